@@ -1,0 +1,36 @@
+workspace(name = "spur")
+
+load("//tools/build:offline.bzl", "offline_repositories")
+load("//tools/build:system_library.bzl", "system_library")
+
+offline_repositories()
+
+system_library(
+    name = "zstd",
+    debian_package = "libzstd-dev",
+    pkg_config = "libzstd",
+)
+
+system_library(
+    name = "otf2",
+    debian_package = "libopen-trace-format2-dev",
+    pkg_config = "otf2",
+)
+
+system_library(
+    name = "openmpi",
+    debian_package = "libopenmpi-dev",
+    pkg_config = "ompi-c",
+)
+
+system_library(
+    name = "gtest",
+    debian_package = "libgtest-dev",
+    pkg_config = "gtest_main",
+)
+
+system_library(
+    name = "json",
+    debian_package = "nlohmann-json3-dev",
+    pkg_config = "nlohmann_json",
+)

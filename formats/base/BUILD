@@ -1,0 +1,41 @@
+load("//tools/build:rules.bzl", "c_library")
+
+# Safe inside the user's process: it never exits.
+c_library(
+    name = "base",
+    srcs = [
+        "error.c",
+        "hash.c",
+        "io.c",
+        "map.c",
+        "names.c",
+        "vector.c",
+    ],
+    hdrs = [
+        "bytes.h",
+        "error.h",
+        "hash.h",
+        "io.h",
+        "map.h",
+        "names.h",
+        "vector.h",
+    ],
+    visibility = ["//tools/build:formats_users"],
+)
+
+c_library(
+    name = "offline",
+    srcs = [
+        "files.c",
+        "must.c",
+        "workers.c",
+    ],
+    hdrs = [
+        "files.h",
+        "must.h",
+        "workers.h",
+    ],
+    linkopts = ["-pthread"],
+    visibility = ["//tools/build:offline_formats_users"],
+    deps = [":base"],
+)

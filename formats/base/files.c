@@ -1,0 +1,160 @@
+/* Whole files, and walks over folders. */
+#include "formats/base/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "formats/base/io.h"
+#include "formats/base/must.h"
+
+int file_open(const char *path, uint64_t *size, struct error *error) {
+    struct stat status;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+        error_set_system(error, "cannot read %s", path);
+        return -1;
+    }
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        error_set(error, "cannot read %s: it is not a regular file", path);
+        close(descriptor);
+        return -1;
+    }
+    *size = (uint64_t)status.st_size;
+    return descriptor;
+}
+
+bool file_read(const char *path, struct file_content *content, struct error *error) {
+    uint64_t size = 0;
+    *content = (struct file_content){0};
+    int descriptor = file_open(path, &size, error);
+    if (descriptor < 0)
+        return false;
+    uint8_t *bytes = must_allocate(size + FILE_PADDING_BYTES, 1);
+    ssize_t got = read_at(descriptor, bytes, size, 0);
+    if (got < 0) {
+        error_set_system(error, "cannot read %s", path);
+        free(bytes);
+    } else {
+        *content = (struct file_content){bytes, (size_t)got};
+    }
+    close(descriptor);
+    return got >= 0;
+}
+
+bool output_open(struct output_file *file, const char *path, struct error *error) {
+    *file = (struct output_file){open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666), path, 0};
+    return file->descriptor >= 0 || FAIL_SYSTEM(error, "cannot create %s", path);
+}
+
+bool output_write(struct output_file *file, const void *bytes, size_t size, struct error *error) {
+    if (!write_at(file->descriptor, bytes, size, file->size))
+        return FAIL_SYSTEM(error, "cannot write %s", file->path);
+    file->size += size;
+    return true;
+}
+
+/* Some file systems cannot sync; they have then done all they can. */
+static bool synced(int descriptor) {
+    return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP;
+}
+
+bool output_close(struct output_file *file, bool good, struct error *error) {
+    if (good && !synced(file->descriptor))
+        good = FAIL_SYSTEM(error, "cannot write %s", file->path);
+    if (file->descriptor >= 0 && close(file->descriptor) != 0 && good)
+        good = FAIL_SYSTEM(error, "cannot write %s", file->path);
+    return good;
+}
+
+bool file_write(const char *path, const void *bytes, size_t size, struct error *error) {
+    struct output_file file;
+    bool good = output_open(&file, path, error) && output_write(&file, bytes, size, error);
+    return output_close(&file, good, error);
+}
+
+bool file_move(const char *from, const char *to, struct error *error) {
+    return rename(from, to) == 0 || FAIL_SYSTEM(error, "cannot move %s to %s", from, to);
+}
+
+bool file_sync(const char *path, struct error *error) {
+    struct output_file file = {open(path, O_RDONLY | O_CLOEXEC), path, 0};
+    return file.descriptor >= 0 ? output_close(&file, true, error) : FAIL_SYSTEM(error, "cannot open %s", path);
+}
+
+bool path_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+bool exists_in(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    return join_path(path, folder, name) && path_exists(path);
+}
+
+bool ends_with(const char *text, const char *suffix) {
+    size_t length = strlen(text);
+    return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+}
+
+static int compare_names(const void *left, const void *right) {
+    return strverscmp(*(char *const *)left, *(char *const *)right);
+}
+
+bool folder_list(const char *path, struct listing *listing, struct error *error) {
+    *listing = (struct listing){0};
+    DIR *folder = opendir(path);
+    if (!folder)
+        return FAIL_SYSTEM(error, "cannot read %s", path);
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            *MUST_ADD(&listing->names) = must_copy(entry->d_name);
+    closedir(folder);
+    sort_items(listing->names.items, listing->names.count, sizeof(char *), compare_names);
+    return true;
+}
+
+void listing_free(struct listing *listing) {
+    for (size_t i = 0; i < listing->names.count; i++)
+        free(listing->names.items[i]);
+    free(listing->names.items);
+    *listing = (struct listing){0};
+}
+
+static FTS *walk(const char *path) {
+    char *roots[] = {(char *)path, NULL};
+    return must(fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
+}
+
+uint64_t tree_bytes(const char *path) {
+    uint64_t bytes = 0;
+    FTS *tree = walk(path);
+    for (FTSENT *entry; (entry = fts_read(tree));)
+        if (entry->fts_info == FTS_F)
+            bytes += (uint64_t)entry->fts_statp->st_size;
+    fts_close(tree);
+    return bytes;
+}
+
+bool tree_remove(const char *path, struct error *error) {
+    bool good = true;
+    FTS *tree = walk(path);
+    for (FTSENT *entry; good && (entry = fts_read(tree));)
+        if (entry->fts_info != FTS_D && remove(entry->fts_path) != 0 && errno != ENOENT)
+            good = FAIL_SYSTEM(error, "cannot remove %s", entry->fts_path);
+    fts_close(tree);
+    return good;
+}
+
+bool remove_in(const char *folder, const char *name, struct error *error) {
+    char *path = must_format("%s/%s", folder, name);
+    bool good = tree_remove(path, error);
+    free(path);
+    return good;
+}

@@ -1,0 +1,56 @@
+/* Files and folders for the `spur` program. Every error names its file. */
+#pragma once
+
+#include <stdint.h>
+
+#include "formats/base/error.h"
+#include "formats/base/vector.h"
+
+struct file_content {
+    uint8_t *bytes; /* the caller frees it; FILE_PADDING_BYTES of zeroes follow the content */
+    size_t size;
+};
+
+enum { FILE_PADDING_BYTES = 64 };
+
+/* A descriptor for reading a regular file, or -1. A pipe or a device in its place is an error, not a wait. */
+int file_open(const char *path, uint64_t *size, struct error *error);
+
+bool file_read(const char *path, struct file_content *content, struct error *error);
+
+/* A file that is being written from start to end. */
+struct output_file {
+    int descriptor;
+    const char *path; /* borrowed */
+    uint64_t size;
+};
+
+bool output_open(struct output_file *file, const char *path, struct error *error);
+bool output_write(struct output_file *file, const void *bytes, size_t size, struct error *error);
+
+/* Closes the file. If `good`, first makes it durable; otherwise returns false and leaves `error` alone. */
+bool output_close(struct output_file *file, bool good, struct error *error);
+
+bool file_write(const char *path, const void *bytes, size_t size, struct error *error);
+bool file_move(const char *from, const char *to, struct error *error);
+
+/* Makes a file's content, or a folder's entries, durable. */
+bool file_sync(const char *path, struct error *error);
+
+bool path_exists(const char *path);
+bool exists_in(const char *folder, const char *name);
+bool ends_with(const char *text, const char *suffix);
+
+struct listing {
+    VECTOR(char *) names; /* sorted, without "." and ".." */
+};
+
+bool folder_list(const char *path, struct listing *listing, struct error *error);
+void listing_free(struct listing *listing);
+
+/* The size of a file, or of all files below a folder; 0 for what cannot be read. Links are not followed. */
+uint64_t tree_bytes(const char *path);
+
+/* Removes a file, or a folder and all below it. Links are not followed; a path that is absent is no error. */
+bool tree_remove(const char *path, struct error *error);
+bool remove_in(const char *folder, const char *name, struct error *error);

@@ -1,0 +1,33 @@
+/* A multiply-and-shift hash, and CRC-32. */
+#include "formats/base/hash.h"
+
+#include <string.h>
+
+uint64_t hash_number(uint64_t hash, uint64_t number) {
+    hash = (hash + 0x9E3779B97F4A7C15U) * 0xBF58476D1CE4E5B9U;
+    hash = ((hash ^ (hash >> 31)) + number) * 0x94D049BB133111EBU;
+    return hash ^ (hash >> 29);
+}
+
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + at, size - at < sizeof word ? size - at : sizeof word);
+        hash = hash_number(hash, word);
+    }
+    return hash_number(hash, size);
+}
+
+uint64_t hash_text(uint64_t hash, const char *text) {
+    return hash_bytes(hash, text, strlen(text));
+}
+
+uint32_t checksum(const void *bytes, size_t size) {
+    uint32_t crc = UINT32_MAX;
+    for (size_t i = 0; i < size; i++) {
+        crc ^= ((const uint8_t *)bytes)[i];
+        for (int bit = 0; bit < 8; bit++)
+            crc = (crc >> 1) ^ (0xEDB88320U & -(crc & 1));
+    }
+    return ~crc;
+}

@@ -1,0 +1,21 @@
+/* Whole reads and writes at an offset. They allocate nothing, and leave the cause of a failure in errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The number of bytes read, less than `size` only at the end of the file; -1 on failure. */
+ssize_t read_at(int descriptor, void *bytes, size_t size, uint64_t offset);
+
+bool write_at(int descriptor, const void *bytes, size_t size, uint64_t offset);
+
+/* Reads the start of a file into `text`, ends it with a zero byte and gives its length; -1 on failure. */
+ssize_t read_start(const char *path, char *text, size_t capacity);
+
+/* Writes `folder/name` into a buffer of PATH_MAX bytes. */
+bool join_path(char *path, const char *folder, const char *name);
+
+/* Makes the folder and its parents. One that exists is no failure. */
+bool make_folders(const char *path);

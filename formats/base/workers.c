@@ -1,0 +1,63 @@
+/* Threads that take the next task until none is left. */
+#include "formats/base/workers.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "formats/base/must.h"
+
+struct crew {
+    const struct work *work;
+    pthread_mutex_t lock;
+    pthread_cond_t collected;
+    size_t next_task, next_to_collect, failed_task;
+    struct error *error;
+};
+
+unsigned available_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
+}
+
+static void *serve(void *argument) {
+    struct crew *crew = argument;
+    const struct work *work = crew->work;
+    struct error error;
+    pthread_mutex_lock(&crew->lock);
+    while (crew->failed_task == SIZE_MAX && crew->next_task < work->task_count) {
+        size_t task = crew->next_task++;
+        pthread_mutex_unlock(&crew->lock);
+        bool good = work->run(work->shared, task, &error);
+        pthread_mutex_lock(&crew->lock);
+        if (work->collect) {
+            while (crew->next_to_collect != task)
+                pthread_cond_wait(&crew->collected, &crew->lock);
+            good = good && work->collect(work->shared, task, &error);
+            crew->next_to_collect++;
+            pthread_cond_broadcast(&crew->collected);
+        }
+        if (!good && task < crew->failed_task) {
+            crew->failed_task = task;
+            *crew->error = error;
+        }
+    }
+    pthread_mutex_unlock(&crew->lock);
+    return NULL;
+}
+
+bool workers_run(const struct work *work, unsigned jobs, struct error *error) {
+    struct crew crew = {work, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, 0, SIZE_MAX, error};
+    size_t wanted = jobs < work->task_count ? jobs : work->task_count;
+    pthread_t *threads = must_allocate(wanted, sizeof *threads);
+    size_t started = 0;
+    /* The caller is a worker too, so a thread that cannot be started only costs time. */
+    while (started + 1 < wanted && pthread_create(&threads[started], NULL, serve, &crew) == 0)
+        started++;
+    serve(&crew);
+    for (size_t i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
+    free(threads);
+    return crew.failed_task == SIZE_MAX;
+}

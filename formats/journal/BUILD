@@ -1,0 +1,59 @@
+load("//tools/build:rules.bzl", "c_library")
+
+c_library(
+    name = "layout",
+    hdrs = [
+        "entry.h",
+        "layout.h",
+    ],
+    visibility = ["//tools/build:formats_users"],
+)
+
+c_library(
+    name = "writer",
+    srcs = [
+        "entry.c",
+        "folder.c",
+        "frame.c",
+        "launcher.c",
+        "writer.c",
+    ],
+    hdrs = [
+        "folder.h",
+        "frame.h",
+        "launcher.h",
+        "writer.h",
+    ],
+    visibility = ["//tools/build:formats_users"],
+    deps = [
+        ":layout",
+        "//formats/base",
+        "@zstd",
+    ],
+)
+
+c_library(
+    name = "reader",
+    srcs = [
+        "cursor.c",
+        "process.c",
+        "process_names.c",
+        "process_names.h",
+        "reader.c",
+        "unify.h",
+        "unify_clocks.c",
+        "unify_communicators.c",
+        "unify_ranks.c",
+    ],
+    hdrs = [
+        "cursor.h",
+        "process.h",
+        "reader.h",
+    ],
+    visibility = ["//tools/build:offline_formats_users"],
+    deps = [
+        ":writer",
+        "//formats/base:offline",
+        "//formats/model",
+    ],
+)

@@ -1,0 +1,294 @@
+/* Turns slots into records, and adds those that the journal only implies: the program's begin and end, the running
+ * total of flops, and the cut where a thread's records stop. */
+#include "formats/journal/cursor.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "formats/base/files.h"
+#include "formats/base/io.h"
+#include "formats/base/must.h"
+#include "formats/journal/frame.h"
+
+/* One slot gives at most a counter and a record; the end gives a counter and a record more. */
+enum { BATCH_MARGIN = 4 };
+
+struct journal_cursor {
+    struct cursor cursor;
+    const struct journal_process *process;
+    const struct journal_thread *thread;
+    const struct journal_translation *translation;
+    bool is_main, begun, finished, damaged;
+
+    int descriptor;
+    size_t next_frame;
+    uint64_t next_slot; /* the thread's slots up to the end of the current frame */
+    VECTOR(uint8_t) packed;
+    struct frame_coder *coder;
+    size_t at, count;
+
+    uint64_t time_ticks, limit_ticks;
+    double flops;
+    bool flops_changed;
+    VECTOR(uint32_t) stages;
+    struct slots slots;
+};
+
+/* What each kind of slot becomes, and how many slots it needs. */
+static const struct {
+    uint8_t record_kind, slot_count;
+} slot_kinds[SLOT_KIND_COUNT] = {
+    [SLOT_FLUSH] = {RECORD_FLUSH, 2},
+    [SLOT_SEND] = {RECORD_SEND, 2},
+    [SLOT_RECV] = {RECORD_RECV, 2},
+    [SLOT_ISEND] = {RECORD_ISEND, 3},
+    [SLOT_ISEND_DONE] = {RECORD_ISEND_DONE, 1},
+    [SLOT_IRECV] = {RECORD_IRECV, 1},
+    [SLOT_IRECV_DONE] = {RECORD_IRECV_DONE, 3},
+    [SLOT_CANCELLED] = {RECORD_CANCELLED, 1},
+    [SLOT_COLLECTIVE] = {RECORD_COLLECTIVE, 1},
+    [SLOT_COLLECTIVE_DONE] = {RECORD_COLLECTIVE_DONE, 3},
+    [SLOT_ICOLLECTIVE] = {RECORD_ICOLLECTIVE, 1},
+    [SLOT_ICOLLECTIVE_DONE] = {RECORD_ICOLLECTIVE_DONE, 4},
+};
+
+static bool read_frame(struct journal_cursor *self, struct frame_place place, struct error *error) {
+    if (self->descriptor < 0) {
+        char *path = must_format("%s" FRAMES_SUFFIX, self->process->base);
+        uint64_t size = 0;
+        self->descriptor = file_open(path, &size, error);
+        free(path);
+        if (self->descriptor < 0)
+            return false;
+    }
+    must_succeed(VECTOR_RESERVE(&self->packed, place.bytes));
+    return read_at(self->descriptor, self->packed.items, place.bytes, place.offset) == (ssize_t)place.bytes ||
+           FAIL(error, "it cannot be read");
+}
+
+static bool decode_frame(struct journal_cursor *self, const uint8_t *frame, size_t most_bytes, struct error *error) {
+    struct frame_header header;
+    memcpy(&header, frame, sizeof header);
+    if (!frame_header_is_valid(&header) || frame_bytes(&header) > most_bytes)
+        return FAIL(error, "it changed while it was read");
+    if (header.first_slot != self->next_slot)
+        return FAIL(error, "the records before it are missing");
+    if (!frame_decode(self->coder, &header, frame + sizeof header, &self->slots, error))
+        return false;
+    self->at = 0;
+    self->count = header.slot_count;
+    self->next_slot += header.slot_count;
+    return true;
+}
+
+/* False at the end, and on damage. */
+static bool load_next_frame(struct journal_cursor *self) {
+    const struct journal_thread *thread = self->thread;
+    struct error *damage = &self->cursor.damage;
+    size_t index = self->next_frame++;
+    if (index < thread->frames.count) {
+        struct frame_place place = thread->frames.items[index];
+        self->damaged = !read_frame(self, place, damage) || !decode_frame(self, self->packed.items, place.bytes, damage);
+        if (self->damaged)
+            error_prefix(damage, "%s" FRAMES_SUFFIX " has a damaged frame at byte %" PRIu64, self->process->base,
+                         place.offset);
+    } else if (index == thread->frames.count && thread->tail) {
+        self->damaged = !decode_frame(self, thread->tail, SIZE_MAX, damage);
+        if (self->damaged)
+            error_prefix(damage, "%s" RING_SUFFIX " has a ring that cannot be used", self->process->base);
+    } else {
+        return false;
+    }
+    return !self->damaged;
+}
+
+static inline struct record *add_record(const struct journal_cursor *self, struct record **out, enum record_kind kind) {
+    struct record *record = (*out)++;
+    record->time_ticks = self->time_ticks;
+    record->kind = (uint8_t)kind;
+    return record;
+}
+
+static inline void add_flops(struct journal_cursor *self, struct record **out) {
+    if (!self->flops_changed)
+        return;
+    struct record *record = add_record(self, out, RECORD_COUNTER);
+    record->code = 0;
+    record->counter = JOURNAL_FLOPS_COUNTER;
+    record->value = self->flops;
+    self->flops_changed = false;
+}
+
+static void add_misuse(const struct journal_cursor *self, struct record **out, enum misuse misuse) {
+    add_record(self, out, RECORD_MISUSE)->code = (uint8_t)misuse;
+}
+
+static inline void add_region_record(struct journal_cursor *self, struct record **out, enum record_kind kind,
+                                     uint32_t id) {
+    add_flops(self, out);
+    add_record(self, out, kind)->region = self->translation ? self->translation->regions[id] : id;
+}
+
+/* The recorder does not check handles on its hot path, so that is done here. */
+static inline bool is_region(const struct journal_cursor *self, uint32_t id, bool stage) {
+    return id > 0 && id < self->process->regions.count &&
+           (self->process->regions.items[id].kind == REGION_STAGE) == stage;
+}
+
+static void add_stage_record(struct journal_cursor *self, struct record **out, unsigned kind, uint32_t id) {
+    if (kind == SLOT_PUSH) {
+        /* A push of nothing still takes its pop. */
+        id = is_region(self, id, true) ? id : 0;
+        *MUST_ADD(&self->stages) = id;
+        if (id)
+            add_region_record(self, out, RECORD_ENTER, id);
+        else
+            add_misuse(self, out, MISUSE_BAD_HANDLE);
+    } else if (self->stages.count == 0) {
+        add_misuse(self, out, MISUSE_POP_WITHOUT_PUSH);
+    } else if (self->stages.items[--self->stages.count]) {
+        add_region_record(self, out, RECORD_LEAVE, self->stages.items[self->stages.count]);
+    }
+}
+
+static inline uint32_t communicator_of(const struct journal_cursor *self, uint32_t tag) {
+    uint32_t id = slot_reference(tag);
+    if (id >= self->process->communicators.count)
+        return NONE;
+    return self->translation ? self->translation->communicators[id] : id;
+}
+
+/* For the kinds in `slot_kinds`. The cursor stands behind the record's first slot. */
+static inline void add_data_record(struct journal_cursor *self, struct record **out, unsigned kind) {
+    size_t slot_count = slot_kinds[kind].slot_count;
+    const uint32_t *tags = &self->slots.tags[self->at - 1];
+    const uint64_t *values = &self->slots.values[self->at - 1];
+    if (self->at - 1 + slot_count > self->count)
+        return;
+    struct record *record = add_record(self, out, slot_kinds[kind].record_kind);
+    record->request = values[slot_count - 1];
+    unsigned fields = record_kinds[record->kind].fields;
+    if (fields & FIELD_MESSAGE) {
+        record->communicator = communicator_of(self, tags[0]);
+        record->bytes = values[0];
+        record->peer = slot_reference(tags[1]);
+        record->tag = (uint32_t)values[1];
+    } else if (fields & FIELD_COLLECTIVE) {
+        record->communicator = communicator_of(self, tags[0]);
+        record->bytes = values[0];
+        record->code = (uint8_t)slot_reference(tags[1]);
+        record->peer = (uint32_t)values[1];
+        record->bytes_received = values[2];
+    } else if (kind == SLOT_FLUSH) {
+        self->time_ticks = record->end_ticks = values[1] > self->time_ticks ? values[1] : self->time_ticks;
+    }
+    self->at += slot_count - 1;
+}
+
+/* Reads on in the current frame. False where the process stopped recording. */
+static bool read_slots(struct journal_cursor *self, struct record **next, const struct record *end) {
+    struct record *out = *next;
+    bool recording = true;
+    while (self->at < self->count && out < end) {
+        uint32_t tag = self->slots.tags[self->at];
+        uint64_t value = self->slots.values[self->at++];
+        if ((tag & SLOT_TIMED) && value > self->time_ticks) {
+            recording = value <= self->limit_ticks;
+            if (!recording)
+                break;
+            self->time_ticks = value;
+        }
+        unsigned kind = tag & SLOT_KIND_MASK;
+        uint32_t reference = slot_reference(tag);
+        if (kind == SLOT_ENTER || kind == SLOT_LEAVE) {
+            if (is_region(self, reference, false))
+                add_region_record(self, &out, kind == SLOT_ENTER ? RECORD_ENTER : RECORD_LEAVE, reference);
+            else
+                add_misuse(self, &out, MISUSE_BAD_HANDLE);
+        } else if (kind < SLOT_KIND_COUNT && slot_kinds[kind].slot_count > 0) {
+            add_data_record(self, &out, kind);
+        } else if (kind == SLOT_FLOPS) {
+            self->flops += flops_from_slot(value);
+            self->flops_changed = true;
+        } else if (kind == SLOT_PUSH || kind == SLOT_POP) {
+            add_stage_record(self, &out, kind, reference);
+        } else if (kind == SLOT_MISUSE && reference < MISUSE_COUNT) {
+            add_misuse(self, &out, reference);
+        }
+    }
+    *next = out;
+    return recording;
+}
+
+static void add_ending(struct journal_cursor *self, struct record **out) {
+    const struct journal_process *process = self->process;
+    enum journal_state state = process->header.state;
+    bool damaged = self->damaged || process->damaged;
+    bool lived_on = self->is_main || (self->thread->has_ring && state != JOURNAL_EXITED);
+    uint64_t end_ticks = state == JOURNAL_RECORDING ? process->last_beat.ticks : process->header.end_ticks;
+    if (lived_on && !damaged && end_ticks > self->time_ticks)
+        self->time_ticks = end_ticks;
+    add_flops(self, out);
+    if (damaged) {
+        if (process->damaged)
+            self->cursor.damage = process->damage;
+        add_record(self, out, RECORD_CUT)->code = CUT_DAMAGED;
+    } else if (lived_on && state == JOURNAL_EXITED) {
+        add_record(self, out, RECORD_PROGRAM_END)->exit_status = process->header.exit_status;
+    } else if (lived_on) {
+        enum cut cut = process->alive ? CUT_RUNNING : CUT_KILLED;
+        add_record(self, out, RECORD_CUT)->code = state == JOURNAL_STOPPED ? CUT_STOPPED : cut;
+    }
+    self->finished = true;
+}
+
+static size_t read_records(struct cursor *cursor, struct record *records) {
+    struct journal_cursor *self = (struct journal_cursor *)cursor;
+    struct record *out = records;
+    const struct record *end = records + CURSOR_BATCH - BATCH_MARGIN;
+    if (!self->begun && self->is_main)
+        add_record(self, &out, RECORD_PROGRAM_BEGIN);
+    self->begun = true;
+    while (!self->finished && out < end)
+        if (!(self->at < self->count || load_next_frame(self)) || !read_slots(self, &out, end))
+            add_ending(self, &out);
+
+    if (self->translation && clock_map_changes_times(&self->translation->clock)) {
+        for (struct record *record = records; record < out; record++) {
+            record->time_ticks = clock_map_apply(&self->translation->clock, record->time_ticks);
+            if (record->kind == RECORD_FLUSH)
+                record->end_ticks = clock_map_apply(&self->translation->clock, record->end_ticks);
+        }
+    }
+    return (size_t)(out - records);
+}
+
+static void close_cursor(struct cursor *cursor) {
+    struct journal_cursor *self = (struct journal_cursor *)cursor;
+    if (self->descriptor >= 0)
+        close(self->descriptor);
+    frame_coder_free(self->coder);
+    free(self->packed.items);
+    free(self->stages.items);
+    free(self);
+}
+
+struct cursor *journal_cursor_open(const struct journal_process *process, uint32_t thread,
+                                   const struct journal_translation *translation) {
+    struct journal_cursor *self = must(malloc(sizeof *self));
+    memset(self, 0, offsetof(struct journal_cursor, slots));
+    self->cursor.read = read_records;
+    self->cursor.close = close_cursor;
+    self->process = process;
+    self->thread = &process->threads.items[thread];
+    self->translation = translation;
+    self->is_main = thread == 0;
+    self->descriptor = -1;
+    self->coder = must(frame_coder_new());
+    self->time_ticks = process->numbers.start_ticks;
+    /* Other threads go on until their rings are full, but what they name may no longer be defined. */
+    self->limit_ticks = process->header.state == JOURNAL_STOPPED ? process->header.end_ticks : UINT64_MAX;
+    return &self->cursor;
+}

@@ -1,0 +1,19 @@
+/* Reads one thread of a journal as records. */
+#pragma once
+
+#include "formats/journal/process.h"
+#include "formats/model/clock_map.h"
+#include "formats/model/trace.h"
+
+/* How a process's own ids and ticks become the whole trace's. */
+struct journal_translation {
+    uint32_t *regions, *communicators;
+    struct clock_map clock;
+};
+
+/* The flops counter's index, in every journal. */
+enum { JOURNAL_FLOPS_COUNTER = 0 };
+
+/* Without a translation, records keep the process's own ids and ticks: that is what sealing writes. */
+struct cursor *journal_cursor_open(const struct journal_process *process, uint32_t thread,
+                                   const struct journal_translation *translation);

@@ -1,0 +1,72 @@
+/* An entry of a process's NAME.names file: a kind, some numbers and a text, with a size and a checksum in front.
+ * Readers skip kinds that they do not know, and take numbers that are absent as 0. Add kinds and numbers at the end. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum entry_kind {
+    ENTRY_PROCESS,           /* always the first; text: the host */
+    ENTRY_COMMAND,           /* text: the arguments, each ended by a zero byte */
+    ENTRY_THREAD,            /* text: its name */
+    ENTRY_REGION,            /* text: its name */
+    ENTRY_WORLD,             /* after MPI_Init */
+    ENTRY_COMMUNICATOR,      /* text: its name */
+    ENTRY_COMMUNICATOR_NAME, /* text: a new name */
+};
+
+enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
+
+struct process_numbers {
+    uint64_t pid;
+    uint64_t clock_domain; /* equal where processes read the very same clock */
+    uint64_t start_ticks, start_monotonic_ns, start_unix_ns;
+    uint64_t job;                          /* as the launcher names it; see launcher.h */
+    uint64_t launcher_rank, launcher_size; /* the size is 0 without a launcher */
+};
+
+struct thread_numbers {
+    uint64_t index; /* the main thread is 0 */
+    uint64_t system_id;
+};
+
+/* Regions count from 1, so that a handle that was never set names nothing. */
+struct region_numbers {
+    uint64_t id, kind, role;
+};
+
+struct world_numbers {
+    uint64_t rank, size;
+};
+
+enum communicator_form { FORM_INTRA, FORM_SELF, FORM_INTER_FIRST, FORM_INTER_SECOND };
+
+/* Each member stores only its own place. The reader puts the member list together, so storage stays linear. */
+struct communicator_numbers {
+    uint64_t id;       /* counts from 0 in each process */
+    uint64_t identity; /* the same on all members */
+    uint64_t form;
+    uint64_t rank, size, remote_size;
+    uint64_t parent; /* the id plus 1, or 0 */
+};
+
+struct entry {
+    uint64_t kind;
+    union {
+        uint64_t numbers[ENTRY_MAX_NUMBERS];
+        struct process_numbers process;
+        struct thread_numbers thread;
+        struct region_numbers region;
+        struct world_numbers world;
+        struct communicator_numbers communicator;
+    };
+    const char *text; /* borrowed; not ended by a zero byte */
+    size_t text_bytes;
+};
+
+/* Writes at most ENTRY_MAX_BYTES and gives their number. A longer text is cut. */
+size_t entry_encode(const struct entry *entry, uint8_t *bytes);
+
+/* Reads the entry at `*at` and moves past it. False if it is cut short or damaged. */
+bool entry_decode(const uint8_t **at, const uint8_t *end, struct entry *entry);

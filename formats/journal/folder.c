@@ -1,0 +1,60 @@
+/* Claims a folder with an exclusive create, which also works between the nodes of a cluster. */
+#include "formats/journal/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "formats/base/io.h"
+
+enum { RUN_TEXT_BYTES = 32, PATIENCE_MS = 5000 };
+
+static bool holds(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    return join_path(path, folder, name) && access(path, F_OK) == 0;
+}
+
+/* The process that created the file may not have written it yet. */
+static bool names_run(const char *path, const char *run_text) {
+    char found[RUN_TEXT_BYTES];
+    for (int waited_ms = 0; read_start(path, found, sizeof found) == 0 && waited_ms < PATIENCE_MS; waited_ms++)
+        usleep(1000);
+    return strcmp(found, run_text) == 0;
+}
+
+enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
+    char path[PATH_MAX];
+    char text[RUN_TEXT_BYTES];
+    int length = snprintf(text, sizeof text, "%016" PRIx64 "\n", run);
+    if (holds(folder, ANCHOR_FILE))
+        return CLAIM_TAKEN;
+    /* Sealing would write over these, and they are not from a journal of ours. */
+    if ((holds(folder, ARCHIVE_NAME) || holds(folder, ARCHIVE_NAME ".def")) && !holds(folder, RUN_FILE))
+        return CLAIM_TAKEN;
+    if (!join_path(path, folder, JOURNAL_FOLDER) || !make_folders(path) || !join_path(path, folder, RUN_FILE)) {
+        error_set_system(error, "cannot create the folder %s", folder);
+        return CLAIM_FAILED;
+    }
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0 && errno == EEXIST)
+        return names_run(path, text) ? CLAIM_OURS : CLAIM_TAKEN;
+    bool written = descriptor >= 0 && write_at(descriptor, text, (size_t)length, 0);
+    if (!written)
+        error_set_system(error, "cannot write %s", path);
+    if (descriptor >= 0) {
+        close(descriptor);
+        if (!written)
+            unlink(path);
+    }
+    return written ? CLAIM_OURS : CLAIM_FAILED;
+}
+
+bool folder_of_rank(char *path, const char *folder, uint32_t rank) {
+    char name[32];
+    (void)snprintf(name, sizeof name, JOURNAL_FOLDER "/%" PRIu32, rank);
+    return join_path(path, folder, name);
+}

@@ -1,0 +1,18 @@
+/* What a launcher (mpirun, mpiexec, srun) tells a process through its environment, before any MPI call. */
+#pragma once
+
+#include <stdint.h>
+
+struct launcher {
+    uint32_t rank;
+    uint32_t size; /* 0 if no launcher started this process */
+    uint64_t job;  /* the same on all ranks of one launch, and different between launches */
+};
+
+struct launcher launcher_detect(void);
+
+/* Names this machine until it boots again. */
+uint64_t boot_identity(void);
+
+/* A number that no other process, and no other call, comes up with. */
+uint64_t unique_number(void);

@@ -1,0 +1,117 @@
+/* The bytes of a journal; docs/formats.md explains them. A process writes three files, and each is valid at every
+ * instant:
+ *   NAME.ring    a header, then one ring per live thread. The process maps it and stores into it.
+ *   NAME.frames  rings that filled up, as compressed columns (frame.h).
+ *   NAME.names   definitions (entry.h), each written before any record that uses it. */
+#pragma once
+
+#include <stdint.h>
+
+#define JOURNAL_MAGIC "spurjrnl"
+#define RING_SUFFIX ".ring"
+#define FRAMES_SUFFIX ".frames"
+#define NAMES_SUFFIX ".names"
+
+enum { JOURNAL_VERSION = 1 };
+
+/* One instant on two clocks. Two such pairs give the rate of the first. */
+struct clock_pair {
+    uint64_t ticks;
+    uint64_t monotonic_ns;
+};
+
+enum journal_state { JOURNAL_RECORDING, JOURNAL_EXITED, JOURNAL_STOPPED };
+
+struct journal_header {
+    char magic[8]; /* written last */
+    uint32_t version;
+    uint32_t state;
+    uint64_t first_ring_offset, ring_stride_bytes;
+    uint32_t ring_count;
+    uint32_t locked; /* the process holds flock on this file for as long as it lives */
+    /* How much of the other two files is whole. What lies beyond is a write that was cut short, and is ignored. */
+    uint64_t frames_bytes, names_bytes;
+    uint64_t end_ticks; /* of the exit, or of the stop */
+    int64_t exit_status;
+    uint64_t beat_count; /* the latest heartbeat is beats[beat_count % 2] */
+    struct clock_pair beats[2];
+};
+
+/* A slot is a 32-bit tag and a 64-bit value. The tag is a kind (7 bits), SLOT_TIMED, and a 24-bit reference.
+ * A timed slot's value is a time. Any other slot happens at the time of the timed slot before it.
+ * A record is one slot and the SLOT_MORE slots that follow it. Readers skip kinds, and extra slots, that they do not
+ * know. Add kinds at the end only. */
+enum slot_kind {
+    /*                        reference     value      further slots, as (reference, value) */
+    SLOT_MORE,
+    SLOT_CLOCK,            /* only sets the time */
+    SLOT_ENTER,            /* region */
+    SLOT_LEAVE,            /* region */
+    SLOT_PUSH,             /* region */
+    SLOT_POP,              /* leaves the innermost stage */
+    SLOT_FLOPS,            /*               an increase, as flops_to_slot gives it */
+    SLOT_FLUSH,            /*               start      (0, end), timed too */
+    SLOT_MISUSE,           /* enum misuse */
+    SLOT_SEND,             /* communicator  bytes      (peer, tag) */
+    SLOT_RECV,             /* communicator  bytes      (peer, tag) */
+    SLOT_ISEND,            /* communicator  bytes      (peer, tag) (0, request) */
+    SLOT_ISEND_DONE,       /*               request */
+    SLOT_IRECV,            /*               request */
+    SLOT_IRECV_DONE,       /* communicator  bytes      (peer, tag) (0, request) */
+    SLOT_CANCELLED,        /*               request */
+    SLOT_COLLECTIVE,       /* */
+    SLOT_COLLECTIVE_DONE,  /* communicator  sent       (operation, root) (0, received) */
+    SLOT_ICOLLECTIVE,      /*               request */
+    SLOT_ICOLLECTIVE_DONE, /* communicator  sent       (operation, root) (0, received) (0, request) */
+    SLOT_KIND_COUNT
+};
+
+enum {
+    SLOT_TIMED = 0x80,
+    SLOT_KIND_MASK = 0x7F,
+    SLOT_NO_REFERENCE = 0xFFFFFF,
+    RING_SLOTS = 16368, /* the ring then fills three 64 KiB pages */
+};
+
+/* A reference that does not fit becomes SLOT_NO_REFERENCE, never some other valid one. */
+static inline uint32_t slot_tag(unsigned kind, uint32_t reference) {
+    return kind | (reference < SLOT_NO_REFERENCE ? reference : (uint32_t)SLOT_NO_REFERENCE) << 8;
+}
+
+static inline uint32_t slot_reference(uint32_t tag) {
+    return tag >> 8;
+}
+
+/* A count of flops is a double whose low bytes are mostly zero. Swapped, it makes a short varint. */
+static inline uint64_t flops_to_slot(double flops) {
+    uint64_t bits;
+    __builtin_memcpy(&bits, &flops, sizeof bits);
+    return __builtin_bswap64(bits);
+}
+
+static inline double flops_from_slot(uint64_t value) {
+    double flops;
+    value = __builtin_bswap64(value);
+    __builtin_memcpy(&flops, &value, sizeof flops);
+    return flops;
+}
+
+struct slots {
+    uint32_t tags[RING_SLOTS];
+    uint64_t values[RING_SLOTS];
+};
+
+/* The owner stores slots and then raises `used`, so the first `used` slots are always whole records. To empty the
+ * ring it appends a frame, clears `used` and then raises `first_slot`: a kill at any step neither loses nor repeats
+ * a record. */
+struct ring_state {
+    uint32_t used;
+    uint32_t thread;     /* UINT32_MAX while the ring is free */
+    uint64_t first_slot; /* how many of the thread's slots are in frames */
+    uint64_t reserved[6];
+};
+
+struct ring {
+    struct ring_state state;
+    struct slots slots;
+};

@@ -1,0 +1,125 @@
+/* Reads a process's NAME.names file. */
+#include "formats/journal/process_names.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/files.h"
+#include "formats/base/must.h"
+
+static void set_text(char **target, const struct entry *entry) {
+    free(*target);
+    *target = must(strndup(entry->text, entry->text_bytes));
+}
+
+static void write_shell_word(FILE *out, const char *word, size_t size) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+    bool quoted = size == 0;
+    for (size_t i = 0; i < size; i++)
+        quoted |= !strchr(plain, word[i]);
+    fputs(quoted ? "'" : "", out);
+    for (size_t i = 0; i < size; i++) {
+        if (word[i] == '\'')
+            fputs("'\\''", out);
+        else
+            fputc(word[i], out);
+    }
+    fputs(quoted ? "'" : "", out);
+}
+
+static void set_command(struct journal_process *process, const struct entry *entry) {
+    set_text(&process->program, entry);
+    size_t size = 0;
+    free(process->command);
+    FILE *out = must(open_memstream(&process->command, &size));
+    for (size_t at = 0; at < entry->text_bytes;) {
+        size_t length = strnlen(entry->text + at, entry->text_bytes - at);
+        fputs(at ? " " : "", out);
+        write_shell_word(out, entry->text + at, length);
+        at += length + 1;
+    }
+    must_succeed(fclose(out) == 0);
+}
+
+static bool add_region(struct journal_process *process, const struct entry *entry) {
+    const struct region_numbers *numbers = &entry->region;
+    if (numbers->id != process->regions.count)
+        return false;
+    struct region *region = MUST_ADD(&process->regions);
+    *region = (struct region){.kind = numbers->kind < REGION_KIND_COUNT ? numbers->kind : REGION_EVENT,
+                              .role = numbers->role < ROLE_COUNT ? numbers->role : ROLE_FUNCTION};
+    set_text(&region->name, entry);
+    return true;
+}
+
+static bool add_communicator(struct journal_process *process, const struct entry *entry) {
+    const struct communicator_numbers *numbers = &entry->communicator;
+    if (numbers->id != process->communicators.count || numbers->form > FORM_INTER_SECOND ||
+        numbers->rank >= numbers->size || numbers->size > process->world.size ||
+        numbers->remote_size > process->world.size || numbers->parent > numbers->id)
+        return false;
+    struct journal_communicator *communicator = MUST_ADD(&process->communicators);
+    *communicator = (struct journal_communicator){.numbers = *numbers};
+    set_text(&communicator->name, entry);
+    return true;
+}
+
+/* False if the entry makes no sense where it stands. */
+static bool apply_entry(struct journal_process *process, const struct entry *entry) {
+    switch (entry->kind) {
+    case ENTRY_COMMAND:
+        set_command(process, entry);
+        return true;
+    case ENTRY_THREAD: {
+        struct journal_thread *thread = journal_thread_at(process, entry->thread.index);
+        if (thread)
+            set_text(&thread->name, entry);
+        return thread != NULL;
+    }
+    case ENTRY_REGION:
+        return add_region(process, entry);
+    case ENTRY_WORLD:
+        if (entry->world.rank >= entry->world.size || entry->world.size > MAX_RANKS || process->world.size > 0)
+            return false;
+        process->world = entry->world;
+        return true;
+    case ENTRY_COMMUNICATOR:
+        return add_communicator(process, entry);
+    case ENTRY_COMMUNICATOR_NAME:
+        if (entry->communicator.id >= process->communicators.count)
+            return false;
+        set_text(&process->communicators.items[entry->communicator.id].name, entry);
+        return true;
+    default:
+        return true;
+    }
+}
+
+bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, struct error *error) {
+    char *path = must_format("%s" NAMES_SUFFIX, process->base);
+    struct file_content content;
+    bool good = file_read(path, &content, error);
+    if (good) {
+        const uint8_t *at = content.bytes;
+        const uint8_t *end = at + (whole_bytes < content.size ? whole_bytes : content.size);
+        struct entry entry;
+        if (!entry_decode(&at, end, &entry) || entry.kind != ENTRY_PROCESS || entry.process.launcher_size > MAX_RANKS ||
+            (entry.process.launcher_size > 0 && entry.process.launcher_rank >= entry.process.launcher_size)) {
+            good = FAIL(error, "%s is damaged at its start", path);
+        } else {
+            process->numbers = entry.process;
+            set_text(&process->host, &entry);
+            process->program = must_copy("");
+            *MUST_ADD(&process->regions) = (struct region){0};
+            const uint8_t *sound = at;
+            while (at < end && entry_decode(&at, end, &entry) && apply_entry(process, &entry))
+                sound = at;
+            if ((uint64_t)(sound - content.bytes) != whole_bytes)
+                journal_note_damage(process, NAMES_SUFFIX, (uint64_t)(sound - content.bytes));
+        }
+    }
+    free(content.bytes);
+    free(path);
+    return good;
+}

@@ -1,0 +1,113 @@
+/* The journal as a `struct trace`. */
+#include "formats/journal/reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/files.h"
+#include "formats/base/must.h"
+#include "formats/base/names.h"
+#include "formats/journal/folder.h"
+#include "formats/journal/unify.h"
+#include "formats/model/version.h"
+
+static size_t read_nothing(struct cursor *cursor, struct record *records) {
+    (void)cursor;
+    (void)records;
+    return 0;
+}
+
+static void close_nothing(struct cursor *cursor) {
+    (void)cursor;
+}
+
+static struct cursor *open_cursor(const struct trace *trace, uint32_t location) {
+    static struct cursor empty = {.read = read_nothing, .close = close_nothing};
+    uint32_t rank = trace->definitions.locations.items[location].rank;
+    const struct journal_rank *owner = &((const struct journal *)trace)->ranks[rank];
+    uint32_t thread = location - trace->definitions.ranks.items[rank].first_location;
+    return owner->process ? journal_cursor_open(owner->process, thread, &owner->translation) : &empty;
+}
+
+static uint64_t size_bytes(const struct trace *trace) {
+    char *path = must_format("%s/" JOURNAL_FOLDER, trace->path);
+    uint64_t bytes = tree_bytes(path);
+    free(path);
+    return bytes;
+}
+
+static void close_journal(struct trace *trace) {
+    struct journal *journal = (struct journal *)trace;
+    for (size_t rank = 0; rank < trace->definitions.ranks.count; rank++) {
+        free(journal->ranks[rank].translation.regions);
+        free(journal->ranks[rank].translation.communicators);
+        free(journal->ranks[rank].translation.clock.offsets.items);
+    }
+    free(journal->ranks);
+    journal_free_processes(&journal->processes);
+    definitions_free(&trace->definitions);
+    free(trace->path);
+    free(journal);
+}
+
+static bool load_processes(struct journal *journal, struct error *error) {
+    char *folder = must_format("%s/" JOURNAL_FOLDER, journal->trace.path);
+    struct listing listing;
+    bool good = folder_list(folder, &listing, error);
+    for (size_t i = 0; good && i < listing.names.count; i++) {
+        const char *name = listing.names.items[i];
+        if (name[strspn(name, "0123456789")] != '\0')
+            continue;
+        char *rank_folder = must_format("%s/%s", folder, name);
+        good = journal_load_processes(rank_folder, &journal->processes, error);
+        free(rank_folder);
+    }
+    if (good && journal->processes.list.count == 0)
+        good = FAIL(error,
+                    "%s holds no records: the program has not reached its first MPI or spur call, or ended before "
+                    "it. If it is still starting, try again",
+                    journal->trace.path);
+    listing_free(&listing);
+    free(folder);
+    return good;
+}
+
+static void unify_regions(struct journal *journal) {
+    struct definitions *definitions = &journal->trace.definitions;
+    struct names names = {0};
+    for (size_t rank = 0; rank < definitions->ranks.count; rank++) {
+        const struct journal_process *process = journal->ranks[rank].process;
+        if (!process)
+            continue;
+        uint32_t *indexes = must_allocate(process->regions.count, sizeof *indexes);
+        journal->ranks[rank].translation.regions = indexes;
+        for (size_t id = 1; id < process->regions.count; id++) {
+            const struct region *region = &process->regions.items[id];
+            indexes[id] = names_add(&names, region->kind, region->name);
+            must_succeed(indexes[id] != NONE);
+            if (indexes[id] == definitions->regions.count)
+                *MUST_ADD(&definitions->regions) = (struct region){must_copy(region->name), region->kind, region->role};
+        }
+    }
+    names_free(&names);
+}
+
+struct journal *journal_open(const char *folder, struct error *error) {
+    struct journal *journal = must_allocate(1, sizeof *journal);
+    journal->trace = (struct trace){.path = must_copy(folder),
+                                    .format = TRACE_JOURNAL,
+                                    .open_cursor = open_cursor,
+                                    .size_bytes = size_bytes,
+                                    .close = close_journal};
+    if (!load_processes(journal, error) || !unify_ranks(journal, error)) {
+        close_journal(&journal->trace);
+        return NULL;
+    }
+    unify_clocks(journal);
+    unify_communicators(journal);
+    unify_regions(journal);
+    struct definitions *definitions = &journal->trace.definitions;
+    definitions->creator = must_copy("spur " SPUR_VERSION);
+    *MUST_ADD(&definitions->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), COUNTER_TOTAL};
+    return journal;
+}

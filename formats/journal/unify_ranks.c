@@ -1,0 +1,106 @@
+/* Numbers the processes. Each MPI job takes a run of ranks as long as its MPI_COMM_WORLD, in the order in which the
+ * jobs started. Processes that belong to no job follow. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "formats/base/must.h"
+#include "formats/journal/unify.h"
+
+struct job {
+    uint64_t key;
+    uint32_t size;
+    const struct journal_process **members;
+};
+
+struct roster {
+    VECTOR(struct job) jobs;
+    VECTOR(const struct journal_process *) loners;
+    uint64_t rank_count;
+};
+
+static int compare_starts(const void *left, const void *right) {
+    const struct process_numbers *a = &((const struct journal_process *)left)->numbers;
+    const struct process_numbers *b = &((const struct journal_process *)right)->numbers;
+    return a->start_unix_ns != b->start_unix_ns ? COMPARE(a->start_unix_ns, b->start_unix_ns) : COMPARE(a->pid, b->pid);
+}
+
+/* A process whose MPI_Init returned has its place for certain, and starts another job if that place is taken. One
+ * that only knows the launcher's variables may be a child of the rank, so it only fills a place that stayed empty. */
+static bool join_job(struct roster *roster, const struct journal_process *process) {
+    bool certain = process->world.size > 0;
+    uint32_t rank = (uint32_t)(certain ? process->world.rank : process->numbers.launcher_rank);
+    uint32_t size = (uint32_t)(certain ? process->world.size : process->numbers.launcher_size);
+    if (size == 0)
+        return false;
+    bool known = false;
+    for (size_t i = 0; i < roster->jobs.count; i++) {
+        struct job *job = &roster->jobs.items[i];
+        if (job->key != process->numbers.job)
+            continue;
+        known = true;
+        if (job->size == size && !job->members[rank]) {
+            job->members[rank] = process;
+            return true;
+        }
+    }
+    if (known && !certain)
+        return false;
+    struct job job = {process->numbers.job, size, must_allocate(size, sizeof(struct journal_process *))};
+    job.members[rank] = process;
+    *MUST_ADD(&roster->jobs) = job;
+    roster->rank_count += size;
+    return true;
+}
+
+static void add_rank(struct journal *journal, const struct journal_process *process, uint32_t first_of_job,
+                     uint32_t job_size) {
+    struct definitions *definitions = &journal->trace.definitions;
+    uint32_t rank = (uint32_t)definitions->ranks.count;
+    uint32_t thread_count = process ? (uint32_t)process->threads.count : 1;
+    journal->ranks[rank] = (struct journal_rank){.process = process, .first_of_job = first_of_job, .job_size = job_size};
+    *MUST_ADD(&definitions->ranks) = (struct rank){.host = must_copy(process ? process->host : ""),
+                                                   .program = must_copy(process ? process->program : ""),
+                                                   .first_location = (uint32_t)definitions->locations.count,
+                                                   .location_count = thread_count};
+    for (uint32_t thread = 0; thread < thread_count; thread++) {
+        const char *own_name = process ? process->threads.items[thread].name : NULL;
+        bool named = own_name && *own_name;
+        char *name = thread == 0 ? must_copy("main thread")
+                                 : must_format("thread %" PRIu32 "%s%s", thread, named ? " " : "", named ? own_name : "");
+        *MUST_ADD(&definitions->locations) = (struct location){pair_key(thread, rank), name, LOCATION_THREAD, rank};
+    }
+    if (process && process->command && !definitions->command)
+        definitions->command = must_copy(process->command);
+}
+
+bool unify_ranks(struct journal *journal, struct error *error) {
+    struct definitions *definitions = &journal->trace.definitions;
+    struct journal_process *processes = journal->processes.list.items;
+    size_t count = journal->processes.list.count;
+    sort_items(processes, count, sizeof *processes, compare_starts);
+    definitions->start_unix_ns = processes[0].numbers.start_unix_ns;
+
+    struct roster roster = {0};
+    for (int certain = 1; certain >= 0; certain--)
+        for (size_t i = 0; i < count && roster.rank_count <= MAX_RANKS; i++)
+            if ((processes[i].world.size > 0) == certain && !join_job(&roster, &processes[i]))
+                *MUST_ADD(&roster.loners) = &processes[i];
+
+    bool good = roster.rank_count + roster.loners.count <= MAX_RANKS ||
+                FAIL(error, "%s has more than %d ranks, which is spur's limit", journal->trace.path, MAX_RANKS);
+    if (good)
+        journal->ranks = must_allocate(roster.rank_count + roster.loners.count, sizeof *journal->ranks);
+    for (size_t i = 0; i < roster.jobs.count; i++) {
+        struct job *job = &roster.jobs.items[i];
+        uint32_t first = (uint32_t)definitions->ranks.count;
+        for (uint32_t rank = 0; good && rank < job->size; rank++)
+            add_rank(journal, job->members[rank], first, job->size);
+        free(job->members);
+    }
+    definitions->mpi_rank_count = (uint32_t)definitions->ranks.count;
+    for (size_t i = 0; good && i < roster.loners.count; i++)
+        add_rank(journal, roster.loners.items[i], 0, 0);
+    free(roster.jobs.items);
+    free(roster.loners.items);
+    return good;
+}

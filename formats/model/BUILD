@@ -1,0 +1,36 @@
+load("//tools/build:rules.bzl", "c_library")
+
+exports_files(
+    ["version.h"],
+    visibility = ["//tools/build:__pkg__"],
+)
+
+c_library(
+    name = "records",
+    srcs = ["record.c"],
+    hdrs = [
+        "record.h",
+        "region.h",
+        "version.h",
+    ],
+    visibility = ["//tools/build:formats_users"],
+)
+
+c_library(
+    name = "model",
+    srcs = [
+        "clock_map.c",
+        "definitions.c",
+    ],
+    hdrs = [
+        "clock_map.h",
+        "definitions.h",
+        "trace.h",
+    ],
+    linkopts = ["-lm"],
+    visibility = ["//tools/build:offline_formats_users"],
+    deps = [
+        ":records",
+        "//formats/base",
+    ],
+)

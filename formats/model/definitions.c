@@ -1,0 +1,32 @@
+/* Releases definitions. */
+#include "formats/model/definitions.h"
+
+#include <stdlib.h>
+
+void definitions_free(struct definitions *definitions) {
+    for (size_t i = 0; i < definitions->ranks.count; i++) {
+        free(definitions->ranks.items[i].host);
+        free(definitions->ranks.items[i].program);
+    }
+    for (size_t i = 0; i < definitions->locations.count; i++)
+        free(definitions->locations.items[i].name);
+    for (size_t i = 0; i < definitions->regions.count; i++)
+        free(definitions->regions.items[i].name);
+    for (size_t i = 0; i < definitions->groups.count; i++)
+        free(definitions->groups.items[i].ranks);
+    for (size_t i = 0; i < definitions->communicators.count; i++)
+        free(definitions->communicators.items[i].name);
+    for (size_t i = 0; i < definitions->counters.count; i++) {
+        free(definitions->counters.items[i].name);
+        free(definitions->counters.items[i].unit);
+    }
+    free(definitions->ranks.items);
+    free(definitions->locations.items);
+    free(definitions->regions.items);
+    free(definitions->groups.items);
+    free(definitions->communicators.items);
+    free(definitions->counters.items);
+    free(definitions->command);
+    free(definitions->creator);
+    *definitions = (struct definitions){0};
+}

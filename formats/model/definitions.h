@@ -1,0 +1,73 @@
+/* All that records refer to. Every list is dense, and records hold indexes into it, whatever ids the source used.
+ * The definitions own their strings and arrays. Once a trace is open they never change, so any thread may read them. */
+#pragma once
+
+#include "formats/base/map.h"
+#include "formats/base/vector.h"
+#include "formats/model/region.h"
+
+/* Limits far above real use, which keep a damaged trace from asking for absurd amounts of memory. */
+enum { MAX_RANKS = (1 << 24) - 1, MAX_REGIONS = (1 << 24) - 1 };
+
+#define WORLD_NAME "MPI_COMM_WORLD"
+#define FLOPS_NAME "flops"
+
+struct region {
+    char *name;
+    enum region_kind kind;
+    enum region_role role;
+};
+
+enum location_kind { LOCATION_THREAD, LOCATION_DEVICE, LOCATION_OTHER };
+
+struct location {
+    uint64_t id; /* as in OTF2 */
+    char *name;
+    enum location_kind kind;
+    uint32_t rank; /* NONE for one that belongs to no process */
+};
+
+/* A process. Those that are part of an MPI job come first, in the order of MPI_COMM_WORLD. */
+struct rank {
+    char *host;
+    char *program;                           /* may be empty */
+    uint32_t first_location, location_count; /* the first is its main thread */
+};
+
+struct group {
+    uint32_t *ranks;
+    uint32_t size;
+};
+
+struct communicator {
+    char *name;
+    uint32_t group;        /* NONE for a communicator that holds only whoever uses it */
+    uint32_t second_group; /* NONE unless it is an inter-communicator */
+    uint32_t parent;       /* or NONE */
+    bool peers_are_ranks;  /* records name peers by their rank in the trace, not in the group */
+};
+
+enum counter_mode { COUNTER_TOTAL, COUNTER_INCREASE, COUNTER_LEVEL };
+
+struct counter {
+    char *name;
+    char *unit;
+    enum counter_mode mode;
+};
+
+struct definitions {
+    uint64_t ticks_per_second;
+    uint64_t start_unix_ns; /* 0 if it is not known */
+    char *command;          /* of the first rank; NULL if it is not known */
+    char *creator;          /* the tool that recorded it */
+    bool wall_clock_only;   /* several hosts, aligned by nothing better than their wall clocks */
+    uint32_t mpi_rank_count;
+    VECTOR(struct rank) ranks;
+    VECTOR(struct location) locations; /* sorted by rank */
+    VECTOR(struct region) regions;
+    VECTOR(struct group) groups;
+    VECTOR(struct communicator) communicators;
+    VECTOR(struct counter) counters;
+};
+
+void definitions_free(struct definitions *definitions);

@@ -1,0 +1,125 @@
+/* One thing that happened on one location. Every source of records gives this form, and every pass reads it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Which fields of a record have a meaning. */
+enum record_field {
+    FIELD_REGION = 1 << 0,
+    FIELD_COMMUNICATOR = 1 << 1,
+    FIELD_MESSAGE = 1 << 2,    /* peer, tag, bytes */
+    FIELD_COLLECTIVE = 1 << 3, /* code (the operation), peer (the root), bytes, bytes_received */
+    FIELD_REQUEST = 1 << 4,
+};
+
+/* X(name, text, fields) */
+#define RECORD_KINDS(X)                                                                                                \
+    X(ENTER, "enter", FIELD_REGION)                                                                                    \
+    X(LEAVE, "leave", FIELD_REGION)                                                                                    \
+    X(COUNTER, "counter", 0) /* counter, value */                                                                      \
+    X(SEND, "send", FIELD_COMMUNICATOR | FIELD_MESSAGE)                                                                \
+    X(RECV, "recv", FIELD_COMMUNICATOR | FIELD_MESSAGE)                                                                \
+    X(ISEND, "isend", FIELD_COMMUNICATOR | FIELD_MESSAGE | FIELD_REQUEST)                                              \
+    X(ISEND_DONE, "isend_done", FIELD_REQUEST)                                                                         \
+    X(IRECV, "irecv", FIELD_REQUEST)                                                                                   \
+    X(IRECV_DONE, "irecv_done", FIELD_COMMUNICATOR | FIELD_MESSAGE | FIELD_REQUEST)                                    \
+    X(CANCELLED, "cancelled", FIELD_REQUEST)                                                                           \
+    X(COLLECTIVE, "collective", 0)                                                                                     \
+    X(COLLECTIVE_DONE, "collective_done", FIELD_COMMUNICATOR | FIELD_COLLECTIVE)                                       \
+    X(ICOLLECTIVE, "icollective", FIELD_REQUEST)                                                                       \
+    X(ICOLLECTIVE_DONE, "icollective_done", FIELD_COMMUNICATOR | FIELD_COLLECTIVE | FIELD_REQUEST)                     \
+    X(FLUSH, "flush", 0) /* end_ticks: the thread lost this time to the recorder */                                    \
+    X(PROGRAM_BEGIN, "program_begin", 0)                                                                               \
+    X(PROGRAM_END, "program_end", 0) /* exit_status */                                                                 \
+    X(MISUSE, "misuse", 0)           /* code: an `enum misuse` */                                                      \
+    X(CUT, "cut", 0)                 /* code: an `enum cut`. The location's last record; the thread lived on */        \
+    X(OTHER, "other", 0)             /* code: the source's own number for a kind that spur does not analyse */
+
+enum record_kind {
+#define X(name, text, fields) RECORD_##name,
+    RECORD_KINDS(X)
+#undef X
+        RECORD_KIND_COUNT
+};
+
+/* The numbers of the following enums are stored in traces. Add at the end only. */
+
+/* Why a location's records stop before its thread did. */
+enum cut { CUT_KILLED, CUT_RUNNING, CUT_STOPPED, CUT_DAMAGED, CUT_COUNT };
+
+/* A call of spur's API that made no sense, and was ignored. */
+enum misuse { MISUSE_BAD_HANDLE, MISUSE_POP_WITHOUT_PUSH, MISUSE_BAD_FLOPS, MISUSE_COUNT };
+
+/* Who waits for whom in a collective operation. */
+enum collective_shape { SHAPE_BARRIER, SHAPE_ALL_TO_ALL, SHAPE_ROOT_TO_ALL, SHAPE_ALL_TO_ROOT, SHAPE_PREFIX };
+
+/* X(name, text, shape, reduces), numbered as in OTF2. OTF2's higher numbers create and destroy handles. */
+#define COLLECTIVES(X)                                                                                                 \
+    X(BARRIER, "barrier", SHAPE_BARRIER, false)                                                                        \
+    X(BCAST, "bcast", SHAPE_ROOT_TO_ALL, false)                                                                        \
+    X(GATHER, "gather", SHAPE_ALL_TO_ROOT, false)                                                                      \
+    X(GATHERV, "gatherv", SHAPE_ALL_TO_ROOT, false)                                                                    \
+    X(SCATTER, "scatter", SHAPE_ROOT_TO_ALL, false)                                                                    \
+    X(SCATTERV, "scatterv", SHAPE_ROOT_TO_ALL, false)                                                                  \
+    X(ALLGATHER, "allgather", SHAPE_ALL_TO_ALL, false)                                                                 \
+    X(ALLGATHERV, "allgatherv", SHAPE_ALL_TO_ALL, false)                                                               \
+    X(ALLTOALL, "alltoall", SHAPE_ALL_TO_ALL, false)                                                                   \
+    X(ALLTOALLV, "alltoallv", SHAPE_ALL_TO_ALL, false)                                                                 \
+    X(ALLTOALLW, "alltoallw", SHAPE_ALL_TO_ALL, false)                                                                 \
+    X(ALLREDUCE, "allreduce", SHAPE_ALL_TO_ALL, true)                                                                  \
+    X(REDUCE, "reduce", SHAPE_ALL_TO_ROOT, true)                                                                       \
+    X(REDUCE_SCATTER, "reduce_scatter", SHAPE_ALL_TO_ALL, true)                                                        \
+    X(SCAN, "scan", SHAPE_PREFIX, true)                                                                                \
+    X(EXSCAN, "exscan", SHAPE_PREFIX, true)                                                                            \
+    X(REDUCE_SCATTER_BLOCK, "reduce_scatter_block", SHAPE_ALL_TO_ALL, true)
+
+enum collective {
+#define X(name, text, shape, reduces) COLLECTIVE_##name,
+    COLLECTIVES(X)
+#undef X
+        COLLECTIVE_COUNT
+};
+
+/* Roots that are no rank. The last two are MPI_ROOT and MPI_PROC_NULL on an inter-communicator. */
+#define ROOT_NONE UINT32_MAX
+#define ROOT_SELF (UINT32_MAX - 1)
+#define ROOT_IN_OWN_GROUP (UINT32_MAX - 2)
+
+#define EXIT_STATUS_UNKNOWN INT64_MIN
+
+/* Only the fields that the kind names are set. */
+struct record {
+    uint64_t time_ticks;
+    uint8_t kind;
+    uint8_t code; /* in a COUNTER: its place among the values that one stored record holds */
+    union {       /* indexes into the definitions */
+        uint32_t region;
+        uint32_t communicator; /* NONE if it is not known */
+        uint32_t counter;
+    };
+    uint32_t peer; /* a rank in the communicator */
+    uint32_t tag;
+    union {
+        uint64_t bytes;
+        uint64_t end_ticks;
+        int64_t exit_status;
+        double value;
+    };
+    uint64_t bytes_received;
+    uint64_t request; /* unique among the rank's unfinished requests */
+};
+
+struct record_kind_facts {
+    const char *name;
+    unsigned fields;
+};
+
+struct collective_facts {
+    const char *name;
+    enum collective_shape shape;
+    bool reduces;
+};
+
+extern const struct record_kind_facts record_kinds[RECORD_KIND_COUNT];
+extern const struct collective_facts collectives[COLLECTIVE_COUNT];

@@ -1,0 +1,21 @@
+/* What sort of thing a named region is. The numbers are stored in journals: add at the end only. */
+#pragma once
+
+enum region_kind { REGION_EVENT, REGION_STAGE, REGION_MPI, REGION_KIND_COUNT };
+
+/* What an MPI function does, which viewers use to group and colour it. */
+enum region_role {
+    ROLE_FUNCTION,
+    ROLE_POINT_TO_POINT,
+    ROLE_BARRIER,
+    ROLE_ONE_TO_ALL,
+    ROLE_ALL_TO_ONE,
+    ROLE_ALL_TO_ALL,
+    ROLE_OTHER_COLLECTIVE,
+    ROLE_FILE_IO,
+    ROLE_ONE_SIDED,
+    ROLE_COUNT
+};
+
+/* The stage that is current while none is pushed. */
+#define MAIN_STAGE_NAME "Main Stage"

@@ -1,0 +1,34 @@
+/* An open trace, and the cursor through which its records are read. Nothing above this interface knows whether the
+ * source is a journal, a compressed archive or another tool's OTF2. */
+#pragma once
+
+#include "formats/base/error.h"
+#include "formats/model/definitions.h"
+#include "formats/model/record.h"
+
+/* The room that `read` needs. A batch of this size stays in the first-level cache. */
+enum { CURSOR_BATCH = 384 };
+
+/* The records of one location, in order. Whatever the bytes on disk are, a cursor promises that
+ *  - times never decrease, and every index is valid in the trace's definitions;
+ *  - it ends. Where data is damaged or cannot be read, it ends with a CUT record and `damage` says why.
+ * Regions are entered and left as the program did it, so they may overlap, or be left unbalanced. */
+struct cursor {
+    /* Fills `records`, which has room for CURSOR_BATCH, and gives their number: 0 at the end. */
+    size_t (*read)(struct cursor *cursor, struct record *records);
+    void (*close)(struct cursor *cursor);
+    struct error damage;
+};
+
+enum trace_format { TRACE_JOURNAL, TRACE_COMPRESSED_OTF2, TRACE_PLAIN_OTF2 };
+
+struct trace {
+    char *path;
+    enum trace_format format;
+    struct definitions definitions;
+    /* Any thread may open any location, any number of times: it gives the same records each time, even while the
+     * program still runs. That is how a pass rewinds. Never NULL. */
+    struct cursor *(*open_cursor)(const struct trace *trace, uint32_t location);
+    uint64_t (*size_bytes)(const struct trace *trace);
+    void (*close)(struct trace *trace);
+};

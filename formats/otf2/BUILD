@@ -1,0 +1,59 @@
+load("//tools/build:rules.bzl", "c_library")
+
+package(default_visibility = ["//tools/build:offline_formats_users"])
+
+c_library(
+    name = "common",
+    srcs = [
+        "library.c",
+        "manifest.c",
+    ],
+    hdrs = [
+        "conventions.h",
+        "library.h",
+        "manifest.h",
+    ],
+    deps = [
+        "//formats/base:offline",
+        "//formats/journal:writer",
+        "//formats/model",
+        "@otf2",
+        "@zstd",
+    ],
+)
+
+c_library(
+    name = "reader",
+    srcs = [
+        "archive.h",
+        "chunks.c",
+        "chunks.h",
+        "copy.c",
+        "decoder.c",
+        "event_types.h",
+        "fields.h",
+        "id_map.c",
+        "id_map.h",
+        "local_definitions.c",
+        "read_definitions.c",
+        "reader.c",
+        "stored_definitions.c",
+        "stored_definitions.h",
+    ],
+    hdrs = ["reader.h"],
+    deps = [":common"],
+)
+
+c_library(
+    name = "writer",
+    srcs = [
+        "chunk_sink.c",
+        "write_definitions.c",
+        "write_events.c",
+    ],
+    hdrs = [
+        "chunk_sink.h",
+        "writer.h",
+    ],
+    deps = [":common"],
+)

@@ -1,0 +1,48 @@
+/* An open OTF2 archive, as the parts of the reader see it. */
+#pragma once
+
+#include "formats/model/clock_map.h"
+#include "formats/model/trace.h"
+#include "formats/otf2/conventions.h"
+#include "formats/otf2/id_map.h"
+#include "formats/otf2/manifest.h"
+
+/* The kinds of id that event records hold. */
+enum id_kind { ID_REGION, ID_COMMUNICATOR, ID_METRIC, ID_ATTRIBUTE, ID_KIND_COUNT };
+
+/* The counters whose values one Metric record holds: a run of `metric_counters`. */
+struct metric {
+    uint32_t first, count;
+};
+
+struct archive {
+    struct trace trace;
+    char *folder, *name; /* the files are FOLDER/NAME.otf2, FOLDER/NAME.def and FOLDER/NAME/... */
+    struct manifest manifest;
+    uint64_t event_chunk_bytes, definition_chunk_bytes;
+    bool has_local_definitions;
+    /* From OTF2's global ids to indexes into the definitions, into `metrics`, and to an `enum mark`. */
+    struct id_map indexes[ID_KIND_COUNT];
+    VECTOR(struct metric) metrics;
+    VECTOR(uint32_t) metric_counters;
+    VECTOR(uint64_t) declared_events; /* by location. Other tools get this wrong, so it is only a hint */
+};
+
+/* What a location's own .def file says: how its ids and times become global ones. */
+struct local_definitions {
+    struct id_map global_ids[ID_KIND_COUNT]; /* an id that is not in here is global already */
+    struct clock_map clock;
+};
+
+/* Reads the anchor and the global definitions, through libotf2. */
+bool archive_read_definitions(struct archive *archive, const char *anchor, struct error *error);
+
+/* Free `local` even if this fails. */
+bool archive_read_local_definitions(const struct archive *archive, uint64_t location_id,
+                                    struct local_definitions *local, struct error *error);
+void local_definitions_free(struct local_definitions *local);
+
+/* The packed file if there is one, else the plain one. The caller frees the path. */
+char *archive_event_path(const struct archive *archive, uint64_t location_id);
+
+struct cursor *archive_open_cursor(const struct trace *trace, uint32_t location);

@@ -1,0 +1,34 @@
+/* What the OTF2 reader and writer must agree on: OTF2's framing, and the names that spur adds. */
+#pragma once
+
+#define PACKED_SUFFIX ".zst"
+
+/* Bytes that frame the records of event and definition files. */
+enum {
+    OTF2_BYTE_END_OF_CHUNK = 0,
+    OTF2_BYTE_END_OF_BUFFER = 1,
+    OTF2_BYTE_END_OF_FILE = 2,
+    OTF2_BYTE_CHUNK_HEADER = 3,
+    OTF2_BYTE_LITTLE_ENDIAN = 0x42,
+    OTF2_BYTE_BIG_ENDIAN = 0x23,
+    OTF2_CHUNK_HEADER_BYTES = 18, /* its byte, the byte order, and the numbers of its first and last event */
+};
+
+/* X(name, text, description). Attributes of type UINT8 that let spur read back exactly what it recorded, from a file
+ * that other tools find well formed. In spur's archives their ids are their places here: add at the end only. */
+#define MARKS(X)                                                                                                       \
+    X(FILLER, "spur:filler", "The program did not do this. It is here so that regions nest and are closed.")           \
+    X(CUT, "spur:cut", "Records stop here, though the thread went on: 0 killed, 1 running, 2 stopped, 3 damaged.")     \
+    X(MISUSE, "spur:misuse", "A call was ignored: 0 bad handle, 1 pop without push, 2 bad count of flops.")
+
+enum mark {
+#define X(name, text, description) MARK_##name,
+    MARKS(X)
+#undef X
+        MARK_COUNT
+};
+
+#define WALL_CLOCK_PROPERTY "SPUR::WALL_CLOCK_ONLY"
+
+/* The only string that an event file names: its program. A mapping table says which that is. */
+enum { PROGRAM_STRING_ID = 0 };

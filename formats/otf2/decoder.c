@@ -1,0 +1,308 @@
+/* Decodes OTF2 event files. libotf2's own reader is too slow for spur's targets and never returns from a cut file;
+ * a differential test holds this one to it. */
+#include <inttypes.h>
+#include <otf2/otf2.h>
+#include <stdlib.h>
+
+#include "formats/base/must.h"
+#include "formats/otf2/archive.h"
+#include "formats/otf2/chunks.h"
+#include "formats/otf2/event_types.h"
+#include "formats/otf2/fields.h"
+#include "formats/otf2/reader.h"
+
+enum { NO_MARK = MARK_COUNT };
+
+struct decoder {
+    struct cursor cursor;
+    const struct archive *archive;
+    struct local_definitions local;
+    struct chunk_reader chunks;
+    const uint8_t *at, *end; /* the rest of the current chunk; NULL between chunks */
+    uint64_t events, last_event_of_chunk;
+    uint64_t time_ticks, last_record_ticks;
+    uint8_t mark, mark_value; /* on the next record */
+    bool finished, damaged;
+};
+
+/* What became of a stretch of a chunk. */
+enum progress { BATCH_FULL, CHUNK_DONE, FILE_DONE, BAD_RECORD };
+
+const char *otf2_record_name(unsigned number) {
+    static const char *const names[] = {
+#define X(name) [EVENT_##name] = #name,
+        OTF2_EVENT_TYPES(X)
+#undef X
+    };
+    return number < LENGTH(names) ? names[number] : NULL;
+}
+
+static inline uint32_t take_index(const struct decoder *self, struct fields *fields, enum id_kind kind) {
+    uint32_t id = (uint32_t)take_number(fields);
+    uint32_t global = id_map_get(&self->local.global_ids[kind], id);
+    return id_map_get(&self->archive->indexes[kind], global == NONE ? id : global);
+}
+
+static inline uint64_t global_time(const struct decoder *self, uint64_t ticks) {
+    if (clock_map_changes_times(&self->local.clock))
+        ticks = clock_map_apply(&self->local.clock, ticks);
+    return ticks > self->time_ticks ? ticks : self->time_ticks;
+}
+
+/* Only spur's own archives have marks, and there a mark is a record's first attribute. */
+static void read_marks(struct decoder *self, struct fields *fields) {
+    if (self->archive->indexes[ID_ATTRIBUTE].small.count == 0 || take_number(fields) == 0)
+        return;
+    uint32_t mark = take_index(self, fields, ID_ATTRIBUTE);
+    if (mark != NONE && take_byte(fields) == OTF2_TYPE_UINT8) {
+        self->mark = (uint8_t)mark;
+        self->mark_value = take_byte(fields);
+    }
+}
+
+static inline void take_message(const struct decoder *self, struct fields *fields, struct record *record) {
+    record->peer = (uint32_t)take_number(fields);
+    record->communicator = take_index(self, fields, ID_COMMUNICATOR);
+    record->tag = (uint32_t)take_number(fields);
+    record->bytes = take_number(fields);
+}
+
+static inline void take_collective(const struct decoder *self, struct fields *fields, struct record *record) {
+    record->code = take_byte(fields);
+    record->communicator = take_index(self, fields, ID_COMMUNICATOR);
+    record->peer = (uint32_t)take_number(fields);
+    record->bytes = take_number(fields);
+    record->bytes_received = take_number(fields);
+}
+
+/* Gives one record per value, and returns the last. */
+static struct record *take_metric(const struct decoder *self, struct fields *fields, const uint8_t *end,
+                                  struct record *record) {
+    uint32_t index = take_index(self, fields, ID_METRIC);
+    unsigned count = take_byte(fields);
+    if (index == NONE || count == 0 || count != self->archive->metrics.items[index].count)
+        return record;
+    const uint32_t *counters = &self->archive->metric_counters.items[self->archive->metrics.items[index].first];
+    for (unsigned i = 0; i < count && fields->at <= end; i++) {
+        OTF2_Type type = take_byte(fields);
+        uint64_t bits = take_number(fields);
+        record[i] = (struct record){.time_ticks = self->time_ticks, .kind = RECORD_COUNTER, .code = (uint8_t)i};
+        record[i].counter = counters[i];
+        record[i].value = type == OTF2_TYPE_DOUBLE  ? double_of_bits(bits)
+                          : type == OTF2_TYPE_INT64 ? (double)(int64_t)bits
+                                                    : (double)bits;
+    }
+    return record + count - 1;
+}
+
+/* Records that state their length. Newer OTF2 may add fields at their ends. Returns the last record it filled. */
+static inline struct record *take_sized_record(const struct decoder *self, struct fields *fields, unsigned type,
+                                               struct record *record) {
+    const uint8_t *end = take_length(fields, self->end);
+    switch (type) {
+    case EVENT_MpiSend:
+    case EVENT_MpiRecv:
+        record->kind = type == EVENT_MpiSend ? RECORD_SEND : RECORD_RECV;
+        take_message(self, fields, record);
+        break;
+    case EVENT_MpiIsend:
+    case EVENT_MpiIrecv:
+        record->kind = type == EVENT_MpiIsend ? RECORD_ISEND : RECORD_IRECV_DONE;
+        take_message(self, fields, record);
+        record->request = take_number(fields);
+        break;
+    case EVENT_MpiCollectiveBegin:
+        record->kind = RECORD_COLLECTIVE;
+        break;
+    case EVENT_MpiCollectiveEnd:
+        record->kind = RECORD_COLLECTIVE_DONE;
+        take_collective(self, fields, record);
+        break;
+    case EVENT_NonBlockingCollectiveRequest:
+        record->kind = RECORD_ICOLLECTIVE;
+        record->request = take_number(fields);
+        break;
+    case EVENT_NonBlockingCollectiveComplete:
+        record->kind = RECORD_ICOLLECTIVE_DONE;
+        take_collective(self, fields, record);
+        record->request = take_number(fields);
+        break;
+    case EVENT_Metric:
+        record = take_metric(self, fields, end, record);
+        break;
+    case EVENT_BufferFlush:
+        record->kind = RECORD_FLUSH;
+        record->end_ticks = global_time(self, take_fixed(fields));
+        break;
+    case EVENT_ProgramBegin:
+        record->kind = RECORD_PROGRAM_BEGIN;
+        break;
+    case EVENT_ProgramEnd:
+        record->kind = RECORD_PROGRAM_END;
+        record->exit_status = (int64_t)take_number(fields);
+        break;
+    default:
+        fields->bad |= type <= EVENT_BEFORE_FIRST;
+    }
+    fields->bad |= fields->at > end;
+    fields->at = end;
+    return record;
+}
+
+/* OTF2's oldest records of one field state no length. */
+static inline struct record *take_record(const struct decoder *self, struct fields *fields, unsigned type,
+                                         struct record *record) {
+    record->time_ticks = self->time_ticks;
+    if (type == EVENT_Enter || type == EVENT_Leave) {
+        record->kind = type == EVENT_Enter ? RECORD_ENTER : RECORD_LEAVE;
+        record->region = take_index(self, fields, ID_REGION);
+        fields->bad |= record->region == NONE;
+        return record;
+    }
+    record->kind = RECORD_OTHER;
+    record->code = (uint8_t)type;
+    switch (type) {
+    case EVENT_MpiIsendComplete:
+        record->kind = RECORD_ISEND_DONE;
+        break;
+    case EVENT_MpiIrecvRequest:
+        record->kind = RECORD_IRECV;
+        break;
+    case EVENT_MpiRequestCancelled:
+        record->kind = RECORD_CANCELLED;
+        break;
+    case EVENT_MpiRequestTest:
+    case EVENT_OmpFork:
+    case EVENT_OmpTaskCreate:
+    case EVENT_OmpTaskSwitch:
+    case EVENT_OmpTaskComplete:
+        break;
+    default:
+        return take_sized_record(self, fields, type, record);
+    }
+    record->request = take_number(fields);
+    return record;
+}
+
+/* Gives the place for the next record: a filler is dropped. */
+static struct record *apply_mark(struct decoder *self, struct record *record) {
+    enum mark mark = self->mark;
+    self->mark = NO_MARK;
+    if (mark == MARK_FILLER)
+        return record;
+    if (self->mark_value < (mark == MARK_CUT ? CUT_COUNT : MISUSE_COUNT)) {
+        record->kind = mark == MARK_CUT ? RECORD_CUT : RECORD_MISUSE;
+        record->code = self->mark_value;
+    }
+    return record + 1;
+}
+
+static enum progress decode(struct decoder *self, struct record **next, const struct record *full) {
+    struct fields fields = {.at = self->at};
+    struct record *out = *next;
+    enum progress progress = BATCH_FULL;
+    while (out < full && progress == BATCH_FULL) {
+        unsigned type = take_byte(&fields);
+        if (type == EVENT_Timestamp) {
+            self->time_ticks = global_time(self, take_fixed(&fields));
+            type = take_byte(&fields);
+        }
+        if (__builtin_expect(type > EVENT_Attributes, 1)) {
+            struct record *last = take_record(self, &fields, type, out);
+            if (fields.bad || fields.at >= self->end) {
+                progress = BAD_RECORD;
+                break;
+            }
+            out = self->mark == NO_MARK ? last + 1 : apply_mark(self, last);
+            self->events++;
+        } else if (type == EVENT_Attributes) {
+            const uint8_t *end = take_length(&fields, self->end);
+            read_marks(self, &fields);
+            fields.at = end;
+            progress = fields.bad ? BAD_RECORD : BATCH_FULL;
+        } else if (type == EVENT_Timestamp && fields.at < self->end) {
+            fields.at--;
+        } else {
+            progress = type == OTF2_BYTE_END_OF_CHUNK ? CHUNK_DONE : type == OTF2_BYTE_END_OF_FILE ? FILE_DONE : BAD_RECORD;
+        }
+    }
+    self->at = fields.at;
+    *next = out;
+    return progress;
+}
+
+static bool complain(struct decoder *self, const char *fault) {
+    return FAIL(&self->cursor.damage, "%s is %s after %" PRIu64 " records", self->chunks.path, fault, self->events);
+}
+
+static bool start_chunk(struct decoder *self) {
+    if (!chunk_reader_next(&self->chunks, &self->cursor.damage))
+        return false;
+    const uint8_t *bytes = self->chunks.bytes;
+    if (self->chunks.size <= OTF2_CHUNK_HEADER_BYTES)
+        return complain(self, "cut short");
+    if (bytes[0] != OTF2_BYTE_CHUNK_HEADER || bytes[1] != OTF2_BYTE_LITTLE_ENDIAN ||
+        load_u64(bytes + 2) != self->events + 1)
+        return complain(self, "damaged");
+    self->last_event_of_chunk = load_u64(bytes + 2 + sizeof(uint64_t));
+    self->at = bytes + OTF2_CHUNK_HEADER_BYTES;
+    self->end = bytes + self->chunks.size;
+    return true;
+}
+
+static bool advance(struct decoder *self, struct record **out, const struct record *full) {
+    if (!self->at && !start_chunk(self))
+        return false;
+    enum progress progress = decode(self, out, full);
+    if (progress == BATCH_FULL)
+        return true;
+    if (progress == BAD_RECORD || self->events != self->last_event_of_chunk)
+        return complain(self, self->at >= self->end ? "cut short" : "damaged");
+    self->at = NULL;
+    self->finished = progress == FILE_DONE;
+    /* A packed file may have a last checksum still to come. */
+    return !self->finished || chunk_reader_next(&self->chunks, &self->cursor.damage);
+}
+
+static size_t read_records(struct cursor *cursor, struct record *records) {
+    struct decoder *self = (struct decoder *)cursor;
+    struct record *out = records;
+    /* Leaves room for a metric of 255 values, and a cut. */
+    const struct record *full = records + CURSOR_BATCH - (UINT8_MAX + 1);
+    while (!self->finished && !self->damaged && out < full)
+        self->damaged = !advance(self, &out, full);
+    if (out > records)
+        self->last_record_ticks = out[-1].time_ticks;
+    if (self->damaged) {
+        /* The damage may be in a timestamp, so the cut takes the time of the last whole record. */
+        *out++ = (struct record){.time_ticks = self->last_record_ticks, .kind = RECORD_CUT, .code = CUT_DAMAGED};
+        self->finished = true;
+        self->damaged = false;
+    }
+    return (size_t)(out - records);
+}
+
+static void close_decoder(struct cursor *cursor) {
+    struct decoder *self = (struct decoder *)cursor;
+    chunk_reader_close(&self->chunks);
+    local_definitions_free(&self->local);
+    free(self);
+}
+
+struct cursor *archive_open_cursor(const struct trace *trace, uint32_t location) {
+    const struct archive *archive = (const struct archive *)trace;
+    struct decoder *self = must_allocate(1, sizeof *self);
+    self->cursor.read = read_records;
+    self->cursor.close = close_decoder;
+    self->archive = archive;
+    self->mark = NO_MARK;
+    uint64_t id = trace->definitions.locations.items[location].id;
+    char *path = archive_event_path(archive, id);
+    if (archive->declared_events.items[location] == 0 && !path_exists(path))
+        self->finished = true;
+    else
+        self->damaged = !chunk_reader_open(&self->chunks, path, archive->event_chunk_bytes, &self->cursor.damage) ||
+                        !archive_read_local_definitions(archive, id, &self->local, &self->cursor.damage);
+    free(path);
+    return &self->cursor;
+}

@@ -1,0 +1,45 @@
+/* Reads the fields of OTF2 records. Nothing here checks for the end: the buffer is followed by FILE_PADDING_BYTES of
+ * zeroes, and the caller checks once per record. */
+#pragma once
+
+#include "formats/base/bytes.h"
+
+struct fields {
+    const uint8_t *at;
+    bool bad;
+};
+
+/* A count of bytes, then that many. A count of 0xFF means "undefined": all bits set. */
+static inline uint64_t take_number(struct fields *fields) {
+    static const uint64_t masks[] = {0,            0xFF,           0xFFFF,           0xFFFFFF,  0xFFFFFFFF,
+                                     0xFFFFFFFFFF, 0xFFFFFFFFFFFF, 0xFFFFFFFFFFFFFF, UINT64_MAX};
+    unsigned size = *fields->at++;
+    if (__builtin_expect(size > sizeof(uint64_t), 0)) {
+        fields->bad |= size != 0xFF;
+        return UINT64_MAX;
+    }
+    uint64_t value = load_u64(fields->at) & masks[size];
+    fields->at += size;
+    return value;
+}
+
+static inline uint8_t take_byte(struct fields *fields) {
+    return *fields->at++;
+}
+
+static inline uint64_t take_fixed(struct fields *fields) {
+    fields->at += sizeof(uint64_t);
+    return load_u64(fields->at - sizeof(uint64_t));
+}
+
+/* Reads a record's length, and gives the record's end. If that lies beyond `end`, sets `bad`. */
+static inline const uint8_t *take_length(struct fields *fields, const uint8_t *end) {
+    uint64_t size = take_byte(fields);
+    if (size == 0xFF)
+        size = take_fixed(fields);
+    if (fields->at > end || size > (uint64_t)(end - fields->at)) {
+        fields->bad = true;
+        return fields->at = end;
+    }
+    return fields->at + size;
+}

@@ -1,0 +1,95 @@
+/* Reads mapping tables and clock offsets from a location's .def file. libotf2 is not used: its reader is not safe
+ * across threads without locks, and selecting locations in it takes quadratic time. */
+#include <inttypes.h>
+#include <otf2/otf2.h>
+#include <stdlib.h>
+
+#include "formats/base/must.h"
+#include "formats/otf2/archive.h"
+#include "formats/otf2/fields.h"
+
+enum { DEFINITION_MAPPING_TABLE = 5, DEFINITION_CLOCK_OFFSET = 6 };
+
+static const OTF2_MappingType mapping_types[ID_KIND_COUNT] = {
+    [ID_REGION] = OTF2_MAPPING_REGION,
+    [ID_COMMUNICATOR] = OTF2_MAPPING_COMM,
+    [ID_METRIC] = OTF2_MAPPING_METRIC,
+    [ID_ATTRIBUTE] = OTF2_MAPPING_ATTRIBUTE,
+};
+
+static void read_mapping_table(struct fields *fields, const uint8_t *end, struct local_definitions *local) {
+    uint8_t type = take_byte(fields);
+    uint64_t count = take_number(fields);
+    bool sparse = take_byte(fields) == OTF2_ID_MAP_SPARSE;
+    for (int kind = 0; kind < ID_KIND_COUNT; kind++) {
+        for (uint64_t i = 0; mapping_types[kind] == type && i < count && fields->at <= end; i++) {
+            uint64_t id = sparse ? take_number(fields) : i;
+            uint32_t global = (uint32_t)take_number(fields);
+            /* NONE would mean "not mapped". No definition has the id below it. */
+            id_map_put(&local->global_ids[kind], id, global == NONE ? NONE - 1 : global);
+        }
+    }
+}
+
+static void read_clock_offset(struct fields *fields, struct clock_map *clock) {
+    struct clock_offset offset;
+    offset.time_ticks = take_fixed(fields);
+    offset.offset_ticks = (int64_t)take_number(fields);
+    if (clock->offsets.count > 0 && offset.time_ticks <= clock->offsets.items[clock->offsets.count - 1].time_ticks)
+        fields->bad = true;
+    else
+        *MUST_ADD(&clock->offsets) = offset;
+}
+
+/* Gives the byte that ended the chunk, or -1 if it is damaged. */
+static int read_chunk(const uint8_t *start, const uint8_t *end, struct local_definitions *local) {
+    if (end - start <= OTF2_CHUNK_HEADER_BYTES || start[0] != OTF2_BYTE_CHUNK_HEADER ||
+        start[1] != OTF2_BYTE_LITTLE_ENDIAN)
+        return -1;
+    struct fields fields = {.at = start + OTF2_CHUNK_HEADER_BYTES};
+    while (fields.at < end) {
+        uint8_t type = take_byte(&fields);
+        if (type == OTF2_BYTE_END_OF_CHUNK || type == OTF2_BYTE_END_OF_FILE)
+            return type;
+        const uint8_t *record_end = take_length(&fields, end);
+        if (type == DEFINITION_MAPPING_TABLE)
+            read_mapping_table(&fields, record_end, local);
+        else if (type == DEFINITION_CLOCK_OFFSET)
+            read_clock_offset(&fields, &local->clock);
+        if (fields.bad || fields.at > record_end)
+            return -1;
+        fields.at = record_end;
+    }
+    return -1;
+}
+
+bool archive_read_local_definitions(const struct archive *archive, uint64_t location_id,
+                                    struct local_definitions *local, struct error *error) {
+    *local = (struct local_definitions){0};
+    char *name = must_format("%s/%" PRIu64 ".def", archive->name, location_id);
+    struct file_content content = {0};
+    bool good = true;
+    /* An archive may have none at all. But if the others have one, ids and times would be wrong without it. */
+    if (archive->has_local_definitions || exists_in(archive->folder, name)) {
+        good = manifest_read_file(&archive->manifest, archive->folder, name, &content, error);
+        int ending = OTF2_BYTE_END_OF_CHUNK;
+        for (size_t at = 0; at < content.size && ending == OTF2_BYTE_END_OF_CHUNK;) {
+            size_t size = content.size - at;
+            size = size < archive->definition_chunk_bytes ? size : archive->definition_chunk_bytes;
+            ending = read_chunk(content.bytes + at, content.bytes + at + size, local);
+            at += size;
+        }
+        if (good && ending != OTF2_BYTE_END_OF_FILE)
+            good = FAIL(error, "%s/%s is damaged or cut short", archive->folder, name);
+    }
+    free(content.bytes);
+    free(name);
+    return good;
+}
+
+void local_definitions_free(struct local_definitions *local) {
+    for (int kind = 0; kind < ID_KIND_COUNT; kind++)
+        id_map_free(&local->global_ids[kind]);
+    free(local->clock.offsets.items);
+    *local = (struct local_definitions){0};
+}

@@ -1,0 +1,28 @@
+/* The text file beside spur's archives. It holds the format's version, and a checksum for each file that is not an
+ * event file; those carry their own, in their zstd frames. */
+#pragma once
+
+#include "formats/base/files.h"
+#include "formats/base/names.h"
+
+#define MANIFEST_FILE "traces.manifest"
+
+enum { ARCHIVE_VERSION = 1 };
+
+/* All zeroes is a manifest that lists nothing, as for another tool's archive. */
+struct manifest {
+    struct names names; /* relative to the archive's folder */
+    VECTOR(uint32_t) checksums;
+};
+
+void manifest_add(struct manifest *manifest, const char *name, const struct file_content *content);
+bool manifest_write(const struct manifest *manifest, const char *path, struct error *error);
+
+bool manifest_read(struct manifest *manifest, const char *path, struct error *error);
+bool manifest_lists(const struct manifest *manifest, const char *name);
+
+/* Reads `folder/name`. If the manifest lists it, it must be as it was sealed. */
+bool manifest_read_file(const struct manifest *manifest, const char *folder, const char *name,
+                        struct file_content *content, struct error *error);
+
+void manifest_free(struct manifest *manifest);

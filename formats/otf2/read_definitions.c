@@ -1,0 +1,213 @@
+/* Turns OTF2's definitions into the model's: dense, by rank, with every reference checked. */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "formats/base/must.h"
+#include "formats/otf2/stored_definitions.h"
+
+static const char *text_of(const struct stored_definitions *stored, uint32_t id) {
+    uint32_t place = id_map_get(&stored->string_places, id);
+    return place == NONE ? "" : stored->strings.items[place];
+}
+
+static struct stored_process *process_of(const struct stored_definitions *stored, uint32_t id) {
+    uint32_t place = id_map_get(&stored->process_places, id);
+    return place == NONE ? NULL : &stored->processes.items[place];
+}
+
+/* Where a stored location goes. */
+struct placement {
+    uint32_t rank, stored_place;
+    bool is_main;
+};
+
+static int compare_placements(const void *left, const void *right) {
+    const struct placement *a = left;
+    const struct placement *b = right;
+    if (a->rank != b->rank)
+        return COMPARE(a->rank, b->rank);
+    return a->is_main != b->is_main ? COMPARE(b->is_main, a->is_main) : COMPARE(a->stored_place, b->stored_place);
+}
+
+static void add_rank(struct definitions *definitions, const struct stored_definitions *stored, struct placement *main) {
+    struct stored_process *process = process_of(stored, stored->locations.items[main->stored_place].process);
+    main->rank = (uint32_t)definitions->ranks.count;
+    main->is_main = true;
+    if (process && process->rank == NONE)
+        process->rank = main->rank;
+    const char *host = process ? text_of(stored, id_map_get(&stored->node_names, process->node)) : "";
+    *MUST_ADD(&definitions->ranks) = (struct rank){.host = must_copy(host), .program = must_copy("")};
+}
+
+/* MPI's ranks first. Then each other process that has a thread. A device belongs to the process that created it. */
+static bool assign_ranks(struct definitions *definitions, const struct stored_definitions *stored,
+                         struct placement *placements) {
+    for (uint32_t i = 0; i < stored->world.size; i++) {
+        uint32_t place = id_map_get(&stored->location_places, stored->world.members[i]);
+        if (place == NONE || placements[place].is_main)
+            return false;
+        add_rank(definitions, stored, &placements[place]);
+    }
+    definitions->mpi_rank_count = stored->world.size;
+    for (size_t i = 0; i < stored->locations.count; i++) {
+        const struct stored_process *process = process_of(stored, stored->locations.items[i].process);
+        if (!placements[i].is_main && stored->locations.items[i].type <= OTF2_LOCATION_TYPE_CPU_THREAD &&
+            (!process || process->rank == NONE))
+            add_rank(definitions, stored, &placements[i]);
+    }
+    for (size_t i = 0; i < stored->locations.count; i++) {
+        const struct stored_process *process = process_of(stored, stored->locations.items[i].process);
+        if (process && process->rank == NONE)
+            process = process_of(stored, process->creator);
+        if (process && !placements[i].is_main)
+            placements[i].rank = process->rank;
+    }
+    return true;
+}
+
+static bool add_locations(struct archive *archive, const struct stored_definitions *stored, struct error *error) {
+    struct definitions *definitions = &archive->trace.definitions;
+    struct placement *placements = must_allocate(stored->locations.count, sizeof *placements);
+    for (uint32_t i = 0; i < stored->locations.count; i++)
+        placements[i] = (struct placement){NONE, i, false};
+    bool good = assign_ranks(definitions, stored, placements) ||
+                FAIL(error, "its list of MPI ranks names a location twice, or one that is not defined");
+    if (good && (definitions->ranks.count == 0 || definitions->ranks.count > MAX_RANKS))
+        good = FAIL(error, "it has %zu processes with a CPU thread; spur needs 1 to %d", definitions->ranks.count,
+                    MAX_RANKS);
+    sort_items(placements, stored->locations.count, sizeof *placements, compare_placements);
+    for (uint32_t i = 0; good && i < stored->locations.count; i++) {
+        const struct stored_location *location = &stored->locations.items[placements[i].stored_place];
+        enum location_kind kind = location->type <= OTF2_LOCATION_TYPE_CPU_THREAD           ? LOCATION_THREAD
+                                  : location->type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM ? LOCATION_DEVICE
+                                                                                            : LOCATION_OTHER;
+        *MUST_ADD(&definitions->locations) =
+            (struct location){location->id, must_copy(text_of(stored, location->name)), kind, placements[i].rank};
+        *MUST_ADD(&archive->declared_events) = location->event_count;
+        if (placements[i].is_main)
+            definitions->ranks.items[placements[i].rank].first_location = i;
+        if (placements[i].rank != NONE)
+            definitions->ranks.items[placements[i].rank].location_count++;
+    }
+    free(placements);
+    return good;
+}
+
+static void add_regions(struct archive *archive, const struct stored_definitions *stored) {
+    struct definitions *definitions = &archive->trace.definitions;
+    bool paradigm_is_used = definitions->creator && strncmp(definitions->creator, "spur ", strlen("spur ")) == 0;
+    for (size_t i = 0; i < stored->regions.count; i++)
+        paradigm_is_used |= stored->regions.items[i].paradigm == OTF2_PARADIGM_MPI;
+    for (uint32_t i = 0; i < stored->regions.count; i++) {
+        const struct stored_region *region = &stored->regions.items[i];
+        const char *name = text_of(stored, region->name);
+        bool mpi = paradigm_is_used ? region->paradigm == OTF2_PARADIGM_MPI : strncasecmp(name, "MPI_", 4) == 0;
+        enum region_kind kind = region->flags & OTF2_REGION_FLAG_PHASE ? REGION_STAGE : mpi ? REGION_MPI : REGION_EVENT;
+        id_map_put(&archive->indexes[ID_REGION], region->id, i);
+        *MUST_ADD(&definitions->regions) = (struct region){must_copy(name), kind, ROLE_FUNCTION};
+    }
+}
+
+/* NULL unless it is a sound group of MPI ranks, or the self group. */
+static const struct stored_group *use_group(struct definitions *definitions, const struct stored_definitions *stored,
+                                            uint32_t id) {
+    uint32_t place = id_map_get(&stored->group_places, id);
+    if (place == NONE)
+        return NULL;
+    struct stored_group *group = &stored->groups.items[place];
+    if (group->type == OTF2_GROUP_TYPE_COMM_SELF || group->index != NONE)
+        return group;
+    for (uint32_t i = 0; i < group->size; i++)
+        if (group->members[i] >= definitions->mpi_rank_count)
+            return NULL;
+    struct group ranks = {must_allocate(group->size, sizeof(uint32_t)), group->size};
+    for (uint32_t i = 0; i < group->size; i++)
+        ranks.ranks[i] = (uint32_t)group->members[i];
+    group->index = (uint32_t)definitions->groups.count;
+    *MUST_ADD(&definitions->groups) = ranks;
+    return group;
+}
+
+/* Communicators of other paradigms are left out, since MPI records do not refer to them. */
+static void add_communicators(struct archive *archive, const struct stored_definitions *stored) {
+    struct definitions *definitions = &archive->trace.definitions;
+    struct id_map *indexes = &archive->indexes[ID_COMMUNICATOR];
+    for (size_t i = 0; i < stored->communicators.count; i++) {
+        const struct stored_communicator *communicator = &stored->communicators.items[i];
+        const struct stored_group *first = use_group(definitions, stored, communicator->group);
+        const struct stored_group *second = use_group(definitions, stored, communicator->second_group);
+        if (!first || (communicator->second_group != NONE && (!second || first->index == NONE || second->index == NONE)))
+            continue;
+        *MUST_ADD(&definitions->communicators) =
+            (struct communicator){.name = must_copy(text_of(stored, communicator->name)),
+                                  .group = first->index,
+                                  .second_group = second ? second->index : NONE,
+                                  .parent = id_map_get(indexes, communicator->parent),
+                                  .peers_are_ranks = first->flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS};
+        id_map_put(indexes, communicator->id, (uint32_t)definitions->communicators.count - 1);
+    }
+}
+
+static void add_counters(struct archive *archive, const struct stored_definitions *stored) {
+    for (size_t i = 0; i < stored->members.count; i++) {
+        const struct stored_member *member = &stored->members.items[i];
+        enum counter_mode mode = COUNTER_LEVEL;
+        if (member->mode == OTF2_METRIC_ACCUMULATED_START || member->mode == OTF2_METRIC_ACCUMULATED_POINT)
+            mode = COUNTER_TOTAL;
+        else if (member->mode == OTF2_METRIC_ACCUMULATED_LAST)
+            mode = COUNTER_INCREASE;
+        *MUST_ADD(&archive->trace.definitions.counters) =
+            (struct counter){must_copy(text_of(stored, member->name)), must_copy(text_of(stored, member->unit)), mode};
+    }
+    for (size_t i = 0; i < archive->metrics.count; i++) {
+        struct metric *metric = &archive->metrics.items[i];
+        for (uint32_t k = 0; k < metric->count; k++) {
+            uint32_t *counter = &archive->metric_counters.items[metric->first + k];
+            *counter = id_map_get(&stored->member_places, *counter);
+            if (*counter == NONE)
+                metric->count = 0; /* its records are then skipped */
+        }
+    }
+    struct id_map *indexes = &archive->indexes[ID_METRIC];
+    for (size_t i = 0; i < stored->metric_instances.count; i++)
+        id_map_put(indexes, stored->metric_instances.items[i].id,
+                   id_map_get(indexes, stored->metric_instances.items[i].other));
+}
+
+static void find_marks(struct archive *archive, const struct stored_definitions *stored) {
+    static const char *const names[MARK_COUNT] = {
+#define X(name, text, description) text,
+        MARKS(X)
+#undef X
+    };
+    for (size_t i = 0; i < stored->attributes.count; i++)
+        for (uint32_t mark = 0; mark < MARK_COUNT; mark++)
+            if (strcmp(text_of(stored, stored->attributes.items[i].other), names[mark]) == 0)
+                id_map_put(&archive->indexes[ID_ATTRIBUTE], stored->attributes.items[i].id, mark);
+}
+
+static bool convert(struct archive *archive, const struct stored_definitions *stored, struct error *error) {
+    if (stored->ticks_per_second == 0)
+        return FAIL(error, "it does not say how fast its clock ticks, so no time could be trusted");
+    if (stored->regions.count > MAX_REGIONS)
+        return FAIL(error, "it has more than %d regions, which is spur's limit", MAX_REGIONS);
+    archive->trace.definitions.ticks_per_second = stored->ticks_per_second;
+    archive->trace.definitions.start_unix_ns = stored->start_unix_ns;
+    if (!add_locations(archive, stored, error))
+        return false;
+    add_regions(archive, stored);
+    add_communicators(archive, stored);
+    add_counters(archive, stored);
+    find_marks(archive, stored);
+    return true;
+}
+
+bool archive_read_definitions(struct archive *archive, const char *anchor, struct error *error) {
+    struct stored_definitions stored;
+    bool good = stored_definitions_read(&stored, archive, anchor, error);
+    if (good && !(good = convert(archive, &stored, error)))
+        error_prefix(error, "cannot use %s", anchor);
+    stored_definitions_free(&stored);
+    return good;
+}

@@ -1,0 +1,104 @@
+/* An OTF2 archive as a `struct trace`. */
+#include "formats/otf2/reader.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+#include "formats/journal/folder.h"
+#include "formats/otf2/archive.h"
+
+char *archive_event_path(const struct archive *archive, uint64_t location_id) {
+    char *path = must_format("%s/%s/%" PRIu64 ".evt" PACKED_SUFFIX, archive->folder, archive->name, location_id);
+    if (!path_exists(path))
+        path[strlen(path) - strlen(PACKED_SUFFIX)] = '\0';
+    return path;
+}
+
+static uint64_t size_bytes(const struct trace *trace) {
+    static const char *const suffixes[] = {"/", ".otf2", ".def", ".manifest"};
+    const struct archive *archive = (const struct archive *)trace;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < LENGTH(suffixes); i++) {
+        char *path = must_format("%s/%s%s", archive->folder, archive->name, suffixes[i]);
+        bytes += tree_bytes(path);
+        free(path);
+    }
+    return bytes;
+}
+
+static void close_archive(struct trace *trace) {
+    struct archive *archive = (struct archive *)trace;
+    for (int kind = 0; kind < ID_KIND_COUNT; kind++)
+        id_map_free(&archive->indexes[kind]);
+    manifest_free(&archive->manifest);
+    definitions_free(&trace->definitions);
+    free(archive->metrics.items);
+    free(archive->metric_counters.items);
+    free(archive->declared_events.items);
+    free(archive->folder);
+    free(archive->name);
+    free(trace->path);
+    free(archive);
+}
+
+/* libotf2 trusts these two files, and reads a cut one for ever. So they are checked before it sees them. */
+static bool check_file(const struct archive *archive, const char *suffix, struct error *error) {
+    char *name = must_format("%s%s", archive->name, suffix);
+    struct file_content content;
+    bool good = manifest_read_file(&archive->manifest, archive->folder, name, &content, error);
+    if (good && (content.size < 2 || content.bytes[0] != OTF2_BYTE_CHUNK_HEADER))
+        good = FAIL(error, "%s/%s is not an OTF2 file", archive->folder, name);
+    else if (good && content.bytes[1] == OTF2_BYTE_BIG_ENDIAN)
+        good = FAIL(error, "%s/%s is from a big-endian machine, which spur cannot read", archive->folder, name);
+    else if (good && !memmem(content.bytes + (content.size > 4 ? content.size - 4 : 0), 4, "\2\1", 2))
+        good = FAIL(error, "%s/%s is cut short", archive->folder, name);
+    if (!good)
+        error_advise(error, "The trace cannot be read without it; copy it again from where it was recorded");
+    free(content.bytes);
+    free(name);
+    return good;
+}
+
+static bool read_manifest(struct archive *archive, struct error *error) {
+    char *path = must_format("%s/" MANIFEST_FILE, archive->folder);
+    bool good = strcmp(archive->name, ARCHIVE_NAME) != 0 || !path_exists(path) ||
+                manifest_read(&archive->manifest, path, error);
+    free(path);
+    return good;
+}
+
+/* The first and the last location stand for all, since looking at each costs a request to a file server. */
+static void look_at_location(struct archive *archive, uint64_t id) {
+    char *events = archive_event_path(archive, id);
+    char *definitions = must_format("%s/%" PRIu64 ".def", archive->name, id);
+    if (ends_with(events, PACKED_SUFFIX))
+        archive->trace.format = TRACE_COMPRESSED_OTF2;
+    archive->has_local_definitions |=
+        manifest_lists(&archive->manifest, definitions) || exists_in(archive->folder, definitions);
+    free(events);
+    free(definitions);
+}
+
+struct trace *otf2_open(const char *anchor, struct error *error) {
+    struct archive *archive = must_allocate(1, sizeof *archive);
+    archive->trace = (struct trace){.path = must_copy(anchor),
+                                    .format = TRACE_PLAIN_OTF2,
+                                    .open_cursor = archive_open_cursor,
+                                    .size_bytes = size_bytes,
+                                    .close = close_archive};
+    const char *slash = strrchr(anchor, '/');
+    const char *file = slash ? slash + 1 : anchor;
+    archive->folder = slash ? must(strndup(anchor, (size_t)(slash - anchor))) : must_copy(".");
+    archive->name = must(strndup(file, strlen(file) - strlen(".otf2")));
+    if (!read_manifest(archive, error) || !check_file(archive, ".otf2", error) || !check_file(archive, ".def", error) ||
+        !archive_read_definitions(archive, anchor, error)) {
+        close_archive(&archive->trace);
+        return NULL;
+    }
+    const struct definitions *definitions = &archive->trace.definitions;
+    look_at_location(archive, definitions->locations.items[0].id);
+    look_at_location(archive, definitions->locations.items[definitions->locations.count - 1].id);
+    return &archive->trace;
+}

@@ -1,0 +1,66 @@
+/* OTF2's global definitions as they are stored: by id, in any order, and referring to each other by id. */
+#pragma once
+
+#include <otf2/otf2.h>
+
+#include "formats/otf2/archive.h"
+
+struct stored_process { /* a LocationGroup */
+    uint32_t node, creator;
+    uint32_t rank; /* NONE until ranks are assigned */
+};
+
+struct stored_location {
+    uint64_t id, event_count;
+    uint32_t name, process;
+    OTF2_LocationType type;
+};
+
+struct stored_region {
+    uint32_t id, name;
+    OTF2_Paradigm paradigm;
+    OTF2_RegionFlag flags;
+};
+
+struct stored_group {
+    OTF2_GroupType type;
+    OTF2_GroupFlag flags;
+    uint64_t *members;
+    uint32_t size;
+    uint32_t index; /* in the definitions; NONE until a communicator needs it */
+};
+
+struct stored_communicator {
+    uint32_t id, name, group, second_group, parent;
+};
+
+struct stored_member {
+    uint32_t name, unit;
+    OTF2_MetricMode mode;
+};
+
+struct stored_pair {
+    uint32_t id, other;
+};
+
+struct stored_definitions {
+    uint64_t ticks_per_second, start_unix_ns;
+    VECTOR(char *) strings;
+    VECTOR(struct stored_process) processes;
+    VECTOR(struct stored_location) locations;
+    VECTOR(struct stored_region) regions;
+    VECTOR(struct stored_group) groups; /* those of MPI communicators */
+    struct stored_group world;          /* MPI's COMM_LOCATIONS */
+    VECTOR(struct stored_communicator) communicators;
+    VECTOR(struct stored_member) members;
+    VECTOR(struct stored_pair) attributes;       /* and their names */
+    VECTOR(struct stored_pair) metric_instances; /* and their classes */
+    /* From ids to places in the lists above; for nodes, to their names. */
+    struct id_map string_places, process_places, location_places, group_places, member_places, node_names;
+};
+
+/* Also fills the archive's chunk sizes and what its anchor says. Metric classes go straight into the archive, with
+ * their members' ids in `metric_counters`. Free `stored` even if this fails. */
+bool stored_definitions_read(struct stored_definitions *stored, struct archive *archive, const char *anchor,
+                             struct error *error);
+void stored_definitions_free(struct stored_definitions *stored);

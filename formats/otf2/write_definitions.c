@@ -1,0 +1,250 @@
+/* The definitions as OTF2, in the order and with the details that otf2-print, ViTE and Scalasca expect. Ids are the
+ * model's indexes. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+#include "formats/base/names.h"
+#include "formats/otf2/conventions.h"
+#include "formats/otf2/library.h"
+#include "formats/otf2/writer.h"
+
+/* The first two groups, which the model's groups follow. */
+enum { GROUP_OF_LOCATIONS, GROUP_OF_SELF, FIRST_GROUP };
+
+static const struct {
+    const char *name, *description;
+} marks[MARK_COUNT] = {
+#define X(name, text, description) {text, description},
+    MARKS(X)
+#undef X
+};
+
+static const OTF2_RegionRole roles[ROLE_COUNT] = {
+    [ROLE_FUNCTION] = OTF2_REGION_ROLE_FUNCTION,
+    [ROLE_POINT_TO_POINT] = OTF2_REGION_ROLE_POINT2POINT,
+    [ROLE_BARRIER] = OTF2_REGION_ROLE_BARRIER,
+    [ROLE_ONE_TO_ALL] = OTF2_REGION_ROLE_COLL_ONE2ALL,
+    [ROLE_ALL_TO_ONE] = OTF2_REGION_ROLE_COLL_ALL2ONE,
+    [ROLE_ALL_TO_ALL] = OTF2_REGION_ROLE_COLL_ALL2ALL,
+    [ROLE_OTHER_COLLECTIVE] = OTF2_REGION_ROLE_COLL_OTHER,
+    [ROLE_FILE_IO] = OTF2_REGION_ROLE_FILE_IO,
+    [ROLE_ONE_SIDED] = OTF2_REGION_ROLE_RMA,
+};
+
+/* Every string must precede its users, so the definitions are written twice: first to an archive that stores nothing,
+ * which collects the strings. */
+struct definition_writer {
+    OTF2_GlobalDefWriter *out;
+    const struct definitions *definitions;
+    const struct location_link *links;
+    struct names strings;
+};
+
+static uint32_t string(struct definition_writer *self, const char *text) {
+    uint32_t id = names_add(&self->strings, 0, text);
+    must_succeed(id != NONE);
+    return id;
+}
+
+#define WRITE(self, Definition, ...) otf2_note(OTF2_GlobalDefWriter_Write##Definition((self)->out, __VA_ARGS__))
+
+static void write_system(struct definition_writer *self) {
+    const struct definitions *definitions = self->definitions;
+    WRITE(self, SystemTreeNode, 0, string(self, "machine"), string(self, "machine"), OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+    struct names hosts = {0};
+    for (size_t rank = 0; rank < definitions->ranks.count; rank++) {
+        const char *host = definitions->ranks.items[rank].host;
+        size_t known = hosts.list.count;
+        must_succeed(names_add(&hosts, 0, host) != NONE);
+        if (hosts.list.count > known)
+            WRITE(self, SystemTreeNode, (uint32_t)hosts.list.count, string(self, host), string(self, "node"), 0);
+    }
+    for (uint32_t rank = 0; rank < definitions->ranks.count; rank++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "%s %u", rank < definitions->mpi_rank_count ? "MPI Rank" : "Process", rank);
+        WRITE(self, LocationGroup, rank, string(self, name), OTF2_LOCATION_GROUP_TYPE_PROCESS,
+              names_find(&hosts, 0, definitions->ranks.items[rank].host) + 1, OTF2_UNDEFINED_LOCATION_GROUP);
+    }
+    names_free(&hosts);
+    for (size_t i = 0; i < definitions->locations.count; i++) {
+        const struct location *location = &definitions->locations.items[i];
+        WRITE(self, Location, location->id, string(self, location->name), OTF2_LOCATION_TYPE_CPU_THREAD,
+              self->links[i].facts.event_count, location->rank);
+    }
+}
+
+static void write_regions(struct definition_writer *self) {
+    const struct definitions *definitions = self->definitions;
+    uint32_t empty = string(self, "");
+    uint32_t id = 0;
+    for (; id < definitions->regions.count; id++) {
+        const struct region *region = &definitions->regions.items[id];
+        uint32_t name = string(self, region->name);
+        bool mpi = region->kind == REGION_MPI;
+        bool stage = region->kind == REGION_STAGE;
+        /* Scalasca knows MPI's regions by their source file. */
+        WRITE(self, Region, id, name, name, empty, stage ? OTF2_REGION_ROLE_CODE : roles[region->role],
+              mpi ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER, stage ? OTF2_REGION_FLAG_PHASE : OTF2_REGION_FLAG_NONE,
+              mpi ? string(self, "MPI") : empty, 0, 0);
+    }
+    /* Scalasca takes a region named like the program as the root of what lies between ProgramBegin and ProgramEnd. */
+    struct names programs = {0};
+    for (size_t rank = 0; rank < definitions->ranks.count; rank++) {
+        string(self, definitions->ranks.items[rank].program);
+        must_succeed(names_add(&programs, 0, basename(definitions->ranks.items[rank].program)) != NONE);
+    }
+    for (size_t i = 0; i < programs.list.count; i++) {
+        uint32_t name = string(self, programs.list.items[i].bytes);
+        WRITE(self, Region, id++, name, name, empty, OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MEASUREMENT_SYSTEM,
+              OTF2_REGION_FLAG_NONE, empty, 0, 0);
+    }
+    names_free(&programs);
+}
+
+static void write_communicators(struct definition_writer *self) {
+    const struct definitions *definitions = self->definitions;
+    uint32_t empty = string(self, "");
+    uint64_t *members = must_allocate(definitions->mpi_rank_count, sizeof *members);
+    for (uint32_t rank = 0; rank < definitions->mpi_rank_count; rank++)
+        members[rank] = definitions->locations.items[definitions->ranks.items[rank].first_location].id;
+    WRITE(self, Group, GROUP_OF_LOCATIONS, empty, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI,
+          OTF2_GROUP_FLAG_NONE, definitions->mpi_rank_count, members);
+    WRITE(self, Group, GROUP_OF_SELF, empty, OTF2_GROUP_TYPE_COMM_SELF, OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, 0, NULL);
+    for (uint32_t i = 0; i < definitions->groups.count; i++) {
+        const struct group *group = &definitions->groups.items[i];
+        for (uint32_t k = 0; k < group->size; k++)
+            members[k] = group->ranks[k];
+        WRITE(self, Group, FIRST_GROUP + i, empty, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE,
+              group->size, members);
+    }
+    free(members);
+    for (uint32_t i = 0; i < definitions->communicators.count; i++) {
+        const struct communicator *communicator = &definitions->communicators.items[i];
+        uint32_t name = string(self, communicator->name);
+        uint32_t group = communicator->group == NONE ? GROUP_OF_SELF : FIRST_GROUP + communicator->group;
+        if (communicator->second_group == NONE)
+            WRITE(self, Comm, i, name, group, communicator->parent, OTF2_COMM_FLAG_NONE);
+        else
+            WRITE(self, InterComm, i, name, group, FIRST_GROUP + communicator->second_group, OTF2_UNDEFINED_COMM,
+                  OTF2_COMM_FLAG_NONE);
+    }
+}
+
+static void write_counters(struct definition_writer *self) {
+    static const OTF2_MetricMode modes[] = {[COUNTER_TOTAL] = OTF2_METRIC_ACCUMULATED_START,
+                                            [COUNTER_INCREASE] = OTF2_METRIC_ACCUMULATED_LAST,
+                                            [COUNTER_LEVEL] = OTF2_METRIC_ABSOLUTE_POINT};
+    const struct definitions *definitions = self->definitions;
+    for (uint32_t i = 0; i < definitions->counters.count; i++) {
+        const struct counter *counter = &definitions->counters.items[i];
+        WRITE(self, MetricMember, i, string(self, counter->name), string(self, ""), OTF2_METRIC_TYPE_USER,
+              modes[counter->mode], OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, string(self, counter->unit));
+    }
+    for (uint32_t i = 0; i < definitions->counters.count; i++)
+        WRITE(self, MetricClass, i, 1, &i, OTF2_METRIC_SYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
+}
+
+static void write_what_uses_strings(struct definition_writer *self) {
+    bool mpi = self->definitions->mpi_rank_count > 0;
+    if (mpi)
+        WRITE(self, Paradigm, OTF2_PARADIGM_MPI, string(self, "MPI"), OTF2_PARADIGM_CLASS_PROCESS);
+    write_system(self);
+    write_regions(self);
+    if (mpi)
+        write_communicators(self);
+    write_counters(self);
+    for (uint32_t mark = 0; mark < MARK_COUNT; mark++)
+        WRITE(self, Attribute, mark, string(self, marks[mark].name), string(self, marks[mark].description),
+              OTF2_TYPE_UINT8);
+}
+
+static void write_clock(struct definition_writer *self) {
+    const struct definitions *definitions = self->definitions;
+    uint64_t first = UINT64_MAX;
+    uint64_t last = 0;
+    for (size_t i = 0; i < definitions->locations.count; i++) {
+        const struct location_link *link = &self->links[i];
+        if (link->facts.event_count == 0)
+            continue;
+        uint64_t from = clock_map_apply(link->clock, link->facts.first_ticks);
+        uint64_t to = clock_map_apply(link->clock, link->facts.last_ticks);
+        first = from < first ? from : first;
+        last = to > last ? to : last;
+    }
+    first = first < last ? first : last;
+    WRITE(self, ClockProperties, definitions->ticks_per_second, first, last - first,
+          definitions->start_unix_ns ? definitions->start_unix_ns : OTF2_UNDEFINED_TIMESTAMP);
+}
+
+static void write_mapping(OTF2_DefWriter *out, OTF2_MappingType type, const uint32_t *ids, size_t count) {
+    if (count == 0)
+        return;
+    OTF2_IdMap *map = must(OTF2_IdMap_CreateFromUint32Array(count, ids, false));
+    otf2_note(OTF2_DefWriter_WriteMappingTable(out, type, map));
+    OTF2_IdMap_Free(map);
+}
+
+static void write_local_definitions(struct definition_writer *self, OTF2_Archive *archive) {
+    const struct definitions *definitions = self->definitions;
+    otf2_note(OTF2_Archive_OpenDefFiles(archive));
+    for (size_t i = 0; i < definitions->locations.count; i++) {
+        const struct location *location = &definitions->locations.items[i];
+        const struct location_link *link = &self->links[i];
+        OTF2_DefWriter *out = OTF2_Archive_GetDefWriter(archive, location->id);
+        uint32_t strings[] = {[PROGRAM_STRING_ID] = string(self, definitions->ranks.items[location->rank].program)};
+        write_mapping(out, OTF2_MAPPING_STRING, strings, LENGTH(strings));
+        write_mapping(out, OTF2_MAPPING_REGION, link->regions, link->region_count);
+        write_mapping(out, OTF2_MAPPING_COMM, link->communicators, link->communicator_count);
+        for (size_t k = 0; k < link->clock->offsets.count; k++)
+            otf2_note(OTF2_DefWriter_WriteClockOffset(out, link->clock->offsets.items[k].time_ticks,
+                                                      link->clock->offsets.items[k].offset_ticks, 0));
+        otf2_note(OTF2_Archive_CloseDefWriter(archive, out));
+    }
+    otf2_note(OTF2_Archive_CloseDefFiles(archive));
+}
+
+/* A group or a mapping table must fit in one chunk. */
+static uint64_t definition_chunk_bytes(const struct definitions *definitions) {
+    enum { BYTES_PER_ID = 10 };
+    uint64_t ids = definitions->locations.count + definitions->regions.count + definitions->communicators.count;
+    uint64_t bytes = OTF2_CHUNK_SIZE_MIN;
+    while (bytes < OTF2_CHUNK_SIZE_MAX && bytes < ids * BYTES_PER_ID)
+        bytes *= 2;
+    return bytes;
+}
+
+bool otf2_write_definitions(const char *folder, const struct definitions *definitions,
+                            const struct location_link *links, struct error *error) {
+    struct definition_writer self = {.definitions = definitions, .links = links};
+    otf2_begin_work();
+    uint64_t chunk_bytes = definition_chunk_bytes(definitions);
+    OTF2_Archive *archive = otf2_create_archive(folder, chunk_bytes, OTF2_SUBSTRATE_NONE);
+    if (archive) {
+        self.out = OTF2_Archive_GetGlobalDefWriter(archive);
+        string(&self, "");
+        write_what_uses_strings(&self);
+        otf2_note(OTF2_Archive_Close(archive));
+        archive = otf2_create_archive(folder, chunk_bytes, OTF2_SUBSTRATE_POSIX);
+    }
+    if (archive) {
+        otf2_note(OTF2_Archive_SetCreator(archive, definitions->creator));
+        if (definitions->command)
+            otf2_note(OTF2_Archive_SetDescription(archive, definitions->command));
+        if (definitions->wall_clock_only)
+            otf2_note(OTF2_Archive_SetBoolProperty(archive, WALL_CLOCK_PROPERTY, true, false));
+        write_local_definitions(&self, archive);
+        self.out = OTF2_Archive_GetGlobalDefWriter(archive);
+        write_clock(&self);
+        for (uint32_t id = 0; id < self.strings.list.count; id++)
+            WRITE(&self, String, id, self.strings.list.items[id].bytes);
+        write_what_uses_strings(&self);
+        otf2_note(OTF2_Archive_Close(archive));
+    }
+    names_free(&self.strings);
+    if (otf2_went_well(error))
+        return true;
+    error_prefix(error, "cannot write the definitions in %s", folder);
+    return false;
+}

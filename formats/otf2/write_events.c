@@ -1,0 +1,147 @@
+/* Records as OTF2 events. Other tools need regions that nest and are all closed, which programs do not always give.
+ * The events that are added for that carry the filler mark, and spur's decoder drops them again. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+#include "formats/otf2/chunk_sink.h"
+#include "formats/otf2/conventions.h"
+#include "formats/otf2/library.h"
+#include "formats/otf2/writer.h"
+
+struct event_writer {
+    OTF2_EvtWriter *out;
+    OTF2_AttributeList *attributes;
+    VECTOR(uint32_t) open;
+    bool in_program;
+};
+
+/* libotf2 empties the list when it writes the event. */
+static OTF2_AttributeList *marked(struct event_writer *self, enum mark mark, uint8_t value) {
+    otf2_note(OTF2_AttributeList_AddUint8(self->attributes, mark, value));
+    return self->attributes;
+}
+
+static void close_down_to(struct event_writer *self, size_t depth, uint64_t time) {
+    for (size_t i = self->open.count; i > depth; i--)
+        otf2_note(OTF2_EvtWriter_Leave(self->out, marked(self, MARK_FILLER, 1), time, self->open.items[i - 1]));
+}
+
+static OTF2_ErrorCode leave_out_of_order(struct event_writer *self, uint64_t time, uint32_t region) {
+    size_t depth = self->open.count;
+    while (depth > 0 && self->open.items[depth - 1] != region)
+        depth--;
+    if (depth == 0) {
+        otf2_note(OTF2_EvtWriter_Enter(self->out, marked(self, MARK_FILLER, 1), time, region));
+        return OTF2_EvtWriter_Leave(self->out, NULL, time, region);
+    }
+    close_down_to(self, depth, time);
+    OTF2_ErrorCode status = OTF2_EvtWriter_Leave(self->out, NULL, time, region);
+    for (size_t i = depth; i < self->open.count; i++) {
+        self->open.items[i - 1] = self->open.items[i];
+        otf2_note(OTF2_EvtWriter_Enter(self->out, marked(self, MARK_FILLER, 1), time, self->open.items[i]));
+    }
+    self->open.count--;
+    return status;
+}
+
+static void close_all(struct event_writer *self, uint64_t time) {
+    close_down_to(self, 0, time);
+    self->open.count = 0;
+}
+
+static OTF2_ErrorCode write_record(struct event_writer *self, const struct record *record) {
+    static const OTF2_Type double_type = OTF2_TYPE_DOUBLE;
+    OTF2_EvtWriter *out = self->out;
+    uint64_t time = record->time_ticks;
+    switch ((enum record_kind)record->kind) {
+    case RECORD_ENTER:
+        *MUST_ADD(&self->open) = record->region;
+        return OTF2_EvtWriter_Enter(out, NULL, time, record->region);
+    case RECORD_LEAVE:
+        if (self->open.count == 0 || self->open.items[self->open.count - 1] != record->region)
+            return leave_out_of_order(self, time, record->region);
+        self->open.count--;
+        return OTF2_EvtWriter_Leave(out, NULL, time, record->region);
+    case RECORD_COUNTER:
+        return OTF2_EvtWriter_Metric(out, NULL, time, record->counter, 1, &double_type,
+                                     &(OTF2_MetricValue){.floating_point = record->value});
+    case RECORD_SEND:
+        return OTF2_EvtWriter_MpiSend(out, NULL, time, record->peer, record->communicator, record->tag, record->bytes);
+    case RECORD_RECV:
+        return OTF2_EvtWriter_MpiRecv(out, NULL, time, record->peer, record->communicator, record->tag, record->bytes);
+    case RECORD_ISEND:
+        return OTF2_EvtWriter_MpiIsend(out, NULL, time, record->peer, record->communicator, record->tag, record->bytes,
+                                       record->request);
+    case RECORD_ISEND_DONE:
+        return OTF2_EvtWriter_MpiIsendComplete(out, NULL, time, record->request);
+    case RECORD_IRECV:
+        return OTF2_EvtWriter_MpiIrecvRequest(out, NULL, time, record->request);
+    case RECORD_IRECV_DONE:
+        return OTF2_EvtWriter_MpiIrecv(out, NULL, time, record->peer, record->communicator, record->tag, record->bytes,
+                                       record->request);
+    case RECORD_CANCELLED:
+        return OTF2_EvtWriter_MpiRequestCancelled(out, NULL, time, record->request);
+    case RECORD_COLLECTIVE:
+        return OTF2_EvtWriter_MpiCollectiveBegin(out, NULL, time);
+    case RECORD_COLLECTIVE_DONE:
+        return OTF2_EvtWriter_MpiCollectiveEnd(out, NULL, time, record->code, record->communicator, record->peer,
+                                               record->bytes, record->bytes_received);
+    case RECORD_ICOLLECTIVE:
+        return OTF2_EvtWriter_NonBlockingCollectiveRequest(out, NULL, time, record->request);
+    case RECORD_ICOLLECTIVE_DONE:
+        return OTF2_EvtWriter_NonBlockingCollectiveComplete(out, NULL, time, record->code, record->communicator,
+                                                            record->peer, record->bytes, record->bytes_received,
+                                                            record->request);
+    case RECORD_FLUSH:
+        return OTF2_EvtWriter_BufferFlush(out, NULL, time, record->end_ticks);
+    case RECORD_MISUSE:
+        return OTF2_EvtWriter_BufferFlush(out, marked(self, MARK_MISUSE, record->code), time, time);
+    case RECORD_PROGRAM_BEGIN:
+        self->in_program = true;
+        return OTF2_EvtWriter_ProgramBegin(out, NULL, time, PROGRAM_STRING_ID, 0, NULL);
+    case RECORD_PROGRAM_END:
+        close_all(self, time);
+        self->in_program = false;
+        return OTF2_EvtWriter_ProgramEnd(out, NULL, time, record->exit_status);
+    case RECORD_CUT:
+        close_all(self, time);
+        return OTF2_EvtWriter_MeasurementOnOff(out, marked(self, MARK_CUT, record->code), time, OTF2_MEASUREMENT_OFF);
+    case RECORD_OTHER:
+    case RECORD_KIND_COUNT:
+        break;
+    }
+    return OTF2_SUCCESS;
+}
+
+static void write_all(struct chunk_sink *sink, struct cursor *cursor, struct event_file_facts *facts) {
+    struct event_writer self = {.out = sink->writer, .attributes = must(OTF2_AttributeList_New())};
+    struct record records[CURSOR_BATCH];
+    bool first = true;
+    for (size_t count; sink->good && (count = cursor->read(cursor, records)) > 0; first = false) {
+        for (size_t i = 0; i < count; i++) {
+            OTF2_ErrorCode status = write_record(&self, &records[i]);
+            if (status != OTF2_SUCCESS)
+                otf2_note(status);
+        }
+        const struct record *last = &records[count - 1];
+        facts->first_ticks = first ? records[0].time_ticks : facts->first_ticks;
+        facts->last_ticks = last->time_ticks;
+        facts->damaged = last->kind == RECORD_CUT && last->code == CUT_DAMAGED;
+    }
+    close_all(&self, facts->last_ticks);
+    if (self.in_program)
+        otf2_note(OTF2_EvtWriter_ProgramEnd(self.out, marked(&self, MARK_FILLER, 1), facts->last_ticks,
+                                            OTF2_UNDEFINED_INT64));
+    otf2_note(OTF2_EvtWriter_GetNumberOfEvents(self.out, &facts->event_count));
+    OTF2_AttributeList_Delete(self.attributes);
+    free(self.open.items);
+}
+
+bool otf2_write_events(const char *path, struct cursor *cursor, struct event_file_facts *facts, struct error *error) {
+    struct chunk_sink sink;
+    *facts = (struct event_file_facts){0};
+    if (chunk_sink_open(&sink, path, error) && cursor)
+        write_all(&sink, cursor, facts);
+    return chunk_sink_close(&sink);
+}

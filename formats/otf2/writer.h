@@ -1,0 +1,29 @@
+/* Writes OTF2 through libotf2, in two independent steps. Event files hold each process's own ids and ticks, so any
+ * number of them can be written at once, anywhere. The definitions come last and say how those become global. */
+#pragma once
+
+#include "formats/model/clock_map.h"
+#include "formats/model/trace.h"
+
+/* What the definitions need to know of an event file. */
+struct event_file_facts {
+    uint64_t event_count;
+    uint64_t first_ticks, last_ticks;
+    uint64_t damaged; /* the cursor could not read everything */
+};
+
+/* Writes all that the cursor gives, or an empty file if it is NULL. A path that ends in ".zst" gets one checksummed
+ * zstd frame per chunk. The file nests even where the records do not (see MARKS). It is durable on return. */
+bool otf2_write_events(const char *path, struct cursor *cursor, struct event_file_facts *facts, struct error *error);
+
+/* How one location's event file relates to the definitions. */
+struct location_link {
+    struct event_file_facts facts;
+    const uint32_t *regions, *communicators; /* indexed by the file's own ids */
+    size_t region_count, communicator_count;
+    const struct clock_map *clock;
+};
+
+/* Writes traces.otf2, traces.def and traces/ID.def into `folder`, which must not exist. One link per location. */
+bool otf2_write_definitions(const char *folder, const struct definitions *definitions,
+                            const struct location_link *links, struct error *error);

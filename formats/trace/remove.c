@@ -1,0 +1,41 @@
+/* Knows each file of a trace by its name. */
+#include "formats/trace/remove.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "formats/base/files.h"
+#include "formats/base/must.h"
+#include "formats/journal/folder.h"
+#include "formats/otf2/manifest.h"
+#include "formats/trace/parts.h"
+
+/* Removes the entries of `parent/name` that match, and then that folder if it is empty. */
+static bool remove_matching(const char *parent, const char *name, const char *pattern, struct error *error) {
+    char *folder = must_format("%s/%s", parent, name);
+    struct listing listing = {0};
+    /* Another seal may be removing the same files. */
+    bool good = folder_list(folder, &listing, error) || !path_exists(folder);
+    for (size_t i = 0; good && i < listing.names.count; i++)
+        if (fnmatch(pattern, listing.names.items[i], FNM_EXTMATCH) == 0)
+            good = remove_in(folder, listing.names.items[i], error);
+    rmdir(folder);
+    listing_free(&listing);
+    free(folder);
+    return good;
+}
+
+bool remove_archive(const char *folder, struct error *error) {
+    return remove_in(folder, ANCHOR_FILE, error) && remove_in(folder, ARCHIVE_NAME ".def", error) &&
+           remove_in(folder, MANIFEST_FILE, error) &&
+           remove_matching(folder, ARCHIVE_NAME, "+([0-9]).@(def|evt|evt.zst|snap)", error);
+}
+
+bool remove_journal(const char *folder, struct error *error) {
+    if (!exists_in(folder, RUN_FILE))
+        return true;
+    return remove_matching(folder, SEALING_FOLDER, "@(+([0-9])-*|definitions)", error) &&
+           remove_matching(folder, JOURNAL_FOLDER, "@(+([0-9])|last)", error) &&
+           remove_matching(folder, JOURNAL_FOLDER, "run", error);
+}

@@ -1,0 +1,207 @@
+/* Joins the processes' parts into one archive. */
+#include "formats/trace/seal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "formats/base/io.h"
+#include "formats/base/must.h"
+#include "formats/base/workers.h"
+#include "formats/journal/folder.h"
+#include "formats/otf2/conventions.h"
+#include "formats/otf2/manifest.h"
+#include "formats/trace/parts.h"
+#include "formats/trace/remove.h"
+
+#define DEFINITIONS_FOLDER SEALING_FOLDER "/definitions"
+
+struct sealing {
+    const struct journal *journal;
+    const char *destination;
+    bool plain;
+    struct event_file_facts *facts; /* by location */
+    struct manifest manifest;
+};
+
+static bool provide_part(void *shared, size_t rank, struct error *error) {
+    struct sealing *sealing = shared;
+    const struct journal_process *process = sealing->journal->ranks[rank].process;
+    uint32_t first = sealing->journal->trace.definitions.ranks.items[rank].first_location;
+    return !process || part_provide(sealing->destination, process, sealing->plain, &sealing->facts[first], error);
+}
+
+static bool write_definitions(const struct sealing *sealing, struct error *error) {
+    const struct definitions *definitions = &sealing->journal->trace.definitions;
+    struct location_link *links = must_allocate(definitions->locations.count, sizeof *links);
+    for (size_t i = 0; i < definitions->locations.count; i++) {
+        const struct journal_rank *owner = &sealing->journal->ranks[definitions->locations.items[i].rank];
+        links[i] = (struct location_link){
+            .facts = sealing->facts[i],
+            .regions = owner->translation.regions,
+            .region_count = owner->process ? owner->process->regions.count : 0,
+            .communicators = owner->translation.communicators,
+            .communicator_count = owner->process ? owner->process->communicators.count : 0,
+            .clock = &owner->translation.clock,
+        };
+    }
+    char *folder = must_format("%s/" DEFINITIONS_FOLDER, sealing->destination);
+    bool good = tree_remove(folder, error) && otf2_write_definitions(folder, definitions, links, error);
+    free(folder);
+    free(links);
+    return good;
+}
+
+/* Checks a file that libotf2 wrote, since it overlooks a full disk, and enters it into the manifest. */
+static bool accept_file(struct sealing *sealing, const char *name, struct error *error) {
+    static const uint8_t ending[] = {OTF2_BYTE_END_OF_FILE, OTF2_BYTE_END_OF_BUFFER};
+    char *path = must_format("%s/" DEFINITIONS_FOLDER "/%s", sealing->destination, name);
+    struct file_content content;
+    bool good = file_read(path, &content, error) && file_sync(path, error);
+    if (good && (content.size < 4 || !memmem(content.bytes + content.size - 4, 4, ending, sizeof ending)))
+        good = FAIL(error, "cannot write all of %s; the disk may be full", path);
+    if (good)
+        manifest_add(&sealing->manifest, name, &content);
+    free(content.bytes);
+    free(path);
+    return good;
+}
+
+static bool publish(const struct sealing *sealing, const char *name, struct error *error) {
+    char *from = must_format("%s/" DEFINITIONS_FOLDER "/%s", sealing->destination, name);
+    char *to = must_format("%s/%s", sealing->destination, name);
+    bool good = file_move(from, to, error);
+    free(from);
+    free(to);
+    return good;
+}
+
+static bool publish_location(struct sealing *sealing, size_t index, struct error *error) {
+    const struct definitions *definitions = &sealing->journal->trace.definitions;
+    const struct location *location = &definitions->locations.items[index];
+    const struct journal_process *process = sealing->journal->ranks[location->rank].process;
+    char *name = must_format(ARCHIVE_NAME "/%" PRIu64 ".def", location->id);
+    char *to = must_format("%s/" ARCHIVE_NAME "/%" PRIu64 "%s", sealing->destination, location->id,
+                           event_suffix(sealing->plain));
+    bool good = accept_file(sealing, name, error) && publish(sealing, name, error);
+    if (good && process) {
+        uint32_t thread = (uint32_t)index - definitions->ranks.items[location->rank].first_location;
+        char *from = part_event_path(sealing->destination, process, thread, sealing->plain);
+        good = file_move(from, to, error);
+        free(from);
+    } else if (good) {
+        good = otf2_write_events(to, NULL, &sealing->facts[index], error);
+    }
+    free(name);
+    free(to);
+    return good;
+}
+
+static bool publish_archive(struct sealing *sealing, struct error *error) {
+    char *locations = must_format("%s/" ARCHIVE_NAME, sealing->destination);
+    char *manifest = must_format("%s/" MANIFEST_FILE, sealing->destination);
+    /* An interrupted seal may have left event files of the other kind, packed or plain. */
+    bool good = remove_archive(sealing->destination, error) &&
+                (make_folders(locations) || FAIL_SYSTEM(error, "cannot create the folder %s", locations)) &&
+                accept_file(sealing, ANCHOR_FILE, error) && accept_file(sealing, ARCHIVE_NAME ".def", error);
+    for (size_t i = 0; good && i < sealing->journal->trace.definitions.locations.count; i++)
+        good = publish_location(sealing, i, error);
+    good = good && manifest_write(&sealing->manifest, manifest, error) &&
+           publish(sealing, ARCHIVE_NAME ".def", error) && file_sync(locations, error) &&
+           file_sync(sealing->destination, error) && publish(sealing, ANCHOR_FILE, error) &&
+           file_sync(sealing->destination, error);
+    free(locations);
+    free(manifest);
+    return good;
+}
+
+static enum seal_outcome write_archive(const struct journal *journal, const char *destination,
+                                       const struct seal_options *options, struct error *error) {
+    const struct definitions *definitions = &journal->trace.definitions;
+    struct sealing sealing = {.journal = journal,
+                              .destination = destination,
+                              .plain = options->plain,
+                              .facts = must_allocate(definitions->locations.count, sizeof *sealing.facts)};
+    struct work parts = {.task_count = definitions->ranks.count, .shared = &sealing, .run = provide_part};
+    bool good = workers_run(&parts, options->jobs, error) && write_definitions(&sealing, error) &&
+                publish_archive(&sealing, error) && remove_in(destination, SEALING_FOLDER, error);
+    bool damaged = false;
+    for (size_t i = 0; i < definitions->locations.count; i++)
+        damaged |= sealing.facts[i].damaged != 0;
+    manifest_free(&sealing.manifest);
+    free(sealing.facts);
+    return !good ? SEAL_FAILED : damaged ? SEAL_DONE_WITH_DAMAGE : SEAL_DONE;
+}
+
+bool seal_copy(const struct journal *journal, const char *destination, const struct seal_options *options,
+               struct error *error) {
+    /* Parts that an interrupted copy left may be of an earlier moment of a running job. */
+    return remove_in(destination, SEALING_FOLDER, error) &&
+           write_archive(journal, destination, options, error) != SEAL_FAILED;
+}
+
+static bool all_have_ended(const struct journal_processes *processes, struct error *error) {
+    for (size_t i = 0; i < processes->list.count; i++) {
+        const struct journal_process *process = &processes->list.items[i];
+        if (process->alive)
+            return FAIL(error, "process %" PRIu64 " on %s is still running", process->numbers.pid, process->host);
+    }
+    return true;
+}
+
+bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_options *options, struct error *error) {
+    char path[PATH_MAX];
+    struct journal_processes processes = {0};
+    bool good = (folder_of_rank(path, folder, launcher_rank) || FAIL_SYSTEM(error, "cannot read %s", folder)) &&
+                journal_load_processes(path, &processes, error) && all_have_ended(&processes, error);
+    for (size_t i = 0; good && i < processes.list.count; i++) {
+        const struct journal_process *process = &processes.list.items[i];
+        struct event_file_facts *facts = must_allocate(process->threads.count, sizeof *facts);
+        good = part_provide(folder, process, options->plain, facts, error);
+        free(facts);
+    }
+    journal_free_processes(&processes);
+    return good;
+}
+
+static bool keep_damaged_journal(const char *folder, struct error *error) {
+    char *from = must_format("%s/" JOURNAL_FOLDER, folder);
+    char *to = must_format("%s/" DAMAGED_JOURNAL_FOLDER, folder);
+    bool good = file_move(from, to, error);
+    free(from);
+    free(to);
+    return good;
+}
+
+static enum seal_outcome seal_alone(const char *folder, const struct seal_options *options, struct error *error) {
+    if (exists_in(folder, ANCHOR_FILE))
+        return SEAL_DONE_BEFORE;
+    struct journal *journal = journal_open(folder, error);
+    if (!journal)
+        return SEAL_FAILED;
+    enum seal_outcome outcome =
+        all_have_ended(&journal->processes, error) ? write_archive(journal, folder, options, error) : SEAL_FAILED;
+    journal->trace.close(&journal->trace);
+    return outcome == SEAL_DONE_WITH_DAMAGE && !keep_damaged_journal(folder, error) ? SEAL_FAILED : outcome;
+}
+
+enum seal_outcome seal_folder(const char *folder, const struct seal_options *options, struct error *error) {
+    /* A second seal waits here, and then finds the anchor. A file system without locks only loses that courtesy. */
+    char *run_path = must_format("%s/" RUN_FILE, folder);
+    int lock = open(run_path, O_RDWR | O_CLOEXEC);
+    while (lock >= 0 && flock(lock, LOCK_EX) != 0 && errno == EINTR) {
+    }
+    enum seal_outcome outcome = seal_alone(folder, options, error);
+    /* NFS cannot remove a folder while a file in it is open. */
+    if (lock >= 0)
+        close(lock);
+    free(run_path);
+    if (outcome != SEAL_FAILED && !remove_journal(folder, error))
+        return SEAL_FAILED;
+    return outcome;
+}

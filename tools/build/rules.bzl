@@ -1,0 +1,45 @@
+"""The compiler settings that all of spur shares."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+
+_WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wshadow"]
+
+_C_OPTIONS = _WARNINGS + [
+    "-std=gnu11",
+    "-D_GNU_SOURCE",
+    "-fvisibility=hidden",
+    "-Wformat=2",
+    "-Wmissing-prototypes",
+    "-Wstrict-prototypes",
+    "-Wvla",
+]
+
+_CXX_OPTIONS = _WARNINGS + ["-std=c++17", "-Wno-missing-field-initializers"]
+
+def c_library(name, copts = [], **kwargs):
+    cc_library(name = name, copts = _C_OPTIONS + copts, **kwargs)
+
+def c_binary(name, copts = [], **kwargs):
+    cc_binary(name = name, copts = _C_OPTIONS + copts, **kwargs)
+
+def c_shared_library(name, exports, linkopts = [], additional_linker_inputs = [], **kwargs):
+    """A shared library that exports only what the version script `exports` lists, and is never unloaded."""
+    c_binary(
+        name = name,
+        linkshared = True,
+        additional_linker_inputs = additional_linker_inputs + [exports],
+        linkopts = linkopts + [
+            "-Wl,-soname," + name,
+            "-Wl,--version-script=$(location {})".format(exports),
+            "-Wl,-z,nodelete",
+            "-Wl,-z,defs",
+        ],
+        **kwargs
+    )
+
+def test_library(name, deps = [], **kwargs):
+    cc_library(name = name, testonly = True, copts = _CXX_OPTIONS, deps = deps + ["@gtest"], **kwargs)
+
+def google_test(name, deps = [], **kwargs):
+    """A Google Test program made of NAME.cc. Test code is not optimised, which halves its build time."""
+    cc_test(name = name, srcs = [name + ".cc"], copts = _CXX_OPTIONS + ["-O0"], deps = deps + ["@gtest"], **kwargs)
