@@ -59,7 +59,7 @@ enum slot_kind {
     SLOT_IRECV,            /*               request */
     SLOT_IRECV_DONE,       /* communicator  bytes      (peer, tag) (0, request) */
     SLOT_CANCELLED,        /*               request */
-    SLOT_COLLECTIVE,       /* */
+    SLOT_COLLECTIVE,       /* nothing */
     SLOT_COLLECTIVE_DONE,  /* communicator  sent       (operation, root) (0, received) */
     SLOT_ICOLLECTIVE,      /*               request */
     SLOT_ICOLLECTIVE_DONE, /* communicator  sent       (operation, root) (0, received) (0, request) */

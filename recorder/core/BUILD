@@ -1,0 +1,45 @@
+load("//tools/build:rules.bzl", "c_library", "c_shared_library")
+
+package(default_visibility = ["//tools/build:recorder_users"])
+
+c_library(
+    name = "host",
+    hdrs = [
+        "clock.h",
+        "host.h",
+    ],
+    deps = [
+        "//formats/journal:layout",
+        "//formats/model:records",
+    ],
+)
+
+c_library(
+    name = "core",
+    srcs = [
+        "api.c",
+        "clock.c",
+        "guest.c",
+        "guest.h",
+        "heartbeat.c",
+        "heartbeat.h",
+        "lifetime.c",
+        "session.c",
+        "session.h",
+        "threads.c",
+        "threads.h",
+    ],
+    linkopts = ["-pthread"],
+    deps = [
+        ":host",
+        "//formats/journal:writer",
+        "//recorder/include",
+    ],
+    alwayslink = True,
+)
+
+c_shared_library(
+    name = "libspur.so.0",
+    exports = "exports.map",
+    deps = [":core"],
+)

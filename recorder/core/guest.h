@@ -1,0 +1,19 @@
+/* Good manners for the slow path, which runs on the program's own threads. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Static TLS needs no allocation and no call. The recorder uses a few words, so it also fits when dlopen loads it. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+struct visit {
+    int saved_errno, cancel_state;
+};
+
+/* Keeps errno, and holds off cancellation, which would otherwise strike at a write while a lock is held. False if this
+ * thread is already inside (through a signal handler, or a malloc that calls spur); the caller then gives up. */
+bool visit_begin(struct visit *visit);
+void visit_end(const struct visit *visit);
+
+/* One line on stderr, written at once and without stdio. */
+void guest_say(const char *message);

@@ -1,0 +1,72 @@
+/* What the core offers to spur's other libraries in the process, such as the MPI wrappers. It is private to one build
+ * of spur, and no part of the API. */
+#pragma once
+
+#include "formats/journal/entry.h"
+#include "formats/model/region.h"
+#include "recorder/core/clock.h"
+
+/* A thread that is being recorded. Only that thread uses it. */
+struct recorder_thread {
+    struct ring *ring;
+    /* Empties the ring. False if recording has stopped; the ring then stays full. */
+    bool (*flush)(struct recorder_thread *thread);
+    bool use_counter;
+    bool in_mpi; /* inside a wrapped call, so that what MPI calls in turn is not recorded */
+};
+
+enum { RECORDER_HOST_VERSION = 1 };
+
+/* All of these are safe from any thread, and keep errno. */
+struct recorder_host {
+    uint32_t version;
+    bool (*is_wanted)(void);                 /* whether this process was asked to record */
+    struct recorder_thread *(*thread)(void); /* the calling thread; NULL while it is not being recorded */
+    uint32_t (*region)(const char *name, enum region_kind kind, enum region_role role);
+    void (*define)(const struct entry *entry);
+    void (*stop)(const char *cause); /* gives up recording, and says why */
+    void (*warn)(const char *message);
+};
+
+__attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);
+
+/* The hot path. A record is written in three steps: reserve its slots, put them, publish them. */
+
+/* Gives the first of `count` free slots in `*at`. False if the record must be dropped. */
+static inline bool ring_reserve(struct recorder_thread *thread, uint32_t count, uint32_t *at) {
+    *at = thread->ring->state.used;
+    if (__builtin_expect(*at + count <= RING_SLOTS, 1))
+        return true;
+    bool flushed = thread->flush(thread);
+    *at = thread->ring->state.used;
+    return flushed;
+}
+
+static inline void ring_put(struct ring *ring, uint32_t at, unsigned kind, uint32_t reference, uint64_t value) {
+    ring->slots.tags[at] = slot_tag(kind, reference);
+    ring->slots.values[at] = value;
+}
+
+/* Release order, so that whoever sees the new count, after a kill or from another process, sees the slots. */
+static inline void ring_publish(struct ring *ring, uint32_t used) {
+    __atomic_store_n(&ring->state.used, used, __ATOMIC_RELEASE);
+}
+
+/* A record of one slot, at the time of the record before it. */
+static inline void record_untimed(struct recorder_thread *thread, unsigned kind, uint32_t reference, uint64_t value) {
+    uint32_t at;
+    if (ring_reserve(thread, 1, &at)) {
+        ring_put(thread->ring, at, kind, reference, value);
+        ring_publish(thread->ring, at + 1);
+    }
+}
+
+/* A record of one slot, at the present time. */
+static inline void record_now(struct recorder_thread *thread, unsigned kind, uint32_t reference) {
+    uint32_t at;
+    if (ring_reserve(thread, 1, &at)) {
+        struct ring *ring = thread->ring;
+        ring_put(ring, at, kind | SLOT_TIMED, reference, clock_ticks(thread->use_counter));
+        ring_publish(ring, at + 1);
+    }
+}

@@ -1,0 +1,61 @@
+/* Start, fork and exit of the process. No signal is handled: the journal needs no last words. */
+#include <stdlib.h>
+
+#include "recorder/core/heartbeat.h"
+#include "recorder/core/threads.h"
+
+/* The lock is held across fork, so that the child gets the table of regions in one piece. */
+static THREAD_LOCAL bool locked_for_fork;
+
+static void before_fork(void) {
+    struct visit visit;
+    locked_for_fork = visit_begin(&visit);
+    if (locked_for_fork) {
+        pthread_mutex_lock(&session.lock);
+        visit_end(&visit);
+    }
+}
+
+static void after_fork(void) {
+    if (locked_for_fork)
+        pthread_mutex_unlock(&session.lock);
+}
+
+static void after_fork_in_child(void) {
+    struct visit visit;
+    bool visiting = visit_begin(&visit);
+    threads_forget();
+    heartbeat_forget();
+    session_restart();
+    after_fork();
+    if (visiting)
+        visit_end(&visit);
+}
+
+/* Nothing is closed, so handlers, destructors and threads that run later are still recorded. */
+static void at_exit(int status, void *unused) {
+    (void)unused;
+    struct visit visit;
+    if (!visit_begin(&visit))
+        return;
+    pthread_mutex_lock(&session.lock);
+    if (session_is_this_process()) {
+        threads_exit();
+        session_exit(status);
+    }
+    pthread_mutex_unlock(&session.lock);
+    visit_end(&visit);
+}
+
+__attribute__((constructor(101))) static void at_start(void) {
+    struct visit visit;
+    if (!visit_begin(&visit))
+        return;
+    pthread_mutex_lock(&session.lock);
+    session_configure();
+    pthread_mutex_unlock(&session.lock);
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    if (session.asked)
+        on_exit(at_exit, NULL);
+    visit_end(&visit);
+}

@@ -1,0 +1,154 @@
+/* Starts and stops the journal, and keeps the table of regions. */
+#include "recorder/core/session.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "formats/base/io.h"
+#include "formats/base/names.h"
+#include "formats/journal/folder.h"
+#include "formats/journal/launcher.h"
+#include "recorder/core/clock.h"
+#include "recorder/core/guest.h"
+
+struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static char folder[PATH_MAX];
+static uint64_t run;
+static struct process_numbers process;
+static struct names regions; /* a region's id is its number here plus 1 */
+static VECTOR(uint8_t) roles;
+
+static void set_state(enum session_state state) {
+    __atomic_store_n(&session.state, state, __ATOMIC_RELAXED);
+}
+
+static void note_start(void) {
+    struct clock_pair start = clock_pair_now(session.use_counter);
+    process.start_unix_ns = clock_ns(CLOCK_REALTIME);
+    process.start_ticks = start.ticks;
+    process.start_monotonic_ns = start.monotonic_ns;
+    process.pid = (uint64_t)getpid();
+}
+
+/* The path is made absolute now, since the program may change its directory. */
+static bool set_folder(const char *output) {
+    char current[PATH_MAX] = "";
+    return output[0] == '/' ? join_path(folder, "", output + 1)
+                            : getcwd(current, sizeof current) && join_path(folder, current, output);
+}
+
+void session_configure(void) {
+    if (session.state != SESSION_UNKNOWN)
+        return;
+    const char *output = secure_getenv(OUTPUT_VARIABLE);
+    session.asked = output && *output;
+    set_state(session.asked ? SESSION_WANTED : SESSION_OFF);
+    if (!session.asked)
+        return;
+    if (!set_folder(output)) {
+        struct error error;
+        error_set_system(&error, "cannot use " OUTPUT_VARIABLE "=%s", output);
+        session_stop(&error);
+        return;
+    }
+    session.use_counter = clock_counter_is_usable();
+    process.clock_domain = clock_domain(session.use_counter);
+    struct launcher launcher = launcher_detect();
+    process.job = launcher.job;
+    process.launcher_rank = launcher.rank;
+    process.launcher_size = launcher.size;
+    const char *given_run = getenv(RUN_VARIABLE);
+    run = given_run ? strtoull(given_run, NULL, 16) : launcher.size > 1 ? launcher.job : unique_number();
+    note_start();
+}
+
+void session_stop(const struct error *cause) {
+    if (session.state == SESSION_OFF)
+        return;
+    bool had_started = session.state == SESSION_RECORDING;
+    set_state(SESSION_OFF);
+    if (had_started)
+        journal_end(&session.journal, JOURNAL_STOPPED, clock_pair_now(session.use_counter), 0);
+    struct error message = *cause;
+    error_advise(&message, had_started ? "Recording of process %d stops here; the program goes on"
+                                       : "Process %d is not recorded; the program goes on",
+                 (int)getpid());
+    guest_say(message.message);
+}
+
+void session_define(const struct entry *entry) {
+    struct error error;
+    if (session.state == SESSION_RECORDING && !journal_define(&session.journal, entry, &error))
+        session_stop(&error);
+}
+
+static void define_region(uint32_t number) {
+    const struct name *name = &regions.list.items[number];
+    session_define(&(struct entry){.kind = ENTRY_REGION,
+                                   .region = {.id = number + 1, .kind = name->kind, .role = roles.items[number]},
+                                   .text = name->bytes,
+                                   .text_bytes = name->size});
+}
+
+static void define_command(void) {
+    static char arguments[4096];
+    ssize_t size = read_start("/proc/self/cmdline", arguments, sizeof arguments);
+    if (size > 0)
+        session_define(&(struct entry){.kind = ENTRY_COMMAND, .text = arguments, .text_bytes = (size_t)size});
+}
+
+bool session_start(void) {
+    session_configure();
+    if (session.state != SESSION_WANTED)
+        return session.state == SESSION_RECORDING;
+    struct error error;
+    enum claim claim = folder_claim(folder, run, &error);
+    if (claim == CLAIM_TAKEN)
+        error_set(&error, "%s already holds a trace. Remove it, or set " OUTPUT_VARIABLE " to another folder", folder);
+    if (claim != CLAIM_OURS || !journal_create(&session.journal, folder, &process, &error)) {
+        session_stop(&error);
+        return false;
+    }
+    set_state(SESSION_RECORDING);
+    define_command();
+    for (uint32_t number = 0; number < regions.list.count; number++)
+        define_region(number);
+    /* With the pair from the start, this gives the clock's rate even if the process is killed at once. */
+    journal_beat(&session.journal, clock_pair_now(session.use_counter));
+    return session.state == SESSION_RECORDING;
+}
+
+uint32_t session_region(const char *name, enum region_kind kind, enum region_role role) {
+    if (!name || !VECTOR_RESERVE(&roles, 1))
+        return 0;
+    uint32_t number = names_add_bytes(&regions, kind, name, strnlen(name, ENTRY_MAX_TEXT_BYTES));
+    if (number == NONE)
+        return 0;
+    if (number == roles.count) {
+        roles.items[roles.count++] = (uint8_t)role;
+        define_region(number);
+    }
+    return number + 1;
+}
+
+bool session_is_this_process(void) {
+    return process.pid == (uint64_t)getpid();
+}
+
+void session_exit(int status) {
+    if (session.state == SESSION_RECORDING)
+        journal_end(&session.journal, JOURNAL_EXITED, clock_pair_now(session.use_counter), status & 0xFF);
+}
+
+void session_restart(void) {
+    if (session.state != SESSION_RECORDING && session.state != SESSION_WANTED)
+        return;
+    if (session.state == SESSION_RECORDING)
+        journal_release(&session.journal, false);
+    set_state(SESSION_WANTED);
+    /* It is no rank of the job, though its journal goes beside that of the rank that started it. */
+    process.launcher_size = 0;
+    note_start();
+}

@@ -1,0 +1,51 @@
+/* The process's one recording: whether it is on, its journal, and its regions. */
+#pragma once
+
+#include <pthread.h>
+
+#include "formats/journal/writer.h"
+#include "formats/model/region.h"
+
+enum session_state {
+    SESSION_UNKNOWN,   /* the environment has not been read */
+    SESSION_WANTED,    /* no record yet. The journal starts with the first, so shells and launchers leave none */
+    SESSION_RECORDING, /* the journal exists */
+    SESSION_OFF,       /* not asked for, or given up */
+};
+
+struct session {
+    enum session_state state; /* read without the lock */
+    bool asked, use_counter;
+    pthread_mutex_t lock;
+    struct journal_writer journal;
+};
+
+extern struct session session __attribute__((visibility("hidden")));
+
+static inline enum session_state session_state(void) {
+    return __atomic_load_n(&session.state, __ATOMIC_RELAXED);
+}
+
+/* The functions below need a visit (guest.h) and the lock. */
+
+/* Reads the environment, once. */
+void session_configure(void);
+
+/* Creates the journal if that is still to do. False unless the process is recording. */
+bool session_start(void);
+
+/* Marks the journal, and tells the user once. */
+void session_stop(const struct error *cause);
+
+void session_define(const struct entry *entry);
+
+/* The region's id, also while nothing is recorded. 0 if the name is NULL or memory ran out. */
+uint32_t session_region(const char *name, enum region_kind kind, enum region_role role);
+
+/* False in a child that was made without fork's handlers, which must not speak for its parent. */
+bool session_is_this_process(void);
+
+void session_exit(int status);
+
+/* In a forked child, which gets a journal of its own if it records anything. */
+void session_restart(void);

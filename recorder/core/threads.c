@@ -1,0 +1,218 @@
+/* The life of a recorded thread. */
+#include "recorder/core/threads.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "formats/base/io.h"
+#include "formats/base/map.h"
+#include "formats/journal/frame.h"
+#include "recorder/core/heartbeat.h"
+
+enum { THREAD_NAME_BYTES = 32 };
+
+/* A ring, with all that its owner of the moment needs. Seats are never freed; a new thread takes a vacant one. */
+struct seat {
+    struct recorder_thread thread;
+    struct frame_coder *coder;
+    struct seat *next, *next_vacant;
+    pid_t system_id; /* 0 while vacant */
+    char name[THREAD_NAME_BYTES];
+};
+
+THREAD_LOCAL struct recorder_thread *current_thread;
+
+/* A destructor of the program's may record after ours gave the ring back. The thread then carries on where it was. */
+static THREAD_LOCAL struct {
+    uint64_t next_slot;
+    uint32_t index;
+    bool known;
+} identity;
+
+static struct seat *all_seats, *vacant_seats;
+static uint32_t last_index, alive_count;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static const uint8_t *encode_ring(struct seat *seat, size_t *size, struct error *error) {
+    const struct ring *ring = seat->thread.ring;
+    return frame_encode(seat->coder, &ring->state, &ring->slots, clock_pair_now(session.use_counter), size, error);
+}
+
+/* Needs the lock. If it fails, the records stay in the ring, where readers find them. */
+static bool store_frame(struct seat *seat, const uint8_t *frame, size_t size, struct error *error) {
+    if (session.state != SESSION_RECORDING)
+        return false;
+    if (!frame || !journal_append_frame(&session.journal, frame, size, error)) {
+        session_stop(error);
+        return false;
+    }
+    struct ring_state *state = &seat->thread.ring->state;
+    uint64_t next_slot = state->first_slot + state->used;
+    __atomic_store_n(&state->used, 0, __ATOMIC_RELEASE);
+    __atomic_store_n(&state->first_slot, next_slot, __ATOMIC_RELEASE);
+    /* A live reader must see the new position before any new slot. */
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    return true;
+}
+
+/* Needs the lock. */
+static bool drain(struct seat *seat) {
+    if (session.state != SESSION_RECORDING || seat->thread.ring->state.used == 0)
+        return session.state == SESSION_RECORDING;
+    struct error error;
+    size_t size = 0;
+    const uint8_t *frame = encode_ring(seat, &size, &error);
+    return store_frame(seat, frame, size, &error);
+}
+
+static bool flush(struct recorder_thread *thread) {
+    struct visit visit;
+    if (thread != current_thread || !visit_begin(&visit))
+        return false;
+    uint64_t start_ticks = clock_ticks(thread->use_counter);
+    /* Coding is most of the work, and threads do it side by side. */
+    struct error error;
+    size_t size = 0;
+    const uint8_t *frame = encode_ring((struct seat *)thread, &size, &error);
+    pthread_mutex_lock(&session.lock);
+    bool stored = store_frame((struct seat *)thread, frame, size, &error);
+    pthread_mutex_unlock(&session.lock);
+    if (stored) {
+        ring_put(thread->ring, 0, SLOT_FLUSH | SLOT_TIMED, 0, start_ticks);
+        ring_put(thread->ring, 1, SLOT_MORE | SLOT_TIMED, 0, clock_ticks(thread->use_counter));
+        ring_publish(thread->ring, 2);
+    } else {
+        current_thread = NULL;
+    }
+    visit_end(&visit);
+    return stored;
+}
+
+static void read_name(const char *path, char name[THREAD_NAME_BYTES]) {
+    read_start(path, name, THREAD_NAME_BYTES);
+    name[strcspn(name, "\n")] = '\0';
+}
+
+/* Programs often name a thread after it has started, so this is asked again when it ends. A thread that only has the
+ * name it inherited from the process stays without one. */
+static void define_name(struct seat *seat) {
+    char path[64];
+    char name[THREAD_NAME_BYTES];
+    char inherited[THREAD_NAME_BYTES];
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/comm", (int)seat->system_id);
+    read_name(path, name);
+    read_name("/proc/self/comm", inherited);
+    if (!name[0] || strcmp(name, inherited) == 0 || strcmp(name, seat->name) == 0)
+        return;
+    memcpy(seat->name, name, sizeof name);
+    session_define(&(struct entry){.kind = ENTRY_THREAD,
+                                   .thread = {seat->thread.ring->state.thread, (uint64_t)seat->system_id},
+                                   .text = name,
+                                   .text_bytes = strlen(name)});
+}
+
+static void detach(void *unused) {
+    (void)unused;
+    struct visit visit;
+    struct seat *seat = (struct seat *)current_thread;
+    if (!seat || !visit_begin(&visit))
+        return;
+    current_thread = NULL;
+    pthread_mutex_lock(&session.lock);
+    define_name(seat);
+    if (drain(seat)) {
+        identity.next_slot = seat->thread.ring->state.first_slot;
+        __atomic_store_n(&seat->thread.ring->state.thread, NONE, __ATOMIC_RELEASE);
+        seat->next_vacant = vacant_seats;
+        vacant_seats = seat;
+    }
+    seat->system_id = 0;
+    alive_count--;
+    pthread_mutex_unlock(&session.lock);
+    visit_end(&visit);
+}
+
+static struct seat *find_seat(void) {
+    struct seat *seat = vacant_seats;
+    if (seat) {
+        vacant_seats = seat->next_vacant;
+        return seat;
+    }
+    struct error error = {"out of memory"};
+    struct frame_coder *coder = frame_coder_new();
+    seat = calloc(1, sizeof *seat);
+    struct ring *ring = coder && seat ? journal_add_ring(&session.journal, &error) : NULL;
+    if (!ring) {
+        frame_coder_free(coder);
+        free(seat);
+        session_stop(&error);
+        return NULL;
+    }
+    *seat = (struct seat){.thread = {.ring = ring, .flush = flush, .use_counter = session.use_counter},
+                          .coder = coder,
+                          .next = all_seats};
+    return all_seats = seat;
+}
+
+static void take_seat(struct seat *seat) {
+    seat->system_id = gettid();
+    seat->name[0] = '\0';
+    seat->thread.in_mpi = false;
+    if (!identity.known) {
+        identity.index = seat->system_id == getpid() ? 0 : ++last_index;
+        identity.known = true;
+    }
+    struct ring_state *state = &seat->thread.ring->state;
+    state->first_slot = identity.next_slot;
+    __atomic_store_n(&state->thread, identity.index, __ATOMIC_RELEASE);
+    define_name(seat);
+
+    has_exit_key = has_exit_key || pthread_key_create(&exit_key, detach) == 0;
+    if (has_exit_key)
+        pthread_setspecific(exit_key, seat);
+    alive_count++;
+    heartbeat_ensure();
+    current_thread = &seat->thread;
+    /* The first record may be one without a time of its own. */
+    record_now(current_thread, SLOT_CLOCK, 0);
+}
+
+struct recorder_thread *thread_attach(void) {
+    struct visit visit;
+    if (!visit_begin(&visit))
+        return NULL;
+    pthread_mutex_lock(&session.lock);
+    struct seat *seat = session_start() ? find_seat() : NULL;
+    if (seat)
+        take_seat(seat);
+    pthread_mutex_unlock(&session.lock);
+    visit_end(&visit);
+    return current_thread;
+}
+
+bool threads_are_alive(void) {
+    return alive_count > 0;
+}
+
+void threads_exit(void) {
+    for (struct seat *seat = all_seats; seat; seat = seat->next)
+        if (seat->system_id != 0 && session.state == SESSION_RECORDING)
+            define_name(seat);
+    if (current_thread && drain((struct seat *)current_thread))
+        record_now(current_thread, SLOT_CLOCK, 0);
+}
+
+void threads_forget(void) {
+    /* A wrapper further up the stack may still hold the thread. It finds a ring that is full for good. */
+    static struct ring_state full __attribute__((aligned(8))) = {.used = RING_SLOTS};
+    if (current_thread)
+        current_thread->ring = (struct ring *)&full;
+    current_thread = NULL;
+    memset(&identity, 0, sizeof identity);
+    /* The seats are not freed: another thread may have been in the midst of using its coder. */
+    all_seats = vacant_seats = NULL;
+    last_index = alive_count = 0;
+}

@@ -1,0 +1,27 @@
+/* Gives each thread a ring when it first records, empties full rings into frames, and takes rings back for reuse. */
+#pragma once
+
+#include "recorder/core/guest.h"
+#include "recorder/core/host.h"
+#include "recorder/core/session.h"
+
+extern THREAD_LOCAL struct recorder_thread *current_thread __attribute__((visibility("hidden")));
+
+__attribute__((cold)) struct recorder_thread *thread_attach(void);
+
+/* The calling thread; NULL if it is not being recorded. */
+static inline struct recorder_thread *thread_get(void) {
+    struct recorder_thread *thread = current_thread;
+    return thread || session_state() == SESSION_OFF ? thread : thread_attach();
+}
+
+/* The functions below need a visit (guest.h) and the session's lock. */
+
+/* Whether any recorded thread is still running. */
+bool threads_are_alive(void);
+
+/* Moves the calling thread's records into a frame, where they are checksummed, and notes all threads' names. */
+void threads_exit(void);
+
+/* In a forked child, where the rings are gone. */
+void threads_forget(void);

@@ -1,0 +1,11 @@
+load("//tools/build:rules.bzl", "c_library")
+
+package(default_visibility = ["//tools/build:recorder_users"])
+
+exports_files(["spur/spur.h"])
+
+c_library(
+    name = "include",
+    hdrs = ["spur/spur.h"],
+    includes = ["."],
+)

@@ -1,0 +1,70 @@
+/* spur's API: name the parts of your program, and count its flops. Link with `pkg-config --cflags --libs spur`.
+ *
+ * Nothing needs to be started or finished. Recording is on under `spur record`, or with SPUR_OUTPUT=DIR in the
+ * environment; otherwise these calls do next to nothing. They are safe from any thread, before MPI_Init and after
+ * MPI_Finalize, but not from a signal handler. They never fail and keep errno: a call that makes no sense is ignored,
+ * and `spur summary` reports it. */
+#ifndef SPUR_SPUR_H
+#define SPUR_SPUR_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SPUR_API __attribute__((visibility("default")))
+
+/* Handles hold for the whole process. 0 is never a valid one. */
+typedef uint32_t spur_event;
+typedef uint32_t spur_stage;
+
+/* The event of that name; the same name gives the same event. The name is copied. */
+SPUR_API spur_event spur_event_register(const char *name);
+
+/* End an event on the thread that began it. Events may nest, recurse and overlap. */
+SPUR_API void spur_event_begin(spur_event event);
+SPUR_API void spur_event_end(spur_event event);
+
+/* A stage is a phase of the run with a table of its own. A thread that has pushed none follows the main thread. */
+SPUR_API spur_stage spur_stage_register(const char *name);
+SPUR_API void spur_stage_push(spur_stage stage);
+SPUR_API void spur_stage_pop(void);
+
+/* Adds floating-point operations to all events that are open on this thread. */
+SPUR_API void spur_flops(double count);
+
+/* SPUR_SECTION("name"); is an event that ends with its scope, however that is left (except by longjmp). A literal
+ * name is looked up once, any other name each time. */
+#define SPUR_SECTION(name) SPUR_SECTION_NUMBERED_(name, __COUNTER__)
+
+/* What follows only serves that macro. */
+
+#define SPUR_SECTION_NUMBERED_(name, number) SPUR_SECTION_DECLARED_(name, number)
+/* The enum makes the compiler decide before it inlines: one section in a function must not keep one caller's name. */
+#define SPUR_SECTION_DECLARED_(name, number)                                                                           \
+    enum { spur_is_literal_##number = __extension__ __builtin_constant_p(name) };                                      \
+    static spur_event spur_known_##number;                                                                             \
+    __attribute__((cleanup(spur_section_end_), unused)) const spur_event spur_section_##number =                       \
+        spur_section_begin_(name, spur_is_literal_##number != 0, &spur_known_##number)
+
+static inline spur_event spur_section_begin_(const char *name, int is_literal, spur_event *known) {
+    spur_event event = __atomic_load_n(known, __ATOMIC_ACQUIRE);
+    if (!event) {
+        event = spur_event_register(name);
+        if (is_literal)
+            __atomic_store_n(known, event, __ATOMIC_RELEASE);
+    }
+    spur_event_begin(event);
+    return event;
+}
+
+static inline void spur_section_end_(const spur_event *event) {
+    spur_event_end(*event);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

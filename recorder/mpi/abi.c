@@ -1,0 +1,43 @@
+/* Binds the wrappers to the process's MPI. */
+#include "recorder/mpi/abi.h"
+
+#include <string.h>
+
+#include "recorder/mpi/wrappers.h"
+
+struct abi abi = {.lock = PTHREAD_MUTEX_INITIALIZER};
+struct real_functions real;
+
+#ifdef OPEN_MPI
+/* Open MPI's predefined handles are the addresses of its variables. */
+#undef OMPI_PREDEFINED_GLOBAL
+#define OMPI_PREDEFINED_GLOBAL(type, variable) ((type)binding->find_variable(#variable))
+#endif
+
+bool spur_internal_bind_mpi(const struct mpi_binding *binding) {
+    bool complete = binding->host->version == RECORDER_HOST_VERSION;
+    abi.host = binding->host;
+#define X(name) complete &= (abi.name = binding->find_function("PMPI_" #name)) != NULL;
+    MPI_QUERIES(X)
+#undef X
+    abi.world = MPI_COMM_WORLD;
+    abi.self = MPI_COMM_SELF;
+    abi.null_communicator = MPI_COMM_NULL;
+    abi.byte = MPI_BYTE;
+    abi.null_type = MPI_DATATYPE_NULL;
+    abi.null_request = MPI_REQUEST_NULL;
+    abi.no_process_message = MPI_MESSAGE_NO_PROC;
+    if (!complete || !abi.world || !abi.byte)
+        return false;
+    for (int i = 0; i < FUNCTION_COUNT; i++) {
+        if (!wrappers[i].function || !binding->functions[i])
+            continue;
+        memcpy(wrappers[i].real, &binding->functions[i], sizeof(entry_point));
+        binding->functions[i] = wrappers[i].function;
+    }
+    return true;
+}
+
+void abi_out_of_memory(void) {
+    abi.host->stop("out of memory");
+}

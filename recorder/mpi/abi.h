@@ -1,0 +1,75 @@
+/* The MPI that the wrappers are built for. They are not linked with it, so that they can never load a second MPI into
+ * the process: every function and every predefined handle is looked up in the one that is there. */
+#pragma once
+
+#include <mpi.h>
+#include <pthread.h>
+
+#include "recorder/mpi/plugin.h"
+#include "recorder/mpi/real.h"
+
+/* Local queries that the wrappers make. */
+#define MPI_QUERIES(X)                                                                                                 \
+    X(Comm_group)                                                                                                      \
+    X(Comm_rank)                                                                                                       \
+    X(Comm_remote_group)                                                                                               \
+    X(Comm_remote_size)                                                                                                \
+    X(Comm_size)                                                                                                       \
+    X(Comm_test_inter)                                                                                                 \
+    X(Error_class)                                                                                                     \
+    X(Get_elements_x)                                                                                                  \
+    X(Group_free)                                                                                                      \
+    X(Group_translate_ranks)                                                                                           \
+    X(Query_thread)                                                                                                    \
+    X(Test_cancelled)                                                                                                  \
+    X(Type_size_x)
+
+struct abi {
+    const struct recorder_host *host;
+#define X(name) __typeof__(PMPI_##name) *name; /* NOLINT(bugprone-macro-parentheses): a declarator */
+    MPI_QUERIES(X)
+#undef X
+    MPI_Comm world, self, null_communicator;
+    MPI_Datatype byte, null_type;
+    MPI_Request null_request;
+    MPI_Message no_process_message;
+    bool threads_call_at_once; /* MPI_THREAD_MULTIPLE */
+    pthread_mutex_t lock;      /* of the tables of communicators and requests */
+};
+
+extern struct abi abi __attribute__((visibility("hidden")));
+extern struct real_functions real __attribute__((visibility("hidden")));
+
+/* Handles are pointers in one ABI and integers in another. */
+#define HANDLE_KEY(handle) ((uint64_t)(uintptr_t)(handle))
+
+static inline void tables_lock(void) {
+    if (abi.threads_call_at_once)
+        pthread_mutex_lock(&abi.lock);
+}
+
+static inline void tables_unlock(void) {
+    if (abi.threads_call_at_once)
+        pthread_mutex_unlock(&abi.lock);
+}
+
+/* Asking for the size of no type would call the error handler before the program's own call could. */
+static inline bool is_type(MPI_Datatype type) {
+    return type && type != abi.null_type;
+}
+
+static inline uint64_t bytes_of(MPI_Count count, MPI_Datatype type) {
+    MPI_Count size = 0;
+    if (count > 0 && is_type(type))
+        abi.Type_size_x(type, &size);
+    return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
+}
+
+static inline uint64_t bytes_in_status(const MPI_Status *status) {
+    MPI_Count bytes = 0;
+    abi.Get_elements_x(status, abi.byte, &bytes);
+    return bytes > 0 ? (uint64_t)bytes : 0;
+}
+
+/* Without its tables the recorder would write wrong records, so it stops. */
+void abi_out_of_memory(void);

@@ -1,0 +1,46 @@
+/* One recorded MPI call. It reads the clock twice, however many records it writes: what starts in the call takes the
+ * time of its Enter, and what completes in it shares one time with its Leave. */
+#pragma once
+
+#include "recorder/mpi/abi.h"
+
+struct call {
+    struct recorder_thread *thread;
+    uint32_t region;
+    bool has_end_time;
+};
+
+extern uint32_t function_regions[FUNCTION_COUNT] __attribute__((visibility("hidden")));
+
+/* A function is defined when it is first called, which keeps the definitions short. */
+__attribute__((cold)) uint32_t call_define_region(enum mpi_function function);
+
+/* False if the call is not to be recorded: recording is off, or MPI itself is the caller. */
+static inline bool call_enter(struct call *call, enum mpi_function function) {
+    /* Room for a usual call, so that the time of a flush is not taken for MPI's. */
+    enum { HEADROOM_SLOTS = 64 };
+    struct recorder_thread *thread = abi.host->thread();
+    uint32_t at;
+    if (!thread || thread->in_mpi || !ring_reserve(thread, HEADROOM_SLOTS, &at))
+        return false;
+    uint32_t region = __atomic_load_n(&function_regions[function], __ATOMIC_ACQUIRE);
+    *call = (struct call){thread, region ? region : call_define_region(function), false};
+    thread->in_mpi = true;
+    record_now(thread, SLOT_ENTER, call->region);
+    return true;
+}
+
+/* Call before the first record of something that completed. */
+static inline void call_note_end(struct call *call) {
+    if (!call->has_end_time)
+        record_now(call->thread, SLOT_CLOCK, 0);
+    call->has_end_time = true;
+}
+
+static inline void call_leave(struct call *call) {
+    if (call->has_end_time)
+        record_untimed(call->thread, SLOT_LEAVE, call->region, 0);
+    else
+        record_now(call->thread, SLOT_LEAVE, call->region);
+    call->thread->in_mpi = false;
+}

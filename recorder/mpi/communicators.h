@@ -1,0 +1,37 @@
+/* The process's communicators. All members work out the same identity for one, without a message. Any thread may
+ * call these. */
+#pragma once
+
+#include "recorder/mpi/abi.h"
+
+struct communicator {
+    uint32_t id;                 /* in this process's records */
+    int rank, size, remote_size; /* the last is 0 unless it is an inter-communicator */
+    uint64_t identity;
+    uint64_t children; /* how many calls have derived communicators from it */
+    enum communicator_form form;
+};
+
+static inline int communicator_peer_count(const struct communicator *communicator) {
+    return communicator->remote_size ? communicator->remote_size : communicator->size;
+}
+
+/* After MPI_Init. */
+void world_begin(void);
+
+/* Never NULL. One that spur does not know, such as a link to a spawned job, has the id NONE and the size 0. */
+const struct communicator *communicator_find(MPI_Comm handle);
+
+/* After a call that all members of `parent` make. `child` may be MPI_COMM_NULL. */
+void communicator_derive(MPI_Comm parent, MPI_Comm child);
+
+/* The same for a duplicate that cannot be asked anything yet. */
+void communicator_copy(MPI_Comm parent, MPI_Comm child);
+
+/* After a call that only the members of `child` make. */
+void communicator_assemble(MPI_Comm parent, int tag, MPI_Comm child);
+
+void communicator_rename(MPI_Comm handle, const char *name);
+
+/* Before the handle is freed; afterwards another thread may get the same one. */
+void communicator_forget(const MPI_Comm *handle);

@@ -1,0 +1,132 @@
+#!/usr/bin/env python3
+"""Turns functions.txt into C: generate.py TABLE NAMES_H REAL_H WRAPPERS_C."""
+import re
+import sys
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Dict, Iterator, List, Tuple
+
+HOOKS = ("first", "before", "after", "always", "moves")
+BANNER = "/* Made by generate.py from functions.txt. */\n"
+
+Types = Dict[str, Tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    role: str
+    flags: List[str]
+    parameters: List[str]
+    hooks: List[Tuple[str, str]] = field(default_factory=list)
+
+    def statements(self, hook: str) -> List[str]:
+        return [text for kind, text in self.hooks if kind == hook]
+
+
+def parse(path: Path) -> Tuple[Types, List[Function]]:
+    types: Types = {}
+    functions: List[Function] = []
+    role = "FUNCTION"
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        word, _, rest = line.strip().partition(" ")
+        if not word or word.startswith("#"):
+            continue
+        if line.startswith(" "):
+            if word not in HOOKS or not functions:
+                sys.exit(f"{path}:{number}: expected one of {', '.join(HOOKS)} under a function")
+            functions[-1].hooks.append((word, rest))
+        elif word == "type":
+            forms, _, names = rest.partition(":")
+            small, _, large = forms.partition(" / ")
+            types.update({name: (small, large or small) for name in names.split()})
+        elif word == "role":
+            role = rest
+        else:
+            untyped = [name for name in rest.split() if name not in types]
+            if untyped:
+                sys.exit(f"{path}:{number}: no type line names {', '.join(untyped)}")
+            name, *flags = re.findall(r"\w+", word)
+            functions.append(Function(name, role, flags, rest.split()))
+    return types, functions
+
+
+def collective_forms(function: Function) -> Iterator[Function]:
+    """A collective's row stands for its blocking, non-blocking and persistent forms."""
+    if not function.statements("moves"):
+        yield function
+        return
+    (moves,) = function.statements("moves")
+    find = ("before", "const struct communicator *on = communicator_find(comm)")
+    yield replace(function, hooks=[
+        find,
+        ("before", "collective_begin(&call)"),
+        ("after", f"collective_end(&call, {moves})"),
+    ])
+    yield replace(function, name="I" + function.name.lower(), parameters=function.parameters + ["request"],
+                  hooks=[find, ("after", f"request_start(&call, request, {moves})")])
+    yield replace(function, name=function.name + "_init", flags=function.flags + ["mpi4"],
+                  parameters=function.parameters + ["info", "request"],
+                  hooks=[find, ("after", f"request_prepare(request, {moves})")])
+
+
+def all_forms(rows: List[Function]) -> Iterator[Function]:
+    for row in rows:
+        for function in collective_forms(row):
+            yield function
+            if "large" in function.flags:
+                yield replace(function, name=function.name + "_c", flags=function.flags + ["mpi4", "large_form"])
+
+
+def guarded(function: Function, text: str) -> str:
+    return f"#if MPI_VERSION >= 4\n{text}#endif\n" if "mpi4" in function.flags else text
+
+
+def wrapper(function: Function, types: Types) -> str:
+    form = "large_form" in function.flags
+    declaration = ", ".join(f"{types[name][form]} {name}" for name in function.parameters) or "void"
+    real_call = f"real.{function.name}({', '.join(function.parameters)})"
+    lines = [f"{text};" for text in function.statements("first")]
+    lines += ["struct call call;", f"if (!call_enter(&call, FUNCTION_{function.name}))", f"    return {real_call};"]
+    lines += [f"{text};" for text in function.statements("before")]
+    lines += [f"int result = {real_call};"]
+    if function.statements("after"):
+        lines += ["if (result == MPI_SUCCESS) {", *(f"    {text};" for text in function.statements("after")), "}"]
+    lines += [f"{text};" for text in function.statements("always")]
+    lines += ["call_leave(&call);", "return result;"]
+    body = "".join(f"    {line}\n" for line in lines)
+    check = f"__builtin_types_compatible_p(__typeof__(wrap_{function.name}), __typeof__(PMPI_{function.name}))"
+    return guarded(function, f"static int wrap_{function.name}({declaration}) {{\n{body}}}\n"
+                             f'_Static_assert({check}, "functions.txt and mpi.h differ");\n')
+
+
+def names_header(functions: List[Function]) -> str:
+    rows = "".join(f" \\\n    X({function.name}, ROLE_{function.role})" for function in functions)
+    return f"{BANNER}#pragma once\n\n#define MPI_FUNCTIONS(X){rows}\n"
+
+
+def real_header(functions: List[Function]) -> str:
+    rows = "".join(guarded(each, f"    __typeof__(PMPI_{each.name}) *{each.name};\n") for each in functions)
+    return (f"{BANNER}#pragma once\n\n#include <mpi.h>\n\n"
+            f"/* The MPI library's own entry points. */\nstruct real_functions {{\n{rows}}};\n")
+
+
+def wrappers_source(functions: List[Function], types: Types) -> str:
+    rows = "".join(guarded(each, f"    [FUNCTION_{each.name}] = {{(entry_point)wrap_{each.name}, &real.{each.name}}},\n")
+                   for each in functions)
+    return (f'{BANNER}#include "recorder/mpi/wrappers.h"\n\n'
+            + "\n".join(wrapper(function, types) for function in functions)
+            + f"\nconst struct wrapper wrappers[FUNCTION_COUNT] = {{\n{rows}}};\n")
+
+
+def main() -> None:
+    table, names, real, wrappers = map(Path, sys.argv[1:])
+    types, rows = parse(table)
+    functions = list(all_forms(rows))
+    names.write_text(names_header(functions))
+    real.write_text(real_header(functions))
+    wrappers.write_text(wrappers_source(functions, types))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+/* On the first MPI call, finds the MPI that the process really loaded, and points the jumps at the wrappers for its
+ * ABI, or straight at that MPI if there are none. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "formats/base/error.h"
+#include "formats/base/vector.h"
+#include "recorder/mpi/jumps.h"
+
+static const struct {
+    const char *telltale; /* a name that only libraries of this ABI export */
+    const char *wrappers;
+} abis[] = {
+    {"ompi_mpi_comm_world", "libspur-mpi-openmpi.so"},
+};
+
+static const char *const profiling_names[FUNCTION_COUNT] = {
+#define X(name, role) "PMPI_" #name,
+    MPI_FUNCTIONS(X)
+#undef X
+};
+
+static void *mpi_library = RTLD_NEXT;
+
+static void *object_of(void *address) {
+    Dl_info info;
+    return address && dladdr(address, &info) ? info.dli_fbase : NULL;
+}
+
+static void *find_function(const char *name) {
+    void *found = dlsym(mpi_library, name);
+    /* The comparison also keeps dlsym from being a tail call, which would change what RTLD_NEXT means. */
+    return object_of(found) == object_of(jump_slots) ? NULL : found;
+}
+
+/* The program may hold the copy of a variable that everyone uses, so the search starts with it. */
+static void *find_variable(const char *name) {
+    void *found = dlsym(RTLD_DEFAULT, name);
+    return found ? found : find_function(name);
+}
+
+struct object_search {
+    int remaining;
+    char path[PATH_MAX];
+};
+
+static int copy_object_path(struct dl_phdr_info *object, size_t size, void *data) {
+    (void)size;
+    struct object_search *search = data;
+    if (search->remaining-- > 0)
+        return 0;
+    (void)snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
+    return 1;
+}
+
+/* Python and others load MPI where RTLD_NEXT does not see it. dlopen must not be called during the walk over the
+ * objects, so each step walks anew. */
+static bool find_library(void) {
+    for (int index = 1; !find_function("MPI_Init"); index++) {
+        if (mpi_library != RTLD_NEXT)
+            dlclose(mpi_library);
+        mpi_library = RTLD_NEXT;
+        struct object_search search = {.remaining = index};
+        if (!dl_iterate_phdr(copy_object_path, &search))
+            return false;
+        void *object = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
+        mpi_library = object ? object : RTLD_NEXT;
+    }
+    return true;
+}
+
+static bool load_wrappers(const struct mpi_binding *binding, struct error *error) {
+    size_t abi = 0;
+    while (abi < LENGTH(abis) && !find_function(abis[abi].telltale))
+        abi++;
+    Dl_info info;
+    if (abi == LENGTH(abis))
+        return FAIL(error, "%s is an MPI that spur has no wrappers for",
+                    dladdr(find_function("MPI_Init"), &info) ? info.dli_fname : "the program's MPI");
+
+    const char *own = dladdr(jump_slots, &info) ? info.dli_fname : "";
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%.*s%s", (int)(basename(own) - own), own, abis[abi].wrappers);
+    void *wrappers = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!wrappers)
+        return FAIL(error, "cannot load the wrappers for the program's MPI: %s", dlerror());
+    __typeof__(spur_internal_bind_mpi) *bind = dlsym(wrappers, "spur_internal_bind_mpi");
+    return (bind && bind(binding)) || FAIL(error, "%s does not fit this spur or the program's MPI", path);
+}
+
+/* What a function gives that this MPI does not have: MPI_ERR_OTHER in one ABI, and some error in all. */
+static int missing_function(void) {
+    return 15;
+}
+
+static void set_slot(entry_point *slot, entry_point target) {
+    __atomic_store_n(slot, target ? target : (entry_point)missing_function, __ATOMIC_RELEASE);
+}
+
+static void bind_all(void) {
+    static entry_point functions[FUNCTION_COUNT];
+    for (int i = 0; i < FUNCTION_COUNT; i++)
+        functions[i] = (entry_point)find_function(profiling_names[i]);
+    struct mpi_binding binding = {spur_internal_host(), find_function, find_variable, functions};
+    struct error error;
+    if (binding.host->is_wanted() && !load_wrappers(&binding, &error)) {
+        error_advise(&error, "MPI calls are not recorded; the program goes on");
+        binding.host->warn(error.message);
+    }
+    for (int i = 0; i < FUNCTION_COUNT; i++) {
+        /* Another tool's MPI_X, or a serial stand-in for MPI, must still be called. A tool's call to PMPI_X then comes
+         * back here. */
+        void *by_name = find_function(profiling_names[i] + 1);
+        bool is_mpi_itself = object_of(by_name) == object_of(find_function(profiling_names[i]));
+        set_slot(&jump_slots[i].by_profiling_name, functions[i]);
+        set_slot(&jump_slots[i].by_name, is_mpi_itself ? functions[i] : (entry_point)by_name);
+    }
+}
+
+entry_point jumps_resolve(entry_point *slot) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool bound;
+    int saved_errno = errno;
+    pthread_mutex_lock(&lock);
+    if (!bound && find_library()) {
+        bind_all();
+        bound = true;
+    }
+    entry_point target = bound ? *slot : (entry_point)missing_function;
+    dlerror(); /* the program's next dlerror must not report our look-ups */
+    pthread_mutex_unlock(&lock);
+    errno = saved_errno;
+    return target;
+}

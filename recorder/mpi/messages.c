@@ -1,0 +1,58 @@
+/* Sends, receives and matched probes. */
+#include "recorder/mpi/messages.h"
+
+#include "recorder/mpi/communicators.h"
+#include "recorder/mpi/requests.h"
+
+struct operation describe_send(MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
+    const struct communicator *on = communicator_find(comm);
+    /* MPI_PROC_NULL sends nothing, and neither does a call that MPI is about to refuse. */
+    if (dest < 0 || tag < 0 || count < 0 || (count > 0 && !is_type(type)) || comm == abi.null_communicator ||
+        (on->size > 0 && dest >= communicator_peer_count(on)))
+        return (struct operation){0};
+    return (struct operation){.kind = OPERATION_SEND,
+                              .communicator = on->id,
+                              .peer = (uint32_t)dest,
+                              .tag = (uint32_t)tag,
+                              .bytes = bytes_of(count, type)};
+}
+
+struct operation describe_receive(int source, MPI_Comm comm) {
+    if (source == MPI_PROC_NULL)
+        return (struct operation){0};
+    return (struct operation){.kind = OPERATION_RECEIVE, .communicator = communicator_find(comm)->id};
+}
+
+void send_now(struct call *call, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
+    struct operation send = describe_send(count, type, dest, tag, comm);
+    if (send.kind != OPERATION_NONE)
+        record_message(call, SLOT_SEND, &send);
+}
+
+void receive_now(struct call *call, int result, MPI_Comm comm, const MPI_Status *status) {
+    /* A message that was too long is used up all the same. */
+    int error_class = result;
+    if (result != MPI_SUCCESS && (abi.Error_class(result, &error_class), error_class != MPI_ERR_TRUNCATE))
+        return;
+    call_note_end(call);
+    struct operation receive = {.communicator = communicator_find(comm)->id};
+    if (operation_take_status(&receive, status))
+        record_message(call, SLOT_RECV, &receive);
+}
+
+/* Messages share the table of requests. Flipping this bit gives a key that is no handle in any ABI. */
+static uint64_t message_key(MPI_Message message) {
+    return HANDLE_KEY(message) ^ (uint64_t)1 << 62;
+}
+
+void message_claim(struct call *call, MPI_Comm comm, MPI_Message message) {
+    if (message == abi.no_process_message)
+        return;
+    struct operation receive = describe_receive(MPI_ANY_SOURCE, comm);
+    if (pending_add_claim(message_key(message), &receive))
+        operation_start(call, &receive);
+}
+
+struct operation message_take(const MPI_Message *message) {
+    return message ? pending_take_claim(message_key(*message)) : (struct operation){0};
+}

@@ -1,0 +1,20 @@
+/* Point-to-point messages. */
+#pragma once
+
+#include "recorder/mpi/operation.h"
+
+/* A receive's record needs the status even where the program does not. */
+#define NEED_STATUS(status)                                                                                            \
+    MPI_Status own_status;                                                                                             \
+    (status) = (status) == MPI_STATUS_IGNORE ? &own_status : (status)
+
+struct operation describe_send(MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm);
+struct operation describe_receive(int source, MPI_Comm comm);
+
+/* A blocking send is recorded before the call, so that one that never returns is in the trace. */
+void send_now(struct call *call, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm);
+void receive_now(struct call *call, int result, MPI_Comm comm, const MPI_Status *status);
+
+/* A matched probe takes its message out of the queue, so that is where its receive is posted. */
+void message_claim(struct call *call, MPI_Comm comm, MPI_Message message);
+struct operation message_take(const MPI_Message *message);

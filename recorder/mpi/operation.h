@@ -1,0 +1,28 @@
+/* A send, receive or collective, and the records of its start and its completion. */
+#pragma once
+
+#include "recorder/mpi/call.h"
+
+enum operation_kind { OPERATION_NONE, OPERATION_SEND, OPERATION_RECEIVE, OPERATION_COLLECTIVE };
+
+/* All zeroes is an operation that leaves no record, such as a send to MPI_PROC_NULL. */
+struct operation {
+    uint8_t kind;
+    uint8_t collective;
+    uint32_t communicator;
+    uint32_t peer; /* or the root */
+    uint32_t tag;
+    uint64_t bytes, bytes_received;
+    uint64_t request; /* its id in the records */
+};
+
+/* Writes a record of several slots. `kind` says whether the request is one of them. */
+void record_message(struct call *call, enum slot_kind kind, const struct operation *operation);
+void record_collective(struct call *call, enum slot_kind kind, const struct operation *operation);
+
+/* Fills in who really sent how much. False if the status describes no message. */
+bool operation_take_status(struct operation *operation, const MPI_Status *status);
+
+/* For operations that have a request. */
+void operation_start(struct call *call, const struct operation *operation);
+void operation_complete(struct call *call, struct operation *operation, const MPI_Status *status);

@@ -1,0 +1,24 @@
+/* The table of requests that are not yet complete, or are persistent. Any thread may use it. */
+#pragma once
+
+#include "recorder/mpi/operation.h"
+
+/* Enters a new request, and records its start. */
+void request_start(struct call *call, const MPI_Request *request, struct operation operation);
+
+/* Enters a request for an operation whose start is recorded already. */
+void request_continue(const MPI_Request *request, struct operation operation);
+
+/* Persistent requests. */
+void request_prepare(const MPI_Request *request, struct operation operation);
+void requests_restart(struct call *call, int count, const MPI_Request *requests);
+
+/* Records the end of the request that `variable` held. */
+void request_finish(struct call *call, MPI_Request handle, const MPI_Request *variable, const MPI_Status *status);
+
+void request_note_cancel(const MPI_Request *request);
+void request_free(struct call *call, const MPI_Request *request);
+
+/* The receives of matched probes, under a key that no request has. The first gives the operation its id. */
+bool pending_add_claim(uint64_t key, struct operation *operation);
+struct operation pending_take_claim(uint64_t key);

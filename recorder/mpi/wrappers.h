@@ -1,0 +1,14 @@
+/* All that the generated wrappers use, and the table that they fill. */
+#pragma once
+
+#include "recorder/mpi/collectives.h"
+#include "recorder/mpi/completion.h"
+#include "recorder/mpi/messages.h"
+#include "recorder/mpi/requests.h"
+
+struct wrapper {
+    entry_point function; /* NULL if this MPI's header does not have the function */
+    void *real;           /* its member of `real` */
+};
+
+extern const struct wrapper wrappers[FUNCTION_COUNT];
