@@ -28,11 +28,13 @@ c_library(
     srcs = [
         "files.c",
         "must.c",
+        "shell.c",
         "workers.c",
     ],
     hdrs = [
         "files.h",
         "must.h",
+        "shell.h",
         "workers.h",
     ],
     linkopts = ["-pthread"],

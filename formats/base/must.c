@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 void out_of_memory(void) {
-    (void)fputs("spur: out of memory. Try a smaller --memory or fewer --jobs, or a machine with more memory.\n", stderr);
+    (void)fputs("spur: out of memory. Try a smaller --memory or fewer --jobs, or a machine with more memory.\n",
+                stderr);
     _exit(2);
 }
 

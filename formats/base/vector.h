@@ -13,7 +13,8 @@
 /* Makes room for `more` items. False when memory ran out; the vector is then unchanged. */
 #define VECTOR_RESERVE(vector, more)                                                                                   \
     ((vector)->capacity - (vector)->count >= (more) ||                                                                 \
-     vector_grow(&(vector)->items, &(vector)->capacity, (vector)->count + (more), sizeof(__typeof__(*(vector)->items))))
+     vector_grow(&(vector)->items, &(vector)->capacity, (vector)->count + (more),                                      \
+                 sizeof(__typeof__(*(vector)->items))))
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 

@@ -3,6 +3,7 @@ load("//tools/build:rules.bzl", "c_library")
 c_library(
     name = "layout",
     hdrs = [
+        "clock.h",
         "entry.h",
         "layout.h",
     ],
@@ -12,6 +13,7 @@ c_library(
 c_library(
     name = "writer",
     srcs = [
+        "clock.c",
         "entry.c",
         "folder.c",
         "frame.c",

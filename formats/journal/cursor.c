@@ -90,7 +90,8 @@ static bool load_next_frame(struct journal_cursor *self) {
     size_t index = self->next_frame++;
     if (index < thread->frames.count) {
         struct frame_place place = thread->frames.items[index];
-        self->damaged = !read_frame(self, place, damage) || !decode_frame(self, self->packed.items, place.bytes, damage);
+        self->damaged =
+            !read_frame(self, place, damage) || !decode_frame(self, self->packed.items, place.bytes, damage);
         if (self->damaged)
             error_prefix(damage, "%s" FRAMES_SUFFIX " has a damaged frame at byte %" PRIu64, self->process->base,
                          place.offset);

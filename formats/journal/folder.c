@@ -18,18 +18,27 @@ static bool holds(const char *folder, const char *name) {
     return join_path(path, folder, name) && access(path, F_OK) == 0;
 }
 
-/* The process that created the file may not have written it yet. */
-static bool names_run(const char *path, const char *run_text) {
+static int write_run(char text[RUN_TEXT_BYTES], uint64_t run) {
+    return snprintf(text, RUN_TEXT_BYTES, "%016" PRIx64 "\n", run);
+}
+
+bool folder_is_claimed_by(const char *folder, uint64_t run) {
+    char path[PATH_MAX];
+    char wanted[RUN_TEXT_BYTES];
     char found[RUN_TEXT_BYTES];
+    if (!join_path(path, folder, RUN_FILE))
+        return false;
+    write_run(wanted, run);
+    /* The process that created the file may not have written it yet. */
     for (int waited_ms = 0; read_start(path, found, sizeof found) == 0 && waited_ms < PATIENCE_MS; waited_ms++)
         usleep(1000);
-    return strcmp(found, run_text) == 0;
+    return strcmp(found, wanted) == 0;
 }
 
 enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
     char path[PATH_MAX];
     char text[RUN_TEXT_BYTES];
-    int length = snprintf(text, sizeof text, "%016" PRIx64 "\n", run);
+    int length = write_run(text, run);
     if (holds(folder, ANCHOR_FILE))
         return CLAIM_TAKEN;
     /* Sealing would write over these, and they are not from a journal of ours. */
@@ -41,7 +50,7 @@ enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
     }
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0 && errno == EEXIST)
-        return names_run(path, text) ? CLAIM_OURS : CLAIM_TAKEN;
+        return folder_is_claimed_by(folder, run) ? CLAIM_OURS : CLAIM_TAKEN;
     bool written = descriptor >= 0 && write_at(descriptor, text, (size_t)length, 0);
     if (!written)
         error_set_system(error, "cannot write %s", path);

@@ -1,7 +1,8 @@
 /* The names inside a trace's folder, and the rule that keeps two runs from writing into one.
  *
  *   TRACE/journal/run                       the number of the run that owns the folder
- *   TRACE/journal/RANK/HOST-PID.ring, ...   the processes that one launched rank started (RANK is 0 without a launcher) */
+ *   TRACE/journal/RANK/HOST-PID.ring, ...   the processes that one launched rank started (RANK is 0 without a launcher)
+ */
 #pragma once
 
 #include <stdint.h>
@@ -22,6 +23,8 @@ enum claim { CLAIM_OURS, CLAIM_TAKEN, CLAIM_FAILED };
 /* Makes the folder and claims it for the run, which any number of the run's processes may do at once. CLAIM_TAKEN
  * means that it holds an archive or another run's journal. Only CLAIM_FAILED sets `error`. */
 enum claim folder_claim(const char *folder, uint64_t run, struct error *error);
+
+bool folder_is_claimed_by(const char *folder, uint64_t run);
 
 /* Writes the path of one launched rank's part of the journal into a buffer of PATH_MAX bytes. */
 bool folder_of_rank(char *path, const char *folder, uint32_t rank);

@@ -218,6 +218,15 @@ bool journal_load_processes(const char *rank_folder, struct journal_processes *p
     return good;
 }
 
+bool journal_has_ended(const struct journal_processes *processes, struct error *error) {
+    for (size_t i = 0; i < processes->list.count; i++) {
+        const struct journal_process *process = &processes->list.items[i];
+        if (process->alive)
+            return FAIL(error, "process %" PRIu64 " on %s is still running", process->numbers.pid, process->host);
+    }
+    return true;
+}
+
 void journal_free_processes(struct journal_processes *processes) {
     for (size_t i = 0; i < processes->list.count; i++)
         free_process(&processes->list.items[i]);

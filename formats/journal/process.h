@@ -48,4 +48,7 @@ struct journal_processes {
 /* Adds the processes in one TRACE/journal/RANK folder. One that was killed before it recorded anything is left out. */
 bool journal_load_processes(const char *rank_folder, struct journal_processes *processes, struct error *error);
 
+/* False, naming one, if any of them is alive. */
+bool journal_has_ended(const struct journal_processes *processes, struct error *error);
+
 void journal_free_processes(struct journal_processes *processes);

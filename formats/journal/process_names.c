@@ -7,25 +7,11 @@
 
 #include "formats/base/files.h"
 #include "formats/base/must.h"
+#include "formats/base/shell.h"
 
 static void set_text(char **target, const struct entry *entry) {
     free(*target);
     *target = must(strndup(entry->text, entry->text_bytes));
-}
-
-static void write_shell_word(FILE *out, const char *word, size_t size) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-    bool quoted = size == 0;
-    for (size_t i = 0; i < size; i++)
-        quoted |= !strchr(plain, word[i]);
-    fputs(quoted ? "'" : "", out);
-    for (size_t i = 0; i < size; i++) {
-        if (word[i] == '\'')
-            fputs("'\\''", out);
-        else
-            fputc(word[i], out);
-    }
-    fputs(quoted ? "'" : "", out);
 }
 
 static void set_command(struct journal_process *process, const struct entry *entry) {
@@ -34,10 +20,12 @@ static void set_command(struct journal_process *process, const struct entry *ent
     free(process->command);
     FILE *out = must(open_memstream(&process->command, &size));
     for (size_t at = 0; at < entry->text_bytes;) {
-        size_t length = strnlen(entry->text + at, entry->text_bytes - at);
-        fputs(at ? " " : "", out);
-        write_shell_word(out, entry->text + at, length);
-        at += length + 1;
+        char *word = must(strndup(entry->text + at, entry->text_bytes - at));
+        char *quoted = shell_word(word);
+        fprintf(out, "%s%s", at ? " " : "", quoted);
+        at += strlen(word) + 1;
+        free(quoted);
+        free(word);
     }
     must_succeed(fclose(out) == 0);
 }

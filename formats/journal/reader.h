@@ -11,7 +11,7 @@ struct journal {
         const struct journal_process *process;
         struct journal_translation translation;
         uint32_t first_of_job, job_size; /* the ranks of its MPI job */
-    } *ranks;
+    } * ranks;
 };
 
 /* `folder` is the trace's folder. NULL on failure. Close it through `trace.close`. */

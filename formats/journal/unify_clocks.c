@@ -14,12 +14,13 @@ static uint64_t measured_ns(const struct journal_process *process) {
 }
 
 static double ticks_per_second(const struct journal_process *process) {
-    double rate = (double)(process->last_beat.ticks - process->numbers.start_ticks) / (double)measured_ns(process) * 1e9;
+    double rate =
+        (double)(process->last_beat.ticks - process->numbers.start_ticks) / (double)measured_ns(process) * 1e9;
     return rate >= 1e3 && rate <= 1e12 ? round(rate) : 1e9;
 }
 
-static void add_offset(struct clock_map *map, const struct journal_process *own, const struct journal_process *reference,
-                       double after_start_s) {
+static void add_offset(struct clock_map *map, const struct journal_process *own,
+                       const struct journal_process *reference, double after_start_s) {
     double lead_s = (double)(int64_t)(own->numbers.start_unix_ns - reference->numbers.start_unix_ns) * 1e-9;
     uint64_t own_ticks = own->numbers.start_ticks + (uint64_t)llrint(after_start_s * ticks_per_second(own));
     uint64_t reference_ticks =

@@ -57,7 +57,8 @@ static void add_rank(struct journal *journal, const struct journal_process *proc
     struct definitions *definitions = &journal->trace.definitions;
     uint32_t rank = (uint32_t)definitions->ranks.count;
     uint32_t thread_count = process ? (uint32_t)process->threads.count : 1;
-    journal->ranks[rank] = (struct journal_rank){.process = process, .first_of_job = first_of_job, .job_size = job_size};
+    journal->ranks[rank] =
+        (struct journal_rank){.process = process, .first_of_job = first_of_job, .job_size = job_size};
     *MUST_ADD(&definitions->ranks) = (struct rank){.host = must_copy(process ? process->host : ""),
                                                    .program = must_copy(process ? process->program : ""),
                                                    .first_location = (uint32_t)definitions->locations.count,
@@ -65,8 +66,9 @@ static void add_rank(struct journal *journal, const struct journal_process *proc
     for (uint32_t thread = 0; thread < thread_count; thread++) {
         const char *own_name = process ? process->threads.items[thread].name : NULL;
         bool named = own_name && *own_name;
-        char *name = thread == 0 ? must_copy("main thread")
-                                 : must_format("thread %" PRIu32 "%s%s", thread, named ? " " : "", named ? own_name : "");
+        char *name = thread == 0
+                         ? must_copy("main thread")
+                         : must_format("thread %" PRIu32 "%s%s", thread, named ? " " : "", named ? own_name : "");
         *MUST_ADD(&definitions->locations) = (struct location){pair_key(thread, rank), name, LOCATION_THREAD, rank};
     }
     if (process && process->command && !definitions->command)

@@ -3,6 +3,10 @@
 
 enum region_kind { REGION_EVENT, REGION_STAGE, REGION_MPI, REGION_KIND_COUNT };
 
+static inline const char *region_kind_name(enum region_kind kind) {
+    return kind == REGION_STAGE ? "stage" : kind == REGION_MPI ? "mpi" : "event";
+}
+
 /* What an MPI function does, which viewers use to group and colour it. */
 enum region_role {
     ROLE_FUNCTION,

@@ -223,7 +223,9 @@ static enum progress decode(struct decoder *self, struct record **next, const st
         } else if (type == EVENT_Timestamp && fields.at < self->end) {
             fields.at--;
         } else {
-            progress = type == OTF2_BYTE_END_OF_CHUNK ? CHUNK_DONE : type == OTF2_BYTE_END_OF_FILE ? FILE_DONE : BAD_RECORD;
+            progress = type == OTF2_BYTE_END_OF_CHUNK  ? CHUNK_DONE
+                       : type == OTF2_BYTE_END_OF_FILE ? FILE_DONE
+                                                       : BAD_RECORD;
         }
     }
     self->at = fields.at;

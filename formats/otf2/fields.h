@@ -11,8 +11,8 @@ struct fields {
 
 /* A count of bytes, then that many. A count of 0xFF means "undefined": all bits set. */
 static inline uint64_t take_number(struct fields *fields) {
-    static const uint64_t masks[] = {0,            0xFF,           0xFFFF,           0xFFFFFF,  0xFFFFFFFF,
-                                     0xFFFFFFFFFF, 0xFFFFFFFFFFFF, 0xFFFFFFFFFFFFFF, UINT64_MAX};
+    static const uint64_t masks[] = {
+        0, 0xFF, 0xFFFF, 0xFFFFFF, 0xFFFFFFFF, 0xFFFFFFFFFF, 0xFFFFFFFFFFFF, 0xFFFFFFFFFFFFFF, UINT64_MAX};
     unsigned size = *fields->at++;
     if (__builtin_expect(size > sizeof(uint64_t), 0)) {
         fields->bad |= size != 0xFF;

@@ -42,7 +42,8 @@ static bool parse(struct manifest *manifest, char *text, const char *path, struc
     char *end = NULL;
     char *line = strtok_r(text, "\r\n", &rest);
     size_t number = 1;
-    unsigned long version = line && strncmp(line, TITLE, strlen(TITLE)) == 0 ? strtoul(line + strlen(TITLE), &end, 10) : 0;
+    unsigned long version =
+        line && strncmp(line, TITLE, strlen(TITLE)) == 0 ? strtoul(line + strlen(TITLE), &end, 10) : 0;
     if (version > ARCHIVE_VERSION)
         return FAIL(error, "%s is of an archive of format %lu, and this spur reads up to %d. Use a newer spur", path,
                     version, ARCHIVE_VERSION);

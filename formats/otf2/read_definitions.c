@@ -137,7 +137,8 @@ static void add_communicators(struct archive *archive, const struct stored_defin
         const struct stored_communicator *communicator = &stored->communicators.items[i];
         const struct stored_group *first = use_group(definitions, stored, communicator->group);
         const struct stored_group *second = use_group(definitions, stored, communicator->second_group);
-        if (!first || (communicator->second_group != NONE && (!second || first->index == NONE || second->index == NONE)))
+        if (!first ||
+            (communicator->second_group != NONE && (!second || first->index == NONE || second->index == NONE)))
             continue;
         *MUST_ADD(&definitions->communicators) =
             (struct communicator){.name = must_copy(text_of(stored, communicator->name)),

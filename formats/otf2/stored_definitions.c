@@ -66,13 +66,15 @@ static OTF2_CallbackCode on_location(void *data, OTF2_LocationRef id, OTF2_Strin
 
 static OTF2_CallbackCode on_region(void *data, OTF2_RegionRef id, OTF2_StringRef name, OTF2_StringRef canonical_name,
                                    OTF2_StringRef description, OTF2_RegionRole role, OTF2_Paradigm paradigm,
-                                   OTF2_RegionFlag flags, OTF2_StringRef file, uint32_t first_line, uint32_t last_line) {
+                                   OTF2_RegionFlag flags, OTF2_StringRef file, uint32_t first_line,
+                                   uint32_t last_line) {
     *MUST_ADD(&stored_of(data)->regions) = (struct stored_region){id, name, paradigm, flags};
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_group(void *data, OTF2_GroupRef id, OTF2_StringRef name, OTF2_GroupType type,
-                                  OTF2_Paradigm paradigm, OTF2_GroupFlag flags, uint32_t size, const uint64_t *members) {
+                                  OTF2_Paradigm paradigm, OTF2_GroupFlag flags, uint32_t size,
+                                  const uint64_t *members) {
     struct stored_definitions *stored = stored_of(data);
     bool is_world = type == OTF2_GROUP_TYPE_COMM_LOCATIONS && !stored->world.members;
     if (paradigm != OTF2_PARADIGM_MPI ||
@@ -210,9 +212,9 @@ void stored_definitions_free(struct stored_definitions *stored) {
         free(stored->strings.items[i]);
     for (size_t i = 0; i < stored->groups.count; i++)
         free(stored->groups.items[i].members);
-    void *lists[] = {stored->strings.items,       stored->processes.items, stored->locations.items,
-                     stored->regions.items,       stored->groups.items,    stored->world.members,
-                     stored->communicators.items, stored->members.items,   stored->attributes.items,
+    void *lists[] = {stored->strings.items,         stored->processes.items, stored->locations.items,
+                     stored->regions.items,         stored->groups.items,    stored->world.members,
+                     stored->communicators.items,   stored->members.items,   stored->attributes.items,
                      stored->metric_instances.items};
     for (size_t i = 0; i < LENGTH(lists); i++)
         free(lists[i]);

@@ -111,7 +111,8 @@ static void write_communicators(struct definition_writer *self) {
         members[rank] = definitions->locations.items[definitions->ranks.items[rank].first_location].id;
     WRITE(self, Group, GROUP_OF_LOCATIONS, empty, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI,
           OTF2_GROUP_FLAG_NONE, definitions->mpi_rank_count, members);
-    WRITE(self, Group, GROUP_OF_SELF, empty, OTF2_GROUP_TYPE_COMM_SELF, OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, 0, NULL);
+    WRITE(self, Group, GROUP_OF_SELF, empty, OTF2_GROUP_TYPE_COMM_SELF, OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, 0,
+          NULL);
     for (uint32_t i = 0; i < definitions->groups.count; i++) {
         const struct group *group = &definitions->groups.items[i];
         for (uint32_t k = 0; k < group->size; k++)

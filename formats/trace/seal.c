@@ -145,20 +145,11 @@ bool seal_copy(const struct journal *journal, const char *destination, const str
            write_archive(journal, destination, options, error) != SEAL_FAILED;
 }
 
-static bool all_have_ended(const struct journal_processes *processes, struct error *error) {
-    for (size_t i = 0; i < processes->list.count; i++) {
-        const struct journal_process *process = &processes->list.items[i];
-        if (process->alive)
-            return FAIL(error, "process %" PRIu64 " on %s is still running", process->numbers.pid, process->host);
-    }
-    return true;
-}
-
 bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_options *options, struct error *error) {
     char path[PATH_MAX];
     struct journal_processes processes = {0};
     bool good = (folder_of_rank(path, folder, launcher_rank) || FAIL_SYSTEM(error, "cannot read %s", folder)) &&
-                journal_load_processes(path, &processes, error) && all_have_ended(&processes, error);
+                journal_load_processes(path, &processes, error) && journal_has_ended(&processes, error);
     for (size_t i = 0; good && i < processes.list.count; i++) {
         const struct journal_process *process = &processes.list.items[i];
         struct event_file_facts *facts = must_allocate(process->threads.count, sizeof *facts);
@@ -185,7 +176,7 @@ static enum seal_outcome seal_alone(const char *folder, const struct seal_option
     if (!journal)
         return SEAL_FAILED;
     enum seal_outcome outcome =
-        all_have_ended(&journal->processes, error) ? write_archive(journal, folder, options, error) : SEAL_FAILED;
+        journal_has_ended(&journal->processes, error) ? write_archive(journal, folder, options, error) : SEAL_FAILED;
     journal->trace.close(&journal->trace);
     return outcome == SEAL_DONE_WITH_DAMAGE && !keep_damaged_journal(folder, error) ? SEAL_FAILED : outcome;
 }

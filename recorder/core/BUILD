@@ -4,10 +4,7 @@ package(default_visibility = ["//tools/build:recorder_users"])
 
 c_library(
     name = "host",
-    hdrs = [
-        "clock.h",
-        "host.h",
-    ],
+    hdrs = ["host.h"],
     deps = [
         "//formats/journal:layout",
         "//formats/model:records",
@@ -18,7 +15,6 @@ c_library(
     name = "core",
     srcs = [
         "api.c",
-        "clock.c",
         "guest.c",
         "guest.h",
         "heartbeat.c",

@@ -125,6 +125,7 @@ static void stop(const char *cause) {
 }
 
 const struct recorder_host *spur_internal_host(void) {
-    static const struct recorder_host host = {RECORDER_HOST_VERSION, is_wanted, thread, region, define, stop, guest_say};
+    static const struct recorder_host host = {
+        RECORDER_HOST_VERSION, is_wanted, thread, region, define, stop, guest_say};
     return &host;
 }

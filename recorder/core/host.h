@@ -2,9 +2,9 @@
  * of spur, and no part of the API. */
 #pragma once
 
+#include "formats/journal/clock.h"
 #include "formats/journal/entry.h"
 #include "formats/model/region.h"
-#include "recorder/core/clock.h"
 
 /* A thread that is being recorded. Only that thread uses it. */
 struct recorder_thread {

@@ -7,9 +7,9 @@
 
 #include "formats/base/io.h"
 #include "formats/base/names.h"
+#include "formats/journal/clock.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/launcher.h"
-#include "recorder/core/clock.h"
 #include "recorder/core/guest.h"
 
 struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -22,14 +22,6 @@ static VECTOR(uint8_t) roles;
 
 static void set_state(enum session_state state) {
     __atomic_store_n(&session.state, state, __ATOMIC_RELAXED);
-}
-
-static void note_start(void) {
-    struct clock_pair start = clock_pair_now(session.use_counter);
-    process.start_unix_ns = clock_ns(CLOCK_REALTIME);
-    process.start_ticks = start.ticks;
-    process.start_monotonic_ns = start.monotonic_ns;
-    process.pid = (uint64_t)getpid();
 }
 
 /* The path is made absolute now, since the program may change its directory. */
@@ -54,14 +46,9 @@ void session_configure(void) {
         return;
     }
     session.use_counter = clock_counter_is_usable();
-    process.clock_domain = clock_domain(session.use_counter);
-    struct launcher launcher = launcher_detect();
-    process.job = launcher.job;
-    process.launcher_rank = launcher.rank;
-    process.launcher_size = launcher.size;
+    process_describe(&process, session.use_counter);
     const char *given_run = getenv(RUN_VARIABLE);
-    run = given_run ? strtoull(given_run, NULL, 16) : launcher.size > 1 ? launcher.job : unique_number();
-    note_start();
+    run = given_run ? strtoull(given_run, NULL, 16) : process.launcher_size > 1 ? process.job : unique_number();
 }
 
 void session_stop(const struct error *cause) {
@@ -72,8 +59,9 @@ void session_stop(const struct error *cause) {
     if (had_started)
         journal_end(&session.journal, JOURNAL_STOPPED, clock_pair_now(session.use_counter), 0);
     struct error message = *cause;
-    error_advise(&message, had_started ? "Recording of process %d stops here; the program goes on"
-                                       : "Process %d is not recorded; the program goes on",
+    error_advise(&message,
+                 had_started ? "Recording of process %d stops here; the program goes on"
+                             : "Process %d is not recorded; the program goes on",
                  (int)getpid());
     guest_say(message.message);
 }
@@ -148,7 +136,12 @@ void session_restart(void) {
     if (session.state == SESSION_RECORDING)
         journal_release(&session.journal, false);
     set_state(SESSION_WANTED);
-    /* It is no rank of the job, though its journal goes beside that of the rank that started it. */
+    /* It is no rank of the job, though its journal goes beside that of the rank that started it. Only what is safe
+     * after a fork is done here. */
+    struct clock_pair start = clock_pair_now(session.use_counter);
+    process.start_unix_ns = clock_ns(CLOCK_REALTIME);
+    process.start_ticks = start.ticks;
+    process.start_monotonic_ns = start.monotonic_ns;
+    process.pid = (uint64_t)getpid();
     process.launcher_size = 0;
-    note_start();
 }

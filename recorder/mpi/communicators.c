@@ -96,7 +96,8 @@ void world_begin(void) {
     abi.host->define(&(struct entry){.kind = ENTRY_WORLD, .world = {(uint64_t)facts.rank, (uint64_t)facts.size}});
     facts.identity = WORLD_IDENTITY;
     add(abi.world, facts, NULL, "MPI_COMM_WORLD");
-    add(abi.self, (struct communicator){.size = 1, .identity = SELF_IDENTITY, .form = FORM_SELF}, NULL, "MPI_COMM_SELF");
+    add(abi.self, (struct communicator){.size = 1, .identity = SELF_IDENTITY, .form = FORM_SELF}, NULL,
+        "MPI_COMM_SELF");
     world = find(abi.world);
 }
 

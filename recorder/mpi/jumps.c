@@ -2,7 +2,8 @@
  * registers while it finds out where to go. */
 #include "recorder/mpi/jumps.h"
 
-#define FUNCTION(name, body) ".globl " name "\n.type " name ", %function\n" name ":\n" body ".size " name ", .-" name "\n"
+#define FUNCTION(name, body)                                                                                           \
+    ".globl " name "\n.type " name ", %function\n" name ":\n" body ".size " name ", .-" name "\n"
 
 #if defined(__x86_64__)
 

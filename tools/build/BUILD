@@ -1,3 +1,5 @@
+load(":prefix.bzl", "prefix")
+
 # The layers: tools -> analyzer -> formats <- recorder. Each group lists who may use a layer; tests may use all.
 
 package_group(
@@ -30,4 +32,32 @@ package_group(
     name = "formats_users",
     includes = [":offline_formats_users"],
     packages = ["//recorder/..."],
+)
+
+genrule(
+    name = "pkg_config",
+    srcs = [
+        "spur.pc.in",
+        "//formats/model:version.h",
+    ],
+    outs = ["spur.pc"],
+    cmd = """version=$$(sed -n 's/.*SPUR_VERSION "\\(.*\\)"/\\1/p' $(location //formats/model:version.h))
+             sed "s/@VERSION@/$$version/" $(location spur.pc.in) > $@""",
+)
+
+prefix(
+    name = "prefix",
+    files = {
+        "bin/spur": "//tools/cli:spur",
+        "include/spur/spur.h": "//recorder/include:spur/spur.h",
+        "lib/libspur-mpi-openmpi.so": "//recorder/mpi:libspur-mpi-openmpi.so",
+        "lib/libspur-mpi.so.0": "//recorder/mpi:libspur-mpi.so.0",
+        "lib/libspur.so": "//recorder/core:libspur.so.0",
+        "lib/libspur.so.0": "//recorder/core:libspur.so.0",
+        "lib/pkgconfig/spur.pc": ":spur.pc",
+    },
+    visibility = [
+        "//tests:__subpackages__",
+        "//tools:__subpackages__",
+    ],
 )

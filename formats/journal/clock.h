@@ -1,10 +1,11 @@
-/* The recorder's clock: the processor's cycle counter where that is stable, else CLOCK_MONOTONIC in nanoseconds. */
+/* The journal's clock: the processor's cycle counter where that is stable, else CLOCK_MONOTONIC in nanoseconds. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
+#include "formats/journal/entry.h"
 #include "formats/journal/layout.h"
 
 static inline uint64_t clock_ns(clockid_t clock) {
@@ -32,5 +33,5 @@ bool clock_counter_is_usable(void);
 
 struct clock_pair clock_pair_now(bool use_counter);
 
-/* Equal in all processes whose ticks can be compared as they are. */
-uint64_t clock_domain(bool use_counter);
+/* Describes this process as starting now: its clock, its id, and its place under a launcher. */
+void process_describe(struct process_numbers *process, bool use_counter);

@@ -1,8 +1,9 @@
 /* Chooses the clock and calibrates it. */
-#include "recorder/core/clock.h"
+#include "formats/journal/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -17,16 +18,17 @@ static bool counter_is_stable(void) {
 #if defined(__x86_64__)
     /* The processor must promise a constant rate. The kernel compares the cores, and takes the counter off this list
      * when they disagree. */
-    enum { POWER_MANAGEMENT_LEAF = 0x7, INVARIANT_COUNTER = 1 << 8 };
+    enum { INVARIANT_COUNTER = 1 << 8 };
+    const unsigned power_management_leaf = 0x80000007U;
     unsigned unused = 0;
     unsigned features = 0;
     int access = PR_TSC_ENABLE;
     char sources[256];
     prctl(PR_GET_TSC, &access);
-    return access == PR_TSC_ENABLE &&
-           __get_cpuid(0x80000000U + POWER_MANAGEMENT_LEAF, &unused, &unused, &unused, &features) &&
+    return access == PR_TSC_ENABLE && __get_cpuid(power_management_leaf, &unused, &unused, &unused, &features) &&
            (features & INVARIANT_COUNTER) &&
-           read_start("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources, sizeof sources) > 0 &&
+           read_start("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources, sizeof sources) >
+               0 &&
            strstr(sources, "tsc ");
 #elif defined(__aarch64__)
     return true; /* the architecture demands it */
@@ -60,10 +62,23 @@ struct clock_pair clock_pair_now(bool use_counter) {
     return best;
 }
 
-uint64_t clock_domain(bool use_counter) {
+static uint64_t clock_domain(bool use_counter) {
     /* A time namespace shifts CLOCK_MONOTONIC, but not the counter. */
     char shifts[256] = "";
     if (!use_counter)
         read_start("/proc/self/timens_offsets", shifts, sizeof shifts);
     return hash_text(hash_number(boot_identity(), use_counter), shifts);
+}
+
+void process_describe(struct process_numbers *process, bool use_counter) {
+    struct launcher launcher = launcher_detect();
+    *process = (struct process_numbers){.pid = (uint64_t)getpid(),
+                                        .clock_domain = clock_domain(use_counter),
+                                        .job = launcher.job,
+                                        .launcher_rank = launcher.rank,
+                                        .launcher_size = launcher.size};
+    struct clock_pair start = clock_pair_now(use_counter);
+    process->start_unix_ns = clock_ns(CLOCK_REALTIME);
+    process->start_ticks = start.ticks;
+    process->start_monotonic_ns = start.monotonic_ns;
 }

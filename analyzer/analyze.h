@@ -1,0 +1,15 @@
+/* The analysis, from a trace to a result. The result is the same, bit for bit, for any `jobs` and `memory_bytes`. */
+#pragma once
+
+#include "analyzer/result/result.h"
+#include "formats/model/trace.h"
+
+struct analysis_options {
+    unsigned jobs;
+    size_t memory_bytes;
+    bool per_rank; /* keep each rank's value in every statistic */
+};
+
+/* Faults in the data are findings in the result, not failures. Free the result even if this fails. */
+bool analyze(const struct trace *trace, const struct analysis_options *options, struct result *result,
+             struct error *error);

@@ -1,0 +1,47 @@
+/* Mailboxes between the threads of one process. */
+#include "analyzer/exchange/mail.h"
+
+#include <stdlib.h>
+
+#include "formats/base/must.h"
+
+void mail_init(struct mail *mail, size_t box_count) {
+    *mail = (struct mail){PTHREAD_MUTEX_INITIALIZER, must_allocate(box_count, sizeof *mail->boxes), box_count};
+}
+
+void mail_post(struct mail *mail, size_t box, uint32_t sender, struct stream *stream) {
+    if (!stream)
+        return;
+    stream_finish(stream);
+    pthread_mutex_lock(&mail->lock);
+    *MUST_ADD(&mail->boxes[box].letters) = (struct letter){sender, stream};
+    pthread_mutex_unlock(&mail->lock);
+}
+
+void mailbox_empty(struct mailbox *box) {
+    for (size_t i = 0; i < box->letters.count; i++)
+        stream_free(box->letters.items[i].stream);
+    free(box->letters.items);
+    *box = (struct mailbox){0};
+}
+
+void mail_free(struct mail *mail) {
+    for (size_t i = 0; i < mail->box_count; i++)
+        mailbox_empty(&mail->boxes[i]);
+    free(mail->boxes);
+}
+
+struct stream *outbox_add(struct outbox *outbox, struct spool *spool, size_t box, size_t item_bytes) {
+    struct stream *stream = stream_new(spool, item_bytes);
+    must_succeed(map_put(&outbox->by_box, box, (uint32_t)outbox->drafts.count));
+    *MUST_ADD(&outbox->drafts) = (struct draft){box, stream};
+    return stream;
+}
+
+void outbox_post(struct outbox *outbox, struct mail *mail, uint32_t sender) {
+    for (size_t i = 0; i < outbox->drafts.count; i++)
+        mail_post(mail, outbox->drafts.items[i].box, sender, outbox->drafts.items[i].stream);
+    free(outbox->drafts.items);
+    map_free(&outbox->by_box);
+    *outbox = (struct outbox){0};
+}

@@ -1,0 +1,172 @@
+/* Blocks of items, in memory or in the spool's file. */
+#include "analyzer/exchange/stream.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "formats/base/io.h"
+#include "formats/base/must.h"
+
+void spool_init(struct spool *spool, size_t budget_bytes) {
+    *spool = (struct spool){.budget_bytes = budget_bytes, .lock = PTHREAD_MUTEX_INITIALIZER, .descriptor = -1};
+}
+
+static const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static void note_failure(struct spool *spool) {
+    struct error error;
+    error_set_system(&error, "cannot use a temporary file in %s", temporary_folder());
+    error_advise(&error, "Set TMPDIR to a folder with room, or raise --memory");
+    pthread_mutex_lock(&spool->lock);
+    if (!spool->failed)
+        spool->error = error;
+    spool->failed = true;
+    pthread_mutex_unlock(&spool->lock);
+}
+
+bool spool_is_sound(struct spool *spool, struct error *error) {
+    pthread_mutex_lock(&spool->lock);
+    bool sound = !spool->failed;
+    if (!sound)
+        *error = spool->error;
+    pthread_mutex_unlock(&spool->lock);
+    return sound;
+}
+
+void spool_free(struct spool *spool) {
+    if (spool->descriptor >= 0)
+        close(spool->descriptor);
+}
+
+/* The file has no name from the start, so nothing is left behind however spur ends. */
+static uint64_t spill(struct spool *spool, const void *bytes, size_t size) {
+    pthread_mutex_lock(&spool->lock);
+    if (spool->descriptor < 0 && !spool->failed) {
+        char *path = must_format("%s/spur-XXXXXX", temporary_folder());
+        spool->descriptor = mkostemp(path, O_CLOEXEC);
+        if (spool->descriptor >= 0)
+            unlink(path);
+        free(path);
+    }
+    int descriptor = spool->descriptor;
+    uint64_t offset = spool->file_bytes;
+    spool->file_bytes += size;
+    pthread_mutex_unlock(&spool->lock);
+    if (descriptor < 0 || !write_at(descriptor, bytes, size, offset))
+        note_failure(spool);
+    return offset;
+}
+
+struct stream *stream_new(struct spool *spool, size_t item_bytes) {
+    struct stream *stream = must_allocate(1, sizeof *stream);
+    stream->spool = spool;
+    stream->item_bytes = item_bytes;
+    return stream;
+}
+
+static void retire_tail(struct stream *stream) {
+    struct spool *spool = stream->spool;
+    size_t size = stream->tail_count * stream->item_bytes;
+    struct block block = {0};
+    if (__atomic_add_fetch(&spool->used_bytes, size, __ATOMIC_RELAXED) <= spool->budget_bytes) {
+        block.memory = stream->tail_count < stream->tail_capacity ? must(realloc(stream->tail, size)) : stream->tail;
+    } else {
+        __atomic_sub_fetch(&spool->used_bytes, size, __ATOMIC_RELAXED);
+        block.offset = spill(spool, stream->tail, size);
+        free(stream->tail);
+    }
+    *MUST_ADD(&stream->blocks) = block;
+    stream->tail = NULL;
+    stream->tail_count = stream->tail_capacity = 0;
+}
+
+/* The first block grows by steps, since most pairs of ranks exchange few messages. */
+void stream_grow_tail(struct stream *stream) {
+    if (stream->tail_count == BLOCK_ITEMS)
+        retire_tail(stream);
+    stream->tail_capacity = stream->blocks.count > 0 ? BLOCK_ITEMS
+                            : stream->tail_capacity  ? stream->tail_capacity * 4
+                                                     : 1;
+    stream->tail = must(reallocarray(stream->tail, stream->tail_capacity, stream->item_bytes));
+}
+
+void stream_replace(struct stream *stream, uint64_t index, const void *item) {
+    size_t number = index / BLOCK_ITEMS;
+    size_t at = index % BLOCK_ITEMS * stream->item_bytes;
+    uint8_t *memory = number == stream->blocks.count ? stream->tail : stream->blocks.items[number].memory;
+    if (memory)
+        memcpy(memory + at, item, stream->item_bytes);
+    else if (!write_at(stream->spool->descriptor, item, stream->item_bytes, stream->blocks.items[number].offset + at))
+        note_failure(stream->spool);
+}
+
+void stream_finish(struct stream *stream) {
+    if (stream->tail_count > 0)
+        retire_tail(stream);
+}
+
+static size_t items_in_block_from(const struct stream *stream, uint64_t index) {
+    uint64_t in_block = BLOCK_ITEMS - index % BLOCK_ITEMS;
+    return in_block < stream->count - index ? in_block : stream->count - index;
+}
+
+void stream_copy(const struct stream *stream, uint64_t first, size_t count, void *items) {
+    uint8_t *out = items;
+    for (uint64_t index = first, step; index < first + count; index += step) {
+        step = items_in_block_from(stream, index);
+        step = step < first + count - index ? step : first + count - index;
+        const struct block *block = &stream->blocks.items[index / BLOCK_ITEMS];
+        size_t at = index % BLOCK_ITEMS * stream->item_bytes;
+        size_t size = step * stream->item_bytes;
+        if (block->memory) {
+            memcpy(out, block->memory + at, size);
+        } else if (read_at(stream->spool->descriptor, out, size, block->offset + at) != (ssize_t)size) {
+            note_failure(stream->spool);
+            memset(out, 0, size);
+        }
+        out += size;
+    }
+}
+
+void stream_free(struct stream *stream) {
+    if (!stream)
+        return;
+    for (size_t i = 0; i < stream->blocks.count; i++) {
+        if (!stream->blocks.items[i].memory)
+            continue;
+        size_t size = items_in_block_from(stream, i * BLOCK_ITEMS) * stream->item_bytes;
+        __atomic_sub_fetch(&stream->spool->used_bytes, size, __ATOMIC_RELAXED);
+        free(stream->blocks.items[i].memory);
+    }
+    free(stream->blocks.items);
+    free(stream->tail);
+    free(stream);
+}
+
+bool stream_reader_load(struct stream_reader *reader) {
+    const struct stream *stream = reader->stream;
+    if (!stream || reader->next >= stream->count)
+        return false;
+    size_t count = items_in_block_from(stream, reader->next);
+    reader->at = stream->blocks.items[reader->next / BLOCK_ITEMS].memory;
+    if (!reader->at) {
+        /* No block is larger than the first. */
+        if (!reader->buffer)
+            reader->buffer = must(malloc(count * stream->item_bytes));
+        stream_copy(stream, reader->next, count, reader->buffer);
+        reader->at = reader->buffer;
+    }
+    reader->end = reader->at + count * stream->item_bytes;
+    reader->next += count;
+    return true;
+}
+
+void stream_reader_close(struct stream_reader *reader) {
+    free(reader->buffer);
+    *reader = (struct stream_reader){0};
+}

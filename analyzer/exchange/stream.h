@@ -1,0 +1,85 @@
+/* Streams hold what one phase of the analysis leaves for the next. They stay in memory up to a budget that all share,
+ * and go to a temporary file beyond it, so memory does not grow with the length of the trace.
+ *
+ * One thread writes a stream. Once it is finished, any thread may read it. A failure of the file does not interrupt
+ * anyone: it is kept in the spool, reads then give zeroes, and each phase asks spool_is_sound at its end. */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+
+#include "formats/base/error.h"
+#include "formats/base/vector.h"
+
+struct spool {
+    size_t budget_bytes, used_bytes;
+    pthread_mutex_t lock;
+    int descriptor;
+    uint64_t file_bytes;
+    bool failed;
+    struct error error;
+};
+
+void spool_init(struct spool *spool, size_t budget_bytes);
+bool spool_is_sound(struct spool *spool, struct error *error);
+void spool_free(struct spool *spool);
+
+enum { BLOCK_ITEMS = 256 };
+
+struct block {
+    uint8_t *memory; /* NULL if it is in the file */
+    uint64_t offset;
+};
+
+struct stream {
+    struct spool *spool;
+    size_t item_bytes;
+    uint64_t count;
+    VECTOR(struct block) blocks;
+    uint8_t *tail; /* the items after the last block */
+    size_t tail_count, tail_capacity;
+};
+
+struct stream *stream_new(struct spool *spool, size_t item_bytes);
+
+void stream_grow_tail(struct stream *stream);
+
+/* Room for one more item, valid until the next call on this stream. */
+static inline void *stream_append(struct stream *stream) {
+    if (stream->tail_count == stream->tail_capacity)
+        stream_grow_tail(stream);
+    stream->count++;
+    return stream->tail + stream->tail_count++ * stream->item_bytes;
+}
+
+/* Replaces an earlier item. So a receive can take its place in the order when it is posted, and be filled in when it
+ * completes, however much later that is. */
+void stream_replace(struct stream *stream, uint64_t index, const void *item);
+
+void stream_finish(struct stream *stream);
+
+/* Copies `count` items from `first` on. */
+void stream_copy(const struct stream *stream, uint64_t first, size_t count, void *items);
+
+/* NULL is allowed. */
+void stream_free(struct stream *stream);
+
+/* Start with {.stream = ...} and zeroes. */
+struct stream_reader {
+    const struct stream *stream;
+    uint64_t next;
+    const uint8_t *at, *end;
+    uint8_t *buffer;
+};
+
+bool stream_reader_load(struct stream_reader *reader);
+
+/* The next item, valid until the next call; NULL at the end. */
+static inline const void *stream_read(struct stream_reader *reader) {
+    if (reader->at == reader->end && !stream_reader_load(reader))
+        return NULL;
+    reader->at += reader->stream->item_bytes;
+    return reader->at - reader->stream->item_bytes;
+}
+
+void stream_reader_close(struct stream_reader *reader);

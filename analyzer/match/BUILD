@@ -1,0 +1,17 @@
+load("//tools/build:rules.bzl", "c_library")
+
+c_library(
+    name = "match",
+    srcs = [
+        "collectives.c",
+        "messages.c",
+        "post.c",
+    ],
+    hdrs = ["post.h"],
+    visibility = ["//tools/build:analyzer_users"],
+    deps = [
+        "//analyzer/exchange",
+        "//analyzer/result",
+        "//formats/model",
+    ],
+)

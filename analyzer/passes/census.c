@@ -1,0 +1,51 @@
+/* One read through all locations. */
+#include "analyzer/passes/census.h"
+
+#include <pthread.h>
+
+#include "formats/base/must.h"
+#include "formats/base/workers.h"
+
+struct counting {
+    const struct trace *trace;
+    struct census *census;
+    pthread_mutex_t lock;
+};
+
+static bool count_location(void *shared, size_t location, struct error *error) {
+    (void)error;
+    struct counting *counting = shared;
+    struct census own = {.first_ticks = UINT64_MAX};
+    struct record records[CURSOR_BATCH];
+    struct cursor *cursor = counting->trace->open_cursor(counting->trace, (uint32_t)location);
+    for (size_t count; (count = cursor->read(cursor, records)) > 0;) {
+        for (size_t i = 0; i < count; i++)
+            own.by_kind[records[i].kind] += records[i].kind != RECORD_COUNTER || records[i].code == 0;
+        if (own.first_ticks == UINT64_MAX && records[0].kind != RECORD_CUT)
+            own.first_ticks = records[0].time_ticks;
+        own.last_ticks = records[count - 1].time_ticks;
+    }
+    cursor->close(cursor);
+
+    struct census *all = counting->census;
+    pthread_mutex_lock(&counting->lock);
+    for (int kind = 0; kind < RECORD_KIND_COUNT; kind++) {
+        all->by_kind[kind] += own.by_kind[kind];
+        all->by_location[location] += own.by_kind[kind];
+    }
+    all->records += all->by_location[location];
+    all->first_ticks = own.first_ticks < all->first_ticks ? own.first_ticks : all->first_ticks;
+    all->last_ticks = own.last_ticks > all->last_ticks ? own.last_ticks : all->last_ticks;
+    pthread_mutex_unlock(&counting->lock);
+    return true;
+}
+
+void take_census(const struct trace *trace, unsigned jobs, struct census *census) {
+    size_t count = trace->definitions.locations.count;
+    *census = (struct census){.first_ticks = UINT64_MAX, .by_location = must_allocate(count, sizeof(uint64_t))};
+    struct counting counting = {trace, census, PTHREAD_MUTEX_INITIALIZER};
+    struct error unused;
+    workers_run(&(struct work){.task_count = count, .shared = &counting, .run = count_location}, jobs, &unused);
+    if (census->first_ticks > census->last_ticks)
+        census->first_ticks = census->last_ticks;
+}

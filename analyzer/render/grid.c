@@ -1,0 +1,181 @@
+/* Column widths, headings and lines. No digit is ever cut; a name that does not fit gets a line of its own. */
+#include "analyzer/render/grid.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+
+enum { MAX_WIDE_NAME = 60, MAX_INDENTED_DEPTH = 16, MIN_NAME = 12 };
+
+static size_t larger(size_t left, size_t right) {
+    return left > right ? left : right;
+}
+
+static struct number_text group_text(const struct grid *grid, size_t column) {
+    struct number_text text;
+    const char *group = grid->groups[column];
+    const char *unit = strstr(group, "%s");
+    (void)snprintf(text.text, sizeof text.text, "%.*s%s%s", unit ? (int)(unit - group) : (int)strlen(group), group,
+                   unit ? grid->time_unit : "", unit ? unit + 2 : "");
+    return text;
+}
+
+static size_t gap_before(const struct grid *grid, size_t column) {
+    return grid->groups[column] ? 2 : 1;
+}
+
+/* The width of a column and those after it in its group. */
+static size_t group_width(const struct grid *grid, size_t column) {
+    size_t width = grid->widths[column];
+    while (++column < grid->column_count && !grid->groups[column])
+        width += 1 + grid->widths[column];
+    return width;
+}
+
+void grid_choose(struct grid *grid, const struct column *columns, size_t count, unsigned sets) {
+    const char *pending_group = NULL;
+    for (const struct column *column = columns; column < columns + count; column++) {
+        pending_group = column->group ? column->group : pending_group;
+        if (!(column->sets & sets))
+            continue;
+        grid->groups[grid->column_count] = pending_group;
+        grid->widths[grid->column_count] = strlen(column->heading);
+        grid->columns[grid->column_count++] = column;
+        pending_group = NULL;
+    }
+    grid->name_width = MIN_NAME;
+}
+
+static struct number_text cell_text(const struct column *column, struct view view) {
+    double value = column->is_measure ? view_measure(view, column->index)
+                                      : view_quantity(view, column->index, column->combination);
+    /* On one rank's line, what only all ranks together have is left blank. */
+    return isnan(value) && view.rank != NONE ? (struct number_text){""} : format_number(value, column->style);
+}
+
+static char *label_of(const struct grid *grid, struct view view) {
+    uint32_t depth = grid->names_last ? view.row->depth : 0;
+    int indent = 2 * (int)(depth < MAX_INDENTED_DEPTH ? depth : MAX_INDENTED_DEPTH);
+    if (view.rank != NONE)
+        return must_format("%*s  rank %" PRIu32, indent, "", view.rank);
+    char level[16] = "";
+    if (depth > MAX_INDENTED_DEPTH)
+        (void)snprintf(level, sizeof level, "[%" PRIu32 "] ", depth);
+    char *name = text_harmless(view.row->name);
+    char *label = must_format("%*s%s%s%s%s", indent, "", level, name,
+                              depth > 0 && view.row->kind == REGION_STAGE ? " (stage)" : "",
+                              view.row->statistics[QUANTITY_UNFINISHED].sum.whole > 0 ? " *" : "");
+    free(name);
+    return label;
+}
+
+static void measure_line(struct grid *grid, struct view view) {
+    char *label = label_of(grid, view);
+    grid->name_width = larger(grid->name_width, text_width(label));
+    free(label);
+    for (size_t i = 0; i < grid->column_count; i++)
+        grid->widths[i] = larger(grid->widths[i], strlen(cell_text(grid->columns[i], view).text));
+}
+
+void grid_measure(struct grid *grid, struct view view) {
+    measure_line(grid, view);
+    for (view.rank = 0; view.result->per_rank && view.rank < view.result->rank_count; view.rank++)
+        measure_line(grid, view);
+}
+
+/* A column is widened where its group's heading needs that. */
+static size_t width_of(const struct grid *grid, size_t column) {
+    size_t heading = grid->groups[column] ? strlen(group_text(grid, column).text) : 0;
+    return grid->widths[column] + larger(heading, group_width(grid, column)) - group_width(grid, column);
+}
+
+static size_t room_for_names(const struct grid *grid) {
+    size_t numbers = 0;
+    for (size_t i = 0; i < grid->column_count; i++)
+        numbers += gap_before(grid, i) + width_of(grid, i);
+    size_t room = grid->wide ? MAX_WIDE_NAME : TEXT_COLUMNS > numbers ? TEXT_COLUMNS - numbers : 0;
+    return grid->names_last || room < grid->name_width ? room : grid->name_width;
+}
+
+/* Writes one line, without the blanks at its end. */
+static void write_line(FILE *out, const struct grid *grid, char *label, const struct number_text *cells) {
+    size_t room = room_for_names(grid);
+    size_t blanks = 0;
+    if (!grid->wide)
+        text_shorten(label, grid->names_last ? room : TEXT_COLUMNS);
+    if (!grid->names_last) {
+        size_t width = text_width(label);
+        fprintf(out, "%s%s", label, width > room ? "\n" : "");
+        blanks = width > room ? room : room - width;
+    }
+    for (size_t i = 0; i < grid->column_count; i++) {
+        size_t length = strlen(cells[i].text);
+        blanks += (grid->names_last && i == 0 ? 0 : gap_before(grid, i)) + width_of(grid, i) - length;
+        if (length > 0) {
+            fprintf(out, "%*s%s", (int)blanks, "", cells[i].text);
+            blanks = 0;
+        }
+    }
+    if (grid->names_last)
+        fprintf(out, "%*s%s", (int)blanks + 2, "", label);
+    fputc('\n', out);
+}
+
+static void write_groups(FILE *out, const struct grid *grid) {
+    size_t blanks = grid->names_last ? 0 : room_for_names(grid) + 2;
+    for (size_t i = 0; i < grid->column_count; i++) {
+        if (!grid->groups[i])
+            continue;
+        struct number_text text = group_text(grid, i);
+        size_t spare = larger(group_width(grid, i), strlen(text.text)) - strlen(text.text);
+        fprintf(out, "%*s", (int)blanks, "");
+        /* Dashes show how far a group reaches. */
+        for (size_t k = 0; k < spare / 2; k++)
+            fputc(k + 1 < spare / 2 ? '-' : ' ', out);
+        fputs(text.text, out);
+        size_t after = spare - spare / 2;
+        for (size_t k = 0; after > 1 && k < after; k++)
+            fputc(k > 0 ? '-' : ' ', out);
+        blanks = 2 + (after == 1);
+    }
+    fputc('\n', out);
+}
+
+void grid_write_headings(FILE *out, const struct grid *grid, const char *name_heading) {
+    struct number_text cells[GRID_MAX_COLUMNS];
+    for (size_t i = 0; i < grid->column_count; i++)
+        (void)snprintf(cells[i].text, sizeof cells[i].text, "%s", grid->columns[i]->heading);
+    char *label = must_copy(name_heading);
+    write_groups(out, grid);
+    write_line(out, grid, label, cells);
+    free(label);
+}
+
+static void write_view(FILE *out, const struct grid *grid, struct view view) {
+    struct number_text cells[GRID_MAX_COLUMNS];
+    for (size_t i = 0; i < grid->column_count; i++)
+        cells[i] = cell_text(grid->columns[i], view);
+    char *label = label_of(grid, view);
+    write_line(out, grid, label, cells);
+    free(label);
+}
+
+void grid_write_row(FILE *out, const struct grid *grid, struct view view) {
+    write_view(out, grid, view);
+    for (view.rank = 0; view.result->per_rank && view.rank < view.result->rank_count; view.rank++)
+        write_view(out, grid, view);
+}
+
+const char *profile_time_unit(const struct result *result, const struct profile *profile) {
+    return profile == &result->devices ? "stream-s" : profile->location_count > result->rank_count ? "thread-s" : "s";
+}
+
+bool rows_have_unfinished(const struct rows *rows) {
+    for (size_t i = 0; i < rows->list.count; i++)
+        if (rows->list.items[i].statistics[QUANTITY_UNFINISHED].sum.whole > 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,47 @@
+/* Lays rows out as aligned text, by a table of columns. */
+#pragma once
+
+#include "analyzer/render/text.h"
+#include "analyzer/result/measures.h"
+
+struct column {
+    const char *group; /* a heading over this column and those after it that have none. In it, %s is the time's unit */
+    const char *heading;
+    enum number_style style;
+    unsigned sets; /* which of a renderer's layouts show it */
+    bool is_measure;
+    int index; /* an `enum quantity` or an `enum measure` */
+    enum combination combination;
+};
+
+#define OF_QUANTITY(name, over_ranks) false, QUANTITY_##name, OVER_RANKS_##over_ranks
+#define OF_MEASURE(name) true, MEASURE_##name, OVER_RANKS_SUM
+
+enum { GRID_MAX_COLUMNS = 48 };
+
+/* First pass every row to grid_measure, so that all parts of an output line up. Then write headings and rows. */
+struct grid {
+    const struct column *columns[GRID_MAX_COLUMNS];
+    const char *groups[GRID_MAX_COLUMNS];
+    size_t widths[GRID_MAX_COLUMNS];
+    size_t column_count;
+    size_t name_width;
+    const char *time_unit;
+    bool names_last; /* names then follow the numbers, indented by their depth */
+    bool wide;       /* no limit of TEXT_COLUMNS */
+};
+
+/* Takes the columns that are in one of `sets`. Set the last three members before. */
+void grid_choose(struct grid *grid, const struct column *columns, size_t count, unsigned sets);
+
+void grid_measure(struct grid *grid, struct view view);
+void grid_write_headings(FILE *out, const struct grid *grid, const char *name_heading);
+
+/* Also writes a line for each rank if the result has them. */
+void grid_write_row(FILE *out, const struct grid *grid, struct view view);
+
+/* "s", or "thread-s" where a rank's figure is a sum over several threads. */
+const char *profile_time_unit(const struct result *result, const struct profile *profile);
+
+/* Whether any row has an instance that never ended, which its line marks with a star. */
+bool rows_have_unfinished(const struct rows *rows);

@@ -1,0 +1,113 @@
+/* JSON's syntax, and the parts that all commands' documents share. */
+#include "analyzer/render/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyzer/render/text.h"
+
+static void begin_item(struct json *json, const char *key, bool on_new_line) {
+    if (json->has_item)
+        fputs(on_new_line ? ",\n" : ", ", json->out);
+    if (key)
+        fprintf(json->out, "\"%s\": ", key);
+    json->has_item = true;
+}
+
+void json_open(struct json *json, const char *key, char bracket) {
+    begin_item(json, key, true);
+    fputc(bracket, json->out);
+    json->has_item = false;
+}
+
+void json_close(struct json *json, char bracket) {
+    fputc(bracket, json->out);
+    json->has_item = true;
+}
+
+void json_string(struct json *json, const char *key, const char *text) {
+    begin_item(json, key, false);
+    if (!text) {
+        fputs("null", json->out);
+        return;
+    }
+    fputc('"', json->out);
+    while (*text) {
+        uint32_t code = 0;
+        size_t size = utf8_decode(text, &code);
+        if (size == 0)
+            fprintf(json->out, "\\\\x%02x", (uint8_t)*text);
+        else if (code == '"' || code == '\\')
+            fprintf(json->out, "\\%c", *text);
+        else if (code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x2069))
+            fprintf(json->out, "\\u%04" PRIx32, code);
+        else
+            fwrite(text, 1, size, json->out);
+        text += size ? size : 1;
+    }
+    fputc('"', json->out);
+}
+
+void json_number(struct json *json, const char *key, double value) {
+    begin_item(json, key, false);
+    fputs(isfinite(value) ? format_exactly(value).text : "null", json->out);
+}
+
+void json_whole(struct json *json, const char *key, uint64_t value) {
+    begin_item(json, key, false);
+    fprintf(json->out, "%" PRIu64, value);
+}
+
+void json_boolean(struct json *json, const char *key, bool value) {
+    begin_item(json, key, false);
+    fputs(value ? "true" : "false", json->out);
+}
+
+void json_statistic(struct json *json, const char *key, const struct result *result, const struct statistic *statistic,
+                    enum unit unit) {
+    json_open(json, key, '{');
+    for (int combination = 0; combination < OVER_RANKS_COUNT; combination++)
+        json_number(json, combination_keys[combination], statistic_value(result, statistic, unit, combination));
+    if (result->per_rank) {
+        json_open(json, "per_rank", '[');
+        for (uint32_t rank = 0; rank < result->rank_count; rank++)
+            json_number(json, NULL, statistic_of_rank(result, statistic, unit, rank));
+        json_close(json, ']');
+    }
+    json_close(json, '}');
+}
+
+void json_begin_document(struct json *json, const char *schema, const struct result *result) {
+    json_open(json, NULL, '{');
+    json_string(json, "schema", schema);
+    json_whole(json, "ranks", result->rank_count);
+    json_boolean(json, "complete", findings_leave_complete(&result->findings));
+    json_string(json, "command", result->command);
+    json_open(json, "warnings", '[');
+    for (int kind = 0; kind < FINDING_COUNT; kind++) {
+        if (result->findings.of[kind].count == 0)
+            continue;
+        char *message = result_warning(result, kind);
+        json_open(json, NULL, '{');
+        json_string(json, "code", finding_code(kind));
+        json_string(json, "message", message);
+        json_close(json, '}');
+        free(message);
+    }
+    json_close(json, ']');
+}
+
+void json_end_document(struct json *json) {
+    json_close(json, '}');
+    fputc('\n', json->out);
+}
+
+void json_matching(struct json *json, const struct result *result) {
+    json_open(json, "messages", '{');
+    json_whole(json, "matched", result->matching.matched);
+    json_whole(json, "unmatched_sends", result->matching.unmatched_sends);
+    json_whole(json, "unmatched_recvs", result->matching.unmatched_recvs);
+    json_whole(json, "clock_violations", result->matching.clock_violations);
+    json_close(json, '}');
+}

@@ -1,0 +1,85 @@
+/* Sentences about the run as a whole. */
+#include "analyzer/render/overview.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analyzer/render/grid.h"
+#include "analyzer/render/render.h"
+#include "formats/base/must.h"
+
+void write_run_lines(FILE *out, const struct result *result) {
+    static const char label[] = "Program   ";
+    if (result->command) {
+        char *command = text_harmless(result->command);
+        text_shorten(command, TEXT_COLUMNS - (sizeof label - 1));
+        fprintf(out, "%s%s\n", label, command);
+        free(command);
+    }
+    fprintf(out, "Run       %" PRIu32 " rank%s", result->rank_count, plural(result->rank_count));
+    if (result->threads.location_count > result->rank_count)
+        fprintf(out, ", %" PRIu32 " threads", result->threads.location_count);
+    fprintf(out, ", %s s from the first record to the last\n",
+            format_number(result_duration_s(result), STYLE_SECONDS).text);
+    if (!findings_leave_complete(&result->findings))
+        fputs("          INCOMPLETE: the figures cover only what was recorded. The warnings say why.\n", out);
+}
+
+static void write_sync_line(FILE *out, const struct result *result) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *line = must(open_memstream(&text, &size));
+    bool written[PATTERN_COUNT] = {false};
+    for (int count = 0; count < PATTERN_COUNT; count++) {
+        int largest = -1;
+        for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
+            if (!written[pattern] &&
+                (largest < 0 || pattern_percent(result, pattern) > pattern_percent(result, largest)))
+                largest = pattern;
+        written[largest] = true;
+        if (pattern_percent(result, largest) >= 0.5)
+            fprintf(line, "%s%s %s%%", count ? ", " : "", patterns[largest].text,
+                    format_number(pattern_percent(result, largest), STYLE_ROUGH).text);
+    }
+    must_succeed(fclose(line) == 0);
+    if (size > 0)
+        text_paragraph(out, "Sync      ", text);
+    free(text);
+}
+
+void write_verdict_lines(FILE *out, const struct result *result) {
+    const struct rows *table = &result->threads.table;
+    struct view whole = {result, table, table->list.items, NONE};
+    if (view_quantity(whole, QUANTITY_TIME, OVER_RANKS_SUM) > 0)
+        fprintf(out, "Time      compute %s%%, comm %s%%, sync %s%%, MPI start-up and I/O %s%%\n",
+                format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
+                format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
+                format_number(view_measure(whole, MEASURE_SYNC_SHARE), STYLE_PERCENT).text,
+                format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
+    write_sync_line(out, result);
+    const struct matching *matching = &result->matching;
+    uint64_t unmatched = matching->unmatched_sends + matching->unmatched_recvs;
+    if (matching->matched + unmatched > 0)
+        fprintf(out, "Messages  %" PRIu64 " matched, %" PRIu64 " unmatched, %s sent\n", matching->matched, unmatched,
+                format_number(view_quantity(whole, QUANTITY_BYTES_SENT, OVER_RANKS_SUM), STYLE_BYTES).text);
+}
+
+void write_split_legend(FILE *out, const struct rows *rows) {
+    text_paragraph(out, "% of row   ",
+                   "Of the row's own time: comp is outside MPI, sync is waiting for another rank, misc is MPI's "
+                   "start-up, shutdown and file I/O, and comm is the rest of MPI. They add up to 100.");
+    if (rows_have_unfinished(rows))
+        text_paragraph(out, "*          ", "Still open when the records end, and counted up to there.");
+}
+
+void render_warnings(FILE *out, const struct result *result) {
+    for (int kind = 0; kind < FINDING_COUNT; kind++) {
+        if (result->findings.of[kind].count == 0)
+            continue;
+        char *message = result_warning(result, kind);
+        fputs("spur: warning: ", out);
+        text_write(out, message);
+        fputc('\n', out);
+        free(message);
+    }
+}

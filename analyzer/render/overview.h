@@ -1,0 +1,14 @@
+/* The lines that open a text output: what ran, and whether the trace is complete. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analyzer/result/result.h"
+
+void write_run_lines(FILE *out, const struct result *result);
+
+/* How the time splits, what the waits were, and how many messages matched. */
+void write_verdict_lines(FILE *out, const struct result *result);
+
+/* The legend's lines for the split of time, and for the star if a row has one. */
+void write_split_legend(FILE *out, const struct rows *rows);

@@ -1,0 +1,28 @@
+/* The outputs of the analysis commands. They format a result and compute nothing. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analyzer/result/census.h"
+#include "analyzer/result/result.h"
+#include "formats/model/trace.h"
+
+enum output_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
+
+void render_summary_text(FILE *out, const struct result *result, bool wide);
+void render_summary_json(FILE *out, const struct result *result);
+void render_summary_csv(FILE *out, const struct result *result);
+
+void render_tree_text(FILE *out, const struct result *result, bool wide);
+void render_tree_json(FILE *out, const struct result *result);
+void render_tree_csv(FILE *out, const struct result *result);
+
+void render_info(FILE *out, enum output_format format, const struct trace *trace, const struct census *census,
+                 const struct result *result);
+
+/* Location by location. `rank` is NONE for all. Only JSON needs the result, for the keys that all documents have.
+ * `damage` is set only if a location is damaged. */
+void render_dump(FILE *out, enum output_format format, const struct trace *trace, uint32_t rank,
+                 const struct result *result, struct error *damage);
+
+void render_warnings(FILE *out, const struct result *result);

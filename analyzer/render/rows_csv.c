@@ -1,0 +1,77 @@
+/* `summary` and `tree` as CSV: a line per row with its statistics over ranks, or with `per_rank` a line per row and
+ * rank with that rank's values. */
+#include "analyzer/render/csv.h"
+#include "analyzer/render/render.h"
+#include "analyzer/result/measures.h"
+
+static void write_header(struct csv *csv, const struct result *result, enum measure_use use) {
+    csv_verbatim(csv, use == IN_TABLE ? "on,kind,stage,name" : "on,kind,id,parent,depth,name");
+    if (result->per_rank)
+        csv_verbatim(csv, "rank");
+    for (int q = 0; q < QUANTITY_COUNT; q++) {
+        if (result->per_rank)
+            csv_verbatim(csv, quantities[q].key);
+        for (int combination = 0; !result->per_rank && combination < OVER_RANKS_COUNT; combination++)
+            fprintf(csv->out, ",%s_%s", quantities[q].key, combination_keys[combination]);
+    }
+    for (int measure = 0; !result->per_rank && measure < MEASURE_COUNT; measure++)
+        if (measures[measure].use & use)
+            csv_verbatim(csv, measures[measure].key);
+    csv_end_line(csv);
+}
+
+static void write_identity(struct csv *csv, const char *on, struct view view, enum measure_use use) {
+    const struct row *row = view.row;
+    csv_verbatim(csv, on);
+    csv_verbatim(csv, row_kind_name(row));
+    if (use == IN_TABLE) {
+        csv_text(csv, row->depth == 2 ? view.rows->list.items[row->parent].name : row->depth == 1 ? row->name : "");
+    } else {
+        csv_number(csv, (double)(row - view.rows->list.items));
+        if (row->parent == NONE)
+            csv_verbatim(csv, "");
+        else
+            csv_number(csv, row->parent);
+        csv_number(csv, row->depth);
+    }
+    csv_text(csv, row->name);
+}
+
+static void write_line(struct csv *csv, const char *on, struct view view, enum measure_use use) {
+    write_identity(csv, on, view, use);
+    if (view.rank != NONE)
+        csv_number(csv, view.rank);
+    int combinations = view.rank == NONE ? OVER_RANKS_COUNT : 1;
+    for (int q = 0; q < QUANTITY_COUNT; q++)
+        for (int combination = 0; combination < combinations; combination++)
+            csv_number(csv, view_quantity(view, q, combination));
+    for (int measure = 0; view.rank == NONE && measure < MEASURE_COUNT; measure++)
+        if (measures[measure].use & use)
+            csv_number(csv, view_measure(view, measure));
+    csv_end_line(csv);
+}
+
+static void write_rows(struct csv *csv, const char *on, const struct result *result, const struct rows *rows,
+                       enum measure_use use) {
+    for (size_t i = 0; i < rows->list.count; i++) {
+        struct view view = {result, rows, &rows->list.items[i], NONE};
+        if (!result->per_rank)
+            write_line(csv, on, view, use);
+        for (view.rank = 0; result->per_rank && view.rank < result->rank_count; view.rank++)
+            write_line(csv, on, view, use);
+    }
+}
+
+void render_summary_csv(FILE *out, const struct result *result) {
+    struct csv csv = {.out = out};
+    write_header(&csv, result, IN_TABLE);
+    write_rows(&csv, "threads", result, &result->threads.table, IN_TABLE);
+    write_rows(&csv, "devices", result, &result->devices.table, IN_TABLE);
+}
+
+void render_tree_csv(FILE *out, const struct result *result) {
+    struct csv csv = {.out = out};
+    write_header(&csv, result, IN_TREE);
+    write_rows(&csv, "threads", result, &result->threads.tree, IN_TREE);
+    write_rows(&csv, "devices", result, &result->devices.tree, IN_TREE);
+}

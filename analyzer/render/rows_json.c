@@ -1,0 +1,81 @@
+/* `summary` and `tree` as JSON. */
+#include "analyzer/render/json.h"
+#include "analyzer/render/render.h"
+
+static void open_row(struct json *json, const char *key, struct view view, enum measure_use use) {
+    json_open(json, key, '{');
+    json_string(json, "name", view.row->name);
+    json_string(json, "kind", row_kind_name(view.row));
+    for (int q = 0; q < QUANTITY_COUNT; q++)
+        json_statistic(json, quantities[q].key, view.result, &view.row->statistics[q], quantities[q].unit);
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        if (measures[measure].use & use)
+            json_number(json, measures[measure].key, view_measure(view, measure));
+}
+
+static void close_parents(struct json *json, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+}
+
+static void write_table(struct json *json, const struct result *result, const struct rows *rows) {
+    open_row(json, "total", (struct view){result, rows, rows->list.items, NONE}, IN_TABLE);
+    json_close(json, '}');
+    json_open(json, "stages", '[');
+    for (size_t i = 1; i < rows->list.count; i++) {
+        const struct row *row = &rows->list.items[i];
+        close_parents(json, row->depth == 1 && i > 1);
+        open_row(json, NULL, (struct view){result, rows, row, NONE}, IN_TABLE);
+        if (row->depth == 1)
+            json_open(json, "events", '[');
+        else
+            json_close(json, '}');
+    }
+    close_parents(json, 1);
+    json_close(json, ']');
+}
+
+static void write_tree(struct json *json, const struct result *result, const struct rows *rows) {
+    uint32_t open = 0;
+    for (size_t i = 0; i < rows->list.count; i++) {
+        const struct row *row = &rows->list.items[i];
+        close_parents(json, open - row->depth);
+        open_row(json, i == 0 ? "root" : NULL, (struct view){result, rows, row, NONE}, IN_TREE);
+        json_open(json, "children", '[');
+        open = row->depth + 1;
+    }
+    close_parents(json, open);
+}
+
+void render_summary_json(FILE *out, const struct result *result) {
+    struct json json = {.out = out};
+    json_begin_document(&json, "spur.summary/1", result);
+    json_number(&json, "duration_s", result_duration_s(result));
+    json_whole(&json, "threads", result->threads.location_count);
+    json_matching(&json, result);
+    json_open(&json, "patterns", '{');
+    for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
+        json_statistic(&json, patterns[pattern].key, result, &result->patterns[pattern], UNIT_TICKS);
+    json_close(&json, '}');
+    write_table(&json, result, &result->threads.table);
+    if (result->devices.location_count > 0) {
+        json_open(&json, "devices", '{');
+        write_table(&json, result, &result->devices.table);
+        json_close(&json, '}');
+    }
+    json_end_document(&json);
+}
+
+void render_tree_json(FILE *out, const struct result *result) {
+    struct json json = {.out = out};
+    json_begin_document(&json, "spur.tree/1", result);
+    write_tree(&json, result, &result->threads.tree);
+    if (result->devices.location_count > 0) {
+        json_open(&json, "devices", '{');
+        write_tree(&json, result, &result->devices.tree);
+        json_close(&json, '}');
+    }
+    json_end_document(&json);
+}

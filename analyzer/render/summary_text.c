@@ -1,0 +1,145 @@
+/* `spur summary` as text. To fit TEXT_COLUMNS, each stage has one block for time and one for work and messages;
+ * --wide puts all columns on one line. */
+#include <stdlib.h>
+
+#include "analyzer/render/grid.h"
+#include "analyzer/render/overview.h"
+#include "analyzer/render/render.h"
+#include "formats/base/must.h"
+
+enum { TIME = 1, WORK = 2, WIDE = 4 };
+
+static const struct column columns[] = {
+    {"Count", "max", STYLE_COUNT, TIME, OF_QUANTITY(CALLS, MAX)},
+    {NULL, "ratio", STYLE_RATIO, TIME, OF_MEASURE(COUNT_RATIO)},
+    {"Time (%s)", "max", STYLE_SECONDS, TIME, OF_QUANTITY(TIME, MAX)},
+    {NULL, "ratio", STYLE_RATIO, TIME, OF_MEASURE(TIME_RATIO)},
+    {NULL, "rank", STYLE_COUNT, TIME, OF_QUANTITY(TIME, MAX_RANK)},
+    {NULL, "mean", STYLE_SECONDS, WIDE, OF_QUANTITY(TIME, MEAN)},
+    {NULL, "min", STYLE_SECONDS, WIDE, OF_QUANTITY(TIME, MIN)},
+    {"%T of", "run", STYLE_PERCENT, TIME, OF_MEASURE(GLOBAL_TIME)},
+    {NULL, "stage", STYLE_PERCENT, TIME, OF_MEASURE(STAGE_TIME)},
+    {"Per call", "mean", STYLE_DURATION, TIME, OF_MEASURE(CALL_MEAN)},
+    {NULL, "stddev", STYLE_DURATION, TIME, OF_MEASURE(CALL_STDDEV)},
+    {"Time^2", "sum s^2", STYLE_SCIENTIFIC, TIME, OF_QUANTITY(TIME2, SUM)},
+    {"% of row", "comp", STYLE_ROUGH, TIME, OF_MEASURE(COMPUTE_SHARE)},
+    {NULL, "comm", STYLE_ROUGH, TIME, OF_MEASURE(COMM_SHARE)},
+    {NULL, "sync", STYLE_ROUGH, TIME, OF_MEASURE(SYNC_SHARE)},
+    {NULL, "misc", STYLE_ROUGH, TIME, OF_MEASURE(MPI_OTHER_SHARE)},
+    {"Mean over ranks (%s)", "self", STYLE_SECONDS, WIDE, OF_QUANTITY(SELF, MEAN)},
+    {NULL, "comp", STYLE_SECONDS, WIDE, OF_QUANTITY(COMPUTE, MEAN)},
+    {NULL, "comm", STYLE_SECONDS, WIDE, OF_QUANTITY(COMM, MEAN)},
+    {NULL, "sync", STYLE_SECONDS, WIDE, OF_QUANTITY(SYNC, MEAN)},
+    {NULL, "misc", STYLE_SECONDS, WIDE, OF_QUANTITY(MPI_OTHER, MEAN)},
+    {"Flop", "max", STYLE_SCIENTIFIC, WORK, OF_QUANTITY(FLOPS, MAX)},
+    {NULL, "ratio", STYLE_RATIO, WORK, OF_MEASURE(FLOPS_RATIO)},
+    {NULL, "Mflop/s", STYLE_ROUGH, WORK, OF_MEASURE(MFLOPS)},
+    {"Messages", "Mess", STYLE_COUNT, WORK, OF_MEASURE(MESSAGES)},
+    {NULL, "avg bytes", STYLE_ROUGH, WORK, OF_MEASURE(MESSAGE_LENGTH)},
+    {"Reduct", "per rank", STYLE_COUNT, WORK, OF_QUANTITY(REDUCTIONS, MEAN)},
+    {"% of run", "%F", STYLE_ROUGH, WORK, OF_MEASURE(GLOBAL_FLOPS)},
+    {NULL, "%M", STYLE_ROUGH, WORK, OF_MEASURE(GLOBAL_MESSAGES)},
+    {NULL, "%L", STYLE_ROUGH, WORK, OF_MEASURE(GLOBAL_LENGTH)},
+    {NULL, "%R", STYLE_ROUGH, WORK, OF_MEASURE(GLOBAL_REDUCTIONS)},
+    {"% of stage", "%F", STYLE_ROUGH, WORK, OF_MEASURE(STAGE_FLOPS)},
+    {NULL, "%M", STYLE_ROUGH, WORK, OF_MEASURE(STAGE_MESSAGES)},
+    {NULL, "%L", STYLE_ROUGH, WORK, OF_MEASURE(STAGE_LENGTH)},
+    {NULL, "%R", STYLE_ROUGH, WORK, OF_MEASURE(STAGE_REDUCTIONS)},
+    {"Sum over ranks", "flop^2", STYLE_SCIENTIFIC, WIDE, OF_QUANTITY(FLOPS2, SUM)},
+    {NULL, "sends", STYLE_COUNT, WIDE, OF_QUANTITY(SENDS, SUM)},
+    {NULL, "recvs", STYLE_COUNT, WIDE, OF_QUANTITY(RECVS, SUM)},
+    {NULL, "bytes sent", STYLE_COUNT, WIDE, OF_QUANTITY(BYTES_SENT, SUM)},
+    {NULL, "bytes received", STYLE_COUNT, WIDE, OF_QUANTITY(BYTES_RECEIVED, SUM)},
+    {NULL, "collectives", STYLE_COUNT, WIDE, OF_QUANTITY(COLLECTIVES, SUM)},
+};
+_Static_assert(LENGTH(columns) <= GRID_MAX_COLUMNS, "the grid needs more columns");
+
+struct block {
+    struct grid grid;
+    bool only_work; /* leaves out the rows that would be all zeroes */
+};
+
+static bool shows(const struct block *block, struct view view) {
+    return !block->only_work || view_quantity(view, QUANTITY_FLOPS, OVER_RANKS_SUM) > 0 ||
+           view_measure(view, MEASURE_MESSAGES) > 0 || view_quantity(view, QUANTITY_REDUCTIONS, OVER_RANKS_SUM) > 0;
+}
+
+/* Writes the children of a row. The stages come with the whole run before them. */
+static void write_children(FILE *out, const struct block *block, struct view parent, const char *heading) {
+    const struct row *end = parent.rows->list.items + parent.rows->list.count;
+    bool has_headings = false;
+    for (struct view view = parent; view.row < end && (view.row == parent.row || view.row->depth > parent.row->depth);
+         view.row++) {
+        if ((view.row->depth != parent.row->depth + 1 && view.row->depth != 0) || !shows(block, view))
+            continue;
+        if (!has_headings) {
+            fputc('\n', out);
+            grid_write_headings(out, &block->grid, heading);
+        }
+        has_headings = true;
+        grid_write_row(out, &block->grid, view);
+    }
+}
+
+static void write_title(FILE *out, const char *kind, const char *name) {
+    char *harmless = text_harmless(name);
+    char *title = must_format("== %s%s ", kind, harmless);
+    text_shorten(title, TEXT_COLUMNS);
+    fprintf(out, "\n%s", title);
+    for (size_t width = text_width(title); width < TEXT_COLUMNS; width++)
+        fputc('=', out);
+    fputc('\n', out);
+    free(title);
+    free(harmless);
+}
+
+static void write_profile(FILE *out, const struct result *result, const struct profile *profile, bool wide) {
+    const struct rows *rows = &profile->table;
+    bool devices = profile == &result->devices;
+    struct block blocks[2] = {{.only_work = false}, {.only_work = true}};
+    size_t block_count = wide ? 1 : 2;
+    for (size_t b = 0; b < block_count; b++) {
+        blocks[b].grid = (struct grid){.time_unit = profile_time_unit(result, profile), .wide = wide};
+        grid_choose(&blocks[b].grid, columns, LENGTH(columns), wide ? TIME | WORK | WIDE : b == 0 ? TIME : WORK);
+        for (size_t i = 0; i < rows->list.count; i++)
+            grid_measure(&blocks[b].grid, (struct view){result, rows, &rows->list.items[i], NONE});
+    }
+    for (size_t i = 0; i < rows->list.count; i++) {
+        const struct row *row = &rows->list.items[i];
+        if (i + 1 == rows->list.count || row[1].depth <= row->depth)
+            continue;
+        if (row->depth == 0)
+            write_title(out, devices ? "Stages on device streams" : "Stages", "");
+        else
+            write_title(out, devices ? "Device events in " : "Events in ", row->name);
+        for (size_t b = 0; b < block_count; b++)
+            write_children(out, &blocks[b], (struct view){result, rows, row, NONE}, row->depth ? "Event" : "Stage");
+    }
+}
+
+static void write_legend(FILE *out, const struct result *result) {
+    write_title(out, "Legend", "");
+    text_paragraph(
+        out, "max        ",
+        "On the rank with the most; \"rank\" names the slowest. \"ratio\" is max / min over ranks, or - if one "
+        "has none. An event includes the events inside it. A stage excludes other stages, so stages add up "
+        "to the total.");
+    text_paragraph(out, "% of run   ",
+                   "The row's sum over ranks, as a percentage of the whole run's: of time (%T), flops (%F), messages "
+                   "(%M), message bytes (%L) or reductions (%R).");
+    text_paragraph(out, "% of stage ",
+                   "The part of the row that lay in its stage, as a percentage of that stage's sum.");
+    write_split_legend(out, &result->threads.table);
+    text_paragraph(out, "Per call   ", "Over all calls on all ranks. Time^2 is the sum of the calls' squared times.");
+    text_paragraph(out, "Mess       ",
+                   "(sends + receives) / 2 over all ranks, so a message counts half where it is sent and half where it "
+                   "arrives. Mflop/s is the flops of all ranks over the max time.");
+}
+
+void render_summary_text(FILE *out, const struct result *result, bool wide) {
+    write_run_lines(out, result);
+    write_verdict_lines(out, result);
+    write_profile(out, result, &result->threads, wide);
+    write_profile(out, result, &result->devices, wide);
+    write_legend(out, result);
+}

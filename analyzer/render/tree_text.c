@@ -1,0 +1,54 @@
+/* `spur tree` as text. */
+#include "analyzer/render/grid.h"
+#include "analyzer/render/overview.h"
+#include "analyzer/render/render.h"
+
+enum { USUAL = 1, WIDE = 2 };
+
+static const struct column columns[] = {
+    {"% of", "parent", STYLE_PERCENT, USUAL, OF_MEASURE(PARENT_TIME)},
+    {NULL, "total", STYLE_PERCENT, USUAL, OF_MEASURE(GLOBAL_TIME)},
+    {"Self", "%", STYLE_PERCENT, USUAL, OF_MEASURE(SELF_SHARE)},
+    {"Mean", "calls", STYLE_COUNT, USUAL, OF_QUANTITY(CALLS, MEAN)},
+    {"Mean (%s)", "total", STYLE_SECONDS, USUAL, OF_QUANTITY(TIME, MEAN)},
+    {NULL, "self", STYLE_SECONDS, USUAL, OF_QUANTITY(SELF, MEAN)},
+    {"% of row", "comp", STYLE_ROUGH, USUAL, OF_MEASURE(COMPUTE_SHARE)},
+    {NULL, "comm", STYLE_ROUGH, USUAL, OF_MEASURE(COMM_SHARE)},
+    {NULL, "sync", STYLE_ROUGH, USUAL, OF_MEASURE(SYNC_SHARE)},
+    {NULL, "misc", STYLE_ROUGH, USUAL, OF_MEASURE(MPI_OTHER_SHARE)},
+    {"Slowest (%s)", "total", STYLE_SECONDS, WIDE, OF_QUANTITY(TIME, MAX)},
+    {NULL, "rank", STYLE_COUNT, WIDE, OF_QUANTITY(TIME, MAX_RANK)},
+    {"Per call", "mean", STYLE_DURATION, WIDE, OF_MEASURE(CALL_MEAN)},
+    {NULL, "stddev", STYLE_DURATION, WIDE, OF_MEASURE(CALL_STDDEV)},
+    {"Mean over ranks", "flop", STYLE_SCIENTIFIC, WIDE, OF_QUANTITY(FLOPS, MEAN)},
+    {NULL, "sends", STYLE_COUNT, WIDE, OF_QUANTITY(SENDS, MEAN)},
+    {NULL, "bytes sent", STYLE_ROUGH, WIDE, OF_QUANTITY(BYTES_SENT, MEAN)},
+    {NULL, "reductions", STYLE_COUNT, WIDE, OF_QUANTITY(REDUCTIONS, MEAN)},
+};
+
+static void write_tree(FILE *out, const struct result *result, const struct profile *profile, bool wide) {
+    const struct rows *rows = &profile->tree;
+    if (rows->list.count == 0)
+        return;
+    struct grid grid = {.time_unit = profile_time_unit(result, profile), .names_last = true, .wide = wide};
+    grid_choose(&grid, columns, LENGTH(columns), wide ? USUAL | WIDE : USUAL);
+    for (size_t i = 0; i < rows->list.count; i++)
+        grid_measure(&grid, (struct view){result, rows, &rows->list.items[i], NONE});
+    fputc('\n', out);
+    grid_write_headings(out, &grid, profile == &result->devices ? "Call path on device streams" : "Call path");
+    for (size_t i = 0; i < rows->list.count; i++)
+        grid_write_row(out, &grid, (struct view){result, rows, &rows->list.items[i], NONE});
+}
+
+void render_tree_text(FILE *out, const struct result *result, bool wide) {
+    write_run_lines(out, result);
+    write_tree(out, result, &result->threads, wide);
+    write_tree(out, result, &result->devices, wide);
+    fputc('\n', out);
+    text_paragraph(out, "Mean       ",
+                   "Over all ranks, where a rank without the call path counts as 0. A path's total is its self time "
+                   "plus the totals of the paths under it.");
+    text_paragraph(out, "% of       ", "The path's total, as a percentage of its parent's, and of the whole run's.");
+    text_paragraph(out, "Self %     ", "The path's self time, as a percentage of its own total.");
+    write_split_legend(out, &result->threads.tree);
+}

@@ -1,0 +1,21 @@
+load("//tools/build:rules.bzl", "c_library")
+
+c_library(
+    name = "replay",
+    srcs = [
+        "contexts.c",
+        "replay.c",
+        "stack.c",
+        "stack.h",
+        "traffic.c",
+        "traffic.h",
+        "vocabulary.c",
+    ],
+    hdrs = [
+        "contexts.h",
+        "replay.h",
+        "vocabulary.h",
+    ],
+    visibility = ["//tools/build:analyzer_users"],
+    deps = ["//analyzer/match"],
+)

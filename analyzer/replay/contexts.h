@@ -1,0 +1,74 @@
+/* A context is all that decides where a moment of a thread's time is counted: its call path, the stage in which each
+ * open instance began, and the stage that the thread follows. The replay only adds to the current context. Both the
+ * tree and the table are sums of contexts, which is why they agree. */
+#pragma once
+
+#include "analyzer/replay/vocabulary.h"
+#include "analyzer/result/quantities.h"
+
+enum { MAX_CONTEXTS = (1 << 24) - 1, MAX_DEPTH = 16384 };
+
+/* Of the instances that began in a context. */
+struct moments {
+    uint128 squared_ticks;
+    uint64_t ticks;
+    double squared_flops;
+};
+
+static inline void moments_add(struct moments *moments, uint64_t ticks, double flops) {
+    moments->squared_ticks += (uint128)ticks * ticks;
+    moments->ticks += ticks;
+    moments->squared_flops += flops * flops;
+}
+
+struct context {
+    uint64_t self_ticks, calls;
+    struct moments whole;
+    uint32_t current_stage;
+    uint8_t activity;
+    bool outermost; /* no instance further out is in the same row of the table */
+
+    uint32_t parent; /* an earlier context; NONE for a root */
+    uint32_t region; /* NONE for a root */
+    uint32_t stage;  /* in which the instance began. For a root, the stage that the thread follows */
+    uint32_t outer;  /* the nearest context further out that is an outermost event, or NONE */
+
+    /* What happened while this was the current context. */
+    double flops;
+    uint64_t sends, recvs, bytes_sent, bytes_received, collectives, reductions;
+    uint64_t sync_ticks;
+
+    uint64_t unfinished;
+    struct moments exclusive; /* of a stage: without the stages pushed inside it */
+};
+
+struct contexts {
+    VECTOR(struct context) list;
+    struct map by_key;
+};
+
+/* A call that lay in several contexts is a run of fragments, the last of which ends with the call. Its `place` is
+ * FRAGMENTED plus the index of the first; any other call's is its context. */
+#define FRAGMENTED 0x80000000U
+
+struct fragment {
+    uint64_t end_ticks;
+    uint64_t context;
+};
+
+/* NONE when there are MAX_CONTEXTS already. */
+uint32_t contexts_add(struct contexts *contexts, const struct vocabulary *vocabulary, uint32_t parent, uint32_t region,
+                      uint32_t stage);
+
+/* Contexts and regions have 24 bits each, and NONE becomes the one value that neither uses. */
+static inline uint64_t context_key(uint32_t parent, uint32_t region, uint32_t stage) {
+    return (uint64_t)parent << 40 | (uint64_t)(region & 0xFFFFFF) << 16 | stage;
+}
+
+static inline uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocabulary, uint32_t parent,
+                                     uint32_t region, uint32_t stage) {
+    uint32_t found = map_get(&contexts->by_key, context_key(parent, region, stage));
+    return found != NONE ? found : contexts_add(contexts, vocabulary, parent, region, stage);
+}
+
+void contexts_free(struct contexts *contexts);

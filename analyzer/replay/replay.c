@@ -1,0 +1,202 @@
+/* Merges a rank's threads by time, since a request may pass from one to another, and since threads follow the main
+ * thread's stage. A thread's cursor is open only between its first record and its last. */
+#include "analyzer/replay/replay.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analyzer/replay/stack.h"
+#include "formats/base/must.h"
+
+struct running_thread {
+    struct cursor *cursor;
+    struct stack stack;
+    size_t at, count;
+    struct record records[CURSOR_BATCH];
+};
+
+/* In the queue. Ties go to the lower location, so the order does not depend on the source's batches. */
+struct turn {
+    uint64_t next_ticks;
+    uint32_t location;
+    struct running_thread *thread; /* NULL before its first record */
+};
+
+struct merge {
+    const struct trace *trace;
+    struct rank_state rank;
+    struct replayed *replayed;
+    VECTOR(struct turn) queue; /* a binary heap, the earliest first */
+    VECTOR(struct running_thread *) followers;
+    uint32_t main_location, main_stage;
+};
+
+static bool comes_before(uint64_t ticks, uint32_t location, const struct turn *other) {
+    return ticks != other->next_ticks ? ticks < other->next_ticks : location < other->location;
+}
+
+static int compare_turns(const void *left, const void *right) {
+    const struct turn *turn = left;
+    return comes_before(turn->next_ticks, turn->location, right) ? -1 : 1;
+}
+
+/* The earlier child of a place in the heap, or NULL. */
+static struct turn *earlier_child(const struct merge *merge, size_t place) {
+    size_t left = 2 * place + 1;
+    if (left >= merge->queue.count)
+        return NULL;
+    struct turn *child = &merge->queue.items[left];
+    return left + 1 < merge->queue.count && compare_turns(child + 1, child) < 0 ? child + 1 : child;
+}
+
+static void sink_first(struct merge *merge) {
+    struct turn *turn = merge->queue.items;
+    for (struct turn *child; (child = earlier_child(merge, (size_t)(turn - merge->queue.items))); turn = child) {
+        if (compare_turns(turn, child) < 0)
+            break;
+        struct turn swapped = *turn;
+        *turn = *child;
+        *child = swapped;
+    }
+}
+
+/* NULL if the location has no records. */
+static struct running_thread *open_thread(const struct trace *trace, uint32_t location) {
+    struct running_thread *thread = must(malloc(sizeof *thread));
+    thread->cursor = trace->open_cursor(trace, location);
+    thread->at = 0;
+    thread->count = thread->cursor->read(thread->cursor, thread->records);
+    if (thread->count > 0)
+        return thread;
+    thread->cursor->close(thread->cursor);
+    free(thread);
+    return NULL;
+}
+
+static void close_thread(struct running_thread *thread) {
+    thread->cursor->close(thread->cursor);
+    free(thread);
+}
+
+static void start_thread(struct merge *merge, struct turn *turn, struct running_thread *thread) {
+    turn->thread = thread;
+    stack_begin(&thread->stack, &merge->rank, turn->next_ticks, merge->main_stage);
+    if (turn->location != merge->main_location)
+        *MUST_ADD(&merge->followers) = thread;
+}
+
+static void end_thread(struct merge *merge, struct running_thread *thread, uint64_t last_ticks) {
+    for (size_t i = 0; i < merge->followers.count; i++)
+        if (merge->followers.items[i] == thread)
+            merge->followers.items[i] = merge->followers.items[--merge->followers.count];
+    stack_end(&thread->stack, last_ticks);
+    close_thread(thread);
+    if (last_ticks > merge->replayed->last_ticks)
+        merge->replayed->last_ticks = last_ticks;
+}
+
+static void queue_threads(struct merge *merge, const struct rank *rank, enum location_kind kind) {
+    for (uint32_t location = rank->first_location; location < rank->first_location + rank->location_count; location++) {
+        if (merge->trace->definitions.locations.items[location].kind != kind)
+            continue;
+        merge->replayed->location_count++;
+        struct running_thread *thread = open_thread(merge->trace, location);
+        if (!thread)
+            continue;
+        struct turn *turn = MUST_ADD(&merge->queue);
+        *turn = (struct turn){thread->records[0].time_ticks, location, NULL};
+        /* Damage before the first record gives a cut with no time. */
+        if (turn->next_ticks < merge->replayed->first_ticks && thread->records[0].kind != RECORD_CUT)
+            merge->replayed->first_ticks = turn->next_ticks;
+        if (location == merge->main_location)
+            start_thread(merge, turn, thread);
+        else
+            close_thread(thread);
+    }
+    sort_items(merge->queue.items, merge->queue.count, sizeof(struct turn), compare_turns);
+}
+
+static void lead_followers(struct merge *merge, const struct stack *main) {
+    uint32_t stage = stack_current_stage(main);
+    for (size_t i = 0; stage != merge->main_stage && i < merge->followers.count; i++)
+        stack_follow(&merge->followers.items[i]->stack, main->now_ticks, stage);
+    merge->main_stage = stage;
+}
+
+/* Replays the first thread in the queue until another one is due. False when it has no more records. */
+static bool take_turn(struct merge *merge, struct turn *turn) {
+    if (!turn->thread) {
+        struct running_thread *opened = open_thread(merge->trace, turn->location);
+        if (!opened)
+            return false;
+        turn->next_ticks = opened->records[0].time_ticks;
+        start_thread(merge, turn, opened);
+    }
+    struct running_thread *thread = turn->thread;
+    const struct turn *rival = earlier_child(merge, 0);
+    size_t end = rival ? thread->at + 1 : thread->count;
+    while (end < thread->count && comes_before(thread->records[end].time_ticks, turn->location, rival))
+        end++;
+    thread->at += stack_replay(&thread->stack, &thread->records[thread->at], end - thread->at, &thread->cursor->damage);
+    if (turn->location == merge->main_location && thread->stack.stage_changed)
+        lead_followers(merge, &thread->stack);
+
+    if (thread->at == thread->count) {
+        uint64_t last_ticks = thread->records[thread->count - 1].time_ticks;
+        thread->at = 0;
+        thread->count = thread->cursor->read(thread->cursor, thread->records);
+        if (thread->count == 0) {
+            end_thread(merge, thread, last_ticks);
+            return false;
+        }
+    }
+    turn->next_ticks = thread->records[thread->at].time_ticks;
+    return true;
+}
+
+bool replay_rank(const struct trace *trace, const struct vocabulary *vocabulary, struct post *post, uint32_t rank,
+                 enum location_kind kind, struct replayed *replayed, struct error *error) {
+    const struct rank *process = &trace->definitions.ranks.items[rank];
+    *replayed = (struct replayed){.first_ticks = UINT64_MAX};
+    struct merge merge = {.trace = trace,
+                          .rank = {.vocabulary = vocabulary, .error = error},
+                          .replayed = replayed,
+                          .main_location = process->first_location,
+                          .main_stage = MAIN_STAGE};
+    traffic_init(&merge.rank.traffic, post, &merge.rank.contexts, rank);
+    queue_threads(&merge, process, kind);
+    if (merge.queue.count == 0 && kind == LOCATION_THREAD)
+        findings_note(&merge.rank.findings, FINDING_MISSING_RANK, 1, NULL);
+    while (merge.queue.count > 0 && !merge.rank.failed) {
+        if (!take_turn(&merge, merge.queue.items))
+            merge.queue.items[0] = merge.queue.items[--merge.queue.count];
+        sink_first(&merge);
+    }
+    for (size_t i = 0; i < merge.queue.count; i++)
+        if (merge.queue.items[i].thread)
+            end_thread(&merge, merge.queue.items[i].thread, 0);
+
+    traffic_finish(&merge.rank.traffic);
+    replayed->contexts = stream_new(&post->spool, sizeof(struct context));
+    for (size_t i = 0; i < merge.rank.contexts.list.count; i++)
+        *(struct context *)stream_append(replayed->contexts) = merge.rank.contexts.list.items[i];
+    stream_finish(replayed->contexts);
+    replayed->fragments = merge.rank.traffic.fragments;
+    replayed->shared_call_count = merge.rank.traffic.shared_call_count;
+    replayed->unmatchable = merge.rank.traffic.unmatchable;
+    replayed->flush_ticks = merge.rank.flush_ticks;
+    replayed->findings = merge.rank.findings;
+    contexts_free(&merge.rank.contexts);
+    free(merge.queue.items);
+    free(merge.followers.items);
+    if (merge.rank.failed)
+        error_prefix(error, "cannot analyse rank %" PRIu32 " of %s", rank, trace->path);
+    return !merge.rank.failed;
+}
+
+void replayed_free(struct replayed *replayed) {
+    stream_free(replayed->contexts);
+    stream_free(replayed->fragments);
+    findings_free(&replayed->findings);
+    *replayed = (struct replayed){0};
+}

@@ -1,0 +1,24 @@
+/* Replays one rank, on its own and streaming. Ranks can be replayed side by side. */
+#pragma once
+
+#include "analyzer/match/post.h"
+#include "analyzer/replay/vocabulary.h"
+#include "formats/model/trace.h"
+
+/* What a rank's replay leaves for the passes. Its operations are in the post. */
+struct replayed {
+    struct stream *contexts;  /* of `struct context` */
+    struct stream *fragments; /* of `struct fragment` */
+    uint32_t shared_call_count;
+    uint32_t location_count;
+    uint64_t first_ticks, last_ticks, flush_ticks;
+    struct matching unmatchable;
+    struct findings findings;
+};
+
+/* Replays the rank's locations of one kind. Fails only where the trace passes one of spur's limits. Free `replayed`
+ * even then. */
+bool replay_rank(const struct trace *trace, const struct vocabulary *vocabulary, struct post *post, uint32_t rank,
+                 enum location_kind kind, struct replayed *replayed, struct error *error);
+
+void replayed_free(struct replayed *replayed);

@@ -1,0 +1,51 @@
+/* One thread's open instances, rebuilt from its records. Time, flops and calls go to the rank's contexts. */
+#pragma once
+
+#include "analyzer/replay/traffic.h"
+#include "analyzer/result/findings.h"
+
+/* What the threads of one rank share. */
+struct rank_state {
+    const struct vocabulary *vocabulary;
+    struct contexts contexts;
+    struct traffic traffic;
+    struct findings findings;
+    uint64_t flush_ticks;
+    bool failed; /* a limit was passed, as `error` says */
+    struct error *error;
+};
+
+struct frame {
+    uint32_t context;
+    uint32_t home; /* the context in which it began, and is counted */
+    uint32_t region, event;
+    uint64_t begin_ticks;
+    double begin_flops;
+    uint64_t exclusive_ticks; /* of a stage: while it was the innermost */
+    double exclusive_flops;
+};
+
+struct stack {
+    struct rank_state *rank;
+    VECTOR(struct frame) frames; /* the first is the thread itself */
+    uint32_t context;
+    uint64_t now_ticks; /* time up to here is counted */
+    double flops, counter_totals[2];
+    uint64_t stage_since_ticks;
+    double stage_since_flops;
+    struct open_call call;
+    bool stage_changed;
+};
+
+void stack_begin(struct stack *stack, struct rank_state *rank, uint64_t time_ticks, uint32_t followed_stage);
+
+/* Replays records, and gives their number. It stops early after one that changed the current stage, and on failure. */
+size_t stack_replay(struct stack *stack, const struct record *records, size_t count, const struct error *damage);
+
+uint32_t stack_current_stage(const struct stack *stack);
+
+/* The main thread went into another stage. */
+void stack_follow(struct stack *stack, uint64_t time_ticks, uint32_t stage);
+
+/* Closes what is still open, and frees the stack. */
+void stack_end(struct stack *stack, uint64_t time_ticks);

@@ -1,0 +1,77 @@
+/* Reads meanings from names. */
+#include "analyzer/replay/vocabulary.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "formats/base/must.h"
+
+static bool is_function(const char *name, const char *function) {
+    /* Tracers that see Fortran's symbols add underscores. */
+    size_t length = strlen(function);
+    return strncasecmp(name, function, length) == 0 && name[length + strspn(name + length, "_")] == '\0';
+}
+
+static enum activity activity_of(const struct region *region) {
+    if (region->kind != REGION_MPI)
+        return ACTIVITY_COMPUTE;
+    bool other = strncasecmp(region->name, "MPI_Init", strlen("MPI_Init")) == 0 ||
+                 strncasecmp(region->name, "MPI_File_", strlen("MPI_File_")) == 0 ||
+                 is_function(region->name, "MPI_Finalize");
+    return other ? ACTIVITY_MPI_OTHER : ACTIVITY_COMM;
+}
+
+static uint32_t find_counter(const struct definitions *definitions, const char *name) {
+    for (uint32_t i = 0; i < definitions->counters.count; i++)
+        if (definitions->counters.items[i].mode != COUNTER_LEVEL &&
+            strcmp(definitions->counters.items[i].name, name) == 0)
+            return i;
+    return NONE;
+}
+
+static void find_flops(struct vocabulary *vocabulary) {
+    const struct definitions *definitions = vocabulary->definitions;
+    uint32_t *counters = vocabulary->flops_counters;
+    counters[0] = find_counter(definitions, FLOPS_NAME);
+    counters[1] = NONE;
+    if (counters[0] == NONE)
+        counters[0] = find_counter(definitions, "PAPI_FP_OPS");
+    if (counters[0] == NONE) {
+        counters[0] = find_counter(definitions, "PAPI_DP_OPS");
+        counters[1] = find_counter(definitions, "PAPI_SP_OPS");
+    }
+}
+
+static uint32_t number(struct names *names, uint32_t kind, const char *name) {
+    uint32_t found = names_add(names, kind, name);
+    must_succeed(found != NONE);
+    return found;
+}
+
+bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct error *error) {
+    *vocabulary = (struct vocabulary){
+        .definitions = definitions, .regions = must_allocate(definitions->regions.count, sizeof *vocabulary->regions)};
+    number(&vocabulary->stages, 0, MAIN_STAGE_NAME);
+    for (size_t i = 0; i < definitions->regions.count; i++) {
+        const struct region *region = &definitions->regions.items[i];
+        bool is_stage = region->kind == REGION_STAGE;
+        vocabulary->regions[i] = (struct region_meaning){
+            .event = number(&vocabulary->events, is_stage, region->name),
+            .stage = is_stage ? number(&vocabulary->stages, 0, region->name) : NONE,
+            .activity = (uint8_t)activity_of(region),
+            .is_finalize = region->kind == REGION_MPI && is_function(region->name, "MPI_Finalize"),
+        };
+    }
+    find_flops(vocabulary);
+    if (definitions->regions.count > MAX_REGIONS)
+        return FAIL(error, "it has more than %d regions, which is spur's limit", MAX_REGIONS);
+    return vocabulary->stages.list.count <= MAX_STAGES ||
+           FAIL(error, "it has more than %d stages, which is spur's limit. Use events for most of them", MAX_STAGES);
+}
+
+void vocabulary_free(struct vocabulary *vocabulary) {
+    free(vocabulary->regions);
+    names_free(&vocabulary->events);
+    names_free(&vocabulary->stages);
+}

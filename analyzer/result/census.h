@@ -1,0 +1,10 @@
+/* How many records of each kind a trace holds. */
+#pragma once
+
+#include "formats/model/record.h"
+
+struct census {
+    uint64_t records, by_kind[RECORD_KIND_COUNT];
+    uint64_t first_ticks, last_ticks;
+    uint64_t *by_location; /* the caller frees it */
+};

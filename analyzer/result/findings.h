@@ -1,0 +1,55 @@
+/* The one table of all that can be wrong with a trace, and how often each was found. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* X(name, code, makes the trace incomplete) */
+#define FINDINGS(X)                                                                                                    \
+    X(KILLED, "killed", true)                                                                                          \
+    X(RUNNING, "running", true)                                                                                        \
+    X(STOPPED, "recording_stopped", true)                                                                              \
+    X(DAMAGED, "damaged", true)                                                                                        \
+    X(MISSING_RANK, "missing_ranks", true)                                                                             \
+    X(NEVER_LEFT, "unfinished_events", true)                                                                           \
+    X(NEVER_ENTERED, "end_without_begin", false)                                                                       \
+    X(BAD_HANDLE, "bad_handle", false)                                                                                 \
+    X(POP_WITHOUT_PUSH, "pop_without_push", false)                                                                     \
+    X(BAD_FLOPS, "bad_flops", false)                                                                                   \
+    X(UNMATCHED_MESSAGES, "unmatched_messages", false)                                                                 \
+    X(UNMATCHED_COLLECTIVES, "unmatched_collectives", false)                                                           \
+    X(CLOCK_VIOLATIONS, "clock_violations", false)                                                                     \
+    X(WALL_CLOCK_ONLY, "clocks_not_measured", false)                                                                   \
+    X(NO_MPI, "no_mpi_calls", false)                                                                                   \
+    X(NO_EVENTS, "no_events", false)
+
+enum finding_kind {
+#define X(name, code, incomplete) FINDING_##name,
+    FINDINGS(X)
+#undef X
+        FINDING_COUNT
+};
+
+enum { FINDING_NAMED_RANKS = 5 };
+
+struct finding {
+    uint64_t count;
+    uint32_t rank_count;
+    uint32_t ranks[FINDING_NAMED_RANKS]; /* the first few */
+    char *example;                       /* of the first time, or NULL */
+};
+
+struct findings {
+    struct finding of[FINDING_COUNT];
+};
+
+const char *finding_code(enum finding_kind kind);
+bool findings_leave_complete(const struct findings *findings);
+
+/* For the findings of one rank. The example, which may be NULL, is copied. */
+void findings_note(struct findings *findings, enum finding_kind kind, uint64_t count, const char *example);
+
+/* Moves one rank's findings into the run's. */
+void findings_merge(struct findings *all, struct findings *own, uint32_t rank);
+
+void findings_free(struct findings *findings);

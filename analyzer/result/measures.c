@@ -1,0 +1,168 @@
+/* The arithmetic of the table and the tree. */
+#include "analyzer/result/measures.h"
+
+#include <math.h>
+
+const struct measure_facts measures[MEASURE_COUNT] = {
+#define X(name, key, use) {key, use},
+    MEASURES(X)
+#undef X
+};
+
+const char *const combination_keys[OVER_RANKS_COUNT] = {"min", "max", "mean", "sum", "max_rank"};
+
+double statistic_value(const struct result *result, const struct statistic *statistic, enum unit unit,
+                       enum combination combination) {
+    switch (combination) {
+    case OVER_RANKS_MIN:
+        return result_value(result, statistic->min, unit);
+    case OVER_RANKS_MAX:
+        return result_value(result, statistic->max, unit);
+    case OVER_RANKS_MEAN:
+        return result_value(result, statistic->sum, unit) / result->rank_count;
+    case OVER_RANKS_SUM:
+        return result_value(result, statistic->sum, unit);
+    case OVER_RANKS_MAX_RANK:
+    case OVER_RANKS_COUNT:
+        break;
+    }
+    return statistic->max_rank;
+}
+
+double statistic_of_rank(const struct result *result, const struct statistic *statistic, enum unit unit,
+                         uint32_t rank) {
+    return statistic->per_rank ? result_value(result, statistic->per_rank[rank], unit) : 0;
+}
+
+double view_quantity(struct view view, enum quantity quantity, enum combination combination) {
+    const struct statistic *statistic = &view.row->statistics[quantity];
+    if (view.rank == NONE)
+        return statistic_value(view.result, statistic, quantities[quantity].unit, combination);
+    return combination == OVER_RANKS_MAX_RANK
+               ? NAN
+               : statistic_of_rank(view.result, statistic, quantities[quantity].unit, view.rank);
+}
+
+static double quotient(double part, double whole) {
+    return whole > 0 ? part / whole : NAN;
+}
+
+static double sum(struct view view, enum quantity quantity) {
+    return view_quantity(view, quantity, OVER_RANKS_SUM);
+}
+
+static struct view of_row(struct view view, uint32_t index) {
+    view.row = &view.rows->list.items[index];
+    return view;
+}
+
+static double spread(struct view view, enum quantity quantity) {
+    return view.rank != NONE
+               ? NAN
+               : quotient(view_quantity(view, quantity, OVER_RANKS_MAX), view_quantity(view, quantity, OVER_RANKS_MIN));
+}
+
+/* Messages and their lengths are each the sum of two quantities. The others name one quantity twice. */
+static double global_percent(struct view view, enum quantity first, enum quantity second) {
+    struct view whole = of_row(view, 0);
+    return 100 * quotient(sum(view, first) + sum(view, second), sum(whole, first) + sum(whole, second));
+}
+
+static double stage_percent(struct view view, enum quantity first, enum quantity second) {
+    if (view.rank != NONE || view.row->depth < 2)
+        return NAN;
+    struct view stage = of_row(view, view.row->parent);
+    double part = result_value(view.result, view.row->in_stage[first], quantities[first].unit) +
+                  result_value(view.result, view.row->in_stage[second], quantities[second].unit);
+    return 100 * quotient(part, sum(stage, first) + sum(stage, second));
+}
+
+static double own_percent(struct view view, enum quantity quantity) {
+    return 100 * quotient(sum(view, quantity), sum(view, QUANTITY_TIME));
+}
+
+/* With the mean split into a whole part q and a rest r/n, the sum of (t - q)^2 is exact in integers. What is left to
+ * subtract is below n, so nothing cancels. */
+static double call_stddev_ticks(const struct row *row) {
+    uint128 count = row->statistics[QUANTITY_CALLS].sum.whole;
+    if (count == 0)
+        return 0;
+    uint128 whole_mean = row->instance_ticks / count;
+    uint128 rest = row->instance_ticks % count;
+    uint128 squares = row->statistics[QUANTITY_TIME2].sum.whole - whole_mean * (row->instance_ticks + rest);
+    long double variance =
+        ((long double)squares - (long double)(rest * rest) / (long double)count) / (long double)count;
+    return variance > 0 ? (double)sqrtl(variance) : 0;
+}
+
+static double per_call(struct view view, enum measure measure) {
+    if (view.rank != NONE)
+        return NAN;
+    double count = sum(view, QUANTITY_CALLS);
+    if (measure == MEASURE_CALL_MEAN)
+        return count > 0 ? result_seconds(view.result, view.row->instance_ticks) / count : 0;
+    return call_stddev_ticks(view.row) / (double)view.result->ticks_per_second;
+}
+
+double view_measure(struct view view, enum measure measure) {
+    switch (measure) {
+    case MEASURE_CALL_MEAN:
+    case MEASURE_CALL_STDDEV:
+        return per_call(view, measure);
+    case MEASURE_COUNT_RATIO:
+        return spread(view, QUANTITY_CALLS);
+    case MEASURE_TIME_RATIO:
+        return spread(view, QUANTITY_TIME);
+    case MEASURE_FLOPS_RATIO:
+        return spread(view, QUANTITY_FLOPS);
+    case MEASURE_MESSAGES:
+        return (sum(view, QUANTITY_SENDS) + sum(view, QUANTITY_RECVS)) / 2;
+    case MEASURE_MESSAGE_LENGTH:
+        return quotient(sum(view, QUANTITY_BYTES_SENT) + sum(view, QUANTITY_BYTES_RECEIVED),
+                        sum(view, QUANTITY_SENDS) + sum(view, QUANTITY_RECVS));
+    case MEASURE_MFLOPS:
+        return 1e-6 * quotient(sum(view, QUANTITY_FLOPS), view_quantity(view, QUANTITY_TIME, OVER_RANKS_MAX));
+    case MEASURE_GLOBAL_TIME:
+        return global_percent(view, QUANTITY_TIME, QUANTITY_TIME);
+    case MEASURE_GLOBAL_FLOPS:
+        return global_percent(view, QUANTITY_FLOPS, QUANTITY_FLOPS);
+    case MEASURE_GLOBAL_MESSAGES:
+        return global_percent(view, QUANTITY_SENDS, QUANTITY_RECVS);
+    case MEASURE_GLOBAL_LENGTH:
+        return global_percent(view, QUANTITY_BYTES_SENT, QUANTITY_BYTES_RECEIVED);
+    case MEASURE_GLOBAL_REDUCTIONS:
+        return global_percent(view, QUANTITY_REDUCTIONS, QUANTITY_REDUCTIONS);
+    case MEASURE_STAGE_TIME:
+        return stage_percent(view, QUANTITY_TIME, QUANTITY_TIME);
+    case MEASURE_STAGE_FLOPS:
+        return stage_percent(view, QUANTITY_FLOPS, QUANTITY_FLOPS);
+    case MEASURE_STAGE_MESSAGES:
+        return stage_percent(view, QUANTITY_SENDS, QUANTITY_RECVS);
+    case MEASURE_STAGE_LENGTH:
+        return stage_percent(view, QUANTITY_BYTES_SENT, QUANTITY_BYTES_RECEIVED);
+    case MEASURE_STAGE_REDUCTIONS:
+        return stage_percent(view, QUANTITY_REDUCTIONS, QUANTITY_REDUCTIONS);
+    case MEASURE_PARENT_TIME:
+        if (view.row->parent == NONE)
+            return NAN;
+        return 100 * quotient(sum(view, QUANTITY_TIME), sum(of_row(view, view.row->parent), QUANTITY_TIME));
+    case MEASURE_SELF_SHARE:
+        return own_percent(view, QUANTITY_SELF);
+    case MEASURE_COMPUTE_SHARE:
+        return own_percent(view, QUANTITY_COMPUTE);
+    case MEASURE_COMM_SHARE:
+        return own_percent(view, QUANTITY_COMM);
+    case MEASURE_SYNC_SHARE:
+        return own_percent(view, QUANTITY_SYNC);
+    case MEASURE_MPI_OTHER_SHARE:
+        return own_percent(view, QUANTITY_MPI_OTHER);
+    case MEASURE_COUNT:
+        break;
+    }
+    return NAN;
+}
+
+double pattern_percent(const struct result *result, enum pattern pattern) {
+    return 100 * quotient((double)result->patterns[pattern].sum.whole,
+                          (double)result->threads.table.list.items[0].statistics[QUANTITY_SYNC].sum.whole);
+}

@@ -1,0 +1,78 @@
+/* The numbers that derive from a row's quantities: ratios, shares and rates. docs/metrics.md defines each. */
+#pragma once
+
+#include "analyzer/result/result.h"
+
+enum measure_use { IN_TABLE = 1, IN_TREE = 2, IN_BOTH = IN_TABLE | IN_TREE };
+
+/* X(name, key, use) */
+#define MEASURES(X)                                                                                                    \
+    X(CALL_MEAN, "call_mean_s", IN_BOTH)                                                                               \
+    X(CALL_STDDEV, "call_stddev_s", IN_BOTH)                                                                           \
+    X(COUNT_RATIO, "count_ratio", IN_TABLE)                                                                            \
+    X(TIME_RATIO, "time_ratio", IN_TABLE)                                                                              \
+    X(FLOPS_RATIO, "flops_ratio", IN_TABLE)                                                                            \
+    X(MESSAGES, "messages", IN_TABLE)                                                                                  \
+    X(MESSAGE_LENGTH, "message_mean_bytes", IN_TABLE)                                                                  \
+    X(MFLOPS, "mflops_per_s", IN_TABLE)                                                                                \
+    X(GLOBAL_TIME, "global_time_percent", IN_BOTH)                                                                     \
+    X(GLOBAL_FLOPS, "global_flops_percent", IN_TABLE)                                                                  \
+    X(GLOBAL_MESSAGES, "global_messages_percent", IN_TABLE)                                                            \
+    X(GLOBAL_LENGTH, "global_bytes_percent", IN_TABLE)                                                                 \
+    X(GLOBAL_REDUCTIONS, "global_reductions_percent", IN_TABLE)                                                        \
+    X(STAGE_TIME, "stage_time_percent", IN_TABLE)                                                                      \
+    X(STAGE_FLOPS, "stage_flops_percent", IN_TABLE)                                                                    \
+    X(STAGE_MESSAGES, "stage_messages_percent", IN_TABLE)                                                              \
+    X(STAGE_LENGTH, "stage_bytes_percent", IN_TABLE)                                                                   \
+    X(STAGE_REDUCTIONS, "stage_reductions_percent", IN_TABLE)                                                          \
+    X(PARENT_TIME, "parent_time_percent", IN_TREE)                                                                     \
+    X(SELF_SHARE, "self_percent", IN_TREE)                                                                             \
+    X(COMPUTE_SHARE, "compute_percent", IN_BOTH)                                                                       \
+    X(COMM_SHARE, "comm_percent", IN_BOTH)                                                                             \
+    X(SYNC_SHARE, "sync_percent", IN_BOTH)                                                                             \
+    X(MPI_OTHER_SHARE, "mpi_other_percent", IN_BOTH)
+
+enum measure {
+#define X(name, key, use) MEASURE_##name,
+    MEASURES(X)
+#undef X
+        MEASURE_COUNT
+};
+
+struct measure_facts {
+    const char *key;
+    enum measure_use use;
+};
+
+extern const struct measure_facts measures[MEASURE_COUNT];
+
+/* A row, for all ranks or as one rank has it. One rank's view needs a result with `per_rank`. */
+struct view {
+    const struct result *result;
+    const struct rows *rows;
+    const struct row *row;
+    uint32_t rank; /* NONE for all */
+};
+
+enum combination {
+    OVER_RANKS_MIN,
+    OVER_RANKS_MAX,
+    OVER_RANKS_MEAN,
+    OVER_RANKS_SUM,
+    OVER_RANKS_MAX_RANK,
+    OVER_RANKS_COUNT
+};
+
+extern const char *const combination_keys[OVER_RANKS_COUNT];
+
+/* In seconds, bytes and so on. */
+double statistic_value(const struct result *result, const struct statistic *statistic, enum unit unit,
+                       enum combination combination);
+double statistic_of_rank(const struct result *result, const struct statistic *statistic, enum unit unit, uint32_t rank);
+
+/* Both give NAN where there is no such number: a ratio to nothing, or something that one rank alone does not have. */
+double view_quantity(struct view view, enum quantity quantity, enum combination combination);
+double view_measure(struct view view, enum measure measure);
+
+/* A pattern's part of all sync time, in percent. */
+double pattern_percent(const struct result *result, enum pattern pattern);

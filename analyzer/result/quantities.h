@@ -1,0 +1,93 @@
+/* What is measured per row and rank; docs/metrics.md defines each. To add one, add it here and in the pass that
+ * computes it. Merging, JSON and CSV follow from the table. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum unit { UNIT_NUMBER, UNIT_TICKS, UNIT_TICKS_SQUARED, UNIT_REAL };
+
+/* X(name, key, unit, inclusive). An inclusive quantity of a call path holds that of all paths below it. */
+#define QUANTITIES(X)                                                                                                  \
+    X(CALLS, "count", UNIT_NUMBER, false)                                                                              \
+    X(TIME, "time_s", UNIT_TICKS, true)                                                                                \
+    X(SELF, "self_s", UNIT_TICKS, false)                                                                               \
+    X(TIME2, "time2_s2", UNIT_TICKS_SQUARED, false)                                                                    \
+    X(FLOPS, "flops", UNIT_REAL, true)                                                                                 \
+    X(FLOPS2, "flops2", UNIT_REAL, false)                                                                              \
+    X(SENDS, "sends", UNIT_NUMBER, true)                                                                               \
+    X(RECVS, "recvs", UNIT_NUMBER, true)                                                                               \
+    X(BYTES_SENT, "bytes_sent", UNIT_NUMBER, true)                                                                     \
+    X(BYTES_RECEIVED, "bytes_received", UNIT_NUMBER, true)                                                             \
+    X(COLLECTIVES, "collectives", UNIT_NUMBER, true)                                                                   \
+    X(REDUCTIONS, "reductions", UNIT_NUMBER, true)                                                                     \
+    X(COMPUTE, "compute_s", UNIT_TICKS, true)                                                                          \
+    X(COMM, "comm_s", UNIT_TICKS, true)                                                                                \
+    X(SYNC, "sync_s", UNIT_TICKS, true)                                                                                \
+    X(MPI_OTHER, "mpi_other_s", UNIT_TICKS, true)                                                                      \
+    X(UNFINISHED, "unfinished", UNIT_NUMBER, false)
+
+enum quantity {
+#define X(name, key, unit, inclusive) QUANTITY_##name,
+    QUANTITIES(X)
+#undef X
+        QUANTITY_COUNT
+};
+
+/* X(name, key, text): the kinds of wait that make up `sync`. */
+#define PATTERNS(X)                                                                                                    \
+    X(LATE_SENDER, "late_sender_s", "late senders")                                                                    \
+    X(LATE_RECEIVER, "late_receiver_s", "late receivers")                                                              \
+    X(BARRIER, "barrier_s", "barriers")                                                                                \
+    X(NXN, "nxn_s", "all-to-all collectives")                                                                          \
+    X(LATE_BROADCAST, "late_broadcast_s", "late broadcasts")                                                           \
+    X(EARLY_REDUCE, "early_reduce_s", "reductions to a root")                                                          \
+    X(EARLY_SCAN, "early_scan_s", "scans")                                                                             \
+    X(FINALIZE, "finalize_s", "MPI_Finalize")
+
+enum pattern {
+#define X(name, key, text) PATTERN_##name,
+    PATTERNS(X)
+#undef X
+        PATTERN_COUNT
+};
+
+typedef unsigned __int128 uint128;
+
+/* Whole numbers add up exactly, in any order. Only UNIT_REAL uses `real`. */
+union amount {
+    uint128 whole;
+    double real;
+};
+
+struct quantity_facts {
+    const char *key;
+    enum unit unit;
+    bool inclusive;
+};
+
+struct pattern_facts {
+    const char *key, *text;
+};
+
+extern const struct quantity_facts quantities[QUANTITY_COUNT];
+extern const struct pattern_facts patterns[PATTERN_COUNT];
+
+static inline void amount_add(union amount *sum, union amount more, enum unit unit) {
+    if (unit == UNIT_REAL)
+        sum->real += more.real;
+    else
+        sum->whole += more.whole;
+}
+
+/* One quantity over all ranks. A rank that lacks the row counts as 0. */
+struct statistic {
+    union amount min, max, sum;
+    union amount *per_rank; /* NULL unless asked for */
+    uint32_t max_rank;      /* the lowest, if several tie */
+    uint32_t ranks_seen;
+};
+
+/* Ranks must come in order. `rank_count` is 0 unless each rank's value is to be kept. */
+void statistic_add(struct statistic *statistic, enum unit unit, uint32_t rank, union amount value, uint32_t rank_count);
+void statistic_finish(struct statistic *statistic, enum unit unit, uint32_t rank_count);

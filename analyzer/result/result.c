@@ -1,0 +1,44 @@
+/* Units, and the release of a result. */
+#include "analyzer/result/result.h"
+
+#include <stdlib.h>
+
+void matching_add(struct matching *sum, const struct matching *more) {
+    sum->matched += more->matched;
+    sum->unmatched_sends += more->unmatched_sends;
+    sum->unmatched_recvs += more->unmatched_recvs;
+    sum->clock_violations += more->clock_violations;
+    sum->unmatched_collectives += more->unmatched_collectives;
+    if (more->largest_violation_ticks > sum->largest_violation_ticks)
+        sum->largest_violation_ticks = more->largest_violation_ticks;
+}
+
+double result_value(const struct result *result, union amount amount, enum unit unit) {
+    if (unit == UNIT_REAL)
+        return amount.real;
+    long double rate = (long double)result->ticks_per_second;
+    return (double)((long double)amount.whole / (unit == UNIT_TICKS ? rate : unit == UNIT_NUMBER ? 1 : rate * rate));
+}
+
+double result_seconds(const struct result *result, uint128 ticks) {
+    return result_value(result, (union amount){.whole = ticks}, UNIT_TICKS);
+}
+
+double result_duration_s(const struct result *result) {
+    return result_seconds(result,
+                          result->last_ticks > result->first_ticks ? result->last_ticks - result->first_ticks : 0);
+}
+
+void result_free(struct result *result) {
+    struct profile *profiles[] = {&result->threads, &result->devices};
+    for (size_t i = 0; i < LENGTH(profiles); i++) {
+        rows_free(&profiles[i]->table);
+        rows_free(&profiles[i]->tree);
+    }
+    for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
+        free(result->patterns[pattern].per_rank);
+    free(result->flush_ticks.per_rank);
+    findings_free(&result->findings);
+    free(result->command);
+    *result = (struct result){0};
+}

@@ -1,0 +1,89 @@
+/* Puts findings into words. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analyzer/result/result.h"
+#include "formats/base/must.h"
+
+/* "rank 3", "ranks 0, 2 and 5", "all 8 ranks", "ranks 0, 1, 2, 3, 4 and 7 more" */
+static void write_ranks(FILE *out, const struct finding *finding, uint32_t all) {
+    if (finding->rank_count == all && all > 2) {
+        fprintf(out, "all %" PRIu32 " ranks", all);
+        return;
+    }
+    uint32_t named = finding->rank_count < FINDING_NAMED_RANKS ? finding->rank_count : FINDING_NAMED_RANKS;
+    fputs(named == 1 ? "rank " : "ranks ", out);
+    for (uint32_t i = 0; i < named; i++)
+        fprintf(out, "%s%" PRIu32, i == 0 ? "" : i + 1 == finding->rank_count ? " and " : ", ", finding->ranks[i]);
+    if (named < finding->rank_count)
+        fprintf(out, " and %" PRIu32 " more", finding->rank_count - named);
+}
+
+/* In these texts, %r is the ranks, %n the count, %e the example, and %(one|many) follows the count. */
+static const char *const texts[FINDING_COUNT] = {
+    [FINDING_KILLED] = "The run is incomplete: %r did not exit normally (killed, crashed or aborted). The figures hold "
+                       "all that was recorded until then.",
+    [FINDING_RUNNING] = "The run is incomplete: %r had not ended yet. The figures are those up to that moment.",
+    [FINDING_STOPPED] = "The run is incomplete: recording stopped early on %r, for instance on a full disk. The "
+                        "program's error output says why.",
+    [FINDING_DAMAGED] = "The trace is incomplete: records of %r are lost%e. The figures stop at the damage.",
+    [FINDING_MISSING_RANK] = "The trace is incomplete: there are no records of %r, which therefore count as 0. They "
+                             "may have run on a node that recording did not reach.",
+    [FINDING_NEVER_LEFT] = "%n %(event or stage was|events or stages were) still open at the end on %r%e. "
+                           "%(It counts|They count) up to the last record. A wait in an unfinished MPI call is known "
+                           "only where its partner was recorded, and otherwise shows as comm.",
+    [FINDING_NEVER_ENTERED] =
+        "%n %(end of an event that was|ends of events that were) not open on that thread %(was|were) "
+        "ignored on %r%e.",
+    [FINDING_BAD_HANDLE] =
+        "%n %(call|calls) with a handle that was not registered, or is of the wrong kind, %(was|were) "
+        "ignored on %r.",
+    [FINDING_POP_WITHOUT_PUSH] = "%n %(call|calls) of spur_stage_pop without a push %(was|were) ignored on %r.",
+    [FINDING_BAD_FLOPS] =
+        "%n %(call|calls) of spur_flops with a negative, infinite or NaN count %(was|were) ignored on %r.",
+    [FINDING_UNMATCHED_MESSAGES] =
+        "%n %(send or receive has|sends or receives have) no partner in the trace%e. Any wait "
+        "for %(it|them) shows as comm, not as sync.",
+    [FINDING_UNMATCHED_COLLECTIVES] = "%n %(collective operation is|collective operations are) not in the trace on all "
+                                      "%(its|their) ranks. Waits for the missing ranks show as comm, not as sync.",
+    [FINDING_CLOCK_VIOLATIONS] = "%n %(message seems|messages seem) to arrive before being sent%e. The ranks' clocks "
+                                 "disagree, so sync times may be off by that much per call.",
+    [FINDING_WALL_CLOCK_ONLY] = "The ranks ran on several hosts, which are aligned by their wall clocks only. Sync "
+                                "times between hosts are off by as much as those clocks disagree.",
+    [FINDING_NO_MPI] = "The trace has several ranks but no MPI call, so any time in MPI shows as compute. Run the "
+                       "program under `spur record` to record MPI.",
+    [FINDING_NO_EVENTS] = "The program made no MPI call and used no spur event, so only its total time is known. A "
+                          "statically linked MPI is not recorded.",
+};
+
+static const char *write_choice(FILE *out, const char *at, bool one) {
+    for (bool wanted = one; *at != ')'; at++) {
+        if (*at == '|')
+            wanted = !wanted;
+        else if (wanted)
+            fputc(*at, out);
+    }
+    return at;
+}
+
+char *result_warning(const struct result *result, enum finding_kind kind) {
+    const struct finding *finding = &result->findings.of[kind];
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&text, &size));
+    for (const char *at = texts[kind]; *at; at++) {
+        if (*at != '%')
+            fputc(*at, out);
+        else if (*++at == 'r')
+            write_ranks(out, finding, result->rank_count);
+        else if (*at == 'n')
+            fprintf(out, "%" PRIu64, finding->count);
+        else if (*at == '(')
+            at = write_choice(out, at + 1, finding->count == 1);
+        else if (finding->example)
+            fprintf(out, " (%s)", finding->example);
+    }
+    must_succeed(fclose(out) == 0);
+    return text;
+}

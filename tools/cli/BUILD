@@ -1,0 +1,15 @@
+load("//tools/build:rules.bzl", "c_binary")
+
+c_binary(
+    name = "spur",
+    srcs = glob([
+        "*.c",
+        "*.h",
+    ]),
+    visibility = ["//tools/build:__subpackages__"],
+    deps = [
+        "//analyzer",
+        "//analyzer/render",
+        "//formats/trace",
+    ],
+)

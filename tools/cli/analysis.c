@@ -1,0 +1,36 @@
+/* The frame around each analysis command. */
+#include "tools/cli/analysis.h"
+
+#include "formats/trace/open.h"
+
+const struct command_option format_option = {"format", 0, "text|json|csv", "the form of the output (default: text)"};
+const struct command_option per_rank_option = {"per-rank", 0, NULL, "also show each rank's own figures"};
+const struct command_option memory_option = {"memory", 0, "SIZE",
+                                             "use files in TMPDIR rather than more memory than this (default: 512M)"};
+const struct command_option wide_option = {"wide", 'w', NULL, "show every column, and names in full"};
+
+bool analyze_reading(struct reading *reading, struct error *error) {
+    return analyze(reading->trace, &reading->options, &reading->result, error);
+}
+
+int read_trace(const struct invocation *invocation, bool (*show)(struct reading *reading, struct error *error)) {
+    struct reading reading = {
+        .invocation = invocation,
+        .options = {.memory_bytes = (size_t)512 << 20, .per_rank = option_value(invocation, &per_rank_option)}};
+    struct error error;
+    int format = FORMAT_TEXT;
+    if (!option_choice(invocation, &format_option, &format, &error) ||
+        !option_jobs(invocation, &reading.options.jobs, &error) ||
+        !option_size(invocation, &memory_option, &reading.options.memory_bytes, &error))
+        return report(&error);
+    reading.format = format;
+    reading.trace = trace_open(invocation->operands[0], &error);
+    if (!reading.trace)
+        return report(&error);
+    bool good = show(&reading, &error);
+    if (good && fflush(stdout) == 0)
+        render_warnings(stderr, &reading.result);
+    result_free(&reading.result);
+    reading.trace->close(reading.trace);
+    return good ? STATUS_SUCCESS : report(&error);
+}

@@ -1,0 +1,98 @@
+/* Fork, exec and signals. */
+#include "tools/cli/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
+
+/* All but those that report a fault of spur's own, and those of job control, which reach the whole group. */
+static void signals_to_pass_on(sigset_t *signals) {
+    static const int kept[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGTSTP, SIGTTIN, SIGTTOU};
+    sigfillset(signals);
+    for (size_t i = 0; i < sizeof kept / sizeof kept[0]; i++)
+        sigdelset(signals, kept[i]);
+}
+
+static void wait_and_pass_on(struct child *child, const sigset_t *signals) {
+    while (waitpid(child->pid, &child->wait_status, WNOHANG) == 0) {
+        siginfo_t info;
+        int number = sigwaitinfo(signals, &info);
+        /* What the terminal sends goes to the whole process group, so the program has it already, and a second Ctrl-C
+         * would make mpirun abort without cleaning up. Only a hang-up goes to the session's leader alone. */
+        bool has_it = info.si_code == SI_KERNEL && !(number == SIGHUP && getsid(0) == getpid());
+        if (number > 0 && number != SIGCHLD && !has_it && info.si_pid != child->pid)
+            kill(child->pid, number);
+    }
+    /* A signal that came as the program ended was meant for it, and must not interrupt the sealing. */
+    while (sigtimedwait(signals, NULL, &(struct timespec){0, 0}) > 0) {
+    }
+}
+
+__attribute__((noreturn)) static void become_program(char **arguments, pid_t parent, int report) {
+    /* SIGKILL cannot be passed on, so the kernel is asked to. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() == parent)
+        execvp(arguments[0], arguments);
+    int cause = errno;
+    ssize_t ignored = write(report, &cause, sizeof cause);
+    (void)ignored;
+    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+}
+
+bool child_run(char **arguments, struct child *child, struct error *error) {
+    *child = (struct child){.wait_status = W_EXITCODE(STATUS_CANNOT_RUN, 0)};
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return FAIL_SYSTEM(error, "cannot run %s", arguments[0]);
+    sigset_t signals;
+    sigset_t mask_before;
+    struct sigaction child_action_before;
+    signals_to_pass_on(&signals);
+    sigprocmask(SIG_BLOCK, &signals, &mask_before);
+    /* If SIGCHLD is ignored, the exit status is thrown away. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child_action_before);
+
+    pid_t parent = getpid();
+    child->pid = fork();
+    if (child->pid == 0) {
+        sigaction(SIGCHLD, &child_action_before, NULL);
+        sigprocmask(SIG_SETMASK, &mask_before, NULL);
+        become_program(arguments, parent, report[1]);
+    }
+    int cause = child->pid < 0 ? errno : 0;
+    close(report[1]);
+    if (child->pid > 0 && read(report[0], &cause, sizeof cause) != sizeof cause)
+        cause = 0;
+    close(report[0]);
+    if (child->pid > 0)
+        wait_and_pass_on(child, &signals);
+    /* From here on, a closed stderr or a file-size limit must not change the exit status. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &mask_before, NULL);
+    errno = cause;
+    return cause == 0 || FAIL_SYSTEM(error, "cannot run %s", arguments[0]);
+}
+
+int child_pass_on_ending(const struct child *child) {
+    if (!WIFSIGNALED(child->wait_status))
+        return WEXITSTATUS(child->wait_status);
+    int number = WTERMSIG(child->wait_status);
+    /* A core dump of spur would replace the program's. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    prctl(PR_SET_DUMPABLE, 0);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    (void)signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    (void)raise(number);
+    return STATUS_SIGNAL_BASE + number;
+}

@@ -1,0 +1,18 @@
+/* Runs the user's program so that it behaves as if it had been started directly. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "formats/base/error.h"
+
+struct child {
+    pid_t pid;
+    int wait_status;
+};
+
+/* Runs the program to its end, with spur's own stdin, stdout and stderr, and passes on the signals that are sent to
+ * spur meanwhile. False if it could not be started; the status is then a shell's for that. */
+bool child_run(char **arguments, struct child *child, struct error *error);
+
+/* Gives the program's exit status, or dies of the signal that it died of. */
+int child_pass_on_ending(const struct child *child);

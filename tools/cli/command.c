@@ -1,0 +1,164 @@
+/* Parses a command's arguments, and writes its help. */
+#include "tools/cli/command.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/render/text.h"
+#include "formats/base/must.h"
+#include "formats/base/workers.h"
+
+enum { FIRST_OPTION_CODE = 256, MAX_JOBS = 4096 };
+
+const struct command_option jobs_option = {"jobs", 'j', "N", "use N threads (default: all cores)"};
+const struct command_option plain_option = {"plain", 0, NULL, "write uncompressed OTF2, which any viewer opens"};
+const struct command_option force_option = {"force", 'f', NULL, "replace a trace that is in the output folder"};
+
+void say(const char *format, ...) {
+    char message[2 * sizeof(struct error)];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    char *harmless = text_harmless(message);
+    char *line = must_format("spur: %s\n", harmless);
+    (void)fputs(line, stderr);
+    free(line);
+    free(harmless);
+}
+
+int report(const struct error *error) {
+    say("%s", error->message);
+    return STATUS_FAILURE;
+}
+
+static void write_help(const struct command *command) {
+    printf("Usage: spur %s [OPTION...] %s\n\n%s\n\nOptions:\n", command->name, command->operand, command->description);
+    for (const struct command_option *const *at = command->options; *at; at++) {
+        const struct command_option *option = *at;
+        char letter[] = {'-', option->letter, ',', '\0'};
+        char *form = must_format("%3s --%s %s", option->letter ? letter : "", option->name,
+                                 option->argument ? option->argument : "");
+        printf("  %-28s%s\n", form, option->help);
+        free(form);
+    }
+    printf("  %-28s%s\n\nExamples:\n%s\n", "-h, --help", "show this help", command->examples);
+}
+
+static int place_of(const struct command *command, int code) {
+    for (int place = 0; command->options[place]; place++)
+        if (code == FIRST_OPTION_CODE + place || (code && code == command->options[place]->letter))
+            return place;
+    return -1;
+}
+
+/* Sets `*help` and stops if help is asked for. */
+static bool parse(struct invocation *invocation, int count, char **arguments, bool *help, struct error *error) {
+    const struct command *command = invocation->command;
+    struct option long_options[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
+    char letters[2 * MAX_OPTIONS + 4];
+    char *end = stpcpy(letters, command->runs_program ? "+:h" : ":h");
+    for (int place = 0; command->options[place]; place++) {
+        const struct command_option *option = command->options[place];
+        long_options[place + 1] = (struct option){option->name, option->argument ? required_argument : no_argument,
+                                                  NULL, FIRST_OPTION_CODE + place};
+        if (option->letter)
+            end += sprintf(end, "%c%s", option->letter, option->argument ? ":" : "");
+    }
+    for (int code; !*help && (code = getopt_long(count, arguments, letters, long_options, NULL)) != -1;) {
+        int place = place_of(command, code);
+        if (place >= 0)
+            invocation->values[place] = optarg ? optarg : "";
+        else if (code == ':')
+            return FAIL(error, "%s needs a value", arguments[optind - 1]);
+        else if (code == '?' && optopt > 0 && optopt < FIRST_OPTION_CODE)
+            return FAIL(error, "`spur %s` has no option -%c", command->name, optopt);
+        else if (code == '?')
+            return FAIL(error, "`spur %s` has no option %s", command->name, arguments[optind - 1]);
+        *help = code == 'h';
+    }
+    invocation->operands = arguments + optind;
+    if (!*help && optind == count)
+        return FAIL(error, "`spur %s` needs %s", command->name, command->runs_program ? "a program to run" : "a trace");
+    return *help || command->runs_program || optind + 1 == count ||
+           FAIL(error, "`spur %s` takes one trace, but %s is a second", command->name, arguments[optind + 1]);
+}
+
+int command_main(const struct command *command, int count, char **arguments) {
+    struct invocation invocation = {.command = command};
+    struct error error;
+    bool help = false;
+    if (!parse(&invocation, count, arguments, &help, &error)) {
+        error_advise(&error, "See `spur %s --help`", command->name);
+        return report(&error);
+    }
+    if (!help)
+        return command->run(&invocation);
+    write_help(command);
+    return STATUS_SUCCESS;
+}
+
+const char *option_value(const struct invocation *invocation, const struct command_option *option) {
+    for (int place = 0; invocation->command->options[place]; place++)
+        if (invocation->command->options[place] == option)
+            return invocation->values[place];
+    return NULL;
+}
+
+bool option_number(const struct invocation *invocation, const struct command_option *option, uint32_t smallest,
+                   uint32_t largest, uint32_t *value, struct error *error) {
+    const char *text = option_value(invocation, option);
+    if (!text)
+        return true;
+    char *end = NULL;
+    long long number = strtoll(text, &end, 10);
+    if (end == text || *end || number < smallest || number > largest)
+        return FAIL(error, "--%s takes a whole number from %u to %u, not \"%s\"", option->name, smallest, largest,
+                    text);
+    *value = (uint32_t)number;
+    return true;
+}
+
+bool option_size(const struct invocation *invocation, const struct command_option *option, size_t *value,
+                 struct error *error) {
+    static const char prefixes[] = "KMGT";
+    const char *text = option_value(invocation, option);
+    if (!text)
+        return true;
+    char *end = NULL;
+    double bytes = strtod(text, &end);
+    end += strspn(end, " ");
+    const char *prefix = *end ? strchr(prefixes, *end & ~0x20) : NULL;
+    for (const char *at = prefixes; prefix && at <= prefix; at++)
+        bytes *= 1024;
+    end += prefix != NULL;
+    if (!(bytes >= 1 && bytes < 1e18) || (*end && strcasecmp(end, "B") != 0 && !(prefix && strcasecmp(end, "iB") == 0)))
+        return FAIL(error, "--%s takes a size such as 512M or 2G, not \"%s\"", option->name, text);
+    *value = (size_t)bytes;
+    return true;
+}
+
+bool option_choice(const struct invocation *invocation, const struct command_option *option, int *value,
+                   struct error *error) {
+    const char *text = option_value(invocation, option);
+    if (!text)
+        return true;
+    const char *choice = option->argument;
+    for (int place = 0; *choice; place++) {
+        size_t length = strcspn(choice, "|");
+        if (length == strlen(text) && strncasecmp(choice, text, length) == 0) {
+            *value = place;
+            return true;
+        }
+        choice += length + (choice[length] == '|');
+    }
+    return FAIL(error, "--%s takes %s, not \"%s\"", option->name, option->argument, text);
+}
+
+bool option_jobs(const struct invocation *invocation, unsigned *jobs, struct error *error) {
+    *jobs = available_cores();
+    return option_number(invocation, &jobs_option, 1, MAX_JOBS, jobs, error);
+}

@@ -1,0 +1,67 @@
+/* What a command is made of. Parsing and --help both come from these tables. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "formats/base/error.h"
+
+enum { STATUS_SUCCESS = 0, STATUS_FAILURE = 2 };
+
+struct command_option {
+    const char *name;
+    char letter;          /* or 0 */
+    const char *argument; /* its name in the help; NULL for a flag */
+    const char *help;
+};
+
+enum { MAX_OPTIONS = 16 };
+
+struct invocation {
+    const struct command *command;
+    const char *values[MAX_OPTIONS]; /* by the option's place in the command's list: "" for a flag, NULL if absent */
+    char **operands;                 /* ends with NULL */
+};
+
+struct command {
+    const char *name;
+    const char *purpose; /* one line */
+    const char *operand; /* the name of its one operand, or of the program and its arguments */
+    bool runs_program;   /* options then end at the first operand */
+    const char *description;
+    const char *examples;
+    const struct command_option *options[MAX_OPTIONS + 1]; /* ends with NULL */
+    int (*run)(const struct invocation *invocation);       /* gives the exit status */
+};
+
+extern const struct command record_command, summary_command, tree_command, info_command, dump_command, seal_command,
+    export_command;
+
+/* Options that several commands have. */
+extern const struct command_option jobs_option, plain_option, force_option;
+
+/* `arguments` start with the command's name. Gives the exit status. */
+int command_main(const struct command *command, int count, char **arguments);
+
+/* NULL if it was not given. */
+const char *option_value(const struct invocation *invocation, const struct command_option *option);
+
+/* These leave `*value` alone if the option was not given. */
+bool option_number(const struct invocation *invocation, const struct command_option *option, uint32_t smallest,
+                   uint32_t largest, uint32_t *value, struct error *error);
+bool option_size(const struct invocation *invocation, const struct command_option *option, size_t *value,
+                 struct error *error);
+
+/* For an option whose argument is named like "text|json|csv". Gives the place of the one that was chosen. */
+bool option_choice(const struct invocation *invocation, const struct command_option *option, int *value,
+                   struct error *error);
+
+/* All cores unless --jobs says otherwise. */
+bool option_jobs(const struct invocation *invocation, unsigned *jobs, struct error *error);
+
+/* One line on stderr, made harmless and written at once, since several ranks may be writing. */
+__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+
+/* Prints the error, and gives STATUS_FAILURE. */
+int report(const struct error *error);

@@ -1,0 +1,34 @@
+/* spur dump */
+#include "tools/cli/analysis.h"
+
+static const struct command_option rank_option = {"rank", 'r', "N", "only this rank's records"};
+
+static bool show(struct reading *reading, struct error *error) {
+    uint32_t rank = NONE;
+    if (!option_number(reading->invocation, &rank_option, 0, (uint32_t)reading->trace->definitions.ranks.count - 1,
+                       &rank, error) ||
+        (reading->format == FORMAT_JSON && !analyze_reading(reading, error)))
+        return false;
+    struct error damage = {""};
+    render_dump(stdout, reading->format, reading->trace, rank, &reading->result, &damage);
+    if (damage.message[0] && reading->format != FORMAT_JSON)
+        say("warning: The trace is incomplete: %s.", damage.message);
+    return true;
+}
+
+static int run(const struct invocation *invocation) {
+    return read_trace(invocation, show);
+}
+
+const struct command dump_command = {
+    .name = "dump",
+    .purpose = "the records as text",
+    .operand = "TRACE",
+    .description =
+        "Prints every record, thread by thread, as RANK.THREAD SECONDS KIND DETAILS. Seconds count from the\n"
+        "trace's first record. Peers and roots are ranks in their communicator.\n\n" TRACE_HELP,
+    .examples = "  spur dump run.spur | less\n"
+                "  spur dump run.spur --rank 3 | tail",
+    .options = {&rank_option, ANALYSIS_OPTIONS},
+    .run = run,
+};

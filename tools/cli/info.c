@@ -1,0 +1,31 @@
+/* spur info */
+#include <stdlib.h>
+
+#include "analyzer/passes/census.h"
+#include "tools/cli/analysis.h"
+
+static bool show(struct reading *reading, struct error *error) {
+    if (!analyze_reading(reading, error))
+        return false;
+    struct census census;
+    take_census(reading->trace, reading->options.jobs, &census);
+    render_info(stdout, reading->format, reading->trace, &census, &reading->result);
+    free(census.by_location);
+    return true;
+}
+
+static int run(const struct invocation *invocation) {
+    return read_trace(invocation, show);
+}
+
+const struct command info_command = {
+    .name = "info",
+    .purpose = "what a trace holds, and whether it is complete",
+    .operand = "TRACE",
+    .description = "Shows what ran, where and when, the trace's format and size, and its records by kind.\n"
+                   "With --per-rank, it lists every thread.\n\n" TRACE_HELP,
+    .examples = "  spur info run.spur\n"
+                "  spur info run.spur --format json",
+    .options = {ANALYSIS_OPTIONS},
+    .run = run,
+};

@@ -1,0 +1,34 @@
+/* The output folder of `spur record`. Under a launcher, one `spur record` runs per rank and all share the folder. They
+ * agree through its files alone, and in the normal course none waits for another. */
+#pragma once
+
+#include "formats/base/error.h"
+#include "formats/journal/entry.h"
+#include "formats/journal/launcher.h"
+
+#define DEFAULT_OUTPUT "run.spur"
+
+struct output {
+    char *name; /* as the user knows it */
+    char *path; /* absolute */
+    struct launcher launcher;
+    uint64_t run;
+    bool is_shared; /* with other ranks' `spur record` */
+    bool created;
+};
+
+/* Claims the folder `name`, or if that is NULL the first free one of run.spur, run-2.spur and so on. */
+bool output_claim(struct output *output, const char *name, bool force, struct error *error);
+
+/* Undoes the claim, after the program could not be started. */
+void output_abandon(const struct output *output);
+
+/* A program that makes no MPI or spur call starts no journal. This writes one for it that holds only its begin and end,
+ * unless some process did record. */
+bool output_ensure_journal(const struct output *output, const struct process_numbers *start, char **program,
+                           int wait_status, struct error *error);
+
+/* Says that this rank is done. True for exactly one rank, once all are. */
+bool output_is_last(const struct output *output);
+
+void output_free(struct output *output);

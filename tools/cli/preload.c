@@ -1,0 +1,58 @@
+/* LD_PRELOAD and its pitfalls. */
+#include "tools/cli/preload.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/files.h"
+#include "formats/base/must.h"
+#include "formats/journal/folder.h"
+
+/* The core is named too, so that a program that is linked with another copy of it still gets this one. */
+static const char *const libraries[] = {"libspur.so.0", "libspur-mpi.so.0"};
+
+/* What is there stays in front: a sanitizer's runtime insists on that, and the user's own options win. */
+static void append_to(const char *variable, const char *value) {
+    const char *before = getenv(variable);
+    char *both = before && *before ? must_format("%s:%s", before, value) : must_copy(value);
+    must_succeed(setenv(variable, both, 1) == 0);
+    free(both);
+}
+
+static char *library_folder(void) {
+    char *program = realpath("/proc/self/exe", NULL);
+    for (int level = 0; program && level < 2 && strrchr(program, '/'); level++)
+        *strrchr(program, '/') = '\0';
+    char *folder = must_format("%s/lib", program ? program : "");
+    free(program);
+    return folder;
+}
+
+bool preload_recorder(struct error *error) {
+    char *folder = library_folder();
+    bool good = !strpbrk(folder, ":;") ||
+                FAIL(error, "the dynamic linker cannot load from %s, which has a : or ; in it. Move spur", folder);
+    /* LD_PRELOAD is split at spaces, but LD_LIBRARY_PATH is not. */
+    bool by_search = strchr(folder, ' ') != NULL;
+    if (by_search)
+        append_to("LD_LIBRARY_PATH", folder);
+    for (size_t i = 0; good && i < LENGTH(libraries); i++) {
+        char *path = must_format("%s/%s", folder, libraries[i]);
+        good = path_exists(path) ||
+               FAIL(error, "%s is missing. Install spur with tools/install, and keep its bin and lib together", path);
+        append_to("LD_PRELOAD", by_search ? libraries[i] : path);
+        free(path);
+    }
+    free(folder);
+    /* A program built with AddressSanitizer refuses to start behind any preloaded library. spur's replace nothing that
+     * the sanitizer needs. */
+    append_to("ASAN_OPTIONS", "verify_asan_link_order=0");
+    return good;
+}
+
+void direct_recorder(const char *folder, uint64_t run) {
+    char *text = must_format("%016" PRIx64, run);
+    must_succeed(setenv(OUTPUT_VARIABLE, folder, 1) == 0 && setenv(RUN_VARIABLE, text, 1) == 0);
+    free(text);
+}

@@ -1,0 +1,88 @@
+/* spur record */
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "formats/base/workers.h"
+#include "formats/journal/clock.h"
+#include "tools/cli/child.h"
+#include "tools/cli/command.h"
+#include "tools/cli/output.h"
+#include "tools/cli/preload.h"
+#include "tools/cli/sealing.h"
+
+static const struct command_option output_option = {
+    "output", 'o', "DIR", "the trace's folder (default: " DEFAULT_OUTPUT ", run-2.spur, ...)"};
+static const struct command_option no_seal_option = {"no-seal", 0, NULL, "leave the journal, for `spur seal` later"};
+
+/* When a launcher is killed, its ranks take a moment to follow. */
+static void await_stragglers(const struct output *output) {
+    enum { PATIENCE_STEPS = 30, STEP_US = 100000 };
+    struct error ignored;
+    bool ended = false;
+    for (int step = 0; !ended && step < PATIENCE_STEPS; step++) {
+        usleep(step ? STEP_US : 0);
+        struct journal *journal = journal_open(output->path, &ignored);
+        ended = !journal || journal_has_ended(&journal->processes, &ignored);
+        if (journal)
+            journal->trace.close(&journal->trace);
+    }
+}
+
+static void finish(const struct invocation *invocation, const struct output *output, const struct child *child) {
+    struct seal_options options = {.plain = option_value(invocation, &plain_option), .jobs = available_cores()};
+    struct error error;
+    if (option_value(invocation, &no_seal_option)) {
+        if (output_is_last(output))
+            announce_trace(output->name, "wrote the journal");
+    } else if (output->is_shared && !seal_share(output->name, output->launcher.rank, &options, &error)) {
+        announce_failed_seal(output->name, &error);
+    } else if (output_is_last(output)) {
+        if (child->wait_status != 0 && !output->is_shared)
+            await_stragglers(output);
+        seal_and_announce(output->name, &options);
+    }
+}
+
+static int run(const struct invocation *invocation) {
+    const char *name = option_value(invocation, &output_option);
+    struct output output = {0};
+    struct error error;
+    if (!((!name || *name) || FAIL(&error, "-o needs the name of a folder")) || !preload_recorder(&error) ||
+        !output_claim(&output, name, option_value(invocation, &force_option), &error)) {
+        output_free(&output);
+        return report(&error);
+    }
+    direct_recorder(output.path, output.run);
+
+    struct process_numbers start = {0};
+    process_describe(&start, clock_counter_is_usable());
+    struct child child;
+    if (!child_run(invocation->operands, &child, &error)) {
+        report(&error);
+        output_abandon(&output);
+    } else if (start.pid = (uint64_t)child.pid,
+               !output_ensure_journal(&output, &start, invocation->operands, child.wait_status, &error)) {
+        report(&error);
+    } else {
+        finish(invocation, &output, &child);
+    }
+    output_free(&output);
+    return child_pass_on_ending(&child);
+}
+
+const struct command record_command = {
+    .name = "record",
+    .purpose = "run a program and record it",
+    .operand = "[--] PROGRAM [ARG...]",
+    .runs_program = true,
+    .description =
+        "Runs PROGRAM, unmodified, and records the MPI calls and spur events of every process that it starts.\n"
+        "The result is a compressed OTF2 archive. If the job is killed, what it wrote can still be read.\n"
+        "Input, output, signals and the exit status are the program's own.",
+    .examples = "  spur record -o run.spur -- mpirun -np 4 ./app\n"
+                "  mpirun -np 4 spur record -o run.spur -- ./app\n"
+                "  spur record ./threaded-app",
+    .options = {&output_option, &force_option, &plain_option, &no_seal_option},
+    .run = run,
+};

@@ -1,0 +1,47 @@
+/* The last words of recording and sealing. */
+#include "tools/cli/sealing.h"
+
+#include <stdlib.h>
+
+#include "analyzer/render/text.h"
+#include "formats/base/files.h"
+#include "formats/base/must.h"
+#include "formats/base/shell.h"
+#include "tools/cli/command.h"
+
+void announce_trace(const char *folder, const char *what) {
+    char *inside = must_format("%s/", folder); /* so that a link to a folder is followed */
+    char *word = shell_word(folder);
+    say("%s %s (%s). Next: spur summary %s", what, folder, format_number((double)tree_bytes(inside), STYLE_BYTES).text,
+        word);
+    free(word);
+    free(inside);
+}
+
+void announce_failed_seal(const char *folder, const struct error *cause) {
+    char *word = shell_word(folder);
+    say("cannot seal %s: %s. Nothing is lost: `spur summary %s` reads the journal, and `spur seal %s` tries again",
+        folder, cause->message, word, word);
+    free(word);
+}
+
+bool seal_and_announce(const char *folder, const struct seal_options *options) {
+    struct error error;
+    switch (seal_folder(folder, options, &error)) {
+    case SEAL_FAILED:
+        announce_failed_seal(folder, &error);
+        return false;
+    case SEAL_DONE_WITH_DAMAGE:
+        say("warning: the journal is damaged. The archive has what could be read, and %s/" DAMAGED_JOURNAL_FOLDER
+            " is kept",
+            folder);
+        /* fall through */
+    case SEAL_DONE:
+        announce_trace(folder, "wrote");
+        break;
+    case SEAL_DONE_BEFORE:
+        announce_trace(folder, "already sealed:");
+        break;
+    }
+    return true;
+}

@@ -1,0 +1,29 @@
+/* spur tree */
+#include "tools/cli/analysis.h"
+
+static bool show(struct reading *reading, struct error *error) {
+    if (!analyze_reading(reading, error))
+        return false;
+    if (reading->format == FORMAT_TEXT)
+        render_tree_text(stdout, &reading->result, option_value(reading->invocation, &wide_option));
+    else
+        (reading->format == FORMAT_JSON ? render_tree_json : render_tree_csv)(stdout, &reading->result);
+    return true;
+}
+
+static int run(const struct invocation *invocation) {
+    return read_trace(invocation, show);
+}
+
+const struct command tree_command = {
+    .name = "tree",
+    .purpose = "the same time by call path",
+    .operand = "TRACE",
+    .description = "Shows the call tree of stages, events and MPI calls, the longest first. Times and calls are means\n"
+                   "over ranks, so a path's total is its self time plus its children's totals.\n\n" TRACE_HELP,
+    .examples = "  spur tree run.spur\n"
+                "  spur tree run.spur --per-rank\n"
+                "  spur tree run.spur --format csv > tree.csv",
+    .options = {&wide_option, ANALYSIS_OPTIONS},
+    .run = run,
+};
