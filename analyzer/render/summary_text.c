@@ -67,6 +67,11 @@ static bool shows(const struct block *block, struct view view) {
 /* Writes the children of a row. The stages come with the whole run before them. */
 static void write_children(FILE *out, const struct block *block, struct view parent, const char *heading) {
     const struct row *end = parent.rows->list.items + parent.rows->list.count;
+    /* A stage that is the whole run would only repeat the total. */
+    size_t stage_count = 0;
+    for (const struct row *row = parent.row; parent.row->depth == 0 && row < end; row++)
+        stage_count += row->depth == 1;
+    end = stage_count == 1 ? parent.row + 1 : end;
     bool has_headings = false;
     for (struct view view = parent; view.row < end && (view.row == parent.row || view.row->depth > parent.row->depth);
          view.row++) {

@@ -5,6 +5,7 @@ load(":prefix.bzl", "prefix")
 package_group(
     name = "recorder_users",
     packages = [
+        "//docs/examples",
         "//recorder/...",
         "//tests/...",
         "//tools/bench/...",

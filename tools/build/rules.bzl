@@ -37,6 +37,17 @@ def c_shared_library(name, exports, linkopts = [], additional_linker_inputs = []
         **kwargs
     )
 
+def recorded_program(name, srcs = None, deps = [], linkopts = [], **kwargs):
+    """A program that links libspur as a user's would. It finds the library through `spur record` or LD_LIBRARY_PATH."""
+    c_binary(
+        name = name,
+        srcs = srcs or [name + ".c"],
+        additional_linker_inputs = ["//recorder/core:libspur.so.0"],
+        linkopts = linkopts + ["$(location //recorder/core:libspur.so.0)", "-pthread"],
+        deps = deps + ["//recorder/include"],
+        **kwargs
+    )
+
 def test_library(name, deps = [], **kwargs):
     cc_library(name = name, testonly = True, copts = _CXX_OPTIONS, deps = deps + ["@gtest"], **kwargs)
 

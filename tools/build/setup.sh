@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# Sourced by the scripts in tools/. It moves to the project's root and offers `need GROUP...`, which installs what is
+# missing on Debian 12, and elsewhere lists it.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit 2
+
+# GROUP, Debian's package, and a command that succeeds if the thing is there, however it was installed.
+requirements() {
+    cat <<'LIST'
+build  bazel-bootstrap            has bazel
+build  gcc                        has gcc
+build  g++                        has g++
+build  pkg-config                 has pkg-config
+build  python3                    PATH=/bin:/usr/bin:/usr/local/bin has python3
+build  libzstd-dev                pkg-config libzstd
+build  libopen-trace-format2-dev  pkg-config otf2
+build  libopenmpi-dev             pkg-config ompi-c
+run    openmpi-bin                has mpirun.openmpi || has ompi_info
+test   libgtest-dev               pkg-config gtest_main
+test   nlohmann-json3-dev         pkg-config nlohmann_json
+test   otf2-tools                 has otf2-print
+test   zstd                       has zstd
+test   vite                       test -x /usr/bin/vite
+test   hpcc                       has hpcc
+test   libpetsc-real-dev          pkg-config petsc
+test   libpetsc3.18-dev-examples  test -d /usr/share/petsc/3.18/share/petsc/examples
+lammps lammps                     has lmp
+lammps lammps-examples            test -f /usr/share/lammps/examples/melt/in.melt
+cases  python3-otf2               /usr/bin/python3 -c 'import otf2'
+lint   clang-format               has clang-format
+lint   clang-tidy                 has clang-tidy
+lint   shellcheck                 has shellcheck
+lint   flake8                     /usr/bin/python3 -m flake8 --version
+lint   mypy                       /usr/bin/python3 -m mypy --version
+LIST
+}
+
+has() {
+    command -v "$1" >/dev/null
+}
+
+is_debian_12() {
+    grep -qx 'ID=debian' /etc/os-release 2>/dev/null && grep -qx 'VERSION_ID="12"' /etc/os-release
+}
+
+install_packages() {
+    local as_root=()
+    if ! is_debian_12; then
+        echo "These are missing (by their names in Debian 12): $*" >&2
+        echo "Install them, or load their modules, and run this again." >&2
+        exit 2
+    fi
+    if [ "$(id -u)" != 0 ]; then
+        has sudo || {
+            echo "Ask an administrator to run: apt-get install $*" >&2
+            exit 2
+        }
+        as_root=(sudo)
+    fi
+    echo "Installing${as_root[*]:+ with sudo}: $*" >&2
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+}
+
+need() {
+    local group package probe missing=()
+    while read -r group package probe; do
+        if [[ " $* " == *" $group "* ]] && ! eval "$probe" </dev/null >/dev/null 2>&1; then
+            missing+=("$package")
+        fi
+    done < <(requirements)
+    [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"
+}
+
+# Lets Open MPI run in a container, and with more ranks than cores.
+allow_mpi() {
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+}
+
+quiet_build() {
+    bazel build --noshow_progress --show_result=0 --ui_event_filters=-info "$@"
+}
