@@ -30,7 +30,6 @@ c_library(
         "chunks.h",
         "copy.c",
         "decoder.c",
-        "event_types.h",
         "fields.h",
         "id_map.c",
         "id_map.h",
@@ -40,7 +39,10 @@ c_library(
         "stored_definitions.c",
         "stored_definitions.h",
     ],
-    hdrs = ["reader.h"],
+    hdrs = [
+        "event_types.h",
+        "reader.h",
+    ],
     deps = [":common"],
 )
 

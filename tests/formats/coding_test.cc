@@ -1,0 +1,209 @@
+/* The in-memory building blocks: map, names, varints, checksum, and the journal's frames and entries. */
+#include <gtest/gtest.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <random>
+
+#undef FAIL /* spur has a macro of this name too */
+extern "C" {
+#include "formats/base/bytes.h"
+#include "formats/base/hash.h"
+#include "formats/base/names.h"
+#include "formats/journal/entry.h"
+#include "formats/journal/frame.h"
+}
+
+namespace {
+
+using Bytes = std::vector<uint8_t>;
+
+TEST(Map, AgreesWithStdMap) {
+    for (uint64_t key_count : {7, 60, 3000}) {
+        std::mt19937_64 random(key_count);
+        map ours{};
+        std::map<uint64_t, uint32_t> reference;
+        auto expected = [&](uint64_t key) { return reference.count(key) ? reference[key] : NONE; };
+        for (uint32_t step = 0; step < 40000; step++) {
+            uint64_t key = random() % key_count - 1; /* includes 0 and UINT64_MAX */
+            key <<= 32 * (random() % 2);
+            ASSERT_EQ(map_get(&ours, key), expected(key));
+            if (random() % 2) {
+                ASSERT_TRUE(map_put(&ours, key, step));
+                reference[key] = step;
+            } else {
+                ASSERT_EQ(map_take(&ours, key), expected(key));
+                reference.erase(key);
+            }
+            ASSERT_EQ(ours.count, reference.size());
+        }
+        map_free(&ours);
+    }
+}
+
+TEST(Names, AreNumberedInOrderByKindAndBytes) {
+    names table{};
+    EXPECT_EQ(names_find(&table, 0, "a"), NONE);
+    EXPECT_EQ(names_add(&table, 0, "a"), 0U);
+    EXPECT_EQ(names_add(&table, 1, "a"), 1U);
+    EXPECT_EQ(names_add(&table, 0, ""), 2U);
+    EXPECT_EQ(names_add_bytes(&table, 0, "a\0b", 3), 3U);
+    for (int round = 0; round < 2; round++)
+        for (uint32_t i = 0; i < 2000; i++)
+            ASSERT_EQ(names_add(&table, 0, std::to_string(i).c_str()), 4 + i);
+    EXPECT_EQ(names_find(&table, 1, "a"), 1U);
+    EXPECT_EQ(names_find(&table, 2, "a"), NONE);
+    EXPECT_STREQ(table.list.items[1003].bytes, "999");
+    names_free(&table);
+}
+
+TEST(Varint, IsLeb128AndRefusesWhatIsCutOrTooLong) {
+    const std::map<uint64_t, Bytes> known = {{0, {0}},
+                                             {127, {0x7F}},
+                                             {128, {0x80, 1}},
+                                             {624485, {0xE5, 0x8E, 0x26}},
+                                             {UINT64_MAX, {255, 255, 255, 255, 255, 255, 255, 255, 255, 1}}};
+    uint64_t read = 0;
+    for (const auto &[value, bytes] : known) {
+        uint8_t written[VARINT_MAX_BYTES];
+        EXPECT_EQ(Bytes(written, varint_put(written, value)), bytes);
+        const uint8_t *at = bytes.data();
+        EXPECT_TRUE(varint_get(&at, at + bytes.size(), &read));
+        EXPECT_EQ(read, value);
+        EXPECT_EQ(at, bytes.data() + bytes.size());
+        at = bytes.data();
+        EXPECT_FALSE(varint_get(&at, at + bytes.size() - 1, &read));
+    }
+    Bytes too_long(VARINT_MAX_BYTES, 0x80);
+    too_long.push_back(0);
+    const uint8_t *at = too_long.data();
+    EXPECT_FALSE(varint_get(&at, at + too_long.size(), &read));
+}
+
+TEST(Checksum, GivesThePublishedValuesOfCrc32) {
+    EXPECT_EQ(checksum("", 0), 0U);
+    EXPECT_EQ(checksum("123456789", 9), 0xCBF43926U);
+    EXPECT_EQ(checksum("The quick brown fox jumps over the lazy dog", 43), 0x414FA339U);
+}
+
+class Frames : public testing::Test {
+protected:
+    /* The header's numbers, then each slot's tag and value. */
+    using Content = std::vector<uint64_t>;
+
+    /* `noise` makes slots that cannot be compressed, which is the largest that a frame gets. */
+    Content fill(uint32_t count, bool noise) {
+        state = {count, 3, 1ULL << 40};
+        Content content = {3, 1ULL << 40, 11, 12};
+        const uint64_t steps[] = {0, 1, 255, 256, 0xFEFF, 0xFF00, 0x10000, 1ULL << 62, UINT64_MAX, UINT64_MAX - 70000};
+        uint64_t time = random();
+        for (uint32_t i = 0; i < count; i++) {
+            time += noise ? random() : steps[random() % std::size(steps)];
+            buffer->tags[i] = static_cast<uint32_t>(random()) & (noise ? UINT32_MAX : 0x383);
+            buffer->values[i] = buffer->tags[i] & SLOT_TIMED ? time : random() >> (noise ? 0 : random() % 64);
+            content.insert(content.end(), {buffer->tags[i], buffer->values[i]});
+        }
+        return content;
+    }
+
+    Bytes encode() {
+        size_t size = 0;
+        const uint8_t *frame = frame_encode(coder.get(), &state, buffer.get(), {11, 12}, &size, &failure);
+        EXPECT_TRUE(frame) << failure.message;
+        return frame ? Bytes(frame, frame + size) : Bytes();
+    }
+
+    std::optional<Content> decode(const Bytes &frame) {
+        frame_header header;
+        memcpy(&header, frame.data(), sizeof header);
+        memset(buffer.get(), 0, sizeof *buffer);
+        if (!frame_header_is_valid(&header) || frame_bytes(&header) != frame.size() ||
+            !frame_decode(decoder.get(), &header, frame.data() + sizeof header, buffer.get(), &failure))
+            return std::nullopt;
+        Content content = {header.thread, header.first_slot, header.clock.ticks, header.clock.monotonic_ns};
+        for (uint32_t i = 0; i < header.slot_count; i++)
+            content.insert(content.end(), {buffer->tags[i], buffer->values[i]});
+        return content;
+    }
+
+    using Coder = std::unique_ptr<frame_coder, decltype(&frame_coder_free)>;
+    Coder coder{frame_coder_new(), frame_coder_free}, decoder{frame_coder_new(), frame_coder_free};
+    std::unique_ptr<slots> buffer = std::make_unique<slots>();
+    std::mt19937_64 random{1};
+    ring_state state{};
+    error failure{};
+};
+
+TEST_F(Frames, GiveBackAnySlots) {
+    for (uint32_t count : std::vector<uint32_t>{0, 1, 2, 3, 100, 5000, RING_SLOTS - 1, RING_SLOTS, 0}) {
+        for (bool noise : {false, true}) {
+            Content content = fill(count, noise);
+            EXPECT_TRUE(decode(encode()) == content) << count << " slots: " << failure.message;
+        }
+    }
+}
+
+TEST_F(Frames, EveryFlippedBitIsDetectedOrHarmless) {
+    Content content = fill(120, false);
+    const Bytes frame = encode();
+    ASSERT_TRUE(decode(frame) == content);
+    for (size_t bit = 0; bit < frame.size() * 8; bit++) {
+        Bytes flipped = frame;
+        flipped[bit / 8] ^= 1U << bit % 8;
+        ASSERT_TRUE(decode(flipped).value_or(content) == content) << "bit " << bit;
+    }
+}
+
+TEST_F(Frames, AnEndThatNeverReachedTheDiskIsDetected) {
+    fill(120, false);
+    const Bytes frame = encode();
+    for (size_t size = 0; size < frame.size(); size++) {
+        Bytes cut = frame;
+        cut.resize(size);
+        cut.resize(frame.size());
+        ASSERT_TRUE(cut == frame || !decode(cut)) << "cut at " << size;
+    }
+}
+
+Bytes encode_entry(const std::string &text) {
+    entry written{};
+    written.kind = 300;
+    written.numbers[0] = UINT64_MAX;
+    written.numbers[ENTRY_MAX_NUMBERS - 2] = 7;
+    written.text = text.data();
+    written.text_bytes = text.size();
+    uint8_t bytes[ENTRY_MAX_BYTES];
+    return Bytes(bytes, bytes + entry_encode(&written, bytes));
+}
+
+TEST(Entries, GiveBackNumbersAndTextUpToTheLimit) {
+    for (const std::string &text : {std::string(), std::string("a\0b", 3), std::string(ENTRY_MAX_BYTES + 9, 'x')}) {
+        Bytes bytes = encode_entry(text);
+        const uint8_t *at = bytes.data();
+        entry read;
+        ASSERT_TRUE(entry_decode(&at, at + bytes.size(), &read));
+        EXPECT_EQ(at, bytes.data() + bytes.size());
+        EXPECT_EQ(read.kind, 300U);
+        for (size_t i = 0; i < ENTRY_MAX_NUMBERS; i++)
+            EXPECT_EQ(read.numbers[i], i == 0 ? UINT64_MAX : i == ENTRY_MAX_NUMBERS - 2 ? 7 : 0);
+        EXPECT_EQ(std::string(read.text, read.text_bytes), text.substr(0, ENTRY_MAX_TEXT_BYTES));
+    }
+}
+
+TEST(Entries, EveryFlippedBitAndCutIsDetected) {
+    const Bytes bytes = encode_entry("MatMult");
+    auto decodes = [](const Bytes &damaged) {
+        const uint8_t *at = damaged.data();
+        entry read;
+        return entry_decode(&at, at + damaged.size(), &read);
+    };
+    for (size_t bit = 0; bit < bytes.size() * 8; bit++) {
+        Bytes flipped = bytes;
+        flipped[bit / 8] ^= 1U << bit % 8;
+        EXPECT_FALSE(decodes(flipped)) << "bit " << bit;
+        EXPECT_FALSE(decodes(Bytes(bytes.data(), bytes.data() + bit / 8))) << "cut at " << bit / 8;
+    }
+}
+
+} // namespace

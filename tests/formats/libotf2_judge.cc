@@ -1,0 +1,281 @@
+/* Turns libotf2's callbacks into the lines that spur's cursor should give. Definitions come from libotf2 as well. */
+#include "tests/formats/libotf2_judge.h"
+
+#include <otf2/otf2.h>
+
+#include <map>
+
+#include "tests/formats/support.h"
+
+extern "C" {
+#include "formats/otf2/event_types.h"
+#include "formats/otf2/reader.h"
+}
+
+namespace {
+
+struct Communicator {
+    uint32_t name, group, second_group;
+};
+
+struct Reading {
+    std::map<uint32_t, std::string> strings, mpi_groups;
+    std::map<uint32_t, uint32_t> region_names, member_names, attribute_names;
+    std::map<uint32_t, std::vector<uint32_t>> metrics;
+    std::map<uint32_t, Communicator> communicators;
+    std::vector<uint64_t> locations;
+
+    Lines lines;
+    uint64_t callbacks = 0, time_ticks = 0;
+
+    std::string communicator(uint32_t id) {
+        auto found = communicators.find(id);
+        if (found == communicators.end() || !mpi_groups.count(found->second.group))
+            return "?";
+        auto [name, group, second] = found->second;
+        return strings[name] + "(" + mpi_groups[group] + (second == NONE ? "" : "|" + mpi_groups[second]) + ")";
+    }
+
+    /* A cursor promises that times never decrease. */
+    record start(uint64_t time, record_kind kind) {
+        callbacks++;
+        record item{};
+        item.time_ticks = time_ticks = std::max(time, time_ticks);
+        item.kind = kind;
+        return item;
+    }
+
+    OTF2_CallbackCode add(record item, const OTF2_AttributeList *list, std::string subject = "") {
+        for (const auto &[id, name_id] : attribute_names) {
+            const std::string &name = strings[name_id];
+            if (name.rfind("spur:", 0) != 0 || !OTF2_AttributeList_TestAttributeByID(list, id))
+                continue;
+            if (name == "spur:filler")
+                return OTF2_CALLBACK_SUCCESS;
+            item.kind = name == "spur:cut" ? RECORD_CUT : RECORD_MISUSE;
+            OTF2_AttributeList_GetUint8(list, id, &item.code);
+            subject.clear();
+        }
+        lines.push_back(record_line(item, subject));
+        return OTF2_CALLBACK_SUCCESS;
+    }
+};
+
+Reading &of(void *data) {
+    return *static_cast<Reading *>(data);
+}
+
+template <std::map<uint32_t, uint32_t> Reading::*names, typename... Rest>
+OTF2_CallbackCode on_named(void *data, uint32_t id, uint32_t name, Rest...) {
+    (of(data).*names)[id] = name;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+OTF2_CallbackCode on_group(void *data, uint32_t id, uint32_t, OTF2_GroupType type, OTF2_Paradigm paradigm,
+                           OTF2_GroupFlag, uint32_t size, const uint64_t *members) {
+    if (paradigm != OTF2_PARADIGM_MPI || (type != OTF2_GROUP_TYPE_COMM_GROUP && type != OTF2_GROUP_TYPE_COMM_SELF))
+        return OTF2_CALLBACK_SUCCESS;
+    std::string &text = of(data).mpi_groups[id] = "";
+    for (uint32_t i = 0; i < size; i++)
+        text += (i ? "," : "") + std::to_string(members[i]);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+bool read_definitions(OTF2_Reader *reader, Reading &reading) {
+    OTF2_GlobalDefReaderCallbacks *on = OTF2_GlobalDefReaderCallbacks_New();
+    OTF2_GlobalDefReaderCallbacks_SetRegionCallback(on, on_named<&Reading::region_names>);
+    OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback(on, on_named<&Reading::member_names>);
+    OTF2_GlobalDefReaderCallbacks_SetAttributeCallback(on, on_named<&Reading::attribute_names>);
+    OTF2_GlobalDefReaderCallbacks_SetGroupCallback(on, on_group);
+    OTF2_GlobalDefReaderCallbacks_SetStringCallback(on, [](void *data, uint32_t id, const char *text) {
+        of(data).strings[id] = text;
+        return OTF2_CALLBACK_SUCCESS;
+    });
+    OTF2_GlobalDefReaderCallbacks_SetLocationCallback(on, [](void *data, uint64_t id, auto...) {
+        of(data).locations.push_back(id);
+        return OTF2_CALLBACK_SUCCESS;
+    });
+    OTF2_GlobalDefReaderCallbacks_SetCommCallback(on,
+                                                  [](void *data, uint32_t id, uint32_t name, uint32_t group, auto...) {
+                                                      of(data).communicators[id] = {name, group, NONE};
+                                                      return OTF2_CALLBACK_SUCCESS;
+                                                  });
+    OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(
+        on, [](void *data, uint32_t id, uint32_t name, uint32_t group, uint32_t second, auto...) {
+            of(data).communicators[id] = {name, group, second};
+            return OTF2_CALLBACK_SUCCESS;
+        });
+    OTF2_GlobalDefReaderCallbacks_SetMetricClassCallback(
+        on, [](void *data, uint32_t id, uint8_t count, const uint32_t *members, auto...) {
+            of(data).metrics[id].assign(members, members + count);
+            return OTF2_CALLBACK_SUCCESS;
+        });
+    OTF2_GlobalDefReaderCallbacks_SetMetricInstanceCallback(on,
+                                                            [](void *data, uint32_t id, uint32_t of_class, auto...) {
+                                                                of(data).metrics[id] = of(data).metrics[of_class];
+                                                                return OTF2_CALLBACK_SUCCESS;
+                                                            });
+    OTF2_GlobalDefReader *source = OTF2_Reader_GetGlobalDefReader(reader);
+    uint64_t count = 0;
+    bool good = source && OTF2_Reader_RegisterGlobalDefCallbacks(reader, source, on, &reading) == OTF2_SUCCESS &&
+                OTF2_Reader_ReadAllGlobalDefinitions(reader, source, &count) == OTF2_SUCCESS;
+    OTF2_GlobalDefReaderCallbacks_Delete(on);
+    return good;
+}
+
+#define EVENT_PARAMETERS OTF2_LocationRef, OTF2_TimeStamp time, uint64_t, void *data, OTF2_AttributeList *list
+
+template <record_kind kind, typename... Rest>
+OTF2_CallbackCode on_bare(EVENT_PARAMETERS, Rest...) {
+    return of(data).add(of(data).start(time, kind), list);
+}
+
+template <record_kind kind>
+OTF2_CallbackCode on_region(EVENT_PARAMETERS, uint32_t id) {
+    return of(data).add(of(data).start(time, kind), list, of(data).strings[of(data).region_names[id]]);
+}
+
+template <record_kind kind>
+OTF2_CallbackCode on_request(EVENT_PARAMETERS, uint64_t request) {
+    record item = of(data).start(time, kind);
+    item.request = request;
+    return of(data).add(item, list);
+}
+
+template <record_kind kind, typename... Request>
+OTF2_CallbackCode on_message(EVENT_PARAMETERS, uint32_t peer, uint32_t id, uint32_t tag, uint64_t bytes,
+                             Request... request) {
+    record item = of(data).start(time, kind);
+    item.peer = peer;
+    item.tag = tag;
+    item.bytes = bytes;
+    item.request = (0 + ... + request);
+    return of(data).add(item, list, of(data).communicator(id));
+}
+
+template <record_kind kind, typename... Request>
+OTF2_CallbackCode on_collective(EVENT_PARAMETERS, uint8_t operation, uint32_t id, uint32_t root, uint64_t sent,
+                                uint64_t received, Request... request) {
+    record item = of(data).start(time, kind);
+    item.code = operation;
+    item.peer = root;
+    item.bytes = sent;
+    item.bytes_received = received;
+    item.request = (0 + ... + request);
+    return of(data).add(item, list, of(data).communicator(id));
+}
+
+OTF2_CallbackCode on_metric(EVENT_PARAMETERS, uint32_t id, uint8_t count, const OTF2_Type *types,
+                            const OTF2_MetricValue *values) {
+    Reading &reading = of(data);
+    record item = reading.start(time, RECORD_COUNTER);
+    if (count == 0 || reading.metrics[id].size() != count) {
+        item.kind = RECORD_OTHER;
+        return reading.add(item, list, "Metric");
+    }
+    for (uint8_t i = 0; i < count; i++) {
+        item.code = i;
+        item.value = types[i] == OTF2_TYPE_DOUBLE  ? values[i].floating_point
+                     : types[i] == OTF2_TYPE_INT64 ? static_cast<double>(values[i].signed_int)
+                                                   : static_cast<double>(values[i].unsigned_int);
+        reading.add(item, list, reading.strings[reading.member_names[reading.metrics[id][i]]]);
+    }
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+OTF2_CallbackCode on_flush(EVENT_PARAMETERS, OTF2_TimeStamp end) {
+    record item = of(data).start(time, RECORD_FLUSH);
+    item.end_ticks = std::max(end, item.time_ticks);
+    return of(data).add(item, list);
+}
+
+OTF2_CallbackCode on_program_end(EVENT_PARAMETERS, int64_t status) {
+    record item = of(data).start(time, RECORD_PROGRAM_END);
+    item.exit_status = status;
+    return of(data).add(item, list);
+}
+
+OTF2_EvtReaderCallbacks *event_callbacks() {
+    OTF2_EvtReaderCallbacks *on = OTF2_EvtReaderCallbacks_New();
+#define X(name)                                                                                                        \
+    OTF2_EvtReaderCallbacks_Set##name##Callback(                                                                       \
+        on, [](EVENT_PARAMETERS, auto...) { return of(data).add(of(data).start(time, RECORD_OTHER), list, #name); });
+    OTF2_EVENT_TYPES(X)
+    X(Unknown)
+#undef X
+    OTF2_EvtReaderCallbacks_SetEnterCallback(on, on_region<RECORD_ENTER>);
+    OTF2_EvtReaderCallbacks_SetLeaveCallback(on, on_region<RECORD_LEAVE>);
+    OTF2_EvtReaderCallbacks_SetMpiSendCallback(on, on_message<RECORD_SEND>);
+    OTF2_EvtReaderCallbacks_SetMpiRecvCallback(on, on_message<RECORD_RECV>);
+    OTF2_EvtReaderCallbacks_SetMpiIsendCallback(on, on_message<RECORD_ISEND>);
+    OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(on, on_message<RECORD_IRECV_DONE>);
+    OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(on, on_request<RECORD_ISEND_DONE>);
+    OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(on, on_request<RECORD_IRECV>);
+    OTF2_EvtReaderCallbacks_SetMpiRequestCancelledCallback(on, on_request<RECORD_CANCELLED>);
+    OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(on, on_bare<RECORD_COLLECTIVE>);
+    OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(on, on_collective<RECORD_COLLECTIVE_DONE>);
+    OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(on, on_request<RECORD_ICOLLECTIVE>);
+    OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(on, on_collective<RECORD_ICOLLECTIVE_DONE>);
+    OTF2_EvtReaderCallbacks_SetMetricCallback(on, on_metric);
+    OTF2_EvtReaderCallbacks_SetBufferFlushCallback(on, on_flush);
+    OTF2_EvtReaderCallbacks_SetProgramBeginCallback(on, on_bare<RECORD_PROGRAM_BEGIN>);
+    OTF2_EvtReaderCallbacks_SetProgramEndCallback(on, on_program_end);
+    return on;
+}
+
+/* False if libotf2 fails, or reads a record for which there is no callback here. */
+bool read_location(OTF2_Reader *reader, uint64_t id, Reading &reading) {
+    reading.lines.clear();
+    reading.callbacks = reading.time_ticks = 0;
+    uint64_t count = 0;
+    if (OTF2_DefReader *local = OTF2_Reader_GetDefReader(reader, id)) {
+        if (OTF2_Reader_ReadAllLocalDefinitions(reader, local, &count) != OTF2_SUCCESS)
+            return false;
+        OTF2_Reader_CloseDefReader(reader, local);
+    }
+    OTF2_EvtReader *events = OTF2_Reader_GetEvtReader(reader, id);
+    if (!events)
+        return true; /* a location without records may have no file */
+    OTF2_EvtReaderCallbacks *on = event_callbacks();
+    bool good = OTF2_Reader_RegisterEvtCallbacks(reader, events, on, &reading) == OTF2_SUCCESS &&
+                OTF2_Reader_ReadAllLocalEvents(reader, events, &count) == OTF2_SUCCESS;
+    OTF2_EvtReaderCallbacks_Delete(on);
+    OTF2_Reader_CloseEvtReader(reader, events);
+    return good && count == reading.callbacks;
+}
+
+} // namespace
+
+testing::AssertionResult decoder_agrees_with_libotf2(const std::string &anchor) {
+    error failure{};
+    OpenTrace ours(otf2_open(anchor.c_str(), &failure));
+    if (!ours)
+        return testing::AssertionFailure() << failure.message;
+    std::unique_ptr<OTF2_Reader, decltype(&OTF2_Reader_Close)> reader(OTF2_Reader_Open(anchor.c_str()),
+                                                                      OTF2_Reader_Close);
+    Reading reading;
+    if (!reader || OTF2_Reader_SetSerialCollectiveCallbacks(reader.get()) != OTF2_SUCCESS ||
+        !read_definitions(reader.get(), reading))
+        return testing::AssertionFailure() << "libotf2 cannot read the definitions of " << anchor;
+    const auto &locations = ours->definitions.locations;
+    if (locations.count != reading.locations.size())
+        return testing::AssertionFailure()
+               << anchor << " has " << reading.locations.size() << " locations, not " << locations.count;
+    for (uint64_t id : reading.locations)
+        OTF2_Reader_SelectLocation(reader.get(), id);
+    OTF2_Reader_OpenDefFiles(reader.get());
+    OTF2_Reader_OpenEvtFiles(reader.get());
+
+    size_t compared = 0;
+    for (uint32_t i = 0; i < locations.count; i++) {
+        uint64_t id = locations.items[i].id;
+        if (!read_location(reader.get(), id, reading))
+            return testing::AssertionFailure() << "libotf2 cannot read all of location " << id << " in " << anchor;
+        std::string damage;
+        testing::AssertionResult same = same_lines(reading.lines, read_lines(*ours, i, &damage));
+        if (!same)
+            return same << "\non location " << id << " of " << anchor << ". " << damage;
+        compared += reading.lines.size();
+    }
+    return compared > 0 ? testing::AssertionSuccess() : testing::AssertionFailure() << anchor << " has no records";
+}

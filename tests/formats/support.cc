@@ -1,0 +1,110 @@
+/* Scratch folders, whole files, and records as text. */
+#include "tests/formats/support.h"
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+extern "C" {
+#include "formats/otf2/reader.h"
+}
+
+Scratch::Scratch() : path(testing::TempDir() + "spur-XXXXXX") {
+    if (!mkdtemp(path.data()))
+        throw std::runtime_error("cannot make " + path);
+}
+
+Scratch::~Scratch() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+}
+
+std::string read_file(const std::string &path) {
+    std::ostringstream content;
+    content << std::ifstream(path, std::ios::binary).rdbuf();
+    return content.str();
+}
+
+void write_file(const std::string &path, const std::string &content) {
+    std::filesystem::remove(path); /* some file systems sync a file that is truncated and written again */
+    std::ofstream(path, std::ios::binary) << content;
+}
+
+std::string record_line(const record &item, const std::string &subject) {
+    std::string line = std::to_string(item.time_ticks) + " " + record_kinds[item.kind].name;
+    auto add = [&line](const char *label, auto value) { line += label + std::to_string(value); };
+    if (!subject.empty())
+        line += " " + subject;
+    unsigned fields = record_kinds[item.kind].fields;
+    if (fields & FIELD_MESSAGE) {
+        add(" peer=", item.peer);
+        add(" tag=", item.tag);
+        add(" bytes=", item.bytes);
+    }
+    if (fields & FIELD_COLLECTIVE) {
+        add(" op=", item.code);
+        add(" root=", item.peer);
+        add(" sent=", item.bytes);
+        add(" received=", item.bytes_received);
+    }
+    if (fields & FIELD_REQUEST)
+        add(" request=", item.request);
+    if (item.kind == RECORD_COUNTER) {
+        char value[32];
+        (void)snprintf(value, sizeof value, "=%.17g", item.value);
+        add(" #", item.code);
+        line += value;
+    }
+    if (item.kind == RECORD_FLUSH)
+        add(" end=", item.end_ticks);
+    if (item.kind == RECORD_PROGRAM_END)
+        add(" status=", item.exit_status);
+    if (item.kind == RECORD_CUT || item.kind == RECORD_MISUSE)
+        add(" code=", item.code);
+    return line;
+}
+
+static std::string members_of(const definitions &defined, uint32_t index) {
+    std::string text;
+    for (uint32_t i = 0; index != NONE && i < defined.groups.items[index].size; i++)
+        text += (i ? "," : "") + std::to_string(defined.groups.items[index].ranks[i]);
+    return text;
+}
+
+static std::string subject_of(const definitions &defined, const record &item) {
+    if (record_kinds[item.kind].fields & FIELD_REGION)
+        return defined.regions.items[item.region].name;
+    if (item.kind == RECORD_COUNTER)
+        return defined.counters.items[item.counter].name;
+    if (item.kind == RECORD_OTHER)
+        return otf2_record_name(item.code) ? otf2_record_name(item.code) : "Unknown";
+    if (!(record_kinds[item.kind].fields & FIELD_COMMUNICATOR))
+        return "";
+    if (item.communicator == NONE)
+        return "?";
+    const communicator &used = defined.communicators.items[item.communicator];
+    return used.name + ("(" + members_of(defined, used.group)) +
+           (used.second_group == NONE ? "" : "|" + members_of(defined, used.second_group)) + ")";
+}
+
+Lines read_lines(const trace &source, uint32_t location, std::string *damage) {
+    Lines lines;
+    std::vector<record> batch(CURSOR_BATCH);
+    cursor *reader = source.open_cursor(&source, location);
+    while (size_t count = reader->read(reader, batch.data()))
+        for (size_t i = 0; i < count; i++)
+            lines.push_back(record_line(batch[i], subject_of(source.definitions, batch[i])));
+    if (damage)
+        *damage = reader->damage.message;
+    reader->close(reader);
+    return lines;
+}
+
+testing::AssertionResult same_lines(const Lines &expected, const Lines &actual) {
+    auto [wanted, found] = std::mismatch(expected.begin(), expected.end(), actual.begin(), actual.end());
+    if (wanted == expected.end() && found == actual.end())
+        return testing::AssertionSuccess();
+    return testing::AssertionFailure() << "record " << wanted - expected.begin() << " should be\n  "
+                                       << (wanted == expected.end() ? "the end" : *wanted) << "\nbut is\n  "
+                                       << (found == actual.end() ? "the end" : *found);
+}
