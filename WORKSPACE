@@ -30,6 +30,12 @@ system_library(
 )
 
 system_library(
+    name = "gmock",
+    debian_package = "libgmock-dev",
+    pkg_config = "gmock",
+)
+
+system_library(
     name = "json",
     debian_package = "nlohmann-json3-dev",
     pkg_config = "nlohmann_json",

@@ -41,8 +41,8 @@ enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
     int length = write_run(text, run);
     if (holds(folder, ANCHOR_FILE))
         return CLAIM_TAKEN;
-    /* Sealing would write over these, and they are not from a journal of ours. */
-    if ((holds(folder, ARCHIVE_NAME) || holds(folder, ARCHIVE_NAME ".def")) && !holds(folder, RUN_FILE))
+    /* An archive whose anchor was renamed. Sealing would write over it. */
+    if (holds(folder, ARCHIVE_NAME ".def") && !holds(folder, RUN_FILE))
         return CLAIM_TAKEN;
     if (!join_path(path, folder, JOURNAL_FOLDER) || !make_folders(path) || !join_path(path, folder, RUN_FILE)) {
         error_set_system(error, "cannot create the folder %s", folder);

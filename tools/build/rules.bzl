@@ -14,7 +14,8 @@ _C_OPTIONS = _WARNINGS + [
     "-Wvla",
 ]
 
-_CXX_OPTIONS = _WARNINGS + ["-std=c++17", "-Wno-missing-field-initializers"]
+# Only tests are C++. They are not optimised, which halves their build time.
+_CXX_OPTIONS = _WARNINGS + ["-std=c++17", "-Wno-missing-field-initializers", "-O0", "-U_FORTIFY_SOURCE"]
 
 def c_library(name, copts = [], **kwargs):
     cc_library(name = name, copts = _C_OPTIONS + copts, **kwargs)
@@ -52,5 +53,5 @@ def test_library(name, deps = [], **kwargs):
     cc_library(name = name, testonly = True, copts = _CXX_OPTIONS, deps = deps + ["@gtest"], **kwargs)
 
 def google_test(name, deps = [], **kwargs):
-    """A Google Test program made of NAME.cc. Test code is not optimised, which halves its build time."""
-    cc_test(name = name, srcs = [name + ".cc"], copts = _CXX_OPTIONS + ["-O0"], deps = deps + ["@gtest"], **kwargs)
+    """A Google Test program made of NAME.cc."""
+    cc_test(name = name, srcs = [name + ".cc"], copts = _CXX_OPTIONS, deps = deps + ["@gtest"], **kwargs)

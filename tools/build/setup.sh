@@ -17,6 +17,7 @@ build  libopen-trace-format2-dev  pkg-config otf2
 build  libopenmpi-dev             pkg-config ompi-c
 run    openmpi-bin                has mpirun.openmpi || has ompi_info
 test   libgtest-dev               pkg-config gtest_main
+test   libgmock-dev               pkg-config gmock
 test   nlohmann-json3-dev         pkg-config nlohmann_json
 test   otf2-tools                 has otf2-print
 test   zstd                       has zstd

@@ -1,0 +1,41 @@
+load("//tools/build:rules.bzl", "google_test", "test_library")
+
+test_library(
+    name = "harness",
+    srcs = ["harness.cc"],
+    hdrs = ["harness.h"],
+    data = [
+        "//docs/examples:heat.c",
+        "//tests/end_to_end/programs",
+        "//tools/build:prefix_files",
+    ],
+    linkopts = ["-ldl"],
+    deps = [
+        "@gmock",
+        "@json",
+    ],
+)
+
+test_library(
+    name = "conformance_records",
+    srcs = ["conformance_records.cc"],
+    hdrs = ["conformance_records.h"],
+)
+
+google_test(
+    name = "mpi_test",
+    deps = [
+        ":conformance_records",
+        ":harness",
+        "//tests/formats:libotf2_judge",
+    ],
+)
+
+[google_test(
+    name = name,
+    deps = [":harness"],
+) for name in [
+    "command_line_test",
+    "real_programs_test",
+    "recorder_test",
+]]

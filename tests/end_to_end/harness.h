@@ -1,0 +1,52 @@
+// Runs the installed spur, and real programs under it, as a user's shell would. Each test has a folder of its own.
+#pragma once
+
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include <string>
+#include <vector>
+
+using Json = nlohmann::json;
+using testing::HasSubstr;
+using testing::Not;
+
+struct Outcome {
+    int status; // as a shell gives it
+    std::string out, err;
+};
+
+class EndToEnd : public testing::Test {
+protected:
+    void SetUp() override;
+    void TearDown() override;
+
+    // Runs a bash command. spur and the test programs are on PATH, $PREFIX is the installation, and $SOURCE the
+    // project's files.
+    Outcome run(const std::string &command) const;
+
+    // The same, for a command that loads the recorder into programs.
+    Outcome record(const std::string &command) const;
+
+    // These expect success. The first gives stdout.
+    std::string output_of(const std::string &command) const;
+    Outcome must_record(const std::string &command) const;
+
+    // `spur COMMAND --format json --per-rank`, parsed.
+    Json json_of(const std::string &command) const;
+
+    // Exports the trace, and expects otf2-print to read it without a warning and spur to summarise it the same.
+    void expect_sound_export(const std::string &trace) const;
+
+    std::string folder;
+};
+
+// The item of a JSON list with that name. Throws if there is none.
+const Json &named(const Json &list, const std::string &name);
+const Json &event_of(const Json &summary, const std::string &name, const std::string &stage = "Main Stage");
+const Json &node_of(const Json &tree, const std::vector<std::string> &path);
+
+std::vector<double> per_rank(const Json &row, const std::string &key);
+double sum_of(const Json &row, const std::string &key);
+std::vector<std::string> warning_codes(const Json &document);
+std::vector<std::string> lines_of(const std::string &text);

@@ -1,0 +1,152 @@
+/* Programs without MPI, each of which uses the API in one way: serial NAME [ARGUMENT] */
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spur/spur.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char *argument;
+
+static void repeat(const char *name, long count) {
+    spur_event event = spur_event_register(name);
+    for (long i = 0; i < count; i++) {
+        spur_event_begin(event);
+        spur_flops(2);
+        spur_event_end(event);
+    }
+}
+
+static void events(void) {
+    errno = EDOM;
+    repeat("work", strtol(argument, NULL, 10));
+    puts(errno == EDOM ? "done" : "errno changed");
+}
+
+static void *worker(void *name) {
+    pthread_setname_np(pthread_self(), name);
+    repeat("work", 20000);
+    return NULL;
+}
+
+static void threads(void) {
+    char names[][8] = {"first", "second", "third"};
+    pthread_t workers[3];
+    spur_stage_push(spur_stage_register("Parallel"));
+    for (int i = 0; i < 3; i++)
+        pthread_create(&workers[i], NULL, worker, names[i]);
+    for (int i = 0; i < 3; i++)
+        pthread_join(workers[i], NULL);
+    spur_stage_pop();
+}
+
+static void main_thread_exits(void) {
+    static char name[] = "last";
+    pthread_t thread;
+    repeat("main", 1);
+    pthread_create(&thread, NULL, worker, name);
+    pthread_exit(NULL);
+}
+
+/* Keeps the number of finished events in a file, which outlives a kill. */
+static void count_for_ever(void) {
+    int file = open("count", O_RDWR | O_CREAT, 0644);
+    if (ftruncate(file, sizeof(uint64_t)) != 0)
+        abort();
+    volatile uint64_t *count = mmap(NULL, sizeof *count, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    for (spur_event event = spur_event_register("work");; ++*count) {
+        spur_event_begin(event);
+        spur_event_end(event);
+    }
+}
+
+static void hang(void) {
+    SPUR_SECTION("stuck");
+    fclose(fopen("hanging", "w"));
+    pause();
+}
+
+static void misuse(void) {
+    spur_event a = spur_event_register("a");
+    spur_event b = spur_event_register("b");
+    spur_event_end(b);
+    spur_stage_pop();
+    spur_event_begin(spur_event_register(NULL));
+    spur_event_begin(a + (1U << 24));
+    spur_event_end(spur_stage_register("a stage"));
+    spur_event_begin(a);
+    spur_flops(-1);
+    spur_flops(NAN);
+    spur_flops(5);
+    spur_event_begin(b);
+    spur_event_end(a);
+    spur_flops(3);
+    spur_event_end(b);
+    spur_event_begin(spur_event_register("never ended"));
+}
+
+static int section(const char *name) {
+    SPUR_SECTION(name);
+    for (int i = 0; i < 5; i++) {
+        SPUR_SECTION("inner");
+        if (i == 1)
+            continue;
+        if (i == 2)
+            return i;
+    }
+    return 0;
+}
+
+static void sections(void) {
+    char copy[] = "one";
+    section("one");
+    section(argument);
+    section(copy);
+    puts(spur_event_register("one") == spur_event_register(copy) ? "same" : "different");
+}
+
+static void forks(void) {
+    repeat("parent", 100);
+    if (fork() == 0) {
+        repeat("child", 30000);
+        exit(0);
+    }
+    wait(NULL);
+    repeat("parent", 100);
+}
+
+/* Puts a file of its own on every descriptor, as a daemon might, and prints that file's size at the end. */
+static void takes_descriptors(void) {
+    repeat("work", 1);
+    int file = open("own", O_RDWR | O_CREAT, 0644);
+    for (int descriptor = file + 1; descriptor < 256; descriptor++)
+        dup2(file, descriptor);
+    if (chdir("/") != 0)
+        abort();
+    repeat("work", 99999);
+    printf("%ld\n", (long)lseek(file, 0, SEEK_END));
+}
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } programs[] = {{"events", events},   {"threads", threads}, {"main_thread_exits", main_thread_exits},
+                    {"count", count_for_ever}, {"hang", hang},  {"misuse", misuse},
+                    {"sections", sections},    {"forks", forks}, {"takes_descriptors", takes_descriptors}};
+    argument = argc > 2 ? argv[2] : "";
+    for (size_t i = 0; argc > 1 && i < sizeof programs / sizeof programs[0]; i++) {
+        if (strcmp(argv[1], programs[i].name) == 0) {
+            programs[i].run();
+            return 0;
+        }
+    }
+    return 64;
+}

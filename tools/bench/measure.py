@@ -1,0 +1,108 @@
+"""Runs each benchmark beside its peer, in the current folder, and prints the table. docs/performance.md has the method."""
+import json
+import os
+import resource
+import statistics
+import subprocess
+from pathlib import Path
+from typing import Dict, List, Optional, Sequence
+
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+STEPS = 5000
+REPEATS = 9
+NOISY_SPREAD = 0.15
+
+
+def run(*command: str, environment: Optional[Dict[str, str]] = None) -> str:
+    done = subprocess.run(command, env={**os.environ, **(environment or {})}, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def cpu_seconds(*command: str) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run(*command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def record_lammps(ranks: int) -> int:
+    """Leaves the run as a journal, a compressed archive and a plain one, and gives its number of records."""
+    lines = [f"run {STEPS}" if line.startswith("run") else line for line in MELT.read_text().splitlines()]
+    Path("in.melt").write_text("\n".join(lines) + "\n")
+    run("spur", "record", "--no-seal", "-o", f"journal{ranks}", "--", "mpirun", "-np", str(ranks), "lmp", "-in", "in.melt")
+    run("cp", "-r", f"journal{ranks}", f"archive{ranks}")
+    run("spur", "seal", f"archive{ranks}")
+    run("spur", "export", f"archive{ranks}", "--to", "otf2", "-o", f"plain{ranks}")
+    return int(info(f"journal{ranks}")["records"])
+
+
+def info(trace: str) -> Dict[str, float]:
+    return dict(json.loads(run("spur", "info", trace, "--format", "json")))
+
+
+def show(what: str, best: float, unit: str, samples: Sequence[float] = (), comparisons: str = "") -> None:
+    """The spread is how far the median repeat lies behind the best."""
+    spread = statistics.median(samples) / min(samples) - 1 if samples else 0
+    note = f"spread {spread:.0%}{' NOISY' if spread > NOISY_SPREAD else ''}" if samples else ""
+    print(f"  {what:<34}{best:8.2f} {unit:<12}{note:<17}{comparisons}".rstrip(), flush=True)
+
+
+def against(ratio: float, peer: str, target: float, at_most: bool = True) -> str:
+    met = ratio <= target if at_most else ratio >= target
+    return f"{ratio:.2f} x {peer} (target {'<=' if at_most else '>='} {target:g}: {'met' if met else 'missed'})"
+
+
+def event_columns(environment: Dict[str, str]) -> List[List[float]]:
+    lines = run("event_cost", "archive2", str(REPEATS), environment=environment).splitlines()
+    return [list(column) for column in zip(*(map(float, line.split()) for line in lines))]
+
+
+def event_cost() -> None:
+    print("\nOne enter or leave, with coding, compression and writing (CPU time, LAMMPS's events and gaps)")
+    clock, spur, peer = event_columns({"SPUR_OUTPUT": "events"})
+    show("bare cycle-counter read", min(clock), "ns", clock)
+    show("libotf2's writer", min(peer), "ns", peer)
+    show("spur", min(spur), "ns", spur, against(min(spur) / min(clock), "the read", 1.5))
+    print(f"{'':<74}{against(min(spur) / min(peer), 'libotf2', 0.8)}")
+    clock, idle, _ = event_columns({})
+    show("spur, not recording", min(idle), "ns", idle, against(min(idle) / min(clock), "the read", 0.2))
+
+
+def sizes(records: int) -> None:
+    print(f"\nSize (LAMMPS melt, {STEPS} steps, 2 ranks, {records} records)")
+    plain = info("plain2")["bytes"] / records
+    archive = info("archive2")["bytes"] / records
+    frames = sum(path.stat().st_size for path in Path("journal2").rglob("*.frames")) / records
+    show("plain OTF2", plain, "B/record")
+    show("compressed archive", archive, "B/record", (), against(archive / plain, "plain", 0.3))
+    show("journal, frames", frames, "B/record", (), against(frames / plain, "plain", 0.125))
+    show("journal, with its fixed-size rings", info("journal2")["bytes"] / records, "B/record")
+
+
+def analysis_speed(records: int) -> None:
+    print(f"\n`spur summary`, matching included, one core (CPU time, LAMMPS melt, 16 ranks, {records} records)")
+    if int(run("libotf2_reader", "plain16/traces.otf2")) != records:
+        raise SystemExit("libotf2 and spur count different records")
+    commands = [["libotf2_reader", "plain16/traces.otf2"]]
+    commands += [["spur", "summary", "--jobs", "1", trace] for trace in ("archive16", "journal16")]
+    peer, archive, journal = zip(*([cpu_seconds(*command) for command in commands] for _ in range(REPEATS)))
+    show("libotf2's merged reader, no work", records / min(peer) / 1e6, "M records/s", peer)
+    for what, samples, target in (("from the compressed archive", archive, 1.5), ("from the journal", journal, 3)):
+        show(what, records / min(samples) / 1e6, "M records/s", samples,
+             against(min(peer) / min(samples), "libotf2", target, at_most=False))
+
+
+def main() -> None:
+    models = [line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")]
+    print(f"{models[0].split(': ')[1] if models else os.uname().machine}, {os.cpu_count()} cores. "
+          f"Best of {REPEATS} alternating repeats.", flush=True)
+    records = record_lammps(2)
+    event_cost()
+    sizes(records)
+    analysis_speed(record_lammps(16))
+
+
+if __name__ == "__main__":
+    main()
