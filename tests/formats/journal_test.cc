@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <random>
+#include <utility>
 
 #include "tests/formats/libotf2_judge.h"
 #include "tests/formats/support.h"

@@ -1,0 +1,30 @@
+/* The result for a script, by name. A path is "" for the whole run, "STAGE" or "STAGE/EVENT" in the table, and
+ * "A/B/C" in the tree. Asking for a row that does not exist throws. */
+#pragma once
+
+#include "tests/analyzer/script.h"
+
+extern "C" {
+#include "analyzer/analyze.h"
+#include "analyzer/result/measures.h"
+}
+
+using PerRank = std::vector<double>;
+
+std::string path_of(const rows &list, uint32_t index);
+
+class Analysis : public result {
+public:
+    /* Throws spur's message if the analysis fails. */
+    explicit Analysis(const Script &script, unsigned jobs = 1, size_t memory_bytes = 1U << 30);
+    explicit Analysis(const std::string &text) : Analysis(Script(text)) {}
+    Analysis(const Analysis &) = delete;
+    ~Analysis();
+
+    PerRank per_rank_of(const statistic &over_ranks, unit in) const;
+    PerRank table(const std::string &path, quantity wanted) const;
+    PerRank tree(const std::string &path, quantity wanted) const;
+    PerRank waits(pattern wanted) const;
+    double table(const std::string &path, measure wanted) const;
+    view view_of(const rows &list, const std::string &path) const;
+};

@@ -1,0 +1,350 @@
+/* What must hold on any trace, checked on seeded random ones: agreement with the naive reference, the sums that
+ * docs/metrics.md promises, and the same bits whatever the workers and the memory. */
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "tests/analyzer/reference.h"
+
+extern "C" {
+#include "analyzer/exchange/stream.h"
+}
+
+namespace {
+
+using std::to_string;
+
+/* Writes a script in which every operation has its partners. The ranks' clocks are not kept in step, so messages may
+ * arrive before they are sent. Thread t of a rank has the ticks that leave the remainder t. */
+class RandomProgram {
+public:
+    RandomProgram(uint64_t seed, int steps) : random(seed), processes(2 + below(3)) {
+        std::vector<size_t> world(processes.size());
+        std::iota(world.begin(), world.end(), 0);
+        std::vector<size_t> part = world;
+        std::rotate(part.begin(), part.begin() + 1, part.end());
+        part.resize(2 + below(part.size() - 1));
+        text = "comm:part=";
+        for (size_t member : part)
+            text += to_string(member) + ",";
+        for (Process &process : processes)
+            process.threads.resize(1 + below(max_threads));
+
+        for (int step = 0; step < steps; step++) {
+            bool whole = below(2);
+            size_t choice = below(10);
+            if (choice < 4)
+                add_local(processes[below(processes.size())]);
+            else if (choice < 7)
+                add_message(whole ? world : part, whole ? ",on=world" : ",on=part");
+            else if (choice < 8)
+                add_collective(whole ? world : part, whole ? ",on=world" : ",on=part");
+            else
+                add_wait(processes[below(processes.size())]);
+        }
+        for (Process &process : processes) {
+            while (!process.pending.empty())
+                add_wait(process);
+            add_call(process, 0, "MPI_Finalize", "");
+            for (const Thread &thread : process.threads)
+                text += (&thread == process.threads.data() ? "\nrank" : "\nthread") + thread.text;
+        }
+    }
+
+    std::string text;
+
+private:
+    static constexpr size_t max_threads = 3;
+
+    struct Thread {
+        std::string text;
+        uint64_t time = 0;
+        std::vector<std::string> open;
+    };
+
+    struct Process {
+        std::vector<Thread> threads;
+        uint64_t last_begin = 0;
+        std::vector<std::string> pending; /* the records that complete its requests */
+    };
+
+    size_t below(size_t limit) { return random() % limit; }
+
+    /* Moves the thread on to one of its own ticks. Calls begin in the order in which they are made here. */
+    std::string next_time(Process &process, size_t index) {
+        uint64_t time = std::max(process.threads[index].time, process.last_begin) + below(4);
+        while (time % max_threads != index)
+            time++;
+        process.threads[index].time = process.last_begin = time;
+        return " " + to_string(time);
+    }
+
+    void add_call(Process &process, size_t index, const std::string &name, const std::string &records) {
+        Thread &thread = process.threads[index];
+        thread.text += next_time(process, index);
+        thread.time += max_threads * below(6);
+        thread.text += ".." + to_string(thread.time) + " " + name + " " + records;
+    }
+
+    void add_local(Process &process) {
+        size_t index = below(process.threads.size());
+        Thread &thread = process.threads[index];
+        thread.text += next_time(process, index);
+        size_t choice = below(10);
+        if (choice < 2) {
+            thread.text += " flops:" + to_string(below(1000)) + ".1";
+        } else if (choice < 3) {
+            thread.text += " -Stray";
+        } else if (thread.open.size() < 4 && (choice < 7 || thread.open.empty())) {
+            thread.open.emplace_back(std::array{"A", "B", "C", "@S", "@T"}[below(5)]);
+            thread.text += " +" + thread.open.back();
+        } else {
+            std::swap(thread.open.back(), thread.open[below(thread.open.size())]);
+            thread.text += " -" + thread.open.back();
+            thread.open.pop_back();
+        }
+    }
+
+    void add_message(const std::vector<size_t> &members, const std::string &on) {
+        size_t from = below(members.size());
+        size_t to = below(members.size());
+        Process &sender = processes[members[from]];
+        Process &receiver = processes[members[to]];
+        /* MPI gives no order to receives that threads post at the same time, so each thread has its own tags. */
+        size_t thread = below(receiver.threads.size());
+        std::string options = on + ",tag=" + to_string(2 * thread + below(2));
+        options += ",bytes=" + to_string(below(1000));
+        std::string request = ",req=" + to_string(++requests);
+        size_t choice = below(8);
+        if (choice < 4) {
+            add_call(sender, below(sender.threads.size()), "MPI_Send", "send:" + to_string(to) + options);
+        } else {
+            add_call(sender, below(sender.threads.size()), "MPI_Isend", "isend:" + to_string(to) + options + request);
+            sender.pending.push_back((choice == 7 ? "cancelled" : "isend_done") + request);
+        }
+        if (choice == 7)
+            return;
+        request = ",req=" + to_string(++requests);
+        if (below(2)) {
+            add_call(receiver, thread, "MPI_Recv", "recv:" + to_string(from) + options);
+        } else {
+            add_call(receiver, thread, "MPI_Irecv", "irecv" + request);
+            receiver.pending.push_back("irecv_done:" + to_string(from) + options + request);
+        }
+    }
+
+    void add_collective(const std::vector<size_t> &members, const std::string &on) {
+        std::string name = std::array{"barrier", "allreduce", "scan", "bcast", "reduce"}[below(5)];
+        std::string options = (name == "bcast" || name == "reduce" ? ":" + to_string(below(members.size())) : "") + on;
+        std::string request = ",req=" + to_string(++requests);
+        std::string completion = "i" + name + "_done" + options + request;
+        bool blocking = below(3);
+        for (size_t member : members) {
+            add_call(processes[member], 0, (blocking ? "MPI_" : "MPI_I") + name,
+                     blocking ? name + options : "icollective" + request);
+            if (!blocking)
+                processes[member].pending.push_back(completion);
+        }
+    }
+
+    void add_wait(Process &process) {
+        std::string records;
+        for (size_t count = 1 + below(5); count > 0 && !process.pending.empty(); count--) {
+            std::swap(process.pending.back(), process.pending[below(process.pending.size())]);
+            records += " " + process.pending.back();
+            process.pending.pop_back();
+        }
+        add_call(process, below(process.threads.size()), "MPI_Waitall", records);
+    }
+
+    std::mt19937_64 random;
+    std::vector<Process> processes;
+    uint64_t requests = 0;
+};
+
+FiguresByRow figures_of(const Analysis &run, const rows &list) {
+    FiguresByRow figures;
+    for (uint32_t i = 0; i < list.list.count; i++) {
+        std::string path = path_of(list, i);
+        for (uint32_t rank = 0; rank < run.rank_count; rank++) {
+            Figures &own = figures[{path, rank}];
+            for (int q = 0; q < QUANTITY_COUNT; q++)
+                own[q] = statistic_of_rank(&run, &list.list.items[i].statistics[q], quantities[q].unit, rank);
+        }
+    }
+    return figures;
+}
+
+FiguresByRow in_stage_of(const Analysis &run) {
+    FiguresByRow figures;
+    const rows &table = run.threads.table;
+    for (uint32_t i = 0; i < table.list.count; i++)
+        for (int q = 0; q < QUANTITY_COUNT && table.list.items[i].depth == 2; q++)
+            figures[{path_of(table, i), 0}][q] =
+                result_value(&run, table.list.items[i].in_stage[q], quantities[q].unit);
+    return figures;
+}
+
+/* The definitions speak of instances and self time for events and nodes, not for stages or the whole run. */
+bool is_defined(bool in_table, const std::string &path, int q) {
+    bool is_instance = in_table ? path.find('/') != std::string::npos : !path.empty();
+    return is_instance || quantities[q].inclusive || (q == QUANTITY_CALLS && !path.empty()) ||
+           (q == QUANTITY_SELF && !in_table);
+}
+
+testing::AssertionResult same_figures(FiguresByRow expected, FiguresByRow actual, bool in_table) {
+    for (const auto &[key, unused] : actual)
+        expected.try_emplace(key);
+    for (const auto &[key, figures] : expected) {
+        const Figures &found = actual[key];
+        for (int q = 0; q < QUANTITY_COUNT; q++) {
+            double tolerance = quantities[q].unit == UNIT_REAL ? 1e-9 * figures[q] : 0;
+            if (is_defined(in_table, key.first, q) && !(std::abs(found[q] - figures[q]) <= tolerance))
+                return testing::AssertionFailure() << quantities[q].key << " of \"" << key.first << "\" on rank "
+                                                   << key.second << " is " << found[q] << ", not " << figures[q];
+        }
+    }
+    return testing::AssertionSuccess();
+}
+
+void expect_agreement(const Script &script, const Analysis &run) {
+    Reference reference = compute_reference(script);
+    EXPECT_TRUE(same_figures(reference.table, figures_of(run, run.threads.table), true));
+    EXPECT_TRUE(same_figures(reference.tree, figures_of(run, run.threads.tree), false));
+    EXPECT_TRUE(same_figures(reference.in_stage, in_stage_of(run), true));
+    EXPECT_EQ(run.waits(PATTERN_LATE_SENDER), reference.late_sender);
+    EXPECT_EQ(run.waits(PATTERN_LATE_RECEIVER), reference.late_receiver);
+    EXPECT_EQ(run.matching.unmatched_sends + run.matching.unmatched_recvs + run.matching.unmatched_collectives, 0U);
+}
+
+void expect_sums(const Analysis &run, const rows &list, uint32_t rank) {
+    auto ticks = [&](size_t i, quantity q) {
+        return statistic_of_rank(&run, &list.list.items[i].statistics[q], UNIT_TICKS, rank);
+    };
+    std::vector<double> children(list.list.count);
+    for (size_t i = list.list.count; i-- > 0;) {
+        double time = ticks(i, QUANTITY_TIME);
+        ASSERT_EQ(ticks(i, QUANTITY_COMPUTE) + ticks(i, QUANTITY_COMM) + ticks(i, QUANTITY_SYNC) +
+                      ticks(i, QUANTITY_MPI_OTHER),
+                  time);
+        if (&list == &run.threads.tree) {
+            ASSERT_EQ(ticks(i, QUANTITY_SELF) + children[i], time) << path_of(list, i);
+        }
+        if (i > 0)
+            children[list.list.items[i].parent] += time;
+    }
+    if (&list == &run.threads.table) {
+        EXPECT_EQ(children[0], ticks(0, QUANTITY_TIME)) << "the stages";
+    }
+    double waits = 0;
+    for (int kind = 0; kind < PATTERN_COUNT; kind++)
+        waits += run.waits(static_cast<pattern>(kind))[rank];
+    EXPECT_EQ(waits, ticks(0, QUANTITY_SYNC));
+}
+
+TEST(RandomTraces, AgreeWithTheReferenceAndAddUp) {
+    for (uint64_t seed = 0; seed < 300 && !HasFailure(); seed++) {
+        RandomProgram program(seed, 5 + static_cast<int>(seed / 3)); /* so the first to fail is short */
+        SCOPED_TRACE("seed " + to_string(seed) + "\n" + program.text);
+        Script script(program.text, 1 + seed % 7);
+        Analysis run(script);
+        expect_agreement(script, run);
+        for (uint32_t rank = 0; rank < run.rank_count; rank++) {
+            expect_sums(run, run.threads.table, rank);
+            expect_sums(run, run.threads.tree, rank);
+        }
+    }
+}
+
+/* Every number in a result, in the order of its rows. */
+std::vector<double> all_numbers(const Analysis &run, std::string &names) {
+    std::vector<double> numbers = {static_cast<double>(run.matching.matched),
+                                   static_cast<double>(run.matching.clock_violations),
+                                   static_cast<double>(run.matching.largest_violation_ticks)};
+    auto add = [&](const statistic &over_ranks, unit in) {
+        for (int how = 0; how < OVER_RANKS_COUNT; how++)
+            numbers.push_back(statistic_value(&run, &over_ranks, in, static_cast<combination>(how)));
+        for (uint32_t rank = 0; rank < run.rank_count; rank++)
+            numbers.push_back(statistic_of_rank(&run, &over_ranks, in, rank));
+    };
+    for (const rows *list : {&run.threads.table, &run.threads.tree}) {
+        for (uint32_t i = 0; i < list->list.count; i++) {
+            names += path_of(*list, i) + "\n";
+            for (int q = 0; q < QUANTITY_COUNT; q++) {
+                add(list->list.items[i].statistics[q], quantities[q].unit);
+                numbers.push_back(result_value(&run, list->list.items[i].in_stage[q], quantities[q].unit));
+            }
+        }
+    }
+    for (const statistic &waits : run.patterns)
+        add(waits, UNIT_TICKS);
+    return numbers;
+}
+
+TEST(RandomTraces, GiveTheSameBitsForAnyJobsAndMemory) {
+    for (uint64_t seed = 0; seed < 2; seed++) {
+        Script script(RandomProgram(seed, 6000).text);
+        Analysis first(script);
+        expect_agreement(script, first);
+        std::string expected_names;
+        std::vector<double> expected = all_numbers(first, expected_names);
+        for (auto [jobs, memory_bytes] : {std::pair(3, 1 << 30), {1, 1}, {3, 1}, {3, 100000}}) {
+            std::string names;
+            EXPECT_TRUE(all_numbers(Analysis(script, jobs, memory_bytes), names) == expected && names == expected_names)
+                << "seed " << seed << ", " << jobs << " jobs, " << memory_bytes << " bytes";
+        }
+    }
+}
+
+TEST(LongTraces, WaitsAreRightBeyondTheFirstWindowOfCalls) {
+    const int rounds = 20000;
+    std::string early = "rank";
+    std::string late = " rank";
+    for (int round = 0; round < rounds; round++) {
+        auto span = [round](int begin, int end) {
+            return " " + to_string(20 * round + begin) + ".." + to_string(20 * round + end);
+        };
+        early += span(0, 9) + " MPI_Sendrecv send:1 recv:1" + span(10, 19) + " MPI_Barrier barrier";
+        late += span(round % 4, 9) + " MPI_Sendrecv send:0 recv:0" + span(10 + round % 5, 19) + " MPI_Barrier barrier";
+    }
+    Analysis run(Script(early + late), 2, 1);
+    EXPECT_EQ(run.waits(PATTERN_LATE_SENDER), (PerRank{1.5 * rounds, 0}));
+    EXPECT_EQ(run.waits(PATTERN_BARRIER), (PerRank{2.0 * rounds, 0}));
+}
+
+TEST(Streams, BehaveAsVectorsInMemoryAndSpilled) {
+    for (size_t budget_bytes : {0, 5000, 1 << 30}) {
+        std::mt19937_64 random(5);
+        spool shared;
+        spool_init(&shared, budget_bytes);
+        stream *streams[] = {stream_new(&shared, sizeof(uint64_t)), stream_new(&shared, sizeof(uint64_t))};
+        std::vector<uint64_t> expected[2];
+        for (int step = 0; step < 6000; step++) {
+            size_t which = random() % 2;
+            *static_cast<uint64_t *>(stream_append(streams[which])) = expected[which].emplace_back(random());
+            size_t index = random() % expected[which].size();
+            if (step % 3 == 0)
+                stream_replace(streams[which], index, &(expected[which][index] = random()));
+        }
+        EXPECT_EQ(shared.file_bytes > 0, budget_bytes <= 5000);
+        for (size_t which = 0; which < 2; which++) {
+            stream_finish(streams[which]);
+            std::vector<uint64_t> read;
+            stream_reader reader = {streams[which]};
+            while (const void *item = stream_read(&reader))
+                read.push_back(*static_cast<const uint64_t *>(item));
+            stream_reader_close(&reader);
+            EXPECT_EQ(read, expected[which]);
+            std::vector<uint64_t> part(read.size() - 300);
+            stream_copy(streams[which], 300, part.size(), part.data());
+            EXPECT_TRUE(std::equal(part.begin(), part.end(), expected[which].begin() + 300));
+            stream_free(streams[which]);
+        }
+        error failure{};
+        EXPECT_TRUE(spool_is_sound(&shared, &failure)) << failure.message;
+        spool_free(&shared);
+    }
+}
+
+} // namespace

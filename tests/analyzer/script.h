@@ -1,0 +1,46 @@
+/* A trace in memory, from words separated by white space. One tick is one second.
+ *
+ *   comm:pair=2,0  comm:bridge=0,1/2    a communicator or an inter-communicator, by its members. `world` always exists
+ *   rank  thread                        starts the next rank's main thread, or another thread of that rank
+ *   5                                   sets the time
+ *   +A  -A                              enters and leaves. `@name` is a stage, and `MPI_name` an MPI call
+ *   1..6 A                              enters at 1, and leaves at 6. Of the records that follow, those that complete
+ *                                       something lie at 6, as in a real trace
+ *   flops:100  tick                     work done; a record that only shows that the thread lives
+ *   send:1,tag=7,bytes=8,on=pair        a record, by its name in RECORD_KINDS, with its peer
+ *   irecv,req=1  irecv_done:0,req=1
+ *   barrier  bcast:0  ibcast_done:0,req=1   the end of a collective, by its name in COLLECTIVES, with its root
+ *                                       (`self` and `own` are MPI_ROOT and MPI_PROC_NULL)
+ */
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#undef FAIL /* spur has a macro of this name too */
+extern "C" {
+#include "formats/model/trace.h"
+}
+
+class Script : public trace {
+public:
+    /* A cursor gives at most `batch` records at a time. */
+    explicit Script(const std::string &text, size_t batch = CURSOR_BATCH);
+    Script(const Script &) = delete;
+    ~Script();
+
+    std::vector<std::vector<record>> records; /* by location */
+    const size_t batch_size;
+
+private:
+    void add_location(bool new_rank);
+    void add_communicator(const std::string &name, const std::string &members);
+    uint32_t add_group(const std::string &members);
+    record &add_record(record_kind kind);
+    void add_region_record(record_kind kind, const std::string &name);
+    void add_operation(const std::string &word, uint64_t completion_ticks);
+
+    uint64_t now_ticks = 0;
+};
