@@ -82,6 +82,8 @@ static inline void enter(struct stack *stack, uint32_t region) {
     switch_context(stack, context);
     if (meaning->is_finalize)
         traffic_finalize(&stack->rank->traffic, &stack->call);
+    else if (meaning->is_blocking_receive)
+        traffic_expect_receive(&stack->rank->traffic, &stack->call);
 }
 
 /* Gives the frames from `depth` up the contexts of their present places. */

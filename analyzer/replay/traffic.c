@@ -119,7 +119,11 @@ static void complete_receive(struct traffic *traffic, struct open_call *call, st
                              const struct record *record, uint64_t start_ticks) {
     context->recvs++;
     context->bytes_received += record->bytes;
-    struct posted posted = place_of(traffic, record, RECORD_IRECV, traffic->receives, start_ticks);
+    struct posted posted = call->expected;
+    if (record->kind == RECORD_RECV && posted.stream)
+        call->expected.stream = NULL;
+    else
+        posted = place_of(traffic, record, RECORD_IRECV, traffic->receives, start_ticks);
     posted.operation.communicator = record->communicator;
     posted.operation.peer = rank_of_peer(traffic, record);
     posted.operation.tag = record->tag;
@@ -209,6 +213,11 @@ void traffic_finalize(struct traffic *traffic, struct open_call *call) {
     complete(call, &posted);
 }
 
+void traffic_expect_receive(struct traffic *traffic, struct open_call *call) {
+    if (!call->expected.stream)
+        call->expected = take_place(traffic->receives, (struct operation){.start_ticks = call->begin_ticks});
+}
+
 void traffic_end_call(struct traffic *traffic, struct open_call *call, uint32_t context, uint64_t end_ticks) {
     struct call_span span = {call->begin_ticks, end_ticks, context, 0};
     if (call->fragments.count > 0 && call->completed.count > 0 && traffic->fragments->count < FRAGMENTED) {
@@ -225,6 +234,7 @@ void traffic_end_call(struct traffic *traffic, struct open_call *call, uint32_t 
         stream_replace(posted->stream, posted->index, &posted->operation);
     }
     call->completed.count = call->fragments.count = 0;
+    call->expected.stream = NULL;
     call->open = false;
 }
 

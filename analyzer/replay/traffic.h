@@ -17,6 +17,7 @@ struct open_call {
     uint64_t begin_ticks;
     VECTOR(struct posted) completed;
     VECTOR(struct fragment) fragments;
+    struct posted expected; /* the place of its blocking receive; without a stream if there is none */
 };
 
 struct unfinished_request {
@@ -45,6 +46,9 @@ void traffic_init(struct traffic *traffic, struct post *post, struct contexts *c
 void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t context, const struct record *record);
 
 void traffic_finalize(struct traffic *traffic, struct open_call *call);
+
+/* A blocking receive is posted when its call begins, but recorded when it ends. Another thread may post in between. */
+void traffic_expect_receive(struct traffic *traffic, struct open_call *call);
 
 /* The call ends, in the given context. */
 void traffic_end_call(struct traffic *traffic, struct open_call *call, uint32_t context, uint64_t end_ticks);

@@ -13,11 +13,14 @@ static bool is_function(const char *name, const char *function) {
     return strncasecmp(name, function, length) == 0 && name[length + strspn(name + length, "_")] == '\0';
 }
 
+static bool starts_with(const char *name, const char *prefix) {
+    return strncasecmp(name, prefix, strlen(prefix)) == 0;
+}
+
 static enum activity activity_of(const struct region *region) {
     if (region->kind != REGION_MPI)
         return ACTIVITY_COMPUTE;
-    bool other = strncasecmp(region->name, "MPI_Init", strlen("MPI_Init")) == 0 ||
-                 strncasecmp(region->name, "MPI_File_", strlen("MPI_File_")) == 0 ||
+    bool other = starts_with(region->name, "MPI_Init") || starts_with(region->name, "MPI_File_") ||
                  is_function(region->name, "MPI_Finalize");
     return other ? ACTIVITY_MPI_OTHER : ACTIVITY_COMM;
 }
@@ -61,6 +64,8 @@ bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *de
             .stage = is_stage ? number(&vocabulary->stages, 0, region->name) : NONE,
             .activity = (uint8_t)activity_of(region),
             .is_finalize = region->kind == REGION_MPI && is_function(region->name, "MPI_Finalize"),
+            .is_blocking_receive = region->kind == REGION_MPI &&
+                                   (starts_with(region->name, "MPI_Recv") || starts_with(region->name, "MPI_Sendrecv")),
         };
     }
     find_flops(vocabulary);

@@ -16,6 +16,7 @@ struct region_meaning {
     uint32_t stage; /* NONE for an event */
     uint8_t activity;
     bool is_finalize;
+    bool is_blocking_receive;
 };
 
 struct vocabulary {

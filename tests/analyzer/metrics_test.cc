@@ -156,6 +156,15 @@ TEST(Matching, ARequestMayCompleteOnAnotherThread) {
     EXPECT_RANKS(run.waits(PATTERN_LATE_RECEIVER), 0, 1);
 }
 
+TEST(Matching, ABlockingReceiveComesBeforeWhatOtherThreadsPostDuringIt) {
+    Analysis run(R"(rank   3..4 MPI_Irecv irecv,req=1  9..20 MPI_Wait irecv_done:1,req=1
+                    thread 1..6 MPI_Recv recv:1
+                    rank   2..3 MPI_Send send:0  15..16 MPI_Send send:0)");
+    EXPECT_RANKS(run.tree("MPI_Recv", QUANTITY_SYNC), 1, 0);
+    EXPECT_RANKS(run.tree("MPI_Wait", QUANTITY_SYNC), 6, 0);
+    EXPECT_EQ(run.matching.clock_violations, 0U);
+}
+
 TEST(Events, OverlapIsWholeInTheTableAndSplitInTheTree) {
     Analysis run("rank 0 +A 2 +B 5 -A 9 -B");
     EXPECT_RANKS(run.table("Main Stage/A", QUANTITY_TIME), 5);

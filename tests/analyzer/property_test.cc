@@ -111,9 +111,8 @@ private:
         size_t to = below(members.size());
         Process &sender = processes[members[from]];
         Process &receiver = processes[members[to]];
-        /* MPI gives no order to receives that threads post at the same time, so each thread has its own tags. */
         size_t thread = below(receiver.threads.size());
-        std::string options = on + ",tag=" + to_string(2 * thread + below(2));
+        std::string options = on + ",tag=" + to_string(below(3));
         options += ",bytes=" + to_string(below(1000));
         std::string request = ",req=" + to_string(++requests);
         size_t choice = below(8);
