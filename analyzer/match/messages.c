@@ -49,7 +49,7 @@ static void hold(struct matcher *self, struct sender *sender, const struct opera
 /* The send for a receive, valid until the next call; NULL if there is none. */
 static const struct operation *next_send(struct matcher *self, struct sender *sender, uint64_t channel) {
     uint32_t newest = sender->newest_held.count > 0 ? map_get(&sender->newest_held, channel) : NONE;
-    if (newest != NONE) {
+    if (newest < self->held.count) {
         uint32_t oldest = self->held.items[newest].next;
         self->held.items[newest].next = self->held.items[oldest].next;
         if (oldest == newest)

@@ -110,7 +110,9 @@ static void index_frames(struct journal_process *process, uint64_t whole_bytes) 
     if (descriptor >= 0)
         close(descriptor);
     free(path);
+}
 
+static void drop_covered_tails(struct journal_process *process) {
     for (size_t i = 0; i < process->threads.count; i++) {
         struct journal_thread *thread = &process->threads.items[i];
         if (thread->slots_in_frames > thread->tail_first_slot) {
@@ -164,6 +166,7 @@ static bool load_started_process(struct journal_process *process, int descriptor
     struct journal_header later = *header;
     read_exactly(descriptor, &later, sizeof later, 0);
     index_frames(process, later.frames_bytes);
+    drop_covered_tails(process);
     read_exactly(descriptor, &later, sizeof later, 0);
     if (!journal_load_names(process, later.names_bytes, error))
         return false;

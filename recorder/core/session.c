@@ -37,7 +37,7 @@ void session_configure(void) {
     const char *output = secure_getenv(OUTPUT_VARIABLE);
     session.asked = output && *output;
     set_state(session.asked ? SESSION_WANTED : SESSION_OFF);
-    if (!session.asked)
+    if (!output || !*output)
         return;
     if (!set_folder(output)) {
         struct error error;

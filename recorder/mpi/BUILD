@@ -34,12 +34,12 @@ c_shared_library(
         "jumps.h",
     ],
     additional_linker_inputs = ["//recorder/core:libspur.so.0"],
-    exports = "interposer.map",
     linkopts = [
         "$(location //recorder/core:libspur.so.0)",
         "-Wl,-rpath,$$ORIGIN",
         "-ldl",
     ],
+    exports = "interposer.map",
     deps = [
         ":plugin",
         "//formats/base",

@@ -112,8 +112,8 @@ def real_header(functions: List[Function]) -> str:
 
 
 def wrappers_source(functions: List[Function], types: Types) -> str:
-    rows = "".join(guarded(each, f"    [FUNCTION_{each.name}] = {{(entry_point)wrap_{each.name}, &real.{each.name}}},\n")
-                   for each in functions)
+    row = "    [FUNCTION_{0}] = {{(entry_point)wrap_{0}, &real.{0}}},\n"
+    rows = "".join(guarded(each, row.format(each.name)) for each in functions)
     return (f'{BANNER}#include "recorder/mpi/wrappers.h"\n\n'
             + "\n".join(wrapper(function, types) for function in functions)
             + f"\nconst struct wrapper wrappers[FUNCTION_COUNT] = {{\n{rows}}};\n")

@@ -14,7 +14,8 @@ TEST_F(CommandLine, RecordPassesOnInputOutputAndStatus) {
 }
 
 TEST_F(CommandLine, RecordPassesOnSignalsAndStillSeals) {
-    Outcome handled = record(R"(spur record -o a -- bash -c 'trap "exit 5" USR1; touch ready; while :; do sleep 0.05; done' &
+    Outcome handled =
+        record(R"(spur record -o a -- bash -c 'trap "exit 5" USR1; touch ready; while :; do sleep 0.05; done' &
         await test -e ready; kill -USR1 $!; wait $!)");
     EXPECT_EQ(handled.status, 5);
     Outcome fatal = record("spur record -o b serial hang & await test -e hanging; kill -TERM $!; wait $!");
@@ -26,7 +27,8 @@ TEST_F(CommandLine, RecordPassesOnSignalsAndStillSeals) {
 
 TEST_F(CommandLine, RecordLeavesTheProgramItsSignalSettings) {
     const std::string show = " grep -E '^Sig(Blk|Ign)' /proc/self/status";
-    EXPECT_EQ(must_record("trap '' HUP CHLD; spur record -o t" + show).out, must_record("trap '' HUP CHLD;" + show).out);
+    EXPECT_EQ(must_record("trap '' HUP CHLD; spur record -o t" + show).out,
+              must_record("trap '' HUP CHLD;" + show).out);
 }
 
 TEST_F(CommandLine, RecordReplacesOnlyWhenToldAndOnlyItsOwnFiles) {
@@ -50,19 +52,23 @@ TEST_F(CommandLine, ProgramThatCannotStartLeavesNothing) {
 }
 
 TEST_F(CommandLine, InstallationWorksAfterItIsMoved) {
-    output_of("cp -r $PREFIX moved && mpicc -Wall -Wextra -Wpedantic -Werror $SOURCE/docs/examples/heat.c -o heat "
-              "$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spur) -Wl,--allow-shlib-undefined &&"
-              "mv moved 'moved again'");
+    output_of(
+        "cp -r $PREFIX moved && mpicc -Wall -Wextra -Wpedantic -Werror $SOURCE/docs/examples/heat.c -o heat "
+        "$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spur) -Wl,--allow-shlib-undefined &&"
+        "mv moved 'moved again'");
     Outcome outcome = must_record("'moved again/bin/spur' record -o 'my trace' -- mpirun -np 2 ./heat");
     EXPECT_THAT(outcome.err, HasSubstr("Next: spur summary 'my trace'"));
     Json summary = json_of("summary 'my trace'");
-    EXPECT_THAT(per_rank(event_of(summary, "relax", "Solve"), "flops"), ElementsAre(400. * 7 * 256 * 1022, 400. * 7 * 512 * 1022));
+    EXPECT_THAT(per_rank(event_of(summary, "relax", "Solve"), "flops"),
+                ElementsAre(400. * 7 * 256 * 1022, 400. * 7 * 512 * 1022));
     EXPECT_EQ(summary["messages"]["matched"], 800);
 }
 
 TEST_F(CommandLine, TextFitsItsColumnsAndExplainsItself) {
-    must_record("spur record -o a -- mpirun -np 3 known && spur record -o b serial sections $(printf 'long%.0s' {1..100})");
-    for (const char *command : {"summary a", "summary a --per-rank", "tree a", "summary b", "tree b", "--help", "record -h"})
+    must_record(
+        "spur record -o a -- mpirun -np 3 known && spur record -o b serial sections $(printf 'long%.0s' {1..100})");
+    for (const char *command :
+         {"summary a", "summary a --per-rank", "tree a", "summary b", "tree b", "--help", "record -h"})
         for (const std::string &line : lines_of(output_of(std::string("spur ") + command)))
             EXPECT_LE(line.size(), 120U) << command << ": " << line;
     std::string text = output_of("spur summary a");
@@ -73,15 +79,20 @@ TEST_F(CommandLine, TextFitsItsColumnsAndExplainsItself) {
     EXPECT_THAT(text, testing::ContainsRegex("\nmultiply +1\\.50e\\+05 +3\\.0 "));
     EXPECT_THAT(text, testing::ContainsRegex("\nshift +0 +- +0 +150 +160 +50 +0 +99 +100 +100 "));
     EXPECT_THAT(output_of("spur summary b --wide"), testing::ContainsRegex("(long){100}"));
-    EXPECT_THAT(output_of("spur tree a"), testing::ContainsRegex(" 100 +[0-9.e-]+ +[0-9.e-]+ +100 +0 +0 +0 +multiply\n"));
+    EXPECT_THAT(output_of("spur tree a"),
+                testing::ContainsRegex(" 100 +[0-9.e-]+ +[0-9.e-]+ +100 +0 +0 +0 +multiply\n"));
 }
 
 TEST_F(CommandLine, CsvHoldsWhatJsonHolds) {
     must_record("spur record -o t -- mpirun -np 3 known");
     auto cell = [&](const std::string &options, const std::string &condition, const std::string &column) {
-        return std::stod(output_of("spur " + options + " t --format csv | python3 -c 'import csv, sys\n"
-                                   "(row,) = [r for r in csv.DictReader(sys.stdin) if " + condition + "]\n"
-                                   "assert None not in row and None not in row.values()\nprint(row[\"" + column + "\"])'"));
+        return std::stod(output_of("spur " + options +
+                                   " t --format csv | python3 -c 'import csv, sys\n"
+                                   "(row,) = [r for r in csv.DictReader(sys.stdin) if " +
+                                   condition +
+                                   "]\n"
+                                   "assert None not in row and None not in row.values()\nprint(row[\"" +
+                                   column + "\"])'"));
     };
     const std::string shift = "r[\"name\"] == \"shift\"";
     const Json row = event_of(json_of("summary t"), "shift", "Solve");
@@ -145,11 +156,13 @@ TEST_F(CommandLine, MistakesGetStatusTwoAndAdvice) {
 TEST_F(CommandLine, DamageIsNamedAndCostsOnlyWhatFollows) {
     must_record("spur record --no-seal -o journal serial events 200000 && cp -r journal packed && spur seal packed");
     for (const std::string file : {"journal/journal/0/*.frames", "packed/traces/0.evt.zst"}) {
-        output_of("f=$(echo " + file + "); printf 'XXXXXXXX' | dd of=$f bs=1 seek=$(($(stat -c %s $f) / 2)) conv=notrunc");
+        output_of("f=$(echo " + file +
+                  "); printf 'XXXXXXXX' | dd of=$f bs=1 seek=$(($(stat -c %s $f) / 2)) conv=notrunc");
         Json summary = json_of("summary " + file.substr(0, file.find('/')));
         EXPECT_EQ(summary["complete"], false);
         EXPECT_THAT(summary["warnings"][0]["message"].get<std::string>(), HasSubstr(file.substr(file.rfind('.'))));
-        EXPECT_THAT(sum_of(event_of(summary, "work"), "count"), testing::AllOf(testing::Gt(20000), testing::Lt(180000)));
+        EXPECT_THAT(sum_of(event_of(summary, "work"), "count"),
+                    testing::AllOf(testing::Gt(20000), testing::Lt(180000)));
     }
     output_of("spur seal journal && test -d journal/journal.damaged");
     EXPECT_EQ(warning_codes(json_of("summary journal")).at(0), "damaged");

@@ -146,8 +146,8 @@ std::string expected_calls(int rank) {
         std::string word, name, to, from;
         std::istringstream(line) >> word >> name >> to >> from;
         if (word == "use")
-            out << "Comm_set_name\nSendrecv; send comm=" << name << " peer=" << to << " tag=30 bytes=4; recv comm=" << name
-                << " peer=" << from << " tag=30 bytes=4\nComm_free\n";
+            out << "Comm_set_name\nSendrecv; send comm=" << name << " peer=" << to
+                << " tag=30 bytes=4; recv comm=" << name << " peer=" << from << " tag=30 bytes=4\nComm_free\n";
         else
             out << line << "\n";
     }
@@ -179,7 +179,8 @@ std::string dumped_calls(const std::string &dump) {
         } else if (kind != "flush") {
             for (call += "; " + kind; words >> word;)
                 if (word != "comm=MPI_COMM_WORLD")
-                    call += " " + (word.rfind("req=", 0) == 0 ? std::string("req=") + letter_of(open, kind, word) : word);
+                    call +=
+                        " " + (word.rfind("req=", 0) == 0 ? std::string("req=") + letter_of(open, kind, word) : word);
         }
     }
     return out;

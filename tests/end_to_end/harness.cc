@@ -38,14 +38,16 @@ Outcome EndToEnd::run(const std::string &command) const {
            "await() { for _ in {1..1200}; do eval \"$*\" && return; sleep 0.05; done; return 1; }\n"
            "cd $TMPDIR\n"
         << command << "\n";
-    std::string line = "timeout -k 5 200 bash " + folder + "/.script >" + folder + "/.out 2>" + folder + "/.err </dev/null";
+    std::string line =
+        "timeout -k 5 200 bash " + folder + "/.script >" + folder + "/.out 2>" + folder + "/.err </dev/null";
     int status = system(line.c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), content_of(folder + "/.out"),
             content_of(folder + "/.err")};
 }
 
 Outcome EndToEnd::record(const std::string &command) const {
-    // An instrumented recorder needs the sanitizer's runtime in programs that do not bring it. Their leaks are not ours.
+    // An instrumented recorder needs the sanitizer's runtime in programs that do not bring it. Their leaks are not
+    // ours.
     Dl_info runtime;
     void *symbol = dlsym(RTLD_DEFAULT, "__asan_init");
     if (symbol && dladdr(symbol, &runtime))

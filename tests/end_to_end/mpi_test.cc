@@ -54,7 +54,8 @@ TEST_F(Mpi, KnownProgramAroundTheLauncher) {
     std::string ticks = output_of(R"(otf2-print exported/traces.otf2 | awk '$1 == "ENTER" && /"MPI_Send"/ { s = $3 }
         $1 == "ENTER" && /"MPI_Recv"/ { r = $3 } END { printf "%d", (s - r) / 16 }')");
     double rate = json_of("info t")["ticks_per_s"];
-    EXPECT_NEAR(sum_of(event_of(json_of("summary t"), "MPI_Recv", "Solve"), "sync_s"), std::stod(ticks) * 16 / rate, 2e-8);
+    EXPECT_NEAR(sum_of(event_of(json_of("summary t"), "MPI_Recv", "Solve"), "sync_s"), std::stod(ticks) * 16 / rate,
+                2e-8);
 }
 
 TEST_F(Mpi, KnownProgramUnderTheLauncher) {
@@ -91,11 +92,14 @@ TEST_F(Mpi, LinkedProgramRecordsWithoutTheCommandAndSaysThatMpiIsAbsent) {
 
 TEST_F(Mpi, JournalArchiveAndExportsGiveOneSummary) {
     must_record("spur record --no-seal -o journal -- mpirun -np 3 known");
-    output_of("cp -r journal packed && spur seal packed && cp -r journal plain && spur seal --plain plain &&"
-              "cp -r packed unpacked && zstd -q -d --rm unpacked/traces/*.zst && spur export packed --to otf2 -o export");
-    for (const std::string command : {"summary --wide", "summary --format json --per-rank", "tree --format csv", "dump"}) {
+    output_of(
+        "cp -r journal packed && spur seal packed && cp -r journal plain && spur seal --plain plain &&"
+        "cp -r packed unpacked && zstd -q -d --rm unpacked/traces/*.zst && spur export packed --to otf2 -o export");
+    for (const std::string command :
+         {"summary --wide", "summary --format json --per-rank", "tree --format csv", "dump"}) {
         std::string wanted = output_of("spur " + command + " journal");
-        for (const char *trace : {" packed", " plain/traces.otf2", " unpacked", " export", " packed --jobs 1 --memory 1"})
+        for (const char *trace :
+             {" packed", " plain/traces.otf2", " unpacked", " export", " packed --jobs 1 --memory 1"})
             EXPECT_EQ(output_of("spur " + command + trace), wanted) << command << trace;
     }
     EXPECT_EQ(json_of("info journal")["format"], "journal");

@@ -22,8 +22,9 @@ protected:
         for (size_t rank = 0; rank < 4; rank++) {
             double bytes = 0;
             double count = 0;
-            std::istringstream(output_of("awk '$1 == \"E\" { b += $4; n += $6 } END { printf \"%.0f %d\", b, n }' monitor." +
-                                         std::to_string(rank) + ".prof")) >>
+            std::istringstream(
+                output_of("awk '$1 == \"E\" { b += $4; n += $6 } END { printf \"%.0f %d\", b, n }' monitor." +
+                          std::to_string(rank) + ".prof")) >>
                 bytes >> count;
             EXPECT_GT(count, 1000);
             EXPECT_EQ(per_rank(summary["total"], "sends")[rank], count);

@@ -101,7 +101,8 @@ TEST_F(Recorder, StopsAtAFileSizeLimitAndTheProgramGoesOn) {
 TEST_F(Recorder, KillAtAnyInstantLosesNoRecord) {
     std::mt19937 random(1);
     for (int round = 0; round < 20; round++) {
-        std::string script = linked + "rm -rf t count; SPUR_OUTPUT=t serial count & await '[ \"$(od -An -tu8 count)\" -gt 0 ]'\n";
+        std::string script =
+            linked + "rm -rf t count; SPUR_OUTPUT=t serial count & await '[ \"$(od -An -tu8 count)\" -gt 0 ]'\n";
         script += "sleep 0.0" + std::to_string(10 + random() % 40) + "; kill -9 $!; wait; od -An -tu8 count";
         double counted = std::stod(must_record(script).out);
         Json summary = json_of("summary t");
@@ -124,7 +125,8 @@ TEST_F(Recorder, RunningProgramCanBeReadButNotSealedOrReplaced) {
 }
 
 TEST_F(Recorder, BusyProgramReadsConsistentlyWhileItRuns) {
-    Outcome outcome = must_record(linked + R"sh(SPUR_OUTPUT=t serial count & await '[ "$(od -An -tu8 count)" -gt 0 ]' 2>/dev/null
+    Outcome outcome =
+        must_record(linked + R"sh(SPUR_OUTPUT=t serial count & await '[ "$(od -An -tu8 count)" -gt 0 ]' 2>/dev/null
         for _ in 1 2 3; do spur summary t --format json | tr -d '\n'; echo; done; kill -9 $!)sh");
     double before = 0;
     for (const std::string &line : lines_of(outcome.out)) {
@@ -137,8 +139,11 @@ TEST_F(Recorder, BusyProgramReadsConsistentlyWhileItRuns) {
 }
 
 TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
-    EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/*.so* | { grep -vE '^(spur_|P?MPI_|_end|_edata|__bss|$)|:$' || true; }"), "");
+    EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/*.so* | { grep -vE "
+                        "'^(spur_|P?MPI_|_end|_edata|__bss|$)|:$' || true; }"),
+              "");
     EXPECT_THAT(output_of("nm -D $PREFIX/lib/libspur.so.0"), Not(HasSubstr("MPI_")));
-    EXPECT_THAT(output_of("readelf -d $PREFIX/lib/*.so* | grep NEEDED"), Not(testing::ContainsRegex("libmpi|trace|otf2")));
+    EXPECT_THAT(output_of("readelf -d $PREFIX/lib/*.so* | grep NEEDED"),
+                Not(testing::ContainsRegex("libmpi|trace|otf2")));
     EXPECT_THAT(output_of("readelf -d $PREFIX/bin/spur | grep NEEDED"), Not(HasSubstr("mpi")));
 }

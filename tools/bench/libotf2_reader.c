@@ -40,7 +40,8 @@ static bool open_locations(OTF2_Reader *reader) {
     for (size_t i = 0; good && i < location_count; i++) {
         OTF2_DefReader *local = OTF2_Reader_GetDefReader(reader, locations[i]);
         good = OTF2_Reader_ReadAllLocalDefinitions(reader, local, &count) == OTF2_SUCCESS &&
-               OTF2_Reader_CloseDefReader(reader, local) == OTF2_SUCCESS && OTF2_Reader_GetEvtReader(reader, locations[i]);
+               OTF2_Reader_CloseDefReader(reader, local) == OTF2_SUCCESS &&
+               OTF2_Reader_GetEvtReader(reader, locations[i]);
     }
     return good;
 }

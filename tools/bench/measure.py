@@ -1,4 +1,4 @@
-"""Runs each benchmark beside its peer, in the current folder, and prints the table. docs/performance.md has the method."""
+"""Runs each benchmark beside its peer, in the current folder, by the method of docs/performance.md."""
 import json
 import os
 import resource
@@ -31,7 +31,8 @@ def record_lammps(ranks: int) -> int:
     """Leaves the run as a journal, a compressed archive and a plain one, and gives its number of records."""
     lines = [f"run {STEPS}" if line.startswith("run") else line for line in MELT.read_text().splitlines()]
     Path("in.melt").write_text("\n".join(lines) + "\n")
-    run("spur", "record", "--no-seal", "-o", f"journal{ranks}", "--", "mpirun", "-np", str(ranks), "lmp", "-in", "in.melt")
+    run("spur", "record", "--no-seal", "-o", f"journal{ranks}", "--", "mpirun", "-np", str(ranks),
+        "lmp", "-in", "in.melt")
     run("cp", "-r", f"journal{ranks}", f"archive{ranks}")
     run("spur", "seal", f"archive{ranks}")
     run("spur", "export", f"archive{ranks}", "--to", "otf2", "-o", f"plain{ranks}")

@@ -87,7 +87,8 @@ bool output_claim(struct output *output, const char *name, bool force, struct er
         claim = claim_folder(output, false, error);
     }
     if (claim == CLAIM_TAKEN && force)
-        return FAIL(error, "cannot replace %s, since another run is claiming it. Choose another folder with -o", output->name);
+        return FAIL(error, "cannot replace %s, since another run is claiming it. Choose another folder with -o",
+                    output->name);
     if (claim == CLAIM_TAKEN)
         return FAIL(error, "%s already holds a trace. Choose another folder with -o, or add --force to replace it",
                     output->name);

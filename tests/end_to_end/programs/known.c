@@ -16,8 +16,10 @@ static void late_message(int rank, int hang) {
     SPUR_SECTION("halo");
     double times_s[2] = {0, 0};
     if (rank == 2) {
-        for (usleep(800000); hang; pause())
-            fclose(fopen("hanging", "w"));
+        usleep(800000);
+        if (hang && fclose(fopen("hanging", "w")) == 0)
+            for (;;)
+                pause();
         times_s[0] = now_s();
         MPI_Send(times_s, 2, MPI_DOUBLE, 1, 99, MPI_COMM_WORLD);
     } else if (rank == 1) {

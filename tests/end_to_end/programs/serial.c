@@ -138,9 +138,9 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } programs[] = {{"events", events},   {"threads", threads}, {"main_thread_exits", main_thread_exits},
-                    {"count", count_for_ever}, {"hang", hang},  {"misuse", misuse},
-                    {"sections", sections},    {"forks", forks}, {"takes_descriptors", takes_descriptors}};
+    } programs[] = {{"events", events},        {"threads", threads}, {"main_thread_exits", main_thread_exits},
+                    {"count", count_for_ever}, {"hang", hang},       {"misuse", misuse},
+                    {"sections", sections},    {"forks", forks},     {"takes_descriptors", takes_descriptors}};
     argument = argc > 2 ? argv[2] : "";
     for (size_t i = 0; argc > 1 && i < sizeof programs / sizeof programs[0]; i++) {
         if (strcmp(argv[1], programs[i].name) == 0) {
