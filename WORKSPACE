@@ -20,7 +20,15 @@ system_library(
 system_library(
     name = "openmpi",
     debian_package = "libopenmpi-dev",
+    feature = "recording Open MPI programs",
     pkg_config = "ompi-c",
+)
+
+system_library(
+    name = "mpich",
+    debian_package = "libmpich-dev",
+    feature = "recording MPICH programs",
+    pkg_config = "mpich",
 )
 
 system_library(

@@ -14,6 +14,7 @@ enum entry_kind {
     ENTRY_WORLD,             /* after MPI_Init */
     ENTRY_COMMUNICATOR,      /* text: its name */
     ENTRY_COMMUNICATOR_NAME, /* text: a new name */
+    ENTRY_CLOCK_OFFSET,
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -51,6 +52,13 @@ struct communicator_numbers {
     uint64_t parent; /* the id plus 1, or 0 */
 };
 
+/* One instant, as this process's clock and another host's read it. */
+struct clock_offset_numbers {
+    uint64_t own_ticks, reference_ticks;
+    uint64_t reference_domain; /* the `clock_domain` of the other clock */
+    uint64_t round_trip_ticks; /* of the exchange that found it, which bounds its error */
+};
+
 struct entry {
     uint64_t kind;
     union {
@@ -59,6 +67,7 @@ struct entry {
         struct thread_numbers thread;
         struct region_numbers region;
         struct world_numbers world;
+        struct clock_offset_numbers clock_offset;
         struct communicator_numbers communicator;
     };
     const char *text; /* borrowed; not ended by a zero byte */

@@ -142,17 +142,9 @@ static void free_process(struct journal_process *process) {
         free(process->threads.items[i].frames.items);
         free(process->threads.items[i].tail);
     }
-    for (size_t i = 0; i < process->regions.count; i++)
-        free(process->regions.items[i].name);
-    for (size_t i = 0; i < process->communicators.count; i++)
-        free(process->communicators.items[i].name);
     free(process->threads.items);
-    free(process->regions.items);
-    free(process->communicators.items);
     free(process->base);
-    free(process->host);
-    free(process->program);
-    free(process->command);
+    journal_free_names(process);
 }
 
 static bool load_started_process(struct journal_process *process, int descriptor, struct error *error) {

@@ -39,6 +39,7 @@ struct journal_process {
     VECTOR(struct journal_thread) threads;
     VECTOR(struct region) regions; /* by id; the unused id 0 has no name */
     VECTOR(struct journal_communicator) communicators;
+    VECTOR(struct clock_offset_numbers) clock_offsets;
 };
 
 struct journal_processes {

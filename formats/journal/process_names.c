@@ -79,6 +79,9 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
             return false;
         set_text(&process->communicators.items[entry->communicator.id].name, entry);
         return true;
+    case ENTRY_CLOCK_OFFSET:
+        *MUST_ADD(&process->clock_offsets) = entry->clock_offset;
+        return true;
     default:
         return true;
     }
@@ -110,4 +113,17 @@ bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, s
     free(content.bytes);
     free(path);
     return good;
+}
+
+void journal_free_names(struct journal_process *process) {
+    for (size_t i = 0; i < process->regions.count; i++)
+        free(process->regions.items[i].name);
+    for (size_t i = 0; i < process->communicators.count; i++)
+        free(process->communicators.items[i].name);
+    free(process->regions.items);
+    free(process->communicators.items);
+    free(process->clock_offsets.items);
+    free(process->host);
+    free(process->program);
+    free(process->command);
 }

@@ -5,6 +5,7 @@
 
 /* Fails only if the process itself cannot be identified. Later damage is noted in the process. */
 bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, struct error *error);
+void journal_free_names(struct journal_process *process);
 
 /* Adds threads up to `index`. NULL if that is beyond reason. */
 struct journal_thread *journal_thread_at(struct journal_process *process, uint64_t index);

@@ -1,3 +1,4 @@
+load("//tools/build:mpis.bzl", "MPIS")
 load("//tools/build:rules.bzl", "c_library", "c_shared_library")
 
 package(default_visibility = ["//tools/build:recorder_users"])
@@ -46,35 +47,32 @@ c_shared_library(
     ],
 )
 
-WRAPPER_SOURCES = [
-    "abi.c",
-    "abi.h",
-    "call.c",
-    "call.h",
-    "collectives.c",
-    "collectives.h",
-    "communicators.c",
-    "communicators.h",
-    "completion.c",
-    "completion.h",
-    "messages.c",
-    "messages.h",
-    "operation.c",
-    "operation.h",
-    "real.h",
-    "requests.c",
-    "requests.h",
-    "wrappers.c",
-    "wrappers.h",
-]
-
-c_shared_library(
-    name = "libspur-mpi-openmpi.so",
-    srcs = WRAPPER_SOURCES,
-    exports = "wrappers.map",
+[c_library(
+    name = "wrappers_" + mpi,
+    srcs = glob(
+        ["*.c"],
+        exclude = [
+            "interposer.c",
+            "jumps.c",
+        ],
+    ) + ["wrappers.c"],
+    hdrs = glob(
+        ["*.h"],
+        exclude = [
+            "jumps.h",
+            "plugin.h",
+        ],
+    ) + ["real.h"],
     deps = [
         ":plugin",
         "//formats/base",
-        "@openmpi//:headers",
+        "@{}//:headers".format(mpi),
     ],
-)
+    alwayslink = True,
+) for mpi in MPIS]
+
+[c_shared_library(
+    name = "libspur-mpi-{}.so".format(mpi),
+    exports = "wrappers.map",
+    deps = [":wrappers_" + mpi],
+) for mpi in MPIS]

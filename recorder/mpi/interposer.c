@@ -17,6 +17,7 @@ static const struct {
     const char *wrappers;
 } abis[] = {
     {"ompi_mpi_comm_world", "libspur-mpi-openmpi.so"},
+    {"MPIR_Dup_fn", "libspur-mpi-mpich.so"},
 };
 
 static const char *const profiling_names[FUNCTION_COUNT] = {

@@ -10,6 +10,7 @@ test_library(
         "//tools/build:prefix_files",
     ],
     linkopts = ["-ldl"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "@gmock",
         "@json",
@@ -20,6 +21,7 @@ test_library(
     name = "conformance_records",
     srcs = ["conformance_records.cc"],
     hdrs = ["conformance_records.h"],
+    visibility = ["//tests:__subpackages__"],
 )
 
 google_test(

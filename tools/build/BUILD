@@ -1,3 +1,4 @@
+load(":mpis.bzl", "MPIS")
 load(":prefix.bzl", "prefix")
 
 # The layers: tools -> analyzer -> formats <- recorder. Each group lists who may use a layer; tests may use all.
@@ -48,15 +49,17 @@ genrule(
 
 prefix(
     name = "prefix",
-    files = {
+    files = dict({
         "bin/spur": "//tools/cli:spur",
         "include/spur/spur.h": "//recorder/include:spur/spur.h",
-        "lib/libspur-mpi-openmpi.so": "//recorder/mpi:libspur-mpi-openmpi.so",
         "lib/libspur-mpi.so.0": "//recorder/mpi:libspur-mpi.so.0",
         "lib/libspur.so": "//recorder/core:libspur.so.0",
         "lib/libspur.so.0": "//recorder/core:libspur.so.0",
         "lib/pkgconfig/spur.pc": ":spur.pc",
-    },
+    }.items() + [(
+        "lib/libspur-mpi-{}.so".format(mpi),
+        "//recorder/mpi:libspur-mpi-{}.so".format(mpi),
+    ) for mpi in MPIS]),
     visibility = [
         "//tests:__subpackages__",
         "//tools:__subpackages__",

@@ -45,6 +45,8 @@ def recorded_program(name, srcs = None, deps = [], linkopts = [], **kwargs):
         srcs = srcs or [name + ".c"],
         additional_linker_inputs = ["//recorder/core:libspur.so.0"],
         linkopts = linkopts + ["$(location //recorder/core:libspur.so.0)", "-pthread"],
+        # gcc takes MPICH's MPI_STATUSES_IGNORE for an array that is too short.
+        copts = ["-Wno-unknown-warning-option", "-Wno-stringop-overflow"],
         deps = deps + ["//recorder/include"],
         **kwargs
     )

@@ -14,8 +14,15 @@ build  pkg-config                 has pkg-config
 build  python3                    PATH=/bin:/usr/bin:/usr/local/bin has python3
 build  libzstd-dev                pkg-config libzstd
 build  libopen-trace-format2-dev  pkg-config otf2
-build  libopenmpi-dev             pkg-config ompi-c
+build  libopenmpi-dev             pkg-config ompi-c || pkg-config mpich
+run    libopenmpi-dev             pkg-config ompi-c
 run    openmpi-bin                has mpirun.openmpi || has ompi_info
+test   libopenmpi-dev             pkg-config ompi-c
+test   libmpich-dev               pkg-config mpich
+test   mpich                      has mpirun.mpich
+test   gfortran                   has gfortran
+test   python3-mpi4py             /usr/bin/python3 -c 'import mpi4py'
+test   iproute2                   PATH=$PATH:/sbin:/usr/sbin has ip
 test   libgtest-dev               pkg-config gtest_main
 test   libgmock-dev               pkg-config gmock
 test   nlohmann-json3-dev         pkg-config nlohmann_json
@@ -67,7 +74,7 @@ need() {
     local group package probe missing=()
     while read -r group package probe; do
         if [[ " $* " == *" $group "* ]] && ! eval "$probe" </dev/null >/dev/null 2>&1; then
-            missing+=("$package")
+            [[ " ${missing[*]} " == *" $package "* ]] || missing+=("$package")
         fi
     done < <(requirements)
     [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"

@@ -31,6 +31,18 @@ def _flags(ctx, option):
     return [flag for flag in result.stdout.strip().split(" ") if flag]
 
 def _system_library(ctx):
+    pkg_config = ctx.which("pkg-config")
+    found = not ctx.attr.feature or (pkg_config and ctx.execute([pkg_config, ctx.attr.pkg_config]).return_code == 0)
+    ctx.file("found.bzl", "FOUND = {}\n".format(bool(found)))
+    if not found:
+        # buildifier: disable=print
+        print("pkg-config cannot find '{}' (Debian: {}), so spur is built without {}.".format(
+            ctx.attr.pkg_config,
+            ctx.attr.debian_package,
+            ctx.attr.feature,
+        ))
+        ctx.file("BUILD", "")
+        return
     includes = []
     defines = []
     for flag in _flags(ctx, "--cflags"):
@@ -45,10 +57,11 @@ def _system_library(ctx):
     ctx.file("BUILD", _BUILD.format(name = ctx.name, defines = defines, includes = includes, linkopts = linkopts))
 
 system_library = repository_rule(
-    doc = "Gives @NAME (headers and linking) and @NAME//:headers. A missing library stops the build.",
+    doc = "Gives @NAME (headers and linking) and @NAME//:headers. A missing library stops the build, unless it serves a `feature`.",
     implementation = _system_library,
     attrs = {
         "debian_package": attr.string(doc = "What to install, for the error message.", mandatory = True),
+        "feature": attr.string(doc = "If set, the library is optional, and FOUND in @NAME//:found.bzl tells."),
         "pkg_config": attr.string(doc = "The library's name for pkg-config.", mandatory = True),
     },
     environ = ["PKG_CONFIG_PATH"],

@@ -1,28 +1,31 @@
-load("//tools/build:rules.bzl", "c_binary", "recorded_program")
+load("//tools/build:mpis.bzl", "ALL_MPIS")
+load("//tools/build:rules.bzl", "recorded_program")
 
 package(
     default_testonly = True,
-    default_visibility = ["//tests/end_to_end:__pkg__"],
+    default_visibility = ["//tests:__subpackages__"],
 )
 
 recorded_program(name = "serial")
 
-recorded_program(
-    name = "known",
-    deps = ["@openmpi"],
-)
+MPI_PROGRAMS = [
+    "conformance",
+    "known",
+]
 
-c_binary(
-    name = "conformance",
-    srcs = ["conformance.c"],
-    deps = ["@openmpi"],
-)
+# NAME is built for Open MPI, and NAME.mpich for MPICH.
+SUFFIXES = {
+    "mpich": ".mpich",
+    "openmpi": "",
+}
+
+[recorded_program(
+    name = name + SUFFIXES[mpi],
+    srcs = [name + ".c"],
+    deps = ["@" + mpi],
+) for name in MPI_PROGRAMS for mpi in ALL_MPIS]
 
 filegroup(
     name = "programs",
-    srcs = [
-        ":conformance",
-        ":known",
-        ":serial",
-    ],
+    srcs = [":serial"] + [name + SUFFIXES[mpi] for name in MPI_PROGRAMS for mpi in ALL_MPIS],
 )
