@@ -95,13 +95,8 @@ void stream_grow_tail(struct stream *stream) {
     stream->tail = must(reallocarray(stream->tail, stream->tail_capacity, stream->item_bytes));
 }
 
-void stream_replace(struct stream *stream, uint64_t index, const void *item) {
-    size_t number = index / BLOCK_ITEMS;
-    size_t at = index % BLOCK_ITEMS * stream->item_bytes;
-    uint8_t *memory = number == stream->blocks.count ? stream->tail : stream->blocks.items[number].memory;
-    if (memory)
-        memcpy(memory + at, item, stream->item_bytes);
-    else if (!write_at(stream->spool->descriptor, item, stream->item_bytes, stream->blocks.items[number].offset + at))
+void stream_patch_spilled(struct stream *stream, uint64_t offset, const void *bytes, size_t size) {
+    if (!write_at(stream->spool->descriptor, bytes, size, offset))
         note_failure(stream->spool);
 }
 

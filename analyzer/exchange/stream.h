@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "formats/base/error.h"
 #include "formats/base/vector.h"
@@ -52,9 +53,19 @@ static inline void *stream_append(struct stream *stream) {
     return stream->tail + stream->tail_count++ * stream->item_bytes;
 }
 
-/* Replaces an earlier item. So a receive can take its place in the order when it is posted, and be filled in when it
- * completes, however much later that is. */
-void stream_replace(struct stream *stream, uint64_t index, const void *item);
+void stream_patch_spilled(struct stream *stream, uint64_t offset, const void *bytes, size_t size);
+
+/* Changes part of an earlier item. So a receive can take its place in the order when it is posted, and be filled in
+ * when it completes, however much later that is. */
+static inline void stream_patch(struct stream *stream, uint64_t index, size_t offset, const void *bytes, size_t size) {
+    size_t number = index / BLOCK_ITEMS;
+    size_t at = index % BLOCK_ITEMS * stream->item_bytes + offset;
+    uint8_t *memory = number == stream->blocks.count ? stream->tail : stream->blocks.items[number].memory;
+    if (memory)
+        memcpy(memory + at, bytes, size);
+    else
+        stream_patch_spilled(stream, stream->blocks.items[number].offset + at, bytes, size);
+}
 
 void stream_finish(struct stream *stream);
 

@@ -31,7 +31,8 @@ static bool count_location(void *shared, size_t location, struct error *error) {
     pthread_mutex_lock(&counting->lock);
     for (int kind = 0; kind < RECORD_KIND_COUNT; kind++) {
         all->by_kind[kind] += own.by_kind[kind];
-        all->by_location[location] += own.by_kind[kind];
+        /* Polls are stored as part of the Enter that follows them. */
+        all->by_location[location] += kind == RECORD_POLLS ? 0 : own.by_kind[kind];
     }
     all->records += all->by_location[location];
     all->first_ticks = own.first_ticks < all->first_ticks ? own.first_ticks : all->first_ticks;

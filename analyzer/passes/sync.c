@@ -68,6 +68,7 @@ static void charge_window(const struct charger *self, struct stream *waits, stru
 void charge_waits(struct post *post, uint32_t rank, const struct replayed *replayed, struct context *contexts,
                   uint64_t pattern_ticks[PATTERN_COUNT]) {
     struct charger self = {replayed, contexts, pattern_ticks};
+    pattern_ticks[PATTERN_POLLING] += replayed->polling_ticks; /* which the replay has charged */
     struct mailbox *box = &post->waits.boxes[rank];
     size_t window_count = replayed->shared_call_count / WINDOW_CALLS + 1;
     struct stream **windows = must_allocate(window_count, sizeof(struct stream *));

@@ -14,6 +14,9 @@
     X(NAME, "name", true)                                                                                              \
     X(OPERATION, "op", true)                                                                                           \
     X(COMMUNICATOR, "comm", true)                                                                                      \
+    X(WINDOW, "window", true)                                                                                          \
+    X(FILE, "file", true)                                                                                              \
+    X(MODE, "mode", true)                                                                                              \
     X(PEER, "peer", false)                                                                                             \
     X(ROOT, "root", false)                                                                                             \
     X(TAG, "tag", false)                                                                                               \
@@ -71,19 +74,46 @@ static struct number_text seconds_text(const struct dump *dump, uint64_t ticks) 
     return text;
 }
 
+static const char *mode_of(const struct record *record) {
+    static const char *const modes[RECORD_KIND_COUNT][16] = {
+        [RECORD_LOCK] = {"exclusive", "shared"},
+        [RECORD_ATOMIC] = {"accumulate", "increment", "test_and_set", "compare_and_swap", "swap", "fetch_and_add",
+                           "fetch_and_increment", "fetch_and_accumulate"},
+        [RECORD_FILE_OPEN] = {"read", "write", "read_write"},
+        [RECORD_IO] = {"read", "write", "flush", [IO_NON_BLOCKING] = "iread", "iwrite", [IO_COLLECTIVE] = "read_all",
+                       "write_all", "flush_all", [IO_COLLECTIVE | IO_NON_BLOCKING] = "iread_all", "iwrite_all"},
+    };
+    return record->code < LENGTH(modes[0]) ? modes[record->kind][record->code] : NULL;
+}
+
+static const char *collective_of(const struct record *record, struct line *line) {
+    unsigned code = record->code & ~COLLECTIVE_NEIGHBOURS;
+    struct number_text *text = &line->numbers[DETAIL_OPERATION];
+    (void)snprintf(text->text, sizeof text->text, "%s%s", code == record->code ? "" : "neighbor_",
+                   code < COLLECTIVE_COUNT ? collectives[code].name : "handle");
+    return text->text;
+}
+
 static void describe_traffic(const struct dump *dump, const struct record *record, struct line *line) {
     unsigned fields = record_kinds[record->kind].fields;
     if ((fields & FIELD_COMMUNICATOR) && record->communicator != NONE)
         line->details[DETAIL_COMMUNICATOR] = dump->definitions->communicators.items[record->communicator].name;
-    if (fields & FIELD_MESSAGE) {
+    if ((fields & FIELD_WINDOW) && record->resource != NONE)
+        line->details[DETAIL_WINDOW] = dump->definitions->resources[RESOURCE_WINDOW].items[record->resource].name;
+    if ((fields & FIELD_FILE) && record->resource != NONE)
+        line->details[DETAIL_FILE] = dump->definitions->resources[RESOURCE_FILE].items[record->resource].name;
+    if (fields & FIELD_MODE)
+        line->details[DETAIL_MODE] = mode_of(record);
+    if ((fields & FIELD_MESSAGE) || ((fields & FIELD_TARGET) && record->peer != NONE))
         set_whole(line, DETAIL_PEER, record->peer);
+    if (fields & FIELD_MESSAGE)
         set_whole(line, DETAIL_TAG, record->tag);
-    }
-    if (fields & (FIELD_MESSAGE | FIELD_COLLECTIVE))
+    if (fields & (FIELD_RECEIVED | FIELD_COLLECTIVE))
+        set_whole(line, DETAIL_RECEIVED, record->bytes_received);
+    if (fields & (FIELD_MESSAGE | FIELD_COLLECTIVE | FIELD_BYTES))
         set_whole(line, DETAIL_BYTES, record->bytes);
     if (fields & FIELD_COLLECTIVE) {
-        line->details[DETAIL_OPERATION] = record->code < COLLECTIVE_COUNT ? collectives[record->code].name : "handle";
-        set_whole(line, DETAIL_RECEIVED, record->bytes_received);
+        line->details[DETAIL_OPERATION] = collective_of(record, line);
         /* -2 is MPI_ROOT, and -3 is MPI_PROC_NULL, on an inter-communicator. */
         if (record->peer != ROOT_NONE)
             set_real(line, DETAIL_ROOT, (int32_t)record->peer);
@@ -108,6 +138,9 @@ static void describe(const struct dump *dump, const struct record *record, struc
     case RECORD_COUNTER:
         line->details[DETAIL_NAME] = dump->definitions->counters.items[record->counter].name;
         set_real(line, DETAIL_VALUE, record->value);
+        break;
+    case RECORD_POLLS:
+        set_whole(line, DETAIL_VALUE, record->calls);
         break;
     case RECORD_FLUSH:
         line->numbers[DETAIL_VALUE] = seconds_text(dump, record->end_ticks - record->time_ticks);
@@ -138,7 +171,7 @@ static void write_text(FILE *out, const struct line *line) {
             fputc(' ', out);
         else
             fprintf(out, " %s=", detail_kinds[detail].key);
-        bool quoted = detail == DETAIL_COMMUNICATOR && strchr(line->details[detail], ' ');
+        bool quoted = detail != DETAIL_NAME && strchr(line->details[detail], ' ');
         fputs(quoted ? "\"" : "", out);
         text_write(out, line->details[detail]);
         fputs(quoted ? "\"" : "", out);

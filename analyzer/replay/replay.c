@@ -185,6 +185,7 @@ bool replay_rank(const struct trace *trace, const struct vocabulary *vocabulary,
     replayed->shared_call_count = merge.rank.traffic.shared_call_count;
     replayed->unmatchable = merge.rank.traffic.unmatchable;
     replayed->flush_ticks = merge.rank.flush_ticks;
+    replayed->polling_ticks = merge.rank.polling_ticks;
     replayed->findings = merge.rank.findings;
     contexts_free(&merge.rank.contexts);
     free(merge.queue.items);

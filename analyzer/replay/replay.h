@@ -11,7 +11,7 @@ struct replayed {
     struct stream *fragments; /* of `struct fragment` */
     uint32_t shared_call_count;
     uint32_t location_count;
-    uint64_t first_ticks, last_ticks, flush_ticks;
+    uint64_t first_ticks, last_ticks, flush_ticks, polling_ticks;
     struct matching unmatchable;
     struct findings findings;
 };

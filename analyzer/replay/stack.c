@@ -35,9 +35,21 @@ static inline void advance(struct stack *stack, uint64_t time_ticks) {
     stack->now_ticks = time_ticks;
 }
 
+/* All the time of calls that found nothing is waiting. */
+static void settle_polls(struct stack *stack, bool goes_on) {
+    if (stack->call.open) {
+        context_at(stack, stack->context)->sync_ticks += stack->now_ticks - stack->polling_since_ticks;
+        stack->rank->polling_ticks += stack->now_ticks - stack->polling_since_ticks;
+    }
+    stack->polling_since_ticks = stack->now_ticks;
+    stack->polls = goes_on ? stack->polls : 0;
+}
+
 static inline void switch_context(struct stack *stack, uint32_t next) {
     struct open_call *call = &stack->call;
     bool in_mpi = context_at(stack, next)->activity != ACTIVITY_COMPUTE;
+    if (__builtin_expect(stack->polls > 0, 0))
+        settle_polls(stack, in_mpi);
     if (call->open && in_mpi) {
         *MUST_ADD(&call->fragments) = (struct fragment){stack->now_ticks, stack->context};
     } else if (call->open) {
@@ -106,6 +118,13 @@ static inline void close_frame(struct stack *stack, size_t depth) {
         moments_add(&context_at(stack, frame->home)->exclusive, frame->exclusive_ticks, frame->exclusive_flops);
     }
     count_instance(stack, frame);
+    if (__builtin_expect(stack->polls > 1, 0)) {
+        struct context *home = context_at(stack, frame->home);
+        uint64_t ticks = stack->now_ticks - frame->begin_ticks;
+        home->calls += stack->polls - 1;
+        home->whole.squared_ticks += stack->polls_squared_ticks - (uint128)ticks * ticks;
+        stack->polls = 1;
+    }
     if (__builtin_expect(depth < --stack->frames.count, 0)) {
         memmove(frame, frame + 1, (stack->frames.count - depth) * sizeof *frame);
         rehouse(stack, depth);
@@ -164,8 +183,11 @@ size_t stack_replay(struct stack *stack, const struct record *records, size_t co
         } else if (record->kind == RECORD_LEAVE) {
             advance(stack, record->time_ticks);
             leave(stack, record->region);
-        } else if (record_kinds[record->kind].fields) {
+        } else if (record_kinds[record->kind].fields && !stack->polls) {
             traffic_record(&stack->rank->traffic, &stack->call, stack->context, record);
+        } else if (record->kind == RECORD_POLLS && !stack->call.open) {
+            stack->polls = record->calls;
+            stack->polls_squared_ticks = record->squared_ticks;
         } else if (record->kind == RECORD_COUNTER) {
             count_flops(stack, record);
         } else if (record->kind == RECORD_FLUSH) {

@@ -10,7 +10,7 @@ struct rank_state {
     struct contexts contexts;
     struct traffic traffic;
     struct findings findings;
-    uint64_t flush_ticks;
+    uint64_t flush_ticks, polling_ticks;
     bool failed; /* a limit was passed, as `error` says */
     struct error *error;
 };
@@ -34,6 +34,8 @@ struct stack {
     uint64_t stage_since_ticks;
     double stage_since_flops;
     struct open_call call;
+    /* From a POLLS record until the end of the instance that it announces. */
+    uint64_t polls, polls_squared_ticks, polling_since_ticks;
     bool stage_changed;
 };
 

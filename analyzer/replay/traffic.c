@@ -32,7 +32,7 @@ static uint32_t remote_group(struct traffic *traffic, uint32_t index) {
 }
 
 /* NONE if the record names no rank of the trace. */
-static uint32_t rank_of_peer(struct traffic *traffic, const struct record *record) {
+static inline uint32_t rank_of_peer(struct traffic *traffic, const struct record *record) {
     const struct definitions *definitions = traffic->post->definitions;
     if (record->communicator == NONE)
         return NONE;
@@ -47,18 +47,20 @@ static uint32_t rank_of_peer(struct traffic *traffic, const struct record *recor
     return record->peer < group->size ? group->ranks[record->peer] : NONE;
 }
 
-static struct posted take_place(struct stream *stream, struct operation operation) {
+static inline struct posted take_place(struct stream *stream, struct operation operation) {
     *(struct operation *)stream_append(stream) = operation;
-    return (struct posted){operation, stream, stream->count - 1};
+    return (struct posted){stream, stream->count - 1};
 }
 
-static void complete(struct open_call *call, const struct posted *posted) {
-    if (!posted->stream)
-        return;
-    if (call->open)
-        *MUST_ADD(&call->completed) = *posted;
-    else
-        stream_replace(posted->stream, posted->index, &posted->operation);
+/* Sets what the operation is: all its members from `communicator` on. */
+static inline void identify(struct posted posted, struct operation operation) {
+    size_t offset = offsetof(struct operation, communicator);
+    stream_patch(posted.stream, posted.index, offset, (char *)&operation + offset, sizeof operation - offset);
+}
+
+static inline void complete(struct open_call *call, struct posted posted) {
+    if (posted.stream && call->open)
+        *MUST_ADD(&call->completed) = posted;
 }
 
 /* An id that is still in use belonged to a request whose end was never seen. */
@@ -79,7 +81,7 @@ static void remember(struct traffic *traffic, const struct record *record, uint3
 }
 
 /* If the start was not recorded, the request's kind is RECORD_OTHER. */
-static struct unfinished_request recall(struct traffic *traffic, uint64_t id) {
+static inline struct unfinished_request recall(struct traffic *traffic, uint64_t id) {
     uint32_t index = map_take(&traffic->requests_by_id, id);
     if (index == NONE)
         return (struct unfinished_request){.kind = RECORD_OTHER};
@@ -105,8 +107,8 @@ static struct posted start_send(struct traffic *traffic, struct context *context
 }
 
 /* The place that a request took when it started, or else a new one. */
-static struct posted place_of(struct traffic *traffic, const struct record *record, enum record_kind start_kind,
-                              struct stream *stream, uint64_t start_ticks) {
+static inline struct posted place_of(struct traffic *traffic, const struct record *record, enum record_kind start_kind,
+                                     struct stream *stream, uint64_t start_ticks) {
     if (record_kinds[record->kind].fields & FIELD_REQUEST) {
         struct unfinished_request request = recall(traffic, record->request);
         if (request.kind == start_kind)
@@ -124,29 +126,33 @@ static void complete_receive(struct traffic *traffic, struct open_call *call, st
         call->expected.stream = NULL;
     else
         posted = place_of(traffic, record, RECORD_IRECV, traffic->receives, start_ticks);
-    posted.operation.communicator = record->communicator;
-    posted.operation.peer = rank_of_peer(traffic, record);
-    posted.operation.tag = record->tag;
-    posted.operation.real = true;
-    complete(call, &posted);
+    identify(posted, (struct operation){.communicator = record->communicator,
+                                        .peer = rank_of_peer(traffic, record),
+                                        .tag = record->tag,
+                                        .real = true});
+    complete(call, posted);
 }
 
 static void complete_collective(struct traffic *traffic, struct open_call *call, struct context *context,
                                 const struct record *record, uint64_t start_ticks) {
     struct posted posted = place_of(traffic, record, RECORD_ICOLLECTIVE, traffic->collectives, start_ticks);
-    if (record->code >= COLLECTIVE_COUNT)
+    if ((record->code & ~COLLECTIVE_NEIGHBOURS) >= COLLECTIVE_COUNT)
         return;
     context->collectives++;
+    /* Who waits for whom among neighbours depends on a topology that the trace does not hold. */
+    if (record->code & COLLECTIVE_NEIGHBOURS)
+        return;
     context->reductions += collectives[record->code].reduces;
     if (record->communicator == NONE) {
         traffic->unmatchable.unmatched_collectives++;
     } else if (traffic->post->definitions->communicators.items[record->communicator].group != NONE) {
-        posted.operation.communicator = record->communicator;
-        posted.operation.peer = record->peer == ROOT_SELF ? traffic->rank : rank_of_peer(traffic, record);
-        posted.operation.code = record->code;
-        posted.operation.blocking = record->kind == RECORD_COLLECTIVE_DONE;
-        posted.operation.real = true;
-        complete(call, &posted);
+        identify(posted,
+                 (struct operation){.communicator = record->communicator,
+                                    .peer = record->peer == ROOT_SELF ? traffic->rank : rank_of_peer(traffic, record),
+                                    .code = record->code,
+                                    .blocking = record->kind == RECORD_COLLECTIVE_DONE,
+                                    .real = true});
+        complete(call, posted);
     }
 }
 
@@ -157,9 +163,8 @@ static void cancel(struct traffic *traffic, const struct record *record) {
         return;
     traffic->contexts->list.items[request.context].sends--;
     traffic->contexts->list.items[request.context].bytes_sent -= request.bytes;
-    request.posted.operation.real = false;
     if (request.posted.stream)
-        stream_replace(request.posted.stream, request.posted.index, &request.posted.operation);
+        identify(request.posted, (struct operation){.real = false});
     else
         traffic->unmatchable.unmatched_sends--;
 }
@@ -168,11 +173,9 @@ void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t co
     struct context *counts = &traffic->contexts->list.items[context];
     uint64_t start_ticks = call->open ? call->begin_ticks : record->time_ticks;
     switch (record->kind) {
-    case RECORD_SEND: {
-        struct posted posted = start_send(traffic, counts, record, start_ticks);
-        complete(call, &posted);
+    case RECORD_SEND:
+        complete(call, start_send(traffic, counts, record, start_ticks));
         break;
-    }
     case RECORD_ISEND:
         remember(traffic, record, context, start_send(traffic, counts, record, start_ticks));
         break;
@@ -185,7 +188,7 @@ void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t co
     case RECORD_ISEND_DONE: {
         struct unfinished_request request = recall(traffic, record->request);
         if (request.kind == RECORD_ISEND)
-            complete(call, &request.posted);
+            complete(call, request.posted);
         break;
     }
     case RECORD_RECV:
@@ -210,7 +213,7 @@ void traffic_finalize(struct traffic *traffic, struct open_call *call) {
     struct posted posted = take_place(
         traffic->collectives,
         (struct operation){.start_ticks = call->begin_ticks, .peer = NONE, .code = COLLECTIVE_FINALIZE, .real = true});
-    complete(call, &posted);
+    complete(call, posted);
 }
 
 void traffic_expect_receive(struct traffic *traffic, struct open_call *call) {
@@ -228,11 +231,9 @@ void traffic_end_call(struct traffic *traffic, struct open_call *call, uint32_t 
     }
     if (call->completed.count > 1)
         span.shared = ++traffic->shared_call_count;
-    for (size_t i = 0; i < call->completed.count; i++) {
-        struct posted *posted = &call->completed.items[i];
-        posted->operation.call = span;
-        stream_replace(posted->stream, posted->index, &posted->operation);
-    }
+    for (size_t i = 0; i < call->completed.count; i++)
+        stream_patch(call->completed.items[i].stream, call->completed.items[i].index, offsetof(struct operation, call),
+                     &span, sizeof span);
     call->completed.count = call->fragments.count = 0;
     call->expected.stream = NULL;
     call->open = false;

@@ -4,9 +4,8 @@
 #include "analyzer/match/post.h"
 #include "analyzer/replay/contexts.h"
 
-/* An operation and its place in a stream, where it is filled in once its call has ended. */
+/* An operation's place in a stream, where it is filled in as more becomes known. */
 struct posted {
-    struct operation operation;
     struct stream *stream;
     uint64_t index;
 };

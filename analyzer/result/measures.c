@@ -89,7 +89,11 @@ static double call_stddev_ticks(const struct row *row) {
         return 0;
     uint128 whole_mean = row->instance_ticks / count;
     uint128 rest = row->instance_ticks % count;
-    uint128 squares = row->statistics[QUANTITY_TIME2].sum.whole - whole_mean * (row->instance_ticks + rest);
+    uint128 squares = row->statistics[QUANTITY_TIME2].sum.whole;
+    /* A kill in the midst of adding a poll to its fold can leave the sums a call apart. */
+    if (squares < whole_mean * (row->instance_ticks + rest))
+        return 0;
+    squares -= whole_mean * (row->instance_ticks + rest);
     long double variance =
         ((long double)squares - (long double)(rest * rest) / (long double)count) / (long double)count;
     return variance > 0 ? (double)sqrtl(variance) : 0;

@@ -43,7 +43,8 @@ enum quantity {
     X(LATE_BROADCAST, "late_broadcast_s", "late broadcasts")                                                           \
     X(EARLY_REDUCE, "early_reduce_s", "reductions to a root")                                                          \
     X(EARLY_SCAN, "early_scan_s", "scans")                                                                             \
-    X(FINALIZE, "finalize_s", "MPI_Finalize")
+    X(FINALIZE, "finalize_s", "MPI_Finalize")                                                                          \
+    X(POLLING, "polling_s", "polling")
 
 enum pattern {
 #define X(name, key, text) PATTERN_##name,

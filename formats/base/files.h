@@ -11,7 +11,7 @@ struct file_content {
     size_t size;
 };
 
-enum { FILE_PADDING_BYTES = 64 };
+enum { FILE_PADDING_BYTES = 128 };
 
 /* A descriptor for reading a regular file, or -1. A pipe or a device in its place is an error, not a wait. */
 int file_open(const char *path, uint64_t *size, struct error *error);

@@ -6,6 +6,7 @@ c_library(
         "clock.h",
         "entry.h",
         "layout.h",
+        "variables.h",
     ],
     visibility = ["//tools/build:formats_users"],
 )

@@ -12,8 +12,8 @@
 #include "formats/base/must.h"
 #include "formats/journal/frame.h"
 
-/* One slot gives at most a counter and a record; the end gives a counter and a record more. */
-enum { BATCH_MARGIN = 4 };
+/* Polls give the most records, four with a counter before them; the end gives two more. */
+enum { BATCH_MARGIN = 6 };
 
 struct journal_cursor {
     struct cursor cursor;
@@ -52,6 +52,20 @@ static const struct {
     [SLOT_COLLECTIVE_DONE] = {RECORD_COLLECTIVE_DONE, 3},
     [SLOT_ICOLLECTIVE] = {RECORD_ICOLLECTIVE, 1},
     [SLOT_ICOLLECTIVE_DONE] = {RECORD_ICOLLECTIVE_DONE, 4},
+    [SLOT_WINDOW_CREATE] = {RECORD_WINDOW_CREATE, 4},
+    [SLOT_WINDOW_FREE] = {RECORD_WINDOW_FREE, 4},
+    [SLOT_FENCE] = {RECORD_FENCE, 4},
+    [SLOT_FENCE_DONE] = {RECORD_FENCE_DONE, 4},
+    [SLOT_LOCK] = {RECORD_LOCK, 4},
+    [SLOT_UNLOCK] = {RECORD_UNLOCK, 4},
+    [SLOT_PUT] = {RECORD_PUT, 4},
+    [SLOT_GET] = {RECORD_GET, 4},
+    [SLOT_ATOMIC] = {RECORD_ATOMIC, 4},
+    [SLOT_ACCESS_DONE] = {RECORD_ACCESS_DONE, 4},
+    [SLOT_FILE_OPEN] = {RECORD_FILE_OPEN, 4},
+    [SLOT_FILE_CLOSE] = {RECORD_FILE_CLOSE, 4},
+    [SLOT_IO] = {RECORD_IO, 4},
+    [SLOT_IO_DONE] = {RECORD_IO_DONE, 4},
 };
 
 static bool read_frame(struct journal_cursor *self, struct frame_place place, struct error *error) {
@@ -161,6 +175,33 @@ static inline uint32_t communicator_of(const struct journal_cursor *self, uint32
     return self->translation ? self->translation->communicators[id] : id;
 }
 
+static uint32_t resource_of(const struct journal_cursor *self, enum resource_kind kind, uint32_t tag) {
+    uint32_t id = slot_reference(tag);
+    if (id >= self->process->resources[kind].count)
+        return NONE;
+    return self->translation ? self->translation->resources[kind][id] : id;
+}
+
+/* The calls are laid end to end from the start of the first, so that any tool finds their true total. Those of several
+ * functions, laid one after the other, still end before the last of them really did. */
+static void add_polls(struct journal_cursor *self, struct record **out, uint32_t region) {
+    const uint64_t *values = &self->slots.values[self->at - 1];
+    if (self->at - 1 + POLLS_SLOT_COUNT > self->count || !is_region(self, region, false) || values[POLLS_CALLS] == 0)
+        return;
+    add_flops(self, out);
+    struct record *polls = add_record(self, out, RECORD_POLLS);
+    bool several = values[POLLS_CALLS] > 1;
+    polls->calls = values[POLLS_CALLS];
+    polls->squared_ticks = several ? values[POLLS_SQUARED_TICKS] : 0;
+    polls->shortest_ticks = several ? (uint32_t)(values[POLLS_RANGE] >> 32) : 0;
+    polls->longest_ticks = several ? (uint32_t)values[POLLS_RANGE] : 0;
+    add_region_record(self, out, RECORD_ENTER, region);
+    if (self->time_ticks + values[POLLS_TICKS] > self->time_ticks)
+        self->time_ticks += values[POLLS_TICKS];
+    add_region_record(self, out, RECORD_LEAVE, region);
+    self->at += POLLS_SLOT_COUNT - 1;
+}
+
 /* For the kinds in `slot_kinds`. The cursor stands behind the record's first slot. */
 static inline void add_data_record(struct journal_cursor *self, struct record **out, unsigned kind) {
     size_t slot_count = slot_kinds[kind].slot_count;
@@ -176,8 +217,11 @@ static inline void add_data_record(struct journal_cursor *self, struct record **
         record->bytes = values[0];
         record->peer = slot_reference(tags[1]);
         record->tag = (uint32_t)values[1];
-    } else if (fields & FIELD_COLLECTIVE) {
-        record->communicator = communicator_of(self, tags[0]);
+    } else if (fields & (FIELD_COLLECTIVE | FIELD_WINDOW | FIELD_FILE)) {
+        if (fields & FIELD_COLLECTIVE)
+            record->communicator = communicator_of(self, tags[0]);
+        else
+            record->resource = resource_of(self, fields & FIELD_FILE ? RESOURCE_FILE : RESOURCE_WINDOW, tags[0]);
         record->bytes = values[0];
         record->code = (uint8_t)slot_reference(tags[1]);
         record->peer = (uint32_t)values[1];
@@ -210,6 +254,8 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
                 add_misuse(self, &out, MISUSE_BAD_HANDLE);
         } else if (kind < SLOT_KIND_COUNT && slot_kinds[kind].slot_count > 0) {
             add_data_record(self, &out, kind);
+        } else if (kind == SLOT_POLLS) {
+            add_polls(self, &out, reference);
         } else if (kind == SLOT_FLOPS) {
             self->flops += flops_from_slot(value);
             self->flops_changed = true;

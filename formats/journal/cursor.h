@@ -7,7 +7,7 @@
 
 /* How a process's own ids and ticks become the whole trace's. */
 struct journal_translation {
-    uint32_t *regions, *communicators;
+    uint32_t *regions, *communicators, *resources[RESOURCE_KIND_COUNT];
     struct clock_map clock;
 };
 

@@ -15,6 +15,7 @@ enum entry_kind {
     ENTRY_COMMUNICATOR,      /* text: its name */
     ENTRY_COMMUNICATOR_NAME, /* text: a new name */
     ENTRY_CLOCK_OFFSET,
+    ENTRY_RESOURCE, /* text: its name */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -59,6 +60,13 @@ struct clock_offset_numbers {
     uint64_t round_trip_ticks; /* of the exchange that found it, which bounds its error */
 };
 
+struct resource_numbers {
+    uint64_t kind;
+    uint64_t id;           /* counts from 0 in each process, for each kind */
+    uint64_t communicator; /* its id */
+    uint64_t identity;     /* the same on all members */
+};
+
 struct entry {
     uint64_t kind;
     union {
@@ -67,6 +75,7 @@ struct entry {
         struct thread_numbers thread;
         struct region_numbers region;
         struct world_numbers world;
+        struct resource_numbers resource;
         struct clock_offset_numbers clock_offset;
         struct communicator_numbers communicator;
     };

@@ -63,8 +63,28 @@ enum slot_kind {
     SLOT_COLLECTIVE_DONE,  /* communicator  sent       (operation, root) (0, received) */
     SLOT_ICOLLECTIVE,      /*               request */
     SLOT_ICOLLECTIVE_DONE, /* communicator  sent       (operation, root) (0, received) (0, request) */
+    SLOT_POLLS,            /* region        the first's start, then the slots of `enum polls_slot` */
+    /* From here on:          resource      bytes      (code, peer) (0, received) (0, request) */
+    SLOT_WINDOW_CREATE,
+    SLOT_WINDOW_FREE,
+    SLOT_FENCE,
+    SLOT_FENCE_DONE,
+    SLOT_LOCK,
+    SLOT_UNLOCK,
+    SLOT_PUT,
+    SLOT_GET,
+    SLOT_ATOMIC,
+    SLOT_ACCESS_DONE,
+    SLOT_FILE_OPEN,
+    SLOT_FILE_CLOSE,
+    SLOT_IO,
+    SLOT_IO_DONE,
     SLOT_KIND_COUNT
 };
+
+/* Calls of one function that found nothing. While only such records follow it, later calls are added in place. The
+ * range holds the shortest time above the longest, in 32 bits each. */
+enum polls_slot { POLLS_START, POLLS_CALLS, POLLS_TICKS, POLLS_SQUARED_TICKS, POLLS_RANGE, POLLS_SLOT_COUNT };
 
 enum {
     SLOT_TIMED = 0x80,

@@ -26,6 +26,11 @@ struct journal_communicator {
     char *name;
 };
 
+struct journal_resource {
+    struct resource_numbers numbers;
+    char *name;
+};
+
 struct journal_process {
     char *base; /* the path of its files, without their suffixes */
     struct journal_header header;
@@ -39,6 +44,7 @@ struct journal_process {
     VECTOR(struct journal_thread) threads;
     VECTOR(struct region) regions; /* by id; the unused id 0 has no name */
     VECTOR(struct journal_communicator) communicators;
+    VECTOR(struct journal_resource) resources[RESOURCE_KIND_COUNT];
     VECTOR(struct clock_offset_numbers) clock_offsets;
 };
 

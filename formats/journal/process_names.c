@@ -53,6 +53,18 @@ static bool add_communicator(struct journal_process *process, const struct entry
     return true;
 }
 
+static bool add_resource(struct journal_process *process, const struct entry *entry) {
+    const struct resource_numbers *numbers = &entry->resource;
+    if (numbers->kind >= RESOURCE_KIND_COUNT)
+        return true;
+    if (numbers->id != process->resources[numbers->kind].count || numbers->communicator >= process->communicators.count)
+        return false;
+    struct journal_resource *resource = MUST_ADD(&process->resources[numbers->kind]);
+    *resource = (struct journal_resource){.numbers = *numbers};
+    set_text(&resource->name, entry);
+    return true;
+}
+
 /* False if the entry makes no sense where it stands. */
 static bool apply_entry(struct journal_process *process, const struct entry *entry) {
     switch (entry->kind) {
@@ -79,6 +91,8 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
             return false;
         set_text(&process->communicators.items[entry->communicator.id].name, entry);
         return true;
+    case ENTRY_RESOURCE:
+        return add_resource(process, entry);
     case ENTRY_CLOCK_OFFSET:
         *MUST_ADD(&process->clock_offsets) = entry->clock_offset;
         return true;
@@ -120,6 +134,11 @@ void journal_free_names(struct journal_process *process) {
         free(process->regions.items[i].name);
     for (size_t i = 0; i < process->communicators.count; i++)
         free(process->communicators.items[i].name);
+    for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
+        for (size_t i = 0; i < process->resources[kind].count; i++)
+            free(process->resources[kind].items[i].name);
+        free(process->resources[kind].items);
+    }
     free(process->regions.items);
     free(process->communicators.items);
     free(process->clock_offsets.items);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "formats/base/files.h"
+#include "formats/base/hash.h"
 #include "formats/base/must.h"
 #include "formats/base/names.h"
 #include "formats/journal/folder.h"
@@ -41,6 +42,8 @@ static void close_journal(struct trace *trace) {
     for (size_t rank = 0; rank < trace->definitions.ranks.count; rank++) {
         free(journal->ranks[rank].translation.regions);
         free(journal->ranks[rank].translation.communicators);
+        for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
+            free(journal->ranks[rank].translation.resources[kind]);
         free(journal->ranks[rank].translation.clock.offsets.items);
     }
     free(journal->ranks);
@@ -92,6 +95,31 @@ static void unify_regions(struct journal *journal) {
     names_free(&names);
 }
 
+/* All ranks share the one self communicator, but not what they open on it. */
+static void unify_resources(struct journal *journal, enum resource_kind kind) {
+    struct definitions *definitions = &journal->trace.definitions;
+    struct map by_identity = {0};
+    for (uint32_t rank = 0; rank < definitions->ranks.count; rank++) {
+        struct journal_rank *owner = &journal->ranks[rank];
+        size_t count = owner->process ? owner->process->resources[kind].count : 0;
+        uint32_t *indexes = owner->translation.resources[kind] = must_allocate(count, sizeof *indexes);
+        for (size_t id = 0; id < count; id++) {
+            const struct journal_resource *own = &owner->process->resources[kind].items[id];
+            uint32_t communicator = owner->translation.communicators[own->numbers.communicator];
+            bool is_self = definitions->communicators.items[communicator].group == NONE;
+            uint64_t key = hash_number(own->numbers.identity, pair_key(communicator, is_self ? rank : NONE));
+            indexes[id] = map_get(&by_identity, key);
+            if (indexes[id] != NONE)
+                continue;
+            indexes[id] = (uint32_t)definitions->resources[kind].count;
+            must_succeed(map_put(&by_identity, key, indexes[id]));
+            char *name = *own->name ? must_copy(own->name) : must_format("window %u", indexes[id]);
+            *MUST_ADD(&definitions->resources[kind]) = (struct resource){name, communicator};
+        }
+    }
+    map_free(&by_identity);
+}
+
 struct journal *journal_open(const char *folder, struct error *error) {
     struct journal *journal = must_allocate(1, sizeof *journal);
     journal->trace = (struct trace){.path = must_copy(folder),
@@ -106,6 +134,8 @@ struct journal *journal_open(const char *folder, struct error *error) {
     unify_clocks(journal);
     unify_communicators(journal);
     unify_regions(journal);
+    for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
+        unify_resources(journal, kind);
     struct definitions *definitions = &journal->trace.definitions;
     definitions->creator = must_copy("spur " SPUR_VERSION);
     *MUST_ADD(&definitions->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), COUNTER_TOTAL};

@@ -20,6 +20,11 @@ void definitions_free(struct definitions *definitions) {
         free(definitions->counters.items[i].name);
         free(definitions->counters.items[i].unit);
     }
+    for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
+        for (size_t i = 0; i < definitions->resources[kind].count; i++)
+            free(definitions->resources[kind].items[i].name);
+        free(definitions->resources[kind].items);
+    }
     free(definitions->ranks.items);
     free(definitions->locations.items);
     free(definitions->regions.items);

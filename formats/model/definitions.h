@@ -47,6 +47,12 @@ struct communicator {
     bool peers_are_ranks;  /* records name peers by their rank in the trace, not in the group */
 };
 
+/* A window for one-sided access, or a file from when it is opened until it is closed. */
+struct resource {
+    char *name;
+    uint32_t communicator; /* or NONE */
+};
+
 enum counter_mode { COUNTER_TOTAL, COUNTER_INCREASE, COUNTER_LEVEL };
 
 struct counter {
@@ -68,6 +74,7 @@ struct definitions {
     VECTOR(struct group) groups;
     VECTOR(struct communicator) communicators;
     VECTOR(struct counter) counters;
+    VECTOR(struct resource) resources[RESOURCE_KIND_COUNT];
 };
 
 void definitions_free(struct definitions *definitions);

@@ -11,6 +11,12 @@ enum record_field {
     FIELD_MESSAGE = 1 << 2,    /* peer, tag, bytes */
     FIELD_COLLECTIVE = 1 << 3, /* code (the operation), peer (the root), bytes, bytes_received */
     FIELD_REQUEST = 1 << 4,
+    FIELD_WINDOW = 1 << 5,   /* resource */
+    FIELD_FILE = 1 << 6,     /* resource */
+    FIELD_TARGET = 1 << 7,   /* peer: a rank in the window's communicator, or NONE for all */
+    FIELD_BYTES = 1 << 8,    /* bytes */
+    FIELD_RECEIVED = 1 << 9, /* bytes_received */
+    FIELD_MODE = 1 << 10,    /* code, as the kind says */
 };
 
 /* X(name, text, fields) */
@@ -29,6 +35,21 @@ enum record_field {
     X(COLLECTIVE_DONE, "collective_done", FIELD_COMMUNICATOR | FIELD_COLLECTIVE)                                       \
     X(ICOLLECTIVE, "icollective", FIELD_REQUEST)                                                                       \
     X(ICOLLECTIVE_DONE, "icollective_done", FIELD_COMMUNICATOR | FIELD_COLLECTIVE | FIELD_REQUEST)                     \
+    X(POLLS, "polls", 0) /* see below */                                                                               \
+    X(WINDOW_CREATE, "window_create", FIELD_WINDOW)                                                                    \
+    X(WINDOW_FREE, "window_free", FIELD_WINDOW)                                                                        \
+    X(FENCE, "fence", 0)                                                                                               \
+    X(FENCE_DONE, "fence_done", FIELD_WINDOW | FIELD_MODE)    /* OTF2's collective operation */                        \
+    X(LOCK, "lock", FIELD_WINDOW | FIELD_TARGET | FIELD_MODE) /* enum lock_mode */                                     \
+    X(UNLOCK, "unlock", FIELD_WINDOW | FIELD_TARGET)                                                                   \
+    X(PUT, "put", FIELD_WINDOW | FIELD_TARGET | FIELD_BYTES | FIELD_REQUEST)                                           \
+    X(GET, "get", FIELD_WINDOW | FIELD_TARGET | FIELD_BYTES | FIELD_REQUEST)                                           \
+    X(ATOMIC, "atomic", FIELD_WINDOW | FIELD_TARGET | FIELD_BYTES | FIELD_RECEIVED | FIELD_MODE | FIELD_REQUEST)       \
+    X(ACCESS_DONE, "access_done", FIELD_WINDOW | FIELD_REQUEST) /* of all accesses with that id */                     \
+    X(FILE_OPEN, "file_open", FIELD_FILE | FIELD_MODE)          /* enum file_mode */                                   \
+    X(FILE_CLOSE, "file_close", FIELD_FILE)                                                                            \
+    X(IO, "io", FIELD_FILE | FIELD_BYTES | FIELD_MODE | FIELD_REQUEST) /* enum io_mode */                              \
+    X(IO_DONE, "io_done", FIELD_FILE | FIELD_BYTES | FIELD_REQUEST)                                                    \
     X(FLUSH, "flush", 0) /* end_ticks: the thread lost this time to the recorder */                                    \
     X(PROGRAM_BEGIN, "program_begin", 0)                                                                               \
     X(PROGRAM_END, "program_end", 0) /* exit_status */                                                                 \
@@ -50,6 +71,12 @@ enum cut { CUT_KILLED, CUT_RUNNING, CUT_STOPPED, CUT_DAMAGED, CUT_COUNT };
 
 /* A call of spur's API that made no sense, and was ignored. */
 enum misuse { MISUSE_BAD_HANDLE, MISUSE_POP_WITHOUT_PUSH, MISUSE_BAD_FLOPS, MISUSE_COUNT };
+
+/* These have OTF2's numbers. An io_mode is one of the first three, with OTF2's operation flags above them. */
+enum lock_mode { LOCK_MODE_EXCLUSIVE, LOCK_MODE_SHARED };
+enum atomic_mode { ATOMIC_ACCUMULATE = 0, ATOMIC_COMPARE_AND_SWAP = 3, ATOMIC_FETCH_AND_ACCUMULATE = 7 };
+enum file_mode { FILE_READ_ONLY, FILE_WRITE_ONLY, FILE_READ_WRITE };
+enum io_mode { IO_READ, IO_WRITE, IO_FLUSH, IO_NON_BLOCKING = 1 << 2, IO_COLLECTIVE = 1 << 3 };
 
 /* Who waits for whom in a collective operation. */
 enum collective_shape { SHAPE_BARRIER, SHAPE_ALL_TO_ALL, SHAPE_ROOT_TO_ALL, SHAPE_ALL_TO_ROOT, SHAPE_PREFIX };
@@ -81,6 +108,9 @@ enum collective {
         COLLECTIVE_COUNT
 };
 
+/* Added to a collective that reaches only each rank's neighbours in the communicator's topology. */
+enum { COLLECTIVE_NEIGHBOURS = 0x80 };
+
 /* Roots that are no rank. The last two are MPI_ROOT and MPI_PROC_NULL on an inter-communicator. */
 #define ROOT_NONE UINT32_MAX
 #define ROOT_SELF (UINT32_MAX - 1)
@@ -88,7 +118,10 @@ enum collective {
 
 #define EXIT_STATUS_UNKNOWN INT64_MIN
 
-/* Only the fields that the kind names are set. */
+/* Only the fields that the kind names are set.
+ *
+ * POLLS says that the instance entered next stands for `calls` calls that found nothing, and lasts as long as they did
+ * together. If there are several, `squared_ticks`, `shortest_ticks` and `longest_ticks` are of their times. */
 struct record {
     uint64_t time_ticks;
     uint8_t kind;
@@ -97,16 +130,27 @@ struct record {
         uint32_t region;
         uint32_t communicator; /* NONE if it is not known */
         uint32_t counter;
+        uint32_t resource; /* a window or a file; NONE if it is not known */
     };
-    uint32_t peer; /* a rank in the communicator */
-    uint32_t tag;
+    union {
+        uint32_t peer; /* a rank in the communicator */
+        uint32_t shortest_ticks;
+    };
+    union {
+        uint32_t tag;
+        uint32_t longest_ticks;
+    };
     union {
         uint64_t bytes;
+        uint64_t calls;
         uint64_t end_ticks;
         int64_t exit_status;
         double value;
     };
-    uint64_t bytes_received;
+    union {
+        uint64_t bytes_received;
+        uint64_t squared_ticks;
+    };
     uint64_t request; /* unique among the rank's unfinished requests */
 };
 

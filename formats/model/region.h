@@ -23,3 +23,6 @@ enum region_role {
 
 /* The stage that is current while none is pushed. */
 #define MAIN_STAGE_NAME "Main Stage"
+
+/* What else of MPI's has a name and a communicator. */
+enum resource_kind { RESOURCE_WINDOW, RESOURCE_FILE, RESOURCE_KIND_COUNT };

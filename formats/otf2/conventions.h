@@ -14,15 +14,21 @@ enum {
     OTF2_CHUNK_HEADER_BYTES = 18, /* its byte, the byte order, and the numbers of its first and last event */
 };
 
-/* X(name, text, description). Attributes of type UINT8 that let spur read back exactly what it recorded, from a file
- * that other tools find well formed. In spur's archives their ids are their places here: add at the end only. */
+/* X(name, text, type, description). Attributes that let spur read back exactly what it recorded, from a file that
+ * other tools find well formed. In spur's archives their ids are their places here: add at the end only. */
 #define MARKS(X)                                                                                                       \
-    X(FILLER, "spur:filler", "The program did not do this. It is here so that regions nest and are closed.")           \
-    X(CUT, "spur:cut", "Records stop here, though the thread went on: 0 killed, 1 running, 2 stopped, 3 damaged.")     \
-    X(MISUSE, "spur:misuse", "A call was ignored: 0 bad handle, 1 pop without push, 2 bad count of flops.")
+    X(FILLER, "spur:filler", UINT8, "The program did not do this. It is here so that regions nest and are closed.")    \
+    X(CUT, "spur:cut", UINT8,                                                                                          \
+      "Records stop here, though the thread went on: 0 killed, 1 running, 2 stopped, 3 damaged.")                      \
+    X(MISUSE, "spur:misuse", UINT8, "A call was ignored: 0 bad handle, 1 pop without push, 2 bad count of flops.")     \
+    X(NEIGHBOURS, "spur:neighbours", UINT8, "The collective reaches only the neighbours in the topology.")             \
+    X(POLLS, "spur:polls", UINT64, "This stands for so many calls that found nothing, and lasts their total time.")    \
+    X(SQUARED, "spur:squared", UINT64, "The sum of those calls' squared times, in ticks.")                             \
+    X(SHORTEST, "spur:shortest", UINT64, "The shortest of those calls, in ticks.")                                     \
+    X(LONGEST, "spur:longest", UINT64, "The longest of those calls, in ticks.")
 
 enum mark {
-#define X(name, text, description) MARK_##name,
+#define X(name, text, type, description) MARK_##name,
     MARKS(X)
 #undef X
         MARK_COUNT

@@ -11,8 +11,6 @@
 #include "formats/otf2/fields.h"
 #include "formats/otf2/reader.h"
 
-enum { NO_MARK = MARK_COUNT };
-
 struct decoder {
     struct cursor cursor;
     const struct archive *archive;
@@ -21,7 +19,8 @@ struct decoder {
     const uint8_t *at, *end; /* the rest of the current chunk; NULL between chunks */
     uint64_t events, last_event_of_chunk;
     uint64_t time_ticks, last_record_ticks;
-    uint8_t mark, mark_value; /* on the next record */
+    unsigned marks; /* on the next record, a bit for each */
+    uint64_t mark_values[MARK_COUNT];
     bool finished, damaged;
 };
 
@@ -49,14 +48,18 @@ static inline uint64_t global_time(const struct decoder *self, uint64_t ticks) {
     return ticks > self->time_ticks ? ticks : self->time_ticks;
 }
 
-/* Only spur's own archives have marks, and there a mark is a record's first attribute. */
-static void read_marks(struct decoder *self, struct fields *fields) {
-    if (self->archive->indexes[ID_ATTRIBUTE].small.count == 0 || take_number(fields) == 0)
+/* Only spur's own archives have marks, and there every attribute is one. */
+static void read_marks(struct decoder *self, struct fields *fields, const uint8_t *end) {
+    if (self->archive->indexes[ID_ATTRIBUTE].small.count == 0)
         return;
-    uint32_t mark = take_index(self, fields, ID_ATTRIBUTE);
-    if (mark != NONE && take_byte(fields) == OTF2_TYPE_UINT8) {
-        self->mark = (uint8_t)mark;
-        self->mark_value = take_byte(fields);
+    memset(self->mark_values, 0, sizeof self->mark_values);
+    for (uint64_t count = take_number(fields); count > 0 && fields->at < end; count--) {
+        uint32_t mark = take_index(self, fields, ID_ATTRIBUTE);
+        OTF2_Type type = take_byte(fields);
+        if (mark == NONE || (type != OTF2_TYPE_UINT8 && type != OTF2_TYPE_UINT64))
+            return;
+        self->marks |= 1U << mark;
+        self->mark_values[mark] = type == OTF2_TYPE_UINT8 ? take_byte(fields) : take_number(fields);
     }
 }
 
@@ -93,6 +96,50 @@ static struct record *take_metric(const struct decoder *self, struct fields *fie
                                                     : (double)bits;
     }
     return record + count - 1;
+}
+
+/* One-sided access and I/O. Each letter of a layout is a field: w a window, f a file, p the peer, c the code, b and r
+ * bytes sent and received, q the request, o OTF2's flags of an I/O operation, and - a number that spur does not use. */
+static void take_resource_record(const struct decoder *self, struct fields *fields, unsigned type,
+                                 struct record *record) {
+    static const struct {
+        uint8_t kind;
+        const char *layout;
+    } kinds[] = {
+        [EVENT_RmaWinCreate] = {RECORD_WINDOW_CREATE, "w"},
+        [EVENT_RmaWinDestroy] = {RECORD_WINDOW_FREE, "w"},
+        [EVENT_RmaCollectiveBegin] = {RECORD_FENCE, ""},
+        [EVENT_RmaCollectiveEnd] = {RECORD_FENCE_DONE, "c-w"},
+        [EVENT_RmaRequestLock] = {RECORD_LOCK, "wp-c"},
+        [EVENT_RmaReleaseLock] = {RECORD_UNLOCK, "wp"},
+        [EVENT_RmaPut] = {RECORD_PUT, "wpbq"},
+        [EVENT_RmaGet] = {RECORD_GET, "wpbq"},
+        [EVENT_RmaAtomic] = {RECORD_ATOMIC, "wpcbrq"},
+        [EVENT_RmaOpCompleteNonBlocking] = {RECORD_ACCESS_DONE, "wq"},
+        [EVENT_IoCreateHandle] = {RECORD_FILE_OPEN, "fc"},
+        [EVENT_IoDestroyHandle] = {RECORD_FILE_CLOSE, "f"},
+        [EVENT_IoOperationBegin] = {RECORD_IO, "fcobq"},
+        [EVENT_IoOperationComplete] = {RECORD_IO_DONE, "fbq"},
+    };
+    if (type >= LENGTH(kinds) || !kinds[type].layout)
+        return;
+    record->kind = kinds[type].kind;
+    for (const char *field = kinds[type].layout; *field; field++) {
+        if (*field == 'w' || *field == 'f')
+            record->resource = take_index(self, fields, *field == 'w' ? ID_WINDOW : ID_FILE);
+        else if (*field == 'c')
+            record->code = take_byte(fields);
+        else if (*field == 'o')
+            record->code = (uint8_t)(record->code % IO_NON_BLOCKING + take_number(fields) * IO_NON_BLOCKING);
+        else if (*field == 'p')
+            record->peer = (uint32_t)take_number(fields);
+        else if (*field == '-')
+            take_number(fields);
+        else
+            *(*field == 'b'   ? &record->bytes
+              : *field == 'r' ? &record->bytes_received
+                              : &record->request) = take_number(fields);
+    }
 }
 
 /* Records that state their length. Newer OTF2 may add fields at their ends. Returns the last record it filled. */
@@ -143,6 +190,7 @@ static inline struct record *take_sized_record(const struct decoder *self, struc
         break;
     default:
         fields->bad |= type <= EVENT_BEFORE_FIRST;
+        take_resource_record(self, fields, type, record);
     }
     fields->bad |= fields->at > end;
     fields->at = end;
@@ -184,15 +232,29 @@ static inline struct record *take_record(const struct decoder *self, struct fiel
     return record;
 }
 
-/* Gives the place for the next record: a filler is dropped. */
-static struct record *apply_mark(struct decoder *self, struct record *record) {
-    enum mark mark = self->mark;
-    self->mark = NO_MARK;
-    if (mark == MARK_FILLER)
+/* Gives the place for the next record: a filler is dropped, and polls take one more. */
+static struct record *apply_marks(struct decoder *self, struct record *record) {
+    unsigned marks = self->marks;
+    const uint64_t *values = self->mark_values;
+    self->marks = 0;
+    if (marks & 1U << MARK_FILLER)
         return record;
-    if (self->mark_value < (mark == MARK_CUT ? CUT_COUNT : MISUSE_COUNT)) {
-        record->kind = mark == MARK_CUT ? RECORD_CUT : RECORD_MISUSE;
-        record->code = self->mark_value;
+    if ((marks & 1U << MARK_CUT) && values[MARK_CUT] < CUT_COUNT) {
+        record->kind = RECORD_CUT;
+        record->code = (uint8_t)values[MARK_CUT];
+    } else if ((marks & 1U << MARK_MISUSE) && values[MARK_MISUSE] < MISUSE_COUNT) {
+        record->kind = RECORD_MISUSE;
+        record->code = (uint8_t)values[MARK_MISUSE];
+    } else if ((marks & 1U << MARK_NEIGHBOURS) && (record_kinds[record->kind].fields & FIELD_COLLECTIVE)) {
+        record->code |= COLLECTIVE_NEIGHBOURS;
+    } else if (values[MARK_POLLS] > 0 && record->kind == RECORD_ENTER) {
+        record[1] = *record;
+        record->kind = RECORD_POLLS;
+        record->calls = values[MARK_POLLS];
+        record->squared_ticks = values[MARK_SQUARED];
+        record->shortest_ticks = (uint32_t)values[MARK_SHORTEST];
+        record->longest_ticks = (uint32_t)values[MARK_LONGEST];
+        record++;
     }
     return record + 1;
 }
@@ -213,11 +275,11 @@ static enum progress decode(struct decoder *self, struct record **next, const st
                 progress = BAD_RECORD;
                 break;
             }
-            out = self->mark == NO_MARK ? last + 1 : apply_mark(self, last);
+            out = self->marks ? apply_marks(self, last) : last + 1;
             self->events++;
         } else if (type == EVENT_Attributes) {
             const uint8_t *end = take_length(&fields, self->end);
-            read_marks(self, &fields);
+            read_marks(self, &fields, end);
             fields.at = end;
             progress = fields.bad ? BAD_RECORD : BATCH_FULL;
         } else if (type == EVENT_Timestamp && fields.at < self->end) {
@@ -297,7 +359,6 @@ struct cursor *archive_open_cursor(const struct trace *trace, uint32_t location)
     self->cursor.read = read_records;
     self->cursor.close = close_decoder;
     self->archive = archive;
-    self->mark = NO_MARK;
     uint64_t id = trace->definitions.locations.items[location].id;
     char *path = archive_event_path(archive, id);
     if (archive->declared_events.items[location] == 0 && !path_exists(path))

@@ -11,10 +11,8 @@
 enum { DEFINITION_MAPPING_TABLE = 5, DEFINITION_CLOCK_OFFSET = 6 };
 
 static const OTF2_MappingType mapping_types[ID_KIND_COUNT] = {
-    [ID_REGION] = OTF2_MAPPING_REGION,
-    [ID_COMMUNICATOR] = OTF2_MAPPING_COMM,
-    [ID_METRIC] = OTF2_MAPPING_METRIC,
-    [ID_ATTRIBUTE] = OTF2_MAPPING_ATTRIBUTE,
+    [ID_REGION] = OTF2_MAPPING_REGION,       [ID_COMMUNICATOR] = OTF2_MAPPING_COMM, [ID_METRIC] = OTF2_MAPPING_METRIC,
+    [ID_ATTRIBUTE] = OTF2_MAPPING_ATTRIBUTE, [ID_WINDOW] = OTF2_MAPPING_RMA_WIN,    [ID_FILE] = OTF2_MAPPING_IO_HANDLE,
 };
 
 static void read_mapping_table(struct fields *fields, const uint8_t *end, struct local_definitions *local) {

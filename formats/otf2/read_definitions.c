@@ -176,9 +176,21 @@ static void add_counters(struct archive *archive, const struct stored_definition
                    id_map_get(indexes, stored->metric_instances.items[i].other));
 }
 
+static void add_resources(struct archive *archive, const struct stored_definitions *stored) {
+    struct definitions *definitions = &archive->trace.definitions;
+    for (size_t i = 0; i < stored->resources.count; i++) {
+        const struct stored_resource *resource = &stored->resources.items[i];
+        id_map_put(&archive->indexes[resource->kind == RESOURCE_FILE ? ID_FILE : ID_WINDOW], resource->id,
+                   (uint32_t)definitions->resources[resource->kind].count);
+        *MUST_ADD(&definitions->resources[resource->kind]) =
+            (struct resource){must_copy(text_of(stored, resource->name)),
+                              id_map_get(&archive->indexes[ID_COMMUNICATOR], resource->communicator)};
+    }
+}
+
 static void find_marks(struct archive *archive, const struct stored_definitions *stored) {
     static const char *const names[MARK_COUNT] = {
-#define X(name, text, description) text,
+#define X(name, text, type, description) text,
         MARKS(X)
 #undef X
     };
@@ -200,6 +212,7 @@ static bool convert(struct archive *archive, const struct stored_definitions *st
     add_regions(archive, stored);
     add_communicators(archive, stored);
     add_counters(archive, stored);
+    add_resources(archive, stored);
     find_marks(archive, stored);
     return true;
 }

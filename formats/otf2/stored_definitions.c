@@ -129,6 +129,19 @@ static OTF2_CallbackCode on_metric_instance(void *data, OTF2_MetricRef id, OTF2_
     return OTF2_CALLBACK_SUCCESS;
 }
 
+static OTF2_CallbackCode on_window(void *data, OTF2_RmaWinRef id, OTF2_StringRef name, OTF2_CommRef communicator,
+                                   OTF2_RmaWinFlag flags) {
+    *MUST_ADD(&stored_of(data)->resources) = (struct stored_resource){id, name, communicator, RESOURCE_WINDOW};
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_file(void *data, OTF2_IoHandleRef id, OTF2_StringRef name, OTF2_IoFileRef file,
+                                 OTF2_IoParadigmRef paradigm, OTF2_IoHandleFlag flags, OTF2_CommRef communicator,
+                                 OTF2_IoHandleRef parent) {
+    *MUST_ADD(&stored_of(data)->resources) = (struct stored_resource){id, name, communicator, RESOURCE_FILE};
+    return OTF2_CALLBACK_SUCCESS;
+}
+
 static void read_anchor(OTF2_Reader *reader, struct archive *archive) {
     struct definitions *definitions = &archive->trace.definitions;
     otf2_note(OTF2_Reader_GetChunkSize(reader, &archive->event_chunk_bytes, &archive->definition_chunk_bytes));
@@ -163,6 +176,8 @@ static void read_global_definitions(OTF2_Reader *reader, struct reading *reading
     OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback(callbacks, on_member);
     OTF2_GlobalDefReaderCallbacks_SetMetricClassCallback(callbacks, on_metric_class);
     OTF2_GlobalDefReaderCallbacks_SetMetricInstanceCallback(callbacks, on_metric_instance);
+    OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(callbacks, on_window);
+    OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(callbacks, on_file);
     otf2_note(OTF2_Reader_RegisterGlobalDefCallbacks(reader, definitions, callbacks, reading));
     OTF2_GlobalDefReaderCallbacks_Delete(callbacks);
 
@@ -212,10 +227,10 @@ void stored_definitions_free(struct stored_definitions *stored) {
         free(stored->strings.items[i]);
     for (size_t i = 0; i < stored->groups.count; i++)
         free(stored->groups.items[i].members);
-    void *lists[] = {stored->strings.items,         stored->processes.items, stored->locations.items,
-                     stored->regions.items,         stored->groups.items,    stored->world.members,
-                     stored->communicators.items,   stored->members.items,   stored->attributes.items,
-                     stored->metric_instances.items};
+    void *lists[] = {stored->strings.items,          stored->processes.items, stored->locations.items,
+                     stored->regions.items,          stored->groups.items,    stored->world.members,
+                     stored->communicators.items,    stored->members.items,   stored->attributes.items,
+                     stored->metric_instances.items, stored->resources.items};
     for (size_t i = 0; i < LENGTH(lists); i++)
         free(lists[i]);
     struct id_map *maps[] = {&stored->string_places, &stored->process_places, &stored->location_places,

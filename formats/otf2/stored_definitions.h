@@ -39,6 +39,11 @@ struct stored_member {
     OTF2_MetricMode mode;
 };
 
+struct stored_resource {
+    uint32_t id, name, communicator;
+    enum resource_kind kind;
+};
+
 struct stored_pair {
     uint32_t id, other;
 };
@@ -53,6 +58,7 @@ struct stored_definitions {
     struct stored_group world;          /* MPI's COMM_LOCATIONS */
     VECTOR(struct stored_communicator) communicators;
     VECTOR(struct stored_member) members;
+    VECTOR(struct stored_resource) resources;
     VECTOR(struct stored_pair) attributes;       /* and their names */
     VECTOR(struct stored_pair) metric_instances; /* and their classes */
     /* From ids to places in the lists above; for nodes, to their names. */

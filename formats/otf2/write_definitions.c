@@ -15,8 +15,9 @@ enum { GROUP_OF_LOCATIONS, GROUP_OF_SELF, FIRST_GROUP };
 
 static const struct {
     const char *name, *description;
+    OTF2_Type type;
 } marks[MARK_COUNT] = {
-#define X(name, text, description) {text, description},
+#define X(name, text, type, description) {text, description, OTF2_TYPE_##type},
     MARKS(X)
 #undef X
 };
@@ -147,6 +148,30 @@ static void write_counters(struct definition_writer *self) {
         WRITE(self, MetricClass, i, 1, &i, OTF2_METRIC_SYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
 }
 
+static void write_resources(struct definition_writer *self) {
+    const struct definitions *definitions = self->definitions;
+    for (uint32_t i = 0; i < definitions->resources[RESOURCE_WINDOW].count; i++) {
+        const struct resource *window = &definitions->resources[RESOURCE_WINDOW].items[i];
+        WRITE(self, RmaWin, i, string(self, window->name), window->communicator,
+              OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
+    }
+    struct names paths = {0};
+    for (uint32_t i = 0; i < definitions->resources[RESOURCE_FILE].count; i++) {
+        const struct resource *file = &definitions->resources[RESOURCE_FILE].items[i];
+        if (i == 0)
+            WRITE(self, IoParadigm, 0, string(self, "MPI-IO"), string(self, "MPI-IO"), OTF2_IO_PARADIGM_CLASS_PARALLEL,
+                  OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
+        size_t known = paths.list.count;
+        uint32_t path = names_add(&paths, 0, file->name);
+        must_succeed(path != NONE);
+        if (path == known)
+            WRITE(self, IoRegularFile, path, string(self, file->name), 0);
+        WRITE(self, IoHandle, i, string(self, file->name), path, 0, OTF2_IO_HANDLE_FLAG_NONE, file->communicator,
+              OTF2_UNDEFINED_IO_HANDLE);
+    }
+    names_free(&paths);
+}
+
 static void write_what_uses_strings(struct definition_writer *self) {
     bool mpi = self->definitions->mpi_rank_count > 0;
     if (mpi)
@@ -156,9 +181,10 @@ static void write_what_uses_strings(struct definition_writer *self) {
     if (mpi)
         write_communicators(self);
     write_counters(self);
+    write_resources(self);
     for (uint32_t mark = 0; mark < MARK_COUNT; mark++)
         WRITE(self, Attribute, mark, string(self, marks[mark].name), string(self, marks[mark].description),
-              OTF2_TYPE_UINT8);
+              marks[mark].type);
 }
 
 static void write_clock(struct definition_writer *self) {
@@ -198,6 +224,10 @@ static void write_local_definitions(struct definition_writer *self, OTF2_Archive
         write_mapping(out, OTF2_MAPPING_STRING, strings, LENGTH(strings));
         write_mapping(out, OTF2_MAPPING_REGION, link->regions, link->region_count);
         write_mapping(out, OTF2_MAPPING_COMM, link->communicators, link->communicator_count);
+        write_mapping(out, OTF2_MAPPING_RMA_WIN, link->resources[RESOURCE_WINDOW],
+                      link->resource_counts[RESOURCE_WINDOW]);
+        write_mapping(out, OTF2_MAPPING_IO_HANDLE, link->resources[RESOURCE_FILE],
+                      link->resource_counts[RESOURCE_FILE]);
         for (size_t k = 0; k < link->clock->offsets.count; k++)
             otf2_note(OTF2_DefWriter_WriteClockOffset(out, link->clock->offsets.items[k].time_ticks,
                                                       link->clock->offsets.items[k].offset_ticks, 0));
@@ -209,7 +239,8 @@ static void write_local_definitions(struct definition_writer *self, OTF2_Archive
 /* A group or a mapping table must fit in one chunk. */
 static uint64_t definition_chunk_bytes(const struct definitions *definitions) {
     enum { BYTES_PER_ID = 10 };
-    uint64_t ids = definitions->locations.count + definitions->regions.count + definitions->communicators.count;
+    uint64_t ids = definitions->locations.count + definitions->regions.count + definitions->communicators.count +
+                   definitions->resources[RESOURCE_WINDOW].count + definitions->resources[RESOURCE_FILE].count;
     uint64_t bytes = OTF2_CHUNK_SIZE_MIN;
     while (bytes < OTF2_CHUNK_SIZE_MAX && bytes < ids * BYTES_PER_ID)
         bytes *= 2;

@@ -50,14 +50,81 @@ static void close_all(struct event_writer *self, uint64_t time) {
     self->open.count = 0;
 }
 
+/* These stay in the list for the Enter that follows. */
+static OTF2_ErrorCode mark_polls(struct event_writer *self, const struct record *record) {
+    if (record->calls > 1) {
+        otf2_note(OTF2_AttributeList_AddUint64(self->attributes, MARK_SQUARED, record->squared_ticks));
+        otf2_note(OTF2_AttributeList_AddUint64(self->attributes, MARK_SHORTEST, record->shortest_ticks));
+        otf2_note(OTF2_AttributeList_AddUint64(self->attributes, MARK_LONGEST, record->longest_ticks));
+    }
+    return OTF2_AttributeList_AddUint64(self->attributes, MARK_POLLS, record->calls);
+}
+
+static OTF2_AttributeList *reach_of(struct event_writer *self, const struct record *record) {
+    return record->code & COLLECTIVE_NEIGHBOURS ? marked(self, MARK_NEIGHBOURS, 1) : NULL;
+}
+
+static OTF2_ErrorCode write_io(struct event_writer *self, const struct record *record) {
+    OTF2_ErrorCode status = OTF2_EvtWriter_IoOperationBegin(
+        self->out, NULL, record->time_ticks, record->resource, record->code % IO_NON_BLOCKING,
+        record->code / IO_NON_BLOCKING, record->bytes, record->request);
+    if (record->code & IO_NON_BLOCKING)
+        otf2_note(OTF2_EvtWriter_IoOperationIssued(self->out, marked(self, MARK_FILLER, 1), record->time_ticks,
+                                                   record->resource, record->request));
+    return status;
+}
+
+static OTF2_ErrorCode write_resource_record(struct event_writer *self, const struct record *record) {
+    OTF2_EvtWriter *out = self->out;
+    uint64_t time = record->time_ticks;
+    switch (record->kind) {
+    case RECORD_WINDOW_CREATE:
+        return OTF2_EvtWriter_RmaWinCreate(out, NULL, time, record->resource);
+    case RECORD_WINDOW_FREE:
+        return OTF2_EvtWriter_RmaWinDestroy(out, NULL, time, record->resource);
+    case RECORD_FENCE:
+        return OTF2_EvtWriter_RmaCollectiveBegin(out, NULL, time);
+    case RECORD_FENCE_DONE:
+        return OTF2_EvtWriter_RmaCollectiveEnd(out, NULL, time, record->code,
+                                               OTF2_RMA_SYNC_LEVEL_PROCESS | OTF2_RMA_SYNC_LEVEL_MEMORY,
+                                               record->resource, ROOT_NONE, 0, 0);
+    case RECORD_LOCK:
+        return OTF2_EvtWriter_RmaRequestLock(out, NULL, time, record->resource, record->peer, 0, record->code);
+    case RECORD_UNLOCK:
+        return OTF2_EvtWriter_RmaReleaseLock(out, NULL, time, record->resource, record->peer, 0);
+    case RECORD_PUT:
+        return OTF2_EvtWriter_RmaPut(out, NULL, time, record->resource, record->peer, record->bytes, record->request);
+    case RECORD_GET:
+        return OTF2_EvtWriter_RmaGet(out, NULL, time, record->resource, record->peer, record->bytes, record->request);
+    case RECORD_ATOMIC:
+        return OTF2_EvtWriter_RmaAtomic(out, NULL, time, record->resource, record->peer, record->code, record->bytes,
+                                        record->bytes_received, record->request);
+    case RECORD_ACCESS_DONE:
+        return OTF2_EvtWriter_RmaOpCompleteNonBlocking(out, NULL, time, record->resource, record->request);
+    case RECORD_FILE_OPEN:
+        return OTF2_EvtWriter_IoCreateHandle(out, NULL, time, record->resource, record->code,
+                                             OTF2_IO_CREATION_FLAG_NONE, OTF2_IO_STATUS_FLAG_NONE);
+    case RECORD_FILE_CLOSE:
+        return OTF2_EvtWriter_IoDestroyHandle(out, NULL, time, record->resource);
+    case RECORD_IO:
+        return write_io(self, record);
+    case RECORD_IO_DONE:
+        return OTF2_EvtWriter_IoOperationComplete(out, NULL, time, record->resource, record->bytes, record->request);
+    default:
+        return OTF2_SUCCESS;
+    }
+}
+
 static OTF2_ErrorCode write_record(struct event_writer *self, const struct record *record) {
     static const OTF2_Type double_type = OTF2_TYPE_DOUBLE;
     OTF2_EvtWriter *out = self->out;
     uint64_t time = record->time_ticks;
-    switch ((enum record_kind)record->kind) {
+    switch (record->kind) {
     case RECORD_ENTER:
         *MUST_ADD(&self->open) = record->region;
-        return OTF2_EvtWriter_Enter(out, NULL, time, record->region);
+        return OTF2_EvtWriter_Enter(out, self->attributes, time, record->region);
+    case RECORD_POLLS:
+        return mark_polls(self, record);
     case RECORD_LEAVE:
         if (self->open.count == 0 || self->open.items[self->open.count - 1] != record->region)
             return leave_out_of_order(self, time, record->region);
@@ -85,14 +152,15 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
     case RECORD_COLLECTIVE:
         return OTF2_EvtWriter_MpiCollectiveBegin(out, NULL, time);
     case RECORD_COLLECTIVE_DONE:
-        return OTF2_EvtWriter_MpiCollectiveEnd(out, NULL, time, record->code, record->communicator, record->peer,
-                                               record->bytes, record->bytes_received);
+        return OTF2_EvtWriter_MpiCollectiveEnd(out, reach_of(self, record), time, record->code & ~COLLECTIVE_NEIGHBOURS,
+                                               record->communicator, record->peer, record->bytes,
+                                               record->bytes_received);
     case RECORD_ICOLLECTIVE:
         return OTF2_EvtWriter_NonBlockingCollectiveRequest(out, NULL, time, record->request);
     case RECORD_ICOLLECTIVE_DONE:
-        return OTF2_EvtWriter_NonBlockingCollectiveComplete(out, NULL, time, record->code, record->communicator,
-                                                            record->peer, record->bytes, record->bytes_received,
-                                                            record->request);
+        return OTF2_EvtWriter_NonBlockingCollectiveComplete(
+            out, reach_of(self, record), time, record->code & ~COLLECTIVE_NEIGHBOURS, record->communicator,
+            record->peer, record->bytes, record->bytes_received, record->request);
     case RECORD_FLUSH:
         return OTF2_EvtWriter_BufferFlush(out, NULL, time, record->end_ticks);
     case RECORD_MISUSE:
@@ -107,11 +175,9 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
     case RECORD_CUT:
         close_all(self, time);
         return OTF2_EvtWriter_MeasurementOnOff(out, marked(self, MARK_CUT, record->code), time, OTF2_MEASUREMENT_OFF);
-    case RECORD_OTHER:
-    case RECORD_KIND_COUNT:
-        break;
+    default:
+        return write_resource_record(self, record);
     }
-    return OTF2_SUCCESS;
 }
 
 static void write_all(struct chunk_sink *sink, struct cursor *cursor, struct event_file_facts *facts) {

@@ -35,7 +35,7 @@ bool remove_archive(const char *folder, struct error *error) {
 bool remove_journal(const char *folder, struct error *error) {
     if (!exists_in(folder, RUN_FILE))
         return true;
-    return remove_matching(folder, SEALING_FOLDER, "@(+([0-9])-*|definitions)", error) &&
+    return remove_in(folder, SEALING_FOLDER, error) &&
            remove_matching(folder, JOURNAL_FOLDER, "@(+([0-9])|last)", error) &&
            remove_matching(folder, JOURNAL_FOLDER, "run", error);
 }

@@ -49,6 +49,10 @@ static bool write_definitions(const struct sealing *sealing, struct error *error
             .communicator_count = owner->process ? owner->process->communicators.count : 0,
             .clock = &owner->translation.clock,
         };
+        for (int kind = 0; owner->process && kind < RESOURCE_KIND_COUNT; kind++) {
+            links[i].resources[kind] = owner->translation.resources[kind];
+            links[i].resource_counts[kind] = owner->process->resources[kind].count;
+        }
     }
     char *folder = must_format("%s/" DEFINITIONS_FOLDER, sealing->destination);
     bool good = tree_remove(folder, error) && otf2_write_definitions(folder, definitions, links, error);

@@ -1,8 +1,10 @@
 /* Binds the wrappers to the process's MPI. */
 #include "recorder/mpi/abi.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "formats/journal/variables.h"
 #include "recorder/mpi/wrappers.h"
 
 struct abi abi = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -27,6 +29,9 @@ bool spur_internal_bind_mpi(const struct mpi_binding *binding) {
     abi.null_type = MPI_DATATYPE_NULL;
     abi.null_request = MPI_REQUEST_NULL;
     abi.no_process_message = MPI_MESSAGE_NO_PROC;
+    abi.no_op = MPI_NO_OP;
+    const char *no_fold = getenv(NO_FOLD_VARIABLE);
+    abi.folds_polls = !no_fold || !*no_fold || strcmp(no_fold, "0") == 0;
     if (!complete || !abi.world || !abi.byte)
         return false;
     for (int i = 0; i < FUNCTION_COUNT; i++) {

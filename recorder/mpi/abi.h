@@ -10,6 +10,11 @@
 
 /* Local queries that the wrappers make. */
 #define MPI_QUERIES(X)                                                                                                 \
+    X(Cart_shift)                                                                                                      \
+    X(Cartdim_get)                                                                                                     \
+    X(Dist_graph_neighbors_count)                                                                                      \
+    X(Graph_neighbors_count)                                                                                           \
+    X(Topo_test)                                                                                                       \
     X(Comm_group)                                                                                                      \
     X(Comm_rank)                                                                                                       \
     X(Comm_remote_group)                                                                                               \
@@ -33,7 +38,9 @@ struct abi {
     MPI_Datatype byte, null_type;
     MPI_Request null_request;
     MPI_Message no_process_message;
-    bool threads_call_at_once; /* MPI_THREAD_MULTIPLE */
+    MPI_Op no_op;
+    bool folds_polls;
+    bool threads_call_at_once; /* MPI_THREAD_MULTIPLE, or a session, which may have it */
     pthread_mutex_t lock;      /* of the tables of communicators and requests */
 };
 

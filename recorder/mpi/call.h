@@ -8,6 +8,7 @@ struct call {
     struct recorder_thread *thread;
     uint32_t region;
     bool has_end_time;
+    uint64_t start_ticks; /* of a poll */
 };
 
 extern uint32_t function_regions[FUNCTION_COUNT] __attribute__((visibility("hidden")));
@@ -15,8 +16,7 @@ extern uint32_t function_regions[FUNCTION_COUNT] __attribute__((visibility("hidd
 /* A function is defined when it is first called, which keeps the definitions short. */
 __attribute__((cold)) uint32_t call_define_region(enum mpi_function function);
 
-/* False if the call is not to be recorded: recording is off, or MPI itself is the caller. */
-static inline bool call_enter(struct call *call, enum mpi_function function) {
+static inline bool call_prepare(struct call *call, enum mpi_function function) {
     /* Room for a usual call, so that the time of a flush is not taken for MPI's. */
     enum { HEADROOM_SLOTS = 64 };
     struct recorder_thread *thread = abi.host->thread();
@@ -24,9 +24,16 @@ static inline bool call_enter(struct call *call, enum mpi_function function) {
     if (!thread || thread->in_mpi || !ring_reserve(thread, HEADROOM_SLOTS, &at))
         return false;
     uint32_t region = __atomic_load_n(&function_regions[function], __ATOMIC_ACQUIRE);
-    *call = (struct call){thread, region ? region : call_define_region(function), false};
+    *call = (struct call){thread, region ? region : call_define_region(function), false, 0};
     thread->in_mpi = true;
-    record_now(thread, SLOT_ENTER, call->region);
+    return true;
+}
+
+/* False if the call is not to be recorded: recording is off, or MPI itself is the caller. */
+static inline bool call_enter(struct call *call, enum mpi_function function) {
+    if (!call_prepare(call, function))
+        return false;
+    record_now(call->thread, SLOT_ENTER, call->region);
     return true;
 }
 

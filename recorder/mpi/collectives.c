@@ -26,7 +26,7 @@ static uint64_t bytes_with_peers(const struct communicator *on, const struct blo
 
 struct operation moves_nothing(const struct communicator *on, enum collective collective) {
     return (struct operation){
-        .kind = OPERATION_COLLECTIVE, .collective = (uint8_t)collective, .communicator = on->id, .peer = ROOT_NONE};
+        .kind = OPERATION_COLLECTIVE, .code = (uint8_t)collective, .communicator = on->id, .peer = ROOT_NONE};
 }
 
 /* `spread` is the root's side of the call, and `own` everyone's. */
@@ -91,5 +91,46 @@ struct operation moves_prefix(const struct communicator *on, enum collective col
         operation.bytes = bytes * (uint64_t)(on->size - on->rank - without_own);
         operation.bytes_received = bytes * (uint64_t)(on->rank + 1 - without_own);
     }
+    return operation;
+}
+
+/* In a grid that is not periodic, the neighbours beyond the edge have blocks too, but those stay where they are. */
+static void add_grid_neighbours(struct operation *operation, MPI_Comm handle, const struct blocks *sent,
+                                const struct blocks *received) {
+    int dimensions = 0;
+    abi.Cartdim_get(handle, &dimensions);
+    for (int dimension = 0; dimension < dimensions; dimension++) {
+        int neighbours[2];
+        abi.Cart_shift(handle, dimension, 1, &neighbours[0], &neighbours[1]);
+        for (int side = 0; side < 2; side++) {
+            if (neighbours[side] != MPI_PROC_NULL) {
+                operation->bytes += block_bytes(sent, 2 * dimension + side);
+                operation->bytes_received += block_bytes(received, 2 * dimension + side);
+            }
+        }
+    }
+}
+
+struct operation moves_among_neighbours(const struct communicator *on, MPI_Comm handle, enum collective collective,
+                                        struct blocks sent, struct blocks received) {
+    struct operation operation = moves_nothing(on, collective);
+    operation.code |= COLLECTIVE_NEIGHBOURS;
+    int topology = MPI_UNDEFINED;
+    int sources = 0;
+    int destinations = 0;
+    int weighted = 0;
+    abi.Topo_test(handle, &topology);
+    if (topology == MPI_CART) {
+        add_grid_neighbours(&operation, handle, &sent, &received);
+        return operation;
+    }
+    if (topology == MPI_DIST_GRAPH) {
+        abi.Dist_graph_neighbors_count(handle, &sources, &destinations, &weighted);
+    } else if (topology == MPI_GRAPH && on->size > 0) {
+        abi.Graph_neighbors_count(handle, on->rank, &sources);
+        destinations = sources;
+    }
+    operation.bytes = all_bytes(&sent, destinations);
+    operation.bytes_received = all_bytes(&received, sources);
     return operation;
 }

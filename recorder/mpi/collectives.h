@@ -33,6 +33,9 @@ struct operation moves_scattered(const struct communicator *on, enum collective 
 struct operation moves_prefix(const struct communicator *on, enum collective collective, struct blocks block,
                               bool without_own);
 
+struct operation moves_among_neighbours(const struct communicator *on, MPI_Comm handle, enum collective collective,
+                                        struct blocks sent, struct blocks received);
+
 static inline void collective_begin(struct call *call) {
     record_untimed(call->thread, SLOT_COLLECTIVE, 0, 0);
 }
@@ -40,5 +43,5 @@ static inline void collective_begin(struct call *call) {
 /* Only after success: a call that was refused is no step in its communicator's sequence of collectives. */
 static inline void collective_end(struct call *call, struct operation operation) {
     call_note_end(call);
-    record_collective(call, SLOT_COLLECTIVE_DONE, &operation);
+    record_operation(call, SLOT_COLLECTIVE_DONE, &operation);
 }

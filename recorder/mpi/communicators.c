@@ -91,7 +91,7 @@ static struct communicator measure(MPI_Comm handle) {
 void world_begin(void) {
     int level = MPI_THREAD_SINGLE;
     abi.Query_thread(&level);
-    abi.threads_call_at_once = level == MPI_THREAD_MULTIPLE;
+    abi.threads_call_at_once |= level == MPI_THREAD_MULTIPLE;
     struct communicator facts = measure(abi.world);
     abi.host->define(&(struct entry){.kind = ENTRY_WORLD, .world = {(uint64_t)facts.rank, (uint64_t)facts.size}});
     facts.identity = WORLD_IDENTITY;
@@ -147,6 +147,10 @@ static bool can_track(const struct communicator *parent, MPI_Comm child) {
 
 static uint64_t next_child_identity(struct communicator *parent) {
     return hash_number(parent->identity, __atomic_fetch_add(&parent->children, 1, __ATOMIC_RELAXED));
+}
+
+uint64_t communicator_next_identity(MPI_Comm handle) {
+    return next_child_identity(find(handle));
 }
 
 void communicator_derive(MPI_Comm parent, MPI_Comm child) {

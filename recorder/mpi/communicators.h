@@ -2,6 +2,7 @@
  * call these. */
 #pragma once
 
+#include "formats/base/hash.h"
 #include "recorder/mpi/abi.h"
 
 struct communicator {
@@ -30,6 +31,13 @@ void communicator_copy(MPI_Comm parent, MPI_Comm child);
 
 /* After a call that only the members of `child` make. */
 void communicator_assemble(MPI_Comm parent, int tag, MPI_Comm child);
+
+static inline int name_as_tag(const char *name) {
+    return (int)(hash_text(0, name) & INT32_MAX);
+}
+
+/* An identity for something else that all members make together, such as a window. */
+uint64_t communicator_next_identity(MPI_Comm handle);
 
 void communicator_rename(MPI_Comm handle, const char *name);
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Dict, Iterator, List, Tuple
 
-HOOKS = ("first", "before", "after", "always", "moves")
+HOOKS = ("first", "before", "after", "always", "misses", "moves", "transfers")
 BANNER = "/* Made by generate.py from functions.txt. */\n"
 
 Types = Dict[str, Tuple[str, str]]
@@ -70,9 +70,24 @@ def collective_forms(function: Function) -> Iterator[Function]:
                   hooks=[find, ("after", f"request_prepare(request, {moves})")])
 
 
+def transfer_form(function: Function) -> Function:
+    """The last parameter of a function that reads or writes a file says how it completes."""
+    if not function.statements("transfers"):
+        return function
+    (mode,) = function.statements("transfers")
+    later = f"describe_io(file, {mode} | IO_NON_BLOCKING, count, type)"
+    return replace(function, hooks={
+        "status": [("before", "NEED_STATUS(status)"),
+                   ("before", f"io_begin(&call, describe_io(file, {mode}, count, type))"),
+                   ("always", "io_end(&call, file, result == MPI_SUCCESS ? status : NULL)")],
+        "request": [("after", f"request_start(&call, request, {later})")],
+        "type": [("after", f"io_begin(&call, {later})")],
+    }[function.parameters[-1]])
+
+
 def all_forms(rows: List[Function]) -> Iterator[Function]:
     for row in rows:
-        for function in collective_forms(row):
+        for function in collective_forms(transfer_form(row)):
             yield function
             if "large" in function.flags:
                 yield replace(function, name=function.name + "_c", flags=function.flags + ["mpi4", "large_form"])
@@ -87,13 +102,17 @@ def wrapper(function: Function, types: Types) -> str:
     declaration = ", ".join(f"{types[name][form]} {name}" for name in function.parameters) or "void"
     real_call = f"real.{function.name}({', '.join(function.parameters)})"
     lines = [f"{text};" for text in function.statements("first")]
-    lines += ["struct call call;", f"if (!call_enter(&call, FUNCTION_{function.name}))", f"    return {real_call};"]
+    misses = function.statements("misses")
+    enter = "poll_enter" if misses else "call_enter"
+    lines += ["struct call call;", f"if (!{enter}(&call, FUNCTION_{function.name}))", f"    return {real_call};"]
     lines += [f"{text};" for text in function.statements("before")]
     lines += [f"int result = {real_call};"]
+    if misses:
+        lines += [f"bool missed = result == MPI_SUCCESS && {misses[0]};", "if (!missed)", "    poll_found(&call);"]
     if function.statements("after"):
         lines += ["if (result == MPI_SUCCESS) {", *(f"    {text};" for text in function.statements("after")), "}"]
     lines += [f"{text};" for text in function.statements("always")]
-    lines += ["call_leave(&call);", "return result;"]
+    lines += ["(missed ? poll_missed : call_leave)(&call);" if misses else "call_leave(&call);", "return result;"]
     body = "".join(f"    {line}\n" for line in lines)
     check = f"__builtin_types_compatible_p(__typeof__(wrap_{function.name}), __typeof__(PMPI_{function.name}))"
     return guarded(function, f"static int wrap_{function.name}({declaration}) {{\n{body}}}\n"

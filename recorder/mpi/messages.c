@@ -23,6 +23,19 @@ struct operation describe_receive(int source, MPI_Comm comm) {
     return (struct operation){.kind = OPERATION_RECEIVE, .communicator = communicator_find(comm)->id};
 }
 
+struct operation describe_paired_receive(MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm) {
+#ifdef MPICH
+    /* MPICH leaves this request's status unset. So it is recorded as it was posted, and a wildcard not at all. */
+    struct operation receive = describe_send(count, type, source, tag, comm);
+    receive.kind = receive.kind == OPERATION_NONE ? OPERATION_NONE : OPERATION_RECEIVE;
+    receive.as_posted = true;
+    return receive;
+#else
+    (void)count, (void)type, (void)tag;
+    return describe_receive(source, comm);
+#endif
+}
+
 void send_now(struct call *call, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
     struct operation send = describe_send(count, type, dest, tag, comm);
     if (send.kind != OPERATION_NONE)

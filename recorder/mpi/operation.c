@@ -13,15 +13,15 @@ void record_message(struct call *call, enum slot_kind kind, const struct operati
     ring_publish(ring, at);
 }
 
-void record_collective(struct call *call, enum slot_kind kind, const struct operation *operation) {
+void record_operation(struct call *call, enum slot_kind kind, const struct operation *operation) {
     uint32_t at;
     if (!ring_reserve(call->thread, 4, &at))
         return;
     struct ring *ring = call->thread->ring;
     ring_put(ring, at++, kind, operation->communicator, operation->bytes);
-    ring_put(ring, at++, SLOT_MORE, operation->collective, operation->peer);
+    ring_put(ring, at++, SLOT_MORE, operation->code, operation->peer);
     ring_put(ring, at++, SLOT_MORE, 0, operation->bytes_received);
-    if (kind == SLOT_ICOLLECTIVE_DONE)
+    if (kind != SLOT_COLLECTIVE_DONE)
         ring_put(ring, at++, SLOT_MORE, 0, operation->request);
     ring_publish(ring, at);
 }
@@ -38,6 +38,8 @@ bool operation_take_status(struct operation *operation, const MPI_Status *status
 void operation_start(struct call *call, const struct operation *operation) {
     if (operation->kind == OPERATION_SEND)
         record_message(call, SLOT_ISEND, operation);
+    else if (operation->kind == OPERATION_IO)
+        record_operation(call, SLOT_IO, operation);
     else if (operation->kind != OPERATION_NONE)
         record_untimed(call->thread, operation->kind == OPERATION_RECEIVE ? SLOT_IRECV : SLOT_ICOLLECTIVE, 0,
                        operation->request);
@@ -50,7 +52,12 @@ void operation_complete(struct call *call, struct operation *operation, const MP
     if (operation->kind == OPERATION_SEND)
         record_untimed(call->thread, SLOT_ISEND_DONE, 0, operation->request);
     else if (operation->kind == OPERATION_COLLECTIVE)
-        record_collective(call, SLOT_ICOLLECTIVE_DONE, operation);
-    else if (operation_take_status(operation, status))
+        record_operation(call, SLOT_ICOLLECTIVE_DONE, operation);
+    else if (operation->kind == OPERATION_IO)
+        record_operation(call, SLOT_IO_DONE,
+                         &(struct operation){.resource = operation->resource,
+                                             .bytes = bytes_in_status(status),
+                                             .request = operation->request});
+    else if (operation->as_posted || operation_take_status(operation, status))
         record_message(call, SLOT_IRECV_DONE, operation);
 }

@@ -1,15 +1,19 @@
-/* A send, receive or collective, and the records of its start and its completion. */
+/* A send, receive, collective or transfer, and the records of its start and its completion. */
 #pragma once
 
 #include "recorder/mpi/call.h"
 
-enum operation_kind { OPERATION_NONE, OPERATION_SEND, OPERATION_RECEIVE, OPERATION_COLLECTIVE };
+enum operation_kind { OPERATION_NONE, OPERATION_SEND, OPERATION_RECEIVE, OPERATION_COLLECTIVE, OPERATION_IO };
 
 /* All zeroes is an operation that leaves no record, such as a send to MPI_PROC_NULL. */
 struct operation {
     uint8_t kind;
-    uint8_t collective;
-    uint32_t communicator;
+    bool as_posted; /* a receive whose status says nothing */
+    uint8_t code;   /* which collective, or the mode of a record */
+    union {
+        uint32_t communicator;
+        uint32_t resource;
+    };
     uint32_t peer; /* or the root */
     uint32_t tag;
     uint64_t bytes, bytes_received;
@@ -18,7 +22,7 @@ struct operation {
 
 /* Writes a record of several slots. `kind` says whether the request is one of them. */
 void record_message(struct call *call, enum slot_kind kind, const struct operation *operation);
-void record_collective(struct call *call, enum slot_kind kind, const struct operation *operation);
+void record_operation(struct call *call, enum slot_kind kind, const struct operation *operation);
 
 /* Fills in who really sent how much. False if the status describes no message. */
 bool operation_take_status(struct operation *operation, const MPI_Status *status);

@@ -10,6 +10,7 @@ struct pending {
     struct operation operation;
     uint64_t handle, variable;
     uint32_t older, newer; /* in the ring; `newer` also links the free entries */
+    bool has_partner;      /* the next entry of its ring ends with it */
     bool persistent, active, cancel_asked, listed_by_variable;
 };
 
@@ -113,6 +114,17 @@ void request_start(struct call *call, const MPI_Request *request, struct operati
         operation_start(call, &operation);
 }
 
+void request_start_both(struct call *call, const MPI_Request *request, struct operation send,
+                        struct operation receive) {
+    request_start(call, request, send);
+    tables_lock();
+    struct pending *entry = find(HANDLE_KEY(*request), request);
+    if (entry)
+        entry->has_partner = true;
+    tables_unlock();
+    request_start(call, request, receive);
+}
+
 void request_continue(const MPI_Request *request, struct operation operation) {
     add(HANDLE_KEY(*request), request, &operation, false);
 }
@@ -153,6 +165,8 @@ void request_finish(struct call *call, MPI_Request handle, const MPI_Request *va
     struct pending entry = take(HANDLE_KEY(handle), variable, false);
     if (entry.active)
         record_end(call, &entry, status);
+    if (entry.has_partner && (entry = take(HANDLE_KEY(handle), variable, false)).active)
+        record_end(call, &entry, status);
 }
 
 void request_note_cancel(const MPI_Request *request) {
@@ -167,6 +181,8 @@ void request_note_cancel(const MPI_Request *request) {
  * over already, since nothing else tells who sent it, or whether anyone did. */
 void request_free(struct call *call, const MPI_Request *request) {
     struct pending entry = request ? take(HANDLE_KEY(*request), request, true) : (struct pending){0};
+    if (entry.has_partner)
+        take(HANDLE_KEY(*request), request, true);
     if (!entry.active || entry.operation.kind == OPERATION_NONE)
         return;
     MPI_Status status;

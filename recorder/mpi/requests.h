@@ -6,6 +6,9 @@
 /* Enters a new request, and records its start. */
 void request_start(struct call *call, const MPI_Request *request, struct operation operation);
 
+/* The same for MPI_Isendrecv, whose one request stands for both. */
+void request_start_both(struct call *call, const MPI_Request *request, struct operation send, struct operation receive);
+
 /* Enters a request for an operation whose start is recorded already. */
 void request_continue(const MPI_Request *request, struct operation operation);
 

@@ -3,8 +3,11 @@
 
 #include "recorder/mpi/collectives.h"
 #include "recorder/mpi/completion.h"
+#include "recorder/mpi/files.h"
 #include "recorder/mpi/messages.h"
+#include "recorder/mpi/polls.h"
 #include "recorder/mpi/requests.h"
+#include "recorder/mpi/windows.h"
 
 struct wrapper {
     entry_point function; /* NULL if this MPI's header does not have the function */

@@ -324,7 +324,8 @@ TEST(Streams, BehaveAsVectorsInMemoryAndSpilled) {
             *static_cast<uint64_t *>(stream_append(streams[which])) = expected[which].emplace_back(random());
             size_t index = random() % expected[which].size();
             if (step % 3 == 0)
-                stream_replace(streams[which], index, &(expected[which][index] = random()));
+                stream_patch(streams[which], index, 0, &(expected[which][index] = random()),
+                             sizeof expected[which][index]);
         }
         EXPECT_EQ(shared.file_bytes > 0, budget_bytes <= 5000);
         for (size_t which = 0; which < 2; which++) {

@@ -24,14 +24,17 @@ test_library(
     visibility = ["//tests:__subpackages__"],
 )
 
-google_test(
-    name = "mpi_test",
+[google_test(
+    name = name,
     deps = [
         ":conformance_records",
         ":harness",
         "//tests/formats:libotf2_judge",
     ],
-)
+) for name in [
+    "coverage_test",
+    "mpi_test",
+]]
 
 [google_test(
     name = name,

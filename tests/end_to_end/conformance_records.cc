@@ -5,7 +5,7 @@
 #include <sstream>
 #include <vector>
 
-// "0:" before a line limits it to those ranks. {a,b,c} is a value for each rank.
+// "use NAME TO FROM" stands for the calls that name, use and free a communicator.
 static const char *const calls = R"(Init
 Bsend; send peer=$n tag=1 bytes=4
 Recv; recv peer=$p tag=1 bytes=4
@@ -136,7 +136,11 @@ static std::string fill_in(std::string line, int rank) {
 }
 
 std::string expected_calls(int rank) {
-    std::istringstream lines(calls);
+    return calls_of_rank(calls, rank);
+}
+
+std::string calls_of_rank(const char *pattern, int rank) {
+    std::istringstream lines(pattern);
     std::ostringstream out;
     for (std::string line; std::getline(lines, line);) {
         size_t colon = line.find(':');
@@ -176,11 +180,12 @@ std::string dumped_calls(const std::string &dump) {
             call = word.substr(4);
         } else if (kind == "leave") {
             out += call.rfind("Request_get_status", 0) == 0 ? "" : call + "\n";
-        } else if (kind != "flush") {
+        } else if (kind != "flush" && kind != "polls") {
             for (call += "; " + kind; words >> word;)
-                if (word != "comm=MPI_COMM_WORLD")
-                    call +=
-                        " " + (word.rfind("req=", 0) == 0 ? std::string("req=") + letter_of(open, kind, word) : word);
+                if (word != "comm=MPI_COMM_WORLD" && word != "req=0")
+                    call += " " + (word.rfind("req=", 0) == 0 && line.find("window=") == std::string::npos
+                                       ? std::string("req=") + letter_of(open, kind, word)
+                                       : word);
         }
     }
     return out;

@@ -44,10 +44,15 @@ TEST_F(RealPrograms, Lammps) {
 // Open MPI's linear MPI_Alltoall uses persistent requests, which its monitoring takes for the program's own messages.
 // With the pairwise algorithm, the counts can be compared as they are.
 TEST_F(RealPrograms, Hpcc) {
-    must_record("sed 's/^1000 /200 /' /usr/share/doc/hpcc/examples/_hpccinf.txt > hpccinf.txt && spur record -o t -- " +
-                monitored + "--mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_alltoall_algorithm 2 hpcc");
+    must_record("cp /usr/share/doc/hpcc/examples/_hpccinf.txt hpccinf.txt && spur record -o t -- " + monitored +
+                "--mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_alltoall_algorithm 2 hpcc");
     EXPECT_EQ(output_of("grep '^Success=' hpccoutf.txt"), "Success=1\n");
-    expect_as_monitored(whole_summary());
+    Json summary = whole_summary();
+    expect_as_monitored(summary);
+
+    double folded = json_of("info t")["records"];
+    must_record("SPUR_NO_FOLD=1 spur record -o unfolded -- mpirun -np 4 hpcc");
+    EXPECT_GE(json_of("info unfolded")["records"], 5 * folded);
 }
 
 // Most of its messages use persistent requests, which Open MPI's monitoring misses, so PETSc's log is the judge.

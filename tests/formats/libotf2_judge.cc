@@ -20,7 +20,7 @@ struct Communicator {
 
 struct Reading {
     std::map<uint32_t, std::string> strings, mpi_groups;
-    std::map<uint32_t, uint32_t> region_names, member_names, attribute_names;
+    std::map<uint32_t, uint32_t> region_names, member_names, attribute_names, window_names, file_names;
     std::map<uint32_t, std::vector<uint32_t>> metrics;
     std::map<uint32_t, Communicator> communicators;
     std::vector<uint64_t> locations;
@@ -46,15 +46,30 @@ struct Reading {
     }
 
     OTF2_CallbackCode add(record item, const OTF2_AttributeList *list, std::string subject = "") {
-        for (const auto &[id, name_id] : attribute_names) {
-            const std::string &name = strings[name_id];
-            if (name.rfind("spur:", 0) != 0 || !OTF2_AttributeList_TestAttributeByID(list, id))
-                continue;
-            if (name == "spur:filler")
-                return OTF2_CALLBACK_SUCCESS;
-            item.kind = name == "spur:cut" ? RECORD_CUT : RECORD_MISUSE;
-            OTF2_AttributeList_GetUint8(list, id, &item.code);
+        std::map<std::string, uint64_t> marks;
+        for (const auto &[id, name] : attribute_names) {
+            OTF2_Type type;
+            OTF2_AttributeValue value;
+            if (strings[name].rfind("spur:", 0) == 0 && OTF2_AttributeList_TestAttributeByID(list, id) &&
+                OTF2_AttributeList_GetAttributeByID(list, id, &type, &value) == OTF2_SUCCESS)
+                marks[strings[name].substr(strlen("spur:"))] = type == OTF2_TYPE_UINT8 ? value.uint8 : value.uint64;
+        }
+        if (marks.count("filler"))
+            return OTF2_CALLBACK_SUCCESS;
+        if (marks.count("cut") || marks.count("misuse")) {
+            item.kind = marks.count("cut") ? RECORD_CUT : RECORD_MISUSE;
+            item.code = marks.begin()->second;
             subject.clear();
+        } else if (marks.count("neighbours")) {
+            item.code |= COLLECTIVE_NEIGHBOURS;
+        } else if (marks.count("polls")) {
+            record polls = item;
+            polls.kind = RECORD_POLLS;
+            polls.calls = marks["polls"];
+            polls.squared_ticks = marks["squared"];
+            polls.shortest_ticks = marks["shortest"];
+            polls.longest_ticks = marks["longest"];
+            lines.push_back(record_line(polls, ""));
         }
         lines.push_back(record_line(item, subject));
         return OTF2_CALLBACK_SUCCESS;
@@ -86,6 +101,8 @@ bool read_definitions(OTF2_Reader *reader, Reading &reading) {
     OTF2_GlobalDefReaderCallbacks_SetRegionCallback(on, on_named<&Reading::region_names>);
     OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback(on, on_named<&Reading::member_names>);
     OTF2_GlobalDefReaderCallbacks_SetAttributeCallback(on, on_named<&Reading::attribute_names>);
+    OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(on, on_named<&Reading::window_names>);
+    OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(on, on_named<&Reading::file_names>);
     OTF2_GlobalDefReaderCallbacks_SetGroupCallback(on, on_group);
     OTF2_GlobalDefReaderCallbacks_SetStringCallback(on, [](void *data, uint32_t id, const char *text) {
         of(data).strings[id] = text;
@@ -195,6 +212,47 @@ OTF2_CallbackCode on_program_end(EVENT_PARAMETERS, int64_t status) {
     return of(data).add(item, list);
 }
 
+struct Access {
+    uint32_t id, target;
+    uint8_t mode;
+    uint64_t bytes, received, request;
+};
+
+OTF2_CallbackCode add_access(void *data, uint64_t time, OTF2_AttributeList *list, record_kind kind, Access access) {
+    record item = of(data).start(time, kind);
+    item.peer = access.target;
+    item.code = access.mode;
+    item.bytes = access.bytes;
+    item.bytes_received = access.received;
+    item.request = access.request;
+    auto &names = record_kinds[kind].fields & FIELD_FILE ? of(data).file_names : of(data).window_names;
+    return of(data).add(item, list, names.count(access.id) ? of(data).strings[names[access.id]] : "?");
+}
+
+/* libotf2's name for a record, its fields, and what they mean to spur. */
+#define ON_ACCESS(name, kind, fields, ...)                                                                             \
+    OTF2_EvtReaderCallbacks_Set##name##Callback(on, [](EVENT_PARAMETERS, auto... values) {                             \
+        return [&] fields { return add_access(data, time, list, kind, {__VA_ARGS__}); }(values...);                    \
+    })
+
+void set_access_callbacks(OTF2_EvtReaderCallbacks *on) {
+    OTF2_EvtReaderCallbacks_SetRmaCollectiveBeginCallback(on, on_bare<RECORD_FENCE>);
+    ON_ACCESS(RmaWinCreate, RECORD_WINDOW_CREATE, (auto id), id);
+    ON_ACCESS(RmaWinDestroy, RECORD_WINDOW_FREE, (auto id), id);
+    ON_ACCESS(RmaCollectiveEnd, RECORD_FENCE_DONE, (auto operation, auto, auto id, auto...), id, 0, operation);
+    ON_ACCESS(RmaRequestLock, RECORD_LOCK, (auto id, auto target, auto, auto mode), id, target, mode);
+    ON_ACCESS(RmaReleaseLock, RECORD_UNLOCK, (auto id, auto target, auto), id, target);
+    ON_ACCESS(RmaPut, RECORD_PUT, (auto id, auto target, auto bytes, auto request), id, target, 0, bytes, 0, request);
+    ON_ACCESS(RmaGet, RECORD_GET, (auto id, auto target, auto bytes, auto request), id, target, 0, bytes, 0, request);
+    ON_ACCESS(RmaAtomic, RECORD_ATOMIC, (auto... all), all...);
+    ON_ACCESS(RmaOpCompleteNonBlocking, RECORD_ACCESS_DONE, (auto id, auto request), id, 0, 0, 0, 0, request);
+    ON_ACCESS(IoCreateHandle, RECORD_FILE_OPEN, (auto id, auto mode, auto...), id, 0, mode);
+    ON_ACCESS(IoDestroyHandle, RECORD_FILE_CLOSE, (auto id), id);
+    ON_ACCESS(IoOperationBegin, RECORD_IO, (auto id, auto mode, auto flags, auto bytes, auto request), id, 0,
+              static_cast<uint8_t>(mode % 4 | flags << 2), bytes, 0, request);
+    ON_ACCESS(IoOperationComplete, RECORD_IO_DONE, (auto id, auto bytes, auto request), id, 0, 0, bytes, 0, request);
+}
+
 OTF2_EvtReaderCallbacks *event_callbacks() {
     OTF2_EvtReaderCallbacks *on = OTF2_EvtReaderCallbacks_New();
 #define X(name)                                                                                                        \
@@ -216,6 +274,7 @@ OTF2_EvtReaderCallbacks *event_callbacks() {
     OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(on, on_collective<RECORD_COLLECTIVE_DONE>);
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(on, on_request<RECORD_ICOLLECTIVE>);
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(on, on_collective<RECORD_ICOLLECTIVE_DONE>);
+    set_access_callbacks(on);
     OTF2_EvtReaderCallbacks_SetMetricCallback(on, on_metric);
     OTF2_EvtReaderCallbacks_SetBufferFlushCallback(on, on_flush);
     OTF2_EvtReaderCallbacks_SetProgramBeginCallback(on, on_bare<RECORD_PROGRAM_BEGIN>);

@@ -47,6 +47,20 @@ std::string record_line(const record &item, const std::string &subject) {
         add(" sent=", item.bytes);
         add(" received=", item.bytes_received);
     }
+    if (fields & FIELD_TARGET)
+        add(" target=", item.peer);
+    if (fields & FIELD_BYTES)
+        add(" bytes=", item.bytes);
+    if (fields & FIELD_RECEIVED)
+        add(" received=", item.bytes_received);
+    if (fields & FIELD_MODE)
+        add(" mode=", item.code);
+    if (item.kind == RECORD_POLLS) {
+        add(" calls=", item.calls);
+        add(" squared=", item.squared_ticks);
+        add(" shortest=", item.shortest_ticks);
+        add(" longest=", item.longest_ticks);
+    }
     if (fields & FIELD_REQUEST)
         add(" request=", item.request);
     if (item.kind == RECORD_COUNTER) {
@@ -76,6 +90,8 @@ static std::string subject_of(const definitions &defined, const record &item) {
         return defined.regions.items[item.region].name;
     if (item.kind == RECORD_COUNTER)
         return defined.counters.items[item.counter].name;
+    if (unsigned fields = record_kinds[item.kind].fields & (FIELD_WINDOW | FIELD_FILE))
+        return item.resource == NONE ? "?" : defined.resources[fields == FIELD_FILE].items[item.resource].name;
     if (item.kind == RECORD_OTHER)
         return otf2_record_name(item.code) ? otf2_record_name(item.code) : "Unknown";
     if (!(record_kinds[item.kind].fields & FIELD_COMMUNICATOR))

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tools/cli/witness.h"
+
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
 
 /* All but those that report a fault of spur's own, and those of job control, which reach the whole group. */
@@ -20,14 +22,16 @@ static void signals_to_pass_on(sigset_t *signals) {
         sigdelset(signals, kept[i]);
 }
 
-static void wait_and_pass_on(struct child *child, const sigset_t *signals) {
+static void wait_and_pass_on(struct child *child, const sigset_t *signals, const struct witness *witness) {
     while (waitpid(child->pid, &child->wait_status, WNOHANG) == 0) {
         siginfo_t info;
         int number = sigwaitinfo(signals, &info);
-        /* What the terminal sends goes to the whole process group, so the program has it already, and a second Ctrl-C
-         * would make mpirun abort without cleaning up. Only a hang-up goes to the session's leader alone. */
-        bool has_it = info.si_code == SI_KERNEL && !(number == SIGHUP && getsid(0) == getpid());
-        if (number > 0 && number != SIGCHLD && !has_it && info.si_pid != child->pid)
+        if (number <= 0 || number == SIGCHLD)
+            continue;
+        /* What went to the whole process group, from the terminal or a batch system, has reached the program already.
+         * A second SIGINT would make mpirun abort without cleaning up. */
+        bool has_it = witness_saw(witness, number) && getpgid(child->pid) == getpgrp();
+        if (!has_it && info.si_pid != child->pid)
             kill(child->pid, number);
     }
     /* A signal that came as the program ended was meant for it, and must not interrupt the sealing. */
@@ -71,8 +75,11 @@ bool child_run(char **arguments, struct child *child, struct error *error) {
     if (child->pid > 0 && read(report[0], &cause, sizeof cause) != sizeof cause)
         cause = 0;
     close(report[0]);
-    if (child->pid > 0)
-        wait_and_pass_on(child, &signals);
+    if (child->pid > 0) {
+        struct witness witness = witness_start();
+        wait_and_pass_on(child, &signals, &witness);
+        witness_dismiss(&witness);
+    }
     /* From here on, a closed stderr or a file-size limit must not change the exit status. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);

@@ -9,9 +9,17 @@
 #include "formats/base/shell.h"
 #include "tools/cli/command.h"
 
+/* The folder as a command takes it. */
+static char *trace_word(const char *folder) {
+    char *path = must_format("%s%s", *folder == '-' ? "./" : "", folder);
+    char *word = shell_word(path);
+    free(path);
+    return word;
+}
+
 void announce_trace(const char *folder, const char *what) {
     char *inside = must_format("%s/", folder); /* so that a link to a folder is followed */
-    char *word = shell_word(folder);
+    char *word = trace_word(folder);
     say("%s %s (%s). Next: spur summary %s", what, folder, format_number((double)tree_bytes(inside), STYLE_BYTES).text,
         word);
     free(word);
@@ -19,7 +27,7 @@ void announce_trace(const char *folder, const char *what) {
 }
 
 void announce_failed_seal(const char *folder, const struct error *cause) {
-    char *word = shell_word(folder);
+    char *word = trace_word(folder);
     say("cannot seal %s: %s. Nothing is lost: `spur summary %s` reads the journal, and `spur seal %s` tries again",
         folder, cause->message, word, word);
     free(word);

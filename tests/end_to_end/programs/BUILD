@@ -10,7 +10,9 @@ recorded_program(name = "serial")
 
 MPI_PROGRAMS = [
     "conformance",
+    "extras",
     "known",
+    "random_traffic",
 ]
 
 # NAME is built for Open MPI, and NAME.mpich for MPICH.

@@ -1,0 +1,21 @@
+/* Calls that may find nothing, such as MPI_Test. Programs make millions of them, so those in a row are folded into one
+ * record per function. A poll's Enter is written only once it has found something. */
+#pragma once
+
+#include "recorder/mpi/call.h"
+
+/* As call_enter. One of the two functions below must follow. */
+static inline bool poll_enter(struct call *call, enum mpi_function function) {
+    if (!call_prepare(call, function))
+        return false;
+    call->start_ticks = clock_ticks(call->thread->use_counter);
+    return true;
+}
+
+/* The call goes on like any other, and ends with call_leave. */
+static inline void poll_found(struct call *call) {
+    record_untimed(call->thread, SLOT_ENTER | SLOT_TIMED, call->region, call->start_ticks);
+}
+
+/* Ends the call. */
+void poll_missed(struct call *call);
