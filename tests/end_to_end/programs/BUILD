@@ -6,6 +6,8 @@ package(
     default_visibility = ["//tests:__subpackages__"],
 )
 
+exports_files(["conformance.c"])
+
 recorded_program(name = "serial")
 
 MPI_PROGRAMS = [
