@@ -26,6 +26,15 @@ c_library(
     deps = ["//recorder/core:host"],
 )
 
+exports_files(
+    [
+        "abi.c",
+        "jumps.c",
+        "jumps.h",
+    ],
+    visibility = ["//recorder/static:__pkg__"],
+)
+
 # What `spur record` preloads. It uses the core in libspur, so that a process has only one.
 c_shared_library(
     name = "libspur-mpi.so.0",

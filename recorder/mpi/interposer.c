@@ -26,6 +26,9 @@ static const char *const profiling_names[FUNCTION_COUNT] = {
 #undef X
 };
 
+/* Tells wrappers that are linked into the program that this library is there (recorder/static/linked_mpi.c). */
+__attribute__((visibility("default"))) const bool spur_internal_interposes_mpi = true;
+
 static void *mpi_library = RTLD_NEXT;
 
 static void *object_of(void *address) {
@@ -94,13 +97,39 @@ static bool load_wrappers(const struct mpi_binding *binding, struct error *error
     return (bind && bind(binding)) || FAIL(error, "%s does not fit this spur or the program's MPI", path);
 }
 
-/* What a function gives that this MPI does not have: MPI_ERR_OTHER in one ABI, and some error in all. */
+/* MPI_ERR_OTHER in Open MPI, MPI_ERR_INTERN in MPICH, and some error in all. */
 static int missing_function(void) {
-    return 15;
+    return 16;
 }
 
-static void set_slot(entry_point *slot, entry_point target) {
-    __atomic_store_n(slot, target ? target : (entry_point)missing_function, __ATOMIC_RELEASE);
+/* Only a program that looks functions up, by dlsym or weak symbols, can call one that its MPI does not have. */
+static void explain_missing(const entry_point *slot) {
+    static bool explained;
+    if (explained)
+        return;
+    explained = true;
+    size_t function = (size_t)((const char *)slot - (const char *)jump_slots) / sizeof *jump_slots;
+    struct error error;
+    error_set(&error, "the program called %s, which it found in spur but which no MPI in the process has",
+              profiling_names[function] + (slot == &jump_slots[function].by_name));
+    error_advise(&error, "Such calls return an error");
+    spur_internal_host()->warn(error.message);
+}
+
+/* A jump must never lead into an object that has been unloaded. */
+static void *keep_loaded(void *address) {
+    Dl_info info;
+    return address && dladdr(address, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+/* The search may have ended at a plugin that is linked with MPI, and the program must be able to unload that. */
+static void hold_only_mpi(void) {
+    void *start = find_function("PMPI_Init");
+    void *held = keep_loaded(start ? start : find_function("MPI_Init"));
+    if (held && mpi_library != RTLD_NEXT) {
+        dlclose(mpi_library);
+        mpi_library = held;
+    }
 }
 
 static void bind_all(void) {
@@ -118,9 +147,14 @@ static void bind_all(void) {
          * back here. */
         void *by_name = find_function(profiling_names[i] + 1);
         bool is_mpi_itself = object_of(by_name) == object_of(find_function(profiling_names[i]));
-        set_slot(&jump_slots[i].by_profiling_name, functions[i]);
-        set_slot(&jump_slots[i].by_name, is_mpi_itself ? functions[i] : (entry_point)by_name);
+        if (!is_mpi_itself)
+            keep_loaded(by_name);
+        if (functions[i])
+            jumps_set(&jump_slots[i].by_profiling_name, functions[i]);
+        if (by_name)
+            jumps_set(&jump_slots[i].by_name, is_mpi_itself ? functions[i] : (entry_point)by_name);
     }
+    hold_only_mpi();
 }
 
 entry_point jumps_resolve(entry_point *slot) {
@@ -132,7 +166,11 @@ entry_point jumps_resolve(entry_point *slot) {
         bind_all();
         bound = true;
     }
-    entry_point target = bound ? *slot : (entry_point)missing_function;
+    entry_point target = *slot;
+    if (target == first_call) {
+        explain_missing(slot);
+        target = (entry_point)missing_function;
+    }
     dlerror(); /* the program's next dlerror must not report our look-ups */
     pthread_mutex_unlock(&lock);
     errno = saved_errno;

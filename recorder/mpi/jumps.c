@@ -35,13 +35,18 @@
 #error "recording MPI needs x86-64 or aarch64"
 #endif
 
-#define NEXT_JUMP(name) FUNCTION(name, JUMP) ".set next_slot, next_slot + 8\n"
+/* The archive libraries get their calls from the linker's --wrap. */
+#ifdef JUMPS_FOR_LINKER_WRAP
+#define JUMP_PREFIX "__wrap_"
+#else
+#define JUMP_PREFIX ""
+#endif
+
+#define NEXT_JUMP(name) FUNCTION(JUMP_PREFIX name, JUMP) ".set next_slot, next_slot + 8\n"
 #define JUMPS(name, role) NEXT_JUMP("MPI_" #name) NEXT_JUMP("PMPI_" #name)
 
 __asm__(".pushsection .text\n.p2align 4\n.set next_slot, 0\n" MPI_FUNCTIONS(JUMPS) ".hidden first_call\n" FUNCTION(
     "first_call", FIRST_CALL) ".popsection\n");
-
-__attribute__((visibility("hidden"))) void first_call(void);
 
 struct jump_slots jump_slots[FUNCTION_COUNT] = {
 #define X(name, role) {first_call, first_call},
