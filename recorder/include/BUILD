@@ -2,10 +2,13 @@ load("//tools/build:rules.bzl", "c_library")
 
 package(default_visibility = ["//tools/build:recorder_users"])
 
-exports_files(["spur/spur.h"])
+exports_files(glob(["spur/*"]))
 
 c_library(
     name = "include",
-    hdrs = ["spur/spur.h"],
+    hdrs = [
+        "spur/spur.h",
+        "spur/spur.hpp",
+    ],
     includes = ["."],
 )

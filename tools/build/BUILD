@@ -36,30 +36,64 @@ package_group(
     packages = ["//recorder/..."],
 )
 
-genrule(
-    name = "pkg_config",
+exports_files(["prelink.sh"])
+
+# Each pkg-config file, its template, and the MPI that it is for.
+PACKAGES = [(name, name, "") for name in [
+    "spur",
+    "spur-mpi",
+    "spur-static",
+]] + [(
+    "spur-static-" + mpi,
+    "spur-static-mpi",
+    mpi,
+) for mpi in MPIS]
+
+[genrule(
+    name = name + "_pkg_config",
     srcs = [
-        "spur.pc.in",
+        template + ".pc.in",
         "//formats/model:version.h",
     ],
-    outs = ["spur.pc"],
+    outs = [name + ".pc"],
     cmd = """version=$$(sed -n 's/.*SPUR_VERSION "\\(.*\\)"/\\1/p' $(location //formats/model:version.h))
-             sed "s/@VERSION@/$$version/" $(location spur.pc.in) > $@""",
-)
+             sed "s/@VERSION@/$$version/; s/@MPI@/{}/g" $(location {}.pc.in) > $@""".format(mpi, template),
+) for name, template, mpi in PACKAGES]
+
+FILES = {
+    "bin/spur": "//tools/cli:spur",
+    "include/spur/spur.f90": "//recorder/include:spur/spur.f90",
+    "include/spur/spur.h": "//recorder/include:spur/spur.h",
+    "include/spur/spur.hpp": "//recorder/include:spur/spur.hpp",
+    "lib/libspur-mpi.so": "//recorder/mpi:libspur-mpi.so.0",
+    "lib/libspur-mpi.so.0": "//recorder/mpi:libspur-mpi.so.0",
+    "lib/libspur.a": "//recorder/static:spur",
+    "lib/libspur.so": "//recorder/core:libspur.so.0",
+    "lib/libspur.so.0": "//recorder/core:libspur.so.0",
+    "lib/spur/python-fallback/spur.py": "//recorder/python:fallback.py",
+    "lib/spur/python/spur/__init__.py": "//recorder/python:spur/__init__.py",
+    "lib/spur/python/spur/py.typed": "//recorder/python:spur/py.typed",
+}
+
+FILES_PER_MPI = {
+    "lib/libspur-mpi-{}.a": "//recorder/static:spur-mpi-{}",
+    "lib/libspur-mpi-{}.so": "//recorder/mpi:libspur-mpi-{}.so",
+    "lib/spur/{}.link-options": "//recorder/static:{}.link-options",
+}
 
 prefix(
     name = "prefix",
-    files = dict({
-        "bin/spur": "//tools/cli:spur",
-        "include/spur/spur.h": "//recorder/include:spur/spur.h",
-        "lib/libspur-mpi.so.0": "//recorder/mpi:libspur-mpi.so.0",
-        "lib/libspur.so": "//recorder/core:libspur.so.0",
-        "lib/libspur.so.0": "//recorder/core:libspur.so.0",
-        "lib/pkgconfig/spur.pc": ":spur.pc",
-    }.items() + [(
-        "lib/libspur-mpi-{}.so".format(mpi),
-        "//recorder/mpi:libspur-mpi-{}.so".format(mpi),
-    ) for mpi in MPIS]),
+    files = dict(
+        FILES.items() +
+        [(
+            path.format(mpi),
+            source.format(mpi),
+        ) for path, source in FILES_PER_MPI.items() for mpi in MPIS] +
+        [(
+            "lib/pkgconfig/{}.pc".format(name),
+            ":{}.pc".format(name),
+        ) for name, _, _ in PACKAGES],
+    ),
     visibility = [
         "//tests:__subpackages__",
         "//tools:__subpackages__",

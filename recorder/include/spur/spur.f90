@@ -1,0 +1,142 @@
+! spur's API for Fortran; spur.h says what the calls mean. A compiled module suits only one compiler, so compile this
+! file, which is standard Fortran 2003, with your program:
+!
+!     mpifort $(pkg-config --variable=fortran_source spur) app.f90 $(pkg-config --libs spur)
+!
+! Names are ordinary strings, and lose their trailing blanks. Where a call takes a handle it also takes a name, which
+! is then looked up each time.
+module spur
+    use, intrinsic :: iso_c_binding, only: c_char, c_double, c_float, c_int32_t, c_int64_t, c_null_char
+    implicit none
+    private
+    public :: spur_event, spur_event_register, spur_event_begin, spur_event_end
+    public :: spur_stage, spur_stage_register, spur_stage_push, spur_stage_pop
+    public :: spur_flops
+
+    type :: spur_event
+        integer(c_int32_t), private :: handle = 0
+    end type
+
+    type :: spur_stage
+        integer(c_int32_t), private :: handle = 0
+    end type
+
+    interface spur_event_begin
+        module procedure begin_by_handle, begin_by_name
+    end interface
+
+    interface spur_event_end
+        module procedure end_by_handle, end_by_name
+    end interface
+
+    interface spur_stage_push
+        module procedure push_by_handle, push_by_name
+    end interface
+
+    interface spur_flops
+        module procedure flops_double, flops_float, flops_int32, flops_int64
+    end interface
+
+    interface
+        function c_event_register(name) bind(c, name="spur_event_register")
+            import :: c_char, c_int32_t
+            character(kind=c_char), intent(in) :: name(*)
+            integer(c_int32_t) :: c_event_register
+        end function
+
+        subroutine c_event_begin(event) bind(c, name="spur_event_begin")
+            import :: c_int32_t
+            integer(c_int32_t), value :: event
+        end subroutine
+
+        subroutine c_event_end(event) bind(c, name="spur_event_end")
+            import :: c_int32_t
+            integer(c_int32_t), value :: event
+        end subroutine
+
+        function c_stage_register(name) bind(c, name="spur_stage_register")
+            import :: c_char, c_int32_t
+            character(kind=c_char), intent(in) :: name(*)
+            integer(c_int32_t) :: c_stage_register
+        end function
+
+        subroutine c_stage_push(stage) bind(c, name="spur_stage_push")
+            import :: c_int32_t
+            integer(c_int32_t), value :: stage
+        end subroutine
+
+        subroutine spur_stage_pop() bind(c, name="spur_stage_pop")
+        end subroutine
+
+        subroutine c_flops(count) bind(c, name="spur_flops")
+            import :: c_double
+            real(c_double), value :: count
+        end subroutine
+    end interface
+
+contains
+
+    ! All of these are recursive so that several threads may be in them at once, whatever the compiler's options.
+
+    recursive function spur_event_register(name) result(event)
+        character(*), intent(in) :: name
+        type(spur_event) :: event
+        event%handle = c_event_register(trim(name)//c_null_char)
+    end function
+
+    recursive subroutine begin_by_handle(event)
+        type(spur_event), intent(in) :: event
+        call c_event_begin(event%handle)
+    end subroutine
+
+    recursive subroutine begin_by_name(name)
+        character(*), intent(in) :: name
+        call begin_by_handle(spur_event_register(name))
+    end subroutine
+
+    recursive subroutine end_by_handle(event)
+        type(spur_event), intent(in) :: event
+        call c_event_end(event%handle)
+    end subroutine
+
+    recursive subroutine end_by_name(name)
+        character(*), intent(in) :: name
+        call end_by_handle(spur_event_register(name))
+    end subroutine
+
+    recursive function spur_stage_register(name) result(stage)
+        character(*), intent(in) :: name
+        type(spur_stage) :: stage
+        stage%handle = c_stage_register(trim(name)//c_null_char)
+    end function
+
+    recursive subroutine push_by_handle(stage)
+        type(spur_stage), intent(in) :: stage
+        call c_stage_push(stage%handle)
+    end subroutine
+
+    recursive subroutine push_by_name(name)
+        character(*), intent(in) :: name
+        call push_by_handle(spur_stage_register(name))
+    end subroutine
+
+    recursive subroutine flops_double(count)
+        real(c_double), intent(in) :: count
+        call c_flops(count)
+    end subroutine
+
+    recursive subroutine flops_float(count)
+        real(c_float), intent(in) :: count
+        call c_flops(real(count, c_double))
+    end subroutine
+
+    recursive subroutine flops_int32(count)
+        integer(c_int32_t), intent(in) :: count
+        call c_flops(real(count, c_double))
+    end subroutine
+
+    recursive subroutine flops_int64(count)
+        integer(c_int64_t), intent(in) :: count
+        call c_flops(real(count, c_double))
+    end subroutine
+end module

@@ -1,0 +1,62 @@
+// Scope guards for C++11 and later. spur.h says what events and stages are, and has spur_flops.
+//
+//     spur::scoped_stage solve("Solve");
+//     spur::scoped_event assemble("assemble");
+//     assemble.end();  // optional: otherwise it ends with its scope, also when an exception leaves that
+//
+// A name is looked up each time. In an inner loop, give a handle from spur_event_register.
+#ifndef SPUR_SPUR_HPP
+#define SPUR_SPUR_HPP
+
+#include <spur/spur.h>
+
+#include <string>
+
+namespace spur {
+
+// End it on the thread that began it.
+class scoped_event {
+public:
+    explicit scoped_event(spur_event event) noexcept : event_(event) { spur_event_begin(event); }
+    explicit scoped_event(const char *name) noexcept : scoped_event(spur_event_register(name)) {}
+    explicit scoped_event(const std::string &name) noexcept : scoped_event(name.c_str()) {}
+    scoped_event(const scoped_event &) = delete;
+    scoped_event &operator=(const scoped_event &) = delete;
+    ~scoped_event() { end(); }
+
+    // Only the first call counts.
+    void end() noexcept {
+        if (is_open_)
+            spur_event_end(event_);
+        is_open_ = false;
+    }
+
+private:
+    spur_event event_;
+    bool is_open_ = true;
+};
+
+// Stages are a stack, so end the innermost first.
+class scoped_stage {
+public:
+    explicit scoped_stage(spur_stage stage) noexcept { spur_stage_push(stage); }
+    explicit scoped_stage(const char *name) noexcept : scoped_stage(spur_stage_register(name)) {}
+    explicit scoped_stage(const std::string &name) noexcept : scoped_stage(name.c_str()) {}
+    scoped_stage(const scoped_stage &) = delete;
+    scoped_stage &operator=(const scoped_stage &) = delete;
+    ~scoped_stage() { end(); }
+
+    // Only the first call counts.
+    void end() noexcept {
+        if (is_open_)
+            spur_stage_pop();
+        is_open_ = false;
+    }
+
+private:
+    bool is_open_ = true;
+};
+
+} // namespace spur
+
+#endif
