@@ -44,6 +44,9 @@ bool preload_recorder(struct error *error) {
         append_to("LD_PRELOAD", by_search ? libraries[i] : path);
         free(path);
     }
+    char *python_folder = must_format("%s/spur/python-fallback", folder);
+    append_to("PYTHONPATH", python_folder);
+    free(python_folder);
     free(folder);
     /* A program built with AddressSanitizer refuses to start behind any preloaded library. spur's replace nothing that
      * the sanitizer needs. */
