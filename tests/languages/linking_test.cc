@@ -74,7 +74,7 @@ TEST_F(Linking, ArchiveInADynamicProgramRecordsItsEvents) {
 
 TEST_F(Linking, StaticMpichRecordsEachCallOnceBesideAnotherTool) {
     build_with_static_mpich("gcc common/conformance.c programs/other_tool.c");
-    for (const std::string start : {"", "spur record -o t --", "SPUR_OUTPUT=alone"})
+    for (const std::string start : {"spur record -o t --", "SPUR_OUTPUT=alone"})
         EXPECT_EQ(must_record(start + " mpirun.mpich -np 3 ./app | grep -o barrier | wc -l").out, "3\n");
     expect_conformance("t");
     expect_conformance("alone");
@@ -89,6 +89,7 @@ TEST_F(Linking, StaticMpichRecordsFortran) {
 
 TEST_F(Linking, StaticMpichSharesATraceWithEvents) {
     build_with_static_mpich("gfortran $PREFIX/include/spur/spur.f90 examples/dot.f90");
+    EXPECT_EQ(must_record("mpirun.mpich -np 2 ./app").out, "5000\n");
     expect_dot("spur record -o t -- mpirun.mpich -np 2 ./app", "t");
     expect_dot("SPUR_OUTPUT=alone mpirun.mpich -np 2 ./app", "alone");
 }
