@@ -36,6 +36,6 @@ bool remove_journal(const char *folder, struct error *error) {
     if (!exists_in(folder, RUN_FILE))
         return true;
     return remove_matching(folder, SEALING_FOLDER, "@(+([0-9])-*|definitions)", error) &&
-           remove_matching(folder, JOURNAL_FOLDER, "@(+([0-9])|last)", error) &&
+           remove_matching(folder, JOURNAL_FOLDER, "@(+([0-9])|clocks|last)", error) &&
            remove_matching(folder, JOURNAL_FOLDER, "run", error);
 }
