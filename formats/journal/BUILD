@@ -15,6 +15,8 @@ c_library(
     srcs = [
         "clock.c",
         "entry.c",
+        "file_system.c",
+        "file_system.h",
         "folder.c",
         "frame.c",
         "launcher.c",

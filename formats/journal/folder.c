@@ -13,6 +13,13 @@
 
 enum { RUN_TEXT_BYTES = 32, PATIENCE_MS = 5000 };
 
+/* Opening a folder is what NFS's close-to-open rule ties the check to. */
+void folder_refresh(const char *folder) {
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
 static bool holds(const char *folder, const char *name) {
     char path[PATH_MAX];
     return join_path(path, folder, name) && access(path, F_OK) == 0;
@@ -26,6 +33,9 @@ bool folder_is_claimed_by(const char *folder, uint64_t run) {
     char path[PATH_MAX];
     char wanted[RUN_TEXT_BYTES];
     char found[RUN_TEXT_BYTES];
+    folder_refresh(folder);
+    if (join_path(path, folder, JOURNAL_FOLDER))
+        folder_refresh(path);
     if (!join_path(path, folder, RUN_FILE))
         return false;
     write_run(wanted, run);
@@ -39,6 +49,10 @@ enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
     char path[PATH_MAX];
     char text[RUN_TEXT_BYTES];
     int length = write_run(text, run);
+    /* This node may remember the folder, or its anchor, as absent from before the last run. Making it asks the server;
+     * a failure shows below. */
+    make_folders(folder);
+    folder_refresh(folder);
     if (holds(folder, ANCHOR_FILE))
         return CLAIM_TAKEN;
     /* An archive whose anchor was renamed. Sealing would write over it. */

@@ -2,6 +2,8 @@
  *
  *   TRACE/journal/run                       the number of the run that owns the folder
  *   TRACE/journal/RANK/HOST-PID.ring, ...   the processes that one launched rank started (RANK is 0 without a launcher)
+ *   TRACE/journal/RANK/done                 that rank's own `spur record` has seen it end
+ *   TRACE/journal/clocks/                   who measures the hosts' clocks
  */
 #pragma once
 
@@ -11,6 +13,8 @@
 
 #define JOURNAL_FOLDER "journal"
 #define RUN_FILE JOURNAL_FOLDER "/run"
+#define CLOCKS_FOLDER JOURNAL_FOLDER "/clocks"
+#define DONE_NAME "done"
 #define ARCHIVE_NAME "traces"
 #define ANCHOR_FILE ARCHIVE_NAME ".otf2"
 
@@ -25,6 +29,9 @@ enum claim { CLAIM_OURS, CLAIM_TAKEN, CLAIM_FAILED };
 enum claim folder_claim(const char *folder, uint64_t run, struct error *error);
 
 bool folder_is_claimed_by(const char *folder, uint64_t run);
+
+/* NFS remembers for up to a minute which names a folder has and lacks. This makes it ask the server again. */
+void folder_refresh(const char *folder);
 
 /* Writes the path of one launched rank's part of the journal into a buffer of PATH_MAX bytes. */
 bool folder_of_rank(char *path, const char *folder, uint32_t rank);

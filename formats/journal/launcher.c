@@ -79,6 +79,14 @@ struct launcher launcher_detect(void) {
     return found;
 }
 
+bool launcher_may_span_hosts(void) {
+    uint32_t size = launcher_detect().size;
+    uint32_t number = 0;
+    if (read_number("OMPI_COMM_WORLD_LOCAL_SIZE", &number) || read_number("MPI_LOCALNRANKS", &number))
+        return number != size;
+    return !read_number("SLURM_STEP_NUM_NODES", &number) || number != 1;
+}
+
 uint64_t boot_identity(void) {
     char text[HOST_NAME_MAX + 1] = "";
     if (read_start("/proc/sys/kernel/random/boot_id", text, sizeof text) <= 0)

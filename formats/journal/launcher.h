@@ -1,6 +1,7 @@
 /* What a launcher (mpirun, mpiexec, srun) tells a process through its environment, before any MPI call. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct launcher {
@@ -10,6 +11,9 @@ struct launcher {
 };
 
 struct launcher launcher_detect(void);
+
+/* False if the launcher says that all ranks are on this host. */
+bool launcher_may_span_hosts(void);
 
 /* Names this machine until it boots again. */
 uint64_t boot_identity(void);

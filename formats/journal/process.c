@@ -13,10 +13,11 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/journal/folder.h"
 #include "formats/journal/frame.h"
 #include "formats/journal/process_names.h"
 
-enum { MAX_THREADS = 1 << 24, RING_ATTEMPTS = 1000, SILENCE_OF_THE_DEAD_S = 5 };
+enum { MAX_THREADS = 1 << 24, RING_ATTEMPTS = 1000 };
 
 struct journal_thread *journal_thread_at(struct journal_process *process, uint64_t index) {
     if (index >= MAX_THREADS)
@@ -122,6 +123,14 @@ static void drop_covered_tails(struct journal_process *process) {
     }
 }
 
+static bool was_seen_to_end(const struct journal_process *process) {
+    int folder_length = (int)(strlen(process->base) - strlen(basename(process->base)));
+    char *marker = must_format("%.*s" DONE_NAME, folder_length, process->base);
+    bool seen = path_exists(marker);
+    free(marker);
+    return seen;
+}
+
 /* The lock is exact, but some network file systems keep locks per node, or have none. There a recent heartbeat has
  * to do. */
 static bool is_alive(const struct journal_process *process, int descriptor) {
@@ -130,6 +139,8 @@ static bool is_alive(const struct journal_process *process, int descriptor) {
     char host[256] = "";
     gethostname(host, sizeof host - 1);
     if (process->header.state != JOURNAL_RECORDING || (process->header.locked && strcmp(host, process->host) == 0))
+        return false;
+    if (was_seen_to_end(process))
         return false;
     uint64_t beat_unix_ns =
         process->numbers.start_unix_ns + (process->last_beat.monotonic_ns - process->numbers.start_monotonic_ns);

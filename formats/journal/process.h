@@ -8,6 +8,9 @@
 #include "formats/journal/layout.h"
 #include "formats/model/definitions.h"
 
+/* A process on another host counts as alive until its heartbeat is this old. */
+enum { SILENCE_OF_THE_DEAD_S = 5 };
+
 struct frame_place {
     uint64_t offset;
     uint32_t bytes;

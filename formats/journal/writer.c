@@ -13,21 +13,42 @@
 #include <unistd.h>
 
 #include "formats/base/io.h"
+#include "formats/journal/file_system.h"
 #include "formats/journal/folder.h"
 
-/* Above the numbers that programs and shells name outright. */
 enum { LOWEST_DESCRIPTOR = 100 };
+
+/* A thread may change its last record in place. No record is longer than this. */
+enum { CHANGING_SLOTS = 64 };
+
+struct memory_ring {
+    struct ring ring;
+    struct ring_state saved; /* what the file has */
+    uint64_t offset;
+    struct memory_ring *next;
+};
+
+static const struct ring_state free_ring = {.thread = UINT32_MAX};
+
+int descriptor_move_aside(int descriptor) {
+    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
+    if (moved < 0)
+        return descriptor;
+    close(descriptor);
+    return moved;
+}
+
+bool file_size_is_allowed(uint64_t size_bytes) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size_bytes <= limit.rlim_cur;
+}
 
 static bool open_file(struct journal_file *file, int flags) {
     struct stat status;
     int descriptor = open(file->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0666);
     if (descriptor < 0)
         return false;
-    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
-    if (moved >= 0) {
-        close(descriptor);
-        descriptor = moved;
-    }
+    descriptor = descriptor_move_aside(descriptor);
     if (fstat(descriptor, &status) != 0) {
         close(descriptor);
         return false;
@@ -35,6 +56,9 @@ static bool open_file(struct journal_file *file, int flags) {
     file->descriptor = descriptor;
     file->device = status.st_dev;
     file->inode = status.st_ino;
+    /* Without a mapping, the lock went with the descriptor that the program closed. */
+    if (file->is_locked)
+        flock(descriptor, LOCK_EX | LOCK_NB);
     return true;
 }
 
@@ -45,39 +69,111 @@ static bool still_ours(const struct journal_file *file) {
 
 /* Makes sure that the file is open, and that it may grow to `size` without SIGXFSZ. */
 static bool prepare(struct journal_file *file, uint64_t size) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
+    if (!file_size_is_allowed(size)) {
         errno = EFBIG;
         return false;
     }
     return still_ours(file) || open_file(file, 0);
 }
 
+static bool write_part(struct journal_file *file, uint64_t offset, const void *bytes, size_t size,
+                       struct error *error) {
+    file->is_undelivered = true;
+    return (prepare(file, offset + size) && write_at(file->descriptor, bytes, size, offset)) ||
+           FAIL_SYSTEM(error, "cannot write %s", file->path);
+}
+
+/* After an exit, nothing waits for the next save. */
+static bool save_if_ended(struct journal_writer *writer, struct error *error) {
+    return writer->header->state == JOURNAL_RECORDING || journal_save(writer, error);
+}
+
 static bool append(struct journal_file *file, uint64_t *whole_bytes, const void *bytes, size_t size,
                    struct error *error) {
     uint64_t offset = *whole_bytes;
-    if (!prepare(file, offset + size) || !write_at(file->descriptor, bytes, size, offset))
-        return FAIL_SYSTEM(error, "cannot write %s", file->path);
+    if (!write_part(file, offset, bytes, size, error))
+        return false;
     __atomic_store_n(whole_bytes, offset + size, __ATOMIC_RELEASE);
     return true;
 }
 
-/* The blocks are allocated first: a store into a hole on a full disk would raise SIGBUS. */
-static void *map_part(struct journal_file *file, uint64_t offset, size_t size, struct error *error) {
-    void *part = MAP_FAILED;
+static bool allocate_part(struct journal_file *file, uint64_t offset, size_t size, struct error *error) {
     if (prepare(file, offset + size)) {
         do
             errno = posix_fallocate(file->descriptor, (off_t)offset, (off_t)size);
         while (errno == EINTR);
         if (errno == 0)
-            part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file->descriptor, (off_t)offset);
+            return true;
     }
+    return FAIL_SYSTEM(error, "cannot write %s", file->path);
+}
+
+/* The blocks are allocated first: a store into a hole on a full disk would raise SIGBUS. */
+static void *map_part(struct journal_file *file, uint64_t offset, size_t size, struct error *error) {
+    if (!allocate_part(file, offset, size, error))
+        return NULL;
+    void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file->descriptor, (off_t)offset);
     if (part == MAP_FAILED) {
         error_set_system(error, "cannot write %s", file->path);
         return NULL;
     }
     madvise(part, size, MADV_DONTFORK);
     return part;
+}
+
+/* Its place in the file is allocated too, so that it can be saved when the disk has filled up. */
+static struct ring *add_memory_ring(struct journal_writer *writer, uint64_t offset, struct error *error) {
+    if (!allocate_part(&writer->ring, offset, writer->header->ring_stride_bytes, error) ||
+        !write_part(&writer->ring, offset, &free_ring, sizeof free_ring, error))
+        return NULL;
+    struct memory_ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (ring == MAP_FAILED) {
+        error_set_system(error, "cannot allocate a ring");
+        return NULL;
+    }
+    madvise(ring, sizeof *ring, MADV_DONTFORK);
+    ring->saved = free_ring;
+    ring->offset = offset;
+    ring->next = writer->memory_rings;
+    writer->memory_rings = ring;
+    return &ring->ring;
+}
+
+static bool save_state(struct journal_file *file, struct memory_ring *ring, struct ring_state state,
+                       struct error *error) {
+    if (memcmp(&state, &ring->saved, sizeof state) != 0 && !write_part(file, ring->offset, &state, sizeof state, error))
+        return false;
+    ring->saved = state;
+    return true;
+}
+
+static uint32_t first_changing_slot(uint32_t used) {
+    return used > CHANGING_SLOTS ? used - CHANGING_SLOTS : 0;
+}
+
+/* Writes the slots that are new or may have changed, and then their count. */
+static bool save_slots(struct journal_file *file, struct memory_ring *ring, struct error *error) {
+    const struct slots *slots = &ring->ring.slots;
+    struct ring_state state = {.used = __atomic_load_n(&ring->ring.state.used, __ATOMIC_ACQUIRE),
+                               .thread = ring->ring.state.thread,
+                               .first_slot = ring->ring.state.first_slot};
+    if (state.thread == free_ring.thread)
+        return true;
+    uint32_t first = first_changing_slot(ring->saved.used < state.used ? ring->saved.used : state.used);
+    uint32_t changing = first_changing_slot(state.used);
+    /* The kernel's copy could tear a value that changes under it. */
+    uint64_t last_values[CHANGING_SLOTS] = {0};
+    for (uint32_t at = changing; at < state.used; at++)
+        last_values[at - changing] = __atomic_load_n(&slots->values[at], __ATOMIC_RELAXED);
+    uint64_t tags = ring->offset + offsetof(struct ring, slots.tags);
+    uint64_t values = ring->offset + offsetof(struct ring, slots.values);
+    return write_part(file, tags + first * sizeof(uint32_t), &slots->tags[first],
+                      (state.used - first) * sizeof(uint32_t), error) &&
+           write_part(file, values + first * sizeof(uint64_t), &slots->values[first],
+                      (changing - first) * sizeof(uint64_t), error) &&
+           write_part(file, values + changing * sizeof(uint64_t), last_values,
+                      (state.used - changing) * sizeof(uint64_t), error) &&
+           save_state(file, ring, state, error);
 }
 
 static bool create_file(struct journal_file *file, const char *base, const char *suffix) {
@@ -113,12 +209,18 @@ bool journal_create(struct journal_writer *writer, const char *folder, const str
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     writer->header = NULL;
-    writer->ring.descriptor = writer->frames.descriptor = writer->names.descriptor = -1;
+    writer->memory_rings = NULL;
+    writer->ring = writer->frames = writer->names = (struct journal_file){.descriptor = -1};
     if (!create_files(writer, folder, host, process))
         return FAIL_SYSTEM(error, "cannot create a journal in %s", folder);
 
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    struct journal_header *header = map_part(&writer->ring, 0, page_bytes, error);
+    enum file_system file_system = file_system_of(writer->ring.descriptor);
+    writer->in_memory = file_system != FILE_SYSTEM_LOCAL;
+    writer->needs_delivery = file_system == FILE_SYSTEM_CACHING;
+    writer->header_in_memory = (struct journal_header){0};
+    struct journal_header *header =
+        writer->in_memory ? &writer->header_in_memory : map_part(&writer->ring, 0, page_bytes, error);
     if (!header)
         return false;
     writer->header = header;
@@ -126,8 +228,8 @@ bool journal_create(struct journal_writer *writer, const char *folder, const str
     header->first_ring_offset = page_bytes;
     header->ring_stride_bytes = (sizeof(struct ring) + page_bytes - 1) / page_bytes * page_bytes;
     header->beats[0] = (struct clock_pair){process->start_ticks, process->start_monotonic_ns};
-    /* The mapping keeps the lock alive, even if the program closes the descriptor. */
-    header->locked = flock(writer->ring.descriptor, LOCK_EX | LOCK_NB) == 0;
+    /* A mapping keeps the lock alive, even if the program closes the descriptor. */
+    header->locked = writer->ring.is_locked = flock(writer->ring.descriptor, LOCK_EX | LOCK_NB) == 0;
 
     struct entry entry = {.kind = ENTRY_PROCESS, .text = host, .text_bytes = strlen(host)};
     entry.process = *process;
@@ -135,18 +237,20 @@ bool journal_create(struct journal_writer *writer, const char *folder, const str
         return false;
     __atomic_thread_fence(__ATOMIC_RELEASE);
     memcpy(header->magic, JOURNAL_MAGIC, sizeof header->magic);
-    return true;
+    return journal_save(writer, error);
 }
 
 bool journal_define(struct journal_writer *writer, const struct entry *entry, struct error *error) {
     size_t size = entry_encode(entry, writer->entry_bytes);
-    return append(&writer->names, &writer->header->names_bytes, writer->entry_bytes, size, error);
+    return append(&writer->names, &writer->header->names_bytes, writer->entry_bytes, size, error) &&
+           save_if_ended(writer, error);
 }
 
 struct ring *journal_add_ring(struct journal_writer *writer, struct error *error) {
     struct journal_header *header = writer->header;
     uint64_t offset = header->first_ring_offset + header->ring_count * header->ring_stride_bytes;
-    struct ring *ring = map_part(&writer->ring, offset, header->ring_stride_bytes, error);
+    struct ring *ring = writer->in_memory ? add_memory_ring(writer, offset, error)
+                                          : map_part(&writer->ring, offset, header->ring_stride_bytes, error);
     if (ring) {
         ring->state.thread = UINT32_MAX;
         __atomic_store_n(&header->ring_count, header->ring_count + 1, __ATOMIC_RELEASE);
@@ -155,13 +259,65 @@ struct ring *journal_add_ring(struct journal_writer *writer, struct error *error
 }
 
 bool journal_append_frame(struct journal_writer *writer, const uint8_t *frame, size_t size, struct error *error) {
-    return append(&writer->frames, &writer->header->frames_bytes, frame, size, error);
+    return append(&writer->frames, &writer->header->frames_bytes, frame, size, error) && save_if_ended(writer, error);
 }
 
 void journal_beat(struct journal_writer *writer, struct clock_pair now) {
     uint64_t next = writer->header->beat_count + 1;
     writer->header->beats[next % 2] = now;
     __atomic_store_n(&writer->header->beat_count, next, __ATOMIC_RELEASE);
+}
+
+bool journal_save(struct journal_writer *writer, struct error *error) {
+    if (!writer->in_memory)
+        return true;
+    /* A kill may come between any two writes. The header goes first, and so counts the frames that cover each ring
+     * that was emptied. Those rings are then given up, all before any is filled, so that no thread ever has two. */
+    bool good = write_part(&writer->ring, 0, writer->header, sizeof *writer->header, error);
+    for (struct memory_ring *ring = writer->memory_rings; good && ring; ring = ring->next)
+        if (ring->saved.thread != ring->ring.state.thread || ring->saved.first_slot != ring->ring.state.first_slot)
+            good = save_state(&writer->ring, ring, free_ring, error);
+    for (struct memory_ring *ring = writer->memory_rings; good && ring; ring = ring->next)
+        good = save_slots(&writer->ring, ring, error);
+    return good;
+}
+
+struct journal_delivery journal_prepare_delivery(struct journal_writer *writer) {
+    /* The header goes last, since it counts the bytes of the others. */
+    struct journal_file *files[] = {&writer->names, &writer->frames, &writer->ring};
+    struct journal_delivery delivery;
+    for (size_t i = 0; i < 3; i++) {
+        bool due = writer->header && writer->needs_delivery && files[i]->is_undelivered && still_ours(files[i]);
+        delivery.descriptors[i] = due ? files[i]->descriptor : -1;
+        delivery.paths[i] = files[i]->path;
+        files[i]->is_undelivered = false;
+    }
+    return delivery;
+}
+
+bool journal_deliver(const struct journal_delivery *delivery, struct error *error) {
+    /* Any other failure means that the file system has no such call, or that the program closed the descriptor. */
+    for (size_t i = 0; i < 3; i++)
+        if (delivery->descriptors[i] >= 0 && fdatasync(delivery->descriptors[i]) != 0 &&
+            (errno == ENOSPC || errno == EDQUOT || errno == EIO || errno == ESTALE))
+            return FAIL_SYSTEM(error, "cannot write %s", delivery->paths[i]);
+    return true;
+}
+
+struct ring *journal_settle_ring(struct journal_writer *writer, struct ring *ring) {
+    if (writer->header->state != JOURNAL_EXITED)
+        return ring;
+    struct memory_ring **link = &writer->memory_rings;
+    while (*link && &(*link)->ring != ring)
+        link = &(*link)->next;
+    struct error ignored;
+    struct ring *mapped = *link && journal_save(writer, &ignored)
+                              ? map_part(&writer->ring, (*link)->offset, writer->header->ring_stride_bytes, &ignored)
+                              : NULL;
+    if (!mapped)
+        return ring;
+    *link = (*link)->next;
+    return mapped;
 }
 
 void journal_end(struct journal_writer *writer, enum journal_state state, struct clock_pair now, int64_t exit_status) {
@@ -171,6 +327,8 @@ void journal_end(struct journal_writer *writer, enum journal_state state, struct
     writer->header->end_ticks = now.ticks;
     writer->header->exit_status = exit_status;
     __atomic_store_n(&writer->header->state, state, __ATOMIC_RELEASE);
+    struct error ignored;
+    journal_save(writer, &ignored);
 }
 
 void journal_release(struct journal_writer *writer, bool mapped) {
@@ -178,7 +336,7 @@ void journal_release(struct journal_writer *writer, bool mapped) {
     for (size_t i = 0; i < 3; i++)
         if (still_ours(files[i]))
             close(files[i]->descriptor);
-    if (mapped && writer->header)
+    if (mapped && writer->header && !writer->in_memory)
         munmap(writer->header, writer->header->first_ring_offset);
     writer->header = NULL;
 }

@@ -1,5 +1,8 @@
 /* Writes one process's journal. It lives inside the user's program, so it never raises a signal (SIGBUS, SIGXFSZ) and
- * never writes to a descriptor that the program has closed and used again. One thread at a time may call it. */
+ * never writes to a descriptor that the program has closed and used again. One thread at a time may call it.
+ *
+ * On a local disk, the header and the rings are mapped from their file. On a network file system they live in the
+ * process's memory, and the file holds them as they were at the last journal_save. */
 #pragma once
 
 #include <limits.h>
@@ -13,12 +16,17 @@ struct journal_file {
     int descriptor;
     dev_t device;
     ino_t inode;
+    bool is_locked;
+    bool is_undelivered; /* written since the last delivery */
     char path[PATH_MAX];
 };
 
 struct journal_writer {
     struct journal_file ring, frames, names;
-    struct journal_header *header; /* mapped; NULL until the journal exists */
+    struct journal_header *header; /* NULL until the journal exists */
+    bool in_memory, needs_delivery;
+    struct journal_header header_in_memory;
+    struct memory_ring *memory_rings;
     uint8_t entry_bytes[ENTRY_MAX_BYTES];
 };
 
@@ -35,8 +43,34 @@ bool journal_append_frame(struct journal_writer *writer, const uint8_t *frame, s
 
 void journal_beat(struct journal_writer *writer, struct clock_pair now);
 
+/* Writes what lives in memory to the file. Threads may record meanwhile, but none may empty a ring or hand it over. */
+bool journal_save(struct journal_writer *writer, struct error *error);
+
+/* Files whose writes are still on this node, in the order in which they must reach the server; or -1. */
+struct journal_delivery {
+    int descriptors[3];
+    const char *paths[3];
+};
+
+struct journal_delivery journal_prepare_delivery(struct journal_writer *writer);
+
+/* Waits for the server. Other threads may use the writer meanwhile. */
+bool journal_deliver(const struct journal_delivery *delivery, struct error *error);
+
+/* After an exit, no further save is certain. So this then gives a mapped ring in place of one in memory, if the file
+ * system can. Otherwise it gives the same ring. No other thread may be using the ring. */
+struct ring *journal_settle_ring(struct journal_writer *writer, struct ring *ring);
+
 /* Says how recording ended. The first call counts. Records may still follow an exit. */
 void journal_end(struct journal_writer *writer, enum journal_state state, struct clock_pair now, int64_t exit_status);
 
 /* Lets go of the files without a change to them. `mapped` is false in a forked child, which has no mappings. */
 void journal_release(struct journal_writer *writer, bool mapped);
+
+/* The same manners, for the recorder's other files. */
+
+/* Gives the descriptor a number above those that programs and shells name outright, if it can. */
+int descriptor_move_aside(int descriptor);
+
+/* Whether a file may grow to that size without SIGXFSZ. */
+bool file_size_is_allowed(uint64_t size_bytes);

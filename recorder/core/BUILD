@@ -15,6 +15,8 @@ c_library(
     name = "core",
     srcs = [
         "api.c",
+        "clock_offsets.c",
+        "clock_offsets.h",
         "guest.c",
         "guest.h",
         "heartbeat.c",
@@ -24,6 +26,8 @@ c_library(
         "session.h",
         "threads.c",
         "threads.h",
+        "time_service.c",
+        "time_service.h",
     ],
     linkopts = ["-pthread"],
     deps = [

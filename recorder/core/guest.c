@@ -25,6 +25,19 @@ void visit_end(const struct visit *visit) {
     visiting = false;
 }
 
+bool guest_start_thread(void *(*run)(void *unused)) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, run, NULL) == 0;
+    if (started)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
 void guest_say(const char *message) {
     /* stderr may be a closed pipe, or a file at its size limit. The signal for that must not reach the program. */
     int saved_errno = errno;

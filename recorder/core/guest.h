@@ -15,5 +15,8 @@ struct visit {
 bool visit_begin(struct visit *visit);
 void visit_end(const struct visit *visit);
 
+/* Starts a detached thread that takes no signal. */
+bool guest_start_thread(void *(*run)(void *unused));
+
 /* One line on stderr, written at once and without stdio. */
 void guest_say(const char *message);

@@ -1,38 +1,43 @@
-/* The recorder's only thread. It takes no signal, and ends with the last recorded thread, so that it never keeps a
- * process alive whose main thread called pthread_exit. */
+/* The thread takes no signal, and ends with the last recorded thread, so that it never keeps a process alive whose
+ * main thread called pthread_exit. */
 #include "recorder/core/heartbeat.h"
 
-#include <signal.h>
-
 #include "recorder/core/threads.h"
+
+enum { PERIOD_NS = 1000000000 };
 
 static bool beating;
 
 static void *beat(void *unused) {
     pthread_setname_np(pthread_self(), "spur heartbeat");
+    uint64_t busy_ns = 0;
     for (bool needed = true; needed;) {
-        nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
+        /* The time that saving took is part of the second. A slow server still gets a rest. */
+        uint64_t pause_ns = busy_ns < PERIOD_NS - PERIOD_NS / 10 ? PERIOD_NS - 1 - busy_ns : PERIOD_NS / 10;
+        nanosleep(&(struct timespec){.tv_nsec = (long)pause_ns}, NULL);
+        uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
         pthread_mutex_lock(&session.lock);
         needed = beating = session.state == SESSION_RECORDING && threads_are_alive();
         if (needed)
             journal_beat(&session.journal, clock_pair_now(session.use_counter));
+        session_save();
+        struct journal_delivery delivery = journal_prepare_delivery(&session.journal);
         pthread_mutex_unlock(&session.lock);
+        /* No thread of the program has to wait for the server with us. */
+        struct error error;
+        if (!journal_deliver(&delivery, &error)) {
+            pthread_mutex_lock(&session.lock);
+            session_stop(&error);
+            pthread_mutex_unlock(&session.lock);
+        }
+        busy_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
     }
     return unused;
 }
 
 void heartbeat_ensure(void) {
-    if (beating)
-        return;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    beating = pthread_create(&thread, NULL, beat, NULL) == 0;
-    if (beating)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!beating)
+        beating = guest_start_thread(beat);
 }
 
 void heartbeat_forget(void) {

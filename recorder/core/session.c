@@ -14,9 +14,7 @@
 
 struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static char folder[PATH_MAX];
 static uint64_t run;
-static struct process_numbers process;
 static struct names regions; /* a region's id is its number here plus 1 */
 static VECTOR(uint8_t) roles;
 
@@ -27,8 +25,8 @@ static void set_state(enum session_state state) {
 /* The path is made absolute now, since the program may change its directory. */
 static bool set_folder(const char *output) {
     char current[PATH_MAX] = "";
-    return output[0] == '/' ? join_path(folder, "", output + 1)
-                            : getcwd(current, sizeof current) && join_path(folder, current, output);
+    return output[0] == '/' ? join_path(session.folder, "", output + 1)
+                            : getcwd(current, sizeof current) && join_path(session.folder, current, output);
 }
 
 void session_configure(void) {
@@ -46,9 +44,13 @@ void session_configure(void) {
         return;
     }
     session.use_counter = clock_counter_is_usable();
-    process_describe(&process, session.use_counter);
+    process_describe(&session.process, session.use_counter);
+    const char *clock_sync = getenv("SPUR_CLOCK_SYNC");
+    session.measures_clocks = !(clock_sync && strcmp(clock_sync, "off") == 0) && launcher_may_span_hosts();
     const char *given_run = getenv(RUN_VARIABLE);
-    run = given_run ? strtoull(given_run, NULL, 16) : process.launcher_size > 1 ? process.job : unique_number();
+    run = given_run                           ? strtoull(given_run, NULL, 16)
+          : session.process.launcher_size > 1 ? session.process.job
+                                              : unique_number();
 }
 
 void session_stop(const struct error *cause) {
@@ -72,6 +74,12 @@ void session_define(const struct entry *entry) {
         session_stop(&error);
 }
 
+void session_save(void) {
+    struct error error;
+    if (session.state == SESSION_RECORDING && !journal_save(&session.journal, &error))
+        session_stop(&error);
+}
+
 static void define_region(uint32_t number) {
     const struct name *name = &regions.list.items[number];
     session_define(&(struct entry){.kind = ENTRY_REGION,
@@ -92,10 +100,11 @@ bool session_start(void) {
     if (session.state != SESSION_WANTED)
         return session.state == SESSION_RECORDING;
     struct error error;
-    enum claim claim = folder_claim(folder, run, &error);
+    enum claim claim = folder_claim(session.folder, run, &error);
     if (claim == CLAIM_TAKEN)
-        error_set(&error, "%s already holds a trace. Remove it, or set " OUTPUT_VARIABLE " to another folder", folder);
-    if (claim != CLAIM_OURS || !journal_create(&session.journal, folder, &process, &error)) {
+        error_set(&error, "%s already holds a trace. Remove it, or set " OUTPUT_VARIABLE " to another folder",
+                  session.folder);
+    if (claim != CLAIM_OURS || !journal_create(&session.journal, session.folder, &session.process, &error)) {
         session_stop(&error);
         return false;
     }
@@ -105,6 +114,7 @@ bool session_start(void) {
         define_region(number);
     /* With the pair from the start, this gives the clock's rate even if the process is killed at once. */
     journal_beat(&session.journal, clock_pair_now(session.use_counter));
+    session_save();
     return session.state == SESSION_RECORDING;
 }
 
@@ -122,10 +132,16 @@ uint32_t session_region(const char *name, enum region_kind kind, enum region_rol
 }
 
 bool session_is_this_process(void) {
-    return process.pid == (uint64_t)getpid();
+    return session.process.pid == (uint64_t)getpid();
 }
 
 void session_exit(int status) {
+    /* This comes first, so that a server that is out of space is noticed while the journal can still say so. */
+    session_save();
+    struct error error;
+    struct journal_delivery delivery = journal_prepare_delivery(&session.journal);
+    if (!journal_deliver(&delivery, &error))
+        session_stop(&error);
     if (session.state == SESSION_RECORDING)
         journal_end(&session.journal, JOURNAL_EXITED, clock_pair_now(session.use_counter), status & 0xFF);
 }
@@ -139,9 +155,9 @@ void session_restart(void) {
     /* It is no rank of the job, though its journal goes beside that of the rank that started it. Only what is safe
      * after a fork is done here. */
     struct clock_pair start = clock_pair_now(session.use_counter);
-    process.start_unix_ns = clock_ns(CLOCK_REALTIME);
-    process.start_ticks = start.ticks;
-    process.start_monotonic_ns = start.monotonic_ns;
-    process.pid = (uint64_t)getpid();
-    process.launcher_size = 0;
+    session.process.start_unix_ns = clock_ns(CLOCK_REALTIME);
+    session.process.start_ticks = start.ticks;
+    session.process.start_monotonic_ns = start.monotonic_ns;
+    session.process.pid = (uint64_t)getpid();
+    session.process.launcher_size = 0;
 }

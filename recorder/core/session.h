@@ -16,6 +16,9 @@ enum session_state {
 struct session {
     enum session_state state; /* read without the lock */
     bool asked, use_counter;
+    bool measures_clocks; /* the job may span hosts, and the user has not said no */
+    char folder[PATH_MAX];
+    struct process_numbers process;
     pthread_mutex_t lock;
     struct journal_writer journal;
 };
@@ -38,6 +41,9 @@ bool session_start(void);
 void session_stop(const struct error *cause);
 
 void session_define(const struct entry *entry);
+
+/* Brings the files up to date, where the rings are not mapped from them. */
+void session_save(void);
 
 /* The region's id, also while nothing is recorded. 0 if the name is NULL or memory ran out. */
 uint32_t session_region(const char *name, enum region_kind kind, enum region_role role);

@@ -158,6 +158,7 @@ static struct seat *find_seat(void) {
 }
 
 static void take_seat(struct seat *seat) {
+    seat->thread.ring = journal_settle_ring(&session.journal, seat->thread.ring);
     seat->system_id = gettid();
     seat->name[0] = '\0';
     seat->thread.in_mpi = false;
@@ -203,6 +204,11 @@ void threads_exit(void) {
             define_name(seat);
     if (current_thread && drain((struct seat *)current_thread))
         record_now(current_thread, SLOT_CLOCK, 0);
+}
+
+void threads_settle(void) {
+    if (current_thread && session.state == SESSION_RECORDING)
+        current_thread->ring = journal_settle_ring(&session.journal, current_thread->ring);
 }
 
 void threads_forget(void) {

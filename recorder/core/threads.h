@@ -23,5 +23,8 @@ bool threads_are_alive(void);
 /* Moves the calling thread's records into a frame, where they are checksummed, and notes all threads' names. */
 void threads_exit(void);
 
+/* After the exit is marked: makes what the calling thread still records reach the file without a heartbeat. */
+void threads_settle(void);
+
 /* In a forked child, where the rings are gone. */
 void threads_forget(void);

@@ -1,6 +1,7 @@
 /* Claims, replaces and finishes the output folder. */
 #include "tools/cli/output.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -71,7 +72,12 @@ static enum claim claim_folder(struct output *output, bool force, struct error *
     output->created = !path_exists(output->name);
     if (force && !output->created)
         return folder_is_claimed_by(output->name, output->run) ? CLAIM_OURS : replace(output->name, output->run, error);
-    return folder_claim(output->name, output->run, error);
+    enum claim claim = folder_claim(output->name, output->run, error);
+    if (claim != CLAIM_TAKEN || !force)
+        return claim;
+    /* The folder was there after all: NFS remembered it as absent. */
+    output->created = false;
+    return replace(output->name, output->run, error);
 }
 
 bool output_claim(struct output *output, const char *name, bool force, struct error *error) {
@@ -110,8 +116,10 @@ static bool has_journal(const struct output *output) {
         return folder_of_rank(path, output->path, output->launcher.rank) && path_exists(path);
     struct listing listing = {0};
     struct error ignored;
-    bool found = join_path(path, output->path, JOURNAL_FOLDER) && folder_list(path, &listing, &ignored) &&
-                 listing.names.count > 1;
+    bool found = false;
+    if (join_path(path, output->path, JOURNAL_FOLDER) && folder_list(path, &listing, &ignored))
+        for (size_t i = 0; i < listing.names.count; i++)
+            found |= isdigit((unsigned char)listing.names.items[i][0]) != 0;
     listing_free(&listing);
     return found;
 }
@@ -136,6 +144,7 @@ bool output_ensure_journal(const struct output *output, const struct process_num
         journal_end(writer, JOURNAL_EXITED, end, WEXITSTATUS(wait_status));
     else if (good)
         journal_beat(writer, end);
+    good = good && journal_save(writer, error);
     journal_release(writer, true);
     free(writer);
     free(command);
@@ -143,7 +152,23 @@ bool output_ensure_journal(const struct output *output, const struct process_num
 }
 
 static char *done_marker(const struct output *output, uint32_t rank) {
-    return must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 "/done", output->path, rank);
+    return must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 "/" DONE_NAME, output->path, rank);
+}
+
+/* Another rank on this node may have looked too early, and NFS would repeat that answer. Then nobody would seal. */
+static bool is_done(const struct output *output, uint32_t rank) {
+    char *marker = done_marker(output, rank);
+    bool done = path_exists(marker);
+    if (!done) {
+        char path[PATH_MAX];
+        if (join_path(path, output->path, JOURNAL_FOLDER))
+            folder_refresh(path);
+        if (folder_of_rank(path, output->path, rank))
+            folder_refresh(path);
+        done = path_exists(marker);
+    }
+    free(marker);
+    return done;
 }
 
 bool output_is_last(const struct output *output) {
@@ -154,11 +179,8 @@ bool output_is_last(const struct output *output) {
     free(path);
     /* Each starts with its neighbour and stops at the first that is not done, so few look at all. Whoever finishes
      * last sees all the others' markers. */
-    for (uint32_t step = 1; all_done && step < output->launcher.size; step++) {
-        path = done_marker(output, (output->launcher.rank + step) % output->launcher.size);
-        all_done = path_exists(path);
-        free(path);
-    }
+    for (uint32_t step = 1; all_done && step < output->launcher.size; step++)
+        all_done = is_done(output, (output->launcher.rank + step) % output->launcher.size);
     path = must_format("%s/" JOURNAL_FOLDER "/last", output->path);
     all_done = all_done && create_marker(path);
     free(path);
