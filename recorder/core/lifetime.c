@@ -1,6 +1,7 @@
 /* Start, fork and exit of the process. No signal is handled: the journal needs no last words. */
 #include <stdlib.h>
 
+#include "recorder/core/clock_offsets.h"
 #include "recorder/core/heartbeat.h"
 #include "recorder/core/threads.h"
 
@@ -26,6 +27,7 @@ static void after_fork_in_child(void) {
     bool visiting = visit_begin(&visit);
     threads_forget();
     heartbeat_forget();
+    clock_offsets_forget();
     session_restart();
     after_fork();
     if (visiting)
@@ -42,7 +44,19 @@ static void at_exit(int status, void *unused) {
     if (session_is_this_process()) {
         threads_exit();
         session_exit(status);
+        threads_settle();
     }
+    pthread_mutex_unlock(&session.lock);
+    visit_end(&visit);
+}
+
+/* Where dlopen loaded the recorder, at_exit runs before the destructors, which may have other threads record. */
+__attribute__((destructor(101))) static void at_unload(void) {
+    struct visit visit;
+    if (!session_is_this_process() || !visit_begin(&visit))
+        return;
+    pthread_mutex_lock(&session.lock);
+    session_save();
     pthread_mutex_unlock(&session.lock);
     visit_end(&visit);
 }
