@@ -8,6 +8,7 @@
 #include "formats/base/hash.h"
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
+#include "recorder/mpi/clocks.h"
 
 enum { WORLD_IDENTITY = 1, SELF_IDENTITY = 2 };
 
@@ -99,6 +100,7 @@ void world_begin(void) {
     add(abi.self, (struct communicator){.size = 1, .identity = SELF_IDENTITY, .form = FORM_SELF}, NULL,
         "MPI_COMM_SELF");
     world = find(abi.world);
+    clocks_at_init();
 }
 
 /* Hashes the world ranks of a group's first `count` members. False if one belongs to another job. */

@@ -1,6 +1,7 @@
 /* All that the generated wrappers use, and the table that they fill. */
 #pragma once
 
+#include "recorder/mpi/clocks.h"
 #include "recorder/mpi/collectives.h"
 #include "recorder/mpi/completion.h"
 #include "recorder/mpi/messages.h"
