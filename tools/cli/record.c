@@ -7,6 +7,7 @@
 #include "formats/journal/clock.h"
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
+#include "tools/cli/forward.h"
 #include "tools/cli/output.h"
 #include "tools/cli/preload.h"
 #include "tools/cli/sealing.h"
@@ -15,9 +16,9 @@ static const struct command_option output_option = {
     "output", 'o', "DIR", "the trace's folder (default: " DEFAULT_OUTPUT ", run-2.spur, ...)"};
 static const struct command_option no_seal_option = {"no-seal", 0, NULL, "leave the journal, for `spur seal` later"};
 
-/* When a launcher is killed, its ranks take a moment to follow. */
+/* When a launcher is killed, its ranks take a moment to follow, and those on other hosts longer to count as dead. */
 static void await_stragglers(const struct output *output) {
-    enum { PATIENCE_STEPS = 30, STEP_US = 100000 };
+    enum { STEP_US = 100000, PATIENCE_STEPS = (3 + SILENCE_OF_THE_DEAD_S) * (1000000 / STEP_US) };
     struct error ignored;
     bool ended = false;
     for (int step = 0; !ended && step < PATIENCE_STEPS; step++) {
@@ -54,6 +55,8 @@ static int run(const struct invocation *invocation) {
         return report(&error);
     }
     direct_recorder(output.path, output.run);
+    if (!output.is_shared)
+        forward_recorder();
 
     struct process_numbers start = {0};
     process_describe(&start, clock_counter_is_usable());
