@@ -1,0 +1,56 @@
+/* An MPI program on a host with bad clocks. It passes a number around a ring through wildcard receives, which any
+ * stray message would spoil, and prints its rank and $GREETING. With the argument "hang", it never finishes.
+ *
+ * No namespace shifts the wall clock or makes a clock drift, so the program replaces clock_gettime, for spur too. */
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+static bool in_main;
+
+static int64_t number_in(const char *variable) {
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's names are reserved */
+__attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *now) {
+    if (syscall(SYS_clock_gettime, clock, now) != 0)
+        return -1;
+    /* spur reads the wall clock as the process starts. MPI's timed waits need the true one. */
+    if (clock == CLOCK_REALTIME && !in_main)
+        now->tv_sec -= number_in("WALL_CLOCK_BEHIND_S");
+    int64_t period = clock == CLOCK_MONOTONIC ? number_in("CLOCK_GAINS_ONE_IN") : 0;
+    if (period > 0) {
+        int64_t now_ns = now->tv_sec * 1000000000 + now->tv_nsec;
+        now_ns += now_ns / period;
+        *now = (struct timespec){now_ns / 1000000000, now_ns % 1000000000};
+    }
+    return 0;
+}
+
+int main(int argc, char **argv) {
+    in_main = true;
+    int rank = 0;
+    int size = 0;
+    int received = -1;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Sendrecv(&rank, 1, MPI_INT, (rank + 1) % size, 0, &received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (argc > 1 && fclose(fopen("hanging", "w")) == 0)
+        for (;;)
+            pause();
+    if (getenv("GREETING"))
+        printf("%d %s\n", rank, getenv("GREETING"));
+    usleep(300000);
+    MPI_Finalize();
+    return received != (rank + size - 1) % size;
+}
