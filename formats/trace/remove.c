@@ -36,6 +36,6 @@ bool remove_journal(const char *folder, struct error *error) {
     if (!exists_in(folder, RUN_FILE))
         return true;
     return remove_in(folder, SEALING_FOLDER, error) &&
-           remove_matching(folder, JOURNAL_FOLDER, "@(+([0-9])|last)", error) &&
+           remove_matching(folder, JOURNAL_FOLDER, "@(+([0-9])|clocks|last|told)", error) &&
            remove_matching(folder, JOURNAL_FOLDER, "run", error);
 }
