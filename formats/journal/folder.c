@@ -1,8 +1,10 @@
 /* Claims a folder with an exclusive create, which also works between the nodes of a cluster. */
 #include "formats/journal/folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -23,6 +25,31 @@ void folder_refresh(const char *folder) {
 static bool holds(const char *folder, const char *name) {
     char path[PATH_MAX];
     return join_path(path, folder, name) && access(path, F_OK) == 0;
+}
+
+/* Sealing and cleaning up remove whatever matches the pattern. */
+static bool holds_any(const char *folder, const char *name, const char *pattern) {
+    char path[PATH_MAX];
+    DIR *entries = join_path(path, folder, name) ? opendir(path) : NULL;
+    bool found = false;
+    for (struct dirent *entry; entries && !found && (entry = readdir(entries));)
+        found = fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0;
+    if (entries)
+        closedir(entries);
+    return found;
+}
+
+bool folder_has_strays(const char *folder, struct error *error) {
+    /* A run's files come only after its claim, so looking in this order is safe while other ranks start. */
+    const char *name = holds_any(folder, JOURNAL_FOLDER, JOURNAL_ENTRIES) ? JOURNAL_FOLDER
+                       : holds_any(folder, ARCHIVE_NAME, ARCHIVE_ENTRIES) ? ARCHIVE_NAME
+                                                                          : NULL;
+    if (!name || holds(folder, RUN_FILE) || holds(folder, ANCHOR_FILE) || holds(folder, ARCHIVE_NAME ".def"))
+        return false;
+    error_set(error,
+              "%s/%s holds files that are no part of a trace, under names that spur needs. Choose another folder",
+              folder, name);
+    return true;
 }
 
 static int write_run(char text[RUN_TEXT_BYTES], uint64_t run) {
@@ -58,6 +85,8 @@ enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
     /* An archive whose anchor was renamed. Sealing would write over it. */
     if (holds(folder, ARCHIVE_NAME ".def") && !holds(folder, RUN_FILE))
         return CLAIM_TAKEN;
+    if (folder_has_strays(folder, error))
+        return CLAIM_FAILED;
     if (!join_path(path, folder, JOURNAL_FOLDER) || !make_folders(path) || !join_path(path, folder, RUN_FILE)) {
         error_set_system(error, "cannot create the folder %s", folder);
         return CLAIM_FAILED;

@@ -2,7 +2,7 @@
  *
  *   TRACE/journal/run                       the number of the run that owns the folder
  *   TRACE/journal/RANK/HOST-PID.ring, ...   the processes that one launched rank started (RANK is 0 without a launcher)
- *   TRACE/journal/RANK/done                 that rank's own `spur record` has seen it end
+ *   TRACE/journal/RANK/ended, done          that rank's own `spur record` has seen it end, and has done its share
  *   TRACE/journal/clocks/                   who measures the hosts' clocks
  */
 #pragma once
@@ -15,8 +15,13 @@
 #define RUN_FILE JOURNAL_FOLDER "/run"
 #define CLOCKS_FOLDER JOURNAL_FOLDER "/clocks"
 #define DONE_NAME "done"
+#define ENDED_NAME "ended"
 #define ARCHIVE_NAME "traces"
 #define ANCHOR_FILE ARCHIVE_NAME ".otf2"
+
+/* For fnmatch: what spur makes in those two folders, apart from the claim. */
+#define JOURNAL_ENTRIES "@(+([0-9])|clocks|last|told)"
+#define ARCHIVE_ENTRIES "+([0-9]).@(def|evt|evt.zst|snap)"
 
 /* Read by the recorder. The first turns it on; the second is how `spur record` lets all its processes in. */
 #define OUTPUT_VARIABLE "SPUR_OUTPUT"
@@ -27,6 +32,9 @@ enum claim { CLAIM_OURS, CLAIM_TAKEN, CLAIM_FAILED };
 /* Makes the folder and claims it for the run, which any number of the run's processes may do at once. CLAIM_TAKEN
  * means that it holds an archive or another run's journal. Only CLAIM_FAILED sets `error`. */
 enum claim folder_claim(const char *folder, uint64_t run, struct error *error);
+
+/* True, with an error, if the folder holds no trace but has files that spur would take for its own and remove. */
+bool folder_has_strays(const char *folder, struct error *error);
 
 bool folder_is_claimed_by(const char *folder, uint64_t run);
 

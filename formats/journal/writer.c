@@ -331,6 +331,12 @@ void journal_end(struct journal_writer *writer, enum journal_state state, struct
     journal_save(writer, &ignored);
 }
 
+void journal_resume(struct journal_writer *writer) {
+    __atomic_store_n(&writer->header->state, JOURNAL_RECORDING, __ATOMIC_RELEASE);
+    struct error ignored;
+    journal_save(writer, &ignored);
+}
+
 void journal_release(struct journal_writer *writer, bool mapped) {
     struct journal_file *files[] = {&writer->ring, &writer->frames, &writer->names};
     for (size_t i = 0; i < 3; i++)

@@ -64,6 +64,9 @@ struct ring *journal_settle_ring(struct journal_writer *writer, struct ring *rin
 /* Says how recording ended. The first call counts. Records may still follow an exit. */
 void journal_end(struct journal_writer *writer, enum journal_state state, struct clock_pair now, int64_t exit_status);
 
+/* Takes back an exit that did not happen. */
+void journal_resume(struct journal_writer *writer);
+
 /* Lets go of the files without a change to them. `mapped` is false in a forked child, which has no mappings. */
 void journal_release(struct journal_writer *writer, bool mapped);
 

@@ -28,14 +28,13 @@ static bool remove_matching(const char *parent, const char *name, const char *pa
 
 bool remove_archive(const char *folder, struct error *error) {
     return remove_in(folder, ANCHOR_FILE, error) && remove_in(folder, ARCHIVE_NAME ".def", error) &&
-           remove_in(folder, MANIFEST_FILE, error) &&
-           remove_matching(folder, ARCHIVE_NAME, "+([0-9]).@(def|evt|evt.zst|snap)", error);
+           remove_in(folder, MANIFEST_FILE, error) && remove_matching(folder, ARCHIVE_NAME, ARCHIVE_ENTRIES, error);
 }
 
 bool remove_journal(const char *folder, struct error *error) {
     if (!exists_in(folder, RUN_FILE))
         return true;
     return remove_in(folder, SEALING_FOLDER, error) &&
-           remove_matching(folder, JOURNAL_FOLDER, "@(+([0-9])|clocks|last|told)", error) &&
+           remove_matching(folder, JOURNAL_FOLDER, JOURNAL_ENTRIES, error) &&
            remove_matching(folder, JOURNAL_FOLDER, "run", error);
 }

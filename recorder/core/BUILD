@@ -22,6 +22,7 @@ c_library(
         "heartbeat.c",
         "heartbeat.h",
         "lifetime.c",
+        "lifetime.h",
         "session.c",
         "session.h",
         "threads.c",

@@ -4,6 +4,7 @@
 
 #include "formats/model/record.h"
 #include "recorder/core/clock_offsets.h"
+#include "recorder/core/lifetime.h"
 #include "recorder/core/threads.h"
 
 static bool enter_session(struct visit *visit) {
@@ -127,7 +128,7 @@ static void stop(const char *cause) {
 
 const struct recorder_host *spur_internal_host(void) {
     static const struct recorder_host host = {
-        RECORDER_HOST_VERSION, is_wanted,        thread, region, define, stop, guest_say,
-        clock_offsets_begin,   clock_offsets_end};
+        RECORDER_HOST_VERSION, is_wanted,         thread,       region,         define, stop, guest_say,
+        clock_offsets_begin,   clock_offsets_end, process_ends, process_goes_on};
     return &host;
 }

@@ -15,7 +15,7 @@ struct recorder_thread {
     bool in_mpi; /* inside a wrapped call, so that what MPI calls in turn is not recorded */
 };
 
-enum { RECORDER_HOST_VERSION = 2 };
+enum { RECORDER_HOST_VERSION = 1 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {
@@ -28,6 +28,8 @@ struct recorder_host {
     void (*warn)(const char *message);
     void (*clock_offsets_begin)(void); /* see clock_offsets.h */
     void (*clock_offsets_end)(void);
+    void (*process_ends)(int64_t status); /* see lifetime.h */
+    void (*process_goes_on)(void);
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

@@ -1,4 +1,6 @@
 /* Start, fork and exit of the process. No signal is handled: the journal needs no last words. */
+#include "recorder/core/lifetime.h"
+
 #include <stdlib.h>
 
 #include "recorder/core/clock_offsets.h"
@@ -43,9 +45,46 @@ static void at_exit(int status, void *unused) {
     pthread_mutex_lock(&session.lock);
     if (session_is_this_process()) {
         threads_exit();
-        session_exit(status);
+        session_exit(status & 0xFF);
         threads_settle();
     }
+    pthread_mutex_unlock(&session.lock);
+    visit_end(&visit);
+}
+
+/* A signal may have struck this very thread in fork, with the lock held, so the wait has an end. */
+static bool visit_for_ending(struct visit *visit) {
+    if (session_state() != SESSION_RECORDING || !session_is_this_process() || !visit_begin(visit))
+        return false;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    if (pthread_mutex_timedlock(&session.lock, &deadline) == 0)
+        return true;
+    visit_end(visit);
+    return false;
+}
+
+static bool is_ending;
+
+/* The rings are left as they are, since compressing them could allocate. */
+void process_ends(int64_t status) {
+    struct visit visit;
+    if (!visit_for_ending(&visit))
+        return;
+    is_ending = session.state == SESSION_RECORDING && session.journal.header->state == JOURNAL_RECORDING;
+    session_exit(status);
+    pthread_mutex_unlock(&session.lock);
+    visit_end(&visit);
+}
+
+void process_goes_on(void) {
+    struct visit visit;
+    if (!visit_for_ending(&visit))
+        return;
+    if (is_ending && session.state == SESSION_RECORDING)
+        journal_resume(&session.journal);
+    is_ending = false;
     pthread_mutex_unlock(&session.lock);
     visit_end(&visit);
 }
@@ -68,6 +107,7 @@ __attribute__((constructor(101))) static void at_start(void) {
     pthread_mutex_lock(&session.lock);
     session_configure();
     pthread_mutex_unlock(&session.lock);
+    session_invite_children();
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
     if (session.asked)
         on_exit(at_exit, NULL);

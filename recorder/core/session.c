@@ -1,6 +1,8 @@
 /* Starts and stops the journal, and keeps the table of regions. */
 #include "recorder/core/session.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -51,6 +53,14 @@ void session_configure(void) {
     run = given_run                           ? strtoull(given_run, NULL, 16)
           : session.process.launcher_size > 1 ? session.process.job
                                               : unique_number();
+}
+
+void session_invite_children(void) {
+    char text[32];
+    (void)snprintf(text, sizeof text, "%016" PRIx64, run);
+    /* The folder is named in full, since a child may start in another directory. */
+    if (session_state() != SESSION_OFF && !getenv(RUN_VARIABLE) && setenv(OUTPUT_VARIABLE, session.folder, 1) == 0)
+        setenv(RUN_VARIABLE, text, 1);
 }
 
 void session_stop(const struct error *cause) {
@@ -135,7 +145,7 @@ bool session_is_this_process(void) {
     return session.process.pid == (uint64_t)getpid();
 }
 
-void session_exit(int status) {
+void session_exit(int64_t status) {
     /* This comes first, so that a server that is out of space is noticed while the journal can still say so. */
     session_save();
     struct error error;
@@ -143,7 +153,7 @@ void session_exit(int status) {
     if (!journal_deliver(&delivery, &error))
         session_stop(&error);
     if (session.state == SESSION_RECORDING)
-        journal_end(&session.journal, JOURNAL_EXITED, clock_pair_now(session.use_counter), status & 0xFF);
+        journal_end(&session.journal, JOURNAL_EXITED, clock_pair_now(session.use_counter), status);
 }
 
 void session_restart(void) {

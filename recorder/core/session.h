@@ -29,6 +29,10 @@ static inline enum session_state session_state(void) {
     return __atomic_load_n(&session.state, __ATOMIC_RELAXED);
 }
 
+/* Lets the programs that this one starts into its trace, as `spur record` would. It changes the environment, so it is
+ * for the library's constructor only. */
+void session_invite_children(void);
+
 /* The functions below need a visit (guest.h) and the lock. */
 
 /* Reads the environment, once. */
@@ -51,7 +55,7 @@ uint32_t session_region(const char *name, enum region_kind kind, enum region_rol
 /* False in a child that was made without fork's handlers, which must not speak for its parent. */
 bool session_is_this_process(void);
 
-void session_exit(int status);
+void session_exit(int64_t status);
 
 /* In a forked child, which gets a journal of its own if it records anything. */
 void session_restart(void);

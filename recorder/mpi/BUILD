@@ -53,6 +53,7 @@ c_shared_library(
     deps = [
         ":plugin",
         "//formats/base",
+        "//recorder/endings",
     ],
 )
 
@@ -72,6 +73,7 @@ c_shared_library(
             "plugin.h",
         ],
     ) + ["real.h"],
+    copts = ["-fexceptions"],  # an error handler may throw through a wrapper
     deps = [
         ":plugin",
         "//formats/base",

@@ -8,7 +8,9 @@ struct call {
     struct recorder_thread *thread;
     uint32_t region;
     bool has_end_time;
-    uint64_t start_ticks; /* of a poll */
+    /* Of a poll, until its Enter is written. */
+    bool is_unwritten;
+    uint64_t start_ticks;
 };
 
 extern uint32_t function_regions[FUNCTION_COUNT] __attribute__((visibility("hidden")));
@@ -24,7 +26,7 @@ static inline bool call_prepare(struct call *call, enum mpi_function function) {
     if (!thread || thread->in_mpi || !ring_reserve(thread, HEADROOM_SLOTS, &at))
         return false;
     uint32_t region = __atomic_load_n(&function_regions[function], __ATOMIC_ACQUIRE);
-    *call = (struct call){thread, region ? region : call_define_region(function), false, 0};
+    *call = (struct call){.thread = thread, .region = region ? region : call_define_region(function)};
     thread->in_mpi = true;
     return true;
 }
@@ -50,4 +52,15 @@ static inline void call_leave(struct call *call) {
     else
         record_now(call->thread, SLOT_LEAVE, call->region);
     call->thread->in_mpi = false;
+    call->thread = NULL;
 }
+
+static inline void call_unwind(struct call *call) {
+    if (call->thread && call->is_unwritten)
+        call->thread->in_mpi = false;
+    else if (call->thread)
+        call_leave(call);
+}
+
+/* Declares a call that is also left when an error handler throws an exception through it. */
+#define CALL(name) __attribute__((cleanup(call_unwind))) struct call name = {0}

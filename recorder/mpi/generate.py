@@ -104,7 +104,7 @@ def wrapper(function: Function, types: Types) -> str:
     lines = [f"{text};" for text in function.statements("first")]
     misses = function.statements("misses")
     enter = "poll_enter" if misses else "call_enter"
-    lines += ["struct call call;", f"if (!{enter}(&call, FUNCTION_{function.name}))", f"    return {real_call};"]
+    lines += ["CALL(call);", f"if (!{enter}(&call, FUNCTION_{function.name}))", f"    return {real_call};"]
     lines += [f"{text};" for text in function.statements("before")]
     lines += [f"int result = {real_call};"]
     if misses:

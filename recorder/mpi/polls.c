@@ -48,4 +48,5 @@ void poll_missed(struct call *call) {
         ring_publish(thread->ring, at + POLLS_SLOT_COUNT);
     }
     thread->in_mpi = false;
+    call->thread = NULL;
 }

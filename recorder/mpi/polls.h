@@ -9,12 +9,14 @@ static inline bool poll_enter(struct call *call, enum mpi_function function) {
     if (!call_prepare(call, function))
         return false;
     call->start_ticks = clock_ticks(call->thread->use_counter);
+    call->is_unwritten = true;
     return true;
 }
 
 /* The call goes on like any other, and ends with call_leave. */
 static inline void poll_found(struct call *call) {
     record_untimed(call->thread, SLOT_ENTER | SLOT_TIMED, call->region, call->start_ticks);
+    call->is_unwritten = false;
 }
 
 /* Ends the call. */

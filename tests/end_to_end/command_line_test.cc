@@ -25,6 +25,24 @@ TEST_F(CommandLine, RecordPassesOnSignalsAndStillSeals) {
     EXPECT_EQ(warning_codes(info).at(0), "killed");
 }
 
+TEST_F(CommandLine, SignalToTheWholeGroupArrivesOnce) {
+    Outcome outcome = must_record(R"(set -m; spur record -o t serial signals > seen & await test -e ready
+        for round in 1 2 3; do kill -TERM -- -$!; sleep 0.3; done; touch stop; wait $!; wc -l < seen)");
+    EXPECT_EQ(outcome.out, "3\n");
+}
+
+TEST_F(CommandLine, UsersFilesUnderSpursNamesAreRefusedNotRemoved) {
+    for (const std::string file : {"journal/2024/notes", "traces/1.def"}) {
+        output_of("rm -rf t; mkdir -p $(dirname t/" + file + ") && echo mine > t/" + file);
+        for (const char *option : {"", "--force "}) {
+            Outcome outcome = record(std::string("spur record ") + option + "-o t true");
+            EXPECT_EQ(outcome.status, 2);
+            EXPECT_THAT(outcome.err, HasSubstr("no part of a trace"));
+        }
+        EXPECT_EQ(output_of("cat t/" + file), "mine\n");
+    }
+}
+
 TEST_F(CommandLine, RecordLeavesTheProgramItsSignalSettings) {
     const std::string show = " grep -E '^Sig(Blk|Ign)' /proc/self/status";
     EXPECT_EQ(must_record("trap '' HUP CHLD; spur record -o t" + show).out,

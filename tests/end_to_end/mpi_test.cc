@@ -70,6 +70,23 @@ TEST_F(Mpi, KnownProgramUnderTheLauncher) {
     EXPECT_EQ(json_of("summary t")["stages"].size(), 1U);
 }
 
+TEST_F(Mpi, FailingRankUnderTheLauncherStillGetsItsTraceOrAdvice) {
+    Outcome late = record("mpirun -np 3 spur record -o a -- sh -c 'known; [ $OMPI_COMM_WORLD_RANK != 0 ]'");
+    EXPECT_EQ(late.status, 1);
+    EXPECT_THAT(late.err, HasSubstr("spur: wrote a"));
+    EXPECT_EQ(output_of("ls -A a"), "traces\ntraces.def\ntraces.manifest\ntraces.otf2\n");
+
+    Outcome crash = record("mpirun -np 3 spur record -o b -- sh -c '[ $OMPI_COMM_WORLD_RANK != 0 ] && exec sleep 100'");
+    EXPECT_THAT(crash.err, HasSubstr("`spur seal` may have to finish b"));
+}
+
+TEST_F(Mpi, ExceptionFromAnErrorHandlerEndsOnlyThatCall) {
+    must_record("spur record -o t -- mpirun -np 1 throwing");
+    Json summary = json_of("summary t");
+    EXPECT_THAT(warning_codes(summary), IsEmpty());
+    EXPECT_EQ(sum_of(event_of(summary, "MPI_Barrier"), "count"), 1);
+}
+
 TEST_F(Mpi, RanksAgreeOnTheDefaultFolder) {
     must_record("mpirun -np 3 spur record conformance && mpirun -np 3 spur record known");
     EXPECT_EQ(output_of("ls -d *.spur"), "run-2.spur\nrun.spur\n");

@@ -51,7 +51,7 @@ TEST_F(RealPrograms, Hpcc) {
     expect_as_monitored(summary);
 
     double folded = json_of("info t")["records"];
-    must_record("SPUR_NO_FOLD=1 spur record -o unfolded -- mpirun -np 4 hpcc");
+    must_record("spur record --no-fold -o unfolded -- mpirun -np 4 hpcc");
     EXPECT_GE(json_of("info unfolded")["records"], 5 * folded);
 }
 

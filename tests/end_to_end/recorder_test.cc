@@ -82,6 +82,49 @@ TEST_F(Recorder, ForkedChildIsAProcessOfItsOwn) {
     EXPECT_THAT(warning_codes(summary), IsEmpty());
 }
 
+TEST_F(Recorder, EndingsWithoutExitHandlersAreNoKills) {
+    must_record("spur record -o t serial endings $(which serial)");
+    Json summary = json_of("summary t");
+    EXPECT_THAT(warning_codes(summary), IsEmpty());
+    EXPECT_THAT(per_rank(event_of(summary, "first"), "count"), ElementsAre(2, 0, 0, 0));
+    EXPECT_THAT(per_rank(event_of(summary, "forked"), "count"), ElementsAre(0, 2, 0, 0));
+    EXPECT_THAT(per_rank(event_of(summary, "work"), "count"), ElementsAre(0, 0, 4, 8));
+    expect_sound_export("t");
+
+    EXPECT_EQ(must_record(linked + "SPUR_OUTPUT=linked serial endings $(which serial)").err, "");
+    EXPECT_EQ(sum_of(event_of(json_of("summary linked"), "work"), "count"), 12);
+}
+
+TEST_F(Recorder, ConstructorsAndExitHandlersAreRecorded) {
+    must_record("EARLY_AND_LATE=1 spur record -o t serial events 1");
+    Json summary = json_of("summary t");
+    EXPECT_THAT(warning_codes(summary), IsEmpty());
+    for (const char *name : {"constructor", "handler", "destructor"})
+        EXPECT_EQ(sum_of(event_of(summary, name), "count"), 2) << name;
+}
+
+TEST_F(Recorder, OpenMpThreadsAreLocations) {
+    must_record("spur record -o t serial openmp");
+    Json summary = json_of("summary t");
+    EXPECT_EQ(summary["threads"], 3);
+    EXPECT_EQ(sum_of(event_of(summary, "work"), "count"), 30);
+    EXPECT_THAT(warning_codes(summary), IsEmpty());
+}
+
+TEST_F(Recorder, TenThousandThreadsLeakNothing) {
+    long mappings = -1, heap_bytes = -1, descriptors = -1;
+    std::istringstream(must_record("spur record --no-seal -o t serial many_threads").out) >> mappings >> heap_bytes >>
+        descriptors;
+    EXPECT_LT(mappings, 50) << "a sanitizer adds a few";
+    EXPECT_LT(heap_bytes, 9900);
+    EXPECT_EQ(descriptors, 0);
+    EXPECT_EQ(output_of("find t/journal/0 -type f | wc -l"), "3\n");
+    EXPECT_LT(std::stol(output_of("stat -c %s t/journal/0/*.ring")), 500000);
+    Json summary = Json::parse(output_of("ulimit -n 64; spur summary t --format json"));
+    EXPECT_EQ(summary["threads"], 10001);
+    EXPECT_EQ(sum_of(event_of(summary, "work"), "count"), 30000);
+}
+
 TEST_F(Recorder, NeverWritesToADescriptorThatTheProgramTookOver) {
     EXPECT_EQ(must_record("spur record -o t serial takes_descriptors").out, "0\n");
     EXPECT_EQ(sum_of(event_of(json_of("summary t"), "work"), "count"), 100000);
@@ -140,7 +183,7 @@ TEST_F(Recorder, BusyProgramReadsConsistentlyWhileItRuns) {
 
 TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
     EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/*.so* | { grep -vE "
-                        "'^(spur_|P?MPI_|_end|_edata|__bss|$)|:$' || true; }"),
+                        "'^(spur_|P?MPI_|_[eE]xit$|f?exec[lvpe]+$|_end|_edata|__bss|$)|:$' || true; }"),
               "");
     EXPECT_THAT(output_of("nm -D $PREFIX/lib/libspur.so.0"), Not(HasSubstr("MPI_")));
     EXPECT_THAT(output_of("readelf -d $PREFIX/lib/*.so* | grep NEEDED"),

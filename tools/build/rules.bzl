@@ -38,7 +38,7 @@ def c_shared_library(name, exports, linkopts = [], additional_linker_inputs = []
         **kwargs
     )
 
-def recorded_program(name, srcs = None, deps = [], linkopts = [], **kwargs):
+def recorded_program(name, srcs = None, deps = [], copts = [], linkopts = [], **kwargs):
     """A program that links libspur as a user's would. It finds the library through `spur record` or LD_LIBRARY_PATH."""
     c_binary(
         name = name,
@@ -46,7 +46,7 @@ def recorded_program(name, srcs = None, deps = [], linkopts = [], **kwargs):
         additional_linker_inputs = ["//recorder/core:libspur.so.0"],
         linkopts = linkopts + ["$(location //recorder/core:libspur.so.0)", "-pthread"],
         # gcc takes MPICH's MPI_STATUSES_IGNORE for an array that is too short.
-        copts = ["-Wno-unknown-warning-option", "-Wno-stringop-overflow"],
+        copts = copts + ["-Wno-unknown-warning-option", "-Wno-stringop-overflow"],
         deps = deps + ["//recorder/include"],
         **kwargs
     )

@@ -31,7 +31,9 @@ static bool prepare_folder(const struct trace *trace, const char *folder, bool f
     if (is_source || exists_in(folder, RUN_FILE))
         return FAIL(error, "%s holds %s. Export to another folder", folder,
                     is_source ? "this very trace" : "a journal");
-    if (exists_in(folder, ANCHOR_FILE) && !force)
+    if (!force && folder_has_strays(folder, error))
+        return false;
+    if (!force && (exists_in(folder, ANCHOR_FILE) || exists_in(folder, ARCHIVE_NAME ".def")))
         return FAIL(error, "%s already holds a trace. Choose another folder, or add --force to replace it", folder);
     return (make_folders(folder) || FAIL_SYSTEM(error, "cannot create the folder %s", folder)) &&
            remove_archive(folder, error);

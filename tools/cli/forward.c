@@ -55,7 +55,7 @@ void forward_recorder(void) {
     fputs("/usr/bin/env", command);
     for (char **variable = environ; *variable; variable++)
         if (starts_with(*variable, "SPUR_") || starts_with(*variable, "LD_PRELOAD=") ||
-            starts_with(*variable, "ASAN_OPTIONS="))
+            starts_with(*variable, "ASAN_OPTIONS=") || starts_with(*variable, "PYTHONPATH="))
             add_assignment(command, *variable);
     fprintf(command, " %s", agent && *agent ? agent : "orted");
     must_succeed(fclose(command) == 0 && setenv(AGENT_VARIABLE, text, 1) == 0);

@@ -151,13 +151,13 @@ bool output_ensure_journal(const struct output *output, const struct process_num
     return good;
 }
 
-static char *done_marker(const struct output *output, uint32_t rank) {
-    return must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 "/" DONE_NAME, output->path, rank);
+static char *marker_of(const struct output *output, uint32_t rank, const char *name) {
+    return must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 "/%s", output->path, rank, name);
 }
 
 /* Another rank on this node may have looked too early, and NFS would repeat that answer. Then nobody would seal. */
-static bool is_done(const struct output *output, uint32_t rank) {
-    char *marker = done_marker(output, rank);
+static bool has_marker(const struct output *output, uint32_t rank, const char *name) {
+    char *marker = marker_of(output, rank, name);
     bool done = path_exists(marker);
     if (!done) {
         char path[PATH_MAX];
@@ -171,20 +171,53 @@ static bool is_done(const struct output *output, uint32_t rank) {
     return done;
 }
 
+static bool mark_own(const struct output *output, const char *name) {
+    char *path = marker_of(output, output->launcher.rank, name);
+    bool created = create_marker(path);
+    free(path);
+    return created;
+}
+
+/* Each starts with its neighbour and stops at the first without the marker, so few look at all. */
+static bool all_others_have(const struct output *output, const char *name) {
+    for (uint32_t step = 1; step < output->launcher.size; step++)
+        if (!has_marker(output, (output->launcher.rank + step) % output->launcher.size, name))
+            return false;
+    return true;
+}
+
+/* True for the one rank that asks first. */
+static bool take_duty(const struct output *output, const char *name) {
+    char *path = must_format("%s/" JOURNAL_FOLDER "/%s", output->path, name);
+    bool taken = create_marker(path);
+    free(path);
+    return taken;
+}
+
+void output_note_end(const struct output *output) {
+    if (output->is_shared)
+        mark_own(output, ENDED_NAME);
+}
+
 bool output_is_last(const struct output *output) {
-    if (!output->is_shared)
-        return true;
-    char *path = done_marker(output, output->launcher.rank);
-    bool all_done = create_marker(path);
-    free(path);
-    /* Each starts with its neighbour and stops at the first that is not done, so few look at all. Whoever finishes
-     * last sees all the others' markers. */
-    for (uint32_t step = 1; all_done && step < output->launcher.size; step++)
-        all_done = is_done(output, (output->launcher.rank + step) % output->launcher.size);
-    path = must_format("%s/" JOURNAL_FOLDER "/last", output->path);
-    all_done = all_done && create_marker(path);
-    free(path);
-    return all_done;
+    /* Whoever finishes last sees all the others' markers. */
+    return !output->is_shared ||
+           (mark_own(output, DONE_NAME) && all_others_have(output, DONE_NAME) && take_duty(output, "last"));
+}
+
+bool output_outwait_others(const struct output *output, bool seals) {
+    enum { STEP_MS = 50, ENDING_PATIENCE_MS = 2000, SEALING_PATIENCE_MS = 120000 };
+    bool all_ended = false;
+    for (int waited_ms = 0; waited_ms < (all_ended ? SEALING_PATIENCE_MS : ENDING_PATIENCE_MS); waited_ms += STEP_MS) {
+        bool finished = !folder_is_claimed_by(output->path, output->run) ||
+                        (!seals && exists_in(output->path, JOURNAL_FOLDER "/last"));
+        all_ended = all_ended || all_others_have(output, ENDED_NAME);
+        /* After the last step too, so that the closing line gets out. */
+        usleep(STEP_MS * 1000);
+        if (finished)
+            return false;
+    }
+    return take_duty(output, "told");
 }
 
 void output_free(struct output *output) {

@@ -28,7 +28,14 @@ void output_abandon(const struct output *output);
 bool output_ensure_journal(const struct output *output, const struct process_numbers *start, char **program,
                            int wait_status, struct error *error);
 
+/* Says that this rank's program has ended. */
+void output_note_end(const struct output *output);
+
 /* Says that this rank is done. True for exactly one rank, once all are. */
 bool output_is_last(const struct output *output);
+
+/* A launcher kills the job when one rank fails. So such a rank holds on until the trace is finished, if the others'
+ * programs end too. If they do not, this is true for one of the ranks that gave up, which should tell the user. */
+bool output_outwait_others(const struct output *output, bool seals);
 
 void output_free(struct output *output);

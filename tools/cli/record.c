@@ -5,6 +5,7 @@
 
 #include "formats/base/workers.h"
 #include "formats/journal/clock.h"
+#include "formats/journal/variables.h"
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
 #include "tools/cli/forward.h"
@@ -15,6 +16,9 @@
 static const struct command_option output_option = {
     "output", 'o', "DIR", "the trace's folder (default: " DEFAULT_OUTPUT ", run-2.spur, ...)"};
 static const struct command_option no_seal_option = {"no-seal", 0, NULL, "leave the journal, for `spur seal` later"};
+
+static const struct command_option no_fold_option = {"no-fold", 0, NULL,
+                                                     "keep a record of each poll that finds nothing"};
 
 /* When a launcher is killed, its ranks take a moment to follow, and those on other hosts longer to count as dead. */
 static void await_stragglers(const struct output *output) {
@@ -32,16 +36,20 @@ static void await_stragglers(const struct output *output) {
 
 static void finish(const struct invocation *invocation, const struct output *output, const struct child *child) {
     struct seal_options options = {.plain = option_value(invocation, &plain_option), .jobs = available_cores()};
+    bool seals = !option_value(invocation, &no_seal_option);
     struct error error;
-    if (option_value(invocation, &no_seal_option)) {
-        if (output_is_last(output))
-            announce_trace(output->name, "wrote the journal");
-    } else if (output->is_shared && !seal_share(output->name, output->launcher.rank, &options, &error)) {
+    output_note_end(output);
+    if (seals && output->is_shared && !seal_share(output->name, output->launcher.rank, &options, &error)) {
         announce_failed_seal(output->name, &error);
-    } else if (output_is_last(output)) {
+    } else if (!output_is_last(output)) {
+        if (child->wait_status != 0 && output_outwait_others(output, seals))
+            announce_trace(output->name, "a rank failed while others ran on, so `spur seal` may have to finish");
+    } else if (seals) {
         if (child->wait_status != 0 && !output->is_shared)
             await_stragglers(output);
         seal_and_announce(output->name, &options);
+    } else {
+        announce_trace(output->name, "wrote the journal");
     }
 }
 
@@ -55,6 +63,8 @@ static int run(const struct invocation *invocation) {
         return report(&error);
     }
     direct_recorder(output.path, output.run);
+    if (option_value(invocation, &no_fold_option))
+        setenv(NO_FOLD_VARIABLE, "1", 1);
     if (!output.is_shared)
         forward_recorder();
 
@@ -86,6 +96,6 @@ const struct command record_command = {
     .examples = "  spur record -o run.spur -- mpirun -np 4 ./app\n"
                 "  mpirun -np 4 spur record -o run.spur -- ./app\n"
                 "  spur record ./threaded-app",
-    .options = {&output_option, &force_option, &plain_option, &no_seal_option},
+    .options = {&output_option, &force_option, &plain_option, &no_seal_option, &no_fold_option},
     .run = run,
 };

@@ -41,9 +41,14 @@ SPUR_API void spur_flops(double count);
 /* What follows only serves that macro. */
 
 #define SPUR_SECTION_NUMBERED_(name, number) SPUR_SECTION_DECLARED_(name, number)
-/* The enum makes the compiler decide before it inlines: one section in a function must not keep one caller's name. */
+/* A constant makes the compiler decide before it inlines: a section in a function must not keep one caller's name. */
+#ifdef __cplusplus
+#define SPUR_CONSTANT_(constant, value) static const int constant = (value)
+#else
+#define SPUR_CONSTANT_(constant, value) enum { constant = __extension__(value) }
+#endif
 #define SPUR_SECTION_DECLARED_(name, number)                                                                           \
-    enum { spur_is_literal_##number = __extension__ __builtin_constant_p(name) };                                      \
+    SPUR_CONSTANT_(spur_is_literal_##number, __builtin_constant_p(name));                                              \
     static spur_event spur_known_##number;                                                                             \
     __attribute__((cleanup(spur_section_end_), unused)) const spur_event spur_section_##number =                       \
         spur_section_begin_(name, spur_is_literal_##number != 0, &spur_known_##number)

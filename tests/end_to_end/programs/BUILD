@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("//tools/build:mpis.bzl", "ALL_MPIS")
 load("//tools/build:rules.bzl", "recorded_program")
 
@@ -8,7 +9,11 @@ package(
 
 exports_files(["conformance.c"])
 
-recorded_program(name = "serial")
+recorded_program(
+    name = "serial",
+    copts = ["-fopenmp"],
+    linkopts = ["-fopenmp"],
+)
 
 MPI_PROGRAMS = [
     "conformance",
@@ -29,7 +34,16 @@ SUFFIXES = {
     deps = ["@" + mpi],
 ) for name in MPI_PROGRAMS for mpi in ALL_MPIS]
 
+cc_binary(
+    name = "throwing",
+    srcs = ["throwing.cc"],
+    deps = ["@openmpi"],
+)
+
 filegroup(
     name = "programs",
-    srcs = [":serial"] + [name + SUFFIXES[mpi] for name in MPI_PROGRAMS for mpi in ALL_MPIS],
+    srcs = [
+        ":serial",
+        ":throwing",
+    ] + [name + SUFFIXES[mpi] for name in MPI_PROGRAMS for mpi in ALL_MPIS],
 )

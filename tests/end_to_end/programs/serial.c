@@ -1,6 +1,7 @@
 /* Programs without MPI, each of which uses the API in one way: serial NAME [ARGUMENT] */
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <math.h>
 #include <pthread.h>
 #include <signal.h>
@@ -134,13 +135,110 @@ static void takes_descriptors(void) {
     printf("%ld\n", (long)lseek(file, 0, SEEK_END));
 }
 
+static void *brief_worker(void *unused) {
+    repeat("work", 3);
+    return unused;
+}
+
+static long count_lines(const char *path) {
+    FILE *file = fopen(path, "r");
+    long count = 0;
+    for (int byte; (byte = fgetc(file)) != EOF;)
+        count += byte == '\n';
+    fclose(file);
+    return count;
+}
+
+/* Prints by how much the mappings, the heap and the descriptors grew over the last 9,900 of 10,000 threads. */
+static void many_threads(void) {
+    long before[3] = {0};
+    for (int i = 0; i <= 10000; i++) {
+        if (i == 100 || i == 10000) {
+            long open_count = 0;
+            for (int descriptor = 0; descriptor < 1024; descriptor++)
+                open_count += fcntl(descriptor, F_GETFD) >= 0;
+            long now[] = {count_lines("/proc/self/maps"), (long)mallinfo2().uordblks, open_count};
+            if (i == 10000) {
+                printf("%ld %ld %ld\n", now[0] - before[0], now[1] - before[1], now[2] - before[2]);
+                return;
+            }
+            memcpy(before, now, sizeof now);
+        }
+        pthread_t thread;
+        pthread_create(&thread, NULL, brief_worker, NULL);
+        pthread_join(thread, NULL);
+    }
+}
+
+static void openmp(void) {
+#pragma omp parallel num_threads(3)
+    repeat("work", 10);
+}
+
+static void early_and_late(const char *name) {
+    if (getenv("EARLY_AND_LATE"))
+        repeat(name, 2);
+}
+
+__attribute__((constructor)) static void construct(void) {
+    early_and_late("constructor");
+}
+
+__attribute__((destructor)) static void destruct(void) {
+    early_and_late("destructor");
+}
+
+static void at_exit(void) {
+    early_and_late("handler");
+}
+
+/* Ends in each way that runs no exit handler. */
+static void endings(void) {
+    char *command = NULL;
+    repeat("first", 1);
+    if (fork() == 0) {
+        repeat("forked", 2);
+        _exit(0);
+    }
+    wait(NULL);
+    if (asprintf(&command, "cd / && %s events 4", argument) < 0 || system(command) != 0)
+        abort();
+    execl("/no/such/program", "none", (char *)NULL);
+    repeat(errno == ENOENT ? "first" : "wrong errno", 1);
+    execle(argument, "serial", "events", "8", (char *)NULL, environ);
+}
+
+static void count_signal(int number) {
+    (void)number;
+    if (write(STDOUT_FILENO, "signal\n", strlen("signal\n")) < 0)
+        abort();
+}
+
+static void signals(void) {
+    signal(SIGTERM, count_signal);
+    fclose(fopen("ready", "w"));
+    while (access("stop", F_OK) != 0)
+        usleep(10000);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } programs[] = {{"events", events},        {"threads", threads}, {"main_thread_exits", main_thread_exits},
-                    {"count", count_for_ever}, {"hang", hang},       {"misuse", misuse},
-                    {"sections", sections},    {"forks", forks},     {"takes_descriptors", takes_descriptors}};
+    } programs[] = {{"events", events},
+                    {"many_threads", many_threads},
+                    {"openmp", openmp},
+                    {"endings", endings},
+                    {"signals", signals},
+                    {"threads", threads},
+                    {"main_thread_exits", main_thread_exits},
+                    {"count", count_for_ever},
+                    {"hang", hang},
+                    {"misuse", misuse},
+                    {"sections", sections},
+                    {"forks", forks},
+                    {"takes_descriptors", takes_descriptors}};
+    atexit(at_exit);
     argument = argc > 2 ? argv[2] : "";
     for (size_t i = 0; argc > 1 && i < sizeof programs / sizeof programs[0]; i++) {
         if (strcmp(argv[1], programs[i].name) == 0) {

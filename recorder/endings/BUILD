@@ -1,0 +1,9 @@
+load("//tools/build:rules.bzl", "c_library")
+
+c_library(
+    name = "endings",
+    srcs = ["endings.c"],
+    visibility = ["//recorder/mpi:__pkg__"],
+    deps = ["//recorder/core:host"],
+    alwayslink = True,
+)
