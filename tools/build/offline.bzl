@@ -4,6 +4,11 @@ def _forwarders(rules):
     return "".join(["def {0}(**kwargs):\n    native.{0}(**kwargs)\n".format(rule) for rule in rules])
 
 _REPOSITORIES = {
+    # Only Bazel 7 asks for this one and for rules_python.
+    "bazel_skylib": {
+        "BUILD": "",
+        "bzl_library.bzl": "def bzl_library(**kwargs):\n    pass\n",
+    },
     "remote_coverage_tools": {
         "BUILD": "".join([
             "filegroup(name = '{}', visibility = ['//visibility:public'])\n".format(target)
@@ -17,6 +22,10 @@ _REPOSITORIES = {
     "rules_java": {
         "java/BUILD": "",
         "java/defs.bzl": _forwarders(["java_binary", "java_import", "java_library", "java_runtime", "java_test", "java_toolchain"]),
+    },
+    "rules_python": {
+        "python/BUILD": "",
+        "python/defs.bzl": _forwarders(["py_binary", "py_library", "py_test"]),
     },
 }
 
