@@ -151,6 +151,18 @@ TEST_F(Hosts, RanksThatAreNotRecordedHoldNobodyUp) {
     expect_offsets(offsets_by_rank("t")[3], beta_ns - gamma_ns, measurements_in("t"));
 }
 
+// Either rank may be the one that answers, so each takes a turn at stopping.
+TEST_F(Hosts, RankThatStoppedRecordingHoldsNobodyUp) {
+    for (const char *ranks : {"--host alpha -np 1 env STOP_RECORDING=1 skewed : --host beta -np 1 skewed",
+                              "--host alpha -np 1 skewed : --host beta -np 1 env STOP_RECORDING=1 skewed"}) {
+        Outcome outcome = on_cluster(std::string("spur record --force --no-seal -o t -- mpirun ") + ranks);
+        EXPECT_THAT(outcome.err, HasSubstr("stops here"));
+        Measurements measured = measurements_in("t");
+        EXPECT_EQ(measured.count, 1U);
+        expect_offsets(offsets_by_rank("t")[1], alpha_ns - beta_ns, measured);
+    }
+}
+
 TEST_F(Hosts, HostThatCannotBeReachedFallsBackToTheWallClock) {
     on_cluster("nsenter --net=/run/netns/alpha ip rule add ipproto udp blackhole &&"
                "spur record -o t -- mpirun --host alpha,beta -np 2 skewed");

@@ -1,5 +1,6 @@
 /* An MPI program on a host with bad clocks. It passes a number around a ring through wildcard receives, which any
- * stray message would spoil, and prints its rank and $GREETING. With the argument "hang", it never finishes.
+ * stray message would spoil, and prints its rank and $GREETING. With the argument "hang", it never finishes. With
+ * $STOP_RECORDING, it forbids itself to write files after MPI_Init, and lingers until spur's threads have ended.
  *
  * No namespace shifts the wall clock or makes a clock drift, so the program replaces clock_gettime, for spur too. */
 #include <mpi.h>
@@ -7,6 +8,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -42,8 +44,12 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (getenv("STOP_RECORDING"))
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
     MPI_Sendrecv(&rank, 1, MPI_INT, (rank + 1) % size, 0, &received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG,
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (getenv("STOP_RECORDING"))
+        usleep(1500000);
     MPI_Barrier(MPI_COMM_WORLD);
     if (argc > 1 && fclose(fopen("hanging", "w")) == 0)
         for (;;)
