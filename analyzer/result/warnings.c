@@ -54,7 +54,7 @@ static const char *const texts[FINDING_COUNT] = {
     [FINDING_NO_MPI] = "The trace has several ranks but no MPI call, so any time in MPI shows as compute. Run the "
                        "program under `spur record` to record MPI.",
     [FINDING_NO_EVENTS] = "The program made no MPI call and used no spur event, so only its total time is known. A "
-                          "statically linked MPI is not recorded.",
+                          "statically linked MPI is recorded only if spur's wrappers are linked too.",
 };
 
 static const char *write_choice(FILE *out, const char *at, bool one) {
