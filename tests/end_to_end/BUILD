@@ -5,6 +5,7 @@ test_library(
     srcs = ["harness.cc"],
     hdrs = ["harness.h"],
     data = [
+        "released/version-1.tar.gz",
         "//docs/examples:heat.c",
         "//tests/end_to_end/programs",
         "//tools/build:prefix_files",

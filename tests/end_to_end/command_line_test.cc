@@ -171,6 +171,24 @@ TEST_F(CommandLine, MistakesGetStatusTwoAndAdvice) {
     }
 }
 
+// One recording, as a journal and as an archive: the program `known`, then `extras` with windows, files, neighbours and
+// polls, each on three ranks, then `serial misuse`. These files never change; a new format version adds another.
+TEST_F(CommandLine, TracesOfFormatVersionOneOpenWhole) {
+    output_of("tar -xzf $SOURCE/tests/end_to_end/released/version-1.tar.gz");
+    EXPECT_EQ(output_of("spur dump journal"), output_of("spur dump archive"));
+    for (const std::string trace : {"journal", "archive"}) {
+        Json summary = json_of("summary " + trace);
+        EXPECT_EQ(summary["ranks"], 16);
+        EXPECT_EQ(summary["messages"]["matched"], 152);
+        EXPECT_EQ(sum_of(event_of(summary, "multiply", "Solve"), "flops"), 300000);
+        EXPECT_EQ(sum_of(event_of(summary, "MPI_Iprobe"), "count"), 100000);
+        EXPECT_THAT(warning_codes(summary), ElementsAre("unfinished_events", "end_without_begin", "bad_handle",
+                                                        "pop_without_push", "bad_flops"));
+        EXPECT_EQ(output_of("spur dump " + trace + " | grep -cE ' (put .* bytes=8|io_done file=data|.*neighbor_allg)'"),
+                  "18\n");
+    }
+}
+
 TEST_F(CommandLine, DamageIsNamedAndCostsOnlyWhatFollows) {
     must_record("spur record --no-seal -o journal serial events 200000 && cp -r journal packed && spur seal packed");
     for (const std::string file : {"journal/journal/0/*.frames", "packed/traces/0.evt.zst"}) {

@@ -9,6 +9,7 @@ int main(int argc, char **argv) {
     int (*run)(int, char **) = dlsym(plugin, "main");
     int status = run(argc, argv);
     dlclose(plugin);
-    puts(dlopen(argv[1], RTLD_NOW | RTLD_NOLOAD) ? "still loaded" : "unloaded");
+    /* In one write, since MPICH turns buffering off and the ranks share the output. */
+    fputs(dlopen(argv[1], RTLD_NOW | RTLD_NOLOAD) ? "still loaded\n" : "unloaded\n", stdout);
     return status;
 }
