@@ -1,5 +1,6 @@
-/* _exit and exec end a process without running its exit handlers, and the journal would then say that it was killed.
- * These stand in front of them. They may be called from a signal handler or after vfork, so they allocate nothing. */
+/* _exit, exec and their like end a process without running its exit handlers, and the journal would then say that it
+ * was killed. These stand in front of them. They may be called from a signal handler or after vfork, so they allocate
+ * nothing. */
 #include <alloca.h>
 #include <dlfcn.h>
 #include <stdarg.h>
@@ -14,6 +15,8 @@
 
 static struct {
     __typeof__(_exit) *exit;
+    __typeof__(quick_exit) *quick_exit;
+    __typeof__(daemon) *daemon;
     __typeof__(execve) *execve;
     __typeof__(execvpe) *execvpe;
     __typeof__(fexecve) *fexecve;
@@ -24,6 +27,8 @@ __attribute__((constructor)) static void find_next(void) {
     if (next.fexecve)
         return;
     next.exit = dlsym(RTLD_NEXT, "_exit");
+    next.quick_exit = dlsym(RTLD_NEXT, "quick_exit");
+    next.daemon = dlsym(RTLD_NEXT, "daemon");
     next.execve = dlsym(RTLD_NEXT, "execve");
     next.execvpe = dlsym(RTLD_NEXT, "execvpe");
     next.fexecve = dlsym(RTLD_NEXT, "fexecve");
@@ -41,6 +46,13 @@ EXPORTED void _Exit(int status) {
     _exit(status);
 }
 
+EXPORTED void quick_exit(int status) {
+    find_next();
+    spur_internal_host()->process_ends(status & 0xFF);
+    next.quick_exit(status);
+    __builtin_unreachable();
+}
+
 static void before_exec(void) {
     find_next();
     spur_internal_host()->process_ends(EXIT_STATUS_UNKNOWN);
@@ -50,6 +62,12 @@ static void before_exec(void) {
 static int after_exec(int result) {
     spur_internal_host()->process_goes_on();
     return result;
+}
+
+/* The caller exits, and it is a child that returns. */
+EXPORTED int daemon(int nochdir, int noclose) {
+    before_exec();
+    return after_exec(next.daemon(nochdir, noclose));
 }
 
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[]) {

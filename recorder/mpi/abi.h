@@ -78,5 +78,17 @@ static inline uint64_t bytes_in_status(const MPI_Status *status) {
     return bytes > 0 ? (uint64_t)bytes : 0;
 }
 
+static inline int class_of_error(int code) {
+    int error_class = MPI_SUCCESS;
+    if (code != MPI_SUCCESS)
+        abi.Error_class(code, &error_class);
+    return error_class;
+}
+
+/* A message that was too long is used up all the same. */
+static inline bool message_arrived(int result) {
+    return result == MPI_SUCCESS || class_of_error(result) == MPI_ERR_TRUNCATE;
+}
+
 /* Without its tables the recorder would write wrong records, so it stops. */
 void abi_out_of_memory(void);

@@ -8,6 +8,7 @@ struct call {
     struct recorder_thread *thread;
     uint32_t region;
     bool has_end_time;
+    bool is_nested;
     /* Of a poll, until its Enter is written. */
     bool is_unwritten;
     uint64_t start_ticks;
@@ -39,6 +40,16 @@ static inline bool call_enter(struct call *call, enum mpi_function function) {
     return true;
 }
 
+/* For a call that call_enter refused. If it is inside another, its records become that one's. Otherwise a request that
+ * a callback completes would stay in the table, and be taken for the next with the same handle. */
+static inline bool call_join(struct call *call) {
+    struct recorder_thread *thread = abi.host->thread();
+    if (!thread || !thread->in_mpi)
+        return false;
+    *call = (struct call){.thread = thread, .is_nested = true};
+    return true;
+}
+
 /* Call before the first record of something that completed. */
 static inline void call_note_end(struct call *call) {
     if (!call->has_end_time)
@@ -47,6 +58,8 @@ static inline void call_note_end(struct call *call) {
 }
 
 static inline void call_leave(struct call *call) {
+    if (call->is_nested)
+        return;
     if (call->has_end_time)
         record_untimed(call->thread, SLOT_LEAVE, call->region, 0);
     else

@@ -21,7 +21,7 @@ static uint64_t all_bytes(const struct blocks *blocks, int peer_count) {
 
 static uint64_t bytes_with_peers(const struct communicator *on, const struct blocks *blocks, bool in_place) {
     uint64_t bytes = all_bytes(blocks, communicator_peer_count(on));
-    return in_place && on->size > 0 ? bytes - block_bytes(blocks, on->rank) : bytes;
+    return in_place ? bytes - block_bytes(blocks, on->rank) : bytes;
 }
 
 struct operation moves_nothing(const struct communicator *on, enum collective collective) {
@@ -34,7 +34,7 @@ static struct operation moves_with_root(const struct communicator *on, enum coll
                                         const struct blocks *spread, const struct blocks *own, bool in_place) {
     struct operation operation = moves_nothing(on, collective);
     operation.peer = root == MPI_ROOT ? ROOT_SELF : root == MPI_PROC_NULL ? ROOT_IN_OWN_GROUP : (uint32_t)root;
-    if (on->size == 0 || root == MPI_PROC_NULL)
+    if (root == MPI_PROC_NULL)
         return operation;
     bool is_root = on->remote_size ? root == MPI_ROOT : root == on->rank;
     in_place = in_place && is_root && !on->remote_size;
@@ -65,7 +65,7 @@ struct operation moves_among_all(const struct communicator *on, enum collective 
     operation.bytes_received = bytes_with_peers(on, &received, in_place);
     if (!in_place)
         operation.bytes = bytes_with_peers(on, &sent, false);
-    else if (collective == COLLECTIVE_ALLGATHERV && on->size > 0)
+    else if (collective == COLLECTIVE_ALLGATHERV)
         operation.bytes = block_bytes(&received, on->rank) * (uint64_t)(on->size - 1);
     else
         operation.bytes = operation.bytes_received;
@@ -75,22 +75,18 @@ struct operation moves_among_all(const struct communicator *on, enum collective 
 struct operation moves_scattered(const struct communicator *on, enum collective collective, struct blocks results,
                                  bool in_place) {
     struct operation operation = moves_nothing(on, collective);
-    if (on->size > 0) {
-        uint64_t own = block_bytes(&results, on->rank);
-        operation.bytes = all_bytes(&results, on->size) - (in_place ? own : 0);
-        operation.bytes_received = own * (uint64_t)(communicator_peer_count(on) - in_place);
-    }
+    uint64_t own = block_bytes(&results, on->rank);
+    operation.bytes = all_bytes(&results, on->size) - (in_place ? own : 0);
+    operation.bytes_received = own * (uint64_t)(communicator_peer_count(on) - in_place);
     return operation;
 }
 
 struct operation moves_prefix(const struct communicator *on, enum collective collective, struct blocks block,
                               bool without_own) {
     struct operation operation = moves_nothing(on, collective);
-    if (on->size > 0) {
-        uint64_t bytes = block_bytes(&block, 0);
-        operation.bytes = bytes * (uint64_t)(on->size - on->rank - without_own);
-        operation.bytes_received = bytes * (uint64_t)(on->rank + 1 - without_own);
-    }
+    uint64_t bytes = block_bytes(&block, 0);
+    operation.bytes = bytes * (uint64_t)(on->size - on->rank - without_own);
+    operation.bytes_received = bytes * (uint64_t)(on->rank + 1 - without_own);
     return operation;
 }
 
@@ -126,7 +122,7 @@ struct operation moves_among_neighbours(const struct communicator *on, MPI_Comm 
     }
     if (topology == MPI_DIST_GRAPH) {
         abi.Dist_graph_neighbors_count(handle, &sources, &destinations, &weighted);
-    } else if (topology == MPI_GRAPH && on->size > 0) {
+    } else if (topology == MPI_GRAPH) {
         abi.Graph_neighbors_count(handle, on->rank, &sources);
         destinations = sources;
     }

@@ -89,6 +89,15 @@ static struct communicator measure(MPI_Comm handle) {
     return facts;
 }
 
+struct communicator communicator_facts(MPI_Comm handle) {
+    struct communicator facts = *find(handle);
+    if (facts.id == NONE) {
+        facts = measure(handle);
+        facts.id = NONE;
+    }
+    return facts;
+}
+
 void world_begin(void) {
     int level = MPI_THREAD_SINGLE;
     abi.Query_thread(&level);
@@ -196,8 +205,8 @@ void communicator_assemble(MPI_Comm parent, int tag, MPI_Comm child) {
 
 void communicator_rename(MPI_Comm handle, const char *name) {
     const struct communicator *communicator = find(handle);
-    /* Readers know MPI_COMM_WORLD by its name. */
-    if (communicator->id != NONE && handle != abi.world)
+    /* Readers know MPI_COMM_WORLD by its name, and all ranks share one MPI_COMM_SELF. */
+    if (communicator->id != NONE && handle != abi.world && handle != abi.self)
         abi.host->define(&(struct entry){.kind = ENTRY_COMMUNICATOR_NAME,
                                          .communicator = {.id = communicator->id},
                                          .text = name,

@@ -23,6 +23,9 @@ void world_begin(void);
 /* Never NULL. One that spur does not know, such as a link to a spawned job, has the id NONE and the size 0. */
 const struct communicator *communicator_find(MPI_Comm handle);
 
+/* For a handle that MPI has just accepted. It has the rank and sizes even where the id is NONE. */
+struct communicator communicator_facts(MPI_Comm handle);
+
 /* After a call that all members of `parent` make. `child` may be MPI_COMM_NULL. */
 void communicator_derive(MPI_Comm parent, MPI_Comm child);
 

@@ -4,61 +4,83 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "formats/base/map.h"
 #include "recorder/mpi/requests.h"
+
+static bool allocate(struct watch *watch, size_t count, size_t status_count) {
+    int saved_errno = errno;
+    watch->allocated = malloc(count * sizeof(struct watched) + status_count * sizeof(MPI_Status));
+    errno = saved_errno;
+    if (!watch->allocated) {
+        abi_out_of_memory();
+        return false;
+    }
+    watch->requests = watch->allocated;
+    watch->statuses = (MPI_Status *)(watch->requests + count);
+    return true;
+}
 
 MPI_Status *watch_begin(struct watch *watch, int count, const MPI_Request *requests, int status_count,
                         MPI_Status *statuses) {
     watch->count = requests && count > 0 ? count : 0;
     watch->variables = requests;
-    watch->handles = watch->few_handles;
+    watch->requests = watch->few_requests;
     watch->statuses = watch->few_statuses;
     watch->allocated = NULL;
-    if (watch->count > WATCH_ON_STACK) {
-        int saved_errno = errno;
-        watch->allocated = malloc((size_t)count * sizeof(MPI_Request) + (size_t)status_count * sizeof(MPI_Status));
-        errno = saved_errno;
-        if (!watch->allocated) {
-            abi_out_of_memory();
-            watch->count = 0;
-            return statuses;
-        }
-        watch->statuses = watch->allocated;
-        watch->handles = (MPI_Request *)(watch->statuses + status_count);
+    if (watch->count > WATCH_ON_STACK && !allocate(watch, (size_t)count, (size_t)status_count)) {
+        watch->count = 0;
+        return statuses;
     }
+    /* Once MPI has completed a request, another thread may get the same handle before this call has returned. */
+    watch->holds_all = abi.threads_call_at_once;
     for (int i = 0; i < watch->count; i++)
-        watch->handles[i] = requests[i];
+        watch->requests[i] =
+            (struct watched){requests[i], watch->holds_all ? request_hold(requests[i], &requests[i]) : NONE};
     /* MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE are one value in every ABI that spur knows. */
     if (statuses != MPI_STATUSES_IGNORE)
         watch->statuses = statuses;
     return watch->statuses;
 }
 
-static void finish(struct call *call, const struct watch *watch, int index, const MPI_Status *status) {
-    if (index >= 0 && index < watch->count)
-        request_finish(call, watch->handles[index], &watch->variables[index], status);
+static void finish(struct call *call, struct watch *watch, int index, const MPI_Status *status) {
+    if (index < 0 || index >= watch->count)
+        return;
+    struct watched *request = &watch->requests[index];
+    request_finish(call, watch->holds_all ? request->held : request_hold(request->handle, &watch->variables[index]),
+                   status);
+    request->held = NONE;
 }
 
-/* After an error, the requests that MPI has freed are over, and no others. */
+void watch_end(struct watch *watch) {
+    for (int i = 0; i < watch->count && watch->holds_all; i++)
+        request_release(watch->requests[i].held);
+    if (watch->allocated)
+        free(watch->allocated);
+}
+
 static bool was_freed(const struct watch *watch, int index) {
-    return index >= 0 && index < watch->count && watch->variables[index] != watch->handles[index];
+    return watch->variables[index] != watch->requests[index].handle;
+}
+
+/* After an error, a request is over if MPI has freed it or, since it may be persistent, says so. */
+static bool is_over_despite(const struct watch *watch, int index, int result) {
+    int error_class = class_of_error(result);
+    return was_freed(watch, index) || error_class == MPI_ERR_TRUNCATE ||
+           (error_class == MPI_ERR_IN_STATUS && class_of_error(watch->statuses[index].MPI_ERROR) != MPI_ERR_PENDING);
 }
 
 void watch_all(struct call *call, struct watch *watch, int result, const int *done) {
     if (result != MPI_SUCCESS || !done || *done)
         for (int i = 0; i < watch->count; i++)
-            if (result == MPI_SUCCESS || was_freed(watch, i))
+            if (result == MPI_SUCCESS || is_over_despite(watch, i, result))
                 finish(call, watch, i, &watch->statuses[i]);
-    if (watch->allocated)
-        free(watch->allocated);
 }
 
 void watch_some(struct call *call, struct watch *watch, int result, const int *count, const int *indices) {
-    bool reported = result == MPI_SUCCESS;
+    bool reported = message_arrived(result) || class_of_error(result) == MPI_ERR_IN_STATUS;
     for (int i = 0; !reported && i < watch->count; i++)
         reported = was_freed(watch, i);
     /* MPI_UNDEFINED is negative, as a count and as an index. */
     for (int i = 0; reported && i < (count ? *count : 1); i++)
         finish(call, watch, indices[i], &watch->statuses[i]);
-    if (watch->allocated)
-        free(watch->allocated);
 }

@@ -6,23 +6,31 @@
 
 enum { WATCH_ON_STACK = 32 };
 
+struct watched {
+    MPI_Request handle;
+    uint32_t held;
+};
+
 struct watch {
     int count;
     const MPI_Request *variables;
-    MPI_Request *handles;
+    bool holds_all;
+    struct watched *requests;
     MPI_Status *statuses;
     void *allocated;
-    MPI_Request few_handles[WATCH_ON_STACK];
+    struct watched few_requests[WATCH_ON_STACK];
     MPI_Status few_statuses[WATCH_ON_STACK];
 };
 
 #define WATCH(count, requests, status_count, statuses)                                                                 \
-    struct watch watch;                                                                                                \
+    __attribute__((cleanup(watch_end))) struct watch watch;                                                            \
     (statuses) = watch_begin(&watch, count, requests, status_count, statuses)
 
-/* Gives the statuses to pass on to MPI. One of the two functions below must follow. */
+/* Gives the statuses to pass on to MPI. */
 MPI_Status *watch_begin(struct watch *watch, int count, const MPI_Request *requests, int status_count,
                         MPI_Status *statuses);
+
+void watch_end(struct watch *watch);
 
 /* After a call that completes all requests or none. `done` is NULL for a Wait. */
 void watch_all(struct call *call, struct watch *watch, int result, const int *done);

@@ -57,7 +57,7 @@ def collective_forms(function: Function) -> Iterator[Function]:
         yield function
         return
     (moves,) = function.statements("moves")
-    find = ("before", "const struct communicator *on = communicator_find(comm)")
+    find = ("after", "const struct communicator facts = communicator_facts(comm), *on = &facts")
     yield replace(function, hooks=[
         find,
         ("before", "collective_begin(&call)"),
@@ -104,7 +104,8 @@ def wrapper(function: Function, types: Types) -> str:
     lines = [f"{text};" for text in function.statements("first")]
     misses = function.statements("misses")
     enter = "poll_enter" if misses else "call_enter"
-    lines += ["CALL(call);", f"if (!{enter}(&call, FUNCTION_{function.name}))", f"    return {real_call};"]
+    join = " && !call_join(&call)" if "nested" in function.flags else ""
+    lines += ["CALL(call);", f"if (!{enter}(&call, FUNCTION_{function.name}){join})", f"    return {real_call};"]
     lines += [f"{text};" for text in function.statements("before")]
     lines += [f"int result = {real_call};"]
     if misses:

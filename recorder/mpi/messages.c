@@ -43,9 +43,7 @@ void send_now(struct call *call, MPI_Count count, MPI_Datatype type, int dest, i
 }
 
 void receive_now(struct call *call, int result, MPI_Comm comm, const MPI_Status *status) {
-    /* A message that was too long is used up all the same. */
-    int error_class = result;
-    if (result != MPI_SUCCESS && (abi.Error_class(result, &error_class), error_class != MPI_ERR_TRUNCATE))
+    if (!message_arrived(result))
         return;
     call_note_end(call);
     struct operation receive = {.communicator = communicator_find(comm)->id};
@@ -62,10 +60,10 @@ void message_claim(struct call *call, MPI_Comm comm, MPI_Message message) {
     if (message == abi.no_process_message)
         return;
     struct operation receive = describe_receive(MPI_ANY_SOURCE, comm);
-    if (pending_add_claim(message_key(message), &receive))
+    if (request_add_claim(message_key(message), &receive))
         operation_start(call, &receive);
 }
 
 struct operation message_take(const MPI_Message *message) {
-    return message ? pending_take_claim(message_key(*message)) : (struct operation){0};
+    return message ? request_take_claim(message_key(*message)) : (struct operation){0};
 }

@@ -15,6 +15,8 @@ static inline bool poll_enter(struct call *call, enum mpi_function function) {
 
 /* The call goes on like any other, and ends with call_leave. */
 static inline void poll_found(struct call *call) {
+    if (call->is_nested)
+        return;
     record_untimed(call->thread, SLOT_ENTER | SLOT_TIMED, call->region, call->start_ticks);
     call->is_unwritten = false;
 }

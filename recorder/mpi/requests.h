@@ -1,4 +1,4 @@
-/* The table of requests that are not yet complete, or are persistent. Any thread may use it. */
+/* Requests, from their start to their end. Any thread may call these. */
 #pragma once
 
 #include "recorder/mpi/operation.h"
@@ -16,12 +16,15 @@ void request_continue(const MPI_Request *request, struct operation operation);
 void request_prepare(const MPI_Request *request, struct operation operation);
 void requests_restart(struct call *call, int count, const MPI_Request *requests);
 
-/* Records the end of the request that `variable` held. */
-void request_finish(struct call *call, MPI_Request handle, const MPI_Request *variable, const MPI_Status *status);
+/* Takes the request that `variable` held out of reach of its handle, which MPI may give out again. The result, NONE for
+ * an unknown request, goes to one of the two functions below. */
+uint32_t request_hold(MPI_Request handle, const MPI_Request *variable);
+void request_release(uint32_t held);
+void request_finish(struct call *call, uint32_t held, const MPI_Status *status);
 
 void request_note_cancel(const MPI_Request *request);
 void request_free(struct call *call, const MPI_Request *request);
 
 /* The receives of matched probes, under a key that no request has. The first gives the operation its id. */
-bool pending_add_claim(uint64_t key, struct operation *operation);
-struct operation pending_take_claim(uint64_t key);
+bool request_add_claim(uint64_t key, struct operation *operation);
+struct operation request_take_claim(uint64_t key);

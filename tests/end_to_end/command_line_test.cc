@@ -31,9 +31,17 @@ TEST_F(CommandLine, SignalToTheWholeGroupArrivesOnce) {
     EXPECT_EQ(outcome.out, "3\n");
 }
 
+TEST_F(CommandLine, SignalToEveryProcessThatIsSpurReachesTheProgram) {
+    Outcome outcome = record(R"sh(spur record -o t serial hang & await test -e hanging; sleep 0.2
+        for pid in $! $(grep -ls "^PPid:.$!$" /proc/[0-9]*/status | cut -d/ -f3); do
+            if [ /proc/$pid/exe -ef $PREFIX/bin/spur ]; then kill -TERM $pid; fi
+        done; wait $!)sh");
+    EXPECT_EQ(outcome.status, 128 + SIGTERM);
+}
+
 TEST_F(CommandLine, UsersFilesUnderSpursNamesAreRefusedNotRemoved) {
     for (const std::string file : {"journal/2024/notes", "traces/1.def"}) {
-        output_of("rm -rf t; mkdir -p $(dirname t/" + file + ") && echo mine > t/" + file);
+        output_of("rm -rf t; file=t/" + file + "; mkdir -p $(dirname $file) && echo mine > $file");
         for (const char *option : {"", "--force "}) {
             Outcome outcome = record(std::string("spur record ") + option + "-o t true");
             EXPECT_EQ(outcome.status, 2);

@@ -37,8 +37,8 @@ INSTANTIATE_TEST_SUITE_P(Mpis, Coverage, testing::Values("openmpi", "mpich"),
 // All of these are local, and quick. None communicates, synchronises or does I/O.
 static const char *const not_recorded[] = {
     // Datatypes, operations, groups and the like, and converting their handles
-    "(Type|Op|Group|Info|Status|Errhandler|Aint|Keyval|Attr)_.*|.*_(c2f|f2c|c2f08|f082c|f2f08|f082f)|Address|Dims_"
-    "create",
+    "(Type|Op|Group|Info|Status|Errhandler|Aint|Keyval|Attr)_.*|Address|Dims_create",
+    ".*_(c2f|f2c|c2f08|f082c|f2f08|f082f)",
     // Attributes, names and error handlers of objects
     ".*_(keyval|attr|errhandler)|Add_error_.*|Error_(class|string)|(Comm|Win)_get_name|Win_set_name",
     // Questions that the process answers from its own memory
@@ -186,6 +186,29 @@ TEST_P(Coverage, RequestsPassBetweenThreads) {
     EXPECT_THAT(per_rank(event_of(summary, "MPI_Waitall"), "recvs"), ElementsAre(300, 300));
     EXPECT_EQ(json_of("info t")["records_by_kind"]["isend_done"], 600);
     expect_sound_archive();
+}
+
+TEST_P(Coverage, HandlesThatThreadsReuseAreNotMixedUp) {
+    must_record(launch(1, "extras", "threads_copy"));
+    Json summary = json_of("summary t");
+    EXPECT_EQ(summary["messages"]["matched"], 30000);
+    EXPECT_THAT(warning_codes(summary), IsEmpty());
+}
+
+TEST_P(Coverage, RequestThatACallbackCompletesEndsInTheOuterCall) {
+    expect_calls("callback", R"(Comm_dup
+Irecv; irecv req=a
+Send; send peer=$n tag=0 bytes=4
+Comm_free; irecv_done peer=$p tag=0 bytes=4 req=a
+Irecv; irecv req=a
+Send; send peer=$n tag=1 bytes=4
+Wait; irecv_done peer=$p tag=1 bytes=4 req=a
+)");
+}
+
+TEST_P(Coverage, ReceivesCountThoughTheirWaitFails) {
+    must_record(launch(2, "extras", "truncation"));
+    EXPECT_EQ(json_of("summary t")["messages"]["matched"], 4);
 }
 
 TEST_P(Coverage, RefusedCallsLeaveNoMessage) {

@@ -87,6 +87,14 @@ TEST_F(Mpi, ExceptionFromAnErrorHandlerEndsOnlyThatCall) {
     EXPECT_EQ(sum_of(event_of(summary, "MPI_Barrier"), "count"), 1);
 }
 
+TEST_F(Mpi, TwoRecordingsInOneLaunchStayApart) {
+    must_record("mpirun -np 3 sh -c 'spur record sleep 0.$OMPI_COMM_WORLD_RANK; spur record known'");
+    EXPECT_EQ(json_of("info run.spur")["ranks"], 3);
+    expect_known_counts(json_of("summary run-2.spur"));
+    must_record("mpirun -np 3 sh -c 'spur record -f -o t sleep 0.$OMPI_COMM_WORLD_RANK; spur record -f -o t known'");
+    expect_known_counts(json_of("summary t"));
+}
+
 TEST_F(Mpi, RanksAgreeOnTheDefaultFolder) {
     must_record("mpirun -np 3 spur record conformance && mpirun -np 3 spur record known");
     EXPECT_EQ(output_of("ls -d *.spur"), "run-2.spur\nrun.spur\n");

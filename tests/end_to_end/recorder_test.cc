@@ -86,9 +86,9 @@ TEST_F(Recorder, EndingsWithoutExitHandlersAreNoKills) {
     must_record("spur record -o t serial endings $(which serial)");
     Json summary = json_of("summary t");
     EXPECT_THAT(warning_codes(summary), IsEmpty());
-    EXPECT_THAT(per_rank(event_of(summary, "first"), "count"), ElementsAre(2, 0, 0, 0));
-    EXPECT_THAT(per_rank(event_of(summary, "forked"), "count"), ElementsAre(0, 2, 0, 0));
-    EXPECT_THAT(per_rank(event_of(summary, "work"), "count"), ElementsAre(0, 0, 4, 8));
+    EXPECT_THAT(per_rank(event_of(summary, "first"), "count"), ElementsAre(2, 0, 0, 0, 0));
+    EXPECT_THAT(per_rank(event_of(summary, "forked"), "count"), ElementsAre(0, 2, 2, 0, 0));
+    EXPECT_THAT(per_rank(event_of(summary, "work"), "count"), ElementsAre(0, 0, 0, 4, 8));
     expect_sound_export("t");
 
     EXPECT_EQ(must_record(linked + "SPUR_OUTPUT=linked serial endings $(which serial)").err, "");
@@ -182,9 +182,10 @@ TEST_F(Recorder, BusyProgramReadsConsistentlyWhileItRuns) {
 }
 
 TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
-    EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/*.so* | { grep -vE "
-                        "'^(spur_|P?MPI_|_[eE]xit$|f?exec[lvpe]+$|_end|_edata|__bss|$)|:$' || true; }"),
-              "");
+    EXPECT_EQ(
+        output_of("nm -D -g --defined-only -j $PREFIX/lib/*.so* | { grep -vE "
+                  "'^(spur_|P?MPI_|_[eE]xit$|f?exec[lvpe]+$|daemon$|quick_exit$|_end|_edata|__bss|$)|:$' || true; }"),
+        "");
     EXPECT_THAT(output_of("nm -D $PREFIX/lib/libspur.so.0"), Not(HasSubstr("MPI_")));
     EXPECT_THAT(output_of("readelf -d $PREFIX/lib/*.so* | grep NEEDED"),
                 Not(testing::ContainsRegex("libmpi|trace|otf2")));

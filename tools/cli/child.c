@@ -22,7 +22,7 @@ static void signals_to_pass_on(sigset_t *signals) {
         sigdelset(signals, kept[i]);
 }
 
-static void wait_and_pass_on(struct child *child, const sigset_t *signals, const struct witness *witness) {
+static void wait_and_pass_on(struct child *child, const sigset_t *signals, struct witness *witness) {
     while (waitpid(child->pid, &child->wait_status, WNOHANG) == 0) {
         siginfo_t info;
         int number = sigwaitinfo(signals, &info);
@@ -76,7 +76,8 @@ bool child_run(char **arguments, struct child *child, struct error *error) {
         cause = 0;
     close(report[0]);
     if (child->pid > 0) {
-        struct witness witness = witness_start();
+        struct witness witness = {0};
+        witness_start(&witness);
         wait_and_pass_on(child, &signals, &witness);
         witness_dismiss(&witness);
     }

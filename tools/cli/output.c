@@ -68,8 +68,45 @@ static enum claim replace(const char *folder, uint64_t run, struct error *error)
     return claim;
 }
 
+static char *marker_of(const struct output *output, uint32_t rank, const char *name) {
+    return must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 "/%s", output->name, rank, name);
+}
+
+/* Another rank on this node may have looked too early, and NFS would repeat that answer. Then nobody would seal. */
+static bool has_marker(const struct output *output, uint32_t rank, const char *name) {
+    char *marker = marker_of(output, rank, name);
+    bool done = path_exists(marker);
+    if (!done) {
+        char path[PATH_MAX];
+        if (join_path(path, output->name, JOURNAL_FOLDER))
+            folder_refresh(path);
+        if (folder_of_rank(path, output->name, rank))
+            folder_refresh(path);
+        done = path_exists(marker);
+    }
+    free(marker);
+    return done;
+}
+
+/* A script may run `spur record` twice in one launch, and the run's number is then the same. The first trace counts as
+ * taken even while slower ranks are still sealing it; only then can it be replaced. */
+static bool is_own_earlier_trace(const struct output *output, bool force) {
+    for (int waited_ms = 0;; waited_ms += 10) {
+        /* Sealing writes the anchor, then removes the markers, then the claim. */
+        bool earlier =
+            output->is_shared &&
+            (has_marker(output, output->launcher.rank, ENDED_NAME) || exists_in(output->name, ANCHOR_FILE)) &&
+            folder_is_claimed_by(output->name, output->run);
+        if (!earlier || !force || waited_ms >= REPLACING_PATIENCE_MS)
+            return earlier;
+        usleep(10000);
+    }
+}
+
 static enum claim claim_folder(struct output *output, bool force, struct error *error) {
     output->created = !path_exists(output->name);
+    if (!output->created && is_own_earlier_trace(output, force))
+        return CLAIM_TAKEN;
     if (force && !output->created)
         return folder_is_claimed_by(output->name, output->run) ? CLAIM_OURS : replace(output->name, output->run, error);
     enum claim claim = folder_claim(output->name, output->run, error);
@@ -149,26 +186,6 @@ bool output_ensure_journal(const struct output *output, const struct process_num
     free(writer);
     free(command);
     return good;
-}
-
-static char *marker_of(const struct output *output, uint32_t rank, const char *name) {
-    return must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 "/%s", output->path, rank, name);
-}
-
-/* Another rank on this node may have looked too early, and NFS would repeat that answer. Then nobody would seal. */
-static bool has_marker(const struct output *output, uint32_t rank, const char *name) {
-    char *marker = marker_of(output, rank, name);
-    bool done = path_exists(marker);
-    if (!done) {
-        char path[PATH_MAX];
-        if (join_path(path, output->path, JOURNAL_FOLDER))
-            folder_refresh(path);
-        if (folder_of_rank(path, output->path, rank))
-            folder_refresh(path);
-        done = path_exists(marker);
-    }
-    free(marker);
-    return done;
 }
 
 static bool mark_own(const struct output *output, const char *name) {

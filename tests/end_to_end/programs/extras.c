@@ -134,6 +134,69 @@ static void threads(void) {
     }
 }
 
+/* Each thread has a communicator of its own, and waits on copies of its handles, as Fortran's bindings do. */
+static void *exchange_with_self(void *communicator) {
+    for (int i = 0; i < 10000; i++) {
+        int value = 0;
+        MPI_Request request;
+        MPI_Request copies[2];
+        MPI_Irecv(&value, 1, MPI_INT, rank, 0, *(MPI_Comm *)communicator, &request);
+        copies[0] = request;
+        MPI_Isend(out, 1, MPI_INT, rank, 0, *(MPI_Comm *)communicator, &request);
+        copies[1] = request;
+        MPI_Waitall(2, copies, MPI_STATUSES_IGNORE);
+    }
+    return NULL;
+}
+
+static void threads_copy(void) {
+    pthread_t workers[THREADS];
+    MPI_Comm communicators[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        MPI_Comm_dup(WORLD, &communicators[i]);
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&workers[i], NULL, exchange_with_self, &communicators[i]);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(workers[i], NULL);
+}
+
+static int wait_in_callback(MPI_Comm communicator, int key, void *request, void *state) {
+    (void)communicator, (void)key, (void)state;
+    return MPI_Wait(request, IGNORE);
+}
+
+static void callback(void) {
+    MPI_Comm copy;
+    MPI_Request request;
+    int key = 0;
+    MPI_Comm_dup(WORLD, &copy);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, wait_in_callback, &key, NULL);
+    MPI_Comm_set_attr(copy, key, &request);
+    for (int tag = 0; tag < 2; tag++) {
+        MPI_Irecv(in, 1, MPI_INT, previous, tag, WORLD, &request);
+        MPI_Send(out, 1, MPI_INT, next, tag, WORLD);
+        if (tag == 0)
+            MPI_Comm_free(&copy);
+        else
+            MPI_Wait(&request, IGNORE);
+    }
+}
+
+/* One receive of the two is too short. */
+static void truncation(void) {
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Recv_init(in, 1, MPI_INT, previous, 0, WORLD, &requests[0]);
+    MPI_Start(&requests[0]);
+    MPI_Irecv(in + 8, 1, MPI_INT, previous, 1, WORLD, &requests[1]);
+    MPI_Send(out, 1, MPI_INT, next, 0, WORLD);
+    MPI_Send(out, 2, MPI_INT, next, 1, WORLD);
+    MPI_Barrier(WORLD);
+    if (MPI_Waitall(2, requests, statuses) == MPI_SUCCESS)
+        MPI_Abort(WORLD, 1);
+}
+
 static void errors(void) {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     int refused = MPI_Send(out, 1, MPI_INT, size, 0, WORLD) != MPI_SUCCESS;
@@ -181,11 +244,21 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } parts[] = {{"windows", windows}, {"files", files},   {"neighbours", neighbours}, {"huge", huge}, {"polls", polls},
-                 {"threads", threads}, {"errors", errors}, {"aborts", aborts},         {"mpi4", mpi4}};
+    } parts[] = {{"threads_copy", threads_copy},
+                 {"callback", callback},
+                 {"truncation", truncation},
+                 {"windows", windows},
+                 {"files", files},
+                 {"neighbours", neighbours},
+                 {"huge", huge},
+                 {"polls", polls},
+                 {"threads", threads},
+                 {"errors", errors},
+                 {"aborts", aborts},
+                 {"mpi4", mpi4}};
     const char *name = argc > 1 ? argv[1] : "";
     int provided = 0;
-    MPI_Init_thread(&argc, &argv, strcmp(name, "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
+    MPI_Init_thread(&argc, &argv, strstr(name, "threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     next = (rank + 1) % size;

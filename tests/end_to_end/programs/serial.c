@@ -196,11 +196,13 @@ static void at_exit(void) {
 static void endings(void) {
     char *command = NULL;
     repeat("first", 1);
-    if (fork() == 0) {
-        repeat("forked", 2);
-        _exit(0);
+    for (int child = 0; child < 2; child++) {
+        if (fork() == 0) {
+            repeat("forked", 2);
+            (child ? quick_exit : _exit)(0);
+        }
+        wait(NULL);
     }
-    wait(NULL);
     if (asprintf(&command, "cd / && %s events 4", argument) < 0 || system(command) != 0)
         abort();
     execl("/no/such/program", "none", (char *)NULL);
