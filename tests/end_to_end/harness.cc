@@ -35,6 +35,8 @@ Outcome EndToEnd::run(const std::string &command) const {
         << "\nexport PATH=$PREFIX/bin:$SOURCE/tests/end_to_end/programs:$PATH HOME=$TMPDIR OMP_NUM_THREADS=1\n"
            "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1\n"
            "export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1,monitoring\n"
+           // Open MPI names shared memory after process ids, which repeat between Bazel's sandboxes.
+           "export OMPI_MCA_{btl_vader,btl_sm,osc_sm,osc_rdma}_backing_directory=$TMPDIR\n"
            "await() { for _ in {1..1200}; do eval \"$*\" && return; sleep 0.05; done; return 1; }\n"
            "cd $TMPDIR\n"
         << command << "\n";
