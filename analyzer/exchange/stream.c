@@ -10,7 +10,10 @@
 #include "formats/base/must.h"
 
 void spool_init(struct spool *spool, size_t budget_bytes) {
-    *spool = (struct spool){.budget_bytes = budget_bytes, .lock = PTHREAD_MUTEX_INITIALIZER, .descriptor = -1};
+    *spool = (struct spool){.budget_bytes = budget_bytes,
+                            .pool.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .descriptor = -1};
 }
 
 static const char *temporary_folder(void) {
@@ -39,6 +42,7 @@ bool spool_is_sound(struct spool *spool, struct error *error) {
 }
 
 void spool_free(struct spool *spool) {
+    pool_free(&spool->pool);
     if (spool->descriptor >= 0)
         close(spool->descriptor);
 }
@@ -69,30 +73,49 @@ struct stream *stream_new(struct spool *spool, size_t item_bytes) {
     return stream;
 }
 
+/* A stream's first block grows by steps, since most pairs of ranks exchange few messages. The others come whole from
+ * the pool, if they fit. */
+static bool is_pooled(const struct stream *stream, size_t number) {
+    return number > 0 && stream->item_bytes * BLOCK_ITEMS <= POOL_BLOCK_BYTES;
+}
+
+static size_t held_bytes(const struct stream *stream, size_t number, size_t item_count) {
+    return is_pooled(stream, number) ? POOL_BLOCK_BYTES : item_count * stream->item_bytes;
+}
+
+static void release_block(struct stream *stream, size_t number, void *memory) {
+    if (memory && is_pooled(stream, number))
+        pool_give(&stream->spool->pool, memory);
+    else
+        free(memory);
+}
+
 static void retire_tail(struct stream *stream) {
     struct spool *spool = stream->spool;
-    size_t size = stream->tail_count * stream->item_bytes;
+    size_t number = stream->blocks.count;
+    size_t held = held_bytes(stream, number, stream->tail_count);
     struct block block = {0};
-    if (__atomic_add_fetch(&spool->used_bytes, size, __ATOMIC_RELAXED) <= spool->budget_bytes) {
-        block.memory = stream->tail_count < stream->tail_capacity ? must(realloc(stream->tail, size)) : stream->tail;
+    if (__atomic_add_fetch(&spool->used_bytes, held, __ATOMIC_RELAXED) <= spool->budget_bytes) {
+        block.memory = is_pooled(stream, number) ? stream->tail : must(realloc(stream->tail, held));
     } else {
-        __atomic_sub_fetch(&spool->used_bytes, size, __ATOMIC_RELAXED);
-        block.offset = spill(spool, stream->tail, size);
-        free(stream->tail);
+        __atomic_sub_fetch(&spool->used_bytes, held, __ATOMIC_RELAXED);
+        block.offset = spill(spool, stream->tail, stream->tail_count * stream->item_bytes);
+        release_block(stream, number, stream->tail);
     }
     *MUST_ADD(&stream->blocks) = block;
     stream->tail = NULL;
     stream->tail_count = stream->tail_capacity = 0;
 }
 
-/* The first block grows by steps, since most pairs of ranks exchange few messages. */
 void stream_grow_tail(struct stream *stream) {
     if (stream->tail_count == BLOCK_ITEMS)
         retire_tail(stream);
     stream->tail_capacity = stream->blocks.count > 0 ? BLOCK_ITEMS
                             : stream->tail_capacity  ? stream->tail_capacity * 4
                                                      : 1;
-    stream->tail = must(reallocarray(stream->tail, stream->tail_capacity, stream->item_bytes));
+    stream->tail = is_pooled(stream, stream->blocks.count)
+                       ? pool_take(&stream->spool->pool)
+                       : must(reallocarray(stream->tail, stream->tail_capacity, stream->item_bytes));
 }
 
 void stream_patch_spilled(struct stream *stream, uint64_t offset, const void *bytes, size_t size) {
@@ -134,12 +157,12 @@ void stream_free(struct stream *stream) {
     for (size_t i = 0; i < stream->blocks.count; i++) {
         if (!stream->blocks.items[i].memory)
             continue;
-        size_t size = items_in_block_from(stream, i * BLOCK_ITEMS) * stream->item_bytes;
+        size_t size = held_bytes(stream, i, items_in_block_from(stream, i * BLOCK_ITEMS));
         __atomic_sub_fetch(&stream->spool->used_bytes, size, __ATOMIC_RELAXED);
-        free(stream->blocks.items[i].memory);
+        release_block(stream, i, stream->blocks.items[i].memory);
     }
+    release_block(stream, stream->blocks.count, stream->tail);
     free(stream->blocks.items);
-    free(stream->tail);
     free(stream);
 }
 

@@ -9,11 +9,13 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "analyzer/exchange/pool.h"
 #include "formats/base/error.h"
 #include "formats/base/vector.h"
 
 struct spool {
     size_t budget_bytes, used_bytes;
+    struct pool pool;
     pthread_mutex_t lock;
     int descriptor;
     uint64_t file_bytes;

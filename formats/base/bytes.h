@@ -39,6 +39,10 @@ static inline uint8_t *varint_put(uint8_t *at, uint64_t value) {
 
 /* Reads one number and moves `*at` past it. False if it runs past `end` or is too long. */
 static inline bool varint_get(const uint8_t **at, const uint8_t *end, uint64_t *value) {
+    if (*at < end && **at < 0x80) {
+        *value = *(*at)++;
+        return true;
+    }
     uint64_t result = 0;
     for (unsigned shift = 0; *at < end && shift < 64; shift += 7) {
         uint8_t byte = *(*at)++;
