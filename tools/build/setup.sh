@@ -78,6 +78,9 @@ need() {
         fi
     done < <(requirements)
     [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"
+    # Bazel remembers that an optional library was absent. A change of this variable makes it look again.
+    SPUR_SYSTEM_LIBRARIES=$(pkg-config --list-all 2>/dev/null | sort | cksum)
+    export SPUR_SYSTEM_LIBRARIES
 }
 
 # Lets Open MPI run in a container, and with more ranks than cores.
