@@ -163,8 +163,9 @@ TEST_F(Hosts, RankThatStoppedRecordingHoldsNobodyUp) {
     }
 }
 
+// Protocol 17 is UDP. A minimal system has no /etc/protocols to look the name up in.
 TEST_F(Hosts, HostThatCannotBeReachedFallsBackToTheWallClock) {
-    on_cluster("nsenter --net=/run/netns/alpha ip rule add ipproto udp blackhole &&"
+    on_cluster("nsenter --net=/run/netns/alpha ip rule add ipproto 17 blackhole &&"
                "spur record -o t -- mpirun --host alpha,beta -np 2 skewed");
     Json summary = json_of("summary t");
     EXPECT_EQ(summary["complete"], true);
