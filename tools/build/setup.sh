@@ -44,7 +44,15 @@ LIST
 }
 
 has() {
-    command -v "$1" >/dev/null
+    type -P "$1" >/dev/null
+}
+
+# Not every launcher runs tools/bazel, which explains this. conda-forge's does not.
+bazel() {
+    case $(command bazel --version) in
+    "bazel "[78].*) command bazel --bazelrc=tools/build/workspace.bazelrc "$@" ;;
+    *) command bazel "$@" ;;
+    esac
 }
 
 is_debian_12() {
