@@ -114,14 +114,14 @@ static void find_members(struct gathering *self, size_t sequence, const struct m
     struct map letter_of_rank = {0};
     for (uint32_t i = 0; i < box->letters.count; i++)
         must_succeed(map_put(&letter_of_rank, box->letters.items[i].sender, i));
-    if (sequence / 2 < definitions->communicators.count) {
+    if (sequence < finalize_sequence(definitions, 0)) {
         const struct communicator *communicator = &definitions->communicators.items[sequence / 2];
         self->is_inter = communicator->second_group != NONE;
         add_members(self, &definitions->groups.items[communicator->group], 0, box, &letter_of_rank);
         if (self->is_inter)
             add_members(self, &definitions->groups.items[communicator->second_group], 1, box, &letter_of_rank);
     } else {
-        add_members(self, &self->post->jobs.items[sequence - 2 * definitions->communicators.count], 0, box,
+        add_members(self, &self->post->jobs.items[sequence - finalize_sequence(definitions, 0)], 0, box,
                     &letter_of_rank);
     }
     map_free(&letter_of_rank);

@@ -38,7 +38,7 @@ void post_init(struct post *post, const struct definitions *definitions, size_t 
     find_jobs(post);
     mail_init(&post->sends, definitions->ranks.count);
     mail_init(&post->receives, definitions->ranks.count);
-    mail_init(&post->collectives, 2 * definitions->communicators.count + post->jobs.count);
+    mail_init(&post->collectives, finalize_sequence(definitions, post->jobs.count));
     mail_init(&post->waits, definitions->ranks.count);
 }
 

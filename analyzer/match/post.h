@@ -43,6 +43,10 @@ static inline size_t sequence_of(uint32_t communicator, bool blocking) {
     return 2 * (size_t)communicator + blocking;
 }
 
+static inline size_t finalize_sequence(const struct definitions *definitions, size_t job) {
+    return 2 * definitions->communicators.count + job;
+}
+
 struct post {
     const struct definitions *definitions;
     struct spool spool;

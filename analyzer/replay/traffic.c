@@ -249,7 +249,7 @@ static void post_collectives(struct traffic *traffic) {
         if (!operation->real)
             continue;
         size_t sequence = operation->code == COLLECTIVE_FINALIZE
-                              ? 2 * post->definitions->communicators.count + post->job_of_rank[traffic->rank]
+                              ? finalize_sequence(post->definitions, post->job_of_rank[traffic->rank])
                               : sequence_of(operation->communicator, operation->blocking);
         *(struct operation *)stream_append(outbox_stream(&sorted, &post->spool, sequence, sizeof *operation)) =
             *operation;

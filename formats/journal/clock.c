@@ -70,15 +70,19 @@ static uint64_t clock_domain(bool use_counter) {
     return hash_text(hash_number(boot_identity(), use_counter), shifts);
 }
 
-void process_describe(struct process_numbers *process, bool use_counter) {
-    struct launcher launcher = launcher_detect();
-    *process = (struct process_numbers){.pid = (uint64_t)getpid(),
-                                        .clock_domain = clock_domain(use_counter),
-                                        .job = launcher.job,
-                                        .launcher_rank = launcher.rank,
-                                        .launcher_size = launcher.size};
+void process_start_now(struct process_numbers *process, bool use_counter) {
     struct clock_pair start = clock_pair_now(use_counter);
     process->start_unix_ns = clock_ns(CLOCK_REALTIME);
     process->start_ticks = start.ticks;
     process->start_monotonic_ns = start.monotonic_ns;
+    process->pid = (uint64_t)getpid();
+}
+
+void process_describe(struct process_numbers *process, bool use_counter) {
+    struct launcher launcher = launcher_detect();
+    *process = (struct process_numbers){.clock_domain = clock_domain(use_counter),
+                                        .job = launcher.job,
+                                        .launcher_rank = launcher.rank,
+                                        .launcher_size = launcher.size};
+    process_start_now(process, use_counter);
 }

@@ -35,3 +35,6 @@ struct clock_pair clock_pair_now(bool use_counter);
 
 /* Describes this process as starting now: its clock, its id, and its place under a launcher. */
 void process_describe(struct process_numbers *process, bool use_counter);
+
+/* Renews only the id and the start, which is safe after a fork. */
+void process_start_now(struct process_numbers *process, bool use_counter);

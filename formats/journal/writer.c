@@ -30,12 +30,24 @@ struct memory_ring {
 
 static const struct ring_state free_ring = {.thread = UINT32_MAX};
 
-int descriptor_move_aside(int descriptor) {
+bool descriptor_keep(struct kept_descriptor *kept, int descriptor) {
     int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
-    if (moved < 0)
-        return descriptor;
-    close(descriptor);
-    return moved;
+    if (moved >= 0) {
+        close(descriptor);
+        descriptor = moved;
+    }
+    struct stat status;
+    if (fstat(descriptor, &status) != 0) {
+        close(descriptor);
+        return false;
+    }
+    *kept = (struct kept_descriptor){descriptor, status.st_dev, status.st_ino};
+    return true;
+}
+
+bool descriptor_is_ours(const struct kept_descriptor *kept) {
+    struct stat status;
+    return fstat(kept->number, &status) == 0 && status.st_dev == kept->device && status.st_ino == kept->inode;
 }
 
 bool file_size_is_allowed(uint64_t size_bytes) {
@@ -44,27 +56,13 @@ bool file_size_is_allowed(uint64_t size_bytes) {
 }
 
 static bool open_file(struct journal_file *file, int flags) {
-    struct stat status;
     int descriptor = open(file->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0666);
-    if (descriptor < 0)
+    if (descriptor < 0 || !descriptor_keep(&file->descriptor, descriptor))
         return false;
-    descriptor = descriptor_move_aside(descriptor);
-    if (fstat(descriptor, &status) != 0) {
-        close(descriptor);
-        return false;
-    }
-    file->descriptor = descriptor;
-    file->device = status.st_dev;
-    file->inode = status.st_ino;
     /* Without a mapping, the lock went with the descriptor that the program closed. */
     if (file->is_locked)
-        flock(descriptor, LOCK_EX | LOCK_NB);
+        flock(file->descriptor.number, LOCK_EX | LOCK_NB);
     return true;
-}
-
-static bool still_ours(const struct journal_file *file) {
-    struct stat status;
-    return fstat(file->descriptor, &status) == 0 && status.st_dev == file->device && status.st_ino == file->inode;
 }
 
 /* Makes sure that the file is open, and that it may grow to `size` without SIGXFSZ. */
@@ -73,13 +71,13 @@ static bool prepare(struct journal_file *file, uint64_t size) {
         errno = EFBIG;
         return false;
     }
-    return still_ours(file) || open_file(file, 0);
+    return descriptor_is_ours(&file->descriptor) || open_file(file, 0);
 }
 
 static bool write_part(struct journal_file *file, uint64_t offset, const void *bytes, size_t size,
                        struct error *error) {
     file->is_undelivered = true;
-    return (prepare(file, offset + size) && write_at(file->descriptor, bytes, size, offset)) ||
+    return (prepare(file, offset + size) && write_at(file->descriptor.number, bytes, size, offset)) ||
            FAIL_SYSTEM(error, "cannot write %s", file->path);
 }
 
@@ -100,7 +98,7 @@ static bool append(struct journal_file *file, uint64_t *whole_bytes, const void 
 static bool allocate_part(struct journal_file *file, uint64_t offset, size_t size, struct error *error) {
     if (prepare(file, offset + size)) {
         do
-            errno = posix_fallocate(file->descriptor, (off_t)offset, (off_t)size);
+            errno = posix_fallocate(file->descriptor.number, (off_t)offset, (off_t)size);
         while (errno == EINTR);
         if (errno == 0)
             return true;
@@ -112,7 +110,7 @@ static bool allocate_part(struct journal_file *file, uint64_t offset, size_t siz
 static void *map_part(struct journal_file *file, uint64_t offset, size_t size, struct error *error) {
     if (!allocate_part(file, offset, size, error))
         return NULL;
-    void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file->descriptor, (off_t)offset);
+    void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file->descriptor.number, (off_t)offset);
     if (part == MAP_FAILED) {
         error_set_system(error, "cannot write %s", file->path);
         return NULL;
@@ -210,12 +208,12 @@ bool journal_create(struct journal_writer *writer, const char *folder, const str
     gethostname(host, sizeof host - 1);
     writer->header = NULL;
     writer->memory_rings = NULL;
-    writer->ring = writer->frames = writer->names = (struct journal_file){.descriptor = -1};
+    writer->ring = writer->frames = writer->names = (struct journal_file){.descriptor.number = -1};
     if (!create_files(writer, folder, host, process))
         return FAIL_SYSTEM(error, "cannot create a journal in %s", folder);
 
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    enum file_system file_system = file_system_of(writer->ring.descriptor);
+    enum file_system file_system = file_system_of(writer->ring.descriptor.number);
     writer->in_memory = file_system != FILE_SYSTEM_LOCAL;
     writer->needs_delivery = file_system == FILE_SYSTEM_CACHING;
     writer->header_in_memory = (struct journal_header){0};
@@ -229,7 +227,7 @@ bool journal_create(struct journal_writer *writer, const char *folder, const str
     header->ring_stride_bytes = (sizeof(struct ring) + page_bytes - 1) / page_bytes * page_bytes;
     header->beats[0] = (struct clock_pair){process->start_ticks, process->start_monotonic_ns};
     /* A mapping keeps the lock alive, even if the program closes the descriptor. */
-    header->locked = writer->ring.is_locked = flock(writer->ring.descriptor, LOCK_EX | LOCK_NB) == 0;
+    header->locked = writer->ring.is_locked = flock(writer->ring.descriptor.number, LOCK_EX | LOCK_NB) == 0;
 
     struct entry entry = {.kind = ENTRY_PROCESS, .text = host, .text_bytes = strlen(host)};
     entry.process = *process;
@@ -287,8 +285,9 @@ struct journal_delivery journal_prepare_delivery(struct journal_writer *writer) 
     struct journal_file *files[] = {&writer->names, &writer->frames, &writer->ring};
     struct journal_delivery delivery;
     for (size_t i = 0; i < 3; i++) {
-        bool due = writer->header && writer->needs_delivery && files[i]->is_undelivered && still_ours(files[i]);
-        delivery.descriptors[i] = due ? files[i]->descriptor : -1;
+        bool due = writer->header && writer->needs_delivery && files[i]->is_undelivered &&
+                   descriptor_is_ours(&files[i]->descriptor);
+        delivery.descriptors[i] = due ? files[i]->descriptor.number : -1;
         delivery.paths[i] = files[i]->path;
         files[i]->is_undelivered = false;
     }
@@ -340,8 +339,8 @@ void journal_resume(struct journal_writer *writer) {
 void journal_release(struct journal_writer *writer, bool mapped) {
     struct journal_file *files[] = {&writer->ring, &writer->frames, &writer->names};
     for (size_t i = 0; i < 3; i++)
-        if (still_ours(files[i]))
-            close(files[i]->descriptor);
+        if (descriptor_is_ours(&files[i]->descriptor))
+            close(files[i]->descriptor.number);
     if (mapped && writer->header && !writer->in_memory)
         munmap(writer->header, writer->header->first_ring_offset);
     writer->header = NULL;

@@ -12,10 +12,15 @@
 #include "formats/journal/entry.h"
 #include "formats/journal/layout.h"
 
-struct journal_file {
-    int descriptor;
+/* The program may close a descriptor of the recorder's and use its number again. The inode tells. */
+struct kept_descriptor {
+    int number;
     dev_t device;
     ino_t inode;
+};
+
+struct journal_file {
+    struct kept_descriptor descriptor;
     bool is_locked;
     bool is_undelivered; /* written since the last delivery */
     char path[PATH_MAX];
@@ -72,8 +77,10 @@ void journal_release(struct journal_writer *writer, bool mapped);
 
 /* The same manners, for the recorder's other files. */
 
-/* Gives the descriptor a number above those that programs and shells name outright, if it can. */
-int descriptor_move_aside(int descriptor);
+/* Takes the descriptor over, with a number above those that programs and shells name outright if it can. On failure it
+ * closes it. */
+bool descriptor_keep(struct kept_descriptor *kept, int descriptor);
+bool descriptor_is_ours(const struct kept_descriptor *kept);
 
 /* Whether a file may grow to that size without SIGXFSZ. */
 bool file_size_is_allowed(uint64_t size_bytes);

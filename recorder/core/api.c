@@ -7,25 +7,12 @@
 #include "recorder/core/lifetime.h"
 #include "recorder/core/threads.h"
 
-static bool enter_session(struct visit *visit) {
-    if (!visit_begin(visit))
-        return false;
-    pthread_mutex_lock(&session.lock);
-    session_configure();
-    return true;
-}
-
-static void leave_session(const struct visit *visit) {
-    pthread_mutex_unlock(&session.lock);
-    visit_end(visit);
-}
-
 static uint32_t region(const char *name, enum region_kind kind, enum region_role role) {
     struct visit visit;
-    if (!enter_session(&visit))
+    if (!session_enter(&visit))
         return 0;
     uint32_t id = session_region(name, kind, role);
-    leave_session(&visit);
+    session_leave(&visit);
     return id;
 }
 
@@ -99,8 +86,8 @@ void spur_flops(double count) {
 
 static bool is_wanted(void) {
     struct visit visit;
-    if (enter_session(&visit))
-        leave_session(&visit);
+    if (session_enter(&visit))
+        session_leave(&visit);
     return session.asked;
 }
 
@@ -110,19 +97,19 @@ static struct recorder_thread *thread(void) {
 
 static void define(const struct entry *entry) {
     struct visit visit;
-    if (enter_session(&visit)) {
+    if (session_enter(&visit)) {
         session_define(entry);
-        leave_session(&visit);
+        session_leave(&visit);
     }
 }
 
 static void stop(const char *cause) {
     struct visit visit;
-    if (enter_session(&visit)) {
+    if (session_enter(&visit)) {
         struct error error;
         error_set(&error, "%s", cause);
         session_stop(&error);
-        leave_session(&visit);
+        session_leave(&visit);
     }
 }
 

@@ -40,16 +40,14 @@ static void after_fork_in_child(void) {
 static void at_exit(int status, void *unused) {
     (void)unused;
     struct visit visit;
-    if (!visit_begin(&visit))
+    if (!session_enter(&visit))
         return;
-    pthread_mutex_lock(&session.lock);
     if (session_is_this_process()) {
         threads_exit();
         session_exit(status & 0xFF);
         threads_settle();
     }
-    pthread_mutex_unlock(&session.lock);
-    visit_end(&visit);
+    session_leave(&visit);
 }
 
 /* A signal may have struck this very thread in fork, with the lock held, so the wait has an end. */
@@ -74,8 +72,7 @@ void process_ends(int64_t status) {
         return;
     is_ending = session.state == SESSION_RECORDING && session.journal.header->state == JOURNAL_RECORDING;
     session_exit(status);
-    pthread_mutex_unlock(&session.lock);
-    visit_end(&visit);
+    session_leave(&visit);
 }
 
 void process_goes_on(void) {
@@ -85,27 +82,22 @@ void process_goes_on(void) {
     if (is_ending && session.state == SESSION_RECORDING)
         journal_resume(&session.journal);
     is_ending = false;
-    pthread_mutex_unlock(&session.lock);
-    visit_end(&visit);
+    session_leave(&visit);
 }
 
 /* Where dlopen loaded the recorder, at_exit runs before the destructors, which may have other threads record. */
 __attribute__((destructor(101))) static void at_unload(void) {
     struct visit visit;
-    if (!session_is_this_process() || !visit_begin(&visit))
+    if (!session_is_this_process() || !session_enter(&visit))
         return;
-    pthread_mutex_lock(&session.lock);
     session_save();
-    pthread_mutex_unlock(&session.lock);
-    visit_end(&visit);
+    session_leave(&visit);
 }
 
 __attribute__((constructor(101))) static void at_start(void) {
     struct visit visit;
-    if (!visit_begin(&visit))
+    if (!session_enter(&visit))
         return;
-    pthread_mutex_lock(&session.lock);
-    session_configure();
     pthread_mutex_unlock(&session.lock);
     session_invite_children();
     pthread_atfork(before_fork, after_fork, after_fork_in_child);

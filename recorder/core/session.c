@@ -12,7 +12,6 @@
 #include "formats/journal/clock.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/launcher.h"
-#include "recorder/core/guest.h"
 
 struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -31,7 +30,8 @@ static bool set_folder(const char *output) {
                             : getcwd(current, sizeof current) && join_path(session.folder, current, output);
 }
 
-void session_configure(void) {
+/* Reads the environment, once. */
+static void configure(void) {
     if (session.state != SESSION_UNKNOWN)
         return;
     const char *output = secure_getenv(OUTPUT_VARIABLE);
@@ -53,6 +53,19 @@ void session_configure(void) {
     run = given_run                           ? strtoull(given_run, NULL, 16)
           : session.process.launcher_size > 1 ? session.process.job
                                               : unique_number();
+}
+
+bool session_enter(struct visit *visit) {
+    if (!visit_begin(visit))
+        return false;
+    pthread_mutex_lock(&session.lock);
+    configure();
+    return true;
+}
+
+void session_leave(const struct visit *visit) {
+    pthread_mutex_unlock(&session.lock);
+    visit_end(visit);
 }
 
 void session_invite_children(void) {
@@ -106,7 +119,6 @@ static void define_command(void) {
 }
 
 bool session_start(void) {
-    session_configure();
     if (session.state != SESSION_WANTED)
         return session.state == SESSION_RECORDING;
     struct error error;
@@ -164,10 +176,6 @@ void session_restart(void) {
     set_state(SESSION_WANTED);
     /* It is no rank of the job, though its journal goes beside that of the rank that started it. Only what is safe
      * after a fork is done here. */
-    struct clock_pair start = clock_pair_now(session.use_counter);
-    session.process.start_unix_ns = clock_ns(CLOCK_REALTIME);
-    session.process.start_ticks = start.ticks;
-    session.process.start_monotonic_ns = start.monotonic_ns;
-    session.process.pid = (uint64_t)getpid();
+    process_start_now(&session.process, session.use_counter);
     session.process.launcher_size = 0;
 }

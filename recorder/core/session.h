@@ -5,6 +5,7 @@
 
 #include "formats/journal/writer.h"
 #include "formats/model/region.h"
+#include "recorder/core/guest.h"
 
 enum session_state {
     SESSION_UNKNOWN,   /* the environment has not been read */
@@ -33,10 +34,11 @@ static inline enum session_state session_state(void) {
  * for the library's constructor only. */
 void session_invite_children(void);
 
-/* The functions below need a visit (guest.h) and the lock. */
+/* Begins a visit, takes the lock, and reads the environment if that is still to do. False where visit_begin is. */
+bool session_enter(struct visit *visit);
+void session_leave(const struct visit *visit);
 
-/* Reads the environment, once. */
-void session_configure(void);
+/* The functions below need a visit (guest.h) and the lock. */
 
 /* Creates the journal if that is still to do. False unless the process is recording. */
 bool session_start(void);

@@ -183,14 +183,12 @@ static void take_seat(struct seat *seat) {
 
 struct recorder_thread *thread_attach(void) {
     struct visit visit;
-    if (!visit_begin(&visit))
+    if (!session_enter(&visit))
         return NULL;
-    pthread_mutex_lock(&session.lock);
     struct seat *seat = session_start() ? find_seat() : NULL;
     if (seat)
         take_seat(seat);
-    pthread_mutex_unlock(&session.lock);
-    visit_end(&visit);
+    session_leave(&visit);
     return current_thread;
 }
 

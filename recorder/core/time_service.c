@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "recorder/core/threads.h"
@@ -26,13 +25,11 @@ union address {
 };
 
 struct endpoint {
-    int descriptor;
+    struct kept_descriptor descriptor;
     sa_family_t family;
-    dev_t device;
-    ino_t inode;
 };
 
-static struct endpoint server = {.descriptor = -1};
+static struct endpoint server = {.descriptor.number = -1};
 static uint64_t server_token;
 
 /* One socket serves both families, unless the host has no IPv6. */
@@ -44,31 +41,17 @@ static bool open_endpoint(struct endpoint *endpoint) {
         setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     else
         descriptor = socket(AF_INET, type, 0);
-    if (descriptor < 0)
-        return false;
-    endpoint->descriptor = descriptor_move_aside(descriptor);
-    struct stat status = {0};
-    fstat(endpoint->descriptor, &status);
-    endpoint->device = status.st_dev;
-    endpoint->inode = status.st_ino;
-    return true;
-}
-
-/* The program may close the descriptor and use its number again. What arrives there is not ours to take. */
-static bool still_ours(const struct endpoint *endpoint) {
-    struct stat status;
-    return fstat(endpoint->descriptor, &status) == 0 && status.st_dev == endpoint->device &&
-           status.st_ino == endpoint->inode;
+    return descriptor >= 0 && descriptor_keep(&endpoint->descriptor, descriptor);
 }
 
 static void close_endpoint(struct endpoint *endpoint) {
-    if (still_ours(endpoint))
-        close(endpoint->descriptor);
-    endpoint->descriptor = -1;
+    if (descriptor_is_ours(&endpoint->descriptor))
+        close(endpoint->descriptor.number);
+    endpoint->descriptor.number = -1;
 }
 
 static bool await_packet(const struct endpoint *endpoint, int timeout_ms) {
-    return poll(&(struct pollfd){.fd = endpoint->descriptor, .events = POLLIN}, 1, timeout_ms) > 0;
+    return poll(&(struct pollfd){.fd = endpoint->descriptor.number, .events = POLLIN}, 1, timeout_ms) > 0;
 }
 
 static bool is_needed(void) {
@@ -80,16 +63,17 @@ static bool is_needed(void) {
 
 static void *serve(void *unused) {
     pthread_setname_np(pthread_self(), "spur clock");
-    while ((await_packet(&server, IDLE_MS) || is_needed()) && still_ours(&server)) {
+    while ((await_packet(&server, IDLE_MS) || is_needed()) && descriptor_is_ours(&server.descriptor)) {
         struct packet packet;
         union address sender;
         socklen_t sender_bytes = sizeof sender;
-        if (recvfrom(server.descriptor, &packet, sizeof packet, MSG_DONTWAIT | MSG_TRUNC, &sender.any, &sender_bytes) !=
-                (ssize_t)sizeof packet ||
+        if (recvfrom(server.descriptor.number, &packet, sizeof packet, MSG_DONTWAIT | MSG_TRUNC, &sender.any,
+                     &sender_bytes) != (ssize_t)sizeof packet ||
             packet.token != server_token || packet.answered_ticks != 0)
             continue;
         packet.answered_ticks = clock_ticks(session.use_counter);
-        sendto(server.descriptor, &packet, sizeof packet, MSG_DONTWAIT | MSG_NOSIGNAL, &sender.any, sender_bytes);
+        sendto(server.descriptor.number, &packet, sizeof packet, MSG_DONTWAIT | MSG_NOSIGNAL, &sender.any,
+               sender_bytes);
     }
     close_endpoint(&server);
     return unused;
@@ -123,8 +107,8 @@ bool time_service_start(struct time_contact *contact) {
         return false;
     union address own = {.six = {.sin6_family = server.family}};
     socklen_t own_bytes = sizeof own;
-    if (bind(server.descriptor, &own.any, own_bytes) != 0 ||
-        getsockname(server.descriptor, &own.any, &own_bytes) != 0 || !guest_start_thread(serve)) {
+    if (bind(server.descriptor.number, &own.any, own_bytes) != 0 ||
+        getsockname(server.descriptor.number, &own.any, &own_bytes) != 0 || !guest_start_thread(serve)) {
         close_endpoint(&server);
         return false;
     }
@@ -149,7 +133,8 @@ static bool send_request(const struct endpoint *client, const struct time_contac
         memcpy(&to.four.sin_addr, address->s6_addr + IPV4_OFFSET_BYTES, sizeof to.four.sin_addr);
     }
     struct packet packet = {contact->token, index, clock_ticks(session.use_counter), 0};
-    return sendto(client->descriptor, &packet, sizeof packet, MSG_DONTWAIT | MSG_NOSIGNAL, &to.any, sizeof to) > 0;
+    return sendto(client->descriptor.number, &packet, sizeof packet, MSG_DONTWAIT | MSG_NOSIGNAL, &to.any, sizeof to) >
+           0;
 }
 
 bool time_service_ask(const struct time_contact *contact, struct clock_offset_numbers *offset) {
@@ -172,7 +157,7 @@ bool time_service_ask(const struct time_contact *contact, struct clock_offset_nu
             break;
         struct packet packet;
         if (!await_packet(&client, RESEND_MS) ||
-            recv(client.descriptor, &packet, sizeof packet, MSG_DONTWAIT | MSG_TRUNC) != (ssize_t)sizeof packet)
+            recv(client.descriptor.number, &packet, sizeof packet, MSG_DONTWAIT | MSG_TRUNC) != (ssize_t)sizeof packet)
             continue;
         uint64_t round_trip_ticks = clock_ticks(session.use_counter) - packet.asked_ticks;
         if (packet.token != contact->token || packet.answered_ticks == 0)
