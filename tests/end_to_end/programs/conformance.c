@@ -1,4 +1,4 @@
-/* Makes each kind of MPI call on three ranks, with the peers, tags and sizes that conformance_test.cc expects. */
+/* Makes each kind of MPI call on three ranks, with the peers, tags and sizes that conformance_records.cc expects. */
 #include <mpi.h>
 #include <stdio.h>
 
