@@ -104,13 +104,14 @@ static void describe_traffic(const struct dump *dump, const struct record *recor
         line->details[DETAIL_FILE] = dump->definitions->resources[RESOURCE_FILE].items[record->resource].name;
     if (fields & FIELD_MODE)
         line->details[DETAIL_MODE] = mode_of(record);
-    if ((fields & FIELD_MESSAGE) || ((fields & FIELD_TARGET) && record->peer != NONE))
+    if ((fields & FIELD_MESSAGE) || ((fields & (FIELD_TARGET | FIELD_ENVELOPE)) && record->peer != NONE))
         set_whole(line, DETAIL_PEER, record->peer);
-    if (fields & FIELD_MESSAGE)
+    if ((fields & FIELD_MESSAGE) || ((fields & FIELD_ENVELOPE) && record->tag != NONE))
         set_whole(line, DETAIL_TAG, record->tag);
-    if (fields & (FIELD_RECEIVED | FIELD_COLLECTIVE))
+    bool has_sizes = !is_envelope_kind(record->kind);
+    if (has_sizes && (fields & (FIELD_RECEIVED | FIELD_COLLECTIVE)))
         set_whole(line, DETAIL_RECEIVED, record->bytes_received);
-    if (fields & (FIELD_MESSAGE | FIELD_COLLECTIVE | FIELD_BYTES))
+    if (has_sizes && (fields & (FIELD_MESSAGE | FIELD_COLLECTIVE | FIELD_BYTES)))
         set_whole(line, DETAIL_BYTES, record->bytes);
     if (fields & FIELD_COLLECTIVE) {
         line->details[DETAIL_OPERATION] = collective_of(record, line);

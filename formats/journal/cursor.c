@@ -232,6 +232,22 @@ static inline void add_data_record(struct journal_cursor *self, struct record **
     self->at += slot_count - 1;
 }
 
+static void add_envelope_record(struct journal_cursor *self, struct record **out, uint32_t tag, uint64_t request) {
+    _Static_assert(SLOT_AWAITS_OTHER - SLOT_PROBED + 1 == ENVELOPE_KIND_COUNT, "slots and records are in one order");
+    if (self->at == self->count)
+        return;
+    uint64_t envelope = self->slots.values[self->at];
+    struct record record = {.time_ticks = self->time_ticks,
+                            .kind = (uint8_t)(FIRST_ENVELOPE_KIND + (tag & SLOT_KIND_MASK) - SLOT_PROBED),
+                            .code = (uint8_t)slot_reference(self->slots.tags[self->at++]),
+                            .peer = (uint32_t)(envelope >> 32),
+                            .tag = (uint32_t)envelope,
+                            .request = request};
+    record.communicator =
+        record.kind == RECORD_AWAITS_FENCE ? resource_of(self, RESOURCE_WINDOW, tag) : communicator_of(self, tag);
+    *(*out)++ = record;
+}
+
 /* Reads on in the current frame. False where the process stopped recording. */
 static bool read_slots(struct journal_cursor *self, struct record **next, const struct record *end) {
     struct record *out = *next;
@@ -254,6 +270,8 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
                 add_misuse(self, &out, MISUSE_BAD_HANDLE);
         } else if (kind < SLOT_KIND_COUNT && slot_kinds[kind].slot_count > 0) {
             add_data_record(self, &out, kind);
+        } else if (kind >= SLOT_PROBED && kind <= SLOT_AWAITS_OTHER) {
+            add_envelope_record(self, &out, tag, value);
         } else if (kind == SLOT_POLLS) {
             add_polls(self, &out, reference);
         } else if (kind == SLOT_FLOPS) {

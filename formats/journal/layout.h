@@ -79,8 +79,20 @@ enum slot_kind {
     SLOT_FILE_CLOSE,
     SLOT_IO,
     SLOT_IO_DONE,
+    SLOT_NOTICE, /* see below */
+    /* From here on:          communicator  request    (code, peer << 32 | tag) */
+    SLOT_PROBED,
+    SLOT_SOURCE,
+    SLOT_AWAITS_RECV,
+    SLOT_AWAITS_SEND,
+    SLOT_AWAITS_COLLECTIVE,
+    SLOT_AWAITS_ICOLLECTIVE,
+    SLOT_AWAITS_FENCE, /* with a window for the communicator */
+    SLOT_AWAITS_OTHER,
     SLOT_KIND_COUNT
 };
+
+enum { ENVELOPE_SLOTS = 2 };
 
 /* Calls of one function that found nothing. While only such records follow it, later calls are added in place. The
  * range holds the shortest time above the longest, in 32 bits each. */
@@ -130,6 +142,14 @@ struct ring_state {
     uint64_t first_slot; /* how many of the thread's slots are in frames */
     uint64_t reserved[6];
 };
+
+/* A call that may block leaves a notice in the free slots after the last record, and the next record overwrites it. Its
+ * first slot, which is stored last, has the count of all its slots as reference and its own number as value. The AWAITS
+ * records follow. This gives that count for the slot at `used`, or 0 if there is no notice. */
+static inline uint32_t notice_slot_count(const struct ring_state *state, uint32_t tag, uint64_t value) {
+    bool is_notice = (tag & 0xFF) == SLOT_NOTICE && value == state->first_slot + state->used;
+    return is_notice && slot_reference(tag) <= RING_SLOTS - state->used ? slot_reference(tag) : 0;
+}
 
 struct ring {
     struct ring_state state;

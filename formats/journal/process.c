@@ -37,19 +37,40 @@ static bool read_exactly(int descriptor, void *bytes, size_t size, uint64_t offs
     return read_at(descriptor, bytes, size, offset) == (ssize_t)size;
 }
 
+static bool copy_slots(int descriptor, uint64_t ring_offset, struct ring *ring, uint32_t first, uint32_t count) {
+    return read_exactly(descriptor, &ring->slots.tags[first], count * sizeof(uint32_t),
+                        ring_offset + offsetof(struct ring, slots.tags) + first * sizeof(uint32_t)) &&
+           read_exactly(descriptor, &ring->slots.values[first], count * sizeof(uint64_t),
+                        ring_offset + offsetof(struct ring, slots.values) + first * sizeof(uint64_t));
+}
+
+static uint32_t copy_notice_head(int descriptor, uint64_t offset, struct ring *ring) {
+    uint32_t at = ring->state.used;
+    return at < RING_SLOTS && copy_slots(descriptor, offset, ring, at, 1)
+               ? notice_slot_count(&ring->state, ring->slots.tags[at], ring->slots.values[at])
+               : 0;
+}
+
+/* Its first slot is the first to be overwritten, so a notice is whole if that is still there afterwards. */
+static void copy_notice(int descriptor, uint64_t offset, struct ring *ring) {
+    uint32_t count = copy_notice_head(descriptor, offset, ring);
+    if (count > 0 && copy_slots(descriptor, offset, ring, ring->state.used, count) &&
+        copy_notice_head(descriptor, offset, ring) == count)
+        ring->state.used += count;
+}
+
 /* `used` and the slots are read between two looks at the ring's owner and position. If those agree, the slots were
  * not overwritten meanwhile. */
 static bool copy_ring(int descriptor, uint64_t offset, struct ring *ring) {
-    uint64_t slots = offset + offsetof(struct ring, slots);
     for (int attempt = 0; attempt < RING_ATTEMPTS; attempt++) {
         struct ring_state before;
         struct ring_state after;
         if (!read_exactly(descriptor, &before, sizeof before, offset) ||
             !read_exactly(descriptor, &ring->state, sizeof ring->state, offset) || ring->state.used > RING_SLOTS ||
-            !read_exactly(descriptor, ring->slots.tags, ring->state.used * sizeof(uint32_t), slots) ||
-            !read_exactly(descriptor, ring->slots.values, ring->state.used * sizeof(uint64_t),
-                          slots + offsetof(struct slots, values)) ||
-            !read_exactly(descriptor, &after, sizeof after, offset))
+            !copy_slots(descriptor, offset, ring, 0, ring->state.used))
+            return false;
+        copy_notice(descriptor, offset, ring);
+        if (!read_exactly(descriptor, &after, sizeof after, offset))
             return false;
         if (before.thread == after.thread && before.first_slot == after.first_slot)
             return true;

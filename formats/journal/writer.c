@@ -149,6 +149,28 @@ static uint32_t first_changing_slot(uint32_t used) {
     return used > CHANGING_SLOTS ? used - CHANGING_SLOTS : 0;
 }
 
+static bool save_range(struct journal_file *file, const struct memory_ring *ring, uint32_t first, uint32_t count,
+                       const uint32_t *tags, const uint64_t *values, struct error *error) {
+    return write_part(file, ring->offset + offsetof(struct ring, slots.tags) + first * sizeof *tags, tags,
+                      count * sizeof *tags, error) &&
+           write_part(file, ring->offset + offsetof(struct ring, slots.values) + first * sizeof *values, values,
+                      count * sizeof *values, error);
+}
+
+/* Its first slot goes last, and only if the thread has not begun to overwrite the notice meanwhile. */
+static bool save_notice(struct journal_file *file, const struct memory_ring *ring, struct error *error) {
+    const struct slots *slots = &ring->ring.slots;
+    uint32_t at = ring->saved.used;
+    uint32_t tag = at < RING_SLOTS ? __atomic_load_n(&slots->tags[at], __ATOMIC_ACQUIRE) : 0;
+    uint64_t value = at < RING_SLOTS ? __atomic_load_n(&slots->values[at], __ATOMIC_RELAXED) : 0;
+    uint32_t count = notice_slot_count(&ring->saved, tag, value);
+    if (count == 0)
+        return true;
+    return save_range(file, ring, at + 1, count - 1, &slots->tags[at + 1], &slots->values[at + 1], error) &&
+           (__atomic_load_n(&slots->tags[at], __ATOMIC_ACQUIRE) != tag ||
+            save_range(file, ring, at, 1, &tag, &value, error));
+}
+
 /* Writes the slots that are new or may have changed, and then their count. */
 static bool save_slots(struct journal_file *file, struct memory_ring *ring, struct error *error) {
     const struct slots *slots = &ring->ring.slots;
@@ -163,15 +185,9 @@ static bool save_slots(struct journal_file *file, struct memory_ring *ring, stru
     uint64_t last_values[CHANGING_SLOTS] = {0};
     for (uint32_t at = changing; at < state.used; at++)
         last_values[at - changing] = __atomic_load_n(&slots->values[at], __ATOMIC_RELAXED);
-    uint64_t tags = ring->offset + offsetof(struct ring, slots.tags);
-    uint64_t values = ring->offset + offsetof(struct ring, slots.values);
-    return write_part(file, tags + first * sizeof(uint32_t), &slots->tags[first],
-                      (state.used - first) * sizeof(uint32_t), error) &&
-           write_part(file, values + first * sizeof(uint64_t), &slots->values[first],
-                      (changing - first) * sizeof(uint64_t), error) &&
-           write_part(file, values + changing * sizeof(uint64_t), last_values,
-                      (state.used - changing) * sizeof(uint64_t), error) &&
-           save_state(file, ring, state, error);
+    return save_range(file, ring, first, changing - first, &slots->tags[first], &slots->values[first], error) &&
+           save_range(file, ring, changing, state.used - changing, &slots->tags[changing], last_values, error) &&
+           save_state(file, ring, state, error) && save_notice(file, ring, error);
 }
 
 static bool create_file(struct journal_file *file, const char *base, const char *suffix) {

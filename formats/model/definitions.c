@@ -2,6 +2,11 @@
 #include "formats/model/definitions.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+bool definitions_are_spurs(const struct definitions *definitions) {
+    return definitions->creator && strncmp(definitions->creator, "spur ", strlen("spur ")) == 0;
+}
 
 void definitions_free(struct definitions *definitions) {
     for (size_t i = 0; i < definitions->ranks.count; i++) {

@@ -77,4 +77,7 @@ struct definitions {
     VECTOR(struct resource) resources[RESOURCE_KIND_COUNT];
 };
 
+/* Whether spur recorded the trace, which then says things that others leave to be inferred. */
+bool definitions_are_spurs(const struct definitions *definitions);
+
 void definitions_free(struct definitions *definitions);

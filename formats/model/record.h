@@ -11,12 +11,13 @@ enum record_field {
     FIELD_MESSAGE = 1 << 2,    /* peer, tag, bytes */
     FIELD_COLLECTIVE = 1 << 3, /* code (the operation), peer (the root), bytes, bytes_received */
     FIELD_REQUEST = 1 << 4,
-    FIELD_WINDOW = 1 << 5,   /* resource */
-    FIELD_FILE = 1 << 6,     /* resource */
-    FIELD_TARGET = 1 << 7,   /* peer: a rank in the window's communicator, or NONE for all */
-    FIELD_BYTES = 1 << 8,    /* bytes */
-    FIELD_RECEIVED = 1 << 9, /* bytes_received */
-    FIELD_MODE = 1 << 10,    /* code, as the kind says */
+    FIELD_WINDOW = 1 << 5,    /* resource */
+    FIELD_FILE = 1 << 6,      /* resource */
+    FIELD_TARGET = 1 << 7,    /* peer: a rank in the communicator, or NONE for all */
+    FIELD_BYTES = 1 << 8,     /* bytes */
+    FIELD_RECEIVED = 1 << 9,  /* bytes_received */
+    FIELD_MODE = 1 << 10,     /* code, as the kind says */
+    FIELD_ENVELOPE = 1 << 11, /* peer, tag: either may be NONE for any */
 };
 
 /* X(name, text, fields) */
@@ -35,7 +36,15 @@ enum record_field {
     X(COLLECTIVE_DONE, "collective_done", FIELD_COMMUNICATOR | FIELD_COLLECTIVE)                                       \
     X(ICOLLECTIVE, "icollective", FIELD_REQUEST)                                                                       \
     X(ICOLLECTIVE_DONE, "icollective_done", FIELD_COMMUNICATOR | FIELD_COLLECTIVE | FIELD_REQUEST)                     \
-    X(POLLS, "polls", 0) /* see below */                                                                               \
+    X(PROBED, "probed", FIELD_COMMUNICATOR | FIELD_ENVELOPE) /* the message that a blocking probe found */             \
+    X(SOURCE, "source", FIELD_COMMUNICATOR | FIELD_TARGET)   /* a rank that neighbourhood collectives receive from */  \
+    X(AWAITS_RECV, "awaits_recv", FIELD_COMMUNICATOR | FIELD_ENVELOPE) /* see below */                                 \
+    X(AWAITS_SEND, "awaits_send", FIELD_COMMUNICATOR | FIELD_ENVELOPE | FIELD_REQUEST)                                 \
+    X(AWAITS_COLLECTIVE, "awaits_collective", FIELD_COMMUNICATOR | FIELD_COLLECTIVE)                                   \
+    X(AWAITS_ICOLLECTIVE, "awaits_icollective", FIELD_COMMUNICATOR | FIELD_COLLECTIVE | FIELD_REQUEST)                 \
+    X(AWAITS_FENCE, "awaits_fence", FIELD_WINDOW)                                                                      \
+    X(AWAITS_OTHER, "awaits_other", 0) /* requests that spur cannot describe */                                        \
+    X(POLLS, "polls", 0)               /* see below */                                                                 \
     X(WINDOW_CREATE, "window_create", FIELD_WINDOW)                                                                    \
     X(WINDOW_FREE, "window_free", FIELD_WINDOW)                                                                        \
     X(FENCE, "fence", 0)                                                                                               \
@@ -121,7 +130,9 @@ enum { COLLECTIVE_NEIGHBOURS = 0x80 };
 /* Only the fields that the kind names are set.
  *
  * POLLS says that the instance entered next stands for `calls` calls that found nothing, and lasts as long as they did
- * together. If there are several, `squared_ticks`, `shortest_ticks` and `longest_ticks` are of their times. */
+ * together. If there are several, `squared_ticks`, `shortest_ticks` and `longest_ticks` are of their times.
+ *
+ * The AWAITS kinds come only in a call that never returned, and say what it was waiting for. They have no sizes. */
 struct record {
     uint64_t time_ticks;
     uint8_t kind;
@@ -153,6 +164,13 @@ struct record {
     };
     uint64_t request; /* unique among the rank's unfinished requests */
 };
+
+/* The kinds from PROBED to AWAITS_OTHER, for which OTF2 has no events. Traces store their places in that run. */
+enum { FIRST_ENVELOPE_KIND = RECORD_PROBED, ENVELOPE_KIND_COUNT = RECORD_AWAITS_OTHER - RECORD_PROBED + 1 };
+
+static inline bool is_envelope_kind(unsigned kind) {
+    return kind - FIRST_ENVELOPE_KIND < ENVELOPE_KIND_COUNT;
+}
 
 struct record_kind_facts {
     const char *name;

@@ -25,7 +25,14 @@ enum {
     X(POLLS, "spur:polls", UINT64, "This stands for so many calls that found nothing, and lasts their total time.")    \
     X(SQUARED, "spur:squared", UINT64, "The sum of those calls' squared times, in ticks.")                             \
     X(SHORTEST, "spur:shortest", UINT64, "The shortest of those calls, in ticks.")                                     \
-    X(LONGEST, "spur:longest", UINT64, "The longest of those calls, in ticks.")
+    X(LONGEST, "spur:longest", UINT64, "The longest of those calls, in ticks.")                                        \
+    X(NOTE, "spur:note", UINT8, "0 a probe found this, 1 a source in the topology, 2 to 7 a call never got this.")     \
+    X(COMMUNICATOR, "spur:communicator", COMM, "The note's communicator.")                                             \
+    X(WINDOW, "spur:window", RMA_WIN, "The note's window.")                                                            \
+    X(PEER, "spur:peer", UINT64, "The note's peer or root, as a rank in its communicator.")                            \
+    X(TAG, "spur:tag", UINT64, "The note's tag.")                                                                      \
+    X(OPERATION, "spur:operation", UINT8, "The note's collective operation.")                                          \
+    X(REQUEST, "spur:request", UINT64, "The note's request.")
 
 enum mark {
 #define X(name, text, type, description) MARK_##name,

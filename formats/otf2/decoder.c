@@ -50,16 +50,25 @@ static inline uint64_t global_time(const struct decoder *self, uint64_t ticks) {
 
 /* Only spur's own archives have marks, and there every attribute is one. */
 static void read_marks(struct decoder *self, struct fields *fields, const uint8_t *end) {
+    static const OTF2_Type types[MARK_COUNT] = {
+#define X(name, text, type, description) OTF2_TYPE_##type,
+        MARKS(X)
+#undef X
+    };
     if (self->archive->indexes[ID_ATTRIBUTE].small.count == 0)
         return;
     memset(self->mark_values, 0, sizeof self->mark_values);
+    self->mark_values[MARK_COMMUNICATOR] = self->mark_values[MARK_WINDOW] = NONE;
     for (uint64_t count = take_number(fields); count > 0 && fields->at < end; count--) {
         uint32_t mark = take_index(self, fields, ID_ATTRIBUTE);
         OTF2_Type type = take_byte(fields);
-        if (mark == NONE || (type != OTF2_TYPE_UINT8 && type != OTF2_TYPE_UINT64))
+        if (mark == NONE || type != types[mark])
             return;
         self->marks |= 1U << mark;
-        self->mark_values[mark] = type == OTF2_TYPE_UINT8 ? take_byte(fields) : take_number(fields);
+        self->mark_values[mark] = type == OTF2_TYPE_UINT8 ? take_byte(fields)
+                                  : type == OTF2_TYPE_UINT64
+                                      ? take_number(fields)
+                                      : take_index(self, fields, type == OTF2_TYPE_COMM ? ID_COMMUNICATOR : ID_WINDOW);
     }
 }
 
@@ -232,11 +241,28 @@ static inline struct record *take_record(const struct decoder *self, struct fiel
     return record;
 }
 
-/* Gives the place for the next record: a filler is dropped, and polls take one more. */
+static struct record note_of(const uint64_t *values, uint64_t time_ticks) {
+    struct record note = {.time_ticks = time_ticks,
+                          .kind = (uint8_t)(FIRST_ENVELOPE_KIND + values[MARK_NOTE]),
+                          .code = (uint8_t)values[MARK_OPERATION],
+                          .peer = (uint32_t)values[MARK_PEER],
+                          .tag = (uint32_t)values[MARK_TAG],
+                          .request = values[MARK_REQUEST]};
+    note.communicator = (uint32_t)values[note.kind == RECORD_AWAITS_FENCE ? MARK_WINDOW : MARK_COMMUNICATOR];
+    return note;
+}
+
+/* Gives the place for the next record: a filler is dropped, and polls and notes take one more. */
 static struct record *apply_marks(struct decoder *self, struct record *record) {
     unsigned marks = self->marks;
     const uint64_t *values = self->mark_values;
     self->marks = 0;
+    if ((marks & 1U << MARK_NOTE) && values[MARK_NOTE] < ENVELOPE_KIND_COUNT &&
+        (record->kind == RECORD_LEAVE || record->kind == RECORD_FLUSH)) {
+        record[1] = *record;
+        *record = note_of(values, record->time_ticks);
+        record++;
+    }
     if (marks & 1U << MARK_FILLER)
         return record;
     if ((marks & 1U << MARK_CUT) && values[MARK_CUT] < CUT_COUNT) {

@@ -96,7 +96,7 @@ static bool add_locations(struct archive *archive, const struct stored_definitio
 
 static void add_regions(struct archive *archive, const struct stored_definitions *stored) {
     struct definitions *definitions = &archive->trace.definitions;
-    bool paradigm_is_used = definitions->creator && strncmp(definitions->creator, "spur ", strlen("spur ")) == 0;
+    bool paradigm_is_used = definitions_are_spurs(definitions);
     for (size_t i = 0; i < stored->regions.count; i++)
         paradigm_is_used |= stored->regions.items[i].paradigm == OTF2_PARADIGM_MPI;
     for (uint32_t i = 0; i < stored->regions.count; i++) {

@@ -146,7 +146,7 @@ static void read_anchor(OTF2_Reader *reader, struct archive *archive) {
     struct definitions *definitions = &archive->trace.definitions;
     otf2_note(OTF2_Reader_GetChunkSize(reader, &archive->event_chunk_bytes, &archive->definition_chunk_bytes));
     otf2_note(OTF2_Reader_GetCreator(reader, &definitions->creator));
-    if (definitions->creator && strncmp(definitions->creator, "spur ", strlen("spur ")) == 0)
+    if (definitions_are_spurs(definitions))
         otf2_note(OTF2_Reader_GetDescription(reader, &definitions->command));
     if (definitions->command && !*definitions->command) {
         free(definitions->command);

@@ -45,6 +45,10 @@ static OTF2_ErrorCode leave_out_of_order(struct event_writer *self, uint64_t tim
     return status;
 }
 
+static bool is_innermost(const struct event_writer *self, uint32_t region) {
+    return self->open.count > 0 && self->open.items[self->open.count - 1] == region;
+}
+
 static void close_all(struct event_writer *self, uint64_t time) {
     close_down_to(self, 0, time);
     self->open.count = 0;
@@ -58,6 +62,28 @@ static OTF2_ErrorCode mark_polls(struct event_writer *self, const struct record 
         otf2_note(OTF2_AttributeList_AddUint64(self->attributes, MARK_LONGEST, record->longest_ticks));
     }
     return OTF2_AttributeList_AddUint64(self->attributes, MARK_POLLS, record->calls);
+}
+
+/* A probe's note stays in the list for the Leave that follows. The rare others ride on an event that says nothing. */
+static OTF2_ErrorCode write_note(struct event_writer *self, const struct record *record, const struct record *next) {
+    OTF2_AttributeList *list = marked(self, MARK_NOTE, (uint8_t)(record->kind - FIRST_ENVELOPE_KIND));
+    unsigned fields = record_kinds[record->kind].fields;
+    if (fields & FIELD_COMMUNICATOR)
+        otf2_note(OTF2_AttributeList_AddCommRef(list, MARK_COMMUNICATOR, record->communicator));
+    if (fields & FIELD_WINDOW)
+        otf2_note(OTF2_AttributeList_AddRmaWinRef(list, MARK_WINDOW, record->resource));
+    if (fields & (FIELD_ENVELOPE | FIELD_TARGET | FIELD_COLLECTIVE))
+        otf2_note(OTF2_AttributeList_AddUint64(list, MARK_PEER, record->peer));
+    if (fields & FIELD_ENVELOPE)
+        otf2_note(OTF2_AttributeList_AddUint64(list, MARK_TAG, record->tag));
+    if (fields & FIELD_COLLECTIVE)
+        marked(self, MARK_OPERATION, record->code);
+    if (fields & FIELD_REQUEST)
+        otf2_note(OTF2_AttributeList_AddUint64(list, MARK_REQUEST, record->request));
+    if (record->kind == RECORD_PROBED && next && next->kind == RECORD_LEAVE && next->time_ticks == record->time_ticks &&
+        is_innermost(self, next->region))
+        return OTF2_SUCCESS;
+    return OTF2_EvtWriter_BufferFlush(self->out, marked(self, MARK_FILLER, 1), record->time_ticks, record->time_ticks);
 }
 
 static OTF2_AttributeList *reach_of(struct event_writer *self, const struct record *record) {
@@ -126,10 +152,10 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
     case RECORD_POLLS:
         return mark_polls(self, record);
     case RECORD_LEAVE:
-        if (self->open.count == 0 || self->open.items[self->open.count - 1] != record->region)
+        if (!is_innermost(self, record->region))
             return leave_out_of_order(self, time, record->region);
         self->open.count--;
-        return OTF2_EvtWriter_Leave(out, NULL, time, record->region);
+        return OTF2_EvtWriter_Leave(out, self->attributes, time, record->region);
     case RECORD_COUNTER:
         return OTF2_EvtWriter_Metric(out, NULL, time, record->counter, 1, &double_type,
                                      &(OTF2_MetricValue){.floating_point = record->value});
@@ -186,7 +212,9 @@ static void write_all(struct chunk_sink *sink, struct cursor *cursor, struct eve
     bool first = true;
     for (size_t count; sink->good && (count = cursor->read(cursor, records)) > 0; first = false) {
         for (size_t i = 0; i < count; i++) {
-            OTF2_ErrorCode status = write_record(&self, &records[i]);
+            OTF2_ErrorCode status = is_envelope_kind(records[i].kind)
+                                        ? write_note(&self, &records[i], i + 1 < count ? &records[i + 1] : NULL)
+                                        : write_record(&self, &records[i]);
             if (status != OTF2_SUCCESS)
                 otf2_note(status);
         }

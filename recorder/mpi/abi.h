@@ -13,6 +13,8 @@
     X(Cart_shift)                                                                                                      \
     X(Cartdim_get)                                                                                                     \
     X(Dist_graph_neighbors_count)                                                                                      \
+    X(Dist_graph_neighbors)                                                                                            \
+    X(Graph_neighbors)                                                                                                 \
     X(Graph_neighbors_count)                                                                                           \
     X(Topo_test)                                                                                                       \
     X(Comm_group)                                                                                                      \

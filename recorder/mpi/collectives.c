@@ -1,7 +1,7 @@
 /* The sizes of collective operations. */
 #include "recorder/mpi/collectives.h"
 
-static uint64_t block_bytes(const struct blocks *blocks, int peer) {
+uint64_t block_bytes(const struct blocks *blocks, int peer) {
     MPI_Count count = blocks->count;
     if (blocks->count_bytes == sizeof(int))
         count = ((const int *)blocks->counts)[peer];
@@ -10,7 +10,7 @@ static uint64_t block_bytes(const struct blocks *blocks, int peer) {
     return bytes_of(count, blocks->types ? blocks->types[peer] : blocks->type);
 }
 
-static uint64_t all_bytes(const struct blocks *blocks, int peer_count) {
+uint64_t all_bytes(const struct blocks *blocks, int peer_count) {
     if (blocks->count_bytes == 0)
         return peer_count > 0 ? block_bytes(blocks, 0) * (uint64_t)peer_count : 0;
     uint64_t bytes = 0;
@@ -33,7 +33,7 @@ struct operation moves_nothing(const struct communicator *on, enum collective co
 static struct operation moves_with_root(const struct communicator *on, enum collective collective, int root,
                                         const struct blocks *spread, const struct blocks *own, bool in_place) {
     struct operation operation = moves_nothing(on, collective);
-    operation.peer = root == MPI_ROOT ? ROOT_SELF : root == MPI_PROC_NULL ? ROOT_IN_OWN_GROUP : (uint32_t)root;
+    operation.peer = recorded_root(root);
     if (root == MPI_PROC_NULL)
         return operation;
     bool is_root = on->remote_size ? root == MPI_ROOT : root == on->rank;
@@ -87,46 +87,5 @@ struct operation moves_prefix(const struct communicator *on, enum collective col
     uint64_t bytes = block_bytes(&block, 0);
     operation.bytes = bytes * (uint64_t)(on->size - on->rank - without_own);
     operation.bytes_received = bytes * (uint64_t)(on->rank + 1 - without_own);
-    return operation;
-}
-
-/* In a grid that is not periodic, the neighbours beyond the edge have blocks too, but those stay where they are. */
-static void add_grid_neighbours(struct operation *operation, MPI_Comm handle, const struct blocks *sent,
-                                const struct blocks *received) {
-    int dimensions = 0;
-    abi.Cartdim_get(handle, &dimensions);
-    for (int dimension = 0; dimension < dimensions; dimension++) {
-        int neighbours[2];
-        abi.Cart_shift(handle, dimension, 1, &neighbours[0], &neighbours[1]);
-        for (int side = 0; side < 2; side++) {
-            if (neighbours[side] != MPI_PROC_NULL) {
-                operation->bytes += block_bytes(sent, 2 * dimension + side);
-                operation->bytes_received += block_bytes(received, 2 * dimension + side);
-            }
-        }
-    }
-}
-
-struct operation moves_among_neighbours(const struct communicator *on, MPI_Comm handle, enum collective collective,
-                                        struct blocks sent, struct blocks received) {
-    struct operation operation = moves_nothing(on, collective);
-    operation.code |= COLLECTIVE_NEIGHBOURS;
-    int topology = MPI_UNDEFINED;
-    int sources = 0;
-    int destinations = 0;
-    int weighted = 0;
-    abi.Topo_test(handle, &topology);
-    if (topology == MPI_CART) {
-        add_grid_neighbours(&operation, handle, &sent, &received);
-        return operation;
-    }
-    if (topology == MPI_DIST_GRAPH) {
-        abi.Dist_graph_neighbors_count(handle, &sources, &destinations, &weighted);
-    } else if (topology == MPI_GRAPH) {
-        abi.Graph_neighbors_count(handle, on->rank, &sources);
-        destinations = sources;
-    }
-    operation.bytes = all_bytes(&sent, destinations);
-    operation.bytes_received = all_bytes(&received, sources);
     return operation;
 }

@@ -21,6 +21,14 @@ struct blocks {
 #define TYPED(list, datatypes) ((struct blocks){.counts = (list), .count_bytes = sizeof *(list), .types = (datatypes)})
 #define IN_PLACE(buffer) ((buffer) == MPI_IN_PLACE)
 
+/* Of the block for one peer, and of those for the first `peer_count`. */
+uint64_t block_bytes(const struct blocks *blocks, int peer);
+uint64_t all_bytes(const struct blocks *blocks, int peer_count);
+
+static inline uint32_t recorded_root(int root) {
+    return root == MPI_ROOT ? ROOT_SELF : root == MPI_PROC_NULL ? ROOT_IN_OWN_GROUP : (uint32_t)root;
+}
+
 struct operation moves_nothing(const struct communicator *on, enum collective collective);
 struct operation moves_from_root(const struct communicator *on, enum collective collective, int root,
                                  struct blocks sent, struct blocks received, bool in_place);
@@ -32,9 +40,6 @@ struct operation moves_scattered(const struct communicator *on, enum collective 
                                  bool in_place);
 struct operation moves_prefix(const struct communicator *on, enum collective collective, struct blocks block,
                               bool without_own);
-
-struct operation moves_among_neighbours(const struct communicator *on, MPI_Comm handle, enum collective collective,
-                                        struct blocks sent, struct blocks received);
 
 static inline void collective_begin(struct call *call) {
     record_untimed(call->thread, SLOT_COLLECTIVE, 0, 0);

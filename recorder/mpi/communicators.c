@@ -60,6 +60,7 @@ static void add(MPI_Comm handle, struct communicator facts, const struct communi
     if (added) {
         facts.id = next_id++;
         facts.children = 0;
+        facts.has_met_neighbours = false;
         *places.items[place] = facts;
         /* Still under the lock, since the journal needs the ids in order. */
         abi.host->define(&(struct entry){.kind = ENTRY_COMMUNICATOR,
@@ -201,6 +202,13 @@ void communicator_assemble(MPI_Comm parent, int tag, MPI_Comm child) {
         add(child, facts, from, "");
     else
         abi_out_of_memory();
+}
+
+bool communicator_meets_neighbours(MPI_Comm handle) {
+    struct communicator *communicator = find(handle);
+    bool is_first = !communicator->has_met_neighbours;
+    communicator->has_met_neighbours = true;
+    return is_first;
 }
 
 void communicator_rename(MPI_Comm handle, const char *name) {

@@ -11,6 +11,7 @@ struct communicator {
     uint64_t identity;
     uint64_t children; /* how many calls have derived communicators from it */
     enum communicator_form form;
+    bool has_met_neighbours;
 };
 
 static inline int communicator_peer_count(const struct communicator *communicator) {
@@ -41,6 +42,9 @@ static inline int name_as_tag(const char *name) {
 
 /* An identity for something else that all members make together, such as a window. */
 uint64_t communicator_next_identity(MPI_Comm handle);
+
+/* Notes a neighbourhood collective on a communicator that spur knows. True for the first. */
+bool communicator_meets_neighbours(MPI_Comm handle);
 
 void communicator_rename(MPI_Comm handle, const char *name);
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Dict, Iterator, List, Tuple
 
-HOOKS = ("first", "before", "after", "always", "misses", "moves", "transfers")
+HOOKS = ("first", "before", "awaits", "after", "always", "misses", "moves", "transfers")
 BANNER = "/* Made by generate.py from functions.txt. */\n"
 
 Types = Dict[str, Tuple[str, str]]
@@ -58,16 +58,23 @@ def collective_forms(function: Function) -> Iterator[Function]:
         return
     (moves,) = function.statements("moves")
     find = ("after", "const struct communicator facts = communicator_facts(comm), *on = &facts")
+    (code,) = re.findall(r"COLLECTIVE_\w+", moves)
+    shared = [find]
+    if function.name.startswith("Neighbor_"):
+        code += " | COLLECTIVE_NEIGHBOURS"
+        shared.append(("before", "neighbours_record(&call, comm)"))
+    root = "recorded_root(root)" if "root" in function.parameters else "ROOT_NONE"
     yield replace(function, hooks=[
-        find,
+        *shared,
         ("before", "collective_begin(&call)"),
+        ("awaits", f"notice_collective(&call, comm, {code}, {root})"),
         ("after", f"collective_end(&call, {moves})"),
     ])
     yield replace(function, name="I" + function.name.lower(), parameters=function.parameters + ["request"],
-                  hooks=[find, ("after", f"request_start(&call, request, {moves})")])
+                  hooks=[*shared, ("after", f"request_start(&call, request, {moves})")])
     yield replace(function, name=function.name + "_init", flags=function.flags + ["mpi4"],
                   parameters=function.parameters + ["info", "request"],
-                  hooks=[find, ("after", f"request_prepare(request, {moves})")])
+                  hooks=[*shared, ("after", f"request_prepare(request, {moves})")])
 
 
 def transfer_form(function: Function) -> Function:
@@ -106,7 +113,7 @@ def wrapper(function: Function, types: Types) -> str:
     enter = "poll_enter" if misses else "call_enter"
     join = " && !call_join(&call)" if "nested" in function.flags else ""
     lines += ["CALL(call);", f"if (!{enter}(&call, FUNCTION_{function.name}){join})", f"    return {real_call};"]
-    lines += [f"{text};" for text in function.statements("before")]
+    lines += [f"{text};" for text in function.statements("before") + function.statements("awaits")]
     lines += [f"int result = {real_call};"]
     if misses:
         lines += [f"bool missed = result == MPI_SUCCESS && {misses[0]};", "if (!missed)", "    poll_found(&call);"]

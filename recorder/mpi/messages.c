@@ -1,6 +1,7 @@
 /* Sends, receives and matched probes. */
 #include "recorder/mpi/messages.h"
 
+#include "formats/base/map.h"
 #include "recorder/mpi/communicators.h"
 #include "recorder/mpi/requests.h"
 
@@ -17,10 +18,13 @@ struct operation describe_send(MPI_Count count, MPI_Datatype type, int dest, int
                               .bytes = bytes_of(count, type)};
 }
 
-struct operation describe_receive(int source, MPI_Comm comm) {
+struct operation describe_receive(int source, int tag, MPI_Comm comm) {
     if (source == MPI_PROC_NULL)
         return (struct operation){0};
-    return (struct operation){.kind = OPERATION_RECEIVE, .communicator = communicator_find(comm)->id};
+    return (struct operation){.kind = OPERATION_RECEIVE,
+                              .communicator = communicator_find(comm)->id,
+                              .peer = source < 0 ? NONE : (uint32_t)source,
+                              .tag = tag < 0 ? NONE : (uint32_t)tag};
 }
 
 struct operation describe_paired_receive(MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm) {
@@ -31,8 +35,8 @@ struct operation describe_paired_receive(MPI_Count count, MPI_Datatype type, int
     receive.as_posted = true;
     return receive;
 #else
-    (void)count, (void)type, (void)tag;
-    return describe_receive(source, comm);
+    (void)count, (void)type;
+    return describe_receive(source, tag, comm);
 #endif
 }
 
@@ -51,6 +55,14 @@ void receive_now(struct call *call, int result, MPI_Comm comm, const MPI_Status 
         record_message(call, SLOT_RECV, &receive);
 }
 
+void probe_found(struct call *call, MPI_Comm comm, const MPI_Status *status) {
+    if (status->MPI_SOURCE < 0)
+        return;
+    struct operation found = describe_receive(status->MPI_SOURCE, status->MPI_TAG, comm);
+    call_note_end(call);
+    record_envelope(call, SLOT_PROBED, &found);
+}
+
 /* Messages share the table of requests. Flipping this bit gives a key that is no handle in any ABI. */
 static uint64_t message_key(MPI_Message message) {
     return HANDLE_KEY(message) ^ (uint64_t)1 << 62;
@@ -59,7 +71,7 @@ static uint64_t message_key(MPI_Message message) {
 void message_claim(struct call *call, MPI_Comm comm, MPI_Message message) {
     if (message == abi.no_process_message)
         return;
-    struct operation receive = describe_receive(MPI_ANY_SOURCE, comm);
+    struct operation receive = describe_receive(MPI_ANY_SOURCE, MPI_ANY_TAG, comm);
     if (request_add_claim(message_key(message), &receive))
         operation_start(call, &receive);
 }

@@ -26,6 +26,12 @@ void record_operation(struct call *call, enum slot_kind kind, const struct opera
     ring_publish(ring, at);
 }
 
+void record_envelope(struct call *call, enum slot_kind kind, const struct operation *operation) {
+    uint32_t at;
+    if (ring_reserve(call->thread, ENVELOPE_SLOTS, &at))
+        ring_publish(call->thread->ring, put_envelope(call->thread->ring, at, kind, operation));
+}
+
 bool operation_take_status(struct operation *operation, const MPI_Status *status) {
     if (status->MPI_SOURCE < 0)
         return false;

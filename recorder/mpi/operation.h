@@ -23,6 +23,15 @@ struct operation {
 /* Writes a record of several slots. `kind` says whether the request is one of them. */
 void record_message(struct call *call, enum slot_kind kind, const struct operation *operation);
 void record_operation(struct call *call, enum slot_kind kind, const struct operation *operation);
+void record_envelope(struct call *call, enum slot_kind kind, const struct operation *operation);
+
+/* Puts the slots of such a record without publishing them, and gives the place after them. */
+static inline uint32_t put_envelope(struct ring *ring, uint32_t at, enum slot_kind kind,
+                                    const struct operation *operation) {
+    ring_put(ring, at, kind, operation->communicator, operation->request);
+    ring_put(ring, at + 1, SLOT_MORE, operation->code, (uint64_t)operation->peer << 32 | operation->tag);
+    return at + ENVELOPE_SLOTS;
+}
 
 /* Fills in who really sent how much. False if the status describes no message. */
 bool operation_take_status(struct operation *operation, const MPI_Status *status);

@@ -6,6 +6,8 @@
 #include "recorder/mpi/completion.h"
 #include "recorder/mpi/files.h"
 #include "recorder/mpi/messages.h"
+#include "recorder/mpi/neighbours.h"
+#include "recorder/mpi/notices.h"
 #include "recorder/mpi/polls.h"
 #include "recorder/mpi/requests.h"
 #include "recorder/mpi/windows.h"

@@ -51,7 +51,7 @@ Cancel
 Wait; cancelled req=a
 Isend; isend peer=$n tag=18 bytes=4 req=a
 Request_free; isend_done req=a
-Probe
+Probe; probed peer=$p tag=18
 Iprobe
 Recv; recv peer=$p tag=18 bytes=4
 Recv_init

@@ -118,10 +118,11 @@ File_close; file_close file=data
 TEST_P(Coverage, NeighbourhoodCollectives) {
     expect_calls("neighbours", R"(Cart_create
 Comm_set_name
-Neighbor_allgather; collective; collective_done op=neighbor_allgather comm=line bytes={8,16,8} received={8,16,8}
+02:Neighbor_allgather; source comm=line peer=1; collective; collective_done op=neighbor_allgather comm=line bytes=8 received=8
+1:Neighbor_allgather; source comm=line peer=0; source comm=line peer=2; collective; collective_done op=neighbor_allgather comm=line bytes=16 received=16
 Dist_graph_create_adjacent
 Comm_set_name
-Ineighbor_alltoallv; icollective req=a
+Ineighbor_alltoallv; source comm=ring peer=$p; icollective req=a
 Wait; icollective_done op=neighbor_alltoallv comm=ring bytes={4,8,12} received={12,4,8} req=a
 )");
     EXPECT_THAT(per_rank(json_of("summary t")["total"], "collectives"), ElementsAre(2, 2, 2));

@@ -52,7 +52,19 @@ struct Reading {
             OTF2_AttributeValue value;
             if (strings[name].rfind("spur:", 0) == 0 && OTF2_AttributeList_TestAttributeByID(list, id) &&
                 OTF2_AttributeList_GetAttributeByID(list, id, &type, &value) == OTF2_SUCCESS)
-                marks[strings[name].substr(strlen("spur:"))] = type == OTF2_TYPE_UINT8 ? value.uint8 : value.uint64;
+                marks[strings[name].substr(strlen("spur:"))] = type == OTF2_TYPE_UINT8    ? value.uint8
+                                                               : type == OTF2_TYPE_UINT64 ? value.uint64
+                                                                                          : value.uint32;
+        }
+        if (marks.count("note")) {
+            record note{item.time_ticks, static_cast<uint8_t>(FIRST_ENVELOPE_KIND + marks["note"])};
+            note.code = marks["operation"];
+            note.peer = marks["peer"];
+            note.tag = marks["tag"];
+            note.request = marks["request"];
+            lines.push_back(record_line(note, marks.count("window")         ? strings[window_names[marks["window"]]]
+                                              : marks.count("communicator") ? communicator(marks["communicator"])
+                                                                            : ""));
         }
         if (marks.count("filler"))
             return OTF2_CALLBACK_SUCCESS;

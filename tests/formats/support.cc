@@ -41,6 +41,10 @@ std::string record_line(const record &item, const std::string &subject) {
         add(" tag=", item.tag);
         add(" bytes=", item.bytes);
     }
+    if (fields & FIELD_ENVELOPE) {
+        add(" peer=", item.peer);
+        add(" tag=", item.tag);
+    }
     if (fields & FIELD_COLLECTIVE) {
         add(" op=", item.code);
         add(" root=", item.peer);
