@@ -2,8 +2,14 @@ load("//tools/build:rules.bzl", "c_library")
 
 c_library(
     name = "analyzer",
-    srcs = ["analyze.c"],
-    hdrs = ["analyze.h"],
+    srcs = [
+        "analyze.c",
+        "selection.c",
+    ],
+    hdrs = [
+        "analyze.h",
+        "selection.h",
+    ],
     visibility = ["//tools/build:analyzer_users"],
-    deps = ["//analyzer/passes"],
+    deps = ["//analyzer/causes"],
 )

@@ -1,29 +1,40 @@
-/* The three phases: replay each rank, match between ranks, then charge the waits and merge the ranks in order. */
+/* The phases: replay each rank, match between ranks, then charge the waits and merge the ranks in order. Where rows are
+ * hidden, the ranks are merged once more. Where waits are explained, the passes over all histories come last. */
 #include "analyzer/analyze.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyzer/passes/profile.h"
-#include "analyzer/passes/sync.h"
+#include "analyzer/causes/explain.h"
+#include "analyzer/selection.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
 
 struct rank_work {
     struct replayed replayed;
+    uint32_t place; /* among the selected ranks, or NONE */
+    /* From a task until it is merged. */
+    struct contexts contexts;
+    struct pattern_times *times;
     struct rank_rows tree, table;
-    uint64_t pattern_ticks[PATTERN_COUNT];
 };
 
 struct analysis {
     const struct trace *trace;
+    const struct analysis_options *options;
     const struct vocabulary *vocabulary;
+    struct scope scope;
+    struct focus focus;
     enum location_kind kind;
     struct post post;
     struct rank_work *ranks;
     pthread_mutex_t lock; /* of the result's matching */
+    bool is_whole, has_events, has_mpi;
     struct result *result;
     struct profile *profile;
+    struct explainer *explainer;
+    struct profile uncut;
+    struct choice tree_choice, table_choice;
 };
 
 static bool replay_task(void *shared, size_t rank, struct error *error) {
@@ -37,79 +48,169 @@ static bool replay_task(void *shared, size_t rank, struct error *error) {
 static bool match_task(void *shared, size_t task, struct error *error) {
     struct analysis *self = shared;
     struct matching matching = {0};
-    if (task < self->result->rank_count)
+    if (task < self->result->trace_rank_count)
         match_messages(&self->post, (uint32_t)task, &matching);
     else
-        match_collectives(&self->post, task - self->result->rank_count, &matching);
+        match_collectives(&self->post, task - self->result->trace_rank_count, &matching);
     pthread_mutex_lock(&self->lock);
     matching_add(&self->result->matching, &matching);
     pthread_mutex_unlock(&self->lock);
     return spool_is_sound(&self->post.spool, error);
 }
 
-static bool profile_task(void *shared, size_t rank, struct error *error) {
+static bool charge_task(void *shared, size_t task, struct error *error) {
     struct analysis *self = shared;
+    uint32_t rank = (uint32_t)task;
     struct rank_work *work = &self->ranks[rank];
-    size_t count = work->replayed.contexts->count;
-    struct context *contexts = must_allocate(count, sizeof *contexts);
-    stream_copy(work->replayed.contexts, 0, count, contexts);
-    charge_waits(&self->post, (uint32_t)rank, &work->replayed, contexts, work->pattern_ticks);
-    bool good = spool_is_sound(&self->post.spool, error);
-    if (good)
-        profile_rows(self->vocabulary, contexts, count, &work->tree, &work->table);
-    free(contexts);
-    return good;
+    work->contexts = contexts_unshelve(&work->replayed.shelf);
+    judge_endings(&self->post, rank, self->is_whole);
+    work->times = charge_waits(&self->post, rank, &work->replayed, &work->contexts);
+    if (!spool_is_sound(&self->post.spool, error))
+        return false;
+    if (work->place != NONE)
+        profile_rows(self->vocabulary, &work->contexts, self->focus, &work->tree, &work->table);
+    if (self->explainer)
+        explainer_prepare_rank(self->explainer, rank, &work->contexts);
+    return spool_is_sound(&self->post.spool, error);
 }
 
-static void free_rank_work(struct rank_work *work) {
-    replayed_free(&work->replayed);
+static uint32_t kept_ranks(const struct result *result) {
+    return result->per_rank ? result->rank_count : 0;
+}
+
+static void free_task_work(struct rank_work *work) {
+    contexts_free(&work->contexts);
     rank_rows_free(&work->tree);
     rank_rows_free(&work->table);
+    free(work->times);
+    work->times = NULL;
 }
 
-static bool merge_task(void *shared, size_t task, struct error *error) {
+static bool merge_rows_task(void *shared, size_t rank, struct error *error) {
     (void)error;
     struct analysis *self = shared;
-    struct result *result = self->result;
-    struct rank_work *work = &self->ranks[task];
-    struct replayed *replayed = &work->replayed;
-    uint32_t rank = (uint32_t)task;
-    uint32_t kept = result->per_rank ? result->rank_count : 0;
-    rows_merge(&self->profile->tree, &work->tree, rank, kept);
-    rows_merge(&self->profile->table, &work->table, rank, kept);
-    self->profile->location_count += replayed->location_count;
-    findings_merge(&result->findings, &replayed->findings, rank);
-    matching_add(&result->matching, &replayed->unmatchable);
-    if (self->kind == LOCATION_THREAD) {
-        for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
-            statistic_add(&result->patterns[pattern], UNIT_TICKS, rank,
-                          (union amount){.whole = work->pattern_ticks[pattern]}, kept);
-        statistic_add(&result->flush_ticks, UNIT_TICKS, rank, (union amount){.whole = replayed->flush_ticks}, kept);
-        result->first_ticks = replayed->first_ticks < result->first_ticks ? replayed->first_ticks : result->first_ticks;
-        result->last_ticks = replayed->last_ticks > result->last_ticks ? replayed->last_ticks : result->last_ticks;
-    }
-    free_rank_work(work);
+    struct rank_work *work = &self->ranks[rank];
+    rows_merge(&self->profile->tree, &work->tree, work->place, kept_ranks(self->result));
+    rows_merge(&self->profile->table, &work->table, work->place, kept_ranks(self->result));
+    free_task_work(work);
     return true;
 }
 
-static bool analyze_locations(struct analysis *self, const struct analysis_options *options, struct error *error) {
-    size_t rank_count = self->result->rank_count;
-    /* The other half of the budget is for cursors, call trees and the blocks that are being filled. */
-    post_init(&self->post, &self->trace->definitions, options->memory_bytes / 2);
-    self->ranks = must_allocate(rank_count, sizeof *self->ranks);
-    struct work phases[] = {
-        {rank_count, self, replay_task, NULL},
-        {rank_count + self->post.collectives.box_count, self, match_task, NULL},
-        {rank_count, self, profile_task, merge_task},
-    };
-    bool good = true;
-    for (size_t i = 0; good && i < LENGTH(phases); i++)
-        good = workers_run(&phases[i], options->jobs, error);
-    rows_finish(&self->profile->tree, self->result->rank_count, false);
-    rows_finish(&self->profile->table, self->result->rank_count, true);
+/* Beside a table, the patterns are those of its total. An explanation is only of its stage. */
+static void merge_patterns(struct analysis *self, const struct rank_work *work) {
+    for (int pattern = 0; pattern < PATTERN_COUNT; pattern++) {
+        union amount sum = {0};
+        for (size_t i = 0; i < work->contexts.list.count; i++)
+            if (!self->explainer || scope_has_stage(&self->scope, work->contexts.list.items[i].current_stage))
+                sum.whole += work->times[i].ticks[pattern];
+        statistic_add(&self->result->patterns[pattern], UNIT_TICKS, work->place, sum, kept_ranks(self->result));
+    }
+}
+
+static void merge_threads(struct analysis *self, uint32_t rank) {
+    struct result *result = self->result;
+    struct rank_work *work = &self->ranks[rank];
+    struct replayed *replayed = &work->replayed;
+    result->first_ticks = earlier(result->first_ticks, replayed->first_ticks);
+    result->last_ticks = later(result->last_ticks, replayed->last_ticks);
+    self->has_events |= replayed->has_events;
+    self->has_mpi |= replayed->has_mpi;
+    if (self->explainer)
+        explainer_add_rank(self->explainer, rank, work->place, &work->contexts, work->times);
+    if (work->place == NONE)
+        return;
+    merge_patterns(self, work);
+    statistic_add(&result->flush_ticks, UNIT_TICKS, work->place, (union amount){.whole = replayed->flush_ticks},
+                  kept_ranks(result));
+    if (self->explainer)
+        sent_messages_merge(&result->explanation->messages, &replayed->sent, rank);
+}
+
+static bool may_cut(const struct analysis *self) {
+    return !self->options->explains && (shape_has_limits(&self->options->shape) || self->options->shape.is_for_reading);
+}
+
+static bool merge_task(void *shared, size_t rank, struct error *error) {
+    struct analysis *self = shared;
+    struct rank_work *work = &self->ranks[rank];
+    self->profile->location_count += work->place != NONE ? work->replayed.location_count : 0;
+    findings_merge(&self->result->findings, &work->replayed.findings, (uint32_t)rank);
+    matching_add(&self->result->matching, &work->replayed.unmatchable);
+    if (self->kind == LOCATION_THREAD)
+        merge_threads(self, (uint32_t)rank);
+    replayed_free(&work->replayed);
+    if (may_cut(self) && work->place != NONE)
+        contexts_shelve(&work->contexts, &self->post.spool, &work->replayed.shelf);
+    return merge_rows_task(shared, rank, error);
+}
+
+static bool cut_task(void *shared, size_t rank, struct error *error) {
+    struct analysis *self = shared;
+    struct rank_work *work = &self->ranks[rank];
+    if (work->place == NONE)
+        return true;
+    work->contexts = contexts_unshelve(&work->replayed.shelf);
+    if (!spool_is_sound(&self->post.spool, error))
+        return false;
+    profile_rows(self->vocabulary, &work->contexts, self->focus, &work->tree, &work->table);
+    rank_rows_cut(&work->tree, &self->uncut.tree, &self->tree_choice, self->focus.callers == NONE);
+    rank_rows_cut(&work->table, &self->uncut.table, &self->table_choice, false);
+    return true;
+}
+
+static bool cut_rows(struct analysis *self, struct error *error) {
+    struct profile *profile = self->profile;
+    self->tree_choice = rows_choose(&profile->tree, &self->options->shape, true);
+    self->table_choice = rows_choose(&profile->table, &self->options->shape, false);
+    if (!self->tree_choice.shown && !self->table_choice.shown)
+        return true;
+    self->uncut = *profile;
+    *profile = (struct profile){.location_count = profile->location_count};
+    bool good = workers_run(&(struct work){self->result->trace_rank_count, self, cut_task, merge_rows_task},
+                            self->options->jobs, error);
+    rows_free(&self->uncut.tree);
+    rows_free(&self->uncut.table);
+    void *all[] = {self->tree_choice.shown, self->tree_choice.hidden_children, self->table_choice.shown,
+                   self->table_choice.hidden_children};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
+    return good;
+}
+
+static bool run_phases(struct analysis *self, struct error *error) {
+    size_t rank_count = self->result->trace_rank_count;
+    unsigned jobs = self->options->jobs;
+    if (!workers_run(&(struct work){rank_count, self, replay_task, NULL}, jobs, error) ||
+        !workers_run(&(struct work){rank_count + self->post.collectives.box_count, self, match_task, NULL}, jobs,
+                     error))
+        return false;
+    self->is_whole = true;
     for (size_t rank = 0; rank < rank_count; rank++)
-        free_rank_work(&self->ranks[rank]);
+        self->is_whole &= !self->post.ranks[rank].has_lost_records;
+    return workers_run(&(struct work){rank_count, self, charge_task, merge_task}, jobs, error) &&
+           (!may_cut(self) || cut_rows(self, error)) &&
+           (!self->explainer || explainer_finish(self->explainer, jobs, error));
+}
+
+static bool analyze_locations(struct analysis *self, struct error *error) {
+    const struct analysis_options *options = self->options;
+    struct result *result = self->result;
+    bool explains = options->explains && self->kind == LOCATION_THREAD;
+    /* The other half of the budget is for cursors, call trees and the blocks that are being filled. */
+    post_init(&self->post, &self->trace->definitions, self->scope, explains, options->memory_bytes / 2);
+    self->explainer = explains ? explainer_new(&self->post, self->vocabulary, options->shape.depth, result) : NULL;
+    self->ranks = must_allocate(result->trace_rank_count, sizeof *self->ranks);
+    for (uint32_t rank = 0, place = 0; rank < result->trace_rank_count; rank++)
+        self->ranks[rank].place = self->scope.ranks[rank] ? place++ : NONE;
+    bool good = run_phases(self, error);
+    rows_finish(&self->profile->tree, result->rank_count, options->shape.sort, true);
+    rows_finish(&self->profile->table, result->rank_count, options->shape.sort, false);
+    for (size_t rank = 0; rank < result->trace_rank_count; rank++) {
+        free_task_work(&self->ranks[rank]);
+        replayed_free(&self->ranks[rank].replayed);
+    }
     free(self->ranks);
+    explainer_free(self->explainer);
     post_free(&self->post);
     return good;
 }
@@ -127,48 +228,79 @@ static void note_matching(struct result *result) {
     free(example);
 }
 
-static void note_absences(struct result *result, const struct definitions *definitions) {
-    bool has_mpi = false;
-    for (size_t i = 0; i < result->threads.tree.list.count; i++)
-        has_mpi |= result->threads.tree.list.items[i].kind == REGION_MPI;
-    const struct row *whole = &result->threads.tree.list.items[0];
-    if (result->threads.tree.list.count == 1 && whole->statistics[QUANTITY_FLOPS].sum.real == 0)
-        findings_note(&result->findings, FINDING_NO_EVENTS, findings_leave_complete(&result->findings), NULL);
+static void note_absences(const struct analysis *self) {
+    const struct definitions *definitions = &self->trace->definitions;
+    struct findings *findings = &self->result->findings;
+    if (!self->has_events)
+        findings_note(findings, FINDING_NO_EVENTS, findings_leave_complete(findings), NULL);
     else
-        findings_note(&result->findings, FINDING_NO_MPI, !has_mpi && definitions->mpi_rank_count > 1, NULL);
-    findings_note(&result->findings, FINDING_WALL_CLOCK_ONLY, has_mpi && definitions->wall_clock_only, NULL);
+        findings_note(findings, FINDING_NO_MPI, !self->has_mpi && definitions->mpi_rank_count > 1, NULL);
+    findings_note(findings, FINDING_WALL_CLOCK_ONLY, self->has_mpi && definitions->wall_clock_only, NULL);
+}
+
+static void start_result(struct result *result, const struct definitions *definitions,
+                         const struct analysis_options *options) {
+    *result = (struct result){.command = definitions->command ? must_copy(definitions->command) : NULL,
+                              .trace_rank_count = (uint32_t)definitions->ranks.count,
+                              .rank_numbers = must_allocate(definitions->ranks.count, sizeof(uint32_t)),
+                              .selection = options->selection,
+                              .thread_names = must_allocate(definitions->locations.count, sizeof(struct thread_name)),
+                              .ticks_per_second = definitions->ticks_per_second,
+                              .per_rank = options->per_rank,
+                              .first_ticks = UINT64_MAX};
+    for (uint32_t rank = 0; rank < result->trace_rank_count; rank++) {
+        const struct rank *process = &definitions->ranks.items[rank];
+        if (!options->selection.ranks || options->selection.ranks[rank])
+            result->rank_numbers[result->rank_count++] = rank;
+        for (uint32_t thread = 0; thread < process->location_count; thread++)
+            result->thread_names[process->first_location + thread] = (struct thread_name){rank, thread};
+    }
+}
+
+static bool analyze_all(struct analysis *self, struct error *error) {
+    const struct definitions *definitions = &self->trace->definitions;
+    struct result *result = self->result;
+    if (!analyze_locations(self, error) || !window_is_in_trace(result, self->trace, error))
+        return false;
+    bool has_devices = false;
+    for (size_t i = 0; i < definitions->locations.count; i++)
+        has_devices |= definitions->locations.items[i].kind == LOCATION_DEVICE;
+    self->kind = LOCATION_DEVICE;
+    self->profile = &result->devices;
+    if (has_devices && !analyze_locations(self, error))
+        return false;
+    note_matching(result);
+    note_absences(self);
+    if (result->explanation) {
+        explanation_rank(result->explanation);
+        result_explain_in_words(result);
+        explanation_shape(result->explanation, &self->options->shape, result->trace_rank_count);
+    }
+    return true;
 }
 
 bool analyze(const struct trace *trace, const struct analysis_options *options, struct result *result,
              struct error *error) {
-    const struct definitions *definitions = &trace->definitions;
-    *result = (struct result){.command = definitions->command ? must_copy(definitions->command) : NULL,
-                              .rank_count = (uint32_t)definitions->ranks.count,
-                              .ticks_per_second = definitions->ticks_per_second,
-                              .per_rank = options->per_rank,
-                              .first_ticks = UINT64_MAX};
+    start_result(result, &trace->definitions, options);
+    bool *selected = must_allocate(result->trace_rank_count, sizeof *selected);
+    for (uint32_t place = 0; place < result->rank_count; place++)
+        selected[result->rank_numbers[place]] = true;
     struct vocabulary vocabulary;
-    bool good = vocabulary_init(&vocabulary, definitions, error);
-    if (!good)
-        error_prefix(error, "cannot analyse %s", trace->path);
     struct analysis analysis = {.trace = trace,
+                                .options = options,
                                 .vocabulary = &vocabulary,
+                                .scope = {selection_window(&options->selection, trace), NONE, selected},
                                 .kind = LOCATION_THREAD,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .result = result,
                                 .profile = &result->threads};
-    good = good && analyze_locations(&analysis, options, error);
-
-    bool has_devices = false;
-    for (size_t i = 0; i < definitions->locations.count; i++)
-        has_devices |= definitions->locations.items[i].kind == LOCATION_DEVICE;
-    analysis.kind = LOCATION_DEVICE;
-    analysis.profile = &result->devices;
-    good = good && (!has_devices || analyze_locations(&analysis, options, error));
-    if (good) {
-        note_matching(result);
-        note_absences(result, definitions);
-    }
+    bool good = vocabulary_init(&vocabulary, &trace->definitions, error) &&
+                selection_focus(&options->selection, &vocabulary, &analysis.focus, error);
+    if (!good)
+        error_prefix(error, "cannot analyse %s", trace->path);
+    analysis.scope.stage = analysis.focus.stage;
+    good = good && analyze_all(&analysis, error);
     vocabulary_free(&vocabulary);
+    free(selected);
     return good;
 }

@@ -8,8 +8,12 @@ struct analysis_options {
     unsigned jobs;
     size_t memory_bytes;
     bool per_rank; /* keep each rank's value in every statistic */
+    bool explains; /* also find what `spur waits` shows. The shape then applies to that */
+    struct selection selection;
+    struct shape shape;
 };
 
-/* Faults in the data are findings in the result, not failures. Free the result even if this fails. */
+/* Faults in the data are findings in the result, not failures. A selection that names nothing in the trace is one. Free
+ * the result even if this fails. */
 bool analyze(const struct trace *trace, const struct analysis_options *options, struct result *result,
              struct error *error);

@@ -6,7 +6,7 @@
 
 #include "formats/base/vector.h"
 
-enum { POOL_BLOCK_BYTES = 12288 };
+enum { POOL_BLOCK_BYTES = 16384 };
 
 struct pool {
     pthread_mutex_t lock;

@@ -188,3 +188,40 @@ void stream_reader_close(struct stream_reader *reader) {
     free(reader->buffer);
     *reader = (struct stream_reader){0};
 }
+
+const void *stream_cursor_load(struct stream_cursor *cursor, uint64_t index) {
+    const struct stream *stream = cursor->stream;
+    size_t number = index / BLOCK_ITEMS;
+    size_t at = index % BLOCK_ITEMS * stream->item_bytes;
+    if (number == stream->blocks.count)
+        return stream->tail + at;
+    cursor->first = number * BLOCK_ITEMS;
+    cursor->count = items_in_block_from(stream, cursor->first);
+    cursor->items = stream->blocks.items[number].memory;
+    if (!cursor->items) {
+        if (!cursor->buffer)
+            cursor->buffer = must(malloc(items_in_block_from(stream, 0) * stream->item_bytes));
+        stream_copy(stream, cursor->first, cursor->count, cursor->buffer);
+        cursor->items = cursor->buffer;
+    }
+    return cursor->items + at;
+}
+
+void stream_cursor_release(struct stream_cursor *cursor) {
+    free(cursor->buffer);
+    *cursor = (struct stream_cursor){.stream = cursor->stream};
+}
+
+struct stream *stream_of(struct spool *spool, const void *items, size_t count, size_t item_bytes) {
+    struct stream *stream = stream_new(spool, item_bytes);
+    for (size_t i = 0; i < count; i++)
+        memcpy(stream_append(stream), (const char *)items + i * item_bytes, item_bytes);
+    stream_finish(stream);
+    return stream;
+}
+
+void *stream_items(const struct stream *stream) {
+    void *items = must_allocate(stream->count, stream->item_bytes);
+    stream_copy(stream, 0, stream->count, items);
+    return items;
+}

@@ -96,3 +96,29 @@ static inline const void *stream_read(struct stream_reader *reader) {
 }
 
 void stream_reader_close(struct stream_reader *reader);
+
+/* Reads items in any order, and is quick for those near the last. It may also be used on a stream that its own thread
+ * is still writing. Start with {.stream = ...} and zeroes. */
+struct stream_cursor {
+    const struct stream *stream;
+    uint64_t first, count;
+    const uint8_t *items;
+    uint8_t *buffer;
+};
+
+const void *stream_cursor_load(struct stream_cursor *cursor, uint64_t index);
+
+/* An item that exists, valid until the next call on the cursor or the stream. */
+static inline const void *stream_at(struct stream_cursor *cursor, uint64_t index) {
+    return index - cursor->first < cursor->count ? cursor->items + (index - cursor->first) * cursor->stream->item_bytes
+                                                 : stream_cursor_load(cursor, index);
+}
+
+/* The cursor can be used again afterwards. */
+void stream_cursor_release(struct stream_cursor *cursor);
+
+/* A finished stream of those items. */
+struct stream *stream_of(struct spool *spool, const void *items, size_t count, size_t item_bytes);
+
+/* All items of a finished stream, as one array that the caller frees. */
+void *stream_items(const struct stream *stream);

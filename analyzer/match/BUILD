@@ -4,10 +4,14 @@ c_library(
     name = "match",
     srcs = [
         "collectives.c",
+        "endings.c",
         "messages.c",
         "post.c",
     ],
-    hdrs = ["post.h"],
+    hdrs = [
+        "operation.h",
+        "post.h",
+    ],
     visibility = ["//tools/build:analyzer_users"],
     deps = [
         "//analyzer/exchange",

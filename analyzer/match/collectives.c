@@ -1,25 +1,34 @@
 /* Matches the k-th collective of each member of a communicator. It goes through them in windows, twice each: first to
- * learn when the members arrived, then to say how long each waited. Memory does not depend on the number of members. */
+ * learn when the members arrived, then to say how long each waited. More members make the windows shorter. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyzer/match/post.h"
 #include "formats/base/must.h"
 
-enum { WINDOW = 4 * BLOCK_ITEMS };
+enum { LONGEST_WINDOW = 4 * BLOCK_ITEMS, SHORTEST_WINDOW = 8, WINDOW_SEATS = 1 << 17 };
 
 struct member {
     uint32_t rank;
-    int side; /* 1 in the second group of an inter-communicator */
-    const struct stream *operations;
-    struct stream *waits;
+    int side;                        /* 1 in the second group of an inter-communicator */
+    const struct stream *operations; /* NULL if it has none */
+    struct verdicts verdicts;
+};
+
+/* One member's part in one collective. */
+struct seat {
+    struct arrival arrival;
+    uint32_t joint; /* its step in the junction */
+    uint8_t code;
+    bool is_taken;
 };
 
 /* One collective, over all its members. */
 struct meeting {
-    uint64_t latest_ticks[2]; /* by side */
-    uint64_t root_ticks;
-    uint64_t prefix_ticks; /* the latest of the members gone through so far */
+    struct arrival latest[2]; /* by side */
+    struct arrival root;
+    struct arrival prefix;   /* the latest of the members gone through so far */
+    uint32_t last_joints[2]; /* by side */
     uint32_t present;
     uint8_t code;
     bool confused; /* the members disagree on what it was, so their sequences are out of step */
@@ -27,124 +36,273 @@ struct meeting {
 
 struct gathering {
     struct post *post;
-    VECTOR(struct member) members; /* those that have records, in the communicator's order */
-    uint32_t size;
+    uint32_t sequence;
+    VECTOR(struct member) members; /* in the communicator's order */
+    struct map member_of_rank;
     bool is_inter;
+    uint64_t first; /* the ordinal of the window's first collective */
+    size_t window;
     struct meeting *meetings;
+    struct seat *seats; /* by meeting and member */
     struct operation *operations;
+    struct map absentees_by_call; /* to indexes in `absentees`, by ordinal and code */
+    VECTOR(struct absentees *) absentees;
 };
 
-static uint64_t later(uint64_t left, uint64_t right) {
-    return left > right ? left : right;
+static const struct arrival nobody = {0, NONE, NONE};
+
+static enum collective_shape shape_of(uint8_t code) {
+    return code < COLLECTIVE_COUNT        ? collectives[code].shape
+           : code & COLLECTIVE_NEIGHBOURS ? SHAPE_ALL_TO_ALL
+                                          : SHAPE_BARRIER;
 }
 
-static size_t load_window(struct gathering *self, const struct member *member, uint64_t first) {
-    uint64_t left = member->operations->count > first ? member->operations->count - first : 0;
-    size_t count = left < WINDOW ? left : WINDOW;
-    stream_copy(member->operations, first, count, self->operations);
+enum pattern collective_pattern(uint8_t code) {
+    static const enum pattern by_shape[] = {[SHAPE_BARRIER] = PATTERN_BARRIER,
+                                            [SHAPE_ALL_TO_ALL] = PATTERN_NXN,
+                                            [SHAPE_ROOT_TO_ALL] = PATTERN_LATE_BROADCAST,
+                                            [SHAPE_ALL_TO_ROOT] = PATTERN_EARLY_REDUCE,
+                                            [SHAPE_PREFIX] = PATTERN_EARLY_SCAN};
+    return code == COLLECTIVE_FINALIZE ? PATTERN_FINALIZE : by_shape[shape_of(code)];
+}
+
+static struct seat *seat_of(const struct gathering *self, size_t k, size_t member) {
+    return &self->seats[k * self->members.count + member];
+}
+
+static void keep_later(const struct gathering *self, struct arrival *latest, struct arrival arrival) {
+    if (arrives_after(self->post, arrival.ticks, arrival.location, latest->ticks, latest->location))
+        *latest = arrival;
+}
+
+static size_t load_window(struct gathering *self, const struct member *member) {
+    uint64_t all = member->operations ? member->operations->count : 0;
+    size_t count = all > self->first ? earlier(all - self->first, self->window) : 0;
+    if (count > 0)
+        stream_copy(member->operations, self->first, count, self->operations);
     return count;
 }
 
-static void note_arrival(struct meeting *meeting, const struct member *member, const struct operation *operation) {
+static void note_arrival(struct gathering *self, size_t k, size_t index) {
+    const struct operation *operation = &self->operations[k];
+    const struct member *member = &self->members.items[index];
+    struct meeting *meeting = &self->meetings[k];
+    *seat_of(self, k, index) = (struct seat){operation->start, NONE, operation->code, true};
     meeting->confused |= meeting->present > 0 && meeting->code != operation->code;
     meeting->code = operation->code;
     meeting->present++;
-    meeting->latest_ticks[member->side] = later(meeting->latest_ticks[member->side], operation->start_ticks);
+    keep_later(self, &meeting->latest[member->side], operation->start);
     if (operation->peer == member->rank)
-        meeting->root_ticks = operation->start_ticks;
+        meeting->root = operation->start;
+}
+
+/* Chains each side's arrivals, so that a member needs one joint rather than all the others. */
+static void add_joints(struct gathering *self, size_t k) {
+    struct meeting *meeting = &self->meetings[k];
+    struct stream **junction = &self->post->junctions[self->sequence];
+    if (meeting->confused || shape_of(meeting->code) == SHAPE_ROOT_TO_ALL || (meeting->code & COLLECTIVE_NEIGHBOURS))
+        return;
+    if (!*junction)
+        *junction = stream_new(&self->post->spool, sizeof(struct joint));
+    for (size_t i = 0; i < self->members.count && (*junction)->count < NONE; i++) {
+        struct seat *seat = seat_of(self, k, i);
+        uint32_t *last = &meeting->last_joints[self->members.items[i].side];
+        if (!seat->is_taken)
+            continue;
+        *(struct joint *)stream_append(*junction) = (struct joint){need_of(seat->arrival), *last == NONE};
+        seat->joint = *last = (uint32_t)((*junction)->count - 1);
+    }
+}
+
+static struct need need_joint(const struct gathering *self, uint32_t joint) {
+    return joint == NONE ? NO_NEED
+                         : (struct need){(uint32_t)self->post->definitions->locations.count + self->sequence, joint};
+}
+
+/* Posts a link for each source but the first, and leaves that one and the wait in the verdict. */
+static void await_sources(struct gathering *self, size_t k, struct member *member, struct verdict *verdict) {
+    const struct operation *operation = &self->operations[k];
+    const struct rank_list *sources = post_sources(self->post, member->rank, operation->communicator);
+    for (uint32_t i = 0; sources && i < operation->source_count && i < sources->ranks.count; i++) {
+        uint32_t source = map_get(&self->member_of_rank, sources->ranks.items[i]);
+        if (source == NONE || !seat_of(self, k, source)->is_taken)
+            continue;
+        struct arrival arrival = seat_of(self, k, source)->arrival;
+        keep_later(self, &verdict->cause, arrival);
+        struct call_span call = operation->call;
+        call.slot += call.slot ? i : 0;
+        if (i == 0)
+            verdict->need = need_of(arrival);
+        else
+            verdicts_add(self->post, &member->verdicts, &call,
+                         (struct verdict){PATTERN_NXN, nobody, need_of(arrival), NONE, 0});
+    }
 }
 
 /* A member's own arrival may be the latest, but it never lies after the start of the call that waits. */
-static void find_wait(struct gathering *self, struct meeting *meeting, struct member *member,
-                      const struct operation *operation) {
-    uint64_t until_ticks = meeting->latest_ticks[self->is_inter ? !member->side : 0];
-    enum pattern pattern = PATTERN_FINALIZE;
-    if (operation->code != COLLECTIVE_FINALIZE) {
-        switch (collectives[operation->code].shape) {
-        case SHAPE_BARRIER:
-            pattern = PATTERN_BARRIER;
-            break;
-        case SHAPE_ALL_TO_ALL:
-            pattern = PATTERN_NXN;
-            break;
-        case SHAPE_ROOT_TO_ALL:
-            pattern = PATTERN_LATE_BROADCAST;
-            until_ticks = operation->peer == NONE ? 0 : meeting->root_ticks;
-            break;
-        case SHAPE_ALL_TO_ROOT:
-            pattern = PATTERN_EARLY_REDUCE;
-            until_ticks = operation->peer == member->rank ? until_ticks : 0;
-            break;
-        case SHAPE_PREFIX:
-            pattern = PATTERN_EARLY_SCAN;
-            until_ticks = meeting->prefix_ticks = later(meeting->prefix_ticks, operation->start_ticks);
-            break;
-        }
+static void find_wait(struct gathering *self, size_t k, size_t index) {
+    const struct operation *operation = &self->operations[k];
+    struct member *member = &self->members.items[index];
+    struct meeting *meeting = &self->meetings[k];
+    int side = self->is_inter ? !member->side : 0;
+    enum collective_shape shape = shape_of(operation->code);
+    struct verdict verdict = {collective_pattern(operation->code), nobody, NO_NEED,
+                              operation->flags & OPERATION_BLOCKING ? self->sequence : NONE,
+                              (uint32_t)(self->first + k)};
+    if (operation->code & COLLECTIVE_NEIGHBOURS) {
+        await_sources(self, k, member, &verdict);
+    } else if (shape == SHAPE_ROOT_TO_ALL) {
+        verdict.cause = operation->peer == NONE ? nobody : meeting->root;
+        verdict.need = need_of(verdict.cause);
+    } else if (shape == SHAPE_PREFIX) {
+        keep_later(self, &meeting->prefix, operation->start);
+        verdict.cause = meeting->prefix;
+        verdict.need = need_joint(self, seat_of(self, k, index)->joint);
+    } else if (shape != SHAPE_ALL_TO_ROOT || operation->peer == member->rank) {
+        verdict.cause = meeting->latest[side];
+        verdict.need = need_joint(self, meeting->last_joints[side]);
     }
-    if (!meeting->confused)
-        post_wait(self->post, &member->waits, &operation->call, until_ticks, pattern);
+    verdicts_add(self->post, &member->verdicts, &operation->call, verdict);
 }
 
-static void match_window(struct gathering *self, uint64_t first, size_t size, struct matching *matching) {
-    memset(self->meetings, 0, size * sizeof *self->meetings);
-    for (struct member *member = self->members.items; member < self->members.items + self->members.count; member++)
-        for (size_t k = 0, count = load_window(self, member, first); k < count; k++)
-            note_arrival(&self->meetings[k], member, &self->operations[k]);
-    for (struct member *member = self->members.items; member < self->members.items + self->members.count; member++)
-        for (size_t k = 0, count = load_window(self, member, first); k < count; k++)
-            find_wait(self, &self->meetings[k], member, &self->operations[k]);
+static struct absentees *new_absentees(struct post *post) {
+    struct absentees *absent = must_allocate(1, sizeof *absent);
+    absent->astray_rank = NONE;
+    pthread_mutex_lock(&post->lock);
+    *MUST_ADD(&post->absentees) = absent;
+    pthread_mutex_unlock(&post->lock);
+    return absent;
+}
+
+static void add_if_absent(const struct gathering *self, size_t k, uint32_t index, struct absentees *absent) {
+    const struct operation *operation = &self->operations[k];
+    const struct seat *seat = seat_of(self, k, index);
+    uint32_t rank = self->members.items[index].rank;
+    bool may_have_started = !(operation->flags & OPERATION_BLOCKING) && self->post->ranks[rank].has_unnamed_collectives;
+    if ((seat->is_taken && seat->code == operation->code) || may_have_started)
+        return;
+    *MUST_ADD(&absent->ranks) = rank;
+    if (seat->is_taken && absent->astray_rank == NONE) {
+        absent->astray_rank = rank;
+        absent->astray_code = seat->code;
+    }
+}
+
+static const struct absentees *find_absentees(struct gathering *self, size_t k, const struct member *member) {
+    const struct operation *operation = &self->operations[k];
+    if (operation->code & COLLECTIVE_NEIGHBOURS) {
+        struct absentees *absent = new_absentees(self->post);
+        const struct rank_list *sources = post_sources(self->post, member->rank, operation->communicator);
+        for (size_t i = 0; sources && i < sources->ranks.count; i++)
+            if (map_get(&self->member_of_rank, sources->ranks.items[i]) != NONE)
+                add_if_absent(self, k, map_get(&self->member_of_rank, sources->ranks.items[i]), absent);
+        return absent;
+    }
+    uint64_t key = (self->first + k) << 8 | operation->code;
+    uint32_t known = map_get(&self->absentees_by_call, key);
+    if (known < self->absentees.count)
+        return self->absentees.items[known];
+    struct absentees *absent = new_absentees(self->post);
+    for (uint32_t index = 0; index < self->members.count; index++)
+        add_if_absent(self, k, index, absent);
+    must_succeed(map_put(&self->absentees_by_call, key, (uint32_t)self->absentees.count));
+    *MUST_ADD(&self->absentees) = absent;
+    return absent;
+}
+
+static void judge_awaited(struct gathering *self, size_t k, const struct member *member) {
+    const struct operation *operation = &self->operations[k];
+    struct awaited *awaited = post_find_awaited(self->post, operation);
+    if (!awaited)
+        return;
+    enum collective_shape shape = shape_of(operation->code);
+    awaited->ordinal = self->first + k;
+    awaited->absent = find_absentees(self, k, member);
+    awaited->is_lacking = awaited->absent->ranks.count > 0;
+    awaited->is_certain = !self->is_inter && (shape == SHAPE_BARRIER || shape == SHAPE_ALL_TO_ALL ||
+                                              (shape == SHAPE_ALL_TO_ROOT && operation->peer == member->rank));
+}
+
+static void match_window(struct gathering *self, size_t size, struct matching *matching) {
+    memset(self->seats, 0, size * self->members.count * sizeof *self->seats);
+    for (size_t k = 0; k < size; k++)
+        self->meetings[k] = (struct meeting){{nobody, nobody}, nobody, nobody, .last_joints = {NONE, NONE}};
+    for (size_t i = 0; i < self->members.count; i++)
+        for (size_t k = 0, count = load_window(self, &self->members.items[i]); k < count; k++)
+            note_arrival(self, k, i);
+    for (size_t k = 0; self->post->explains && k < size; k++)
+        add_joints(self, k);
+    for (size_t i = 0; i < self->members.count; i++) {
+        for (size_t k = 0, count = load_window(self, &self->members.items[i]); k < count; k++) {
+            if (!self->meetings[k].confused)
+                find_wait(self, k, i);
+            if (self->operations[k].flags & OPERATION_AWAITED)
+                judge_awaited(self, k, &self->members.items[i]);
+        }
+    }
     /* A rank that never reached MPI_Finalize is reported as such already. */
     for (const struct meeting *meeting = self->meetings; meeting < self->meetings + size; meeting++)
         matching->unmatched_collectives +=
-            meeting->code != COLLECTIVE_FINALIZE && (meeting->confused || meeting->present < self->size);
+            meeting->code != COLLECTIVE_FINALIZE && (meeting->confused || meeting->present < self->members.count);
 }
 
-static void add_members(struct gathering *self, const struct group *group, int side, const struct mailbox *box,
-                        struct map *letter_of_rank) {
-    self->size += group->size;
+static void add_members(struct gathering *self, const struct group *group, int side) {
     for (uint32_t i = 0; i < group->size; i++) {
-        uint32_t letter = map_take(letter_of_rank, group->ranks[i]);
-        if (letter != NONE)
-            *MUST_ADD(&self->members) = (struct member){group->ranks[i], side, box->letters.items[letter].stream, NULL};
+        if (map_get(&self->member_of_rank, group->ranks[i]) != NONE)
+            continue;
+        must_succeed(map_put(&self->member_of_rank, group->ranks[i], (uint32_t)self->members.count));
+        *MUST_ADD(&self->members) = (struct member){.rank = group->ranks[i], .side = side};
     }
 }
 
-static void find_members(struct gathering *self, size_t sequence, const struct mailbox *box) {
+static void find_members(struct gathering *self) {
     const struct definitions *definitions = self->post->definitions;
-    struct map letter_of_rank = {0};
-    for (uint32_t i = 0; i < box->letters.count; i++)
-        must_succeed(map_put(&letter_of_rank, box->letters.items[i].sender, i));
-    if (sequence < finalize_sequence(definitions, 0)) {
-        const struct communicator *communicator = &definitions->communicators.items[sequence / 2];
-        self->is_inter = communicator->second_group != NONE;
-        add_members(self, &definitions->groups.items[communicator->group], 0, box, &letter_of_rank);
-        if (self->is_inter)
-            add_members(self, &definitions->groups.items[communicator->second_group], 1, box, &letter_of_rank);
-    } else {
-        add_members(self, &self->post->jobs.items[sequence - finalize_sequence(definitions, 0)], 0, box,
-                    &letter_of_rank);
+    if (self->sequence >= finalize_sequence(definitions, 0)) {
+        add_members(self, &self->post->jobs.items[self->sequence - finalize_sequence(definitions, 0)], 0);
+        return;
     }
-    map_free(&letter_of_rank);
+    size_t first_fence = fence_sequence(definitions, 0);
+    uint32_t index = self->sequence < first_fence
+                         ? self->sequence / 2
+                         : definitions->resources[RESOURCE_WINDOW].items[self->sequence - first_fence].communicator;
+    const struct communicator *communicator = &definitions->communicators.items[index];
+    self->is_inter = communicator->second_group != NONE;
+    add_members(self, &definitions->groups.items[communicator->group], 0);
+    if (self->is_inter)
+        add_members(self, &definitions->groups.items[communicator->second_group], 1);
 }
 
 void match_collectives(struct post *post, size_t sequence, struct matching *matching) {
     struct mailbox *box = &post->collectives.boxes[sequence];
     if (box->letters.count == 0)
         return;
-    struct gathering self = {.post = post};
-    find_members(&self, sequence, box);
+    struct gathering self = {.post = post, .sequence = (uint32_t)sequence};
+    find_members(&self);
     uint64_t longest = 0;
-    for (size_t i = 0; i < box->letters.count; i++)
-        longest = later(longest, box->letters.items[i].stream->count);
-    self.meetings = must_allocate(longest < WINDOW ? longest : WINDOW, sizeof *self.meetings);
-    self.operations = must_allocate(longest < WINDOW ? longest : WINDOW, sizeof *self.operations);
-    for (uint64_t first = 0; first < longest; first += WINDOW)
-        match_window(&self, first, longest - first < WINDOW ? longest - first : WINDOW, matching);
+    for (const struct letter *letter = box->letters.items; letter < box->letters.items + box->letters.count; letter++) {
+        uint32_t member = map_get(&self.member_of_rank, letter->sender);
+        if (member < self.members.count)
+            self.members.items[member].operations = letter->stream;
+        longest = later(longest, letter->stream->count);
+    }
+    self.window =
+        earlier(earlier(longest, LONGEST_WINDOW), later(WINDOW_SEATS / (self.members.count + 1), SHORTEST_WINDOW));
+    self.meetings = must_allocate(self.window, sizeof *self.meetings);
+    self.operations = must_allocate(self.window, sizeof *self.operations);
+    self.seats = must_allocate(self.window * self.members.count, sizeof *self.seats);
+    for (; self.first < longest; self.first += self.window)
+        match_window(&self, earlier(longest - self.first, self.window), matching);
 
     for (size_t i = 0; i < self.members.count; i++)
-        mail_post(&post->waits, self.members.items[i].rank, self.members.items[i].rank, self.members.items[i].waits);
+        verdicts_post(post, &self.members.items[i].verdicts, self.members.items[i].rank);
+    if (post->junctions[sequence])
+        stream_finish(post->junctions[sequence]);
     mailbox_empty(box);
+    map_free(&self.member_of_rank);
+    map_free(&self.absentees_by_call);
+    free(self.absentees.items);
     free(self.members.items);
     free(self.meetings);
     free(self.operations);
+    free(self.seats);
 }

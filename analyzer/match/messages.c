@@ -5,9 +5,12 @@
 #include "analyzer/match/post.h"
 #include "formats/base/must.h"
 
+enum { MOST_WAITING_PROBES = 256 };
+
 struct sender {
+    uint32_t rank;
     struct stream_reader sends;
-    struct stream *waits;
+    struct verdicts verdicts;
     struct map newest_held; /* by communicator and tag */
 };
 
@@ -20,10 +23,11 @@ struct held_send {
 struct matcher {
     struct post *post;
     struct matching *matching;
-    struct stream *waits;
+    struct verdicts verdicts;
+    VECTOR(struct operation) probes;  /* those that wait for a receive to say what they found, the oldest first */
+    VECTOR(struct awaited *) awaited; /* receives that never completed */
     VECTOR(struct held_send) held;
     uint32_t first_free;
-    uint64_t held_count;
 };
 
 static uint64_t channel_of(const struct operation *operation) {
@@ -43,7 +47,6 @@ static void hold(struct matcher *self, struct sender *sender, const struct opera
     if (newest != NONE)
         self->held.items[newest].next = index;
     must_succeed(map_put(&sender->newest_held, channel_of(send), index));
-    self->held_count++;
 }
 
 /* The send for a receive, valid until the next call; NULL if there is none. */
@@ -56,11 +59,10 @@ static const struct operation *next_send(struct matcher *self, struct sender *se
             map_take(&sender->newest_held, channel);
         self->held.items[oldest].next = self->first_free;
         self->first_free = oldest;
-        self->held_count--;
         return &self->held.items[oldest].send;
     }
     for (const struct operation *send; (send = stream_read(&sender->sends));) {
-        if (!send->real)
+        if (!(send->flags & OPERATION_REAL))
             continue;
         if (channel_of(send) == channel)
             return send;
@@ -69,55 +71,157 @@ static const struct operation *next_send(struct matcher *self, struct sender *se
     return NULL;
 }
 
+/* The send that the channel's next receive would get. */
+static const struct operation *peek_send(struct matcher *self, struct sender *sender, uint64_t channel) {
+    uint32_t newest;
+    while ((newest = map_get(&sender->newest_held, channel)) >= self->held.count) {
+        const struct operation *send = stream_read(&sender->sends);
+        if (!send)
+            return NULL;
+        if (send->flags & OPERATION_REAL)
+            hold(self, sender, send);
+    }
+    return &self->held.items[self->held.items[newest].next].send;
+}
+
+static inline void await_send(struct matcher *self, const struct call_span *call, const struct operation *send) {
+    verdicts_add(self->post, &self->verdicts, call,
+                 (struct verdict){PATTERN_LATE_SENDER, send->start, need_of(send->start), NONE, 0});
+}
+
+/* Where the trace does not say what a probe found, that is the message of its thread's next receive. Probes that ended
+ * before that message was sent had found another. */
+static void settle_probes(struct matcher *self, const struct operation *send, const struct operation *receive) {
+    size_t kept = 0;
+    bool settled = false;
+    for (const struct operation *probe = self->probes.items; probe < self->probes.items + self->probes.count; probe++) {
+        if (settled || probe->start.location != receive->start.location)
+            self->probes.items[kept++] = *probe;
+        else if ((settled = send->start.ticks <= probe->call.end_ticks))
+            await_send(self, &probe->call, send);
+    }
+    self->probes.count = kept;
+}
+
+static void judge_probe(struct matcher *self, struct sender *sender, const struct operation *probe) {
+    const struct operation *send = sender ? peek_send(self, sender, channel_of(probe)) : NULL;
+    if (send)
+        await_send(self, &probe->call, send);
+    else if (probe->peer == NONE && self->probes.count < MOST_WAITING_PROBES)
+        *MUST_ADD(&self->probes) = *probe;
+}
+
 static void judge(struct matcher *self, struct sender *sender, const struct operation *send,
                   const struct operation *receive) {
     self->matching->matched++;
-    post_wait(self->post, &self->waits, &receive->call, send->start_ticks, PATTERN_LATE_SENDER);
+    if (self->probes.count > 0)
+        settle_probes(self, send, receive);
+    await_send(self, &receive->call, send);
     /* A send that returned before its receive was posted did not need it. */
-    if (receive->start_ticks < send->call.end_ticks)
-        post_wait(self->post, &sender->waits, &send->call, receive->start_ticks, PATTERN_LATE_RECEIVER);
-    if (receive->call.end_ticks != 0 && receive->call.end_ticks < send->start_ticks)
+    verdicts_add(self->post, &sender->verdicts, &send->call,
+                 (struct verdict){PATTERN_LATE_RECEIVER,
+                                  receive->start.ticks < send->call.end_ticks ? receive->start : (struct arrival){0},
+                                  send->flags & OPERATION_SYNCHRONOUS ? need_of(receive->start) : NO_NEED, NONE, 0});
+    if (receive->call.slot != 0 && receive->call.end_ticks < send->start.ticks)
         matching_add(self->matching,
                      &(struct matching){.clock_violations = 1,
-                                        .largest_violation_ticks = send->start_ticks - receive->call.end_ticks});
+                                        .largest_violation_ticks = send->start.ticks - receive->call.end_ticks});
+}
+
+/* A send that no completed receive took may be one that an unfinished call was about to get. */
+static void judge_leftover(struct matcher *self, const struct sender *sender, const struct operation *send) {
+    self->matching->unmatched_sends++;
+    for (size_t i = 0; i < self->awaited.count; i++) {
+        struct awaited *awaited = self->awaited.items[i];
+        const struct operation *receive = &awaited->operation;
+        if (awaited->is_lacking && receive->communicator == send->communicator &&
+            (receive->peer == NONE || receive->peer == sender->rank) &&
+            (receive->tag == NONE || receive->tag == send->tag)) {
+            awaited->is_lacking = false;
+            if (send->start.ticks <= receive->call.end_ticks)
+                await_send(self, &receive->call, send);
+            return;
+        }
+    }
+    struct awaited *own = send->flags & OPERATION_AWAITED ? post_find_awaited(self->post, send) : NULL;
+    if (own)
+        own->is_lacking = true;
+}
+
+static void judge_leftovers(struct matcher *self, struct sender *sender) {
+    const struct map *held = &sender->newest_held;
+    for (size_t slot = 0; held->count > 0 && slot <= held->mask; slot++) {
+        uint32_t newest = held->slots[slot].value;
+        for (uint32_t at = newest; at < self->held.count; at = at == newest ? NONE : at) {
+            at = self->held.items[at].next;
+            judge_leftover(self, sender, &self->held.items[at].send);
+        }
+    }
+    for (const struct operation *send; (send = stream_read(&sender->sends));)
+        if (send->flags & OPERATION_REAL)
+            judge_leftover(self, sender, send);
+}
+
+/* Those that name their sender and tag come first, so that a wildcard does not take their message. */
+static void list_awaited_receives(struct matcher *self, const struct rank *rank) {
+    for (int wildcards = 0; wildcards <= 2; wildcards++) {
+        for (uint32_t thread = 0; thread < rank->location_count; thread++) {
+            const struct ending *ending = &self->post->threads[rank->first_location + thread].ending;
+            for (size_t i = 0; i < ending->awaited.count; i++) {
+                struct awaited *awaited = &ending->awaited.items[i];
+                if (awaited->kind == AWAITED_RECEIVE &&
+                    (awaited->operation.peer == NONE) + (awaited->operation.tag == NONE) == wildcards)
+                    *MUST_ADD(&self->awaited) = awaited;
+            }
+        }
+    }
+}
+
+static int compare_senders(const void *left, const void *right) {
+    return COMPARE(((const struct letter *)left)->sender, ((const struct letter *)right)->sender);
 }
 
 void match_messages(struct post *post, uint32_t receiver, struct matching *matching) {
     struct mailbox *box = &post->sends.boxes[receiver];
     struct mailbox *own = &post->receives.boxes[receiver];
     struct matcher self = {.post = post, .matching = matching, .first_free = NONE};
+    sort_items(box->letters.items, box->letters.count, sizeof(struct letter), compare_senders);
     struct sender *senders = must_allocate(box->letters.count, sizeof *senders);
     struct map sender_of_rank = {0};
     for (uint32_t i = 0; i < box->letters.count; i++) {
-        senders[i].sends.stream = box->letters.items[i].stream;
-        must_succeed(map_put(&sender_of_rank, box->letters.items[i].sender, i));
+        senders[i] = (struct sender){box->letters.items[i].sender, .sends.stream = box->letters.items[i].stream};
+        must_succeed(map_put(&sender_of_rank, senders[i].rank, i));
     }
 
     struct stream_reader receives = {.stream = own->letters.count ? own->letters.items[0].stream : NULL};
     for (const struct operation *receive; (receive = stream_read(&receives));) {
-        if (!receive->real)
+        if (!(receive->flags & OPERATION_REAL))
             continue;
         uint32_t from = map_get(&sender_of_rank, receive->peer);
-        const struct operation *send = from == NONE ? NULL : next_send(&self, &senders[from], channel_of(receive));
-        if (send)
-            judge(&self, &senders[from], send, receive);
+        struct sender *sender = from == NONE ? NULL : &senders[from];
+        const struct operation *send;
+        if (receive->flags & OPERATION_PROBE)
+            judge_probe(&self, sender, receive);
+        else if (sender && (send = next_send(&self, sender, channel_of(receive))))
+            judge(&self, sender, send, receive);
         else
             matching->unmatched_recvs++;
     }
     stream_reader_close(&receives);
 
-    matching->unmatched_sends += self.held_count;
-    for (size_t i = 0; i < box->letters.count; i++) {
-        for (const struct operation *send; (send = stream_read(&senders[i].sends));)
-            matching->unmatched_sends += send->real;
-        stream_reader_close(&senders[i].sends);
-        map_free(&senders[i].newest_held);
-        mail_post(&post->waits, box->letters.items[i].sender, receiver, senders[i].waits);
+    list_awaited_receives(&self, &post->definitions->ranks.items[receiver]);
+    for (struct sender *sender = senders; sender < senders + box->letters.count; sender++) {
+        judge_leftovers(&self, sender);
+        stream_reader_close(&sender->sends);
+        map_free(&sender->newest_held);
+        verdicts_post(post, &sender->verdicts, sender->rank);
     }
-    mail_post(&post->waits, receiver, receiver, self.waits);
+    verdicts_post(post, &self.verdicts, receiver);
     mailbox_empty(box);
     mailbox_empty(own);
     map_free(&sender_of_rank);
+    free(self.probes.items);
+    free(self.awaited.items);
     free(self.held.items);
     free(senders);
 }

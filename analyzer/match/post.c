@@ -1,4 +1,4 @@
-/* Sets up the mailboxes. */
+/* Sets up the mailboxes, and fills those for the way back. */
 #include "analyzer/match/post.h"
 
 #include <stdlib.h>
@@ -32,21 +32,51 @@ static void find_jobs(struct post *post) {
     add_job(post, NULL, definitions->mpi_rank_count);
 }
 
-void post_init(struct post *post, const struct definitions *definitions, size_t budget_bytes) {
-    *post = (struct post){.definitions = definitions};
+void post_init(struct post *post, const struct definitions *definitions, struct scope scope, bool explains,
+               size_t budget_bytes) {
+    *post = (struct post){
+        .definitions = definitions, .scope = scope, .explains = explains, .lock = PTHREAD_MUTEX_INITIALIZER};
     spool_init(&post->spool, budget_bytes);
     find_jobs(post);
     mail_init(&post->sends, definitions->ranks.count);
     mail_init(&post->receives, definitions->ranks.count);
     mail_init(&post->collectives, finalize_sequence(definitions, post->jobs.count));
     mail_init(&post->waits, definitions->ranks.count);
+    mail_init(&post->links, definitions->ranks.count);
+    post->junctions = must_allocate(post->collectives.box_count, sizeof(struct stream *));
+    post->threads = must_allocate(definitions->locations.count, sizeof *post->threads);
+    post->ranks = must_allocate(definitions->ranks.count, sizeof *post->ranks);
+}
+
+static void free_logs(struct post *post) {
+    for (size_t i = 0; i < post->definitions->locations.count; i++) {
+        stream_free(post->threads[i].segments);
+        stream_free(post->threads[i].calls);
+        free(post->threads[i].ending.awaited.items);
+    }
+    for (struct rank_log *log = post->ranks; log < post->ranks + post->definitions->ranks.count; log++) {
+        for (size_t i = 0; i < log->sources.count; i++)
+            free(log->sources.items[i].ranks.items);
+        free(log->sources.items);
+        map_free(&log->sources_by_communicator);
+    }
+    for (size_t i = 0; i < post->absentees.count; i++) {
+        free(post->absentees.items[i]->ranks.items);
+        free(post->absentees.items[i]);
+    }
+    free(post->absentees.items);
+    free(post->threads);
+    free(post->ranks);
 }
 
 void post_free(struct post *post) {
-    mail_free(&post->sends);
-    mail_free(&post->receives);
-    mail_free(&post->collectives);
-    mail_free(&post->waits);
+    free_logs(post);
+    for (size_t i = 0; i < post->collectives.box_count; i++)
+        stream_free(post->junctions[i]);
+    free(post->junctions);
+    struct mail *all[] = {&post->sends, &post->receives, &post->collectives, &post->waits, &post->links};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        mail_free(all[i]);
     spool_free(&post->spool);
     for (size_t i = 0; i < post->jobs.count; i++)
         free(post->jobs.items[i].ranks);
@@ -54,13 +84,52 @@ void post_free(struct post *post) {
     free(post->job_of_rank);
 }
 
-void post_wait(struct post *post, struct stream **waits, const struct call_span *call, uint64_t until_ticks,
-               enum pattern pattern) {
-    uint64_t end_ticks = until_ticks < call->end_ticks ? until_ticks : call->end_ticks;
-    if (end_ticks <= call->begin_ticks)
+const struct group *peer_group(const struct definitions *definitions, uint32_t communicator, uint32_t rank) {
+    const struct communicator *on = &definitions->communicators.items[communicator];
+    if (on->group == NONE)
+        return NULL;
+    const struct group *first = &definitions->groups.items[on->group];
+    for (uint32_t i = 0; on->second_group != NONE && i < first->size; i++)
+        if (first->ranks[i] == rank)
+            return &definitions->groups.items[on->second_group];
+    return first;
+}
+
+const struct rank_list *post_sources(const struct post *post, uint32_t rank, uint32_t communicator) {
+    uint32_t index = map_get(&post->ranks[rank].sources_by_communicator, communicator);
+    return index == NONE ? NULL : &post->ranks[rank].sources.items[index];
+}
+
+struct awaited *post_find_awaited(const struct post *post, const struct operation *operation) {
+    const struct ending *ending = &post->threads[operation->call.location].ending;
+    for (size_t i = 0; i < ending->awaited.count; i++)
+        if (ending->awaited.items[i].operation.call.slot == operation->call.slot)
+            return &ending->awaited.items[i];
+    return NULL;
+}
+
+void verdicts_add_wait(struct post *post, struct verdicts *verdicts, const struct call_span *call, uint64_t until_ticks,
+                       enum pattern pattern) {
+    if (!verdicts->waits)
+        verdicts->waits = stream_new(&post->spool, sizeof(struct wait));
+    *(struct wait *)stream_append(verdicts->waits) =
+        (struct wait){call->begin_ticks, earlier(until_ticks, call->end_ticks) - call->begin_ticks, call->place,
+                      call->shared, pattern};
+}
+
+void verdicts_add_link(struct post *post, struct verdicts *verdicts, const struct call_span *call,
+                       const struct verdict *verdict) {
+    if (verdict->cause.ticks <= call->begin_ticks && verdict->need.actor == NONE && verdict->sequence == NONE)
         return;
-    if (!*waits)
-        *waits = stream_new(&post->spool, sizeof(struct wait));
-    *(struct wait *)stream_append(*waits) =
-        (struct wait){call->begin_ticks, end_ticks - call->begin_ticks, call->place, call->shared, pattern};
+    if (!verdicts->links)
+        verdicts->links = stream_new(&post->spool, sizeof(struct link));
+    *(struct link *)stream_append(verdicts->links) =
+        (struct link){verdict->cause.ticks, verdict->cause.location, call->location,  call->slot,
+                      verdict->need,        verdict->sequence,       verdict->ordinal};
+}
+
+void verdicts_post(struct post *post, struct verdicts *verdicts, uint32_t rank) {
+    mail_post(&post->waits, rank, rank, verdicts->waits);
+    mail_post(&post->links, rank, rank, verdicts->links);
+    *verdicts = (struct verdicts){0};
 }

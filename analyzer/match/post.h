@@ -1,70 +1,183 @@
-/* What passes from the replay to matching, and from matching back to the ranks that waited. */
+/* All that the phases of an analysis share: the mailboxes, and a few facts per rank and thread. */
 #pragma once
 
 #include "analyzer/exchange/mail.h"
+#include "analyzer/match/operation.h"
 #include "analyzer/result/result.h"
+#include "formats/base/ticks.h"
 #include "formats/model/definitions.h"
-#include "formats/model/record.h"
 
-/* The MPI call in which an operation completed, and so may have waited. */
-struct call_span {
-    uint64_t begin_ticks, end_ticks; /* both 0 if there is none */
-    uint32_t place;                  /* only the rank's own passes know what this means */
-    uint32_t shared;                 /* 0, or the call's number among the rank's calls that completed several */
+/* Something that a call which never returned was waiting for. The replay lists these, and matching judges them. */
+struct awaited {
+    enum awaited_kind kind;
+    struct operation operation; /* a peer or tag of NONE is a wildcard; a send's peer is its receiver */
+    bool is_lacking;            /* its partner is not in the trace */
+    bool is_certain;            /* it cannot complete without that partner, whatever MPI buffers */
+    uint64_t ordinal;           /* of a collective, in its sequence */
+    const struct absentees *absent;
 };
 
-/* The code of MPI_Finalize among the collectives. */
-enum { COLLECTIVE_FINALIZE = COLLECTIVE_COUNT };
+/* The members that a collective lacks. Those that wait for it share one list. */
+struct absentees {
+    VECTOR(uint32_t) ranks; /* in the order of the communicator */
+    uint32_t astray_rank;   /* the first of them that made another collective in its place, or NONE */
+    uint8_t astray_code;
+};
 
-/* A send, a receive or a collective. Streams of them are in the order in which they were started. */
-struct operation {
+/* The time in which a thread was in one context, from the end of the segment before. */
+struct segment {
+    uint64_t end_ticks;
+    uint32_t context;
+    uint32_t is_wait;
+};
+
+struct logged_call {
+    uint64_t begin_ticks, end_ticks;
+    uint64_t slot_count;
+};
+
+/* How a thread's records end. */
+struct ending {
+    enum thread_state state;
+    uint32_t context;
+    uint64_t since_ticks; /* of its last Enter or Leave */
+    bool awaits_any;      /* one of the awaited things would end the call */
+    bool is_blocked;      /* what it awaits can never come from the records that the trace has */
     struct call_span call;
-    uint64_t start_ticks; /* when the call that started it was entered */
-    uint32_t communicator;
-    uint32_t peer; /* a rank of the trace: a receive's sender, or a collective's root (else NONE) */
-    uint32_t tag;
-    uint8_t code;
-    bool blocking;
-    bool real; /* false if it was cancelled, or if it never completed and so is not known */
-    uint8_t padding;
+    VECTOR(struct awaited) awaited;
 };
 
-/* A lower bound on how long a call waited. Waits start with their call, so those of one call overlap. */
-struct wait {
-    uint64_t begin_ticks, ticks;
-    uint32_t place, shared;
-    uint64_t pattern;
+struct thread_log {
+    bool has_records, has_calls, has_init;
+    uint64_t first_ticks, last_ticks;
+    uint64_t init_begin_ticks;
+    struct span working; /* from the end of MPI_Init to the start of MPI_Finalize, or else over all its records */
+    struct ending ending;
+    /* Only where waits are explained. */
+    struct stream *segments, *calls;
+    uint64_t slot_count;
+    uint64_t fingerprint; /* of its times. It settles ties between threads, so that their numbers do not */
 };
 
-/* The sequences in which the k-th collective of each member belongs together. MPI never matches a blocking collective
- * with a non-blocking one, so each communicator has two, which keeps a lost record in one from upsetting the other.
- * After them comes one per MPI job, for MPI_Finalize. */
-static inline size_t sequence_of(uint32_t communicator, bool blocking) {
-    return 2 * (size_t)communicator + blocking;
-}
+struct rank_log {
+    VECTOR(struct rank_list) sources; /* of neighbourhood collectives */
+    struct map sources_by_communicator;
+    bool has_unnamed_collectives; /* non-blocking ones that it started, on communicators that are not known */
+    bool has_lost_records;
+};
 
-static inline size_t finalize_sequence(const struct definitions *definitions, size_t job) {
-    return 2 * definitions->communicators.count + job;
+/* What of the run is counted. Matching always sees all of it. */
+struct scope {
+    struct span window;
+    uint32_t stage;    /* or NONE */
+    const bool *ranks; /* by rank */
+};
+
+static inline bool scope_has_stage(const struct scope *scope, uint32_t stage) {
+    return scope->stage == NONE || scope->stage == stage;
 }
 
 struct post {
     const struct definitions *definitions;
+    struct scope scope;
+    bool explains; /* threads' logs, links and junctions are kept */
     struct spool spool;
-    struct mail sends;       /* a box per receiving rank, with a letter per sender */
-    struct mail receives;    /* a box per rank, with its own letter */
-    struct mail collectives; /* a box per sequence, with a letter per member */
-    struct mail waits;       /* a box per rank */
+    struct mail sends;        /* a box per receiving rank, with a letter per sender */
+    struct mail receives;     /* a box per rank, with its own letter */
+    struct mail collectives;  /* a box per sequence, with a letter per member */
+    struct mail waits, links; /* a box per rank */
+    /* By sequence: the joints in which its members' arrivals meet, or NULL. As actors they follow the threads. */
+    struct stream **junctions;
+    struct thread_log *threads; /* by location */
+    struct rank_log *ranks;
     VECTOR(struct group) jobs;
     uint32_t *job_of_rank; /* NONE for a process outside MPI */
+    pthread_mutex_t lock;  /* of `absentees` */
+    VECTOR(struct absentees *) absentees;
 };
 
-void post_init(struct post *post, const struct definitions *definitions, size_t budget_bytes);
+/* The sequences in which the k-th collective of each member belongs together. MPI never matches a blocking collective
+ * with a non-blocking one, so each communicator has two, which keeps a lost record in one from upsetting the other.
+ * After them comes one per window, for its fences, and one per MPI job, for MPI_Finalize. */
+static inline size_t fence_sequence(const struct definitions *definitions, size_t window) {
+    return 2 * definitions->communicators.count + window;
+}
+
+static inline size_t finalize_sequence(const struct definitions *definitions, size_t job) {
+    return fence_sequence(definitions, definitions->resources[RESOURCE_WINDOW].count) + job;
+}
+
+static inline size_t sequence_of(const struct post *post, uint32_t rank, const struct operation *operation) {
+    if (operation->code == COLLECTIVE_FINALIZE)
+        return finalize_sequence(post->definitions, post->job_of_rank[rank]);
+    return operation->code == COLLECTIVE_FENCE
+               ? fence_sequence(post->definitions, operation->communicator)
+               : 2 * (size_t)operation->communicator + !!(operation->flags & OPERATION_BLOCKING);
+}
+
+void post_init(struct post *post, const struct definitions *definitions, struct scope scope, bool explains,
+               size_t budget_bytes);
 void post_free(struct post *post);
 
-/* Adds a wait that ends at `until_ticks`, or with its call. Makes the stream when it is first needed. */
-void post_wait(struct post *post, struct stream **waits, const struct call_span *call, uint64_t until_ticks,
-               enum pattern pattern);
+/* Whether the first arrival counts as the later one. */
+static inline bool arrives_after(const struct post *post, uint64_t ticks, uint32_t location, uint64_t other_ticks,
+                                 uint32_t other_location) {
+    if (ticks != other_ticks || location == NONE || other_location == NONE)
+        return ticks > other_ticks;
+    uint64_t own = post->threads[location].fingerprint;
+    uint64_t other = post->threads[other_location].fingerprint;
+    return own != other ? own > other : location < other_location;
+}
 
-/* Each of these takes the letters in one box, and posts waits. Boxes can be worked on side by side. */
+static inline struct need need_of(struct arrival arrival) {
+    return arrival.call == NONE ? NO_NEED : (struct need){arrival.location, arrival.call};
+}
+
+/* The group in which the communicator's peers lie, as that rank sees it; NULL if that is the rank alone. */
+const struct group *peer_group(const struct definitions *definitions, uint32_t communicator, uint32_t rank);
+
+/* NULL if the trace does not have them. */
+const struct rank_list *post_sources(const struct post *post, uint32_t rank, uint32_t communicator);
+
+/* The entry of an operation with OPERATION_AWAITED, or NULL. */
+struct awaited *post_find_awaited(const struct post *post, const struct operation *operation);
+
+/* What one task finds for one rank. All zeroes is empty. */
+struct verdicts {
+    struct stream *waits, *links;
+};
+
+struct verdict {
+    enum pattern pattern;
+    struct arrival cause; /* the call waited for this, or until its own end. All zeroes if it waited for nothing */
+    struct need need;
+    uint32_t sequence, ordinal;
+};
+
+/* A cause for calls that waited all their time, and for nobody that is known. */
+#define NEVER ((struct arrival){UINT64_MAX, NONE, NONE})
+
+void verdicts_add_wait(struct post *post, struct verdicts *verdicts, const struct call_span *call, uint64_t until_ticks,
+                       enum pattern pattern);
+void verdicts_add_link(struct post *post, struct verdicts *verdicts, const struct call_span *call,
+                       const struct verdict *verdict);
+
+static inline void verdicts_add(struct post *post, struct verdicts *verdicts, const struct call_span *call,
+                                struct verdict verdict) {
+    if (earlier(verdict.cause.ticks, call->end_ticks) > call->begin_ticks)
+        verdicts_add_wait(post, verdicts, call, verdict.cause.ticks, verdict.pattern);
+    if (post->explains && call->slot != 0)
+        verdicts_add_link(post, verdicts, call, &verdict);
+}
+
+void verdicts_post(struct post *post, struct verdicts *verdicts, uint32_t rank);
+
+/* Each of these takes the letters in one box, and posts verdicts. Boxes can be worked on side by side. */
 void match_messages(struct post *post, uint32_t receiver, struct matching *matching);
 void match_collectives(struct post *post, size_t sequence, struct matching *matching);
+
+enum pattern collective_pattern(uint8_t code);
+
+/* After all matching: decides which of the rank's threads are blocked, and posts their last calls as waits.
+ * `is_whole` says that no rank has lost records, without which nothing can be said never to have come. */
+void judge_endings(struct post *post, uint32_t rank, bool is_whole);

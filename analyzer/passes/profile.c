@@ -2,8 +2,11 @@
 #include "analyzer/passes/profile.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/must.h"
+
+#define NO_CALLER_KEY (OTHER_KEY - 1)
 
 struct figures {
     union amount of[QUANTITY_COUNT];
@@ -13,6 +16,7 @@ struct summation {
     const struct vocabulary *vocabulary;
     const struct context *contexts;
     size_t count;
+    struct focus focus;
     struct figures *inclusive;
     bool *visited;
 };
@@ -48,15 +52,23 @@ static void add_instances(struct rank_row *row, const struct context *context, c
     row->values[QUANTITY_TIME2].whole += moments->squared_ticks;
     row->values[QUANTITY_FLOPS2].real += moments->squared_flops;
     row->instance_ticks += moments->ticks;
+    spread_merge(&row->spread, &moments->spread);
 }
 
-/* An instance that outlives its parent passes through contexts in which it may do nothing at all. */
-static void sum_subtrees(struct summation *self) {
+static bool is_in(const struct context *context, uint32_t stage) {
+    return stage == NONE || context->current_stage == stage;
+}
+
+/* Sums what lies in that stage, or in all. An instance that outlives its parent passes through contexts in which it may
+ * do nothing at all. */
+static void sum_subtrees(struct summation *self, uint32_t stage) {
+    memset(self->inclusive, 0, self->count * sizeof *self->inclusive);
+    memset(self->visited, 0, self->count * sizeof *self->visited);
     for (size_t i = self->count; i-- > 0;) {
         const struct context *context = &self->contexts[i];
-        struct figures own = own_figures(context);
+        struct figures own = is_in(context, stage) ? own_figures(context) : (struct figures){0};
         add_inclusive(self->inclusive[i].of, &own);
-        self->visited[i] |= context->calls > 0;
+        self->visited[i] |= context->calls > 0 && is_in(context, stage);
         for (int q = 0; q < QUANTITY_COUNT; q++)
             self->visited[i] |= quantities[q].unit == UNIT_REAL ? own.of[q].real != 0 : own.of[q].whole != 0;
         if (context->parent != NONE) {
@@ -71,23 +83,102 @@ static uint32_t region_row(const struct summation *self, struct rank_rows *rows,
     return rank_rows_find(rows, parent, self->vocabulary->regions[region].event, defined->name, defined->kind);
 }
 
+static uint32_t other_stages_row(struct rank_rows *rows) {
+    return rank_rows_find(rows, 0, OTHER_STAGES_KEY, OTHER_STAGES_NAME, REGION_STAGE);
+}
+
 static uint32_t stage_row(const struct summation *self, struct rank_rows *table, uint32_t stage) {
+    if (self->focus.stage != NONE && stage != self->focus.stage)
+        return other_stages_row(table);
     return rank_rows_find(table, 0, stage, self->vocabulary->stages.list.items[stage].bytes, REGION_STAGE);
+}
+
+static uint32_t event_of(const struct summation *self, const struct context *context) {
+    return context->parent == NONE ? NONE : self->vocabulary->regions[context->region].event;
+}
+
+/* The row, under that parent, of a context as somebody's caller. */
+static uint32_t caller_row(const struct summation *self, struct rank_rows *rows, uint32_t parent, uint32_t caller) {
+    return self->contexts[caller].parent == NONE
+               ? rank_rows_find(rows, parent, NO_CALLER_KEY, NO_CALLER_NAME, REGION_EVENT)
+               : region_row(self, rows, parent, self->contexts[caller].region);
+}
+
+/* Only its self time is limited to the stage. */
+static void fill_whole(const struct summation *self, struct rank_rows *rows, uint32_t stage) {
+    rank_rows_find(rows, NONE, 0, WHOLE_RUN_NAME, REGION_STAGE);
+    for (size_t i = 0; i < self->count; i++) {
+        if (self->contexts[i].parent != NONE)
+            continue;
+        add_inclusive(rows->list.items[0].values, &self->inclusive[i]);
+        add_instances(rows->list.items, &self->contexts[i], &self->contexts[i].whole);
+        if (is_in(&self->contexts[i], stage))
+            rows->list.items[0].values[QUANTITY_SELF].whole += self->contexts[i].self_ticks;
+    }
 }
 
 static void fill_tree(const struct summation *self, struct rank_rows *tree) {
     uint32_t *rows = must_allocate(self->count, sizeof *rows);
     for (size_t i = 0; i < self->count; i++) {
         const struct context *context = &self->contexts[i];
-        if (!self->visited[i])
+        bool is_selected = is_in(context, self->focus.stage);
+        if (!is_selected) {
+            struct figures own = own_figures(context);
+            uint32_t other = other_stages_row(tree);
+            add_inclusive(tree->list.items[other].values, &own);
+            tree->list.items[other].values[QUANTITY_SELF].whole += context->self_ticks;
+        }
+        if (!self->visited[i] || context->parent == NONE)
             continue;
-        rows[i] = context->parent == NONE ? 0 : region_row(self, tree, rows[context->parent], context->region);
+        rows[i] = region_row(self, tree, rows[context->parent], context->region);
         struct rank_row *row = &tree->list.items[rows[i]];
         add_inclusive(row->values, &self->inclusive[i]);
         add_instances(row, context, &context->whole);
-        row->values[QUANTITY_SELF].whole += context->self_ticks;
+        row->values[QUANTITY_SELF].whole += is_selected ? context->self_ticks : 0;
     }
     free(rows);
+}
+
+/* The tree upside down: the event, under it its callers, under each of those its own callers, and so on. Under
+ * recursion an instance belongs to the caller of the outermost one. */
+static void fill_callers(const struct summation *self, struct rank_rows *tree) {
+    uint32_t *outermost = must_allocate(self->count, sizeof *outermost);
+    uint64_t *self_ticks = must_allocate(self->count, sizeof *self_ticks);
+    for (uint32_t i = 0; i < self->count; i++) {
+        const struct context *context = &self->contexts[i];
+        bool is_event = event_of(self, context) == self->focus.callers;
+        outermost[i] = context->parent != NONE && outermost[context->parent] != NONE ? outermost[context->parent]
+                       : is_event                                                    ? i
+                                                                                     : NONE;
+        if (is_event && is_in(context, self->focus.stage))
+            self_ticks[outermost[i]] += context->self_ticks;
+    }
+    for (uint32_t i = 0; i < self->count; i++) {
+        for (uint32_t at = i, row = 0; outermost[i] == i && self->visited[i] && at != NONE;
+             at = self->contexts[at].parent) {
+            row = caller_row(self, tree, row, at);
+            add_inclusive(tree->list.items[row].values, &self->inclusive[i]);
+            add_instances(&tree->list.items[row], &self->contexts[i], &self->contexts[i].whole);
+            tree->list.items[row].values[QUANTITY_SELF].whole += self_ticks[i];
+        }
+    }
+    free(outermost);
+    free(self_ticks);
+}
+
+/* NONE for an event that is not wanted. */
+static uint32_t event_row(const struct summation *self, struct rank_rows *table, const uint32_t *rows, size_t index) {
+    const struct context *context = &self->contexts[index];
+    if (self->focus.stage != NONE && context->stage != self->focus.stage)
+        return NONE;
+    if (self->focus.callers == NONE)
+        return region_row(self, table, stage_row(self, table, context->stage), context->region);
+    if (event_of(self, context) != self->focus.callers)
+        return NONE;
+    for (uint32_t at = context->outer; at != NONE && !context->outermost; at = self->contexts[at].outer)
+        if (self->contexts[at].stage == context->stage && event_of(self, &self->contexts[at]) == self->focus.callers)
+            return rows[at];
+    return caller_row(self, table, stage_row(self, table, context->stage), context->parent);
 }
 
 static void fill_table(const struct summation *self, struct rank_rows *table) {
@@ -101,33 +192,40 @@ static void fill_table(const struct summation *self, struct rank_rows *table) {
         add_inclusive(table->list.items[current].values, &own);
 
         bool is_event = context->parent != NONE && self->vocabulary->regions[context->region].stage == NONE;
-        rows[i] = is_event ? region_row(self, table, stage_row(self, table, context->stage), context->region) : current;
-        struct rank_row *row = &table->list.items[rows[i]];
-        row->values[QUANTITY_SELF].whole += context->self_ticks;
-        if (context->outermost) {
+        rows[i] = is_event ? event_row(self, table, rows, i) : current;
+        struct rank_row *row = rows[i] == NONE ? NULL : &table->list.items[rows[i]];
+        if (row)
+            row->values[QUANTITY_SELF].whole += context->self_ticks;
+        if (row && context->outermost) {
             add_inclusive(row->values, &self->inclusive[i]);
             add_instances(row, context, &context->whole);
-        } else if (!is_event && context->parent != NONE) {
+        } else if (row && !is_event && context->parent != NONE) {
             add_instances(row, context, &context->exclusive);
         }
         for (uint32_t at = context->outermost ? (uint32_t)i : context->outer; at != NONE; at = self->contexts[at].outer)
-            if (self->contexts[at].stage == context->current_stage)
+            if (self->contexts[at].stage == context->current_stage && rows[at] != NONE)
                 add_inclusive(table->list.items[rows[at]].in_stage, &own);
     }
     free(rows);
 }
 
-void profile_rows(const struct vocabulary *vocabulary, const struct context *contexts, size_t count,
+void profile_rows(const struct vocabulary *vocabulary, const struct contexts *contexts, struct focus focus,
                   struct rank_rows *tree, struct rank_rows *table) {
-    struct summation self = {vocabulary, contexts, count, must_allocate(count, sizeof *self.inclusive),
+    size_t count = contexts->list.count;
+    struct summation self = {vocabulary,
+                             contexts->list.items,
+                             count,
+                             focus,
+                             must_allocate(count, sizeof *self.inclusive),
                              must_allocate(count, sizeof *self.visited)};
-    sum_subtrees(&self);
-    rank_rows_find(tree, NONE, 0, WHOLE_RUN_NAME, REGION_STAGE);
-    fill_tree(&self, tree);
-    rank_rows_find(table, NONE, 0, WHOLE_RUN_NAME, REGION_STAGE);
-    table->list.items[0] = tree->list.items[0];
-    stage_row(&self, table, MAIN_STAGE);
+    sum_subtrees(&self, NONE);
+    fill_whole(&self, table, NONE);
+    fill_whole(&self, tree, focus.stage);
+    stage_row(&self, table, focus.stage == NONE ? MAIN_STAGE : focus.stage);
     fill_table(&self, table);
+    if (focus.stage != NONE)
+        sum_subtrees(&self, focus.stage);
+    (focus.callers == NONE ? fill_tree : fill_callers)(&self, tree);
     free(self.inclusive);
     free(self.visited);
 }

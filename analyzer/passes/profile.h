@@ -5,6 +5,13 @@
 #include "analyzer/result/rows.h"
 
 #define WHOLE_RUN_NAME "Total"
+#define NO_CALLER_NAME "(top level)"
 
-void profile_rows(const struct vocabulary *vocabulary, const struct context *contexts, size_t count,
+/* Which rows are wanted. Each is NONE for all. */
+struct focus {
+    uint32_t stage;   /* the other stages are summed in one row */
+    uint32_t callers; /* an event: the rows are then its callers, each with the event's figures under that caller */
+};
+
+void profile_rows(const struct vocabulary *vocabulary, const struct contexts *contexts, struct focus focus,
                   struct rank_rows *tree, struct rank_rows *table);

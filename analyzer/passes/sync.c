@@ -16,37 +16,41 @@ struct shared_call {
 
 struct charger {
     const struct replayed *replayed;
+    struct span window;
     struct context *contexts;
-    uint64_t *pattern_ticks;
+    struct pattern_times *times;
 };
 
-static void charge(const struct charger *self, uint32_t place, uint64_t begin_ticks, uint64_t ticks) {
+static void charge_context(const struct charger *self, uint64_t context, uint64_t pattern, uint64_t ticks) {
+    self->contexts[context].sync_ticks += ticks;
+    self->times[context].ticks[pattern] += ticks;
+}
+
+static void charge(const struct charger *self, uint32_t place, uint64_t pattern, uint64_t begin_ticks,
+                   uint64_t end_ticks) {
     if (!(place & FRAGMENTED)) {
-        self->contexts[place].sync_ticks += ticks;
+        charge_context(self, place, pattern, span_overlap(self->window, begin_ticks, end_ticks));
         return;
     }
     const struct stream *fragments = self->replayed->fragments;
-    for (uint64_t index = place & ~FRAGMENTED; ticks > 0 && index < fragments->count; index++) {
+    for (uint64_t index = place & ~FRAGMENTED; begin_ticks < end_ticks && index < fragments->count; index++) {
         struct fragment fragment;
         stream_copy(fragments, index, 1, &fragment);
-        uint64_t part = fragment.end_ticks - begin_ticks < ticks ? fragment.end_ticks - begin_ticks : ticks;
-        self->contexts[fragment.context].sync_ticks += part;
-        begin_ticks = fragment.end_ticks;
-        ticks -= part;
+        uint64_t until_ticks = span_clamp((struct span){begin_ticks, end_ticks}, fragment.end_ticks);
+        charge_context(self, fragment.context, pattern, span_overlap(self->window, begin_ticks, until_ticks));
+        begin_ticks = until_ticks;
     }
 }
 
 /* Each pattern gets what its wait adds to those before it, so a late sender takes precedence over a late receiver. */
 static void charge_shared_call(const struct charger *self, const struct shared_call *call) {
     uint64_t longest = 0;
-    for (int pattern = 0; pattern < PATTERN_COUNT; pattern++) {
+    for (unsigned pattern = 0; pattern < PATTERN_COUNT; pattern++) {
         if (call->ticks[pattern] > longest) {
-            self->pattern_ticks[pattern] += call->ticks[pattern] - longest;
+            charge(self, call->place, pattern, call->begin_ticks + longest, call->begin_ticks + call->ticks[pattern]);
             longest = call->ticks[pattern];
         }
     }
-    if (longest > 0)
-        charge(self, call->place, call->begin_ticks, longest);
 }
 
 static void charge_window(const struct charger *self, struct stream *waits, struct shared_call *calls, size_t count) {
@@ -65,10 +69,10 @@ static void charge_window(const struct charger *self, struct stream *waits, stru
         charge_shared_call(self, &calls[i]);
 }
 
-void charge_waits(struct post *post, uint32_t rank, const struct replayed *replayed, struct context *contexts,
-                  uint64_t pattern_ticks[PATTERN_COUNT]) {
-    struct charger self = {replayed, contexts, pattern_ticks};
-    pattern_ticks[PATTERN_POLLING] += replayed->polling_ticks; /* which the replay has charged */
+struct pattern_times *charge_waits(struct post *post, uint32_t rank, const struct replayed *replayed,
+                                   struct contexts *contexts) {
+    struct charger self = {replayed, post->scope.window, contexts->list.items,
+                           must_allocate(contexts->list.count, sizeof *self.times)};
     struct mailbox *box = &post->waits.boxes[rank];
     size_t window_count = replayed->shared_call_count / WINDOW_CALLS + 1;
     struct stream **windows = must_allocate(window_count, sizeof(struct stream *));
@@ -77,12 +81,10 @@ void charge_waits(struct post *post, uint32_t rank, const struct replayed *repla
     for (size_t i = 0; i < box->letters.count; i++) {
         struct stream_reader reader = {.stream = box->letters.items[i].stream};
         for (const struct wait *wait; (wait = stream_read(&reader));) {
-            if (wait->shared) {
+            if (wait->shared)
                 *(struct wait *)stream_append(windows[wait->shared / WINDOW_CALLS]) = *wait;
-            } else {
-                pattern_ticks[wait->pattern] += wait->ticks;
-                charge(&self, wait->place, wait->begin_ticks, wait->ticks);
-            }
+            else
+                charge(&self, wait->place, wait->pattern, wait->begin_ticks, wait->begin_ticks + wait->ticks);
         }
         stream_reader_close(&reader);
     }
@@ -96,4 +98,5 @@ void charge_waits(struct post *post, uint32_t rank, const struct replayed *repla
     }
     free(calls);
     free(windows);
+    return self.times;
 }

@@ -4,6 +4,11 @@
 #include "analyzer/replay/contexts.h"
 #include "analyzer/replay/replay.h"
 
-/* Empties the rank's box of waits into the contexts' `sync_ticks`, and adds them up by pattern. */
-void charge_waits(struct post *post, uint32_t rank, const struct replayed *replayed, struct context *contexts,
-                  uint64_t pattern_ticks[PATTERN_COUNT]);
+struct pattern_times {
+    uint64_t ticks[PATTERN_COUNT];
+};
+
+/* Empties the rank's box of waits into the contexts' `sync_ticks`. Gives them by context and pattern too, for the
+ * caller to free. */
+struct pattern_times *charge_waits(struct post *post, uint32_t rank, const struct replayed *replayed,
+                                   struct contexts *contexts);

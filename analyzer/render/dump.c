@@ -54,6 +54,7 @@ struct dump {
     enum output_format format;
     struct json json;
     uint64_t origin_ticks;
+    struct span window;
 };
 
 static void set_whole(struct line *line, enum detail detail, uint64_t value) {
@@ -211,6 +212,8 @@ static void write_location(struct dump *dump, const struct trace *trace, uint32_
     struct cursor *cursor = trace->open_cursor(trace, index);
     for (size_t count; !ferror(dump->json.out) && (count = cursor->read(cursor, records)) > 0;) {
         for (size_t i = 0; i < count; i++) {
+            if (records[i].time_ticks < dump->window.from_ticks || records[i].time_ticks > dump->window.to_ticks)
+                continue;
             struct line line = {.rank = rank, .thread = thread};
             describe(dump, &records[i], &line);
             if (dump->format == FORMAT_JSON)
@@ -224,23 +227,10 @@ static void write_location(struct dump *dump, const struct trace *trace, uint32_
     cursor->close(cursor);
 }
 
-/* Times count from the first record of any location. */
-static uint64_t find_origin(const struct trace *trace) {
-    uint64_t origin_ticks = UINT64_MAX;
-    struct record records[CURSOR_BATCH];
-    for (uint32_t i = 0; i < trace->definitions.locations.count; i++) {
-        struct cursor *cursor = trace->open_cursor(trace, i);
-        if (cursor->read(cursor, records) > 0 && records[0].kind != RECORD_CUT && records[0].time_ticks < origin_ticks)
-            origin_ticks = records[0].time_ticks;
-        cursor->close(cursor);
-    }
-    return origin_ticks;
-}
-
-void render_dump(FILE *out, enum output_format format, const struct trace *trace, uint32_t rank,
+void render_dump(FILE *out, enum output_format format, const struct trace *trace, const bool *ranks, struct span window,
                  const struct result *result, struct error *damage) {
     const struct definitions *definitions = &trace->definitions;
-    struct dump dump = {definitions, format, {.out = out}, find_origin(trace)};
+    struct dump dump = {definitions, format, {.out = out}, trace_first_ticks(trace, false), window};
     if (format == FORMAT_JSON) {
         json_begin_document(&dump.json, "spur.dump/1", result);
         json_open(&dump.json, "records", '[');
@@ -251,7 +241,7 @@ void render_dump(FILE *out, enum output_format format, const struct trace *trace
         fputc('\n', out);
     }
     for (uint32_t i = 0; i < definitions->locations.count; i++)
-        if (rank == NONE || definitions->locations.items[i].rank == rank)
+        if (!ranks || (definitions->locations.items[i].rank != NONE && ranks[definitions->locations.items[i].rank]))
             write_location(&dump, trace, i, damage);
     if (format == FORMAT_JSON) {
         json_close(&dump.json, ']');

@@ -60,13 +60,14 @@ static char *label_of(const struct grid *grid, struct view view) {
     uint32_t depth = grid->names_last ? view.row->depth : 0;
     int indent = 2 * (int)(depth < MAX_INDENTED_DEPTH ? depth : MAX_INDENTED_DEPTH);
     if (view.rank != NONE)
-        return must_format("%*s  rank %" PRIu32, indent, "", view.rank);
+        return must_format("%*s  rank %" PRIu32, indent, "", view.result->rank_numbers[view.rank]);
     char level[16] = "";
     if (depth > MAX_INDENTED_DEPTH)
         (void)snprintf(level, sizeof level, "[%" PRIu32 "] ", depth);
-    char *name = text_harmless(view.row->name);
+    char *name = view.row->key == OTHER_KEY ? must_format(OTHER_NAME " (%" PRIu32 " more)", view.row->hidden_count)
+                                            : text_harmless(view.row->name);
     char *label = must_format("%*s%s%s%s%s", indent, "", level, name,
-                              depth > 0 && view.row->kind == REGION_STAGE ? " (stage)" : "",
+                              depth > 0 && view.row->kind == REGION_STAGE && !row_is_other(view.row) ? " (stage)" : "",
                               view.row->statistics[QUANTITY_UNFINISHED].sum.whole > 0 ? " *" : "");
     free(name);
     return label;
@@ -82,7 +83,8 @@ static void measure_line(struct grid *grid, struct view view) {
 
 void grid_measure(struct grid *grid, struct view view) {
     measure_line(grid, view);
-    for (view.rank = 0; view.result->per_rank && view.rank < view.result->rank_count; view.rank++)
+    for (view.rank = 0; view.result->per_rank && !grid->all_ranks_only && view.rank < view.result->rank_count;
+         view.rank++)
         measure_line(grid, view);
 }
 
@@ -165,12 +167,20 @@ static void write_view(FILE *out, const struct grid *grid, struct view view) {
 
 void grid_write_row(FILE *out, const struct grid *grid, struct view view) {
     write_view(out, grid, view);
-    for (view.rank = 0; view.result->per_rank && view.rank < view.result->rank_count; view.rank++)
+    for (view.rank = 0; view.result->per_rank && !grid->all_ranks_only && view.rank < view.result->rank_count;
+         view.rank++)
         write_view(out, grid, view);
 }
 
 const char *profile_time_unit(const struct result *result, const struct profile *profile) {
     return profile == &result->devices ? "stream-s" : profile->location_count > result->rank_count ? "thread-s" : "s";
+}
+
+bool rows_have_other(const struct rows *rows) {
+    for (size_t i = 0; i < rows->list.count; i++)
+        if (rows->list.items[i].key == OTHER_KEY)
+            return true;
+    return false;
 }
 
 bool rows_have_unfinished(const struct rows *rows) {

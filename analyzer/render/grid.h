@@ -17,7 +17,7 @@ struct column {
 #define OF_QUANTITY(name, over_ranks) false, QUANTITY_##name, OVER_RANKS_##over_ranks
 #define OF_MEASURE(name) true, MEASURE_##name, OVER_RANKS_SUM
 
-enum { GRID_MAX_COLUMNS = 48 };
+enum { GRID_MAX_COLUMNS = 56 };
 
 /* First pass every row to grid_measure, so that all parts of an output line up. Then write headings and rows. */
 struct grid {
@@ -27,11 +27,12 @@ struct grid {
     size_t column_count;
     size_t name_width;
     const char *time_unit;
-    bool names_last; /* names then follow the numbers, indented by their depth */
-    bool wide;       /* no limit of TEXT_COLUMNS */
+    bool names_last;     /* names then follow the numbers, indented by their depth */
+    bool wide;           /* no limit of TEXT_COLUMNS */
+    bool all_ranks_only; /* no lines for single ranks */
 };
 
-/* Takes the columns that are in one of `sets`. Set the last three members before. */
+/* Takes the columns that are in one of `sets`. Set the last four members before. */
 void grid_choose(struct grid *grid, const struct column *columns, size_t count, unsigned sets);
 
 void grid_measure(struct grid *grid, struct view view);
@@ -45,3 +46,6 @@ const char *profile_time_unit(const struct result *result, const struct profile 
 
 /* Whether any row has an instance that never ended, which its line marks with a star. */
 bool rows_have_unfinished(const struct rows *rows);
+
+/* Whether any row sums others that are not shown. */
+bool rows_have_other(const struct rows *rows);

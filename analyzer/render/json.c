@@ -59,6 +59,13 @@ void json_whole(struct json *json, const char *key, uint64_t value) {
     fprintf(json->out, "%" PRIu64, value);
 }
 
+void json_wholes(struct json *json, const char *key, const uint32_t *values, size_t count) {
+    json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        json_whole(json, NULL, values[i]);
+    json_close(json, ']');
+}
+
 void json_boolean(struct json *json, const char *key, bool value) {
     begin_item(json, key, false);
     fputs(value ? "true" : "false", json->out);
@@ -78,12 +85,25 @@ void json_statistic(struct json *json, const char *key, const struct result *res
     json_close(json, '}');
 }
 
+static void write_selection(struct json *json, const struct result *result) {
+    json_open(json, "selection", '{');
+    json_whole(json, "of_ranks", result->trace_rank_count);
+    json_wholes(json, "ranks", result->rank_numbers, result->rank_count);
+    json_string(json, "stage", result->selection.stage);
+    json_number(json, "from_s", result->selection.from_s);
+    json_number(json, "to_s", result->selection.to_s > 0 ? result->selection.to_s : NAN);
+    json_string(json, "callers", result->selection.callers);
+    json_close(json, '}');
+}
+
 void json_begin_document(struct json *json, const char *schema, const struct result *result) {
     json_open(json, NULL, '{');
     json_string(json, "schema", schema);
     json_whole(json, "ranks", result->rank_count);
     json_boolean(json, "complete", findings_leave_complete(&result->findings));
     json_string(json, "command", result->command);
+    if (result_is_selection(result) || result->selection.callers)
+        write_selection(json, result);
     json_open(json, "warnings", '[');
     for (int kind = 0; kind < FINDING_COUNT; kind++) {
         if (result->findings.of[kind].count == 0)
@@ -109,5 +129,14 @@ void json_matching(struct json *json, const struct result *result) {
     json_whole(json, "unmatched_sends", result->matching.unmatched_sends);
     json_whole(json, "unmatched_recvs", result->matching.unmatched_recvs);
     json_whole(json, "clock_violations", result->matching.clock_violations);
+    json_number(json, "largest_violation_s", result_seconds(result, result->matching.largest_violation_ticks));
+    json_whole(json, "unmatched_collectives", result->matching.unmatched_collectives);
+    json_close(json, '}');
+}
+
+void json_patterns(struct json *json, const struct result *result) {
+    json_open(json, "patterns", '{');
+    for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
+        json_statistic(json, patterns[pattern].key, result, &result->patterns[pattern], UNIT_TICKS);
     json_close(json, '}');
 }

@@ -21,6 +21,7 @@ void json_string(struct json *json, const char *key, const char *text);
 /* What is not finite is null. */
 void json_number(struct json *json, const char *key, double value);
 void json_whole(struct json *json, const char *key, uint64_t value);
+void json_wholes(struct json *json, const char *key, const uint32_t *values, size_t count);
 void json_boolean(struct json *json, const char *key, bool value);
 
 void json_statistic(struct json *json, const char *key, const struct result *result, const struct statistic *statistic,
@@ -31,3 +32,4 @@ void json_begin_document(struct json *json, const char *schema, const struct res
 void json_end_document(struct json *json);
 
 void json_matching(struct json *json, const struct result *result);
+void json_patterns(struct json *json, const struct result *result);

@@ -8,6 +8,40 @@
 #include "analyzer/render/render.h"
 #include "formats/base/must.h"
 
+void write_title(FILE *out, const char *kind, const char *name) {
+    char *harmless = text_harmless(name);
+    char *title = must_format("== %s%s ", kind, harmless);
+    text_shorten(title, TEXT_COLUMNS);
+    fprintf(out, "\n%s", title);
+    for (size_t width = text_width(title); width < TEXT_COLUMNS; width++)
+        fputc('=', out);
+    fputc('\n', out);
+    free(title);
+    free(harmless);
+}
+
+static void write_selection_line(FILE *out, const struct result *result) {
+    const struct selection *selection = &result->selection;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *line = must(open_memstream(&text, &size));
+    if (result->rank_count < result->trace_rank_count)
+        rank_list_write(line, &(struct rank_list){{result->rank_numbers, result->rank_count, result->rank_count}});
+    else
+        fputs("all ranks", line);
+    if (result_has_window(result))
+        fprintf(line, ", from %g s to ", selection->from_s);
+    if (result_has_window(result))
+        fprintf(line, selection->to_s > 0 ? "%g s" : "the end", selection->to_s);
+    if (selection->stage) {
+        fputs(", in stage ", line);
+        text_write(line, selection->stage);
+    }
+    must_succeed(fclose(line) == 0);
+    text_paragraph(out, "Selected  ", text);
+    free(text);
+}
+
 void write_run_lines(FILE *out, const struct result *result) {
     static const char label[] = "Program   ";
     if (result->command) {
@@ -16,31 +50,26 @@ void write_run_lines(FILE *out, const struct result *result) {
         fprintf(out, "%s%s\n", label, command);
         free(command);
     }
-    fprintf(out, "Run       %" PRIu32 " rank%s", result->rank_count, plural(result->rank_count));
-    if (result->threads.location_count > result->rank_count)
+    fprintf(out, "Run       %" PRIu32 " rank%s", result->trace_rank_count, plural(result->trace_rank_count));
+    if (result->threads.location_count > result->rank_count && result->rank_count == result->trace_rank_count)
         fprintf(out, ", %" PRIu32 " threads", result->threads.location_count);
     fprintf(out, ", %s s from the first record to the last\n",
             format_number(result_duration_s(result), STYLE_SECONDS).text);
     if (!findings_leave_complete(&result->findings))
         fputs("          INCOMPLETE: the figures cover only what was recorded. The warnings say why.\n", out);
+    if (result_is_selection(result))
+        write_selection_line(out, result);
 }
 
 static void write_sync_line(FILE *out, const struct result *result) {
     char *text = NULL;
     size_t size = 0;
     FILE *line = must(open_memstream(&text, &size));
-    bool written[PATTERN_COUNT] = {false};
-    for (int count = 0; count < PATTERN_COUNT; count++) {
-        int largest = -1;
-        for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
-            if (!written[pattern] &&
-                (largest < 0 || pattern_percent(result, pattern) > pattern_percent(result, largest)))
-                largest = pattern;
-        written[largest] = true;
-        if (pattern_percent(result, largest) >= 0.5)
-            fprintf(line, "%s%s %s%%", count ? ", " : "", patterns[largest].text,
-                    format_number(pattern_percent(result, largest), STYLE_ROUGH).text);
-    }
+    enum pattern order[PATTERN_COUNT];
+    patterns_by_time(result, order);
+    for (int i = 0; i < PATTERN_COUNT && pattern_percent(result, order[i]) >= 0.5; i++)
+        fprintf(line, "%s%s %s%%", i ? ", " : "", patterns[order[i]].text,
+                format_number(pattern_percent(result, order[i]), STYLE_ROUGH).text);
     must_succeed(fclose(line) == 0);
     if (size > 0)
         text_paragraph(out, "Sync      ", text);
@@ -60,7 +89,8 @@ void write_verdict_lines(FILE *out, const struct result *result) {
     const struct matching *matching = &result->matching;
     uint64_t unmatched = matching->unmatched_sends + matching->unmatched_recvs;
     if (matching->matched + unmatched > 0)
-        fprintf(out, "Messages  %" PRIu64 " matched, %" PRIu64 " unmatched, %s sent\n", matching->matched, unmatched,
+        fprintf(out, "Messages  %" PRIu64 " matched, %" PRIu64 " unmatched%s %s sent\n", matching->matched, unmatched,
+                result_is_selection(result) ? " in the whole trace; in the Total below," : ",",
                 format_number(view_quantity(whole, QUANTITY_BYTES_SENT, OVER_RANKS_SUM), STYLE_BYTES).text);
 }
 
@@ -70,6 +100,13 @@ void write_split_legend(FILE *out, const struct rows *rows) {
                    "start-up, shutdown and file I/O, and comm is the rest of MPI. They add up to 100.");
     if (rows_have_unfinished(rows))
         text_paragraph(out, "*          ", "Still open when the records end, and counted up to there.");
+}
+
+void write_spread_legend(FILE *out) {
+    text_paragraph(out, "One call   ",
+                   "Over all calls on all ranks. The median and the 95th percentile are within 3.2%, and unknown (-) "
+                   "for polls that were folded. min and max are exact. "
+                   "The slowest call began at that time after the first record, on that rank.");
 }
 
 void render_warnings(FILE *out, const struct result *result) {

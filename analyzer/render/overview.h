@@ -5,6 +5,9 @@
 
 #include "analyzer/result/result.h"
 
+/* A rule across the page, with `kind` and then a user's name in it. */
+void write_title(FILE *out, const char *kind, const char *name);
+
 void write_run_lines(FILE *out, const struct result *result);
 
 /* How the time splits, what the waits were, and how many messages matched. */
@@ -12,3 +15,5 @@ void write_verdict_lines(FILE *out, const struct result *result);
 
 /* The legend's lines for the split of time, and for the star if a row has one. */
 void write_split_legend(FILE *out, const struct rows *rows);
+
+void write_spread_legend(FILE *out);

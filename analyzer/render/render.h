@@ -5,6 +5,7 @@
 
 #include "analyzer/result/census.h"
 #include "analyzer/result/result.h"
+#include "formats/base/ticks.h"
 #include "formats/model/trace.h"
 
 enum output_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
@@ -17,12 +18,17 @@ void render_tree_text(FILE *out, const struct result *result, bool wide);
 void render_tree_json(FILE *out, const struct result *result);
 void render_tree_csv(FILE *out, const struct result *result);
 
+/* These need a result with an explanation. */
+void render_waits_text(FILE *out, const struct result *result, const struct shape *shape, bool wide);
+void render_waits_json(FILE *out, const struct result *result);
+void render_waits_csv(FILE *out, const struct result *result);
+
 void render_info(FILE *out, enum output_format format, const struct trace *trace, const struct census *census,
                  const struct result *result);
 
-/* Location by location. `rank` is NONE for all. Only JSON needs the result, for the keys that all documents have.
- * `damage` is set only if a location is damaged. */
-void render_dump(FILE *out, enum output_format format, const struct trace *trace, uint32_t rank,
+/* Location by location: the records of those ranks (NULL for all) in that window. Only JSON needs the result, for the
+ * keys that all documents have. `damage` is set only if a location is damaged. */
+void render_dump(FILE *out, enum output_format format, const struct trace *trace, const bool *ranks, struct span window,
                  const struct result *result, struct error *damage);
 
 void render_warnings(FILE *out, const struct result *result);

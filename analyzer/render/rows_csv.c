@@ -40,7 +40,7 @@ static void write_identity(struct csv *csv, const char *on, struct view view, en
 static void write_line(struct csv *csv, const char *on, struct view view, enum measure_use use) {
     write_identity(csv, on, view, use);
     if (view.rank != NONE)
-        csv_number(csv, view.rank);
+        csv_number(csv, view.result->rank_numbers[view.rank]);
     int combinations = view.rank == NONE ? OVER_RANKS_COUNT : 1;
     for (int q = 0; q < QUANTITY_COUNT; q++)
         for (int combination = 0; combination < combinations; combination++)

@@ -6,6 +6,8 @@ static void open_row(struct json *json, const char *key, struct view view, enum 
     json_open(json, key, '{');
     json_string(json, "name", view.row->name);
     json_string(json, "kind", row_kind_name(view.row));
+    if (view.row->key == OTHER_KEY)
+        json_whole(json, "hidden", view.row->hidden_count);
     for (int q = 0; q < QUANTITY_COUNT; q++)
         json_statistic(json, quantities[q].key, view.result, &view.row->statistics[q], quantities[q].unit);
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
@@ -55,10 +57,8 @@ void render_summary_json(FILE *out, const struct result *result) {
     json_number(&json, "duration_s", result_duration_s(result));
     json_whole(&json, "threads", result->threads.location_count);
     json_matching(&json, result);
-    json_open(&json, "patterns", '{');
-    for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
-        json_statistic(&json, patterns[pattern].key, result, &result->patterns[pattern], UNIT_TICKS);
-    json_close(&json, '}');
+    json_patterns(&json, result);
+    json_number(&json, "percentile_relative_error", SPREAD_RELATIVE_ERROR);
     write_table(&json, result, &result->threads.table);
     if (result->devices.location_count > 0) {
         json_open(&json, "devices", '{');
@@ -71,6 +71,7 @@ void render_summary_json(FILE *out, const struct result *result) {
 void render_tree_json(FILE *out, const struct result *result) {
     struct json json = {.out = out};
     json_begin_document(&json, "spur.tree/1", result);
+    json_number(&json, "percentile_relative_error", SPREAD_RELATIVE_ERROR);
     write_tree(&json, result, &result->threads.tree);
     if (result->devices.location_count > 0) {
         json_open(&json, "devices", '{');

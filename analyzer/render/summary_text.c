@@ -1,5 +1,5 @@
-/* `spur summary` as text. To fit TEXT_COLUMNS, each stage has one block for time and one for work and messages;
- * --wide puts all columns on one line. */
+/* `spur summary` as text. To fit TEXT_COLUMNS, each stage has one block for time, one for work and messages, and one
+ * for single calls; --wide puts all columns on one line. */
 #include <stdlib.h>
 
 #include "analyzer/render/grid.h"
@@ -7,7 +7,7 @@
 #include "analyzer/render/render.h"
 #include "formats/base/must.h"
 
-enum { TIME = 1, WORK = 2, WIDE = 4 };
+enum { TIME = 1, WORK = 2, WIDE = 4, CALLS = 8 };
 
 static const struct column columns[] = {
     {"Count", "max", STYLE_COUNT, TIME, OF_QUANTITY(CALLS, MAX)},
@@ -31,6 +31,13 @@ static const struct column columns[] = {
     {NULL, "comm", STYLE_SECONDS, WIDE, OF_QUANTITY(COMM, MEAN)},
     {NULL, "sync", STYLE_SECONDS, WIDE, OF_QUANTITY(SYNC, MEAN)},
     {NULL, "misc", STYLE_SECONDS, WIDE, OF_QUANTITY(MPI_OTHER, MEAN)},
+    {"One call", "min", STYLE_DURATION, CALLS, OF_MEASURE(CALL_MIN)},
+    {NULL, "median", STYLE_DURATION, CALLS, OF_MEASURE(CALL_MEDIAN)},
+    {NULL, "95%", STYLE_DURATION, CALLS, OF_MEASURE(CALL_P95)},
+    {NULL, "max", STYLE_DURATION, CALLS, OF_MEASURE(CALL_MAX)},
+    {"Slowest call", "at (s)", STYLE_SECONDS, CALLS, OF_MEASURE(SLOWEST_AT)},
+    {NULL, "rank", STYLE_COUNT, CALLS, OF_MEASURE(SLOWEST_RANK)},
+    {NULL, "thread", STYLE_COUNT, CALLS, OF_MEASURE(SLOWEST_THREAD)},
     {"Flop", "max", STYLE_SCIENTIFIC, WORK, OF_QUANTITY(FLOPS, MAX)},
     {NULL, "ratio", STYLE_RATIO, WORK, OF_MEASURE(FLOPS_RATIO)},
     {NULL, "Mflop/s", STYLE_ROUGH, WORK, OF_MEASURE(MFLOPS)},
@@ -56,11 +63,14 @@ _Static_assert(LENGTH(columns) <= GRID_MAX_COLUMNS, "the grid needs more columns
 
 struct block {
     struct grid grid;
-    bool only_work; /* leaves out the rows that would be all zeroes */
+    unsigned sets;
 };
 
+/* A block leaves out the rows of which it would say nothing new. */
 static bool shows(const struct block *block, struct view view) {
-    return !block->only_work || view_quantity(view, QUANTITY_FLOPS, OVER_RANKS_SUM) > 0 ||
+    if (block->sets == CALLS)
+        return view.row->depth > 0 && view_quantity(view, QUANTITY_CALLS, OVER_RANKS_MAX) > 1;
+    return block->sets != WORK || view_quantity(view, QUANTITY_FLOPS, OVER_RANKS_SUM) > 0 ||
            view_measure(view, MEASURE_MESSAGES) > 0 || view_quantity(view, QUANTITY_REDUCTIONS, OVER_RANKS_SUM) > 0;
 }
 
@@ -86,26 +96,15 @@ static void write_children(FILE *out, const struct block *block, struct view par
     }
 }
 
-static void write_title(FILE *out, const char *kind, const char *name) {
-    char *harmless = text_harmless(name);
-    char *title = must_format("== %s%s ", kind, harmless);
-    text_shorten(title, TEXT_COLUMNS);
-    fprintf(out, "\n%s", title);
-    for (size_t width = text_width(title); width < TEXT_COLUMNS; width++)
-        fputc('=', out);
-    fputc('\n', out);
-    free(title);
-    free(harmless);
-}
-
 static void write_profile(FILE *out, const struct result *result, const struct profile *profile, bool wide) {
     const struct rows *rows = &profile->table;
     bool devices = profile == &result->devices;
-    struct block blocks[2] = {{.only_work = false}, {.only_work = true}};
-    size_t block_count = wide ? 1 : 2;
+    struct block blocks[] = {{.sets = wide ? TIME | WORK | CALLS | WIDE : TIME}, {.sets = WORK}, {.sets = CALLS}};
+    size_t block_count = wide ? 1 : LENGTH(blocks);
     for (size_t b = 0; b < block_count; b++) {
-        blocks[b].grid = (struct grid){.time_unit = profile_time_unit(result, profile), .wide = wide};
-        grid_choose(&blocks[b].grid, columns, LENGTH(columns), wide ? TIME | WORK | WIDE : b == 0 ? TIME : WORK);
+        blocks[b].grid = (struct grid){
+            .time_unit = profile_time_unit(result, profile), .wide = wide, .all_ranks_only = blocks[b].sets == CALLS};
+        grid_choose(&blocks[b].grid, columns, LENGTH(columns), blocks[b].sets);
         for (size_t i = 0; i < rows->list.count; i++)
             grid_measure(&blocks[b].grid, (struct view){result, rows, &rows->list.items[i], NONE});
     }
@@ -113,12 +112,17 @@ static void write_profile(FILE *out, const struct result *result, const struct p
         const struct row *row = &rows->list.items[i];
         if (i + 1 == rows->list.count || row[1].depth <= row->depth)
             continue;
-        if (row->depth == 0)
-            write_title(out, devices ? "Stages on device streams" : "Stages", "");
-        else
-            write_title(out, devices ? "Device events in " : "Events in ", row->name);
+        const char *callers = row->depth > 0 ? result->selection.callers : NULL;
+        char *title = row->depth == 0 ? must_copy(devices ? "Stages on device streams" : "Stages")
+                      : callers       ? must_format("%s in %s, by its callers", callers, row->name)
+                                      : must_format("%s in %s", devices ? "Device events" : "Events", row->name);
+        write_title(out, "", title);
+        free(title);
         for (size_t b = 0; b < block_count; b++)
-            write_children(out, &blocks[b], (struct view){result, rows, row, NONE}, row->depth ? "Event" : "Stage");
+            write_children(out, &blocks[b], (struct view){result, rows, row, NONE},
+                           callers      ? "Called by"
+                           : row->depth ? "Event"
+                                        : "Stage");
     }
 }
 
@@ -136,6 +140,11 @@ static void write_legend(FILE *out, const struct result *result) {
                    "The part of the row that lay in its stage, as a percentage of that stage's sum.");
     write_split_legend(out, &result->threads.table);
     text_paragraph(out, "Per call   ", "Over all calls on all ranks. Time^2 is the sum of the calls' squared times.");
+    write_spread_legend(out);
+    if (rows_have_other(&result->threads.table))
+        text_paragraph(
+            out, "other      ",
+            "The sum of the events that are not shown, in which one inside another counts twice. --all shows them.");
     text_paragraph(out, "Mess       ",
                    "(sends + receives) / 2 over all ranks, so a message counts half where it is sent and half where it "
                    "arrives. Mflop/s is the flops of all ranks over the max time.");

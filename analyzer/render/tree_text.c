@@ -20,6 +20,13 @@ static const struct column columns[] = {
     {NULL, "rank", STYLE_COUNT, WIDE, OF_QUANTITY(TIME, MAX_RANK)},
     {"Per call", "mean", STYLE_DURATION, WIDE, OF_MEASURE(CALL_MEAN)},
     {NULL, "stddev", STYLE_DURATION, WIDE, OF_MEASURE(CALL_STDDEV)},
+    {"One call", "min", STYLE_DURATION, WIDE, OF_MEASURE(CALL_MIN)},
+    {NULL, "median", STYLE_DURATION, WIDE, OF_MEASURE(CALL_MEDIAN)},
+    {NULL, "95%", STYLE_DURATION, WIDE, OF_MEASURE(CALL_P95)},
+    {NULL, "max", STYLE_DURATION, WIDE, OF_MEASURE(CALL_MAX)},
+    {"Slowest call", "at (s)", STYLE_SECONDS, WIDE, OF_MEASURE(SLOWEST_AT)},
+    {NULL, "rank", STYLE_COUNT, WIDE, OF_MEASURE(SLOWEST_RANK)},
+    {NULL, "thread", STYLE_COUNT, WIDE, OF_MEASURE(SLOWEST_THREAD)},
     {"Mean over ranks", "flop", STYLE_SCIENTIFIC, WIDE, OF_QUANTITY(FLOPS, MEAN)},
     {NULL, "sends", STYLE_COUNT, WIDE, OF_QUANTITY(SENDS, MEAN)},
     {NULL, "bytes sent", STYLE_ROUGH, WIDE, OF_QUANTITY(BYTES_SENT, MEAN)},
@@ -35,7 +42,10 @@ static void write_tree(FILE *out, const struct result *result, const struct prof
     for (size_t i = 0; i < rows->list.count; i++)
         grid_measure(&grid, (struct view){result, rows, &rows->list.items[i], NONE});
     fputc('\n', out);
-    grid_write_headings(out, &grid, profile == &result->devices ? "Call path on device streams" : "Call path");
+    grid_write_headings(out, &grid,
+                        profile == &result->devices ? "Call path on device streams"
+                        : result->selection.callers ? "Event, and under each line its callers"
+                                                    : "Call path");
     for (size_t i = 0; i < rows->list.count; i++)
         grid_write_row(out, &grid, (struct view){result, rows, &rows->list.items[i], NONE});
 }
@@ -45,10 +55,18 @@ void render_tree_text(FILE *out, const struct result *result, bool wide) {
     write_tree(out, result, &result->threads, wide);
     write_tree(out, result, &result->devices, wide);
     fputc('\n', out);
-    text_paragraph(out, "Mean       ",
-                   "Over all ranks, where a rank without the call path counts as 0. A path's total is its self time "
-                   "plus the totals of the paths under it.");
+    text_paragraph(
+        out, "Mean       ",
+        result->selection.callers
+            ? "Over all ranks, where a rank without the call path counts as 0. Every line has the figures of "
+              "the event itself, for those of its calls that came by way of these callers."
+            : "Over all ranks, where a rank without the call path counts as 0. A path's total is its self time "
+              "plus the totals of the paths under it.");
     text_paragraph(out, "% of       ", "The path's total, as a percentage of its parent's, and of the whole run's.");
     text_paragraph(out, "Self %     ", "The path's self time, as a percentage of its own total.");
     write_split_legend(out, &result->threads.tree);
+    if (wide)
+        write_spread_legend(out);
+    if (rows_have_other(&result->threads.tree))
+        text_paragraph(out, "other      ", "The sum of the paths that are not shown. --all shows them.");
 }

@@ -3,6 +3,8 @@ load("//tools/build:rules.bzl", "c_library")
 c_library(
     name = "replay",
     srcs = [
+        "calls.c",
+        "calls.h",
         "contexts.c",
         "replay.c",
         "stack.c",

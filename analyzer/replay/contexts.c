@@ -11,6 +11,7 @@ static void inherit(struct context *context, const struct contexts *contexts, co
     context->current_stage = meaning->stage != NONE ? meaning->stage : parent->current_stage;
     /* What a callback does inside an MPI call is still time in that call. */
     context->activity = parent->activity != ACTIVITY_COMPUTE ? parent->activity : meaning->activity;
+    context->role = parent->activity != ACTIVITY_COMPUTE ? parent->role : meaning->role;
     context->outer = parent->outermost ? context->parent : parent->outer;
     context->outermost = meaning->stage == NONE;
     for (uint32_t at = context->outer; at != NONE && context->outermost; at = contexts->list.items[at].outer) {
@@ -35,7 +36,53 @@ uint32_t contexts_add(struct contexts *contexts, const struct vocabulary *vocabu
 }
 
 void contexts_free(struct contexts *contexts) {
+    for (size_t i = 0; i < contexts->list.count; i++) {
+        free(contexts->list.items[i].whole.spread.bins);
+        free(contexts->list.items[i].exclusive.spread.bins);
+    }
     free(contexts->list.items);
     map_free(&contexts->by_key);
     *contexts = (struct contexts){0};
+}
+
+static void shelve_bins(struct stream *bins, const struct spread *spread) {
+    for (size_t i = 0; i < spread->bin_count; i++)
+        *(uint64_t *)stream_append(bins) = spread->bins[i];
+}
+
+void contexts_shelve(struct contexts *contexts, struct spool *spool, struct shelf *shelf) {
+    shelf_free(shelf);
+    shelf->contexts = stream_of(spool, contexts->list.items, contexts->list.count, sizeof(struct context));
+    shelf->bins = stream_new(spool, sizeof(uint64_t));
+    for (size_t i = 0; i < contexts->list.count; i++) {
+        shelve_bins(shelf->bins, &contexts->list.items[i].whole.spread);
+        shelve_bins(shelf->bins, &contexts->list.items[i].exclusive.spread);
+    }
+    stream_finish(shelf->bins);
+    contexts_free(contexts);
+}
+
+static void unshelve_bins(struct stream_reader *bins, struct spread *spread) {
+    spread->bins = spread->bin_count ? must_allocate(spread->bin_count, sizeof *spread->bins) : NULL;
+    const uint64_t *bin;
+    for (size_t i = 0; i < spread->bin_count && (bin = stream_read(bins)); i++)
+        spread->bins[i] = *bin;
+}
+
+struct contexts contexts_unshelve(const struct shelf *shelf) {
+    struct contexts contexts = {
+        .list = {stream_items(shelf->contexts), shelf->contexts->count, shelf->contexts->count}};
+    struct stream_reader bins = {.stream = shelf->bins};
+    for (size_t i = 0; i < contexts.list.count; i++) {
+        unshelve_bins(&bins, &contexts.list.items[i].whole.spread);
+        unshelve_bins(&bins, &contexts.list.items[i].exclusive.spread);
+    }
+    stream_reader_close(&bins);
+    return contexts;
+}
+
+void shelf_free(struct shelf *shelf) {
+    stream_free(shelf->contexts);
+    stream_free(shelf->bins);
+    *shelf = (struct shelf){0};
 }

@@ -3,8 +3,10 @@
  * tree and the table are sums of contexts, which is why they agree. */
 #pragma once
 
+#include "analyzer/exchange/stream.h"
 #include "analyzer/replay/vocabulary.h"
 #include "analyzer/result/quantities.h"
+#include "analyzer/result/spread.h"
 
 enum { MAX_CONTEXTS = (1 << 24) - 1, MAX_DEPTH = 16384 };
 
@@ -13,19 +15,21 @@ struct moments {
     uint128 squared_ticks;
     uint64_t ticks;
     double squared_flops;
+    struct spread spread;
 };
 
-static inline void moments_add(struct moments *moments, uint64_t ticks, double flops) {
+static inline void moments_add(struct moments *moments, uint64_t ticks, double flops, struct instant began) {
     moments->squared_ticks += (uint128)ticks * ticks;
     moments->ticks += ticks;
     moments->squared_flops += flops * flops;
+    spread_add(&moments->spread, ticks, began);
 }
 
 struct context {
     uint64_t self_ticks, calls;
     struct moments whole;
     uint32_t current_stage;
-    uint8_t activity;
+    uint8_t activity, role;
     bool outermost; /* no instance further out is in the same row of the table */
 
     uint32_t parent; /* an earlier context; NONE for a root */
@@ -72,3 +76,16 @@ static inline uint32_t contexts_find(struct contexts *contexts, const struct voc
 }
 
 void contexts_free(struct contexts *contexts);
+
+/* A rank's contexts between the phases, where they can spill. All zeroes is empty. */
+struct shelf {
+    struct stream *contexts, *bins;
+};
+
+/* Replaces what is on the shelf, and frees the contexts. */
+void contexts_shelve(struct contexts *contexts, struct spool *spool, struct shelf *shelf);
+
+/* A copy that cannot be added to. Free it with contexts_free. */
+struct contexts contexts_unshelve(const struct shelf *shelf);
+
+void shelf_free(struct shelf *shelf);

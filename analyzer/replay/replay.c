@@ -80,7 +80,7 @@ static void close_thread(struct running_thread *thread) {
 
 static void start_thread(struct merge *merge, struct turn *turn, struct running_thread *thread) {
     turn->thread = thread;
-    stack_begin(&thread->stack, &merge->rank, turn->next_ticks, merge->main_stage);
+    stack_begin(&thread->stack, &merge->rank, turn->location, turn->next_ticks, merge->main_stage);
     if (turn->location != merge->main_location)
         *MUST_ADD(&merge->followers) = thread;
 }
@@ -119,7 +119,7 @@ static void queue_threads(struct merge *merge, const struct rank *rank, enum loc
 static void lead_followers(struct merge *merge, const struct stack *main) {
     uint32_t stage = stack_current_stage(main);
     for (size_t i = 0; stage != merge->main_stage && i < merge->followers.count; i++)
-        stack_follow(&merge->followers.items[i]->stack, main->now_ticks, stage);
+        stack_follow(&merge->followers.items[i]->stack, main->real_ticks, stage);
     merge->main_stage = stage;
 }
 
@@ -163,7 +163,7 @@ bool replay_rank(const struct trace *trace, const struct vocabulary *vocabulary,
                           .replayed = replayed,
                           .main_location = process->first_location,
                           .main_stage = MAIN_STAGE};
-    traffic_init(&merge.rank.traffic, post, &merge.rank.contexts, rank);
+    traffic_init(&merge.rank.traffic, post, &merge.rank.contexts, rank, post->explains ? &replayed->sent : NULL);
     queue_threads(&merge, process, kind);
     if (merge.queue.count == 0 && kind == LOCATION_THREAD)
         findings_note(&merge.rank.findings, FINDING_MISSING_RANK, 1, NULL);
@@ -177,17 +177,19 @@ bool replay_rank(const struct trace *trace, const struct vocabulary *vocabulary,
             end_thread(&merge, merge.queue.items[i].thread, 0);
 
     traffic_finish(&merge.rank.traffic);
-    replayed->contexts = stream_new(&post->spool, sizeof(struct context));
-    for (size_t i = 0; i < merge.rank.contexts.list.count; i++)
-        *(struct context *)stream_append(replayed->contexts) = merge.rank.contexts.list.items[i];
-    stream_finish(replayed->contexts);
+    for (size_t i = 0; i < merge.rank.contexts.list.count; i++) {
+        replayed->has_events |= merge.rank.contexts.list.items[i].parent != NONE || merge.rank.has_flops;
+        replayed->has_mpi |= merge.rank.contexts.list.items[i].activity != ACTIVITY_COMPUTE;
+    }
+    contexts_shelve(&merge.rank.contexts, &post->spool, &replayed->shelf);
+    const struct finding *found = merge.rank.findings.of;
+    post->ranks[rank].has_lost_records =
+        found[FINDING_DAMAGED].count + found[FINDING_STOPPED].count + found[FINDING_MISSING_RANK].count > 0;
     replayed->fragments = merge.rank.traffic.fragments;
     replayed->shared_call_count = merge.rank.traffic.shared_call_count;
     replayed->unmatchable = merge.rank.traffic.unmatchable;
     replayed->flush_ticks = merge.rank.flush_ticks;
-    replayed->polling_ticks = merge.rank.polling_ticks;
     replayed->findings = merge.rank.findings;
-    contexts_free(&merge.rank.contexts);
     free(merge.queue.items);
     free(merge.followers.items);
     if (merge.rank.failed)
@@ -196,7 +198,8 @@ bool replay_rank(const struct trace *trace, const struct vocabulary *vocabulary,
 }
 
 void replayed_free(struct replayed *replayed) {
-    stream_free(replayed->contexts);
+    shelf_free(&replayed->shelf);
+    sent_messages_free(&replayed->sent);
     stream_free(replayed->fragments);
     findings_free(&replayed->findings);
     *replayed = (struct replayed){0};

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "analyzer/match/post.h"
-#include "analyzer/replay/vocabulary.h"
+#include "analyzer/replay/contexts.h"
 #include "formats/model/trace.h"
 
 /* What a rank's replay leaves for the passes. Its operations are in the post. */
 struct replayed {
-    struct stream *contexts;  /* of `struct context` */
+    struct shelf shelf;
     struct stream *fragments; /* of `struct fragment` */
     uint32_t shared_call_count;
     uint32_t location_count;
-    uint64_t first_ticks, last_ticks, flush_ticks, polling_ticks;
+    uint64_t first_ticks, last_ticks, flush_ticks;
+    bool has_events, has_mpi;
+    struct sent_messages sent; /* only where waits are explained */
     struct matching unmatchable;
     struct findings findings;
 };

@@ -31,33 +31,36 @@ static inline uint32_t find_context(struct stack *stack, uint32_t parent, uint32
 }
 
 static inline void advance(struct stack *stack, uint64_t time_ticks) {
-    context_at(stack, stack->context)->self_ticks += time_ticks - stack->now_ticks;
-    stack->now_ticks = time_ticks;
+    uint64_t now_ticks = span_clamp(stack->window, time_ticks);
+    context_at(stack, stack->context)->self_ticks += now_ticks - stack->now_ticks;
+    stack->now_ticks = now_ticks;
+    stack->real_ticks = time_ticks;
 }
 
-/* All the time of calls that found nothing is waiting. */
-static void settle_polls(struct stack *stack, bool goes_on) {
-    if (stack->call.open) {
-        context_at(stack, stack->context)->sync_ticks += stack->now_ticks - stack->polling_since_ticks;
-        stack->rank->polling_ticks += stack->now_ticks - stack->polling_since_ticks;
-    }
-    stack->polling_since_ticks = stack->now_ticks;
-    stack->polls = goes_on ? stack->polls : 0;
+static void log_segment(struct stack *stack) {
+    struct thread_log *log = stack->call.log;
+    if (stack->real_ticks <= stack->logged_ticks)
+        return;
+    *(struct segment *)stream_append(log->segments) = (struct segment){stack->real_ticks, stack->context, false};
+    log->fingerprint = (log->fingerprint + stack->real_ticks) * 0x9E3779B97F4A7C15U;
+    stack->logged_ticks = stack->real_ticks;
 }
 
 static inline void switch_context(struct stack *stack, uint32_t next) {
     struct open_call *call = &stack->call;
     bool in_mpi = context_at(stack, next)->activity != ACTIVITY_COMPUTE;
-    if (__builtin_expect(stack->polls > 0, 0))
-        settle_polls(stack, in_mpi);
+    if (call->log->segments)
+        log_segment(stack);
     if (call->open && in_mpi) {
-        *MUST_ADD(&call->fragments) = (struct fragment){stack->now_ticks, stack->context};
+        *MUST_ADD(&call->fragments) = (struct fragment){stack->real_ticks, stack->context};
     } else if (call->open) {
-        traffic_end_call(&stack->rank->traffic, call, stack->context, stack->now_ticks);
+        call->found_nothing = stack->polls.calls > 0;
+        call_end(&stack->rank->traffic, call, stack->context, stack->real_ticks);
     } else if (in_mpi) {
-        call->open = true;
-        call->begin_ticks = stack->now_ticks;
+        call_begin(&stack->rank->traffic, call, context_at(stack, next)->role, stack->real_ticks);
     }
+    if (!in_mpi)
+        stack->polls.calls = 0;
     stack->context = next;
 }
 
@@ -74,8 +77,9 @@ static void settle_stage(struct stack *stack) {
 }
 
 static inline void push_frame(struct stack *stack, uint32_t context, uint32_t region, uint32_t event) {
-    *MUST_ADD(&stack->frames) = (struct frame){context, context, region, event, stack->now_ticks, stack->flops, 0, 0};
-    context_at(stack, context)->calls++;
+    *MUST_ADD(&stack->frames) =
+        (struct frame){context,          context,      region, event, span_holds(stack->window, stack->real_ticks),
+                       stack->now_ticks, stack->flops, 0,      0};
 }
 
 static inline void enter(struct stack *stack, uint32_t region) {
@@ -92,10 +96,6 @@ static inline void enter(struct stack *stack, uint32_t region) {
     uint32_t context = find_context(stack, stack->context, region, context_at(stack, stack->context)->current_stage);
     push_frame(stack, context, region, meaning->event);
     switch_context(stack, context);
-    if (meaning->is_finalize)
-        traffic_finalize(&stack->rank->traffic, &stack->call);
-    else if (meaning->is_blocking_receive)
-        traffic_expect_receive(&stack->rank->traffic, &stack->call);
 }
 
 /* Gives the frames from `depth` up the contexts of their present places. */
@@ -106,25 +106,49 @@ static void rehouse(struct stack *stack, size_t depth) {
     }
 }
 
+/* Of a fold that the window cuts, as many calls count as its share of the time, and they are taken to be alike. */
+static void count_polls(struct stack *stack, struct context *home, uint64_t ticks, struct instant began) {
+    struct record *polls = &stack->polls;
+    uint64_t all_ticks = stack->real_ticks - stack->call.begin_ticks;
+    uint64_t calls = polls->calls;
+    uint128 squared_ticks = polls->squared_ticks;
+    if (ticks < all_ticks) {
+        calls = later((uint64_t)((uint128)calls * ticks / all_ticks), 1);
+        squared_ticks = (uint128)ticks * ticks / calls;
+    }
+    home->calls += calls;
+    home->whole.ticks += ticks;
+    home->whole.squared_ticks += squared_ticks;
+    spread_add_fold(&home->whole.spread, polls->shortest_ticks, polls->longest_ticks, began);
+    polls->calls = 1;
+}
+
+/* An instance counts if it began in the window, or has time in it. */
+static inline bool is_in_window(const struct stack *stack, const struct frame *frame) {
+    return frame->began_in_window || stack->now_ticks > frame->begin_ticks;
+}
+
 static inline void count_instance(struct stack *stack, const struct frame *frame) {
-    moments_add(&context_at(stack, frame->home)->whole, stack->now_ticks - frame->begin_ticks,
-                stack->flops - frame->begin_flops);
+    struct context *home = context_at(stack, frame->home);
+    uint64_t ticks = stack->now_ticks - frame->begin_ticks;
+    struct instant began = {frame->begin_ticks, stack->call.location};
+    if (!is_in_window(stack, frame))
+        return;
+    if (__builtin_expect(stack->polls.calls > 1, 0)) {
+        count_polls(stack, home, ticks, began);
+        return;
+    }
+    home->calls++;
+    moments_add(&home->whole, ticks, stack->flops - frame->begin_flops, began);
+    if (is_stage(stack, frame->region))
+        moments_add(&home->exclusive, frame->exclusive_ticks, frame->exclusive_flops, began);
 }
 
 static inline void close_frame(struct stack *stack, size_t depth) {
     struct frame *frame = &stack->frames.items[depth];
-    if (is_stage(stack, frame->region)) {
+    if (is_stage(stack, frame->region))
         settle_stage(stack);
-        moments_add(&context_at(stack, frame->home)->exclusive, frame->exclusive_ticks, frame->exclusive_flops);
-    }
     count_instance(stack, frame);
-    if (__builtin_expect(stack->polls > 1, 0)) {
-        struct context *home = context_at(stack, frame->home);
-        uint64_t ticks = stack->now_ticks - frame->begin_ticks;
-        home->calls += stack->polls - 1;
-        home->whole.squared_ticks += stack->polls_squared_ticks - (uint128)ticks * ticks;
-        stack->polls = 1;
-    }
     if (__builtin_expect(depth < --stack->frames.count, 0)) {
         memmove(frame, frame + 1, (stack->frames.count - depth) * sizeof *frame);
         rehouse(stack, depth);
@@ -152,7 +176,8 @@ static void count_flops(struct stack *stack, const struct record *record) {
         double increase = is_total ? record->value - stack->counter_totals[i] : record->value;
         stack->counter_totals[i] = record->value;
         /* A total that falls was reset, and says nothing of the work done. */
-        if (increase > 0) {
+        stack->rank->has_flops |= increase > 0;
+        if (increase > 0 && span_holds(stack->window, record->time_ticks)) {
             stack->flops += increase;
             context_at(stack, stack->context)->flops += increase;
         }
@@ -167,6 +192,7 @@ static void note_fault(struct stack *stack, const struct record *record, const s
     static const enum finding_kind misuses[MISUSE_COUNT] = {[MISUSE_BAD_HANDLE] = FINDING_BAD_HANDLE,
                                                             [MISUSE_POP_WITHOUT_PUSH] = FINDING_POP_WITHOUT_PUSH,
                                                             [MISUSE_BAD_FLOPS] = FINDING_BAD_FLOPS};
+    stack->is_cut |= record->kind == RECORD_CUT;
     enum finding_kind kind = record->kind == RECORD_CUT ? cuts[record->code] : misuses[record->code];
     findings_note(&stack->rank->findings, kind, 1,
                   kind == FINDING_DAMAGED && damage->message[0] ? damage->message : NULL);
@@ -183,11 +209,12 @@ size_t stack_replay(struct stack *stack, const struct record *records, size_t co
         } else if (record->kind == RECORD_LEAVE) {
             advance(stack, record->time_ticks);
             leave(stack, record->region);
-        } else if (record_kinds[record->kind].fields && !stack->polls) {
+        } else if (record->kind >= RECORD_AWAITS_RECV && record->kind <= RECORD_AWAITS_OTHER) {
+            call_awaits(&stack->rank->traffic, &stack->call, record);
+        } else if (record_kinds[record->kind].fields && !stack->polls.calls) {
             traffic_record(&stack->rank->traffic, &stack->call, stack->context, record);
         } else if (record->kind == RECORD_POLLS && !stack->call.open) {
-            stack->polls = record->calls;
-            stack->polls_squared_ticks = record->squared_ticks;
+            stack->polls = *record;
         } else if (record->kind == RECORD_COUNTER) {
             count_flops(stack, record);
         } else if (record->kind == RECORD_FLUSH) {
@@ -199,8 +226,24 @@ size_t stack_replay(struct stack *stack, const struct record *records, size_t co
     return done;
 }
 
-void stack_begin(struct stack *stack, struct rank_state *rank, uint64_t time_ticks, uint32_t followed_stage) {
-    *stack = (struct stack){.rank = rank, .now_ticks = time_ticks, .stage_since_ticks = time_ticks};
+void stack_begin(struct stack *stack, struct rank_state *rank, uint32_t location, uint64_t time_ticks,
+                 uint32_t followed_stage) {
+    struct post *post = rank->traffic.post;
+    struct thread_log *log = &post->threads[location];
+    *log = (struct thread_log){.has_records = true,
+                               .first_ticks = time_ticks,
+                               .init_begin_ticks = time_ticks,
+                               .working = {time_ticks, UINT64_MAX}};
+    if (post->explains) {
+        log->segments = stream_new(&post->spool, sizeof(struct segment));
+        log->calls = stream_new(&post->spool, sizeof(struct logged_call));
+    }
+    *stack = (struct stack){.rank = rank,
+                            .window = post->scope.window,
+                            .real_ticks = time_ticks,
+                            .logged_ticks = time_ticks,
+                            .call = {.location = location, .log = log}};
+    stack->now_ticks = stack->stage_since_ticks = span_clamp(stack->window, time_ticks);
     stack->context = find_context(stack, NONE, NONE, followed_stage);
     push_frame(stack, stack->context, NONE, NONE);
 }
@@ -210,22 +253,55 @@ uint32_t stack_current_stage(const struct stack *stack) {
 }
 
 void stack_follow(struct stack *stack, uint64_t time_ticks, uint32_t stage) {
-    advance(stack, time_ticks);
+    advance(stack, later(time_ticks, stack->real_ticks));
     stack->frames.items[0].context = find_context(stack, NONE, NONE, stage);
     rehouse(stack, 1);
     switch_context(stack, stack->frames.items[stack->frames.count - 1].context);
 }
 
+static void note_ending(struct stack *stack) {
+    struct ending *ending = &stack->call.log->ending;
+    ending->context = stack->context;
+    ending->since_ticks = stack->call.open ? stack->call.begin_ticks : stack->real_ticks;
+    if (stack->call.open)
+        call_never_returns(&stack->call);
+    else if (stack->is_cut || stack->frames.count > 1)
+        ending->state = stack->call.was_polling ? THREAD_POLLING : THREAD_COMPUTING;
+    else
+        ending->state = THREAD_ENDED;
+}
+
+static void close_log(struct stack *stack) {
+    struct thread_log *log = stack->call.log;
+    log->last_ticks = stack->real_ticks;
+    log->working.to_ticks = later(earlier(log->working.to_ticks, log->last_ticks), log->working.from_ticks);
+    if (!log->segments)
+        return;
+    log_segment(stack);
+    stream_finish(log->segments);
+    stream_finish(log->calls);
+    if (log->slot_count >= NONE || log->calls->count >= NONE)
+        stack->rank->failed = !FAIL(stack->rank->error,
+                                    "a thread has more than %u MPI calls or operations, which is spur's limit for "
+                                    "explaining waits. `spur summary` has no such limit",
+                                    NONE - 1);
+}
+
 void stack_end(struct stack *stack, uint64_t time_ticks) {
-    if (!stack->rank->failed)
-        advance(stack, time_ticks);
+    if (!stack->rank->failed) {
+        note_ending(stack);
+        advance(stack, later(time_ticks, stack->real_ticks));
+    }
     while (stack->frames.count > 1 && !stack->rank->failed) {
         const struct frame *frame = &stack->frames.items[stack->frames.count - 1];
         findings_note(&stack->rank->findings, FINDING_NEVER_LEFT, 1, name_of(stack, frame->region));
-        context_at(stack, frame->home)->unfinished++;
+        context_at(stack, frame->home)->unfinished +=
+            is_in_window(stack, frame) && stack->now_ticks == stack->real_ticks;
         close_frame(stack, stack->frames.count - 1);
     }
+    stack->polls.calls = 0;
     count_instance(stack, &stack->frames.items[0]);
+    close_log(stack);
     free(stack->frames.items);
     free(stack->call.completed.items);
     free(stack->call.fragments.items);

@@ -1,7 +1,7 @@
 /* One thread's open instances, rebuilt from its records. Time, flops and calls go to the rank's contexts. */
 #pragma once
 
-#include "analyzer/replay/traffic.h"
+#include "analyzer/replay/calls.h"
 #include "analyzer/result/findings.h"
 
 /* What the threads of one rank share. */
@@ -10,7 +10,8 @@ struct rank_state {
     struct contexts contexts;
     struct traffic traffic;
     struct findings findings;
-    uint64_t flush_ticks, polling_ticks;
+    uint64_t flush_ticks;
+    bool has_flops;
     bool failed; /* a limit was passed, as `error` says */
     struct error *error;
 };
@@ -19,7 +20,8 @@ struct frame {
     uint32_t context;
     uint32_t home; /* the context in which it began, and is counted */
     uint32_t region, event;
-    uint64_t begin_ticks;
+    bool began_in_window;
+    uint64_t begin_ticks; /* cut to the window */
     double begin_flops;
     uint64_t exclusive_ticks; /* of a stage: while it was the innermost */
     double exclusive_flops;
@@ -29,17 +31,21 @@ struct stack {
     struct rank_state *rank;
     VECTOR(struct frame) frames; /* the first is the thread itself */
     uint32_t context;
-    uint64_t now_ticks; /* time up to here is counted */
+    struct span window;
+    uint64_t real_ticks;   /* of the last Enter or Leave */
+    uint64_t now_ticks;    /* that, cut to the window. Time up to here is counted */
+    uint64_t logged_ticks; /* the end of the last segment */
     double flops, counter_totals[2];
     uint64_t stage_since_ticks;
     double stage_since_flops;
     struct open_call call;
     /* From a POLLS record until the end of the instance that it announces. */
-    uint64_t polls, polls_squared_ticks, polling_since_ticks;
-    bool stage_changed;
+    struct record polls;
+    bool stage_changed, is_cut;
 };
 
-void stack_begin(struct stack *stack, struct rank_state *rank, uint64_t time_ticks, uint32_t followed_stage);
+void stack_begin(struct stack *stack, struct rank_state *rank, uint32_t location, uint64_t time_ticks,
+                 uint32_t followed_stage);
 
 /* Replays records, and gives their number. It stops early after one that changed the current stage, and on failure. */
 size_t stack_replay(struct stack *stack, const struct record *records, size_t count, const struct error *damage);

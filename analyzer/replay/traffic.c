@@ -5,10 +5,13 @@
 
 #include "formats/base/must.h"
 
-void traffic_init(struct traffic *traffic, struct post *post, struct contexts *contexts, uint32_t rank) {
+void traffic_init(struct traffic *traffic, struct post *post, struct contexts *contexts, uint32_t rank,
+                  struct sent_messages *sent) {
     *traffic = (struct traffic){.post = post,
                                 .contexts = contexts,
                                 .rank = rank,
+                                .infers_polls = !definitions_are_spurs(post->definitions),
+                                .sent = sent,
                                 .receives = stream_new(&post->spool, sizeof(struct operation)),
                                 .collectives = stream_new(&post->spool, sizeof(struct operation)),
                                 .fragments = stream_new(&post->spool, sizeof(struct fragment)),
@@ -21,12 +24,7 @@ static uint32_t remote_group(struct traffic *traffic, uint32_t index) {
     if (found != NONE)
         return found;
     const struct definitions *definitions = traffic->post->definitions;
-    const struct communicator *communicator = &definitions->communicators.items[index];
-    const struct group *first = &definitions->groups.items[communicator->group];
-    found = communicator->group;
-    for (uint32_t i = 0; i < first->size; i++)
-        if (first->ranks[i] == traffic->rank)
-            found = communicator->second_group;
+    found = (uint32_t)(peer_group(definitions, index, traffic->rank) - definitions->groups.items);
     must_succeed(map_put(&traffic->peers_by_communicator, index, found));
     return found;
 }
@@ -47,24 +45,12 @@ static inline uint32_t rank_of_peer(struct traffic *traffic, const struct record
     return record->peer < group->size ? group->ranks[record->peer] : NONE;
 }
 
-static inline struct posted take_place(struct stream *stream, struct operation operation) {
-    *(struct operation *)stream_append(stream) = operation;
-    return (struct posted){stream, stream->count - 1};
-}
-
-/* Sets what the operation is: all its members from `communicator` on. */
-static inline void identify(struct posted posted, struct operation operation) {
-    size_t offset = offsetof(struct operation, communicator);
-    stream_patch(posted.stream, posted.index, offset, (char *)&operation + offset, sizeof operation - offset);
-}
-
-static inline void complete(struct open_call *call, struct posted posted) {
-    if (posted.stream && call->open)
-        *MUST_ADD(&call->completed) = posted;
+uint32_t traffic_peer(struct traffic *traffic, const struct record *record) {
+    return rank_of_peer(traffic, record);
 }
 
 /* An id that is still in use belonged to a request whose end was never seen. */
-static void remember(struct traffic *traffic, const struct record *record, uint32_t context, struct posted posted) {
+static void remember(struct traffic *traffic, const struct record *record, struct unfinished_request request) {
     uint32_t index = map_get(&traffic->requests_by_id, record->request);
     if (index == NONE) {
         index = traffic->first_free_request;
@@ -76,12 +62,10 @@ static void remember(struct traffic *traffic, const struct record *record, uint3
         }
         must_succeed(map_put(&traffic->requests_by_id, record->request, index));
     }
-    uint64_t bytes = record->kind == RECORD_ISEND ? record->bytes : 0;
-    traffic->requests.items[index] = (struct unfinished_request){posted, record->kind, context, bytes};
+    traffic->requests.items[index] = request;
 }
 
-/* If the start was not recorded, the request's kind is RECORD_OTHER. */
-static inline struct unfinished_request recall(struct traffic *traffic, uint64_t id) {
+struct unfinished_request traffic_recall(struct traffic *traffic, uint64_t id) {
     uint32_t index = map_take(&traffic->requests_by_id, id);
     if (index == NONE)
         return (struct unfinished_request){.kind = RECORD_OTHER};
@@ -91,113 +75,192 @@ static inline struct unfinished_request recall(struct traffic *traffic, uint64_t
     return request;
 }
 
-static struct posted start_send(struct traffic *traffic, struct context *context, const struct record *record,
-                                uint64_t start_ticks) {
-    context->sends++;
-    context->bytes_sent += record->bytes;
-    uint32_t receiver = rank_of_peer(traffic, record);
-    if (receiver == NONE) {
+static inline bool is_counted(const struct traffic *traffic, const struct record *record) {
+    return span_holds(traffic->post->scope.window, record->time_ticks);
+}
+
+/* `step` is 1, or -1 to take a send back. */
+static inline void count_send(struct traffic *traffic, const struct unfinished_request *send, int64_t step) {
+    if (!send->is_counted)
+        return;
+    struct context *context = &traffic->contexts->list.items[send->context];
+    context->sends += (uint64_t)step;
+    context->bytes_sent += (uint64_t)step * send->bytes;
+    if (traffic->sent && scope_has_stage(&traffic->post->scope, context->current_stage))
+        sent_messages_count(traffic->sent, send->receiver, send->bytes, step);
+}
+
+static void start_send(struct traffic *traffic, struct open_call *call, uint32_t context, const struct record *record) {
+    struct unfinished_request send = {.kind = RECORD_ISEND,
+                                      .is_counted = is_counted(traffic, record),
+                                      .is_synchronous = call->open && call->role == CALL_SYNCHRONOUS_SEND,
+                                      .context = context,
+                                      .receiver = rank_of_peer(traffic, record),
+                                      .bytes = record->bytes};
+    struct operation operation = {.start = arrival_at(call, record->time_ticks),
+                                  .communicator = record->communicator,
+                                  .peer = send.receiver,
+                                  .tag = record->tag,
+                                  .flags = OPERATION_REAL | (send.is_synchronous ? OPERATION_SYNCHRONOUS : 0)};
+    count_send(traffic, &send, 1);
+    if (send.receiver == NONE)
         traffic->unmatchable.unmatched_sends++;
-        return (struct posted){0};
+    else
+        send.posted = take_place(outbox_stream(&traffic->sends, &traffic->post->spool, send.receiver, sizeof operation),
+                                 operation);
+    if (record->kind == RECORD_ISEND) {
+        remember(traffic, record, send);
+    } else if ((operation.call.slot = complete(call, send.posted))) {
+        call->sent = operation;
+        call->sent_posted = send.posted;
     }
-    return take_place(
-        outbox_stream(&traffic->sends, &traffic->post->spool, receiver, sizeof(struct operation)),
-        (struct operation){
-            .start_ticks = start_ticks, .communicator = record->communicator, .tag = record->tag, .real = true});
 }
 
 /* The place that a request took when it started, or else a new one. */
-static inline struct posted place_of(struct traffic *traffic, const struct record *record, enum record_kind start_kind,
-                                     struct stream *stream, uint64_t start_ticks) {
+static inline struct posted place_of(struct traffic *traffic, const struct open_call *call, const struct record *record,
+                                     enum record_kind start_kind, struct stream *stream) {
     if (record_kinds[record->kind].fields & FIELD_REQUEST) {
-        struct unfinished_request request = recall(traffic, record->request);
+        struct unfinished_request request = traffic_recall(traffic, record->request);
         if (request.kind == start_kind)
             return request.posted;
     }
-    return take_place(stream, (struct operation){.start_ticks = start_ticks});
+    return take_place(stream, (struct operation){.start = arrival_at(call, record->time_ticks)});
+}
+
+static inline struct operation envelope_of(struct traffic *traffic, const struct record *record, unsigned flags) {
+    return (struct operation){.communicator = record->communicator,
+                              .peer = rank_of_peer(traffic, record),
+                              .tag = record->tag,
+                              .flags = (uint8_t)(OPERATION_REAL | flags)};
 }
 
 static void complete_receive(struct traffic *traffic, struct open_call *call, struct context *context,
-                             const struct record *record, uint64_t start_ticks) {
-    context->recvs++;
-    context->bytes_received += record->bytes;
+                             const struct record *record) {
+    if (is_counted(traffic, record)) {
+        context->recvs++;
+        context->bytes_received += record->bytes;
+    }
     struct posted posted = call->expected;
-    if (record->kind == RECORD_RECV && posted.stream)
+    if (record->kind == RECORD_RECV && posted.stream && call->role == CALL_BLOCKING_RECEIVE)
         call->expected.stream = NULL;
     else
-        posted = place_of(traffic, record, RECORD_IRECV, traffic->receives, start_ticks);
-    identify(posted, (struct operation){.communicator = record->communicator,
-                                        .peer = rank_of_peer(traffic, record),
-                                        .tag = record->tag,
-                                        .real = true});
+        posted = place_of(traffic, call, record, RECORD_IRECV, traffic->receives);
+    identify(posted, envelope_of(traffic, record, 0));
     complete(call, posted);
 }
 
-static void complete_collective(struct traffic *traffic, struct open_call *call, struct context *context,
-                                const struct record *record, uint64_t start_ticks) {
-    struct posted posted = place_of(traffic, record, RECORD_ICOLLECTIVE, traffic->collectives, start_ticks);
-    if ((record->code & ~COLLECTIVE_NEIGHBOURS) >= COLLECTIVE_COUNT)
+static void add_source(struct traffic *traffic, const struct record *record) {
+    struct rank_log *log = &traffic->post->ranks[traffic->rank];
+    uint32_t source = rank_of_peer(traffic, record);
+    if (source == NONE)
         return;
-    context->collectives++;
-    /* Who waits for whom among neighbours depends on a topology that the trace does not hold. */
-    if (record->code & COLLECTIVE_NEIGHBOURS)
-        return;
-    context->reductions += collectives[record->code].reduces;
-    if (record->communicator == NONE) {
-        traffic->unmatchable.unmatched_collectives++;
-    } else if (traffic->post->definitions->communicators.items[record->communicator].group != NONE) {
-        identify(posted,
-                 (struct operation){.communicator = record->communicator,
-                                    .peer = record->peer == ROOT_SELF ? traffic->rank : rank_of_peer(traffic, record),
-                                    .code = record->code,
-                                    .blocking = record->kind == RECORD_COLLECTIVE_DONE,
-                                    .real = true});
-        complete(call, posted);
+    uint32_t index = map_get(&log->sources_by_communicator, record->communicator);
+    if (index == NONE) {
+        index = (uint32_t)log->sources.count;
+        must_succeed(map_put(&log->sources_by_communicator, record->communicator, index));
+        *MUST_ADD(&log->sources) = (struct rank_list){0};
     }
+    *MUST_ADD(&log->sources.items[index].ranks) = source;
+}
+
+static bool is_operation(uint8_t code) {
+    return (code & ~COLLECTIVE_NEIGHBOURS) < COLLECTIVE_COUNT;
+}
+
+struct operation traffic_join(struct traffic *traffic, struct open_call *call, const struct record *record,
+                              unsigned flags) {
+    const struct definitions *definitions = traffic->post->definitions;
+    unsigned fields = record_kinds[record->kind].fields;
+    struct posted posted = place_of(traffic, call, record, RECORD_ICOLLECTIVE, traffic->collectives);
+    struct operation operation = {
+        .communicator = record->communicator,
+        .peer = NONE,
+        .code = record->code | (call->open && call->role == CALL_NEIGHBOURHOOD ? COLLECTIVE_NEIGHBOURS : 0),
+        .flags = (uint8_t)(flags | OPERATION_REAL | (fields & FIELD_REQUEST ? 0 : OPERATION_BLOCKING))};
+    uint32_t communicator = record->communicator;
+    if (fields & FIELD_WINDOW) {
+        operation.code = COLLECTIVE_FENCE;
+        if (record->resource != NONE)
+            communicator = definitions->resources[RESOURCE_WINDOW].items[record->resource].communicator;
+    } else if (is_operation(record->code)) {
+        operation.peer = record->peer == ROOT_SELF ? traffic->rank : rank_of_peer(traffic, record);
+        traffic->unmatchable.unmatched_collectives += communicator == NONE;
+    } else {
+        communicator = NONE;
+    }
+    if (communicator == NONE || definitions->communicators.items[communicator].group == NONE)
+        return operation;
+    const struct rank_list *sources =
+        operation.code & COLLECTIVE_NEIGHBOURS ? post_sources(traffic->post, traffic->rank, communicator) : NULL;
+    operation.source_count = sources ? (uint32_t)sources->ranks.count : 0;
+    identify(posted, operation);
+    operation.call.slot = complete(call, posted);
+    if (operation.call.slot != 0 && operation.source_count > 1)
+        call->log->slot_count += operation.source_count - 1;
+    return operation;
+}
+
+static void complete_collective(struct traffic *traffic, struct open_call *call, struct context *context,
+                                const struct record *record) {
+    if (is_operation(record->code) && is_counted(traffic, record)) {
+        context->collectives++;
+        context->reductions += record->code < COLLECTIVE_COUNT && collectives[record->code].reduces;
+    }
+    traffic_join(traffic, call, record, 0);
 }
 
 /* A send that was cancelled is no message. Anything else that is cancelled never became real. */
 static void cancel(struct traffic *traffic, const struct record *record) {
-    struct unfinished_request request = recall(traffic, record->request);
+    struct unfinished_request request = traffic_recall(traffic, record->request);
     if (request.kind != RECORD_ISEND)
         return;
-    traffic->contexts->list.items[request.context].sends--;
-    traffic->contexts->list.items[request.context].bytes_sent -= request.bytes;
+    count_send(traffic, &request, -1);
     if (request.posted.stream)
-        identify(request.posted, (struct operation){.real = false});
+        identify(request.posted, (struct operation){0});
     else
         traffic->unmatchable.unmatched_sends--;
 }
 
 void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t context, const struct record *record) {
     struct context *counts = &traffic->contexts->list.items[context];
-    uint64_t start_ticks = call->open ? call->begin_ticks : record->time_ticks;
+    call->has_records = true;
     switch (record->kind) {
     case RECORD_SEND:
-        complete(call, start_send(traffic, counts, record, start_ticks));
-        break;
     case RECORD_ISEND:
-        remember(traffic, record, context, start_send(traffic, counts, record, start_ticks));
+        start_send(traffic, call, context, record);
         break;
     case RECORD_IRECV:
     case RECORD_ICOLLECTIVE:
-        remember(traffic, record, context,
-                 take_place(record->kind == RECORD_IRECV ? traffic->receives : traffic->collectives,
-                            (struct operation){.start_ticks = start_ticks}));
+        remember(traffic, record,
+                 (struct unfinished_request){
+                     take_place(record->kind == RECORD_IRECV ? traffic->receives : traffic->collectives,
+                                (struct operation){.start = arrival_at(call, record->time_ticks)}),
+                     .kind = record->kind});
         break;
     case RECORD_ISEND_DONE: {
-        struct unfinished_request request = recall(traffic, record->request);
+        struct unfinished_request request = traffic_recall(traffic, record->request);
         if (request.kind == RECORD_ISEND)
             complete(call, request.posted);
         break;
     }
     case RECORD_RECV:
     case RECORD_IRECV_DONE:
-        complete_receive(traffic, call, counts, record, start_ticks);
+        complete_receive(traffic, call, counts, record);
+        break;
+    case RECORD_PROBED:
+        if (call->expected.stream && call->role == CALL_BLOCKING_PROBE)
+            identify(call->expected, envelope_of(traffic, record, OPERATION_PROBE));
+        break;
+    case RECORD_SOURCE:
+        add_source(traffic, record);
         break;
     case RECORD_COLLECTIVE_DONE:
     case RECORD_ICOLLECTIVE_DONE:
-        complete_collective(traffic, call, counts, record, start_ticks);
+        complete_collective(traffic, call, counts, record);
+        break;
+    case RECORD_FENCE_DONE:
+        if (record->code == COLLECTIVE_BARRIER)
+            traffic_join(traffic, call, record, 0);
         break;
     case RECORD_CANCELLED:
         cancel(traffic, record);
@@ -207,38 +270,6 @@ void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t co
     }
 }
 
-void traffic_finalize(struct traffic *traffic, struct open_call *call) {
-    if (traffic->post->job_of_rank[traffic->rank] == NONE)
-        return;
-    struct posted posted = take_place(
-        traffic->collectives,
-        (struct operation){.start_ticks = call->begin_ticks, .peer = NONE, .code = COLLECTIVE_FINALIZE, .real = true});
-    complete(call, posted);
-}
-
-void traffic_expect_receive(struct traffic *traffic, struct open_call *call) {
-    if (!call->expected.stream)
-        call->expected = take_place(traffic->receives, (struct operation){.start_ticks = call->begin_ticks});
-}
-
-void traffic_end_call(struct traffic *traffic, struct open_call *call, uint32_t context, uint64_t end_ticks) {
-    struct call_span span = {call->begin_ticks, end_ticks, context, 0};
-    if (call->fragments.count > 0 && call->completed.count > 0 && traffic->fragments->count < FRAGMENTED) {
-        span.place = FRAGMENTED | (uint32_t)traffic->fragments->count;
-        *MUST_ADD(&call->fragments) = (struct fragment){end_ticks, context};
-        for (size_t i = 0; i < call->fragments.count; i++)
-            *(struct fragment *)stream_append(traffic->fragments) = call->fragments.items[i];
-    }
-    if (call->completed.count > 1)
-        span.shared = ++traffic->shared_call_count;
-    for (size_t i = 0; i < call->completed.count; i++)
-        stream_patch(call->completed.items[i].stream, call->completed.items[i].index, offsetof(struct operation, call),
-                     &span, sizeof span);
-    call->completed.count = call->fragments.count = 0;
-    call->expected.stream = NULL;
-    call->open = false;
-}
-
 /* A non-blocking collective names its communicator only when it completes, so they are sorted out at the end. */
 static void post_collectives(struct traffic *traffic) {
     struct post *post = traffic->post;
@@ -246,11 +277,9 @@ static void post_collectives(struct traffic *traffic) {
     stream_finish(traffic->collectives);
     struct stream_reader reader = {.stream = traffic->collectives};
     for (const struct operation *operation; (operation = stream_read(&reader));) {
-        if (!operation->real)
+        if (!(operation->flags & OPERATION_REAL))
             continue;
-        size_t sequence = operation->code == COLLECTIVE_FINALIZE
-                              ? finalize_sequence(post->definitions, post->job_of_rank[traffic->rank])
-                              : sequence_of(operation->communicator, operation->blocking);
+        size_t sequence = sequence_of(post, traffic->rank, operation);
         *(struct operation *)stream_append(outbox_stream(&sorted, &post->spool, sequence, sizeof *operation)) =
             *operation;
     }
@@ -260,8 +289,13 @@ static void post_collectives(struct traffic *traffic) {
 }
 
 void traffic_finish(struct traffic *traffic) {
+    const struct map *open = &traffic->requests_by_id;
+    for (size_t i = 0; open->count > 0 && i <= open->mask; i++)
+        if (open->slots[i].value != NONE && traffic->requests.items[open->slots[i].value].kind == RECORD_ICOLLECTIVE)
+            traffic->post->ranks[traffic->rank].has_unnamed_collectives = true;
     outbox_post(&traffic->sends, &traffic->post->sends, traffic->rank);
     mail_post(&traffic->post->receives, traffic->rank, traffic->rank, traffic->receives);
+    verdicts_post(traffic->post, &traffic->polls, traffic->rank);
     post_collectives(traffic);
     stream_finish(traffic->fragments);
     free(traffic->requests.items);

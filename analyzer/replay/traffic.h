@@ -3,6 +3,7 @@
 
 #include "analyzer/match/post.h"
 #include "analyzer/replay/contexts.h"
+#include "formats/base/must.h"
 
 /* An operation's place in a stream, where it is filled in as more becomes known. */
 struct posted {
@@ -10,19 +11,36 @@ struct posted {
     uint64_t index;
 };
 
-/* The outermost MPI call that a thread is in. */
+struct completion {
+    struct posted posted;
+    uint32_t slot;
+};
+
+/* The outermost MPI call that a thread is in, or else the last one. */
 struct open_call {
+    uint32_t location;
+    struct thread_log *log;
     bool open;
-    uint64_t begin_ticks;
-    VECTOR(struct posted) completed;
+    uint8_t role;       /* an `enum call_role` */
+    bool has_records;   /* other than Enter and Leave */
+    bool found_nothing; /* it is a poll */
+    bool was_polling;   /* the last call that ended was a poll */
+    uint32_t number;    /* among the thread's calls */
+    uint64_t begin_ticks, slots_before;
+    VECTOR(struct completion) completed;
     VECTOR(struct fragment) fragments;
-    struct posted expected; /* the place of its blocking receive; without a stream if there is none */
+    struct posted expected;    /* the place of its blocking receive or probe; without a stream if there is none */
+    struct operation sent;     /* its last blocking send, with the receiver as the peer; not real if there is none */
+    struct posted sent_posted; /* the place of that send */
+    struct call_span doubted;  /* another tool's Iprobe, until the next call shows whether it found anything */
 };
 
 struct unfinished_request {
     struct posted posted;
-    uint8_t kind;     /* of the record that started it */
+    uint8_t kind; /* of the record that started it */
+    bool is_counted, is_synchronous;
     uint32_t context; /* where it started; in a free entry, the next free one */
+    uint32_t receiver;
     uint64_t bytes;
 };
 
@@ -30,8 +48,11 @@ struct traffic {
     struct post *post;
     struct contexts *contexts;
     uint32_t rank;
+    bool infers_polls; /* the trace does not mark them */
     struct stream *receives, *collectives, *fragments;
     struct outbox sends;
+    struct verdicts polls;
+    struct sent_messages *sent; /* NULL unless waits are explained */
     struct map requests_by_id, peers_by_communicator;
     VECTOR(struct unfinished_request) requests;
     uint32_t first_free_request;
@@ -39,18 +60,48 @@ struct traffic {
     struct matching unmatchable;
 };
 
-void traffic_init(struct traffic *traffic, struct post *post, struct contexts *contexts, uint32_t rank);
+void traffic_init(struct traffic *traffic, struct post *post, struct contexts *contexts, uint32_t rank,
+                  struct sent_messages *sent);
 
 /* Any record of a message, a request or a collective. */
 void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t context, const struct record *record);
 
-void traffic_finalize(struct traffic *traffic, struct open_call *call);
-
-/* A blocking receive is posted when its call begins, but recorded when it ends. Another thread may post in between. */
-void traffic_expect_receive(struct traffic *traffic, struct open_call *call);
-
-/* The call ends, in the given context. */
-void traffic_end_call(struct traffic *traffic, struct open_call *call, uint32_t context, uint64_t end_ticks);
-
 /* Posts all streams but `fragments`, which passes to the caller, and frees the rest. */
 void traffic_finish(struct traffic *traffic);
+
+/* The rest is for calls.c. */
+
+static inline struct posted take_place(struct stream *stream, struct operation operation) {
+    *(struct operation *)stream_append(stream) = operation;
+    return (struct posted){stream, stream->count - 1};
+}
+
+/* Sets what the operation is: all its members from `communicator` on. */
+static inline void identify(struct posted posted, struct operation operation) {
+    size_t offset = offsetof(struct operation, communicator);
+    stream_patch(posted.stream, posted.index, offset, (char *)&operation + offset, sizeof operation - offset);
+}
+
+/* The operation completes in this call. Gives its slot. */
+static inline uint32_t complete(struct open_call *call, struct posted posted) {
+    if (!posted.stream || !call->open)
+        return 0;
+    *MUST_ADD(&call->completed) = (struct completion){posted, (uint32_t)++call->log->slot_count};
+    return (uint32_t)call->log->slot_count;
+}
+
+static inline struct arrival arrival_at(const struct open_call *call, uint64_t time_ticks) {
+    return (struct arrival){call->open ? call->begin_ticks : time_ticks, call->location,
+                            call->open ? call->number : NONE};
+}
+
+/* A rank of the trace, or NONE if the record names none. */
+uint32_t traffic_peer(struct traffic *traffic, const struct record *record);
+
+/* If the start was not recorded, the request's kind is RECORD_OTHER. */
+struct unfinished_request traffic_recall(struct traffic *traffic, uint64_t id);
+
+/* Posts a collective or fence that completes, or would, in this call. Gives it with its slot, which is 0 if it has no
+ * partners to match. */
+struct operation traffic_join(struct traffic *traffic, struct open_call *call, const struct record *record,
+                              unsigned flags);

@@ -7,21 +7,52 @@
 
 #include "formats/base/must.h"
 
-static bool is_function(const char *name, const char *function) {
-    /* Tracers that see Fortran's symbols add underscores. */
-    size_t length = strlen(function);
-    return strncasecmp(name, function, length) == 0 && name[length + strspn(name + length, "_")] == '\0';
-}
-
 static bool starts_with(const char *name, const char *prefix) {
     return strncasecmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static enum call_role role_of(const struct region *region) {
+    /* The first whose beginning fits counts. */
+    static const struct {
+        const char *prefix;
+        enum call_role role;
+    } roles[] = {
+        {"MPI_Initialized", CALL_PLAIN},
+        {"MPI_Init", CALL_INIT},
+        {"MPI_Finalized", CALL_PLAIN},
+        {"MPI_Finalize", CALL_FINALIZE},
+        {"MPI_Recv", CALL_BLOCKING_RECEIVE},
+        {"MPI_Sendrecv", CALL_BLOCKING_RECEIVE},
+        {"MPI_Irecv", CALL_RECEIVE},
+        {"MPI_Mrecv", CALL_RECEIVE},
+        {"MPI_Imrecv", CALL_RECEIVE},
+        {"MPI_Probe", CALL_BLOCKING_PROBE},
+        {"MPI_Mprobe", CALL_BLOCKING_PROBE},
+        {"MPI_Iprobe", CALL_IPROBE},
+        {"MPI_Improbe", CALL_IPROBE},
+        {"MPI_Test_cancelled", CALL_INQUIRY},
+        {"MPI_Test", CALL_TEST},
+        {"MPI_Waitany", CALL_WAIT_ANY},
+        {"MPI_Waitsome", CALL_WAIT_ANY},
+        {"MPI_Ssend", CALL_SYNCHRONOUS_SEND},
+        {"MPI_Issend", CALL_SYNCHRONOUS_SEND},
+        {"MPI_Neighbor_", CALL_NEIGHBOURHOOD},
+        {"MPI_Get_", CALL_INQUIRY},
+        {"MPI_Type_", CALL_INQUIRY},
+        {"MPI_Comm_rank", CALL_INQUIRY},
+        {"MPI_Comm_size", CALL_INQUIRY},
+    };
+    for (size_t i = 0; region->kind == REGION_MPI && i < LENGTH(roles); i++)
+        if (starts_with(region->name, roles[i].prefix))
+            return roles[i].role;
+    return CALL_PLAIN;
 }
 
 static enum activity activity_of(const struct region *region) {
     if (region->kind != REGION_MPI)
         return ACTIVITY_COMPUTE;
     bool other = starts_with(region->name, "MPI_Init") || starts_with(region->name, "MPI_File_") ||
-                 is_function(region->name, "MPI_Finalize");
+                 role_of(region) == CALL_FINALIZE;
     return other ? ACTIVITY_MPI_OTHER : ACTIVITY_COMM;
 }
 
@@ -63,9 +94,7 @@ bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *de
             .event = number(&vocabulary->events, is_stage, region->name),
             .stage = is_stage ? number(&vocabulary->stages, 0, region->name) : NONE,
             .activity = (uint8_t)activity_of(region),
-            .is_finalize = region->kind == REGION_MPI && is_function(region->name, "MPI_Finalize"),
-            .is_blocking_receive = region->kind == REGION_MPI &&
-                                   (starts_with(region->name, "MPI_Recv") || starts_with(region->name, "MPI_Sendrecv")),
+            .role = (uint8_t)role_of(region),
         };
     }
     find_flops(vocabulary);

@@ -11,12 +11,27 @@ enum { MAIN_STAGE = 0, MAX_STAGES = 1 << 16 };
 /* Where time goes that is not a wait. */
 enum activity { ACTIVITY_COMPUTE, ACTIVITY_COMM, ACTIVITY_MPI_OTHER };
 
+/* What the analysis must know of an MPI function, beyond the records in its calls. */
+enum call_role {
+    CALL_PLAIN,
+    CALL_INIT,
+    CALL_FINALIZE,
+    CALL_BLOCKING_RECEIVE,
+    CALL_RECEIVE,
+    CALL_BLOCKING_PROBE,
+    CALL_IPROBE,
+    CALL_TEST,
+    CALL_WAIT_ANY,
+    CALL_SYNCHRONOUS_SEND,
+    CALL_NEIGHBOURHOOD,
+    CALL_INQUIRY, /* about a message that was probed */
+};
+
 struct region_meaning {
     uint32_t event; /* the same for regions of one name; stages have names of their own */
     uint32_t stage; /* NONE for an event */
     uint8_t activity;
-    bool is_finalize;
-    bool is_blocking_receive;
+    uint8_t role;
 };
 
 struct vocabulary {

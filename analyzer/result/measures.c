@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "formats/base/ticks.h"
+
 const struct measure_facts measures[MEASURE_COUNT] = {
 #define X(name, key, use) {key, use},
     MEASURES(X)
@@ -26,7 +28,7 @@ double statistic_value(const struct result *result, const struct statistic *stat
     case OVER_RANKS_COUNT:
         break;
     }
-    return statistic->max_rank;
+    return result->rank_numbers[statistic->max_rank];
 }
 
 double statistic_of_rank(const struct result *result, const struct statistic *statistic, enum unit unit,
@@ -56,7 +58,7 @@ static struct view of_row(struct view view, uint32_t index) {
     return view;
 }
 
-static double spread(struct view view, enum quantity quantity) {
+static double max_to_min(struct view view, enum quantity quantity) {
     return view.rank != NONE
                ? NAN
                : quotient(view_quantity(view, quantity, OVER_RANKS_MAX), view_quantity(view, quantity, OVER_RANKS_MIN));
@@ -108,17 +110,48 @@ static double per_call(struct view view, enum measure measure) {
     return call_stddev_ticks(view.row) / (double)view.result->ticks_per_second;
 }
 
+static double of_spread(struct view view, enum measure measure) {
+    const struct spread *spread = &view.row->spread;
+    if (view.rank != NONE || !spread->has_instances)
+        return NAN;
+    const struct thread_name *slowest = &view.result->thread_names[spread->longest_began.location];
+    switch (measure) {
+    case MEASURE_CALL_MIN:
+        return result_seconds(view.result, spread->shortest_ticks);
+    case MEASURE_CALL_MAX:
+        return result_seconds(view.result, spread->longest_ticks);
+    case MEASURE_SLOWEST_AT:
+        return result_seconds(view.result, spread->longest_began.ticks -
+                                               earlier(view.result->first_ticks, spread->longest_began.ticks));
+    case MEASURE_SLOWEST_RANK:
+        return slowest->rank;
+    case MEASURE_SLOWEST_THREAD:
+        return slowest->thread;
+    default:
+        return spread_percentile_ticks(spread, measure == MEASURE_CALL_MEDIAN ? 50 : 95) /
+               (double)view.result->ticks_per_second;
+    }
+}
+
 double view_measure(struct view view, enum measure measure) {
     switch (measure) {
     case MEASURE_CALL_MEAN:
     case MEASURE_CALL_STDDEV:
         return per_call(view, measure);
+    case MEASURE_CALL_MIN:
+    case MEASURE_CALL_MEDIAN:
+    case MEASURE_CALL_P95:
+    case MEASURE_CALL_MAX:
+    case MEASURE_SLOWEST_AT:
+    case MEASURE_SLOWEST_RANK:
+    case MEASURE_SLOWEST_THREAD:
+        return of_spread(view, measure);
     case MEASURE_COUNT_RATIO:
-        return spread(view, QUANTITY_CALLS);
+        return max_to_min(view, QUANTITY_CALLS);
     case MEASURE_TIME_RATIO:
-        return spread(view, QUANTITY_TIME);
+        return max_to_min(view, QUANTITY_TIME);
     case MEASURE_FLOPS_RATIO:
-        return spread(view, QUANTITY_FLOPS);
+        return max_to_min(view, QUANTITY_FLOPS);
     case MEASURE_MESSAGES:
         return (sum(view, QUANTITY_SENDS) + sum(view, QUANTITY_RECVS)) / 2;
     case MEASURE_MESSAGE_LENGTH:
@@ -167,6 +200,21 @@ double view_measure(struct view view, enum measure measure) {
 }
 
 double pattern_percent(const struct result *result, enum pattern pattern) {
-    return 100 * quotient((double)result->patterns[pattern].sum.whole,
-                          (double)result->threads.table.list.items[0].statistics[QUANTITY_SYNC].sum.whole);
+    uint128 sync_ticks = 0;
+    for (int other = 0; other < PATTERN_COUNT; other++)
+        sync_ticks += result->patterns[other].sum.whole;
+    return 100 * quotient((double)result->patterns[pattern].sum.whole, (double)sync_ticks);
+}
+
+void patterns_by_time(const struct result *result, enum pattern order[PATTERN_COUNT]) {
+    for (int pattern = 0; pattern < PATTERN_COUNT; pattern++) {
+        int at = pattern;
+        for (; at > 0 && result->patterns[order[at - 1]].sum.whole < result->patterns[pattern].sum.whole; at--)
+            order[at] = order[at - 1];
+        order[at] = pattern;
+    }
+}
+
+double percent_of(double part, double whole) {
+    return 100 * quotient(part, whole);
 }

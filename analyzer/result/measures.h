@@ -30,7 +30,14 @@ enum measure_use { IN_TABLE = 1, IN_TREE = 2, IN_BOTH = IN_TABLE | IN_TREE };
     X(COMPUTE_SHARE, "compute_percent", IN_BOTH)                                                                       \
     X(COMM_SHARE, "comm_percent", IN_BOTH)                                                                             \
     X(SYNC_SHARE, "sync_percent", IN_BOTH)                                                                             \
-    X(MPI_OTHER_SHARE, "mpi_other_percent", IN_BOTH)
+    X(MPI_OTHER_SHARE, "mpi_other_percent", IN_BOTH)                                                                   \
+    X(CALL_MIN, "call_min_s", IN_BOTH)                                                                                 \
+    X(CALL_MEDIAN, "call_median_s", IN_BOTH)                                                                           \
+    X(CALL_P95, "call_p95_s", IN_BOTH)                                                                                 \
+    X(CALL_MAX, "call_max_s", IN_BOTH)                                                                                 \
+    X(SLOWEST_AT, "slowest_at_s", IN_BOTH)                                                                             \
+    X(SLOWEST_RANK, "slowest_rank", IN_BOTH)                                                                           \
+    X(SLOWEST_THREAD, "slowest_thread", IN_BOTH)
 
 enum measure {
 #define X(name, key, use) MEASURE_##name,
@@ -51,7 +58,7 @@ struct view {
     const struct result *result;
     const struct rows *rows;
     const struct row *row;
-    uint32_t rank; /* NONE for all */
+    uint32_t rank; /* counts the selected ranks; NONE for all */
 };
 
 enum combination {
@@ -76,3 +83,9 @@ double view_measure(struct view view, enum measure measure);
 
 /* A pattern's part of all sync time, in percent. */
 double pattern_percent(const struct result *result, enum pattern pattern);
+
+/* The largest first. */
+void patterns_by_time(const struct result *result, enum pattern order[PATTERN_COUNT]);
+
+/* NAN if the whole is nothing. */
+double percent_of(double part, double whole);

@@ -10,7 +10,7 @@ const struct quantity_facts quantities[QUANTITY_COUNT] = {
 };
 
 const struct pattern_facts patterns[PATTERN_COUNT] = {
-#define X(name, key, text) {key, text},
+#define X(name, key, text, meaning) {key, key "_s", text, meaning},
     PATTERNS(X)
 #undef X
 };

@@ -34,20 +34,20 @@ enum quantity {
         QUANTITY_COUNT
 };
 
-/* X(name, key, text): the kinds of wait that make up `sync`. */
+/* X(name, key, text, meaning): the kinds of wait that make up `sync`. */
 #define PATTERNS(X)                                                                                                    \
-    X(LATE_SENDER, "late_sender_s", "late senders")                                                                    \
-    X(LATE_RECEIVER, "late_receiver_s", "late receivers")                                                              \
-    X(BARRIER, "barrier_s", "barriers")                                                                                \
-    X(NXN, "nxn_s", "all-to-all collectives")                                                                          \
-    X(LATE_BROADCAST, "late_broadcast_s", "late broadcasts")                                                           \
-    X(EARLY_REDUCE, "early_reduce_s", "reductions to a root")                                                          \
-    X(EARLY_SCAN, "early_scan_s", "scans")                                                                             \
-    X(FINALIZE, "finalize_s", "MPI_Finalize")                                                                          \
-    X(POLLING, "polling_s", "polling")
+    X(LATE_SENDER, "late_sender", "late senders", "a receive or probe came before its send")                           \
+    X(LATE_RECEIVER, "late_receiver", "late receivers", "a send was held until its receive was posted")                \
+    X(BARRIER, "barrier", "barriers", "in a barrier or fence, for the last to arrive")                                 \
+    X(NXN, "nxn", "all-to-all collectives", "in Allreduce, Alltoall and the like, for the last to arrive")             \
+    X(LATE_BROADCAST, "late_broadcast", "late broadcasts", "in Bcast or Scatter, for the root")                        \
+    X(EARLY_REDUCE, "early_reduce", "reductions to a root", "the root of Reduce or Gather, for the others")            \
+    X(EARLY_SCAN, "early_scan", "scans", "in Scan or Exscan, for lower ranks")                                         \
+    X(FINALIZE, "finalize", "MPI_Finalize", "in MPI_Finalize, for the last to arrive")                                 \
+    X(POLLING, "polling", "polling", "in tests and probes that found nothing")
 
 enum pattern {
-#define X(name, key, text) PATTERN_##name,
+#define X(name, key, text, meaning) PATTERN_##name,
     PATTERNS(X)
 #undef X
         PATTERN_COUNT
@@ -68,7 +68,7 @@ struct quantity_facts {
 };
 
 struct pattern_facts {
-    const char *key, *text;
+    const char *name, *key, *text, *meaning;
 };
 
 extern const struct quantity_facts quantities[QUANTITY_COUNT];

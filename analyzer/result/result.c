@@ -24,6 +24,10 @@ double result_seconds(const struct result *result, uint128 ticks) {
     return result_value(result, (union amount){.whole = ticks}, UNIT_TICKS);
 }
 
+double result_real_seconds(const struct result *result, double ticks) {
+    return ticks / (double)result->ticks_per_second;
+}
+
 double result_duration_s(const struct result *result) {
     return result_seconds(result,
                           result->last_ticks > result->first_ticks ? result->last_ticks - result->first_ticks : 0);
@@ -39,6 +43,9 @@ void result_free(struct result *result) {
         free(result->patterns[pattern].per_rank);
     free(result->flush_ticks.per_rank);
     findings_free(&result->findings);
+    explanation_free(result->explanation);
+    free(result->rank_numbers);
+    free(result->thread_names);
     free(result->command);
     *result = (struct result){0};
 }

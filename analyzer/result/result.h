@@ -1,8 +1,8 @@
 /* All that an analysis found. Renderers see only this and the measures that derive from it, so they cannot disagree. */
 #pragma once
 
+#include "analyzer/result/explanation.h"
 #include "analyzer/result/findings.h"
-#include "analyzer/result/rows.h"
 
 struct matching {
     uint64_t matched, unmatched_sends, unmatched_recvs;
@@ -18,9 +18,26 @@ struct profile {
     uint32_t location_count;
 };
 
+struct thread_name {
+    uint32_t rank, thread;
+};
+
+/* The part of the run that is asked for. All zeroes is the whole. */
+struct selection {
+    const char *stage;
+    const bool *ranks;   /* by rank; at least one is set */
+    double from_s, to_s; /* since the first record. `to_s` is 0 for no end */
+    const char *callers; /* the event whose callers are to be shown in place of all rows */
+};
+
 struct result {
     char *command; /* NULL if it is not known */
+    uint32_t trace_rank_count;
+    /* Statistics are over the selected ranks, and count them from 0. */
     uint32_t rank_count;
+    uint32_t *rank_numbers;
+    struct selection selection;       /* borrows what the options point to */
+    struct thread_name *thread_names; /* by location */
     uint64_t ticks_per_second;
     bool per_rank;
     uint64_t first_ticks, last_ticks; /* of all threads' records */
@@ -29,16 +46,29 @@ struct result {
     struct statistic flush_ticks; /* what threads lost to the recorder's flushes */
     struct matching matching;
     struct findings findings;
+    struct explanation *explanation; /* NULL unless it was asked for */
 };
+
+static inline bool result_has_window(const struct result *result) {
+    return result->selection.from_s > 0 || result->selection.to_s > 0;
+}
+
+static inline bool result_is_selection(const struct result *result) {
+    return result->selection.stage || result->rank_count < result->trace_rank_count || result_has_window(result);
+}
 
 /* In the unit that the quantity's key names: ticks become seconds. */
 double result_value(const struct result *result, union amount amount, enum unit unit);
 double result_seconds(const struct result *result, uint128 ticks);
+double result_real_seconds(const struct result *result, double ticks);
 
 /* From the first record to the last. */
 double result_duration_s(const struct result *result);
 
 /* A finding in plain words, with what it means for the figures. The caller frees it. */
 char *result_warning(const struct result *result, enum finding_kind kind);
+
+/* Fills the explanation's sentences, from lists that are ranked and not yet cut. */
+void result_explain_in_words(struct result *result);
 
 void result_free(struct result *result);

@@ -2,9 +2,16 @@
 #pragma once
 
 #include "analyzer/result/quantities.h"
+#include "analyzer/result/spread.h"
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
 #include "formats/model/region.h"
+
+/* The keys of the rows that sum what is not shown, which sort after all others. */
+#define OTHER_STAGES_KEY (NONE - 1)
+#define OTHER_KEY (NONE - 2)
+#define OTHER_STAGES_NAME "other stages"
+#define OTHER_NAME "other"
 
 /* A row as one rank has it. */
 struct rank_row {
@@ -15,6 +22,8 @@ struct rank_row {
     union amount values[QUANTITY_COUNT];
     union amount in_stage[QUANTITY_COUNT]; /* in the table: the part that lay in the row's own stage */
     uint128 instance_ticks;                /* of the instances that `count` and `time2` speak of */
+    struct spread spread;
+    uint32_t hidden_count; /* how many rows it sums, with OTHER_KEY */
 };
 
 struct rank_rows {
@@ -24,22 +33,31 @@ struct rank_rows {
 
 /* The index of the row with that parent and key, new if need be. The name is borrowed. */
 uint32_t rank_rows_find(struct rank_rows *rows, uint32_t parent, uint32_t key, const char *name, enum region_kind kind);
+
+/* Adds all figures of another row. */
+void rank_row_add(struct rank_row *sum, const struct rank_row *more);
+
 void rank_rows_free(struct rank_rows *rows);
 
 struct row {
-    uint32_t parent, depth;
+    uint32_t parent, depth, key, hidden_count;
     char *name;
     enum region_kind kind;
     struct statistic statistics[QUANTITY_COUNT];
     union amount in_stage[QUANTITY_COUNT]; /* summed over ranks */
     uint128 instance_ticks;
+    struct spread spread;
 };
 
-static inline const char *row_kind_name(const struct row *row) {
-    return row->parent == NONE ? "total" : region_kind_name(row->kind);
+static inline bool row_is_other(const struct row *row) {
+    return row->key == OTHER_KEY || row->key == OTHER_STAGES_KEY;
 }
 
-/* Once finished, each row is followed by its children, the longest first. */
+static inline const char *row_kind_name(const struct row *row) {
+    return row->parent == NONE ? "total" : row_is_other(row) ? "other" : region_kind_name(row->kind);
+}
+
+/* Once finished (shape.h), each row is followed by its children. */
 struct rows {
     VECTOR(struct row) list;
     struct map by_key;
@@ -47,8 +65,5 @@ struct rows {
 
 /* Ranks must come in order, which makes floating sums the same for any number of workers. See statistic_add. */
 void rows_merge(struct rows *rows, const struct rank_rows *own, uint32_t rank, uint32_t rank_count);
-
-/* With `keep_top_order`, the root's children stay in the order in which they first appeared. */
-void rows_finish(struct rows *rows, uint32_t rank_count, bool keep_top_order);
 
 void rows_free(struct rows *rows);

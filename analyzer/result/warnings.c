@@ -31,8 +31,7 @@ static const char *const texts[FINDING_COUNT] = {
     [FINDING_MISSING_RANK] = "The trace is incomplete: there are no records of %r, which therefore count as 0. They "
                              "may have run on a node that recording did not reach.",
     [FINDING_NEVER_LEFT] = "%n %(event or stage was|events or stages were) still open at the end on %r%e. "
-                           "%(It counts|They count) up to the last record. A wait in an unfinished MPI call is known "
-                           "only where its partner was recorded, and otherwise shows as comm.",
+                           "%(It counts|They count) up to the last record. `spur waits` says where each rank was.",
     [FINDING_NEVER_ENTERED] =
         "%n %(end of an event that was|ends of events that were) not open on that thread %(was|were) "
         "ignored on %r%e.",
@@ -44,11 +43,15 @@ static const char *const texts[FINDING_COUNT] = {
         "%n %(call|calls) of spur_flops with a negative, infinite or NaN count %(was|were) ignored on %r.",
     [FINDING_UNMATCHED_MESSAGES] =
         "%n %(send or receive has|sends or receives have) no partner in the trace%e. Any wait "
-        "for %(it|them) shows as comm, not as sync.",
-    [FINDING_UNMATCHED_COLLECTIVES] = "%n %(collective operation is|collective operations are) not in the trace on all "
-                                      "%(its|their) ranks. Waits for the missing ranks show as comm, not as sync.",
-    [FINDING_CLOCK_VIOLATIONS] = "%n %(message seems|messages seem) to arrive before being sent%e. The ranks' clocks "
-                                 "disagree, so sync times may be off by that much per call.",
+        "for %(it|them) shows as comm, not as sync, unless the call never returned.",
+    [FINDING_UNMATCHED_COLLECTIVES] =
+        "%n %(collective operation is|collective operations are) not in the trace on all "
+        "%(its|their) ranks. Waits for the missing ranks show as comm, not as sync, unless the "
+        "call never returned.",
+    [FINDING_CLOCK_VIOLATIONS] =
+        "%n %(message seems|messages seem) to arrive before being sent%e. The ranks' clocks "
+        "disagree, so sync times may be off by that much per call, and a wait shorter than that may be "
+        "blamed on the wrong rank.",
     [FINDING_WALL_CLOCK_ONLY] = "The ranks ran on several hosts, which are aligned by their wall clocks only. Sync "
                                 "times between hosts are off by as much as those clocks disagree.",
     [FINDING_NO_MPI] = "The trace has several ranks but no MPI call, so any time in MPI shows as compute. Run the "
@@ -76,7 +79,7 @@ char *result_warning(const struct result *result, enum finding_kind kind) {
         if (*at != '%')
             fputc(*at, out);
         else if (*++at == 'r')
-            write_ranks(out, finding, result->rank_count);
+            write_ranks(out, finding, result->trace_rank_count);
         else if (*at == 'n')
             fprintf(out, "%" PRIu64, finding->count);
         else if (*at == '(')

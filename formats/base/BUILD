@@ -27,14 +27,17 @@ c_library(
     name = "offline",
     srcs = [
         "files.c",
+        "heap.c",
         "must.c",
         "shell.c",
         "workers.c",
     ],
     hdrs = [
         "files.h",
+        "heap.h",
         "must.h",
         "shell.h",
+        "ticks.h",
         "workers.h",
     ],
     linkopts = ["-pthread"],

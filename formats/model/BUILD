@@ -21,6 +21,7 @@ c_library(
     srcs = [
         "clock_map.c",
         "definitions.c",
+        "trace.c",
     ],
     hdrs = [
         "clock_map.h",

@@ -32,3 +32,6 @@ struct trace {
     uint64_t (*size_bytes)(const struct trace *trace);
     void (*close)(struct trace *trace);
 };
+
+/* The time of the first record of any location, or of any thread. UINT64_MAX if there is none. */
+uint64_t trace_first_ticks(const struct trace *trace, bool of_threads);

@@ -1,6 +1,8 @@
 /* The frame around each analysis command. */
 #include "tools/cli/analysis.h"
 
+#include <stdlib.h>
+
 #include "formats/trace/open.h"
 
 const struct command_option format_option = {"format", 0, "text|json|csv", "the form of the output (default: text)"};
@@ -21,16 +23,21 @@ int read_trace(const struct invocation *invocation, bool (*show)(struct reading 
     int format = FORMAT_TEXT;
     if (!option_choice(invocation, &format_option, &format, &error) ||
         !option_jobs(invocation, &reading.options.jobs, &error) ||
-        !option_size(invocation, &memory_option, &reading.options.memory_bytes, &error))
+        !option_size(invocation, &memory_option, &reading.options.memory_bytes, &error) ||
+        !read_view_options(invocation, format == FORMAT_TEXT, &reading.options, &error))
         return report(&error);
     reading.format = format;
     reading.trace = trace_open(invocation->operands[0], &error);
     if (!reading.trace)
         return report(&error);
-    bool good = show(&reading, &error);
+    bool *ranks = NULL;
+    bool good = read_ranks_option(invocation, (uint32_t)reading.trace->definitions.ranks.count, &ranks, &error);
+    reading.options.selection.ranks = ranks;
+    good = good && show(&reading, &error);
     if (good && fflush(stdout) == 0)
         render_warnings(stderr, &reading.result);
     result_free(&reading.result);
+    free(ranks);
     reading.trace->close(reading.trace);
     return good ? STATUS_SUCCESS : report(&error);
 }

@@ -42,7 +42,10 @@ static void write_help(const struct command *command) {
         char letter[] = {'-', option->letter, ',', '\0'};
         char *form = must_format("%3s --%s %s", option->letter ? letter : "", option->name,
                                  option->argument ? option->argument : "");
-        printf("  %-28s%s\n", form, option->help);
+        if (strlen(form) >= 28)
+            printf("  %s\n  %-28s%s\n", form, "", option->help);
+        else
+            printf("  %-28s%s\n", form, option->help);
         free(form);
     }
     printf("  %-28s%s\n\nExamples:\n%s\n", "-h, --help", "show this help", command->examples);
@@ -101,11 +104,20 @@ int command_main(const struct command *command, int count, char **arguments) {
     return STATUS_SUCCESS;
 }
 
+static int find_option(const struct command *command, const struct command_option *option) {
+    for (int place = 0; command->options[place]; place++)
+        if (command->options[place] == option)
+            return place;
+    return -1;
+}
+
+bool command_has_option(const struct command *command, const struct command_option *option) {
+    return find_option(command, option) >= 0;
+}
+
 const char *option_value(const struct invocation *invocation, const struct command_option *option) {
-    for (int place = 0; invocation->command->options[place]; place++)
-        if (invocation->command->options[place] == option)
-            return invocation->values[place];
-    return NULL;
+    int place = find_option(invocation->command, option);
+    return place >= 0 ? invocation->values[place] : NULL;
 }
 
 bool option_number(const struct invocation *invocation, const struct command_option *option, uint32_t smallest,

@@ -16,7 +16,7 @@ struct command_option {
     const char *help;
 };
 
-enum { MAX_OPTIONS = 16 };
+enum { MAX_OPTIONS = 24 };
 
 struct invocation {
     const struct command *command;
@@ -35,14 +35,16 @@ struct command {
     int (*run)(const struct invocation *invocation);       /* gives the exit status */
 };
 
-extern const struct command record_command, summary_command, tree_command, info_command, dump_command, seal_command,
-    export_command;
+extern const struct command record_command, summary_command, tree_command, waits_command, info_command, dump_command,
+    seal_command, export_command;
 
 /* Options that several commands have. */
 extern const struct command_option jobs_option, plain_option, force_option;
 
 /* `arguments` start with the command's name. Gives the exit status. */
 int command_main(const struct command *command, int count, char **arguments);
+
+bool command_has_option(const struct command *command, const struct command_option *option);
 
 /* NULL if it was not given. */
 const char *option_value(const struct invocation *invocation, const struct command_option *option);

@@ -6,8 +6,8 @@
 #include "formats/model/version.h"
 #include "tools/cli/command.h"
 
-static const struct command *const commands[] = {&record_command, &summary_command, &tree_command,  &info_command,
-                                                 &dump_command,   &seal_command,    &export_command};
+static const struct command *const commands[] = {&record_command, &summary_command, &tree_command, &waits_command,
+                                                 &info_command,   &dump_command,    &seal_command, &export_command};
 
 static void write_help(FILE *out) {
     fputs("Usage: spur COMMAND [OPTION...] ...\n\n"
@@ -17,7 +17,8 @@ static void write_help(FILE *out) {
         fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->purpose);
     fputs("\nExamples:\n"
           "  spur record -o run.spur -- mpirun -np 4 ./app\n"
-          "  spur summary run.spur\n\n"
+          "  spur summary run.spur\n"
+          "  spur waits run.spur\n\n"
           "`spur COMMAND --help` explains a command. `spur --version` gives the version.\n",
           out);
 }

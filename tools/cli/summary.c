@@ -24,7 +24,8 @@ const struct command summary_command = {
         "messages, and how its time splits into computing, communicating and waiting for other ranks.\n\n" TRACE_HELP,
     .examples = "  spur summary run.spur\n"
                 "  spur summary run.spur --wide | less -S\n"
+                "  spur summary run.spur --stage Solve --sort sync --top 10\n"
                 "  spur summary run.spur --format json --per-rank > run.json",
-    .options = {&wide_option, ANALYSIS_OPTIONS},
+    .options = {&wide_option, &callers_option, VIEW_OPTIONS, ANALYSIS_OPTIONS},
     .run = run,
 };

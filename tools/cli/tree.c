@@ -22,8 +22,9 @@ const struct command tree_command = {
     .description = "Shows the call tree of stages, events and MPI calls, the longest first. Times and calls are means\n"
                    "over ranks, so a path's total is its self time plus its children's totals.\n\n" TRACE_HELP,
     .examples = "  spur tree run.spur\n"
-                "  spur tree run.spur --per-rank\n"
+                "  spur tree run.spur --per-rank --depth 2\n"
+                "  spur tree run.spur --callers MPI_Waitall\n"
                 "  spur tree run.spur --format csv > tree.csv",
-    .options = {&wide_option, ANALYSIS_OPTIONS},
+    .options = {&wide_option, &callers_option, VIEW_OPTIONS, ANALYSIS_OPTIONS},
     .run = run,
 };

@@ -19,6 +19,7 @@ MPI_PROGRAMS = [
     "conformance",
     "extras",
     "known",
+    "planted",
     "random_traffic",
 ]
 

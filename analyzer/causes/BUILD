@@ -1,0 +1,15 @@
+load("//tools/build:rules.bzl", "c_library")
+
+c_library(
+    name = "causes",
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+        ],
+        exclude = ["explain.h"],
+    ),
+    hdrs = ["explain.h"],
+    visibility = ["//tools/build:analyzer_users"],
+    deps = ["//analyzer/passes"],
+)

@@ -1,0 +1,66 @@
+/* A path is its parent and one more name. */
+#include "analyzer/result/paths.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+
+uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_mpi) {
+    uint32_t index = map_get(&paths->by_key, pair_key(parent, key));
+    if (index == NONE) {
+        index = (uint32_t)paths->list.count;
+        must_succeed(index != NONE && map_put(&paths->by_key, pair_key(parent, key), index));
+        uint32_t depth = parent < index ? paths->list.items[parent].depth + 1 : 0;
+        *MUST_ADD(&paths->list) = (struct path){parent, depth, must_copy(name), is_mpi};
+    }
+    return index;
+}
+
+uint32_t path_ancestor(const struct paths *paths, uint32_t path, uint32_t depth) {
+    while (paths->list.items[path].depth > depth)
+        path = paths->list.items[path].parent;
+    return path;
+}
+
+char *path_text(const struct paths *paths, uint32_t path, uint32_t most) {
+    static const char separator[] = " > ";
+    static const char dots[] = "...";
+    if (path == ROOT_PATH)
+        return must_copy("(outside all events)");
+    size_t size = sizeof dots;
+    uint32_t top = path;
+    for (uint32_t count = 0; top != ROOT_PATH && count < most; count++, top = paths->list.items[top].parent)
+        size += strlen(paths->list.items[top].name) + strlen(separator);
+    char *text = must_allocate(size, 1);
+    char *start = text + size - 1;
+    for (; path != top; path = paths->list.items[path].parent) {
+        const char *name = paths->list.items[path].name;
+        start = memcpy(start - strlen(name), name, strlen(name));
+        start = memcpy(start - strlen(separator), separator, strlen(separator));
+    }
+    start = top == ROOT_PATH ? start + strlen(separator) : memcpy(text, dots, strlen(dots));
+    return memmove(text, start, strlen(start) + 1);
+}
+
+int paths_compare(const struct paths *paths, uint32_t left, uint32_t right) {
+    const struct path *all = paths->list.items;
+    int order = COMPARE(all[left].depth, all[right].depth);
+    left = path_ancestor(paths, left, all[right].depth);
+    right = path_ancestor(paths, right, all[left].depth);
+    if (left == right)
+        return order;
+    while (all[left].parent != all[right].parent) {
+        left = all[left].parent;
+        right = all[right].parent;
+    }
+    order = strcmp(all[left].name, all[right].name);
+    return order ? order : COMPARE(left, right);
+}
+
+void paths_free(struct paths *paths) {
+    for (size_t i = 0; i < paths->list.count; i++)
+        free(paths->list.items[i].name);
+    free(paths->list.items);
+    map_free(&paths->by_key);
+}

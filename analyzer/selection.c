@@ -1,0 +1,68 @@
+/* From names and seconds to numbers and ticks, with advice where a name is wrong. */
+#include "analyzer/selection.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+
+static uint64_t ticks_after(uint64_t origin_ticks, double seconds, const struct trace *trace) {
+    long double ticks = roundl((long double)seconds * (long double)trace->definitions.ticks_per_second);
+    return ticks >= (long double)(UINT64_MAX - origin_ticks) ? UINT64_MAX : origin_ticks + (uint64_t)ticks;
+}
+
+struct span selection_window(const struct selection *selection, const struct trace *trace) {
+    if (selection->from_s == 0 && selection->to_s == 0)
+        return ALL_TIME;
+    uint64_t origin_ticks = trace_first_ticks(trace, true);
+    uint64_t from_ticks = ticks_after(origin_ticks, selection->from_s, trace);
+    return (struct span){from_ticks, selection->to_s > 0
+                                         ? later(ticks_after(origin_ticks, selection->to_s, trace), from_ticks)
+                                         : UINT64_MAX};
+}
+
+/* Lists the first few names that hold `part` in any letter case, or gives NULL. The caller frees the list. */
+static char *names_like(const struct names *names, const char *part) {
+    enum { MOST_NAMES = 8 };
+    char *list = NULL;
+    int count = 0;
+    for (size_t i = 0; i < names->list.count && count <= MOST_NAMES; i++) {
+        const struct name *name = &names->list.items[i];
+        if (name->kind != 0 || !strcasestr(name->bytes, part))
+            continue;
+        char *longer = count++ == MOST_NAMES
+                           ? must_format("%s and more", list)
+                           : must_format("%s%s\"%.60s\"", list ? list : "", list ? ", " : "", name->bytes);
+        free(list);
+        list = longer;
+    }
+    return list;
+}
+
+bool selection_focus(const struct selection *selection, const struct vocabulary *vocabulary, struct focus *focus,
+                     struct error *error) {
+    focus->stage = selection->stage ? names_find(&vocabulary->stages, 0, selection->stage) : NONE;
+    focus->callers = selection->callers ? names_find(&vocabulary->events, 0, selection->callers) : NONE;
+    char *list = NULL;
+    if (selection->stage && focus->stage == NONE) {
+        error_set(error, "it has no stage \"%.200s\"", selection->stage);
+        error_advise(error, "Its stages are %s", list = names_like(&vocabulary->stages, ""));
+    } else if (selection->callers && focus->callers == NONE) {
+        error_set(error, "it has no event \"%.200s\"", selection->callers);
+        if ((list = names_like(&vocabulary->events, selection->callers)))
+            error_advise(error, "It has %s", list);
+        else
+            error_advise(error, "`spur summary --all` lists its events");
+    } else {
+        return true;
+    }
+    free(list);
+    return false;
+}
+
+bool window_is_in_trace(const struct result *result, const struct trace *trace, struct error *error) {
+    return result->selection.from_s == 0 || result->selection.from_s < result_duration_s(result) ||
+           FAIL(error, "--from %g lies after the end of %s, which lasts %.9g s. Times count from its first record",
+                result->selection.from_s, trace->path, result_duration_s(result));
+}

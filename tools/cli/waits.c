@@ -1,0 +1,37 @@
+/* spur waits */
+#include "tools/cli/analysis.h"
+
+static bool show(struct reading *reading, struct error *error) {
+    enum sort_key sort = reading->options.shape.sort;
+    if (sort != SORT_TIME && sort != SORT_SYNC && sort != SORT_NAME && sort != SORT_RANK)
+        return FAIL(error, "`spur waits` sorts by time, sync, name or rank, since its lists have no %s",
+                    option_value(reading->invocation, &sort_option));
+    reading->options.explains = true;
+    if (!analyze_reading(reading, error))
+        return false;
+    if (reading->format == FORMAT_TEXT)
+        render_waits_text(stdout, &reading->result, &reading->options.shape,
+                          option_value(reading->invocation, &wide_option));
+    else
+        (reading->format == FORMAT_JSON ? render_waits_json : render_waits_csv)(stdout, &reading->result);
+    return true;
+}
+
+static int run(const struct invocation *invocation) {
+    return read_trace(invocation, show);
+}
+
+const struct command waits_command = {
+    .name = "waits",
+    .purpose = "who waited for whom, and why",
+    .operand = "TRACE",
+    .description =
+        "Says how much of the run was waiting, and which code on which rank caused it. Then shows the waits by\n"
+        "pattern and call path, their root causes, the critical path, the efficiencies and the messages. For a job\n"
+        "that hangs or was killed, it says where each rank was, what it waited for, and any deadlock.\n\n" TRACE_HELP,
+    .examples = "  spur waits run.spur\n"
+                "  spur waits run.spur --stage Solve --depth 2\n"
+                "  spur waits run.spur --from 10 --to 20 --per-rank",
+    .options = {&wide_option, VIEW_OPTIONS, ANALYSIS_OPTIONS},
+    .run = run,
+};
