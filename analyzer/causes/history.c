@@ -68,8 +68,6 @@ static void add_checkpoint(struct builder *self) {
 static inline void add_segment(struct builder *self, struct segment segment) {
     struct history *history = self->history;
     const struct context *context = &self->contexts->list.items[segment.context];
-    if (context->current_stage != self->stage)
-        enter_stage(self, context->current_stage);
     struct stage_times *times = &history->stages.items[self->stage_place];
     uint64_t working_ticks = span_overlap(history->working, self->now_ticks, segment.end_ticks);
     times->elapsed_ticks += working_ticks;
@@ -87,17 +85,23 @@ static inline void add_segment(struct builder *self, struct segment segment) {
         add_checkpoint(self);
 }
 
+/* Makes `segment` the one that goes on from now, and goes into its stage. False at the end. */
+static inline bool look_ahead(struct builder *self) {
+    if (self->segment.end_ticks > self->now_ticks)
+        return true;
+    const struct segment *next = stream_read(&self->source);
+    if (!next || next->end_ticks <= self->now_ticks)
+        return false;
+    self->segment = *next;
+    if (self->contexts->list.items[next->context].current_stage != self->stage)
+        enter_stage(self, self->contexts->list.items[next->context].current_stage);
+    return true;
+}
+
 static void copy_until(struct builder *self, uint64_t until_ticks, bool is_wait) {
-    while (self->now_ticks < until_ticks) {
-        if (self->segment.end_ticks <= self->now_ticks) {
-            const struct segment *next = stream_read(&self->source);
-            if (!next || next->end_ticks <= self->now_ticks)
-                return;
-            self->segment = *next;
-        }
+    while (self->now_ticks < until_ticks && look_ahead(self))
         add_segment(self,
                     (struct segment){earlier(self->segment.end_ticks, until_ticks), self->segment.context, is_wait});
-    }
 }
 
 static void load_links(struct builder *self, size_t window) {
@@ -125,6 +129,9 @@ static const struct link *next_link(struct builder *self) {
 static void add_call(struct builder *self, struct logged_call call) {
     struct history *history = self->history;
     copy_until(self, call.begin_ticks, false);
+    /* A stage may begin with the call. */
+    if (call.end_ticks > call.begin_ticks)
+        look_ahead(self);
     add_step(self, STEP_CALL, call.begin_ticks);
     bool is_replayed = call.end_ticks > history->working.from_ticks && call.begin_ticks < history->working.to_ticks;
     struct episode episode = {call.begin_ticks, 0, 0, self->location, NONE, .met_before = history->partings->count};

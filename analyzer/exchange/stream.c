@@ -70,13 +70,15 @@ struct stream *stream_new(struct spool *spool, size_t item_bytes) {
     struct stream *stream = must_allocate(1, sizeof *stream);
     stream->spool = spool;
     stream->item_bytes = item_bytes;
+    while (item_bytes << (stream->block_shift + 1) <= POOL_BLOCK_BYTES)
+        stream->block_shift++;
     return stream;
 }
 
 /* A stream's first block grows by steps, since most pairs of ranks exchange few messages. The others come whole from
  * the pool, if they fit. */
 static bool is_pooled(const struct stream *stream, size_t number) {
-    return number > 0 && stream->item_bytes * BLOCK_ITEMS <= POOL_BLOCK_BYTES;
+    return number > 0 && stream->item_bytes <= POOL_BLOCK_BYTES;
 }
 
 static size_t held_bytes(const struct stream *stream, size_t number, size_t item_count) {
@@ -108,18 +110,23 @@ static void retire_tail(struct stream *stream) {
 }
 
 void stream_grow_tail(struct stream *stream) {
-    if (stream->tail_count == BLOCK_ITEMS)
+    if (stream->tail_count == stream_block_items(stream))
         retire_tail(stream);
-    stream->tail_capacity = stream->blocks.count > 0 ? BLOCK_ITEMS
-                            : stream->tail_capacity  ? stream->tail_capacity * 4
-                                                     : 1;
+    size_t wanted = stream->tail_capacity ? stream->tail_capacity * 4 : 1;
+    stream->tail_capacity =
+        stream->blocks.count > 0 || wanted > stream_block_items(stream) ? stream_block_items(stream) : wanted;
     stream->tail = is_pooled(stream, stream->blocks.count)
                        ? pool_take(&stream->spool->pool)
                        : must(reallocarray(stream->tail, stream->tail_capacity, stream->item_bytes));
 }
 
-void stream_patch_spilled(struct stream *stream, uint64_t offset, const void *bytes, size_t size) {
-    if (!write_at(stream->spool->descriptor, bytes, size, offset))
+void stream_patch(struct stream *stream, uint64_t index, size_t offset, const void *bytes, size_t size) {
+    uint8_t *item = stream_in_memory(stream, index);
+    if (item)
+        memcpy(item + offset, bytes, size);
+    else if (!write_at(stream->spool->descriptor, bytes, size,
+                       stream->blocks.items[index >> stream->block_shift].offset + stream_item_offset(stream, index) +
+                           offset))
         note_failure(stream->spool);
 }
 
@@ -129,7 +136,7 @@ void stream_finish(struct stream *stream) {
 }
 
 static size_t items_in_block_from(const struct stream *stream, uint64_t index) {
-    uint64_t in_block = BLOCK_ITEMS - index % BLOCK_ITEMS;
+    uint64_t in_block = stream_block_items(stream) - (index & (stream_block_items(stream) - 1));
     return in_block < stream->count - index ? in_block : stream->count - index;
 }
 
@@ -138,8 +145,8 @@ void stream_copy(const struct stream *stream, uint64_t first, size_t count, void
     for (uint64_t index = first, step; index < first + count; index += step) {
         step = items_in_block_from(stream, index);
         step = step < first + count - index ? step : first + count - index;
-        const struct block *block = &stream->blocks.items[index / BLOCK_ITEMS];
-        size_t at = index % BLOCK_ITEMS * stream->item_bytes;
+        const struct block *block = &stream->blocks.items[index >> stream->block_shift];
+        size_t at = stream_item_offset(stream, index);
         size_t size = step * stream->item_bytes;
         if (block->memory) {
             memcpy(out, block->memory + at, size);
@@ -157,7 +164,7 @@ void stream_free(struct stream *stream) {
     for (size_t i = 0; i < stream->blocks.count; i++) {
         if (!stream->blocks.items[i].memory)
             continue;
-        size_t size = held_bytes(stream, i, items_in_block_from(stream, i * BLOCK_ITEMS));
+        size_t size = held_bytes(stream, i, items_in_block_from(stream, i * stream_block_items(stream)));
         __atomic_sub_fetch(&stream->spool->used_bytes, size, __ATOMIC_RELAXED);
         release_block(stream, i, stream->blocks.items[i].memory);
     }
@@ -171,7 +178,7 @@ bool stream_reader_load(struct stream_reader *reader) {
     if (!stream || reader->next >= stream->count)
         return false;
     size_t count = items_in_block_from(stream, reader->next);
-    reader->at = stream->blocks.items[reader->next / BLOCK_ITEMS].memory;
+    reader->at = stream->blocks.items[reader->next >> stream->block_shift].memory;
     if (!reader->at) {
         /* No block is larger than the first. */
         if (!reader->buffer)
@@ -191,11 +198,11 @@ void stream_reader_close(struct stream_reader *reader) {
 
 const void *stream_cursor_load(struct stream_cursor *cursor, uint64_t index) {
     const struct stream *stream = cursor->stream;
-    size_t number = index / BLOCK_ITEMS;
-    size_t at = index % BLOCK_ITEMS * stream->item_bytes;
+    size_t number = index >> stream->block_shift;
+    size_t at = stream_item_offset(stream, index);
     if (number == stream->blocks.count)
         return stream->tail + at;
-    cursor->first = number * BLOCK_ITEMS;
+    cursor->first = number * stream_block_items(stream);
     cursor->count = items_in_block_from(stream, cursor->first);
     cursor->items = stream->blocks.items[number].memory;
     if (!cursor->items) {

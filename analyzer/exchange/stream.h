@@ -27,8 +27,6 @@ void spool_init(struct spool *spool, size_t budget_bytes);
 bool spool_is_sound(struct spool *spool, struct error *error);
 void spool_free(struct spool *spool);
 
-enum { BLOCK_ITEMS = 256 };
-
 struct block {
     uint8_t *memory; /* NULL if it is in the file */
     uint64_t offset;
@@ -37,6 +35,7 @@ struct block {
 struct stream {
     struct spool *spool;
     size_t item_bytes;
+    unsigned block_shift; /* a block has 2 to this power items: as many as fit in one of the pool */
     uint64_t count;
     VECTOR(struct block) blocks;
     uint8_t *tail; /* the items after the last block */
@@ -44,6 +43,15 @@ struct stream {
 };
 
 struct stream *stream_new(struct spool *spool, size_t item_bytes);
+
+static inline size_t stream_block_items(const struct stream *stream) {
+    return (size_t)1 << stream->block_shift;
+}
+
+/* Where in its block an item lies. */
+static inline size_t stream_item_offset(const struct stream *stream, uint64_t index) {
+    return (index & (stream_block_items(stream) - 1)) * stream->item_bytes;
+}
 
 void stream_grow_tail(struct stream *stream);
 
@@ -55,19 +63,16 @@ static inline void *stream_append(struct stream *stream) {
     return stream->tail + stream->tail_count++ * stream->item_bytes;
 }
 
-void stream_patch_spilled(struct stream *stream, uint64_t offset, const void *bytes, size_t size);
-
-/* Changes part of an earlier item. So a receive can take its place in the order when it is posted, and be filled in
- * when it completes, however much later that is. */
-static inline void stream_patch(struct stream *stream, uint64_t index, size_t offset, const void *bytes, size_t size) {
-    size_t number = index / BLOCK_ITEMS;
-    size_t at = index % BLOCK_ITEMS * stream->item_bytes + offset;
+/* An earlier item, to be changed in place; NULL if it has gone to the file. Valid until the next append. */
+static inline void *stream_in_memory(struct stream *stream, uint64_t index) {
+    size_t number = index >> stream->block_shift;
     uint8_t *memory = number == stream->blocks.count ? stream->tail : stream->blocks.items[number].memory;
-    if (memory)
-        memcpy(memory + at, bytes, size);
-    else
-        stream_patch_spilled(stream, stream->blocks.items[number].offset + at, bytes, size);
+    return memory ? memory + stream_item_offset(stream, index) : NULL;
 }
+
+/* Changes part of an earlier item, wherever it is. So a receive can take its place in the order when it is posted, and
+ * be filled in when it completes, however much later that is. */
+void stream_patch(struct stream *stream, uint64_t index, size_t offset, const void *bytes, size_t size);
 
 void stream_finish(struct stream *stream);
 

@@ -6,7 +6,7 @@
 #include "analyzer/match/post.h"
 #include "formats/base/must.h"
 
-enum { LONGEST_WINDOW = 4 * BLOCK_ITEMS, SHORTEST_WINDOW = 8, WINDOW_SEATS = 1 << 17 };
+enum { LONGEST_WINDOW = 1024, SHORTEST_WINDOW = 8, WINDOW_SEATS = 1 << 17 };
 
 struct member {
     uint32_t rank;

@@ -129,8 +129,6 @@ void json_matching(struct json *json, const struct result *result) {
     json_whole(json, "unmatched_sends", result->matching.unmatched_sends);
     json_whole(json, "unmatched_recvs", result->matching.unmatched_recvs);
     json_whole(json, "clock_violations", result->matching.clock_violations);
-    json_number(json, "largest_violation_s", result_seconds(result, result->matching.largest_violation_ticks));
-    json_whole(json, "unmatched_collectives", result->matching.unmatched_collectives);
     json_close(json, '}');
 }
 

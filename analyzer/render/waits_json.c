@@ -208,6 +208,8 @@ void render_waits_json(FILE *out, const struct result *result) {
     write_critical_path(&json, result);
     write_efficiency(&json, result);
     json_matching(&json, result);
+    json_number(&json, "largest_violation_s", result_seconds(result, result->matching.largest_violation_ticks));
+    json_whole(&json, "unmatched_collectives", result->matching.unmatched_collectives);
     write_messages(&json, &explanation->messages);
     write_endings(&json, result);
     json_end_document(&json);

@@ -14,13 +14,8 @@ static void settle_doubt(struct traffic *traffic, struct open_call *call, enum c
     call->doubted.slot = 0;
 }
 
-static struct operation finalize_at(const struct open_call *call) {
-    return (struct operation){.start = arrival_at(call, 0),
-                              .communicator = NONE,
-                              .peer = NONE,
-                              .code = COLLECTIVE_FINALIZE,
-                              .flags = OPERATION_REAL | OPERATION_BLOCKING};
-}
+static const struct operation finalize = {
+    .communicator = NONE, .peer = NONE, .code = COLLECTIVE_FINALIZE, .flags = OPERATION_REAL | OPERATION_BLOCKING};
 
 void call_begin(struct traffic *traffic, struct open_call *call, enum call_role role, uint64_t time_ticks) {
     struct thread_log *log = call->log;
@@ -31,35 +26,69 @@ void call_begin(struct traffic *traffic, struct open_call *call, enum call_role 
     call->has_records = false;
     call->begin_ticks = time_ticks;
     call->slots_before = log->slot_count;
-    call->sent.flags = 0;
+    call->sent.posted.stream = NULL;
     if (role == CALL_BLOCKING_RECEIVE) {
         /* It is posted now, but recorded when it ends. Another thread may post in between. */
-        call->expected = take_place(traffic->receives, (struct operation){.start = arrival_at(call, 0)});
+        call->expected = take_place(traffic->receives, call, time_ticks);
     } else if (role == CALL_BLOCKING_PROBE) {
-        call->expected = take_place(
-            traffic->receives,
-            (struct operation){.start = arrival_at(call, 0), .peer = NONE, .flags = OPERATION_REAL | OPERATION_PROBE});
+        call->expected = take_place(traffic->receives, call, time_ticks);
+        identify(call->expected, NONE, NONE, NONE, 0, OPERATION_REAL | OPERATION_PROBE);
         complete(call, call->expected);
     } else if (role == CALL_FINALIZE) {
         log->working.to_ticks = earlier(log->working.to_ticks, time_ticks);
-        if (traffic->post->job_of_rank[traffic->rank] != NONE)
-            call->expected = take_place(traffic->collectives, finalize_at(call));
+        if (traffic->post->job_of_rank[traffic->rank] == NONE)
+            return;
+        call->expected = take_place(traffic->collectives, call, time_ticks);
+        identify_as(call->expected, &finalize);
         complete(call, call->expected);
     }
 }
 
-static struct call_span span_of(struct traffic *traffic, struct open_call *call, uint32_t context, uint64_t end_ticks,
-                                size_t verdict_count) {
-    struct call_span span = {call->begin_ticks, end_ticks, context, 0, call->location, 0};
-    if (call->fragments.count > 0 && verdict_count > 0 && traffic->fragments->count < FRAGMENTED) {
-        span.place = FRAGMENTED | (uint32_t)traffic->fragments->count;
-        *MUST_ADD(&call->fragments) = (struct fragment){end_ticks, context};
-        for (size_t i = 0; i < call->fragments.count; i++)
-            *(struct fragment *)stream_append(traffic->fragments) = call->fragments.items[i];
+static uint32_t place_of(struct traffic *traffic, struct open_call *call, uint32_t context, uint64_t end_ticks) {
+    if (call->fragments.count == 0 || traffic->fragments->count >= FRAGMENTED)
+        return context;
+    uint32_t place = FRAGMENTED | (uint32_t)traffic->fragments->count;
+    *MUST_ADD(&call->fragments) = (struct fragment){end_ticks, context};
+    for (size_t i = 0; i < call->fragments.count; i++)
+        *(struct fragment *)stream_append(traffic->fragments) = call->fragments.items[i];
+    return place;
+}
+
+/* A poll, or the last call, waits as a whole and has a slot for that. */
+static void end_as_a_whole(struct traffic *traffic, struct open_call *call, struct call_span span) {
+    struct ending *ending = &call->log->ending;
+    for (size_t i = 0; ending->state == THREAD_IN_MPI && i < ending->awaited.count; i++) {
+        span.slot = ending->awaited.items[i].operation.call.slot;
+        ending->awaited.items[i].operation.call = span;
     }
-    if (verdict_count > 1)
-        span.shared = ++traffic->shared_call_count;
-    return span;
+    span.slot = (uint32_t)++call->log->slot_count;
+    if (ending->state == THREAD_IN_MPI)
+        ending->call = span;
+    else if (!call->found_nothing && call->role == CALL_IPROBE)
+        call->doubted = span;
+    else
+        post_poll(traffic, &span);
+}
+
+static inline void hand_out_span(struct traffic *traffic, struct open_call *call, uint32_t context, uint64_t end_ticks,
+                                 bool as_a_whole) {
+    uint32_t place = place_of(traffic, call, context, end_ticks);
+    bool is_shared = call->completed.count + as_a_whole + call->log->ending.awaited.count > 1;
+    uint32_t shared = is_shared ? ++traffic->shared_call_count : 0;
+    for (const struct completion *done = call->completed.items; done < call->completed.items + call->completed.count;
+         done++) {
+        struct operation *operation = stream_in_memory(done->posted.stream, done->posted.index);
+        if (operation)
+            operation->call =
+                (struct call_span){call->begin_ticks, end_ticks, place, shared, call->location, done->slot};
+        else
+            stream_patch(done->posted.stream, done->posted.index, offsetof(struct operation, call),
+                         &(struct call_span){call->begin_ticks, end_ticks, place, shared, call->location, done->slot},
+                         sizeof(struct call_span));
+    }
+    if (as_a_whole)
+        end_as_a_whole(traffic, call,
+                       (struct call_span){call->begin_ticks, end_ticks, place, shared, call->location, 0});
 }
 
 void call_end(struct traffic *traffic, struct open_call *call, uint32_t context, uint64_t end_ticks) {
@@ -69,26 +98,8 @@ void call_end(struct traffic *traffic, struct open_call *call, uint32_t context,
         traffic->infers_polls && !call->has_records && (call->role == CALL_TEST || call->role == CALL_IPROBE);
     bool is_poll = call->found_nothing || may_poll;
     bool is_last = ending->state == THREAD_IN_MPI;
-    struct call_span span = span_of(traffic, call, context, end_ticks,
-                                    call->completed.count + is_poll + (is_last ? ending->awaited.count + 1 : 0));
-    for (const struct completion *done = call->completed.items; done < call->completed.items + call->completed.count;
-         done++) {
-        span.slot = done->slot;
-        stream_patch(done->posted.stream, done->posted.index, offsetof(struct operation, call), &span, sizeof span);
-    }
-    for (size_t i = 0; is_last && i < ending->awaited.count; i++) {
-        span.slot = ending->awaited.items[i].operation.call.slot;
-        ending->awaited.items[i].operation.call = span;
-    }
-    if (is_poll || is_last)
-        span.slot = (uint32_t)++log->slot_count;
-    if (is_last)
-        ending->call = span;
-    else if (may_poll && call->role == CALL_IPROBE)
-        call->doubted = span;
-    else if (is_poll)
-        post_poll(traffic, &span);
-
+    if (call->completed.count > 0 || is_poll || is_last)
+        hand_out_span(traffic, call, context, end_ticks, is_poll || is_last);
     if (call->role == CALL_INIT && !log->has_init) {
         log->has_init = true;
         log->init_begin_ticks = call->begin_ticks;
@@ -115,7 +126,7 @@ static void add_awaited(struct open_call *call, enum awaited_kind kind, struct o
 
 static void await_send(struct open_call *call, struct posted posted, struct operation send) {
     send.flags |= OPERATION_REAL | OPERATION_AWAITED;
-    identify(posted, send);
+    identify_as(posted, &send);
     add_awaited(call, AWAITED_SEND, send);
 }
 
@@ -131,12 +142,12 @@ void call_awaits(struct traffic *traffic, struct open_call *call, const struct r
             return;
         }
     } else if (record->kind == RECORD_AWAITS_SEND) {
-        struct unfinished_request request = traffic_recall(traffic, record->request);
-        if (request.kind == RECORD_ISEND && request.posted.stream) {
-            operation.peer = request.receiver;
-            operation.flags = request.is_synchronous ? OPERATION_SYNCHRONOUS : 0;
-            operation.call.slot = complete(call, request.posted);
-            await_send(call, request.posted, operation);
+        const struct unfinished_request *send = traffic_recall(traffic, record->request, RECORD_ISEND);
+        if (send && send->posted.stream) {
+            operation.peer = send->receiver;
+            operation.flags = send->is_synchronous ? OPERATION_SYNCHRONOUS : 0;
+            operation.call.slot = complete(call, send->posted);
+            await_send(call, send->posted, operation);
             return;
         }
     } else if (record->kind != RECORD_AWAITS_OTHER) {
@@ -152,13 +163,18 @@ void call_awaits(struct traffic *traffic, struct open_call *call, const struct r
 void call_never_returns(struct open_call *call) {
     call->log->ending.state = THREAD_IN_MPI;
     call->log->ending.awaits_any = call->role == CALL_WAIT_ANY;
-    if (call->sent.flags & OPERATION_REAL)
-        await_send(call, call->sent_posted, call->sent);
+    if (call->sent.posted.stream)
+        await_send(call, call->sent.posted,
+                   (struct operation){.call.slot = call->sent.slot,
+                                      .communicator = call->sent.communicator,
+                                      .peer = call->sent.receiver,
+                                      .tag = call->sent.tag,
+                                      .flags = call->role == CALL_SYNCHRONOUS_SEND ? OPERATION_SYNCHRONOUS : 0});
     if (call->role == CALL_FINALIZE && call->expected.stream) {
-        struct operation finalize = finalize_at(call);
-        finalize.flags |= OPERATION_AWAITED;
-        finalize.call.slot = (uint32_t)(call->slots_before + 1);
-        identify(call->expected, finalize);
-        add_awaited(call, AWAITED_COLLECTIVE, finalize);
+        struct operation operation = finalize;
+        operation.flags |= OPERATION_AWAITED;
+        operation.call.slot = (uint32_t)(call->slots_before + 1);
+        identify_as(call->expected, &operation);
+        add_awaited(call, AWAITED_COLLECTIVE, operation);
     }
 }

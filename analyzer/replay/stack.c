@@ -16,10 +16,6 @@ static const char *name_of(const struct stack *stack, uint32_t region) {
     return stack->rank->vocabulary->definitions->regions.items[region].name;
 }
 
-static inline bool is_stage(const struct stack *stack, uint32_t region) {
-    return region != NONE && stack->rank->vocabulary->regions[region].stage != NONE;
-}
-
 /* After a failure it gives a context that exists, so that the record at hand can be finished. */
 static inline uint32_t find_context(struct stack *stack, uint32_t parent, uint32_t region, uint32_t stage) {
     uint32_t found = contexts_find(&stack->rank->contexts, stack->rank->vocabulary, parent, region, stage);
@@ -67,7 +63,7 @@ static inline void switch_context(struct stack *stack, uint32_t next) {
 /* Before a stage is pushed or popped. */
 static void settle_stage(struct stack *stack) {
     size_t depth = stack->frames.count - 1;
-    while (depth > 0 && !is_stage(stack, stack->frames.items[depth].region))
+    while (depth > 0 && !stack->frames.items[depth].is_stage)
         depth--;
     stack->frames.items[depth].exclusive_ticks += stack->now_ticks - stack->stage_since_ticks;
     stack->frames.items[depth].exclusive_flops += stack->flops - stack->stage_since_flops;
@@ -76,10 +72,15 @@ static void settle_stage(struct stack *stack) {
     stack->stage_changed = true;
 }
 
-static inline void push_frame(struct stack *stack, uint32_t context, uint32_t region, uint32_t event) {
-    *MUST_ADD(&stack->frames) =
-        (struct frame){context,          context,      region, event, span_holds(stack->window, stack->real_ticks),
-                       stack->now_ticks, stack->flops, 0,      0};
+static inline void push_frame(struct stack *stack, uint32_t context, uint32_t region, uint32_t event, bool is_stage) {
+    *MUST_ADD(&stack->frames) = (struct frame){.context = context,
+                                               .home = context,
+                                               .region = region,
+                                               .event = event,
+                                               .is_stage = is_stage,
+                                               .began_in_window = span_holds(stack->window, stack->real_ticks),
+                                               .begin_ticks = stack->now_ticks,
+                                               .begin_flops = stack->flops};
 }
 
 static inline void enter(struct stack *stack, uint32_t region) {
@@ -94,7 +95,7 @@ static inline void enter(struct stack *stack, uint32_t region) {
     if (meaning->stage != NONE)
         settle_stage(stack);
     uint32_t context = find_context(stack, stack->context, region, context_at(stack, stack->context)->current_stage);
-    push_frame(stack, context, region, meaning->event);
+    push_frame(stack, context, region, meaning->event, meaning->stage != NONE);
     switch_context(stack, context);
 }
 
@@ -140,13 +141,13 @@ static inline void count_instance(struct stack *stack, const struct frame *frame
     }
     home->calls++;
     moments_add(&home->whole, ticks, stack->flops - frame->begin_flops, began);
-    if (is_stage(stack, frame->region))
+    if (frame->is_stage)
         moments_add(&home->exclusive, frame->exclusive_ticks, frame->exclusive_flops, began);
 }
 
 static inline void close_frame(struct stack *stack, size_t depth) {
     struct frame *frame = &stack->frames.items[depth];
-    if (is_stage(stack, frame->region))
+    if (frame->is_stage)
         settle_stage(stack);
     count_instance(stack, frame);
     if (__builtin_expect(depth < --stack->frames.count, 0)) {
@@ -245,7 +246,7 @@ void stack_begin(struct stack *stack, struct rank_state *rank, uint32_t location
                             .call = {.location = location, .log = log}};
     stack->now_ticks = stack->stage_since_ticks = span_clamp(stack->window, time_ticks);
     stack->context = find_context(stack, NONE, NONE, followed_stage);
-    push_frame(stack, stack->context, NONE, NONE);
+    push_frame(stack, stack->context, NONE, NONE, false);
 }
 
 uint32_t stack_current_stage(const struct stack *stack) {

@@ -20,7 +20,7 @@ struct frame {
     uint32_t context;
     uint32_t home; /* the context in which it began, and is counted */
     uint32_t region, event;
-    bool began_in_window;
+    bool is_stage, began_in_window;
     uint64_t begin_ticks; /* cut to the window */
     double begin_flops;
     uint64_t exclusive_ticks; /* of a stage: while it was the innermost */

@@ -45,34 +45,43 @@ static inline uint32_t rank_of_peer(struct traffic *traffic, const struct record
     return record->peer < group->size ? group->ranks[record->peer] : NONE;
 }
 
+void identify_spilled(struct posted posted, struct operation operation) {
+    size_t offset = offsetof(struct operation, communicator);
+    stream_patch(posted.stream, posted.index, offset, (char *)&operation + offset, sizeof operation - offset);
+}
+
 uint32_t traffic_peer(struct traffic *traffic, const struct record *record) {
     return rank_of_peer(traffic, record);
 }
 
 /* An id that is still in use belonged to a request whose end was never seen. */
-static void remember(struct traffic *traffic, const struct record *record, struct unfinished_request request) {
+static inline struct unfinished_request *remember(struct traffic *traffic, const struct record *record,
+                                                  struct posted posted) {
     uint32_t index = map_get(&traffic->requests_by_id, record->request);
     if (index == NONE) {
         index = traffic->first_free_request;
         if (index != NONE) {
-            traffic->first_free_request = traffic->requests.items[index].context;
+            traffic->first_free_request = traffic->requests.items[index].next_free;
         } else {
             must_succeed(traffic->requests.count < NONE && VECTOR_RESERVE(&traffic->requests, 1));
             index = (uint32_t)traffic->requests.count++;
         }
         must_succeed(map_put(&traffic->requests_by_id, record->request, index));
     }
-    traffic->requests.items[index] = request;
+    struct unfinished_request *request = &traffic->requests.items[index];
+    request->posted = posted;
+    request->kind = record->kind;
+    return request;
 }
 
-struct unfinished_request traffic_recall(struct traffic *traffic, uint64_t id) {
+const struct unfinished_request *traffic_recall(struct traffic *traffic, uint64_t id, enum record_kind kind) {
     uint32_t index = map_take(&traffic->requests_by_id, id);
     if (index == NONE)
-        return (struct unfinished_request){.kind = RECORD_OTHER};
-    struct unfinished_request request = traffic->requests.items[index];
-    traffic->requests.items[index].context = traffic->first_free_request;
+        return NULL;
+    struct unfinished_request *request = &traffic->requests.items[index];
+    request->next_free = traffic->first_free_request;
     traffic->first_free_request = index;
-    return request;
+    return request->kind == kind ? request : NULL;
 }
 
 static inline bool is_counted(const struct traffic *traffic, const struct record *record) {
@@ -80,58 +89,54 @@ static inline bool is_counted(const struct traffic *traffic, const struct record
 }
 
 /* `step` is 1, or -1 to take a send back. */
-static inline void count_send(struct traffic *traffic, const struct unfinished_request *send, int64_t step) {
-    if (!send->is_counted)
+static inline void count_send(struct traffic *traffic, uint32_t index, uint32_t receiver, uint64_t bytes,
+                              int64_t step) {
+    if (index == NONE)
         return;
-    struct context *context = &traffic->contexts->list.items[send->context];
+    struct context *context = &traffic->contexts->list.items[index];
     context->sends += (uint64_t)step;
-    context->bytes_sent += (uint64_t)step * send->bytes;
+    context->bytes_sent += (uint64_t)step * bytes;
     if (traffic->sent && scope_has_stage(&traffic->post->scope, context->current_stage))
-        sent_messages_count(traffic->sent, send->receiver, send->bytes, step);
+        sent_messages_count(traffic->sent, receiver, bytes, step);
 }
 
 static void start_send(struct traffic *traffic, struct open_call *call, uint32_t context, const struct record *record) {
-    struct unfinished_request send = {.kind = RECORD_ISEND,
-                                      .is_counted = is_counted(traffic, record),
-                                      .is_synchronous = call->open && call->role == CALL_SYNCHRONOUS_SEND,
-                                      .context = context,
-                                      .receiver = rank_of_peer(traffic, record),
-                                      .bytes = record->bytes};
-    struct operation operation = {.start = arrival_at(call, record->time_ticks),
-                                  .communicator = record->communicator,
-                                  .peer = send.receiver,
-                                  .tag = record->tag,
-                                  .flags = OPERATION_REAL | (send.is_synchronous ? OPERATION_SYNCHRONOUS : 0)};
-    count_send(traffic, &send, 1);
-    if (send.receiver == NONE)
+    bool is_synchronous = call->open && call->role == CALL_SYNCHRONOUS_SEND;
+    uint32_t receiver = rank_of_peer(traffic, record);
+    context = is_counted(traffic, record) ? context : NONE;
+    count_send(traffic, context, receiver, record->bytes, 1);
+    struct posted posted = {0};
+    if (receiver == NONE) {
         traffic->unmatchable.unmatched_sends++;
-    else
-        send.posted = take_place(outbox_stream(&traffic->sends, &traffic->post->spool, send.receiver, sizeof operation),
-                                 operation);
+    } else {
+        posted = take_place(outbox_stream(&traffic->sends, &traffic->post->spool, receiver, sizeof(struct operation)),
+                            call, record->time_ticks);
+        identify(posted, record->communicator, receiver, record->tag, 0,
+                 OPERATION_REAL | (is_synchronous ? OPERATION_SYNCHRONOUS : 0));
+    }
     if (record->kind == RECORD_ISEND) {
-        remember(traffic, record, send);
-    } else if ((operation.call.slot = complete(call, send.posted))) {
-        call->sent = operation;
-        call->sent_posted = send.posted;
+        struct unfinished_request *request = remember(traffic, record, posted);
+        request->is_synchronous = is_synchronous;
+        request->context = context;
+        request->receiver = receiver;
+        request->bytes = record->bytes;
+    } else {
+        call->sent =
+            (struct blocking_send){posted, complete(call, posted), record->communicator, receiver, record->tag};
     }
 }
 
 /* The place that a request took when it started, or else a new one. */
 static inline struct posted place_of(struct traffic *traffic, const struct open_call *call, const struct record *record,
                                      enum record_kind start_kind, struct stream *stream) {
-    if (record_kinds[record->kind].fields & FIELD_REQUEST) {
-        struct unfinished_request request = traffic_recall(traffic, record->request);
-        if (request.kind == start_kind)
-            return request.posted;
-    }
-    return take_place(stream, (struct operation){.start = arrival_at(call, record->time_ticks)});
+    const struct unfinished_request *request =
+        record_kinds[record->kind].fields & FIELD_REQUEST ? traffic_recall(traffic, record->request, start_kind) : NULL;
+    return request ? request->posted : take_place(stream, call, record->time_ticks);
 }
 
-static inline struct operation envelope_of(struct traffic *traffic, const struct record *record, unsigned flags) {
-    return (struct operation){.communicator = record->communicator,
-                              .peer = rank_of_peer(traffic, record),
-                              .tag = record->tag,
-                              .flags = (uint8_t)(OPERATION_REAL | flags)};
+static inline void identify_receive(struct traffic *traffic, struct posted posted, const struct record *record,
+                                    unsigned flags) {
+    identify(posted, record->communicator, rank_of_peer(traffic, record), record->tag, 0, OPERATION_REAL | flags);
 }
 
 static void complete_receive(struct traffic *traffic, struct open_call *call, struct context *context,
@@ -145,7 +150,7 @@ static void complete_receive(struct traffic *traffic, struct open_call *call, st
         call->expected.stream = NULL;
     else
         posted = place_of(traffic, call, record, RECORD_IRECV, traffic->receives);
-    identify(posted, envelope_of(traffic, record, 0));
+    identify_receive(traffic, posted, record, 0);
     complete(call, posted);
 }
 
@@ -193,7 +198,7 @@ struct operation traffic_join(struct traffic *traffic, struct open_call *call, c
     const struct rank_list *sources =
         operation.code & COLLECTIVE_NEIGHBOURS ? post_sources(traffic->post, traffic->rank, communicator) : NULL;
     operation.source_count = sources ? (uint32_t)sources->ranks.count : 0;
-    identify(posted, operation);
+    identify_as(posted, &operation);
     operation.call.slot = complete(call, posted);
     if (operation.call.slot != 0 && operation.source_count > 1)
         call->log->slot_count += operation.source_count - 1;
@@ -211,12 +216,12 @@ static void complete_collective(struct traffic *traffic, struct open_call *call,
 
 /* A send that was cancelled is no message. Anything else that is cancelled never became real. */
 static void cancel(struct traffic *traffic, const struct record *record) {
-    struct unfinished_request request = traffic_recall(traffic, record->request);
-    if (request.kind != RECORD_ISEND)
+    const struct unfinished_request *send = traffic_recall(traffic, record->request, RECORD_ISEND);
+    if (!send)
         return;
-    count_send(traffic, &request, -1);
-    if (request.posted.stream)
-        identify(request.posted, (struct operation){0});
+    count_send(traffic, send->context, send->receiver, send->bytes, -1);
+    if (send->posted.stream)
+        identify(send->posted, 0, 0, 0, 0, 0);
     else
         traffic->unmatchable.unmatched_sends--;
 }
@@ -232,15 +237,13 @@ void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t co
     case RECORD_IRECV:
     case RECORD_ICOLLECTIVE:
         remember(traffic, record,
-                 (struct unfinished_request){
-                     take_place(record->kind == RECORD_IRECV ? traffic->receives : traffic->collectives,
-                                (struct operation){.start = arrival_at(call, record->time_ticks)}),
-                     .kind = record->kind});
+                 take_place(record->kind == RECORD_IRECV ? traffic->receives : traffic->collectives, call,
+                            record->time_ticks));
         break;
     case RECORD_ISEND_DONE: {
-        struct unfinished_request request = traffic_recall(traffic, record->request);
-        if (request.kind == RECORD_ISEND)
-            complete(call, request.posted);
+        const struct unfinished_request *send = traffic_recall(traffic, record->request, RECORD_ISEND);
+        if (send)
+            complete(call, send->posted);
         break;
     }
     case RECORD_RECV:
@@ -249,7 +252,7 @@ void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t co
         break;
     case RECORD_PROBED:
         if (call->expected.stream && call->role == CALL_BLOCKING_PROBE)
-            identify(call->expected, envelope_of(traffic, record, OPERATION_PROBE));
+            identify_receive(traffic, call->expected, record, OPERATION_PROBE);
         break;
     case RECORD_SOURCE:
         add_source(traffic, record);

@@ -16,6 +16,11 @@ struct completion {
     uint32_t slot;
 };
 
+struct blocking_send {
+    struct posted posted;
+    uint32_t slot, communicator, receiver, tag;
+};
+
 /* The outermost MPI call that a thread is in, or else the last one. */
 struct open_call {
     uint32_t location;
@@ -30,16 +35,17 @@ struct open_call {
     VECTOR(struct completion) completed;
     VECTOR(struct fragment) fragments;
     struct posted expected;    /* the place of its blocking receive or probe; without a stream if there is none */
-    struct operation sent;     /* its last blocking send, with the receiver as the peer; not real if there is none */
-    struct posted sent_posted; /* the place of that send */
+    struct blocking_send sent; /* its last one; without a stream if there is none */
     struct call_span doubted;  /* another tool's Iprobe, until the next call shows whether it found anything */
 };
 
 struct unfinished_request {
     struct posted posted;
     uint8_t kind; /* of the record that started it */
-    bool is_counted, is_synchronous;
-    uint32_t context; /* where it started; in a free entry, the next free one */
+    uint32_t next_free;
+    /* Of a send. */
+    bool is_synchronous;
+    uint32_t context; /* where it was counted, or NONE */
     uint32_t receiver;
     uint64_t bytes;
 };
@@ -71,15 +77,38 @@ void traffic_finish(struct traffic *traffic);
 
 /* The rest is for calls.c. */
 
-static inline struct posted take_place(struct stream *stream, struct operation operation) {
-    *(struct operation *)stream_append(stream) = operation;
+/* These write member by member: copying a struct that was just put together stalls the processor, which took a tenth of
+ * an analysis. */
+
+/* An operation that starts in the call, or else at that time. It is not real until it is identified. */
+static inline struct posted take_place(struct stream *stream, const struct open_call *call, uint64_t time_ticks) {
+    struct operation *operation = memset(stream_append(stream), 0, sizeof *operation);
+    operation->start.ticks = call->open ? call->begin_ticks : time_ticks;
+    operation->start.location = call->location;
+    operation->start.call = call->open ? call->number : NONE;
     return (struct posted){stream, stream->count - 1};
 }
 
-/* Sets what the operation is: all its members from `communicator` on. */
-static inline void identify(struct posted posted, struct operation operation) {
-    size_t offset = offsetof(struct operation, communicator);
-    stream_patch(posted.stream, posted.index, offset, (char *)&operation + offset, sizeof operation - offset);
+void identify_spilled(struct posted posted, struct operation operation);
+
+static inline void identify(struct posted posted, uint32_t communicator, uint32_t peer, uint32_t tag, uint8_t code,
+                            unsigned flags) {
+    struct operation *operation = stream_in_memory(posted.stream, posted.index);
+    if (__builtin_expect(!operation, 0)) {
+        identify_spilled(
+            posted, (struct operation){
+                        .communicator = communicator, .peer = peer, .tag = tag, .code = code, .flags = (uint8_t)flags});
+        return;
+    }
+    operation->communicator = communicator;
+    operation->peer = peer;
+    operation->tag = tag;
+    operation->code = code;
+    operation->flags = (uint8_t)flags;
+}
+
+static inline void identify_as(struct posted posted, const struct operation *operation) {
+    identify(posted, operation->communicator, operation->peer, operation->tag, operation->code, operation->flags);
 }
 
 /* The operation completes in this call. Gives its slot. */
@@ -90,16 +119,11 @@ static inline uint32_t complete(struct open_call *call, struct posted posted) {
     return (uint32_t)call->log->slot_count;
 }
 
-static inline struct arrival arrival_at(const struct open_call *call, uint64_t time_ticks) {
-    return (struct arrival){call->open ? call->begin_ticks : time_ticks, call->location,
-                            call->open ? call->number : NONE};
-}
-
 /* A rank of the trace, or NONE if the record names none. */
 uint32_t traffic_peer(struct traffic *traffic, const struct record *record);
 
-/* If the start was not recorded, the request's kind is RECORD_OTHER. */
-struct unfinished_request traffic_recall(struct traffic *traffic, uint64_t id);
+/* Ends a request, and gives it until the next is started. NULL if no request of that kind has the id. */
+const struct unfinished_request *traffic_recall(struct traffic *traffic, uint64_t id, enum record_kind kind);
 
 /* Posts a collective or fence that completes, or would, in this call. Gives it with its slot, which is 0 if it has no
  * partners to match. */

@@ -146,7 +146,7 @@ static struct culprit find_culprit(const struct explanation *explanation) {
     return worst;
 }
 
-static void write_where(FILE *out, const struct culprit *culprit, uint32_t rank_count) {
+static void write_where(FILE *out, const struct culprit *culprit, uint32_t rank_count, bool is_mpi) {
     const struct entry_of_time *largest = culprit->largest;
     bool is_one = largest->ticks >= DOMINANT_SHARE * culprit->ticks;
     if (is_one) {
@@ -160,7 +160,7 @@ static void write_where(FILE *out, const struct culprit *culprit, uint32_t rank_
         fputs(", which alone runs it", out);
     else if (largest->ratio_to_mean >= NOTABLE_RATIO)
         fprintf(out, ", which takes %.1f times the mean", largest->ratio_to_mean);
-    else if (largest->ratio_to_mean > 0)
+    else if (largest->ratio_to_mean > 0 && !is_mpi)
         fprintf(out, ". Over the whole time that rank takes %.2f times the mean, so %s", largest->ratio_to_mean,
                 is_one ? "the others wait less for its amount of work than for its timing"
                        : "ranks either take turns at being slow, or run it one after another");
@@ -175,13 +175,20 @@ static void say_cause(struct writer *self) {
     write_share(out, culprit.ticks / (double)explanation->sync_ticks);
     fputs(" of the waiting is caused by ", out);
     write_path(self, culprit.path);
-    write_where(out, &culprit, self->result->trace_rank_count);
+    bool is_mpi = explanation->paths.list.items[culprit.path].is_mpi;
+    write_where(out, &culprit, self->result->trace_rank_count, is_mpi);
     end(self);
+    if (is_mpi) {
+        fputs("That is time inside MPI which is no wait itself: moving data, MPI's own work, or a rank that had no "
+              "core to run on",
+              begin(self));
+        end(self);
+        return;
+    }
     const struct entries *critical = &explanation->critical_path;
     for (const struct entry_of_time *entry = critical->list.items; entry < critical->list.items + critical->list.count;
          entry++) {
-        if (entry->path != culprit.path || entry->imbalance_ticks <= 0 ||
-            explanation->paths.list.items[entry->path].is_mpi)
+        if (entry->path != culprit.path || entry->imbalance_ticks <= 0)
             continue;
         fputs("Balancing it would save at most ", begin(self));
         write_seconds(self, entry->imbalance_ticks);

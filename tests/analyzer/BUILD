@@ -20,18 +20,47 @@ test_library(
     deps = [":script"],
 )
 
-google_test(
-    name = "metrics_test",
-    size = "small",
+test_library(
+    name = "random_program",
+    hdrs = ["random_program.h"],
+)
+
+test_library(
+    name = "simulation",
+    srcs = ["simulation.cc"],
+    hdrs = ["simulation.h"],
     deps = [":script"],
 )
+
+[google_test(
+    name = name,
+    size = "small",
+    deps = [
+        ":script",
+        "@gmock",
+    ],
+) for name in [
+    "hangs_test",
+    "metrics_test",
+    "views_test",
+    "waits_test",
+]]
 
 google_test(
     name = "property_test",
     size = "small",
     deps = [
+        ":random_program",
         ":reference",
         ":script",
         "//analyzer/exchange",
+    ],
+)
+
+google_test(
+    name = "waits_property_test",
+    deps = [
+        ":random_program",
+        ":simulation",
     ],
 )

@@ -8,8 +8,13 @@ std::string path_of(const rows &list, uint32_t index) {
     return found.parent == 0 ? found.name : path_of(list, found.parent) + "/" + found.name;
 }
 
-Analysis::Analysis(const Script &script, unsigned jobs, size_t memory_bytes) : result{} {
-    analysis_options options = {jobs, memory_bytes, true};
+Analysis::Analysis(const Script &script, unsigned jobs, size_t memory_bytes)
+    : Analysis(script, analysis_options{jobs, memory_bytes}) {}
+
+Analysis::Analysis(const Script &script, analysis_options options) : result{} {
+    options.jobs = options.jobs ? options.jobs : 1;
+    options.memory_bytes = options.memory_bytes ? options.memory_bytes : 1U << 30;
+    options.per_rank = true;
     error failure{};
     if (!analyze(&script, &options, this, &failure)) {
         result_free(this);
@@ -49,4 +54,78 @@ PerRank Analysis::waits(pattern wanted) const {
 
 double Analysis::table(const std::string &path, measure wanted) const {
     return view_measure(view_of(threads.table, path), wanted);
+}
+
+static analysis_options explaining(analysis_options options) {
+    options.explains = true;
+    return options;
+}
+
+Explained::Explained(const Script &script, analysis_options options) : Analysis(script, explaining(options)) {}
+
+std::string Explained::name_of(uint32_t index) const {
+    if (index == NONE || index == ROOT_PATH)
+        return index == NONE ? OTHER_NAME : "";
+    const path &found = explanation->paths.list.items[index];
+    return found.parent == ROOT_PATH ? found.name : name_of(found.parent) + "/" + found.name;
+}
+
+template <typename Visit>
+static ByPath collect(const entries &list, Visit visit) {
+    ByPath all;
+    for (size_t i = 0; i < list.list.count; i++)
+        if (auto [name, ticks] = visit(list.list.items[i]); ticks != 0)
+            all[name] += ticks;
+    return all;
+}
+
+ByPath Explained::causes() const {
+    return collect(explanation->causes, [this](const entry_of_time &entry) {
+        return std::pair(name_of(entry.path) + (entry.rank == NONE ? "" : "@" + std::to_string(entry.rank)),
+                         entry.ticks);
+    });
+}
+
+ByPath Explained::critical_path() const {
+    return collect(explanation->critical_path,
+                   [this](const entry_of_time &entry) { return std::pair(name_of(entry.path), entry.ticks); });
+}
+
+ByPath Explained::imbalances() const {
+    return collect(explanation->critical_path, [this](const entry_of_time &entry) {
+        return std::pair(name_of(entry.path), entry.imbalance_ticks);
+    });
+}
+
+ByPath Explained::waits_by_path() const {
+    return collect(explanation->waits, [this](const entry_of_time &entry) {
+        return std::pair(name_of(entry.path) +
+                             (entry.path == NONE ? "" : std::string(":") + ::patterns[entry.pattern].name),
+                         entry.ticks);
+    });
+}
+
+double Explained::factor_of(factor wanted, const std::string &stage) const {
+    for (size_t i = 0; i < explanation->stages.count; i++)
+        if (stage == explanation->stages.items[i].stage)
+            return efficiency_factor(&explanation->stages.items[i], wanted);
+    if (!stage.empty())
+        throw std::out_of_range("no stage " + stage);
+    return efficiency_factor(&explanation->efficiency, wanted);
+}
+
+std::string Explained::opening() const {
+    std::string text;
+    for (size_t i = 0; i < explanation->sentences.count; i++)
+        text += (i ? " " : "") + std::string(explanation->sentences.items[i]);
+    return text;
+}
+
+std::vector<std::vector<uint32_t>> Explained::deadlocks() const {
+    std::vector<std::vector<uint32_t>> cycles;
+    for (size_t i = 0; i < explanation->endings.deadlocks.count; i++) {
+        const auto &ranks = explanation->endings.deadlocks.items[i].ranks;
+        cycles.emplace_back(ranks.items, ranks.items + ranks.count);
+    }
+    return cycles;
 }

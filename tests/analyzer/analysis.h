@@ -2,6 +2,8 @@
  * "A/B/C" in the tree. Asking for a row that does not exist throws. */
 #pragma once
 
+#include <map>
+
 #include "tests/analyzer/script.h"
 
 extern "C" {
@@ -18,6 +20,9 @@ public:
     /* Throws spur's message if the analysis fails. */
     explicit Analysis(const Script &script, unsigned jobs = 1, size_t memory_bytes = 1U << 30);
     explicit Analysis(const std::string &text) : Analysis(Script(text)) {}
+    /* `jobs` and `memory_bytes` may be 0 for the usual ones. */
+    Analysis(const Script &script, analysis_options options);
+    Analysis(const std::string &text, const analysis_options &options) : Analysis(Script(text), options) {}
     Analysis(const Analysis &) = delete;
     ~Analysis();
 
@@ -27,4 +32,23 @@ public:
     PerRank waits(pattern wanted) const;
     double table(const std::string &path, measure wanted) const;
     view view_of(const rows &list, const std::string &path) const;
+};
+
+/* Ticks by "A/B", or by "A/B@RANK" for causes. What is cut is "other". */
+using ByPath = std::map<std::string, double>;
+
+class Explained : public Analysis {
+public:
+    explicit Explained(const Script &script, analysis_options options = {});
+    explicit Explained(const std::string &text, const analysis_options &options = {})
+        : Explained(Script(text), options) {}
+
+    std::string name_of(uint32_t path) const;
+    ByPath causes() const;
+    ByPath critical_path() const;
+    ByPath imbalances() const;    /* those that are not 0 */
+    ByPath waits_by_path() const; /* "A/B:PATTERN" */
+    double factor_of(factor wanted, const std::string &stage = "") const;
+    std::string opening() const;
+    std::vector<std::vector<uint32_t>> deadlocks() const;
 };

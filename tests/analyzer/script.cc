@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <utility>
 
 extern "C" {
 #include "formats/base/must.h"
@@ -73,6 +74,8 @@ Script::Script(const std::string &text, size_t batch) : trace{}, batch_size(batc
                 add_region_record(RECORD_ENTER, span);
                 span_end_ticks = std::stoull(word.substr(dots + 2));
             }
+        } else if (word == "spurs") {
+            definitions.creator = must_copy("spur 0");
         } else if (word[0] == '+' || word[0] == '-') {
             add_region_record(word[0] == '+' ? RECORD_ENTER : RECORD_LEAVE, word.substr(1));
         } else if (word.rfind("comm:", 0) == 0) {
@@ -88,6 +91,25 @@ Script::Script(const std::string &text, size_t batch) : trace{}, batch_size(batc
     for (; definitions.mpi_rank_count < definitions.ranks.count; definitions.mpi_rank_count++)
         everyone += std::to_string(definitions.mpi_rank_count) + ",";
     definitions.communicators.items[0].group = add_group(everyone);
+    for (uint32_t i = 0; i < definitions.communicators.count; i++)
+        *MUST_ADD(&definitions.resources[RESOURCE_WINDOW]) = {must_copy(definitions.communicators.items[i].name), i};
+}
+
+void Script::renumber(const std::vector<uint32_t> &new_ranks) {
+    std::vector<rank> old_ranks(definitions.ranks.items, definitions.ranks.items + definitions.ranks.count);
+    std::vector<std::vector<record>> old_records = std::exchange(records, {});
+    for (uint32_t number = 0; number < new_ranks.size(); number++) {
+        const rank &old = old_ranks[std::find(new_ranks.begin(), new_ranks.end(), number) - new_ranks.begin()];
+        definitions.ranks.items[number] = old;
+        definitions.ranks.items[number].first_location = records.size();
+        for (uint32_t thread = 0; thread < old.location_count; thread++) {
+            definitions.locations.items[records.size()].rank = number;
+            records.push_back(old_records[old.first_location + thread]);
+        }
+    }
+    for (size_t i = 0; i < definitions.groups.count; i++)
+        for (uint32_t member = 0; member < definitions.groups.items[i].size; member++)
+            definitions.groups.items[i].ranks[member] = new_ranks.at(definitions.groups.items[i].ranks[member]);
 }
 
 Script::~Script() {
@@ -150,7 +172,8 @@ void Script::add_operation(const std::string &word, uint64_t completion_ticks) {
         if (added.code == COLLECTIVE_COUNT)
             throw std::invalid_argument("unknown word " + word);
     }
-    if (added.kind == RECORD_RECV || added.kind == RECORD_CANCELLED || strstr(record_kinds[added.kind].name, "_done"))
+    if (added.kind == RECORD_RECV || added.kind == RECORD_PROBED || added.kind == RECORD_CANCELLED ||
+        strstr(record_kinds[added.kind].name, "_done"))
         added.time_ticks = now_ticks = completion_ticks;
     added.peer = ROOT_NONE;
     if (added.kind == RECORD_COUNTER)
@@ -162,7 +185,15 @@ void Script::add_operation(const std::string &word, uint64_t completion_ticks) {
         const std::string &value = option.at(1);
         const auto &known = definitions.communicators;
         if (option[0] == "tag")
-            added.tag = std::stoul(value);
+            added.tag = value == "any" ? NONE : std::stoul(value);
+        else if (option[0] == "op")
+            added.code = index_of(collectives, COLLECTIVE_COUNT, value);
+        else if (option[0] == "reach")
+            added.code |= COLLECTIVE_NEIGHBOURS;
+        else if (option[0] == "code")
+            added.code = std::stoul(value);
+        else if (option[0] == "calls")
+            added.calls = std::stoull(value);
         else if (option[0] == "bytes")
             added.bytes = std::stoull(value);
         else if (option[0] == "req")

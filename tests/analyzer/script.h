@@ -11,6 +11,10 @@
  *   irecv,req=1  irecv_done:0,req=1
  *   barrier  bcast:0  ibcast_done:0,req=1   the end of a collective, by its name in COLLECTIVES, with its root
  *                                       (`self` and `own` are MPI_ROOT and MPI_PROC_NULL)
+ *   alltoall,reach=neighbours           a neighbourhood collective
+ *   fence_done,on=pair                  each communicator has a window
+ *   awaits_recv,tag=any  awaits_collective,op=barrier  polls,calls=5  cut,code=3     without a peer, any is meant
+ *   spurs                               the trace is one of spur's own
  */
 #pragma once
 
@@ -30,6 +34,9 @@ public:
     explicit Script(const std::string &text, size_t batch = CURSOR_BATCH);
     Script(const Script &) = delete;
     ~Script();
+
+    /* Rank r becomes rank new_ranks[r]. Every communicator keeps its members in their order. */
+    void renumber(const std::vector<uint32_t> &new_ranks);
 
     std::vector<std::vector<record>> records; /* by location */
     const size_t batch_size;

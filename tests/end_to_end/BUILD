@@ -44,4 +44,5 @@ test_library(
     "command_line_test",
     "real_programs_test",
     "recorder_test",
+    "waits_test",
 ]]

@@ -93,8 +93,8 @@ TEST_F(CommandLine, InstallationWorksAfterItIsMoved) {
 TEST_F(CommandLine, TextFitsItsColumnsAndExplainsItself) {
     must_record(
         "spur record -o a -- mpirun -np 3 known && spur record -o b serial sections $(printf 'long%.0s' {1..100})");
-    for (const char *command :
-         {"summary a", "summary a --per-rank", "tree a", "summary b", "tree b", "--help", "record -h"})
+    for (const char *command : {"summary a", "summary a --per-rank", "tree a", "summary b", "tree b", "waits a",
+                                "waits b --per-rank", "--help", "record -h", "summary -h", "waits -h"})
         for (const std::string &line : lines_of(output_of(std::string("spur ") + command)))
             EXPECT_LE(line.size(), 120U) << command << ": " << line;
     std::string text = output_of("spur summary a");
@@ -126,6 +126,8 @@ TEST_F(CommandLine, CsvHoldsWhatJsonHolds) {
     EXPECT_EQ(cell("summary", shift, "call_stddev_s"), row["call_stddev_s"]);
     EXPECT_EQ(cell("summary --per-rank", shift + " and r[\"rank\"] == \"2\"", "bytes_sent"), 12000);
     EXPECT_EQ(cell("tree", shift, "time_s_mean"), row["time_s"]["mean"]);
+    const Json cause = json_of("waits t")["causes"][0];
+    EXPECT_EQ(cell("waits --top 1", "r[\"section\"] == \"causes\" and r[\"rank\"]", "value"), cause["cost_s"]);
     EXPECT_EQ(cell("dump", "r[\"tag\"] == \"99\" and r[\"kind\"] == \"send\"", "bytes"), 16);
     EXPECT_EQ(cell("info", "True", "records"), json_of("dump t")["records"].size());
 }
@@ -133,16 +135,17 @@ TEST_F(CommandLine, CsvHoldsWhatJsonHolds) {
 TEST_F(CommandLine, NamesStayText) {
     must_record(R"(spur record -o t serial sections $'=1,"x"\n\e[2J\xff\xc3\xa9')");
     const std::string harmless = "=1,\"x\"\\x0a\\x1b[2J\\xff\xc3\xa9";
-    for (const char *command : {"summary", "tree", "dump"})
+    for (const char *command : {"summary", "tree", "waits", "dump"})
         EXPECT_THAT(output_of(std::string("spur ") + command + " t"), HasSubstr(harmless));
-    for (const char *command : {"summary", "tree", "dump", "info", "summary --format csv", "info --format csv"})
+    for (const char *command : {"summary", "tree", "dump", "info", "waits", "waits --format csv",
+                                "summary --format csv", "info --format csv"})
         EXPECT_EQ(output_of(std::string("spur ") + command + " t").find_first_of("\x1b\xff"), std::string::npos);
     EXPECT_THAT(output_of("spur summary t --format csv"), HasSubstr(",\"'=1,\"\"x\"\"\\x0a"));
     EXPECT_EQ(sum_of(event_of(json_of("summary t"), "=1,\"x\"\n\x1b[2J\\xff\xc3\xa9"), "count"), 1);
 }
 
 TEST_F(CommandLine, EveryCommandHasHelpWithExamples) {
-    for (const std::string command : {"record", "summary", "tree", "info", "dump", "seal", "export"}) {
+    for (const std::string command : {"record", "summary", "tree", "waits", "info", "dump", "seal", "export"}) {
         EXPECT_THAT(output_of("spur --help"), HasSubstr("\n  " + command + " "));
         EXPECT_THAT(output_of("spur " + command + " --help"), HasSubstr("Examples:\n  spur " + command));
     }

@@ -121,7 +121,7 @@ TEST_F(Mpi, JournalArchiveAndExportsGiveOneSummary) {
         "cp -r journal packed && spur seal packed && cp -r journal plain && spur seal --plain plain &&"
         "cp -r packed unpacked && zstd -q -d --rm unpacked/traces/*.zst && spur export packed --to otf2 -o export");
     for (const std::string command :
-         {"summary --wide", "summary --format json --per-rank", "tree --format csv", "dump"}) {
+         {"summary --wide", "summary --format json --per-rank", "tree --format csv", "waits --format json", "dump"}) {
         std::string wanted = output_of("spur " + command + " journal");
         for (const char *trace :
              {" packed", " plain/traces.otf2", " unpacked", " export", " packed --jobs 1 --memory 1"})

@@ -13,6 +13,11 @@ protected:
         EXPECT_THAT(warning_codes(summary), testing::IsEmpty());
         EXPECT_EQ(summary["messages"]["matched"], sum_of(summary["total"], "sends"));
         EXPECT_EQ(sum_of(summary["total"], "bytes_received"), sum_of(summary["total"], "bytes_sent"));
+        const Json waits = json_of("waits t");
+        double explained = waits["unexplained_s"];
+        for (const Json &cause : waits["causes"])
+            explained += cause["cost_s"].get<double>();
+        EXPECT_NEAR(explained, sum_of(summary["total"], "sync_s"), 1e-9 * explained);
         expect_sound_export("t");
         return summary;
     }
@@ -30,6 +35,12 @@ protected:
             EXPECT_EQ(per_rank(summary["total"], "sends")[rank], count);
             EXPECT_EQ(per_rank(summary["total"], "bytes_sent")[rank], bytes);
         }
+        std::string matrix;
+        const Json waits = json_of("waits t");
+        for (const Json &flow : waits["matrix"])
+            matrix += flow["from"].dump() + " " + flow["to"].dump() + " " + flow["bytes"].dump() + " " +
+                      flow["messages"].dump() + "\n";
+        EXPECT_EQ(matrix, output_of("awk '$1 == \"E\" { print $2, $3, $4, $6 }' monitor.?.prof"));
     }
 };
 

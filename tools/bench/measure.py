@@ -88,11 +88,14 @@ def analysis_speed(records: int) -> None:
         raise SystemExit("libotf2 and spur count different records")
     commands = [["libotf2_reader", "plain16/traces.otf2"]]
     commands += [["spur", "summary", "--jobs", "1", trace] for trace in ("archive16", "journal16")]
-    peer, archive, journal = zip(*([cpu_seconds(*command) for command in commands] for _ in range(REPEATS)))
+    commands += [["spur", "waits", "--jobs", "1", "archive16"]]
+    peer, archive, journal, waits = zip(*([cpu_seconds(*command) for command in commands] for _ in range(REPEATS)))
     show("libotf2's merged reader, no work", records / min(peer) / 1e6, "M records/s", peer)
     for what, samples, target in (("from the compressed archive", archive, 1.5), ("from the journal", journal, 3)):
         show(what, records / min(samples) / 1e6, "M records/s", samples,
              against(min(peer) / min(samples), "libotf2", target, at_most=False))
+    show("`spur waits`, from the archive", records / min(waits) / 1e6, "M records/s", waits,
+         against(min(archive) / min(waits), "summary", 0.25, at_most=False))
 
 
 def main() -> None:

@@ -1,5 +1,5 @@
-/* MPI programs with one planted fault each; the argument names it. Work is sleep, so that the times hold with more ranks
- * than cores. Those that hang make the file `hanging.RANK` just before. */
+/* MPI programs with one planted fault each; the argument names it. Work is sleep, so that the times hold with more
+ * ranks than cores. Those that hang make the file `hanging.RANK` just before. */
 #include <mpi.h>
 #include <spur/spur.h>
 #include <stdio.h>
@@ -206,9 +206,17 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } parts[] = {{"healthy", healthy}, {"slow_rank", slow_rank}, {"pipeline", pipeline}, {"late_root", late_root},
-                 {"serial_section", serial_section}, {"rotating", rotating}, {"kinds", kinds}, {"deadlock", deadlock},
-                 {"all_send_first", all_send_first}, {"missing_collective", missing_collective}, {"stuck_rank", stuck_rank}};
+    } parts[] = {{"healthy", healthy},
+                 {"slow_rank", slow_rank},
+                 {"pipeline", pipeline},
+                 {"late_root", late_root},
+                 {"serial_section", serial_section},
+                 {"rotating", rotating},
+                 {"kinds", kinds},
+                 {"deadlock", deadlock},
+                 {"all_send_first", all_send_first},
+                 {"missing_collective", missing_collective},
+                 {"stuck_rank", stuck_rank}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
