@@ -11,9 +11,8 @@
 /* Below the first share of waiting a run is healthy. From the second, communication or polling is worth a word. */
 #define HEALTHY_SHARE 0.05
 #define NOTABLE_SHARE 0.2
-/* A rank with this share of what a path causes is named as the culprit, and one with this ratio as slower. */
+/* A rank with this share of what a path causes is named as the culprit. */
 #define DOMINANT_SHARE 0.6
-#define NOTABLE_RATIO 1.15
 
 enum { NAMES_IN_A_PATH = 3, NAMED_IN_A_CYCLE = 4 };
 
@@ -146,7 +145,20 @@ static struct culprit find_culprit(const struct explanation *explanation) {
     return worst;
 }
 
-static void write_where(FILE *out, const struct culprit *culprit, uint32_t rank_count, bool is_mpi) {
+static const struct entry_of_time *find_on_critical_path(const struct explanation *explanation, uint32_t path) {
+    for (size_t i = 0; i < explanation->critical_path.list.count; i++)
+        if (explanation->critical_path.list.items[i].path == path)
+            return &explanation->critical_path.list.items[i];
+    return NULL;
+}
+
+/* Whether the rank's excess over the mean accounts for less than half of what the critical path has more. */
+static bool is_matter_of_timing(double ratio_to_mean, const struct entry_of_time *critical) {
+    return ratio_to_mean <= 1 || (critical && (ratio_to_mean - 1) * (critical->ticks - critical->imbalance_ticks) <
+                                                  critical->imbalance_ticks / 2);
+}
+
+static void write_where(FILE *out, const struct culprit *culprit, uint32_t rank_count, bool is_timing) {
     const struct entry_of_time *largest = culprit->largest;
     bool is_one = largest->ticks >= DOMINANT_SHARE * culprit->ticks;
     if (is_one) {
@@ -158,12 +170,11 @@ static void write_where(FILE *out, const struct culprit *culprit, uint32_t rank_
     }
     if (rank_count > 1 && largest->ratio_to_mean >= rank_count * (1 - 1e-9))
         fputs(", which alone runs it", out);
-    else if (largest->ratio_to_mean >= NOTABLE_RATIO)
-        fprintf(out, ", which takes %.1f times the mean", largest->ratio_to_mean);
-    else if (largest->ratio_to_mean > 0 && !is_mpi)
-        fprintf(out, ". Over the whole time that rank takes %.2f times the mean, so %s", largest->ratio_to_mean,
-                is_one ? "the others wait less for its amount of work than for its timing"
-                       : "ranks either take turns at being slow, or run it one after another");
+    else if (largest->ratio_to_mean > 0)
+        fprintf(out, ", which takes %.*f times the mean", largest->ratio_to_mean < 1.5 ? 2 : 1, largest->ratio_to_mean);
+    if (is_timing)
+        fputs(". That alone does not explain it: ranks take turns at being slow there, or run it one after another",
+              out);
 }
 
 static void say_cause(struct writer *self) {
@@ -171,27 +182,27 @@ static void say_cause(struct writer *self) {
     struct culprit culprit = find_culprit(explanation);
     if (!culprit.largest || culprit.ticks < HEALTHY_SHARE * (double)explanation->sync_ticks)
         return;
+    const struct entry_of_time *critical = find_on_critical_path(explanation, culprit.path);
+    bool is_mpi = explanation->paths.list.items[culprit.path].is_mpi;
     FILE *out = begin(self);
     write_share(out, culprit.ticks / (double)explanation->sync_ticks);
     fputs(" of the waiting is caused by ", out);
     write_path(self, culprit.path);
-    bool is_mpi = explanation->paths.list.items[culprit.path].is_mpi;
-    write_where(out, &culprit, self->result->trace_rank_count, is_mpi);
+    write_where(out, &culprit, self->result->trace_rank_count,
+                !is_mpi && is_matter_of_timing(culprit.largest->ratio_to_mean, critical));
     end(self);
     if (is_mpi) {
         fputs("That is time inside MPI which is no wait itself: moving data, MPI's own work, or a rank that had no "
               "core to run on",
               begin(self));
         end(self);
-        return;
-    }
-    const struct entries *critical = &explanation->critical_path;
-    for (const struct entry_of_time *entry = critical->list.items; entry < critical->list.items + critical->list.count;
-         entry++) {
-        if (entry->path != culprit.path || entry->imbalance_ticks <= 0)
-            continue;
+    } else if (critical && critical->imbalance_ticks > 0) {
         fputs("Balancing it would save at most ", begin(self));
-        write_seconds(self, entry->imbalance_ticks);
+        write_seconds(self, critical->imbalance_ticks);
+        end(self);
+    }
+    if (culprit.path == ROOT_PATH) {
+        fputs("To see which code that is, mark its parts with SPUR_SECTION", begin(self));
         end(self);
     }
 }

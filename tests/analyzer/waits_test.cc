@@ -167,6 +167,11 @@ TEST(Opening, NamesTheCauseItsRankAndTheSaving) {
               "2.0 times the mean. Balancing it would save at most 8 s.");
 }
 
+TEST(Opening, TellsAPipelineFromASlowRank) {
+    EXPECT_THAT(Explained("rank 0..4 work 4..4 MPI_Send send:1  rank 0..4 MPI_Recv recv:0 4..8 work").opening(),
+                HasSubstr("`work` on rank 0, which takes 1.00 times the mean. That alone does not explain it"));
+}
+
 TEST(Opening, CallsARunHealthyOnlyIfItIs) {
     EXPECT_EQ(
         Explained("rank 0..98 A 98..100 MPI_Barrier barrier  rank 0..100 A 100..100 MPI_Barrier barrier").opening(),
