@@ -1,5 +1,4 @@
 /* Heat flow on a plate that is cut into strips, one per rank. The last rank gets twice the rows, so the others wait.
- * With any argument, the same rows are shared evenly.
  *
  *     mpicc -O2 heat.c $(pkg-config --cflags --libs spur) -o heat
  *     spur record -o heat.spur -- mpirun -np 4 ./heat */
@@ -42,7 +41,7 @@ int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &size);
 
     spur_stage_push(spur_stage_register("Setup"));
-    int rows = argc > 1 ? (size + 1) * ROWS / size : rank == size - 1 ? 2 * ROWS : ROWS;
+    int rows = rank == size - 1 ? 2 * ROWS : ROWS;
     int cells = (rows + 2) * COLUMNS;
     double *plates = malloc(2 * (size_t)cells * sizeof *plates);
     if (!plates)
