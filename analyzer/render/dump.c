@@ -23,7 +23,8 @@
     X(BYTES, "bytes", false)                                                                                           \
     X(RECEIVED, "received", false)                                                                                     \
     X(REQUEST, "req", false)                                                                                           \
-    X(VALUE, "value", false)
+    X(VALUE, "value", false)                                                                                           \
+    X(SUBJECT, "of", true)
 
 enum detail {
 #define X(name, key, is_text) DETAIL_##name,
@@ -126,7 +127,8 @@ static void describe_traffic(const struct dump *dump, const struct record *recor
 
 static void describe(const struct dump *dump, const struct record *record, struct line *line) {
     static const char *const cuts[CUT_COUNT] = {"killed", "running", "stopped", "damaged"};
-    static const char *const misuses[MISUSE_COUNT] = {"bad handle", "pop without push", "bad flops"};
+    static const char *const misuses[MISUSE_COUNT] = {"bad handle", "pop without push", "bad flops", "bad value",
+                                                      "resume without pause"};
     line->kind = record_kinds[record->kind].name;
     line->time =
         seconds_text(dump, record->time_ticks > dump->origin_ticks ? record->time_ticks - dump->origin_ticks : 0);
@@ -137,6 +139,10 @@ static void describe(const struct dump *dump, const struct record *record, struc
         if (dump->definitions->regions.items[record->region].kind == REGION_STAGE)
             line->kind = record->kind == RECORD_ENTER ? "push" : "pop";
         break;
+    case RECORD_SETTING:
+        if (record->subject != NONE)
+            line->details[DETAIL_SUBJECT] = dump->definitions->regions.items[record->subject].name;
+        __attribute__((fallthrough));
     case RECORD_COUNTER:
         line->details[DETAIL_NAME] = dump->definitions->counters.items[record->counter].name;
         set_real(line, DETAIL_VALUE, record->value);

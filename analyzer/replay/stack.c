@@ -192,7 +192,10 @@ static void note_fault(struct stack *stack, const struct record *record, const s
                                                       [CUT_DAMAGED] = FINDING_DAMAGED};
     static const enum finding_kind misuses[MISUSE_COUNT] = {[MISUSE_BAD_HANDLE] = FINDING_BAD_HANDLE,
                                                             [MISUSE_POP_WITHOUT_PUSH] = FINDING_POP_WITHOUT_PUSH,
-                                                            [MISUSE_BAD_FLOPS] = FINDING_BAD_FLOPS};
+                                                            [MISUSE_BAD_FLOPS] = FINDING_BAD_FLOPS,
+                                                            [MISUSE_BAD_VALUE] = FINDING_BAD_VALUE,
+                                                            [MISUSE_RESUME_WITHOUT_PAUSE] =
+                                                                FINDING_RESUME_WITHOUT_PAUSE};
     stack->is_cut |= record->kind == RECORD_CUT;
     enum finding_kind kind = record->kind == RECORD_CUT ? cuts[record->code] : misuses[record->code];
     findings_note(&stack->rank->findings, kind, 1,

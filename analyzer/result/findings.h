@@ -16,6 +16,8 @@
     X(BAD_HANDLE, "bad_handle", false)                                                                                 \
     X(POP_WITHOUT_PUSH, "pop_without_push", false)                                                                     \
     X(BAD_FLOPS, "bad_flops", false)                                                                                   \
+    X(BAD_VALUE, "bad_value", false)                                                                                   \
+    X(RESUME_WITHOUT_PAUSE, "resume_without_pause", false)                                                             \
     X(UNMATCHED_MESSAGES, "unmatched_messages", false)                                                                 \
     X(UNMATCHED_COLLECTIVES, "unmatched_collectives", false)                                                           \
     X(CLOCK_VIOLATIONS, "clock_violations", false)                                                                     \

@@ -41,6 +41,10 @@ static const char *const texts[FINDING_COUNT] = {
     [FINDING_POP_WITHOUT_PUSH] = "%n %(call|calls) of spur_stage_pop without a push %(was|were) ignored on %r.",
     [FINDING_BAD_FLOPS] =
         "%n %(call|calls) of spur_flops with a negative, infinite or NaN count %(was|were) ignored on %r.",
+    [FINDING_BAD_VALUE] =
+        "%n %(call|calls) with an amount that is negative, infinite or NaN, or an index outside 0 to 7, "
+        "%(was|were) ignored on %r.",
+    [FINDING_RESUME_WITHOUT_PAUSE] = "%n %(call|calls) that resumed what was not paused %(was|were) ignored on %r.",
     [FINDING_UNMATCHED_MESSAGES] =
         "%n %(send or receive has|sends or receives have) no partner in the trace%e. Any wait "
         "for %(it|them) shows as comm, not as sync, unless the call never returned.",

@@ -1,5 +1,5 @@
 /* Turns slots into records, and adds those that the journal only implies: the program's begin and end, the running
- * total of flops, and the cut where a thread's records stop. */
+ * totals of counters, and the cut where a thread's records stop. */
 #include "formats/journal/cursor.h"
 
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 #include "formats/base/must.h"
 #include "formats/journal/frame.h"
 
-/* Polls give the most records, four with a counter before them; the end gives two more. */
+/* Polls give the most records, three; the end gives one more. */
 enum { BATCH_MARGIN = 6 };
 
 struct journal_cursor {
@@ -30,8 +30,12 @@ struct journal_cursor {
     size_t at, count;
 
     uint64_t time_ticks, limit_ticks;
-    double flops;
-    bool flops_changed;
+    /* A counter's record comes just before the next Enter or Leave, at its time. */
+    double values[MAX_COUNTERS];
+    bool is_due[MAX_COUNTERS];
+    uint16_t due[MAX_COUNTERS];
+    size_t due_count, next_due;
+    bool is_ending;
     VECTOR(uint32_t) stages;
     struct slots slots;
 };
@@ -126,14 +130,19 @@ static inline struct record *add_record(const struct journal_cursor *self, struc
     return record;
 }
 
-static inline void add_flops(struct journal_cursor *self, struct record **out) {
-    if (!self->flops_changed)
-        return;
+static inline uint32_t counter_of(const struct journal_cursor *self, uint32_t id) {
+    return self->translation ? self->translation->counters[id] : id;
+}
+
+static inline void add_due_counter(struct journal_cursor *self, struct record **out) {
+    uint16_t id = self->due[self->next_due++];
     struct record *record = add_record(self, out, RECORD_COUNTER);
     record->code = 0;
-    record->counter = JOURNAL_FLOPS_COUNTER;
-    record->value = self->flops;
-    self->flops_changed = false;
+    record->counter = counter_of(self, id);
+    record->value = self->values[id];
+    self->is_due[id] = false;
+    if (self->next_due == self->due_count)
+        self->next_due = self->due_count = 0;
 }
 
 static void add_misuse(const struct journal_cursor *self, struct record **out, enum misuse misuse) {
@@ -142,7 +151,6 @@ static void add_misuse(const struct journal_cursor *self, struct record **out, e
 
 static inline void add_region_record(struct journal_cursor *self, struct record **out, enum record_kind kind,
                                      uint32_t id) {
-    add_flops(self, out);
     add_record(self, out, kind)->region = self->translation ? self->translation->regions[id] : id;
 }
 
@@ -150,6 +158,36 @@ static inline void add_region_record(struct journal_cursor *self, struct record 
 static inline bool is_region(const struct journal_cursor *self, uint32_t id, bool stage) {
     return id > 0 && id < self->process->regions.count &&
            (self->process->regions.items[id].kind == REGION_STAGE) == stage;
+}
+
+static inline void note_count(struct journal_cursor *self, struct record **out, uint32_t id, double amount) {
+    if (id >= self->process->counters.count) {
+        add_misuse(self, out, MISUSE_BAD_HANDLE);
+        return;
+    }
+    self->values[id] = amount + (self->process->counters.items[id].mode == COUNTER_TOTAL ? self->values[id] : 0);
+    if (!self->is_due[id])
+        self->due[self->due_count++] = (uint16_t)id;
+    self->is_due[id] = true;
+}
+
+static void add_setting(struct journal_cursor *self, struct record **out, uint32_t id) {
+    if (self->at == self->count)
+        return;
+    uint32_t region = slot_reference(self->slots.tags[self->at]);
+    double value = flops_from_slot(self->slots.values[self->at++]);
+    if (id >= self->process->counters.count || region >= self->process->regions.count) {
+        add_misuse(self, out, MISUSE_BAD_HANDLE);
+        return;
+    }
+    struct record *record = add_record(self, out, RECORD_SETTING);
+    record->counter = counter_of(self, id);
+    record->value = value;
+    record->subject = region == 0 ? NONE : self->translation ? self->translation->regions[region] : region;
+}
+
+static inline bool is_boundary(unsigned kind) {
+    return (kind >= SLOT_ENTER && kind <= SLOT_POP) || kind == SLOT_POLLS;
 }
 
 static void add_stage_record(struct journal_cursor *self, struct record **out, unsigned kind, uint32_t id) {
@@ -188,7 +226,6 @@ static void add_polls(struct journal_cursor *self, struct record **out, uint32_t
     const uint64_t *values = &self->slots.values[self->at - 1];
     if (self->at - 1 + POLLS_SLOT_COUNT > self->count || !is_region(self, region, false) || values[POLLS_CALLS] == 0)
         return;
-    add_flops(self, out);
     struct record *polls = add_record(self, out, RECORD_POLLS);
     bool several = values[POLLS_CALLS] > 1;
     polls->calls = values[POLLS_CALLS];
@@ -263,7 +300,10 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
         }
         unsigned kind = tag & SLOT_KIND_MASK;
         uint32_t reference = slot_reference(tag);
-        if (kind == SLOT_ENTER || kind == SLOT_LEAVE) {
+        if (self->due_count > 0 && is_boundary(kind)) {
+            add_due_counter(self, &out);
+            self->at--;
+        } else if (kind == SLOT_ENTER || kind == SLOT_LEAVE) {
             if (is_region(self, reference, false))
                 add_region_record(self, &out, kind == SLOT_ENTER ? RECORD_ENTER : RECORD_LEAVE, reference);
             else
@@ -274,9 +314,10 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
             add_envelope_record(self, &out, tag, value);
         } else if (kind == SLOT_POLLS) {
             add_polls(self, &out, reference);
-        } else if (kind == SLOT_FLOPS) {
-            self->flops += flops_from_slot(value);
-            self->flops_changed = true;
+        } else if (kind == SLOT_FLOPS || kind == SLOT_COUNT) {
+            note_count(self, &out, kind == SLOT_FLOPS ? FLOPS_COUNTER_ID : reference, flops_from_slot(value));
+        } else if (kind == SLOT_SETTING) {
+            add_setting(self, &out, reference);
         } else if (kind == SLOT_PUSH || kind == SLOT_POP) {
             add_stage_record(self, &out, kind, reference);
         } else if (kind == SLOT_MISUSE && reference < MISUSE_COUNT) {
@@ -295,7 +336,11 @@ static void add_ending(struct journal_cursor *self, struct record **out) {
     uint64_t end_ticks = state == JOURNAL_RECORDING ? process->last_beat.ticks : process->header.end_ticks;
     if (lived_on && !damaged && end_ticks > self->time_ticks)
         self->time_ticks = end_ticks;
-    add_flops(self, out);
+    self->is_ending = true;
+    if (self->due_count > 0) {
+        add_due_counter(self, out);
+        return;
+    }
     if (damaged) {
         if (process->damaged)
             self->cursor.damage = process->damage;
@@ -317,7 +362,7 @@ static size_t read_records(struct cursor *cursor, struct record *records) {
         add_record(self, &out, RECORD_PROGRAM_BEGIN);
     self->begun = true;
     while (!self->finished && out < end)
-        if (!(self->at < self->count || load_next_frame(self)) || !read_slots(self, &out, end))
+        if (self->is_ending || !(self->at < self->count || load_next_frame(self)) || !read_slots(self, &out, end))
             add_ending(self, &out);
 
     if (self->translation && clock_map_changes_times(&self->translation->clock)) {

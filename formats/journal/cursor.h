@@ -7,12 +7,9 @@
 
 /* How a process's own ids and ticks become the whole trace's. */
 struct journal_translation {
-    uint32_t *regions, *communicators, *resources[RESOURCE_KIND_COUNT];
+    uint32_t *regions, *counters, *communicators, *resources[RESOURCE_KIND_COUNT];
     struct clock_map clock;
 };
-
-/* The flops counter's index, in every journal. */
-enum { JOURNAL_FLOPS_COUNTER = 0 };
 
 /* Without a translation, records keep the process's own ids and ticks: that is what sealing writes. */
 struct cursor *journal_cursor_open(const struct journal_process *process, uint32_t thread,

@@ -16,6 +16,7 @@ enum entry_kind {
     ENTRY_COMMUNICATOR_NAME, /* text: a new name */
     ENTRY_CLOCK_OFFSET,
     ENTRY_RESOURCE, /* text: its name */
+    ENTRY_COUNTER,  /* text: its name, a zero byte, and its unit */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -67,6 +68,11 @@ struct resource_numbers {
     uint64_t identity;     /* the same on all members */
 };
 
+/* Counters count from 1 in each process, after flops. */
+struct counter_numbers {
+    uint64_t id, mode;
+};
+
 struct entry {
     uint64_t kind;
     union {
@@ -74,6 +80,7 @@ struct entry {
         struct process_numbers process;
         struct thread_numbers thread;
         struct region_numbers region;
+        struct counter_numbers counter;
         struct world_numbers world;
         struct resource_numbers resource;
         struct clock_offset_numbers clock_offset;

@@ -89,10 +89,15 @@ enum slot_kind {
     SLOT_AWAITS_ICOLLECTIVE,
     SLOT_AWAITS_FENCE, /* with a window for the communicator */
     SLOT_AWAITS_OTHER,
+    SLOT_COUNT,   /* counter; an increase or a level, as flops_to_slot gives it */
+    SLOT_SETTING, /* counter; the time; (region or 0, the value as flops_to_slot gives it) */
     SLOT_KIND_COUNT
 };
 
 enum { ENVELOPE_SLOTS = 2 };
+
+/* The counter of SLOT_FLOPS, which every process has without an entry. */
+enum { FLOPS_COUNTER_ID = 0 };
 
 /* Calls of one function that found nothing. While only such records follow it, later calls are added in place. The
  * range holds the shortest time above the longest, in 32 bits each. */

@@ -46,6 +46,7 @@ struct journal_process {
     struct error damage;
     VECTOR(struct journal_thread) threads;
     VECTOR(struct region) regions; /* by id; the unused id 0 has no name */
+    VECTOR(struct counter) counters;
     VECTOR(struct journal_communicator) communicators;
     VECTOR(struct journal_resource) resources[RESOURCE_KIND_COUNT];
     VECTOR(struct clock_offset_numbers) clock_offsets;

@@ -41,6 +41,18 @@ static bool add_region(struct journal_process *process, const struct entry *entr
     return true;
 }
 
+static bool add_counter(struct journal_process *process, const struct entry *entry) {
+    size_t name_bytes = strnlen(entry->text, entry->text_bytes);
+    if (entry->counter.id != process->counters.count || entry->counter.id >= MAX_COUNTERS ||
+        name_bytes == entry->text_bytes)
+        return false;
+    *MUST_ADD(&process->counters) =
+        (struct counter){must(strndup(entry->text, name_bytes)),
+                         must(strndup(entry->text + name_bytes + 1, entry->text_bytes - name_bytes - 1)),
+                         entry->counter.mode == COUNTER_TOTAL ? COUNTER_TOTAL : COUNTER_LEVEL};
+    return true;
+}
+
 static bool add_communicator(struct journal_process *process, const struct entry *entry) {
     const struct communicator_numbers *numbers = &entry->communicator;
     if (numbers->id != process->communicators.count || numbers->form > FORM_INTER_SECOND ||
@@ -79,6 +91,8 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
     }
     case ENTRY_REGION:
         return add_region(process, entry);
+    case ENTRY_COUNTER:
+        return add_counter(process, entry);
     case ENTRY_WORLD:
         if (entry->world.rank >= entry->world.size || entry->world.size > MAX_RANKS || process->world.size > 0)
             return false;
@@ -117,6 +131,7 @@ bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, s
             set_text(&process->host, &entry);
             process->program = must_copy("");
             *MUST_ADD(&process->regions) = (struct region){0};
+            *MUST_ADD(&process->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), COUNTER_TOTAL};
             const uint8_t *sound = at;
             while (at < end && entry_decode(&at, end, &entry) && apply_entry(process, &entry))
                 sound = at;
@@ -139,6 +154,11 @@ void journal_free_names(struct journal_process *process) {
             free(process->resources[kind].items[i].name);
         free(process->resources[kind].items);
     }
+    for (size_t i = 0; i < process->counters.count; i++) {
+        free(process->counters.items[i].name);
+        free(process->counters.items[i].unit);
+    }
+    free(process->counters.items);
     free(process->regions.items);
     free(process->communicators.items);
     free(process->clock_offsets.items);

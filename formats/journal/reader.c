@@ -41,6 +41,7 @@ static void close_journal(struct trace *trace) {
     struct journal *journal = (struct journal *)trace;
     for (size_t rank = 0; rank < trace->definitions.ranks.count; rank++) {
         free(journal->ranks[rank].translation.regions);
+        free(journal->ranks[rank].translation.counters);
         free(journal->ranks[rank].translation.communicators);
         for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
             free(journal->ranks[rank].translation.resources[kind]);
@@ -95,6 +96,24 @@ static void unify_regions(struct journal *journal) {
     names_free(&names);
 }
 
+static void unify_counters(struct journal *journal) {
+    struct definitions *definitions = &journal->trace.definitions;
+    struct names names = {0};
+    for (struct journal_rank *owner = journal->ranks; owner < journal->ranks + definitions->ranks.count; owner++) {
+        size_t count = owner->process ? owner->process->counters.count : 0;
+        uint32_t *indexes = owner->translation.counters = must_allocate(count, sizeof *indexes);
+        for (size_t id = 0; id < count; id++) {
+            const struct counter *own = &owner->process->counters.items[id];
+            indexes[id] = names_add(&names, own->mode, own->name);
+            must_succeed(indexes[id] != NONE);
+            if (indexes[id] == definitions->counters.count)
+                *MUST_ADD(&definitions->counters) =
+                    (struct counter){must_copy(own->name), must_copy(own->unit), own->mode};
+        }
+    }
+    names_free(&names);
+}
+
 /* All ranks share the one self communicator, but not what they open on it. */
 static void unify_resources(struct journal *journal, enum resource_kind kind) {
     struct definitions *definitions = &journal->trace.definitions;
@@ -134,10 +153,9 @@ struct journal *journal_open(const char *folder, struct error *error) {
     unify_clocks(journal);
     unify_communicators(journal);
     unify_regions(journal);
+    unify_counters(journal);
     for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         unify_resources(journal, kind);
-    struct definitions *definitions = &journal->trace.definitions;
-    definitions->creator = must_copy("spur " SPUR_VERSION);
-    *MUST_ADD(&definitions->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), COUNTER_TOTAL};
+    journal->trace.definitions.creator = must_copy("spur " SPUR_VERSION);
     return journal;
 }

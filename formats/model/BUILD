@@ -9,6 +9,7 @@ c_library(
     name = "records",
     srcs = ["record.c"],
     hdrs = [
+        "counters.h",
         "record.h",
         "region.h",
         "version.h",

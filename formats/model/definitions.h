@@ -4,13 +4,13 @@
 
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
+#include "formats/model/counters.h"
 #include "formats/model/region.h"
 
 /* Limits far above real use, which keep a damaged trace from asking for absurd amounts of memory. */
 enum { MAX_RANKS = (1 << 24) - 1, MAX_REGIONS = (1 << 24) - 1 };
 
 #define WORLD_NAME "MPI_COMM_WORLD"
-#define FLOPS_NAME "flops"
 
 struct region {
     char *name;
@@ -52,8 +52,6 @@ struct resource {
     char *name;
     uint32_t communicator; /* or NONE */
 };
-
-enum counter_mode { COUNTER_TOTAL, COUNTER_INCREASE, COUNTER_LEVEL };
 
 struct counter {
     char *name;

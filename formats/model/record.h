@@ -25,6 +25,7 @@ enum record_field {
     X(ENTER, "enter", FIELD_REGION)                                                                                    \
     X(LEAVE, "leave", FIELD_REGION)                                                                                    \
     X(COUNTER, "counter", 0) /* counter, value */                                                                      \
+    X(SETTING, "setting", 0) /* counter, value, subject: a level that belongs to an event or stage */                  \
     X(SEND, "send", FIELD_COMMUNICATOR | FIELD_MESSAGE)                                                                \
     X(RECV, "recv", FIELD_COMMUNICATOR | FIELD_MESSAGE)                                                                \
     X(ISEND, "isend", FIELD_COMMUNICATOR | FIELD_MESSAGE | FIELD_REQUEST)                                              \
@@ -79,7 +80,14 @@ enum record_kind {
 enum cut { CUT_KILLED, CUT_RUNNING, CUT_STOPPED, CUT_DAMAGED, CUT_COUNT };
 
 /* A call of spur's API that made no sense, and was ignored. */
-enum misuse { MISUSE_BAD_HANDLE, MISUSE_POP_WITHOUT_PUSH, MISUSE_BAD_FLOPS, MISUSE_COUNT };
+enum misuse {
+    MISUSE_BAD_HANDLE,
+    MISUSE_POP_WITHOUT_PUSH,
+    MISUSE_BAD_FLOPS,
+    MISUSE_BAD_VALUE,
+    MISUSE_RESUME_WITHOUT_PAUSE,
+    MISUSE_COUNT
+};
 
 /* These have OTF2's numbers. An io_mode is one of the first three, with OTF2's operation flags above them. */
 enum lock_mode { LOCK_MODE_EXCLUSIVE, LOCK_MODE_SHARED };
@@ -144,7 +152,8 @@ struct record {
         uint32_t resource; /* a window or a file; NONE if it is not known */
     };
     union {
-        uint32_t peer; /* a rank in the communicator */
+        uint32_t peer;    /* a rank in the communicator */
+        uint32_t subject; /* a region, or NONE */
         uint32_t shortest_ticks;
     };
     union {

@@ -24,5 +24,8 @@ enum region_role {
 /* The stage that is current while none is pushed. */
 #define MAIN_STAGE_NAME "Main Stage"
 
+/* The event that a thread is in while all recording is paused. */
+#define PAUSE_NAME "(recording paused)"
+
 /* What else of MPI's has a name and a communicator. */
 enum resource_kind { RESOURCE_WINDOW, RESOURCE_FILE, RESOURCE_KIND_COUNT };

@@ -20,7 +20,8 @@ enum {
     X(FILLER, "spur:filler", UINT8, "The program did not do this. It is here so that regions nest and are closed.")    \
     X(CUT, "spur:cut", UINT8,                                                                                          \
       "Records stop here, though the thread went on: 0 killed, 1 running, 2 stopped, 3 damaged.")                      \
-    X(MISUSE, "spur:misuse", UINT8, "A call was ignored: 0 bad handle, 1 pop without push, 2 bad count of flops.")     \
+    X(MISUSE, "spur:misuse", UINT8,                                                                                    \
+      "A call was ignored: 0 bad handle, 1 pop without push, 2 bad flops, 3 bad value, 4 no pause.")                   \
     X(NEIGHBOURS, "spur:neighbours", UINT8, "The collective reaches only the neighbours in the topology.")             \
     X(POLLS, "spur:polls", UINT64, "This stands for so many calls that found nothing, and lasts their total time.")    \
     X(SQUARED, "spur:squared", UINT64, "The sum of those calls' squared times, in ticks.")                             \
@@ -32,7 +33,8 @@ enum {
     X(PEER, "spur:peer", UINT64, "The note's peer or root, as a rank in its communicator.")                            \
     X(TAG, "spur:tag", UINT64, "The note's tag.")                                                                      \
     X(OPERATION, "spur:operation", UINT8, "The note's collective operation.")                                          \
-    X(REQUEST, "spur:request", UINT64, "The note's request.")
+    X(REQUEST, "spur:request", UINT64, "The note's request.")                                                          \
+    X(SUBJECT, "spur:subject", REGION, "The value is a setting of this event or stage, in the current stage.")
 
 enum mark {
 #define X(name, text, type, description) MARK_##name,

@@ -65,10 +65,12 @@ static void read_marks(struct decoder *self, struct fields *fields, const uint8_
         if (mark == NONE || type != types[mark])
             return;
         self->marks |= 1U << mark;
-        self->mark_values[mark] = type == OTF2_TYPE_UINT8 ? take_byte(fields)
-                                  : type == OTF2_TYPE_UINT64
-                                      ? take_number(fields)
-                                      : take_index(self, fields, type == OTF2_TYPE_COMM ? ID_COMMUNICATOR : ID_WINDOW);
+        self->mark_values[mark] = type == OTF2_TYPE_UINT8    ? take_byte(fields)
+                                  : type == OTF2_TYPE_UINT64 ? take_number(fields)
+                                                             : take_index(self, fields,
+                                                                          type == OTF2_TYPE_COMM     ? ID_COMMUNICATOR
+                                                                          : type == OTF2_TYPE_REGION ? ID_REGION
+                                                                                                     : ID_WINDOW);
     }
 }
 
@@ -273,6 +275,9 @@ static struct record *apply_marks(struct decoder *self, struct record *record) {
         record->code = (uint8_t)values[MARK_MISUSE];
     } else if ((marks & 1U << MARK_NEIGHBOURS) && (record_kinds[record->kind].fields & FIELD_COLLECTIVE)) {
         record->code |= COLLECTIVE_NEIGHBOURS;
+    } else if ((marks & 1U << MARK_SUBJECT) && record->kind == RECORD_COUNTER) {
+        record->kind = RECORD_SETTING;
+        record->subject = (uint32_t)values[MARK_SUBJECT];
     } else if (values[MARK_POLLS] > 0 && record->kind == RECORD_ENTER) {
         record[1] = *record;
         record->kind = RECORD_POLLS;

@@ -134,6 +134,11 @@ static void write_communicators(struct definition_writer *self) {
     }
 }
 
+/* Those come at any time, and the others just before an Enter or a Leave. */
+static bool is_setting(const struct counter *counter) {
+    return counter->mode == COUNTER_LEVEL && strcmp(counter->name, known_counters[KNOWN_MALLOC_PEAK].name) != 0;
+}
+
 static void write_counters(struct definition_writer *self) {
     static const OTF2_MetricMode modes[] = {[COUNTER_TOTAL] = OTF2_METRIC_ACCUMULATED_START,
                                             [COUNTER_INCREASE] = OTF2_METRIC_ACCUMULATED_LAST,
@@ -145,7 +150,9 @@ static void write_counters(struct definition_writer *self) {
               modes[counter->mode], OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, string(self, counter->unit));
     }
     for (uint32_t i = 0; i < definitions->counters.count; i++)
-        WRITE(self, MetricClass, i, 1, &i, OTF2_METRIC_SYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
+        WRITE(self, MetricClass, i, 1, &i,
+              is_setting(&definitions->counters.items[i]) ? OTF2_METRIC_ASYNCHRONOUS : OTF2_METRIC_SYNCHRONOUS,
+              OTF2_RECORDER_KIND_CPU);
 }
 
 static void write_resources(struct definition_writer *self) {
@@ -223,6 +230,7 @@ static void write_local_definitions(struct definition_writer *self, OTF2_Archive
         uint32_t strings[] = {[PROGRAM_STRING_ID] = string(self, definitions->ranks.items[location->rank].program)};
         write_mapping(out, OTF2_MAPPING_STRING, strings, LENGTH(strings));
         write_mapping(out, OTF2_MAPPING_REGION, link->regions, link->region_count);
+        write_mapping(out, OTF2_MAPPING_METRIC, link->counters, link->counter_count);
         write_mapping(out, OTF2_MAPPING_COMM, link->communicators, link->communicator_count);
         write_mapping(out, OTF2_MAPPING_RMA_WIN, link->resources[RESOURCE_WINDOW],
                       link->resource_counts[RESOURCE_WINDOW]);

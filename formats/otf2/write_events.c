@@ -156,8 +156,12 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
             return leave_out_of_order(self, time, record->region);
         self->open.count--;
         return OTF2_EvtWriter_Leave(out, self->attributes, time, record->region);
+    case RECORD_SETTING:
+        otf2_note(OTF2_AttributeList_AddRegionRef(self->attributes, MARK_SUBJECT, record->subject));
+        __attribute__((fallthrough));
     case RECORD_COUNTER:
-        return OTF2_EvtWriter_Metric(out, NULL, time, record->counter, 1, &double_type,
+        return OTF2_EvtWriter_Metric(out, record->kind == RECORD_SETTING ? self->attributes : NULL, time,
+                                     record->counter, 1, &double_type,
                                      &(OTF2_MetricValue){.floating_point = record->value});
     case RECORD_SEND:
         return OTF2_EvtWriter_MpiSend(out, NULL, time, record->peer, record->communicator, record->tag, record->bytes);

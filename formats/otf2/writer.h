@@ -19,9 +19,9 @@ bool otf2_write_events(const char *path, struct cursor *cursor, struct event_fil
 /* How one location's event file relates to the definitions. */
 struct location_link {
     struct event_file_facts facts;
-    const uint32_t *regions, *communicators; /* indexed by the file's own ids */
+    const uint32_t *regions, *counters, *communicators; /* indexed by the file's own ids */
     const uint32_t *resources[RESOURCE_KIND_COUNT];
-    size_t region_count, communicator_count, resource_counts[RESOURCE_KIND_COUNT];
+    size_t region_count, counter_count, communicator_count, resource_counts[RESOURCE_KIND_COUNT];
     const struct clock_map *clock;
 };
 

@@ -45,6 +45,8 @@ static bool write_definitions(const struct sealing *sealing, struct error *error
             .facts = sealing->facts[i],
             .regions = owner->translation.regions,
             .region_count = owner->process ? owner->process->regions.count : 0,
+            .counters = owner->translation.counters,
+            .counter_count = owner->process ? owner->process->counters.count : 0,
             .communicators = owner->translation.communicators,
             .communicator_count = owner->process ? owner->process->communicators.count : 0,
             .clock = &owner->translation.clock,

@@ -13,23 +13,13 @@ c_library(
 
 c_library(
     name = "core",
-    srcs = [
-        "api.c",
-        "clock_offsets.c",
-        "clock_offsets.h",
-        "guest.c",
-        "guest.h",
-        "heartbeat.c",
-        "heartbeat.h",
-        "lifetime.c",
-        "lifetime.h",
-        "session.c",
-        "session.h",
-        "threads.c",
-        "threads.h",
-        "time_service.c",
-        "time_service.h",
-    ],
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+        ],
+        exclude = ["host.h"],
+    ),
     linkopts = ["-pthread"],
     deps = [
         ":host",

@@ -1,10 +1,11 @@
-/* The functions that libspur exports. */
-#include <float.h>
+/* Events and stages, and what libspur offers to spur's other libraries. */
 #include <spur/spur.h>
 
-#include "formats/model/record.h"
 #include "recorder/core/clock_offsets.h"
+#include "recorder/core/counters.h"
 #include "recorder/core/lifetime.h"
+#include "recorder/core/memory.h"
+#include "recorder/core/pauses.h"
 #include "recorder/core/threads.h"
 
 static uint32_t region(const char *name, enum region_kind kind, enum region_role role) {
@@ -16,10 +17,32 @@ static uint32_t region(const char *name, enum region_kind kind, enum region_role
     return id;
 }
 
-__attribute__((noinline, cold)) static void record_slowly(unsigned kind, uint32_t reference) {
+static bool could_be_plain(const struct recorder_thread *thread) {
+    return thread->use_counter && !memory_is_watched() && pauses_are_over(thread);
+}
+
+/* It asks again afterwards, since another thread may have begun a pause in between. */
+static void become_plain(struct recorder_thread *thread) {
+    thread->watches_memory = memory_is_watched();
+    if (!could_be_plain(thread))
+        return;
+    __atomic_store_n(&thread->is_plain, true, __ATOMIC_SEQ_CST);
+    if (!could_be_plain(thread))
+        __atomic_store_n(&thread->is_plain, false, __ATOMIC_SEQ_CST);
+}
+
+/* Stages are recorded during a pause too, so that each pop has its push. */
+__attribute__((noinline)) static void record_slowly(unsigned kind, uint32_t reference) {
     struct recorder_thread *thread = thread_get();
-    if (thread)
-        record_now(thread, kind, reference);
+    if (!thread)
+        return;
+    if (kind == SLOT_PUSH || kind == SLOT_POP)
+        pauses_hold_all(thread);
+    else if (pauses_skip(thread, kind == SLOT_ENTER, reference))
+        return;
+    memory_sample(thread);
+    record_now(thread, kind, reference);
+    become_plain(thread);
 }
 
 /* The hot path. All that is rare is behind one tail call, so it needs no stack frame. */
@@ -32,7 +55,7 @@ static inline void record(unsigned kind, uint32_t reference) {
     }
     struct ring *ring = thread->ring;
     uint32_t at = ring->state.used;
-    if (__builtin_expect(at >= RING_SLOTS || !thread->use_counter, 0)) {
+    if (__builtin_expect(at >= RING_SLOTS || !thread_is_plain(thread), 0)) {
         record_slowly(kind, reference);
         return;
     }
@@ -64,26 +87,6 @@ void spur_stage_pop(void) {
     record(SLOT_POP, 0);
 }
 
-void spur_flops(double count) {
-    struct recorder_thread *thread = thread_get();
-    if (!thread)
-        return;
-    /* These comparisons raise no floating-point exception for a NaN. The bound keeps sums of squares finite. */
-    if (!__builtin_isgreaterequal(count, 0.0) || !__builtin_isless(count, FLT_MAX)) {
-        record_now(thread, SLOT_MISUSE, MISUSE_BAD_FLOPS);
-        return;
-    }
-    /* Calls in a row share a slot, so that an inner loop may count as it goes. */
-    struct ring *ring = thread->ring;
-    uint32_t used = ring->state.used;
-    if (used > 0 && ring->slots.tags[used - 1] == SLOT_FLOPS) {
-        uint64_t *value = &ring->slots.values[used - 1];
-        __atomic_store_n(value, flops_to_slot(flops_from_slot(*value) + count), __ATOMIC_RELAXED);
-    } else {
-        record_untimed(thread, SLOT_FLOPS, 0, flops_to_slot(count));
-    }
-}
-
 static bool is_wanted(void) {
     struct visit visit;
     if (session_enter(&visit))
@@ -92,7 +95,18 @@ static bool is_wanted(void) {
 }
 
 static struct recorder_thread *thread(void) {
-    return thread_get();
+    struct recorder_thread *own = thread_get();
+    if (!own || thread_is_plain(own))
+        return own;
+    struct recorder_thread *chosen = pauses_mpi_thread(own);
+    if (chosen == own)
+        become_plain(own);
+    return chosen;
+}
+
+static void warn_once_per_job(const char *message) {
+    if (session.process.launcher_rank == 0)
+        guest_say(message);
 }
 
 static void define(const struct entry *entry) {
@@ -114,8 +128,21 @@ static void stop(const char *cause) {
 }
 
 const struct recorder_host *spur_internal_host(void) {
-    static const struct recorder_host host = {
-        RECORDER_HOST_VERSION, is_wanted,         thread,       region,         define, stop, guest_say,
-        clock_offsets_begin,   clock_offsets_end, process_ends, process_goes_on};
+    static const struct recorder_host host = {RECORDER_HOST_VERSION,
+                                              is_wanted,
+                                              thread,
+                                              region,
+                                              define,
+                                              stop,
+                                              guest_say,
+                                              clock_offsets_begin,
+                                              clock_offsets_end,
+                                              process_ends,
+                                              process_goes_on,
+                                              warn_once_per_job,
+                                              record_setting,
+                                              memory_watch,
+                                              memory_note,
+                                              memory_sample};
     return &host;
 }

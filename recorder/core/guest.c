@@ -19,6 +19,10 @@ bool visit_begin(struct visit *visit) {
     return true;
 }
 
+bool visit_is_under_way(void) {
+    return visiting;
+}
+
 void visit_end(const struct visit *visit) {
     pthread_setcancelstate(visit->cancel_state, NULL);
     errno = visit->saved_errno;

@@ -14,6 +14,7 @@ struct visit {
  * thread is already inside (through a signal handler, or a malloc that calls spur); the caller then gives up. */
 bool visit_begin(struct visit *visit);
 void visit_end(const struct visit *visit);
+bool visit_is_under_way(void);
 
 /* Starts a detached thread that takes no signal. */
 bool guest_start_thread(void *(*run)(void *unused));

@@ -4,7 +4,14 @@
 
 #include "formats/journal/clock.h"
 #include "formats/journal/entry.h"
+#include "formats/model/counters.h"
 #include "formats/model/region.h"
+
+/* Of the memory that one thread allocated, less what it freed. */
+struct memory_account {
+    int64_t bytes, recorded_bytes;
+    int64_t peak_bytes, raised_bytes; /* since the last record: its own highest, and what it added to the process's */
+};
 
 /* A thread that is being recorded. Only that thread uses it. */
 struct recorder_thread {
@@ -13,15 +20,25 @@ struct recorder_thread {
     bool (*flush)(struct recorder_thread *thread);
     bool use_counter;
     bool in_mpi; /* inside a wrapped call, so that what MPI calls in turn is not recorded */
+    /* A begin or end is just a slot with the cycle counter's value. Other threads may clear this. */
+    bool is_plain;
+    bool is_main, watches_memory;
+    struct thread_pauses *pauses;
+    struct memory_account account;
 };
 
-enum { RECORDER_HOST_VERSION = 1 };
+static inline bool thread_is_plain(const struct recorder_thread *thread) {
+    return __atomic_load_n(&thread->is_plain, __ATOMIC_RELAXED);
+}
+
+enum { RECORDER_HOST_VERSION = 2 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {
     uint32_t version;
-    bool (*is_wanted)(void);                 /* whether this process was asked to record */
-    struct recorder_thread *(*thread)(void); /* the calling thread; NULL while it is not being recorded */
+    bool (*is_wanted)(void); /* whether this process was asked to record */
+    struct recorder_thread *(*thread)(
+        void); /* for the calling thread's MPI calls; NULL while it is not being recorded */
     uint32_t (*region)(const char *name, enum region_kind kind, enum region_role role);
     void (*define)(const struct entry *entry);
     void (*stop)(const char *cause); /* gives up recording, and says why */
@@ -30,6 +47,11 @@ struct recorder_host {
     void (*clock_offsets_end)(void);
     void (*process_ends)(int64_t status); /* see lifetime.h */
     void (*process_goes_on)(void);
+    void (*warn_once_per_job)(const char *message);                             /* only on the launcher's first rank */
+    void (*setting)(uint32_t region, enum known_counter setting, double value); /* see counters.h */
+    void (*memory_watch)(bool counts_allocations);                              /* see memory.h */
+    void (*memory_note)(int64_t bytes);
+    void (*memory_sample)(struct recorder_thread *thread);
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

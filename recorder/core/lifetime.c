@@ -5,6 +5,7 @@
 
 #include "recorder/core/clock_offsets.h"
 #include "recorder/core/heartbeat.h"
+#include "recorder/core/memory.h"
 #include "recorder/core/threads.h"
 
 /* The lock is held across fork, so that the child gets the table of regions in one piece. */
@@ -28,6 +29,7 @@ static void after_fork_in_child(void) {
     struct visit visit;
     bool visiting = visit_begin(&visit);
     threads_forget();
+    memory_forget();
     heartbeat_forget();
     clock_offsets_forget();
     session_restart();

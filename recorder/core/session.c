@@ -1,4 +1,4 @@
-/* Starts and stops the journal, and keeps the table of regions. */
+/* Starts and stops the journal, and keeps the tables of regions and counters. */
 #include "recorder/core/session.h"
 
 #include <inttypes.h>
@@ -13,11 +13,15 @@
 #include "formats/journal/folder.h"
 #include "formats/journal/launcher.h"
 
+enum { COUNTER_TEXT_BYTES = 1024 };
+
 struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static uint64_t run;
 static struct names regions; /* a region's id is its number here plus 1 */
 static VECTOR(uint8_t) roles;
+static struct names counters; /* a counter's id is its number here plus 1, after flops */
+static char *units[MAX_COUNTERS];
 
 static void set_state(enum session_state state) {
     __atomic_store_n(&session.state, state, __ATOMIC_RELAXED);
@@ -111,6 +115,14 @@ static void define_region(uint32_t number) {
                                    .text_bytes = name->size});
 }
 
+static void define_counter(uint32_t number) {
+    static char text[2 * COUNTER_TEXT_BYTES + 2];
+    const struct name *name = &counters.list.items[number];
+    int size = snprintf(text, sizeof text, "%s%c%s", name->bytes, '\0', units[number]);
+    session_define(&(struct entry){
+        .kind = ENTRY_COUNTER, .counter = {number + 1, name->kind}, .text = text, .text_bytes = (size_t)size});
+}
+
 static void define_command(void) {
     static char arguments[4096];
     ssize_t size = read_start("/proc/self/cmdline", arguments, sizeof arguments);
@@ -134,6 +146,8 @@ bool session_start(void) {
     define_command();
     for (uint32_t number = 0; number < regions.list.count; number++)
         define_region(number);
+    for (uint32_t number = 0; number < counters.list.count; number++)
+        define_counter(number);
     /* With the pair from the start, this gives the clock's rate even if the process is killed at once. */
     journal_beat(&session.journal, clock_pair_now(session.use_counter));
     session_save();
@@ -150,6 +164,40 @@ uint32_t session_region(const char *name, enum region_kind kind, enum region_rol
         roles.items[roles.count++] = (uint8_t)role;
         define_region(number);
     }
+    return number + 1;
+}
+
+bool session_is_event(uint32_t id) {
+    return id > 0 && id <= regions.list.count && id < SLOT_NO_REFERENCE &&
+           regions.list.items[id - 1].kind == REGION_EVENT;
+}
+
+/* Users' counters leave room for those that spur knows. */
+static bool has_room_for(const char *name) {
+    bool is_known = false;
+    for (int counter = 0; counter < KNOWN_COUNTER_COUNT; counter++)
+        is_known |= strcmp(name, known_counters[counter].name) == 0;
+    return counters.list.count + 1 < (is_known ? MAX_COUNTERS : MAX_COUNTERS - KNOWN_COUNTER_COUNT);
+}
+
+uint32_t session_counter(const char *name, const char *unit, enum counter_mode mode) {
+    if (!name)
+        return NONE;
+    if (strcmp(name, FLOPS_NAME) == 0)
+        return FLOPS_COUNTER_ID;
+    char cut[COUNTER_TEXT_BYTES + 1];
+    (void)snprintf(cut, sizeof cut, "%s", name);
+    uint32_t number = names_find(&counters, mode, cut);
+    if (number != NONE)
+        return number + 1;
+    char *copy = has_room_for(cut) ? strndup(unit, COUNTER_TEXT_BYTES) : NULL;
+    number = copy ? names_add(&counters, mode, cut) : NONE;
+    if (number >= MAX_COUNTERS) {
+        free(copy);
+        return NONE;
+    }
+    units[number] = copy;
+    define_counter(number);
     return number + 1;
 }
 

@@ -1,9 +1,10 @@
-/* The process's one recording: whether it is on, its journal, and its regions. */
+/* The process's one recording: whether it is on, its journal, its regions and its counters. */
 #pragma once
 
 #include <pthread.h>
 
 #include "formats/journal/writer.h"
+#include "formats/model/counters.h"
 #include "formats/model/region.h"
 #include "recorder/core/guest.h"
 
@@ -53,6 +54,11 @@ void session_save(void);
 
 /* The region's id, also while nothing is recorded. 0 if the name is NULL or memory ran out. */
 uint32_t session_region(const char *name, enum region_kind kind, enum region_role role);
+
+bool session_is_event(uint32_t id);
+
+/* The counter's id, likewise. NONE if the name is NULL, or there is no room. A name keeps its first unit. */
+uint32_t session_counter(const char *name, const char *unit, enum counter_mode mode);
 
 /* False in a child that was made without fork's handlers, which must not speak for its parent. */
 bool session_is_this_process(void);

@@ -10,6 +10,7 @@
 #include "formats/base/map.h"
 #include "formats/journal/frame.h"
 #include "recorder/core/heartbeat.h"
+#include "recorder/core/pauses.h"
 
 enum { THREAD_NAME_BYTES = 32 };
 
@@ -161,11 +162,14 @@ static void take_seat(struct seat *seat) {
     seat->thread.ring = journal_settle_ring(&session.journal, seat->thread.ring);
     seat->system_id = gettid();
     seat->name[0] = '\0';
-    seat->thread.in_mpi = false;
+    seat->thread.in_mpi = seat->thread.is_plain = false;
+    seat->thread.account = (struct memory_account){0};
+    pauses_reset(&seat->thread);
     if (!identity.known) {
         identity.index = seat->system_id == getpid() ? 0 : ++last_index;
         identity.known = true;
     }
+    seat->thread.is_main = identity.index == 0;
     struct ring_state *state = &seat->thread.ring->state;
     state->first_slot = identity.next_slot;
     __atomic_store_n(&state->thread, identity.index, __ATOMIC_RELEASE);
@@ -194,6 +198,11 @@ struct recorder_thread *thread_attach(void) {
 
 bool threads_are_alive(void) {
     return alive_count > 0;
+}
+
+void threads_leave_plain(void) {
+    for (struct seat *seat = all_seats; seat; seat = seat->next)
+        __atomic_store_n(&seat->thread.is_plain, false, __ATOMIC_SEQ_CST);
 }
 
 void threads_exit(void) {

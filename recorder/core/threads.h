@@ -20,6 +20,9 @@ static inline struct recorder_thread *thread_get(void) {
 /* Whether any recorded thread is still running. */
 bool threads_are_alive(void);
 
+/* Sends every thread's next begin or end down the slow path. */
+void threads_leave_plain(void);
+
 /* Moves the calling thread's records into a frame, where they are checksummed, and notes all threads' names. */
 void threads_exit(void);
 

@@ -54,6 +54,7 @@ c_shared_library(
         ":plugin",
         "//formats/base",
         "//recorder/endings",
+        "//recorder/loading",
     ],
 )
 

@@ -3,13 +3,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "formats/base/error.h"
 #include "formats/base/vector.h"
+#include "recorder/loading/library.h"
 #include "recorder/mpi/jumps.h"
 
 static const struct {
@@ -29,53 +29,14 @@ static const char *const profiling_names[FUNCTION_COUNT] = {
 /* Tells wrappers that are linked into the program that this library is there (recorder/static/linked_mpi.c). */
 __attribute__((visibility("default"))) const bool spur_internal_interposes_mpi = true;
 
-static void *mpi_library = RTLD_NEXT;
-
-static void *object_of(void *address) {
-    Dl_info info;
-    return address && dladdr(address, &info) ? info.dli_fbase : NULL;
-}
+static struct library mpi = {RTLD_NEXT};
 
 static void *find_function(const char *name) {
-    void *found = dlsym(mpi_library, name);
-    /* The comparison also keeps dlsym from being a tail call, which would change what RTLD_NEXT means. */
-    return object_of(found) == object_of(jump_slots) ? NULL : found;
+    return library_function(&mpi, name);
 }
 
-/* The program may hold the copy of a variable that everyone uses, so the search starts with it. */
 static void *find_variable(const char *name) {
-    void *found = dlsym(RTLD_DEFAULT, name);
-    return found ? found : find_function(name);
-}
-
-struct object_search {
-    int remaining;
-    char path[PATH_MAX];
-};
-
-static int copy_object_path(struct dl_phdr_info *object, size_t size, void *data) {
-    (void)size;
-    struct object_search *search = data;
-    if (search->remaining-- > 0)
-        return 0;
-    (void)snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
-    return 1;
-}
-
-/* Python and others load MPI where RTLD_NEXT does not see it. dlopen must not be called during the walk over the
- * objects, so each step walks anew. */
-static bool find_library(void) {
-    for (int index = 1; !find_function("MPI_Init"); index++) {
-        if (mpi_library != RTLD_NEXT)
-            dlclose(mpi_library);
-        mpi_library = RTLD_NEXT;
-        struct object_search search = {.remaining = index};
-        if (!dl_iterate_phdr(copy_object_path, &search))
-            return false;
-        void *object = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-        mpi_library = object ? object : RTLD_NEXT;
-    }
-    return true;
+    return library_variable(&mpi, name);
 }
 
 static bool load_wrappers(const struct mpi_binding *binding, struct error *error) {
@@ -116,22 +77,6 @@ static void explain_missing(const entry_point *slot) {
     spur_internal_host()->warn(error.message);
 }
 
-/* A jump must never lead into an object that has been unloaded. */
-static void *keep_loaded(void *address) {
-    Dl_info info;
-    return address && dladdr(address, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-}
-
-/* The search may have ended at a plugin that is linked with MPI, and the program must be able to unload that. */
-static void hold_only_mpi(void) {
-    void *start = find_function("PMPI_Init");
-    void *held = keep_loaded(start ? start : find_function("MPI_Init"));
-    if (held && mpi_library != RTLD_NEXT) {
-        dlclose(mpi_library);
-        mpi_library = held;
-    }
-}
-
 static void bind_all(void) {
     static entry_point functions[FUNCTION_COUNT];
     for (int i = 0; i < FUNCTION_COUNT; i++)
@@ -147,6 +92,7 @@ static void bind_all(void) {
          * back here. */
         void *by_name = find_function(profiling_names[i] + 1);
         bool is_mpi_itself = object_of(by_name) == object_of(find_function(profiling_names[i]));
+        /* A jump must never lead into an object that has been unloaded. */
         if (!is_mpi_itself)
             keep_loaded(by_name);
         if (functions[i])
@@ -154,7 +100,8 @@ static void bind_all(void) {
         if (by_name)
             jumps_set(&jump_slots[i].by_name, is_mpi_itself ? functions[i] : (entry_point)by_name);
     }
-    hold_only_mpi();
+    void *start = find_function("PMPI_Init");
+    library_hold_only(&mpi, start ? start : find_function("MPI_Init"));
 }
 
 entry_point jumps_resolve(entry_point *slot) {
@@ -162,7 +109,7 @@ entry_point jumps_resolve(entry_point *slot) {
     static bool bound;
     int saved_errno = errno;
     pthread_mutex_lock(&lock);
-    if (!bound && find_library()) {
+    if (!bound && library_find(&mpi, "MPI_Init")) {
         bind_all();
         bound = true;
     }

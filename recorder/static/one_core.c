@@ -16,6 +16,20 @@
     X(void, spur_stage_push, (spur_stage stage), , (stage))                                                            \
     X(void, spur_stage_pop, (void), , ())                                                                              \
     X(void, spur_flops, (double count), , (count))                                                                     \
+    X(spur_counter, spur_counter_register, (const char *name, const char *unit), return, (name, unit))                 \
+    X(void, spur_count, (spur_counter counter, double amount), , (counter, amount))                                    \
+    X(void, spur_cpu_to_gpu, (double bytes), , (bytes))                                                                \
+    X(void, spur_gpu_to_cpu, (double bytes), , (bytes))                                                                \
+    X(void, spur_gpu_flops, (double count), , (count))                                                                 \
+    X(void, spur_gpu_time, (double seconds), , (seconds))                                                              \
+    X(void, spur_event_set_dof, (spur_event event, int index, double value), , (event, index, value))                  \
+    X(void, spur_event_set_error, (spur_event event, int index, double value), , (event, index, value))                \
+    X(void, spur_event_set_visible, (spur_event event, int visible), , (event, visible))                               \
+    X(void, spur_stage_set_visible, (spur_stage stage, int visible), , (stage, visible))                               \
+    X(void, spur_event_pause, (spur_event event), , (event))                                                           \
+    X(void, spur_event_resume, (spur_event event), , (event))                                                          \
+    X(void, spur_pause, (void), , ())                                                                                  \
+    X(void, spur_resume, (void), , ())                                                                                 \
     X(const struct recorder_host *, spur_internal_host, (void), return, ())
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators and argument lists */

@@ -65,6 +65,8 @@ FILES = {
     "include/spur/spur.f90": "//recorder/include:spur/spur.f90",
     "include/spur/spur.h": "//recorder/include:spur/spur.h",
     "include/spur/spur.hpp": "//recorder/include:spur/spur.hpp",
+    "lib/libspur-adapters.so": "//recorder/adapters:libspur-adapters.so",
+    "lib/libspur-memory.so": "//recorder/adapters:libspur-memory.so",
     "lib/libspur-mpi.so": "//recorder/mpi:libspur-mpi.so.0",
     "lib/libspur-mpi.so.0": "//recorder/mpi:libspur-mpi.so.0",
     "lib/libspur.a": "//recorder/static:spur",

@@ -9,8 +9,9 @@
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
 
-/* The core is named too, so that a program that is linked with another copy of it still gets this one. */
-static const char *const libraries[] = {"libspur.so.0", "libspur-mpi.so.0"};
+/* The core is named too, so that a program that is linked with another copy of it still gets this one. The last is
+ * for memory only. */
+static const char *const libraries[] = {"libspur.so.0", "libspur-mpi.so.0", "libspur-adapters.so", "libspur-memory.so"};
 
 /* What is there stays in front: a sanitizer's runtime insists on that, and the user's own options win. */
 static void append_to(const char *variable, const char *value) {
@@ -29,7 +30,7 @@ static char *library_folder(void) {
     return folder;
 }
 
-bool preload_recorder(struct error *error) {
+bool preload_recorder(bool with_memory, struct error *error) {
     char *folder = library_folder();
     bool good = !strpbrk(folder, ":;") ||
                 FAIL(error, "the dynamic linker cannot load from %s, which has a : or ; in it. Move spur", folder);
@@ -37,7 +38,7 @@ bool preload_recorder(struct error *error) {
     bool by_search = strchr(folder, ' ') != NULL;
     if (by_search)
         append_to("LD_LIBRARY_PATH", folder);
-    for (size_t i = 0; good && i < LENGTH(libraries); i++) {
+    for (size_t i = 0; good && i < LENGTH(libraries) - !with_memory; i++) {
         char *path = must_format("%s/%s", folder, libraries[i]);
         good = path_exists(path) ||
                FAIL(error, "%s is missing. Install spur with tools/install, and keep its bin and lib together", path);

@@ -20,6 +20,9 @@ static const struct command_option no_seal_option = {"no-seal", 0, NULL, "leave 
 static const struct command_option no_fold_option = {"no-fold", 0, NULL,
                                                      "keep a record of each poll that finds nothing"};
 
+static const struct command_option watch_memory_option = {
+    "memory", 0, NULL, "also record allocated and resident memory, at a cost per event"};
+
 /* When a launcher is killed, its ranks take a moment to follow, and those on other hosts longer to count as dead. */
 static void await_stragglers(const struct output *output) {
     enum { STEP_US = 100000, PATIENCE_STEPS = (3 + SILENCE_OF_THE_DEAD_S) * (1000000 / STEP_US) };
@@ -57,7 +60,8 @@ static int run(const struct invocation *invocation) {
     const char *name = option_value(invocation, &output_option);
     struct output output = {0};
     struct error error;
-    if (!((!name || *name) || FAIL(&error, "-o needs the name of a folder")) || !preload_recorder(&error) ||
+    if (!((!name || *name) || FAIL(&error, "-o needs the name of a folder")) ||
+        !preload_recorder(option_value(invocation, &watch_memory_option), &error) ||
         !output_claim(&output, name, option_value(invocation, &force_option), &error)) {
         output_free(&output);
         return report(&error);
@@ -89,13 +93,13 @@ const struct command record_command = {
     .purpose = "run a program and record it",
     .operand = "[--] PROGRAM [ARG...]",
     .runs_program = true,
-    .description =
-        "Runs PROGRAM, unmodified, and records the MPI calls and spur events of every process that it starts.\n"
-        "The result is a compressed OTF2 archive. If the job is killed, what it wrote can still be read.\n"
-        "Input, output, signals and the exit status are the program's own.",
+    .description = "Runs PROGRAM, unmodified, and records the MPI calls, PETSc events and spur events of every process "
+                   "that it starts.\n"
+                   "The result is a compressed OTF2 archive. If the job is killed, what it wrote can still be read.\n"
+                   "Input, output, signals and the exit status are the program's own.",
     .examples = "  spur record -o run.spur -- mpirun -np 4 ./app\n"
                 "  mpirun -np 4 spur record -o run.spur -- ./app\n"
                 "  spur record ./threaded-app",
-    .options = {&output_option, &force_option, &plain_option, &no_seal_option, &no_fold_option},
+    .options = {&output_option, &force_option, &plain_option, &no_seal_option, &no_fold_option, &watch_memory_option},
     .run = run,
 };

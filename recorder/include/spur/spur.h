@@ -18,6 +18,7 @@ extern "C" {
 /* Handles hold for the whole process. 0 is never a valid one. */
 typedef uint32_t spur_event;
 typedef uint32_t spur_stage;
+typedef uint32_t spur_counter;
 
 /* The event of that name; the same name gives the same event. The name is copied. */
 SPUR_API spur_event spur_event_register(const char *name);
@@ -33,6 +34,36 @@ SPUR_API void spur_stage_pop(void);
 
 /* Adds floating-point operations to all events that are open on this thread. */
 SPUR_API void spur_flops(double count);
+
+/* A counter of your own, such as "cells" or "bytes read", which is summed per event as flops are. The same name gives
+ * the same counter. Amounts may be negative. A process can have 200; beyond that the handle may be 0. */
+SPUR_API spur_counter spur_counter_register(const char *name, const char *unit);
+SPUR_API void spur_count(spur_counter counter, double amount);
+
+/* Work on a GPU, which spur cannot see for itself: one copy in either direction, flops, and time. Flops on the GPU
+ * count as flops too, so do not also give them to spur_flops. */
+SPUR_API void spur_cpu_to_gpu(double bytes);
+SPUR_API void spur_gpu_to_cpu(double bytes);
+SPUR_API void spur_gpu_flops(double count);
+SPUR_API void spur_gpu_time(double seconds);
+
+/* The degrees of freedom, or the error, of an event's field 0 to 7 in the current stage. The last value counts. */
+SPUR_API void spur_event_set_dof(spur_event event, int index, double value);
+SPUR_API void spur_event_set_error(spur_event event, int index, double value);
+
+/* What any process last set to 0 is still recorded, but `spur summary` shows it only with --all. */
+SPUR_API void spur_event_set_visible(spur_event event, int visible);
+SPUR_API void spur_stage_set_visible(spur_stage stage, int visible);
+
+/* Instances that begin between these are left out, on all threads, and their time goes to the event around them. Pauses
+ * nest: each needs its resume. */
+SPUR_API void spur_event_pause(spur_event event);
+SPUR_API void spur_event_resume(spur_event event);
+
+/* The same for all events, MPI calls and counts. That time shows as an event "(recording paused)". Pause all ranks at
+ * one point of the program, with no message under way, or their sends and receives will not pair up. */
+SPUR_API void spur_pause(void);
+SPUR_API void spur_resume(void);
 
 /* SPUR_SECTION("name"); is an event that ends with its scope, however that is left (except by longjmp). A literal
  * name is looked up once, any other name each time. */

@@ -1,0 +1,283 @@
+/* Mirrors PETSc's events and stages. It stands in front of a few of PETSc's functions, and is called back for each
+ * begin and end. It records from PETSc's push of its Main Stage until PetscFinalize prints the log, which is the window
+ * of -log_view. Each function passes its call on first or last, and never changes its result. */
+#include <errno.h>
+#include <spur/spur.h>
+
+#include "formats/base/error.h"
+#include "formats/base/map.h"
+#include "formats/base/vector.h"
+#include "recorder/adapters/petsc_counters.h"
+#include "recorder/adapters/petsc_library.h"
+#include "recorder/core/host.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
+#define X(name, parameters) EXPORTED int name parameters;
+PETSC_FUNCTIONS(X)
+#undef X
+EXPORTED petsc_fortran_initialize petscinitializef_;
+
+/* PETSC_ERR_SUP, for a program that finds a function here which no PETSc in the process has. */
+enum { NOT_SUPPORTED = 56 };
+
+#define PASS_ON(name, ...) (petsc_library()->name ? petsc_library()->name(__VA_ARGS__) : NOT_SUPPORTED)
+
+/* The tables never move, since a thread-safe PETSc begins events on any thread. Ids beyond them are not recorded. */
+enum { MOST_EVENTS = 1 << 16, MOST_STAGES = 1 << 16, MOST_PUSHES = 1024 };
+
+static struct event {
+    spur_event handle;
+    uint32_t deactivations; /* in all stages */
+    uint32_t skipped;       /* instances that began while it was deactivated, and are still open */
+} events[MOST_EVENTS];
+
+static spur_stage stages[MOST_STAGES];
+
+static struct {
+    bool has_begun, is_open, is_finalizing;
+    int event_count, stage_count;
+    int pushed[MOST_PUSHES]; /* the first is the Main Stage, which is no push to spur */
+    int depth;
+    struct map deactivations;    /* by stage and event */
+    petsc_callback *begin, *end; /* before 3.20: those that PETSc's own logging has set */
+} state;
+
+static struct event *event_of(int id) {
+    return state.is_open && id >= 0 && id < MOST_EVENTS && events[id].handle ? &events[id] : NULL;
+}
+
+static uint64_t in_current_stage(int event) {
+    return pair_key((uint32_t)state.pushed[(state.depth < MOST_PUSHES ? state.depth : MOST_PUSHES) - 1],
+                    (uint32_t)event);
+}
+
+static uint32_t deactivations_of(int event) {
+    uint32_t count = map_get(&state.deactivations, in_current_stage(event));
+    return count == NONE ? 0 : count;
+}
+
+static int on_begin(void *handler, int id, void *first, void *second, void *third, void *fourth) {
+    (void)handler, (void)first, (void)second, (void)third, (void)fourth;
+    struct event *event = event_of(id);
+    if (event && event->deactivations > 0 && deactivations_of(id) > 0) {
+        event->skipped++;
+    } else if (event) {
+        petsc_counters_record();
+        spur_event_begin(event->handle);
+    }
+    return 0;
+}
+
+static int on_end(void *handler, int id, void *first, void *second, void *third, void *fourth) {
+    (void)handler, (void)first, (void)second, (void)third, (void)fourth;
+    struct event *event = event_of(id);
+    if (event && event->skipped > 0) {
+        event->skipped--;
+    } else if (event) {
+        petsc_counters_record();
+        spur_event_end(event->handle);
+    }
+    return 0;
+}
+
+static int chain_begin(int id, int unused, void *first, void *second, void *third, void *fourth) {
+    int result = state.begin ? state.begin(id, unused, first, second, third, fourth) : 0;
+    return result ? result : on_begin(NULL, id, first, second, third, fourth);
+}
+
+static int chain_end(int id, int unused, void *first, void *second, void *third, void *fourth) {
+    int result = state.end ? state.end(id, unused, first, second, third, fourth) : 0;
+    return result ? result : on_end(NULL, id, first, second, third, fourth);
+}
+
+static void hook(const struct petsc *petsc) {
+    if (petsc->slot && !petsc->slot->handler) {
+        petsc->slot->begin = on_begin;
+        petsc->slot->end = on_end;
+    } else if (!petsc->slot && *petsc->begin != chain_begin) {
+        state.begin = *petsc->begin;
+        state.end = *petsc->end;
+        *petsc->begin = chain_begin;
+        *petsc->end = chain_end;
+    }
+}
+
+static void unhook(const struct petsc *petsc) {
+    if (petsc->slot && petsc->slot->begin == on_begin) {
+        petsc->slot->begin = petsc->slot->end = NULL;
+    } else if (!petsc->slot && *petsc->begin == chain_begin) {
+        *petsc->begin = state.begin;
+        *petsc->end = state.end;
+    }
+}
+
+static void open_window(int main_stage) {
+    state.has_begun = state.is_open = true;
+    state.pushed[0] = main_stage;
+    state.depth = 1;
+    hook(petsc_library());
+    petsc_counters_begin();
+    spur_internal_host()->setting(0, KNOWN_PETSC_LOG, 1);
+}
+
+/* PETSc's log, too, ends the stages that the program left pushed. */
+static void close_window(void) {
+    if (!state.is_open)
+        return;
+    petsc_counters_record();
+    for (; state.depth > 1; state.depth--)
+        spur_stage_pop();
+    spur_internal_host()->setting(0, KNOWN_PETSC_LOG, 0);
+    unhook(petsc_library());
+    state.is_open = false;
+}
+
+static void explain_if_not_attached(void) {
+    static bool is_explained;
+    const struct petsc *petsc = petsc_library();
+    if (state.has_begun || is_explained || !petsc->PetscInitialize || !spur_internal_host()->is_wanted())
+        return;
+    is_explained = true;
+    struct error error;
+    error_set(&error, "the events of PETSc %d.%d are not recorded, only its MPI calls: %s", petsc->major, petsc->minor,
+              petsc->is_recorded ? "it was built without logging, or linked with -Bsymbolic"
+                                 : "spur knows the logging of PETSc 3.18 and later, and this is not like that");
+    spur_internal_host()->warn_once_per_job(error.message);
+}
+
+int PetscInitialize(int *argc, char ***argv, const char *file, const char *help) {
+    int result = PASS_ON(PetscInitialize, argc, argv, file, help);
+    if (result == 0)
+        explain_if_not_attached();
+    return result;
+}
+
+void petscinitializef_(petsc_word a, petsc_word b, petsc_word c, petsc_word d, petsc_word e, petsc_word f) {
+    if (petsc_library()->fortran_initialize)
+        petsc_library()->fortran_initialize(a, b, c, d, e, f);
+    explain_if_not_attached();
+}
+
+/* PETSc may be initialised again, and then numbers everything anew. */
+int PetscFinalize(void) {
+    state.is_finalizing = true;
+    int result = PASS_ON(PetscFinalize);
+    close_window();
+    while (state.event_count > 0)
+        events[--state.event_count] = (struct event){0};
+    while (state.stage_count > 0)
+        stages[--state.stage_count] = 0;
+    map_free(&state.deactivations);
+    state.has_begun = state.is_finalizing = false;
+    return result;
+}
+
+int PetscLogViewFromOptions(void) {
+    if (state.is_finalizing)
+        close_window();
+    return PASS_ON(PetscLogViewFromOptions);
+}
+
+/* Regions are defined in PETSc's order, which is that of its table. */
+int PetscLogEventRegister(const char *name, int class_id, int *event) {
+    int result = PASS_ON(PetscLogEventRegister, name, class_id, event);
+    if (result == 0 && petsc_library()->is_recorded && *event >= 0 && *event < MOST_EVENTS) {
+        events[*event].handle = spur_event_register(name);
+        state.event_count = *event < state.event_count ? state.event_count : *event + 1;
+    }
+    return result;
+}
+
+int PetscLogStageRegister(const char *name, int *stage) {
+    int result = PASS_ON(PetscLogStageRegister, name, stage);
+    if (result == 0 && petsc_library()->is_recorded && *stage >= 0 && *stage < MOST_STAGES) {
+        stages[*stage] = spur_stage_register(name);
+        state.stage_count = *stage < state.stage_count ? state.stage_count : *stage + 1;
+    }
+    return result;
+}
+
+static spur_stage stage_of(int id) {
+    return id == state.pushed[0] ? spur_stage_register(MAIN_STAGE_NAME) : id >= 0 && id < MOST_STAGES ? stages[id] : 0;
+}
+
+int PetscLogStagePush(int stage) {
+    int result = PASS_ON(PetscLogStagePush, stage);
+    if (result == 0 && state.is_open) {
+        if (state.depth < MOST_PUSHES)
+            state.pushed[state.depth] = stage;
+        state.depth++;
+        petsc_counters_record();
+        spur_stage_push(stage_of(stage));
+    } else if (result == 0 && !state.has_begun && petsc_library()->is_recorded) {
+        open_window(stage);
+    }
+    return result;
+}
+
+int PetscLogStagePop(void) {
+    int result = PASS_ON(PetscLogStagePop);
+    if (result == 0 && state.is_open && state.depth > 1) {
+        state.depth--;
+        petsc_counters_record();
+        spur_stage_pop();
+    }
+    return result;
+}
+
+int PetscLogStageSetVisible(int stage, petsc_word visible) {
+    int result = PASS_ON(PetscLogStageSetVisible, stage, visible);
+    if (result == 0 && state.is_open)
+        spur_stage_set_visible(stage_of(stage), (unsigned char)visible);
+    return result;
+}
+
+/* PETSc still calls back for such an event, and takes each instance for a recursive one. */
+static int deactivate(int result, int id, int step) {
+    struct event *event = result == 0 ? event_of(id) : NULL;
+    int saved_errno = errno;
+    if (event && (step > 0 || deactivations_of(id) > 0) &&
+        map_put(&state.deactivations, in_current_stage(id), deactivations_of(id) + (uint32_t)step))
+        event->deactivations += (uint32_t)step;
+    errno = saved_errno;
+    return result;
+}
+
+int PetscLogEventDeactivatePush(int event) {
+    return deactivate(PASS_ON(PetscLogEventDeactivatePush, event), event, 1);
+}
+
+int PetscLogEventDeactivatePop(int event) {
+    return deactivate(PASS_ON(PetscLogEventDeactivatePop, event), event, -1);
+}
+
+int PetscLogEventSetDof(int event, petsc_word index, double value) {
+    int result = PASS_ON(PetscLogEventSetDof, event, index, value);
+    if (result == 0 && event_of(event))
+        spur_event_set_dof(event_of(event)->handle, (int)index, value);
+    return result;
+}
+
+int PetscLogEventSetError(int event, petsc_word index, double value) {
+    int result = PASS_ON(PetscLogEventSetError, event, index, value);
+    if (result == 0 && event_of(event))
+        spur_event_set_error(event_of(event)->handle, (int)index, value);
+    return result;
+}
+
+int PetscLogSet(petsc_callback *begin, petsc_callback *end) {
+    int result = PASS_ON(PetscLogSet, begin, end);
+    if (state.is_open)
+        hook(petsc_library());
+    return result;
+}
+
+/* Programs ask this before they start PETSc's own logging, so spur's callbacks must not count. */
+int PetscLogIsActive(unsigned char *low_byte) {
+    int result = PASS_ON(PetscLogIsActive, low_byte);
+    if (result == 0 && state.is_open && !petsc_library()->slot && !(state.begin && state.end))
+        *low_byte = 0;
+    return result;
+}

@@ -1,0 +1,21 @@
+/* Pauses of one event, or of all recording. While there is any, no thread is plain (host.h), so these are only asked on
+ * the slow path. Each takes the calling thread. */
+#pragma once
+
+#include "recorder/core/threads.h"
+
+/* Whether all recording is paused. It also brings the thread's record of that up to date. */
+bool pauses_hold_all(struct recorder_thread *thread);
+
+/* Whether this begin or end is to be left out. An end goes the way of its begin. */
+bool pauses_skip(struct recorder_thread *thread, bool is_begin, uint32_t event);
+
+/* Whether the thread could do without these checks. */
+bool pauses_are_over(const struct recorder_thread *thread);
+
+/* What an MPI call is to be recorded on: the thread, or while all is paused a stand-in whose records go nowhere. The
+ * wrappers must still run, to keep track of requests and communicators. NULL if there is no memory for that. */
+struct recorder_thread *pauses_mpi_thread(struct recorder_thread *thread);
+
+/* Before another thread takes over its seat. */
+void pauses_reset(struct recorder_thread *thread);
