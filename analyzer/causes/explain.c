@@ -115,6 +115,11 @@ void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, c
     facts->context_count = contexts->list.count;
     facts->contexts = must_allocate(facts->context_count, sizeof *facts->contexts);
     self->busy_ticks[rank] = stream_new(&post->spool, sizeof(uint64_t));
+    if (main_log_of(&self->inquiry, rank)) {
+        const struct history *main = &self->inquiry.histories[main_thread_of(&self->inquiry, rank)];
+        self->explanation->main_work_ticks += main->selected_work_ticks;
+        self->explanation->main_sync_ticks += main->selected_wait_ticks;
+    }
     begin_rank(self);
     for (size_t i = 0; i < contexts->list.count; i++) {
         const struct context *context = &contexts->list.items[i];

@@ -75,10 +75,16 @@ static inline void add_segment(struct builder *self, struct segment segment) {
         times->useful_ticks += working_ticks;
         self->compute_ticks += working_ticks;
     }
-    if (!segment.is_wait)
+    uint64_t selected_ticks = self->is_selected && scope_has_stage(&self->post->scope, self->stage)
+                                  ? span_overlap(self->post->scope.window, self->now_ticks, segment.end_ticks)
+                                  : 0;
+    if (segment.is_wait) {
+        self->selected_ticks += selected_ticks;
+        history->selected_wait_ticks += selected_ticks;
+    } else {
         self->busy_ticks[segment.context] += segment.end_ticks - self->now_ticks;
-    else if (self->is_selected && scope_has_stage(&self->post->scope, self->stage))
-        self->selected_ticks += span_overlap(self->post->scope.window, self->now_ticks, segment.end_ticks);
+        history->selected_work_ticks += context->activity == ACTIVITY_MPI_OTHER ? 0 : selected_ticks;
+    }
     *(struct segment *)stream_append(history->segments) = segment;
     self->now_ticks = segment.end_ticks;
     if (history->segments->count == (history->checkpoint_ticks.count + 1) * history->checkpoint_segments)

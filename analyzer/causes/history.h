@@ -64,6 +64,7 @@ struct history {
     struct span working; /* cut to the window */
     VECTOR(struct stage_times) stages;
     uint64_t instant_end_ticks;
+    uint64_t selected_work_ticks, selected_wait_ticks; /* in the scope. Start-up, shutdown and I/O are neither */
 };
 
 struct context_facts {

@@ -29,7 +29,9 @@ static int compare_ranks(const void *left, const void *right) {
 
 static const char *operation_name(uint8_t code) {
     code &= (uint8_t)~COLLECTIVE_NEIGHBOURS;
-    return code < COLLECTIVE_COUNT ? collectives[code].name : code == COLLECTIVE_FENCE ? "fence" : "finalize";
+    if (code < COLLECTIVE_COUNT)
+        return collectives[code].name;
+    return code == COLLECTIVE_FENCE ? "fence" : code == COLLECTIVE_FINALIZE ? "finalize" : CREATION_NAME;
 }
 
 static char *communicator_name(const struct definitions *definitions, const struct awaited *awaited) {
@@ -154,7 +156,9 @@ void find_places(const struct inquiry *inquiry, struct endings *endings) {
         endings->place_of_rank[rank] = add_thread(&self, rank, main ? main : &no_log, true);
         for (uint32_t thread = 1; thread < definitions->ranks.items[rank].location_count; thread++) {
             const struct thread_log *log = &inquiry->post->threads[main_thread_of(inquiry, rank) + thread];
-            if (log->ending.state != THREAD_IN_MPI && log->ending.state != THREAD_POLLING)
+            bool is_working = log->ending.state == THREAD_COMPUTING &&
+                              inquiry->ranks[rank].contexts[log->ending.context].path != ROOT_PATH;
+            if (log->ending.state != THREAD_IN_MPI && log->ending.state != THREAD_POLLING && !is_working)
                 continue;
             uint32_t place = add_thread(&self, rank, log, false);
             if (log->ending.is_blocked && !is_settled)

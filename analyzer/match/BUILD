@@ -3,8 +3,10 @@ load("//tools/build:rules.bzl", "c_library")
 c_library(
     name = "match",
     srcs = [
+        "absentees.c",
         "collectives.c",
         "endings.c",
+        "gathering.h",
         "messages.c",
         "post.c",
     ],

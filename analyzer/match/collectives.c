@@ -3,59 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/match/post.h"
+#include "analyzer/match/gathering.h"
 #include "formats/base/must.h"
 
 enum { LONGEST_WINDOW = 1024, SHORTEST_WINDOW = 8, WINDOW_SEATS = 1 << 17 };
 
-struct member {
-    uint32_t rank;
-    int side;                        /* 1 in the second group of an inter-communicator */
-    const struct stream *operations; /* NULL if it has none */
-    struct verdicts verdicts;
-};
-
-/* One member's part in one collective. */
-struct seat {
-    struct arrival arrival;
-    uint32_t joint; /* its step in the junction */
-    uint8_t code;
-    bool is_taken;
-};
-
-/* One collective, over all its members. */
-struct meeting {
-    struct arrival latest[2]; /* by side */
-    struct arrival root;
-    struct arrival prefix;   /* the latest of the members gone through so far */
-    uint32_t last_joints[2]; /* by side */
-    uint32_t present;
-    uint8_t code;
-    bool confused; /* the members disagree on what it was, so their sequences are out of step */
-};
-
-struct gathering {
-    struct post *post;
-    uint32_t sequence;
-    VECTOR(struct member) members; /* in the communicator's order */
-    struct map member_of_rank;
-    bool is_inter;
-    uint64_t first; /* the ordinal of the window's first collective */
-    size_t window;
-    struct meeting *meetings;
-    struct seat *seats; /* by meeting and member */
-    struct operation *operations;
-    struct map absentees_by_call; /* to indexes in `absentees`, by ordinal and code */
-    VECTOR(struct absentees *) absentees;
-};
-
 static const struct arrival nobody = {0, NONE, NONE};
-
-static enum collective_shape shape_of(uint8_t code) {
-    return code < COLLECTIVE_COUNT        ? collectives[code].shape
-           : code & COLLECTIVE_NEIGHBOURS ? SHAPE_ALL_TO_ALL
-                                          : SHAPE_BARRIER;
-}
 
 enum pattern collective_pattern(uint8_t code) {
     static const enum pattern by_shape[] = {[SHAPE_BARRIER] = PATTERN_BARRIER,
@@ -64,10 +17,6 @@ enum pattern collective_pattern(uint8_t code) {
                                             [SHAPE_ALL_TO_ROOT] = PATTERN_EARLY_REDUCE,
                                             [SHAPE_PREFIX] = PATTERN_EARLY_SCAN};
     return code == COLLECTIVE_FINALIZE ? PATTERN_FINALIZE : by_shape[shape_of(code)];
-}
-
-static struct seat *seat_of(const struct gathering *self, size_t k, size_t member) {
-    return &self->seats[k * self->members.count + member];
 }
 
 static void keep_later(const struct gathering *self, struct arrival *latest, struct arrival arrival) {
@@ -87,7 +36,7 @@ static void note_arrival(struct gathering *self, size_t k, size_t index) {
     const struct operation *operation = &self->operations[k];
     const struct member *member = &self->members.items[index];
     struct meeting *meeting = &self->meetings[k];
-    *seat_of(self, k, index) = (struct seat){operation->start, NONE, operation->code, true};
+    *seat_of(self, k, index) = (struct seat){operation->start, NONE, operation->peer, operation->code, true};
     meeting->confused |= meeting->present > 0 && meeting->code != operation->code;
     meeting->code = operation->code;
     meeting->present++;
@@ -165,64 +114,6 @@ static void find_wait(struct gathering *self, size_t k, size_t index) {
     verdicts_add(self->post, &member->verdicts, &operation->call, verdict);
 }
 
-static struct absentees *new_absentees(struct post *post) {
-    struct absentees *absent = must_allocate(1, sizeof *absent);
-    absent->astray_rank = NONE;
-    pthread_mutex_lock(&post->lock);
-    *MUST_ADD(&post->absentees) = absent;
-    pthread_mutex_unlock(&post->lock);
-    return absent;
-}
-
-static void add_if_absent(const struct gathering *self, size_t k, uint32_t index, struct absentees *absent) {
-    const struct operation *operation = &self->operations[k];
-    const struct seat *seat = seat_of(self, k, index);
-    uint32_t rank = self->members.items[index].rank;
-    bool may_have_started = !(operation->flags & OPERATION_BLOCKING) && self->post->ranks[rank].has_unnamed_collectives;
-    if ((seat->is_taken && seat->code == operation->code) || may_have_started)
-        return;
-    *MUST_ADD(&absent->ranks) = rank;
-    if (seat->is_taken && absent->astray_rank == NONE) {
-        absent->astray_rank = rank;
-        absent->astray_code = seat->code;
-    }
-}
-
-static const struct absentees *find_absentees(struct gathering *self, size_t k, const struct member *member) {
-    const struct operation *operation = &self->operations[k];
-    if (operation->code & COLLECTIVE_NEIGHBOURS) {
-        struct absentees *absent = new_absentees(self->post);
-        const struct rank_list *sources = post_sources(self->post, member->rank, operation->communicator);
-        for (size_t i = 0; sources && i < sources->ranks.count; i++)
-            if (map_get(&self->member_of_rank, sources->ranks.items[i]) != NONE)
-                add_if_absent(self, k, map_get(&self->member_of_rank, sources->ranks.items[i]), absent);
-        return absent;
-    }
-    uint64_t key = (self->first + k) << 8 | operation->code;
-    uint32_t known = map_get(&self->absentees_by_call, key);
-    if (known < self->absentees.count)
-        return self->absentees.items[known];
-    struct absentees *absent = new_absentees(self->post);
-    for (uint32_t index = 0; index < self->members.count; index++)
-        add_if_absent(self, k, index, absent);
-    must_succeed(map_put(&self->absentees_by_call, key, (uint32_t)self->absentees.count));
-    *MUST_ADD(&self->absentees) = absent;
-    return absent;
-}
-
-static void judge_awaited(struct gathering *self, size_t k, const struct member *member) {
-    const struct operation *operation = &self->operations[k];
-    struct awaited *awaited = post_find_awaited(self->post, operation);
-    if (!awaited)
-        return;
-    enum collective_shape shape = shape_of(operation->code);
-    awaited->ordinal = self->first + k;
-    awaited->absent = find_absentees(self, k, member);
-    awaited->is_lacking = awaited->absent->ranks.count > 0;
-    awaited->is_certain = !self->is_inter && (shape == SHAPE_BARRIER || shape == SHAPE_ALL_TO_ALL ||
-                                              (shape == SHAPE_ALL_TO_ROOT && operation->peer == member->rank));
-}
-
 static void match_window(struct gathering *self, size_t size, struct matching *matching) {
     memset(self->seats, 0, size * self->members.count * sizeof *self->seats);
     for (size_t k = 0; k < size; k++)
@@ -237,13 +128,14 @@ static void match_window(struct gathering *self, size_t size, struct matching *m
             if (!self->meetings[k].confused)
                 find_wait(self, k, i);
             if (self->operations[k].flags & OPERATION_AWAITED)
-                judge_awaited(self, k, &self->members.items[i]);
+                judge_awaited(self, k, (uint32_t)i);
         }
     }
-    /* A rank that never reached MPI_Finalize is reported as such already. */
+    /* A rank that never reached MPI_Finalize is reported as such already. A creation that ended has no record. */
     for (const struct meeting *meeting = self->meetings; meeting < self->meetings + size; meeting++)
         matching->unmatched_collectives +=
-            meeting->code != COLLECTIVE_FINALIZE && (meeting->confused || meeting->present < self->members.count);
+            meeting->code != COLLECTIVE_FINALIZE && (meeting->confused || (meeting->present < self->members.count &&
+                                                                           meeting->code != COLLECTIVE_CREATE_HANDLE));
 }
 
 static void add_members(struct gathering *self, const struct group *group, int side) {
@@ -299,7 +191,7 @@ void match_collectives(struct post *post, size_t sequence, struct matching *matc
         stream_finish(post->junctions[sequence]);
     mailbox_empty(box);
     map_free(&self.member_of_rank);
-    map_free(&self.absentees_by_call);
+    names_free(&self.absentee_keys);
     free(self.absentees.items);
     free(self.members.items);
     free(self.meetings);

@@ -4,9 +4,12 @@
 /* A send or a rooted collective may complete without its partner. One that has not for this long will not. */
 enum { PATIENCE_S = 1 };
 
+bool ending_is_long(const struct post *post, const struct ending *ending) {
+    return ending->call.end_ticks - ending->call.begin_ticks >= PATIENCE_S * post->definitions->ticks_per_second;
+}
+
 static bool is_blocked(const struct post *post, const struct ending *ending) {
-    bool is_long =
-        ending->call.end_ticks - ending->call.begin_ticks >= PATIENCE_S * post->definitions->ticks_per_second;
+    bool is_long = ending_is_long(post, ending);
     size_t blocking = 0;
     bool is_certain = false;
     bool has_unknown = false;

@@ -25,7 +25,9 @@ struct matcher {
     struct matching *matching;
     struct verdicts verdicts;
     VECTOR(struct operation) probes;  /* those that wait for a receive to say what they found, the oldest first */
-    VECTOR(struct awaited *) awaited; /* receives that never completed */
+    VECTOR(struct awaited *) awaited; /* wildcard receives and probes that never returned */
+    VECTOR(struct operation) open;    /* other wildcard receives that never completed */
+    bool has_unnamed_receives;
     VECTOR(struct held_send) held;
     uint32_t first_free;
 };
@@ -128,24 +130,51 @@ static void judge(struct matcher *self, struct sender *sender, const struct oper
                                         .largest_violation_ticks = send->start.ticks - receive->call.end_ticks});
 }
 
-/* A send that no completed receive took may be one that an unfinished call was about to get. */
+static void satisfy(struct matcher *self, struct awaited *awaited, const struct operation *send) {
+    awaited->is_lacking = false;
+    if (send->start.ticks <= awaited->operation.call.end_ticks)
+        await_send(self, &awaited->operation.call, send);
+}
+
+static bool is_wildcard(const struct operation *receive) {
+    return receive->peer == NONE || receive->tag == NONE;
+}
+
+/* It takes its message from the receives posted after it. The send is unmatched all the same, since nothing shows that
+ * it arrived. Which message a wildcard took is not known, so those wait for what is left over. */
+static void judge_open(struct matcher *self, struct sender *sender, const struct operation *receive) {
+    if (is_wildcard(receive)) {
+        if (!(receive->flags & OPERATION_AWAITED))
+            *MUST_ADD(&self->open) = *receive;
+        return;
+    }
+    const struct operation *send = sender ? next_send(self, sender, channel_of(receive)) : NULL;
+    struct awaited *awaited =
+        send && receive->flags & OPERATION_AWAITED ? post_find_awaited(self->post, receive) : NULL;
+    self->matching->unmatched_sends += send != NULL;
+    if (awaited)
+        satisfy(self, awaited, send);
+}
+
+static bool accepts(const struct operation *receive, const struct sender *sender, const struct operation *send) {
+    return receive->communicator == send->communicator && (receive->peer == NONE || receive->peer == sender->rank) &&
+           (receive->tag == NONE || receive->tag == send->tag);
+}
+
 static void judge_leftover(struct matcher *self, const struct sender *sender, const struct operation *send) {
     self->matching->unmatched_sends++;
     for (size_t i = 0; i < self->awaited.count; i++) {
-        struct awaited *awaited = self->awaited.items[i];
-        const struct operation *receive = &awaited->operation;
-        if (awaited->is_lacking && receive->communicator == send->communicator &&
-            (receive->peer == NONE || receive->peer == sender->rank) &&
-            (receive->tag == NONE || receive->tag == send->tag)) {
-            awaited->is_lacking = false;
-            if (send->start.ticks <= receive->call.end_ticks)
-                await_send(self, &receive->call, send);
+        if (self->awaited.items[i]->is_lacking && accepts(&self->awaited.items[i]->operation, sender, send)) {
+            satisfy(self, self->awaited.items[i], send);
             return;
         }
     }
     struct awaited *own = send->flags & OPERATION_AWAITED ? post_find_awaited(self->post, send) : NULL;
-    if (own)
-        own->is_lacking = true;
+    if (!own)
+        return;
+    own->is_lacking = !self->has_unnamed_receives;
+    for (size_t i = 0; i < self->open.count; i++)
+        own->is_lacking &= !accepts(&self->open.items[i], sender, send);
 }
 
 static void judge_leftovers(struct matcher *self, struct sender *sender) {
@@ -169,7 +198,8 @@ static void list_awaited_receives(struct matcher *self, const struct rank *rank)
             const struct ending *ending = &self->post->threads[rank->first_location + thread].ending;
             for (size_t i = 0; i < ending->awaited.count; i++) {
                 struct awaited *awaited = &ending->awaited.items[i];
-                if (awaited->kind == AWAITED_RECEIVE &&
+                bool is_judged = (awaited->operation.flags & OPERATION_OPEN) && wildcards == 0;
+                if (awaited->kind == AWAITED_RECEIVE && !is_judged &&
                     (awaited->operation.peer == NONE) + (awaited->operation.tag == NONE) == wildcards)
                     *MUST_ADD(&self->awaited) = awaited;
             }
@@ -184,7 +214,10 @@ static int compare_senders(const void *left, const void *right) {
 void match_messages(struct post *post, uint32_t receiver, struct matching *matching) {
     struct mailbox *box = &post->sends.boxes[receiver];
     struct mailbox *own = &post->receives.boxes[receiver];
-    struct matcher self = {.post = post, .matching = matching, .first_free = NONE};
+    struct matcher self = {.post = post,
+                           .matching = matching,
+                           .has_unnamed_receives = post->ranks[receiver].has_unnamed_receives,
+                           .first_free = NONE};
     sort_items(box->letters.items, box->letters.count, sizeof(struct letter), compare_senders);
     struct sender *senders = must_allocate(box->letters.count, sizeof *senders);
     struct map sender_of_rank = {0};
@@ -202,6 +235,8 @@ void match_messages(struct post *post, uint32_t receiver, struct matching *match
         const struct operation *send;
         if (receive->flags & OPERATION_PROBE)
             judge_probe(&self, sender, receive);
+        else if (receive->flags & OPERATION_OPEN)
+            judge_open(&self, sender, receive);
         else if (sender && (send = next_send(&self, sender, channel_of(receive))))
             judge(&self, sender, send, receive);
         else
@@ -222,6 +257,7 @@ void match_messages(struct post *post, uint32_t receiver, struct matching *match
     map_free(&sender_of_rank);
     free(self.probes.items);
     free(self.awaited.items);
+    free(self.open.items);
     free(self.held.items);
     free(senders);
 }

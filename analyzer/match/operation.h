@@ -21,7 +21,7 @@ struct arrival {
 };
 
 /* The codes of these among the collectives. */
-enum { COLLECTIVE_FINALIZE = COLLECTIVE_COUNT, COLLECTIVE_FENCE };
+enum { COLLECTIVE_FINALIZE = COLLECTIVE_CREATE_HANDLE + 1, COLLECTIVE_FENCE };
 
 enum operation_flag {
     OPERATION_REAL = 1 << 0, /* not set if it was cancelled, or if it never completed and so is not known */
@@ -29,6 +29,7 @@ enum operation_flag {
     OPERATION_SYNCHRONOUS = 1 << 2, /* a send that cannot complete before its receive is posted */
     OPERATION_PROBE = 1 << 3,       /* among the receives. Its peer is NONE if the trace does not say what it found */
     OPERATION_AWAITED = 1 << 4,     /* its call never returned */
+    OPERATION_OPEN = 1 << 5,        /* a receive that never completed, as it was posted: its peer and tag may be NONE */
 };
 
 /* A send, a receive or a collective. Streams of them are in the order in which they were started. */

@@ -63,6 +63,7 @@ struct rank_log {
     VECTOR(struct rank_list) sources; /* of neighbourhood collectives */
     struct map sources_by_communicator;
     bool has_unnamed_collectives; /* non-blocking ones that it started, on communicators that are not known */
+    bool has_unnamed_receives;    /* likewise: it posted them, and the trace does not say for what */
     bool has_lost_records;
 };
 
@@ -175,6 +176,9 @@ void verdicts_post(struct post *post, struct verdicts *verdicts, uint32_t rank);
 /* Each of these takes the letters in one box, and posts verdicts. Boxes can be worked on side by side. */
 void match_messages(struct post *post, uint32_t receiver, struct matching *matching);
 void match_collectives(struct post *post, size_t sequence, struct matching *matching);
+
+/* Whether the thread had been in its last call for so long that it cannot be merely under way. */
+bool ending_is_long(const struct post *post, const struct ending *ending);
 
 enum pattern collective_pattern(uint8_t code);
 

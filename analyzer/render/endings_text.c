@@ -47,8 +47,8 @@ static void write_whereabouts(FILE *out, const struct result *result, const stru
     const char *doing = place->is_blocked                ? "blocked"
                         : place->state == THREAD_POLLING ? "polling"
                         : place->state == THREAD_IN_MPI  ? "still"
-                                                         : "outside MPI,";
-    fprintf(out, "%s %s%s", doing, place->path == ROOT_PATH ? "in no event" : "in ",
+                                                         : "computing";
+    fprintf(out, "%s %s%s", doing, place->path == ROOT_PATH ? "in code outside all events" : "in ",
             place->path == ROOT_PATH ? "" : path);
     free(path);
     if (place->state == THREAD_POLLING)

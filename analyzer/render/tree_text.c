@@ -68,5 +68,7 @@ void render_tree_text(FILE *out, const struct result *result, bool wide) {
     if (wide)
         write_spread_legend(out);
     if (rows_have_other(&result->threads.tree))
-        text_paragraph(out, "other      ", "The sum of the paths that are not shown. --all shows them.");
+        text_paragraph(
+            out, "other      ",
+            "The sum of the paths that are not shown, all of which counts as its self time. --all shows them.");
 }

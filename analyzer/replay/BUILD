@@ -6,6 +6,7 @@ c_library(
         "calls.c",
         "calls.h",
         "contexts.c",
+        "open_requests.c",
         "replay.c",
         "stack.c",
         "stack.h",

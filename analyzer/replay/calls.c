@@ -130,6 +130,23 @@ static void await_send(struct open_call *call, struct posted posted, struct oper
     add_awaited(call, AWAITED_SEND, send);
 }
 
+/* A receive that has its place among the others is matched there. A probe takes no message, and needs none. */
+static void await_receive(struct traffic *traffic, struct open_call *call, struct operation receive, uint64_t request) {
+    struct posted posted = {0};
+    if (call->role == CALL_BLOCKING_RECEIVE) {
+        posted = call->expected;
+    } else if (call->role != CALL_BLOCKING_PROBE) {
+        const struct unfinished_request *started = traffic_recall(traffic, request, RECORD_IRECV);
+        posted = started ? started->posted : posted;
+    }
+    if (posted.stream) {
+        receive.flags = OPERATION_REAL | OPERATION_OPEN | OPERATION_AWAITED;
+        identify_as(posted, &receive);
+    }
+    receive.call.slot = posted.stream ? complete(call, posted) : (uint32_t)++call->log->slot_count;
+    add_awaited(call, AWAITED_RECEIVE, receive);
+}
+
 void call_awaits(struct traffic *traffic, struct open_call *call, const struct record *record) {
     if (!call->open)
         return;
@@ -137,8 +154,7 @@ void call_awaits(struct traffic *traffic, struct open_call *call, const struct r
     if (record->kind == RECORD_AWAITS_RECV) {
         operation.peer = record->peer == NONE ? NONE : traffic_peer(traffic, record);
         if (record->communicator != NONE && (operation.peer != NONE || record->peer == NONE)) {
-            operation.call.slot = (uint32_t)++call->log->slot_count;
-            add_awaited(call, AWAITED_RECEIVE, operation);
+            await_receive(traffic, call, operation, record->request);
             return;
         }
     } else if (record->kind == RECORD_AWAITS_SEND) {

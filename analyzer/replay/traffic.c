@@ -55,8 +55,8 @@ uint32_t traffic_peer(struct traffic *traffic, const struct record *record) {
 }
 
 /* An id that is still in use belonged to a request whose end was never seen. */
-static inline struct unfinished_request *remember(struct traffic *traffic, const struct record *record,
-                                                  struct posted posted) {
+static inline struct unfinished_request *remember(struct traffic *traffic, const struct open_call *call,
+                                                  const struct record *record, struct posted posted) {
     uint32_t index = map_get(&traffic->requests_by_id, record->request);
     if (index == NONE) {
         index = traffic->first_free_request;
@@ -71,6 +71,7 @@ static inline struct unfinished_request *remember(struct traffic *traffic, const
     struct unfinished_request *request = &traffic->requests.items[index];
     request->posted = posted;
     request->kind = record->kind;
+    request->location = call->location;
     return request;
 }
 
@@ -101,7 +102,8 @@ static inline void count_send(struct traffic *traffic, uint32_t index, uint32_t 
 }
 
 static void start_send(struct traffic *traffic, struct open_call *call, uint32_t context, const struct record *record) {
-    bool is_synchronous = call->open && call->role == CALL_SYNCHRONOUS_SEND;
+    bool is_synchronous = (call->open && call->role == CALL_SYNCHRONOUS_SEND) ||
+                          (record->kind == RECORD_ISEND && record->code == SEND_SYNCHRONOUS);
     uint32_t receiver = rank_of_peer(traffic, record);
     context = is_counted(traffic, record) ? context : NONE;
     count_send(traffic, context, receiver, record->bytes, 1);
@@ -115,7 +117,7 @@ static void start_send(struct traffic *traffic, struct open_call *call, uint32_t
                  OPERATION_REAL | (is_synchronous ? OPERATION_SYNCHRONOUS : 0));
     }
     if (record->kind == RECORD_ISEND) {
-        struct unfinished_request *request = remember(traffic, record, posted);
+        struct unfinished_request *request = remember(traffic, call, record, posted);
         request->is_synchronous = is_synchronous;
         request->context = context;
         request->receiver = receiver;
@@ -190,7 +192,7 @@ struct operation traffic_join(struct traffic *traffic, struct open_call *call, c
     } else if (is_operation(record->code)) {
         operation.peer = record->peer == ROOT_SELF ? traffic->rank : rank_of_peer(traffic, record);
         traffic->unmatchable.unmatched_collectives += communicator == NONE;
-    } else {
+    } else if (record->kind != RECORD_AWAITS_COLLECTIVE || record->code != COLLECTIVE_CREATE_HANDLE) {
         communicator = NONE;
     }
     if (communicator == NONE || definitions->communicators.items[communicator].group == NONE)
@@ -236,7 +238,7 @@ void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t co
         break;
     case RECORD_IRECV:
     case RECORD_ICOLLECTIVE:
-        remember(traffic, record,
+        remember(traffic, call, record,
                  take_place(record->kind == RECORD_IRECV ? traffic->receives : traffic->collectives, call,
                             record->time_ticks));
         break;
@@ -268,6 +270,10 @@ void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t co
     case RECORD_CANCELLED:
         cancel(traffic, record);
         break;
+    case RECORD_OPEN_RECV:
+    case RECORD_OPEN_ICOLLECTIVE:
+        *MUST_ADD(&traffic->open_notes) = (struct open_note){*record, call->location};
+        break;
     default:
         break;
     }
@@ -292,10 +298,8 @@ static void post_collectives(struct traffic *traffic) {
 }
 
 void traffic_finish(struct traffic *traffic) {
-    const struct map *open = &traffic->requests_by_id;
-    for (size_t i = 0; open->count > 0 && i <= open->mask; i++)
-        if (open->slots[i].value != NONE && traffic->requests.items[open->slots[i].value].kind == RECORD_ICOLLECTIVE)
-            traffic->post->ranks[traffic->rank].has_unnamed_collectives = true;
+    traffic_settle_open_requests(traffic);
+    free(traffic->open_notes.items);
     outbox_post(&traffic->sends, &traffic->post->sends, traffic->rank);
     mail_post(&traffic->post->receives, traffic->rank, traffic->rank, traffic->receives);
     verdicts_post(traffic->post, &traffic->polls, traffic->rank);

@@ -41,13 +41,20 @@ struct open_call {
 
 struct unfinished_request {
     struct posted posted;
-    uint8_t kind; /* of the record that started it */
+    uint8_t kind;      /* of the record that started it */
+    uint32_t location; /* of the thread that started it */
     uint32_t next_free;
     /* Of a send. */
     bool is_synchronous;
     uint32_t context; /* where it was counted, or NONE */
     uint32_t receiver;
     uint64_t bytes;
+};
+
+/* A record of the OPEN kinds. */
+struct open_note {
+    struct record record;
+    uint32_t location;
 };
 
 struct traffic {
@@ -61,6 +68,7 @@ struct traffic {
     struct sent_messages *sent; /* NULL unless waits are explained */
     struct map requests_by_id, peers_by_communicator;
     VECTOR(struct unfinished_request) requests;
+    VECTOR(struct open_note) open_notes;
     uint32_t first_free_request;
     uint32_t shared_call_count;
     struct matching unmatchable;
@@ -75,7 +83,10 @@ void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t co
 /* Posts all streams but `fragments`, which passes to the caller, and frees the rest. */
 void traffic_finish(struct traffic *traffic);
 
-/* The rest is for calls.c. */
+/* The rest is for calls.c and open_requests.c. */
+
+/* After the last record of all threads. */
+void traffic_settle_open_requests(struct traffic *traffic);
 
 /* These write member by member: copying a struct that was just put together stalls the processor, which took a tenth of
  * an analysis. */

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 const char *thread_state_key(enum thread_state state) {
     static const char *const keys[] = {
@@ -60,11 +61,13 @@ static void write_message(FILE *out, const struct expectation *message) {
 }
 
 static void write_collective(FILE *out, const struct expectation *collective) {
-    if (collective->communicator)
+    if (strcmp(collective->operation, CREATION_NAME) == 0)
+        fprintf(out, "all members of %s to make this call", collective->communicator);
+    else if (collective->communicator)
         fprintf(out, "%s%s, collective number %" PRIu64 " on %s", collective->among_neighbours ? "neighbor_" : "",
                 collective->operation, collective->number, collective->communicator);
     else
-        fputs("MPI_Finalize on all ranks", out);
+        fputs("all ranks to finalize", out);
     if (!collective->is_lacking) {
         fputs("; no member is known to be missing", out);
         return;
@@ -72,9 +75,15 @@ static void write_collective(FILE *out, const struct expectation *collective) {
     fputs("; ", out);
     rank_list_write(out, &collective->absent);
     fputs(" never arrived", out);
-    if (collective->astray_rank != NONE)
-        fprintf(out, " (rank %" PRIu32 " called %s in its place)", collective->astray_rank,
-                collective->astray_operation);
+    if (collective->astray_rank == NONE)
+        return;
+    fprintf(out, " (rank %" PRIu32, collective->astray_rank);
+    if (strcmp(collective->astray_operation, CREATION_NAME) == 0)
+        fputs(" is making a communicator, window or file instead)", out);
+    else if (strcmp(collective->astray_operation, collective->operation) == 0)
+        fputs(" called it with another root)", out);
+    else
+        fprintf(out, " called %s in its place)", collective->astray_operation);
 }
 
 void expectation_write(FILE *out, const struct expectation *expectation) {

@@ -22,6 +22,9 @@ enum thread_state {
 
 enum awaited_kind { AWAITED_RECEIVE, AWAITED_SEND, AWAITED_COLLECTIVE, AWAITED_OTHER };
 
+/* The operation of a call that makes a communicator, a window or a file. */
+#define CREATION_NAME "creation"
+
 struct rank_list {
     VECTOR(uint32_t) ranks;
 };
@@ -40,8 +43,8 @@ struct expectation {
     bool among_neighbours;
     uint64_t number; /* of that collective on its communicator, from 1 */
     struct rank_list absent;
-    uint32_t astray_rank; /* one of those that made another collective instead, or NONE */
-    const char *astray_operation;
+    uint32_t astray_rank;         /* one of those that made another collective instead, or NONE */
+    const char *astray_operation; /* the same operation if only the root differs */
 };
 
 struct place {

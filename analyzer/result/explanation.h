@@ -56,6 +56,7 @@ double efficiency_factor(const struct efficiency *efficiency, enum factor factor
 struct explanation {
     struct paths paths;
     uint128 time_ticks, sync_ticks, comm_ticks, mpi_other_ticks; /* of what was selected, over its ranks */
+    uint128 main_work_ticks, main_sync_ticks;                    /* of their main threads. Work is compute and comm */
     struct entries waits, causes, critical_path;
     double unexplained_ticks;
     struct efficiency efficiency; /* of the selected stage, or else of the run */

@@ -1,127 +1,20 @@
 /* The plain sentences that open `spur waits`. Each says only what the numbers show. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "analyzer/result/result.h"
+#include "analyzer/result/phrases.h"
 #include "formats/base/must.h"
 
 /* Below the first share of waiting a run is healthy. From the second, communication or polling is worth a word. */
 #define HEALTHY_SHARE 0.05
 #define NOTABLE_SHARE 0.2
+/* A healthy run has at least this load balance and serialisation. */
+#define HEALTHY_FACTOR 0.9
+/* A saving below this share of the critical path is not mentioned. */
+#define WORTHWHILE_SHARE 0.01
 /* A rank with this share of what a path causes is named as the culprit. */
 #define DOMINANT_SHARE 0.6
-
-enum { NAMES_IN_A_PATH = 3, NAMED_IN_A_CYCLE = 4 };
-
-struct writer {
-    const struct result *result;
-    struct explanation *explanation;
-    FILE *out;
-    char *text;
-    size_t size;
-};
-
-static FILE *begin(struct writer *self) {
-    return self->out = must(open_memstream(&self->text, &self->size));
-}
-
-static void end(struct writer *self) {
-    fputc('.', self->out);
-    must_succeed(fclose(self->out) == 0);
-    self->text[0] = (char)toupper((unsigned char)self->text[0]);
-    *MUST_ADD(&self->explanation->sentences) = self->text;
-}
-
-static void write_share(FILE *out, double share) {
-    if (share < 0.001)
-        fputs("under 0.1%", out);
-    else
-        fprintf(out, "%.*f%%", share < 0.0995 || (share > 0.995 && share < 0.9995), 100 * share);
-}
-
-static void write_seconds(const struct writer *self, double ticks) {
-    double seconds = result_real_seconds(self->result, ticks);
-    fprintf(self->out, seconds >= 999.5 ? "%.0f s" : "%.3g s", seconds);
-}
-
-static void write_path(const struct writer *self, uint32_t path) {
-    char *text = path_text(&self->explanation->paths, path, NAMES_IN_A_PATH);
-    if (path == ROOT_PATH)
-        fputs("code outside all events", self->out);
-    else
-        fprintf(self->out, "`%s`", text);
-    free(text);
-}
-
-static const struct place *place_of(const struct writer *self, uint32_t rank) {
-    return &self->explanation->endings.places.items[self->explanation->endings.place_of_rank[rank]];
-}
-
-static void say_deadlock(struct writer *self, const struct rank_list *cycle) {
-    FILE *out = begin(self);
-    size_t count = cycle->ranks.count;
-    fprintf(out, "Deadlock: rank %" PRIu32, cycle->ranks.items[0]);
-    for (size_t i = 0; i < count && i < NAMED_IN_A_CYCLE; i++) {
-        fputs(i == 0 ? " waits in " : ", which waits in ", out);
-        write_path(self, place_of(self, cycle->ranks.items[i])->path);
-        fprintf(out, " for rank %" PRIu32, cycle->ranks.items[(i + 1) % count]);
-    }
-    if (count > NAMED_IN_A_CYCLE)
-        fprintf(out, ", and so on around a cycle of %zu ranks", count);
-    end(self);
-}
-
-static void say_expectation(struct writer *self, const struct place *place) {
-    for (size_t i = 0; i < place->expectations.count; i++) {
-        const struct expectation *expectation = &place->expectations.items[i];
-        if (!expectation->is_lacking)
-            continue;
-        FILE *out = begin(self);
-        rank_list_write(out, &expectation->waiting);
-        fputs(expectation->waiting.ranks.count == 1 ? " waits in " : " wait in ", out);
-        write_path(self, place->path);
-        fputs(" for ", out);
-        expectation_write(out, expectation);
-        end(self);
-        return;
-    }
-}
-
-static void say_holdup(struct writer *self, const struct rank_list *holding_up) {
-    const struct place *place = place_of(self, holding_up->ranks.items[0]);
-    FILE *out = begin(self);
-    rank_list_write(out, &self->explanation->endings.blocked);
-    fputs(self->explanation->endings.blocked.ranks.count == 1 ? " is held up by " : " are held up by ", out);
-    rank_list_write(out, holding_up);
-    if (holding_up->ranks.count > 1)
-        fprintf(out, ". Rank %" PRIu32, holding_up->ranks.items[0]);
-    else
-        fputs(", which", out);
-    if (place->state == THREAD_ENDED) {
-        fputs(" had already ended", out);
-    } else {
-        fputs(place->state == THREAD_POLLING ? " was polling in " : " was last in ", out);
-        write_path(self, place->path);
-    }
-    end(self);
-}
-
-static void say_endings(struct writer *self) {
-    const struct endings *endings = &self->explanation->endings;
-    if (endings->deadlocks.count > 0)
-        say_deadlock(self, &endings->deadlocks.items[0]);
-    else if (endings->holding_up.ranks.count > 0)
-        say_holdup(self, &endings->holding_up);
-    if (endings->places.items[0].is_blocked) {
-        say_expectation(self, &endings->places.items[0]);
-    } else {
-        fputs("The trace is incomplete, and does not show any rank waiting for something that never came", begin(self));
-        end(self);
-    }
-}
 
 /* What one call path causes, over all ranks. */
 struct culprit {
@@ -184,34 +77,34 @@ static void say_cause(struct writer *self) {
         return;
     const struct entry_of_time *critical = find_on_critical_path(explanation, culprit.path);
     bool is_mpi = explanation->paths.list.items[culprit.path].is_mpi;
-    FILE *out = begin(self);
+    FILE *out = sentence_begin(self);
     write_share(out, culprit.ticks / (double)explanation->sync_ticks);
     fputs(" of the waiting is caused by ", out);
     write_path(self, culprit.path);
     write_where(out, &culprit, self->result->trace_rank_count,
                 !is_mpi && is_matter_of_timing(culprit.largest->ratio_to_mean, critical));
-    end(self);
+    sentence_end(self);
     if (is_mpi) {
         fputs("That is time inside MPI which is no wait itself: moving data, MPI's own work, or a rank that had no "
               "core to run on",
-              begin(self));
-        end(self);
-    } else if (critical && critical->imbalance_ticks > 0) {
-        fputs("Balancing it would save at most ", begin(self));
+              sentence_begin(self));
+        sentence_end(self);
+    } else if (critical && critical->imbalance_ticks >= WORTHWHILE_SHARE * explanation->critical_path.total_ticks) {
+        fputs("Balancing it would save at most ", sentence_begin(self));
         write_seconds(self, critical->imbalance_ticks);
-        end(self);
+        sentence_end(self);
     }
     if (culprit.path == ROOT_PATH) {
-        fputs("To see which code that is, mark its parts with SPUR_SECTION", begin(self));
-        end(self);
+        fputs("To see which code that is, mark its parts with SPUR_SECTION", sentence_begin(self));
+        sentence_end(self);
     }
 }
 
 static void say_share(struct writer *self, const char *before, double share, const char *after) {
-    fputs(before, begin(self));
+    fputs(before, sentence_begin(self));
     write_share(self->out, share);
     fputs(after, self->out);
-    end(self);
+    sentence_end(self);
 }
 
 static void say_unexplained(struct writer *self) {
@@ -232,6 +125,23 @@ static bool hides_waits(const struct result *result) {
            found[FINDING_NO_EVENTS].count > 0;
 }
 
+static bool is_low(const struct explanation *explanation, enum factor factor) {
+    return efficiency_factor(&explanation->efficiency, factor) < HEALTHY_FACTOR;
+}
+
+/* Where little waiting is seen, and yet the ranks do not work side by side. */
+static void say_low_factors(struct writer *self) {
+    const struct efficiency *efficiency = &self->explanation->efficiency;
+    if (is_low(self->explanation, FACTOR_LOAD_BALANCE))
+        say_share(
+            self, "But the work is uneven: the mean rank has ", efficiency_factor(efficiency, FACTOR_LOAD_BALANCE),
+            result_is_selection(self->result) ? " of the busiest one's, so the waiting may lie outside the selection"
+                                              : " of the busiest one's");
+    else if (is_low(self->explanation, FACTOR_SERIALISATION))
+        say_share(self, "But ranks work one after another: serialisation efficiency is ",
+                  efficiency_factor(efficiency, FACTOR_SERIALISATION), "");
+}
+
 static void say_waiting(struct writer *self) {
     const struct explanation *explanation = self->explanation;
     const struct result *result = self->result;
@@ -240,15 +150,21 @@ static void say_waiting(struct writer *self) {
     double working_ticks = all_ticks - (double)explanation->mpi_other_ticks;
     double sync_ticks = (double)explanation->sync_ticks;
     double comm = (double)explanation->comm_ticks / working_ticks;
-    FILE *out = begin(self);
+    FILE *out = sentence_begin(self);
     if (all_ticks == 0) {
         fprintf(out, "There is no time in %s", subject);
-        end(self);
+        sentence_end(self);
         return;
     }
     /* In a short run, MPI's start-up would hide any amount of waiting. */
     bool is_little = sync_ticks == 0 || sync_ticks < HEALTHY_SHARE * working_ticks;
-    bool is_healthy = is_little && !(comm >= NOTABLE_SHARE) && working_ticks >= all_ticks / 2 && !hides_waits(result);
+    /* Threads that only compute dilute the share, and one that only listens inflates it. */
+    double main_share =
+        (double)explanation->main_sync_ticks / (double)(explanation->main_sync_ticks + explanation->main_work_ticks);
+    bool main_waits = main_share >= HEALTHY_SHARE;
+    bool is_healthy = is_little && !main_waits && !(comm >= NOTABLE_SHARE) && working_ticks >= all_ticks / 2 &&
+                      !hides_waits(result) && !result_is_selection(result) &&
+                      !is_low(explanation, FACTOR_LOAD_BALANCE) && !is_low(explanation, FACTOR_SERIALISATION);
     if (is_healthy)
         fprintf(out, "%s is healthy: ", subject);
     if (sync_ticks == 0)
@@ -263,12 +179,19 @@ static void say_waiting(struct writer *self) {
     }
     if (is_little && hides_waits(result))
         fputs(", as far as the trace shows; see the warnings", out);
-    end(self);
-    if (!is_little) {
+    sentence_end(self);
+    if (is_little && main_waits)
+        say_share(self, "But the main threads wait for ", main_share, " of their time");
+    else if (!is_little && main_share < HEALTHY_SHARE)
+        say_share(self, "The main threads wait for ", main_share,
+                  " of their time; a thread that only listens for messages need not slow the run");
+    if (!is_little || main_waits) {
         say_cause(self);
         say_unexplained(self);
+    } else {
+        say_low_factors(self);
     }
-    if (comm >= NOTABLE_SHARE)
+    if (comm >= NOTABLE_SHARE && !find_long_call(result))
         say_share(self, "", (double)explanation->comm_ticks / all_ticks,
                   " of the time is in MPI without a known wait: moving data, or the calls' own overhead");
     if (is_little && working_ticks < all_ticks / 2)
@@ -277,7 +200,8 @@ static void say_waiting(struct writer *self) {
 
 void result_explain_in_words(struct result *result) {
     struct writer self = {.result = result, .explanation = result->explanation};
-    if (self.explanation->endings.places.count > 0)
+    bool sees_end = result->selection.to_s == 0 || result->selection.to_s >= result_duration_s(result);
+    if (self.explanation->endings.places.count > 0 && sees_end)
         say_endings(&self);
     say_waiting(&self);
 }

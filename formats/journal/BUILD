@@ -41,6 +41,8 @@ c_library(
     name = "reader",
     srcs = [
         "cursor.c",
+        "open_requests.c",
+        "open_requests.h",
         "process.c",
         "process_names.c",
         "process_names.h",

@@ -11,6 +11,7 @@
 #include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/journal/frame.h"
+#include "formats/journal/open_requests.h"
 
 /* Polls give the most records, three; the end gives one more. */
 enum { BATCH_MARGIN = 6 };
@@ -36,6 +37,8 @@ struct journal_cursor {
     uint16_t due[MAX_COUNTERS];
     size_t due_count, next_due;
     bool is_ending;
+    bool may_be_cut; /* only then are open requests followed */
+    struct open_requests open;
     VECTOR(uint32_t) stages;
     struct slots slots;
 };
@@ -254,6 +257,7 @@ static inline void add_data_record(struct journal_cursor *self, struct record **
         record->bytes = values[0];
         record->peer = slot_reference(tags[1]);
         record->tag = (uint32_t)values[1];
+        record->code = kind == SLOT_ISEND ? (uint8_t)slot_reference(tags[2]) : 0;
     } else if (fields & (FIELD_COLLECTIVE | FIELD_WINDOW | FIELD_FILE)) {
         if (fields & FIELD_COLLECTIVE)
             record->communicator = communicator_of(self, tags[0]);
@@ -269,20 +273,38 @@ static inline void add_data_record(struct journal_cursor *self, struct record **
     self->at += slot_count - 1;
 }
 
-static void add_envelope_record(struct journal_cursor *self, struct record **out, uint32_t tag, uint64_t request) {
-    _Static_assert(SLOT_AWAITS_OTHER - SLOT_PROBED + 1 == ENVELOPE_KIND_COUNT, "slots and records are in one order");
-    if (self->at == self->count)
-        return;
+/* The cursor stands behind the first of its two slots. */
+static struct record take_envelope(struct journal_cursor *self, enum record_kind kind) {
+    uint32_t tag = self->slots.tags[self->at - 1];
     uint64_t envelope = self->slots.values[self->at];
     struct record record = {.time_ticks = self->time_ticks,
-                            .kind = (uint8_t)(FIRST_ENVELOPE_KIND + (tag & SLOT_KIND_MASK) - SLOT_PROBED),
-                            .code = (uint8_t)slot_reference(self->slots.tags[self->at++]),
+                            .kind = (uint8_t)kind,
+                            .code = (uint8_t)slot_reference(self->slots.tags[self->at]),
                             .peer = (uint32_t)(envelope >> 32),
                             .tag = (uint32_t)envelope,
-                            .request = request};
+                            .request = self->slots.values[self->at - 1]};
     record.communicator =
-        record.kind == RECORD_AWAITS_FENCE ? resource_of(self, RESOURCE_WINDOW, tag) : communicator_of(self, tag);
-    *(*out)++ = record;
+        kind == RECORD_AWAITS_FENCE ? resource_of(self, RESOURCE_WINDOW, tag) : communicator_of(self, tag);
+    self->at++;
+    return record;
+}
+
+static void add_envelope_record(struct journal_cursor *self, struct record **out, unsigned kind) {
+    _Static_assert(SLOT_AWAITS_OTHER - SLOT_PROBED == RECORD_AWAITS_OTHER - RECORD_PROBED, "they are in one order");
+    if (self->at < self->count)
+        *(*out)++ = take_envelope(self, FIRST_ENVELOPE_KIND + kind - SLOT_PROBED);
+}
+
+static void follow_request(struct journal_cursor *self, const struct record *record) {
+    bool starts = record->kind == RECORD_IRECV || record->kind == RECORD_ICOLLECTIVE;
+    if (starts && self->at < self->count && self->slots.tags[self->at] % (1 << 8) == SLOT_MORE) {
+        struct record open =
+            take_envelope(self, record->kind == RECORD_IRECV ? RECORD_OPEN_RECV : RECORD_OPEN_ICOLLECTIVE);
+        open_requests_add(&self->open, &open);
+    } else if (record_kinds[record->kind].fields & FIELD_REQUEST &&
+               !(record_kinds[record->kind].fields & (FIELD_WINDOW | FIELD_FILE))) {
+        open_requests_end(&self->open, record->request);
+    }
 }
 
 /* Reads on in the current frame. False where the process stopped recording. */
@@ -309,9 +331,12 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
             else
                 add_misuse(self, &out, MISUSE_BAD_HANDLE);
         } else if (kind < SLOT_KIND_COUNT && slot_kinds[kind].slot_count > 0) {
+            const struct record *added = out;
             add_data_record(self, &out, kind);
+            if (self->may_be_cut && out > added)
+                follow_request(self, added);
         } else if (kind >= SLOT_PROBED && kind <= SLOT_AWAITS_OTHER) {
-            add_envelope_record(self, &out, tag, value);
+            add_envelope_record(self, &out, kind);
         } else if (kind == SLOT_POLLS) {
             add_polls(self, &out, reference);
         } else if (kind == SLOT_FLOPS || kind == SLOT_COUNT) {
@@ -339,6 +364,10 @@ static void add_ending(struct journal_cursor *self, struct record **out) {
     self->is_ending = true;
     if (self->due_count > 0) {
         add_due_counter(self, out);
+        return;
+    }
+    if (!damaged && open_requests_take(&self->open, *out)) {
+        (*out)++->time_ticks = self->time_ticks;
         return;
     }
     if (damaged) {
@@ -382,6 +411,7 @@ static void close_cursor(struct cursor *cursor) {
     frame_coder_free(self->coder);
     free(self->packed.items);
     free(self->stages.items);
+    open_requests_free(&self->open);
     free(self);
 }
 
@@ -395,6 +425,7 @@ struct cursor *journal_cursor_open(const struct journal_process *process, uint32
     self->thread = &process->threads.items[thread];
     self->translation = translation;
     self->is_main = thread == 0;
+    self->may_be_cut = process->header.state == JOURNAL_RECORDING;
     self->descriptor = -1;
     self->coder = must(frame_coder_new());
     self->time_ticks = process->numbers.start_ticks;

@@ -54,14 +54,14 @@ enum slot_kind {
     SLOT_MISUSE,           /* enum misuse */
     SLOT_SEND,             /* communicator  bytes      (peer, tag) */
     SLOT_RECV,             /* communicator  bytes      (peer, tag) */
-    SLOT_ISEND,            /* communicator  bytes      (peer, tag) (0, request) */
+    SLOT_ISEND,            /* communicator  bytes      (peer, tag) (code, request) */
     SLOT_ISEND_DONE,       /*               request */
-    SLOT_IRECV,            /*               request */
+    SLOT_IRECV,            /* communicator  request    optionally (0, peer << 32 | tag) */
     SLOT_IRECV_DONE,       /* communicator  bytes      (peer, tag) (0, request) */
     SLOT_CANCELLED,        /*               request */
     SLOT_COLLECTIVE,       /* nothing */
     SLOT_COLLECTIVE_DONE,  /* communicator  sent       (operation, root) (0, received) */
-    SLOT_ICOLLECTIVE,      /*               request */
+    SLOT_ICOLLECTIVE,      /* communicator  request    optionally (operation, root << 32) */
     SLOT_ICOLLECTIVE_DONE, /* communicator  sent       (operation, root) (0, received) (0, request) */
     SLOT_POLLS,            /* region        the first's start, then the slots of `enum polls_slot` */
     /* From here on:          resource      bytes      (code, peer) (0, received) (0, request) */

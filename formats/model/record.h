@@ -39,13 +39,15 @@ enum record_field {
     X(ICOLLECTIVE_DONE, "icollective_done", FIELD_COMMUNICATOR | FIELD_COLLECTIVE | FIELD_REQUEST)                     \
     X(PROBED, "probed", FIELD_COMMUNICATOR | FIELD_ENVELOPE) /* the message that a blocking probe found */             \
     X(SOURCE, "source", FIELD_COMMUNICATOR | FIELD_TARGET)   /* a rank that neighbourhood collectives receive from */  \
-    X(AWAITS_RECV, "awaits_recv", FIELD_COMMUNICATOR | FIELD_ENVELOPE) /* see below */                                 \
+    X(AWAITS_RECV, "awaits_recv", FIELD_COMMUNICATOR | FIELD_ENVELOPE | FIELD_REQUEST) /* see below */                 \
     X(AWAITS_SEND, "awaits_send", FIELD_COMMUNICATOR | FIELD_ENVELOPE | FIELD_REQUEST)                                 \
     X(AWAITS_COLLECTIVE, "awaits_collective", FIELD_COMMUNICATOR | FIELD_COLLECTIVE)                                   \
     X(AWAITS_ICOLLECTIVE, "awaits_icollective", FIELD_COMMUNICATOR | FIELD_COLLECTIVE | FIELD_REQUEST)                 \
     X(AWAITS_FENCE, "awaits_fence", FIELD_WINDOW)                                                                      \
     X(AWAITS_OTHER, "awaits_other", 0) /* requests that spur cannot describe */                                        \
-    X(POLLS, "polls", 0)               /* see below */                                                                 \
+    X(OPEN_RECV, "open_recv", FIELD_COMMUNICATOR | FIELD_ENVELOPE | FIELD_REQUEST)                                     \
+    X(OPEN_ICOLLECTIVE, "open_icollective", FIELD_COMMUNICATOR | FIELD_COLLECTIVE | FIELD_REQUEST)                     \
+    X(POLLS, "polls", 0) /* see below */                                                                               \
     X(WINDOW_CREATE, "window_create", FIELD_WINDOW)                                                                    \
     X(WINDOW_FREE, "window_free", FIELD_WINDOW)                                                                        \
     X(FENCE, "fence", 0)                                                                                               \
@@ -128,6 +130,11 @@ enum collective {
 /* Added to a collective that reaches only each rank's neighbours in the communicator's topology. */
 enum { COLLECTIVE_NEIGHBOURS = 0x80 };
 
+/* OTF2's operation of a call that makes a communicator, a window or a file. */
+enum { COLLECTIVE_CREATE_HANDLE = COLLECTIVE_COUNT };
+
+enum { SEND_SYNCHRONOUS = 1 };
+
 /* Roots that are no rank. The last two are MPI_ROOT and MPI_PROC_NULL on an inter-communicator. */
 #define ROOT_NONE UINT32_MAX
 #define ROOT_SELF (UINT32_MAX - 1)
@@ -140,7 +147,10 @@ enum { COLLECTIVE_NEIGHBOURS = 0x80 };
  * POLLS says that the instance entered next stands for `calls` calls that found nothing, and lasts as long as they did
  * together. If there are several, `squared_ticks`, `shortest_ticks` and `longest_ticks` are of their times.
  *
- * The AWAITS kinds come only in a call that never returned, and say what it was waiting for. They have no sizes. */
+ * The AWAITS kinds come only in a call that never returned, and say what it was waiting for. They have no sizes.
+ * The OPEN kinds come just before a cut, and describe the requests that the thread started and did not complete.
+ *
+ * The `code` of an ISEND is SEND_SYNCHRONOUS where only that says so: in a persistent request. */
 struct record {
     uint64_t time_ticks;
     uint8_t kind;
@@ -174,8 +184,8 @@ struct record {
     uint64_t request; /* unique among the rank's unfinished requests */
 };
 
-/* The kinds from PROBED to AWAITS_OTHER, for which OTF2 has no events. Traces store their places in that run. */
-enum { FIRST_ENVELOPE_KIND = RECORD_PROBED, ENVELOPE_KIND_COUNT = RECORD_AWAITS_OTHER - RECORD_PROBED + 1 };
+/* The kinds from PROBED to OPEN_ICOLLECTIVE, for which OTF2 has no events. Traces store their places in that run. */
+enum { FIRST_ENVELOPE_KIND = RECORD_PROBED, ENVELOPE_KIND_COUNT = RECORD_OPEN_ICOLLECTIVE - RECORD_PROBED + 1 };
 
 static inline bool is_envelope_kind(unsigned kind) {
     return kind - FIRST_ENVELOPE_KIND < ENVELOPE_KIND_COUNT;

@@ -166,6 +166,7 @@ static inline struct record *take_sized_record(const struct decoder *self, struc
     case EVENT_MpiIsend:
     case EVENT_MpiIrecv:
         record->kind = type == EVENT_MpiIsend ? RECORD_ISEND : RECORD_IRECV_DONE;
+        record->code = 0;
         take_message(self, fields, record);
         record->request = take_number(fields);
         break;
@@ -275,6 +276,8 @@ static struct record *apply_marks(struct decoder *self, struct record *record) {
         record->code = (uint8_t)values[MARK_MISUSE];
     } else if ((marks & 1U << MARK_NEIGHBOURS) && (record_kinds[record->kind].fields & FIELD_COLLECTIVE)) {
         record->code |= COLLECTIVE_NEIGHBOURS;
+    } else if ((marks & 1U << MARK_SYNCHRONOUS) && record->kind == RECORD_ISEND) {
+        record->code = SEND_SYNCHRONOUS;
     } else if ((marks & 1U << MARK_SUBJECT) && record->kind == RECORD_COUNTER) {
         record->kind = RECORD_SETTING;
         record->subject = (uint32_t)values[MARK_SUBJECT];

@@ -168,7 +168,8 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
     case RECORD_RECV:
         return OTF2_EvtWriter_MpiRecv(out, NULL, time, record->peer, record->communicator, record->tag, record->bytes);
     case RECORD_ISEND:
-        return OTF2_EvtWriter_MpiIsend(out, NULL, time, record->peer, record->communicator, record->tag, record->bytes,
+        return OTF2_EvtWriter_MpiIsend(out, record->code == SEND_SYNCHRONOUS ? marked(self, MARK_SYNCHRONOUS, 1) : NULL,
+                                       time, record->peer, record->communicator, record->tag, record->bytes,
                                        record->request);
     case RECORD_ISEND_DONE:
         return OTF2_EvtWriter_MpiIsendComplete(out, NULL, time, record->request);

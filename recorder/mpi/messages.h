@@ -1,6 +1,7 @@
 /* Point-to-point messages. */
 #pragma once
 
+#include "formats/model/record.h"
 #include "recorder/mpi/operation.h"
 
 /* A receive's record needs the status even where the program does not. */
@@ -24,3 +25,8 @@ void probe_found(struct call *call, MPI_Comm comm, const MPI_Status *status);
 /* A matched probe takes its message out of the queue, so that is where its receive is posted. */
 void message_claim(struct call *call, MPI_Comm comm, MPI_Message message);
 struct operation message_take(const MPI_Message *message);
+
+static inline struct operation as_synchronous(struct operation send) {
+    send.code = SEND_SYNCHRONOUS;
+    return send;
+}

@@ -8,7 +8,7 @@
 enum {
     /* Requests beyond these go unnamed. A loop over MPI_Waitany would pay for all of them in each call. */
     MOST_OF_ALL = 512,
-    MOST_OF_ANY = 32,
+    MOST_OF_ANY = 64,
     /* The record that follows must fit too, or it would not overwrite the notice. */
     SPARE_SLOTS = 8,
 };
@@ -53,6 +53,10 @@ void notice_receive(struct call *call, int source, int tag, MPI_Comm comm) {
 void notice_collective(struct call *call, MPI_Comm comm, unsigned code, uint32_t root) {
     notice_one(call, SLOT_AWAITS_COLLECTIVE,
                (struct operation){.communicator = communicator_find(comm)->id, .code = (uint8_t)code, .peer = root});
+}
+
+void notice_creation(struct call *call, MPI_Comm comm) {
+    notice_collective(call, comm, COLLECTIVE_CREATE_HANDLE, ROOT_NONE);
 }
 
 void notice_fence(struct call *call, MPI_Win handle) {

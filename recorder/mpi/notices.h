@@ -11,6 +11,9 @@ void notice_receive(struct call *call, int source, int tag, MPI_Comm comm);
 /* `code` is an `enum collective`, perhaps with COLLECTIVE_NEIGHBOURS. */
 void notice_collective(struct call *call, MPI_Comm comm, unsigned code, uint32_t root);
 
+/* Of a call in which all members make a communicator, a window or a file. */
+void notice_creation(struct call *call, MPI_Comm comm);
+
 void notice_fence(struct call *call, MPI_Win handle);
 
 /* `all` is false for a call that any one of the requests ends. */

@@ -9,7 +9,7 @@ void record_message(struct call *call, enum slot_kind kind, const struct operati
     ring_put(ring, at++, kind, operation->communicator, operation->bytes);
     ring_put(ring, at++, SLOT_MORE, operation->peer, operation->tag);
     if (kind == SLOT_ISEND || kind == SLOT_IRECV_DONE)
-        ring_put(ring, at++, SLOT_MORE, 0, operation->request);
+        ring_put(ring, at++, SLOT_MORE, operation->code, operation->request);
     ring_publish(ring, at);
 }
 
@@ -47,8 +47,7 @@ void operation_start(struct call *call, const struct operation *operation) {
     else if (operation->kind == OPERATION_IO)
         record_operation(call, SLOT_IO, operation);
     else if (operation->kind != OPERATION_NONE)
-        record_untimed(call->thread, operation->kind == OPERATION_RECEIVE ? SLOT_IRECV : SLOT_ICOLLECTIVE, 0,
-                       operation->request);
+        record_envelope(call, operation->kind == OPERATION_RECEIVE ? SLOT_IRECV : SLOT_ICOLLECTIVE, operation);
 }
 
 void operation_complete(struct call *call, struct operation *operation, const MPI_Status *status) {

@@ -76,11 +76,89 @@ TEST(Deadlocks, AreNotClaimedWhereAnotherThreadCouldSendOrRecordsAreLost) {
     EXPECT_EQ(damaged.explanation->sync_ticks, 0U);
 }
 
+TEST(Deadlocks, AreOnlyPossibleWhileAThreadWithoutMpiWorksOn) {
+    const std::string other = stuck("MPI_Recv awaits_recv:0");
+    Explained run(stuck("MPI_Recv awaits_recv:1") + "thread 1 +prepare 9 cut" + other);
+    EXPECT_THAT(run.opening(), StartsWith("Possible deadlock: rank 0"));
+    EXPECT_THAT(run.opening(), HasSubstr("Another thread of rank 0 was still in `prepare`"));
+    EXPECT_THAT(Explained(stuck("MPI_Recv awaits_recv:1") + "thread 0..1 prepare 9 cut" + other).opening(),
+                StartsWith("Deadlock: rank 0"));
+}
+
+TEST(Deadlocks, AreFollowedByWhatTheirFirstRankWaitsFor) {
+    Explained run(stuck("MPI_Recv awaits_recv:2,tag=1") + stuck("MPI_Recv awaits_recv:2,tag=2") +
+                  stuck("MPI_Recv awaits_recv:1,tag=3"));
+    EXPECT_THAT(run.opening(), HasSubstr(". Rank 1 waits in `MPI_Recv` for a message from rank 2 with tag 2"));
+}
+
+TEST(OpenRequests, ServeASynchronousSend) {
+    const std::string receiver = "rank 0..1 MPI_Irecv irecv,req=1 1 +MPI_Recv awaits_recv:0,tag=2 9 ";
+    const std::string sender = stuck("MPI_Ssend send:1,tag=1");
+    EXPECT_THAT(Explained(sender + receiver + "open_recv:0,tag=1,req=1 cut").deadlocks(), IsEmpty());
+    EXPECT_THAT(Explained(sender + receiver + "open_recv,tag=any,req=1 cut").deadlocks(), IsEmpty());
+    EXPECT_THAT(Explained(sender + receiver + "cut").deadlocks(), IsEmpty()) << "it may be for that message";
+    EXPECT_EQ(Explained(sender + receiver + "open_recv:0,tag=3,req=1 cut").deadlocks(), (Cycles{{0, 1}}));
+}
+
+TEST(OpenRequests, TakeTheirMessageFromALaterReceive) {
+    auto greedy = [](const std::string &peer) {
+        return " rank 0..1 MPI_Irecv irecv,req=1 1..2 MPI_Send send:" + peer + " 2 +MPI_Recv awaits_recv:" + peer +
+               " 9 open_recv:" + peer + ",req=1 cut";
+    };
+    EXPECT_EQ(Explained(greedy("1") + greedy("0")).deadlocks(), (Cycles{{0, 1}}));
+}
+
+TEST(OpenRequests, OfAnotherCommunicatorDoNotHideAnAbsentee) {
+    const std::string other = "rank 0..1 MPI_Ibarrier icollective,req=1 1 +MPI_Recv awaits_recv:0 9 ";
+    const std::string waiter =
+        "comm:copy=0,1 rank 0..1 MPI_Ibarrier icollective,req=1 1 +MPI_Wait awaits_icollective,op=barrier,req=1 9 cut ";
+    EXPECT_EQ(Explained(waiter + other + "open_icollective,op=barrier,on=copy,req=1 cut").deadlocks().size(), 1U);
+    EXPECT_THAT(Explained(waiter + other + "open_icollective,op=barrier,req=1 cut").deadlocks(), IsEmpty());
+}
+
+TEST(Collectives, WithARootOrSidesNeedOnlySomeMembers) {
+    EXPECT_EQ(Explained(stuck("MPI_Recv awaits_recv:1") + stuck("MPI_Bcast awaits_collective:0,op=bcast") + computing)
+                  .deadlocks()
+                  .size(),
+              1U);
+    EXPECT_THAT(Explained(computing + stuck("MPI_Bcast awaits_collective:0,op=bcast") + stuck("MPI_Recv awaits_recv:1"))
+                    .deadlocks(),
+                IsEmpty());
+    EXPECT_EQ(Explained(stuck("MPI_Recv awaits_recv:1") + stuck("MPI_Scan awaits_collective,op=scan") + computing)
+                  .deadlocks()
+                  .size(),
+              1U);
+    Explained sides("comm:bridge=0,2/1" + stuck("MPI_Barrier awaits_collective,op=barrier,on=bridge") +
+                    stuck("MPI_Recv awaits_recv:0") + computing);
+    EXPECT_EQ(sides.deadlocks().size(), 1U);
+}
+
+TEST(Collectives, WithDifferentRootsAreADeadlock) {
+    Explained run(stuck("MPI_Bcast awaits_collective:1,op=bcast") + stuck("MPI_Bcast awaits_collective:0,op=bcast"));
+    EXPECT_EQ(run.deadlocks(), (Cycles{{0, 1}}));
+    EXPECT_THAT(run.opening(), HasSubstr("(rank 1 called it with another root)"));
+}
+
+TEST(Collectives, ThatMakeHandlesHangToo) {
+    const std::string splitter = stuck("MPI_Comm_split awaits_collective,code=17");
+    Explained run(splitter + stuck("MPI_Recv awaits_recv:0") + computing);
+    EXPECT_EQ(run.deadlocks(), (Cycles{{0, 1}}));
+    EXPECT_THAT(run.opening(), HasSubstr("all members of world to make this call; ranks 1 and 2 never arrived"));
+    EXPECT_THAT(Explained(splitter + "rank 9 +MPI_Recv awaits_recv:0 cut").deadlocks(), IsEmpty())
+        << "rank 1 may have made the call a moment ago";
+}
+
+TEST(Endings, NameALongCallThatIsNotUnderstood) {
+    std::string opening = Explained(stuck("MPI_Win_lock") + stuck("MPI_Win_lock")).opening();
+    EXPECT_THAT(opening, HasSubstr("But ranks 0 and 1 had been in `MPI_Win_lock` for 8 s"));
+    EXPECT_THAT(opening, testing::Not(HasSubstr("moving data")));
+}
+
 TEST(Collectives, NameWhoNeverArrivedAndGroupThoseWhoDid) {
     const std::string waiter = " rank 0..1 MPI_Barrier barrier 1 +MPI_Barrier awaits_collective,op=barrier 9 cut ";
     Explained run(waiter + waiter + waiter + "rank 0..1 MPI_Barrier barrier 1 +solve 9 cut");
     EXPECT_THAT(run.opening(),
-                StartsWith("Ranks 0-2 are held up by rank 3, which was last in `solve`. Ranks 0-2 wait in "
+                StartsWith("Ranks 0-2 are held up by rank 3, whose records end in `solve`. Ranks 0-2 wait in "
                            "`MPI_Barrier` for barrier, collective number 2 on world; rank 3 never arrived."));
     ASSERT_EQ(run.explanation->endings.places.count, 2U);
     EXPECT_EQ(ranks_of(run.explanation->endings.places.items[0].list), (std::vector<uint32_t>{0, 1, 2}));

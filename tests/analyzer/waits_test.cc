@@ -185,6 +185,50 @@ TEST(Opening, CallsARunHealthyOnlyIfItIs) {
         EXPECT_THAT(Explained(script).opening(), Not(HasSubstr("healthy"))) << script;
 }
 
+TEST(Opening, SeesThroughThreadsThatDiluteOrInflateTheWaiting) {
+    std::string workers;
+    for (int i = 0; i < 15; i++)
+        workers += " thread 0..100 A";
+    std::string hybrid = Explained("rank 0..50 A 50..100 MPI_Barrier barrier" + workers +
+                                   " rank 0..100 A 100..100 MPI_Barrier barrier" + workers)
+                             .opening();
+    EXPECT_THAT(hybrid,
+                testing::StartsWith("1.6% of the run is waiting. But the main threads wait for 25% of their time. "
+                                    "100% of the waiting is caused by `A` on rank 1"));
+    EXPECT_THAT(
+        Explained("rank 0..100 A  thread 0..100 MPI_Recv recv:1  rank 0..100 A 100..100 MPI_Send send:0").opening(),
+        HasSubstr("The main threads wait for under 0.1% of their time"));
+}
+
+TEST(Opening, DoesNotCallTheCulpritsPartHealthy) {
+    const std::string script =
+        "rank 0..50 @Fill 50..100 MPI_Barrier barrier  rank 0..100 @Fill 100..100 MPI_Barrier barrier";
+    analysis_options options{};
+    options.selection.stage = "@Fill";
+    EXPECT_THAT(Explained(script, options).opening(),
+                testing::StartsWith("None of the selection is waiting. But the work is uneven: the mean rank has 75%"));
+    const bool ranks[] = {false, true};
+    options.selection = {nullptr, ranks};
+    EXPECT_EQ(Explained(script, options).opening(), "None of the selection is waiting.");
+}
+
+TEST(Opening, SpeaksOfAHangOnlyIfTheWindowHasTheEnd) {
+    const std::string script =
+        "rank 0..5 A 5 +MPI_Recv awaits_recv:1 9 cut  rank 0..5 A 5 +MPI_Recv awaits_recv:0 9 cut";
+    analysis_options options{};
+    options.selection.to_s = 4;
+    EXPECT_THAT(Explained(script, options).opening(), Not(HasSubstr("Deadlock")));
+    options.selection.to_s = 9;
+    EXPECT_THAT(Explained(script, options).opening(), HasSubstr("Deadlock"));
+}
+
+TEST(Efficiency, OfAPersistentSynchronousSendIsThatOfAnyOther) {
+    const std::string rest = ",req=1 1..10 MPI_Wait isend_done,req=1 10..20 A  rank 0..9 A 9..10 MPI_Recv recv:0";
+    double instant = Explained("rank 0..1 MPI_Issend isend:1" + rest).explanation->efficiency.instant_ticks;
+    EXPECT_EQ(instant, 19);
+    EXPECT_EQ(Explained("rank 0..1 MPI_Start isend:1,code=1" + rest).explanation->efficiency.instant_ticks, instant);
+}
+
 TEST(LongTraces, AreExplainedBeyondTheFirstWindowOfSlots) {
     const int rounds = 20000;
     std::string early = "rank";

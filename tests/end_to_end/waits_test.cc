@@ -147,9 +147,27 @@ TEST_F(Planted, MissingCollective) {
     EXPECT_EQ(first["waits_for"][0]["never_arrived"], Json::parse("[3]"));
 }
 
+TEST_F(Planted, SkippedSplit) {
+    Json waits = explain_hang("mpirun", "skipped_split", 3);
+    EXPECT_THAT(waits["sentences"][0].get<std::string>(),
+                StartsWith("Deadlock: rank 1 waits in `MPI_Comm_split` for rank 0"));
+}
+
+TEST_F(Planted, ForgottenReceiveTakesTheMessage) {
+    EXPECT_EQ(explain_hang("mpirun", "forgotten_receive", 2)["deadlocks"], Json::parse("[[0, 1]]"));
+}
+
+TEST_F(Planted, SendWhoseReceiveIsPostedIsNoDeadlock) {
+    Json waits = explain_hang("mpirun", "posted_receive", 3);
+    EXPECT_THAT(waits["deadlocks"], IsEmpty());
+    EXPECT_EQ(waits["holding_up"], Json::parse("[2]"));
+    EXPECT_EQ(output_of("spur dump t --ranks 1 | grep -c open_recv"), "1\n");
+    EXPECT_THAT(output_of("otf2-print exported/traces.otf2 | grep -A1 ^MPI_ISEND"), HasSubstr("spur:synchronous"));
+}
+
 TEST_F(Planted, RankThatNeverLeavesALoop) {
     Json waits = explain_hang("mpirun", "stuck_rank", 4);
-    EXPECT_EQ(waits["sentences"][0], "Ranks 0-2 are held up by rank 3, which was last in `converge`.");
+    EXPECT_EQ(waits["sentences"][0], "Ranks 0-2 are held up by rank 3, whose records end in `converge`.");
     EXPECT_THAT(waits["deadlocks"], IsEmpty());
     ASSERT_EQ(waits["endings"][1]["waits_for"].size(), 1U) << "the other two requests of MPI_Waitall are met";
     EXPECT_EQ(waits["endings"][1]["waits_for"][0]["peer"], 3);

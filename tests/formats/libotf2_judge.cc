@@ -72,6 +72,11 @@ struct Reading {
             item.kind = marks.count("cut") ? RECORD_CUT : RECORD_MISUSE;
             item.code = marks.begin()->second;
             subject.clear();
+        } else if (marks.count("synchronous")) {
+            item.code = SEND_SYNCHRONOUS;
+        } else if (marks.count("subject")) {
+            item.kind = RECORD_SETTING;
+            subject += " of " + (marks["subject"] == NONE ? "" : strings[region_names[marks["subject"]]]);
         } else if (marks.count("neighbours")) {
             item.code |= COLLECTIVE_NEIGHBOURS;
         } else if (marks.count("polls")) {

@@ -67,10 +67,12 @@ std::string record_line(const record &item, const std::string &subject) {
     }
     if (fields & FIELD_REQUEST)
         add(" request=", item.request);
-    if (item.kind == RECORD_COUNTER) {
+    if (item.kind == RECORD_ISEND && item.code == SEND_SYNCHRONOUS)
+        line += " synchronous";
+    if (item.kind == RECORD_COUNTER || item.kind == RECORD_SETTING) {
         char value[32];
         (void)snprintf(value, sizeof value, "=%.17g", item.value);
-        add(" #", item.code);
+        add(" #", item.kind == RECORD_COUNTER ? item.code : 0);
         line += value;
     }
     if (item.kind == RECORD_FLUSH)
@@ -94,6 +96,9 @@ static std::string subject_of(const definitions &defined, const record &item) {
         return defined.regions.items[item.region].name;
     if (item.kind == RECORD_COUNTER)
         return defined.counters.items[item.counter].name;
+    if (item.kind == RECORD_SETTING)
+        return defined.counters.items[item.counter].name + std::string(" of ") +
+               (item.subject == NONE ? "" : defined.regions.items[item.subject].name);
     if (unsigned fields = record_kinds[item.kind].fields & (FIELD_WINDOW | FIELD_FILE))
         return item.resource == NONE ? "?" : defined.resources[fields == FIELD_FILE].items[item.resource].name;
     if (item.kind == RECORD_OTHER)

@@ -187,6 +187,42 @@ static void missing_collective(void) {
         reduce();
 }
 
+static void skipped_split(void) {
+    MPI_Comm part;
+    announce();
+    if (rank > 0)
+        MPI_Comm_split(WORLD, 0, 0, &part);
+    reduce();
+}
+
+static void forgotten_receive(void) {
+    MPI_Request request;
+    MPI_Irecv(in, 1, MPI_DOUBLE, previous, 10, WORLD, &request);
+    MPI_Send(out, 1, MPI_DOUBLE, next, 10, WORLD);
+    announce();
+    MPI_Recv(&in[1], 1, MPI_DOUBLE, previous, 10, WORLD, IGNORE);
+    MPI_Wait(&request, IGNORE);
+}
+
+/* A correct program, but for rank 2 taking for ever. Rank 0's persistent send has its receive. */
+static void posted_receive(void) {
+    MPI_Request requests[2];
+    if (rank == 2)
+        stay("converge");
+    announce();
+    if (rank == 0) {
+        MPI_Ssend_init(out, 1, MPI_DOUBLE, 1, 11, WORLD, &requests[0]);
+        MPI_Recv_init(in, 1, MPI_DOUBLE, 2, 11, WORLD, &requests[1]);
+        MPI_Startall(2, requests);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        MPI_Send(out, 1, MPI_DOUBLE, 1, 12, WORLD);
+    } else {
+        MPI_Irecv(in, 1, MPI_DOUBLE, 0, 11, WORLD, requests);
+        MPI_Recv(&in[1], 1, MPI_DOUBLE, 0, 12, WORLD, IGNORE);
+        MPI_Wait(requests, IGNORE);
+    }
+}
+
 /* The last rank never leaves a loop. Rank 0's MPI_Waitall has all that it needs from the others. */
 static void stuck_rank(void) {
     MPI_Request requests[8];
@@ -216,6 +252,9 @@ int main(int argc, char **argv) {
                  {"deadlock", deadlock},
                  {"all_send_first", all_send_first},
                  {"missing_collective", missing_collective},
+                 {"skipped_split", skipped_split},
+                 {"forgotten_receive", forgotten_receive},
+                 {"posted_receive", posted_receive},
                  {"stuck_rank", stuck_rank}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
