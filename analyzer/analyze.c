@@ -6,12 +6,14 @@
 #include <stdlib.h>
 
 #include "analyzer/causes/explain.h"
+#include "analyzer/passes/labels.h"
 #include "analyzer/selection.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
 
 struct rank_work {
     struct replayed replayed;
+    struct settings settings;
     uint32_t place; /* among the selected ranks, or NONE */
     /* From a task until it is merged. */
     struct contexts contexts;
@@ -33,6 +35,7 @@ struct analysis {
     struct result *result;
     struct profile *profile;
     struct explainer *explainer;
+    struct labels labels;
     struct profile uncut;
     struct choice tree_choice, table_choice;
 };
@@ -63,12 +66,14 @@ static bool charge_task(void *shared, size_t task, struct error *error) {
     uint32_t rank = (uint32_t)task;
     struct rank_work *work = &self->ranks[rank];
     work->contexts = contexts_unshelve(&work->replayed.shelf);
+    work->settings = work->replayed.settings;
+    work->replayed.settings = (struct settings){0};
     judge_endings(&self->post, rank, self->is_whole);
     work->times = charge_waits(&self->post, rank, &work->replayed, &work->contexts);
     if (!spool_is_sound(&self->post.spool, error))
         return false;
     if (work->place != NONE)
-        profile_rows(self->vocabulary, &work->contexts, self->focus, &work->tree, &work->table);
+        profile_rows(self->vocabulary, &work->contexts, &work->settings, self->focus, &work->tree, &work->table);
     if (self->explainer)
         explainer_prepare_rank(self->explainer, rank, &work->contexts);
     return spool_is_sound(&self->post.spool, error);
@@ -127,7 +132,7 @@ static void merge_threads(struct analysis *self, uint32_t rank) {
 }
 
 static bool may_cut(const struct analysis *self) {
-    return !self->options->explains && (shape_has_limits(&self->options->shape) || self->options->shape.is_for_reading);
+    return !self->options->explains && shape_may_cut(&self->options->shape);
 }
 
 static bool merge_task(void *shared, size_t rank, struct error *error) {
@@ -136,6 +141,7 @@ static bool merge_task(void *shared, size_t rank, struct error *error) {
     self->profile->location_count += work->place != NONE ? work->replayed.location_count : 0;
     findings_merge(&self->result->findings, &work->replayed.findings, (uint32_t)rank);
     matching_add(&self->result->matching, &work->replayed.unmatchable);
+    labels_add(&self->labels, self->vocabulary, &work->settings);
     if (self->kind == LOCATION_THREAD)
         merge_threads(self, (uint32_t)rank);
     replayed_free(&work->replayed);
@@ -152,14 +158,20 @@ static bool cut_task(void *shared, size_t rank, struct error *error) {
     work->contexts = contexts_unshelve(&work->replayed.shelf);
     if (!spool_is_sound(&self->post.spool, error))
         return false;
-    profile_rows(self->vocabulary, &work->contexts, self->focus, &work->tree, &work->table);
+    profile_rows(self->vocabulary, &work->contexts, &work->settings, self->focus, &work->tree, &work->table);
     rank_rows_cut(&work->tree, &self->uncut.tree, &self->tree_choice, self->focus.callers == NONE);
     rank_rows_cut(&work->table, &self->uncut.table, &self->table_choice, false);
     return true;
 }
 
+static void label_rows(struct analysis *self) {
+    labels_apply(&self->labels, self->vocabulary, &self->profile->tree, false);
+    labels_apply(&self->labels, self->vocabulary, &self->profile->table, true);
+}
+
 static bool cut_rows(struct analysis *self, struct error *error) {
     struct profile *profile = self->profile;
+    label_rows(self);
     self->tree_choice = rows_choose(&profile->tree, &self->options->shape, true);
     self->table_choice = rows_choose(&profile->table, &self->options->shape, false);
     if (!self->tree_choice.shown && !self->table_choice.shown)
@@ -202,12 +214,16 @@ static bool analyze_locations(struct analysis *self, struct error *error) {
     self->ranks = must_allocate(result->trace_rank_count, sizeof *self->ranks);
     for (uint32_t rank = 0, place = 0; rank < result->trace_rank_count; rank++)
         self->ranks[rank].place = self->scope.ranks[rank] ? place++ : NONE;
+    labels_init(&self->labels, self->vocabulary);
     bool good = run_phases(self, error);
+    label_rows(self);
+    labels_free(&self->labels);
     rows_finish(&self->profile->tree, result->rank_count, options->shape.sort, true);
     rows_finish(&self->profile->table, result->rank_count, options->shape.sort, false);
     for (size_t rank = 0; rank < result->trace_rank_count; rank++) {
         free_task_work(&self->ranks[rank]);
         replayed_free(&self->ranks[rank].replayed);
+        settings_free(&self->ranks[rank].settings);
     }
     free(self->ranks);
     explainer_free(self->explainer);
@@ -248,6 +264,7 @@ static void start_result(struct result *result, const struct definitions *defini
                               .ticks_per_second = definitions->ticks_per_second,
                               .per_rank = options->per_rank,
                               .first_ticks = UINT64_MAX};
+    extras_init(&result->extras);
     for (uint32_t rank = 0; rank < result->trace_rank_count; rank++) {
         const struct rank *process = &definitions->ranks.items[rank];
         if (!options->selection.ranks || options->selection.ranks[rank])
@@ -294,7 +311,7 @@ bool analyze(const struct trace *trace, const struct analysis_options *options, 
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .result = result,
                                 .profile = &result->threads};
-    bool good = vocabulary_init(&vocabulary, &trace->definitions, error) &&
+    bool good = vocabulary_init(&vocabulary, &trace->definitions, &result->extras, error) &&
                 selection_focus(&options->selection, &vocabulary, &analysis.focus, error);
     if (!good)
         error_prefix(error, "cannot analyse %s", trace->path);

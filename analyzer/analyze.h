@@ -4,6 +4,8 @@
 #include "analyzer/result/result.h"
 #include "formats/model/trace.h"
 
+#define USUAL_MEMORY_BYTES ((size_t)512 << 20)
+
 struct analysis_options {
     unsigned jobs;
     size_t memory_bytes;

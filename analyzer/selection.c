@@ -40,10 +40,23 @@ static char *names_like(const struct names *names, const char *part) {
     return list;
 }
 
+/* Blanks at the end cannot be seen in a table, and some of PETSc's names have them. */
+static uint32_t find_name(const struct names *names, const char *wanted) {
+    uint32_t found = wanted ? names_find(names, 0, wanted) : NONE;
+    for (uint32_t i = 0; wanted && found == NONE && i < names->list.count; i++) {
+        const struct name *name = &names->list.items[i];
+        size_t length = strlen(wanted);
+        if (name->kind == 0 && strncmp(name->bytes, wanted, length) == 0 &&
+            length + strspn(name->bytes + length, " ") == name->size)
+            found = i;
+    }
+    return found;
+}
+
 bool selection_focus(const struct selection *selection, const struct vocabulary *vocabulary, struct focus *focus,
                      struct error *error) {
-    focus->stage = selection->stage ? names_find(&vocabulary->stages, 0, selection->stage) : NONE;
-    focus->callers = selection->callers ? names_find(&vocabulary->events, 0, selection->callers) : NONE;
+    focus->stage = find_name(&vocabulary->stages, selection->stage);
+    focus->callers = find_name(&vocabulary->events, selection->callers);
     char *list = NULL;
     if (selection->stage && focus->stage == NONE) {
         error_set(error, "it has no stage \"%.200s\"", selection->stage);

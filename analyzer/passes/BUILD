@@ -4,11 +4,13 @@ c_library(
     name = "passes",
     srcs = [
         "census.c",
+        "labels.c",
         "profile.c",
         "sync.c",
     ],
     hdrs = [
         "census.h",
+        "labels.h",
         "profile.h",
         "sync.h",
     ],

@@ -1,6 +1,7 @@
 /* The rules of docs/metrics.md for which row gets what. */
 #include "analyzer/passes/profile.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +20,7 @@ struct summation {
     struct focus focus;
     struct figures *inclusive;
     bool *visited;
+    double *inclusive_extras; /* all of them for each context, of which the sums are used */
 };
 
 /* The inclusive quantities, for the time in which this was the current context. */
@@ -46,6 +48,27 @@ static void add_inclusive(union amount sums[QUANTITY_COUNT], const struct figure
             amount_add(&sums[q], more->of[q], quantities[q].unit);
 }
 
+static double *inclusive_extras_of(const struct summation *self, size_t index) {
+    return &self->inclusive_extras[index * self->vocabulary->extras->list.count];
+}
+
+static void add_own(const struct summation *self, struct rank_row *row, size_t index) {
+    struct figures own = own_figures(&self->contexts[index]);
+    add_inclusive(row->values, &own);
+    extras_fold(self->vocabulary->extras, EXTRA_SUM, row->extras, self->contexts[index].extras);
+}
+
+static void add_subtree(const struct summation *self, struct rank_row *row, size_t index) {
+    add_inclusive(row->values, &self->inclusive[index]);
+    extras_fold(self->vocabulary->extras, EXTRA_SUM, row->extras, inclusive_extras_of(self, index));
+}
+
+static void add_maxima(const struct summation *self, struct rank_row *row, size_t index) {
+    const struct context *context = &self->contexts[index];
+    extras_fold(self->vocabulary->extras, EXTRA_MAX, row->extras, context->extras);
+    row->extras[RECURSION_EXTRA] = fmax(row->extras[RECURSION_EXTRA], context->recursion);
+}
+
 static void add_instances(struct rank_row *row, const struct context *context, const struct moments *moments) {
     row->values[QUANTITY_CALLS].whole += context->calls;
     row->values[QUANTITY_UNFINISHED].whole += context->unfinished;
@@ -64,15 +87,19 @@ static bool is_in(const struct context *context, uint32_t stage) {
 static void sum_subtrees(struct summation *self, uint32_t stage) {
     memset(self->inclusive, 0, self->count * sizeof *self->inclusive);
     memset(self->visited, 0, self->count * sizeof *self->visited);
+    const struct extras *extras = self->vocabulary->extras;
+    memset(self->inclusive_extras, 0, self->count * extras->list.count * sizeof(double));
     for (size_t i = self->count; i-- > 0;) {
         const struct context *context = &self->contexts[i];
         struct figures own = is_in(context, stage) ? own_figures(context) : (struct figures){0};
         add_inclusive(self->inclusive[i].of, &own);
-        self->visited[i] |= context->calls > 0 && is_in(context, stage);
+        extras_fold(extras, EXTRA_SUM, inclusive_extras_of(self, i), is_in(context, stage) ? context->extras : NULL);
+        self->visited[i] |= (context->calls > 0 || context->extras) && is_in(context, stage);
         for (int q = 0; q < QUANTITY_COUNT; q++)
             self->visited[i] |= quantities[q].unit == UNIT_REAL ? own.of[q].real != 0 : own.of[q].whole != 0;
         if (context->parent != NONE) {
             add_inclusive(self->inclusive[context->parent].of, &self->inclusive[i]);
+            extras_fold(extras, EXTRA_SUM, inclusive_extras_of(self, context->parent), inclusive_extras_of(self, i));
             self->visited[context->parent] |= self->visited[i];
         }
     }
@@ -110,7 +137,8 @@ static void fill_whole(const struct summation *self, struct rank_rows *rows, uin
     for (size_t i = 0; i < self->count; i++) {
         if (self->contexts[i].parent != NONE)
             continue;
-        add_inclusive(rows->list.items[0].values, &self->inclusive[i]);
+        add_subtree(self, rows->list.items, i);
+        add_maxima(self, rows->list.items, i);
         add_instances(rows->list.items, &self->contexts[i], &self->contexts[i].whole);
         if (is_in(&self->contexts[i], stage))
             rows->list.items[0].values[QUANTITY_SELF].whole += self->contexts[i].self_ticks;
@@ -123,16 +151,16 @@ static void fill_tree(const struct summation *self, struct rank_rows *tree) {
         const struct context *context = &self->contexts[i];
         bool is_selected = is_in(context, self->focus.stage);
         if (!is_selected) {
-            struct figures own = own_figures(context);
             uint32_t other = other_stages_row(tree);
-            add_inclusive(tree->list.items[other].values, &own);
+            add_own(self, &tree->list.items[other], i);
             tree->list.items[other].values[QUANTITY_SELF].whole += context->self_ticks;
         }
         if (!self->visited[i] || context->parent == NONE)
             continue;
         rows[i] = region_row(self, tree, rows[context->parent], context->region);
         struct rank_row *row = &tree->list.items[rows[i]];
-        add_inclusive(row->values, &self->inclusive[i]);
+        add_subtree(self, row, i);
+        add_maxima(self, row, i);
         add_instances(row, context, &context->whole);
         row->values[QUANTITY_SELF].whole += is_selected ? context->self_ticks : 0;
     }
@@ -157,7 +185,8 @@ static void fill_callers(const struct summation *self, struct rank_rows *tree) {
         for (uint32_t at = i, row = 0; outermost[i] == i && self->visited[i] && at != NONE;
              at = self->contexts[at].parent) {
             row = caller_row(self, tree, row, at);
-            add_inclusive(tree->list.items[row].values, &self->inclusive[i]);
+            add_subtree(self, &tree->list.items[row], i);
+            add_maxima(self, &tree->list.items[row], i);
             add_instances(&tree->list.items[row], &self->contexts[i], &self->contexts[i].whole);
             tree->list.items[row].values[QUANTITY_SELF].whole += self_ticks[i];
         }
@@ -189,15 +218,17 @@ static void fill_table(const struct summation *self, struct rank_rows *table) {
             continue;
         struct figures own = own_figures(context);
         uint32_t current = stage_row(self, table, context->current_stage);
-        add_inclusive(table->list.items[current].values, &own);
+        add_own(self, &table->list.items[current], i);
 
         bool is_event = context->parent != NONE && self->vocabulary->regions[context->region].stage == NONE;
         rows[i] = is_event ? event_row(self, table, rows, i) : current;
         struct rank_row *row = rows[i] == NONE ? NULL : &table->list.items[rows[i]];
-        if (row)
+        if (row) {
             row->values[QUANTITY_SELF].whole += context->self_ticks;
+            add_maxima(self, row, i);
+        }
         if (row && context->outermost) {
-            add_inclusive(row->values, &self->inclusive[i]);
+            add_subtree(self, row, i);
             add_instances(row, context, &context->whole);
         } else if (row && !is_event && context->parent != NONE) {
             add_instances(row, context, &context->exclusive);
@@ -209,23 +240,39 @@ static void fill_table(const struct summation *self, struct rank_rows *table) {
     free(rows);
 }
 
-void profile_rows(const struct vocabulary *vocabulary, const struct contexts *contexts, struct focus focus,
-                  struct rank_rows *tree, struct rank_rows *table) {
+/* An event that never ran in the stage gets a row for them all the same. */
+static void add_settings(const struct summation *self, const struct settings *settings, struct rank_rows *table) {
+    for (size_t i = 0; self->focus.callers == NONE && i < settings->list.count; i++) {
+        const struct setting *setting = &settings->list.items[i];
+        if (setting->stage == NONE || (self->focus.stage != NONE && setting->stage != self->focus.stage) ||
+            self->vocabulary->regions[setting->region].stage != NONE)
+            continue;
+        uint32_t row = region_row(self, table, stage_row(self, table, setting->stage), setting->region);
+        table->list.items[row].extras[self->vocabulary->extras->of_known[setting->what]] = setting->value;
+    }
+}
+
+void profile_rows(const struct vocabulary *vocabulary, const struct contexts *contexts, const struct settings *settings,
+                  struct focus focus, struct rank_rows *tree, struct rank_rows *table) {
     size_t count = contexts->list.count;
     struct summation self = {vocabulary,
                              contexts->list.items,
                              count,
                              focus,
                              must_allocate(count, sizeof *self.inclusive),
-                             must_allocate(count, sizeof *self.visited)};
+                             must_allocate(count, sizeof *self.visited),
+                             must_allocate(count * vocabulary->extras->list.count, sizeof(double))};
+    tree->extras = table->extras = vocabulary->extras;
     sum_subtrees(&self, NONE);
     fill_whole(&self, table, NONE);
     fill_whole(&self, tree, focus.stage);
     stage_row(&self, table, focus.stage == NONE ? MAIN_STAGE : focus.stage);
     fill_table(&self, table);
+    add_settings(&self, settings, table);
     if (focus.stage != NONE)
         sum_subtrees(&self, focus.stage);
     (focus.callers == NONE ? fill_tree : fill_callers)(&self, tree);
     free(self.inclusive);
     free(self.visited);
+    free(self.inclusive_extras);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/replay/contexts.h"
+#include "analyzer/replay/settings.h"
 #include "analyzer/result/rows.h"
 
 #define WHOLE_RUN_NAME "Total"
@@ -13,5 +14,5 @@ struct focus {
     uint32_t callers; /* an event: the rows are then its callers, each with the event's figures under that caller */
 };
 
-void profile_rows(const struct vocabulary *vocabulary, const struct contexts *contexts, struct focus focus,
-                  struct rank_rows *tree, struct rank_rows *table);
+void profile_rows(const struct vocabulary *vocabulary, const struct contexts *contexts, const struct settings *settings,
+                  struct focus focus, struct rank_rows *tree, struct rank_rows *table);

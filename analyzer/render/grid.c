@@ -17,7 +17,7 @@ static size_t larger(size_t left, size_t right) {
 static struct number_text group_text(const struct grid *grid, size_t column) {
     struct number_text text;
     const char *group = grid->groups[column];
-    const char *unit = strstr(group, "%s");
+    const char *unit = grid->columns[column]->source == FROM_EXTRA ? NULL : strstr(group, "%s");
     (void)snprintf(text.text, sizeof text.text, "%.*s%s%s", unit ? (int)(unit - group) : (int)strlen(group), group,
                    unit ? grid->time_unit : "", unit ? unit + 2 : "");
     return text;
@@ -35,23 +35,41 @@ static size_t group_width(const struct grid *grid, size_t column) {
     return width;
 }
 
+void grid_add(struct grid *grid, const struct column *column) {
+    grid->groups[grid->column_count] = column->group;
+    grid->widths[grid->column_count] = strlen(column->heading);
+    grid->columns[grid->column_count++] = column;
+    grid->name_width = MIN_NAME;
+}
+
 void grid_choose(struct grid *grid, const struct column *columns, size_t count, unsigned sets) {
     const char *pending_group = NULL;
     for (const struct column *column = columns; column < columns + count; column++) {
         pending_group = column->group ? column->group : pending_group;
         if (!(column->sets & sets))
             continue;
-        grid->groups[grid->column_count] = pending_group;
-        grid->widths[grid->column_count] = strlen(column->heading);
-        grid->columns[grid->column_count++] = column;
+        grid_add(grid, column);
+        grid->groups[grid->column_count - 1] = pending_group;
         pending_group = NULL;
     }
-    grid->name_width = MIN_NAME;
+}
+
+double column_value(const struct column *column, struct view view) {
+    switch (column->source) {
+    case FROM_QUANTITY:
+        return view_quantity(view, column->index, column->combination);
+    case FROM_MEASURE:
+        return view_measure(view, column->index);
+    case FROM_KNOWN:
+        return view_known(view, column->index, column->combination);
+    case FROM_EXTRA:
+        break;
+    }
+    return view_extra(view, (uint32_t)column->index, column->combination);
 }
 
 static struct number_text cell_text(const struct column *column, struct view view) {
-    double value = column->is_measure ? view_measure(view, column->index)
-                                      : view_quantity(view, column->index, column->combination);
+    double value = column_value(column, view);
     /* On one rank's line, what only all ranks together have is left blank. */
     return isnan(value) && view.rank != NONE ? (struct number_text){""} : format_number(value, column->style);
 }
@@ -90,7 +108,7 @@ void grid_measure(struct grid *grid, struct view view) {
 
 /* A column is widened where its group's heading needs that. */
 static size_t width_of(const struct grid *grid, size_t column) {
-    size_t heading = grid->groups[column] ? strlen(group_text(grid, column).text) : 0;
+    size_t heading = grid->groups[column] ? text_width(group_text(grid, column).text) : 0;
     return grid->widths[column] + larger(heading, group_width(grid, column)) - group_width(grid, column);
 }
 
@@ -132,7 +150,7 @@ static void write_groups(FILE *out, const struct grid *grid) {
         if (!grid->groups[i])
             continue;
         struct number_text text = group_text(grid, i);
-        size_t spare = larger(group_width(grid, i), strlen(text.text)) - strlen(text.text);
+        size_t spare = larger(group_width(grid, i), text_width(text.text)) - text_width(text.text);
         fprintf(out, "%*s", (int)blanks, "");
         /* Dashes show how far a group reaches. */
         for (size_t k = 0; k < spare / 2; k++)

@@ -4,20 +4,23 @@
 #include "analyzer/render/text.h"
 #include "analyzer/result/measures.h"
 
+/* What a column's index is: an `enum quantity`, an `enum measure`, an `enum known_counter`, or that of an extra. */
+enum column_source { FROM_QUANTITY, FROM_MEASURE, FROM_KNOWN, FROM_EXTRA };
+
 struct column {
     const char *group; /* a heading over this column and those after it that have none. In it, %s is the time's unit */
     const char *heading;
     enum number_style style;
     unsigned sets; /* which of a renderer's layouts show it */
-    bool is_measure;
-    int index; /* an `enum quantity` or an `enum measure` */
+    enum column_source source;
+    int index;
     enum combination combination;
 };
 
-#define OF_QUANTITY(name, over_ranks) false, QUANTITY_##name, OVER_RANKS_##over_ranks
-#define OF_MEASURE(name) true, MEASURE_##name, OVER_RANKS_SUM
+#define OF_QUANTITY(name, over_ranks) FROM_QUANTITY, QUANTITY_##name, OVER_RANKS_##over_ranks
+#define OF_MEASURE(name) FROM_MEASURE, MEASURE_##name, OVER_RANKS_SUM
 
-enum { GRID_MAX_COLUMNS = 56 };
+enum { GRID_FIXED_COLUMNS = 56, GRID_MAX_COLUMNS = GRID_FIXED_COLUMNS + 2 * (KNOWN_COUNTER_COUNT + MAX_COUNTERS) };
 
 /* First pass every row to grid_measure, so that all parts of an output line up. Then write headings and rows. */
 struct grid {
@@ -34,6 +37,11 @@ struct grid {
 
 /* Takes the columns that are in one of `sets`. Set the last four members before. */
 void grid_choose(struct grid *grid, const struct column *columns, size_t count, unsigned sets);
+
+/* Takes one more. It must outlive the grid. */
+void grid_add(struct grid *grid, const struct column *column);
+
+double column_value(const struct column *column, struct view view);
 
 void grid_measure(struct grid *grid, struct view view);
 void grid_write_headings(FILE *out, const struct grid *grid, const char *name_heading);

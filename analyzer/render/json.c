@@ -7,11 +7,31 @@
 
 #include "analyzer/render/text.h"
 
+static void write_string(struct json *json, const char *text) {
+    fputc('"', json->out);
+    while (*text) {
+        uint32_t code = 0;
+        size_t size = utf8_decode(text, &code);
+        if (size == 0)
+            fprintf(json->out, "\\\\x%02x", (uint8_t)*text);
+        else if (code == '"' || code == '\\')
+            fprintf(json->out, "\\%c", *text);
+        else if (code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x2069))
+            fprintf(json->out, "\\u%04" PRIx32, code);
+        else
+            fwrite(text, 1, size, json->out);
+        text += size ? size : 1;
+    }
+    fputc('"', json->out);
+}
+
 static void begin_item(struct json *json, const char *key, bool on_new_line) {
     if (json->has_item)
         fputs(on_new_line ? ",\n" : ", ", json->out);
-    if (key)
-        fprintf(json->out, "\"%s\": ", key);
+    if (key) {
+        write_string(json, key);
+        fputs(": ", json->out);
+    }
     json->has_item = true;
 }
 
@@ -28,25 +48,10 @@ void json_close(struct json *json, char bracket) {
 
 void json_string(struct json *json, const char *key, const char *text) {
     begin_item(json, key, false);
-    if (!text) {
+    if (text)
+        write_string(json, text);
+    else
         fputs("null", json->out);
-        return;
-    }
-    fputc('"', json->out);
-    while (*text) {
-        uint32_t code = 0;
-        size_t size = utf8_decode(text, &code);
-        if (size == 0)
-            fprintf(json->out, "\\\\x%02x", (uint8_t)*text);
-        else if (code == '"' || code == '\\')
-            fprintf(json->out, "\\%c", *text);
-        else if (code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x2069))
-            fprintf(json->out, "\\u%04" PRIx32, code);
-        else
-            fwrite(text, 1, size, json->out);
-        text += size ? size : 1;
-    }
-    fputc('"', json->out);
 }
 
 void json_number(struct json *json, const char *key, double value) {

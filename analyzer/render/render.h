@@ -11,6 +11,7 @@
 enum output_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
 
 void render_summary_text(FILE *out, const struct result *result, bool wide);
+void render_summary_petsc(FILE *out, const struct result *result, bool shows_hidden);
 void render_summary_json(FILE *out, const struct result *result);
 void render_summary_csv(FILE *out, const struct result *result);
 

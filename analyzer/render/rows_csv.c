@@ -1,8 +1,24 @@
 /* `summary` and `tree` as CSV: a line per row with its statistics over ranks, or with `per_rank` a line per row and
  * rank with that rank's values. */
+#include <math.h>
+#include <stdlib.h>
+
 #include "analyzer/render/csv.h"
 #include "analyzer/render/render.h"
 #include "analyzer/result/measures.h"
+#include "formats/base/must.h"
+
+static void write_extra_headings(struct csv *csv, const struct result *result) {
+    for (size_t i = 0; i < result->extras.list.count; i++) {
+        for (int combination = 0; combination < (result->per_rank ? 1 : OVER_RANKS_COUNT); combination++) {
+            char *key = must_format("%s%s%s%s",
+                                    i < result->extras.first_own ? "" : "counter:", result->extras.list.items[i].name,
+                                    result->per_rank ? "" : "_", result->per_rank ? "" : combination_keys[combination]);
+            csv_text(csv, key);
+            free(key);
+        }
+    }
+}
 
 static void write_header(struct csv *csv, const struct result *result, enum measure_use use) {
     csv_verbatim(csv, use == IN_TABLE ? "on,kind,stage,name" : "on,kind,id,parent,depth,name");
@@ -17,6 +33,8 @@ static void write_header(struct csv *csv, const struct result *result, enum meas
     for (int measure = 0; !result->per_rank && measure < MEASURE_COUNT; measure++)
         if (measures[measure].use & use)
             csv_verbatim(csv, measures[measure].key);
+    csv_verbatim(csv, use == IN_TABLE ? "id,visible,active" : "event_id,visible,active");
+    write_extra_headings(csv, result);
     csv_end_line(csv);
 }
 
@@ -48,6 +66,13 @@ static void write_line(struct csv *csv, const char *on, struct view view, enum m
     for (int measure = 0; view.rank == NONE && measure < MEASURE_COUNT; measure++)
         if (measures[measure].use & use)
             csv_number(csv, view_measure(view, measure));
+    const struct label *label = &view.row->label;
+    csv_number(csv, label->has_id ? (double)label->id : NAN);
+    csv_number(csv, label->has_id ? (double)!label->is_hidden : NAN);
+    csv_number(csv, label->has_id ? (double)!label->is_paused : NAN);
+    for (uint32_t i = 0; i < view.result->extras.list.count; i++)
+        for (int combination = 0; combination < combinations; combination++)
+            csv_number(csv, view_extra(view, i, combination));
     csv_end_line(csv);
 }
 

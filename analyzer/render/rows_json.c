@@ -2,6 +2,26 @@
 #include "analyzer/render/json.h"
 #include "analyzer/render/render.h"
 
+/* The program's own counters have an object to themselves, so that their names cannot clash with spur's. */
+static void write_extras(struct json *json, struct view view) {
+    const struct extras *extras = &view.result->extras;
+    for (uint32_t i = 0; i < extras->list.count; i++) {
+        if (i == extras->first_own)
+            json_open(json, "counters", '{');
+        if (view_has_extra(view, i))
+            json_statistic(json, extras->list.items[i].name, view.result, &view.row->extras[i], UNIT_REAL);
+    }
+    if (extras->first_own < extras->list.count)
+        json_close(json, '}');
+}
+
+static void write_units(struct json *json, const struct extras *extras) {
+    json_open(json, "counter_units", '{');
+    for (size_t i = extras->first_own; i < extras->list.count; i++)
+        json_string(json, extras->list.items[i].name, extras->list.items[i].unit);
+    json_close(json, '}');
+}
+
 static void open_row(struct json *json, const char *key, struct view view, enum measure_use use) {
     json_open(json, key, '{');
     json_string(json, "name", view.row->name);
@@ -13,6 +33,12 @@ static void open_row(struct json *json, const char *key, struct view view, enum 
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         if (measures[measure].use & use)
             json_number(json, measures[measure].key, view_measure(view, measure));
+    if (view.row->label.has_id) {
+        json_whole(json, "id", view.row->label.id);
+        json_boolean(json, "visible", !view.row->label.is_hidden);
+        json_boolean(json, "active", !view.row->label.is_paused);
+    }
+    write_extras(json, view);
 }
 
 static void close_parents(struct json *json, uint32_t count) {
@@ -59,6 +85,7 @@ void render_summary_json(FILE *out, const struct result *result) {
     json_matching(&json, result);
     json_patterns(&json, result);
     json_number(&json, "percentile_relative_error", SPREAD_RELATIVE_ERROR);
+    write_units(&json, &result->extras);
     write_table(&json, result, &result->threads.table);
     if (result->devices.location_count > 0) {
         json_open(&json, "devices", '{');
@@ -72,6 +99,7 @@ void render_tree_json(FILE *out, const struct result *result) {
     struct json json = {.out = out};
     json_begin_document(&json, "spur.tree/1", result);
     json_number(&json, "percentile_relative_error", SPREAD_RELATIVE_ERROR);
+    write_units(&json, &result->extras);
     write_tree(&json, result, &result->threads.tree);
     if (result->devices.location_count > 0) {
         json_open(&json, "devices", '{');

@@ -1,13 +1,15 @@
 /* `spur summary` as text. To fit TEXT_COLUMNS, each stage has one block for time, one for work and messages, and one
- * for single calls; --wide puts all columns on one line. */
+ * for single calls, and more if the trace has counters; --wide puts all columns on one line. */
+#include <math.h>
 #include <stdlib.h>
 
-#include "analyzer/render/grid.h"
+#include "analyzer/render/extra_columns.h"
 #include "analyzer/render/overview.h"
 #include "analyzer/render/render.h"
 #include "formats/base/must.h"
 
 enum { TIME = 1, WORK = 2, WIDE = 4, CALLS = 8 };
+enum { FIXED_BLOCKS = 3 };
 
 static const struct column columns[] = {
     {"Count", "max", STYLE_COUNT, TIME, OF_QUANTITY(CALLS, MAX)},
@@ -59,15 +61,20 @@ static const struct column columns[] = {
     {NULL, "bytes received", STYLE_COUNT, WIDE, OF_QUANTITY(BYTES_RECEIVED, SUM)},
     {NULL, "collectives", STYLE_COUNT, WIDE, OF_QUANTITY(COLLECTIVES, SUM)},
 };
-_Static_assert(LENGTH(columns) <= GRID_MAX_COLUMNS, "the grid needs more columns");
+_Static_assert(LENGTH(columns) <= GRID_FIXED_COLUMNS, "the grid needs more columns");
 
 struct block {
     struct grid grid;
-    unsigned sets;
+    unsigned sets; /* 0 for a block of extras */
 };
 
 /* A block leaves out the rows of which it would say nothing new. */
 static bool shows(const struct block *block, struct view view) {
+    for (size_t i = 0; block->sets == 0 && i < block->grid.column_count; i++)
+        if (fabs(column_value(block->grid.columns[i], view)) > 0)
+            return true;
+    if (block->sets == 0)
+        return false;
     if (block->sets == CALLS)
         return view.row->depth > 0 && view_quantity(view, QUANTITY_CALLS, OVER_RANKS_MAX) > 1;
     return block->sets != WORK || view_quantity(view, QUANTITY_FLOPS, OVER_RANKS_SUM) > 0 ||
@@ -96,15 +103,30 @@ static void write_children(FILE *out, const struct block *block, struct view par
     }
 }
 
+/* Gives their number. Those of extras follow the fixed ones. */
+static size_t lay_out(struct block *blocks, const struct extra_columns *extras, bool wide) {
+    size_t count = wide ? 1 : FIXED_BLOCKS + extras->block_count;
+    const unsigned sets[FIXED_BLOCKS] = {wide ? TIME | WORK | CALLS | WIDE : TIME, WORK, CALLS};
+    for (size_t b = 0; b < count; b++) {
+        blocks[b].sets = b < FIXED_BLOCKS ? sets[b] : 0;
+        blocks[b].grid.wide = wide;
+        blocks[b].grid.all_ranks_only = blocks[b].sets == CALLS;
+        grid_choose(&blocks[b].grid, columns, LENGTH(columns), blocks[b].sets);
+    }
+    for (const struct column *column = extras->list.items; column < extras->list.items + extras->list.count; column++)
+        if (wide || column->sets != BLOCK_ONLY_WIDE)
+            grid_add(&blocks[wide ? 0 : FIXED_BLOCKS + column->sets].grid, column);
+    return count;
+}
+
 static void write_profile(FILE *out, const struct result *result, const struct profile *profile, bool wide) {
     const struct rows *rows = &profile->table;
     bool devices = profile == &result->devices;
-    struct block blocks[] = {{.sets = wide ? TIME | WORK | CALLS | WIDE : TIME}, {.sets = WORK}, {.sets = CALLS}};
-    size_t block_count = wide ? 1 : LENGTH(blocks);
+    struct extra_columns extras = extra_columns_of(result);
+    struct block *blocks = must_allocate(FIXED_BLOCKS + extras.block_count, sizeof *blocks);
+    size_t block_count = lay_out(blocks, &extras, wide);
     for (size_t b = 0; b < block_count; b++) {
-        blocks[b].grid = (struct grid){
-            .time_unit = profile_time_unit(result, profile), .wide = wide, .all_ranks_only = blocks[b].sets == CALLS};
-        grid_choose(&blocks[b].grid, columns, LENGTH(columns), blocks[b].sets);
+        blocks[b].grid.time_unit = profile_time_unit(result, profile);
         for (size_t i = 0; i < rows->list.count; i++)
             grid_measure(&blocks[b].grid, (struct view){result, rows, &rows->list.items[i], NONE});
     }
@@ -123,10 +145,14 @@ static void write_profile(FILE *out, const struct result *result, const struct p
                            callers      ? "Called by"
                            : row->depth ? "Event"
                                         : "Stage");
+        if (row->depth == 1)
+            write_settings(out, (struct view){result, rows, row, NONE}, wide);
     }
+    free(blocks);
+    extra_columns_free(&extras);
 }
 
-static void write_legend(FILE *out, const struct result *result) {
+static void write_legend(FILE *out, const struct result *result, bool wide) {
     write_title(out, "Legend", "");
     text_paragraph(
         out, "max        ",
@@ -142,12 +168,12 @@ static void write_legend(FILE *out, const struct result *result) {
     text_paragraph(out, "Per call   ", "Over all calls on all ranks. Time^2 is the sum of the calls' squared times.");
     write_spread_legend(out);
     if (rows_have_other(&result->threads.table))
-        text_paragraph(
-            out, "other      ",
-            "The sum of the events that are not shown, in which one inside another counts twice. --all shows them.");
+        text_paragraph(out, "other      ",
+                       "The sum of what is cut or hidden, in which one inside another counts twice. --all shows them.");
     text_paragraph(out, "Mess       ",
                    "(sends + receives) / 2 over all ranks, so a message counts half where it is sent and half where it "
                    "arrives. Mflop/s is the flops of all ranks over the max time.");
+    write_extras_legend(out, result, wide);
 }
 
 void render_summary_text(FILE *out, const struct result *result, bool wide) {
@@ -155,5 +181,5 @@ void render_summary_text(FILE *out, const struct result *result, bool wide) {
     write_verdict_lines(out, result);
     write_profile(out, result, &result->threads, wide);
     write_profile(out, result, &result->devices, wide);
-    write_legend(out, result);
+    write_legend(out, result, wide);
 }

@@ -156,10 +156,12 @@ struct number_text format_number(double value, enum number_style style) {
         return value < 0.05 ? printed("<0.1") : printed("%.1f", value);
     case STYLE_ROUGH:
         return value < 0.5 ? printed("<1") : value >= 1e10 ? printed("%.2e", value) : printed("%.0f", value);
+    case STYLE_AMOUNT:
+        return printed(value == floor(value) && fabs(value) < 1e11 ? "%.0f" : "%.6g", value);
     case STYLE_BYTES:
         break;
     }
-    return format_bytes(value);
+    return value < 0 ? printed("-%s", format_bytes(-value).text) : format_bytes(value);
 }
 
 struct number_text format_exactly(double value) {

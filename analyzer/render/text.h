@@ -32,6 +32,7 @@ enum number_style {
     STYLE_SCIENTIFIC, /* 1.23e+06 */
     STYLE_PERCENT,    /* 12.3 */
     STYLE_ROUGH,      /* 12 */
+    STYLE_AMOUNT,     /* -1234567, or 0.00123 */
     STYLE_BYTES,      /* 1.2 MiB */
 };
 

@@ -1,5 +1,5 @@
 /* `spur tree` as text. */
-#include "analyzer/render/grid.h"
+#include "analyzer/render/extra_columns.h"
 #include "analyzer/render/overview.h"
 #include "analyzer/render/render.h"
 
@@ -39,6 +39,9 @@ static void write_tree(FILE *out, const struct result *result, const struct prof
         return;
     struct grid grid = {.time_unit = profile_time_unit(result, profile), .names_last = true, .wide = wide};
     grid_choose(&grid, columns, LENGTH(columns), wide ? USUAL | WIDE : USUAL);
+    struct extra_columns extras = extra_columns_of(result);
+    for (size_t i = 0; wide && i < extras.list.count; i++)
+        grid_add(&grid, &extras.list.items[i]);
     for (size_t i = 0; i < rows->list.count; i++)
         grid_measure(&grid, (struct view){result, rows, &rows->list.items[i], NONE});
     fputc('\n', out);
@@ -48,6 +51,7 @@ static void write_tree(FILE *out, const struct result *result, const struct prof
                                                     : "Call path");
     for (size_t i = 0; i < rows->list.count; i++)
         grid_write_row(out, &grid, (struct view){result, rows, &rows->list.items[i], NONE});
+    extra_columns_free(&extras);
 }
 
 void render_tree_text(FILE *out, const struct result *result, bool wide) {
@@ -65,8 +69,10 @@ void render_tree_text(FILE *out, const struct result *result, bool wide) {
     text_paragraph(out, "% of       ", "The path's total, as a percentage of its parent's, and of the whole run's.");
     text_paragraph(out, "Self %     ", "The path's self time, as a percentage of its own total.");
     write_split_legend(out, &result->threads.tree);
-    if (wide)
+    if (wide) {
         write_spread_legend(out);
+        write_extras_legend(out, result, wide);
+    }
     if (rows_have_other(&result->threads.tree))
         text_paragraph(
             out, "other      ",

@@ -2,6 +2,7 @@
 #include "analyzer/replay/contexts.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/must.h"
 
@@ -18,6 +19,13 @@ static void inherit(struct context *context, const struct contexts *contexts, co
         const struct context *outer = &contexts->list.items[at];
         context->outermost =
             outer->stage != context->stage || vocabulary->regions[outer->region].event != meaning->event;
+    }
+    context->recursion = 1;
+    for (uint32_t at = context->parent; meaning->stage == NONE && !context->outermost && context->recursion == 1;
+         at = contexts->list.items[at].parent) {
+        const struct context *outer = &contexts->list.items[at];
+        if (outer->stage == context->stage && vocabulary->regions[outer->region].event == meaning->event)
+            context->recursion += outer->recursion;
     }
 }
 
@@ -37,6 +45,7 @@ uint32_t contexts_add(struct contexts *contexts, const struct vocabulary *vocabu
 
 void contexts_free(struct contexts *contexts) {
     for (size_t i = 0; i < contexts->list.count; i++) {
+        free(contexts->list.items[i].extras);
         free(contexts->list.items[i].whole.spread.bins);
         free(contexts->list.items[i].exclusive.spread.bins);
     }
@@ -57,6 +66,8 @@ void contexts_shelve(struct contexts *contexts, struct spool *spool, struct shel
     for (size_t i = 0; i < contexts->list.count; i++) {
         shelve_bins(shelf->bins, &contexts->list.items[i].whole.spread);
         shelve_bins(shelf->bins, &contexts->list.items[i].exclusive.spread);
+        for (size_t k = 0; k < contexts->list.items[i].extra_count; k++)
+            memcpy(stream_append(shelf->bins), &contexts->list.items[i].extras[k], sizeof(double));
     }
     stream_finish(shelf->bins);
     contexts_free(contexts);
@@ -69,6 +80,13 @@ static void unshelve_bins(struct stream_reader *bins, struct spread *spread) {
         spread->bins[i] = *bin;
 }
 
+static void unshelve_extras(struct stream_reader *bins, struct context *context) {
+    context->extras = context->extra_count ? must_allocate(context->extra_count, sizeof(double)) : NULL;
+    const void *value;
+    for (size_t i = 0; i < context->extra_count && (value = stream_read(bins)); i++)
+        memcpy(&context->extras[i], value, sizeof(double));
+}
+
 struct contexts contexts_unshelve(const struct shelf *shelf) {
     struct contexts contexts = {
         .list = {stream_items(shelf->contexts), shelf->contexts->count, shelf->contexts->count}};
@@ -76,6 +94,7 @@ struct contexts contexts_unshelve(const struct shelf *shelf) {
     for (size_t i = 0; i < contexts.list.count; i++) {
         unshelve_bins(&bins, &contexts.list.items[i].whole.spread);
         unshelve_bins(&bins, &contexts.list.items[i].exclusive.spread);
+        unshelve_extras(&bins, &contexts.list.items[i]);
     }
     stream_reader_close(&bins);
     return contexts;

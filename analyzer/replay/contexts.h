@@ -41,7 +41,10 @@ struct context {
     double flops;
     uint64_t sends, recvs, bytes_sent, bytes_received, collectives, reductions;
     uint64_t sync_ticks;
+    double *extras; /* NULL while all are 0. Maxima are of the instances that began here */
+    uint16_t extra_count;
 
+    uint16_t recursion; /* how many instances of its row are open, with its own */
     uint64_t unfinished;
     struct moments exclusive; /* of a stage: without the stages pushed inside it */
 };
@@ -79,7 +82,7 @@ void contexts_free(struct contexts *contexts);
 
 /* A rank's contexts between the phases, where they can spill. All zeroes is empty. */
 struct shelf {
-    struct stream *contexts, *bins;
+    struct stream *contexts, *bins; /* the second has the extras too */
 };
 
 /* Replaces what is on the shelf, and frees the contexts. */

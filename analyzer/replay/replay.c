@@ -178,17 +178,22 @@ bool replay_rank(const struct trace *trace, const struct vocabulary *vocabulary,
 
     traffic_finish(&merge.rank.traffic);
     for (size_t i = 0; i < merge.rank.contexts.list.count; i++) {
-        replayed->has_events |= merge.rank.contexts.list.items[i].parent != NONE || merge.rank.has_flops;
-        replayed->has_mpi |= merge.rank.contexts.list.items[i].activity != ACTIVITY_COMPUTE;
+        const struct context *context = &merge.rank.contexts.list.items[i];
+        replayed->has_events |= context->parent != NONE || merge.rank.has_counts;
+        replayed->has_mpi |= context->activity != ACTIVITY_COMPUTE;
+        if (context->parent != NONE && vocabulary->regions[context->region].event == vocabulary->pause_event)
+            findings_note(&merge.rank.findings, FINDING_PAUSED, 1, NULL);
     }
     contexts_shelve(&merge.rank.contexts, &post->spool, &replayed->shelf);
     const struct finding *found = merge.rank.findings.of;
-    post->ranks[rank].has_lost_records =
-        found[FINDING_DAMAGED].count + found[FINDING_STOPPED].count + found[FINDING_MISSING_RANK].count > 0;
+    post->ranks[rank].has_lost_records = found[FINDING_PAUSED].count + found[FINDING_DAMAGED].count +
+                                             found[FINDING_STOPPED].count + found[FINDING_MISSING_RANK].count >
+                                         0;
     replayed->fragments = merge.rank.traffic.fragments;
     replayed->shared_call_count = merge.rank.traffic.shared_call_count;
     replayed->unmatchable = merge.rank.traffic.unmatchable;
     replayed->flush_ticks = merge.rank.flush_ticks;
+    replayed->settings = merge.rank.settings;
     replayed->findings = merge.rank.findings;
     free(merge.queue.items);
     free(merge.followers.items);
@@ -202,5 +207,6 @@ void replayed_free(struct replayed *replayed) {
     sent_messages_free(&replayed->sent);
     stream_free(replayed->fragments);
     findings_free(&replayed->findings);
+    settings_free(&replayed->settings);
     *replayed = (struct replayed){0};
 }

@@ -3,6 +3,7 @@
 
 #include "analyzer/match/post.h"
 #include "analyzer/replay/contexts.h"
+#include "analyzer/replay/settings.h"
 #include "formats/model/trace.h"
 
 /* What a rank's replay leaves for the passes. Its operations are in the post. */
@@ -16,6 +17,7 @@ struct replayed {
     struct sent_messages sent; /* only where waits are explained */
     struct matching unmatchable;
     struct findings findings;
+    struct settings settings;
 };
 
 /* Replays the rank's locations of one kind. Fails only where the trace passes one of spur's limits. Free `replayed`

@@ -2,10 +2,10 @@
  * give them, so the tree holds nested fragments while each instance keeps its own begin and end. */
 #include "analyzer/replay/stack.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/replay/counters.h"
 #include "formats/base/must.h"
 
 static inline struct context *context_at(const struct stack *stack, uint32_t index) {
@@ -70,6 +70,7 @@ static void settle_stage(struct stack *stack) {
     stack->stage_since_ticks = stack->now_ticks;
     stack->stage_since_flops = stack->flops;
     stack->stage_changed = true;
+    settle_petsc_time(stack);
 }
 
 static inline void push_frame(struct stack *stack, uint32_t context, uint32_t region, uint32_t event, bool is_stage) {
@@ -80,7 +81,8 @@ static inline void push_frame(struct stack *stack, uint32_t context, uint32_t re
                                                .is_stage = is_stage,
                                                .began_in_window = span_holds(stack->window, stack->real_ticks),
                                                .begin_ticks = stack->now_ticks,
-                                               .begin_flops = stack->flops};
+                                               .begin_flops = stack->flops,
+                                               .peak_bytes = stack->allocated_bytes};
 }
 
 static inline void enter(struct stack *stack, uint32_t region) {
@@ -133,6 +135,8 @@ static inline void count_instance(struct stack *stack, const struct frame *frame
     struct context *home = context_at(stack, frame->home);
     uint64_t ticks = stack->now_ticks - frame->begin_ticks;
     struct instant began = {frame->begin_ticks, stack->call.location};
+    if (__builtin_expect(stack->has_allocations, 0))
+        count_peak(stack, (size_t)(frame - stack->frames.items), is_in_window(stack, frame));
     if (!is_in_window(stack, frame))
         return;
     if (__builtin_expect(stack->polls.calls > 1, 0)) {
@@ -166,23 +170,6 @@ static inline void leave(struct stack *stack, uint32_t region) {
         close_frame(stack, depth);
     else
         findings_note(&stack->rank->findings, FINDING_NEVER_ENTERED, 1, name_of(stack, region));
-}
-
-static void count_flops(struct stack *stack, const struct record *record) {
-    const struct vocabulary *vocabulary = stack->rank->vocabulary;
-    for (size_t i = 0; i < LENGTH(stack->counter_totals); i++) {
-        if (record->counter != vocabulary->flops_counters[i] || !isfinite(record->value))
-            continue;
-        bool is_total = vocabulary->definitions->counters.items[record->counter].mode == COUNTER_TOTAL;
-        double increase = is_total ? record->value - stack->counter_totals[i] : record->value;
-        stack->counter_totals[i] = record->value;
-        /* A total that falls was reset, and says nothing of the work done. */
-        stack->rank->has_flops |= increase > 0;
-        if (increase > 0 && span_holds(stack->window, record->time_ticks)) {
-            stack->flops += increase;
-            context_at(stack, stack->context)->flops += increase;
-        }
-    }
 }
 
 static void note_fault(struct stack *stack, const struct record *record, const struct error *damage) {
@@ -220,7 +207,10 @@ size_t stack_replay(struct stack *stack, const struct record *records, size_t co
         } else if (record->kind == RECORD_POLLS && !stack->call.open) {
             stack->polls = *record;
         } else if (record->kind == RECORD_COUNTER) {
-            count_flops(stack, record);
+            count_counter(stack, record);
+        } else if (record->kind == RECORD_SETTING) {
+            advance(stack, record->time_ticks);
+            count_setting(stack, record);
         } else if (record->kind == RECORD_FLUSH) {
             stack->rank->flush_ticks += record->end_ticks - record->time_ticks;
         } else if (record->kind == RECORD_CUT || record->kind == RECORD_MISUSE) {
@@ -244,6 +234,7 @@ void stack_begin(struct stack *stack, struct rank_state *rank, uint32_t location
     }
     *stack = (struct stack){.rank = rank,
                             .window = post->scope.window,
+                            .has_allocations = rank->vocabulary->extras->of_known[KNOWN_MALLOC_PEAK] != NONE,
                             .real_ticks = time_ticks,
                             .logged_ticks = time_ticks,
                             .call = {.location = location, .log = log}};
@@ -258,6 +249,7 @@ uint32_t stack_current_stage(const struct stack *stack) {
 
 void stack_follow(struct stack *stack, uint64_t time_ticks, uint32_t stage) {
     advance(stack, later(time_ticks, stack->real_ticks));
+    settle_petsc_time(stack);
     stack->frames.items[0].context = find_context(stack, NONE, NONE, stage);
     rehouse(stack, 1);
     switch_context(stack, stack->frames.items[stack->frames.count - 1].context);
@@ -298,15 +290,19 @@ void stack_end(struct stack *stack, uint64_t time_ticks) {
     }
     while (stack->frames.count > 1 && !stack->rank->failed) {
         const struct frame *frame = &stack->frames.items[stack->frames.count - 1];
-        findings_note(&stack->rank->findings, FINDING_NEVER_LEFT, 1, name_of(stack, frame->region));
+        bool is_pause = frame->event == stack->rank->vocabulary->pause_event;
+        if (!is_pause)
+            findings_note(&stack->rank->findings, FINDING_NEVER_LEFT, 1, name_of(stack, frame->region));
         context_at(stack, frame->home)->unfinished +=
-            is_in_window(stack, frame) && stack->now_ticks == stack->real_ticks;
+            !is_pause && is_in_window(stack, frame) && stack->now_ticks == stack->real_ticks;
         close_frame(stack, stack->frames.count - 1);
     }
     stack->polls.calls = 0;
+    settle_petsc_time(stack);
     count_instance(stack, &stack->frames.items[0]);
     close_log(stack);
     free(stack->frames.items);
+    free(stack->totals);
     free(stack->call.completed.items);
     free(stack->call.fragments.items);
 }

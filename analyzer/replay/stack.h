@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/replay/calls.h"
+#include "analyzer/replay/settings.h"
 #include "analyzer/result/findings.h"
 
 /* What the threads of one rank share. */
@@ -11,8 +12,9 @@ struct rank_state {
     struct traffic traffic;
     struct findings findings;
     uint64_t flush_ticks;
-    bool has_flops;
-    bool failed; /* a limit was passed, as `error` says */
+    struct settings settings;
+    bool has_counts; /* the program counted flops or the like */
+    bool failed;     /* a limit was passed, as `error` says */
     struct error *error;
 };
 
@@ -25,6 +27,7 @@ struct frame {
     double begin_flops;
     uint64_t exclusive_ticks; /* of a stage: while it was the innermost */
     double exclusive_flops;
+    double peak_bytes; /* allocated by the thread */
 };
 
 struct stack {
@@ -35,7 +38,10 @@ struct stack {
     uint64_t real_ticks;   /* of the last Enter or Leave */
     uint64_t now_ticks;    /* that, cut to the window. Time up to here is counted */
     uint64_t logged_ticks; /* the end of the last segment */
-    double flops, counter_totals[2];
+    double flops, allocated_bytes;
+    double *totals; /* of its counters; NULL before the first */
+    uint64_t petsc_since_ticks;
+    bool is_in_petsc_log, has_allocations;
     uint64_t stage_since_ticks;
     double stage_since_flops;
     struct open_call call;

@@ -64,16 +64,60 @@ static uint32_t find_counter(const struct definitions *definitions, const char *
     return NONE;
 }
 
+static void follow(struct vocabulary *vocabulary, uint32_t counter, uint32_t extra) {
+    if (counter == NONE)
+        return;
+    vocabulary->counters[counter].total = vocabulary->total_count++;
+    vocabulary->counters[counter].extra = extra;
+    vocabulary->counters[counter].may_fall &= extra != NONE;
+}
+
 static void find_flops(struct vocabulary *vocabulary) {
     const struct definitions *definitions = vocabulary->definitions;
-    uint32_t *counters = vocabulary->flops_counters;
-    counters[0] = find_counter(definitions, FLOPS_NAME);
-    counters[1] = NONE;
-    if (counters[0] == NONE)
-        counters[0] = find_counter(definitions, "PAPI_FP_OPS");
-    if (counters[0] == NONE) {
-        counters[0] = find_counter(definitions, "PAPI_DP_OPS");
-        counters[1] = find_counter(definitions, "PAPI_SP_OPS");
+    uint32_t counter = find_counter(definitions, FLOPS_NAME);
+    counter = counter != NONE ? counter : find_counter(definitions, "PAPI_FP_OPS");
+    if (counter == NONE)
+        follow(vocabulary, find_counter(definitions, "PAPI_SP_OPS"), NONE);
+    follow(vocabulary, counter != NONE ? counter : find_counter(definitions, "PAPI_DP_OPS"), NONE);
+}
+
+static void find_known_counters(struct vocabulary *vocabulary, struct extras *extras) {
+    const struct definitions *definitions = vocabulary->definitions;
+    for (enum known_counter known = 0; known < KNOWN_COUNTER_COUNT; known++) {
+        uint32_t i = 0;
+        while (i < definitions->counters.count &&
+               (definitions->counters.items[i].mode != known_counters[known].mode ||
+                strcmp(definitions->counters.items[i].name, known_counters[known].name) != 0))
+            i++;
+        if (i == definitions->counters.count)
+            continue;
+        vocabulary->counters[i].known = known;
+        uint32_t extra = known == KNOWN_VISIBLE || known == KNOWN_ACTIVE ? NONE : extras_add_known(extras, known);
+        if (known < KNOWN_PETSC_LOG)
+            follow(vocabulary, i, extra);
+    }
+}
+
+/* A level, such as a temperature, has no share that belongs to an event. */
+static void find_counters(struct vocabulary *vocabulary, struct extras *extras) {
+    const struct definitions *definitions = vocabulary->definitions;
+    vocabulary->counters = must_allocate(definitions->counters.count, sizeof *vocabulary->counters);
+    for (size_t i = 0; i < definitions->counters.count; i++) {
+        bool is_total = definitions->counters.items[i].mode == COUNTER_TOTAL;
+        vocabulary->counters[i] = (struct counter_meaning){NONE, NONE, KNOWN_COUNTER_COUNT, is_total,
+                                                           !is_total || definitions_are_spurs(definitions)};
+    }
+    find_flops(vocabulary);
+    find_known_counters(vocabulary, extras);
+    for (uint32_t i = 0; i < definitions->counters.count && vocabulary->total_count < MAX_COUNTERS; i++) {
+        const struct counter *counter = &definitions->counters.items[i];
+        if (vocabulary->counters[i].total != NONE || counter->mode == COUNTER_LEVEL)
+            continue;
+        uint32_t extra = extras->first_own;
+        while (extra < extras->list.count && strcmp(extras->list.items[extra].name, counter->name) != 0)
+            extra++;
+        follow(vocabulary, i,
+               extra < extras->list.count ? extra : extras_add_own(extras, counter->name, counter->unit));
     }
 }
 
@@ -83,9 +127,12 @@ static uint32_t number(struct names *names, uint32_t kind, const char *name) {
     return found;
 }
 
-bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct error *error) {
-    *vocabulary = (struct vocabulary){
-        .definitions = definitions, .regions = must_allocate(definitions->regions.count, sizeof *vocabulary->regions)};
+bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct extras *extras,
+                     struct error *error) {
+    *vocabulary =
+        (struct vocabulary){.definitions = definitions,
+                            .extras = extras,
+                            .regions = must_allocate(definitions->regions.count, sizeof *vocabulary->regions)};
     number(&vocabulary->stages, 0, MAIN_STAGE_NAME);
     for (size_t i = 0; i < definitions->regions.count; i++) {
         const struct region *region = &definitions->regions.items[i];
@@ -97,7 +144,8 @@ bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *de
             .role = (uint8_t)role_of(region),
         };
     }
-    find_flops(vocabulary);
+    vocabulary->pause_event = names_find(&vocabulary->events, false, PAUSE_NAME);
+    find_counters(vocabulary, extras);
     if (definitions->regions.count > MAX_REGIONS)
         return FAIL(error, "it has more than %d regions, which is spur's limit", MAX_REGIONS);
     return vocabulary->stages.list.count <= MAX_STAGES ||
@@ -106,6 +154,7 @@ bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *de
 
 void vocabulary_free(struct vocabulary *vocabulary) {
     free(vocabulary->regions);
+    free(vocabulary->counters);
     names_free(&vocabulary->events);
     names_free(&vocabulary->stages);
 }

@@ -1,7 +1,8 @@
 /* What a trace's definitions mean to the analysis: which regions are one event, which are stages or MPI's, and which
- * counters are flops. Any thread may read it. */
+ * counters are flops or extras. Any thread may read it. */
 #pragma once
 
+#include "analyzer/result/extras.h"
 #include "formats/base/error.h"
 #include "formats/base/names.h"
 #include "formats/model/definitions.h"
@@ -34,13 +35,24 @@ struct region_meaning {
     uint8_t role;
 };
 
+struct counter_meaning {
+    uint32_t total; /* its place among a thread's running totals; NONE if its records are ignored */
+    uint32_t extra; /* NONE for flops */
+    enum known_counter known;
+    bool is_total, may_fall;
+};
+
 struct vocabulary {
     const struct definitions *definitions;
     struct region_meaning *regions;
     struct names events, stages;
-    uint32_t flops_counters[2]; /* their sum is flops; NONE where there is none */
+    uint32_t pause_event; /* or NONE */
+    struct counter_meaning *counters;
+    uint32_t total_count;
+    const struct extras *extras;
 };
 
-/* Free it even if this fails. */
-bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct error *error);
+/* Adds to `extras`, which it borrows. Free it even if this fails. */
+bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct extras *extras,
+                     struct error *error);
 void vocabulary_free(struct vocabulary *vocabulary);

@@ -12,6 +12,7 @@
     X(DAMAGED, "damaged", true)                                                                                        \
     X(MISSING_RANK, "missing_ranks", true)                                                                             \
     X(NEVER_LEFT, "unfinished_events", true)                                                                           \
+    X(PAUSED, "recording_paused", false)                                                                               \
     X(NEVER_ENTERED, "end_without_begin", false)                                                                       \
     X(BAD_HANDLE, "bad_handle", false)                                                                                 \
     X(POP_WITHOUT_PUSH, "pop_without_push", false)                                                                     \

@@ -36,13 +36,30 @@ double statistic_of_rank(const struct result *result, const struct statistic *st
     return statistic->per_rank ? result_value(result, statistic->per_rank[rank], unit) : 0;
 }
 
-double view_quantity(struct view view, enum quantity quantity, enum combination combination) {
-    const struct statistic *statistic = &view.row->statistics[quantity];
+static double view_statistic(struct view view, const struct statistic *statistic, enum unit unit,
+                             enum combination combination) {
     if (view.rank == NONE)
-        return statistic_value(view.result, statistic, quantities[quantity].unit, combination);
-    return combination == OVER_RANKS_MAX_RANK
-               ? NAN
-               : statistic_of_rank(view.result, statistic, quantities[quantity].unit, view.rank);
+        return statistic_value(view.result, statistic, unit, combination);
+    return combination == OVER_RANKS_MAX_RANK ? NAN : statistic_of_rank(view.result, statistic, unit, view.rank);
+}
+
+double view_quantity(struct view view, enum quantity quantity, enum combination combination) {
+    return view_statistic(view, &view.row->statistics[quantity], quantities[quantity].unit, combination);
+}
+
+bool view_has_extra(struct view view, uint32_t extra) {
+    if (extra == NONE || view.row->extras[extra].ranks_seen == 0)
+        return false;
+    return extra != view.result->extras.of_known[KNOWN_PETSC_LOG] ||
+           (view.rows == &view.result->threads.table && view.row->depth < 2);
+}
+
+double view_extra(struct view view, uint32_t extra, enum combination combination) {
+    return view_has_extra(view, extra) ? view_statistic(view, &view.row->extras[extra], UNIT_REAL, combination) : NAN;
+}
+
+double view_known(struct view view, enum known_counter known, enum combination combination) {
+    return view_extra(view, view.result->extras.of_known[known], combination);
 }
 
 static double quotient(double part, double whole) {
@@ -159,6 +176,11 @@ double view_measure(struct view view, enum measure measure) {
                         sum(view, QUANTITY_SENDS) + sum(view, QUANTITY_RECVS));
     case MEASURE_MFLOPS:
         return 1e-6 * quotient(sum(view, QUANTITY_FLOPS), view_quantity(view, QUANTITY_TIME, OVER_RANKS_MAX));
+    case MEASURE_GPU_MFLOPS:
+        return 1e-6 * quotient(view_known(view, KNOWN_GPU_FLOPS, OVER_RANKS_SUM),
+                               view_known(view, KNOWN_GPU_TIME, OVER_RANKS_MAX));
+    case MEASURE_GPU_FLOPS_SHARE:
+        return 100 * quotient(view_known(view, KNOWN_GPU_FLOPS, OVER_RANKS_SUM), sum(view, QUANTITY_FLOPS));
     case MEASURE_GLOBAL_TIME:
         return global_percent(view, QUANTITY_TIME, QUANTITY_TIME);
     case MEASURE_GLOBAL_FLOPS:

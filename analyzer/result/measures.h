@@ -37,7 +37,9 @@ enum measure_use { IN_TABLE = 1, IN_TREE = 2, IN_BOTH = IN_TABLE | IN_TREE };
     X(CALL_MAX, "call_max_s", IN_BOTH)                                                                                 \
     X(SLOWEST_AT, "slowest_at_s", IN_BOTH)                                                                             \
     X(SLOWEST_RANK, "slowest_rank", IN_BOTH)                                                                           \
-    X(SLOWEST_THREAD, "slowest_thread", IN_BOTH)
+    X(SLOWEST_THREAD, "slowest_thread", IN_BOTH)                                                                       \
+    X(GPU_MFLOPS, "gpu_mflops_per_s", IN_TABLE)                                                                        \
+    X(GPU_FLOPS_SHARE, "gpu_flops_percent", IN_TABLE)
 
 enum measure {
 #define X(name, key, use) MEASURE_##name,
@@ -80,6 +82,13 @@ double statistic_of_rank(const struct result *result, const struct statistic *st
 /* Both give NAN where there is no such number: a ratio to nothing, or something that one rank alone does not have. */
 double view_quantity(struct view view, enum quantity quantity, enum combination combination);
 double view_measure(struct view view, enum measure measure);
+
+/* A row lacks a setting that no rank made, and PETSc's window is only of the table's stages and total. */
+bool view_has_extra(struct view view, uint32_t extra);
+
+/* These give NAN, too, for what the row or the trace lacks. */
+double view_extra(struct view view, uint32_t extra, enum combination combination);
+double view_known(struct view view, enum known_counter known, enum combination combination);
 
 /* A pattern's part of all sync time, in percent. */
 double pattern_percent(const struct result *result, enum pattern pattern);

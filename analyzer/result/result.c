@@ -42,6 +42,7 @@ void result_free(struct result *result) {
     for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
         free(result->patterns[pattern].per_rank);
     free(result->flush_ticks.per_rank);
+    extras_free(&result->extras);
     findings_free(&result->findings);
     explanation_free(result->explanation);
     free(result->rank_numbers);

@@ -41,6 +41,7 @@ struct result {
     uint64_t ticks_per_second;
     bool per_rank;
     uint64_t first_ticks, last_ticks; /* of all threads' records */
+    struct extras extras;
     struct profile threads, devices;
     struct statistic patterns[PATTERN_COUNT];
     struct statistic flush_ticks; /* what threads lost to the recorder's flushes */

@@ -1,6 +1,7 @@
 /* A hierarchy of rows. The call tree is one, and so is the table: the whole run, its stages, and their events. */
 #pragma once
 
+#include "analyzer/result/extras.h"
 #include "analyzer/result/quantities.h"
 #include "analyzer/result/spread.h"
 #include "formats/base/map.h"
@@ -23,10 +24,12 @@ struct rank_row {
     union amount in_stage[QUANTITY_COUNT]; /* in the table: the part that lay in the row's own stage */
     uint128 instance_ticks;                /* of the instances that `count` and `time2` speak of */
     struct spread spread;
+    double *extras;
     uint32_t hidden_count; /* how many rows it sums, with OTHER_KEY */
 };
 
 struct rank_rows {
+    const struct extras *extras; /* set this first */
     VECTOR(struct rank_row) list;
     struct map by_key;
 };
@@ -34,16 +37,24 @@ struct rank_rows {
 /* The index of the row with that parent and key, new if need be. The name is borrowed. */
 uint32_t rank_rows_find(struct rank_rows *rows, uint32_t parent, uint32_t key, const char *name, enum region_kind kind);
 
-/* Adds all figures of another row. */
-void rank_row_add(struct rank_row *sum, const struct rank_row *more);
+/* Adds all figures of another row, but for its settings. */
+void rank_row_add(const struct extras *extras, struct rank_row *sum, const struct rank_row *more);
 
 void rank_rows_free(struct rank_rows *rows);
+
+struct label {
+    uint32_t id;
+    bool has_id; /* it is one event or stage */
+    bool is_hidden, is_paused;
+};
 
 struct row {
     uint32_t parent, depth, key, hidden_count;
     char *name;
     enum region_kind kind;
+    struct label label;
     struct statistic statistics[QUANTITY_COUNT];
+    struct statistic *extras;              /* of a setting, only the ranks that made it are seen */
     union amount in_stage[QUANTITY_COUNT]; /* summed over ranks */
     uint128 instance_ticks;
     struct spread spread;
@@ -60,6 +71,7 @@ static inline const char *row_kind_name(const struct row *row) {
 /* Once finished (shape.h), each row is followed by its children. */
 struct rows {
     VECTOR(struct row) list;
+    size_t extra_count;
     struct map by_key;
 };
 

@@ -98,14 +98,16 @@ static void choose_children(const struct rows *rows, const struct shape *shape, 
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && siblings[end].row->parent == siblings[first].row->parent)
             end++;
-        bool is_long = !shape_has_limits(shape) && end - first >= READABLE_EVENTS + WORTH_CUTTING;
+        bool is_long =
+            shape->is_for_reading && !shape_has_limits(shape) && end - first >= READABLE_EVENTS + WORTH_CUTTING;
         uint32_t top = is_long ? READABLE_EVENTS : shape->top;
         uint32_t taken = 0;
         for (const struct sibling *child = siblings + first; child < siblings + end; child++) {
             bool fits = (!top || taken < top) && (!shape->depth || child->row->depth <= shape->depth) &&
                         100 * sum_of(child->row, QUANTITY_TIME) >= least;
-            shown[child->index] = fits || (!is_tree && child->row->depth == 1);
-            taken += fits;
+            bool is_hidden = shape->heeds_visibility && !is_tree && child->row->label.is_hidden;
+            shown[child->index] = !is_hidden && (fits || (!is_tree && child->row->depth == 1));
+            taken += fits && !is_hidden;
         }
     }
     free(siblings);
@@ -113,11 +115,11 @@ static void choose_children(const struct rows *rows, const struct shape *shape, 
 
 struct choice rows_choose(const struct rows *rows, const struct shape *shape, bool is_tree) {
     size_t count = rows->list.count;
-    if (count == 0 || !(shape_has_limits(shape) || shape->is_for_reading))
+    if (count == 0 || !shape_may_cut(shape))
         return (struct choice){0};
     struct choice choice = {memset(must_allocate(count, sizeof(bool)), true, count),
                             must_allocate(count, sizeof(uint32_t))};
-    if (is_tree && !shape_has_limits(shape))
+    if (is_tree && !shape_has_limits(shape) && shape->is_for_reading)
         choose_readable_paths(rows, shape->sort, choice.shown);
     else
         choose_children(rows, shape, is_tree, choice.shown);
@@ -138,7 +140,7 @@ struct choice rows_choose(const struct rows *rows, const struct shape *shape, bo
 void rank_rows_cut(struct rank_rows *own, const struct rows *all, const struct choice *choice, bool holds_children) {
     if (!choice->shown)
         return;
-    struct rank_rows cut = {0};
+    struct rank_rows cut = {.extras = own->extras};
     uint32_t *merged = must_allocate(own->list.count, sizeof *merged);
     uint32_t *kept = must_allocate(own->list.count, sizeof *kept);
     for (size_t i = 0; i < own->list.count; i++) {
@@ -147,11 +149,12 @@ void rank_rows_cut(struct rank_rows *own, const struct rows *all, const struct c
         merged[i] = map_get(&all->by_key, pair_key(parent, row->key));
         if (choice->shown[merged[i]]) {
             kept[i] = rank_rows_find(&cut, i == 0 ? NONE : kept[row->parent], row->key, row->name, row->kind);
-            rank_row_add(&cut.list.items[kept[i]], row);
+            rank_row_add(own->extras, &cut.list.items[kept[i]], row);
+            extras_fold(own->extras, EXTRA_SETTING, cut.list.items[kept[i]].extras, row->extras);
         } else if (choice->shown[parent]) {
             uint32_t index = rank_rows_find(&cut, kept[row->parent], OTHER_KEY, OTHER_NAME, REGION_EVENT);
             struct rank_row *other = &cut.list.items[index];
-            rank_row_add(other, row);
+            rank_row_add(own->extras, other, row);
             other->hidden_count = choice->hidden_children[parent];
             /* It has no children, so all its time is its own. */
             if (holds_children)
@@ -202,6 +205,8 @@ void rows_finish(struct rows *rows, uint32_t rank_count, enum sort_key sort, boo
         row->parent = row->parent == NONE ? NONE : places[row->parent];
         for (int q = 0; q < QUANTITY_COUNT; q++)
             statistic_finish(&row->statistics[q], quantities[q].unit, rank_count);
+        for (size_t k = 0; k < rows->extra_count; k++)
+            statistic_finish(&row->extras[k], UNIT_REAL, rank_count);
     }
     free(rows->list.items);
     rows->list.items = ordered;

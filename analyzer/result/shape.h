@@ -22,13 +22,18 @@ enum sort_key {
 /* All zeroes shows everything, the longest first. */
 struct shape {
     enum sort_key sort;
-    uint32_t top, depth; /* 0 for no limit */
-    double min_percent;  /* of the total time */
-    bool is_for_reading; /* without any of those limits, what is long is cut to a readable size */
+    uint32_t top, depth;   /* 0 for no limit */
+    double min_percent;    /* of the total time */
+    bool is_for_reading;   /* without any of those limits, what is long is cut to a readable size */
+    bool heeds_visibility; /* the table leaves out what the program has hidden */
 };
 
 static inline bool shape_has_limits(const struct shape *shape) {
     return shape->top || shape->depth || shape->min_percent > 0;
+}
+
+static inline bool shape_may_cut(const struct shape *shape) {
+    return shape_has_limits(shape) || shape->is_for_reading || shape->heeds_visibility;
 }
 
 /* Which of the merged rows are shown, before they are finished. The caller frees both arrays. */

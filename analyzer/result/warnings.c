@@ -32,6 +32,8 @@ static const char *const texts[FINDING_COUNT] = {
                              "may have run on a node that recording did not reach.",
     [FINDING_NEVER_LEFT] = "%n %(event or stage was|events or stages were) still open at the end on %r%e. "
                            "%(It counts|They count) up to the last record. `spur waits` says where each rank was.",
+    [FINDING_PAUSED] = "The program paused recording on %r. That time is the event \"" PAUSE_NAME "\", all of which "
+                       "shows as compute, whatever happened in it.",
     [FINDING_NEVER_ENTERED] =
         "%n %(end of an event that was|ends of events that were) not open on that thread %(was|were) "
         "ignored on %r%e.",

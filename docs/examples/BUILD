@@ -1,6 +1,10 @@
-load("//tools/build:rules.bzl", "recorded_program")
+load("//tools/build:rules.bzl", "c_binary", "recorded_program")
 
-exports_files(["heat.c"])
+exports_files([
+    "axpy.cu",
+    "heat.c",
+    "slowest.c",
+])
 
 filegroup(
     name = "dot",
@@ -11,4 +15,10 @@ filegroup(
 recorded_program(
     name = "heat",
     deps = ["@openmpi"],
+)
+
+c_binary(
+    name = "slowest",
+    srcs = ["slowest.c"],
+    deps = ["//analyzer/api"],
 )

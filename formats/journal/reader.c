@@ -90,7 +90,8 @@ static void unify_regions(struct journal *journal) {
             indexes[id] = names_add(&names, region->kind, region->name);
             must_succeed(indexes[id] != NONE);
             if (indexes[id] == definitions->regions.count)
-                *MUST_ADD(&definitions->regions) = (struct region){must_copy(region->name), region->kind, region->role};
+                *MUST_ADD(&definitions->regions) =
+                    (struct region){must_copy(region->name), region->kind, region->role, false};
         }
     }
     names_free(&names);

@@ -14,8 +14,8 @@ enum { MAX_COUNTERS = 256, SETTINGS_PER_EVENT = 8 };
     X(name##1, text "1", unit, LEVEL)                                                                                  \
     X(name##2, text "2", unit, LEVEL)                                                                                  \
     X(name##3, text "3", unit, LEVEL)                                                                                  \
-    X(name##4, text "4", unit, LEVEL) X(name##5, text "5", unit, LEVEL) X(name##6, text "6", unit, LEVEL)              \
-        X(name##7, text "7", unit, LEVEL)
+    X(name##4, text "4", unit, LEVEL)                                                                                  \
+    X(name##5, text "5", unit, LEVEL) X(name##6, text "6", unit, LEVEL) X(name##7, text "7", unit, LEVEL)
 
 /* X(name, text, unit, mode). MALLOC_PEAK is how far the allocated bytes have been above their present level since its
  * last record. The levels after it are settings (record.h); PETSC_LOG is 1 within the window of PETSc's own log. */

@@ -16,6 +16,7 @@ struct region {
     char *name;
     enum region_kind kind;
     enum region_role role;
+    bool is_artificial; /* the recording tool made it up */
 };
 
 enum location_kind { LOCATION_THREAD, LOCATION_DEVICE, LOCATION_OTHER };

@@ -131,7 +131,11 @@ __attribute__((constructor)) static void start(void) {
                     object_of(dlsym(RTLD_DEFAULT, "_Znwm")) != allocator &&
                     object_of((void *)real.malloc_usable_size) == allocator;
     dlerror(); /* the program's next dlerror must not report our look-ups */
-    if (host->is_wanted())
+    if (host->is_wanted()) {
         host->memory_watch(sees_all);
+        if (!sees_all)
+            host->warn_once_per_job(
+                "the program has an allocator of its own, so --memory records only resident memory");
+    }
     errno = saved_errno;
 }

@@ -113,25 +113,34 @@ static void unhook(const struct petsc *petsc) {
     }
 }
 
+static void enter_window(void) {
+    state.is_open = true;
+    spur_internal_host()->setting(0, KNOWN_PETSC_LOG, 1);
+    petsc_counters_begin();
+}
+
+static void leave_window(bool keeps_stages) {
+    petsc_counters_record();
+    for (; state.depth > 1 && !keeps_stages; state.depth--)
+        spur_stage_pop();
+    spur_internal_host()->setting(0, KNOWN_PETSC_LOG, 0);
+    state.is_open = false;
+}
+
 static void open_window(int main_stage) {
-    state.has_begun = state.is_open = true;
+    state.has_begun = true;
     state.pushed[0] = main_stage;
     state.depth = 1;
+    enter_window();
     hook(petsc_library());
-    petsc_counters_begin();
-    spur_internal_host()->setting(0, KNOWN_PETSC_LOG, 1);
 }
 
 /* PETSc's log, too, ends the stages that the program left pushed. */
 static void close_window(void) {
     if (!state.is_open)
         return;
-    petsc_counters_record();
-    for (; state.depth > 1; state.depth--)
-        spur_stage_pop();
-    spur_internal_host()->setting(0, KNOWN_PETSC_LOG, 0);
+    leave_window(false);
     unhook(petsc_library());
-    state.is_open = false;
 }
 
 static void explain_if_not_attached(void) {
@@ -175,9 +184,24 @@ int PetscFinalize(void) {
 }
 
 int PetscLogViewFromOptions(void) {
+    int result = PASS_ON(PetscLogViewFromOptions);
     if (state.is_finalizing)
         close_window();
-    return PASS_ON(PetscLogViewFromOptions);
+    return result;
+}
+
+/* PETSc's log includes the opening of its viewer, but not the viewing, for which it pops all stages. In mid-run it then
+ * pushes them again: before 3.20, only the Main Stage. */
+int PetscLogView(void *viewer) {
+    bool goes_on = state.is_open && !state.is_finalizing;
+    if (goes_on)
+        leave_window(petsc_library()->slot != NULL);
+    else
+        close_window();
+    int result = PASS_ON(PetscLogView, viewer);
+    if (goes_on)
+        enter_window();
+    return result;
 }
 
 /* Regions are defined in PETSc's order, which is that of its table. */

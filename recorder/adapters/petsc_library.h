@@ -17,6 +17,7 @@ typedef int petsc_handler_callback(void *handler, int event, void *first, void *
     X(PetscInitialize, (int *argc, char ***argv, const char *file, const char *help))                                  \
     X(PetscFinalize, (void))                                                                                           \
     X(PetscLogViewFromOptions, (void))                                                                                 \
+    X(PetscLogView, (void *viewer))                                                                                    \
     X(PetscLogEventRegister, (const char *name, int class_id, int *event))                                             \
     X(PetscLogEventDeactivatePush, (int event))                                                                        \
     X(PetscLogEventDeactivatePop, (int event))                                                                         \

@@ -42,6 +42,7 @@ test_library(
     deps = [":harness"],
 ) for name in [
     "command_line_test",
+    "fields_test",
     "real_programs_test",
     "recorder_test",
     "waits_test",

@@ -5,8 +5,12 @@ test_library(
     name = "builder",
     hdrs = ["builder.h"],
     data = glob(["programs/*"]) + [
+        "//docs/examples:axpy.cu",
         "//docs/examples:dot",
+        "//docs/examples:slowest.c",
         "//tests/end_to_end/programs:conformance.c",
+        "//tools:check-petsc",
+        "//tools:compare_petsc_log.py",
     ],
     deps = [
         "//tests/end_to_end:conformance_records",
@@ -18,6 +22,8 @@ test_library(
     name = name,
     deps = [":builder"],
 ) for name in [
+    "fields_test",
     "languages_test",
     "linking_test",
+    "petsc_test",
 ]]

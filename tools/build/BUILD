@@ -18,6 +18,7 @@ package_group(
     name = "analyzer_users",
     packages = [
         "//analyzer/...",
+        "//docs/examples",
         "//tests/...",
         "//tools/...",
     ],
@@ -41,6 +42,7 @@ exports_files(["prelink.sh"])
 # Each pkg-config file, its template, and the MPI that it is for.
 PACKAGES = [(name, name, "") for name in [
     "spur",
+    "spur-analyze",
     "spur-mpi",
     "spur-static",
 ]] + [(
@@ -62,10 +64,13 @@ PACKAGES = [(name, name, "") for name in [
 
 FILES = {
     "bin/spur": "//tools/cli:spur",
+    "include/spur/analyze.h": "//analyzer/api:spur/analyze.h",
     "include/spur/spur.f90": "//recorder/include:spur/spur.f90",
     "include/spur/spur.h": "//recorder/include:spur/spur.h",
     "include/spur/spur.hpp": "//recorder/include:spur/spur.hpp",
     "lib/libspur-adapters.so": "//recorder/adapters:libspur-adapters.so",
+    "lib/libspur-analyze.so": "//analyzer/api:libspur-analyze.so.0",
+    "lib/libspur-analyze.so.0": "//analyzer/api:libspur-analyze.so.0",
     "lib/libspur-memory.so": "//recorder/adapters:libspur-memory.so",
     "lib/libspur-mpi.so": "//recorder/mpi:libspur-mpi.so.0",
     "lib/libspur-mpi.so.0": "//recorder/mpi:libspur-mpi.so.0",

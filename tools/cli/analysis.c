@@ -18,7 +18,7 @@ bool analyze_reading(struct reading *reading, struct error *error) {
 int read_trace(const struct invocation *invocation, bool (*show)(struct reading *reading, struct error *error)) {
     struct reading reading = {
         .invocation = invocation,
-        .options = {.memory_bytes = (size_t)512 << 20, .per_rank = option_value(invocation, &per_rank_option)}};
+        .options = {.memory_bytes = USUAL_MEMORY_BYTES, .per_rank = option_value(invocation, &per_rank_option)}};
     struct error error;
     int format = FORMAT_TEXT;
     if (!option_choice(invocation, &format_option, &format, &error) ||

@@ -17,7 +17,8 @@ const struct command_option sort_option = {"sort", 0, SORT_CHOICES, "the order o
 const struct command_option top_option = {"top", 0, "N", "at most N lines in each list, or under each call path"};
 const struct command_option depth_option = {"depth", 0, "N", "call paths of at most N names"};
 const struct command_option min_percent_option = {"min-percent", 0, "P", "only lines with at least P% of the total"};
-const struct command_option all_option = {"all", 'a', NULL, "do not cut long text to a readable length"};
+const struct command_option all_option = {"all", 'a', NULL,
+                                          "do not cut long text, or leave out what the program has hidden"};
 
 static bool option_seconds(const struct invocation *invocation, const struct command_option *option, double *seconds,
                            struct error *error) {

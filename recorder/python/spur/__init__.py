@@ -1,4 +1,4 @@
-"""Events, stages and flops for the spur trace recorder. spur.h says what they mean.
+"""Events, stages, flops and counters for the spur trace recorder. spur.h says what they mean.
 
     @spur.event("assemble")
     def assemble(): ...
@@ -14,7 +14,7 @@ from contextlib import ContextDecorator
 from pathlib import Path
 from typing import Any, Callable
 
-__all__ = ["event", "flops", "stage"]
+__all__ = ["counter", "event", "flops", "paused", "stage"]
 
 _LIBRARY = "libspur.so.0"
 
@@ -49,6 +49,10 @@ _stage_register = _function("spur_stage_register", ctypes.c_uint32, ctypes.c_cha
 _stage_push = _function("spur_stage_push", None, ctypes.c_uint32)
 _stage_pop = _function("spur_stage_pop", None)
 _flops = _function("spur_flops", None, ctypes.c_double)
+_counter_register = _function("spur_counter_register", ctypes.c_uint32, ctypes.c_char_p, ctypes.c_char_p)
+_count = _function("spur_count", None, ctypes.c_uint32, ctypes.c_double)
+_pause = _function("spur_pause", None)
+_resume = _function("spur_resume", None)
 
 
 def _encoded(name: str) -> bytes:
@@ -81,6 +85,26 @@ class stage(ContextDecorator):
 
     def __exit__(self, *exception: object) -> None:
         _stage_pop()
+
+
+class paused(ContextDecorator):
+    """A part of the program that is not recorded, as a context manager or a decorator."""
+
+    def __enter__(self) -> None:
+        _pause()
+
+    def __exit__(self, *exception: object) -> None:
+        _resume()
+
+
+class counter:
+    """An amount of your own, which is summed per event as flops are."""
+
+    def __init__(self, name: str, unit: str = "") -> None:
+        self._handle = _counter_register(_encoded(name), _encoded(unit))
+
+    def add(self, amount: float = 1) -> None:
+        _count(self._handle, float(amount))
 
 
 def flops(count: float) -> None:

@@ -9,6 +9,8 @@ package(
 
 exports_files(["conformance.c"])
 
+recorded_program(name = "fields")
+
 recorded_program(
     name = "serial",
     copts = ["-fopenmp"],
@@ -44,6 +46,7 @@ cc_binary(
 filegroup(
     name = "programs",
     srcs = [
+        ":fields",
         ":serial",
         ":throwing",
     ] + [name + SUFFIXES[mpi] for name in MPI_PROGRAMS for mpi in ALL_MPIS],

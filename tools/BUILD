@@ -1,0 +1,7 @@
+exports_files(
+    [
+        "check-petsc",
+        "compare_petsc_log.py",
+    ],
+    visibility = ["//tests:__subpackages__"],
+)
