@@ -13,3 +13,8 @@ c_binary(
     srcs = ["libotf2_reader.c"],
     deps = ["@otf2"],
 )
+
+recorded_program(
+    name = "memory_cost",
+    deps = ["//formats/journal:writer"],
+)

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Dict, List, Optional, Sequence
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+EX19 = "/usr/share/petsc/3.18/share/petsc/examples/src/snes/tutorials/ex19.c"
+RECORD = ["spur", "record", "--force", "--no-seal", "-o", "scratch"]
 STEPS = 5000
 REPEATS = 9
 NOISY_SPREAD = 0.15
@@ -71,6 +73,26 @@ def event_cost() -> None:
     show("spur, not recording", min(idle), "ns", idle, against(min(idle) / min(clock), "the read", 0.2))
 
 
+def memory_cost() -> None:
+    print("\n`spur record --memory` (CPU time, tight loops)")
+    lines = [run(*RECORD, "memory_cost") + run(*RECORD, "--memory", "memory_cost") for _ in range(REPEATS)]
+    event, pair, watched_event, watched_pair = zip(*(map(float, line.split()) for line in lines))
+    for what, usual, watched in (("one enter or leave", event, watched_event), ("malloc and free", pair, watched_pair)):
+        show(f"{what}, without", min(usual), "ns", usual)
+        show(f"{what}, with", min(watched), "ns", watched, f"{min(watched) / min(usual):.1f} x")
+
+
+def petsc_cost() -> None:
+    print("\nPETSc's ex19 on one rank (CPU time of all processes, without sealing)")
+    run("mpicc", "-O2", EX19, *run("pkg-config", "--cflags", "--libs", "petsc").split(), "-lm", "-o", "ex19")
+    program = ["mpirun", "-np", "1", "./ex19", "-da_refine", "5"]
+    commands = {"alone": program, "with -log_view": [*program, "-log_view"], "recorded": [*RECORD, *program],
+                "recorded with --memory": [*RECORD, "--memory", *program]}
+    columns = list(zip(*([cpu_seconds(*command) for command in commands.values()] for _ in range(REPEATS))))
+    for what, samples in zip(commands, columns):
+        show(what, min(samples), "s", samples, f"{min(samples) / min(columns[0]):.3f} x alone")
+
+
 def sizes(records: int) -> None:
     print(f"\nSize (LAMMPS melt, {STEPS} steps, 2 ranks, {records} records)")
     plain = info("plain2")["bytes"] / records
@@ -104,6 +126,8 @@ def main() -> None:
           f"Best of {REPEATS} alternating repeats.", flush=True)
     records = record_lammps(2)
     event_cost()
+    memory_cost()
+    petsc_cost()
     sizes(records)
     analysis_speed(record_lammps(16))
 

@@ -30,8 +30,8 @@ test   otf2-tools                 has otf2-print
 test   zstd                       has zstd
 test   vite                       test -x /usr/bin/vite
 test   hpcc                       has hpcc
-test   libpetsc-real-dev          pkg-config petsc
-test   libpetsc3.18-dev-examples  test -d /usr/share/petsc/3.18/share/petsc/examples
+petsc  libpetsc-real-dev          pkg-config petsc
+petsc  libpetsc3.18-dev-examples  test -d /usr/share/petsc/3.18/share/petsc/examples
 test   python3-petsc4py-real      test -d /usr/lib/petscdir/petsc3.18/*-real/lib/python3/dist-packages/petsc4py
 lammps lammps                     has lmp
 lammps lammps-examples            test -f /usr/share/lammps/examples/melt/in.melt
