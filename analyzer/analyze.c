@@ -124,6 +124,7 @@ static void merge_threads(struct analysis *self, uint32_t rank) {
         explainer_add_rank(self->explainer, rank, work->place, &work->contexts, work->times);
     if (work->place == NONE)
         return;
+    result->ran_petsc[rank] = replayed->has_petsc;
     merge_patterns(self, work);
     statistic_add(&result->flush_ticks, UNIT_TICKS, work->place, (union amount){.whole = replayed->flush_ticks},
                   kept_ranks(result));
@@ -259,6 +260,7 @@ static void start_result(struct result *result, const struct definitions *defini
     *result = (struct result){.command = definitions->command ? must_copy(definitions->command) : NULL,
                               .trace_rank_count = (uint32_t)definitions->ranks.count,
                               .rank_numbers = must_allocate(definitions->ranks.count, sizeof(uint32_t)),
+                              .ran_petsc = must_allocate(definitions->ranks.count, sizeof(bool)),
                               .selection = options->selection,
                               .thread_names = must_allocate(definitions->locations.count, sizeof(struct thread_name)),
                               .ticks_per_second = definitions->ticks_per_second,

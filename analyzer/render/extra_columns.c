@@ -12,6 +12,13 @@ enum { OWN_PER_BLOCK = 3, LONGEST_OWN_HEADING = 24 };
 
 #define OF_KNOWN(name, over_ranks) FROM_KNOWN, KNOWN_##name, OVER_RANKS_##over_ranks
 
+static const struct column constant_columns[] = {
+    {"Registered", "id", STYLE_COUNT, BLOCK_ONLY_WIDE, FROM_LABEL, LABEL_ID, OVER_RANKS_MAX},
+    {NULL, "visible", STYLE_COUNT, BLOCK_ONLY_WIDE, FROM_LABEL, LABEL_VISIBLE, OVER_RANKS_MAX},
+    {NULL, "active", STYLE_COUNT, BLOCK_ONLY_WIDE, FROM_LABEL, LABEL_ACTIVE, OVER_RANKS_MAX},
+    {"Recursion", "depth", STYLE_COUNT, BLOCK_ONLY_WIDE, FROM_EXTRA, RECURSION_EXTRA, OVER_RANKS_MAX},
+};
+
 /* A block is there if the trace has any of its counters. */
 static const struct column known_columns[] = {
     {"PETSc's counts, summed", "messages", STYLE_COUNT, BLOCK_ONLY_WIDE, OF_KNOWN(PETSC_MESSAGES, SUM)},
@@ -51,8 +58,8 @@ static char *heading_of(const struct extra *extra) {
 struct extra_columns extra_columns_of(const struct result *result) {
     struct extra_columns columns = {.block_count = BLOCK_FIRST_OWN};
     const struct extras *extras = &result->extras;
-    *MUST_ADD(&columns.list) = (struct column){"Recursion", "depth",         STYLE_COUNT,   BLOCK_ONLY_WIDE,
-                                               FROM_EXTRA,  RECURSION_EXTRA, OVER_RANKS_MAX};
+    for (size_t i = 0; i < LENGTH(constant_columns); i++)
+        *MUST_ADD(&columns.list) = constant_columns[i];
     for (size_t i = 0; i < LENGTH(known_columns); i++)
         if (has_block(result, known_columns[i].sets))
             *MUST_ADD(&columns.list) = known_columns[i];

@@ -62,6 +62,8 @@ double column_value(const struct column *column, struct view view) {
         return view_measure(view, column->index);
     case FROM_KNOWN:
         return view_known(view, column->index, column->combination);
+    case FROM_LABEL:
+        return view.rank == NONE ? row_label(view.row, column->index) : NAN;
     case FROM_EXTRA:
         break;
     }

@@ -4,8 +4,9 @@
 #include "analyzer/render/text.h"
 #include "analyzer/result/measures.h"
 
-/* What a column's index is: an `enum quantity`, an `enum measure`, an `enum known_counter`, or that of an extra. */
-enum column_source { FROM_QUANTITY, FROM_MEASURE, FROM_KNOWN, FROM_EXTRA };
+/* What a column's index is: an `enum quantity`, an `enum measure`, an `enum known_counter`, an `enum label_part`, or
+ * that of an extra. */
+enum column_source { FROM_QUANTITY, FROM_MEASURE, FROM_KNOWN, FROM_LABEL, FROM_EXTRA };
 
 struct column {
     const char *group; /* a heading over this column and those after it that have none. In it, %s is the time's unit */

@@ -1,6 +1,5 @@
 /* `summary` and `tree` as CSV: a line per row with its statistics over ranks, or with `per_rank` a line per row and
  * rank with that rank's values. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "analyzer/render/csv.h"
@@ -66,10 +65,8 @@ static void write_line(struct csv *csv, const char *on, struct view view, enum m
     for (int measure = 0; view.rank == NONE && measure < MEASURE_COUNT; measure++)
         if (measures[measure].use & use)
             csv_number(csv, view_measure(view, measure));
-    const struct label *label = &view.row->label;
-    csv_number(csv, label->has_id ? (double)label->id : NAN);
-    csv_number(csv, label->has_id ? (double)!label->is_hidden : NAN);
-    csv_number(csv, label->has_id ? (double)!label->is_paused : NAN);
+    for (int part = 0; part < LABEL_PART_COUNT; part++)
+        csv_number(csv, row_label(view.row, part));
     for (uint32_t i = 0; i < view.result->extras.list.count; i++)
         for (int combination = 0; combination < combinations; combination++)
             csv_number(csv, view_extra(view, i, combination));

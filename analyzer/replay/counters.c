@@ -74,6 +74,7 @@ void count_setting(struct stack *stack, const struct record *record) {
     enum known_counter what = stack->rank->vocabulary->counters[record->counter].known;
     if (what == KNOWN_PETSC_LOG) {
         settle_petsc_time(stack);
+        stack->rank->has_petsc = true;
         stack->is_in_petsc_log = record->value != 0;
         return;
     }

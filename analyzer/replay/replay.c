@@ -193,6 +193,7 @@ bool replay_rank(const struct trace *trace, const struct vocabulary *vocabulary,
     replayed->shared_call_count = merge.rank.traffic.shared_call_count;
     replayed->unmatchable = merge.rank.traffic.unmatchable;
     replayed->flush_ticks = merge.rank.flush_ticks;
+    replayed->has_petsc = merge.rank.has_petsc;
     replayed->settings = merge.rank.settings;
     replayed->findings = merge.rank.findings;
     free(merge.queue.items);

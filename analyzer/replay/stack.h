@@ -13,6 +13,7 @@ struct rank_state {
     struct findings findings;
     uint64_t flush_ticks;
     struct settings settings;
+    bool has_petsc;
     bool has_counts; /* the program counted flops or the like */
     bool failed;     /* a limit was passed, as `error` says */
     struct error *error;

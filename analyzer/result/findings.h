@@ -19,6 +19,7 @@
     X(BAD_FLOPS, "bad_flops", false)                                                                                   \
     X(BAD_VALUE, "bad_value", false)                                                                                   \
     X(RESUME_WITHOUT_PAUSE, "resume_without_pause", false)                                                             \
+    X(PETSC_EVENT_OPEN, "petsc_events_open", false)                                                                    \
     X(UNMATCHED_MESSAGES, "unmatched_messages", false)                                                                 \
     X(UNMATCHED_COLLECTIVES, "unmatched_collectives", false)                                                           \
     X(CLOCK_VIOLATIONS, "clock_violations", false)                                                                     \

@@ -47,6 +47,11 @@ double view_quantity(struct view view, enum quantity quantity, enum combination 
     return view_statistic(view, &view.row->statistics[quantity], quantities[quantity].unit, combination);
 }
 
+double row_label(const struct row *row, enum label_part part) {
+    const double parts[LABEL_PART_COUNT] = {row->label.id, !row->label.is_hidden, !row->label.is_paused};
+    return row->label.has_id ? parts[part] : NAN;
+}
+
 bool view_has_extra(struct view view, uint32_t extra) {
     if (extra == NONE || view.row->extras[extra].ranks_seen == 0)
         return false;

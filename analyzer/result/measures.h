@@ -83,6 +83,11 @@ double statistic_of_rank(const struct result *result, const struct statistic *st
 double view_quantity(struct view view, enum quantity quantity, enum combination combination);
 double view_measure(struct view view, enum measure measure);
 
+enum label_part { LABEL_ID, LABEL_VISIBLE, LABEL_ACTIVE, LABEL_PART_COUNT };
+
+/* The flags are 1 or 0. NAN for a row that is no single event or stage. */
+double row_label(const struct row *row, enum label_part part);
+
 /* A row lacks a setting that no rank made, and PETSc's window is only of the table's stages and total. */
 bool view_has_extra(struct view view, uint32_t extra);
 

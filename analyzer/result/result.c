@@ -46,6 +46,7 @@ void result_free(struct result *result) {
     findings_free(&result->findings);
     explanation_free(result->explanation);
     free(result->rank_numbers);
+    free(result->ran_petsc);
     free(result->thread_names);
     free(result->command);
     *result = (struct result){0};

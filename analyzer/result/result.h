@@ -37,6 +37,7 @@ struct result {
     uint32_t rank_count;
     uint32_t *rank_numbers;
     struct selection selection;       /* borrows what the options point to */
+    bool *ran_petsc;                  /* by rank; false for those that are not selected */
     struct thread_name *thread_names; /* by location */
     uint64_t ticks_per_second;
     bool per_rank;

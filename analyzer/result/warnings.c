@@ -47,6 +47,9 @@ static const char *const texts[FINDING_COUNT] = {
         "%n %(call|calls) with an amount that is negative, infinite or NaN, or an index outside 0 to 7, "
         "%(was|were) ignored on %r.",
     [FINDING_RESUME_WITHOUT_PAUSE] = "%n %(call|calls) that resumed what was not paused %(was|were) ignored on %r.",
+    [FINDING_PETSC_EVENT_OPEN] =
+        "%n PETSc %(event was|events were) never ended on %r, as happens after an error that the "
+        "program handles. %(It counts|They count) until PetscFinalize, with all that came later inside.",
     [FINDING_UNMATCHED_MESSAGES] =
         "%n %(send or receive has|sends or receives have) no partner in the trace%e. Any wait "
         "for %(it|them) shows as comm, not as sync, unless the call never returned.",

@@ -21,7 +21,7 @@ enum {
     X(CUT, "spur:cut", UINT8,                                                                                          \
       "Records stop here, though the thread went on: 0 killed, 1 running, 2 stopped, 3 damaged.")                      \
     X(MISUSE, "spur:misuse", UINT8,                                                                                    \
-      "A call was ignored: 0 bad handle, 1 pop without push, 2 bad flops, 3 bad value, 4 no pause.")                   \
+      "0 bad handle, 1 pop without push, 2 bad flops, 3 bad value, 4 no pause, 5 PETSc event left open.")              \
     X(NEIGHBOURS, "spur:neighbours", UINT8, "The collective reaches only the neighbours in the topology.")             \
     X(POLLS, "spur:polls", UINT64, "This stands for so many calls that found nothing, and lasts their total time.")    \
     X(SQUARED, "spur:squared", UINT64, "The sum of those calls' squared times, in ticks.")                             \

@@ -121,14 +121,31 @@ EXPORTED void *pvalloc(size_t size) {
     return is_bound() ? noted(real.pvalloc(size)) : NULL;
 }
 
+static bool was_called;
+
+static void note_call(int64_t bytes) {
+    (void)bytes;
+    was_called = true;
+}
+
+/* Addresses cannot tell: in a program without PIE that takes malloc's, it is that of a stub in the program. */
+static bool gets_the_calls(void) {
+    void *(*allocate)(size_t) = dlsym(RTLD_DEFAULT, "malloc");
+    void (*release)(void *) = dlsym(RTLD_DEFAULT, "free");
+    void (*note)(int64_t) = real.note;
+    real.note = note_call;
+    release(allocate(1));
+    real.note = note;
+    return was_called;
+}
+
 /* An allocator in the program itself, or one that was preloaded first, takes all calls. One with an operator new of its
  * own takes C++'s. Figures from a part of the allocations would be wrong, so there are then none. */
 __attribute__((constructor)) static void start(void) {
     int saved_errno = errno;
     const struct recorder_host *host = spur_internal_host();
     void *allocator = is_bound() ? object_of((void *)real.malloc) : NULL;
-    bool sees_all = object_of(dlsym(RTLD_DEFAULT, "malloc")) == object_of(&real) &&
-                    object_of(dlsym(RTLD_DEFAULT, "_Znwm")) != allocator &&
+    bool sees_all = allocator && gets_the_calls() && object_of(dlsym(RTLD_DEFAULT, "_Znwm")) != allocator &&
                     object_of((void *)real.malloc_usable_size) == allocator;
     dlerror(); /* the program's next dlerror must not report our look-ups */
     if (host->is_wanted()) {

@@ -7,6 +7,7 @@
 #include "formats/base/error.h"
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
+#include "formats/model/record.h"
 #include "recorder/adapters/petsc_counters.h"
 #include "recorder/adapters/petsc_library.h"
 #include "recorder/core/host.h"
@@ -25,7 +26,7 @@ enum { NOT_SUPPORTED = 56 };
 #define PASS_ON(name, ...) (petsc_library()->name ? petsc_library()->name(__VA_ARGS__) : NOT_SUPPORTED)
 
 /* The tables never move, since a thread-safe PETSc begins events on any thread. Ids beyond them are not recorded. */
-enum { MOST_EVENTS = 1 << 16, MOST_STAGES = 1 << 16, MOST_PUSHES = 1024 };
+enum { MOST_EVENTS = 1 << 16, MOST_STAGES = 1 << 16, MOST_PUSHES = 1024, MOST_OPEN = 1024 };
 
 static struct event {
     spur_event handle;
@@ -36,10 +37,12 @@ static struct event {
 static spur_stage stages[MOST_STAGES];
 
 static struct {
-    bool has_begun, is_open, is_finalizing;
+    bool has_begun, is_open, is_finalizing, was_displaced;
     int event_count, stage_count;
     int pushed[MOST_PUSHES]; /* the first is the Main Stage, which is no push to spur */
     int depth;
+    spur_event open[MOST_OPEN]; /* on the first thread */
+    int open_count;
     struct map deactivations;    /* by stage and event */
     petsc_callback *begin, *end; /* before 3.20: those that PETSc's own logging has set */
 } state;
@@ -58,6 +61,27 @@ static uint32_t deactivations_of(int event) {
     return count == NONE ? 0 : count;
 }
 
+static void forget_open(spur_event handle) {
+    int at = state.open_count;
+    while (at > 0 && state.open[at - 1] != handle)
+        at--;
+    if (at == 0)
+        return;
+    for (; at < state.open_count; at++)
+        state.open[at - 1] = state.open[at];
+    state.open_count--;
+}
+
+/* An error returns past the ends of events. */
+static void end_open_events(void) {
+    while (state.open_count > 0) {
+        spur_event_end(state.open[--state.open_count]);
+        struct recorder_thread *thread = spur_internal_host()->thread();
+        if (thread)
+            record_now(thread, SLOT_MISUSE, MISUSE_PETSC_EVENT_OPEN);
+    }
+}
+
 static int on_begin(void *handler, int id, void *first, void *second, void *third, void *fourth) {
     (void)handler, (void)first, (void)second, (void)third, (void)fourth;
     struct event *event = event_of(id);
@@ -65,6 +89,8 @@ static int on_begin(void *handler, int id, void *first, void *second, void *thir
         event->skipped++;
     } else if (event) {
         petsc_counters_record();
+        if (petsc_is_first_thread() && state.open_count < MOST_OPEN)
+            state.open[state.open_count++] = event->handle;
         spur_event_begin(event->handle);
     }
     return 0;
@@ -78,6 +104,8 @@ static int on_end(void *handler, int id, void *first, void *second, void *third,
     } else if (event) {
         petsc_counters_record();
         spur_event_end(event->handle);
+        if (petsc_is_first_thread())
+            forget_open(event->handle);
     }
     return 0;
 }
@@ -96,6 +124,10 @@ static void hook(const struct petsc *petsc) {
     if (petsc->slot && !petsc->slot->handler) {
         petsc->slot->begin = on_begin;
         petsc->slot->end = on_end;
+    } else if (petsc->slot && !state.was_displaced) {
+        state.was_displaced = true;
+        spur_internal_host()->warn_once_per_job(
+            "the program uses all four of PETSc's log handlers, so PETSc's events are not recorded while it does");
     } else if (!petsc->slot && *petsc->begin != chain_begin) {
         state.begin = *petsc->begin;
         state.end = *petsc->end;
@@ -116,6 +148,7 @@ static void unhook(const struct petsc *petsc) {
 static void enter_window(void) {
     state.is_open = true;
     spur_internal_host()->setting(0, KNOWN_PETSC_LOG, 1);
+    hook(petsc_library());
     petsc_counters_begin();
 }
 
@@ -124,6 +157,7 @@ static void leave_window(bool keeps_stages) {
     for (; state.depth > 1 && !keeps_stages; state.depth--)
         spur_stage_pop();
     spur_internal_host()->setting(0, KNOWN_PETSC_LOG, 0);
+    unhook(petsc_library());
     state.is_open = false;
 }
 
@@ -132,15 +166,15 @@ static void open_window(int main_stage) {
     state.pushed[0] = main_stage;
     state.depth = 1;
     enter_window();
-    hook(petsc_library());
 }
 
 /* PETSc's log, too, ends the stages that the program left pushed. */
 static void close_window(void) {
     if (!state.is_open)
         return;
+    petsc_counters_record();
+    end_open_events();
     leave_window(false);
-    unhook(petsc_library());
 }
 
 static void explain_if_not_attached(void) {
@@ -191,11 +225,11 @@ int PetscLogViewFromOptions(void) {
 }
 
 /* PETSc's log includes the opening of its viewer, but not the viewing, for which it pops all stages. In mid-run it then
- * pushes them again: before 3.20, only the Main Stage. */
+ * pushes them again: before 3.20, only the Main Stage, and it refuses if its own logging is off. */
 int PetscLogView(void *viewer) {
     bool goes_on = state.is_open && !state.is_finalizing;
     if (goes_on)
-        leave_window(petsc_library()->slot != NULL);
+        leave_window(petsc_library()->slot || !state.begin);
     else
         close_window();
     int result = PASS_ON(PetscLogView, viewer);
@@ -204,10 +238,10 @@ int PetscLogView(void *viewer) {
     return result;
 }
 
-/* Regions are defined in PETSc's order, which is that of its table. */
+/* Regions are defined in PETSc's order, which is that of its table. 3.18 takes names for one whatever their case. */
 int PetscLogEventRegister(const char *name, int class_id, int *event) {
     int result = PASS_ON(PetscLogEventRegister, name, class_id, event);
-    if (result == 0 && petsc_library()->is_recorded && *event >= 0 && *event < MOST_EVENTS) {
+    if (result == 0 && petsc_library()->is_recorded && *event >= 0 && *event < MOST_EVENTS && !events[*event].handle) {
         events[*event].handle = spur_event_register(name);
         state.event_count = *event < state.event_count ? state.event_count : *event + 1;
     }
@@ -291,11 +325,22 @@ int PetscLogEventSetError(int event, petsc_word index, double value) {
     return result;
 }
 
-int PetscLogSet(petsc_callback *begin, petsc_callback *end) {
-    int result = PASS_ON(PetscLogSet, begin, end);
+static int hook_again(int result) {
     if (state.is_open)
         hook(petsc_library());
     return result;
+}
+
+int PetscLogSet(petsc_callback *begin, petsc_callback *end) {
+    return hook_again(PASS_ON(PetscLogSet, begin, end));
+}
+
+int PetscLogHandlerStart(void *handler) {
+    return hook_again(PASS_ON(PetscLogHandlerStart, handler));
+}
+
+int PetscLogHandlerStop(void *handler) {
+    return hook_again(PASS_ON(PetscLogHandlerStop, handler));
 }
 
 /* Programs ask this before they start PETSc's own logging, so spur's callbacks must not count. */

@@ -65,8 +65,12 @@ void petsc_counters_begin(void) {
     }
 }
 
+bool petsc_is_first_thread(void) {
+    return !are_of_thread || pthread_equal(owner, pthread_self());
+}
+
 void petsc_counters_record(void) {
-    if (are_of_thread && !pthread_equal(owner, pthread_self()))
+    if (!petsc_is_first_thread())
         return;
     for (struct total *total = totals; total < totals + LENGTH(totals); total++) {
         double sum = sum_of(total);

@@ -41,6 +41,8 @@ static void after_fork_in_child(void) {
 /* Nothing is closed, so handlers, destructors and threads that run later are still recorded. */
 static void at_exit(int status, void *unused) {
     (void)unused;
+    if (current_thread && memory_is_watched() && session_is_this_process())
+        memory_sample(current_thread);
     struct visit visit;
     if (!session_enter(&visit))
         return;

@@ -10,6 +10,7 @@
 #include "formats/base/map.h"
 #include "formats/journal/frame.h"
 #include "recorder/core/heartbeat.h"
+#include "recorder/core/memory.h"
 #include "recorder/core/pauses.h"
 
 enum { THREAD_NAME_BYTES = 32 };
@@ -118,6 +119,8 @@ static void define_name(struct seat *seat) {
 static void detach(void *unused) {
     (void)unused;
     struct visit visit;
+    if (current_thread)
+        memory_sample(current_thread);
     struct seat *seat = (struct seat *)current_thread;
     if (!seat || !visit_begin(&visit))
         return;

@@ -88,6 +88,8 @@ TEST_F(Fields, WhatIsHiddenNeedsAll) {
         EXPECT_THAT(output_of("spur summary t --all --style " + style), ContainsRegex("\nsecret.*\ndoodle"));
     }
     EXPECT_THAT(output_of("spur summary t"), HasSubstr("\nother (1 more)"));
+    EXPECT_THAT(output_of("spur summary t --wide --all"),
+                ContainsRegex("id visible active +depth\n.*\nsecret [^\n]* 1 +0 +1 +1\n"));
 }
 
 TEST_F(Fields, PausesLeaveOutWhatBeginsInThem) {
@@ -125,6 +127,10 @@ TEST_F(Memory, KnownAllocationsGiveTheFourFigures) {
         EXPECT_NEAR(sum_of(event, "malloc_increase_event_bytes"), 1e6 * row.temporary_mb, 4200);
     }
     EXPECT_THAT(output_of("spur summary t"), ContainsRegex("\nrelease [^\n]* -9.5 MiB +0 bytes +9.5 MiB\n"));
+}
+
+TEST_F(Memory, ThatIsKeptAfterTheLastEventIsInTheTotal) {
+    EXPECT_NEAR(sum_of(summary_of("--memory fields late_memory")["total"], "malloc_space_bytes"), 30e6, 1e5);
 }
 
 TEST_F(Memory, IsNotRecordedUnlessAsked) {

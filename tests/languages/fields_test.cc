@@ -56,13 +56,17 @@ TEST_F(FieldsIn, CxxNew) {
     }
 }
 
+// Debian's Python is no PIE, and takes the address of malloc.
 TEST_F(FieldsIn, Python) {
-    must_record("spur record -o t -- /usr/bin/python3 -B -c 'import spur\n"
+    must_record("spur record --memory -o t -- /usr/bin/python3 -B -c 'import spur\n"
                 "cells = spur.counter(\"cells\", \"cell\")\n"
                 "with spur.event(\"step\"):\n"
-                "    cells.add(20); cells.add()\n"
+                "    cells.add(20); cells.add(); kept = bytearray(5000000)\n"
                 "    with spur.paused(): cells.add(300)'");
     EXPECT_EQ(sum_of(event_of(json_of("summary t"), "step")["counters"], "cells"), 21);
+    if (!is_sanitized) {
+        EXPECT_NEAR(sum_of(event_of(json_of("summary t"), "step"), "malloc_space_bytes"), 5e6, 1e5);
+    }
 }
 
 TEST_F(FieldsIn, CudaBuilds) {

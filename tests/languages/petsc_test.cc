@@ -53,6 +53,7 @@ TEST_F(Petsc, StyleHasPetscsLinesAndRecordingDoesNotChangeThem) {
     must_record("spur record -o unlogged -- mpirun -np 2 ./app");
     EXPECT_EQ(event_lines("spur summary unlogged --style petsc"), usual);
     EXPECT_EQ(run("spur summary t --style petsc --format json").status, 2);
+    EXPECT_EQ(run("spur summary t --style petsc --top 3").status, 2);
 }
 
 TEST_F(Petsc, TreeTellsMatMultsMessagesFromThePreconditioners) {
@@ -88,6 +89,19 @@ TEST_F(Petsc, EventsMayOverlapSpanStagesAndBeDeactivated) {
               std::stod(output_of("awk -F, '/^Main Stage,summary/ { n += $8 } END { print n }' log.csv")));
     EXPECT_THAT(output_of("spur summary t --style petsc"), ContainsRegex("\nSpanning +1 1.0 "));
     EXPECT_EQ(must_record("spur record -o other -- ./app").out, "0\n");
+}
+
+TEST_F(Petsc, OnAPartOfTheWorldAndAfterErrors) {
+    compile("programs/petsc_corners.c");
+    const std::string usual = output_of("mpirun -np 4 ./app");
+    EXPECT_EQ(usual, "56\n") << "without logging, PETSc refuses to print its log";
+    EXPECT_EQ(must_record("spur record -o t -- mpirun -np 4 ./app").out, usual);
+    const Json summary = json_of("summary t");
+    EXPECT_THAT(warning_codes(summary), ElementsAre("petsc_events_open"));
+    EXPECT_THAT(per_rank(event_of(summary, "Reduce"), "count"), ElementsAre(2, 2, 0, 0));
+    EXPECT_LT(sum_of(event_of(summary, "Failing"), "time_s"), sum_of(summary["total"], "petsc_time_s"));
+    EXPECT_THAT(output_of("spur summary t --style petsc"),
+                ContainsRegex("Selected +ranks 0 and 1\n.*\nReduce +2 1.0 [^\n]* 0.0e\\+00 2.0e\\+00 "));
 }
 
 TEST_F(Petsc, Petsc4py) {

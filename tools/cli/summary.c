@@ -6,25 +6,51 @@ enum style { STYLE_SPUR, STYLE_PETSC };
 static const struct command_option style_option = {"style", 0, "spur|petsc",
                                                    "petsc: the tables of PETSc's -log_view, from PETSc's counters"};
 
+/* PETSc's figures are over its own world, which may be a part of MPI's. */
+static bool analyze_petscs_ranks(struct reading *reading, struct error *error) {
+    if (!analyze_reading(reading, error))
+        return false;
+    struct result all = reading->result;
+    uint32_t count = 0;
+    for (uint32_t rank = 0; rank < all.trace_rank_count; rank++)
+        count += all.ran_petsc[rank];
+    if (count == 0 || count == all.rank_count)
+        return true;
+    reading->options.selection.ranks = all.ran_petsc;
+    bool good = analyze_reading(reading, error);
+    reading->result.selection.ranks = reading->options.selection.ranks = NULL;
+    result_free(&all);
+    return good;
+}
+
+static bool show_as_petsc(struct reading *reading, struct error *error) {
+    static const struct command_option *const others[] = {&callers_option, &per_rank_option, &sort_option,
+                                                          &top_option,     &depth_option,    &min_percent_option};
+    for (size_t i = 0; i < LENGTH(others); i++)
+        if (option_value(reading->invocation, others[i]))
+            return FAIL(error, "--style petsc has PETSc's own lines in PETSc's order. Leave out that, or --%s",
+                        others[i]->name);
+    if (reading->format != FORMAT_TEXT)
+        return FAIL(error,
+                    "--style petsc is a layout of text. Leave it out: JSON and CSV have PETSc's counters in any case");
+    reading->options.shape.is_for_reading = false;
+    if (!analyze_petscs_ranks(reading, error))
+        return false;
+    render_summary_petsc(stdout, &reading->result, option_value(reading->invocation, &all_option));
+    return true;
+}
+
 static bool show(struct reading *reading, struct error *error) {
     int style = STYLE_SPUR;
     if (!option_choice(reading->invocation, &style_option, &style, error))
         return false;
-    if (style == STYLE_PETSC &&
-        (reading->format != FORMAT_TEXT || reading->options.selection.callers || reading->options.per_rank))
-        return FAIL(error,
-                    "--style petsc is a layout of text for all ranks. Leave out --format, --callers and --per-rank; "
-                    "JSON and CSV have PETSc's counters in any case");
-    bool shows_hidden = option_value(reading->invocation, &all_option);
-    struct shape *shape = &reading->options.shape;
-    shape->is_for_reading &= style == STYLE_SPUR;
-    shape->heeds_visibility =
-        style == STYLE_SPUR && reading->format == FORMAT_TEXT && !shows_hidden && !reading->options.selection.callers;
+    if (style == STYLE_PETSC)
+        return show_as_petsc(reading, error);
+    reading->options.shape.heeds_visibility = reading->format == FORMAT_TEXT && !reading->options.selection.callers &&
+                                              !option_value(reading->invocation, &all_option);
     if (!analyze_reading(reading, error))
         return false;
-    if (style == STYLE_PETSC)
-        render_summary_petsc(stdout, &reading->result, shows_hidden);
-    else if (reading->format == FORMAT_TEXT)
+    if (reading->format == FORMAT_TEXT)
         render_summary_text(stdout, &reading->result, option_value(reading->invocation, &wide_option));
     else
         (reading->format == FORMAT_JSON ? render_summary_json : render_summary_csv)(stdout, &reading->result);

@@ -143,12 +143,26 @@ static void memory(void) {
     blocks[6] = reallocarray(NULL, 1000, 1000);
 }
 
+static void *allocate_late(void *unused) {
+    work_on_a_thread(NULL);
+    blocks[1] = malloc((size_t)20 * MB);
+    return unused;
+}
+
+static void late_memory(void) {
+    work_on_a_thread(NULL);
+    pthread_t thread;
+    pthread_create(&thread, NULL, allocate_late, NULL);
+    pthread_join(thread, NULL);
+    blocks[0] = malloc((size_t)10 * MB);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } parts[] = {
-        {"counters", counters}, {"hidden", hidden}, {"pauses", pauses}, {"misuse", misuse}, {"memory", memory}};
+    } parts[] = {{"counters", counters}, {"hidden", hidden}, {"pauses", pauses},
+                 {"misuse", misuse},     {"memory", memory}, {"late_memory", late_memory}};
     for (size_t i = 0; argc > 1 && i < sizeof parts / sizeof parts[0]; i++)
         if (strcmp(argv[1], parts[i].name) == 0)
             parts[i].run();
