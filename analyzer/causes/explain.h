@@ -11,14 +11,14 @@ struct explainer *explainer_new(struct post *post, const struct vocabulary *voca
                                 struct result *result);
 
 /* For each rank once its waits are charged. Ranks can be worked on side by side. */
-void explainer_prepare_rank(struct explainer *explainer, uint32_t rank, const struct contexts *contexts);
+void explainer_prepare_rank(struct explainer *self, uint32_t rank, const struct contexts *contexts);
 
 /* Then for each rank in order. `place` is its place among the selected ranks, or NONE. */
-void explainer_add_rank(struct explainer *explainer, uint32_t rank, uint32_t place, const struct contexts *contexts,
+void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, const struct contexts *contexts,
                         const struct pattern_times *times);
 
 /* Then, once the result has its findings: causes, critical path, efficiencies and endings. */
-bool explainer_finish(struct explainer *explainer, unsigned jobs, struct error *error);
+bool explainer_finish(struct explainer *self, unsigned jobs, struct error *error);
 
 /* NULL is allowed. */
-void explainer_free(struct explainer *explainer);
+void explainer_free(struct explainer *self);

@@ -155,7 +155,9 @@ static void blame_group(struct blamer *self, const struct rewind *rewind) {
     const struct episode *group = rewind->group.items;
     size_t count = rewind->group.count;
     must_succeed(VECTOR_RESERVE(&self->creditors, count) && VECTOR_RESERVE(&self->costs, count));
-    uint32_t *creditors = memset(self->creditors.items, 0, count * sizeof *creditors);
+    uint32_t *creditors = self->creditors.items;
+    for (size_t i = 0; i < count; i++)
+        creditors[i] = 0;
     for (size_t i = 0; i < count; i++)
         if (debtor_of(rewind, i) != NONE)
             creditors[debtor_of(rewind, i)]++;

@@ -178,11 +178,11 @@ static void note_fault(struct stack *stack, const struct record *record, const s
                                                       [CUT_STOPPED] = FINDING_STOPPED,
                                                       [CUT_DAMAGED] = FINDING_DAMAGED};
     static const enum finding_kind misuses[] = {[MISUSE_BAD_HANDLE] = FINDING_BAD_HANDLE,
-        [MISUSE_POP_WITHOUT_PUSH] = FINDING_POP_WITHOUT_PUSH,
-        [MISUSE_BAD_FLOPS] = FINDING_BAD_FLOPS,
-        [MISUSE_BAD_VALUE] = FINDING_BAD_VALUE,
-        [MISUSE_RESUME_WITHOUT_PAUSE] = FINDING_RESUME_WITHOUT_PAUSE,
-        [MISUSE_PETSC_EVENT_OPEN] = FINDING_PETSC_EVENT_OPEN};
+                                                [MISUSE_POP_WITHOUT_PUSH] = FINDING_POP_WITHOUT_PUSH,
+                                                [MISUSE_BAD_FLOPS] = FINDING_BAD_FLOPS,
+                                                [MISUSE_BAD_VALUE] = FINDING_BAD_VALUE,
+                                                [MISUSE_RESUME_WITHOUT_PAUSE] = FINDING_RESUME_WITHOUT_PAUSE,
+                                                [MISUSE_PETSC_EVENT_OPEN] = FINDING_PETSC_EVENT_OPEN};
     _Static_assert(LENGTH(misuses) == MISUSE_COUNT, "a misuse lacks its finding");
     stack->is_cut |= record->kind == RECORD_CUT;
     enum finding_kind kind = record->kind == RECORD_CUT ? cuts[record->code] : misuses[record->code];

@@ -23,6 +23,13 @@ uint32_t path_ancestor(const struct paths *paths, uint32_t path, uint32_t depth)
     return path;
 }
 
+/* Puts the text, without its zero byte, before `start`, and gives the new start. */
+static char *prepend(char *start, const char *text) {
+    for (size_t length = strlen(text); length > 0; length--)
+        *--start = text[length - 1];
+    return start;
+}
+
 char *path_text(const struct paths *paths, uint32_t path, uint32_t most) {
     static const char separator[] = " > ";
     static const char dots[] = "...";
@@ -34,12 +41,9 @@ char *path_text(const struct paths *paths, uint32_t path, uint32_t most) {
         size += strlen(paths->list.items[top].name) + strlen(separator);
     char *text = must_allocate(size, 1);
     char *start = text + size - 1;
-    for (; path != top; path = paths->list.items[path].parent) {
-        const char *name = paths->list.items[path].name;
-        start = memcpy(start - strlen(name), name, strlen(name));
-        start = memcpy(start - strlen(separator), separator, strlen(separator));
-    }
-    start = top == ROOT_PATH ? start + strlen(separator) : memcpy(text, dots, strlen(dots));
+    for (; path != top; path = paths->list.items[path].parent)
+        start = prepend(prepend(start, paths->list.items[path].name), separator);
+    start = top == ROOT_PATH ? start + strlen(separator) : prepend(start, dots);
     return memmove(text, start, strlen(start) + 1);
 }
 

@@ -43,7 +43,7 @@ public:
     explicit Explained(const std::string &text, const analysis_options &options = {})
         : Explained(Script(text), options) {}
 
-    std::string name_of(uint32_t path) const;
+    std::string name_of(uint32_t index) const;
     ByPath causes() const;
     ByPath critical_path() const;
     ByPath imbalances() const;    /* those that are not 0 */

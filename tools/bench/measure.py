@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Dict, List, Optional, Sequence
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
-EX19 = "/usr/share/petsc/3.18/share/petsc/examples/src/snes/tutorials/ex19.c"
 RECORD = ["spur", "record", "--force", "--no-seal", "-o", "scratch"]
 STEPS = 5000
 REPEATS = 9
@@ -83,14 +82,13 @@ def memory_cost() -> None:
 
 
 def petsc_cost() -> None:
-    print("\nPETSc's ex19 on one rank (CPU time of all processes, without sealing)")
-    run("mpicc", "-O2", EX19, *run("pkg-config", "--cflags", "--libs", "petsc").split(), "-lm", "-o", "ex19")
-    program = ["mpirun", "-np", "1", "./ex19", "-da_refine", "5"]
-    commands = {"alone": program, "with -log_view": [*program, "-log_view"], "recorded": [*RECORD, *program],
-                "recorded with --memory": [*RECORD, "--memory", *program]}
-    columns = list(zip(*([cpu_seconds(*command) for command in commands.values()] for _ in range(REPEATS))))
-    for what, samples in zip(commands, columns):
-        show(what, min(samples), "s", samples, f"{min(samples) / min(columns[0]):.3f} x alone")
+    print("\nOne begin or end of a PETSc event (CPU time, a tight loop)")
+    source = str(Path(__file__).with_name("petsc_cost.c"))
+    run("mpicc", "-O2", source, *run("pkg-config", "--cflags", "--libs", "petsc").split(), "-o", "petsc_cost")
+    commands = [["./petsc_cost", "-log_view", ":log.txt"], [*RECORD, "./petsc_cost"]]
+    peer, spur = zip(*([float(run(*command)) for command in commands] for _ in range(REPEATS)))
+    show("-log_view", min(peer), "ns", peer)
+    show("spur", min(spur), "ns", spur, f"{min(spur) / min(peer):.2f} x -log_view")
 
 
 def sizes(records: int) -> None:
