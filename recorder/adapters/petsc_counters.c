@@ -27,23 +27,19 @@ static const struct {
     {KNOWN_GPU_TIME, {"petsc_gtime"}},
 };
 
-static struct total {
-    const double *parts[MOST_PARTS];
-    size_t part_count;
+/* One of PETSc's variables. They are in one flat list, since all are looked at in each begin and end. */
+static struct part {
+    const double *value;
     double recorded;
-    spur_counter counter;
-} totals[LENGTH(sums)];
+    uint32_t sum;
+} parts[LENGTH(sums) * MOST_PARTS];
+
+static size_t part_count;
+static spur_counter counters[LENGTH(sums)];
 
 /* In a thread-safe PETSc, only the thread that initialised it has its counters read. */
 static bool are_of_thread;
 static pthread_t owner;
-
-static inline double sum_of(const struct total *total) {
-    double sum = 0;
-    for (size_t i = 0; i < total->part_count; i++)
-        sum += *total->parts[i];
-    return sum;
-}
 
 static spur_counter counter_of(size_t index) {
     int known = sums[index].known;
@@ -53,15 +49,14 @@ static spur_counter counter_of(size_t index) {
 
 void petsc_counters_begin(void) {
     owner = pthread_self();
-    for (size_t i = 0; i < LENGTH(sums); i++) {
-        struct total *total = &totals[i];
-        *total = (struct total){0};
-        for (size_t k = 0; k < MOST_PARTS && sums[i].parts[k]; k++)
-            if ((total->parts[total->part_count] = petsc_counter(sums[i].parts[k], &are_of_thread)))
-                total->part_count++;
-        total->recorded = sum_of(total);
-        if (sums[i].known < KNOWN_CPU_TO_GPU_COUNT)
-            total->counter = counter_of(i);
+    part_count = 0;
+    for (uint32_t i = 0; i < LENGTH(sums); i++) {
+        for (size_t k = 0; k < MOST_PARTS && sums[i].parts[k]; k++) {
+            const double *value = petsc_counter(sums[i].parts[k], &are_of_thread);
+            if (value)
+                parts[part_count++] = (struct part){value, *value, i};
+        }
+        counters[i] = sums[i].known < KNOWN_CPU_TO_GPU_COUNT ? counter_of(i) : 0;
     }
 }
 
@@ -69,15 +64,19 @@ bool petsc_is_first_thread(void) {
     return !are_of_thread || pthread_equal(owner, pthread_self());
 }
 
+static __attribute__((noinline)) void record_part(struct part *part) {
+    if (__builtin_isgreater(*part->value, part->recorded)) {
+        spur_counter *counter = &counters[part->sum];
+        *counter = *counter ? *counter : counter_of(part->sum);
+        spur_count(*counter, *part->value - part->recorded);
+    }
+    part->recorded = *part->value;
+}
+
 void petsc_counters_record(void) {
     if (!petsc_is_first_thread())
         return;
-    for (struct total *total = totals; total < totals + LENGTH(totals); total++) {
-        double sum = sum_of(total);
-        if (__builtin_isgreater(sum, total->recorded)) {
-            total->counter = total->counter ? total->counter : counter_of((size_t)(total - totals));
-            spur_count(total->counter, sum - total->recorded);
-        }
-        total->recorded = sum;
-    }
+    for (struct part *part = parts, *end = parts + part_count; part < end; part++)
+        if (__builtin_expect(*part->value != part->recorded, 0))
+            record_part(part);
 }

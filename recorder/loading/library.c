@@ -6,9 +6,22 @@
 #include <link.h>
 #include <stdio.h>
 
+/* Replaces the address by the object's identity. */
+static int claim_address(struct dl_phdr_info *object, size_t size, void *data) {
+    (void)size;
+    const void **address = data;
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
+        if (part->p_type == PT_LOAD && (uintptr_t)*address - object->dlpi_addr - part->p_vaddr < part->p_memsz) {
+            *address = object->dlpi_phdr;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* dladdr would search the object's symbols too, which takes half a millisecond in PETSc's. */
 void *object_of(void *address) {
-    Dl_info info;
-    return address && dladdr(address, &info) ? info.dli_fbase : NULL;
+    return address && dl_iterate_phdr(claim_address, (void *)&address) ? address : NULL;
 }
 
 void *library_function(const struct library *library, const char *name) {

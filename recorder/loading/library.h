@@ -9,7 +9,7 @@ struct library {
     void *handle;
 };
 
-/* The object in which the address lies, or NULL. */
+/* Stands for the object in which the address lies, and is good only for comparing. NULL if there is none. */
 void *object_of(void *address);
 
 /* False if no object in the process has that function. */
