@@ -67,7 +67,8 @@ TEST_F(Petsc, TreeTellsMatMultsMessagesFromThePreconditioners) {
         const Json &scatter = node_of(tree, {"SNESSolve", "KSPSolve", caller, "VecScatterBegin"});
         EXPECT_GT(sum_of(scatter, "sends"), 100) << caller;
         EXPECT_GT(sum_of(node_of(tree, {"SNESSolve", "KSPSolve", caller, "VecScatterEnd  "}), "comm_s"), 0);
-        EXPECT_EQ(sum_of(event_of(callers, caller), "recvs"), sum_of(event_of(summary, caller), "sends"));
+        EXPECT_EQ(sum_of(event_of(callers, caller), "recvs"), 2 * sum_of(event_of(summary, caller), "count"))
+            << "on a grid of 2 by 2 ranks, each call gets a message from two neighbours";
         EXPECT_EQ(2 * sum_of(event_of(summary, caller), "sends"), sum_of(event_of(summary, caller), "petsc_messages"));
     }
 }
