@@ -53,8 +53,16 @@ Outcome EndToEnd::record(const std::string &command) const {
     Dl_info runtime;
     void *symbol = dlsym(RTLD_DEFAULT, "__asan_init");
     if (symbol && dladdr(symbol, &runtime))
-        return run(std::string("export ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD=") + runtime.dli_fname + "\n" + command);
+        return run(std::string("export ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD=") + runtime.dli_fname + also_preloaded +
+                   "\n" + command);
     return run(command);
+}
+
+void EndToEnd::start_sanitizer_first() {
+    if (!dlsym(RTLD_DEFAULT, "__asan_init"))
+        return;
+    output_of("echo 'int unused;' | gcc -x c - -shared -fsanitize=address -Wl,-z,initfirst -o first.so");
+    also_preloaded = ":" + folder + "/first.so";
 }
 
 std::string EndToEnd::output_of(const std::string &command) const {

@@ -38,7 +38,12 @@ protected:
     // Exports the trace, and expects otf2-print to read it without a warning and spur to summarise it the same.
     void expect_sound_export(const std::string &trace) const;
 
+    // Call this before recording a program that links PETSc. A preloaded AddressSanitizer starts in the first malloc.
+    // There that is one of p11-kit's, which holds libc's locale lock; the start breaks the lock, and the exit hangs.
+    void start_sanitizer_first();
+
     std::string folder;
+    std::string also_preloaded;
 };
 
 // The item of a JSON list with that name. Throws if there is none.

@@ -68,6 +68,7 @@ TEST_F(RealPrograms, Hpcc) {
 
 // Most of its messages use persistent requests, which Open MPI's monitoring misses, so PETSc's log is the judge.
 TEST_F(RealPrograms, PetscEx19) {
+    start_sanitizer_first();
     output_of("mpicc /usr/share/petsc/3.18/share/petsc/examples/src/snes/tutorials/ex19.c "
               "$(pkg-config --cflags --libs petsc) -lm -o ex19");
     const std::string program = "mpirun -np 4 ./ex19 -da_refine 3 -pc_type mg -snes_monitor_short";

@@ -7,6 +7,11 @@ static const std::string sources = "/usr/share/petsc/3.18/share/petsc/examples/s
 
 class Petsc : public Builder {
 protected:
+    void SetUp() override {
+        Builder::SetUp();
+        start_sanitizer_first();
+    }
+
     void compile(const std::string &file) const {
         build("mpicc " + file + " $(pkg-config --cflags --libs petsc) -lm -o app");
     }
