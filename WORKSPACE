@@ -18,6 +18,18 @@ system_library(
 )
 
 system_library(
+    name = "dw",
+    debian_package = "libdw-dev",
+    pkg_config = "libdw",
+)
+
+system_library(
+    name = "jansson",
+    debian_package = "libjansson-dev",
+    pkg_config = "jansson",
+)
+
+system_library(
     name = "openmpi",
     debian_package = "libopenmpi-dev",
     feature = "recording Open MPI programs",

@@ -5,10 +5,12 @@ c_library(
     srcs = [
         "analyze.c",
         "selection.c",
+        "windows.c",
     ],
     hdrs = [
         "analyze.h",
         "selection.h",
+        "windows.h",
     ],
     visibility = ["//tools/build:analyzer_users"],
     deps = ["//analyzer/causes"],

@@ -8,10 +8,12 @@
 #include "analyzer/causes/explain.h"
 #include "analyzer/passes/labels.h"
 #include "analyzer/selection.h"
+#include "analyzer/windows.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
 
 struct rank_work {
+    struct merge *merge; /* until its replay ends */
     struct replayed replayed;
     struct settings settings;
     uint32_t place; /* among the selected ranks, or NONE */
@@ -24,7 +26,7 @@ struct rank_work {
 struct analysis {
     const struct trace *trace;
     const struct analysis_options *options;
-    const struct vocabulary *vocabulary;
+    struct vocabulary *vocabulary;
     struct scope scope;
     struct focus focus;
     enum location_kind kind;
@@ -40,11 +42,39 @@ struct analysis {
     struct choice tree_choice, table_choice;
 };
 
+static bool advance_task(void *shared, size_t rank, struct error *error) {
+    (void)error;
+    struct analysis *self = shared;
+    struct rank_work *work = &self->ranks[rank];
+    if (!work->merge)
+        work->merge =
+            replay_begin(self->trace, self->vocabulary, &self->post, (uint32_t)rank, self->kind, &work->replayed);
+    replay_advance(work->merge);
+    return true;
+}
+
 static bool replay_task(void *shared, size_t rank, struct error *error) {
     struct analysis *self = shared;
-    return replay_rank(self->trace, self->vocabulary, &self->post, (uint32_t)rank, self->kind,
-                       &self->ranks[rank].replayed, error) &&
-           spool_is_sound(&self->post.spool, error);
+    advance_task(shared, rank, error);
+    bool good = replay_end(self->ranks[rank].merge, error);
+    self->ranks[rank].merge = NULL;
+    return good && spool_is_sound(&self->post.spool, error);
+}
+
+/* Whatever is replayed stays so. Operations would pile up without end, and are not kept. */
+static bool follow_trace(struct analysis *self, struct error *error) {
+    const struct analysis_options *options = self->options;
+    struct work advance = {self->result->trace_rank_count, self, advance_task, NULL};
+    enum following next = FOLLOW_ON;
+    self->post.only_counts = self->post.spool.forgets = self->result->lacks_waits = true;
+    while (next == FOLLOW_ON) {
+        if (!vocabulary_grow(self->vocabulary, error) || !workers_run(&advance, options->jobs, error))
+            return false;
+        next = options->follow(options->follower);
+    }
+    self->post.spool.forgets = false;
+    self->result->ticks_per_second = self->trace->definitions.ticks_per_second;
+    return next == FOLLOW_TO_RESULT || FAIL(error, "%s has changed", self->trace->path);
 }
 
 /* One task per receiving rank, then one per sequence of collectives. */
@@ -68,8 +98,10 @@ static bool charge_task(void *shared, size_t task, struct error *error) {
     work->contexts = contexts_unshelve(&work->replayed.shelf);
     work->settings = work->replayed.settings;
     work->replayed.settings = (struct settings){0};
-    judge_endings(&self->post, rank, self->is_whole);
-    work->times = charge_waits(&self->post, rank, &work->replayed, &work->contexts);
+    if (!self->post.only_counts) {
+        judge_endings(&self->post, rank, self->is_whole);
+        work->times = charge_waits(&self->post, rank, &work->replayed, &work->contexts);
+    }
     if (!spool_is_sound(&self->post.spool, error))
         return false;
     if (work->place != NONE)
@@ -125,7 +157,11 @@ static void merge_threads(struct analysis *self, uint32_t rank) {
     if (work->place == NONE)
         return;
     result->ran_petsc[rank] = replayed->has_petsc;
-    merge_patterns(self, work);
+    struct span own_time = {earlier(replayed->first_ticks, replayed->last_ticks), replayed->last_ticks};
+    struct span window = self->scope.windows[rank];
+    result->selected_ticks = later(result->selected_ticks, span_overlap(own_time, window.from_ticks, window.to_ticks));
+    if (work->times)
+        merge_patterns(self, work);
     statistic_add(&result->flush_ticks, UNIT_TICKS, work->place, (union amount){.whole = replayed->flush_ticks},
                   kept_ranks(result));
     if (self->explainer)
@@ -141,7 +177,8 @@ static bool merge_task(void *shared, size_t rank, struct error *error) {
     struct rank_work *work = &self->ranks[rank];
     self->profile->location_count += work->place != NONE ? work->replayed.location_count : 0;
     findings_merge(&self->result->findings, &work->replayed.findings, (uint32_t)rank);
-    matching_add(&self->result->matching, &work->replayed.unmatchable);
+    if (!self->post.only_counts)
+        matching_add(&self->result->matching, &work->replayed.unmatchable);
     labels_add(&self->labels, self->vocabulary, &work->settings);
     if (self->kind == LOCATION_THREAD)
         merge_threads(self, (uint32_t)rank);
@@ -193,15 +230,21 @@ static bool cut_rows(struct analysis *self, struct error *error) {
 static bool run_phases(struct analysis *self, struct error *error) {
     size_t rank_count = self->result->trace_rank_count;
     unsigned jobs = self->options->jobs;
-    if (!workers_run(&(struct work){rank_count, self, replay_task, NULL}, jobs, error) ||
-        !workers_run(&(struct work){rank_count + self->post.collectives.box_count, self, match_task, NULL}, jobs,
-                     error))
+    if ((self->options->follow && !follow_trace(self, error)) ||
+        !workers_run(&(struct work){rank_count, self, replay_task, NULL}, jobs, error))
         return false;
+    size_t box_count = self->post.only_counts ? 0 : rank_count + self->post.collectives.box_count;
+    if (!workers_run(&(struct work){box_count, self, match_task, NULL}, jobs, error))
+        return false;
+    labels_init(&self->labels, self->vocabulary);
     self->is_whole = true;
     for (size_t rank = 0; rank < rank_count; rank++)
         self->is_whole &= !self->post.ranks[rank].has_lost_records;
-    return workers_run(&(struct work){rank_count, self, charge_task, merge_task}, jobs, error) &&
-           (!may_cut(self) || cut_rows(self, error)) &&
+    if (!workers_run(&(struct work){rank_count, self, charge_task, merge_task}, jobs, error))
+        return false;
+    if (self->kind == LOCATION_THREAD)
+        result_list_throttled(self->result);
+    return (!may_cut(self) || cut_rows(self, error)) &&
            (!self->explainer || explainer_finish(self->explainer, jobs, error));
 }
 
@@ -215,13 +258,16 @@ static bool analyze_locations(struct analysis *self, struct error *error) {
     self->ranks = must_allocate(result->trace_rank_count, sizeof *self->ranks);
     for (uint32_t rank = 0, place = 0; rank < result->trace_rank_count; rank++)
         self->ranks[rank].place = self->scope.ranks[rank] ? place++ : NONE;
-    labels_init(&self->labels, self->vocabulary);
     bool good = run_phases(self, error);
     label_rows(self);
     labels_free(&self->labels);
+    self->labels = (struct labels){0};
     rows_finish(&self->profile->tree, result->rank_count, options->shape.sort, true);
     rows_finish(&self->profile->table, result->rank_count, options->shape.sort, false);
     for (size_t rank = 0; rank < result->trace_rank_count; rank++) {
+        struct error ignored;
+        if (self->ranks[rank].merge)
+            replay_end(self->ranks[rank].merge, &ignored);
         free_task_work(&self->ranks[rank]);
         replayed_free(&self->ranks[rank].replayed);
         settings_free(&self->ranks[rank].settings);
@@ -301,6 +347,9 @@ static bool analyze_all(struct analysis *self, struct error *error) {
 bool analyze(const struct trace *trace, const struct analysis_options *options, struct result *result,
              struct error *error) {
     start_result(result, &trace->definitions, options);
+    struct span *windows = selection_windows(&result->selection, trace, options->jobs, error);
+    if (!windows)
+        return false;
     bool *selected = must_allocate(result->trace_rank_count, sizeof *selected);
     for (uint32_t place = 0; place < result->rank_count; place++)
         selected[result->rank_numbers[place]] = true;
@@ -308,7 +357,7 @@ bool analyze(const struct trace *trace, const struct analysis_options *options, 
     struct analysis analysis = {.trace = trace,
                                 .options = options,
                                 .vocabulary = &vocabulary,
-                                .scope = {selection_window(&options->selection, trace), NONE, selected},
+                                .scope = {windows, NONE, selected, options->selection.snapshot != 0},
                                 .kind = LOCATION_THREAD,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .result = result,
@@ -321,5 +370,6 @@ bool analyze(const struct trace *trace, const struct analysis_options *options, 
     good = good && analyze_all(&analysis, error);
     vocabulary_free(&vocabulary);
     free(selected);
+    free(windows);
     return good;
 }

@@ -6,6 +6,8 @@
 
 #define USUAL_MEMORY_BYTES ((size_t)512 << 20)
 
+enum following { FOLLOW_ON, FOLLOW_TO_RESULT, FOLLOW_NO_MORE };
+
 struct analysis_options {
     unsigned jobs;
     size_t memory_bytes;
@@ -13,6 +15,10 @@ struct analysis_options {
     bool explains; /* also find what `spur waits` shows. The shape then applies to that */
     struct selection selection;
     struct shape shape;
+    /* For a trace that is followed (trace.h); else NULL. It is called whenever all that has come is replayed, with no
+     * other thread running, and may let the trace grow or stop following it. The result then has no waits. */
+    enum following (*follow)(void *follower);
+    void *follower;
 };
 
 /* Faults in the data are findings in the result, not failures. A selection that names nothing in the trace is one. Free

@@ -1,26 +1,10 @@
-/* From names and seconds to numbers and ticks, with advice where a name is wrong. */
+/* From names to numbers, with advice where a name is wrong. */
 #include "analyzer/selection.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "formats/base/must.h"
-
-static uint64_t ticks_after(uint64_t origin_ticks, double seconds, const struct trace *trace) {
-    long double ticks = roundl((long double)seconds * (long double)trace->definitions.ticks_per_second);
-    return ticks >= (long double)(UINT64_MAX - origin_ticks) ? UINT64_MAX : origin_ticks + (uint64_t)ticks;
-}
-
-struct span selection_window(const struct selection *selection, const struct trace *trace) {
-    if (selection->from_s == 0 && selection->to_s == 0)
-        return ALL_TIME;
-    uint64_t origin_ticks = trace_first_ticks(trace, true);
-    uint64_t from_ticks = ticks_after(origin_ticks, selection->from_s, trace);
-    return (struct span){from_ticks, selection->to_s > 0
-                                         ? later(ticks_after(origin_ticks, selection->to_s, trace), from_ticks)
-                                         : UINT64_MAX};
-}
 
 /* Lists the first few names that hold `part` in any letter case, or gives NULL. The caller frees the list. */
 static char *names_like(const struct names *names, const char *part) {
@@ -72,10 +56,4 @@ bool selection_focus(const struct selection *selection, const struct vocabulary 
     }
     free(list);
     return false;
-}
-
-bool window_is_in_trace(const struct result *result, const struct trace *trace, struct error *error) {
-    return result->selection.from_s == 0 || result->selection.from_s < result_duration_s(result) ||
-           FAIL(error, "--from %g lies after the end of %s, which lasts %.9g s. Times count from its first record",
-                result->selection.from_s, trace->path, result_duration_s(result));
 }

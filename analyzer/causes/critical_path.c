@@ -13,7 +13,8 @@ static void walk_on_thread(struct walker *self, uint64_t until_ticks) {
     struct history *history = &self->inquiry->histories[self->location];
     const struct thread_log *log = &self->inquiry->post->threads[self->location];
     struct rank_facts *rank = &self->inquiry->ranks[rank_of(self->inquiry, self->location)];
-    struct span counted = {span_clamp(scope->window, until_ticks), span_clamp(scope->window, self->now_ticks)};
+    struct span window = scope->windows[rank_of(self->inquiry, self->location)];
+    struct span counted = {span_clamp(window, until_ticks), span_clamp(window, self->now_ticks)};
     self->now_ticks = until_ticks;
     if (counted.from_ticks >= counted.to_ticks)
         return;

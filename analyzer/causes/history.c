@@ -24,6 +24,7 @@ struct builder {
     struct slot_windows windows;
     struct link *links; /* of the current window */
     size_t window_slots;
+    struct span window; /* of time */
     uint64_t slot;
 
     struct stream_reader source;
@@ -76,7 +77,7 @@ static inline void add_segment(struct builder *self, struct segment segment) {
         self->compute_ticks += working_ticks;
     }
     uint64_t selected_ticks = self->is_selected && scope_has_stage(&self->post->scope, self->stage)
-                                  ? span_overlap(self->post->scope.window, self->now_ticks, segment.end_ticks)
+                                  ? span_overlap(self->window, self->now_ticks, segment.end_ticks)
                                   : 0;
     if (segment.is_wait) {
         self->selected_ticks += selected_ticks;
@@ -173,7 +174,7 @@ static void build_history(struct builder *self) {
     struct spool *spool = &self->post->spool;
     struct thread_log *log = &self->post->threads[self->location];
     struct history *history = self->history;
-    struct span window = self->post->scope.window;
+    struct span window = self->window;
     *history = (struct history){
         .segments = stream_new(spool, sizeof(struct segment)),
         .checkpoint_segments = later(MIN_CHECKPOINT_SEGMENTS, 2 * self->contexts->list.count),
@@ -247,7 +248,8 @@ void histories_build(struct inquiry *inquiry, uint32_t rank, const struct contex
         uint32_t location = process->first_location + i;
         if (post->threads[location].has_records)
             build_history(&(struct builder){post, contexts, location, post->scope.ranks[rank],
-                                            &inquiry->histories[location], .windows = windows[i]});
+                                            &inquiry->histories[location], .windows = windows[i],
+                                            .window = post->scope.windows[rank]});
         for (size_t k = 0; k < windows[i].count; k++)
             stream_free(windows[i].streams[k]);
         free(windows[i].streams);

@@ -9,6 +9,8 @@
 #include "formats/base/io.h"
 #include "formats/base/must.h"
 
+#define FORGOTTEN UINT64_MAX
+
 void spool_init(struct spool *spool, size_t budget_bytes) {
     *spool = (struct spool){.budget_bytes = budget_bytes,
                             .pool.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -97,7 +99,10 @@ static void retire_tail(struct stream *stream) {
     size_t number = stream->blocks.count;
     size_t held = held_bytes(stream, number, stream->tail_count);
     struct block block = {0};
-    if (__atomic_add_fetch(&spool->used_bytes, held, __ATOMIC_RELAXED) <= spool->budget_bytes) {
+    if (spool->forgets) {
+        block.offset = FORGOTTEN;
+        release_block(stream, number, stream->tail);
+    } else if (__atomic_add_fetch(&spool->used_bytes, held, __ATOMIC_RELAXED) <= spool->budget_bytes) {
         block.memory = is_pooled(stream, number) ? stream->tail : must(realloc(stream->tail, held));
     } else {
         __atomic_sub_fetch(&spool->used_bytes, held, __ATOMIC_RELAXED);
@@ -122,11 +127,11 @@ void stream_grow_tail(struct stream *stream) {
 
 void stream_patch(struct stream *stream, uint64_t index, size_t offset, const void *bytes, size_t size) {
     uint8_t *item = stream_in_memory(stream, index);
+    uint64_t block_offset = item ? FORGOTTEN : stream->blocks.items[index >> stream->block_shift].offset;
     if (item)
         memcpy(item + offset, bytes, size);
-    else if (!write_at(stream->spool->descriptor, bytes, size,
-                       stream->blocks.items[index >> stream->block_shift].offset + stream_item_offset(stream, index) +
-                           offset))
+    else if (block_offset != FORGOTTEN && !write_at(stream->spool->descriptor, bytes, size,
+                                                    block_offset + stream_item_offset(stream, index) + offset))
         note_failure(stream->spool);
 }
 

@@ -19,6 +19,7 @@ struct spool {
     pthread_mutex_t lock;
     int descriptor;
     uint64_t file_bytes;
+    bool forgets; /* blocks that fill up meanwhile are thrown away, and their streams must never be read */
     bool failed;
     struct error error;
 };

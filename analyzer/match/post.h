@@ -69,9 +69,10 @@ struct rank_log {
 
 /* What of the run is counted. Matching always sees all of it. */
 struct scope {
-    struct span window;
-    uint32_t stage;    /* or NONE */
-    const bool *ranks; /* by rank */
+    const struct span *windows; /* by rank */
+    uint32_t stage;             /* or NONE */
+    const bool *ranks;          /* by rank */
+    bool ends_at_snapshot;      /* what is open at the end of a window is unfinished */
 };
 
 static inline bool scope_has_stage(const struct scope *scope, uint32_t stage) {
@@ -81,7 +82,8 @@ static inline bool scope_has_stage(const struct scope *scope, uint32_t stage) {
 struct post {
     const struct definitions *definitions;
     struct scope scope;
-    bool explains; /* threads' logs, links and junctions are kept */
+    bool explains;    /* threads' logs, links and junctions are kept */
+    bool only_counts; /* the operations are forgotten, and nothing is matched */
     struct spool spool;
     struct mail sends;        /* a box per receiving rank, with a letter per sender */
     struct mail receives;     /* a box per rank, with its own letter */

@@ -5,13 +5,17 @@ c_library(
     srcs = [
         "census.c",
         "labels.c",
+        "marks.c",
         "profile.c",
+        "steps.c",
         "sync.c",
     ],
     hdrs = [
         "census.h",
         "labels.h",
+        "marks.h",
         "profile.h",
+        "steps.h",
         "sync.h",
     ],
     visibility = ["//tools/build:analyzer_users"],

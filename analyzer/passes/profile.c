@@ -72,6 +72,7 @@ static void add_maxima(const struct summation *self, struct rank_row *row, size_
 static void add_instances(struct rank_row *row, const struct context *context, const struct moments *moments) {
     row->values[QUANTITY_CALLS].whole += context->calls;
     row->values[QUANTITY_UNFINISHED].whole += context->unfinished;
+    row->values[QUANTITY_THROTTLED].whole += context->throttled;
     row->values[QUANTITY_TIME2].whole += moments->squared_ticks;
     row->values[QUANTITY_FLOPS2].real += moments->squared_flops;
     row->instance_ticks += moments->ticks;

@@ -71,7 +71,7 @@ static void charge_window(const struct charger *self, struct stream *waits, stru
 
 struct pattern_times *charge_waits(struct post *post, uint32_t rank, const struct replayed *replayed,
                                    struct contexts *contexts) {
-    struct charger self = {replayed, post->scope.window, contexts->list.items,
+    struct charger self = {replayed, post->scope.windows[rank], contexts->list.items,
                            must_allocate(contexts->list.count, sizeof *self.times)};
     struct mailbox *box = &post->waits.boxes[rank];
     size_t window_count = replayed->shared_call_count / WINDOW_CALLS + 1;

@@ -1,6 +1,15 @@
 load("//tools/build:rules.bzl", "c_library")
 
 c_library(
+    name = "text",
+    srcs = ["text.c"],
+    hdrs = ["text.h"],
+    linkopts = ["-lm"],
+    visibility = ["//tools/build:analyzer_users"],
+    deps = ["//formats/base:offline"],
+)
+
+c_library(
     name = "render",
     srcs = glob(
         [
@@ -8,16 +17,20 @@ c_library(
             "*.h",
         ],
         exclude = [
+            "diff.h",
             "render.h",
+            "text.c",
             "text.h",
         ],
     ),
     hdrs = [
+        "diff.h",
         "render.h",
-        "text.h",
     ],
     visibility = ["//tools/build:analyzer_users"],
     deps = [
+        ":text",
+        "//analyzer/compare",
         "//analyzer/result",
         "//formats/model",
         "//formats/otf2:reader",

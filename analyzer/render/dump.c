@@ -55,7 +55,7 @@ struct dump {
     enum output_format format;
     struct json json;
     uint64_t origin_ticks;
-    struct span window;
+    const struct span *windows;
 };
 
 static void set_whole(struct line *line, enum detail detail, uint64_t value) {
@@ -126,9 +126,9 @@ static void describe_traffic(const struct dump *dump, const struct record *recor
 }
 
 static void describe(const struct dump *dump, const struct record *record, struct line *line) {
-    static const char *const cuts[CUT_COUNT] = {"killed", "running", "stopped", "damaged"};
-    static const char *const misuses[MISUSE_COUNT] = {"bad handle", "pop without push", "bad flops", "bad value",
-                                                      "resume without pause"};
+    static const char *const cuts[CUT_COUNT] = {"killed", "running", "stopped", "damaged", "size limit"};
+    static const char *const misuses[MISUSE_COUNT] = {"bad handle", "pop without push",     "bad flops",
+                                                      "bad value",  "resume without pause", "PETSc event open"};
     line->kind = record_kinds[record->kind].name;
     line->time =
         seconds_text(dump, record->time_ticks > dump->origin_ticks ? record->time_ticks - dump->origin_ticks : 0);
@@ -147,6 +147,10 @@ static void describe(const struct dump *dump, const struct record *record, struc
         line->details[DETAIL_NAME] = dump->definitions->counters.items[record->counter].name;
         set_real(line, DETAIL_VALUE, record->value);
         break;
+    case RECORD_THROTTLED:
+        line->details[DETAIL_NAME] = dump->definitions->regions.items[record->region].name;
+        line->details[DETAIL_MODE] = record->code ? "recursive" : NULL;
+        __attribute__((fallthrough));
     case RECORD_POLLS:
         set_whole(line, DETAIL_VALUE, record->calls);
         break;
@@ -214,11 +218,12 @@ static void write_json(struct json *json, const struct line *line) {
 static void write_location(struct dump *dump, const struct trace *trace, uint32_t index, struct error *damage) {
     uint32_t rank = dump->definitions->locations.items[index].rank;
     uint32_t thread = rank == NONE ? index : index - dump->definitions->ranks.items[rank].first_location;
+    struct span window = dump->windows[rank == NONE ? 0 : rank];
     struct record records[CURSOR_BATCH];
     struct cursor *cursor = trace->open_cursor(trace, index);
     for (size_t count; !ferror(dump->json.out) && (count = cursor->read(cursor, records)) > 0;) {
         for (size_t i = 0; i < count; i++) {
-            if (records[i].time_ticks < dump->window.from_ticks || records[i].time_ticks > dump->window.to_ticks)
+            if (records[i].time_ticks < window.from_ticks || records[i].time_ticks > window.to_ticks)
                 continue;
             struct line line = {.rank = rank, .thread = thread};
             describe(dump, &records[i], &line);
@@ -233,10 +238,10 @@ static void write_location(struct dump *dump, const struct trace *trace, uint32_
     cursor->close(cursor);
 }
 
-void render_dump(FILE *out, enum output_format format, const struct trace *trace, const bool *ranks, struct span window,
-                 const struct result *result, struct error *damage) {
+void render_dump(FILE *out, enum output_format format, const struct trace *trace, const bool *ranks,
+                 const struct span *windows, const struct result *result, struct error *damage) {
     const struct definitions *definitions = &trace->definitions;
-    struct dump dump = {definitions, format, {.out = out}, trace_first_ticks(trace, false), window};
+    struct dump dump = {definitions, format, {.out = out}, trace_first_ticks(trace, false), windows};
     if (format == FORMAT_JSON) {
         json_begin_document(&dump.json, "spur.dump/1", result);
         json_open(&dump.json, "records", '[');

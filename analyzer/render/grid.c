@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/base/files.h"
 #include "formats/base/must.h"
 
 enum { MAX_WIDE_NAME = 60, MAX_INDENTED_DEPTH = 16, MIN_NAME = 12 };
@@ -79,16 +80,18 @@ static struct number_text cell_text(const struct column *column, struct view vie
 static char *label_of(const struct grid *grid, struct view view) {
     uint32_t depth = grid->names_last ? view.row->depth : 0;
     int indent = 2 * (int)(depth < MAX_INDENTED_DEPTH ? depth : MAX_INDENTED_DEPTH);
+    const char *star = view_quantity(view, QUANTITY_UNFINISHED, OVER_RANKS_SUM) > 0 ? " *" : "";
     if (view.rank != NONE)
-        return must_format("%*s  rank %" PRIu32, indent, "", view.result->rank_numbers[view.rank]);
+        return must_format("%*s  rank %" PRIu32 "%s", indent, "", view.result->rank_numbers[view.rank], star);
     char level[16] = "";
     if (depth > MAX_INDENTED_DEPTH)
         (void)snprintf(level, sizeof level, "[%" PRIu32 "] ", depth);
     char *name = view.row->key == OTHER_KEY ? must_format(OTHER_NAME " (%" PRIu32 " more)", view.row->hidden_count)
                                             : text_harmless(view.row->name);
-    char *label = must_format("%*s%s%s%s%s", indent, "", level, name,
-                              depth > 0 && view.row->kind == REGION_STAGE && !row_is_other(view.row) ? " (stage)" : "",
-                              view.row->statistics[QUANTITY_UNFINISHED].sum.whole > 0 ? " *" : "");
+    char *label =
+        must_format("%*s%s%s%s%s%s", indent, "", level,
+                    view.row->statistics[QUANTITY_THROTTLED].sum.whole > 0 && !row_is_other(view.row) ? "~ " : "", name,
+                    depth > 0 && view.row->kind == REGION_STAGE && !row_is_other(view.row) ? " (stage)" : "", star);
     free(name);
     return label;
 }
@@ -122,12 +125,21 @@ static size_t room_for_names(const struct grid *grid) {
     return grid->names_last || room < grid->name_width ? room : grid->name_width;
 }
 
+/* A long name keeps its star. */
+static void shorten_label(char *label, size_t width) {
+    static const char star[] = " *";
+    bool keeps_star = text_width(label) > width && width > 2 * sizeof star && ends_with(label, star);
+    text_shorten(label, keeps_star ? width - strlen(star) : width);
+    if (keeps_star)
+        memcpy(label + strlen(label), star, sizeof star);
+}
+
 /* Writes one line, without the blanks at its end. */
 static void write_line(FILE *out, const struct grid *grid, char *label, const struct number_text *cells) {
     size_t room = room_for_names(grid);
     size_t blanks = 0;
     if (!grid->wide)
-        text_shorten(label, grid->names_last ? room : TEXT_COLUMNS);
+        shorten_label(label, grid->names_last ? room : TEXT_COLUMNS);
     if (!grid->names_last) {
         size_t width = text_width(label);
         fprintf(out, "%s%s", label, width > room ? "\n" : "");
@@ -203,9 +215,9 @@ bool rows_have_other(const struct rows *rows) {
     return false;
 }
 
-bool rows_have_unfinished(const struct rows *rows) {
+bool rows_have(const struct rows *rows, enum quantity quantity) {
     for (size_t i = 0; i < rows->list.count; i++)
-        if (rows->list.items[i].statistics[QUANTITY_UNFINISHED].sum.whole > 0)
+        if (rows->list.items[i].statistics[quantity].sum.whole > 0)
             return true;
     return false;
 }

@@ -53,8 +53,8 @@ void grid_write_row(FILE *out, const struct grid *grid, struct view view);
 /* "s", or "thread-s" where a rank's figure is a sum over several threads. */
 const char *profile_time_unit(const struct result *result, const struct profile *profile);
 
-/* Whether any row has an instance that never ended, which its line marks with a star. */
-bool rows_have_unfinished(const struct rows *rows);
+/* Whether any row has some of that. */
+bool rows_have(const struct rows *rows, enum quantity quantity);
 
 /* Whether any row sums others that are not shown. */
 bool rows_have_other(const struct rows *rows);

@@ -46,6 +46,13 @@ void json_close(struct json *json, char bracket) {
     json->has_item = true;
 }
 
+void json_close_parents(struct json *json, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+}
+
 void json_string(struct json *json, const char *key, const char *text) {
     begin_item(json, key, false);
     if (text)
@@ -98,6 +105,12 @@ static void write_selection(struct json *json, const struct result *result) {
     json_number(json, "from_s", result->selection.from_s);
     json_number(json, "to_s", result->selection.to_s > 0 ? result->selection.to_s : NAN);
     json_string(json, "callers", result->selection.callers);
+    if (result->selection.first_step) {
+        json_whole(json, "first_step", result->selection.first_step);
+        json_whole(json, "last_step", result->selection.last_step);
+    }
+    if (result->selection.snapshot)
+        json_whole(json, "snapshot", result->selection.snapshot);
     json_close(json, '}');
 }
 

@@ -15,6 +15,9 @@ struct json {
 void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);
 
+/* Closes so many lists of children, each with the object that has it. */
+void json_close_parents(struct json *json, uint32_t count);
+
 /* Bytes that are not UTF-8 become the text \xNN. NULL is null. */
 void json_string(struct json *json, const char *key, const char *text);
 

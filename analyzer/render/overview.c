@@ -33,6 +33,10 @@ static void write_selection_line(FILE *out, const struct result *result) {
         fprintf(line, ", from %g s to ", selection->from_s);
     if (result_has_window(result))
         fprintf(line, selection->to_s > 0 ? "%g s" : "the end", selection->to_s);
+    if (selection->first_step)
+        fprintf(line, ", steps %" PRIu64 " to %" PRIu64, selection->first_step, selection->last_step);
+    if (selection->snapshot)
+        fprintf(line, ", each up to its snapshot %" PRIu64, selection->snapshot);
     if (selection->stage) {
         fputs(", in stage ", line);
         text_write(line, selection->stage);
@@ -76,10 +80,29 @@ static void write_sync_line(FILE *out, const struct result *result) {
     free(text);
 }
 
+static void write_throttled_lines(FILE *out, const struct result *result) {
+    enum { MOST_LINES = 5, NAME_COLUMNS = 80 };
+    for (size_t i = 0; i < result->throttled.count && i < MOST_LINES; i++) {
+        char *name = text_harmless(result->throttled.items[i].name);
+        text_shorten(name, NAME_COLUMNS);
+        fprintf(out, "%-10s%" PRIu64 " calls of %s\n", i == 0 ? "Throttled" : "", result->throttled.items[i].calls,
+                name);
+        free(name);
+    }
+    if (result->throttled.count > MOST_LINES)
+        fprintf(out, "          and calls of %zu more, which --all shows with a ~\n",
+                result->throttled.count - MOST_LINES);
+}
+
 void write_verdict_lines(FILE *out, const struct result *result) {
     const struct rows *table = &result->threads.table;
     struct view whole = {result, table, table->list.items, NONE};
-    if (view_quantity(whole, QUANTITY_TIME, OVER_RANKS_SUM) > 0)
+    if (result->lacks_waits)
+        fprintf(out, "Time      compute %s%%, comm and sync %s%%, MPI start-up and I/O %s%%\n",
+                format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
+                format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
+                format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
+    else if (view_quantity(whole, QUANTITY_TIME, OVER_RANKS_SUM) > 0)
         fprintf(out, "Time      compute %s%%, comm %s%%, sync %s%%, MPI start-up and I/O %s%%\n",
                 format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
                 format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
@@ -92,14 +115,25 @@ void write_verdict_lines(FILE *out, const struct result *result) {
         fprintf(out, "Messages  %" PRIu64 " matched, %" PRIu64 " unmatched%s %s sent\n", matching->matched, unmatched,
                 result_is_selection(result) ? " in the whole trace; in the Total below," : ",",
                 format_number(view_quantity(whole, QUANTITY_BYTES_SENT, OVER_RANKS_SUM), STYLE_BYTES).text);
+    write_throttled_lines(out, result);
 }
 
-void write_split_legend(FILE *out, const struct rows *rows) {
+void write_split_legend(FILE *out, const struct result *result, const struct rows *rows) {
     text_paragraph(out, "% of row   ",
                    "Of the row's own time: comp is outside MPI, sync is waiting for another rank, misc is MPI's "
                    "start-up, shutdown and file I/O, and comm is the rest of MPI. They add up to 100.");
-    if (rows_have_unfinished(rows))
-        text_paragraph(out, "*          ", "Still open when the records end, and counted up to there.");
+    if (result->lacks_waits)
+        text_paragraph(out, "sync -     ",
+                       "Here comm includes the waiting. `spur summary` and `spur tree` tell them apart.");
+    if (rows_have(rows, QUANTITY_UNFINISHED))
+        text_paragraph(out, "*          ",
+                       result->selection.snapshot ? "Still open at the snapshot, and counted up to there."
+                                                  : "Still open when the records end, and counted up to there.");
+    if (rows_have(rows, QUANTITY_THROTTLED))
+        text_paragraph(
+            out, "~          ",
+            "Throttled. All its calls are counted, but its time is only of those before that. The time of the "
+            "others, and the calls that they made, are in its caller.");
 }
 
 void write_spread_legend(FILE *out) {

@@ -13,7 +13,7 @@ void write_run_lines(FILE *out, const struct result *result);
 /* How the time splits, what the waits were, and how many messages matched. */
 void write_verdict_lines(FILE *out, const struct result *result);
 
-/* The legend's lines for the split of time, and for the star if a row has one. */
-void write_split_legend(FILE *out, const struct rows *rows);
+/* The legend's lines for the split of time, and for the marks that rows have. */
+void write_split_legend(FILE *out, const struct result *result, const struct rows *rows);
 
 void write_spread_legend(FILE *out);

@@ -5,6 +5,7 @@
 
 #include "analyzer/result/census.h"
 #include "analyzer/result/result.h"
+#include "analyzer/result/steps.h"
 #include "formats/base/ticks.h"
 #include "formats/model/trace.h"
 
@@ -24,12 +25,17 @@ void render_waits_text(FILE *out, const struct result *result, const struct shap
 void render_waits_json(FILE *out, const struct result *result);
 void render_waits_csv(FILE *out, const struct result *result);
 
+/* With `groups`, several steps share a line where there are many. */
+void render_steps_text(FILE *out, const struct result *result, const struct steps *steps, bool groups, bool wide);
+void render_steps_json(FILE *out, const struct result *result, const struct steps *steps);
+void render_steps_csv(FILE *out, const struct result *result, const struct steps *steps);
+
 void render_info(FILE *out, enum output_format format, const struct trace *trace, const struct census *census,
                  const struct result *result);
 
-/* Location by location: the records of those ranks (NULL for all) in that window. Only JSON needs the result, for the
+/* Location by location: the records of those ranks (NULL for all) in their windows. Only JSON needs the result, for the
  * keys that all documents have. `damage` is set only if a location is damaged. */
-void render_dump(FILE *out, enum output_format format, const struct trace *trace, const bool *ranks, struct span window,
-                 const struct result *result, struct error *damage);
+void render_dump(FILE *out, enum output_format format, const struct trace *trace, const bool *ranks,
+                 const struct span *windows, const struct result *result, struct error *damage);
 
 void render_warnings(FILE *out, const struct result *result);

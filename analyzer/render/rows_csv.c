@@ -7,6 +7,24 @@
 #include "analyzer/result/measures.h"
 #include "formats/base/must.h"
 
+/* The quantities from this one on come last of all, so that scripts find the others in their places. */
+enum { LATE_QUANTITY = QUANTITY_THROTTLED };
+
+static void write_quantity_headings(struct csv *csv, const struct result *result, int first, int end) {
+    for (int q = first; q < end; q++) {
+        if (result->per_rank)
+            csv_verbatim(csv, quantities[q].key);
+        for (int combination = 0; !result->per_rank && combination < OVER_RANKS_COUNT; combination++)
+            fprintf(csv->out, ",%s_%s", quantities[q].key, combination_keys[combination]);
+    }
+}
+
+static void write_quantities(struct csv *csv, struct view view, int first, int end) {
+    for (int q = first; q < end; q++)
+        for (int combination = 0; combination < (view.rank == NONE ? OVER_RANKS_COUNT : 1); combination++)
+            csv_number(csv, view_quantity(view, q, combination));
+}
+
 static void write_extra_headings(struct csv *csv, const struct result *result) {
     for (size_t i = 0; i < result->extras.list.count; i++) {
         for (int combination = 0; combination < (result->per_rank ? 1 : OVER_RANKS_COUNT); combination++) {
@@ -23,17 +41,13 @@ static void write_header(struct csv *csv, const struct result *result, enum meas
     csv_verbatim(csv, use == IN_TABLE ? "on,kind,stage,name" : "on,kind,id,parent,depth,name");
     if (result->per_rank)
         csv_verbatim(csv, "rank");
-    for (int q = 0; q < QUANTITY_COUNT; q++) {
-        if (result->per_rank)
-            csv_verbatim(csv, quantities[q].key);
-        for (int combination = 0; !result->per_rank && combination < OVER_RANKS_COUNT; combination++)
-            fprintf(csv->out, ",%s_%s", quantities[q].key, combination_keys[combination]);
-    }
+    write_quantity_headings(csv, result, 0, LATE_QUANTITY);
     for (int measure = 0; !result->per_rank && measure < MEASURE_COUNT; measure++)
         if (measures[measure].use & use)
             csv_verbatim(csv, measures[measure].key);
     csv_verbatim(csv, use == IN_TABLE ? "id,visible,active" : "event_id,visible,active");
     write_extra_headings(csv, result);
+    write_quantity_headings(csv, result, LATE_QUANTITY, QUANTITY_COUNT);
     csv_end_line(csv);
 }
 
@@ -59,9 +73,7 @@ static void write_line(struct csv *csv, const char *on, struct view view, enum m
     if (view.rank != NONE)
         csv_number(csv, view.result->rank_numbers[view.rank]);
     int combinations = view.rank == NONE ? OVER_RANKS_COUNT : 1;
-    for (int q = 0; q < QUANTITY_COUNT; q++)
-        for (int combination = 0; combination < combinations; combination++)
-            csv_number(csv, view_quantity(view, q, combination));
+    write_quantities(csv, view, 0, LATE_QUANTITY);
     for (int measure = 0; view.rank == NONE && measure < MEASURE_COUNT; measure++)
         if (measures[measure].use & use)
             csv_number(csv, view_measure(view, measure));
@@ -70,6 +82,7 @@ static void write_line(struct csv *csv, const char *on, struct view view, enum m
     for (uint32_t i = 0; i < view.result->extras.list.count; i++)
         for (int combination = 0; combination < combinations; combination++)
             csv_number(csv, view_extra(view, i, combination));
+    write_quantities(csv, view, LATE_QUANTITY, QUANTITY_COUNT);
     csv_end_line(csv);
 }
 

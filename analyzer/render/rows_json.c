@@ -41,27 +41,20 @@ static void open_row(struct json *json, const char *key, struct view view, enum 
     write_extras(json, view);
 }
 
-static void close_parents(struct json *json, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) {
-        json_close(json, ']');
-        json_close(json, '}');
-    }
-}
-
 static void write_table(struct json *json, const struct result *result, const struct rows *rows) {
     open_row(json, "total", (struct view){result, rows, rows->list.items, NONE}, IN_TABLE);
     json_close(json, '}');
     json_open(json, "stages", '[');
     for (size_t i = 1; i < rows->list.count; i++) {
         const struct row *row = &rows->list.items[i];
-        close_parents(json, row->depth == 1 && i > 1);
+        json_close_parents(json, row->depth == 1 && i > 1);
         open_row(json, NULL, (struct view){result, rows, row, NONE}, IN_TABLE);
         if (row->depth == 1)
             json_open(json, "events", '[');
         else
             json_close(json, '}');
     }
-    close_parents(json, 1);
+    json_close_parents(json, 1);
     json_close(json, ']');
 }
 
@@ -69,22 +62,31 @@ static void write_tree(struct json *json, const struct result *result, const str
     uint32_t open = 0;
     for (size_t i = 0; i < rows->list.count; i++) {
         const struct row *row = &rows->list.items[i];
-        close_parents(json, open - row->depth);
+        json_close_parents(json, open - row->depth);
         open_row(json, i == 0 ? "root" : NULL, (struct view){result, rows, row, NONE}, IN_TREE);
         json_open(json, "children", '[');
         open = row->depth + 1;
     }
-    close_parents(json, open);
+    json_close_parents(json, open);
 }
 
 void render_summary_json(FILE *out, const struct result *result) {
     struct json json = {.out = out};
     json_begin_document(&json, "spur.summary/1", result);
     json_number(&json, "duration_s", result_duration_s(result));
+    json_number(&json, "elapsed_s", result_seconds(result, result->selected_ticks));
     json_whole(&json, "threads", result->threads.location_count);
     json_matching(&json, result);
     json_patterns(&json, result);
     json_number(&json, "percentile_relative_error", SPREAD_RELATIVE_ERROR);
+    json_open(&json, "throttled", '[');
+    for (size_t i = 0; i < result->throttled.count; i++) {
+        json_open(&json, NULL, '{');
+        json_string(&json, "name", result->throttled.items[i].name);
+        json_whole(&json, "calls", result->throttled.items[i].calls);
+        json_close(&json, '}');
+    }
+    json_close(&json, ']');
     write_units(&json, &result->extras);
     write_table(&json, result, &result->threads.table);
     if (result->devices.location_count > 0) {
@@ -98,6 +100,7 @@ void render_summary_json(FILE *out, const struct result *result) {
 void render_tree_json(FILE *out, const struct result *result) {
     struct json json = {.out = out};
     json_begin_document(&json, "spur.tree/1", result);
+    json_number(&json, "elapsed_s", result_seconds(result, result->selected_ticks));
     json_number(&json, "percentile_relative_error", SPREAD_RELATIVE_ERROR);
     write_units(&json, &result->extras);
     write_tree(&json, result, &result->threads.tree);

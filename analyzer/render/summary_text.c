@@ -164,7 +164,7 @@ static void write_legend(FILE *out, const struct result *result, bool wide) {
                    "(%M), message bytes (%L) or reductions (%R).");
     text_paragraph(out, "% of stage ",
                    "The part of the row that lay in its stage, as a percentage of that stage's sum.");
-    write_split_legend(out, &result->threads.table);
+    write_split_legend(out, result, &result->threads.table);
     text_paragraph(out, "Per call   ", "Over all calls on all ranks. Time^2 is the sum of the calls' squared times.");
     write_spread_legend(out);
     if (rows_have_other(&result->threads.table))

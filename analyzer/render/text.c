@@ -146,6 +146,8 @@ struct number_text format_number(double value, enum number_style style) {
                                        value);
     case STYLE_RATIO:
         return value >= 99999.5 ? printed("%.0e", value) : printed("%.*f", value < 99.95, value);
+    case STYLE_FACTOR:
+        return printed(value < 1000 ? "%.2f" : "%.3g", value);
     case STYLE_SECONDS:
         return value < 1e-5 ? printed("%.2e", value) : printed("%.*f", value < 100 ? 6 : value < 1e5 ? 3 : 0, value);
     case STYLE_DURATION:
@@ -162,6 +164,14 @@ struct number_text format_number(double value, enum number_style style) {
         break;
     }
     return value < 0 ? printed("-%s", format_bytes(-value).text) : format_bytes(value);
+}
+
+struct number_text format_change(double value, enum number_style style) {
+    struct number_text size = format_number(fabs(value), style);
+    struct number_text change;
+    const char *sign = isnan(value) || strtod(size.text, NULL) == 0 ? "" : value < 0 ? "-" : "+";
+    (void)snprintf(change.text, sizeof change.text, "%s%.46s", sign, size.text);
+    return change;
 }
 
 struct number_text format_exactly(double value) {

@@ -27,6 +27,7 @@ void text_paragraph(FILE *out, const char *label, const char *text);
 enum number_style {
     STYLE_COUNT,      /* 12, or 12.5 for a mean */
     STYLE_RATIO,      /* 1.2 */
+    STYLE_FACTOR,     /* 1.23 */
     STYLE_SECONDS,    /* 1.234567 */
     STYLE_DURATION,   /* 1.23ms */
     STYLE_SCIENTIFIC, /* 1.23e+06 */
@@ -42,6 +43,9 @@ struct number_text {
 
 /* NAN is "-". */
 struct number_text format_number(double value, enum number_style style);
+
+/* The same with a sign, unless it is shown as 0. */
+struct number_text format_change(double value, enum number_style style);
 
 /* As few digits as give the same double back. */
 struct number_text format_exactly(double value);

@@ -68,7 +68,7 @@ void render_tree_text(FILE *out, const struct result *result, bool wide) {
               "plus the totals of the paths under it.");
     text_paragraph(out, "% of       ", "The path's total, as a percentage of its parent's, and of the whole run's.");
     text_paragraph(out, "Self %     ", "The path's self time, as a percentage of its own total.");
-    write_split_legend(out, &result->threads.tree);
+    write_split_legend(out, result, &result->threads.tree);
     if (wide) {
         write_spread_legend(out);
         write_extras_legend(out, result, wide);

@@ -44,9 +44,9 @@ struct context {
     double *extras; /* NULL while all are 0. Maxima are of the instances that began here */
     uint16_t extra_count;
 
-    uint16_t recursion; /* how many instances of its row are open, with its own */
-    uint64_t unfinished;
-    struct moments exclusive; /* of a stage: without the stages pushed inside it */
+    uint16_t recursion;             /* how many instances of its row are open, with its own */
+    uint64_t unfinished, throttled; /* parts of `calls` */
+    struct moments exclusive;       /* of a stage: without the stages pushed inside it */
 };
 
 struct contexts {

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzer/replay/stack.h"
 #include "formats/base/must.h"
@@ -23,12 +24,16 @@ struct turn {
 };
 
 struct merge {
+    enum location_kind kind;
     const struct trace *trace;
     struct rank_state rank;
     struct replayed *replayed;
-    VECTOR(struct turn) queue; /* a binary heap, the earliest first */
+    VECTOR(struct turn) queue;   /* a binary heap, the earliest first */
+    VECTOR(struct turn) waiting; /* those whose cursors may have more once the trace has grown */
     VECTOR(struct running_thread *) followers;
     uint32_t main_location, main_stage;
+    bool has_records;
+    struct error error;
 };
 
 static bool comes_before(uint64_t ticks, uint32_t location, const struct turn *other) {
@@ -60,14 +65,20 @@ static void sink_first(struct merge *merge) {
     }
 }
 
-/* NULL if the location has no records. */
-static struct running_thread *open_thread(const struct trace *trace, uint32_t location) {
-    struct running_thread *thread = must(malloc(sizeof *thread));
-    thread->cursor = trace->open_cursor(trace, location);
+static bool read_batch(struct running_thread *thread) {
     thread->at = 0;
     thread->count = thread->cursor->read(thread->cursor, thread->records);
-    if (thread->count > 0)
+    return thread->count > 0;
+}
+
+/* NULL if the location has no records, or none yet. */
+static struct running_thread *open_thread(struct merge *merge, uint32_t location) {
+    struct running_thread *thread = must(malloc(sizeof *thread));
+    thread->cursor = merge->trace->open_cursor(merge->trace, location);
+    if (read_batch(thread))
         return thread;
+    if (thread->cursor->is_waiting)
+        *MUST_ADD(&merge->waiting) = (struct turn){.location = location};
     thread->cursor->close(thread->cursor);
     free(thread);
     return NULL;
@@ -95,24 +106,46 @@ static void end_thread(struct merge *merge, struct running_thread *thread, uint6
         merge->replayed->last_ticks = last_ticks;
 }
 
-static void queue_threads(struct merge *merge, const struct rank *rank, enum location_kind kind) {
-    for (uint32_t location = rank->first_location; location < rank->first_location + rank->location_count; location++) {
-        if (merge->trace->definitions.locations.items[location].kind != kind)
-            continue;
-        merge->replayed->location_count++;
-        struct running_thread *thread = open_thread(merge->trace, location);
-        if (!thread)
-            continue;
-        struct turn *turn = MUST_ADD(&merge->queue);
-        *turn = (struct turn){thread->records[0].time_ticks, location, NULL};
-        /* Damage before the first record gives a cut with no time. */
-        if (turn->next_ticks < merge->replayed->first_ticks && thread->records[0].kind != RECORD_CUT)
-            merge->replayed->first_ticks = turn->next_ticks;
-        if (location == merge->main_location)
-            start_thread(merge, turn, thread);
-        else
-            close_thread(thread);
+static void queue_new_thread(struct merge *merge, uint32_t location) {
+    struct running_thread *thread = open_thread(merge, location);
+    if (!thread)
+        return;
+    struct turn *turn = MUST_ADD(&merge->queue);
+    *turn = (struct turn){thread->records[0].time_ticks, location, NULL};
+    merge->has_records = true;
+    /* Damage before the first record gives a cut with no time. */
+    if (turn->next_ticks < merge->replayed->first_ticks && thread->records[0].kind != RECORD_CUT)
+        merge->replayed->first_ticks = turn->next_ticks;
+    if (location == merge->main_location)
+        start_thread(merge, turn, thread);
+    else
+        close_thread(thread);
+}
+
+/* Reads the thread's next records. False if it has ended, or has to wait. The turn has the time of its last. */
+static bool read_on(struct merge *merge, struct turn *turn) {
+    if (read_batch(turn->thread)) {
+        turn->next_ticks = turn->thread->records[0].time_ticks;
+        return true;
     }
+    if (turn->thread->cursor->is_waiting)
+        *MUST_ADD(&merge->waiting) = *turn;
+    else
+        end_thread(merge, turn->thread, turn->next_ticks);
+    return false;
+}
+
+static void queue_threads(struct merge *merge) {
+    struct turn *turns = merge->waiting.items;
+    size_t count = merge->waiting.count;
+    memset(&merge->waiting, 0, sizeof merge->waiting);
+    for (size_t i = 0; i < count; i++) {
+        if (!turns[i].thread)
+            queue_new_thread(merge, turns[i].location);
+        else if (read_on(merge, &turns[i]))
+            *MUST_ADD(&merge->queue) = turns[i];
+    }
+    free(turns);
     sort_items(merge->queue.items, merge->queue.count, sizeof(struct turn), compare_turns);
 }
 
@@ -126,7 +159,7 @@ static void lead_followers(struct merge *merge, const struct stack *main) {
 /* Replays the first thread in the queue until another one is due. False when it has no more records. */
 static bool take_turn(struct merge *merge, struct turn *turn) {
     if (!turn->thread) {
-        struct running_thread *opened = open_thread(merge->trace, turn->location);
+        struct running_thread *opened = open_thread(merge, turn->location);
         if (!opened)
             return false;
         turn->next_ticks = opened->records[0].time_ticks;
@@ -141,66 +174,90 @@ static bool take_turn(struct merge *merge, struct turn *turn) {
     if (turn->location == merge->main_location && thread->stack.stage_changed)
         lead_followers(merge, &thread->stack);
 
-    if (thread->at == thread->count) {
-        uint64_t last_ticks = thread->records[thread->count - 1].time_ticks;
-        thread->at = 0;
-        thread->count = thread->cursor->read(thread->cursor, thread->records);
-        if (thread->count == 0) {
-            end_thread(merge, thread, last_ticks);
-            return false;
-        }
-    }
-    turn->next_ticks = thread->records[thread->at].time_ticks;
-    return true;
+    bool has_more = thread->at < thread->count;
+    turn->next_ticks = thread->records[thread->at - !has_more].time_ticks;
+    return has_more || read_on(merge, turn);
 }
 
-bool replay_rank(const struct trace *trace, const struct vocabulary *vocabulary, struct post *post, uint32_t rank,
-                 enum location_kind kind, struct replayed *replayed, struct error *error) {
+struct merge *replay_begin(const struct trace *trace, const struct vocabulary *vocabulary, struct post *post,
+                           uint32_t rank, enum location_kind kind, struct replayed *replayed) {
     const struct rank *process = &trace->definitions.ranks.items[rank];
+    struct merge *merge = must(malloc(sizeof *merge));
     *replayed = (struct replayed){.first_ticks = UINT64_MAX};
-    struct merge merge = {.trace = trace,
-                          .rank = {.vocabulary = vocabulary, .error = error},
-                          .replayed = replayed,
-                          .main_location = process->first_location,
-                          .main_stage = MAIN_STAGE};
-    traffic_init(&merge.rank.traffic, post, &merge.rank.contexts, rank, post->explains ? &replayed->sent : NULL);
-    queue_threads(&merge, process, kind);
-    if (merge.queue.count == 0 && kind == LOCATION_THREAD)
-        findings_note(&merge.rank.findings, FINDING_MISSING_RANK, 1, NULL);
-    while (merge.queue.count > 0 && !merge.rank.failed) {
-        if (!take_turn(&merge, merge.queue.items))
-            merge.queue.items[0] = merge.queue.items[--merge.queue.count];
-        sink_first(&merge);
-    }
-    for (size_t i = 0; i < merge.queue.count; i++)
-        if (merge.queue.items[i].thread)
-            end_thread(&merge, merge.queue.items[i].thread, 0);
+    *merge = (struct merge){.kind = kind,
+                            .trace = trace,
+                            .rank = {.vocabulary = vocabulary, .error = &merge->error},
+                            .replayed = replayed,
+                            .main_location = process->first_location,
+                            .main_stage = MAIN_STAGE};
+    traffic_init(&merge->rank.traffic, post, &merge->rank.contexts, rank, post->explains ? &replayed->sent : NULL);
+    for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++)
+        if (trace->definitions.locations.items[i].kind == kind)
+            *MUST_ADD(&merge->waiting) = (struct turn){.location = i};
+    replayed->location_count = (uint32_t)merge->waiting.count;
+    return merge;
+}
 
-    traffic_finish(&merge.rank.traffic);
-    for (size_t i = 0; i < merge.rank.contexts.list.count; i++) {
-        const struct context *context = &merge.rank.contexts.list.items[i];
-        replayed->has_events |= context->parent != NONE || merge.rank.has_counts;
-        replayed->has_mpi |= context->activity != ACTIVITY_COMPUTE;
-        if (context->parent != NONE && vocabulary->regions[context->region].event == vocabulary->pause_event)
-            findings_note(&merge.rank.findings, FINDING_PAUSED, 1, NULL);
+void replay_advance(struct merge *merge) {
+    queue_threads(merge);
+    while (merge->queue.count > 0 && !merge->rank.failed) {
+        if (!take_turn(merge, merge->queue.items))
+            merge->queue.items[0] = merge->queue.items[--merge->queue.count];
+        sink_first(merge);
     }
-    contexts_shelve(&merge.rank.contexts, &post->spool, &replayed->shelf);
-    const struct finding *found = merge.rank.findings.of;
+}
+
+static void note_contexts(struct merge *merge) {
+    const struct vocabulary *vocabulary = merge->rank.vocabulary;
+    bool is_spurs = definitions_are_spurs(vocabulary->definitions);
+    for (size_t i = 0; i < merge->rank.contexts.list.count; i++) {
+        const struct context *context = &merge->rank.contexts.list.items[i];
+        merge->replayed->has_events |= context->parent != NONE || merge->rank.has_counts;
+        merge->replayed->has_mpi |= context->activity != ACTIVITY_COMPUTE;
+        if (context->parent == NONE)
+            continue;
+        const struct region *region = &vocabulary->definitions->regions.items[context->region];
+        if (vocabulary->regions[context->region].event == vocabulary->pause_event)
+            findings_note(&merge->rank.findings, FINDING_PAUSED, 1, NULL);
+        if (is_spurs && region->role == ROLE_COMPILED && strstr(region->name, OFFSET_MARK))
+            findings_note(&merge->rank.findings, FINDING_UNNAMED_FUNCTIONS, 1, region->name);
+    }
+}
+
+bool replay_end(struct merge *merge, struct error *error) {
+    struct replayed *replayed = merge->replayed;
+    struct post *post = merge->rank.traffic.post;
+    uint32_t rank = merge->rank.traffic.rank;
+    for (size_t i = 0; i < merge->waiting.count; i++)
+        *MUST_ADD(&merge->queue) = merge->waiting.items[i];
+    for (size_t i = 0; i < merge->queue.count; i++)
+        if (merge->queue.items[i].thread)
+            end_thread(merge, merge->queue.items[i].thread, 0);
+    if (!merge->has_records && merge->kind == LOCATION_THREAD)
+        findings_note(&merge->rank.findings, FINDING_MISSING_RANK, 1, NULL);
+
+    traffic_finish(&merge->rank.traffic);
+    note_contexts(merge);
+    contexts_shelve(&merge->rank.contexts, &post->spool, &replayed->shelf);
+    const struct finding *found = merge->rank.findings.of;
     post->ranks[rank].has_lost_records = found[FINDING_PAUSED].count + found[FINDING_DAMAGED].count +
-                                             found[FINDING_STOPPED].count + found[FINDING_MISSING_RANK].count >
+                                             found[FINDING_STOPPED].count + found[FINDING_SIZE_LIMIT].count +
+                                             found[FINDING_MISSING_RANK].count >
                                          0;
-    replayed->fragments = merge.rank.traffic.fragments;
-    replayed->shared_call_count = merge.rank.traffic.shared_call_count;
-    replayed->unmatchable = merge.rank.traffic.unmatchable;
-    replayed->flush_ticks = merge.rank.flush_ticks;
-    replayed->has_petsc = merge.rank.has_petsc;
-    replayed->settings = merge.rank.settings;
-    replayed->findings = merge.rank.findings;
-    free(merge.queue.items);
-    free(merge.followers.items);
-    if (merge.rank.failed)
-        error_prefix(error, "cannot analyse rank %" PRIu32 " of %s", rank, trace->path);
-    return !merge.rank.failed;
+    replayed->fragments = merge->rank.traffic.fragments;
+    replayed->shared_call_count = merge->rank.traffic.shared_call_count;
+    replayed->unmatchable = merge->rank.traffic.unmatchable;
+    replayed->flush_ticks = merge->rank.flush_ticks;
+    replayed->has_petsc = merge->rank.has_petsc;
+    replayed->settings = merge->rank.settings;
+    replayed->findings = merge->rank.findings;
+    free(merge->queue.items);
+    free(merge->followers.items);
+    free(merge->waiting.items);
+    bool good = !merge->rank.failed || FAIL(error, "cannot analyse rank %" PRIu32 " of %s: %s", rank,
+                                            merge->trace->path, merge->error.message);
+    free(merge);
+    return good;
 }
 
 void replayed_free(struct replayed *replayed) {

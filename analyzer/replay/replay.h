@@ -20,9 +20,17 @@ struct replayed {
     struct settings settings;
 };
 
-/* Replays the rank's locations of one kind. Fails only where the trace passes one of spur's limits. Free `replayed`
- * even then. */
-bool replay_rank(const struct trace *trace, const struct vocabulary *vocabulary, struct post *post, uint32_t rank,
-                 enum location_kind kind, struct replayed *replayed, struct error *error);
+/* The replay of a rank's locations of one kind, while it is under way. */
+struct merge;
+
+struct merge *replay_begin(const struct trace *trace, const struct vocabulary *vocabulary, struct post *post,
+                           uint32_t rank, enum location_kind kind, struct replayed *replayed);
+
+/* Replays all that the cursors give. Where the trace is followed, call it again after that has grown. */
+void replay_advance(struct merge *merge);
+
+/* Fills `replayed`, and frees the merge. Fails only where the trace passes one of spur's limits. Free `replayed` even
+ * then. */
+bool replay_end(struct merge *merge, struct error *error);
 
 void replayed_free(struct replayed *replayed);

@@ -144,6 +144,8 @@ static inline void count_instance(struct stack *stack, const struct frame *frame
         return;
     }
     home->calls++;
+    if (__builtin_expect(stack->real_ticks > stack->now_ticks, 0) && frame > stack->frames.items)
+        home->unfinished += stack->rank->traffic.post->scope.ends_at_snapshot;
     moments_add(&home->whole, ticks, stack->flops - frame->begin_flops, began);
     if (frame->is_stage)
         moments_add(&home->exclusive, frame->exclusive_ticks, frame->exclusive_flops, began);
@@ -172,11 +174,26 @@ static inline void leave(struct stack *stack, uint32_t region) {
         findings_note(&stack->rank->findings, FINDING_NEVER_ENTERED, 1, name_of(stack, region));
 }
 
+/* Those within one of their own are not outermost, even where that one was throttled too and so has no frame. */
+static void count_throttled(struct stack *stack, const struct record *record) {
+    if (!span_holds(stack->window, record->time_ticks) ||
+        stack->rank->vocabulary->regions[record->region].stage != NONE)
+        return;
+    uint32_t stage = stack_current_stage(stack);
+    uint32_t index = find_context(stack, stack->context, record->region, stage);
+    if (record->code && context_at(stack, index)->outermost)
+        index = find_context(stack, index, record->region, stage);
+    context_at(stack, index)->calls += record->calls;
+    context_at(stack, index)->throttled += record->calls;
+    findings_note(&stack->rank->findings, FINDING_THROTTLED, record->calls, name_of(stack, record->region));
+}
+
 static void note_fault(struct stack *stack, const struct record *record, const struct error *damage) {
     static const enum finding_kind cuts[CUT_COUNT] = {[CUT_KILLED] = FINDING_KILLED,
                                                       [CUT_RUNNING] = FINDING_RUNNING,
                                                       [CUT_STOPPED] = FINDING_STOPPED,
-                                                      [CUT_DAMAGED] = FINDING_DAMAGED};
+                                                      [CUT_DAMAGED] = FINDING_DAMAGED,
+                                                      [CUT_SIZE_LIMIT] = FINDING_SIZE_LIMIT};
     static const enum finding_kind misuses[] = {[MISUSE_BAD_HANDLE] = FINDING_BAD_HANDLE,
                                                 [MISUSE_POP_WITHOUT_PUSH] = FINDING_POP_WITHOUT_PUSH,
                                                 [MISUSE_BAD_FLOPS] = FINDING_BAD_FLOPS,
@@ -212,6 +229,8 @@ size_t stack_replay(struct stack *stack, const struct record *records, size_t co
         } else if (record->kind == RECORD_SETTING) {
             advance(stack, record->time_ticks);
             count_setting(stack, record);
+        } else if (record->kind == RECORD_THROTTLED) {
+            count_throttled(stack, record);
         } else if (record->kind == RECORD_FLUSH) {
             stack->rank->flush_ticks += record->end_ticks - record->time_ticks;
         } else if (record->kind == RECORD_CUT || record->kind == RECORD_MISUSE) {
@@ -234,7 +253,7 @@ void stack_begin(struct stack *stack, struct rank_state *rank, uint32_t location
         log->calls = stream_new(&post->spool, sizeof(struct logged_call));
     }
     *stack = (struct stack){.rank = rank,
-                            .window = post->scope.window,
+                            .window = rank->traffic.window,
                             .has_allocations = rank->vocabulary->extras->of_known[KNOWN_MALLOC_PEAK] != NONE,
                             .real_ticks = time_ticks,
                             .logged_ticks = time_ticks,

@@ -10,6 +10,7 @@ void traffic_init(struct traffic *traffic, struct post *post, struct contexts *c
     *traffic = (struct traffic){.post = post,
                                 .contexts = contexts,
                                 .rank = rank,
+                                .window = post->scope.windows[rank],
                                 .infers_polls = !definitions_are_spurs(post->definitions),
                                 .sent = sent,
                                 .receives = stream_new(&post->spool, sizeof(struct operation)),
@@ -86,7 +87,7 @@ const struct unfinished_request *traffic_recall(struct traffic *traffic, uint64_
 }
 
 static inline bool is_counted(const struct traffic *traffic, const struct record *record) {
-    return span_holds(traffic->post->scope.window, record->time_ticks);
+    return span_holds(traffic->window, record->time_ticks);
 }
 
 /* `step` is 1, or -1 to take a send back. */
@@ -285,7 +286,7 @@ static void post_collectives(struct traffic *traffic) {
     struct outbox sorted = {0};
     stream_finish(traffic->collectives);
     struct stream_reader reader = {.stream = traffic->collectives};
-    for (const struct operation *operation; (operation = stream_read(&reader));) {
+    for (const struct operation *operation; !post->only_counts && (operation = stream_read(&reader));) {
         if (!(operation->flags & OPERATION_REAL))
             continue;
         size_t sequence = sequence_of(post, traffic->rank, operation);

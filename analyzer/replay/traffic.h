@@ -61,6 +61,7 @@ struct traffic {
     struct post *post;
     struct contexts *contexts;
     uint32_t rank;
+    struct span window;
     bool infers_polls; /* the trace does not mark them */
     struct stream *receives, *collectives, *fragments;
     struct outbox sends;

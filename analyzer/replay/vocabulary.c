@@ -84,15 +84,11 @@ static void find_flops(struct vocabulary *vocabulary) {
 static void find_known_counters(struct vocabulary *vocabulary, struct extras *extras) {
     const struct definitions *definitions = vocabulary->definitions;
     for (enum known_counter known = 0; known < KNOWN_COUNTER_COUNT; known++) {
-        uint32_t i = 0;
-        while (i < definitions->counters.count &&
-               (definitions->counters.items[i].mode != known_counters[known].mode ||
-                strcmp(definitions->counters.items[i].name, known_counters[known].name) != 0))
-            i++;
-        if (i == definitions->counters.count)
+        uint32_t i = definitions_find_known(definitions, known);
+        if (i == NONE)
             continue;
         vocabulary->counters[i].known = known;
-        uint32_t extra = known == KNOWN_VISIBLE || known == KNOWN_ACTIVE ? NONE : extras_add_known(extras, known);
+        uint32_t extra = known >= KNOWN_VISIBLE && known <= KNOWN_SNAPSHOT ? NONE : extras_add_known(extras, known);
         if (known < KNOWN_PETSC_LOG)
             follow(vocabulary, i, extra);
     }
@@ -129,12 +125,18 @@ static uint32_t number(struct names *names, uint32_t kind, const char *name) {
 
 bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct extras *extras,
                      struct error *error) {
-    *vocabulary =
-        (struct vocabulary){.definitions = definitions,
-                            .extras = extras,
-                            .regions = must_allocate(definitions->regions.count, sizeof *vocabulary->regions)};
+    *vocabulary = (struct vocabulary){.definitions = definitions, .extras = extras};
     number(&vocabulary->stages, 0, MAIN_STAGE_NAME);
-    for (size_t i = 0; i < definitions->regions.count; i++) {
+    find_counters(vocabulary, extras);
+    return vocabulary_grow(vocabulary, error);
+}
+
+bool vocabulary_grow(struct vocabulary *vocabulary, struct error *error) {
+    const struct definitions *definitions = vocabulary->definitions;
+    vocabulary->regions =
+        must(reallocarray(vocabulary->regions, definitions->regions.count + 1, sizeof *vocabulary->regions));
+    for (; vocabulary->region_count < definitions->regions.count; vocabulary->region_count++) {
+        size_t i = vocabulary->region_count;
         const struct region *region = &definitions->regions.items[i];
         bool is_stage = region->kind == REGION_STAGE;
         vocabulary->regions[i] = (struct region_meaning){
@@ -145,7 +147,6 @@ bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *de
         };
     }
     vocabulary->pause_event = names_find(&vocabulary->events, false, PAUSE_NAME);
-    find_counters(vocabulary, extras);
     if (definitions->regions.count > MAX_REGIONS)
         return FAIL(error, "it has more than %d regions, which is spur's limit", MAX_REGIONS);
     return vocabulary->stages.list.count <= MAX_STAGES ||

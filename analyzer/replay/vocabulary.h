@@ -45,6 +45,7 @@ struct counter_meaning {
 struct vocabulary {
     const struct definitions *definitions;
     struct region_meaning *regions;
+    size_t region_count;
     struct names events, stages;
     uint32_t pause_event; /* or NONE */
     struct counter_meaning *counters;
@@ -55,4 +56,8 @@ struct vocabulary {
 /* Adds to `extras`, which it borrows. Free it even if this fails. */
 bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct extras *extras,
                      struct error *error);
+
+/* Takes in the regions that the definitions have gained. */
+bool vocabulary_grow(struct vocabulary *vocabulary, struct error *error);
+
 void vocabulary_free(struct vocabulary *vocabulary);

@@ -9,10 +9,13 @@
     X(KILLED, "killed", true)                                                                                          \
     X(RUNNING, "running", true)                                                                                        \
     X(STOPPED, "recording_stopped", true)                                                                              \
+    X(SIZE_LIMIT, "size_limit", true)                                                                                  \
     X(DAMAGED, "damaged", true)                                                                                        \
     X(MISSING_RANK, "missing_ranks", true)                                                                             \
     X(NEVER_LEFT, "unfinished_events", true)                                                                           \
     X(PAUSED, "recording_paused", false)                                                                               \
+    X(THROTTLED, "throttled", false)                                                                                   \
+    X(UNNAMED_FUNCTIONS, "unnamed_functions", false)                                                                   \
     X(NEVER_ENTERED, "end_without_begin", false)                                                                       \
     X(BAD_HANDLE, "bad_handle", false)                                                                                 \
     X(POP_WITHOUT_PUSH, "pop_without_push", false)                                                                     \

@@ -44,6 +44,8 @@ static double view_statistic(struct view view, const struct statistic *statistic
 }
 
 double view_quantity(struct view view, enum quantity quantity, enum combination combination) {
+    if (quantity == QUANTITY_SYNC && view.result->lacks_waits)
+        return NAN;
     return view_statistic(view, &view.row->statistics[quantity], quantities[quantity].unit, combination);
 }
 
@@ -105,10 +107,14 @@ static double own_percent(struct view view, enum quantity quantity) {
     return 100 * quotient(sum(view, quantity), sum(view, QUANTITY_TIME));
 }
 
+static uint128 timed_calls(const struct row *row) {
+    return row->statistics[QUANTITY_CALLS].sum.whole - row->statistics[QUANTITY_THROTTLED].sum.whole;
+}
+
 /* With the mean split into a whole part q and a rest r/n, the sum of (t - q)^2 is exact in integers. What is left to
  * subtract is below n, so nothing cancels. */
 static double call_stddev_ticks(const struct row *row) {
-    uint128 count = row->statistics[QUANTITY_CALLS].sum.whole;
+    uint128 count = timed_calls(row);
     if (count == 0)
         return 0;
     uint128 whole_mean = row->instance_ticks / count;
@@ -126,7 +132,7 @@ static double call_stddev_ticks(const struct row *row) {
 static double per_call(struct view view, enum measure measure) {
     if (view.rank != NONE)
         return NAN;
-    double count = sum(view, QUANTITY_CALLS);
+    double count = (double)timed_calls(view.row);
     if (measure == MEASURE_CALL_MEAN)
         return count > 0 ? result_seconds(view.result, view.row->instance_ticks) / count : 0;
     return call_stddev_ticks(view.row) / (double)view.result->ticks_per_second;

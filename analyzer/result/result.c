@@ -45,6 +45,9 @@ void result_free(struct result *result) {
     extras_free(&result->extras);
     findings_free(&result->findings);
     explanation_free(result->explanation);
+    for (size_t i = 0; i < result->throttled.count; i++)
+        free(result->throttled.items[i].name);
+    free(result->throttled.items);
     free(result->rank_numbers);
     free(result->ran_petsc);
     free(result->thread_names);

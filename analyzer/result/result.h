@@ -22,12 +22,21 @@ struct thread_name {
     uint32_t rank, thread;
 };
 
+#define TO_THE_LAST UINT64_MAX
+
 /* The part of the run that is asked for. All zeroes is the whole. */
 struct selection {
     const char *stage;
-    const bool *ranks;   /* by rank; at least one is set */
-    double from_s, to_s; /* since the first record. `to_s` is 0 for no end */
-    const char *callers; /* the event whose callers are to be shown in place of all rows */
+    const bool *ranks;              /* by rank; at least one is set */
+    double from_s, to_s;            /* since the first record. `to_s` is 0 for no end */
+    const char *callers;            /* the event whose callers are to be shown in place of all rows */
+    uint64_t first_step, last_step; /* both count; the last may be TO_THE_LAST */
+    uint64_t snapshot;              /* up to this one, which may be TO_THE_LAST */
+};
+
+struct throttled {
+    char *name;
+    uint64_t calls; /* that were not timed, on all selected ranks */
 };
 
 struct result {
@@ -42,13 +51,16 @@ struct result {
     uint64_t ticks_per_second;
     bool per_rank;
     uint64_t first_ticks, last_ticks; /* of all threads' records */
+    uint64_t selected_ticks;          /* the longest that a selected rank ran within its window */
+    bool lacks_waits;                 /* nothing was matched, so `comm` holds `sync` */
     struct extras extras;
     struct profile threads, devices;
     struct statistic patterns[PATTERN_COUNT];
     struct statistic flush_ticks; /* what threads lost to the recorder's flushes */
     struct matching matching;
     struct findings findings;
-    struct explanation *explanation; /* NULL unless it was asked for */
+    VECTOR(struct throttled) throttled; /* the most calls first */
+    struct explanation *explanation;    /* NULL unless it was asked for */
 };
 
 static inline bool result_has_window(const struct result *result) {
@@ -56,7 +68,8 @@ static inline bool result_has_window(const struct result *result) {
 }
 
 static inline bool result_is_selection(const struct result *result) {
-    return result->selection.stage || result->rank_count < result->trace_rank_count || result_has_window(result);
+    return result->selection.stage || result->rank_count < result->trace_rank_count || result_has_window(result) ||
+           result->selection.first_step || result->selection.snapshot;
 }
 
 /* In the unit that the quantity's key names: ticks become seconds. */
@@ -69,6 +82,9 @@ double result_duration_s(const struct result *result);
 
 /* A finding in plain words, with what it means for the figures. The caller frees it. */
 char *result_warning(const struct result *result, enum finding_kind kind);
+
+/* Fills `throttled`, from a tree that is not yet cut. */
+void result_list_throttled(struct result *result);
 
 /* Fills the explanation's sentences, from lists that are ranked and not yet cut. */
 void result_explain_in_words(struct result *result);

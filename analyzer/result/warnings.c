@@ -27,6 +27,8 @@ static const char *const texts[FINDING_COUNT] = {
     [FINDING_RUNNING] = "The run is incomplete: %r had not ended yet. The figures are those up to that moment.",
     [FINDING_STOPPED] = "The run is incomplete: recording stopped early on %r, for instance on a full disk. The "
                         "program's error output says why.",
+    [FINDING_SIZE_LIMIT] = "The run is incomplete: recording stopped on %r at the size limit (--max-size), and the "
+                           "program went on. The figures are those up to there.",
     [FINDING_DAMAGED] = "The trace is incomplete: records of %r are lost%e. The figures stop at the damage.",
     [FINDING_MISSING_RANK] = "The trace is incomplete: there are no records of %r, which therefore count as 0. They "
                              "may have run on a node that recording did not reach.",
@@ -34,6 +36,11 @@ static const char *const texts[FINDING_COUNT] = {
                            "%(It counts|They count) up to the last record. `spur waits` says where each rank was.",
     [FINDING_PAUSED] = "The program paused recording on %r. That time is the event \"" PAUSE_NAME "\", all of which "
                        "shows as compute, whatever happened in it.",
+    [FINDING_THROTTLED] =
+        "%n %(call|calls) of functions that are very short and frequent, or very deep, %(was|were) throttled%e: "
+        "counted, but with the time in the caller's. `spur record --no-throttle` times the short ones too.",
+    [FINDING_UNNAMED_FUNCTIONS] = "Some functions have no name%e. Their program or library is stripped, or was rebuilt "
+                                  "or removed before the names were looked up.",
     [FINDING_NEVER_ENTERED] =
         "%n %(end of an event that was|ends of events that were) not open on that thread %(was|were) "
         "ignored on %r%e.",
@@ -65,7 +72,8 @@ static const char *const texts[FINDING_COUNT] = {
                                 "times between hosts are off by as much as those clocks disagree.",
     [FINDING_NO_MPI] = "The trace has several ranks but no MPI call, so any time in MPI shows as compute. Run the "
                        "program under `spur record` to record MPI.",
-    [FINDING_NO_EVENTS] = "The program made no MPI call and used no spur event, so only its total time is known. A "
+    [FINDING_NO_EVENTS] = "The program made no MPI call and used no spur event or instrumented function, so only its "
+                          "total time is known. A "
                           "statically linked MPI is recorded only if spur's wrappers are linked too.",
 };
 

@@ -6,9 +6,16 @@ c_library(
         "clock.h",
         "entry.h",
         "layout.h",
-        "variables.h",
     ],
     visibility = ["//tools/build:formats_users"],
+)
+
+c_library(
+    name = "variables",
+    srcs = ["variables.c"],
+    hdrs = ["variables.h"],
+    visibility = ["//tools/build:formats_users"],
+    deps = ["//formats/base"],
 )
 
 c_library(
@@ -32,6 +39,7 @@ c_library(
     visibility = ["//tools/build:formats_users"],
     deps = [
         ":layout",
+        ":variables",
         "//formats/base",
         "@zstd",
     ],
@@ -41,12 +49,15 @@ c_library(
     name = "reader",
     srcs = [
         "cursor.c",
+        "function_names.c",
         "open_requests.c",
         "open_requests.h",
         "process.c",
         "process_names.c",
         "process_names.h",
         "reader.c",
+        "slot_reader.c",
+        "slot_reader.h",
         "unify.h",
         "unify_clocks.c",
         "unify_communicators.c",
@@ -54,6 +65,7 @@ c_library(
     ],
     hdrs = [
         "cursor.h",
+        "function_names.h",
         "process.h",
         "reader.h",
     ],
@@ -62,5 +74,6 @@ c_library(
         ":writer",
         "//formats/base:offline",
         "//formats/model",
+        "//formats/symbols",
     ],
 )

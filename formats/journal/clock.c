@@ -13,6 +13,7 @@
 #include "formats/base/hash.h"
 #include "formats/base/io.h"
 #include "formats/journal/launcher.h"
+#include "formats/journal/variables.h"
 
 static bool counter_is_stable(void) {
 #if defined(__x86_64__)
@@ -38,7 +39,7 @@ static bool counter_is_stable(void) {
 }
 
 bool clock_counter_is_usable(void) {
-    const char *choice = getenv("SPUR_CLOCK");
+    const char *choice = getenv(CLOCK_VARIABLE);
     return !(choice && strcmp(choice, "monotonic") == 0) && counter_is_stable();
 }
 

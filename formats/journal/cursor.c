@@ -2,16 +2,11 @@
  * totals of counters, and the cut where a thread's records stop. */
 #include "formats/journal/cursor.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "formats/base/files.h"
-#include "formats/base/io.h"
 #include "formats/base/must.h"
-#include "formats/journal/frame.h"
 #include "formats/journal/open_requests.h"
+#include "formats/journal/slot_reader.h"
 
 /* Polls give the most records, three; the end gives one more. */
 enum { BATCH_MARGIN = 6 };
@@ -19,16 +14,9 @@ enum { BATCH_MARGIN = 6 };
 struct journal_cursor {
     struct cursor cursor;
     const struct journal_process *process;
-    const struct journal_thread *thread;
     const struct journal_translation *translation;
-    bool is_main, begun, finished, damaged;
-
-    int descriptor;
-    size_t next_frame;
-    uint64_t next_slot; /* the thread's slots up to the end of the current frame */
-    VECTOR(uint8_t) packed;
-    struct frame_coder *coder;
-    size_t at, count;
+    bool is_main, begun, finished;
+    struct slot_reader in;
 
     uint64_t time_ticks, limit_ticks;
     /* A counter's record comes just before the next Enter or Leave, at its time. */
@@ -40,7 +28,6 @@ struct journal_cursor {
     bool may_be_cut; /* only then are open requests followed */
     struct open_requests open;
     VECTOR(uint32_t) stages;
-    struct slots slots;
 };
 
 /* What each kind of slot becomes, and how many slots it needs. */
@@ -74,57 +61,6 @@ static const struct {
     [SLOT_IO] = {RECORD_IO, 4},
     [SLOT_IO_DONE] = {RECORD_IO_DONE, 4},
 };
-
-static bool read_frame(struct journal_cursor *self, struct frame_place place, struct error *error) {
-    if (self->descriptor < 0) {
-        char *path = must_format("%s" FRAMES_SUFFIX, self->process->base);
-        uint64_t size = 0;
-        self->descriptor = file_open(path, &size, error);
-        free(path);
-        if (self->descriptor < 0)
-            return false;
-    }
-    must_succeed(VECTOR_RESERVE(&self->packed, place.bytes));
-    return read_at(self->descriptor, self->packed.items, place.bytes, place.offset) == (ssize_t)place.bytes ||
-           FAIL(error, "it cannot be read");
-}
-
-static bool decode_frame(struct journal_cursor *self, const uint8_t *frame, size_t most_bytes, struct error *error) {
-    struct frame_header header;
-    memcpy(&header, frame, sizeof header);
-    if (!frame_header_is_valid(&header) || frame_bytes(&header) > most_bytes)
-        return FAIL(error, "it changed while it was read");
-    if (header.first_slot != self->next_slot)
-        return FAIL(error, "the records before it are missing");
-    if (!frame_decode(self->coder, &header, frame + sizeof header, &self->slots, error))
-        return false;
-    self->at = 0;
-    self->count = header.slot_count;
-    self->next_slot += header.slot_count;
-    return true;
-}
-
-/* False at the end, and on damage. */
-static bool load_next_frame(struct journal_cursor *self) {
-    const struct journal_thread *thread = self->thread;
-    struct error *damage = &self->cursor.damage;
-    size_t index = self->next_frame++;
-    if (index < thread->frames.count) {
-        struct frame_place place = thread->frames.items[index];
-        self->damaged =
-            !read_frame(self, place, damage) || !decode_frame(self, self->packed.items, place.bytes, damage);
-        if (self->damaged)
-            error_prefix(damage, "%s" FRAMES_SUFFIX " has a damaged frame at byte %" PRIu64, self->process->base,
-                         place.offset);
-    } else if (index == thread->frames.count && thread->tail) {
-        self->damaged = !decode_frame(self, thread->tail, SIZE_MAX, damage);
-        if (self->damaged)
-            error_prefix(damage, "%s" RING_SUFFIX " has a ring that cannot be used", self->process->base);
-    } else {
-        return false;
-    }
-    return !self->damaged;
-}
 
 static inline struct record *add_record(const struct journal_cursor *self, struct record **out, enum record_kind kind) {
     struct record *record = (*out)++;
@@ -175,10 +111,10 @@ static inline void note_count(struct journal_cursor *self, struct record **out, 
 }
 
 static void add_setting(struct journal_cursor *self, struct record **out, uint32_t id) {
-    if (self->at == self->count)
+    if (self->in.at == self->in.count)
         return;
-    uint32_t region = slot_reference(self->slots.tags[self->at]);
-    double value = flops_from_slot(self->slots.values[self->at++]);
+    uint32_t region = slot_reference(self->in.slots->tags[self->in.at]);
+    double value = flops_from_slot(self->in.slots->values[self->in.at++]);
     if (id >= self->process->counters.count || region >= self->process->regions.count) {
         add_misuse(self, out, MISUSE_BAD_HANDLE);
         return;
@@ -211,14 +147,14 @@ static void add_stage_record(struct journal_cursor *self, struct record **out, u
 
 static inline uint32_t communicator_of(const struct journal_cursor *self, uint32_t tag) {
     uint32_t id = slot_reference(tag);
-    if (id >= self->process->communicators.count)
+    if (id >= self->process->communicators.count || self->process->has_grown)
         return NONE;
     return self->translation ? self->translation->communicators[id] : id;
 }
 
 static uint32_t resource_of(const struct journal_cursor *self, enum resource_kind kind, uint32_t tag) {
     uint32_t id = slot_reference(tag);
-    if (id >= self->process->resources[kind].count)
+    if (id >= self->process->resources[kind].count || self->process->has_grown)
         return NONE;
     return self->translation ? self->translation->resources[kind][id] : id;
 }
@@ -226,8 +162,9 @@ static uint32_t resource_of(const struct journal_cursor *self, enum resource_kin
 /* The calls are laid end to end from the start of the first, so that any tool finds their true total. Those of several
  * functions, laid one after the other, still end before the last of them really did. */
 static void add_polls(struct journal_cursor *self, struct record **out, uint32_t region) {
-    const uint64_t *values = &self->slots.values[self->at - 1];
-    if (self->at - 1 + POLLS_SLOT_COUNT > self->count || !is_region(self, region, false) || values[POLLS_CALLS] == 0)
+    const uint64_t *values = &self->in.slots->values[self->in.at - 1];
+    if (self->in.at - 1 + POLLS_SLOT_COUNT > self->in.count || !is_region(self, region, false) ||
+        values[POLLS_CALLS] == 0)
         return;
     struct record *polls = add_record(self, out, RECORD_POLLS);
     bool several = values[POLLS_CALLS] > 1;
@@ -239,15 +176,15 @@ static void add_polls(struct journal_cursor *self, struct record **out, uint32_t
     if (self->time_ticks + values[POLLS_TICKS] > self->time_ticks)
         self->time_ticks += values[POLLS_TICKS];
     add_region_record(self, out, RECORD_LEAVE, region);
-    self->at += POLLS_SLOT_COUNT - 1;
+    self->in.at += POLLS_SLOT_COUNT - 1;
 }
 
 /* For the kinds in `slot_kinds`. The cursor stands behind the record's first slot. */
 static inline void add_data_record(struct journal_cursor *self, struct record **out, unsigned kind) {
     size_t slot_count = slot_kinds[kind].slot_count;
-    const uint32_t *tags = &self->slots.tags[self->at - 1];
-    const uint64_t *values = &self->slots.values[self->at - 1];
-    if (self->at - 1 + slot_count > self->count)
+    const uint32_t *tags = &self->in.slots->tags[self->in.at - 1];
+    const uint64_t *values = &self->in.slots->values[self->in.at - 1];
+    if (self->in.at - 1 + slot_count > self->in.count)
         return;
     struct record *record = add_record(self, out, slot_kinds[kind].record_kind);
     record->request = values[slot_count - 1];
@@ -270,34 +207,34 @@ static inline void add_data_record(struct journal_cursor *self, struct record **
     } else if (kind == SLOT_FLUSH) {
         self->time_ticks = record->end_ticks = values[1] > self->time_ticks ? values[1] : self->time_ticks;
     }
-    self->at += slot_count - 1;
+    self->in.at += slot_count - 1;
 }
 
 /* The cursor stands behind the first of its two slots. */
 static struct record take_envelope(struct journal_cursor *self, enum record_kind kind) {
-    uint32_t tag = self->slots.tags[self->at - 1];
-    uint64_t envelope = self->slots.values[self->at];
+    uint32_t tag = self->in.slots->tags[self->in.at - 1];
+    uint64_t envelope = self->in.slots->values[self->in.at];
     struct record record = {.time_ticks = self->time_ticks,
                             .kind = (uint8_t)kind,
-                            .code = (uint8_t)slot_reference(self->slots.tags[self->at]),
+                            .code = (uint8_t)slot_reference(self->in.slots->tags[self->in.at]),
                             .peer = (uint32_t)(envelope >> 32),
                             .tag = (uint32_t)envelope,
-                            .request = self->slots.values[self->at - 1]};
+                            .request = self->in.slots->values[self->in.at - 1]};
     record.communicator =
         kind == RECORD_AWAITS_FENCE ? resource_of(self, RESOURCE_WINDOW, tag) : communicator_of(self, tag);
-    self->at++;
+    self->in.at++;
     return record;
 }
 
 static void add_envelope_record(struct journal_cursor *self, struct record **out, unsigned kind) {
     _Static_assert(SLOT_AWAITS_OTHER - SLOT_PROBED == RECORD_AWAITS_OTHER - RECORD_PROBED, "they are in one order");
-    if (self->at < self->count)
+    if (self->in.at < self->in.count)
         *(*out)++ = take_envelope(self, FIRST_ENVELOPE_KIND + kind - SLOT_PROBED);
 }
 
 static void follow_request(struct journal_cursor *self, const struct record *record) {
     bool starts = record->kind == RECORD_IRECV || record->kind == RECORD_ICOLLECTIVE;
-    if (starts && self->at < self->count && self->slots.tags[self->at] % (1 << 8) == SLOT_MORE) {
+    if (starts && self->in.at < self->in.count && self->in.slots->tags[self->in.at] % (1 << 8) == SLOT_MORE) {
         struct record open =
             take_envelope(self, record->kind == RECORD_IRECV ? RECORD_OPEN_RECV : RECORD_OPEN_ICOLLECTIVE);
         open_requests_add(&self->open, &open);
@@ -311,9 +248,9 @@ static void follow_request(struct journal_cursor *self, const struct record *rec
 static bool read_slots(struct journal_cursor *self, struct record **next, const struct record *end) {
     struct record *out = *next;
     bool recording = true;
-    while (self->at < self->count && out < end) {
-        uint32_t tag = self->slots.tags[self->at];
-        uint64_t value = self->slots.values[self->at++];
+    while (self->in.at < self->in.count && out < end) {
+        uint32_t tag = self->in.slots->tags[self->in.at];
+        uint64_t value = self->in.slots->values[self->in.at++];
         if ((tag & SLOT_TIMED) && value > self->time_ticks) {
             recording = value <= self->limit_ticks;
             if (!recording)
@@ -324,7 +261,7 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
         uint32_t reference = slot_reference(tag);
         if (self->due_count > 0 && is_boundary(kind)) {
             add_due_counter(self, &out);
-            self->at--;
+            self->in.at--;
         } else if (kind == SLOT_ENTER || kind == SLOT_LEAVE) {
             if (is_region(self, reference, false))
                 add_region_record(self, &out, kind == SLOT_ENTER ? RECORD_ENTER : RECORD_LEAVE, reference);
@@ -341,6 +278,10 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
             add_polls(self, &out, reference);
         } else if (kind == SLOT_FLOPS || kind == SLOT_COUNT) {
             note_count(self, &out, kind == SLOT_FLOPS ? FLOPS_COUNTER_ID : reference, flops_from_slot(value));
+        } else if (slot_counts_calls(kind) && is_region(self, reference, false)) {
+            add_region_record(self, &out, RECORD_THROTTLED, reference);
+            out[-1].calls = value;
+            out[-1].code = kind == SLOT_RECURSIVE_CALLS;
         } else if (kind == SLOT_SETTING) {
             add_setting(self, &out, reference);
         } else if (kind == SLOT_PUSH || kind == SLOT_POP) {
@@ -356,8 +297,8 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
 static void add_ending(struct journal_cursor *self, struct record **out) {
     const struct journal_process *process = self->process;
     enum journal_state state = process->header.state;
-    bool damaged = self->damaged || process->damaged;
-    bool lived_on = self->is_main || (self->thread->has_ring && state != JOURNAL_EXITED);
+    bool damaged = self->in.is_damaged || process->damaged;
+    bool lived_on = self->is_main || (process->threads.items[self->in.thread].has_ring && state != JOURNAL_EXITED);
     uint64_t end_ticks = state == JOURNAL_RECORDING ? process->last_beat.ticks : process->header.end_ticks;
     if (lived_on && !damaged && end_ticks > self->time_ticks)
         self->time_ticks = end_ticks;
@@ -378,7 +319,9 @@ static void add_ending(struct journal_cursor *self, struct record **out) {
         add_record(self, out, RECORD_PROGRAM_END)->exit_status = process->header.exit_status;
     } else if (lived_on) {
         enum cut cut = process->alive ? CUT_RUNNING : CUT_KILLED;
-        add_record(self, out, RECORD_CUT)->code = state == JOURNAL_STOPPED ? CUT_STOPPED : cut;
+        if (state == JOURNAL_STOPPED)
+            cut = process->header.exit_status == STOP_SIZE_LIMIT ? CUT_SIZE_LIMIT : CUT_STOPPED;
+        add_record(self, out, RECORD_CUT)->code = cut;
     }
     self->finished = true;
 }
@@ -390,9 +333,18 @@ static size_t read_records(struct cursor *cursor, struct record *records) {
     if (!self->begun && self->is_main)
         add_record(self, &out, RECORD_PROGRAM_BEGIN);
     self->begun = true;
-    while (!self->finished && out < end)
-        if (self->is_ending || !(self->at < self->count || load_next_frame(self)) || !read_slots(self, &out, end))
+    /* Other threads go on until their rings are full, but what they name may no longer be defined. */
+    self->limit_ticks = self->process->header.state == JOURNAL_STOPPED ? self->process->header.end_ticks : UINT64_MAX;
+    cursor->is_waiting = false;
+    while (!self->finished && !cursor->is_waiting && out < end) {
+        bool has_slots =
+            !self->is_ending && (self->in.at < self->in.count || slot_reader_load(&self->in, &cursor->damage));
+        cursor->is_waiting = !has_slots && !self->is_ending && !self->in.is_damaged && self->process->is_followed;
+        if (cursor->is_waiting)
+            slot_reader_release(&self->in);
+        else if (!has_slots || !read_slots(self, &out, end))
             add_ending(self, &out);
+    }
 
     if (self->translation && clock_map_changes_times(&self->translation->clock)) {
         for (struct record *record = records; record < out; record++) {
@@ -406,10 +358,7 @@ static size_t read_records(struct cursor *cursor, struct record *records) {
 
 static void close_cursor(struct cursor *cursor) {
     struct journal_cursor *self = (struct journal_cursor *)cursor;
-    if (self->descriptor >= 0)
-        close(self->descriptor);
-    frame_coder_free(self->coder);
-    free(self->packed.items);
+    slot_reader_release(&self->in);
     free(self->stages.items);
     open_requests_free(&self->open);
     free(self);
@@ -417,19 +366,14 @@ static void close_cursor(struct cursor *cursor) {
 
 struct cursor *journal_cursor_open(const struct journal_process *process, uint32_t thread,
                                    const struct journal_translation *translation) {
-    struct journal_cursor *self = must(malloc(sizeof *self));
-    memset(self, 0, offsetof(struct journal_cursor, slots));
+    struct journal_cursor *self = must_allocate(1, sizeof *self);
     self->cursor.read = read_records;
     self->cursor.close = close_cursor;
     self->process = process;
-    self->thread = &process->threads.items[thread];
+    self->in = (struct slot_reader){.process = process, .thread = thread, .descriptor = -1};
     self->translation = translation;
     self->is_main = thread == 0;
     self->may_be_cut = process->header.state == JOURNAL_RECORDING;
-    self->descriptor = -1;
-    self->coder = must(frame_coder_new());
     self->time_ticks = process->numbers.start_ticks;
-    /* Other threads go on until their rings are full, but what they name may no longer be defined. */
-    self->limit_ticks = process->header.state == JOURNAL_STOPPED ? process->header.end_ticks : UINT64_MAX;
     return &self->cursor;
 }

@@ -17,6 +17,7 @@ enum entry_kind {
     ENTRY_CLOCK_OFFSET,
     ENTRY_RESOURCE, /* text: its name */
     ENTRY_COUNTER,  /* text: its name, a zero byte, and its unit */
+    ENTRY_OBJECT,   /* a program or library. text: its identity (identity.h), a zero byte, and its path */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -37,6 +38,7 @@ struct thread_numbers {
 /* Regions count from 1, so that a handle that was never set names nothing. */
 struct region_numbers {
     uint64_t id, kind, role;
+    uint64_t object, offset; /* of a compiled function, whose name is then only a stand-in. Objects count from 1 */
 };
 
 struct world_numbers {
@@ -81,6 +83,7 @@ struct entry {
         struct thread_numbers thread;
         struct region_numbers region;
         struct counter_numbers counter;
+        uint64_t object_id;
         struct world_numbers world;
         struct resource_numbers resource;
         struct clock_offset_numbers clock_offset;

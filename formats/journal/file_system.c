@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include "formats/base/vector.h"
+#include "formats/journal/variables.h"
 
 static const struct {
     uint32_t magic;
@@ -31,7 +32,7 @@ static const struct {
 };
 
 enum file_system file_system_of(int descriptor) {
-    const char *choice = getenv("SPUR_RINGS");
+    const char *choice = getenv(RINGS_VARIABLE);
     if (choice && strcmp(choice, "mapped") == 0)
         return FILE_SYSTEM_LOCAL;
     struct statfs status;

@@ -3,6 +3,7 @@
  *   TRACE/journal/run                       the number of the run that owns the folder
  *   TRACE/journal/RANK/HOST-PID.ring, ...   the processes that one launched rank started (RANK is 0 without a launcher)
  *   TRACE/journal/RANK/ended, done          that rank's own `spur record` has seen it end, and has done its share
+ *   TRACE/journal/RANK/spent                how much of its share of --max-size that rank has used
  *   TRACE/journal/clocks/                   who measures the hosts' clocks
  */
 #pragma once
@@ -10,22 +11,20 @@
 #include <stdint.h>
 
 #include "formats/base/error.h"
+#include "formats/journal/variables.h"
 
 #define JOURNAL_FOLDER "journal"
 #define RUN_FILE JOURNAL_FOLDER "/run"
 #define CLOCKS_FOLDER JOURNAL_FOLDER "/clocks"
 #define DONE_NAME "done"
 #define ENDED_NAME "ended"
+#define SPENT_NAME "spent"
 #define ARCHIVE_NAME "traces"
 #define ANCHOR_FILE ARCHIVE_NAME ".otf2"
 
 /* For fnmatch: what spur makes in those two folders, apart from the claim. */
 #define JOURNAL_ENTRIES "@(+([0-9])|clocks|last|told)"
 #define ARCHIVE_ENTRIES "+([0-9]).@(def|evt|evt.zst|snap)"
-
-/* Read by the recorder. The first turns it on; the second is how `spur record` lets all its processes in. */
-#define OUTPUT_VARIABLE "SPUR_OUTPUT"
-#define RUN_VARIABLE "SPUR_RUN"
 
 enum claim { CLAIM_OURS, CLAIM_TAKEN, CLAIM_FAILED };
 

@@ -2,7 +2,8 @@
  * instant:
  *   NAME.ring    a header, then one ring per live thread. The process maps it and stores into it.
  *   NAME.frames  rings that filled up, as compressed columns (frame.h).
- *   NAME.names   definitions (entry.h), each written before any record that uses it. */
+ *   NAME.names   definitions (entry.h), each written before any record that uses it.
+ * Once it has ended, NAME.symbols may be added, with the names of its functions (function_names.h). */
 #pragma once
 
 #include <stdint.h>
@@ -11,6 +12,7 @@
 #define RING_SUFFIX ".ring"
 #define FRAMES_SUFFIX ".frames"
 #define NAMES_SUFFIX ".names"
+#define SYMBOLS_SUFFIX ".symbols"
 
 enum { JOURNAL_VERSION = 1 };
 
@@ -21,6 +23,9 @@ struct clock_pair {
 };
 
 enum journal_state { JOURNAL_RECORDING, JOURNAL_EXITED, JOURNAL_STOPPED };
+
+/* In the place of the exit status, where recording stopped. */
+enum stop_cause { STOP_FAILURE, STOP_SIZE_LIMIT };
 
 struct journal_header {
     char magic[8]; /* written last */
@@ -89,8 +94,10 @@ enum slot_kind {
     SLOT_AWAITS_ICOLLECTIVE,
     SLOT_AWAITS_FENCE, /* with a window for the communicator */
     SLOT_AWAITS_OTHER,
-    SLOT_COUNT,   /* counter; an increase or a level, as flops_to_slot gives it */
-    SLOT_SETTING, /* counter; the time; (region or 0, the value as flops_to_slot gives it) */
+    SLOT_COUNT,           /* counter; an increase or a level, as flops_to_slot gives it */
+    SLOT_SETTING,         /* counter; the time; (region or 0, the value as flops_to_slot gives it) */
+    SLOT_CALLS,           /* region; how often it was called while it was throttled */
+    SLOT_RECURSIVE_CALLS, /* the same, for calls within one of its own */
     SLOT_KIND_COUNT
 };
 
@@ -117,6 +124,25 @@ static inline uint32_t slot_tag(unsigned kind, uint32_t reference) {
 
 static inline uint32_t slot_reference(uint32_t tag) {
     return tag >> 8;
+}
+
+static inline bool slot_counts_calls(uint32_t tag) {
+    return (tag & 0xFF) == SLOT_CALLS || (tag & 0xFF) == SLOT_RECURSIVE_CALLS;
+}
+
+/* A thread adds to counts and folds in place, until a record of another kind follows them. This gives the first of
+ * those that the slots before `used` end with, and looks no further back than `least`. */
+static inline uint32_t first_changing_slot(const uint32_t *tags, uint32_t least, uint32_t used) {
+    while (used > least) {
+        unsigned kind = tags[used - 1] & 0xFF;
+        if (kind == SLOT_FLOPS || kind == SLOT_COUNT || slot_counts_calls(kind))
+            used--;
+        else if (used >= POLLS_SLOT_COUNT && (tags[used - POLLS_SLOT_COUNT] & SLOT_KIND_MASK) == SLOT_POLLS)
+            used -= POLLS_SLOT_COUNT;
+        else
+            break;
+    }
+    return used;
 }
 
 /* A count of flops is a double whose low bytes are mostly zero. Swapped, it makes a short varint. */

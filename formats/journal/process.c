@@ -61,7 +61,7 @@ static void copy_notice(int descriptor, uint64_t offset, struct ring *ring) {
 
 /* `used` and the slots are read between two looks at the ring's owner and position. If those agree, the slots were
  * not overwritten meanwhile. */
-static bool copy_ring(int descriptor, uint64_t offset, struct ring *ring) {
+static bool copy_ring(int descriptor, uint64_t offset, struct ring *ring, uint32_t *settled_slots) {
     for (int attempt = 0; attempt < RING_ATTEMPTS; attempt++) {
         struct ring_state before;
         struct ring_state after;
@@ -69,6 +69,7 @@ static bool copy_ring(int descriptor, uint64_t offset, struct ring *ring) {
             !read_exactly(descriptor, &ring->state, sizeof ring->state, offset) || ring->state.used > RING_SLOTS ||
             !copy_slots(descriptor, offset, ring, 0, ring->state.used))
             return false;
+        *settled_slots = first_changing_slot(ring->slots.tags, 0, ring->state.used);
         copy_notice(descriptor, offset, ring);
         if (!read_exactly(descriptor, &after, sizeof after, offset))
             return false;
@@ -85,7 +86,9 @@ static void load_rings(struct journal_process *process, int descriptor) {
     struct frame_coder *coder = must(frame_coder_new());
     for (uint64_t i = 0; i < process->header.ring_count && !process->damaged; i++) {
         uint64_t offset = process->header.first_ring_offset + i * process->header.ring_stride_bytes;
-        bool copied = process->header.ring_stride_bytes >= sizeof *ring && copy_ring(descriptor, offset, ring);
+        uint32_t settled_slots = 0;
+        bool copied =
+            process->header.ring_stride_bytes >= sizeof *ring && copy_ring(descriptor, offset, ring, &settled_slots);
         if (copied && ring->state.thread == NONE)
             continue;
         struct journal_thread *thread = copied ? journal_thread_at(process, ring->state.thread) : NULL;
@@ -101,6 +104,8 @@ static void load_rings(struct journal_process *process, int descriptor) {
             const uint8_t *frame = frame_encode(coder, &ring->state, &ring->slots, process->last_beat, &size, &error);
             must_succeed(frame != NULL);
             thread->tail = memcpy(must(malloc(size)), frame, size);
+            thread->tail_slots = ring->state.used;
+            thread->settled_tail_slots = settled_slots;
         }
     }
     frame_coder_free(coder);
@@ -112,7 +117,8 @@ static void index_frames(struct journal_process *process, uint64_t whole_bytes) 
     uint64_t file_bytes = 0;
     struct error error;
     int descriptor = file_open(path, &file_bytes, &error);
-    for (uint64_t offset = 0; offset < whole_bytes;) {
+    while (process->frames_bytes < whole_bytes) {
+        uint64_t offset = process->frames_bytes;
         struct frame_header header;
         bool valid = read_exactly(descriptor, &header, sizeof header, offset) && frame_header_is_valid(&header) &&
                      offset + frame_bytes(&header) <= file_bytes;
@@ -127,7 +133,7 @@ static void index_frames(struct journal_process *process, uint64_t whole_bytes) 
         thread->slots_in_frames = header.first_slot + header.slot_count;
         if (header.clock.monotonic_ns > process->last_beat.monotonic_ns)
             process->last_beat = header.clock;
-        offset += frame_bytes(&header);
+        process->frames_bytes += frame_bytes(&header);
     }
     if (descriptor >= 0)
         close(descriptor);
@@ -227,6 +233,27 @@ static bool load_process(const char *ring_path, struct journal_processes *proces
         *MUST_ADD(&processes->list) = process;
     else
         free_process(&process);
+    close(descriptor);
+    return good;
+}
+
+bool journal_renew_process(struct journal_process *process) {
+    char *path = must_format("%s" RING_SUFFIX, process->base);
+    uint64_t size = 0;
+    struct error ignored;
+    int descriptor = file_open(path, &size, &ignored);
+    free(path);
+    if (descriptor < 0)
+        return false;
+    for (size_t i = 0; i < process->threads.count; i++) {
+        struct journal_thread *thread = &process->threads.items[i];
+        free(thread->tail);
+        thread->tail = NULL;
+        thread->has_ring = false;
+    }
+    process->has_grown = true;
+    bool good = read_exactly(descriptor, &process->header, sizeof process->header, 0) &&
+                load_started_process(process, descriptor, &ignored);
     close(descriptor);
     return good;
 }

@@ -1,5 +1,5 @@
 /* A snapshot of one process's journal: its definitions, where its frames are, and what its rings held. The process
- * may be running; the snapshot is consistent and does not change afterwards. */
+ * may be running; the snapshot is consistent and changes only when it is renewed. */
 #pragma once
 
 #include "formats/base/error.h"
@@ -21,7 +21,8 @@ struct journal_thread {
     VECTOR(struct frame_place) frames;
     uint8_t *tail; /* the records that were only in the ring, as one more frame; or NULL */
     uint64_t tail_first_slot, slots_in_frames;
-    bool has_ring; /* it had not ended */
+    uint32_t tail_slots, settled_tail_slots; /* all, and those before any that the thread may still change */
+    bool has_ring;                           /* it had not ended */
 };
 
 struct journal_communicator {
@@ -32,6 +33,16 @@ struct journal_communicator {
 struct journal_resource {
     struct resource_numbers numbers;
     char *name;
+};
+
+struct journal_object {
+    char *identity, *path;
+};
+
+struct journal_function {
+    uint32_t region, object; /* an id, and an index */
+    uint64_t offset;
+    bool is_named;
 };
 
 struct journal_process {
@@ -50,6 +61,12 @@ struct journal_process {
     VECTOR(struct journal_communicator) communicators;
     VECTOR(struct journal_resource) resources[RESOURCE_KIND_COUNT];
     VECTOR(struct clock_offset_numbers) clock_offsets;
+    VECTOR(struct journal_object) objects;
+    VECTOR(struct journal_function) functions;
+    size_t tried_functions;             /* see function_names.h */
+    uint64_t frames_bytes, names_bytes; /* how much of those files has been taken in */
+    bool is_followed;                   /* see `follow` in trace.h */
+    bool has_grown; /* it was renewed. Its communicators, windows and files then have no place in the trace */
 };
 
 struct journal_processes {
@@ -58,6 +75,9 @@ struct journal_processes {
 
 /* Adds the processes in one TRACE/journal/RANK folder. One that was killed before it recorded anything is left out. */
 bool journal_load_processes(const char *rank_folder, struct journal_processes *processes, struct error *error);
+
+/* Takes in what the process has written since. False if its files are gone. */
+bool journal_renew_process(struct journal_process *process);
 
 /* False, naming one, if any of them is alive. */
 bool journal_has_ended(const struct journal_processes *processes, struct error *error);

@@ -4,10 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "formats/base/files.h"
+#include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/base/shell.h"
+#include "formats/base/ticks.h"
 
 static void set_text(char **target, const struct entry *entry) {
     free(*target);
@@ -32,8 +35,11 @@ static void set_command(struct journal_process *process, const struct entry *ent
 
 static bool add_region(struct journal_process *process, const struct entry *entry) {
     const struct region_numbers *numbers = &entry->region;
-    if (numbers->id != process->regions.count)
+    if (numbers->id != process->regions.count || numbers->object > process->objects.count)
         return false;
+    if (numbers->object > 0)
+        *MUST_ADD(&process->functions) =
+            (struct journal_function){(uint32_t)numbers->id, (uint32_t)numbers->object - 1, numbers->offset, false};
     struct region *region = MUST_ADD(&process->regions);
     *region = (struct region){.kind = numbers->kind < REGION_KIND_COUNT ? numbers->kind : REGION_EVENT,
                               .role = numbers->role < ROLE_COUNT ? numbers->role : ROLE_FUNCTION};
@@ -50,6 +56,16 @@ static bool add_counter(struct journal_process *process, const struct entry *ent
         (struct counter){must(strndup(entry->text, name_bytes)),
                          must(strndup(entry->text + name_bytes + 1, entry->text_bytes - name_bytes - 1)),
                          entry->counter.mode == COUNTER_TOTAL ? COUNTER_TOTAL : COUNTER_LEVEL};
+    return true;
+}
+
+static bool add_object(struct journal_process *process, const struct entry *entry) {
+    size_t identity_bytes = strnlen(entry->text, entry->text_bytes);
+    if (entry->object_id != process->objects.count + 1 || identity_bytes == entry->text_bytes)
+        return false;
+    *MUST_ADD(&process->objects) = (struct journal_object){
+        must(strndup(entry->text, identity_bytes)),
+        must(strndup(entry->text + identity_bytes + 1, entry->text_bytes - identity_bytes - 1))};
     return true;
 }
 
@@ -93,6 +109,8 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
         return add_region(process, entry);
     case ENTRY_COUNTER:
         return add_counter(process, entry);
+    case ENTRY_OBJECT:
+        return add_object(process, entry);
     case ENTRY_WORLD:
         if (entry->world.rank >= entry->world.size || entry->world.size > MAX_RANKS || process->world.size > 0)
             return false;
@@ -115,31 +133,48 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
     }
 }
 
+static bool take_process(struct journal_process *process, const uint8_t **at, const uint8_t *end) {
+    struct entry entry;
+    if (!entry_decode(at, end, &entry) || entry.kind != ENTRY_PROCESS || entry.process.launcher_size > MAX_RANKS ||
+        (entry.process.launcher_size > 0 && entry.process.launcher_rank >= entry.process.launcher_size))
+        return false;
+    process->numbers = entry.process;
+    set_text(&process->host, &entry);
+    process->program = must_copy("");
+    *MUST_ADD(&process->regions) = (struct region){0};
+    *MUST_ADD(&process->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), COUNTER_TOTAL};
+    return true;
+}
+
+static bool take_entries(struct journal_process *process, const uint8_t *bytes, size_t size, uint64_t whole_bytes) {
+    const uint8_t *at = bytes;
+    if (process->names_bytes == 0 && !take_process(process, &at, bytes + size))
+        return false;
+    const uint8_t *sound = at;
+    for (struct entry entry;
+         at < bytes + size && entry_decode(&at, bytes + size, &entry) && apply_entry(process, &entry);)
+        sound = at;
+    process->names_bytes += (uint64_t)(sound - bytes);
+    if (process->names_bytes != whole_bytes)
+        journal_note_damage(process, NAMES_SUFFIX, process->names_bytes);
+    return true;
+}
+
 bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, struct error *error) {
     char *path = must_format("%s" NAMES_SUFFIX, process->base);
-    struct file_content content;
-    bool good = file_read(path, &content, error);
+    uint64_t file_bytes = 0;
+    int descriptor = file_open(path, &file_bytes, error);
+    bool good = descriptor >= 0;
     if (good) {
-        const uint8_t *at = content.bytes;
-        const uint8_t *end = at + (whole_bytes < content.size ? whole_bytes : content.size);
-        struct entry entry;
-        if (!entry_decode(&at, end, &entry) || entry.kind != ENTRY_PROCESS || entry.process.launcher_size > MAX_RANKS ||
-            (entry.process.launcher_size > 0 && entry.process.launcher_rank >= entry.process.launcher_size)) {
-            good = FAIL(error, "%s is damaged at its start", path);
-        } else {
-            process->numbers = entry.process;
-            set_text(&process->host, &entry);
-            process->program = must_copy("");
-            *MUST_ADD(&process->regions) = (struct region){0};
-            *MUST_ADD(&process->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), COUNTER_TOTAL};
-            const uint8_t *sound = at;
-            while (at < end && entry_decode(&at, end, &entry) && apply_entry(process, &entry))
-                sound = at;
-            if ((uint64_t)(sound - content.bytes) != whole_bytes)
-                journal_note_damage(process, NAMES_SUFFIX, (uint64_t)(sound - content.bytes));
-        }
+        size_t size = later(earlier(whole_bytes, file_bytes), process->names_bytes) - process->names_bytes;
+        uint8_t *bytes = must_allocate(size, 1);
+        ssize_t got = read_at(descriptor, bytes, size, process->names_bytes);
+        good =
+            (got >= 0 || FAIL_SYSTEM(error, "cannot read %s", path)) &&
+            (take_entries(process, bytes, (size_t)got, whole_bytes) || FAIL(error, "%s is damaged at its start", path));
+        free(bytes);
+        close(descriptor);
     }
-    free(content.bytes);
     free(path);
     return good;
 }
@@ -158,6 +193,12 @@ void journal_free_names(struct journal_process *process) {
         free(process->counters.items[i].name);
         free(process->counters.items[i].unit);
     }
+    for (size_t i = 0; i < process->objects.count; i++) {
+        free(process->objects.items[i].identity);
+        free(process->objects.items[i].path);
+    }
+    free(process->objects.items);
+    free(process->functions.items);
     free(process->counters.items);
     free(process->regions.items);
     free(process->communicators.items);

@@ -3,7 +3,8 @@
 
 #include "formats/journal/process.h"
 
-/* Fails only if the process itself cannot be identified. Later damage is noted in the process. */
+/* Reads on from where it last stopped. Fails only if the process itself cannot be identified. Later damage is noted in
+ * the process. */
 bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, struct error *error);
 void journal_free_names(struct journal_process *process);
 

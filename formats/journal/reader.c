@@ -8,6 +8,7 @@
 #include "formats/base/hash.h"
 #include "formats/base/must.h"
 #include "formats/base/names.h"
+#include "formats/base/ticks.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/unify.h"
 #include "formats/model/version.h"
@@ -48,53 +49,65 @@ static void close_journal(struct trace *trace) {
         free(journal->ranks[rank].translation.clock.offsets.items);
     }
     free(journal->ranks);
+    function_namer_free(&journal->namer);
+    names_free(&journal->region_names);
     journal_free_processes(&journal->processes);
     definitions_free(&trace->definitions);
     free(trace->path);
     free(journal);
 }
 
-static bool load_processes(struct journal *journal, struct error *error) {
-    char *folder = must_format("%s/" JOURNAL_FOLDER, journal->trace.path);
+bool journal_list_ranks(const char *folder, struct listing *ranks, struct error *error) {
+    char *inner = must_format("%s/" JOURNAL_FOLDER, folder);
     struct listing listing;
-    bool good = folder_list(folder, &listing, error);
+    bool good = folder_list(inner, &listing, error);
+    *ranks = (struct listing){0};
     for (size_t i = 0; good && i < listing.names.count; i++) {
         const char *name = listing.names.items[i];
-        if (name[strspn(name, "0123456789")] != '\0')
-            continue;
-        char *rank_folder = must_format("%s/%s", folder, name);
-        good = journal_load_processes(rank_folder, &journal->processes, error);
-        free(rank_folder);
+        if (name[strspn(name, "0123456789")] == '\0')
+            *MUST_ADD(&ranks->names) = must_format("%s/%s", inner, name);
     }
-    if (good && journal->processes.list.count == 0)
-        good = FAIL(error,
-                    "%s holds no records: the program has not reached its first MPI or spur call, or ended before "
-                    "it. If it is still starting, try again",
-                    journal->trace.path);
     listing_free(&listing);
-    free(folder);
+    free(inner);
     return good;
 }
 
+static bool load_processes(struct journal *journal, struct error *error) {
+    struct listing listing;
+    bool good = journal_list_ranks(journal->trace.path, &listing, error);
+    for (size_t i = 0; good && i < listing.names.count; i++)
+        good = journal_load_processes(listing.names.items[i], &journal->processes, error);
+    if (good && journal->processes.list.count == 0)
+        good = FAIL(error,
+                    "%s holds no records: the program has recorded nothing yet, or ended before "
+                    "it did. If it is still starting, try again",
+                    journal->trace.path);
+    listing_free(&listing);
+    return good;
+}
+
+/* Regions that have their places keep them, so this also serves when the journal has grown. */
 static void unify_regions(struct journal *journal) {
     struct definitions *definitions = &journal->trace.definitions;
-    struct names names = {0};
-    for (size_t rank = 0; rank < definitions->ranks.count; rank++) {
-        const struct journal_process *process = journal->ranks[rank].process;
-        if (!process)
+    for (size_t i = 0; i < journal->processes.list.count; i++)
+        name_functions(&journal->namer, &journal->processes.list.items[i]);
+    for (struct journal_rank *owner = journal->ranks; owner < journal->ranks + definitions->ranks.count; owner++) {
+        if (!owner->process)
             continue;
-        uint32_t *indexes = must_allocate(process->regions.count, sizeof *indexes);
-        journal->ranks[rank].translation.regions = indexes;
-        for (size_t id = 1; id < process->regions.count; id++) {
-            const struct region *region = &process->regions.items[id];
-            indexes[id] = names_add(&names, region->kind, region->name);
+        size_t count = owner->process->regions.count;
+        uint32_t *indexes = owner->translation.regions =
+            must(reallocarray(owner->translation.regions, count, sizeof *indexes));
+        indexes[0] = 0;
+        for (size_t id = later(owner->region_count, 1); id < count; id++) {
+            const struct region *region = &owner->process->regions.items[id];
+            indexes[id] = names_add(&journal->region_names, region->kind, region->name);
             must_succeed(indexes[id] != NONE);
             if (indexes[id] == definitions->regions.count)
                 *MUST_ADD(&definitions->regions) =
                     (struct region){must_copy(region->name), region->kind, region->role, false};
         }
+        owner->region_count = count;
     }
-    names_free(&names);
 }
 
 static void unify_counters(struct journal *journal) {
@@ -140,13 +153,54 @@ static void unify_resources(struct journal *journal, enum resource_kind kind) {
     map_free(&by_identity);
 }
 
+static void follow(struct trace *trace, bool follows) {
+    struct journal_processes *processes = &((struct journal *)trace)->processes;
+    for (size_t i = 0; i < processes->list.count; i++)
+        processes->list.items[i].is_followed = follows;
+}
+
+size_t journal_count_processes(const char *folder) {
+    struct listing ranks;
+    struct error ignored;
+    size_t count = 0;
+    journal_list_ranks(folder, &ranks, &ignored);
+    for (size_t i = 0; i < ranks.names.count; i++) {
+        struct listing files;
+        folder_list(ranks.names.items[i], &files, &ignored);
+        for (size_t k = 0; k < files.names.count; k++)
+            count += ends_with(files.names.items[k], RING_SUFFIX);
+        listing_free(&files);
+    }
+    listing_free(&ranks);
+    return count;
+}
+
+/* A new process, thread or counter, or a rank that has learnt its number, would move others from their places. */
+static bool grow(struct trace *trace) {
+    struct journal *journal = (struct journal *)trace;
+    if (journal_count_processes(trace->path) != journal->processes.list.count)
+        return false;
+    for (size_t i = 0; i < journal->processes.list.count; i++) {
+        struct journal_process *process = &journal->processes.list.items[i];
+        const struct journal_process before = *process;
+        if (!journal_renew_process(process) || process->threads.count != before.threads.count ||
+            process->counters.count != before.counters.count || process->world.size != before.world.size)
+            return false;
+    }
+    unify_regions(journal);
+    trace->definitions.ticks_per_second = journal_clock_rate(journal->clock_witness);
+    return true;
+}
+
 struct journal *journal_open(const char *folder, struct error *error) {
     struct journal *journal = must_allocate(1, sizeof *journal);
     journal->trace = (struct trace){.path = must_copy(folder),
                                     .format = TRACE_JOURNAL,
                                     .open_cursor = open_cursor,
                                     .size_bytes = size_bytes,
-                                    .close = close_journal};
+                                    .close = close_journal,
+                                    .follow = follow,
+                                    .grow = grow};
     if (!load_processes(journal, error) || !unify_ranks(journal, error)) {
         close_journal(&journal->trace);
         return NULL;

@@ -1,7 +1,9 @@
 /* Opens all processes of a journal as one trace. */
 #pragma once
 
+#include "formats/base/files.h"
 #include "formats/journal/cursor.h"
+#include "formats/journal/function_names.h"
 
 struct journal {
     struct trace trace;
@@ -11,8 +13,18 @@ struct journal {
         const struct journal_process *process;
         struct journal_translation translation;
         uint32_t first_of_job, job_size; /* the ranks of its MPI job */
+        size_t region_count;             /* how many of its regions the translation has */
     } * ranks;
+    const struct journal_process *clock_witness; /* the trace counts in the ticks of its clock */
+    struct function_namer namer;
+    struct names region_names;
 };
 
 /* `folder` is the trace's folder. NULL on failure. Close it through `trace.close`. */
 struct journal *journal_open(const char *folder, struct error *error);
+
+/* The folders of the launched ranks, as paths. The caller frees the listing, even if this fails. */
+bool journal_list_ranks(const char *folder, struct listing *ranks, struct error *error);
+
+/* How many have begun to write into the folder. */
+size_t journal_count_processes(const char *folder);

@@ -7,4 +7,8 @@
 bool unify_ranks(struct journal *journal, struct error *error);
 
 void unify_clocks(struct journal *journal);
+
+/* Ticks per second, as far as the process has measured them. */
+uint64_t journal_clock_rate(const struct journal_process *process);
+
 void unify_communicators(struct journal *journal);

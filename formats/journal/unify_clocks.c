@@ -39,6 +39,10 @@ static double ticks_per_second(const struct journal_process *process) {
     return rate >= 1e3 && rate <= 1e12 ? round(rate) : 1e9;
 }
 
+uint64_t journal_clock_rate(const struct journal_process *process) {
+    return (uint64_t)ticks_per_second(process);
+}
+
 static struct domain *find_domain(const struct clocks *clocks, uint64_t clock_domain) {
     uint32_t index = map_get(&clocks->index_by_domain, clock_domain);
     return index == NONE ? NULL : &clocks->domains.items[index];
@@ -145,8 +149,8 @@ void unify_clocks(struct journal *journal) {
                 place_by_wall_clock(domain, clocks.reference);
                 definitions->wall_clock_only = true;
             } else {
-                clocks.reference = domain->witness;
-                definitions->ticks_per_second = (uint64_t)ticks_per_second(clocks.reference);
+                clocks.reference = journal->clock_witness = domain->witness;
+                definitions->ticks_per_second = journal_clock_rate(clocks.reference);
                 domain->is_placed = true;
             }
             place_by_measurements(&clocks, &journal->processes);

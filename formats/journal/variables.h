@@ -1,4 +1,36 @@
-/* Variables by which `spur record` passes its options on to the MPI wrappers. */
+/* The SPUR_ variables: how job scripts give options to `spur record`, and how that passes them on to the recorder. */
 #pragma once
 
+#include <stdint.h>
+
+#include "formats/base/error.h"
+
+/* The first turns the recorder on; the second is how `spur record` lets all its processes in. */
+#define OUTPUT_VARIABLE "SPUR_OUTPUT"
+#define RUN_VARIABLE "SPUR_RUN"
+
+#define FORCE_VARIABLE "SPUR_FORCE"
+#define PLAIN_VARIABLE "SPUR_PLAIN"
+#define NO_SEAL_VARIABLE "SPUR_NO_SEAL"
 #define NO_FOLD_VARIABLE "SPUR_NO_FOLD"
+#define MEMORY_VARIABLE "SPUR_MEMORY"
+#define NO_THROTTLE_VARIABLE "SPUR_NO_THROTTLE"
+#define INCLUDE_VARIABLE "SPUR_INCLUDE"
+#define EXCLUDE_VARIABLE "SPUR_EXCLUDE"
+#define FILTER_VARIABLE "SPUR_FILTER"
+#define MAX_SIZE_VARIABLE "SPUR_MAX_SIZE"
+#define CLOCK_VARIABLE "SPUR_CLOCK"
+#define CLOCK_SYNC_VARIABLE "SPUR_CLOCK_SYNC"
+#define RINGS_VARIABLE "SPUR_RINGS"
+
+/* NULL if it is not set, or empty. */
+const char *variable_text(const char *name);
+
+/* It is off where it is not set, or is 0, no, false or off. */
+bool variable_is_on(const char *name);
+
+/* Calls `warn` for each SPUR_ variable that means nothing to spur. */
+void variables_find_misspelt(void (*warn)(const char *message));
+
+/* Reads a size such as 512M, 2G or 1.5 GiB. */
+bool size_parse(const char *text, uint64_t *bytes);

@@ -18,9 +18,6 @@
 
 enum { LOWEST_DESCRIPTOR = 100 };
 
-/* A thread may change its last record in place. No record is longer than this. */
-enum { CHANGING_SLOTS = 64 };
-
 struct memory_ring {
     struct ring ring;
     struct ring_state saved; /* what the file has */
@@ -145,10 +142,6 @@ static bool save_state(struct journal_file *file, struct memory_ring *ring, stru
     return true;
 }
 
-static uint32_t first_changing_slot(uint32_t used) {
-    return used > CHANGING_SLOTS ? used - CHANGING_SLOTS : 0;
-}
-
 static bool save_range(struct journal_file *file, const struct memory_ring *ring, uint32_t first, uint32_t count,
                        const uint32_t *tags, const uint64_t *values, struct error *error) {
     return write_part(file, ring->offset + offsetof(struct ring, slots.tags) + first * sizeof *tags, tags,
@@ -172,21 +165,19 @@ static bool save_notice(struct journal_file *file, const struct memory_ring *rin
 }
 
 /* Writes the slots that are new or may have changed, and then their count. */
-static bool save_slots(struct journal_file *file, struct memory_ring *ring, struct error *error) {
+static bool save_slots(struct journal_writer *writer, struct memory_ring *ring, struct error *error) {
+    struct journal_file *file = &writer->ring;
     const struct slots *slots = &ring->ring.slots;
     struct ring_state state = {.used = __atomic_load_n(&ring->ring.state.used, __ATOMIC_ACQUIRE),
                                .thread = ring->ring.state.thread,
                                .first_slot = ring->ring.state.first_slot};
     if (state.thread == free_ring.thread)
         return true;
-    uint32_t first = first_changing_slot(ring->saved.used < state.used ? ring->saved.used : state.used);
-    uint32_t changing = first_changing_slot(state.used);
+    uint32_t first = first_changing_slot(slots->tags, 0, ring->saved.used < state.used ? ring->saved.used : state.used);
     /* The kernel's copy could tear a value that changes under it. */
-    uint64_t last_values[CHANGING_SLOTS] = {0};
-    for (uint32_t at = changing; at < state.used; at++)
-        last_values[at - changing] = __atomic_load_n(&slots->values[at], __ATOMIC_RELAXED);
-    return save_range(file, ring, first, changing - first, &slots->tags[first], &slots->values[first], error) &&
-           save_range(file, ring, changing, state.used - changing, &slots->tags[changing], last_values, error) &&
+    for (uint32_t at = first; at < state.used; at++)
+        writer->saved_values[at - first] = __atomic_load_n(&slots->values[at], __ATOMIC_RELAXED);
+    return save_range(file, ring, first, state.used - first, &slots->tags[first], writer->saved_values, error) &&
            save_state(file, ring, state, error) && save_notice(file, ring, error);
 }
 
@@ -292,20 +283,21 @@ bool journal_save(struct journal_writer *writer, struct error *error) {
         if (ring->saved.thread != ring->ring.state.thread || ring->saved.first_slot != ring->ring.state.first_slot)
             good = save_state(&writer->ring, ring, free_ring, error);
     for (struct memory_ring *ring = writer->memory_rings; good && ring; ring = ring->next)
-        good = save_slots(&writer->ring, ring, error);
+        good = save_slots(writer, ring, error);
     return good;
 }
 
-struct journal_delivery journal_prepare_delivery(struct journal_writer *writer) {
+struct journal_delivery journal_prepare_delivery(struct journal_writer *writer, bool on_any_disk) {
     /* The header goes last, since it counts the bytes of the others. */
     struct journal_file *files[] = {&writer->names, &writer->frames, &writer->ring};
     struct journal_delivery delivery;
     for (size_t i = 0; i < 3; i++) {
-        bool due = writer->header && writer->needs_delivery && files[i]->is_undelivered &&
-                   descriptor_is_ours(&files[i]->descriptor);
+        /* Nothing says when a mapped ring has changed. */
+        bool is_changed = files[i]->is_undelivered || (files[i] == &writer->ring && !writer->in_memory);
+        bool due = writer->header && (writer->needs_delivery || on_any_disk) && is_changed && prepare(files[i], 0);
         delivery.descriptors[i] = due ? files[i]->descriptor.number : -1;
         delivery.paths[i] = files[i]->path;
-        files[i]->is_undelivered = false;
+        files[i]->is_undelivered &= !due;
     }
     return delivery;
 }

@@ -33,6 +33,7 @@ struct journal_writer {
     struct journal_header header_in_memory;
     struct memory_ring *memory_rings;
     uint8_t entry_bytes[ENTRY_MAX_BYTES];
+    uint64_t saved_values[RING_SLOTS];
 };
 
 /* Starts a journal in a trace folder that is already claimed. `folder` is an absolute path. */
@@ -57,7 +58,8 @@ struct journal_delivery {
     const char *paths[3];
 };
 
-struct journal_delivery journal_prepare_delivery(struct journal_writer *writer);
+/* With `on_any_disk`, also those that a local disk has yet to store. */
+struct journal_delivery journal_prepare_delivery(struct journal_writer *writer, bool on_any_disk);
 
 /* Waits for the server. Other threads may use the writer meanwhile. */
 bool journal_deliver(const struct journal_delivery *delivery, struct error *error);

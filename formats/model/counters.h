@@ -18,7 +18,8 @@ enum { MAX_COUNTERS = 256, SETTINGS_PER_EVENT = 8 };
     X(name##5, text "5", unit, LEVEL) X(name##6, text "6", unit, LEVEL) X(name##7, text "7", unit, LEVEL)
 
 /* X(name, text, unit, mode). MALLOC_PEAK is how far the allocated bytes have been above their present level since its
- * last record. The levels after it are settings (record.h); PETSC_LOG is 1 within the window of PETSc's own log. */
+ * last record. The levels after it are settings (record.h); PETSC_LOG is 1 within the window of PETSc's own log. STEP
+ * is the number of the step that begins, or 0 where the steps end. */
 #define KNOWN_COUNTERS(X)                                                                                              \
     X(PETSC_MESSAGES, "petsc_messages", "message", TOTAL)                                                              \
     X(PETSC_MESSAGE_BYTES, "petsc_message_bytes", "byte", TOTAL)                                                       \
@@ -36,6 +37,8 @@ enum { MAX_COUNTERS = 256, SETTINGS_PER_EVENT = 8 };
     X(PETSC_LOG, "petsc_log", "flag", LEVEL)                                                                           \
     X(VISIBLE, "visible", "flag", LEVEL)                                                                               \
     X(ACTIVE, "active", "flag", LEVEL)                                                                                 \
+    X(STEP, "step", "1", LEVEL)                                                                                        \
+    X(SNAPSHOT, "snapshot", "1", LEVEL)                                                                                \
     EIGHT_SETTINGS(X, DOF, "dof", "dof")                                                                               \
     EIGHT_SETTINGS(X, ERROR, "error", "1")
 

@@ -8,6 +8,14 @@ bool definitions_are_spurs(const struct definitions *definitions) {
     return definitions->creator && strncmp(definitions->creator, "spur ", strlen("spur ")) == 0;
 }
 
+uint32_t definitions_find_known(const struct definitions *definitions, enum known_counter known) {
+    for (uint32_t i = 0; i < definitions->counters.count; i++)
+        if (definitions->counters.items[i].mode == known_counters[known].mode &&
+            strcmp(definitions->counters.items[i].name, known_counters[known].name) == 0)
+            return i;
+    return NONE;
+}
+
 void definitions_free(struct definitions *definitions) {
     for (size_t i = 0; i < definitions->ranks.count; i++) {
         free(definitions->ranks.items[i].host);

@@ -1,5 +1,5 @@
 /* All that records refer to. Every list is dense, and records hold indexes into it, whatever ids the source used.
- * The definitions own their strings and arrays. Once a trace is open they never change, so any thread may read them. */
+ * The definitions own their strings and arrays. They change only in a trace's `grow`, so any thread may read them. */
 #pragma once
 
 #include "formats/base/map.h"
@@ -78,5 +78,8 @@ struct definitions {
 
 /* Whether spur recorded the trace, which then says things that others leave to be inferred. */
 bool definitions_are_spurs(const struct definitions *definitions);
+
+/* The index of that counter, or NONE. */
+uint32_t definitions_find_known(const struct definitions *definitions, enum known_counter known);
 
 void definitions_free(struct definitions *definitions);

@@ -47,7 +47,8 @@ enum record_field {
     X(AWAITS_OTHER, "awaits_other", 0) /* requests that spur cannot describe */                                        \
     X(OPEN_RECV, "open_recv", FIELD_COMMUNICATOR | FIELD_ENVELOPE | FIELD_REQUEST)                                     \
     X(OPEN_ICOLLECTIVE, "open_icollective", FIELD_COMMUNICATOR | FIELD_COLLECTIVE | FIELD_REQUEST)                     \
-    X(POLLS, "polls", 0) /* see below */                                                                               \
+    X(POLLS, "polls", 0)         /* see below */                                                                       \
+    X(THROTTLED, "throttled", 0) /* region, calls; code: 1 for calls within one of its own */                          \
     X(WINDOW_CREATE, "window_create", FIELD_WINDOW)                                                                    \
     X(WINDOW_FREE, "window_free", FIELD_WINDOW)                                                                        \
     X(FENCE, "fence", 0)                                                                                               \
@@ -79,7 +80,7 @@ enum record_kind {
 /* The numbers of the following enums are stored in traces. Add at the end only. */
 
 /* Why a location's records stop before its thread did. */
-enum cut { CUT_KILLED, CUT_RUNNING, CUT_STOPPED, CUT_DAMAGED, CUT_COUNT };
+enum cut { CUT_KILLED, CUT_RUNNING, CUT_STOPPED, CUT_DAMAGED, CUT_SIZE_LIMIT, CUT_COUNT };
 
 /* A call of spur's API that made no sense, and was ignored. */
 enum misuse {
@@ -147,6 +148,8 @@ enum { SEND_SYNCHRONOUS = 1 };
  *
  * POLLS says that the instance entered next stands for `calls` calls that found nothing, and lasts as long as they did
  * together. If there are several, `squared_ticks`, `shortest_ticks` and `longest_ticks` are of their times.
+ *
+ * THROTTLED counts calls that were not timed. They lie between the records before and after it.
  *
  * The AWAITS kinds come only in a call that never returned, and say what it was waiting for. They have no sizes.
  * The OPEN kinds come just before a cut, and describe the requests that the thread started and did not complete.

@@ -7,7 +7,7 @@ static inline const char *region_kind_name(enum region_kind kind) {
     return kind == REGION_STAGE ? "stage" : kind == REGION_MPI ? "mpi" : "event";
 }
 
-/* What an MPI function does, which viewers use to group and colour it. */
+/* What an MPI function does, which viewers use to group and colour it; or that the compiler marked the function. */
 enum region_role {
     ROLE_FUNCTION,
     ROLE_POINT_TO_POINT,
@@ -18,6 +18,7 @@ enum region_role {
     ROLE_OTHER_COLLECTIVE,
     ROLE_FILE_IO,
     ROLE_ONE_SIDED,
+    ROLE_COMPILED,
     ROLE_COUNT
 };
 
@@ -29,3 +30,6 @@ enum region_role {
 
 /* What else of MPI's has a name and a communicator. */
 enum resource_kind { RESOURCE_WINDOW, RESOURCE_FILE, RESOURCE_KIND_COUNT };
+
+/* A compiled function whose name is not known is called by its file, this, and its offset in hexadecimal. */
+#define OFFSET_MARK "+0x"

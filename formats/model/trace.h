@@ -18,6 +18,7 @@ struct cursor {
     size_t (*read)(struct cursor *cursor, struct record *records);
     void (*close)(struct cursor *cursor);
     struct error damage;
+    bool is_waiting; /* `read` gave 0 in a trace that is followed, and may give more once that has grown */
 };
 
 enum trace_format { TRACE_JOURNAL, TRACE_COMPRESSED_OTF2, TRACE_PLAIN_OTF2 };
@@ -31,6 +32,11 @@ struct trace {
     struct cursor *(*open_cursor)(const struct trace *trace, uint32_t location);
     uint64_t (*size_bytes)(const struct trace *trace);
     void (*close)(struct trace *trace);
+    /* These are NULL in a trace that cannot grow. Call them while no cursor is being read. While a trace is followed,
+     * its cursors stop before all that may still change. `grow` takes in what the program has written since, and may
+     * add regions. It gives false if more has changed; the trace is then only good for closing. */
+    void (*follow)(struct trace *trace, bool follows);
+    bool (*grow)(struct trace *trace);
 };
 
 /* The time of the first record of any location, or of any thread. UINT64_MAX if there is none. */

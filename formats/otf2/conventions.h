@@ -19,7 +19,7 @@ enum {
 #define MARKS(X)                                                                                                       \
     X(FILLER, "spur:filler", UINT8, "The program did not do this. It is here so that regions nest and are closed.")    \
     X(CUT, "spur:cut", UINT8,                                                                                          \
-      "Records stop here, though the thread went on: 0 killed, 1 running, 2 stopped, 3 damaged.")                      \
+      "Records stop here, though the thread went on: 0 killed, 1 running, 2 stopped, 3 damaged, 4 size limit.")        \
     X(MISUSE, "spur:misuse", UINT8,                                                                                    \
       "0 bad handle, 1 pop without push, 2 bad flops, 3 bad value, 4 no pause, 5 PETSc event left open.")              \
     X(NEIGHBOURS, "spur:neighbours", UINT8, "The collective reaches only the neighbours in the topology.")             \
@@ -35,7 +35,9 @@ enum {
     X(OPERATION, "spur:operation", UINT8, "The note's collective operation.")                                          \
     X(REQUEST, "spur:request", UINT64, "The note's request.")                                                          \
     X(SUBJECT, "spur:subject", REGION, "The value is a setting of this event or stage, in the current stage.")         \
-    X(SYNCHRONOUS, "spur:synchronous", UINT8, "The send starts a persistent request in synchronous mode.")
+    X(SYNCHRONOUS, "spur:synchronous", UINT8, "The send starts a persistent request in synchronous mode.")             \
+    X(THROTTLED, "spur:throttled", UINT64, "This stands for so many calls whose time is in their caller's.")           \
+    X(RECURSIVE, "spur:recursive", UINT8, "Those calls were made within one of the same function.")
 
 enum mark {
 #define X(name, text, type, description) MARK_##name,

@@ -281,6 +281,10 @@ static struct record *apply_marks(struct decoder *self, struct record *record) {
     } else if ((marks & 1U << MARK_SUBJECT) && record->kind == RECORD_COUNTER) {
         record->kind = RECORD_SETTING;
         record->subject = (uint32_t)values[MARK_SUBJECT];
+    } else if ((marks & 1U << MARK_THROTTLED) && record->kind == RECORD_ENTER) {
+        record->kind = RECORD_THROTTLED;
+        record->calls = values[MARK_THROTTLED];
+        record->code = values[MARK_RECURSIVE] != 0;
     } else if (values[MARK_POLLS] > 0 && record->kind == RECORD_ENTER) {
         record[1] = *record;
         record->kind = RECORD_POLLS;

@@ -105,8 +105,9 @@ static void add_regions(struct archive *archive, const struct stored_definitions
         bool mpi = paradigm_is_used ? region->paradigm == OTF2_PARADIGM_MPI : strncasecmp(name, "MPI_", 4) == 0;
         enum region_kind kind = region->flags & OTF2_REGION_FLAG_PHASE ? REGION_STAGE : mpi ? REGION_MPI : REGION_EVENT;
         id_map_put(&archive->indexes[ID_REGION], region->id, i);
-        *MUST_ADD(&definitions->regions) =
-            (struct region){must_copy(name), kind, ROLE_FUNCTION, region->paradigm == OTF2_PARADIGM_MEASUREMENT_SYSTEM};
+        *MUST_ADD(&definitions->regions) = (struct region){
+            must_copy(name), kind, region->paradigm == OTF2_PARADIGM_COMPILER ? ROLE_COMPILED : ROLE_FUNCTION,
+            region->paradigm == OTF2_PARADIGM_MEASUREMENT_SYSTEM};
     }
 }
 

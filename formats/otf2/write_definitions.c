@@ -32,6 +32,7 @@ static const OTF2_RegionRole roles[ROLE_COUNT] = {
     [ROLE_OTHER_COLLECTIVE] = OTF2_REGION_ROLE_COLL_OTHER,
     [ROLE_FILE_IO] = OTF2_REGION_ROLE_FILE_IO,
     [ROLE_ONE_SIDED] = OTF2_REGION_ROLE_RMA,
+    [ROLE_COMPILED] = OTF2_REGION_ROLE_FUNCTION,
 };
 
 /* Every string must precede its users, so the definitions are written twice: first to an archive that stores nothing,
@@ -87,8 +88,10 @@ static void write_regions(struct definition_writer *self) {
         bool stage = region->kind == REGION_STAGE;
         /* Scalasca knows MPI's regions by their source file. */
         WRITE(self, Region, id, name, name, empty, stage ? OTF2_REGION_ROLE_CODE : roles[region->role],
-              mpi ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER, stage ? OTF2_REGION_FLAG_PHASE : OTF2_REGION_FLAG_NONE,
-              mpi ? string(self, "MPI") : empty, 0, 0);
+              mpi                             ? OTF2_PARADIGM_MPI
+              : region->role == ROLE_COMPILED ? OTF2_PARADIGM_COMPILER
+                                              : OTF2_PARADIGM_USER,
+              stage ? OTF2_REGION_FLAG_PHASE : OTF2_REGION_FLAG_NONE, mpi ? string(self, "MPI") : empty, 0, 0);
     }
     /* Scalasca takes a region named like the program as the root of what lies between ProgramBegin and ProgramEnd. */
     struct names programs = {0};

@@ -64,6 +64,13 @@ static OTF2_ErrorCode mark_polls(struct event_writer *self, const struct record 
     return OTF2_AttributeList_AddUint64(self->attributes, MARK_POLLS, record->calls);
 }
 
+static OTF2_ErrorCode write_throttled(struct event_writer *self, const struct record *record) {
+    otf2_note(OTF2_AttributeList_AddUint64(self->attributes, MARK_THROTTLED, record->calls));
+    otf2_note(OTF2_EvtWriter_Enter(self->out, record->code ? marked(self, MARK_RECURSIVE, 1) : self->attributes,
+                                   record->time_ticks, record->region));
+    return OTF2_EvtWriter_Leave(self->out, marked(self, MARK_FILLER, 1), record->time_ticks, record->region);
+}
+
 /* A probe's note stays in the list for the Leave that follows. The rare others ride on an event that says nothing. */
 static OTF2_ErrorCode write_note(struct event_writer *self, const struct record *record, const struct record *next) {
     OTF2_AttributeList *list = marked(self, MARK_NOTE, (uint8_t)(record->kind - FIRST_ENVELOPE_KIND));
@@ -151,6 +158,8 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
         return OTF2_EvtWriter_Enter(out, self->attributes, time, record->region);
     case RECORD_POLLS:
         return mark_polls(self, record);
+    case RECORD_THROTTLED:
+        return write_throttled(self, record);
     case RECORD_LEAVE:
         if (!is_innermost(self, record->region))
             return leave_out_of_order(self, time, record->region);

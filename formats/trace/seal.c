@@ -166,6 +166,27 @@ bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_op
     return good;
 }
 
+bool seal_names(const char *folder, uint32_t launcher_rank, struct error *error) {
+    struct listing ranks = {0};
+    char path[PATH_MAX];
+    bool good = launcher_rank != NONE || journal_list_ranks(folder, &ranks, error);
+    if (launcher_rank != NONE && folder_of_rank(path, folder, launcher_rank))
+        *MUST_ADD(&ranks.names) = must_copy(path);
+    struct function_namer namer = {0};
+    for (size_t i = 0; good && i < ranks.names.count; i++) {
+        struct journal_processes processes = {0};
+        good = journal_load_processes(ranks.names.items[i], &processes, error);
+        for (size_t k = 0; good && k < processes.list.count; k++) {
+            name_functions(&namer, &processes.list.items[k]);
+            good = store_function_names(&processes.list.items[k], error);
+        }
+        journal_free_processes(&processes);
+    }
+    function_namer_free(&namer);
+    listing_free(&ranks);
+    return good;
+}
+
 static bool keep_damaged_journal(const char *folder, struct error *error) {
     char *from = must_format("%s/" JOURNAL_FOLDER, folder);
     char *to = must_format("%s/" DAMAGED_JOURNAL_FOLDER, folder);

@@ -24,6 +24,10 @@ enum seal_outcome seal_folder(const char *folder, const struct seal_options *opt
 /* Does the share of one launched rank ahead of seal_folder, which then only has to unify the definitions. */
 bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_options *options, struct error *error);
 
+/* Stores the names of functions with the journal, so that it can be read and sealed where the programs are absent. It
+ * is for one launched rank, or with NONE for all. */
+bool seal_names(const char *folder, uint32_t launcher_rank, struct error *error);
+
 /* Writes a journal, even that of a running job, as an archive in another folder. The journal stays. */
 bool seal_copy(const struct journal *journal, const char *destination, const struct seal_options *options,
                struct error *error);

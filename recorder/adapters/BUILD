@@ -7,6 +7,7 @@ package(default_visibility = ["//tools/build:recorder_users"])
     name = "libspur-{}.so".format(name),
     srcs = sources,
     additional_linker_inputs = ["//recorder/core:libspur.so.0"],
+    copts = ["-fexceptions"],  # OpenFOAM may throw through its stand-ins
     linkopts = [
         "$(location //recorder/core:libspur.so.0)",
         "-Wl,-rpath,$$ORIGIN",
@@ -14,6 +15,9 @@ package(default_visibility = ["//tools/build:recorder_users"])
     exports = name + ".map",
     deps = [
         "//formats/base",
+        "//formats/filter",
+        "//formats/journal:variables",
+        "//formats/symbols:identity",
         "//recorder/core:host",
         "//recorder/include",
         "//recorder/loading",
@@ -21,10 +25,29 @@ package(default_visibility = ["//tools/build:recorder_users"])
 ) for name, sources in [
     (
         "adapters",
-        glob(["petsc*"]),
+        glob([
+            "functions*",
+            "openfoam*",
+            "petsc*",
+        ]),
     ),
     (
         "memory",
         ["malloc.c"],
     ),
 ]]
+
+# The first of those loads this where there is a filter.
+c_shared_library(
+    name = "libspur-symbols.so",
+    srcs = [
+        "functions.h",
+        "symbols.c",
+    ],
+    exports = "symbols.map",
+    deps = [
+        "//formats/filter",
+        "//formats/symbols",
+        "//recorder/core:host",
+    ],
+)

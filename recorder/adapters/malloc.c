@@ -144,7 +144,7 @@ static bool gets_the_calls(void) {
 __attribute__((constructor)) static void start(void) {
     int saved_errno = errno;
     const struct recorder_host *host = spur_internal_host();
-    void *allocator = is_bound() ? object_of((void *)real.malloc) : NULL;
+    const void *allocator = is_bound() ? object_of((void *)real.malloc) : NULL;
     bool sees_all = allocator && gets_the_calls() && object_of(dlsym(RTLD_DEFAULT, "_Znwm")) != allocator &&
                     object_of((void *)real.malloc_usable_size) == allocator;
     dlerror(); /* the program's next dlerror must not report our look-ups */

@@ -4,7 +4,10 @@ package(default_visibility = ["//tools/build:recorder_users"])
 
 c_library(
     name = "host",
-    hdrs = ["host.h"],
+    hdrs = [
+        "guest.h",
+        "host.h",
+    ],
     deps = [
         "//formats/journal:layout",
         "//formats/model:records",
@@ -18,11 +21,15 @@ c_library(
             "*.c",
             "*.h",
         ],
-        exclude = ["host.h"],
+        exclude = [
+            "guest.h",
+            "host.h",
+        ],
     ),
     linkopts = ["-pthread"],
     deps = [
         ":host",
+        "//formats/filter",
         "//formats/journal:writer",
         "//recorder/include",
     ],

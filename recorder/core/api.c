@@ -3,6 +3,7 @@
 
 #include "recorder/core/clock_offsets.h"
 #include "recorder/core/counters.h"
+#include "recorder/core/definitions.h"
 #include "recorder/core/lifetime.h"
 #include "recorder/core/memory.h"
 #include "recorder/core/pauses.h"
@@ -10,15 +11,23 @@
 
 static uint32_t region(const char *name, enum region_kind kind, enum region_role role) {
     struct visit visit;
-    if (!session_enter(&visit))
-        return 0;
-    uint32_t id = session_region(name, kind, role);
+    uint32_t id = region_find(name, kind);
+    if (id || !session_enter(&visit))
+        return id;
+    id = region_define(name, kind, role);
     session_leave(&visit);
     return id;
 }
 
+static uint32_t function(const char *path, const char *identity, uint64_t offset) {
+    pthread_mutex_lock(&session.lock);
+    uint32_t id = region_define_function(path, identity, offset);
+    pthread_mutex_unlock(&session.lock);
+    return id;
+}
+
 static bool could_be_plain(const struct recorder_thread *thread) {
-    return thread->use_counter && !memory_is_watched() && pauses_are_over(thread);
+    return thread->use_counter && session_state() != SESSION_OFF && !memory_is_watched() && pauses_are_over(thread);
 }
 
 /* It asks again afterwards, since another thread may have begun a pause in between. */
@@ -34,7 +43,7 @@ static void become_plain(struct recorder_thread *thread) {
 /* Stages are recorded during a pause too, so that each pop has its push. */
 __attribute__((noinline)) static void record_slowly(unsigned kind, uint32_t reference) {
     struct recorder_thread *thread = thread_get();
-    if (!thread)
+    if (!thread || session_state() == SESSION_OFF)
         return;
     if (kind == SLOT_PUSH || kind == SLOT_POP)
         pauses_hold_all(thread);
@@ -104,6 +113,15 @@ static struct recorder_thread *thread(void) {
     return chosen;
 }
 
+static struct recorder_thread **thread_variable(void) {
+    return &current_thread;
+}
+
+static struct recorder_thread *counting_thread(void) {
+    struct recorder_thread *own = thread_get();
+    return own && session_state() != SESSION_OFF && thread() == own ? own : NULL;
+}
+
 static void warn_once_per_job(const char *message) {
     if (session.process.launcher_rank == 0)
         guest_say(message);
@@ -143,6 +161,12 @@ const struct recorder_host *spur_internal_host(void) {
                                               record_setting,
                                               memory_watch,
                                               memory_note,
-                                              memory_sample};
+                                              memory_sample,
+                                              visit_begin,
+                                              visit_end,
+                                              function,
+                                              &session.filter,
+                                              thread_variable,
+                                              counting_thread};
     return &host;
 }

@@ -6,13 +6,14 @@
 
 #include "formats/base/map.h"
 #include "formats/model/record.h"
+#include "recorder/core/definitions.h"
 #include "recorder/core/pauses.h"
 
 static uint32_t counter_id(const char *name, const char *unit, enum counter_mode mode) {
     struct visit visit;
     if (!session_enter(&visit))
         return NONE;
-    uint32_t id = session_counter(name, unit, mode);
+    uint32_t id = counter_define(name, unit, mode);
     session_leave(&visit);
     return id;
 }

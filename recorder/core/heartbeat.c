@@ -20,16 +20,8 @@ static void *beat(void *unused) {
         needed = beating = session.state == SESSION_RECORDING && threads_are_alive();
         if (needed)
             journal_beat(&session.journal, clock_pair_now(session.use_counter));
-        session_save();
-        struct journal_delivery delivery = journal_prepare_delivery(&session.journal);
+        session_deliver(false);
         pthread_mutex_unlock(&session.lock);
-        /* No thread of the program has to wait for the server with us. */
-        struct error error;
-        if (!journal_deliver(&delivery, &error)) {
-            pthread_mutex_lock(&session.lock);
-            session_stop(&error);
-            pthread_mutex_unlock(&session.lock);
-        }
         busy_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
     }
     return unused;

@@ -6,6 +6,7 @@
 #include "formats/journal/entry.h"
 #include "formats/model/counters.h"
 #include "formats/model/region.h"
+#include "recorder/core/guest.h"
 
 /* Of the memory that one thread allocated, less what it freed. */
 struct memory_account {
@@ -31,7 +32,7 @@ static inline bool thread_is_plain(const struct recorder_thread *thread) {
     return __atomic_load_n(&thread->is_plain, __ATOMIC_RELAXED);
 }
 
-enum { RECORDER_HOST_VERSION = 2 };
+enum { RECORDER_HOST_VERSION = 3 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {
@@ -52,6 +53,12 @@ struct recorder_host {
     void (*memory_watch)(bool counts_allocations);                              /* see memory.h */
     void (*memory_note)(int64_t bytes);
     void (*memory_sample)(struct recorder_thread *thread);
+    bool (*visit_begin)(struct visit *visit); /* see guest.h. Within a visit, only `function` and `warn` work */
+    void (*visit_end)(const struct visit *visit);
+    uint32_t (*function)(const char *path, const char *identity, uint64_t offset); /* its region. It needs a visit */
+    const struct filter *filter;                       /* good once `is_wanted` has been asked */
+    struct recorder_thread **(*thread_variable)(void); /* where the calling thread has its record, or NULL */
+    struct recorder_thread *(*counting_thread)(void);  /* the calling thread; NULL if recording is off or paused */
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

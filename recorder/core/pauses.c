@@ -7,6 +7,7 @@
 #include "formats/base/vector.h"
 #include "formats/model/record.h"
 #include "recorder/core/counters.h"
+#include "recorder/core/definitions.h"
 #include "recorder/core/memory.h"
 
 enum { PAGE_EVENTS = 4096 };
@@ -133,12 +134,22 @@ void pauses_reset(struct recorder_thread *thread) {
 
 /* Needs the lock. NULL if the handle is no event's, or memory ran out. */
 static uint32_t *count_of(spur_event event) {
-    if (!session_is_event(event))
+    if (!region_is_event(event))
         return NULL;
     uint32_t **page = &pauses_by_event[event / PAGE_EVENTS];
     if (!*page)
         __atomic_store_n(page, calloc(PAGE_EVENTS, sizeof **page), __ATOMIC_RELEASE);
     return *page ? &(*page)[event % PAGE_EVENTS] : NULL;
+}
+
+void pauses_exclude(uint32_t event) {
+    enum { FOR_GOOD = 1 << 30 };
+    uint32_t *count = count_of(event);
+    if (!count)
+        return;
+    __atomic_store_n(count, FOR_GOOD, __ATOMIC_SEQ_CST);
+    __atomic_add_fetch(&event_pauses, 1, __ATOMIC_SEQ_CST);
+    threads_leave_plain();
 }
 
 /* `event` is NULL for all recording. */
@@ -149,7 +160,7 @@ static void change(const spur_event *event, int step) {
     uint32_t *count = event ? count_of(*event) : &all_pauses;
     bool is_valid = count && (step > 0 || *count > 0);
     if (!event && !pause_region)
-        __atomic_store_n(&pause_region, session_region(PAUSE_NAME, REGION_EVENT, ROLE_FUNCTION), __ATOMIC_SEQ_CST);
+        __atomic_store_n(&pause_region, region_define(PAUSE_NAME, REGION_EVENT, ROLE_FUNCTION), __ATOMIC_SEQ_CST);
     bool turns = is_valid && __atomic_add_fetch(count, (uint32_t)step, __ATOMIC_SEQ_CST) == (step > 0);
     if (is_valid && event)
         __atomic_add_fetch(&event_pauses, (uint32_t)step, __ATOMIC_SEQ_CST);

@@ -19,3 +19,6 @@ struct recorder_thread *pauses_mpi_thread(struct recorder_thread *thread);
 
 /* Before another thread takes over its seat. */
 void pauses_reset(struct recorder_thread *thread);
+
+/* Pauses a new event for good, since the filter leaves it out. It needs the session's lock. */
+void pauses_exclude(uint32_t event);

@@ -1,4 +1,4 @@
-/* Starts and stops the journal, and keeps the tables of regions and counters. */
+/* Reads the environment, and starts and stops the journal. */
 #include "recorder/core/session.h"
 
 #include <inttypes.h>
@@ -8,20 +8,16 @@
 #include <unistd.h>
 
 #include "formats/base/io.h"
-#include "formats/base/names.h"
 #include "formats/journal/clock.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/launcher.h"
-
-enum { COUNTER_TEXT_BYTES = 1024 };
+#include "recorder/core/budget.h"
+#include "recorder/core/definitions.h"
+#include "recorder/core/threads.h"
 
 struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static uint64_t run;
-static struct names regions; /* a region's id is its number here plus 1 */
-static VECTOR(uint8_t) roles;
-static struct names counters; /* a counter's id is its number here plus 1, after flops */
-static char *units[MAX_COUNTERS];
 
 static void set_state(enum session_state state) {
     __atomic_store_n(&session.state, state, __ATOMIC_RELAXED);
@@ -32,6 +28,18 @@ static bool set_folder(const char *output) {
     char current[PATH_MAX] = "";
     return output[0] == '/' ? join_path(session.folder, "", output + 1)
                             : getcwd(current, sizeof current) && join_path(session.folder, current, output);
+}
+
+/* `spur record` has checked these already, unless this process cannot see what it saw. */
+static void configure_filter(void) {
+    const char *path = variable_text(FILTER_VARIABLE);
+    struct error error;
+    if ((!path || filter_read_file(&session.filter, path, &error)) &&
+        filter_add_options(&session.filter, variable_text(INCLUDE_VARIABLE), variable_text(EXCLUDE_VARIABLE), &error))
+        return;
+    filter_free(&session.filter);
+    error_advise(&error, "Process %d is recorded without a filter", (int)getpid());
+    guest_say(error.message);
 }
 
 /* Reads the environment, once. */
@@ -51,12 +59,16 @@ static void configure(void) {
     }
     session.use_counter = clock_counter_is_usable();
     process_describe(&session.process, session.use_counter);
-    const char *clock_sync = getenv("SPUR_CLOCK_SYNC");
+    const char *clock_sync = getenv(CLOCK_SYNC_VARIABLE);
     session.measures_clocks = !(clock_sync && strcmp(clock_sync, "off") == 0) && launcher_may_span_hosts();
     const char *given_run = getenv(RUN_VARIABLE);
     run = given_run                           ? strtoull(given_run, NULL, 16)
           : session.process.launcher_size > 1 ? session.process.job
                                               : unique_number();
+    if (!given_run && session.process.launcher_rank == 0)
+        variables_find_misspelt(guest_say);
+    budget_configure();
+    configure_filter();
 }
 
 bool session_enter(struct visit *visit) {
@@ -81,12 +93,17 @@ void session_invite_children(void) {
 }
 
 void session_stop(const struct error *cause) {
+    session_stop_for(STOP_FAILURE, cause);
+}
+
+void session_stop_for(enum stop_cause kind, const struct error *cause) {
     if (session.state == SESSION_OFF)
         return;
     bool had_started = session.state == SESSION_RECORDING;
     set_state(SESSION_OFF);
+    threads_leave_plain();
     if (had_started)
-        journal_end(&session.journal, JOURNAL_STOPPED, clock_pair_now(session.use_counter), 0);
+        journal_end(&session.journal, JOURNAL_STOPPED, clock_pair_now(session.use_counter), kind);
     struct error message = *cause;
     error_advise(&message,
                  had_started ? "Recording of process %d stops here; the program goes on"
@@ -97,7 +114,8 @@ void session_stop(const struct error *cause) {
 
 void session_define(const struct entry *entry) {
     struct error error;
-    if (session.state == SESSION_RECORDING && !journal_define(&session.journal, entry, &error))
+    if (session.state == SESSION_RECORDING && budget_allows_entry(entry->text_bytes) &&
+        !journal_define(&session.journal, entry, &error))
         session_stop(&error);
 }
 
@@ -105,22 +123,6 @@ void session_save(void) {
     struct error error;
     if (session.state == SESSION_RECORDING && !journal_save(&session.journal, &error))
         session_stop(&error);
-}
-
-static void define_region(uint32_t number) {
-    const struct name *name = &regions.list.items[number];
-    session_define(&(struct entry){.kind = ENTRY_REGION,
-                                   .region = {.id = number + 1, .kind = name->kind, .role = roles.items[number]},
-                                   .text = name->bytes,
-                                   .text_bytes = name->size});
-}
-
-static void define_counter(uint32_t number) {
-    static char text[2 * COUNTER_TEXT_BYTES + 2];
-    const struct name *name = &counters.list.items[number];
-    int size = snprintf(text, sizeof text, "%s%c%s", name->bytes, '\0', units[number]);
-    session_define(&(struct entry){
-        .kind = ENTRY_COUNTER, .counter = {number + 1, name->kind}, .text = text, .text_bytes = (size_t)size});
 }
 
 static void define_command(void) {
@@ -144,72 +146,34 @@ bool session_start(void) {
     }
     set_state(SESSION_RECORDING);
     define_command();
-    for (uint32_t number = 0; number < regions.list.count; number++)
-        define_region(number);
-    for (uint32_t number = 0; number < counters.list.count; number++)
-        define_counter(number);
+    definitions_write();
     /* With the pair from the start, this gives the clock's rate even if the process is killed at once. */
     journal_beat(&session.journal, clock_pair_now(session.use_counter));
     session_save();
     return session.state == SESSION_RECORDING;
 }
 
-uint32_t session_region(const char *name, enum region_kind kind, enum region_role role) {
-    if (!name || !VECTOR_RESERVE(&roles, 1))
-        return 0;
-    uint32_t number = names_add_bytes(&regions, kind, name, strnlen(name, ENTRY_MAX_TEXT_BYTES));
-    if (number == NONE)
-        return 0;
-    if (number == roles.count) {
-        roles.items[roles.count++] = (uint8_t)role;
-        define_region(number);
-    }
-    return number + 1;
-}
-
-bool session_is_event(uint32_t id) {
-    return id > 0 && id <= regions.list.count && id < SLOT_NO_REFERENCE &&
-           regions.list.items[id - 1].kind == REGION_EVENT;
-}
-
-/* Users' counters leave room for those that spur knows. */
-static bool has_room_for(const char *name) {
-    bool is_known = false;
-    for (int counter = 0; counter < KNOWN_COUNTER_COUNT; counter++)
-        is_known |= strcmp(name, known_counters[counter].name) == 0;
-    return counters.list.count + 1 < (is_known ? MAX_COUNTERS : MAX_COUNTERS - KNOWN_COUNTER_COUNT);
-}
-
-uint32_t session_counter(const char *name, const char *unit, enum counter_mode mode) {
-    if (!name)
-        return NONE;
-    if (strcmp(name, FLOPS_NAME) == 0)
-        return FLOPS_COUNTER_ID;
-    char cut[COUNTER_TEXT_BYTES + 1];
-    (void)snprintf(cut, sizeof cut, "%s", name);
-    uint32_t number = names_find(&counters, mode, cut);
-    if (number != NONE)
-        return number + 1;
-    char *copy = has_room_for(cut) ? strndup(unit, COUNTER_TEXT_BYTES) : NULL;
-    number = copy ? names_add(&counters, mode, cut) : NONE;
-    if (number >= MAX_COUNTERS) {
-        free(copy);
-        return NONE;
-    }
-    units[number] = copy;
-    define_counter(number);
-    return number + 1;
-}
-
 bool session_is_this_process(void) {
     return session.process.pid == (uint64_t)getpid();
+}
+
+void session_deliver(bool on_any_disk) {
+    session_save();
+    struct journal_delivery delivery = journal_prepare_delivery(&session.journal, on_any_disk);
+    /* No other thread has to wait for the disk with this one. */
+    pthread_mutex_unlock(&session.lock);
+    struct error error;
+    bool is_delivered = journal_deliver(&delivery, &error);
+    pthread_mutex_lock(&session.lock);
+    if (!is_delivered)
+        session_stop(&error);
 }
 
 void session_exit(int64_t status) {
     /* This comes first, so that a server that is out of space is noticed while the journal can still say so. */
     session_save();
     struct error error;
-    struct journal_delivery delivery = journal_prepare_delivery(&session.journal);
+    struct journal_delivery delivery = journal_prepare_delivery(&session.journal, false);
     if (!journal_deliver(&delivery, &error))
         session_stop(&error);
     if (session.state == SESSION_RECORDING)

@@ -1,11 +1,10 @@
-/* The process's one recording: whether it is on, its journal, its regions and its counters. */
+/* The process's one recording: whether it is on, its options and its journal. */
 #pragma once
 
 #include <pthread.h>
 
+#include "formats/filter/filter.h"
 #include "formats/journal/writer.h"
-#include "formats/model/counters.h"
-#include "formats/model/region.h"
 #include "recorder/core/guest.h"
 
 enum session_state {
@@ -21,6 +20,7 @@ struct session {
     bool measures_clocks; /* the job may span hosts, and the user has not said no */
     char folder[PATH_MAX];
     struct process_numbers process;
+    struct filter filter;
     pthread_mutex_t lock;
     struct journal_writer journal;
 };
@@ -46,19 +46,16 @@ bool session_start(void);
 
 /* Marks the journal, and tells the user once. */
 void session_stop(const struct error *cause);
+void session_stop_for(enum stop_cause kind, const struct error *cause);
 
 void session_define(const struct entry *entry);
 
 /* Brings the files up to date, where the rings are not mapped from them. */
 void session_save(void);
 
-/* The region's id, also while nothing is recorded. 0 if the name is NULL or memory ran out. */
-uint32_t session_region(const char *name, enum region_kind kind, enum region_role role);
-
-bool session_is_event(uint32_t id);
-
-/* The counter's id, likewise. NONE if the name is NULL, or there is no room. A name keeps its first unit. */
-uint32_t session_counter(const char *name, const char *unit, enum counter_mode mode);
+/* Saves, and waits until a network file system's server has it all, or with `on_any_disk` until any disk has. It lets
+ * go of the lock meanwhile. */
+void session_deliver(bool on_any_disk);
 
 /* False in a child that was made without fork's handlers, which must not speak for its parent. */
 bool session_is_this_process(void);

@@ -9,6 +9,7 @@
 #include "formats/base/io.h"
 #include "formats/base/map.h"
 #include "formats/journal/frame.h"
+#include "recorder/core/budget.h"
 #include "recorder/core/heartbeat.h"
 #include "recorder/core/memory.h"
 #include "recorder/core/pauses.h"
@@ -45,7 +46,7 @@ static const uint8_t *encode_ring(struct seat *seat, size_t *size, struct error 
 
 /* Needs the lock. If it fails, the records stay in the ring, where readers find them. */
 static bool store_frame(struct seat *seat, const uint8_t *frame, size_t size, struct error *error) {
-    if (session.state != SESSION_RECORDING)
+    if (session.state != SESSION_RECORDING || !budget_allows_frame(size, seat->thread.ring->state.used))
         return false;
     if (!frame || !journal_append_frame(&session.journal, frame, size, error)) {
         session_stop(error);
@@ -70,6 +71,13 @@ static bool drain(struct seat *seat) {
     return store_frame(seat, frame, size, &error);
 }
 
+void record_flush(struct recorder_thread *thread, uint64_t start_ticks) {
+    uint32_t at = thread->ring->state.used;
+    ring_put(thread->ring, at, SLOT_FLUSH | SLOT_TIMED, 0, start_ticks);
+    ring_put(thread->ring, at + 1, SLOT_MORE | SLOT_TIMED, 0, clock_ticks(thread->use_counter));
+    ring_publish(thread->ring, at + FLUSH_SLOTS);
+}
+
 static bool flush(struct recorder_thread *thread) {
     struct visit visit;
     if (thread != current_thread || !visit_begin(&visit))
@@ -82,13 +90,10 @@ static bool flush(struct recorder_thread *thread) {
     pthread_mutex_lock(&session.lock);
     bool stored = store_frame((struct seat *)thread, frame, size, &error);
     pthread_mutex_unlock(&session.lock);
-    if (stored) {
-        ring_put(thread->ring, 0, SLOT_FLUSH | SLOT_TIMED, 0, start_ticks);
-        ring_put(thread->ring, 1, SLOT_MORE | SLOT_TIMED, 0, clock_ticks(thread->use_counter));
-        ring_publish(thread->ring, 2);
-    } else {
+    if (stored)
+        record_flush(thread, start_ticks);
+    else
         current_thread = NULL;
-    }
     visit_end(&visit);
     return stored;
 }
@@ -145,6 +150,8 @@ static struct seat *find_seat(void) {
         vacant_seats = seat->next_vacant;
         return seat;
     }
+    if (!budget_allows_ring())
+        return NULL;
     struct error error = {"out of memory"};
     struct frame_coder *coder = frame_coder_new();
     seat = calloc(1, sizeof *seat);

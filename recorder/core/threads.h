@@ -15,6 +15,11 @@ static inline struct recorder_thread *thread_get(void) {
     return thread || session_state() == SESSION_OFF ? thread : thread_attach();
 }
 
+enum { FLUSH_SLOTS = 2 };
+
+/* The thread has lost the time since then to the recorder. Its ring must have room. */
+void record_flush(struct recorder_thread *thread, uint64_t start_ticks);
+
 /* The functions below need a visit (guest.h) and the session's lock. */
 
 /* Whether any recorded thread is still running. */

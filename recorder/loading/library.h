@@ -2,7 +2,9 @@
  * has a copy of this, and never finds itself. */
 #pragma once
 
+#include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Start with RTLD_NEXT. */
 struct library {
@@ -10,7 +12,13 @@ struct library {
 };
 
 /* Stands for the object in which the address lies, and is good only for comparing. NULL if there is none. */
-void *object_of(void *address);
+const void *object_of(void *address);
+
+/* The same with all that the loader knows of it. False if there is none. */
+bool object_around(uintptr_t address, struct dl_phdr_info *object);
+
+/* Loads one of spur's libraries from the folder of this one. NULL, with dlerror, on failure. */
+void *open_beside_this(const char *name);
 
 /* False if no object in the process has that function. */
 bool library_find(struct library *library, const char *function);

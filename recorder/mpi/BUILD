@@ -78,6 +78,7 @@ c_shared_library(
     deps = [
         ":plugin",
         "//formats/base",
+        "//formats/journal:variables",
         "@{}//:headers".format(mpi),
     ],
     alwayslink = True,

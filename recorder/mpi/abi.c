@@ -30,8 +30,7 @@ bool spur_internal_bind_mpi(const struct mpi_binding *binding) {
     abi.null_request = MPI_REQUEST_NULL;
     abi.no_process_message = MPI_MESSAGE_NO_PROC;
     abi.no_op = MPI_NO_OP;
-    const char *no_fold = getenv(NO_FOLD_VARIABLE);
-    abi.folds_polls = !no_fold || !*no_fold || strcmp(no_fold, "0") == 0;
+    abi.folds_polls = !variable_is_on(NO_FOLD_VARIABLE);
     if (!complete || !abi.world || !abi.byte)
         return false;
     for (int i = 0; i < FUNCTION_COUNT; i++) {

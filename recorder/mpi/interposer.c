@@ -48,14 +48,11 @@ static bool load_wrappers(const struct mpi_binding *binding, struct error *error
         return FAIL(error, "%s is an MPI that spur has no wrappers for",
                     dladdr(find_function("MPI_Init"), &info) ? info.dli_fname : "the program's MPI");
 
-    const char *own = dladdr(jump_slots, &info) ? info.dli_fname : "";
-    char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%.*s%s", (int)(basename(own) - own), own, abis[abi].wrappers);
-    void *wrappers = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *wrappers = open_beside_this(abis[abi].wrappers);
     if (!wrappers)
         return FAIL(error, "cannot load the wrappers for the program's MPI: %s", dlerror());
     __typeof__(spur_internal_bind_mpi) *bind = dlsym(wrappers, "spur_internal_bind_mpi");
-    return (bind && bind(binding)) || FAIL(error, "%s does not fit this spur or the program's MPI", path);
+    return (bind && bind(binding)) || FAIL(error, "%s does not fit this spur or the program's MPI", abis[abi].wrappers);
 }
 
 /* MPI_ERR_OTHER in Open MPI, MPI_ERR_INTERN in MPICH, and some error in all. */

@@ -8,10 +8,15 @@ enum {
     MAX_FOLD_TICKS = 1 << 28,
 };
 
-/* The values of the function's record among the polls at the end of the ring, or NULL. */
+/* The values of the function's record among the polls at the end of the ring, or NULL. The loop may also call
+ * throttled functions. */
 static uint64_t *find_fold(struct ring *ring, uint32_t region) {
     uint32_t at = ring->state.used;
-    for (int step = 0; step < MAX_FUNCTIONS_IN_RUN && at >= POLLS_SLOT_COUNT; step++) {
+    for (int step = 0; step < MAX_FUNCTIONS_IN_RUN; step++) {
+        while (at > 0 && at < RING_SLOTS && slot_counts_calls(ring->slots.tags[at - 1]))
+            at--;
+        if (at < POLLS_SLOT_COUNT)
+            return NULL;
         at -= POLLS_SLOT_COUNT;
         if ((ring->slots.tags[at] & SLOT_KIND_MASK) != SLOT_POLLS)
             return NULL;

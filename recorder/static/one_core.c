@@ -30,6 +30,9 @@
     X(void, spur_event_resume, (spur_event event), , (event))                                                          \
     X(void, spur_pause, (void), , ())                                                                                  \
     X(void, spur_resume, (void), , ())                                                                                 \
+    X(void, spur_step, (void), , ())                                                                                   \
+    X(void, spur_steps_end, (void), , ())                                                                              \
+    X(void, spur_snapshot, (void), , ())                                                                               \
     X(const struct recorder_host *, spur_internal_host, (void), return, ())
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators and argument lists */

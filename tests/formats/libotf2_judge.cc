@@ -79,6 +79,10 @@ struct Reading {
             subject += " of " + (marks["subject"] == NONE ? "" : strings[region_names[marks["subject"]]]);
         } else if (marks.count("neighbours")) {
             item.code |= COLLECTIVE_NEIGHBOURS;
+        } else if (marks.count("throttled")) {
+            item.kind = RECORD_THROTTLED;
+            item.calls = marks["throttled"];
+            item.code = marks.count("recursive");
         } else if (marks.count("polls")) {
             record polls = item;
             polls.kind = RECORD_POLLS;

@@ -215,9 +215,9 @@ TEST_F(Otf2, DecoderAgreesWithLibotf2OnEveryKindOfEvent) {
 }
 
 TEST_F(Otf2, DecoderAgreesWithLibotf2OnOtherToolsArchives) {
-    const char *folder = getenv("SPUR_TEST_ARCHIVES");
+    const char *folder = getenv("TEST_ARCHIVES");
     if (!folder)
-        GTEST_SKIP() << "set SPUR_TEST_ARCHIVES to a folder with plain OTF2 archives below it";
+        GTEST_SKIP() << "set TEST_ARCHIVES to a folder with plain OTF2 archives below it";
     size_t count = 0;
     for (const auto &file : std::filesystem::recursive_directory_iterator(folder)) {
         if (file.path().filename() == "traces.otf2") {

@@ -59,6 +59,10 @@ std::string record_line(const record &item, const std::string &subject) {
         add(" received=", item.bytes_received);
     if (fields & FIELD_MODE)
         add(" mode=", item.code);
+    if (item.kind == RECORD_THROTTLED) {
+        add(" calls=", item.calls);
+        add(" recursive=", item.code);
+    }
     if (item.kind == RECORD_POLLS) {
         add(" calls=", item.calls);
         add(" squared=", item.squared_ticks);
@@ -92,7 +96,7 @@ static std::string members_of(const definitions &defined, uint32_t index) {
 }
 
 static std::string subject_of(const definitions &defined, const record &item) {
-    if (record_kinds[item.kind].fields & FIELD_REGION)
+    if (record_kinds[item.kind].fields & FIELD_REGION || item.kind == RECORD_THROTTLED)
         return defined.regions.items[item.region].name;
     if (item.kind == RECORD_COUNTER)
         return defined.counters.items[item.counter].name;

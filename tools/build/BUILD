@@ -74,6 +74,7 @@ FILES = {
     "lib/libspur-memory.so": "//recorder/adapters:libspur-memory.so",
     "lib/libspur-mpi.so": "//recorder/mpi:libspur-mpi.so.0",
     "lib/libspur-mpi.so.0": "//recorder/mpi:libspur-mpi.so.0",
+    "lib/libspur-symbols.so": "//recorder/adapters:libspur-symbols.so",
     "lib/libspur.a": "//recorder/static:spur",
     "lib/libspur.so": "//recorder/core:libspur.so.0",
     "lib/libspur.so.0": "//recorder/core:libspur.so.0",

@@ -14,12 +14,15 @@ build  pkg-config                 has pkg-config
 build  python3                    PATH=/bin:/usr/bin:/usr/local/bin has python3
 build  libzstd-dev                pkg-config libzstd
 build  libopen-trace-format2-dev  pkg-config otf2
+build  libdw-dev                  pkg-config libdw
+build  libjansson-dev             pkg-config jansson
 build  libopenmpi-dev             pkg-config ompi-c || pkg-config mpich
 run    libopenmpi-dev             pkg-config ompi-c
 run    openmpi-bin                has mpirun.openmpi || has ompi_info
 test   libopenmpi-dev             pkg-config ompi-c
 test   libmpich-dev               pkg-config mpich
 test   mpich                      has mpirun.mpich
+test   clang                      has clang
 test   gfortran                   has gfortran
 test   python3-mpi4py             /usr/bin/python3 -c 'import mpi4py'
 test   iproute2                   PATH=$PATH:/sbin:/usr/sbin has ip
@@ -33,6 +36,9 @@ test   hpcc                       has hpcc
 petsc  libpetsc-real-dev          pkg-config petsc
 petsc  libpetsc3.18-dev-examples  test -d /usr/share/petsc/3.18/share/petsc/examples
 test   python3-petsc4py-real      test -d /usr/lib/petscdir/petsc3.18/*-real/lib/python3/dist-packages/petsc4py
+foam   openfoam                   has interFoam
+foam   openfoam-examples          test -d /usr/share/doc/openfoam-examples/examples/multiphase
+bench  uftrace                    has uftrace
 lammps lammps                     has lmp
 lammps lammps-examples            test -f /usr/share/lammps/examples/melt/in.melt
 cases  python3-otf2               /usr/bin/python3 -c 'import otf2'
@@ -88,8 +94,8 @@ need() {
     done < <(requirements)
     [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"
     # Bazel remembers that an optional library was absent. A change of this variable makes it look again.
-    SPUR_SYSTEM_LIBRARIES=$(pkg-config --list-all 2>/dev/null | sort | cksum)
-    export SPUR_SYSTEM_LIBRARIES
+    SYSTEM_LIBRARIES_CHECKSUM=$(pkg-config --list-all 2>/dev/null | sort | cksum)
+    export SYSTEM_LIBRARIES_CHECKSUM
 }
 
 # Lets Open MPI run in a container, and with more ranks than cores.

@@ -64,6 +64,6 @@ system_library = repository_rule(
         "feature": attr.string(doc = "If set, the library is optional, and FOUND in @NAME//:found.bzl tells."),
         "pkg_config": attr.string(doc = "The library's name for pkg-config.", mandatory = True),
     },
-    environ = ["PKG_CONFIG_PATH", "SPUR_SYSTEM_LIBRARIES"],
+    environ = ["PKG_CONFIG_PATH", "SYSTEM_LIBRARIES_CHECKSUM"],
     local = True,
 )

@@ -10,6 +10,7 @@ c_binary(
     deps = [
         "//analyzer",
         "//analyzer/render",
+        "//formats/filter",
         "//formats/trace",
     ],
 )

@@ -15,18 +15,24 @@ bool analyze_reading(struct reading *reading, struct error *error) {
     return analyze(reading->trace, &reading->options, &reading->result, error);
 }
 
-int read_trace(const struct invocation *invocation, bool (*show)(struct reading *reading, struct error *error)) {
-    struct reading reading = {
-        .invocation = invocation,
-        .options = {.memory_bytes = USUAL_MEMORY_BYTES, .per_rank = option_value(invocation, &per_rank_option)}};
-    struct error error;
+bool read_analysis_options(struct reading *reading, struct error *error) {
+    const struct invocation *invocation = reading->invocation;
     int format = FORMAT_TEXT;
-    if (!option_choice(invocation, &format_option, &format, &error) ||
-        !option_jobs(invocation, &reading.options.jobs, &error) ||
-        !option_size(invocation, &memory_option, &reading.options.memory_bytes, &error) ||
-        !read_view_options(invocation, format == FORMAT_TEXT, &reading.options, &error))
+    reading->options = (struct analysis_options){.memory_bytes = USUAL_MEMORY_BYTES,
+                                                 .per_rank = option_value(invocation, &per_rank_option)};
+    bool good = option_choice(invocation, &format_option, &format, error) &&
+                option_jobs(invocation, &reading->options.jobs, error) &&
+                option_size(invocation, &memory_option, &reading->options.memory_bytes, error) &&
+                read_view_options(invocation, format == FORMAT_TEXT, &reading->options, error);
+    reading->format = format;
+    return good;
+}
+
+int read_trace(const struct invocation *invocation, bool (*show)(struct reading *reading, struct error *error)) {
+    struct reading reading = {.invocation = invocation};
+    struct error error;
+    if (!read_analysis_options(&reading, &error))
         return report(&error);
-    reading.format = format;
     reading.trace = trace_open(invocation->operands[0], &error);
     if (!reading.trace)
         return report(&error);

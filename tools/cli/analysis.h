@@ -25,5 +25,8 @@ struct reading {
  * they are seen: after the output. Gives the exit status. */
 int read_trace(const struct invocation *invocation, bool (*show)(struct reading *reading, struct error *error));
 
+/* Fills the format and the options, but for the ranks. */
+bool read_analysis_options(struct reading *reading, struct error *error);
+
 /* Fills `reading->result`. */
 bool analyze_reading(struct reading *reading, struct error *error);

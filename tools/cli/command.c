@@ -10,6 +10,7 @@
 #include "analyzer/render/text.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
+#include "formats/journal/variables.h"
 
 enum { FIRST_OPTION_CODE = 256, MAX_JOBS = 4096 };
 
@@ -74,7 +75,7 @@ static bool parse(struct invocation *invocation, int count, char **arguments, bo
     for (int code; !*help && (code = getopt_long(count, arguments, letters, long_options, NULL)) != -1;) {
         int place = place_of(command, code);
         if (place >= 0)
-            invocation->values[place] = optarg ? optarg : "";
+            option_set(invocation, command->options[place], optarg ? optarg : "");
         else if (code == ':')
             return FAIL(error, "%s needs a value", arguments[optind - 1]);
         else if (code == '?' && optopt > 0 && optopt < FIRST_OPTION_CODE)
@@ -84,6 +85,8 @@ static bool parse(struct invocation *invocation, int count, char **arguments, bo
         *help = code == 'h';
     }
     invocation->operands = arguments + optind;
+    if (!*help && command->takes_two)
+        return optind + 2 == count || FAIL(error, "`spur %s` takes two runs, %s", command->name, command->operand);
     if (!*help && optind == count)
         return FAIL(error, "`spur %s` needs %s", command->name, command->runs_program ? "a program to run" : "a trace");
     return *help || command->runs_program || optind + 1 == count ||
@@ -94,14 +97,18 @@ int command_main(const struct command *command, int count, char **arguments) {
     struct invocation invocation = {.command = command};
     struct error error;
     bool help = false;
+    int status = STATUS_SUCCESS;
     if (!parse(&invocation, count, arguments, &help, &error)) {
         error_advise(&error, "See `spur %s --help`", command->name);
-        return report(&error);
+        status = report(&error);
+    } else if (help) {
+        write_help(command);
+    } else {
+        status = !command->settle || command->settle(&invocation, &error) ? command->run(&invocation) : report(&error);
     }
-    if (!help)
-        return command->run(&invocation);
-    write_help(command);
-    return STATUS_SUCCESS;
+    for (int place = 0; place < MAX_OPTIONS; place++)
+        free(invocation.values[place]);
+    return status;
 }
 
 static int find_option(const struct command *command, const struct command_option *option) {
@@ -120,6 +127,14 @@ const char *option_value(const struct invocation *invocation, const struct comma
     return place >= 0 ? invocation->values[place] : NULL;
 }
 
+void option_set(struct invocation *invocation, const struct command_option *option, const char *value) {
+    char **own = &invocation->values[find_option(invocation->command, option)];
+    bool adds = *own && option->argument && strcmp(option->argument, "PATTERNS") == 0;
+    char *text = adds ? must_format("%s;%s", *own, value) : must_copy(value);
+    free(*own);
+    *own = text;
+}
+
 bool option_number(const struct invocation *invocation, const struct command_option *option, uint32_t smallest,
                    uint32_t largest, uint32_t *value, struct error *error) {
     const char *text = option_value(invocation, option);
@@ -136,21 +151,43 @@ bool option_number(const struct invocation *invocation, const struct command_opt
 
 bool option_size(const struct invocation *invocation, const struct command_option *option, size_t *value,
                  struct error *error) {
-    static const char prefixes[] = "KMGT";
+    const char *text = option_value(invocation, option);
+    uint64_t bytes = *value;
+    if (text && !size_parse(text, &bytes))
+        return FAIL(error, "--%s takes a size such as 512M or 2G, not \"%s\"", option->name, text);
+    *value = (size_t)bytes;
+    return true;
+}
+
+bool option_seconds(const struct invocation *invocation, const struct command_option *option, double *seconds,
+                    struct error *error) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"min", 60}, {"h", 3600}};
     const char *text = option_value(invocation, option);
     if (!text)
         return true;
     char *end = NULL;
-    double bytes = strtod(text, &end);
-    end += strspn(end, " ");
-    const char *prefix = *end ? strchr(prefixes, *end & ~0x20) : NULL;
-    for (const char *at = prefixes; prefix && at <= prefix; at++)
-        bytes *= 1024;
-    end += prefix != NULL;
-    if (!(bytes >= 1 && bytes < 1e18) || (*end && strcasecmp(end, "B") != 0 && !(prefix && strcasecmp(end, "iB") == 0)))
-        return FAIL(error, "--%s takes a size such as 512M or 2G, not \"%s\"", option->name, text);
-    *value = (size_t)bytes;
-    return true;
+    double number = strtod(text, &end);
+    for (size_t i = 0; end != text && number >= 0 && number < 1e18 && i < LENGTH(units); i++) {
+        if (strcmp(end + strspn(end, " "), units[i].name) == 0) {
+            *seconds = number * units[i].seconds;
+            return true;
+        }
+    }
+    return FAIL(error, "--%s takes a time such as 2.5, 40ms or 3min, not \"%s\"", option->name, text);
+}
+
+bool option_percent(const struct invocation *invocation, const struct command_option *option, double largest,
+                    double *percent, struct error *error) {
+    const char *text = option_value(invocation, option);
+    if (!text)
+        return true;
+    char *end = NULL;
+    *percent = strtod(text, &end);
+    return (end != text && *percent >= 0 && *percent <= largest && (!*end || strcmp(end, "%") == 0)) ||
+           FAIL(error, "--%s takes a number from 0 to %g, not \"%s\"", option->name, largest, text);
 }
 
 bool option_choice(const struct invocation *invocation, const struct command_option *option, int *value,

@@ -7,7 +7,7 @@
 
 #include "formats/base/error.h"
 
-enum { STATUS_SUCCESS = 0, STATUS_FAILURE = 2 };
+enum { STATUS_SUCCESS = 0, STATUS_FOUND = 1, STATUS_FAILURE = 2 };
 
 struct command_option {
     const char *name;
@@ -20,23 +20,25 @@ enum { MAX_OPTIONS = 24 };
 
 struct invocation {
     const struct command *command;
-    const char *values[MAX_OPTIONS]; /* by the option's place in the command's list: "" for a flag, NULL if absent */
-    char **operands;                 /* ends with NULL */
+    char *values[MAX_OPTIONS]; /* by the option's place in the command's list: "" for a flag, NULL if absent */
+    char **operands;           /* ends with NULL */
 };
 
 struct command {
     const char *name;
     const char *purpose; /* one line */
-    const char *operand; /* the name of its one operand, or of the program and its arguments */
+    const char *operand; /* the names of its operands */
     bool runs_program;   /* options then end at the first operand */
+    bool takes_two;      /* operands */
     const char *description;
     const char *examples;
-    const struct command_option *options[MAX_OPTIONS + 1]; /* ends with NULL */
-    int (*run)(const struct invocation *invocation);       /* gives the exit status */
+    const struct command_option *options[MAX_OPTIONS + 1];              /* ends with NULL */
+    bool (*settle)(struct invocation *invocation, struct error *error); /* optional: completes the options */
+    int (*run)(const struct invocation *invocation);                    /* gives the exit status */
 };
 
-extern const struct command record_command, summary_command, tree_command, waits_command, info_command, dump_command,
-    seal_command, export_command;
+extern const struct command record_command, summary_command, tree_command, waits_command, steps_command, watch_command,
+    diff_command, info_command, dump_command, seal_command, export_command;
 
 /* Options that several commands have. */
 extern const struct command_option jobs_option, plain_option, force_option;
@@ -49,11 +51,18 @@ bool command_has_option(const struct command *command, const struct command_opti
 /* NULL if it was not given. */
 const char *option_value(const struct invocation *invocation, const struct command_option *option);
 
+/* Copies the value. It replaces an earlier one, but patterns are added to those before. */
+void option_set(struct invocation *invocation, const struct command_option *option, const char *value);
+
 /* These leave `*value` alone if the option was not given. */
 bool option_number(const struct invocation *invocation, const struct command_option *option, uint32_t smallest,
                    uint32_t largest, uint32_t *value, struct error *error);
 bool option_size(const struct invocation *invocation, const struct command_option *option, size_t *value,
                  struct error *error);
+bool option_seconds(const struct invocation *invocation, const struct command_option *option, double *seconds,
+                    struct error *error);
+bool option_percent(const struct invocation *invocation, const struct command_option *option, double largest,
+                    double *percent, struct error *error);
 
 /* For an option whose argument is named like "text|json|csv". Gives the place of the one that was chosen. */
 bool option_choice(const struct invocation *invocation, const struct command_option *option, int *value,

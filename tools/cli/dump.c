@@ -1,7 +1,7 @@
 /* spur dump */
 #include <stdlib.h>
 
-#include "analyzer/selection.h"
+#include "analyzer/windows.h"
 #include "formats/base/must.h"
 #include "tools/cli/analysis.h"
 
@@ -13,13 +13,17 @@ static bool show(struct reading *reading, struct error *error) {
                        &rank, error) ||
         (reading->format == FORMAT_JSON && !analyze_reading(reading, error)))
         return false;
+    struct span *windows = selection_windows(&reading->options.selection, reading->trace, reading->options.jobs, error);
+    if (!windows)
+        return false;
     bool *ranks = must_allocate(reading->trace->definitions.ranks.count, sizeof *ranks);
     if (rank != NONE)
         ranks[rank] = true;
     struct error damage = {""};
     render_dump(stdout, reading->format, reading->trace, rank != NONE ? ranks : reading->options.selection.ranks,
-                selection_window(&reading->options.selection, reading->trace), &reading->result, &damage);
+                windows, &reading->result, &damage);
     free(ranks);
+    free(windows);
     if (damage.message[0] && reading->format != FORMAT_JSON)
         say("warning: The trace is incomplete: %s.", damage.message);
     return true;
@@ -38,6 +42,6 @@ const struct command dump_command = {
         "trace's first record. Peers and roots are ranks in their communicator.\n\n" TRACE_HELP,
     .examples = "  spur dump run.spur | less\n"
                 "  spur dump run.spur --rank 3 | tail",
-    .options = {&rank_option, &ranks_option, &from_option, &to_option, ANALYSIS_OPTIONS},
+    .options = {&rank_option, &ranks_option, WINDOW_OPTIONS, ANALYSIS_OPTIONS},
     .run = run,
 };

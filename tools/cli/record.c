@@ -5,23 +5,13 @@
 
 #include "formats/base/workers.h"
 #include "formats/journal/clock.h"
-#include "formats/journal/variables.h"
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
 #include "tools/cli/forward.h"
 #include "tools/cli/output.h"
 #include "tools/cli/preload.h"
+#include "tools/cli/record_options.h"
 #include "tools/cli/sealing.h"
-
-static const struct command_option output_option = {
-    "output", 'o', "DIR", "the trace's folder (default: " DEFAULT_OUTPUT ", run-2.spur, ...)"};
-static const struct command_option no_seal_option = {"no-seal", 0, NULL, "leave the journal, for `spur seal` later"};
-
-static const struct command_option no_fold_option = {"no-fold", 0, NULL,
-                                                     "keep a record of each poll that finds nothing"};
-
-static const struct command_option watch_memory_option = {
-    "memory", 0, NULL, "also record allocated and resident memory, at a cost per event"};
 
 /* When a launcher is killed, its ranks take a moment to follow, and those on other hosts longer to count as dead. */
 static void await_stragglers(const struct output *output) {
@@ -37,11 +27,19 @@ static void await_stragglers(const struct output *output) {
     }
 }
 
+/* Whoever reads or seals the journal later may not have the programs. What cannot be read here is reported then. */
+static void keep_names(const struct output *output) {
+    struct error ignored;
+    seal_names(output->name, output->is_shared ? output->launcher.rank : NONE, &ignored);
+}
+
 static void finish(const struct invocation *invocation, const struct output *output, const struct child *child) {
     struct seal_options options = {.plain = option_value(invocation, &plain_option), .jobs = available_cores()};
     bool seals = !option_value(invocation, &no_seal_option);
     struct error error;
     output_note_end(output);
+    if (output->is_shared || !seals)
+        keep_names(output);
     if (seals && output->is_shared && !seal_share(output->name, output->launcher.rank, &options, &error)) {
         announce_failed_seal(output->name, &error);
     } else if (!output_is_last(output)) {
@@ -50,7 +48,8 @@ static void finish(const struct invocation *invocation, const struct output *out
     } else if (seals) {
         if (child->wait_status != 0 && !output->is_shared)
             await_stragglers(output);
-        seal_and_announce(output->name, &options);
+        if (!seal_and_announce(output->name, &options) && !output->is_shared)
+            keep_names(output);
     } else {
         announce_trace(output->name, "wrote the journal");
     }
@@ -67,8 +66,6 @@ static int run(const struct invocation *invocation) {
         return report(&error);
     }
     direct_recorder(output.path, output.run);
-    if (option_value(invocation, &no_fold_option))
-        setenv(NO_FOLD_VARIABLE, "1", 1);
     if (!output.is_shared)
         forward_recorder();
 
@@ -93,13 +90,17 @@ const struct command record_command = {
     .purpose = "run a program and record it",
     .operand = "[--] PROGRAM [ARG...]",
     .runs_program = true,
-    .description = "Runs PROGRAM, unmodified, and records the MPI calls, PETSc events and spur events of every process "
-                   "that it starts.\n"
-                   "The result is a compressed OTF2 archive. If the job is killed, what it wrote can still be read.\n"
-                   "Input, output, signals and the exit status are the program's own.",
+    .description =
+        "Runs PROGRAM, unmodified, and records every process that it starts: MPI calls, PETSc's events, OpenFOAM's\n"
+        "sections, spur's own events, and the functions of code built with -finstrument-functions.\n"
+        "The result is a compressed OTF2 archive. If the job is killed, what it wrote can still be read.\n"
+        "Input, output, signals and the exit status are the program's own.\n\n"
+        "Each option has a variable for job scripts, named like SPUR_OUTPUT=DIR, SPUR_MAX_SIZE=2G or "
+        "SPUR_NO_THROTTLE=1.",
     .examples = "  spur record -o run.spur -- mpirun -np 4 ./app\n"
                 "  mpirun -np 4 spur record -o run.spur -- ./app\n"
                 "  spur record ./threaded-app",
-    .options = {&output_option, &force_option, &plain_option, &no_seal_option, &no_fold_option, &watch_memory_option},
+    .options = {RECORD_OPTIONS},
+    .settle = settle_record_options,
     .run = run,
 };

@@ -1,4 +1,4 @@
-/* Parses times, percentages and lists of ranks. */
+/* Parses steps, snapshots and lists of ranks. */
 #include "tools/cli/view_options.h"
 
 #include <ctype.h>
@@ -12,6 +12,9 @@ const struct command_option ranks_option = {"ranks", 0, "LIST", "only these rank
 const struct command_option from_option = {"from", 0, "TIME",
                                            "only from this time after the first record: 2.5, 40ms, 3min"};
 const struct command_option to_option = {"to", 0, "TIME", "only up to this time"};
+const struct command_option steps_option = {"steps", 0, "A:B",
+                                            "only these steps, both included: 10:20, 10:, :20 or 15"};
+const struct command_option snapshot_option = {"snapshot", 0, "N|last", "as it stood at that snapshot, on each rank"};
 const struct command_option callers_option = {"callers", 0, "NAME", "only this event, by who called it"};
 const struct command_option sort_option = {"sort", 0, SORT_CHOICES, "the order of the lines (default: time)"};
 const struct command_option top_option = {"top", 0, "N", "at most N lines in each list, or under each call path"};
@@ -20,36 +23,31 @@ const struct command_option min_percent_option = {"min-percent", 0, "P", "only l
 const struct command_option all_option = {"all", 'a', NULL,
                                           "do not cut long text, or leave out what the program has hidden"};
 
-static bool option_seconds(const struct invocation *invocation, const struct command_option *option, double *seconds,
-                           struct error *error) {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"min", 60}, {"h", 3600}};
-    const char *text = option_value(invocation, option);
-    if (!text)
-        return true;
+/* It moves past the number. Where there is none, that is `absent`. */
+static uint64_t take_ordinal(const char **at, uint64_t absent) {
     char *end = NULL;
-    double number = strtod(text, &end);
-    for (size_t i = 0; end != text && number >= 0 && number < 1e18 && i < LENGTH(units); i++) {
-        if (strcmp(end + strspn(end, " "), units[i].name) == 0) {
-            *seconds = number * units[i].seconds;
-            return true;
-        }
-    }
-    return FAIL(error, "--%s takes a time since the first record, such as 2.5, 40ms or 3min, not \"%s\"", option->name,
-                text);
+    uint64_t number = isdigit((unsigned char)**at) ? strtoull(*at, &end, 10) : absent;
+    *at = end ? end : *at;
+    return number;
 }
 
-static bool option_percent(const struct invocation *invocation, const struct command_option *option, double *percent,
-                           struct error *error) {
-    const char *text = option_value(invocation, option);
-    if (!text)
-        return true;
-    char *end = NULL;
-    *percent = strtod(text, &end);
-    return (end != text && *percent >= 0 && *percent <= 100 && (!*end || strcmp(end, "%") == 0)) ||
-           FAIL(error, "--%s takes a number from 0 to 100, not \"%s\"", option->name, text);
+static bool read_steps(const char *text, struct selection *selection, struct error *error) {
+    const char *at = text;
+    selection->last_step = selection->first_step = take_ordinal(&at, 1);
+    if (*at == ':' || (*at == '-' && at > text)) {
+        at++;
+        selection->last_step = take_ordinal(&at, TO_THE_LAST);
+    }
+    return (*text && !*at && selection->first_step > 0 && selection->first_step <= selection->last_step) ||
+           FAIL(error, "--steps takes steps such as 10:20, 10:, :20 or 15, counted from 1, not \"%s\"", text);
+}
+
+static bool read_snapshot(const char *text, struct selection *selection, struct error *error) {
+    const char *at = text;
+    bool is_last = strcmp(text, "last") == 0;
+    selection->snapshot = is_last ? TO_THE_LAST : take_ordinal(&at, 0);
+    return is_last || (!*at && selection->snapshot > 0 && selection->snapshot != TO_THE_LAST) ||
+           FAIL(error, "--snapshot takes its number, counted from 1, or the word last, not \"%s\"", text);
 }
 
 bool read_view_options(const struct invocation *invocation, bool is_text, struct analysis_options *options,
@@ -57,12 +55,15 @@ bool read_view_options(const struct invocation *invocation, bool is_text, struct
     struct selection *selection = &options->selection;
     struct shape *shape = &options->shape;
     int sort = SORT_TIME;
-    if (!option_seconds(invocation, &from_option, &selection->from_s, error) ||
+    const char *steps = option_value(invocation, &steps_option);
+    const char *snapshot = option_value(invocation, &snapshot_option);
+    if ((steps && !read_steps(steps, selection, error)) || (snapshot && !read_snapshot(snapshot, selection, error)) ||
+        !option_seconds(invocation, &from_option, &selection->from_s, error) ||
         !option_seconds(invocation, &to_option, &selection->to_s, error) ||
         !option_choice(invocation, &sort_option, &sort, error) ||
         !option_number(invocation, &top_option, 1, INT32_MAX, &shape->top, error) ||
         !option_number(invocation, &depth_option, 1, INT32_MAX, &shape->depth, error) ||
-        !option_percent(invocation, &min_percent_option, &shape->min_percent, error))
+        !option_percent(invocation, &min_percent_option, 100, &shape->min_percent, error))
         return false;
     selection->stage = option_value(invocation, &stage_option);
     selection->callers = option_value(invocation, &callers_option);

@@ -15,6 +15,7 @@ module spur
     public :: spur_cpu_to_gpu, spur_gpu_to_cpu, spur_gpu_flops, spur_gpu_time
     public :: spur_event_set_dof, spur_event_set_error, spur_event_set_visible, spur_stage_set_visible
     public :: spur_event_pause, spur_event_resume, spur_pause, spur_resume
+    public :: spur_step, spur_steps_end, spur_snapshot
 
     type :: spur_event
         integer(c_int32_t), private :: handle = 0
@@ -156,6 +157,15 @@ module spur
         end subroutine
 
         subroutine spur_resume() bind(c, name="spur_resume")
+        end subroutine
+
+        subroutine spur_step() bind(c, name="spur_step")
+        end subroutine
+
+        subroutine spur_steps_end() bind(c, name="spur_steps_end")
+        end subroutine
+
+        subroutine spur_snapshot() bind(c, name="spur_snapshot")
         end subroutine
     end interface
 

@@ -20,7 +20,8 @@ typedef uint32_t spur_event;
 typedef uint32_t spur_stage;
 typedef uint32_t spur_counter;
 
-/* The event of that name; the same name gives the same event. The name is copied. */
+/* The event of that name; the same name gives the same event. The name is copied. A name that is known
+ * costs a hash look-up and takes no lock. */
 SPUR_API spur_event spur_event_register(const char *name);
 
 /* End an event on the thread that began it. Events may nest, recurse and overlap. */
@@ -65,11 +66,23 @@ SPUR_API void spur_event_resume(spur_event event);
 SPUR_API void spur_pause(void);
 SPUR_API void spur_resume(void);
 
+/* Call this at the top of each iteration of the main loop, on one thread: it ends a step and begins the next. The last
+ * step lasts until spur_steps_end, or else until MPI_Finalize or the end of the process. */
+SPUR_API void spur_step(void);
+SPUR_API void spur_steps_end(void);
+
+/* Marks this moment for `spur tree --snapshot`, and waits until all of the process's records so far are on the disk. */
+SPUR_API void spur_snapshot(void);
+
 /* SPUR_SECTION("name"); is an event that ends with its scope, however that is left (except by longjmp). A literal
  * name is looked up once, any other name each time. */
 #define SPUR_SECTION(name) SPUR_SECTION_NUMBERED_(name, __COUNTER__)
 
-/* What follows only serves that macro. */
+/* The same with a label, so that SPUR_SECTION_END(label); can end it sooner. Only the first end counts. */
+#define SPUR_SECTION_AS(label, name) SPUR_SECTION_DECLARED_(name, as_##label)
+#define SPUR_SECTION_END(label) spur_section_leave_(&spur_section_as_##label)
+
+/* What follows only serves those macros. */
 
 #define SPUR_SECTION_NUMBERED_(name, number) SPUR_SECTION_DECLARED_(name, number)
 /* A constant makes the compiler decide before it inlines: a section in a function must not keep one caller's name. */
@@ -81,10 +94,11 @@ SPUR_API void spur_resume(void);
 #define SPUR_SECTION_DECLARED_(name, number)                                                                           \
     SPUR_CONSTANT_(spur_is_literal_##number, __builtin_constant_p(name));                                              \
     static spur_event spur_known_##number;                                                                             \
-    __attribute__((cleanup(spur_section_end_), unused)) const spur_event spur_section_##number =                       \
+    __attribute__((cleanup(spur_section_leave_), unused)) uint64_t spur_section_##number =                             \
         spur_section_begin_(name, spur_is_literal_##number != 0, &spur_known_##number)
 
-static inline spur_event spur_section_begin_(const char *name, int is_literal, spur_event *known) {
+/* Gives the event plus 1, and 0 stands for a section that has ended. */
+static inline uint64_t spur_section_begin_(const char *name, int is_literal, spur_event *known) {
     spur_event event = __atomic_load_n(known, __ATOMIC_ACQUIRE);
     if (!event) {
         event = spur_event_register(name);
@@ -92,11 +106,13 @@ static inline spur_event spur_section_begin_(const char *name, int is_literal, s
             __atomic_store_n(known, event, __ATOMIC_RELEASE);
     }
     spur_event_begin(event);
-    return event;
+    return event + UINT64_C(1);
 }
 
-static inline void spur_section_end_(const spur_event *event) {
-    spur_event_end(*event);
+static inline void spur_section_leave_(uint64_t *section) {
+    if (*section)
+        spur_event_end((*section - 1) & UINT32_MAX);
+    *section = 0;
 }
 
 #ifdef __cplusplus

@@ -14,7 +14,7 @@ from contextlib import ContextDecorator
 from pathlib import Path
 from typing import Any, Callable
 
-__all__ = ["counter", "event", "flops", "paused", "stage"]
+__all__ = ["counter", "event", "flops", "paused", "snapshot", "stage", "step", "steps_end"]
 
 _LIBRARY = "libspur.so.0"
 
@@ -53,6 +53,9 @@ _counter_register = _function("spur_counter_register", ctypes.c_uint32, ctypes.c
 _count = _function("spur_count", None, ctypes.c_uint32, ctypes.c_double)
 _pause = _function("spur_pause", None)
 _resume = _function("spur_resume", None)
+_step = _function("spur_step", None)
+_steps_end = _function("spur_steps_end", None)
+_snapshot = _function("spur_snapshot", None)
 
 
 def _encoded(name: str) -> bytes:
@@ -110,3 +113,18 @@ class counter:
 def flops(count: float) -> None:
     """Adds floating-point operations to all events that are open on this thread."""
     _flops(float(count))
+
+
+def step() -> None:
+    """Begins the next iteration of the program's main loop."""
+    _step()
+
+
+def steps_end() -> None:
+    """Ends the last step, so that what follows the loop is no part of it."""
+    _steps_end()
+
+
+def snapshot() -> None:
+    """Marks this moment for `spur tree --snapshot`, and waits until all records so far are on the disk."""
+    _snapshot()

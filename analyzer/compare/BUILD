@@ -1,0 +1,14 @@
+load("//tools/build:rules.bzl", "c_library")
+
+c_library(
+    name = "compare",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//tools/build:analyzer_users"],
+    deps = [
+        "//analyzer/render:text",
+        "//analyzer/result",
+        "//formats/model",
+        "@jansson",
+    ],
+)

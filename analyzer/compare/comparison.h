@@ -1,0 +1,49 @@
+/* Two runs, row beside row. docs/comparing.md defines each figure. */
+#pragma once
+
+#include "analyzer/compare/side.h"
+
+enum { OLD, NEW, SIDE_COUNT };
+
+struct change {
+    uint32_t parent, depth;
+    const struct side_row *rows[SIDE_COUNT]; /* NULL on the side that lacks it */
+    const char *name;
+    enum region_kind kind;
+    double weight; /* the size of the change by which it is sorted. In a tree, of the largest at or below it */
+};
+
+struct comparison {
+    const struct side *sides;
+    bool is_tree;
+    /* The whole run comes first. In a tree, each row is followed by its children, the largest change first. In a table
+     * the stages follow, and then all events, the largest change first. */
+    VECTOR(struct change) changes;
+};
+
+/* It borrows both sides, which are both trees or both tables. Free `changes.items`. */
+struct comparison compare_sides(const struct side sides[SIDE_COUNT], enum figure order);
+
+/* 0 on a side that lacks the row. */
+double change_figure(const struct change *change, int side, enum figure figure);
+double change_of(const struct change *change, enum figure figure);
+
+/* These give NAN where there is no such number. */
+double change_percent(const struct change *change, enum figure figure);
+double change_noise_s(const struct change *change);
+double change_speedup(const struct change *change);
+double change_efficiency(const struct comparison *comparison, const struct change *change);
+
+bool change_is_noise(const struct change *change);
+
+/* "appeared", "vanished" or "both" */
+const char *change_status(const struct change *change);
+
+/* Of the time that the runs took. */
+double comparison_percent(const struct comparison *comparison);
+
+/* The row with the largest change in self time: where the change itself happened. */
+const struct change *comparison_largest(const struct comparison *comparison);
+
+/* The times of all rows of that name, without those inside another. False if neither side has any. */
+bool comparison_times_of(const struct comparison *comparison, const char *name, double times_s[SIDE_COUNT]);

@@ -1,0 +1,132 @@
+/* A side from saved JSON, through Jansson. */
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/compare/side.h"
+#include "analyzer/render/text.h"
+#include "formats/base/files.h"
+#include "formats/base/must.h"
+#include "formats/model/definitions.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define HOW_TO_SAVE "Give a trace, or what `spur summary TRACE --format json` wrote"
+
+static const char *text_at(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+static double number_at(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+static uint64_t whole_at(const json_t *object, const char *key) {
+    double number = number_at(object, key);
+    return number >= 0 && number < 1e18 ? (uint64_t)number : 0;
+}
+
+/* A summary from before functions were throttled lacks that figure. */
+static bool read_figures(const json_t *object, struct side_row *row, struct error *error) {
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        const char *key = quantities[figures[figure].quantity].key;
+        const char *part = combination_keys[figures[figure].combination];
+        const json_t *value = json_object_get(json_object_get(object, key), part);
+        row->of[figure] = json_number_value(value);
+        if ((!json_is_number(value) && (value || figure != FIGURE_THROTTLED)) || row->of[figure] < 0)
+            return FAIL(error, "\"%.200s\" has no sound %s of %s. " HOW_TO_SAVE, row->name, part, key);
+    }
+    row->call_stddev_s = number_at(object, "call_stddev_s");
+    return true;
+}
+
+static bool add_row(struct side *side, const json_t *object, uint32_t parent, struct error *error) {
+    const char *name = text_at(object, "name");
+    const char *kind = text_at(object, "kind");
+    if (!name || !kind)
+        return FAIL(error, "a row has no name or no kind. " HOW_TO_SAVE);
+    if (json_object_get(object, "hidden"))
+        return FAIL(error, "rows were left out of it. Save it without --top, --depth and --min-percent");
+    struct side_row *row = MUST_ADD(&side->rows);
+    *row = (struct side_row){.parent = parent, .name = text_harmless(name), .kind = REGION_STAGE};
+    for (int known = 0; known < REGION_KIND_COUNT; known++)
+        row->kind = strcmp(kind, region_kind_name(known)) == 0 ? (enum region_kind)known : row->kind;
+    return read_figures(object, row, error);
+}
+
+/* The rows are their own queue. */
+static bool add_rows(struct side *side, const json_t *document, struct error *error) {
+    VECTOR(const json_t *) lists = {0};
+    const json_t *whole = json_object_get(document, side->is_tree ? "root" : "total");
+    *MUST_ADD(&lists) = side->is_tree ? json_object_get(whole, "children") : json_object_get(document, "stages");
+    bool good = add_row(side, whole, NONE, error);
+    for (uint32_t parent = 0; good && parent < lists.count; parent++) {
+        for (size_t i = 0; good && i < json_array_size(lists.items[parent]); i++) {
+            const json_t *child = json_array_get(lists.items[parent], i);
+            *MUST_ADD(&lists) = json_object_get(child, side->is_tree ? "children" : parent == 0 ? "events" : "");
+            good = add_row(side, child, parent, error);
+        }
+    }
+    free(lists.items);
+    return good;
+}
+
+static void add_warnings(struct side *side, const json_t *list) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *code = text_at(json_array_get(list, i), "code");
+        const char *message = text_at(json_array_get(list, i), "message");
+        if (code && message)
+            *MUST_ADD(&side->warnings) = (struct side_warning){must_copy(code), must_copy(message)};
+    }
+}
+
+static bool read_document(struct side *side, const json_t *document, struct error *error) {
+    const char *schema = text_at(document, "schema");
+    const json_t *selection = json_object_get(document, "selection");
+    if (!schema)
+        return FAIL(error, "it has no \"schema\". " HOW_TO_SAVE);
+    side->is_tree = strcmp(schema, "spur.tree/1") == 0;
+    if (!side->is_tree && strcmp(schema, "spur.summary/1") != 0)
+        return FAIL(error, "it is a %.60s, and this spur compares spur.summary/1 and spur.tree/1. " HOW_TO_SAVE,
+                    schema);
+    if (text_at(selection, "callers"))
+        return FAIL(error, "it has the callers of one event. Save it without --callers");
+    if (whole_at(document, "ranks") < 1 || whole_at(document, "ranks") > MAX_RANKS)
+        return FAIL(error, "it has no sound number of ranks. " HOW_TO_SAVE);
+    side->rank_count = (uint32_t)whole_at(document, "ranks");
+    side->is_complete = json_is_true(json_object_get(document, "complete"));
+    side->command = text_at(document, "command") ? must_copy(text_at(document, "command")) : NULL;
+    side->selection = selection_in_words(&(struct selection){.stage = text_at(selection, "stage"),
+                                                             .from_s = number_at(selection, "from_s"),
+                                                             .to_s = number_at(selection, "to_s"),
+                                                             .first_step = whole_at(selection, "first_step"),
+                                                             .last_step = whole_at(selection, "last_step"),
+                                                             .snapshot = whole_at(selection, "snapshot")});
+    add_warnings(side, json_object_get(document, "warnings"));
+    if (!add_rows(side, document, error))
+        return false;
+    /* Earlier releases did not write it. Their total is the same, unless it is a sum over threads. */
+    bool has_threads = number_at(document, "threads") > side->rank_count && !selection;
+    side->elapsed_s = json_object_get(document, "elapsed_s") ? number_at(document, "elapsed_s")
+                      : has_threads                          ? number_at(document, "duration_s")
+                                                             : side->rows.items[0].of[FIGURE_SLOWEST];
+    return true;
+}
+
+bool side_read(struct side *side, const char *path, struct error *error) {
+    *side = (struct side){.path = path};
+    struct file_content content;
+    bool good = file_read(path, &content, error);
+    if (good) {
+        const char *text = (const char *)content.bytes;
+        size_t skipped = strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? strlen(BYTE_ORDER_MARK) : 0;
+        json_error_t fault;
+        json_t *document = json_loadb(text + skipped, content.size - skipped, JSON_DECODE_INT_AS_REAL, &fault);
+        good = document ? read_document(side, document, error)
+                        : FAIL(error, "it is not JSON in UTF-8 (line %d: %s). " HOW_TO_SAVE, fault.line, fault.text);
+        if (!good)
+            error_prefix(error, "cannot compare %s", path);
+        json_decref(document);
+    }
+    free(content.bytes);
+    return good;
+}

@@ -1,0 +1,66 @@
+/* One of the two runs of a comparison, from a result or from the JSON that was saved of one. Both give the same. */
+#pragma once
+
+#include "analyzer/result/measures.h"
+#include "formats/base/error.h"
+
+/* X(name, key, quantity, how the ranks are combined) */
+#define FIGURES(X)                                                                                                     \
+    X(TIME, "time_s", TIME, MEAN)                                                                                      \
+    X(SELF, "self_s", SELF, MEAN)                                                                                      \
+    X(CALLS, "count", CALLS, MEAN)                                                                                     \
+    X(FLOPS, "flops", FLOPS, SUM)                                                                                      \
+    X(COMPUTE, "compute_s", COMPUTE, MEAN)                                                                             \
+    X(COMM, "comm_s", COMM, MEAN)                                                                                      \
+    X(SYNC, "sync_s", SYNC, MEAN)                                                                                      \
+    X(MPI_OTHER, "mpi_other_s", MPI_OTHER, MEAN)                                                                       \
+    X(SLOWEST, "slowest_s", TIME, MAX)                                                                                 \
+    X(THROTTLED, "throttled", THROTTLED, MEAN)
+
+enum figure {
+#define X(name, key, quantity, combination) FIGURE_##name,
+    FIGURES(X)
+#undef X
+        FIGURE_COUNT
+};
+
+struct figure_facts {
+    const char *key;
+    enum quantity quantity;
+    enum combination combination;
+};
+
+extern const struct figure_facts figures[FIGURE_COUNT];
+
+struct side_row {
+    uint32_t parent; /* an earlier row; NONE for the first, which is the whole run */
+    char *name;      /* made harmless, since JSON cannot hold every name as it is */
+    enum region_kind kind;
+    double of[FIGURE_COUNT];
+    double call_stddev_s;
+};
+
+struct side_warning {
+    char *code, *message;
+};
+
+struct side {
+    const char *path; /* borrowed */
+    char *command;    /* NULL if it is not known */
+    char *selection;  /* in words; empty for the whole run */
+    uint32_t rank_count;
+    double elapsed_s;
+    bool is_tree, is_complete;
+    VECTOR(struct side_row) rows;
+    VECTOR(struct side_warning) warnings;
+};
+
+struct side side_of_result(const struct result *result, const char *path, bool is_tree);
+
+/* Reads what `spur summary` or `spur tree` wrote with --format json. Free the side even if this fails. */
+bool side_read(struct side *side, const char *path, struct error *error);
+
+/* The caller frees it. */
+char *selection_in_words(const struct selection *selection);
+
+void side_free(struct side *side);

@@ -1,0 +1,26 @@
+/* Gives one thread's slots, frame by frame, and last those that were only in its ring. */
+#pragma once
+
+#include "formats/journal/process.h"
+
+/* Start with the first two members, -1 for the descriptor, and zeroes. */
+struct slot_reader {
+    const struct journal_process *process;
+    uint32_t thread;
+    int descriptor;
+    struct slots *slots;
+    size_t at, count; /* the slots that are loaded and still to be read */
+    bool is_damaged;
+
+    size_t next_frame;
+    uint64_t next_slot;   /* the thread's slots before that frame, or before the ring */
+    size_t taken_of_ring; /* they are passed over when they come again, in the ring or in a frame */
+    VECTOR(uint8_t) packed;
+    struct frame_coder *coder;
+};
+
+/* False if there are no more, and on damage. Where the process is followed, more may come later. */
+bool slot_reader_load(struct slot_reader *reader, struct error *damage);
+
+/* Lets go of its file and its memory. Once all that was loaded is read, it can go on afterwards. */
+void slot_reader_release(struct slot_reader *reader);

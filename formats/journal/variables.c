@@ -1,0 +1,118 @@
+/* Reads the environment, and finds the name that a misspelt one is closest to. */
+#include "formats/journal/variables.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "formats/base/vector.h"
+
+#define PREFIX "SPUR_"
+
+enum { LONGEST_NAME = 32, MOST_SLIPS = 3 };
+
+static const char *const known[] = {OUTPUT_VARIABLE,  RUN_VARIABLE,        FORCE_VARIABLE,  PLAIN_VARIABLE,
+                                    NO_SEAL_VARIABLE, NO_FOLD_VARIABLE,    MEMORY_VARIABLE, NO_THROTTLE_VARIABLE,
+                                    INCLUDE_VARIABLE, EXCLUDE_VARIABLE,    FILTER_VARIABLE, MAX_SIZE_VARIABLE,
+                                    CLOCK_VARIABLE,   CLOCK_SYNC_VARIABLE, RINGS_VARIABLE};
+
+/* Sites' module files set these for any package. */
+static const char *const of_modules[] = {PREFIX "ROOT", PREFIX "HOME", PREFIX "DIR", PREFIX "PREFIX", PREFIX "VERSION"};
+
+const char *variable_text(const char *name) {
+    const char *text = secure_getenv(name);
+    return text && *text ? text : NULL;
+}
+
+bool variable_is_on(const char *name) {
+    static const char *const denials[] = {"0", "no", "false", "off"};
+    const char *text = variable_text(name);
+    for (size_t i = 0; text && i < LENGTH(denials); i++)
+        if (strcasecmp(text, denials[i]) == 0)
+            return false;
+    return text != NULL;
+}
+
+static bool is_among(const char *name, size_t length, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strlen(names[i]) == length && strncmp(names[i], name, length) == 0)
+            return true;
+    return false;
+}
+
+/* How many letters must be added, removed or changed. Their case does not count. */
+static size_t slips_between(const char *name, size_t length, const char *right_name) {
+    size_t right_length = strlen(right_name);
+    size_t row[LONGEST_NAME + 1] = {0};
+    for (size_t k = 0; k <= right_length; k++)
+        row[k] = k;
+    for (size_t i = 0; i < length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t k = 1; k <= right_length; k++) {
+            size_t changed = diagonal + (toupper((unsigned char)name[i]) != right_name[k - 1]);
+            size_t shifted = 1 + (row[k] < row[k - 1] ? row[k] : row[k - 1]);
+            diagonal = row[k];
+            row[k] = changed < shifted ? changed : shifted;
+        }
+    }
+    return row[right_length];
+}
+
+static const char *closest_to(const char *name, size_t length) {
+    const char *closest = NULL;
+    size_t fewest = MOST_SLIPS + 1;
+    for (size_t i = 0; i < LENGTH(known); i++) {
+        size_t slips = slips_between(name, length, known[i]);
+        if (slips < fewest && 2 * slips < strlen(known[i] + strlen(PREFIX)) + 1) {
+            closest = known[i];
+            fewest = slips;
+        }
+    }
+    return closest;
+}
+
+void variables_find_misspelt(void (*warn)(const char *message)) {
+    for (char **variable = environ; variable && *variable; variable++) {
+        const char *name = *variable;
+        size_t length = 0;
+        while (isalnum((unsigned char)name[length]) || name[length] == '_' || name[length] == '-')
+            length++;
+        if (strncasecmp(name, PREFIX, strlen(PREFIX)) != 0 || is_among(name, length, known, LENGTH(known)) ||
+            is_among(name, length, of_modules, LENGTH(of_modules)))
+            continue;
+        struct error warning;
+        error_set(&warning, "warning: the variable %.*s means nothing to spur, and is ignored", (int)length, name);
+        const char *closest = closest_to(name, length);
+        if (closest)
+            error_advise(&warning, "Did you mean %s?", closest);
+        else
+            error_advise(&warning, "`spur record --help` lists those that it reads");
+        warn(warning.message);
+    }
+}
+
+/* The digits are read here, since strtod follows the locale of the program that the recorder is in. */
+bool size_parse(const char *text, uint64_t *bytes) {
+    static const char prefixes[] = "KMGT";
+    double size = 0;
+    for (text += strspn(text, " "); isdigit((unsigned char)*text) && size < 1e18; text++)
+        size = 10 * size + (*text - '0');
+    double divisor = 1;
+    for (text += *text == '.'; isdigit((unsigned char)*text) && divisor < 1e18; text++) {
+        size = 10 * size + (*text - '0');
+        divisor *= 10;
+    }
+    size /= divisor;
+    text += strspn(text, " ");
+    const char *prefix = *text ? strchr(prefixes, *text & ~0x20) : NULL;
+    for (const char *at = prefixes; prefix && at <= prefix; at++)
+        size *= 1024;
+    text += prefix != NULL;
+    bool has_unit = strcasecmp(text, "B") == 0 || (prefix && strcasecmp(text, "iB") == 0);
+    if (size < 1 || size >= 1e18 || (*text && !has_unit))
+        return false;
+    *bytes = (uint64_t)size;
+    return true;
+}

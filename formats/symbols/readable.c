@@ -1,0 +1,75 @@
+/* The demangler is the C++ runtime's. */
+#include "formats/symbols/readable.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the C++ ABI's name */
+char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);
+
+/* The bracket that opens what `close` closes, or NULL. */
+static char *opening_of(char *text, char *close) {
+    int depth = 0;
+    for (char *at = close + 1; at-- > text;)
+        if ((depth += (*at == ')') - (*at == '(')) == 0)
+            return at;
+    return NULL;
+}
+
+static bool is_operator(const char *text, const char *at) {
+    size_t length = strlen("operator");
+    return strncmp(at, "operator", length) == 0 && (at == text || at[-1] == ' ' || at[-1] == ':') &&
+           !isalnum((unsigned char)at[length]) && at[length] != '_';
+}
+
+/* Only a template's symbol has a result type. That ends at the last blank outside brackets, but for those in the name
+ * of an operator, or before the `const` of a function that a lambda is in. */
+static char *after_result_type(char *text, const char *parameters) {
+    char *name = text;
+    int angles = 0;
+    int others = 0;
+    for (char *at = text; parameters > text && parameters[-1] == '>' && at < parameters; at++) {
+        if (angles + others == 0 && is_operator(text, at))
+            break;
+        others += (*at == '(' || *at == '[' || *at == '{') - (*at == ')' || *at == ']' || *at == '}');
+        angles += others == 0 ? (*at == '<') - (*at == '>') : 0;
+        if (*at == ' ' && angles == 0 && others == 0 && strncmp(at, " const::", strlen(" const::")) != 0)
+            name = at + 1;
+    }
+    return name;
+}
+
+/* gfortran writes __module_MOD_name. */
+static char *of_fortran(const char *symbol) {
+    const char *gnu = strncmp(symbol, "__", 2) == 0 ? strstr(symbol + 2, "_MOD_") : NULL;
+    char *text = NULL;
+    if (gnu && asprintf(&text, "%.*s::%s", (int)(gnu - symbol - 2), symbol + 2, gnu + strlen("_MOD_")) < 0)
+        return NULL;
+    return gnu ? text : strdup(symbol);
+}
+
+bool readable_of(const char *symbol, struct readable *readable) {
+    *readable = (struct readable){0};
+    /* What follows is a version, or says that the compiler made a copy of the function or split it. */
+    char *own = strndup(symbol, *symbol ? 1 + strcspn(symbol + 1, ".@") : 0);
+    int status = 0;
+    char *demangled = own && strncmp(own, "_Z", 2) == 0 ? __cxa_demangle(own, NULL, NULL, &status) : NULL;
+    char *text = demangled || !own ? demangled : of_fortran(own);
+    free(own);
+    if (!text)
+        return false;
+    char *close = demangled ? strrchr(text, ')') : NULL;
+    char *parameters = close ? opening_of(text, close) : NULL;
+    readable->typed_name = text;
+    readable->name = parameters ? after_result_type(text, parameters) : text;
+    size_t length = parameters ? (size_t)(parameters - readable->name) : strlen(text);
+    readable->bare_name = strndup(readable->name, length - (!demangled && length > 1 && text[length - 1] == '_'));
+    return readable->bare_name != NULL;
+}
+
+void readable_free(struct readable *readable) {
+    free(readable->typed_name);
+    free(readable->bare_name);
+}

@@ -1,0 +1,264 @@
+/* The hooks that -finstrument-functions calls, and the life of a thread's frames. */
+#include <dlfcn.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <spur/spur.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/journal/variables.h"
+#include "recorder/adapters/functions_stack.h"
+#include "recorder/adapters/functions_throttle.h"
+#include "recorder/loading/library.h"
+
+/* Calls below this depth are only counted, so that a deep recursion does not become as many call paths. */
+enum { TIMED_DEPTH = 512 };
+
+typedef void hook(void *function, void *call_site);
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the compilers' names */
+EXPORTED hook __cyg_profile_func_enter, __cyg_profile_func_exit;
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static THREAD_LOCAL struct {
+    struct function_thread *thread;
+    /* While this is not 0, hooks only count themselves in and out. That is so within a hook, a signal handler and an
+     * allocator, where recording could tear a record or deadlock. */
+    volatile uint32_t ignored;
+} own;
+
+static struct {
+    bool is_ready, is_wanted, throttles;
+    pthread_key_t exit_key;
+    hook *next_enter, *next_exit; /* the program's own, which still get their calls */
+} process;
+
+/* Gives its time. */
+static inline uint64_t record_boundary(const struct function_thread *thread, unsigned kind, uint32_t region) {
+    struct recorder_thread *recorder = *thread->recorder;
+    if (__builtin_expect(!recorder || !thread_is_plain(recorder) || recorder->ring->state.used >= RING_SLOTS, 0)) {
+        (kind == SLOT_ENTER ? spur_event_begin : spur_event_end)(region);
+        return clock_ticks(thread->use_counter);
+    }
+    struct ring *ring = recorder->ring;
+    uint32_t at = ring->state.used;
+    uint64_t ticks = clock_ticks(true);
+    ring_put(ring, at, kind | SLOT_TIMED, region, ticks);
+    ring_publish(ring, at + 1);
+    return ticks;
+}
+
+static inline void leave_down_to(struct function_thread *thread, size_t count) {
+    while (thread->frames.count > count) {
+        const struct function_frame *frame = &thread->frames.items[--thread->frames.count];
+        struct function *function = &thread->functions.items[frame->function];
+        function->depth--;
+        if (!frame->begin_ticks)
+            continue;
+        uint64_t end_ticks = record_boundary(thread, SLOT_LEAVE, function->region);
+        if (process.throttles)
+            judge_call(function, frame->begin_ticks, end_ticks);
+    }
+}
+
+void functions_jump_to(uintptr_t stack_pointer) {
+    own.ignored = 1;
+    if (own.thread)
+        leave_down_to(own.thread, frames_after_jump(own.thread, stack_pointer));
+    own.ignored = 0;
+}
+
+/* exit and pthread_exit never return to their callers. */
+static void leave_all(void) {
+    if (!own.thread || own.ignored)
+        return;
+    own.ignored = 1;
+    leave_down_to(own.thread, 0);
+    own.ignored = 0;
+}
+
+static void end_thread(void *unused) {
+    (void)unused;
+    leave_all();
+    struct function_thread *thread = own.thread;
+    struct visit visit;
+    if (!thread || !spur_internal_host()->visit_begin(&visit))
+        return;
+    own.thread = NULL;
+    function_objects_free(thread);
+    map_free(&thread->by_address);
+    free(thread->functions.items);
+    free(thread->frames.items);
+    free(thread);
+    spur_internal_host()->visit_end(&visit);
+}
+
+/* The child's journal has none of the parent's records. */
+static void after_fork_in_child(void) {
+    struct function_thread *thread = own.thread;
+    if (!thread)
+        return;
+    for (size_t i = 0; i < thread->frames.count; i++)
+        thread->frames.items[i].begin_ticks = 0;
+    for (size_t i = 0; i < thread->functions.count; i++)
+        memset(thread->functions.items[i].count_slots, 0, sizeof thread->functions.items[i].count_slots);
+    thread->run_start = thread->run_end = 0;
+}
+
+static hook *other_hook(const char *name) {
+    void *found = dlsym(RTLD_NEXT, name);
+    return object_of(found) == object_of(dlsym(RTLD_NEXT, "gnu_get_libc_version")) ? NULL : found;
+}
+
+/* The loader is asked outside any lock, since a thread that holds its lock may come here too. */
+static void start_process(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    bool is_wanted = spur_internal_host()->is_wanted();
+    struct visit visit;
+    if (!spur_internal_host()->visit_begin(&visit))
+        return;
+    hook *next_enter = other_hook("__cyg_profile_func_enter");
+    hook *next_exit = other_hook("__cyg_profile_func_exit");
+    pthread_mutex_lock(&lock);
+    if (!process.is_ready) {
+        process.next_enter = next_enter;
+        process.next_exit = next_exit;
+        process.throttles = !variable_is_on(NO_THROTTLE_VARIABLE);
+        process.is_wanted = is_wanted && pthread_key_create(&process.exit_key, end_thread) == 0 &&
+                            pthread_atfork(NULL, NULL, after_fork_in_child) == 0 && atexit(leave_all) == 0;
+        __atomic_store_n(&process.is_ready, true, __ATOMIC_RELEASE);
+    }
+    pthread_mutex_unlock(&lock);
+    spur_internal_host()->visit_end(&visit);
+}
+
+static struct function_thread *start_thread(bool use_counter) {
+    struct function_thread *thread = calloc(1, sizeof *thread);
+    if (!thread)
+        return NULL;
+    *thread = (struct function_thread){.recorder = spur_internal_host()->thread_variable(), .use_counter = use_counter};
+    pthread_attr_t attributes;
+    void *stack = NULL;
+    size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &stack, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    thread->stack_begin = (uintptr_t)stack;
+    thread->stack_end = (uintptr_t)stack + size;
+    pthread_setspecific(process.exit_key, thread);
+    return thread;
+}
+
+static uint32_t learn_function(struct function_thread *thread, uintptr_t address) {
+    if (!VECTOR_RESERVE(&thread->frames, 1) || !VECTOR_RESERVE(&thread->functions, 1))
+        return NONE;
+    uint32_t unloads = __atomic_load_n(&library_unloads, __ATOMIC_ACQUIRE);
+    uint32_t index = map_get(&thread->by_address, address);
+    struct function *known = index == NONE ? NULL : &thread->functions.items[index];
+    uint32_t region = known && known->unloads == unloads ? known->region : function_region(thread, address);
+    if (known && known->region == region) {
+        known->unloads = unloads;
+        return index;
+    }
+    if (!known && !map_put(&thread->by_address, address, index = (uint32_t)thread->functions.count))
+        return NONE;
+    thread->functions.count += !known;
+    thread->functions.items[index] = (struct function){.address = address,
+                                                       .region = region,
+                                                       .unloads = unloads,
+                                                       .depth = known ? known->depth : 0,
+                                                       .trial_start = trial_clock(clock_ticks(thread->use_counter))};
+    return index;
+}
+
+static bool is_allocator(uintptr_t address) {
+    const uintptr_t allocators[] = {(uintptr_t)malloc,   (uintptr_t)calloc,        (uintptr_t)realloc,
+                                    (uintptr_t)free,     (uintptr_t)aligned_alloc, (uintptr_t)posix_memalign,
+                                    (uintptr_t)memalign, (uintptr_t)valloc};
+    for (size_t i = 0; i < LENGTH(allocators); i++)
+        if (allocators[i] == address)
+            return true;
+    return false;
+}
+
+/* Makes sure of the thread, the function and room for its frame. NONE if the call is to be ignored. */
+__attribute__((noinline, cold)) static uint32_t prepare(uintptr_t address) {
+    const struct recorder_host *host = spur_internal_host();
+    if (is_allocator(address))
+        return NONE;
+    if (!__atomic_load_n(&process.is_ready, __ATOMIC_ACQUIRE))
+        start_process();
+    const struct recorder_thread *recorder = process.is_wanted && !own.thread ? host->thread() : NULL;
+    struct visit visit;
+    if ((!own.thread && !recorder) || !host->visit_begin(&visit))
+        return NONE;
+    if (recorder)
+        own.thread = start_thread(recorder->use_counter);
+    uint32_t index = own.thread ? learn_function(own.thread, address) : NONE;
+    host->visit_end(&visit);
+    return index;
+}
+
+/* A signal handler returns to the instructions of the sigreturn call. */
+__attribute__((no_sanitize("address"))) static inline bool is_signal_handler(const void *call_site) {
+#if defined(__x86_64__)
+    const uint64_t instructions = 0x0F0000000FC0C748;
+#else
+    const uint64_t instructions = 0xD4000001D2801168;
+#endif
+    enum { PAGE_BYTES = 4096 };
+    uint64_t found = 0;
+    if ((uintptr_t)call_site % PAGE_BYTES <= PAGE_BYTES - sizeof found)
+        __builtin_memcpy(&found, call_site, sizeof found);
+    return found == instructions;
+}
+
+static inline void enter(struct function_thread *thread, struct function_frame frame) {
+    leave_down_to(thread, frames_under(thread, &frame));
+    size_t depth = thread->frames.count;
+    const struct function_frame *frames = thread->frames.items;
+    const struct function_frame *host = depth > 0 ? &frames[frames[depth - 1].host] : NULL;
+    bool is_inlined = host && host->call_site == frame.call_site && host->hook_site != frame.hook_site;
+    frame.host = is_inlined ? host->host : (uint32_t)depth;
+    struct function *function = &thread->functions.items[frame.function];
+    if (function->region && (function->is_throttled || depth >= TIMED_DEPTH))
+        count_call(thread, function);
+    else if (function->region)
+        frame.begin_ticks = record_boundary(thread, SLOT_ENTER, function->region);
+    function->depth++;
+    thread->frames.items[thread->frames.count++] = frame;
+}
+
+void __cyg_profile_func_enter(void *function, void *call_site) {
+    if (own.ignored++ == 0 && !is_signal_handler(call_site)) {
+        const struct function_thread *thread = own.thread;
+        uint32_t index = thread ? map_get(&thread->by_address, (uintptr_t)function) : NONE;
+        if (index == NONE || thread->frames.count == thread->frames.capacity ||
+            thread->functions.items[index].unloads != __atomic_load_n(&library_unloads, __ATOMIC_ACQUIRE))
+            index = prepare((uintptr_t)function);
+        if (index != NONE) {
+            enter(own.thread, (struct function_frame){.function = index,
+                                                      .stack_pointer = (uintptr_t)__builtin_dwarf_cfa(),
+                                                      .call_site = (uintptr_t)call_site,
+                                                      .hook_site = (uintptr_t)__builtin_return_address(0)});
+            own.ignored = 0;
+        }
+    }
+    if (__builtin_expect(process.next_enter != NULL, 0))
+        process.next_enter(function, call_site);
+}
+
+void __cyg_profile_func_exit(void *function, void *call_site) {
+    struct function_thread *thread = own.thread;
+    if (own.ignored) {
+        own.ignored--;
+    } else if (thread) {
+        own.ignored = 1;
+        leave_down_to(thread, frames_after_exit(thread, (uintptr_t)function, (uintptr_t)__builtin_dwarf_cfa(),
+                                                __builtin_return_address(0) == call_site));
+        own.ignored = 0;
+    }
+    if (__builtin_expect(process.next_exit != NULL, 0))
+        process.next_exit(function, call_site);
+}

@@ -1,0 +1,17 @@
+/* The limit on the trace's size. Each launched rank has an equal share, which the processes that it starts spend
+ * together. What counts is the larger of the journal and the archive that it will become. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* These need a visit (guest.h) and the session's lock. */
+
+/* Reads the environment. */
+void budget_configure(void);
+
+/* Each stops the session, and gives false, if there is no room for that. A ring pays ahead for its last filling. */
+bool budget_allows_ring(void);
+bool budget_allows_frame(size_t frame_bytes, uint32_t slot_count);
+bool budget_allows_entry(size_t text_bytes);

@@ -1,0 +1,181 @@
+/* The tables of names. Regions also have an index that is read without the lock. */
+#include "recorder/core/definitions.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/hash.h"
+#include "formats/base/names.h"
+#include "recorder/core/pauses.h"
+
+enum { COUNTER_TEXT_BYTES = 1024, FIRST_INDEX_SLOTS = 256 };
+
+struct region_facts {
+    enum region_role role;
+    uint32_t object;
+    uint64_t offset;
+};
+
+/* Slots are only ever filled. An index that is outgrown stays, since a thread may be reading it. */
+struct region_index {
+    const struct region_index *outgrown;
+    size_t count, mask;
+    struct indexed_region {
+        const char *name; /* stored last */
+        uint32_t id, kind;
+    } slots[];
+};
+
+/* An id is the number here plus 1. A function's kind here is REGION_KIND_COUNT plus its object. */
+static struct names regions, objects, counters;
+static VECTOR(struct region_facts) facts;
+static struct region_index *by_name;
+static char *units[MAX_COUNTERS];
+
+/* The slot that has the name, or the free one where it would go. `*found` is what it held when it was looked at. */
+static struct indexed_region *probe(struct region_index *index, const char *name, uint32_t kind, const char **found) {
+    for (size_t at = hash_text(kind, name);; at++) {
+        struct indexed_region *slot = &index->slots[at & index->mask];
+        *found = __atomic_load_n(&slot->name, __ATOMIC_ACQUIRE);
+        if (!*found || (slot->kind == kind && strcmp(*found, name) == 0))
+            return slot;
+    }
+}
+
+uint32_t region_find(const char *name, enum region_kind kind) {
+    struct region_index *index = __atomic_load_n(&by_name, __ATOMIC_ACQUIRE);
+    const char *found = NULL;
+    const struct indexed_region *slot = index && name ? probe(index, name, kind, &found) : NULL;
+    return found ? slot->id : 0;
+}
+
+static void index_put(struct region_index *index, struct indexed_region region) {
+    const char *found = NULL;
+    struct indexed_region *slot = probe(index, region.name, region.kind, &found);
+    slot->id = region.id;
+    slot->kind = region.kind;
+    __atomic_store_n(&slot->name, region.name, __ATOMIC_RELEASE);
+    index->count++;
+}
+
+/* Without memory for it, the name is still found under the lock. */
+static void index_add(struct indexed_region region) {
+    if (!by_name || 2 * by_name->count > by_name->mask) {
+        size_t slot_count = by_name ? 4 * (by_name->mask + 1) : FIRST_INDEX_SLOTS;
+        struct region_index *grown = calloc(1, sizeof *grown + slot_count * sizeof grown->slots[0]);
+        if (!grown)
+            return;
+        grown->outgrown = by_name;
+        grown->mask = slot_count - 1;
+        for (size_t at = 0; by_name && at <= by_name->mask; at++)
+            if (by_name->slots[at].name)
+                index_put(grown, by_name->slots[at]);
+        __atomic_store_n(&by_name, grown, __ATOMIC_RELEASE);
+    }
+    index_put(by_name, region);
+}
+
+static void write_region(uint32_t number) {
+    const struct name *name = &regions.list.items[number];
+    const struct region_facts *own = &facts.items[number];
+    session_define(&(struct entry){
+        .kind = ENTRY_REGION,
+        .region = {number + 1, own->object ? REGION_EVENT : name->kind, own->role, own->object, own->offset},
+        .text = name->bytes,
+        .text_bytes = name->size});
+}
+
+static void write_object(uint32_t number) {
+    const struct name *name = &objects.list.items[number];
+    session_define(
+        &(struct entry){.kind = ENTRY_OBJECT, .object_id = number + 1, .text = name->bytes, .text_bytes = name->size});
+}
+
+static void write_counter(uint32_t number) {
+    static char text[2 * COUNTER_TEXT_BYTES + 2];
+    const struct name *name = &counters.list.items[number];
+    int size = snprintf(text, sizeof text, "%s%c%s", name->bytes, '\0', units[number]);
+    session_define(&(struct entry){
+        .kind = ENTRY_COUNTER, .counter = {number + 1, name->kind}, .text = text, .text_bytes = (size_t)size});
+}
+
+void definitions_write(void) {
+    for (uint32_t number = 0; number < objects.list.count; number++)
+        write_object(number);
+    for (uint32_t number = 0; number < regions.list.count; number++)
+        write_region(number);
+    for (uint32_t number = 0; number < counters.list.count; number++)
+        write_counter(number);
+}
+
+static uint32_t add_region(const char *name, uint32_t kind, struct region_facts own) {
+    if (!name || !VECTOR_RESERVE(&facts, 1))
+        return 0;
+    uint32_t number = names_add_bytes(&regions, kind, name, strnlen(name, ENTRY_MAX_TEXT_BYTES));
+    if (number == facts.count) {
+        facts.items[facts.count++] = own;
+        write_region(number);
+    }
+    return number + 1;
+}
+
+uint32_t region_define(const char *name, enum region_kind kind, enum region_role role) {
+    size_t count_before = facts.count;
+    uint32_t id = add_region(name, kind, (struct region_facts){.role = role});
+    if (id <= count_before)
+        return id;
+    if (kind == REGION_EVENT && strcmp(name, PAUSE_NAME) != 0 &&
+        filter_excludes(&session.filter, &(struct filter_subject){.name = name}))
+        pauses_exclude(id);
+    index_add((struct indexed_region){regions.list.items[id - 1].bytes, id, kind});
+    return id;
+}
+
+uint32_t region_define_function(const char *path, const char *identity, uint64_t offset) {
+    static char text[2 * PATH_MAX];
+    int size = snprintf(text, sizeof text, "%s%c%s", identity, '\0', path);
+    size_t count_before = objects.list.count;
+    uint32_t number = size < (int)sizeof text ? names_add_bytes(&objects, 0, text, (size_t)size) : NONE;
+    if (number == NONE)
+        return 0;
+    if (number == count_before)
+        write_object(number);
+    (void)snprintf(text, sizeof text, "%s" OFFSET_MARK "%" PRIx64, basename(path), offset);
+    return add_region(text, REGION_KIND_COUNT + number, (struct region_facts){ROLE_COMPILED, number + 1, offset});
+}
+
+bool region_is_event(uint32_t id) {
+    return id > 0 && id <= regions.list.count && id < SLOT_NO_REFERENCE &&
+           regions.list.items[id - 1].kind == REGION_EVENT;
+}
+
+/* Users' counters leave room for those that spur knows. */
+static bool has_room_for(const char *name) {
+    bool is_known = false;
+    for (int counter = 0; counter < KNOWN_COUNTER_COUNT; counter++)
+        is_known |= strcmp(name, known_counters[counter].name) == 0;
+    return counters.list.count + 1 < (is_known ? MAX_COUNTERS : MAX_COUNTERS - KNOWN_COUNTER_COUNT);
+}
+
+uint32_t counter_define(const char *name, const char *unit, enum counter_mode mode) {
+    if (!name)
+        return NONE;
+    if (strcmp(name, FLOPS_NAME) == 0)
+        return FLOPS_COUNTER_ID;
+    char cut[COUNTER_TEXT_BYTES + 1];
+    (void)snprintf(cut, sizeof cut, "%s", name);
+    uint32_t number = names_find(&counters, mode, cut);
+    if (number != NONE)
+        return number + 1;
+    char *copy = has_room_for(cut) ? strndup(unit, COUNTER_TEXT_BYTES) : NULL;
+    number = copy ? names_add(&counters, mode, cut) : NONE;
+    if (number >= MAX_COUNTERS) {
+        free(copy);
+        return NONE;
+    }
+    units[number] = copy;
+    write_counter(number);
+    return number + 1;
+}

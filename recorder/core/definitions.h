@@ -1,0 +1,27 @@
+/* The process's regions, counters and objects. They have their ids also while nothing is recorded. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "formats/model/counters.h"
+#include "formats/model/region.h"
+
+/* The id of a region that is already defined, or 0. It takes no lock, and is safe from any thread. */
+uint32_t region_find(const char *name, enum region_kind kind);
+
+/* The functions below need a visit (guest.h) and the session's lock. */
+
+/* 0 if the name is NULL or memory ran out. */
+uint32_t region_define(const char *name, enum region_kind kind, enum region_role role);
+
+/* The same for a compiled function, by its file and its offset in that. */
+uint32_t region_define_function(const char *path, const char *identity, uint64_t offset);
+
+bool region_is_event(uint32_t id);
+
+/* NONE if the name is NULL, or there is no room. A name keeps its first unit. */
+uint32_t counter_define(const char *name, const char *unit, enum counter_mode mode);
+
+/* Writes them all into a journal that has just started. */
+void definitions_write(void);

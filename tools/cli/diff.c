@@ -1,0 +1,163 @@
+/* spur diff */
+#include "analyzer/render/diff.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analyzer/render/text.h"
+#include "formats/base/files.h"
+#include "formats/base/must.h"
+#include "formats/trace/open.h"
+#include "tools/cli/analysis.h"
+
+enum { READABLE_EVENTS = 25, READABLE_PATHS = 50 };
+
+static const struct command_option tree_option = {"tree", 0, NULL, "compare call paths instead of events"};
+static const struct command_option order_option = {"sort", 0, "time|self|count|flops|compute|comm|sync",
+                                                   "by the change in this (default: self; in a tree, time)"};
+static const struct command_option lines_option = {"top", 0, "N", "show only the N largest changes as text"};
+static const struct command_option limit_option = {"fail-above", 0, "P%",
+                                                   "exit with 1 if NEW takes more than P% longer, or is incomplete"};
+static const struct command_option subject_option = {"fail-on", 0, "NAME",
+                                                     "hold this event or stage to that limit, not the whole run"};
+
+struct diffing {
+    struct reading reading;
+    struct side sides[SIDE_COUNT];
+    bool is_tree;
+    int order;
+    uint32_t most_lines;
+    double limit_percent;
+};
+
+static bool is_saved(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? !S_ISDIR(status.st_mode) && !ends_with(path, ".otf2") : ends_with(path, ".json");
+}
+
+static bool analyze_side(struct diffing *self, int side, struct error *error) {
+    struct reading *reading = &self->reading;
+    const char *path = reading->invocation->operands[side];
+    if (!(reading->trace = trace_open(path, error)))
+        return false;
+    bool good = analyze_reading(reading, error);
+    if (good)
+        self->sides[side] = side_of_result(&reading->result, path, self->is_tree);
+    result_free(&reading->result);
+    reading->trace->close(reading->trace);
+    return good;
+}
+
+/* What is saved comes first, since it decides between table and tree. */
+static bool load_sides(struct diffing *self, struct error *error) {
+    char *const *paths = self->reading.invocation->operands;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (is_saved(paths[side]) && !side_read(&self->sides[side], paths[side], error))
+            return false;
+        self->is_tree |= self->sides[side].is_tree;
+    }
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (self->sides[side].path && self->sides[side].is_tree != self->is_tree)
+            return FAIL(
+                error,
+                "%s is a summary, which has no call paths. To compare trees, save `spur tree TRACE --format json`",
+                paths[side]);
+        if (!self->sides[side].path && !analyze_side(self, side, error))
+            return false;
+    }
+    if (strcmp(self->sides[OLD].selection, self->sides[NEW].selection) != 0)
+        *MUST_ADD(&self->sides[NEW].warnings) = (struct side_warning){
+            must_copy("different_selections"),
+            must_format("It covers the run%s, but %s covers the run%s.",
+                        *self->sides[NEW].selection ? self->sides[NEW].selection : " as a whole", paths[OLD],
+                        *self->sides[OLD].selection ? self->sides[OLD].selection : " as a whole")};
+    return true;
+}
+
+static bool read_options(struct diffing *self, struct error *error) {
+    const struct invocation *invocation = self->reading.invocation;
+    if (!read_analysis_options(&self->reading, error))
+        return false;
+    self->reading.options.shape = (struct shape){0};
+    self->is_tree = option_value(invocation, &tree_option);
+    return option_choice(invocation, &order_option, &self->order, error) &&
+           option_number(invocation, &lines_option, 1, INT32_MAX, &self->most_lines, error) &&
+           option_percent(invocation, &limit_option, 1e9, &self->limit_percent, error) &&
+           (self->limit_percent >= 0 || !option_value(invocation, &subject_option) ||
+            FAIL(error, "--fail-on needs a limit. Add --fail-above, as in --fail-above 5%%"));
+}
+
+static void show(const struct diffing *self, const struct comparison *comparison) {
+    const struct invocation *invocation = self->reading.invocation;
+    size_t most_lines = self->most_lines                        ? self->most_lines
+                        : option_value(invocation, &all_option) ? SIZE_MAX
+                        : self->is_tree                         ? READABLE_PATHS
+                                                                : READABLE_EVENTS;
+    if (self->reading.format == FORMAT_TEXT)
+        render_diff_text(stdout, comparison, most_lines, option_value(invocation, &wide_option));
+    else
+        (self->reading.format == FORMAT_JSON ? render_diff_json : render_diff_csv)(stdout, comparison);
+    (void)fflush(stdout);
+    for (const struct side *side = self->sides; side < self->sides + SIDE_COUNT; side++)
+        for (size_t i = 0; i < side->warnings.count; i++)
+            say("warning: %s: %s", side->path, side->warnings.items[i].message);
+}
+
+/* A run that was killed is short, and must not pass for a fast one. */
+static int judge(const struct diffing *self, const struct comparison *comparison) {
+    const char *subject = option_value(self->reading.invocation, &subject_option);
+    double times_s[SIDE_COUNT] = {self->sides[OLD].elapsed_s, self->sides[NEW].elapsed_s};
+    if (subject && !comparison_times_of(comparison, subject, times_s)) {
+        say("neither run has an event or stage \"%s\". `spur diff --all` lists them", subject);
+        return STATUS_FAILURE;
+    }
+    for (const struct side *side = self->sides; side < self->sides + SIDE_COUNT; side++) {
+        if (!side->is_complete) {
+            say("%s is incomplete, so its time cannot be held to --fail-above", side->path);
+            return STATUS_FOUND;
+        }
+    }
+    if (100 * (times_s[NEW] - times_s[OLD]) <= self->limit_percent * times_s[OLD])
+        return STATUS_SUCCESS;
+    say("%s takes %s instead of %s, which is more than %g%% longer", subject ? subject : "the run",
+        format_number(times_s[NEW], STYLE_DURATION).text, format_number(times_s[OLD], STYLE_DURATION).text,
+        self->limit_percent);
+    return STATUS_FOUND;
+}
+
+static int run(const struct invocation *invocation) {
+    struct diffing self = {.reading.invocation = invocation, .order = -1, .limit_percent = -1};
+    struct error error;
+    int status = read_options(&self, &error) && load_sides(&self, &error) ? STATUS_SUCCESS : report(&error);
+    if (status == STATUS_SUCCESS) {
+        struct comparison comparison = compare_sides(self.sides, self.order >= 0 ? self.order
+                                                                 : self.is_tree  ? FIGURE_TIME
+                                                                                 : FIGURE_SELF);
+        show(&self, &comparison);
+        status = self.limit_percent >= 0 ? judge(&self, &comparison) : status;
+        free(comparison.changes.items);
+    }
+    side_free(&self.sides[OLD]);
+    side_free(&self.sides[NEW]);
+    return status;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .purpose = "what changed between two runs",
+    .operand = "OLD NEW",
+    .takes_two = true,
+    .description =
+        "Shows how time, calls, flops, computing, communicating and waiting changed, the largest change first.\n"
+        "With different numbers of ranks, it adds each event's speed-up and efficiency.\n\n"
+        "OLD and NEW are traces, or files that `spur summary` or `spur tree` wrote with --format json.\n"
+        "--steps, --snapshot, --from and --to apply to traces; a file has the part that it was saved with.",
+    .examples = "  spur diff before.spur after.spur\n"
+                "  spur diff before.spur after.spur --tree --steps 10:100\n"
+                "  spur summary good.spur --format json > baseline.json\n"
+                "  spur diff baseline.json run.spur --fail-above 5%",
+    .options = {&tree_option, &wide_option, &order_option, &lines_option, &all_option, &limit_option, &subject_option,
+                WINDOW_OPTIONS, &format_option, &jobs_option, &memory_option},
+    .run = run,
+};

@@ -1,0 +1,14 @@
+/* The options of `spur record`. Each can also come from a variable, and the command line wins. */
+#pragma once
+
+#include "tools/cli/command.h"
+
+extern const struct command_option output_option, no_seal_option, no_fold_option, watch_memory_option,
+    no_throttle_option, include_option, exclude_option, filter_option, max_size_option;
+
+#define RECORD_OPTIONS                                                                                                 \
+    &output_option, &force_option, &plain_option, &no_seal_option, &no_fold_option, &watch_memory_option,              \
+        &no_throttle_option, &include_option, &exclude_option, &filter_option, &max_size_option
+
+/* Fills in what only the variables give, checks all values, and sets the variables that the recorder reads. */
+bool settle_record_options(struct invocation *invocation, struct error *error);
