@@ -1,6 +1,7 @@
 exports_files(
     [
         "check-petsc",
+        "compare_foam_profile.py",
         "compare_petsc_log.py",
     ],
     visibility = ["//tests:__subpackages__"],

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/compare/blame.h"
 #include "formats/base/must.h"
 #include "formats/base/names.h"
 
@@ -48,14 +49,14 @@ static int compare_candidates(const void *left, const void *right) {
 }
 
 /* In a tree the groups are the parents, so each row finds its place after its parent has. */
-static uint32_t *places_in_order(const struct comparison *self, enum figure order) {
+static uint32_t *places_in_order(const struct comparison *self) {
     size_t count = self->changes.count;
     struct candidate *candidates = must_allocate(count, sizeof *candidates);
     uint32_t *sizes = must_allocate(count, sizeof *sizes);
     for (uint32_t i = (uint32_t)count; i-- > 0;) {
         const struct change *change = &self->changes.items[i];
-        candidates[i] = (struct candidate){i, self->is_tree ? change->parent + 1 : change->depth,
-                                           fabs(change_of(change, order)), change->name};
+        candidates[i] =
+            (struct candidate){i, self->is_tree ? change->parent + 1 : change->depth, change->weight, change->name};
         sizes[i]++;
         if (i > 0)
             sizes[change->parent] += sizes[i];
@@ -75,13 +76,16 @@ static uint32_t *places_in_order(const struct comparison *self, enum figure orde
 }
 
 struct comparison compare_sides(const struct side sides[SIDE_COUNT], enum figure order) {
-    struct comparison self = {.sides = sides, .is_tree = sides[OLD].is_tree};
+    struct comparison self = {.sides = sides, .is_tree = sides[OLD].is_tree, .order = order};
     pair_rows(&self);
-    uint32_t *places = places_in_order(&self, order);
+    for (size_t i = 0; i < self.changes.count; i++)
+        self.changes.items[i].weight = fabs(change_of(&self.changes.items[i], order));
+    if (!self.is_tree && order == FIGURE_TIME)
+        blame_events(&self);
+    uint32_t *places = places_in_order(&self);
     struct change *sorted = must_allocate(self.changes.count, sizeof *sorted);
     for (size_t i = self.changes.count; i-- > 0;) {
         struct change *change = &self.changes.items[i];
-        change->weight = fmax(change->weight, fabs(change_of(change, order)));
         sorted[places[i]] = *change;
         if (i == 0)
             continue;
@@ -140,16 +144,6 @@ const char *change_status(const struct change *change) {
 double comparison_percent(const struct comparison *comparison) {
     const struct side *sides = comparison->sides;
     return percent_of(sides[NEW].elapsed_s - sides[OLD].elapsed_s, sides[OLD].elapsed_s);
-}
-
-/* A table's total has the self time of no row of its own: that is its Main Stage's. */
-const struct change *comparison_largest(const struct comparison *comparison) {
-    const struct change *end = comparison->changes.items + comparison->changes.count;
-    const struct change *largest = comparison->changes.items + (!comparison->is_tree && comparison->changes.count > 1);
-    for (const struct change *change = largest; change < end; change++)
-        if (fabs(change_of(change, FIGURE_SELF)) > fabs(change_of(largest, FIGURE_SELF)))
-            largest = change;
-    return largest;
 }
 
 bool comparison_times_of(const struct comparison *comparison, const char *name, double times_s[SIDE_COUNT]) {

@@ -16,6 +16,7 @@ struct change {
 struct comparison {
     const struct side *sides;
     bool is_tree;
+    enum figure order;
     /* The whole run comes first. In a tree, each row is followed by its children, the largest change first. In a table
      * the stages follow, and then all events, the largest change first. */
     VECTOR(struct change) changes;
@@ -41,9 +42,6 @@ const char *change_status(const struct change *change);
 
 /* Of the time that the runs took. */
 double comparison_percent(const struct comparison *comparison);
-
-/* The row with the largest change in self time: where the change itself happened. */
-const struct change *comparison_largest(const struct comparison *comparison);
 
 /* The times of all rows of that name, without those inside another. False if neither side has any. */
 bool comparison_times_of(const struct comparison *comparison, const char *name, double times_s[SIDE_COUNT]);

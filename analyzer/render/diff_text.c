@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/compare/blame.h"
 #include "analyzer/render/diff.h"
 #include "analyzer/render/overview.h"
 #include "analyzer/render/table.h"
@@ -15,7 +16,7 @@ enum { MOST_NAMED = 6, NAME_COLUMNS = 60, MOST_INDENT = 20 };
 struct page {
     FILE *out;
     const struct comparison *comparison;
-    bool wide, has_flops, has_mpi, has_scaling, has_stages, has_throttled;
+    bool wide, has_flops, has_mpi, has_scaling, has_stages, has_throttled, has_noise;
 };
 
 static const struct change *change_at(const struct page *page, size_t index) {
@@ -51,13 +52,15 @@ static void write_verdict(const struct page *page) {
                 format_number(fabs(change_s), STYLE_DURATION).text, change_s > 0 ? "longer" : "less",
                 format_change(comparison_percent(page->comparison), STYLE_PERCENT).text);
     fputc('\n', page->out);
-    const struct change *largest = comparison_largest(page->comparison);
-    if (change_of(largest, FIGURE_SELF) == 0)
+    const struct change *culprit = page->comparison->order == FIGURE_TIME ? comparison_culprit(page->comparison) : NULL;
+    if (!culprit)
         return;
-    char *name = name_of(page, largest);
-    char *text = must_format("%s%s: %s of self time%s.", largest->kind == REGION_STAGE ? "Outside any event, in " : "",
-                             name, format_change(change_of(largest, FIGURE_SELF), STYLE_DURATION).text,
-                             change_is_noise(largest) ? ", which is within noise" : "");
+    bool is_outside = culprit->kind == REGION_STAGE;
+    char *name = name_of(page, culprit);
+    char *text =
+        must_format("%s%s: %s%s.", is_outside ? "Outside any event, in " : "", name,
+                    format_change(change_of(culprit, is_outside ? FIGURE_SELF : FIGURE_TIME), STYLE_DURATION).text,
+                    change_is_noise(culprit) ? ", which is within noise" : "");
     text_paragraph(page->out, "Largest   ", text);
     free(text);
     free(name);
@@ -92,7 +95,10 @@ static void add_change(struct text_table *table, const struct change *change, en
 }
 
 static void add_headings(const struct page *page, struct text_table *table, const char *name) {
-    table_add_headings(table, "old|new|change|%||self|calls");
+    table_add_headings(table, "old|new|change|%");
+    if (page->has_noise)
+        table_add(table, "");
+    table_add_headings(table, "self|calls");
     if (page->has_mpi)
         table_add_headings(table, "comp|comm|sync");
     if (page->has_flops)
@@ -110,7 +116,8 @@ static void add_line(const struct page *page, struct text_table *table, const st
     table_add(table, !change->rows[OLD]   ? "new"
                      : !change->rows[NEW] ? "gone"
                                           : format_change(change_percent(change, FIGURE_TIME), STYLE_PERCENT).text);
-    table_add(table, change_is_noise(change) ? "noise" : "");
+    if (page->has_noise)
+        table_add(table, change_is_noise(change) ? "noise" : "");
     add_change(table, change, FIGURE_SELF, STYLE_DURATION);
     add_change(table, change, FIGURE_CALLS, STYLE_COUNT);
     for (int figure = FIGURE_COMPUTE; page->has_mpi && figure <= FIGURE_SYNC; figure++)
@@ -167,8 +174,12 @@ static void write_legend(const struct page *page) {
     text_paragraph(
         page->out, "old, new   ",
         "Its time with all that is inside it, as a mean over ranks. The columns after these are new less old.");
-    text_paragraph(page->out, "self       ",
-                   "The change outside the events inside it, so this says where the time was won or lost.");
+    text_paragraph(page->out, "self       ", "The change in its time outside the events inside it.");
+    if (!page->comparison->is_tree && page->comparison->order == FIGURE_TIME)
+        text_paragraph(
+            page->out, "Order      ",
+            "The largest change first. An event follows one inside it that accounts for most of its change, and "
+            "one that only takes over another's time follows that. --tree shows what lies inside what.");
     text_paragraph(page->out, "noise      ",
                    "The change is no more than the spread of its calls' times explains. Noise that slows a whole run, "
                    "such as other jobs on the node, is not seen by this: repeat the run to judge that.");
@@ -191,6 +202,7 @@ void render_diff_text(FILE *out, const struct comparison *comparison, size_t mos
     for (size_t i = 0; i < count; i++) {
         const struct change *change = change_at(&page, i);
         first_event += change->depth < 2;
+        page.has_noise |= change_is_noise(change);
         for (int side = 0; side < SIDE_COUNT; side++) {
             page.has_flops |= change_figure(change, side, FIGURE_FLOPS) > 0;
             page.has_mpi |= change->kind == REGION_MPI;

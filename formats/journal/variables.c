@@ -105,6 +105,12 @@ bool size_parse(const char *text, uint64_t *bytes) {
         divisor *= 10;
     }
     size /= divisor;
+    if (tolower((unsigned char)*text) == 'e' && isdigit((unsigned char)text[1 + (text[1] == '+')])) {
+        char *end = NULL;
+        for (long exponent = strtol(text + 1, &end, 10); exponent > 0 && size > 0 && size < 1e18; exponent--)
+            size *= 10;
+        text = end;
+    }
     text += strspn(text, " ");
     const char *prefix = *text ? strchr(prefixes, *text & ~0x20) : NULL;
     for (const char *at = prefixes; prefix && at <= prefix; at++)

@@ -48,16 +48,20 @@ static inline uint64_t record_boundary(const struct function_thread *thread, uns
     return ticks;
 }
 
-static inline void leave_down_to(struct function_thread *thread, size_t count) {
-    while (thread->frames.count > count) {
-        const struct function_frame *frame = &thread->frames.items[--thread->frames.count];
+__attribute__((noinline)) static void record_leave(const struct function_thread *thread, struct function *function,
+                                                   uint64_t begin_ticks) {
+    uint64_t end_ticks = record_boundary(thread, SLOT_LEAVE, function->region);
+    if (process.throttles)
+        judge_call(function, begin_ticks, end_ticks);
+}
+
+__attribute__((always_inline)) static inline void leave_down_to(struct function_thread *thread, size_t count) {
+    for (size_t at = thread->frames.count; at > count;) {
+        const struct function_frame *frame = &thread->frames.items[thread->frames.count = --at];
         struct function *function = &thread->functions.items[frame->function];
         function->depth--;
-        if (!frame->begin_ticks)
-            continue;
-        uint64_t end_ticks = record_boundary(thread, SLOT_LEAVE, function->region);
-        if (process.throttles)
-            judge_call(function, frame->begin_ticks, end_ticks);
+        if (frame->begin_ticks)
+            record_leave(thread, function, frame->begin_ticks);
     }
 }
 
@@ -214,20 +218,29 @@ __attribute__((no_sanitize("address"))) static inline bool is_signal_handler(con
     return found == instructions;
 }
 
-static inline void enter(struct function_thread *thread, struct function_frame frame) {
-    leave_down_to(thread, frames_under(thread, &frame));
-    size_t depth = thread->frames.count;
-    const struct function_frame *frames = thread->frames.items;
-    const struct function_frame *host = depth > 0 ? &frames[frames[depth - 1].host] : NULL;
-    bool is_inlined = host && host->call_site == frame.call_site && host->hook_site != frame.hook_site;
-    frame.host = is_inlined ? host->host : (uint32_t)depth;
-    struct function *function = &thread->functions.items[frame.function];
+/* The frame is written member by member: copying a struct that was just put together stalls the processor. */
+static inline void enter(struct function_thread *thread, uint32_t index, uintptr_t address, struct entry_point entry) {
+    size_t depth = frames_under(thread, entry);
+    leave_down_to(thread, depth);
+    struct function_frame *frame = &thread->frames.items[depth];
+    bool is_inlined =
+        depth > 0 && frame[-1].call_site == entry.call_site && frame[-1].host_hook_site != entry.hook_site;
+    frame->function = index;
+    frame->host = is_inlined ? frame[-1].host : (uint32_t)depth;
+    frame->address = address;
+    frame->stack_pointer = entry.stack_pointer;
+    frame->host_stack_pointer = is_inlined ? frame[-1].host_stack_pointer : entry.stack_pointer;
+    frame->hook_site = entry.hook_site;
+    frame->host_hook_site = is_inlined ? frame[-1].host_hook_site : entry.hook_site;
+    frame->call_site = entry.call_site;
+    frame->begin_ticks = 0;
+    struct function *function = &thread->functions.items[index];
     if (function->region && (function->is_throttled || depth >= TIMED_DEPTH))
         count_call(thread, function);
     else if (function->region)
-        frame.begin_ticks = record_boundary(thread, SLOT_ENTER, function->region);
+        frame->begin_ticks = record_boundary(thread, SLOT_ENTER, function->region);
     function->depth++;
-    thread->frames.items[thread->frames.count++] = frame;
+    thread->frames.count = depth + 1;
 }
 
 void __cyg_profile_func_enter(void *function, void *call_site) {
@@ -238,10 +251,9 @@ void __cyg_profile_func_enter(void *function, void *call_site) {
             thread->functions.items[index].unloads != __atomic_load_n(&library_unloads, __ATOMIC_ACQUIRE))
             index = prepare((uintptr_t)function);
         if (index != NONE) {
-            enter(own.thread, (struct function_frame){.function = index,
-                                                      .stack_pointer = (uintptr_t)__builtin_dwarf_cfa(),
-                                                      .call_site = (uintptr_t)call_site,
-                                                      .hook_site = (uintptr_t)__builtin_return_address(0)});
+            enter(own.thread, index, (uintptr_t)function,
+                  (struct entry_point){(uintptr_t)__builtin_dwarf_cfa(), (uintptr_t)__builtin_return_address(0),
+                                       (uintptr_t)call_site});
             own.ignored = 0;
         }
     }

@@ -21,13 +21,15 @@ struct function {
     uint64_t count_slots[2]; /* the thread's slots in which it last counted outermost and recursive calls */
 };
 
+/* What is known of its host is copied, since each look at another frame would hold the hooks up. */
 struct function_frame {
     uint32_t function;
     uint32_t host; /* the frame that this one is inlined in, or itself */
-    uintptr_t stack_pointer;
-    uintptr_t call_site;  /* the return address of the host */
-    uintptr_t hook_site;  /* that of the hook */
-    uint64_t begin_ticks; /* 0 unless it has an Enter */
+    uintptr_t address;
+    uintptr_t stack_pointer, host_stack_pointer;
+    uintptr_t hook_site, host_hook_site; /* return addresses of the hook */
+    uintptr_t call_site;                 /* that of the host */
+    uint64_t begin_ticks;                /* 0 unless it has an Enter */
 };
 
 struct loaded_object {

@@ -4,6 +4,10 @@
 
 #include "recorder/adapters/functions.h"
 
+struct entry_point {
+    uintptr_t stack_pointer, hook_site, call_site;
+};
+
 static inline bool is_on_own_stack(const struct function_thread *thread, uintptr_t stack_pointer) {
     return stack_pointer > thread->stack_begin && stack_pointer <= thread->stack_end;
 }
@@ -14,35 +18,51 @@ __attribute__((no_sanitize("address"))) static inline bool holds_return_address(
 }
 
 /* A function that is entered again at the same place, and no deeper, cannot be inside its earlier self. */
-static inline size_t frames_before_repeat(const struct function_thread *thread, size_t count,
-                                          const struct function_frame *next) {
+static inline size_t frames_before_repeat(const struct function_thread *thread, size_t count, struct entry_point next) {
     const struct function_frame *frames = thread->frames.items;
-    for (size_t at = count; at > 0 && frames[at - 1].stack_pointer <= next->stack_pointer; at--)
-        if (frames[at - 1].hook_site == next->hook_site && frames[at - 1].call_site == next->call_site)
+    for (size_t at = count;
+         at > 0 && frames[at - 1].stack_pointer <= next.stack_pointer &&
+         is_on_own_stack(thread, frames[at - 1].stack_pointer) && next.stack_pointer <= thread->stack_end;
+         at--)
+        if (frames[at - 1].hook_site == next.hook_site && frames[at - 1].call_site == next.call_site)
             count = at - 1;
     return count;
 }
 
-/* A callee's return address lies below its caller's stack pointer, and mostly just below. */
-static inline size_t frames_under(const struct function_thread *thread, const struct function_frame *next) {
-    const struct function_frame *frames = thread->frames.items;
+/* A callee's return address lies below its caller's stack pointer. */
+__attribute__((noinline)) static size_t search_frames_under(const struct function_thread *thread,
+                                                            uintptr_t stack_pointer, uintptr_t hook_site,
+                                                            uintptr_t call_site) {
+    struct entry_point next = {stack_pointer, hook_site, call_site};
     size_t count = thread->frames.count;
-    uintptr_t place = next->stack_pointer;
-    while (count > 0 && is_on_own_stack(thread, next->stack_pointer)) {
-        const struct function_frame *host = &frames[frames[count - 1].host];
-        if (!is_on_own_stack(thread, host->stack_pointer))
+    uintptr_t place = next.stack_pointer;
+    while (count > 0 && is_on_own_stack(thread, next.stack_pointer)) {
+        const struct function_frame *top = &thread->frames.items[count - 1];
+        if (!is_on_own_stack(thread, top->host_stack_pointer))
             break;
-        if (host->call_site == next->call_site)
+        if (top->call_site == next.call_site)
             return frames_before_repeat(thread, count, next);
-        if (host->stack_pointer > place && holds_return_address(host->stack_pointer - sizeof place, next->call_site))
-            break;
-        while (place < thread->stack_end && !holds_return_address(place, next->call_site))
+        while (place < thread->stack_end && !holds_return_address(place, next.call_site))
             place += sizeof place;
-        if (place < host->stack_pointer || place >= thread->stack_end)
+        if (place < top->host_stack_pointer || place >= thread->stack_end)
             break;
-        count = frames[count - 1].host;
+        count = top->host;
     }
     return count;
+}
+
+/* Mostly it lies just below. */
+static inline size_t frames_under(const struct function_thread *thread, struct entry_point next) {
+    size_t count = thread->frames.count;
+    const struct function_frame *top = count > 0 ? &thread->frames.items[count - 1] : NULL;
+    if (top && top->call_site == next.call_site)
+        return frames_before_repeat(thread, count, next);
+    bool is_callee = top && thread->stack_begin < next.stack_pointer && next.stack_pointer < top->host_stack_pointer &&
+                     top->host_stack_pointer <= thread->stack_end &&
+                     holds_return_address(top->host_stack_pointer - sizeof(uintptr_t), next.call_site);
+    return __builtin_expect(is_callee, 1)
+               ? count
+               : search_frames_under(thread, next.stack_pointer, next.hook_site, next.call_site);
 }
 
 /* Under recursion, deeper frames of the same function may be gone. A hook that is a tail call runs with the stack
@@ -55,7 +75,7 @@ static inline size_t frames_after_exit(const struct function_thread *thread, uin
         bool is_found = count < thread->frames.count;
         if (is_found && frames[at].stack_pointer + is_tail_call > stack_pointer)
             break;
-        if (thread->functions.items[frames[at].function].address != address)
+        if (frames[at].address != address)
             continue;
         count = at;
         if (frames[at].stack_pointer >= stack_pointer)

@@ -10,7 +10,10 @@ test_library(
         "analysis.h",
         "script.h",
     ],
-    deps = ["//analyzer"],
+    deps = [
+        "//analyzer",
+        "//analyzer/compare",
+    ],
 )
 
 test_library(
@@ -40,8 +43,10 @@ test_library(
         "@gmock",
     ],
 ) for name in [
+    "compare_test",
     "hangs_test",
     "metrics_test",
+    "steps_test",
     "views_test",
     "waits_test",
 ]]

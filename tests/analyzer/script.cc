@@ -74,6 +74,9 @@ Script::Script(const std::string &text, size_t batch) : trace{}, batch_size(batc
                 add_region_record(RECORD_ENTER, span);
                 span_end_ticks = std::stoull(word.substr(dots + 2));
             }
+        } else if (word == "step" || word == "steps_end" || word == "snapshot") {
+            end_span();
+            add_mark(word == "snapshot" ? KNOWN_SNAPSHOT : KNOWN_STEP, word != "steps_end");
         } else if (word == "spurs") {
             definitions.creator = must_copy("spur 0");
         } else if (word[0] == '+' || word[0] == '-') {
@@ -160,6 +163,15 @@ void Script::add_region_record(record_kind kind, const std::string &name) {
     add_record(kind).region = index;
 }
 
+void Script::add_mark(known_counter known, bool begins) {
+    if (definitions_find_known(&definitions, known) == NONE)
+        *MUST_ADD(&definitions.counters) = {must_copy(known_counters[known].name), must_copy(""), COUNTER_LEVEL};
+    record &added = add_record(RECORD_SETTING);
+    added.counter = definitions_find_known(&definitions, known);
+    added.subject = NONE;
+    added.value = begins;
+}
+
 void Script::add_operation(const std::string &word, uint64_t completion_ticks) {
     std::vector<std::string> parts = split(word, ',');
     std::vector<std::string> head = split(parts[0], ':');
@@ -178,6 +190,8 @@ void Script::add_operation(const std::string &word, uint64_t completion_ticks) {
     added.peer = ROOT_NONE;
     if (added.kind == RECORD_COUNTER)
         added.value = std::stod(head.at(1));
+    else if (added.kind == RECORD_THROTTLED)
+        added.region = index_of(definitions.regions.items, definitions.regions.count, head.at(1));
     else if (head.size() > 1)
         added.peer = head[1] == "self" ? ROOT_SELF : head[1] == "own" ? ROOT_IN_OWN_GROUP : std::stoul(head[1]);
     for (size_t i = 1; i < parts.size(); i++) {

@@ -14,6 +14,8 @@
  *   alltoall,reach=neighbours           a neighbourhood collective
  *   fence_done,on=pair                  each communicator has a window
  *   awaits_recv,tag=any  awaits_collective,op=barrier  polls,calls=5  cut,code=3     without a peer, any is meant
+ *   step  steps_end  snapshot           marks
+ *   throttled:A,calls=9,code=1          calls of an event that was entered before; with the code, recursive ones
  *   spurs                               the trace is one of spur's own
  */
 #pragma once
@@ -47,6 +49,7 @@ private:
     uint32_t add_group(const std::string &members);
     record &add_record(record_kind kind);
     void add_region_record(record_kind kind, const std::string &name);
+    void add_mark(known_counter known, bool begins);
     void add_operation(const std::string &word, uint64_t completion_ticks);
 
     uint64_t now_ticks = 0;

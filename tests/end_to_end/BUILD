@@ -42,7 +42,10 @@ test_library(
     deps = [":harness"],
 ) for name in [
     "command_line_test",
+    "diff_test",
     "fields_test",
+    "live_test",
+    "options_test",
     "real_programs_test",
     "recorder_test",
     "waits_test",

@@ -50,3 +50,14 @@ google_test(
         "@otf2",
     ],
 )
+
+google_test(
+    name = "filter_test",
+    size = "small",
+    deps = [
+        "//formats/filter",
+        "//formats/journal:variables",
+        "//formats/symbols",
+        "@gmock",
+    ],
+)

@@ -10,6 +10,7 @@ test_library(
         "//docs/examples:slowest.c",
         "//tests/end_to_end/programs:conformance.c",
         "//tools:check-petsc",
+        "//tools:compare_foam_profile.py",
         "//tools:compare_petsc_log.py",
     ],
     deps = [
@@ -23,7 +24,9 @@ test_library(
     deps = [":builder"],
 ) for name in [
     "fields_test",
+    "functions_test",
     "languages_test",
     "linking_test",
+    "openfoam_test",
     "petsc_test",
 ]]

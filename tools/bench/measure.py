@@ -11,6 +11,8 @@ MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 RECORD = ["spur", "record", "--force", "--no-seal", "-o", "scratch"]
 STEPS = 5000
 REPEATS = 9
+BILLION = 10**9
+PEER_CALLS = 10**7  # uftrace would write 32 GB for a billion
 NOISY_SPREAD = 0.15
 
 
@@ -48,7 +50,7 @@ def show(what: str, best: float, unit: str, samples: Sequence[float] = (), compa
     """The spread is how far the median repeat lies behind the best."""
     spread = statistics.median(samples) / min(samples) - 1 if samples else 0
     note = f"spread {spread:.0%}{' NOISY' if spread > NOISY_SPREAD else ''}" if samples else ""
-    print(f"  {what:<34}{best:8.2f} {unit:<12}{note:<17}{comparisons}".rstrip(), flush=True)
+    print(f"  {what:<38}{best:8.2f} {unit:<12}{note:<17}{comparisons}".rstrip(), flush=True)
 
 
 def against(ratio: float, peer: str, target: float, at_most: bool = True) -> str:
@@ -67,7 +69,7 @@ def event_cost() -> None:
     show("bare cycle-counter read", min(clock), "ns", clock)
     show("libotf2's writer", min(peer), "ns", peer)
     show("spur", min(spur), "ns", spur, against(min(spur) / min(clock), "the read", 1.5))
-    print(f"{'':<74}{against(min(spur) / min(peer), 'libotf2', 0.8)}")
+    print(f"{'':<78}{against(min(spur) / min(peer), 'libotf2', 0.8)}")
     clock, idle, _ = event_columns({})
     show("spur, not recording", min(idle), "ns", idle, against(min(idle) / min(clock), "the read", 0.2))
 
@@ -89,6 +91,26 @@ def petsc_cost() -> None:
     peer, spur = zip(*([float(run(*command)) for command in commands] for _ in range(REPEATS)))
     show("-log_view", min(peer), "ns", peer)
     show("spur", min(spur), "ns", spur, f"{min(spur) / min(peer):.2f} x -log_view")
+
+
+def function_cost() -> None:
+    print("\nOne call of a tiny function under -finstrument-functions (CPU time of all processes, sealing apart)")
+    run("g++", "-O2", "-finstrument-functions", str(Path(__file__).with_name("tiny_calls.cc")), "-o", "tiny_calls")
+    program = ["./tiny_calls", str(PEER_CALLS)]
+    commands = [program, [*RECORD, *program], [*RECORD, "--no-throttle", *program], ["uftrace", "record", *program]]
+    bare, *others = zip(*([cpu_seconds(*command) / PEER_CALLS * 1e9 for command in commands] for _ in range(REPEATS)))
+    show("libc's empty hooks", min(bare), "ns", bare)
+    for what, samples in zip(("spur", "spur --no-throttle", "uftrace"), others):
+        show(what, min(samples), "ns", samples,
+             f"slowdown {min(samples) / min(bare):.1f} x; {min(samples) / min(others[-1]):.2f} x uftrace")
+    run("spur", "record", "-o", "billion", "./tiny_calls", str(BILLION))
+    events = json.loads(run("spur", "summary", "billion", "--format", "json"))["stages"][0]["events"]
+    if sorted(event["count"]["sum"] for event in events) != [1, BILLION // 2, BILLION // 2]:
+        raise SystemExit("spur miscounted the billion calls")
+    show("trace of a billion calls, all counted", info("billion")["bytes"] / 1e6, "MB", (),
+         against(info("billion")["bytes"] / 1e7, "10 MB", 1))
+    peer_bytes = sum(path.stat().st_size for path in Path("uftrace.data").iterdir())
+    show("uftrace's, scaled to a billion", peer_bytes / 1e6 * BILLION / PEER_CALLS, "MB")
 
 
 def sizes(records: int) -> None:
@@ -126,6 +148,7 @@ def main() -> None:
     event_cost()
     memory_cost()
     petsc_cost()
+    function_cost()
     sizes(records)
     analysis_speed(record_lammps(16))
 

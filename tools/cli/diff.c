@@ -15,7 +15,7 @@ enum { READABLE_EVENTS = 25, READABLE_PATHS = 50 };
 
 static const struct command_option tree_option = {"tree", 0, NULL, "compare call paths instead of events"};
 static const struct command_option order_option = {"sort", 0, "time|self|count|flops|compute|comm|sync",
-                                                   "by the change in this (default: self; in a tree, time)"};
+                                                   "by the change in this (default: time)"};
 static const struct command_option lines_option = {"top", 0, "N", "show only the N largest changes as text"};
 static const struct command_option limit_option = {"fail-above", 0, "P%",
                                                    "exit with 1 if NEW takes more than P% longer, or is incomplete"};
@@ -26,7 +26,7 @@ struct diffing {
     struct reading reading;
     struct side sides[SIDE_COUNT];
     bool is_tree;
-    int order;
+    int order; /* the choices of --sort are in the order of `enum figure` */
     uint32_t most_lines;
     double limit_percent;
 };
@@ -127,13 +127,11 @@ static int judge(const struct diffing *self, const struct comparison *comparison
 }
 
 static int run(const struct invocation *invocation) {
-    struct diffing self = {.reading.invocation = invocation, .order = -1, .limit_percent = -1};
+    struct diffing self = {.reading.invocation = invocation, .limit_percent = -1};
     struct error error;
     int status = read_options(&self, &error) && load_sides(&self, &error) ? STATUS_SUCCESS : report(&error);
     if (status == STATUS_SUCCESS) {
-        struct comparison comparison = compare_sides(self.sides, self.order >= 0 ? self.order
-                                                                 : self.is_tree  ? FIGURE_TIME
-                                                                                 : FIGURE_SELF);
+        struct comparison comparison = compare_sides(self.sides, self.order);
         show(&self, &comparison);
         status = self.limit_percent >= 0 ? judge(&self, &comparison) : status;
         free(comparison.changes.items);

@@ -84,6 +84,7 @@ SPUR_API void spur_snapshot(void);
 
 /* What follows only serves those macros. */
 
+#define SPUR_UNTRACED_ __attribute__((no_instrument_function))
 #define SPUR_SECTION_NUMBERED_(name, number) SPUR_SECTION_DECLARED_(name, number)
 /* A constant makes the compiler decide before it inlines: a section in a function must not keep one caller's name. */
 #ifdef __cplusplus
@@ -98,7 +99,7 @@ SPUR_API void spur_snapshot(void);
         spur_section_begin_(name, spur_is_literal_##number != 0, &spur_known_##number)
 
 /* Gives the event plus 1, and 0 stands for a section that has ended. */
-static inline uint64_t spur_section_begin_(const char *name, int is_literal, spur_event *known) {
+SPUR_UNTRACED_ static inline uint64_t spur_section_begin_(const char *name, int is_literal, spur_event *known) {
     spur_event event = __atomic_load_n(known, __ATOMIC_ACQUIRE);
     if (!event) {
         event = spur_event_register(name);
@@ -109,7 +110,7 @@ static inline uint64_t spur_section_begin_(const char *name, int is_literal, spu
     return event + UINT64_C(1);
 }
 
-static inline void spur_section_leave_(uint64_t *section) {
+SPUR_UNTRACED_ static inline void spur_section_leave_(uint64_t *section) {
     if (*section)
         spur_event_end((*section - 1) & UINT32_MAX);
     *section = 0;

@@ -17,15 +17,15 @@ namespace spur {
 // End it on the thread that began it.
 class scoped_event {
 public:
-    explicit scoped_event(spur_event event) noexcept : event_(event) { spur_event_begin(event); }
-    explicit scoped_event(const char *name) noexcept : scoped_event(spur_event_register(name)) {}
-    explicit scoped_event(const std::string &name) noexcept : scoped_event(name.c_str()) {}
+    SPUR_UNTRACED_ explicit scoped_event(spur_event event) noexcept : event_(event) { spur_event_begin(event); }
+    SPUR_UNTRACED_ explicit scoped_event(const char *name) noexcept : scoped_event(spur_event_register(name)) {}
+    SPUR_UNTRACED_ explicit scoped_event(const std::string &name) noexcept : scoped_event(name.c_str()) {}
     scoped_event(const scoped_event &) = delete;
     scoped_event &operator=(const scoped_event &) = delete;
-    ~scoped_event() { end(); }
+    SPUR_UNTRACED_ ~scoped_event() { end(); }
 
     // Only the first call counts.
-    void end() noexcept {
+    SPUR_UNTRACED_ void end() noexcept {
         if (is_open_)
             spur_event_end(event_);
         is_open_ = false;
@@ -39,15 +39,15 @@ private:
 // Stages are a stack, so end the innermost first.
 class scoped_stage {
 public:
-    explicit scoped_stage(spur_stage stage) noexcept { spur_stage_push(stage); }
-    explicit scoped_stage(const char *name) noexcept : scoped_stage(spur_stage_register(name)) {}
-    explicit scoped_stage(const std::string &name) noexcept : scoped_stage(name.c_str()) {}
+    SPUR_UNTRACED_ explicit scoped_stage(spur_stage stage) noexcept { spur_stage_push(stage); }
+    SPUR_UNTRACED_ explicit scoped_stage(const char *name) noexcept : scoped_stage(spur_stage_register(name)) {}
+    SPUR_UNTRACED_ explicit scoped_stage(const std::string &name) noexcept : scoped_stage(name.c_str()) {}
     scoped_stage(const scoped_stage &) = delete;
     scoped_stage &operator=(const scoped_stage &) = delete;
-    ~scoped_stage() { end(); }
+    SPUR_UNTRACED_ ~scoped_stage() { end(); }
 
     // Only the first call counts.
-    void end() noexcept {
+    SPUR_UNTRACED_ void end() noexcept {
         if (is_open_)
             spur_stage_pop();
         is_open_ = false;

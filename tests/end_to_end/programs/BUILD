@@ -11,6 +11,8 @@ exports_files(["conformance.c"])
 
 recorded_program(name = "fields")
 
+recorded_program(name = "rounds")
+
 recorded_program(
     name = "serial",
     copts = ["-fopenmp"],
@@ -47,6 +49,7 @@ filegroup(
     name = "programs",
     srcs = [
         ":fields",
+        ":rounds",
         ":serial",
         ":throwing",
     ] + [name + SUFFIXES[mpi] for name in MPI_PROGRAMS for mpi in ALL_MPIS],

@@ -1,0 +1,113 @@
+/* A table does not say which event lies in which, so one counts as inside another where its times fit. That decides
+ * only the order of the lines, and no figure. */
+#include "analyzer/compare/blame.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "formats/base/must.h"
+
+enum { MOST_EVENTS_WEIGHED = 500 };
+
+static double inner_s(const struct change *change, int side) {
+    return change_figure(change, side, FIGURE_TIME) - change_figure(change, side, FIGURE_SELF);
+}
+
+static bool fits_inside(const struct change *inner, const struct change *outer) {
+    const double rounding = 1 + 1e-9;
+    return inner->parent == outer->parent && change_figure(inner, OLD, FIGURE_TIME) <= inner_s(outer, OLD) * rounding &&
+           change_figure(inner, NEW, FIGURE_TIME) <= inner_s(outer, NEW) * rounding;
+}
+
+/* Only one run has the inner event, and in the other most of the outer one's self time stands in its place. So the time
+ * has mainly got another name. */
+static bool is_carved_from(const struct change *inner, const struct change *outer) {
+    int with = inner->rows[NEW] ? NEW : OLD;
+    return !inner->rows[!with] && outer->rows[!with] &&
+           2 * change_figure(outer, with, FIGURE_SELF) < change_figure(outer, !with, FIGURE_SELF) &&
+           2 * (inner_s(outer, with) - inner_s(outer, !with)) > change_figure(inner, with, FIGURE_TIME);
+}
+
+static bool explains(const struct change *inner, const struct change *outer) {
+    double inner_change = change_of(inner, FIGURE_TIME);
+    double outer_change = change_of(outer, FIGURE_TIME);
+    return inner_change * outer_change > 0 && 2 * fabs(inner_change) > fabs(outer_change) &&
+           2 * fabs(change_of(outer, FIGURE_SELF)) < fabs(outer_change) + fabs(inner_change);
+}
+
+struct suspect {
+    struct change *change;
+    bool is_carved;
+};
+
+static int compare_weights(const void *left, const void *right) {
+    const struct change *a = ((const struct suspect *)left)->change;
+    const struct change *b = ((const struct suspect *)right)->change;
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a, b);
+}
+
+static int compare_lengths(const void *left, const void *right) {
+    const struct change *a = ((const struct suspect *)left)->change;
+    const struct change *b = ((const struct suspect *)right)->change;
+    double a_s = change_figure(a, OLD, FIGURE_TIME) + change_figure(a, NEW, FIGURE_TIME);
+    double b_s = change_figure(b, OLD, FIGURE_TIME) + change_figure(b, NEW, FIGURE_TIME);
+    return a_s != b_s ? COMPARE(a_s, b_s) : COMPARE(a, b);
+}
+
+static void put_after(struct change *follower, const struct change *leader) {
+    follower->weight = fmin(follower->weight, nextafter(leader->weight, 0));
+}
+
+/* The short ones come first, so what may lie inside an event has been weighed before it. */
+static void weigh(struct suspect *suspects, size_t count) {
+    for (struct suspect *outer = suspects; outer < suspects + count; outer++) {
+        for (struct suspect *inner = suspects; inner < outer; inner++) {
+            if (inner->is_carved || !fits_inside(inner->change, outer->change))
+                continue;
+            inner->is_carved = is_carved_from(inner->change, outer->change);
+            if (inner->is_carved)
+                put_after(inner->change, outer->change);
+            else if (explains(inner->change, outer->change))
+                put_after(outer->change, inner->change);
+        }
+    }
+}
+
+void blame_events(struct comparison *comparison) {
+    struct suspect *suspects = must_allocate(comparison->changes.count, sizeof *suspects);
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->changes.count; i++)
+        if (comparison->changes.items[i].depth == 2)
+            suspects[count++].change = &comparison->changes.items[i];
+    sort_items(suspects, count, sizeof *suspects, compare_weights);
+    count = count < MOST_EVENTS_WEIGHED ? count : MOST_EVENTS_WEIGHED;
+    sort_items(suspects, count, sizeof *suspects, compare_lengths);
+    weigh(suspects, count);
+    free(suspects);
+}
+
+/* A row's first child has its largest change. */
+static const struct change *culprit_in_tree(const struct change *change, const struct change *end) {
+    while (change + 1 < end && change[1].depth > change->depth && !is_carved_from(change + 1, change) &&
+           (explains(change + 1, change) ||
+            (change->depth == 0 && fabs(change_of(change + 1, FIGURE_TIME)) > fabs(change_of(change, FIGURE_SELF)))))
+        change++;
+    return change;
+}
+
+/* A stage's self time is what lies in no event. */
+static const struct change *culprit_in_table(const struct change *change, const struct change *end) {
+    const struct change *stage = NULL;
+    for (; change < end && change->depth < 2; change++)
+        if (change->depth == 1 &&
+            (!stage || fabs(change_of(change, FIGURE_SELF)) > fabs(change_of(stage, FIGURE_SELF))))
+            stage = change;
+    return change == end || (stage && fabs(change_of(stage, FIGURE_SELF)) > change->weight) ? stage : change;
+}
+
+const struct change *comparison_culprit(const struct comparison *comparison) {
+    const struct change *first = comparison->changes.items;
+    const struct change *culprit =
+        (comparison->is_tree ? culprit_in_tree : culprit_in_table)(first, first + comparison->changes.count);
+    return culprit && (change_of(culprit, FIGURE_TIME) != 0 || change_of(culprit, FIGURE_SELF) != 0) ? culprit : NULL;
+}
