@@ -50,6 +50,8 @@ static bool add_row(struct side *side, const json_t *object, uint32_t parent, st
     *row = (struct side_row){.parent = parent, .name = text_harmless(name), .kind = REGION_STAGE};
     for (int known = 0; known < REGION_KIND_COUNT; known++)
         row->kind = strcmp(kind, region_kind_name(known)) == 0 ? (enum region_kind)known : row->kind;
+    if (strcmp(kind, region_kind_name(row->kind)) != 0 && strcmp(kind, "total") != 0 && strcmp(kind, "other") != 0)
+        return FAIL(error, "\"%.200s\" is of the unknown kind \"%.40s\". " HOW_TO_SAVE, name, kind);
     return read_figures(object, row, error);
 }
 

@@ -127,6 +127,8 @@ static bool take_word(struct parser *self, struct error *error) {
     } else if (is_mistyped(self, "INCLUDE") || is_mistyped(self, "EXCLUDE")) {
         return FAIL(error,
                     "is neither INCLUDE nor EXCLUDE. If it is a pattern, put one of those before it on its line");
+    } else if (memchr(self->word, '\033', self->length)) {
+        return FAIL(error, "holds a terminal's colour codes. Remove them");
     } else if (ends_in_backslash(self)) {
         return FAIL(error, "ends in a backslash. Remove that: a rule goes on over several lines without it");
     } else {

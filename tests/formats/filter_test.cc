@@ -102,6 +102,7 @@ TEST(FilterFile, ABadLineIsNamed) {
         {begin + "EXCLUDE a\nSCOREP_FILE_NAMES_END", "line 3: \"SCOREP_FILE_NAMES_END\" stands in a block"},
         {begin + "EXCLUDE a\nSCOREP_REGION_NAME_END", "That ends with SCOREP_REGION_NAMES_END"},
         {"SCOREP_FILE_NAMES_BEGIN EXCLUDE MANGLED", "line 1: \"MANGLED\" is for the names of regions"},
+        {begin + "EXCLUDE \033[1mmain", "colour codes"},
         {std::string("\xFF\xFES\0", 4), "UTF-16"},
     };
     for (const auto &[text, message] : cases)
