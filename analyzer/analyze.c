@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzer/causes/explain.h"
 #include "analyzer/passes/labels.h"
@@ -34,6 +35,8 @@ struct analysis {
     struct rank_work *ranks;
     pthread_mutex_t lock; /* of the result's matching */
     bool is_whole, has_events, has_mpi;
+    uint32_t longest_rank; /* of those that are selected */
+    uint64_t longest_ticks;
     struct result *result;
     struct profile *profile;
     struct explainer *explainer;
@@ -160,6 +163,10 @@ static void merge_threads(struct analysis *self, uint32_t rank) {
     struct span own_time = {earlier(replayed->first_ticks, replayed->last_ticks), replayed->last_ticks};
     struct span window = self->scope.windows[rank];
     result->selected_ticks = later(result->selected_ticks, span_overlap(own_time, window.from_ticks, window.to_ticks));
+    if (own_time.to_ticks - own_time.from_ticks >= self->longest_ticks) {
+        self->longest_ticks = own_time.to_ticks - own_time.from_ticks;
+        self->longest_rank = rank;
+    }
     if (work->times)
         merge_patterns(self, work);
     statistic_add(&result->flush_ticks, UNIT_TICKS, work->place, (union amount){.whole = replayed->flush_ticks},
@@ -291,9 +298,24 @@ static void note_matching(struct result *result) {
     free(example);
 }
 
+static void note_programs(const struct analysis *self) {
+    const struct rank *ranks = self->trace->definitions.ranks.items;
+    const char *longest = basename(ranks[self->longest_rank].program);
+    bool differ = false;
+    for (uint32_t place = 0; place < self->result->rank_count; place++) {
+        const char *own = basename(ranks[self->result->rank_numbers[place]].program);
+        differ |= *own && strcmp(own, longest) != 0;
+    }
+    char *example = must_format("%.200s ran longest", longest);
+    findings_note(&self->result->findings, FINDING_SEVERAL_PROGRAMS, differ, example);
+    free(example);
+}
+
 static void note_absences(const struct analysis *self) {
     const struct definitions *definitions = &self->trace->definitions;
     struct findings *findings = &self->result->findings;
+    findings_note(findings, FINDING_BETWEEN_PROGRAMS,
+                  definitions->is_still_recorded && findings->of[FINDING_RUNNING].count == 0, NULL);
     if (!self->has_events)
         findings_note(findings, FINDING_NO_EVENTS, findings_leave_complete(findings), NULL);
     else
@@ -336,6 +358,7 @@ static bool analyze_all(struct analysis *self, struct error *error) {
         return false;
     note_matching(result);
     note_absences(self);
+    note_programs(self);
     if (result->explanation) {
         explanation_rank(result->explanation);
         result_explain_in_words(result);

@@ -1,13 +1,14 @@
-/* A table does not say which event lies in which, so one counts as inside another where its times fit. That decides
- * only the order of the lines, and no figure. */
+/* Which event lies in which comes from the call paths. Saved summaries have none, so between two of those an event
+ * counts as inside another where its times fit. */
 #include "analyzer/compare/blame.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/must.h"
 
-enum { MOST_EVENTS_WEIGHED = 500 };
+enum { MOST_EVENTS_WEIGHED = 100 };
 
 static double inner_s(const struct change *change, int side) {
     return change_figure(change, side, FIGURE_TIME) - change_figure(change, side, FIGURE_SELF);
@@ -17,6 +18,23 @@ static bool fits_inside(const struct change *inner, const struct change *outer) 
     const double rounding = 1 + 1e-9;
     return inner->parent == outer->parent && change_figure(inner, OLD, FIGURE_TIME) <= inner_s(outer, OLD) * rounding &&
            change_figure(inner, NEW, FIGURE_TIME) <= inner_s(outer, NEW) * rounding;
+}
+
+/* False if the side's paths have most of the inner one's time elsewhere. */
+static bool may_lie_inside(const struct side *side, const char *inner, const char *outer) {
+    enum { BELOW_OUTER = 1, BELOW_INNER = 2 };
+    uint8_t *places = must_allocate(side->paths.count, 1);
+    double balance_s = 0;
+    for (size_t i = 1; i < side->paths.count; i++) {
+        const struct side_row *path = &side->paths.items[i];
+        uint8_t above = places[path->parent];
+        places[i] = above | (strcmp(path->name, outer) == 0 ? BELOW_OUTER : 0) |
+                    (strcmp(path->name, inner) == 0 ? BELOW_INNER : 0);
+        if (places[i] & ~above & BELOW_INNER)
+            balance_s += above & BELOW_OUTER ? path->of[FIGURE_TIME] : -path->of[FIGURE_TIME];
+    }
+    free(places);
+    return balance_s >= 0;
 }
 
 /* Only one run has the inner event, and in the other most of the outer one's self time stands in its place. So the time
@@ -59,16 +77,17 @@ static void put_after(struct change *follower, const struct change *leader) {
 }
 
 /* The short ones come first, so what may lie inside an event has been weighed before it. */
-static void weigh(struct suspect *suspects, size_t count) {
+static void weigh(const struct side *sides, struct suspect *suspects, size_t count) {
     for (struct suspect *outer = suspects; outer < suspects + count; outer++) {
         for (struct suspect *inner = suspects; inner < outer; inner++) {
-            if (inner->is_carved || !fits_inside(inner->change, outer->change))
+            bool is_carved = is_carved_from(inner->change, outer->change);
+            if (inner->is_carved || !fits_inside(inner->change, outer->change) ||
+                !(is_carved || explains(inner->change, outer->change)) ||
+                !may_lie_inside(&sides[OLD], inner->change->name, outer->change->name) ||
+                !may_lie_inside(&sides[NEW], inner->change->name, outer->change->name))
                 continue;
-            inner->is_carved = is_carved_from(inner->change, outer->change);
-            if (inner->is_carved)
-                put_after(inner->change, outer->change);
-            else if (explains(inner->change, outer->change))
-                put_after(outer->change, inner->change);
+            inner->is_carved = is_carved;
+            put_after((is_carved ? inner : outer)->change, (is_carved ? outer : inner)->change);
         }
     }
 }
@@ -82,7 +101,7 @@ void blame_events(struct comparison *comparison) {
     sort_items(suspects, count, sizeof *suspects, compare_weights);
     count = count < MOST_EVENTS_WEIGHED ? count : MOST_EVENTS_WEIGHED;
     sort_items(suspects, count, sizeof *suspects, compare_lengths);
-    weigh(suspects, count);
+    weigh(comparison->sides, suspects, count);
     free(suspects);
 }
 

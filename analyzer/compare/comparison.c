@@ -146,16 +146,17 @@ double comparison_percent(const struct comparison *comparison) {
     return percent_of(sides[NEW].elapsed_s - sides[OLD].elapsed_s, sides[OLD].elapsed_s);
 }
 
-bool comparison_times_of(const struct comparison *comparison, const char *name, double times_s[SIDE_COUNT]) {
+bool comparison_sums_of(const struct comparison *comparison, const char *name, enum figure figure,
+                        double sums[SIDE_COUNT]) {
     bool *is_inside = must_allocate(comparison->changes.count, sizeof *is_inside);
     bool found = false;
-    times_s[OLD] = times_s[NEW] = 0;
+    sums[OLD] = sums[NEW] = 0;
     for (size_t i = 1; i < comparison->changes.count; i++) {
         const struct change *change = &comparison->changes.items[i];
         is_inside[i] = is_inside[change->parent] || strcmp(change->name, name) == 0;
         found |= is_inside[i];
         for (int side = 0; is_inside[i] && !is_inside[change->parent] && side < SIDE_COUNT; side++)
-            times_s[side] += change_figure(change, side, FIGURE_TIME);
+            sums[side] += change_figure(change, side, figure);
     }
     free(is_inside);
     return found;

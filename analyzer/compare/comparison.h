@@ -43,5 +43,6 @@ const char *change_status(const struct change *change);
 /* Of the time that the runs took. */
 double comparison_percent(const struct comparison *comparison);
 
-/* The times of all rows of that name, without those inside another. False if neither side has any. */
-bool comparison_times_of(const struct comparison *comparison, const char *name, double times_s[SIDE_COUNT]);
+/* The sums over all rows of that name, without those inside another. False if neither side has any. */
+bool comparison_sums_of(const struct comparison *comparison, const char *name, enum figure figure,
+                        double sums[SIDE_COUNT]);

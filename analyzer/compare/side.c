@@ -31,6 +31,15 @@ char *selection_in_words(const struct selection *selection) {
     return text;
 }
 
+static struct side_row row_of(const struct result *result, const struct rows *rows, uint32_t index) {
+    struct view view = {result, rows, &rows->list.items[index], NONE};
+    struct side_row row = {view.row->parent, text_harmless(view.row->name), view.row->kind,
+                           .call_stddev_s = view_measure(view, MEASURE_CALL_STDDEV)};
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        row.of[figure] = view_quantity(view, figures[figure].quantity, figures[figure].combination);
+    return row;
+}
+
 struct side side_of_result(const struct result *result, const char *path, bool is_tree) {
     const struct rows *rows = is_tree ? &result->threads.tree : &result->threads.table;
     struct side side = {.path = path,
@@ -40,14 +49,10 @@ struct side side_of_result(const struct result *result, const char *path, bool i
                         .elapsed_s = result_seconds(result, result->selected_ticks),
                         .is_tree = is_tree,
                         .is_complete = findings_leave_complete(&result->findings)};
-    for (size_t i = 0; i < rows->list.count; i++) {
-        struct view view = {result, rows, &rows->list.items[i], NONE};
-        struct side_row row = {view.row->parent, text_harmless(view.row->name), view.row->kind,
-                               .call_stddev_s = view_measure(view, MEASURE_CALL_STDDEV)};
-        for (int figure = 0; figure < FIGURE_COUNT; figure++)
-            row.of[figure] = view_quantity(view, figures[figure].quantity, figures[figure].combination);
-        *MUST_ADD(&side.rows) = row;
-    }
+    for (uint32_t i = 0; i < rows->list.count; i++)
+        *MUST_ADD(&side.rows) = row_of(result, rows, i);
+    for (uint32_t i = 0; !is_tree && i < result->threads.tree.list.count; i++)
+        *MUST_ADD(&side.paths) = row_of(result, &result->threads.tree, i);
     for (int kind = 0; kind < FINDING_COUNT; kind++)
         if (result->findings.of[kind].count > 0)
             *MUST_ADD(&side.warnings) =
@@ -62,6 +67,9 @@ void side_free(struct side *side) {
         free(side->warnings.items[i].code);
         free(side->warnings.items[i].message);
     }
+    for (size_t i = 0; i < side->paths.count; i++)
+        free(side->paths.items[i].name);
+    free(side->paths.items);
     free(side->rows.items);
     free(side->warnings.items);
     free(side->command);

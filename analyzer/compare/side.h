@@ -52,6 +52,7 @@ struct side {
     double elapsed_s;
     bool is_tree, is_complete;
     VECTOR(struct side_row) rows;
+    VECTOR(struct side_row) paths; /* the tree beside a table, where that is known */
     VECTOR(struct side_warning) warnings;
 };
 

@@ -17,7 +17,7 @@ struct mark {
 struct search {
     uint32_t step_counter, snapshot_counter, finalize_region;
     VECTOR(struct mark) found;
-    uint64_t finalize_ticks, last_ticks;
+    uint64_t finalize_ticks, first_ticks, last_ticks;
 };
 
 static int compare_marks(const void *left, const void *right) {
@@ -41,6 +41,7 @@ static void search_thread(struct search *self, struct cursor *cursor) {
                                                                           : ENDS_STEPS};
             *MUST_ADD(&self->found) = mark;
         }
+        self->first_ticks = earlier(self->first_ticks, records[0].time_ticks);
         self->last_ticks = later(self->last_ticks, records[count - 1].time_ticks);
     }
     cursor->close(cursor);
@@ -60,13 +61,14 @@ struct marks marks_of_rank(const struct trace *trace, uint32_t rank) {
     struct search self = {.step_counter = definitions_find_known(definitions, KNOWN_STEP),
                           .snapshot_counter = definitions_find_known(definitions, KNOWN_SNAPSHOT),
                           .finalize_region = finalize_region_of(definitions),
-                          .finalize_ticks = UINT64_MAX};
+                          .finalize_ticks = UINT64_MAX,
+                          .first_ticks = UINT64_MAX};
     for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++)
         if (definitions->locations.items[i].kind == LOCATION_THREAD)
             search_thread(&self, trace->open_cursor(trace, i));
     sort_items(self.found.items, self.found.count, sizeof(struct mark), compare_marks);
 
-    struct marks marks = {.last_ticks = self.last_ticks};
+    struct marks marks = {.life = {earlier(self.first_ticks, self.last_ticks), self.last_ticks}};
     for (size_t i = 0; i < self.found.count; i++) {
         const struct mark *mark = &self.found.items[i];
         if (mark->kind == TAKES_SNAPSHOT) {

@@ -9,7 +9,7 @@ struct marks {
     VECTOR(struct span) steps;
     bool last_step_is_open;
     VECTOR(uint64_t) snapshot_ticks;
-    uint64_t last_ticks; /* of the rank's records */
+    struct span life; /* from the rank's first record to its last */
 };
 
 /* One read through the rank's threads. */

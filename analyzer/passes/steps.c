@@ -128,9 +128,10 @@ static bool split_rank(void *shared, size_t place, struct error *error) {
     own->events = must_allocate(own->count * self->all.names.count, sizeof *own->events);
     const struct span *spans = used->steps.items + skipped;
     for (size_t i = 0; i < own->count; i++)
-        own->list[i] = (struct step){.begin_ticks = spans[i].from_ticks,
-                                     .elapsed_ticks = span_overlap(spans[i], 0, marks.last_ticks),
-                                     .is_open = used->last_step_is_open && skipped + i + 1 == used->steps.count};
+        own->list[i] =
+            (struct step){.begin_ticks = spans[i].from_ticks,
+                          .elapsed_ticks = span_overlap(spans[i], marks.life.from_ticks, marks.life.to_ticks),
+                          .is_open = used->last_step_is_open && skipped + i + 1 == used->steps.count};
     const struct rank *process = &definitions->ranks.items[rank];
     for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++)
         if (definitions->locations.items[i].kind == LOCATION_THREAD)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "analyzer/render/csv.h"
@@ -20,8 +21,10 @@ static const struct {
     [TRACE_PLAIN_OTF2] = {"otf2", "plain OTF2"},
 };
 
-static const char *const location_kinds[] = {
-    [LOCATION_THREAD] = "thread", [LOCATION_DEVICE] = "device", [LOCATION_OTHER] = "other"};
+static const char *const location_kinds[] = {[LOCATION_THREAD] = "thread",
+                                             [LOCATION_DEVICE] = "device",
+                                             [LOCATION_OTHER] = "other",
+                                             [LOCATION_SAMPLES] = "samples"};
 
 struct facts {
     const struct trace *trace;
@@ -63,6 +66,10 @@ static void write_locations_text(FILE *out, const struct facts *facts) {
         fprintf(out, "%8s %-7s %14" PRIu64 "  ", location->rank == NONE ? "-" : format_exactly(location->rank).text,
                 location_kinds[location->kind], facts->census->by_location[i]);
         text_write(out, location->name);
+        if (location->rank != NONE && *definitions->ranks.items[location->rank].program) {
+            fputs(" of ", out);
+            text_write(out, basename(definitions->ranks.items[location->rank].program));
+        }
         if (location->rank != NONE && *definitions->ranks.items[location->rank].host) {
             fputs(", on ", out);
             text_write(out, definitions->ranks.items[location->rank].host);
@@ -136,6 +143,8 @@ static void write_json(FILE *out, const struct facts *facts) {
             json_string(&json, "kind", location_kinds[location->kind]);
             json_number(&json, "rank", location->rank == NONE ? (double)NAN : location->rank);
             json_string(&json, "host", location->rank == NONE ? NULL : definitions->ranks.items[location->rank].host);
+            json_string(&json, "program",
+                        location->rank == NONE ? NULL : definitions->ranks.items[location->rank].program);
             json_whole(&json, "records", facts->census->by_location[i]);
             json_close(&json, '}');
         }

@@ -8,12 +8,14 @@
 #define FINDINGS(X)                                                                                                    \
     X(KILLED, "killed", true)                                                                                          \
     X(RUNNING, "running", true)                                                                                        \
+    X(BETWEEN_PROGRAMS, "still_recording", true)                                                                       \
     X(STOPPED, "recording_stopped", true)                                                                              \
     X(SIZE_LIMIT, "size_limit", true)                                                                                  \
     X(DAMAGED, "damaged", true)                                                                                        \
     X(MISSING_RANK, "missing_ranks", true)                                                                             \
     X(NEVER_LEFT, "unfinished_events", true)                                                                           \
     X(PAUSED, "recording_paused", false)                                                                               \
+    X(SEVERAL_PROGRAMS, "several_programs", false)                                                                     \
     X(THROTTLED, "throttled", false)                                                                                   \
     X(UNNAMED_FUNCTIONS, "unnamed_functions", false)                                                                   \
     X(NEVER_ENTERED, "end_without_begin", false)                                                                       \

@@ -25,6 +25,8 @@ static const char *const texts[FINDING_COUNT] = {
     [FINDING_KILLED] = "The run is incomplete: %r did not exit normally (killed, crashed or aborted). The figures hold "
                        "all that was recorded until then.",
     [FINDING_RUNNING] = "The run is incomplete: %r had not ended yet. The figures are those up to that moment.",
+    [FINDING_BETWEEN_PROGRAMS] =
+        "The run is incomplete: `spur record` is still running its command, so more programs may follow.",
     [FINDING_STOPPED] = "The run is incomplete: recording stopped early on %r, for instance on a full disk. The "
                         "program's error output says why.",
     [FINDING_SIZE_LIMIT] = "The run is incomplete: recording stopped on %r at the size limit (--max-size), and the "
@@ -36,6 +38,8 @@ static const char *const texts[FINDING_COUNT] = {
                            "%(It counts|They count) up to the last record. `spur waits` says where each rank was.",
     [FINDING_PAUSED] = "The program paused recording on %r. That time is the event \"" PAUSE_NAME "\", all of which "
                        "shows as compute, whatever happened in it.",
+    [FINDING_SEVERAL_PROGRAMS] =
+        "The ranks are different programs, and means are over all of them. --program picks one%e.",
     [FINDING_THROTTLED] =
         "%n %(call|calls) of functions that are very short and frequent, or very deep, %(was|were) throttled%e: "
         "counted, but with the time in the caller's. `spur record --no-throttle` times the short ones too.",

@@ -28,6 +28,7 @@ struct journal_cursor {
     bool may_be_cut; /* only then are open requests followed */
     struct open_requests open;
     VECTOR(uint32_t) stages;
+    uint32_t last_node; /* of a sample, or NONE */
 };
 
 /* What each kind of slot becomes, and how many slots it needs. */
@@ -126,7 +127,7 @@ static void add_setting(struct journal_cursor *self, struct record **out, uint32
 }
 
 static inline bool is_boundary(unsigned kind) {
-    return (kind >= SLOT_ENTER && kind <= SLOT_POP) || kind == SLOT_POLLS;
+    return (kind >= SLOT_ENTER && kind <= SLOT_POP) || kind == SLOT_POLLS || kind == SLOT_SAMPLE;
 }
 
 static void add_stage_record(struct journal_cursor *self, struct record **out, unsigned kind, uint32_t id) {
@@ -232,6 +233,28 @@ static void add_envelope_record(struct journal_cursor *self, struct record **out
         *(*out)++ = take_envelope(self, FIRST_ENVELOPE_KIND + kind - SLOT_PROBED);
 }
 
+/* A node comes after its parent, so the later of two is never the other's ancestor. */
+static uint32_t unwind_distance(const struct journal_node *nodes, uint32_t node, uint32_t other) {
+    uint32_t common = node;
+    while (common != other && common != NONE && other != NONE) {
+        uint32_t *deeper = common > other ? &common : &other;
+        *deeper = nodes[*deeper].parent;
+    }
+    return 1 + nodes[node].depth - (common == other && common != NONE ? nodes[common].depth : 0);
+}
+
+static void add_sample(struct journal_cursor *self, struct record **out, uint32_t node) {
+    const struct journal_process *process = self->process;
+    const struct journal_translation *translation = self->translation;
+    if (node >= process->nodes.count || !process->threads.items[self->in.thread].source.name || process->has_grown)
+        return;
+    struct record *record = add_record(self, out, RECORD_SAMPLE);
+    record->context = translation ? translation->contexts[node] : node;
+    record->source = translation ? translation->sources[self->in.thread] : 0;
+    record->unwind_distance = translation ? 1 : unwind_distance(process->nodes.items, node, self->last_node);
+    self->last_node = node;
+}
+
 static void follow_request(struct journal_cursor *self, const struct record *record) {
     bool starts = record->kind == RECORD_IRECV || record->kind == RECORD_ICOLLECTIVE;
     if (starts && self->in.at < self->in.count && self->in.slots->tags[self->in.at] % (1 << 8) == SLOT_MORE) {
@@ -282,6 +305,8 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
             add_region_record(self, &out, RECORD_THROTTLED, reference);
             out[-1].calls = value;
             out[-1].code = kind == SLOT_RECURSIVE_CALLS;
+        } else if (kind == SLOT_SAMPLE) {
+            add_sample(self, &out, reference);
         } else if (kind == SLOT_SETTING) {
             add_setting(self, &out, reference);
         } else if (kind == SLOT_PUSH || kind == SLOT_POP) {
@@ -373,6 +398,7 @@ struct cursor *journal_cursor_open(const struct journal_process *process, uint32
     self->in = (struct slot_reader){.process = process, .thread = thread, .descriptor = -1};
     self->translation = translation;
     self->is_main = thread == 0;
+    self->last_node = NONE;
     self->may_be_cut = process->header.state == JOURNAL_RECORDING;
     self->time_ticks = process->numbers.start_ticks;
     return &self->cursor;

@@ -8,9 +8,11 @@
 /* How a process's own ids and ticks become the whole trace's. */
 struct journal_translation {
     uint32_t *regions, *counters, *communicators, *resources[RESOURCE_KIND_COUNT];
+    uint32_t *contexts, *sources; /* by node, and by thread */
     struct clock_map clock;
 };
 
-/* Without a translation, records keep the process's own ids and ticks: that is what sealing writes. */
+/* Without a translation, records keep the process's own ids and ticks: that is what sealing writes. A sample's source
+ * is then 0. */
 struct cursor *journal_cursor_open(const struct journal_process *process, uint32_t thread,
                                    const struct journal_translation *translation);

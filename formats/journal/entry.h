@@ -18,6 +18,10 @@ enum entry_kind {
     ENTRY_RESOURCE, /* text: its name */
     ENTRY_COUNTER,  /* text: its name, a zero byte, and its unit */
     ENTRY_OBJECT,   /* a program or library. text: its identity (identity.h), a zero byte, and its path */
+    ENTRY_SERIAL,   /* of a thread with records, while sampling is on */
+    ENTRY_SAMPLES,  /* that "thread" holds the samples of the one with the serial number. text: their source */
+    ENTRY_NODE,
+    ENTRY_FRAME, /* only in NAME.symbols. text: a function, a zero byte, and a source file */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -75,6 +79,29 @@ struct counter_numbers {
     uint64_t id, mode;
 };
 
+/* Serial numbers count the sampled threads, which need not have records of their own. */
+enum { MAIN_THREAD_SERIAL = 1 };
+
+struct serial_numbers {
+    uint64_t index, serial;
+    uint64_t period, counts_time; /* of a source */
+};
+
+/* The offsets in no object. */
+enum { UNKNOWN_CODE_OFFSET, CUT_STACK_OFFSET };
+
+/* An address in a tree of sampled call stacks. In a caller it lies within the instruction that calls. */
+struct node_numbers {
+    uint64_t id;             /* counts from 0 */
+    uint64_t parent;         /* its id plus 1, or 0 */
+    uint64_t object, offset; /* the object is 0 for none */
+};
+
+struct frame_numbers {
+    uint64_t object, offset, line;
+    uint64_t is_last; /* no further function is inlined there */
+};
+
 struct entry {
     uint64_t kind;
     union {
@@ -84,6 +111,9 @@ struct entry {
         struct region_numbers region;
         struct counter_numbers counter;
         uint64_t object_id;
+        struct serial_numbers serial;
+        struct node_numbers node;
+        struct frame_numbers frame;
         struct world_numbers world;
         struct resource_numbers resource;
         struct clock_offset_numbers clock_offset;

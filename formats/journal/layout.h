@@ -3,7 +3,7 @@
  *   NAME.ring    a header, then one ring per live thread. The process maps it and stores into it.
  *   NAME.frames  rings that filled up, as compressed columns (frame.h).
  *   NAME.names   definitions (entry.h), each written before any record that uses it.
- * Once it has ended, NAME.symbols may be added, with the names of its functions (function_names.h). */
+ * Once it has ended, NAME.symbols may be added, with the names of its functions (namer.h). */
 #pragma once
 
 #include <stdint.h>
@@ -98,6 +98,7 @@ enum slot_kind {
     SLOT_SETTING,         /* counter; the time; (region or 0, the value as flops_to_slot gives it) */
     SLOT_CALLS,           /* region; how often it was called while it was throttled */
     SLOT_RECURSIVE_CALLS, /* the same, for calls within one of its own */
+    SLOT_SAMPLE,          /* node */
     SLOT_KIND_COUNT
 };
 

@@ -177,6 +177,7 @@ static bool is_alive(const struct journal_process *process, int descriptor) {
 static void free_process(struct journal_process *process) {
     for (size_t i = 0; i < process->threads.count; i++) {
         free(process->threads.items[i].name);
+        free(process->threads.items[i].source.name);
         free(process->threads.items[i].frames.items);
         free(process->threads.items[i].tail);
     }

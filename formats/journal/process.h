@@ -22,7 +22,9 @@ struct journal_thread {
     uint8_t *tail; /* the records that were only in the ring, as one more frame; or NULL */
     uint64_t tail_first_slot, slots_in_frames;
     uint32_t tail_slots, settled_tail_slots; /* all, and those before any that the thread may still change */
-    bool has_ring;                           /* it had not ended */
+    uint64_t serial;
+    struct sample_source source; /* it has a name if this is no thread, but the samples of one */
+    bool has_ring;               /* it had not ended */
 };
 
 struct journal_communicator {
@@ -45,6 +47,13 @@ struct journal_function {
     bool is_named;
 };
 
+struct journal_node {
+    uint32_t parent; /* an index, or NONE */
+    uint32_t object; /* an id, or 0 */
+    uint64_t offset;
+    uint32_t first_frame, depth; /* once it is named (namer.h). The depth counts inlined functions too */
+};
+
 struct journal_process {
     char *base; /* the path of its files, without their suffixes */
     struct journal_header header;
@@ -63,10 +72,11 @@ struct journal_process {
     VECTOR(struct clock_offset_numbers) clock_offsets;
     VECTOR(struct journal_object) objects;
     VECTOR(struct journal_function) functions;
-    size_t tried_functions;             /* see function_names.h */
-    uint64_t frames_bytes, names_bytes; /* how much of those files has been taken in */
-    bool is_followed;                   /* see `follow` in trace.h */
-    bool has_grown; /* it was renewed. Its communicators, windows and files then have no place in the trace */
+    VECTOR(struct journal_node) nodes;
+    size_t tried_functions, named_nodes; /* see namer.h */
+    uint64_t frames_bytes, names_bytes;  /* how much of those files has been taken in */
+    bool is_followed;                    /* see `follow` in trace.h */
+    bool has_grown; /* it was renewed. Its communicators, windows, files and nodes then have no place in the trace */
 };
 
 struct journal_processes {

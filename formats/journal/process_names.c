@@ -69,6 +69,28 @@ static bool add_object(struct journal_process *process, const struct entry *entr
     return true;
 }
 
+static bool add_serial(struct journal_process *process, const struct entry *entry) {
+    struct journal_thread *thread = journal_thread_at(process, entry->serial.index);
+    if (!thread || (entry->kind == ENTRY_SAMPLES && entry->serial.index == 0))
+        return false;
+    thread->serial = entry->serial.serial;
+    if (entry->kind == ENTRY_SAMPLES) {
+        set_text(&thread->source.name, entry);
+        thread->source.period = entry->serial.period;
+        thread->source.counts_time = entry->serial.counts_time != 0;
+    }
+    return true;
+}
+
+static bool add_node(struct journal_process *process, const struct node_numbers *numbers) {
+    if (numbers->id != process->nodes.count || numbers->parent > numbers->id ||
+        numbers->object > process->objects.count)
+        return false;
+    *MUST_ADD(&process->nodes) = (struct journal_node){
+        .parent = (uint32_t)numbers->parent - 1, .object = (uint32_t)numbers->object, .offset = numbers->offset};
+    return true;
+}
+
 static bool add_communicator(struct journal_process *process, const struct entry *entry) {
     const struct communicator_numbers *numbers = &entry->communicator;
     if (numbers->id != process->communicators.count || numbers->form > FORM_INTER_SECOND ||
@@ -111,6 +133,11 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
         return add_counter(process, entry);
     case ENTRY_OBJECT:
         return add_object(process, entry);
+    case ENTRY_SERIAL:
+    case ENTRY_SAMPLES:
+        return add_serial(process, entry);
+    case ENTRY_NODE:
+        return add_node(process, &entry->node);
     case ENTRY_WORLD:
         if (entry->world.rank >= entry->world.size || entry->world.size > MAX_RANKS || process->world.size > 0)
             return false;
@@ -199,6 +226,7 @@ void journal_free_names(struct journal_process *process) {
     }
     free(process->objects.items);
     free(process->functions.items);
+    free(process->nodes.items);
     free(process->counters.items);
     free(process->regions.items);
     free(process->communicators.items);

@@ -10,6 +10,7 @@
 #include "formats/base/names.h"
 #include "formats/base/ticks.h"
 #include "formats/journal/folder.h"
+#include "formats/journal/presence.h"
 #include "formats/journal/unify.h"
 #include "formats/model/version.h"
 
@@ -43,13 +44,15 @@ static void close_journal(struct trace *trace) {
     for (size_t rank = 0; rank < trace->definitions.ranks.count; rank++) {
         free(journal->ranks[rank].translation.regions);
         free(journal->ranks[rank].translation.counters);
+        free(journal->ranks[rank].translation.contexts);
+        free(journal->ranks[rank].translation.sources);
         free(journal->ranks[rank].translation.communicators);
         for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
             free(journal->ranks[rank].translation.resources[kind]);
         free(journal->ranks[rank].translation.clock.offsets.items);
     }
     free(journal->ranks);
-    function_namer_free(&journal->namer);
+    namer_free(&journal->namer);
     names_free(&journal->region_names);
     journal_free_processes(&journal->processes);
     definitions_free(&trace->definitions);
@@ -90,7 +93,7 @@ static bool load_processes(struct journal *journal, struct error *error) {
 static void unify_regions(struct journal *journal) {
     struct definitions *definitions = &journal->trace.definitions;
     for (size_t i = 0; i < journal->processes.list.count; i++)
-        name_functions(&journal->namer, &journal->processes.list.items[i]);
+        name_process(&journal->namer, &journal->processes.list.items[i]);
     for (struct journal_rank *owner = journal->ranks; owner < journal->ranks + definitions->ranks.count; owner++) {
         if (!owner->process)
             continue;
@@ -178,6 +181,7 @@ size_t journal_count_processes(const char *folder) {
 /* A new process, thread or counter, or a rank that has learnt its number, would move others from their places. */
 static bool grow(struct trace *trace) {
     struct journal *journal = (struct journal *)trace;
+    trace->definitions.is_still_recorded = presence_is_in(trace->path);
     if (journal_count_processes(trace->path) != journal->processes.list.count)
         return false;
     for (size_t i = 0; i < journal->processes.list.count; i++) {
@@ -201,6 +205,7 @@ struct journal *journal_open(const char *folder, struct error *error) {
                                     .close = close_journal,
                                     .follow = follow,
                                     .grow = grow};
+    journal->trace.definitions.is_still_recorded = presence_is_in(folder);
     if (!load_processes(journal, error) || !unify_ranks(journal, error)) {
         close_journal(&journal->trace);
         return NULL;
@@ -208,6 +213,7 @@ struct journal *journal_open(const char *folder, struct error *error) {
     unify_clocks(journal);
     unify_communicators(journal);
     unify_regions(journal);
+    unify_samples(journal);
     unify_counters(journal);
     for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         unify_resources(journal, kind);

@@ -3,7 +3,7 @@
 
 #include "formats/base/files.h"
 #include "formats/journal/cursor.h"
-#include "formats/journal/function_names.h"
+#include "formats/journal/namer.h"
 
 struct journal {
     struct trace trace;
@@ -16,7 +16,7 @@ struct journal {
         size_t region_count;             /* how many of its regions the translation has */
     } * ranks;
     const struct journal_process *clock_witness; /* the trace counts in the ticks of its clock */
-    struct function_namer namer;
+    struct namer namer;
     struct names region_names;
 };
 

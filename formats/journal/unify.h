@@ -12,3 +12,6 @@ void unify_clocks(struct journal *journal);
 uint64_t journal_clock_rate(const struct journal_process *process);
 
 void unify_communicators(struct journal *journal);
+
+/* After the processes are named. */
+void unify_samples(struct journal *journal);

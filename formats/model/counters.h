@@ -19,7 +19,10 @@ enum { MAX_COUNTERS = 256, SETTINGS_PER_EVENT = 8 };
 
 /* X(name, text, unit, mode). MALLOC_PEAK is how far the allocated bytes have been above their present level since its
  * last record. The levels after it are settings (record.h); PETSC_LOG is 1 within the window of PETSc's own log. STEP
- * is the number of the step that begins, or 0 where the steps end. */
+ * is the number of the step that begins, or 0 where the steps end.
+ *
+ * SAMPLE_CPU is the time that a sample stands for, where its source has no steady period. The three after it are of the
+ * whole process, also while samples are not kept. */
 #define KNOWN_COUNTERS(X)                                                                                              \
     X(PETSC_MESSAGES, "petsc_messages", "message", TOTAL)                                                              \
     X(PETSC_MESSAGE_BYTES, "petsc_message_bytes", "byte", TOTAL)                                                       \
@@ -39,6 +42,10 @@ enum { MAX_COUNTERS = 256, SETTINGS_PER_EVENT = 8 };
     X(ACTIVE, "active", "flag", LEVEL)                                                                                 \
     X(STEP, "step", "1", LEVEL)                                                                                        \
     X(SNAPSHOT, "snapshot", "1", LEVEL)                                                                                \
+    X(SAMPLE_CPU, "sample_cpu_us", "us", TOTAL)                                                                        \
+    X(PROCESS_CPU, "sampling_cpu_us", "us", TOTAL)                                                                     \
+    X(SAMPLES_TAKEN, "samples_taken", "sample", TOTAL)                                                                 \
+    X(SAMPLES_LOST, "samples_lost", "sample", TOTAL)                                                                   \
     EIGHT_SETTINGS(X, DOF, "dof", "dof")                                                                               \
     EIGHT_SETTINGS(X, ERROR, "error", "1")
 

@@ -16,7 +16,23 @@ uint32_t definitions_find_known(const struct definitions *definitions, enum know
     return NONE;
 }
 
+static void free_sample_definitions(struct definitions *definitions) {
+    for (size_t i = 0; i < definitions->functions.count; i++) {
+        free(definitions->functions.items[i].name);
+        free(definitions->functions.items[i].object);
+    }
+    for (size_t i = 0; i < definitions->lines.count; i++)
+        free(definitions->lines.items[i].file);
+    for (size_t i = 0; i < definitions->sources.count; i++)
+        free(definitions->sources.items[i].name);
+    free(definitions->functions.items);
+    free(definitions->lines.items);
+    free(definitions->contexts.items);
+    free(definitions->sources.items);
+}
+
 void definitions_free(struct definitions *definitions) {
+    free_sample_definitions(definitions);
     for (size_t i = 0; i < definitions->ranks.count; i++) {
         free(definitions->ranks.items[i].host);
         free(definitions->ranks.items[i].program);

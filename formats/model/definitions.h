@@ -19,13 +19,14 @@ struct region {
     bool is_artificial; /* the recording tool made it up */
 };
 
-enum location_kind { LOCATION_THREAD, LOCATION_DEVICE, LOCATION_OTHER };
+enum location_kind { LOCATION_THREAD, LOCATION_DEVICE, LOCATION_OTHER, LOCATION_SAMPLES };
 
 struct location {
     uint64_t id; /* as in OTF2 */
     char *name;
     enum location_kind kind;
-    uint32_t rank; /* NONE for one that belongs to no process */
+    uint32_t rank;    /* NONE for one that belongs to no process */
+    uint32_t sampled; /* of LOCATION_SAMPLES: the thread whose samples it holds, or NONE if that has no records */
 };
 
 /* A process. Those that are part of an MPI job come first, in the order of MPI_COMM_WORLD. */
@@ -60,12 +61,37 @@ struct counter {
     enum counter_mode mode;
 };
 
+struct sampled_function {
+    char *name;
+    char *object; /* the path of its program or library; may be empty */
+};
+
+struct source_line {
+    char *file;
+    uint32_t number;
+};
+
+/* A place in a function, by way of its callers. */
+struct calling_context {
+    uint32_t parent; /* an earlier one, or NONE */
+    uint32_t function;
+    uint32_t line; /* or NONE */
+    bool is_inlined;
+};
+
+struct sample_source {
+    char *name;
+    uint64_t period; /* in nanoseconds, if it counts time */
+    bool counts_time;
+};
+
 struct definitions {
     uint64_t ticks_per_second;
     uint64_t start_unix_ns; /* 0 if it is not known */
     char *command;          /* of the first rank; NULL if it is not known */
     char *creator;          /* the tool that recorded it */
     bool wall_clock_only;   /* several hosts, aligned by nothing better than their wall clocks */
+    bool is_still_recorded; /* the command of `spur record` has not ended */
     uint32_t mpi_rank_count;
     VECTOR(struct rank) ranks;
     VECTOR(struct location) locations; /* sorted by rank */
@@ -74,6 +100,10 @@ struct definitions {
     VECTOR(struct communicator) communicators;
     VECTOR(struct counter) counters;
     VECTOR(struct resource) resources[RESOURCE_KIND_COUNT];
+    VECTOR(struct sampled_function) functions;
+    VECTOR(struct source_line) lines;
+    VECTOR(struct calling_context) contexts;
+    VECTOR(struct sample_source) sources;
 };
 
 /* Whether spur recorded the trace, which then says things that others leave to be inferred. */

@@ -49,6 +49,7 @@ enum record_field {
     X(OPEN_ICOLLECTIVE, "open_icollective", FIELD_COMMUNICATOR | FIELD_COLLECTIVE | FIELD_REQUEST)                     \
     X(POLLS, "polls", 0)         /* see below */                                                                       \
     X(THROTTLED, "throttled", 0) /* region, calls; code: 1 for calls within one of its own */                          \
+    X(SAMPLE, "sample", 0)       /* context, source, unwind_distance */                                                \
     X(WINDOW_CREATE, "window_create", FIELD_WINDOW)                                                                    \
     X(WINDOW_FREE, "window_free", FIELD_WINDOW)                                                                        \
     X(FENCE, "fence", 0)                                                                                               \
@@ -163,16 +164,19 @@ struct record {
         uint32_t region;
         uint32_t communicator; /* NONE if it is not known */
         uint32_t counter;
+        uint32_t context;
         uint32_t resource; /* a window or a file; NONE if it is not known */
     };
     union {
         uint32_t peer;    /* a rank in the communicator */
         uint32_t subject; /* a region, or NONE */
         uint32_t shortest_ticks;
+        uint32_t source;
     };
     union {
         uint32_t tag;
         uint32_t longest_ticks;
+        uint32_t unwind_distance; /* 1, and the contexts that the sample before did not have. Only writers need it */
     };
     union {
         uint64_t bytes;

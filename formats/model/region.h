@@ -33,3 +33,7 @@ enum resource_kind { RESOURCE_WINDOW, RESOURCE_FILE, RESOURCE_KIND_COUNT };
 
 /* A compiled function whose name is not known is called by its file, this, and its offset in hexadecimal. */
 #define OFFSET_MARK "+0x"
+
+/* In the place of a sampled function: code in no file, and the callers that were not found. */
+#define UNKNOWN_CODE_NAME "(unknown code)"
+#define CUT_STACK_NAME "(callers not known)"

@@ -35,6 +35,7 @@ c_library(
         "id_map.h",
         "local_definitions.c",
         "read_definitions.c",
+        "read_samples.c",
         "reader.c",
         "stored_definitions.c",
         "stored_definitions.h",

@@ -8,7 +8,17 @@
 #include "formats/otf2/manifest.h"
 
 /* The kinds of id that event records hold. */
-enum id_kind { ID_REGION, ID_COMMUNICATOR, ID_METRIC, ID_ATTRIBUTE, ID_WINDOW, ID_FILE, ID_KIND_COUNT };
+enum id_kind {
+    ID_REGION,
+    ID_COMMUNICATOR,
+    ID_METRIC,
+    ID_ATTRIBUTE,
+    ID_WINDOW,
+    ID_FILE,
+    ID_CONTEXT,
+    ID_GENERATOR,
+    ID_KIND_COUNT
+};
 
 /* The counters whose values one Metric record holds: a run of `metric_counters`. */
 struct metric {

@@ -46,6 +46,13 @@ enum mark {
         MARK_COUNT
 };
 
+/* Of a location that holds a thread's samples: that thread's location. Of a calling context: that it is inlined. */
+#define SAMPLES_PROPERTY "spur:samples_of"
+#define INLINED_PROPERTY "spur:inlined"
+
+/* Of a main thread. ProgramBegin says the same, but only to whoever reads the events. */
+#define PROGRAM_PROPERTY "spur:program"
+
 #define WALL_CLOCK_PROPERTY "SPUR::WALL_CLOCK_ONLY"
 
 /* The only string that an event file names: its program. A mapping table says which that is. */

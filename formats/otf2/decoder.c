@@ -189,6 +189,12 @@ static inline struct record *take_sized_record(const struct decoder *self, struc
     case EVENT_Metric:
         record = take_metric(self, fields, end, record);
         break;
+    case EVENT_CallingContextSample:
+        record->context = take_index(self, fields, ID_CONTEXT);
+        record->unwind_distance = (uint32_t)take_number(fields);
+        record->source = take_index(self, fields, ID_GENERATOR);
+        record->kind = record->context == NONE || record->source == NONE ? RECORD_OTHER : RECORD_SAMPLE;
+        break;
     case EVENT_BufferFlush:
         record->kind = RECORD_FLUSH;
         record->end_ticks = global_time(self, take_fixed(fields));

@@ -6,11 +6,6 @@
 #include "formats/base/must.h"
 #include "formats/otf2/stored_definitions.h"
 
-static const char *text_of(const struct stored_definitions *stored, uint32_t id) {
-    uint32_t place = id_map_get(&stored->string_places, id);
-    return place == NONE ? "" : stored->strings.items[place];
-}
-
 static struct stored_process *process_of(const struct stored_definitions *stored, uint32_t id) {
     uint32_t place = id_map_get(&stored->process_places, id);
     return place == NONE ? NULL : &stored->processes.items[place];
@@ -36,8 +31,10 @@ static void add_rank(struct definitions *definitions, const struct stored_defini
     main->is_main = true;
     if (process && process->rank == NONE)
         process->rank = main->rank;
-    const char *host = process ? text_of(stored, id_map_get(&stored->node_names, process->node)) : "";
-    *MUST_ADD(&definitions->ranks) = (struct rank){.host = must_copy(host), .program = must_copy("")};
+    const char *host = process ? stored_text(stored, id_map_get(&stored->node_names, process->node)) : "";
+    *MUST_ADD(&definitions->ranks) =
+        (struct rank){.host = must_copy(host),
+                      .program = must_copy(stored_text(stored, stored->locations.items[main->stored_place].program))};
 }
 
 /* MPI's ranks first. Then each other process that has a thread. A device belongs to the process that created it. */
@@ -81,9 +78,10 @@ static bool add_locations(struct archive *archive, const struct stored_definitio
         const struct stored_location *location = &stored->locations.items[placements[i].stored_place];
         enum location_kind kind = location->type <= OTF2_LOCATION_TYPE_CPU_THREAD           ? LOCATION_THREAD
                                   : location->type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM ? LOCATION_DEVICE
+                                  : location->type == STORED_SAMPLES                        ? LOCATION_SAMPLES
                                                                                             : LOCATION_OTHER;
-        *MUST_ADD(&definitions->locations) =
-            (struct location){location->id, must_copy(text_of(stored, location->name)), kind, placements[i].rank};
+        *MUST_ADD(&definitions->locations) = (struct location){
+            location->id, must_copy(stored_text(stored, location->name)), kind, placements[i].rank, NONE};
         *MUST_ADD(&archive->declared_events) = location->event_count;
         if (placements[i].is_main)
             definitions->ranks.items[placements[i].rank].first_location = i;
@@ -101,13 +99,13 @@ static void add_regions(struct archive *archive, const struct stored_definitions
         paradigm_is_used |= stored->regions.items[i].paradigm == OTF2_PARADIGM_MPI;
     for (uint32_t i = 0; i < stored->regions.count; i++) {
         const struct stored_region *region = &stored->regions.items[i];
-        const char *name = text_of(stored, region->name);
+        const char *name = stored_text(stored, region->name);
         bool mpi = paradigm_is_used ? region->paradigm == OTF2_PARADIGM_MPI : strncasecmp(name, "MPI_", 4) == 0;
         enum region_kind kind = region->flags & OTF2_REGION_FLAG_PHASE ? REGION_STAGE : mpi ? REGION_MPI : REGION_EVENT;
         id_map_put(&archive->indexes[ID_REGION], region->id, i);
         *MUST_ADD(&definitions->regions) = (struct region){
             must_copy(name), kind, region->paradigm == OTF2_PARADIGM_COMPILER ? ROLE_COMPILED : ROLE_FUNCTION,
-            region->paradigm == OTF2_PARADIGM_MEASUREMENT_SYSTEM};
+            region->paradigm == OTF2_PARADIGM_MEASUREMENT_SYSTEM || region->paradigm == OTF2_PARADIGM_SAMPLING};
     }
 }
 
@@ -143,7 +141,7 @@ static void add_communicators(struct archive *archive, const struct stored_defin
             (communicator->second_group != NONE && (!second || first->index == NONE || second->index == NONE)))
             continue;
         *MUST_ADD(&definitions->communicators) =
-            (struct communicator){.name = must_copy(text_of(stored, communicator->name)),
+            (struct communicator){.name = must_copy(stored_text(stored, communicator->name)),
                                   .group = first->index,
                                   .second_group = second ? second->index : NONE,
                                   .parent = id_map_get(indexes, communicator->parent),
@@ -160,8 +158,8 @@ static void add_counters(struct archive *archive, const struct stored_definition
             mode = COUNTER_TOTAL;
         else if (member->mode == OTF2_METRIC_ACCUMULATED_LAST)
             mode = COUNTER_INCREASE;
-        *MUST_ADD(&archive->trace.definitions.counters) =
-            (struct counter){must_copy(text_of(stored, member->name)), must_copy(text_of(stored, member->unit)), mode};
+        *MUST_ADD(&archive->trace.definitions.counters) = (struct counter){
+            must_copy(stored_text(stored, member->name)), must_copy(stored_text(stored, member->unit)), mode};
     }
     for (size_t i = 0; i < archive->metrics.count; i++) {
         struct metric *metric = &archive->metrics.items[i];
@@ -185,7 +183,7 @@ static void add_resources(struct archive *archive, const struct stored_definitio
         id_map_put(&archive->indexes[resource->kind == RESOURCE_FILE ? ID_FILE : ID_WINDOW], resource->id,
                    (uint32_t)definitions->resources[resource->kind].count);
         *MUST_ADD(&definitions->resources[resource->kind]) =
-            (struct resource){must_copy(text_of(stored, resource->name)),
+            (struct resource){must_copy(stored_text(stored, resource->name)),
                               id_map_get(&archive->indexes[ID_COMMUNICATOR], resource->communicator)};
     }
 }
@@ -198,20 +196,35 @@ static void find_marks(struct archive *archive, const struct stored_definitions 
     };
     for (size_t i = 0; i < stored->attributes.count; i++)
         for (uint32_t mark = 0; mark < MARK_COUNT; mark++)
-            if (strcmp(text_of(stored, stored->attributes.items[i].other), names[mark]) == 0)
+            if (strcmp(stored_text(stored, stored->attributes.items[i].other), names[mark]) == 0)
                 id_map_put(&archive->indexes[ID_ATTRIBUTE], stored->attributes.items[i].id, mark);
 }
 
-static bool convert(struct archive *archive, const struct stored_definitions *stored, struct error *error) {
+static void apply_location_properties(struct stored_definitions *stored) {
+    for (size_t i = 0; i < stored->location_properties.count; i++) {
+        const struct stored_location_property *property = &stored->location_properties.items[i];
+        uint32_t place = id_map_get(&stored->location_places, property->location);
+        if (place != NONE && strcmp(stored_text(stored, property->name), SAMPLES_PROPERTY) == 0) {
+            stored->locations.items[place].type = STORED_SAMPLES;
+            stored->locations.items[place].sampled = property->value;
+        } else if (place != NONE && strcmp(stored_text(stored, property->name), PROGRAM_PROPERTY) == 0) {
+            stored->locations.items[place].program = (uint32_t)property->value;
+        }
+    }
+}
+
+static bool convert(struct archive *archive, struct stored_definitions *stored, struct error *error) {
     if (stored->ticks_per_second == 0)
         return FAIL(error, "it does not say how fast its clock ticks, so no time could be trusted");
     if (stored->regions.count > MAX_REGIONS)
         return FAIL(error, "it has more than %d regions, which is spur's limit", MAX_REGIONS);
     archive->trace.definitions.ticks_per_second = stored->ticks_per_second;
     archive->trace.definitions.start_unix_ns = stored->start_unix_ns;
+    apply_location_properties(stored);
     if (!add_locations(archive, stored, error))
         return false;
     add_regions(archive, stored);
+    read_sample_definitions(archive, stored);
     add_communicators(archive, stored);
     add_counters(archive, stored);
     add_resources(archive, stored);

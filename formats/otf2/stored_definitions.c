@@ -59,7 +59,7 @@ static OTF2_CallbackCode on_location(void *data, OTF2_LocationRef id, OTF2_Strin
     struct stored_definitions *stored = stored_of(data);
     if (id_map_get(&stored->location_places, id) == NONE) {
         id_map_put(&stored->location_places, id, (uint32_t)stored->locations.count);
-        *MUST_ADD(&stored->locations) = (struct stored_location){id, event_count, name, process, type};
+        *MUST_ADD(&stored->locations) = (struct stored_location){id, event_count, name, process, type, 0, NONE};
     }
     return OTF2_CALLBACK_SUCCESS;
 }
@@ -68,7 +68,7 @@ static OTF2_CallbackCode on_region(void *data, OTF2_RegionRef id, OTF2_StringRef
                                    OTF2_StringRef description, OTF2_RegionRole role, OTF2_Paradigm paradigm,
                                    OTF2_RegionFlag flags, OTF2_StringRef file, uint32_t first_line,
                                    uint32_t last_line) {
-    *MUST_ADD(&stored_of(data)->regions) = (struct stored_region){id, name, paradigm, flags};
+    *MUST_ADD(&stored_of(data)->regions) = (struct stored_region){id, name, description, paradigm, flags};
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -142,6 +142,44 @@ static OTF2_CallbackCode on_file(void *data, OTF2_IoHandleRef id, OTF2_StringRef
     return OTF2_CALLBACK_SUCCESS;
 }
 
+static OTF2_CallbackCode on_location_property(void *data, OTF2_LocationRef location, OTF2_StringRef name,
+                                              OTF2_Type type, OTF2_AttributeValue value) {
+    if (type == OTF2_TYPE_UINT64 || type == OTF2_TYPE_STRING)
+        *MUST_ADD(&stored_of(data)->location_properties) = (struct stored_location_property){
+            location, type == OTF2_TYPE_STRING ? value.stringRef : value.uint64, name};
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_line(void *data, OTF2_SourceCodeLocationRef id, OTF2_StringRef file, uint32_t number) {
+    *MUST_ADD(&stored_of(data)->lines) = (struct stored_line){id, file, number};
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_context(void *data, OTF2_CallingContextRef id, OTF2_RegionRef region,
+                                    OTF2_SourceCodeLocationRef line, OTF2_CallingContextRef parent) {
+    *MUST_ADD(&stored_of(data)->contexts) = (struct stored_context){id, region, line, parent};
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_context_property(void *data, OTF2_CallingContextRef context, OTF2_StringRef name,
+                                             OTF2_Type type, OTF2_AttributeValue value) {
+    *MUST_ADD(&stored_of(data)->context_properties) = (struct stored_pair){context, name};
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_generator(void *data, OTF2_InterruptGeneratorRef id, OTF2_StringRef name,
+                                      OTF2_InterruptGeneratorMode mode, OTF2_Base base, int64_t exponent,
+                                      uint64_t period) {
+    *MUST_ADD(&stored_of(data)->generators) = (struct stored_generator){
+        id, name, mode == OTF2_INTERRUPT_GENERATOR_MODE_TIME, base == OTF2_BASE_BINARY, exponent, period};
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+const char *stored_text(const struct stored_definitions *stored, uint32_t id) {
+    uint32_t place = id_map_get(&stored->string_places, id);
+    return place == NONE ? "" : stored->strings.items[place];
+}
+
 static void read_anchor(OTF2_Reader *reader, struct archive *archive) {
     struct definitions *definitions = &archive->trace.definitions;
     otf2_note(OTF2_Reader_GetChunkSize(reader, &archive->event_chunk_bytes, &archive->definition_chunk_bytes));
@@ -178,6 +216,11 @@ static void read_global_definitions(OTF2_Reader *reader, struct reading *reading
     OTF2_GlobalDefReaderCallbacks_SetMetricInstanceCallback(callbacks, on_metric_instance);
     OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(callbacks, on_window);
     OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(callbacks, on_file);
+    OTF2_GlobalDefReaderCallbacks_SetLocationPropertyCallback(callbacks, on_location_property);
+    OTF2_GlobalDefReaderCallbacks_SetSourceCodeLocationCallback(callbacks, on_line);
+    OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(callbacks, on_context);
+    OTF2_GlobalDefReaderCallbacks_SetCallingContextPropertyCallback(callbacks, on_context_property);
+    OTF2_GlobalDefReaderCallbacks_SetInterruptGeneratorCallback(callbacks, on_generator);
     otf2_note(OTF2_Reader_RegisterGlobalDefCallbacks(reader, definitions, callbacks, reading));
     OTF2_GlobalDefReaderCallbacks_Delete(callbacks);
 
@@ -227,10 +270,22 @@ void stored_definitions_free(struct stored_definitions *stored) {
         free(stored->strings.items[i]);
     for (size_t i = 0; i < stored->groups.count; i++)
         free(stored->groups.items[i].members);
-    void *lists[] = {stored->strings.items,          stored->processes.items, stored->locations.items,
-                     stored->regions.items,          stored->groups.items,    stored->world.members,
-                     stored->communicators.items,    stored->members.items,   stored->attributes.items,
-                     stored->metric_instances.items, stored->resources.items};
+    void *lists[] = {stored->strings.items,
+                     stored->processes.items,
+                     stored->locations.items,
+                     stored->regions.items,
+                     stored->groups.items,
+                     stored->world.members,
+                     stored->communicators.items,
+                     stored->members.items,
+                     stored->attributes.items,
+                     stored->metric_instances.items,
+                     stored->resources.items,
+                     stored->location_properties.items,
+                     stored->lines.items,
+                     stored->contexts.items,
+                     stored->context_properties.items,
+                     stored->generators.items};
     for (size_t i = 0; i < LENGTH(lists); i++)
         free(lists[i]);
     struct id_map *maps[] = {&stored->string_places, &stored->process_places, &stored->location_places,

@@ -13,11 +13,35 @@ struct stored_process { /* a LocationGroup */
 struct stored_location {
     uint64_t id, event_count;
     uint32_t name, process;
-    OTF2_LocationType type;
+    OTF2_LocationType type; /* or STORED_SAMPLES */
+    uint64_t sampled;
+    uint32_t program;
+};
+
+enum { STORED_SAMPLES = UINT8_MAX };
+
+struct stored_location_property {
+    uint64_t location, value;
+    uint32_t name;
+};
+
+struct stored_line {
+    uint32_t id, file, number;
+};
+
+struct stored_context {
+    uint32_t id, region, line, parent;
+};
+
+struct stored_generator {
+    uint32_t id, name;
+    bool counts_time, is_binary;
+    int64_t exponent;
+    uint64_t period;
 };
 
 struct stored_region {
-    uint32_t id, name;
+    uint32_t id, name, description;
     OTF2_Paradigm paradigm;
     OTF2_RegionFlag flags;
 };
@@ -59,8 +83,13 @@ struct stored_definitions {
     VECTOR(struct stored_communicator) communicators;
     VECTOR(struct stored_member) members;
     VECTOR(struct stored_resource) resources;
-    VECTOR(struct stored_pair) attributes;       /* and their names */
-    VECTOR(struct stored_pair) metric_instances; /* and their classes */
+    VECTOR(struct stored_pair) attributes;                       /* and their names */
+    VECTOR(struct stored_pair) metric_instances;                 /* and their classes */
+    VECTOR(struct stored_location_property) location_properties; /* those that are numbers or strings */
+    VECTOR(struct stored_line) lines;
+    VECTOR(struct stored_context) contexts;
+    VECTOR(struct stored_pair) context_properties; /* and their names */
+    VECTOR(struct stored_generator) generators;
     /* From ids to places in the lists above; for nodes, to their names. */
     struct id_map string_places, process_places, location_places, group_places, member_places, node_names;
 };
@@ -70,3 +99,9 @@ struct stored_definitions {
 bool stored_definitions_read(struct stored_definitions *stored, struct archive *archive, const char *anchor,
                              struct error *error);
 void stored_definitions_free(struct stored_definitions *stored);
+
+/* Empty if there is no such string. */
+const char *stored_text(const struct stored_definitions *stored, uint32_t id);
+
+/* After the locations and the regions are placed. */
+void read_sample_definitions(struct archive *archive, const struct stored_definitions *stored);

@@ -75,6 +75,44 @@ static void write_system(struct definition_writer *self) {
         WRITE(self, Location, location->id, string(self, location->name), OTF2_LOCATION_TYPE_CPU_THREAD,
               self->links[i].facts.event_count, location->rank);
     }
+    for (size_t i = 0; i < definitions->locations.count; i++) {
+        const struct location *location = &definitions->locations.items[i];
+        const struct rank *process = &definitions->ranks.items[location->rank];
+        if (i == process->first_location)
+            WRITE(self, LocationProperty, location->id, string(self, PROGRAM_PROPERTY), OTF2_TYPE_STRING,
+                  (OTF2_AttributeValue){.stringRef = string(self, process->program)});
+        if (location->kind == LOCATION_SAMPLES)
+            WRITE(self, LocationProperty, location->id, string(self, SAMPLES_PROPERTY), OTF2_TYPE_UINT64,
+                  (OTF2_AttributeValue){.uint64 = location->sampled == NONE
+                                                      ? OTF2_UNDEFINED_LOCATION
+                                                      : definitions->locations.items[location->sampled].id});
+    }
+}
+
+/* The functions are regions too, from that id on. A region's description is its program or library. */
+static void write_samples(struct definition_writer *self, uint32_t first_region) {
+    const struct definitions *definitions = self->definitions;
+    for (uint32_t i = 0; i < definitions->functions.count; i++) {
+        uint32_t name = string(self, definitions->functions.items[i].name);
+        WRITE(self, Region, first_region + i, name, name, string(self, definitions->functions.items[i].object),
+              OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_SAMPLING, OTF2_REGION_FLAG_NONE, string(self, ""), 0, 0);
+    }
+    for (uint32_t i = 0; i < definitions->lines.count; i++)
+        WRITE(self, SourceCodeLocation, i, string(self, definitions->lines.items[i].file),
+              definitions->lines.items[i].number);
+    for (uint32_t i = 0; i < definitions->contexts.count; i++) {
+        const struct calling_context *context = &definitions->contexts.items[i];
+        WRITE(self, CallingContext, i, first_region + context->function, context->line, context->parent);
+        if (context->is_inlined)
+            WRITE(self, CallingContextProperty, i, string(self, INLINED_PROPERTY), OTF2_TYPE_UINT8,
+                  (OTF2_AttributeValue){.uint8 = 1});
+    }
+    for (uint32_t i = 0; i < definitions->sources.count; i++) {
+        const struct sample_source *source = &definitions->sources.items[i];
+        WRITE(self, InterruptGenerator, i, string(self, source->name),
+              source->counts_time ? OTF2_INTERRUPT_GENERATOR_MODE_TIME : OTF2_INTERRUPT_GENERATOR_MODE_COUNT,
+              OTF2_BASE_DECIMAL, source->counts_time ? -9 : 0, source->period);
+    }
 }
 
 static void write_regions(struct definition_writer *self) {
@@ -105,6 +143,7 @@ static void write_regions(struct definition_writer *self) {
               OTF2_REGION_FLAG_NONE, empty, 0, 0);
     }
     names_free(&programs);
+    write_samples(self, id);
 }
 
 static void write_communicators(struct definition_writer *self) {
@@ -239,6 +278,8 @@ static void write_local_definitions(struct definition_writer *self, OTF2_Archive
                       link->resource_counts[RESOURCE_WINDOW]);
         write_mapping(out, OTF2_MAPPING_IO_HANDLE, link->resources[RESOURCE_FILE],
                       link->resource_counts[RESOURCE_FILE]);
+        write_mapping(out, OTF2_MAPPING_CALLING_CONTEXT, link->contexts, link->context_count);
+        write_mapping(out, OTF2_MAPPING_INTERRUPT_GENERATOR, &link->source, location->kind == LOCATION_SAMPLES);
         for (size_t k = 0; k < link->clock->offsets.count; k++)
             otf2_note(OTF2_DefWriter_WriteClockOffset(out, link->clock->offsets.items[k].time_ticks,
                                                       link->clock->offsets.items[k].offset_ticks, 0));
@@ -248,10 +289,12 @@ static void write_local_definitions(struct definition_writer *self, OTF2_Archive
 }
 
 /* A group or a mapping table must fit in one chunk. */
-static uint64_t definition_chunk_bytes(const struct definitions *definitions) {
+static uint64_t definition_chunk_bytes(const struct definitions *definitions, const struct location_link *links) {
     enum { BYTES_PER_ID = 10 };
     uint64_t ids = definitions->locations.count + definitions->regions.count + definitions->communicators.count +
                    definitions->resources[RESOURCE_WINDOW].count + definitions->resources[RESOURCE_FILE].count;
+    for (size_t i = 0; i < definitions->locations.count; i++)
+        ids = ids > links[i].context_count ? ids : links[i].context_count;
     uint64_t bytes = OTF2_CHUNK_SIZE_MIN;
     while (bytes < OTF2_CHUNK_SIZE_MAX && bytes < ids * BYTES_PER_ID)
         bytes *= 2;
@@ -262,7 +305,7 @@ bool otf2_write_definitions(const char *folder, const struct definitions *defini
                             const struct location_link *links, struct error *error) {
     struct definition_writer self = {.definitions = definitions, .links = links};
     otf2_begin_work();
-    uint64_t chunk_bytes = definition_chunk_bytes(definitions);
+    uint64_t chunk_bytes = definition_chunk_bytes(definitions, links);
     OTF2_Archive *archive = otf2_create_archive(folder, chunk_bytes, OTF2_SUBSTRATE_NONE);
     if (archive) {
         self.out = OTF2_Archive_GetGlobalDefWriter(archive);

@@ -172,6 +172,9 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
         return OTF2_EvtWriter_Metric(out, record->kind == RECORD_SETTING ? self->attributes : NULL, time,
                                      record->counter, 1, &double_type,
                                      &(OTF2_MetricValue){.floating_point = record->value});
+    case RECORD_SAMPLE:
+        return OTF2_EvtWriter_CallingContextSample(out, NULL, time, record->context, record->unwind_distance,
+                                                   record->source);
     case RECORD_SEND:
         return OTF2_EvtWriter_MpiSend(out, NULL, time, record->peer, record->communicator, record->tag, record->bytes);
     case RECORD_RECV:

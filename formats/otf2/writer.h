@@ -22,6 +22,9 @@ struct location_link {
     const uint32_t *regions, *counters, *communicators; /* indexed by the file's own ids */
     const uint32_t *resources[RESOURCE_KIND_COUNT];
     size_t region_count, counter_count, communicator_count, resource_counts[RESOURCE_KIND_COUNT];
+    const uint32_t *contexts;
+    size_t context_count;
+    uint32_t source; /* of its samples, whose own id for that is 0 */
     const struct clock_map *clock;
 };
 

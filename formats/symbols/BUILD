@@ -11,10 +11,13 @@ c_library(
 c_library(
     name = "symbols",
     srcs = [
+        "object.h",
+        "places.c",
         "readable.c",
         "symbols.c",
     ],
     hdrs = [
+        "places.h",
         "readable.h",
         "symbols.h",
     ],

@@ -2,7 +2,6 @@
 #include "formats/symbols/symbols.h"
 
 #include <elfutils/libdwelf.h>
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -11,14 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/base/map.h"
 #include "formats/symbols/identity.h"
-
-struct symbols {
-    Dwfl *session;
-    Dwfl_Module *module;
-    struct map by_offset; /* to the index of the symbol */
-};
+#include "formats/symbols/object.h"
 
 /* A pipe in the file's place must not hold anybody up. */
 static int open_regular(const char *path) {
@@ -78,12 +71,18 @@ static bool index_functions(struct symbols *symbols) {
             GElf_Sym symbol;
             GElf_Addr address = 0;
             const char *name = dwfl_module_getsym_info(symbols->module, index, &symbol, &address, NULL, NULL, NULL);
-            if (name && *name && address && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-                (GELF_ST_BIND(symbol.st_info) == STB_GLOBAL) == (round == 0) &&
-                map_get(&symbols->by_offset, address) == NONE && !map_put(&symbols->by_offset, address, index))
+            if (!name || !*name || !address || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
+                (GELF_ST_BIND(symbol.st_info) == STB_GLOBAL) != (round == 0) ||
+                map_get(&symbols->by_offset, address) != NONE)
+                continue;
+            if (!map_put(&symbols->by_offset, address, index) || !VECTOR_RESERVE(&symbols->functions.list, 1))
                 return false;
+            if (symbol.st_size > 0 && symbol.st_shndx != SHN_UNDEF)
+                symbols->functions.list.items[symbols->functions.list.count++] =
+                    (struct extent){address, address + symbol.st_size, (uint64_t)index};
         }
     }
+    extents_sort(&symbols->functions);
     return true;
 }
 
@@ -118,6 +117,11 @@ void symbols_close(struct symbols *symbols) {
         return;
     dwfl_end(symbols->session);
     map_free(&symbols->by_offset);
+    map_free(&symbols->units_by_offset);
+    for (size_t i = 0; i < symbols->units.count; i++)
+        free(symbols->units.items[i].list.items);
+    free(symbols->units.items);
+    free(symbols->functions.list.items);
     free(symbols);
 }
 
@@ -130,7 +134,7 @@ const char *symbols_function_at(const struct symbols *symbols, uint64_t offset) 
 }
 
 /* clang writes no table of the units' addresses, and libdw then finds none by itself. */
-static bool find_unit(const struct symbols *symbols, uint64_t offset, Dwarf_Die *unit, Dwarf_Addr *address) {
+bool symbols_find_unit(const struct symbols *symbols, uint64_t offset, Dwarf_Die *unit, Dwarf_Addr *address) {
     Dwarf_Addr bias = 0;
     Dwarf *dwarf = dwfl_module_getdwarf(symbols->module, &bias);
     *address = offset - bias;
@@ -145,6 +149,6 @@ static bool find_unit(const struct symbols *symbols, uint64_t offset, Dwarf_Die 
 const char *symbols_source_file(const struct symbols *symbols, uint64_t offset) {
     Dwarf_Die unit;
     Dwarf_Addr address = 0;
-    Dwarf_Line *line = find_unit(symbols, offset, &unit, &address) ? dwarf_getsrc_die(&unit, address) : NULL;
+    Dwarf_Line *line = symbols_find_unit(symbols, offset, &unit, &address) ? dwarf_getsrc_die(&unit, address) : NULL;
     return line ? dwarf_linesrc(line, NULL, NULL) : NULL;
 }

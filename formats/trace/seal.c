@@ -49,8 +49,14 @@ static bool write_definitions(const struct sealing *sealing, struct error *error
             .counter_count = owner->process ? owner->process->counters.count : 0,
             .communicators = owner->translation.communicators,
             .communicator_count = owner->process ? owner->process->communicators.count : 0,
+            .contexts = owner->translation.contexts,
+            .context_count = definitions->locations.items[i].kind == LOCATION_SAMPLES ? owner->process->nodes.count : 0,
             .clock = &owner->translation.clock,
         };
+        if (definitions->locations.items[i].kind == LOCATION_SAMPLES)
+            links[i].source =
+                owner->translation
+                    .sources[i - definitions->ranks.items[definitions->locations.items[i].rank].first_location];
         for (int kind = 0; owner->process && kind < RESOURCE_KIND_COUNT; kind++) {
             links[i].resources[kind] = owner->translation.resources[kind];
             links[i].resource_counts[kind] = owner->process->resources[kind].count;
@@ -156,12 +162,15 @@ bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_op
     struct journal_processes processes = {0};
     bool good = (folder_of_rank(path, folder, launcher_rank) || FAIL_SYSTEM(error, "cannot read %s", folder)) &&
                 journal_load_processes(path, &processes, error) && journal_has_ended(&processes, error);
+    struct namer namer = {0};
     for (size_t i = 0; good && i < processes.list.count; i++) {
-        const struct journal_process *process = &processes.list.items[i];
+        struct journal_process *process = &processes.list.items[i];
+        name_process(&namer, process);
         struct event_file_facts *facts = must_allocate(process->threads.count, sizeof *facts);
         good = part_provide(folder, process, options->plain, facts, error);
         free(facts);
     }
+    namer_free(&namer);
     journal_free_processes(&processes);
     return good;
 }
@@ -172,17 +181,17 @@ bool seal_names(const char *folder, uint32_t launcher_rank, struct error *error)
     bool good = launcher_rank != NONE || journal_list_ranks(folder, &ranks, error);
     if (launcher_rank != NONE && folder_of_rank(path, folder, launcher_rank))
         *MUST_ADD(&ranks.names) = must_copy(path);
-    struct function_namer namer = {0};
+    struct namer namer = {0};
     for (size_t i = 0; good && i < ranks.names.count; i++) {
         struct journal_processes processes = {0};
         good = journal_load_processes(ranks.names.items[i], &processes, error);
         for (size_t k = 0; good && k < processes.list.count; k++) {
-            name_functions(&namer, &processes.list.items[k]);
-            good = store_function_names(&processes.list.items[k], error);
+            name_process(&namer, &processes.list.items[k]);
+            good = store_names(&namer, &processes.list.items[k], error);
         }
         journal_free_processes(&processes);
     }
-    function_namer_free(&namer);
+    namer_free(&namer);
     listing_free(&ranks);
     return good;
 }

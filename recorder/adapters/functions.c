@@ -33,6 +33,10 @@ static struct {
     hook *next_enter, *next_exit; /* the program's own, which still get their calls */
 } process;
 
+static inline uint64_t slots_written(const struct recorder_thread *recorder) {
+    return recorder ? recorder->ring->state.first_slot + recorder->ring->state.used : 0;
+}
+
 /* Gives its time. */
 static inline uint64_t record_boundary(const struct function_thread *thread, unsigned kind, uint32_t region) {
     struct recorder_thread *recorder = *thread->recorder;
@@ -48,25 +52,59 @@ static inline uint64_t record_boundary(const struct function_thread *thread, uns
     return ticks;
 }
 
-__attribute__((noinline)) static void record_leave(const struct function_thread *thread, struct function *function,
-                                                   uint64_t begin_ticks) {
-    uint64_t end_ticks = record_boundary(thread, SLOT_LEAVE, function->region);
+/* For the innermost frame. A signal handler may jump out at any point, so this leaves word of what it is doing. */
+static inline uint64_t record_frame(struct function_thread *thread, struct function_frame *frame, unsigned kind,
+                                    uint32_t region) {
+    thread->slots_before = slots_written(*thread->recorder);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->unsettled_kind = kind;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    uint64_t ticks = record_boundary(thread, kind, region);
+    frame->begin_ticks = kind == SLOT_ENTER ? ticks : 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->unsettled_kind = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return ticks;
+}
+
+__attribute__((noinline)) static void record_leave(struct function_thread *thread, struct function_frame *frame,
+                                                   struct function *function) {
+    uint64_t begin_ticks = frame->begin_ticks;
+    uint64_t end_ticks = record_frame(thread, frame, SLOT_LEAVE, function->region);
     if (process.throttles)
         judge_call(function, begin_ticks, end_ticks);
 }
 
 __attribute__((always_inline)) static inline void leave_down_to(struct function_thread *thread, size_t count) {
-    for (size_t at = thread->frames.count; at > count;) {
-        const struct function_frame *frame = &thread->frames.items[thread->frames.count = --at];
+    for (size_t at = thread->frames.count; at > count; thread->frames.count = at) {
+        struct function_frame *frame = &thread->frames.items[--at];
         struct function *function = &thread->functions.items[frame->function];
-        function->depth--;
         if (frame->begin_ticks)
-            record_leave(thread, function, frame->begin_ticks);
+            record_leave(thread, frame, function);
+        function->depth--;
     }
 }
 
+/* After a jump out of a hook: the ring says whether the record was made, and the frames say what is open. */
+static void repair(struct function_thread *thread) {
+    const struct recorder_thread *recorder = *thread->recorder;
+    if (thread->unsettled_kind && recorder) {
+        const struct ring *ring = recorder->ring;
+        bool is_made = slots_written(recorder) > thread->slots_before && ring->state.used > 0 &&
+                       (ring->slots.tags[ring->state.used - 1] & SLOT_KIND_MASK) == thread->unsettled_kind;
+        bool is_open = is_made == (thread->unsettled_kind == SLOT_ENTER);
+        thread->frames.items[thread->frames.count - 1].begin_ticks = is_open ? clock_ticks(thread->use_counter) : 0;
+    }
+    thread->unsettled_kind = 0;
+    for (size_t i = 0; i < thread->functions.count; i++)
+        thread->functions.items[i].depth = 0;
+    for (size_t i = 0; i < thread->frames.count; i++)
+        thread->functions.items[thread->frames.items[i].function].depth++;
+}
+
 void functions_jump_to(uintptr_t stack_pointer) {
-    own.ignored = 1;
+    if (own.ignored++ > 0 && own.thread)
+        repair(own.thread);
     if (own.thread)
         leave_down_to(own.thread, frames_after_jump(own.thread, stack_pointer));
     own.ignored = 0;
@@ -220,7 +258,8 @@ __attribute__((no_sanitize("address"))) static inline bool is_signal_handler(con
 
 /* The frame is written member by member: copying a struct that was just put together stalls the processor. */
 static inline void enter(struct function_thread *thread, uint32_t index, uintptr_t address, struct entry_point entry) {
-    size_t depth = frames_under(thread, entry);
+    struct function *function = &thread->functions.items[index];
+    size_t depth = frames_under(thread, entry, &function->return_offset);
     leave_down_to(thread, depth);
     struct function_frame *frame = &thread->frames.items[depth];
     bool is_inlined =
@@ -234,13 +273,13 @@ static inline void enter(struct function_thread *thread, uint32_t index, uintptr
     frame->host_hook_site = is_inlined ? frame[-1].host_hook_site : entry.hook_site;
     frame->call_site = entry.call_site;
     frame->begin_ticks = 0;
-    struct function *function = &thread->functions.items[index];
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->frames.count = depth + 1;
     if (function->region && (function->is_throttled || depth >= TIMED_DEPTH))
         count_call(thread, function);
     else if (function->region)
-        frame->begin_ticks = record_boundary(thread, SLOT_ENTER, function->region);
+        record_frame(thread, frame, SLOT_ENTER, function->region);
     function->depth++;
-    thread->frames.count = depth + 1;
 }
 
 void __cyg_profile_func_enter(void *function, void *call_site) {

@@ -10,9 +10,10 @@
 
 struct function {
     uintptr_t address;
-    uint32_t region;  /* 0 if it is left out */
-    uint32_t unloads; /* `library_unloads` when the region was looked up */
-    uint32_t depth;   /* how many of its calls are open */
+    uint32_t region;        /* 0 if it is left out */
+    uint32_t unloads;       /* `library_unloads` when the region was looked up */
+    uint32_t depth;         /* how many of its calls are open */
+    uint32_t return_offset; /* where its return address last lay, above its stack pointer */
     bool is_throttled;
     /* The calls that were timed since it was last judged. */
     uint32_t trial_calls;
@@ -46,6 +47,8 @@ struct function_thread {
     VECTOR(struct loaded_object) objects;
     uintptr_t stack_begin, stack_end; /* outside these, frames cannot be compared */
     uint64_t run_start, run_end;      /* the slots since the last record that ends the counting in place */
+    uint64_t slots_before;            /* the record that is being made */
+    unsigned unsettled_kind;          /* of that record, or 0 */
     bool use_counter;
 };
 
@@ -59,7 +62,7 @@ void function_objects_free(struct function_thread *thread);
 /* The calling thread is about to go on in the frame with that stack pointer, or with 0 in one that is not known. */
 void functions_jump_to(uintptr_t stack_pointer);
 
-/* What libspur-symbols.so exports. */
+/* What libspur-symbols.so exports: whether the filter excludes the function, and how long its name is. */
 typedef bool function_judge(const struct filter *filter, const char *path, const char *identity, uint64_t offset,
-                            struct error *warning);
+                            size_t *name_bytes, struct error *warning);
 #define FUNCTION_JUDGE_NAME "spur_internal_excludes"

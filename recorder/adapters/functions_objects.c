@@ -81,12 +81,12 @@ static const struct loaded_object *describe(struct function_thread *thread, cons
     return &thread->objects.items[thread->objects.count++];
 }
 
-/* Only a filter needs names while the program runs, so only then is a reader of symbols loaded. */
-static bool is_excluded(const struct loaded_object *object, uint64_t offset) {
+/* Only a filter and a limit on size need names while the program runs, so only then is a reader of symbols loaded. */
+static bool is_excluded(const struct loaded_object *object, uint64_t offset, size_t *name_bytes) {
     static function_judge *judge;
     static bool has_warned;
     const struct recorder_host *host = spur_internal_host();
-    if (filter_is_empty(host->filter))
+    if (filter_is_empty(host->filter) && !host->has_size_limit())
         return false;
     struct error warning = {""};
     function_judge *found = __atomic_load_n(&judge, __ATOMIC_ACQUIRE);
@@ -97,8 +97,9 @@ static bool is_excluded(const struct loaded_object *object, uint64_t offset) {
         if (!found)
             error_set(&warning, "functions are recorded without the filter: %s", dlerror());
     }
-    bool excluded = found && found(host->filter, object->path, object->identity, offset, &warning);
-    if (warning.message[0] && !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
+    bool excluded = found && found(host->filter, object->path, object->identity, offset, name_bytes, &warning);
+    if (warning.message[0] && !filter_is_empty(host->filter) &&
+        !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
         host->warn_once_per_job(warning.message);
     return excluded;
 }
@@ -106,7 +107,8 @@ static bool is_excluded(const struct loaded_object *object, uint64_t offset) {
 uint32_t function_region(struct function_thread *thread, uintptr_t address) {
     struct dl_phdr_info found;
     const struct loaded_object *object = object_around(address, &found) ? describe(thread, &found, address) : NULL;
-    if (!object || is_excluded(object, address - found.dlpi_addr))
+    size_t name_bytes = 0;
+    if (!object || is_excluded(object, address - found.dlpi_addr, &name_bytes))
         return 0;
-    return spur_internal_host()->function(object->path, object->identity, address - found.dlpi_addr);
+    return spur_internal_host()->function(object->path, object->identity, address - found.dlpi_addr, name_bytes);
 }

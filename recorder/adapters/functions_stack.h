@@ -29,13 +29,16 @@ static inline size_t frames_before_repeat(const struct function_thread *thread, 
     return count;
 }
 
-/* A callee's return address lies below its caller's stack pointer. */
+/* A callee's return address lies below its caller's stack pointer. A large frame is searched for it only once. */
 __attribute__((noinline)) static size_t search_frames_under(const struct function_thread *thread,
                                                             uintptr_t stack_pointer, uintptr_t hook_site,
-                                                            uintptr_t call_site) {
+                                                            uintptr_t call_site, uint32_t *return_offset) {
     struct entry_point next = {stack_pointer, hook_site, call_site};
     size_t count = thread->frames.count;
-    uintptr_t place = next.stack_pointer;
+    uintptr_t place = next.stack_pointer + *return_offset;
+    if (!is_on_own_stack(thread, next.stack_pointer) || place >= thread->stack_end ||
+        !holds_return_address(place, call_site))
+        place = next.stack_pointer;
     while (count > 0 && is_on_own_stack(thread, next.stack_pointer)) {
         const struct function_frame *top = &thread->frames.items[count - 1];
         if (!is_on_own_stack(thread, top->host_stack_pointer))
@@ -44,6 +47,7 @@ __attribute__((noinline)) static size_t search_frames_under(const struct functio
             return frames_before_repeat(thread, count, next);
         while (place < thread->stack_end && !holds_return_address(place, next.call_site))
             place += sizeof place;
+        *return_offset = (uint32_t)(place - next.stack_pointer);
         if (place < top->host_stack_pointer || place >= thread->stack_end)
             break;
         count = top->host;
@@ -52,7 +56,8 @@ __attribute__((noinline)) static size_t search_frames_under(const struct functio
 }
 
 /* Mostly it lies just below. */
-static inline size_t frames_under(const struct function_thread *thread, struct entry_point next) {
+static inline size_t frames_under(const struct function_thread *thread, struct entry_point next,
+                                  uint32_t *return_offset) {
     size_t count = thread->frames.count;
     const struct function_frame *top = count > 0 ? &thread->frames.items[count - 1] : NULL;
     if (top && top->call_site == next.call_site)
@@ -62,7 +67,7 @@ static inline size_t frames_under(const struct function_thread *thread, struct e
                      holds_return_address(top->host_stack_pointer - sizeof(uintptr_t), next.call_site);
     return __builtin_expect(is_callee, 1)
                ? count
-               : search_frames_under(thread, next.stack_pointer, next.hook_site, next.call_site);
+               : search_frames_under(thread, next.stack_pointer, next.hook_site, next.call_site, return_offset);
 }
 
 /* Under recursion, deeper frames of the same function may be gone. A hook that is a tail call runs with the stack

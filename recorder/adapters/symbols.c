@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/names.h"
 #include "formats/filter/filter.h"
@@ -40,7 +41,7 @@ static struct symbols *symbols_of(const char *path, const char *identity, struct
 }
 
 bool spur_internal_excludes(const struct filter *filter, const char *path, const char *identity, uint64_t offset,
-                            struct error *warning) {
+                            size_t *name_bytes, struct error *warning) {
     take_lock();
     const struct symbols *symbols = symbols_of(path, identity, warning);
     struct filter_subject subject = {.name = "", .symbol = symbols ? symbols_function_at(symbols, offset) : NULL};
@@ -56,6 +57,7 @@ bool spur_internal_excludes(const struct filter *filter, const char *path, const
     if (symbols && filter->rules[RULES_OF_FILES].count > 0 &&
         !(subject.source_file = symbols_source_file(symbols, offset)))
         error_set(warning, "the filter's rules for files do not reach all functions of %s. Build it with -g", path);
+    *name_bytes = strlen(subject.name);
     bool excluded = filter_excludes(filter, &subject);
     readable_free(&readable);
     release_lock();

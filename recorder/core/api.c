@@ -1,6 +1,7 @@
 /* Events and stages, and what libspur offers to spur's other libraries. */
 #include <spur/spur.h>
 
+#include "recorder/core/budget.h"
 #include "recorder/core/clock_offsets.h"
 #include "recorder/core/counters.h"
 #include "recorder/core/definitions.h"
@@ -19,9 +20,9 @@ static uint32_t region(const char *name, enum region_kind kind, enum region_role
     return id;
 }
 
-static uint32_t function(const char *path, const char *identity, uint64_t offset) {
+static uint32_t function(const char *path, const char *identity, uint64_t offset, size_t name_bytes) {
     pthread_mutex_lock(&session.lock);
-    uint32_t id = region_define_function(path, identity, offset);
+    uint32_t id = region_define_function(path, identity, offset, name_bytes);
     pthread_mutex_unlock(&session.lock);
     return id;
 }
@@ -165,6 +166,7 @@ const struct recorder_host *spur_internal_host(void) {
                                               visit_begin,
                                               visit_end,
                                               function,
+                                              budget_is_limited,
                                               &session.filter,
                                               thread_variable,
                                               counting_thread};

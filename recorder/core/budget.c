@@ -26,6 +26,10 @@ void budget_configure(void) {
     is_plain = variable_is_on(PLAIN_VARIABLE);
 }
 
+bool budget_is_limited(void) {
+    return share_bytes > 0;
+}
+
 /* Without the file, the process still knows its own part. */
 static uint64_t spend(uint64_t bytes) {
     char folder[PATH_MAX];

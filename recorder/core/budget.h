@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+bool budget_is_limited(void);
+
 /* These need a visit (guest.h) and the session's lock. */
 
 /* Reads the environment. */

@@ -8,6 +8,7 @@
 
 #include "formats/base/hash.h"
 #include "formats/base/names.h"
+#include "recorder/core/budget.h"
 #include "recorder/core/pauses.h"
 
 enum { COUNTER_TEXT_BYTES = 1024, FIRST_INDEX_SLOTS = 256 };
@@ -133,7 +134,7 @@ uint32_t region_define(const char *name, enum region_kind kind, enum region_role
     return id;
 }
 
-uint32_t region_define_function(const char *path, const char *identity, uint64_t offset) {
+uint32_t region_define_function(const char *path, const char *identity, uint64_t offset, size_t name_bytes) {
     static char text[2 * PATH_MAX];
     int size = snprintf(text, sizeof text, "%s%c%s", identity, '\0', path);
     size_t count_before = objects.list.count;
@@ -143,6 +144,8 @@ uint32_t region_define_function(const char *path, const char *identity, uint64_t
     if (number == count_before)
         write_object(number);
     (void)snprintf(text, sizeof text, "%s" OFFSET_MARK "%" PRIx64, basename(path), offset);
+    if (names_find(&regions, REGION_KIND_COUNT + number, text) == NONE && session.state == SESSION_RECORDING)
+        budget_allows_entry(name_bytes);
     return add_region(text, REGION_KIND_COUNT + number, (struct region_facts){ROLE_COMPILED, number + 1, offset});
 }
 

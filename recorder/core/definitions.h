@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "formats/model/counters.h"
@@ -15,8 +16,9 @@ uint32_t region_find(const char *name, enum region_kind kind);
 /* 0 if the name is NULL or memory ran out. */
 uint32_t region_define(const char *name, enum region_kind kind, enum region_role role);
 
-/* The same for a compiled function, by its file and its offset in that. */
-uint32_t region_define_function(const char *path, const char *identity, uint64_t offset);
+/* The same for a compiled function, by its file and its offset in that. The name that it will get counts against the
+ * limit on size. */
+uint32_t region_define_function(const char *path, const char *identity, uint64_t offset, size_t name_bytes);
 
 bool region_is_event(uint32_t id);
 

@@ -13,6 +13,12 @@ static THREAD_LOCAL bool visiting;
 bool visit_begin(struct visit *visit) {
     if (visiting)
         return false;
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t held;
+    sigfillset(&held);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&held, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &held, &visit->signal_mask);
     visiting = true;
     visit->saved_errno = errno;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &visit->cancel_state);
@@ -27,6 +33,7 @@ void visit_end(const struct visit *visit) {
     pthread_setcancelstate(visit->cancel_state, NULL);
     errno = visit->saved_errno;
     visiting = false;
+    pthread_sigmask(SIG_SETMASK, &visit->signal_mask, NULL);
 }
 
 bool guest_start_thread(void *(*run)(void *unused)) {

@@ -1,6 +1,7 @@
 /* Good manners for the slow path, which runs on the program's own threads. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 
 /* Static TLS needs no allocation and no call. The recorder uses a few words, so it also fits when dlopen loads it. */
@@ -8,10 +9,11 @@
 
 struct visit {
     int saved_errno, cancel_state;
+    sigset_t signal_mask;
 };
 
-/* Keeps errno, and holds off cancellation, which would otherwise strike at a write while a lock is held. False if this
- * thread is already inside (through a signal handler, or a malloc that calls spur); the caller then gives up. */
+/* Keeps errno, and holds off cancellation and signals: either could leave for good while a lock is held. False if this
+ * thread is already inside (through a malloc that calls spur, or a fault's handler); the caller then gives up. */
 bool visit_begin(struct visit *visit);
 void visit_end(const struct visit *visit);
 bool visit_is_under_way(void);

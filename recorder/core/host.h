@@ -55,7 +55,9 @@ struct recorder_host {
     void (*memory_sample)(struct recorder_thread *thread);
     bool (*visit_begin)(struct visit *visit); /* see guest.h. Within a visit, only `function` and `warn` work */
     void (*visit_end)(const struct visit *visit);
-    uint32_t (*function)(const char *path, const char *identity, uint64_t offset); /* its region. It needs a visit */
+    uint32_t (*function)(const char *path, const char *identity, uint64_t offset,
+                         size_t name_bytes); /* its region. It needs a visit */
+    bool (*has_size_limit)(void);
     const struct filter *filter;                       /* good once `is_wanted` has been asked */
     struct recorder_thread **(*thread_variable)(void); /* where the calling thread has its record, or NULL */
     struct recorder_thread *(*counting_thread)(void);  /* the calling thread; NULL if recording is off or paused */

@@ -78,6 +78,12 @@ TEST(Comparison, PutsAnEventAfterTheOneInsideItThatChanged) {
     EXPECT_STREQ(comparison_culprit(&tree)->name, "solve");
 }
 
+TEST(Comparison, DoesNotTakeASiblingForSomethingInside) {
+    Compared runs("rank 0 +assemble 0..10 a 10..20 b 20..30 c 30 -assemble 30..35 output",
+                  "rank 0 +assemble 0..20 a 20..40 b 40..60 c 60 -assemble 60..81 output");
+    EXPECT_THAT(runs.names(), ElementsAre("assemble", "output", "a", "b", "c"));
+}
+
 TEST(Comparison, BlamesANewEventUnlessItOnlyTookOverItsCallersTime) {
     const char *const old_run = "rank 0 +main 10..30 solve 40 -main";
     for (bool as_tree : {false, true}) {
@@ -115,9 +121,9 @@ TEST(Comparison, SumsAnEventOverStagesAndPathsButNotOverItsRecursion) {
     for (bool as_tree : {false, true}) {
         Compared runs(run, "rank 0..9 A", as_tree);
         double times_s[SIDE_COUNT];
-        ASSERT_TRUE(comparison_times_of(&runs, "A", times_s));
+        ASSERT_TRUE(comparison_sums_of(&runs, "A", FIGURE_TIME, times_s));
         EXPECT_THAT(times_s, ElementsAre(5, 9));
-        EXPECT_FALSE(comparison_times_of(&runs, "B", times_s));
+        EXPECT_FALSE(comparison_sums_of(&runs, "B", FIGURE_TIME, times_s));
     }
 }
 

@@ -193,8 +193,12 @@ TEST_F(CommandLine, TracesOfFormatVersionOneOpenWhole) {
         EXPECT_EQ(summary["messages"]["matched"], 152);
         EXPECT_EQ(sum_of(event_of(summary, "multiply", "Solve"), "flops"), 300000);
         EXPECT_EQ(sum_of(event_of(summary, "MPI_Iprobe"), "count"), 100000);
-        EXPECT_THAT(warning_codes(summary), ElementsAre("unfinished_events", "end_without_begin", "bad_handle",
-                                                        "pop_without_push", "bad_flops"));
+        std::vector<std::string> codes = {"unfinished_events", "end_without_begin", "bad_handle", "pop_without_push",
+                                          "bad_flops"};
+        // That archive does not say which rank is which program.
+        if (trace == "journal")
+            codes.insert(codes.begin() + 1, "several_programs");
+        EXPECT_EQ(warning_codes(summary), codes);
         EXPECT_EQ(output_of("spur dump " + trace + " | grep -cE ' (put .* bytes=8|io_done file=data|.*neighbor_allg)'"),
                   "18\n");
     }

@@ -88,6 +88,16 @@ TEST_F(Live, WatchShowsTheCountsAndFlopsOfAWholeReading) {
     finish();
 }
 
+TEST_F(Live, AScriptBetweenTwoProgramsIsStillRunning) {
+    must_record("timeout 100 spur record -o t sh -c 'rounds 1 7 0; touch idle; until [ -e go-1 ]; do sleep 0.05; done; "
+                "rounds 1 7 0' >out 2>err & await test -e idle");
+    EXPECT_THAT(warning_codes(json_of("summary t")), ElementsAre("still_recording"));
+    output_of(
+        "(timeout 100 spur watch t -n 10ms >pages 2>&1; touch ended) & await '[ $(grep -c ^Watching pages) -gt 5 ]'");
+    finish();
+    EXPECT_THAT(output_of("await test -e ended; grep ^Run pages | tail -1"), HasSubstr("2 ranks"));
+}
+
 TEST_F(Live, WatchFitsATerminalAndCanStopEarly) {
     start("2 10 0");
     std::string screen =

@@ -83,6 +83,7 @@ TEST_F(Functions, ShortOnesAreThrottledAndStillCountedUnderEachCaller) {
     EXPECT_EQ(sum_of(event_of(summary, "second"), "flops"), 1000000);
     EXPECT_THAT(output_of("spur summary t --top 1"), testing::ContainsRegex("Throttled [0-9]+ calls of tiny"));
     EXPECT_LT(json_of("info t")["records"], 250000);
+    EXPECT_EQ(run("spur diff t t --fail-above 5% --fail-on tiny").status, 2);
     expect_sound_export("t");
     EXPECT_THAT(output_of("otf2-print -G exported/traces.otf2 | grep 'REGION.*\"tiny\"'"), HasSubstr("COMPILER"));
 
@@ -119,6 +120,24 @@ TEST_F(Functions, ThreadsForksAndSignalsLoseNoCall) {
     for (const std::string option : {"", "--no-throttle "})
         EXPECT_THAT(calls_of(option + "./app interrupted 500000"),
                     testing::AllOf(testing::SizeIs(4), Contains(Pair("main/interrupted/first/tiny", 500000))));
+}
+
+TEST_F(Functions, AJumpOutOfASignalHandlerLeavesTheRecorderWhole) {
+    compile("timeouts.c");
+    for (const std::string option : {"", "--no-throttle "}) {
+        Calls calls = calls_of(option + "./app");
+        EXPECT_THAT(
+            calls, testing::Each(Key(testing::AnyOf("main", "main/middle", "main/middle/leaf", "main/leaf", "other"))));
+        EXPECT_THAT(warning_codes(json_of("summary t")), testing::Each("throttled"));
+    }
+}
+
+TEST_F(Functions, LongNamesCountAgainstTheSizeLimit) {
+    build(R"(long=$(printf 'x%.0s' {1..4000}); for i in {1..400}; do echo "void f$i$long(void) {}"; done >long.c
+        echo "int main(void) { $(for i in {1..400}; do echo "f$i$long();"; done) }" >>long.c
+        gcc -finstrument-functions long.c -o app)");
+    EXPECT_THAT(must_record("spur record --max-size 1M -o t ./app").err, HasSubstr("size limit"));
+    EXPECT_LE(std::stol(output_of("du -sb t")), 1 << 20);
 }
 
 TEST_F(Functions, AKillLosesNoThrottledCall) {

@@ -61,6 +61,18 @@ TEST_F(OpenFoam, NeedsNoProfilingAndKeepsItsResults) {
         std::stod(output_of("grep -c 'Solving for p_rgh' log")));
 }
 
+TEST_F(OpenFoam, AScriptsOtherProgramsCanBeLeftOut) {
+    must_record(foam + "spur record -o t sh -c 'blockMesh && checkMesh && interFoam' > log");
+    EXPECT_THAT(warning_codes(json_of("summary t")), ElementsAre("several_programs"));
+    EXPECT_THAT(run("spur steps t").err, HasSubstr("--program picks one (interFoam ran longest)"));
+    Json tree = json_of("tree t --program interFoam");
+    EXPECT_THAT(warning_codes(tree), IsEmpty());
+    EXPECT_EQ(node_of(tree, {"application::main", "time.run()"})["count"]["mean"],
+              json_of("steps t --program interFoam")["steps"].size());
+    EXPECT_EQ(Json::parse(output_of("spur diff t t --program interFoam --format json"))["ranks"], 1);
+    EXPECT_EQ(run("spur tree t --program icoFoam").status, 2);
+}
+
 // Many sweeps make the change far larger than what a busy machine adds to the other sections.
 TEST_F(OpenFoam, DiffOfPcgAndGamgNamesThePressureSolverFirst) {
     must_record(foam + R"(spur record -o pcg interFoam > log

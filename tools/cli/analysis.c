@@ -28,6 +28,19 @@ bool read_analysis_options(struct reading *reading, struct error *error) {
     return good;
 }
 
+bool choose_ranks(struct reading *reading, struct error *error) {
+    bool good = read_rank_options(reading->invocation, reading->trace, &reading->ranks, error);
+    reading->options.selection.ranks = reading->ranks;
+    return good;
+}
+
+void close_reading(struct reading *reading) {
+    result_free(&reading->result);
+    free(reading->ranks);
+    reading->ranks = NULL;
+    reading->trace->close(reading->trace);
+}
+
 int read_trace(const struct invocation *invocation, bool (*show)(struct reading *reading, struct error *error)) {
     struct reading reading = {.invocation = invocation};
     struct error error;
@@ -36,14 +49,9 @@ int read_trace(const struct invocation *invocation, bool (*show)(struct reading 
     reading.trace = trace_open(invocation->operands[0], &error);
     if (!reading.trace)
         return report(&error);
-    bool *ranks = NULL;
-    bool good = read_ranks_option(invocation, (uint32_t)reading.trace->definitions.ranks.count, &ranks, &error);
-    reading.options.selection.ranks = ranks;
-    good = good && show(&reading, &error);
+    bool good = choose_ranks(&reading, &error) && show(&reading, &error);
     if (good && fflush(stdout) == 0)
         render_warnings(stderr, &reading.result);
-    result_free(&reading.result);
-    free(ranks);
-    reading.trace->close(reading.trace);
+    close_reading(&reading);
     return good ? STATUS_SUCCESS : report(&error);
 }

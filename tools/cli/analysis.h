@@ -18,6 +18,7 @@ struct reading {
     enum output_format format;
     struct analysis_options options;
     struct trace *trace;
+    bool *ranks; /* what the selection points to */
     struct result result;
 };
 
@@ -30,3 +31,9 @@ bool read_analysis_options(struct reading *reading, struct error *error);
 
 /* Fills `reading->result`. */
 bool analyze_reading(struct reading *reading, struct error *error);
+
+/* Once the trace is open. */
+bool choose_ranks(struct reading *reading, struct error *error);
+
+/* Frees the result, and closes the trace. */
+void close_reading(struct reading *reading);

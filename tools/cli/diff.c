@@ -41,11 +41,10 @@ static bool analyze_side(struct diffing *self, int side, struct error *error) {
     const char *path = reading->invocation->operands[side];
     if (!(reading->trace = trace_open(path, error)))
         return false;
-    bool good = analyze_reading(reading, error);
+    bool good = choose_ranks(reading, error) && analyze_reading(reading, error);
     if (good)
         self->sides[side] = side_of_result(&reading->result, path, self->is_tree);
-    result_free(&reading->result);
-    reading->trace->close(reading->trace);
+    close_reading(reading);
     return good;
 }
 
@@ -108,8 +107,15 @@ static void show(const struct diffing *self, const struct comparison *comparison
 static int judge(const struct diffing *self, const struct comparison *comparison) {
     const char *subject = option_value(self->reading.invocation, &subject_option);
     double times_s[SIDE_COUNT] = {self->sides[OLD].elapsed_s, self->sides[NEW].elapsed_s};
-    if (subject && !comparison_times_of(comparison, subject, times_s)) {
+    if (subject && !comparison_sums_of(comparison, subject, FIGURE_TIME, times_s)) {
         say("neither run has an event or stage \"%s\". `spur diff --all` lists them", subject);
+        return STATUS_FAILURE;
+    }
+    double throttled[SIDE_COUNT];
+    if (subject && comparison_sums_of(comparison, subject, FIGURE_THROTTLED, throttled) &&
+        throttled[OLD] + throttled[NEW] > 0) {
+        say("\"%s\" was throttled, so most of its time is not known. Name its caller, or record with --no-throttle",
+            subject);
         return STATUS_FAILURE;
     }
     for (const struct side *side = self->sides; side < self->sides + SIDE_COUNT; side++) {
@@ -150,12 +156,12 @@ const struct command diff_command = {
         "Shows how time, calls, flops, computing, communicating and waiting changed, the largest change first.\n"
         "With different numbers of ranks, it adds each event's speed-up and efficiency.\n\n"
         "OLD and NEW are traces, or files that `spur summary` or `spur tree` wrote with --format json.\n"
-        "--steps, --snapshot, --from and --to apply to traces; a file has the part that it was saved with.",
+        "--program, --steps and the like apply to traces; a file has the part that it was saved with.",
     .examples = "  spur diff before.spur after.spur\n"
                 "  spur diff before.spur after.spur --tree --steps 10:100\n"
                 "  spur summary good.spur --format json > baseline.json\n"
                 "  spur diff baseline.json run.spur --fail-above 5%",
     .options = {&tree_option, &wide_option, &order_option, &lines_option, &all_option, &limit_option, &subject_option,
-                WINDOW_OPTIONS, &format_option, &jobs_option, &memory_option},
+                RANK_OPTIONS, WINDOW_OPTIONS, &format_option, &jobs_option, &memory_option},
     .run = run,
 };

@@ -42,6 +42,6 @@ const struct command dump_command = {
         "trace's first record. Peers and roots are ranks in their communicator.\n\n" TRACE_HELP,
     .examples = "  spur dump run.spur | less\n"
                 "  spur dump run.spur --rank 3 | tail",
-    .options = {&rank_option, &ranks_option, WINDOW_OPTIONS, ANALYSIS_OPTIONS},
+    .options = {&rank_option, RANK_OPTIONS, WINDOW_OPTIONS, ANALYSIS_OPTIONS},
     .run = run,
 };

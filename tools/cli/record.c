@@ -5,6 +5,7 @@
 
 #include "formats/base/workers.h"
 #include "formats/journal/clock.h"
+#include "formats/journal/presence.h"
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
 #include "tools/cli/forward.h"
@@ -72,7 +73,11 @@ static int run(const struct invocation *invocation) {
     struct process_numbers start = {0};
     process_describe(&start, clock_counter_is_usable());
     struct child child;
-    if (!child_run(invocation->operands, &child, &error)) {
+    int presence = presence_begin(output.path);
+    bool has_run = child_run(invocation->operands, &child, &error);
+    if (presence >= 0)
+        close(presence);
+    if (!has_run) {
         report(&error);
         output_abandon(&output);
     } else if (start.pid = (uint64_t)child.pid,

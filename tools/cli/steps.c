@@ -45,6 +45,6 @@ const struct command steps_command = {
     .examples = "  spur steps run.spur\n"
                 "  spur steps run.spur --steps 100:120\n"
                 "  spur steps run.spur --format csv > steps.csv",
-    .options = {&wide_option, &steps_option, &ranks_option, &events_option, &every_step_option, ANALYSIS_OPTIONS},
+    .options = {&wide_option, &steps_option, RANK_OPTIONS, &events_option, &every_step_option, ANALYSIS_OPTIONS},
     .run = run,
 };

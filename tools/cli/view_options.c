@@ -9,6 +9,8 @@
 
 const struct command_option stage_option = {"stage", 0, "NAME", "only this stage"};
 const struct command_option ranks_option = {"ranks", 0, "LIST", "only these ranks, such as 0,4-7"};
+const struct command_option program_option = {"program", 0, "NAME",
+                                              "only the ranks of this program, where a script ran several"};
 const struct command_option from_option = {"from", 0, "TIME",
                                            "only from this time after the first record: 2.5, 40ms, 3min"};
 const struct command_option to_option = {"to", 0, "TIME", "only up to this time"};
@@ -86,8 +88,8 @@ static bool take_rank(const char **at, unsigned long long *rank) {
     return true;
 }
 
-bool read_ranks_option(const struct invocation *invocation, uint32_t rank_count, bool **ranks, struct error *error) {
-    const char *text = option_value(invocation, &ranks_option);
+static bool read_ranks(const char *text, const struct trace *trace, bool **ranks, struct error *error) {
+    uint32_t rank_count = (uint32_t)trace->definitions.ranks.count;
     *ranks = text ? must_allocate(rank_count, sizeof **ranks) : NULL;
     for (const char *at = text; at; at = *at ? at + 1 : NULL) {
         unsigned long long first = 0;
@@ -100,9 +102,27 @@ bool read_ranks_option(const struct invocation *invocation, uint32_t rank_count,
         if (!good || last < first || (*at && *at != ','))
             return FAIL(error, "--ranks takes ranks and ranges such as 0,4-7, not \"%s\"", text);
         if (last >= rank_count)
-            return FAIL(error, "--ranks names rank %llu, but %s has only ranks 0 to %u", last, invocation->operands[0],
+            return FAIL(error, "--ranks names rank %llu, but %s has only ranks 0 to %u", last, trace->path,
                         rank_count - 1);
         memset(*ranks + first, true, last - first + 1);
     }
     return true;
+}
+
+bool read_rank_options(const struct invocation *invocation, const struct trace *trace, bool **ranks,
+                       struct error *error) {
+    const char *program = option_value(invocation, &program_option);
+    size_t count = trace->definitions.ranks.count;
+    if (!read_ranks(option_value(invocation, &ranks_option), trace, ranks, error))
+        return false;
+    if (!program)
+        return true;
+    *ranks = *ranks ? *ranks : memset(must_allocate(count, sizeof **ranks), true, count);
+    bool has_any = false;
+    for (size_t rank = 0; rank < count; rank++)
+        has_any |= (*ranks)[rank] &=
+            strcmp(basename(trace->definitions.ranks.items[rank].program), basename(program)) == 0;
+    return has_any ||
+           FAIL(error, "no chosen rank of %s is the program \"%s\". `spur info --per-rank` lists the programs",
+                trace->path, program);
 }

@@ -14,8 +14,8 @@
 #include "tools/cli/analysis.h"
 #include "tools/cli/screen.h"
 
-/* A script may pause between two programs. A journal cannot be opened while sealing removes it. */
-enum { PATIENCE_PAGES = 2, OPENING_ATTEMPTS = 3 };
+/* A journal cannot be opened while sealing removes it. */
+enum { OPENING_ATTEMPTS = 3 };
 
 static const struct command_option view_option = {"view", 0, "tree|summary", "what to show (default: tree)"};
 static const struct command_option interval_option = {"interval", 'n', "TIME", "the time between pages (default: 2s)"};
@@ -25,7 +25,7 @@ struct watch {
     struct reading reading;
     int shows_summary;
     double interval_s;
-    uint32_t pages_left, idle_pages;
+    uint32_t pages_left;
     bool is_copy, has_changed, has_failed;
 };
 
@@ -61,7 +61,9 @@ static void pause_for(double seconds) {
 
 static bool is_running(const struct trace *trace) {
     struct error ignored;
-    return trace->format == TRACE_JOURNAL && !journal_has_ended(&((const struct journal *)trace)->processes, &ignored);
+    return trace->format == TRACE_JOURNAL &&
+           (trace->definitions.is_still_recorded ||
+            !journal_has_ended(&((const struct journal *)trace)->processes, &ignored));
 }
 
 static enum following follow(void *follower) {
@@ -82,9 +84,7 @@ static enum following follow(void *follower) {
     if (self->has_failed || self->pages_left == 0)
         return FOLLOW_NO_MORE;
     pause_for(self->interval_s);
-    self->has_changed = !trace->grow(trace);
-    self->idle_pages = self->has_changed || is_running(trace) ? 0 : self->idle_pages + 1;
-    self->has_changed |= self->idle_pages >= PATIENCE_PAGES;
+    self->has_changed = !trace->grow(trace) || !is_running(trace);
     return self->has_changed ? FOLLOW_NO_MORE : FOLLOW_ON;
 }
 
@@ -129,14 +129,8 @@ static bool watch_while_it_stays_the_same(struct watch *self, struct error *erro
     self->has_changed = false;
     if (!(reading->trace = await_trace(self, error)))
         return false;
-    bool *ranks = NULL;
-    bool good =
-        read_ranks_option(reading->invocation, (uint32_t)reading->trace->definitions.ranks.count, &ranks, error);
-    reading->options.selection.ranks = ranks;
-    good = good && show_trace(self, error);
-    result_free(&reading->result);
-    free(ranks);
-    reading->trace->close(reading->trace);
+    bool good = choose_ranks(reading, error) && show_trace(self, error);
+    close_reading(reading);
     return good;
 }
 
@@ -164,7 +158,7 @@ const struct command watch_command = {
         "folder. Its pages count waiting as part of comm. When the job ends, it shows the final figures and stops.",
     .examples = "  spur watch run.spur\n"
                 "  spur watch run.spur --view summary --sort self --interval 10",
-    .options = {&view_option, &interval_option, &count_option, &wide_option, &ranks_option, SHAPE_OPTIONS,
+    .options = {&view_option, &interval_option, &count_option, &wide_option, RANK_OPTIONS, SHAPE_OPTIONS,
                 &per_rank_option, &jobs_option},
     .run = run,
 };

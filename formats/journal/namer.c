@@ -1,0 +1,240 @@
+/* NAME.symbols holds a region entry for each instrumented function that has a name, and a frame entry for each function
+ * at each sampled address. */
+#include "formats/journal/namer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/files.h"
+#include "formats/base/must.h"
+#include "formats/journal/launcher.h"
+#include "formats/symbols/places.h"
+#include "formats/symbols/readable.h"
+
+static uint32_t number_of(struct names *names, uint32_t kind, const char *text, size_t size) {
+    uint32_t number = names_add_bytes(names, kind, text, size);
+    must_succeed(number != NONE);
+    return number;
+}
+
+/* `id` counts from 1, and 0 is the place of all that lies in no file. */
+static uint32_t object_of(struct namer *namer, const struct journal_process *process, uint64_t id) {
+    struct journal_object object = id ? process->objects.items[id - 1] : (struct journal_object){"", ""};
+    char *key = must_format("%s\n%s", object.identity, object.path);
+    uint32_t index = number_of(&namer->object_keys, 0, key, strlen(key));
+    free(key);
+    if (index == namer->objects.count)
+        *MUST_ADD(&namer->objects) =
+            (struct named_object){must_copy(object.identity), must_copy(object.path), .was_opened = id == 0};
+    return index;
+}
+
+static struct symbols *symbols_of(struct named_object *object) {
+    struct error ignored;
+    if (!object->was_opened)
+        object->symbols = symbols_open(object->path, object->identity, &ignored);
+    object->was_opened = true;
+    object->is_usable |= object->symbols != NULL;
+    return object->symbols;
+}
+
+static void rename_region(struct journal_process *process, struct journal_function *function, const char *name,
+                          size_t size) {
+    struct region *region = &process->regions.items[function->region];
+    free(region->name);
+    region->name = must(strndup(name, size < ENTRY_MAX_TEXT_BYTES ? size : ENTRY_MAX_TEXT_BYTES));
+    function->is_named = true;
+}
+
+/* `file` may be NULL. A name must leave room for it in an entry. */
+static void add_frame(struct namer *namer, uint32_t object, const char *name, const char *file, uint32_t line) {
+    enum { MOST_BYTES = ENTRY_MAX_TEXT_BYTES / 2 - 1 };
+    *MUST_ADD(&namer->frames) = (struct named_frame){
+        number_of(&namer->functions, object, name, strnlen(name, MOST_BYTES)),
+        file && *file ? number_of(&namer->files, 0, file, strnlen(file, MOST_BYTES)) : NONE, line, false};
+}
+
+static void close_frames(struct namer *namer, uint32_t object, uint64_t offset, size_t first) {
+    namer->frames.items[namer->frames.count - 1].is_last = true;
+    must_succeed(map_put(&namer->objects.items[object].frames_by_offset, offset, (uint32_t)first));
+}
+
+static void take_stored_frame(struct namer *namer, const struct journal_process *process, const struct entry *entry,
+                              size_t *first) {
+    const struct frame_numbers *numbers = &entry->frame;
+    size_t name_bytes = strnlen(entry->text, entry->text_bytes);
+    if (numbers->object > process->objects.count || name_bytes == entry->text_bytes)
+        return;
+    uint32_t object = object_of(namer, process, numbers->object);
+    if (map_get(&namer->objects.items[object].frames_by_offset, numbers->offset) != NONE)
+        return;
+    char *file = must(strndup(entry->text + name_bytes + 1, entry->text_bytes - name_bytes - 1));
+    add_frame(namer, object, entry->text, file, (uint32_t)numbers->line);
+    free(file);
+    namer->objects.items[object].is_usable = true;
+    if (numbers->is_last) {
+        close_frames(namer, object, numbers->offset, *first);
+        *first = namer->frames.count;
+    }
+}
+
+/* The regions come in their order. */
+static void take_stored_names(struct namer *namer, struct journal_process *process) {
+    char *path = must_format("%s" SYMBOLS_SUFFIX, process->base);
+    struct file_content content;
+    struct error ignored;
+    if (file_read(path, &content, &ignored)) {
+        struct entry entry;
+        size_t next = 0;
+        size_t first_frame = namer->frames.count;
+        for (const uint8_t *at = content.bytes; entry_decode(&at, content.bytes + content.size, &entry);) {
+            if (entry.kind == ENTRY_FRAME)
+                take_stored_frame(namer, process, &entry, &first_frame);
+            if (entry.kind != ENTRY_REGION)
+                continue;
+            while (next < process->functions.count && process->functions.items[next].region < entry.region.id)
+                next++;
+            if (next < process->functions.count && process->functions.items[next].region == entry.region.id)
+                rename_region(process, &process->functions.items[next], entry.text, entry.text_bytes);
+        }
+    }
+    free(content.bytes);
+    free(path);
+}
+
+static void name_function(struct namer *namer, struct journal_process *process, struct journal_function *function) {
+    uint32_t object = object_of(namer, process, function->object + 1);
+    const struct symbols *symbols = symbols_of(&namer->objects.items[object]);
+    const char *symbol = symbols ? symbols_function_at(symbols, function->offset) : NULL;
+    if (!symbol)
+        return;
+    struct readable readable;
+    must_succeed(readable_of(symbol, &readable));
+    rename_region(process, function, readable.name, strlen(readable.name));
+    readable_free(&readable);
+}
+
+static void add_place(struct namer *namer, uint32_t object, const struct place *place) {
+    const char *path = namer->objects.items[object].path;
+    struct readable readable = {0};
+    must_succeed(!place->symbol || readable_of(place->symbol, &readable));
+    char *stand_in = !*path ? must_copy(place->start == CUT_STACK_OFFSET ? CUT_STACK_NAME : UNKNOWN_CODE_NAME)
+                     : strchr(path, '/') ? must_format("%s" OFFSET_MARK "%" PRIx64, basename(path), place->start)
+                                         : must_copy(path);
+    add_frame(namer, object, place->symbol ? readable.name : stand_in, place->file, place->line);
+    free(stand_in);
+    readable_free(&readable);
+}
+
+static void name_node(struct namer *namer, struct journal_process *process, const uint32_t *objects,
+                      struct journal_node *node) {
+    uint32_t object = objects[node->object];
+    node->first_frame = map_get(&namer->objects.items[object].frames_by_offset, node->offset);
+    if (node->first_frame == NONE) {
+        struct symbols *symbols = symbols_of(&namer->objects.items[object]);
+        struct place places[MOST_PLACES] = {{.start = node->offset}};
+        node->first_frame = (uint32_t)namer->frames.count;
+        for (size_t i = 0, count = symbols ? symbols_places_at(symbols, node->offset, places) : 1; i < count; i++)
+            add_place(namer, object, &places[i]);
+        close_frames(namer, object, node->offset, node->first_frame);
+    }
+    node->depth = 1 + (node->parent == NONE ? 0 : process->nodes.items[node->parent].depth);
+    for (const struct named_frame *frame = &namer->frames.items[node->first_frame]; !frame->is_last; frame++)
+        node->depth++;
+}
+
+/* By the process's ids. The caller frees it. */
+static uint32_t *objects_of(struct namer *namer, const struct journal_process *process) {
+    uint32_t *objects = must_allocate(process->objects.count + 1, sizeof *objects);
+    for (size_t id = 0; id <= process->objects.count; id++)
+        objects[id] = object_of(namer, process, id);
+    return objects;
+}
+
+void name_process(struct namer *namer, struct journal_process *process) {
+    if (process->tried_functions == 0 && process->named_nodes == 0 && process->objects.count > 0)
+        take_stored_names(namer, process);
+    for (; process->tried_functions < process->functions.count; process->tried_functions++)
+        if (!process->functions.items[process->tried_functions].is_named)
+            name_function(namer, process, &process->functions.items[process->tried_functions]);
+    if (process->has_grown || process->named_nodes == process->nodes.count)
+        return;
+    uint32_t *objects = objects_of(namer, process);
+    for (; process->named_nodes < process->nodes.count; process->named_nodes++)
+        name_node(namer, process, objects, &process->nodes.items[process->named_nodes]);
+    free(objects);
+}
+
+struct store {
+    VECTOR(uint8_t) bytes;
+};
+
+static void store_entry(struct store *store, const struct entry *entry) {
+    must_succeed(VECTOR_RESERVE(&store->bytes, ENTRY_MAX_BYTES));
+    store->bytes.count += entry_encode(entry, store->bytes.items + store->bytes.count);
+}
+
+static void store_frames(struct store *store, const struct namer *namer, const struct journal_node *node) {
+    for (const struct named_frame *frame = &namer->frames.items[node->first_frame];; frame++) {
+        const struct name *name = &namer->functions.list.items[frame->function];
+        const char *file = frame->file == NONE ? "" : namer->files.list.items[frame->file].bytes;
+        char *text = must_format("%s %s", name->bytes, file);
+        text[name->size] = '\0';
+        store_entry(store, &(struct entry){.kind = ENTRY_FRAME,
+                                           .frame = {node->object, node->offset, frame->line, frame->is_last},
+                                           .text = text,
+                                           .text_bytes = name->size + 1 + strlen(file)});
+        free(text);
+        if (frame->is_last)
+            return;
+    }
+}
+
+/* The stand-ins for a file that could not be read are left out, so that a later reader may do better. */
+bool store_names(struct namer *namer, const struct journal_process *process, struct error *error) {
+    struct store store = {0};
+    for (size_t i = 0; i < process->functions.count; i++) {
+        const struct journal_function *function = &process->functions.items[i];
+        const char *name = process->regions.items[function->region].name;
+        if (function->is_named)
+            store_entry(&store, &(struct entry){.kind = ENTRY_REGION,
+                                                .region.id = function->region,
+                                                .text = name,
+                                                .text_bytes = strlen(name)});
+    }
+    uint32_t *objects = objects_of(namer, process);
+    struct map stored = {0};
+    for (const struct journal_node *node = process->nodes.items; node < process->nodes.items + process->named_nodes;
+         node++) {
+        if (!namer->objects.items[objects[node->object]].is_usable || map_get(&stored, node->first_frame) != NONE)
+            continue;
+        must_succeed(map_put(&stored, node->first_frame, 0));
+        store_frames(&store, namer, node);
+    }
+    char *path = must_format("%s" SYMBOLS_SUFFIX, process->base);
+    char *draft = must_format("%s.%016" PRIx64, path, unique_number());
+    bool good = store.bytes.count == 0 ||
+                (file_write(draft, store.bytes.items, store.bytes.count, error) && file_move(draft, path, error));
+    map_free(&stored);
+    free(objects);
+    free(draft);
+    free(path);
+    free(store.bytes.items);
+    return good;
+}
+
+void namer_free(struct namer *namer) {
+    for (size_t i = 0; i < namer->objects.count; i++) {
+        symbols_close(namer->objects.items[i].symbols);
+        map_free(&namer->objects.items[i].frames_by_offset);
+        free(namer->objects.items[i].identity);
+        free(namer->objects.items[i].path);
+    }
+    free(namer->objects.items);
+    free(namer->frames.items);
+    names_free(&namer->object_keys);
+    names_free(&namer->functions);
+    names_free(&namer->files);
+    *namer = (struct namer){0};
+}

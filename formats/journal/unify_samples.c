@@ -1,0 +1,101 @@
+/* Joins the processes' trees of sampled addresses into one tree of functions and lines. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+#include "formats/journal/unify.h"
+
+struct joining {
+    struct definitions *definitions;
+    const struct namer *namer;
+    struct map lines, steps, contexts; /* a step is a context without its parent */
+};
+
+/* Gives the number that the key has, and says whether that is new. */
+static uint32_t number_for(struct map *map, uint64_t key, bool *is_new) {
+    uint32_t number = map_get(map, key);
+    *is_new = number == NONE;
+    if (*is_new)
+        must_succeed(map_put(map, key, number = (uint32_t)map->count));
+    return number;
+}
+
+static uint32_t context_of(struct joining *self, uint32_t parent, const struct named_frame *frame, bool is_inlined) {
+    bool is_new = false;
+    uint32_t line = frame->file == NONE ? NONE : number_for(&self->lines, pair_key(frame->file, frame->line), &is_new);
+    if (is_new)
+        *MUST_ADD(&self->definitions->lines) =
+            (struct source_line){must_copy(self->namer->files.list.items[frame->file].bytes), frame->line};
+    uint32_t step = number_for(&self->steps, pair_key(2 * frame->function + is_inlined, line), &is_new);
+    uint32_t context = number_for(&self->contexts, pair_key(parent, step), &is_new);
+    if (is_new)
+        *MUST_ADD(&self->definitions->contexts) = (struct calling_context){parent, frame->function, line, is_inlined};
+    return context;
+}
+
+static void join_nodes(struct joining *self, struct journal_rank *owner) {
+    const struct journal_process *process = owner->process;
+    uint32_t *contexts = owner->translation.contexts = must_allocate(process->nodes.count, sizeof *contexts);
+    for (size_t i = 0; i < process->nodes.count; i++) {
+        const struct journal_node *node = &process->nodes.items[i];
+        const struct named_frame *frame = &self->namer->frames.items[node->first_frame];
+        contexts[i] = context_of(self, node->parent == NONE ? NONE : contexts[node->parent], frame, false);
+        while (!frame->is_last)
+            contexts[i] = context_of(self, contexts[i], ++frame, true);
+    }
+}
+
+static uint32_t source_of(struct definitions *definitions, const struct sample_source *own) {
+    for (uint32_t i = 0; i < definitions->sources.count; i++) {
+        const struct sample_source *known = &definitions->sources.items[i];
+        if (known->period == own->period && known->counts_time == own->counts_time &&
+            strcmp(known->name, own->name) == 0)
+            return i;
+    }
+    *MUST_ADD(&definitions->sources) = (struct sample_source){must_copy(own->name), own->period, own->counts_time};
+    return (uint32_t)definitions->sources.count - 1;
+}
+
+static void link_locations(struct definitions *definitions, struct journal_rank *owner, struct location *locations) {
+    const struct journal_process *process = owner->process;
+    struct map by_serial = {0};
+    must_succeed(map_put(&by_serial, MAIN_THREAD_SERIAL, 0));
+    for (uint32_t i = 0; i < process->threads.count; i++)
+        if (process->threads.items[i].serial && !process->threads.items[i].source.name)
+            must_succeed(map_put(&by_serial, process->threads.items[i].serial, i));
+    owner->translation.sources = must_allocate(process->threads.count, sizeof *owner->translation.sources);
+    for (uint32_t i = 1; i < process->threads.count; i++) {
+        const struct journal_thread *thread = &process->threads.items[i];
+        if (!thread->source.name)
+            continue;
+        uint32_t sampled = map_get(&by_serial, thread->serial);
+        owner->translation.sources[i] = source_of(definitions, &thread->source);
+        free(locations[i].name);
+        locations[i].name = sampled == NONE ? must_format("samples of other thread %u", (unsigned)thread->serial - 1)
+                                            : must_format("samples of %s", locations[sampled].name);
+        locations[i].kind = LOCATION_SAMPLES;
+        locations[i].sampled = sampled == NONE ? NONE : (uint32_t)(locations - definitions->locations.items) + sampled;
+    }
+    map_free(&by_serial);
+}
+
+void unify_samples(struct journal *journal) {
+    struct definitions *definitions = &journal->trace.definitions;
+    struct joining self = {.definitions = definitions, .namer = &journal->namer};
+    for (size_t i = 0; i < self.namer->functions.list.count; i++) {
+        const struct name *name = &self.namer->functions.list.items[i];
+        *MUST_ADD(&definitions->functions) =
+            (struct sampled_function){must_copy(name->bytes), must_copy(self.namer->objects.items[name->kind].path)};
+    }
+    for (size_t rank = 0; rank < definitions->ranks.count; rank++) {
+        struct journal_rank *owner = &journal->ranks[rank];
+        if (!owner->process)
+            continue;
+        join_nodes(&self, owner);
+        link_locations(definitions, owner,
+                       &definitions->locations.items[definitions->ranks.items[rank].first_location]);
+    }
+    map_free(&self.lines);
+    map_free(&self.steps);
+    map_free(&self.contexts);
+}

@@ -1,0 +1,150 @@
+/* A name counts only if its symbol's size reaches the address: in a stripped library the nearest one is often another
+ * function's. */
+#include "formats/symbols/places.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/symbols/object.h"
+
+static int compare_extents(const void *left, const void *right) {
+    return COMPARE(((const struct extent *)left)->begin, ((const struct extent *)right)->begin);
+}
+
+void extents_sort(struct extents *extents) {
+    sort_items(extents->list.items, extents->list.count, sizeof(struct extent), compare_extents);
+}
+
+static const struct extent *extent_around(const struct extents *extents, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = extents->list.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (extents->list.items[middle].begin <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && address < extents->list.items[low - 1].end ? &extents->list.items[low - 1] : NULL;
+}
+
+static int32_t word_at(const uint8_t *bytes, size_t index) {
+    int32_t word = 0;
+    memcpy(&word, bytes + index * sizeof word, sizeof word);
+    return word;
+}
+
+/* .eh_frame_hdr has a sorted table of where functions start, and libdw knows whether one reaches that far. */
+static uint64_t start_by_unwind_table(const struct symbols *symbols, uint64_t offset) {
+    static const uint8_t usual_form[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                         DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    enum { COUNT_WORD = 2, FIRST_WORD = 3, ENTRY_BYTES = 8 };
+    Dwarf_Addr bias = 0;
+    Dwarf_CFI *cfi = dwfl_module_eh_cfi(symbols->module, &bias);
+    Dwarf_Frame *frame = NULL;
+    if (!cfi || dwarf_cfi_addrframe(cfi, offset - bias, &frame) != 0)
+        return offset;
+    free(frame);
+    Elf *elf = dwfl_module_getelf(symbols->module, &bias);
+    GElf_Phdr part = {0};
+    for (int index = 0; part.p_type != PT_GNU_EH_FRAME; index++)
+        if (!gelf_getphdr(elf, index, &part))
+            return offset;
+    const Elf_Data *table = elf_getdata_rawchunk(elf, (int64_t)part.p_offset, part.p_filesz, ELF_T_BYTE);
+    if (!table || table->d_size < FIRST_WORD * sizeof(int32_t) ||
+        memcmp(table->d_buf, usual_form, sizeof usual_form) != 0 ||
+        (uint32_t)word_at(table->d_buf, COUNT_WORD) > (table->d_size - FIRST_WORD * sizeof(int32_t)) / ENTRY_BYTES)
+        return offset;
+    uint64_t start = offset;
+    for (size_t low = 0, high = (uint32_t)word_at(table->d_buf, COUNT_WORD); low < high;) {
+        size_t middle = (low + high) / 2;
+        uint64_t own = part.p_vaddr + (uint64_t)(int64_t)word_at(table->d_buf, FIRST_WORD + 2 * middle);
+        start = own <= offset ? own : start;
+        *(own <= offset ? &low : &high) = middle + (own <= offset);
+    }
+    return start;
+}
+
+static int add_function(Dwarf_Die *function, void *data) {
+    struct extents *extents = data;
+    struct extent extent = {.owner = dwarf_dieoffset(function)};
+    Dwarf_Addr base = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &extent.begin, &extent.end)) > 0;)
+        if (VECTOR_RESERVE(&extents->list, 1))
+            extents->list.items[extents->list.count++] = extent;
+    return DWARF_CB_OK;
+}
+
+/* dwarf_getscopes would walk the whole unit for each address. */
+static bool find_function(struct symbols *symbols, Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *function) {
+    uint32_t index = map_get(&symbols->units_by_offset, dwarf_dieoffset(unit));
+    if (index == NONE) {
+        index = (uint32_t)symbols->units.count;
+        if (!VECTOR_RESERVE(&symbols->units, 1) || !map_put(&symbols->units_by_offset, dwarf_dieoffset(unit), index))
+            return false;
+        struct extents *extents = memset(&symbols->units.items[symbols->units.count++], 0, sizeof *extents);
+        dwarf_getfuncs(unit, add_function, extents, 0);
+        extents_sort(extents);
+    }
+    const struct extent *found = extent_around(&symbols->units.items[index], address);
+    return found && dwarf_offdie(dwarf_cu_getdwarf(unit->cu), found->owner, function);
+}
+
+/* Replaces the scope by its child that has the address. */
+static bool descend(Dwarf_Die *scope, Dwarf_Addr address) {
+    Dwarf_Die child;
+    for (int status = dwarf_child(scope, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && dwarf_haspc(&child, address) > 0) {
+            *scope = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *symbol_of(Dwarf_Die *function) {
+    Dwarf_Attribute attribute;
+    const char *symbol = dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    return symbol ? symbol : dwarf_diename(function);
+}
+
+static void set_call_site(struct place *caller, Dwarf_Die *unit, Dwarf_Die *inlined) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word file = 0;
+    Dwarf_Word line = 0;
+    Dwarf_Files *files = NULL;
+    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
+        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0 &&
+        dwarf_getsrcfiles(unit, &files, NULL) == 0) {
+        caller->file = dwarf_filesrc(files, file, NULL, NULL);
+        caller->line = (uint32_t)line;
+    }
+}
+
+size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place places[MOST_PLACES]) {
+    const struct extent *function = extent_around(&symbols->functions, offset);
+    places[0] = (struct place){.symbol = function ? symbols_function_at(symbols, function->begin) : NULL,
+                               .start = function ? function->begin : start_by_unwind_table(symbols, offset)};
+    Dwarf_Die unit;
+    Dwarf_Die scope;
+    Dwarf_Addr address = 0;
+    size_t count = 1;
+    if (!symbols_find_unit(symbols, offset, &unit, &address))
+        return count;
+    for (bool is_inside = find_function(symbols, &unit, address, &scope); is_inside && descend(&scope, address);) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine || !symbol_of(&scope))
+            continue;
+        set_call_site(&places[count - 1], &unit, &scope);
+        if (count == MOST_PLACES)
+            return count;
+        places[count++] = (struct place){.symbol = symbol_of(&scope)};
+    }
+    Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
+    int number = 0;
+    if (line && dwarf_lineno(line, &number) == 0 && number > 0) {
+        places[count - 1].file = dwarf_linesrc(line, NULL, NULL);
+        places[count - 1].line = (uint32_t)number;
+    }
+    return count;
+}

@@ -1,0 +1,20 @@
+/* From any address in a file to the functions that it lies in. */
+#pragma once
+
+#include <stddef.h>
+
+#include "formats/symbols/symbols.h"
+
+/* The texts live as long as the symbols. */
+struct place {
+    const char *symbol; /* mangled; NULL if the function has no name */
+    uint64_t start;     /* of a function without a name, if its bounds are known; else the offset itself */
+    const char *file;   /* NULL without debug information */
+    uint32_t line;
+};
+
+enum { MOST_PLACES = 64 };
+
+/* Gives their number, at least 1. The first is the function itself, and each further one is inlined in the one before.
+ */
+size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place places[MOST_PLACES]);
