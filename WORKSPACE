@@ -44,6 +44,13 @@ system_library(
 )
 
 system_library(
+    name = "papi",
+    debian_package = "libpapi-dev",
+    feature = "hardware counters",
+    pkg_config = "papi",
+)
+
+system_library(
     name = "gtest",
     debian_package = "libgtest-dev",
     pkg_config = "gtest_main",

@@ -4,11 +4,13 @@ c_library(
     name = "analyzer",
     srcs = [
         "analyze.c",
+        "sampling.c",
         "selection.c",
         "windows.c",
     ],
     hdrs = [
         "analyze.h",
+        "sampling.h",
         "selection.h",
         "windows.h",
     ],

@@ -317,7 +317,8 @@ static void note_absences(const struct analysis *self) {
     findings_note(findings, FINDING_BETWEEN_PROGRAMS,
                   definitions->is_still_recorded && findings->of[FINDING_RUNNING].count == 0, NULL);
     if (!self->has_events)
-        findings_note(findings, FINDING_NO_EVENTS, findings_leave_complete(findings), NULL);
+        findings_note(findings, FINDING_NO_EVENTS,
+                      findings_leave_complete(findings) && definitions->contexts.count == 0, NULL);
     else
         findings_note(findings, FINDING_NO_MPI, !self->has_mpi && definitions->mpi_rank_count > 1, NULL);
     findings_note(findings, FINDING_WALL_CLOCK_ONLY, self->has_mpi && definitions->wall_clock_only, NULL);
@@ -333,6 +334,7 @@ static void start_result(struct result *result, const struct definitions *defini
                               .thread_names = must_allocate(definitions->locations.count, sizeof(struct thread_name)),
                               .ticks_per_second = definitions->ticks_per_second,
                               .per_rank = options->per_rank,
+                              .has_samples = definitions->contexts.count > 0,
                               .first_ticks = UINT64_MAX};
     extras_init(&result->extras);
     for (uint32_t rank = 0; rank < result->trace_rank_count; rank++) {

@@ -57,3 +57,33 @@ bool selection_focus(const struct selection *selection, const struct vocabulary 
     free(list);
     return false;
 }
+
+bool selection_inside(const char *name, const struct vocabulary *vocabulary, struct sample_filter *filter,
+                      struct error *error) {
+    struct focus focus;
+    filter->inside_stage = find_name(&vocabulary->stages, name);
+    bool is_event = selection_focus(&(struct selection){.callers = name}, vocabulary, &focus, error);
+    filter->inside_event = focus.callers;
+    return is_event || filter->inside_stage != NONE;
+}
+
+bool *selection_functions(const char *name, const struct definitions *definitions, struct error *error) {
+    bool *chosen = must_allocate(definitions->functions.count, sizeof *chosen);
+    struct names others = {0};
+    bool has_any = false;
+    size_t length = strlen(name);
+    for (size_t i = 0; i < definitions->functions.count; i++) {
+        const char *own = definitions->functions.items[i].name;
+        has_any |= chosen[i] = strncmp(own, name, length) == 0 && (!own[length] || own[length] == '(');
+        must_succeed(names_add(&others, 0, own) != NONE);
+    }
+    if (!has_any) {
+        char *list = names_like(&others, name);
+        error_set(error, "no sample has the function \"%.200s\" on its stack", name);
+        error_advise(error, "%s%s", list ? "It has " : "`spur samples --all` lists its functions", list ? list : "");
+        free(list);
+        free(chosen);
+    }
+    names_free(&others);
+    return has_any ? chosen : NULL;
+}

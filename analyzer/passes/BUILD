@@ -9,6 +9,9 @@ c_library(
         "profile.c",
         "steps.c",
         "sync.c",
+        "tally.c",
+        "whereabouts.c",
+        "whereabouts.h",
     ],
     hdrs = [
         "census.h",
@@ -17,6 +20,7 @@ c_library(
         "profile.h",
         "steps.h",
         "sync.h",
+        "tally.h",
     ],
     visibility = ["//tools/build:analyzer_users"],
     deps = ["//analyzer/replay"],

@@ -19,6 +19,7 @@ c_library(
         exclude = [
             "diff.h",
             "render.h",
+            "samples.h",
             "text.c",
             "text.h",
         ],
@@ -26,6 +27,7 @@ c_library(
     hdrs = [
         "diff.h",
         "render.h",
+        "samples.h",
     ],
     visibility = ["//tools/build:analyzer_users"],
     deps = [

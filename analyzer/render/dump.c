@@ -154,6 +154,10 @@ static void describe(const struct dump *dump, const struct record *record, struc
     case RECORD_POLLS:
         set_whole(line, DETAIL_VALUE, record->calls);
         break;
+    case RECORD_SAMPLE:
+        line->details[DETAIL_NAME] =
+            dump->definitions->functions.items[dump->definitions->contexts.items[record->context].function].name;
+        break;
     case RECORD_FLUSH:
         line->numbers[DETAIL_VALUE] = seconds_text(dump, record->end_ticks - record->time_ticks);
         line->details[DETAIL_VALUE] = line->numbers[DETAIL_VALUE].text;

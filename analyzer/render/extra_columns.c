@@ -70,6 +70,9 @@ struct extra_columns extra_columns_of(const struct result *result) {
             (struct column){heading, "sum", STYLE_AMOUNT, block, FROM_EXTRA, (int)i, OVER_RANKS_SUM};
         *MUST_ADD(&columns.list) =
             (struct column){NULL, "max", STYLE_AMOUNT, block, FROM_EXTRA, (int)i, OVER_RANKS_MAX};
+        if (i == extras->cycles)
+            *MUST_ADD(&columns.list) =
+                (struct column){NULL, "flop/cycle", STYLE_FACTOR, block, OF_MEASURE(FLOPS_PER_CYCLE)};
         columns.block_count = block + 1;
     }
     return columns;

@@ -116,6 +116,8 @@ void write_verdict_lines(FILE *out, const struct result *result) {
                 result_is_selection(result) ? " in the whole trace; in the Total below," : ",",
                 format_number(view_quantity(whole, QUANTITY_BYTES_SENT, OVER_RANKS_SUM), STYLE_BYTES).text);
     write_throttled_lines(out, result);
+    if (result->has_samples)
+        fputs("Sampled   `spur samples` shows which functions used the CPU\n", out);
 }
 
 void write_split_legend(FILE *out, const struct result *result, const struct rows *rows) {

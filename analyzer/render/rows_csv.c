@@ -48,6 +48,8 @@ static void write_header(struct csv *csv, const struct result *result, enum meas
     csv_verbatim(csv, use == IN_TABLE ? "id,visible,active" : "event_id,visible,active");
     write_extra_headings(csv, result);
     write_quantity_headings(csv, result, LATE_QUANTITY, QUANTITY_COUNT);
+    if (result->extras.cycles != NONE)
+        csv_verbatim(csv, measures[MEASURE_FLOPS_PER_CYCLE].key);
     csv_end_line(csv);
 }
 
@@ -83,6 +85,8 @@ static void write_line(struct csv *csv, const char *on, struct view view, enum m
         for (int combination = 0; combination < combinations; combination++)
             csv_number(csv, view_extra(view, i, combination));
     write_quantities(csv, view, LATE_QUANTITY, QUANTITY_COUNT);
+    if (view.result->extras.cycles != NONE)
+        csv_number(csv, view_measure(view, MEASURE_FLOPS_PER_CYCLE));
     csv_end_line(csv);
 }
 

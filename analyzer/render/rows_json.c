@@ -31,7 +31,8 @@ static void open_row(struct json *json, const char *key, struct view view, enum 
     for (int q = 0; q < QUANTITY_COUNT; q++)
         json_statistic(json, quantities[q].key, view.result, &view.row->statistics[q], quantities[q].unit);
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
-        if (measures[measure].use & use)
+        if ((measures[measure].use & use) ||
+            (measures[measure].use == WITH_CYCLES && view.result->extras.cycles != NONE))
             json_number(json, measures[measure].key, view_measure(view, measure));
     if (view.row->label.has_id) {
         json_whole(json, "id", view.row->label.id);

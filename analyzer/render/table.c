@@ -54,6 +54,8 @@ void table_write(FILE *out, struct text_table *table, bool wide) {
         char *cell = table->cells.items[i];
         bool is_name = i % stride == table->column_count;
         blanks += is_name ? 0 : widths[i % stride] - text_width(cell);
+        if (is_name && table->keeps_beginnings)
+            text_shorten(cell, room);
         if (*cell) {
             fprintf(out, "%*s", (int)blanks, "");
             write_name(out, cell, is_name ? room : SIZE_MAX);

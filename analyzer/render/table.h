@@ -8,6 +8,7 @@
 struct text_table {
     size_t column_count;
     VECTOR(char *) cells;
+    bool keeps_beginnings;
 };
 
 /* Cells come line by line, and each line ends with its name. The text is copied, and made harmless. */
@@ -17,5 +18,5 @@ void table_add_number(struct text_table *table, double value, enum number_style 
 /* Adds a whole line, whose cells are separated by `|`. */
 void table_add_headings(struct text_table *table, const char *headings);
 
-/* Writes the table and frees it. Unless `wide`, a name that does not fit loses its beginning. */
+/* Writes the table and frees it. Unless `wide`, a name that does not fit loses its beginning, or its end. */
 void table_write(FILE *out, struct text_table *table, bool wide);

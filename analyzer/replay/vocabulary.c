@@ -72,13 +72,25 @@ static void follow(struct vocabulary *vocabulary, uint32_t counter, uint32_t ext
     vocabulary->counters[counter].may_fall &= extra != NONE;
 }
 
+/* What the program says counts before what the hardware does. */
 static void find_flops(struct vocabulary *vocabulary) {
     const struct definitions *definitions = vocabulary->definitions;
-    uint32_t counter = find_counter(definitions, FLOPS_NAME);
-    counter = counter != NONE ? counter : find_counter(definitions, "PAPI_FP_OPS");
-    if (counter == NONE)
-        follow(vocabulary, find_counter(definitions, "PAPI_SP_OPS"), NONE);
-    follow(vocabulary, counter != NONE ? counter : find_counter(definitions, "PAPI_DP_OPS"), NONE);
+    uint32_t stated = find_counter(definitions, FLOPS_NAME);
+    uint32_t counted[] = {NONE, find_counter(definitions, "PAPI_FP_OPS")};
+    if (counted[1] == NONE) {
+        counted[0] = find_counter(definitions, "PAPI_SP_OPS");
+        counted[1] = find_counter(definitions, "PAPI_DP_OPS");
+    }
+    follow(vocabulary, stated, NONE);
+    vocabulary->cycles_counter = NONE;
+    for (size_t i = 0; i < LENGTH(counted); i++) {
+        if (counted[i] == NONE)
+            continue;
+        vocabulary->counters[counted[i]].is_counted_flops = true;
+        vocabulary->cycles_counter = find_counter(definitions, CYCLES_NAME);
+        if (stated == NONE)
+            follow(vocabulary, counted[i], NONE);
+    }
 }
 
 static void find_known_counters(struct vocabulary *vocabulary, struct extras *extras) {
@@ -88,7 +100,7 @@ static void find_known_counters(struct vocabulary *vocabulary, struct extras *ex
         if (i == NONE)
             continue;
         vocabulary->counters[i].known = known;
-        uint32_t extra = known >= KNOWN_VISIBLE && known <= KNOWN_SNAPSHOT ? NONE : extras_add_known(extras, known);
+        uint32_t extra = known >= KNOWN_VISIBLE && known <= KNOWN_SAMPLES_LOST ? NONE : extras_add_known(extras, known);
         if (known < KNOWN_PETSC_LOG)
             follow(vocabulary, i, extra);
     }
@@ -100,20 +112,25 @@ static void find_counters(struct vocabulary *vocabulary, struct extras *extras) 
     vocabulary->counters = must_allocate(definitions->counters.count, sizeof *vocabulary->counters);
     for (size_t i = 0; i < definitions->counters.count; i++) {
         bool is_total = definitions->counters.items[i].mode == COUNTER_TOTAL;
-        vocabulary->counters[i] = (struct counter_meaning){NONE, NONE, KNOWN_COUNTER_COUNT, is_total,
-                                                           !is_total || definitions_are_spurs(definitions)};
+        vocabulary->counters[i] = (struct counter_meaning){
+            NONE, NONE, KNOWN_COUNTER_COUNT, is_total, !is_total || definitions_are_spurs(definitions), false};
     }
     find_flops(vocabulary);
     find_known_counters(vocabulary, extras);
     for (uint32_t i = 0; i < definitions->counters.count && vocabulary->total_count < MAX_COUNTERS; i++) {
         const struct counter *counter = &definitions->counters.items[i];
-        if (vocabulary->counters[i].total != NONE || counter->mode == COUNTER_LEVEL)
+        if (vocabulary->counters[i].total != NONE || vocabulary->counters[i].known != KNOWN_COUNTER_COUNT ||
+            counter->mode == COUNTER_LEVEL)
             continue;
         uint32_t extra = extras->first_own;
         while (extra < extras->list.count && strcmp(extras->list.items[extra].name, counter->name) != 0)
             extra++;
         follow(vocabulary, i,
                extra < extras->list.count ? extra : extras_add_own(extras, counter->name, counter->unit));
+        if (i == vocabulary->cycles_counter)
+            extras->cycles = extra;
+        if (vocabulary->counters[i].is_counted_flops)
+            extras->counted_flops[extras->counted_flops[0] != NONE] = extra;
     }
 }
 

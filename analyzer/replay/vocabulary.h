@@ -40,6 +40,7 @@ struct counter_meaning {
     uint32_t extra; /* NONE for flops */
     enum known_counter known;
     bool is_total, may_fall;
+    bool is_counted_flops; /* by the hardware */
 };
 
 struct vocabulary {
@@ -50,6 +51,7 @@ struct vocabulary {
     uint32_t pause_event; /* or NONE */
     struct counter_meaning *counters;
     uint32_t total_count;
+    uint32_t cycles_counter; /* NONE unless the hardware counted flops too */
     const struct extras *extras;
 };
 

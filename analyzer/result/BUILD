@@ -8,6 +8,6 @@ c_library(
     visibility = ["//tools/build:analyzer_users"],
     deps = [
         "//formats/base:offline",
-        "//formats/model:records",
+        "//formats/model",
     ],
 )

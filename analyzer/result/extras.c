@@ -13,7 +13,7 @@ static uint32_t add(struct extras *extras, const char *name, const char *unit, e
 }
 
 void extras_init(struct extras *extras) {
-    *extras = (struct extras){.first_own = 1};
+    *extras = (struct extras){.first_own = 1, .cycles = NONE, .counted_flops = {NONE, NONE}};
     for (int known = 0; known < KNOWN_COUNTER_COUNT; known++)
         extras->of_known[known] = NONE;
     add(extras, "recursion_depth", "", EXTRA_MAX, KNOWN_COUNTER_COUNT);

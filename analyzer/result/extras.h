@@ -24,6 +24,9 @@ struct extras {
     VECTOR(struct extra) list;
     uint32_t of_known[KNOWN_COUNTER_COUNT]; /* NONE if the trace lacks it */
     uint32_t first_own;
+    /* Of the hardware. `cycles` is NONE unless flops were counted too. Those are both NONE if they are the rows' flops.
+     */
+    uint32_t cycles, counted_flops[2];
 };
 
 enum { RECURSION_EXTRA = 0 };

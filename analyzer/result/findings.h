@@ -30,7 +30,12 @@
     X(CLOCK_VIOLATIONS, "clock_violations", false)                                                                     \
     X(WALL_CLOCK_ONLY, "clocks_not_measured", false)                                                                   \
     X(NO_MPI, "no_mpi_calls", false)                                                                                   \
-    X(NO_EVENTS, "no_events", false)
+    X(NO_EVENTS, "no_events", false)                                                                                   \
+    X(DAMAGED_SAMPLES, "damaged_samples", true)                                                                        \
+    X(FEW_SAMPLES, "few_samples", false)                                                                               \
+    X(LOST_SAMPLES, "lost_samples", false)                                                                             \
+    X(CUT_STACKS, "cut_stacks", false)                                                                                 \
+    X(UNSAMPLED_TIME, "unsampled_time", false)
 
 enum finding_kind {
 #define X(name, code, incomplete) FINDING_##name,

@@ -161,8 +161,19 @@ static double of_spread(struct view view, enum measure measure) {
     }
 }
 
+static double flops_per_cycle(struct view view) {
+    const struct extras *extras = &view.result->extras;
+    double flops = 0;
+    for (size_t i = 0; i < LENGTH(extras->counted_flops); i++)
+        flops += extras->counted_flops[i] == NONE ? 0 : view_extra(view, extras->counted_flops[i], OVER_RANKS_SUM);
+    return quotient(extras->counted_flops[0] == extras->counted_flops[1] ? sum(view, QUANTITY_FLOPS) : flops,
+                    view_extra(view, extras->cycles, OVER_RANKS_SUM));
+}
+
 double view_measure(struct view view, enum measure measure) {
     switch (measure) {
+    case MEASURE_FLOPS_PER_CYCLE:
+        return flops_per_cycle(view);
     case MEASURE_CALL_MEAN:
     case MEASURE_CALL_STDDEV:
         return per_call(view, measure);

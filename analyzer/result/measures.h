@@ -3,7 +3,8 @@
 
 #include "analyzer/result/result.h"
 
-enum measure_use { IN_TABLE = 1, IN_TREE = 2, IN_BOTH = IN_TABLE | IN_TREE };
+/* WITH_CYCLES is only in the output of a trace that counted them. */
+enum measure_use { WITH_CYCLES = 0, IN_TABLE = 1, IN_TREE = 2, IN_BOTH = IN_TABLE | IN_TREE };
 
 /* X(name, key, use) */
 #define MEASURES(X)                                                                                                    \
@@ -39,7 +40,8 @@ enum measure_use { IN_TABLE = 1, IN_TREE = 2, IN_BOTH = IN_TABLE | IN_TREE };
     X(SLOWEST_RANK, "slowest_rank", IN_BOTH)                                                                           \
     X(SLOWEST_THREAD, "slowest_thread", IN_BOTH)                                                                       \
     X(GPU_MFLOPS, "gpu_mflops_per_s", IN_TABLE)                                                                        \
-    X(GPU_FLOPS_SHARE, "gpu_flops_percent", IN_TABLE)
+    X(GPU_FLOPS_SHARE, "gpu_flops_percent", IN_TABLE)                                                                  \
+    X(FLOPS_PER_CYCLE, "flops_per_cycle", WITH_CYCLES)
 
 enum measure {
 #define X(name, key, use) MEASURE_##name,

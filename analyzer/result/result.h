@@ -49,7 +49,7 @@ struct result {
     bool *ran_petsc;                  /* by rank; false for those that are not selected */
     struct thread_name *thread_names; /* by location */
     uint64_t ticks_per_second;
-    bool per_rank;
+    bool per_rank, has_samples;
     uint64_t first_ticks, last_ticks; /* of all threads' records */
     uint64_t selected_ticks;          /* the longest that a selected rank ran within its window */
     bool lacks_waits;                 /* nothing was matched, so `comm` holds `sync` */

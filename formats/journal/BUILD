@@ -12,8 +12,14 @@ c_library(
 
 c_library(
     name = "variables",
-    srcs = ["variables.c"],
-    hdrs = ["variables.h"],
+    srcs = [
+        "sample_options.c",
+        "variables.c",
+    ],
+    hdrs = [
+        "sample_options.h",
+        "variables.h",
+    ],
     visibility = ["//tools/build:formats_users"],
     deps = ["//formats/base"],
 )

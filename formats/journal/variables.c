@@ -13,10 +13,12 @@
 
 enum { LONGEST_NAME = 32, MOST_SLIPS = 3 };
 
-static const char *const known[] = {OUTPUT_VARIABLE,  RUN_VARIABLE,        FORCE_VARIABLE,  PLAIN_VARIABLE,
-                                    NO_SEAL_VARIABLE, NO_FOLD_VARIABLE,    MEMORY_VARIABLE, NO_THROTTLE_VARIABLE,
-                                    INCLUDE_VARIABLE, EXCLUDE_VARIABLE,    FILTER_VARIABLE, MAX_SIZE_VARIABLE,
-                                    CLOCK_VARIABLE,   CLOCK_SYNC_VARIABLE, RINGS_VARIABLE};
+static const char *const known[] = {
+    OUTPUT_VARIABLE,       RUN_VARIABLE,           FORCE_VARIABLE,        PLAIN_VARIABLE,         NO_SEAL_VARIABLE,
+    NO_FOLD_VARIABLE,      MEMORY_VARIABLE,        NO_THROTTLE_VARIABLE,  INCLUDE_VARIABLE,       EXCLUDE_VARIABLE,
+    FILTER_VARIABLE,       MAX_SIZE_VARIABLE,      CLOCK_VARIABLE,        CLOCK_SYNC_VARIABLE,    RINGS_VARIABLE,
+    SAMPLE_VARIABLE,       SAMPLE_SOURCE_VARIABLE, SAMPLE_EVENT_VARIABLE, SAMPLE_PERIOD_VARIABLE, SAMPLE_STACK_VARIABLE,
+    SAMPLE_STAGE_VARIABLE, SAMPLE_PAUSED_VARIABLE, COUNTERS_VARIABLE};
 
 /* Sites' module files set these for any package. */
 static const char *const of_modules[] = {PREFIX "ROOT", PREFIX "HOME", PREFIX "DIR", PREFIX "PREFIX", PREFIX "VERSION"};
@@ -26,13 +28,19 @@ const char *variable_text(const char *name) {
     return text && *text ? text : NULL;
 }
 
+static bool says_one_of(const char *name, const char *const *words) {
+    for (const char *text = variable_text(name); text && *words; words++)
+        if (strcasecmp(text, *words) == 0)
+            return true;
+    return false;
+}
+
 bool variable_is_on(const char *name) {
-    static const char *const denials[] = {"0", "no", "false", "off"};
-    const char *text = variable_text(name);
-    for (size_t i = 0; text && i < LENGTH(denials); i++)
-        if (strcasecmp(text, denials[i]) == 0)
-            return false;
-    return text != NULL;
+    return variable_text(name) && !says_one_of(name, (const char *const[]){"0", "no", "false", "off", NULL});
+}
+
+bool variable_is_yes(const char *name) {
+    return says_one_of(name, (const char *const[]){"1", "yes", "true", "on", NULL});
 }
 
 static bool is_among(const char *name, size_t length, const char *const *names, size_t count) {

@@ -19,6 +19,14 @@
 #define EXCLUDE_VARIABLE "SPUR_EXCLUDE"
 #define FILTER_VARIABLE "SPUR_FILTER"
 #define MAX_SIZE_VARIABLE "SPUR_MAX_SIZE"
+#define SAMPLE_VARIABLE "SPUR_SAMPLE"
+#define SAMPLE_SOURCE_VARIABLE "SPUR_SAMPLE_SOURCE"
+#define SAMPLE_EVENT_VARIABLE "SPUR_SAMPLE_EVENT"
+#define SAMPLE_PERIOD_VARIABLE "SPUR_SAMPLE_PERIOD"
+#define SAMPLE_STACK_VARIABLE "SPUR_SAMPLE_STACK"
+#define SAMPLE_STAGE_VARIABLE "SPUR_SAMPLE_STAGE"
+#define SAMPLE_PAUSED_VARIABLE "SPUR_SAMPLE_PAUSED"
+#define COUNTERS_VARIABLE "SPUR_COUNTERS"
 #define CLOCK_VARIABLE "SPUR_CLOCK"
 #define CLOCK_SYNC_VARIABLE "SPUR_CLOCK_SYNC"
 #define RINGS_VARIABLE "SPUR_RINGS"
@@ -28,6 +36,9 @@ const char *variable_text(const char *name);
 
 /* It is off where it is not set, or is 0, no, false or off. */
 bool variable_is_on(const char *name);
+
+/* Whether it is 1, yes, true or on. */
+bool variable_is_yes(const char *name);
 
 /* Calls `warn` for each SPUR_ variable that means nothing to spur. */
 void variables_find_misspelt(void (*warn)(const char *message));

@@ -8,6 +8,7 @@ enum counter_mode { COUNTER_TOTAL, COUNTER_INCREASE, COUNTER_LEVEL, COUNTER_MODE
 enum { MAX_COUNTERS = 256, SETTINGS_PER_EVENT = 8 };
 
 #define FLOPS_NAME "flops"
+#define CYCLES_NAME "PAPI_TOT_CYC"
 
 #define EIGHT_SETTINGS(X, name, text, unit)                                                                            \
     X(name##0, text "0", unit, LEVEL)                                                                                  \

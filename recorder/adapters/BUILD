@@ -17,7 +17,6 @@ package(default_visibility = ["//tools/build:recorder_users"])
         "//formats/base",
         "//formats/filter",
         "//formats/journal:variables",
-        "//formats/symbols:identity",
         "//recorder/core:host",
         "//recorder/include",
         "//recorder/loading",

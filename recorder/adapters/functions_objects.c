@@ -1,56 +1,15 @@
 /* From a function's address to its file and offset, and to the filter's verdict. */
 #include <dlfcn.h>
-#include <inttypes.h>
 #include <link.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "formats/filter/filter.h"
-#include "formats/symbols/identity.h"
 #include "recorder/adapters/functions.h"
 #include "recorder/loading/library.h"
+#include "recorder/loading/objects.h"
 
 #define JUDGE_LIBRARY "libspur-symbols.so"
-
-static size_t padded(size_t size, size_t alignment) {
-    return (size + alignment - 1) / alignment * alignment;
-}
-
-static struct identity identity_of(const struct dl_phdr_info *object, const char *path) {
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
-        const uint8_t *notes =
-            (const uint8_t *)(object->dlpi_addr + part->p_vaddr); /* NOLINT(performance-no-int-to-ptr) */
-        size_t alignment = part->p_align == 8 ? 8 : 4;
-        for (size_t at = 0; part->p_type == PT_NOTE && at + sizeof(ElfW(Nhdr)) <= part->p_memsz;) {
-            const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
-            size_t content = padded(at + sizeof *note + note->n_namesz, alignment);
-            if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
-                content + note->n_descsz <= part->p_memsz && memcmp(note + 1, "GNU", sizeof "GNU") == 0)
-                return identity_of_build(notes + content, note->n_descsz);
-            at = padded(content + note->n_descsz, alignment);
-        }
-    }
-    return identity_of_file(path);
-}
-
-/* The loader's own name for it may be relative to a folder that the program has left. The caller frees it. */
-static char *mapped_path(uintptr_t address) {
-    static const char deleted[] = " (deleted)\n";
-    FILE *maps = fopen("/proc/self/maps", "re");
-    char *line = NULL;
-    char *path = NULL;
-    for (size_t capacity = 0; maps && !path && getline(&line, &capacity, maps) > 0;) {
-        char *rest = NULL;
-        uintptr_t begin = strtoull(line, &rest, 16);
-        if (address >= begin && address < strtoull(rest + 1, NULL, 16) && (rest = strchr(line, '/')))
-            path = strndup(rest, strstr(rest, deleted) ? strlen(rest) - strlen(deleted) : strcspn(rest, "\n"));
-    }
-    free(line);
-    if (maps)
-        (void)fclose(maps);
-    return path;
-}
 
 void function_objects_free(struct function_thread *thread) {
     for (size_t i = 0; i < thread->objects.count; i++) {
@@ -61,17 +20,15 @@ void function_objects_free(struct function_thread *thread) {
     memset(&thread->objects, 0, sizeof thread->objects);
 }
 
-static const struct loaded_object *describe(struct function_thread *thread, const struct dl_phdr_info *object,
-                                            uintptr_t address) {
+static const struct loaded_object *describe(struct function_thread *thread, const struct dl_phdr_info *object) {
     uint32_t unloads = __atomic_load_n(&library_unloads, __ATOMIC_ACQUIRE);
     if (thread->objects.count > 0 && thread->objects.items[0].unloads != unloads)
         function_objects_free(thread);
     for (size_t i = 0; i < thread->objects.count; i++)
         if (thread->objects.items[i].headers == object->dlpi_phdr)
             return &thread->objects.items[i];
-    char *path = mapped_path(address);
-    path = path ? path : strdup(*object->dlpi_name ? object->dlpi_name : "program");
-    char *identity = path ? strdup(identity_of(object, path).text) : NULL;
+    char *path = object_path(object);
+    char *identity = path ? strdup(object_identity(object, path).text) : NULL;
     if (!identity || !VECTOR_RESERVE(&thread->objects, 1)) {
         free(path);
         free(identity);
@@ -106,7 +63,7 @@ static bool is_excluded(const struct loaded_object *object, uint64_t offset, siz
 
 uint32_t function_region(struct function_thread *thread, uintptr_t address) {
     struct dl_phdr_info found;
-    const struct loaded_object *object = object_around(address, &found) ? describe(thread, &found, address) : NULL;
+    const struct loaded_object *object = object_around(address, &found) ? describe(thread, &found) : NULL;
     size_t name_bytes = 0;
     if (!object || is_excluded(object, address - found.dlpi_addr, &name_bytes))
         return 0;

@@ -7,7 +7,9 @@
 #include "recorder/core/definitions.h"
 #include "recorder/core/lifetime.h"
 #include "recorder/core/memory.h"
+#include "recorder/core/meters.h"
 #include "recorder/core/pauses.h"
+#include "recorder/core/sampling.h"
 #include "recorder/core/threads.h"
 
 static uint32_t region(const char *name, enum region_kind kind, enum region_role role) {
@@ -28,12 +30,12 @@ static uint32_t function(const char *path, const char *identity, uint64_t offset
 }
 
 static bool could_be_plain(const struct recorder_thread *thread) {
-    return thread->use_counter && session_state() != SESSION_OFF && !memory_is_watched() && pauses_are_over(thread);
+    return thread->use_counter && session_state() != SESSION_OFF && !meters_are_on() && pauses_are_over(thread);
 }
 
 /* It asks again afterwards, since another thread may have begun a pause in between. */
 static void become_plain(struct recorder_thread *thread) {
-    thread->watches_memory = memory_is_watched();
+    thread->has_meters = meters_are_on();
     if (!could_be_plain(thread))
         return;
     __atomic_store_n(&thread->is_plain, true, __ATOMIC_SEQ_CST);
@@ -50,7 +52,7 @@ __attribute__((noinline)) static void record_slowly(unsigned kind, uint32_t refe
         pauses_hold_all(thread);
     else if (pauses_skip(thread, kind == SLOT_ENTER, reference))
         return;
-    memory_sample(thread);
+    meters_read(thread);
     record_now(thread, kind, reference);
     become_plain(thread);
 }
@@ -91,9 +93,13 @@ spur_stage spur_stage_register(const char *name) {
 
 void spur_stage_push(spur_stage stage) {
     record(SLOT_PUSH, stage);
+    if (__builtin_expect(sampled_stage_name != NULL, 0))
+        sampling_note_push(stage);
 }
 
 void spur_stage_pop(void) {
+    if (__builtin_expect(sampled_stage_name != NULL, 0))
+        sampling_note_pop();
     record(SLOT_POP, 0);
 }
 
@@ -162,13 +168,14 @@ const struct recorder_host *spur_internal_host(void) {
                                               record_setting,
                                               memory_watch,
                                               memory_note,
-                                              memory_sample,
+                                              meters_read,
                                               visit_begin,
                                               visit_end,
                                               function,
                                               budget_is_limited,
                                               &session.filter,
                                               thread_variable,
-                                              counting_thread};
+                                              counting_thread,
+                                              &sampling_host};
     return &host;
 }

@@ -134,16 +134,22 @@ uint32_t region_define(const char *name, enum region_kind kind, enum region_role
     return id;
 }
 
-uint32_t region_define_function(const char *path, const char *identity, uint64_t offset, size_t name_bytes) {
+uint32_t object_define(const char *path, const char *identity) {
     static char text[2 * PATH_MAX];
     int size = snprintf(text, sizeof text, "%s%c%s", identity, '\0', path);
     size_t count_before = objects.list.count;
     uint32_t number = size < (int)sizeof text ? names_add_bytes(&objects, 0, text, (size_t)size) : NONE;
-    if (number == NONE)
-        return 0;
     if (number == count_before)
         write_object(number);
-    (void)snprintf(text, sizeof text, "%s" OFFSET_MARK "%" PRIx64, basename(path), offset);
+    return number + 1;
+}
+
+uint32_t region_define_function(const char *path, const char *identity, uint64_t offset, size_t name_bytes) {
+    char text[NAME_MAX + 32];
+    uint32_t number = object_define(path, identity) - 1;
+    if (number == NONE)
+        return 0;
+    (void)snprintf(text, sizeof text, "%.*s" OFFSET_MARK "%" PRIx64, NAME_MAX, basename(path), offset);
     if (names_find(&regions, REGION_KIND_COUNT + number, text) == NONE && session.state == SESSION_RECORDING)
         budget_allows_entry(name_bytes);
     return add_region(text, REGION_KIND_COUNT + number, (struct region_facts){ROLE_COMPILED, number + 1, offset});

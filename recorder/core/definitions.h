@@ -20,6 +20,9 @@ uint32_t region_define(const char *name, enum region_kind kind, enum region_role
  * limit on size. */
 uint32_t region_define_function(const char *path, const char *identity, uint64_t offset, size_t name_bytes);
 
+/* The same for a program or library. */
+uint32_t object_define(const char *path, const char *identity);
+
 bool region_is_event(uint32_t id);
 
 /* NONE if the name is NULL, or there is no room. A name keeps its first unit. */

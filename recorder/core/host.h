@@ -23,7 +23,7 @@ struct recorder_thread {
     bool in_mpi; /* inside a wrapped call, so that what MPI calls in turn is not recorded */
     /* A begin or end is just a slot with the cycle counter's value. Other threads may clear this. */
     bool is_plain;
-    bool is_main, watches_memory;
+    bool is_main, has_meters;
     struct thread_pauses *pauses;
     struct memory_account account;
 };
@@ -31,6 +31,25 @@ struct recorder_thread {
 static inline bool thread_is_plain(const struct recorder_thread *thread) {
     return __atomic_load_n(&thread->is_plain, __ATOMIC_RELAXED);
 }
+
+enum sample_fate { SAMPLE_KEPT, SAMPLE_UNWANTED, SAMPLE_TOO_OLD };
+
+/* What only the sampler needs. */
+struct sampling_host {
+    /* Both hooks may be NULL. The first runs before the process exits or calls exec, perhaps in a signal handler. The
+     * second records counts for the calling thread, before each of its begins and ends. */
+    void (*attach)(void (*ends)(bool by_exec), void (*meter)(struct recorder_thread *thread));
+    void (*number_thread)(uint64_t serial);             /* the calling one, before its first record */
+    enum sample_fate (*fate_at)(uint64_t monotonic_ns); /* by what the program had switched on then */
+    bool (*has_journal)(void);
+    struct clock_pair (*clock_now)(void);
+    bool (*start_thread)(void *(*run)(void *unused)); /* see guest.h */
+    /* These need a visit, and so does writing to a stream, which one thread at a time may do. */
+    uint32_t (*object)(const char *path, const char *identity); /* its id, or 0 */
+    void (*define)(const struct entry *entry);
+    struct recorder_thread *(*open_stream)(struct entry samples); /* starts the journal. NULL if recording is off */
+    void (*close_stream)(struct recorder_thread *stream);
+};
 
 enum { RECORDER_HOST_VERSION = 3 };
 
@@ -52,7 +71,7 @@ struct recorder_host {
     void (*setting)(uint32_t region, enum known_counter setting, double value); /* see counters.h */
     void (*memory_watch)(bool counts_allocations);                              /* see memory.h */
     void (*memory_note)(int64_t bytes);
-    void (*memory_sample)(struct recorder_thread *thread);
+    void (*meters_read)(struct recorder_thread *thread);
     bool (*visit_begin)(struct visit *visit); /* see guest.h. Within a visit, only `function` and `warn` work */
     void (*visit_end)(const struct visit *visit);
     uint32_t (*function)(const char *path, const char *identity, uint64_t offset,
@@ -61,6 +80,7 @@ struct recorder_host {
     const struct filter *filter;                       /* good once `is_wanted` has been asked */
     struct recorder_thread **(*thread_variable)(void); /* where the calling thread has its record, or NULL */
     struct recorder_thread *(*counting_thread)(void);  /* the calling thread; NULL if recording is off or paused */
+    const struct sampling_host *sampling;
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

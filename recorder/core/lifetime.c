@@ -3,9 +3,12 @@
 
 #include <stdlib.h>
 
+#include "formats/model/record.h"
 #include "recorder/core/clock_offsets.h"
 #include "recorder/core/heartbeat.h"
 #include "recorder/core/memory.h"
+#include "recorder/core/meters.h"
+#include "recorder/core/sampling.h"
 #include "recorder/core/threads.h"
 
 /* The lock is held across fork, so that the child gets the table of regions in one piece. */
@@ -41,8 +44,9 @@ static void after_fork_in_child(void) {
 /* Nothing is closed, so handlers, destructors and threads that run later are still recorded. */
 static void at_exit(int status, void *unused) {
     (void)unused;
-    if (current_thread && memory_is_watched() && session_is_this_process())
-        memory_sample(current_thread);
+    sampling_ends(false);
+    if (current_thread && meters_are_on() && session_is_this_process())
+        meters_read(current_thread);
     struct visit visit;
     if (!session_enter(&visit))
         return;
@@ -71,6 +75,7 @@ static bool is_ending;
 
 /* The rings are left as they are, since compressing them could allocate. */
 void process_ends(int64_t status) {
+    sampling_ends(status == EXIT_STATUS_UNKNOWN);
     struct visit visit;
     if (!visit_for_ending(&visit))
         return;

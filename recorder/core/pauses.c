@@ -8,7 +8,8 @@
 #include "formats/model/record.h"
 #include "recorder/core/counters.h"
 #include "recorder/core/definitions.h"
-#include "recorder/core/memory.h"
+#include "recorder/core/meters.h"
+#include "recorder/core/sampling.h"
 
 enum { PAGE_EVENTS = 4096 };
 
@@ -55,7 +56,7 @@ bool pauses_hold_all(struct recorder_thread *thread) {
     bool is_paused = load(&all_pauses) > 0;
     if (is_paused != (thread->pauses && thread->pauses->is_in_pause) && pauses_of(thread)) {
         thread->pauses->is_in_pause = is_paused;
-        memory_sample(thread);
+        meters_read(thread);
         record_now(thread, is_paused ? SLOT_ENTER : SLOT_LEAVE, load(&pause_region));
     }
     return is_paused;
@@ -164,6 +165,8 @@ static void change(const spur_event *event, int step) {
     bool turns = is_valid && __atomic_add_fetch(count, (uint32_t)step, __ATOMIC_SEQ_CST) == (step > 0);
     if (is_valid && event)
         __atomic_add_fetch(&event_pauses, (uint32_t)step, __ATOMIC_SEQ_CST);
+    if (turns && !event)
+        sampling_note_pause(step > 0);
     threads_leave_plain();
     session_leave(&visit);
 

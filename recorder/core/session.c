@@ -13,6 +13,7 @@
 #include "formats/journal/launcher.h"
 #include "recorder/core/budget.h"
 #include "recorder/core/definitions.h"
+#include "recorder/core/sampling.h"
 #include "recorder/core/threads.h"
 
 struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -68,6 +69,7 @@ static void configure(void) {
     if (!given_run && session.process.launcher_rank == 0)
         variables_find_misspelt(guest_say);
     budget_configure();
+    sampling_configure();
     configure_filter();
 }
 

@@ -12,6 +12,7 @@
 #include "recorder/core/budget.h"
 #include "recorder/core/heartbeat.h"
 #include "recorder/core/memory.h"
+#include "recorder/core/meters.h"
 #include "recorder/core/pauses.h"
 
 enum { THREAD_NAME_BYTES = 32 };
@@ -29,7 +30,7 @@ THREAD_LOCAL struct recorder_thread *current_thread;
 
 /* A destructor of the program's may record after ours gave the ring back. The thread then carries on where it was. */
 static THREAD_LOCAL struct {
-    uint64_t next_slot;
+    uint64_t next_slot, serial;
     uint32_t index;
     bool known;
 } identity;
@@ -121,25 +122,29 @@ static void define_name(struct seat *seat) {
                                    .text_bytes = strlen(name)});
 }
 
-static void detach(void *unused) {
-    (void)unused;
-    struct visit visit;
-    if (current_thread)
-        memory_sample(current_thread);
-    struct seat *seat = (struct seat *)current_thread;
-    if (!seat || !visit_begin(&visit))
-        return;
-    current_thread = NULL;
-    pthread_mutex_lock(&session.lock);
-    define_name(seat);
+static void leave_seat(struct seat *seat) {
     if (drain(seat)) {
-        identity.next_slot = seat->thread.ring->state.first_slot;
         __atomic_store_n(&seat->thread.ring->state.thread, NONE, __ATOMIC_RELEASE);
         seat->next_vacant = vacant_seats;
         vacant_seats = seat;
     }
     seat->system_id = 0;
     alive_count--;
+}
+
+static void detach(void *unused) {
+    (void)unused;
+    struct visit visit;
+    if (current_thread)
+        meters_read(current_thread);
+    struct seat *seat = (struct seat *)current_thread;
+    if (!seat || !visit_begin(&visit))
+        return;
+    current_thread = NULL;
+    pthread_mutex_lock(&session.lock);
+    define_name(seat);
+    identity.next_slot = seat->thread.ring->state.first_slot + seat->thread.ring->state.used;
+    leave_seat(seat);
     pthread_mutex_unlock(&session.lock);
     visit_end(&visit);
 }
@@ -162,14 +167,14 @@ static struct seat *find_seat(void) {
         session_stop(&error);
         return NULL;
     }
-    *seat = (struct seat){.thread = {.ring = ring, .flush = flush, .use_counter = session.use_counter},
-                          .coder = coder,
-                          .next = all_seats};
+    *seat =
+        (struct seat){.thread = {.ring = ring, .use_counter = session.use_counter}, .coder = coder, .next = all_seats};
     return all_seats = seat;
 }
 
 static void take_seat(struct seat *seat) {
     seat->thread.ring = journal_settle_ring(&session.journal, seat->thread.ring);
+    seat->thread.flush = flush;
     seat->system_id = gettid();
     seat->name[0] = '\0';
     seat->thread.in_mpi = seat->thread.is_plain = false;
@@ -178,6 +183,9 @@ static void take_seat(struct seat *seat) {
     if (!identity.known) {
         identity.index = seat->system_id == getpid() ? 0 : ++last_index;
         identity.known = true;
+        if (identity.serial)
+            session_define(
+                &(struct entry){.kind = ENTRY_SERIAL, .serial = {.index = identity.index, .serial = identity.serial}});
     }
     seat->thread.is_main = identity.index == 0;
     struct ring_state *state = &seat->thread.ring->state;
@@ -204,6 +212,35 @@ struct recorder_thread *thread_attach(void) {
         take_seat(seat);
     session_leave(&visit);
     return current_thread;
+}
+
+void thread_set_serial(uint64_t serial) {
+    identity.serial = serial;
+}
+
+static bool flush_stream(struct recorder_thread *stream) {
+    pthread_mutex_lock(&session.lock);
+    bool is_drained = drain((struct seat *)stream);
+    pthread_mutex_unlock(&session.lock);
+    return is_drained;
+}
+
+struct recorder_thread *threads_open_stream(struct entry samples) {
+    struct seat *seat = session_start() ? find_seat() : NULL;
+    if (!seat)
+        return NULL;
+    samples.serial.index = ++last_index;
+    session_define(&samples);
+    seat->thread.flush = flush_stream;
+    seat->thread.ring->state.first_slot = 0;
+    __atomic_store_n(&seat->thread.ring->state.thread, last_index, __ATOMIC_RELEASE);
+    alive_count++;
+    heartbeat_ensure();
+    return &seat->thread;
+}
+
+void threads_close_stream(struct recorder_thread *stream) {
+    leave_seat((struct seat *)stream);
 }
 
 bool threads_are_alive(void) {

@@ -20,7 +20,14 @@ enum { FLUSH_SLOTS = 2 };
 /* The thread has lost the time since then to the recorder. Its ring must have room. */
 void record_flush(struct recorder_thread *thread, uint64_t start_ticks);
 
+/* By which the sampler knows the calling thread. */
+void thread_set_serial(uint64_t serial);
+
 /* The functions below need a visit (guest.h) and the session's lock. */
+
+/* A ring that belongs to no thread, for the samples of one. NULL if recording is off. */
+struct recorder_thread *threads_open_stream(struct entry samples);
+void threads_close_stream(struct recorder_thread *stream);
 
 /* Whether any recorded thread is still running. */
 bool threads_are_alive(void);

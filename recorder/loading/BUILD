@@ -2,8 +2,15 @@ load("//tools/build:rules.bzl", "c_library")
 
 c_library(
     name = "loading",
-    srcs = ["library.c"],
-    hdrs = ["library.h"],
+    srcs = [
+        "library.c",
+        "objects.c",
+    ],
+    hdrs = [
+        "library.h",
+        "objects.h",
+    ],
     linkopts = ["-ldl"],
     visibility = ["//recorder:__subpackages__"],
+    deps = ["//formats/symbols:identity"],
 )

@@ -9,7 +9,7 @@ struct call {
     uint32_t region;
     bool has_end_time;
     bool is_nested;
-    bool samples_memory; /* not a poll, whose Enter is written too late for that */
+    bool reads_meters; /* not a poll, whose Enter is written too late for that */
     /* Of a poll, until its Enter is written. */
     bool is_unwritten;
     uint64_t start_ticks;
@@ -37,9 +37,9 @@ static inline bool call_prepare(struct call *call, enum mpi_function function) {
 static inline bool call_enter(struct call *call, enum mpi_function function) {
     if (!call_prepare(call, function))
         return false;
-    call->samples_memory = call->thread->watches_memory;
-    if (__builtin_expect(call->samples_memory, 0))
-        abi.host->memory_sample(call->thread);
+    call->reads_meters = call->thread->has_meters;
+    if (__builtin_expect(call->reads_meters, 0))
+        abi.host->meters_read(call->thread);
     record_now(call->thread, SLOT_ENTER, call->region);
     return true;
 }
@@ -64,8 +64,8 @@ static inline void call_note_end(struct call *call) {
 static inline void call_leave(struct call *call) {
     if (call->is_nested)
         return;
-    if (__builtin_expect(call->samples_memory, 0))
-        abi.host->memory_sample(call->thread);
+    if (__builtin_expect(call->reads_meters, 0))
+        abi.host->meters_read(call->thread);
     if (call->has_end_time)
         record_untimed(call->thread, SLOT_LEAVE, call->region, 0);
     else

@@ -33,6 +33,8 @@
     X(void, spur_step, (void), , ())                                                                                   \
     X(void, spur_steps_end, (void), , ())                                                                              \
     X(void, spur_snapshot, (void), , ())                                                                               \
+    X(void, spur_sampling_start, (void), , ())                                                                         \
+    X(void, spur_sampling_stop, (void), , ())                                                                          \
     X(const struct recorder_host *, spur_internal_host, (void), return, ())
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators and argument lists */

@@ -1,3 +1,4 @@
+load("@papi//:found.bzl", has_papi = "FOUND")
 load(":mpis.bzl", "MPIS")
 load(":prefix.bzl", "prefix")
 
@@ -74,6 +75,8 @@ FILES = {
     "lib/libspur-memory.so": "//recorder/adapters:libspur-memory.so",
     "lib/libspur-mpi.so": "//recorder/mpi:libspur-mpi.so.0",
     "lib/libspur-mpi.so.0": "//recorder/mpi:libspur-mpi.so.0",
+    "lib/libspur-sampler.so": "//recorder/sampler:libspur-sampler.so",
+    "lib/libspur-sampling.so": "//recorder/sampler:libspur-sampling.so",
     "lib/libspur-symbols.so": "//recorder/adapters:libspur-symbols.so",
     "lib/libspur.a": "//recorder/static:spur",
     "lib/libspur.so": "//recorder/core:libspur.so.0",
@@ -93,6 +96,7 @@ prefix(
     name = "prefix",
     files = dict(
         FILES.items() +
+        ([("lib/libspur-papi.so", "//recorder/sampler:libspur-papi.so")] if has_papi else []) +
         [(
             path.format(mpi),
             source.format(mpi),

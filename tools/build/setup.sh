@@ -22,6 +22,8 @@ run    openmpi-bin                has mpirun.openmpi || has ompi_info
 test   libopenmpi-dev             pkg-config ompi-c
 test   libmpich-dev               pkg-config mpich
 test   mpich                      has mpirun.mpich
+test   libpapi-dev                pkg-config papi
+test   linux-perf                 has perf
 test   clang                      has clang
 test   gfortran                   has gfortran
 test   python3-mpi4py             /usr/bin/python3 -c 'import mpi4py'

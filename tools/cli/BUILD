@@ -12,5 +12,6 @@ c_binary(
         "//analyzer/render",
         "//formats/filter",
         "//formats/trace",
+        "//recorder/sampler:papi_plugin",
     ],
 )

@@ -36,13 +36,17 @@ int report(const struct error *error) {
     return STATUS_FAILURE;
 }
 
+static bool is_optional(const struct command_option *option) {
+    return option->argument && option->argument[0] == '[';
+}
+
 static void write_help(const struct command *command) {
     printf("Usage: spur %s [OPTION...] %s\n\n%s\n\nOptions:\n", command->name, command->operand, command->description);
     for (const struct command_option *const *at = command->options; *at; at++) {
         const struct command_option *option = *at;
         char letter[] = {'-', option->letter, ',', '\0'};
-        char *form = must_format("%3s --%s %s", option->letter ? letter : "", option->name,
-                                 option->argument ? option->argument : "");
+        char *form = must_format("%3s --%s%s%s", option->letter ? letter : "", option->name,
+                                 is_optional(option) ? "" : " ", option->argument ? option->argument : "");
         if (strlen(form) >= 28)
             printf("  %s\n  %-28s%s\n", form, "", option->help);
         else
@@ -67,7 +71,10 @@ static bool parse(struct invocation *invocation, int count, char **arguments, bo
     char *end = stpcpy(letters, command->runs_program ? "+:h" : ":h");
     for (int place = 0; command->options[place]; place++) {
         const struct command_option *option = command->options[place];
-        long_options[place + 1] = (struct option){option->name, option->argument ? required_argument : no_argument,
+        long_options[place + 1] = (struct option){option->name,
+                                                  !option->argument     ? no_argument
+                                                  : is_optional(option) ? optional_argument
+                                                                        : required_argument,
                                                   NULL, FIRST_OPTION_CODE + place};
         if (option->letter)
             end += sprintf(end, "%c%s", option->letter, option->argument ? ":" : "");

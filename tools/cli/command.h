@@ -12,7 +12,7 @@ enum { STATUS_SUCCESS = 0, STATUS_FOUND = 1, STATUS_FAILURE = 2 };
 struct command_option {
     const char *name;
     char letter;          /* or 0 */
-    const char *argument; /* its name in the help; NULL for a flag */
+    const char *argument; /* its name in the help, in brackets if it is optional; NULL for a flag */
     const char *help;
 };
 
@@ -38,7 +38,7 @@ struct command {
 };
 
 extern const struct command record_command, summary_command, tree_command, waits_command, steps_command, watch_command,
-    diff_command, info_command, dump_command, seal_command, export_command;
+    diff_command, samples_command, info_command, dump_command, seal_command, export_command;
 
 /* Options that several commands have. */
 extern const struct command_option jobs_option, plain_option, force_option;

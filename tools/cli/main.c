@@ -6,9 +6,9 @@
 #include "formats/model/version.h"
 #include "tools/cli/command.h"
 
-static const struct command *const commands[] = {&record_command, &summary_command, &tree_command,  &waits_command,
-                                                 &steps_command,  &watch_command,   &diff_command,  &info_command,
-                                                 &dump_command,   &seal_command,    &export_command};
+static const struct command *const commands[] = {&record_command,  &summary_command, &tree_command,  &waits_command,
+                                                 &samples_command, &steps_command,   &watch_command, &diff_command,
+                                                 &info_command,    &dump_command,    &seal_command,  &export_command};
 
 static void write_help(FILE *out) {
     fputs("Usage: spur COMMAND [OPTION...] ...\n\n"

@@ -9,10 +9,6 @@
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
 
-/* The core is named too, so that a program that is linked with another copy of it still gets this one. The last is
- * for memory only. */
-static const char *const libraries[] = {"libspur.so.0", "libspur-mpi.so.0", "libspur-adapters.so", "libspur-memory.so"};
-
 /* What is there stays in front: a sanitizer's runtime insists on that, and the user's own options win. */
 static void append_to(const char *variable, const char *value) {
     const char *before = getenv(variable);
@@ -30,7 +26,18 @@ static char *library_folder(void) {
     return folder;
 }
 
-bool preload_recorder(bool with_memory, struct error *error) {
+char *library_path(const char *name) {
+    char *folder = library_folder();
+    char *path = must_format("%s/%s", folder, name);
+    free(folder);
+    return path;
+}
+
+bool preload_recorder(bool with_memory, bool with_sampler, struct error *error) {
+    /* The core is named too, so that a program that is linked with another copy of it still gets this one. */
+    const char *const libraries[] = {"libspur.so.0", "libspur-mpi.so.0", "libspur-adapters.so",
+                                     with_memory ? "libspur-memory.so" : NULL,
+                                     with_sampler ? "libspur-sampling.so" : NULL};
     char *folder = library_folder();
     bool good = !strpbrk(folder, ":;") ||
                 FAIL(error, "the dynamic linker cannot load from %s, which has a : or ; in it. Move spur", folder);
@@ -38,7 +45,9 @@ bool preload_recorder(bool with_memory, struct error *error) {
     bool by_search = strchr(folder, ' ') != NULL;
     if (by_search)
         append_to("LD_LIBRARY_PATH", folder);
-    for (size_t i = 0; good && i < LENGTH(libraries) - !with_memory; i++) {
+    for (size_t i = 0; good && i < LENGTH(libraries); i++) {
+        if (!libraries[i])
+            continue;
         char *path = must_format("%s/%s", folder, libraries[i]);
         good = path_exists(path) ||
                FAIL(error, "%s is missing. Install spur with tools/install, and keep its bin and lib together", path);

@@ -61,7 +61,7 @@ static int run(const struct invocation *invocation) {
     struct output output = {0};
     struct error error;
     if (!((!name || *name) || FAIL(&error, "-o needs the name of a folder")) ||
-        !preload_recorder(option_value(invocation, &watch_memory_option), &error) ||
+        !preload_recorder(option_value(invocation, &watch_memory_option), needs_sampler(), &error) ||
         !output_claim(&output, name, option_value(invocation, &force_option), &error)) {
         output_free(&output);
         return report(&error);
@@ -104,7 +104,7 @@ const struct command record_command = {
         "SPUR_NO_THROTTLE=1.",
     .examples = "  spur record -o run.spur -- mpirun -np 4 ./app\n"
                 "  mpirun -np 4 spur record -o run.spur -- ./app\n"
-                "  spur record ./threaded-app",
+                "  spur record --sample ./threaded-app",
     .options = {RECORD_OPTIONS},
     .settle = settle_record_options,
     .run = run,

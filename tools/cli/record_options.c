@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "formats/base/must.h"
 #include "formats/filter/filter.h"
 #include "formats/journal/variables.h"
+#include "tools/cli/counters.h"
 #include "tools/cli/output.h"
 
 enum { SMALLEST_LIMIT_BYTES = 1 << 20 };
@@ -27,6 +27,22 @@ const struct command_option filter_option = {"filter", 0, "FILE", "leave out wha
 const struct command_option max_size_option = {"max-size", 0, "SIZE",
                                                "stop recording before the trace is larger, such as 2G"};
 
+const struct command_option sample_option = {"sample", 0, "[=HZ]",
+                                             "also sample every thread's call stack (default: 199 times a second)"};
+const struct command_option sample_source_option = {"sample-source", 0, "perf|timer",
+                                                    "sample only by this (default: perf where it is allowed)"};
+const struct command_option sample_event_option = {"sample-event", 0, "NAME",
+                                                   "sample by this PAPI event instead (default: PAPI_TOT_CYC)"};
+const struct command_option sample_period_option = {"sample-period", 0, "N",
+                                                    "once in so many of that event (default: 500000)"};
+const struct command_option sample_stack_option = {"sample-stack", 0, "SIZE",
+                                                   "look for callers in so much of the stack (default: 32K)"};
+const struct command_option sample_stage_option = {"sample-stage", 0, "NAME", "sample only while this stage is pushed"};
+const struct command_option sample_paused_option = {"sample-paused", 0, NULL,
+                                                    "sample only once the program calls spur_sampling_start()"};
+const struct command_option counters_option = {"counters", 0, "LIST",
+                                               "read these PAPI counters at each sample, begin and end"};
+
 static const struct {
     const struct command_option *option;
     const char *variable;
@@ -43,15 +59,19 @@ static const struct {
     {&exclude_option, EXCLUDE_VARIABLE, true},
     {&filter_option, FILTER_VARIABLE, true},
     {&max_size_option, MAX_SIZE_VARIABLE, true},
+    {&sample_option, SAMPLE_VARIABLE, true},
+    {&sample_source_option, SAMPLE_SOURCE_VARIABLE, true},
+    {&sample_event_option, SAMPLE_EVENT_VARIABLE, true},
+    {&sample_period_option, SAMPLE_PERIOD_VARIABLE, true},
+    {&sample_stack_option, SAMPLE_STACK_VARIABLE, true},
+    {&sample_stage_option, SAMPLE_STAGE_VARIABLE, true},
+    {&sample_paused_option, SAMPLE_PAUSED_VARIABLE, true},
+    {&counters_option, COUNTERS_VARIABLE, true},
 };
 
 /* SPUR_NO_FOLD has always taken any word for a yes. */
 static bool is_sound_flag(const char *variable, struct error *error) {
-    static const char *const assents[] = {"1", "yes", "true", "on"};
-    for (size_t i = 0; i < LENGTH(assents); i++)
-        if (strcasecmp(variable_text(variable), assents[i]) == 0)
-            return true;
-    return strcmp(variable, NO_FOLD_VARIABLE) == 0 ||
+    return variable_is_yes(variable) || strcmp(variable, NO_FOLD_VARIABLE) == 0 ||
            FAIL(error, "%s takes 1 or 0, not \"%s\"", variable, variable_text(variable));
 }
 
@@ -85,15 +105,36 @@ static bool check_size(const struct invocation *invocation, struct error *error)
                                                   option_value(invocation, &max_size_option)));
 }
 
-/* The program may start in another folder. */
-static void give_to_recorder(const struct invocation *invocation) {
+/* The program may start in another folder. To a variable, 1 and 0 are yes and no. */
+static char *value_for_recorder(const struct command_option *option, const char *value, bool is_typed) {
+    if (!option->argument || (option == &sample_option && !*value))
+        return must_copy("1");
+    if (option == &sample_option && is_typed && strspn(value, "0123456789") == strlen(value))
+        return must_format("%sHz", value);
+    char *path = option == &filter_option ? realpath(value, NULL) : NULL;
+    return path ? path : must_copy(value);
+}
+
+static void give_to_recorder(const struct invocation *invocation, bool has_typed_rate) {
     for (size_t i = 0; i < LENGTH(table); i++) {
         const char *value = option_value(invocation, table[i].option);
-        char *path = value && table[i].option == &filter_option ? realpath(value, NULL) : NULL;
-        if (value && table[i].is_for_recorder)
-            must_succeed(setenv(table[i].variable, path ? path : table[i].option->argument ? value : "1", 1) == 0);
-        free(path);
+        if (!value || !table[i].is_for_recorder)
+            continue;
+        char *text = value_for_recorder(table[i].option, value, has_typed_rate);
+        must_succeed(setenv(table[i].variable, text, 1) == 0);
+        free(text);
     }
+}
+
+bool needs_sampler(void) {
+    struct sample_options options;
+    struct error ignored;
+    return sample_options_read(&options, &ignored) && (options.source != SOURCE_NONE || options.counter_count > 0);
+}
+
+static bool check_sampling(struct error *error) {
+    struct sample_options options;
+    return sample_options_read(&options, error) && (options.papi_count == 0 || try_counters(&options, error));
 }
 
 static void warn(const char *message) {
@@ -103,8 +144,9 @@ static void warn(const char *message) {
 bool settle_record_options(struct invocation *invocation, struct error *error) {
     if (launcher_detect().rank == 0)
         variables_find_misspelt(warn);
+    bool has_typed_rate = option_value(invocation, &sample_option);
     if (!take_variables(invocation, error) || !check_filter(invocation, error) || !check_size(invocation, error))
         return false;
-    give_to_recorder(invocation);
-    return true;
+    give_to_recorder(invocation, has_typed_rate);
+    return check_sampling(error);
 }

@@ -15,7 +15,7 @@ module spur
     public :: spur_cpu_to_gpu, spur_gpu_to_cpu, spur_gpu_flops, spur_gpu_time
     public :: spur_event_set_dof, spur_event_set_error, spur_event_set_visible, spur_stage_set_visible
     public :: spur_event_pause, spur_event_resume, spur_pause, spur_resume
-    public :: spur_step, spur_steps_end, spur_snapshot
+    public :: spur_step, spur_steps_end, spur_snapshot, spur_sampling_start, spur_sampling_stop
 
     type :: spur_event
         integer(c_int32_t), private :: handle = 0
@@ -166,6 +166,12 @@ module spur
         end subroutine
 
         subroutine spur_snapshot() bind(c, name="spur_snapshot")
+        end subroutine
+
+        subroutine spur_sampling_start() bind(c, name="spur_sampling_start")
+        end subroutine
+
+        subroutine spur_sampling_stop() bind(c, name="spur_sampling_stop")
         end subroutine
     end interface
 

@@ -74,6 +74,12 @@ SPUR_API void spur_steps_end(void);
 /* Marks this moment for `spur tree --snapshot`, and waits until all of the process's records so far are on the disk. */
 SPUR_API void spur_snapshot(void);
 
+/* Switch the keeping of samples on and off, for all threads. It is on at first under `spur record --sample`, and off
+ * under
+ * --sample-paused. The last call counts. Without those options, these do nothing. */
+SPUR_API void spur_sampling_start(void);
+SPUR_API void spur_sampling_stop(void);
+
 /* SPUR_SECTION("name"); is an event that ends with its scope, however that is left (except by longjmp). A literal
  * name is looked up once, any other name each time. */
 #define SPUR_SECTION(name) SPUR_SECTION_NUMBERED_(name, __COUNTER__)

@@ -14,7 +14,8 @@ from contextlib import ContextDecorator
 from pathlib import Path
 from typing import Any, Callable
 
-__all__ = ["counter", "event", "flops", "paused", "snapshot", "stage", "step", "steps_end"]
+__all__ = ["counter", "event", "flops", "paused", "sampling_start", "sampling_stop", "snapshot", "stage", "step",
+           "steps_end"]
 
 _LIBRARY = "libspur.so.0"
 
@@ -56,6 +57,8 @@ _resume = _function("spur_resume", None)
 _step = _function("spur_step", None)
 _steps_end = _function("spur_steps_end", None)
 _snapshot = _function("spur_snapshot", None)
+_sampling_start = _function("spur_sampling_start", None)
+_sampling_stop = _function("spur_sampling_stop", None)
 
 
 def _encoded(name: str) -> bytes:
@@ -128,3 +131,13 @@ def steps_end() -> None:
 def snapshot() -> None:
     """Marks this moment for `spur tree --snapshot`, and waits until all records so far are on the disk."""
     _snapshot()
+
+
+def sampling_start() -> None:
+    """Keeps the samples of all threads from now on, under `spur record --sample-paused` or after a stop."""
+    _sampling_start()
+
+
+def sampling_stop() -> None:
+    """Keeps no more samples."""
+    _sampling_stop()

@@ -14,6 +14,16 @@ recorded_program(name = "fields")
 recorded_program(name = "rounds")
 
 recorded_program(
+    name = "shares",
+    copts = [
+        "-O2",
+        "-g",
+        "-fomit-frame-pointer",
+    ],
+    linkopts = ["-pthread"],
+)
+
+recorded_program(
     name = "serial",
     copts = ["-fopenmp"],
     linkopts = ["-fopenmp"],
@@ -51,6 +61,7 @@ filegroup(
         ":fields",
         ":rounds",
         ":serial",
+        ":shares",
         ":throwing",
     ] + [name + SUFFIXES[mpi] for name in MPI_PROGRAMS for mpi in ALL_MPIS],
 )

@@ -1,0 +1,19 @@
+/* The core's side of sampling: when the program wants samples, and what the sampler may ask of the journal. */
+#pragma once
+
+#include "recorder/core/host.h"
+
+extern const struct sampling_host sampling_host __attribute__((visibility("hidden")));
+
+/* NULL unless sampling is limited to a stage. Only then are pushes and pops noted. */
+extern const char *sampled_stage_name __attribute__((visibility("hidden")));
+
+void sampling_note_push(uint32_t stage);
+void sampling_note_pop(void);
+
+/* Lets the sampler catch up before the process exits or calls exec. It must not be called with the session's lock. */
+void sampling_ends(bool by_exec);
+
+/* These need that lock. */
+void sampling_configure(void);
+void sampling_note_pause(bool is_paused);

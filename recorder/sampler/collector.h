@@ -1,0 +1,19 @@
+/* The thread that turns samples into records. It runs while any sampled thread does, so it keeps no process alive. */
+#pragma once
+
+#include "recorder/sampler/sampler.h"
+
+/* Hands a thread whose source has begun to the collector, which frees it once it is finished. Neither takes a lock. The
+ * first needs a visit. */
+void collector_adopt(struct sampled_thread *thread);
+void collector_release(struct sampled_thread *thread);
+
+/* Waits, but not for ever, until all samples so far are in the journal. It is safe in a signal handler. */
+void collector_catch_up(void);
+
+/* Keeps the collector from the modules and from the loader. False if it does not give way in time. */
+bool collector_hold(void);
+void collector_let_go(void);
+
+/* At the start, and in a forked child. */
+void collector_reset(void);

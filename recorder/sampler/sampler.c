@@ -1,0 +1,224 @@
+/* libspur-sampler.so: the start of sampling in a process, and its begin and end on each thread. */
+#include "recorder/sampler/sampler.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <spur/spur.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "recorder/loading/library.h"
+#include "recorder/sampler/collector.h"
+#include "recorder/sampler/modules.h"
+#include "recorder/sampler/plugin.h"
+
+__attribute__((visibility("default"))) sampler_start spur_internal_start_sampler;
+
+struct sampler sampler;
+THREAD_LOCAL struct sampled_thread *sampled_self;
+
+static pthread_key_t exit_key;
+static uint64_t last_serial;
+static THREAD_LOCAL bool holds_collector;
+
+/* PAPI's most frequent event is the cycle. */
+uint64_t expected_rate_hz(void) {
+    enum { HIGHEST_HZ = 20000 };
+    uint64_t rate_hz =
+        (sampler.options.source == SOURCE_PAPI ? UINT64_C(3000000000) : 1000000000) / sampler.options.period;
+    return rate_hz < 1 ? 1 : rate_hz > HIGHEST_HZ ? HIGHEST_HZ : rate_hz;
+}
+
+static void warn(struct error *error, const char *consequence) {
+    static bool has_warned;
+    error_advise(error, "%s", consequence);
+    if (!__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
+        sampler.host->warn_once_per_job(error->message);
+}
+
+/* A sample may interrupt the reading at a boundary. It then has no counts, and the next has them. */
+bool counters_advance(struct sampled_thread *thread, long long *values, uint64_t increases[MOST_PAPI_COUNTERS]) {
+    long long now[MOST_PAPI_COUNTERS + 1];
+    if (!thread->has_counters || thread->is_reading_counters || sampler.options.counter_count == 0)
+        return false;
+    thread->is_reading_counters = true;
+    bool is_read = sampler.papi->read(thread->counter_set, now);
+    thread->is_reading_counters = false;
+    for (int i = 0; is_read && i < sampler.options.counter_count; i++) {
+        increases[i] = now[i] > values[i] ? (uint64_t)(now[i] - values[i]) : 0;
+        values[i] = now[i];
+    }
+    return is_read;
+}
+
+static void read_at_boundary(struct recorder_thread *recorded) {
+    struct sampled_thread *thread = sampled_self;
+    uint64_t increases[MOST_PAPI_COUNTERS] = {0};
+    int saved_errno = errno;
+    bool is_read = thread && counters_advance(thread, thread->at_boundary, increases);
+    errno = saved_errno;
+    for (int i = 0; is_read && i < sampler.options.counter_count; i++)
+        if (increases[i] > 0)
+            record_untimed(recorded, SLOT_COUNT, sampler.counter_ids[i], flops_to_slot((double)increases[i]));
+}
+
+static void begin_counters(struct sampled_thread *thread) {
+    struct error error;
+    thread->has_counters =
+        sampler.papi && sampler.papi->begin(&sampler.options, signals_on_overflow, &thread->counter_set, &error);
+    if (sampler.papi && !thread->has_counters)
+        warn(&error, "The program goes on without PAPI on that thread");
+}
+
+static enum sample_source_kind begin_source(struct sampled_thread *thread) {
+    enum sample_source_kind wanted = sampler.options.source;
+    if (wanted == SOURCE_NONE || (wanted == SOURCE_PAPI && !thread->has_counters))
+        return SOURCE_NONE;
+    if ((wanted == SOURCE_ANY || wanted == SOURCE_PERF) && perf_begin(thread))
+        return SOURCE_PERF;
+    thread->source_name =
+        wanted == SOURCE_PAPI ? sampler.options.papi_names[sampler.options.sampled_event] : "CPU timer";
+    if (wanted != SOURCE_PERF && signals_begin(thread) && (wanted == SOURCE_PAPI || timer_begin(thread)))
+        return wanted == SOURCE_PAPI ? SOURCE_PAPI : SOURCE_TIMER;
+    struct error error;
+    error_set_system(&error, "cannot sample a thread by %s",
+                     wanted == SOURCE_PERF ? "perf_event_open" : thread->source_name);
+    warn(&error, wanted == SOURCE_PERF ? "Without --sample-source, a timer takes over" : "The program goes on");
+    if (thread->buffer)
+        munmap(thread->buffer, thread->buffer_bytes);
+    thread->buffer = NULL;
+    return SOURCE_NONE;
+}
+
+/* Programs often block all signals in their workers. The end of the visit then unblocks the one that sampling needs. */
+static void thread_starts(void) {
+    enum { PAPI_SIGNAL_OFFSET = 2 };
+    struct visit visit;
+    if (sampled_self || !sampler.host->visit_begin(&visit))
+        return;
+    struct sampled_thread *thread = calloc(1, sizeof *thread);
+    if (thread) {
+        thread->serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
+        begin_counters(thread);
+        thread->source = begin_source(thread);
+        sampled_self = thread;
+        pthread_setspecific(exit_key, thread);
+    }
+    if (thread && thread->source != SOURCE_NONE) {
+        sampler.host->sampling->number_thread(thread->serial);
+        if (thread->source != SOURCE_PERF)
+            sigdelset(&visit.signal_mask, thread->source == SOURCE_PAPI ? SIGRTMIN + PAPI_SIGNAL_OFFSET : TIMER_SIGNAL);
+        collector_adopt(thread);
+    }
+    sampler.host->visit_end(&visit);
+}
+
+static void thread_ends(void *unused) {
+    (void)unused;
+    struct sampled_thread *thread = sampled_self;
+    struct visit visit;
+    if (!thread || !sampler.host->visit_begin(&visit))
+        return;
+    sampled_self = NULL;
+    if (thread->source == SOURCE_TIMER)
+        timer_delete(thread->timer);
+    if (thread->has_counters)
+        sampler.papi->end(thread->counter_set, &sampler.options);
+    if (thread->source == SOURCE_NONE)
+        free(thread);
+    else
+        collector_release(thread);
+    sampler.host->visit_end(&visit);
+}
+
+/* PAPI's signal would kill the program that exec starts. */
+static void process_ends(bool by_exec) {
+    int saved_errno = errno;
+    if (by_exec && sampler.options.source == SOURCE_PAPI)
+        prctl(PR_TASK_PERF_EVENTS_DISABLE);
+    collector_catch_up();
+    errno = saved_errno;
+}
+
+static void survey_modules(void) {
+    struct visit visit;
+    if (sampler.options.source == SOURCE_NONE || !sampler.host->visit_begin(&visit))
+        return;
+    if (collector_hold()) {
+        modules_refresh();
+        collector_let_go();
+    }
+    sampler.host->visit_end(&visit);
+}
+
+/* A child must not inherit a lock of the loader's that the collector holds. */
+static void before_fork(void) {
+    int saved_errno = errno;
+    holds_collector = collector_hold();
+    errno = saved_errno;
+}
+
+static void after_fork(void) {
+    if (holds_collector)
+        collector_let_go();
+}
+
+/* PAPI's sets are the parent's, and it cannot be started anew. */
+static void after_fork_in_child(void) {
+    sampled_self = NULL;
+    last_serial = 0;
+    sampler.papi = NULL;
+    if (sampler.options.source == SOURCE_PAPI || !holds_collector)
+        sampler.options.source = SOURCE_NONE;
+    if (holds_collector)
+        collector_reset();
+    else
+        sampler.host->sampling->attach(NULL, NULL);
+    thread_starts();
+}
+
+/* They would count as ranks, and lower all means. */
+static bool is_launcher(void) {
+    static const char *const names[] = {"mpirun", "mpiexec", "orterun",         "orted", "prterun",
+                                        "prted",  "prte",    "hydra_pmi_proxy", "srun",  "spur"};
+    const char *own = program_invocation_short_name;
+    for (size_t i = 0; i < LENGTH(names); i++)
+        if (strcspn(own, ".") == strlen(names[i]) && strncmp(own, names[i], strlen(names[i])) == 0)
+            return true;
+    return false;
+}
+
+static void load_papi(void) {
+    void *library = open_beside_this(PAPI_LIBRARY);
+    sampler.papi = library ? dlsym(library, PAPI_PLUGIN_NAME) : NULL;
+    struct error error;
+    if (!sampler.papi) {
+        error_set(&error, "cannot load PAPI: %s", dlerror());
+        warn(&error, "The program goes on without it");
+    }
+    for (int i = 0; i < sampler.options.counter_count; i++)
+        sampler.counter_ids[i] = spur_counter_register(sampler.options.papi_names[i], "") - 1;
+}
+
+const struct sampler_plugin *spur_internal_start_sampler(void) {
+    static const struct sampler_plugin plugin = {thread_starts, survey_modules, survey_modules};
+    struct error error;
+    sampler.host = spur_internal_host();
+    if (!sample_options_read(&sampler.options, &error)) {
+        warn(&error, "The program is not sampled");
+        return NULL;
+    }
+    if (is_launcher() || pthread_key_create(&exit_key, thread_ends) != 0)
+        return NULL;
+    if (sampler.options.papi_count > 0)
+        load_papi();
+    for (int known = KNOWN_SAMPLE_CPU; sampler.options.source != SOURCE_NONE && known <= KNOWN_SAMPLES_LOST; known++)
+        sampler.known_ids[known] = spur_counter_register(known_counters[known].name, known_counters[known].unit) - 1;
+    collector_reset();
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    sampler.host->sampling->attach(process_ends, sampler.options.counter_count > 0 ? read_at_boundary : NULL);
+    thread_starts();
+    return &plugin;
+}

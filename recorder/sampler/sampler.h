@@ -1,0 +1,78 @@
+/* What the parts of the sampler share. A sampled thread sets its own source up and takes it down. One thread of spur's,
+ * the collector, empties all their buffers. */
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+#include <time.h>
+
+#include "formats/base/vector.h"
+#include "recorder/core/host.h"
+#include "recorder/sampler/papi_plugin.h"
+#include "recorder/sampler/sample.h"
+
+/* Hardly any program uses it, and it is ignored by default, so one that resets its handlers comes to no harm. */
+#define TIMER_SIGNAL SIGURG
+
+/* A sample that is unwound, and waits for the journal. */
+struct settled_sample {
+    uint64_t ticks;
+    uint32_t node;
+    uint64_t cpu_us, counts[MOST_PAPI_COUNTERS];
+};
+
+struct sampled_thread {
+    struct sampled_thread *next;
+    uint64_t serial;
+    enum sample_source_kind source;
+    const char *source_name;
+    uint8_t *buffer;               /* mapped, and absent in a forked child */
+    size_t buffer_bytes, capacity; /* the second in samples */
+    uint64_t lost;
+    bool is_finished; /* the thread no longer touches this */
+
+    /* Of the sources that send signals. The handler raises `filled`, and the collector `emptied`. */
+    uint64_t filled, emptied;
+    uintptr_t stack_begin, stack_end;
+    uint64_t cpu_us;
+    timer_t timer;
+
+    bool has_counters;
+    volatile bool is_reading_counters;
+    int counter_set;
+    long long at_sample[MOST_PAPI_COUNTERS + 1], at_boundary[MOST_PAPI_COUNTERS + 1];
+
+    /* The collector's. */
+    VECTOR(struct settled_sample) settled;
+    struct recorder_thread *stream;
+    uint64_t reported_lost;
+};
+
+struct sampler {
+    struct sample_options options;
+    const struct recorder_host *host;
+    const struct papi_plugin *papi;           /* NULL unless it is needed */
+    uint32_t counter_ids[MOST_PAPI_COUNTERS]; /* in the journal */
+    uint32_t known_ids[KNOWN_COUNTER_COUNT];  /* of those that sampling has */
+};
+
+extern struct sampler sampler __attribute__((visibility("hidden")));
+extern THREAD_LOCAL struct sampled_thread *sampled_self __attribute__((visibility("hidden")));
+
+/* About how many samples a busy thread gives in a second. */
+uint64_t expected_rate_hz(void);
+
+/* The sources. A thread begins one in a visit; false, with errno, if it cannot. The collector takes the samples that
+ * are there, each of which is valid during the call. */
+typedef void sample_taker(struct sampled_thread *thread, const struct sample *sample);
+
+bool perf_begin(struct sampled_thread *thread);
+void perf_empty(struct sampled_thread *thread, sample_taker *take);
+
+bool signals_begin(struct sampled_thread *thread);
+bool timer_begin(struct sampled_thread *thread);
+papi_overflow signals_on_overflow;
+void signals_empty(struct sampled_thread *thread, sample_taker *take);
+
+/* Reads the calling thread's counters into `values`, and gives their increases. False if they cannot be read now. */
+bool counters_advance(struct sampled_thread *thread, long long *values, uint64_t increases[MOST_PAPI_COUNTERS]);

@@ -1,0 +1,148 @@
+/* The sources that interrupt a thread with a signal: a timer on its CPU time, and PAPI's overflow. The handler only
+ * copies. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "formats/base/hash.h"
+#include "recorder/sampler/sampler.h"
+
+enum { LEAST_SAMPLES = 16, WANTED_MS = 100, MOST_BUFFER_BYTES = 64 << 20 };
+
+static struct sigaction programs_action;
+
+static size_t slot_bytes(void) {
+    return sizeof(struct sample) + sampler.options.stack_bytes;
+}
+
+static struct sample *slot_at(const struct sampled_thread *thread, uint64_t number) {
+    return (struct sample *)(thread->buffer + number % thread->capacity * slot_bytes());
+}
+
+static uint64_t thread_cpu_us(void) {
+    return clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000;
+}
+
+bool signals_begin(struct sampled_thread *thread) {
+    pthread_attr_t attributes;
+    void *stack = NULL;
+    size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &stack, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    thread->stack_begin = (uintptr_t)stack;
+    thread->stack_end = (uintptr_t)stack + size;
+    thread->cpu_us = thread_cpu_us();
+    size_t wanted = LEAST_SAMPLES + expected_rate_hz() * WANTED_MS / 1000;
+    thread->capacity = wanted * slot_bytes() > MOST_BUFFER_BYTES ? MOST_BUFFER_BYTES / slot_bytes() : wanted;
+    thread->buffer_bytes = thread->capacity * slot_bytes();
+    void *mapped =
+        mmap(NULL, thread->buffer_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapped == MAP_FAILED)
+        return false;
+    madvise(mapped, thread->buffer_bytes, MADV_DONTFORK);
+    thread->buffer = mapped;
+    return true;
+}
+
+static void copy_registers(uint64_t registers[REGISTER_COUNT], const mcontext_t *machine) {
+#if defined(__x86_64__)
+    static const uint8_t places[REGISTER_COUNT] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                                   REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                                   REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        registers[i] = (uint64_t)machine->gregs[places[i]];
+#else
+    for (int i = 0; i < STACK_REGISTER; i++)
+        registers[i] = machine->regs[i];
+    registers[STACK_REGISTER] = machine->sp;
+    registers[PC_REGISTER] = machine->pc;
+#endif
+}
+
+/* Only the thread's own stack is sure to be there. It is not memcpy that reads it, since a sanitizer would object. */
+__attribute__((no_sanitize("address"))) static void copy_stack(const struct sampled_thread *thread,
+                                                               struct sample *sample) {
+    uintptr_t top = sample->registers[STACK_REGISTER];
+    size_t bytes =
+        top >= thread->stack_begin && top < thread->stack_end && top % sizeof top == 0 ? thread->stack_end - top : 0;
+    const volatile uint64_t *from = (const uint64_t *)top; /* NOLINT(performance-no-int-to-ptr): a register */
+    uint64_t *to = (uint64_t *)(sample + 1);
+    sample->stack = (const uint8_t *)to;
+    sample->stack_bytes = bytes < sampler.options.stack_bytes ? bytes : sampler.options.stack_bytes;
+    for (size_t i = 0; i < sample->stack_bytes / sizeof *to; i++)
+        to[i] = from[i];
+}
+
+/* What a lost sample stood for is dropped with it, and not given to the next. */
+static void capture(const ucontext_t *context) {
+    struct sampled_thread *thread = sampled_self;
+    if (!thread || !thread->buffer)
+        return;
+    int saved_errno = errno;
+    bool has_room = thread->filled - __atomic_load_n(&thread->emptied, __ATOMIC_ACQUIRE) < thread->capacity;
+    struct sample dropped;
+    struct sample *sample = has_room ? slot_at(thread, thread->filled) : &dropped;
+    uint64_t cpu_us = thread_cpu_us();
+    *sample = (struct sample){.monotonic_ns = clock_ns(CLOCK_MONOTONIC), .cpu_us = cpu_us - thread->cpu_us};
+    thread->cpu_us = cpu_us;
+    counters_advance(thread, thread->at_sample, sample->counts);
+    if (has_room) {
+        copy_registers(sample->registers, &context->uc_mcontext);
+        copy_stack(thread, sample);
+    }
+    __atomic_add_fetch(has_room ? &thread->filled : &thread->lost, 1, __ATOMIC_RELEASE);
+    errno = saved_errno;
+}
+
+void signals_on_overflow(int set, void *address, long long which, void *context) {
+    (void)set;
+    (void)address;
+    (void)which;
+    capture(context);
+}
+
+static void on_timer(int number, siginfo_t *info, void *context) {
+    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &programs_action)
+        capture(context);
+    else if (programs_action.sa_flags & SA_SIGINFO)
+        programs_action.sa_sigaction(number, info, context);
+    else if (programs_action.sa_handler != SIG_DFL && programs_action.sa_handler != SIG_IGN)
+        programs_action.sa_handler(number);
+}
+
+/* No other handler may run within this one, and perhaps jump out of it. */
+static void install_handler(void) {
+    struct sigaction action = {.sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    sigfillset(&action.sa_mask);
+    sigaction(TIMER_SIGNAL, &action, &programs_action);
+}
+
+/* The first sample comes at a random point of the period, so that threads which live for less are sampled too. */
+bool timer_begin(struct sampled_thread *thread) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_handler);
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL, .sigev_value.sival_ptr = &programs_action};
+    event._sigev_un._tid = gettid();
+    if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) != 0)
+        return false;
+    const uint64_t second_ns = 1000000000;
+    uint64_t period_ns = sampler.options.period;
+    uint64_t first_ns = 1 + hash_number(thread->serial, clock_ns(CLOCK_MONOTONIC)) % period_ns;
+    timer_settime(thread->timer, 0,
+                  &(struct itimerspec){{(time_t)(period_ns / second_ns), (long)(period_ns % second_ns)},
+                                       {(time_t)(first_ns / second_ns), (long)(first_ns % second_ns)}},
+                  NULL);
+    return true;
+}
+
+void signals_empty(struct sampled_thread *thread, sample_taker *take) {
+    for (uint64_t filled = __atomic_load_n(&thread->filled, __ATOMIC_ACQUIRE); thread->emptied < filled;) {
+        take(thread, slot_at(thread, thread->emptied));
+        __atomic_store_n(&thread->emptied, thread->emptied + 1, __ATOMIC_RELEASE);
+    }
+}
