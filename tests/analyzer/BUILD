@@ -46,6 +46,7 @@ test_library(
     "compare_test",
     "hangs_test",
     "metrics_test",
+    "samples_test",
     "steps_test",
     "views_test",
     "waits_test",

@@ -3,7 +3,10 @@ load("//tools/build:rules.bzl", "google_test", "test_library")
 test_library(
     name = "harness",
     srcs = ["harness.cc"],
-    hdrs = ["harness.h"],
+    hdrs = [
+        "harness.h",
+        "sampling.h",
+    ],
     data = [
         "released/version-1.tar.gz",
         "//docs/examples:heat.c",
@@ -50,3 +53,10 @@ test_library(
     "recorder_test",
     "waits_test",
 ]]
+
+google_test(
+    name = "sampling_test",
+    size = "large",
+    data = ["//tools/bench:many_samples"],
+    deps = [":harness"],
+)

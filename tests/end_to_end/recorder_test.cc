@@ -187,13 +187,19 @@ TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
                   "'^(petsc|_ZNK?4Foam|__cyg_profile_func_|(_*|sig)longjmp|dlclose$|_end|_edata|__bss)' || true; }"),
         "");
     EXPECT_EQ(
-        output_of("nm -D -g --defined-only -j $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(adapters|memory)') | { grep -vE "
+        output_of("nm -D -g --defined-only -j $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(adapters|memory|sampling)') | { "
+                  "grep -vE "
                   "'^(spur_|P?MPI_|_[eE]xit$|f?exec[lvpe]+$|daemon$|quick_exit$|_end|_edata|__bss|$)|:$' || true; }"),
         "");
+    EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/libspur-sampling.so | grep -vE '^(spur_|_e|__bss)'"),
+              "dlclose\npthread_create\nthrd_create\n");
+    EXPECT_THAT(output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -v spur-papi) $PREFIX/bin/spur | grep NEEDED"),
+                Not(HasSubstr("papi")));
     EXPECT_THAT(output_of("nm -D $PREFIX/lib/libspur.so.0"), Not(HasSubstr("MPI_")));
     EXPECT_THAT(output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -v spur-analyze) | grep NEEDED"),
                 Not(testing::ContainsRegex("libmpi|petsc|trace|otf2")));
-    EXPECT_THAT(output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(analyze|symbols)') | grep NEEDED"),
-                Not(testing::ContainsRegex("libdw|libelf")));
+    EXPECT_THAT(
+        output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(analyze|symbols|sampler)') | grep NEEDED"),
+        Not(testing::ContainsRegex("libdw|libelf")));
     EXPECT_THAT(output_of("readelf -d $PREFIX/bin/spur | grep NEEDED"), Not(HasSubstr("mpi")));
 }

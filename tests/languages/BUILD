@@ -29,4 +29,5 @@ test_library(
     "linking_test",
     "openfoam_test",
     "petsc_test",
+    "sample_names_test",
 ]]

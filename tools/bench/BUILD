@@ -18,3 +18,10 @@ recorded_program(
     name = "memory_cost",
     deps = ["//formats/journal:writer"],
 )
+
+c_binary(
+    name = "many_samples",
+    srcs = ["many_samples.c"],
+    visibility = ["//tests/end_to_end:__pkg__"],
+    deps = ["@otf2"],
+)

@@ -113,6 +113,39 @@ def function_cost() -> None:
     show("uftrace's, scaled to a billion", peer_bytes / 1e6 * BILLION / PEER_CALLS, "MB")
 
 
+def peak_mebibytes(*command: str) -> float:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+        return float(os.wait4(child.pid, 0)[2].ru_maxrss) / 1024
+
+
+def sampling_cost() -> None:
+    print("\nSampling at the default rate (CPU time of the threads that spur adds and of the program's, LAMMPS melt)")
+    Path("in.short").write_text(Path("in.melt").read_text().replace(f"run {STEPS}", "run 2000"))
+    program = ["lmp", "-in", "in.short"]
+    options: List[List[str]] = [[], ["--sample"], ["--sample", "--sample-source", "timer"]]
+    commands = [[*RECORD, *more, *program] for more in options]
+    commands.append(["perf", "record", "-q", "-F", "199", "-e", "cpu-clock:u", "--call-graph", "dwarf", *program])
+    bare, *others = zip(*([cpu_seconds(*command) for command in commands] for _ in range(REPEATS)))
+    show("spur record", min(bare), "s", bare)
+    for what, samples in zip(("with perf's buffer", "with timers"), others):
+        show(what, min(samples), "s", samples, against(min(samples) / min(bare), "without", 1.02))
+    show("perf record, stacks not yet unwound", min(others[-1]), "s", others[-1],
+         f"{min(others[-1]) / min(bare):.2f} x without")
+
+
+def samples_memory() -> None:
+    print("\n`spur samples` (peak memory, plain OTF2, one core)")
+    peaks = []
+    for count in (10**6, 10**7):
+        run("many_samples", f"samples{count}", str(count))
+        command = ["spur", "samples", "--jobs", "1", "--format", "json", f"samples{count}"]
+        if json.loads(run(*command))["functions"][0]["samples"]["sum"] != count * 7 // 10:
+            raise SystemExit("spur miscounted the samples")
+        peaks.append(peak_mebibytes(*command))
+        show(f"{count:,} samples, in {cpu_seconds(*command):.2f} s", peaks[-1], "MiB", (),
+             f"{peaks[-1] / peaks[0]:.2f} x the first")
+
+
 def sizes(records: int) -> None:
     print(f"\nSize (LAMMPS melt, {STEPS} steps, 2 ranks, {records} records)")
     plain = info("plain2")["bytes"] / records
@@ -149,6 +182,8 @@ def main() -> None:
     memory_cost()
     petsc_cost()
     function_cost()
+    sampling_cost()
+    samples_memory()
     sizes(records)
     analysis_speed(record_lammps(16))
 

@@ -19,6 +19,7 @@ recorded_program(
         "-O2",
         "-g",
         "-fomit-frame-pointer",
+        "-fno-optimize-sibling-calls",
     ],
     linkopts = ["-pthread"],
 )
@@ -55,10 +56,25 @@ cc_binary(
     deps = ["@openmpi"],
 )
 
+cc_binary(
+    name = "hostile",
+    srcs = ["hostile.cc"],
+    additional_linker_inputs = ["//recorder/core:libspur.so.0"],
+    linkopts = [
+        "$(location //recorder/core:libspur.so.0)",
+        "-pthread",
+    ],
+    deps = [
+        "//recorder/include",
+        "@openmpi",
+    ],
+)
+
 filegroup(
     name = "programs",
     srcs = [
         ":fields",
+        ":hostile",
         ":rounds",
         ":serial",
         ":shares",
