@@ -74,9 +74,8 @@ SPUR_API void spur_steps_end(void);
 /* Marks this moment for `spur tree --snapshot`, and waits until all of the process's records so far are on the disk. */
 SPUR_API void spur_snapshot(void);
 
-/* Switch the keeping of samples on and off, for all threads. It is on at first under `spur record --sample`, and off
- * under
- * --sample-paused. The last call counts. Without those options, these do nothing. */
+/* Switch the keeping of samples on and off, for all threads. The last call counts. At first it is on, unless
+ * `spur record` had --sample-paused. In a run that is not sampled, these do nothing. */
 SPUR_API void spur_sampling_start(void);
 SPUR_API void spur_sampling_stop(void);
 

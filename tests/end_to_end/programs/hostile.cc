@@ -89,6 +89,8 @@ int main(int count, char **arguments) {
         });
     for (int round = 0, goes_on = 1; goes_on != 0; round++) {
         fork_a_child(round);
+        for (int i = 0; i < 20000; i++)
+            MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_MIN, MPI_COMM_SELF);
         goes_on = std::chrono::steady_clock::now() < end;
         MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
     }
