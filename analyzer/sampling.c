@@ -10,7 +10,7 @@
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
 
-enum { FEWEST_TO_TRUST = 400, NOTABLE_PERCENT = 5, NOTABLE_GAP_PERCENT = 15, NOTABLE_CPU_NS = 500000000 };
+enum { FEWEST_TO_TRUST = 400, NOTABLE_PERCENT = 5, NOTABLE_GAP_PERCENT = 15, NOTABLE_CPU_NS = 200000000 };
 
 struct sampling {
     const struct trace *trace;
@@ -166,7 +166,11 @@ bool analyze_samples(const struct trace *trace, const struct sample_query *query
                                 .uses_source = must_allocate(definitions->sources.count, sizeof(bool))};
     if (definitions->contexts.count == 0) {
         error_set(error, "%s has no samples", trace->path);
-        error_advise(error, "Record with `spur record --sample`. A process needs 50 ms of CPU time to be sampled");
+        error_advise(error, "%s",
+                     definitions_find_known(definitions, KNOWN_SAMPLES_TAKEN) == NONE
+                         ? "Record with `spur record --sample`. A program is not reached if it is linked statically"
+                         : "It was sampled, but ran too briefly, never pushed the --sample-stage or called "
+                           "spur_sampling_start(), or replaced the handler of the source's signal");
         return false;
     }
     struct vocabulary vocabulary;

@@ -23,8 +23,8 @@ static void pair_rows(struct comparison *self) {
             indexes[i] = parent == NONE ? names_add(&places, NONE, "")
                                         : names_add(&places, 2 * parent + (row->kind == REGION_STAGE), row->name);
             must_succeed(indexes[i] != NONE);
-            if (indexes[i] == self->changes.count) {
-                uint32_t depth = parent == NONE ? 0 : self->changes.items[parent].depth + 1;
+            if (indexes[i] >= self->changes.count) {
+                uint32_t depth = parent < self->changes.count ? self->changes.items[parent].depth + 1 : 0;
                 *MUST_ADD(&self->changes) = (struct change){parent, depth, .name = row->name, .kind = row->kind};
             }
             self->changes.items[indexes[i]].rows[side] = row;

@@ -80,14 +80,15 @@ static const char *const texts[FINDING_COUNT] = {
                           "total time is known. A "
                           "statically linked MPI is recorded only if spur's wrappers are linked too.",
     [FINDING_DAMAGED_SAMPLES] = "The trace is incomplete: samples of %r are lost%e. The figures stop at the damage.",
-    [FINDING_FEW_SAMPLES] = "There are too few samples to trust%e. Run for longer, or raise the rate: --sample=2000.",
+    [FINDING_FEW_SAMPLES] = "There are too few samples to trust%e. Run for longer, or sample more often.",
     [FINDING_LOST_SAMPLES] = "Some samples were lost%e, since they came faster than spur could take them in. Lower the "
                              "rate or --sample-stack, or raise `ulimit -l`.",
     [FINDING_CUT_STACKS] =
         "Some stacks do not reach their beginning%e, so the inclusive figures of outer functions are "
         "too low. They are deeper than --sample-stack, or pass through code without unwind tables.",
-    [FINDING_UNSAMPLED_TIME] = "Some of the CPU time has no samples%e. It was spent in the kernel, or in threads too "
-                               "short to be hit. `--sample-source timer` charges the kernel's time to its callers.",
+    [FINDING_UNSAMPLED_TIME] =
+        "Some of the CPU time has no samples%e. It was spent in the kernel, which only the timer and a privileged perf "
+        "see; in threads too short for the timer; or in threads that spur does not reach.",
 };
 
 static const char *write_choice(FILE *out, const char *at, bool one) {

@@ -23,4 +23,4 @@ struct slot_reader {
 bool slot_reader_load(struct slot_reader *reader, struct error *damage);
 
 /* Lets go of its file and its memory. Once all that was loaded is read, it can go on afterwards. */
-void slot_reader_release(struct slot_reader *reader);
+void slot_reader_release(struct slot_reader *self);

@@ -102,7 +102,9 @@ static void add_regions(struct archive *archive, const struct stored_definitions
         const char *name = stored_text(stored, region->name);
         bool mpi = paradigm_is_used ? region->paradigm == OTF2_PARADIGM_MPI : strncasecmp(name, "MPI_", 4) == 0;
         enum region_kind kind = region->flags & OTF2_REGION_FLAG_PHASE ? REGION_STAGE : mpi ? REGION_MPI : REGION_EVENT;
-        id_map_put(&archive->indexes[ID_REGION], region->id, i);
+        if (region->paradigm == OTF2_PARADIGM_SAMPLING && definitions_are_spurs(definitions))
+            continue;
+        id_map_put(&archive->indexes[ID_REGION], region->id, (uint32_t)definitions->regions.count);
         *MUST_ADD(&definitions->regions) = (struct region){
             must_copy(name), kind, region->paradigm == OTF2_PARADIGM_COMPILER ? ROLE_COMPILED : ROLE_FUNCTION,
             region->paradigm == OTF2_PARADIGM_MEASUREMENT_SYSTEM || region->paradigm == OTF2_PARADIGM_SAMPLING};

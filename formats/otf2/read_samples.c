@@ -28,6 +28,9 @@ static void add_contexts(struct archive *archive, const struct stored_definition
     struct id_map lines = {0};
     struct names known = {0};
     struct map functions = {0};
+    struct id_map regions = {0};
+    for (uint32_t i = 0; stored->contexts.count > 0 && i < stored->regions.count; i++)
+        id_map_put(&regions, stored->regions.items[i].id, i);
     for (uint32_t i = 0; i < stored->lines.count; i++) {
         const struct stored_line *line = &stored->lines.items[i];
         id_map_put(&lines, line->id, i);
@@ -35,7 +38,7 @@ static void add_contexts(struct archive *archive, const struct stored_definition
     }
     for (size_t i = 0; i < stored->contexts.count; i++) {
         const struct stored_context *context = &stored->contexts.items[i];
-        uint32_t region = id_map_get(&archive->indexes[ID_REGION], context->region);
+        uint32_t region = id_map_get(&regions, context->region);
         if (region == NONE)
             continue;
         if (map_get(&functions, region) == NONE)
@@ -52,6 +55,7 @@ static void add_contexts(struct archive *archive, const struct stored_definition
             strcmp(stored_text(stored, stored->context_properties.items[i].other), INLINED_PROPERTY) == 0)
             definitions->contexts.items[index].is_inlined = true;
     }
+    id_map_free(&regions);
     id_map_free(&lines);
     names_free(&known);
     map_free(&functions);

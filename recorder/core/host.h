@@ -34,11 +34,14 @@ static inline bool thread_is_plain(const struct recorder_thread *thread) {
 
 enum sample_fate { SAMPLE_KEPT, SAMPLE_UNWANTED, SAMPLE_TOO_OLD };
 
+/* By exit, by _exit and its like, which may run in a signal handler, or by exec; or an exec has failed. */
+enum process_ending { ENDING_BY_EXIT, ENDING_AT_ONCE, ENDING_BY_EXEC, ENDING_FAILED };
+
 /* What only the sampler needs. */
 struct sampling_host {
     /* Both hooks may be NULL. The first runs before the process exits or calls exec, perhaps in a signal handler. The
      * second records counts for the calling thread, before each of its begins and ends. */
-    void (*attach)(void (*ends)(bool by_exec), void (*meter)(struct recorder_thread *thread));
+    void (*attach)(void (*ends)(enum process_ending ending), void (*meter)(struct recorder_thread *thread));
     void (*number_thread)(uint64_t serial);             /* the calling one, before its first record */
     enum sample_fate (*fate_at)(uint64_t monotonic_ns); /* by what the program had switched on then */
     bool (*has_journal)(void);

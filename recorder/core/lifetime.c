@@ -44,7 +44,7 @@ static void after_fork_in_child(void) {
 /* Nothing is closed, so handlers, destructors and threads that run later are still recorded. */
 static void at_exit(int status, void *unused) {
     (void)unused;
-    sampling_ends(false);
+    sampling_ends(ENDING_BY_EXIT);
     if (current_thread && meters_are_on() && session_is_this_process())
         meters_read(current_thread);
     struct visit visit;
@@ -75,7 +75,7 @@ static bool is_ending;
 
 /* The rings are left as they are, since compressing them could allocate. */
 void process_ends(int64_t status) {
-    sampling_ends(status == EXIT_STATUS_UNKNOWN);
+    sampling_ends(status == EXIT_STATUS_UNKNOWN ? ENDING_BY_EXEC : ENDING_AT_ONCE);
     struct visit visit;
     if (!visit_for_ending(&visit))
         return;
@@ -85,6 +85,7 @@ void process_ends(int64_t status) {
 }
 
 void process_goes_on(void) {
+    sampling_ends(ENDING_FAILED);
     struct visit visit;
     if (!visit_for_ending(&visit))
         return;

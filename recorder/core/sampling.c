@@ -18,7 +18,7 @@ static bool is_stopped, is_paused, starts_on = true;
 static uint32_t threads_in_stage;
 static uint64_t switch_count, switches_ns[KEPT_SWITCHES];
 
-static void (*ending_hook)(bool by_exec);
+static void (*ending_hook)(enum process_ending ending);
 
 static THREAD_LOCAL struct { uint32_t depth, sampled_depth; } stages;
 
@@ -96,13 +96,13 @@ void sampling_note_pop(void) {
     change(NULL, -1);
 }
 
-void sampling_ends(bool by_exec) {
-    void (*hook)(bool by_exec) = __atomic_load_n(&ending_hook, __ATOMIC_ACQUIRE);
+void sampling_ends(enum process_ending ending) {
+    void (*hook)(enum process_ending ending) = __atomic_load_n(&ending_hook, __ATOMIC_ACQUIRE);
     if (hook && session_is_this_process())
-        hook(by_exec);
+        hook(ending);
 }
 
-static void attach(void (*ends)(bool by_exec), void (*meter)(struct recorder_thread *thread)) {
+static void attach(void (*ends)(enum process_ending ending), void (*meter)(struct recorder_thread *thread)) {
     struct visit visit;
     __atomic_store_n(&ending_hook, ends, __ATOMIC_RELEASE);
     if (meter && session_enter(&visit)) {

@@ -12,8 +12,8 @@ void sampling_note_push(uint32_t stage);
 void sampling_note_pop(void);
 
 /* Lets the sampler catch up before the process exits or calls exec. It must not be called with the session's lock. */
-void sampling_ends(bool by_exec);
+void sampling_ends(enum process_ending ending);
 
 /* These need that lock. */
 void sampling_configure(void);
-void sampling_note_pause(bool is_paused);
+void sampling_note_pause(bool pauses);

@@ -16,6 +16,7 @@ enum { IS_COLLECTING = 1, ONE_THREAD = 2 };
 
 static struct {
     pthread_mutex_t lock;
+    pthread_mutex_t door; /* of the newcomers. A program's ThreadSanitizer sees a lock, but none of spur's atomics */
     sem_t bell;
     uint64_t presence;
     struct sampled_thread *newcomers, *threads;
@@ -33,18 +34,24 @@ static void take_sample(struct sampled_thread *thread, const struct sample *samp
     uint32_t node = NONE;
     if (fate == SAMPLE_KEPT) {
         unwind(sample, &path);
+        if (!path.frames[path.count - 1].module && modules_are_inherited()) {
+            modules_refresh();
+            unwind(sample, &path);
+        }
         node = tree_node_of(&path);
     }
     streams_add(thread, sample, node, fate != SAMPLE_UNWANTED);
 }
 
 static void welcome_newcomers(void) {
-    for (struct sampled_thread *next, *thread = __atomic_exchange_n(&state.newcomers, NULL, __ATOMIC_ACQUIRE); thread;
-         thread = next) {
+    pthread_mutex_lock(&state.door);
+    for (struct sampled_thread *next, *thread = state.newcomers; thread; thread = next) {
         next = thread->next;
         thread->next = state.threads;
         state.threads = thread;
     }
+    __atomic_store_n(&state.newcomers, NULL, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&state.door);
 }
 
 /* Gives how long the next round can wait. */
@@ -52,12 +59,15 @@ static uint64_t collect_round(bool is_urgent) {
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t rest_ns = LONGEST_REST_NS;
     welcome_newcomers();
-    modules_refresh();
+    if (!modules_are_inherited())
+        modules_refresh();
     streams_begin_round();
     for (struct sampled_thread **link = &state.threads, *thread; (thread = *link);) {
         bool is_finished = __atomic_load_n(&thread->is_finished, __ATOMIC_ACQUIRE);
-        if (thread->buffer)
-            (thread->source == SOURCE_PERF ? perf_empty : signals_empty)(thread, take_sample);
+        if (thread->buffer && thread->source == SOURCE_PERF)
+            perf_empty(thread, take_sample, is_finished);
+        else if (thread->buffer)
+            signals_empty(thread, take_sample);
         if (thread->buffer && is_finished) {
             munmap(thread->buffer, thread->buffer_bytes);
             thread->buffer = NULL;
@@ -102,10 +112,10 @@ static void *collect(void *unused) {
 }
 
 void collector_adopt(struct sampled_thread *thread) {
-    thread->next = __atomic_load_n(&state.newcomers, __ATOMIC_RELAXED);
-    while (!__atomic_compare_exchange_n(&state.newcomers, &thread->next, thread, true, __ATOMIC_RELEASE,
-                                        __ATOMIC_RELAXED)) {
-    }
+    pthread_mutex_lock(&state.door);
+    thread->next = state.newcomers;
+    __atomic_store_n(&state.newcomers, thread, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&state.door);
     __atomic_add_fetch(&state.presence, ONE_THREAD, __ATOMIC_ACQ_REL);
     if (!(__atomic_fetch_or(&state.presence, IS_COLLECTING, __ATOMIC_ACQ_REL) & IS_COLLECTING) &&
         !sampler.host->sampling->start_thread(collect))
@@ -142,6 +152,7 @@ void collector_let_go(void) {
 void collector_reset(void) {
     memset(&state, 0, sizeof state);
     pthread_mutex_init(&state.lock, NULL);
+    pthread_mutex_init(&state.door, NULL);
     sem_init(&state.bell, 0, 0);
     tree_restart();
     streams_reset();

@@ -15,6 +15,7 @@ enum { MOST_RULES = 1 << 14 };
 
 static VECTOR(struct module) modules;
 static unsigned long long known_changes;
+static bool are_inherited;
 
 struct survey {
     uint64_t now_ns;
@@ -61,7 +62,16 @@ static int survey_object(struct dl_phdr_info *object, size_t size, void *data) {
     return 0;
 }
 
+void modules_inherit(void) {
+    are_inherited = true;
+}
+
+bool modules_are_inherited(void) {
+    return are_inherited;
+}
+
 void modules_refresh(void) {
+    are_inherited = false;
     struct survey survey = {.now_ns = clock_ns(CLOCK_MONOTONIC), .is_first = true};
     dl_iterate_phdr(survey_object, &survey);
     for (struct module *module = modules.items; module < modules.items + modules.count; module++) {

@@ -25,6 +25,11 @@ struct module {
 /* Asks the loader, unless nothing has changed. */
 void modules_refresh(void);
 
+/* In a forked child. Another thread may have held the loader's lock at the fork, and never lets it go there. So until
+ * the next refresh, that is only for when the child has shown that it loads libraries itself. */
+void modules_inherit(void);
+bool modules_are_inherited(void);
+
 /* What lay at the address at that time; NULL for nothing, or if that is not certain. Valid until the next refresh. */
 struct module *module_at(uintptr_t address, uint64_t monotonic_ns);
 

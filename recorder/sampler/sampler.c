@@ -1,7 +1,6 @@
 /* libspur-sampler.so: the start of sampling in a process, and its begin and end on each thread. */
 #include "recorder/sampler/sampler.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <spur/spur.h>
 #include <stdlib.h>
@@ -9,8 +8,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "recorder/loading/library.h"
 #include "recorder/sampler/collector.h"
+#include "recorder/sampler/counters.h"
 #include "recorder/sampler/modules.h"
 #include "recorder/sampler/plugin.h"
 
@@ -38,40 +37,6 @@ static void warn(struct error *error, const char *consequence) {
         sampler.host->warn_once_per_job(error->message);
 }
 
-/* A sample may interrupt the reading at a boundary. It then has no counts, and the next has them. */
-bool counters_advance(struct sampled_thread *thread, long long *values, uint64_t increases[MOST_PAPI_COUNTERS]) {
-    long long now[MOST_PAPI_COUNTERS + 1];
-    if (!thread->has_counters || thread->is_reading_counters || sampler.options.counter_count == 0)
-        return false;
-    thread->is_reading_counters = true;
-    bool is_read = sampler.papi->read(thread->counter_set, now);
-    thread->is_reading_counters = false;
-    for (int i = 0; is_read && i < sampler.options.counter_count; i++) {
-        increases[i] = now[i] > values[i] ? (uint64_t)(now[i] - values[i]) : 0;
-        values[i] = now[i];
-    }
-    return is_read;
-}
-
-static void read_at_boundary(struct recorder_thread *recorded) {
-    struct sampled_thread *thread = sampled_self;
-    uint64_t increases[MOST_PAPI_COUNTERS] = {0};
-    int saved_errno = errno;
-    bool is_read = thread && counters_advance(thread, thread->at_boundary, increases);
-    errno = saved_errno;
-    for (int i = 0; is_read && i < sampler.options.counter_count; i++)
-        if (increases[i] > 0)
-            record_untimed(recorded, SLOT_COUNT, sampler.counter_ids[i], flops_to_slot((double)increases[i]));
-}
-
-static void begin_counters(struct sampled_thread *thread) {
-    struct error error;
-    thread->has_counters =
-        sampler.papi && sampler.papi->begin(&sampler.options, signals_on_overflow, &thread->counter_set, &error);
-    if (sampler.papi && !thread->has_counters)
-        warn(&error, "The program goes on without PAPI on that thread");
-}
-
 static enum sample_source_kind begin_source(struct sampled_thread *thread) {
     enum sample_source_kind wanted = sampler.options.source;
     if (wanted == SOURCE_NONE || (wanted == SOURCE_PAPI && !thread->has_counters))
@@ -94,14 +59,15 @@ static enum sample_source_kind begin_source(struct sampled_thread *thread) {
 
 /* Programs often block all signals in their workers. The end of the visit then unblocks the one that sampling needs. */
 static void thread_starts(void) {
-    enum { PAPI_SIGNAL_OFFSET = 2 };
+    struct error error;
     struct visit visit;
     if (sampled_self || !sampler.host->visit_begin(&visit))
         return;
     struct sampled_thread *thread = calloc(1, sizeof *thread);
     if (thread) {
         thread->serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
-        begin_counters(thread);
+        if (sampler.papi && !counters_begin(thread, &error))
+            warn(&error, "The program goes on without PAPI on that thread");
         thread->source = begin_source(thread);
         sampled_self = thread;
         pthread_setspecific(exit_key, thread);
@@ -109,7 +75,7 @@ static void thread_starts(void) {
     if (thread && thread->source != SOURCE_NONE) {
         sampler.host->sampling->number_thread(thread->serial);
         if (thread->source != SOURCE_PERF)
-            sigdelset(&visit.signal_mask, thread->source == SOURCE_PAPI ? SIGRTMIN + PAPI_SIGNAL_OFFSET : TIMER_SIGNAL);
+            sigdelset(&visit.signal_mask, thread->source == SOURCE_PAPI ? PAPI_SIGNAL : TIMER_SIGNAL);
         collector_adopt(thread);
     }
     sampler.host->visit_end(&visit);
@@ -124,8 +90,7 @@ static void thread_ends(void *unused) {
     sampled_self = NULL;
     if (thread->source == SOURCE_TIMER)
         timer_delete(thread->timer);
-    if (thread->has_counters)
-        sampler.papi->end(thread->counter_set, &sampler.options);
+    counters_end(thread);
     if (thread->source == SOURCE_NONE)
         free(thread);
     else
@@ -133,12 +98,29 @@ static void thread_ends(void *unused) {
     sampler.host->visit_end(&visit);
 }
 
-/* PAPI's signal would kill the program that exec starts. */
-static void process_ends(bool by_exec) {
+/* It would kill the program that exec starts, even if it is only pending. */
+static void silence_papi(void) {
+    sigset_t own;
+    sigemptyset(&own);
+    sigaddset(&own, PAPI_SIGNAL);
+    prctl(PR_TASK_PERF_EVENTS_DISABLE);
+    while (sigtimedwait(&own, NULL, &(struct timespec){0}) > 0) {
+    }
+}
+
+static void process_ends(enum process_ending ending) {
     int saved_errno = errno;
-    if (by_exec && sampler.options.source == SOURCE_PAPI)
-        prctl(PR_TASK_PERF_EVENTS_DISABLE);
-    collector_catch_up();
+    struct error error;
+    if (ending == ENDING_BY_EXEC && sampler.options.source == SOURCE_PAPI)
+        silence_papi();
+    if (ending == ENDING_FAILED && sampler.options.source == SOURCE_PAPI)
+        prctl(PR_TASK_PERF_EVENTS_ENABLE);
+    if (ending == ENDING_BY_EXIT && counters_were_closed()) {
+        error_set(&error, "the program has closed PAPI's descriptors");
+        warn(&error, "The counters stop there");
+    }
+    if (ending != ENDING_FAILED)
+        collector_catch_up();
     errno = saved_errno;
 }
 
@@ -169,6 +151,7 @@ static void after_fork(void) {
 static void after_fork_in_child(void) {
     sampled_self = NULL;
     last_serial = 0;
+    modules_inherit();
     sampler.papi = NULL;
     if (sampler.options.source == SOURCE_PAPI || !holds_collector)
         sampler.options.source = SOURCE_NONE;
@@ -190,18 +173,6 @@ static bool is_launcher(void) {
     return false;
 }
 
-static void load_papi(void) {
-    void *library = open_beside_this(PAPI_LIBRARY);
-    sampler.papi = library ? dlsym(library, PAPI_PLUGIN_NAME) : NULL;
-    struct error error;
-    if (!sampler.papi) {
-        error_set(&error, "cannot load PAPI: %s", dlerror());
-        warn(&error, "The program goes on without it");
-    }
-    for (int i = 0; i < sampler.options.counter_count; i++)
-        sampler.counter_ids[i] = spur_counter_register(sampler.options.papi_names[i], "") - 1;
-}
-
 const struct sampler_plugin *spur_internal_start_sampler(void) {
     static const struct sampler_plugin plugin = {thread_starts, survey_modules, survey_modules};
     struct error error;
@@ -212,13 +183,13 @@ const struct sampler_plugin *spur_internal_start_sampler(void) {
     }
     if (is_launcher() || pthread_key_create(&exit_key, thread_ends) != 0)
         return NULL;
-    if (sampler.options.papi_count > 0)
-        load_papi();
+    if (sampler.options.papi_count > 0 && !counters_load(&error))
+        warn(&error, "The program goes on without it");
     for (int known = KNOWN_SAMPLE_CPU; sampler.options.source != SOURCE_NONE && known <= KNOWN_SAMPLES_LOST; known++)
         sampler.known_ids[known] = spur_counter_register(known_counters[known].name, known_counters[known].unit) - 1;
     collector_reset();
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
-    sampler.host->sampling->attach(process_ends, sampler.options.counter_count > 0 ? read_at_boundary : NULL);
+    sampler.host->sampling->attach(process_ends, sampler.options.counter_count > 0 ? counters_read_at_boundary : NULL);
     thread_starts();
     return &plugin;
 }

@@ -14,6 +14,8 @@
 /* Hardly any program uses it, and it is ignored by default, so one that resets its handlers comes to no harm. */
 #define TIMER_SIGNAL SIGURG
 
+#define PAPI_SIGNAL (SIGRTMIN + 2)
+
 /* A sample that is unwound, and waits for the journal. */
 struct settled_sample {
     uint64_t ticks;
@@ -30,6 +32,12 @@ struct sampled_thread {
     size_t buffer_bytes, capacity; /* the second in samples */
     uint64_t lost;
     bool is_finished; /* the thread no longer touches this */
+
+    /* Of perf: the buffer of the one early sample, until that is taken, and whether the first regular one is dropped.
+     */
+    uint8_t *early_buffer;
+    size_t early_bytes;
+    bool drops_next;
 
     /* Of the sources that send signals. The handler raises `filled`, and the collector `emptied`. */
     uint64_t filled, emptied;
@@ -67,12 +75,9 @@ uint64_t expected_rate_hz(void);
 typedef void sample_taker(struct sampled_thread *thread, const struct sample *sample);
 
 bool perf_begin(struct sampled_thread *thread);
-void perf_empty(struct sampled_thread *thread, sample_taker *take);
+void perf_empty(struct sampled_thread *thread, sample_taker *take, bool is_finished);
 
 bool signals_begin(struct sampled_thread *thread);
 bool timer_begin(struct sampled_thread *thread);
 papi_overflow signals_on_overflow;
 void signals_empty(struct sampled_thread *thread, sample_taker *take);
-
-/* Reads the calling thread's counters into `values`, and gives their increases. False if they cannot be read now. */
-bool counters_advance(struct sampled_thread *thread, long long *values, uint64_t increases[MOST_PAPI_COUNTERS]);

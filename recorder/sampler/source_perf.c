@@ -2,10 +2,12 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "formats/base/hash.h"
 #include "recorder/sampler/sampler.h"
 
 /* The registers that are asked for, and DWARF's number for each, in the kernel's order. */
@@ -21,11 +23,12 @@ static const uint8_t dwarf_numbers[REGISTER_COUNT] = {0, 3, 2, 1, 4, 5, 6, 7, 16
 /* Without privilege a user may lock 512 KiB for each processor, and what `ulimit -l` adds. */
 enum { LEAST_SAMPLES = 3, WANTED_MS = 60, MOST_BUFFER_BYTES = 16 << 20, HEADER_BYTES = 64 + 8 * REGISTER_COUNT };
 
-static int open_event(bool with_kernel) {
+static int open_event(bool with_kernel, uint64_t period_ns, bool is_disabled) {
     struct perf_event_attr attributes = {.size = sizeof attributes,
                                          .type = PERF_TYPE_SOFTWARE,
                                          .config = PERF_COUNT_SW_CPU_CLOCK,
-                                         .sample_period = sampler.options.period,
+                                         .sample_period = period_ns,
+                                         .disabled = is_disabled,
                                          .sample_type =
                                              PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
                                          .sample_regs_user = REGISTER_MASK,
@@ -37,10 +40,32 @@ static int open_event(bool with_kernel) {
     return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+/* The kernel's first sample comes after a whole period, so a thread that lives for less would never have one. A second
+ * event takes one sample at a random point of that period. Every other thread then drops its first regular sample,
+ * which makes the expected number of samples that of the periods that a thread lives. */
+static void begin_early_sample(struct sampled_thread *thread, bool with_kernel, size_t page_bytes,
+                               size_t sample_bytes) {
+    uint64_t random = hash_number(thread->serial, clock_ns(CLOCK_MONOTONIC));
+    int descriptor = open_event(with_kernel, 1 + random % sampler.options.period, true);
+    if (descriptor < 0)
+        return;
+    size_t bytes = page_bytes;
+    while (bytes <= sample_bytes)
+        bytes *= 2;
+    void *mapped = mmap(NULL, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (mapped != MAP_FAILED) {
+        thread->early_buffer = mapped;
+        thread->early_bytes = page_bytes + bytes;
+        thread->drops_next = ioctl(descriptor, PERF_EVENT_IOC_REFRESH, 1) == 0 && thread->serial % 2 == 0;
+    }
+    close(descriptor);
+}
+
 bool perf_begin(struct sampled_thread *thread) {
-    int descriptor = open_event(true);
-    thread->source_name = descriptor >= 0 ? "perf cpu-clock" : "perf cpu-clock, outside the kernel";
-    descriptor = descriptor >= 0 ? descriptor : open_event(false);
+    int descriptor = open_event(true, sampler.options.period, false);
+    bool with_kernel = descriptor >= 0;
+    thread->source_name = with_kernel ? "perf cpu-clock" : "perf cpu-clock, outside the kernel";
+    descriptor = with_kernel ? descriptor : open_event(false, sampler.options.period, false);
     if (descriptor < 0)
         return false;
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
@@ -56,6 +81,8 @@ bool perf_begin(struct sampled_thread *thread) {
     }
     int cause = errno;
     close(descriptor);
+    if (thread->buffer && thread->serial != MAIN_THREAD_SERIAL)
+        begin_early_sample(thread, with_kernel, page_bytes, sample_bytes);
     errno = cause;
     return thread->buffer != NULL;
 }
@@ -75,10 +102,11 @@ static void take_record(struct sampled_thread *thread, const uint64_t *words, si
     take(thread, &sample);
 }
 
-void perf_empty(struct sampled_thread *thread, sample_taker *take) {
+/* Gives whether anything was in it. */
+static bool empty_buffer(struct sampled_thread *thread, uint8_t *buffer, sample_taker *take) {
     static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* a record that wraps around */
-    struct perf_event_mmap_page *control = (struct perf_event_mmap_page *)thread->buffer;
-    const uint8_t *data = thread->buffer + control->data_offset;
+    struct perf_event_mmap_page *control = (struct perf_event_mmap_page *)buffer;
+    const uint8_t *data = buffer + control->data_offset;
     uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
     for (uint64_t tail = control->data_tail; tail < head;) {
         size_t at = tail % control->data_size;
@@ -89,11 +117,28 @@ void perf_empty(struct sampled_thread *thread, sample_taker *take) {
             words = memcpy(joined, header, before_end);
             memcpy((uint8_t *)joined + before_end, data, header->size - before_end);
         }
-        if (header->type == PERF_RECORD_SAMPLE)
+        if (header->type == PERF_RECORD_SAMPLE && buffer == thread->buffer && thread->drops_next)
+            thread->drops_next = false;
+        else if (header->type == PERF_RECORD_SAMPLE)
             take_record(thread, words + 1, header->size / sizeof *words - 1, take);
         else if (header->type == PERF_RECORD_LOST)
             thread->lost += words[2];
         tail = header->size ? tail + header->size : head;
         __atomic_store_n(&control->data_tail, tail, __ATOMIC_RELEASE);
     }
+    return head > 0;
+}
+
+/* The early sample must not come after a regular one. Where it fell into the kernel, it may be late, and is given up.
+ */
+void perf_empty(struct sampled_thread *thread, sample_taker *take, bool is_finished) {
+    if (thread->early_buffer) {
+        const struct perf_event_mmap_page *regular = (const struct perf_event_mmap_page *)thread->buffer;
+        bool is_due = is_finished || __atomic_load_n(&regular->data_head, __ATOMIC_ACQUIRE) > 0;
+        if (!empty_buffer(thread, thread->early_buffer, take) && !is_due)
+            return;
+        munmap(thread->early_buffer, thread->early_bytes);
+        thread->early_buffer = NULL;
+    }
+    empty_buffer(thread, thread->buffer, take);
 }

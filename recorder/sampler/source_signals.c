@@ -2,12 +2,14 @@
  * copies. */
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #include "formats/base/hash.h"
-#include "recorder/sampler/sampler.h"
+#include "recorder/sampler/counters.h"
 
 enum { LEAST_SAMPLES = 16, WANTED_MS = 100, MOST_BUFFER_BYTES = 64 << 20 };
 
@@ -21,8 +23,13 @@ static struct sample *slot_at(const struct sampled_thread *thread, uint64_t numb
     return (struct sample *)(thread->buffer + number % thread->capacity * slot_bytes());
 }
 
+/* PAPI counts only outside the kernel, so the time inside must not go to whatever function it hits next. */
 static uint64_t thread_cpu_us(void) {
-    return clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000;
+    struct rusage usage = {0};
+    if (sampler.options.source != SOURCE_PAPI)
+        return clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000;
+    getrusage(RUSAGE_THREAD, &usage);
+    return (uint64_t)usage.ru_utime.tv_sec * 1000000 + (uint64_t)usage.ru_utime.tv_usec;
 }
 
 bool signals_begin(struct sampled_thread *thread) {
@@ -140,9 +147,26 @@ bool timer_begin(struct sampled_thread *thread) {
     return true;
 }
 
+/* A timer's signals merge during a long system call. The sample that ends it stands for all of them. */
+static uint64_t merged_count(const struct sampled_thread *thread, const struct sample *sample) {
+    struct timespec tick = {0};
+    if (thread->source != SOURCE_TIMER || clock_getres(CLOCK_MONOTONIC_COARSE, &tick) != 0)
+        return 1;
+    uint64_t tick_ns = (uint64_t)tick.tv_nsec;
+    uint64_t unit_ns = sampler.options.period > tick_ns ? sampler.options.period : tick_ns;
+    uint64_t cpu_ns = 1000 * sample->cpu_us;
+    return cpu_ns < unit_ns + 3 * tick_ns / 2 ? 1 : (cpu_ns + unit_ns / 2) / unit_ns;
+}
+
 void signals_empty(struct sampled_thread *thread, sample_taker *take) {
     for (uint64_t filled = __atomic_load_n(&thread->filled, __ATOMIC_ACQUIRE); thread->emptied < filled;) {
-        take(thread, slot_at(thread, thread->emptied));
+        struct sample *sample = slot_at(thread, thread->emptied);
+        uint64_t count = merged_count(thread, sample);
+        sample->cpu_us /= count;
+        for (; count > 0; count--) {
+            take(thread, sample);
+            memset(sample->counts, 0, sizeof sample->counts);
+        }
         __atomic_store_n(&thread->emptied, thread->emptied + 1, __ATOMIC_RELEASE);
     }
 }

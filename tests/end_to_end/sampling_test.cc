@@ -91,6 +91,21 @@ TEST_P(BySource, AProgramKeepsItsOwnSigprof) {
     expect_share(json_of("samples t"), "sixty", 0.6);
 }
 
+TEST_P(BySource, SamplingGoesOnAfterAnExecThatFailed) {
+    expect_share(sample("awkward exec"), "brief", 0.5, "inclusive_samples");
+}
+
+// A source either sees the time in the kernel, or says that it does not.
+TEST_P(BySource, TheKernelsTimeGoesToNoOtherFunction) {
+    const Json samples = sample("awkward kernel");
+    const double steady_s = named(samples["functions"], "steady")["inclusive_cpu_s"];
+    EXPECT_NEAR(steady_s / samples["process_cpu_s"].get<double>(), 0.5, 0.12);
+    if (samples["total"]["cpu_s"].get<double>() < 1.5 * steady_s)
+        EXPECT_THAT(warning_codes(samples), Contains("unsampled_time"));
+    else
+        expect_share(samples, "steady", 0.5, "inclusive_samples");
+}
+
 TEST_P(BySource, TheHighestRateHarmsNothing) {
 #ifdef __SANITIZE_ADDRESS__
     GTEST_SKIP() << "AddressSanitizer's malloc hangs in the child of a threaded program, with or without spur";
@@ -126,6 +141,7 @@ TEST_F(Sampling, AnEventOrStageIsLookedInto) {
     expect_share(json_of("samples one --stage 'Main Stage'"), "sixty", 1);
     expect_share(json_of("samples t --in last"), "ten", 1);
     EXPECT_THAT(run("spur samples t --in las").err, HasSubstr("It has \"last\""));
+    EXPECT_THAT(run("spur samples t --in sixty").err, HasSubstr("no event"));
     EXPECT_THAT(run("spur samples t --callers thirt").err, HasSubstr("It has \"thirty\""));
 }
 
@@ -144,6 +160,22 @@ TEST_F(Sampling, AKilledRunKeepsItsSamples) {
     const Json samples = json_of("samples t");
     EXPECT_FALSE(samples["complete"]);
     expect_share(samples, "sixty", 0.6);
+}
+
+TEST_F(Sampling, ThreadsShorterThanThePeriodGetTheirShare) {
+    if (!has_perf())
+        GTEST_SKIP() << "this machine forbids perf_event_open";
+    must_record("spur record -o t --sample awkward short");
+    const Json samples = json_of("samples t");
+    EXPECT_NEAR(named(samples["functions"], "brief")["inclusive_cpu_s"].get<double>(), 1.5, 0.3);
+}
+
+TEST_F(Sampling, CountersLeaveTheProgramsDescriptorsAlone) {
+    if (!has_counter("perf::TASK-CLOCK"))
+        GTEST_SKIP() << "PAPI does not work on this machine";
+    const std::string start = "spur record -f -o t --sample --counters perf::TASK-CLOCK,perf::PAGE-FAULTS awkward ";
+    EXPECT_THAT(must_record(start + "close").err, HasSubstr("closed PAPI's descriptors"));
+    EXPECT_THAT(must_record("ulimit -n 128; " + start + "crowd").err, HasSubstr("ulimit -n"));
 }
 
 TEST_F(Sampling, FewSamplesAreWarnedOf) {

@@ -41,7 +41,7 @@ const struct command_option sample_stage_option = {"sample-stage", 0, "NAME", "s
 const struct command_option sample_paused_option = {"sample-paused", 0, NULL,
                                                     "sample only once the program calls spur_sampling_start()"};
 const struct command_option counters_option = {"counters", 0, "LIST",
-                                               "read these PAPI counters at each sample, begin and end"};
+                                               "read these PAPI counters at each begin, end and (timer) sample"};
 
 static const struct {
     const struct command_option *option;

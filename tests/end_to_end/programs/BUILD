@@ -13,16 +13,18 @@ recorded_program(name = "fields")
 
 recorded_program(name = "rounds")
 
-recorded_program(
-    name = "shares",
+# These keep their functions as they are written.
+[recorded_program(
+    name = name,
     copts = [
-        "-O2",
+        "-O1",
         "-g",
         "-fomit-frame-pointer",
-        "-fno-optimize-sibling-calls",
     ],
-    linkopts = ["-pthread"],
-)
+) for name in [
+    "awkward",
+    "shares",
+]]
 
 recorded_program(
     name = "serial",
@@ -73,6 +75,7 @@ cc_binary(
 filegroup(
     name = "programs",
     srcs = [
+        ":awkward",
         ":fields",
         ":hostile",
         ":rounds",

@@ -14,7 +14,7 @@
 #include <sys/time.h>
 #include <time.h>
 
-#define APART __attribute__((noinline, noclone))
+#define APART __attribute__((noinline))
 
 enum { MOST_THREADS = 16 };
 
