@@ -14,7 +14,7 @@ struct tallying {
     bool is_helper; /* it never enters what is asked for, and is inside while the main thread is */
     double *totals; /* by counter */
     struct sample_weight gained;
-    bool has_own_time;
+    bool has_own_time, is_spurs;
     struct location_samples found;
 };
 
@@ -68,7 +68,7 @@ static void take_sample(struct tallying *self, const struct record *record) {
     self->gained = (struct sample_weight){0};
     weight.samples = 1;
     weight.cpu_ns = has_period && !self->has_own_time ? source->period : weight.cpu_ns;
-    self->found.lacks_time |= !has_period && !self->has_own_time;
+    self->found.lacks_time |= !has_period && !self->is_spurs;
     self->found.source = record->source;
     sample_weight_add(&self->found.unfiltered, &weight);
     if (is_wanted(self, record->time_ticks))
@@ -92,8 +92,11 @@ static void follow_threads(struct tallying *self, const struct trace *trace, uin
 
 struct location_samples tally_location(const struct trace *trace, const struct sample_filter *filter,
                                        struct span window, uint32_t location) {
-    struct tallying self = {&trace->definitions, filter, window,
+    struct tallying self = {&trace->definitions,
+                            filter,
+                            window,
                             .totals = must_allocate(trace->definitions.counters.count, sizeof(double)),
+                            .is_spurs = definitions_are_spurs(&trace->definitions),
                             .found.source = NONE};
     follow_threads(&self, trace, location);
     struct record records[CURSOR_BATCH];

@@ -20,7 +20,7 @@ struct slot_reader {
 };
 
 /* False if there are no more, and on damage. Where the process is followed, more may come later. */
-bool slot_reader_load(struct slot_reader *reader, struct error *damage);
+bool slot_reader_load(struct slot_reader *self, struct error *damage);
 
 /* Lets go of its file and its memory. Once all that was loaded is read, it can go on afterwards. */
 void slot_reader_release(struct slot_reader *self);

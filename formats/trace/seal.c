@@ -50,7 +50,9 @@ static bool write_definitions(const struct sealing *sealing, struct error *error
             .communicators = owner->translation.communicators,
             .communicator_count = owner->process ? owner->process->communicators.count : 0,
             .contexts = owner->translation.contexts,
-            .context_count = owner->process && definitions->locations.items[i].kind == LOCATION_SAMPLES ? owner->process->nodes.count : 0,
+            .context_count = owner->process && definitions->locations.items[i].kind == LOCATION_SAMPLES
+                                 ? owner->process->nodes.count
+                                 : 0,
             .clock = &owner->translation.clock,
         };
         if (definitions->locations.items[i].kind == LOCATION_SAMPLES)

@@ -10,6 +10,7 @@
 #include "recorder/adapters/functions_stack.h"
 #include "recorder/adapters/functions_throttle.h"
 #include "recorder/loading/library.h"
+#include "recorder/loading/own_stack.h"
 
 /* Calls below this depth are only counted, so that a deep recursion does not become as many call paths. */
 enum { TIMED_DEPTH = 512 };
@@ -179,15 +180,7 @@ static struct function_thread *start_thread(bool use_counter) {
     if (!thread)
         return NULL;
     *thread = (struct function_thread){.recorder = spur_internal_host()->thread_variable(), .use_counter = use_counter};
-    pthread_attr_t attributes;
-    void *stack = NULL;
-    size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &stack, &size);
-        pthread_attr_destroy(&attributes);
-    }
-    thread->stack_begin = (uintptr_t)stack;
-    thread->stack_end = (uintptr_t)stack + size;
+    find_own_stack(&thread->stack_begin, &thread->stack_end);
     pthread_setspecific(process.exit_key, thread);
     return thread;
 }

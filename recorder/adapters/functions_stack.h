@@ -59,10 +59,12 @@ __attribute__((noinline)) static size_t search_frames_under(const struct functio
 static inline size_t frames_under(const struct function_thread *thread, struct entry_point next,
                                   uint32_t *return_offset) {
     size_t count = thread->frames.count;
-    const struct function_frame *top = count > 0 ? &thread->frames.items[count - 1] : NULL;
-    if (top && top->call_site == next.call_site)
+    if (count == 0)
+        return 0;
+    const struct function_frame *top = &thread->frames.items[count - 1];
+    if (top->call_site == next.call_site)
         return frames_before_repeat(thread, count, next);
-    bool is_callee = top && thread->stack_begin < next.stack_pointer && next.stack_pointer < top->host_stack_pointer &&
+    bool is_callee = thread->stack_begin < next.stack_pointer && next.stack_pointer < top->host_stack_pointer &&
                      top->host_stack_pointer <= thread->stack_end &&
                      holds_return_address(top->host_stack_pointer - sizeof(uintptr_t), next.call_site);
     return __builtin_expect(is_callee, 1)

@@ -9,6 +9,7 @@ c_library(
     hdrs = [
         "library.h",
         "objects.h",
+        "own_stack.h",
     ],
     linkopts = ["-ldl"],
     visibility = ["//recorder:__subpackages__"],

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "formats/base/hash.h"
+#include "recorder/loading/own_stack.h"
 #include "recorder/sampler/counters.h"
 
 enum { LEAST_SAMPLES = 16, WANTED_MS = 100, MOST_BUFFER_BYTES = 64 << 20 };
@@ -33,15 +34,7 @@ static uint64_t thread_cpu_us(void) {
 }
 
 bool signals_begin(struct sampled_thread *thread) {
-    pthread_attr_t attributes;
-    void *stack = NULL;
-    size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &stack, &size);
-        pthread_attr_destroy(&attributes);
-    }
-    thread->stack_begin = (uintptr_t)stack;
-    thread->stack_end = (uintptr_t)stack + size;
+    find_own_stack(&thread->stack_begin, &thread->stack_end);
     thread->cpu_us = thread_cpu_us();
     size_t wanted = LEAST_SAMPLES + expected_rate_hz() * WANTED_MS / 1000;
     thread->capacity = wanted * slot_bytes() > MOST_BUFFER_BYTES ? MOST_BUFFER_BYTES / slot_bytes() : wanted;

@@ -57,7 +57,7 @@ TEST_F(Options, MaxSizeBoundsTheTraceAndTheProgramGoesOn) {
     for (const std::string how : {"", "--plain ", "--no-seal "}) {
         for (const std::string program : {"rounds 3 2000000 0", "mpirun -np 2 rounds 3000000 0 0",
                                           "sh -c 'rounds 1 900000 0 & rounds 1 900000 0; wait'"}) {
-            Outcome outcome = must_record("spur record -f -o t --max-size 3M " + how + program);
+            Outcome outcome = must_record(("spur record -f -o t --max-size 3M " + how).append(program));
             EXPECT_THAT(outcome.out, HasSubstr("done\n"));
             EXPECT_THAT(outcome.err, HasSubstr("size limit"));
             long bytes = std::stol(output_of("du -sb t"));

@@ -72,9 +72,11 @@ static double cpu_seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* It seldom asks the time, since the kernel would switch threads there, and so bring the rounds into step with its
+ * tick. */
 APART static void *work(void *unused) {
-    while (cpu_seconds() < seconds) {
-        uint64_t unit = 100000 + sink % 200000;
+    for (unsigned round = 0; round % 12 != 0 || cpu_seconds() < seconds; round++) {
+        uint64_t unit = 30000 + sink % 100000;
         first_caller(unit);
         second_caller(unit);
     }
