@@ -25,3 +25,8 @@ c_binary(
     visibility = ["//tests/end_to_end:__pkg__"],
     deps = ["@otf2"],
 )
+
+c_binary(
+    name = "interruptions",
+    srcs = ["interruptions.c"],
+)

@@ -13,6 +13,8 @@ STEPS = 5000
 REPEATS = 9
 BILLION = 10**9
 PEER_CALLS = 10**7  # uftrace would write 32 GB for a billion
+USUAL_HZ = 199
+HIGH_HZ = 4000
 NOISY_SPREAD = 0.15
 
 
@@ -114,23 +116,37 @@ def function_cost() -> None:
 
 
 def peak_mebibytes(*command: str) -> float:
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
-        return float(os.wait4(child.pid, 0)[2].ru_maxrss) / 1024
+    """A child of this process would count Python's memory too."""
+    run("/usr/bin/time", "-f", "%M", "-o", "peak", *command)
+    return float(Path("peak").read_text()) / 1024
+
+
+def sampling_interruptions() -> None:
+    print("\nSampling at the default rate (what a spinning thread loses, and spur's thread uses)")
+    commands = [[*RECORD, *options.split(), "interruptions"] for options in ("", "--sample", "--sample-source timer")]
+    bare, *others = zip(*([100 * float(run(*command)) for command in commands] for _ in range(REPEATS)))
+    show("without", min(bare), "%", bare)
+    for what, samples in zip(("perf's buffer", "timers"), others):
+        extra = statistics.median(own - usual for own, usual in zip(samples, bare))
+        show(f"{what}, median of the differences", extra, "% more", (), against(extra / 2, "2%", 1))
 
 
 def sampling_cost() -> None:
-    print("\nSampling at the default rate (CPU time of the threads that spur adds and of the program's, LAMMPS melt)")
+    """The default rate costs less than runs differ, so its cost is also scaled down from a high one."""
+    print("\nSampling (CPU time of all processes, naming included, LAMMPS melt on one rank)")
     Path("in.short").write_text(Path("in.melt").read_text().replace(f"run {STEPS}", "run 2000"))
     program = ["lmp", "-in", "in.short"]
-    options: List[List[str]] = [[], ["--sample"], ["--sample", "--sample-source", "timer"]]
+    options: List[List[str]] = [[], ["--sample"], ["--sample", "--sample-source", "timer"], [f"--sample={HIGH_HZ}"]]
     commands = [[*RECORD, *more, *program] for more in options]
-    commands.append(["perf", "record", "-q", "-F", "199", "-e", "cpu-clock:u", "--call-graph", "dwarf", *program])
+    commands.append(["perf", "record", "-qo", "perf.data", "-F", str(HIGH_HZ), "-e", "cpu-clock", "--call-graph",
+                     "dwarf,32768", *program])
     bare, *others = zip(*([cpu_seconds(*command) for command in commands] for _ in range(REPEATS)))
-    show("spur record", min(bare), "s", bare)
-    for what, samples in zip(("with perf's buffer", "with timers"), others):
+    show("without", min(bare), "s", bare)
+    for what, samples in zip(("default rate, perf's buffer", "default rate, timers"), others):
         show(what, min(samples), "s", samples, against(min(samples) / min(bare), "without", 1.02))
-    show("perf record, stacks not yet unwound", min(others[-1]), "s", others[-1],
-         f"{min(others[-1]) / min(bare):.2f} x without")
+    for what, samples in zip((f"at {HIGH_HZ} Hz", "perf record there, not yet unwound"), others[2:]):
+        extra = min(samples) / min(bare) - 1
+        show(what, min(samples), "s", samples, f"+{extra:.1%}, or +{extra * USUAL_HZ / HIGH_HZ:.2%} at {USUAL_HZ} Hz")
 
 
 def samples_memory() -> None:
@@ -182,6 +198,7 @@ def main() -> None:
     memory_cost()
     petsc_cost()
     function_cost()
+    sampling_interruptions()
     sampling_cost()
     samples_memory()
     sizes(records)

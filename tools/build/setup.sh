@@ -23,6 +23,7 @@ test   libopenmpi-dev             pkg-config ompi-c
 test   libmpich-dev               pkg-config mpich
 test   mpich                      has mpirun.mpich
 test   libpapi-dev                pkg-config papi
+test   papi-tools                 has papi_command_line
 test   linux-perf                 has perf
 test   clang                      has clang
 test   gfortran                   has gfortran
@@ -41,6 +42,8 @@ test   python3-petsc4py-real      test -d /usr/lib/petscdir/petsc3.18/*-real/lib
 foam   openfoam                   has interFoam
 foam   openfoam-examples          test -d /usr/share/doc/openfoam-examples/examples/multiphase
 bench  uftrace                    has uftrace
+bench  linux-perf                 has perf
+bench  time                       test -x /usr/bin/time
 lammps lammps                     has lmp
 lammps lammps-examples            test -f /usr/share/lammps/examples/melt/in.melt
 cases  python3-otf2               /usr/bin/python3 -c 'import otf2'

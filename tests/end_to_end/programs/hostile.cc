@@ -44,9 +44,10 @@ void throw_and_catch() {
     }
 }
 
+// Every glibc has it, and nothing else holds it.
 void load_and_unload() {
-    void *library = dlopen("libbz2.so.1", RTLD_NOW);
-    faults += library == nullptr || dlsym(library, "BZ2_bzlibVersion") == nullptr || dlclose(library) != 0;
+    void *library = dlopen("libBrokenLocale.so.1", RTLD_NOW);
+    faults += library == nullptr || dlsym(library, "__ctype_get_mb_cur_max") == nullptr || dlclose(library) != 0;
 }
 
 void start_a_thread() {
