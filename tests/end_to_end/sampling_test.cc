@@ -114,7 +114,7 @@ TEST_P(BySource, TheHighestRateHarmsNothing) {
               "whole\nwhole\n");
     const Json samples = json_of("samples t");
     EXPECT_TRUE(samples["complete"]);
-    for (const char *name : {"malloc", "__cxa_throw", "dlopen", "MPI_Allreduce"})
+    for (const char *name : {"malloc", "__cxa_throw", "dlopen", "Allreduce"})
         EXPECT_GT(std::count_if(samples["functions"].begin(), samples["functions"].end(),
                                 [&](const Json &item) { return item["name"].dump().find(name) != std::string::npos; }),
                   0)

@@ -75,6 +75,13 @@ void fork_a_child(int round) {
     faults += waitpid(child, &status, 0) != child || status != 0;
 }
 
+void reduce_for(std::chrono::steady_clock::duration length) {
+    const auto end = std::chrono::steady_clock::now() + length;
+    for (int value = 0; std::chrono::steady_clock::now() < end;)
+        for (int i = 0; i < 100; i++)
+            MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MIN, MPI_COMM_SELF);
+}
+
 } // namespace
 
 int main(int count, char **arguments) {
@@ -89,9 +96,9 @@ int main(int count, char **arguments) {
                 job();
         });
     for (int round = 0, goes_on = 1; goes_on != 0; round++) {
+        const auto start = std::chrono::steady_clock::now();
         fork_a_child(round);
-        for (int i = 0; i < 20000; i++)
-            MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_MIN, MPI_COMM_SELF);
+        reduce_for(2 * (std::chrono::steady_clock::now() - start));
         goes_on = std::chrono::steady_clock::now() < end;
         MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
     }
