@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -61,6 +62,18 @@ static void begin_early_sample(struct sampled_thread *thread, bool with_kernel, 
     close(descriptor);
 }
 
+/* At a high rate, the first threads must leave some of the memory that may be locked to the later ones. */
+static size_t most_buffer_bytes(const struct sampled_thread *thread, bool with_kernel) {
+    enum { EARLY_THREADS = 4, ALWAYS_BYTES = 512 << 10 };
+    struct rlimit limit = {0};
+    if ((with_kernel && geteuid() == 0) || getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
+        return MOST_BUFFER_BYTES;
+    rlim_t share = limit.rlim_cur / (thread->serial == MAIN_THREAD_SERIAL ? 4
+                                     : thread->serial <= EARLY_THREADS    ? 8
+                                                                          : 16);
+    return share < ALWAYS_BYTES ? ALWAYS_BYTES : share < MOST_BUFFER_BYTES ? share : MOST_BUFFER_BYTES;
+}
+
 bool perf_begin(struct sampled_thread *thread) {
     int descriptor = open_event(true, sampler.options.period, false);
     bool with_kernel = descriptor >= 0;
@@ -71,7 +84,8 @@ bool perf_begin(struct sampled_thread *thread) {
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     size_t sample_bytes = sampler.options.stack_bytes + HEADER_BYTES;
     size_t bytes = page_bytes;
-    while (bytes < MOST_BUFFER_BYTES && bytes < sample_bytes * (LEAST_SAMPLES + expected_rate_hz() * WANTED_MS / 1000))
+    size_t most_bytes = most_buffer_bytes(thread, with_kernel);
+    while (2 * bytes <= most_bytes && bytes < sample_bytes * (LEAST_SAMPLES + expected_rate_hz() * WANTED_MS / 1000))
         bytes *= 2;
     for (; !thread->buffer && bytes >= LEAST_SAMPLES * sample_bytes && bytes >= page_bytes; bytes /= 2) {
         void *mapped = mmap(NULL, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
