@@ -29,8 +29,6 @@ static uint64_t size_of(const struct samples *samples, const struct sample_row *
     return by_inclusive ? row->inclusive.samples : row->self.samples;
 }
 
-#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
-
 static int compare_names(const struct definitions *definitions, const struct sample_row *a,
                          const struct sample_row *b) {
     const struct sampled_function *functions = definitions->functions.items;
