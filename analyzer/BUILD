@@ -4,16 +4,18 @@ c_library(
     name = "analyzer",
     srcs = [
         "analyze.c",
+        "illustrate.c",
         "sampling.c",
         "selection.c",
         "windows.c",
     ],
     hdrs = [
         "analyze.h",
+        "illustrate.h",
         "sampling.h",
         "selection.h",
         "windows.h",
     ],
     visibility = ["//tools/build:analyzer_users"],
-    deps = ["//analyzer/causes"],
+    deps = ["//analyzer/pictures"],
 )

@@ -1,5 +1,6 @@
 /* The phases: replay each rank, match between ranks, then charge the waits and merge the ranks in order. Where rows are
- * hidden, the ranks are merged once more. Where waits are explained, the passes over all histories come last. */
+ * hidden, the ranks are merged once more. Where waits are explained, the passes over all histories come last. For
+ * pictures, the ranks' rows are gone through once more. */
 #include "analyzer/analyze.h"
 
 #include <inttypes.h>
@@ -8,6 +9,8 @@
 
 #include "analyzer/causes/explain.h"
 #include "analyzer/passes/labels.h"
+#include "analyzer/pictures/painter.h"
+#include "analyzer/pictures/timeline.h"
 #include "analyzer/selection.h"
 #include "analyzer/windows.h"
 #include "formats/base/must.h"
@@ -43,6 +46,7 @@ struct analysis {
     struct labels labels;
     struct profile uncut;
     struct choice tree_choice, table_choice;
+    struct painter painter;
 };
 
 static bool advance_task(void *shared, size_t rank, struct error *error) {
@@ -67,7 +71,7 @@ static bool replay_task(void *shared, size_t rank, struct error *error) {
 /* Whatever is replayed stays so. Operations would pile up without end, and are not kept. */
 static bool follow_trace(struct analysis *self, struct error *error) {
     const struct analysis_options *options = self->options;
-    struct work advance = {self->result->trace_rank_count, self, advance_task, NULL};
+    struct work advance = {self->result->trace_rank_count, self, advance_task, NULL, "reading"};
     enum following next = FOLLOW_ON;
     self->post.only_counts = self->post.spool.forgets = self->result->lacks_waits = true;
     while (next == FOLLOW_ON) {
@@ -190,12 +194,12 @@ static bool merge_task(void *shared, size_t rank, struct error *error) {
     if (self->kind == LOCATION_THREAD)
         merge_threads(self, (uint32_t)rank);
     replayed_free(&work->replayed);
-    if (may_cut(self) && work->place != NONE)
+    if ((may_cut(self) || self->options->pictures) && work->place != NONE)
         contexts_shelve(&work->contexts, &self->post.spool, &work->replayed.shelf);
     return merge_rows_task(shared, rank, error);
 }
 
-static bool cut_task(void *shared, size_t rank, struct error *error) {
+static bool rows_again_task(void *shared, size_t rank, struct error *error) {
     struct analysis *self = shared;
     struct rank_work *work = &self->ranks[rank];
     if (work->place == NONE)
@@ -207,6 +211,26 @@ static bool cut_task(void *shared, size_t rank, struct error *error) {
     rank_rows_cut(&work->tree, &self->uncut.tree, &self->tree_choice, self->focus.callers == NONE);
     rank_rows_cut(&work->table, &self->uncut.table, &self->table_choice, false);
     return true;
+}
+
+static bool paint_task(void *shared, size_t rank, struct error *error) {
+    (void)error;
+    struct analysis *self = shared;
+    struct rank_work *work = &self->ranks[rank];
+    if (work->place != NONE)
+        painter_add_rank(&self->painter, work->place, &work->tree, &work->table);
+    free_task_work(work);
+    return true;
+}
+
+static bool paint(struct analysis *self, const struct inquiry *inquiry, struct error *error) {
+    const struct analysis_options *options = self->options;
+    self->painter = painter_begin(self->result, options->pictures);
+    struct work ranks = {self->result->trace_rank_count, self, rows_again_task, paint_task, "comparing ranks"};
+    bool good = workers_run(&ranks, options->jobs, error) &&
+                draw_timeline(inquiry, self->result, options->pictures, options->jobs, error);
+    painter_free(&self->painter);
+    return good;
 }
 
 static void label_rows(struct analysis *self) {
@@ -223,8 +247,9 @@ static bool cut_rows(struct analysis *self, struct error *error) {
         return true;
     self->uncut = *profile;
     *profile = (struct profile){.location_count = profile->location_count};
-    bool good = workers_run(&(struct work){self->result->trace_rank_count, self, cut_task, merge_rows_task},
-                            self->options->jobs, error);
+    bool good =
+        workers_run(&(struct work){self->result->trace_rank_count, self, rows_again_task, merge_rows_task, "adding up"},
+                    self->options->jobs, error);
     rows_free(&self->uncut.tree);
     rows_free(&self->uncut.table);
     void *all[] = {self->tree_choice.shown, self->tree_choice.hidden_children, self->table_choice.shown,
@@ -238,16 +263,17 @@ static bool run_phases(struct analysis *self, struct error *error) {
     size_t rank_count = self->result->trace_rank_count;
     unsigned jobs = self->options->jobs;
     if ((self->options->follow && !follow_trace(self, error)) ||
-        !workers_run(&(struct work){rank_count, self, replay_task, NULL}, jobs, error))
+        !workers_run(&(struct work){rank_count, self, replay_task, NULL, "reading"}, jobs, error))
         return false;
     size_t box_count = self->post.only_counts ? 0 : rank_count + self->post.collectives.box_count;
-    if (!workers_run(&(struct work){box_count, self, match_task, NULL}, jobs, error))
+    if (!workers_run(&(struct work){box_count, self, match_task, NULL, "matching messages"},
+                     self->post.observer.self ? 1 : jobs, error))
         return false;
     labels_init(&self->labels, self->vocabulary);
     self->is_whole = true;
     for (size_t rank = 0; rank < rank_count; rank++)
         self->is_whole &= !self->post.ranks[rank].has_lost_records;
-    if (!workers_run(&(struct work){rank_count, self, charge_task, merge_task}, jobs, error))
+    if (!workers_run(&(struct work){rank_count, self, charge_task, merge_task, "finding waits"}, jobs, error))
         return false;
     if (self->kind == LOCATION_THREAD)
         result_list_throttled(self->result);
@@ -261,7 +287,13 @@ static bool analyze_locations(struct analysis *self, struct error *error) {
     bool explains = options->explains && self->kind == LOCATION_THREAD;
     /* The other half of the budget is for cursors, call trees and the blocks that are being filled. */
     post_init(&self->post, &self->trace->definitions, self->scope, explains, options->memory_bytes / 2);
+    if (self->kind == LOCATION_THREAD)
+        self->post.observer = options->observer;
     self->explainer = explains ? explainer_new(&self->post, self->vocabulary, options->shape.depth, result) : NULL;
+    const struct inquiry *drawn = explains && options->pictures ? explainer_keep_stints(self->explainer) : NULL;
+    struct arrow_picker picker = {&self->post, drawn ? &options->pictures->timeline : NULL};
+    if (drawn)
+        self->post.observer = pick_arrows(&picker);
     self->ranks = must_allocate(result->trace_rank_count, sizeof *self->ranks);
     for (uint32_t rank = 0, place = 0; rank < result->trace_rank_count; rank++)
         self->ranks[rank].place = self->scope.ranks[rank] ? place++ : NONE;
@@ -271,6 +303,7 @@ static bool analyze_locations(struct analysis *self, struct error *error) {
     self->labels = (struct labels){0};
     rows_finish(&self->profile->tree, result->rank_count, options->shape.sort, true);
     rows_finish(&self->profile->table, result->rank_count, options->shape.sort, false);
+    good = good && (!drawn || paint(self, drawn, error));
     for (size_t rank = 0; rank < result->trace_rank_count; rank++) {
         struct error ignored;
         if (self->ranks[rank].merge)

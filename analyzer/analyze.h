@@ -1,7 +1,8 @@
 /* The analysis, from a trace to a result. The result is the same, bit for bit, for any `jobs` and `memory_bytes`. */
 #pragma once
 
-#include "analyzer/result/result.h"
+#include "analyzer/match/operation.h"
+#include "analyzer/result/pictures.h"
 #include "formats/model/trace.h"
 
 #define USUAL_MEMORY_BYTES ((size_t)512 << 20)
@@ -19,6 +20,8 @@ struct analysis_options {
      * other thread running, and may let the trace grow or stop following it. The result then has no waits. */
     enum following (*follow)(void *follower);
     void *follower;
+    struct observer observer;  /* of the threads' messages and collectives */
+    struct pictures *pictures; /* optional, with `explains` and no observer: gets those that need the replay */
 };
 
 /* Faults in the data are findings in the result, not failures. A selection that names nothing in the trace is one. Free

@@ -99,7 +99,8 @@ static void end_ranks_before(struct sampling *self, uint32_t rank) {
     for (; self->place < result->rank_count && result->rank_numbers[self->place] < rank; self->place++) {
         sample_table_add(&self->samples->all, self->samples, &self->rank_tally, self->place,
                          result->per_rank ? result->rank_count : 0);
-        if (self->samples->query.per_rank)
+        const struct sample_query *query = &self->samples->query;
+        if (query->per_rank && (!query->only_ranks || query->only_ranks[result->rank_numbers[self->place]]))
             add_part(self, &self->rank_tally, result->rank_numbers[self->place], NONE);
         judge_stacks(self, &self->rank_tally);
         tally_free(&self->rank_tally);
@@ -150,7 +151,7 @@ static bool read_samples(struct sampling *self, unsigned jobs, struct error *err
         if (self->trace->definitions.locations.items[i].kind == LOCATION_SAMPLES)
             self->kind = LOCATION_SAMPLES;
     self->found = must_allocate(count, sizeof(struct location_samples *));
-    workers_run(&(struct work){count, self, read_task, collect_task}, jobs, error);
+    workers_run(&(struct work){count, self, read_task, collect_task, "reading samples"}, jobs, error);
     end_ranks_before(self, NONE);
     sample_table_finish(&self->samples->all, self->samples, self->result->rank_count);
     note_doubts(self);

@@ -96,7 +96,8 @@ static bool apply_marks(struct framing *self, struct selection *selection, unsig
         return FAIL(error,
                     "%s has no snapshots. OpenFOAM takes one at each write time; other programs call spur_snapshot()",
                     trace->path);
-    return workers_run(&(struct work){trace->definitions.ranks.count, self, read_rank, NULL}, jobs, error) &&
+    return workers_run(&(struct work){trace->definitions.ranks.count, self, read_rank, NULL, "finding steps"}, jobs,
+                       error) &&
            (!selection->first_step || settle_steps(self, selection, error)) &&
            (!selection->snapshot || settle_snapshot(self, selection, error));
 }

@@ -7,9 +7,15 @@ c_library(
             "*.c",
             "*.h",
         ],
-        exclude = ["explain.h"],
+        exclude = [
+            "explain.h",
+            "history.h",
+        ],
     ),
-    hdrs = ["explain.h"],
+    hdrs = [
+        "explain.h",
+        "history.h",
+    ],
     visibility = ["//tools/build:analyzer_users"],
     deps = ["//analyzer/passes"],
 )

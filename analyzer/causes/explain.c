@@ -55,6 +55,11 @@ struct explainer *explainer_new(struct post *post, const struct vocabulary *voca
     return self;
 }
 
+const struct inquiry *explainer_keep_stints(struct explainer *self) {
+    self->inquiry.stints = stream_new(&self->inquiry.post->spool, sizeof(struct stint));
+    return &self->inquiry;
+}
+
 void explainer_prepare_rank(struct explainer *self, uint32_t rank, const struct contexts *contexts) {
     histories_build(&self->inquiry, rank, contexts);
 }
@@ -65,6 +70,7 @@ static uint32_t find_path(struct explainer *self, uint32_t parent, const struct 
                                self->vocabulary->definitions->regions.items[context->region].name,
                                context->activity != ACTIVITY_COMPUTE);
     if (path == self->paths.count) {
+        paths->list.items[path].kind = self->vocabulary->definitions->regions.items[context->region].kind;
         uint32_t reported = paths->list.items[path].depth > self->depth ? self->paths.items[parent].reported : path;
         *MUST_ADD(&self->paths) = (struct path_facts){.reported = reported};
     }
@@ -125,7 +131,7 @@ void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, c
         const struct context *context = &contexts->list.items[i];
         uint32_t path =
             context->parent == NONE ? ROOT_PATH : find_path(self, facts->contexts[context->parent].path, context);
-        facts->contexts[i] = (struct context_facts){path, context->current_stage};
+        facts->contexts[i] = (struct context_facts){path, context->current_stage, context->activity};
         bool in_stage = scope_has_stage(&post->scope, context->current_stage);
         uint64_t busy_ticks = in_stage ? context->self_ticks - context->sync_ticks : 0;
         *(uint64_t *)stream_append(self->busy_ticks[rank]) = busy_ticks;
@@ -217,7 +223,7 @@ static bool run_passes(void *shared, size_t task, struct error *error) {
 
 bool explainer_finish(struct explainer *self, unsigned jobs, struct error *error) {
     self->inquiry.path_count = self->paths.count;
-    if (!workers_run(&(struct work){2, self, run_passes, NULL}, jobs, error))
+    if (!workers_run(&(struct work){2, self, run_passes, NULL, "finding causes"}, jobs, error))
         return false;
     finish_waits(self);
     for (uint32_t rank = 0; rank < self->result->trace_rank_count; rank++)
@@ -244,6 +250,7 @@ void explainer_free(struct explainer *self) {
         stream_free(self->busy_ticks[rank]);
     }
     stream_free(self->inquiry.episodes);
+    stream_free(self->inquiry.stints);
     map_free(&self->waits_by_site);
     void *all[] = {self->inquiry.histories, self->inquiry.ranks, self->busy_ticks, self->paths.items,
                    self->touched.items};

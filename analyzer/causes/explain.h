@@ -1,6 +1,7 @@
 /* Explains the waits of a trace that has been replayed and matched with `post->explains`. */
 #pragma once
 
+#include "analyzer/causes/history.h"
 #include "analyzer/passes/sync.h"
 #include "analyzer/result/result.h"
 
@@ -9,6 +10,9 @@ struct explainer;
 /* Gives the result an explanation. Paths deeper than `depth`, unless that is 0, are reported as their ancestors. */
 struct explainer *explainer_new(struct post *post, const struct vocabulary *vocabulary, uint32_t depth,
                                 struct result *result);
+
+/* For a timeline. It gives the histories, which will have the course of the critical path too. */
+const struct inquiry *explainer_keep_stints(struct explainer *self);
 
 /* For each rank once its waits are charged. Ranks can be worked on side by side. */
 void explainer_prepare_rank(struct explainer *self, uint32_t rank, const struct contexts *contexts);

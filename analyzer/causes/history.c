@@ -43,7 +43,7 @@ const struct thread_log *main_log_of(const struct inquiry *inquiry, uint32_t ran
 }
 
 static void add_step(struct builder *self, enum step_kind kind, uint64_t real_ticks) {
-    *(struct step *)stream_append(self->history->steps) = (struct step){
+    *(struct instant_step *)stream_append(self->history->steps) = (struct instant_step){
         .compute_ticks = self->compute_ticks, span_clamp(self->history->working, real_ticks), kind, self->stage_place};
     self->compute_ticks = 0;
 }
@@ -150,8 +150,8 @@ static void add_call(struct builder *self, struct logged_call call) {
             episode.culprit = link->culprit;
         }
         if (link->need.actor != NONE && is_replayed)
-            *(struct step *)stream_append(history->steps) =
-                (struct step){.need = link->need, span_clamp(history->working, call.end_ticks), STEP_NEED, NONE};
+            *(struct instant_step *)stream_append(history->steps) = (struct instant_step){
+                .need = link->need, span_clamp(history->working, call.end_ticks), STEP_NEED, NONE};
         if (link->sequence != NONE)
             parting = (struct parting){call.end_ticks, 0, link->sequence, link->ordinal};
     }
@@ -181,7 +181,7 @@ static void build_history(struct builder *self) {
         .totals = stream_new(spool, sizeof(uint64_t)),
         .episodes = stream_new(spool, sizeof(struct episode)),
         .partings = stream_new(spool, sizeof(struct parting)),
-        .steps = stream_new(spool, sizeof(struct step)),
+        .steps = stream_new(spool, sizeof(struct instant_step)),
         .working = {span_clamp(window, log->working.from_ticks), span_clamp(window, log->working.to_ticks)}};
     history->cursor.stream = history->segments;
     self->window_slots = earlier(log->slot_count, WINDOW_SLOTS);

@@ -35,7 +35,7 @@ enum step_kind {
     STEP_STAGE, /* computes, and then goes into `stage` at `real_ticks`. NONE ends the thread */
 };
 
-struct step {
+struct instant_step {
     union {
         uint64_t compute_ticks;
         struct need need;
@@ -68,7 +68,8 @@ struct history {
 };
 
 struct context_facts {
-    uint32_t path, stage;
+    uint32_t path;
+    uint16_t stage, activity;
 };
 
 /* A rank's contexts, as far as the causes need them. */
@@ -85,6 +86,7 @@ struct inquiry {
     struct rank_facts *ranks;
     size_t path_count;
     struct stream *episodes; /* of all threads, in the order of their ends */
+    struct stream *stints;   /* of the critical path, the last first; NULL unless they are wanted */
     double unexplained_ticks;
 };
 

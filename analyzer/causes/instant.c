@@ -72,7 +72,7 @@ static bool take_joint(struct replay *self, struct actor *actor) {
 }
 
 static bool take_step(struct replay *self, struct actor *actor, struct history *history) {
-    struct step step = *(const struct step *)stream_at(&actor->script, actor->next);
+    struct instant_step step = *(const struct instant_step *)stream_at(&actor->script, actor->next);
     if (step.kind == STEP_NEED) {
         struct clocks met;
         if (!meet(self, step.need, &met))

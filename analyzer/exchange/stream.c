@@ -8,6 +8,7 @@
 
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/base/progress.h"
 
 #define FORGOTTEN UINT64_MAX
 
@@ -179,6 +180,7 @@ void stream_free(struct stream *stream) {
 }
 
 bool stream_reader_load(struct stream_reader *reader) {
+    progress_add(0, 0);
     const struct stream *stream = reader->stream;
     if (!stream || reader->next >= stream->count)
         return false;
@@ -202,6 +204,7 @@ void stream_reader_close(struct stream_reader *reader) {
 }
 
 const void *stream_cursor_load(struct stream_cursor *cursor, uint64_t index) {
+    progress_add(0, 0);
     const struct stream *stream = cursor->stream;
     size_t number = index >> stream->block_shift;
     size_t at = stream_item_offset(stream, index);

@@ -37,6 +37,8 @@ static void note_arrival(struct gathering *self, size_t k, size_t index) {
     const struct member *member = &self->members.items[index];
     struct meeting *meeting = &self->meetings[k];
     *seat_of(self, k, index) = (struct seat){operation->start, NONE, operation->peer, operation->code, true};
+    if (self->parts)
+        self->parts[k * self->members.count + index] = *operation;
     meeting->confused |= meeting->present > 0 && meeting->code != operation->code;
     meeting->code = operation->code;
     meeting->present++;
@@ -114,6 +116,13 @@ static void find_wait(struct gathering *self, size_t k, size_t index) {
     verdicts_add(self->post, &member->verdicts, &operation->call, verdict);
 }
 
+static void tell_observer(struct gathering *self, size_t size) {
+    const struct observer *observer = &self->post->observer;
+    for (size_t k = 0; k < size; k++)
+        observer->see_collective(observer->self, &self->parts[k * self->members.count], self->members.count);
+    memset(self->parts, 0, size * self->members.count * sizeof *self->parts);
+}
+
 static void match_window(struct gathering *self, size_t size, struct matching *matching) {
     memset(self->seats, 0, size * self->members.count * sizeof *self->seats);
     for (size_t k = 0; k < size; k++)
@@ -121,6 +130,8 @@ static void match_window(struct gathering *self, size_t size, struct matching *m
     for (size_t i = 0; i < self->members.count; i++)
         for (size_t k = 0, count = load_window(self, &self->members.items[i]); k < count; k++)
             note_arrival(self, k, i);
+    if (self->parts)
+        tell_observer(self, size);
     for (size_t k = 0; self->post->explains && k < size; k++)
         add_joints(self, k);
     for (size_t i = 0; i < self->members.count; i++) {
@@ -182,6 +193,8 @@ void match_collectives(struct post *post, size_t sequence, struct matching *matc
     self.meetings = must_allocate(self.window, sizeof *self.meetings);
     self.operations = must_allocate(self.window, sizeof *self.operations);
     self.seats = must_allocate(self.window * self.members.count, sizeof *self.seats);
+    if (post->observer.see_collective)
+        self.parts = must_allocate(self.window * self.members.count, sizeof *self.parts);
     for (; self.first < longest; self.first += self.window)
         match_window(&self, earlier(longest - self.first, self.window), matching);
 
@@ -197,4 +210,5 @@ void match_collectives(struct post *post, size_t sequence, struct matching *matc
     free(self.meetings);
     free(self.operations);
     free(self.seats);
+    free(self.parts);
 }

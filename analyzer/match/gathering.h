@@ -42,6 +42,7 @@ struct gathering {
     struct meeting *meetings;
     struct seat *seats; /* by meeting and member */
     struct operation *operations;
+    struct operation *parts;    /* by meeting and member; NULL unless they are observed */
     struct names absentee_keys; /* numbers `absentees`, by all that decides a list */
     VECTOR(struct absentees *) absentees;
 };

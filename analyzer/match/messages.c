@@ -116,6 +116,8 @@ static void judge_probe(struct matcher *self, struct sender *sender, const struc
 static void judge(struct matcher *self, struct sender *sender, const struct operation *send,
                   const struct operation *receive) {
     self->matching->matched++;
+    if (self->post->observer.self)
+        self->post->observer.see_message(self->post->observer.self, send, receive);
     if (self->probes.count > 0)
         settle_probes(self, send, receive);
     await_send(self, &receive->call, send);

@@ -1,6 +1,8 @@
 /* What passes from the replay to matching, and from matching back to the ranks that waited. */
 #pragma once
 
+#include <stddef.h>
+
 #include "analyzer/result/quantities.h"
 #include "formats/model/record.h"
 
@@ -75,4 +77,12 @@ struct link {
     uint32_t location, slot;
     struct need need;
     uint32_t sequence, ordinal; /* of a blocking collective; otherwise the sequence is NONE */
+};
+
+/* Is told of all that matches. It is called by one thread, in an order that depends on the trace alone. */
+struct observer {
+    void *self; /* NULL for no observer */
+    void (*see_message)(void *self, const struct operation *send, const struct operation *receive);
+    /* Optional. It gets a part for each member, which is all zeroes for one that never came. */
+    void (*see_collective)(void *self, const struct operation *parts, size_t count);
 };

@@ -84,6 +84,7 @@ struct post {
     struct scope scope;
     bool explains;    /* threads' logs, links and junctions are kept */
     bool only_counts; /* the operations are forgotten, and nothing is matched */
+    struct observer observer;
     struct spool spool;
     struct mail sends;        /* a box per receiving rank, with a letter per sender */
     struct mail receives;     /* a box per rank, with its own letter */

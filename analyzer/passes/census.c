@@ -46,7 +46,8 @@ void take_census(const struct trace *trace, unsigned jobs, struct census *census
     *census = (struct census){.first_ticks = UINT64_MAX, .by_location = must_allocate(count, sizeof(uint64_t))};
     struct counting counting = {trace, census, PTHREAD_MUTEX_INITIALIZER};
     struct error unused;
-    workers_run(&(struct work){.task_count = count, .shared = &counting, .run = count_location}, jobs, &unused);
+    workers_run(&(struct work){.task_count = count, .shared = &counting, .run = count_location, .doing = "counting"},
+                jobs, &unused);
     if (census->first_ticks > census->last_ticks)
         census->first_ticks = census->last_ticks;
 }

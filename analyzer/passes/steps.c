@@ -221,7 +221,7 @@ struct steps split_into_steps(const struct trace *trace, const struct result *re
     for (size_t i = 0; i < self.all.count; i++)
         self.all.list[i].begin_ticks = UINT64_MAX;
     struct error unused;
-    workers_run(&(struct work){result->rank_count, &self, split_rank, merge_rank}, jobs, &unused);
+    workers_run(&(struct work){result->rank_count, &self, split_rank, merge_rank, "reading steps"}, jobs, &unused);
     /* Only ranks that are not selected may have got that far. */
     while (self.all.count > 0 && self.all.list[self.all.count - 1].begin_ticks == UINT64_MAX)
         self.all.count--;

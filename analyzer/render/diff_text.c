@@ -36,7 +36,7 @@ static void write_side(FILE *out, const char *label, const struct side *side) {
                              side->selection, side->is_complete ? "" : ", INCOMPLETE", side->command ? ". " : "",
                              side->command ? side->command : "");
     char *harmless = text_harmless(line);
-    text_shorten(harmless, TEXT_COLUMNS - strlen(label));
+    text_shorten(harmless, look_columns() - strlen(label));
     fprintf(out, "%s%s\n", label, harmless);
     free(harmless);
     free(line);

@@ -9,7 +9,7 @@
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 
-enum { MAX_WIDE_NAME = 60, MAX_INDENTED_DEPTH = 16, MIN_NAME = 12 };
+enum { MAX_WIDE_NAME = 60, MAX_INDENTED_DEPTH = 16, MIN_NAME = 12, MIN_PATH = 28 };
 
 static size_t larger(size_t left, size_t right) {
     return left > right ? left : right;
@@ -117,12 +117,43 @@ static size_t width_of(const struct grid *grid, size_t column) {
     return grid->widths[column] + larger(heading, group_width(grid, column)) - group_width(grid, column);
 }
 
-static size_t room_for_names(const struct grid *grid) {
-    size_t numbers = 0;
+static bool draws_bars(const struct grid *grid) {
+    return grid->has_bars && look_is_rich();
+}
+
+static size_t width_without_names(const struct grid *grid) {
+    size_t width = draws_bars(grid) ? BAR_COLUMNS + 1 : 0;
     for (size_t i = 0; i < grid->column_count; i++)
-        numbers += gap_before(grid, i) + width_of(grid, i);
-    size_t room = grid->wide ? MAX_WIDE_NAME : TEXT_COLUMNS > numbers ? TEXT_COLUMNS - numbers : 0;
+        width += gap_before(grid, i) + width_of(grid, i);
+    return width;
+}
+
+static size_t room_for_names(const struct grid *grid) {
+    size_t numbers = width_without_names(grid);
+    size_t room = grid->wide ? MAX_WIDE_NAME : look_columns() > numbers ? look_columns() - numbers : 0;
     return grid->names_last || room < grid->name_width ? room : grid->name_width;
+}
+
+/* At the usual width and without bars, the layouts are made to fit as they are. */
+bool grid_split(struct grid *grid, struct grid *rest) {
+    if (grid->wide || (look_columns() >= USUAL_COLUMNS && !draws_bars(grid)))
+        return false;
+    size_t all = grid->column_count;
+    size_t names = grid->names_last ? MIN_PATH : MIN_NAME + 4;
+    for (size_t last = all; last-- > 1 && width_without_names(grid) + names > look_columns();)
+        if (grid->groups[last])
+            grid->column_count = last;
+    if (rest && grid->column_count < all) {
+        *rest = *grid;
+        rest->column_count = all - grid->column_count;
+        rest->has_bars = false;
+        for (size_t i = 0; i < rest->column_count; i++) {
+            rest->columns[i] = grid->columns[grid->column_count + i];
+            rest->groups[i] = grid->groups[grid->column_count + i];
+            rest->widths[i] = grid->widths[grid->column_count + i];
+        }
+    }
+    return grid->column_count < all;
 }
 
 /* A long name keeps its star. */
@@ -135,15 +166,21 @@ static void shorten_label(char *label, size_t width) {
 }
 
 /* Writes one line, without the blanks at its end. */
-static void write_line(FILE *out, const struct grid *grid, char *label, const struct number_text *cells) {
+static void write_line(FILE *out, const struct grid *grid, char *label, const struct number_text *cells,
+                       struct bar bar) {
     size_t room = room_for_names(grid);
     size_t blanks = 0;
     if (!grid->wide)
-        shorten_label(label, grid->names_last ? room : TEXT_COLUMNS);
+        shorten_label(label, grid->names_last ? room : look_columns());
     if (!grid->names_last) {
         size_t width = text_width(label);
         fprintf(out, "%s%s", label, width > room ? "\n" : "");
         blanks = width > room ? room : room - width;
+    }
+    if (draws_bars(grid) && !grid->names_last) {
+        fprintf(out, "%*s", (int)blanks + 1, "");
+        bar_write(out, bar);
+        blanks = 0;
     }
     for (size_t i = 0; i < grid->column_count; i++) {
         size_t length = strlen(cells[i].text);
@@ -153,13 +190,16 @@ static void write_line(FILE *out, const struct grid *grid, char *label, const st
             blanks = 0;
         }
     }
-    if (grid->names_last)
-        fprintf(out, "%*s%s", (int)blanks + 2, "", label);
-    fputc('\n', out);
+    if (grid->names_last) {
+        fprintf(out, "%*s", (int)blanks + 2, "");
+        if (draws_bars(grid))
+            bar_write(out, bar);
+        fprintf(out, "%s%s", draws_bars(grid) ? " " : "", label);
+    }
 }
 
 static void write_groups(FILE *out, const struct grid *grid) {
-    size_t blanks = grid->names_last ? 0 : room_for_names(grid) + 2;
+    size_t blanks = grid->names_last ? 0 : room_for_names(grid) + 2 + (draws_bars(grid) ? BAR_COLUMNS + 1 : 0);
     for (size_t i = 0; i < grid->column_count; i++) {
         if (!grid->groups[i])
             continue;
@@ -175,7 +215,6 @@ static void write_groups(FILE *out, const struct grid *grid) {
             fputc(k > 0 ? '-' : ' ', out);
         blanks = 2 + (after == 1);
     }
-    fputc('\n', out);
 }
 
 void grid_write_headings(FILE *out, const struct grid *grid, const char *name_heading) {
@@ -183,9 +222,21 @@ void grid_write_headings(FILE *out, const struct grid *grid, const char *name_he
     for (size_t i = 0; i < grid->column_count; i++)
         (void)snprintf(cells[i].text, sizeof cells[i].text, "%s", grid->columns[i]->heading);
     char *label = must_copy(name_heading);
+    fputs(tone(TONE_HEADING), out);
     write_groups(out, grid);
-    write_line(out, grid, label, cells);
+    fprintf(out, "%s\n%s", tone(TONE_NONE), tone(TONE_HEADING));
+    write_line(out, grid, label, cells, (struct bar){0});
+    fprintf(out, "%s\n", tone(TONE_NONE));
     free(label);
+}
+
+static struct bar bar_of(struct view view) {
+    static const enum measure parts[BAR_PARTS] = {MEASURE_COMPUTE_SHARE, MEASURE_COMM_SHARE, MEASURE_SYNC_SHARE,
+                                                  MEASURE_MPI_OTHER_SHARE};
+    struct bar bar;
+    for (int part = 0; part < BAR_PARTS; part++)
+        bar.percents[part] = view_measure(view, MEASURE_GLOBAL_TIME) * view_measure(view, parts[part]) / 100;
+    return bar;
 }
 
 static void write_view(FILE *out, const struct grid *grid, struct view view) {
@@ -193,7 +244,8 @@ static void write_view(FILE *out, const struct grid *grid, struct view view) {
     for (size_t i = 0; i < grid->column_count; i++)
         cells[i] = cell_text(grid->columns[i], view);
     char *label = label_of(grid, view);
-    write_line(out, grid, label, cells);
+    write_line(out, grid, label, cells, bar_of(view));
+    fputc('\n', out);
     free(label);
 }
 

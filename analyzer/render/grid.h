@@ -32,11 +32,12 @@ struct grid {
     size_t name_width;
     const char *time_unit;
     bool names_last;     /* names then follow the numbers, indented by their depth */
-    bool wide;           /* no limit of TEXT_COLUMNS */
+    bool wide;           /* no limit of width */
     bool all_ranks_only; /* no lines for single ranks */
+    bool has_bars;       /* beside the names, where the look is rich */
 };
 
-/* Takes the columns that are in one of `sets`. Set the last four members before. */
+/* Takes the columns that are in one of `sets`. Set the last five members before. */
 void grid_choose(struct grid *grid, const struct column *columns, size_t count, unsigned sets);
 
 /* Takes one more. It must outlive the grid. */
@@ -45,6 +46,11 @@ void grid_add(struct grid *grid, const struct column *column);
 double column_value(const struct column *column, struct view view);
 
 void grid_measure(struct grid *grid, struct view view);
+
+/* After measuring: where the look leaves too little room for names, moves the last groups of columns to `rest`, which
+ * may be NULL to drop them. False if all fit. */
+bool grid_split(struct grid *grid, struct grid *rest);
+
 void grid_write_headings(FILE *out, const struct grid *grid, const char *name_heading);
 
 /* Also writes a line for each rank if the result has them. */

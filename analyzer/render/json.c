@@ -16,7 +16,8 @@ static void write_string(struct json *json, const char *text) {
             fprintf(json->out, "\\\\x%02x", (uint8_t)*text);
         else if (code == '"' || code == '\\')
             fprintf(json->out, "\\%c", *text);
-        else if (code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x2069))
+        else if (code < 0x20 || (code == '<' && json->in_html) || (code >= 0x7F && code <= 0x9F) ||
+                 (code >= 0x2028 && code <= 0x2069))
             fprintf(json->out, "\\u%04" PRIx32, code);
         else
             fwrite(text, 1, size, json->out);
@@ -59,6 +60,12 @@ void json_string(struct json *json, const char *key, const char *text) {
         write_string(json, text);
     else
         fputs("null", json->out);
+}
+
+void json_harmless(struct json *json, const char *key, const char *text) {
+    char *harmless = text_harmless(text);
+    json_string(json, key, harmless);
+    free(harmless);
 }
 
 void json_number(struct json *json, const char *key, double value) {

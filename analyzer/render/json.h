@@ -9,6 +9,7 @@
 struct json {
     FILE *out;
     bool has_item; /* the open object or array needs a comma before the next */
+    bool in_html;  /* where < could end the script */
 };
 
 /* `bracket` is one of "{[" to open, and one of "}]" to close. */
@@ -20,6 +21,9 @@ void json_close_parents(struct json *json, uint32_t count);
 
 /* Bytes that are not UTF-8 become the text \xNN. NULL is null. */
 void json_string(struct json *json, const char *key, const char *text);
+
+/* For text that another program will show: as text_harmless makes it. */
+void json_harmless(struct json *json, const char *key, const char *text);
 
 /* What is not finite is null. */
 void json_number(struct json *json, const char *key, double value);

@@ -39,7 +39,7 @@ static void add_volume(struct text_table *table, const struct sent_messages *sen
     table_add_number(table, (double)volume.messages, STYLE_COUNT);
     table_add_number(table, percent_of((double)volume.messages, (double)sent->total.messages), STYLE_PERCENT);
     table_add_number(table, (double)volume.bytes, STYLE_BYTES);
-    table_add_number(table, percent_of((double)volume.bytes, (double)sent->total.bytes), STYLE_PERCENT);
+    table_add_share(table, percent_of((double)volume.bytes, (double)sent->total.bytes), TONE_COMM);
 }
 
 static void add_line(struct text_table *table, const struct sent_messages *sent, struct volume volume, char *name) {

@@ -2,25 +2,37 @@
 #include "analyzer/render/overview.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdlib.h>
 
 #include "analyzer/render/grid.h"
 #include "analyzer/render/render.h"
 #include "formats/base/must.h"
 
+__attribute__((format(printf, 3, 4))) static void write_paragraph(FILE *out, const char *label, const char *format,
+                                                                  ...) {
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    must_succeed(vasprintf(&text, format, arguments) >= 0);
+    va_end(arguments);
+    text_paragraph(out, label, text);
+    free(text);
+}
+
 void write_title(FILE *out, const char *kind, const char *name) {
     char *harmless = text_harmless(name);
     char *title = must_format("== %s%s ", kind, harmless);
-    text_shorten(title, TEXT_COLUMNS);
-    fprintf(out, "\n%s", title);
-    for (size_t width = text_width(title); width < TEXT_COLUMNS; width++)
+    text_shorten(title, look_columns());
+    fprintf(out, "\n%s%s%s%s", tone(TONE_TITLE), title, tone(TONE_NONE), tone(TONE_HEADING));
+    for (size_t width = text_width(title); width < look_columns(); width++)
         fputc('=', out);
-    fputc('\n', out);
+    fprintf(out, "%s\n", tone(TONE_NONE));
     free(title);
     free(harmless);
 }
 
-static void write_selection_line(FILE *out, const struct result *result) {
+char *selection_text(const struct result *result) {
     const struct selection *selection = &result->selection;
     char *text = NULL;
     size_t size = 0;
@@ -42,15 +54,14 @@ static void write_selection_line(FILE *out, const struct result *result) {
         text_write(line, selection->stage);
     }
     must_succeed(fclose(line) == 0);
-    text_paragraph(out, "Selected  ", text);
-    free(text);
+    return text;
 }
 
 void write_run_lines(FILE *out, const struct result *result) {
     static const char label[] = "Program   ";
     if (result->command) {
         char *command = text_harmless(result->command);
-        text_shorten(command, TEXT_COLUMNS - (sizeof label - 1));
+        text_shorten(command, look_columns() - (sizeof label - 1));
         fprintf(out, "%s%s\n", label, command);
         free(command);
     }
@@ -60,9 +71,13 @@ void write_run_lines(FILE *out, const struct result *result) {
     fprintf(out, ", %s s from the first record to the last\n",
             format_number(result_duration_s(result), STYLE_SECONDS).text);
     if (!findings_leave_complete(&result->findings))
-        fputs("          INCOMPLETE: the figures cover only what was recorded. The warnings say why.\n", out);
+        write_paragraph(out, "          ",
+                        "%sINCOMPLETE%s: the figures cover only what was recorded. The warnings say why.",
+                        tone(TONE_WARNING), tone(TONE_NONE));
+    char *selected = selection_text(result);
     if (result_is_selection(result))
-        write_selection_line(out, result);
+        text_paragraph(out, "Selected  ", selected);
+    free(selected);
 }
 
 static void write_sync_line(FILE *out, const struct result *result) {
@@ -98,23 +113,23 @@ void write_verdict_lines(FILE *out, const struct result *result) {
     const struct rows *table = &result->threads.table;
     struct view whole = {result, table, table->list.items, NONE};
     if (result->lacks_waits)
-        fprintf(out, "Time      compute %s%%, comm and sync %s%%, MPI start-up and I/O %s%%\n",
-                format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
-                format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
-                format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
+        write_paragraph(out, "Time      ", "compute %s%%, comm and sync %s%%, MPI start-up and I/O %s%%",
+                        format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
+                        format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
+                        format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
     else if (view_quantity(whole, QUANTITY_TIME, OVER_RANKS_SUM) > 0)
-        fprintf(out, "Time      compute %s%%, comm %s%%, sync %s%%, MPI start-up and I/O %s%%\n",
-                format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
-                format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
-                format_number(view_measure(whole, MEASURE_SYNC_SHARE), STYLE_PERCENT).text,
-                format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
+        write_paragraph(out, "Time      ", "compute %s%%, comm %s%%, sync %s%%, MPI start-up and I/O %s%%",
+                        format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
+                        format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
+                        format_number(view_measure(whole, MEASURE_SYNC_SHARE), STYLE_PERCENT).text,
+                        format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
     write_sync_line(out, result);
     const struct matching *matching = &result->matching;
     uint64_t unmatched = matching->unmatched_sends + matching->unmatched_recvs;
     if (matching->matched + unmatched > 0)
-        fprintf(out, "Messages  %" PRIu64 " matched, %" PRIu64 " unmatched%s %s sent\n", matching->matched, unmatched,
-                result_is_selection(result) ? " in the whole trace; in the Total below," : ",",
-                format_number(view_quantity(whole, QUANTITY_BYTES_SENT, OVER_RANKS_SUM), STYLE_BYTES).text);
+        write_paragraph(out, "Messages  ", "%" PRIu64 " matched, %" PRIu64 " unmatched%s %s sent", matching->matched,
+                        unmatched, result_is_selection(result) ? " in the whole trace; in the Total below," : ",",
+                        format_number(view_quantity(whole, QUANTITY_BYTES_SENT, OVER_RANKS_SUM), STYLE_BYTES).text);
     write_throttled_lines(out, result);
     if (result->has_samples)
         fputs("Sampled   `spur samples` shows which functions used the CPU\n", out);
@@ -124,6 +139,7 @@ void write_split_legend(FILE *out, const struct result *result, const struct row
     text_paragraph(out, "% of row   ",
                    "Of the row's own time: comp is outside MPI, sync is waiting for another rank, misc is MPI's "
                    "start-up, shutdown and file I/O, and comm is the rest of MPI. They add up to 100.");
+    bar_write_legend(out, "the row's share of the run");
     if (result->lacks_waits)
         text_paragraph(out, "sync -     ",
                        "Here comm includes the waiting. `spur summary` and `spur tree` tell them apart.");
@@ -145,12 +161,12 @@ void write_spread_legend(FILE *out) {
                    "The slowest call began at that time after the first record, on that rank.");
 }
 
-void render_warnings(FILE *out, const struct result *result) {
+void render_warnings(FILE *out, const struct result *result, bool has_tone) {
     for (int kind = 0; kind < FINDING_COUNT; kind++) {
         if (result->findings.of[kind].count == 0)
             continue;
         char *message = result_warning(result, kind);
-        fputs("spur: warning: ", out);
+        fprintf(out, "spur: %swarning:%s ", has_tone ? tone(TONE_WARNING) : "", has_tone ? tone(TONE_NONE) : "");
         text_write(out, message);
         fputc('\n', out);
         free(message);

@@ -8,6 +8,9 @@
 /* A rule across the page, with `kind` and then a user's name in it. */
 void write_title(FILE *out, const char *kind, const char *name);
 
+/* What was selected, as harmless text that the caller frees. */
+char *selection_text(const struct result *result);
+
 void write_run_lines(FILE *out, const struct result *result);
 
 /* How the time splits, what the waits were, and how many messages matched. */

@@ -54,7 +54,7 @@ static struct view *children_of(struct view parent) {
 }
 
 static void write_rule(FILE *out) {
-    for (int i = 0; i < TEXT_COLUMNS; i++)
+    for (int i = 0; i < USUAL_COLUMNS; i++)
         fputc('-', out);
     fputc('\n', out);
 }

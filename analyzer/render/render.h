@@ -38,4 +38,5 @@ void render_info(FILE *out, enum output_format format, const struct trace *trace
 void render_dump(FILE *out, enum output_format format, const struct trace *trace, const bool *ranks,
                  const struct span *windows, const struct result *result, struct error *damage);
 
-void render_warnings(FILE *out, const struct result *result);
+/* The look is that of stdout, so only the caller knows whether `out` can take its tones. */
+void render_warnings(FILE *out, const struct result *result, bool has_tone);

@@ -85,7 +85,7 @@ static void add_row(struct page *page, const struct sample_row *row) {
     struct text_table *text = &page->text;
     page->cumulative += weight->samples;
     table_add_number(text, (double)weight->samples, STYLE_COUNT);
-    table_add_number(text, sample_percent(page->table, weight->samples), STYLE_PERCENT);
+    table_add_share(text, sample_percent(page->table, weight->samples), TONE_COMPUTE);
     if (page->is_tree) {
         table_add_number(text, sample_percent(page->table, row->self.samples), STYLE_PERCENT);
     } else {

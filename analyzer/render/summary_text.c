@@ -1,4 +1,4 @@
-/* `spur summary` as text. To fit TEXT_COLUMNS, each stage has one block for time, one for work and messages, and one
+/* `spur summary` as text. To fit the page, each stage has one block for time, one for work and messages, and one
  * for single calls, and more if the trace has counters; --wide puts all columns on one line. */
 #include <math.h>
 #include <stdlib.h>
@@ -103,6 +103,17 @@ static void write_children(FILE *out, const struct block *block, struct view par
     }
 }
 
+/* In a narrow window a block becomes several. */
+static void write_block(FILE *out, const struct block *block, struct view parent, const char *heading) {
+    struct block *parts = must_allocate(2, sizeof *parts);
+    parts[0] = parts[1] = *block;
+    for (bool has_more = true; has_more; parts[0] = parts[1]) {
+        has_more = grid_split(&parts[0].grid, &parts[1].grid);
+        write_children(out, &parts[0], parent, heading);
+    }
+    free(parts);
+}
+
 /* Gives their number. Those of extras follow the fixed ones. */
 static size_t lay_out(struct block *blocks, const struct extra_columns *extras, bool wide) {
     size_t count = wide ? 1 : FIXED_BLOCKS + extras->block_count;
@@ -110,6 +121,7 @@ static size_t lay_out(struct block *blocks, const struct extra_columns *extras, 
     for (size_t b = 0; b < count; b++) {
         blocks[b].sets = b < FIXED_BLOCKS ? sets[b] : 0;
         blocks[b].grid.wide = wide;
+        blocks[b].grid.has_bars = b == 0;
         blocks[b].grid.all_ranks_only = blocks[b].sets == CALLS;
         grid_choose(&blocks[b].grid, columns, LENGTH(columns), blocks[b].sets);
     }
@@ -141,10 +153,10 @@ static void write_profile(FILE *out, const struct result *result, const struct p
         write_title(out, "", title);
         free(title);
         for (size_t b = 0; b < block_count; b++)
-            write_children(out, &blocks[b], (struct view){result, rows, row, NONE},
-                           callers      ? "Called by"
-                           : row->depth ? "Event"
-                                        : "Stage");
+            write_block(out, &blocks[b], (struct view){result, rows, row, NONE},
+                        callers      ? "Called by"
+                        : row->depth ? "Event"
+                                     : "Stage");
         if (row->depth == 1)
             write_settings(out, (struct view){result, rows, row, NONE}, wide);
     }

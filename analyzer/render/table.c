@@ -6,7 +6,7 @@
 
 #include "formats/base/must.h"
 
-enum { GAP = 2, MIN_NAME = 24 };
+enum { GAP = 2, MIN_NAME = 24, MIN_NAME_BESIDE_BARS = 32 };
 
 void table_add(struct text_table *table, const char *text) {
     *MUST_ADD(&table->cells) = text_harmless(text);
@@ -14,6 +14,14 @@ void table_add(struct text_table *table, const char *text) {
 
 void table_add_number(struct text_table *table, double value, enum number_style style) {
     table_add(table, format_number(value, style).text);
+}
+
+void table_add_share(struct text_table *table, double percent, enum tone part) {
+    size_t line = table->cells.count / (table->column_count + 1);
+    while (table->bars.count <= line)
+        *MUST_ADD(&table->bars) = (struct bar){0};
+    table->bars.items[line].percents[part] = percent;
+    table_add_number(table, percent, STYLE_PERCENT);
 }
 
 void table_add_headings(struct text_table *table, const char *headings) {
@@ -48,14 +56,23 @@ void table_write(FILE *out, struct text_table *table, bool wide) {
     size_t used = 0;
     for (size_t column = 0; column < table->column_count; column++)
         used += widths[column] + GAP;
-    size_t room = wide ? SIZE_MAX : used + MIN_NAME < TEXT_COLUMNS ? TEXT_COLUMNS - used : MIN_NAME;
+    bool has_bars =
+        look_is_rich() && table->bars.count > 0 && used + BAR_COLUMNS + MIN_NAME_BESIDE_BARS < look_columns();
+    used += has_bars ? BAR_COLUMNS + 1 : 0;
+    size_t room = wide ? SIZE_MAX : used + MIN_NAME < look_columns() ? look_columns() - used : MIN_NAME;
     size_t blanks = 0;
+    fputs(tone(TONE_HEADING), out);
     for (size_t i = 0; i < table->cells.count; i++) {
         char *cell = table->cells.items[i];
         bool is_name = i % stride == table->column_count;
         blanks += is_name ? 0 : widths[i % stride] - text_width(cell);
         if (is_name && table->keeps_beginnings)
             text_shorten(cell, room);
+        if (is_name && has_bars) {
+            fprintf(out, "%*s", (int)blanks, "");
+            bar_write(out, i / stride < table->bars.count ? table->bars.items[i / stride] : (struct bar){0});
+            blanks = 1;
+        }
         if (*cell) {
             fprintf(out, "%*s", (int)blanks, "");
             write_name(out, cell, is_name ? room : SIZE_MAX);
@@ -63,9 +80,10 @@ void table_write(FILE *out, struct text_table *table, bool wide) {
         }
         blanks = is_name ? 0 : blanks + GAP;
         if (is_name)
-            fputc('\n', out);
+            fprintf(out, "%s\n", i < stride ? tone(TONE_NONE) : "");
         free(cell);
     }
     free(widths);
+    free(table->bars.items);
     free(table->cells.items);
 }

@@ -67,6 +67,11 @@ static size_t fitting_bytes(const char *text, size_t *width) {
     size_t bytes = 0;
     size_t used = 0;
     while (text[bytes]) {
+        if (text[bytes] == '\033') {
+            bytes += strcspn(text + bytes, "m");
+            bytes += text[bytes] != '\0';
+            continue;
+        }
         uint32_t code = 0;
         size_t size = utf8_decode(text + bytes, &code);
         size_t step = character_width(code);
@@ -96,7 +101,7 @@ void text_shorten(char *text, size_t width) {
 void text_paragraph(FILE *out, const char *label, const char *text) {
     int indent = (int)strlen(label);
     do {
-        size_t width = TEXT_COLUMNS - (size_t)indent;
+        size_t width = look_columns() - (size_t)indent;
         size_t bytes = fitting_bytes(text, &width);
         const char *space = text[bytes] ? memrchr(text, ' ', bytes + 1) : NULL;
         bytes = space && space > text ? (size_t)(space - text) : bytes;

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-enum { TEXT_COLUMNS = 120 };
+#include "analyzer/render/look.h"
 
 /* The length of the well-formed UTF-8 character at `text`, and its code point; 0 if the bytes are no such thing. */
 size_t utf8_decode(const char *text, uint32_t *code);
@@ -14,13 +14,13 @@ size_t utf8_decode(const char *text, uint32_t *code);
 char *text_harmless(const char *text);
 void text_write(FILE *out, const char *text);
 
-/* The columns that harmless text takes in a terminal. */
+/* The columns that harmless text takes in a terminal. Tones take none. */
 size_t text_width(const char *text);
 
 /* Shortens harmless text, in place, to `width` columns that end in "...". */
 void text_shorten(char *text, size_t width);
 
-/* Writes harmless text as lines that fit TEXT_COLUMNS. The label starts the first, and the others are indented to
+/* Writes harmless text as lines that fit the look's columns. The label starts the first, and the others are indented to
  * match. */
 void text_paragraph(FILE *out, const char *label, const char *text);
 

@@ -37,13 +37,15 @@ static void write_tree(FILE *out, const struct result *result, const struct prof
     const struct rows *rows = &profile->tree;
     if (rows->list.count == 0)
         return;
-    struct grid grid = {.time_unit = profile_time_unit(result, profile), .names_last = true, .wide = wide};
+    struct grid grid = {
+        .time_unit = profile_time_unit(result, profile), .names_last = true, .wide = wide, .has_bars = true};
     grid_choose(&grid, columns, LENGTH(columns), wide ? USUAL | WIDE : USUAL);
     struct extra_columns extras = extra_columns_of(result);
     for (size_t i = 0; wide && i < extras.list.count; i++)
         grid_add(&grid, &extras.list.items[i]);
     for (size_t i = 0; i < rows->list.count; i++)
         grid_measure(&grid, (struct view){result, rows, &rows->list.items[i], NONE});
+    bool is_narrow = grid_split(&grid, NULL);
     fputc('\n', out);
     grid_write_headings(out, &grid,
                         profile == &result->devices ? "Call path on device streams"
@@ -51,6 +53,8 @@ static void write_tree(FILE *out, const struct result *result, const struct prof
                                                     : "Call path");
     for (size_t i = 0; i < rows->list.count; i++)
         grid_write_row(out, &grid, (struct view){result, rows, &rows->list.items[i], NONE});
+    if (is_narrow)
+        text_paragraph(out, "", "Some columns do not fit this window. --wide shows them all.");
     extra_columns_free(&extras);
 }
 

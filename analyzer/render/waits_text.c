@@ -23,7 +23,7 @@ static void add_seconds(const struct page *page, struct text_table *table, doubl
 }
 
 static void add_share(const struct page *page, struct text_table *table, double ticks) {
-    table_add_number(table, percent_of(ticks, (double)page->explanation->sync_ticks), STYLE_PERCENT);
+    table_add_share(table, percent_of(ticks, (double)page->explanation->sync_ticks), TONE_SYNC);
 }
 
 static void add_rank(struct text_table *table, uint32_t rank) {
@@ -128,7 +128,7 @@ static void write_critical_path(const struct page *page) {
     table_add_headings(&table, "% of path|time (s)|imbalance (s)|rank|Call path");
     for (size_t i = 0; i < critical->list.count; i++) {
         const struct entry_of_time *entry = &critical->list.items[i];
-        table_add_number(&table, percent_of(entry->ticks, critical->total_ticks), STYLE_PERCENT);
+        table_add_share(&table, percent_of(entry->ticks, critical->total_ticks), TONE_COMPUTE);
         add_seconds(page, &table, entry->ticks);
         add_seconds(page, &table, entry->imbalance_ticks);
         add_rank(&table, entry->rank);

@@ -5,6 +5,7 @@
 #include "analyzer/result/messages.h"
 #include "analyzer/result/paths.h"
 #include "analyzer/result/shape.h"
+#include "formats/base/ticks.h"
 
 /* Time that belongs to a call path. In the sum of those that were cut, path, rank and pattern are all NONE. */
 struct entry_of_time {
@@ -21,6 +22,12 @@ struct entry_of_time {
 struct entries {
     VECTOR(struct entry_of_time) list;
     double total_ticks;
+};
+
+/* A part of the critical path. */
+struct stint {
+    struct span span;
+    uint32_t location;
 };
 
 /* The times that the POP model relates. */

@@ -14,6 +14,12 @@ struct flow {
     struct volume volume;
 };
 
+/* One message, from the start of the call that sent it to the end of the call that completed its receive. */
+struct arrow {
+    uint64_t sent_ticks, received_ticks;
+    uint32_t from, to; /* locations */
+};
+
 /* Class 0 is the empty messages, and class k those from 2^(k-1) to 2^k - 1 bytes. */
 enum { SIZE_CLASS_COUNT = 65 };
 

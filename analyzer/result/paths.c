@@ -12,7 +12,7 @@ uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const ch
         index = (uint32_t)paths->list.count;
         must_succeed(index != NONE && map_put(&paths->by_key, pair_key(parent, key), index));
         uint32_t depth = parent < index ? paths->list.items[parent].depth + 1 : 0;
-        *MUST_ADD(&paths->list) = (struct path){parent, depth, must_copy(name), is_mpi};
+        *MUST_ADD(&paths->list) = (struct path){parent, depth, key, must_copy(name), is_mpi, REGION_EVENT};
     }
     return index;
 }
@@ -34,7 +34,7 @@ char *path_text(const struct paths *paths, uint32_t path, uint32_t most) {
     static const char separator[] = " > ";
     static const char dots[] = "...";
     if (path == ROOT_PATH)
-        return must_copy("(outside all events)");
+        return must_copy(OUTSIDE_NAME);
     size_t size = sizeof dots;
     uint32_t top = path;
     for (uint32_t count = 0; top != ROOT_PATH && count < most; count++, top = paths->list.items[top].parent)

@@ -3,12 +3,14 @@
 
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
+#include "formats/model/region.h"
 
 /* The first is the root, which has no name: it is the time outside all events. */
 struct path {
-    uint32_t parent, depth;
+    uint32_t parent, depth, key;
     char *name;
     bool is_mpi;
+    enum region_kind kind;
 };
 
 /* All zeroes is empty. */
@@ -18,6 +20,8 @@ struct paths {
 };
 
 enum { ROOT_PATH = 0 };
+
+#define OUTSIDE_NAME "(outside all events)"
 
 /* The path's number, new if need be. The parent of the root is NONE. The name is copied. */
 uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_mpi);

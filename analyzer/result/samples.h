@@ -17,6 +17,7 @@ struct sample_query {
     const char *inside; /* an event or stage, or NULL */
     bool folds_inlined; /* inlined code counts as the function that it is part of */
     bool per_rank, per_thread;
+    const bool *only_ranks; /* by rank: those that `per_rank` is for. NULL for all */
     struct shape shape;
 };
 

@@ -55,9 +55,13 @@ void spread_merge(struct spread *sum, const struct spread *more) {
         sum->bins[more->first_bin - sum->first_bin + i] += more->bins[i];
 }
 
-static double middle_ticks(unsigned bin) {
+double spread_bin_start_ticks(unsigned bin) {
     int shift = bin < 32 ? 0 : (int)(bin / 16 - 1);
-    return ldexp(bin - 16.0 * shift, shift) + (ldexp(1, shift) - 1) / 2;
+    return ldexp(bin - 16.0 * shift, shift);
+}
+
+static double middle_ticks(unsigned bin) {
+    return (spread_bin_start_ticks(bin) + spread_bin_start_ticks(bin + 1) - 1) / 2;
 }
 
 double spread_percentile_ticks(const struct spread *spread, unsigned percent) {

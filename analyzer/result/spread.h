@@ -27,6 +27,9 @@ static inline unsigned spread_bin(uint64_t ticks) {
     return 16 * shift + (unsigned)(ticks >> shift);
 }
 
+/* A bin ends where the next starts. */
+double spread_bin_start_ticks(unsigned bin);
+
 void spread_widen(struct spread *spread, unsigned bin);
 void spread_note_extremes(struct spread *spread, uint64_t shortest_ticks, uint64_t longest_ticks, struct instant began);
 

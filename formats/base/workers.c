@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "formats/base/must.h"
+#include "formats/base/progress.h"
 
 struct crew {
     const struct work *work;
@@ -30,6 +31,7 @@ static void *serve(void *argument) {
         size_t task = crew->next_task++;
         pthread_mutex_unlock(&crew->lock);
         bool good = work->run(work->shared, task, &error);
+        progress_add(1, 0);
         pthread_mutex_lock(&crew->lock);
         if (work->collect) {
             while (crew->next_to_collect != task)
@@ -52,12 +54,14 @@ bool workers_run(const struct work *work, unsigned jobs, struct error *error) {
     size_t wanted = jobs < work->task_count ? jobs : work->task_count;
     pthread_t *threads = must_allocate(wanted, sizeof *threads);
     size_t started = 0;
+    progress_begin(work->doing, work->task_count);
     /* The caller is a worker too, so a thread that cannot be started only costs time. */
     while (started + 1 < wanted && pthread_create(&threads[started], NULL, serve, &crew) == 0)
         started++;
     serve(&crew);
     for (size_t i = 0; i < started; i++)
         pthread_join(threads[i], NULL);
+    progress_end();
     free(threads);
     return crew.failed_task == SIZE_MAX;
 }

@@ -12,6 +12,7 @@ struct work {
     void *shared;
     task_function *run;     /* on any thread, beside other tasks */
     task_function *collect; /* optional: after a task's `run`, one at a time and in the order of the tasks */
+    const char *doing;      /* for whoever listens to progress */
 };
 
 /* The cores that this process may use. */

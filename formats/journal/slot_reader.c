@@ -9,6 +9,7 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/base/progress.h"
 #include "formats/journal/frame.h"
 
 static bool read_frame(struct slot_reader *self, struct frame_place place, struct error *error) {
@@ -20,6 +21,7 @@ static bool read_frame(struct slot_reader *self, struct frame_place place, struc
         if (self->descriptor < 0)
             return false;
     }
+    progress_add(0, place.bytes);
     must_succeed(VECTOR_RESERVE(&self->packed, place.bytes));
     return read_at(self->descriptor, self->packed.items, place.bytes, place.offset) == (ssize_t)place.bytes ||
            FAIL(error, "it cannot be read");

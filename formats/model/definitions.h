@@ -34,6 +34,7 @@ struct rank {
     char *host;
     char *program;                           /* may be empty */
     uint32_t first_location, location_count; /* the first is its main thread */
+    char *name;                              /* for viewers, in an excerpt; else NULL */
 };
 
 struct group {

@@ -5,10 +5,12 @@ package(default_visibility = ["//tools/build:offline_formats_users"])
 c_library(
     name = "common",
     srcs = [
+        "chunk_writer.c",
         "library.c",
         "manifest.c",
     ],
     hdrs = [
+        "chunk_writer.h",
         "conventions.h",
         "library.h",
         "manifest.h",

@@ -8,8 +8,6 @@
 #include "formats/otf2/conventions.h"
 #include "formats/otf2/library.h"
 
-enum { COMPRESSION_LEVEL = 3 };
-
 static bool store_chunk(struct chunk_sink *sink) {
     size_t size = EVENT_CHUNK_BYTES;
     if (sink->closing) {
@@ -20,12 +18,7 @@ static bool store_chunk(struct chunk_sink *sink) {
         if (sink->chunk[used - 2] == OTF2_BYTE_END_OF_FILE && sink->chunk[used - 1] == OTF2_BYTE_END_OF_BUFFER)
             size = used;
     }
-    if (!sink->compressor)
-        return output_write(&sink->file, sink->chunk, size, sink->error);
-    size = ZSTD_compress2(sink->compressor, sink->packed, ZSTD_compressBound(EVENT_CHUNK_BYTES), sink->chunk, size);
-    if (ZSTD_isError(size))
-        return FAIL(sink->error, "cannot compress %s: %s", sink->file.path, ZSTD_getErrorName(size));
-    return output_write(&sink->file, sink->packed, size, sink->error);
+    return chunk_writer_add(&sink->output, sink->chunk, size, sink->error);
 }
 
 /* A refusal makes libotf2 hand back what it has, and ask again. It also asks once for the anchor, which is dropped. */
@@ -49,14 +42,8 @@ static void take_chunk_back(void *data, OTF2_FileType type, OTF2_LocationRef loc
 bool chunk_sink_open(struct chunk_sink *sink, const char *path, struct error *error) {
     static const OTF2_MemoryCallbacks memory = {lend_chunk, take_chunk_back};
     *sink = (struct chunk_sink){.chunk = must(malloc(EVENT_CHUNK_BYTES)), .error = error};
-    if (ends_with(path, PACKED_SUFFIX)) {
-        sink->compressor = must(ZSTD_createCCtx());
-        sink->packed = must(malloc(ZSTD_compressBound(EVENT_CHUNK_BYTES)));
-        ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-        ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_checksumFlag, 1);
-    }
     otf2_begin_work();
-    sink->good = output_open(&sink->file, path, error);
+    sink->good = chunk_writer_open(&sink->output, path, EVENT_CHUNK_BYTES, error);
     sink->archive = sink->good ? otf2_create_archive(".", OTF2_CHUNK_SIZE_MIN, OTF2_SUBSTRATE_NONE) : NULL;
     if (!sink->archive)
         return false;
@@ -77,9 +64,7 @@ bool chunk_sink_close(struct chunk_sink *sink) {
         otf2_note(OTF2_Archive_Close(sink->archive));
     }
     if (sink->good && !(sink->good = otf2_went_well(sink->error)))
-        error_prefix(sink->error, "cannot write %s", sink->file.path);
-    ZSTD_freeCCtx(sink->compressor);
-    free(sink->packed);
+        error_prefix(sink->error, "cannot write %s", sink->output.file.path);
     free(sink->chunk);
-    return output_close(&sink->file, sink->good, sink->error);
+    return chunk_writer_close(&sink->output, sink->good, sink->error);
 }

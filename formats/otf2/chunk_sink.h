@@ -6,17 +6,15 @@
 #pragma once
 
 #include <otf2/otf2.h>
-#include <zstd.h>
 
-#include "formats/base/files.h"
+#include "formats/otf2/chunk_writer.h"
 
 struct chunk_sink {
     OTF2_EvtWriter *writer;
 
     OTF2_Archive *archive;
-    struct output_file file;
-    ZSTD_CCtx *compressor;
-    uint8_t *chunk, *packed;
+    struct chunk_writer output;
+    uint8_t *chunk;
     bool lent, closing, good;
     struct error *error;
 };

@@ -8,6 +8,7 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/base/progress.h"
 #include "formats/otf2/conventions.h"
 
 static size_t smaller(uint64_t left, uint64_t right) {
@@ -37,6 +38,7 @@ static bool read_more(struct chunk_reader *reader, uint8_t *into, size_t room, s
         return FAIL_SYSTEM(error, "cannot read %s", reader->path);
     reader->offset += (size_t)size;
     *got = (size_t)size;
+    progress_add(0, *got);
     return true;
 }
 

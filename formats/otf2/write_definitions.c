@@ -35,6 +35,11 @@ static const OTF2_RegionRole roles[ROLE_COUNT] = {
     [ROLE_COMPILED] = OTF2_REGION_ROLE_FUNCTION,
 };
 
+static const OTF2_LocationType location_types[] = {[LOCATION_THREAD] = OTF2_LOCATION_TYPE_CPU_THREAD,
+                                                   [LOCATION_DEVICE] = OTF2_LOCATION_TYPE_ACCELERATOR_STREAM,
+                                                   [LOCATION_OTHER] = OTF2_LOCATION_TYPE_METRIC,
+                                                   [LOCATION_SAMPLES] = OTF2_LOCATION_TYPE_CPU_THREAD};
+
 /* Every string must precede its users, so the definitions are written twice: first to an archive that stores nothing,
  * which collects the strings. */
 struct definition_writer {
@@ -64,15 +69,16 @@ static void write_system(struct definition_writer *self) {
             WRITE(self, SystemTreeNode, (uint32_t)hosts.list.count, string(self, host), string(self, "node"), 0);
     }
     for (uint32_t rank = 0; rank < definitions->ranks.count; rank++) {
+        const char *own_name = definitions->ranks.items[rank].name;
         char name[32];
         (void)snprintf(name, sizeof name, "%s %u", rank < definitions->mpi_rank_count ? "MPI Rank" : "Process", rank);
-        WRITE(self, LocationGroup, rank, string(self, name), OTF2_LOCATION_GROUP_TYPE_PROCESS,
+        WRITE(self, LocationGroup, rank, string(self, own_name ? own_name : name), OTF2_LOCATION_GROUP_TYPE_PROCESS,
               names_find(&hosts, 0, definitions->ranks.items[rank].host) + 1, OTF2_UNDEFINED_LOCATION_GROUP);
     }
     names_free(&hosts);
     for (size_t i = 0; i < definitions->locations.count; i++) {
         const struct location *location = &definitions->locations.items[i];
-        WRITE(self, Location, location->id, string(self, location->name), OTF2_LOCATION_TYPE_CPU_THREAD,
+        WRITE(self, Location, location->id, string(self, location->name), location_types[location->kind],
               self->links[i].facts.event_count, location->rank);
     }
     for (size_t i = 0; i < definitions->locations.count; i++) {

@@ -3,30 +3,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "formats/base/io.h"
+#include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
 #include "formats/journal/folder.h"
-#include "formats/otf2/conventions.h"
-#include "formats/otf2/manifest.h"
 #include "formats/trace/parts.h"
+#include "formats/trace/publish.h"
 #include "formats/trace/remove.h"
-
-#define DEFINITIONS_FOLDER SEALING_FOLDER "/definitions"
 
 struct sealing {
     const struct journal *journal;
     const char *destination;
     bool plain;
     struct event_file_facts *facts; /* by location */
-    struct manifest manifest;
 };
 
 static bool provide_part(void *shared, size_t rank, struct error *error) {
@@ -36,7 +30,7 @@ static bool provide_part(void *shared, size_t rank, struct error *error) {
     return !process || part_provide(sealing->destination, process, sealing->plain, &sealing->facts[first], error);
 }
 
-static bool write_definitions(const struct sealing *sealing, struct error *error) {
+static struct location_link *link_locations(const struct sealing *sealing) {
     const struct definitions *definitions = &sealing->journal->trace.definitions;
     struct location_link *links = must_allocate(definitions->locations.count, sizeof *links);
     for (size_t i = 0; i < definitions->locations.count; i++) {
@@ -64,73 +58,26 @@ static bool write_definitions(const struct sealing *sealing, struct error *error
             links[i].resource_counts[kind] = owner->process->resources[kind].count;
         }
     }
-    char *folder = must_format("%s/" DEFINITIONS_FOLDER, sealing->destination);
-    bool good = tree_remove(folder, error) && otf2_write_definitions(folder, definitions, links, error);
-    free(folder);
-    free(links);
-    return good;
+    return links;
 }
 
-/* Checks a file that libotf2 wrote, since it overlooks a full disk, and enters it into the manifest. */
-static bool accept_file(struct sealing *sealing, const char *name, struct error *error) {
-    static const uint8_t ending[] = {OTF2_BYTE_END_OF_FILE, OTF2_BYTE_END_OF_BUFFER};
-    char *path = must_format("%s/" DEFINITIONS_FOLDER "/%s", sealing->destination, name);
-    struct file_content content;
-    bool good = file_read(path, &content, error) && file_sync(path, error);
-    if (good && (content.size < 4 || !memmem(content.bytes + content.size - 4, 4, ending, sizeof ending)))
-        good = FAIL(error, "cannot write all of %s; the disk may be full", path);
-    if (good)
-        manifest_add(&sealing->manifest, name, &content);
-    free(content.bytes);
-    free(path);
-    return good;
-}
-
-static bool publish(const struct sealing *sealing, const char *name, struct error *error) {
-    char *from = must_format("%s/" DEFINITIONS_FOLDER "/%s", sealing->destination, name);
-    char *to = must_format("%s/%s", sealing->destination, name);
-    bool good = file_move(from, to, error);
-    free(from);
-    free(to);
-    return good;
-}
-
-static bool publish_location(struct sealing *sealing, size_t index, struct error *error) {
+static bool publish_parts(const struct sealing *sealing, struct error *error) {
     const struct definitions *definitions = &sealing->journal->trace.definitions;
-    const struct location *location = &definitions->locations.items[index];
-    const struct journal_process *process = sealing->journal->ranks[location->rank].process;
-    char *name = must_format(ARCHIVE_NAME "/%" PRIu64 ".def", location->id);
-    char *to = must_format("%s/" ARCHIVE_NAME "/%" PRIu64 "%s", sealing->destination, location->id,
-                           event_suffix(sealing->plain));
-    bool good = accept_file(sealing, name, error) && publish(sealing, name, error);
-    if (good && process) {
-        uint32_t thread = (uint32_t)index - definitions->ranks.items[location->rank].first_location;
-        char *from = part_event_path(sealing->destination, process, thread, sealing->plain);
-        good = file_move(from, to, error);
-        free(from);
-    } else if (good) {
-        good = otf2_write_events(to, NULL, &sealing->facts[index], error);
+    struct location_link *links = link_locations(sealing);
+    char **paths = must_allocate(definitions->locations.count, sizeof *paths);
+    for (uint32_t i = 0; i < definitions->locations.count; i++) {
+        uint32_t rank = definitions->locations.items[i].rank;
+        const struct journal_process *process = sealing->journal->ranks[rank].process;
+        if (process)
+            paths[i] = part_event_path(sealing->destination, process, i - definitions->ranks.items[rank].first_location,
+                                       sealing->plain);
     }
-    free(name);
-    free(to);
-    return good;
-}
-
-static bool publish_archive(struct sealing *sealing, struct error *error) {
-    char *locations = must_format("%s/" ARCHIVE_NAME, sealing->destination);
-    char *manifest = must_format("%s/" MANIFEST_FILE, sealing->destination);
-    /* An interrupted seal may have left event files of the other kind, packed or plain. */
-    bool good = remove_archive(sealing->destination, error) &&
-                (make_folders(locations) || FAIL_SYSTEM(error, "cannot create the folder %s", locations)) &&
-                accept_file(sealing, ANCHOR_FILE, error) && accept_file(sealing, ARCHIVE_NAME ".def", error);
-    for (size_t i = 0; good && i < sealing->journal->trace.definitions.locations.count; i++)
-        good = publish_location(sealing, i, error);
-    good = good && manifest_write(&sealing->manifest, manifest, error) &&
-           publish(sealing, ARCHIVE_NAME ".def", error) && file_sync(locations, error) &&
-           file_sync(sealing->destination, error) && publish(sealing, ANCHOR_FILE, error) &&
-           file_sync(sealing->destination, error);
-    free(locations);
-    free(manifest);
+    bool good =
+        publish_archive(&(struct publication){sealing->destination, definitions, links, paths, sealing->plain}, error);
+    for (size_t i = 0; i < definitions->locations.count; i++)
+        free(paths[i]);
+    free(paths);
+    free(links);
     return good;
 }
 
@@ -141,13 +88,12 @@ static enum seal_outcome write_archive(const struct journal *journal, const char
                               .destination = destination,
                               .plain = options->plain,
                               .facts = must_allocate(definitions->locations.count, sizeof *sealing.facts)};
-    struct work parts = {.task_count = definitions->ranks.count, .shared = &sealing, .run = provide_part};
-    bool good = workers_run(&parts, options->jobs, error) && write_definitions(&sealing, error) &&
-                publish_archive(&sealing, error) && remove_in(destination, SEALING_FOLDER, error);
+    struct work parts = {
+        .task_count = definitions->ranks.count, .shared = &sealing, .run = provide_part, .doing = "writing"};
+    bool good = workers_run(&parts, options->jobs, error) && publish_parts(&sealing, error);
     bool damaged = false;
     for (size_t i = 0; i < definitions->locations.count; i++)
         damaged |= sealing.facts[i].damaged != 0;
-    manifest_free(&sealing.manifest);
     free(sealing.facts);
     return !good ? SEAL_FAILED : damaged ? SEAL_DONE_WITH_DAMAGE : SEAL_DONE;
 }

@@ -30,3 +30,10 @@ c_binary(
     name = "interruptions",
     srcs = ["interruptions.c"],
 )
+
+c_binary(
+    name = "halo_trace",
+    srcs = ["halo_trace.c"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//formats/trace"],
+)

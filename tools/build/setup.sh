@@ -36,6 +36,11 @@ test   otf2-tools                 has otf2-print
 test   zstd                       has zstd
 test   vite                       test -x /usr/bin/vite
 test   hpcc                       has hpcc
+test   valgrind                   has callgrind_annotate
+test   chromium                   has chromium
+test   fonts-dejavu-core          fc-list | grep .
+web    nodejs                     has node
+web    npm                        has npm
 petsc  libpetsc-real-dev          pkg-config petsc
 petsc  libpetsc3.18-dev-examples  test -d /usr/share/petsc/3.18/share/petsc/examples
 test   python3-petsc4py-real      test -d /usr/lib/petscdir/petsc3.18/*-real/lib/python3/dist-packages/petsc4py
@@ -101,6 +106,20 @@ need() {
     # Bazel remembers that an optional library was absent. A change of this variable makes it look again.
     SYSTEM_LIBRARIES_CHECKSUM=$(pkg-config --list-all 2>/dev/null | sort | cksum)
     export SYSTEM_LIBRARIES_CHECKSUM
+}
+
+# The linters of the report's script, a driver for Chromium, and speedscope. They stay outside the checkout.
+need_web_tools() {
+    need web
+    local cache
+    cache=${XDG_CACHE_HOME:-$HOME/.cache}/spur/web-$(cksum <tools/web/package-lock.json | cut -d' ' -f1)
+    if [ ! -e "$cache/installed" ]; then
+        echo "Installing the packages of tools/web/package.json in $cache" >&2
+        mkdir -p "$cache"
+        cp tools/web/package.json tools/web/package-lock.json "$cache"
+        (cd "$cache" && npm ci --silent --ignore-scripts --no-audit --no-fund && touch installed)
+    fi
+    export NODE_PATH=$cache/node_modules
 }
 
 # Lets Open MPI run in a container, and with more ranks than cores.

@@ -10,6 +10,8 @@ c_binary(
     deps = [
         "//analyzer",
         "//analyzer/render",
+        "//analyzer/render/export",
+        "//analyzer/render/page",
         "//formats/filter",
         "//formats/trace",
         "//recorder/sampler:papi_plugin",

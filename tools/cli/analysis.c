@@ -2,8 +2,11 @@
 #include "tools/cli/analysis.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "formats/trace/open.h"
+#include "tools/cli/progress_bar.h"
+#include "tools/cli/screen.h"
 
 const struct command_option format_option = {"format", 0, "text|json|csv", "the form of the output (default: text)"};
 const struct command_option per_rank_option = {"per-rank", 0, NULL, "also show each rank's own figures"};
@@ -34,6 +37,10 @@ bool choose_ranks(struct reading *reading, struct error *error) {
     return good;
 }
 
+void warn_of(const struct result *result) {
+    render_warnings(stderr, result, screen_is_terminal(STDERR_FILENO));
+}
+
 void close_reading(struct reading *reading) {
     result_free(&reading->result);
     free(reading->ranks);
@@ -49,9 +56,10 @@ int read_trace(const struct invocation *invocation, bool (*show)(struct reading 
     reading.trace = trace_open(invocation->operands[0], &error);
     if (!reading.trace)
         return report(&error);
+    progress_bar_start_for(reading.trace);
     bool good = choose_ranks(&reading, &error) && show(&reading, &error);
     if (good && fflush(stdout) == 0)
-        render_warnings(stderr, &reading.result);
+        warn_of(&reading.result);
     close_reading(&reading);
     return good ? STATUS_SUCCESS : report(&error);
 }

@@ -35,5 +35,8 @@ bool analyze_reading(struct reading *reading, struct error *error);
 /* Once the trace is open. */
 bool choose_ranks(struct reading *reading, struct error *error);
 
+/* Prints its warnings on stderr. */
+void warn_of(const struct result *result);
+
 /* Frees the result, and closes the trace. */
 void close_reading(struct reading *reading);

@@ -12,7 +12,7 @@
 
 #include "tools/cli/witness.h"
 
-enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
+enum { STATUS_NOT_PREPARED = 2, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
 
 /* All but those that report a fault of spur's own, and those of job control, which reach the whole group. */
 static void signals_to_pass_on(sigset_t *signals) {
@@ -39,9 +39,12 @@ static void wait_and_pass_on(struct child *child, const sigset_t *signals, struc
     }
 }
 
-__attribute__((noreturn)) static void become_program(char **arguments, pid_t parent, int report) {
+__attribute__((noreturn)) static void become_program(char **arguments, const struct child *child, pid_t parent,
+                                                     int report) {
     /* SIGKILL cannot be passed on, so the kernel is asked to. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (child->prepare && !child->prepare(child->data))
+        _exit(STATUS_NOT_PREPARED);
     if (getppid() == parent)
         execvp(arguments[0], arguments);
     int cause = errno;
@@ -51,7 +54,7 @@ __attribute__((noreturn)) static void become_program(char **arguments, pid_t par
 }
 
 bool child_run(char **arguments, struct child *child, struct error *error) {
-    *child = (struct child){.wait_status = W_EXITCODE(STATUS_CANNOT_RUN, 0)};
+    child->wait_status = W_EXITCODE(STATUS_CANNOT_RUN, 0);
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0)
         return FAIL_SYSTEM(error, "cannot run %s", arguments[0]);
@@ -68,19 +71,19 @@ bool child_run(char **arguments, struct child *child, struct error *error) {
     if (child->pid == 0) {
         sigaction(SIGCHLD, &child_action_before, NULL);
         sigprocmask(SIG_SETMASK, &mask_before, NULL);
-        become_program(arguments, parent, report[1]);
+        become_program(arguments, child, parent, report[1]);
     }
     int cause = child->pid < 0 ? errno : 0;
     close(report[1]);
-    if (child->pid > 0 && read(report[0], &cause, sizeof cause) != sizeof cause)
-        cause = 0;
-    close(report[0]);
     if (child->pid > 0) {
         struct witness witness = {0};
         witness_start(&witness);
         wait_and_pass_on(child, &signals, &witness);
         witness_dismiss(&witness);
     }
+    if (child->pid > 0 && read(report[0], &cause, sizeof cause) != sizeof cause)
+        cause = 0;
+    close(report[0]);
     /* From here on, a closed stderr or a file-size limit must not change the exit status. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);

@@ -8,6 +8,9 @@
 struct child {
     pid_t pid;
     int wait_status;
+    /* Optional, and set before: runs in the child, and ends it with status 2 if it gives false. */
+    bool (*prepare)(void *data);
+    void *data;
 };
 
 /* Runs the program to its end, with spur's own stdin, stdout and stderr, and passes on the signals that are sent to

@@ -81,8 +81,11 @@ static bool parse(struct invocation *invocation, int count, char **arguments, bo
     }
     for (int code; !*help && (code = getopt_long(count, arguments, letters, long_options, NULL)) != -1;) {
         int place = place_of(command, code);
+        const char *value = optarg ? optarg : "";
         if (place >= 0)
-            option_set(invocation, command->options[place], optarg ? optarg : "");
+            option_set(invocation,
+                       command->divert ? command->divert(command->options[place], value) : command->options[place],
+                       value);
         else if (code == ':')
             return FAIL(error, "%s needs a value", arguments[optind - 1]);
         else if (code == '?' && optopt > 0 && optopt < FIRST_OPTION_CODE)

@@ -32,13 +32,16 @@ struct command {
     bool takes_two;      /* operands */
     const char *description;
     const char *examples;
-    const struct command_option *options[MAX_OPTIONS + 1];              /* ends with NULL */
+    const struct command_option *options[MAX_OPTIONS + 1]; /* ends with NULL */
+    /* Optional: the option that a value is really for. */
+    const struct command_option *(*divert)(const struct command_option *option, const char *value);
     bool (*settle)(struct invocation *invocation, struct error *error); /* optional: completes the options */
     int (*run)(const struct invocation *invocation);                    /* gives the exit status */
 };
 
 extern const struct command record_command, summary_command, tree_command, waits_command, steps_command, watch_command,
-    diff_command, samples_command, info_command, dump_command, seal_command, export_command;
+    diff_command, samples_command, info_command, dump_command, seal_command, export_command, view_command,
+    report_command;
 
 /* Options that several commands have. */
 extern const struct command_option jobs_option, plain_option, force_option;

@@ -10,6 +10,7 @@
 #include "formats/base/must.h"
 #include "formats/trace/open.h"
 #include "tools/cli/analysis.h"
+#include "tools/cli/progress_bar.h"
 
 enum { READABLE_EVENTS = 25, READABLE_PATHS = 50 };
 
@@ -41,6 +42,7 @@ static bool analyze_side(struct diffing *self, int side, struct error *error) {
     const char *path = reading->invocation->operands[side];
     if (!(reading->trace = trace_open(path, error)))
         return false;
+    progress_bar_start_for(reading->trace);
     bool good = choose_ranks(reading, error) && analyze_reading(reading, error);
     if (good)
         self->sides[side] = side_of_result(&reading->result, path, self->is_tree);

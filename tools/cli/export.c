@@ -1,76 +1,122 @@
 /* spur export */
+#include "analyzer/render/export/export.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "analyzer/render/text.h"
 #include "formats/base/files.h"
-#include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
-#include "formats/otf2/reader.h"
-#include "formats/trace/open.h"
-#include "formats/trace/remove.h"
-#include "formats/trace/seal.h"
-#include "tools/cli/command.h"
+#include "tools/cli/export_archive.h"
+#include "tools/cli/export_profile.h"
+#include "tools/cli/result_file.h"
 
-static const struct command_option to_option = {"to", 0, "otf2",
-                                                "the format: otf2 writes PATH/traces.otf2, uncompressed"};
-static const struct command_option output_option = {"output", 'o', "PATH", "where to write it"};
+enum format { TO_OTF2, TO_FOLDED, TO_SPEEDSCOPE, TO_PERFETTO, TO_CALLGRIND };
 
-static bool is_same_file(const char *left, const char *right) {
-    struct stat a;
-    struct stat b;
-    return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+static const struct command_option kind_option = {"to", 0, "otf2|folded|speedscope|perfetto|callgrind", "the format"};
+static const struct command_option output_option = {"output", 'o', "PATH",
+                                                    "a folder for otf2, and else a file, or - for stdout"};
+static const struct command_option compress_option = {"compress", 'z', NULL,
+                                                      "otf2: compress it, as `spur record` does"};
+
+/* Here --to names the format. With a time it still ends the window, as in the other commands. */
+static const struct command_option *divert(const struct command_option *option, const char *value) {
+    return option == &kind_option && *value && strchr("0123456789.", *value) ? &until_option : option;
 }
 
-static bool prepare_folder(const struct trace *trace, const char *folder, bool force, struct error *error) {
-    char *anchor = must_format("%s/" ANCHOR_FILE, folder);
-    bool is_source = is_same_file(trace->path, anchor) || is_same_file(trace->path, folder);
-    free(anchor);
-    if (is_source || exists_in(folder, RUN_FILE))
-        return FAIL(error, "%s holds %s. Export to another folder", folder,
-                    is_source ? "this very trace" : "a journal");
-    if (!force && folder_has_strays(folder, error))
+static bool options_suit(const struct invocation *invocation, enum format format, struct error *error) {
+    static const struct {
+        const struct command_option *option;
+        unsigned formats;
+        const char *names;
+    } owners[] = {
+        {&compress_option, 1 << TO_OTF2, "otf2"},
+        {&each_rank_option, 1 << TO_SPEEDSCOPE, "speedscope; elsewhere choose one rank with --ranks"},
+        {&metric_option, 1 << TO_FOLDED | 1 << TO_SPEEDSCOPE | 1 << TO_CALLGRIND, "folded, speedscope and callgrind"},
+        {&combine_option, 1 << TO_FOLDED | 1 << TO_SPEEDSCOPE | 1 << TO_CALLGRIND, "folded, speedscope and callgrind"},
+    };
+    for (size_t i = 0; i < LENGTH(owners); i++)
+        if (option_value(invocation, owners[i].option) && !(owners[i].formats >> format & 1))
+            return FAIL(error, "--%s is only for %s", owners[i].option->name, owners[i].names);
+    return true;
+}
+
+static bool write_archive(struct reading *reading, const char *folder, struct error *error) {
+    bool plain = !option_value(reading->invocation, &compress_option);
+    if (strcmp(folder, "-") == 0)
+        return FAIL(error, "an OTF2 archive is a folder, and cannot go to stdout. Give -o its name");
+    if (!export_archive(reading, folder, plain, error))
         return false;
-    if (!force && (exists_in(folder, ANCHOR_FILE) || exists_in(folder, ARCHIVE_NAME ".def")))
-        return FAIL(error, "%s already holds a trace. Choose another folder, or add --force to replace it", folder);
-    return (make_folders(folder) || FAIL_SYSTEM(error, "cannot create the folder %s", folder)) &&
-           remove_archive(folder, error);
+    say("wrote %s/" ANCHOR_FILE " (%s). Open it %s", folder,
+        format_number((double)tree_bytes(folder), STYLE_BYTES).text,
+        plain ? "in Vampir or ViTE" : "with spur, or with `spur view`");
+    return true;
+}
+
+static bool write_perfetto(struct reading *reading, const char *path, struct error *error) {
+    struct excerpt *excerpt = excerpt_open(reading->trace, &reading->options, true, &reading->result, error);
+    if (!excerpt)
+        return false;
+    struct result_file file;
+    bool good = result_file_open(&file, path, error);
+    if (good) {
+        export_perfetto(file.out, &reading->result, excerpt);
+        good = result_file_close(&file, error) && spool_is_sound(excerpt->arrows->spool, error);
+    }
+    excerpt->trace.close(&excerpt->trace);
+    if (good)
+        result_file_announce(path, "Open it in Perfetto");
+    return good;
+}
+
+static bool show(struct reading *reading, struct error *error) {
+    const char *path = option_value(reading->invocation, &output_option);
+    int format = TO_OTF2;
+    option_choice(reading->invocation, &kind_option, &format, error);
+    if (format == TO_OTF2)
+        return write_archive(reading, path, error);
+    if (!result_file_check(path, error))
+        return false;
+    if (format == TO_PERFETTO)
+        return write_perfetto(reading, path, error);
+    return export_profile(reading,
+                          format == TO_FOLDED       ? PROFILE_FOLDED
+                          : format == TO_SPEEDSCOPE ? PROFILE_SPEEDSCOPE
+                                                    : PROFILE_CALLGRIND,
+                          path, error);
 }
 
 static int run(const struct invocation *invocation) {
-    const char *folder = option_value(invocation, &output_option);
-    struct seal_options options = {.plain = true};
+    const char *path = option_value(invocation, &output_option);
     struct error error;
     int format = -1;
-    if (!option_choice(invocation, &to_option, &format, &error) || !option_jobs(invocation, &options.jobs, &error))
+    if (!option_choice(invocation, &kind_option, &format, &error))
         return report(&error);
-    if (format < 0 || !folder || !*folder) {
+    if (format < 0 || !path || !*path) {
         say("`spur export` needs --to and -o, as in `spur export run.spur --to otf2 -o plain`");
         return STATUS_FAILURE;
     }
-    struct trace *trace = trace_open(invocation->operands[0], &error);
-    if (!trace)
-        return report(&error);
-    bool good = prepare_folder(trace, folder, option_value(invocation, &force_option), &error) &&
-                (trace->format == TRACE_JOURNAL ? seal_copy((struct journal *)trace, folder, &options, &error)
-                                                : otf2_copy_plain(trace, folder, &error));
-    trace->close(trace);
-    if (!good)
-        return report(&error);
-    say("wrote %s/" ANCHOR_FILE " (%s). Open it in Vampir or ViTE", folder,
-        format_number((double)tree_bytes(folder), STYLE_BYTES).text);
-    return STATUS_SUCCESS;
+    return options_suit(invocation, format, &error) ? read_trace(invocation, show) : report(&error);
 }
 
 const struct command export_command = {
     .name = "export",
     .purpose = "write a trace in a form that other tools open",
     .operand = "TRACE",
-    .description =
-        "Writes a journal or an archive as plain OTF2, for Vampir, ViTE and otf2-print. TRACE stays as it is.",
-    .examples = "  spur export run.spur --to otf2 -o plain && vampir plain/traces.otf2",
-    .options = {&to_option, &output_option, &force_option, &jobs_option},
+    .description = "Writes a trace, or a part of it, for another tool. TRACE stays as it is.\n\n"
+                   "  otf2        an archive, PATH/traces.otf2, for Vampir, ViTE and otf2-print\n"
+                   "  perfetto    a timeline with messages and counters, for Perfetto\n"
+                   "  speedscope  flame graphs of every metric that the trace has\n"
+                   "  folded      the stacks that flamegraph.pl reads. Times are in nanoseconds\n"
+                   "  callgrind   costs and call counts, for KCachegrind and callgrind_annotate",
+    .examples = "  spur export run.spur --to otf2 -o plain && vampir plain/traces.otf2\n"
+                "  spur export run.spur --to otf2 --ranks 0-15 --from 10 --until 12 -o part\n"
+                "  spur export run.spur --to perfetto --steps 100:110 -o steps.json\n"
+                "  spur export run.spur --to folded --metric sync -o - | flamegraph.pl --countname ns > sync.svg",
+    .options = {&kind_option, &output_option, &compress_option, &metric_option, &combine_option, &each_rank_option,
+                &stage_option, RANK_OPTIONS, &from_option, &until_option, &steps_option, &snapshot_option,
+                &force_option, &jobs_option, &memory_option},
+    .divert = divert,
     .run = run,
 };

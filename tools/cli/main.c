@@ -5,10 +5,11 @@
 #include "formats/base/vector.h"
 #include "formats/model/version.h"
 #include "tools/cli/command.h"
+#include "tools/cli/screen.h"
 
-static const struct command *const commands[] = {&record_command,  &summary_command, &tree_command,  &waits_command,
-                                                 &samples_command, &steps_command,   &watch_command, &diff_command,
-                                                 &info_command,    &dump_command,    &seal_command,  &export_command};
+static const struct command *const commands[] = {
+    &record_command, &summary_command, &tree_command, &waits_command, &report_command, &samples_command, &steps_command,
+    &watch_command,  &diff_command,    &info_command, &dump_command,  &seal_command,   &export_command,  &view_command};
 
 static void write_help(FILE *out) {
     fputs("Usage: spur COMMAND [OPTION...] ...\n\n"
@@ -19,7 +20,8 @@ static void write_help(FILE *out) {
     fputs("\nExamples:\n"
           "  spur record -o run.spur -- mpirun -np 4 ./app\n"
           "  spur summary run.spur\n"
-          "  spur waits run.spur\n\n"
+          "  spur waits run.spur\n"
+          "  spur report run.spur -o run.html\n\n"
           "`spur COMMAND --help` explains a command. `spur --version` gives the version.\n",
           out);
 }
@@ -54,6 +56,7 @@ static int dispatch(int count, char **arguments) {
 }
 
 int main(int count, char **arguments) {
+    screen_choose_look();
     int status = dispatch(count, arguments);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

@@ -72,7 +72,7 @@ static int run(const struct invocation *invocation) {
 
     struct process_numbers start = {0};
     process_describe(&start, clock_counter_is_usable());
-    struct child child;
+    struct child child = {0};
     int presence = presence_begin(output.path);
     bool has_run = child_run(invocation->operands, &child, &error);
     if (presence >= 0)

@@ -11,12 +11,34 @@
 #include "formats/base/must.h"
 
 #define HOME "\033[H"
-#define ERASE_LINE "\033[K"
 #define ERASE_BELOW "\033[J"
 
-static bool is_terminal(void) {
+bool screen_is_terminal(int descriptor) {
     const char *kind = getenv("TERM");
-    return isatty(STDOUT_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
+    return isatty(descriptor) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+size_t screen_columns(int descriptor) {
+    struct winsize size = {0};
+    return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : USUAL_COLUMNS;
+}
+
+/* By its name, since a locale need not be installed on the machine that a terminal is logged in to. */
+static bool speaks_utf8(void) {
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < LENGTH(variables); i++) {
+        const char *name = getenv(variables[i]);
+        if (name && *name)
+            return strcasestr(name, "UTF-8") || strcasestr(name, "UTF8");
+    }
+    return false;
+}
+
+void screen_choose_look(void) {
+    const char *refusal = getenv("NO_COLOR");
+    look_set((struct look){.columns = screen_columns(STDOUT_FILENO),
+                           .is_rich = screen_is_terminal(STDOUT_FILENO) && !(refusal && *refusal),
+                           .has_blocks = speaks_utf8()});
 }
 
 static void write_in_place(const char *page) {
@@ -28,7 +50,7 @@ static void write_in_place(const char *page) {
         char *line = must(strndup(page, length));
         if (size.ws_col > strlen("..."))
             text_shorten(line, size.ws_col);
-        printf(ERASE_LINE "%s\n", line);
+        printf(ERASE_LINE "%s%s\n", line, tone(TONE_NONE));
         free(line);
         page += length + (page[length] != '\0');
     }
@@ -36,7 +58,7 @@ static void write_in_place(const char *page) {
 }
 
 bool screen_show(const char *page) {
-    if (is_terminal())
+    if (screen_is_terminal(STDOUT_FILENO))
         write_in_place(page);
     else
         printf("%s\n", page);
@@ -44,6 +66,6 @@ bool screen_show(const char *page) {
 }
 
 void screen_clear(void) {
-    if (is_terminal())
+    if (screen_is_terminal(STDOUT_FILENO))
         fputs(HOME ERASE_BELOW, stdout);
 }

@@ -1,9 +1,21 @@
-/* Shows one page after another: in place on a terminal, and one below the other elsewhere. */
+/* The terminal, if there is one: what it can show, and pages that replace each other on it. */
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
-/* On a terminal, what does not fit the window is left out. False if the output is gone. */
+#define ERASE_LINE "\033[K"
+
+bool screen_is_terminal(int descriptor);
+
+/* The usual width, for what is no terminal or does not say. */
+size_t screen_columns(int descriptor);
+
+/* Gives all text the look that suits stdout as it is now. */
+void screen_choose_look(void);
+
+/* In place on a terminal, without what does not fit the window; elsewhere below the last. False if the output is gone.
+ */
 bool screen_show(const char *page);
 
 /* Makes room for output that is to stay. */

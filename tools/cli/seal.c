@@ -2,6 +2,7 @@
 #include "formats/base/files.h"
 #include "formats/journal/folder.h"
 #include "tools/cli/command.h"
+#include "tools/cli/progress_bar.h"
 #include "tools/cli/sealing.h"
 
 static int run(const struct invocation *invocation) {
@@ -14,6 +15,7 @@ static int run(const struct invocation *invocation) {
         say("%s holds no journal. Give the folder that `spur record --no-seal`, or " OUTPUT_VARIABLE ", wrote", folder);
         return STATUS_FAILURE;
     }
+    progress_bar_start(folder);
     return seal_and_announce(folder, &options) ? STATUS_SUCCESS : STATUS_FAILURE;
 }
 

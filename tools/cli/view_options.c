@@ -14,6 +14,7 @@ const struct command_option program_option = {"program", 0, "NAME",
 const struct command_option from_option = {"from", 0, "TIME",
                                            "only from this time after the first record: 2.5, 40ms, 3min"};
 const struct command_option to_option = {"to", 0, "TIME", "only up to this time"};
+const struct command_option until_option = {"until", 0, "TIME", "only up to this time; --to TIME does the same"};
 const struct command_option steps_option = {"steps", 0, "A:B",
                                             "only these steps, both included: 10:20, 10:, :20 or 15"};
 const struct command_option snapshot_option = {"snapshot", 0, "N|last", "as it stood at that snapshot, on each rank"};
@@ -59,9 +60,11 @@ bool read_view_options(const struct invocation *invocation, bool is_text, struct
     int sort = SORT_TIME;
     const char *steps = option_value(invocation, &steps_option);
     const char *snapshot = option_value(invocation, &snapshot_option);
+    const struct command_option *end =
+        command_has_option(invocation->command, &until_option) ? &until_option : &to_option;
     if ((steps && !read_steps(steps, selection, error)) || (snapshot && !read_snapshot(snapshot, selection, error)) ||
         !option_seconds(invocation, &from_option, &selection->from_s, error) ||
-        !option_seconds(invocation, &to_option, &selection->to_s, error) ||
+        !option_seconds(invocation, end, &selection->to_s, error) ||
         !option_choice(invocation, &sort_option, &sort, error) ||
         !option_number(invocation, &top_option, 1, INT32_MAX, &shape->top, error) ||
         !option_number(invocation, &depth_option, 1, INT32_MAX, &shape->depth, error) ||
@@ -72,8 +75,8 @@ bool read_view_options(const struct invocation *invocation, bool is_text, struct
     shape->sort = sort;
     shape->is_for_reading = is_text && command_has_option(invocation->command, &all_option) &&
                             !option_value(invocation, &all_option) && !option_value(invocation, &min_percent_option);
-    return !option_value(invocation, &to_option) || selection->to_s > selection->from_s ||
-           FAIL(error, "--to %s leaves no time: it must lie after %s", option_value(invocation, &to_option),
+    return !option_value(invocation, end) || selection->to_s > selection->from_s ||
+           FAIL(error, "--%s %s leaves no time: it must lie after %s", end->name, option_value(invocation, end),
                 option_value(invocation, &from_option) ? "--from" : "0");
 }
 

@@ -4,8 +4,9 @@
 #include "analyzer/analyze.h"
 #include "tools/cli/command.h"
 
-extern const struct command_option stage_option, ranks_option, program_option, from_option, to_option, steps_option,
-    snapshot_option, callers_option, sort_option, top_option, depth_option, min_percent_option, all_option;
+extern const struct command_option stage_option, ranks_option, program_option, from_option, to_option, until_option,
+    steps_option, snapshot_option, callers_option, sort_option, top_option, depth_option, min_percent_option,
+    all_option;
 
 #define RANK_OPTIONS &ranks_option, &program_option
 #define WINDOW_OPTIONS &from_option, &to_option, &steps_option, &snapshot_option

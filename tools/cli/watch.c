@@ -41,12 +41,13 @@ static bool show_page(const struct watch *self) {
     time_t now = time(NULL);
     struct tm local;
     (void)strftime(clock, sizeof clock, "%T", localtime_r(&now, &local));
+    screen_choose_look();
     FILE *out = must(open_memstream(&page, &size));
     fputs("Watching  ", out);
     text_write(out, self->reading.trace->path);
     fprintf(out, " at %s, every %g s. Ctrl-C stops watching; the job goes on.\n", clock, self->interval_s);
     render(out, self);
-    render_warnings(out, &self->reading.result);
+    render_warnings(out, &self->reading.result, true);
     must_succeed(fclose(out) == 0);
     bool shown = screen_show(page);
     free(page);
@@ -99,10 +100,11 @@ static bool show_trace(struct watch *self, struct error *error) {
     if (self->is_copy)
         _exit(good ? !show_page(self) : report(error));
     if (good) {
+        screen_choose_look();
         screen_clear();
         render(stdout, self);
         (void)fflush(stdout);
-        render_warnings(stderr, &reading->result);
+        warn_of(&reading->result);
     }
     return good || self->has_changed || self->has_failed || self->pages_left == 0;
 }

@@ -1,0 +1,139 @@
+/* Turns threads' segments into runs: one for each, or one for each column of time. */
+#include <stdlib.h>
+
+#include "analyzer/pictures/timeline.h"
+#include "formats/base/must.h"
+
+enum part { PART_COMPUTE, PART_COMM, PART_SYNC, PART_MPI_OTHER, PART_COUNT };
+
+/* Gives the selected pieces of one thread's history, with times that count from the timeline's start. */
+struct piece_reader {
+    const struct drawing *drawing;
+    struct stream_reader segments;
+    const struct context_facts *contexts;
+    struct span window;
+    uint64_t now_ticks;
+    struct span span;
+    uint32_t frame;
+    enum part part;
+};
+
+static struct piece_reader read_pieces(const struct drawing *drawing, uint32_t place, uint32_t thread) {
+    const struct inquiry *inquiry = drawing->inquiry;
+    uint32_t rank = drawing->result->rank_numbers[place];
+    uint32_t location = main_thread_of(inquiry, rank) + thread;
+    bool exists = thread < inquiry->post->definitions->ranks.items[rank].location_count;
+    return (struct piece_reader){drawing,
+                                 {.stream = exists ? inquiry->histories[location].segments : NULL},
+                                 inquiry->ranks[rank].contexts,
+                                 inquiry->post->scope.windows[rank],
+                                 .now_ticks = exists ? inquiry->post->threads[location].first_ticks : 0};
+}
+
+static bool next_piece(struct piece_reader *self) {
+    static const enum part parts[] = {
+        [ACTIVITY_COMPUTE] = PART_COMPUTE, [ACTIVITY_COMM] = PART_COMM, [ACTIVITY_MPI_OTHER] = PART_MPI_OTHER};
+    uint64_t origin_ticks = self->drawing->timeline->span.from_ticks;
+    for (const struct segment *segment;
+         self->now_ticks < self->window.to_ticks && (segment = stream_read(&self->segments));) {
+        const struct context_facts *context = &self->contexts[segment->context];
+        struct span span = {span_clamp(self->window, self->now_ticks), span_clamp(self->window, segment->end_ticks)};
+        self->now_ticks = later(self->now_ticks, segment->end_ticks);
+        if (span.from_ticks >= span.to_ticks || !scope_has_stage(&self->drawing->inquiry->post->scope, context->stage))
+            continue;
+        self->span = (struct span){span.from_ticks - origin_ticks, span.to_ticks - origin_ticks};
+        self->frame = self->drawing->frame_of_path[context->path];
+        self->part = segment->is_wait ? PART_SYNC : parts[context->activity];
+        return true;
+    }
+    return false;
+}
+
+/* The ends of the parts are rounded, so that they never add up to more than all. */
+static struct run run_of(uint64_t length, uint32_t frame, const uint64_t ticks[PART_COUNT]) {
+    double all = (double)ticks[PART_COMPUTE] + (double)ticks[PART_COMM] + (double)ticks[PART_SYNC] +
+                 (double)ticks[PART_MPI_OTHER];
+    if (all == 0)
+        return (struct run){length, .frame = NONE};
+    int ends[PART_COUNT] = {0};
+    double sum = 0;
+    for (int part = PART_COMM; part < PART_COUNT; part++)
+        ends[part] = (int)(100 * (sum += (double)ticks[part]) / all + 0.5);
+    return (struct run){length, frame, ends[PART_COMM], ends[PART_SYNC] - ends[PART_COMM],
+                        ends[PART_MPI_OTHER] - ends[PART_SYNC]};
+}
+
+static void add_run(struct lane *lane, struct run run) {
+    struct run *last = lane->runs.count ? &lane->runs.items[lane->runs.count - 1] : NULL;
+    if (last && last->frame == run.frame && last->comm_percent == run.comm_percent &&
+        last->sync_percent == run.sync_percent && last->mpi_other_percent == run.mpi_other_percent)
+        last->length += run.length;
+    else if (run.length > 0)
+        *MUST_ADD(&lane->runs) = run;
+}
+
+bool fill_lanes_exactly(const struct drawing *drawing) {
+    struct timeline *timeline = drawing->timeline;
+    size_t count = 0;
+    for (size_t i = 0; i < timeline->lanes.count && count <= MOST_RUNS; i++) {
+        struct lane *lane = &timeline->lanes.items[i];
+        struct piece_reader pieces = read_pieces(drawing, lane->first_place, lane->thread);
+        for (uint64_t now = 0; count + lane->runs.count <= MOST_RUNS && next_piece(&pieces);
+             now = pieces.span.to_ticks) {
+            uint64_t ticks[PART_COUNT] = {0};
+            ticks[pieces.part] = pieces.span.to_ticks - pieces.span.from_ticks;
+            add_run(lane, (struct run){pieces.span.from_ticks - now, .frame = NONE});
+            add_run(lane, run_of(ticks[pieces.part], pieces.frame, ticks));
+        }
+        stream_reader_close(&pieces.segments);
+        count += lane->runs.count;
+    }
+    for (size_t i = 0; count > MOST_RUNS && i < timeline->lanes.count; i++)
+        timeline->lanes.items[i].runs.count = 0;
+    return count <= MOST_RUNS;
+}
+
+struct column_of_time {
+    uint64_t ticks[PART_COUNT];
+    uint64_t frame_ticks;
+    uint32_t frame;
+};
+
+/* How long a frame has had in the last column that it was in. */
+struct tenure {
+    uint64_t column, ticks;
+};
+
+/* Without tenures, it leaves the frames alone. */
+static void add_thread(struct piece_reader pieces, struct column_of_time *columns, struct tenure *tenures) {
+    uint64_t unit = pieces.drawing->timeline->resolution_ticks;
+    while (next_piece(&pieces)) {
+        for (uint64_t now = pieces.span.from_ticks, ticks; now < pieces.span.to_ticks; now += ticks) {
+            struct column_of_time *column = &columns[now / unit];
+            ticks = earlier(pieces.span.to_ticks - now, unit - now % unit);
+            column->ticks[pieces.part] += ticks;
+            if (!tenures)
+                continue;
+            struct tenure *tenure = &tenures[pieces.frame];
+            *tenure = (struct tenure){now / unit, ticks + (tenure->column == now / unit ? tenure->ticks : 0)};
+            if (tenure->ticks > column->frame_ticks) {
+                column->frame_ticks = tenure->ticks;
+                column->frame = pieces.frame;
+            }
+        }
+    }
+    stream_reader_close(&pieces.segments);
+}
+
+void fill_lane_by_columns(const struct drawing *drawing, struct lane *lane) {
+    const struct timeline *timeline = drawing->timeline;
+    size_t count = (timeline->span.to_ticks - timeline->span.from_ticks) / timeline->resolution_ticks + 1;
+    struct column_of_time *columns = must_allocate(count, sizeof *columns);
+    struct tenure *tenures = must_allocate(drawing->frame_count, sizeof *tenures);
+    for (uint32_t i = 0; i < lane->rank_count; i++)
+        add_thread(read_pieces(drawing, lane->first_place + i, lane->thread), columns, i == 0 ? tenures : NULL);
+    for (size_t i = 0; i < count; i++)
+        add_run(lane, run_of(1, columns[i].frame, columns[i].ticks));
+    free(columns);
+    free(tenures);
+}

@@ -1,0 +1,190 @@
+/* Chooses the lanes and the resolution, and puts arrows and the critical path on those lanes. */
+#include "analyzer/pictures/timeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+#include "formats/base/workers.h"
+
+/* By a hash, since every n-th message would always be the same one of each step. */
+static bool is_picked(const struct timeline *timeline, const struct arrow *arrow) {
+    uint64_t hash = (arrow->sent_ticks ^ pair_key(arrow->from, arrow->to)) * 0x9E3779B97F4A7C15U;
+    hash = (hash ^ hash >> 29 ^ arrow->received_ticks) * 0x9E3779B97F4A7C15U;
+    return (hash >> 16) % timeline->arrow_stride == 0;
+}
+
+static bool is_selected(const struct post *post, uint32_t location, uint64_t ticks) {
+    uint32_t rank = post->definitions->locations.items[location].rank;
+    return post->scope.ranks[rank] && span_holds(post->scope.windows[rank], ticks);
+}
+
+static void see_message(void *shared, const struct operation *send, const struct operation *receive) {
+    const struct arrow_picker *self = shared;
+    struct timeline *timeline = self->timeline;
+    struct arrow arrow = {send->start.ticks, receive->call.end_ticks, send->start.location, receive->call.location};
+    if (receive->call.slot == 0 || !is_picked(timeline, &arrow) ||
+        !is_selected(self->post, arrow.from, arrow.sent_ticks) ||
+        !is_selected(self->post, arrow.to, arrow.received_ticks))
+        return;
+    *MUST_ADD(&timeline->arrows) = arrow;
+    if (timeline->arrows.count <= MOST_ARROWS)
+        return;
+    timeline->arrow_stride = earlier(2 * timeline->arrow_stride, (uint64_t)1 << 48);
+    size_t kept = 0;
+    for (size_t i = 0; i < MOST_ARROWS; i++)
+        if (is_picked(timeline, &timeline->arrows.items[i]))
+            timeline->arrows.items[kept++] = timeline->arrows.items[i];
+    timeline->arrows.count = kept;
+}
+
+struct observer pick_arrows(struct arrow_picker *picker) {
+    picker->timeline->arrow_stride = 1;
+    return (struct observer){picker, see_message, NULL};
+}
+
+/* Counts and marks the selected threads that have time in their windows, and finds the span of them all. */
+static size_t measure_threads(const struct drawing *self) {
+    const struct post *post = self->inquiry->post;
+    struct span *all = &self->timeline->span;
+    size_t count = 0;
+    *all = (struct span){UINT64_MAX, 0};
+    for (uint32_t location = 0; location < post->definitions->locations.count; location++) {
+        const struct thread_log *log = &post->threads[location];
+        if (!log->has_records || !post->scope.ranks[rank_of(self->inquiry, location)])
+            continue;
+        struct span window = post->scope.windows[rank_of(self->inquiry, location)];
+        if (span_overlap(window, log->first_ticks, log->last_ticks) == 0)
+            continue;
+        *all = (struct span){earlier(all->from_ticks, span_clamp(window, log->first_ticks)),
+                             later(all->to_ticks, span_clamp(window, log->last_ticks))};
+        self->lane_of_location[location] = 0;
+        count++;
+    }
+    all->from_ticks = earlier(all->from_ticks, all->to_ticks);
+    return count;
+}
+
+/* A lane for each thread if they fit, and else for the main threads, in bands if need be. */
+static void choose_lanes(const struct drawing *self) {
+    const struct result *result = self->result;
+    struct timeline *timeline = self->timeline;
+    bool has_all = measure_threads(self) <= MOST_LANES;
+    uint32_t band_ranks = has_all ? 1 : band_size(result->rank_count, MOST_LANES);
+    for (uint32_t place = 0; place < result->rank_count; place++) {
+        const struct rank *process = &self->inquiry->post->definitions->ranks.items[result->rank_numbers[place]];
+        if (!has_all && place % band_ranks == 0)
+            *MUST_ADD(&timeline->lanes) =
+                (struct lane){place, .rank_count = earlier(band_ranks, result->rank_count - place)};
+        for (uint32_t thread = 0; thread < process->location_count; thread++) {
+            uint32_t *lane = &self->lane_of_location[process->first_location + thread];
+            if (*lane == NONE)
+                continue;
+            if (has_all)
+                *MUST_ADD(&timeline->lanes) = (struct lane){place, 1, .thread = thread};
+            *lane = has_all || thread == 0 ? (uint32_t)timeline->lanes.count - 1 : NONE;
+            timeline->lacks_threads |= *lane == NONE;
+        }
+    }
+}
+
+/* 1, 2 or 5 times a power of ten nanoseconds, as nearly as ticks give that. */
+static uint64_t round_resolution(const struct drawing *self, uint64_t column_count) {
+    static const unsigned steps[] = {1, 2, 5};
+    uint64_t least_ticks = (self->timeline->span.to_ticks - self->timeline->span.from_ticks) / column_count + 1;
+    for (uint128 ns = 1;; ns *= 10) {
+        for (size_t i = 0; i < LENGTH(steps); i++) {
+            uint128 ticks = (ns * steps[i] * self->result->ticks_per_second + 500000000) / 1000000000;
+            if (ticks >= least_ticks)
+                return ticks > UINT64_MAX ? UINT64_MAX : (uint64_t)ticks;
+        }
+    }
+}
+
+static int compare_arrows(const void *left, const void *right) {
+    const struct arrow *a = left;
+    const struct arrow *b = right;
+    int order = COMPARE(a->sent_ticks, b->sent_ticks);
+    order = order ? order : COMPARE(a->received_ticks, b->received_ticks);
+    return order ? order : COMPARE(pair_key(a->from, a->to), pair_key(b->from, b->to));
+}
+
+static void place_arrows(const struct drawing *self) {
+    struct timeline *timeline = self->timeline;
+    size_t kept = 0;
+    for (size_t i = 0; i < timeline->arrows.count; i++) {
+        struct arrow arrow = timeline->arrows.items[i];
+        arrow.from = self->lane_of_location[arrow.from];
+        arrow.to = self->lane_of_location[arrow.to];
+        if (arrow.from != NONE && arrow.to != NONE)
+            timeline->arrows.items[kept++] = arrow;
+    }
+    timeline->arrows.count = kept;
+    sort_items(timeline->arrows.items, kept, sizeof(struct arrow), compare_arrows);
+}
+
+/* Where there are too many, the path is looked at once in each column. The walk went backward. */
+static void place_stints(const struct drawing *self) {
+    struct timeline *timeline = self->timeline;
+    struct stream_cursor cursor = {.stream = self->inquiry->stints};
+    uint64_t origin = timeline->span.from_ticks;
+    uint64_t unit = cursor.stream->count > MOST_STINTS ? round_resolution(self, MOST_STINTS - 1) : 1;
+    timeline->stint_resolution_ticks = unit;
+    for (uint64_t i = cursor.stream->count; i-- > 0;) {
+        struct stint stint = *(const struct stint *)stream_at(&cursor, i);
+        struct stint *last = timeline->stints.count ? &timeline->stints.items[timeline->stints.count - 1] : NULL;
+        stint.location = self->lane_of_location[stint.location];
+        stint.span.from_ticks = origin + (span_clamp(timeline->span, stint.span.from_ticks) - origin) / unit * unit;
+        stint.span.to_ticks = origin + (span_clamp(timeline->span, stint.span.to_ticks) - origin) / unit * unit;
+        if (stint.location == NONE || stint.span.from_ticks == stint.span.to_ticks)
+            continue;
+        if (last && last->location == stint.location && last->span.to_ticks == stint.span.from_ticks)
+            last->span.to_ticks = stint.span.to_ticks;
+        else
+            *MUST_ADD(&timeline->stints) = stint;
+    }
+    stream_cursor_release(&cursor);
+}
+
+static uint32_t *frames_of_paths(const struct paths *paths, const struct flame *flame) {
+    uint32_t *frames = must_allocate(paths->list.count, sizeof *frames);
+    bool *is_hidden = must_allocate(paths->list.count, sizeof *is_hidden);
+    for (size_t i = 1; i < paths->list.count; i++) {
+        const struct path *path = &paths->list.items[i];
+        uint32_t own = map_get(&flame->frame_by_key, pair_key(frames[path->parent], path->key));
+        is_hidden[i] = is_hidden[path->parent] || own == NONE;
+        frames[i] = is_hidden[i] ? frames[path->parent] : own;
+    }
+    free(is_hidden);
+    return frames;
+}
+
+static bool reduce_lane(void *shared, size_t lane, struct error *error) {
+    const struct drawing *self = shared;
+    fill_lane_by_columns(self, &self->timeline->lanes.items[lane]);
+    return spool_is_sound(&self->inquiry->post->spool, error);
+}
+
+bool draw_timeline(const struct inquiry *inquiry, const struct result *result, struct pictures *pictures, unsigned jobs,
+                   struct error *error) {
+    size_t location_count = inquiry->post->definitions->locations.count;
+    struct timeline *timeline = &pictures->timeline;
+    struct drawing self = {
+        inquiry,
+        result,
+        timeline,
+        frames_of_paths(&result->explanation->paths, &pictures->flame),
+        pictures->flame.frames.count,
+        memset(must_allocate(location_count, sizeof(uint32_t)), 0xFF, location_count * sizeof(uint32_t))};
+    choose_lanes(&self);
+    size_t lane_count = timeline->lanes.count;
+    timeline->is_exact = (lane_count == 0 || timeline->lanes.items[0].rank_count == 1) && fill_lanes_exactly(&self);
+    timeline->resolution_ticks = timeline->is_exact ? 1 : round_resolution(&self, MOST_RUNS / later(lane_count, 1) - 1);
+    bool good = timeline->is_exact ||
+                workers_run(&(struct work){lane_count, &self, reduce_lane, NULL, "drawing the timeline"}, jobs, error);
+    place_arrows(&self);
+    place_stints(&self);
+    free(self.frame_of_path);
+    free(self.lane_of_location);
+    return good && spool_is_sound(&inquiry->post->spool, error);
+}

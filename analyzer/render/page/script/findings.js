@@ -1,0 +1,128 @@
+// The lists of `spur waits`, and the efficiencies.
+import { nameButton } from "./choice.js";
+import { data } from "./data.js";
+import { byId, element } from "./dom.js";
+import { format, shorten } from "./format.js";
+import { explain } from "./tooltip.js";
+
+const SHOWN_ENTRIES = 5;
+
+const FACTORS = [
+  ["Parallel", "The mean share of computing between MPI_Init and MPI_Finalize. It is load balance × communication."],
+  ["Load balance", "The mean time of computing over the largest. The rest is lost to uneven work."],
+  ["Communication", "The largest time of computing over the run's. It is serialisation × transfer."],
+  ["Serialisation", "What would be left even on an instant network, where ranks still wait for each other's work."],
+  ["Transfer", "The time on an instant network over the real one. The rest is lost to the network and to MPI itself."],
+];
+
+/**
+ * @param {string} title
+ * @param {string} unit
+ * @param {string} help
+ * @param {string} className
+ */
+export function heading(title, unit, help, className = "") {
+  const button = element("button", "plain", element("b", "", title), element("small", "", unit));
+  button.type = "button";
+  explain(button, () => [unit ? `${title} (${unit})` : title, help]);
+  const cell = element("th", className, button);
+  cell.scope = "col";
+  return cell;
+}
+
+/** @param {import("./types.js").Figure} percent */
+function meterCell(percent) {
+  const meter = element("span", "meter");
+  meter.style.width = `${Math.min(percent ?? 0, 100)}%`;
+  return element("td", "", format(percent, "percent"), meter);
+}
+
+/** @param {import("./types.js").Entry} entry */
+function pathCell(entry) {
+  if (entry.path.length === 0) return element("td", "left wide", "(outside all events)");
+  const names = entry.path.map((name) => shorten(data.names[name], 200));
+  const button = nameButton(entry.path[0]);
+  explain(button, () => [(entry.is_cut ? "… > " : "") + [...names].reverse().join(" > "), entry.pattern || false]);
+  const callers = element(
+    "span",
+    "name callers",
+    names
+      .slice(1)
+      .map((name) => `‹ ${name}`)
+      .join(" "),
+  );
+  return element("td", "left wide", element("div", "path", button, callers));
+}
+
+/**
+ * @param {string} title
+ * @param {import("./types.js").Entry[]} entries
+ * @param {[string, string, string][]} columns The headings of the share, the time and the rank.
+ * @param {string} remark
+ */
+function showList(title, entries, columns, remark = "") {
+  const named = entries.filter((entry) => entry.hidden === 0).slice(0, SHOWN_ENTRIES);
+  if (named.length === 0 && !remark) return;
+  const rows = named.map((entry) =>
+    element(
+      "tr",
+      "",
+      meterCell(entry.percent),
+      element("td", "", format(entry.time_s, "seconds")),
+      element("td", "", String(entry.rank)),
+      pathCell(entry),
+    ),
+  );
+  const head = element(
+    "tr",
+    "",
+    ...columns.map((column) => heading(...column)),
+    heading(
+      "Event",
+      "‹ its callers",
+      "The call path, from the inside out. Choose an event to highlight it in all views.",
+      "left",
+    ),
+  );
+  const more = entries.length > named.length ? "`spur waits` lists the rest. " : "";
+  const table = element("table", "", element("thead", "", head), element("tbody", "", ...rows));
+  byId("findings").append(element("div", "", element("h3", "", title), table, element("p", "hint", more + remark)));
+}
+
+function showEfficiencies() {
+  const head = element(
+    "tr",
+    "",
+    heading("Stage", "", "The whole run, and its longest stages.", "left"),
+    ...FACTORS.map(([title, help]) => heading(title, "%", help)),
+  );
+  const rows = data.efficiencies.map(({ name, percents }) =>
+    element("tr", "", element("th", "left name", shorten(data.names[name], 200)), ...percents.map(meterCell)),
+  );
+  byId("efficiencies").append(element("table", "", element("thead", "", head), element("tbody", "", ...rows)));
+}
+
+export function showFindings() {
+  const summed = `sum, ${data.run.time_unit}`;
+  showEfficiencies();
+  showList(
+    "What caused the waiting",
+    data.causes,
+    [
+      ["Share", "% of sync", "Its part of all waiting."],
+      ["Cost", summed, "The waiting of all ranks that came from this rank spending more time here than they did."],
+      ["Rank", "", "The rank that made the others wait."],
+    ],
+    data.unexplained_percent ? `${format(data.unexplained_percent, "percent")}% has no known cause.` : "",
+  );
+  showList("Where ranks waited", data.waits, [
+    ["Share", "% of sync", "Its part of all waiting."],
+    ["Time", summed, "The waiting in this call, added up over ranks."],
+    ["Rank", "", "The rank that waited longest."],
+  ]);
+  showList("On the critical path", data.critical_path, [
+    ["Share", "% of path", "The critical path is the chain of work that set the length of the run."],
+    ["Time", "s", "The event's own time on that chain."],
+    ["Rank", "", "The rank that has the most of it."],
+  ]);
+}

@@ -1,0 +1,91 @@
+// The time of each step, and the parts that the top events took.
+import { Chart } from "./chart.js";
+import { chosen, nameButton } from "./choice.js";
+import { data, unpack } from "./data.js";
+import { byId, legendKey, note } from "./dom.js";
+import { counted, format, shorten } from "./format.js";
+import { colour } from "./theme.js";
+
+/** The series of analyzer/result/steps.h. The events follow them. */
+const [TIME, SLOWEST, MPI, OTHER, FIRST_EVENT] = [0, 1, 2, 3, 4];
+
+const { first, count, per_bar: perBar, names } = data.steps;
+const ns = unpack(data.steps.ns);
+const barCount = Math.ceil(count / perBar);
+const series = [
+  ...names.map((name, k) => ({ name, at: FIRST_EVENT + k, variable: `series-${k}` })),
+  { name: null, at: OTHER, variable: "other" },
+];
+
+/**
+ * @param {number} bar
+ * @param {number} at
+ */
+function secondsIn(bar, at) {
+  return ns[bar * (FIRST_EVENT + names.length) + at] / 1e9;
+}
+
+/** @param {Chart} chart */
+function paint(chart) {
+  const sums = Array.from({ length: barCount }, (_, bar) =>
+    series.reduce((sum, { at }) => sum + secondsIn(bar, at), 0),
+  );
+  const scale = chart.drawLevels(Math.max(...sums), (seconds) => format(seconds, "duration"), 1e-9);
+  const highlights = names.some((name) => name === chosen());
+  for (let bar = 0; bar < barCount; bar++) {
+    const [x, y, width, height] = chart.cell(bar, 0);
+    let top = y + height;
+    for (const { name, at, variable } of series) {
+      const length = secondsIn(bar, at) * scale;
+      chart.pen.globalAlpha = !highlights || name === chosen() ? 1 : 0.2;
+      chart.box(colour(variable), x, (top -= length), width, length);
+    }
+  }
+  chart.pen.globalAlpha = 1;
+  chart.labelColumns((bar) => String(first + bar * perBar), "step");
+}
+
+/** @param {number} bar */
+function describe(bar) {
+  /** @param {number} at */
+  const write = (at) => format(secondsIn(bar, at), "duration");
+  const from = first + bar * perBar;
+  const to = Math.min(from + perBar, first + count) - 1;
+  return [
+    from === to ? `Step ${from}` : `Steps ${from}–${to}, their mean`,
+    `${write(TIME)} in the mean over ranks, and ${write(SLOWEST)} on the slowest`,
+    `In MPI: ${write(MPI)}`,
+    ...series.map(({ name, at }) => `${name === null ? "all else" : shorten(data.names[name], 60)}: ${write(at)}`),
+  ];
+}
+
+export function showSteps() {
+  if (count === 0) {
+    const where = data.run.selected ? "The selected part has no whole step." : "The program marked no steps.";
+    note("steps-note", where, "OpenFOAM's time steps are marked by themselves; other programs call spur_step().");
+    byId("steps-canvas").hidden = true;
+    return;
+  }
+  note(
+    "steps-note",
+    `Self time of the largest events in ${counted(count, "step")}, mean over ${counted(data.run.ranks, "rank")}.`,
+    perBar > 1 && `Each bar is the mean of ${perBar} steps.`,
+    data.run.time_unit !== "s" && "A rank's time is the sum of its threads'.",
+    data.run.selected !== "" && "Steps are shown whole, with all their stages.",
+  );
+  byId("steps-legend").append(
+    ...series.map(({ name, variable }) => legendKey(variable, name === null ? "all else" : nameButton(name))),
+  );
+  new Chart("steps-canvas", {
+    layOut: (width) => ({
+      left: 70,
+      top: 10,
+      width: Math.min(width - 90, 60 * barCount),
+      height: 220,
+      columns: barCount,
+      rows: 1,
+    }),
+    paint,
+    describe,
+  });
+}

@@ -1,0 +1,36 @@
+/* Each frame stands alone, so damage costs one chunk. */
+#include "formats/otf2/chunk_writer.h"
+
+#include <stdlib.h>
+
+#include "formats/base/must.h"
+#include "formats/otf2/conventions.h"
+
+enum { COMPRESSION_LEVEL = 3 };
+
+bool chunk_writer_open(struct chunk_writer *writer, const char *path, size_t chunk_bytes, struct error *error) {
+    *writer = (struct chunk_writer){0};
+    if (ends_with(path, PACKED_SUFFIX)) {
+        writer->compressor = must(ZSTD_createCCtx());
+        writer->packed_capacity = ZSTD_compressBound(chunk_bytes);
+        writer->packed = must(malloc(writer->packed_capacity));
+        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
+    }
+    return output_open(&writer->file, path, error);
+}
+
+bool chunk_writer_add(struct chunk_writer *writer, const uint8_t *bytes, size_t size, struct error *error) {
+    if (!writer->compressor)
+        return output_write(&writer->file, bytes, size, error);
+    size = ZSTD_compress2(writer->compressor, writer->packed, writer->packed_capacity, bytes, size);
+    if (ZSTD_isError(size))
+        return FAIL(error, "cannot compress %s: %s", writer->file.path, ZSTD_getErrorName(size));
+    return output_write(&writer->file, writer->packed, size, error);
+}
+
+bool chunk_writer_close(struct chunk_writer *writer, bool good, struct error *error) {
+    ZSTD_freeCCtx(writer->compressor);
+    free(writer->packed);
+    return output_close(&writer->file, good, error);
+}

@@ -1,0 +1,71 @@
+/* A whole trace is copied, so that records which spur does not know survive. A part has to be written anew. */
+#include "tools/cli/export_archive.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "analyzer/excerpt/excerpt.h"
+#include "formats/base/files.h"
+#include "formats/base/io.h"
+#include "formats/base/must.h"
+#include "formats/journal/folder.h"
+#include "formats/otf2/reader.h"
+#include "formats/trace/remove.h"
+#include "formats/trace/rewrite.h"
+
+bool selects_a_part(const struct reading *reading) {
+    const struct selection *selection = &reading->options.selection;
+    return selection->ranks || selection->stage || selection->from_s > 0 || selection->to_s > 0 ||
+           selection->first_step || selection->snapshot;
+}
+
+static bool is_same_file(const char *left, const char *right) {
+    struct stat a;
+    struct stat b;
+    return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool may_use_folder(const struct trace *trace, const char *folder, bool force, struct error *error) {
+    char *anchor = must_format("%s/" ANCHOR_FILE, folder);
+    bool is_source = is_same_file(trace->path, anchor) || is_same_file(trace->path, folder);
+    free(anchor);
+    if (is_source || exists_in(folder, RUN_FILE))
+        return FAIL(error, "%s holds %s. Export to another folder", folder,
+                    is_source ? "this very trace" : "a journal");
+    if (!force && folder_has_strays(folder, error))
+        return false;
+    return force || (!exists_in(folder, ANCHOR_FILE) && !exists_in(folder, ARCHIVE_NAME ".def")) ||
+           FAIL(error, "%s already holds a trace. Choose another folder, or add --force to replace it", folder);
+}
+
+static bool clear_folder(const char *folder, struct error *error) {
+    return (make_folders(folder) || FAIL_SYSTEM(error, "cannot create the folder %s", folder)) &&
+           remove_archive(folder, error);
+}
+
+static bool export_part(struct reading *reading, const char *folder, const struct seal_options *options,
+                        struct error *error) {
+    struct excerpt *excerpt = excerpt_open(reading->trace, &reading->options, false, &reading->result, error);
+    if (!excerpt)
+        return false;
+    bool good = rewrite_trace(&excerpt->trace, folder, options, error);
+    if (good && excerpt->foreign_records > 0)
+        say("warning: %" PRIu64 " records are of kinds that spur cannot cut, and are left out. `spur info` lists the "
+            "kinds. An export of the whole trace keeps them",
+            excerpt->foreign_records);
+    excerpt->trace.close(&excerpt->trace);
+    return good;
+}
+
+bool export_archive(struct reading *reading, const char *folder, bool plain, struct error *error) {
+    const struct trace *trace = reading->trace;
+    struct seal_options options = {plain, reading->options.jobs};
+    if (!may_use_folder(trace, folder, option_value(reading->invocation, &force_option), error))
+        return false;
+    if (selects_a_part(reading))
+        return export_part(reading, folder, &options, error);
+    return clear_folder(folder, error) &&
+           (trace->format == TRACE_JOURNAL ? seal_copy((const struct journal *)trace, folder, &options, error)
+                                           : otf2_copy(trace, folder, plain, error));
+}

@@ -1,0 +1,101 @@
+/* A draft is written beside the file and renamed. A link is followed, so it stays a link. */
+#include "tools/cli/result_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyzer/render/text.h"
+#include "formats/base/files.h"
+#include "formats/base/must.h"
+#include "tools/cli/command.h"
+
+static bool is_stdout(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+static bool is_written_in_place(const char *path) {
+    struct stat facts;
+    return is_stdout(path) || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode));
+}
+
+/* The caller frees it. */
+static char *real_path(const char *path) {
+    char *real = realpath(path, NULL);
+    return real ? real : must_copy(path);
+}
+
+static bool is_of_a_trace(const char *target) {
+    return path_exists(target) &&
+           fnmatch("*@(.otf2|.def|.evt|.evt.zst|/traces.manifest|/journal/run|/journal/+([0-9])/*)", target,
+                   FNM_EXTMATCH) == 0;
+}
+
+bool result_file_check(const char *path, struct error *error) {
+    struct stat facts;
+    if (!is_stdout(path) && (ends_with(path, "/") || (stat(path, &facts) == 0 && S_ISDIR(facts.st_mode))))
+        return FAIL(error, "%s is a folder. Give -o the name of a file", path);
+    if (is_written_in_place(path))
+        return true;
+    char *target = real_path(path);
+    bool good = !is_of_a_trace(target) || FAIL(error, "%s is part of a trace. Give -o another name", path);
+    if (good && ((path_exists(target) && access(target, W_OK) != 0) || access(dirname(target), W_OK | X_OK) != 0)) {
+        good = FAIL_SYSTEM(error, "cannot write %s", path);
+        error_advise(error, "Give -o a file that you may write, in a folder that exists");
+    }
+    free(target);
+    return good;
+}
+
+static FILE *open_draft(struct result_file *file) {
+    char *folder = must_copy(file->target);
+    file->draft = must_format("%s/.spur-draft-XXXXXX", dirname(folder));
+    free(folder);
+    int descriptor = mkostemp(file->draft, O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    struct stat old;
+    mode_t mask = umask(0);
+    umask(mask);
+    fchmod(descriptor, stat(file->target, &old) == 0 ? old.st_mode & ACCESSPERMS : DEFFILEMODE & ~mask);
+    return must(fdopen(descriptor, "w"));
+}
+
+bool result_file_open(struct result_file *file, const char *path, struct error *error) {
+    *file = (struct result_file){.path = path, .target = is_written_in_place(path) ? NULL : real_path(path)};
+    file->out = file->target ? open_draft(file) : is_stdout(path) ? stdout : fopen(path, "we");
+    if (file->out)
+        return true;
+    error_set_system(error, "cannot write %s", path);
+    free(file->target);
+    free(file->draft);
+    return false;
+}
+
+bool result_file_close(struct result_file *file, struct error *error) {
+    if (file->out == stdout)
+        return true;
+    bool good = fflush(file->out) == 0 && !ferror(file->out) && (!file->draft || fsync(fileno(file->out)) == 0);
+    int cause = errno;
+    good = (fclose(file->out) == 0 || (cause = errno, false)) && good;
+    good = good && (!file->draft || rename(file->draft, file->target) == 0 || (cause = errno, false));
+    if (!good && file->draft)
+        unlink(file->draft);
+    free(file->target);
+    free(file->draft);
+    errno = cause;
+    return good || FAIL_SYSTEM(error, "cannot write %s", file->path);
+}
+
+void result_file_announce(const char *path, const char *advice) {
+    struct stat facts;
+    if (is_written_in_place(path) || stat(path, &facts) != 0)
+        say("wrote to %s. %s", is_stdout(path) ? "stdout" : path, advice);
+    else
+        say("wrote %s (%s). %s", path, format_number((double)facts.st_size, STYLE_BYTES).text, advice);
+}

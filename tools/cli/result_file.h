@@ -1,0 +1,21 @@
+/* The one file that a command writes. It appears whole or not at all, so a failure leaves an older one as it was. */
+#pragma once
+
+#include <stdio.h>
+
+#include "formats/base/error.h"
+
+struct result_file {
+    FILE *out;
+    const char *path;
+    char *target, *draft; /* NULL for what is written in place: stdout, a pipe or a device */
+};
+
+/* Call this before the work, so that a bad path is known at once. "-" is stdout. It refuses the files of traces. */
+bool result_file_check(const char *path, struct error *error);
+
+bool result_file_open(struct result_file *file, const char *path, struct error *error);
+bool result_file_close(struct result_file *file, struct error *error);
+
+/* Says that it is written, how large it is, and then that text. */
+void result_file_announce(const char *path, const char *advice);

@@ -1,0 +1,140 @@
+/* spur view. A child unpacks the trace and then becomes the viewer, so however that ends, this process cleans up. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "formats/base/files.h"
+#include "formats/base/io.h"
+#include "formats/base/must.h"
+#include "formats/journal/folder.h"
+#include "tools/cli/child.h"
+#include "tools/cli/export_archive.h"
+
+static const struct command_option viewer_option = {"viewer", 0, "PROGRAM",
+                                                    "start this with the archive (default: vampir, or else vite)"};
+
+struct viewing {
+    struct reading *reading;
+    const char *viewer;
+    char *folder; /* NULL if the trace is opened where it is */
+};
+
+/* A bundler for JavaScript is called vite too. */
+static bool is_of_node(const char *path) {
+    char start[128];
+    return read_start(path, start, sizeof start) > 0 && strncmp(start, "#!", 2) == 0 &&
+           memmem(start, strcspn(start, "\n"), "node", strlen("node"));
+}
+
+/* The caller frees it. NULL if there is none. */
+static char *find_viewer(const char *name) {
+    if (strchr(name, '/'))
+        return access(name, X_OK) == 0 ? must_copy(name) : NULL;
+    for (const char *at = getenv("PATH"); at && *at; at += *at == ':') {
+        size_t length = strcspn(at, ":");
+        char *path = must_format("%.*s/%s", length ? (int)length : 1, length ? at : ".", name);
+        if (access(path, X_OK) == 0 && !(strcmp(name, "vite") == 0 && is_of_node(path)))
+            return path;
+        free(path);
+        at += length;
+    }
+    return NULL;
+}
+
+static bool has_display(void) {
+    static const char *const variables[] = {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"};
+    bool found = false;
+    for (size_t i = 0; i < LENGTH(variables); i++) {
+        const char *value = getenv(variables[i]);
+        found |= value && *value;
+    }
+    return found;
+}
+
+static char *choose_viewer(const char *wanted, struct error *error) {
+    char *path = find_viewer(wanted ? wanted : "vampir");
+    path = path || wanted ? path : find_viewer("vite");
+    if (!path && wanted) {
+        error_set(error, "the viewer %s is not in PATH, or cannot be run", wanted);
+    } else if (!path) {
+        error_set(error, "neither vampir nor vite is in PATH. Install one (Debian's package of ViTE is vite), or name "
+                         "another with --viewer. `spur report` needs only a browser");
+    } else if (!wanted && !has_display()) {
+        error_set(error,
+                  "%s needs a display, and DISPLAY is not set. Log in with `ssh -X`, copy the trace to your own "
+                  "machine, or use `spur report`",
+                  path);
+        free(path);
+        return NULL;
+    }
+    return path;
+}
+
+static bool unpack(void *data) {
+    struct viewing *self = data;
+    struct error error;
+    if (self->folder && !export_archive(self->reading, self->folder, true, &error)) {
+        error_prefix(&error, "cannot unpack the trace into %s (TMPDIR chooses the place)", self->folder);
+        report(&error);
+        return false;
+    }
+    warn_of(&self->reading->result);
+    say("starting %s", self->viewer);
+    return true;
+}
+
+static bool make_private_folder(struct viewing *self, struct error *error) {
+    const char *parent = getenv("TMPDIR");
+    parent = parent && *parent ? parent : "/tmp";
+    self->folder = must_format("%s/spur-view-XXXXXX", parent);
+    if (mkdtemp(self->folder))
+        return true;
+    error_set_system(error, "cannot create a folder in %s", parent);
+    error_advise(error, "Set TMPDIR to one with room for the unpacked trace");
+    free(self->folder);
+    return false;
+}
+
+static bool run_viewer(struct viewing *self, struct error *error) {
+    const struct trace *trace = self->reading->trace;
+    if ((trace->format != TRACE_PLAIN_OTF2 || selects_a_part(self->reading)) && !make_private_folder(self, error))
+        return false;
+    const char *place = self->folder ? self->folder : trace->path;
+    char *anchor = must_format("%s%s%s", *place == '-' ? "./" : "", place, self->folder ? "/" ANCHOR_FILE : "");
+    struct child child = {.prepare = unpack, .data = self};
+    bool good = child_run((char *[]){(char *)self->viewer, anchor, NULL}, &child, error);
+    struct error cause;
+    if (self->folder && !tree_remove(self->folder, &cause))
+        say("warning: %s", cause.message);
+    free(anchor);
+    free(self->folder);
+    if (good && WIFSIGNALED(child.wait_status))
+        return FAIL(error, "%s did not end normally: %s", self->viewer, strsignal(WTERMSIG(child.wait_status)));
+    return good && (child.wait_status == 0 || FAIL(error, "%s failed or was not started (status %d)", self->viewer,
+                                                   WEXITSTATUS(child.wait_status)));
+}
+
+static bool show(struct reading *reading, struct error *error) {
+    char *viewer = choose_viewer(option_value(reading->invocation, &viewer_option), error);
+    bool good = viewer && run_viewer(&(struct viewing){reading, viewer, NULL}, error);
+    free(viewer);
+    return good;
+}
+
+static int run(const struct invocation *invocation) {
+    return read_trace(invocation, show);
+}
+
+const struct command view_command = {
+    .name = "view",
+    .purpose = "open a trace in Vampir or ViTE",
+    .operand = "TRACE",
+    .description =
+        "Unpacks a trace, or a part of it, into a folder in TMPDIR, and starts Vampir or ViTE on it. The folder\n"
+        "is removed when the viewer ends.\n\n" TRACE_HELP,
+    .examples = "  spur view run.spur\n"
+                "  spur view run.spur --ranks 0-15 --from 10 --to 12",
+    .options = {&viewer_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &jobs_option, &memory_option},
+    .run = run,
+};
