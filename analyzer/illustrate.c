@@ -9,7 +9,8 @@
 #include "analyzer/windows.h"
 #include "formats/base/must.h"
 
-enum { STEP_EVENTS = 6 };
+/* They are the largest of the whole run. The page picks those among them that are largest in the steps. */
+enum { STEP_EVENTS = 12 };
 
 static void add_flame(struct flame *flame, const struct samples *samples, const struct sample_table *table,
                       size_t most_frames) {

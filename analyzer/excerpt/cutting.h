@@ -5,14 +5,22 @@
 #include "analyzer/match/operation.h"
 #include "analyzer/replay/vocabulary.h"
 
+/* The matcher knows only times, while a stage's edge also has a place among records of one time. The last two members
+ * let both judge a call alike. */
+struct kept_span {
+    struct span span;
+    uint64_t calls_from_ticks; /* its start, or a tick later if a call began at that time but before it */
+    bool holds_end;            /* the records at its end that complete a call are in it */
+};
+
 struct spans {
-    VECTOR(struct span) list;
+    VECTOR(struct kept_span) list;
 };
 
 /* What the trial runs of a location's sieve find. */
 struct survey {
     struct spans kept;
-    VECTOR(bool) completes; /* for each receive or collective that starts in those: whether its end is kept too */
+    VECTOR(bool) keeps; /* for each record of a request in the window (ledger.h) */
     uint64_t foreign_records;
 };
 
@@ -27,7 +35,7 @@ struct cutting {
     uint32_t *new_ranks, *new_locations; /* NONE for those that are left out */
     uint32_t *old_locations;
     struct map new_peers; /* by group and rank: its place in what is left of the group */
-    struct map torn;      /* by end_key: how many such records are to be left out */
+    struct map torn;      /* by a hash of an end: how many such records are to be left out */
     struct spool spool;
 };
 
@@ -42,14 +50,15 @@ struct end {
     uint64_t call_ticks; /* when its MPI call began; outside one, its own time */
     uint32_t location, kind;
     uint32_t communicator, peer_rank, tag; /* the last two are 0 in a collective */
+    uint64_t
+        start_ticks; /* of a completed request: when the call that started it began, if that is kept; else call_ticks */
 };
 
-uint64_t end_key(struct end end);
+/* The span of a call that begins then; NULL if its records are not kept. */
+const struct kept_span *span_of_call(const struct cutting *self, uint32_t location, uint64_t ticks);
+
+/* Whether to leave out a record of that end. `taken` counts those that were, since several may be alike. */
+bool take_tear(const struct cutting *self, struct map *taken, struct end end);
 
 /* Fills `torn` and the arrows, once the surveys have their spans. */
 struct observer observe_tears(struct cutting *self);
-
-enum sieve_run { SIEVE_FINDS_SPANS, SIEVE_FINDS_ENDS, SIEVE_GIVES_RECORDS };
-
-/* The first two runs only fill the survey. To find a thread's spans, those of its main thread must be known. */
-struct cursor *sieve_open(const struct cutting *cutting, uint32_t location, enum sieve_run run);

@@ -42,6 +42,19 @@ static void keep_group(struct cutting *self, uint32_t index) {
     *MUST_ADD(&self->excerpt.trace.definitions.groups) = kept;
 }
 
+/* Another tool's window may be on a communicator that is not MPI's. OTF2 demands one, so it gets that of a lone rank.
+ */
+static void keep_windows(struct definitions *kept, const struct definitions *all) {
+    memset(&kept->resources[RESOURCE_WINDOW], 0, sizeof kept->resources[RESOURCE_WINDOW]);
+    for (size_t i = 0; i < all->resources[RESOURCE_WINDOW].count; i++) {
+        struct resource window = all->resources[RESOURCE_WINDOW].items[i];
+        if (window.communicator == NONE && kept->communicators.count == all->communicators.count)
+            *MUST_ADD(&kept->communicators) = (struct communicator){"", NONE, NONE, NONE, false};
+        window.communicator = window.communicator == NONE ? (uint32_t)all->communicators.count : window.communicator;
+        *MUST_ADD(&kept->resources[RESOURCE_WINDOW]) = window;
+    }
+}
+
 static uint32_t *no_numbers(size_t count) {
     return memset(must_allocate(count, sizeof(uint32_t)), 0xFF, count * sizeof(uint32_t));
 }
@@ -67,6 +80,7 @@ void cut_definitions(struct cutting *self, const bool *ranks) {
         *MUST_ADD(&kept->communicators) = all->communicators.items[i];
         kept->communicators.items[i].peers_are_ranks = false;
     }
+    keep_windows(kept, all);
 }
 
 void free_cut_definitions(struct cutting *self) {
@@ -75,8 +89,9 @@ void free_cut_definitions(struct cutting *self) {
         free(kept->ranks.items[i].name);
     for (size_t i = 0; i < kept->groups.count; i++)
         free(kept->groups.items[i].ranks);
-    void *all[] = {kept->ranks.items, kept->locations.items, kept->groups.items, kept->communicators.items,
-                   self->new_ranks,   self->new_locations,   self->old_locations};
+    void *all[] = {
+        kept->ranks.items, kept->locations.items, kept->groups.items,  kept->communicators.items,
+        self->new_ranks,   self->new_locations,   self->old_locations, kept->resources[RESOURCE_WINDOW].items};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
     map_free(&self->new_peers);

@@ -2,15 +2,15 @@
  * have no end, and only then for the excerpt's records. */
 #include <stdlib.h>
 
-#include "analyzer/excerpt/cutting.h"
+#include "analyzer/excerpt/sieve.h"
 #include "analyzer/selection.h"
 #include "analyzer/windows.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
 
-static void try_sieve(const struct cutting *self, uint32_t location, enum sieve_run run) {
+static void try_sieve(const struct cutting *self, uint32_t location, enum sieve_run run, struct ledger *ledger) {
     struct record records[CURSOR_BATCH];
-    struct cursor *cursor = sieve_open(self, location, run);
+    struct cursor *cursor = sieve_open(self, location, run, ledger);
     cursor->read(cursor, records);
     cursor->close(cursor);
 }
@@ -24,23 +24,32 @@ static bool find_spans(void *shared, size_t rank, struct error *error) {
     for (uint32_t thread = 0; self->new_ranks[rank] != NONE && thread < process->location_count; thread++) {
         uint32_t location = process->first_location + thread;
         if (self->stage == NONE)
-            *MUST_ADD(&self->surveys[location].kept.list) = self->windows[rank];
+            *MUST_ADD(&self->surveys[location].kept.list) =
+                (struct kept_span){self->windows[rank], self->windows[rank].from_ticks, false};
         else if (definitions->locations.items[location].kind != LOCATION_SAMPLES)
-            try_sieve(self, location, SIEVE_FINDS_SPANS);
+            try_sieve(self, location, SIEVE_FINDS_SPANS, NULL);
     }
     return true;
 }
 
-static bool find_ends(void *shared, size_t location, struct error *error) {
+static bool find_ends(void *shared, size_t new_rank, struct error *error) {
     (void)error;
     const struct cutting *self = shared;
-    try_sieve(self, self->old_locations[location], SIEVE_FINDS_ENDS);
+    const struct definitions *kept = &self->excerpt.trace.definitions;
+    const struct rank *process = &kept->ranks.items[new_rank];
+    uint32_t end = process->first_location + process->location_count;
+    struct ledger ledger = {.cutting = self};
+    for (uint32_t location = process->first_location + 1; location < end; location++)
+        ledger.has_threads |= kept->locations.items[location].kind == LOCATION_THREAD;
+    for (uint32_t location = process->first_location; location < end; location++)
+        try_sieve(self, self->old_locations[location], SIEVE_FINDS_ENDS, &ledger);
+    ledger_close(&ledger);
     return true;
 }
 
 static struct cursor *open_cursor(const struct trace *trace, uint32_t location) {
     const struct cutting *self = (const struct cutting *)trace;
-    return sieve_open(self, self->old_locations[location], SIEVE_GIVES_RECORDS);
+    return sieve_open(self, self->old_locations[location], SIEVE_GIVES_RECORDS, NULL);
 }
 
 static uint64_t size_bytes(const struct trace *trace) {
@@ -52,7 +61,7 @@ static void close_excerpt(struct trace *trace) {
     struct cutting *self = (struct cutting *)trace;
     for (size_t i = 0; i < self->source->definitions.locations.count; i++) {
         free(self->surveys[i].kept.list.items);
-        free(self->surveys[i].completes.items);
+        free(self->surveys[i].keeps.items);
     }
     stream_free(self->excerpt.arrows);
     spool_free(&self->spool);
@@ -90,9 +99,9 @@ static bool survey(struct cutting *self, struct analysis_options options, struct
         stream_finish(excerpt->arrows);
         return spool_is_sound(&self->spool, error);
     }
-    size_t count = excerpt->trace.definitions.locations.count;
-    bool good = workers_run(&(struct work){count, self, find_ends, NULL, "cutting"}, options.jobs, error);
-    for (size_t i = 0; i < count; i++)
+    const struct definitions *kept = &excerpt->trace.definitions;
+    bool good = workers_run(&(struct work){kept->ranks.count, self, find_ends, NULL, "cutting"}, options.jobs, error);
+    for (size_t i = 0; i < kept->locations.count; i++)
         excerpt->foreign_records += self->surveys[self->old_locations[i]].foreign_records;
     return good;
 }

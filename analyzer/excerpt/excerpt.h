@@ -13,7 +13,7 @@ struct excerpt {
     uint64_t foreign_records; /* of kinds that spur does not know, which are left out. Not counted with arrows */
 };
 
-/* With arrows, it lacks the records that only announce a receive or a collective. It borrows the source, and fills the
- * result as `analyze` does. NULL on failure. Close its trace to free it. */
+/* With arrows, it lacks the records that only announce or close a request, and may keep half a collective. It borrows
+ * the source, and fills the result as `analyze` does. NULL on failure. Close its trace to free it. */
 struct excerpt *excerpt_open(const struct trace *source, const struct analysis_options *options, bool has_arrows,
                              struct result *result, struct error *error);

@@ -9,6 +9,7 @@
 #include "formats/base/must.h"
 
 static void give(struct sieve *self, struct record record) {
+    self->given_ticks = record.time_ticks;
     if (self->run == SIEVE_GIVES_RECORDS)
         *MUST_ADD(&self->ready) = record;
 }
@@ -22,19 +23,19 @@ static bool is_in_stage(const struct sieve *self) {
     if (wanted == NONE || self->own_stage != NONE || !self->followed)
         return wanted == NONE || wanted == (self->own_stage == NONE ? MAIN_STAGE : self->own_stage);
     return self->next_followed < self->followed->list.count &&
-           span_holds(self->followed->list.items[self->next_followed], self->now_ticks);
+           span_holds(self->followed->list.items[self->next_followed].span, self->now_ticks);
 }
 
-/* Where no event is open, a flush that takes no time shows that the thread lived. */
-static void mark_edge(struct sieve *self) {
-    if (self->open.count == 0 && self->has_begun)
+/* A flush that takes no time shows that the thread lived, where no other record does. */
+static void show_life(struct sieve *self) {
+    if (self->given_ticks != self->now_ticks)
         give(self, (struct record){self->now_ticks, RECORD_FLUSH, .end_ticks = self->now_ticks});
 }
 
 static void go_inside(struct sieve *self) {
     if (self->run == SIEVE_FINDS_SPANS)
-        *MUST_ADD(&self->survey->kept.list) = (struct span){self->now_ticks, UINT64_MAX};
-    mark_edge(self);
+        *MUST_ADD(&self->survey->kept.list) = (struct kept_span){
+            {self->now_ticks, UINT64_MAX}, self->now_ticks + (self->call_ticks == self->now_ticks), false};
     for (size_t i = 0; i < self->carried.count; i++) {
         self->carried.items[i].time_ticks = self->now_ticks;
         give(self, self->carried.items[i]);
@@ -43,24 +44,31 @@ static void go_inside(struct sieve *self) {
     map_free(&self->carried_settings);
     for (size_t i = 0; i < self->open.count; i++)
         give(self, (struct record){self->now_ticks, RECORD_ENTER, .region = self->open.items[i]});
+    if (self->has_begun)
+        show_life(self);
 }
 
-static void go_outside(struct sieve *self) {
-    if (self->run == SIEVE_FINDS_SPANS)
-        self->survey->kept.list.items[self->survey->kept.list.count - 1].to_ticks = self->now_ticks;
+static void go_outside(struct sieve *self, bool by_record) {
+    if (self->run == SIEVE_FINDS_SPANS) {
+        struct kept_span *kept = &self->survey->kept.list.items[self->survey->kept.list.count - 1];
+        kept->span.to_ticks = self->now_ticks;
+        kept->holds_end = by_record && self->mpi_depth == 0;
+    }
     for (size_t i = self->open.count; i-- > 0;)
         give(self, (struct record){self->now_ticks, RECORD_LEAVE, .region = self->open.items[i]});
-    mark_edge(self);
+    show_life(self);
     self->call_is_kept = false;
 }
 
-static void settle(struct sieve *self) {
+static void settle(struct sieve *self, bool by_record) {
     while (self->followed && self->next_followed < self->followed->list.count &&
-           self->followed->list.items[self->next_followed].to_ticks <= self->now_ticks)
+           self->followed->list.items[self->next_followed].span.to_ticks <= self->now_ticks)
         self->next_followed++;
     bool is_inside = span_holds(self->window, self->now_ticks) && is_in_stage(self);
-    if (is_inside != self->is_inside)
-        (is_inside ? go_inside : go_outside)(self);
+    if (is_inside && !self->is_inside)
+        go_inside(self);
+    else if (!is_inside && self->is_inside)
+        go_outside(self, by_record);
     self->is_inside = is_inside;
 }
 
@@ -71,16 +79,16 @@ static uint64_t edge_after(struct span span, uint64_t ticks) {
 static void advance(struct sieve *self, uint64_t ticks) {
     if (!self->has_begun) {
         self->now_ticks = ticks;
-        settle(self);
+        settle(self, false);
         self->has_begun = true;
     }
     while (self->now_ticks < ticks) {
         uint64_t edge = edge_after(self->window, self->now_ticks);
         if (self->followed && self->next_followed < self->followed->list.count)
-            edge = earlier(edge, edge_after(self->followed->list.items[self->next_followed], self->now_ticks));
+            edge = earlier(edge, edge_after(self->followed->list.items[self->next_followed].span, self->now_ticks));
         self->now_ticks = earlier(edge, ticks);
         if (edge <= ticks)
-            settle(self);
+            settle(self, false);
     }
 }
 
@@ -88,11 +96,11 @@ static void enter(struct sieve *self, const struct record *record) {
     const struct region_meaning *meaning = meaning_of(self, record->region);
     if (meaning->stage != NONE) {
         self->own_stage = meaning->stage;
-        settle(self);
+        settle(self, true);
     }
     if (meaning->activity != ACTIVITY_COMPUTE && self->mpi_depth++ == 0) {
         self->call_ticks = record->time_ticks;
-        self->call_is_kept = self->is_inside;
+        self->call_is_kept = self->is_inside && span_of_call(self->cutting, self->location, record->time_ticks);
     }
     *MUST_ADD(&self->open) = record->region;
     if (self->is_inside)
@@ -116,7 +124,7 @@ static void leave(struct sieve *self, const struct record *record) {
     self->own_stage = NONE;
     for (size_t i = self->open.count; i-- > 0 && self->own_stage == NONE;)
         self->own_stage = meaning_of(self, self->open.items[i])->stage;
-    settle(self);
+    settle(self, true);
 }
 
 /* A total goes on as if nothing had been counted outside. */
@@ -161,9 +169,7 @@ static void give_sample(struct sieve *self, struct record record) {
 }
 
 static void take_plain(struct sieve *self, const struct record *record) {
-    if (record->kind == RECORD_OTHER)
-        self->survey->foreign_records += self->run == SIEVE_FINDS_ENDS;
-    else if (record->kind == RECORD_SAMPLE)
+    if (record->kind == RECORD_SAMPLE)
         give_sample(self, *record);
     else if (record->kind != RECORD_PROGRAM_END || self->in_program)
         give(self, *record);
@@ -184,6 +190,13 @@ static void take_lasting(struct sieve *self, struct record record) {
         *MUST_ADD(&self->carried) = record;
 }
 
+static bool is_foreign(const struct sieve *self, const struct record *record) {
+    const struct resource *windows = self->cutting->source->definitions.resources[RESOURCE_WINDOW].items;
+    return record->kind == RECORD_OTHER ||
+           ((record_kinds[record->kind].fields & FIELD_WINDOW) &&
+            (record->resource == NONE || windows[record->resource].communicator == NONE));
+}
+
 static void take(struct sieve *self, struct record record) {
     advance(self, record.time_ticks);
     if (record.kind == RECORD_ENTER) {
@@ -192,6 +205,8 @@ static void take(struct sieve *self, struct record record) {
         leave(self, &record);
     } else if (record.kind == RECORD_COUNTER) {
         take_counter(self, record);
+    } else if (is_foreign(self, &record)) {
+        self->survey->foreign_records += self->is_inside && self->run == SIEVE_FINDS_ENDS;
     } else if (holds_on(record.kind)) {
         take_lasting(self, record);
     } else if (record_kinds[record.kind].fields || record.kind == RECORD_COLLECTIVE || record.kind == RECORD_FENCE) {
@@ -208,10 +223,18 @@ static size_t read_kept(struct cursor *cursor, struct record *records) {
     struct sieve *self = (struct sieve *)cursor;
     if (self->given == self->ready.count)
         self->given = self->ready.count = 0;
-    for (size_t count; self->ready.count == 0 && self->now_ticks < self->window.to_ticks &&
-                       (count = self->source->read(self->source, records)) > 0;)
-        for (size_t i = 0; i < count; i++)
+    size_t taken = 1;
+    while (self->ready.count == 0 && self->now_ticks < self->window.to_ticks && taken > 0) {
+        taken = self->source->read(self->source, records);
+        for (size_t i = 0; i < taken; i++) {
+            bool is_first = !self->has_begun;
             take(self, records[i]);
+            if (is_first && self->is_inside)
+                show_life(self);
+        }
+    }
+    if (taken == 0 && self->is_inside)
+        show_life(self);
     cursor->damage = self->source->damage;
     size_t count = earlier(self->ready.count - self->given, CURSOR_BATCH);
     if (count > 0)
@@ -224,14 +247,13 @@ static void close_sieve(struct cursor *cursor) {
     struct sieve *self = (struct sieve *)cursor;
     self->source->close(self->source);
     map_free(&self->carried_settings);
-    map_free(&self->requests);
     map_free(&self->tears_taken);
     void *all[] = {self->ready.items, self->open.items, self->carried.items, self->counters, self};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
 }
 
-struct cursor *sieve_open(const struct cutting *cutting, uint32_t location, enum sieve_run run) {
+struct cursor *sieve_open(const struct cutting *cutting, uint32_t location, enum sieve_run run, struct ledger *ledger) {
     const struct definitions *definitions = &cutting->source->definitions;
     const struct location *place = &definitions->locations.items[location];
     uint32_t main = definitions->ranks.items[place->rank].first_location;
@@ -250,6 +272,8 @@ struct cursor *sieve_open(const struct cutting *cutting, uint32_t location, enum
                        .own_stage = NONE,
                        .counters = must_allocate(definitions->counters.count, sizeof *self->counters),
                        .last_context = NONE,
-                       .blocking_start = NONE};
+                       .call_ticks = UINT64_MAX,
+                       .given_ticks = UINT64_MAX,
+                       .ledger = ledger};
     return &self->cursor;
 }

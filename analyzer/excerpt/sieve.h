@@ -2,7 +2,9 @@
  * records. */
 #pragma once
 
-#include "analyzer/excerpt/cutting.h"
+#include "analyzer/excerpt/ledger.h"
+
+enum sieve_run { SIEVE_FINDS_SPANS, SIEVE_FINDS_ENDS, SIEVE_GIVES_RECORDS };
 
 struct counted {
     double total, skipped; /* its last value, and how much of that came outside the kept time */
@@ -17,6 +19,7 @@ struct sieve {
     struct cursor *source;
     VECTOR(struct record) ready;
     size_t given;
+    uint64_t given_ticks;
 
     struct span window;
     const struct spans *followed; /* the main thread's, in another thread where a stage is selected; else NULL */
@@ -34,9 +37,14 @@ struct sieve {
     size_t mpi_depth;
     uint64_t call_ticks;
     bool call_is_kept;
-    struct map requests, tears_taken;
-    uint32_t start_count, blocking_start;
+    struct map tears_taken;
+    struct ledger *ledger;
+    uint32_t note_count;
 };
+
+/* The first two runs only fill the survey, and only the second has a ledger. To find a thread's spans, those of its
+ * main thread must be known. */
+struct cursor *sieve_open(const struct cutting *cutting, uint32_t location, enum sieve_run run, struct ledger *ledger);
 
 /* Whether a record with a communicator, a request, a window or a file is kept. It gives the record its new peer. */
 bool sieve_keeps_mpi(struct sieve *self, struct record *record);

@@ -4,8 +4,6 @@
 #include "analyzer/match/post.h"
 #include "formats/base/must.h"
 
-#define A_SEND (NONE - 1)
-
 static uint32_t communicator_of(const struct sieve *self, const struct record *record) {
     if (!(record_kinds[record->kind].fields & FIELD_WINDOW) || record->resource == NONE)
         return record->communicator;
@@ -34,77 +32,63 @@ bool sieve_keeps_peer(const struct sieve *self, struct record *record) {
     return renumber_peer(self, record) != NONE || (fields & FIELD_COLLECTIVE);
 }
 
-static bool is_torn(struct sieve *self, const struct record *record, enum end_kind kind, uint32_t rank, uint32_t tag) {
-    uint64_t key = end_key((struct end){self->mpi_depth ? self->call_ticks : record->time_ticks, self->location, kind,
-                                        record->communicator, rank, tag});
-    uint32_t count = map_get(&self->cutting->torn, key);
-    uint32_t taken = map_get(&self->tears_taken, key);
-    if (count == NONE || taken == count)
-        return false;
-    must_succeed(map_put(&self->tears_taken, key, taken == NONE ? 1 : taken + 1));
-    return true;
+static struct end end_at(const struct sieve *self, const struct record *record, enum end_kind kind) {
+    uint64_t ticks = self->mpi_depth ? self->call_ticks : record->time_ticks;
+    return (struct end){ticks, self->location, kind, record->communicator, .start_ticks = ticks};
+}
+
+/* Its peer is NONE if that rank is left out. */
+static struct end message_end(const struct sieve *self, struct record *record, enum end_kind kind) {
+    struct end end = end_at(self, record, kind);
+    end.peer_rank = renumber_peer(self, record);
+    end.tag = record->tag;
+    return end;
 }
 
 static bool keeps_message(struct sieve *self, struct record *record, enum end_kind kind) {
-    uint32_t rank = renumber_peer(self, record);
-    return rank != NONE && !is_torn(self, record, kind, rank, record->tag);
+    struct end end = message_end(self, record, kind);
+    return end.peer_rank != NONE && !take_tear(self->cutting, &self->tears_taken, end);
 }
 
-static bool keeps_start(struct sieve *self, const struct record *record) {
-    uint32_t number = self->start_count++;
-    if (record_kinds[record->kind].fields & FIELD_REQUEST)
-        must_succeed(map_put(&self->requests, record->request, number));
-    else
-        self->blocking_start = number;
-    if (self->run == SIEVE_FINDS_ENDS)
-        *MUST_ADD(&self->survey->completes) = false;
-    return number < self->survey->completes.count && self->survey->completes.items[number];
-}
-
-static bool complete(struct sieve *self, uint32_t start, bool is_kept) {
-    if (self->run == SIEVE_FINDS_ENDS && start < self->survey->completes.count)
-        self->survey->completes.items[start] = is_kept;
-    return is_kept;
-}
-
-static uint32_t take_start(struct sieve *self, const struct record *record) {
-    if (record_kinds[record->kind].fields & FIELD_REQUEST)
-        return map_take(&self->requests, record->request);
-    uint32_t start = self->blocking_start;
-    self->blocking_start = NONE;
-    return start;
+/* The two records of a blocking collective count as a request that is its thread's own. */
+static bool keeps_request(struct sieve *self, const struct record *record, enum request_role role, struct end end,
+                          bool is_kept) {
+    if (!span_holds(self->window, record->time_ticks))
+        return false;
+    uint32_t number = self->note_count++;
+    uint64_t request =
+        record_kinds[record->kind].fields & FIELD_REQUEST ? record->request : UINT64_MAX - self->location;
+    if (self->ledger)
+        ledger_note(self->ledger, (struct request_note){record->time_ticks, request, end, number, role, is_kept});
+    if (role == REQUEST_SENDS || (role == REQUEST_DELIVERS && self->cutting->excerpt.arrows))
+        return is_kept;
+    return number < self->survey->keeps.count && self->survey->keeps.items[number];
 }
 
 bool sieve_keeps_mpi(struct sieve *self, struct record *record) {
     bool is_kept = self->is_inside && (self->mpi_depth == 0 || self->call_is_kept);
+    struct end end = end_at(self, record, record->kind == RECORD_FENCE_DONE ? END_FENCE : END_COLLECTIVE);
     switch (record->kind) {
     case RECORD_SEND:
-        return is_kept && keeps_message(self, record, END_SEND);
-    case RECORD_ISEND:
-        is_kept = is_kept && keeps_message(self, record, END_SEND);
-        must_succeed(!is_kept || map_put(&self->requests, record->request, A_SEND));
-        return is_kept;
     case RECORD_RECV:
-        return is_kept && keeps_message(self, record, END_RECEIVE);
+        return is_kept && keeps_message(self, record, record->kind == RECORD_SEND ? END_SEND : END_RECEIVE);
+    case RECORD_ISEND:
+        return keeps_request(self, record, REQUEST_SENDS, end, is_kept && keeps_message(self, record, END_SEND));
     case RECORD_IRECV:
     case RECORD_ICOLLECTIVE:
     case RECORD_COLLECTIVE:
     case RECORD_FENCE:
-        return is_kept && keeps_start(self, record);
+        return keeps_request(self, record, REQUEST_ANNOUNCES, end, is_kept);
     case RECORD_IRECV_DONE:
-        return complete(self, take_start(self, record), is_kept && keeps_message(self, record, END_RECEIVE));
-    case RECORD_ISEND_DONE:
-    case RECORD_CANCELLED: {
-        uint32_t start = take_start(self, record);
-        return complete(self, start, is_kept && start != NONE);
-    }
+        end = message_end(self, record, END_RECEIVE);
+        return keeps_request(self, record, REQUEST_DELIVERS, end, is_kept && end.peer_rank != NONE);
     case RECORD_COLLECTIVE_DONE:
     case RECORD_ICOLLECTIVE_DONE:
     case RECORD_FENCE_DONE:
-        return complete(
-            self, take_start(self, record),
-            is_kept && sieve_keeps_peer(self, record) &&
-                !is_torn(self, record, record->kind == RECORD_FENCE_DONE ? END_FENCE : END_COLLECTIVE, 0, 0));
+        return keeps_request(self, record, REQUEST_DELIVERS, end, is_kept && sieve_keeps_peer(self, record));
+    case RECORD_ISEND_DONE:
+    case RECORD_CANCELLED:
+        return keeps_request(self, record, REQUEST_CLOSES, end, is_kept);
     default:
         return is_kept && sieve_keeps_peer(self, record);
     }

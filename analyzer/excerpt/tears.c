@@ -2,9 +2,9 @@
 #include "analyzer/excerpt/cutting.h"
 #include "formats/base/must.h"
 
-uint64_t end_key(struct end end) {
+static uint64_t end_key(struct end end) {
     const uint64_t parts[] = {end.call_ticks, pair_key(end.location, end.kind),
-                              pair_key(end.communicator, end.peer_rank), end.tag};
+                              pair_key(end.communicator, end.peer_rank), end.tag, end.start_ticks};
     uint64_t key = 0;
     for (size_t i = 0; i < LENGTH(parts); i++) {
         key = (key ^ parts[i]) * 0x9E3779B97F4A7C15U;
@@ -13,47 +13,58 @@ uint64_t end_key(struct end end) {
     return key;
 }
 
-/* NULL if that moment is not kept. */
-static const struct span *span_at(const struct cutting *self, uint32_t location, uint64_t ticks) {
+bool take_tear(const struct cutting *self, struct map *taken, struct end end) {
+    uint64_t key = end_key(end);
+    uint32_t count = map_get(&self->torn, key);
+    uint32_t before = map_get(taken, key);
+    if (count == NONE || before == count)
+        return false;
+    must_succeed(map_put(taken, key, before == NONE ? 1 : before + 1));
+    return true;
+}
+
+const struct kept_span *span_of_call(const struct cutting *self, uint32_t location, uint64_t ticks) {
     const struct spans *kept = &self->surveys[location].kept;
     size_t low = 0;
     for (size_t high = kept->list.count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (kept->list.items[middle].to_ticks <= ticks)
+        if (kept->list.items[middle].span.to_ticks <= ticks)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < kept->list.count && span_holds(kept->list.items[low], ticks) ? &kept->list.items[low] : NULL;
+    return low < kept->list.count && kept->list.items[low].calls_from_ticks <= ticks ? &kept->list.items[low] : NULL;
 }
 
 /* A send's record lies in the call that starts it, and any other's in the call that completes it. */
-static struct end end_of(const struct operation *operation, enum end_kind kind) {
+static struct end end_of(const struct cutting *self, const struct operation *operation, enum end_kind kind) {
+    const struct arrival *start = &operation->start;
     bool at_start = kind == END_SEND || operation->call.slot == 0;
     bool is_message = kind == END_SEND || kind == END_RECEIVE;
-    return (struct end){at_start ? operation->start.ticks : operation->call.begin_ticks,
-                        at_start ? operation->start.location : operation->call.location,
+    uint64_t call_ticks = at_start ? start->ticks : operation->call.begin_ticks;
+    return (struct end){call_ticks,
+                        at_start ? start->location : operation->call.location,
                         kind,
                         operation->communicator,
                         is_message ? operation->peer : 0,
-                        is_message ? operation->tag : 0};
+                        is_message ? operation->tag : 0,
+                        span_of_call(self, start->location, start->ticks) ? start->ticks : call_ticks};
 }
 
-/* A stage holds a call that ends with it. A window does not hold its own end. */
 static bool is_whole(const struct cutting *self, const struct operation *operation, enum end_kind kind) {
     const struct call_span *call = &operation->call;
-    if (!span_at(self, operation->start.location, operation->start.ticks))
+    if (!span_of_call(self, operation->start.location, operation->start.ticks))
         return false;
     if (kind == END_SEND || call->slot == 0)
         return true;
-    const struct span *span = span_at(self, call->location, call->begin_ticks);
-    return span && call->end_ticks <= span->to_ticks &&
-           call->end_ticks < self->windows[self->source->definitions.locations.items[call->location].rank].to_ticks;
+    const struct kept_span *kept = span_of_call(self, call->location, call->begin_ticks);
+    return kept &&
+           (call->end_ticks < kept->span.to_ticks || (call->end_ticks == kept->span.to_ticks && kept->holds_end));
 }
 
 static void tear(struct cutting *self, const struct operation *operation, enum end_kind kind) {
-    struct end end = end_of(operation, kind);
-    if (!span_at(self, end.location, end.call_ticks))
+    struct end end = end_of(self, operation, kind);
+    if (!span_of_call(self, end.location, end.call_ticks))
         return;
     uint32_t count = map_get(&self->torn, end_key(end));
     must_succeed(map_put(&self->torn, end_key(end), count == NONE ? 1 : count + 1));
@@ -77,6 +88,11 @@ static void see_message(void *shared, const struct operation *send, const struct
     }
 }
 
+/* It is no message, and without the record that says so it would be taken for one. */
+static void see_cancelled(void *shared, const struct operation *send) {
+    tear(shared, send, END_SEND);
+}
+
 static enum end_kind kind_of(const struct operation *collective) {
     return collective->code == COLLECTIVE_FENCE ? END_FENCE : END_COLLECTIVE;
 }
@@ -92,5 +108,5 @@ static void see_collective(void *shared, const struct operation *parts, size_t c
 }
 
 struct observer observe_tears(struct cutting *self) {
-    return (struct observer){self, see_message, see_collective};
+    return (struct observer){self, see_message, see_collective, see_cancelled};
 }

@@ -209,6 +209,14 @@ static void list_awaited_receives(struct matcher *self, const struct rank *rank)
     }
 }
 
+static void tell_of_cancelled(const struct observer *observer, const struct stream *sends) {
+    struct stream_reader reader = {.stream = sends};
+    for (const struct operation *send; (send = stream_read(&reader));)
+        if (!(send->flags & OPERATION_REAL))
+            observer->see_cancelled(observer->self, send);
+    stream_reader_close(&reader);
+}
+
 static int compare_senders(const void *left, const void *right) {
     return COMPARE(((const struct letter *)left)->sender, ((const struct letter *)right)->sender);
 }
@@ -226,6 +234,8 @@ void match_messages(struct post *post, uint32_t receiver, struct matching *match
     for (uint32_t i = 0; i < box->letters.count; i++) {
         senders[i] = (struct sender){box->letters.items[i].sender, .sends.stream = box->letters.items[i].stream};
         must_succeed(map_put(&sender_of_rank, senders[i].rank, i));
+        if (post->observer.see_cancelled)
+            tell_of_cancelled(&post->observer, senders[i].sends.stream);
     }
 
     struct stream_reader receives = {.stream = own->letters.count ? own->letters.items[0].stream : NULL};

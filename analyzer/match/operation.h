@@ -83,6 +83,7 @@ struct link {
 struct observer {
     void *self; /* NULL for no observer */
     void (*see_message)(void *self, const struct operation *send, const struct operation *receive);
-    /* Optional. It gets a part for each member, which is all zeroes for one that never came. */
+    /* The rest is optional. This gets a part for each member, which is all zeroes for one that never came. */
     void (*see_collective)(void *self, const struct operation *parts, size_t count);
+    void (*see_cancelled)(void *self, const struct operation *send);
 };

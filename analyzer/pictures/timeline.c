@@ -40,7 +40,7 @@ static void see_message(void *shared, const struct operation *send, const struct
 
 struct observer pick_arrows(struct arrow_picker *picker) {
     picker->timeline->arrow_stride = 1;
-    return (struct observer){picker, see_message, NULL};
+    return (struct observer){picker, .see_message = see_message};
 }
 
 /* Counts and marks the selected threads that have time in their windows, and finds the span of them all. */
@@ -116,7 +116,8 @@ static void place_arrows(const struct drawing *self) {
         struct arrow arrow = timeline->arrows.items[i];
         arrow.from = self->lane_of_location[arrow.from];
         arrow.to = self->lane_of_location[arrow.to];
-        if (arrow.from != NONE && arrow.to != NONE)
+        if (arrow.from != NONE && arrow.to != NONE &&
+            (arrow.from != arrow.to || timeline->lanes.items[arrow.to].rank_count == 1))
             timeline->arrows.items[kept++] = arrow;
     }
     timeline->arrows.count = kept;

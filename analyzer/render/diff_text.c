@@ -163,7 +163,7 @@ static void write_rows(const struct page *page, size_t first, size_t end, size_t
     }
     free(weights);
     fputc('\n', page->out);
-    table_write(page->out, &table, true);
+    table_write(page->out, &table, page->wide || look_columns() >= USUAL_COLUMNS);
     if (count < end - first)
         fprintf(page->out, "(%zu smaller change%s left out; --all shows them)\n", end - first - count,
                 plural(end - first - count));

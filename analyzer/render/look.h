@@ -6,6 +6,8 @@
 
 enum { USUAL_COLUMNS = 120, FEWEST_COLUMNS = 60, BAR_COLUMNS = 10 };
 
+#define NARROW_WINDOW_TEXT "Some columns do not fit this window. --wide shows them all."
+
 struct look {
     size_t columns;
     bool is_rich;    /* colours and bars */

@@ -2,23 +2,11 @@
 #include "analyzer/render/overview.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 #include "analyzer/render/grid.h"
 #include "analyzer/render/render.h"
 #include "formats/base/must.h"
-
-__attribute__((format(printf, 3, 4))) static void write_paragraph(FILE *out, const char *label, const char *format,
-                                                                  ...) {
-    char *text = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    must_succeed(vasprintf(&text, format, arguments) >= 0);
-    va_end(arguments);
-    text_paragraph(out, label, text);
-    free(text);
-}
 
 void write_title(FILE *out, const char *kind, const char *name) {
     char *harmless = text_harmless(name);
@@ -71,9 +59,9 @@ void write_run_lines(FILE *out, const struct result *result) {
     fprintf(out, ", %s s from the first record to the last\n",
             format_number(result_duration_s(result), STYLE_SECONDS).text);
     if (!findings_leave_complete(&result->findings))
-        write_paragraph(out, "          ",
-                        "%sINCOMPLETE%s: the figures cover only what was recorded. The warnings say why.",
-                        tone(TONE_WARNING), tone(TONE_NONE));
+        text_paragraph_of(out, "          ",
+                          "%sINCOMPLETE%s: the figures cover only what was recorded. The warnings say why.",
+                          tone(TONE_WARNING), tone(TONE_NONE));
     char *selected = selection_text(result);
     if (result_is_selection(result))
         text_paragraph(out, "Selected  ", selected);
@@ -113,23 +101,23 @@ void write_verdict_lines(FILE *out, const struct result *result) {
     const struct rows *table = &result->threads.table;
     struct view whole = {result, table, table->list.items, NONE};
     if (result->lacks_waits)
-        write_paragraph(out, "Time      ", "compute %s%%, comm and sync %s%%, MPI start-up and I/O %s%%",
-                        format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
-                        format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
-                        format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
+        text_paragraph_of(out, "Time      ", "compute %s%%, comm and sync %s%%, MPI start-up and I/O %s%%",
+                          format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
+                          format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
+                          format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
     else if (view_quantity(whole, QUANTITY_TIME, OVER_RANKS_SUM) > 0)
-        write_paragraph(out, "Time      ", "compute %s%%, comm %s%%, sync %s%%, MPI start-up and I/O %s%%",
-                        format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
-                        format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
-                        format_number(view_measure(whole, MEASURE_SYNC_SHARE), STYLE_PERCENT).text,
-                        format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
+        text_paragraph_of(out, "Time      ", "compute %s%%, comm %s%%, sync %s%%, MPI start-up and I/O %s%%",
+                          format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
+                          format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
+                          format_number(view_measure(whole, MEASURE_SYNC_SHARE), STYLE_PERCENT).text,
+                          format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
     write_sync_line(out, result);
     const struct matching *matching = &result->matching;
     uint64_t unmatched = matching->unmatched_sends + matching->unmatched_recvs;
     if (matching->matched + unmatched > 0)
-        write_paragraph(out, "Messages  ", "%" PRIu64 " matched, %" PRIu64 " unmatched%s %s sent", matching->matched,
-                        unmatched, result_is_selection(result) ? " in the whole trace; in the Total below," : ",",
-                        format_number(view_quantity(whole, QUANTITY_BYTES_SENT, OVER_RANKS_SUM), STYLE_BYTES).text);
+        text_paragraph_of(out, "Messages  ", "%" PRIu64 " matched, %" PRIu64 " unmatched%s %s sent", matching->matched,
+                          unmatched, result_is_selection(result) ? " in the whole trace; in the Total below," : ",",
+                          format_number(view_quantity(whole, QUANTITY_BYTES_SENT, OVER_RANKS_SUM), STYLE_BYTES).text);
     write_throttled_lines(out, result);
     if (result->has_samples)
         fputs("Sampled   `spur samples` shows which functions used the CPU\n", out);

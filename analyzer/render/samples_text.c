@@ -171,9 +171,9 @@ void render_samples_text(FILE *out, const struct result *result, const struct sa
         fprintf(out, ". A share is right to within %.1f points, 19 times in 20", sample_table_margin(&samples->all));
     fputs(".\n", out);
     if (samples->query.folds_inlined && sample_percent(&samples->all, samples->in_inlined_code) >= 1)
-        fprintf(out,
-                "Inlined   %.0f%% are in inlined code, which counts as its host here. --inline lists it by itself.\n",
-                sample_percent(&samples->all, samples->in_inlined_code));
+        text_paragraph_of(out, "Inlined   ",
+                          "%.0f%% are in inlined code, which counts as its host here. --inline lists it by itself.",
+                          sample_percent(&samples->all, samples->in_inlined_code));
     write_title(out, titles[samples->query.view], "");
     write_table(out, page, &samples->all);
     for (size_t i = 0; i < samples->parts.count; i++) {

@@ -29,14 +29,14 @@ static void write_overview(FILE *out, const struct result *result, const struct 
         return;
     size_t shortest = steps_extreme(steps, false);
     size_t longest = steps_extreme(steps, true);
-    fprintf(out,
-            "Steps     %zu, of %s on average. The shortest is step %" PRIu64 " (%s), the longest step %" PRIu64
-            " (%s).\n",
-            closed, format_number(steps_mean_s(result, steps, SERIES_TIME, 0, closed), STYLE_DURATION).text,
-            steps->first_number + shortest,
-            format_number(steps_mean_s(result, steps, SERIES_TIME, shortest, 1), STYLE_DURATION).text,
-            steps->first_number + longest,
-            format_number(steps_mean_s(result, steps, SERIES_TIME, longest, 1), STYLE_DURATION).text);
+    text_paragraph_of(out, "Steps     ",
+                      "%zu, of %s on average. The shortest is step %" PRIu64 " (%s), the longest step %" PRIu64
+                      " (%s).",
+                      closed, format_number(steps_mean_s(result, steps, SERIES_TIME, 0, closed), STYLE_DURATION).text,
+                      steps->first_number + shortest,
+                      format_number(steps_mean_s(result, steps, SERIES_TIME, shortest, 1), STYLE_DURATION).text,
+                      steps->first_number + longest,
+                      format_number(steps_mean_s(result, steps, SERIES_TIME, longest, 1), STYLE_DURATION).text);
 }
 
 static void add_drift_line(struct text_table *table, const struct result *result, const struct steps *steps,
@@ -101,7 +101,7 @@ static void write_steps(FILE *out, const struct result *result, const struct ste
         count = first < closed ? earlier(size - (steps->first_number + first - 1) % size, closed - first) : 1;
         add_step_line(&table, result, steps, first, count, event_count);
     }
-    table_write(out, &table, true);
+    table_write(out, &table, wide || look_columns() >= USUAL_COLUMNS);
 }
 
 void render_steps_text(FILE *out, const struct result *result, const struct steps *steps, bool groups, bool wide) {

@@ -8,7 +8,8 @@
 #include "analyzer/render/render.h"
 #include "formats/base/must.h"
 
-enum { TIME = 1, WORK = 2, WIDE = 4, CALLS = 8 };
+/* Bars take the room of Time^2, which then goes with the single calls. */
+enum { TIME = 1, WORK = 2, WIDE = 4, CALLS = 8, SQUARES = 16 };
 enum { FIXED_BLOCKS = 3 };
 
 static const struct column columns[] = {
@@ -23,7 +24,7 @@ static const struct column columns[] = {
     {NULL, "stage", STYLE_PERCENT, TIME, OF_MEASURE(STAGE_TIME)},
     {"Per call", "mean", STYLE_DURATION, TIME, OF_MEASURE(CALL_MEAN)},
     {NULL, "stddev", STYLE_DURATION, TIME, OF_MEASURE(CALL_STDDEV)},
-    {"Time^2", "sum s^2", STYLE_SCIENTIFIC, TIME, OF_QUANTITY(TIME2, SUM)},
+    {"Time^2", "sum s^2", STYLE_SCIENTIFIC, SQUARES, OF_QUANTITY(TIME2, SUM)},
     {"% of row", "comp", STYLE_ROUGH, TIME, OF_MEASURE(COMPUTE_SHARE)},
     {NULL, "comm", STYLE_ROUGH, TIME, OF_MEASURE(COMM_SHARE)},
     {NULL, "sync", STYLE_ROUGH, TIME, OF_MEASURE(SYNC_SHARE)},
@@ -118,12 +119,14 @@ static void write_block(FILE *out, const struct block *block, struct view parent
 static size_t lay_out(struct block *blocks, const struct extra_columns *extras, bool wide) {
     size_t count = wide ? 1 : FIXED_BLOCKS + extras->block_count;
     const unsigned sets[FIXED_BLOCKS] = {wide ? TIME | WORK | CALLS | WIDE : TIME, WORK, CALLS};
+    unsigned with_squares = look_is_rich() ? CALLS : TIME;
     for (size_t b = 0; b < count; b++) {
         blocks[b].sets = b < FIXED_BLOCKS ? sets[b] : 0;
         blocks[b].grid.wide = wide;
         blocks[b].grid.has_bars = b == 0;
         blocks[b].grid.all_ranks_only = blocks[b].sets == CALLS;
-        grid_choose(&blocks[b].grid, columns, LENGTH(columns), blocks[b].sets);
+        grid_choose(&blocks[b].grid, columns, LENGTH(columns),
+                    blocks[b].sets | (blocks[b].sets & with_squares ? SQUARES : 0));
     }
     for (const struct column *column = extras->list.items; column < extras->list.items + extras->list.count; column++)
         if (wide || column->sets != BLOCK_ONLY_WIDE)

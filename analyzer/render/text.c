@@ -111,6 +111,16 @@ void text_paragraph(FILE *out, const char *label, const char *text) {
     } while (*text);
 }
 
+void text_paragraph_of(FILE *out, const char *label, const char *format, ...) {
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    must_succeed(vasprintf(&text, format, arguments) >= 0);
+    va_end(arguments);
+    text_paragraph(out, label, text);
+    free(text);
+}
+
 __attribute__((format(printf, 1, 2))) static struct number_text printed(const char *format, ...) {
     struct number_text number;
     va_list arguments;

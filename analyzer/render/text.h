@@ -23,6 +23,7 @@ void text_shorten(char *text, size_t width);
 /* Writes harmless text as lines that fit the look's columns. The label starts the first, and the others are indented to
  * match. */
 void text_paragraph(FILE *out, const char *label, const char *text);
+__attribute__((format(printf, 3, 4))) void text_paragraph_of(FILE *out, const char *label, const char *format, ...);
 
 enum number_style {
     STYLE_COUNT,      /* 12, or 12.5 for a mean */

@@ -3,15 +3,16 @@
 #include "analyzer/render/overview.h"
 #include "analyzer/render/render.h"
 
-enum { USUAL = 1, WIDE = 2 };
+enum { USUAL = 1, WIDE = 2, NARROW = 4 };
+enum { NARROW_COLUMNS = 104 };
 
 static const struct column columns[] = {
-    {"% of", "parent", STYLE_PERCENT, USUAL, OF_MEASURE(PARENT_TIME)},
-    {NULL, "total", STYLE_PERCENT, USUAL, OF_MEASURE(GLOBAL_TIME)},
+    {"% of", "parent", STYLE_PERCENT, USUAL | NARROW, OF_MEASURE(PARENT_TIME)},
+    {NULL, "total", STYLE_PERCENT, USUAL | NARROW, OF_MEASURE(GLOBAL_TIME)},
     {"Self", "%", STYLE_PERCENT, USUAL, OF_MEASURE(SELF_SHARE)},
     {"Mean", "calls", STYLE_COUNT, USUAL, OF_QUANTITY(CALLS, MEAN)},
-    {"Mean (%s)", "total", STYLE_SECONDS, USUAL, OF_QUANTITY(TIME, MEAN)},
-    {NULL, "self", STYLE_SECONDS, USUAL, OF_QUANTITY(SELF, MEAN)},
+    {"Mean (%s)", "total", STYLE_SECONDS, USUAL | NARROW, OF_QUANTITY(TIME, MEAN)},
+    {NULL, "self", STYLE_SECONDS, USUAL | NARROW, OF_QUANTITY(SELF, MEAN)},
     {"% of row", "comp", STYLE_ROUGH, USUAL, OF_MEASURE(COMPUTE_SHARE)},
     {NULL, "comm", STYLE_ROUGH, USUAL, OF_MEASURE(COMM_SHARE)},
     {NULL, "sync", STYLE_ROUGH, USUAL, OF_MEASURE(SYNC_SHARE)},
@@ -39,13 +40,14 @@ static void write_tree(FILE *out, const struct result *result, const struct prof
         return;
     struct grid grid = {
         .time_unit = profile_time_unit(result, profile), .names_last = true, .wide = wide, .has_bars = true};
-    grid_choose(&grid, columns, LENGTH(columns), wide ? USUAL | WIDE : USUAL);
+    bool is_narrow = !wide && look_columns() < NARROW_COLUMNS;
+    grid_choose(&grid, columns, LENGTH(columns), wide ? USUAL | WIDE : is_narrow ? NARROW : USUAL);
     struct extra_columns extras = extra_columns_of(result);
     for (size_t i = 0; wide && i < extras.list.count; i++)
         grid_add(&grid, &extras.list.items[i]);
     for (size_t i = 0; i < rows->list.count; i++)
         grid_measure(&grid, (struct view){result, rows, &rows->list.items[i], NONE});
-    bool is_narrow = grid_split(&grid, NULL);
+    is_narrow |= grid_split(&grid, NULL);
     fputc('\n', out);
     grid_write_headings(out, &grid,
                         profile == &result->devices ? "Call path on device streams"
@@ -54,7 +56,7 @@ static void write_tree(FILE *out, const struct result *result, const struct prof
     for (size_t i = 0; i < rows->list.count; i++)
         grid_write_row(out, &grid, (struct view){result, rows, &rows->list.items[i], NONE});
     if (is_narrow)
-        text_paragraph(out, "", "Some columns do not fit this window. --wide shows them all.");
+        text_paragraph(out, "", NARROW_WINDOW_TEXT);
     extra_columns_free(&extras);
 }
 

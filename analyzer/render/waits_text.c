@@ -63,7 +63,7 @@ static void add_each_rank(const struct page *page, struct text_table *table, con
 
 static void write_patterns(const struct page *page) {
     write_title(page->out, "Kinds of waiting", "");
-    struct text_table table = {.column_count = 4};
+    struct text_table table = {.column_count = 4, .keeps_beginnings = true};
     table_add_headings(&table, "% of waiting|sum (s)|max (s)|rank|Pattern");
     enum pattern order[PATTERN_COUNT];
     patterns_by_time(page->result, order);

@@ -224,7 +224,7 @@ static void cancel(struct traffic *traffic, const struct record *record) {
         return;
     count_send(traffic, send->context, send->receiver, send->bytes, -1);
     if (send->posted.stream)
-        identify(send->posted, 0, 0, 0, 0, 0);
+        stream_patch(send->posted.stream, send->posted.index, offsetof(struct operation, flags), &(uint8_t){0}, 1);
     else
         traffic->unmatchable.unmatched_sends--;
 }

@@ -131,8 +131,12 @@ static void write_regions(struct definition_writer *self) {
         bool mpi = region->kind == REGION_MPI;
         bool stage = region->kind == REGION_STAGE;
         /* Scalasca knows MPI's regions by their source file. */
-        WRITE(self, Region, id, name, name, empty, stage ? OTF2_REGION_ROLE_CODE : roles[region->role],
+        WRITE(self, Region, id, name, name, empty,
+              stage                   ? OTF2_REGION_ROLE_CODE
+              : region->is_artificial ? OTF2_REGION_ROLE_ARTIFICIAL
+                                      : roles[region->role],
               mpi                             ? OTF2_PARADIGM_MPI
+              : region->is_artificial         ? OTF2_PARADIGM_MEASUREMENT_SYSTEM
               : region->role == ROLE_COMPILED ? OTF2_PARADIGM_COMPILER
                                               : OTF2_PARADIGM_USER,
               stage ? OTF2_REGION_FLAG_PHASE : OTF2_REGION_FLAG_NONE, mpi ? string(self, "MPI") : empty, 0, 0);
@@ -233,7 +237,7 @@ static void write_what_uses_strings(struct definition_writer *self) {
         WRITE(self, Paradigm, OTF2_PARADIGM_MPI, string(self, "MPI"), OTF2_PARADIGM_CLASS_PROCESS);
     write_system(self);
     write_regions(self);
-    if (mpi)
+    if (mpi || self->definitions->communicators.count > 0)
         write_communicators(self);
     write_counters(self);
     write_resources(self);

@@ -70,3 +70,16 @@ google_test(
         ":simulation",
     ],
 )
+
+[google_test(
+    name = name,
+    deps = [
+        ":random_program",
+        ":script",
+        "//analyzer/excerpt",
+        "@gmock",
+    ],
+) for name in [
+    "excerpt_test",
+    "pictures_test",
+]]

@@ -145,7 +145,8 @@ TEST_F(CommandLine, NamesStayText) {
 }
 
 TEST_F(CommandLine, EveryCommandHasHelpWithExamples) {
-    for (const std::string command : {"record", "summary", "tree", "waits", "info", "dump", "seal", "export"}) {
+    for (const std::string command :
+         {"record", "summary", "tree", "waits", "info", "dump", "seal", "export", "report", "view"}) {
         EXPECT_THAT(output_of("spur --help"), HasSubstr("\n  " + command + " "));
         EXPECT_THAT(output_of("spur " + command + " --help"), HasSubstr("Examples:\n  spur " + command));
     }

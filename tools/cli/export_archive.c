@@ -51,9 +51,13 @@ static bool export_part(struct reading *reading, const char *folder, const struc
         return false;
     bool good = rewrite_trace(&excerpt->trace, folder, options, error);
     if (good && excerpt->foreign_records > 0)
-        say("warning: %" PRIu64 " records are of kinds that spur cannot cut, and are left out. `spur info` lists the "
-            "kinds. An export of the whole trace keeps them",
+        say("warning: %" PRIu64 " records are of kinds that spur cannot cut, and are left out. "
+            "An export of the whole trace keeps them",
             excerpt->foreign_records);
+    const struct result *result = &reading->result;
+    if (good && result->rank_count < result->trace_rank_count)
+        say("note: the part has no messages with the other ranks, and no waits for them. Viewers show its ranks' old "
+            "numbers, but spur counts them from 0");
     excerpt->trace.close(&excerpt->trace);
     return good;
 }

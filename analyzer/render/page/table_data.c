@@ -10,7 +10,7 @@ static const struct {
     struct column column;
 } columns[] = {
     {"percent",
-     "The row's time, summed over ranks, as a percentage of the whole run's. It is %T in `spur summary`.",
+     "The row's time, summed over ranks, as a percentage of the whole run's. It is %T in the summary.",
      {"% of run", "Time", STYLE_PERCENT, 0, OF_MEASURE(GLOBAL_TIME)}},
     {"mean_s",
      "The time with all that it calls, as the mean over ranks. A rank without it counts as 0. The flame graph shows "
@@ -48,7 +48,7 @@ static const struct {
      {"sum", "Sent", STYLE_BYTES, 0, OF_QUANTITY(BYTES_SENT, SUM)}},
     {"reductions",
      "Calls of Allreduce, Reduce, Scan and the like, as the mean over ranks.",
-     {"mean", "Reductions", STYLE_COUNT, 0, OF_QUANTITY(REDUCTIONS, MEAN)}},
+     {"mean", "Reduct", STYLE_COUNT, 0, OF_QUANTITY(REDUCTIONS, MEAN)}},
 };
 
 static void write_columns(struct page_data *self) {

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 static const char *argument;
+static char **arguments; /* that one, and those after it */
 
 static void repeat(const char *name, long count) {
     spur_event event = spur_event_register(name);
@@ -108,7 +109,8 @@ static int section(const char *name) {
 static void sections(void) {
     char copy[] = "one";
     section("one");
-    section(argument);
+    for (char **name = arguments; *name; name++)
+        section(*name);
     section(copy);
     puts(spur_event_register("one") == spur_event_register(copy) ? "same" : "different");
 }
@@ -242,6 +244,7 @@ int main(int argc, char **argv) {
                     {"takes_descriptors", takes_descriptors}};
     atexit(at_exit);
     argument = argc > 2 ? argv[2] : "";
+    arguments = argv + (argc > 2 ? 2 : argc);
     for (size_t i = 0; argc > 1 && i < sizeof programs / sizeof programs[0]; i++) {
         if (strcmp(argv[1], programs[i].name) == 0) {
             programs[i].run();

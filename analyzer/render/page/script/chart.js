@@ -2,7 +2,7 @@
 import { Surface } from "./canvas.js";
 import { byId, element } from "./dom.js";
 import { roundUp } from "./format.js";
-import { colour, SCALE } from "./theme.js";
+import { colour, scaleColour } from "./theme.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /** @typedef {{left: number, top: number, width: number, height: number, columns: number, rows: number}} Plot */
@@ -49,6 +49,24 @@ export class Chart extends Surface {
     const [x, right] = [column, column + 1].map((edge) => Math.round(left + (edge * width) / columns));
     const [y, bottom] = [row, row + 1].map((edge) => Math.round(top + (edge * height) / rows));
     return [x, y, right - x - Number(width > 6 * columns), bottom - y - Number(rows > 1 && height > 6 * rows)];
+  }
+
+  /**
+   * Shades a cell, and writes its figure into it if there is room.
+   * @param {number} column
+   * @param {number} row
+   * @param {number} level From 0 to 1.
+   * @param {() => string} textOf
+   */
+  shade(column, row, level, textOf) {
+    const [x, y, width, height] = this.cell(column, row);
+    this.box(scaleColour(level), x, y, width, height);
+    if (width > 58)
+      this.label(textOf(), x + width / 2, y + height / 2 + 0.5, {
+        align: "center",
+        room: width,
+        variable: level > 0.6 ? "card" : "text",
+      });
   }
 
   /**
@@ -144,7 +162,5 @@ export class Chart extends Surface {
  * @param {string} highest
  */
 export function showScale(id, highest) {
-  const swatch = element("span", "swatch scale");
-  swatch.style.background = `linear-gradient(to right, ${SCALE.join()})`;
-  byId(id).replaceChildren("0", swatch, highest, ". An empty cell has none.");
+  byId(id).replaceChildren("0", element("span", "swatch scale"), highest, ". A grey cell has none.");
 }

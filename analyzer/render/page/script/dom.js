@@ -44,10 +44,15 @@ export function menu(id, labels, onChange) {
 /**
  * @param {string} id
  * @param {string} lead What the view shows: its unit, and how it combines ranks.
- * @param {(string | false)[]} sentences
+ * @param {(string | false)[]} sentences With commands between backquotes, and without any user's name.
  */
 export function note(id, lead, ...sentences) {
-  byId(id).replaceChildren(element("strong", "", lead), " ", sentences.filter(Boolean).join(" "));
+  const pieces = sentences.filter(Boolean).join(" ").split("`");
+  byId(id).replaceChildren(
+    element("strong", "", lead),
+    " ",
+    ...pieces.map((piece, k) => (k % 2 ? element("code", "", piece) : piece)),
+  );
 }
 
 /**

@@ -84,7 +84,7 @@ function showList(title, entries, columns, remark = "") {
       "left",
     ),
   );
-  const more = entries.length > named.length ? "`spur waits` lists the rest. " : "";
+  const more = entries.length > named.length ? "The command spur waits lists the rest. " : "";
   const table = element("table", "", element("thead", "", head), element("tbody", "", ...rows));
   byId("findings").append(element("div", "", element("h3", "", title), table, element("p", "hint", more + remark)));
 }

@@ -5,7 +5,7 @@ import { data, secondsOf, stages, unpack } from "./data.js";
 import { byId, menu, note } from "./dom.js";
 import { showRankInFlame } from "./flame.js";
 import { format, ranksOf, share } from "./format.js";
-import { colour, scaleColour } from "./theme.js";
+import { colour } from "./theme.js";
 
 const PARTS = ["Time", "Self time", "Sync (waiting)"];
 const ROW_PIXELS = 16;
@@ -55,14 +55,12 @@ function paint() {
       variable: isChosen ? "chosen" : "text",
     });
     chart.label(write(largest), left + width + 8, y + height / 2);
-    chart.pen.globalAlpha = isChosen || !rows.some((other) => other.name === chosen()) ? 1 : 0.35;
-    values.forEach((value, band) =>
-      chart.box(
-        value ? scaleColour(value / (scaleMenu.selectedIndex ? common : largest)) : colour("band"),
-        ...chart.cell(band, row),
-      ),
-    );
-    chart.pen.globalAlpha = 1;
+    values.forEach((value, band) => {
+      const level = value / (scaleMenu.selectedIndex ? common : largest);
+      if (value) chart.shade(band, row, level, () => format(secondsOf(value), "duration"));
+      else chart.box(colour("band"), ...chart.cell(band, row));
+    });
+    if (isChosen) for (const edge of [y - 1, y + height - 1]) chart.box(colour("chosen"), 0, edge, chart.width, 2);
   });
   chart.label("largest", left + width + 8, 7);
   chart.labelColumns((band) => String(bands[band].first), "rank");
@@ -84,7 +82,7 @@ export function showHeat() {
   chart = new Chart("heat-canvas", {
     layOut(width) {
       const left = Math.min(260, width / 3);
-      const room = Math.min(width - left - 130, 120 * bands.length);
+      const room = Math.min(width - left - 130, 240 * bands.length);
       return { left, top: 16, width: room, height: ROW_PIXELS * rows.length, columns: bands.length, rows: rows.length };
     },
     paint,

@@ -37,16 +37,24 @@ function total() {
   return counts.reduce((sum, count) => sum + count, 0);
 }
 
+/** The bins are not all as wide, which would show as peaks that are not there. */
+function evenedCounts() {
+  const widths = counts.map((_, bar) => Math.log((edges[bar + 1] + 1) / (edges[bar] + 1)));
+  const mean = widths.reduce((sum, width) => sum + width, 0) / widths.length;
+  return counts.map((count, bar) => (count * mean) / widths[bar]);
+}
+
 function paint() {
-  const scale = chart.drawLevels(Math.max(...counts, 1), (count) => format(count, "count"), 1);
+  const heights = evenedCounts();
+  const scale = chart.drawLevels(Math.max(...heights, 1), (count) => format(count, "count"), 1);
   const isChosen = choices[rowMenu.selectedIndex].row.name === chosen();
-  counts.forEach((count, bar) => {
+  heights.forEach((count, bar) => {
     const [x, y, width, height] = chart.cell(bar, 0);
     // A lone slow call is what people look for, so it must not vanish.
     const length = count > 0 ? Math.max(count * scale, 2) : 0;
     chart.box(colour(isChosen ? "chosen" : "compute"), x, y + height - length, width, length);
   });
-  chart.label("calls", chart.plot.left - 8, 7, { align: "right" });
+  chart.label("calls, evened out for the widths of the bins", chart.plot.left, 7);
   chart.labelColumns(edgeOf, "time of one call, on a roughly logarithmic scale", 0);
 }
 

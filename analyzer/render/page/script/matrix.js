@@ -3,7 +3,7 @@ import { Chart, showScale } from "./chart.js";
 import { data, unpack } from "./data.js";
 import { byId, menu, note } from "./dom.js";
 import { counted, format, ranksOf, roundUp } from "./format.js";
-import { colour, scaleColour } from "./theme.js";
+import { colour } from "./theme.js";
 
 const { size, band_ranks: bandRanks } = data.matrix;
 const cells = unpack(data.matrix.cells);
@@ -27,8 +27,9 @@ function paint() {
       chart.label(String(from * bandRanks), left - 8, top + ((from + 0.5) * height) / size, { align: "right" });
     for (let to = 0; to < size; to++) {
       const at = 2 * (from * size + to);
+      const value = cells[at + partMenu.selectedIndex];
       if (cells[at + 1] > 0)
-        chart.box(scaleColour(cells[at + partMenu.selectedIndex] / (largest || 1)), ...chart.cell(to, from));
+        chart.shade(to, from, value / (largest || 1), () => format(value, partMenu.selectedIndex ? "count" : "bytes"));
     }
   }
   chart.label("from rank", left - 8, 7, { align: "right" });

@@ -32,7 +32,7 @@ function withCode(sentence) {
 
 export function showOverview() {
   const { run } = data;
-  const title = shorten(run.program || run.trace, 100);
+  const title = shorten(run.program || run.command.split(" ")[0] || run.trace, 100);
   document.title = `${title} · spur report`;
   byId("title").textContent = title;
   byId("command").textContent = run.command;

@@ -12,31 +12,40 @@ const [TIME, SLOWEST, MPI, OTHER, FIRST_EVENT] = [0, 1, 2, 3, 4];
 const { first, count, per_bar: perBar, names } = data.steps;
 const ns = unpack(data.steps.ns);
 const barCount = Math.ceil(count / perBar);
-const series = [
-  ...names.map((name, k) => ({ name, at: FIRST_EVENT + k, variable: `series-${k}` })),
-  { name: null, at: OTHER, variable: "other" },
-];
+const COLOURS = 6;
 
 /**
  * @param {number} bar
- * @param {number} at
+ * @param {number[]} places Of the series to be added up.
  */
-function secondsIn(bar, at) {
-  return ns[bar * (FIRST_EVENT + names.length) + at] / 1e9;
+function secondsIn(bar, places) {
+  return places.reduce((sum, at) => sum + ns[bar * (FIRST_EVENT + names.length) + at], 0) / 1e9;
 }
+
+/** @param {number[]} places */
+function barsOf(places) {
+  return Array.from({ length: barCount }, (_, bar) => secondsIn(bar, places));
+}
+
+const events = names
+  .map((name, k) => ({ name, places: [FIRST_EVENT + k], sum: barsOf([FIRST_EVENT + k]).reduce((a, b) => a + b, 0) }))
+  .filter(({ sum }) => sum > 0)
+  .sort((a, b) => b.sum - a.sum);
+const series = [
+  ...events.slice(0, COLOURS).map((event, k) => ({ ...event, variable: `series-${k}` })),
+  { name: null, places: [OTHER, ...events.slice(COLOURS).flatMap(({ places }) => places)], variable: "other" },
+];
 
 /** @param {Chart} chart */
 function paint(chart) {
-  const sums = Array.from({ length: barCount }, (_, bar) =>
-    series.reduce((sum, { at }) => sum + secondsIn(bar, at), 0),
-  );
+  const sums = barsOf(series.flatMap(({ places }) => places));
   const scale = chart.drawLevels(Math.max(...sums), (seconds) => format(seconds, "duration"), 1e-9);
-  const highlights = names.some((name) => name === chosen());
+  const highlights = chosen() !== null && series.some(({ name }) => name === chosen());
   for (let bar = 0; bar < barCount; bar++) {
     const [x, y, width, height] = chart.cell(bar, 0);
     let top = y + height;
-    for (const { name, at, variable } of series) {
-      const length = secondsIn(bar, at) * scale;
+    for (const { name, places, variable } of series) {
+      const length = secondsIn(bar, places) * scale;
       chart.pen.globalAlpha = !highlights || name === chosen() ? 1 : 0.2;
       chart.box(colour(variable), x, (top -= length), width, length);
     }
@@ -47,15 +56,17 @@ function paint(chart) {
 
 /** @param {number} bar */
 function describe(bar) {
-  /** @param {number} at */
-  const write = (at) => format(secondsIn(bar, at), "duration");
+  /** @param {number[]} places */
+  const write = (...places) => format(secondsIn(bar, places), "duration");
   const from = first + bar * perBar;
   const to = Math.min(from + perBar, first + count) - 1;
   return [
     from === to ? `Step ${from}` : `Steps ${from}–${to}, their mean`,
     `${write(TIME)} in the mean over ranks, and ${write(SLOWEST)} on the slowest`,
     `In MPI: ${write(MPI)}`,
-    ...series.map(({ name, at }) => `${name === null ? "all else" : shorten(data.names[name], 60)}: ${write(at)}`),
+    ...series.map(
+      ({ name, places }) => `${name === null ? "all else" : shorten(data.names[name], 60)}: ${write(...places)}`,
+    ),
   ];
 }
 

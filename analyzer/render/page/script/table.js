@@ -111,7 +111,7 @@ function makeHead() {
       (row) => data.names[row.name],
       false,
     ),
-    sortable(heading("Split", "compute, comm, sync", splitHelp, "left"), (row) => row.split[2] ?? -1),
+    sortable(heading("Split", "% of row", splitHelp, "left"), (row) => row.split[2] ?? -1),
     ...figures,
   );
 }

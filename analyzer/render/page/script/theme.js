@@ -15,9 +15,6 @@ export const PARTS = [
   { variable: "other", label: "MPI start-up and I/O" },
 ];
 
-/** From little to much. It grows steadily lighter, so it reads without any hue. */
-export const SCALE = ["#30205a", "#33568b", "#238a8d", "#5fc268", "#f6e34a"];
-
 /** @param {() => void} listener */
 export function onTheme(listener) {
   listeners.push(listener);
@@ -36,11 +33,13 @@ export function channels(hex) {
   return [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 }
 
-/** @param {number} level From 0 to 1. */
+/**
+ * It changes steadily in lightness, so it reads without any hue.
+ * @param {number} level From 0 to 1.
+ */
 export function scaleColour(level) {
-  const place = Math.min(Math.max(level, 0), 0.9999) * (SCALE.length - 1);
-  const [low, high] = [0, 1].map((step) => channels(SCALE[Math.floor(place) + step]));
-  return `rgb(${low.map((value, k) => Math.round(value + (high[k] - value) * (place % 1))).join()})`;
+  const [low, high] = ["little", "much"].map((variable) => channels(colour(variable)));
+  return `rgb(${low.map((value, k) => Math.round(value + (high[k] - value) * level)).join()})`;
 }
 
 /** @param {boolean} isDark */

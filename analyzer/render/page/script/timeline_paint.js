@@ -16,7 +16,6 @@ import { channels, colour, PARTS } from "./theme.js";
  */
 
 export const STACK_ROW_PIXELS = 15;
-export const MOST_ARROWS = 500;
 
 const { frames } = callTrees[0];
 
@@ -66,11 +65,14 @@ function yOf(scene, lane) {
 function paintStrip(image, pixels, top, height, highlights) {
   const colours = Float32Array.from(PARTS.flatMap((part) => channels(colour(part.variable))));
   const { cover, width } = pixels;
+  const bytes = image.data;
   for (let x = 0; x < width; x++) {
     const all = cover[6 * x + 5];
     const alpha = highlights ? 40 + (215 * cover[6 * x + 4]) / all : 255;
     for (let y = 0, part = 0, left = (cover[6 * x] * height) / all; all > 0 && y < height; y++) {
-      let [red, green, blue] = [0, 0, 0];
+      let red = 0;
+      let green = 0;
+      let blue = 0;
       for (let room = 1; room > 0;) {
         const taken = part === 3 ? room : Math.min(room, left);
         red += taken * colours[3 * part];
@@ -81,10 +83,10 @@ function paintStrip(image, pixels, top, height, highlights) {
         if (room > 0) left = (cover[6 * x + ++part] * height) / all;
       }
       const at = 4 * ((top + y) * width + x);
-      image.data[at] = red;
-      image.data[at + 1] = green;
-      image.data[at + 2] = blue;
-      image.data[at + 3] = alpha;
+      bytes[at] = red;
+      bytes[at + 1] = green;
+      bytes[at + 2] = blue;
+      bytes[at + 3] = alpha;
     }
   }
 }
@@ -210,6 +212,14 @@ export function paintCriticalPath(surface, scene) {
 }
 
 /**
+ * How many arrows can be told apart.
+ * @param {Scene} scene
+ */
+export function mostArrows(scene) {
+  return Math.max(250, 4 * scene.laneCount);
+}
+
+/**
  * Draws them if they are few enough to be told apart, and gives the number in view.
  * @param {Surface} surface
  * @param {Scene} scene
@@ -222,7 +232,7 @@ export function paintArrows(surface, scene) {
       !Number.isNaN(yOf(scene, from) + yOf(scene, to)),
   );
   const path = new Path2D();
-  for (const arrow of seen.length <= MOST_ARROWS ? seen : []) {
+  for (const arrow of seen.length <= mostArrows(scene) ? seen : []) {
     const [x, y, tipX, tipY] = [
       xOf(scene, arrow.sentS),
       yOf(scene, arrow.from),
@@ -236,6 +246,8 @@ export function paintArrows(surface, scene) {
       path.lineTo(tipX + 7 * Math.cos(angle + turn), tipY + 7 * Math.sin(angle + turn));
     }
   }
+  surface.pen.globalAlpha = 0.65;
   stroke(surface, scene, path, 0.8);
+  surface.pen.globalAlpha = 1;
   return seen.length;
 }

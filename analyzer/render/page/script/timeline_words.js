@@ -5,7 +5,7 @@ import { counted, format, shorten } from "./format.js";
 import { pathOf } from "./frames.js";
 import { arrows, lanes } from "./lanes.js";
 import { PARTS } from "./theme.js";
-import { MOST_ARROWS } from "./timeline_paint.js";
+import { mostArrows } from "./timeline_paint.js";
 
 const source = data.timeline;
 const hasBands = lanes.some(({ band }) => band.first !== band.last);
@@ -29,13 +29,14 @@ export function describeTimeline() {
   note(
     "timeline-note",
     `Seconds since the first record, ${source.is_exact ? "at full resolution" : `reduced to a resolution of ${durationOf(source.resolution_ticks)}`}.`,
-    "A strip is split by the shares of time in each column, and its call stack is the one with the most.",
-    hasBands && "Each lane adds up neighbouring ranks, and has the call stacks of the first.",
+    "Each column of a strip stacks the shares of its time, or in a thin strip mixes their colours. Its call stack is the one with the most.",
+    hasBands &&
+      "Each lane adds up neighbouring ranks, and has the call stacks of the first. Arrows are only between lanes.",
     source.lacks_threads && "Only main threads are shown.",
     source.arrow_stride > 1 && `One message in ${source.arrow_stride} has an arrow.`,
     source.critical_resolution_ticks > 1 &&
       `The critical path has a resolution of ${durationOf(source.critical_resolution_ticks)}.`,
-    isReduced && "For all details, make a report of a part, with --from, --to or --ranks.",
+    isReduced && "For all details, make a report of a part, with `--from`, `--to` or `--ranks`.",
   );
 }
 
@@ -43,10 +44,11 @@ export function describeTimeline() {
  * @param {import("./timeline_paint.js").Scene} scene
  * @param {number | null} arrowCount In view; null if they are turned off.
  */
-export function describeView({ fromS, toS }, arrowCount) {
+export function describeView(scene, arrowCount) {
+  const { fromS, toS } = scene;
   const span = `From ${moment(fromS, toS - fromS)} to ${moment(toS, toS - fromS)} (${format(toS - fromS, "duration")}).`;
   if (arrowCount === null || arrows.length === 0) return span;
-  return `${span} ${arrowCount > MOST_ARROWS ? "Zoom in to see the messages." : `${counted(arrowCount, "message")} drawn.`}`;
+  return `${span} ${arrowCount > mostArrows(scene) ? "Zoom in to see the messages." : `${counted(arrowCount, "message")} drawn.`}`;
 }
 
 /**
