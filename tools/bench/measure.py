@@ -189,6 +189,17 @@ def analysis_speed(records: int) -> None:
          against(min(archive) / min(waits), "summary", 0.25, at_most=False))
 
 
+def report_cost() -> None:
+    print("\n`spur report` (CPU time of one run each, made-up halo exchange)")
+    for ranks, steps in ((16, 224000), (10000, 100)):
+        trace = f"halo{ranks}"
+        run("halo_trace", trace, str(ranks), str(steps))
+        waits = cpu_seconds("spur", "waits", trace)
+        report = cpu_seconds("spur", "report", trace, "-o", "report.html")
+        show(f"{ranks:,} ranks, {info(trace)['records']:,} records", report, "s", (),
+             f"{report / waits:.2f} x `spur waits`; {Path('report.html').stat().st_size / 1e6:.1f} MB (limit 10)")
+
+
 def main() -> None:
     models = [line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")]
     print(f"{models[0].split(': ')[1] if models else os.uname().machine}, {os.cpu_count()} cores. "
@@ -203,6 +214,7 @@ def main() -> None:
     samples_memory()
     sizes(records)
     analysis_speed(record_lammps(16))
+    report_cost()
 
 
 if __name__ == "__main__":
