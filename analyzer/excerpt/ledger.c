@@ -10,19 +10,19 @@ static void keep(const struct ledger *ledger, const struct request_note *note) {
 }
 
 static void remember(struct ledger *ledger, const struct request_note *note) {
-    if (ledger->free_starts.count == 0) {
-        *MUST_ADD(&ledger->free_starts) = (uint32_t)ledger->starts.count;
+    size_t index =
+        ledger->free_starts.count ? ledger->free_starts.items[--ledger->free_starts.count] : ledger->starts.count;
+    if (index < ledger->starts.count)
+        ledger->starts.items[index] = *note;
+    else
         *MUST_ADD(&ledger->starts) = *note;
-    }
-    uint32_t index = ledger->free_starts.items[--ledger->free_starts.count];
-    ledger->starts.items[index] = *note;
-    must_succeed(map_put(&ledger->start_of_request, note->request, index));
+    must_succeed(map_put(&ledger->start_of_request, note->request, (uint32_t)index));
 }
 
 static void settle(struct ledger *ledger, const struct request_note *note) {
     uint32_t index = map_take(&ledger->start_of_request, note->request);
     const struct request_note *start = index < ledger->starts.count ? &ledger->starts.items[index] : NULL;
-    if (start)
+    if (index != NONE)
         *MUST_ADD(&ledger->free_starts) = index;
     if (!note->is_kept)
         return;

@@ -63,11 +63,14 @@ static struct run run_of(uint64_t length, uint32_t frame, const uint64_t ticks[P
                         ends[PART_MPI_OTHER] - ends[PART_SYNC]};
 }
 
+static bool look_alike(const struct run *a, const struct run *b) {
+    return a->frame == b->frame && a->comm_percent == b->comm_percent && a->sync_percent == b->sync_percent &&
+           a->mpi_other_percent == b->mpi_other_percent;
+}
+
 static void add_run(struct lane *lane, struct run run) {
-    struct run *last = lane->runs.count ? &lane->runs.items[lane->runs.count - 1] : NULL;
-    if (last && last->frame == run.frame && last->comm_percent == run.comm_percent &&
-        last->sync_percent == run.sync_percent && last->mpi_other_percent == run.mpi_other_percent)
-        last->length += run.length;
+    if (lane->runs.count > 0 && look_alike(&lane->runs.items[lane->runs.count - 1], &run))
+        lane->runs.items[lane->runs.count - 1].length += run.length;
     else if (run.length > 0)
         *MUST_ADD(&lane->runs) = run;
 }

@@ -133,14 +133,15 @@ static void place_stints(const struct drawing *self) {
     timeline->stint_resolution_ticks = unit;
     for (uint64_t i = cursor.stream->count; i-- > 0;) {
         struct stint stint = *(const struct stint *)stream_at(&cursor, i);
-        struct stint *last = timeline->stints.count ? &timeline->stints.items[timeline->stints.count - 1] : NULL;
+        size_t count = timeline->stints.count;
         stint.location = self->lane_of_location[stint.location];
         stint.span.from_ticks = origin + (span_clamp(timeline->span, stint.span.from_ticks) - origin) / unit * unit;
         stint.span.to_ticks = origin + (span_clamp(timeline->span, stint.span.to_ticks) - origin) / unit * unit;
         if (stint.location == NONE || stint.span.from_ticks == stint.span.to_ticks)
             continue;
-        if (last && last->location == stint.location && last->span.to_ticks == stint.span.from_ticks)
-            last->span.to_ticks = stint.span.to_ticks;
+        if (count > 0 && timeline->stints.items[count - 1].location == stint.location &&
+            timeline->stints.items[count - 1].span.to_ticks == stint.span.from_ticks)
+            timeline->stints.items[count - 1].span.to_ticks = stint.span.to_ticks;
         else
             *MUST_ADD(&timeline->stints) = stint;
     }

@@ -1,4 +1,5 @@
 // The exports and `spur view`, judged by the programs that read them.
+#include <csignal>
 #include <fstream>
 
 #include "tests/pictures/viewers.h"
@@ -207,6 +208,7 @@ TEST_F(Export, MistakesLoseNothing) {
         EXPECT_EQ(outcome.status, 2) << command;
         EXPECT_THAT(outcome.err, HasSubstr(message)) << command;
     }
+    EXPECT_EQ(run("ulimit -c 0 -f 16; spur report t -o kept").status, 128 + SIGXFSZ);
     EXPECT_EQ(output_of("cat kept; ls -A | { grep draft || true; }"), "old\n");
     EXPECT_EQ(json_of("summary plain"), json_of("summary t"));
 }

@@ -11,6 +11,7 @@
 #include "tools/cli/forward.h"
 #include "tools/cli/output.h"
 #include "tools/cli/preload.h"
+#include "tools/cli/progress_bar.h"
 #include "tools/cli/record_options.h"
 #include "tools/cli/sealing.h"
 
@@ -49,6 +50,7 @@ static void finish(const struct invocation *invocation, const struct output *out
     } else if (seals) {
         if (child->wait_status != 0 && !output->is_shared)
             await_stragglers(output);
+        progress_bar_start(output->name);
         if (!seal_and_announce(output->name, &options) && !output->is_shared)
             keep_names(output);
     } else {

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <libgen.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -52,6 +53,26 @@ bool result_file_check(const char *path, struct error *error) {
     return good;
 }
 
+static const char *volatile open_draft_path;
+
+static void remove_draft_and_die(int number) {
+    if (open_draft_path)
+        unlink(open_draft_path);
+    (void)raise(number);
+}
+
+/* A draft may be gigabytes, and its name is hidden. */
+static void guard_draft(const char *draft) {
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGXFSZ};
+    open_draft_path = draft;
+    for (size_t i = 0; i < LENGTH(endings); i++) {
+        struct sigaction before;
+        if (sigaction(endings[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+            sigaction(endings[i], &(struct sigaction){.sa_handler = remove_draft_and_die, .sa_flags = SA_RESETHAND},
+                      NULL);
+    }
+}
+
 static FILE *open_draft(struct result_file *file) {
     char *folder = must_copy(file->target);
     file->draft = must_format("%s/.spur-draft-XXXXXX", dirname(folder));
@@ -59,6 +80,7 @@ static FILE *open_draft(struct result_file *file) {
     int descriptor = mkostemp(file->draft, O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
+    guard_draft(file->draft);
     struct stat old;
     mode_t mask = umask(0);
     umask(mask);
@@ -86,6 +108,7 @@ bool result_file_close(struct result_file *file, struct error *error) {
     good = good && (!file->draft || rename(file->draft, file->target) == 0 || (cause = errno, false));
     if (!good && file->draft)
         unlink(file->draft);
+    open_draft_path = NULL;
     free(file->target);
     free(file->draft);
     errno = cause;
