@@ -29,7 +29,9 @@ struct cutting {
     const struct trace *source;
     struct extras extras;
     struct vocabulary vocabulary;
-    uint32_t stage;                      /* or NONE */
+    uint32_t stage;    /* or NONE */
+    bool *has_threads; /* by rank */
+    bool ends_with_step;
     struct span *windows;                /* by rank */
     struct survey *surveys;              /* by location */
     uint32_t *new_ranks, *new_locations; /* NONE for those that are left out */
@@ -39,7 +41,7 @@ struct cutting {
     struct spool spool;
 };
 
-/* Fills the excerpt's definitions, which borrow most of the source's, and the three kinds of numbers. */
+/* Fills the excerpt's definitions, which borrow most of the source's, the three kinds of numbers, and `has_threads`. */
 void cut_definitions(struct cutting *self, const bool *ranks);
 void free_cut_definitions(struct cutting *self);
 

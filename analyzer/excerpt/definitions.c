@@ -16,6 +16,7 @@ static void keep_rank(struct cutting *self, uint32_t rank) {
     process.name = must_format("%s %" PRIu32, rank < all->mpi_rank_count ? "MPI Rank" : "Process", rank);
     for (uint32_t thread = 0; thread < process.location_count; thread++) {
         struct location location = all->locations.items[old_first + thread];
+        self->has_threads[rank] |= thread > 0 && location.kind == LOCATION_THREAD;
         location.rank = self->new_ranks[rank];
         location.id = pair_key(thread, location.rank);
         if (location.kind == LOCATION_SAMPLES && location.sampled != NONE)
@@ -68,6 +69,7 @@ void cut_definitions(struct cutting *self, const bool *ranks) {
     memset(&kept->locations, 0, sizeof kept->locations);
     memset(&kept->groups, 0, sizeof kept->groups);
     memset(&kept->communicators, 0, sizeof kept->communicators);
+    self->has_threads = must_allocate(all->ranks.count, sizeof *self->has_threads);
     self->new_ranks = no_numbers(all->ranks.count);
     self->new_locations = no_numbers(all->locations.count);
     self->old_locations = no_numbers(all->locations.count);
@@ -94,5 +96,6 @@ void free_cut_definitions(struct cutting *self) {
         self->new_ranks,   self->new_locations,   self->old_locations, kept->resources[RESOURCE_WINDOW].items};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
+    free(self->has_threads);
     map_free(&self->new_peers);
 }

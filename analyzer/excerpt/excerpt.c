@@ -38,9 +38,8 @@ static bool find_ends(void *shared, size_t new_rank, struct error *error) {
     const struct definitions *kept = &self->excerpt.trace.definitions;
     const struct rank *process = &kept->ranks.items[new_rank];
     uint32_t end = process->first_location + process->location_count;
-    struct ledger ledger = {.cutting = self};
-    for (uint32_t location = process->first_location + 1; location < end; location++)
-        ledger.has_threads |= kept->locations.items[location].kind == LOCATION_THREAD;
+    uint32_t rank = self->source->definitions.locations.items[self->old_locations[process->first_location]].rank;
+    struct ledger ledger = {self, .has_threads = self->has_threads[rank]};
     for (uint32_t location = process->first_location; location < end; location++)
         try_sieve(self, self->old_locations[location], SIEVE_FINDS_ENDS, &ledger);
     ledger_close(&ledger);
@@ -83,6 +82,7 @@ static bool select_time(struct cutting *self, const struct analysis_options *opt
         return false;
     }
     self->stage = focus.stage;
+    self->ends_with_step = selection.first_step && selection.to_s == 0 && !selection.snapshot;
     return (self->windows = selection_windows(&selection, self->source, options->jobs, error)) &&
            workers_run(
                &(struct work){self->source->definitions.ranks.count, self, find_spans, NULL, "finding the stage"},

@@ -1,6 +1,7 @@
 /* A part of a trace, as a trace of its own. Its ranks count from 0, and are named after their old numbers. Events are
  * entered and left at the edges of the selected time. A message or collective that an edge tears is left out whole,
- * since half of one would make all later ones match wrongly. */
+ * since half of one would make all later ones match wrongly. A receive that was posted earlier is posted at the
+ * edge, unless its rank has several threads, among which that could change the order. */
 #pragma once
 
 #include "analyzer/analyze.h"
@@ -9,7 +10,8 @@
 
 struct excerpt {
     struct trace trace;
-    struct stream *arrows;    /* of its messages, between its own locations; NULL unless asked for */
+    struct stream *arrows; /* of its messages, between its own locations; NULL unless asked for */
+    uint64_t torn_messages, torn_collectives;
     uint64_t foreign_records; /* of kinds that spur does not know, which are left out. Not counted with arrows */
 };
 

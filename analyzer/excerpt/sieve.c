@@ -54,6 +54,8 @@ static void go_outside(struct sieve *self, bool by_record) {
         kept->span.to_ticks = self->now_ticks;
         kept->holds_end = by_record && self->mpi_depth == 0;
     }
+    if (self->step_counter != NONE && self->cutting->ends_with_step && self->now_ticks == self->window.to_ticks)
+        give(self, (struct record){self->now_ticks, RECORD_SETTING, .counter = self->step_counter, .subject = NONE});
     for (size_t i = self->open.count; i-- > 0;)
         give(self, (struct record){self->now_ticks, RECORD_LEAVE, .region = self->open.items[i]});
     show_life(self);
@@ -173,6 +175,8 @@ static void take_plain(struct sieve *self, const struct record *record) {
         give_sample(self, *record);
     else if (record->kind != RECORD_PROGRAM_END || self->in_program)
         give(self, *record);
+    if (record->kind == RECORD_SETTING && self->cutting->vocabulary.counters[record->counter].known == KNOWN_STEP)
+        self->step_counter = record->counter;
     self->in_program |= record->kind == RECORD_PROGRAM_BEGIN;
 }
 
@@ -181,9 +185,7 @@ static bool holds_on(unsigned kind) {
            kind == RECORD_FILE_OPEN || kind == RECORD_FILE_CLOSE;
 }
 
-static void take_lasting(struct sieve *self, struct record record) {
-    if (!sieve_keeps_peer(self, &record))
-        return;
+static void give_or_carry(struct sieve *self, struct record record) {
     if (self->is_inside)
         give(self, record);
     else
@@ -208,10 +210,11 @@ static void take(struct sieve *self, struct record record) {
     } else if (is_foreign(self, &record)) {
         self->survey->foreign_records += self->is_inside && self->run == SIEVE_FINDS_ENDS;
     } else if (holds_on(record.kind)) {
-        take_lasting(self, record);
+        if (sieve_keeps_peer(self, &record))
+            give_or_carry(self, record);
     } else if (record_kinds[record.kind].fields || record.kind == RECORD_COLLECTIVE || record.kind == RECORD_FENCE) {
         if (sieve_keeps_mpi(self, &record))
-            give(self, record);
+            give_or_carry(self, record);
     } else if (self->is_inside) {
         take_plain(self, &record);
     } else if (record.kind == RECORD_SETTING) {
@@ -272,6 +275,7 @@ struct cursor *sieve_open(const struct cutting *cutting, uint32_t location, enum
                        .own_stage = NONE,
                        .counters = must_allocate(definitions->counters.count, sizeof *self->counters),
                        .last_context = NONE,
+                       .step_counter = NONE,
                        .call_ticks = UINT64_MAX,
                        .given_ticks = UINT64_MAX,
                        .ledger = ledger};

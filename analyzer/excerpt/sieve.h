@@ -32,7 +32,7 @@ struct sieve {
     VECTOR(struct record) carried; /* came outside, and still hold inside */
     struct map carried_settings;
     struct counted *counters;
-    uint32_t last_context;
+    uint32_t last_context, step_counter; /* NONE until there is one */
 
     size_t mpi_depth;
     uint64_t call_ticks;

@@ -1,5 +1,5 @@
-/* The records of a call are kept only if the call began in the kept time. A record that merely announces an operation
- * is kept if the one that completes it is, which an earlier run has noted. */
+/* The records of a call are kept only if the call began in the kept time, but for receives (excerpt.h). A record that
+ * merely announces an operation is kept if the one that completes it is, which an earlier run has noted. */
 #include "analyzer/excerpt/sieve.h"
 #include "analyzer/match/post.h"
 #include "formats/base/must.h"
@@ -53,7 +53,8 @@ static bool keeps_message(struct sieve *self, struct record *record, enum end_ki
 /* The two records of a blocking collective count as a request that is its thread's own. */
 static bool keeps_request(struct sieve *self, const struct record *record, enum request_role role, struct end end,
                           bool is_kept) {
-    if (!span_holds(self->window, record->time_ticks))
+    if (record->time_ticks >= self->window.to_ticks ||
+        (record->time_ticks < self->window.from_ticks && self->cutting->has_threads[self->rank]))
         return false;
     uint32_t number = self->note_count++;
     uint64_t request =
@@ -67,21 +68,25 @@ static bool keeps_request(struct sieve *self, const struct record *record, enum 
 
 bool sieve_keeps_mpi(struct sieve *self, struct record *record) {
     bool is_kept = self->is_inside && (self->mpi_depth == 0 || self->call_is_kept);
+    bool is_alone = !self->cutting->has_threads[self->rank];
+    bool may_receive = is_kept || (self->is_inside && is_alone);
     struct end end = end_at(self, record, record->kind == RECORD_FENCE_DONE ? END_FENCE : END_COLLECTIVE);
     switch (record->kind) {
     case RECORD_SEND:
+        return is_kept && keeps_message(self, record, END_SEND);
     case RECORD_RECV:
-        return is_kept && keeps_message(self, record, record->kind == RECORD_SEND ? END_SEND : END_RECEIVE);
+        return may_receive && keeps_message(self, record, END_RECEIVE);
     case RECORD_ISEND:
         return keeps_request(self, record, REQUEST_SENDS, end, is_kept && keeps_message(self, record, END_SEND));
     case RECORD_IRECV:
+        return keeps_request(self, record, REQUEST_ANNOUNCES, end, is_kept || is_alone);
     case RECORD_ICOLLECTIVE:
     case RECORD_COLLECTIVE:
     case RECORD_FENCE:
         return keeps_request(self, record, REQUEST_ANNOUNCES, end, is_kept);
     case RECORD_IRECV_DONE:
         end = message_end(self, record, END_RECEIVE);
-        return keeps_request(self, record, REQUEST_DELIVERS, end, is_kept && end.peer_rank != NONE);
+        return keeps_request(self, record, REQUEST_DELIVERS, end, may_receive && end.peer_rank != NONE);
     case RECORD_COLLECTIVE_DONE:
     case RECORD_ICOLLECTIVE_DONE:
     case RECORD_FENCE_DONE:

@@ -23,7 +23,7 @@ bool take_tear(const struct cutting *self, struct map *taken, struct end end) {
     return true;
 }
 
-const struct kept_span *span_of_call(const struct cutting *self, uint32_t location, uint64_t ticks) {
+static const struct kept_span *span_at(const struct cutting *self, uint32_t location, uint64_t ticks) {
     const struct spans *kept = &self->surveys[location].kept;
     size_t low = 0;
     for (size_t high = kept->list.count; low < high;) {
@@ -33,7 +33,18 @@ const struct kept_span *span_of_call(const struct cutting *self, uint32_t locati
         else
             high = middle;
     }
-    return low < kept->list.count && kept->list.items[low].calls_from_ticks <= ticks ? &kept->list.items[low] : NULL;
+    return low < kept->list.count && span_holds(kept->list.items[low].span, ticks) ? &kept->list.items[low] : NULL;
+}
+
+const struct kept_span *span_of_call(const struct cutting *self, uint32_t location, uint64_t ticks) {
+    const struct kept_span *kept = span_at(self, location, ticks);
+    return kept && kept->calls_from_ticks <= ticks ? kept : NULL;
+}
+
+/* Such a receive needs only its end to be in the kept time. */
+static bool may_begin_outside(const struct cutting *self, const struct operation *operation, enum end_kind kind) {
+    return kind == END_RECEIVE && operation->call.slot != 0 &&
+           !self->has_threads[self->source->definitions.locations.items[operation->call.location].rank];
 }
 
 /* A send's record lies in the call that starts it, and any other's in the call that completes it. */
@@ -48,26 +59,36 @@ static struct end end_of(const struct cutting *self, const struct operation *ope
                         operation->communicator,
                         is_message ? operation->peer : 0,
                         is_message ? operation->tag : 0,
-                        span_of_call(self, start->location, start->ticks) ? start->ticks : call_ticks};
+                        may_begin_outside(self, operation, kind) || span_of_call(self, start->location, start->ticks)
+                            ? start->ticks
+                            : call_ticks};
 }
 
 static bool is_whole(const struct cutting *self, const struct operation *operation, enum end_kind kind) {
     const struct call_span *call = &operation->call;
-    if (!span_of_call(self, operation->start.location, operation->start.ticks))
+    bool is_free = may_begin_outside(self, operation, kind);
+    if (!is_free && !span_of_call(self, operation->start.location, operation->start.ticks))
         return false;
     if (kind == END_SEND || call->slot == 0)
         return true;
-    const struct kept_span *kept = span_of_call(self, call->location, call->begin_ticks);
+    const struct kept_span *kept = is_free && call->end_ticks > call->begin_ticks
+                                       ? span_at(self, call->location, call->end_ticks - 1)
+                                       : span_of_call(self, call->location, call->begin_ticks);
     return kept &&
            (call->end_ticks < kept->span.to_ticks || (call->end_ticks == kept->span.to_ticks && kept->holds_end));
 }
 
-static void tear(struct cutting *self, const struct operation *operation, enum end_kind kind) {
+/* False if its record is outside in any case. */
+static bool tear(struct cutting *self, const struct operation *operation, enum end_kind kind) {
     struct end end = end_of(self, operation, kind);
-    if (!span_of_call(self, end.location, end.call_ticks))
-        return;
+    uint64_t end_ticks = operation->call.end_ticks;
+    if (may_begin_outside(self, operation, kind)
+            ? !span_at(self, end.location, end_ticks) && !span_at(self, end.location, end_ticks - 1)
+            : !span_of_call(self, end.location, end.call_ticks))
+        return false;
     uint32_t count = map_get(&self->torn, end_key(end));
     must_succeed(map_put(&self->torn, end_key(end), count == NONE ? 1 : count + 1));
+    return true;
 }
 
 static bool is_selected(const struct cutting *self, const struct operation *operation) {
@@ -79,8 +100,8 @@ static void see_message(void *shared, const struct operation *send, const struct
     if (!is_selected(self, send) || !is_selected(self, receive))
         return;
     if (!is_whole(self, send, END_SEND) || !is_whole(self, receive, END_RECEIVE)) {
-        tear(self, send, END_SEND);
-        tear(self, receive, END_RECEIVE);
+        bool was_sent_inside = tear(self, send, END_SEND);
+        self->excerpt.torn_messages += tear(self, receive, END_RECEIVE) || was_sent_inside;
     } else if (self->excerpt.arrows && send->start.call != NONE && receive->call.slot != 0) {
         *(struct arrow *)stream_append(self->excerpt.arrows) =
             (struct arrow){send->start.ticks, receive->call.end_ticks, self->new_locations[send->start.location],
@@ -102,9 +123,10 @@ static void see_collective(void *shared, const struct operation *parts, size_t c
     bool is_torn = false;
     for (const struct operation *part = parts; part < parts + count; part++)
         is_torn |= is_selected(self, part) && !is_whole(self, part, kind_of(part));
+    bool reaches_inside = false;
     for (const struct operation *part = parts; is_torn && part < parts + count; part++)
-        if (is_selected(self, part))
-            tear(self, part, kind_of(part));
+        reaches_inside |= is_selected(self, part) && tear(self, part, kind_of(part));
+    self->excerpt.torn_collectives += reaches_inside;
 }
 
 struct observer observe_tears(struct cutting *self) {

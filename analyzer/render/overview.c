@@ -53,11 +53,12 @@ void write_run_lines(FILE *out, const struct result *result) {
         fprintf(out, "%s%s\n", label, command);
         free(command);
     }
-    fprintf(out, "Run       %" PRIu32 " rank%s", result->trace_rank_count, plural(result->trace_rank_count));
+    char threads[32] = "";
     if (result->threads.location_count > result->rank_count && result->rank_count == result->trace_rank_count)
-        fprintf(out, ", %" PRIu32 " threads", result->threads.location_count);
-    fprintf(out, ", %s s from the first record to the last\n",
-            format_number(result_duration_s(result), STYLE_SECONDS).text);
+        (void)snprintf(threads, sizeof threads, ", %" PRIu32 " threads", result->threads.location_count);
+    text_paragraph_of(out, "Run       ", "%" PRIu32 " rank%s%s, %s s from the first record to the last",
+                      result->trace_rank_count, plural(result->trace_rank_count), threads,
+                      format_number(result_duration_s(result), STYLE_SECONDS).text);
     if (!findings_leave_complete(&result->findings))
         text_paragraph_of(out, "          ",
                           "%sINCOMPLETE%s: the figures cover only what was recorded. The warnings say why.",

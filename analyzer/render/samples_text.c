@@ -161,15 +161,14 @@ void render_samples_text(FILE *out, const struct result *result, const struct sa
     uint64_t count = samples->all.rows.items[0].inclusive.samples;
     write_run_lines(out, result);
     write_source_lines(out, samples);
-    fprintf(out, "Samples   %" PRIu64 " on %" PRIu32 " thread%s", count, samples->thread_count,
-            plural(samples->thread_count));
-    if (samples->query.inside) {
-        fputs(", inside ", out);
-        text_write(out, samples->query.inside);
-    }
-    if (count > 0)
-        fprintf(out, ". A share is right to within %.1f points, 19 times in 20", sample_table_margin(&samples->all));
-    fputs(".\n", out);
+    char *inside = text_harmless(samples->query.inside ? samples->query.inside : "");
+    char *margin =
+        must_format(". A share is right to within %.1f points, 19 times in 20", sample_table_margin(&samples->all));
+    text_paragraph_of(out, "Samples   ", "%" PRIu64 " on %" PRIu32 " thread%s%s%s%s.", count, samples->thread_count,
+                      plural(samples->thread_count), samples->query.inside ? ", inside " : "", inside,
+                      count > 0 ? margin : "");
+    free(inside);
+    free(margin);
     if (samples->query.folds_inlined && sample_percent(&samples->all, samples->in_inlined_code) >= 1)
         text_paragraph_of(out, "Inlined   ",
                           "%.0f%% are in inlined code, which counts as its host here. --inline lists it by itself.",

@@ -84,6 +84,15 @@ bool file_move(const char *from, const char *to, struct error *error) {
     return rename(from, to) == 0 || FAIL_SYSTEM(error, "cannot move %s to %s", from, to);
 }
 
+bool move_between(const char *from_folder, const char *to_folder, const char *name, struct error *error) {
+    char *from = must_format("%s/%s", from_folder, name);
+    char *to = must_format("%s/%s", to_folder, name);
+    bool good = file_move(from, to, error);
+    free(from);
+    free(to);
+    return good;
+}
+
 bool file_sync(const char *path, struct error *error) {
     struct output_file file = {open(path, O_RDONLY | O_CLOEXEC), path, 0};
     return file.descriptor >= 0 ? output_close(&file, true, error) : FAIL_SYSTEM(error, "cannot open %s", path);

@@ -33,6 +33,7 @@ bool output_close(struct output_file *file, bool good, struct error *error);
 
 bool file_write(const char *path, const void *bytes, size_t size, struct error *error);
 bool file_move(const char *from, const char *to, struct error *error);
+bool move_between(const char *from_folder, const char *to_folder, const char *name, struct error *error);
 
 /* Makes a file's content, or a folder's entries, durable. */
 bool file_sync(const char *path, struct error *error);

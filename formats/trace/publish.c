@@ -32,11 +32,9 @@ static bool accept_file(const struct publication *self, struct manifest *manifes
 }
 
 static bool publish_file(const struct publication *self, const char *name, struct error *error) {
-    char *from = must_format("%s/" DEFINITIONS_FOLDER "/%s", self->destination, name);
-    char *to = must_format("%s/%s", self->destination, name);
-    bool good = file_move(from, to, error);
+    char *from = must_format("%s/" DEFINITIONS_FOLDER, self->destination);
+    bool good = move_between(from, self->destination, name, error);
     free(from);
-    free(to);
     return good;
 }
 

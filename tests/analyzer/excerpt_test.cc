@@ -84,6 +84,18 @@ TEST(Excerpt, LeavesOutBothEndsOfAMessageThatAnEdgeTears) {
     EXPECT_EQ(cut.found.matching.unmatched_sends + cut.found.matching.unmatched_recvs, 0U);
 }
 
+TEST(Excerpt, PostsEarlierReceivesAtTheEdgeInTheirOrder) {
+    Script script("rank 0..1 MPI_Irecv irecv,req=1 2 +@S 3..4 MPI_Irecv irecv,req=2 4..8 MPI_Wait irecv_done:1,req=2 "
+                  "8..9 MPI_Wait irecv_done:1,req=1 9 -@S rank 0 +@S 5..6 MPI_Send send:0 7..8 MPI_Send send:0 9 -@S");
+    for (const selection &part : {selection{.stage = "@S"}, selection{.from_s = 2}}) {
+        Cut cut(script, part);
+        EXPECT_THAT(cut.messages, ElementsAre(Message{5, 2, 9, 1, 0}, Message{7, 3, 8, 1, 0}));
+        EXPECT_EQ(cut.cut->torn_messages, 0U);
+    }
+    EXPECT_EQ(Cut(script, {.from_s = 6}).found.patterns[PATTERN_LATE_SENDER].sum.whole, 1U);
+    EXPECT_EQ(Cut(script, {.from_s = 6}).cut->torn_messages, 1U);
+}
+
 TEST(Excerpt, RenumbersPeersAndRootsWhenRanksGo) {
     Script script("rank 1..2 MPI_Send send:2 3..4 MPI_Bcast bcast:2 5..6 MPI_Bcast bcast:1 "
                   "rank 1..2 MPI_Send send:2 3..4 MPI_Bcast bcast:2 5..6 MPI_Bcast bcast:1 "
@@ -110,21 +122,24 @@ std::map<std::string, double> times_below_the_root(const result &found) {
     return times;
 }
 
-void expect_same_messages(const Analysis &selected, const Messages &all, const Cut &cut) {
+/* A receive may have been posted anew, at the edge. */
+void expect_same_messages(const Analysis &selected, const Messages &posted_ones, const Cut &cut) {
+    Messages all;
     Messages kept;
+    for (auto [sent, posted, received, from, to] : posted_ones)
+        all.emplace(sent, 0, received, from, to);
     for (auto [sent, posted, received, from, to] : cut.messages)
-        kept.emplace(sent, posted, received, selected.rank_numbers[from], selected.rank_numbers[to]);
+        kept.emplace(sent, 0, received, selected.rank_numbers[from], selected.rank_numbers[to]);
     EXPECT_TRUE(std::includes(all.begin(), all.end(), kept.begin(), kept.end()));
     const selection &part = selected.selection;
     auto is_inside = [&](uint64_t ticks) {
         auto seconds = static_cast<double>(ticks - selected.first_ticks);
         return seconds >= part.from_s && seconds < part.to_s;
     };
-    for (const Message &message : part.stage ? Messages{} : all) {
-        auto [sent, posted, received, from, to] = message;
-        bool is_whole =
-            part.ranks[from] && part.ranks[to] && is_inside(sent) && is_inside(posted) && is_inside(received);
-        EXPECT_EQ(kept.count(message), is_whole ? all.count(message) : 0);
+    for (auto [sent, posted, received, from, to] : part.stage ? Messages{} : posted_ones) {
+        bool may_be_kept = part.ranks[from] && part.ranks[to] && is_inside(sent) && is_inside(received);
+        bool is_kept = kept.count({sent, 0, received, from, to}) > 0;
+        EXPECT_TRUE(is_kept ? may_be_kept : !may_be_kept || !is_inside(posted)) << sent << " " << received;
     }
 }
 

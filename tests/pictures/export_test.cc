@@ -151,6 +151,7 @@ TEST_F(Export, AWindowHasItsOwnStepsAndFlops) {
     EXPECT_EQ(event_of(part, "relax", "Solve")["flops"],
               event_of(json_of("summary t --from 10.45ms --to 20.45ms"), "relax", "Solve")["flops"]);
     EXPECT_EQ(cut("t --steps 11:20")["messages"]["matched"], 100);
+    EXPECT_THAT(output_of("spur steps part"), HasSubstr("Steps     10, of 1.00ms"));
 }
 
 TEST_F(Export, CompressedIsTheSameArchive) {
@@ -201,6 +202,8 @@ TEST_F(Export, MistakesLoseNothing) {
         {"spur export t --to folded --compress -o kept", "--compress is only for otf2"},
         {"spur export t --to otf2 --from 2 --to 1 -o kept", "leaves no time"},
         {"spur export t --to otf2 --force --from 9 -o plain", "lies after the end"},
+        {"trap '' XFSZ; ulimit -f 16; spur export t --to otf2 --force -o plain", "File too large"},
+        {"spur export t --to otf2 --force -o t/traces/inside", "holds this very trace"},
         {"spur export t --to pprof -o kept", "takes otf2|folded|speedscope|perfetto|callgrind"},
     };
     for (auto [command, message] : mistakes) {

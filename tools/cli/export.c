@@ -64,6 +64,8 @@ static bool write_perfetto(struct reading *reading, const char *path, struct err
         export_perfetto(file.out, &reading->result, excerpt);
         good = result_file_close(&file, error) && spool_is_sound(excerpt->arrows->spool, error);
     }
+    if (good)
+        note_what_is_left_out(excerpt);
     excerpt->trace.close(&excerpt->trace);
     if (good)
         result_file_announce(path, "Open it in Perfetto");

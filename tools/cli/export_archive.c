@@ -2,16 +2,15 @@
 #include "tools/cli/export_archive.h"
 
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
-#include "analyzer/excerpt/excerpt.h"
+#include "analyzer/render/text.h"
 #include "formats/base/files.h"
-#include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
-#include "formats/otf2/reader.h"
-#include "formats/trace/remove.h"
 #include "formats/trace/rewrite.h"
 
 bool selects_a_part(const struct reading *reading) {
@@ -26,9 +25,23 @@ static bool is_same_file(const char *left, const char *right) {
     return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+/* Whether it is, or would be, in the folder that has the trace's events. */
+static bool lies_in_source(const struct trace *trace, const char *folder) {
+    char *events = trace->format == TRACE_JOURNAL ? must_format("%s/" JOURNAL_FOLDER, trace->path)
+                                                  : must(strndup(trace->path, strlen(trace->path) - strlen(".otf2")));
+    char *copy = must_copy(folder);
+    bool found = false;
+    for (char *at = copy; !(found = is_same_file(at, events)) && strchr(at + 1, '/');)
+        at = dirname(at);
+    free(copy);
+    free(events);
+    return found;
+}
+
 static bool may_use_folder(const struct trace *trace, const char *folder, bool force, struct error *error) {
     char *anchor = must_format("%s/" ANCHOR_FILE, folder);
-    bool is_source = is_same_file(trace->path, anchor) || is_same_file(trace->path, folder);
+    bool is_source =
+        is_same_file(trace->path, anchor) || is_same_file(trace->path, folder) || lies_in_source(trace, folder);
     free(anchor);
     if (is_source || exists_in(folder, RUN_FILE))
         return FAIL(error, "%s holds %s. Export to another folder", folder,
@@ -39,9 +52,17 @@ static bool may_use_folder(const struct trace *trace, const char *folder, bool f
            FAIL(error, "%s already holds a trace. Choose another folder, or add --force to replace it", folder);
 }
 
-static bool clear_folder(const char *folder, struct error *error) {
-    return (make_folders(folder) || FAIL_SYSTEM(error, "cannot create the folder %s", folder)) &&
-           remove_archive(folder, error);
+void note_what_is_left_out(const struct excerpt *excerpt) {
+    if (excerpt->torn_messages + excerpt->torn_collectives > 0)
+        say("note: %" PRIu64 " message%s and %" PRIu64
+            " collective%s lie only partly in the selected time, and are left "
+            "out. Their calls stay",
+            excerpt->torn_messages, plural(excerpt->torn_messages), excerpt->torn_collectives,
+            plural(excerpt->torn_collectives));
+    if (excerpt->foreign_records > 0)
+        say("warning: %" PRIu64 " records are of kinds that spur cannot cut, and are left out. An export of the whole "
+            "trace keeps them",
+            excerpt->foreign_records);
 }
 
 static bool export_part(struct reading *reading, const char *folder, const struct seal_options *options,
@@ -50,10 +71,8 @@ static bool export_part(struct reading *reading, const char *folder, const struc
     if (!excerpt)
         return false;
     bool good = rewrite_trace(&excerpt->trace, folder, options, error);
-    if (good && excerpt->foreign_records > 0)
-        say("warning: %" PRIu64 " records are of kinds that spur cannot cut, and are left out. "
-            "An export of the whole trace keeps them",
-            excerpt->foreign_records);
+    if (good)
+        note_what_is_left_out(excerpt);
     const struct result *result = &reading->result;
     if (good && result->rank_count < result->trace_rank_count)
         say("note: the part has no messages with the other ranks, and no waits for them. Viewers show its ranks' old "
@@ -67,9 +86,6 @@ bool export_archive(struct reading *reading, const char *folder, bool plain, str
     struct seal_options options = {plain, reading->options.jobs};
     if (!may_use_folder(trace, folder, option_value(reading->invocation, &force_option), error))
         return false;
-    if (selects_a_part(reading))
-        return export_part(reading, folder, &options, error);
-    return clear_folder(folder, error) &&
-           (trace->format == TRACE_JOURNAL ? seal_copy((const struct journal *)trace, folder, &options, error)
-                                           : otf2_copy(trace, folder, plain, error));
+    return selects_a_part(reading) ? export_part(reading, folder, &options, error)
+                                   : copy_trace(trace, folder, &options, error);
 }

@@ -1,9 +1,13 @@
 /* Writes a trace, or the selected part of it, as an OTF2 archive in another folder. */
 #pragma once
 
+#include "analyzer/excerpt/excerpt.h"
 #include "tools/cli/analysis.h"
 
 /* Whether the options choose less than the whole trace. */
 bool selects_a_part(const struct reading *reading);
 
 bool export_archive(struct reading *reading, const char *folder, bool plain, struct error *error);
+
+/* On stderr. */
+void note_what_is_left_out(const struct excerpt *excerpt);

@@ -132,7 +132,7 @@ const struct command view_command = {
     .operand = "TRACE",
     .description =
         "Unpacks a trace, or a part of it, into a folder in TMPDIR, and starts Vampir or ViTE on it. The folder\n"
-        "is removed when the viewer ends.\n\n" TRACE_HELP,
+        "is removed when the viewer ends.",
     .examples = "  spur view run.spur\n"
                 "  spur view run.spur --ranks 0-15 --from 10 --to 12",
     .options = {&viewer_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &jobs_option, &memory_option},

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzer/render/export/export.h"
 #include "analyzer/render/text.h"
@@ -40,7 +41,10 @@ static void write_header(const struct graph *self, const struct result *result) 
     char *ranks = profile_ranks_text(result, self->view);
     fputs("# callgrind format\nversion: 1\ncreator: spur " SPUR_VERSION "\ncmd: ", self->out);
     text_write(self->out, result->command ? result->command : "(not known)");
-    fprintf(self->out, "\ndesc: Ranks: %s\npositions: line\n", ranks);
+    fprintf(self->out, "\ndesc: Ranks: %s\ndesc: Calls: %s\npositions: line\n", ranks,
+            self->view->metric == METRIC_SAMPLES ? "not known from samples; each call path counts as 1"
+            : self->view->is_sum                 ? "exact, but at least 1 for each call path"
+                                                 : "rounded, and at least 1 for each call path");
     for (size_t i = 0; i < self->column_count; i++)
         fprintf(self->out, "event: %s : %s (%s), %s\n", event_names[self->columns[i]], metrics[self->columns[i]].title,
                 metrics[self->columns[i]].unit, ranks);
@@ -51,10 +55,21 @@ static void write_header(const struct graph *self, const struct result *result) 
     free(ranks);
 }
 
+/* An apostrophe before a last number would read as a level of recursion. The caller frees it. */
+static char *function_name(const char *name) {
+    char *harmless = text_harmless(*name ? name : "\"\"");
+    const char *mark = strrchr(harmless, '\'');
+    if (!mark || !mark[1] || mark[1 + strspn(mark + 1, "0123456789")])
+        return harmless;
+    char *escaped = must_format("%.*s\\x27%s", (int)(mark - harmless), harmless, mark + 1);
+    free(harmless);
+    return escaped;
+}
+
 /* A name always follows its number, so one that starts with a bracket is not taken for a number itself. */
 static void write_function(struct graph *self, const char *key, uint32_t index) {
     const struct call_node *node = &self->view->tree->nodes[index];
-    char *harmless = text_harmless(*node->name ? node->name : "\"\"");
+    char *harmless = function_name(node->name);
     char level[16] = "";
     if (node->recursion > 0)
         (void)snprintf(level, sizeof level, "'%" PRIu32, node->recursion + 1);

@@ -14,7 +14,11 @@ static bool would_be_misread(const char *name, const char *at) {
 }
 
 static void write_name(FILE *out, const char *name) {
-    char *harmless = text_harmless(*name ? name : "\"\"");
+    char *harmless = text_harmless(name);
+    /* PETSc pads some names. */
+    for (size_t length = strlen(harmless); length > 0 && harmless[length - 1] == ' ';)
+        harmless[--length] = '\0';
+    fputs(*harmless ? "" : "\"\"", out);
     for (const char *at = harmless; *at; at++)
         if (would_be_misread(harmless, at))
             fprintf(out, "\\x%02x", *at);

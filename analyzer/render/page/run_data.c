@@ -42,6 +42,7 @@ static void write_facts(struct page_data *self, const struct trace *trace) {
     data_text(self, "trace", trace->path);
     data_text(self, "recorder", definitions->creator ? definitions->creator : "");
     data_text(self, "selected", result_is_selection(result) ? selected : "");
+    json_boolean(json, "has_stage", result->selection.stage != NULL);
     json_string(json, "started", started);
     json_string(json, "version", SPUR_VERSION);
     write_hosts(self, definitions);

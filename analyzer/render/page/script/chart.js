@@ -48,7 +48,12 @@ export class Chart extends Surface {
     const { left, top, width, height, columns, rows } = this.plot;
     const [x, right] = [column, column + 1].map((edge) => Math.round(left + (edge * width) / columns));
     const [y, bottom] = [row, row + 1].map((edge) => Math.round(top + (edge * height) / rows));
-    return [x, y, right - x - Number(width > 6 * columns), bottom - y - Number(rows > 1 && height > 6 * rows)];
+    return [
+      x,
+      y,
+      Math.max(right - x - Number(width > 6 * columns), 1),
+      bottom - y - Number(rows > 1 && height > 6 * rows),
+    ];
   }
 
   /**

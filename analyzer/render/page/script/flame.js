@@ -80,12 +80,14 @@ function addButton(frame, left, width) {
 
 function mark() {
   const wanted = search.value.trim().toLowerCase();
-  const matches = data.names.map((name) => wanted !== "" && name.toLowerCase().includes(wanted));
+  const named = data.names.map((name) => wanted !== "" && name.toLowerCase().includes(wanted));
+  /** @param {Frame} frame */
+  const matches = (frame) => frame.parent !== null && named[frame.name];
   for (const [frame, button] of buttons) {
-    button.classList.toggle("faded", wanted !== "" && !matches[frame.name]);
+    button.classList.toggle("faded", wanted !== "" && !matches(frame));
     button.classList.toggle("chosen", frame.name === chosen());
   }
-  const found = view.sumOf((frame) => matches[frame.name]);
+  const found = view.sumOf(matches);
   const lacking = data.run.ranks - data.single_ranks.length;
   note(
     "flame-note",
@@ -117,7 +119,7 @@ function draw() {
   container.style.height = `${zoomed.parent ? Math.max(height, container.offsetHeight) : height}px`;
   container.replaceChildren(...buttons.values());
   setTabStop(container, buttons.get(zoomed));
-  reset.disabled = !zoomed.parent;
+  reset.setAttribute("aria-disabled", String(!zoomed.parent));
   hideTooltip();
   mark();
 }

@@ -14,7 +14,7 @@ export const METRICS = {
   sync: { title: "Sync (waiting)", write: seconds },
   flops: { title: "Flops", write: (value) => `${format(value, "count")} flop` },
   bytes: { title: "Bytes sent", write: (value) => format(value, "bytes") },
-  samples: { title: "Samples", write: (value) => `${format(value, "count")} samples` },
+  samples: { title: "Samples", write: (value) => `${format(value, "count")} sample${value === 1 ? "" : "s"}` },
 };
 
 /** @type {Combination[]} */
@@ -79,8 +79,12 @@ export class FlameView {
     const tableS = rows.reduce((sum, row) => sum + (cellOf(row, "mean_s") ?? 0), 0);
     const ownS = this.totals.ofEvents[frame.event] / 1e9 / data.run.ranks;
     if (rows.length === 0) return "";
-    if (Math.abs(tableS - ownS) > 1e-9 * (ownS + frame.pathCount))
-      return frame.isStage ? " The table's row leaves out the stages inside it." : " The table counts it by stages.";
+    if (Math.abs(tableS - ownS) > 1e-9 * (ownS + frame.pathCount)) {
+      if (!frame.isStage) return " The table counts it by the stages in which it began.";
+      const followers =
+        data.run.time_unit === "s" ? "" : ", and has the threads that only follow the main thread into it";
+      return ` The table's row differs: it leaves out any stage inside${followers}.`;
+    }
     return rows.length === 1
       ? " That is the table's figure."
       : ` That is the sum of its ${rows.length} rows in the table.`;

@@ -55,11 +55,12 @@ function paint() {
       variable: isChosen ? "chosen" : "text",
     });
     chart.label(write(largest), left + width + 8, y + height / 2);
-    values.forEach((value, band) => {
+    // Where bands share a pixel, the largest is drawn last.
+    for (const [band, value] of [...values.entries()].sort((a, b) => a[1] - b[1])) {
       const level = value / (scaleMenu.selectedIndex ? common : largest);
       if (value) chart.shade(band, row, level, () => format(secondsOf(value), "duration"));
       else chart.box(colour("band"), ...chart.cell(band, row));
-    });
+    }
     if (isChosen) for (const edge of [y - 1, y + height - 1]) chart.box(colour("chosen"), 0, edge, chart.width, 2);
   });
   chart.label("largest", left + width + 8, 7);
@@ -70,7 +71,9 @@ function change() {
   note(
     "heat-note",
     `${PARTS[partMenu.selectedIndex]} in ${data.run.time_unit}, ${hasBands ? "the largest in each band of ranks" : "of each rank"}.`,
-    "These are the longest rows of the table. One of even colour is balanced. A click shows that rank's flame graph.",
+    "These are the longest rows of the table.",
+    hasBands ? "A slow rank shows, but a fast one does not." : "One of even colour is balanced.",
+    data.single_ranks.length === data.run.ranks && "A click shows that rank's flame graph.",
   );
   showScale("heat-legend", scaleMenu.selectedIndex ? write(largestOfAll()) : "the row's largest");
   chart.update();

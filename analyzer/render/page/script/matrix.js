@@ -50,7 +50,7 @@ function change() {
 
 export function showMatrix() {
   if (size === 0) {
-    note("matrix-note", "No point-to-point message was sent.");
+    note("matrix-note", `No point-to-point message was sent${data.run.selected ? " in the selected part" : ""}.`);
     byId("matrix-canvas").hidden = partMenu.disabled = true;
     return;
   }

@@ -38,13 +38,14 @@ export function showOverview() {
   byId("command").textContent = run.command;
   showFacts();
   for (const warning of data.warnings)
-    byId("warnings").append(element("p", "warning", element("strong", "", "Warning: "), warning));
-  const [total] = data.table.rows;
+    byId("warnings").append(element("p", "warning", element("strong", "", "Warning: "), ...withCode(warning)));
+  // A selected stage comes first among the stages.
+  const total = data.table.rows[run.has_stage ? 1 : 0];
   if (total && total.split[0] !== null)
     byId("verdict").append(
       splitBar(total.split),
       ...splitLegend(splitWords(total.split)),
-      element("p", "hint", `Of the time of ${counted(run.ranks, "rank")}, added up.`),
+      element("p", "hint", `Of the ${run.selected ? "selected " : ""}time of ${counted(run.ranks, "rank")}, added up.`),
     );
   byId("sentences").append(...data.sentences.map((sentence) => element("li", "", ...withCode(sentence))));
   byId("endings").hidden = data.endings.length === 0;

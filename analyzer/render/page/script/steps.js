@@ -82,7 +82,7 @@ export function showSteps() {
     `Self time of the largest events in ${counted(count, "step")}, mean over ${counted(data.run.ranks, "rank")}.`,
     perBar > 1 && `Each bar is the mean of ${perBar} steps.`,
     data.run.time_unit !== "s" && "A rank's time is the sum of its threads'.",
-    data.run.selected !== "" && "Steps are shown whole, with all their stages.",
+    data.run.has_stage && "Steps are shown whole, but the events are those of the selected stage.",
   );
   byId("steps-legend").append(
     ...series.map(({ name, variable }) => legendKey(variable, name === null ? "all else" : nameButton(name))),

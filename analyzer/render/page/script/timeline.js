@@ -83,7 +83,7 @@ function paint() {
   paintLanes(surface, scene);
   if (criticalBox.checked) paintCriticalPath(surface, scene);
   byId("timeline-status").textContent = describeView(scene, arrowsBox.checked ? paintArrows(surface, scene) : null);
-  byId("timeline-reset", HTMLButtonElement).disabled = fromS === startS && toS === endS;
+  byId("timeline-reset").setAttribute("aria-disabled", String(fromS === startS && toS === endS));
   if (keyLane >= 0)
     surface.box(
       colour("chosen"),

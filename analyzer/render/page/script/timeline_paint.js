@@ -191,7 +191,7 @@ export function paintCriticalPath(surface, scene) {
   const laneAt = Array.from({ length: scene.width }, (_, x) => {
     const time = scene.fromS + ((x + 0.5) * (scene.toS - scene.fromS)) / scene.width;
     const stint = criticalPath[firstAfter(criticalPath.length, (place) => criticalPath[place].toS, time)];
-    return stint && stint.fromS <= time ? stint.lane : -1;
+    return stint && stint.fromS <= time && lanes[stint.lane].frameAt(time) ? stint.lane : -1;
   });
   const joins = laneAt.filter((lane, x) => lane !== laneAt[x - 1]).length < scene.width / 25;
   const [along, across] = [new Path2D(), new Path2D()];

@@ -11,7 +11,8 @@
 /**
  * @typedef {{program: string, command: string, trace: string, recorder: string, selected: string, started: string,
  *   version: string, hosts: string[], host_count: number, trace_ranks: number, ranks: number, threads: number,
- *   device_streams: number, time_unit: string, duration_s: number, ticks_per_second: number, complete: boolean}} Run
+ *   device_streams: number, time_unit: string, duration_s: number, ticks_per_second: number, complete: boolean,
+ *   has_stage: boolean}} Run
  */
 
 /**
