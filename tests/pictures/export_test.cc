@@ -144,6 +144,26 @@ TEST_F(Export, PartsOfARealRunAreValidArchives) {
     }
 }
 
+TEST_F(Export, OtherToolsArchivesCanBeCutAndDrawn) {
+    const char *archives = getenv("TEST_ARCHIVES");
+    if (!archives)
+        GTEST_SKIP() << "TEST_ARCHIVES names no folder of other tools' archives";
+    std::string pages;
+    for (const std::string &anchor : lines_of(output_of(std::string("ls ") + archives + "/*/*.otf2"))) {
+        SCOPED_TRACE(anchor);
+        const Json whole = json_of("summary " + anchor);
+        const std::string window = " --from " + std::to_string(whole["duration_s"].get<double>() / 2);
+        output_of("spur export --force --to otf2 -o part " + anchor + window +
+                  " && otf2-print -Werror --silent part/traces.otf2");
+        const Json part = json_of("summary part");
+        EXPECT_EQ(part["total"]["compute_s"], json_of("summary " + anchor + window)["total"]["compute_s"]);
+        EXPECT_LE(part["messages"]["unmatched_recvs"], whole["messages"]["unmatched_recvs"]);
+        pages += " " + std::to_string(pages.size()) + ".html";
+        output_of("spur report " + anchor + " -o" + pages.substr(pages.rfind(' ')));
+    }
+    EXPECT_GT(in_browser("readAll" + pages).size(), 1U);
+}
+
 TEST_F(Export, AWindowHasItsOwnStepsAndFlops) {
     make_halo("t 5 100");
     const Json part = cut("t --from 10.45ms --to 20.45ms");

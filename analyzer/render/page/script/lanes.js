@@ -99,6 +99,8 @@ export class Pixels {
     this.width = width;
     /** For each pixel: how much of it each part covers, then the chosen event, and then all. */
     this.cover = new Float32Array(6 * width);
+    /** For how many pixels that holds. Those that follow the first have no cover of their own. */
+    this.lengths = new Int32Array(width);
     this.frames = new Int32Array(width);
     this.best = new Float32Array(width);
     this.tenures = new Float32Array(callTrees[0].frames.length);
@@ -119,6 +121,7 @@ export class Pixels {
     best.fill(0);
     tenurePixels.fill(-1);
     this.frames.fill(-1);
+    this.lengths.fill(1);
     for (let run = Math.max(lane.runAt(fromS), 0); run < lane.count && edges[run] < toS; run++) {
       const frame = frames[run];
       const left = Math.max((edges[run] - fromS) * scale, 0);
@@ -133,6 +136,11 @@ export class Pixels {
         if (tenures[frame] > best[x]) {
           best[x] = tenures[frame];
           this.frames[x] = frame;
+        }
+        if (part === 1 && right >= x + 2) {
+          this.lengths[x] = Math.floor(right) - x;
+          this.frames.fill(frame, x, x + this.lengths[x]);
+          x += this.lengths[x] - 1;
         }
       }
     }

@@ -217,7 +217,11 @@ function listen() {
   canvas.addEventListener("pointerup", endDrag);
   canvas.addEventListener("pointercancel", () => (drag = null));
   canvas.addEventListener("pointerleave", hideTooltip);
-  canvas.addEventListener("blur", hideTooltip);
+  canvas.addEventListener("blur", () => {
+    keyLane = -1;
+    hideTooltip();
+    surface.update();
+  });
   canvas.addEventListener("dblclick", (event) => zoom(0.25, timeAt(surface.pointOf(event).x)));
   canvas.addEventListener("wheel", turnWheel, { passive: false });
   canvas.addEventListener("keydown", pressKey);

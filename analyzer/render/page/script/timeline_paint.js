@@ -56,25 +56,24 @@ function yOf(scene, lane) {
 
 /**
  * Stacks the parts by their shares. In a thin strip they are mixed instead.
- * @param {ImageData} image
+ * @param {Int32Array} words Of the image.
+ * @param {Float32Array} colours Red, green and blue of each part.
  * @param {Pixels} pixels
  * @param {number} top
  * @param {number} height
  * @param {boolean} highlights
  */
-function paintStrip(image, pixels, top, height, highlights) {
-  const colours = Float32Array.from(PARTS.flatMap((part) => channels(colour(part.variable))));
-  const { cover, width } = pixels;
-  const bytes = image.data;
-  for (let x = 0; x < width; x++) {
+function paintStrip(words, colours, pixels, top, height, highlights) {
+  const { cover, lengths, width } = pixels;
+  for (let x = 0; x < width; x += lengths[x]) {
     const all = cover[6 * x + 5];
     const alpha = highlights ? 40 + (215 * cover[6 * x + 4]) / all : 255;
     for (let y = 0, part = 0, left = (cover[6 * x] * height) / all; all > 0 && y < height; y++) {
-      let red = 0;
-      let green = 0;
-      let blue = 0;
+      let red = 0.5;
+      let green = 0.5;
+      let blue = 0.5;
       for (let room = 1; room > 0;) {
-        const taken = part === 3 ? room : Math.min(room, left);
+        const taken = part === 3 || room < left ? room : left;
         red += taken * colours[3 * part];
         green += taken * colours[3 * part + 1];
         blue += taken * colours[3 * part + 2];
@@ -82,11 +81,10 @@ function paintStrip(image, pixels, top, height, highlights) {
         left -= taken;
         if (room > 0) left = (cover[6 * x + ++part] * height) / all;
       }
-      const at = 4 * ((top + y) * width + x);
-      bytes[at] = red;
-      bytes[at + 1] = green;
-      bytes[at + 2] = blue;
-      bytes[at + 3] = alpha;
+      const at = (top + y) * width + x;
+      // Red is the lowest byte, on every machine that has a browser.
+      const word = red | (green << 8) | (blue << 16) | (alpha << 24);
+      for (let k = 0; k < lengths[x]; k++) words[at + k] = word;
     }
   }
 }
@@ -123,11 +121,13 @@ export function paintLanes(surface, scene) {
   const highlights = isChosen.includes(1);
   const pixels = new Pixels(scene.width);
   const image = new ImageData(scene.width, scene.laneCount * scene.pitch);
+  const words = new Int32Array(image.data.buffer);
+  const colours = Float32Array.from(PARTS.flatMap((part) => channels(colour(part.variable))));
   const stride = Math.max(roundUp(14 / scene.pitch), 1);
   for (let place = 0; place < scene.laneCount; place++) {
     const lane = lanes[scene.firstLane + place];
     pixels.gather(lane, scene.fromS, scene.toS, isChosen);
-    paintStrip(image, pixels, place * scene.pitch, scene.strip, highlights);
+    paintStrip(words, colours, pixels, place * scene.pitch, scene.strip, highlights);
     paintStack(surface, scene, pixels, scene.top + place * scene.pitch + scene.strip + 2);
     if (place % stride === 0)
       surface.label(

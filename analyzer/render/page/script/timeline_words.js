@@ -29,7 +29,7 @@ export function describeTimeline() {
   note(
     "timeline-note",
     `Seconds since the first record, ${source.is_exact ? "at full resolution" : `reduced to a resolution of ${durationOf(source.resolution_ticks)}`}.`,
-    "Each column of a strip stacks the shares of its time, or in a thin strip mixes their colours. Its call stack is the one with the most.",
+    "Each pixel shows the shares of its time, and the call stack that has most of it.",
     hasBands &&
       "Each lane adds up neighbouring ranks, and has the call stacks of the first. Arrows are only between lanes.",
     source.lacks_threads && "Only main threads are shown.",
