@@ -1,4 +1,6 @@
 // Reading a job while it runs, steps and snapshots.
+#include <regex>
+
 #include "tests/end_to_end/harness.h"
 
 using testing::ContainsRegex;
@@ -101,12 +103,12 @@ TEST_F(Live, AScriptBetweenTwoProgramsIsStillRunning) {
 TEST_F(Live, WatchFitsATerminalAndCanStopEarly) {
     start("2 10 0");
     std::string screen =
-        output_of("TERM=xterm script -qec 'stty rows 9 cols 50; spur watch t --count 2 -n 10ms' /dev/null");
+        output_of("LC_ALL=C TERM=xterm script -qec 'stty rows 9 cols 50; spur watch t --count 2 -n 10ms' /dev/null");
     finish();
     EXPECT_THAT(screen, testing::StartsWith("\033[H\033[KWatching  t at "));
     EXPECT_EQ(lines_of(screen).size(), 2 * 8 + 1U);
-    for (const std::string &line : lines_of(screen))
-        EXPECT_LE(line.size(), 50 + strlen("\033[J\033[H\033[K\r"));
+    for (const std::string &line : lines_of(std::regex_replace(screen, std::regex("\033\\[[0-9]*[A-Za-z]|\r"), "")))
+        EXPECT_LE(line.size(), 50U);
     EXPECT_EQ(run("spur watch absent").status, 2);
 }
 

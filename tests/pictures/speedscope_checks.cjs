@@ -2,15 +2,20 @@
 const { dirname, join } = require("node:path");
 const { pathToFileURL } = require("node:url");
 
+const { settle } = require("./page_checks.cjs");
+
 /** For each file: the profile's title, and the total of each function as its Sandwich view shows that. */
 async function speedscopeTotals(page, ...files) {
   const results = [];
+  // Its table has only the rows that fit the window.
+  await page.setViewportSize({ width: 1000, height: 4000 });
   for (const file of files) {
     const home = dirname(require.resolve("speedscope/package.json"));
     await page.goto(pathToFileURL(join(home, "dist/release/index.html")).href);
     await page.setInputFiles("input[type=file]", file);
     await page.getByText("Sandwich").click();
     await page.locator("table tr:visible").nth(1).waitFor();
+    await settle(page);
     const rows = await page.$$eval("table tr:visible", (all) =>
       all.map((row) => [...row.cells].map((cell) => cell.textContent)),
     );
