@@ -5,6 +5,7 @@ c_library(
     srcs = [
         "analyze.c",
         "illustrate.c",
+        "inspect.c",
         "sampling.c",
         "selection.c",
         "windows.c",
@@ -12,6 +13,7 @@ c_library(
     hdrs = [
         "analyze.h",
         "illustrate.h",
+        "inspect.h",
         "sampling.h",
         "selection.h",
         "windows.h",

@@ -130,5 +130,5 @@ static void see_collective(void *shared, const struct operation *parts, size_t c
 }
 
 struct observer observe_tears(struct cutting *self) {
-    return (struct observer){self, see_message, see_collective, see_cancelled};
+    return (struct observer){self, see_message, see_collective, .see_cancelled = see_cancelled};
 }

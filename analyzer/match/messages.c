@@ -132,6 +132,12 @@ static void judge(struct matcher *self, struct sender *sender, const struct oper
                                         .largest_violation_ticks = send->start.ticks - receive->call.end_ticks});
 }
 
+static void count_unmatched(struct matcher *self, const struct operation *operation, bool is_send) {
+    ++*(is_send ? &self->matching->unmatched_sends : &self->matching->unmatched_recvs);
+    if (self->post->observer.see_unmatched)
+        self->post->observer.see_unmatched(self->post->observer.self, operation, is_send);
+}
+
 static void satisfy(struct matcher *self, struct awaited *awaited, const struct operation *send) {
     awaited->is_lacking = false;
     if (send->start.ticks <= awaited->operation.call.end_ticks)
@@ -153,7 +159,8 @@ static void judge_open(struct matcher *self, struct sender *sender, const struct
     const struct operation *send = sender ? next_send(self, sender, channel_of(receive)) : NULL;
     struct awaited *awaited =
         send && receive->flags & OPERATION_AWAITED ? post_find_awaited(self->post, receive) : NULL;
-    self->matching->unmatched_sends += send != NULL;
+    if (send)
+        count_unmatched(self, send, true);
     if (awaited)
         satisfy(self, awaited, send);
 }
@@ -164,7 +171,7 @@ static bool accepts(const struct operation *receive, const struct sender *sender
 }
 
 static void judge_leftover(struct matcher *self, const struct sender *sender, const struct operation *send) {
-    self->matching->unmatched_sends++;
+    count_unmatched(self, send, true);
     for (size_t i = 0; i < self->awaited.count; i++) {
         if (self->awaited.items[i]->is_lacking && accepts(&self->awaited.items[i]->operation, sender, send)) {
             satisfy(self, self->awaited.items[i], send);
@@ -252,7 +259,7 @@ void match_messages(struct post *post, uint32_t receiver, struct matching *match
         else if (sender && (send = next_send(&self, sender, channel_of(receive))))
             judge(&self, sender, send, receive);
         else
-            matching->unmatched_recvs++;
+            count_unmatched(&self, receive, false);
     }
     stream_reader_close(&receives);
 

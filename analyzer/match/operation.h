@@ -86,4 +86,5 @@ struct observer {
     /* The rest is optional. This gets a part for each member, which is all zeroes for one that never came. */
     void (*see_collective)(void *self, const struct operation *parts, size_t count);
     void (*see_cancelled)(void *self, const struct operation *send);
+    void (*see_unmatched)(void *self, const struct operation *operation, bool is_send);
 };

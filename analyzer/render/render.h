@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analyzer/result/census.h"
-#include "analyzer/result/result.h"
+#include "analyzer/result/problems.h"
 #include "analyzer/result/steps.h"
 #include "formats/base/ticks.h"
 #include "formats/model/trace.h"
@@ -32,6 +32,9 @@ void render_steps_csv(FILE *out, const struct result *result, const struct steps
 
 void render_info(FILE *out, enum output_format format, const struct trace *trace, const struct census *census,
                  const struct result *result);
+
+void render_check(FILE *out, enum output_format format, const struct trace *trace, const struct result *result,
+                  const struct problems *problems);
 
 /* Location by location: the records of those ranks (NULL for all) in their windows. Only JSON needs the result, for the
  * keys that all documents have. `damage` is set only if a location is damaged. */

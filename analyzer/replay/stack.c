@@ -189,20 +189,8 @@ static void count_throttled(struct stack *stack, const struct record *record) {
 }
 
 static void note_fault(struct stack *stack, const struct record *record, const struct error *damage) {
-    static const enum finding_kind cuts[CUT_COUNT] = {[CUT_KILLED] = FINDING_KILLED,
-                                                      [CUT_RUNNING] = FINDING_RUNNING,
-                                                      [CUT_STOPPED] = FINDING_STOPPED,
-                                                      [CUT_DAMAGED] = FINDING_DAMAGED,
-                                                      [CUT_SIZE_LIMIT] = FINDING_SIZE_LIMIT};
-    static const enum finding_kind misuses[] = {[MISUSE_BAD_HANDLE] = FINDING_BAD_HANDLE,
-                                                [MISUSE_POP_WITHOUT_PUSH] = FINDING_POP_WITHOUT_PUSH,
-                                                [MISUSE_BAD_FLOPS] = FINDING_BAD_FLOPS,
-                                                [MISUSE_BAD_VALUE] = FINDING_BAD_VALUE,
-                                                [MISUSE_RESUME_WITHOUT_PAUSE] = FINDING_RESUME_WITHOUT_PAUSE,
-                                                [MISUSE_PETSC_EVENT_OPEN] = FINDING_PETSC_EVENT_OPEN};
-    _Static_assert(LENGTH(misuses) == MISUSE_COUNT, "a misuse lacks its finding");
     stack->is_cut |= record->kind == RECORD_CUT;
-    enum finding_kind kind = record->kind == RECORD_CUT ? cuts[record->code] : misuses[record->code];
+    enum finding_kind kind = finding_of_fault(record);
     findings_note(&stack->rank->findings, kind, 1,
                   kind == FINDING_DAMAGED && damage->message[0] ? damage->message : NULL);
 }

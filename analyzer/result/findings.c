@@ -18,6 +18,26 @@ const char *finding_code(enum finding_kind kind) {
     return kinds[kind].code;
 }
 
+bool finding_is_problem(enum finding_kind kind) {
+    return kinds[kind].incomplete || (kind >= FINDING_NEVER_ENTERED && kind <= FINDING_CLOCK_VIOLATIONS);
+}
+
+enum finding_kind finding_of_fault(const struct record *record) {
+    static const enum finding_kind cuts[CUT_COUNT] = {[CUT_KILLED] = FINDING_KILLED,
+                                                      [CUT_RUNNING] = FINDING_RUNNING,
+                                                      [CUT_STOPPED] = FINDING_STOPPED,
+                                                      [CUT_DAMAGED] = FINDING_DAMAGED,
+                                                      [CUT_SIZE_LIMIT] = FINDING_SIZE_LIMIT};
+    static const enum finding_kind misuses[] = {[MISUSE_BAD_HANDLE] = FINDING_BAD_HANDLE,
+                                                [MISUSE_POP_WITHOUT_PUSH] = FINDING_POP_WITHOUT_PUSH,
+                                                [MISUSE_BAD_FLOPS] = FINDING_BAD_FLOPS,
+                                                [MISUSE_BAD_VALUE] = FINDING_BAD_VALUE,
+                                                [MISUSE_RESUME_WITHOUT_PAUSE] = FINDING_RESUME_WITHOUT_PAUSE,
+                                                [MISUSE_PETSC_EVENT_OPEN] = FINDING_PETSC_EVENT_OPEN};
+    _Static_assert(LENGTH(misuses) == MISUSE_COUNT, "a misuse lacks its finding");
+    return record->kind == RECORD_CUT ? cuts[record->code] : misuses[record->code];
+}
+
 bool findings_leave_complete(const struct findings *findings) {
     for (int kind = 0; kind < FINDING_COUNT; kind++)
         if (kinds[kind].incomplete && findings->of[kind].count > 0)

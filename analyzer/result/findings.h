@@ -4,7 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* X(name, code, makes the trace incomplete) */
+#include "formats/model/record.h"
+
+/* X(name, code, makes the trace incomplete). Those from NEVER_ENTERED to CLOCK_VIOLATIONS make it inconsistent. */
 #define FINDINGS(X)                                                                                                    \
     X(KILLED, "killed", true)                                                                                          \
     X(RUNNING, "running", true)                                                                                        \
@@ -59,6 +61,12 @@ struct findings {
 
 const char *finding_code(enum finding_kind kind);
 bool findings_leave_complete(const struct findings *findings);
+
+/* Whether `spur check` fails for it. The others only say how to read the figures. */
+bool finding_is_problem(enum finding_kind kind);
+
+/* Of a CUT or a MISUSE. */
+enum finding_kind finding_of_fault(const struct record *record);
 
 /* For the findings of one rank. The example, which may be NULL, is copied. */
 void findings_note(struct findings *findings, enum finding_kind kind, uint64_t count, const char *example);

@@ -167,3 +167,15 @@ bool remove_in(const char *folder, const char *name, struct error *error) {
     free(path);
     return good;
 }
+
+char *make_private_folder(const char *prefix, struct error *error) {
+    const char *parent = getenv("TMPDIR");
+    parent = parent && *parent ? parent : "/tmp";
+    char *folder = must_format("%s/%s-XXXXXX", parent, prefix);
+    if (mkdtemp(folder))
+        return folder;
+    error_set_system(error, "cannot create a folder in %s", parent);
+    error_advise(error, "Set TMPDIR to one that you may write");
+    free(folder);
+    return NULL;
+}

@@ -52,6 +52,9 @@ void listing_free(struct listing *listing);
 /* The size of a file, or of all files below a folder; 0 for what cannot be read. Links are not followed. */
 uint64_t tree_bytes(const char *path);
 
+/* A new folder in TMPDIR that only the user can enter. The caller frees its path. NULL on failure. */
+char *make_private_folder(const char *prefix, struct error *error);
+
 /* Removes a file, or a folder and all below it. Links are not followed; a path that is absent is no error. */
 bool tree_remove(const char *path, struct error *error);
 bool remove_in(const char *folder, const char *name, struct error *error);

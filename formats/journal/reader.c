@@ -32,6 +32,12 @@ static struct cursor *open_cursor(const struct trace *trace, uint32_t location) 
     return owner->process ? journal_cursor_open(owner->process, thread, &owner->translation) : &empty;
 }
 
+static char *location_file(const struct trace *trace, uint32_t location) {
+    const struct journal_process *process =
+        ((const struct journal *)trace)->ranks[trace->definitions.locations.items[location].rank].process;
+    return process ? must_format("%s" FRAMES_SUFFIX, process->base) : must_format("%s/" JOURNAL_FOLDER, trace->path);
+}
+
 static uint64_t size_bytes(const struct trace *trace) {
     char *path = must_format("%s/" JOURNAL_FOLDER, trace->path);
     uint64_t bytes = tree_bytes(path);
@@ -204,7 +210,8 @@ struct journal *journal_open(const char *folder, struct error *error) {
                                     .size_bytes = size_bytes,
                                     .close = close_journal,
                                     .follow = follow,
-                                    .grow = grow};
+                                    .grow = grow,
+                                    .location_file = location_file};
     journal->trace.definitions.is_still_recorded = presence_is_in(folder);
     if (!load_processes(journal, error) || !unify_ranks(journal, error)) {
         close_journal(&journal->trace);

@@ -37,6 +37,8 @@ struct trace {
      * add regions. It gives false if more has changed; the trace is then only good for closing. */
     void (*follow)(struct trace *trace, bool follows);
     bool (*grow)(struct trace *trace);
+    /* Where its records are stored, for messages. The caller frees it. NULL in a trace that is not on disk. */
+    char *(*location_file)(const struct trace *trace, uint32_t location);
 };
 
 /* The time of the first record of any location, or of any thread. UINT64_MAX if there is none. */

@@ -39,6 +39,8 @@ c_library(
         "read_definitions.c",
         "read_samples.c",
         "reader.c",
+        "renamed.c",
+        "renamed.h",
         "stored_definitions.c",
         "stored_definitions.h",
     ],

@@ -28,6 +28,7 @@ struct metric {
 struct archive {
     struct trace trace;
     char *folder, *name; /* the files are FOLDER/NAME.otf2, FOLDER/NAME.def and FOLDER/NAME/... */
+    char *anchor_name;   /* in that folder. It may have been renamed */
     struct manifest manifest;
     uint64_t event_chunk_bytes, definition_chunk_bytes;
     bool has_local_definitions;
@@ -51,6 +52,9 @@ bool archive_read_definitions(struct archive *archive, const char *anchor, struc
 bool archive_read_local_definitions(const struct archive *archive, uint64_t location_id,
                                     struct local_definitions *local, struct error *error);
 void local_definitions_free(struct local_definitions *local);
+
+/* What a file that the archive calls NAME... is called in its folder. */
+const char *archive_file_name(const struct archive *archive, const char *name);
 
 /* The packed file if there is one, else the plain one. The caller frees the path. */
 char *archive_event_path(const struct archive *archive, uint64_t location_id);

@@ -32,7 +32,7 @@ static bool copy_chunks(const struct archive *archive, const char *from, const c
 static bool copy_file(const struct copying *self, const char *rest, struct error *error) {
     const struct archive *archive = self->archive;
     char *name = must_format("%s%s", archive->name, rest);
-    char *from = must_format("%s/%s", archive->folder, name);
+    char *from = must_format("%s/%s", archive->folder, archive_file_name(archive, name));
     bool is_packed = ends_with(rest, PACKED_SUFFIX);
     bool packs = self->packs && ends_with(rest, is_packed ? ".evt" PACKED_SUFFIX : ".evt");
     char *to =
@@ -40,7 +40,8 @@ static bool copy_file(const struct copying *self, const char *rest, struct error
                     (int)(strlen(rest) - (is_packed ? strlen(PACKED_SUFFIX) : 0)), rest, packs ? PACKED_SUFFIX : "");
     struct file_content checked = {0};
     bool good = (!manifest_lists(&archive->manifest, name) ||
-                 manifest_read_file(&archive->manifest, archive->folder, name, &checked, error)) &&
+                 manifest_read_file_as(&archive->manifest, archive->folder, archive_file_name(archive, name), name,
+                                       &checked, error)) &&
                 copy_chunks(archive, from, to, error);
     free(checked.bytes);
     free(name);

@@ -71,7 +71,7 @@ bool archive_read_local_definitions(const struct archive *archive, uint64_t loca
     bool good = true;
     /* An archive may have none at all. But if the others have one, ids and times would be wrong without it. */
     if (archive->has_local_definitions || exists_in(archive->folder, name)) {
-        good = manifest_read_file(&archive->manifest, archive->folder, name, &content, error);
+        good = manifest_read_file_as(&archive->manifest, archive->folder, name, name, &content, error);
         int ending = OTF2_BYTE_END_OF_CHUNK;
         for (size_t at = 0; at < content.size && ending == OTF2_BYTE_END_OF_CHUNK;) {
             size_t size = content.size - at;

@@ -70,10 +70,10 @@ bool manifest_lists(const struct manifest *manifest, const char *name) {
     return names_find(&manifest->names, 0, name) != NONE;
 }
 
-bool manifest_read_file(const struct manifest *manifest, const char *folder, const char *name,
-                        struct file_content *content, struct error *error) {
+bool manifest_read_file_as(const struct manifest *manifest, const char *folder, const char *name, const char *listed,
+                           struct file_content *content, struct error *error) {
     char *path = must_format("%s/%s", folder, name);
-    uint32_t index = names_find(&manifest->names, 0, name);
+    uint32_t index = names_find(&manifest->names, 0, listed);
     bool good = file_read(path, content, error);
     if (good && index != NONE && manifest->checksums.items[index] != checksum(content->bytes, content->size)) {
         good = FAIL(error, "%s is damaged: its checksum is not the one in " MANIFEST_FILE, path);

@@ -21,8 +21,8 @@ bool manifest_write(const struct manifest *manifest, const char *path, struct er
 bool manifest_read(struct manifest *manifest, const char *path, struct error *error);
 bool manifest_lists(const struct manifest *manifest, const char *name);
 
-/* Reads `folder/name`. If the manifest lists it, it must be as it was sealed. */
-bool manifest_read_file(const struct manifest *manifest, const char *folder, const char *name,
-                        struct file_content *content, struct error *error);
+/* Reads `folder/name`. If the manifest has `listed`, the file must be as that was sealed. */
+bool manifest_read_file_as(const struct manifest *manifest, const char *folder, const char *name, const char *listed,
+                           struct file_content *content, struct error *error);
 
 void manifest_free(struct manifest *manifest);

@@ -8,12 +8,23 @@
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
 #include "formats/otf2/archive.h"
+#include "formats/otf2/renamed.h"
 
 char *archive_event_path(const struct archive *archive, uint64_t location_id) {
     char *path = must_format("%s/%s/%" PRIu64 ".evt" PACKED_SUFFIX, archive->folder, archive->name, location_id);
     if (!path_exists(path))
         path[strlen(path) - strlen(PACKED_SUFFIX)] = '\0';
     return path;
+}
+
+const char *archive_file_name(const struct archive *archive, const char *name) {
+    size_t length = strlen(archive->name);
+    return strncmp(name, archive->name, length) == 0 && strcmp(name + length, ".otf2") == 0 ? archive->anchor_name
+                                                                                            : name;
+}
+
+static char *location_file(const struct trace *trace, uint32_t location) {
+    return archive_event_path((const struct archive *)trace, trace->definitions.locations.items[location].id);
 }
 
 static uint64_t size_bytes(const struct trace *trace) {
@@ -39,15 +50,17 @@ static void close_archive(struct trace *trace) {
     free(archive->declared_events.items);
     free(archive->folder);
     free(archive->name);
+    free(archive->anchor_name);
     free(trace->path);
     free(archive);
 }
 
 /* libotf2 trusts these two files, and reads a cut one for ever. So they are checked before it sees them. */
 static bool check_file(const struct archive *archive, const char *suffix, struct error *error) {
-    char *name = must_format("%s%s", archive->name, suffix);
+    char *listed = must_format("%s%s", archive->name, suffix);
+    const char *name = archive_file_name(archive, listed);
     struct file_content content;
-    bool good = manifest_read_file(&archive->manifest, archive->folder, name, &content, error);
+    bool good = manifest_read_file_as(&archive->manifest, archive->folder, name, listed, &content, error);
     if (good && (content.size < 2 || content.bytes[0] != OTF2_BYTE_CHUNK_HEADER))
         good = FAIL(error, "%s/%s is not an OTF2 file", archive->folder, name);
     else if (good && content.bytes[1] == OTF2_BYTE_BIG_ENDIAN)
@@ -57,7 +70,7 @@ static bool check_file(const struct archive *archive, const char *suffix, struct
     if (!good)
         error_advise(error, "The trace cannot be read without it; copy it again from where it was recorded");
     free(content.bytes);
-    free(name);
+    free(listed);
     return good;
 }
 
@@ -87,13 +100,17 @@ struct trace *otf2_open(const char *anchor, struct error *error) {
                                     .format = TRACE_PLAIN_OTF2,
                                     .open_cursor = archive_open_cursor,
                                     .size_bytes = size_bytes,
+                                    .location_file = location_file,
                                     .close = close_archive};
     const char *slash = strrchr(anchor, '/');
     const char *file = slash ? slash + 1 : anchor;
     archive->folder = slash ? must(strndup(anchor, (size_t)(slash - anchor))) : must_copy(".");
-    archive->name = must(strndup(file, strlen(file) - strlen(".otf2")));
+    archive->anchor_name = must_copy(file);
+    archive->name = archive_find_name(archive->folder, file);
+    bool is_renamed = strlen(file) != strlen(archive->name) + strlen(".otf2") ||
+                      strncmp(file, archive->name, strlen(archive->name)) != 0;
     if (!read_manifest(archive, error) || !check_file(archive, ".otf2", error) || !check_file(archive, ".def", error) ||
-        !archive_read_definitions(archive, anchor, error)) {
+        !(is_renamed ? archive_read_through_links(archive, error) : archive_read_definitions(archive, anchor, error))) {
         close_archive(&archive->trace);
         return NULL;
     }

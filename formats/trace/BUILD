@@ -11,6 +11,8 @@ c_library(
         "remove.c",
         "rewrite.c",
         "seal.c",
+        "strangers.c",
+        "strangers.h",
     ],
     hdrs = [
         "open.h",

@@ -1,7 +1,8 @@
-/* Tells the kinds of trace apart. */
+/* Tells the kinds of trace apart, and finds the one that a folder holds. */
 #include "formats/trace/open.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "formats/base/files.h"
@@ -9,33 +10,65 @@
 #include "formats/journal/folder.h"
 #include "formats/journal/reader.h"
 #include "formats/otf2/reader.h"
+#include "formats/trace/strangers.h"
 
-#define WHAT_TO_GIVE "Give the folder that `spur record` wrote, or the .otf2 file of an OTF2 archive"
-
-static struct trace *open_anchor_in(const char *folder, const char *name, struct error *error) {
-    char *anchor = must_format("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
-    struct trace *trace = otf2_open(anchor, error);
-    free(anchor);
-    return trace;
+/* The caller frees it. */
+static char *path_in(const char *folder, const char *name) {
+    return must_format("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
 }
 
-static struct trace *open_only_anchor(const char *folder, struct error *error) {
-    struct listing listing;
-    if (!folder_list(folder, &listing, error))
-        return NULL;
-    const char *anchors[2] = {NULL, NULL};
-    for (size_t i = 0; i < listing.names.count && !anchors[1]; i++)
-        if (ends_with(listing.names.items[i], ".otf2"))
-            anchors[anchors[0] != NULL] = listing.names.items[i];
-    struct trace *trace = NULL;
-    if (anchors[1])
-        error_set(error, "%s holds several archives, such as %s and %s. Name the one to read", folder, anchors[0],
-                  anchors[1]);
-    else if (anchors[0])
-        trace = open_anchor_in(folder, anchors[0], error);
-    else
-        error_set(error, "%s holds neither an archive nor a journal. " WHAT_TO_GIVE, folder);
+/* Adds the anchors in the folder, or the folder itself for a journal. What cannot be listed has none. */
+static void list_traces(const char *folder, struct listing *found) {
+    struct listing listing = {0};
+    struct error ignored;
+    if (exists_in(folder, ANCHOR_FILE))
+        *MUST_ADD(&found->names) = path_in(folder, ANCHOR_FILE);
+    else if (exists_in(folder, JOURNAL_FOLDER))
+        *MUST_ADD(&found->names) = must_copy(folder);
+    else if (folder_list(folder, &listing, &ignored))
+        for (size_t i = 0; i < listing.names.count; i++)
+            if (ends_with(listing.names.items[i], ".otf2"))
+                *MUST_ADD(&found->names) = path_in(folder, listing.names.items[i]);
     listing_free(&listing);
+}
+
+static void explain_absence(const char *folder, const struct listing *entries, struct error *error) {
+    bool is_known = false;
+    for (size_t i = 0; i < entries->names.count && !is_known; i++) {
+        char *path = path_in(folder, entries->names.items[i]);
+        is_known = describe_stranger(path, error);
+        free(path);
+    }
+    if (is_known)
+        error_prefix(error, "%s holds neither an archive nor a journal", folder);
+    else
+        error_set(error, "%s holds neither an archive nor a journal%s. " WHAT_TO_GIVE, folder,
+                  entries->names.count ? "" : ": it is empty");
+}
+
+/* Its own trace, or else the only one in the folders directly under it. */
+static struct trace *open_folder(const char *folder, struct error *error) {
+    struct listing found = {0};
+    struct listing entries = {0};
+    list_traces(folder, &found);
+    bool good = found.names.count > 0 || folder_list(folder, &entries, error);
+    for (size_t i = 0; i < entries.names.count; i++) {
+        char *path = path_in(folder, entries.names.items[i]);
+        list_traces(path, &found);
+        free(path);
+    }
+    struct trace *trace = NULL;
+    if (found.names.count > 1)
+        error_set(error, "%s holds several traces, such as %s and %s. Name the one to read", folder,
+                  found.names.items[0], found.names.items[1]);
+    else if (found.names.count == 1 && exists_in(found.names.items[0], JOURNAL_FOLDER))
+        trace = (struct trace *)journal_open(found.names.items[0], error);
+    else if (found.names.count == 1)
+        trace = otf2_open(found.names.items[0], error);
+    else if (good)
+        explain_absence(folder, &entries, error);
+    listing_free(&found);
+    listing_free(&entries);
     return trace;
 }
 
@@ -46,15 +79,11 @@ struct trace *trace_open(const char *path, struct error *error) {
         error_advise(error, WHAT_TO_GIVE);
         return NULL;
     }
-    if (!S_ISDIR(status.st_mode)) {
-        if (ends_with(path, ".otf2"))
-            return otf2_open(path, error);
+    if (S_ISDIR(status.st_mode))
+        return open_folder(path, error);
+    if (ends_with(path, ".otf2"))
+        return otf2_open(path, error);
+    if (!describe_stranger(path, error))
         error_set(error, "%s is not a trace. " WHAT_TO_GIVE, path);
-        return NULL;
-    }
-    if (exists_in(path, ANCHOR_FILE))
-        return open_anchor_in(path, ANCHOR_FILE, error);
-    if (exists_in(path, JOURNAL_FOLDER))
-        return (struct trace *)journal_open(path, error);
-    return open_only_anchor(path, error);
+    return NULL;
 }

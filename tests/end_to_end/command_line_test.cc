@@ -146,7 +146,7 @@ TEST_F(CommandLine, NamesStayText) {
 
 TEST_F(CommandLine, EveryCommandHasHelpWithExamples) {
     for (const std::string command :
-         {"record", "summary", "tree", "waits", "info", "dump", "seal", "export", "report", "view"}) {
+         {"record", "summary", "tree", "waits", "info", "dump", "seal", "export", "report", "view", "check"}) {
         EXPECT_THAT(output_of("spur --help"), HasSubstr("\n  " + command + " "));
         EXPECT_THAT(output_of("spur " + command + " --help"), HasSubstr("Examples:\n  spur " + command));
     }

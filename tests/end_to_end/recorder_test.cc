@@ -143,7 +143,8 @@ TEST_F(Recorder, StopsAtAFileSizeLimitAndTheProgramGoesOn) {
 // The program counts an event after it has ended, so at a kill the trace may be one ahead, and never behind.
 TEST_F(Recorder, KillAtAnyInstantLosesNoRecord) {
     std::mt19937 random(1);
-    for (int round = 0; round < 20; round++) {
+    const char *wanted = getenv("KILLS");
+    for (int round = 0; round < (wanted ? std::stoi(wanted) : 20); round++) {
         std::string script =
             linked + "rm -rf t count; SPUR_OUTPUT=t serial count & await '[ \"$(od -An -tu8 count)\" -gt 0 ]'\n";
         script += "sleep 0.0" + std::to_string(10 + random() % 40) + "; kill -9 $!; wait; od -An -tu8 count";

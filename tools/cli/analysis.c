@@ -61,5 +61,5 @@ int read_trace(const struct invocation *invocation, bool (*show)(struct reading 
     if (good && fflush(stdout) == 0)
         warn_of(&reading.result);
     close_reading(&reading);
-    return good ? STATUS_SUCCESS : report(&error);
+    return !good ? report(&error) : reading.has_found ? STATUS_FOUND : STATUS_SUCCESS;
 }

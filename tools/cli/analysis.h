@@ -20,6 +20,7 @@ struct reading {
     struct trace *trace;
     bool *ranks; /* what the selection points to */
     struct result result;
+    bool has_found; /* makes the exit status 1 */
 };
 
 /* Reads the options, opens the trace and calls `show`. Then prints the result's warnings, if there is a result, where

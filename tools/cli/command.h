@@ -41,7 +41,7 @@ struct command {
 
 extern const struct command record_command, summary_command, tree_command, waits_command, steps_command, watch_command,
     diff_command, samples_command, info_command, dump_command, seal_command, export_command, view_command,
-    report_command;
+    report_command, check_command;
 
 /* Options that several commands have. */
 extern const struct command_option jobs_option, plain_option, force_option;

@@ -7,9 +7,10 @@
 #include "tools/cli/command.h"
 #include "tools/cli/screen.h"
 
-static const struct command *const commands[] = {
-    &record_command, &summary_command, &tree_command, &waits_command, &report_command, &samples_command, &steps_command,
-    &watch_command,  &diff_command,    &info_command, &dump_command,  &seal_command,   &export_command,  &view_command};
+static const struct command *const commands[] = {&record_command, &summary_command, &tree_command,  &waits_command,
+                                                 &report_command, &samples_command, &steps_command, &watch_command,
+                                                 &diff_command,   &info_command,    &check_command, &dump_command,
+                                                 &seal_command,   &export_command,  &view_command};
 
 static void write_help(FILE *out) {
     fputs("Usage: spur COMMAND [OPTION...] ...\n\n"

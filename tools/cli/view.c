@@ -84,21 +84,10 @@ static bool unpack(void *data) {
     return true;
 }
 
-static bool make_private_folder(struct viewing *self, struct error *error) {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
-    self->folder = must_format("%s/spur-view-XXXXXX", parent);
-    if (mkdtemp(self->folder))
-        return true;
-    error_set_system(error, "cannot create a folder in %s", parent);
-    error_advise(error, "Set TMPDIR to one with room for the unpacked trace");
-    free(self->folder);
-    return false;
-}
-
 static bool run_viewer(struct viewing *self, struct error *error) {
     const struct trace *trace = self->reading->trace;
-    if ((trace->format != TRACE_PLAIN_OTF2 || selects_a_part(self->reading)) && !make_private_folder(self, error))
+    if ((trace->format != TRACE_PLAIN_OTF2 || selects_a_part(self->reading)) &&
+        !(self->folder = make_private_folder("spur-view", error)))
         return false;
     const char *place = self->folder ? self->folder : trace->path;
     char *anchor = must_format("%s%s%s", *place == '-' ? "./" : "", place, self->folder ? "/" ANCHOR_FILE : "");

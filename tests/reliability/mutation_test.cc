@@ -1,0 +1,79 @@
+// Seeded damage to every file of a trace. `tools/test --test_env=MUTATIONS=2000 --test_timeout=3600` tries more.
+#include <filesystem>
+#include <fstream>
+#include <random>
+
+#include "tests/end_to_end/harness.h"
+
+namespace fs = std::filesystem;
+
+class Mutation : public EndToEnd {
+protected:
+    // Damages one file of the trace `m`, and says how.
+    std::string mutate(std::mt19937_64 &random) const {
+        std::vector<fs::path> files;
+        for (const auto &entry : fs::recursive_directory_iterator(folder + "/m"))
+            if (entry.is_regular_file() && entry.file_size() > 0)
+                files.insert(files.end(), entry.path().parent_path().filename() == "m" ? 8 : 1, entry.path());
+        std::sort(files.begin(), files.end());
+        const fs::path path = files[random() % files.size()];
+        std::ifstream in(path, std::ios::binary);
+        std::string bytes(std::istreambuf_iterator<char>(in), {});
+        // Most of a ring is zeroes that nothing reads.
+        const size_t used = std::max<size_t>(bytes.find_last_not_of('\0') + 1, 1);
+        const size_t at = random() % (random() % 3 ? used : std::min<size_t>(used, 128));
+        const unsigned kind = random() % 6;
+        if (kind == 0)
+            bytes.resize(at);
+        else if (kind == 1)
+            bytes.erase(at, 1 + random() % 40);
+        else if (kind == 2)
+            bytes.replace(at, 8, 8, random() % 2 ? '\xff' : '\0');
+        else
+            bytes[at] = static_cast<char>(bytes[at] ^ (1 << random() % 8));
+        std::ofstream(path, std::ios::binary) << bytes;
+        return path.string() + ", kind " + std::to_string(kind) + " at " + std::to_string(at);
+    }
+
+#ifdef __SANITIZE_ADDRESS__
+    // libotf2 leaks what it has read of a file that it then refuses.
+    const std::string capped =
+        "ASAN_OPTIONS=detect_leaks=0:hard_rss_limit_mb=1500:allocator_may_return_null=1 timeout 30 spur ";
+#else
+    const std::string capped = "ulimit -v 2000000; timeout 30 spur ";
+#endif
+};
+
+TEST_F(Mutation, NeverCrashesOrHangsAndAnArchiveIsNeverSilentlyWrong) {
+    output_of(
+        "tar -xzf $SOURCE/tests/end_to_end/released/version-1.tar.gz && spur export archive --to otf2 -o plain && "
+        "rm plain/traces.manifest");
+    const std::string whole = output_of("spur summary archive --format csv");
+    const std::string traces[] = {"journal", "archive", "plain"};
+    const std::string commands[] = {"waits m",
+                                    "check m",
+                                    "report m -o page",
+                                    "dump m >records",
+                                    "export m --to perfetto -o json",
+                                    "export m --to otf2 --from 1ms --force -o part",
+                                    "export m --to callgrind -o costs"};
+    const char *wanted = getenv("MUTATIONS");
+    int noticed = 0;
+    for (int seed = 0; seed < (wanted ? std::stoi(wanted) : 90); seed++) {
+        std::mt19937_64 random(seed);
+        const std::string &trace = traces[seed % 3];
+        output_of("rm -rf m && cp -r " + trace + " m");
+        SCOPED_TRACE("seed " + std::to_string(seed) + ": " + mutate(random));
+        const Outcome outcome = run(capped + commands[random() % std::size(commands)]);
+        EXPECT_LE(outcome.status, 2) << outcome.err;
+        for (const char *report : {"Sanitizer", "runtime error", "out of memory"})
+            EXPECT_THAT(outcome.err, Not(HasSubstr(report)));
+        if (trace != "archive")
+            continue;
+        const Outcome summary = run(capped + "summary m --format csv");
+        const bool is_noticed = summary.status == 2 || summary.err.find(" are lost") != std::string::npos;
+        EXPECT_TRUE(is_noticed || summary.out == whole) << summary.err;
+        noticed += is_noticed;
+    }
+    EXPECT_GT(noticed, 0);
+}

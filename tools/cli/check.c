@@ -1,0 +1,31 @@
+/* spur check */
+#include "analyzer/inspect.h"
+#include "tools/cli/analysis.h"
+
+static bool show(struct reading *reading, struct error *error) {
+    struct problems problems = {0};
+    bool good = inspect(reading->trace, &reading->options, &reading->result, &problems, error);
+    if (good)
+        render_check(stdout, reading->format, reading->trace, &reading->result, &problems);
+    reading->has_found = problems_count(&problems) > 0;
+    problems_free(&problems);
+    return good;
+}
+
+static int run(const struct invocation *invocation) {
+    return read_trace(invocation, show);
+}
+
+const struct command check_command = {
+    .name = "check",
+    .purpose = "is a trace whole and consistent?",
+    .operand = "TRACE",
+    .description =
+        "Reads every record, and lists each problem with its file, thread and time: damage, ranks that were\n"
+        "killed or are missing, misuse of spur's API, and messages or collectives without a partner.\n"
+        "The exit status is 0 if there is none, 1 if there are some, and 2 if the trace cannot be read.",
+    .examples = "  spur check run.spur\n"
+                "  spur check run.spur --format csv > problems.csv",
+    .options = {ANALYSIS_OPTIONS},
+    .run = run,
+};
