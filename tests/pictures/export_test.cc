@@ -152,11 +152,11 @@ TEST_F(Export, OtherToolsArchivesCanBeCutAndDrawn) {
     for (const std::string &anchor : lines_of(output_of(std::string("ls ") + archives + "/*/*.otf2"))) {
         SCOPED_TRACE(anchor);
         const Json whole = json_of("summary " + anchor);
-        const std::string window = " --from " + std::to_string(whole["duration_s"].get<double>() / 2);
-        output_of("spur export --force --to otf2 -o part " + anchor + window +
+        const std::string second_half = anchor + " --from " + std::to_string(whole["duration_s"].get<double>() / 2);
+        output_of("spur export --force --to otf2 -o part " + second_half +
                   " && otf2-print -Werror --silent part/traces.otf2");
         const Json part = json_of("summary part");
-        EXPECT_EQ(part["total"]["compute_s"], json_of("summary " + anchor + window)["total"]["compute_s"]);
+        EXPECT_EQ(part["total"]["compute_s"], json_of("summary " + second_half)["total"]["compute_s"]);
         EXPECT_LE(part["messages"]["unmatched_recvs"], whole["messages"]["unmatched_recvs"]);
         pages += " " + std::to_string(pages.size()) + ".html";
         output_of("spur report " + anchor + " -o" + pages.substr(pages.rfind(' ')));
