@@ -157,6 +157,7 @@ static void merge_threads(struct analysis *self, uint32_t rank) {
     struct replayed *replayed = &work->replayed;
     result->first_ticks = earlier(result->first_ticks, replayed->first_ticks);
     result->last_ticks = later(result->last_ticks, replayed->last_ticks);
+    fates_add(&result->fates, replayed->fate, rank);
     self->has_events |= replayed->has_events;
     self->has_mpi |= replayed->has_mpi;
     if (self->explainer)
@@ -270,7 +271,7 @@ static bool run_phases(struct analysis *self, struct error *error) {
                      self->post.observer.self ? 1 : jobs, error))
         return false;
     labels_init(&self->labels, self->vocabulary);
-    self->is_whole = true;
+    self->is_whole = !definitions_first_loss(&self->trace->definitions);
     for (size_t rank = 0; rank < rank_count; rank++)
         self->is_whole &= !self->post.ranks[rank].has_lost_records;
     if (!workers_run(&(struct work){rank_count, self, charge_task, merge_task, "finding waits"}, jobs, error))
@@ -349,6 +350,9 @@ static void note_absences(const struct analysis *self) {
     struct findings *findings = &self->result->findings;
     findings_note(findings, FINDING_BETWEEN_PROGRAMS,
                   definitions->is_still_recorded && findings->of[FINDING_RUNNING].count == 0, NULL);
+    for (size_t i = 0; i < definitions->flaws.count; i++)
+        findings_note(findings, definitions->flaws.items[i].loses ? FINDING_DAMAGED_FILES : FINDING_HARMLESS_DAMAGE, 1,
+                      definitions->flaws.items[i].text);
     if (!self->has_events)
         findings_note(findings, FINDING_NO_EVENTS,
                       findings_leave_complete(findings) && definitions->contexts.count == 0, NULL);
@@ -391,6 +395,7 @@ static bool analyze_all(struct analysis *self, struct error *error) {
     self->profile = &result->devices;
     if (has_devices && !analyze_locations(self, error))
         return false;
+    fates_sort(&result->fates);
     note_matching(result);
     note_absences(self);
     note_programs(self);

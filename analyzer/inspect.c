@@ -32,12 +32,13 @@ static void note(const struct inspection *self, struct problem problem) {
 }
 
 static void see_unmatched(void *shared, const struct operation *operation, bool is_send) {
-    note(shared,
-         (struct problem){FINDING_UNMATCHED_MESSAGES, operation->start.location, operation->start.ticks,
-                          operation->peer == NONE ? must_copy("a receive names no rank of the trace")
-                                                  : must_format("a %s rank %" PRIu32 " with tag %" PRIu32 " has no %s",
-                                                                is_send ? "send to" : "receive from", operation->peer,
-                                                                operation->tag, is_send ? "receive" : "send")});
+    note(shared, (struct problem){FINDING_UNMATCHED_MESSAGES, operation->start.location, operation->start.ticks,
+                                  operation->peer == NONE
+                                      ? must_copy("a receive names no rank of the trace, or comes after lost records")
+                                      : must_format("a %s rank %" PRIu32 " with tag %" PRIu32 " has no %s",
+                                                    is_send ? "send to" : "receive from", operation->peer,
+                                                    operation->tag, is_send ? "receive" : "send"),
+                                  NULL});
 }
 
 static void see_message(void *shared, const struct operation *send, const struct operation *receive) {
@@ -47,7 +48,8 @@ static void see_message(void *shared, const struct operation *send, const struct
                                     must_format("a message from rank %" PRIu32 " arrives %.3g s before it is sent",
                                                 receive->peer,
                                                 (double)(send->start.ticks - receive->call.end_ticks) /
-                                                    (double)self->trace->definitions.ticks_per_second)});
+                                                    (double)self->trace->definitions.ticks_per_second),
+                                    NULL});
 }
 
 /* By the rules of match_window. It is noted for the first member that came. */
@@ -68,7 +70,8 @@ static void see_collective(void *shared, const struct operation *parts, size_t c
     note(shared,
          (struct problem){FINDING_UNMATCHED_COLLECTIVES, first->start.location, first->start.ticks,
                           is_confused ? must_copy("other ranks make another collective in this one's place")
-                                      : must_format("a collective is on only %zu of its %zu ranks", present, count)});
+                                      : must_format("a collective is on only %zu of its %zu ranks", present, count),
+                          NULL});
 }
 
 static const char *fault_text(enum finding_kind kind) {
@@ -77,7 +80,7 @@ static const char *fault_text(enum finding_kind kind) {
         [FINDING_RUNNING] = "the records stop: the process had not ended yet",
         [FINDING_STOPPED] = "recording stopped, for instance on a full disk",
         [FINDING_SIZE_LIMIT] = "recording stopped at --max-size",
-        [FINDING_DAMAGED] = "the later records were lost before the trace was sealed",
+        [FINDING_DAMAGED] = LOST_BEFORE_SEALING,
         [FINDING_BAD_HANDLE] = "a call has a handle that is not registered, or of the wrong kind",
         [FINDING_POP_WITHOUT_PUSH] = "spur_stage_pop has no push",
         [FINDING_BAD_FLOPS] = "spur_flops has a negative, infinite or NaN count",
@@ -97,7 +100,7 @@ static void note_region(const struct walk *self, enum finding_kind kind, const s
                         const char *fault) {
     const char *name = self->inspection->trace->definitions.regions.items[record->region].name;
     note(self->inspection,
-         (struct problem){kind, self->location, record->time_ticks, must_format("\"%.200s\" %s", name, fault)});
+         (struct problem){kind, self->location, record->time_ticks, must_format("\"%.200s\" %s", name, fault), NULL});
 }
 
 static void leave(struct walk *self, const struct record *record) {
@@ -116,12 +119,17 @@ static void take(struct walk *self, const struct record *record, const struct er
         *MUST_ADD(&self->open) = *record;
     } else if (record->kind == RECORD_LEAVE) {
         leave(self, record);
-    } else if (record->kind == RECORD_CUT || record->kind == RECORD_MISUSE) {
+    } else if (is_fault(record)) {
         enum finding_kind kind = finding_of_fault(record);
         bool is_damage = kind == FINDING_DAMAGED;
+        bool has_signal = record->kind == RECORD_CUT && record->signal;
         note(self->inspection,
              (struct problem){kind, self->location, is_damage && is_first ? UNKNOWN_TICKS : record->time_ticks,
-                              must_copy(is_damage && damage->message[0] ? damage->message : fault_text(kind))});
+                              has_signal
+                                  ? must_format("the records stop: the process died of signal %" PRIu32 " (%s)",
+                                                record->signal, strsignal((int)record->signal))
+                                  : must_copy(is_damage && damage->message[0] ? damage->message : fault_text(kind)),
+                              NULL});
     }
 }
 
@@ -143,7 +151,7 @@ static bool walk_location(void *shared, size_t location, struct error *error) {
             note_region(&self, FINDING_NEVER_LEFT, &self.open.items[i], "begins, and never ends");
     if (seen == 0 && place->rank != NONE && definitions->ranks.items[place->rank].location_count == 1)
         note(inspection, (struct problem){FINDING_MISSING_RANK, self.location, UNKNOWN_TICKS,
-                                          must_copy("the rank has no records")});
+                                          must_copy("the rank has no records"), NULL});
     free(self.open.items);
     return true;
 }
@@ -164,6 +172,13 @@ static void gather(const struct inspection *self, const struct findings *finding
         for (int kind = 0; kind < FINDING_COUNT; kind++)
             counts[kind] += own->counts[kind];
         free(own->problems.list.items);
+    }
+    const struct definitions *definitions = &self->trace->definitions;
+    for (size_t i = 0; i < definitions->flaws.count; i++) {
+        const struct flaw *flaw = &definitions->flaws.items[i];
+        enum finding_kind kind = flaw->loses ? FINDING_DAMAGED_FILES : FINDING_HARMLESS_DAMAGE;
+        *MUST_ADD(&all->list) = (struct problem){kind, NONE, UNKNOWN_TICKS, must_copy(flaw->text), flaw};
+        counts[kind]++;
     }
     for (int kind = 0; kind < FINDING_COUNT; kind++)
         all->unlisted[kind] = finding_is_problem(kind) ? later(counts[kind], findings->of[kind].count) : 0;

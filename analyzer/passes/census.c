@@ -24,6 +24,7 @@ static bool count_location(void *shared, size_t location, struct error *error) {
         if (own.first_ticks == UINT64_MAX && records[0].kind != RECORD_CUT)
             own.first_ticks = records[0].time_ticks;
         own.last_ticks = records[count - 1].time_ticks;
+        own.damages += records[count - 1].kind == RECORD_CUT && records[count - 1].code == CUT_DAMAGED;
     }
     cursor->close(cursor);
 
@@ -34,6 +35,7 @@ static bool count_location(void *shared, size_t location, struct error *error) {
         /* Polls are stored as part of the Enter that follows them. */
         all->by_location[location] += kind == RECORD_POLLS ? 0 : own.by_kind[kind];
     }
+    all->damages += own.damages + own.by_kind[RECORD_GAP];
     all->records += all->by_location[location];
     all->first_ticks = own.first_ticks < all->first_ticks ? own.first_ticks : all->first_ticks;
     all->last_ticks = own.last_ticks > all->last_ticks ? own.last_ticks : all->last_ticks;

@@ -2,12 +2,13 @@
 #include "analyzer/passes/labels.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/must.h"
 
 /* An archive has a region for the program, which its journal lacks. It must not move the others. */
 static int round_of(const struct region *region) {
-    return region->is_artificial ? 2 : region->kind == REGION_MPI;
+    return strcmp(region->name, LOST_NAME) == 0 ? 3 : region->is_artificial ? 2 : region->kind == REGION_MPI;
 }
 
 void labels_init(struct labels *labels, const struct vocabulary *vocabulary) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyzer/passes/whereabouts.h"
+#include "analyzer/result/findings.h"
 #include "formats/base/must.h"
 
 struct tallying {
@@ -107,7 +108,9 @@ struct location_samples tally_location(const struct trace *trace, const struct s
                 take_sample(&self, record);
             else if (record->kind == RECORD_COUNTER)
                 count(&self, record);
-    self.found.damage = cursor->damage;
+            else if (is_fault(record) && finding_of_fault(record) == FINDING_DAMAGED)
+                error_set(&self.found.damage, "%s",
+                          cursor->damage.message[0] ? cursor->damage.message : LOST_BEFORE_SEALING);
     cursor->close(cursor);
     whereabouts_end(&self.own);
     whereabouts_end(&self.main);

@@ -7,6 +7,7 @@
 #include "analyzer/render/json.h"
 #include "analyzer/render/render.h"
 #include "analyzer/render/text.h"
+#include "formats/base/must.h"
 
 /* What is not known is NAN. */
 struct position {
@@ -15,6 +16,9 @@ struct position {
 };
 
 static struct position place_of(const struct trace *trace, const struct result *result, const struct problem *problem) {
+    if (problem->flaw)
+        return (struct position){must_copy(problem->flaw->file),
+                                 problem->flaw->rank == NONE ? NAN : (double)problem->flaw->rank, NAN, NAN};
     bool has_rank = trace->definitions.locations.items[problem->location].rank != NONE;
     const struct thread_name *name = &result->thread_names[problem->location];
     return (struct position){
@@ -32,7 +36,9 @@ static void write_text(FILE *out, const struct trace *trace, const struct result
         struct position place = place_of(trace, result, problem);
         text_write(out, place.file);
         if (!isnan(place.rank))
-            fprintf(out, ": rank %.0f, thread %.0f", place.rank, place.thread);
+            fprintf(out, ": rank %.0f", place.rank);
+        if (!isnan(place.thread))
+            fprintf(out, ", thread %.0f", place.thread);
         if (!isnan(place.time_s))
             fprintf(out, ", at %.9f s", place.time_s);
         fprintf(out, ": %s%s%s: ", tone(TONE_WARNING), finding_code(problem->kind), tone(TONE_NONE));

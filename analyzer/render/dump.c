@@ -169,6 +169,8 @@ static void describe(const struct dump *dump, const struct record *record, struc
     case RECORD_CUT:
     case RECORD_MISUSE:
         line->details[DETAIL_NAME] = (record->kind == RECORD_CUT ? cuts : misuses)[record->code];
+        if (record->kind == RECORD_CUT && record->signal)
+            set_whole(line, DETAIL_VALUE, record->signal);
         break;
     case RECORD_OTHER:
         line->details[DETAIL_NAME] = otf2_record_name(record->code);

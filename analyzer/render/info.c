@@ -99,6 +99,10 @@ static void write_text(FILE *out, const struct facts *facts) {
         fprintf(out, " and %zu more", facts->hosts.list.count - NAMED_HOSTS);
     fputs(facts->hosts.list.count ? "\n" : "", out);
     fprintf(out, "Clock     %" PRIu64 " ticks per second\n", definitions->ticks_per_second);
+    char *fates = fates_text(&facts->result->fates, false);
+    if (fates)
+        text_paragraph_of(out, "Ended     ", "%s", fates);
+    free(fates);
     write_verdict_lines(out, facts->result);
     if (facts->flush_s > 0)
         fprintf(out, "Flushes   held up the threads for %s in all\n",
@@ -110,6 +114,23 @@ static void write_text(FILE *out, const struct facts *facts) {
             fprintf(out, "          %-17s %14" PRIu64 "\n", record_kinds[kind].name, census->by_kind[kind]);
     if (facts->result->per_rank)
         write_locations_text(out, facts);
+}
+
+static void write_fates_json(struct json *json, const struct fates *fates) {
+    json_open(json, "ended", '[');
+    for (size_t i = 0; i < fates->list.count; i++) {
+        const struct shared_fate *shared = &fates->list.items[i];
+        json_open(json, NULL, '{');
+        json_string(json, "how", fate_key(shared->fate.kind));
+        if (shared->fate.has_number)
+            json_number(json, shared->fate.kind == FATE_SIGNAL ? "signal" : "status", (double)shared->fate.number);
+        json_open(json, "ranks", '[');
+        for (size_t k = 0; k < shared->list.ranks.count; k++)
+            json_whole(json, NULL, shared->list.ranks.items[k]);
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
 }
 
 static void write_json(FILE *out, const struct facts *facts) {
@@ -126,6 +147,7 @@ static void write_json(FILE *out, const struct facts *facts) {
     json_whole(&json, "ticks_per_s", definitions->ticks_per_second);
     json_statistic(&json, "flush_s", facts->result, &facts->result->flush_ticks, UNIT_TICKS);
     json_matching(&json, facts->result);
+    write_fates_json(&json, &facts->result->fates);
     json_open(&json, "hosts", '[');
     for (size_t i = 0; i < facts->hosts.list.count; i++)
         json_string(&json, NULL, facts->hosts.list.items[i].bytes);

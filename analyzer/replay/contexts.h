@@ -8,7 +8,7 @@
 #include "analyzer/result/quantities.h"
 #include "analyzer/result/spread.h"
 
-enum { MAX_CONTEXTS = (1 << 24) - 1, MAX_DEPTH = 16384 };
+enum { MAX_CONTEXTS = (1 << 24) - 1 };
 
 /* Of the instances that began in a context. */
 struct moments {

@@ -224,6 +224,14 @@ static void note_contexts(struct merge *merge) {
     }
 }
 
+/* MPI_Abort ends in an exit with its code, or in a kill by the launcher, as the library likes. */
+static struct fate settle_fate(struct rank_state *rank) {
+    if (!rank->has_aborted || rank->fate.kind == FATE_RUNNING)
+        return rank->fate;
+    findings_note(&rank->findings, FINDING_KILLED, rank->findings.of[FINDING_KILLED].count == 0, NULL);
+    return (struct fate){FATE_ABORTED, rank->fate.kind == FATE_EXITED && rank->fate.has_number, rank->fate.number};
+}
+
 bool replay_end(struct merge *merge, struct error *error) {
     struct replayed *replayed = merge->replayed;
     struct post *post = merge->rank.traffic.post;
@@ -250,6 +258,7 @@ bool replay_end(struct merge *merge, struct error *error) {
     replayed->flush_ticks = merge->rank.flush_ticks;
     replayed->has_petsc = merge->rank.has_petsc;
     replayed->settings = merge->rank.settings;
+    replayed->fate = settle_fate(&merge->rank);
     replayed->findings = merge->rank.findings;
     free(merge->queue.items);
     free(merge->followers.items);

@@ -188,8 +188,20 @@ static void count_throttled(struct stack *stack, const struct record *record) {
     findings_note(&stack->rank->findings, FINDING_THROTTLED, record->calls, name_of(stack, record->region));
 }
 
+static void note_fate(struct stack *stack, const struct record *record) {
+    struct fate *fate = &stack->rank->fate;
+    if (record->kind == RECORD_PROGRAM_END)
+        *fate = (struct fate){FATE_EXITED, record->exit_status != EXIT_STATUS_UNKNOWN, record->exit_status};
+    else if (record->code == CUT_KILLED)
+        *fate = (struct fate){record->signal ? FATE_SIGNAL : FATE_KILLED, record->signal != 0, record->signal};
+    else if (record->code == CUT_RUNNING)
+        *fate = (struct fate){.kind = FATE_RUNNING};
+}
+
 static void note_fault(struct stack *stack, const struct record *record, const struct error *damage) {
     stack->is_cut |= record->kind == RECORD_CUT;
+    if (record->kind == RECORD_CUT)
+        note_fate(stack, record);
     enum finding_kind kind = finding_of_fault(record);
     findings_note(&stack->rank->findings, kind, 1,
                   kind == FINDING_DAMAGED && damage->message[0] ? damage->message : NULL);
@@ -221,8 +233,10 @@ size_t stack_replay(struct stack *stack, const struct record *records, size_t co
             count_throttled(stack, record);
         } else if (record->kind == RECORD_FLUSH) {
             stack->rank->flush_ticks += record->end_ticks - record->time_ticks;
-        } else if (record->kind == RECORD_CUT || record->kind == RECORD_MISUSE) {
+        } else if (is_fault(record)) {
             note_fault(stack, record, damage);
+        } else if (record->kind == RECORD_PROGRAM_END) {
+            note_fate(stack, record);
         }
     }
     return done;
@@ -299,6 +313,7 @@ void stack_end(struct stack *stack, uint64_t time_ticks) {
     while (stack->frames.count > 1 && !stack->rank->failed) {
         const struct frame *frame = &stack->frames.items[stack->frames.count - 1];
         bool is_pause = frame->event == stack->rank->vocabulary->pause_event;
+        stack->rank->has_aborted |= strcmp(name_of(stack, frame->region), "MPI_Abort") == 0;
         if (!is_pause)
             findings_note(&stack->rank->findings, FINDING_NEVER_LEFT, 1, name_of(stack, frame->region));
         context_at(stack, frame->home)->unfinished +=

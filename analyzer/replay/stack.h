@@ -3,6 +3,7 @@
 
 #include "analyzer/replay/calls.h"
 #include "analyzer/replay/settings.h"
+#include "analyzer/result/fates.h"
 #include "analyzer/result/findings.h"
 
 /* What the threads of one rank share. */
@@ -11,6 +12,8 @@ struct rank_state {
     struct contexts contexts;
     struct traffic traffic;
     struct findings findings;
+    struct fate fate;
+    bool has_aborted;
     uint64_t flush_ticks;
     struct settings settings;
     bool has_petsc;

@@ -35,7 +35,9 @@ enum finding_kind finding_of_fault(const struct record *record) {
                                                 [MISUSE_RESUME_WITHOUT_PAUSE] = FINDING_RESUME_WITHOUT_PAUSE,
                                                 [MISUSE_PETSC_EVENT_OPEN] = FINDING_PETSC_EVENT_OPEN};
     _Static_assert(LENGTH(misuses) == MISUSE_COUNT, "a misuse lacks its finding");
-    return record->kind == RECORD_CUT ? cuts[record->code] : misuses[record->code];
+    return record->kind == RECORD_GAP   ? FINDING_DAMAGED
+           : record->kind == RECORD_CUT ? cuts[record->code]
+                                        : misuses[record->code];
 }
 
 bool findings_leave_complete(const struct findings *findings) {

@@ -14,6 +14,7 @@
     X(STOPPED, "recording_stopped", true)                                                                              \
     X(SIZE_LIMIT, "size_limit", true)                                                                                  \
     X(DAMAGED, "damaged", true)                                                                                        \
+    X(DAMAGED_FILES, "damaged_files", true)                                                                            \
     X(MISSING_RANK, "missing_ranks", true)                                                                             \
     X(NEVER_LEFT, "unfinished_events", true)                                                                           \
     X(PAUSED, "recording_paused", false)                                                                               \
@@ -27,6 +28,7 @@
     X(BAD_VALUE, "bad_value", false)                                                                                   \
     X(RESUME_WITHOUT_PAUSE, "resume_without_pause", false)                                                             \
     X(PETSC_EVENT_OPEN, "petsc_events_open", false)                                                                    \
+    X(HARMLESS_DAMAGE, "harmless_damage", false)                                                                       \
     X(UNMATCHED_MESSAGES, "unmatched_messages", false)                                                                 \
     X(UNMATCHED_COLLECTIVES, "unmatched_collectives", false)                                                           \
     X(CLOCK_VIOLATIONS, "clock_violations", false)                                                                     \
@@ -45,6 +47,9 @@ enum finding_kind {
 #undef X
         FINDING_COUNT
 };
+
+/* Of damage that an archive only tells of. */
+#define LOST_BEFORE_SEALING "records were lost before this archive was written"
 
 enum { FINDING_NAMED_RANKS = 5 };
 
@@ -65,7 +70,10 @@ bool findings_leave_complete(const struct findings *findings);
 /* Whether `spur check` fails for it. The others only say how to read the figures. */
 bool finding_is_problem(enum finding_kind kind);
 
-/* Of a CUT or a MISUSE. */
+static inline bool is_fault(const struct record *record) {
+    return record->kind == RECORD_CUT || record->kind == RECORD_GAP || record->kind == RECORD_MISUSE;
+}
+
 enum finding_kind finding_of_fault(const struct record *record);
 
 /* For the findings of one rank. The example, which may be NULL, is copied. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/result/result.h"
+#include "formats/model/definitions.h"
 
 #define UNKNOWN_TICKS UINT64_MAX
 
@@ -10,6 +11,7 @@ struct problem {
     uint32_t location;
     uint64_t ticks; /* or UNKNOWN_TICKS */
     char *detail;
+    const struct flaw *flaw; /* the trace's, if this is one. The location is then NONE */
 };
 
 /* Of each kind, a location has at most so many listed. */

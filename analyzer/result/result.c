@@ -44,6 +44,7 @@ void result_free(struct result *result) {
     free(result->flush_ticks.per_rank);
     extras_free(&result->extras);
     findings_free(&result->findings);
+    fates_free(&result->fates);
     explanation_free(result->explanation);
     for (size_t i = 0; i < result->throttled.count; i++)
         free(result->throttled.items[i].name);

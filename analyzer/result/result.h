@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/result/explanation.h"
+#include "analyzer/result/fates.h"
 #include "analyzer/result/findings.h"
 
 struct matching {
@@ -59,6 +60,7 @@ struct result {
     struct statistic flush_ticks; /* what threads lost to the recorder's flushes */
     struct matching matching;
     struct findings findings;
+    struct fates fates;                 /* of all ranks, selected or not */
     VECTOR(struct throttled) throttled; /* the most calls first */
     struct explanation *explanation;    /* NULL unless it was asked for */
 };

@@ -20,10 +20,11 @@ static void write_ranks(FILE *out, const struct finding *finding, uint32_t all) 
         fprintf(out, " and %" PRIu32 " more", finding->rank_count - named);
 }
 
-/* In these texts, %r is the ranks, %n the count, %e the example, and %(one|many) follows the count. */
+/* In these texts, %r is the ranks, %n the count, %e the example, %f the fates, and %(one|many) follows the count. */
 static const char *const texts[FINDING_COUNT] = {
-    [FINDING_KILLED] = "The run is incomplete: %r did not exit normally (killed, crashed or aborted). The figures hold "
-                       "all that was recorded until then.",
+    [FINDING_KILLED] =
+        "The run is incomplete: %r did not exit normally (killed, crashed or aborted)%f. The figures hold "
+        "all that was recorded until then.",
     [FINDING_RUNNING] = "The run is incomplete: %r had not ended yet. The figures are those up to that moment.",
     [FINDING_BETWEEN_PROGRAMS] =
         "The run is incomplete: `spur record` is still running its command, so more programs may follow.",
@@ -31,7 +32,12 @@ static const char *const texts[FINDING_COUNT] = {
                         "program's error output says why.",
     [FINDING_SIZE_LIMIT] = "The run is incomplete: recording stopped on %r at the size limit (--max-size), and the "
                            "program went on. The figures are those up to there.",
-    [FINDING_DAMAGED] = "The trace is incomplete: records of %r are lost%e. The figures stop at the damage.",
+    [FINDING_DAMAGED] = "The trace is incomplete: records of %r are lost%e. The figures lack them. Where records go on "
+                        "after the damage, the time between is the event \"" LOST_NAME
+                        "\", and that thread's later waits show as comm. `spur check` has the places.",
+    [FINDING_DAMAGED_FILES] = "The trace is incomplete: %n %(file is|files are) damaged or missing%e. The figures lack "
+                              "what could not be read, and an event whose name is lost is \"" LOST_NAME "\".",
+    [FINDING_HARMLESS_DAMAGE] = "%n %(file has|files have) damage that loses nothing%e.",
     [FINDING_MISSING_RANK] = "The trace is incomplete: there are no records of %r, which therefore count as 0. They "
                              "may have run on a node that recording did not reach.",
     [FINDING_NEVER_LEFT] = "%n %(event or stage was|events or stages were) still open at the end on %r%e. "
@@ -79,7 +85,7 @@ static const char *const texts[FINDING_COUNT] = {
     [FINDING_NO_EVENTS] = "The program made no MPI call and used no spur event or instrumented function, so only its "
                           "total time is known. A "
                           "statically linked MPI is recorded only if spur's wrappers are linked too.",
-    [FINDING_DAMAGED_SAMPLES] = "The trace is incomplete: samples of %r are lost%e. The figures stop at the damage.",
+    [FINDING_DAMAGED_SAMPLES] = "The trace is incomplete: samples of %r are lost%e. The figures lack them.",
     [FINDING_FEW_SAMPLES] = "There are too few samples to trust%e. Run for longer, or sample more often.",
     [FINDING_LOST_SAMPLES] = "Some samples were lost%e, since they came faster than spur could take them in. Lower the "
                              "rate or --sample-stack, or raise `ulimit -l`.",
@@ -101,6 +107,13 @@ static const char *write_choice(FILE *out, const char *at, bool one) {
     return at;
 }
 
+static void write_causes(FILE *out, const struct fates *fates) {
+    char *text = fates_text(fates, true);
+    if (text)
+        fprintf(out, ": %s", text);
+    free(text);
+}
+
 char *result_warning(const struct result *result, enum finding_kind kind) {
     const struct finding *finding = &result->findings.of[kind];
     char *text = NULL;
@@ -115,6 +128,8 @@ char *result_warning(const struct result *result, enum finding_kind kind) {
             fprintf(out, "%" PRIu64, finding->count);
         else if (*at == '(')
             at = write_choice(out, at + 1, finding->count == 1);
+        else if (*at == 'f')
+            write_causes(out, &result->fates);
         else if (finding->example)
             fprintf(out, " (%s)", finding->example);
     }

@@ -15,11 +15,18 @@
 #include "formats/base/io.h"
 #include "formats/base/must.h"
 
-int file_open(const char *path, uint64_t *size, struct error *error) {
+bool is_no_link(const char *path, struct error *error) {
+    return !path_is_link(path) ||
+           FAIL(error, "%s is a link, and spur follows none inside a trace. `cp -rL` makes a copy without links", path);
+}
+
+static int open_regular(const char *path, int flags, uint64_t *size, struct error *error) {
     struct stat status;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
     if (descriptor < 0) {
         error_set_system(error, "cannot read %s", path);
+        if (flags & O_NOFOLLOW)
+            is_no_link(path, error);
         return -1;
     }
     if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -31,22 +38,43 @@ int file_open(const char *path, uint64_t *size, struct error *error) {
     return descriptor;
 }
 
-bool file_read(const char *path, struct file_content *content, struct error *error) {
+int file_open(const char *path, uint64_t *size, struct error *error) {
+    return open_regular(path, 0, size, error);
+}
+
+int inner_file_open(const char *path, uint64_t *size, struct error *error) {
+    return open_regular(path, O_NOFOLLOW, size, error);
+}
+
+bool fits_in_memory(const char *path, uint64_t size, struct error *error) {
+    return size <= MOST_WHOLE_FILE_BYTES ||
+           FAIL(error, "%s has more than 2 GiB, which is spur's limit for a file of its kind", path);
+}
+
+static bool read_whole(const char *path, int flags, struct file_content *content, struct error *error) {
     uint64_t size = 0;
     *content = (struct file_content){0};
-    int descriptor = file_open(path, &size, error);
+    int descriptor = open_regular(path, flags, &size, error);
     if (descriptor < 0)
         return false;
-    uint8_t *bytes = must_allocate(size + FILE_PADDING_BYTES, 1);
-    ssize_t got = read_at(descriptor, bytes, size, 0);
-    if (got < 0) {
+    uint8_t *bytes = fits_in_memory(path, size, error) ? must_allocate(size + FILE_PADDING_BYTES, 1) : NULL;
+    ssize_t got = bytes ? read_at(descriptor, bytes, size, 0) : -1;
+    if (got >= 0) {
+        *content = (struct file_content){bytes, (size_t)got};
+    } else if (bytes) {
         error_set_system(error, "cannot read %s", path);
         free(bytes);
-    } else {
-        *content = (struct file_content){bytes, (size_t)got};
     }
     close(descriptor);
     return got >= 0;
+}
+
+bool file_read(const char *path, struct file_content *content, struct error *error) {
+    return read_whole(path, 0, content, error);
+}
+
+bool inner_file_read(const char *path, struct file_content *content, struct error *error) {
+    return read_whole(path, O_NOFOLLOW, content, error);
 }
 
 bool output_open(struct output_file *file, const char *path, struct error *error) {

@@ -13,10 +13,20 @@ struct file_content {
 
 enum { FILE_PADDING_BYTES = 128 };
 
+#define MOST_WHOLE_FILE_BYTES ((uint64_t)2 << 30)
+
 /* A descriptor for reading a regular file, or -1. A pipe or a device in its place is an error, not a wait. */
 int file_open(const char *path, uint64_t *size, struct error *error);
 
+/* It refuses a file of more than MOST_WHOLE_FILE_BYTES. */
 bool file_read(const char *path, struct file_content *content, struct error *error);
+
+/* The same, for what lies inside a trace. A link there could lead anywhere, so it is an error. */
+int inner_file_open(const char *path, uint64_t *size, struct error *error);
+bool inner_file_read(const char *path, struct file_content *content, struct error *error);
+bool is_no_link(const char *path, struct error *error);
+
+bool fits_in_memory(const char *path, uint64_t size, struct error *error);
 
 /* A file that is being written from start to end. */
 struct output_file {

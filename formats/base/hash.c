@@ -22,12 +22,29 @@ uint64_t hash_text(uint64_t hash, const char *text) {
     return hash_bytes(hash, text, strlen(text));
 }
 
+static uint32_t shift_checksum(uint32_t crc) {
+    return (crc >> 1) ^ (0xEDB88320U & -(crc & 1));
+}
+
 uint32_t checksum(const void *bytes, size_t size) {
     uint32_t crc = UINT32_MAX;
     for (size_t i = 0; i < size; i++) {
         crc ^= ((const uint8_t *)bytes)[i];
         for (int bit = 0; bit < 8; bit++)
-            crc = (crc >> 1) ^ (0xEDB88320U & -(crc & 1));
+            crc = shift_checksum(crc);
     }
     return ~crc;
+}
+
+/* A CRC is linear: what a bit does to it depends only on how far that bit is from the end. */
+bool checksum_mend_bit(void *bytes, size_t size, uint32_t difference) {
+    uint32_t effect = 1;
+    for (size_t bit = 8 * size; bit-- > 0;) {
+        effect = shift_checksum(effect);
+        if (effect == difference) {
+            ((uint8_t *)bytes)[bit / 8] ^= (uint8_t)(1 << bit % 8);
+            return true;
+        }
+    }
+    return false;
 }

@@ -74,3 +74,19 @@ bool make_folders(const char *path) {
     }
     return true;
 }
+
+bool path_is_link(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+bool find_word(int descriptor, uint32_t word, uint64_t *offset) {
+    uint8_t block[4096];
+    for (ssize_t size; (size = read_at(descriptor, block, sizeof block, *offset)) >= (ssize_t)sizeof word;) {
+        const uint8_t *found = memmem(block, (size_t)size, &word, sizeof word);
+        *offset += found ? (size_t)(found - block) : (size_t)size - (sizeof word - 1);
+        if (found)
+            return true;
+    }
+    return false;
+}

@@ -7,6 +7,7 @@
 #include "formats/base/must.h"
 #include "formats/journal/open_requests.h"
 #include "formats/journal/slot_reader.h"
+#include "formats/model/gaps.h"
 
 /* Polls give the most records, three; the end gives one more. */
 enum { BATCH_MARGIN = 6 };
@@ -15,7 +16,7 @@ struct journal_cursor {
     struct cursor cursor;
     const struct journal_process *process;
     const struct journal_translation *translation;
-    bool is_main, begun, finished;
+    bool is_main, begun, finished, is_past_gap;
     struct slot_reader in;
 
     uint64_t time_ticks, limit_ticks;
@@ -96,13 +97,26 @@ static inline void add_region_record(struct journal_cursor *self, struct record 
 
 /* The recorder does not check handles on its hot path, so that is done here. */
 static inline bool is_region(const struct journal_cursor *self, uint32_t id, bool stage) {
-    return id > 0 && id < self->process->regions.count &&
+    return id < self->process->regions.count && self->process->regions.items[id].name &&
            (self->process->regions.items[id].kind == REGION_STAGE) == stage;
+}
+
+/* Where names are lost, the program is not to blame. */
+static void add_bad_handle(const struct journal_cursor *self, struct record **out) {
+    if (!self->process->lost_names)
+        add_misuse(self, out, MISUSE_BAD_HANDLE);
+}
+
+static void add_nameless(struct journal_cursor *self, struct record **out, enum record_kind kind, uint32_t id) {
+    if (self->process->lost_names && id > 0 && !is_region(self, id, true))
+        add_region_record(self, out, kind, LOST_REGION);
+    else
+        add_misuse(self, out, MISUSE_BAD_HANDLE);
 }
 
 static inline void note_count(struct journal_cursor *self, struct record **out, uint32_t id, double amount) {
     if (id >= self->process->counters.count) {
-        add_misuse(self, out, MISUSE_BAD_HANDLE);
+        add_bad_handle(self, out);
         return;
     }
     self->values[id] = amount + (self->process->counters.items[id].mode == COUNTER_TOTAL ? self->values[id] : 0);
@@ -116,8 +130,9 @@ static void add_setting(struct journal_cursor *self, struct record **out, uint32
         return;
     uint32_t region = slot_reference(self->in.slots->tags[self->in.at]);
     double value = flops_from_slot(self->in.slots->values[self->in.at++]);
-    if (id >= self->process->counters.count || region >= self->process->regions.count) {
-        add_misuse(self, out, MISUSE_BAD_HANDLE);
+    if (id >= self->process->counters.count || region >= self->process->regions.count ||
+        (region > 0 && !self->process->regions.items[region].name)) {
+        add_bad_handle(self, out);
         return;
     }
     struct record *record = add_record(self, out, RECORD_SETTING);
@@ -138,7 +153,10 @@ static void add_stage_record(struct journal_cursor *self, struct record **out, u
         if (id)
             add_region_record(self, out, RECORD_ENTER, id);
         else
-            add_misuse(self, out, MISUSE_BAD_HANDLE);
+            add_bad_handle(self, out);
+    } else if (self->stages.count == 0 && self->is_past_gap) {
+        if (is_region(self, id, true))
+            add_region_record(self, out, RECORD_LEAVE, id);
     } else if (self->stages.count == 0) {
         add_misuse(self, out, MISUSE_POP_WITHOUT_PUSH);
     } else if (self->stages.items[--self->stages.count]) {
@@ -289,7 +307,7 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
             if (is_region(self, reference, false))
                 add_region_record(self, &out, kind == SLOT_ENTER ? RECORD_ENTER : RECORD_LEAVE, reference);
             else
-                add_misuse(self, &out, MISUSE_BAD_HANDLE);
+                add_nameless(self, &out, kind == SLOT_ENTER ? RECORD_ENTER : RECORD_LEAVE, reference);
         } else if (kind < SLOT_KIND_COUNT && slot_kinds[kind].slot_count > 0) {
             const struct record *added = out;
             add_data_record(self, &out, kind);
@@ -319,10 +337,28 @@ static bool read_slots(struct journal_cursor *self, struct record **next, const 
     return recording;
 }
 
+static void add_cut(const struct journal_cursor *self, struct record **out, enum cut cut) {
+    struct record *record = add_record(self, out, RECORD_CUT);
+    record->code = (uint8_t)cut;
+    record->signal = cut == CUT_KILLED ? self->process->signal : 0;
+}
+
+/* What was counted before the gap goes first. True once the gap itself is there. */
+static bool add_gap(struct journal_cursor *self, struct record **out) {
+    if (self->due_count > 0) {
+        add_due_counter(self, out);
+        return false;
+    }
+    add_record(self, out, RECORD_GAP)->code = GAP_UNBRIDGED;
+    self->stages.count = 0;
+    self->in.has_gap = false;
+    return self->is_past_gap = true;
+}
+
 static void add_ending(struct journal_cursor *self, struct record **out) {
     const struct journal_process *process = self->process;
     enum journal_state state = process->header.state;
-    bool damaged = self->in.is_damaged || process->damaged;
+    bool damaged = self->in.is_damaged;
     bool lived_on = self->is_main || (process->threads.items[self->in.thread].has_ring && state != JOURNAL_EXITED);
     uint64_t end_ticks = state == JOURNAL_RECORDING ? process->last_beat.ticks : process->header.end_ticks;
     if (lived_on && !damaged && end_ticks > self->time_ticks)
@@ -337,16 +373,14 @@ static void add_ending(struct journal_cursor *self, struct record **out) {
         return;
     }
     if (damaged) {
-        if (process->damaged)
-            self->cursor.damage = process->damage;
-        add_record(self, out, RECORD_CUT)->code = CUT_DAMAGED;
+        add_cut(self, out, CUT_DAMAGED);
     } else if (lived_on && state == JOURNAL_EXITED) {
         add_record(self, out, RECORD_PROGRAM_END)->exit_status = process->header.exit_status;
     } else if (lived_on) {
         enum cut cut = process->alive ? CUT_RUNNING : CUT_KILLED;
         if (state == JOURNAL_STOPPED)
             cut = process->header.exit_status == STOP_SIZE_LIMIT ? CUT_SIZE_LIMIT : CUT_STOPPED;
-        add_record(self, out, RECORD_CUT)->code = cut;
+        add_cut(self, out, cut);
     }
     self->finished = true;
 }
@@ -361,12 +395,14 @@ static size_t read_records(struct cursor *cursor, struct record *records) {
     /* Other threads go on until their rings are full, but what they name may no longer be defined. */
     self->limit_ticks = self->process->header.state == JOURNAL_STOPPED ? self->process->header.end_ticks : UINT64_MAX;
     cursor->is_waiting = false;
-    while (!self->finished && !cursor->is_waiting && out < end) {
-        bool has_slots =
-            !self->is_ending && (self->in.at < self->in.count || slot_reader_load(&self->in, &cursor->damage));
+    for (bool is_at_gap = false; !self->finished && !cursor->is_waiting && !is_at_gap && out < end;) {
+        bool has_slots = !self->is_ending && (self->in.at < self->in.count || self->in.has_gap ||
+                                              slot_reader_load(&self->in, &cursor->damage));
         cursor->is_waiting = !has_slots && !self->is_ending && !self->in.is_damaged && self->process->is_followed;
         if (cursor->is_waiting)
             slot_reader_release(&self->in);
+        else if (self->in.has_gap)
+            is_at_gap = add_gap(self, &out);
         else if (!has_slots || !read_slots(self, &out, end))
             add_ending(self, &out);
     }
@@ -389,17 +425,23 @@ static void close_cursor(struct cursor *cursor) {
     free(self);
 }
 
-struct cursor *journal_cursor_open(const struct journal_process *process, uint32_t thread,
-                                   const struct journal_translation *translation) {
+static struct cursor *open_thread(const struct gappy_source *source) {
+    const struct journal_process *process = source->owner;
+    uint32_t thread = source->index;
     struct journal_cursor *self = must_allocate(1, sizeof *self);
     self->cursor.read = read_records;
     self->cursor.close = close_cursor;
     self->process = process;
     self->in = (struct slot_reader){.process = process, .thread = thread, .descriptor = -1};
-    self->translation = translation;
+    self->translation = source->translation;
     self->is_main = thread == 0;
     self->last_node = NONE;
     self->may_be_cut = process->header.state == JOURNAL_RECORDING;
     self->time_ticks = process->numbers.start_ticks;
     return &self->cursor;
+}
+
+struct cursor *journal_cursor_open(const struct journal_process *process, uint32_t thread,
+                                   const struct journal_translation *translation) {
+    return bridge_gaps((struct gappy_source){open_thread, process, translation, thread, LOST_REGION, NULL});
 }

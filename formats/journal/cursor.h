@@ -5,6 +5,9 @@
 #include "formats/model/clock_map.h"
 #include "formats/model/trace.h"
 
+/* LOST_NAME has the id that a process does not use, and the same index in the trace. */
+enum { LOST_REGION = 0 };
+
 /* How a process's own ids and ticks become the whole trace's. */
 struct journal_translation {
     uint32_t *regions, *counters, *communicators, *resources[RESOURCE_KIND_COUNT];

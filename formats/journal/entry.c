@@ -25,13 +25,21 @@ size_t entry_encode(const struct entry *entry, uint8_t *bytes) {
     return sizeof prefix + size;
 }
 
+bool entry_may_begin(const uint8_t *at, const uint8_t *end) {
+    struct prefix prefix;
+    if ((size_t)(end - at) < sizeof prefix)
+        return false;
+    memcpy(&prefix, at, sizeof prefix);
+    return prefix.size > 0 && prefix.size <= ENTRY_MAX_BYTES && prefix.size <= (size_t)(end - at) - sizeof prefix;
+}
+
 bool entry_decode(const uint8_t **at, const uint8_t *end, struct entry *entry) {
     struct prefix prefix;
-    if ((size_t)(end - *at) < sizeof prefix)
+    if (!entry_may_begin(*at, end))
         return false;
     memcpy(&prefix, *at, sizeof prefix);
     const uint8_t *body = *at + sizeof prefix;
-    if (prefix.size > (size_t)(end - body) || prefix.checksum != checksum(body, prefix.size))
+    if (prefix.checksum != checksum(body, prefix.size))
         return false;
     end = body + prefix.size;
 

@@ -128,3 +128,6 @@ size_t entry_encode(const struct entry *entry, uint8_t *bytes);
 
 /* Reads the entry at `*at` and moves past it. False if it is cut short or damaged. */
 bool entry_decode(const uint8_t **at, const uint8_t *end, struct entry *entry);
+
+/* Whether what stands there has the size of an entry. Only then does entry_decode spend time on a checksum. */
+bool entry_may_begin(const uint8_t *at, const uint8_t *end);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "formats/base/io.h"
+#include "formats/journal/writer.h"
 
 enum { RUN_TEXT_BYTES = 32, PATIENCE_MS = 5000 };
 
@@ -72,6 +73,12 @@ bool folder_is_claimed_by(const char *folder, uint64_t run) {
     return strcmp(found, wanted) == 0;
 }
 
+enum claim claim_of_failure(void) {
+    return errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EROFS || errno == EACCES || errno == EPERM
+               ? CLAIM_UNWRITABLE
+               : CLAIM_FAILED;
+}
+
 enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
     char path[PATH_MAX];
     char text[RUN_TEXT_BYTES];
@@ -87,14 +94,24 @@ enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
         return CLAIM_TAKEN;
     if (folder_has_strays(folder, error))
         return CLAIM_FAILED;
+    if (join_path(path, folder, JOURNAL_FOLDER) && path_is_link(path)) {
+        error_set(error, "%s is a link, and spur follows none inside a trace. Choose another folder", path);
+        return CLAIM_FAILED;
+    }
     if (!join_path(path, folder, JOURNAL_FOLDER) || !make_folders(path) || !join_path(path, folder, RUN_FILE)) {
         error_set_system(error, "cannot create the folder %s", folder);
-        return CLAIM_FAILED;
+        return claim_of_failure();
+    }
+    errno = EFBIG;
+    if (!file_size_is_allowed((uint64_t)length)) {
+        error_set_system(error, "cannot write %s", path);
+        return CLAIM_UNWRITABLE;
     }
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0 && errno == EEXIST)
         return folder_is_claimed_by(folder, run) ? CLAIM_OURS : CLAIM_TAKEN;
     bool written = descriptor >= 0 && write_at(descriptor, text, (size_t)length, 0);
+    enum claim claim = written ? CLAIM_OURS : claim_of_failure();
     if (!written)
         error_set_system(error, "cannot write %s", path);
     if (descriptor >= 0) {
@@ -102,7 +119,7 @@ enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
         if (!written)
             unlink(path);
     }
-    return written ? CLAIM_OURS : CLAIM_FAILED;
+    return claim;
 }
 
 bool folder_of_rank(char *path, const char *folder, uint32_t rank) {

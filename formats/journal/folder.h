@@ -5,6 +5,7 @@
  *   TRACE/journal/RANK/ended, done          that rank's own `spur record` has seen it end, and has done its share
  *   TRACE/journal/RANK/spent                how much of its share of --max-size that rank has used
  *   TRACE/journal/clocks/                   who measures the hosts' clocks
+ *   TRACE/journal/deaths/                   which signals killed processes
  */
 #pragma once
 
@@ -16,20 +17,26 @@
 #define JOURNAL_FOLDER "journal"
 #define RUN_FILE JOURNAL_FOLDER "/run"
 #define CLOCKS_FOLDER JOURNAL_FOLDER "/clocks"
+#define DEATHS_NAME "deaths"
 #define DONE_NAME "done"
 #define ENDED_NAME "ended"
 #define SPENT_NAME "spent"
+#define SEALING_FOLDER ".spur-sealing" /* where an archive is put together */
+#define ANCHOR_DRAFT ".spur-anchor"    /* all that is left of it, just before the archive is whole */
 #define ARCHIVE_NAME "traces"
 #define ANCHOR_FILE ARCHIVE_NAME ".otf2"
 
 /* For fnmatch: what spur makes in those two folders, apart from the claim. */
-#define JOURNAL_ENTRIES "@(+([0-9])|clocks|last|told)"
+#define JOURNAL_ENTRIES "@(+([0-9])|clocks|deaths|last|told|warned)"
 #define ARCHIVE_ENTRIES "+([0-9]).@(def|evt|evt.zst|snap)"
 
-enum claim { CLAIM_OURS, CLAIM_TAKEN, CLAIM_FAILED };
+enum claim { CLAIM_OURS, CLAIM_TAKEN, CLAIM_FAILED, CLAIM_UNWRITABLE };
+
+/* For a write that failed, by errno: CLAIM_UNWRITABLE if the folder is full, read-only or forbidden. */
+enum claim claim_of_failure(void);
 
 /* Makes the folder and claims it for the run, which any number of the run's processes may do at once. CLAIM_TAKEN
- * means that it holds an archive or another run's journal. Only CLAIM_FAILED sets `error`. */
+ * means that it holds an archive or another run's journal. Only the last two set `error`. */
 enum claim folder_claim(const char *folder, uint64_t run, struct error *error);
 
 /* True, with an error, if the folder holds no trace but has files that spur would take for its own and remove. */

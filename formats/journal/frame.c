@@ -11,7 +11,6 @@
 #include "formats/base/hash.h"
 
 enum {
-    FRAME_MAGIC = 0x6D726673, /* "sfrm" */
     LONG_TIME = 0xFF,
     VARINT_COLUMN_BYTES = RING_SLOTS * VARINT_MAX_BYTES,
     /* A slot takes at most 4 bytes of tag, 2 of time and a varint. */

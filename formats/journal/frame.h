@@ -15,6 +15,8 @@ enum frame_column {
     COLUMN_COUNT
 };
 
+enum { FRAME_MAGIC = 0x6D726673 }; /* "sfrm" */
+
 struct frame_header {
     uint32_t magic;
     uint32_t checksum; /* of the rest of this header */

@@ -53,7 +53,7 @@ enum slot_kind {
     SLOT_ENTER,            /* region */
     SLOT_LEAVE,            /* region */
     SLOT_PUSH,             /* region */
-    SLOT_POP,              /* leaves the innermost stage */
+    SLOT_POP,              /* region or 0. It leaves the innermost stage; the region serves where its push is lost */
     SLOT_FLOPS,            /*               an increase, as flops_to_slot gives it */
     SLOT_FLUSH,            /*               start      (0, end), timed too */
     SLOT_MISUSE,           /* enum misuse */

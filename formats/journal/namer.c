@@ -84,7 +84,7 @@ static void take_stored_names(struct namer *namer, struct journal_process *proce
     char *path = must_format("%s" SYMBOLS_SUFFIX, process->base);
     struct file_content content;
     struct error ignored;
-    if (file_read(path, &content, &ignored)) {
+    if (inner_file_read(path, &content, &ignored)) {
         struct entry entry;
         size_t next = 0;
         size_t first_frame = namer->frames.count;

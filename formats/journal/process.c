@@ -13,141 +13,37 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
+#include "formats/journal/deaths.h"
 #include "formats/journal/folder.h"
-#include "formats/journal/frame.h"
-#include "formats/journal/process_names.h"
+#include "formats/journal/process_parts.h"
 
-enum { MAX_THREADS = 1 << 24, RING_ATTEMPTS = 1000 };
+/* Each thread leaves a ring, a frame or an entry, and none of those is smaller. */
+enum { LEAST_BYTES_PER_THREAD = 64, SPARE_THREADS = 4096 };
 
 struct journal_thread *journal_thread_at(struct journal_process *process, uint64_t index) {
-    if (index >= MAX_THREADS)
+    if (index >= process->most_threads)
         return NULL;
     while (process->threads.count <= index)
         *MUST_ADD(&process->threads) = (struct journal_thread){0};
     return &process->threads.items[index];
 }
 
-void journal_note_damage(struct journal_process *process, const char *suffix, uint64_t offset) {
-    if (!process->damaged)
+void journal_note_damage(struct journal_process *process, const char *suffix, uint64_t offset,
+                         const struct error *cause) {
+    if (!process->damaged_suffix) {
+        process->damaged_suffix = suffix;
         error_set(&process->damage, "%s%s is damaged or cut short at byte %" PRIu64, process->base, suffix, offset);
-    process->damaged = true;
-}
-
-static bool read_exactly(int descriptor, void *bytes, size_t size, uint64_t offset) {
-    return read_at(descriptor, bytes, size, offset) == (ssize_t)size;
-}
-
-static bool copy_slots(int descriptor, uint64_t ring_offset, struct ring *ring, uint32_t first, uint32_t count) {
-    return read_exactly(descriptor, &ring->slots.tags[first], count * sizeof(uint32_t),
-                        ring_offset + offsetof(struct ring, slots.tags) + first * sizeof(uint32_t)) &&
-           read_exactly(descriptor, &ring->slots.values[first], count * sizeof(uint64_t),
-                        ring_offset + offsetof(struct ring, slots.values) + first * sizeof(uint64_t));
-}
-
-static uint32_t copy_notice_head(int descriptor, uint64_t offset, struct ring *ring) {
-    uint32_t at = ring->state.used;
-    return at < RING_SLOTS && copy_slots(descriptor, offset, ring, at, 1)
-               ? notice_slot_count(&ring->state, ring->slots.tags[at], ring->slots.values[at])
-               : 0;
-}
-
-/* Its first slot is the first to be overwritten, so a notice is whole if that is still there afterwards. */
-static void copy_notice(int descriptor, uint64_t offset, struct ring *ring) {
-    uint32_t count = copy_notice_head(descriptor, offset, ring);
-    if (count > 0 && copy_slots(descriptor, offset, ring, ring->state.used, count) &&
-        copy_notice_head(descriptor, offset, ring) == count)
-        ring->state.used += count;
-}
-
-/* `used` and the slots are read between two looks at the ring's owner and position. If those agree, the slots were
- * not overwritten meanwhile. */
-static bool copy_ring(int descriptor, uint64_t offset, struct ring *ring, uint32_t *settled_slots) {
-    for (int attempt = 0; attempt < RING_ATTEMPTS; attempt++) {
-        struct ring_state before;
-        struct ring_state after;
-        if (!read_exactly(descriptor, &before, sizeof before, offset) ||
-            !read_exactly(descriptor, &ring->state, sizeof ring->state, offset) || ring->state.used > RING_SLOTS ||
-            !copy_slots(descriptor, offset, ring, 0, ring->state.used))
-            return false;
-        *settled_slots = first_changing_slot(ring->slots.tags, 0, ring->state.used);
-        copy_notice(descriptor, offset, ring);
-        if (!read_exactly(descriptor, &after, sizeof after, offset))
-            return false;
-        if (before.thread == after.thread && before.first_slot == after.first_slot)
-            return true;
+        process->damage = cause ? *cause : process->damage;
     }
-    /* The thread fills its ring faster than it can be copied. Its frames are recent enough. */
-    ring->state.used = 0;
-    return true;
+    *(strcmp(suffix, NAMES_SUFFIX) == 0 ? &process->lost_names : &process->lost_slots) = true;
 }
 
-static void load_rings(struct journal_process *process, int descriptor) {
-    struct ring *ring = must(malloc(sizeof *ring));
-    struct frame_coder *coder = must(frame_coder_new());
-    for (uint64_t i = 0; i < process->header.ring_count && !process->damaged; i++) {
-        uint64_t offset = process->header.first_ring_offset + i * process->header.ring_stride_bytes;
-        uint32_t settled_slots = 0;
-        bool copied =
-            process->header.ring_stride_bytes >= sizeof *ring && copy_ring(descriptor, offset, ring, &settled_slots);
-        if (copied && ring->state.thread == NONE)
-            continue;
-        struct journal_thread *thread = copied ? journal_thread_at(process, ring->state.thread) : NULL;
-        if (!thread || thread->has_ring) {
-            journal_note_damage(process, RING_SUFFIX, offset);
-            continue;
-        }
-        thread->has_ring = true;
-        thread->tail_first_slot = ring->state.first_slot;
-        if (ring->state.used > 0) {
-            size_t size = 0;
-            struct error error;
-            const uint8_t *frame = frame_encode(coder, &ring->state, &ring->slots, process->last_beat, &size, &error);
-            must_succeed(frame != NULL);
-            thread->tail = memcpy(must(malloc(size)), frame, size);
-            thread->tail_slots = ring->state.used;
-            thread->settled_tail_slots = settled_slots;
-        }
-    }
-    frame_coder_free(coder);
-    free(ring);
-}
-
-static void index_frames(struct journal_process *process, uint64_t whole_bytes) {
-    char *path = must_format("%s" FRAMES_SUFFIX, process->base);
-    uint64_t file_bytes = 0;
-    struct error error;
-    int descriptor = file_open(path, &file_bytes, &error);
-    while (process->frames_bytes < whole_bytes) {
-        uint64_t offset = process->frames_bytes;
-        struct frame_header header;
-        bool valid = read_exactly(descriptor, &header, sizeof header, offset) && frame_header_is_valid(&header) &&
-                     offset + frame_bytes(&header) <= file_bytes;
-        struct journal_thread *thread = valid ? journal_thread_at(process, header.thread) : NULL;
-        if (!thread) {
-            journal_note_damage(process, FRAMES_SUFFIX, offset);
-            if (descriptor < 0)
-                process->damage = error;
-            break;
-        }
-        *MUST_ADD(&thread->frames) = (struct frame_place){offset, (uint32_t)frame_bytes(&header)};
-        thread->slots_in_frames = header.first_slot + header.slot_count;
-        if (header.clock.monotonic_ns > process->last_beat.monotonic_ns)
-            process->last_beat = header.clock;
-        process->frames_bytes += frame_bytes(&header);
-    }
-    if (descriptor >= 0)
-        close(descriptor);
+static uint64_t bytes_of(const struct journal_process *process, const char *suffix) {
+    char *path = must_format("%s%s", process->base, suffix);
+    uint64_t bytes = tree_bytes(path);
     free(path);
-}
-
-static void drop_covered_tails(struct journal_process *process) {
-    for (size_t i = 0; i < process->threads.count; i++) {
-        struct journal_thread *thread = &process->threads.items[i];
-        if (thread->slots_in_frames > thread->tail_first_slot) {
-            free(thread->tail);
-            thread->tail = NULL;
-        }
-    }
+    return bytes;
 }
 
 static bool was_seen_to_end(const struct journal_process *process) {
@@ -156,6 +52,10 @@ static bool was_seen_to_end(const struct journal_process *process) {
     bool seen = path_exists(marker);
     free(marker);
     return seen;
+}
+
+static uint64_t last_beat_unix_ns(const struct journal_process *process) {
+    return process->numbers.start_unix_ns + (process->last_beat.monotonic_ns - process->numbers.start_monotonic_ns);
 }
 
 /* The lock is exact, but some network file systems keep locks per node, or have none. There a recent heartbeat has
@@ -167,11 +67,9 @@ static bool is_alive(const struct journal_process *process, int descriptor) {
     gethostname(host, sizeof host - 1);
     if (process->header.state != JOURNAL_RECORDING || (process->header.locked && strcmp(host, process->host) == 0))
         return false;
-    if (was_seen_to_end(process))
+    if (process->signal || was_seen_to_end(process))
         return false;
-    uint64_t beat_unix_ns =
-        process->numbers.start_unix_ns + (process->last_beat.monotonic_ns - process->numbers.start_monotonic_ns);
-    return (uint64_t)time(NULL) < beat_unix_ns / 1000000000 + SILENCE_OF_THE_DEAD_S;
+    return (uint64_t)time(NULL) < last_beat_unix_ns(process) / 1000000000 + SILENCE_OF_THE_DEAD_S;
 }
 
 static void free_process(struct journal_process *process) {
@@ -186,63 +84,84 @@ static void free_process(struct journal_process *process) {
     journal_free_names(process);
 }
 
+static void find_signal(struct journal_process *process) {
+    char *path = must_format("%.*s../" DEATHS_NAME, (int)(basename(process->base) - process->base), process->base);
+    process->signal = path_is_link(path) ? 0
+                                         : death_find(path, process->host, process->numbers.pid,
+                                                      process->numbers.start_unix_ns, last_beat_unix_ns(process));
+    free(path);
+}
+
+/* Without a header there are no rings, and all of the other two files counts. */
 static bool load_started_process(struct journal_process *process, int descriptor, struct error *error) {
     struct journal_header *header = &process->header;
-    if (memcmp(header->magic, JOURNAL_MAGIC, sizeof header->magic) != 0)
-        return FAIL(error, "%s" RING_SUFFIX " is damaged, or is not a spur journal", process->base);
+    uint64_t frames_bytes = bytes_of(process, FRAMES_SUFFIX);
+    uint64_t names_bytes = bytes_of(process, NAMES_SUFFIX);
+    bool has_header =
+        memcmp(header->magic, JOURNAL_MAGIC, sizeof header->magic) == 0 && header->state <= JOURNAL_STOPPED;
+    if (!has_header) {
+        *header = (struct journal_header){.frames_bytes = frames_bytes, .names_bytes = names_bytes};
+        journal_note_damage(process, RING_SUFFIX, 0, descriptor < 0 ? error : NULL);
+    }
+    uint64_t all_bytes = bytes_of(process, RING_SUFFIX) + frames_bytes + names_bytes;
+    process->most_threads = earlier(SPARE_THREADS + all_bytes / LEAST_BYTES_PER_THREAD, MAX_LOCATIONS);
     process->last_beat = header->beats[header->beat_count % 2];
     journal_thread_at(process, 0);
-    load_rings(process, descriptor);
+    struct ring_copies rings = journal_copy_rings(process, descriptor);
 
     struct journal_header later = *header;
-    read_exactly(descriptor, &later, sizeof later, 0);
-    index_frames(process, later.frames_bytes);
-    drop_covered_tails(process);
-    read_exactly(descriptor, &later, sizeof later, 0);
-    if (!journal_load_names(process, later.names_bytes, error))
-        return false;
-    process->alive = is_alive(process, descriptor);
-    return true;
+    read_exactly(has_header ? descriptor : -1, &later, sizeof later, 0);
+    journal_index_frames(process, later.frames_bytes);
+    read_exactly(has_header ? descriptor : -1, &later, sizeof later, 0);
+    bool good = journal_load_names(process, later.names_bytes, error);
+    journal_place_rings(process, rings);
+    if (good && header->state == JOURNAL_RECORDING)
+        find_signal(process);
+    process->alive = good && is_alive(process, descriptor);
+    return good;
 }
 
 /* A process writes its magic number before its first ring, so without either it has recorded nothing. */
 static bool never_started(const struct journal_process *process, uint64_t ring_file_bytes) {
-    char *frames = must_format("%s" FRAMES_SUFFIX, process->base);
-    bool empty = process->header.magic[0] == '\0' && ring_file_bytes < sizeof(struct ring) && tree_bytes(frames) == 0;
-    free(frames);
-    return empty;
+    return process->header.magic[0] == '\0' && ring_file_bytes < sizeof(struct ring) &&
+           bytes_of(process, FRAMES_SUFFIX) == 0;
 }
 
-static bool load_process(const char *ring_path, struct journal_processes *processes, struct error *error) {
+static void note_unreadable(struct journal_processes *processes, const char *path, const struct error *error) {
+    *MUST_ADD(&processes->unreadable) = (struct flaw){must_copy(path), must_copy(error->message), NONE, true};
+}
+
+/* It takes over `base`. */
+static void load_process(char *base, struct journal_processes *processes) {
+    struct journal_process process = {.base = base};
+    char *path = must_format("%s" RING_SUFFIX, base);
     uint64_t size = 0;
-    int descriptor = file_open(ring_path, &size, error);
-    if (descriptor < 0)
-        return false;
-    struct journal_process process = {.base = must(strndup(ring_path, strlen(ring_path) - strlen(RING_SUFFIX)))};
+    struct error error;
+    int descriptor = inner_file_open(path, &size, &error);
     read_exactly(descriptor, &process.header, sizeof process.header, 0);
-    bool good = true;
-    bool loaded = false;
-    if (process.header.version > JOURNAL_VERSION) {
-        good = FAIL(error, "%s is a journal of format %" PRIu32 ", and this spur reads up to %d. Use a newer spur",
-                    ring_path, process.header.version, JOURNAL_VERSION);
-    } else if (!never_started(&process, size)) {
-        good = loaded = load_started_process(&process, descriptor, error);
-        if (!good)
-            error_advise(error, "To read the other processes, move %s.* out of the folder", process.base);
-    }
-    if (loaded)
-        *MUST_ADD(&processes->list) = process;
-    else
+    bool is_newer = memcmp(process.header.magic, JOURNAL_MAGIC, sizeof process.header.magic) == 0 &&
+                    process.header.version > JOURNAL_VERSION;
+    if (is_newer)
+        error_set(&error, "%s is a journal of format %" PRIu32 ", and this spur reads up to %d. Use a newer spur", path,
+                  process.header.version, JOURNAL_VERSION);
+    if (descriptor >= 0 && never_started(&process, size)) {
         free_process(&process);
-    close(descriptor);
-    return good;
+    } else if (!is_newer && load_started_process(&process, descriptor, &error)) {
+        *MUST_ADD(&processes->list) = process;
+    } else {
+        note_unreadable(processes, path, &error);
+        free_process(&process);
+    }
+    if (descriptor >= 0)
+        close(descriptor);
+    free(path);
 }
 
 bool journal_renew_process(struct journal_process *process) {
     char *path = must_format("%s" RING_SUFFIX, process->base);
     uint64_t size = 0;
     struct error ignored;
-    int descriptor = file_open(path, &size, &ignored);
+    int descriptor = inner_file_open(path, &size, &ignored);
     free(path);
     if (descriptor < 0)
         return false;
@@ -259,18 +178,23 @@ bool journal_renew_process(struct journal_process *process) {
     return good;
 }
 
-bool journal_load_processes(const char *rank_folder, struct journal_processes *processes, struct error *error) {
-    struct listing listing;
-    bool good = folder_list(rank_folder, &listing, error);
-    for (size_t i = 0; good && i < listing.names.count; i++) {
-        if (!ends_with(listing.names.items[i], RING_SUFFIX))
+/* A process's files stand together in the listing, and any of them may be missing. */
+void journal_load_processes(const char *rank_folder, struct journal_processes *processes) {
+    struct listing listing = {0};
+    struct error error;
+    if (!is_no_link(rank_folder, &error) || !folder_list(rank_folder, &listing, &error))
+        note_unreadable(processes, rank_folder, &error);
+    const char *last = "";
+    for (size_t i = 0; i < listing.names.count; i++) {
+        char *name = listing.names.items[i];
+        if (!ends_with(name, RING_SUFFIX) && !ends_with(name, FRAMES_SUFFIX) && !ends_with(name, NAMES_SUFFIX))
             continue;
-        char *path = must_format("%s/%s", rank_folder, listing.names.items[i]);
-        good = load_process(path, processes, error);
-        free(path);
+        *strrchr(name, '.') = '\0';
+        if (strcmp(name, last) != 0)
+            load_process(must_format("%s/%s", rank_folder, name), processes);
+        last = name;
     }
     listing_free(&listing);
-    return good;
 }
 
 bool journal_has_ended(const struct journal_processes *processes, struct error *error) {
@@ -285,6 +209,11 @@ bool journal_has_ended(const struct journal_processes *processes, struct error *
 void journal_free_processes(struct journal_processes *processes) {
     for (size_t i = 0; i < processes->list.count; i++)
         free_process(&processes->list.items[i]);
+    for (size_t i = 0; i < processes->unreadable.count; i++) {
+        free(processes->unreadable.items[i].file);
+        free(processes->unreadable.items[i].text);
+    }
+    free(processes->unreadable.items);
     free(processes->list.items);
     *processes = (struct journal_processes){0};
 }

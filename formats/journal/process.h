@@ -62,10 +62,14 @@ struct journal_process {
     struct clock_pair last_beat;
     char *host, *program, *command;
     bool alive;
-    bool damaged; /* some of its records or definitions are lost, as `damage` says */
+    uint32_t signal;             /* that killed it, or 0 if none is known */
+    bool lost_slots, lost_names; /* `damage` says where the first of them went */
     struct error damage;
+    const char *damaged_suffix;
+    uint64_t most_threads;      /* that files of their sizes could have */
+    uint64_t most_lost_entries; /* that the damaged bytes of its names could have held */
     VECTOR(struct journal_thread) threads;
-    VECTOR(struct region) regions; /* by id; the unused id 0 has no name */
+    VECTOR(struct region) regions; /* by id; the unused id 0, and those that are lost, have no name */
     VECTOR(struct counter) counters;
     VECTOR(struct journal_communicator) communicators;
     VECTOR(struct journal_resource) resources[RESOURCE_KIND_COUNT];
@@ -81,10 +85,11 @@ struct journal_process {
 
 struct journal_processes {
     VECTOR(struct journal_process) list;
+    VECTOR(struct flaw) unreadable;
 };
 
 /* Adds the processes in one TRACE/journal/RANK folder. One that was killed before it recorded anything is left out. */
-bool journal_load_processes(const char *rank_folder, struct journal_processes *processes, struct error *error);
+void journal_load_processes(const char *rank_folder, struct journal_processes *processes);
 
 /* Takes in what the process has written since. False if its files are gone. */
 bool journal_renew_process(struct journal_process *process);

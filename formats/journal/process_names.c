@@ -1,6 +1,4 @@
 /* Reads a process's NAME.names file. */
-#include "formats/journal/process_names.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +9,10 @@
 #include "formats/base/must.h"
 #include "formats/base/shell.h"
 #include "formats/base/ticks.h"
+#include "formats/journal/process_parts.h"
+
+/* No entry is shorter, and the search for a sound one gives up after so many wrong checksums. */
+enum { LEAST_ENTRY_BYTES = 10, MOST_FALSE_ENTRIES = 1000 };
 
 static void set_text(char **target, const struct entry *entry) {
     free(*target);
@@ -35,9 +37,13 @@ static void set_command(struct journal_process *process, const struct entry *ent
 
 static bool add_region(struct journal_process *process, const struct entry *entry) {
     const struct region_numbers *numbers = &entry->region;
-    if (numbers->id != process->regions.count || numbers->object > process->objects.count)
+    while (process->regions.count < numbers->id && process->most_lost_entries > 0) {
+        process->most_lost_entries--;
+        *MUST_ADD(&process->regions) = (struct region){0};
+    }
+    if (numbers->id != process->regions.count || (numbers->object > process->objects.count && !process->lost_names))
         return false;
-    if (numbers->object > 0)
+    if (numbers->object > 0 && numbers->object <= process->objects.count)
         *MUST_ADD(&process->functions) =
             (struct journal_function){(uint32_t)numbers->id, (uint32_t)numbers->object - 1, numbers->offset, false};
     struct region *region = MUST_ADD(&process->regions);
@@ -178,20 +184,30 @@ static bool take_entries(struct journal_process *process, const uint8_t *bytes, 
     if (process->names_bytes == 0 && !take_process(process, &at, bytes + size))
         return false;
     const uint8_t *sound = at;
-    for (struct entry entry;
-         at < bytes + size && entry_decode(&at, bytes + size, &entry) && apply_entry(process, &entry);)
-        sound = at;
+    for (unsigned false_entries = 0; at < bytes + size && false_entries < MOST_FALSE_ENTRIES;) {
+        const uint8_t *start = at;
+        struct entry entry;
+        bool is_entry = entry_decode(&at, bytes + size, &entry);
+        if (!is_entry || !apply_entry(process, &entry))
+            journal_note_damage(process, NAMES_SUFFIX, process->names_bytes + (uint64_t)(start - bytes), NULL);
+        if (is_entry) {
+            sound = at;
+            continue;
+        }
+        false_entries += entry_may_begin(at, bytes + size);
+        process->most_lost_entries += (size_t)(at++ - sound) % LEAST_ENTRY_BYTES == 0;
+    }
     process->names_bytes += (uint64_t)(sound - bytes);
     if (process->names_bytes != whole_bytes)
-        journal_note_damage(process, NAMES_SUFFIX, process->names_bytes);
+        journal_note_damage(process, NAMES_SUFFIX, process->names_bytes, NULL);
     return true;
 }
 
 bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, struct error *error) {
     char *path = must_format("%s" NAMES_SUFFIX, process->base);
     uint64_t file_bytes = 0;
-    int descriptor = file_open(path, &file_bytes, error);
-    bool good = descriptor >= 0;
+    int descriptor = inner_file_open(path, &file_bytes, error);
+    bool good = descriptor >= 0 && fits_in_memory(path, file_bytes, error);
     if (good) {
         size_t size = later(earlier(whole_bytes, file_bytes), process->names_bytes) - process->names_bytes;
         uint8_t *bytes = must_allocate(size, 1);
@@ -200,8 +216,9 @@ bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, s
             (got >= 0 || FAIL_SYSTEM(error, "cannot read %s", path)) &&
             (take_entries(process, bytes, (size_t)got, whole_bytes) || FAIL(error, "%s is damaged at its start", path));
         free(bytes);
-        close(descriptor);
     }
+    if (descriptor >= 0)
+        close(descriptor);
     free(path);
     return good;
 }

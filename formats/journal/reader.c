@@ -8,7 +8,6 @@
 #include "formats/base/hash.h"
 #include "formats/base/must.h"
 #include "formats/base/names.h"
-#include "formats/base/ticks.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/presence.h"
 #include "formats/journal/unify.h"
@@ -68,8 +67,8 @@ static void close_journal(struct trace *trace) {
 
 bool journal_list_ranks(const char *folder, struct listing *ranks, struct error *error) {
     char *inner = must_format("%s/" JOURNAL_FOLDER, folder);
-    struct listing listing;
-    bool good = folder_list(inner, &listing, error);
+    struct listing listing = {0};
+    bool good = is_no_link(inner, error) && folder_list(inner, &listing, error);
     *ranks = (struct listing){0};
     for (size_t i = 0; good && i < listing.names.count; i++) {
         const char *name = listing.names.items[i];
@@ -85,8 +84,11 @@ static bool load_processes(struct journal *journal, struct error *error) {
     struct listing listing;
     bool good = journal_list_ranks(journal->trace.path, &listing, error);
     for (size_t i = 0; good && i < listing.names.count; i++)
-        good = journal_load_processes(listing.names.items[i], &journal->processes, error);
-    if (good && journal->processes.list.count == 0)
+        journal_load_processes(listing.names.items[i], &journal->processes);
+    if (good && journal->processes.list.count == 0 && journal->processes.unreadable.count > 0)
+        good = FAIL(error, "no process of %s can be read: %s", journal->trace.path,
+                    journal->processes.unreadable.items[0].text);
+    else if (good && journal->processes.list.count == 0)
         good = FAIL(error,
                     "%s holds no records: the program has recorded nothing yet, or ended before "
                     "it did. If it is still starting, try again",
@@ -95,9 +97,35 @@ static bool load_processes(struct journal *journal, struct error *error) {
     return good;
 }
 
+static void list_flaws(struct journal *journal) {
+    struct definitions *definitions = &journal->trace.definitions;
+    for (size_t i = 0; i < journal->processes.unreadable.count; i++) {
+        const struct flaw *flaw = &journal->processes.unreadable.items[i];
+        definitions_add_flaw(definitions, flaw->file, flaw->text, NONE, true);
+    }
+    for (uint32_t rank = 0; rank < definitions->ranks.count; rank++) {
+        const struct journal_process *process = journal->ranks[rank].process;
+        if (!process || !process->damaged_suffix)
+            continue;
+        char *file = must_format("%s%s", process->base, process->damaged_suffix);
+        definitions_add_flaw(definitions, file, process->damage.message, rank, true);
+        free(file);
+    }
+}
+
+static uint32_t region_index(struct journal *journal, const struct region *region) {
+    struct definitions *definitions = &journal->trace.definitions;
+    uint32_t index = names_add(&journal->region_names, region->kind, region->name);
+    must_succeed(index != NONE);
+    if (index == definitions->regions.count)
+        *MUST_ADD(&definitions->regions) = (struct region){must_copy(region->name), region->kind, region->role, false};
+    return index;
+}
+
 /* Regions that have their places keep them, so this also serves when the journal has grown. */
 static void unify_regions(struct journal *journal) {
     struct definitions *definitions = &journal->trace.definitions;
+    definitions->lost_region = region_index(journal, &(struct region){.name = LOST_NAME, .kind = REGION_EVENT});
     for (size_t i = 0; i < journal->processes.list.count; i++)
         name_process(&journal->namer, &journal->processes.list.items[i]);
     for (struct journal_rank *owner = journal->ranks; owner < journal->ranks + definitions->ranks.count; owner++) {
@@ -106,14 +134,9 @@ static void unify_regions(struct journal *journal) {
         size_t count = owner->process->regions.count;
         uint32_t *indexes = owner->translation.regions =
             must(reallocarray(owner->translation.regions, count, sizeof *indexes));
-        indexes[0] = 0;
-        for (size_t id = later(owner->region_count, 1); id < count; id++) {
+        for (size_t id = owner->region_count; id < count; id++) {
             const struct region *region = &owner->process->regions.items[id];
-            indexes[id] = names_add(&journal->region_names, region->kind, region->name);
-            must_succeed(indexes[id] != NONE);
-            if (indexes[id] == definitions->regions.count)
-                *MUST_ADD(&definitions->regions) =
-                    (struct region){must_copy(region->name), region->kind, region->role, false};
+            indexes[id] = region->name ? region_index(journal, region) : LOST_REGION;
         }
         owner->region_count = count;
     }
@@ -188,13 +211,14 @@ size_t journal_count_processes(const char *folder) {
 static bool grow(struct trace *trace) {
     struct journal *journal = (struct journal *)trace;
     trace->definitions.is_still_recorded = presence_is_in(trace->path);
-    if (journal_count_processes(trace->path) != journal->processes.list.count)
+    if (journal_count_processes(trace->path) != journal->processes.list.count + journal->processes.unreadable.count)
         return false;
     for (size_t i = 0; i < journal->processes.list.count; i++) {
         struct journal_process *process = &journal->processes.list.items[i];
         const struct journal_process before = *process;
         if (!journal_renew_process(process) || process->threads.count != before.threads.count ||
-            process->counters.count != before.counters.count || process->world.size != before.world.size)
+            process->damaged_suffix != before.damaged_suffix || process->counters.count != before.counters.count ||
+            process->world.size != before.world.size)
             return false;
     }
     unify_regions(journal);
@@ -213,12 +237,12 @@ struct journal *journal_open(const char *folder, struct error *error) {
                                     .grow = grow,
                                     .location_file = location_file};
     journal->trace.definitions.is_still_recorded = presence_is_in(folder);
-    if (!load_processes(journal, error) || !unify_ranks(journal, error)) {
+    if (!load_processes(journal, error) || !unify_ranks(journal, error) || !unify_communicators(journal, error)) {
         close_journal(&journal->trace);
         return NULL;
     }
     unify_clocks(journal);
-    unify_communicators(journal);
+    list_flaws(journal);
     unify_regions(journal);
     unify_samples(journal);
     unify_counters(journal);

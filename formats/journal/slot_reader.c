@@ -11,12 +11,13 @@
 #include "formats/base/must.h"
 #include "formats/base/progress.h"
 #include "formats/journal/frame.h"
+#include "formats/model/gaps.h"
 
 static bool read_frame(struct slot_reader *self, struct frame_place place, struct error *error) {
     if (self->descriptor < 0) {
         char *path = must_format("%s" FRAMES_SUFFIX, self->process->base);
         uint64_t size = 0;
-        self->descriptor = file_open(path, &size, error);
+        self->descriptor = inner_file_open(path, &size, error);
         free(path);
         if (self->descriptor < 0)
             return false;
@@ -32,40 +33,74 @@ static bool decode_frame(struct slot_reader *self, const uint8_t *frame, size_t 
     memcpy(&header, frame, sizeof header);
     if (!frame_header_is_valid(&header) || frame_bytes(&header) > most_bytes)
         return FAIL(error, "it changed while it was read");
-    if (header.first_slot != self->next_slot)
-        return FAIL(error, "the records before it are missing");
+    if (header.first_slot < self->next_slot)
+        return FAIL(error, "it repeats earlier records");
     if (!self->slots) {
         self->slots = must(malloc(sizeof *self->slots));
         self->coder = must(frame_coder_new());
     }
     if (!frame_decode(self->coder, &header, frame + sizeof header, self->slots, error))
         return false;
+    self->has_gap = header.first_slot > self->next_slot;
+    self->taken_of_ring = self->has_gap ? 0 : self->taken_of_ring;
+    self->next_slot = header.first_slot;
     self->count = header.slot_count;
     self->at = self->taken_of_ring < self->count ? self->taken_of_ring : self->count;
     return true;
 }
 
+static bool load_frame(struct slot_reader *self, struct frame_place place, struct error *damage) {
+    struct error cause;
+    if (!read_frame(self, place, &cause) || !decode_frame(self, self->packed.items, place.bytes, &cause))
+        return FAIL(damage, "%s" FRAMES_SUFFIX " has a damaged frame at byte %" PRIu64 ": %s", self->process->base,
+                    place.offset, cause.message);
+    self->next_slot += self->count;
+    self->taken_of_ring = 0;
+    return true;
+}
+
+static bool load_tail(struct slot_reader *self, const struct journal_thread *thread, size_t slots,
+                      struct error *damage) {
+    struct error cause;
+    if (!decode_frame(self, thread->tail, SIZE_MAX, &cause))
+        return FAIL(damage, "%s" RING_SUFFIX " has a ring that cannot be used: %s", self->process->base, cause.message);
+    self->count = self->taken_of_ring = slots;
+    return true;
+}
+
+/* Slots that no frame holds are lost where the process has damage, or else in its count of whole bytes. */
+static void explain_absence(const struct slot_reader *self, struct error *damage) {
+    if (self->process->lost_slots)
+        *damage = self->process->damage;
+    else
+        error_set(damage, "%s" FRAMES_SUFFIX " lacks frames, or the " RING_SUFFIX " file beside it is damaged",
+                  self->process->base);
+}
+
 bool slot_reader_load(struct slot_reader *self, struct error *damage) {
     const struct journal_thread *thread = &self->process->threads.items[self->thread];
     size_t ring_slots = self->process->is_followed ? thread->settled_tail_slots : thread->tail_slots;
-    if (self->next_frame < thread->frames.count) {
-        struct frame_place place = thread->frames.items[self->next_frame++];
-        self->is_damaged =
-            !read_frame(self, place, damage) || !decode_frame(self, self->packed.items, place.bytes, damage);
-        if (self->is_damaged)
-            error_prefix(damage, "%s" FRAMES_SUFFIX " has a damaged frame at byte %" PRIu64, self->process->base,
-                         place.offset);
-        self->next_slot += self->count;
-        self->taken_of_ring = 0;
-    } else if (thread->tail && ring_slots > self->taken_of_ring) {
-        self->is_damaged = !decode_frame(self, thread->tail, SIZE_MAX, damage);
-        if (self->is_damaged)
-            error_prefix(damage, "%s" RING_SUFFIX " has a ring that cannot be used", self->process->base);
-        self->count = self->taken_of_ring = ring_slots;
-    } else {
-        return false;
+    bool is_loaded = false;
+    bool has_failed = false;
+    self->at = self->count = 0;
+    while (!is_loaded && self->next_frame < thread->frames.count && self->failures < MAX_GAPS) {
+        is_loaded = load_frame(self, thread->frames.items[self->next_frame++], damage);
+        has_failed |= !is_loaded;
+        self->failures += !is_loaded || self->has_gap;
     }
-    return !self->is_damaged;
+    bool has_all_frames = self->next_frame == thread->frames.count;
+    if (!is_loaded && has_all_frames && thread->tail && (ring_slots > self->taken_of_ring || has_failed)) {
+        is_loaded = load_tail(self, thread, ring_slots, damage);
+        has_failed |= !is_loaded;
+    }
+    self->has_gap |= is_loaded && has_failed;
+    self->is_damaged =
+        !is_loaded &&
+        (has_failed || !has_all_frames ||
+         (thread->has_ring ? thread->tail_first_slot > self->next_slot && !thread->tail : self->process->lost_slots));
+    if ((self->has_gap || self->is_damaged) && !has_failed)
+        explain_absence(self, damage);
+    return is_loaded;
 }
 
 void slot_reader_release(struct slot_reader *self) {

@@ -10,7 +10,9 @@ struct slot_reader {
     int descriptor;
     struct slots *slots;
     size_t at, count; /* the slots that are loaded and still to be read */
-    bool is_damaged;
+    bool is_damaged;  /* its last slots are lost */
+    bool has_gap;     /* slots are lost before those that are loaded. The caller clears it */
+    unsigned failures;
 
     size_t next_frame;
     uint64_t next_slot;   /* the thread's slots before that frame, or before the ring */
@@ -19,7 +21,7 @@ struct slot_reader {
     struct frame_coder *coder;
 };
 
-/* False if there are no more, and on damage. Where the process is followed, more may come later. */
+/* False if there are no more. It passes over damage. Where the process is followed, more may come later. */
 bool slot_reader_load(struct slot_reader *self, struct error *damage);
 
 /* Lets go of its file and its memory. Once all that was loaded is read, it can go on afterwards. */

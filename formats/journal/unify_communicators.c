@@ -17,6 +17,7 @@ struct assembly {
 struct assemblies {
     VECTOR(struct assembly) list; /* in step with the definitions' communicators */
     struct map by_identity;
+    int64_t absent_members;
 };
 
 static uint32_t find_or_add(struct assemblies *assemblies, struct definitions *definitions,
@@ -34,6 +35,7 @@ static uint32_t find_or_add(struct assemblies *assemblies, struct definitions *d
     index = (uint32_t)assemblies->list.count;
     must_succeed(map_put(&assemblies->by_identity, key, index));
     size_t count = (size_t)first_size + second_size;
+    assemblies->absent_members += (int64_t)count;
     uint32_t *ranks = memset(must_allocate(count, sizeof *ranks), 0xFF, count * sizeof *ranks);
     *MUST_ADD(&assemblies->list) =
         (struct assembly){ranks, first_size, second_size, owner->first_of_job, owner->job_size};
@@ -44,11 +46,13 @@ static uint32_t find_or_add(struct assemblies *assemblies, struct definitions *d
     return index;
 }
 
-static void collect_members(struct assemblies *assemblies, struct journal *journal, uint32_t rank) {
+static bool collect_members(struct assemblies *assemblies, struct journal *journal, uint32_t rank) {
     struct definitions *definitions = &journal->trace.definitions;
     struct journal_rank *owner = &journal->ranks[rank];
     owner->translation.communicators = must_allocate(owner->process->communicators.count, sizeof(uint32_t));
     for (size_t id = 0; id < owner->process->communicators.count; id++) {
+        if (assemblies->absent_members > MAX_ABSENT_MEMBERS)
+            return false;
         const struct journal_communicator *own = &owner->process->communicators.items[id];
         uint32_t index = find_or_add(assemblies, definitions, owner, &own->numbers);
         owner->translation.communicators[id] = index;
@@ -59,6 +63,7 @@ static void collect_members(struct assemblies *assemblies, struct journal *journ
         if (*own->name && !definitions->communicators.items[index].name)
             definitions->communicators.items[index].name = must_copy(own->name);
     }
+    return true;
 }
 
 /* A member that was killed before it could say so leaves a gap, and OTF2 allows none. It is filled with a rank that
@@ -98,15 +103,20 @@ static uint32_t share_group(struct definitions *definitions, struct names *group
     return index;
 }
 
-void unify_communicators(struct journal *journal) {
+bool unify_communicators(struct journal *journal, struct error *error) {
     struct definitions *definitions = &journal->trace.definitions;
     struct assemblies assemblies = {0};
-    for (uint32_t rank = 0; rank < definitions->ranks.count; rank++)
-        if (journal->ranks[rank].process)
-            collect_members(&assemblies, journal, rank);
+    for (size_t i = 0; i < journal->processes.list.count; i++)
+        assemblies.absent_members -= (int64_t)journal->processes.list.items[i].communicators.count;
+    bool good = true;
+    for (uint32_t rank = 0; good && rank < definitions->ranks.count; rank++)
+        good = !journal->ranks[rank].process || collect_members(&assemblies, journal, rank) ||
+               FAIL(error,
+                    "the communicators of %s lack more than %d members, which is spur's limit. Copy all of its folders",
+                    journal->trace.path, MAX_ABSENT_MEMBERS);
 
     struct names groups = {0};
-    for (size_t i = 0; i < assemblies.list.count; i++) {
+    for (size_t i = 0; good && i < assemblies.list.count; i++) {
         struct assembly *assembly = &assemblies.list.items[i];
         struct communicator *communicator = &definitions->communicators.items[i];
         fill_gaps(assembly);
@@ -115,9 +125,11 @@ void unify_communicators(struct journal *journal) {
             share_group(definitions, &groups, assembly->ranks + assembly->first_size, assembly->second_size);
         if (!communicator->name)
             communicator->name = must_format("comm %zu", i);
-        free(assembly->ranks);
     }
+    for (size_t i = 0; i < assemblies.list.count; i++)
+        free(assemblies.list.items[i].ranks);
     names_free(&groups);
     free(assemblies.list.items);
     map_free(&assemblies.by_identity);
+    return good;
 }

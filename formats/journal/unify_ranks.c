@@ -91,6 +91,14 @@ bool unify_ranks(struct journal *journal, struct error *error) {
 
     bool good = roster.rank_count + roster.loners.count <= MAX_RANKS ||
                 FAIL(error, "%s has more than %d ranks, which is spur's limit", journal->trace.path, MAX_RANKS);
+    if (good && roster.rank_count > count + MAX_ABSENT_RANKS)
+        good = FAIL(error, "%s lacks more than %d of its ranks, which is spur's limit. Copy all of its folders",
+                    journal->trace.path, MAX_ABSENT_RANKS);
+    uint64_t threads = roster.rank_count;
+    for (size_t i = 0; i < count; i++)
+        threads += processes[i].threads.count - 1;
+    if (good && threads + roster.loners.count > MAX_LOCATIONS)
+        good = FAIL(error, "%s has more than %d threads, which is spur's limit", journal->trace.path, MAX_LOCATIONS);
     if (good)
         journal->ranks = must_allocate(roster.rank_count + roster.loners.count, sizeof *journal->ranks);
     for (size_t i = 0; i < roster.jobs.count; i++) {

@@ -193,6 +193,9 @@ static bool create_files(struct journal_writer *writer, const char *folder, cons
     if (!folder_of_rank(rank_folder, folder, (uint32_t)process->launcher_rank) ||
         (mkdir(rank_folder, 0777) != 0 && errno != EEXIST))
         return false;
+    errno = ELOOP;
+    if (path_is_link(rank_folder))
+        return false;
     /* A process id comes again after exec, or in another container. */
     for (unsigned attempt = 0;; attempt++) {
         char name[HOST_NAME_MAX + 48];
@@ -285,6 +288,12 @@ bool journal_save(struct journal_writer *writer, struct error *error) {
     for (struct memory_ring *ring = writer->memory_rings; good && ring; ring = ring->next)
         good = save_slots(writer, ring, error);
     return good;
+}
+
+bool journal_is_removed(const struct journal_writer *writer) {
+    struct stat status;
+    return descriptor_is_ours(&writer->frames.descriptor) && fstat(writer->frames.descriptor.number, &status) == 0 &&
+           status.st_nlink == 0;
 }
 
 struct journal_delivery journal_prepare_delivery(struct journal_writer *writer, bool on_any_disk) {

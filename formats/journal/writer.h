@@ -52,6 +52,9 @@ void journal_beat(struct journal_writer *writer, struct clock_pair now);
 /* Writes what lives in memory to the file. Threads may record meanwhile, but none may empty a ring or hand it over. */
 bool journal_save(struct journal_writer *writer, struct error *error);
 
+/* Writes to a file that was removed still succeed, and only use up the disk. */
+bool journal_is_removed(const struct journal_writer *writer);
+
 /* Files whose writes are still on this node, in the order in which they must reach the server; or -1. */
 struct journal_delivery {
     int descriptors[3];

@@ -22,17 +22,19 @@ c_library(
     srcs = [
         "clock_map.c",
         "definitions.c",
+        "gaps.c",
         "trace.c",
     ],
     hdrs = [
         "clock_map.h",
         "definitions.h",
+        "gaps.h",
         "trace.h",
     ],
     linkopts = ["-lm"],
     visibility = ["//tools/build:offline_formats_users"],
     deps = [
         ":records",
-        "//formats/base",
+        "//formats/base:offline",
     ],
 )

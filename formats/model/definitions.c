@@ -1,8 +1,22 @@
-/* Releases definitions. */
+/* Questions about definitions, and their release. */
 #include "formats/model/definitions.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#include "formats/base/must.h"
+
+void definitions_add_flaw(struct definitions *definitions, const char *file, const char *text, uint32_t rank,
+                          bool loses) {
+    *MUST_ADD(&definitions->flaws) = (struct flaw){must_copy(file), must_copy(text), rank, loses};
+}
+
+const struct flaw *definitions_first_loss(const struct definitions *definitions) {
+    for (size_t i = 0; i < definitions->flaws.count; i++)
+        if (definitions->flaws.items[i].loses)
+            return &definitions->flaws.items[i];
+    return NULL;
+}
 
 bool definitions_are_spurs(const struct definitions *definitions) {
     return definitions->creator && strncmp(definitions->creator, "spur ", strlen("spur ")) == 0;
@@ -54,6 +68,11 @@ void definitions_free(struct definitions *definitions) {
             free(definitions->resources[kind].items[i].name);
         free(definitions->resources[kind].items);
     }
+    for (size_t i = 0; i < definitions->flaws.count; i++) {
+        free(definitions->flaws.items[i].file);
+        free(definitions->flaws.items[i].text);
+    }
+    free(definitions->flaws.items);
     free(definitions->ranks.items);
     free(definitions->locations.items);
     free(definitions->regions.items);

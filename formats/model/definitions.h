@@ -8,7 +8,13 @@
 #include "formats/model/region.h"
 
 /* Limits far above real use, which keep a damaged trace from asking for absurd amounts of memory. */
-enum { MAX_RANKS = (1 << 24) - 1, MAX_REGIONS = (1 << 24) - 1 };
+enum {
+    MAX_RANKS = (1 << 24) - 1,
+    MAX_LOCATIONS = (1 << 24) - 1,
+    MAX_REGIONS = (1 << 24) - 1,
+    MAX_NAME_BYTES = 16384,
+    MAX_DEPTH = 16384, /* of events that are open at once on a thread */
+};
 
 #define WORLD_NAME "MPI_COMM_WORLD"
 
@@ -86,6 +92,14 @@ struct sample_source {
     bool counts_time;
 };
 
+/* Damage that has no place in a location's records. */
+struct flaw {
+    char *file;
+    char *text;    /* it names the file too */
+    uint32_t rank; /* or NONE */
+    bool loses;    /* records or names are missing for it. Else it was mended, or is harmless */
+};
+
 struct definitions {
     uint64_t ticks_per_second;
     uint64_t start_unix_ns; /* 0 if it is not known */
@@ -105,7 +119,16 @@ struct definitions {
     VECTOR(struct source_line) lines;
     VECTOR(struct calling_context) contexts;
     VECTOR(struct sample_source) sources;
+    uint32_t lost_region; /* the one called LOST_NAME, which every trace that is read from disk has */
+    VECTOR(struct flaw) flaws;
 };
+
+/* It copies both texts. */
+void definitions_add_flaw(struct definitions *definitions, const char *file, const char *text, uint32_t rank,
+                          bool loses);
+
+/* The first flaw that loses something, or NULL. */
+const struct flaw *definitions_first_loss(const struct definitions *definitions);
 
 /* Whether spur recorded the trace, which then says things that others leave to be inferred. */
 bool definitions_are_spurs(const struct definitions *definitions);

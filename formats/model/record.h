@@ -68,8 +68,9 @@ enum record_field {
     X(PROGRAM_BEGIN, "program_begin", 0)                                                                               \
     X(PROGRAM_END, "program_end", 0) /* exit_status */                                                                 \
     X(MISUSE, "misuse", 0)           /* code: an `enum misuse` */                                                      \
-    X(CUT, "cut", 0)                 /* code: an `enum cut`. The location's last record; the thread lived on */        \
-    X(OTHER, "other", 0)             /* code: the source's own number for a kind that spur does not analyse */
+    X(CUT, "cut", 0)     /* code: an `enum cut`; signal. The location's last record; the thread lived on */            \
+    X(GAP, "gap", 0)     /* records are lost here. See gaps.h */                                                       \
+    X(OTHER, "other", 0) /* code: the source's own number for a kind that spur does not analyse */
 
 enum record_kind {
 #define X(name, text, fields) RECORD_##name,
@@ -172,6 +173,7 @@ struct record {
         uint32_t subject; /* a region, or NONE */
         uint32_t shortest_ticks;
         uint32_t source;
+        uint32_t signal; /* that killed the process, or 0 if it is not known */
     };
     union {
         uint32_t tag;

@@ -28,6 +28,9 @@ enum region_role {
 /* The event that a thread is in while all recording is paused. */
 #define PAUSE_NAME "(recording paused)"
 
+/* The event that stands for a gap in a thread's records, and for any event whose name is lost. */
+#define LOST_NAME "(lost to damage)"
+
 /* What else of MPI's has a name and a communicator. */
 enum resource_kind { RESOURCE_WINDOW, RESOURCE_FILE, RESOURCE_KIND_COUNT };
 

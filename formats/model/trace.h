@@ -11,7 +11,8 @@ enum { CURSOR_BATCH = 384 };
 
 /* The records of one location, in order. Whatever the bytes on disk are, a cursor promises that
  *  - times never decrease, and every index is valid in the trace's definitions;
- *  - it ends. Where data is damaged or cannot be read, it ends with a CUT record and `damage` says why.
+ *  - it ends. Where data is damaged or cannot be read, it gives a GAP record (gaps.h) and goes on behind the damage,
+ *    or else ends with a CUT record. Then `damage` says why.
  * Regions are entered and left as the program did it, so they may overlap, or be left unbalanced. */
 struct cursor {
     /* Fills `records`, which has room for CURSOR_BATCH, and gives their number: 0 at the end. */

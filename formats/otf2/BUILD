@@ -27,11 +27,14 @@ c_library(
 c_library(
     name = "reader",
     srcs = [
+        "anchor.c",
         "archive.h",
         "chunks.c",
         "chunks.h",
         "copy.c",
         "decoder.c",
+        "definition_file.c",
+        "definition_file.h",
         "fields.h",
         "id_map.c",
         "id_map.h",

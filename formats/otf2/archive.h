@@ -45,8 +45,11 @@ struct local_definitions {
     struct clock_map clock;
 };
 
-/* Reads the anchor and the global definitions, through libotf2. */
-bool archive_read_definitions(struct archive *archive, const char *anchor, struct error *error);
+#define COPY_IT_AGAIN "The trace cannot be read without it; copy it again from where it was recorded"
+
+/* In this order. libotf2 reads neither, since it trusts their counts and lengths. The errors do not name the file. */
+bool archive_read_anchor(struct archive *archive, const struct file_content *content, struct error *error);
+bool archive_read_definitions(struct archive *archive, const struct file_content *content, struct error *error);
 
 /* Free `local` even if this fails. */
 bool archive_read_local_definitions(const struct archive *archive, uint64_t location_id,

@@ -17,7 +17,7 @@ static size_t smaller(uint64_t left, uint64_t right) {
 
 bool chunk_reader_open(struct chunk_reader *reader, const char *path, size_t chunk_bytes, struct error *error) {
     uint64_t file_bytes = 0;
-    *reader = (struct chunk_reader){.path = must_copy(path), .descriptor = file_open(path, &file_bytes, error)};
+    *reader = (struct chunk_reader){.path = must_copy(path), .descriptor = inner_file_open(path, &file_bytes, error)};
     if (reader->descriptor < 0)
         return false;
     if (ends_with(path, PACKED_SUFFIX)) {
@@ -64,6 +64,8 @@ static bool unpack(struct chunk_reader *reader, struct error *error) {
         bool at_end = reader->input.size == 0;
         if (at_end && !reader->in_frame)
             break;
+        if (!reader->in_frame)
+            reader->frame_offset = reader->offset - (reader->input.size - reader->input.pos);
         size_t before = output.pos;
         size_t status = ZSTD_decompressStream(reader->decompressor, &output, &reader->input);
         if (ZSTD_isError(status))
@@ -76,12 +78,30 @@ static bool unpack(struct chunk_reader *reader, struct error *error) {
     return true;
 }
 
+/* False if nothing follows it. */
+static bool pass_damage(struct chunk_reader *reader) {
+    if (!reader->decompressor) {
+        reader->offset += reader->capacity;
+        return true;
+    }
+    ZSTD_DCtx_reset(reader->decompressor, ZSTD_reset_session_only);
+    reader->in_frame = false;
+    reader->input.pos = reader->input.size = 0;
+    reader->frame_offset++;
+    bool found = find_word(reader->descriptor, ZSTD_MAGICNUMBER, &reader->frame_offset);
+    reader->offset = reader->frame_offset;
+    return found;
+}
+
 bool chunk_reader_next(struct chunk_reader *reader, struct error *error) {
     reader->size = 0;
-    bool good = reader->decompressor ? unpack(reader, error)
-                                     : read_more(reader, reader->bytes, reader->capacity, &reader->size, error);
+    if (reader->has_failed && !pass_damage(reader))
+        return true;
+    reader->has_failed =
+        !(reader->decompressor ? unpack(reader, error)
+                               : read_more(reader, reader->bytes, reader->capacity, &reader->size, error));
     memset(reader->bytes + reader->size, 0, FILE_PADDING_BYTES);
-    return good;
+    return !reader->has_failed;
 }
 
 void chunk_reader_close(struct chunk_reader *reader) {

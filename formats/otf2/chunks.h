@@ -18,13 +18,15 @@ struct chunk_reader {
     uint8_t *packed;
     size_t packed_capacity;
     ZSTD_inBuffer input;
-    bool in_frame;
+    uint64_t frame_offset;
+    bool in_frame, has_failed;
 };
 
 /* Close the reader even if this fails. */
 bool chunk_reader_open(struct chunk_reader *reader, const char *path, size_t chunk_bytes, struct error *error);
 
-/* In a file that spur packed, a chunk is handed out only after its checksum was found right. */
+/* In a file that spur packed, a chunk is handed out only after its checksum was found right. After a failure, it goes
+ * on with the next chunk that it can find. */
 bool chunk_reader_next(struct chunk_reader *reader, struct error *error);
 
 void chunk_reader_close(struct chunk_reader *reader);

@@ -37,7 +37,9 @@ enum {
     X(SUBJECT, "spur:subject", REGION, "The value is a setting of this event or stage, in the current stage.")         \
     X(SYNCHRONOUS, "spur:synchronous", UINT8, "The send starts a persistent request in synchronous mode.")             \
     X(THROTTLED, "spur:throttled", UINT64, "This stands for so many calls whose time is in their caller's.")           \
-    X(RECURSIVE, "spur:recursive", UINT8, "Those calls were made within one of the same function.")
+    X(RECURSIVE, "spur:recursive", UINT8, "Those calls were made within one of the same function.")                    \
+    X(GAP, "spur:gap", UINT8, "Records were lost to damage here. Later messages have no communicator.")                \
+    X(SIGNAL, "spur:signal", UINT8, "The signal that killed the process.")
 
 enum mark {
 #define X(name, text, type, description) MARK_##name,
@@ -54,6 +56,9 @@ enum mark {
 #define PROGRAM_PROPERTY "spur:program"
 
 #define WALL_CLOCK_PROPERTY "SPUR::WALL_CLOCK_ONLY"
+
+/* Of an archive: the damage that its source had, besides what its records show. */
+#define LOSS_PROPERTY "SPUR::LOSS"
 
 /* The only string that an event file names: its program. A mapping table says which that is. */
 enum { PROGRAM_STRING_ID = 0 };

@@ -41,7 +41,7 @@ static bool copy_file(const struct copying *self, const char *rest, struct error
     struct file_content checked = {0};
     bool good = (!manifest_lists(&archive->manifest, name) ||
                  manifest_read_file_as(&archive->manifest, archive->folder, archive_file_name(archive, name), name,
-                                       &checked, error)) &&
+                                       &checked, NULL, error)) &&
                 copy_chunks(archive, from, to, error);
     free(checked.bytes);
     free(name);

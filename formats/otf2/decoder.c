@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "formats/base/must.h"
+#include "formats/model/gaps.h"
 #include "formats/otf2/archive.h"
 #include "formats/otf2/chunks.h"
 #include "formats/otf2/event_types.h"
@@ -18,14 +19,16 @@ struct decoder {
     struct chunk_reader chunks;
     const uint8_t *at, *end; /* the rest of the current chunk; NULL between chunks */
     uint64_t events, last_event_of_chunk;
+    uint64_t stored_ticks; /* the last timestamp, on the location's own clock */
     uint64_t time_ticks, last_record_ticks;
+    unsigned tries; /* to go on after damage */
     unsigned marks; /* on the next record, a bit for each */
     uint64_t mark_values[MARK_COUNT];
     bool finished, damaged;
 };
 
 /* What became of a stretch of a chunk. */
-enum progress { BATCH_FULL, CHUNK_DONE, FILE_DONE, BAD_RECORD };
+enum progress { BATCH_FULL, CHUNK_DONE, FILE_DONE, BAD_RECORD, BAD_TIME };
 
 const char *otf2_record_name(unsigned number) {
     static const char *const names[] = {
@@ -277,6 +280,10 @@ static struct record *apply_marks(struct decoder *self, struct record *record) {
     if ((marks & 1U << MARK_CUT) && values[MARK_CUT] < CUT_COUNT) {
         record->kind = RECORD_CUT;
         record->code = (uint8_t)values[MARK_CUT];
+        record->signal = (uint32_t)values[MARK_SIGNAL];
+    } else if ((marks & 1U << MARK_GAP) && record->kind == RECORD_FLUSH) {
+        record->kind = RECORD_GAP;
+        record->code = 0;
     } else if ((marks & 1U << MARK_MISUSE) && values[MARK_MISUSE] < MISUSE_COUNT) {
         record->kind = RECORD_MISUSE;
         record->code = (uint8_t)values[MARK_MISUSE];
@@ -310,7 +317,13 @@ static enum progress decode(struct decoder *self, struct record **next, const st
     while (out < full && progress == BATCH_FULL) {
         unsigned type = take_byte(&fields);
         if (type == EVENT_Timestamp) {
-            self->time_ticks = global_time(self, take_fixed(&fields));
+            uint64_t stored_ticks = take_fixed(&fields);
+            if (__builtin_expect(stored_ticks < self->stored_ticks, 0)) {
+                progress = BAD_TIME;
+                break;
+            }
+            self->stored_ticks = stored_ticks;
+            self->time_ticks = global_time(self, stored_ticks);
             type = take_byte(&fields);
         }
         if (__builtin_expect(type > EVENT_Attributes, 1)) {
@@ -343,33 +356,67 @@ static bool complain(struct decoder *self, const char *fault) {
     return FAIL(&self->cursor.damage, "%s is %s after %" PRIu64 " records", self->chunks.path, fault, self->events);
 }
 
-static bool start_chunk(struct decoder *self) {
-    if (!chunk_reader_next(&self->chunks, &self->cursor.damage))
-        return false;
+/* Gives the number of the chunk's first event, which counts from 1; 0 if it has no header. */
+static uint64_t enter_chunk(struct decoder *self) {
     const uint8_t *bytes = self->chunks.bytes;
-    if (self->chunks.size <= OTF2_CHUNK_HEADER_BYTES)
-        return complain(self, "cut short");
-    if (bytes[0] != OTF2_BYTE_CHUNK_HEADER || bytes[1] != OTF2_BYTE_LITTLE_ENDIAN ||
-        load_u64(bytes + 2) != self->events + 1)
-        return complain(self, "damaged");
+    if (self->chunks.size <= OTF2_CHUNK_HEADER_BYTES || bytes[0] != OTF2_BYTE_CHUNK_HEADER ||
+        bytes[1] != OTF2_BYTE_LITTLE_ENDIAN)
+        return 0;
     self->last_event_of_chunk = load_u64(bytes + 2 + sizeof(uint64_t));
     self->at = bytes + OTF2_CHUNK_HEADER_BYTES;
     self->end = bytes + self->chunks.size;
-    return true;
+    return load_u64(bytes + 2);
 }
 
-static bool advance(struct decoder *self, struct record **out, const struct record *full) {
+static bool start_chunk(struct decoder *self) {
+    return chunk_reader_next(&self->chunks, &self->cursor.damage) &&
+           (enter_chunk(self) == self->events + 1 ||
+            complain(self, self->chunks.size <= OTF2_CHUNK_HEADER_BYTES ? "cut short" : "damaged"));
+}
+
+static bool advance(struct decoder *self, const struct record *first, struct record **out, const struct record *full) {
     if (!self->at && !start_chunk(self))
         return false;
     enum progress progress = decode(self, out, full);
     if (progress == BATCH_FULL)
         return true;
-    if (progress == BAD_RECORD || self->events != self->last_event_of_chunk)
+    /* libotf2 writes no time that goes back, so one of the two is wrong. */
+    while (progress == BAD_TIME && self->at<self->end && * out> first && (*out)[-1].time_ticks == self->time_ticks)
+        --*out;
+    if (progress == BAD_RECORD || progress == BAD_TIME || self->events != self->last_event_of_chunk)
         return complain(self, self->at >= self->end ? "cut short" : "damaged");
     self->at = NULL;
     self->finished = progress == FILE_DONE;
     /* A packed file may have a last checksum still to come. */
     return !self->finished || chunk_reader_next(&self->chunks, &self->cursor.damage);
+}
+
+/* Each chunk stands by itself: it begins with a timestamp, and says which events it has. */
+static bool find_sound_chunk(struct decoder *self) {
+    struct error ignored;
+    while (!self->finished && self->tries++ < MAX_GAPS) {
+        if (!chunk_reader_next(&self->chunks, &ignored))
+            continue;
+        if (self->chunks.size == 0)
+            break;
+        uint64_t first_event = enter_chunk(self);
+        if (first_event > 0) {
+            self->events = first_event - 1;
+            self->time_ticks = self->last_record_ticks;
+            self->stored_ticks = self->marks = 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The damage may be in a timestamp, so this has the time of the last whole record. */
+static struct record mark_damage(struct decoder *self) {
+    self->finished = !find_sound_chunk(self);
+    self->damaged = false;
+    return (struct record){.time_ticks = self->last_record_ticks,
+                           .kind = self->finished ? RECORD_CUT : RECORD_GAP,
+                           .code = self->finished ? CUT_DAMAGED : GAP_UNBRIDGED};
 }
 
 static size_t read_records(struct cursor *cursor, struct record *records) {
@@ -378,15 +425,11 @@ static size_t read_records(struct cursor *cursor, struct record *records) {
     /* Leaves room for a metric of 255 values, and a cut. */
     const struct record *full = records + CURSOR_BATCH - (UINT8_MAX + 1);
     while (!self->finished && !self->damaged && out < full)
-        self->damaged = !advance(self, &out, full);
+        self->damaged = !advance(self, records, &out, full);
     if (out > records)
         self->last_record_ticks = out[-1].time_ticks;
-    if (self->damaged) {
-        /* The damage may be in a timestamp, so the cut takes the time of the last whole record. */
-        *out++ = (struct record){.time_ticks = self->last_record_ticks, .kind = RECORD_CUT, .code = CUT_DAMAGED};
-        self->finished = true;
-        self->damaged = false;
-    }
+    if (self->damaged)
+        *out++ = mark_damage(self);
     return (size_t)(out - records);
 }
 
@@ -397,19 +440,28 @@ static void close_decoder(struct cursor *cursor) {
     free(self);
 }
 
-struct cursor *archive_open_cursor(const struct trace *trace, uint32_t location) {
-    const struct archive *archive = (const struct archive *)trace;
+static struct cursor *open_decoder(const struct gappy_source *source) {
+    const struct archive *archive = source->owner;
     struct decoder *self = must_allocate(1, sizeof *self);
     self->cursor.read = read_records;
     self->cursor.close = close_decoder;
     self->archive = archive;
-    uint64_t id = trace->definitions.locations.items[location].id;
+    uint64_t id = archive->trace.definitions.locations.items[source->index].id;
     char *path = archive_event_path(archive, id);
-    if (archive->declared_events.items[location] == 0 && !path_exists(path))
+    if (archive->declared_events.items[source->index] == 0 && !path_exists(path))
         self->finished = true;
     else
-        self->damaged = !chunk_reader_open(&self->chunks, path, archive->event_chunk_bytes, &self->cursor.damage) ||
-                        !archive_read_local_definitions(archive, id, &self->local, &self->cursor.damage);
+        self->finished = self->damaged =
+            !chunk_reader_open(&self->chunks, path, archive->event_chunk_bytes, &self->cursor.damage) ||
+            !archive_read_local_definitions(archive, id, &self->local, &self->cursor.damage);
     free(path);
     return &self->cursor;
+}
+
+struct cursor *archive_open_cursor(const struct trace *trace, uint32_t location) {
+    return bridge_gaps((struct gappy_source){.open = open_decoder,
+                                             .owner = trace,
+                                             .index = location,
+                                             .lost_region = trace->definitions.lost_region,
+                                             .counters = trace->definitions.counters.items});
 }

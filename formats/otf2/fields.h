@@ -43,3 +43,12 @@ static inline const uint8_t *take_length(struct fields *fields, const uint8_t *e
     }
     return fields->at + size;
 }
+
+/* Reads a text and the zero byte that ends it. If that is not before `end`, sets `bad` and gives an empty one. */
+static inline const char *take_text(struct fields *fields, const uint8_t *end) {
+    const uint8_t *start = fields->at;
+    const uint8_t *zero = start < end ? memchr(start, 0, (size_t)(end - start)) : NULL;
+    fields->bad |= !zero;
+    fields->at = zero ? zero + 1 : end;
+    return zero ? (const char *)start : "";
+}

@@ -6,7 +6,7 @@
 
 #include "formats/base/must.h"
 #include "formats/otf2/archive.h"
-#include "formats/otf2/fields.h"
+#include "formats/otf2/definition_file.h"
 
 enum { DEFINITION_MAPPING_TABLE = 5, DEFINITION_CLOCK_OFFSET = 6 };
 
@@ -41,26 +41,12 @@ static void read_clock_offset(struct fields *fields, struct clock_map *clock) {
         *MUST_ADD(&clock->offsets) = offset;
 }
 
-/* Gives the byte that ended the chunk, or -1 if it is damaged. */
-static int read_chunk(const uint8_t *start, const uint8_t *end, struct local_definitions *local) {
-    if (end - start <= OTF2_CHUNK_HEADER_BYTES || start[0] != OTF2_BYTE_CHUNK_HEADER ||
-        start[1] != OTF2_BYTE_LITTLE_ENDIAN)
-        return -1;
-    struct fields fields = {.at = start + OTF2_CHUNK_HEADER_BYTES};
-    while (fields.at < end) {
-        uint8_t type = take_byte(&fields);
-        if (type == OTF2_BYTE_END_OF_CHUNK || type == OTF2_BYTE_END_OF_FILE)
-            return type;
-        const uint8_t *record_end = take_length(&fields, end);
-        if (type == DEFINITION_MAPPING_TABLE)
-            read_mapping_table(&fields, record_end, local);
-        else if (type == DEFINITION_CLOCK_OFFSET)
-            read_clock_offset(&fields, &local->clock);
-        if (fields.bad || fields.at > record_end)
-            return -1;
-        fields.at = record_end;
-    }
-    return -1;
+static void take_definition(void *self, unsigned type, struct fields *fields, const uint8_t *end) {
+    struct local_definitions *local = self;
+    if (type == DEFINITION_MAPPING_TABLE)
+        read_mapping_table(fields, end, local);
+    else if (type == DEFINITION_CLOCK_OFFSET)
+        read_clock_offset(fields, &local->clock);
 }
 
 bool archive_read_local_definitions(const struct archive *archive, uint64_t location_id,
@@ -70,18 +56,10 @@ bool archive_read_local_definitions(const struct archive *archive, uint64_t loca
     struct file_content content = {0};
     bool good = true;
     /* An archive may have none at all. But if the others have one, ids and times would be wrong without it. */
-    if (archive->has_local_definitions || exists_in(archive->folder, name)) {
-        good = manifest_read_file_as(&archive->manifest, archive->folder, name, name, &content, error);
-        int ending = OTF2_BYTE_END_OF_CHUNK;
-        for (size_t at = 0; at < content.size && ending == OTF2_BYTE_END_OF_CHUNK;) {
-            size_t size = content.size - at;
-            size = size < archive->definition_chunk_bytes ? size : archive->definition_chunk_bytes;
-            ending = read_chunk(content.bytes + at, content.bytes + at + size, local);
-            at += size;
-        }
-        if (good && ending != OTF2_BYTE_END_OF_FILE)
-            good = FAIL(error, "%s/%s is damaged or cut short", archive->folder, name);
-    }
+    if (archive->has_local_definitions || exists_in(archive->folder, name))
+        good = manifest_read_file_as(&archive->manifest, archive->folder, name, name, &content, NULL, error) &&
+               (definition_file_walk(&content, archive->definition_chunk_bytes, take_definition, local) ||
+                FAIL(error, "%s/%s is damaged or cut short", archive->folder, name));
     free(content.bytes);
     free(name);
     return good;

@@ -13,16 +13,19 @@ enum { ARCHIVE_VERSION = 1 };
 struct manifest {
     struct names names; /* relative to the archive's folder */
     VECTOR(uint32_t) checksums;
+    struct error damage; /* empty if all of it could be read */
 };
 
 void manifest_add(struct manifest *manifest, const char *name, const struct file_content *content);
 bool manifest_write(const struct manifest *manifest, const char *path, struct error *error);
 
+/* It fails only for an archive of a newer format. Lines that make no sense are passed over. */
 bool manifest_read(struct manifest *manifest, const char *path, struct error *error);
 bool manifest_lists(const struct manifest *manifest, const char *name);
 
-/* Reads `folder/name`. If the manifest has `listed`, the file must be as that was sealed. */
+/* Reads `folder/name`. If the manifest has `listed`, the file must be as that was sealed. With `mended`, one flipped
+ * bit in the file or in its checksum is made good, and that is set. */
 bool manifest_read_file_as(const struct manifest *manifest, const char *folder, const char *name, const char *listed,
-                           struct file_content *content, struct error *error);
+                           struct file_content *content, bool *mended, struct error *error);
 
 void manifest_free(struct manifest *manifest);

@@ -11,6 +11,10 @@ static struct stored_process *process_of(const struct stored_definitions *stored
     return place == NONE ? NULL : &stored->processes.items[place];
 }
 
+static uint32_t host_of(const struct stored_definitions *stored, const struct stored_process *process) {
+    return process ? id_map_get(&stored->node_names, process->node) : NONE;
+}
+
 /* Where a stored location goes. */
 struct placement {
     uint32_t rank, stored_place;
@@ -31,7 +35,7 @@ static void add_rank(struct definitions *definitions, const struct stored_defini
     main->is_main = true;
     if (process && process->rank == NONE)
         process->rank = main->rank;
-    const char *host = process ? stored_text(stored, id_map_get(&stored->node_names, process->node)) : "";
+    const char *host = stored_text(stored, host_of(stored, process));
     *MUST_ADD(&definitions->ranks) =
         (struct rank){.host = must_copy(host),
                       .program = must_copy(stored_text(stored, stored->locations.items[main->stored_place].program))};
@@ -109,6 +113,16 @@ static void add_regions(struct archive *archive, const struct stored_definitions
             must_copy(name), kind, region->paradigm == OTF2_PARADIGM_COMPILER ? ROLE_COMPILED : ROLE_FUNCTION,
             region->paradigm == OTF2_PARADIGM_MEASUREMENT_SYSTEM || region->paradigm == OTF2_PARADIGM_SAMPLING};
     }
+}
+
+static void find_lost_region(struct definitions *definitions) {
+    uint32_t index = 0;
+    while (index < definitions->regions.count && (definitions->regions.items[index].kind != REGION_EVENT ||
+                                                  strcmp(definitions->regions.items[index].name, LOST_NAME) != 0))
+        index++;
+    if (index == definitions->regions.count)
+        *MUST_ADD(&definitions->regions) = (struct region){must_copy(LOST_NAME), REGION_EVENT, ROLE_FUNCTION, false};
+    definitions->lost_region = index;
 }
 
 /* NULL unless it is a sound group of MPI ranks, or the self group. */
@@ -215,17 +229,44 @@ static void apply_location_properties(struct stored_definitions *stored) {
     }
 }
 
+/* A small file may use one long string for many things, and each gets a copy. A location may also begin a rank, with a
+ * host and a program. */
+static uint64_t name_bytes(const struct stored_definitions *stored) {
+    uint64_t bytes = 0;
+#define ADD_NAMES(list, id)                                                                                            \
+    for (size_t i = 0; i < stored->list.count; i++)                                                                    \
+    bytes += strlen(stored_text(stored, id))
+    ADD_NAMES(regions, stored->regions.items[i].name);
+    ADD_NAMES(regions, stored->regions.items[i].description);
+    ADD_NAMES(locations, stored->locations.items[i].name);
+    ADD_NAMES(locations, stored->locations.items[i].program);
+    ADD_NAMES(locations, host_of(stored, process_of(stored, stored->locations.items[i].process)));
+    ADD_NAMES(communicators, stored->communicators.items[i].name);
+    ADD_NAMES(members, stored->members.items[i].name);
+    ADD_NAMES(members, stored->members.items[i].unit);
+    ADD_NAMES(resources, stored->resources.items[i].name);
+    ADD_NAMES(lines, stored->lines.items[i].file);
+    ADD_NAMES(generators, stored->generators.items[i].name);
+#undef ADD_NAMES
+    return bytes;
+}
+
 static bool convert(struct archive *archive, struct stored_definitions *stored, struct error *error) {
+    apply_location_properties(stored);
     if (stored->ticks_per_second == 0)
         return FAIL(error, "it does not say how fast its clock ticks, so no time could be trusted");
-    if (stored->regions.count > MAX_REGIONS)
+    if (stored->regions.count >= MAX_REGIONS)
         return FAIL(error, "it has more than %d regions, which is spur's limit", MAX_REGIONS);
+    if (stored->locations.count > MAX_LOCATIONS)
+        return FAIL(error, "it has more than %d locations, which is spur's limit", MAX_LOCATIONS);
+    if (name_bytes(stored) > MOST_WHOLE_FILE_BYTES / 2)
+        return FAIL(error, "its names take more than 1 GiB in all, which is spur's limit");
     archive->trace.definitions.ticks_per_second = stored->ticks_per_second;
     archive->trace.definitions.start_unix_ns = stored->start_unix_ns;
-    apply_location_properties(stored);
     if (!add_locations(archive, stored, error))
         return false;
     add_regions(archive, stored);
+    find_lost_region(&archive->trace.definitions);
     read_sample_definitions(archive, stored);
     add_communicators(archive, stored);
     add_counters(archive, stored);
@@ -234,11 +275,11 @@ static bool convert(struct archive *archive, struct stored_definitions *stored, 
     return true;
 }
 
-bool archive_read_definitions(struct archive *archive, const char *anchor, struct error *error) {
+bool archive_read_definitions(struct archive *archive, const struct file_content *content, struct error *error) {
     struct stored_definitions stored;
-    bool good = stored_definitions_read(&stored, archive, anchor, error);
-    if (good && !(good = convert(archive, &stored, error)))
-        error_prefix(error, "cannot use %s", anchor);
+    bool good = (stored_definitions_read(&stored, archive, content) ||
+                 FAIL(error, "it is damaged or cut short. " COPY_IT_AGAIN)) &&
+                convert(archive, &stored, error);
     stored_definitions_free(&stored);
     return good;
 }

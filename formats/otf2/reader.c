@@ -55,29 +55,50 @@ static void close_archive(struct trace *trace) {
     free(archive);
 }
 
-/* libotf2 trusts these two files, and reads a cut one for ever. So they are checked before it sees them. */
-static bool check_file(const struct archive *archive, const char *suffix, struct error *error) {
+static bool read_global_file(struct archive *archive, const char *suffix,
+                             bool (*read)(struct archive *, const struct file_content *, struct error *),
+                             struct error *error) {
     char *listed = must_format("%s%s", archive->name, suffix);
     const char *name = archive_file_name(archive, listed);
+    char *path = must_format("%s/%s", archive->folder, name);
     struct file_content content;
-    bool good = manifest_read_file_as(&archive->manifest, archive->folder, name, listed, &content, error);
-    if (good && (content.size < 2 || content.bytes[0] != OTF2_BYTE_CHUNK_HEADER))
-        good = FAIL(error, "%s/%s is not an OTF2 file", archive->folder, name);
-    else if (good && content.bytes[1] == OTF2_BYTE_BIG_ENDIAN)
-        good = FAIL(error, "%s/%s is from a big-endian machine, which spur cannot read", archive->folder, name);
-    else if (good && !memmem(content.bytes + (content.size > 4 ? content.size - 4 : 0), 4, "\2\1", 2))
-        good = FAIL(error, "%s/%s is cut short", archive->folder, name);
+    bool mended = false;
+    bool good = manifest_read_file_as(&archive->manifest, archive->folder, name, listed, &content, &mended, error);
     if (!good)
-        error_advise(error, "The trace cannot be read without it; copy it again from where it was recorded");
+        error_advise(error, COPY_IT_AGAIN);
+    else if (!(good = read(archive, &content, error)))
+        error_prefix(error, "cannot use %s", path);
+    if (mended) {
+        char *text =
+            must_format("%s differs from its checksum by what one flipped bit does, and is read without that", path);
+        definitions_add_flaw(&archive->trace.definitions, path, text, NONE, false);
+        free(text);
+    }
     free(content.bytes);
     free(listed);
+    free(path);
     return good;
 }
 
 static bool read_manifest(struct archive *archive, struct error *error) {
     char *path = must_format("%s/" MANIFEST_FILE, archive->folder);
-    bool good = strcmp(archive->name, ARCHIVE_NAME) != 0 || !path_exists(path) ||
-                manifest_read(&archive->manifest, path, error);
+    struct error *damage = &archive->manifest.damage;
+    bool exists = strcmp(archive->name, ARCHIVE_NAME) == 0 && path_exists(path);
+    bool good = !exists || manifest_read(&archive->manifest, path, error);
+    if (exists && !damage->message[0] &&
+        !(manifest_lists(&archive->manifest, ANCHOR_FILE) && manifest_lists(&archive->manifest, ARCHIVE_NAME ".def")))
+        error_set(damage, "%s is damaged or cut short", path);
+    if (damage->message[0]) {
+        error_advise(damage, "Some files are read without their checksums");
+        definitions_add_flaw(&archive->trace.definitions, path, damage->message, NONE, false);
+    }
+    free(path);
+    return good;
+}
+
+static bool has_own_locations(const struct archive *archive, struct error *error) {
+    char *path = must_format("%s/%s", archive->folder, archive->name);
+    bool good = is_no_link(path, error);
     free(path);
     return good;
 }
@@ -107,10 +128,9 @@ struct trace *otf2_open(const char *anchor, struct error *error) {
     archive->folder = slash ? must(strndup(anchor, (size_t)(slash - anchor))) : must_copy(".");
     archive->anchor_name = must_copy(file);
     archive->name = archive_find_name(archive->folder, file);
-    bool is_renamed = strlen(file) != strlen(archive->name) + strlen(".otf2") ||
-                      strncmp(file, archive->name, strlen(archive->name)) != 0;
-    if (!read_manifest(archive, error) || !check_file(archive, ".otf2", error) || !check_file(archive, ".def", error) ||
-        !(is_renamed ? archive_read_through_links(archive, error) : archive_read_definitions(archive, anchor, error))) {
+    if (!has_own_locations(archive, error) || !read_manifest(archive, error) ||
+        !read_global_file(archive, ".otf2", archive_read_anchor, error) ||
+        !read_global_file(archive, ".def", archive_read_definitions, error)) {
         close_archive(&archive->trace);
         return NULL;
     }

@@ -94,10 +94,10 @@ struct stored_definitions {
     struct id_map string_places, process_places, location_places, group_places, member_places, node_names;
 };
 
-/* Also fills the archive's chunk sizes and what its anchor says. Metric classes go straight into the archive, with
- * their members' ids in `metric_counters`. Free `stored` even if this fails. */
-bool stored_definitions_read(struct stored_definitions *stored, struct archive *archive, const char *anchor,
-                             struct error *error);
+/* False if the file is damaged. Metric classes go straight into the archive, with their members' ids in
+ * `metric_counters`. Free `stored` even if this fails. */
+bool stored_definitions_read(struct stored_definitions *stored, struct archive *archive,
+                             const struct file_content *content);
 void stored_definitions_free(struct stored_definitions *stored);
 
 /* Empty if there is no such string. */

@@ -330,6 +330,9 @@ bool otf2_write_definitions(const char *folder, const struct definitions *defini
             otf2_note(OTF2_Archive_SetDescription(archive, definitions->command));
         if (definitions->wall_clock_only)
             otf2_note(OTF2_Archive_SetBoolProperty(archive, WALL_CLOCK_PROPERTY, true, false));
+        if (definitions_first_loss(definitions))
+            otf2_note(
+                OTF2_Archive_SetProperty(archive, LOSS_PROPERTY, definitions_first_loss(definitions)->text, false));
         write_local_definitions(&self, archive);
         self.out = OTF2_Archive_GetGlobalDefWriter(archive);
         write_clock(&self);

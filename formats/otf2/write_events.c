@@ -13,7 +13,8 @@ struct event_writer {
     OTF2_EvtWriter *out;
     OTF2_AttributeList *attributes;
     VECTOR(uint32_t) open;
-    bool in_program;
+    VECTOR(size_t) open_counts; /* by region, so that an end without a begin needs no search */
+    bool in_program, is_damaged;
 };
 
 /* libotf2 empties the list when it writes the event. */
@@ -22,19 +23,26 @@ static OTF2_AttributeList *marked(struct event_writer *self, enum mark mark, uin
     return self->attributes;
 }
 
+static inline size_t *open_count(struct event_writer *self, uint32_t region) {
+    while (self->open_counts.count <= region)
+        *MUST_ADD(&self->open_counts) = 0;
+    return &self->open_counts.items[region];
+}
+
 static void close_down_to(struct event_writer *self, size_t depth, uint64_t time) {
     for (size_t i = self->open.count; i > depth; i--)
         otf2_note(OTF2_EvtWriter_Leave(self->out, marked(self, MARK_FILLER, 1), time, self->open.items[i - 1]));
 }
 
 static OTF2_ErrorCode leave_out_of_order(struct event_writer *self, uint64_t time, uint32_t region) {
-    size_t depth = self->open.count;
-    while (depth > 0 && self->open.items[depth - 1] != region)
-        depth--;
-    if (depth == 0) {
+    if (*open_count(self, region) == 0) {
         otf2_note(OTF2_EvtWriter_Enter(self->out, marked(self, MARK_FILLER, 1), time, region));
         return OTF2_EvtWriter_Leave(self->out, NULL, time, region);
     }
+    size_t depth = self->open.count;
+    while (self->open.items[depth - 1] != region)
+        depth--;
+    --*open_count(self, region);
     close_down_to(self, depth, time);
     OTF2_ErrorCode status = OTF2_EvtWriter_Leave(self->out, NULL, time, region);
     for (size_t i = depth; i < self->open.count; i++) {
@@ -51,7 +59,7 @@ static bool is_innermost(const struct event_writer *self, uint32_t region) {
 
 static void close_all(struct event_writer *self, uint64_t time) {
     close_down_to(self, 0, time);
-    self->open.count = 0;
+    self->open.count = self->open_counts.count = 0;
 }
 
 /* These stay in the list for the Enter that follows. */
@@ -155,6 +163,7 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
     switch (record->kind) {
     case RECORD_ENTER:
         *MUST_ADD(&self->open) = record->region;
+        ++*open_count(self, record->region);
         return OTF2_EvtWriter_Enter(out, self->attributes, time, record->region);
     case RECORD_POLLS:
         return mark_polls(self, record);
@@ -164,6 +173,7 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
         if (!is_innermost(self, record->region))
             return leave_out_of_order(self, time, record->region);
         self->open.count--;
+        self->open_counts.items[record->region]--;
         return OTF2_EvtWriter_Leave(out, self->attributes, time, record->region);
     case RECORD_SETTING:
         otf2_note(OTF2_AttributeList_AddRegionRef(self->attributes, MARK_SUBJECT, record->subject));
@@ -215,8 +225,14 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
         close_all(self, time);
         self->in_program = false;
         return OTF2_EvtWriter_ProgramEnd(out, NULL, time, record->exit_status);
+    case RECORD_GAP:
+        self->is_damaged = true;
+        return OTF2_EvtWriter_BufferFlush(out, marked(self, MARK_GAP, 1), time, time);
     case RECORD_CUT:
         close_all(self, time);
+        self->is_damaged |= record->code == CUT_DAMAGED;
+        if (record->signal)
+            marked(self, MARK_SIGNAL, (uint8_t)record->signal);
         return OTF2_EvtWriter_MeasurementOnOff(out, marked(self, MARK_CUT, record->code), time, OTF2_MEASUREMENT_OFF);
     default:
         return write_resource_record(self, record);
@@ -235,11 +251,10 @@ static void write_all(struct chunk_sink *sink, struct cursor *cursor, struct eve
             if (status != OTF2_SUCCESS)
                 otf2_note(status);
         }
-        const struct record *last = &records[count - 1];
         facts->first_ticks = first ? records[0].time_ticks : facts->first_ticks;
-        facts->last_ticks = last->time_ticks;
-        facts->damaged = last->kind == RECORD_CUT && last->code == CUT_DAMAGED;
+        facts->last_ticks = records[count - 1].time_ticks;
     }
+    facts->damaged = self.is_damaged;
     close_all(&self, facts->last_ticks);
     if (self.in_program)
         otf2_note(OTF2_EvtWriter_ProgramEnd(self.out, marked(&self, MARK_FILLER, 1), facts->last_ticks,
@@ -247,6 +262,7 @@ static void write_all(struct chunk_sink *sink, struct cursor *cursor, struct eve
     otf2_note(OTF2_EvtWriter_GetNumberOfEvents(self.out, &facts->event_count));
     OTF2_AttributeList_Delete(self.attributes);
     free(self.open.items);
+    free(self.open_counts.items);
 }
 
 bool otf2_write_events(const char *path, struct cursor *cursor, struct event_file_facts *facts, struct error *error) {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "formats/base/files.h"
+#include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/reader.h"
@@ -72,6 +73,14 @@ static struct trace *open_folder(const char *folder, struct error *error) {
     return trace;
 }
 
+/* A link that the user names is no part of the trace. */
+static struct trace *open_anchor(const char *path, struct error *error) {
+    char *real = path_is_link(path) ? realpath(path, NULL) : NULL;
+    struct trace *trace = otf2_open(real && ends_with(real, ".otf2") ? real : path, error);
+    free(real);
+    return trace;
+}
+
 struct trace *trace_open(const char *path, struct error *error) {
     struct stat status;
     if (stat(path, &status) != 0) {
@@ -82,7 +91,7 @@ struct trace *trace_open(const char *path, struct error *error) {
     if (S_ISDIR(status.st_mode))
         return open_folder(path, error);
     if (ends_with(path, ".otf2"))
-        return otf2_open(path, error);
+        return open_anchor(path, error);
     if (!describe_stranger(path, error))
         error_set(error, "%s is not a trace. " WHAT_TO_GIVE, path);
     return NULL;

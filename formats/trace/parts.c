@@ -38,9 +38,10 @@ char *part_event_path(const char *destination, const struct journal_process *pro
 /* A seal that was interrupted may have moved some of the files out already. */
 static bool find_part(const char *part, size_t thread_count, bool plain, struct event_file_facts *facts) {
     char *path = must_format("%s/" FACTS_FILE, part);
-    struct file_content content;
+    struct file_content content = {0};
     struct error ignored;
-    bool found = file_read(path, &content, &ignored) && content.size == thread_count * sizeof *facts;
+    bool found = !path_is_link(part) && inner_file_read(path, &content, &ignored) &&
+                 content.size == thread_count * sizeof *facts;
     if (found)
         memcpy(facts, content.bytes, content.size);
     free(content.bytes);

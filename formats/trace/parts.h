@@ -2,10 +2,9 @@
  * DESTINATION/.spur-sealing/NAME/. It is built under another name and then renamed, so a part that exists is whole. */
 #pragma once
 
+#include "formats/journal/folder.h"
 #include "formats/journal/process.h"
 #include "formats/otf2/writer.h"
-
-#define SEALING_FOLDER ".spur-sealing"
 
 /* Writes the part unless it is there already. `facts` has room for each of the process's threads. */
 bool part_provide(const char *destination, const struct journal_process *process, bool plain,

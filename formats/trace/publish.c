@@ -52,6 +52,18 @@ static bool publish_location(const struct publication *self, struct manifest *ma
     return good;
 }
 
+bool publish_anchor(const char *from, const char *destination, struct error *error) {
+    char *written = must_format("%s/" ANCHOR_FILE, from);
+    char *draft = must_format("%s/" ANCHOR_DRAFT, destination);
+    char *anchor = must_format("%s/" ANCHOR_FILE, destination);
+    bool good = file_move(written, draft, error) && remove_in(destination, SEALING_FOLDER, error) &&
+                file_sync(destination, error) && file_move(draft, anchor, error) && file_sync(destination, error);
+    free(written);
+    free(draft);
+    free(anchor);
+    return good;
+}
+
 bool publish_archive(const struct publication *publication, struct error *error) {
     const char *destination = publication->destination;
     char *definitions = must_format("%s/" DEFINITIONS_FOLDER, destination);
@@ -69,8 +81,7 @@ bool publish_archive(const struct publication *publication, struct error *error)
         good = publish_location(publication, &manifest, i, error);
     good = good && manifest_write(&manifest, manifest_path, error) &&
            publish_file(publication, ARCHIVE_NAME ".def", error) && file_sync(locations, error) &&
-           file_sync(destination, error) && publish_file(publication, ANCHOR_FILE, error) &&
-           file_sync(destination, error) && remove_in(destination, SEALING_FOLDER, error);
+           publish_anchor(definitions, destination, error);
     manifest_free(&manifest);
     free(definitions);
     free(locations);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "formats/base/files.h"
+#include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
 #include "formats/otf2/manifest.h"
@@ -16,7 +17,8 @@ static bool remove_matching(const char *parent, const char *name, const char *pa
     char *folder = must_format("%s/%s", parent, name);
     struct listing listing = {0};
     /* Another seal may be removing the same files. */
-    bool good = folder_list(folder, &listing, error) || !path_exists(folder);
+    bool good = path_is_link(folder) ? tree_remove(folder, error)
+                                     : folder_list(folder, &listing, error) || !path_exists(folder);
     for (size_t i = 0; good && i < listing.names.count; i++)
         if (fnmatch(pattern, listing.names.items[i], FNM_EXTMATCH) == 0)
             good = remove_in(folder, listing.names.items[i], error);
@@ -32,8 +34,13 @@ bool remove_archive(const char *folder, struct error *error) {
 }
 
 bool remove_journal(const char *folder, struct error *error) {
-    if (!exists_in(folder, RUN_FILE))
+    /* Without the claim it is not spur's to empty. A kill may have left just the folder. */
+    if (!exists_in(folder, RUN_FILE)) {
+        char *journal = must_format("%s/" JOURNAL_FOLDER, folder);
+        rmdir(journal);
+        free(journal);
         return true;
+    }
     return remove_in(folder, SEALING_FOLDER, error) &&
            remove_matching(folder, JOURNAL_FOLDER, JOURNAL_ENTRIES, error) &&
            remove_matching(folder, JOURNAL_FOLDER, "run", error);

@@ -82,7 +82,7 @@ bool copy_trace(const struct trace *trace, const char *destination, const struct
     else
         good = good && otf2_copy(trace, scratch, options->plain, error) && remove_archive(destination, error) &&
                move_files(scratch, destination, error) && move_files(copied, locations, error) &&
-               move_between(scratch, destination, ANCHOR_FILE, error);
+               publish_anchor(scratch, destination, error);
     struct error ignored;
     tree_remove(scratch, &ignored);
     free(scratch);

@@ -81,6 +81,13 @@ static bool publish_parts(const struct sealing *sealing, struct error *error) {
     return good;
 }
 
+static bool scratch_is_own(const char *destination, struct error *error) {
+    char *scratch = must_format("%s/" SEALING_FOLDER, destination);
+    bool good = is_no_link(scratch, error);
+    free(scratch);
+    return good;
+}
+
 static enum seal_outcome write_archive(const struct journal *journal, const char *destination,
                                        const struct seal_options *options, struct error *error) {
     const struct definitions *definitions = &journal->trace.definitions;
@@ -90,8 +97,9 @@ static enum seal_outcome write_archive(const struct journal *journal, const char
                               .facts = must_allocate(definitions->locations.count, sizeof *sealing.facts)};
     struct work parts = {
         .task_count = definitions->ranks.count, .shared = &sealing, .run = provide_part, .doing = "writing"};
-    bool good = workers_run(&parts, options->jobs, error) && publish_parts(&sealing, error);
-    bool damaged = false;
+    bool good = scratch_is_own(destination, error) && workers_run(&parts, options->jobs, error) &&
+                publish_parts(&sealing, error);
+    bool damaged = definitions_first_loss(definitions) != NULL;
     for (size_t i = 0; i < definitions->locations.count; i++)
         damaged |= sealing.facts[i].damaged != 0;
     free(sealing.facts);
@@ -108,8 +116,10 @@ bool seal_copy(const struct journal *journal, const char *destination, const str
 bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_options *options, struct error *error) {
     char path[PATH_MAX];
     struct journal_processes processes = {0};
-    bool good = (folder_of_rank(path, folder, launcher_rank) || FAIL_SYSTEM(error, "cannot read %s", folder)) &&
-                journal_load_processes(path, &processes, error) && journal_has_ended(&processes, error);
+    if (!folder_of_rank(path, folder, launcher_rank))
+        return FAIL_SYSTEM(error, "cannot read %s", folder);
+    journal_load_processes(path, &processes);
+    bool good = journal_has_ended(&processes, error) && scratch_is_own(folder, error);
     struct namer namer = {0};
     for (size_t i = 0; good && i < processes.list.count; i++) {
         struct journal_process *process = &processes.list.items[i];
@@ -132,7 +142,7 @@ bool seal_names(const char *folder, uint32_t launcher_rank, struct error *error)
     struct namer namer = {0};
     for (size_t i = 0; good && i < ranks.names.count; i++) {
         struct journal_processes processes = {0};
-        good = journal_load_processes(ranks.names.items[i], &processes, error);
+        journal_load_processes(ranks.names.items[i], &processes);
         for (size_t k = 0; good && k < processes.list.count; k++) {
             name_process(&namer, &processes.list.items[k]);
             good = store_names(&namer, &processes.list.items[k], error);
@@ -168,7 +178,7 @@ static enum seal_outcome seal_alone(const char *folder, const struct seal_option
 enum seal_outcome seal_folder(const char *folder, const struct seal_options *options, struct error *error) {
     /* A second seal waits here, and then finds the anchor. A file system without locks only loses that courtesy. */
     char *run_path = must_format("%s/" RUN_FILE, folder);
-    int lock = open(run_path, O_RDWR | O_CLOEXEC);
+    int lock = open(run_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     while (lock >= 0 && flock(lock, LOCK_EX) != 0 && errno == EINTR) {
     }
     enum seal_outcome outcome = seal_alone(folder, options, error);

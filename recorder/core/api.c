@@ -93,6 +93,9 @@ spur_stage spur_stage_register(const char *name) {
 
 void spur_stage_push(spur_stage stage) {
     record(SLOT_PUSH, stage);
+    struct recorder_thread *thread = current_thread;
+    if (thread && thread->stage_depth++ < NAMED_POPS)
+        thread->stages[thread->stage_depth - 1] = stage;
     if (__builtin_expect(sampled_stage_name != NULL, 0))
         sampling_note_push(stage);
 }
@@ -100,7 +103,9 @@ void spur_stage_push(spur_stage stage) {
 void spur_stage_pop(void) {
     if (__builtin_expect(sampled_stage_name != NULL, 0))
         sampling_note_pop();
-    record(SLOT_POP, 0);
+    struct recorder_thread *thread = current_thread;
+    bool is_named = thread && thread->stage_depth > 0 && --thread->stage_depth < NAMED_POPS;
+    record(SLOT_POP, is_named ? thread->stages[thread->stage_depth] : 0);
 }
 
 static bool is_wanted(void) {
@@ -176,6 +181,7 @@ const struct recorder_host *spur_internal_host(void) {
                                               &session.filter,
                                               thread_variable,
                                               counting_thread,
-                                              &sampling_host};
+                                              &sampling_host,
+                                              child_was_killed};
     return &host;
 }

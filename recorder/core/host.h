@@ -14,6 +14,9 @@ struct memory_account {
     int64_t peak_bytes, raised_bytes; /* since the last record: its own highest, and what it added to the process's */
 };
 
+/* So many of a thread's open stages are named again by their pops. */
+enum { NAMED_POPS = 16 };
+
 /* A thread that is being recorded. Only that thread uses it. */
 struct recorder_thread {
     struct ring *ring;
@@ -26,6 +29,7 @@ struct recorder_thread {
     bool is_main, has_meters;
     struct thread_pauses *pauses;
     struct memory_account account;
+    uint32_t stage_depth, stages[NAMED_POPS];
 };
 
 static inline bool thread_is_plain(const struct recorder_thread *thread) {
@@ -54,7 +58,7 @@ struct sampling_host {
     void (*close_stream)(struct recorder_thread *stream);
 };
 
-enum { RECORDER_HOST_VERSION = 3 };
+enum { RECORDER_HOST_VERSION = 4 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {
@@ -84,6 +88,7 @@ struct recorder_host {
     struct recorder_thread **(*thread_variable)(void); /* where the calling thread has its record, or NULL */
     struct recorder_thread *(*counting_thread)(void);  /* the calling thread; NULL if recording is off or paused */
     const struct sampling_host *sampling;
+    void (*child_was_killed)(int pid, int signal); /* see lifetime.h */
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "formats/journal/deaths.h"
 #include "formats/model/record.h"
 #include "recorder/core/clock_offsets.h"
 #include "recorder/core/heartbeat.h"
@@ -93,6 +94,14 @@ void process_goes_on(void) {
         journal_resume(&session.journal);
     is_ending = false;
     session_leave(&visit);
+}
+
+void child_was_killed(int pid, int signal) {
+    struct visit visit;
+    if (!session.asked || !session.folder[0] || !visit_begin(&visit))
+        return;
+    death_note(session.folder, (uint64_t)pid, signal);
+    visit_end(&visit);
 }
 
 /* Where dlopen loaded the recorder, at_exit runs before the destructors, which may have other threads record. */

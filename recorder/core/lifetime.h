@@ -7,3 +7,6 @@ void process_ends(int64_t status);
 
 /* Takes that back, after an exec that failed. */
 void process_goes_on(void);
+
+/* Notes it in the trace's folder, since the child could not. It is safe in a signal handler. */
+void child_was_killed(int pid, int signal);

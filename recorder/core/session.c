@@ -11,6 +11,7 @@
 #include "formats/journal/clock.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/launcher.h"
+#include "formats/journal/once.h"
 #include "recorder/core/budget.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/sampling.h"
@@ -106,11 +107,13 @@ void session_stop_for(enum stop_cause kind, const struct error *cause) {
     threads_leave_plain();
     if (had_started)
         journal_end(&session.journal, JOURNAL_STOPPED, clock_pair_now(session.use_counter), kind);
+    if (!is_first_to_say(session.folder, run, "warned"))
+        return;
     struct error message = *cause;
     error_advise(&message,
-                 had_started ? "Recording of process %d stops here; the program goes on"
-                             : "Process %d is not recorded; the program goes on",
-                 (int)getpid());
+                 had_started ? "Recording of process %d stops here; the program goes on%s"
+                             : "Process %d is not recorded; the program goes on%s",
+                 (int)getpid(), session.process.launcher_size > 1 ? ". Other ranks may follow without a word" : "");
     guest_say(message.message);
 }
 
@@ -159,7 +162,16 @@ bool session_is_this_process(void) {
     return session.process.pid == (uint64_t)getpid();
 }
 
+static void check_folder(void) {
+    struct error error;
+    if (session.state != SESSION_RECORDING || !journal_is_removed(&session.journal))
+        return;
+    error_set(&error, "the journal in %s was removed", session.folder);
+    session_stop(&error);
+}
+
 void session_deliver(bool on_any_disk) {
+    check_folder();
     session_save();
     struct journal_delivery delivery = journal_prepare_delivery(&session.journal, on_any_disk);
     /* No other thread has to wait for the disk with this one. */
@@ -173,6 +185,7 @@ void session_deliver(bool on_any_disk) {
 
 void session_exit(int64_t status) {
     /* This comes first, so that a server that is out of space is noticed while the journal can still say so. */
+    check_folder();
     session_save();
     struct error error;
     struct journal_delivery delivery = journal_prepare_delivery(&session.journal, false);

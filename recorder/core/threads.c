@@ -179,6 +179,7 @@ static void take_seat(struct seat *seat) {
     seat->name[0] = '\0';
     seat->thread.in_mpi = seat->thread.is_plain = false;
     seat->thread.account = (struct memory_account){0};
+    seat->thread.stage_depth = 0;
     pauses_reset(&seat->thread);
     if (!identity.known) {
         identity.index = seat->system_id == getpid() ? 0 : ++last_index;

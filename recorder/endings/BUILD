@@ -2,7 +2,10 @@ load("//tools/build:rules.bzl", "c_library")
 
 c_library(
     name = "endings",
-    srcs = ["endings.c"],
+    srcs = [
+        "children.c",
+        "endings.c",
+    ],
     visibility = ["//recorder/mpi:__pkg__"],
     deps = ["//recorder/core:host"],
     alwayslink = True,

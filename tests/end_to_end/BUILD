@@ -1,5 +1,10 @@
 load("//tools/build:rules.bzl", "google_test", "test_library")
 
+exports_files(
+    ["released/version-1.tar.gz"],
+    visibility = ["//tests:__subpackages__"],
+)
+
 test_library(
     name = "harness",
     srcs = ["harness.cc"],

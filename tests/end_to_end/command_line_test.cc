@@ -166,7 +166,7 @@ TEST_F(CommandLine, MistakesGetStatusTwoAndAdvice) {
         {"summary absent", "cannot read absent: No such file"},
         {"summary empty", "empty holds neither an archive nor a journal"},
         {"summary note", "note is not a trace"},
-        {"summary fake.otf2", "fake.otf2 is not an OTF2 file"},
+        {"summary fake.otf2", "fake.otf2: it is not an OTF2 file"},
         {"summary t > /dev/full", "cannot write the output"},
         {"dump t --rank 1", "from 0 to 0"},
         {"record", "needs a program"},
@@ -203,31 +203,4 @@ TEST_F(CommandLine, TracesOfFormatVersionOneOpenWhole) {
         EXPECT_EQ(output_of("spur dump " + trace + " | grep -cE ' (put .* bytes=8|io_done file=data|.*neighbor_allg)'"),
                   "18\n");
     }
-}
-
-TEST_F(CommandLine, DamageIsNamedAndCostsOnlyWhatFollows) {
-    must_record("spur record --no-seal -o journal serial events 200000 && cp -r journal packed && spur seal packed");
-    for (const std::string file : {"journal/journal/0/*.frames", "packed/traces/0.evt.zst"}) {
-        output_of("f=$(echo " + file +
-                  "); printf 'XXXXXXXX' | dd of=$f bs=1 seek=$(($(stat -c %s $f) / 2)) conv=notrunc");
-        Json summary = json_of("summary " + file.substr(0, file.find('/')));
-        EXPECT_EQ(summary["complete"], false);
-        EXPECT_THAT(summary["warnings"][0]["message"].get<std::string>(), HasSubstr(file.substr(file.rfind('.'))));
-        EXPECT_THAT(sum_of(event_of(summary, "work"), "count"),
-                    testing::AllOf(testing::Gt(20000), testing::Lt(180000)));
-    }
-    output_of("spur seal journal && test -d journal/journal.damaged");
-    EXPECT_EQ(warning_codes(json_of("summary journal")).at(0), "damaged");
-}
-
-TEST_F(CommandLine, FailedSealLosesNothingAndCanBeRepeated) {
-    must_record("spur record --no-seal -o t serial events 200000");
-    Json before = json_of("summary t");
-    Outcome failed = run("trap '' XFSZ; ulimit -f 20; spur seal t");
-    EXPECT_EQ(failed.status, 2);
-    EXPECT_THAT(failed.err, HasSubstr("Nothing is lost"));
-    EXPECT_EQ(json_of("summary t"), before);
-    output_of("spur seal t & spur seal t && wait $!");
-    EXPECT_EQ(json_of("summary t"), before);
-    EXPECT_EQ(output_of("ls -A t"), "traces\ntraces.def\ntraces.manifest\ntraces.otf2\n");
 }

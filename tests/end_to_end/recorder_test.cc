@@ -190,7 +190,8 @@ TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
     EXPECT_EQ(
         output_of("nm -D -g --defined-only -j $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(adapters|memory|sampling)') | { "
                   "grep -vE "
-                  "'^(spur_|P?MPI_|_[eE]xit$|f?exec[lvpe]+$|daemon$|quick_exit$|_end|_edata|__bss|$)|:$' || true; }"),
+                  "'^(spur_|P?MPI_|_[eE]xit$|f?exec[lvpe]+$|daemon$|quick_exit$|wait(pid|id|3|4)?$|_end|_edata|__bss|$)"
+                  "|:$' || true; }"),
         "");
     EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/libspur-sampling.so | grep -vE '^(spur_|_e|__bss)'"),
               "dlclose\npthread_create\nthrd_create\n");

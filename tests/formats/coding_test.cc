@@ -87,6 +87,19 @@ TEST(Checksum, GivesThePublishedValuesOfCrc32) {
     EXPECT_EQ(checksum("The quick brown fox jumps over the lazy dog", 43), 0x414FA339U);
 }
 
+TEST(Checksum, MendsAnyOneBitAndNotTwo) {
+    const std::string sound = "The quick brown fox jumps over the lazy dog";
+    for (size_t bit = 0; bit < 8 * sound.size(); bit++) {
+        std::string text = sound;
+        text[bit / 8] = static_cast<char>(text[bit / 8] ^ 1 << bit % 8);
+        std::string twice = text;
+        twice[(bit / 8 + 5) % twice.size()] ^= 1;
+        EXPECT_TRUE(checksum_mend_bit(text.data(), text.size(), checksum(text.data(), text.size()) ^ 0x414FA339U));
+        EXPECT_EQ(text, sound);
+        EXPECT_FALSE(checksum_mend_bit(twice.data(), twice.size(), checksum(twice.data(), twice.size()) ^ 0x414FA339U));
+    }
+}
+
 class Frames : public testing::Test {
 protected:
     /* The header's numbers, then each slot's tag and value. */

@@ -263,24 +263,134 @@ TEST_F(Journal, SealingKeepsRandomRecords) {
     expect_sealing_changes_nothing();
 }
 
-TEST_F(Journal, ACutFramesFileKeepsTheWholeFramesAndIsNamed) {
-    std::string frames;
-    Lines expected = {"1000 program_begin"};
-    {
+void flip_bit(const std::string &path, size_t at) {
+    std::string content = read_file(path);
+    content.at(at) ^= 1;
+    write_file(path, content);
+}
+
+/* Three frames and a ring, with a slot each nanosecond: stage S, and in it event A again and again. The second frame
+ * ends S and begins T. */
+class DamagedJournal : public Journal {
+protected:
+    static constexpr uint64_t frame = RING_SLOTS;
+
+    void SetUp() override {
         Process process(folder, 0, 1);
         process.define(ENTRY_REGION, {1, REGION_EVENT}, "A");
-        for (uint64_t ns = 0; ns <= 2ULL * RING_SLOTS; ns++) {
-            process.timed(ns % 2 ? SLOT_LEAVE : SLOT_ENTER, 1, ns);
-            expected.push_back(std::to_string(1000 + ns) + (ns % 2 ? " leave A" : " enter A"));
+        process.define(ENTRY_REGION, {2, REGION_STAGE}, "S");
+        process.define(ENTRY_REGION, {3, REGION_STAGE}, "T");
+        process.define(ENTRY_REGION, {4, REGION_EVENT}, "B");
+        process.timed(SLOT_PUSH, 2, 0);
+        for (uint64_t ns = 1; ns <= 3 * frame; ns++) {
+            if (ns == frame + 1 || ns == frame + 2)
+                process.timed(ns % 2 ? SLOT_POP : SLOT_PUSH, ns % 2 ? 2 : 3, ns);
+            else
+                process.timed(ns % 2 ? SLOT_ENTER : SLOT_LEAVE, 1, ns);
+            if (ns % frame == 0)
+                starts.push_back(process.writer.header->frames_bytes);
         }
-        frames = process.writer.frames.path;
+        process.put(SLOT_SEND, {{0, 8}, {0, 7}});
+        process.timed(SLOT_ENTER, 4, 3 * frame + 1);
+        process.timed(SLOT_LEAVE, 4, 3 * frame + 1);
+        process.timed(SLOT_POP, 3, 3 * frame + 2);
+        process.exit(3 * frame + 3, 0);
+        base = std::string(process.writer.ring.path).substr(0, strlen(process.writer.ring.path) - strlen(".ring"));
+        whole = lines_of(0);
     }
-    expected.resize(1 + RING_SLOTS);
-    expected.push_back(std::to_string(999 + RING_SLOTS) + " cut code=3");
-    std::filesystem::resize_file(frames, std::filesystem::file_size(frames) - 1);
-    std::string damage;
-    EXPECT_TRUE(same_lines(expected, lines_of(0, &damage)));
-    EXPECT_NE(damage.find(frames), std::string::npos) << damage;
+
+    static std::string at(uint64_t ns, const std::string &what) { return std::to_string(1000 + ns) + " " + what; }
+
+    void expect_without_frame(uint64_t lost) {
+        const std::string stage = lost == 1 ? "S" : "T";
+        const uint64_t from = lost * frame - 1;
+        const uint64_t to = (lost + 1) * frame;
+        Lines expected(whole.begin(), whole.begin() + static_cast<long>(1 + lost * frame));
+        expected.insert(expected.end(),
+                        {at(from, "leave A"), at(from, "leave " + stage), at(from, "enter " LOST_NAME), at(from, "gap"),
+                         at(to, "leave " LOST_NAME), at(to, "enter T"), at(to, "enter A")});
+        expected.insert(expected.end(), whole.begin() + static_cast<long>(1 + to), whole.end());
+        std::replace(expected.begin(), expected.end(), at(3 * frame, "send world(0) peer=0 tag=7 bytes=8"),
+                     at(3 * frame, "send ? peer=0 tag=7 bytes=8"));
+        expect_also_when_sealed(expected);
+    }
+
+    void expect_also_when_sealed(const Lines &expected) {
+        EXPECT_TRUE(same_lines(expected, lines_of(0)));
+        seal_options options = {false, 1};
+        ASSERT_EQ(seal_folder(folder.c_str(), &options, &failure), SEAL_DONE_WITH_DAMAGE) << failure.message;
+        EXPECT_TRUE(same_lines(expected, lines_of(0)));
+    }
+
+    std::string first_loss() {
+        OpenTrace opened(trace_open(folder.c_str(), &failure));
+        const flaw *loss = opened ? definitions_first_loss(&opened->definitions) : nullptr;
+        return loss ? loss->text : "";
+    }
+
+    std::string base;
+    std::vector<size_t> starts = {0}; /* of the frames, and their end */
+    Lines whole;
+};
+
+TEST_F(DamagedJournal, ABadColumnCostsItsFrame) {
+    flip_bit(base + ".frames", starts[1] + sizeof(frame_header) + 20);
+    expect_without_frame(1);
+}
+
+TEST_F(DamagedJournal, ABadHeaderCostsItsFrame) {
+    flip_bit(base + ".frames", starts[1] + 9);
+    expect_without_frame(1);
+    EXPECT_EQ(first_loss(), base + ".frames is damaged or cut short at byte " + std::to_string(starts[1]));
+}
+
+TEST_F(DamagedJournal, MissingBytesCostTheirFrame) {
+    write_file(base + ".frames", read_file(base + ".frames").erase(starts[2] - 10, 3));
+    expect_without_frame(1);
+}
+
+TEST_F(DamagedJournal, ACutFileKeepsTheWholeFramesAndTheRing) {
+    std::filesystem::resize_file(base + ".frames", starts[3] - 1);
+    expect_without_frame(2);
+}
+
+TEST_F(DamagedJournal, WithoutItsRingFileTheFramesRemain) {
+    std::filesystem::remove(base + ".ring");
+    whole.resize(1 + 3 * frame);
+    whole.push_back(at(3 * frame - 1, "cut code=3"));
+    expect_also_when_sealed(whole);
+    EXPECT_NE(first_loss().find(base + ".ring: No such file"), std::string::npos) << first_loss();
+}
+
+TEST_F(DamagedJournal, ABadEntryCostsOneName) {
+    flip_bit(base + ".names", read_file(base + ".names")
+                                      .find("\x03\x01\x01"
+                                            "A") +
+                                  3);
+    for (std::string &line : whole)
+        if (line.back() == 'A')
+            line.replace(line.size() - 1, 1, LOST_NAME);
+    expect_also_when_sealed(whole);
+    EXPECT_NE(first_loss().find(base + ".names is damaged"), std::string::npos) << first_loss();
+}
+
+TEST_F(DamagedJournal, ARingOfAThreadThatCannotBeMakesNoThreads) {
+    flip_bit(base + ".ring", sysconf(_SC_PAGESIZE) + offsetof(ring_state, thread) + 1);
+    OpenTrace opened(trace_open(folder.c_str(), &failure));
+    ASSERT_TRUE(opened);
+    EXPECT_EQ(opened->definitions.locations.count, 1U);
+    EXPECT_NE(first_loss().find(".ring is damaged"), std::string::npos) << first_loss();
+}
+
+TEST_F(Journal, AFewBytesCannotClaimMillionsOfRanksOrMembers) {
+    {
+        Process process(folder, 0, 200000);
+        for (uint64_t id = 1; id < 400; id++)
+            process.define(ENTRY_COMMUNICATOR, {id, 1 + id, FORM_INTRA, 0, 200000});
+    }
+    EXPECT_NE(lines_of(0).at(0).find("lack more than 67108864 members"), std::string::npos) << failure.message;
+    Process(folder, 1, MAX_RANKS / 2).exit(1, 0);
+    EXPECT_NE(lines_of(0).at(0).find("lacks more than 262144 of its ranks"), std::string::npos) << failure.message;
 }
 
 TEST_F(Journal, ANewerVersionIsRefusedByName) {

@@ -2,6 +2,7 @@
 #include <otf2/otf2.h>
 
 #include <filesystem>
+#include <map>
 #include <random>
 #include <set>
 
@@ -203,6 +204,32 @@ protected:
         EXPECT_TRUE(same_lines(whole, lines));
     }
 
+    /* With `content` in place of the file, the records of one chunk are missing, and all others are true. */
+    void expect_gap(const std::string &path, const std::string &content, const Lines &whole, size_t chunk,
+                    const std::string &plain) {
+        write_file(path, content);
+        std::string damage;
+        Lines lines = first_location(&damage);
+        if (lines == whole)
+            return;
+        EXPECT_NE(damage.find(path), std::string::npos) << damage;
+        /* A gap adds enters and leaves, and changes communicators and requests. Other kinds stay as they are. */
+        auto is_changed = [](const std::string &line) { return line.find(" other ") == std::string::npos; };
+        Lines expected;
+        uint64_t first = 0;
+        uint64_t last = 0;
+        memcpy(&first, &plain.at(chunk * EVENT_CHUNK_BYTES + 2), sizeof first);
+        memcpy(&last, &plain.at(chunk * EVENT_CHUNK_BYTES + 10), sizeof last);
+        uint64_t number = 0;
+        for (const std::string &line : whole) {
+            number += line.find(" #1=") == std::string::npos && line.find(" #2=") == std::string::npos;
+            if ((number < first || number > last) && !is_changed(line))
+                expected.push_back(line);
+        }
+        lines.erase(std::remove_if(lines.begin(), lines.end(), is_changed), lines.end());
+        EXPECT_TRUE(same_lines(expected, lines));
+    }
+
     Scratch scratch;
     std::string anchor = scratch.path + "/traces.otf2", events = scratch.path + "/traces/0.evt";
     error failure{};
@@ -276,7 +303,7 @@ TEST_F(Otf2, EveryCutOfASmallFileEndsWithACut) {
     }
 }
 
-TEST_F(Otf2, DamageInAnyChunkEndsWithACut) {
+TEST_F(Otf2, DamageCostsOnlyItsChunk) {
     write_archive(several_chunks);
     Lines whole = first_location();
     std::string plain = read_file(events);
@@ -299,8 +326,67 @@ TEST_F(Otf2, DamageInAnyChunkEndsWithACut) {
         expect_cut(path, packed.substr(0, place), whole);
         std::string flipped = packed;
         flipped[place] = static_cast<char>(flipped[place] ^ 1 << place % 8);
-        expect_cut(path, flipped, whole, true);
+        size_t chunk = 0;
+        for (size_t end = first_frame; end <= place; chunk++)
+            end += ZSTD_findFrameCompressedSize(&packed[end], packed.size() - end);
+        expect_gap(path, flipped, whole, chunk, plain);
     }
+    std::filesystem::remove(path);
+    for (size_t chunk : {0, 1}) {
+        SCOPED_TRACE("plain file without the header of chunk " + std::to_string(chunk));
+        expect_gap(events, std::string(plain).replace(chunk * EVENT_CHUNK_BYTES, 2, "??"), whole, chunk, plain);
+    }
+}
+
+/* Takes the fields that later versions added off each definition of these kinds. */
+std::string without_additions(const std::string &file) {
+    const std::map<char, size_t> added_bytes = {{5, 1}, {13, 1}, {18, 3}, {22, 1}};
+    std::string old = file.substr(0, 18);
+    size_t at = old.size();
+    for (size_t size = 0; file[at] != 2; at += 2 + size) {
+        size = static_cast<uint8_t>(file[at + 1]);
+        const size_t kept = size - (added_bytes.count(file[at]) ? added_bytes.at(file[at]) : 0);
+        old += std::string{file[at], static_cast<char>(kept)} + file.substr(at + 2, kept);
+    }
+    return old + file.substr(at);
+}
+
+TEST_F(Otf2, DefinitionsOfOlderVersionsAgreeWithLibotf2) {
+    write_archive(3);
+    const Lines whole = first_location();
+    const std::string path = scratch.path + "/traces.def";
+    write_file(path, without_additions(read_file(path)));
+    EXPECT_TRUE(decoder_agrees_with_libotf2(anchor));
+    EXPECT_TRUE(same_lines(whole, first_location()));
+}
+
+TEST_F(Otf2, AnchorsAndDefinitionsThatCannotBeUsedAreRefusedByName) {
+    write_archive(1);
+    const std::string definitions = scratch.path + "/traces.def";
+    const size_t header = 18;
+    std::string many_names = read_file(definitions).substr(0, header) +
+                             std::string("\x0a\xff\x02\x40\0\0\0\0\0\0\0", 11) + std::string(16384, 'x') +
+                             std::string("\0\x05\x04\x01\x01\0\0", 7);
+    for (int i = 0; i < 40000; i++)
+        many_names += std::string("\x0f\x07\0\0\0\0\0\0\0", 9);
+    const std::vector<std::tuple<std::string, size_t, std::string, const char *>> cases = {
+        {anchor, 1, "\x23", "big-endian"},
+        {anchor, 8, "\x03", "OTF2's format 3, and this spur reads up to 2"},
+        {anchor, 15, "\x7f", "it is damaged"},
+        {anchor, 28, "\x02", "SIONlib"},
+        /* A group of 2^31 members, in a record of 8 bytes. */
+        {definitions, header, std::string("\x12\x08\0\0\0\x04\0\0\0\x80", 10), "traces.def: it is damaged"},
+    };
+    for (const auto &[path, at, bytes, message] : cases) {
+        const std::string sound = read_file(path);
+        write_file(path, std::string(sound).replace(at, bytes.size(), bytes));
+        EXPECT_NE(first_location().at(0).find(message), std::string::npos) << first_location().at(0);
+        write_file(path, sound);
+    }
+    write_file(anchor, read_file(anchor).replace(22, 1, "\x10")); /* definitions in chunks of 1 MiB */
+    write_file(definitions, many_names + "\x02\x01");
+    EXPECT_NE(first_location().at(0).find("its names take more than 1 GiB"), std::string::npos)
+        << first_location().at(0);
 }
 
 TEST_F(Otf2, FlippedBitsOfASmallPackedFileAreDetectedOrHarmless) {

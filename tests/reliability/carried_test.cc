@@ -18,13 +18,16 @@ TEST_F(Carried, OpensAsItIs) {
         {"true", "renamed/monday.otf2"},
         {"spur export renamed --to otf2 -o exported", "exported/traces.otf2"},
         {"cp -r archive mixed && zstd -dq --rm mixed/traces/[135].evt.zst", "mixed"},
+        {"ln -s archive/traces.otf2 linked.otf2 && ln -s archive latest", "linked.otf2"},
+        {"true", "latest"},
         {"cp -r renamed locked && chmod -R a-w locked", "locked"},
     };
     for (auto [preparation, trace] : ways) {
         output_of(preparation);
         EXPECT_EQ(json_of(std::string("summary ") + trace), expected) << trace;
+        output_of(std::string("spur view --viewer otf2-print >records ") + trace);
     }
-    EXPECT_EQ(output_of("diff -r renamed locked; chmod -R u+w locked; ls | { grep spur-links || true; }"), "");
+    EXPECT_EQ(output_of("diff -r renamed locked; chmod -R u+w locked"), "");
     output_of("mkdir job && mv journal job/run");
     EXPECT_EQ(json_of("summary job")["ranks"], 16);
 }
@@ -34,7 +37,7 @@ TEST_F(Carried, AnythingElseIsNamedWithWhatToDo) {
         "tar -cf run.tar archive && gzip -k run.tar && cp run.tar download && touch old.otf && mkdir empty bsc two && "
         "echo '#Paraver (01/01/26 at 10:00)' >bsc/run.prv && cp bsc/run.prv unnamed && cp -r archive two/a && cp -r "
         "journal two/b && "
-        "cp -r archive bad && mv bad/traces.otf2 bad/other.otf2 && printf x | dd of=bad/other.otf2 bs=1 seek=50 "
+        "cp -r archive bad && mv bad/traces.otf2 bad/other.otf2 && printf xyz | dd of=bad/other.otf2 bs=1 seek=50 "
         "conv=notrunc");
     const std::pair<const char *, const char *> cases[] = {
         {"run.tar.gz", "run.tar.gz is a tar file. Unpack it with `tar -xf`"},

@@ -35,6 +35,10 @@ test   nlohmann-json3-dev         pkg-config nlohmann_json
 test   otf2-tools                 has otf2-print
 test   zstd                       has zstd
 test   vite                       test -x /usr/bin/vite
+test   eztrace                    has eztrace
+test   strace                     has strace
+test   procps                     has pkill
+test   libclang-rt-14-dev         test -e "$(clang -print-file-name=libclang_rt.fuzzer-"$(uname -m)".a)"
 test   hpcc                       has hpcc
 test   valgrind                   has callgrind_annotate
 test   chromium                   has chromium

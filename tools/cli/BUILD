@@ -1,12 +1,13 @@
-load("//tools/build:rules.bzl", "c_binary")
+load("//tools/build:rules.bzl", "c_binary", "c_library")
 
-c_binary(
-    name = "spur",
-    srcs = glob([
-        "*.c",
-        "*.h",
-    ]),
-    visibility = ["//tools/build:__subpackages__"],
+c_library(
+    name = "commands",
+    srcs = glob(
+        ["*.c"],
+        exclude = ["main.c"],
+    ),
+    hdrs = glob(["*.h"]),
+    visibility = ["//tests/fuzz:__pkg__"],
     deps = [
         "//analyzer",
         "//analyzer/render",
@@ -16,4 +17,14 @@ c_binary(
         "//formats/trace",
         "//recorder/sampler:papi_plugin",
     ],
+)
+
+c_binary(
+    name = "spur",
+    srcs = ["main.c"],
+    visibility = [
+        "//tests/fuzz:__pkg__",
+        "//tools/build:__subpackages__",
+    ],
+    deps = [":commands"],
 )

@@ -24,8 +24,13 @@ static bool show(struct reading *reading, struct error *error) {
                 windows, &reading->result, &damage);
     free(ranks);
     free(windows);
+    const struct definitions *definitions = &reading->trace->definitions;
+    if (!damage.message[0] && definitions_first_loss(definitions))
+        error_set(&damage, "%s", definitions_first_loss(definitions)->text);
     if (damage.message[0] && reading->format != FORMAT_JSON)
         say("warning: The trace is incomplete: %s.", damage.message);
+    else if (definitions->flaws.count > 0 && reading->format != FORMAT_JSON)
+        say("warning: %s.", definitions->flaws.items[0].text);
     return true;
 }
 

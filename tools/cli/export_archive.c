@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analyzer/passes/census.h"
 #include "analyzer/render/text.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
@@ -27,25 +28,32 @@ static bool is_same_file(const char *left, const char *right) {
 
 /* Whether it is, or would be, in the folder that has the trace's events. */
 static bool lies_in_source(const struct trace *trace, const char *folder) {
-    char *events = trace->format == TRACE_JOURNAL ? must_format("%s/" JOURNAL_FOLDER, trace->path)
-                                                  : must(strndup(trace->path, strlen(trace->path) - strlen(".otf2")));
+    char *file = trace->location_file(trace, 0);
+    char *events =
+        trace->format == TRACE_JOURNAL ? must_format("%s/" JOURNAL_FOLDER, trace->path) : must_copy(dirname(file));
     char *copy = must_copy(folder);
     bool found = false;
     for (char *at = copy; !(found = is_same_file(at, events)) && strchr(at + 1, '/');)
         at = dirname(at);
     free(copy);
     free(events);
+    free(file);
     return found;
 }
 
 static bool may_use_folder(const struct trace *trace, const char *folder, bool force, struct error *error) {
     char *anchor = must_format("%s/" ANCHOR_FILE, folder);
+    char *events = must_format("%s/" ARCHIVE_NAME, folder);
     bool is_source =
-        is_same_file(trace->path, anchor) || is_same_file(trace->path, folder) || lies_in_source(trace, folder);
+        is_same_file(trace->path, anchor) || is_same_file(trace->path, folder) || lies_in_source(trace, events);
     free(anchor);
+    free(events);
     if (is_source || exists_in(folder, RUN_FILE))
         return FAIL(error, "%s holds %s. Export to another folder", folder,
                     is_source ? "this very trace" : "a journal");
+    /* An export that was killed leaves one of these, and no anchor. */
+    if ((exists_in(folder, SEALING_FOLDER) || exists_in(folder, ANCHOR_DRAFT)) && !exists_in(folder, ANCHOR_FILE))
+        return true;
     if (!force && folder_has_strays(folder, error))
         return false;
     return force || (!exists_in(folder, ANCHOR_FILE) && !exists_in(folder, ARCHIVE_NAME ".def")) ||
@@ -81,11 +89,35 @@ static bool export_part(struct reading *reading, const char *folder, const struc
     return good;
 }
 
+enum condition condition_of(const struct reading *reading) {
+    struct census census;
+    take_census(reading->trace, reading->options.jobs, &census);
+    free(census.by_location);
+    return census.damages > 0 || reading->trace->definitions.flaws.count > 0 ? CONDITION_DAMAGED
+           : census.by_kind[RECORD_CUT] > 0                                  ? CONDITION_CUT
+                                                                             : CONDITION_WHOLE;
+}
+
+/* A journal's archive is written anew in any case. */
+static bool export_whole(struct reading *reading, const char *folder, const struct seal_options *options,
+                         struct error *error) {
+    enum condition condition = condition_of(reading);
+    if (condition == CONDITION_DAMAGED && reading->trace->format != TRACE_JOURNAL)
+        return export_part(reading, folder, options, error);
+    if (!copy_trace(reading->trace, folder, options, error))
+        return false;
+    /* Only for its warnings. The copy is good even if the trace passes a limit of the analysis. */
+    struct error ignored;
+    if (condition != CONDITION_WHOLE)
+        analyze_reading(reading, &ignored);
+    return true;
+}
+
 bool export_archive(struct reading *reading, const char *folder, bool plain, struct error *error) {
     const struct trace *trace = reading->trace;
     struct seal_options options = {plain, reading->options.jobs};
     if (!may_use_folder(trace, folder, option_value(reading->invocation, &force_option), error))
         return false;
     return selects_a_part(reading) ? export_part(reading, folder, &options, error)
-                                   : copy_trace(trace, folder, &options, error);
+                                   : export_whole(reading, folder, &options, error);
 }

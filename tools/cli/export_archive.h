@@ -7,6 +7,12 @@
 /* Whether the options choose less than the whole trace. */
 bool selects_a_part(const struct reading *reading);
 
+/* The files of a damaged archive would hang or mislead a viewer, so it is written anew. */
+enum condition { CONDITION_WHOLE, CONDITION_CUT, CONDITION_DAMAGED };
+
+/* It reads all records. */
+enum condition condition_of(const struct reading *reading);
+
 bool export_archive(struct reading *reading, const char *folder, bool plain, struct error *error);
 
 /* On stderr. */

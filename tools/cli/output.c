@@ -57,7 +57,7 @@ static enum claim replace(const char *folder, uint64_t run, struct error *error)
         }
         if (errno != EEXIST) {
             error_set_system(error, "cannot write in %s", folder);
-            claim = CLAIM_FAILED;
+            claim = claim_of_failure();
         } else if (folder_is_claimed_by(folder, run)) {
             claim = CLAIM_OURS;
         } else {
@@ -135,7 +135,8 @@ bool output_claim(struct output *output, const char *name, bool force, struct er
     if (claim == CLAIM_TAKEN)
         return FAIL(error, "%s already holds a trace. Choose another folder with -o, or add --force to replace it",
                     output->name);
-    if (claim == CLAIM_FAILED)
+    output->is_unwritable = claim == CLAIM_UNWRITABLE;
+    if (claim != CLAIM_OURS)
         return false;
     output->path = realpath(output->name, NULL);
     return output->path || FAIL_SYSTEM(error, "cannot use the folder %s", output->name);

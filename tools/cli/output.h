@@ -15,6 +15,7 @@ struct output {
     uint64_t run;
     bool is_shared; /* with other ranks' `spur record` */
     bool created;
+    bool is_unwritable; /* that is why the claim failed */
 };
 
 /* Claims the folder `name`, or if that is NULL the first free one of run.spur, run-2.spur and so on. */

@@ -5,6 +5,9 @@
 
 #include "formats/base/workers.h"
 #include "formats/journal/clock.h"
+#include "formats/journal/deaths.h"
+#include "formats/journal/folder.h"
+#include "formats/journal/once.h"
 #include "formats/journal/presence.h"
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
@@ -43,7 +46,8 @@ static void finish(const struct invocation *invocation, const struct output *out
     if (output->is_shared || !seals)
         keep_names(output);
     if (seals && output->is_shared && !seal_share(output->name, output->launcher.rank, &options, &error)) {
-        announce_failed_seal(output->name, &error);
+        if (is_first_to_say(output->path, output->run, "told"))
+            announce_failed_seal(output->name, &error);
     } else if (!output_is_last(output)) {
         if (child->wait_status != 0 && output_outwait_others(output, seals))
             announce_trace(output->name, "a rank failed while others ran on, so `spur seal` may have to finish");
@@ -58,6 +62,32 @@ static void finish(const struct invocation *invocation, const struct output *out
     }
 }
 
+/* A job that has waited in a queue is worth more than its trace. */
+static int run_unrecorded(const struct invocation *invocation, struct output *output, struct error *cause) {
+    if (is_first_to_say(output->name, output->run, "warned"))
+        say("warning: %s. The program runs without being recorded", cause->message);
+    output_free(output);
+    unsetenv(OUTPUT_VARIABLE);
+    struct child child = {0};
+    if (!child_run(invocation->operands, &child, cause))
+        report(cause);
+    return child_pass_on_ending(&child);
+}
+
+static void conclude(const struct invocation *invocation, const struct output *output, struct process_numbers *start,
+                     const struct child *child) {
+    struct error error;
+    start->pid = (uint64_t)child->pid;
+    if (WIFSIGNALED(child->wait_status))
+        death_note(output->path, start->pid, WTERMSIG(child->wait_status));
+    bool is_there = folder_is_claimed_by(output->path, output->run) ||
+                    FAIL(&error, "the journal in %s was removed, moved or sealed while the program ran", output->name);
+    if (is_there && output_ensure_journal(output, start, invocation->operands, child->wait_status, &error))
+        finish(invocation, output, child);
+    else if (is_first_to_say(output->path, output->run, "told"))
+        report(&error);
+}
+
 static int run(const struct invocation *invocation) {
     const char *name = option_value(invocation, &output_option);
     struct output output = {0};
@@ -65,6 +95,8 @@ static int run(const struct invocation *invocation) {
     if (!((!name || *name) || FAIL(&error, "-o needs the name of a folder")) ||
         !preload_recorder(option_value(invocation, &watch_memory_option), needs_sampler(), &error) ||
         !output_claim(&output, name, option_value(invocation, &force_option), &error)) {
+        if (output.is_unwritable)
+            return run_unrecorded(invocation, &output, &error);
         output_free(&output);
         return report(&error);
     }
@@ -82,11 +114,8 @@ static int run(const struct invocation *invocation) {
     if (!has_run) {
         report(&error);
         output_abandon(&output);
-    } else if (start.pid = (uint64_t)child.pid,
-               !output_ensure_journal(&output, &start, invocation->operands, child.wait_status, &error)) {
-        report(&error);
     } else {
-        finish(invocation, &output, &child);
+        conclude(invocation, &output, &start, &child);
     }
     output_free(&output);
     return child_pass_on_ending(&child);

@@ -84,10 +84,25 @@ static bool unpack(void *data) {
     return true;
 }
 
+static bool opens_in_place(const struct reading *reading) {
+    const struct trace *trace = reading->trace;
+    if (trace->format != TRACE_PLAIN_OTF2 || selects_a_part(reading))
+        return false;
+    /* Viewers know neither a renamed anchor nor a compressed file among plain ones. */
+    char *locations = must(strndup(trace->path, strlen(trace->path) - strlen(".otf2")));
+    bool is_standard = path_exists(locations);
+    free(locations);
+    for (uint32_t i = 0; is_standard && i < trace->definitions.locations.count; i++) {
+        char *file = trace->location_file(trace, i);
+        is_standard = ends_with(file, ".evt");
+        free(file);
+    }
+    return is_standard && condition_of(reading) == CONDITION_WHOLE;
+}
+
 static bool run_viewer(struct viewing *self, struct error *error) {
     const struct trace *trace = self->reading->trace;
-    if ((trace->format != TRACE_PLAIN_OTF2 || selects_a_part(self->reading)) &&
-        !(self->folder = make_private_folder("spur-view", error)))
+    if (!opens_in_place(self->reading) && !(self->folder = make_private_folder("spur-view", error)))
         return false;
     const char *place = self->folder ? self->folder : trace->path;
     char *anchor = must_format("%s%s%s", *place == '-' ? "./" : "", place, self->folder ? "/" ANCHOR_FILE : "");

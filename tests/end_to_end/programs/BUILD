@@ -9,6 +9,8 @@ package(
 
 exports_files(["conformance.c"])
 
+recorded_program(name = "busy")
+
 recorded_program(name = "fields")
 
 recorded_program(name = "rounds")
@@ -34,6 +36,7 @@ recorded_program(
 
 MPI_PROGRAMS = [
     "conformance",
+    "dies",
     "extras",
     "known",
     "planted",
@@ -76,6 +79,7 @@ filegroup(
     name = "programs",
     srcs = [
         ":awkward",
+        ":busy",
         ":fields",
         ":hostile",
         ":rounds",

@@ -94,6 +94,14 @@ static void misuse(void) {
     spur_event_begin(spur_event_register("never ended"));
 }
 
+/* A begin and an end that do not belong together, in a loop. */
+static void leak(void) {
+    for (long i = 0; i < 1000000; i++) {
+        spur_event_begin(spur_event_register("begun"));
+        spur_event_end(spur_event_register("ended"));
+    }
+}
+
 static int section(const char *name) {
     SPUR_SECTION(name);
     for (int i = 0; i < 5; i++) {
@@ -239,6 +247,7 @@ int main(int argc, char **argv) {
                     {"count", count_for_ever},
                     {"hang", hang},
                     {"misuse", misuse},
+                    {"leak", leak},
                     {"sections", sections},
                     {"forks", forks},
                     {"takes_descriptors", takes_descriptors}};

@@ -1,0 +1,33 @@
+/* The parts of a process's snapshot, one for each of its files. Damage is noted in the process. */
+#pragma once
+
+#include "formats/journal/process.h"
+
+struct ring_copy {
+    uint64_t offset;
+    uint32_t index;               /* of its thread */
+    struct journal_thread thread; /* only what concerns its tail */
+};
+
+struct ring_copies {
+    VECTOR(struct ring_copy) list;
+};
+
+struct ring_copies journal_copy_rings(struct journal_process *process, int descriptor);
+
+/* Gives the copies to their threads. A ring has no checksum, so this comes after the files that say which there are. */
+void journal_place_rings(struct journal_process *process, struct ring_copies copies);
+
+/* These two read on from where they last stopped. */
+void journal_index_frames(struct journal_process *process, uint64_t whole_bytes);
+
+/* Fails only if the process itself cannot be identified. */
+bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, struct error *error);
+void journal_free_names(struct journal_process *process);
+
+/* Adds threads up to `index`. NULL if that is beyond reason. */
+struct journal_thread *journal_thread_at(struct journal_process *process, uint64_t index);
+
+/* With a cause, that is the message. */
+void journal_note_damage(struct journal_process *process, const char *suffix, uint64_t offset,
+                         const struct error *cause);

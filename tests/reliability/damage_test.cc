@@ -1,0 +1,106 @@
+// Damage costs only its own part, and every command says so and goes on.
+#include "tests/reliability/every_command.h"
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Ge;
+using testing::Le;
+
+class Damage : public EndToEnd {
+protected:
+    void expect_every_command_to_say(const std::string &trace, const std::string &words) const {
+        for (const std::string &command : every_command) {
+            const Outcome outcome = run(std::string("t=").append(trace).append("; spur ").append(command));
+            EXPECT_EQ(outcome.status, 0) << command << "\n" << outcome.err;
+            EXPECT_THAT(outcome.out + outcome.err, HasSubstr(words)) << command;
+        }
+        EXPECT_EQ(run("spur check " + trace).status, 1);
+        output_of("otf2-print -Werror --silent exported/traces.otf2");
+    }
+};
+
+// An event takes 3 of a frame's 16,368 slots, and at least 30 bytes of a chunk's 262,144. Each does 2 flops.
+TEST_F(Damage, AFlippedBitCostsOneFrameOrChunk) {
+    must_record("spur record --no-seal -o journal serial events 200000 && cp -r journal packed && spur seal packed");
+    const double time_s = sum_of(json_of("summary packed")["total"], "time_s");
+    output_of(flipping + "for f in journal/journal/0/*.frames packed/traces/0.evt.zst; do flip $f $(halfway $f); done");
+    for (const auto &[trace, most_lost] : {std::pair{"journal", 5457}, {"packed", 8739}}) {
+        const Json summary = json_of(std::string("summary ") + trace);
+        EXPECT_EQ(summary["complete"], false);
+        EXPECT_THAT(summary["warnings"][0]["message"].get<std::string>(), HasSubstr(trace + std::string("/")));
+        const double count = sum_of(event_of(summary, "work"), "count");
+        EXPECT_THAT(count, AllOf(Ge(200000 - most_lost), Le(199000)));
+        EXPECT_NEAR(sum_of(event_of(summary, "work"), "flops"), 2 * count, 4);
+        EXPECT_EQ(sum_of(event_of(summary, "(lost to damage)"), "count"), 1);
+        EXPECT_EQ(sum_of(summary["total"], "time_s"), time_s);
+    }
+    EXPECT_EQ(sum_of(json_of("summary packed")["total"], "flops"), 400000);
+    const Json before = json_of("summary journal");
+    output_of("spur seal journal && test -d journal/journal.damaged");
+    EXPECT_EQ(json_of("summary journal")["stages"], before["stages"]);
+    EXPECT_EQ(warning_codes(json_of("summary journal")).at(0), "damaged");
+}
+
+// Pairing by order across the gap would be off by whole steps: waits of many milliseconds, or messages from the future.
+TEST_F(Damage, NoMessageIsPairedAcrossAGap) {
+    output_of(halo_trace + "t 4 9000");
+    const Json whole = json_of("summary t");
+    output_of(flipping + "flip t/traces/2.evt.zst $(halfway t/traces/2.evt.zst)");
+    const Json rest = json_of("summary t");
+    EXPECT_THAT(warning_codes(rest), ElementsAre("damaged", "unmatched_messages", "unmatched_collectives"));
+    for (size_t rank = 0; rank < 4; rank++)
+        EXPECT_LE(per_rank(rest["total"], "sync_s")[rank], per_rank(whole["total"], "sync_s")[rank]);
+    EXPECT_EQ(per_rank(rest["total"], "compute_s")[0], per_rank(whole["total"], "compute_s")[0]);
+    EXPECT_THAT(per_rank(rest["total"], "sends")[2], AllOf(Ge(15000), Le(17900)));
+    EXPECT_THAT(run("spur check t").out,
+                testing::ContainsRegex("rank 2, thread 0, at [2-5].[0-9]+ s: damaged: t/traces/2"));
+    expect_every_command_to_say("t", "is incomplete");
+}
+
+TEST_F(Damage, ACutOrMissingFileCostsItsRank) {
+    must_record("spur record --no-seal -o j -- mpirun -np 3 known && spur export j --to otf2 -o t");
+    const std::vector<double> calls = per_rank(event_of(json_of("summary t"), "multiply", "Solve"), "count");
+    output_of("truncate -s 100 t/traces/1.evt && rm t/traces/2.evt && rm j/journal/1/*.names && rm -r j/journal/2");
+    for (const std::string trace : {"t", "j"}) {
+        EXPECT_THAT(per_rank(event_of(json_of("summary " + trace), "multiply", "Solve"), "count"),
+                    ElementsAre(calls[0], 0, 0));
+        expect_every_command_to_say(trace, "is incomplete");
+    }
+    EXPECT_THAT(run("spur check j").out, testing::ContainsRegex("damaged_files: cannot read j/journal/1/.*names"));
+    EXPECT_THAT(warning_codes(json_of("summary exported")), Contains("damaged_files"));
+}
+
+// With the top byte of a timestamp flipped, the run would seem to last for years.
+TEST_F(Damage, ATimeThatGoesBackInAPlainFileIsNoticed) {
+    must_record("spur record --plain -o t serial events 20000");
+    const double duration_s = json_of("info t")["duration_s"];
+    output_of(flipping + "flip t/traces/0.evt $((262144 + 18 + 8))");
+    const Json info = json_of("info t");
+    EXPECT_THAT(warning_codes(info), ElementsAre("damaged"));
+    EXPECT_EQ(info["duration_s"], duration_s);
+}
+
+TEST_F(Damage, AFlippedBitInWhatAllRanksNeedCostsNothing) {
+    output_of("tar -xzf $SOURCE/tests/end_to_end/released/version-1.tar.gz");
+    const std::string whole = output_of("spur summary archive --format csv");
+    for (const char *place :
+         {"traces.def 0", "traces.def 20 7", "traces.def $(halfway traces.def) 3", "traces.otf2 14 2",
+          "traces.manifest 3", "traces.manifest 25 2", "traces.manifest 18 6"}) {
+        output_of(flipping + "rm -rf t; cp -r archive t; cd t; flip " + place);
+        const Outcome outcome = run("spur summary t --format csv");
+        EXPECT_EQ(outcome.out, whole) << place;
+        EXPECT_THAT(outcome.err, HasSubstr("1 file has damage that loses nothing (t/traces.")) << place;
+    }
+    output_of(flipping + "rm -r t; cp -r archive t; flip t/traces.def 100");
+    expect_every_command_to_say("t", "t/traces.def differs from its checksum");
+    output_of(flipping + "flip t/traces.def 200");
+    EXPECT_THAT(run("spur summary t").err, AllOf(HasSubstr("t/traces.def is damaged"), HasSubstr("copy it again")));
+}
+
+TEST_F(Damage, EndlessNestingIsSealedAndThenRefusedByName) {
+    must_record("spur record -o t serial leak");
+    const Outcome outcome = run("spur summary t");
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("more than 16384 events are open at once, the last of them \"begun\""));
+}
