@@ -6,7 +6,8 @@
 
 #include "formats/base/must.h"
 
-/* An archive has a region for the program, which its journal lacks. It must not move the others. */
+/* An archive has a region for the program, which its journal lacks. It must not move the others. What is lost was never
+ * registered, and gets no round. */
 static int round_of(const struct region *region) {
     return strcmp(region->name, LOST_NAME) == 0 ? 3 : region->is_artificial ? 2 : region->kind == REGION_MPI;
 }

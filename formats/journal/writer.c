@@ -142,31 +142,42 @@ static bool save_state(struct journal_file *file, struct memory_ring *ring, stru
     return true;
 }
 
-static bool save_range(struct journal_file *file, const struct memory_ring *ring, uint32_t first, uint32_t count,
-                       const uint32_t *tags, const uint64_t *values, struct error *error) {
-    return write_part(file, ring->offset + offsetof(struct ring, slots.tags) + first * sizeof *tags, tags,
+/* The kernel's copy could tear a value that changes under it. */
+static void steady_slots(struct journal_writer *writer, const struct memory_ring *ring, uint32_t first,
+                         uint32_t count) {
+    for (uint32_t at = first; at < first + count; at++) {
+        writer->steady.tags[at] = __atomic_load_n(&ring->ring.slots.tags[at], __ATOMIC_ACQUIRE);
+        writer->steady.values[at] = __atomic_load_n(&ring->ring.slots.values[at], __ATOMIC_RELAXED);
+    }
+}
+
+static bool save_range(struct journal_writer *writer, const struct memory_ring *ring, uint32_t first, uint32_t count,
+                       struct error *error) {
+    const uint32_t *tags = &writer->steady.tags[first];
+    const uint64_t *values = &writer->steady.values[first];
+    return write_part(&writer->ring, ring->offset + offsetof(struct ring, slots.tags) + first * sizeof *tags, tags,
                       count * sizeof *tags, error) &&
-           write_part(file, ring->offset + offsetof(struct ring, slots.values) + first * sizeof *values, values,
-                      count * sizeof *values, error);
+           write_part(&writer->ring, ring->offset + offsetof(struct ring, slots.values) + first * sizeof *values,
+                      values, count * sizeof *values, error);
 }
 
 /* Its first slot goes last, and only if the thread has not begun to overwrite the notice meanwhile. */
-static bool save_notice(struct journal_file *file, const struct memory_ring *ring, struct error *error) {
-    const struct slots *slots = &ring->ring.slots;
+static bool save_notice(struct journal_writer *writer, const struct memory_ring *ring, struct error *error) {
     uint32_t at = ring->saved.used;
-    uint32_t tag = at < RING_SLOTS ? __atomic_load_n(&slots->tags[at], __ATOMIC_ACQUIRE) : 0;
-    uint64_t value = at < RING_SLOTS ? __atomic_load_n(&slots->values[at], __ATOMIC_RELAXED) : 0;
-    uint32_t count = notice_slot_count(&ring->saved, tag, value);
+    if (at == RING_SLOTS)
+        return true;
+    steady_slots(writer, ring, at, 1);
+    uint32_t count = notice_slot_count(&ring->saved, writer->steady.tags[at], writer->steady.values[at]);
     if (count == 0)
         return true;
-    return save_range(file, ring, at + 1, count - 1, &slots->tags[at + 1], &slots->values[at + 1], error) &&
-           (__atomic_load_n(&slots->tags[at], __ATOMIC_ACQUIRE) != tag ||
-            save_range(file, ring, at, 1, &tag, &value, error));
+    steady_slots(writer, ring, at + 1, count - 1);
+    return save_range(writer, ring, at + 1, count - 1, error) &&
+           (__atomic_load_n(&ring->ring.slots.tags[at], __ATOMIC_ACQUIRE) != writer->steady.tags[at] ||
+            save_range(writer, ring, at, 1, error));
 }
 
 /* Writes the slots that are new or may have changed, and then their count. */
 static bool save_slots(struct journal_writer *writer, struct memory_ring *ring, struct error *error) {
-    struct journal_file *file = &writer->ring;
     const struct slots *slots = &ring->ring.slots;
     struct ring_state state = {.used = __atomic_load_n(&ring->ring.state.used, __ATOMIC_ACQUIRE),
                                .thread = ring->ring.state.thread,
@@ -174,11 +185,9 @@ static bool save_slots(struct journal_writer *writer, struct memory_ring *ring, 
     if (state.thread == free_ring.thread)
         return true;
     uint32_t first = first_changing_slot(slots->tags, 0, ring->saved.used < state.used ? ring->saved.used : state.used);
-    /* The kernel's copy could tear a value that changes under it. */
-    for (uint32_t at = first; at < state.used; at++)
-        writer->saved_values[at - first] = __atomic_load_n(&slots->values[at], __ATOMIC_RELAXED);
-    return save_range(file, ring, first, state.used - first, &slots->tags[first], writer->saved_values, error) &&
-           save_state(file, ring, state, error) && save_notice(file, ring, error);
+    steady_slots(writer, ring, first, state.used - first);
+    return save_range(writer, ring, first, state.used - first, error) &&
+           save_state(&writer->ring, ring, state, error) && save_notice(writer, ring, error);
 }
 
 static bool create_file(struct journal_file *file, const char *base, const char *suffix) {

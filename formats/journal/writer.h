@@ -33,7 +33,7 @@ struct journal_writer {
     struct journal_header header_in_memory;
     struct memory_ring *memory_rings;
     uint8_t entry_bytes[ENTRY_MAX_BYTES];
-    uint64_t saved_values[RING_SLOTS];
+    struct slots steady; /* a copy of slots that may change while they are written */
 };
 
 /* Starts a journal in a trace folder that is already claimed. `folder` is an absolute path. */

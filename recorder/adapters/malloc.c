@@ -55,9 +55,19 @@ static inline bool is_bound(void) {
     return true;
 }
 
+/* A sanitizer allocates while it starts, which is before any constructor, and crashes if it is asked for a size then.
+ */
+extern size_t sanitizer_size(const void *block) __asm__("__sanitizer_get_allocated_size")
+    __attribute__((weak, visibility("default")));
+static bool has_started;
+
+static inline int64_t size_of(void *block) {
+    return sanitizer_size && !has_started ? 0 : (int64_t)real.malloc_usable_size(block);
+}
+
 static inline void *noted(void *block) {
     if (block)
-        real.note((int64_t)real.malloc_usable_size(block));
+        real.note(size_of(block));
     return block;
 }
 
@@ -72,7 +82,7 @@ EXPORTED void *calloc(size_t nmemb, size_t size) {
 EXPORTED void free(void *ptr) {
     if (!ptr || is_early(ptr) || !is_bound())
         return;
-    real.note(-(int64_t)real.malloc_usable_size(ptr));
+    real.note(-size_of(ptr));
     real.free(ptr);
 }
 
@@ -82,11 +92,11 @@ EXPORTED void *realloc(void *ptr, size_t size) {
         size_t held = ptr && is_early(ptr) ? (size_t)(early_bytes + sizeof early_bytes - (char *)ptr) : 0;
         return block && held > 0 ? memmove(block, ptr, size < held ? size : held) : block;
     }
-    int64_t before = (int64_t)real.malloc_usable_size(ptr);
+    int64_t before = size_of(ptr);
     void *block = real.realloc(ptr, size);
     /* With no size, NULL means that it was freed. */
     if (block || size == 0)
-        real.note((block ? (int64_t)real.malloc_usable_size(block) : 0) - before);
+        real.note((block ? size_of(block) : 0) - before);
     return block;
 }
 
@@ -142,6 +152,7 @@ static bool gets_the_calls(void) {
 /* An allocator in the program itself, or one that was preloaded first, takes all calls. One with an operator new of its
  * own takes C++'s. Figures from a part of the allocations would be wrong, so there are then none. */
 __attribute__((constructor)) static void start(void) {
+    has_started = true;
     int saved_errno = errno;
     const struct recorder_host *host = spur_internal_host();
     const void *allocator = is_bound() ? object_of((void *)real.malloc) : NULL;

@@ -105,9 +105,10 @@ static inline bool ring_reserve(struct recorder_thread *thread, uint32_t count, 
     return flushed;
 }
 
+/* Atomic, which costs nothing, since the heartbeat may be reading a notice in this place. */
 static inline void ring_put(struct ring *ring, uint32_t at, unsigned kind, uint32_t reference, uint64_t value) {
-    ring->slots.tags[at] = slot_tag(kind, reference);
-    ring->slots.values[at] = value;
+    __atomic_store_n(&ring->slots.tags[at], slot_tag(kind, reference), __ATOMIC_RELAXED);
+    __atomic_store_n(&ring->slots.values[at], value, __ATOMIC_RELAXED);
 }
 
 /* Release order, so that whoever sees the new count, after a kill or from another process, sees the slots. */

@@ -32,7 +32,7 @@ static inline void notice_add(struct notice *notice, enum slot_kind kind, const 
 
 static inline void notice_end(const struct notice *notice) {
     struct ring *ring = notice->ring;
-    ring->slots.values[notice->head] = ring->state.first_slot + notice->head;
+    __atomic_store_n(&ring->slots.values[notice->head], ring->state.first_slot + notice->head, __ATOMIC_RELAXED);
     __atomic_store_n(&ring->slots.tags[notice->head], slot_tag(SLOT_NOTICE, notice->at - notice->head),
                      __ATOMIC_RELEASE);
 }

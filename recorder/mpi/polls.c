@@ -29,9 +29,10 @@ static uint64_t *find_fold(struct ring *ring, uint32_t region) {
 static void add_to_fold(uint64_t *fold, uint64_t ticks) {
     uint64_t shortest = fold[POLLS_RANGE] >> 32;
     uint64_t longest = (uint32_t)fold[POLLS_RANGE];
-    fold[POLLS_RANGE] = (ticks < shortest ? ticks : shortest) << 32 | (ticks > longest ? ticks : longest);
-    fold[POLLS_SQUARED_TICKS] += ticks * ticks;
-    fold[POLLS_TICKS] += ticks;
+    uint64_t range = (ticks < shortest ? ticks : shortest) << 32 | (ticks > longest ? ticks : longest);
+    __atomic_store_n(&fold[POLLS_RANGE], range, __ATOMIC_RELAXED);
+    __atomic_store_n(&fold[POLLS_SQUARED_TICKS], fold[POLLS_SQUARED_TICKS] + ticks * ticks, __ATOMIC_RELAXED);
+    __atomic_store_n(&fold[POLLS_TICKS], fold[POLLS_TICKS] + ticks, __ATOMIC_RELAXED);
     __atomic_store_n(&fold[POLLS_CALLS], fold[POLLS_CALLS] + 1, __ATOMIC_RELEASE);
 }
 

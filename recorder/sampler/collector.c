@@ -139,9 +139,12 @@ void collector_catch_up(void) {
         nanosleep(&(struct timespec){.tv_nsec = STEP_NS}, NULL);
 }
 
+/* By the wall clock, since ThreadSanitizer does not know pthread_mutex_clocklock. */
 bool collector_hold(void) {
-    struct timespec deadline = monotonic_after(PATIENCE_S * UINT64_C(1000000000));
-    return pthread_mutex_clocklock(&state.lock, CLOCK_MONOTONIC, &deadline) == 0;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += PATIENCE_S;
+    return pthread_mutex_timedlock(&state.lock, &deadline) == 0;
 }
 
 void collector_let_go(void) {

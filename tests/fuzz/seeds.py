@@ -124,8 +124,8 @@ def archive_inputs(trace: Path) -> Iterator[bytes]:
 
 def summary_inputs(spur: str, trace: Path) -> Iterator[bytes]:
     for command in ("summary", "tree"):
-        saved = [subprocess.run([spur, command, str(trace), "--format", "json", "--ranks", "0", "--until", end],
-                                capture_output=True, check=False).stdout for end in ("1ms", "100")]
+        saved = [subprocess.run([spur, command, str(trace), "--format", "json", "--ranks", "0", "--to", end],
+                                capture_output=True, check=True).stdout for end in ("10us", "100")]
         for options in range(4):
             yield bytes([options]) + NEXT_FILE.join(b"".join(text.split()) for text in saved)
 

@@ -76,7 +76,7 @@ void read_trace_by(char choice, const std::string &trace) {
                                                       "summary --format csv --steps 1:2",
                                                       "tree --memory 64K",
                                                       "waits",
-                                                      "waits --format json --per-rank --until 2ms",
+                                                      "waits --format json --per-rank --to 2ms",
                                                       "report -o page",
                                                       "samples --tree",
                                                       "samples --lines --in work --per-thread",

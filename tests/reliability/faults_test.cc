@@ -161,3 +161,14 @@ TEST_F(Folder, IsRemovedWhileTheProgramRuns) {
     EXPECT_THAT(lines_of(outcome.err), testing::ElementsAre(HasSubstr("was removed. Recording of process"),
                                                             HasSubstr("the journal in t was removed")));
 }
+
+using Guest = EndToEnd;
+
+TEST_F(Guest, AProgramWithASanitizerRunsWithMemoryWatched) {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "an instrumented malloc cannot stand in front of a sanitizer that is still starting";
+#endif
+    for (const std::string sanitizer : {"address", "thread"})
+        must_record("echo 'int main() { __builtin_free(__builtin_malloc(5)); }' | gcc -x c - -o program -fsanitize=" +
+                    sanitizer + " && spur record -f --memory -o t ./program");
+}

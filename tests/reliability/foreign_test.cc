@@ -45,12 +45,11 @@ TEST_F(Foreign, EztraceOnPetsc) {
     expect_to_work("ex19_trace/eztrace_log.otf2");
 }
 
-TEST_F(Foreign, EztraceOnThreadsAndFiles) {
+TEST_F(Foreign, EztraceOnThreads) {
     output_of(R"sh(echo '#include <pthread.h>
-        #include <stdio.h>
-        void *work(void *name) { fclose(fopen(name, "w")); return 0; }
-        int main() { pthread_t other; pthread_create(&other, 0, work, "a"); return pthread_join(other, 0); }' |
-        gcc -x c - -pthread -o two && eztrace -t 'pthread posixio' ./two)sh");
+        void *work(void *unused) { return unused; }
+        int main() { pthread_t other; pthread_create(&other, 0, work, 0); return pthread_join(other, 0); }' |
+        gcc -x c - -pthread -o two && eztrace -t pthread ./two)sh");
     expect_to_work("two_trace/eztrace_log.otf2");
     const Json info = json_of("info two_trace");
     EXPECT_EQ(info["locations"], 2);

@@ -11,6 +11,12 @@ exports_files(["conformance.c"])
 
 recorded_program(name = "busy")
 
+recorded_program(
+    name = "busy.functions",
+    srcs = ["busy.c"],
+    copts = ["-finstrument-functions"],
+)
+
 recorded_program(name = "fields")
 
 recorded_program(name = "rounds")
@@ -80,6 +86,7 @@ filegroup(
     srcs = [
         ":awkward",
         ":busy",
+        ":busy.functions",
         ":fields",
         ":hostile",
         ":rounds",
