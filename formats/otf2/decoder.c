@@ -92,6 +92,14 @@ static inline void take_collective(const struct decoder *self, struct fields *fi
     record->bytes_received = take_number(fields);
 }
 
+/* A tool that unwinds stacks writes these in the place of Enter and Leave. */
+static void take_context_region(const struct decoder *self, struct fields *fields, unsigned type, struct record *record) {
+    uint32_t context = take_index(self, fields, ID_CONTEXT);
+    record->region = context == NONE ? NONE : self->archive->context_regions.items[context];
+    if (record->region != NONE)
+        record->kind = type == EVENT_CallingContextEnter ? RECORD_ENTER : RECORD_LEAVE;
+}
+
 /* Gives one record per value, and returns the last. */
 static struct record *take_metric(const struct decoder *self, struct fields *fields, const uint8_t *end,
                                   struct record *record) {
@@ -191,6 +199,10 @@ static inline struct record *take_sized_record(const struct decoder *self, struc
         break;
     case EVENT_Metric:
         record = take_metric(self, fields, end, record);
+        break;
+    case EVENT_CallingContextEnter:
+    case EVENT_CallingContextLeave:
+        take_context_region(self, fields, type, record);
         break;
     case EVENT_CallingContextSample:
         record->context = take_index(self, fields, ID_CONTEXT);

@@ -47,6 +47,7 @@ static void add_contexts(struct archive *archive, const struct stored_definition
         *MUST_ADD(&definitions->contexts) =
             (struct calling_context){id_map_get(indexes, context->parent), map_get(&functions, region),
                                      id_map_get(&lines, context->line), false};
+        *MUST_ADD(&archive->context_regions) = id_map_get(&archive->indexes[ID_REGION], context->region);
         id_map_put(indexes, context->id, (uint32_t)definitions->contexts.count - 1);
     }
     for (size_t i = 0; i < stored->context_properties.count; i++) {

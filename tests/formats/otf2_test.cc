@@ -338,6 +338,28 @@ TEST_F(Otf2, DamageCostsOnlyItsChunk) {
     }
 }
 
+TEST_F(Otf2, CallingContextsAreEnteredAndLeftAsTheirRegions) {
+    OTF2_Archive *archive = otf2_create_archive(scratch.path.c_str(), OTF2_CHUNK_SIZE_MIN, OTF2_SUBSTRATE_POSIX);
+    ok(OTF2_Archive_OpenEvtFiles(archive));
+    OTF2_EvtWriter *out = OTF2_Archive_GetEvtWriter(archive, 0);
+    ok(OTF2_EvtWriter_CallingContextSample(out, nullptr, 10, 7, 2, 3));
+    ok(OTF2_EvtWriter_CallingContextEnter(out, nullptr, 20, 9, 2));
+    ok(OTF2_EvtWriter_CallingContextLeave(out, nullptr, 30, 9));
+    ok(OTF2_Archive_CloseEvtWriter(archive, out));
+    ok(OTF2_Archive_CloseEvtFiles(archive));
+    OTF2_GlobalDefWriter *definitions = OTF2_Archive_GetGlobalDefWriter(archive);
+    write_global_definitions(definitions, 3);
+    ok(OTF2_GlobalDefWriter_WriteCallingContext(definitions, 7, 5, NONE, NONE));
+    ok(OTF2_GlobalDefWriter_WriteCallingContext(definitions, 9, 70000, NONE, 7));
+    ok(OTF2_GlobalDefWriter_WriteInterruptGenerator(definitions, 3, 0, OTF2_INTERRUPT_GENERATOR_MODE_TIME,
+                                                    OTF2_BASE_DECIMAL, -6, 250));
+    ok(OTF2_Archive_Close(archive));
+    EXPECT_TRUE(same_lines({"10 sample", "20 enter name70000", "30 leave name70000"}, first_location()));
+    const OpenTrace opened(otf2_open(anchor.c_str(), &failure));
+    EXPECT_EQ(opened->definitions.sources.items[0].period, 250000U);
+    EXPECT_EQ(opened->definitions.contexts.items[1].parent, 0U);
+}
+
 /* Takes the fields that later versions added off each definition of these kinds. */
 std::string without_additions(const std::string &file) {
     const std::map<char, size_t> added_bytes = {{5, 1}, {13, 1}, {18, 3}, {22, 1}};
