@@ -39,7 +39,7 @@ static const char *const texts[FINDING_COUNT] = {
                               "what could not be read, and an event whose name is lost is \"" LOST_NAME "\".",
     [FINDING_HARMLESS_DAMAGE] = "%n %(file has|files have) damage that loses nothing%e.",
     [FINDING_MISSING_RANK] = "The trace is incomplete: there are no records of %r, which therefore count as 0. They "
-                             "may have run on a node that recording did not reach.",
+                             "may have run on a node that recording did not reach, or have found the disk full.",
     [FINDING_NEVER_LEFT] = "%n %(event or stage was|events or stages were) still open at the end on %r%e. "
                            "%(It counts|They count) up to the last record. `spur waits` says where each rank was.",
     [FINDING_PAUSED] = "The program paused recording on %r. That time is the event \"" PAUSE_NAME "\", all of which "

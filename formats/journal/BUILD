@@ -8,6 +8,7 @@ c_library(
         "layout.h",
     ],
     visibility = ["//tools/build:formats_users"],
+    deps = ["//formats/base"],
 )
 
 c_library(

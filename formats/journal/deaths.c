@@ -2,10 +2,7 @@
 #include "formats/journal/deaths.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,29 +15,44 @@
 /* A core dump can take minutes. */
 #define PATIENCE_NS (600 * UINT64_C(1000000000))
 
+enum { OWN_FOLDER = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
+
 struct death {
     uint64_t unix_ns;
     uint32_t signal;
     uint32_t checksum; /* of those two */
 };
 
-static int open_note(const char *folder, const char *host, uint64_t pid, int flags) {
-    char name[48];
-    char path[PATH_MAX];
-    (void)snprintf(name, sizeof name, "%016" PRIx64 "-%" PRIu64, hash_text(0, host), pid);
-    return join_path(path, folder, name) ? open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666) : -1;
+enum { NAME_BYTES = 2 * 16 + 2 };
+
+/* Without snprintf, and without paths of PATH_MAX: a signal handler's stack may have only a few KiB. */
+static int open_note(int folder, const char *host, uint64_t pid, int flags) {
+    const uint64_t numbers[] = {hash_text(0, host), pid};
+    char name[NAME_BYTES] = "";
+    char *at = name;
+    for (size_t i = 0; i < 2; i++) {
+        for (int shift = 60; shift >= 0; shift -= 4)
+            *at++ = "0123456789abcdef"[numbers[i] >> shift & 0xF];
+        *at++ = i == 0 ? '-' : '\0';
+    }
+    int descriptor = openat(folder, name, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666);
+    if (folder >= 0)
+        close(folder);
+    return descriptor;
 }
 
 void death_note(const char *trace_folder, uint64_t pid, int signal) {
-    char folder[PATH_MAX];
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     struct death death = {clock_ns(CLOCK_REALTIME), (uint32_t)signal, 0};
     death.checksum = checksum(&death, offsetof(struct death, checksum));
-    if (!join_path(folder, trace_folder, JOURNAL_FOLDER "/" DEATHS_NAME) || !file_size_is_allowed(sizeof death))
+    int trace = file_size_is_allowed(sizeof death) ? open(trace_folder, O_PATH | O_CLOEXEC) : -1;
+    if (trace < 0)
         return;
-    mkdir(folder, 0777);
-    int descriptor = path_is_link(folder) ? -1 : open_note(folder, host, pid, O_WRONLY | O_CREAT);
+    mkdirat(trace, JOURNAL_FOLDER "/" DEATHS_NAME, 0777);
+    int descriptor =
+        open_note(openat(trace, JOURNAL_FOLDER "/" DEATHS_NAME, OWN_FOLDER), host, pid, O_WRONLY | O_CREAT);
+    close(trace);
     if (descriptor >= 0) {
         write_at(descriptor, &death, sizeof death, 0);
         close(descriptor);
@@ -50,7 +62,7 @@ void death_note(const char *trace_folder, uint64_t pid, int signal) {
 uint32_t death_find(const char *deaths_folder, const char *host, uint64_t pid, uint64_t start_unix_ns,
                     uint64_t last_beat_unix_ns) {
     struct death death;
-    int descriptor = open_note(deaths_folder, host, pid, O_RDONLY);
+    int descriptor = open_note(open(deaths_folder, OWN_FOLDER), host, pid, O_RDONLY);
     if (descriptor < 0)
         return 0;
     bool is_its = read_exactly(descriptor, &death, sizeof death, 0) &&

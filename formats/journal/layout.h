@@ -8,6 +8,8 @@
 
 #include <stdint.h>
 
+#include "formats/base/hash.h"
+
 #define JOURNAL_MAGIC "spurjrnl"
 #define RING_SUFFIX ".ring"
 #define FRAMES_SUFFIX ".frames"
@@ -40,7 +42,17 @@ struct journal_header {
     int64_t exit_status;
     uint64_t beat_count; /* the latest heartbeat is beats[beat_count % 2] */
     struct clock_pair beats[2];
+    uint32_t beat_checksums[2], end_checksum; /* 0 where there is none */
 };
+
+static inline uint32_t checksum_of_beat(struct clock_pair beat) {
+    return checksum(&beat, sizeof beat);
+}
+
+static inline uint32_t checksum_of_end(const struct journal_header *header) {
+    const uint64_t end[] = {header->end_ticks, (uint64_t)header->exit_status};
+    return checksum(end, sizeof end);
+}
 
 /* A slot is a 32-bit tag and a 64-bit value. The tag is a kind (7 bits), SLOT_TIMED, and a 24-bit reference.
  * A timed slot's value is a time. Any other slot happens at the time of the timed slot before it.

@@ -17,6 +17,7 @@
 #include "formats/journal/deaths.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/process_parts.h"
+#include "formats/model/record.h"
 
 /* Each thread leaves a ring, a frame or an entry, and none of those is smaller. */
 enum { LEAST_BYTES_PER_THREAD = 64, SPARE_THREADS = 4096 };
@@ -86,10 +87,22 @@ static void free_process(struct journal_process *process) {
 
 static void find_signal(struct journal_process *process) {
     char *path = must_format("%.*s../" DEATHS_NAME, (int)(basename(process->base) - process->base), process->base);
-    process->signal = path_is_link(path) ? 0
-                                         : death_find(path, process->host, process->numbers.pid,
-                                                      process->numbers.start_unix_ns, last_beat_unix_ns(process));
+    process->signal = death_find(path, process->host, process->numbers.pid, process->numbers.start_unix_ns,
+                                 last_beat_unix_ns(process));
     free(path);
+}
+
+/* It gives the clock's rate, and so all times. The beat before is as good, and a frame's may be later still. */
+static void take_last_beat(struct journal_process *process) {
+    const struct journal_header *header = &process->header;
+    for (uint64_t back = 0; back < 2; back++) {
+        size_t place = (header->beat_count - back) % 2;
+        if (!header->beat_checksums[place] || header->beat_checksums[place] == checksum_of_beat(header->beats[place])) {
+            process->last_beat = header->beats[place];
+            return;
+        }
+        journal_note_damage(process, RING_SUFFIX, offsetof(struct journal_header, beats), NULL);
+    }
 }
 
 /* Without a header there are no rings, and all of the other two files counts. */
@@ -105,7 +118,7 @@ static bool load_started_process(struct journal_process *process, int descriptor
     }
     uint64_t all_bytes = bytes_of(process, RING_SUFFIX) + frames_bytes + names_bytes;
     process->most_threads = earlier(SPARE_THREADS + all_bytes / LEAST_BYTES_PER_THREAD, MAX_LOCATIONS);
-    process->last_beat = header->beats[header->beat_count % 2];
+    take_last_beat(process);
     journal_thread_at(process, 0);
     struct ring_copies rings = journal_copy_rings(process, descriptor);
 
@@ -115,6 +128,11 @@ static bool load_started_process(struct journal_process *process, int descriptor
     read_exactly(has_header ? descriptor : -1, &later, sizeof later, 0);
     bool good = journal_load_names(process, later.names_bytes, error);
     journal_place_rings(process, rings);
+    if (header->state != JOURNAL_RECORDING && header->end_checksum && header->end_checksum != checksum_of_end(header)) {
+        journal_note_damage(process, RING_SUFFIX, offsetof(struct journal_header, end_ticks), NULL);
+        header->end_ticks = process->last_beat.ticks;
+        header->exit_status = EXIT_STATUS_UNKNOWN;
+    }
     if (good && header->state == JOURNAL_RECORDING)
         find_signal(process);
     process->alive = good && is_alive(process, descriptor);
@@ -141,9 +159,11 @@ static void load_process(char *base, struct journal_processes *processes) {
     read_exactly(descriptor, &process.header, sizeof process.header, 0);
     bool is_newer = memcmp(process.header.magic, JOURNAL_MAGIC, sizeof process.header.magic) == 0 &&
                     process.header.version > JOURNAL_VERSION;
-    if (is_newer)
+    if (is_newer) {
         error_set(&error, "%s is a journal of format %" PRIu32 ", and this spur reads up to %d. Use a newer spur", path,
                   process.header.version, JOURNAL_VERSION);
+        processes->newer = error;
+    }
     if (descriptor >= 0 && never_started(&process, size)) {
         free_process(&process);
     } else if (!is_newer && load_started_process(&process, descriptor, &error)) {

@@ -86,6 +86,7 @@ struct journal_process {
 struct journal_processes {
     VECTOR(struct journal_process) list;
     VECTOR(struct flaw) unreadable;
+    struct error newer; /* of one of those, if a newer spur could read it; else empty */
 };
 
 /* Adds the processes in one TRACE/journal/RANK folder. One that was killed before it recorded anything is left out. */

@@ -282,6 +282,7 @@ bool journal_append_frame(struct journal_writer *writer, const uint8_t *frame, s
 void journal_beat(struct journal_writer *writer, struct clock_pair now) {
     uint64_t next = writer->header->beat_count + 1;
     writer->header->beats[next % 2] = now;
+    writer->header->beat_checksums[next % 2] = checksum_of_beat(now);
     __atomic_store_n(&writer->header->beat_count, next, __ATOMIC_RELEASE);
 }
 
@@ -351,6 +352,7 @@ void journal_end(struct journal_writer *writer, enum journal_state state, struct
     journal_beat(writer, now);
     writer->header->end_ticks = now.ticks;
     writer->header->exit_status = exit_status;
+    writer->header->end_checksum = checksum_of_end(writer->header);
     __atomic_store_n(&writer->header->state, state, __ATOMIC_RELEASE);
     struct error ignored;
     journal_save(writer, &ignored);

@@ -14,6 +14,7 @@ struct gap {
     uint64_t from_ticks, to_ticks;
     VECTOR(uint32_t) closed;   /* the outermost first */
     VECTOR(uint32_t) reopened; /* the innermost first */
+    VECTOR(uint32_t) spanning; /* open since an earlier gap, around those that are closed; the innermost first */
     VECTOR(struct record) totals;
 };
 
@@ -31,8 +32,20 @@ struct scout {
     struct bridge *bridge;
     VECTOR(uint32_t) open;
     struct map seen_counters;
+    struct map closing_gaps; /* by region: the gap that closed it, if it has neither begun nor ended since */
     bool has_records, is_at_gap;
 };
+
+static void reopen(struct scout *self, struct gap *last, uint32_t region) {
+    uint32_t first = map_take(&self->closing_gaps, region);
+    for (struct gap *gap = first == NONE ? last : &self->bridge->gaps.items[first]; gap <= last; gap++) {
+        if (gap->reopened.count == MAX_DEPTH)
+            continue;
+        *MUST_ADD(&gap->reopened) = region;
+        if (gap < last)
+            *MUST_ADD(&gap[1].spanning) = region;
+    }
+}
 
 static void scout_leave(struct scout *self, struct gap *last, uint32_t region) {
     size_t depth = self->open.count;
@@ -40,13 +53,15 @@ static void scout_leave(struct scout *self, struct gap *last, uint32_t region) {
         depth--;
     if (depth > 0)
         memmove(&self->open.items[depth - 1], &self->open.items[depth], (self->open.count-- - depth) * sizeof region);
-    else if (last && last->reopened.count < MAX_DEPTH)
-        *MUST_ADD(&last->reopened) = region;
+    else if (last)
+        reopen(self, last, region);
 }
 
 static void scout_gap(struct scout *self, uint64_t time_ticks) {
     struct gap *gap = MUST_ADD(&self->bridge->gaps);
     *gap = (struct gap){time_ticks, time_ticks, .closed = {self->open.items, self->open.count, self->open.capacity}};
+    for (size_t i = 0; i < gap->closed.count; i++)
+        must_succeed(map_put(&self->closing_gaps, gap->closed.items[i], (uint32_t)self->bridge->gaps.count - 1));
     memset(&self->open, 0, sizeof self->open);
     map_free(&self->seen_counters);
     self->is_at_gap = true;
@@ -68,6 +83,7 @@ static void scout_record(struct scout *self, const struct record *record) {
     self->is_at_gap = false;
     if (record->kind == RECORD_ENTER && self->open.count <= MAX_DEPTH) {
         *MUST_ADD(&self->open) = record->region;
+        map_take(&self->closing_gaps, record->region);
     } else if (record->kind == RECORD_LEAVE) {
         scout_leave(self, last, record->region);
     } else if (record->kind == RECORD_COUNTER && last && bridge->source.counters &&
@@ -83,6 +99,7 @@ static void forget_gaps(struct bridge *self) {
     for (size_t i = 0; i < self->gaps.count; i++) {
         free(self->gaps.items[i].closed.items);
         free(self->gaps.items[i].reopened.items);
+        free(self->gaps.items[i].spanning.items);
         free(self->gaps.items[i].totals.items);
     }
     self->gaps.count = 0;
@@ -99,6 +116,7 @@ static void find_gaps(struct bridge *self) {
     cursor->close(cursor);
     free(scout.open.items);
     map_free(&scout.seen_counters);
+    map_free(&scout.closing_gaps);
 }
 
 static void enqueue(struct bridge *self, enum record_kind kind, uint64_t time_ticks, uint32_t region) {
@@ -116,6 +134,8 @@ static void cross(struct bridge *self, uint64_t time_ticks) {
     self->queue.count = self->next = 0;
     for (size_t i = gap.closed.count; i-- > 0;)
         enqueue(self, RECORD_LEAVE, gap.from_ticks, gap.closed.items[i]);
+    for (size_t i = 0; i < gap.spanning.count; i++)
+        enqueue(self, RECORD_LEAVE, gap.from_ticks, gap.spanning.items[i]);
     enqueue(self, RECORD_ENTER, gap.from_ticks, self->source.lost_region);
     enqueue(self, RECORD_GAP, gap.from_ticks, 0);
     for (size_t i = 0; i < gap.totals.count; i++) {

@@ -1,6 +1,7 @@
-/* Joins a location's records across the places where some are lost, and guesses nothing:
+/* Joins a location's records across the places where some are lost:
  *  - Events that are open before a gap end there. The gap is an instance of LOST_NAME with a GAP record in it. Events
- *    that end later and did not begin since, begin as the gap ends.
+ *    that end later and did not begin since, begin as the gap ends. So does one that was open before and has its end
+ * behind a later gap, if nothing is seen of it in between.
  *  - Later messages and collectives have no communicator. MPI matches by order, and their place in that is lost. */
 #pragma once
 

@@ -16,3 +16,16 @@ uint64_t trace_first_ticks(const struct trace *trace, bool of_threads) {
     }
     return first_ticks;
 }
+
+bool trace_has_no_damage(const struct trace *trace, struct error *error) {
+    struct record records[CURSOR_BATCH];
+    error->message[0] = '\0';
+    for (uint32_t i = 0; i < trace->definitions.locations.count && !error->message[0]; i++) {
+        struct cursor *cursor = trace->open_cursor(trace, i);
+        while (cursor->read(cursor, records) > 0) {
+        }
+        *error = cursor->damage;
+        cursor->close(cursor);
+    }
+    return !error->message[0];
+}

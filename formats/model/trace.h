@@ -44,3 +44,6 @@ struct trace {
 
 /* The time of the first record of any location, or of any thread. UINT64_MAX if there is none. */
 uint64_t trace_first_ticks(const struct trace *trace, bool of_threads);
+
+/* Reads all records. Damage that an archive only tells of, since its source had it, does not count. */
+bool trace_has_no_damage(const struct trace *trace, struct error *error);

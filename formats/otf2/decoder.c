@@ -19,13 +19,16 @@ struct decoder {
     struct chunk_reader chunks;
     const uint8_t *at, *end; /* the rest of the current chunk; NULL between chunks */
     uint64_t events, last_event_of_chunk;
-    uint64_t stored_ticks; /* the last timestamp, on the location's own clock */
+    uint64_t declared_events; /* 0 where that cannot be relied on */
+    uint64_t stored_ticks;    /* the last timestamp, on the location's own clock */
     uint64_t time_ticks, last_record_ticks;
     unsigned tries; /* to go on after damage */
     unsigned marks; /* on the next record, a bit for each */
     uint64_t mark_values[MARK_COUNT];
-    bool finished, damaged;
+    bool is_batch_full, finished, damaged;
 };
+
+enum { RECORDS_AT_ONE_TIME = 8 }; /* seldom more */
 
 /* What became of a stretch of a chunk. */
 enum progress { BATCH_FULL, CHUNK_DONE, FILE_DONE, BAD_RECORD, BAD_TIME };
@@ -93,7 +96,8 @@ static inline void take_collective(const struct decoder *self, struct fields *fi
 }
 
 /* A tool that unwinds stacks writes these in the place of Enter and Leave. */
-static void take_context_region(const struct decoder *self, struct fields *fields, unsigned type, struct record *record) {
+static void take_context_region(const struct decoder *self, struct fields *fields, unsigned type,
+                                struct record *record) {
     uint32_t context = take_index(self, fields, ID_CONTEXT);
     record->region = context == NONE ? NONE : self->archive->context_regions.items[context];
     if (record->region != NONE)
@@ -334,6 +338,11 @@ static enum progress decode(struct decoder *self, struct record **next, const st
                 progress = BAD_TIME;
                 break;
             }
+            /* A batch ends here if it can, since its last time has only now been found sound. */
+            if (__builtin_expect(out + RECORDS_AT_ONE_TIME >= full, 0)) {
+                fields.at -= 1 + sizeof stored_ticks;
+                break;
+            }
             self->stored_ticks = stored_ticks;
             self->time_ticks = global_time(self, stored_ticks);
             type = take_byte(&fields);
@@ -390,7 +399,8 @@ static bool advance(struct decoder *self, const struct record *first, struct rec
     if (!self->at && !start_chunk(self))
         return false;
     enum progress progress = decode(self, out, full);
-    if (progress == BATCH_FULL)
+    self->is_batch_full = progress == BATCH_FULL;
+    if (self->is_batch_full)
         return true;
     /* libotf2 writes no time that goes back, so one of the two is wrong. */
     while (progress == BAD_TIME && self->at<self->end && * out> first && (*out)[-1].time_ticks == self->time_ticks)
@@ -399,6 +409,10 @@ static bool advance(struct decoder *self, const struct record *first, struct rec
         return complain(self, self->at >= self->end ? "cut short" : "damaged");
     self->at = NULL;
     self->finished = progress == FILE_DONE;
+    if (self->finished && self->declared_events && self->events != self->declared_events)
+        return FAIL(&self->cursor.damage,
+                    "%s has %" PRIu64 " records and should have %" PRIu64 ", so it is of another run",
+                    self->chunks.path, self->events, self->declared_events);
     /* A packed file may have a last checksum still to come. */
     return !self->finished || chunk_reader_next(&self->chunks, &self->cursor.damage);
 }
@@ -436,7 +450,7 @@ static size_t read_records(struct cursor *cursor, struct record *records) {
     struct record *out = records;
     /* Leaves room for a metric of 255 values, and a cut. */
     const struct record *full = records + CURSOR_BATCH - (UINT8_MAX + 1);
-    while (!self->finished && !self->damaged && out < full)
+    for (self->is_batch_full = false; !self->finished && !self->damaged && !self->is_batch_full;)
         self->damaged = !advance(self, records, &out, full);
     if (out > records)
         self->last_record_ticks = out[-1].time_ticks;
@@ -452,6 +466,16 @@ static void close_decoder(struct cursor *cursor) {
     free(self);
 }
 
+static void advise_unpacking(const char *path, struct error *damage) {
+    static const char *const suffixes[] = {".gz", ".xz", ".bz2"};
+    for (size_t i = 0; i < LENGTH(suffixes); i++) {
+        char *packed = must_format("%s%s", path, suffixes[i]);
+        if (path_exists(packed))
+            error_advise(damage, "Unpack %s and its like; spur reads only zstd", packed);
+        free(packed);
+    }
+}
+
 static struct cursor *open_decoder(const struct gappy_source *source) {
     const struct archive *archive = source->owner;
     struct decoder *self = must_allocate(1, sizeof *self);
@@ -459,6 +483,8 @@ static struct cursor *open_decoder(const struct gappy_source *source) {
     self->cursor.close = close_decoder;
     self->archive = archive;
     uint64_t id = archive->trace.definitions.locations.items[source->index].id;
+    if (definitions_are_spurs(&archive->trace.definitions))
+        self->declared_events = archive->declared_events.items[source->index];
     char *path = archive_event_path(archive, id);
     if (archive->declared_events.items[source->index] == 0 && !path_exists(path))
         self->finished = true;
@@ -466,6 +492,8 @@ static struct cursor *open_decoder(const struct gappy_source *source) {
         self->finished = self->damaged =
             !chunk_reader_open(&self->chunks, path, archive->event_chunk_bytes, &self->cursor.damage) ||
             !archive_read_local_definitions(archive, id, &self->local, &self->cursor.damage);
+    if (self->damaged && self->chunks.descriptor < 0)
+        advise_unpacking(path, &self->cursor.damage);
     free(path);
     return &self->cursor;
 }

@@ -104,7 +104,6 @@ static bool has_own_locations(const struct archive *archive, struct error *error
     return good;
 }
 
-/* The first and the last location stand for all, since looking at each costs a request to a file server. */
 static void look_at_location(struct archive *archive, uint64_t id) {
     char *events = archive_event_path(archive, id);
     char *definitions = must_format("%s/%" PRIu64 ".def", archive->name, id);
@@ -114,6 +113,23 @@ static void look_at_location(struct archive *archive, uint64_t id) {
         manifest_lists(&archive->manifest, definitions) || exists_in(archive->folder, definitions);
     free(events);
     free(definitions);
+}
+
+/* Looking at a location costs a request to a file server, so it stops at the first that has definitions. */
+static void look_at_locations(struct archive *archive) {
+    struct definitions *definitions = &archive->trace.definitions;
+    look_at_location(archive, definitions->locations.items[definitions->locations.count - 1].id);
+    for (size_t i = 0; i == 0 || (i < definitions->locations.count && !archive->has_local_definitions); i++)
+        look_at_location(archive, definitions->locations.items[i].id);
+    if (archive->has_local_definitions || archive->manifest.checksums.count > 0 ||
+        !(definitions_are_spurs(definitions) || strncmp(definitions->creator, "Score-P", strlen("Score-P")) == 0))
+        return;
+    char *folder = must_format("%s/%s", archive->folder, archive->name);
+    char *text = must_format("%s has none of the .def files that %.40s writes, so times and communicators may be wrong",
+                             folder, definitions->creator);
+    definitions_add_flaw(definitions, folder, text, NONE, true);
+    free(folder);
+    free(text);
 }
 
 struct trace *otf2_open(const char *anchor, struct error *error) {
@@ -135,8 +151,6 @@ struct trace *otf2_open(const char *anchor, struct error *error) {
         close_archive(&archive->trace);
         return NULL;
     }
-    const struct definitions *definitions = &archive->trace.definitions;
-    look_at_location(archive, definitions->locations.items[0].id);
-    look_at_location(archive, definitions->locations.items[definitions->locations.count - 1].id);
+    look_at_locations(archive);
     return &archive->trace;
 }

@@ -270,5 +270,7 @@ bool otf2_write_events(const char *path, struct cursor *cursor, struct event_fil
     *facts = (struct event_file_facts){0};
     if (chunk_sink_open(&sink, path, error) && cursor)
         write_all(&sink, cursor, facts);
-    return chunk_sink_close(&sink);
+    bool good = chunk_sink_close(&sink);
+    facts->file_bytes = tree_bytes(path);
+    return good;
 }

@@ -18,22 +18,37 @@ static char *path_in(const char *folder, const char *name) {
     return must_format("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
 }
 
+/* A folder of that name may be somebody's diary. */
+static bool has_journal(const char *folder) {
+    struct listing ranks = {0};
+    struct error ignored;
+    bool found = exists_in(folder, RUN_FILE) || (journal_list_ranks(folder, &ranks, &ignored) && ranks.names.count > 0);
+    listing_free(&ranks);
+    return found;
+}
+
 /* Adds the anchors in the folder, or the folder itself for a journal. What cannot be listed has none. */
 static void list_traces(const char *folder, struct listing *found) {
     struct listing listing = {0};
     struct error ignored;
     if (exists_in(folder, ANCHOR_FILE))
         *MUST_ADD(&found->names) = path_in(folder, ANCHOR_FILE);
-    else if (exists_in(folder, JOURNAL_FOLDER))
+    else if (has_journal(folder))
         *MUST_ADD(&found->names) = must_copy(folder);
     else if (folder_list(folder, &listing, &ignored))
         for (size_t i = 0; i < listing.names.count; i++)
-            if (ends_with(listing.names.items[i], ".otf2"))
+            /* macOS leaves a ._NAME beside each file. */
+            if (ends_with(listing.names.items[i], ".otf2") && strncmp(listing.names.items[i], "._", 2) != 0)
                 *MUST_ADD(&found->names) = path_in(folder, listing.names.items[i]);
     listing_free(&listing);
 }
 
 static void explain_absence(const char *folder, const struct listing *entries, struct error *error) {
+    if (exists_in(folder, ARCHIVE_NAME ".def")) {
+        error_set(error, "%s lacks its anchor, " ANCHOR_FILE ". Copy that too, or run the export that wrote it again",
+                  folder);
+        return;
+    }
     bool is_known = false;
     for (size_t i = 0; i < entries->names.count && !is_known; i++) {
         char *path = path_in(folder, entries->names.items[i]);
@@ -68,6 +83,10 @@ static struct trace *open_folder(const char *folder, struct error *error) {
         trace = otf2_open(found.names.items[0], error);
     else if (good)
         explain_absence(folder, &entries, error);
+    /* A copy that was interrupted can leave the start of an archive beside its journal. */
+    struct error ignored;
+    if (!trace && exists_in(folder, ANCHOR_FILE) && exists_in(folder, RUN_FILE))
+        trace = (struct trace *)journal_open(folder, &ignored);
     listing_free(&found);
     listing_free(&entries);
     return trace;

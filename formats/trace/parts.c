@@ -35,7 +35,7 @@ char *part_event_path(const char *destination, const struct journal_process *pro
     return path;
 }
 
-/* A seal that was interrupted may have moved some of the files out already. */
+/* A seal that was interrupted may have moved some of the files out already, and a copy may have cut one short. */
 static bool find_part(const char *part, size_t thread_count, bool plain, struct event_file_facts *facts) {
     char *path = must_format("%s/" FACTS_FILE, part);
     struct file_content content = {0};
@@ -48,7 +48,7 @@ static bool find_part(const char *part, size_t thread_count, bool plain, struct 
     free(path);
     for (uint32_t thread = 0; found && thread < thread_count; thread++) {
         path = event_path(part, thread, plain);
-        found = path_exists(path);
+        found = tree_bytes(path) == facts[thread].file_bytes;
         free(path);
     }
     return found;

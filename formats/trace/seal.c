@@ -12,6 +12,7 @@
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
 #include "formats/journal/folder.h"
+#include "formats/otf2/reader.h"
 #include "formats/trace/parts.h"
 #include "formats/trace/publish.h"
 #include "formats/trace/remove.h"
@@ -163,14 +164,35 @@ static bool keep_damaged_journal(const char *folder, struct error *error) {
     return good;
 }
 
+/* A copy that was interrupted can leave an anchor beside the journal. The journal is then all that there is. */
+static bool is_archive_whole(const char *folder, struct error *error) {
+    char *anchor = must_format("%s/" ANCHOR_FILE, folder);
+    struct trace *archive = otf2_open(anchor, error);
+    bool good = archive && trace_has_no_damage(archive, error);
+    if (archive)
+        archive->close(archive);
+    if (!good)
+        error_advise(error, "Remove %s to seal the journal anew", anchor);
+    free(anchor);
+    return good;
+}
+
+static bool may_seal(const struct journal *journal, struct error *error) {
+    const struct journal_processes *processes = &journal->processes;
+    if (processes->newer.message[0])
+        return FAIL(error, "%s", processes->newer.message);
+    return journal_has_ended(processes, error) &&
+           (!journal->trace.definitions.is_still_recorded ||
+            FAIL(error, "`spur record` is still running its command, so more programs may follow"));
+}
+
 static enum seal_outcome seal_alone(const char *folder, const struct seal_options *options, struct error *error) {
     if (exists_in(folder, ANCHOR_FILE))
-        return SEAL_DONE_BEFORE;
+        return !exists_in(folder, RUN_FILE) || is_archive_whole(folder, error) ? SEAL_DONE_BEFORE : SEAL_FAILED;
     struct journal *journal = journal_open(folder, error);
     if (!journal)
         return SEAL_FAILED;
-    enum seal_outcome outcome =
-        journal_has_ended(&journal->processes, error) ? write_archive(journal, folder, options, error) : SEAL_FAILED;
+    enum seal_outcome outcome = may_seal(journal, error) ? write_archive(journal, folder, options, error) : SEAL_FAILED;
     journal->trace.close(&journal->trace);
     return outcome == SEAL_DONE_WITH_DAMAGE && !keep_damaged_journal(folder, error) ? SEAL_FAILED : outcome;
 }

@@ -24,7 +24,8 @@ protected:
         const std::string command =
             "TMPDIR=$TEST_TMPDIR tests/fuzz/" + name + "_fuzzer $TEST_TMPDIR/seeds/" + name +
             " -artifact_prefix=$TEST_UNDECLARED_OUTPUTS_DIR/ -close_fd_mask=3 -timeout=60 -rss_limit_mb=4096 " +
-            (seconds.empty() ? "-seed=1 -runs=" + std::to_string(runs) : "-max_total_time=" + seconds);
+            (seconds.empty() ? "-seed=1 -runs=" + std::to_string(runs)
+                             : "-entropic_scale_per_exec_time=1 -max_total_time=" + seconds);
         EXPECT_EQ(system(command.c_str()), 0);
     }
 

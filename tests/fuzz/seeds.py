@@ -91,7 +91,7 @@ def process(ring: Path, as_rings: bool) -> bytes:
     if as_rings and own_frames:
         rings, own_frames = [ring_of_frame(frame) for frame in own_frames if frame[0][16:24] == bytes(8)], []
     # The fuzzer adds the files' sizes to the counts of whole bytes.
-    header = content[:32] + struct.pack("<I", len(rings)) + content[36:40] + bytes(16) + content[56:112]
+    header = content[:32] + struct.pack("<I", len(rings)) + content[36:40] + bytes(16) + content[56:128]
     small = [piece for frame in own_frames if len(frame[1]) < 8000 for piece in frame]
     return NEXT_FILE.join([NEXT_PIECE.join([header] + rings), NEXT_PIECE.join(small),
                            entries(ring.with_suffix(".names")), entries(ring.with_suffix(".symbols"))])

@@ -216,13 +216,13 @@ TEST_F(Export, MistakesLoseNothing) {
         {"spur report t -o t/traces.def", "part of a trace"},
         {"spur report t -o nowhere/t.html", "cannot write nowhere/t.html: No such file"},
         {"spur report t -o kept --stage Slove", "Slove"},
-        {"trap '' XFSZ; ulimit -f 16; spur report t -o kept", "cannot write kept: File too large"},
+        {"ulimit -f 16; spur report t -o kept", "cannot write kept: File too large"},
         {"spur export t --to perfetto -o /dev/full", "cannot write /dev/full: No space"},
         {"spur export t --to folded --metric samples -o kept", "has no samples"},
         {"spur export t --to folded --compress -o kept", "--compress is only for otf2"},
         {"spur export t --to otf2 --from 2 --to 1 -o kept", "leaves no time"},
         {"spur export t --to otf2 --force --from 9 -o plain", "lies after the end"},
-        {"trap '' XFSZ; ulimit -f 16; spur export t --to otf2 --force -o plain", "File too large"},
+        {"ulimit -f 16; spur export t --to otf2 --force -o plain", "File too large"},
         {"spur export t --to otf2 --force -o t/traces/inside", "holds this very trace"},
         {"spur export t --to pprof -o kept", "takes otf2|folded|speedscope|perfetto|callgrind"},
     };
@@ -231,7 +231,8 @@ TEST_F(Export, MistakesLoseNothing) {
         EXPECT_EQ(outcome.status, 2) << command;
         EXPECT_THAT(outcome.err, HasSubstr(message)) << command;
     }
-    EXPECT_EQ(run("ulimit -c 0 -f 16; spur report t -o kept").status, 128 + SIGXFSZ);
+    EXPECT_EQ(run("strace -o /dev/null -e inject=write:signal=TERM:when=2 spur report t -o kept").status,
+              128 + SIGTERM);
     EXPECT_EQ(output_of("cat kept; ls -A | { grep draft || true; }"), "old\n");
     EXPECT_EQ(json_of("summary plain"), json_of("summary t"));
 }

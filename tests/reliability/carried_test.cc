@@ -13,8 +13,9 @@ TEST_F(Carried, OpensAsItIs) {
     const Json expected = json_of("summary archive");
     const std::pair<const char *, const char *> ways[] = {
         {"cp -r archive 'my r\xc3\xa9sum\xc3\xa9 run'", "'my r\xc3\xa9sum\xc3\xa9 run'"},
-        {"mkdir parent && cp -r archive parent/run && touch parent/job.log", "parent"},
-        {"cp -r archive renamed && mv renamed/traces.otf2 renamed/monday.otf2", "renamed"},
+        {"mkdir parent && cp -r archive parent/run && touch parent/job.log && mkdir parent/journal", "parent"},
+        {"cp -r archive renamed && mv renamed/traces.otf2 renamed/monday.otf2 && touch renamed/._monday.otf2",
+         "renamed"},
         {"true", "renamed/monday.otf2"},
         {"spur export renamed --to otf2 -o exported", "exported/traces.otf2"},
         {"cp -r archive mixed && zstd -dq --rm mixed/traces/[135].evt.zst", "mixed"},
@@ -39,6 +40,7 @@ TEST_F(Carried, AnythingElseIsNamedWithWhatToDo) {
         "journal two/b && "
         "cp -r archive bad && mv bad/traces.otf2 bad/other.otf2 && printf xyz | dd of=bad/other.otf2 bs=1 seek=50 "
         "conv=notrunc");
+    output_of("cp -r archive adrift && rm adrift/traces.otf2");
     const std::pair<const char *, const char *> cases[] = {
         {"run.tar.gz", "run.tar.gz is a tar file. Unpack it with `tar -xf`"},
         {"download", "download is a tar file"},
@@ -46,6 +48,7 @@ TEST_F(Carried, AnythingElseIsNamedWithWhatToDo) {
         {"unnamed", "unnamed is a Paraver trace"},
         {"bsc", "bsc/run.prv is a Paraver trace"},
         {"empty", "it is empty"},
+        {"adrift", "adrift lacks its anchor"},
         {"archive/traces", "is one file of a trace. Give the folder"},
         {"two", "two holds several traces, such as two/a/traces.otf2 and two/b"},
         {"bad", "bad/other.otf2 is damaged: its checksum"},

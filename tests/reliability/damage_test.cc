@@ -1,4 +1,6 @@
 // Damage costs only its own part, and every command says so and goes on.
+#include <fstream>
+
 #include "tests/reliability/every_command.h"
 
 using testing::AllOf;
@@ -58,6 +60,43 @@ TEST_F(Damage, NoMessageIsPairedAcrossAGap) {
     expect_every_command_to_say("t", "is incomplete");
 }
 
+// The stage is open from the start to the end, and its one end lies behind the second gap.
+TEST_F(Damage, AStageGoesOnBetweenTwoGaps) {
+    output_of(halo_trace + "t 2 20000");
+    const Json whole = json_of("summary t");
+    output_of(flipping + "f=t/traces/0.evt.zst; flip $f $(($(halfway $f) / 3)); flip $f $(($(halfway $f) * 5 / 3))");
+    const Json rest = json_of("summary t");
+    const Json &lost = event_of(rest, "(lost to damage)");
+    EXPECT_EQ(sum_of(lost, "count"), 2);
+    EXPECT_NEAR(sum_of(named(rest["stages"], "Solve"), "time_s") + sum_of(lost, "time_s"),
+                sum_of(named(whole["stages"], "Solve"), "time_s"), 1e-9);
+    expect_every_command_to_say("t", "is incomplete");
+}
+
+TEST_F(Damage, EventsOfAnotherRunOrWithoutTheirDefinitionsAreNoticed) {
+    output_of(halo_trace + "t 2 200 && " + halo_trace + "other 2 100 && cp other/traces/1.evt.zst t/traces");
+    EXPECT_THAT(run("spur check t").out, HasSubstr("so it is of another run"));
+    output_of(
+        "spur export other --to otf2 -o bare && rm bare/traces/*.def bare/traces.manifest && gzip bare/traces/1.evt");
+    EXPECT_THAT(run("spur check bare").out,
+                AllOf(HasSubstr("has none of the .def files"), HasSubstr("Unpack bare/traces/1.evt.gz")));
+}
+
+// The header's bytes 56 to 111 are the end's time and status, and the heartbeats, which give the clock's rate.
+TEST_F(Damage, AFlippedBitInAJournalsHeaderRescalesNoTime) {
+    must_record("spur record --no-seal -o whole serial events 50000");
+    const double time_s = sum_of(event_of(json_of("summary whole"), "work"), "time_s");
+    int noticed = 0;
+    for (int at = 56 + 3; at < 112; at += 4) {
+        output_of(flipping + "rm -rf t; cp -r whole t; flip t/journal/0/*.ring " + std::to_string(at));
+        const Json summary = json_of("summary t");
+        EXPECT_NEAR(sum_of(event_of(summary, "work"), "time_s"), time_s, time_s / 100) << at;
+        EXPECT_LT(summary["duration_s"], 100) << at;
+        noticed += summary["complete"] == false;
+    }
+    EXPECT_EQ(noticed, 8) << "two flips in each of four numbers";
+}
+
 TEST_F(Damage, ACutOrMissingFileCostsItsRank) {
     must_record("spur record --no-seal -o j -- mpirun -np 3 known && spur export j --to otf2 -o t");
     const std::vector<double> calls = per_rank(event_of(json_of("summary t"), "multiply", "Solve"), "count");
@@ -75,10 +114,20 @@ TEST_F(Damage, ACutOrMissingFileCostsItsRank) {
 TEST_F(Damage, ATimeThatGoesBackInAPlainFileIsNoticed) {
     must_record("spur record --plain -o t serial events 20000");
     const double duration_s = json_of("info t")["duration_s"];
-    output_of(flipping + "flip t/traces/0.evt $((262144 + 18 + 8))");
-    const Json info = json_of("info t");
-    EXPECT_THAT(warning_codes(info), ElementsAre("damaged"));
-    EXPECT_EQ(info["duration_s"], duration_s);
+    // A timestamp is the byte 5 and eight more, of which the last two are the same throughout a short run.
+    std::ifstream in(folder + "/t/traces/0.evt", std::ios::binary);
+    const std::string bytes(std::istreambuf_iterator<char>(in), {});
+    int flips = 0;
+    for (size_t at = 262144 - 2500; at < 262144 + 100; at++) {
+        if (bytes[at] != 5 || bytes.compare(at + 6, 3, bytes, 18 + 6, 3) != 0)
+            continue;
+        const std::string flip = flipping + "flip t/traces/0.evt " + std::to_string(at + 8) + "\n";
+        const Json info = Json::parse(output_of(std::string(flip).append("spur info t --format json").append(flip)));
+        EXPECT_THAT(warning_codes(info), ElementsAre("damaged"));
+        EXPECT_EQ(info["duration_s"], duration_s) << at;
+        flips++;
+    }
+    EXPECT_GT(flips, 100) << "more than a batch of records";
 }
 
 TEST_F(Damage, AFlippedBitInWhatAllRanksNeedCostsNothing) {

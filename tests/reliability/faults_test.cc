@@ -172,3 +172,29 @@ TEST_F(Guest, AProgramWithASanitizerRunsWithMemoryWatched) {
         must_record("echo 'int main() { __builtin_free(__builtin_malloc(5)); }' | gcc -x c - -o program -fsanitize=" +
                     sanitizer + " && spur record -f --memory -o t ./program");
 }
+
+// With a guard below it, and 2 KiB beside the least that the kernel needs.
+TEST_F(Guest, AHandlerOnASmallStackCanCollectAKilledChild) {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "instrumented functions need more stack";
+#endif
+    std::ofstream(folder + "/reaper.c") << R"c(
+        #include <signal.h>
+        #include <sys/auxv.h>
+        #include <sys/mman.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        static volatile int seen;
+        static void reap(int number) { int status = 0; waitpid(-1, &status, 0); seen = WTERMSIG(status); }
+        int main(void) {
+            char *area = mmap(0, 1 << 17, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            mprotect(area, 1 << 16, PROT_NONE);
+            sigaltstack(&(stack_t){area + (1 << 16), 0, (getauxval(AT_MINSIGSTKSZ) ?: 4096) + 2048}, 0);
+            sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap, .sa_flags = SA_ONSTACK}, 0);
+            if (fork() == 0) raise(SIGKILL);
+            while (!seen) usleep(1000);
+            return seen != SIGKILL;
+        })c";
+    must_record("gcc reaper.c -Wl,-z,now -o reaper && ./reaper && spur record --no-seal -o t ./reaper && ls "
+                "t/journal/deaths/*");
+}

@@ -53,7 +53,7 @@ TEST_F(Interrupted, ExportOfAnArchive) {
 }
 
 TEST_F(Interrupted, SealingAtAFileSizeLimit) {
-    const Outcome failed = run("cp -r journal t; trap '' XFSZ; ulimit -f 1; spur seal t");
+    const Outcome failed = run("cp -r journal t; ulimit -f 1; spur seal t");
     EXPECT_EQ(failed.status, 2);
     EXPECT_THAT(failed.err, HasSubstr("Nothing is lost"));
     EXPECT_EQ(output_of("spur summary t --format csv"), whole);
@@ -67,4 +67,29 @@ TEST_F(Interrupted, SeveralSealsAtOnceDoNoHarm) {
         EXPECT_EQ(output_of("spur summary t --format csv"), whole);
         EXPECT_EQ(output_of("ls -A t"), "traces\ntraces.def\ntraces.manifest\ntraces.otf2\n");
     }
+}
+
+TEST_F(Interrupted, AJournalStaysWhileTheArchiveBesideItIsNotWhole) {
+    for (const std::string copy :
+         {"cp archive/traces.otf2 t", "cp -r archive/* t; truncate -s 50 t/traces/1.evt.zst"}) {
+        const Outcome outcome = run("rm -rf t; cp -r journal t; " + copy + "; spur seal t");
+        EXPECT_EQ(outcome.status, 2);
+        EXPECT_THAT(outcome.err, HasSubstr("Remove t/traces.otf2 to seal the journal anew"));
+        EXPECT_EQ(output_of("rm t/traces.otf2 && spur seal t && spur summary t --format csv"), whole);
+    }
+    EXPECT_EQ(output_of("cp archive/traces.otf2 journal && spur summary journal --format csv"), whole);
+}
+
+TEST_F(Interrupted, APartThatWasCutShortIsWrittenAgain) {
+    output_of(
+        "cp -r journal t; "
+        "{ ASAN_OPTIONS=detect_leaks=0 strace -o /dev/null -e inject=rename:signal=KILL:when=3 spur seal -j 1 t; } "
+        "2>/dev/null; truncate -s 50 t/.spur-sealing/0-*/0.evt.zst");
+    EXPECT_EQ(output_of("spur seal t && spur summary t --format csv"), whole);
+}
+
+TEST_F(Interrupted, AScriptBetweenTwoProgramsCannotBeSealed) {
+    const Outcome outcome = must_record("spur record -o t -- sh -c 'serial events 5; spur seal t; serial events 7'");
+    EXPECT_THAT(outcome.err, HasSubstr("`spur record` is still running"));
+    EXPECT_EQ(sum_of(event_of(json_of("summary t"), "work"), "count"), 12);
 }

@@ -36,20 +36,23 @@ protected:
     }
 
 #ifdef __SANITIZE_ADDRESS__
-    // libotf2 leaks what it has read of a file that it then refuses.
-    const std::string capped =
-        "ASAN_OPTIONS=detect_leaks=0:hard_rss_limit_mb=1500:allocator_may_return_null=1 timeout 30 spur ";
+    const std::string capped = "ASAN_OPTIONS=hard_rss_limit_mb=1500:allocator_may_return_null=1 timeout 30 spur ";
 #else
     const std::string capped = "ulimit -v 2000000; timeout 30 spur ";
 #endif
 };
 
-TEST_F(Mutation, NeverCrashesOrHangsAndAnArchiveIsNeverSilentlyWrong) {
+TEST_F(Mutation, NeverCrashesOrHangsAndWhatHasChecksumsIsNeverSilentlyWrong) {
     output_of(
         "tar -xzf $SOURCE/tests/end_to_end/released/version-1.tar.gz && spur export archive --to otf2 -o plain && "
         "rm plain/traces.manifest");
-    const std::string whole = output_of("spur summary archive --format csv");
-    const std::string traces[] = {"journal", "archive", "plain"};
+    // These have several frames or chunks for each thread.
+    must_record("spur record --no-seal -o long_journal serial threads && spur export long_journal --to otf2 -z -o "
+                "long_archive && spur export long_journal --to otf2 -o long_plain");
+    const std::string traces[] = {"journal", "archive", "plain", "long_journal", "long_archive", "long_plain"};
+    std::map<std::string, std::string> wholes;
+    for (const std::string &trace : traces)
+        wholes[trace] = output_of("spur summary --format csv " + trace);
     const std::string commands[] = {"waits m",
                                     "check m",
                                     "report m -o page",
@@ -61,18 +64,19 @@ TEST_F(Mutation, NeverCrashesOrHangsAndAnArchiveIsNeverSilentlyWrong) {
     int noticed = 0;
     for (int seed = 0; seed < (wanted ? std::stoi(wanted) : 90); seed++) {
         std::mt19937_64 random(seed);
-        const std::string &trace = traces[seed % 3];
+        const std::string &trace = traces[seed % std::size(traces)];
         output_of("rm -rf m && cp -r " + trace + " m");
-        SCOPED_TRACE("seed " + std::to_string(seed) + ": " + mutate(random));
+        const std::string damage = mutate(random);
+        SCOPED_TRACE("seed " + std::to_string(seed) + ": " + damage);
         const Outcome outcome = run(capped + commands[random() % std::size(commands)]);
         EXPECT_LE(outcome.status, 2) << outcome.err;
         for (const char *report : {"Sanitizer", "runtime error", "out of memory"})
             EXPECT_THAT(outcome.err, Not(HasSubstr(report)));
-        if (trace != "archive")
+        if (trace.find("plain") != std::string::npos || damage.find(".ring") != std::string::npos)
             continue;
         const Outcome summary = run(capped + "summary m --format csv");
-        const bool is_noticed = summary.status == 2 || summary.err.find(" are lost") != std::string::npos;
-        EXPECT_TRUE(is_noticed || summary.out == whole) << summary.err;
+        const bool is_noticed = summary.status == 2 || summary.err.find("The trace is incomplete") != std::string::npos;
+        EXPECT_TRUE(is_noticed || summary.out == wholes[trace]) << summary.err;
         noticed += is_noticed;
     }
     EXPECT_GT(noticed, 0);

@@ -2,6 +2,7 @@
 #include "tools/cli/command.h"
 
 #include <getopt.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -220,4 +221,8 @@ bool option_choice(const struct invocation *invocation, const struct command_opt
 bool option_jobs(const struct invocation *invocation, unsigned *jobs, struct error *error) {
     *jobs = available_cores();
     return option_number(invocation, &jobs_option, 1, MAX_JOBS, jobs, error);
+}
+
+void fail_at_file_size_limit(void) {
+    (void)signal(SIGXFSZ, SIG_IGN);
 }

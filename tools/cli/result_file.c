@@ -63,7 +63,7 @@ static void remove_draft_and_die(int number) {
 
 /* A draft may be gigabytes, and its name is hidden. */
 static void guard_draft(const char *draft) {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGXFSZ};
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
     open_draft_path = draft;
     for (size_t i = 0; i < LENGTH(endings); i++) {
         struct sigaction before;

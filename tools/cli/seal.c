@@ -6,6 +6,7 @@
 #include "tools/cli/sealing.h"
 
 static int run(const struct invocation *invocation) {
+    fail_at_file_size_limit();
     const char *folder = invocation->operands[0];
     struct seal_options options = {.plain = option_value(invocation, &plain_option)};
     struct error error;

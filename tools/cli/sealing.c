@@ -7,6 +7,7 @@
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/base/shell.h"
+#include "formats/journal/folder.h"
 #include "tools/cli/command.h"
 
 /* The folder as a command takes it. */
@@ -41,7 +42,7 @@ bool seal_and_announce(const char *folder, const struct seal_options *options) {
         return false;
     case SEAL_DONE_WITH_DAMAGE:
         say("warning: the journal is damaged. The archive has what could be read, and %s/" DAMAGED_JOURNAL_FOLDER
-            " is kept",
+            " is kept. To seal it again, remove " ANCHOR_FILE " and rename it to " JOURNAL_FOLDER,
             folder);
         /* fall through */
     case SEAL_DONE:
