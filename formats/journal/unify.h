@@ -5,7 +5,7 @@
 
 /* A process only says how large its job and its communicators are. These bound what is set aside for those that left no
  * journal. */
-enum { MAX_ABSENT_RANKS = 1 << 18, MAX_ABSENT_MEMBERS = 1 << 26 };
+enum { MAX_ABSENT_RANKS = 1 << 14, ABSENT_RANKS_PER_PROCESS = 256, MAX_ABSENT_MEMBERS = 1 << 26 };
 
 /* Gives each process its rank. Fills `journal->ranks`, and the definitions' ranks and locations. */
 bool unify_ranks(struct journal *journal, struct error *error);

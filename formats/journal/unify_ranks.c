@@ -91,9 +91,10 @@ bool unify_ranks(struct journal *journal, struct error *error) {
 
     bool good = roster.rank_count + roster.loners.count <= MAX_RANKS ||
                 FAIL(error, "%s has more than %d ranks, which is spur's limit", journal->trace.path, MAX_RANKS);
-    if (good && roster.rank_count > count + MAX_ABSENT_RANKS)
-        good = FAIL(error, "%s lacks more than %d of its ranks, which is spur's limit. Copy all of its folders",
-                    journal->trace.path, MAX_ABSENT_RANKS);
+    if (good && roster.rank_count > MAX_ABSENT_RANKS + count * ABSENT_RANKS_PER_PROCESS)
+        good = FAIL(error,
+                    "%s has only %zu of its %" PRIu64 " ranks, which is below spur's limit. Copy all of its folders",
+                    journal->trace.path, count, roster.rank_count);
     uint64_t threads = roster.rank_count;
     for (size_t i = 0; i < count; i++)
         threads += processes[i].threads.count - 1;

@@ -384,13 +384,13 @@ TEST_F(DamagedJournal, ARingOfAThreadThatCannotBeMakesNoThreads) {
 
 TEST_F(Journal, AFewBytesCannotClaimMillionsOfRanksOrMembers) {
     {
-        Process process(folder, 0, 200000);
-        for (uint64_t id = 1; id < 400; id++)
-            process.define(ENTRY_COMMUNICATOR, {id, 1 + id, FORM_INTRA, 0, 200000});
+        Process process(folder, 0, 16000);
+        for (uint64_t id = 1; id < 4300; id++)
+            process.define(ENTRY_COMMUNICATOR, {id, 1 + id, FORM_INTRA, 0, 16000});
     }
     EXPECT_NE(lines_of(0).at(0).find("lack more than 67108864 members"), std::string::npos) << failure.message;
     Process(folder, 1, MAX_RANKS / 2).exit(1, 0);
-    EXPECT_NE(lines_of(0).at(0).find("lacks more than 262144 of its ranks"), std::string::npos) << failure.message;
+    EXPECT_NE(lines_of(0).at(0).find("has only 2 of its 8404607 ranks"), std::string::npos) << failure.message;
 }
 
 TEST_F(Journal, ANewerVersionIsRefusedByName) {

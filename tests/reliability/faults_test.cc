@@ -68,7 +68,8 @@ TEST_F(Dying, OneRankWithMpich) {
 // As a batch system does at the time limit. Open MPI gives each rank a process group of its own, but not a session.
 TEST_F(Dying, AllRanksWithSpurItself) {
     for (const std::string signal : {"TERM", "KILL"}) {
-        record(crashing + "setsid spur record -o t -- mpirun -np 3 dies hang & await test -e hanging; pkill -" +
+        record(crashing +
+               "setsid spur record -o t -- mpirun -np 3 dies hang & await test -e hanging; LD_PRELOAD= pkill -" +
                signal + " -s $!; wait");
         EXPECT_EQ(run("test -e t/traces.otf2").status, signal == "KILL");
         EXPECT_EQ(warning_codes(sealed_and_whole(3)).at(0), "killed");
