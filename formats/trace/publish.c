@@ -38,15 +38,21 @@ static bool publish_file(const struct publication *self, const char *name, struc
     return good;
 }
 
+/* libotf2 is slow to start a file, so those without events are copies of the first, which `empty` keeps. */
+static bool write_empty(const char *path, struct file_content *empty, struct error *error) {
+    struct event_file_facts unused;
+    return empty->bytes ? file_write(path, empty->bytes, empty->size, error)
+                        : otf2_write_events(path, NULL, &unused, error) && file_read(path, empty, error);
+}
+
 static bool publish_location(const struct publication *self, struct manifest *manifest, size_t index,
-                             struct error *error) {
+                             struct file_content *empty, struct error *error) {
     uint64_t id = self->definitions->locations.items[index].id;
     char *name = must_format(ARCHIVE_NAME "/%" PRIu64 ".def", id);
     char *to = must_format("%s/" ARCHIVE_NAME "/%" PRIu64 "%s", self->destination, id, event_suffix(self->plain));
-    struct event_file_facts unused;
-    bool good = accept_file(self, manifest, name, error) && publish_file(self, name, error) &&
-                (self->event_paths[index] ? file_move(self->event_paths[index], to, error)
-                                          : otf2_write_events(to, NULL, &unused, error));
+    bool good =
+        accept_file(self, manifest, name, error) && publish_file(self, name, error) &&
+        (self->event_paths[index] ? file_move(self->event_paths[index], to, error) : write_empty(to, empty, error));
     free(name);
     free(to);
     return good;
@@ -70,6 +76,7 @@ bool publish_archive(const struct publication *publication, struct error *error)
     char *locations = must_format("%s/" ARCHIVE_NAME, destination);
     char *manifest_path = must_format("%s/" MANIFEST_FILE, destination);
     struct manifest manifest = {0};
+    struct file_content empty = {0};
     /* An interrupted seal may have left event files of the other kind, packed or plain. */
     bool good = tree_remove(definitions, error) &&
                 otf2_write_definitions(definitions, publication->definitions, publication->links, error) &&
@@ -78,11 +85,12 @@ bool publish_archive(const struct publication *publication, struct error *error)
                 accept_file(publication, &manifest, ANCHOR_FILE, error) &&
                 accept_file(publication, &manifest, ARCHIVE_NAME ".def", error);
     for (size_t i = 0; good && i < publication->definitions->locations.count; i++)
-        good = publish_location(publication, &manifest, i, error);
+        good = publish_location(publication, &manifest, i, &empty, error);
     good = good && manifest_write(&manifest, manifest_path, error) &&
            publish_file(publication, ARCHIVE_NAME ".def", error) && file_sync(locations, error) &&
            publish_anchor(definitions, destination, error);
     manifest_free(&manifest);
+    free(empty.bytes);
     free(definitions);
     free(locations);
     free(manifest_path);

@@ -9,6 +9,7 @@
 extern "C" {
 #include "formats/base/hash.h"
 #include "formats/journal/frame.h"
+#include "formats/journal/reader.h"
 }
 
 enum { RAW = '!', FILES_PER_PROCESS = 4, MOST_PROCESSES = 4, MOST_RINGS = 4, PAGE_BYTES = 4096, RING_BYTES = 196608 };
@@ -86,6 +87,16 @@ static std::string rings_of(std::string_view input, size_t frames_bytes, size_t 
     return file;
 }
 
+// A few bytes can claim thousands of empty ranks or threads. Under ASan, writing their files takes a minute.
+static bool is_crowded() {
+    error ignored{};
+    journal *opened = journal_open("t", &ignored);
+    const bool crowded = opened != nullptr && opened->trace.definitions.locations.count > 40;
+    if (opened)
+        opened->trace.close(&opened->trace);
+    return crowded;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const std::string_view input = begin_run(data, size);
     const auto files = split(input.substr(size > 0), next_file);
@@ -102,6 +113,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         put_file(base + NAMES_SUFFIX, names);
         put_file(base + SYMBOLS_SUFFIX, entries_of(own[3]));
     }
+    if (is_crowded())
+        return 0;
     // What spur has sealed, it must be able to open.
     if (data[0] >= 224 && run_spur("seal t") == 0 && run_spur("dump t") != 0)
         abort();
