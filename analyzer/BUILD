@@ -3,9 +3,12 @@ load("//tools/build:rules.bzl", "c_library")
 c_library(
     name = "analyzer",
     srcs = [
+        "analysis.h",
         "analyze.c",
         "illustrate.c",
         "inspect.c",
+        "merging.c",
+        "phases.c",
         "sampling.c",
         "selection.c",
         "windows.c",

@@ -1,4 +1,5 @@
-/* The analysis, from a trace to a result. The result is the same, bit for bit, for any `jobs` and `memory_bytes`. */
+/* The analysis, from a trace to a result. The result is the same, bit for bit, for any `jobs`, `memory_bytes`
+ * and team. A team's leader has no `follow` and no observer. */
 #pragma once
 
 #include "analyzer/match/operation.h"
@@ -28,3 +29,6 @@ struct analysis_options {
  * the result even if this fails. */
 bool analyze(const struct trace *trace, const struct analysis_options *options, struct result *result,
              struct error *error);
+
+/* A follower's part, on ORDER_ANALYZE. */
+void help_analyze(const struct trace *trace);

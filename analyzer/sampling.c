@@ -4,11 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/exchange/team.h"
 #include "analyzer/passes/tally.h"
 #include "analyzer/selection.h"
 #include "analyzer/windows.h"
-#include "formats/base/must.h"
-#include "formats/base/workers.h"
 
 enum { FEWEST_TO_TRUST = 400, NOTABLE_PERCENT = 5, NOTABLE_GAP_PERCENT = 15, NOTABLE_CPU_NS = 200000000 };
 
@@ -18,8 +17,8 @@ struct sampling {
     struct samples *samples;
     struct sample_filter filter;
     struct span *windows;
-    enum location_kind kind;         /* other tools put samples among a thread's own records */
-    struct location_samples **found; /* by location, until it is collected */
+    VECTOR(uint32_t) locations;      /* those to read */
+    struct location_samples **found; /* for each, until it is collected */
     struct tally rank_tally;
     uint32_t place; /* of the rank that is being collected */
     struct sample_weight unfiltered;
@@ -27,22 +26,47 @@ struct sampling {
     const char *unnamed_example;
 };
 
-static bool is_read(const struct sampling *self, size_t location) {
+/* Other tools put samples among a thread's own records. */
+static void choose_locations(struct sampling *self) {
     const struct definitions *definitions = &self->trace->definitions;
-    const struct location *place = &definitions->locations.items[location];
-    return place->rank != NONE && (!self->result->selection.ranks || self->result->selection.ranks[place->rank]) &&
-           place->kind == self->kind;
+    const bool *ranks = self->result->selection.ranks;
+    enum location_kind kind = LOCATION_THREAD;
+    for (size_t i = 0; i < definitions->locations.count; i++)
+        if (definitions->locations.items[i].kind == LOCATION_SAMPLES)
+            kind = LOCATION_SAMPLES;
+    for (uint32_t i = 0; i < definitions->locations.count; i++) {
+        const struct location *place = &definitions->locations.items[i];
+        if (place->rank != NONE && (!ranks || ranks[place->rank]) && place->kind == kind)
+            *MUST_ADD(&self->locations) = i;
+    }
 }
 
-static bool read_task(void *shared, size_t location, struct error *error) {
+static bool read_task(void *shared, size_t task, struct error *error) {
     (void)error;
     struct sampling *self = shared;
-    if (!is_read(self, location))
-        return true;
+    uint32_t location = self->locations.items[task];
     struct span window = self->windows[self->trace->definitions.locations.items[location].rank];
-    self->found[location] = must(malloc(sizeof **self->found));
-    *self->found[location] = tally_location(self->trace, &self->filter, window, (uint32_t)location);
+    self->found[task] = must(malloc(sizeof **self->found));
+    *self->found[task] = tally_location(self->trace, &self->filter, window, location);
     return true;
+}
+
+static void free_found(struct location_samples *found) {
+    tally_free(&found->tally);
+    free(found);
+}
+
+static void carry_found(void *shared, size_t task, struct wire *wire) {
+    struct sampling *self = shared;
+    struct location_samples *found = wire->sends ? self->found[task] : must_allocate(1, sizeof *found);
+    WIRE(wire, *found);
+    WIRE_VECTOR(wire, found->tally.list);
+    if (wire->sends) {
+        free_found(found);
+    } else {
+        found->tally.by_context = (struct map){0};
+        self->found[task] = found;
+    }
 }
 
 static void add_part(struct sampling *self, const struct tally *tally, uint32_t rank, uint32_t location) {
@@ -72,9 +96,9 @@ static void judge_stacks(struct sampling *self, const struct tally *tally) {
     }
 }
 
-static void collect_location(struct sampling *self, uint32_t rank, uint32_t location) {
+static void collect_location(struct sampling *self, uint32_t rank, uint32_t location,
+                             const struct location_samples *found) {
     struct samples *samples = self->samples;
-    struct location_samples *found = self->found[location];
     samples->taken += found->taken;
     samples->lost += found->lost;
     samples->cpu_ns += found->cpu_ns;
@@ -90,8 +114,6 @@ static void collect_location(struct sampling *self, uint32_t rank, uint32_t loca
         add_part(self, &found->tally, rank, location);
     for (size_t i = 0; i < found->tally.list.count; i++)
         tally_add(&self->rank_tally, found->tally.list.items[i].context, &found->tally.list.items[i].weight);
-    tally_free(&found->tally);
-    free(found);
 }
 
 static void end_ranks_before(struct sampling *self, uint32_t rank) {
@@ -107,15 +129,45 @@ static void end_ranks_before(struct sampling *self, uint32_t rank) {
     }
 }
 
-static bool collect_task(void *shared, size_t location, struct error *error) {
+static bool collect_task(void *shared, size_t task, struct error *error) {
     (void)error;
     struct sampling *self = shared;
+    uint32_t location = self->locations.items[task];
     uint32_t rank = self->trace->definitions.locations.items[location].rank;
-    if (self->found[location]) {
-        end_ranks_before(self, rank);
-        collect_location(self, rank, (uint32_t)location);
-    }
+    end_ranks_before(self, rank);
+    collect_location(self, rank, location, self->found[task]);
+    free_found(self->found[task]);
     return true;
+}
+
+static void carry_query(void *shared, struct wire *wire) {
+    struct sampling *self = shared;
+    WIRE(wire, self->filter.stage);
+    WIRE(wire, self->filter.inside_event);
+    WIRE(wire, self->filter.inside_stage);
+    WIRE_VECTOR(wire, self->locations);
+    WIRE_ARRAY(wire, self->windows, self->trace->definitions.ranks.count);
+}
+
+static void read_locations(struct sampling *self, unsigned jobs) {
+    team_broadcast(carry_query, self);
+    self->found = must_allocate(self->locations.count, sizeof(struct location_samples *));
+    team_run(&(struct work){self->locations.count, self, read_task, collect_task, "reading samples"}, carry_found,
+             jobs);
+    free(self->found);
+    free(self->locations.items);
+    free(self->windows);
+}
+
+void help_tally(const struct trace *trace) {
+    struct vocabulary vocabulary;
+    struct extras extras;
+    struct error unused;
+    extras_init(&extras);
+    vocabulary_init(&vocabulary, &trace->definitions, &extras, &unused);
+    read_locations(&(struct sampling){trace, .filter.vocabulary = &vocabulary}, 1);
+    vocabulary_free(&vocabulary);
+    extras_free(&extras);
 }
 
 static void note_share(struct sampling *self, enum finding_kind kind, double percent, double least, const char *such) {
@@ -143,20 +195,15 @@ static void note_doubts(struct sampling *self) {
 }
 
 static bool read_samples(struct sampling *self, unsigned jobs, struct error *error) {
-    size_t count = self->trace->definitions.locations.count;
     struct selection selection = self->result->selection;
     if (!(self->windows = selection_windows(&selection, self->trace, jobs, error)))
         return false;
-    for (size_t i = 0; i < count; i++)
-        if (self->trace->definitions.locations.items[i].kind == LOCATION_SAMPLES)
-            self->kind = LOCATION_SAMPLES;
-    self->found = must_allocate(count, sizeof(struct location_samples *));
-    workers_run(&(struct work){count, self, read_task, collect_task, "reading samples"}, jobs, error);
+    choose_locations(self);
+    team_order(ORDER_TALLY);
+    read_locations(self, jobs);
     end_ranks_before(self, NONE);
     sample_table_finish(&self->samples->all, self->samples, self->result->rank_count);
     note_doubts(self);
-    free(self->found);
-    free(self->windows);
     return true;
 }
 

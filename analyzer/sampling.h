@@ -1,4 +1,4 @@
-/* The analysis of samples. It is the same for any `jobs`. */
+/* The analysis of samples. It is the same for any `jobs` and team. */
 #pragma once
 
 #include "analyzer/result/samples.h"
@@ -8,3 +8,6 @@
  * what the query names. Free the samples even then; they borrow the trace's definitions. */
 bool analyze_samples(const struct trace *trace, const struct sample_query *query, unsigned jobs, struct result *result,
                      struct samples *samples, struct error *error);
+
+/* A follower's part, on ORDER_TALLY. */
+void help_tally(const struct trace *trace);

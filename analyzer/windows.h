@@ -12,3 +12,7 @@ struct span *selection_windows(struct selection *selection, const struct trace *
 
 /* Fails if the window begins after the result's last record. */
 bool window_is_in_trace(const struct result *result, const struct trace *trace, struct error *error);
+
+/* A follower's parts, on the orders of these names. */
+void help_find_start(const struct trace *trace);
+void help_find_marks(const struct trace *trace);

@@ -50,7 +50,9 @@ static uint32_t awaited_node(struct graph *self, uint32_t rank, const struct awa
         return list_node(self, awaited->absent->ranks.items, awaited->absent->ranks.count, awaited->is_certain, false);
     if (awaited->operation.peer != NONE)
         return awaited->operation.peer;
-    const struct group *peers = peer_group(self->inquiry->post->definitions, awaited->operation.communicator, rank);
+    const struct post *post = self->inquiry->post;
+    const struct group *peers =
+        peer_group(post->definitions, &post->first_sides, awaited->operation.communicator, rank);
     return peers ? list_node(self, peers->ranks, peers->size, false, true) : rank;
 }
 

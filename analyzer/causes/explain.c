@@ -64,6 +64,15 @@ void explainer_prepare_rank(struct explainer *self, uint32_t rank, const struct 
     histories_build(&self->inquiry, rank, contexts);
 }
 
+void explainer_lend_rank(struct explainer *self, uint32_t rank, struct wire *wire) {
+    struct post *post = self->inquiry.post;
+    const struct rank *process = &post->definitions->ranks.items[rank];
+    for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++) {
+        WIRE(wire, post->threads[i].ending.is_blocked);
+        history_lend(&self->inquiry.histories[i], &post->spool, wire);
+    }
+}
+
 static uint32_t find_path(struct explainer *self, uint32_t parent, const struct context *context) {
     struct paths *paths = &self->explanation->paths;
     uint32_t path = paths_find(paths, parent, self->vocabulary->regions[context->region].event,

@@ -17,6 +17,9 @@ const struct inquiry *explainer_keep_stints(struct explainer *self);
 /* For each rank once its waits are charged. Ranks can be worked on side by side. */
 void explainer_prepare_rank(struct explainer *self, uint32_t rank, const struct contexts *contexts);
 
+/* For a rank that a follower has prepared. */
+void explainer_lend_rank(struct explainer *self, uint32_t rank, struct wire *wire);
+
 /* Then for each rank in order. `place` is its place among the selected ranks, or NONE. */
 void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, const struct contexts *contexts,
                         const struct pattern_times *times);

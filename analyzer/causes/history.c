@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/base/must.h"
+#include "analyzer/exchange/loans.h"
 
 enum { WINDOW_SLOTS = 1 << 14, MIN_CHECKPOINT_SEGMENTS = 256 };
 
@@ -263,6 +263,17 @@ uint64_t history_seek(struct history *history, const struct thread_log *log, uin
     while (history->position < history->segments->count && segment_begin_ticks(history, log, history->position) < ticks)
         history->position++;
     return history->position;
+}
+
+void history_lend(struct history *history, struct spool *spool, struct wire *wire) {
+    WIRE(wire, *history);
+    WIRE_VECTOR(wire, history->checkpoint_ticks);
+    WIRE_VECTOR(wire, history->stages);
+    struct stream **all[] = {&history->segments, &history->totals, &history->episodes, &history->partings,
+                             &history->steps};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        wire_loan(wire, spool, all[i]);
+    history->cursor = (struct stream_cursor){.stream = history->segments};
 }
 
 void history_free(struct history *history) {

@@ -115,6 +115,9 @@ static inline uint64_t segment_begin_ticks(struct history *history, const struct
     return index == 0 ? log->first_ticks : history_segment(history, index - 1).end_ticks;
 }
 
+/* A follower lends the history that it has built to the leader. */
+void history_lend(struct history *history, struct spool *spool, struct wire *wire);
+
 void history_free(struct history *history);
 
 /* The passes over all histories. The first must come before the next two; the last is independent of them all. */

@@ -39,6 +39,11 @@ static bool meet(struct replay *self, struct need need, struct clocks *met) {
     *met = (struct clocks){0, 0};
     if (need.actor == NONE)
         return true;
+    const struct need *first_joints = self->inquiry->post->first_joints;
+    if (first_joints && need.actor >= self->thread_count) {
+        struct need first = first_joints[need.actor - self->thread_count];
+        need = (struct need){(uint32_t)self->thread_count + first.actor, first.step + need.step};
+    }
     struct actor *other = &self->actors[need.actor];
     if (other->reached && need.step < other->reached->count) {
         *met = *(const struct clocks *)stream_at(&other->reached_cursor, need.step);
@@ -124,7 +129,7 @@ void replay_instantly(struct inquiry *inquiry, uint64_t start_ticks) {
         actor->script.stream = i < thread_count ? inquiry->histories[i].steps : post->junctions[i - thread_count];
         if (!actor->script.stream)
             continue;
-        actor->reached_cursor.stream = actor->reached = stream_new(&post->spool, sizeof(struct clocks));
+        actor->reached_cursor.stream = actor->reached = stream_new_narrow(&post->spool, sizeof(struct clocks));
         actor->stage = NONE;
         if (i < thread_count) {
             /* MPI_Init takes no time either. */

@@ -36,8 +36,9 @@ struct cutting {
     struct survey *surveys;              /* by location */
     uint32_t *new_ranks, *new_locations; /* NONE for those that are left out */
     uint32_t *old_locations;
-    struct map new_peers; /* by group and rank: its place in what is left of the group */
-    struct map torn;      /* by a hash of an end: how many such records are to be left out */
+    struct map first_sides; /* see sides.h */
+    struct map new_peers;   /* by group and rank: its place in what is left of the group */
+    struct map torn;        /* by a hash of an end: how many such records are to be left out */
     struct spool spool;
 };
 

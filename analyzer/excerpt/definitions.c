@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/excerpt/cutting.h"
+#include "analyzer/match/sides.h"
 #include "formats/base/must.h"
 
 static void keep_rank(struct cutting *self, uint32_t rank) {
@@ -83,6 +84,7 @@ void cut_definitions(struct cutting *self, const bool *ranks) {
         kept->communicators.items[i].peers_are_ranks = false;
     }
     keep_windows(kept, all);
+    self->first_sides = find_first_sides(all);
 }
 
 void free_cut_definitions(struct cutting *self) {
@@ -98,4 +100,5 @@ void free_cut_definitions(struct cutting *self) {
         free(all[i]);
     free(self->has_threads);
     map_free(&self->new_peers);
+    map_free(&self->first_sides);
 }

@@ -1,7 +1,8 @@
 /* The records of a call are kept only if the call began in the kept time, but for receives (excerpt.h). A record that
  * merely announces an operation is kept if the one that completes it is, which an earlier run has noted. */
 #include "analyzer/excerpt/sieve.h"
-#include "analyzer/match/post.h"
+#include "analyzer/match/operation.h"
+#include "analyzer/match/sides.h"
 #include "formats/base/must.h"
 
 static uint32_t communicator_of(const struct sieve *self, const struct record *record) {
@@ -14,7 +15,8 @@ static uint32_t communicator_of(const struct sieve *self, const struct record *r
 static uint32_t renumber_peer(const struct sieve *self, struct record *record) {
     const struct definitions *definitions = &self->cutting->source->definitions;
     uint32_t communicator = communicator_of(self, record);
-    const struct group *group = communicator == NONE ? NULL : peer_group(definitions, communicator, self->rank);
+    const struct group *group =
+        communicator == NONE ? NULL : peer_group(definitions, &self->cutting->first_sides, communicator, self->rank);
     if (!group)
         return self->rank;
     uint32_t rank = definitions->communicators.items[communicator].peers_are_ranks ? record->peer

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/exchange/stream.h"
+#include "analyzer/exchange/wire.h"
 #include "formats/base/map.h"
 
 struct letter {
@@ -24,6 +25,14 @@ void mail_init(struct mail *mail, size_t box_count);
 
 /* Finishes the stream and takes it over. Safe from any thread. A NULL stream is not posted. */
 void mail_post(struct mail *mail, size_t box, uint32_t sender, struct stream *stream);
+
+/* For a team's trade of mail that has a box for each rank: the letters go to the worker whose share that is. */
+void mail_forward(struct mail *mail, struct spool *spool, struct wire *wire);
+
+/* The sender's side of other trades: a part of a letter for that box, and then the end of all. */
+void letter_send(struct wire *wire, size_t box, struct letter letter, uint64_t first, uint64_t count);
+void letters_end(struct wire *wire);
+void letters_receive(struct mail *mail, struct spool *spool, struct wire *wire);
 
 void mailbox_empty(struct mailbox *box);
 void mail_free(struct mail *mail);

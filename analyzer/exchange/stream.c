@@ -1,87 +1,37 @@
 /* Blocks of items, in memory or in the spool's file. */
 #include "analyzer/exchange/stream.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "formats/base/io.h"
+#include "analyzer/exchange/loans.h"
 #include "formats/base/must.h"
 #include "formats/base/progress.h"
+#include "formats/base/ticks.h"
 
 #define FORGOTTEN UINT64_MAX
 
-void spool_init(struct spool *spool, size_t budget_bytes) {
-    *spool = (struct spool){.budget_bytes = budget_bytes,
-                            .pool.lock = PTHREAD_MUTEX_INITIALIZER,
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .descriptor = -1};
-}
-
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
-static void note_failure(struct spool *spool) {
-    struct error error;
-    error_set_system(&error, "cannot use a temporary file in %s", temporary_folder());
-    error_advise(&error, "Set TMPDIR to a folder with room, or raise --memory");
-    pthread_mutex_lock(&spool->lock);
-    if (!spool->failed)
-        spool->error = error;
-    spool->failed = true;
-    pthread_mutex_unlock(&spool->lock);
-}
-
-bool spool_is_sound(struct spool *spool, struct error *error) {
-    pthread_mutex_lock(&spool->lock);
-    bool sound = !spool->failed;
-    if (!sound)
-        *error = spool->error;
-    pthread_mutex_unlock(&spool->lock);
-    return sound;
-}
-
-void spool_free(struct spool *spool) {
-    pool_free(&spool->pool);
-    if (spool->descriptor >= 0)
-        close(spool->descriptor);
-}
-
-/* The file has no name from the start, so nothing is left behind however spur ends. */
-static uint64_t spill(struct spool *spool, const void *bytes, size_t size) {
-    pthread_mutex_lock(&spool->lock);
-    if (spool->descriptor < 0 && !spool->failed) {
-        char *path = must_format("%s/spur-XXXXXX", temporary_folder());
-        spool->descriptor = mkostemp(path, O_CLOEXEC);
-        if (spool->descriptor >= 0)
-            unlink(path);
-        free(path);
-    }
-    int descriptor = spool->descriptor;
-    uint64_t offset = spool->file_bytes;
-    spool->file_bytes += size;
-    pthread_mutex_unlock(&spool->lock);
-    if (descriptor < 0 || !write_at(descriptor, bytes, size, offset))
-        note_failure(spool);
-    return offset;
+/* The power of two of as many items as fit in those bytes. */
+static unsigned shift_for(size_t item_bytes, size_t bytes) {
+    return bytes >= item_bytes ? 63 - (unsigned)__builtin_clzll(bytes / item_bytes) : 0;
 }
 
 struct stream *stream_new(struct spool *spool, size_t item_bytes) {
-    struct stream *stream = must_allocate(1, sizeof *stream);
-    stream->spool = spool;
-    stream->item_bytes = item_bytes;
-    while (item_bytes << (stream->block_shift + 1) <= POOL_BLOCK_BYTES)
-        stream->block_shift++;
+    struct stream *stream = must(malloc(sizeof *stream));
+    *stream = (struct stream){spool, item_bytes, .block_shift = shift_for(item_bytes, POOL_BLOCK_BYTES)};
+    return stream;
+}
+
+struct stream *stream_new_narrow(struct spool *spool, size_t item_bytes) {
+    struct stream *stream = stream_new(spool, item_bytes);
+    stream->block_shift = shift_for(item_bytes, spool->window_bytes);
     return stream;
 }
 
 /* A stream's first block grows by steps, since most pairs of ranks exchange few messages. The others come whole from
- * the pool, if they fit. */
+ * the pool, if they fit it. */
 static bool is_pooled(const struct stream *stream, size_t number) {
-    return number > 0 && stream->item_bytes <= POOL_BLOCK_BYTES;
+    size_t bytes = stream->item_bytes << stream->block_shift;
+    return number > 0 && bytes <= POOL_BLOCK_BYTES && bytes > POOL_BLOCK_BYTES / 2;
 }
 
 static size_t held_bytes(const struct stream *stream, size_t number, size_t item_count) {
@@ -103,11 +53,11 @@ static void retire_tail(struct stream *stream) {
     if (spool->forgets) {
         block.offset = FORGOTTEN;
         release_block(stream, number, stream->tail);
-    } else if (__atomic_add_fetch(&spool->used_bytes, held, __ATOMIC_RELAXED) <= spool->budget_bytes) {
+    } else if (spool_admit(spool, is_pooled(stream, number), held)) {
         block.memory = is_pooled(stream, number) ? stream->tail : must(realloc(stream->tail, held));
     } else {
-        __atomic_sub_fetch(&spool->used_bytes, held, __ATOMIC_RELAXED);
-        block.offset = spill(spool, stream->tail, stream->tail_count * stream->item_bytes);
+        block.offset =
+            spool_spill(spool, is_pooled(stream, number), stream->tail, stream->tail_count * stream->item_bytes);
         release_block(stream, number, stream->tail);
     }
     *MUST_ADD(&stream->blocks) = block;
@@ -131,9 +81,24 @@ void stream_patch(struct stream *stream, uint64_t index, size_t offset, const vo
     uint64_t block_offset = item ? FORGOTTEN : stream->blocks.items[index >> stream->block_shift].offset;
     if (item)
         memcpy(item + offset, bytes, size);
-    else if (block_offset != FORGOTTEN && !write_at(stream->spool->descriptor, bytes, size,
-                                                    block_offset + stream_item_offset(stream, index) + offset))
-        note_failure(stream->spool);
+    else if (block_offset != FORGOTTEN)
+        spool_write(stream->spool, block_offset + stream_item_offset(stream, index) + offset, bytes, size);
+}
+
+void *stream_append_some(struct stream *stream, uint64_t *count) {
+    void *room = stream_append(stream);
+    *count = earlier(*count, stream->tail_capacity - stream->tail_count + 1);
+    stream->count += *count - 1;
+    stream->tail_count += *count - 1;
+    return room;
+}
+
+void stream_append_part(struct stream *stream, const struct stream *source, uint64_t first, uint64_t count) {
+    for (uint64_t done = 0, step; done < count; done += step) {
+        step = count - done;
+        void *room = stream_append_some(stream, &step);
+        stream_copy(source, first + done, step, room);
+    }
 }
 
 void stream_finish(struct stream *stream) {
@@ -147,19 +112,20 @@ static size_t items_in_block_from(const struct stream *stream, uint64_t index) {
 }
 
 void stream_copy(const struct stream *stream, uint64_t first, size_t count, void *items) {
+    if (stream->original) {
+        loan_fetch(stream, first, count, items);
+        return;
+    }
     uint8_t *out = items;
     for (uint64_t index = first, step; index < first + count; index += step) {
-        step = items_in_block_from(stream, index);
-        step = step < first + count - index ? step : first + count - index;
+        step = earlier(items_in_block_from(stream, index), first + count - index);
         const struct block *block = &stream->blocks.items[index >> stream->block_shift];
         size_t at = stream_item_offset(stream, index);
         size_t size = step * stream->item_bytes;
-        if (block->memory) {
+        if (block->memory)
             memcpy(out, block->memory + at, size);
-        } else if (read_at(stream->spool->descriptor, out, size, block->offset + at) != (ssize_t)size) {
-            note_failure(stream->spool);
-            memset(out, 0, size);
-        }
+        else
+            spool_read(stream->spool, block->offset + at, out, size);
         out += size;
     }
 }
@@ -168,33 +134,42 @@ void stream_free(struct stream *stream) {
     if (!stream)
         return;
     for (size_t i = 0; i < stream->blocks.count; i++) {
-        if (!stream->blocks.items[i].memory)
-            continue;
-        size_t size = held_bytes(stream, i, items_in_block_from(stream, i * stream_block_items(stream)));
-        __atomic_sub_fetch(&stream->spool->used_bytes, size, __ATOMIC_RELAXED);
-        release_block(stream, i, stream->blocks.items[i].memory);
+        const struct block *block = &stream->blocks.items[i];
+        if (block->memory) {
+            size_t size = held_bytes(stream, i, items_in_block_from(stream, i * stream_block_items(stream)));
+            spool_dismiss(stream->spool, is_pooled(stream, i), size);
+            release_block(stream, i, block->memory);
+        } else if (is_pooled(stream, i) && block->offset != FORGOTTEN) {
+            spool_vacate(stream->spool, block->offset);
+        }
     }
     release_block(stream, stream->blocks.count, stream->tail);
     free(stream->blocks.items);
     free(stream);
 }
 
-bool stream_reader_load(struct stream_reader *reader) {
+/* The items around an index: their block if it is in memory, and else a window of it, copied into the buffer. */
+static struct stream_cursor look_at(const struct stream *stream, uint64_t index, uint8_t *buffer) {
     progress_add(0, 0);
-    const struct stream *stream = reader->stream;
-    if (!stream || reader->next >= stream->count)
-        return false;
-    size_t count = items_in_block_from(stream, reader->next);
-    reader->at = stream->blocks.items[reader->next >> stream->block_shift].memory;
-    if (!reader->at) {
-        /* No block is larger than the first. */
-        if (!reader->buffer)
-            reader->buffer = must(malloc(count * stream->item_bytes));
-        stream_copy(stream, reader->next, count, reader->buffer);
-        reader->at = reader->buffer;
+    const uint8_t *memory = stream->original ? NULL : stream->blocks.items[index >> stream->block_shift].memory;
+    unsigned shift = memory ? stream->block_shift : shift_for(stream->item_bytes, stream->spool->window_bytes);
+    uint64_t first = index >> shift << shift;
+    size_t count = earlier((uint64_t)1 << shift, stream->count - first);
+    if (!memory) {
+        buffer = buffer ? buffer : must(malloc(earlier((uint64_t)1 << shift, stream->count) * stream->item_bytes));
+        stream_copy(stream, first, count, buffer);
     }
-    reader->end = reader->at + count * stream->item_bytes;
-    reader->next += count;
+    return (struct stream_cursor){stream, first, count, memory ? memory : buffer, buffer};
+}
+
+bool stream_reader_load(struct stream_reader *reader) {
+    if (!reader->stream || reader->next >= reader->stream->count)
+        return false;
+    struct stream_cursor found = look_at(reader->stream, reader->next, reader->buffer);
+    reader->buffer = found.buffer;
+    reader->at = found.items;
+    reader->end = reader->at + found.count * reader->stream->item_bytes;
+    reader->next += found.count;
     return true;
 }
 
@@ -204,22 +179,11 @@ void stream_reader_close(struct stream_reader *reader) {
 }
 
 const void *stream_cursor_load(struct stream_cursor *cursor, uint64_t index) {
-    progress_add(0, 0);
     const struct stream *stream = cursor->stream;
-    size_t number = index >> stream->block_shift;
-    size_t at = stream_item_offset(stream, index);
-    if (number == stream->blocks.count)
-        return stream->tail + at;
-    cursor->first = number * stream_block_items(stream);
-    cursor->count = items_in_block_from(stream, cursor->first);
-    cursor->items = stream->blocks.items[number].memory;
-    if (!cursor->items) {
-        if (!cursor->buffer)
-            cursor->buffer = must(malloc(items_in_block_from(stream, 0) * stream->item_bytes));
-        stream_copy(stream, cursor->first, cursor->count, cursor->buffer);
-        cursor->items = cursor->buffer;
-    }
-    return cursor->items + at;
+    if (stream->tail && index >> stream->block_shift == stream->blocks.count)
+        return stream->tail + stream_item_offset(stream, index);
+    *cursor = look_at(stream, index, cursor->buffer);
+    return cursor->items + (index - cursor->first) * stream->item_bytes;
 }
 
 void stream_cursor_release(struct stream_cursor *cursor) {

@@ -1,32 +1,10 @@
-/* Streams hold what one phase of the analysis leaves for the next. They stay in memory up to a budget that all share,
- * and go to a temporary file beyond it, so memory does not grow with the length of the trace.
- *
- * One thread writes a stream. Once it is finished, any thread may read it. A failure of the file does not interrupt
- * anyone: it is kept in the spool, reads then give zeroes, and each phase asks spool_is_sound at its end. */
+/* Streams hold what one phase of the analysis leaves for the next. Their blocks are in a spool, so memory does not grow
+ * with the length of the trace. One thread writes a stream. Once it is finished, any thread may read it. */
 #pragma once
 
-#include <pthread.h>
-#include <stdint.h>
 #include <string.h>
 
-#include "analyzer/exchange/pool.h"
-#include "formats/base/error.h"
-#include "formats/base/vector.h"
-
-struct spool {
-    size_t budget_bytes, used_bytes;
-    struct pool pool;
-    pthread_mutex_t lock;
-    int descriptor;
-    uint64_t file_bytes;
-    bool forgets; /* blocks that fill up meanwhile are thrown away, and their streams must never be read */
-    bool failed;
-    struct error error;
-};
-
-void spool_init(struct spool *spool, size_t budget_bytes);
-bool spool_is_sound(struct spool *spool, struct error *error);
-void spool_free(struct spool *spool);
+#include "analyzer/exchange/spool.h"
 
 struct block {
     uint8_t *memory; /* NULL if it is in the file */
@@ -41,9 +19,15 @@ struct stream {
     VECTOR(struct block) blocks;
     uint8_t *tail; /* the items after the last block */
     size_t tail_count, tail_capacity;
+    /* Of one that is borrowed from another worker (loans.h), and has no blocks here. */
+    const struct stream *original;
+    unsigned lender;
 };
 
 struct stream *stream_new(struct spool *spool, size_t item_bytes);
+
+/* For one of many that are written at once: its blocks are no larger than the spool's window. */
+struct stream *stream_new_narrow(struct spool *spool, size_t item_bytes);
 
 static inline size_t stream_block_items(const struct stream *stream) {
     return (size_t)1 << stream->block_shift;
@@ -74,6 +58,12 @@ static inline void *stream_in_memory(struct stream *stream, uint64_t index) {
 /* Changes part of an earlier item, wherever it is. So a receive can take its place in the order when it is posted, and
  * be filled in when it completes, however much later that is. */
 void stream_patch(struct stream *stream, uint64_t index, size_t offset, const void *bytes, size_t size);
+
+/* Appends `count` items of a finished stream, from `first` on. */
+void stream_append_part(struct stream *stream, const struct stream *source, uint64_t first, uint64_t count);
+
+/* Appends up to `*count` items, at least one, and gives their room and their number. */
+void *stream_append_some(struct stream *stream, uint64_t *count);
 
 void stream_finish(struct stream *stream);
 

@@ -8,11 +8,17 @@ c_library(
         "endings.c",
         "gathering.h",
         "messages.c",
+        "parts.c",
         "post.c",
+        "sides.c",
+        "trade.c",
     ],
     hdrs = [
         "operation.h",
+        "parts.h",
         "post.h",
+        "sides.h",
+        "trade.h",
     ],
     visibility = ["//tools/build:analyzer_users"],
     deps = [

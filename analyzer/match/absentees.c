@@ -11,6 +11,7 @@ static struct absentees *new_absentees(struct post *post) {
     struct absentees *absent = must_allocate(1, sizeof *absent);
     absent->astray_rank = NONE;
     pthread_mutex_lock(&post->lock);
+    absent->number = (uint32_t)post->absentees.count;
     *MUST_ADD(&post->absentees) = absent;
     pthread_mutex_unlock(&post->lock);
     return absent;
@@ -91,7 +92,7 @@ void judge_awaited(struct gathering *self, size_t k, uint32_t member) {
     struct awaited *awaited = post_find_awaited(self->post, operation);
     if (!awaited)
         return;
-    awaited->ordinal = self->first + k;
+    awaited->ordinal = self->part.first + self->first + k;
     awaited->absent = absent_and_needed(self, k, member);
     awaited->is_certain = awaited->absent && awaited->absent->ranks.count > 0;
     if (!awaited->is_certain && !(operation->code & COLLECTIVE_NEIGHBOURS))

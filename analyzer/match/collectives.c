@@ -67,7 +67,7 @@ static void add_joints(struct gathering *self, size_t k) {
 
 static struct need need_joint(const struct gathering *self, uint32_t joint) {
     return joint == NONE ? NO_NEED
-                         : (struct need){(uint32_t)self->post->definitions->locations.count + self->sequence, joint};
+                         : (struct need){(uint32_t)self->post->definitions->locations.count + self->part.number, joint};
 }
 
 /* Posts a link for each source but the first, and leaves that one and the wait in the verdict. */
@@ -99,7 +99,7 @@ static void find_wait(struct gathering *self, size_t k, size_t index) {
     enum collective_shape shape = shape_of(operation->code);
     struct verdict verdict = {collective_pattern(operation->code), nobody, NO_NEED,
                               operation->flags & OPERATION_BLOCKING ? self->sequence : NONE,
-                              (uint32_t)(self->first + k)};
+                              (uint32_t)(self->part.first + self->first + k)};
     if (operation->code & COLLECTIVE_NEIGHBOURS) {
         await_sources(self, k, member, &verdict);
     } else if (shape == SHAPE_ROOT_TO_ALL) {
@@ -179,7 +179,8 @@ void match_collectives(struct post *post, size_t sequence, struct matching *matc
     struct mailbox *box = &post->collectives.boxes[sequence];
     if (box->letters.count == 0)
         return;
-    struct gathering self = {.post = post, .sequence = (uint32_t)sequence};
+    struct gathering self = {
+        .post = post, .sequence = (uint32_t)sequence, .part = part_of_worker(post, sequence, team_place())};
     find_members(&self);
     uint64_t longest = 0;
     for (const struct letter *letter = box->letters.items; letter < box->letters.items + box->letters.count; letter++) {

@@ -1,7 +1,7 @@
 /* The collectives of one sequence, while they are matched. */
 #pragma once
 
-#include "analyzer/match/post.h"
+#include "analyzer/match/parts.h"
 #include "formats/base/names.h"
 
 struct member {
@@ -37,7 +37,8 @@ struct gathering {
     VECTOR(struct member) members; /* in the communicator's order */
     struct map member_of_rank;
     bool is_inter;
-    uint64_t first; /* the ordinal of the window's first collective */
+    struct sequence_part part;
+    uint64_t first; /* the place of the window's first collective in that */
     size_t window;
     struct meeting *meetings;
     struct seat *seats; /* by meeting and member */

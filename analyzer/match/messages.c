@@ -140,6 +140,7 @@ static void count_unmatched(struct matcher *self, const struct operation *operat
 
 static void satisfy(struct matcher *self, struct awaited *awaited, const struct operation *send) {
     awaited->is_lacking = false;
+    awaited->is_judged = true;
     if (send->start.ticks <= awaited->operation.call.end_ticks)
         await_send(self, &awaited->operation.call, send);
 }

@@ -79,7 +79,8 @@ struct link {
     uint32_t sequence, ordinal; /* of a blocking collective; otherwise the sequence is NONE */
 };
 
-/* Is told of all that matches. It is called by one thread, in an order that depends on the trace alone. */
+/* Is told of all that matches. Unless it takes any order, it is called by one thread, in an order that depends on the
+ * trace alone. */
 struct observer {
     void *self; /* NULL for no observer */
     void (*see_message)(void *self, const struct operation *send, const struct operation *receive);
@@ -87,4 +88,5 @@ struct observer {
     void (*see_collective)(void *self, const struct operation *parts, size_t count);
     void (*see_cancelled)(void *self, const struct operation *send);
     void (*see_unmatched)(void *self, const struct operation *operation, bool is_send);
+    bool takes_any_order;
 };

@@ -32,12 +32,23 @@ static void find_jobs(struct post *post) {
     add_job(post, NULL, definitions->mpi_rank_count);
 }
 
+/* What each thread costs in any case comes first. Half of the rest is for blocks and an eighth for the windows of the
+ * passes over all threads. What remains is for cursors, call trees and the blocks that are being filled. */
+static void divide_memory(struct post *post, size_t memory_bytes) {
+    enum { THREAD_BYTES = 8192, READERS_PER_THREAD = 4 };
+    size_t count = post->definitions->locations.count;
+    size_t rest_bytes = memory_bytes - earlier(count * THREAD_BYTES, memory_bytes);
+    spool_init(&post->spool, rest_bytes / 2);
+    spool_expect_readers(&post->spool, count * READERS_PER_THREAD, rest_bytes / 8);
+}
+
 void post_init(struct post *post, const struct definitions *definitions, struct scope scope, bool explains,
-               size_t budget_bytes) {
+               size_t memory_bytes) {
     *post = (struct post){
         .definitions = definitions, .scope = scope, .explains = explains, .lock = PTHREAD_MUTEX_INITIALIZER};
-    spool_init(&post->spool, budget_bytes);
+    divide_memory(post, memory_bytes);
     find_jobs(post);
+    post->first_sides = find_first_sides(definitions);
     mail_init(&post->sends, definitions->ranks.count);
     mail_init(&post->receives, definitions->ranks.count);
     mail_init(&post->collectives, finalize_sequence(definitions, post->jobs.count));
@@ -74,6 +85,9 @@ void post_free(struct post *post) {
     for (size_t i = 0; i < post->collectives.box_count; i++)
         stream_free(post->junctions[i]);
     free(post->junctions);
+    free(post->divisions);
+    free(post->first_joints);
+    map_free(&post->first_sides);
     struct mail *all[] = {&post->sends, &post->receives, &post->collectives, &post->waits, &post->links};
     for (size_t i = 0; i < LENGTH(all); i++)
         mail_free(all[i]);
@@ -84,17 +98,6 @@ void post_free(struct post *post) {
     free(post->job_of_rank);
 }
 
-const struct group *peer_group(const struct definitions *definitions, uint32_t communicator, uint32_t rank) {
-    const struct communicator *on = &definitions->communicators.items[communicator];
-    if (on->group == NONE)
-        return NULL;
-    const struct group *first = &definitions->groups.items[on->group];
-    for (uint32_t i = 0; on->second_group != NONE && i < first->size; i++)
-        if (first->ranks[i] == rank)
-            return &definitions->groups.items[on->second_group];
-    return first;
-}
-
 const struct rank_list *post_sources(const struct post *post, uint32_t rank, uint32_t communicator) {
     uint32_t index = map_get(&post->ranks[rank].sources_by_communicator, communicator);
     return index == NONE ? NULL : &post->ranks[rank].sources.items[index];
@@ -102,9 +105,12 @@ const struct rank_list *post_sources(const struct post *post, uint32_t rank, uin
 
 struct awaited *post_find_awaited(const struct post *post, const struct operation *operation) {
     const struct ending *ending = &post->threads[operation->call.location].ending;
-    for (size_t i = 0; i < ending->awaited.count; i++)
-        if (ending->awaited.items[i].operation.call.slot == operation->call.slot)
+    for (size_t i = 0; i < ending->awaited.count; i++) {
+        if (ending->awaited.items[i].operation.call.slot == operation->call.slot) {
+            ending->awaited.items[i].is_judged = true;
             return &ending->awaited.items[i];
+        }
+    }
     return NULL;
 }
 

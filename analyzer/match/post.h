@@ -3,6 +3,7 @@
 
 #include "analyzer/exchange/mail.h"
 #include "analyzer/match/operation.h"
+#include "analyzer/match/sides.h"
 #include "analyzer/result/result.h"
 #include "formats/base/ticks.h"
 #include "formats/model/definitions.h"
@@ -13,6 +14,7 @@ struct awaited {
     struct operation operation; /* a peer or tag of NONE is a wildcard; a send's peer is its receiver */
     bool is_lacking;            /* its partner is not in the trace */
     bool is_certain;            /* it cannot complete without that partner, whatever MPI buffers */
+    bool is_judged;             /* by this worker */
     uint64_t ordinal;           /* of a collective, in its sequence */
     const struct absentees *absent;
 };
@@ -21,6 +23,7 @@ struct awaited {
 struct absentees {
     VECTOR(uint32_t) ranks; /* in the order of the communicator */
     uint32_t astray_rank;   /* the first of them that made another collective in its place, or NONE */
+    uint32_t number;        /* its place in the post */
     uint8_t astray_code;
 };
 
@@ -79,6 +82,12 @@ static inline bool scope_has_stage(const struct scope *scope, uint32_t stage) {
     return scope->stage == NONE || scope->stage == stage;
 }
 
+/* A team cuts each sequence into parts (parts.h). */
+struct division {
+    uint64_t length;     /* of its longest letter */
+    uint32_t first_part; /* counting those of all sequences */
+};
+
 struct post {
     const struct definitions *definitions;
     struct scope scope;
@@ -92,11 +101,15 @@ struct post {
     struct mail waits, links; /* a box per rank */
     /* By sequence: the joints in which its members' arrivals meet, or NULL. As actors they follow the threads. */
     struct stream **junctions;
+    /* These are NULL for a worker that is alone. In a team, links need the joints of a part, which the leader joins. */
+    struct division *divisions; /* by sequence */
+    struct need *first_joints;  /* by part */
     struct thread_log *threads; /* by location */
     struct rank_log *ranks;
     VECTOR(struct group) jobs;
     uint32_t *job_of_rank; /* NONE for a process outside MPI */
-    pthread_mutex_t lock;  /* of `absentees` */
+    struct map first_sides;
+    pthread_mutex_t lock; /* of `absentees` */
     VECTOR(struct absentees *) absentees;
 };
 
@@ -120,7 +133,7 @@ static inline size_t sequence_of(const struct post *post, uint32_t rank, const s
 }
 
 void post_init(struct post *post, const struct definitions *definitions, struct scope scope, bool explains,
-               size_t budget_bytes);
+               size_t memory_bytes);
 void post_free(struct post *post);
 
 /* Whether the first arrival counts as the later one. */
@@ -137,13 +150,10 @@ static inline struct need need_of(struct arrival arrival) {
     return arrival.call == NONE ? NO_NEED : (struct need){arrival.location, arrival.call};
 }
 
-/* The group in which the communicator's peers lie, as that rank sees it; NULL if that is the rank alone. */
-const struct group *peer_group(const struct definitions *definitions, uint32_t communicator, uint32_t rank);
-
 /* NULL if the trace does not have them. */
 const struct rank_list *post_sources(const struct post *post, uint32_t rank, uint32_t communicator);
 
-/* The entry of an operation with OPERATION_AWAITED, or NULL. */
+/* The entry of an operation with OPERATION_AWAITED, or NULL. It counts as judged. */
 struct awaited *post_find_awaited(const struct post *post, const struct operation *operation);
 
 /* What one task finds for one rank. All zeroes is empty. */

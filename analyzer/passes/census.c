@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 #include "formats/base/workers.h"
 
 struct counting {
@@ -11,6 +12,16 @@ struct counting {
     struct census *census;
     pthread_mutex_t lock;
 };
+
+static inline void count_record(struct census *census, const struct record *record) {
+    census->by_kind[record->kind] += record->kind != RECORD_COUNTER || record->code == 0;
+    if (record->kind == RECORD_POLLS)
+        census->folded_calls += record->calls - 1;
+    else if (record->kind == RECORD_THROTTLED)
+        census->throttled_calls += record->calls;
+    else if (record->kind == RECORD_FLUSH)
+        census->longest_flush_ticks = later(census->longest_flush_ticks, record->end_ticks - record->time_ticks);
+}
 
 static bool count_location(void *shared, size_t location, struct error *error) {
     (void)error;
@@ -20,7 +31,7 @@ static bool count_location(void *shared, size_t location, struct error *error) {
     struct cursor *cursor = counting->trace->open_cursor(counting->trace, (uint32_t)location);
     for (size_t count; (count = cursor->read(cursor, records)) > 0;) {
         for (size_t i = 0; i < count; i++)
-            own.by_kind[records[i].kind] += records[i].kind != RECORD_COUNTER || records[i].code == 0;
+            count_record(&own, &records[i]);
         if (own.first_ticks == UINT64_MAX && records[0].kind != RECORD_CUT)
             own.first_ticks = records[0].time_ticks;
         own.last_ticks = records[count - 1].time_ticks;
@@ -36,6 +47,9 @@ static bool count_location(void *shared, size_t location, struct error *error) {
         all->by_location[location] += kind == RECORD_POLLS ? 0 : own.by_kind[kind];
     }
     all->damages += own.damages + own.by_kind[RECORD_GAP];
+    all->folded_calls += own.folded_calls;
+    all->throttled_calls += own.throttled_calls;
+    all->longest_flush_ticks = later(all->longest_flush_ticks, own.longest_flush_ticks);
     all->records += all->by_location[location];
     all->first_ticks = own.first_ticks < all->first_ticks ? own.first_ticks : all->first_ticks;
     all->last_ticks = own.last_ticks > all->last_ticks ? own.last_ticks : all->last_ticks;

@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/exchange/team.h"
 #include "analyzer/passes/marks.h"
-#include "formats/base/must.h"
 #include "formats/base/names.h"
-#include "formats/base/workers.h"
 
 struct splitting {
     const struct trace *trace;
-    const struct result *result;
+    uint32_t *rank_numbers;
+    size_t rank_count;
     struct marks leader;
     uint32_t *event_of_region; /* the same for regions of one name */
     uint32_t *place_of_region; /* among the followed events, or NONE */
@@ -118,7 +118,7 @@ static bool split_rank(void *shared, size_t place, struct error *error) {
     (void)error;
     const struct splitting *self = shared;
     const struct definitions *definitions = &self->trace->definitions;
-    uint32_t rank = self->result->rank_numbers[place];
+    uint32_t rank = self->rank_numbers[place];
     struct marks marks = marks_of_rank(self->trace, rank);
     const struct marks *used = marks.steps.count ? &marks : &self->leader;
     size_t skipped = earlier(self->all.first_number - 1, used->steps.count);
@@ -149,7 +149,7 @@ static bool merge_rank(void *shared, size_t place, struct error *error) {
         const struct step *more = &own->list[i];
         if (sum->begin_ticks == UINT64_MAX || more->elapsed_ticks > sum->longest_ticks) {
             sum->longest_ticks = more->elapsed_ticks;
-            sum->slowest_rank = self->result->rank_numbers[place];
+            sum->slowest_rank = self->rank_numbers[place];
         }
         sum->begin_ticks = earlier(sum->begin_ticks, more->begin_ticks);
         sum->elapsed_ticks += more->elapsed_ticks;
@@ -163,6 +163,46 @@ static bool merge_rank(void *shared, size_t place, struct error *error) {
     }
     steps_free(own);
     return true;
+}
+
+static void carry_rank(void *shared, size_t place, struct wire *wire) {
+    struct splitting *self = shared;
+    struct steps *own = &self->own[place];
+    WIRE(wire, own->count);
+    WIRE_ARRAY(wire, own->list, own->count);
+    WIRE_ARRAY(wire, own->events, own->count * self->all.names.count);
+    if (wire->sends)
+        steps_free(own);
+}
+
+/* Of the names, a follower gets only their count. */
+static void carry_splitting(void *shared, struct wire *wire) {
+    struct splitting *self = shared;
+    WIRE(wire, self->rank_count);
+    WIRE_ARRAY(wire, self->rank_numbers, self->rank_count);
+    WIRE(wire, self->leader.last_step_is_open);
+    WIRE_VECTOR(wire, self->leader.steps);
+    WIRE_ARRAY(wire, self->event_of_region, self->trace->definitions.regions.count);
+    WIRE_ARRAY(wire, self->place_of_region, self->trace->definitions.regions.count);
+    WIRE(wire, self->all.first_number);
+    WIRE(wire, self->all.count);
+    WIRE(wire, self->all.names.count);
+}
+
+static void split_ranks(struct splitting *self, unsigned jobs) {
+    team_broadcast(carry_splitting, self);
+    self->own = must_allocate(self->rank_count, sizeof *self->own);
+    team_run(&(struct work){self->rank_count, self, split_rank, merge_rank, "reading steps"}, carry_rank, jobs);
+    marks_free(&self->leader);
+    free(self->event_of_region);
+    free(self->place_of_region);
+    free(self->own);
+}
+
+void help_split_steps(const struct trace *trace) {
+    struct splitting self = {.trace = trace};
+    split_ranks(&self, 1);
+    free(self.rank_numbers);
 }
 
 struct candidate {
@@ -202,12 +242,12 @@ struct steps split_into_steps(const struct trace *trace, const struct result *re
     const struct selection *selection = &result->selection;
     struct splitting self = {
         trace,
-        result,
+        result->rank_numbers,
+        result->rank_count,
         marks_of_leader(trace, true),
         must_allocate(definitions->regions.count, sizeof(uint32_t)),
         must_allocate(definitions->regions.count, sizeof(uint32_t)),
-        {.first_number = selection->first_step, .count = selection->last_step + 1 - selection->first_step},
-        must_allocate(result->rank_count, sizeof *self.own)};
+        .all = {.first_number = selection->first_step, .count = selection->last_step + 1 - selection->first_step}};
     struct names events = {0};
     choose_events(&self.all, &result->threads.table, event_count, &events);
     for (size_t i = 0; i < definitions->regions.count; i++) {
@@ -220,15 +260,11 @@ struct steps split_into_steps(const struct trace *trace, const struct result *re
     self.all.events = must_allocate(self.all.count * self.all.names.count, sizeof *self.all.events);
     for (size_t i = 0; i < self.all.count; i++)
         self.all.list[i].begin_ticks = UINT64_MAX;
-    struct error unused;
-    workers_run(&(struct work){result->rank_count, &self, split_rank, merge_rank, "reading steps"}, jobs, &unused);
+    team_order(ORDER_SPLIT_STEPS);
+    split_ranks(&self, jobs);
     /* Only ranks that are not selected may have got that far. */
     while (self.all.count > 0 && self.all.list[self.all.count - 1].begin_ticks == UINT64_MAX)
         self.all.count--;
     names_free(&events);
-    marks_free(&self.leader);
-    free(self.event_of_region);
-    free(self.place_of_region);
-    free(self.own);
     return self.all;
 }

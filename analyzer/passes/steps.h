@@ -8,3 +8,6 @@
  * followed. Free the steps with steps_free. */
 struct steps split_into_steps(const struct trace *trace, const struct result *result, size_t event_count,
                               unsigned jobs);
+
+/* A follower's part, on ORDER_SPLIT_STEPS. */
+void help_split_steps(const struct trace *trace);

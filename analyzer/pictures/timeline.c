@@ -7,42 +7,6 @@
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
 
-/* By a hash, since every n-th message would always be the same one of each step. */
-static bool is_picked(const struct timeline *timeline, const struct arrow *arrow) {
-    uint64_t hash = (arrow->sent_ticks ^ pair_key(arrow->from, arrow->to)) * 0x9E3779B97F4A7C15U;
-    hash = (hash ^ hash >> 29 ^ arrow->received_ticks) * 0x9E3779B97F4A7C15U;
-    return (hash >> 16) % timeline->arrow_stride == 0;
-}
-
-static bool is_selected(const struct post *post, uint32_t location, uint64_t ticks) {
-    uint32_t rank = post->definitions->locations.items[location].rank;
-    return post->scope.ranks[rank] && span_holds(post->scope.windows[rank], ticks);
-}
-
-static void see_message(void *shared, const struct operation *send, const struct operation *receive) {
-    const struct arrow_picker *self = shared;
-    struct timeline *timeline = self->timeline;
-    struct arrow arrow = {send->start.ticks, receive->call.end_ticks, send->start.location, receive->call.location};
-    if (receive->call.slot == 0 || !is_picked(timeline, &arrow) ||
-        !is_selected(self->post, arrow.from, arrow.sent_ticks) ||
-        !is_selected(self->post, arrow.to, arrow.received_ticks))
-        return;
-    *MUST_ADD(&timeline->arrows) = arrow;
-    if (timeline->arrows.count <= MOST_ARROWS)
-        return;
-    timeline->arrow_stride = earlier(2 * timeline->arrow_stride, (uint64_t)1 << 48);
-    size_t kept = 0;
-    for (size_t i = 0; i < MOST_ARROWS; i++)
-        if (is_picked(timeline, &timeline->arrows.items[i]))
-            timeline->arrows.items[kept++] = timeline->arrows.items[i];
-    timeline->arrows.count = kept;
-}
-
-struct observer pick_arrows(struct arrow_picker *picker) {
-    picker->timeline->arrow_stride = 1;
-    return (struct observer){picker, .see_message = see_message};
-}
-
 /* Counts and marks the selected threads that have time in their windows, and finds the span of them all. */
 static size_t measure_threads(const struct drawing *self) {
     const struct post *post = self->inquiry->post;

@@ -4,14 +4,6 @@
 #include "analyzer/causes/history.h"
 #include "analyzer/result/pictures.h"
 
-struct arrow_picker {
-    const struct post *post;
-    struct timeline *timeline;
-};
-
-/* During matching: keeps the arrows of the selected messages, or of a fair sample of them. */
-struct observer pick_arrows(struct arrow_picker *picker);
-
 /* Once the flame graph has its frames, and the critical path is walked. */
 bool draw_timeline(const struct inquiry *inquiry, const struct result *result, struct pictures *pictures, unsigned jobs,
                    struct error *error);

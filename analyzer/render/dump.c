@@ -247,7 +247,7 @@ static void write_location(struct dump *dump, const struct trace *trace, uint32_
 void render_dump(FILE *out, enum output_format format, const struct trace *trace, const bool *ranks,
                  const struct span *windows, const struct result *result, struct error *damage) {
     const struct definitions *definitions = &trace->definitions;
-    struct dump dump = {definitions, format, {.out = out}, trace_first_ticks(trace, false), windows};
+    struct dump dump = {definitions, format, {.out = out}, trace_first_ticks(trace), windows};
     if (format == FORMAT_JSON) {
         json_begin_document(&dump.json, "spur.dump/1", result);
         json_open(&dump.json, "records", '[');

@@ -10,6 +10,7 @@
 #include "analyzer/render/overview.h"
 #include "analyzer/render/render.h"
 #include "analyzer/render/text.h"
+#include "analyzer/result/overhead.h"
 #include "formats/base/must.h"
 #include "formats/base/names.h"
 
@@ -31,7 +32,8 @@ struct facts {
     const struct census *census;
     const struct result *result;
     uint64_t bytes;
-    double duration_s, flush_s;
+    double duration_s, resolution_s;
+    struct overhead overhead;
     struct names hosts;
     char started[32]; /* empty if it is not known */
 };
@@ -40,7 +42,9 @@ static void gather(struct facts *facts) {
     const struct definitions *definitions = &facts->trace->definitions;
     facts->bytes = facts->trace->size_bytes(facts->trace);
     facts->duration_s = result_seconds(facts->result, facts->census->last_ticks - facts->census->first_ticks);
-    facts->flush_s = result_seconds(facts->result, facts->result->flush_ticks.sum.whole);
+    facts->resolution_s =
+        definitions->resolution_ps > 0 ? 1e-12 * (double)definitions->resolution_ps : result_seconds(facts->result, 1);
+    facts->overhead = estimate_overhead(facts->result, facts->census, definitions->record_cost_ps);
     for (size_t rank = 0; rank < definitions->ranks.count; rank++)
         if (*definitions->ranks.items[rank].host)
             must_succeed(names_add(&facts->hosts, 0, definitions->ranks.items[rank].host) != NONE);
@@ -78,6 +82,23 @@ static void write_locations_text(FILE *out, const struct facts *facts) {
     }
 }
 
+static void write_overhead_text(FILE *out, const struct facts *facts) {
+    const struct overhead *overhead = &facts->overhead;
+    bool has_memory = facts->result->extras.of_known[KNOWN_MALLOC_PEAK] != NONE;
+    if (!isnan(overhead->percent))
+        text_paragraph_of(
+            out, "Overhead  ", "about %.*f%% of the threads' time: %s, at %s a record and with the flushes%s",
+            overhead->percent < 1 ? 2 : 1, overhead->percent, format_number(overhead->total_s, STYLE_DURATION).text,
+            format_number(overhead->record_s, STYLE_DURATION).text,
+            has_memory                   ? ". What --memory cost is not in that"
+            : facts->result->has_samples ? ". What sampling cost is not in that"
+                                         : "");
+    if (overhead->flush_s > 0)
+        fprintf(out, "Flushes   held up the threads for %s in all, and for at most %s at a time\n",
+                format_number(overhead->flush_s, STYLE_DURATION).text,
+                format_number(overhead->longest_flush_s, STYLE_DURATION).text);
+}
+
 static void write_text(FILE *out, const struct facts *facts) {
     enum { NAMED_HOSTS = 4 };
     const struct definitions *definitions = &facts->trace->definitions;
@@ -98,15 +119,16 @@ static void write_text(FILE *out, const struct facts *facts) {
     if (facts->hosts.list.count > NAMED_HOSTS)
         fprintf(out, " and %zu more", facts->hosts.list.count - NAMED_HOSTS);
     fputs(facts->hosts.list.count ? "\n" : "", out);
-    fprintf(out, "Clock     %" PRIu64 " ticks per second\n", definitions->ticks_per_second);
+    fprintf(out, "Clock     %" PRIu64 " ticks per second", definitions->ticks_per_second);
+    if (definitions->resolution_ps > 0)
+        fprintf(out, "; times are rounded down to %s", format_number(facts->resolution_s, STYLE_DURATION).text);
+    fputc('\n', out);
     char *fates = fates_text(&facts->result->fates, false);
     if (fates)
         text_paragraph_of(out, "Ended     ", "%s", fates);
     free(fates);
     write_verdict_lines(out, facts->result);
-    if (facts->flush_s > 0)
-        fprintf(out, "Flushes   held up the threads for %s in all\n",
-                format_number(facts->flush_s, STYLE_DURATION).text);
+    write_overhead_text(out, facts);
     fprintf(out, "Records   %" PRIu64 " on %zu location%s\n", census->records, definitions->locations.count,
             plural(definitions->locations.count));
     for (int kind = 0; kind < RECORD_KIND_COUNT; kind++)
@@ -146,6 +168,11 @@ static void write_json(FILE *out, const struct facts *facts) {
     json_whole(&json, "bytes", facts->bytes);
     json_whole(&json, "ticks_per_s", definitions->ticks_per_second);
     json_statistic(&json, "flush_s", facts->result, &facts->result->flush_ticks, UNIT_TICKS);
+    json_number(&json, "longest_flush_s", facts->overhead.longest_flush_s);
+    json_number(&json, "resolution_s", facts->resolution_s);
+    json_number(&json, "record_cost_s", facts->overhead.record_s);
+    json_number(&json, "overhead_s", facts->overhead.total_s);
+    json_number(&json, "overhead_percent", facts->overhead.percent);
     json_matching(&json, facts->result);
     write_fates_json(&json, &facts->result->fates);
     json_open(&json, "hosts", '[');

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/exchange/loans.h"
 #include "analyzer/replay/stack.h"
 #include "formats/base/must.h"
 
@@ -267,6 +268,20 @@ bool replay_end(struct merge *merge, struct error *error) {
                                             merge->trace->path, merge->error.message);
     free(merge);
     return good;
+}
+
+void replayed_lend(struct replayed *replayed, struct spool *spool, struct wire *wire) {
+    WIRE(wire, *replayed);
+    wire_loan(wire, spool, &replayed->shelf.contexts);
+    wire_loan(wire, spool, &replayed->shelf.bins);
+    WIRE_VECTOR(wire, replayed->sent.flows);
+    WIRE_VECTOR(wire, replayed->settings.list);
+    for (int kind = 0; kind < FINDING_COUNT; kind++)
+        replayed->findings.of[kind].example = wire_text(wire, replayed->findings.of[kind].example);
+    if (!wire->sends) {
+        replayed->fragments = NULL;
+        replayed->sent.by_receiver = replayed->settings.by_key = (struct map){0};
+    }
 }
 
 void replayed_free(struct replayed *replayed) {

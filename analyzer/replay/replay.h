@@ -35,4 +35,7 @@ void replay_advance(struct merge *merge);
  * then. */
 bool replay_end(struct merge *merge, struct error *error);
 
+/* From a follower to the leader, which borrows the shelf and gets no fragments. */
+void replayed_lend(struct replayed *replayed, struct spool *spool, struct wire *wire);
+
 void replayed_free(struct replayed *replayed);

@@ -19,17 +19,6 @@ void traffic_init(struct traffic *traffic, struct post *post, struct contexts *c
                                 .first_free_request = NONE};
 }
 
-/* On an inter-communicator, peers are in the group that this rank is not in. */
-static uint32_t remote_group(struct traffic *traffic, uint32_t index) {
-    uint32_t found = map_get(&traffic->peers_by_communicator, index);
-    if (found != NONE)
-        return found;
-    const struct definitions *definitions = traffic->post->definitions;
-    found = (uint32_t)(peer_group(definitions, index, traffic->rank) - definitions->groups.items);
-    must_succeed(map_put(&traffic->peers_by_communicator, index, found));
-    return found;
-}
-
 /* NONE if the record names no rank of the trace. */
 static inline uint32_t rank_of_peer(struct traffic *traffic, const struct record *record) {
     const struct definitions *definitions = traffic->post->definitions;
@@ -40,9 +29,8 @@ static inline uint32_t rank_of_peer(struct traffic *traffic, const struct record
         return traffic->rank;
     if (communicator->peers_are_ranks)
         return record->peer < definitions->mpi_rank_count ? record->peer : NONE;
-    uint32_t index =
-        communicator->second_group == NONE ? communicator->group : remote_group(traffic, record->communicator);
-    const struct group *group = &definitions->groups.items[index];
+    const struct group *group =
+        peer_group(definitions, &traffic->post->first_sides, record->communicator, traffic->rank);
     return record->peer < group->size ? group->ranks[record->peer] : NONE;
 }
 
@@ -308,5 +296,4 @@ void traffic_finish(struct traffic *traffic) {
     stream_finish(traffic->fragments);
     free(traffic->requests.items);
     map_free(&traffic->requests_by_id);
-    map_free(&traffic->peers_by_communicator);
 }

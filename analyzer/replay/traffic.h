@@ -67,7 +67,7 @@ struct traffic {
     struct outbox sends;
     struct verdicts polls;
     struct sent_messages *sent; /* NULL unless waits are explained */
-    struct map requests_by_id, peers_by_communicator;
+    struct map requests_by_id;
     VECTOR(struct unfinished_request) requests;
     VECTOR(struct open_note) open_notes;
     uint32_t first_free_request;

@@ -59,6 +59,7 @@ c_library(
 c_library(
     name = "reader",
     srcs = [
+        "compact.c",
         "cursor.c",
         "namer.c",
         "open_requests.c",
@@ -79,6 +80,7 @@ c_library(
         "unify_samples.c",
     ],
     hdrs = [
+        "compact.h",
         "cursor.h",
         "namer.h",
         "presence.h",

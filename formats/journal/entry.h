@@ -32,7 +32,15 @@ struct process_numbers {
     uint64_t start_ticks, start_monotonic_ns, start_unix_ns;
     uint64_t job;                          /* as the launcher names it; see launcher.h */
     uint64_t launcher_rank, launcher_size; /* the size is 0 without a launcher */
+    uint64_t dropped_bits;                 /* so many of the lowest count as 0 in the times of its slots */
+    uint64_t record_milliticks;            /* what storing one timed slot took at its start; 0 if that is not known */
 };
+
+enum { MOST_DROPPED_BITS = 32 };
+
+static inline uint64_t time_mask_of(const struct process_numbers *process) {
+    return UINT64_MAX << (process->dropped_bits <= MOST_DROPPED_BITS ? process->dropped_bits : 0);
+}
 
 struct thread_numbers {
     uint64_t index; /* the main thread is 0 */

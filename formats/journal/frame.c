@@ -24,6 +24,7 @@ enum {
 struct frame_coder {
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
+    uint64_t time_mask;
     uint8_t low[RING_SLOTS], high[RING_SLOTS];
     uint8_t long_times[VARINT_COLUMN_BYTES], values[VARINT_COLUMN_BYTES];
     uint8_t frame[sizeof(struct frame_header) + MAX_COLUMNS_BYTES];
@@ -34,8 +35,13 @@ struct frame_coder *frame_coder_new(void) {
     if (coder) {
         coder->compressor = NULL;
         coder->decompressor = NULL;
+        coder->time_mask = UINT64_MAX;
     }
     return coder;
+}
+
+void frame_coder_round(struct frame_coder *coder, uint64_t time_mask) {
+    coder->time_mask = time_mask;
 }
 
 void frame_coder_free(struct frame_coder *coder) {
@@ -55,6 +61,7 @@ static void split_columns(struct frame_coder *coder, const struct slots *slots, 
                           size_t sizes[COLUMN_COUNT]) {
     uint8_t *long_times = coder->long_times;
     uint8_t *values = coder->values;
+    uint64_t time_mask = coder->time_mask;
     size_t timed = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t value = slots->values[i];
@@ -62,6 +69,7 @@ static void split_columns(struct frame_coder *coder, const struct slots *slots, 
             values = varint_put(values, value);
             continue;
         }
+        value &= time_mask;
         uint64_t step = value - time; /* a clock that stepped back wraps around, and still decodes exactly */
         uint64_t high = step >> 8;
         time = value;
@@ -94,12 +102,13 @@ const uint8_t *frame_encode(struct frame_coder *coder, const struct ring_state *
         error_set(error, "out of memory");
         return NULL;
     }
-    struct frame_header header = {.magic = FRAME_MAGIC,
-                                  .thread = state->thread,
-                                  .slot_count = state->used,
-                                  .first_slot = state->first_slot,
-                                  .base_ticks = state->used && (slots->tags[0] & SLOT_TIMED) ? slots->values[0] : 0,
-                                  .clock = clock};
+    struct frame_header header = {
+        .magic = FRAME_MAGIC,
+        .thread = state->thread,
+        .slot_count = state->used,
+        .first_slot = state->first_slot,
+        .base_ticks = state->used && (slots->tags[0] & SLOT_TIMED) ? slots->values[0] & coder->time_mask : 0,
+        .clock = clock};
     const void *columns[COLUMN_COUNT] = {slots->tags, coder->low, coder->high, coder->long_times, coder->values};
     size_t sizes[COLUMN_COUNT];
     split_columns(coder, slots, header.slot_count, header.base_ticks, sizes);

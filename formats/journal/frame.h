@@ -34,6 +34,9 @@ struct frame_coder;
 
 /* NULL when memory ran out. */
 struct frame_coder *frame_coder_new(void);
+/* From now on it keeps only those bits of each time. */
+void frame_coder_round(struct frame_coder *coder, uint64_t time_mask);
+
 void frame_coder_free(struct frame_coder *coder);
 
 /* Codes the first `state->used` slots. The frame stays valid until the coder's next use; NULL on failure. */

@@ -71,12 +71,30 @@ struct launcher launcher_detect(void) {
     if (which == known)
         return (struct launcher){0};
 
+    found.rank_variable = launchers[which].rank;
     found.job = found.size;
     if (which == 0)
         found.job = hash_variables(found.job, "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports");
     else if (which != 1 || !hash_hydra_address(&found.job))
         found.job = hash_variables(found.job, "SLURM_JOB_ID", "SLURM_STEP_ID");
     return found;
+}
+
+/* A rank's children inherit its number, and a launcher does not have it itself. */
+bool launcher_started_this_process(const struct launcher *launcher) {
+    char text[64];
+    (void)snprintf(text, sizeof text, "/proc/%d/environ", (int)getppid());
+    FILE *inherited = fopen(text, "re");
+    if (!inherited)
+        return true;
+    (void)snprintf(text, sizeof text, "%s=%u", launcher->rank_variable, launcher->rank);
+    char *entry = NULL;
+    bool is_inherited = false;
+    for (size_t capacity = 0; !is_inherited && getdelim(&entry, &capacity, '\0', inherited) > 0;)
+        is_inherited = strcmp(entry, text) == 0;
+    free(entry);
+    (void)fclose(inherited);
+    return !is_inherited;
 }
 
 bool launcher_may_span_hosts(void) {

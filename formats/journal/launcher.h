@@ -8,9 +8,13 @@ struct launcher {
     uint32_t rank;
     uint32_t size; /* 0 if no launcher started this process */
     uint64_t job;  /* the same on all ranks of one launch, and different between launches */
+    const char *rank_variable;
 };
 
 struct launcher launcher_detect(void);
+
+/* False for a process that a rank started, such as a command in its script. */
+bool launcher_started_this_process(const struct launcher *launcher);
 
 /* False if the launcher says that all ranks are on this host. */
 bool launcher_may_span_hosts(void);

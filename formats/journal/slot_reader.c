@@ -64,6 +64,10 @@ static bool load_tail(struct slot_reader *self, const struct journal_thread *thr
     struct error cause;
     if (!decode_frame(self, thread->tail, SIZE_MAX, &cause))
         return FAIL(damage, "%s" RING_SUFFIX " has a ring that cannot be used: %s", self->process->base, cause.message);
+    /* A ring has exact times, and frames have rounded ones. */
+    for (size_t i = 0; i < self->count; i++)
+        self->slots->values[i] &=
+            self->slots->tags[i] & SLOT_TIMED ? time_mask_of(&self->process->numbers) : UINT64_MAX;
     self->count = self->taken_of_ring = slots;
     return true;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 #include "formats/journal/unify.h"
 
 /* A map's last two instants lie this far apart, so that rounding them to whole ticks does not show in its slope. */
@@ -133,11 +134,34 @@ static void place_by_measurements(struct clocks *clocks, const struct journal_pr
     }
 }
 
+static uint64_t picoseconds(const struct clocks *clocks, const struct journal_process *process, double ticks) {
+    return (uint64_t)fmin(
+        round(ticks * 1e12 / ticks_per_second(find_domain(clocks, process->numbers.clock_domain)->witness)), 1e15);
+}
+
+/* The coarsest resolution, and the mean cost. */
+static void unify_calibrations(const struct clocks *clocks, struct journal *journal) {
+    struct definitions *definitions = &journal->trace.definitions;
+    double cost_ps = 0;
+    double calibrated = 0;
+    for (size_t i = 0; i < journal->processes.list.count; i++) {
+        const struct journal_process *process = &journal->processes.list.items[i];
+        uint64_t step_ticks = ~time_mask_of(&process->numbers) + 1;
+        if (step_ticks > 1)
+            definitions->resolution_ps =
+                later(definitions->resolution_ps, picoseconds(clocks, process, (double)step_ticks));
+        cost_ps += (double)picoseconds(clocks, process, 1e-3 * (double)process->numbers.record_milliticks);
+        calibrated += process->numbers.record_milliticks > 0;
+    }
+    definitions->record_cost_ps = (uint64_t)(cost_ps / fmax(calibrated, 1));
+}
+
 void unify_clocks(struct journal *journal) {
     struct definitions *definitions = &journal->trace.definitions;
     struct clocks clocks = {0};
     for (size_t i = 0; i < journal->processes.list.count; i++)
         add_process(&clocks, &journal->processes.list.items[i]);
+    unify_calibrations(&clocks, journal);
 
     for (size_t rank = 0; rank < definitions->ranks.count; rank++) {
         struct journal_rank *owner = &journal->ranks[rank];

@@ -18,7 +18,8 @@ static const char *const known[] = {
     NO_FOLD_VARIABLE,      MEMORY_VARIABLE,        NO_THROTTLE_VARIABLE,  INCLUDE_VARIABLE,       EXCLUDE_VARIABLE,
     FILTER_VARIABLE,       MAX_SIZE_VARIABLE,      CLOCK_VARIABLE,        CLOCK_SYNC_VARIABLE,    RINGS_VARIABLE,
     SAMPLE_VARIABLE,       SAMPLE_SOURCE_VARIABLE, SAMPLE_EVENT_VARIABLE, SAMPLE_PERIOD_VARIABLE, SAMPLE_STACK_VARIABLE,
-    SAMPLE_STAGE_VARIABLE, SAMPLE_PAUSED_VARIABLE, COUNTERS_VARIABLE};
+    SAMPLE_STAGE_VARIABLE, SAMPLE_PAUSED_VARIABLE, COUNTERS_VARIABLE,     RESOLUTION_VARIABLE,    KEEP_JOURNAL_VARIABLE,
+    WORKERS_VARIABLE};
 
 /* Sites' module files set these for any package. */
 static const char *const of_modules[] = {PREFIX "ROOT", PREFIX "HOME", PREFIX "DIR", PREFIX "PREFIX", PREFIX "VERSION"};
@@ -102,17 +103,37 @@ void variables_find_misspelt(void (*warn)(const char *message)) {
 }
 
 /* The digits are read here, since strtod follows the locale of the program that the recorder is in. */
-bool size_parse(const char *text, uint64_t *bytes) {
-    static const char prefixes[] = "KMGT";
-    double size = 0;
-    for (text += strspn(text, " "); isdigit((unsigned char)*text) && size < 1e18; text++)
-        size = 10 * size + (*text - '0');
+/* strtod would follow the locale of the recorded program. */
+static double take_decimal(const char **rest) {
+    const char *text = *rest;
+    double number = 0;
+    for (text += strspn(text, " "); isdigit((unsigned char)*text) && number < 1e18; text++)
+        number = 10 * number + (*text - '0');
     double divisor = 1;
     for (text += *text == '.'; isdigit((unsigned char)*text) && divisor < 1e18; text++) {
-        size = 10 * size + (*text - '0');
+        number = 10 * number + (*text - '0');
         divisor *= 10;
     }
-    size /= divisor;
+    *rest = text;
+    return number / divisor;
+}
+
+bool resolution_parse(const char *text, double *nanoseconds) {
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+    double number = take_decimal(&text);
+    *nanoseconds = 0;
+    for (size_t i = 0; i < LENGTH(units); i++)
+        if (strcmp(text + strspn(text, " "), units[i].name) == 0)
+            *nanoseconds = number * units[i].nanoseconds;
+    return *nanoseconds >= 1 && *nanoseconds <= 1e6;
+}
+
+bool size_parse(const char *text, uint64_t *bytes) {
+    static const char prefixes[] = "KMGT";
+    double size = take_decimal(&text);
     if (tolower((unsigned char)*text) == 'e' && isdigit((unsigned char)text[1 + (text[1] == '+')])) {
         char *end = NULL;
         for (long exponent = strtol(text + 1, &end, 10); exponent > 0 && size > 0 && size < 1e18; exponent--)

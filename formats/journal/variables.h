@@ -27,6 +27,9 @@
 #define SAMPLE_STAGE_VARIABLE "SPUR_SAMPLE_STAGE"
 #define SAMPLE_PAUSED_VARIABLE "SPUR_SAMPLE_PAUSED"
 #define COUNTERS_VARIABLE "SPUR_COUNTERS"
+#define RESOLUTION_VARIABLE "SPUR_RESOLUTION"
+#define KEEP_JOURNAL_VARIABLE "SPUR_KEEP_JOURNAL"
+#define WORKERS_VARIABLE "SPUR_WORKERS"
 #define CLOCK_VARIABLE "SPUR_CLOCK"
 #define CLOCK_SYNC_VARIABLE "SPUR_CLOCK_SYNC"
 #define RINGS_VARIABLE "SPUR_RINGS"
@@ -45,3 +48,8 @@ void variables_find_misspelt(void (*warn)(const char *message));
 
 /* Reads a size such as 512M, 2G or 1.5 GiB. */
 bool size_parse(const char *text, uint64_t *bytes);
+
+#define RESOLUTION_FORM "a time with its unit, from 1ns to 1ms, such as 100ns or 1us"
+
+/* Reads RESOLUTION_FORM. */
+bool resolution_parse(const char *text, double *nanoseconds);

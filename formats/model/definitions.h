@@ -102,11 +102,13 @@ struct flaw {
 
 struct definitions {
     uint64_t ticks_per_second;
-    uint64_t start_unix_ns; /* 0 if it is not known */
-    char *command;          /* of the first rank; NULL if it is not known */
-    char *creator;          /* the tool that recorded it */
-    bool wall_clock_only;   /* several hosts, aligned by nothing better than their wall clocks */
-    bool is_still_recorded; /* the command of `spur record` has not ended */
+    uint64_t resolution_ps;  /* times were rounded down to this; 0 if they are exact */
+    uint64_t record_cost_ps; /* by the recorder's calibration; 0 if it is not known */
+    uint64_t start_unix_ns;  /* 0 if it is not known */
+    char *command;           /* of the first rank; NULL if it is not known */
+    char *creator;           /* the tool that recorded it */
+    bool wall_clock_only;    /* several hosts, aligned by nothing better than their wall clocks */
+    bool is_still_recorded;  /* the command of `spur record` has not ended */
     uint32_t mpi_rank_count;
     VECTOR(struct rank) ranks;
     VECTOR(struct location) locations; /* sorted by rank */

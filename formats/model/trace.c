@@ -1,19 +1,21 @@
 /* What can be asked of any trace through its cursors. */
 #include "formats/model/trace.h"
 
-uint64_t trace_first_ticks(const struct trace *trace, bool of_threads) {
-    uint64_t first_ticks = UINT64_MAX;
+#include "formats/base/ticks.h"
+
+uint64_t location_first_ticks(const struct trace *trace, uint32_t location) {
     struct record records[CURSOR_BATCH];
-    for (uint32_t i = 0; i < trace->definitions.locations.count; i++) {
-        const struct location *location = &trace->definitions.locations.items[i];
-        if (of_threads && (location->kind != LOCATION_THREAD || location->rank == NONE))
-            continue;
-        struct cursor *cursor = trace->open_cursor(trace, i);
-        /* Damage before the first record gives a cut with no time. */
-        if (cursor->read(cursor, records) > 0 && records[0].kind != RECORD_CUT && records[0].time_ticks < first_ticks)
-            first_ticks = records[0].time_ticks;
-        cursor->close(cursor);
-    }
+    struct cursor *cursor = trace->open_cursor(trace, location);
+    /* Damage before the first record gives a cut with no time. */
+    bool has_time = cursor->read(cursor, records) > 0 && records[0].kind != RECORD_CUT;
+    cursor->close(cursor);
+    return has_time ? records[0].time_ticks : UINT64_MAX;
+}
+
+uint64_t trace_first_ticks(const struct trace *trace) {
+    uint64_t first_ticks = UINT64_MAX;
+    for (uint32_t i = 0; i < trace->definitions.locations.count; i++)
+        first_ticks = earlier(first_ticks, location_first_ticks(trace, i));
     return first_ticks;
 }
 

@@ -42,8 +42,9 @@ struct trace {
     char *(*location_file)(const struct trace *trace, uint32_t location);
 };
 
-/* The time of the first record of any location, or of any thread. UINT64_MAX if there is none. */
-uint64_t trace_first_ticks(const struct trace *trace, bool of_threads);
+/* The time of the first record of one location, or of any. UINT64_MAX if there is none. */
+uint64_t location_first_ticks(const struct trace *trace, uint32_t location);
+uint64_t trace_first_ticks(const struct trace *trace);
 
 /* Reads all records. Damage that an archive only tells of, since its source had it, does not count. */
 bool trace_has_no_damage(const struct trace *trace, struct error *error);

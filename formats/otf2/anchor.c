@@ -44,6 +44,10 @@ static void take_properties(struct archive *archive, struct fields *fields, cons
         const char *name = take_text(fields, end);
         const char *value = take_text(fields, end);
         definitions->wall_clock_only |= strcmp(name, WALL_CLOCK_PROPERTY) == 0;
+        if (strcmp(name, RESOLUTION_PROPERTY) == 0)
+            definitions->resolution_ps = strtoull(value, NULL, 10);
+        if (strcmp(name, RECORD_COST_PROPERTY) == 0)
+            definitions->record_cost_ps = strtoull(value, NULL, 10);
         if (strcmp(name, LOSS_PROPERTY) != 0 || definitions_first_loss(definitions))
             continue;
         definitions_add_flaw(definitions, archive->trace.path, value, NONE, true);

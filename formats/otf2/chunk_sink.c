@@ -39,11 +39,11 @@ static void take_chunk_back(void *data, OTF2_FileType type, OTF2_LocationRef loc
     sink->lent = false;
 }
 
-bool chunk_sink_open(struct chunk_sink *sink, const char *path, struct error *error) {
+bool chunk_sink_open(struct chunk_sink *sink, const char *path, int level, struct error *error) {
     static const OTF2_MemoryCallbacks memory = {lend_chunk, take_chunk_back};
     *sink = (struct chunk_sink){.chunk = must(malloc(EVENT_CHUNK_BYTES)), .error = error};
     otf2_begin_work();
-    sink->good = chunk_writer_open(&sink->output, path, EVENT_CHUNK_BYTES, error);
+    sink->good = chunk_writer_open(&sink->output, path, EVENT_CHUNK_BYTES, level, error);
     sink->archive = sink->good ? otf2_create_archive(".", OTF2_CHUNK_SIZE_MIN, OTF2_SUBSTRATE_NONE) : NULL;
     if (!sink->archive)
         return false;

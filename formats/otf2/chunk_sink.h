@@ -20,7 +20,7 @@ struct chunk_sink {
 };
 
 /* The sink must stay where it is, and be closed even if this fails. `good` turns false at the first write error. */
-bool chunk_sink_open(struct chunk_sink *sink, const char *path, struct error *error);
+bool chunk_sink_open(struct chunk_sink *sink, const char *path, int level, struct error *error);
 
 /* True if all went well since the sink was opened. Otherwise the error given to chunk_sink_open says why. */
 bool chunk_sink_close(struct chunk_sink *sink);

@@ -6,15 +6,14 @@
 #include "formats/base/must.h"
 #include "formats/otf2/conventions.h"
 
-enum { COMPRESSION_LEVEL = 3 };
-
-bool chunk_writer_open(struct chunk_writer *writer, const char *path, size_t chunk_bytes, struct error *error) {
+bool chunk_writer_open(struct chunk_writer *writer, const char *path, size_t chunk_bytes, int level,
+                       struct error *error) {
     *writer = (struct chunk_writer){0};
     if (ends_with(path, PACKED_SUFFIX)) {
         writer->compressor = must(ZSTD_createCCtx());
         writer->packed_capacity = ZSTD_compressBound(chunk_bytes);
         writer->packed = must(malloc(writer->packed_capacity));
-        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, level ? level : USUAL_LEVEL);
         ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
     }
     return output_open(&writer->file, path, error);

@@ -13,7 +13,8 @@ struct chunk_writer {
 };
 
 /* The path is borrowed. Close the writer even if this fails. */
-bool chunk_writer_open(struct chunk_writer *writer, const char *path, size_t chunk_bytes, struct error *error);
+bool chunk_writer_open(struct chunk_writer *writer, const char *path, size_t chunk_bytes, int level,
+                       struct error *error);
 bool chunk_writer_add(struct chunk_writer *writer, const uint8_t *bytes, size_t size, struct error *error);
 
 /* As output_close. */

@@ -3,6 +3,9 @@
 
 #define PACKED_SUFFIX ".zst"
 
+/* Of zstd. Wherever a level is asked for, 0 stands for the usual one. */
+enum { USUAL_LEVEL = 3, HIGHEST_LEVEL = 19 };
+
 /* Bytes that frame the records of event and definition files. */
 enum {
     OTF2_BYTE_END_OF_CHUNK = 0,
@@ -56,6 +59,8 @@ enum mark {
 #define PROGRAM_PROPERTY "spur:program"
 
 #define WALL_CLOCK_PROPERTY "SPUR::WALL_CLOCK_ONLY"
+#define RESOLUTION_PROPERTY "SPUR::RESOLUTION_PS"
+#define RECORD_COST_PROPERTY "SPUR::RECORD_COST_PS"
 
 /* Of an archive: the damage that its source had, besides what its records show. */
 #define LOSS_PROPERTY "SPUR::LOSS"

@@ -21,7 +21,7 @@ static bool copy_chunks(const struct archive *archive, const char *from, const c
     struct chunk_reader reader;
     struct chunk_writer writer = {.file.descriptor = -1};
     bool good = chunk_reader_open(&reader, from, archive->event_chunk_bytes, error) &&
-                chunk_writer_open(&writer, to, archive->event_chunk_bytes, error);
+                chunk_writer_open(&writer, to, archive->event_chunk_bytes, 0, error);
     while (good && (good = chunk_reader_next(&reader, error)) && reader.size > 0)
         good = chunk_writer_add(&writer, reader.bytes, reader.size, error);
     chunk_reader_close(&reader);

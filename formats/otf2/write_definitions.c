@@ -1,5 +1,6 @@
 /* The definitions as OTF2, in the order and with the details that otf2-print, ViTE and Scalasca expect. Ids are the
  * model's indexes. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -311,6 +312,25 @@ static uint64_t definition_chunk_bytes(const struct definitions *definitions, co
     return bytes;
 }
 
+static void set_number(OTF2_Archive *archive, const char *property, uint64_t number) {
+    char *text = must_format("%" PRIu64, number);
+    if (number > 0)
+        otf2_note(OTF2_Archive_SetProperty(archive, property, text, false));
+    free(text);
+}
+
+static void describe_archive(OTF2_Archive *archive, const struct definitions *definitions) {
+    otf2_note(OTF2_Archive_SetCreator(archive, definitions->creator));
+    if (definitions->command)
+        otf2_note(OTF2_Archive_SetDescription(archive, definitions->command));
+    if (definitions->wall_clock_only)
+        otf2_note(OTF2_Archive_SetBoolProperty(archive, WALL_CLOCK_PROPERTY, true, false));
+    if (definitions_first_loss(definitions))
+        otf2_note(OTF2_Archive_SetProperty(archive, LOSS_PROPERTY, definitions_first_loss(definitions)->text, false));
+    set_number(archive, RESOLUTION_PROPERTY, definitions->resolution_ps);
+    set_number(archive, RECORD_COST_PROPERTY, definitions->record_cost_ps);
+}
+
 bool otf2_write_definitions(const char *folder, const struct definitions *definitions,
                             const struct location_link *links, struct error *error) {
     struct definition_writer self = {.definitions = definitions, .links = links};
@@ -325,14 +345,7 @@ bool otf2_write_definitions(const char *folder, const struct definitions *defini
         archive = otf2_create_archive(folder, chunk_bytes, OTF2_SUBSTRATE_POSIX);
     }
     if (archive) {
-        otf2_note(OTF2_Archive_SetCreator(archive, definitions->creator));
-        if (definitions->command)
-            otf2_note(OTF2_Archive_SetDescription(archive, definitions->command));
-        if (definitions->wall_clock_only)
-            otf2_note(OTF2_Archive_SetBoolProperty(archive, WALL_CLOCK_PROPERTY, true, false));
-        if (definitions_first_loss(definitions))
-            otf2_note(
-                OTF2_Archive_SetProperty(archive, LOSS_PROPERTY, definitions_first_loss(definitions)->text, false));
+        describe_archive(archive, definitions);
         write_local_definitions(&self, archive);
         self.out = OTF2_Archive_GetGlobalDefWriter(archive);
         write_clock(&self);

@@ -265,10 +265,11 @@ static void write_all(struct chunk_sink *sink, struct cursor *cursor, struct eve
     free(self.open_counts.items);
 }
 
-bool otf2_write_events(const char *path, struct cursor *cursor, struct event_file_facts *facts, struct error *error) {
+bool otf2_write_events(const char *path, int level, struct cursor *cursor, struct event_file_facts *facts,
+                       struct error *error) {
     struct chunk_sink sink;
     *facts = (struct event_file_facts){0};
-    if (chunk_sink_open(&sink, path, error) && cursor)
+    if (chunk_sink_open(&sink, path, level, error) && cursor)
         write_all(&sink, cursor, facts);
     bool good = chunk_sink_close(&sink);
     facts->file_bytes = tree_bytes(path);

@@ -15,7 +15,8 @@ struct event_file_facts {
 
 /* Writes all that the cursor gives, or an empty file if it is NULL. A path that ends in ".zst" gets one checksummed
  * zstd frame per chunk. The file nests even where the records do not (see MARKS). It is durable on return. */
-bool otf2_write_events(const char *path, struct cursor *cursor, struct event_file_facts *facts, struct error *error);
+bool otf2_write_events(const char *path, int level, struct cursor *cursor, struct event_file_facts *facts,
+                       struct error *error);
 
 /* How one location's event file relates to the definitions. */
 struct location_link {

@@ -54,13 +54,13 @@ static bool find_part(const char *part, size_t thread_count, bool plain, struct 
     return found;
 }
 
-static bool write_part(const char *part, const struct journal_process *process, bool plain,
+static bool write_part(const char *part, const struct journal_process *process, const struct seal_options *options,
                        struct event_file_facts *facts, struct error *error) {
     bool good = make_folders(part) || FAIL_SYSTEM(error, "cannot create the folder %s", part);
     for (uint32_t thread = 0; good && thread < process->threads.count; thread++) {
-        char *path = event_path(part, thread, plain);
+        char *path = event_path(part, thread, options->plain);
         struct cursor *cursor = journal_cursor_open(process, thread, NULL);
-        good = otf2_write_events(path, cursor, &facts[thread], error);
+        good = otf2_write_events(path, options->level, cursor, &facts[thread], error);
         cursor->close(cursor);
         free(path);
     }
@@ -70,13 +70,13 @@ static bool write_part(const char *part, const struct journal_process *process, 
     return good;
 }
 
-bool part_provide(const char *destination, const struct journal_process *process, bool plain,
+bool part_provide(const char *destination, const struct journal_process *process, const struct seal_options *options,
                   struct event_file_facts *facts, struct error *error) {
     char *part = part_path(destination, process);
-    bool good = find_part(part, process->threads.count, plain, facts);
+    bool good = find_part(part, process->threads.count, options->plain, facts);
     if (!good) {
         char *draft = must_format("%s.%016" PRIx64, part, unique_number());
-        good = write_part(draft, process, plain, facts, error) && tree_remove(part, error) &&
+        good = write_part(draft, process, options, facts, error) && tree_remove(part, error) &&
                file_move(draft, part, error);
         struct error ignored;
         tree_remove(draft, &ignored);

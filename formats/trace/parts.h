@@ -5,9 +5,10 @@
 #include "formats/journal/folder.h"
 #include "formats/journal/process.h"
 #include "formats/otf2/writer.h"
+#include "formats/trace/seal.h"
 
 /* Writes the part unless it is there already. `facts` has room for each of the process's threads. */
-bool part_provide(const char *destination, const struct journal_process *process, bool plain,
+bool part_provide(const char *destination, const struct journal_process *process, const struct seal_options *options,
                   struct event_file_facts *facts, struct error *error);
 
 /* The path of one thread's event file in the part. The caller frees it. */

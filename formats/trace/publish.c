@@ -42,7 +42,7 @@ static bool publish_file(const struct publication *self, const char *name, struc
 static bool write_empty(const char *path, struct file_content *empty, struct error *error) {
     struct event_file_facts unused;
     return empty->bytes ? file_write(path, empty->bytes, empty->size, error)
-                        : otf2_write_events(path, NULL, &unused, error) && file_read(path, empty, error);
+                        : otf2_write_events(path, 0, NULL, &unused, error) && file_read(path, empty, error);
 }
 
 static bool publish_location(const struct publication *self, struct manifest *manifest, size_t index,

@@ -19,6 +19,7 @@ struct rewriting {
     const struct trace *trace;
     struct location_link *links;
     struct publication publication;
+    int level;
 };
 
 static bool write_location(void *shared, size_t location, struct error *error) {
@@ -29,7 +30,8 @@ static bool write_location(void *shared, size_t location, struct error *error) {
                                                      event_suffix(publication->plain));
     self->links[location].clock = &same_clock;
     struct cursor *cursor = self->trace->open_cursor(self->trace, (uint32_t)location);
-    bool good = otf2_write_events(publication->event_paths[location], cursor, &self->links[location].facts, error);
+    bool good =
+        otf2_write_events(publication->event_paths[location], self->level, cursor, &self->links[location].facts, error);
     cursor->close(cursor);
     return good;
 }
@@ -44,7 +46,8 @@ bool rewrite_trace(const struct trace *trace, const char *destination, const str
     size_t count = trace->definitions.locations.count;
     struct location_link *links = must_allocate(count, sizeof *links);
     char **paths = must_allocate(count, sizeof *paths);
-    struct rewriting self = {trace, links, {destination, &trace->definitions, links, paths, options->plain}};
+    struct rewriting self = {
+        trace, links, {destination, &trace->definitions, links, paths, options->plain}, options->level};
     char *scratch = must_format("%s/" SEALING_FOLDER, destination);
     bool good = make_anew(scratch, error) &&
                 workers_run(&(struct work){count, &self, write_location, NULL, "writing"}, options->jobs, error) &&

@@ -9,8 +9,10 @@
 #include <unistd.h>
 
 #include "formats/base/files.h"
+#include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
+#include "formats/journal/compact.h"
 #include "formats/journal/folder.h"
 #include "formats/otf2/reader.h"
 #include "formats/trace/parts.h"
@@ -20,7 +22,7 @@
 struct sealing {
     const struct journal *journal;
     const char *destination;
-    bool plain;
+    const struct seal_options *options;
     struct event_file_facts *facts; /* by location */
 };
 
@@ -28,7 +30,7 @@ static bool provide_part(void *shared, size_t rank, struct error *error) {
     struct sealing *sealing = shared;
     const struct journal_process *process = sealing->journal->ranks[rank].process;
     uint32_t first = sealing->journal->trace.definitions.ranks.items[rank].first_location;
-    return !process || part_provide(sealing->destination, process, sealing->plain, &sealing->facts[first], error);
+    return !process || part_provide(sealing->destination, process, sealing->options, &sealing->facts[first], error);
 }
 
 static struct location_link *link_locations(const struct sealing *sealing) {
@@ -71,10 +73,10 @@ static bool publish_parts(const struct sealing *sealing, struct error *error) {
         const struct journal_process *process = sealing->journal->ranks[rank].process;
         if (process)
             paths[i] = part_event_path(sealing->destination, process, i - definitions->ranks.items[rank].first_location,
-                                       sealing->plain);
+                                       sealing->options->plain);
     }
-    bool good =
-        publish_archive(&(struct publication){sealing->destination, definitions, links, paths, sealing->plain}, error);
+    bool good = publish_archive(
+        &(struct publication){sealing->destination, definitions, links, paths, sealing->options->plain}, error);
     for (size_t i = 0; i < definitions->locations.count; i++)
         free(paths[i]);
     free(paths);
@@ -94,7 +96,7 @@ static enum seal_outcome write_archive(const struct journal *journal, const char
     const struct definitions *definitions = &journal->trace.definitions;
     struct sealing sealing = {.journal = journal,
                               .destination = destination,
-                              .plain = options->plain,
+                              .options = options,
                               .facts = must_allocate(definitions->locations.count, sizeof *sealing.facts)};
     struct work parts = {
         .task_count = definitions->ranks.count, .shared = &sealing, .run = provide_part, .doing = "writing"};
@@ -126,7 +128,7 @@ bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_op
         struct journal_process *process = &processes.list.items[i];
         name_process(&namer, process);
         struct event_file_facts *facts = must_allocate(process->threads.count, sizeof *facts);
-        good = part_provide(folder, process, options->plain, facts, error);
+        good = part_provide(folder, process, options, facts, error);
         free(facts);
     }
     namer_free(&namer);
@@ -164,6 +166,21 @@ static bool keep_damaged_journal(const char *folder, struct error *error) {
     return good;
 }
 
+/* Whoever reads it at home has neither the programs, nor use for empty rings. */
+static bool keep_journal(const char *folder, struct error *error) {
+    struct journal *journal = seal_names(folder, NONE, error) ? journal_open(folder, error) : NULL;
+    if (!journal)
+        return false;
+    char *kept = must_format("%s/" KEPT_JOURNAL_FOLDER, folder);
+    bool good = journal_compact(&journal->processes, error);
+    journal->trace.close(&journal->trace);
+    good = good && remove_in(folder, SEALING_FOLDER, error) && tree_remove(kept, error) &&
+           (make_folders(kept) || FAIL_SYSTEM(error, "cannot create the folder %s", kept)) &&
+           move_between(folder, kept, JOURNAL_FOLDER, error);
+    free(kept);
+    return good;
+}
+
 /* A copy that was interrupted can leave an anchor beside the journal. The journal is then all that there is. */
 static bool is_archive_whole(const char *folder, struct error *error) {
     char *anchor = must_format("%s/" ANCHOR_FILE, folder);
@@ -192,7 +209,8 @@ static enum seal_outcome seal_alone(const char *folder, const struct seal_option
     struct journal *journal = journal_open(folder, error);
     if (!journal)
         return SEAL_FAILED;
-    enum seal_outcome outcome = may_seal(journal, error) ? write_archive(journal, folder, options, error) : SEAL_FAILED;
+    bool may = may_seal(journal, error) && (!options->share_out || options->share_out(journal, options, error));
+    enum seal_outcome outcome = may ? write_archive(journal, folder, options, error) : SEAL_FAILED;
     journal->trace.close(&journal->trace);
     return outcome == SEAL_DONE_WITH_DAMAGE && !keep_damaged_journal(folder, error) ? SEAL_FAILED : outcome;
 }
@@ -204,6 +222,8 @@ enum seal_outcome seal_folder(const char *folder, const struct seal_options *opt
     while (lock >= 0 && flock(lock, LOCK_EX) != 0 && errno == EINTR) {
     }
     enum seal_outcome outcome = seal_alone(folder, options, error);
+    if (outcome != SEAL_FAILED && options->keeps_journal && exists_in(folder, RUN_FILE) && !keep_journal(folder, error))
+        outcome = SEAL_FAILED;
     /* NFS cannot remove a folder while a file in it is open. */
     if (lock >= 0)
         close(lock);

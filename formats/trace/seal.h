@@ -5,10 +5,15 @@
 #include "formats/journal/reader.h"
 
 #define DAMAGED_JOURNAL_FOLDER "journal.damaged"
+#define KEPT_JOURNAL_FOLDER "journal.kept" /* a trace of its own */
 
 struct seal_options {
     bool plain;
     unsigned jobs;
+    int level; /* of zstd, or 0 */
+    bool keeps_journal;
+    /* Optional. Once the journal may be sealed, this has other processes do the shares of its launched ranks. */
+    bool (*share_out)(const struct journal *journal, const struct seal_options *options, struct error *error);
 };
 
 enum seal_outcome {

@@ -13,6 +13,7 @@
 #include "formats/journal/launcher.h"
 #include "formats/journal/once.h"
 #include "recorder/core/budget.h"
+#include "recorder/core/calibration.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/sampling.h"
 #include "recorder/core/threads.h"
@@ -61,6 +62,7 @@ static void configure(void) {
     }
     session.use_counter = clock_counter_is_usable();
     process_describe(&session.process, session.use_counter);
+    calibrate(&session.process, session.use_counter);
     const char *clock_sync = getenv(CLOCK_SYNC_VARIABLE);
     session.measures_clocks = !(clock_sync && strcmp(clock_sync, "off") == 0) && launcher_may_span_hosts();
     const char *given_run = getenv(RUN_VARIABLE);

@@ -167,6 +167,7 @@ static struct seat *find_seat(void) {
         session_stop(&error);
         return NULL;
     }
+    frame_coder_round(coder, time_mask_of(&session.process));
     *seat =
         (struct seat){.thread = {.ring = ring, .use_counter = session.use_counter}, .coder = coder, .next = all_seats};
     return all_seats = seat;

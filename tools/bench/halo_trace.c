@@ -154,7 +154,7 @@ int main(int count, char **arguments) {
                           .open_cursor = open_cursor};
     define(&trace.definitions);
     struct error error;
-    bool good = rewrite_trace(&trace, arguments[1], &(struct seal_options){false, available_cores()}, &error);
+    bool good = rewrite_trace(&trace, arguments[1], &(struct seal_options){.jobs = available_cores()}, &error);
     if (!good)
         fprintf(stderr, "%s\n", error.message);
     definitions_free(&trace.definitions);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "formats/trace/open.h"
+#include "tools/cli/follower.h"
 #include "tools/cli/progress_bar.h"
 #include "tools/cli/screen.h"
 
@@ -53,7 +53,7 @@ int read_trace(const struct invocation *invocation, bool (*show)(struct reading 
     struct error error;
     if (!read_analysis_options(&reading, &error))
         return report(&error);
-    reading.trace = trace_open(invocation->operands[0], &error);
+    reading.trace = open_in_team(invocation->operands[0], &error);
     if (!reading.trace)
         return report(&error);
     progress_bar_start_for(reading.trace);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/exchange/team.h"
 #include "analyzer/render/text.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
@@ -15,7 +16,10 @@
 
 enum { FIRST_OPTION_CODE = 256, MAX_JOBS = 4096 };
 
-const struct command_option jobs_option = {"jobs", 'j', "N", "use N threads (default: all cores)"};
+const struct command_option jobs_option = {"jobs", 'j', "N",
+                                           "use N threads (default: all cores, or one for each MPI worker)"};
+const struct command_option keep_journal_option = {"keep-journal", 0, NULL,
+                                                   "also keep the journal, which is the smaller thing to copy"};
 const struct command_option plain_option = {"plain", 0, NULL, "write uncompressed OTF2, which any viewer opens"};
 const struct command_option force_option = {"force", 'f', NULL, "replace a trace that is in the output folder"};
 
@@ -219,7 +223,7 @@ bool option_choice(const struct invocation *invocation, const struct command_opt
 }
 
 bool option_jobs(const struct invocation *invocation, unsigned *jobs, struct error *error) {
-    *jobs = available_cores();
+    *jobs = team_size() > 1 ? 1 : available_cores();
     return option_number(invocation, &jobs_option, 1, MAX_JOBS, jobs, error);
 }
 

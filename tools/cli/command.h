@@ -30,6 +30,7 @@ struct command {
     const char *operand; /* the names of its operands */
     bool runs_program;   /* options then end at the first operand */
     bool takes_two;      /* operands */
+    bool uses_team;      /* under a launcher */
     const char *description;
     const char *examples;
     const struct command_option *options[MAX_OPTIONS + 1]; /* ends with NULL */
@@ -44,7 +45,7 @@ extern const struct command record_command, summary_command, tree_command, waits
     report_command, check_command;
 
 /* Options that several commands have. */
-extern const struct command_option jobs_option, plain_option, force_option;
+extern const struct command_option jobs_option, plain_option, force_option, keep_journal_option;
 
 /* `arguments` start with the command's name. Gives the exit status. */
 int command_main(const struct command *command, int count, char **arguments);
@@ -71,7 +72,7 @@ bool option_percent(const struct invocation *invocation, const struct command_op
 bool option_choice(const struct invocation *invocation, const struct command_option *option, int *value,
                    struct error *error);
 
-/* All cores unless --jobs says otherwise. */
+/* All cores, or in a team one, unless --jobs says otherwise. */
 bool option_jobs(const struct invocation *invocation, unsigned *jobs, struct error *error);
 
 /* One line on stderr, made harmless and written at once, since several ranks may be writing. */

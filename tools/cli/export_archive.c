@@ -115,7 +115,7 @@ static bool export_whole(struct reading *reading, const char *folder, const stru
 
 bool export_archive(struct reading *reading, const char *folder, bool plain, struct error *error) {
     const struct trace *trace = reading->trace;
-    struct seal_options options = {plain, reading->options.jobs};
+    struct seal_options options = {.plain = plain, .jobs = reading->options.jobs};
     if (!may_use_folder(trace, folder, option_value(reading->invocation, &force_option), error))
         return false;
     return selects_a_part(reading) ? export_part(reading, folder, &options, error)

@@ -2,10 +2,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyzer/exchange/team.h"
 #include "formats/base/vector.h"
 #include "formats/model/version.h"
 #include "tools/cli/command.h"
+#include "tools/cli/follower.h"
 #include "tools/cli/screen.h"
+#include "tools/cli/workers.h"
 
 static const struct command *const commands[] = {&record_command, &summary_command, &tree_command,  &waits_command,
                                                  &report_command, &samples_command, &steps_command, &watch_command,
@@ -35,6 +38,15 @@ static const struct command *find_command(const char *name) {
     return NULL;
 }
 
+static int run_command(const struct command *command, int count, char **arguments) {
+    if (command->uses_team && !workers_join(count, arguments))
+        return STATUS_FAILURE;
+    if (team_place() == LEADER)
+        return command_main(command, count, arguments);
+    follow_orders();
+    return STATUS_SUCCESS;
+}
+
 static int dispatch(int count, char **arguments) {
     if (count < 2) {
         write_help(stderr);
@@ -51,7 +63,7 @@ static int dispatch(int count, char **arguments) {
         if (!command)
             return STATUS_FAILURE;
         return help ? command_main(command, 2, (char *[]){arguments[2], "--help", NULL})
-                    : command_main(command, count - 1, arguments + 1);
+                    : run_command(command, count - 1, arguments + 1);
     }
     return STATUS_SUCCESS;
 }
@@ -59,9 +71,11 @@ static int dispatch(int count, char **arguments) {
 int main(int count, char **arguments) {
     screen_choose_look();
     int status = dispatch(count, arguments);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    struct error error;
-    error_set_system(&error, "cannot write the output");
-    return report(&error);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        struct error error;
+        error_set_system(&error, "cannot write the output");
+        status = report(&error);
+    }
+    workers_leave();
+    return status;
 }

@@ -49,7 +49,8 @@ static enum claim replace(const char *folder, uint64_t run, struct error *error)
             claim = folder_claim(folder, run, error);
             if (claim == CLAIM_TAKEN)
                 claim = is_idle(folder, error) && remove_archive(folder, error) && remove_journal(folder, error) &&
-                                remove_in(folder, DAMAGED_JOURNAL_FOLDER, error)
+                                remove_in(folder, DAMAGED_JOURNAL_FOLDER, error) &&
+                                remove_in(folder, KEPT_JOURNAL_FOLDER, error)
                             ? folder_claim(folder, run, error)
                             : CLAIM_FAILED;
             unlink(marker);

@@ -39,7 +39,9 @@ static void keep_names(const struct output *output) {
 }
 
 static void finish(const struct invocation *invocation, const struct output *output, const struct child *child) {
-    struct seal_options options = {.plain = option_value(invocation, &plain_option), .jobs = available_cores()};
+    struct seal_options options = {.plain = option_value(invocation, &plain_option),
+                                   .jobs = available_cores(),
+                                   .keeps_journal = option_value(invocation, &keep_journal_option)};
     bool seals = !option_value(invocation, &no_seal_option);
     struct error error;
     output_note_end(output);

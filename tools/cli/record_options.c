@@ -15,6 +15,8 @@ enum { SMALLEST_LIMIT_BYTES = 1 << 20 };
 const struct command_option output_option = {"output", 'o', "DIR",
                                              "the trace's folder (default: " DEFAULT_OUTPUT ", run-2.spur, ...)"};
 const struct command_option no_seal_option = {"no-seal", 0, NULL, "leave the journal, for `spur seal` later"};
+const struct command_option resolution_option = {"resolution", 0, "TIME",
+                                                 "round times to this, such as 100ns, for a smaller trace"};
 const struct command_option no_fold_option = {"no-fold", 0, NULL, "keep a record of each poll that finds nothing"};
 const struct command_option watch_memory_option = {"memory", 0, NULL,
                                                    "also record allocated and resident memory, at a cost per event"};
@@ -52,6 +54,8 @@ static const struct {
     {&force_option, FORCE_VARIABLE, false},
     {&plain_option, PLAIN_VARIABLE, true},
     {&no_seal_option, NO_SEAL_VARIABLE, false},
+    {&keep_journal_option, KEEP_JOURNAL_VARIABLE, false},
+    {&resolution_option, RESOLUTION_VARIABLE, true},
     {&no_fold_option, NO_FOLD_VARIABLE, true},
     {&watch_memory_option, MEMORY_VARIABLE, false},
     {&no_throttle_option, NO_THROTTLE_VARIABLE, true},
@@ -105,6 +109,13 @@ static bool check_size(const struct invocation *invocation, struct error *error)
                                                   option_value(invocation, &max_size_option)));
 }
 
+static bool check_resolution(const struct invocation *invocation, struct error *error) {
+    const char *text = option_value(invocation, &resolution_option);
+    double nanoseconds = 0;
+    return !text || resolution_parse(text, &nanoseconds) ||
+           FAIL(error, "--resolution takes " RESOLUTION_FORM ", not \"%s\"", text);
+}
+
 /* The program may start in another folder. To a variable, 1 and 0 are yes and no. */
 static char *value_for_recorder(const struct command_option *option, const char *value, bool is_typed) {
     if (!option->argument || (option == &sample_option && !*value))
@@ -145,7 +156,8 @@ bool settle_record_options(struct invocation *invocation, struct error *error) {
     if (launcher_detect().rank == 0)
         variables_find_misspelt(warn);
     bool has_typed_rate = option_value(invocation, &sample_option);
-    if (!take_variables(invocation, error) || !check_filter(invocation, error) || !check_size(invocation, error))
+    if (!take_variables(invocation, error) || !check_filter(invocation, error) || !check_size(invocation, error) ||
+        !check_resolution(invocation, error))
         return false;
     give_to_recorder(invocation, has_typed_rate);
     return check_sampling(error);

@@ -36,6 +36,7 @@ const struct command report_command = {
     .name = "report",
     .purpose = "one HTML page with the table, a flame graph and a timeline",
     .operand = "TRACE",
+    .uses_team = true,
     .description =
         "Writes one file that opens in a browser without a network, and can be mailed. It has the findings of\n"
         "`spur waits`, the table, a flame graph, a timeline, a heat map, the message matrix, histograms and\n"

@@ -64,6 +64,7 @@ const struct command samples_command = {
     .name = "samples",
     .purpose = "which functions used the CPU",
     .operand = "TRACE",
+    .uses_team = true,
     .description = "Shows where the samples of `spur record --sample` fell: by function, the most first. No function\n"
                    "needs to be annotated for that.\n\n" TRACE_HELP,
     .examples = "  spur samples run.spur\n"

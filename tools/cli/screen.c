@@ -41,6 +41,10 @@ void screen_choose_look(void) {
                            .has_blocks = speaks_utf8()});
 }
 
+void screen_choose_plain_look(void) {
+    look_set((struct look){.columns = USUAL_COLUMNS, .has_blocks = speaks_utf8()});
+}
+
 static void write_in_place(const char *page) {
     struct winsize size = {0};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);

@@ -14,6 +14,9 @@ size_t screen_columns(int descriptor);
 /* Gives all text the look that suits stdout as it is now. */
 void screen_choose_look(void);
 
+/* That of a pipe. Open MPI gives each process a terminal, wherever the output really goes. */
+void screen_choose_plain_look(void);
+
 /* In place on a terminal, without what does not fit the window; elsewhere below the last. False if the output is gone.
  */
 bool screen_show(const char *page);

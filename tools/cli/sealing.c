@@ -52,5 +52,9 @@ bool seal_and_announce(const char *folder, const struct seal_options *options) {
         announce_trace(folder, "already sealed:");
         break;
     }
+    char *kept = must_format("%s%s" KEPT_JOURNAL_FOLDER, folder, ends_with(folder, "/") ? "" : "/");
+    if (options->keeps_journal && path_exists(kept))
+        announce_trace(kept, "the whole run, as the smaller thing to copy, is also in");
+    free(kept);
     return true;
 }

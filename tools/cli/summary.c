@@ -65,6 +65,7 @@ const struct command summary_command = {
     .name = "summary",
     .purpose = "time, flops and messages for each stage and event",
     .operand = "TRACE",
+    .uses_team = true,
     .description =
         "Shows, for each stage, every event and MPI call: how often and how long it ran, its flops and\n"
         "messages, and how its time splits into computing, communicating and waiting for other ranks.\n\n" TRACE_HELP,

@@ -19,6 +19,7 @@ const struct command tree_command = {
     .name = "tree",
     .purpose = "the same time by call path",
     .operand = "TRACE",
+    .uses_team = true,
     .description = "Shows the call tree of stages, events and MPI calls, the longest first. Times and calls are means\n"
                    "over ranks, so a path's total is its self time plus its children's totals.\n\n" TRACE_HELP,
     .examples = "  spur tree run.spur\n"

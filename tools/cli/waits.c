@@ -25,6 +25,7 @@ const struct command waits_command = {
     .name = "waits",
     .purpose = "who waited for whom, and why",
     .operand = "TRACE",
+    .uses_team = true,
     .description =
         "Says how much of the run was waiting, and which code on which rank caused it. Then shows the waits by\n"
         "pattern and call path, their root causes, the critical path, the efficiencies and the messages. For a job\n"
