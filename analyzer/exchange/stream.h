@@ -50,8 +50,10 @@ static inline void *stream_append(struct stream *stream) {
 
 /* An earlier item, to be changed in place; NULL if it has gone to the file. Valid until the next append. */
 static inline void *stream_in_memory(struct stream *stream, uint64_t index) {
-    size_t number = index >> stream->block_shift;
-    uint8_t *memory = number == stream->blocks.count ? stream->tail : stream->blocks.items[number].memory;
+    uint64_t back = stream->count - index;
+    if (__builtin_expect(back <= stream->tail_count, 1))
+        return stream->tail + (stream->tail_count - back) * stream->item_bytes;
+    uint8_t *memory = stream->blocks.items[index >> stream->block_shift].memory;
     return memory ? memory + stream_item_offset(stream, index) : NULL;
 }
 

@@ -21,7 +21,8 @@ struct moments {
 static inline void moments_add(struct moments *moments, uint64_t ticks, double flops, struct instant began) {
     moments->squared_ticks += (uint128)ticks * ticks;
     moments->ticks += ticks;
-    moments->squared_flops += flops * flops;
+    if (flops != 0)
+        moments->squared_flops += flops * flops;
     spread_add(&moments->spread, ticks, began);
 }
 

@@ -33,20 +33,20 @@ static inline void advance(struct stack *stack, uint64_t time_ticks) {
     stack->real_ticks = time_ticks;
 }
 
-static void log_segment(struct stack *stack) {
+static inline void log_segment(struct stack *stack, uint32_t context, uint64_t end_ticks) {
     struct thread_log *log = stack->call.log;
-    if (stack->real_ticks <= stack->logged_ticks)
+    if (end_ticks <= stack->logged_ticks)
         return;
-    *(struct segment *)stream_append(log->segments) = (struct segment){stack->real_ticks, stack->context, false};
-    log->fingerprint = (log->fingerprint + stack->real_ticks) * 0x9E3779B97F4A7C15U;
-    stack->logged_ticks = stack->real_ticks;
+    *(struct segment *)stream_append(log->segments) = (struct segment){end_ticks, context, false};
+    log->fingerprint = (log->fingerprint + end_ticks) * 0x9E3779B97F4A7C15U;
+    stack->logged_ticks = end_ticks;
 }
 
 static inline void switch_context(struct stack *stack, uint32_t next) {
     struct open_call *call = &stack->call;
     bool in_mpi = context_at(stack, next)->activity != ACTIVITY_COMPUTE;
     if (call->log->segments)
-        log_segment(stack);
+        log_segment(stack, stack->context, stack->real_ticks);
     if (call->open && in_mpi) {
         *MUST_ADD(&call->fragments) = (struct fragment){stack->real_ticks, stack->context};
     } else if (call->open) {
@@ -207,12 +207,63 @@ static void note_fault(struct stack *stack, const struct record *record, const s
                   kind == FINDING_DAMAGED && damage->message[0] ? damage->message : NULL);
 }
 
+static inline bool is_of_a_message(const struct record *record) {
+    return record->kind >= RECORD_SEND && record->kind <= RECORD_CANCELLED;
+}
+
+/* Most instances hold nothing but records of messages, and lie within the window. This gives the Leave of such a one,
+ * and otherwise NULL. */
+static inline const struct record *find_leaf_end(const struct stack *stack, const struct record *enter,
+                                                 const struct record *end) {
+    const struct record *leave = enter + 1;
+    while (leave < end && is_of_a_message(leave))
+        leave++;
+    bool is_leaf = leave < end && leave->kind == RECORD_LEAVE && leave->region == enter->region &&
+                   enter->time_ticks >= stack->window.from_ticks && leave->time_ticks < stack->window.to_ticks;
+    return is_leaf && !stack->call.open && !stack->polls.calls && !stack->has_allocations &&
+                   stack->frames.count <= MAX_DEPTH && stack->rank->vocabulary->regions[enter->region].stage == NONE
+               ? leave
+               : NULL;
+}
+
+/* It needs no frame. */
+static inline void replay_leaf(struct stack *stack, const struct record *enter, const struct record *leave) {
+    struct open_call *call = &stack->call;
+    struct traffic *traffic = &stack->rank->traffic;
+    uint64_t begin_ticks = enter->time_ticks;
+    uint64_t end_ticks = leave->time_ticks;
+    uint32_t outer = stack->context;
+    context_at(stack, outer)->self_ticks += begin_ticks - stack->now_ticks;
+    uint32_t index = find_context(stack, outer, enter->region, context_at(stack, outer)->current_stage);
+    struct context *own = context_at(stack, index);
+    own->self_ticks += end_ticks - begin_ticks;
+    own->calls++;
+    moments_add(&own->whole, end_ticks - begin_ticks, 0, (struct instant){begin_ticks, call->location});
+    stack->now_ticks = stack->real_ticks = end_ticks;
+    if (call->log->segments) {
+        log_segment(stack, outer, begin_ticks);
+        log_segment(stack, index, end_ticks);
+    }
+    bool in_mpi = own->activity != ACTIVITY_COMPUTE;
+    if (in_mpi)
+        call_begin(traffic, call, own->role, begin_ticks);
+    for (const struct record *record = enter + 1; record < leave; record++)
+        traffic_record(traffic, call, index, record);
+    if (in_mpi)
+        call_end(traffic, call, index, end_ticks);
+}
+
 size_t stack_replay(struct stack *stack, const struct record *records, size_t count, const struct error *damage) {
     size_t done = 0;
     stack->stage_changed = false;
     while (done < count && !stack->stage_changed && !stack->rank->failed) {
         const struct record *record = &records[done++];
-        if (record->kind == RECORD_ENTER) {
+        const struct record *leaf_end =
+            record->kind == RECORD_ENTER ? find_leaf_end(stack, record, records + count) : NULL;
+        if (leaf_end) {
+            replay_leaf(stack, record, leaf_end);
+            done = (size_t)(leaf_end + 1 - records);
+        } else if (record->kind == RECORD_ENTER) {
             advance(stack, record->time_ticks);
             enter(stack, record->region);
         } else if (record->kind == RECORD_LEAVE) {
@@ -295,7 +346,7 @@ static void close_log(struct stack *stack) {
     log->working.to_ticks = later(earlier(log->working.to_ticks, log->last_ticks), log->working.from_ticks);
     if (!log->segments)
         return;
-    log_segment(stack);
+    log_segment(stack, stack->context, stack->real_ticks);
     stream_finish(log->segments);
     stream_finish(log->calls);
     if (log->slot_count >= NONE || log->calls->count >= NONE)

@@ -44,7 +44,19 @@ static inline bool varint_get(const uint8_t **at, const uint8_t *end, uint64_t *
         return true;
     }
     uint64_t result = 0;
-    for (unsigned shift = 0; *at < end && shift < 64; shift += 7) {
+    if (end - *at >= VARINT_MAX_BYTES) {
+#pragma GCC unroll 10
+        for (unsigned i = 0; i < VARINT_MAX_BYTES; i++) {
+            result |= (uint64_t)((*at)[i] & 0x7F) << 7 * i;
+            if ((*at)[i] < 0x80) {
+                *at += i + 1;
+                *value = result;
+                return true;
+            }
+        }
+        return false;
+    }
+    for (unsigned shift = 0; *at < end; shift += 7) {
         uint8_t byte = *(*at)++;
         result |= (uint64_t)(byte & 0x7F) << shift;
         if (byte < 0x80) {

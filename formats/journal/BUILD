@@ -29,6 +29,7 @@ c_library(
     name = "writer",
     srcs = [
         "clock.c",
+        "columns.c",
         "deaths.c",
         "entry.c",
         "file_system.c",
@@ -40,6 +41,7 @@ c_library(
         "writer.c",
     ],
     hdrs = [
+        "columns.h",
         "deaths.h",
         "folder.h",
         "frame.h",
@@ -61,6 +63,7 @@ c_library(
     srcs = [
         "compact.c",
         "cursor.c",
+        "cursor_state.h",
         "namer.c",
         "open_requests.c",
         "open_requests.h",
@@ -73,6 +76,8 @@ c_library(
         "reader.c",
         "slot_reader.c",
         "slot_reader.h",
+        "slot_records.c",
+        "usual_slots.c",
         "unify.h",
         "unify_clocks.c",
         "unify_communicators.c",

@@ -79,11 +79,11 @@ spur_event spur_event_register(const char *name) {
     return region(name, REGION_EVENT, ROLE_FUNCTION);
 }
 
-void spur_event_begin(spur_event event) {
+void(spur_event_begin)(spur_event event) {
     record(SLOT_ENTER, event);
 }
 
-void spur_event_end(spur_event event) {
+void(spur_event_end)(spur_event event) {
     record(SLOT_LEAVE, event);
 }
 

@@ -2,6 +2,7 @@
 #include "recorder/core/session.h"
 
 #include <inttypes.h>
+#include <spur/spur.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,8 @@
 #include "recorder/core/threads.h"
 
 struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+unsigned char spur_is_idle_;
 
 static uint64_t run;
 
@@ -52,8 +55,10 @@ static void configure(void) {
     const char *output = secure_getenv(OUTPUT_VARIABLE);
     session.asked = output && *output;
     set_state(session.asked ? SESSION_WANTED : SESSION_OFF);
-    if (!output || !*output)
+    if (!output || !*output) {
+        __atomic_store_n(&spur_is_idle_, true, __ATOMIC_RELAXED);
         return;
+    }
     if (!set_folder(output)) {
         struct error error;
         error_set_system(&error, "cannot use " OUTPUT_VARIABLE "=%s", output);

@@ -47,6 +47,8 @@ static struct {
 
 static bool is_chosen;
 
+SPUR_API unsigned char public_spur_is_idle_;
+
 /* It runs at the start, before the program could load a core that comes too late, or at an earlier call. Threads that
  * race here store the same values. */
 __attribute__((constructor(101), cold, noinline)) static void choose_core(void) {
@@ -58,6 +60,8 @@ __attribute__((constructor(101), cold, noinline)) static void choose_core(void) 
 #undef X
     dlerror(); /* the program's next dlerror must not report our look-ups */
     __atomic_store_n(&is_chosen, true, __ATOMIC_RELEASE);
+    if (!__atomic_load_n(&core.spur_internal_host, __ATOMIC_RELAXED)()->is_wanted())
+        __atomic_store_n(&public_spur_is_idle_, true, __ATOMIC_RELAXED);
     errno = saved_errno;
 }
 

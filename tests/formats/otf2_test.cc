@@ -179,7 +179,7 @@ protected:
 
     void write_through_sink(const std::string &path, int rounds) {
         chunk_sink sink;
-        ASSERT_TRUE(chunk_sink_open(&sink, path.c_str(), &failure)) << failure.message;
+        ASSERT_TRUE(chunk_sink_open(&sink, path.c_str(), 3, &failure)) << failure.message;
         EventSource source(sink.writer, UNMAPPED, rounds);
         ASSERT_TRUE(chunk_sink_close(&sink)) << failure.message;
     }
@@ -261,7 +261,7 @@ unsigned stored_number(OTF2_ErrorCode (*function)(OTF2_EvtWriter *, OTF2_Attribu
                        const std::string &path) {
     chunk_sink sink;
     error failure{};
-    EXPECT_TRUE(chunk_sink_open(&sink, path.c_str(), &failure) &&
+    EXPECT_TRUE(chunk_sink_open(&sink, path.c_str(), 3, &failure) &&
                 function(sink.writer, nullptr, 1, Fields{}...) == OTF2_SUCCESS);
     EXPECT_TRUE(chunk_sink_close(&sink)) << failure.message;
     return static_cast<uint8_t>(read_file(path).at(27));

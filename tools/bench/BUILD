@@ -1,4 +1,4 @@
-load("//tools/build:rules.bzl", "c_binary", "recorded_program")
+load("//tools/build:rules.bzl", "c_binary", "c_library", "recorded_program")
 
 recorded_program(
     name = "event_cost",
@@ -32,8 +32,24 @@ c_binary(
 )
 
 c_binary(
-    name = "halo_trace",
-    srcs = ["halo_trace.c"],
-    visibility = ["//tests:__subpackages__"],
+    name = "libotf2_writer",
+    srcs = ["libotf2_writer.c"],
     deps = ["//formats/trace"],
 )
+
+c_library(
+    name = "made_up",
+    srcs = ["made_up.c"],
+    hdrs = ["made_up.h"],
+    deps = ["//formats/trace"],
+)
+
+[c_binary(
+    name = name,
+    srcs = [name + ".c"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [":made_up"],
+) for name in [
+    "halo_trace",
+    "knot_trace",
+]]

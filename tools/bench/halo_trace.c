@@ -3,13 +3,11 @@
  * Writes the archive of a made-up run on a ring of ranks, with 28 records for each rank and step. A step takes 1 ms. In
  * it a rank computes for 400 to 600 us, exchanges 8 KiB with both neighbours, and joins a reduction. Rank RANKS / 3
  * computes for 800 us. The computing is spread over PATHS events with names of 4 kB, if that is given. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "formats/base/must.h"
-#include "formats/base/workers.h"
-#include "formats/trace/rewrite.h"
+#include "tools/bench/made_up.h"
 
 enum { STEP_NS = 1000000, CALL_NS = 500, LATENCY_NS = 3000, HALO_BYTES = 8192, MOST_RECORDS_A_STEP = 32 };
 enum { SOLVE, EXCHANGE, IRECV, ISEND, WAITALL, ALLREDUCE, FIRST_KERNEL };
@@ -126,15 +124,6 @@ static void define(struct definitions *all) {
     for (uint32_t i = 0; i < kernel_count; i++)
         *MUST_ADD(&all->regions) =
             (struct region){.name = kernel_count == 1 ? must_copy("relax") : must_format("kernel%u%s", i, brackets)};
-    struct group world = {must_allocate(rank_count, sizeof(uint32_t)), rank_count};
-    for (uint32_t rank = 0; rank < rank_count; rank++) {
-        world.ranks[rank] = rank;
-        *MUST_ADD(&all->ranks) =
-            (struct rank){must_format("node%u", rank / 128), must_copy("halo"), rank, .location_count = 1};
-        *MUST_ADD(&all->locations) = (struct location){rank, must_copy("main"), LOCATION_THREAD, rank, NONE};
-    }
-    *MUST_ADD(&all->groups) = world;
-    *MUST_ADD(&all->communicators) = (struct communicator){must_copy(WORLD_NAME), 0, NONE, NONE, false};
     *MUST_ADD(&all->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), COUNTER_TOTAL};
     *MUST_ADD(&all->counters) =
         (struct counter){must_copy(known_counters[KNOWN_STEP].name), must_copy("1"), COUNTER_LEVEL};
@@ -148,15 +137,7 @@ int main(int count, char **arguments) {
     kernel_count = count > 4 ? (uint32_t)strtoul(arguments[4], NULL, 10) : 1;
     if (rank_count == 0 || kernel_count == 0)
         return 2;
-    struct trace trace = {.definitions = {.ticks_per_second = 1000000000,
-                                          .creator = must_copy("spur halo_trace"),
-                                          .mpi_rank_count = rank_count},
-                          .open_cursor = open_cursor};
+    struct trace trace = made_up_trace(rank_count, open_cursor);
     define(&trace.definitions);
-    struct error error;
-    bool good = rewrite_trace(&trace, arguments[1], &(struct seal_options){.jobs = available_cores()}, &error);
-    if (!good)
-        fprintf(stderr, "%s\n", error.message);
-    definitions_free(&trace.definitions);
-    return !good;
+    return write_made_up(&trace, arguments[1]);
 }

@@ -51,6 +51,8 @@ test   python3-petsc4py-real      test -d /usr/lib/petscdir/petsc3.18/*-real/lib
 foam   openfoam                   has interFoam
 foam   openfoam-examples          test -d /usr/share/doc/openfoam-examples/examples/multiphase
 bench  uftrace                    has uftrace
+bench  eztrace                    has eztrace
+bench  zstd                       has zstd
 bench  linux-perf                 has perf
 bench  time                       test -x /usr/bin/time
 lammps lammps                     has lmp

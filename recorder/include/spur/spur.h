@@ -14,6 +14,11 @@ extern "C" {
 #endif
 
 #define SPUR_API __attribute__((visibility("default")))
+#if __GNUC__ >= 6 && !defined(__clang__) && !defined(__INTEL_COMPILER) && !defined(__NVCOMPILER) && !defined(__CUDACC__)
+#define SPUR_DIRECT_ __attribute__((noplt))
+#else
+#define SPUR_DIRECT_
+#endif
 
 /* Handles hold for the whole process. 0 is never a valid one. */
 typedef uint32_t spur_event;
@@ -25,8 +30,8 @@ typedef uint32_t spur_counter;
 SPUR_API spur_event spur_event_register(const char *name);
 
 /* End an event on the thread that began it. Events may nest, recurse and overlap. */
-SPUR_API void spur_event_begin(spur_event event);
-SPUR_API void spur_event_end(spur_event event);
+SPUR_API SPUR_DIRECT_ void spur_event_begin(spur_event event);
+SPUR_API SPUR_DIRECT_ void spur_event_end(spur_event event);
 
 /* A stage is a phase of the run with a table of its own. A thread that has pushed none follows the main thread. */
 SPUR_API spur_stage spur_stage_register(const char *name);
@@ -87,9 +92,26 @@ SPUR_API void spur_sampling_stop(void);
 #define SPUR_SECTION_AS(label, name) SPUR_SECTION_DECLARED_(name, as_##label)
 #define SPUR_SECTION_END(label) spur_section_leave_(&spur_section_as_##label)
 
-/* What follows only serves those macros. */
+/* What follows only serves those macros, and spares the most frequent calls in a program that is not recorded. */
 
 #define SPUR_UNTRACED_ __attribute__((no_instrument_function))
+
+/* Once it is set, nothing will ever be recorded. */
+SPUR_API extern unsigned char spur_is_idle_;
+
+SPUR_UNTRACED_ static inline void spur_event_begin_(spur_event event) {
+    if (!__atomic_load_n(&spur_is_idle_, __ATOMIC_RELAXED))
+        spur_event_begin(event);
+}
+
+SPUR_UNTRACED_ static inline void spur_event_end_(spur_event event) {
+    if (!__atomic_load_n(&spur_is_idle_, __ATOMIC_RELAXED))
+        spur_event_end(event);
+}
+
+#define spur_event_begin(event) spur_event_begin_(event)
+#define spur_event_end(event) spur_event_end_(event)
+
 #define SPUR_SECTION_NUMBERED_(name, number) SPUR_SECTION_DECLARED_(name, number)
 /* A constant makes the compiler decide before it inlines: a section in a function must not keep one caller's name. */
 #ifdef __cplusplus

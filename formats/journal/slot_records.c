@@ -1,0 +1,288 @@
+/* Turns slots of every kind into records, and keeps the running totals of counters. */
+#include "formats/base/must.h"
+#include "formats/journal/cursor_state.h"
+
+/* What each kind of slot becomes, and how many slots it needs. */
+static const struct {
+    uint8_t record_kind, slot_count;
+} slot_kinds[SLOT_KIND_COUNT] = {
+    [SLOT_FLUSH] = {RECORD_FLUSH, 2},
+    [SLOT_SEND] = {RECORD_SEND, 2},
+    [SLOT_RECV] = {RECORD_RECV, 2},
+    [SLOT_ISEND] = {RECORD_ISEND, 3},
+    [SLOT_ISEND_DONE] = {RECORD_ISEND_DONE, 1},
+    [SLOT_IRECV] = {RECORD_IRECV, 1},
+    [SLOT_IRECV_DONE] = {RECORD_IRECV_DONE, 3},
+    [SLOT_CANCELLED] = {RECORD_CANCELLED, 1},
+    [SLOT_COLLECTIVE] = {RECORD_COLLECTIVE, 1},
+    [SLOT_COLLECTIVE_DONE] = {RECORD_COLLECTIVE_DONE, 3},
+    [SLOT_ICOLLECTIVE] = {RECORD_ICOLLECTIVE, 1},
+    [SLOT_ICOLLECTIVE_DONE] = {RECORD_ICOLLECTIVE_DONE, 4},
+    [SLOT_WINDOW_CREATE] = {RECORD_WINDOW_CREATE, 4},
+    [SLOT_WINDOW_FREE] = {RECORD_WINDOW_FREE, 4},
+    [SLOT_FENCE] = {RECORD_FENCE, 4},
+    [SLOT_FENCE_DONE] = {RECORD_FENCE_DONE, 4},
+    [SLOT_LOCK] = {RECORD_LOCK, 4},
+    [SLOT_UNLOCK] = {RECORD_UNLOCK, 4},
+    [SLOT_PUT] = {RECORD_PUT, 4},
+    [SLOT_GET] = {RECORD_GET, 4},
+    [SLOT_ATOMIC] = {RECORD_ATOMIC, 4},
+    [SLOT_ACCESS_DONE] = {RECORD_ACCESS_DONE, 4},
+    [SLOT_FILE_OPEN] = {RECORD_FILE_OPEN, 4},
+    [SLOT_FILE_CLOSE] = {RECORD_FILE_CLOSE, 4},
+    [SLOT_IO] = {RECORD_IO, 4},
+    [SLOT_IO_DONE] = {RECORD_IO_DONE, 4},
+};
+
+static void add_misuse(const struct journal_cursor *self, struct record **out, enum misuse misuse) {
+    add_record(self, out, RECORD_MISUSE)->code = (uint8_t)misuse;
+}
+
+static inline void add_region_record(struct journal_cursor *self, struct record **out, enum record_kind kind,
+                                     uint32_t id) {
+    add_record(self, out, kind)->region = self->translation ? self->translation->regions[id] : id;
+}
+
+/* The recorder does not check handles on its hot path, so that is done here. */
+static inline bool is_region(const struct journal_cursor *self, uint32_t id, bool stage) {
+    return id < self->process->regions.count && self->process->regions.items[id].name &&
+           (self->process->regions.items[id].kind == REGION_STAGE) == stage;
+}
+
+static void add_event_record(struct journal_cursor *self, struct record **out, enum record_kind kind, uint32_t id) {
+    add_region_record(self, out, kind, id);
+    while (self->events.count <= id)
+        *MUST_ADD(&self->events) = NONE;
+    self->events.items[id] = (*out)[-1].region;
+}
+
+/* Where names are lost, the program is not to blame. */
+static void add_bad_handle(const struct journal_cursor *self, struct record **out) {
+    if (!self->process->lost_names)
+        add_misuse(self, out, MISUSE_BAD_HANDLE);
+}
+
+static void add_nameless(struct journal_cursor *self, struct record **out, enum record_kind kind, uint32_t id) {
+    if (self->process->lost_names && id > 0 && !is_region(self, id, true))
+        add_region_record(self, out, kind, LOST_REGION);
+    else
+        add_misuse(self, out, MISUSE_BAD_HANDLE);
+}
+
+static inline void note_count(struct journal_cursor *self, struct record **out, uint32_t id, double amount) {
+    if (id >= self->process->counters.count) {
+        add_bad_handle(self, out);
+        return;
+    }
+    self->values[id] = amount + (self->process->counters.items[id].mode == COUNTER_TOTAL ? self->values[id] : 0);
+    if (!self->is_due[id])
+        self->due[self->due_count++] = (uint16_t)id;
+    self->is_due[id] = true;
+}
+
+static void add_setting(struct journal_cursor *self, struct record **out, uint32_t id) {
+    if (self->in.at == self->in.count)
+        return;
+    uint32_t region = slot_reference(self->in.slots->tags[self->in.at]);
+    double value = flops_from_slot(self->in.slots->values[self->in.at++]);
+    if (id >= self->process->counters.count || region >= self->process->regions.count ||
+        (region > 0 && !self->process->regions.items[region].name)) {
+        add_bad_handle(self, out);
+        return;
+    }
+    struct record *record = add_record(self, out, RECORD_SETTING);
+    record->counter = counter_of(self, id);
+    record->value = value;
+    record->subject = region == 0 ? NONE : self->translation ? self->translation->regions[region] : region;
+}
+
+static inline bool is_boundary(unsigned kind) {
+    return (kind >= SLOT_ENTER && kind <= SLOT_POP) || kind == SLOT_POLLS || kind == SLOT_SAMPLE;
+}
+
+static void add_stage_record(struct journal_cursor *self, struct record **out, unsigned kind, uint32_t id) {
+    if (kind == SLOT_PUSH) {
+        /* A push of nothing still takes its pop. */
+        id = is_region(self, id, true) ? id : 0;
+        *MUST_ADD(&self->stages) = id;
+        if (id)
+            add_region_record(self, out, RECORD_ENTER, id);
+        else
+            add_bad_handle(self, out);
+    } else if (self->stages.count == 0 && self->is_past_gap) {
+        if (is_region(self, id, true))
+            add_region_record(self, out, RECORD_LEAVE, id);
+    } else if (self->stages.count == 0) {
+        add_misuse(self, out, MISUSE_POP_WITHOUT_PUSH);
+    } else if (self->stages.items[--self->stages.count]) {
+        add_region_record(self, out, RECORD_LEAVE, self->stages.items[self->stages.count]);
+    }
+}
+
+static uint32_t resource_of(const struct journal_cursor *self, enum resource_kind kind, uint32_t tag) {
+    uint32_t id = slot_reference(tag);
+    if (id >= self->process->resources[kind].count || self->process->has_grown)
+        return NONE;
+    return self->translation ? self->translation->resources[kind][id] : id;
+}
+
+/* The calls are laid end to end from the start of the first, so that any tool finds their true total. Those of several
+ * functions, laid one after the other, still end before the last of them really did. */
+static void add_polls(struct journal_cursor *self, struct record **out, uint32_t region) {
+    const uint64_t *values = &self->in.slots->values[self->in.at - 1];
+    if (self->in.at - 1 + POLLS_SLOT_COUNT > self->in.count || !is_region(self, region, false) ||
+        values[POLLS_CALLS] == 0)
+        return;
+    struct record *polls = add_record(self, out, RECORD_POLLS);
+    bool several = values[POLLS_CALLS] > 1;
+    polls->calls = values[POLLS_CALLS];
+    polls->squared_ticks = several ? values[POLLS_SQUARED_TICKS] : 0;
+    polls->shortest_ticks = several ? (uint32_t)(values[POLLS_RANGE] >> 32) : 0;
+    polls->longest_ticks = several ? (uint32_t)values[POLLS_RANGE] : 0;
+    add_region_record(self, out, RECORD_ENTER, region);
+    if (self->time_ticks + values[POLLS_TICKS] > self->time_ticks)
+        self->time_ticks += values[POLLS_TICKS];
+    add_region_record(self, out, RECORD_LEAVE, region);
+    self->in.at += POLLS_SLOT_COUNT - 1;
+}
+
+/* For the kinds in `slot_kinds`. The cursor stands behind the record's first slot. */
+static inline void add_data_record(struct journal_cursor *self, struct record **out, unsigned kind) {
+    size_t slot_count = slot_kinds[kind].slot_count;
+    const uint32_t *tags = &self->in.slots->tags[self->in.at - 1];
+    const uint64_t *values = &self->in.slots->values[self->in.at - 1];
+    if (self->in.at - 1 + slot_count > self->in.count)
+        return;
+    struct record *record = add_record(self, out, slot_kinds[kind].record_kind);
+    record->request = values[slot_count - 1];
+    unsigned fields = record_kinds[record->kind].fields;
+    if (fields & FIELD_MESSAGE) {
+        record->communicator = communicator_of(self, tags[0]);
+        record->bytes = values[0];
+        record->peer = slot_reference(tags[1]);
+        record->tag = (uint32_t)values[1];
+        record->code = kind == SLOT_ISEND ? (uint8_t)slot_reference(tags[2]) : 0;
+    } else if (fields & (FIELD_COLLECTIVE | FIELD_WINDOW | FIELD_FILE)) {
+        if (fields & FIELD_COLLECTIVE)
+            record->communicator = communicator_of(self, tags[0]);
+        else
+            record->resource = resource_of(self, fields & FIELD_FILE ? RESOURCE_FILE : RESOURCE_WINDOW, tags[0]);
+        record->bytes = values[0];
+        record->code = (uint8_t)slot_reference(tags[1]);
+        record->peer = (uint32_t)values[1];
+        record->bytes_received = values[2];
+    } else if (kind == SLOT_FLUSH) {
+        self->time_ticks = record->end_ticks = values[1] > self->time_ticks ? values[1] : self->time_ticks;
+    }
+    self->in.at += slot_count - 1;
+}
+
+/* The cursor stands behind the first of its two slots. */
+static struct record take_envelope(struct journal_cursor *self, enum record_kind kind) {
+    uint32_t tag = self->in.slots->tags[self->in.at - 1];
+    uint64_t envelope = self->in.slots->values[self->in.at];
+    struct record record = {.time_ticks = self->time_ticks,
+                            .kind = (uint8_t)kind,
+                            .code = (uint8_t)slot_reference(self->in.slots->tags[self->in.at]),
+                            .peer = (uint32_t)(envelope >> 32),
+                            .tag = (uint32_t)envelope,
+                            .request = self->in.slots->values[self->in.at - 1]};
+    record.communicator =
+        kind == RECORD_AWAITS_FENCE ? resource_of(self, RESOURCE_WINDOW, tag) : communicator_of(self, tag);
+    self->in.at++;
+    return record;
+}
+
+static void add_envelope_record(struct journal_cursor *self, struct record **out, unsigned kind) {
+    _Static_assert(SLOT_AWAITS_OTHER - SLOT_PROBED == RECORD_AWAITS_OTHER - RECORD_PROBED, "they are in one order");
+    if (self->in.at < self->in.count)
+        *(*out)++ = take_envelope(self, FIRST_ENVELOPE_KIND + kind - SLOT_PROBED);
+}
+
+/* A node comes after its parent, so the later of two is never the other's ancestor. */
+static uint32_t unwind_distance(const struct journal_node *nodes, uint32_t node, uint32_t other) {
+    uint32_t common = node;
+    while (common != other && common != NONE && other != NONE) {
+        uint32_t *deeper = common > other ? &common : &other;
+        *deeper = nodes[*deeper].parent;
+    }
+    return 1 + nodes[node].depth - (common == other && common != NONE ? nodes[common].depth : 0);
+}
+
+static void add_sample(struct journal_cursor *self, struct record **out, uint32_t node) {
+    const struct journal_process *process = self->process;
+    const struct journal_translation *translation = self->translation;
+    if (node >= process->nodes.count || !process->threads.items[self->in.thread].source.name || process->has_grown)
+        return;
+    struct record *record = add_record(self, out, RECORD_SAMPLE);
+    record->context = translation ? translation->contexts[node] : node;
+    record->source = translation ? translation->sources[self->in.thread] : 0;
+    record->unwind_distance = translation ? 1 : unwind_distance(process->nodes.items, node, self->last_node);
+    self->last_node = node;
+}
+
+static void follow_request(struct journal_cursor *self, const struct record *record) {
+    bool starts = record->kind == RECORD_IRECV || record->kind == RECORD_ICOLLECTIVE;
+    if (starts && self->in.at < self->in.count && self->in.slots->tags[self->in.at] % (1 << 8) == SLOT_MORE) {
+        struct record open =
+            take_envelope(self, record->kind == RECORD_IRECV ? RECORD_OPEN_RECV : RECORD_OPEN_ICOLLECTIVE);
+        open_requests_add(&self->open, &open);
+    } else if (record_kinds[record->kind].fields & FIELD_REQUEST &&
+               !(record_kinds[record->kind].fields & (FIELD_WINDOW | FIELD_FILE))) {
+        open_requests_end(&self->open, record->request);
+    }
+}
+
+bool read_slots(struct journal_cursor *self, struct record **next, const struct record *end) {
+    struct record *out = *next;
+    bool recording = true;
+    while (self->in.at < self->in.count && out < end) {
+        read_usual_slots(self, &out, end);
+        if (self->in.at == self->in.count || out == end)
+            break;
+        uint32_t tag = self->in.slots->tags[self->in.at];
+        uint64_t value = self->in.slots->values[self->in.at++];
+        if ((tag & SLOT_TIMED) && value > self->time_ticks) {
+            recording = value <= self->limit_ticks;
+            if (!recording)
+                break;
+            self->time_ticks = value;
+        }
+        unsigned kind = tag & SLOT_KIND_MASK;
+        uint32_t reference = slot_reference(tag);
+        if (self->due_count > 0 && is_boundary(kind)) {
+            add_due_counter(self, &out);
+            self->in.at--;
+        } else if (kind == SLOT_ENTER || kind == SLOT_LEAVE) {
+            if (is_region(self, reference, false))
+                add_event_record(self, &out, kind == SLOT_ENTER ? RECORD_ENTER : RECORD_LEAVE, reference);
+            else
+                add_nameless(self, &out, kind == SLOT_ENTER ? RECORD_ENTER : RECORD_LEAVE, reference);
+        } else if (kind < SLOT_KIND_COUNT && slot_kinds[kind].slot_count > 0) {
+            const struct record *added = out;
+            add_data_record(self, &out, kind);
+            if (self->may_be_cut && out > added)
+                follow_request(self, added);
+        } else if (kind >= SLOT_PROBED && kind <= SLOT_AWAITS_OTHER) {
+            add_envelope_record(self, &out, kind);
+        } else if (kind == SLOT_POLLS) {
+            add_polls(self, &out, reference);
+        } else if (kind == SLOT_FLOPS || kind == SLOT_COUNT) {
+            note_count(self, &out, kind == SLOT_FLOPS ? FLOPS_COUNTER_ID : reference, flops_from_slot(value));
+        } else if (slot_counts_calls(kind) && is_region(self, reference, false)) {
+            add_region_record(self, &out, RECORD_THROTTLED, reference);
+            out[-1].calls = value;
+            out[-1].code = kind == SLOT_RECURSIVE_CALLS;
+        } else if (kind == SLOT_SAMPLE) {
+            add_sample(self, &out, reference);
+        } else if (kind == SLOT_SETTING) {
+            add_setting(self, &out, reference);
+        } else if (kind == SLOT_PUSH || kind == SLOT_POP) {
+            add_stage_record(self, &out, kind, reference);
+        } else if (kind == SLOT_MISUSE && reference < MISUSE_COUNT) {
+            add_misuse(self, &out, reference);
+        }
+    }
+    *next = out;
+    return recording;
+}

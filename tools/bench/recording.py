@@ -1,0 +1,141 @@
+"""What recording costs a program."""
+import json
+import statistics
+from pathlib import Path
+from typing import Dict, List
+
+from common import (RECORD, REPEATS, STEPS, against, alternate, cpu_seconds, info, lammps_input, printed_number,
+                    record_lammps, run, show, source, wall_seconds)
+
+EX19 = "/usr/share/petsc/3.18/share/petsc/examples/src/snes/tutorials/ex19.c"
+RECORD_COST_S = 40e-9  # above what the rows for events, MPI calls and PETSc find for a record
+BILLION = 10**9
+PEER_CALLS = 10**7  # uftrace would write 32 GB for a billion
+USUAL_HZ = 199
+HIGH_HZ = 4000
+
+
+def event_columns(environment: Dict[str, str]) -> List[List[float]]:
+    lines = run("event_cost", "archive2", str(REPEATS), environment=environment).splitlines()
+    return [list(column) for column in zip(*(map(float, line.split()) for line in lines))]
+
+
+def event_cost() -> None:
+    print("\nOne enter or leave, with coding, compression and writing (CPU time, LAMMPS's events and gaps)")
+    record_lammps(2)
+    clock, spur, peer = event_columns({"SPUR_OUTPUT": "events"})
+    show("bare cycle-counter read", min(clock), "ns", clock)
+    show("libotf2's writer", min(peer), "ns", peer)
+    show("spur", min(spur), "ns", spur, against(min(spur) / min(clock), "the read", 1.5))
+    print(f"{'':<78}{against(min(spur) / min(peer), 'libotf2', 0.8)}")
+    clock, idle, _ = event_columns({})
+    show("spur, not recording", min(idle), "ns", idle, against(min(idle) / min(clock), "the read", 0.2))
+
+
+def mpi_cost() -> None:
+    print("\nTime added to MPI calls (CPU time of one rank's threads, Open MPI)")
+    run("mpicc", "-O2", source("mpi_cost.c"), "-o", "mpi_cost")
+    for what, ranks in (("MPI_Iprobe", "1"), ("0-byte ping-pong, one way", "2")):
+        launch = ["mpirun", "--bind-to", "core", "-np", ranks]
+        bare, peer, spur = alternate(printed_number, [
+            [*launch, "./mpi_cost"],
+            ["sh", "-c", f"rm -rf mpi_cost_trace && {' '.join(launch)} eztrace -t openmpi ./mpi_cost"],
+            [*RECORD, *launch, "./mpi_cost"]])
+        show(f"{what}, bare", min(bare), "ns", bare)
+        show("EZTrace adds", min(peer) - min(bare), "ns", peer)
+        show("spur adds", min(spur) - min(bare), "ns", spur,
+             against((min(spur) - min(bare)) / (min(peer) - min(bare)), "EZTrace", 0.333))
+
+
+def start_cost() -> None:
+    print("\nStart and end of a process with one event (wall time, sealing apart)")
+    run("g++", "-O2", "-finstrument-functions", source("tiny_calls.cc"), "-o", "tiny_calls")
+    bare, spur = alternate(wall_seconds, [["./tiny_calls", "2"], [*RECORD, "./tiny_calls", "2"]])
+    show("bare", min(bare) * 1e3, "ms", bare)
+    show("under `spur record`", min(spur) * 1e3, "ms", spur)
+
+
+def application_cost() -> None:
+    """Runs differ by more than the effect, so the cost is also worked out from the trace."""
+    print("\nWhole programs on two ranks (CPU time of all processes, launcher included, sealing apart)")
+    run("mpicc", "-O2", EX19, *run("pkg-config", "--cflags", "--libs", "petsc").split(), "-lm", "-o", "ex19")
+    ex19 = "./ex19 -da_refine 6 -pc_type mg".split()
+    for what, program in (("LAMMPS melt", lammps_input(STEPS)), ("PETSc ex19", ex19)):
+        command = ["mpirun", "-np", "2", *program]
+        bare, spur = alternate(cpu_seconds, [command, [*RECORD, *command]])
+        facts = info("scratch")
+        show(f"{what}, bare", min(bare), "s", bare)
+        can_tell = statistics.median(bare) / min(bare) < 1.01 and statistics.median(spur) / min(spur) < 1.01
+        show("recorded", min(spur), "s", spur, against(min(spur) / min(bare), "bare", 1.01) if can_tell else
+             f"{min(spur) / min(bare):.3f} x bare: too noisy to tell 1%")
+        share = facts["records"] * RECORD_COST_S / min(bare)
+        show(f"{facts['records']:,} records x {RECORD_COST_S * 1e9:.0f} ns / time", 100 * share, "%", (),
+             against(100 * share, "1%", 1))
+        show("`spur info` estimates", facts["overhead_percent"], "%")
+        show("longest flush", facts["longest_flush_s"] * 1e3, "ms")
+
+
+def memory_cost() -> None:
+    print("\n`spur record --memory` (CPU time, tight loops)")
+    lines = [run(*RECORD, "memory_cost") + run(*RECORD, "--memory", "memory_cost") for _ in range(REPEATS)]
+    event, pair, watched_event, watched_pair = zip(*(map(float, line.split()) for line in lines))
+    for what, usual, watched in (("one enter or leave", event, watched_event), ("malloc and free", pair, watched_pair)):
+        show(f"{what}, without", min(usual), "ns", usual)
+        show(f"{what}, with", min(watched), "ns", watched, f"{min(watched) / min(usual):.1f} x")
+
+
+def petsc_cost() -> None:
+    print("\nOne begin or end of a PETSc event (CPU time, a tight loop)")
+    flags = run("pkg-config", "--cflags", "--libs", "petsc").split()
+    run("mpicc", "-O2", source("petsc_cost.c"), *flags, "-o", "petsc_cost")
+    commands = [["./petsc_cost", "-log_view", ":log.txt"], [*RECORD, "./petsc_cost"]]
+    peer, spur = zip(*([float(run(*command)) for command in commands] for _ in range(REPEATS)))
+    show("-log_view", min(peer), "ns", peer)
+    show("spur", min(spur), "ns", spur, f"{min(spur) / min(peer):.2f} x -log_view")
+
+
+def function_cost() -> None:
+    print("\nOne call of a tiny function under -finstrument-functions (CPU time of all processes, sealing apart)")
+    run("g++", "-O2", "-finstrument-functions", source("tiny_calls.cc"), "-o", "tiny_calls")
+    program = ["./tiny_calls", str(PEER_CALLS)]
+    commands = [program, [*RECORD, *program], [*RECORD, "--no-throttle", *program], ["uftrace", "record", *program]]
+    bare, *others = zip(*([cpu_seconds(*command) / PEER_CALLS * 1e9 for command in commands] for _ in range(REPEATS)))
+    show("libc's empty hooks", min(bare), "ns", bare)
+    for what, samples in zip(("spur", "spur --no-throttle", "uftrace"), others):
+        show(what, min(samples), "ns", samples,
+             f"slowdown {min(samples) / min(bare):.1f} x; {min(samples) / min(others[-1]):.2f} x uftrace")
+    run("spur", "record", "-o", "billion", "./tiny_calls", str(BILLION))
+    events = json.loads(run("spur", "summary", "billion", "--format", "json"))["stages"][0]["events"]
+    if sorted(event["count"]["sum"] for event in events) != [1, BILLION // 2, BILLION // 2]:
+        raise SystemExit("spur miscounted the billion calls")
+    show("trace of a billion calls, all counted", info("billion")["bytes"] / 1e6, "MB", (),
+         against(info("billion")["bytes"] / 1e7, "10 MB", 1))
+    peer_bytes = sum(path.stat().st_size for path in Path("uftrace.data").iterdir())
+    show("uftrace's, scaled to a billion", peer_bytes / 1e6 * BILLION / PEER_CALLS, "MB")
+
+
+def sampling_interruptions() -> None:
+    print("\nSampling at the default rate (what a spinning thread loses, and spur's thread uses)")
+    commands = [[*RECORD, *options.split(), "interruptions"] for options in ("", "--sample", "--sample-source timer")]
+    bare, *others = zip(*([100 * float(run(*command)) for command in commands] for _ in range(REPEATS)))
+    show("without", min(bare), "%", bare)
+    for what, samples in zip(("perf's buffer", "timers"), others):
+        extra = statistics.median(own - usual for own, usual in zip(samples, bare))
+        show(f"{what}, median of the differences", extra, "% more", (), against(extra / 2, "2%", 1))
+
+
+def sampling_cost() -> None:
+    """The default rate costs less than runs differ, so its cost is also scaled down from a high one."""
+    print("\nSampling (CPU time of all processes, naming included, LAMMPS melt on one rank)")
+    program = lammps_input(2000)
+    options: List[List[str]] = [[], ["--sample"], ["--sample", "--sample-source", "timer"], [f"--sample={HIGH_HZ}"]]
+    commands = [[*RECORD, *more, *program] for more in options]
+    commands.append(["perf", "record", "-qo", "perf.data", "-F", str(HIGH_HZ), "-e", "cpu-clock", "--call-graph",
+                     "dwarf,32768", *program])
+    bare, *others = alternate(cpu_seconds, commands)
+    show("without", min(bare), "s", bare)
+    for what, samples in zip(("default rate, perf's buffer", "default rate, timers"), others):
+        show(what, min(samples), "s", samples, against(min(samples) / min(bare), "without", 1.02))
+    for what, samples in zip((f"at {HIGH_HZ} Hz", "perf record there, not yet unwound"), others[2:]):
+        extra = min(samples) / min(bare) - 1
+        show(what, min(samples), "s", samples, f"+{extra:.1%}, or +{extra * USUAL_HZ / HIGH_HZ:.2%} at {USUAL_HZ} Hz")

@@ -1,0 +1,57 @@
+"""The size of traces, and the time to seal them."""
+from pathlib import Path
+
+from common import (REPEATS, STEPS, against, alternate, cpu_seconds, info, lammps_input, printed_number, record_lammps,
+                    run, show)
+
+
+def bytes_in(folder: str, pattern: str) -> int:
+    return sum(path.stat().st_size for path in Path(folder).rglob(pattern) if path.is_file())
+
+
+def seal_copy(journal: str, *options: str) -> float:
+    run("rm", "-rf", "copy")
+    run("cp", "-r", journal, "copy")
+    return cpu_seconds("spur", "seal", "--jobs", "1", *options, "copy")
+
+
+def sizes() -> None:
+    records = record_lammps(2)
+    print(f"\nSize (LAMMPS melt, {STEPS} steps, 2 ranks, {records} records)")
+    plain = info("plain2")["bytes"] / records
+    archive = info("archive2")["bytes"] / records
+    frames = bytes_in("journal2", "*.frames") / records
+    show("plain OTF2", plain, "B/record")
+    show("compressed archive", archive, "B/record", (), against(archive / plain, "plain", 0.3))
+    show("journal, frames", frames, "B/record", (), against(frames / plain, "plain", 0.125))
+    show("journal, with its fixed-size rings", info("journal2")["bytes"] / records, "B/record")
+    seal_copy("journal2", "--keep-journal")
+    kept = bytes_in("copy/journal.kept", "*") / records
+    show("journal of --keep-journal, all files", kept, "B/record", (), against(kept / plain, "plain", 0.125))
+    usual_s = seal_copy("journal2")
+    for level in ("1", "9", "19"):
+        seconds = seal_copy("journal2", "--level", level)
+        show(f"archive at --level {level}", info("copy")["bytes"] / records, "B/record", (),
+             f"in {seconds / usual_s:.1f} x the usual time")
+    for resolution in ("100ns", "1us"):
+        run("spur", "record", "--keep-journal", "--resolution", resolution, "-o", resolution, "--", "mpirun", "-np", "2",
+            *lammps_input(STEPS))
+        kept = bytes_in(f"{resolution}/journal.kept", "*")
+        show(f"--resolution {resolution}, kept journal", kept / records, "B/record")
+        show("and archive", (bytes_in(resolution, "*") - kept) / records, "B/record")
+
+
+def sealing() -> None:
+    records = record_lammps(16)
+    print(f"\nSealing, one core (CPU time, LAMMPS melt, 16 ranks, {records} records)")
+
+    def seconds(who: str) -> float:
+        if who == "spur":
+            return seal_copy("journal16")
+        run("rm", "-rf", "peer")
+        writing = printed_number("libotf2_writer", "journal16", "peer")
+        return writing + cpu_seconds("zstd", "-3", "--single-thread", "--quiet", "-r", "peer")
+
+    peer, spur = alternate(seconds, [["peer"], ["spur"]], REPEATS)
+    show("libotf2's writer, then zstd -3", min(peer) / records * 1e9, "ns/record", peer)
+    show("spur seal", min(spur) / records * 1e9, "ns/record", spur, against(min(spur) / min(peer), "the two", 1))
