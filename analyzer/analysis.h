@@ -4,6 +4,7 @@
 
 #include "analyzer/analyze.h"
 #include "analyzer/causes/explain.h"
+#include "analyzer/match/early.h"
 #include "analyzer/passes/labels.h"
 #include "analyzer/pictures/arrows.h"
 #include "analyzer/pictures/painter.h"
@@ -29,6 +30,7 @@ struct analysis {
     struct focus focus;
     enum location_kind kind;
     struct post post;
+    struct early early;
     struct rank_work *ranks;
     pthread_mutex_t lock; /* of the result's matching */
     bool is_whole, has_events, has_mpi;

@@ -20,13 +20,24 @@ static bool advance_task(void *shared, size_t rank, struct error *error) {
     return true;
 }
 
+static void add_matching(struct analysis *self, const struct matching *matching) {
+    pthread_mutex_lock(&self->lock);
+    matching_add(&self->result->matching, matching);
+    pthread_mutex_unlock(&self->lock);
+}
+
 static bool replay_task(void *shared, size_t task, struct error *error) {
     struct analysis *self = shared;
     size_t rank = own_ranks(self).first + task;
     advance_task(shared, rank, error);
     bool good = replay_end(self->ranks[rank].merge, error);
     self->ranks[rank].merge = NULL;
-    return good && spool_is_sound(&self->post.spool, error);
+    if (!good || !spool_is_sound(&self->post.spool, error))
+        return false;
+    struct matching matching = {0};
+    match_early(&self->early, &self->post, (uint32_t)rank, &matching);
+    add_matching(self, &matching);
+    return spool_is_sound(&self->post.spool, error);
 }
 
 /* Whatever is replayed stays so. Operations would pile up without end, and are not kept. */
@@ -54,9 +65,7 @@ static bool match_task(void *shared, size_t task, struct error *error) {
         match_collectives(&self->post, task, &matching);
     else
         match_messages(&self->post, (uint32_t)(own_ranks(self).first + task - sequence_count), &matching);
-    pthread_mutex_lock(&self->lock);
-    matching_add(&self->result->matching, &matching);
-    pthread_mutex_unlock(&self->lock);
+    add_matching(self, &matching);
     return spool_is_sound(&self->post.spool, error);
 }
 
@@ -161,6 +170,7 @@ void analysis_begin(struct analysis *self) {
     self->drawn = explains && options->pictures ? explainer_keep_stints(self->explainer) : NULL;
     if (self->drawn)
         self->post.observer = pick_arrows(&self->picker, &self->post, &options->pictures->timeline);
+    early_init(&self->early, result->trace_rank_count);
     self->ranks = must_allocate(result->trace_rank_count, sizeof *self->ranks);
 }
 
@@ -184,6 +194,7 @@ void analysis_end(struct analysis *self) {
         stream_free(work->shelved_times);
     }
     free(self->ranks);
+    early_free(&self->early);
     explainer_free(self->explainer);
     post_free(&self->post);
 }

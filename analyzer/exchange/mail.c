@@ -51,6 +51,14 @@ void mail_forward(struct mail *mail, struct spool *spool, struct wire *wire) {
     letters_end(wire);
 }
 
+struct mailbox mail_take(struct mail *mail, size_t box) {
+    pthread_mutex_lock(&mail->lock);
+    struct mailbox taken = mail->boxes[box];
+    mail->boxes[box] = (struct mailbox){0};
+    pthread_mutex_unlock(&mail->lock);
+    return taken;
+}
+
 void mailbox_empty(struct mailbox *box) {
     for (size_t i = 0; i < box->letters.count; i++)
         stream_free(box->letters.items[i].stream);

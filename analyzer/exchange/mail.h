@@ -34,6 +34,9 @@ void letter_send(struct wire *wire, size_t box, struct letter letter, uint64_t f
 void letters_end(struct wire *wire);
 void letters_receive(struct mail *mail, struct spool *spool, struct wire *wire);
 
+/* Takes the letters that are in a box so far. Safe from any thread. */
+struct mailbox mail_take(struct mail *mail, size_t box);
+
 void mailbox_empty(struct mailbox *box);
 void mail_free(struct mail *mail);
 

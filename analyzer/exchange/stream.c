@@ -34,32 +34,31 @@ static bool is_pooled(const struct stream *stream, size_t number) {
     return number > 0 && bytes <= POOL_BLOCK_BYTES && bytes > POOL_BLOCK_BYTES / 2;
 }
 
-static size_t held_bytes(const struct stream *stream, size_t number, size_t item_count) {
-    return is_pooled(stream, number) ? POOL_BLOCK_BYTES : item_count * stream->item_bytes;
+static void release_tail(struct stream *stream) {
+    if (stream->tail && is_pooled(stream, stream->blocks.count))
+        pool_give(&stream->spool->pool, stream->tail);
+    else
+        free(stream->tail);
 }
 
-static void release_block(struct stream *stream, size_t number, void *memory) {
-    if (memory && is_pooled(stream, number))
-        pool_give(&stream->spool->pool, memory);
-    else
-        free(memory);
+/* A last block that is not full leaves the pool. */
+static bool stays_pooled(const struct stream *stream, size_t number, size_t item_count) {
+    return is_pooled(stream, number) && item_count == stream_block_items(stream);
 }
 
 static void retire_tail(struct stream *stream) {
     struct spool *spool = stream->spool;
     size_t number = stream->blocks.count;
-    size_t held = held_bytes(stream, number, stream->tail_count);
-    struct block block = {0};
-    if (spool->forgets) {
-        block.offset = FORGOTTEN;
-        release_block(stream, number, stream->tail);
-    } else if (spool_admit(spool, is_pooled(stream, number), held)) {
-        block.memory = is_pooled(stream, number) ? stream->tail : must(realloc(stream->tail, held));
-    } else {
-        block.offset =
-            spool_spill(spool, is_pooled(stream, number), stream->tail, stream->tail_count * stream->item_bytes);
-        release_block(stream, number, stream->tail);
-    }
+    size_t bytes = stream->tail_count * stream->item_bytes;
+    bool in_pool = stays_pooled(stream, number, stream->tail_count);
+    struct block block = {.offset = FORGOTTEN};
+    if (!spool->forgets && spool_admit(spool, in_pool, in_pool ? POOL_BLOCK_BYTES : bytes))
+        block.memory =
+            stream->tail_count == stream->tail_capacity ? stream->tail : memcpy(must(malloc(bytes)), stream->tail, bytes);
+    else if (!spool->forgets)
+        block.offset = spool_spill(spool, in_pool, stream->tail, bytes);
+    if (block.memory != stream->tail)
+        release_tail(stream);
     *MUST_ADD(&stream->blocks) = block;
     stream->tail = NULL;
     stream->tail_count = stream->tail_capacity = 0;
@@ -135,15 +134,18 @@ void stream_free(struct stream *stream) {
         return;
     for (size_t i = 0; i < stream->blocks.count; i++) {
         const struct block *block = &stream->blocks.items[i];
-        if (block->memory) {
-            size_t size = held_bytes(stream, i, items_in_block_from(stream, i * stream_block_items(stream)));
-            spool_dismiss(stream->spool, is_pooled(stream, i), size);
-            release_block(stream, i, block->memory);
-        } else if (is_pooled(stream, i) && block->offset != FORGOTTEN) {
+        size_t count = items_in_block_from(stream, i * stream_block_items(stream));
+        bool in_pool = stays_pooled(stream, i, count);
+        if (block->memory)
+            spool_dismiss(stream->spool, in_pool, in_pool ? POOL_BLOCK_BYTES : count * stream->item_bytes);
+        if (block->memory && in_pool)
+            pool_give(&stream->spool->pool, block->memory);
+        else if (block->memory)
+            free(block->memory);
+        else if (in_pool && block->offset != FORGOTTEN)
             spool_vacate(stream->spool, block->offset);
-        }
     }
-    release_block(stream, stream->blocks.count, stream->tail);
+    release_tail(stream);
     free(stream->blocks.items);
     free(stream);
 }

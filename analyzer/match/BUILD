@@ -5,6 +5,7 @@ c_library(
     srcs = [
         "absentees.c",
         "collectives.c",
+        "early.c",
         "endings.c",
         "gathering.h",
         "messages.c",
@@ -14,6 +15,7 @@ c_library(
         "trade.c",
     ],
     hdrs = [
+        "early.h",
         "operation.h",
         "parts.h",
         "post.h",

@@ -230,7 +230,8 @@ static int compare_senders(const void *left, const void *right) {
 }
 
 void match_messages(struct post *post, uint32_t receiver, struct matching *matching) {
-    struct mailbox *box = &post->sends.boxes[receiver];
+    struct mailbox taken = mail_take(&post->sends, receiver);
+    struct mailbox *box = &taken;
     struct mailbox *own = &post->receives.boxes[receiver];
     struct matcher self = {.post = post,
                            .matching = matching,

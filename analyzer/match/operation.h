@@ -6,10 +6,13 @@
 #include "analyzer/result/quantities.h"
 #include "formats/model/record.h"
 
+/* The place of a call is its context, or else this plus the index of its first fragment (contexts.h). */
+#define FRAGMENTED 0x80000000U
+
 /* The MPI call in which an operation completed, and so may have waited. All zeroes if there is none. */
 struct call_span {
     uint64_t begin_ticks, end_ticks;
-    uint32_t place;    /* only the rank's own passes know what this means */
+    uint32_t place;
     uint32_t shared;   /* 0, or the call's number among the rank's calls that completed several */
     uint32_t location; /* its thread */
     uint32_t slot;     /* counts the operations that the thread completed, from 1 */
@@ -53,7 +56,8 @@ struct operation {
 struct wait {
     uint64_t begin_ticks, ticks;
     uint32_t place, shared;
-    uint64_t pattern;
+    uint32_t pattern;
+    uint32_t is_sum; /* of many calls in that place, each cut to the window. It has no beginning */
 };
 
 /* What a call cannot end before, even on an instant network: the actor reaching that step. An actor is a thread, whose

@@ -70,6 +70,7 @@ static void free_logs(struct post *post) {
             free(log->sources.items[i].ranks.items);
         free(log->sources.items);
         map_free(&log->sources_by_communicator);
+        map_free(&log->senders);
     }
     for (size_t i = 0; i < post->absentees.count; i++) {
         free(post->absentees.items[i]->ranks.items);
@@ -114,13 +115,43 @@ struct awaited *post_find_awaited(const struct post *post, const struct operatio
     return NULL;
 }
 
-void verdicts_add_wait(struct post *post, struct verdicts *verdicts, const struct call_span *call, uint64_t until_ticks,
-                       enum pattern pattern) {
+static void append_wait(struct post *post, struct verdicts *verdicts, struct wait wait) {
     if (!verdicts->waits)
         verdicts->waits = stream_new(&post->spool, sizeof(struct wait));
-    *(struct wait *)stream_append(verdicts->waits) =
-        (struct wait){call->begin_ticks, earlier(until_ticks, call->end_ticks) - call->begin_ticks, call->place,
-                      call->shared, pattern};
+    *(struct wait *)stream_append(verdicts->waits) = wait;
+}
+
+static void append_sum(struct post *post, struct verdicts *verdicts, const struct wait_sum *sum) {
+    if (sum->ticks > 0)
+        append_wait(post, verdicts, (struct wait){0, sum->ticks, sum->place, 0, sum->pattern, true});
+}
+
+static inline void add_to_sum(struct post *post, struct verdicts *verdicts, uint32_t place, enum pattern pattern,
+                              uint64_t ticks) {
+    struct wait_sum *sum = &verdicts->sums[place % LENGTH(verdicts->sums)];
+    if (sum->place != place || sum->pattern != pattern) {
+        append_sum(post, verdicts, sum);
+        *sum = (struct wait_sum){0, place, pattern};
+    }
+    sum->ticks += ticks;
+}
+
+void verdicts_add_wait(struct post *post, struct verdicts *verdicts, const struct call_span *call, uint64_t until_ticks,
+                       enum pattern pattern) {
+    uint64_t end_ticks = earlier(until_ticks, call->end_ticks);
+    if (!call->shared && !(call->place & FRAGMENTED)) {
+        struct span window = post->scope.windows[post->definitions->locations.items[call->location].rank];
+        add_to_sum(post, verdicts, call->place, pattern, span_overlap(window, call->begin_ticks, end_ticks));
+        return;
+    }
+    struct wait *last =
+        call->shared && verdicts->waits ? stream_in_memory(verdicts->waits, verdicts->waits->count - 1) : NULL;
+    if (last && last->shared == call->shared && last->pattern == pattern)
+        last->ticks = later(last->ticks, end_ticks - call->begin_ticks);
+    else
+        append_wait(
+            post, verdicts,
+            (struct wait){call->begin_ticks, end_ticks - call->begin_ticks, call->place, call->shared, pattern, false});
 }
 
 void verdicts_add_link(struct post *post, struct verdicts *verdicts, const struct call_span *call,
@@ -135,6 +166,8 @@ void verdicts_add_link(struct post *post, struct verdicts *verdicts, const struc
 }
 
 void verdicts_post(struct post *post, struct verdicts *verdicts, uint32_t rank) {
+    for (size_t i = 0; i < LENGTH(verdicts->sums); i++)
+        append_sum(post, verdicts, &verdicts->sums[i]);
     mail_post(&post->waits, rank, rank, verdicts->waits);
     mail_post(&post->links, rank, rank, verdicts->links);
     *verdicts = (struct verdicts){0};

@@ -65,6 +65,8 @@ struct thread_log {
 struct rank_log {
     VECTOR(struct rank_list) sources; /* of neighbourhood collectives */
     struct map sources_by_communicator;
+    struct map senders;           /* each to itself, of its receives. It is freed after the replay */
+    bool has_open_requests;
     bool has_unnamed_collectives; /* non-blocking ones that it started, on communicators that are not known */
     bool has_unnamed_receives;    /* likewise: it posted them, and the trace does not say for what */
     bool has_lost_records;
@@ -159,6 +161,11 @@ struct awaited *post_find_awaited(const struct post *post, const struct operatio
 /* What one task finds for one rank. All zeroes is empty. */
 struct verdicts {
     struct stream *waits, *links;
+    /* Most waits need only be added up. A few places at a time are, and so take no room. */
+    struct wait_sum {
+        uint64_t ticks;
+        uint32_t place, pattern;
+    } sums[4];
 };
 
 struct verdict {

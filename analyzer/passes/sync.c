@@ -83,6 +83,8 @@ struct pattern_times *charge_waits(struct post *post, uint32_t rank, const struc
         for (const struct wait *wait; (wait = stream_read(&reader));) {
             if (wait->shared)
                 *(struct wait *)stream_append(windows[wait->shared / WINDOW_CALLS]) = *wait;
+            else if (wait->is_sum)
+                charge_context(&self, wait->place, wait->pattern, wait->ticks);
             else
                 charge(&self, wait->place, wait->pattern, wait->begin_ticks, wait->begin_ticks + wait->ticks);
         }

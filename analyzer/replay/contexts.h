@@ -55,10 +55,7 @@ struct contexts {
     struct map by_key;
 };
 
-/* A call that lay in several contexts is a run of fragments, the last of which ends with the call. Its `place` is
- * FRAGMENTED plus the index of the first; any other call's is its context. */
-#define FRAGMENTED 0x80000000U
-
+/* A call that lay in several contexts is a run of these, the last of which ends with the call. */
 struct fragment {
     uint64_t end_ticks;
     uint64_t context;

@@ -22,6 +22,7 @@ void traffic_settle_open_requests(struct traffic *traffic) {
     for (size_t i = 0; i < traffic->open_notes.count; i++)
         settle(traffic, &traffic->open_notes.items[i]);
     struct rank_log *log = &traffic->post->ranks[traffic->rank];
+    log->has_open_requests = traffic->open_notes.count > 0;
     const struct map *left = &traffic->requests_by_id;
     for (size_t i = 0; left->count > 0 && i <= left->mask; i++) {
         if (left->slots[i].value == NONE)

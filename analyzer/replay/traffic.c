@@ -125,9 +125,13 @@ static inline struct posted place_of(struct traffic *traffic, const struct open_
     return request ? request->posted : take_place(stream, call, record->time_ticks);
 }
 
-static inline void identify_receive(struct traffic *traffic, struct posted posted, const struct record *record,
+__attribute__((always_inline)) static inline void identify_receive(struct traffic *traffic, struct posted posted, const struct record *record,
                                     unsigned flags) {
-    identify(posted, record->communicator, rank_of_peer(traffic, record), record->tag, 0, OPERATION_REAL | flags);
+    uint32_t sender = rank_of_peer(traffic, record);
+    struct map *senders = &traffic->post->ranks[traffic->rank].senders;
+    if (__builtin_expect(map_get(senders, sender) != sender, 0))
+        must_succeed(map_put(senders, sender, sender));
+    identify(posted, record->communicator, sender, record->tag, 0, OPERATION_REAL | flags);
 }
 
 static void complete_receive(struct traffic *traffic, struct open_call *call, struct context *context,

@@ -1,5 +1,7 @@
 load("//tools/build:rules.bzl", "google_test", "test_library")
 
+package(default_visibility = ["//tests:__subpackages__"])
+
 test_library(
     name = "script",
     srcs = [

@@ -44,6 +44,7 @@ protected:
         Json live = Json::parse(output_of("cat live.json"));
         EXPECT_EQ(live["sentences"][0], waits["sentences"][0]);
         EXPECT_EQ(waits["complete"], false);
+        EXPECT_EQ(Json::parse(must_record("mpirun.mpich -np 3 spur waits t --format json --per-rank").out), waits);
         expect_sound_export("t");
         EXPECT_EQ(json_of("waits exported"), waits);
         output_of("spur seal t");

@@ -11,6 +11,7 @@ extern "C" {
 #include "formats/base/bytes.h"
 #include "formats/base/hash.h"
 #include "formats/base/names.h"
+#include "formats/journal/columns.h"
 #include "formats/journal/entry.h"
 #include "formats/journal/frame.h"
 }
@@ -154,6 +155,31 @@ TEST_F(Frames, GiveBackAnySlots) {
             Content content = fill(count, noise);
             EXPECT_TRUE(decode(encode()) == content) << count << " slots: " << failure.message;
         }
+    }
+}
+
+/* Mostly timed slots, whose steps lie around each limit of the columns. */
+TEST_F(Frames, VectorsGiveTheSameColumns) {
+    if (!columns_have_vectors())
+        GTEST_SKIP() << "this processor has no AVX2";
+    const uint64_t steps[] = {0, 1, 255, 256, 0xFEFF, 0xFF00, 0xFFFF, 0x10000, UINT32_MAX, 1ULL << 32, UINT64_MAX};
+    for (uint32_t round = 0; round < 60; round++) {
+        const size_t count = RING_SLOTS - random() % 20;
+        const uint64_t mask = UINT64_MAX << (round % 3 * 5);
+        uint64_t time = random();
+        for (size_t i = 0; i < count; i++) {
+            time += random() % 16 ? random() % 70000 : steps[random() % std::size(steps)];
+            buffer->tags[i] = random() % (5 + 20 * round) ? SLOT_TIMED : 0;
+            buffer->values[i] = time;
+        }
+        auto joined = std::make_unique<slots>(*buffer);
+        std::vector<columns> split(2);
+        columns_split(&split[0], buffer.get(), count, {7, mask, false});
+        columns_split(&split[1], buffer.get(), count, {7, mask, true});
+        ASSERT_EQ(memcmp(&split[0], &split[1], sizeof(columns)), 0) << round;
+        ASSERT_TRUE(columns_join(&split[1], 7, joined.get(), count));
+        for (size_t i = 0; i < count; i++)
+            ASSERT_EQ(joined->values[i], buffer->values[i] & (buffer->tags[i] ? mask : UINT64_MAX));
     }
 }
 

@@ -1,0 +1,31 @@
+load("//tools/build:rules.bzl", "google_test")
+
+google_test(
+    name = "workers_test",
+    size = "large",
+    data = [
+        "//tools/bench:halo_trace",
+        "//tools/bench:knot_trace",
+    ],
+    deps = [
+        "//formats/trace",
+        "//tests/analyzer:random_program",
+        "//tests/analyzer:script",
+        "//tests/analyzer:simulation",
+        "//tests/end_to_end:harness",
+    ],
+)
+
+google_test(
+    name = "large_test",
+    data = [
+        "//tools/bench:halo_trace",
+        "//tools/bench:knot_trace",
+    ],
+    deps = ["//tests/end_to_end:harness"],
+)
+
+google_test(
+    name = "size_test",
+    deps = ["//tests/end_to_end:harness"],
+)
