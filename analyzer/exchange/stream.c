@@ -53,8 +53,8 @@ static void retire_tail(struct stream *stream) {
     bool in_pool = stays_pooled(stream, number, stream->tail_count);
     struct block block = {.offset = FORGOTTEN};
     if (!spool->forgets && spool_admit(spool, in_pool, in_pool ? POOL_BLOCK_BYTES : bytes))
-        block.memory =
-            stream->tail_count == stream->tail_capacity ? stream->tail : memcpy(must(malloc(bytes)), stream->tail, bytes);
+        block.memory = stream->tail_count == stream->tail_capacity ? stream->tail
+                                                                   : memcpy(must(malloc(bytes)), stream->tail, bytes);
     else if (!spool->forgets)
         block.offset = spool_spill(spool, in_pool, stream->tail, bytes);
     if (block.memory != stream->tail)

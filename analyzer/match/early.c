@@ -19,7 +19,7 @@ void early_free(struct early *early) {
 static bool knows_all_senders(const struct post *post, uint32_t rank) {
     const struct rank *process = &post->definitions->ranks.items[rank];
     bool knows = !post->ranks[rank].has_open_requests && !post->only_counts &&
- (!post->observer.self || post->observer.takes_any_order);
+                 (!post->observer.self || post->observer.takes_any_order);
     for (uint32_t thread = 0; thread < process->location_count; thread++)
         knows &= post->threads[process->first_location + thread].ending.awaited.count == 0;
     return knows;

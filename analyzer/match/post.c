@@ -32,14 +32,14 @@ static void find_jobs(struct post *post) {
     add_job(post, NULL, definitions->mpi_rank_count);
 }
 
-/* What each thread costs in any case comes first. Half of the rest is for blocks and an eighth for the windows of the
+/* What each thread costs in any case comes first. Half of the rest is for blocks and a quarter for the windows of the
  * passes over all threads. What remains is for cursors, call trees and the blocks that are being filled. */
 static void divide_memory(struct post *post, size_t memory_bytes) {
     enum { THREAD_BYTES = 8192, READERS_PER_THREAD = 4 };
     size_t count = post->definitions->locations.count;
     size_t rest_bytes = memory_bytes - earlier(count * THREAD_BYTES, memory_bytes);
     spool_init(&post->spool, rest_bytes / 2);
-    spool_expect_readers(&post->spool, count * READERS_PER_THREAD, rest_bytes / 8);
+    spool_expect_readers(&post->spool, count * READERS_PER_THREAD, rest_bytes / 4);
 }
 
 void post_init(struct post *post, const struct definitions *definitions, struct scope scope, bool explains,

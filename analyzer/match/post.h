@@ -65,7 +65,7 @@ struct thread_log {
 struct rank_log {
     VECTOR(struct rank_list) sources; /* of neighbourhood collectives */
     struct map sources_by_communicator;
-    struct map senders;           /* each to itself, of its receives. It is freed after the replay */
+    struct map senders; /* each to itself, of its receives. It is freed after the replay */
     bool has_open_requests;
     bool has_unnamed_collectives; /* non-blocking ones that it started, on communicators that are not known */
     bool has_unnamed_receives;    /* likewise: it posted them, and the trace does not say for what */

@@ -125,8 +125,8 @@ static inline struct posted place_of(struct traffic *traffic, const struct open_
     return request ? request->posted : take_place(stream, call, record->time_ticks);
 }
 
-__attribute__((always_inline)) static inline void identify_receive(struct traffic *traffic, struct posted posted, const struct record *record,
-                                    unsigned flags) {
+__attribute__((always_inline)) static inline void identify_receive(struct traffic *traffic, struct posted posted,
+                                                                   const struct record *record, unsigned flags) {
     uint32_t sender = rank_of_peer(traffic, record);
     struct map *senders = &traffic->post->ranks[traffic->rank].senders;
     if (__builtin_expect(map_get(senders, sender) != sender, 0))

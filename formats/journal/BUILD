@@ -77,12 +77,12 @@ c_library(
         "slot_reader.c",
         "slot_reader.h",
         "slot_records.c",
-        "usual_slots.c",
         "unify.h",
         "unify_clocks.c",
         "unify_communicators.c",
         "unify_ranks.c",
         "unify_samples.c",
+        "usual_slots.c",
     ],
     hdrs = [
         "compact.h",

@@ -150,7 +150,8 @@ bool frame_decode(struct frame_coder *coder, const struct frame_header *header, 
     split->long_times_bytes = sizes[COLUMN_TIME_LONG];
     split->values_bytes = sizes[COLUMN_VALUES];
     if (sizes[COLUMN_TAGS] != header->slot_count * sizeof slots->tags[0] ||
-        sizes[COLUMN_TIME_LOW] != sizes[COLUMN_TIME_HIGH] || !columns_join(split, header->base_ticks, slots, header->slot_count))
+        sizes[COLUMN_TIME_LOW] != sizes[COLUMN_TIME_HIGH] ||
+        !columns_join(split, header->base_ticks, slots, header->slot_count))
         return FAIL(error, "its columns do not fit together");
     return true;
 }

@@ -130,10 +130,12 @@ TEST_F(Workers, Sealing) {
 
 TEST_F(Workers, EachReadsOnlyItsShare) {
     output_of(halo_trace + "t 6 50");
-    must_record("mpirun.mpich -np 3 sh -c 'SPUR_WORKERS=mpich exec strace -f -e openat -o opened$PMI_RANK spur waits t'");
+    must_record(
+        "mpirun.mpich -np 3 sh -c 'SPUR_WORKERS=mpich exec strace -f -e openat -o opened$PMI_RANK spur waits t'");
     for (int worker = 0; worker < 3; worker++)
-        EXPECT_EQ(output_of("grep -o '[0-9]*.evt.zst' opened" + std::to_string(worker) + " | cut -d. -f1 | sort -u | xargs"),
-                  std::to_string(2 * worker) + " " + std::to_string(2 * worker + 1) + "\n");
+        EXPECT_EQ(
+            output_of("grep -o '[0-9]*.evt.zst' opened" + std::to_string(worker) + " | cut -d. -f1 | sort -u | xargs"),
+            std::to_string(2 * worker) + " " + std::to_string(2 * worker + 1) + "\n");
 }
 
 TEST_F(Workers, AnErrorIsSaidOnce) {

@@ -1,7 +1,7 @@
 """The analyzer's speed and memory, and how they grow."""
 import json
 from pathlib import Path
-from typing import List, Tuple
+from typing import Callable, Tuple
 
 from common import (against, alternate, cpu_seconds, info, made_up, peak_mebibytes, record_lammps, run, show,
                     wall_seconds)
@@ -59,45 +59,63 @@ def two_cores() -> None:
         show("under mpirun -np 2", min(two), "s", two, f"{min(one) / min(two):.2f} x as fast")
 
 
-def compare_sizes(what: str, command: List[str], small: str, large: str) -> None:
-    peaks = {}
+def seconds_and_peak(measure: Callable[..., float], *command: str) -> Tuple[float, float]:
+    seconds = measure("/usr/bin/time", "-f", "%M", "-o", "peak", *command)
+    return seconds, float(Path("peak").read_text()) / 1024
 
-    def seconds(trace: str) -> float:
-        spent = cpu_seconds("/usr/bin/time", "-f", "%M", "-o", "peak", "spur", *command, trace)
-        peaks[trace] = float(Path("peak").read_text()) / 1024
-        return spent
 
-    few, many = alternate(seconds, [[small], [large]], LONG_REPEATS)
-    verdict = "within" if peaks[large] <= BUDGET_MIB else "OVER"
-    show(f"{what}, `spur {command[0]}`", min(many), "s", many,
-         f"{against(min(many) / min(few), 'a tenth', 12)}; {peaks[large]:.0f} MiB, {verdict} the budget")
+def compare_sizes(what: str, command: str, traces: Tuple[str, str], budget_mib: int = BUDGET_MIB,
+                  repeats: int = LONG_REPEATS) -> None:
+    line = ["spur", command, "--memory", f"{budget_mib}M"]
+    runs = [[seconds_and_peak(cpu_seconds, *line, trace) for trace in traces] for _ in range(repeats)]
+    few, many = ([pair[size][0] for pair in runs] for size in (0, 1))
+    peak = max(pair[1][1] for pair in runs)
+    show(f"{what}, `spur {command}`", min(many), "s", many,
+         f"{against(min(many) / min(few), 'a tenth', 12)}; {peak:.0f} MiB, "
+         f"{'within' if peak <= budget_mib else 'OVER'} {budget_mib}")
 
 
 def scaling() -> None:
     print("\nTen times the size (CPU time of all cores, halo exchange)")
-    pairs: List[Tuple[str, str, str]] = [
-        ("100 M records", made_up("halo", 16, 22400), made_up("halo", 16, 224000)),
-        ("10,000 ranks", made_up("halo", 1000, 100), made_up("halo", 10000, 100))]
-    for what, small, large in pairs:
-        for command in ("summary", "waits"):
-            compare_sizes(what, [command], small, large)
+    longer = made_up("halo", 16, 22400), made_up("halo", 16, 224000)
+    wider = made_up("halo", 1000, 100), made_up("halo", 10000, 100)
+    for command in ("summary", "waits"):
+        compare_sizes("100 M records", command, longer)
+        compare_sizes("both spilling", command, longer, 32)
+        compare_sizes("10,000 ranks", command, wider)
 
 
 def knots() -> None:
     print("\nTen times what might be quadratic (CPU time of all cores)")
     for shape, count in (("requests", 500000), ("tags", 500000), ("communicators", 100000), ("senders", 10000)):
-        small, large = made_up("knot", shape, count // 10), made_up("knot", shape, count)
-        compare_sizes(f"{count:,} {shape}", ["waits"], small, large)
+        compare_sizes(f"{count:,} {shape}", "waits",
+                      (made_up("knot", shape, count // 10), made_up("knot", shape, count)))
+
+
+def workers() -> None:
+    """Open MPI's own monitoring counts the bytes."""
+    watch = "--mca pml_monitoring_enable 1 --mca pml_monitoring_enable_output 3 --mca pml_monitoring_filename sent"
+    for ranks, steps in ((10000, 100), (100000, 10)):
+        trace = made_up("halo", ranks, steps)
+        facts = info(trace)
+        print(f"\nFour MPI workers on {ranks:,} ranks ({facts['records']:,} records, {facts['bytes'] / 1e6:.0f} MB)")
+        for command in ("summary", "waits"):
+            worker = f"SPUR_WORKERS=openmpi /usr/bin/time -f %M -o peak$OMPI_COMM_WORLD_RANK spur {command} {trace}"
+            seconds = wall_seconds("mpirun", "-np", "4", *watch.split(), "sh", "-c", worker)
+            leader, *others = (float(Path(f"peak{place}").read_text()) / 1024 for place in range(4))
+            sent = sum(int(line.split()[3]) for path in Path().glob("sent.*.prof")
+                       for line in path.read_text().splitlines() if line.startswith("E\t"))
+            show(f"`spur {command}`, in {seconds:.1f} s, sends", sent / 1e6, "MB", (),
+                 f"the leader has {leader:.0f} MiB, the others up to {max(others):.0f}")
 
 
 def billion() -> None:
-    trace = made_up("halo", 16, 2240000)
-    facts = info(trace)
-    print(f"\n{facts['records']:,} records on 16 ranks, {facts['bytes'] / 1e9:.1f} GB (wall time, all cores, one run)")
+    """`spur waits` needs 40 GB in TMPDIR for it."""
+    traces = made_up("halo", 16, 224000), made_up("halo", 16, 2240000)
+    facts = info(traces[1])
+    print(f"\n{facts['records']:,} records on 16 ranks, {facts['bytes'] / 1e9:.1f} GB (CPU time of all cores, one run)")
     for command in ("summary", "waits"):
-        seconds = wall_seconds("/usr/bin/time", "-f", "%M", "-o", "peak", "spur", command, trace)
-        peak = float(Path("peak").read_text()) / 1024
-        show(f"`spur {command}`, in {seconds:.0f} s", peak, "MiB", (), against(peak / BUDGET_MIB, "the budget", 1))
+        compare_sizes("a billion records", command, traces, repeats=1)
 
 
 def samples_memory() -> None:
@@ -118,7 +136,7 @@ def report_cost() -> None:
     for ranks, steps in ((16, 224000), (10000, 100)):
         trace = made_up("halo", ranks, steps)
         waits = cpu_seconds("spur", "waits", trace)
-        report = cpu_seconds("/usr/bin/time", "-f", "%M", "-o", "peak", "spur", "report", trace, "-o", "report.html")
+        report, peak = seconds_and_peak(cpu_seconds, "spur", "report", trace, "-o", "report.html")
         show(f"{ranks:,} ranks, {info(trace)['records']:,} records", report, "s", (),
              f"{report / waits:.2f} x `spur waits`; {Path('report.html').stat().st_size / 1e6:.1f} MB (limit 10); "
-             f"{float(Path('peak').read_text()) / 1024:.0f} MiB")
+             f"{peak:.0f} MiB")

@@ -24,6 +24,7 @@ USUAL = {
     "locations": analysis.many_locations,
     "cores": analysis.two_cores,
     "scaling": analysis.scaling,
+    "workers": analysis.workers,
     "knots": analysis.knots,
     "samples": analysis.samples_memory,
     "report": analysis.report_cost,

@@ -1,9 +1,19 @@
-/* Prints the CPU time, in nanoseconds, of an MPI_Iprobe on one rank, or on two of one way of a 0-byte ping-pong. */
+/* Times MPI_Iprobe on one rank, or on two one way of a 0-byte ping-pong, in nanoseconds of CPU time. It prints what a
+ * preloaded tool adds. Calls through it and around it alternate in short stretches and the median
+ * counts, since the time of a message changes with the cores that the ranks happen to run on. */
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
-enum { WARM_CALLS = 20000, CALLS = 500000 };
+enum { STRETCHES = 15, CALLS = 40000 };
+
+struct functions {
+    __typeof__(MPI_Iprobe) *probe;
+    __typeof__(MPI_Send) *send;
+    __typeof__(MPI_Recv) *receive;
+};
 
 static double cpu_ns(void) {
     struct timespec now;
@@ -11,28 +21,45 @@ static double cpu_ns(void) {
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static void call(int rank, int size, int count) {
+static double time_calls(struct functions mpi, int rank, int size) {
     int found = 0;
-    for (int i = 0; i < count; i++) {
+    double start_ns = cpu_ns();
+    for (int i = 0; i < CALLS; i++) {
         if (size == 1)
-            MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+            mpi.probe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
         else if (i % 2 == rank)
-            MPI_Send(NULL, 0, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD);
+            mpi.send(NULL, 0, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD);
         else
-            MPI_Recv(NULL, 0, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            mpi.receive(NULL, 0, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
+    return (cpu_ns() - start_ns) / CALLS;
+}
+
+static int compare(const void *left, const void *right) {
+    return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
+}
+
+static double median(double *values) {
+    qsort(values, STRETCHES, sizeof *values, compare);
+    return values[STRETCHES / 2];
 }
 
 int main(int count, char **arguments) {
+    void *library = dlopen("libmpi.so", RTLD_NOW | RTLD_NOLOAD);
+    if (!library)
+        return 2;
+    struct functions bare = {dlsym(library, "PMPI_Iprobe"), dlsym(library, "PMPI_Send"), dlsym(library, "PMPI_Recv")};
     int rank = 0;
     int size = 0;
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    call(rank, size, WARM_CALLS);
-    double start_ns = cpu_ns();
-    call(rank, size, CALLS);
+    double added_ns[STRETCHES];
+    for (int i = 0; i < STRETCHES; i++) {
+        double own_ns = time_calls(bare, rank, size);
+        added_ns[i] = time_calls((struct functions){MPI_Iprobe, MPI_Send, MPI_Recv}, rank, size) - own_ns;
+    }
     if (rank == 0)
-        printf("= %f\n", (cpu_ns() - start_ns) / CALLS);
+        printf("= %f\n", median(added_ns));
     return MPI_Finalize();
 }

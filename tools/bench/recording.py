@@ -33,18 +33,16 @@ def event_cost() -> None:
 
 
 def mpi_cost() -> None:
-    print("\nTime added to MPI calls (CPU time of one rank's threads, Open MPI)")
+    print("\nTime added to MPI calls (CPU time of one rank's threads, Open MPI, medians)")
     run("mpicc", "-O2", source("mpi_cost.c"), "-o", "mpi_cost")
     for what, ranks in (("MPI_Iprobe", "1"), ("0-byte ping-pong, one way", "2")):
         launch = ["mpirun", "--bind-to", "core", "-np", ranks]
-        bare, peer, spur = alternate(printed_number, [
-            [*launch, "./mpi_cost"],
+        peer, spur = alternate(printed_number, [
             ["sh", "-c", f"rm -rf mpi_cost_trace && {' '.join(launch)} eztrace -t openmpi ./mpi_cost"],
             [*RECORD, *launch, "./mpi_cost"]])
-        show(f"{what}, bare", min(bare), "ns", bare)
-        show("EZTrace adds", min(peer) - min(bare), "ns", peer)
-        show("spur adds", min(spur) - min(bare), "ns", spur,
-             against((min(spur) - min(bare)) / (min(peer) - min(bare)), "EZTrace", 0.333))
+        peer_ns, spur_ns = statistics.median(peer), statistics.median(spur)
+        show(f"{what}: EZTrace", peer_ns, "ns", peer)
+        show("spur", spur_ns, "ns", spur, against(spur_ns / peer_ns, "EZTrace", 0.333))
 
 
 def start_cost() -> None:

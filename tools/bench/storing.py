@@ -34,8 +34,8 @@ def sizes() -> None:
         show(f"archive at --level {level}", info("copy")["bytes"] / records, "B/record", (),
              f"in {seconds / usual_s:.1f} x the usual time")
     for resolution in ("100ns", "1us"):
-        run("spur", "record", "--keep-journal", "--resolution", resolution, "-o", resolution, "--", "mpirun", "-np", "2",
-            *lammps_input(STEPS))
+        run("spur", "record", "--keep-journal", "--resolution", resolution, "-o", resolution, "--",
+            "mpirun", "-np", "2", *lammps_input(STEPS))
         kept = bytes_in(f"{resolution}/journal.kept", "*")
         show(f"--resolution {resolution}, kept journal", kept / records, "B/record")
         show("and archive", (bytes_in(resolution, "*") - kept) / records, "B/record")
@@ -48,9 +48,9 @@ def sealing() -> None:
     def seconds(who: str) -> float:
         if who == "spur":
             return seal_copy("journal16")
-        run("rm", "-rf", "peer")
-        writing = printed_number("libotf2_writer", "journal16", "peer")
-        return writing + cpu_seconds("zstd", "-3", "--single-thread", "--quiet", "-r", "peer")
+        run("rm", "-rf", "written")
+        writing = printed_number("libotf2_writer", "journal16", "written")
+        return writing + cpu_seconds("zstd", "-3", "--single-thread", "--quiet", "-r", "written")
 
     peer, spur = alternate(seconds, [["peer"], ["spur"]], REPEATS)
     show("libotf2's writer, then zstd -3", min(peer) / records * 1e9, "ns/record", peer)
