@@ -1,0 +1,9 @@
+filegroup(
+    name = "pages",
+    srcs = glob([
+        "*.md",
+        "docs/*.md",
+        "docs/*.png",
+    ]),
+    visibility = ["//tests:__subpackages__"],
+)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
 
@@ -22,11 +23,6 @@ void spool_init(struct spool *spool, size_t budget_bytes) {
 void spool_expect_readers(struct spool *spool, size_t count, size_t bytes) {
     while (spool->window_bytes > NARROWEST_WINDOW_BYTES && spool->window_bytes * count > bytes)
         spool->window_bytes /= 2;
-}
-
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
 }
 
 void spool_fail(struct spool *spool, const struct error *error) {

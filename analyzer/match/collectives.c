@@ -6,7 +6,7 @@
 #include "analyzer/match/gathering.h"
 #include "formats/base/must.h"
 
-enum { LONGEST_WINDOW = 1024, SHORTEST_WINDOW = 8, WINDOW_SEATS = 1 << 17 };
+enum { LONGEST_WINDOW = 1024, SHORTEST_WINDOW = 12, WINDOW_SEATS = 1 << 15 };
 
 static const struct arrival nobody = {0, NONE, NONE};
 

@@ -32,12 +32,13 @@ static void find_jobs(struct post *post) {
     add_job(post, NULL, definitions->mpi_rank_count);
 }
 
-/* What each thread costs in any case comes first. Half of the rest is for blocks and a quarter for the windows of the
- * passes over all threads. What remains is for cursors, call trees and the blocks that are being filled. */
+/* What the program and each thread cost in any case comes first. Half of the rest is for blocks and a quarter for the
+ * windows of the passes over all threads. What remains is for cursors, call trees and the blocks that are being filled.
+ */
 static void divide_memory(struct post *post, size_t memory_bytes) {
-    enum { THREAD_BYTES = 8192, READERS_PER_THREAD = 4 };
+    enum { PROGRAM_BYTES = 8 << 20, THREAD_BYTES = 8192, READERS_PER_THREAD = 4 };
     size_t count = post->definitions->locations.count;
-    size_t rest_bytes = memory_bytes - earlier(count * THREAD_BYTES, memory_bytes);
+    size_t rest_bytes = memory_bytes - earlier(PROGRAM_BYTES + count * THREAD_BYTES, memory_bytes);
     spool_init(&post->spool, rest_bytes / 2);
     spool_expect_readers(&post->spool, count * READERS_PER_THREAD, rest_bytes / 4);
 }

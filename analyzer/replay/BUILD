@@ -10,6 +10,7 @@ c_library(
         "counters.h",
         "open_requests.c",
         "replay.c",
+        "requests.c",
         "settings.c",
         "stack.c",
         "stack.h",
@@ -20,6 +21,7 @@ c_library(
     hdrs = [
         "contexts.h",
         "replay.h",
+        "requests.h",
         "settings.h",
         "vocabulary.h",
     ],

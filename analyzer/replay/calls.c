@@ -136,7 +136,7 @@ static void await_receive(struct traffic *traffic, struct open_call *call, struc
     if (call->role == CALL_BLOCKING_RECEIVE) {
         posted = call->expected;
     } else if (call->role != CALL_BLOCKING_PROBE) {
-        const struct unfinished_request *started = traffic_recall(traffic, request, RECORD_IRECV);
+        const struct unfinished_request *started = requests_take(&traffic->requests, request, RECORD_IRECV);
         posted = started ? started->posted : posted;
     }
     if (posted.stream) {
@@ -158,7 +158,7 @@ void call_awaits(struct traffic *traffic, struct open_call *call, const struct r
             return;
         }
     } else if (record->kind == RECORD_AWAITS_SEND) {
-        const struct unfinished_request *send = traffic_recall(traffic, record->request, RECORD_ISEND);
+        const struct unfinished_request *send = requests_take(&traffic->requests, record->request, RECORD_ISEND);
         if (send && send->posted.stream) {
             operation.peer = send->receiver;
             operation.flags = send->is_synchronous ? OPERATION_SYNCHRONOUS : 0;

@@ -4,17 +4,14 @@
 /* A thread also lists those that another completed, whose ids may since have been given out again. */
 static void settle(struct traffic *traffic, const struct open_note *note) {
     const struct record *record = &note->record;
-    uint32_t index = map_get(&traffic->requests_by_id, record->request);
+    const struct unfinished_request *request = requests_find(&traffic->requests, record->request);
     enum record_kind kind = record->kind == RECORD_OPEN_RECV ? RECORD_IRECV : RECORD_ICOLLECTIVE;
-    if (index >= traffic->requests.count || record->communicator == NONE)
-        return;
-    const struct unfinished_request *request = &traffic->requests.items[index];
-    if (request->kind != kind || request->location != note->location)
+    if (!request || record->communicator == NONE || request->kind != kind || request->location != note->location)
         return;
     if (kind == RECORD_ICOLLECTIVE)
         traffic_join(traffic, &(struct open_call){.location = note->location}, record, 0);
     else
-        identify(traffic_recall(traffic, record->request, kind)->posted, record->communicator,
+        identify(requests_take(&traffic->requests, record->request, kind)->posted, record->communicator,
                  traffic_peer(traffic, record), record->tag, 0, OPERATION_REAL | OPERATION_OPEN);
 }
 
@@ -23,12 +20,6 @@ void traffic_settle_open_requests(struct traffic *traffic) {
         settle(traffic, &traffic->open_notes.items[i]);
     struct rank_log *log = &traffic->post->ranks[traffic->rank];
     log->has_open_requests = traffic->open_notes.count > 0;
-    const struct map *left = &traffic->requests_by_id;
-    for (size_t i = 0; left->count > 0 && i <= left->mask; i++) {
-        if (left->slots[i].value == NONE)
-            continue;
-        uint8_t kind = traffic->requests.items[left->slots[i].value].kind;
-        log->has_unnamed_collectives |= kind == RECORD_ICOLLECTIVE;
-        log->has_unnamed_receives |= kind == RECORD_IRECV;
-    }
+    log->has_unnamed_collectives |= requests_have_kind(&traffic->requests, RECORD_ICOLLECTIVE);
+    log->has_unnamed_receives |= requests_have_kind(&traffic->requests, RECORD_IRECV);
 }

@@ -15,8 +15,9 @@ void traffic_init(struct traffic *traffic, struct post *post, struct contexts *c
                                 .sent = sent,
                                 .receives = stream_new(&post->spool, sizeof(struct operation)),
                                 .collectives = stream_new(&post->spool, sizeof(struct operation)),
-                                .fragments = stream_new(&post->spool, sizeof(struct fragment)),
-                                .first_free_request = NONE};
+                                .fragments = stream_new(&post->spool, sizeof(struct fragment))};
+    for (size_t i = 0; i < KNOWN_ROUTES; i++)
+        traffic->receivers[i] = traffic->senders[i] = (struct route){NONE, NONE, NONE, NULL};
 }
 
 /* NONE if the record names no rank of the trace. */
@@ -43,35 +44,32 @@ uint32_t traffic_peer(struct traffic *traffic, const struct record *record) {
     return rank_of_peer(traffic, record);
 }
 
-/* An id that is still in use belonged to a request whose end was never seen. */
+static void find_receiver(struct traffic *traffic, struct route *route, const struct record *record) {
+    *route = (struct route){record->communicator, record->peer, rank_of_peer(traffic, record), NULL};
+    if (route->rank != NONE)
+        route->sends = outbox_stream(&traffic->sends, &traffic->post->spool, route->rank, sizeof(struct operation));
+}
+
+static void find_sender(struct traffic *traffic, struct route *route, const struct record *record) {
+    *route = (struct route){record->communicator, record->peer, rank_of_peer(traffic, record), NULL};
+    if (route->rank != NONE)
+        must_succeed(map_put(&traffic->post->ranks[traffic->rank].senders, route->rank, route->rank));
+}
+
+static inline const struct route *route_of(struct traffic *traffic, const struct record *record, bool is_send) {
+    struct route *route = &(is_send ? traffic->receivers : traffic->senders)[record->peer % KNOWN_ROUTES];
+    if (__builtin_expect(route->peer != record->peer || route->communicator != record->communicator, 0))
+        (is_send ? find_receiver : find_sender)(traffic, route, record);
+    return route;
+}
+
 static inline struct unfinished_request *remember(struct traffic *traffic, const struct open_call *call,
                                                   const struct record *record, struct posted posted) {
-    uint32_t index = map_get(&traffic->requests_by_id, record->request);
-    if (index == NONE) {
-        index = traffic->first_free_request;
-        if (index != NONE) {
-            traffic->first_free_request = traffic->requests.items[index].next_free;
-        } else {
-            must_succeed(traffic->requests.count < NONE && VECTOR_RESERVE(&traffic->requests, 1));
-            index = (uint32_t)traffic->requests.count++;
-        }
-        must_succeed(map_put(&traffic->requests_by_id, record->request, index));
-    }
-    struct unfinished_request *request = &traffic->requests.items[index];
+    struct unfinished_request *request = requests_add(&traffic->requests, record->request);
     request->posted = posted;
     request->kind = record->kind;
     request->location = call->location;
     return request;
-}
-
-const struct unfinished_request *traffic_recall(struct traffic *traffic, uint64_t id, enum record_kind kind) {
-    uint32_t index = map_take(&traffic->requests_by_id, id);
-    if (index == NONE)
-        return NULL;
-    struct unfinished_request *request = &traffic->requests.items[index];
-    request->next_free = traffic->first_free_request;
-    traffic->first_free_request = index;
-    return request->kind == kind ? request : NULL;
 }
 
 static inline bool is_counted(const struct traffic *traffic, const struct record *record) {
@@ -93,15 +91,15 @@ static inline void count_send(struct traffic *traffic, uint32_t index, uint32_t 
 static void start_send(struct traffic *traffic, struct open_call *call, uint32_t context, const struct record *record) {
     bool is_synchronous = (call->open && call->role == CALL_SYNCHRONOUS_SEND) ||
                           (record->kind == RECORD_ISEND && record->code == SEND_SYNCHRONOUS);
-    uint32_t receiver = rank_of_peer(traffic, record);
+    const struct route *route = route_of(traffic, record, true);
+    uint32_t receiver = route->rank;
     context = is_counted(traffic, record) ? context : NONE;
     count_send(traffic, context, receiver, record->bytes, 1);
     struct posted posted = {0};
     if (receiver == NONE) {
         traffic->unmatchable.unmatched_sends++;
     } else {
-        posted = take_place(outbox_stream(&traffic->sends, &traffic->post->spool, receiver, sizeof(struct operation)),
-                            call, record->time_ticks);
+        posted = take_place(route->sends, call, record->time_ticks);
         identify(posted, record->communicator, receiver, record->tag, 0,
                  OPERATION_REAL | (is_synchronous ? OPERATION_SYNCHRONOUS : 0));
     }
@@ -120,17 +118,15 @@ static void start_send(struct traffic *traffic, struct open_call *call, uint32_t
 /* The place that a request took when it started, or else a new one. */
 static inline struct posted place_of(struct traffic *traffic, const struct open_call *call, const struct record *record,
                                      enum record_kind start_kind, struct stream *stream) {
-    const struct unfinished_request *request =
-        record_kinds[record->kind].fields & FIELD_REQUEST ? traffic_recall(traffic, record->request, start_kind) : NULL;
+    const struct unfinished_request *request = record_kinds[record->kind].fields & FIELD_REQUEST
+                                                   ? requests_take(&traffic->requests, record->request, start_kind)
+                                                   : NULL;
     return request ? request->posted : take_place(stream, call, record->time_ticks);
 }
 
 __attribute__((always_inline)) static inline void identify_receive(struct traffic *traffic, struct posted posted,
                                                                    const struct record *record, unsigned flags) {
-    uint32_t sender = rank_of_peer(traffic, record);
-    struct map *senders = &traffic->post->ranks[traffic->rank].senders;
-    if (__builtin_expect(map_get(senders, sender) != sender, 0))
-        must_succeed(map_put(senders, sender, sender));
+    uint32_t sender = route_of(traffic, record, false)->rank;
     identify(posted, record->communicator, sender, record->tag, 0, OPERATION_REAL | flags);
 }
 
@@ -211,7 +207,7 @@ static void complete_collective(struct traffic *traffic, struct open_call *call,
 
 /* A send that was cancelled is no message. Anything else that is cancelled never became real. */
 static void cancel(struct traffic *traffic, const struct record *record) {
-    const struct unfinished_request *send = traffic_recall(traffic, record->request, RECORD_ISEND);
+    const struct unfinished_request *send = requests_take(&traffic->requests, record->request, RECORD_ISEND);
     if (!send)
         return;
     count_send(traffic, send->context, send->receiver, send->bytes, -1);
@@ -236,7 +232,7 @@ void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t co
                             record->time_ticks));
         break;
     case RECORD_ISEND_DONE: {
-        const struct unfinished_request *send = traffic_recall(traffic, record->request, RECORD_ISEND);
+        const struct unfinished_request *send = requests_take(&traffic->requests, record->request, RECORD_ISEND);
         if (send)
             complete(call, send->posted);
         break;
@@ -298,6 +294,5 @@ void traffic_finish(struct traffic *traffic) {
     verdicts_post(traffic->post, &traffic->polls, traffic->rank);
     post_collectives(traffic);
     stream_finish(traffic->fragments);
-    free(traffic->requests.items);
-    map_free(&traffic->requests_by_id);
+    requests_free(&traffic->requests);
 }

@@ -3,13 +3,8 @@
 
 #include "analyzer/match/post.h"
 #include "analyzer/replay/contexts.h"
+#include "analyzer/replay/requests.h"
 #include "formats/base/must.h"
-
-/* An operation's place in a stream, where it is filled in as more becomes known. */
-struct posted {
-    struct stream *stream;
-    uint64_t index;
-};
 
 struct completion {
     struct posted posted;
@@ -39,23 +34,19 @@ struct open_call {
     struct call_span doubted;  /* another tool's Iprobe, until the next call shows whether it found anything */
 };
 
-struct unfinished_request {
-    struct posted posted;
-    uint8_t kind;      /* of the record that started it */
-    uint32_t location; /* of the thread that started it */
-    uint32_t next_free;
-    /* Of a send. */
-    bool is_synchronous;
-    uint32_t context; /* where it was counted, or NONE */
-    uint32_t receiver;
-    uint64_t bytes;
-};
-
 /* A record of the OPEN kinds. */
 struct open_note {
     struct record record;
     uint32_t location;
 };
+
+/* A peer as records name it, with what was looked up for it. */
+struct route {
+    uint32_t communicator, peer, rank;
+    struct stream *sends; /* NULL if the rank is NONE, or for a sender */
+};
+
+enum { KNOWN_ROUTES = 16 };
 
 struct traffic {
     struct post *post;
@@ -67,10 +58,9 @@ struct traffic {
     struct outbox sends;
     struct verdicts polls;
     struct sent_messages *sent; /* NULL unless waits are explained */
-    struct map requests_by_id;
-    VECTOR(struct unfinished_request) requests;
+    struct request_table requests;
     VECTOR(struct open_note) open_notes;
-    uint32_t first_free_request;
+    struct route receivers[KNOWN_ROUTES], senders[KNOWN_ROUTES]; /* the latest, by peer */
     uint32_t shared_call_count;
     struct matching unmatchable;
 };
@@ -133,9 +123,6 @@ static inline uint32_t complete(struct open_call *call, struct posted posted) {
 
 /* A rank of the trace, or NONE if the record names none. */
 uint32_t traffic_peer(struct traffic *traffic, const struct record *record);
-
-/* Ends a request, and gives it until the next is started. NULL if no request of that kind has the id. */
-const struct unfinished_request *traffic_recall(struct traffic *traffic, uint64_t id, enum record_kind kind);
 
 /* Posts a collective or fence that completes, or would, in this call. Gives it with its slot, which is 0 if it has no
  * partners to match. */

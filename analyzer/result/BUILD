@@ -11,3 +11,13 @@ c_library(
         "//formats/model",
     ],
 )
+
+filegroup(
+    name = "tables",
+    srcs = [
+        "explanation.h",
+        "measures.h",
+        "quantities.h",
+    ],
+    visibility = ["//tools/manual:__pkg__"],
+)

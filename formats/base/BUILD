@@ -9,6 +9,7 @@ c_library(
         "io.c",
         "map.c",
         "names.c",
+        "spelling.c",
         "vector.c",
     ],
     hdrs = [
@@ -18,6 +19,7 @@ c_library(
         "io.h",
         "map.h",
         "names.h",
+        "spelling.h",
         "vector.h",
     ],
     visibility = ["//tools/build:formats_users"],

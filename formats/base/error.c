@@ -41,5 +41,6 @@ void error_prefix(struct error *error, const char *format, ...) {
 void error_advise(struct error *error, const char *format, ...) {
     struct error advice;
     FORMAT_INTO(&advice, format);
-    append(error, ". ", advice.message);
+    size_t length = strlen(error->message);
+    append(error, length > 0 && error->message[length - 1] == '?' ? " " : ". ", advice.message);
 }

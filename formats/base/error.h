@@ -16,7 +16,7 @@ __attribute__((format(printf, 2, 3), cold)) void error_set_system(struct error *
 /* Puts the text and ": " before the message. */
 __attribute__((format(printf, 2, 3), cold)) void error_prefix(struct error *error, const char *format, ...);
 
-/* Puts ". " and the text after the message: the place for advice. */
+/* Puts the text after the message as a further sentence: the place for advice. */
 __attribute__((format(printf, 2, 3), cold)) void error_advise(struct error *error, const char *format, ...);
 
 /* For `return FAIL(error, ...)`. Macros, so that compilers see the value. */

@@ -196,9 +196,13 @@ bool remove_in(const char *folder, const char *name, struct error *error) {
     return good;
 }
 
+const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
 char *make_private_folder(const char *prefix, struct error *error) {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
+    const char *parent = temporary_folder();
     char *folder = must_format("%s/%s-XXXXXX", parent, prefix);
     if (mkdtemp(folder))
         return folder;

@@ -62,6 +62,9 @@ void listing_free(struct listing *listing);
 /* The size of a file, or of all files below a folder; 0 for what cannot be read. Links are not followed. */
 uint64_t tree_bytes(const char *path);
 
+/* TMPDIR, or /tmp. */
+const char *temporary_folder(void);
+
 /* A new folder in TMPDIR that only the user can enter. The caller frees its path. NULL on failure. */
 char *make_private_folder(const char *prefix, struct error *error);
 

@@ -33,7 +33,6 @@ c_library(
         "deaths.c",
         "entry.c",
         "file_system.c",
-        "file_system.h",
         "folder.c",
         "frame.c",
         "launcher.c",
@@ -43,6 +42,7 @@ c_library(
     hdrs = [
         "columns.h",
         "deaths.h",
+        "file_system.h",
         "folder.h",
         "frame.h",
         "launcher.h",

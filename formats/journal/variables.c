@@ -7,11 +7,10 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "formats/base/spelling.h"
 #include "formats/base/vector.h"
 
 #define PREFIX "SPUR_"
-
-enum { LONGEST_NAME = 32, MOST_SLIPS = 3 };
 
 static const char *const known[] = {
     OUTPUT_VARIABLE,       RUN_VARIABLE,           FORCE_VARIABLE,        PLAIN_VARIABLE,         NO_SEAL_VARIABLE,
@@ -51,37 +50,6 @@ static bool is_among(const char *name, size_t length, const char *const *names, 
     return false;
 }
 
-/* How many letters must be added, removed or changed. Their case does not count. */
-static size_t slips_between(const char *name, size_t length, const char *right_name) {
-    size_t right_length = strlen(right_name);
-    size_t row[LONGEST_NAME + 1] = {0};
-    for (size_t k = 0; k <= right_length; k++)
-        row[k] = k;
-    for (size_t i = 0; i < length; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t k = 1; k <= right_length; k++) {
-            size_t changed = diagonal + (toupper((unsigned char)name[i]) != right_name[k - 1]);
-            size_t shifted = 1 + (row[k] < row[k - 1] ? row[k] : row[k - 1]);
-            diagonal = row[k];
-            row[k] = changed < shifted ? changed : shifted;
-        }
-    }
-    return row[right_length];
-}
-
-static const char *closest_to(const char *name, size_t length) {
-    const char *closest = NULL;
-    size_t fewest = MOST_SLIPS + 1;
-    for (size_t i = 0; i < LENGTH(known); i++) {
-        size_t slips = slips_between(name, length, known[i]);
-        if (slips < fewest && 2 * slips < strlen(known[i] + strlen(PREFIX)) + 1) {
-            closest = known[i];
-            fewest = slips;
-        }
-    }
-    return closest;
-}
-
 void variables_find_misspelt(void (*warn)(const char *message)) {
     for (char **variable = environ; variable && *variable; variable++) {
         const char *name = *variable;
@@ -93,16 +61,17 @@ void variables_find_misspelt(void (*warn)(const char *message)) {
             continue;
         struct error warning;
         error_set(&warning, "warning: the variable %.*s means nothing to spur, and is ignored", (int)length, name);
-        const char *closest = closest_to(name, length);
-        if (closest)
-            error_advise(&warning, "Did you mean %s?", closest);
+        struct guess guess = {.typed = name, .length = length};
+        for (size_t i = 0; i < LENGTH(known); i++)
+            guess_consider(&guess, known[i], strlen(PREFIX));
+        if (guess.best)
+            error_advise(&warning, "Did you mean %s?", guess.best);
         else
             error_advise(&warning, "`spur record --help` lists those that it reads");
         warn(warning.message);
     }
 }
 
-/* The digits are read here, since strtod follows the locale of the program that the recorder is in. */
 /* strtod would follow the locale of the recorded program. */
 static double take_decimal(const char **rest) {
     const char *text = *rest;

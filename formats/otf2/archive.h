@@ -36,6 +36,7 @@ struct archive {
     struct id_map indexes[ID_KIND_COUNT];
     VECTOR(struct metric) metrics;
     VECTOR(uint32_t) metric_counters;
+    VECTOR(double) counter_scales;    /* by counter: from stored values to its unit */
     VECTOR(uint32_t) context_regions; /* by calling context; NONE for one that is only sampled */
     VECTOR(uint64_t) declared_events; /* by location. Other tools get this wrong, so it is only a hint */
 };

@@ -174,6 +174,7 @@ static void add_counters(struct archive *archive, const struct stored_definition
             mode = COUNTER_TOTAL;
         else if (member->mode == OTF2_METRIC_ACCUMULATED_LAST)
             mode = COUNTER_INCREASE;
+        *MUST_ADD(&archive->counter_scales) = member->scale;
         *MUST_ADD(&archive->trace.definitions.counters) = (struct counter){
             must_copy(stored_text(stored, member->name)), must_copy(stored_text(stored, member->unit)), mode};
     }

@@ -47,6 +47,7 @@ static void close_archive(struct trace *trace) {
     definitions_free(&trace->definitions);
     free(archive->metrics.items);
     free(archive->metric_counters.items);
+    free(archive->counter_scales.items);
     free(archive->context_regions.items);
     free(archive->declared_events.items);
     free(archive->folder);

@@ -1,6 +1,7 @@
 /* Decodes the global definitions that spur uses. A differential test holds this to libotf2. */
 #include "formats/otf2/stored_definitions.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -100,8 +101,9 @@ static void add_inter_communicator(struct definition *self) {
 
 static void add_member(struct definition *self) {
     id_map_put(&self->stored->member_places, id_at(self, 0), (uint32_t)self->stored->members.count);
+    double scale = pow(self->of[6] == OTF2_BASE_BINARY ? 2 : 10, (double)(int64_t)self->of[7]);
     *MUST_ADD(&self->stored->members) =
-        (struct stored_member){id_at(self, 1), id_at(self, 8), (OTF2_MetricMode)self->of[4]};
+        (struct stored_member){id_at(self, 1), id_at(self, 8), (OTF2_MetricMode)self->of[4], scale};
 }
 
 static void add_metric_class(struct definition *self) {
@@ -169,7 +171,7 @@ static const struct {
     [14] = {"nnbnn", add_location},           /* id, name, type, events, process */
     [15] = {"nnnbnnn|nbbn", add_region},      /* id, name, description, 5 unused, role, paradigm, flags */
     [18] = {"nnbn*|bbn", add_group},          /* id, name, old type, size, type, paradigm, flags */
-    [19] = {"nnnbbbbnn", add_member},         /* id, name, description, type, mode, 3 unused, unit */
+    [19] = {"nnnbbbbnn", add_member},         /* id, name, description, type, mode, unused, base, exponent, unit */
     [20] = {"nb*", add_metric_class},         /* id, members */
     [21] = {"nn", add_metric_instance},       /* id, class */
     [22] = {"nnnn", add_communicator},        /* id, name, group, parent */

@@ -61,6 +61,7 @@ struct stored_communicator {
 struct stored_member {
     uint32_t name, unit;
     OTF2_MetricMode mode;
+    double scale;
 };
 
 struct stored_resource {

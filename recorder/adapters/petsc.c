@@ -37,7 +37,7 @@ static struct event {
 static spur_stage stages[MOST_STAGES];
 
 static struct {
-    bool has_begun, is_open, is_finalizing, was_displaced;
+    bool has_begun, is_open, is_finalizing, was_displaced, cannot_attach;
     int event_count, stage_count;
     int pushed[MOST_PUSHES]; /* the first is the Main Stage, which is no push to spur */
     int depth;
@@ -178,11 +178,10 @@ static void close_window(void) {
 }
 
 static void explain_if_not_attached(void) {
-    static bool is_explained;
     const struct petsc *petsc = petsc_library();
-    if (state.has_begun || is_explained || !petsc->PetscInitialize || !spur_internal_host()->is_wanted())
+    if (state.has_begun || state.cannot_attach || !petsc->PetscInitialize || !spur_internal_host()->is_wanted())
         return;
-    is_explained = true;
+    state.cannot_attach = true;
     struct error error;
     error_set(&error, "the events of PETSc %d.%d are not recorded, only its MPI calls: %s", petsc->major, petsc->minor,
               petsc->is_recorded ? "it was built without logging, or linked with -Bsymbolic"
@@ -269,7 +268,7 @@ int PetscLogStagePush(int stage) {
         state.depth++;
         petsc_counters_record();
         spur_stage_push(stage_of(stage));
-    } else if (result == 0 && !state.has_begun && petsc_library()->is_recorded) {
+    } else if (result == 0 && !state.has_begun && !state.cannot_attach && petsc_library()->is_recorded) {
         open_window(stage);
     }
     return result;
@@ -333,6 +332,15 @@ static int hook_again(int result) {
 
 int PetscLogSet(petsc_callback *begin, petsc_callback *end) {
     return hook_again(PASS_ON(PetscLogSet, begin, end));
+}
+
+/* Before 3.20 any callback turns on PETSc's stack of events, which aborts at an end without a begin. */
+int PetscLogPushCurrentEvent_Internal(int event) {
+    return state.is_open && !state.begin ? 0 : PASS_ON(PetscLogPushCurrentEvent_Internal, event);
+}
+
+int PetscLogPopCurrentEvent_Internal(void) {
+    return state.is_open && !state.end ? 0 : PASS_ON(PetscLogPopCurrentEvent_Internal);
 }
 
 int PetscLogHandlerStart(void *handler) {

@@ -28,6 +28,8 @@ typedef int petsc_handler_callback(void *handler, int event, void *first, void *
     X(PetscLogStagePop, (void))                                                                                        \
     X(PetscLogStageSetVisible, (int stage, petsc_word visible))                                                        \
     X(PetscLogSet, (petsc_callback * begin, petsc_callback * end))                                                     \
+    X(PetscLogPushCurrentEvent_Internal, (int event))                                                                  \
+    X(PetscLogPopCurrentEvent_Internal, (void))                                                                        \
     X(PetscLogHandlerStart, (void *handler))                                                                           \
     X(PetscLogHandlerStop, (void *handler))                                                                            \
     X(PetscLogIsActive, (unsigned char *low_byte))

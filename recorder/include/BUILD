@@ -7,6 +7,7 @@ exports_files(glob(["spur/*"]))
 c_library(
     name = "include",
     hdrs = [
+        "spur/disabled.h",
         "spur/spur.h",
         "spur/spur.hpp",
     ],

@@ -28,6 +28,9 @@ bool spur_internal_bind_mpi(const struct mpi_binding *binding) {
     abi.byte = MPI_BYTE;
     abi.null_type = MPI_DATATYPE_NULL;
     abi.null_request = MPI_REQUEST_NULL;
+#ifdef OPEN_MPI
+    abi.done_request = binding->find_variable("ompi_request_empty");
+#endif
     abi.no_process_message = MPI_MESSAGE_NO_PROC;
     abi.no_op = MPI_NO_OP;
     abi.folds_polls = !variable_is_on(NO_FOLD_VARIABLE);

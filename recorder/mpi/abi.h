@@ -38,7 +38,7 @@ struct abi {
 #undef X
     MPI_Comm world, self, null_communicator;
     MPI_Datatype byte, null_type;
-    MPI_Request null_request;
+    MPI_Request null_request, done_request;
     MPI_Message no_process_message;
     MPI_Op no_op;
     bool folds_polls;
@@ -51,6 +51,20 @@ extern struct real_functions real __attribute__((visibility("hidden")));
 
 /* Handles are pointers in one ABI and integers in another. */
 #define HANDLE_KEY(handle) ((uint64_t)(uintptr_t)(handle))
+
+/* Later releases of MPICH have made this argument of MPI_Pready_list const. */
+#define PARTITION_LIST                                                                                                 \
+    __typeof__(_Generic(&PMPI_Pready_list, int (*)(int, const int *, MPI_Request) : (const int *)0, default : (int *)0))
+
+/* Whether it is a handle that MPI gives to all operations that finish at once. */
+static inline bool is_shared_request(MPI_Request handle) {
+#ifdef OPEN_MPI
+    return handle == abi.done_request;
+#else
+    enum { KIND_SHIFT = 30, BUILT_IN = 1 };
+    return (uint32_t)handle >> KIND_SHIFT == BUILT_IN;
+#endif
+}
 
 static inline void tables_lock(void) {
     if (abi.threads_call_at_once)

@@ -53,26 +53,30 @@ static uint32_t take_place(void) {
     return (uint32_t)places.count++;
 }
 
+/* Gives it an id. Needs the lock, since the journal needs the ids in order. */
+static void define(struct communicator *facts, const struct communicator *parent, const char *name) {
+    facts->id = next_id++;
+    facts->children = 0;
+    facts->has_met_neighbours = false;
+    abi.host->define(&(struct entry){.kind = ENTRY_COMMUNICATOR,
+                                     .communicator = {.id = facts->id,
+                                                      .identity = facts->identity,
+                                                      .form = facts->form,
+                                                      .rank = (uint64_t)facts->rank,
+                                                      .size = (uint64_t)facts->size,
+                                                      .remote_size = (uint64_t)facts->remote_size,
+                                                      .parent = parent ? parent->id + 1 : 0},
+                                     .text = name,
+                                     .text_bytes = strlen(name)});
+}
+
 static void add(MPI_Comm handle, struct communicator facts, const struct communicator *parent, const char *name) {
     tables_lock();
     uint32_t place = take_place();
     bool added = place != NONE && map_put(&place_by_handle, HANDLE_KEY(handle), place);
     if (added) {
-        facts.id = next_id++;
-        facts.children = 0;
-        facts.has_met_neighbours = false;
+        define(&facts, parent, name);
         *places.items[place] = facts;
-        /* Still under the lock, since the journal needs the ids in order. */
-        abi.host->define(&(struct entry){.kind = ENTRY_COMMUNICATOR,
-                                         .communicator = {.id = facts.id,
-                                                          .identity = facts.identity,
-                                                          .form = facts.form,
-                                                          .rank = (uint64_t)facts.rank,
-                                                          .size = (uint64_t)facts.size,
-                                                          .remote_size = (uint64_t)facts.remote_size,
-                                                          .parent = parent ? parent->id + 1 : 0},
-                                         .text = name,
-                                         .text_bytes = strlen(name)});
     }
     tables_unlock();
     if (!added)
@@ -182,6 +186,19 @@ void communicator_copy(MPI_Comm parent, MPI_Comm child) {
     facts.identity = next_child_identity(from);
     if (can_track(from, child))
         add(child, facts, from, "");
+}
+
+struct communicator communicator_for_persistent(MPI_Comm handle) {
+    struct communicator facts = communicator_facts(handle);
+    /* With one member there is no order to disagree on. */
+    if (facts.id == NONE || facts.form == FORM_SELF)
+        return facts;
+    facts.identity = communicator_next_identity(handle);
+    const struct communicator *parent = find(handle);
+    tables_lock();
+    define(&facts, parent, "persistent collective");
+    tables_unlock();
+    return facts;
 }
 
 void communicator_assemble(MPI_Comm parent, int tag, MPI_Comm child) {

@@ -33,8 +33,15 @@ void communicator_derive(MPI_Comm parent, MPI_Comm child);
 /* The same for a duplicate that cannot be asked anything yet. */
 void communicator_copy(MPI_Comm parent, MPI_Comm child);
 
+/* After the making of a persistent collective. Ranks may start those in any order, so each is recorded on a duplicate
+ * of its own, which no handle stands for. Otherwise like communicator_facts. */
+struct communicator communicator_for_persistent(MPI_Comm handle);
+
 /* After a call that only the members of `child` make. */
 void communicator_assemble(MPI_Comm parent, int tag, MPI_Comm child);
+
+/* Stands for the tag of MPI_Intercomm_create, on which only the two leaders have to agree. */
+enum { LEADERS_TAG = -1 };
 
 static inline int name_as_tag(const char *name) {
     return (int)(hash_text(0, name) & INT32_MAX);

@@ -20,8 +20,14 @@ static bool allocate(struct watch *watch, size_t count, size_t status_count) {
     return true;
 }
 
-MPI_Status *watch_begin(struct watch *watch, int count, const MPI_Request *requests, int status_count,
-                        MPI_Status *statuses) {
+/* ROMIO waits for sends of its own, whose shared handle the program may hold too. */
+static MPI_Request programs_handle(const struct call *call, const MPI_Request *variable) {
+    bool is_foreign = call->is_nested && is_shared_request(*variable) && !request_was_given_to(variable);
+    return is_foreign ? abi.null_request : *variable;
+}
+
+MPI_Status *watch_begin(const struct call *call, struct watch *watch, int count, const MPI_Request *requests,
+                        int status_count, MPI_Status *statuses) {
     watch->count = requests && count > 0 ? count : 0;
     watch->variables = requests;
     watch->requests = watch->few_requests;
@@ -33,9 +39,10 @@ MPI_Status *watch_begin(struct watch *watch, int count, const MPI_Request *reque
     }
     /* Once MPI has completed a request, another thread may get the same handle before this call has returned. */
     watch->holds_all = abi.threads_call_at_once;
-    for (int i = 0; i < watch->count; i++)
-        watch->requests[i] =
-            (struct watched){requests[i], watch->holds_all ? request_hold(requests[i], &requests[i]) : NONE};
+    for (int i = 0; i < watch->count; i++) {
+        MPI_Request handle = programs_handle(call, &requests[i]);
+        watch->requests[i] = (struct watched){handle, watch->holds_all ? request_hold(handle, &requests[i]) : NONE};
+    }
     /* MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE are one value in every ABI that spur knows. */
     if (statuses != MPI_STATUSES_IGNORE)
         watch->statuses = statuses;

@@ -24,11 +24,11 @@ struct watch {
 
 #define WATCH(count, requests, status_count, statuses)                                                                 \
     __attribute__((cleanup(watch_end))) struct watch watch;                                                            \
-    (statuses) = watch_begin(&watch, count, requests, status_count, statuses)
+    (statuses) = watch_begin(&call, &watch, count, requests, status_count, statuses)
 
 /* Gives the statuses to pass on to MPI. */
-MPI_Status *watch_begin(struct watch *watch, int count, const MPI_Request *requests, int status_count,
-                        MPI_Status *statuses);
+MPI_Status *watch_begin(const struct call *call, struct watch *watch, int count, const MPI_Request *requests,
+                        int status_count, MPI_Status *statuses);
 
 void watch_end(struct watch *watch);
 

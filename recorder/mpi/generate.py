@@ -60,9 +60,11 @@ def collective_forms(function: Function) -> Iterator[Function]:
     find = ("after", "const struct communicator facts = communicator_facts(comm), *on = &facts")
     (code,) = re.findall(r"COLLECTIVE_\w+", moves)
     shared = [find]
+    persistent = [("after", "const struct communicator facts = communicator_for_persistent(comm), *on = &facts")]
     if function.name.startswith("Neighbor_"):
         code += " | COLLECTIVE_NEIGHBOURS"
         shared.append(("before", "neighbours_record(&call, comm)"))
+        persistent.append(("after", "neighbours_record_as(&call, comm, on)"))
     root = "recorded_root(root)" if "root" in function.parameters else "ROOT_NONE"
     yield replace(function, hooks=[
         *shared,
@@ -74,7 +76,7 @@ def collective_forms(function: Function) -> Iterator[Function]:
                   hooks=[*shared, ("after", f"request_start(&call, request, {moves})")])
     yield replace(function, name=function.name + "_init", flags=function.flags + ["mpi4"],
                   parameters=function.parameters + ["info", "request"],
-                  hooks=[*shared, ("after", f"request_prepare(request, {moves})")])
+                  hooks=[*persistent, ("after", f"request_prepare(request, {moves})")])
 
 
 def transfer_form(function: Function) -> Function:
@@ -101,7 +103,11 @@ def all_forms(rows: List[Function]) -> Iterator[Function]:
 
 
 def guarded(function: Function, text: str) -> str:
-    return f"#if MPI_VERSION >= 4\n{text}#endif\n" if "mpi4" in function.flags else text
+    """Open MPI 5 calls itself MPI 3, and has all of MPI 4 but the large counts."""
+    condition = "MPI_VERSION >= 4"
+    if "large_form" not in function.flags:
+        condition += " || (defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5)"
+    return f"#if {condition}\n{text}#endif\n" if "mpi4" in function.flags else text
 
 
 def wrapper(function: Function, types: Types) -> str:

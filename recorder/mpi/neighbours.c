@@ -55,9 +55,8 @@ struct operation moves_among_neighbours(const struct communicator *on, MPI_Comm 
     return operation;
 }
 
-void neighbours_record(struct call *call, MPI_Comm handle) {
-    const struct communicator *on = communicator_find(handle);
-    if (on->id == NONE || !communicator_meets_neighbours(handle))
+void neighbours_record_as(struct call *call, MPI_Comm handle, const struct communicator *on) {
+    if (on->id == NONE)
         return;
     int topology = MPI_UNDEFINED;
     int destinations = 0;
@@ -85,4 +84,10 @@ void neighbours_record(struct call *call, MPI_Comm handle) {
             record_envelope(call, SLOT_SOURCE,
                             &(struct operation){.communicator = on->id, .peer = (uint32_t)sources[i]});
     free(sources);
+}
+
+void neighbours_record(struct call *call, MPI_Comm handle) {
+    const struct communicator *on = communicator_find(handle);
+    if (on->id != NONE && communicator_meets_neighbours(handle))
+        neighbours_record_as(call, handle, on);
 }

@@ -8,3 +8,6 @@ struct operation moves_among_neighbours(const struct communicator *on, MPI_Comm 
 
 /* Before a neighbourhood collective. The first on a communicator records the ranks that this one receives from. */
 void neighbours_record(struct call *call, MPI_Comm handle);
+
+/* Records them in any case, for the communicator that stands for the handle in the records. */
+void neighbours_record_as(struct call *call, MPI_Comm handle, const struct communicator *on);

@@ -123,6 +123,14 @@ void request_finish(struct call *call, uint32_t held, const MPI_Status *status) 
     }
 }
 
+bool request_was_given_to(const MPI_Request *variable) {
+    tables_lock();
+    uint32_t index = pending_find(HANDLE_KEY(*variable), variable);
+    bool was_given = index != NONE && pending_at(index)->variable == HANDLE_KEY(variable);
+    tables_unlock();
+    return was_given;
+}
+
 void request_note_cancel(const MPI_Request *request) {
     tables_lock();
     uint32_t index = request ? pending_find(HANDLE_KEY(*request), request) : NONE;

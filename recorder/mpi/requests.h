@@ -22,6 +22,9 @@ uint32_t request_hold(MPI_Request handle, const MPI_Request *variable);
 void request_release(uint32_t held);
 void request_finish(struct call *call, uint32_t held, const MPI_Status *status);
 
+/* Whether a recorded call put the variable's request there. */
+bool request_was_given_to(const MPI_Request *variable);
+
 void request_note_cancel(const MPI_Request *request);
 void request_free(struct call *call, const MPI_Request *request);
 

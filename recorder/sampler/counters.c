@@ -33,7 +33,16 @@ static bool can_spare_descriptors(struct error *error) {
            FAIL(error, "PAPI needs descriptors for each thread, and half of `ulimit -n` are in use. Raise it");
 }
 
+/* PAPI counts one set at a time on a thread, so spur's would make the program's fail. */
+static bool program_links_papi(void) {
+    bool is_found = dlsym(RTLD_DEFAULT, "PAPI_start") != NULL;
+    dlerror();
+    return is_found;
+}
+
 bool counters_load(struct error *error) {
+    if (program_links_papi())
+        return FAIL(error, "the program links PAPI, which can count for only one of the two, so spur does not use it");
     for (int i = 0; i < sampler.options.counter_count; i++)
         sampler.counter_ids[i] = spur_counter_register(sampler.options.papi_names[i], "") - 1;
     witness = memfd_create("spur", MFD_CLOEXEC);

@@ -105,13 +105,20 @@ static bool begin(const struct sample_options *options, papi_overflow *on_overfl
     return false;
 }
 
+/* A program that loads PAPI later may shut it down, which frees all sets. */
+static bool is_running(void) {
+    return PAPI_is_initialized() != PAPI_NOT_INITED;
+}
+
 static bool read_values(int set, long long values[MOST_PAPI_COUNTERS + 1]) {
-    return PAPI_read(set, values) == PAPI_OK;
+    return is_running() && PAPI_read(set, values) == PAPI_OK;
 }
 
 static void end(int set, const struct sample_options *options) {
     long long values[MOST_PAPI_COUNTERS + 1];
     int code = 0;
+    if (!is_running())
+        return;
     PAPI_stop(set, values);
     if (options->sampled_event >= 0 &&
         PAPI_event_name_to_code(options->papi_names[options->sampled_event], &code) == PAPI_OK)

@@ -137,6 +137,8 @@ static bool empty_buffer(struct sampled_thread *thread, uint8_t *buffer, sample_
             take_record(thread, words + 1, header->size / sizeof *words - 1, take);
         else if (header->type == PERF_RECORD_LOST)
             thread->lost += words[2];
+        else if (header->type == PERF_RECORD_THROTTLE) /* the kernel skips an unknown number, until its next tick */
+            thread->lost++;
         tail = header->size ? tail + header->size : head;
         __atomic_store_n(&control->data_tail, tail, __ATOMIC_RELEASE);
     }

@@ -186,3 +186,28 @@ TEST_F(Mpi, TwoJobsInOneScriptDoNotMix) {
     EXPECT_THAT(warning_codes(summary), IsEmpty());
     expect_sound_export("t");
 }
+
+TEST_F(Mpi, OnlyLeadersNeedAgreeOnAnIntercommunicatorsTag) {
+    must_record("spur record -o t -- mpirun -np 4 liberties tags");
+    const Json summary = json_of("summary t");
+    EXPECT_EQ(summary["messages"]["matched"], 4);
+    EXPECT_THAT(warning_codes(summary), IsEmpty());
+}
+
+TEST_F(Mpi, RomioDoesNotCompleteTheProgramsSends) {
+    for (const std::string job : {"mpirun --mca io romio321 -np 2 liberties", "mpirun.mpich -np 2 liberties.mpich"}) {
+        must_record("spur record --force --plain -o t -- " + job + " file");
+        EXPECT_EQ(output_of(R"(otf2-print t/traces.otf2 | awk '$1 == "ENTER" { call[$2] = $5 }
+                                                               $1 == "MPI_ISEND_COMPLETE" { print call[$2] }')"),
+                  "\"MPI_Wait\"\n\"MPI_Wait\"\n")
+            << job;
+    }
+}
+
+TEST_F(Mpi, PersistentCollectivesMayStartInAnyOrder) {
+    must_record("spur record -o t -- mpirun.mpich -np 2 liberties.mpich order");
+    const Json summary = json_of("summary t");
+    EXPECT_THAT(per_rank(event_of(summary, "MPI_Start"), "count"), ElementsAre(3, 3));
+    EXPECT_THAT(warning_codes(summary), IsEmpty());
+    expect_sound_export("t");
+}

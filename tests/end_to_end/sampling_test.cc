@@ -178,6 +178,15 @@ TEST_F(Sampling, CountersLeaveTheProgramsDescriptorsAlone) {
     EXPECT_THAT(must_record("ulimit -n 128; " + start + "crowd").err, HasSubstr("ulimit -n"));
 }
 
+TEST_F(Sampling, AProgramThatUsesPapiKeepsIt) {
+    if (!has_counter("perf::TASK-CLOCK"))
+        GTEST_SKIP() << "PAPI does not work on this machine";
+    const Outcome outcome =
+        record("spur record -o t --sample --counters perf::PAGE-FAULTS papi_command_line perf::TASK-CLOCK");
+    EXPECT_THAT(outcome.out, testing::ContainsRegex("perf::TASK-CLOCK :\\s*[1-9]"));
+    EXPECT_THAT(outcome.err, HasSubstr("the program links PAPI"));
+}
+
 TEST_F(Sampling, FewSamplesAreWarnedOf) {
     must_record("spur record -o t --sample shares 1 0.3 && spur record -o none shares 1 0");
     EXPECT_THAT(warning_codes(json_of("samples t")), Contains("few_samples"));

@@ -120,7 +120,7 @@ void write_local_definitions(OTF2_DefWriter *out, Mapping mapping) {
     }
 }
 
-void write_global_definitions(OTF2_GlobalDefWriter *out, uint64_t event_count) {
+void write_global_definitions(OTF2_GlobalDefWriter *out, uint64_t event_count, OTF2_Base base, int64_t exponent) {
     ok(OTF2_GlobalDefWriter_WriteClockProperties(out, 1000000000, 0, 1ULL << 40, OTF2_UNDEFINED_TIMESTAMP));
     for (uint32_t id : global_ids)
         ok(OTF2_GlobalDefWriter_WriteString(out, id, ("name" + std::to_string(id)).c_str()));
@@ -144,7 +144,7 @@ void write_global_definitions(OTF2_GlobalDefWriter *out, uint64_t event_count) {
         ok(OTF2_GlobalDefWriter_WriteRegion(out, id, id, id, 0, 0, OTF2_PARADIGM_USER, 0, 0, 0, 0));
         ok(place < 3 ? OTF2_GlobalDefWriter_WriteComm(out, id, id, place + 1, NONE, 0)
                      : OTF2_GlobalDefWriter_WriteInterComm(out, id, id, 2, 3, NONE, 0));
-        ok(OTF2_GlobalDefWriter_WriteMetricMember(out, id, id, 0, 0, 0, OTF2_TYPE_UINT64, 0, 0, 0));
+        ok(OTF2_GlobalDefWriter_WriteMetricMember(out, id, id, 0, 0, 0, OTF2_TYPE_UINT64, base, exponent, 0));
     }
     for (uint32_t place = 0; place < 2; place++) {
         ok(OTF2_GlobalDefWriter_WriteMetricClass(out, global_ids[place], 3, &global_ids[place], 0, 0));
@@ -156,7 +156,7 @@ class Otf2 : public testing::Test {
 protected:
     static constexpr int several_chunks = 400; /* rounds */
 
-    void write_archive(int rounds) {
+    void write_archive(int rounds, OTF2_Base base = OTF2_BASE_DECIMAL, int64_t exponent = 0) {
         otf2_begin_work();
         OTF2_Archive *archive = otf2_create_archive(scratch.path.c_str(), OTF2_CHUNK_SIZE_MIN, OTF2_SUBSTRATE_POSIX);
         ok(OTF2_Archive_OpenEvtFiles(archive));
@@ -173,7 +173,7 @@ protected:
         }
         ok(OTF2_Archive_CloseEvtFiles(archive));
         ok(OTF2_Archive_CloseDefFiles(archive));
-        write_global_definitions(OTF2_Archive_GetGlobalDefWriter(archive), event_count);
+        write_global_definitions(OTF2_Archive_GetGlobalDefWriter(archive), event_count, base, exponent);
         ok(OTF2_Archive_Close(archive));
     }
 
@@ -239,6 +239,25 @@ TEST_F(Otf2, DecoderAgreesWithLibotf2OnEveryKindOfEvent) {
     write_archive(several_chunks);
     ASSERT_GT(std::filesystem::file_size(events), 2 * EVENT_CHUNK_BYTES);
     EXPECT_TRUE(decoder_agrees_with_libotf2(anchor));
+}
+
+TEST_F(Otf2, MetricsAreScaledToTheirUnit) {
+    auto first_value = [this](OTF2_Base base, int64_t exponent) {
+        std::filesystem::remove_all(scratch.path);
+        write_archive(1, base, exponent);
+        OpenTrace opened(otf2_open(anchor.c_str(), &failure));
+        std::vector<record> batch(CURSOR_BATCH);
+        cursor *reader = opened->open_cursor(&*opened, 0);
+        batch.resize(reader->read(reader, batch.data()));
+        reader->close(reader);
+        for (const record &each : batch)
+            if (each.kind == RECORD_COUNTER && each.value != 0)
+                return each.value;
+        throw std::runtime_error("no counter");
+    };
+    const double stored = first_value(OTF2_BASE_DECIMAL, 0);
+    EXPECT_NEAR(first_value(OTF2_BASE_BINARY, 10) / stored, 1024, 1e-2);
+    EXPECT_NEAR(first_value(OTF2_BASE_DECIMAL, -3) / stored, 0.001, 1e-8);
 }
 
 TEST_F(Otf2, DecoderAgreesWithLibotf2OnOtherToolsArchives) {
@@ -348,7 +367,7 @@ TEST_F(Otf2, CallingContextsAreEnteredAndLeftAsTheirRegions) {
     ok(OTF2_Archive_CloseEvtWriter(archive, out));
     ok(OTF2_Archive_CloseEvtFiles(archive));
     OTF2_GlobalDefWriter *definitions = OTF2_Archive_GetGlobalDefWriter(archive);
-    write_global_definitions(definitions, 3);
+    write_global_definitions(definitions, 3, OTF2_BASE_DECIMAL, 0);
     ok(OTF2_GlobalDefWriter_WriteCallingContext(definitions, 7, 5, NONE, NONE));
     ok(OTF2_GlobalDefWriter_WriteCallingContext(definitions, 9, 70000, NONE, 7));
     ok(OTF2_GlobalDefWriter_WriteInterruptGenerator(definitions, 3, 0, OTF2_INTERRUPT_GENERATOR_MODE_TIME,

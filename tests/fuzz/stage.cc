@@ -51,7 +51,7 @@ void put_file(const std::string &path, std::string_view content) {
 }
 
 int run_spur(const std::string &words) {
-    static const std::map<std::string, const command *> commands = {
+    static const std::map<std::string, const command *> by_name = {
         {"check", &check_command},     {"diff", &diff_command}, {"dump", &dump_command},
         {"export", &export_command},   {"info", &info_command}, {"report", &report_command},
         {"samples", &samples_command}, {"seal", &seal_command}, {"steps", &steps_command},
@@ -63,34 +63,34 @@ int run_spur(const std::string &words) {
     for (size_t i = 0; i < texts.size(); i++)
         arguments[i] = texts[i].data();
     optind = 0;
-    const int status = command_main(commands.at(texts[0]), static_cast<int>(texts.size()), arguments.data());
+    const int status = command_main(by_name.at(texts[0]), static_cast<int>(texts.size()), arguments.data());
     if (status < 0 || status > 2)
         abort();
     return status;
 }
 
 void read_trace_by(char choice, const std::string &trace) {
-    static const std::vector<std::string> commands = {"summary --wide --per-rank",
-                                                      "summary --style petsc",
-                                                      "summary --format json --top 2 --from 1ms",
-                                                      "summary --format csv --steps 1:2",
-                                                      "tree --memory 64K",
-                                                      "waits",
-                                                      "waits --format json --per-rank --to 2ms",
-                                                      "report -o page",
-                                                      "samples --tree",
-                                                      "samples --lines --in work --per-thread",
-                                                      "steps",
-                                                      "info --per-rank",
-                                                      "check",
-                                                      "dump",
-                                                      "export --to otf2 -o out",
-                                                      "export --to otf2 --from 1us --ranks 0 -o out",
-                                                      "export --to perfetto -o out",
-                                                      "export --to speedscope -o out",
-                                                      "export --to callgrind -o out",
-                                                      "export --to folded --stage Solve -o out"};
-    run_spur(commands[static_cast<uint8_t>(choice) % commands.size()] + " " + trace);
+    static const std::vector<std::string> lines = {"summary --wide --per-rank",
+                                                   "summary --style petsc",
+                                                   "summary --format json --top 2 --from 1ms",
+                                                   "summary --format csv --steps 1:2",
+                                                   "tree --memory 64K",
+                                                   "waits",
+                                                   "waits --format json --per-rank --to 2ms",
+                                                   "report -o page",
+                                                   "samples --tree",
+                                                   "samples --lines --in work --per-thread",
+                                                   "steps",
+                                                   "info --per-rank",
+                                                   "check",
+                                                   "dump",
+                                                   "export --to otf2 -o out",
+                                                   "export --to otf2 --from 1us --ranks 0 -o out",
+                                                   "export --to perfetto -o out",
+                                                   "export --to speedscope -o out",
+                                                   "export --to callgrind -o out",
+                                                   "export --to folded --stage Solve -o out"};
+    run_spur(lines[static_cast<uint8_t>(choice) % lines.size()] + " " + trace);
 }
 
 std::string packed(std::string_view bytes) {

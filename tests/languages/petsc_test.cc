@@ -110,6 +110,13 @@ TEST_F(Petsc, OnAPartOfTheWorldAndAfterErrors) {
                 ContainsRegex("Selected +ranks 0 and 1\n.*\nReduce +2 1.0 [^\n]* 0.0e\\+00 2.0e\\+00 "));
 }
 
+TEST_F(Petsc, AnEndWithoutABeginDoesNotAbort) {
+    compile("programs/petsc_stray_end.c");
+    EXPECT_EQ(output_of("./app"), "alive\n");
+    EXPECT_EQ(must_record("spur record -o t ./app").out, "alive\n");
+    EXPECT_THAT(output_of("spur summary t"), ContainsRegex("Warning.*Stray"));
+}
+
 TEST_F(Petsc, Petsc4py) {
     must_record("export PYTHONPATH=$(echo /usr/lib/petscdir/petsc3.18/*-real/lib/python3/dist-packages)\n"
                 "spur record -o t -- mpirun -np 2 /usr/bin/python3 -B $SOURCE/tests/languages/programs/petsc_log.py");

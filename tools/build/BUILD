@@ -1,4 +1,5 @@
 load("@papi//:found.bzl", has_papi = "FOUND")
+load("//tools/manual:commands.bzl", "MANUAL_FILES", "SCHEMA_FILES")
 load(":mpis.bzl", "MPIS")
 load(":prefix.bzl", "prefix")
 
@@ -53,22 +54,33 @@ PACKAGES = [(name, name, "") for name in [
 ) for mpi in MPIS]
 
 [genrule(
-    name = name + "_pkg_config",
+    name = output + "_filled",
     srcs = [
-        template + ".pc.in",
+        template + ".in",
         "//formats/model:version.h",
     ],
-    outs = [name + ".pc"],
+    outs = [output],
     cmd = """version=$$(sed -n 's/.*SPUR_VERSION "\\(.*\\)"/\\1/p' $(location //formats/model:version.h))
-             sed "s/@VERSION@/$$version/; s/@MPI@/{}/g" $(location {}.pc.in) > $@""".format(mpi, template),
-) for name, template, mpi in PACKAGES]
+             sed "s/@VERSION@/$$version/; s/@MPI@/{}/g" $(location {}.in) > $@""".format(mpi, template),
+) for output, template, mpi in [(
+                                   name + ".pc",
+                                   template + ".pc",
+                                   mpi,
+                               ) for name, template, mpi in PACKAGES] +
+                               [(name, name, "") for name in [
+                                   "modulefile",
+                                   "spur-config-version.cmake",
+                               ]]]
 
 FILES = {
     "bin/spur": "//tools/cli:spur",
     "include/spur/analyze.h": "//analyzer/api:spur/analyze.h",
+    "include/spur/disabled.h": "//recorder/include:spur/disabled.h",
     "include/spur/spur.f90": "//recorder/include:spur/spur.f90",
     "include/spur/spur.h": "//recorder/include:spur/spur.h",
     "include/spur/spur.hpp": "//recorder/include:spur/spur.hpp",
+    "lib/cmake/spur/spur-config-version.cmake": ":spur-config-version.cmake",
+    "lib/cmake/spur/spur-config.cmake": ":spur-config.cmake",
     "lib/libspur-adapters.so": "//recorder/adapters:libspur-adapters.so",
     "lib/libspur-analyze.so": "//analyzer/api:libspur-analyze.so.0",
     "lib/libspur-analyze.so.0": "//analyzer/api:libspur-analyze.so.0",
@@ -84,6 +96,8 @@ FILES = {
     "lib/spur/python-fallback/spur.py": "//recorder/python:fallback.py",
     "lib/spur/python/spur/__init__.py": "//recorder/python:spur/__init__.py",
     "lib/spur/python/spur/py.typed": "//recorder/python:spur/py.typed",
+    "share/spur/installed.BUILD": ":installed.BUILD",
+    "share/spur/modulefiles/spur": ":modulefile",
 }
 
 FILES_PER_MPI = {
@@ -97,6 +111,10 @@ prefix(
     name = "prefix",
     files = dict(
         FILES.items() +
+        [(
+            path,
+            "//tools/manual:" + name,
+        ) for path, name in MANUAL_FILES.items() + SCHEMA_FILES.items()] +
         ([("lib/libspur-papi.so", "//recorder/sampler:libspur-papi.so")] if has_papi else []) +
         [(
             path.format(mpi),

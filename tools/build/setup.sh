@@ -12,11 +12,11 @@ build  gcc                        has gcc
 build  g++                        has g++
 build  pkg-config                 has pkg-config
 build  python3                    PATH=/bin:/usr/bin:/usr/local/bin has python3
-build  libzstd-dev                pkg-config libzstd
-build  libopen-trace-format2-dev  pkg-config otf2
-build  libdw-dev                  pkg-config libdw
-build  libjansson-dev             pkg-config jansson
-build  libopenmpi-dev             pkg-config ompi-c || pkg-config mpich
+build  libzstd-dev                [ -n "${WITH_ZSTD:-}" ] || pkg-config libzstd
+build  libopen-trace-format2-dev  [ -n "${WITH_OTF2:-}" ] || pkg-config otf2
+build  libdw-dev                  [ -n "${WITH_DW:-}" ] || pkg-config libdw
+build  libjansson-dev             [ -n "${WITH_JANSSON:-}" ] || pkg-config jansson
+build  libopenmpi-dev             [ -n "${WITH_OPENMPI:-}${WITH_MPICH:-}" ] || pkg-config ompi-c || pkg-config mpich
 run    libopenmpi-dev             pkg-config ompi-c
 run    openmpi-bin                has mpirun.openmpi || has ompi_info
 test   libopenmpi-dev             pkg-config ompi-c
@@ -43,6 +43,14 @@ test   hpcc                       has hpcc
 test   valgrind                   has callgrind_annotate
 test   chromium                   has chromium
 test   fonts-dejavu-core          fc-list | grep .
+test   cmake                      has cmake
+test   make                       has make
+test   groff-base                 has groff
+test   zsh                        has zsh
+test   environment-modules        test -e /usr/share/modules/init/bash
+test   python3-jsonschema         /usr/bin/python3 -c 'import jsonschema'
+deb    dpkg-dev                   has dpkg-shlibdeps
+deb    git                        has git
 web    nodejs                     has node
 web    npm                        has npm
 petsc  libpetsc-real-dev          pkg-config petsc

@@ -7,7 +7,10 @@ c_library(
         exclude = ["main.c"],
     ),
     hdrs = glob(["*.h"]),
-    visibility = ["//tests/fuzz:__pkg__"],
+    visibility = [
+        "//tests/fuzz:__pkg__",
+        "//tools/manual:__pkg__",
+    ],
     deps = [
         "//analyzer",
         "//analyzer/render",

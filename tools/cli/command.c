@@ -1,4 +1,4 @@
-/* Parses a command's arguments, and writes its help. */
+/* Parses a command's arguments. */
 #include "tools/cli/command.h"
 
 #include <getopt.h>
@@ -8,13 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/exchange/team.h"
 #include "analyzer/render/text.h"
 #include "formats/base/must.h"
-#include "formats/base/workers.h"
-#include "formats/journal/variables.h"
+#include "formats/base/spelling.h"
+#include "tools/cli/help.h"
 
-enum { FIRST_OPTION_CODE = 256, MAX_JOBS = 4096 };
+enum { FIRST_OPTION_CODE = 256 };
 
 const struct command_option jobs_option = {"jobs", 'j', "N",
                                            "use N threads (default: all cores, or one for each MPI worker)"};
@@ -41,31 +40,32 @@ int report(const struct error *error) {
     return STATUS_FAILURE;
 }
 
-static bool is_optional(const struct command_option *option) {
-    return option->argument && option->argument[0] == '[';
-}
-
-static void write_help(const struct command *command) {
-    printf("Usage: spur %s [OPTION...] %s\n\n%s\n\nOptions:\n", command->name, command->operand, command->description);
-    for (const struct command_option *const *at = command->options; *at; at++) {
-        const struct command_option *option = *at;
-        char letter[] = {'-', option->letter, ',', '\0'};
-        char *form = must_format("%3s --%s%s%s", option->letter ? letter : "", option->name,
-                                 is_optional(option) ? "" : " ", option->argument ? option->argument : "");
-        if (strlen(form) >= 28)
-            printf("  %s\n  %-28s%s\n", form, "", option->help);
-        else
-            printf("  %-28s%s\n", form, option->help);
-        free(form);
-    }
-    printf("  %-28s%s\n\nExamples:\n%s\n", "-h, --help", "show this help", command->examples);
-}
-
 static int place_of(const struct command *command, int code) {
     for (int place = 0; command->options[place]; place++)
         if (code == FIRST_OPTION_CODE + place || (code && code == command->options[place]->letter))
             return place;
     return -1;
+}
+
+/* getopt takes the start of a name for the whole, unless several begin so. */
+static bool refuse_option(const struct command *command, const char *argument, struct error *error) {
+    const char *typed = argument + strspn(argument, "-");
+    struct guess guess = {.typed = typed, .length = strcspn(typed, "=")};
+    const char *begun[2] = {NULL, NULL};
+    guess_consider(&guess, "help", 0);
+    for (const struct command_option *const *at = command->options; *at; at++) {
+        guess_consider(&guess, (*at)->name, 0);
+        if (strncmp((*at)->name, typed, guess.length) == 0)
+            begun[begun[0] != NULL] = (*at)->name;
+    }
+    if (guess.best && guess.slips == 0 && typed[guess.length] && strncmp(guess.best, typed, guess.length) == 0)
+        return FAIL(error, "--%s takes no value", guess.best);
+    error_set(error, "`spur %s` has no option %s", command->name, argument);
+    if (begun[1])
+        error_advise(error, "Did you mean --%s or --%s?", begun[0], begun[1]);
+    else if (guess.best)
+        error_advise(error, "Did you mean --%s?", guess.best);
+    return false;
 }
 
 /* Sets `*help` and stops if help is asked for. */
@@ -77,9 +77,9 @@ static bool parse(struct invocation *invocation, int count, char **arguments, bo
     for (int place = 0; command->options[place]; place++) {
         const struct command_option *option = command->options[place];
         long_options[place + 1] = (struct option){option->name,
-                                                  !option->argument     ? no_argument
-                                                  : is_optional(option) ? optional_argument
-                                                                        : required_argument,
+                                                  !option->argument            ? no_argument
+                                                  : option_is_optional(option) ? optional_argument
+                                                                               : required_argument,
                                                   NULL, FIRST_OPTION_CODE + place};
         if (option->letter)
             end += sprintf(end, "%c%s", option->letter, option->argument ? ":" : "");
@@ -96,16 +96,19 @@ static bool parse(struct invocation *invocation, int count, char **arguments, bo
         else if (code == '?' && optopt > 0 && optopt < FIRST_OPTION_CODE)
             return FAIL(error, "`spur %s` has no option -%c", command->name, optopt);
         else if (code == '?')
-            return FAIL(error, "`spur %s` has no option %s", command->name, arguments[optind - 1]);
+            return refuse_option(command, arguments[optind - 1], error);
         *help = code == 'h';
     }
     invocation->operands = arguments + optind;
     if (!*help && command->takes_two)
         return optind + 2 == count || FAIL(error, "`spur %s` takes two runs, %s", command->name, command->operand);
+    if (optind == count && command->needs_no_operand)
+        return true;
     if (!*help && optind == count)
         return FAIL(error, "`spur %s` needs %s", command->name, command->runs_program ? "a program to run" : "a trace");
     return *help || command->runs_program || optind + 1 == count ||
-           FAIL(error, "`spur %s` takes one trace, but %s is a second", command->name, arguments[optind + 1]);
+           FAIL(error, "`spur %s` takes one %s, but %s is a second", command->name,
+                command->needs_no_operand ? "folder" : "trace", arguments[optind + 1]);
 }
 
 int command_main(const struct command *command, int count, char **arguments) {
@@ -117,7 +120,7 @@ int command_main(const struct command *command, int count, char **arguments) {
         error_advise(&error, "See `spur %s --help`", command->name);
         status = report(&error);
     } else if (help) {
-        write_help(command);
+        write_command_help(command);
     } else {
         status = !command->settle || command->settle(&invocation, &error) ? command->run(&invocation) : report(&error);
     }
@@ -148,83 +151,6 @@ void option_set(struct invocation *invocation, const struct command_option *opti
     char *text = adds ? must_format("%s;%s", *own, value) : must_copy(value);
     free(*own);
     *own = text;
-}
-
-bool option_number(const struct invocation *invocation, const struct command_option *option, uint32_t smallest,
-                   uint32_t largest, uint32_t *value, struct error *error) {
-    const char *text = option_value(invocation, option);
-    if (!text)
-        return true;
-    char *end = NULL;
-    long long number = strtoll(text, &end, 10);
-    if (end == text || *end || number < smallest || number > largest)
-        return FAIL(error, "--%s takes a whole number from %u to %u, not \"%s\"", option->name, smallest, largest,
-                    text);
-    *value = (uint32_t)number;
-    return true;
-}
-
-bool option_size(const struct invocation *invocation, const struct command_option *option, size_t *value,
-                 struct error *error) {
-    const char *text = option_value(invocation, option);
-    uint64_t bytes = *value;
-    if (text && !size_parse(text, &bytes))
-        return FAIL(error, "--%s takes a size such as 512M or 2G, not \"%s\"", option->name, text);
-    *value = (size_t)bytes;
-    return true;
-}
-
-bool option_seconds(const struct invocation *invocation, const struct command_option *option, double *seconds,
-                    struct error *error) {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"min", 60}, {"h", 3600}};
-    const char *text = option_value(invocation, option);
-    if (!text)
-        return true;
-    char *end = NULL;
-    double number = strtod(text, &end);
-    for (size_t i = 0; end != text && number >= 0 && number < 1e18 && i < LENGTH(units); i++) {
-        if (strcmp(end + strspn(end, " "), units[i].name) == 0) {
-            *seconds = number * units[i].seconds;
-            return true;
-        }
-    }
-    return FAIL(error, "--%s takes a time such as 2.5, 40ms or 3min, not \"%s\"", option->name, text);
-}
-
-bool option_percent(const struct invocation *invocation, const struct command_option *option, double largest,
-                    double *percent, struct error *error) {
-    const char *text = option_value(invocation, option);
-    if (!text)
-        return true;
-    char *end = NULL;
-    *percent = strtod(text, &end);
-    return (end != text && *percent >= 0 && *percent <= largest && (!*end || strcmp(end, "%") == 0)) ||
-           FAIL(error, "--%s takes a number from 0 to %g, not \"%s\"", option->name, largest, text);
-}
-
-bool option_choice(const struct invocation *invocation, const struct command_option *option, int *value,
-                   struct error *error) {
-    const char *text = option_value(invocation, option);
-    if (!text)
-        return true;
-    const char *choice = option->argument;
-    for (int place = 0; *choice; place++) {
-        size_t length = strcspn(choice, "|");
-        if (length == strlen(text) && strncasecmp(choice, text, length) == 0) {
-            *value = place;
-            return true;
-        }
-        choice += length + (choice[length] == '|');
-    }
-    return FAIL(error, "--%s takes %s, not \"%s\"", option->name, option->argument, text);
-}
-
-bool option_jobs(const struct invocation *invocation, unsigned *jobs, struct error *error) {
-    *jobs = team_size() > 1 ? 1 : available_cores();
-    return option_number(invocation, &jobs_option, 1, MAX_JOBS, jobs, error);
 }
 
 void fail_at_file_size_limit(void) {

@@ -1,4 +1,4 @@
-/* What a command is made of. Parsing and --help both come from these tables. */
+/* What a command is made of. Parsing, --help, the manual pages and completion all come from these tables. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,6 +16,10 @@ struct command_option {
     const char *help;
 };
 
+static inline bool option_is_optional(const struct command_option *option) {
+    return option->argument && option->argument[0] == '[';
+}
+
 enum { MAX_OPTIONS = 24 };
 
 struct invocation {
@@ -30,7 +34,8 @@ struct command {
     const char *operand; /* the names of its operands */
     bool runs_program;   /* options then end at the first operand */
     bool takes_two;      /* operands */
-    bool uses_team;      /* under a launcher */
+    bool needs_no_operand;
+    bool uses_team; /* under a launcher */
     const char *description;
     const char *examples;
     const struct command_option *options[MAX_OPTIONS + 1]; /* ends with NULL */
@@ -42,7 +47,10 @@ struct command {
 
 extern const struct command record_command, summary_command, tree_command, waits_command, steps_command, watch_command,
     diff_command, samples_command, info_command, dump_command, seal_command, export_command, view_command,
-    report_command, check_command;
+    report_command, check_command, doctor_command;
+
+/* In the order of the help. It ends with NULL. */
+extern const struct command *const commands[];
 
 /* Options that several commands have. */
 extern const struct command_option jobs_option, plain_option, force_option, keep_journal_option;

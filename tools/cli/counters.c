@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "recorder/sampler/papi_plugin.h"
 #include "tools/cli/preload.h"
@@ -22,7 +21,7 @@ static void ignore_overflow(int set, void *address, long long which, void *conte
 
 static bool try_here(const struct sample_options *options, struct error *error) {
     char *path = library_path(PAPI_LIBRARY);
-    bool is_built = path_exists(path);
+    bool is_built = library_is_installed(PAPI_LIBRARY);
     void *library = is_built ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     free(path);
     const struct papi_plugin *papi = library ? dlsym(library, PAPI_PLUGIN_NAME) : NULL;

@@ -3,38 +3,26 @@
 #include <string.h>
 
 #include "analyzer/exchange/team.h"
-#include "formats/base/vector.h"
-#include "formats/model/version.h"
+#include "formats/base/spelling.h"
 #include "tools/cli/command.h"
 #include "tools/cli/follower.h"
+#include "tools/cli/help.h"
 #include "tools/cli/screen.h"
 #include "tools/cli/workers.h"
 
-static const struct command *const commands[] = {&record_command, &summary_command, &tree_command,  &waits_command,
-                                                 &report_command, &samples_command, &steps_command, &watch_command,
-                                                 &diff_command,   &info_command,    &check_command, &dump_command,
-                                                 &seal_command,   &export_command,  &view_command};
-
-static void write_help(FILE *out) {
-    fputs("Usage: spur COMMAND [OPTION...] ...\n\n"
-          "spur records MPI and threaded programs, and shows where their time went.\n\nCommands:\n",
-          out);
-    for (size_t i = 0; i < LENGTH(commands); i++)
-        fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->purpose);
-    fputs("\nExamples:\n"
-          "  spur record -o run.spur -- mpirun -np 4 ./app\n"
-          "  spur summary run.spur\n"
-          "  spur waits run.spur\n"
-          "  spur report run.spur -o run.html\n\n"
-          "`spur COMMAND --help` explains a command. `spur --version` gives the version.\n",
-          out);
-}
-
 static const struct command *find_command(const char *name) {
-    for (size_t i = 0; i < LENGTH(commands); i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-    say("there is no command \"%s\". See `spur --help`", name);
+    struct guess guess = {.typed = name, .length = strlen(name)};
+    for (const struct command *const *at = commands; *at; at++) {
+        if (strcmp((*at)->name, name) == 0)
+            return *at;
+        guess_consider(&guess, (*at)->name, 0);
+    }
+    guess_consider(&guess, "--version", 2);
+    guess_consider(&guess, "--help", 2);
+    if (guess.best)
+        say("there is no command \"%s\". Did you mean `spur %s`?", name, guess.best);
+    else
+        say("there is no command \"%s\". See `spur --help`", name);
     return NULL;
 }
 
@@ -55,7 +43,7 @@ static int dispatch(int count, char **arguments) {
     const char *first = arguments[1];
     bool help = strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0;
     if (strcmp(first, "--version") == 0) {
-        puts("spur " SPUR_VERSION);
+        write_version();
     } else if (help && count == 2) {
         write_help(stdout);
     } else {

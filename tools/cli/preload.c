@@ -33,6 +33,13 @@ char *library_path(const char *name) {
     return path;
 }
 
+bool library_is_installed(const char *name) {
+    char *path = library_path(name);
+    bool exists = path_exists(path);
+    free(path);
+    return exists;
+}
+
 bool preload_recorder(bool with_memory, bool with_sampler, struct error *error) {
     /* The core is named too, so that a program that is linked with another copy of it still gets this one. */
     const char *const libraries[] = {"libspur.so.0", "libspur-mpi.so.0", "libspur-adapters.so",

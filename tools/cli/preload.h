@@ -11,5 +11,7 @@ bool preload_recorder(bool with_memory, bool with_sampler, struct error *error);
 /* Of one of the libraries of this installation. The caller frees it. */
 char *library_path(const char *name);
 
+bool library_is_installed(const char *name);
+
 /* Tells the recorder where to write. `folder` is an absolute path. */
 void direct_recorder(const char *folder, uint64_t run);

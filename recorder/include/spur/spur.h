@@ -3,7 +3,9 @@
  * Nothing needs to be started or finished. Recording is on under `spur record`, or with SPUR_OUTPUT=DIR in the
  * environment; otherwise these calls do next to nothing. They are safe from any thread, before MPI_Init and after
  * MPI_Finalize, but not from a signal handler. They never fail and keep errno: a call that makes no sense is ignored,
- * and `spur summary` reports it. */
+ * and `spur summary` reports it.
+ *
+ * With -DSPUR_DISABLE they all compile to nothing. */
 #ifndef SPUR_SPUR_H
 #define SPUR_SPUR_H
 
@@ -13,6 +15,7 @@
 extern "C" {
 #endif
 
+#define SPUR_UNTRACED_ __attribute__((no_instrument_function))
 #define SPUR_API __attribute__((visibility("default")))
 #if __GNUC__ >= 6 && !defined(__clang__) && !defined(__INTEL_COMPILER) && !defined(__NVCOMPILER) && !defined(__CUDACC__)
 #define SPUR_DIRECT_ __attribute__((noplt))
@@ -24,6 +27,10 @@ extern "C" {
 typedef uint32_t spur_event;
 typedef uint32_t spur_stage;
 typedef uint32_t spur_counter;
+
+#ifdef SPUR_DISABLE
+#include <spur/disabled.h>
+#else
 
 /* The event of that name; the same name gives the same event. The name is copied. A name that is known
  * costs a hash look-up and takes no lock. */
@@ -94,8 +101,6 @@ SPUR_API void spur_sampling_stop(void);
 
 /* What follows only serves those macros, and spares the most frequent calls in a program that is not recorded. */
 
-#define SPUR_UNTRACED_ __attribute__((no_instrument_function))
-
 /* Once it is set, nothing will ever be recorded. */
 SPUR_API extern unsigned char spur_is_idle_;
 
@@ -142,6 +147,8 @@ SPUR_UNTRACED_ static inline void spur_section_leave_(uint64_t *section) {
         spur_event_end((*section - 1) & UINT32_MAX);
     *section = 0;
 }
+
+#endif /* SPUR_DISABLE */
 
 #ifdef __cplusplus
 }

@@ -45,6 +45,7 @@ MPI_PROGRAMS = [
     "dies",
     "extras",
     "known",
+    "liberties",
     "planted",
     "random_traffic",
 ]

@@ -1,0 +1,87 @@
+/* Restores the records that OTF2 has no kind for, from the attributes that mark their stand-ins. */
+#include <otf2/otf2.h>
+
+#include "formats/otf2/decoder.h"
+
+/* Only spur's own archives have marks, and there every attribute is one. */
+bool read_marks(struct decoder *self, struct fields list, const uint8_t *end) {
+    static const OTF2_Type types[MARK_COUNT] = {
+#define X(name, text, type, description) OTF2_TYPE_##type,
+        MARKS(X)
+#undef X
+    };
+    if (self->archive->indexes[ID_ATTRIBUTE].small.count == 0)
+        return !list.bad;
+    memset(self->mark_values, 0, sizeof self->mark_values);
+    self->mark_values[MARK_COMMUNICATOR] = self->mark_values[MARK_WINDOW] = NONE;
+    for (uint64_t count = take_number(&list); count > 0 && list.at < end; count--) {
+        uint32_t mark = take_index(self, &list, ID_ATTRIBUTE);
+        OTF2_Type type = take_byte(&list);
+        if (mark == NONE || type != types[mark])
+            break;
+        self->marks |= 1U << mark;
+        self->mark_values[mark] = type == OTF2_TYPE_UINT8    ? take_byte(&list)
+                                  : type == OTF2_TYPE_UINT64 ? take_number(&list)
+                                                             : take_index(self, &list,
+                                                                          type == OTF2_TYPE_COMM     ? ID_COMMUNICATOR
+                                                                          : type == OTF2_TYPE_REGION ? ID_REGION
+                                                                                                     : ID_WINDOW);
+    }
+    return !list.bad;
+}
+
+static struct record note_of(const uint64_t *values, uint64_t time_ticks) {
+    struct record note = {.time_ticks = time_ticks,
+                          .kind = (uint8_t)(FIRST_ENVELOPE_KIND + values[MARK_NOTE]),
+                          .code = (uint8_t)values[MARK_OPERATION],
+                          .peer = (uint32_t)values[MARK_PEER],
+                          .tag = (uint32_t)values[MARK_TAG],
+                          .request = values[MARK_REQUEST]};
+    note.communicator = (uint32_t)values[note.kind == RECORD_AWAITS_FENCE ? MARK_WINDOW : MARK_COMMUNICATOR];
+    return note;
+}
+
+struct record *apply_marks(struct decoder *self, struct record *record) {
+    unsigned marks = self->marks;
+    const uint64_t *values = self->mark_values;
+    self->marks = 0;
+    if ((marks & 1U << MARK_NOTE) && values[MARK_NOTE] < ENVELOPE_KIND_COUNT &&
+        (record->kind == RECORD_LEAVE || record->kind == RECORD_FLUSH)) {
+        record[1] = *record;
+        *record = note_of(values, record->time_ticks);
+        record++;
+    }
+    if (marks & 1U << MARK_FILLER)
+        return record;
+    if ((marks & 1U << MARK_CUT) && values[MARK_CUT] < CUT_COUNT) {
+        record->kind = RECORD_CUT;
+        record->code = (uint8_t)values[MARK_CUT];
+        record->signal = (uint32_t)values[MARK_SIGNAL];
+    } else if ((marks & 1U << MARK_GAP) && record->kind == RECORD_FLUSH) {
+        record->kind = RECORD_GAP;
+        record->code = 0;
+    } else if ((marks & 1U << MARK_MISUSE) && values[MARK_MISUSE] < MISUSE_COUNT) {
+        record->kind = RECORD_MISUSE;
+        record->code = (uint8_t)values[MARK_MISUSE];
+    } else if ((marks & 1U << MARK_NEIGHBOURS) && (record_kinds[record->kind].fields & FIELD_COLLECTIVE)) {
+        record->code |= COLLECTIVE_NEIGHBOURS;
+    } else if ((marks & 1U << MARK_SYNCHRONOUS) && record->kind == RECORD_ISEND) {
+        record->code = SEND_SYNCHRONOUS;
+    } else if ((marks & 1U << MARK_SUBJECT) && record->kind == RECORD_COUNTER) {
+        record->kind = RECORD_SETTING;
+        record->subject = (uint32_t)values[MARK_SUBJECT];
+    } else if ((marks & 1U << MARK_THROTTLED) && record->kind == RECORD_ENTER) {
+        record->kind = RECORD_THROTTLED;
+        record->calls = values[MARK_THROTTLED];
+        record->code = values[MARK_RECURSIVE] != 0;
+    } else if (values[MARK_POLLS] > 0 && record->kind == RECORD_ENTER) {
+        record[1] = *record;
+        record->kind = RECORD_POLLS;
+        record->calls = values[MARK_POLLS];
+        record->squared_ticks = values[MARK_SQUARED];
+        record->shortest_ticks = (uint32_t)values[MARK_SHORTEST];
+        record->longest_ticks = (uint32_t)values[MARK_LONGEST];
+        record++;
+    }
+    return record + 1;
+}

@@ -1,0 +1,29 @@
+load("//tools/build:rules.bzl", "google_test")
+
+[google_test(
+    name = name,
+    data = [
+        "exported_symbols.txt",
+        "validate.py",
+        "//docs/examples:dot",
+        "//docs/examples:slowest.c",
+        "//tools/bench:halo_trace",
+    ],
+    deps = ["//tests/end_to_end:harness"],
+) for name in [
+    "building_test",
+    "schemas_test",
+    "shell_test",
+]]
+
+google_test(
+    name = "manual_test",
+    size = "large",
+    data = [
+        "//:pages",
+        "//docs/examples:dot",
+        "//tools:compare_foam_profile.py",
+        "//tools/bench:halo_trace",
+    ],
+    deps = ["//tests/end_to_end:harness"],
+)

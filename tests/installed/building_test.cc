@@ -1,0 +1,65 @@
+// What other people's builds rely on: symbols, sonames, CMake, the module file, and SPUR_DISABLE.
+#include "tests/end_to_end/harness.h"
+
+namespace {
+
+using Building = EndToEnd;
+
+// A name may be added to the list, and never taken from it. spur_internal_* is for spur's own libraries.
+TEST_F(Building, ExportedSymbolsArePinned) {
+    output_of(
+        R"sh(exported() { nm --defined-only "$@" | awk '$2 ~ /[A-Z]/ && $3 !~ /^(__odr_asan|_)/ {print $3}' | LC_ALL=C sort; }
+        { exported -D $PREFIX/lib/libspur.so.0; exported -D $PREFIX/lib/libspur-analyze.so.0; } |
+            diff $SOURCE/tests/installed/exported_symbols.txt - >&2 &&
+        diff <(exported -D $PREFIX/lib/libspur.so.0) <(exported -g $PREFIX/lib/libspur.a) >&2)sh");
+    EXPECT_EQ(output_of(R"(nm -D --defined-only $PREFIX/lib/libspur-mpi.so.0 |
+                           awk '$2 ~ /[A-Z]/ && $3 !~ /^(P?MPI_|spur_internal_|_)/ {print $3}' | LC_ALL=C sort | xargs)"),
+              "daemon execl execle execlp execv execve execvp execvpe fexecve quick_exit "
+              "wait wait3 wait4 waitid waitpid\n");
+    for (const std::string name : {"libspur", "libspur-mpi", "libspur-analyze"})
+        EXPECT_THAT(output_of("readelf -d $PREFIX/lib/" + name + ".so"), HasSubstr("soname: [" + name + ".so.0]"));
+}
+
+TEST_F(Building, CMake) {
+    output_of(R"sh(set -e; cp $SOURCE/docs/examples/{heat.c,slowest.c} .
+        cat >CMakeLists.txt <<'TEXT'
+cmake_minimum_required(VERSION 3.13)
+project(user C)
+find_package(MPI REQUIRED)
+find_package(spur 0.1 REQUIRED)
+add_executable(heat heat.c)
+target_link_libraries(heat spur::mpi MPI::MPI_C)
+add_executable(slowest slowest.c)
+target_link_libraries(slowest spur::analyze)
+TEXT
+        cmake -B built -DCMAKE_PREFIX_PATH=$PREFIX -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined \
+            -DCMAKE_BUILD_TYPE=Release && cmake --build built)sh");
+    must_record("mpirun -np 2 -x SPUR_OUTPUT=t built/heat");
+    EXPECT_EQ(sum_of(event_of(json_of("summary t"), "MPI_Allreduce", "Solve"), "count"), 2 * 400);
+    EXPECT_THAT(run("sed -i 's/spur 0.1/spur 99/' CMakeLists.txt && cmake -B built").err, HasSubstr("compatible"));
+}
+
+TEST_F(Building, TheModuleFindsItsInstallation) {
+    const std::string load =
+        ". /usr/share/modules/init/bash && PATH=/usr/bin:/bin && module use $place && module load spur "
+        "&& type -P spur && pkg-config --modversion spur";
+    const std::string expected = output_of("echo $PREFIX/bin/spur; spur --version | sed -n '1s/spur //p'");
+    EXPECT_EQ(output_of("place=$PREFIX/share/spur/modulefiles; " + load), expected);
+    EXPECT_EQ(
+        output_of("mkdir -p site/spur && ln -s $PREFIX/share/spur/modulefiles/spur site/spur/1; place=$PWD/site; " +
+                  load),
+        expected);
+}
+
+TEST_F(Building, DisabledAnnotationsLeaveNothing) {
+    const std::string options = " -DSPUR_DISABLE -Wall -Wextra -Werror -I $PREFIX/include ";
+    output_of("mpicc" + options +
+              "$SOURCE/docs/examples/heat.c -o heat && OMPI_CXX=clang++ mpicxx -DOMPI_SKIP_MPICXX -O1" + options +
+              "$SOURCE/docs/examples/dot.cc -o dot");
+    EXPECT_THAT(output_of("nm heat dot"), Not(HasSubstr("spur_")));
+    EXPECT_EQ(output_of("mpirun -np 2 ./dot"), "5000\n");
+    output_of(R"sh(names() { grep -oP "^$1 .*?\Kspur_\w+(?=\()" $PREFIX/include/spur/$2; }
+        diff <(names SPUR_API spur.h) <(names SPUR_NOTHING_ disabled.h) >&2)sh");
+}
+
+} // namespace
