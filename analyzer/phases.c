@@ -132,12 +132,25 @@ static bool run_trade(struct analysis *self, void (*trade)(struct post *post), s
     return team_agree(spool_is_sound(&self->post.spool, error), error);
 }
 
+/* A rank's threads are replayed side by side, each with its own buffers. Half of the budget may go to those. */
+static unsigned replay_jobs(const struct analysis *self) {
+    enum { CURSOR_BYTES = 384 << 10 };
+    const struct definitions *definitions = &self->trace->definitions;
+    uint64_t most_threads = 1;
+    for (size_t rank = 0; rank < definitions->ranks.count; rank++)
+        if (definitions->ranks.items[rank].location_count > most_threads)
+            most_threads = definitions->ranks.items[rank].location_count;
+    uint64_t affordable =
+        most_threads > 1 ? self->options->memory_bytes / 2 / ((most_threads - 1) * CURSOR_BYTES) : UINT64_MAX;
+    return affordable < self->options->jobs ? (unsigned)affordable + (affordable == 0) : self->options->jobs;
+}
+
 bool analysis_match(struct analysis *self, struct error *error) {
     struct post *post = &self->post;
     size_t own_count = own_ranks(self).end - own_ranks(self).first;
     unsigned jobs = self->options->jobs;
     if ((self->options->follow && !follow_trace(self, error)) ||
-        !run_phase(self, (struct work){own_count, self, replay_task, NULL, "reading"}, jobs, error) ||
+        !run_phase(self, (struct work){own_count, self, replay_task, NULL, "reading"}, replay_jobs(self), error) ||
         !run_trade(self, trade_operations, error))
         return false;
     size_t box_count = post->only_counts ? 0 : post->collectives.box_count + own_count;

@@ -84,15 +84,12 @@ static void write_locations_text(FILE *out, const struct facts *facts) {
 
 static void write_overhead_text(FILE *out, const struct facts *facts) {
     const struct overhead *overhead = &facts->overhead;
-    bool has_memory = facts->result->extras.of_known[KNOWN_MALLOC_PEAK] != NONE;
     if (!isnan(overhead->percent))
         text_paragraph_of(
             out, "Overhead  ", "about %.*f%% of the threads' time: %s, at %s a record and with the flushes%s",
             overhead->percent < 1 ? 2 : 1, overhead->percent, format_number(overhead->total_s, STYLE_DURATION).text,
             format_number(overhead->record_s, STYLE_DURATION).text,
-            has_memory                   ? ". What --memory cost is not in that"
-            : facts->result->has_samples ? ". What sampling cost is not in that"
-                                         : "");
+            facts->result->has_samples ? ". What sampling cost is not in that" : "");
     if (overhead->flush_s > 0)
         fprintf(out, "Flushes   held up the threads for %s in all, and for at most %s at a time\n",
                 format_number(overhead->flush_s, STYLE_DURATION).text,

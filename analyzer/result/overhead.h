@@ -1,10 +1,10 @@
-/* An estimate of the time that recording added to a run. docs/metrics.md defines it. */
+/* An estimate of the time that recording added to a run. docs/recording.md defines it. */
 #pragma once
 
 #include "analyzer/result/census.h"
 #include "analyzer/result/result.h"
 
-/* Over all threads. All but the flushes is NAN for a trace without a calibration. */
+/* Over all threads. All but the flushes is NAN for a trace without a calibration, or with --memory. */
 struct overhead {
     double record_s; /* of one */
     double flush_s, longest_flush_s;

@@ -83,8 +83,8 @@ static const char *const texts[FINDING_COUNT] = {
     [FINDING_NO_MPI] = "The trace has several ranks but no MPI call, so any time in MPI shows as compute. Run the "
                        "program under `spur record` to record MPI.",
     [FINDING_NO_EVENTS] = "The program made no MPI call and used no spur event or instrumented function, so only its "
-                          "total time is known. A "
-                          "statically linked MPI is recorded only if spur's wrappers are linked too.",
+                          "total time is known. Perhaps a launcher did not get to start it: `spur info` has the exit "
+                          "status. A statically linked MPI is recorded only if spur's wrappers are linked too.",
     [FINDING_DAMAGED_SAMPLES] = "The trace is incomplete: samples of %r are lost%e. The figures lack them.",
     [FINDING_FEW_SAMPLES] = "There are too few samples to trust%e. Run for longer, or sample more often.",
     [FINDING_LOST_SAMPLES] = "Some samples were lost%e, since they came faster than spur could take them in. Lower the "

@@ -30,6 +30,7 @@ c_library(
     srcs = [
         "files.c",
         "heap.c",
+        "loose_file.c",
         "must.c",
         "progress.c",
         "shell.c",
@@ -38,6 +39,7 @@ c_library(
     hdrs = [
         "files.h",
         "heap.h",
+        "loose_file.h",
         "must.h",
         "progress.h",
         "shell.h",

@@ -25,7 +25,7 @@ static int open_regular(const char *path, int flags, uint64_t *size, struct erro
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
     if (descriptor < 0) {
         error_set_system(error, "cannot read %s", path);
-        if (flags & O_NOFOLLOW)
+        if (flags & O_NOFOLLOW && errno == ELOOP)
             is_no_link(path, error);
         return -1;
     }

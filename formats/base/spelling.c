@@ -36,7 +36,7 @@ void guess_consider(struct guess *guess, const char *word, size_t common_length)
     if (length > LONGEST_WORD || guess->length > LONGEST_WORD)
         return;
     size_t slips = slips_between(guess->typed, guess->length, word, length);
-    if (slips <= MOST_SLIPS && 2 * slips <= length - common_length && (!guess->best || slips < guess->slips)) {
+    if (slips <= MOST_SLIPS && 2 * slips < length - common_length && (!guess->best || slips < guess->slips)) {
         guess->best = word;
         guess->slips = slips;
     }

@@ -6,8 +6,11 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "formats/base/loose_file.h"
 #include "formats/base/must.h"
 #include "formats/base/progress.h"
+
+enum { DESCRIPTORS_PER_THREAD = 8 };
 
 struct crew {
     const struct work *work;
@@ -52,6 +55,9 @@ static void *serve(void *argument) {
 bool workers_run(const struct work *work, unsigned jobs, struct error *error) {
     struct crew crew = {work, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, 0, SIZE_MAX, error};
     size_t wanted = jobs < work->task_count ? jobs : work->task_count;
+    /* A task has a few files open, and loose files take a quarter of the descriptors. */
+    uint64_t affordable = descriptor_limit() / DESCRIPTORS_PER_THREAD;
+    wanted = wanted < affordable ? wanted : affordable;
     pthread_t *threads = must_allocate(wanted, sizeof *threads);
     size_t started = 0;
     progress_begin(work->doing, work->task_count);

@@ -107,7 +107,7 @@ static struct cursor *open_thread(const struct gappy_source *source) {
     self->cursor.read = read_records;
     self->cursor.close = close_cursor;
     self->process = process;
-    self->in = (struct slot_reader){.process = process, .thread = thread, .descriptor = -1};
+    self->in = (struct slot_reader){.process = process, .thread = thread};
     self->translation = source->translation;
     self->is_main = thread == 0;
     self->last_node = NONE;

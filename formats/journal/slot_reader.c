@@ -4,9 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/base/progress.h"
@@ -14,18 +12,15 @@
 #include "formats/model/gaps.h"
 
 static bool read_frame(struct slot_reader *self, struct frame_place place, struct error *error) {
-    if (self->descriptor < 0) {
-        char *path = must_format("%s" FRAMES_SUFFIX, self->process->base);
-        uint64_t size = 0;
-        self->descriptor = inner_file_open(path, &size, error);
-        free(path);
-        if (self->descriptor < 0)
-            return false;
-    }
+    if (!self->path)
+        self->path = must_format("%s" FRAMES_SUFFIX, self->process->base);
+    if (!loose_file_take(&self->file, self->path, error))
+        return false;
     progress_add(0, place.bytes);
     must_succeed(VECTOR_RESERVE(&self->packed, place.bytes));
-    return read_at(self->descriptor, self->packed.items, place.bytes, place.offset) == (ssize_t)place.bytes ||
-           FAIL(error, "it cannot be read");
+    bool is_whole = read_exactly(self->file.descriptor, self->packed.items, place.bytes, place.offset);
+    loose_file_put_back(&self->file);
+    return is_whole || FAIL(error, "it cannot be read");
 }
 
 static bool decode_frame(struct slot_reader *self, const uint8_t *frame, size_t most_bytes, struct error *error) {
@@ -108,12 +103,12 @@ bool slot_reader_load(struct slot_reader *self, struct error *damage) {
 }
 
 void slot_reader_release(struct slot_reader *self) {
-    if (self->descriptor >= 0)
-        close(self->descriptor);
+    loose_file_close(&self->file);
+    free(self->path);
     frame_coder_free(self->coder);
     free(self->packed.items);
     free(self->slots);
-    self->descriptor = -1;
+    self->path = NULL;
     self->coder = NULL;
     self->slots = NULL;
     memset(&self->packed, 0, sizeof self->packed);

@@ -1,13 +1,15 @@
 /* Gives one thread's slots, frame by frame, and last those that were only in its ring. */
 #pragma once
 
+#include "formats/base/loose_file.h"
 #include "formats/journal/process.h"
 
-/* Start with the first two members, -1 for the descriptor, and zeroes. */
+/* Start with the first two members and zeroes. */
 struct slot_reader {
     const struct journal_process *process;
     uint32_t thread;
-    int descriptor;
+    char *path;
+    struct loose_file file;
     struct slots *slots;
     size_t at, count; /* the slots that are loaded and still to be read */
     bool is_damaged;  /* its last slots are lost */

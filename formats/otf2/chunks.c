@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "formats/base/files.h"
 #include "formats/base/io.h"
@@ -16,10 +15,11 @@ static size_t smaller(uint64_t left, uint64_t right) {
 }
 
 bool chunk_reader_open(struct chunk_reader *reader, const char *path, size_t chunk_bytes, struct error *error) {
-    uint64_t file_bytes = 0;
-    *reader = (struct chunk_reader){.path = must_copy(path), .descriptor = inner_file_open(path, &file_bytes, error)};
-    if (reader->descriptor < 0)
+    *reader = (struct chunk_reader){.path = must_copy(path)};
+    if (!loose_file_take(&reader->file, path, error))
         return false;
+    loose_file_put_back(&reader->file);
+    uint64_t file_bytes = reader->file.bytes;
     if (ends_with(path, PACKED_SUFFIX)) {
         reader->capacity = chunk_bytes;
         reader->decompressor = must(ZSTD_createDCtx());
@@ -33,7 +33,10 @@ bool chunk_reader_open(struct chunk_reader *reader, const char *path, size_t chu
 }
 
 static bool read_more(struct chunk_reader *reader, uint8_t *into, size_t room, size_t *got, struct error *error) {
-    ssize_t size = read_at(reader->descriptor, into, room, reader->offset);
+    if (!loose_file_take(&reader->file, reader->path, error))
+        return false;
+    ssize_t size = read_at(reader->file.descriptor, into, room, reader->offset);
+    loose_file_put_back(&reader->file);
     if (size < 0)
         return FAIL_SYSTEM(error, "cannot read %s", reader->path);
     reader->offset += (size_t)size;
@@ -80,7 +83,11 @@ static bool unpack(struct chunk_reader *reader, struct error *error) {
 
 /* False if nothing follows it. */
 static bool pass_damage(struct chunk_reader *reader) {
+    struct error ignored;
+    if (!loose_file_take(&reader->file, reader->path, &ignored))
+        return false;
     if (!reader->decompressor) {
+        loose_file_put_back(&reader->file);
         reader->offset += reader->capacity;
         return true;
     }
@@ -88,7 +95,8 @@ static bool pass_damage(struct chunk_reader *reader) {
     reader->in_frame = false;
     reader->input.pos = reader->input.size = 0;
     reader->frame_offset++;
-    bool found = find_word(reader->descriptor, ZSTD_MAGICNUMBER, &reader->frame_offset);
+    bool found = find_word(reader->file.descriptor, ZSTD_MAGICNUMBER, &reader->frame_offset);
+    loose_file_put_back(&reader->file);
     reader->offset = reader->frame_offset;
     return found;
 }
@@ -105,8 +113,7 @@ bool chunk_reader_next(struct chunk_reader *reader, struct error *error) {
 }
 
 void chunk_reader_close(struct chunk_reader *reader) {
-    if (reader->path && reader->descriptor >= 0)
-        close(reader->descriptor);
+    loose_file_close(&reader->file);
     ZSTD_freeDCtx(reader->decompressor);
     free(reader->packed);
     free(reader->bytes);

@@ -4,14 +4,14 @@
 #include <stdint.h>
 #include <zstd.h>
 
-#include "formats/base/error.h"
+#include "formats/base/loose_file.h"
 
 struct chunk_reader {
     uint8_t *bytes; /* the current chunk, followed by FILE_PADDING_BYTES of zeroes */
     size_t size;    /* 0 at the end of the file */
 
     char *path;
-    int descriptor;
+    struct loose_file file;
     uint64_t offset;
     size_t capacity;
     ZSTD_DCtx *decompressor;

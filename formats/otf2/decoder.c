@@ -129,7 +129,7 @@ static struct cursor *open_decoder(const struct gappy_source *source) {
         self->finished = self->damaged =
             !chunk_reader_open(&self->chunks, path, archive->event_chunk_bytes, &self->cursor.damage) ||
             !archive_read_local_definitions(archive, id, &self->local, &self->cursor.damage);
-    if (self->damaged && self->chunks.descriptor < 0)
+    if (self->damaged && !self->chunks.bytes)
         advise_unpacking(path, &self->cursor.damage);
     free(path);
     return &self->cursor;

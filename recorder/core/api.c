@@ -141,10 +141,13 @@ static void warn_once_per_job(const char *message) {
 
 static void define(const struct entry *entry) {
     struct visit visit;
-    if (session_enter(&visit)) {
-        session_define(entry);
-        session_leave(&visit);
-    }
+    if (!session_enter(&visit))
+        return;
+    session_define(entry);
+    session_leave(&visit);
+    if (entry->kind == ENTRY_WORLD && entry->world.size == 1 && session.process.launcher_size > 1)
+        warn_once_per_job("the launcher started several processes, but each is alone in its MPI_COMM_WORLD. If they "
+                          "are meant to work together, use the launcher of the MPI that the program was built with");
 }
 
 static void stop(const char *cause) {

@@ -39,7 +39,8 @@ static uint64_t bits_within(double nanoseconds, bool use_counter) {
 void calibrate(struct process_numbers *process, bool use_counter) {
     const char *text = variable_text(RESOLUTION_VARIABLE);
     double nanoseconds = 0;
-    process->record_milliticks = record_milliticks(use_counter);
+    /* Reading counters costs a hundred times as much, so the figure would mislead. */
+    process->record_milliticks = variable_text(COUNTERS_VARIABLE) ? 0 : record_milliticks(use_counter);
     if (text && resolution_parse(text, &nanoseconds))
         process->dropped_bits = bits_within(nanoseconds, use_counter);
     else if (text && process->launcher_rank == 0)

@@ -22,14 +22,14 @@ static bool are_descriptors_kept(void) {
     return fstat(witness, &now) == 0 && now.st_ino == witness_status.st_ino && now.st_dev == witness_status.st_dev;
 }
 
-static bool can_spare_descriptors(struct error *error) {
+static bool can_spare_descriptors(rlim_t wanted, struct error *error) {
     struct rlimit limit = {0};
     if (!are_descriptors_kept())
         return FAIL(error, "the program has closed PAPI's descriptors");
     int lowest = fcntl(witness, F_DUPFD_CLOEXEC, 0);
     if (lowest >= 0)
         close(lowest);
-    return (lowest >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)lowest < limit.rlim_cur / 2) ||
+    return (lowest >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)lowest + wanted < limit.rlim_cur / 2) ||
            FAIL(error, "PAPI needs descriptors for each thread, and half of `ulimit -n` are in use. Raise it");
 }
 
@@ -54,8 +54,12 @@ bool counters_load(struct error *error) {
 }
 
 bool counters_begin(struct sampled_thread *thread, struct error *error) {
-    thread->has_counters = can_spare_descriptors(error) &&
+    /* Threads that begin at the same time do not see each other's descriptors yet. */
+    static unsigned beginners;
+    rlim_t wanted = (rlim_t)__atomic_add_fetch(&beginners, 1, __ATOMIC_SEQ_CST) * (rlim_t)sampler.options.papi_count;
+    thread->has_counters = can_spare_descriptors(wanted, error) &&
                            sampler.papi->begin(&sampler.options, signals_on_overflow, &thread->counter_set, error);
+    __atomic_sub_fetch(&beginners, 1, __ATOMIC_SEQ_CST);
     return thread->has_counters;
 }
 

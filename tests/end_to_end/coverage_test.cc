@@ -135,9 +135,9 @@ TEST_P(Coverage, LargeCountsAndPersistentCollectives) {
 Allgatherv_c; collective; collective_done op=allgatherv bytes={12,24,36} received=24
 Allreduce_init
 Start; icollective req=a
-Wait; icollective_done op=allreduce bytes=24 received=24 req=a
+Wait; icollective_done op=allreduce comm="persistent collective" bytes=24 received=24 req=a
 Start; icollective req=a
-Wait; icollective_done op=allreduce bytes=24 received=24 req=a
+Wait; icollective_done op=allreduce comm="persistent collective" bytes=24 received=24 req=a
 Request_free
 Isendrecv; isend peer=$n tag=2 bytes=8 req=a; irecv req=b
 Wait; isend_done req=a; irecv_done peer=$p tag=2 bytes=8 req=b

@@ -178,6 +178,21 @@ TEST_F(Mpi, RankThatWasNotRecordedIsReported) {
     expect_sound_export("t");
 }
 
+TEST_F(Mpi, LauncherOfAnotherMpiGetsOneWarning) {
+    output_of("echo 'int main(void) { MPI_Init(0, 0); return MPI_Finalize(); }' >app.c\n"
+              "mpicc.mpich -include mpi.h app.c -o app");
+    const std::string count = " -np 3 ./app 2>&1 | { grep -c 'alone in its MPI_COMM_WORLD' || true; }";
+    EXPECT_EQ(must_record("spur record -o wrong -- mpirun.openmpi" + count).out, "1\n");
+    EXPECT_EQ(must_record("spur record -o right -- mpirun.mpich" + count).out, "0\n");
+}
+
+TEST_F(Mpi, FailedLaunchIsNoSuccess) {
+    const Outcome outcome = record("spur record -o t -- mpirun -np 2 ./absent");
+    EXPECT_NE(outcome.status, 0);
+    EXPECT_THAT(outcome.err, testing::ContainsRegex("the command failed before anything was recorded.*--force"));
+    EXPECT_THAT(record("spur summary t").err, HasSubstr("did not get to start"));
+}
+
 TEST_F(Mpi, TwoJobsInOneScriptDoNotMix) {
     must_record("spur record -o t -- sh -c 'mpirun -np 3 known; mpirun -np 3 known'");
     Json summary = json_of("summary t");

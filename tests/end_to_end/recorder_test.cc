@@ -198,7 +198,7 @@ TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
     EXPECT_THAT(output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -v spur-papi) $PREFIX/bin/spur | grep NEEDED"),
                 Not(HasSubstr("papi")));
     EXPECT_THAT(output_of("nm -D $PREFIX/lib/libspur.so.0"), Not(HasSubstr("MPI_")));
-    EXPECT_THAT(output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -v spur-analyze) | grep NEEDED"),
+    EXPECT_THAT(output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(analyze|workers)') | grep NEEDED"),
                 Not(testing::ContainsRegex("libmpi|petsc|trace|otf2")));
     EXPECT_THAT(
         output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(analyze|symbols|sampler)') | grep NEEDED"),

@@ -62,4 +62,16 @@ TEST_F(Building, DisabledAnnotationsLeaveNothing) {
         diff <(names SPUR_API spur.h) <(names SPUR_NOTHING_ disabled.h) >&2)sh");
 }
 
+TEST_F(Building, DisablingOneFileLeavesTheOthers) {
+    output_of(R"sh(echo 'void quiet() { spur::scoped_stage s("Quiet"); spur::scoped_event e("quiet"); }' >quiet.cc
+        echo 'void quiet(); int main() { spur::scoped_event e("loud"); spur::scoped_stage s("Loud"); quiet(); }' >loud.cc
+        options="-O0 -c -include spur/spur.hpp -I $PREFIX/include"
+        g++ $options -DSPUR_DISABLE quiet.cc && g++ $options loud.cc)sh");
+    for (const std::string order : {"quiet.o loud.o", "loud.o quiet.o"}) {
+        output_of("g++ " + order + " -Wl,--allow-shlib-undefined -L $PREFIX/lib -lspur -o app");
+        must_record("spur record -f -o t ./app");
+        EXPECT_EQ(output_of("spur dump t | awk '$3 ~ /^(enter|push)/ { print $4 }' | xargs"), "loud Loud\n") << order;
+    }
+}
+
 } // namespace

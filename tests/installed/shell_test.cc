@@ -42,6 +42,7 @@ TEST_F(Shell, PagesAndBashKnowEveryCommandAndOption) {
     EXPECT_EQ(bash_offers("summary --format = j"), " json \n");
     EXPECT_EQ(bash_offers("summary ru"), " \n") << "which leaves it to the names of files";
     EXPECT_EQ(bash_offers("record -- ./app --"), " \n");
+    EXPECT_THAT(bash_offers("record -- mpiru"), HasSubstr(" mpirun "));
 }
 
 TEST_F(Shell, ZshCompletesInATerminal) {
@@ -53,12 +54,14 @@ TEST_F(Shell, ZshCompletesInATerminal) {
         zpty -w shell $'spur summ\t--form\tj\tru\t'
         zpty -w shell $'spur record --no-se\t--sample-so\tt\t'
         zpty -w shell $'spur tree --snaps\tl\t--ste\t1:2'
+        zpty -w shell $'spur help su\t'
+        zpty -w shell $'spur --v\t'
         zpty -w shell exit
         zpty -r shell >screen
 SCRIPT
         cat typed)sh");
     EXPECT_EQ(typed, "got summary --format=json run.spur\ngot record --no-seal --sample-source=timer\n"
-                     "got tree --snapshot=last --steps=1:2\n");
+                     "got tree --snapshot=last --steps=1:2\ngot help summary\ngot --version\n");
 }
 
 TEST_F(Shell, SlipsGetASuggestion) {
@@ -71,6 +74,8 @@ TEST_F(Shell, SlipsGetASuggestion) {
         {"summary t --st x", "Did you mean --style or --steps?"},
         {"summary t --wide=1", "--wide takes no value"},
         {"record --no_seal true", "Did you mean --no-seal?"},
+        {"summary t --json", "Did you mean --format json?"},
+        {"stat t", "\"stat\". See `spur --help`"},
         {"summary t --zzzzzzzz", "--zzzzzzzz. See"},
     };
     for (auto [arguments, advice] : slips) {
@@ -78,6 +83,7 @@ TEST_F(Shell, SlipsGetASuggestion) {
         EXPECT_EQ(outcome.status, 2);
         EXPECT_THAT(outcome.err, HasSubstr(advice));
     }
+    EXPECT_THAT(record("cp /bin/true app && PATH=$PREFIX/bin spur record app").err, HasSubstr("Did you mean ./app?"));
 }
 
 TEST_F(Shell, VersionAndDoctorTellWhatIsInstalled) {
@@ -89,13 +95,29 @@ TEST_F(Shell, VersionAndDoctorTellWhatIsInstalled) {
 
     output_of("cp -rL $PREFIX less && chmod -R u+w less && rm less/lib/libspur-{mpi-openmpi,sampling}.so");
     EXPECT_THAT(output_of("less/bin/spur --version"), testing::ContainsRegex("recording Open MPI +no"));
-    const Outcome ill = record("TMPDIR=/absent SPUR_CLOCK=monotonic less/bin/spur doctor absent");
+    const Outcome ill = record("TMPDIR=/absent SPUR_CLOCK=monotonic less/bin/spur doctor /proc/absent");
     EXPECT_EQ(ill.status, 1);
-    for (const std::string words : {"Unset SPUR_CLOCK", "--with-openmpi=FOLDER", "No journal can be written in absent",
+    for (const std::string words : {"Unset SPUR_CLOCK", "--with-openmpi=FOLDER", "No journal can be written in /proc",
                                     "Set TMPDIR", "libspur-sampling.so is missing", "4 problems"})
         EXPECT_THAT(output_of("xargs -d '\\n' <<'TEXT' | tr -s ' '\n" + ill.out + "TEXT"), HasSubstr(words));
     EXPECT_THAT(record("PATH=/absent $PREFIX/bin/spur doctor").out, HasSubstr("Neither mpirun nor mpiexec"));
     EXPECT_THAT(record("ulimit -f 8; spur doctor").out, HasSubstr("File too large"));
+    EXPECT_THAT(must_record("spur doctor not/yet").out, HasSubstr("Output     . "));
+}
+
+TEST_F(Shell, DoctorLoadsTheLibrariesAndRunsTheLauncher) {
+    output_of("cp -rL $PREFIX broken && chmod -R u+w broken");
+    for (const std::string library : {"libspur.so.0", "libspur-mpi-mpich.so", "libspur-sampler.so"}) {
+        const std::string path = "broken/lib/" + library;
+        output_of("mv " + path + " good");
+        output_of("seq 1000 >" + path);
+        const Outcome outcome = record("broken/bin/spur doctor");
+        EXPECT_EQ(outcome.status, 1);
+        EXPECT_THAT(outcome.out, HasSubstr(library + " does not load"));
+        output_of("mv good " + path);
+    }
+    output_of("printf '#!/bin/sh\\necho libabsent >&2; exit 127' >broken/bin/mpirun && chmod +x broken/bin/mpirun");
+    EXPECT_THAT(record("PATH=$PWD/broken/bin:$PATH spur doctor").out, HasSubstr("its version: libabsent"));
 }
 
 } // namespace

@@ -76,7 +76,7 @@ TEST_F(OpenFoam, AScriptsOtherProgramsCanBeLeftOut) {
 // Many sweeps make the change far larger than what a busy machine adds to the other sections.
 TEST_F(OpenFoam, DiffOfPcgAndGamgNamesThePressureSolverFirst) {
     must_record(foam + R"(spur record -o pcg interFoam > log
-        sed -i '/^    p_rgh$/,/}/{s/PCG/GAMG/; s/preconditioner .*/smoother DIC; nFinestSweeps 40;/}' system/fvSolution
+        sed -i '/^    p_rgh$/,/}/{s/PCG/GAMG/; s/preconditioner .*/smoother DIC; nFinestSweeps 1000;/}' system/fvSolution
         mkdir other && cp -r 0 constant system other && spur record -o gamg interFoam -case other > log
         grep 'GAMG:  Solving for p_rgh' log)");
     Json events = Json::parse(output_of("spur diff pcg gamg --format json"))["events"];

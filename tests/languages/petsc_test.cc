@@ -114,7 +114,7 @@ TEST_F(Petsc, AnEndWithoutABeginDoesNotAbort) {
     compile("programs/petsc_stray_end.c");
     EXPECT_EQ(output_of("./app"), "alive\n");
     EXPECT_EQ(must_record("spur record -o t ./app").out, "alive\n");
-    EXPECT_THAT(output_of("spur summary t"), ContainsRegex("Warning.*Stray"));
+    EXPECT_THAT(must_record("spur summary t").err, ContainsRegex("not open on that thread.*Stray"));
 }
 
 TEST_F(Petsc, Petsc4py) {

@@ -66,7 +66,7 @@ TEST_F(Size, AKeptJournalIsATraceOfItsOwn) {
 TEST_F(Size, AKeptJournalOfAKilledRunLosesNothing) {
     record("spur record --no-seal -o t -- timeout -s KILL 0.5 busy");
     const Json before = json_of("summary t");
-    output_of("spur seal --keep-journal t");
+    EXPECT_THAT(run("spur seal --keep-journal t").err, HasSubstr("the whole run is also in"));
     EXPECT_EQ(json_of("summary t/journal.kept"), before);
     EXPECT_EQ(json_of("summary t"), before);
     must_record("spur record --force -o t ./ticks && test ! -e t/journal.kept");
@@ -95,6 +95,22 @@ TEST_F(Size, OverheadIsRecordsTimesTheirCostPlusFlushes) {
     EXPECT_NEAR(info["overhead_s"], 600000 * cost_s + flush_ticks / ticks_per_second, 1e-5);
     EXPECT_NEAR(json_of("info plain")["overhead_s"], info["overhead_s"], 1e-9);
     EXPECT_THAT(output_of("spur info t"), HasSubstr("Overhead"));
+}
+
+TEST_F(Size, NoEstimateWhereSystemCallsOutweighTheRecords) {
+    for (const std::string option : {"--memory", "--counters perf::TASK-CLOCK"}) {
+        must_record("spur record -f -o t " + option + " ./ticks");
+        EXPECT_TRUE(json_of("info t")["overhead_percent"].is_null()) << option;
+        EXPECT_THAT(output_of("spur info t"), Not(HasSubstr("Overhead")));
+    }
+}
+
+TEST_F(Size, OptionsThatCannotActAreNotSwallowed) {
+    EXPECT_THAT(record("spur record --no-seal --keep-journal -o t ./ticks").err,
+                HasSubstr("`spur seal --keep-journal`"));
+    output_of("spur seal t");
+    EXPECT_THAT(run("spur seal --level 9 t").err, HasSubstr("change nothing"));
+    EXPECT_THAT(run("spur seal t").err, Not(HasSubstr("change nothing")));
 }
 
 } // namespace

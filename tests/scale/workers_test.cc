@@ -122,8 +122,8 @@ TEST_F(Workers, Sealing) {
     output_of("cp -r t alone && spur seal alone");
     for (const std::string launcher : {"mpirun -np 2", "mpirun.mpich -np 3", "mpirun -np 7"}) {
         must_record("rm -rf shared && cp -r t shared && " + launcher + " spur seal shared");
-        // libotf2 gives each anchor a random id.
-        output_of("diff -r -x traces.otf2 alone shared >&2");
+        // libotf2 gives each anchor a random id, which the manifest's checksum of it follows.
+        output_of("diff -r -x traces.otf2 -I ' traces.otf2$' alone shared >&2");
         EXPECT_EQ(json_of("summary shared"), json_of("summary alone"));
     }
 }
@@ -160,6 +160,14 @@ TEST_F(Workers, DifferentCommandsUnderOneLauncherStayApart) {
     output_of(halo_trace + "a 2 10 && " + halo_trace + "b 3 10");
     must_record("mpirun.mpich -np 1 spur report a -o a.html : -np 1 spur report b -o b.html");
     output_of("cmp a.html <(spur report a -o -) && cmp b.html <(spur report b -o -)");
+}
+
+TEST_F(Workers, WaitingForWorkersThatNeverComeIsExplained) {
+    output_of(halo_trace + "t 2 10");
+    EXPECT_THAT(record(R"sh(mpirun.mpich -np 1 spur summary t : -np 1 sleep 60 2>said &
+        for _ in $(seq 300); do grep -q waiting said || sleep 0.2; done; kill $!; wait; cat said)sh")
+                    .out,
+                HasSubstr("set SPUR_WORKERS=off"));
 }
 
 TEST_F(Workers, SpurNeedsNoMpi) {

@@ -1,6 +1,6 @@
 # The BUILD file of an installed spur, for new_local_repository.
 
-load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 
 [cc_library(
     name = name,

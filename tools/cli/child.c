@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -53,6 +54,14 @@ __attribute__((noreturn)) static void become_program(char **arguments, const str
     _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
+static bool refuse_program(const char *program, struct error *error) {
+    bool is_not_in_path = errno == ENOENT && !strchr(program, '/');
+    error_set_system(error, "cannot run %s", program);
+    if (is_not_in_path && access(program, X_OK) == 0)
+        error_advise(error, "Did you mean ./%s?", program);
+    return false;
+}
+
 bool child_run(char **arguments, struct child *child, struct error *error) {
     child->wait_status = W_EXITCODE(STATUS_CANNOT_RUN, 0);
     int report[2];
@@ -89,7 +98,7 @@ bool child_run(char **arguments, struct child *child, struct error *error) {
     (void)signal(SIGXFSZ, SIG_IGN);
     sigprocmask(SIG_SETMASK, &mask_before, NULL);
     errno = cause;
-    return cause == 0 || FAIL_SYSTEM(error, "cannot run %s", arguments[0]);
+    return cause == 0 || refuse_program(arguments[0], error);
 }
 
 int child_pass_on_ending(const struct child *child) {

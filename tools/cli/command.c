@@ -2,7 +2,6 @@
 #include "tools/cli/command.h"
 
 #include <getopt.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +17,7 @@ enum { FIRST_OPTION_CODE = 256 };
 const struct command_option jobs_option = {"jobs", 'j', "N",
                                            "use N threads (default: all cores, or one for each MPI worker)"};
 const struct command_option keep_journal_option = {"keep-journal", 0, NULL,
-                                                   "also keep the journal, which is the smaller thing to copy"};
+                                                   "also keep the journal, the smaller thing to copy of a long run"};
 const struct command_option plain_option = {"plain", 0, NULL, "write uncompressed OTF2, which any viewer opens"};
 const struct command_option force_option = {"force", 'f', NULL, "replace a trace that is in the output folder"};
 
@@ -47,6 +46,20 @@ static int place_of(const struct command *command, int code) {
     return -1;
 }
 
+/* As "json" is one of --format. */
+static const struct command_option *option_with_choice(const struct command *command, const char *word) {
+    size_t length = strlen(word);
+    for (const struct command_option *const *at = command->options; *at; at++) {
+        const char *choice = (*at)->argument && strchr((*at)->argument, '|') ? (*at)->argument : "";
+        for (size_t own; *choice; choice += own + (choice[own] == '|')) {
+            own = strcspn(choice, "|");
+            if (own == length && strncmp(choice, word, length) == 0)
+                return *at;
+        }
+    }
+    return NULL;
+}
+
 /* getopt takes the start of a name for the whole, unless several begin so. */
 static bool refuse_option(const struct command *command, const char *argument, struct error *error) {
     const char *typed = argument + strspn(argument, "-");
@@ -61,7 +74,10 @@ static bool refuse_option(const struct command *command, const char *argument, s
     if (guess.best && guess.slips == 0 && typed[guess.length] && strncmp(guess.best, typed, guess.length) == 0)
         return FAIL(error, "--%s takes no value", guess.best);
     error_set(error, "`spur %s` has no option %s", command->name, argument);
-    if (begun[1])
+    const struct command_option *chooser = option_with_choice(command, typed);
+    if (chooser)
+        error_advise(error, "Did you mean --%s %s?", chooser->name, typed);
+    else if (begun[1])
         error_advise(error, "Did you mean --%s or --%s?", begun[0], begun[1]);
     else if (guess.best)
         error_advise(error, "Did you mean --%s?", guess.best);
@@ -151,8 +167,4 @@ void option_set(struct invocation *invocation, const struct command_option *opti
     char *text = adds ? must_format("%s;%s", *own, value) : must_copy(value);
     free(*own);
     *own = text;
-}
-
-void fail_at_file_size_limit(void) {
-    (void)signal(SIGXFSZ, SIG_IGN);
 }

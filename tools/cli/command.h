@@ -88,6 +88,3 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
 /* Prints the error, and gives STATUS_FAILURE. */
 int report(const struct error *error);
-
-/* For a command that writes files and starts no program: an error with a message, in the place of SIGXFSZ. */
-void fail_at_file_size_limit(void);

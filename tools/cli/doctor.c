@@ -1,4 +1,5 @@
 /* spur doctor */
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
@@ -10,6 +11,7 @@
 
 #include "analyzer/render/text.h"
 #include "formats/base/io.h"
+#include "formats/base/vector.h"
 #include "formats/journal/clock.h"
 #include "formats/journal/variables.h"
 #include "tools/cli/command.h"
@@ -36,10 +38,32 @@ void diagnose(enum health health, const char *subject, const char *advice, const
     problem_count += health == HEALTH_PROBLEM;
 }
 
+/* The core comes first, so that the others find it. */
+static bool libraries_load(struct error *error) {
+    static const struct {
+        const char *name;
+        bool is_optional;
+    } libraries[] = {{"libspur.so.0", false},       {"libspur-mpi.so.0", false},      {"libspur-adapters.so", false},
+                     {"libspur-memory.so", false},  {"libspur-sampling.so", false},   {"libspur-sampler.so", false},
+                     {"libspur-symbols.so", false}, {"libspur-mpi-openmpi.so", true}, {"libspur-mpi-mpich.so", true},
+                     {"libspur-papi.so", true}};
+    unsetenv(OUTPUT_VARIABLE);
+    bool good = true;
+    for (size_t i = 0; good && i < LENGTH(libraries); i++) {
+        if (libraries[i].is_optional && !library_is_installed(libraries[i].name))
+            continue;
+        char *path = library_path(libraries[i].name);
+        good = dlopen(path, RTLD_LAZY | RTLD_LOCAL) ||
+               FAIL(error, "%s does not load: %s. Install what it lacks, or spur again", libraries[i].name, dlerror());
+        free(path);
+    }
+    return good;
+}
+
 static void examine_installation(void) {
     struct error error;
-    if (preload_recorder(true, true, &error))
-        diagnose(HEALTH_GOOD, "Recorder", NULL, "Its libraries are in place.");
+    if (preload_recorder(true, true, &error) && libraries_load(&error))
+        diagnose(HEALTH_GOOD, "Recorder", NULL, "Its libraries load.");
     else
         diagnose(HEALTH_PROBLEM, "Recorder", NULL, "%s.", error.message);
 }
@@ -92,11 +116,10 @@ static void examine_sampling(void) {
 }
 
 static int run(const struct invocation *invocation) {
-    fail_at_file_size_limit();
     examine_clock();
     examine_mpi();
     examine_sampling();
-    examine_folders(invocation->operands[0] ? invocation->operands[0] : ".");
+    examine_folders(invocation->operands[0] && *invocation->operands[0] ? invocation->operands[0] : ".");
     examine_installation(); /* last, since it sets the recorder's variables */
     if (problem_count > 0)
         printf("\n%u problem%s.\n", problem_count, problem_count > 1 ? "s" : "");

@@ -1,6 +1,7 @@
 /* Tries in a folder what the recorder and the analyzer will do there. */
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -74,6 +75,12 @@ static void examine_temporary(void) {
 }
 
 void examine_folders(const char *output) {
-    examine_output(output);
+    /* `spur record` makes the folders that are missing. */
+    char *path = must_copy(output);
+    char *existing = path;
+    while (access(existing, F_OK) != 0 && errno == ENOENT && strcmp(existing, ".") != 0)
+        existing = dirname(existing);
+    examine_output(existing);
+    free(path);
     examine_temporary();
 }

@@ -48,11 +48,15 @@ static void examine_wrappers(const struct mpi *mpi) {
 }
 
 void examine_mpi(void) {
+    static const char silence[] = "it fails, or says nothing for ten seconds.";
     char answer[1024] = "";
-    FILE *launcher = popen("{ mpirun --version || mpiexec --version; } 2>/dev/null </dev/null", "r");
+    FILE *launcher = popen("launcher=$(command -v mpirun || command -v mpiexec) || exit 0\n"
+                           "timeout -k 1 10 \"$launcher\" --version 2>&1 </dev/null",
+                           "r");
+    bool has_failed = false;
     if (launcher) {
         answer[fread(answer, 1, sizeof answer - 1, launcher)] = '\0';
-        pclose(launcher);
+        has_failed = pclose(launcher) != 0;
     }
     for (size_t i = 0; i < LENGTH(known); i++) {
         if (strstr(answer, known[i].telltale)) {
@@ -60,7 +64,11 @@ void examine_mpi(void) {
             return;
         }
     }
-    if (*answer)
+    if (has_failed)
+        diagnose(HEALTH_NOTE, "MPI", "Check that it starts programs, and that your MPI's module is loaded.",
+                 "The launcher in PATH does not tell its version: %.*s", (int)strcspn(*answer ? answer : silence, "\n"),
+                 *answer ? answer : silence);
+    else if (*answer)
         diagnose(HEALTH_NOTE, "MPI",
                  "Its calls are recorded only if it has the interface of Open MPI or of MPICH. Check on a short run.",
                  "spur does not know this launcher: %.*s", (int)strcspn(answer, "\n"), answer);
@@ -68,5 +76,5 @@ void examine_mpi(void) {
         diagnose(
             HEALTH_NOTE, "MPI",
             "To record MPI programs, load your MPI's module. With srun alone, `spur --version` must list that MPI.",
-            "Neither mpirun nor mpiexec in PATH answers.");
+            "Neither mpirun nor mpiexec is in PATH.");
 }

@@ -76,21 +76,24 @@ static bool show(struct reading *reading, struct error *error) {
     const char *path = option_value(reading->invocation, &output_option);
     int format = TO_OTF2;
     option_choice(reading->invocation, &kind_option, &format, error);
-    if (format == TO_OTF2)
-        return write_archive(reading, path, error);
-    if (!result_file_check(path, error))
+    if (format != TO_OTF2 && !result_file_check(path, error))
         return false;
-    if (format == TO_PERFETTO)
+    switch ((enum format)format) {
+    case TO_OTF2:
+        return write_archive(reading, path, error);
+    case TO_PERFETTO:
         return write_perfetto(reading, path, error);
-    return export_profile(reading,
-                          format == TO_FOLDED       ? PROFILE_FOLDED
-                          : format == TO_SPEEDSCOPE ? PROFILE_SPEEDSCOPE
-                                                    : PROFILE_CALLGRIND,
-                          path, error);
+    case TO_FOLDED:
+        return export_profile(reading, PROFILE_FOLDED, path, error);
+    case TO_SPEEDSCOPE:
+        return export_profile(reading, PROFILE_SPEEDSCOPE, path, error);
+    case TO_CALLGRIND:
+        return export_profile(reading, PROFILE_CALLGRIND, path, error);
+    }
+    __builtin_unreachable();
 }
 
 static int run(const struct invocation *invocation) {
-    fail_at_file_size_limit();
     const char *path = option_value(invocation, &output_option);
     struct error error;
     int format = -1;

@@ -72,25 +72,31 @@ static bool find_views(struct exporting *self, bool wants_all, struct error *err
 
 static bool write_views(const struct exporting *self, enum profile_format format, const char *path,
                         struct error *error) {
-    static const char *const viewers[] = {[PROFILE_FOLDED] = "flamegraph.pl or speedscope",
-                                          [PROFILE_SPEEDSCOPE] = "speedscope",
-                                          [PROFILE_CALLGRIND] = "KCachegrind or callgrind_annotate"};
+    const char *viewers = NULL;
     const struct result *result = &self->reading->result;
     const struct profile_view *first = self->views.items;
     struct result_file file;
     if (!result_file_open(&file, path, error))
         return false;
-    if (format == PROFILE_FOLDED)
+    switch (format) {
+    case PROFILE_FOLDED:
         export_folded(file.out, first);
-    else if (format == PROFILE_SPEEDSCOPE)
+        viewers = "flamegraph.pl or speedscope";
+        break;
+    case PROFILE_SPEEDSCOPE:
         export_speedscope(file.out, result, first, self->views.count);
-    else
+        viewers = "speedscope";
+        break;
+    case PROFILE_CALLGRIND:
         export_callgrind(file.out, result, first);
+        viewers = "KCachegrind or callgrind_annotate";
+        break;
+    }
     if (!result_file_close(&file, error))
         return false;
     char *ranks = profile_ranks_text(result, first);
     char *advice = must_format("It shows %s (%s), %s. Open it with %s", metrics[first->metric].key,
-                               metrics[first->metric].unit, ranks, viewers[format]);
+                               metrics[first->metric].unit, ranks, viewers);
     result_file_announce(path, advice);
     free(advice);
     free(ranks);

@@ -1,4 +1,5 @@
 /* The `spur` program: picks the command. */
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -27,6 +28,9 @@ static const struct command *find_command(const char *name) {
 }
 
 static int run_command(const struct command *command, int count, char **arguments) {
+    /* A write then fails with a message. `record` leaves the signal to its program. */
+    if (!command->runs_program)
+        (void)signal(SIGXFSZ, SIG_IGN);
     if (command->uses_team && !workers_join(count, arguments))
         return STATUS_FAILURE;
     if (team_place() == LEADER)

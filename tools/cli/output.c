@@ -149,7 +149,7 @@ void output_abandon(const struct output *output) {
         rmdir(output->path);
 }
 
-static bool has_journal(const struct output *output) {
+bool output_has_journal(const struct output *output) {
     char path[PATH_MAX];
     if (output->is_shared)
         return folder_of_rank(path, output->path, output->launcher.rank) && path_exists(path);
@@ -165,7 +165,7 @@ static bool has_journal(const struct output *output) {
 
 bool output_ensure_journal(const struct output *output, const struct process_numbers *start, char **program,
                            int wait_status, struct error *error) {
-    if (has_journal(output))
+    if (output_has_journal(output))
         return true;
     char *command = NULL;
     size_t size = 0;

@@ -24,6 +24,9 @@ bool output_claim(struct output *output, const char *name, bool force, struct er
 /* Undoes the claim, after the program could not be started. */
 void output_abandon(const struct output *output);
 
+/* Whether any process recorded, or under a launcher, this rank. */
+bool output_has_journal(const struct output *output);
+
 /* A program that makes no MPI or spur call starts no journal. This writes one for it that holds only its begin and end,
  * unless some process did record. */
 bool output_ensure_journal(const struct output *output, const struct process_numbers *start, char **program,

@@ -38,7 +38,8 @@ static void keep_names(const struct output *output) {
     seal_names(output->name, output->is_shared ? output->launcher.rank : NONE, &ignored);
 }
 
-static void finish(const struct invocation *invocation, const struct output *output, const struct child *child) {
+static void finish(const struct invocation *invocation, const struct output *output, const struct child *child,
+                   bool is_false_start) {
     struct seal_options options = {.plain = option_value(invocation, &plain_option),
                                    .jobs = available_cores(),
                                    .keeps_journal = option_value(invocation, &keep_journal_option)};
@@ -57,10 +58,15 @@ static void finish(const struct invocation *invocation, const struct output *out
         if (child->wait_status != 0 && !output->is_shared)
             await_stragglers(output);
         progress_bar_start(output->name);
-        if (!seal_and_announce(output->name, &options) && !output->is_shared)
+        const char *what = is_false_start ? "the command failed before anything was recorded (to retry, add --force). "
+                                            "Only its time is in"
+                                          : "wrote";
+        if (!seal_and_announce(output->name, &options, what) && !output->is_shared)
             keep_names(output);
     } else {
-        announce_trace(output->name, "wrote the journal");
+        announce_trace(output->name, options.keeps_journal
+                                         ? "wrote the journal, which only `spur seal --keep-journal` keeps:"
+                                         : "wrote the journal");
     }
 }
 
@@ -84,8 +90,9 @@ static void conclude(const struct invocation *invocation, const struct output *o
         death_note(output->path, start->pid, WTERMSIG(child->wait_status));
     bool is_there = folder_is_claimed_by(output->path, output->run) ||
                     FAIL(&error, "the journal in %s was removed, moved or sealed while the program ran", output->name);
+    bool is_false_start = child->wait_status != 0 && !output->is_shared && !output_has_journal(output);
     if (is_there && output_ensure_journal(output, start, invocation->operands, child->wait_status, &error))
-        finish(invocation, output, child);
+        finish(invocation, output, child, is_false_start);
     else if (is_first_to_say(output->path, output->run, "told"))
         report(&error);
 }

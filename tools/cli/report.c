@@ -24,7 +24,6 @@ static bool show(struct reading *reading, struct error *error) {
 }
 
 static int run(const struct invocation *invocation) {
-    fail_at_file_size_limit();
     const char *path = option_value(invocation, &output_option);
     if (path && *path)
         return read_trace(invocation, show);

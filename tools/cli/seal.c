@@ -12,7 +12,6 @@ static const struct command_option level_option = {"level", 0, "N",
                                                    "zstd's level, from 1 (quick) to 19 (small; default: 3)"};
 
 static int run(const struct invocation *invocation) {
-    fail_at_file_size_limit();
     const char *folder = invocation->operands[0];
     struct seal_options options = {.plain = option_value(invocation, &plain_option),
                                    .keeps_journal = option_value(invocation, &keep_journal_option),
@@ -32,7 +31,7 @@ static int run(const struct invocation *invocation) {
         return STATUS_FAILURE;
     }
     progress_bar_start(folder);
-    return seal_and_announce(folder, &options) ? STATUS_SUCCESS : STATUS_FAILURE;
+    return seal_and_announce(folder, &options, "wrote") ? STATUS_SUCCESS : STATUS_FAILURE;
 }
 
 const struct command seal_command = {

@@ -34,7 +34,7 @@ void announce_failed_seal(const char *folder, const struct error *cause) {
     free(word);
 }
 
-bool seal_and_announce(const char *folder, const struct seal_options *options) {
+bool seal_and_announce(const char *folder, const struct seal_options *options, const char *what) {
     struct error error;
     switch (seal_folder(folder, options, &error)) {
     case SEAL_FAILED:
@@ -46,15 +46,18 @@ bool seal_and_announce(const char *folder, const struct seal_options *options) {
             folder);
         /* fall through */
     case SEAL_DONE:
-        announce_trace(folder, "wrote");
+        announce_trace(folder, what);
         break;
     case SEAL_DONE_BEFORE:
+        if (options->plain || options->level || options->keeps_journal)
+            say("warning: the options change nothing, since the archive is there already. `spur export --to otf2` "
+                "makes a plain copy");
         announce_trace(folder, "already sealed:");
         break;
     }
     char *kept = must_format("%s%s" KEPT_JOURNAL_FOLDER, folder, ends_with(folder, "/") ? "" : "/");
     if (options->keeps_journal && path_exists(kept))
-        announce_trace(kept, "the whole run, as the smaller thing to copy, is also in");
+        announce_trace(kept, "the whole run is also in");
     free(kept);
     return true;
 }

@@ -57,7 +57,6 @@ bool share_sealing(const struct journal *journal, const struct seal_options *opt
 void help_seal(void) {
     struct shares self = {0};
     struct error error;
-    fail_at_file_size_limit();
     seal_shares(&self, &error);
     free(self.folder);
 }

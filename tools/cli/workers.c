@@ -2,8 +2,10 @@
 #include "tools/cli/workers.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/exchange/team.h"
 #include "formats/base/hash.h"
@@ -34,12 +36,34 @@ static bool load_transport(const char *mpi, struct error *error) {
     return transport || FAIL(error, "cannot work over MPI: %s", dlerror());
 }
 
+static bool has_started;
+
+/* Nothing tells a slow start from processes that will never come. */
+static void *explain_the_wait(void *unused) {
+    enum { PATIENCE_S = 10 };
+    sleep(PATIENCE_S);
+    if (!__atomic_load_n(&has_started, __ATOMIC_RELAXED))
+        say("still waiting for the launcher's other processes to run spur too. If they do not, set " WORKERS_VARIABLE
+            "=off");
+    return unused;
+}
+
+static bool start_transport(const struct launcher *launcher, unsigned *place, unsigned *size) {
+    pthread_t watcher;
+    bool is_watched = launcher->rank == 0 && pthread_create(&watcher, NULL, explain_the_wait, NULL) == 0;
+    bool good = transport->start(place, size);
+    __atomic_store_n(&has_started, true, __ATOMIC_RELAXED);
+    if (is_watched)
+        pthread_detach(watcher);
+    return good;
+}
+
 static bool start_team(const struct launcher *launcher, const char *mpi, struct error *error) {
     unsigned place = 0;
     unsigned size = 0;
     if (!load_transport(mpi, error))
         return false;
-    if (!transport->start(&place, &size))
+    if (!start_transport(launcher, &place, &size))
         return FAIL(error, "cannot work over %s, which was built without support for threads", mpi);
     if (size != launcher->size)
         return FAIL(error, "the launcher has not connected %s's processes. Set " WORKERS_VARIABLE " to its MPI", mpi);

@@ -38,6 +38,7 @@ void write_bash_completion(FILE *out) {
           "    [[ ${COMP_WORDS[COMP_CWORD]} != = ]] || word=\n"
           "    [[ $COMP_CWORD != 1 ]] || command=help\n"
           "    [[ \" ${COMP_WORDS[*]:0:COMP_CWORD} \" != *' -- '* ]] || command=\n"
+          "    [[ $before != -- ]] || words=$(compgen -c -- \"$word\")\n"
           "    case \"$command $before $word\" in\n"
           "    'help '*) words='--help --version",
           out);
@@ -84,7 +85,9 @@ static void write_zsh_option(FILE *out, const struct command_option *option) {
 }
 
 void write_zsh_completion(FILE *out) {
-    fputs("#compdef spur\nif ((CURRENT == 2)); then\n    local -a names=(\n", out);
+    fputs("#compdef spur\nif ((CURRENT == 2)) || [[ $words[2] = help ]]; then\n    local -a names=(\n"
+          "        '--help:show the help'\n        '--version:show the version and the features'\n",
+          out);
     for (const struct command *const *at = commands; *at; at++) {
         fprintf(out, "        '%s:", (*at)->name);
         write_zsh_text(out, (*at)->purpose);

@@ -14,6 +14,11 @@
 
 namespace spur {
 
+// Other symbols, or the linker would keep one version for the files with and without the macro.
+#ifdef SPUR_DISABLE
+inline namespace disabled {
+#endif
+
 // End it on the thread that began it.
 class scoped_event {
 public:
@@ -56,6 +61,10 @@ public:
 private:
     bool is_open_ = true;
 };
+
+#ifdef SPUR_DISABLE
+} // namespace disabled
+#endif
 
 } // namespace spur
 
