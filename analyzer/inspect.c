@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/match/post.h"
 #include "analyzer/replay/vocabulary.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
@@ -43,7 +44,7 @@ static void see_unmatched(void *shared, const struct operation *operation, bool 
 
 static void see_message(void *shared, const struct operation *send, const struct operation *receive) {
     const struct inspection *self = shared;
-    if (receive->call.slot != 0 && receive->call.end_ticks < send->start.ticks)
+    if (arrives_before_sent(&self->trace->definitions, send, receive))
         note(self, (struct problem){FINDING_CLOCK_VIOLATIONS, receive->call.location, receive->call.end_ticks,
                                     must_format("a message from rank %" PRIu32 " arrives %.3g s before it is sent",
                                                 receive->peer,

@@ -126,7 +126,7 @@ static void judge(struct matcher *self, struct sender *sender, const struct oper
                  (struct verdict){PATTERN_LATE_RECEIVER,
                                   receive->start.ticks < send->call.end_ticks ? receive->start : (struct arrival){0},
                                   send->flags & OPERATION_SYNCHRONOUS ? need_of(receive->start) : NO_NEED, NONE, 0});
-    if (receive->call.slot != 0 && receive->call.end_ticks < send->start.ticks)
+    if (arrives_before_sent(self->post->definitions, send, receive))
         matching_add(self->matching,
                      &(struct matching){.clock_violations = 1,
                                         .largest_violation_ticks = send->start.ticks - receive->call.end_ticks});

@@ -134,6 +134,14 @@ static inline size_t sequence_of(const struct post *post, uint32_t rank, const s
                : 2 * (size_t)operation->communicator + !!(operation->flags & OPERATION_BLOCKING);
 }
 
+/* Where times are rounded, less than a step says nothing of the clocks: folded polls keep their exact length. */
+static inline bool arrives_before_sent(const struct definitions *definitions, const struct operation *send,
+                                       const struct operation *receive) {
+    return receive->call.slot != 0 && receive->call.end_ticks < send->start.ticks &&
+           1e12 * (double)(send->start.ticks - receive->call.end_ticks) >
+               (double)definitions->resolution_ps * (double)definitions->ticks_per_second;
+}
+
 void post_init(struct post *post, const struct definitions *definitions, struct scope scope, bool explains,
                size_t memory_bytes);
 void post_free(struct post *post);

@@ -48,6 +48,25 @@ TEST_F(Size, ResolutionLeavesMessagesMatched) {
     expect_sound_export("t");
 }
 
+// The polls end off the grid of rounded times, and the send after them with it. The receive is on the grid.
+TEST_F(Size, RoundingAfterPollsIsNoClockViolation) {
+    output_of(R"sh(echo 'int main(void) {
+            int rank, found;
+            MPI_Init(0, 0);
+            MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+            for (int i = 0; i < 200; i++) {
+                MPI_Iprobe(0, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+                MPI_Sendrecv(0, 0, MPI_INT, !rank, 0, 0, 0, MPI_INT, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                for (int k = 0; k < 20 * rank; k++) MPI_Iprobe(0, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+            }
+            return MPI_Finalize();
+        }' | mpicc -include mpi.h -x c - -o polls)sh");
+    must_record("spur record --resolution 1ms -o t -- mpirun -np 2 ./polls");
+    EXPECT_EQ(json_of("summary t")["messages"]["clock_violations"], 0);
+    output_of("spur check t && spur export t --to otf2 --ranks 0-1 --from 0.001 -o cut");
+    EXPECT_EQ(json_of("summary cut")["messages"]["clock_violations"], 0);
+}
+
 TEST_F(Size, LevelChangesOnlyTheSize) {
     must_record("spur record --no-seal -o quick ./ticks");
     output_of("cp -r quick small && spur seal --level 1 quick && spur seal --level 12 small");
