@@ -96,7 +96,7 @@ static void start_send(struct traffic *traffic, struct open_call *call, uint32_t
     context = is_counted(traffic, record) ? context : NONE;
     count_send(traffic, context, receiver, record->bytes, 1);
     struct posted posted = {0};
-    if (receiver == NONE) {
+    if (!route->sends) {
         traffic->unmatchable.unmatched_sends++;
     } else {
         posted = take_place(route->sends, call, record->time_ticks);

@@ -43,14 +43,12 @@ void read_usual_slots(struct journal_cursor *self, struct record **next, const s
         } else if (kind == SLOT_SEND || kind == SLOT_RECV) {
             put_message(self, out++, RECORD_SEND + kind - SLOT_SEND, tags, values);
             slot_count = 2;
-        } else if (kind > SLOT_CLOCK && follows_requests) {
-            break;
-        } else if (kind == SLOT_ISEND || kind == SLOT_IRECV_DONE) {
+        } else if (!follows_requests && (kind == SLOT_ISEND || kind == SLOT_IRECV_DONE)) {
             put_message(self, out, RECORD_SEND + kind - SLOT_SEND, tags, values);
             out->code = kind == SLOT_ISEND ? (uint8_t)slot_reference(tags[2]) : 0;
             out++->request = values[2];
             slot_count = 3;
-        } else if (kind == SLOT_IRECV || kind == SLOT_ISEND_DONE) {
+        } else if (!follows_requests && (kind == SLOT_IRECV || kind == SLOT_ISEND_DONE)) {
             out->request = *values;
             out++->kind = (uint8_t)(RECORD_SEND + kind - SLOT_SEND);
             slot_count = 1 + ((tags[1] & 0xFF) == SLOT_MORE);

@@ -72,9 +72,8 @@ static void examine_clock(void) {
     enum { READS = 2000, SLOW_NS = 200 };
     bool use_counter = clock_counter_is_usable();
     uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    volatile uint64_t ticks = 0;
     for (int i = 0; i < READS; i++)
-        ticks += clock_ticks(use_counter);
+        __asm__ volatile("" : : "r"(clock_ticks(use_counter)));
     double read_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / READS;
     const char *advice = NULL;
     if (!use_counter && variable_text(CLOCK_VARIABLE))
