@@ -10,7 +10,7 @@ struct overhead estimate_overhead(const struct result *result, const struct cens
     double records = (double)census->records + 2 * (double)census->folded_calls + (double)census->throttled_calls;
     for (size_t i = 0; i < LENGTH(costless); i++)
         records -= (double)census->by_kind[costless[i]];
-    bool is_known = record_cost_ps > 0 && result->extras.of_known[KNOWN_MALLOC_PEAK] == NONE;
+    bool is_known = record_cost_ps > 0 && result->extras.of_known[KNOWN_MEM_INCREASE] == NONE;
     struct overhead overhead = {.record_s = is_known ? 1e-12 * (double)record_cost_ps : NAN,
                                 .flush_s = result_seconds(result, result->flush_ticks.sum.whole),
                                 .longest_flush_s = result_seconds(result, census->longest_flush_ticks)};

@@ -62,6 +62,19 @@ static void explain_absence(const char *folder, const struct listing *entries, s
                   entries->names.count ? "" : ": it is empty");
 }
 
+/* Sealing writes the anchor and then removes the journal, so one that was opened meanwhile may lack anything. */
+static struct trace *open_journal(const char *folder, struct error *error) {
+    struct trace *trace = (struct trace *)journal_open(folder, error);
+    if (!exists_in(folder, ANCHOR_FILE))
+        return trace;
+    if (trace)
+        trace->close(trace);
+    char *anchor = path_in(folder, ANCHOR_FILE);
+    trace = otf2_open(anchor, error);
+    free(anchor);
+    return trace;
+}
+
 /* Its own trace, or else the only one in the folders directly under it. */
 static struct trace *open_folder(const char *folder, struct error *error) {
     struct listing found = {0};
@@ -77,8 +90,9 @@ static struct trace *open_folder(const char *folder, struct error *error) {
     if (found.names.count > 1)
         error_set(error, "%s holds several traces, such as %s and %s. Name the one to read", folder,
                   found.names.items[0], found.names.items[1]);
-    else if (found.names.count == 1 && exists_in(found.names.items[0], JOURNAL_FOLDER))
-        trace = (struct trace *)journal_open(found.names.items[0], error);
+    else if (found.names.count == 1 &&
+             (exists_in(found.names.items[0], JOURNAL_FOLDER) || exists_in(found.names.items[0], ANCHOR_FILE)))
+        trace = open_journal(found.names.items[0], error);
     else if (found.names.count == 1)
         trace = otf2_open(found.names.items[0], error);
     else if (good)

@@ -97,7 +97,18 @@ TEST_F(Live, AScriptBetweenTwoProgramsIsStillRunning) {
     output_of(
         "(timeout 100 spur watch t -n 10ms >pages 2>&1; touch ended) & await '[ $(grep -c ^Watching pages) -gt 5 ]'");
     finish();
-    EXPECT_THAT(output_of("await test -e ended; grep ^Run pages | tail -1"), HasSubstr("2 ranks"));
+    EXPECT_THAT(output_of("await test -e ended; grep ^Run pages | tail -1"), HasSubstr("2 ranks"))
+        << output_of("tail -40 pages");
+}
+
+// strace holds the reader at its first look into the journal.
+TEST_F(Live, AJournalThatIsSealedWhileItIsOpenedIsReadAsTheArchive) {
+    must_record("spur record --no-seal -o t sh -c 'rounds 1 7 0; rounds 1 7 0'");
+    const std::string whole = output_of("spur tree t");
+    EXPECT_EQ(output_of(R"sh(ASAN_OPTIONS=detect_leaks=0 strace -o calls -e getdents64 \
+        -e inject=getdents64:delay_enter=2000000:when=1 spur tree t &
+        await grep -qs getdents64 calls; spur seal t; wait $!)sh"),
+              whole);
 }
 
 TEST_F(Live, WatchFitsATerminalAndCanStopEarly) {
