@@ -71,6 +71,9 @@ def _system_library(ctx):
         elif flag.startswith("-D"):
             defines.append(flag[2:])
     linkopts = _flags(ctx, "--libs")
+    if ctx.name.endswith(("mpi", "mpich")):
+        # An MPI may also list its own network libraries, which are often installed without the files to link them.
+        linkopts = [flag for flag in linkopts if not flag.startswith("-l") or "mpi" in flag]
     linkopts += ["-Wl,-rpath," + flag[2:] for flag in linkopts if flag.startswith("-L")]
     ctx.file("BUILD", _BUILD.format(name = ctx.name, defines = defines, includes = includes, linkopts = linkopts))
 
