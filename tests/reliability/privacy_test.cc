@@ -23,7 +23,7 @@ TEST_F(Privacy, TemporaryFilesArePrivateAndGoAway) {
         strace -f -o spills -e openat spur waits t --memory 64K >/dev/null; grep -h scratch/ spills
         printf '#!/bin/sh\nstat -c %%a "$TMPDIR"/spur-view-*\n' >viewer; chmod +x viewer; spur view t --viewer ./viewer
         ls -A scratch)sh");
-    EXPECT_THAT(lines_of(calls), testing::ElementsAre(HasSubstr("O_CREAT|O_EXCL|O_CLOEXEC, 0600)"), "700"));
+    EXPECT_THAT(lines_of(calls), testing::ElementsAre(HasSubstr("O_CREAT|O_EXCL|O_CLOEXEC, 0600"), "700"));
 }
 
 TEST_F(Privacy, LinksInsideATraceAreNotFollowed) {
