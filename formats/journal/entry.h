@@ -21,7 +21,8 @@ enum entry_kind {
     ENTRY_SERIAL,   /* of a thread with records, while sampling is on */
     ENTRY_SAMPLES,  /* that "thread" holds the samples of the one with the serial number. text: their source */
     ENTRY_NODE,
-    ENTRY_FRAME, /* only in NAME.symbols. text: a function, a zero byte, and a source file */
+    ENTRY_FRAME,  /* only in NAME.symbols. text: a function, a zero byte, and a source file */
+    ENTRY_UNSEEN, /* calls that pass spur by. text: a sentence that says which, and what to do */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };

@@ -1,5 +1,6 @@
 /* Events and stages, and what libspur offers to spur's other libraries. */
 #include <spur/spur.h>
+#include <string.h>
 
 #include "recorder/core/budget.h"
 #include "recorder/core/clock_offsets.h"
@@ -150,6 +151,11 @@ static void define(const struct entry *entry) {
                           "are meant to work together, use the launcher of the MPI that the program was built with");
 }
 
+static void note_unseen(const char *sentence) {
+    if (thread_get())
+        define(&(struct entry){.kind = ENTRY_UNSEEN, .text = sentence, .text_bytes = strlen(sentence)});
+}
+
 static void stop(const char *cause) {
     struct visit visit;
     if (session_enter(&visit)) {
@@ -185,6 +191,7 @@ const struct recorder_host *spur_internal_host(void) {
                                               thread_variable,
                                               counting_thread,
                                               &sampling_host,
-                                              child_was_killed};
+                                              child_was_killed,
+                                              note_unseen};
     return &host;
 }

@@ -58,7 +58,7 @@ struct sampling_host {
     void (*close_stream)(struct recorder_thread *stream);
 };
 
-enum { RECORDER_HOST_VERSION = 4 };
+enum { RECORDER_HOST_VERSION = 5 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {
@@ -89,6 +89,7 @@ struct recorder_host {
     struct recorder_thread *(*counting_thread)(void);  /* the calling thread; NULL if recording is off or paused */
     const struct sampling_host *sampling;
     void (*child_was_killed)(int pid, int signal); /* see lifetime.h */
+    void (*note_unseen)(const char *sentence);     /* for a warning in the result. It starts the journal */
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);
