@@ -120,6 +120,7 @@ static bool analyze_all(struct analysis *self, struct error *error) {
     note_matching(result);
     note_absences(self);
     note_programs(self);
+    result_note_remarks(result, definitions);
     if (result->explanation) {
         explanation_rank(result->explanation);
         result_explain_in_words(result);

@@ -135,6 +135,7 @@ void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, c
         self->explanation->main_work_ticks += main->selected_work_ticks;
         self->explanation->main_sync_ticks += main->selected_wait_ticks;
     }
+    union amount collective_bytes = {0};
     begin_rank(self);
     for (size_t i = 0; i < contexts->list.count; i++) {
         const struct context *context = &contexts->list.items[i];
@@ -149,10 +150,14 @@ void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, c
         if (!in_stage || place == NONE)
             continue;
         add_to_totals(self->explanation, context);
+        collective_bytes.whole += context->collective_bytes;
         for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
             reported->own.waited.ticks[pattern] += times[i].ticks[pattern];
     }
     stream_finish(self->busy_ticks[rank]);
+    if (place != NONE)
+        statistic_add(&self->explanation->collective_bytes, UNIT_NUMBER, place, collective_bytes,
+                      self->result->per_rank ? self->result->rank_count : 0);
     for (size_t i = 0; i < self->touched.count; i++) {
         const struct pattern_times *waited = &self->paths.items[self->touched.items[i]].own.waited;
         for (uint32_t pattern = 0; pattern < PATTERN_COUNT; pattern++)
@@ -235,6 +240,7 @@ bool explainer_finish(struct explainer *self, unsigned jobs, struct error *error
     if (!workers_run(&(struct work){2, self, run_passes, NULL, "finding causes"}, jobs, error))
         return false;
     finish_waits(self);
+    statistic_finish(&self->explanation->collective_bytes, UNIT_NUMBER, self->result->rank_count);
     for (uint32_t rank = 0; rank < self->result->trace_rank_count; rank++)
         collect_rank(self, rank);
     collect_critical_path(self);

@@ -1,5 +1,6 @@
 /* A side from saved JSON, through Jansson. */
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,14 +26,16 @@ static uint64_t whole_at(const json_t *object, const char *key) {
     return number >= 0 && number < 1e18 ? (uint64_t)number : 0;
 }
 
-/* A summary from before functions were throttled lacks that figure. */
+/* A summary from before functions were throttled lacks that figure, which is then 0. One from before collectives
+ * had their bytes counted lacks those, which are then not known. */
 static bool read_figures(const json_t *object, struct side_row *row, struct error *error) {
     for (int figure = 0; figure < FIGURE_COUNT; figure++) {
         const char *key = quantities[figures[figure].quantity].key;
         const char *part = combination_keys[figures[figure].combination];
         const json_t *value = json_object_get(json_object_get(object, key), part);
-        row->of[figure] = json_number_value(value);
-        if ((!json_is_number(value) && (value || figure != FIGURE_THROTTLED)) || row->of[figure] < 0)
+        bool may_lack = figure == FIGURE_THROTTLED || figure == FIGURE_COLLECTIVE_BYTES;
+        row->of[figure] = !value && figure == FIGURE_COLLECTIVE_BYTES ? NAN : json_number_value(value);
+        if ((!json_is_number(value) && (value || !may_lack)) || row->of[figure] < 0)
             return FAIL(error, "\"%.200s\" has no sound %s of %s. " HOW_TO_SAVE, row->name, part, key);
     }
     row->call_stddev_s = number_at(object, "call_stddev_s");

@@ -15,7 +15,9 @@
     X(SYNC, "sync_s", SYNC, MEAN)                                                                                      \
     X(MPI_OTHER, "mpi_other_s", MPI_OTHER, MEAN)                                                                       \
     X(SLOWEST, "slowest_s", TIME, MAX)                                                                                 \
-    X(THROTTLED, "throttled", THROTTLED, MEAN)
+    X(THROTTLED, "throttled", THROTTLED, MEAN)                                                                         \
+    X(BYTES_SENT, "bytes_sent", BYTES_SENT, SUM)                                                                       \
+    X(COLLECTIVE_BYTES, "collective_bytes", COLLECTIVE_BYTES, SUM)
 
 enum figure {
 #define X(name, key, quantity, combination) FIGURE_##name,
@@ -36,7 +38,7 @@ struct side_row {
     uint32_t parent; /* an earlier row; NONE for the first, which is the whole run */
     char *name;      /* made harmless, since JSON cannot hold every name as it is */
     enum region_kind kind;
-    double of[FIGURE_COUNT];
+    double of[FIGURE_COUNT]; /* NAN where saved JSON does not say */
     double call_stddev_s;
 };
 

@@ -57,6 +57,17 @@ static void keep_windows(struct definitions *kept, const struct definitions *all
     }
 }
 
+static void keep_remarks(struct cutting *self) {
+    const struct definitions *all = &self->source->definitions;
+    struct definitions *kept = &self->excerpt.trace.definitions;
+    memset(&kept->remarks, 0, sizeof kept->remarks);
+    for (size_t i = 0; i < all->remarks.count; i++) {
+        struct remark remark = all->remarks.items[i];
+        if (remark.rank == NONE || (remark.rank = self->new_ranks[remark.rank]) != NONE)
+            *MUST_ADD(&kept->remarks) = remark;
+    }
+}
+
 static uint32_t *no_numbers(size_t count) {
     return memset(must_allocate(count, sizeof(uint32_t)), 0xFF, count * sizeof(uint32_t));
 }
@@ -84,6 +95,7 @@ void cut_definitions(struct cutting *self, const bool *ranks) {
         kept->communicators.items[i].peers_are_ranks = false;
     }
     keep_windows(kept, all);
+    keep_remarks(self);
     self->first_sides = find_first_sides(all);
 }
 
@@ -98,6 +110,7 @@ void free_cut_definitions(struct cutting *self) {
         self->new_ranks,   self->new_locations,   self->old_locations, kept->resources[RESOURCE_WINDOW].items};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
+    free(kept->remarks.items);
     free(self->has_threads);
     map_free(&self->new_peers);
     map_free(&self->first_sides);

@@ -36,6 +36,7 @@ static struct figures own_figures(const struct context *context) {
     own.of[QUANTITY_BYTES_SENT].whole = context->bytes_sent;
     own.of[QUANTITY_BYTES_RECEIVED].whole = context->bytes_received;
     own.of[QUANTITY_COLLECTIVES].whole = context->collectives;
+    own.of[QUANTITY_COLLECTIVE_BYTES].whole = context->collective_bytes;
     own.of[QUANTITY_REDUCTIONS].whole = context->reductions;
     own.of[QUANTITY_SYNC].whole = context->sync_ticks;
     own.of[busy[context->activity]].whole = context->self_ticks - context->sync_ticks;

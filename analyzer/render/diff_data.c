@@ -97,6 +97,22 @@ void render_diff_json(FILE *out, const struct comparison *comparison) {
     json_end_document(&json);
 }
 
+/* The figures from this one on come last, so that scripts find the older columns in their places. */
+enum { LATE_FIGURE = FIGURE_BYTES_SENT };
+
+static void write_figure_headings(FILE *out, int first, int end) {
+    for (int figure = first; figure < end; figure++)
+        fprintf(out, ",%s_old,%s_new,%s_change", figures[figure].key, figures[figure].key, figures[figure].key);
+}
+
+static void write_figures(struct csv *csv, const struct change *change, int first, int end) {
+    for (int figure = first; figure < end; figure++) {
+        for (int side = 0; side < SIDE_COUNT; side++)
+            csv_number(csv, change_figure(change, side, figure));
+        csv_number(csv, change_of(change, figure));
+    }
+}
+
 static void write_line(struct csv *csv, const struct comparison *comparison, const struct change *change) {
     csv_verbatim(csv, kind_of(change));
     if (comparison->is_tree) {
@@ -108,24 +124,21 @@ static void write_line(struct csv *csv, const struct comparison *comparison, con
     }
     csv_text(csv, change->name);
     csv_verbatim(csv, change_status(change));
-    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
-        for (int side = 0; side < SIDE_COUNT; side++)
-            csv_number(csv, change_figure(change, side, figure));
-        csv_number(csv, change_of(change, figure));
-    }
+    write_figures(csv, change, 0, LATE_FIGURE);
     csv_number(csv, change_noise_s(change));
     csv_number(csv, change_is_noise(change));
     csv_number(csv, change_speedup(change));
     csv_number(csv, change_efficiency(comparison, change));
+    write_figures(csv, change, LATE_FIGURE, FIGURE_COUNT);
     csv_end_line(csv);
 }
 
 void render_diff_csv(FILE *out, const struct comparison *comparison) {
     struct csv csv = {.out = out};
     csv_verbatim(&csv, comparison->is_tree ? "kind,id,parent,depth,name,status" : "kind,stage,name,status");
-    for (int figure = 0; figure < FIGURE_COUNT; figure++)
-        fprintf(out, ",%s_old,%s_new,%s_change", figures[figure].key, figures[figure].key, figures[figure].key);
+    write_figure_headings(out, 0, LATE_FIGURE);
     csv_verbatim(&csv, "noise_s,within_noise,speedup,efficiency");
+    write_figure_headings(out, LATE_FIGURE, FIGURE_COUNT);
     csv_end_line(&csv);
     for (size_t i = 0; i < comparison->changes.count; i++)
         write_line(&csv, comparison, &comparison->changes.items[i]);

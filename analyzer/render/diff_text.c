@@ -17,6 +17,7 @@ struct page {
     FILE *out;
     const struct comparison *comparison;
     bool wide, has_flops, has_mpi, has_scaling, has_stages, has_throttled, has_noise;
+    bool has_sent, has_collective; /* those bytes changed in some row */
 };
 
 static const struct change *change_at(const struct page *page, size_t index) {
@@ -103,6 +104,10 @@ static void add_headings(const struct page *page, struct text_table *table, cons
         table_add_headings(table, "comp|comm|sync");
     if (page->has_flops)
         table_add(table, "flops");
+    if (page->has_sent)
+        table_add(table, "sent");
+    if (page->has_collective)
+        table_add(table, "collective");
     if (page->has_scaling)
         table_add_headings(table, "speed-up|eff %");
     table->column_count = table->cells.count;
@@ -124,6 +129,10 @@ static void add_line(const struct page *page, struct text_table *table, const st
         add_change(table, change, figure, STYLE_DURATION);
     if (page->has_flops)
         add_change(table, change, FIGURE_FLOPS, STYLE_SCIENTIFIC);
+    if (page->has_sent)
+        add_change(table, change, FIGURE_BYTES_SENT, STYLE_BYTES);
+    if (page->has_collective)
+        add_change(table, change, FIGURE_COLLECTIVE_BYTES, STYLE_BYTES);
     if (page->has_scaling) {
         table_add_number(table, change_speedup(change), STYLE_FACTOR);
         table_add_number(table, 100 * change_efficiency(page->comparison, change), STYLE_ROUGH);
@@ -185,6 +194,10 @@ static void write_legend(const struct page *page) {
                    "such as other jobs on the node, is not seen by this: repeat the run to judge that.");
     if (page->has_mpi)
         text_paragraph(page->out, "comp ...   ", "Outside MPI; communicating; waiting for another rank.");
+    if (page->has_sent)
+        text_paragraph(page->out, "sent       ", "The bytes of all ranks' point-to-point messages.");
+    if (page->has_collective)
+        text_paragraph(page->out, "collective ", "The bytes that all ranks sent in collective operations.");
     if (page->has_scaling)
         text_paragraph(
             page->out, "speed-up   ",
@@ -203,6 +216,9 @@ void render_diff_text(FILE *out, const struct comparison *comparison, size_t mos
         const struct change *change = change_at(&page, i);
         first_event += change->depth < 2;
         page.has_noise |= change_is_noise(change);
+        page.has_sent |= change_of(change, FIGURE_BYTES_SENT) != 0;
+        page.has_collective |= !isnan(change_of(change_at(&page, 0), FIGURE_COLLECTIVE_BYTES)) &&
+                               change_of(change, FIGURE_COLLECTIVE_BYTES) != 0;
         for (int side = 0; side < SIDE_COUNT; side++) {
             page.has_flops |= change_figure(change, side, FIGURE_FLOPS) > 0;
             page.has_mpi |= change->kind == REGION_MPI;

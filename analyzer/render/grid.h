@@ -21,7 +21,7 @@ struct column {
 #define OF_QUANTITY(name, over_ranks) FROM_QUANTITY, QUANTITY_##name, OVER_RANKS_##over_ranks
 #define OF_MEASURE(name) FROM_MEASURE, MEASURE_##name, OVER_RANKS_SUM
 
-enum { GRID_FIXED_COLUMNS = 57, GRID_MAX_COLUMNS = GRID_FIXED_COLUMNS + 2 * (KNOWN_COUNTER_COUNT + MAX_COUNTERS) };
+enum { GRID_FIXED_COLUMNS = 59, GRID_MAX_COLUMNS = GRID_FIXED_COLUMNS + 2 * (KNOWN_COUNTER_COUNT + MAX_COUNTERS) };
 
 /* First pass every row to grid_measure, so that all parts of an output line up. Then write headings and rows. */
 struct grid {

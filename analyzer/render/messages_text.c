@@ -90,8 +90,20 @@ static void write_matching(FILE *out, const struct result *result) {
     }
 }
 
+static void write_collectives(FILE *out, const struct result *result) {
+    const struct statistic *bytes = &result->explanation->collective_bytes;
+    if (bytes->sum.whole == 0)
+        return;
+    write_title(out, "Collective operations", "");
+    text_paragraph_of(out, "",
+                      "%s sent, and most by rank %" PRIu32 ": %s. A block counts once for each rank that it reaches.",
+                      format_number((double)bytes->sum.whole, STYLE_BYTES).text, result->rank_numbers[bytes->max_rank],
+                      format_number((double)bytes->max.whole, STYLE_BYTES).text);
+}
+
 void write_messages(FILE *out, const struct result *result) {
     const struct sent_messages *sent = &result->explanation->messages;
+    write_collectives(out, result);
     write_title(out, "Point-to-point messages", "");
     write_matching(out, result);
     if (sent->total.messages == 0)

@@ -119,6 +119,10 @@ void write_verdict_lines(FILE *out, const struct result *result) {
         text_paragraph_of(out, "Messages  ", "%" PRIu64 " matched, %" PRIu64 " unmatched%s %s sent", matching->matched,
                           unmatched, result_is_selection(result) ? " in the whole trace; in the Total below," : ",",
                           format_number(view_quantity(whole, QUANTITY_BYTES_SENT, OVER_RANKS_SUM), STYLE_BYTES).text);
+    if (view_quantity(whole, QUANTITY_COLLECTIVE_BYTES, OVER_RANKS_SUM) > 0)
+        text_paragraph_of(
+            out, matching->matched + unmatched > 0 ? "          " : "Messages  ", "%s sent in collective operations",
+            format_number(view_quantity(whole, QUANTITY_COLLECTIVE_BYTES, OVER_RANKS_SUM), STYLE_BYTES).text);
     write_throttled_lines(out, result);
     if (result->has_samples)
         fputs("Sampled   `spur samples` shows which functions used the CPU\n", out);

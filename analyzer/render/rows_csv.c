@@ -7,8 +7,9 @@
 #include "analyzer/result/measures.h"
 #include "formats/base/must.h"
 
-/* The quantities from this one on come last of all, so that scripts find the others in their places. */
-enum { LATE_QUANTITY = QUANTITY_THROTTLED };
+/* The quantities from the first of these on follow the counters, and those from the second come last of all. So scripts
+ * find the older columns in their places. */
+enum { LATE_QUANTITY = QUANTITY_THROTTLED, LAST_QUANTITIES = QUANTITY_COLLECTIVE_BYTES };
 
 static void write_quantity_headings(struct csv *csv, const struct result *result, int first, int end) {
     for (int q = first; q < end; q++) {
@@ -47,9 +48,10 @@ static void write_header(struct csv *csv, const struct result *result, enum meas
             csv_verbatim(csv, measures[measure].key);
     csv_verbatim(csv, use == IN_TABLE ? "id,visible,active" : "event_id,visible,active");
     write_extra_headings(csv, result);
-    write_quantity_headings(csv, result, LATE_QUANTITY, QUANTITY_COUNT);
+    write_quantity_headings(csv, result, LATE_QUANTITY, LAST_QUANTITIES);
     if (result->extras.cycles != NONE)
         csv_verbatim(csv, measures[MEASURE_FLOPS_PER_CYCLE].key);
+    write_quantity_headings(csv, result, LAST_QUANTITIES, QUANTITY_COUNT);
     csv_end_line(csv);
 }
 
@@ -84,9 +86,10 @@ static void write_line(struct csv *csv, const char *on, struct view view, enum m
     for (uint32_t i = 0; i < view.result->extras.list.count; i++)
         for (int combination = 0; combination < combinations; combination++)
             csv_number(csv, view_extra(view, i, combination));
-    write_quantities(csv, view, LATE_QUANTITY, QUANTITY_COUNT);
+    write_quantities(csv, view, LATE_QUANTITY, LAST_QUANTITIES);
     if (view.result->extras.cycles != NONE)
         csv_number(csv, view_measure(view, MEASURE_FLOPS_PER_CYCLE));
+    write_quantities(csv, view, LAST_QUANTITIES, QUANTITY_COUNT);
     csv_end_line(csv);
 }
 

@@ -46,6 +46,7 @@ static const struct column columns[] = {
     {NULL, "Mflop/s", STYLE_ROUGH, WORK, OF_MEASURE(MFLOPS)},
     {"Messages", "Mess", STYLE_COUNT, WORK, OF_MEASURE(MESSAGES)},
     {NULL, "avg bytes", STYLE_ROUGH, WORK, OF_MEASURE(MESSAGE_LENGTH)},
+    {"Collective", "sent", STYLE_BYTES, WORK, OF_QUANTITY(COLLECTIVE_BYTES, SUM)},
     {"Reduct", "per rank", STYLE_COUNT, WORK, OF_QUANTITY(REDUCTIONS, MEAN)},
     {"% of run", "%F", STYLE_ROUGH, WORK, OF_MEASURE(GLOBAL_FLOPS)},
     {NULL, "%M", STYLE_ROUGH, WORK, OF_MEASURE(GLOBAL_MESSAGES)},
@@ -61,6 +62,7 @@ static const struct column columns[] = {
     {NULL, "bytes sent", STYLE_COUNT, WIDE, OF_QUANTITY(BYTES_SENT, SUM)},
     {NULL, "bytes received", STYLE_COUNT, WIDE, OF_QUANTITY(BYTES_RECEIVED, SUM)},
     {NULL, "collectives", STYLE_COUNT, WIDE, OF_QUANTITY(COLLECTIVES, SUM)},
+    {NULL, "collective bytes", STYLE_COUNT, WIDE, OF_QUANTITY(COLLECTIVE_BYTES, SUM)},
 };
 _Static_assert(LENGTH(columns) <= GRID_FIXED_COLUMNS, "the grid needs more columns");
 
@@ -79,7 +81,9 @@ static bool shows(const struct block *block, struct view view) {
     if (block->sets == CALLS)
         return view.row->depth > 0 && view_quantity(view, QUANTITY_CALLS, OVER_RANKS_MAX) > 1;
     return block->sets != WORK || view_quantity(view, QUANTITY_FLOPS, OVER_RANKS_SUM) > 0 ||
-           view_measure(view, MEASURE_MESSAGES) > 0 || view_quantity(view, QUANTITY_REDUCTIONS, OVER_RANKS_SUM) > 0;
+           view_measure(view, MEASURE_MESSAGES) > 0 ||
+           view_quantity(view, QUANTITY_COLLECTIVE_BYTES, OVER_RANKS_SUM) > 0 ||
+           view_quantity(view, QUANTITY_REDUCTIONS, OVER_RANKS_SUM) > 0;
 }
 
 /* Writes the children of a row. The stages come with the whole run before them. */
@@ -188,6 +192,10 @@ static void write_legend(FILE *out, const struct result *result, bool wide) {
     text_paragraph(out, "Mess       ",
                    "(sends + receives) / 2 over all ranks, so a message counts half where it is sent and half where it "
                    "arrives. Mflop/s is the flops of all ranks over the max time.");
+    if (rows_have(&result->threads.table, QUANTITY_COLLECTIVE_BYTES))
+        text_paragraph(out, "Collective ",
+                       "What all ranks sent in collective operations, with each block counted once for every rank that "
+                       "it reaches. Mess, %M and %L are of point-to-point messages only.");
     write_extras_legend(out, result, wide);
 }
 

@@ -31,6 +31,7 @@ static const struct column columns[] = {
     {"Mean over ranks", "flop", STYLE_SCIENTIFIC, WIDE, OF_QUANTITY(FLOPS, MEAN)},
     {NULL, "sends", STYLE_COUNT, WIDE, OF_QUANTITY(SENDS, MEAN)},
     {NULL, "bytes sent", STYLE_ROUGH, WIDE, OF_QUANTITY(BYTES_SENT, MEAN)},
+    {NULL, "collective bytes", STYLE_ROUGH, WIDE, OF_QUANTITY(COLLECTIVE_BYTES, MEAN)},
     {NULL, "reductions", STYLE_COUNT, WIDE, OF_QUANTITY(REDUCTIONS, MEAN)},
 };
 

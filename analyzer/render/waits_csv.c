@@ -79,6 +79,8 @@ static void write_messages(FILE *out, const struct result *result) {
     write_line(out, all, "unmatched_sends", (double)result->matching.unmatched_sends);
     write_line(out, all, "unmatched_recvs", (double)result->matching.unmatched_recvs);
     write_line(out, all, "clock_violations", (double)result->matching.clock_violations);
+    write_line(out, all, "collective_bytes",
+               statistic_value(result, &result->explanation->collective_bytes, UNIT_NUMBER, OVER_RANKS_SUM));
     for (const struct flow *flow = sent->flows.items; flow < sent->flows.items + sent->flows.count; flow++)
         write_volume(out, (struct subject){"matrix", "", "", flow->from, flow->to}, flow->volume);
     if (sent->hidden_count > 0)

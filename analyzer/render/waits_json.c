@@ -210,6 +210,7 @@ void render_waits_json(FILE *out, const struct result *result) {
     json_matching(&json, result);
     json_number(&json, "largest_violation_s", result_seconds(result, result->matching.largest_violation_ticks));
     json_whole(&json, "unmatched_collectives", result->matching.unmatched_collectives);
+    json_statistic(&json, "collective_bytes", result, &explanation->collective_bytes, UNIT_NUMBER);
     write_messages(&json, &explanation->messages);
     write_endings(&json, result);
     json_end_document(&json);

@@ -40,7 +40,7 @@ struct context {
 
     /* What happened while this was the current context. */
     double flops;
-    uint64_t sends, recvs, bytes_sent, bytes_received, collectives, reductions;
+    uint64_t sends, recvs, bytes_sent, bytes_received, collectives, reductions, collective_bytes;
     uint64_t sync_ticks;
     double *extras; /* NULL while all are 0. Maxima are of the instances that began here */
     uint16_t extra_count;

@@ -200,6 +200,7 @@ static void complete_collective(struct traffic *traffic, struct open_call *call,
                                 const struct record *record) {
     if (is_operation(record->code) && is_counted(traffic, record)) {
         context->collectives++;
+        context->collective_bytes += collective_bytes_of(record);
         context->reductions += record->code < COLLECTIVE_COUNT && collectives[record->code].reduces;
     }
     traffic_join(traffic, call, record, 0);

@@ -9,13 +9,14 @@
     X(SYNC, "sync", "Sync", "nanoseconds", SYNC)                                                                       \
     X(FLOPS, "flops", "Flops", "flop", FLOPS)                                                                          \
     X(BYTES, "bytes", "Bytes sent", "bytes", BYTES_SENT)                                                               \
+    X(COLLECTIVE_BYTES, "collective_bytes", "Bytes sent in collectives", "bytes", COLLECTIVE_BYTES)                    \
     X(SAMPLES, "samples", "Samples", "samples", COUNT)                                                                 \
     X(COMPUTE, "compute", "Compute", "nanoseconds", COMPUTE)                                                           \
     X(COMM, "comm", "Comm", "nanoseconds", COMM)                                                                       \
     X(MPI_OTHER, "mpi_other", "MPI start-up and I/O", "nanoseconds", MPI_OTHER)                                        \
     X(SENDS, "sends", "Messages sent", "messages", SENDS)
 
-#define METRIC_CHOICES "time|sync|flops|bytes|samples"
+#define METRIC_CHOICES "time|sync|flops|bytes|collective_bytes|samples"
 
 enum metric {
 #define X(name, key, title, unit, quantity) METRIC_##name,

@@ -104,6 +104,7 @@ void explanation_free(struct explanation *explanation) {
         free(explanation->stages.items[i].stage);
     for (size_t i = 0; i < explanation->sentences.count; i++)
         free(explanation->sentences.items[i]);
+    free(explanation->collective_bytes.per_rank);
     free(explanation->waits.list.items);
     free(explanation->causes.list.items);
     free(explanation->critical_path.list.items);

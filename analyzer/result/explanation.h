@@ -69,8 +69,9 @@ struct explanation {
     struct efficiency efficiency; /* of the selected stage, or else of the run */
     VECTOR(struct efficiency) stages;
     struct sent_messages messages;
-    struct endings endings;   /* without places if the trace is complete */
-    VECTOR(char *) sentences; /* the opening, in plain words */
+    struct statistic collective_bytes; /* of what was selected */
+    struct endings endings;            /* without places if the trace is complete */
+    VECTOR(char *) sentences;          /* the opening, in plain words */
 };
 
 /* Puts the largest first, which is how the sentences need them. */

@@ -18,6 +18,8 @@
     X(MISSING_RANK, "missing_ranks", true)                                                                             \
     X(NEVER_LEFT, "unfinished_events", true)                                                                           \
     X(PAUSED, "recording_paused", false)                                                                               \
+    X(UNSEEN_CALLS, "calls_not_seen", false)                                                                           \
+    X(UNUSED_PATTERN, "unused_pattern", false)                                                                         \
     X(SEVERAL_PROGRAMS, "several_programs", false)                                                                     \
     X(THROTTLED, "throttled", false)                                                                                   \
     X(UNNAMED_FUNCTIONS, "unnamed_functions", false)                                                                   \

@@ -4,6 +4,7 @@
 #include "analyzer/result/explanation.h"
 #include "analyzer/result/fates.h"
 #include "analyzer/result/findings.h"
+#include "formats/model/definitions.h"
 
 struct matching {
     uint64_t matched, unmatched_sends, unmatched_recvs;
@@ -84,6 +85,9 @@ double result_duration_s(const struct result *result);
 
 /* A finding in plain words, with what it means for the figures. The caller frees it. */
 char *result_warning(const struct result *result, enum finding_kind kind);
+
+/* Makes findings of the recorder's remarks. */
+void result_note_remarks(struct result *result, const struct definitions *definitions);
 
 /* Fills `throttled`, from a tree that is not yet cut. */
 void result_list_throttled(struct result *result);

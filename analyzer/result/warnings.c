@@ -20,7 +20,8 @@ static void write_ranks(FILE *out, const struct finding *finding, uint32_t all) 
         fprintf(out, " and %" PRIu32 " more", finding->rank_count - named);
 }
 
-/* In these texts, %r is the ranks, %n the count, %e the example, %f the fates, and %(one|many) follows the count. */
+/* In these texts, %r is the ranks, %n the count, %e the example in brackets and %t without, %f the fates, and
+ * %(one|many) follows the count. */
 static const char *const texts[FINDING_COUNT] = {
     [FINDING_KILLED] =
         "The run is incomplete: %r did not exit normally (killed, crashed or aborted)%f. The figures hold "
@@ -44,6 +45,8 @@ static const char *const texts[FINDING_COUNT] = {
                            "%(It counts|They count) up to the last record. `spur waits` says where each rank was.",
     [FINDING_PAUSED] = "The program paused recording on %r. That time is the event \"" PAUSE_NAME "\", all of which "
                        "shows as compute, whatever happened in it.",
+    [FINDING_UNSEEN_CALLS] = "Some calls passed spur by. The figures lack them, and their time shows as compute. %t.",
+    [FINDING_UNUSED_PATTERN] = "%n %(pattern|patterns) of --include, --exclude or a filter file matched no name: %t.",
     [FINDING_SEVERAL_PROGRAMS] =
         "The ranks are different programs, and means are over all of them. --program picks one%e.",
     [FINDING_THROTTLED] =
@@ -114,6 +117,59 @@ static void write_causes(FILE *out, const struct fates *fates) {
     free(text);
 }
 
+static int compare_remarks(const void *left, const void *right) {
+    const struct remark *a = left;
+    const struct remark *b = right;
+    return COMPARE(pair_key(a->text, a->rank), pair_key(b->text, b->rank));
+}
+
+static void write_remark(FILE *out, const struct name *text, const struct rank_list *ranks, bool is_first) {
+    if (text->kind == REMARK_UNUSED_PATTERN) {
+        fprintf(out, "%s\"%s\"", is_first ? "" : ", ", text->bytes);
+        return;
+    }
+    fputs(is_first ? "On " : ". On ", out);
+    rank_list_write(out, ranks);
+    fprintf(out, ": %s", text->bytes);
+}
+
+/* The remarks are sorted, so each text is said once, with all its ranks. */
+static void note_remarks(struct findings *findings, const struct definitions *definitions, const struct remark *remarks,
+                         enum remark_kind kind) {
+    enum { MOST_SAID = 20 };
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&text, &size));
+    struct rank_list list = {0};
+    uint64_t count = 0;
+    for (const struct remark *at = remarks, *end = remarks + definitions->remarks.count; at < end; at++) {
+        const struct name *own = &definitions->remark_texts.list.items[at->text];
+        if (list.ranks.count == 0 || at[-1].rank != at->rank)
+            *MUST_ADD(&list.ranks) = at->rank;
+        if (at + 1 < end && at[1].text == at->text)
+            continue;
+        if (own->kind == kind && count++ < MOST_SAID)
+            write_remark(out, own, &list, count == 1);
+        list.ranks.count = 0;
+    }
+    if (count > MOST_SAID)
+        fprintf(out, " (and %" PRIu64 " more)", count - MOST_SAID);
+    must_succeed(fclose(out) == 0);
+    findings_note(findings, kind == REMARK_UNSEEN_CALLS ? FINDING_UNSEEN_CALLS : FINDING_UNUSED_PATTERN, count, text);
+    free(list.ranks.items);
+    free(text);
+}
+
+void result_note_remarks(struct result *result, const struct definitions *definitions) {
+    struct remark *sorted = must_allocate(definitions->remarks.count, sizeof *sorted);
+    for (size_t i = 0; i < definitions->remarks.count; i++)
+        sorted[i] = definitions->remarks.items[i];
+    sort_items(sorted, definitions->remarks.count, sizeof *sorted, compare_remarks);
+    for (int kind = 0; kind < REMARK_KIND_COUNT; kind++)
+        note_remarks(&result->findings, definitions, sorted, kind);
+    free(sorted);
+}
+
 char *result_warning(const struct result *result, enum finding_kind kind) {
     const struct finding *finding = &result->findings.of[kind];
     char *text = NULL;
@@ -131,7 +187,7 @@ char *result_warning(const struct result *result, enum finding_kind kind) {
         else if (*at == 'f')
             write_causes(out, &result->fates);
         else if (finding->example)
-            fprintf(out, " (%s)", finding->example);
+            fprintf(out, *at == 't' ? "%s" : " (%s)", finding->example);
     }
     must_succeed(fclose(out) == 0);
     return text;

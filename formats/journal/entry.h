@@ -21,8 +21,9 @@ enum entry_kind {
     ENTRY_SERIAL,   /* of a thread with records, while sampling is on */
     ENTRY_SAMPLES,  /* that "thread" holds the samples of the one with the serial number. text: their source */
     ENTRY_NODE,
-    ENTRY_FRAME,  /* only in NAME.symbols. text: a function, a zero byte, and a source file */
-    ENTRY_UNSEEN, /* calls that pass spur by. text: a sentence that says which, and what to do */
+    ENTRY_FRAME,   /* only in NAME.symbols. text: a function, a zero byte, and a source file */
+    ENTRY_UNSEEN,  /* calls that pass spur by. text: a sentence that says which, and what to do */
+    ENTRY_PATTERN, /* of --include or --exclude, at the start and again at its first match. text: the pattern */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -120,6 +121,7 @@ struct entry {
         struct region_numbers region;
         struct counter_numbers counter;
         uint64_t object_id;
+        uint64_t has_matched; /* of a pattern */
         struct serial_numbers serial;
         struct node_numbers node;
         struct frame_numbers frame;

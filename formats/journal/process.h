@@ -77,6 +77,8 @@ struct journal_process {
     VECTOR(struct journal_object) objects;
     VECTOR(struct journal_function) functions;
     VECTOR(struct journal_node) nodes;
+    struct names unseen_calls;
+    struct names patterns;               /* their kind is 1 if they have matched */
     size_t tried_functions, named_nodes; /* see namer.h */
     uint64_t frames_bytes, names_bytes;  /* how much of those files has been taken in */
     bool is_followed;                    /* see `follow` in trace.h */

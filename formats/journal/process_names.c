@@ -61,7 +61,7 @@ static bool add_counter(struct journal_process *process, const struct entry *ent
     *MUST_ADD(&process->counters) =
         (struct counter){must(strndup(entry->text, name_bytes)),
                          must(strndup(entry->text + name_bytes + 1, entry->text_bytes - name_bytes - 1)),
-                         entry->counter.mode == COUNTER_TOTAL ? COUNTER_TOTAL : COUNTER_LEVEL};
+                         .mode = entry->counter.mode == COUNTER_TOTAL ? COUNTER_TOTAL : COUNTER_LEVEL};
     return true;
 }
 
@@ -121,6 +121,11 @@ static bool add_resource(struct journal_process *process, const struct entry *en
     return true;
 }
 
+static bool add_text(struct names *texts, uint32_t kind, const struct entry *entry) {
+    must_succeed(names_add_bytes(texts, kind, entry->text, strnlen(entry->text, entry->text_bytes)) != NONE);
+    return true;
+}
+
 /* False if the entry makes no sense where it stands. */
 static bool apply_entry(struct journal_process *process, const struct entry *entry) {
     switch (entry->kind) {
@@ -161,6 +166,10 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
     case ENTRY_CLOCK_OFFSET:
         *MUST_ADD(&process->clock_offsets) = entry->clock_offset;
         return true;
+    case ENTRY_UNSEEN:
+        return add_text(&process->unseen_calls, 0, entry);
+    case ENTRY_PATTERN:
+        return add_text(&process->patterns, entry->has_matched != 0, entry);
     default:
         return true;
     }
@@ -175,7 +184,7 @@ static bool take_process(struct journal_process *process, const uint8_t **at, co
     set_text(&process->host, &entry);
     process->program = must_copy("");
     *MUST_ADD(&process->regions) = (struct region){0};
-    *MUST_ADD(&process->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), COUNTER_TOTAL};
+    *MUST_ADD(&process->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), .mode = COUNTER_TOTAL};
     return true;
 }
 
@@ -241,6 +250,8 @@ void journal_free_names(struct journal_process *process) {
         free(process->objects.items[i].identity);
         free(process->objects.items[i].path);
     }
+    names_free(&process->unseen_calls);
+    names_free(&process->patterns);
     free(process->objects.items);
     free(process->functions.items);
     free(process->nodes.items);

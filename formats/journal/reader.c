@@ -113,6 +113,26 @@ static void list_flaws(struct journal *journal) {
     }
 }
 
+/* It starts afresh, since a pattern may yet match in a journal that grows. */
+static void list_remarks(struct journal *journal) {
+    struct definitions *definitions = &journal->trace.definitions;
+    struct names patterns = {0};
+    definitions->remarks.count = 0;
+    for (uint32_t rank = 0; rank < definitions->ranks.count; rank++) {
+        const struct journal_process *process = journal->ranks[rank].process;
+        for (size_t i = 0; process && i < process->unseen_calls.list.count; i++)
+            definitions_add_remark(definitions, REMARK_UNSEEN_CALLS, process->unseen_calls.list.items[i].bytes, rank);
+        for (size_t i = 0; process && i < process->patterns.list.count; i++) {
+            const struct name *pattern = &process->patterns.list.items[i];
+            must_succeed(names_add(&patterns, pattern->kind, pattern->bytes) != NONE);
+        }
+    }
+    for (size_t i = 0; i < patterns.list.count; i++)
+        if (names_find(&patterns, 1, patterns.list.items[i].bytes) == NONE)
+            definitions_add_remark(definitions, REMARK_UNUSED_PATTERN, patterns.list.items[i].bytes, NONE);
+    names_free(&patterns);
+}
+
 static uint32_t region_index(struct journal *journal, const struct region *region) {
     struct definitions *definitions = &journal->trace.definitions;
     uint32_t index = names_add(&journal->region_names, region->kind, region->name);
@@ -154,7 +174,7 @@ static void unify_counters(struct journal *journal) {
             must_succeed(indexes[id] != NONE);
             if (indexes[id] == definitions->counters.count)
                 *MUST_ADD(&definitions->counters) =
-                    (struct counter){must_copy(own->name), must_copy(own->unit), own->mode};
+                    (struct counter){must_copy(own->name), must_copy(own->unit), .mode = own->mode};
         }
     }
     names_free(&names);
@@ -222,6 +242,7 @@ static bool grow(struct trace *trace) {
             return false;
     }
     unify_regions(journal);
+    list_remarks(journal);
     trace->definitions.ticks_per_second = journal_clock_rate(journal->clock_witness);
     return true;
 }
@@ -243,6 +264,7 @@ struct journal *journal_open(const char *folder, struct error *error) {
     }
     unify_clocks(journal);
     list_flaws(journal);
+    list_remarks(journal);
     unify_regions(journal);
     unify_samples(journal);
     unify_counters(journal);

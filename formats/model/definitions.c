@@ -11,6 +11,12 @@ void definitions_add_flaw(struct definitions *definitions, const char *file, con
     *MUST_ADD(&definitions->flaws) = (struct flaw){must_copy(file), must_copy(text), rank, loses};
 }
 
+void definitions_add_remark(struct definitions *definitions, enum remark_kind kind, const char *text, uint32_t rank) {
+    uint32_t number = names_add(&definitions->remark_texts, kind, text);
+    must_succeed(number != NONE);
+    *MUST_ADD(&definitions->remarks) = (struct remark){number, rank};
+}
+
 const struct flaw *definitions_first_loss(const struct definitions *definitions) {
     for (size_t i = 0; i < definitions->flaws.count; i++)
         if (definitions->flaws.items[i].loses)
@@ -73,6 +79,8 @@ void definitions_free(struct definitions *definitions) {
         free(definitions->flaws.items[i].text);
     }
     free(definitions->flaws.items);
+    names_free(&definitions->remark_texts);
+    free(definitions->remarks.items);
     free(definitions->ranks.items);
     free(definitions->locations.items);
     free(definitions->regions.items);

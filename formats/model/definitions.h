@@ -2,7 +2,7 @@
  * The definitions own their strings and arrays. They change only in a trace's `grow`, so any thread may read them. */
 #pragma once
 
-#include "formats/base/map.h"
+#include "formats/base/names.h"
 #include "formats/base/vector.h"
 #include "formats/model/counters.h"
 #include "formats/model/region.h"
@@ -66,6 +66,7 @@ struct counter {
     char *name;
     char *unit;
     enum counter_mode mode;
+    uint8_t otf2_mode; /* as another tool stored it, which may say more than `mode`; else 0 */
 };
 
 struct sampled_function {
@@ -100,6 +101,18 @@ struct flaw {
     bool loses;    /* records or names are missing for it. Else it was mended, or is harmless */
 };
 
+/* What the recorder has to tell whoever reads the trace. */
+enum remark_kind {
+    REMARK_UNSEEN_CALLS,   /* a sentence on calls that passed spur by */
+    REMARK_UNUSED_PATTERN, /* a pattern of the filter that matched nothing on any rank */
+    REMARK_KIND_COUNT
+};
+
+struct remark {
+    uint32_t text; /* in `remark_texts`, which has its kind too */
+    uint32_t rank; /* NONE for the whole run */
+};
+
 struct definitions {
     uint64_t ticks_per_second;
     uint64_t resolution_ps;  /* times were rounded down to this; 0 if they are exact */
@@ -123,7 +136,11 @@ struct definitions {
     VECTOR(struct sample_source) sources;
     uint32_t lost_region; /* the one called LOST_NAME, which every trace that is read from disk has */
     VECTOR(struct flaw) flaws;
+    struct names remark_texts;
+    VECTOR(struct remark) remarks; /* one may be there twice */
 };
+
+void definitions_add_remark(struct definitions *definitions, enum remark_kind kind, const char *text, uint32_t rank);
 
 /* It copies both texts. */
 void definitions_add_flaw(struct definitions *definitions, const char *file, const char *text, uint32_t rank,

@@ -201,6 +201,11 @@ static inline bool is_envelope_kind(unsigned kind) {
     return kind - FIRST_ENVELOPE_KIND < ENVELOPE_KIND_COUNT;
 }
 
+/* What a collective that is done has sent. Another tool may leave that undefined. */
+static inline uint64_t collective_bytes_of(const struct record *record) {
+    return record->bytes == UINT64_MAX ? 0 : record->bytes;
+}
+
 struct record_kind_facts {
     const char *name;
     unsigned fields;

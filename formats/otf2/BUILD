@@ -42,6 +42,7 @@ c_library(
         "id_map.c",
         "id_map.h",
         "local_definitions.c",
+        "next_values.c",
         "read_definitions.c",
         "read_samples.c",
         "reader.c",

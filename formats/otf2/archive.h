@@ -32,6 +32,7 @@ struct archive {
     struct manifest manifest;
     uint64_t event_chunk_bytes, definition_chunk_bytes;
     bool has_local_definitions;
+    bool has_next_values; /* a metric is ACCUMULATED_NEXT */
     /* From OTF2's global ids to indexes into the definitions, into `metrics`, and to an `enum mark`. */
     struct id_map indexes[ID_KIND_COUNT];
     VECTOR(struct metric) metrics;
@@ -65,3 +66,6 @@ const char *archive_file_name(const struct archive *archive, const char *name);
 char *archive_event_path(const struct archive *archive, uint64_t location_id);
 
 struct cursor *archive_open_cursor(const struct trace *trace, uint32_t location);
+
+/* For an archive that `has_next_values`. It takes over the cursor. */
+struct cursor *place_next_values(struct cursor *stored, const struct counter *counters);

@@ -58,6 +58,10 @@ enum mark {
 /* Of a main thread. ProgramBegin says the same, but only to whoever reads the events. */
 #define PROGRAM_PROPERTY "spur:program"
 
+/* Of a main thread, once for each remark. That of the first rank has those of the whole run. */
+#define REMARK_PROPERTIES                                                                                              \
+    { [REMARK_UNSEEN_CALLS] = "spur:unseen_calls", [REMARK_UNUSED_PATTERN] = "spur:unused_pattern" }
+
 #define WALL_CLOCK_PROPERTY "SPUR::WALL_CLOCK_ONLY"
 #define RESOLUTION_PROPERTY "SPUR::RESOLUTION_PS"
 #define RECORD_COST_PROPERTY "SPUR::RECORD_COST_PS"

@@ -136,9 +136,12 @@ static struct cursor *open_decoder(const struct gappy_source *source) {
 }
 
 struct cursor *archive_open_cursor(const struct trace *trace, uint32_t location) {
-    return bridge_gaps((struct gappy_source){.open = open_decoder,
-                                             .owner = trace,
-                                             .index = location,
-                                             .lost_region = trace->definitions.lost_region,
-                                             .counters = trace->definitions.counters.items});
+    struct cursor *cursor = bridge_gaps((struct gappy_source){.open = open_decoder,
+                                                              .owner = trace,
+                                                              .index = location,
+                                                              .lost_region = trace->definitions.lost_region,
+                                                              .counters = trace->definitions.counters.items});
+    return ((const struct archive *)trace)->has_next_values
+               ? place_next_values(cursor, trace->definitions.counters.items)
+               : cursor;
 }

@@ -172,11 +172,13 @@ static void add_counters(struct archive *archive, const struct stored_definition
         enum counter_mode mode = COUNTER_LEVEL;
         if (member->mode == OTF2_METRIC_ACCUMULATED_START || member->mode == OTF2_METRIC_ACCUMULATED_POINT)
             mode = COUNTER_TOTAL;
-        else if (member->mode == OTF2_METRIC_ACCUMULATED_LAST)
+        else if (member->mode == OTF2_METRIC_ACCUMULATED_LAST || member->mode == OTF2_METRIC_ACCUMULATED_NEXT)
             mode = COUNTER_INCREASE;
+        archive->has_next_values |= member->mode == OTF2_METRIC_ACCUMULATED_NEXT;
         *MUST_ADD(&archive->counter_scales) = member->scale;
-        *MUST_ADD(&archive->trace.definitions.counters) = (struct counter){
-            must_copy(stored_text(stored, member->name)), must_copy(stored_text(stored, member->unit)), mode};
+        *MUST_ADD(&archive->trace.definitions.counters) =
+            (struct counter){must_copy(stored_text(stored, member->name)), must_copy(stored_text(stored, member->unit)),
+                             mode, member->mode};
     }
     for (size_t i = 0; i < archive->metrics.count; i++) {
         struct metric *metric = &archive->metrics.items[i];
@@ -230,6 +232,20 @@ static void apply_location_properties(struct stored_definitions *stored) {
     }
 }
 
+static void add_remarks(struct definitions *definitions, const struct stored_definitions *stored) {
+    static const char *const names[REMARK_KIND_COUNT] = REMARK_PROPERTIES;
+    for (size_t i = 0; i < stored->location_properties.count; i++) {
+        const struct stored_location_property *property = &stored->location_properties.items[i];
+        uint32_t place = id_map_get(&stored->location_places, property->location);
+        const struct stored_process *process =
+            place == NONE ? NULL : process_of(stored, stored->locations.items[place].process);
+        for (int kind = 0; process && process->rank != NONE && kind < REMARK_KIND_COUNT; kind++)
+            if (strcmp(stored_text(stored, property->name), names[kind]) == 0)
+                definitions_add_remark(definitions, kind, stored_text(stored, (uint32_t)property->value),
+                                       kind == REMARK_UNUSED_PATTERN ? NONE : process->rank);
+    }
+}
+
 /* A small file may use one long string for many things, and each gets a copy. A location may also begin a rank, with a
  * host and a program. */
 static uint64_t name_bytes(const struct stored_definitions *stored) {
@@ -266,6 +282,7 @@ static bool convert(struct archive *archive, struct stored_definitions *stored, 
     archive->trace.definitions.start_unix_ns = stored->start_unix_ns;
     if (!add_locations(archive, stored, error))
         return false;
+    add_remarks(&archive->trace.definitions, stored);
     add_regions(archive, stored);
     find_lost_region(&archive->trace.definitions);
     read_sample_definitions(archive, stored);

@@ -96,6 +96,18 @@ static void write_system(struct definition_writer *self) {
     }
 }
 
+static void write_remarks(struct definition_writer *self) {
+    static const char *const properties[REMARK_KIND_COUNT] = REMARK_PROPERTIES;
+    const struct definitions *definitions = self->definitions;
+    for (size_t i = 0; i < definitions->remarks.count; i++) {
+        struct remark remark = definitions->remarks.items[i];
+        const struct name *text = &definitions->remark_texts.list.items[remark.text];
+        uint32_t main = definitions->ranks.items[remark.rank == NONE ? 0 : remark.rank].first_location;
+        WRITE(self, LocationProperty, definitions->locations.items[main].id, string(self, properties[text->kind]),
+              OTF2_TYPE_STRING, (OTF2_AttributeValue){.stringRef = string(self, text->bytes)});
+    }
+}
+
 /* The functions are regions too, from that id on. A region's description is its program or library. */
 static void write_samples(struct definition_writer *self, uint32_t first_region) {
     const struct definitions *definitions = self->definitions;
@@ -188,8 +200,9 @@ static void write_communicators(struct definition_writer *self) {
 }
 
 /* Those come at any time, and the others just before an Enter or a Leave. */
-static bool is_setting(const struct counter *counter) {
-    return counter->mode == COUNTER_LEVEL && strcmp(counter->name, known_counters[KNOWN_MALLOC_PEAK].name) != 0;
+static bool is_asynchronous(const struct counter *counter) {
+    return counter->otf2_mode == OTF2_METRIC_ACCUMULATED_NEXT ||
+           (counter->mode == COUNTER_LEVEL && strcmp(counter->name, known_counters[KNOWN_MALLOC_PEAK].name) != 0);
 }
 
 static void write_counters(struct definition_writer *self) {
@@ -200,11 +213,12 @@ static void write_counters(struct definition_writer *self) {
     for (uint32_t i = 0; i < definitions->counters.count; i++) {
         const struct counter *counter = &definitions->counters.items[i];
         WRITE(self, MetricMember, i, string(self, counter->name), string(self, ""), OTF2_METRIC_TYPE_USER,
-              modes[counter->mode], OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, string(self, counter->unit));
+              counter->otf2_mode ? counter->otf2_mode : modes[counter->mode], OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0,
+              string(self, counter->unit));
     }
     for (uint32_t i = 0; i < definitions->counters.count; i++)
         WRITE(self, MetricClass, i, 1, &i,
-              is_setting(&definitions->counters.items[i]) ? OTF2_METRIC_ASYNCHRONOUS : OTF2_METRIC_SYNCHRONOUS,
+              is_asynchronous(&definitions->counters.items[i]) ? OTF2_METRIC_ASYNCHRONOUS : OTF2_METRIC_SYNCHRONOUS,
               OTF2_RECORDER_KIND_CPU);
 }
 
@@ -237,6 +251,7 @@ static void write_what_uses_strings(struct definition_writer *self) {
     if (mpi)
         WRITE(self, Paradigm, OTF2_PARADIGM_MPI, string(self, "MPI"), OTF2_PARADIGM_CLASS_PROCESS);
     write_system(self);
+    write_remarks(self);
     write_regions(self);
     if (mpi || self->definitions->communicators.count > 0)
         write_communicators(self);

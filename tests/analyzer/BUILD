@@ -55,6 +55,20 @@ test_library(
 ]]
 
 google_test(
+    name = "stored_test",
+    size = "small",
+    deps = [
+        ":script",
+        "//analyzer/excerpt",
+        "//formats/journal:writer",
+        "//formats/trace",
+        "//tests/formats:support",
+        "@gmock",
+        "@otf2",
+    ],
+)
+
+google_test(
     name = "property_test",
     size = "small",
     deps = [

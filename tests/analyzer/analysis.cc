@@ -1,6 +1,8 @@
 /* Runs the analysis, and finds rows by their paths. */
 #include "tests/analyzer/analysis.h"
 
+#include <memory>
+
 std::string path_of(const rows &list, uint32_t index) {
     const row &found = list.list.items[index];
     if (found.parent == NONE)
@@ -11,12 +13,12 @@ std::string path_of(const rows &list, uint32_t index) {
 Analysis::Analysis(const Script &script, unsigned jobs, size_t memory_bytes)
     : Analysis(script, analysis_options{jobs, memory_bytes}) {}
 
-Analysis::Analysis(const Script &script, analysis_options options) : result{} {
+Analysis::Analysis(const trace &source, analysis_options options) : result{} {
     options.jobs = options.jobs ? options.jobs : 1;
     options.memory_bytes = options.memory_bytes ? options.memory_bytes : 1U << 30;
     options.per_rank = true;
     error failure{};
-    if (!analyze(&script, &options, this, &failure)) {
+    if (!analyze(&source, &options, this, &failure)) {
         result_free(this);
         throw std::runtime_error(failure.message);
     }
@@ -24,6 +26,13 @@ Analysis::Analysis(const Script &script, analysis_options options) : result{} {
 
 Analysis::~Analysis() {
     result_free(this);
+}
+
+std::string Analysis::warning(finding_kind kind) const {
+    if (findings.of[kind].count == 0)
+        return "";
+    std::unique_ptr<char, void (*)(void *)> text(result_warning(this, kind), free);
+    return text.get();
 }
 
 view Analysis::view_of(const rows &list, const std::string &path) const {

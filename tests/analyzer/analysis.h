@@ -21,11 +21,12 @@ public:
     explicit Analysis(const Script &script, unsigned jobs = 1, size_t memory_bytes = 1U << 30);
     explicit Analysis(const std::string &text) : Analysis(Script(text)) {}
     /* `jobs` and `memory_bytes` may be 0 for the usual ones. */
-    Analysis(const Script &script, analysis_options options);
+    Analysis(const trace &source, analysis_options options);
     Analysis(const std::string &text, const analysis_options &options) : Analysis(Script(text), options) {}
     Analysis(const Analysis &) = delete;
     ~Analysis();
 
+    std::string warning(finding_kind kind) const; /* empty if there is none */
     PerRank per_rank_of(const statistic &over_ranks, unit in) const;
     PerRank table(const std::string &path, quantity wanted) const;
     PerRank tree(const std::string &path, quantity wanted) const;

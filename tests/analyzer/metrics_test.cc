@@ -305,4 +305,15 @@ TEST(Measures, TheTreeNeverAddsUpMaxima) {
     EXPECT_EQ(view_measure(run.view_of(run.threads.tree, "B"), MEASURE_PARENT_TIME), 50);
 }
 
+TEST(Collectives, TheirBytesCountWhereTheyCompleteAndApartFromMessages) {
+    const std::string rest =
+        " 2 -A 3..4 MPI_Iallreduce icollective,req=1 5..6 MPI_Wait iallreduce_done,req=1,bytes=16 ";
+    Explained run("rank 0 +A 1..2 MPI_Bcast bcast:0,bytes=200" + rest + "rank 0 +A 1..2 MPI_Bcast bcast:0" + rest);
+    EXPECT_RANKS(run.tree("A", QUANTITY_COLLECTIVE_BYTES), 200, 0);
+    EXPECT_RANKS(run.tree("MPI_Wait", QUANTITY_COLLECTIVE_BYTES), 16, 16);
+    EXPECT_RANKS(run.table("", QUANTITY_COLLECTIVE_BYTES), 216, 16);
+    EXPECT_RANKS(run.table("", QUANTITY_BYTES_SENT), 0, 0);
+    EXPECT_RANKS(run.per_rank_of(run.explanation->collective_bytes, UNIT_NUMBER), 216, 16);
+}
+
 } // namespace

@@ -4,6 +4,7 @@ test_library(
     name = "support",
     srcs = ["support.cc"],
     hdrs = ["support.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = ["//formats/trace"],
 )
 

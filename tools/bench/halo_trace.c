@@ -124,9 +124,9 @@ static void define(struct definitions *all) {
     for (uint32_t i = 0; i < kernel_count; i++)
         *MUST_ADD(&all->regions) =
             (struct region){.name = kernel_count == 1 ? must_copy("relax") : must_format("kernel%u%s", i, brackets)};
-    *MUST_ADD(&all->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), COUNTER_TOTAL};
+    *MUST_ADD(&all->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), .mode = COUNTER_TOTAL};
     *MUST_ADD(&all->counters) =
-        (struct counter){must_copy(known_counters[KNOWN_STEP].name), must_copy("1"), COUNTER_LEVEL};
+        (struct counter){must_copy(known_counters[KNOWN_STEP].name), must_copy("1"), .mode = COUNTER_LEVEL};
 }
 
 int main(int count, char **arguments) {

@@ -99,6 +99,7 @@ def waits() -> Schema:
                 record(entry, keys("time_s imbalance_s", NUMBER), {"max_rank": WHOLE_OR_NULL}))}),
             "stages": many(record({"name": TEXT}, efficiency)),
             "unmatched_collectives": WHOLE,
+            "collective_bytes": STAT,
             "matrix": many(record(keys("from to", WHOLE_OR_NULL), {"hidden?": WHOLE}, volume)),
             "sizes": many(record(keys("min_bytes max_bytes", WHOLE), volume)),
             "endings": many(record({"ranks": ranks, "state": TEXT, "path": many(TEXT), "waits_for": many(awaited)},
@@ -128,7 +129,8 @@ def steps() -> Schema:
 
 
 def diff() -> Schema:
-    figures = keys("time_s self_s count flops compute_s comm_s sync_s mpi_other_s slowest_s throttled",
+    figures = keys("time_s self_s count flops compute_s comm_s sync_s mpi_other_s slowest_s throttled "
+                   "bytes_sent collective_bytes",
                    record(keys("old new change percent", NUMBER)))
     change = {"$ref": "#/$defs/change"}
     side = record({"path": TEXT, "command": TEXT_OR_NULL, "ranks": WHOLE, "elapsed_s": NUMBER, "complete": BOOLEAN})

@@ -18,7 +18,7 @@ enum { INSIDE_SLICE_NS = 2 };
 
 struct slice {
     uint32_t region;
-    uint64_t calls, bytes_sent, bytes_received;
+    uint64_t calls, bytes_sent, bytes_received, collective_bytes;
 };
 
 struct tracks {
@@ -68,15 +68,22 @@ static void begin_slice(struct tracks *self, struct slice slice, uint64_t ticks)
             region_kind_name(self->definitions->regions.items[slice.region].kind));
 }
 
+static void write_volume(struct tracks *self, const struct slice *slice) {
+    fprintf(self->out, ",\"args\":{\"bytes sent\":%" PRIu64 ",\"bytes received\":%" PRIu64, slice->bytes_sent,
+            slice->bytes_received);
+    if (slice->collective_bytes)
+        fprintf(self->out, ",\"collective bytes\":%" PRIu64, slice->collective_bytes);
+    fputc('}', self->out);
+}
+
 static void end_slice(struct tracks *self, uint64_t ticks) {
     const struct slice *slice = &self->open.items[--self->open.count];
     begin_event(self, 'E', ns_of(self, ticks));
     fprintf(self->out, ",\"name\":%s", self->quoted_regions[slice->region]);
     if (slice->calls > 1)
         fprintf(self->out, ",\"args\":{\"folded calls\":%" PRIu64 "}", slice->calls);
-    else if (slice->bytes_sent || slice->bytes_received)
-        fprintf(self->out, ",\"args\":{\"bytes sent\":%" PRIu64 ",\"bytes received\":%" PRIu64 "}", slice->bytes_sent,
-                slice->bytes_received);
+    else if (slice->bytes_sent || slice->bytes_received || slice->collective_bytes)
+        write_volume(self, slice);
     fputc('}', self->out);
 }
 
@@ -127,6 +134,9 @@ static void take(struct tracks *self, const struct record *record) {
     } else if ((record_kinds[record->kind].fields & FIELD_MESSAGE) && self->open.count > 0) {
         struct slice *slice = &self->open.items[self->open.count - 1];
         *(is_send ? &slice->bytes_sent : &slice->bytes_received) += record->bytes;
+    } else if ((record->kind == RECORD_COLLECTIVE_DONE || record->kind == RECORD_ICOLLECTIVE_DONE) &&
+               self->open.count > 0) {
+        self->open.items[self->open.count - 1].collective_bytes += collective_bytes_of(record);
     }
 }
 

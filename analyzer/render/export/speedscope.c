@@ -15,7 +15,9 @@
 
 /* Flops and samples are plain numbers to speedscope, so the profile's name has the unit too. */
 static const char *unit_of(enum metric metric) {
-    return metric == METRIC_BYTES ? "bytes" : metric == METRIC_TIME || metric == METRIC_SYNC ? "nanoseconds" : "none";
+    return metric == METRIC_BYTES || metric == METRIC_COLLECTIVE_BYTES ? "bytes"
+           : metric == METRIC_TIME || metric == METRIC_SYNC            ? "nanoseconds"
+                                                                       : "none";
 }
 
 static void write_stack(struct json *json, struct names *frames, const struct profile_view *view, uint32_t node) {

@@ -14,6 +14,7 @@ export const METRICS = {
   sync: { title: "Sync (waiting)", write: seconds },
   flops: { title: "Flops", write: (value) => `${format(value, "count")} flop` },
   bytes: { title: "Bytes sent", write: (value) => format(value, "bytes") },
+  collective_bytes: { title: "Bytes sent in collectives", write: (value) => format(value, "bytes") },
   samples: { title: "Samples", write: (value) => `${format(value, "count")} sample${value === 1 ? "" : "s"}` },
 };
 

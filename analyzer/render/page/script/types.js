@@ -5,7 +5,7 @@
 /** @typedef {number} Name */
 /** @typedef {number | null} Figure */
 /** @typedef {"count" | "ratio" | "seconds" | "duration" | "percent" | "rough" | "bytes"} Style */
-/** @typedef {"time" | "sync" | "flops" | "bytes" | "samples"} Metric */
+/** @typedef {"time" | "sync" | "flops" | "bytes" | "collective_bytes" | "samples"} Metric */
 /** @typedef {{first: number, last: number}} Band Neighbouring ranks. */
 
 /**
