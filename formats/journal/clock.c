@@ -1,6 +1,7 @@
 /* Chooses the clock and calibrates it. */
 #include "formats/journal/clock.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,7 +13,6 @@
 
 #include "formats/base/hash.h"
 #include "formats/base/io.h"
-#include "formats/journal/launcher.h"
 #include "formats/journal/variables.h"
 
 static bool counter_is_stable(void) {
@@ -63,6 +63,18 @@ struct clock_pair clock_pair_now(bool use_counter) {
     return best;
 }
 
+/* Names this machine until it boots again. */
+static uint64_t boot_identity(void) {
+    char text[HOST_NAME_MAX + 1] = "";
+    if (read_start("/proc/sys/kernel/random/boot_id", text, sizeof text) <= 0)
+        gethostname(text, sizeof text - 1);
+    return hash_text(0, text);
+}
+
+uint64_t unique_number(void) {
+    return hash_number(hash_number(boot_identity(), (uint64_t)getpid()), clock_ns(CLOCK_REALTIME));
+}
+
 static uint64_t clock_domain(bool use_counter) {
     /* A time namespace shifts CLOCK_MONOTONIC, but not the counter. */
     char shifts[256] = "";
@@ -80,10 +92,6 @@ void process_start_now(struct process_numbers *process, bool use_counter) {
 }
 
 void process_describe(struct process_numbers *process, bool use_counter) {
-    struct launcher launcher = launcher_detect();
-    *process = (struct process_numbers){.clock_domain = clock_domain(use_counter),
-                                        .job = launcher.job,
-                                        .launcher_rank = launcher.rank,
-                                        .launcher_size = launcher.size};
+    *process = (struct process_numbers){.clock_domain = clock_domain(use_counter)};
     process_start_now(process, use_counter);
 }

@@ -33,8 +33,11 @@ bool clock_counter_is_usable(void);
 
 struct clock_pair clock_pair_now(bool use_counter);
 
-/* Describes this process as starting now: its clock, its id, and its place under a launcher. */
+/* Describes this process as starting now: its clock and its id. */
 void process_describe(struct process_numbers *process, bool use_counter);
 
 /* Renews only the id and the start, which is safe after a fork. */
 void process_start_now(struct process_numbers *process, bool use_counter);
+
+/* A number that no other process, and no other call, comes up with. */
+uint64_t unique_number(void);

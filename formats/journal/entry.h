@@ -32,8 +32,8 @@ struct process_numbers {
     uint64_t pid;
     uint64_t clock_domain; /* equal where processes read the very same clock */
     uint64_t start_ticks, start_monotonic_ns, start_unix_ns;
-    uint64_t job;                          /* as the launcher names it; see launcher.h */
-    uint64_t launcher_rank, launcher_size; /* the size is 0 without a launcher */
+    uint64_t job;                          /* as the launcher names it */
+    uint64_t launcher_rank, launcher_size; /* the size is 0 if no launcher gave it */
     uint64_t dropped_bits;                 /* so many of the lowest count as 0 in the times of its slots */
     uint64_t record_milliticks;            /* what storing one timed slot took at its start; 0 if that is not known */
 };

@@ -8,7 +8,7 @@
 
 #include "formats/base/files.h"
 #include "formats/base/must.h"
-#include "formats/journal/launcher.h"
+#include "formats/journal/clock.h"
 #include "formats/symbols/places.h"
 #include "formats/symbols/readable.h"
 

@@ -8,8 +8,8 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/journal/clock.h"
 #include "formats/journal/cursor.h"
-#include "formats/journal/launcher.h"
 #include "formats/otf2/conventions.h"
 
 #define FACTS_FILE "facts"

@@ -32,6 +32,7 @@ c_library(
         "//formats/filter",
         "//formats/journal:writer",
         "//recorder/include",
+        "//recorder/launcher",
     ],
     alwayslink = True,
 )

@@ -11,13 +11,13 @@
 #include "formats/base/io.h"
 #include "formats/journal/clock.h"
 #include "formats/journal/folder.h"
-#include "formats/journal/launcher.h"
 #include "formats/journal/once.h"
 #include "recorder/core/budget.h"
 #include "recorder/core/calibration.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/sampling.h"
 #include "recorder/core/threads.h"
+#include "recorder/launcher/launcher.h"
 
 struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -67,13 +67,13 @@ static void configure(void) {
     }
     session.use_counter = clock_counter_is_usable();
     process_describe(&session.process, session.use_counter);
+    struct launcher launcher = launcher_detect();
+    launcher_place(&launcher, &session.process);
     calibrate(&session.process, session.use_counter);
     const char *clock_sync = getenv(CLOCK_SYNC_VARIABLE);
-    session.measures_clocks = !(clock_sync && strcmp(clock_sync, "off") == 0) && launcher_may_span_hosts();
+    session.measures_clocks = !(clock_sync && strcmp(clock_sync, "off") == 0) && launcher.may_span_hosts;
     const char *given_run = getenv(RUN_VARIABLE);
-    run = given_run                           ? strtoull(given_run, NULL, 16)
-          : session.process.launcher_size > 1 ? session.process.job
-                                              : unique_number();
+    run = given_run ? strtoull(given_run, NULL, 16) : launcher_has_peers(&launcher) ? launcher.job : unique_number();
     if (!given_run && session.process.launcher_rank == 0)
         variables_find_misspelt(guest_say);
     budget_configure();

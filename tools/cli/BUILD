@@ -18,6 +18,7 @@ c_library(
         "//analyzer/render/page",
         "//formats/filter",
         "//formats/trace",
+        "//recorder/launcher",
         "//recorder/sampler:papi_plugin",
     ],
 )

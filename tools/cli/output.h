@@ -4,7 +4,7 @@
 
 #include "formats/base/error.h"
 #include "formats/journal/entry.h"
-#include "formats/journal/launcher.h"
+#include "recorder/launcher/launcher.h"
 
 #define DEFAULT_OUTPUT "run.spur"
 

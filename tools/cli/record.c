@@ -115,6 +115,7 @@ static int run(const struct invocation *invocation) {
 
     struct process_numbers start = {0};
     process_describe(&start, clock_counter_is_usable());
+    launcher_place(&output.launcher, &start);
     struct child child = {0};
     int presence = presence_begin(output.path);
     bool has_run = child_run(invocation->operands, &child, &error);

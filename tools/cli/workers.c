@@ -9,21 +9,13 @@
 
 #include "analyzer/exchange/team.h"
 #include "formats/base/hash.h"
-#include "formats/journal/launcher.h"
 #include "formats/journal/variables.h"
+#include "recorder/launcher/launcher.h"
 #include "tools/cli/command.h"
 #include "tools/cli/preload.h"
 #include "tools/cli/screen.h"
 
 static const struct transport *transport;
-
-/* Slurm offers PMIx, which Open MPI needs, or the PMI of MPICH and its relatives. */
-static const char *mpi_of(const struct launcher *launcher) {
-    bool is_slurm = strncmp(launcher->rank_variable, "SLURM", strlen("SLURM")) == 0;
-    return strncmp(launcher->rank_variable, "OMPI", strlen("OMPI")) == 0 || (is_slurm && getenv("PMIX_RANK"))
-               ? "openmpi"
-               : "mpich";
-}
 
 static bool load_transport(const char *mpi, struct error *error) {
     char *name = must_format("libspur-workers-%s.so", mpi);
@@ -94,11 +86,11 @@ bool workers_join(int count, char **arguments) {
             say(WORKERS_VARIABLE " takes openmpi, mpich or off, not \"%s\"", chosen);
         return false;
     }
-    if (launcher.size == 0 || (chosen ? strcmp(chosen, "off") == 0 : !launcher_started_this_process(&launcher)))
+    if (launcher.size == 0 || (chosen ? strcmp(chosen, "off") == 0 : !launcher.is_parent))
         return true;
     screen_choose_plain_look();
     struct error error;
-    if (launcher.size > 1 && !start_team(&launcher, chosen ? chosen : mpi_of(&launcher), &error) && launcher.rank == 0)
+    if (launcher.size > 1 && !start_team(&launcher, chosen ? chosen : launcher.mpi, &error) && launcher.rank == 0)
         say("warning: %s. Each of the %u processes does all the work by itself", error.message, launcher.size);
     if (!have_one_purpose(count, arguments)) {
         team_join(NULL, LEADER, 1);
