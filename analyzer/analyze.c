@@ -86,6 +86,8 @@ static void start_result(struct result *result, const struct definitions *defini
                          const struct analysis_options *options) {
     *result = (struct result){.command = definitions->command ? must_copy(definitions->command) : NULL,
                               .trace_rank_count = (uint32_t)definitions->ranks.count,
+                              .job_rank_count = definitions_job_rank_count(definitions),
+                              .helpers.rank_numbers = must_allocate(definitions->ranks.count, sizeof(uint32_t)),
                               .rank_numbers = must_allocate(definitions->ranks.count, sizeof(uint32_t)),
                               .ran_petsc = must_allocate(definitions->ranks.count, sizeof(bool)),
                               .selection = options->selection,
@@ -97,8 +99,10 @@ static void start_result(struct result *result, const struct definitions *defini
     extras_init(&result->extras);
     for (uint32_t rank = 0; rank < result->trace_rank_count; rank++) {
         const struct rank *process = &definitions->ranks.items[rank];
-        if (!options->selection.ranks || options->selection.ranks[rank])
+        if (options->selection.ranks ? options->selection.ranks[rank] : rank < result->job_rank_count)
             result->rank_numbers[result->rank_count++] = rank;
+        else if (!options->selection.ranks)
+            result->helpers.rank_numbers[result->helpers.count++] = rank;
         for (uint32_t thread = 0; thread < process->location_count; thread++)
             result->thread_names[process->first_location + thread] = (struct thread_name){rank, thread};
     }
@@ -124,7 +128,7 @@ static bool analyze_all(struct analysis *self, struct error *error) {
     if (result->explanation) {
         explanation_rank(result->explanation);
         result_explain_in_words(result);
-        explanation_shape(result->explanation, &self->options->shape, result->trace_rank_count);
+        explanation_shape(result->explanation, &self->options->shape, result_peer_count(result));
     }
     return true;
 }

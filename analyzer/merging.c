@@ -1,5 +1,7 @@
 /* Adds the ranks up in order. Where rows are hidden, they are merged once more. Where waits are explained, the passes
- * over all histories come next. For pictures, the ranks' rows are gone through once more. */
+ * over all histories come next. For pictures, the ranks' rows are gone through once more. Helpers come last,
+ * and get rows of their own. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "analyzer/analysis.h"
@@ -14,7 +16,7 @@ static bool rows_task(void *shared, size_t rank, struct error *error) {
     work->settings = work->replayed.settings;
     work->replayed.settings = (struct settings){0};
     if (work->place != NONE)
-        profile_rows(self->vocabulary, &work->contexts, &work->settings, self->focus, &work->tree, &work->table);
+        profile_rows(self->vocabulary, &work->contexts, &work->settings, self->focus, NULL, &work->tree, &work->table);
     return true;
 }
 
@@ -43,6 +45,11 @@ static void merge_patterns(struct analysis *self, const struct rank_work *work) 
     }
 }
 
+/* One whose rows are shown apart. */
+static bool is_helper(const struct analysis *self, size_t rank) {
+    return self->kind == LOCATION_THREAD && self->result->helpers.count > 0 && rank >= self->result->job_rank_count;
+}
+
 static void merge_threads(struct analysis *self, uint32_t rank) {
     struct result *result = self->result;
     struct rank_work *work = &self->ranks[rank];
@@ -54,12 +61,20 @@ static void merge_threads(struct analysis *self, uint32_t rank) {
     self->has_mpi |= replayed->has_mpi;
     if (self->explainer)
         explainer_add_rank(self->explainer, rank, work->place, &work->contexts, work->times);
+    struct span own_time = {earlier(replayed->first_ticks, replayed->last_ticks), replayed->last_ticks};
+    uint64_t selected_ticks =
+        span_overlap(own_time, self->scope.windows[rank].from_ticks, self->scope.windows[rank].to_ticks);
+    if (is_helper(self, rank)) {
+        result->helpers.longest_ticks = later(result->helpers.longest_ticks, selected_ticks);
+        result->helpers.threads.location_count += replayed->location_count;
+    }
     if (work->place == NONE)
         return;
+    if (replayed->fate.kind == FATE_EXITED && replayed->fate.has_number && replayed->fate.number != 0 &&
+        !result->failure)
+        result->failure = must_format("rank %" PRIu32 " exited with status %" PRId64, rank, replayed->fate.number);
     result->ran_petsc[rank] = replayed->has_petsc;
-    struct span own_time = {earlier(replayed->first_ticks, replayed->last_ticks), replayed->last_ticks};
-    struct span window = self->scope.windows[rank];
-    result->selected_ticks = later(result->selected_ticks, span_overlap(own_time, window.from_ticks, window.to_ticks));
+    result->selected_ticks = later(result->selected_ticks, selected_ticks);
     if (own_time.to_ticks - own_time.from_ticks >= self->longest_ticks) {
         self->longest_ticks = own_time.to_ticks - own_time.from_ticks;
         self->longest_rank = rank;
@@ -87,7 +102,7 @@ static bool merge_task(void *shared, size_t rank, struct error *error) {
     if (self->kind == LOCATION_THREAD)
         merge_threads(self, (uint32_t)rank);
     replayed_free(&work->replayed);
-    if ((may_cut(self) || self->options->pictures) && work->place != NONE)
+    if (((may_cut(self) || self->options->pictures) && work->place != NONE) || is_helper(self, rank))
         contexts_shelve(&work->contexts, &self->post.spool, &work->replayed.shelf);
     return merge_rows_task(shared, rank, error);
 }
@@ -100,7 +115,9 @@ static bool rows_again_task(void *shared, size_t rank, struct error *error) {
     work->contexts = contexts_unshelve(&work->replayed.shelf);
     if (!spool_is_sound(&self->post.spool, error))
         return false;
-    profile_rows(self->vocabulary, &work->contexts, &work->settings, self->focus, &work->tree, &work->table);
+    struct table_cut cut = {&self->uncut.table, self->table_choice.shown};
+    profile_rows(self->vocabulary, &work->contexts, &work->settings, self->focus, cut.shown ? &cut : NULL, &work->tree,
+                 &work->table);
     rank_rows_cut(&work->tree, &self->uncut.tree, &self->tree_choice, self->focus.callers == NONE);
     rank_rows_cut(&work->table, &self->uncut.table, &self->table_choice, false);
     return true;
@@ -149,6 +166,28 @@ static bool cut_rows(struct analysis *self, struct error *error) {
                    self->table_choice.hidden_children};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
+    self->tree_choice = self->table_choice = (struct choice){0};
+    return good;
+}
+
+static void finish_rows(struct analysis *self) {
+    label_rows(self);
+    rows_finish(&self->profile->tree, self->result->rank_count, self->options->shape.sort, true);
+    rows_finish(&self->profile->table, self->result->rank_count, self->options->shape.sort, false);
+}
+
+static bool merge_helpers(struct analysis *self, struct error *error) {
+    struct result *result = self->result;
+    struct result apart = result_of_helpers(result);
+    for (uint32_t rank = 0; rank < result->trace_rank_count; rank++)
+        self->ranks[rank].place = is_helper(self, rank) ? rank - result->job_rank_count : NONE;
+    self->result = &apart;
+    self->profile = &result->helpers.threads;
+    struct work helpers = {result->trace_rank_count, self, rows_again_task, merge_rows_task, "adding up"};
+    bool good = workers_run(&helpers, self->options->jobs, error) && (!may_cut(self) || cut_rows(self, error));
+    finish_rows(self);
+    self->result = result;
+    self->profile = &result->threads;
     return good;
 }
 
@@ -164,10 +203,10 @@ bool analysis_merge(struct analysis *self, struct error *error) {
         result_list_throttled(result);
     good = good && (!may_cut(self) || cut_rows(self, error)) &&
            (!self->explainer || explainer_finish(self->explainer, options->jobs, error));
-    label_rows(self);
+    finish_rows(self);
+    good = good && (!self->drawn || paint(self, error)) &&
+           (!is_helper(self, result->trace_rank_count - 1) || merge_helpers(self, error));
     labels_free(&self->labels);
     self->labels = (struct labels){0};
-    rows_finish(&self->profile->tree, result->rank_count, options->shape.sort, true);
-    rows_finish(&self->profile->table, result->rank_count, options->shape.sort, false);
-    return good && (!self->drawn || paint(self, error));
+    return good;
 }

@@ -36,7 +36,8 @@ static void choose_locations(struct sampling *self) {
             kind = LOCATION_SAMPLES;
     for (uint32_t i = 0; i < definitions->locations.count; i++) {
         const struct location *place = &definitions->locations.items[i];
-        if (place->rank != NONE && (!ranks || ranks[place->rank]) && place->kind == kind)
+        if (place->rank != NONE && (ranks ? ranks[place->rank] : place->rank < self->result->job_rank_count) &&
+            place->kind == kind)
             *MUST_ADD(&self->locations) = i;
     }
 }

@@ -24,16 +24,11 @@ static char *names_like(const struct names *names, const char *part) {
     return list;
 }
 
-/* Blanks at the end cannot be seen in a table, and some of PETSc's names have them. */
 static uint32_t find_name(const struct names *names, const char *wanted) {
     uint32_t found = wanted ? names_find(names, 0, wanted) : NONE;
-    for (uint32_t i = 0; wanted && found == NONE && i < names->list.count; i++) {
-        const struct name *name = &names->list.items[i];
-        size_t length = strlen(wanted);
-        if (name->kind == 0 && strncmp(name->bytes, wanted, length) == 0 &&
-            length + strspn(name->bytes + length, " ") == name->size)
+    for (uint32_t i = 0; wanted && found == NONE && i < names->list.count; i++)
+        if (names->list.items[i].kind == 0 && name_is(names->list.items[i].bytes, wanted))
             found = i;
-    }
     return found;
 }
 

@@ -137,14 +137,16 @@ static bool settle_steps(const struct framing *self, struct selection *selection
                 self->trace->path, count);
 }
 
-/* A rank that was killed before the snapshot counts to its end. The last one is the last that all have. */
+/* A rank that was killed before the snapshot counts to its end. The last one is the last that all have, but for
+ * helpers. */
 static bool settle_snapshot(struct framing *self, struct selection *selection, struct error *error) {
     size_t rank_count = self->trace->definitions.ranks.count;
     size_t fewest = SIZE_MAX;
     size_t most = 0;
     for (size_t rank = 0; rank < rank_count; rank++) {
         size_t count = self->marks[rank].snapshot_ticks.count;
-        fewest = count > 0 ? earlier(fewest, count) : fewest;
+        bool counts = rank < definitions_job_rank_count(&self->trace->definitions) || most == 0;
+        fewest = count > 0 && counts ? earlier(fewest, count) : fewest;
         most = later(most, count);
     }
     selection->snapshot = selection->snapshot == TO_THE_LAST ? fewest : selection->snapshot;

@@ -60,7 +60,7 @@ static void follow_group(struct walker *self, struct rewind *rewind) {
 
 void walk_critical_path(struct inquiry *inquiry) {
     struct walker self = {inquiry, NONE, 0};
-    for (uint32_t rank = 0; rank < inquiry->post->definitions->ranks.count; rank++) {
+    for (uint32_t rank = inquiry->first_rank; rank < inquiry->end_rank; rank++) {
         const struct thread_log *log = main_log_of(inquiry, rank);
         uint32_t location = main_thread_of(inquiry, rank);
         if (log && arrives_after(inquiry->post, log->last_ticks, location, self.now_ticks, self.location))

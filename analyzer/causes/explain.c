@@ -50,6 +50,9 @@ struct explainer *explainer_new(struct post *post, const struct vocabulary *voca
                                .result = result,
                                .explanation = result->explanation,
                                .busy_ticks = must_allocate(definitions->ranks.count, sizeof(struct stream *))};
+    bool only_helpers = result->rank_numbers[0] >= result->job_rank_count;
+    self->inquiry.first_rank = only_helpers ? result->rank_numbers[0] : 0;
+    self->inquiry.end_rank = only_helpers ? result_peer_count(result) : result->job_rank_count;
     paths_find(&self->explanation->paths, NONE, 0, "", false);
     *MUST_ADD(&self->paths) = (struct path_facts){.reported = ROOT_PATH};
     return self;
@@ -146,7 +149,7 @@ void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, c
         uint64_t busy_ticks = in_stage ? context->self_ticks - context->sync_ticks : 0;
         *(uint64_t *)stream_append(self->busy_ticks[rank]) = busy_ticks;
         struct path_facts *reported = touch(self, path);
-        reported->busy_ticks += busy_ticks;
+        reported->busy_ticks += rank >= self->inquiry.first_rank && rank < self->inquiry.end_rank ? busy_ticks : 0;
         if (!in_stage || place == NONE)
             continue;
         add_to_totals(self->explanation, context);
@@ -178,7 +181,7 @@ static void finish_waits(struct explainer *self) {
 }
 
 static double mean_busy_ticks(const struct explainer *self, const struct path_facts *path) {
-    return (double)path->busy_ticks / self->result->trace_rank_count;
+    return (double)path->busy_ticks / (self->inquiry.end_rank - self->inquiry.first_rank);
 }
 
 static void collect_rank(struct explainer *self, uint32_t rank) {

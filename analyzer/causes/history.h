@@ -84,6 +84,9 @@ struct inquiry {
     struct post *post;
     struct history *histories; /* by location */
     struct rank_facts *ranks;
+    /* The ranks of the critical path, and of the means that causes are held to: the job's, unless only helpers are
+     * selected. */
+    uint32_t first_rank, end_rank;
     size_t path_count;
     struct stream *episodes; /* of all threads, in the order of their ends */
     struct stream *stints;   /* of the critical path, the last first; NULL unless they are wanted */

@@ -119,13 +119,17 @@ double change_noise_s(const struct change *change) {
         const struct side_row *row = change->rows[side];
         if (!row || change->parent == NONE || row->of[FIGURE_CALLS] < 2 || row->of[FIGURE_THROTTLED] > 0)
             return NAN;
-        variance += row->of[FIGURE_CALLS] * row->call_stddev_s * row->call_stddev_s;
+        variance += row->of[FIGURE_CALLS] * row->call_noise_s * row->call_noise_s;
     }
     return NOISE_STANDARD_ERRORS * sqrt(variance);
 }
 
-bool change_is_noise(const struct change *change) {
-    return fabs(change_of(change, FIGURE_TIME)) <= change_noise_s(change);
+/* A mean over many ranks hides what happens on one. No rank's variance is more than that of them all. */
+bool change_is_noise(const struct comparison *comparison, const struct change *change) {
+    double noise_s = change_noise_s(change);
+    double rank_count = fmax(comparison->sides[OLD].rank_count, comparison->sides[NEW].rank_count);
+    return fabs(change_of(change, FIGURE_TIME)) <= noise_s &&
+           fabs(change_of(change, FIGURE_SLOWEST)) <= noise_s * sqrt(rank_count);
 }
 
 double change_speedup(const struct change *change) {
@@ -144,20 +148,4 @@ const char *change_status(const struct change *change) {
 double comparison_percent(const struct comparison *comparison) {
     const struct side *sides = comparison->sides;
     return percent_of(sides[NEW].elapsed_s - sides[OLD].elapsed_s, sides[OLD].elapsed_s);
-}
-
-bool comparison_sums_of(const struct comparison *comparison, const char *name, enum figure figure,
-                        double sums[SIDE_COUNT]) {
-    bool *is_inside = must_allocate(comparison->changes.count, sizeof *is_inside);
-    bool found = false;
-    sums[OLD] = sums[NEW] = 0;
-    for (size_t i = 1; i < comparison->changes.count; i++) {
-        const struct change *change = &comparison->changes.items[i];
-        is_inside[i] = is_inside[change->parent] || strcmp(change->name, name) == 0;
-        found |= is_inside[i];
-        for (int side = 0; is_inside[i] && !is_inside[change->parent] && side < SIDE_COUNT; side++)
-            sums[side] += change_figure(change, side, figure);
-    }
-    free(is_inside);
-    return found;
 }

@@ -35,14 +35,10 @@ double change_noise_s(const struct change *change);
 double change_speedup(const struct change *change);
 double change_efficiency(const struct comparison *comparison, const struct change *change);
 
-bool change_is_noise(const struct change *change);
+bool change_is_noise(const struct comparison *comparison, const struct change *change);
 
 /* "appeared", "vanished" or "both" */
 const char *change_status(const struct change *change);
 
 /* Of the time that the runs took. */
 double comparison_percent(const struct comparison *comparison);
-
-/* The sums over all rows of that name, without those inside another. False if neither side has any. */
-bool comparison_sums_of(const struct comparison *comparison, const char *name, enum figure figure,
-                        double sums[SIDE_COUNT]);

@@ -38,11 +38,24 @@ static bool read_figures(const json_t *object, struct side_row *row, struct erro
         if ((!json_is_number(value) && (value || !may_lack)) || row->of[figure] < 0)
             return FAIL(error, "\"%.200s\" has no sound %s of %s. " HOW_TO_SAVE, row->name, part, key);
     }
-    row->call_stddev_s = number_at(object, "call_stddev_s");
     return true;
 }
 
-static bool add_row(struct side *side, const json_t *object, uint32_t parent, struct error *error) {
+/* Earlier releases wrote only the deviation over all ranks. Imbalance accounts for at most (max - mean) (mean - min) of
+ * the variance of the ranks' times, so at least the rest is noise. */
+static double call_noise_of(const json_t *object, bool has_threads) {
+    const json_t *noise = json_object_get(object, "call_noise_s");
+    const json_t *count = json_object_get(object, "count");
+    const json_t *time = json_object_get(object, "time_s");
+    if (noise || has_threads || number_at(count, "min") != number_at(count, "max"))
+        return json_is_number(noise) ? json_number_value(noise) : NAN;
+    double mean_s = number_at(time, "mean");
+    double imbalance = (number_at(time, "max") - mean_s) * (mean_s - number_at(time, "min"));
+    return sqrt(fmax(pow(number_at(object, "call_stddev_s"), 2) - imbalance / pow(number_at(count, "max"), 2), 0));
+}
+
+static bool add_row(struct side *side, const json_t *document, const json_t *object, uint32_t parent,
+                    struct error *error) {
     const char *name = text_at(object, "name");
     const char *kind = text_at(object, "kind");
     if (!name || !kind)
@@ -55,6 +68,7 @@ static bool add_row(struct side *side, const json_t *object, uint32_t parent, st
         row->kind = strcmp(kind, region_kind_name(known)) == 0 ? (enum region_kind)known : row->kind;
     if (strcmp(kind, region_kind_name(row->kind)) != 0 && strcmp(kind, "total") != 0 && strcmp(kind, "other") != 0)
         return FAIL(error, "\"%.200s\" is of the unknown kind \"%.40s\". " HOW_TO_SAVE, name, kind);
+    row->call_noise_s = call_noise_of(object, number_at(document, "threads") != side->rank_count);
     return read_figures(object, row, error);
 }
 
@@ -63,12 +77,12 @@ static bool add_rows(struct side *side, const json_t *document, struct error *er
     VECTOR(const json_t *) lists = {0};
     const json_t *whole = json_object_get(document, side->is_tree ? "root" : "total");
     *MUST_ADD(&lists) = side->is_tree ? json_object_get(whole, "children") : json_object_get(document, "stages");
-    bool good = add_row(side, whole, NONE, error);
+    bool good = add_row(side, document, whole, NONE, error);
     for (uint32_t parent = 0; good && parent < lists.count; parent++) {
         for (size_t i = 0; good && i < json_array_size(lists.items[parent]); i++) {
             const json_t *child = json_array_get(lists.items[parent], i);
             *MUST_ADD(&lists) = json_object_get(child, side->is_tree ? "children" : parent == 0 ? "events" : "");
-            good = add_row(side, child, parent, error);
+            good = add_row(side, document, child, parent, error);
         }
     }
     free(lists.items);
@@ -100,6 +114,8 @@ static bool read_document(struct side *side, const json_t *document, struct erro
     side->rank_count = (uint32_t)whole_at(document, "ranks");
     side->is_complete = json_is_true(json_object_get(document, "complete"));
     side->command = text_at(document, "command") ? must_copy(text_at(document, "command")) : NULL;
+    side->failure = text_at(document, "failure") ? must_copy(text_at(document, "failure")) : NULL;
+    side->may_have_failed = !json_object_get(document, "failure");
     side->selection = selection_in_words(&(struct selection){.stage = text_at(selection, "stage"),
                                                              .from_s = number_at(selection, "from_s"),
                                                              .to_s = number_at(selection, "to_s"),

@@ -34,7 +34,7 @@ char *selection_in_words(const struct selection *selection) {
 static struct side_row row_of(const struct result *result, const struct rows *rows, uint32_t index) {
     struct view view = {result, rows, &rows->list.items[index], NONE};
     struct side_row row = {view.row->parent, text_harmless(view.row->name), view.row->kind,
-                           .call_stddev_s = view_measure(view, MEASURE_CALL_STDDEV)};
+                           .call_noise_s = view_call_noise_s(view)};
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         row.of[figure] = view_quantity(view, figures[figure].quantity, figures[figure].combination);
     return row;
@@ -44,6 +44,7 @@ struct side side_of_result(const struct result *result, const char *path, bool i
     const struct rows *rows = is_tree ? &result->threads.tree : &result->threads.table;
     struct side side = {.path = path,
                         .command = result->command ? must_copy(result->command) : NULL,
+                        .failure = result->failure ? must_copy(result->failure) : NULL,
                         .selection = selection_in_words(&result->selection),
                         .rank_count = result->rank_count,
                         .elapsed_s = result_seconds(result, result->selected_ticks),
@@ -73,6 +74,7 @@ void side_free(struct side *side) {
     free(side->rows.items);
     free(side->warnings.items);
     free(side->command);
+    free(side->failure);
     free(side->selection);
     *side = (struct side){0};
 }

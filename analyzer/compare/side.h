@@ -39,7 +39,7 @@ struct side_row {
     char *name;      /* made harmless, since JSON cannot hold every name as it is */
     enum region_kind kind;
     double of[FIGURE_COUNT]; /* NAN where saved JSON does not say */
-    double call_stddev_s;
+    double call_noise_s;     /* see view_call_noise_s */
 };
 
 struct side_warning {
@@ -49,10 +49,12 @@ struct side_warning {
 struct side {
     const char *path; /* borrowed */
     char *command;    /* NULL if it is not known */
+    char *failure;    /* as in a result */
     char *selection;  /* in words; empty for the whole run */
     uint32_t rank_count;
     double elapsed_s;
     bool is_tree, is_complete;
+    bool may_have_failed; /* it was saved by a spur that did not say */
     VECTOR(struct side_row) rows;
     VECTOR(struct side_row) paths; /* the tree beside a table, where that is known */
     VECTOR(struct side_warning) warnings;

@@ -77,6 +77,10 @@ static void add_instances(struct rank_row *row, const struct context *context, c
     row->values[QUANTITY_TIME2].whole += moments->squared_ticks;
     row->values[QUANTITY_FLOPS2].real += moments->squared_flops;
     row->instance_ticks += moments->ticks;
+    row->noise_squared_ticks +=
+        spread_has_several_threads(&moments->spread)
+            ? NAN
+            : (double)squared_deviations(context->calls - context->throttled, moments->ticks, moments->squared_ticks);
     spread_merge(&row->spread, &moments->spread);
 }
 
@@ -212,8 +216,27 @@ static uint32_t event_row(const struct summation *self, struct rank_rows *table,
     return caller_row(self, table, stage_row(self, table, context->stage), context->parent);
 }
 
-static void fill_table(const struct summation *self, struct rank_rows *table) {
+static bool is_hidden(const struct table_cut *cut, const struct rank_rows *table, uint32_t row) {
+    const struct rank_row *event = &table->list.items[row];
+    uint32_t stage = map_get(&cut->all->by_key, pair_key(0, table->list.items[event->parent].key));
+    return !cut->shown[map_get(&cut->all->by_key, pair_key(stage, event->key))];
+}
+
+/* Of an outermost event that has a row. */
+static bool is_hidden_in_hidden(const struct summation *self, const struct table_cut *cut,
+                                const struct rank_rows *table, const uint32_t *rows, size_t index) {
+    if (!cut || !is_hidden(cut, table, rows[index]))
+        return false;
+    for (uint32_t at = self->contexts[index].outer; at != NONE; at = self->contexts[at].outer)
+        if (self->contexts[at].stage == self->contexts[index].stage && rows[at] != NONE &&
+            is_hidden(cut, table, rows[at]))
+            return true;
+    return false;
+}
+
+static void fill_table(const struct summation *self, const struct table_cut *cut, struct rank_rows *table) {
     uint32_t *rows = must_allocate(self->count, sizeof *rows);
+    bool *is_summed_outside = must_allocate(self->count, sizeof *is_summed_outside);
     for (size_t i = 0; i < self->count; i++) {
         const struct context *context = &self->contexts[i];
         if (!self->visited[i])
@@ -230,15 +253,18 @@ static void fill_table(const struct summation *self, struct rank_rows *table) {
             add_maxima(self, row, i);
         }
         if (row && context->outermost) {
-            add_subtree(self, row, i);
+            is_summed_outside[i] = is_event && is_hidden_in_hidden(self, cut, table, rows, i);
+            if (!is_summed_outside[i])
+                add_subtree(self, row, i);
             add_instances(row, context, &context->whole);
         } else if (row && !is_event && context->parent != NONE) {
             add_instances(row, context, &context->exclusive);
         }
         for (uint32_t at = context->outermost ? (uint32_t)i : context->outer; at != NONE; at = self->contexts[at].outer)
-            if (self->contexts[at].stage == context->current_stage && rows[at] != NONE)
+            if (self->contexts[at].stage == context->current_stage && rows[at] != NONE && !is_summed_outside[at])
                 add_inclusive(table->list.items[rows[at]].in_stage, &own);
     }
+    free(is_summed_outside);
     free(rows);
 }
 
@@ -255,7 +281,7 @@ static void add_settings(const struct summation *self, const struct settings *se
 }
 
 void profile_rows(const struct vocabulary *vocabulary, const struct contexts *contexts, const struct settings *settings,
-                  struct focus focus, struct rank_rows *tree, struct rank_rows *table) {
+                  struct focus focus, const struct table_cut *cut, struct rank_rows *tree, struct rank_rows *table) {
     size_t count = contexts->list.count;
     struct summation self = {vocabulary,
                              contexts->list.items,
@@ -269,7 +295,7 @@ void profile_rows(const struct vocabulary *vocabulary, const struct contexts *co
     fill_whole(&self, table, NONE);
     fill_whole(&self, tree, focus.stage);
     stage_row(&self, table, focus.stage == NONE ? MAIN_STAGE : focus.stage);
-    fill_table(&self, table);
+    fill_table(&self, cut, table);
     add_settings(&self, settings, table);
     if (focus.stage != NONE)
         sum_subtrees(&self, focus.stage);

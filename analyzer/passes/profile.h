@@ -14,5 +14,13 @@ struct focus {
     uint32_t callers; /* an event: the rows are then its callers, each with the event's figures under that caller */
 };
 
+/* Which rows of all ranks' table are shown. */
+struct table_cut {
+    const struct rows *all;
+    const bool *shown;
+};
+
+/* With a cut, an event that is hidden leaves out what it did inside another hidden one of its stage, so that those rows
+ * can be added up. */
 void profile_rows(const struct vocabulary *vocabulary, const struct contexts *contexts, const struct settings *settings,
-                  struct focus focus, struct rank_rows *tree, struct rank_rows *table);
+                  struct focus focus, const struct table_cut *cut, struct rank_rows *tree, struct rank_rows *table);

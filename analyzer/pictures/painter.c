@@ -71,8 +71,8 @@ static void choose_singles(struct painter *self) {
 
 static void fill_matrix(struct matrix *matrix, const struct result *result) {
     const struct sent_messages *sent = &result->explanation->messages;
-    matrix->band_ranks = band_size(result->trace_rank_count, MOST_MATRIX_BANDS);
-    matrix->band_count = sent->flows.count ? band_count(result->trace_rank_count, matrix->band_ranks) : 0;
+    matrix->band_ranks = band_size(result_peer_count(result), MOST_MATRIX_BANDS);
+    matrix->band_count = sent->flows.count ? band_count(result_peer_count(result), matrix->band_ranks) : 0;
     matrix->cells = must_allocate((size_t)matrix->band_count * matrix->band_count, sizeof *matrix->cells);
     for (size_t i = 0; i < sent->flows.count; i++) {
         const struct flow *flow = &sent->flows.items[i];

@@ -33,7 +33,7 @@ static void open_change(struct json *json, const char *key, const struct compari
         json_close(json, '}');
     }
     json_number(json, "noise_s", change_noise_s(change));
-    json_boolean(json, "within_noise", change_is_noise(change));
+    json_boolean(json, "within_noise", change_is_noise(comparison, change));
     json_number(json, "speedup", change_speedup(change));
     json_number(json, "efficiency", change_efficiency(comparison, change));
 }
@@ -90,6 +90,7 @@ void render_diff_json(FILE *out, const struct comparison *comparison) {
         json_whole(&json, "ranks", sides[side].rank_count);
         json_number(&json, "elapsed_s", sides[side].elapsed_s);
         json_boolean(&json, "complete", sides[side].is_complete);
+        json_string(&json, "failure", sides[side].failure);
         json_close(&json, '}');
     }
     json_number(&json, "elapsed_percent", comparison_percent(comparison));
@@ -126,7 +127,7 @@ static void write_line(struct csv *csv, const struct comparison *comparison, con
     csv_verbatim(csv, change_status(change));
     write_figures(csv, change, 0, LATE_FIGURE);
     csv_number(csv, change_noise_s(change));
-    csv_number(csv, change_is_noise(change));
+    csv_number(csv, change_is_noise(comparison, change));
     csv_number(csv, change_speedup(change));
     csv_number(csv, change_efficiency(comparison, change));
     write_figures(csv, change, LATE_FIGURE, FIGURE_COUNT);

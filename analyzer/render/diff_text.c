@@ -32,10 +32,13 @@ static char *name_of(const struct page *page, const struct change *change) {
 }
 
 static void write_side(FILE *out, const char *label, const struct side *side) {
-    char *line = must_format("%s: %" PRIu32 " rank%s, %s%s%s%s%s", side->path, side->rank_count,
-                             plural(side->rank_count), format_number(side->elapsed_s, STYLE_DURATION).text,
-                             side->selection, side->is_complete ? "" : ", INCOMPLETE", side->command ? ". " : "",
-                             side->command ? side->command : "");
+    char *line =
+        must_format("%s: %" PRIu32 " rank%s, %s%s%s%s%s", side->path, side->rank_count, plural(side->rank_count),
+                    format_number(side->elapsed_s, STYLE_DURATION).text, side->selection,
+                    !side->is_complete ? ", INCOMPLETE"
+                    : side->failure    ? ", FAILED"
+                                       : "",
+                    side->command ? ". " : "", side->command ? side->command : "");
     char *harmless = text_harmless(line);
     text_shorten(harmless, look_columns() - strlen(label));
     fprintf(out, "%s%s\n", label, harmless);
@@ -43,7 +46,7 @@ static void write_side(FILE *out, const char *label, const struct side *side) {
     free(line);
 }
 
-static void write_verdict(const struct page *page) {
+static void write_change(const struct page *page) {
     const struct side *sides = page->comparison->sides;
     double change_s = sides[NEW].elapsed_s - sides[OLD].elapsed_s;
     if (change_s == 0)
@@ -61,7 +64,7 @@ static void write_verdict(const struct page *page) {
     char *text =
         must_format("%s%s: %s%s.", is_outside ? "Outside any event, in " : "", name,
                     format_change(change_of(culprit, is_outside ? FIGURE_SELF : FIGURE_TIME), STYLE_DURATION).text,
-                    change_is_noise(culprit) ? ", which is within noise" : "");
+                    change_is_noise(page->comparison, culprit) ? ", which is within noise" : "");
     text_paragraph(page->out, "Largest   ", text);
     free(text);
     free(name);
@@ -122,7 +125,7 @@ static void add_line(const struct page *page, struct text_table *table, const st
                      : !change->rows[NEW] ? "gone"
                                           : format_change(change_percent(change, FIGURE_TIME), STYLE_PERCENT).text);
     if (page->has_noise)
-        table_add(table, change_is_noise(change) ? "noise" : "");
+        table_add(table, change_is_noise(page->comparison, change) ? "noise" : "");
     add_change(table, change, FIGURE_SELF, STYLE_DURATION);
     add_change(table, change, FIGURE_CALLS, STYLE_COUNT);
     for (int figure = FIGURE_COMPUTE; page->has_mpi && figure <= FIGURE_SYNC; figure++)
@@ -190,7 +193,8 @@ static void write_legend(const struct page *page) {
             "The largest change first. An event follows one inside it that accounts for most of its change, and "
             "one that only takes over another's time follows that. --tree shows what lies inside what.");
     text_paragraph(page->out, "noise      ",
-                   "The change is no more than the spread of its calls' times explains. Noise that slows a whole run, "
+                   "The change is no more than the spread of its calls' times on each rank explains. Noise that slows "
+                   "a whole run, "
                    "such as other jobs on the node, is not seen by this: repeat the run to judge that.");
     if (page->has_mpi)
         text_paragraph(page->out, "comp ...   ", "Outside MPI; communicating; waiting for another rank.");
@@ -215,7 +219,7 @@ void render_diff_text(FILE *out, const struct comparison *comparison, size_t mos
     for (size_t i = 0; i < count; i++) {
         const struct change *change = change_at(&page, i);
         first_event += change->depth < 2;
-        page.has_noise |= change_is_noise(change);
+        page.has_noise |= change_is_noise(comparison, change);
         page.has_sent |= change_of(change, FIGURE_BYTES_SENT) != 0;
         page.has_collective |= !isnan(change_of(change_at(&page, 0), FIGURE_COLLECTIVE_BYTES)) &&
                                change_of(change, FIGURE_COLLECTIVE_BYTES) != 0;
@@ -228,7 +232,7 @@ void render_diff_text(FILE *out, const struct comparison *comparison, size_t mos
     page.has_stages = first_event > 2;
     write_side(out, "Old       ", &sides[OLD]);
     write_side(out, "New       ", &sides[NEW]);
-    write_verdict(&page);
+    write_change(&page);
     write_lone_rows(&page, "Appeared  ", NEW);
     write_lone_rows(&page, "Vanished  ", OLD);
     if (comparison->is_tree) {

@@ -124,7 +124,7 @@ static void write_text(FILE *out, const struct facts *facts) {
     if (fates)
         text_paragraph_of(out, "Ended     ", "%s", fates);
     free(fates);
-    write_verdict_lines(out, facts->result);
+    write_share_lines(out, facts->result);
     write_overhead_text(out, facts);
     fprintf(out, "Records   %" PRIu64 " on %zu location%s\n", census->records, definitions->locations.count,
             plural(definitions->locations.count));

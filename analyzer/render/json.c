@@ -126,7 +126,10 @@ void json_begin_document(struct json *json, const char *schema, const struct res
     json_string(json, "schema", schema);
     json_whole(json, "ranks", result->rank_count);
     json_boolean(json, "complete", findings_leave_complete(&result->findings));
+    json_string(json, "failure", result->failure);
     json_string(json, "command", result->command);
+    if (result->helpers.count > 0)
+        json_wholes(json, "helper_ranks", result->helpers.rank_numbers, result->helpers.count);
     if (result_is_selection(result) || result->selection.callers)
         write_selection(json, result);
     json_open(json, "warnings", '[');

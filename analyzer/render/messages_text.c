@@ -11,15 +11,15 @@
 /* The flows are in the order of their senders and receivers. */
 static void write_matrix(FILE *out, const struct result *result, bool of_bytes) {
     const struct sent_messages *sent = &result->explanation->messages;
-    struct text_table table = {.column_count = result->trace_rank_count + 1};
+    struct text_table table = {.column_count = result_peer_count(result) + 1};
     table_add(&table, of_bytes ? "Bytes from \\ to" : "Messages from \\ to");
-    for (uint32_t to = 0; to < result->trace_rank_count; to++)
+    for (uint32_t to = 0; to < result_peer_count(result); to++)
         table_add_number(&table, to, STYLE_COUNT);
     table_add(&table, "");
     size_t next = 0;
     for (uint32_t place = 0; place < result->rank_count; place++) {
         table_add_number(&table, result->rank_numbers[place], STYLE_COUNT);
-        for (uint32_t to = 0; to < result->trace_rank_count; to++) {
+        for (uint32_t to = 0; to < result_peer_count(result); to++) {
             const struct flow *flow = next < sent->flows.count ? &sent->flows.items[next] : NULL;
             if (!flow || flow->from != result->rank_numbers[place] || flow->to != to) {
                 table_add(&table, ".");
@@ -108,7 +108,7 @@ void write_messages(FILE *out, const struct result *result) {
     write_matching(out, result);
     if (sent->total.messages == 0)
         return;
-    if (sent->is_cut || result->trace_rank_count > READABLE_MATRIX_RANKS) {
+    if (sent->is_cut || result_peer_count(result) > READABLE_MATRIX_RANKS) {
         write_flows(out, sent);
     } else {
         write_matrix(out, result, false);

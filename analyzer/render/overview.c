@@ -25,7 +25,7 @@ char *selection_text(const struct result *result) {
     char *text = NULL;
     size_t size = 0;
     FILE *line = must(open_memstream(&text, &size));
-    if (result->rank_count < result->trace_rank_count)
+    if (result_selects_ranks(result))
         rank_list_write(line, &(struct rank_list){{result->rank_numbers, result->rank_count, result->rank_count}});
     else
         fputs("all ranks", line);
@@ -45,6 +45,19 @@ char *selection_text(const struct result *result) {
     return text;
 }
 
+char *helpers_text(const struct result *result) {
+    const struct helpers *helpers = &result->helpers;
+    struct number_text longest = format_number(result_seconds(result, helpers->longest_ticks), STYLE_DURATION);
+    if (helpers->count == 1)
+        return must_format("1 other process, which ran for %s, is no MPI rank and is kept out of the ranks' figures. "
+                           "--ranks %" PRIu32 " selects it.",
+                           longest.text, helpers->rank_numbers[0]);
+    return must_format("%" PRIu32 " other processes, which ran for up to %s, are no MPI ranks and are kept out of the "
+                       "ranks' figures. --ranks %" PRIu32 "-%" PRIu32 " selects them.",
+                       helpers->count, longest.text, helpers->rank_numbers[0],
+                       helpers->rank_numbers[helpers->count - 1]);
+}
+
 void write_run_lines(FILE *out, const struct result *result) {
     static const char label[] = "Program   ";
     if (result->command) {
@@ -54,15 +67,25 @@ void write_run_lines(FILE *out, const struct result *result) {
         free(command);
     }
     char threads[32] = "";
-    if (result->threads.location_count > result->rank_count && result->rank_count == result->trace_rank_count)
+    if (result->threads.location_count > result->rank_count && !result_selects_ranks(result))
         (void)snprintf(threads, sizeof threads, ", %" PRIu32 " threads", result->threads.location_count);
     text_paragraph_of(out, "Run       ", "%" PRIu32 " rank%s%s, %s s from the first record to the last",
-                      result->trace_rank_count, plural(result->trace_rank_count), threads,
+                      result->job_rank_count, plural(result->job_rank_count), threads,
                       format_number(result_duration_s(result), STYLE_SECONDS).text);
     if (!findings_leave_complete(&result->findings))
         text_paragraph_of(out, "          ",
                           "%sINCOMPLETE%s: the figures cover only what was recorded. The warnings say why.",
                           tone(TONE_WARNING), tone(TONE_NONE));
+    if (result->failure && findings_leave_complete(&result->findings)) {
+        char *failure = text_harmless(result->failure);
+        text_paragraph(out, "Failed    ", failure);
+        free(failure);
+    }
+    if (result->helpers.count > 0) {
+        char *helpers = helpers_text(result);
+        text_paragraph(out, "Helpers   ", helpers);
+        free(helpers);
+    }
     char *selected = selection_text(result);
     if (result_is_selection(result))
         text_paragraph(out, "Selected  ", selected);
@@ -98,7 +121,7 @@ static void write_throttled_lines(FILE *out, const struct result *result) {
                 result->throttled.count - MOST_LINES);
 }
 
-void write_verdict_lines(FILE *out, const struct result *result) {
+void write_share_lines(FILE *out, const struct result *result) {
     const struct rows *table = &result->threads.table;
     struct view whole = {result, table, table->list.items, NONE};
     if (result->lacks_waits)

@@ -109,6 +109,8 @@ void render_summary_csv(FILE *out, const struct result *result) {
     write_header(&csv, result, IN_TABLE);
     write_rows(&csv, "threads", result, &result->threads.table, IN_TABLE);
     write_rows(&csv, "devices", result, &result->devices.table, IN_TABLE);
+    struct result helpers = result_of_helpers(result);
+    write_rows(&csv, "helpers", &helpers, &helpers.threads.table, IN_TABLE);
 }
 
 void render_tree_csv(FILE *out, const struct result *result) {
@@ -116,4 +118,6 @@ void render_tree_csv(FILE *out, const struct result *result) {
     write_header(&csv, result, IN_TREE);
     write_rows(&csv, "threads", result, &result->threads.tree, IN_TREE);
     write_rows(&csv, "devices", result, &result->devices.tree, IN_TREE);
+    struct result helpers = result_of_helpers(result);
+    write_rows(&csv, "helpers", &helpers, &helpers.threads.tree, IN_TREE);
 }

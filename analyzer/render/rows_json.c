@@ -34,6 +34,7 @@ static void open_row(struct json *json, const char *key, struct view view, enum 
         if ((measures[measure].use & use) ||
             (measures[measure].use == WITH_CYCLES && view.result->extras.cycles != NONE))
             json_number(json, measures[measure].key, view_measure(view, measure));
+    json_number(json, "call_noise_s", view_call_noise_s(view));
     if (view.row->label.has_id) {
         json_whole(json, "id", view.row->label.id);
         json_boolean(json, "visible", !view.row->label.is_hidden);
@@ -71,6 +72,19 @@ static void write_tree(struct json *json, const struct result *result, const str
     json_close_parents(json, open);
 }
 
+static void write_helpers(struct json *json, const struct result *result, bool as_tree) {
+    if (result->helpers.count == 0)
+        return;
+    struct result helpers = result_of_helpers(result);
+    json_open(json, "helpers", '{');
+    json_whole(json, "processes", helpers.rank_count);
+    if (as_tree)
+        write_tree(json, &helpers, &helpers.threads.tree);
+    else
+        write_table(json, &helpers, &helpers.threads.table);
+    json_close(json, '}');
+}
+
 void render_summary_json(FILE *out, const struct result *result) {
     struct json json = {.out = out};
     json_begin_document(&json, "spur.summary/1", result);
@@ -95,6 +109,7 @@ void render_summary_json(FILE *out, const struct result *result) {
         write_table(&json, result, &result->devices.table);
         json_close(&json, '}');
     }
+    write_helpers(&json, result, false);
     json_end_document(&json);
 }
 
@@ -110,5 +125,6 @@ void render_tree_json(FILE *out, const struct result *result) {
         write_tree(&json, result, &result->devices.tree);
         json_close(&json, '}');
     }
+    write_helpers(&json, result, true);
     json_end_document(&json);
 }

@@ -138,7 +138,9 @@ static size_t lay_out(struct block *blocks, const struct extra_columns *extras, 
     return count;
 }
 
-static void write_profile(FILE *out, const struct result *result, const struct profile *profile, bool wide) {
+/* `whose` comes before each title. */
+static void write_profile(FILE *out, const struct result *result, const struct profile *profile, const char *whose,
+                          bool wide) {
     const struct rows *rows = &profile->table;
     bool devices = profile == &result->devices;
     struct extra_columns extras = extra_columns_of(result);
@@ -157,7 +159,7 @@ static void write_profile(FILE *out, const struct result *result, const struct p
         char *title = row->depth == 0 ? must_copy(devices ? "Stages on device streams" : "Stages")
                       : callers       ? must_format("%s in %s, by its callers", callers, row->name)
                                       : must_format("%s in %s", devices ? "Device events" : "Events", row->name);
-        write_title(out, "", title);
+        write_title(out, whose, title);
         free(title);
         for (size_t b = 0; b < block_count; b++)
             write_block(out, &blocks[b], (struct view){result, rows, row, NONE},
@@ -188,7 +190,7 @@ static void write_legend(FILE *out, const struct result *result, bool wide) {
     write_spread_legend(out);
     if (rows_have_other(&result->threads.table))
         text_paragraph(out, "other      ",
-                       "The sum of what is cut or hidden, in which one inside another counts twice. --all shows them.");
+                       "All that is cut or hidden. The time of one inside another counts once. --all shows them.");
     text_paragraph(out, "Mess       ",
                    "(sends + receives) / 2 over all ranks, so a message counts half where it is sent and half where it "
                    "arrives. Mflop/s is the flops of all ranks over the max time.");
@@ -201,8 +203,10 @@ static void write_legend(FILE *out, const struct result *result, bool wide) {
 
 void render_summary_text(FILE *out, const struct result *result, bool wide) {
     write_run_lines(out, result);
-    write_verdict_lines(out, result);
-    write_profile(out, result, &result->threads, wide);
-    write_profile(out, result, &result->devices, wide);
+    write_share_lines(out, result);
+    write_profile(out, result, &result->threads, "", wide);
+    write_profile(out, result, &result->devices, "", wide);
+    struct result helpers = result_of_helpers(result);
+    write_profile(out, &helpers, &helpers.threads, "Helpers: ", wide);
     write_legend(out, result, wide);
 }

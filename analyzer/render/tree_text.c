@@ -65,6 +65,10 @@ void render_tree_text(FILE *out, const struct result *result, bool wide) {
     write_run_lines(out, result);
     write_tree(out, result, &result->threads, wide);
     write_tree(out, result, &result->devices, wide);
+    struct result helpers = result_of_helpers(result);
+    if (helpers.rank_count > 0)
+        write_title(out, "Helpers, with means over those", "");
+    write_tree(out, &helpers, &helpers.threads, wide);
     fputc('\n', out);
     text_paragraph(
         out, "Mean       ",

@@ -172,10 +172,12 @@ static void write_legend(const struct page *page) {
     text_paragraph(out, "imbalance  ",
                    "The critical path is the chain of work that set the length of the run. A call path's imbalance is "
                    "its own time on that chain, less the mean over ranks: what spreading it evenly could save.");
-    text_paragraph(out, "parallel   ",
-                   "The mean share of computing between MPI_Init and MPI_Finalize. It is load balance x communication, "
-                   "and communication is serialisation x transfer. Transfer is lost to the network and to MPI itself; "
-                   "serialisation would be lost even on an \"instant\" network.");
+    text_paragraph(
+        out, "parallel   ",
+        "The mean share of computing between MPI_Init and MPI_Finalize. It is load balance x communication, "
+        "and communication is serialisation x transfer. Transfer is lost to the network and to MPI itself; "
+        "serialisation would be lost even on an \"instant\" network. All five are of main threads, so imbalance "
+        "between a rank's threads is not in them.");
     if (explanation_hides_some(page->explanation))
         text_paragraph(out, "other      ", "The sum of the lines that are not shown. --all shows them.");
 }

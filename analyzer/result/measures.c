@@ -111,22 +111,15 @@ static uint128 timed_calls(const struct row *row) {
     return row->statistics[QUANTITY_CALLS].sum.whole - row->statistics[QUANTITY_THROTTLED].sum.whole;
 }
 
-/* With the mean split into a whole part q and a rest r/n, the sum of (t - q)^2 is exact in integers. What is left to
- * subtract is below n, so nothing cancels. */
 static double call_stddev_ticks(const struct row *row) {
     uint128 count = timed_calls(row);
-    if (count == 0)
-        return 0;
-    uint128 whole_mean = row->instance_ticks / count;
-    uint128 rest = row->instance_ticks % count;
-    uint128 squares = row->statistics[QUANTITY_TIME2].sum.whole;
-    /* A kill in the midst of adding a poll to its fold can leave the sums a call apart. */
-    if (squares < whole_mean * (row->instance_ticks + rest))
-        return 0;
-    squares -= whole_mean * (row->instance_ticks + rest);
-    long double variance =
-        ((long double)squares - (long double)(rest * rest) / (long double)count) / (long double)count;
-    return variance > 0 ? (double)sqrtl(variance) : 0;
+    long double squares = squared_deviations(count, row->instance_ticks, row->statistics[QUANTITY_TIME2].sum.whole);
+    return count > 0 ? (double)sqrtl(squares / (long double)count) : 0;
+}
+
+double view_call_noise_s(struct view view) {
+    double count = (double)timed_calls(view.row);
+    return count > 0 ? result_real_seconds(view.result, sqrt(view.row->noise_squared_ticks / count)) : 0;
 }
 
 static double per_call(struct view view, enum measure measure) {

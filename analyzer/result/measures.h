@@ -85,6 +85,10 @@ double statistic_of_rank(const struct result *result, const struct statistic *st
 double view_quantity(struct view view, enum quantity quantity, enum combination combination);
 double view_measure(struct view view, enum measure measure);
 
+/* The standard deviation of calls from the mean of their own rank and call path, which leaves imbalance out. NAN where
+ * several threads of a rank made them, since their imbalance cannot be told from noise. */
+double view_call_noise_s(struct view view);
+
 enum label_part { LABEL_ID, LABEL_VISIBLE, LABEL_ACTIVE, LABEL_PART_COUNT };
 
 /* The flags are 1 or 0. NAN for a row that is no single event or stage. */

@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+static double total_s(const struct result *result, const struct rows *table) {
+    return table->list.count > 0 ? result_seconds(result, table->list.items[0].statistics[QUANTITY_TIME].sum.whole) : 0;
+}
+
 struct overhead estimate_overhead(const struct result *result, const struct census *census, uint64_t record_cost_ps) {
     static const enum record_kind costless[] = {
         RECORD_FLUSH,       RECORD_SAMPLE, RECORD_THROTTLED, RECORD_PROGRAM_BEGIN,
@@ -14,9 +18,7 @@ struct overhead estimate_overhead(const struct result *result, const struct cens
     struct overhead overhead = {.record_s = is_known ? 1e-12 * (double)record_cost_ps : NAN,
                                 .flush_s = result_seconds(result, result->flush_ticks.sum.whole),
                                 .longest_flush_s = result_seconds(result, census->longest_flush_ticks)};
-    const struct rows *table = &result->threads.table;
-    double time_s =
-        table->list.count > 0 ? result_seconds(result, table->list.items[0].statistics[QUANTITY_TIME].sum.whole) : 0;
+    double time_s = total_s(result, &result->threads.table) + total_s(result, &result->helpers.threads.table);
     overhead.total_s = records * overhead.record_s + overhead.flush_s;
     overhead.percent = time_s > 0 ? 100 * overhead.total_s / time_s : NAN;
     return overhead;

@@ -15,6 +15,21 @@ const struct pattern_facts patterns[PATTERN_COUNT] = {
 #undef X
 };
 
+/* With the mean split into a whole part q and a rest r/n, the sum of (t - q)^2 is exact in integers. What is left to
+ * subtract is below n, so nothing cancels. */
+long double squared_deviations(uint128 count, uint128 sum, uint128 sum_of_squares) {
+    if (count == 0)
+        return 0;
+    uint128 whole_mean = sum / count;
+    uint128 rest = sum % count;
+    /* A kill in the midst of adding a poll to its fold can leave the sums a call apart. */
+    if (sum_of_squares < whole_mean * (sum + rest))
+        return 0;
+    long double squares =
+        (long double)(sum_of_squares - whole_mean * (sum + rest)) - (long double)(rest * rest) / (long double)count;
+    return squares > 0 ? squares : 0;
+}
+
 static bool is_less(union amount left, union amount right, enum unit unit) {
     return unit == UNIT_REAL ? left.real < right.real : left.whole < right.whole;
 }

@@ -83,6 +83,9 @@ static inline void amount_add(union amount *sum, union amount more, enum unit un
         sum->whole += more.whole;
 }
 
+/* The sum of the squared distances of so many numbers from their mean. */
+long double squared_deviations(uint128 count, uint128 sum, uint128 sum_of_squares);
+
 /* One quantity over all ranks. A rank that lacks the row counts as 0. */
 struct statistic {
     union amount min, max, sum;

@@ -13,6 +13,17 @@ void matching_add(struct matching *sum, const struct matching *more) {
         sum->largest_violation_ticks = more->largest_violation_ticks;
 }
 
+struct result result_of_helpers(const struct result *result) {
+    struct result apart = *result;
+    apart.rank_count = result->helpers.count;
+    apart.rank_numbers = result->helpers.rank_numbers;
+    apart.selected_ticks = result->helpers.longest_ticks;
+    apart.threads = result->helpers.threads;
+    apart.devices = (struct profile){0};
+    apart.helpers = (struct helpers){0};
+    return apart;
+}
+
 double result_value(const struct result *result, union amount amount, enum unit unit) {
     if (unit == UNIT_REAL)
         return amount.real;
@@ -34,7 +45,7 @@ double result_duration_s(const struct result *result) {
 }
 
 void result_free(struct result *result) {
-    struct profile *profiles[] = {&result->threads, &result->devices};
+    struct profile *profiles[] = {&result->threads, &result->devices, &result->helpers.threads};
     for (size_t i = 0; i < LENGTH(profiles); i++) {
         rows_free(&profiles[i]->table);
         rows_free(&profiles[i]->tree);
@@ -52,6 +63,8 @@ void result_free(struct result *result) {
     free(result->rank_numbers);
     free(result->ran_petsc);
     free(result->thread_names);
+    free(result->helpers.rank_numbers);
     free(result->command);
+    free(result->failure);
     *result = (struct result){0};
 }

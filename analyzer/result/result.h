@@ -29,7 +29,7 @@ struct thread_name {
 /* The part of the run that is asked for. All zeroes is the whole. */
 struct selection {
     const char *stage;
-    const bool *ranks;              /* by rank; at least one is set */
+    const bool *ranks;              /* by rank; at least one is set. NULL for all but helpers */
     double from_s, to_s;            /* since the first record. `to_s` is 0 for no end */
     const char *callers;            /* the event whose callers are to be shown in place of all rows */
     uint64_t first_step, last_step; /* both count; the last may be TO_THE_LAST */
@@ -41,9 +41,19 @@ struct throttled {
     uint64_t calls; /* that were not timed, on all selected ranks */
 };
 
+/* The processes beside an MPI job, such as forked children. There are none here if ranks were selected. */
+struct helpers {
+    uint32_t count;
+    uint32_t *rank_numbers;
+    uint64_t longest_ticks; /* that one ran within its window */
+    struct profile threads;
+};
+
 struct result {
     char *command; /* NULL if it is not known */
+    char *failure; /* "rank 1 exited with status 3", or the like of the recorded command. NULL if nothing failed so */
     uint32_t trace_rank_count;
+    uint32_t job_rank_count; /* those without the helpers, which follow */
     /* Statistics are over the selected ranks, and count them from 0. */
     uint32_t rank_count;
     uint32_t *rank_numbers;
@@ -57,6 +67,7 @@ struct result {
     bool lacks_waits;                 /* nothing was matched, so `comm` holds `sync` */
     struct extras extras;
     struct profile threads, devices;
+    struct helpers helpers;
     struct statistic patterns[PATTERN_COUNT];
     struct statistic flush_ticks; /* what threads lost to the recorder's flushes */
     struct matching matching;
@@ -70,10 +81,22 @@ static inline bool result_has_window(const struct result *result) {
     return result->selection.from_s > 0 || result->selection.to_s > 0;
 }
 
+/* Selected helpers count too, so that it is a bound for the numbers of all who send or receive. */
+static inline uint32_t result_peer_count(const struct result *result) {
+    return (uint32_t)later(result->job_rank_count, result->rank_numbers[result->rank_count - 1] + 1);
+}
+
+static inline bool result_selects_ranks(const struct result *result) {
+    return result->rank_count != result->job_rank_count || result_peer_count(result) > result->job_rank_count;
+}
+
 static inline bool result_is_selection(const struct result *result) {
-    return result->selection.stage || result->rank_count < result->trace_rank_count || result_has_window(result) ||
+    return result->selection.stage || result_selects_ranks(result) || result_has_window(result) ||
            result->selection.first_step || result->selection.snapshot;
 }
+
+/* The result with its helpers in the place of its ranks, for showing their rows. It borrows everything. */
+struct result result_of_helpers(const struct result *result);
 
 /* In the unit that the quantity's key names: ticks become seconds. */
 double result_value(const struct result *result, union amount amount, enum unit unit);
@@ -86,7 +109,7 @@ double result_duration_s(const struct result *result);
 /* A finding in plain words, with what it means for the figures. The caller frees it. */
 char *result_warning(const struct result *result, enum finding_kind kind);
 
-/* Makes findings of the recorder's remarks. */
+/* Makes findings of the recorder's remarks, and a failure unless there is one. */
 void result_note_remarks(struct result *result, const struct definitions *definitions);
 
 /* Fills `throttled`, from a tree that is not yet cut. */

@@ -3,8 +3,15 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/must.h"
+
+bool name_is(const char *name, const char *wanted) {
+    name += strspn(name, WHITE_SPACE);
+    size_t length = strlen(wanted);
+    return strncmp(name, wanted, length) == 0 && !name[length + strspn(name + length, WHITE_SPACE)];
+}
 
 uint32_t rank_rows_find(struct rank_rows *rows, uint32_t parent, uint32_t key, const char *name,
                         enum region_kind kind) {
@@ -26,6 +33,7 @@ void rank_row_add(const struct extras *extras, struct rank_row *sum, const struc
         amount_add(&sum->in_stage[q], more->in_stage[q], quantities[q].unit);
     }
     sum->instance_ticks += more->instance_ticks;
+    sum->noise_squared_ticks += more->noise_squared_ticks;
     spread_merge(&sum->spread, &more->spread);
 }
 
@@ -60,6 +68,7 @@ void rows_merge(struct rows *rows, const struct rank_rows *own, uint32_t rank, u
         }
         struct row *row = &rows->list.items[merged[i]];
         row->instance_ticks += from->instance_ticks;
+        row->noise_squared_ticks += from->noise_squared_ticks;
         spread_merge(&row->spread, &from->spread);
         for (int q = 0; q < QUANTITY_COUNT; q++) {
             statistic_add(&row->statistics[q], quantities[q].unit, rank, from->values[q], rank_count);

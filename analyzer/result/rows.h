@@ -14,6 +14,8 @@
 #define OTHER_STAGES_NAME "other stages"
 #define OTHER_NAME "other"
 
+#define WHITE_SPACE " \t\n\v\f\r"
+
 /* A row as one rank has it. */
 struct rank_row {
     uint32_t parent; /* an earlier row; NONE for the first, which is the whole run */
@@ -23,6 +25,7 @@ struct rank_row {
     union amount values[QUANTITY_COUNT];
     union amount in_stage[QUANTITY_COUNT]; /* in the table: the part that lay in the row's own stage */
     uint128 instance_ticks;                /* of the instances that `count` and `time2` speak of */
+    double noise_squared_ticks;            /* their squared deviations within each context; NAN if threads shared one */
     struct spread spread;
     double *extras;
     uint32_t hidden_count; /* how many rows it sums, with OTHER_KEY */
@@ -57,8 +60,12 @@ struct row {
     struct statistic *extras;              /* of a setting, only the ranks that made it are seen */
     union amount in_stage[QUANTITY_COUNT]; /* summed over ranks */
     uint128 instance_ticks;
+    double noise_squared_ticks;
     struct spread spread;
 };
+
+/* White space around a name cannot be seen in a table, and some of PETSc's names have it. `wanted` has none. */
+bool name_is(const char *name, const char *wanted);
 
 static inline bool row_is_other(const struct row *row) {
     return row->key == OTHER_KEY || row->key == OTHER_STAGES_KEY;

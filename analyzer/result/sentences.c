@@ -6,11 +6,12 @@
 #include "analyzer/result/phrases.h"
 #include "formats/base/must.h"
 
-/* Below the first share of waiting a run is healthy. From the second, communication or polling is worth a word. */
-#define HEALTHY_SHARE 0.05
+/* From the first share on, waiting is traced to its cause. From the second, communication or polling is worth a word.
+ */
+#define LITTLE_SHARE 0.05
 #define NOTABLE_SHARE 0.2
-/* A healthy run has at least this load balance and serialisation. */
-#define HEALTHY_FACTOR 0.9
+/* A load balance or serialisation below this is worth a word. */
+#define LOW_FACTOR 0.9
 /* A saving below this share of the critical path is not mentioned. */
 #define WORTHWHILE_SHARE 0.01
 /* A rank with this share of what a path causes is named as the culprit. */
@@ -73,7 +74,7 @@ static void write_where(FILE *out, const struct culprit *culprit, uint32_t rank_
 static void say_cause(struct writer *self) {
     const struct explanation *explanation = self->explanation;
     struct culprit culprit = find_culprit(explanation);
-    if (!culprit.largest || culprit.ticks < HEALTHY_SHARE * (double)explanation->sync_ticks)
+    if (!culprit.largest || culprit.ticks < LITTLE_SHARE * (double)explanation->sync_ticks)
         return;
     const struct entry_of_time *critical = find_on_critical_path(explanation, culprit.path);
     bool is_mpi = explanation->paths.list.items[culprit.path].is_mpi;
@@ -81,7 +82,7 @@ static void say_cause(struct writer *self) {
     write_share(out, culprit.ticks / (double)explanation->sync_ticks);
     fputs(" of the waiting is caused by ", out);
     write_path(self, culprit.path);
-    write_where(out, &culprit, self->result->trace_rank_count,
+    write_where(out, &culprit, self->result->job_rank_count,
                 !is_mpi && is_matter_of_timing(culprit.largest->ratio_to_mean, critical));
     sentence_end(self);
     if (is_mpi) {
@@ -117,7 +118,7 @@ static void say_unexplained(struct writer *self) {
         say_share(self, "", unexplained, " of the waiting has no cause in the trace");
 }
 
-/* Waits that cannot be found count as comm, so a trace that lacks partners is never called healthy. */
+/* Waits that cannot be found count as comm, so little waiting says little in such a trace. */
 static bool hides_waits(const struct result *result) {
     const struct finding *found = result->findings.of;
     return !findings_leave_complete(&result->findings) || found[FINDING_UNMATCHED_MESSAGES].count > 0 ||
@@ -127,7 +128,7 @@ static bool hides_waits(const struct result *result) {
 }
 
 static bool is_low(const struct explanation *explanation, enum factor factor) {
-    return efficiency_factor(&explanation->efficiency, factor) < HEALTHY_FACTOR;
+    return efficiency_factor(&explanation->efficiency, factor) < LOW_FACTOR;
 }
 
 /* Where little waiting is seen, and yet the ranks do not work side by side. */
@@ -141,6 +142,23 @@ static void say_low_factors(struct writer *self) {
     else if (is_low(self->explanation, FACTOR_SERIALISATION))
         say_share(self, "But ranks work one after another: serialisation efficiency is ",
                   efficiency_factor(efficiency, FACTOR_SERIALISATION), "");
+}
+
+/* Little waiting must not read as if all were well. */
+static void say_what_is_not_measured(struct writer *self) {
+    const struct explanation *explanation = self->explanation;
+    const struct matching *matching = &self->result->matching;
+    if (!result_is_selection(self->result) &&
+        matching->matched + matching->unmatched_sends + matching->unmatched_recvs == 0 &&
+        self->result->threads.table.list.items[0].statistics[QUANTITY_COLLECTIVES].sum.whole == 0) {
+        fputs("No message or collective operation was recorded", sentence_begin(self));
+        sentence_end(self);
+    }
+    uint128 mpi_ticks = explanation->sync_ticks + explanation->comm_ticks + explanation->mpi_other_ticks;
+    if (mpi_ticks < explanation->time_ticks)
+        say_share(self, "", 1 - (double)mpi_ticks / (double)explanation->time_ticks,
+                  " of the time is outside MPI and shows as compute. That includes any file I/O, sleep, locks and "
+                  "waiting between threads, which spur does not measure");
 }
 
 static void say_waiting(struct writer *self) {
@@ -158,21 +176,16 @@ static void say_waiting(struct writer *self) {
         return;
     }
     /* In a short run, MPI's start-up would hide any amount of waiting. */
-    bool is_little = sync_ticks == 0 || sync_ticks < HEALTHY_SHARE * working_ticks;
+    bool is_little = sync_ticks == 0 || sync_ticks < LITTLE_SHARE * working_ticks;
     /* Threads that only compute dilute the share, and one that only listens inflates it. */
     double main_share =
         (double)explanation->main_sync_ticks / (double)(explanation->main_sync_ticks + explanation->main_work_ticks);
-    bool main_waits = main_share >= HEALTHY_SHARE;
-    bool is_healthy = is_little && !main_waits && !(comm >= NOTABLE_SHARE) && working_ticks >= all_ticks / 2 &&
-                      !hides_waits(result) && !result_is_selection(result) &&
-                      !is_low(explanation, FACTOR_LOAD_BALANCE) && !is_low(explanation, FACTOR_SERIALISATION);
-    if (is_healthy)
-        fprintf(out, "%s is healthy: ", subject);
+    bool main_waits = main_share >= LITTLE_SHARE;
     if (sync_ticks == 0)
         fputs("none", out);
     else
         write_share(out, sync_ticks / all_ticks);
-    fprintf(out, " of %s is waiting", is_healthy ? "it" : subject);
+    fprintf(out, " of %s is waiting%s", subject, is_little ? " for other ranks in MPI" : "");
     if (!is_little && working_ticks < (1 - NOTABLE_SHARE) * all_ticks) {
         fputs(" (", out);
         write_share(out, sync_ticks / working_ticks);
@@ -183,7 +196,7 @@ static void say_waiting(struct writer *self) {
     sentence_end(self);
     if (is_little && main_waits)
         say_share(self, "But the main threads wait for ", main_share, " of their time");
-    else if (!is_little && main_share < HEALTHY_SHARE)
+    else if (!is_little && main_share < LITTLE_SHARE)
         say_share(self, "The main threads wait for ", main_share,
                   " of their time; a thread that only listens for messages need not slow the run");
     if (!is_little || main_waits) {
@@ -197,6 +210,8 @@ static void say_waiting(struct writer *self) {
                   " of the time is in MPI without a known wait: moving data, or the calls' own overhead");
     if (is_little && working_ticks < all_ticks / 2)
         say_share(self, "", 1 - working_ticks / all_ticks, " of the time is MPI's start-up, shutdown and file I/O");
+    if (is_little && !main_waits)
+        say_what_is_not_measured(self);
 }
 
 void result_explain_in_words(struct result *result) {

@@ -16,6 +16,7 @@ struct instant {
 struct spread {
     uint64_t *bins;
     uint16_t first_bin, bin_count;
+    uint16_t threads; /* a bit for each that added an instance. It is not merged */
     bool has_instances;
     bool has_folds; /* of polls, whose single times are not known */
     uint64_t shortest_ticks, longest_ticks;
@@ -38,8 +39,13 @@ static inline void spread_add(struct spread *spread, uint64_t ticks, struct inst
     if (__builtin_expect(bin - spread->first_bin >= spread->bin_count, 0))
         spread_widen(spread, bin);
     spread->bins[bin - spread->first_bin]++;
+    spread->threads |= (uint16_t)(1U << began.location % 16);
     if (__builtin_expect(ticks < spread->shortest_ticks || ticks >= spread->longest_ticks, 0))
         spread_note_extremes(spread, ticks, ticks, began);
+}
+
+static inline bool spread_has_several_threads(const struct spread *spread) {
+    return spread->threads & (spread->threads - 1);
 }
 
 void spread_add_fold(struct spread *spread, uint64_t shortest_ticks, uint64_t longest_ticks, struct instant began);

@@ -162,11 +162,15 @@ static void note_remarks(struct findings *findings, const struct definitions *de
 
 void result_note_remarks(struct result *result, const struct definitions *definitions) {
     struct remark *sorted = must_allocate(definitions->remarks.count, sizeof *sorted);
-    for (size_t i = 0; i < definitions->remarks.count; i++)
+    for (size_t i = 0; i < definitions->remarks.count; i++) {
         sorted[i] = definitions->remarks.items[i];
+        const struct name *text = &definitions->remark_texts.list.items[sorted[i].text];
+        if (text->kind == REMARK_FAILED_COMMAND && !result->failure)
+            result->failure = must_copy(text->bytes);
+    }
     sort_items(sorted, definitions->remarks.count, sizeof *sorted, compare_remarks);
-    for (int kind = 0; kind < REMARK_KIND_COUNT; kind++)
-        note_remarks(&result->findings, definitions, sorted, kind);
+    note_remarks(&result->findings, definitions, sorted, REMARK_UNSEEN_CALLS);
+    note_remarks(&result->findings, definitions, sorted, REMARK_UNUSED_PATTERN);
     free(sorted);
 }
 

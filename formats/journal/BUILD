@@ -62,6 +62,7 @@ c_library(
         "compact.c",
         "cursor.c",
         "cursor_state.h",
+        "failure.c",
         "namer.c",
         "open_requests.c",
         "open_requests.h",
@@ -85,6 +86,7 @@ c_library(
     hdrs = [
         "compact.h",
         "cursor.h",
+        "failure.h",
         "namer.h",
         "presence.h",
         "process.h",

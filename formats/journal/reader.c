@@ -8,6 +8,7 @@
 #include "formats/base/hash.h"
 #include "formats/base/must.h"
 #include "formats/base/names.h"
+#include "formats/journal/failure.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/presence.h"
 #include "formats/journal/unify.h"
@@ -131,6 +132,7 @@ static void list_remarks(struct journal *journal) {
         if (names_find(&patterns, 1, patterns.list.items[i].bytes) == NONE)
             definitions_add_remark(definitions, REMARK_UNUSED_PATTERN, patterns.list.items[i].bytes, NONE);
     names_free(&patterns);
+    failure_find(journal->trace.path, definitions);
 }
 
 static uint32_t region_index(struct journal *journal, const struct region *region) {

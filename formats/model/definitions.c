@@ -28,6 +28,12 @@ bool definitions_are_spurs(const struct definitions *definitions) {
     return definitions->creator && strncmp(definitions->creator, "spur ", strlen("spur ")) == 0;
 }
 
+/* A launcher numbers its processes even if they never start MPI, but then there is no communicator. */
+uint32_t definitions_job_rank_count(const struct definitions *definitions) {
+    bool is_mpi_job = definitions->mpi_rank_count > 0 && definitions->communicators.count > 0;
+    return is_mpi_job ? definitions->mpi_rank_count : (uint32_t)definitions->ranks.count;
+}
+
 uint32_t definitions_find_known(const struct definitions *definitions, enum known_counter known) {
     for (uint32_t i = 0; i < definitions->counters.count; i++)
         if (definitions->counters.items[i].mode == known_counters[known].mode &&

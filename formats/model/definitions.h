@@ -105,6 +105,7 @@ struct flaw {
 enum remark_kind {
     REMARK_UNSEEN_CALLS,   /* a sentence on calls that passed spur by */
     REMARK_UNUSED_PATTERN, /* a pattern of the filter that matched nothing on any rank */
+    REMARK_FAILED_COMMAND, /* how the command of `spur record` failed, in words */
     REMARK_KIND_COUNT
 };
 
@@ -151,6 +152,9 @@ const struct flaw *definitions_first_loss(const struct definitions *definitions)
 
 /* Whether spur recorded the trace, which then says things that others leave to be inferred. */
 bool definitions_are_spurs(const struct definitions *definitions);
+
+/* The ranks that figures are over. In an MPI job those are MPI's, and the processes after them are its helpers. */
+uint32_t definitions_job_rank_count(const struct definitions *definitions);
 
 /* The index of that counter, or NONE. */
 uint32_t definitions_find_known(const struct definitions *definitions, enum known_counter known);

@@ -60,7 +60,10 @@ enum mark {
 
 /* Of a main thread, once for each remark. That of the first rank has those of the whole run. */
 #define REMARK_PROPERTIES                                                                                              \
-    { [REMARK_UNSEEN_CALLS] = "spur:unseen_calls", [REMARK_UNUSED_PATTERN] = "spur:unused_pattern" }
+    {                                                                                                                  \
+        [REMARK_UNSEEN_CALLS] = "spur:unseen_calls", [REMARK_UNUSED_PATTERN] = "spur:unused_pattern",                  \
+        [REMARK_FAILED_COMMAND] = "spur:failed_command"                                                                \
+    }
 
 #define WALL_CLOCK_PROPERTY "SPUR::WALL_CLOCK_ONLY"
 #define RESOLUTION_PROPERTY "SPUR::RESOLUTION_PS"

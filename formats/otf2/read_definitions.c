@@ -242,7 +242,7 @@ static void add_remarks(struct definitions *definitions, const struct stored_def
         for (int kind = 0; process && process->rank != NONE && kind < REMARK_KIND_COUNT; kind++)
             if (strcmp(stored_text(stored, property->name), names[kind]) == 0)
                 definitions_add_remark(definitions, kind, stored_text(stored, (uint32_t)property->value),
-                                       kind == REMARK_UNUSED_PATTERN ? NONE : process->rank);
+                                       kind == REMARK_UNSEEN_CALLS ? process->rank : NONE);
     }
 }
 

@@ -47,6 +47,7 @@ test_library(
 ) for name in [
     "compare_test",
     "hangs_test",
+    "helpers_test",
     "metrics_test",
     "samples_test",
     "steps_test",

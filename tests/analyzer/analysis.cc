@@ -17,10 +17,10 @@ Analysis::Analysis(const trace &source, analysis_options options) : result{} {
     options.jobs = options.jobs ? options.jobs : 1;
     options.memory_bytes = options.memory_bytes ? options.memory_bytes : 1U << 30;
     options.per_rank = true;
-    error failure{};
-    if (!analyze(&source, &options, this, &failure)) {
+    error why{};
+    if (!analyze(&source, &options, this, &why)) {
         result_free(this);
-        throw std::runtime_error(failure.message);
+        throw std::runtime_error(why.message);
     }
 }
 

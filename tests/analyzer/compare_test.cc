@@ -7,11 +7,13 @@
 
 extern "C" {
 #include "analyzer/compare/blame.h"
+#include "analyzer/compare/gate.h"
 }
 
 namespace {
 
 using testing::ElementsAre;
+using testing::HasSubstr;
 
 class Compared : public comparison {
 public:
@@ -43,6 +45,12 @@ public:
             if (changes.items[i].name == name)
                 return &changes.items[i];
         throw std::out_of_range(name);
+    }
+
+    // Empty if the gate passes.
+    std::string objection(const char *subject, double limit_percent = 5) const {
+        error why{};
+        return gate_judge(this, subject, limit_percent, &why) == GATE_PASSES ? "" : why.message;
     }
 
 private:
@@ -103,9 +111,33 @@ TEST(Comparison, MarksWhatTheSpreadOfCallsExplains) {
     Compared runs("rank 0..1 rough 1..8 rough 8..10 even 10..12 even 12..13 once",
                   "rank 0..3 rough 3..12 rough 12..15 even 15..18 even 18..19 once");
     EXPECT_EQ(change_noise_s(runs["rough"]), 12);
-    EXPECT_TRUE(change_is_noise(runs["rough"]));
-    EXPECT_FALSE(change_is_noise(runs["even"]));
+    EXPECT_TRUE(change_is_noise(&runs, runs["rough"]));
+    EXPECT_FALSE(change_is_noise(&runs, runs["even"]));
     EXPECT_TRUE(std::isnan(change_noise_s(runs["once"])));
+}
+
+TEST(Comparison, DoesNotTakeImbalanceForNoise) {
+    for (const std::string other : {" rank ", " thread "}) {
+        const std::string quick = other + "0..1 A 1..2 A";
+        Compared runs("rank 0..200 A 200..400 A" + quick, "rank 0..100 A 100..200 A" + quick);
+        EXPECT_FALSE(change_is_noise(&runs, runs["A"])) << other;
+    }
+    Compared paths("rank 0..200 A 200..400 A 400 +B 400..401 A 401..402 A -B",
+                   "rank 0..100 A 100..200 A 200 +B 200..201 A 201..202 A -B");
+    EXPECT_EQ(change_noise_s(paths["A"]), 0);
+
+    // Each rank's calls have a variance of 9, as below, however far apart the ranks are.
+    const std::string uneven = "rank 0..1 A 1..8 A  rank 0..101 A 101..208 A";
+    EXPECT_EQ(change_noise_s(Compared(uneven, uneven)["A"]), 12);
+}
+
+TEST(Comparison, DoesNotLetManyRanksHideTheChangeOfOne) {
+    std::string others;
+    for (int rank = 1; rank < 25; rank++)
+        others += " rank 0..1 A 1..8 A";
+    Compared runs("rank 0..100 A 100..200 A" + others, "rank 0..50 A 50..100 A" + others);
+    EXPECT_LT(-change_of(runs["A"], FIGURE_TIME), change_noise_s(runs["A"]));
+    EXPECT_FALSE(change_is_noise(&runs, runs["A"]));
 }
 
 TEST(Comparison, TakesSpeedupFromTheSlowestRank) {
@@ -116,15 +148,37 @@ TEST(Comparison, TakesSpeedupFromTheSlowestRank) {
     EXPECT_EQ(change_efficiency(&runs, runs["serial"]), 0.5);
 }
 
-TEST(Comparison, SumsAnEventOverStagesAndPathsButNotOverItsRecursion) {
+TEST(Gate, SumsAnEventOverStagesAndPathsButNotOverItsRecursion) {
     const char *const run = "rank 0 +A 1..2 A 3 -A 4 +@S 5..7 A 8 -@S";
     for (bool as_tree : {false, true}) {
         Compared runs(run, "rank 0..9 A", as_tree);
-        double times_s[SIDE_COUNT];
-        ASSERT_TRUE(comparison_sums_of(&runs, "A", FIGURE_TIME, times_s));
-        EXPECT_THAT(times_s, ElementsAre(5, 9));
-        EXPECT_FALSE(comparison_sums_of(&runs, "B", FIGURE_TIME, times_s));
+        EXPECT_EQ(runs.objection("A", 80), "");
+        EXPECT_THAT(runs.objection("A", 79), HasSubstr("A takes 9.00s instead of 5.00s"));
+        EXPECT_THAT(runs.objection("B"), HasSubstr("neither run has"));
     }
+}
+
+TEST(Gate, DoesNotPassWhatItCannotJudge) {
+    const std::string good = "rank 0..9 A 9..10 B";
+    EXPECT_EQ(Compared(good, good + " program_end").objection(nullptr), "");
+    const std::tuple<std::string, const char *, std::string> cases[] = {
+        {good + " program_end,bytes=3", nullptr, "rank 0 exited with status 3"},
+        {good + " program_end,bytes=3", "A", "rank 0 exited with status 3"},
+        {good + " cut", nullptr, "is incomplete"},
+        {"rank 0 tick 10 tick", nullptr, "has no event and no MPI call"},
+        {"rank 0..0 A", nullptr, "has no time"},
+        {"rank 0..9 A 10 tick", "B", "has no \"B\""},
+    };
+    for (const auto &[bad, subject, reason] : cases) {
+        EXPECT_THAT(Compared(good, bad).objection(subject, 1e6), HasSubstr(reason));
+        EXPECT_THAT(Compared(bad, good).objection(subject, 1e6), HasSubstr(reason));
+    }
+}
+
+TEST(Gate, IsNotFooledByMoreProcessesThatDoNothing) {
+    const std::string idle = " rank 0..1 B rank 0..1 B";
+    EXPECT_THAT(Compared("rank 0..10 A", "rank 0..20 A" + idle).objection("A"), HasSubstr("on its slowest rank"));
+    EXPECT_EQ(Compared("rank 0..10 A", "rank 0..10 A" + idle).objection("A"), "");
 }
 
 } // namespace

@@ -55,6 +55,7 @@ Script::Script(const std::string &text, size_t batch) : trace{}, batch_size(batc
 
     std::string span;
     uint64_t span_end_ticks = 0;
+    uint32_t helper_count = 0;
     auto end_span = [&] {
         if (span.empty())
             return;
@@ -64,9 +65,10 @@ Script::Script(const std::string &text, size_t batch) : trace{}, batch_size(batc
     };
     std::istringstream in(text);
     for (std::string word; in >> word;) {
-        if (word == "rank" || word == "thread") {
+        if (word == "rank" || word == "helper" || word == "thread") {
             end_span();
-            add_location(word == "rank");
+            add_location(word != "thread");
+            helper_count += word == "helper";
         } else if (isdigit(word[0])) {
             end_span();
             now_ticks = std::stoull(word);
@@ -91,7 +93,7 @@ Script::Script(const std::string &text, size_t batch) : trace{}, batch_size(batc
     end_span();
 
     std::string everyone;
-    for (; definitions.mpi_rank_count < definitions.ranks.count; definitions.mpi_rank_count++)
+    for (; definitions.mpi_rank_count + helper_count < definitions.ranks.count; definitions.mpi_rank_count++)
         everyone += std::to_string(definitions.mpi_rank_count) + ",";
     definitions.communicators.items[0].group = add_group(everyone);
     for (uint32_t i = 0; i < definitions.communicators.count; i++)

@@ -2,6 +2,7 @@
  *
  *   comm:pair=2,0  comm:bridge=0,1/2    a communicator or an inter-communicator, by its members. `world` always exists
  *   rank  thread                        starts the next rank's main thread, or another thread of that rank
+ *   helper                              starts a process outside MPI, after all ranks
  *   5                                   sets the time
  *   +A  -A                              enters and leaves. `@name` is a stage, and `MPI_name` an MPI call
  *   1..6 A                              enters at 1, and leaves at 6. Of the records that follow, those that complete

@@ -150,4 +150,17 @@ TEST(Cuts, OfAnExplanationRollPathsUpAndSumTheRest) {
               (ByPath{{"A/B@1", 5}, {"A/C@1", 3}, {"other", 2}}));
 }
 
+// B holds C and D, and D also runs by itself and inside A. So what is hidden covers 1 + 10 + 2 seconds.
+TEST(Other, CountsNestedTimeOnce) {
+    analysis_options options{};
+    options.shape.top = 1;
+    Analysis run("rank 0 +A 1..2 D 50 -A +B 51 +C 52..54 D flops:7 58 -C 60 -B 60..62 D 100 tick", options);
+    EXPECT_EQ(run.table("Main Stage/other", QUANTITY_TIME), PerRank{13});
+    EXPECT_EQ(run.table("Main Stage/other", QUANTITY_SELF), PerRank{13});
+    EXPECT_EQ(run.table("Main Stage/other", QUANTITY_FLOPS), PerRank{7});
+    EXPECT_EQ(run.table("Main Stage/other", QUANTITY_CALLS), PerRank{5});
+    EXPECT_EQ(run.table("Main Stage/other", MEASURE_STAGE_TIME), 13);
+    EXPECT_EQ(run.table("Main Stage/A", QUANTITY_TIME), PerRank{50});
+}
+
 } // namespace

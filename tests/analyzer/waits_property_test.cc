@@ -235,6 +235,11 @@ void expect_children_add_up(const Analysis &run, const Analysis &whole) {
         EXPECT_EQ(rest, std::vector<double>(tree.list.count));
     }
     EXPECT_EQ(run.tree("", QUANTITY_TIME), whole.tree("", QUANTITY_TIME));
+    const rows &cut = run.threads.table;
+    for (const row *line = cut.list.items; line < cut.list.items + cut.list.count; line++) {
+        EXPECT_TRUE(line->statistics[QUANTITY_SELF].sum.whole <= line->statistics[QUANTITY_TIME].sum.whole);
+        EXPECT_TRUE(line->statistics[QUANTITY_TIME].sum.whole <= cut.list.items->statistics[QUANTITY_TIME].sum.whole);
+    }
     for (quantity q : {QUANTITY_SELF, QUANTITY_TIME, QUANTITY_CALLS}) {
         auto total = [q](const rows &table) {
             double sum = 0;
@@ -242,7 +247,13 @@ void expect_children_add_up(const Analysis &run, const Analysis &whole) {
                 sum += static_cast<double>(table.list.items[i].statistics[q].sum.whole);
             return sum;
         };
-        EXPECT_TRUE(run.selection.stage || total(run.threads.table) == total(whole.threads.table)) << quantities[q].key;
+        if (run.selection.stage)
+            continue;
+        // The row `other` has nested time once, where the rows that it stands for each have it.
+        if (q == QUANTITY_TIME)
+            EXPECT_LE(total(run.threads.table), total(whole.threads.table));
+        else
+            EXPECT_EQ(total(run.threads.table), total(whole.threads.table)) << quantities[q].key;
     }
 }
 

@@ -172,17 +172,15 @@ TEST(Opening, TellsAPipelineFromASlowRank) {
                 HasSubstr("`work` on rank 0, which takes 1.00 times the mean. That alone does not explain it"));
 }
 
-TEST(Opening, CallsARunHealthyOnlyIfItIs) {
+TEST(Opening, SaysWhatWasMeasuredAndWhatWasNot) {
     EXPECT_EQ(
         Explained("rank 0..98 A 98..100 MPI_Barrier barrier  rank 0..100 A 100..100 MPI_Barrier barrier").opening(),
-        "The run is healthy: 1.0% of it is waiting.");
-    for (const char *script :
-         {"rank 0..50 A 50..100 MPI_Barrier barrier  rank 0..50 A 50..100 MPI_Barrier barrier",
-          "rank 0..99 A 99..100 MPI_Recv recv:1  rank 0..100 A",
-          "rank 0..99 A 99..99 MPI_Barrier barrier 100 cut  rank 0..99 A 99..99 MPI_Barrier barrier",
-          "rank 0..100 A  rank 0..100 A",
-          "rank 0..97 MPI_Init 97..100 MPI_Barrier barrier  rank 0..97 MPI_Init 100..100 MPI_Barrier barrier"})
-        EXPECT_THAT(Explained(script).opening(), Not(HasSubstr("healthy"))) << script;
+        "1.0% of the run is waiting for other ranks in MPI. 99% of the time is outside MPI and shows as compute. That "
+        "includes any file I/O, sleep, locks and waiting between threads, which spur does not measure.");
+    EXPECT_THAT(Explained("rank 0..1 MPI_Init 1..100 A  rank 0..1 MPI_Init 1..100 A").opening(),
+                HasSubstr("No message or collective operation was recorded."));
+    EXPECT_THAT(Explained("rank 0..99 A 99..100 MPI_Recv recv:1  rank 0..100 A").opening(),
+                HasSubstr("as far as the trace shows; see the warnings"));
 }
 
 TEST(Opening, SeesThroughThreadsThatDiluteOrInflateTheWaiting) {
@@ -192,24 +190,30 @@ TEST(Opening, SeesThroughThreadsThatDiluteOrInflateTheWaiting) {
     std::string hybrid = Explained("rank 0..50 A 50..100 MPI_Barrier barrier" + workers +
                                    " rank 0..100 A 100..100 MPI_Barrier barrier" + workers)
                              .opening();
-    EXPECT_THAT(hybrid,
-                testing::StartsWith("1.6% of the run is waiting. But the main threads wait for 25% of their time. "
-                                    "100% of the waiting is caused by `A` on rank 1"));
+    EXPECT_THAT(
+        hybrid,
+        testing::StartsWith(
+            "1.6% of the run is waiting for other ranks in MPI. But the main threads wait for 25% of their time. "
+            "100% of the waiting is caused by `A` on rank 1"));
     EXPECT_THAT(
         Explained("rank 0..100 A  thread 0..100 MPI_Recv recv:1  rank 0..100 A 100..100 MPI_Send send:0").opening(),
         HasSubstr("The main threads wait for under 0.1% of their time"));
 }
 
-TEST(Opening, DoesNotCallTheCulpritsPartHealthy) {
+TEST(Opening, PointsOutsideASelectionThatHoldsTheCulprit) {
     const std::string script =
         "rank 0..50 @Fill 50..100 MPI_Barrier barrier  rank 0..100 @Fill 100..100 MPI_Barrier barrier";
     analysis_options options{};
     options.selection.stage = "@Fill";
-    EXPECT_THAT(Explained(script, options).opening(),
-                testing::StartsWith("None of the selection is waiting. But the work is uneven: the mean rank has 75%"));
+    EXPECT_THAT(
+        Explained(script, options).opening(),
+        testing::StartsWith(
+            "None of the selection is waiting for other ranks in MPI. But the work is uneven: the mean rank has 75%"));
     const bool ranks[] = {false, true};
     options.selection = {nullptr, ranks};
-    EXPECT_EQ(Explained(script, options).opening(), "None of the selection is waiting.");
+    EXPECT_THAT(
+        Explained(script, options).opening(),
+        testing::StartsWith("None of the selection is waiting for other ranks in MPI. 100% of the time is outside"));
 }
 
 TEST(Opening, SpeaksOfAHangOnlyIfTheWindowHasTheEnd) {

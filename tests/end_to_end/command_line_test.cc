@@ -190,7 +190,8 @@ TEST_F(CommandLine, TracesOfFormatVersionOneOpenWhole) {
     EXPECT_EQ(output_of("spur dump journal"), output_of("spur dump archive"));
     for (const std::string trace : {"journal", "archive"}) {
         Json summary = json_of("summary " + trace);
-        EXPECT_EQ(summary["ranks"], 16);
+        EXPECT_EQ(summary["ranks"], 15);
+        EXPECT_EQ(summary["helper_ranks"], Json{15});
         EXPECT_EQ(summary["messages"]["matched"], 152);
         EXPECT_EQ(sum_of(event_of(summary, "multiply", "Solve"), "flops"), 300000);
         EXPECT_EQ(sum_of(event_of(summary, "MPI_Iprobe"), "count"), 100000);

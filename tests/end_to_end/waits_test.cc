@@ -53,8 +53,11 @@ protected:
     }
 };
 
-TEST_F(Planted, NothingIsHealthy) {
-    EXPECT_THAT(explain("healthy")["sentences"][0].get<std::string>(), StartsWith("The run is healthy"));
+TEST_F(Planted, NothingGivesNoCauseAndNoVerdict) {
+    const std::string sentences = explain("healthy")["sentences"].dump();
+    EXPECT_THAT(sentences, HasSubstr("of the run is waiting for other ranks in MPI"));
+    EXPECT_THAT(sentences, HasSubstr("which spur does not measure"));
+    EXPECT_THAT(sentences, Not(HasSubstr("caused by")));
 }
 
 // Three ranks wait 60 ms in each of 8 rounds, in the halo exchange and in the reduction.

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analyzer/render/text.h"
+#include "analyzer/compare/gate.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/trace/open.h"
@@ -19,7 +19,7 @@ static const struct command_option order_option = {"sort", 0, "time|self|count|f
                                                    "by the change in this (default: time)"};
 static const struct command_option lines_option = {"top", 0, "N", "show only the N largest changes as text"};
 static const struct command_option limit_option = {"fail-above", 0, "P%",
-                                                   "exit with 1 if NEW takes more than P% longer, or is incomplete"};
+                                                   "exit with 1 if NEW takes more than P% longer, or a run failed"};
 static const struct command_option subject_option = {"fail-on", 0, "NAME",
                                                      "hold this event or stage to that limit, not the whole run"};
 
@@ -105,33 +105,17 @@ static void show(const struct diffing *self, const struct comparison *comparison
             say("warning: %s: %s", side->path, side->warnings.items[i].message);
 }
 
-/* A run that was killed is short, and must not pass for a fast one. */
 static int judge(const struct diffing *self, const struct comparison *comparison) {
-    const char *subject = option_value(self->reading.invocation, &subject_option);
-    double times_s[SIDE_COUNT] = {self->sides[OLD].elapsed_s, self->sides[NEW].elapsed_s};
-    if (subject && !comparison_sums_of(comparison, subject, FIGURE_TIME, times_s)) {
-        say("neither run has an event or stage \"%s\". `spur diff --all` lists them", subject);
-        return STATUS_FAILURE;
-    }
-    double throttled[SIDE_COUNT];
-    if (subject && comparison_sums_of(comparison, subject, FIGURE_THROTTLED, throttled) &&
-        throttled[OLD] + throttled[NEW] > 0) {
-        say("\"%s\" was throttled, so most of its time is not known. Name its caller, or record with --no-throttle",
-            subject);
-        return STATUS_FAILURE;
-    }
-    for (const struct side *side = self->sides; side < self->sides + SIDE_COUNT; side++) {
-        if (!side->is_complete) {
-            say("%s is incomplete, so its time cannot be held to --fail-above", side->path);
-            return STATUS_FOUND;
-        }
-    }
-    if (100 * (times_s[NEW] - times_s[OLD]) <= self->limit_percent * times_s[OLD])
-        return STATUS_SUCCESS;
-    say("%s takes %s instead of %s, which is more than %g%% longer", subject ? subject : "the run",
-        format_number(times_s[NEW], STYLE_DURATION).text, format_number(times_s[OLD], STYLE_DURATION).text,
-        self->limit_percent);
-    return STATUS_FOUND;
+    struct error why;
+    enum gate_outcome outcome =
+        gate_judge(comparison, option_name(self->reading.invocation, &subject_option), self->limit_percent, &why);
+    if (outcome != GATE_PASSES)
+        say("%s", why.message);
+    else if (self->sides[NEW].may_have_failed)
+        say("warning: %s is from an earlier spur, and does not say whether its run failed. Save it again, or give its "
+            "trace",
+            self->sides[NEW].path);
+    return outcome == GATE_PASSES ? STATUS_SUCCESS : outcome == GATE_FAILS ? STATUS_FOUND : STATUS_FAILURE;
 }
 
 static int run(const struct invocation *invocation) {

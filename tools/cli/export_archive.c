@@ -82,7 +82,7 @@ static bool export_part(struct reading *reading, const char *folder, const struc
     if (good)
         note_what_is_left_out(excerpt);
     const struct result *result = &reading->result;
-    if (good && result->rank_count < result->trace_rank_count)
+    if (good && result->rank_count + result->helpers.count < result->trace_rank_count)
         say("note: the part has no messages with the other ranks, and no waits for them. Viewers show its ranks' old "
             "numbers, but spur counts them from 0");
     excerpt->trace.close(&excerpt->trace);

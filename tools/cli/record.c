@@ -6,6 +6,7 @@
 #include "formats/base/workers.h"
 #include "formats/journal/clock.h"
 #include "formats/journal/deaths.h"
+#include "formats/journal/failure.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/once.h"
 #include "formats/journal/presence.h"
@@ -45,6 +46,7 @@ static void finish(const struct invocation *invocation, const struct output *out
                                    .keeps_journal = option_value(invocation, &keep_journal_option)};
     bool seals = !option_value(invocation, &no_seal_option);
     struct error error;
+    failure_note(output->path, child->wait_status);
     output_note_end(output);
     if (output->is_shared || !seals)
         keep_names(output);

@@ -25,8 +25,8 @@ static bool read_query(const struct reading *reading, struct sample_query *query
     if (!option_choice(invocation, &order_option, &sort, error))
         return false;
     *query = (struct sample_query){.sort = sort,
-                                   .callee = option_value(invocation, &callee_option),
-                                   .inside = option_value(invocation, &inside_option),
+                                   .callee = option_name(invocation, &callee_option),
+                                   .inside = option_name(invocation, &inside_option),
                                    .per_rank = reading->options.per_rank && reading->format != FORMAT_JSON,
                                    .per_thread = option_value(invocation, &per_thread_option),
                                    .shape = reading->options.shape};

@@ -26,6 +26,14 @@ const struct command_option min_percent_option = {"min-percent", 0, "P", "only l
 const struct command_option all_option = {"all", 'a', NULL,
                                           "do not cut long text, or leave out what the program has hidden"};
 
+/* The invocation has its own copy of each value. */
+const char *option_name(const struct invocation *invocation, const struct command_option *option) {
+    char *name = (char *)option_value(invocation, option);
+    for (size_t length = name ? strlen(name) : 0; length > 0 && strchr(WHITE_SPACE, name[length - 1]);)
+        name[--length] = '\0';
+    return name ? name + strspn(name, WHITE_SPACE) : NULL;
+}
+
 /* It moves past the number. Where there is none, that is `absent`. */
 static uint64_t take_ordinal(const char **at, uint64_t absent) {
     char *end = NULL;
@@ -58,8 +66,8 @@ bool read_view_options(const struct invocation *invocation, bool is_text, struct
     struct selection *selection = &options->selection;
     struct shape *shape = &options->shape;
     int sort = SORT_TIME;
-    const char *steps = option_value(invocation, &steps_option);
-    const char *snapshot = option_value(invocation, &snapshot_option);
+    const char *steps = option_name(invocation, &steps_option);
+    const char *snapshot = option_name(invocation, &snapshot_option);
     const struct command_option *end =
         command_has_option(invocation->command, &until_option) ? &until_option : &to_option;
     if ((steps && !read_steps(steps, selection, error)) || (snapshot && !read_snapshot(snapshot, selection, error)) ||
@@ -70,8 +78,8 @@ bool read_view_options(const struct invocation *invocation, bool is_text, struct
         !option_number(invocation, &depth_option, 1, INT32_MAX, &shape->depth, error) ||
         !option_percent(invocation, &min_percent_option, 100, &shape->min_percent, error))
         return false;
-    selection->stage = option_value(invocation, &stage_option);
-    selection->callers = option_value(invocation, &callers_option);
+    selection->stage = option_name(invocation, &stage_option);
+    selection->callers = option_name(invocation, &callers_option);
     shape->sort = sort;
     shape->is_for_reading = is_text && command_has_option(invocation->command, &all_option) &&
                             !option_value(invocation, &all_option) && !option_value(invocation, &min_percent_option);
@@ -114,17 +122,21 @@ static bool read_ranks(const char *text, const struct trace *trace, bool **ranks
 
 bool read_rank_options(const struct invocation *invocation, const struct trace *trace, bool **ranks,
                        struct error *error) {
-    const char *program = option_value(invocation, &program_option);
+    const char *program = option_name(invocation, &program_option);
     size_t count = trace->definitions.ranks.count;
-    if (!read_ranks(option_value(invocation, &ranks_option), trace, ranks, error))
+    if (!read_ranks(option_name(invocation, &ranks_option), trace, ranks, error))
         return false;
     if (!program)
         return true;
+    /* A forked helper is the same program as its rank, and counts only if it is chosen by its number. */
+    size_t first_helper = *ranks ? count : definitions_job_rank_count(&trace->definitions);
     *ranks = *ranks ? *ranks : memset(must_allocate(count, sizeof **ranks), true, count);
     bool has_any = false;
-    for (size_t rank = 0; rank < count; rank++)
-        has_any |= (*ranks)[rank] &=
-            strcmp(basename(trace->definitions.ranks.items[rank].program), basename(program)) == 0;
+    for (size_t rank = 0; rank < count; rank++) {
+        if (rank == first_helper && has_any)
+            memset(*ranks + rank, false, count - rank);
+        has_any |= (*ranks)[rank] &= name_is(basename(trace->definitions.ranks.items[rank].program), basename(program));
+    }
     return has_any ||
            FAIL(error, "no chosen rank of %s is the program \"%s\". `spur info --per-rank` lists the programs",
                 trace->path, program);

@@ -13,6 +13,9 @@ extern const struct command_option stage_option, ranks_option, program_option, f
 #define SHAPE_OPTIONS &sort_option, &top_option, &depth_option, &min_percent_option, &all_option
 #define VIEW_OPTIONS &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, SHAPE_OPTIONS
 
+/* The value of an option that takes a name, without the white space around it, such as a script's CR; or NULL. */
+const char *option_name(const struct invocation *invocation, const struct command_option *option);
+
 /* All but those for ranks, which need the trace. Text is cut to a readable length unless --all is given. */
 bool read_view_options(const struct invocation *invocation, bool is_text, struct analysis_options *options,
                        struct error *error);

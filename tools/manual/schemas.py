@@ -53,7 +53,7 @@ def row(use: str, below: Dict[str, Schema]) -> Schema:
         {key + "?" * (where == "WITH_CYCLES"): NUMBER for key, where in table("MEASURES")
          if where in (use, "IN_BOTH", "WITH_CYCLES")},
         keys("hidden? id?", WHOLE), keys("visible? active?", BOOLEAN), {"counters?": by_name(STAT)}, below,
-        additionalProperties=STAT)
+        {"call_noise_s?": NUMBER}, additionalProperties=STAT)
 
 
 def matching() -> Dict[str, Schema]:
@@ -69,14 +69,15 @@ def summary() -> Schema:
     return document(
         keys("duration_s elapsed_s percentile_relative_error", NUMBER), matching(), patterns(), rows,
         {"threads": WHOLE, "throttled": many(record({"name": TEXT, "calls": WHOLE})), "counter_units": by_name(TEXT),
-         "devices?": record(rows)},
+         "devices?": record(rows), "helpers?": record({"processes": WHOLE}, rows)},
         row=row("IN_TABLE", {}), stage=row("IN_TABLE", {"events": many({"$ref": "#/$defs/row"})}))
 
 
 def tree() -> Schema:
     root = {"root": {"$ref": "#/$defs/node"}}
     return document(keys("elapsed_s percentile_relative_error", NUMBER), root,
-                    {"counter_units": by_name(TEXT), "devices?": record(root)},
+                    {"counter_units": by_name(TEXT), "devices?": record(root),
+                     "helpers?": record({"processes": WHOLE}, root)},
                     node=row("IN_TREE", {"children": many(root["root"])}))
 
 
@@ -133,7 +134,8 @@ def diff() -> Schema:
                    "bytes_sent collective_bytes",
                    record(keys("old new change percent", NUMBER)))
     change = {"$ref": "#/$defs/change"}
-    side = record({"path": TEXT, "command": TEXT_OR_NULL, "ranks": WHOLE, "elapsed_s": NUMBER, "complete": BOOLEAN})
+    side = record({"path": TEXT, "command": TEXT_OR_NULL, "ranks": WHOLE, "elapsed_s": NUMBER, "complete": BOOLEAN,
+                   "failure": TEXT_OR_NULL})
     return document(keys("old new", side), keys("total? root?", change), keys("stages? events?", many(change)),
                     {"elapsed_percent": NUMBER},
                     change=record(keys("name kind stage? status", TEXT), figures,
@@ -168,6 +170,7 @@ def document(*parts: Dict[str, Schema], **definitions: Schema) -> Schema:
     selection = record(keys("of_ranks first_step? last_step? snapshot?", WHOLE), {"ranks": many(WHOLE)},
                        keys("stage callers", TEXT_OR_NULL), keys("from_s to_s", NUMBER))
     common = {"schema": TEXT, "ranks": WHOLE, "complete": BOOLEAN, "command?": TEXT_OR_NULL, "selection?": selection,
+              "failure?": TEXT_OR_NULL, "helper_ranks?": many(WHOLE),
               "warnings": many(record(keys("code message side?", TEXT)))}
     statistic = record(keys("min max mean sum max_rank", NUMBER), {"per_rank?": many(NUMBER)},
                        description="Over all selected ranks, absent ones as 0. per_rank needs --per-rank.")

@@ -11,7 +11,7 @@
 #include "formats/base/must.h"
 #include "formats/model/version.h"
 
-enum { NAMED_HOSTS = 4, MOST_STAGES = 20, NAMES_IN_A_PATH = 12 };
+enum { NAMED_HOSTS = 4, MOST_STAGES = 20, NAMES_IN_A_PATH = 12, MOST_HELPER_ROWS = 10 };
 
 static void write_hosts(struct page_data *self, const struct definitions *definitions) {
     struct names hosts = {0};
@@ -46,7 +46,9 @@ static void write_facts(struct page_data *self, const struct trace *trace) {
     json_string(json, "started", started);
     json_string(json, "version", SPUR_VERSION);
     write_hosts(self, definitions);
-    json_whole(json, "trace_ranks", result->trace_rank_count);
+    json_whole(json, "job_ranks", result->job_rank_count);
+    json_whole(json, "peers", result_peer_count(result));
+    data_text(self, "failure", result->failure ? result->failure : "");
     json_whole(json, "ranks", result->rank_count);
     json_whole(json, "threads", result->threads.location_count);
     json_whole(json, "device_streams", result->devices.location_count);
@@ -67,6 +69,39 @@ static void write_warnings(struct page_data *self) {
         free(message);
     }
     json_close(&self->json, ']');
+}
+
+/* Their longest events. */
+static void write_helpers(struct page_data *self) {
+    struct json *json = &self->json;
+    struct result helpers = result_of_helpers(self->result);
+    const struct rows *table = &helpers.threads.table;
+    double *weights = must_allocate(table->list.count, sizeof *weights);
+    for (size_t i = 0; i < table->list.count; i++)
+        weights[i] =
+            table->list.items[i].depth == 1 ? 0 : (double)table->list.items[i].statistics[QUANTITY_TIME].sum.whole;
+    size_t count = 0;
+    uint32_t *chosen = choose_largest(weights, table->list.count, MOST_HELPER_ROWS, &count);
+    char *text = helpers.rank_count > 0 ? helpers_text(self->result) : NULL;
+    json_open(json, "helpers", '{');
+    data_text(self, "text", text ? text : "");
+    json_open(json, "rows", '[');
+    for (size_t i = 0; i < count; i++) {
+        struct view view = {&helpers, table, &table->list.items[chosen[i]], NONE};
+        if (view.row->depth == 1)
+            continue;
+        json_open(json, NULL, '{');
+        json_whole(json, "name", data_name(self, view.row->name, view.row->kind));
+        json_number(json, "calls", view_quantity(view, QUANTITY_CALLS, OVER_RANKS_SUM));
+        json_number(json, "sum_s", view_quantity(view, QUANTITY_TIME, OVER_RANKS_SUM));
+        json_number(json, "max_s", view_quantity(view, QUANTITY_TIME, OVER_RANKS_MAX));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+    free(text);
+    free(chosen);
+    free(weights);
 }
 
 /* The lines of `spur waits`, without their title. */
@@ -147,6 +182,7 @@ void write_run_data(struct page_data *self, const struct trace *trace) {
     const struct explanation *explanation = self->result->explanation;
     write_facts(self, trace);
     write_warnings(self);
+    write_helpers(self);
     json_open(&self->json, "sentences", '[');
     for (size_t i = 0; i < explanation->sentences.count; i++)
         data_text(self, NULL, explanation->sentences.items[i]);

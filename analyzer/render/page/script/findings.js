@@ -102,6 +102,32 @@ function showEfficiencies() {
   byId("efficiencies").append(element("table", "", element("thead", "", head), element("tbody", "", ...rows)));
 }
 
+function showHelpers() {
+  if (!data.helpers.text) return;
+  const head = element(
+    "tr",
+    "",
+    heading("Calls", "sum", "How often it began, on all helpers."),
+    heading("Time", "sum, s", "The time with all that it calls, added up over the helpers."),
+    heading("Time", "max, s", "The same on the helper that has the most."),
+    heading("Event", "", "The longest ones. The command spur summary lists them all.", "left"),
+  );
+  const rows = data.helpers.rows.map((row) =>
+    element(
+      "tr",
+      "",
+      element("td", "", format(row.calls, "count")),
+      element("td", "", format(row.sum_s, "seconds")),
+      element("td", "", format(row.max_s, "seconds")),
+      element("td", "left wide", element("div", "path", element("span", "name", shorten(data.names[row.name], 200)))),
+    ),
+  );
+  const table = element("table", "", element("thead", "", head), element("tbody", "", ...rows));
+  const part = element("div", "", element("h3", "", "Helpers"), table, element("p", "hint", data.helpers.text));
+  part.id = "helpers";
+  byId("findings").append(part);
+}
+
 export function showFindings() {
   const summed = `sum, ${data.run.time_unit}`;
   showEfficiencies();
@@ -125,4 +151,5 @@ export function showFindings() {
     ["Time", "s", "The event's own time on that chain."],
     ["Rank", "", "The rank that has the most of it."],
   ]);
+  showHelpers();
 }

@@ -15,7 +15,7 @@ let largest = 0;
 
 /** @param {number} band */
 function ranksIn(band) {
-  return ranksOf({ first: band * bandRanks, last: Math.min((band + 1) * bandRanks, data.run.trace_ranks) - 1 });
+  return ranksOf({ first: band * bandRanks, last: Math.min((band + 1) * bandRanks, data.run.peers) - 1 });
 }
 
 function paint() {

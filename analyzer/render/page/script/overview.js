@@ -9,11 +9,12 @@ function showFacts() {
   const moreHosts = run.host_count - run.hosts.length;
   const facts = [
     ["Duration", run.duration_s < 1 ? format(run.duration_s, "duration") : `${run.duration_s.toFixed(3)} s`],
-    ["Ranks", run.trace_ranks.toLocaleString("en")],
+    ["Ranks", run.job_ranks.toLocaleString("en")],
     ["Threads", run.threads > run.ranks ? run.threads.toLocaleString("en") : ""],
     [run.host_count === 1 ? "Host" : "Hosts", run.hosts.join(", ") + (moreHosts ? ` and ${moreHosts} more` : "")],
     ["Started", run.started],
     ["Trace", run.complete ? "complete" : "INCOMPLETE"],
+    ["Failed", run.failure],
     ["Selected", run.selected],
   ];
   for (const [label, value] of facts)
@@ -42,7 +43,7 @@ export function showOverview() {
   // A selected stage comes first among the stages.
   const total = data.table.rows[run.has_stage ? 1 : 0];
   if (total && total.split[0] !== null)
-    byId("verdict").append(
+    byId("shares").append(
       splitBar(total.split),
       ...splitLegend(splitWords(total.split)),
       element("p", "hint", `Of the ${run.selected ? "selected " : ""}time of ${counted(run.ranks, "rank")}, added up.`),

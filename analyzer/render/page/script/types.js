@@ -10,9 +10,9 @@
 
 /**
  * @typedef {{program: string, command: string, trace: string, recorder: string, selected: string, started: string,
- *   version: string, hosts: string[], host_count: number, trace_ranks: number, ranks: number, threads: number,
+ *   version: string, hosts: string[], host_count: number, job_ranks: number, ranks: number, threads: number,
  *   device_streams: number, time_unit: string, duration_s: number, ticks_per_second: number, complete: boolean,
- *   has_stage: boolean}} Run
+ *   has_stage: boolean, peers: number, failure: string}} Run
  */
 
 /**
@@ -47,6 +47,7 @@
  * @property {Run} run
  * @property {string[]} names
  * @property {string[]} warnings
+ * @property {{text: string, rows: {name: Name, calls: number, sum_s: number, max_s: number}[]}} helpers
  * @property {string[]} sentences
  * @property {string[]} endings
  * @property {Entry[]} causes
