@@ -14,36 +14,54 @@ bool filter_add_rule(struct filter *filter, enum rule_list list, const char *pat
     return true;
 }
 
-static size_t pattern_length(const char *list) {
-    size_t length = 0;
-    for (int depth = 0; list[length] && list[length] != ';' && (list[length] != ',' || depth > 0); length++) {
-        if (list[length] == '\\' && list[length + 1])
-            length++;
-        else if (strchr("([<", list[length]))
+/* Files that are joined have a byte-order mark in their midst, and text from a web page has no-break spaces. */
+size_t filter_blank_length(const char *text, const char *end) {
+    static const char *const blanks[] = {" ", "\t", "\f", "\v", "\xEF\xBB\xBF", "\xC2\xA0"};
+    for (size_t i = 0; i < LENGTH(blanks); i++)
+        if ((size_t)(end - text) >= strlen(blanks[i]) && memcmp(text, blanks[i], strlen(blanks[i])) == 0)
+            return strlen(blanks[i]);
+    return 0;
+}
+
+/* Moves past the next pattern and its separator. The length is 0 for an empty one. */
+static const char *next_pattern(const char **at, const char *end, size_t *length) {
+    const char *pattern = NULL;
+    *length = 0;
+    for (int depth = 0; *at < end && !strchr(";\r\n", **at) && (**at != ',' || depth > 0);) {
+        size_t blank_bytes = filter_blank_length(*at, end);
+        *at += blank_bytes;
+        if (blank_bytes > 0)
+            continue;
+        pattern = pattern ? pattern : *at;
+        if (**at == '\\' && *at + 1 < end)
+            ++*at;
+        else if (strchr("([<", **at))
             depth++;
-        else if (strchr(")]>", list[length]) && depth > 0)
+        else if (strchr(")]>", **at) && depth > 0)
             depth--;
+        *length = (size_t)(++*at - pattern);
     }
-    return length;
+    *at += *at < end;
+    return pattern;
 }
 
 static bool add_patterns(struct filter *filter, const char *list, bool excludes, struct error *error) {
-    while (list && *(list += strspn(list, " \t,;"))) {
-        const char *pattern = list;
-        size_t length = pattern_length(pattern);
-        list += length;
-        while (strchr(" \t", pattern[length - 1]) && pattern[length - 2] != '\\')
-            length--;
-        if (!filter_add_rule(filter, RULES_OF_OPTIONS, pattern, length, (struct filter_rule){.excludes = excludes},
-                             error))
+    for (const char *end = list ? list + strlen(list) : NULL; list != end;) {
+        size_t length = 0;
+        const char *pattern = next_pattern(&list, end, &length);
+        const struct filter_rule all_else = {.excludes = true, .is_implied = true};
+        if (length > 0 && !excludes && filter->rules[RULES_OF_OPTIONS].count == 0 &&
+            !filter_add_rule(filter, RULES_OF_OPTIONS, "*", 1, all_else, error))
+            return false;
+        if (length > 0 && !filter_add_rule(filter, RULES_OF_OPTIONS, pattern, length,
+                                           (struct filter_rule){.excludes = excludes}, error))
             return false;
     }
     return true;
 }
 
 bool filter_add_options(struct filter *filter, const char *included, const char *excluded, struct error *error) {
-    return add_patterns(filter, included && *included ? "*" : NULL, true, error) &&
-           add_patterns(filter, included, false, error) && add_patterns(filter, excluded, true, error);
+    return add_patterns(filter, included, false, error) && add_patterns(filter, excluded, true, error);
 }
 
 bool filter_is_empty(const struct filter *filter) {
@@ -68,6 +86,11 @@ static bool rule_fits(const struct filter_rule *rule, enum rule_list list, const
 }
 
 bool filter_excludes(const struct filter *filter, const struct filter_subject *subject) {
+    for (size_t i = 0; i < filter->rules[RULES_OF_OPTIONS].count; i++) {
+        struct filter_rule *rule = &filter->rules[RULES_OF_OPTIONS].items[i];
+        if (!filter_rule_has_matched(rule) && rule_fits(rule, RULES_OF_OPTIONS, subject))
+            __atomic_store_n(&rule->has_matched, true, __ATOMIC_RELAXED);
+    }
     for (int list = 0; list < RULE_LIST_COUNT; list++) {
         size_t count = filter->rules[list].count;
         while (count > 0 && !rule_fits(&filter->rules[list].items[count - 1], list, subject))

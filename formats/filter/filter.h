@@ -11,6 +11,9 @@ enum rule_list { RULES_OF_FILES, RULES_OF_NAMES, RULES_OF_OPTIONS, RULE_LIST_COU
 struct filter_rule {
     char *pattern;
     bool excludes, is_mangled;
+    bool is_implied;  /* the user did not write it */
+    bool has_matched; /* any name, whether or not it decided. It is kept only for the rules of options */
+    bool is_noted;    /* for the filter's owner */
 };
 
 /* All zeroes lets everything through. */
@@ -31,8 +34,8 @@ struct filter_subject {
 bool filter_read_file(struct filter *filter, const char *path, struct error *error);
 bool filter_parse(struct filter *filter, const char *text, size_t size, const char *path, struct error *error);
 
-/* Each list may be NULL. Its patterns are separated by semicolons, or by commas outside brackets. Where any are
- * included, all else is excluded. */
+/* Each list may be NULL. Its patterns are separated by semicolons, by line ends, or by commas outside brackets, and
+ * lose the white space around them. Where any are included, all else is excluded. */
 bool filter_add_options(struct filter *filter, const char *included, const char *excluded, struct error *error);
 
 bool filter_add_rule(struct filter *filter, enum rule_list list, const char *pattern, size_t length,
@@ -40,4 +43,12 @@ bool filter_add_rule(struct filter *filter, enum rule_list list, const char *pat
 
 bool filter_is_empty(const struct filter *filter);
 bool filter_excludes(const struct filter *filter, const struct filter_subject *subject);
+
+static inline bool filter_rule_has_matched(const struct filter_rule *rule) {
+    return __atomic_load_n(&rule->has_matched, __ATOMIC_RELAXED);
+}
+
+/* The bytes of the white space that the text begins with, or 0. A line's end is none. */
+size_t filter_blank_length(const char *text, const char *end);
+
 void filter_free(struct filter *filter);

@@ -10,9 +10,6 @@
 #include "formats/base/io.h"
 #include "formats/filter/filter.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-#define NO_BREAK_SPACE "\xC2\xA0"
-
 enum { LARGEST_FILE_BYTES = 1 << 28, SHOWN_BYTES = 80 };
 
 static const struct {
@@ -41,11 +38,8 @@ static size_t line_end_length(const struct parser *self) {
     return prefix_length(self, "\r\n") ? 2 : prefix_length(self, "\n") + prefix_length(self, "\r");
 }
 
-/* Files that are joined have a byte-order mark in their midst, and text from a web page has no-break spaces. */
 static size_t blank_length(const struct parser *self) {
-    if (self->at < self->end && *self->at && strchr(" \t\f\v", *self->at))
-        return 1;
-    return prefix_length(self, BYTE_ORDER_MARK) + prefix_length(self, NO_BREAK_SPACE);
+    return filter_blank_length(self->at, self->end);
 }
 
 static bool next_word(struct parser *self) {

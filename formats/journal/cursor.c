@@ -3,6 +3,7 @@
 #include "formats/journal/cursor.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/must.h"
 #include "formats/journal/cursor_state.h"
@@ -24,9 +25,36 @@ static bool add_gap(struct journal_cursor *self, struct record **out) {
         return false;
     }
     add_record(self, out, RECORD_GAP)->code = GAP_UNBRIDGED;
-    self->stages.count = 0;
+    self->stages.count = self->open_regions.count = 0;
     self->in.has_gap = false;
     return self->is_past_gap = true;
+}
+
+/* A forked child never returns through the events that it inherited, and a dismissed worker has no say in its end. */
+static bool end_closes_regions(const struct journal_process *process) {
+    return process->numbers.is_forked || process->is_dismissed;
+}
+
+static void follow_regions(struct journal_cursor *self, const struct record *record, const struct record *end) {
+    for (; record < end; record++) {
+        size_t count = self->open_regions.count;
+        if (record->kind == RECORD_ENTER && count <= MAX_DEPTH)
+            *MUST_ADD(&self->open_regions) = record->region;
+        uint32_t *open = self->open_regions.items;
+        size_t at = record->kind == RECORD_LEAVE ? count : 0;
+        while (at > 0 && open[at - 1] != record->region)
+            at--;
+        if (at > 0)
+            memmove(&open[at - 1], &open[at], (self->open_regions.count-- - at) * sizeof *open);
+    }
+}
+
+static bool read_own_records(struct journal_cursor *self, struct record **out, const struct record *end) {
+    const struct record *first = *out;
+    bool is_recording = read_slots(self, out, end);
+    if (end_closes_regions(self->process))
+        follow_regions(self, first, *out);
+    return is_recording;
 }
 
 static void add_ending(struct journal_cursor *self, struct record **out) {
@@ -35,11 +63,17 @@ static void add_ending(struct journal_cursor *self, struct record **out) {
     bool damaged = self->in.is_damaged;
     bool lived_on = self->is_main || (process->threads.items[self->in.thread].has_ring && state != JOURNAL_EXITED);
     uint64_t end_ticks = state == JOURNAL_RECORDING ? process->last_beat.ticks : process->header.end_ticks;
-    if (lived_on && !damaged && end_ticks > self->time_ticks)
+    bool closes_region = state == JOURNAL_EXITED && !damaged && self->open_regions.count > 0;
+    bool lasted = lived_on || (closes_region && process->threads.items[self->in.thread].has_ring);
+    if (lasted && !damaged && end_ticks > self->time_ticks)
         self->time_ticks = end_ticks;
     self->is_ending = true;
     if (self->due_count > 0) {
         add_due_counter(self, out);
+        return;
+    }
+    if (closes_region) {
+        add_record(self, out, RECORD_LEAVE)->region = self->open_regions.items[--self->open_regions.count];
         return;
     }
     if (!damaged && open_requests_take(&self->open, *out)) {
@@ -77,7 +111,7 @@ static size_t read_records(struct cursor *cursor, struct record *records) {
             slot_reader_release(&self->in);
         else if (self->in.has_gap)
             is_at_gap = add_gap(self, &out);
-        else if (!has_slots || !read_slots(self, &out, end))
+        else if (!has_slots || !read_own_records(self, &out, end))
             add_ending(self, &out);
     }
 
@@ -96,6 +130,7 @@ static void close_cursor(struct cursor *cursor) {
     slot_reader_release(&self->in);
     free(self->events.items);
     free(self->stages.items);
+    free(self->open_regions.items);
     open_requests_free(&self->open);
     free(self);
 }

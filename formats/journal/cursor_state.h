@@ -23,7 +23,8 @@ struct journal_cursor {
     struct open_requests open;
     VECTOR(uint32_t) events; /* by id: the region of each that it has met, or NONE */
     VECTOR(uint32_t) stages;
-    uint32_t last_node; /* of a sample, or NONE */
+    VECTOR(uint32_t) open_regions; /* only of a process whose end closes them */
+    uint32_t last_node;            /* of a sample, or NONE */
 };
 
 static inline struct record *add_record(const struct journal_cursor *self, struct record **out, enum record_kind kind) {

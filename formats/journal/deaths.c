@@ -1,4 +1,4 @@
-/* A small file for each. */
+/* A small file for each process, with a place for its death and one for its dismissal. */
 #include "formats/journal/deaths.h"
 
 #include <fcntl.h>
@@ -23,9 +23,11 @@ struct death {
     uint32_t checksum; /* of those two */
 };
 
+enum note { NOTE_DEATH, NOTE_DISMISSAL };
+
 enum { NAME_BYTES = 2 * 16 + 2 };
 
-/* Without snprintf, and without paths of PATH_MAX: a signal handler's stack may have only a few KiB. */
+/* Without snprintf, which is not safe in a signal handler. */
 static int open_note(int folder, const char *host, uint64_t pid, int flags) {
     const uint64_t numbers[] = {hash_text(0, host), pid};
     char name[NAME_BYTES] = "";
@@ -41,12 +43,12 @@ static int open_note(int folder, const char *host, uint64_t pid, int flags) {
     return descriptor;
 }
 
-void death_note(const char *trace_folder, uint64_t pid, int signal) {
+static void write_note(const char *trace_folder, uint64_t pid, int signal, enum note note) {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     struct death death = {clock_ns(CLOCK_REALTIME), (uint32_t)signal, 0};
     death.checksum = checksum(&death, offsetof(struct death, checksum));
-    int trace = file_size_is_allowed(sizeof death) ? open(trace_folder, O_PATH | O_CLOEXEC) : -1;
+    int trace = file_size_is_allowed(2 * sizeof death) ? open(trace_folder, O_PATH | O_CLOEXEC) : -1;
     if (trace < 0)
         return;
     mkdirat(trace, JOURNAL_FOLDER "/" DEATHS_NAME, 0777);
@@ -54,20 +56,37 @@ void death_note(const char *trace_folder, uint64_t pid, int signal) {
         open_note(openat(trace, JOURNAL_FOLDER "/" DEATHS_NAME, OWN_FOLDER), host, pid, O_WRONLY | O_CREAT);
     close(trace);
     if (descriptor >= 0) {
-        write_at(descriptor, &death, sizeof death, 0);
+        write_at(descriptor, &death, sizeof death, note * sizeof death);
         close(descriptor);
     }
 }
 
-uint32_t death_find(const char *deaths_folder, const char *host, uint64_t pid, uint64_t start_unix_ns,
-                    uint64_t last_beat_unix_ns) {
+void death_note(const char *trace_folder, uint64_t pid, int signal) {
+    write_note(trace_folder, pid, signal, NOTE_DEATH);
+}
+
+void death_note_dismissal(const char *trace_folder, uint64_t pid, int signal) {
+    write_note(trace_folder, pid, signal, NOTE_DISMISSAL);
+}
+
+/* All zeroes if there is none from that span. */
+static struct death read_note(int descriptor, enum note note, uint64_t first_unix_ns, uint64_t last_unix_ns) {
     struct death death;
+    bool is_its = read_exactly(descriptor, &death, sizeof death, note * sizeof death) &&
+                  death.checksum == checksum(&death, offsetof(struct death, checksum)) && death.signal < NSIG &&
+                  death.unix_ns >= first_unix_ns && death.unix_ns <= last_unix_ns;
+    return is_its ? death : (struct death){0};
+}
+
+/* One that was never collected has died of its dismissal, unless its heart went on beating. */
+struct cause_of_death death_find(const char *deaths_folder, const char *host, uint64_t pid, uint64_t start_unix_ns,
+                                 uint64_t last_beat_unix_ns) {
     int descriptor = open_note(open(deaths_folder, OWN_FOLDER), host, pid, O_RDONLY);
     if (descriptor < 0)
-        return 0;
-    bool is_its = read_exactly(descriptor, &death, sizeof death, 0) &&
-                  death.checksum == checksum(&death, offsetof(struct death, checksum)) && death.signal < NSIG &&
-                  death.unix_ns >= start_unix_ns && death.unix_ns <= last_beat_unix_ns + PATIENCE_NS;
+        return (struct cause_of_death){0};
+    struct death death = read_note(descriptor, NOTE_DEATH, start_unix_ns, last_beat_unix_ns + PATIENCE_NS);
+    struct death dismissal = read_note(descriptor, NOTE_DISMISSAL, start_unix_ns, last_beat_unix_ns + PATIENCE_NS);
     close(descriptor);
-    return is_its ? death.signal : 0;
+    bool is_dismissed = death.signal ? death.signal == dismissal.signal : last_beat_unix_ns <= dismissal.unix_ns;
+    return (struct cause_of_death){death.signal, is_dismissed ? dismissal.unix_ns : 0};
 }

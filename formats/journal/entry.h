@@ -36,6 +36,8 @@ struct process_numbers {
     uint64_t launcher_rank, launcher_size; /* the size is 0 if no launcher gave it */
     uint64_t dropped_bits;                 /* so many of the lowest count as 0 in the times of its slots */
     uint64_t record_milliticks;            /* what storing one timed slot took at its start; 0 if that is not known */
+    uint64_t is_forked; /* it runs its parent's program, and begins in the events and stages that were open there */
+    uint64_t has_rings_in_memory; /* so that a kill loses its latest records */
 };
 
 enum { MOST_DROPPED_BITS = 32 };

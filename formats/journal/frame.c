@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
+#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter, and the choice of the allocator */
 #include <zstd.h>
 
 #include "formats/base/hash.h"
@@ -58,8 +58,19 @@ static uint32_t header_checksum(const struct frame_header *header) {
     return checksum((const char *)header + start, sizeof *header - start);
 }
 
+static void *allocate(void *unused, size_t size) {
+    (void)unused;
+    return malloc(size);
+}
+
+static void release(void *unused, void *block) {
+    (void)unused;
+    free(block);
+}
+
+/* In the recorder, this file's malloc is not the one that libzstd would call. */
 static bool start_compressor(struct frame_coder *coder) {
-    coder->compressor = ZSTD_createCCtx();
+    coder->compressor = ZSTD_createCCtx_advanced((ZSTD_customMem){allocate, release, NULL});
     if (coder->compressor)
         ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_checksumFlag, 1);
     return coder->compressor != NULL;

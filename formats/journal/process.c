@@ -17,6 +17,7 @@
 #include "formats/journal/deaths.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/process_parts.h"
+#include "formats/journal/unify.h"
 #include "formats/model/record.h"
 
 /* Each thread leaves a ring, a frame or an entry, and none of those is smaller. */
@@ -85,11 +86,22 @@ static void free_process(struct journal_process *process) {
     journal_free_names(process);
 }
 
-static void find_signal(struct journal_process *process) {
+/* A worker that its program dismissed has ended as was meant, and has lost nothing unless its rings were in memory. */
+static void find_cause_of_death(struct journal_process *process, int descriptor) {
     char *path = must_format("%.*s../" DEATHS_NAME, (int)(basename(process->base) - process->base), process->base);
-    process->signal = death_find(path, process->host, process->numbers.pid, process->numbers.start_unix_ns,
-                                 last_beat_unix_ns(process));
+    struct cause_of_death cause = death_find(path, process->host, process->numbers.pid, process->numbers.start_unix_ns,
+                                             last_beat_unix_ns(process));
     free(path);
+    process->signal = cause.signal;
+    process->is_dismissed = cause.dismissed_unix_ns && process->world.size == 0 &&
+                            !process->numbers.has_rings_in_memory && !is_alive(process, descriptor);
+    if (!process->is_dismissed)
+        return;
+    uint64_t unbeaten_ns = later(cause.dismissed_unix_ns, last_beat_unix_ns(process)) - last_beat_unix_ns(process);
+    process->header.state = JOURNAL_EXITED;
+    process->header.exit_status = EXIT_STATUS_UNKNOWN;
+    process->header.end_ticks =
+        process->last_beat.ticks + (uint64_t)((double)unbeaten_ns / 1e9 * (double)journal_clock_rate(process));
 }
 
 /* It gives the clock's rate, and so all times. The beat before is as good, and a frame's may be later still. */
@@ -134,7 +146,7 @@ static bool load_started_process(struct journal_process *process, int descriptor
         header->exit_status = EXIT_STATUS_UNKNOWN;
     }
     if (good && header->state == JOURNAL_RECORDING)
-        find_signal(process);
+        find_cause_of_death(process, descriptor);
     process->alive = good && is_alive(process, descriptor);
     return good;
 }

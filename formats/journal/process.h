@@ -62,6 +62,7 @@ struct journal_process {
     struct clock_pair last_beat;
     char *host, *program, *command;
     bool alive;
+    bool is_dismissed;           /* its program ended it on purpose. The header then says that it exited */
     uint32_t signal;             /* that killed it, or 0 if none is known */
     bool lost_slots, lost_names; /* `damage` says where the first of them went */
     struct error damage;

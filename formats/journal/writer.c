@@ -250,6 +250,7 @@ bool journal_create(struct journal_writer *writer, const char *folder, const str
 
     struct entry entry = {.kind = ENTRY_PROCESS, .text = host, .text_bytes = strlen(host)};
     entry.process = *process;
+    entry.process.has_rings_in_memory = writer->in_memory;
     if (!journal_define(writer, &entry, error))
         return false;
     __atomic_thread_fence(__ATOMIC_RELEASE);

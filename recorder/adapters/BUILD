@@ -20,7 +20,7 @@ package(default_visibility = ["//tools/build:recorder_users"])
         "//recorder/core:host",
         "//recorder/include",
         "//recorder/loading",
-    ],
+    ] + (["//recorder/heap:as_malloc"] if name == "adapters" else []),
 ) for name, sources in [
     (
         "adapters",

@@ -1,16 +1,14 @@
 /* The hooks that -finstrument-functions calls, and the life of a thread's frames. */
 #include <dlfcn.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <spur/spur.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "formats/journal/variables.h"
 #include "recorder/adapters/functions_stack.h"
 #include "recorder/adapters/functions_throttle.h"
 #include "recorder/loading/library.h"
-#include "recorder/loading/own_stack.h"
+#include "recorder/loading/mappings.h"
 
 /* Calls below this depth are only counted, so that a deep recursion does not become as many call paths. */
 enum { TIMED_DEPTH = 512 };
@@ -35,22 +33,17 @@ static struct {
 } process;
 
 static inline uint64_t slots_written(const struct recorder_thread *recorder) {
-    return recorder ? recorder->ring->state.first_slot + recorder->ring->state.used : 0;
+    return recorder && recorder->ring ? recorder->ring->state.first_slot + recorder->ring->state.used : 0;
 }
 
 /* Gives its time. */
 static inline uint64_t record_boundary(const struct function_thread *thread, unsigned kind, uint32_t region) {
     struct recorder_thread *recorder = *thread->recorder;
-    if (__builtin_expect(!recorder || !thread_is_plain(recorder) || recorder->ring->state.used >= RING_SLOTS, 0)) {
-        (kind == SLOT_ENTER ? spur_event_begin : spur_event_end)(region);
-        return clock_ticks(thread->use_counter);
-    }
-    struct ring *ring = recorder->ring;
-    uint32_t at = ring->state.used;
-    uint64_t ticks = clock_ticks(true);
-    ring_put(ring, at, kind | SLOT_TIMED, region, ticks);
-    ring_publish(ring, at + 1);
-    return ticks;
+    uint64_t ticks = 0;
+    if (__builtin_expect(recorder && record_boundary_quickly(recorder, kind, region, &ticks), 1))
+        return ticks;
+    (kind == SLOT_ENTER ? spur_event_begin : spur_event_end)(region);
+    return clock_ticks(thread->use_counter);
 }
 
 /* For the innermost frame. A signal handler may jump out at any point, so this leaves word of what it is doing. */
@@ -89,7 +82,7 @@ __attribute__((always_inline)) static inline void leave_down_to(struct function_
 /* After a jump out of a hook: the ring says whether the record was made, and the frames say what is open. */
 static void repair(struct function_thread *thread) {
     const struct recorder_thread *recorder = *thread->recorder;
-    if (thread->unsettled_kind && recorder) {
+    if (thread->unsettled_kind && recorder && recorder->ring) {
         const struct ring *ring = recorder->ring;
         bool is_made = slots_written(recorder) > thread->slots_before && ring->state.used > 0 &&
                        (ring->slots.tags[ring->state.used - 1] & SLOT_KIND_MASK) == thread->unsettled_kind;
@@ -120,32 +113,21 @@ static void leave_all(void) {
     own.ignored = 0;
 }
 
-static void end_thread(void *unused) {
+static void free_thread(void *unused) {
     (void)unused;
-    leave_all();
     struct function_thread *thread = own.thread;
-    struct visit visit;
-    if (!thread || !spur_internal_host()->visit_begin(&visit))
-        return;
     own.thread = NULL;
     function_objects_free(thread);
     map_free(&thread->by_address);
     free(thread->functions.items);
     free(thread->frames.items);
     free(thread);
-    spur_internal_host()->visit_end(&visit);
 }
 
-/* The child's journal has none of the parent's records. */
-static void after_fork_in_child(void) {
-    struct function_thread *thread = own.thread;
-    if (!thread)
-        return;
-    for (size_t i = 0; i < thread->frames.count; i++)
-        thread->frames.items[i].begin_ticks = 0;
-    for (size_t i = 0; i < thread->functions.count; i++)
-        memset(thread->functions.items[i].count_slots, 0, sizeof thread->functions.items[i].count_slots);
-    thread->run_start = thread->run_end = 0;
+static void end_thread(void *unused) {
+    leave_all();
+    if (own.thread)
+        spur_internal_host()->visit(free_thread, unused);
 }
 
 static hook *other_hook(const char *name) {
@@ -154,12 +136,8 @@ static hook *other_hook(const char *name) {
 }
 
 /* The loader is asked outside any lock, since a thread that holds its lock may come here too. */
-static void start_process(void) {
+static void start_process(void *is_wanted) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    bool is_wanted = spur_internal_host()->is_wanted();
-    struct visit visit;
-    if (!spur_internal_host()->visit_begin(&visit))
-        return;
     hook *next_enter = other_hook("__cyg_profile_func_enter");
     hook *next_exit = other_hook("__cyg_profile_func_exit");
     pthread_mutex_lock(&lock);
@@ -167,12 +145,11 @@ static void start_process(void) {
         process.next_enter = next_enter;
         process.next_exit = next_exit;
         process.throttles = !variable_is_on(NO_THROTTLE_VARIABLE);
-        process.is_wanted = is_wanted && pthread_key_create(&process.exit_key, end_thread) == 0 &&
-                            pthread_atfork(NULL, NULL, after_fork_in_child) == 0 && atexit(leave_all) == 0;
+        process.is_wanted = *(const bool *)is_wanted && pthread_key_create(&process.exit_key, end_thread) == 0 &&
+                            atexit(leave_all) == 0;
         __atomic_store_n(&process.is_ready, true, __ATOMIC_RELEASE);
     }
     pthread_mutex_unlock(&lock);
-    spur_internal_host()->visit_end(&visit);
 }
 
 static struct function_thread *start_thread(bool use_counter) {
@@ -207,14 +184,32 @@ static uint32_t learn_function(struct function_thread *thread, uintptr_t address
     return index;
 }
 
+/* The program's malloc and its kin are known by their addresses, which this library cannot take: it has its own. */
 static bool is_allocator(uintptr_t address) {
-    const uintptr_t allocators[] = {(uintptr_t)malloc,   (uintptr_t)calloc,        (uintptr_t)realloc,
-                                    (uintptr_t)free,     (uintptr_t)aligned_alloc, (uintptr_t)posix_memalign,
-                                    (uintptr_t)memalign, (uintptr_t)valloc};
-    for (size_t i = 0; i < LENGTH(allocators); i++)
-        if (allocators[i] == address)
+    static const char *const names[] = {"malloc",        "calloc",         "realloc",  "free",
+                                        "aligned_alloc", "posix_memalign", "memalign", "valloc"};
+    static uintptr_t addresses[LENGTH(names)];
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        if (!__atomic_load_n(&addresses[i], __ATOMIC_RELAXED))
+            __atomic_store_n(&addresses[i], (uintptr_t)dlsym(RTLD_DEFAULT, names[i]), __ATOMIC_RELAXED);
+        if (__atomic_load_n(&addresses[i], __ATOMIC_RELAXED) == address)
             return true;
+    }
     return false;
+}
+
+struct preparation {
+    uintptr_t address;
+    const struct recorder_thread *recorder; /* if the thread is new */
+    uint32_t index;
+};
+
+static void prepare_thread_and_function(void *data) {
+    struct preparation *preparation = data;
+    if (preparation->recorder)
+        own.thread = start_thread(preparation->recorder->use_counter);
+    if (own.thread)
+        preparation->index = learn_function(own.thread, preparation->address);
 }
 
 /* Makes sure of the thread, the function and room for its frame. NONE if the call is to be ignored. */
@@ -223,16 +218,11 @@ __attribute__((noinline, cold)) static uint32_t prepare(uintptr_t address) {
     if (is_allocator(address))
         return NONE;
     if (!__atomic_load_n(&process.is_ready, __ATOMIC_ACQUIRE))
-        start_process();
-    const struct recorder_thread *recorder = process.is_wanted && !own.thread ? host->thread() : NULL;
-    struct visit visit;
-    if ((!own.thread && !recorder) || !host->visit_begin(&visit))
-        return NONE;
-    if (recorder)
-        own.thread = start_thread(recorder->use_counter);
-    uint32_t index = own.thread ? learn_function(own.thread, address) : NONE;
-    host->visit_end(&visit);
-    return index;
+        host->visit(start_process, &(bool){host->is_wanted()});
+    struct preparation preparation = {address, process.is_wanted && !own.thread ? host->thread() : NULL, NONE};
+    if (own.thread || preparation.recorder)
+        host->visit(prepare_thread_and_function, &preparation);
+    return preparation.index;
 }
 
 /* A signal handler returns to the instructions of the sigreturn call. */

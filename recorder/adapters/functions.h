@@ -45,10 +45,11 @@ struct function_thread {
     struct map by_address;
     VECTOR(struct function_frame) frames;
     VECTOR(struct loaded_object) objects;
-    uintptr_t stack_begin, stack_end; /* outside these, frames cannot be compared */
-    uint64_t run_start, run_end;      /* the slots since the last record that ends the counting in place */
-    uint64_t slots_before;            /* the record that is being made */
-    unsigned unsettled_kind;          /* of that record, or 0 */
+    uintptr_t stack_begin, stack_end;         /* outside these, frames cannot be compared */
+    const struct recorder_thread *counted_on; /* another in a child, whose slots are numbered anew */
+    uint64_t run_start, run_end;              /* the slots since the last record that ends the counting in place */
+    uint64_t slots_before;                    /* the record that is being made */
+    unsigned unsettled_kind;                  /* of that record, or 0 */
     bool use_counter;
 };
 

@@ -55,6 +55,7 @@ static bool is_excluded(const struct loaded_object *object, uint64_t offset, siz
             error_set(&warning, "functions are recorded without the filter: %s", dlerror());
     }
     bool excluded = found && found(host->filter, object->path, object->identity, offset, name_bytes, &warning);
+    host->note_matches();
     if (warning.message[0] && !filter_is_empty(host->filter) &&
         !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
         host->warn_once_per_job(warning.message);

@@ -33,11 +33,21 @@ static inline void follow_ring(struct function_thread *thread, const struct ring
     thread->run_end = first + ring->state.used;
 }
 
+__attribute__((cold)) static void forget_counts(struct function_thread *thread,
+                                                const struct recorder_thread *recorder) {
+    for (size_t i = 0; i < thread->functions.count; i++)
+        thread->functions.items[i].count_slots[0] = thread->functions.items[i].count_slots[1] = 0;
+    thread->run_start = thread->run_end = recorder->ring->state.first_slot + recorder->ring->state.used;
+    thread->counted_on = recorder;
+}
+
 /* The count is in the ring at once, so a kill loses none and a reader sees it grow. */
 static inline void count_call(struct function_thread *thread, struct function *function) {
     struct recorder_thread *recorder = *thread->recorder;
     if ((!recorder || !thread_is_plain(recorder)) && !(recorder = spur_internal_host()->counting_thread()))
         return;
+    if (__builtin_expect(thread->counted_on != recorder, 0))
+        forget_counts(thread, recorder);
     struct ring *ring = recorder->ring;
     if (ring->state.first_slot + ring->state.used != thread->run_end)
         follow_ring(thread, ring);

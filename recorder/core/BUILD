@@ -6,7 +6,9 @@ c_library(
     name = "host",
     hdrs = [
         "guest.h",
+        "helpers.h",
         "host.h",
+        "open_regions.h",
     ],
     deps = [
         "//formats/journal:layout",
@@ -23,7 +25,9 @@ c_library(
         ],
         exclude = [
             "guest.h",
+            "helpers.h",
             "host.h",
+            "open_regions.h",
         ],
     ),
     linkopts = ["-pthread"],
@@ -31,6 +35,8 @@ c_library(
         ":host",
         "//formats/filter",
         "//formats/journal:writer",
+        "//recorder/heap",
+        "//recorder/heap:as_malloc",
         "//recorder/include",
         "//recorder/launcher",
     ],

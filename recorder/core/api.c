@@ -13,14 +13,29 @@
 #include "recorder/core/sampling.h"
 #include "recorder/core/threads.h"
 
+struct region_request {
+    const char *name;
+    enum region_kind kind;
+    enum region_role role;
+    uint32_t id;
+};
+
+static void define_region(void *data) {
+    struct region_request *request = data;
+    request->id = region_define(request->name, request->kind, request->role);
+}
+
 static uint32_t region(const char *name, enum region_kind kind, enum region_role role) {
-    struct visit visit;
-    uint32_t id = region_find(name, kind);
-    if (id || !session_enter(&visit))
-        return id;
-    id = region_define(name, kind, role);
-    session_leave(&visit);
-    return id;
+    struct region_request request = {name, kind, role, region_find(name, kind)};
+    if (!request.id)
+        session_visit(define_region, &request);
+    return request.id;
+}
+
+static void note_matches(void) {
+    pthread_mutex_lock(&session.lock);
+    definitions_note_matches();
+    pthread_mutex_unlock(&session.lock);
 }
 
 static uint32_t function(const char *path, const char *identity, uint64_t offset, size_t name_bytes) {
@@ -44,36 +59,35 @@ static void become_plain(struct recorder_thread *thread) {
         __atomic_store_n(&thread->is_plain, false, __ATOMIC_SEQ_CST);
 }
 
-/* Stages are recorded during a pause too, so that each pop has its push. */
-__attribute__((noinline)) static void record_slowly(unsigned kind, uint32_t reference) {
+/* An end goes the way of its begin. Stages are recorded during a pause too, so that each pop has its push. */
+static bool is_left_out(struct recorder_thread *thread, unsigned kind, uint32_t region) {
+    bool is_paused = pauses_hold_all(thread) || pauses_hold_event(region);
+    if (kind == SLOT_ENTER || kind == SLOT_PUSH) {
+        bool is_skipped = is_paused && kind == SLOT_ENTER;
+        open_regions_add(thread->open, slot_tag(kind, region) | (is_skipped ? OPEN_BUT_SKIPPED : 0));
+        return is_skipped;
+    }
+    bool is_unlisted = thread->open->unlisted_count > 0;
+    uint32_t begin = open_regions_take(thread->open, opening_tag(kind, region));
+    return is_unlisted ? is_paused && kind == SLOT_LEAVE : (begin & OPEN_BUT_SKIPPED) != 0;
+}
+
+__attribute__((noinline)) static void record_slowly(unsigned kind, uint32_t region) {
     struct recorder_thread *thread = thread_get();
-    if (!thread || session_state() == SESSION_OFF)
-        return;
-    if (kind == SLOT_PUSH || kind == SLOT_POP)
-        pauses_hold_all(thread);
-    else if (pauses_skip(thread, kind == SLOT_ENTER, reference))
+    if (!thread || session_state() == SESSION_OFF || is_left_out(thread, kind, region))
         return;
     meters_read(thread);
-    record_now(thread, kind, reference);
+    record_now(thread, kind, region);
     become_plain(thread);
 }
 
 /* The hot path. All that is rare is behind one tail call, so it needs no stack frame. */
-static inline void record(unsigned kind, uint32_t reference) {
+static inline void record(unsigned kind, uint32_t region) {
     struct recorder_thread *thread = current_thread;
-    if (!thread) {
-        if (__builtin_expect(session_state() != SESSION_OFF, 0))
-            record_slowly(kind, reference);
-        return;
-    }
-    struct ring *ring = thread->ring;
-    uint32_t at = ring->state.used;
-    if (__builtin_expect(at >= RING_SLOTS || !thread_is_plain(thread), 0)) {
-        record_slowly(kind, reference);
-        return;
-    }
-    ring_put(ring, at, kind | SLOT_TIMED, reference, clock_ticks(true));
-    ring_publish(ring, at + 1);
+    uint64_t ticks = 0;
+    if (__builtin_expect(
+            thread ? !record_boundary_quickly(thread, kind, region, &ticks) : session_state() != SESSION_OFF, 0))
+        record_slowly(kind, region);
 }
 
 spur_event spur_event_register(const char *name) {
@@ -94,9 +108,6 @@ spur_stage spur_stage_register(const char *name) {
 
 void spur_stage_push(spur_stage stage) {
     record(SLOT_PUSH, stage);
-    struct recorder_thread *thread = current_thread;
-    if (thread && thread->stage_depth++ < NAMED_POPS)
-        thread->stages[thread->stage_depth - 1] = stage;
     if (__builtin_expect(sampled_stage_name != NULL, 0))
         sampling_note_push(stage);
 }
@@ -104,15 +115,13 @@ void spur_stage_push(spur_stage stage) {
 void spur_stage_pop(void) {
     if (__builtin_expect(sampled_stage_name != NULL, 0))
         sampling_note_pop();
-    struct recorder_thread *thread = current_thread;
-    bool is_named = thread && thread->stage_depth > 0 && --thread->stage_depth < NAMED_POPS;
-    record(SLOT_POP, is_named ? thread->stages[thread->stage_depth] : 0);
+    struct recorder_thread *thread = thread_get();
+    if (thread)
+        record(SLOT_POP, open_regions_stage(thread->open));
 }
 
 static bool is_wanted(void) {
-    struct visit visit;
-    if (session_enter(&visit))
-        session_leave(&visit);
+    session_visit(NULL, NULL);
     return session.asked;
 }
 
@@ -140,12 +149,12 @@ static void warn_once_per_job(const char *message) {
         guest_say(message);
 }
 
-static void define(const struct entry *entry) {
-    struct visit visit;
-    if (!session_enter(&visit))
-        return;
+static void write_entry(void *entry) {
     session_define(entry);
-    session_leave(&visit);
+}
+
+static void define(const struct entry *entry) {
+    session_visit(write_entry, (void *)entry);
     if (entry->kind == ENTRY_WORLD && entry->world.size == 1 && session.process.launcher_size > 1)
         warn_once_per_job("the launcher started several processes, but each is alone in its MPI_COMM_WORLD. If they "
                           "are meant to work together, use the launcher of the MPI that the program was built with");
@@ -156,42 +165,46 @@ static void note_unseen(const char *sentence) {
         define(&(struct entry){.kind = ENTRY_UNSEEN, .text = sentence, .text_bytes = strlen(sentence)});
 }
 
+static void stop_session(void *cause) {
+    struct error error;
+    error_set(&error, "%s", (const char *)cause);
+    session_stop(&error);
+}
+
 static void stop(const char *cause) {
-    struct visit visit;
-    if (session_enter(&visit)) {
-        struct error error;
-        error_set(&error, "%s", cause);
-        session_stop(&error);
-        session_leave(&visit);
-    }
+    session_visit(stop_session, (void *)cause);
 }
 
 const struct recorder_host *spur_internal_host(void) {
-    static const struct recorder_host host = {RECORDER_HOST_VERSION,
-                                              is_wanted,
-                                              thread,
-                                              region,
-                                              define,
-                                              stop,
-                                              guest_say,
-                                              clock_offsets_begin,
-                                              clock_offsets_end,
-                                              process_ends,
-                                              process_goes_on,
-                                              warn_once_per_job,
-                                              record_setting,
-                                              memory_watch,
-                                              memory_note,
-                                              meters_read,
-                                              visit_begin,
-                                              visit_end,
-                                              function,
-                                              budget_is_limited,
-                                              &session.filter,
-                                              thread_variable,
-                                              counting_thread,
-                                              &sampling_host,
-                                              child_was_killed,
-                                              note_unseen};
+    static const struct recorder_host host = {
+        .version = RECORDER_HOST_VERSION,
+        .is_wanted = is_wanted,
+        .thread = thread,
+        .region = region,
+        .define = define,
+        .stop = stop,
+        .warn = guest_say,
+        .clock_offsets_begin = clock_offsets_begin,
+        .clock_offsets_end = clock_offsets_end,
+        .process_ends = process_ends,
+        .process_goes_on = process_goes_on,
+        .warn_once_per_job = warn_once_per_job,
+        .setting = record_setting,
+        .memory_watch = memory_watch,
+        .memory_note = memory_note,
+        .meters_read = meters_read,
+        .visit = guest_visit,
+        .function = function,
+        .has_size_limit = budget_is_given,
+        .filter = &session.filter,
+        .thread_variable = thread_variable,
+        .counting_thread = counting_thread,
+        .sampling = &sampling_host,
+        .child_was_killed = child_was_killed,
+        .note_unseen = note_unseen,
+        .note_matches = note_matches,
+        .signal_is_sent = signal_is_sent,
+        .retry_alone = retry_alone,
+    };
     return &host;
 }

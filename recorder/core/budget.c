@@ -1,8 +1,10 @@
-/* The amount spent is a number in a file of the rank's folder, changed under a lock. */
+/* What a rank's processes have reserved is a number in a file of its folder, changed under a lock. Each reserves a
+ * little ahead, so that it seldom has to look. */
 #include "recorder/core/budget.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "formats/base/io.h"
@@ -12,8 +14,11 @@
 /* An archive takes longer to say what a frame says. These are above what any program that was tried needs. */
 enum { ARCHIVE_PER_FRAME_BYTE = 2, ARCHIVE_BYTES_PER_SLOT = 2, PLAIN_BYTES_PER_SLOT = 24, ENTRY_BYTES = 48 };
 
-static uint64_t share_bytes; /* 0 for no limit */
-static uint64_t own_bytes;
+enum { FREE_SPACE_DIVISOR = 10, AHEAD_DIVISOR = 32, LEAST_AHEAD_BYTES = 4096, MOST_AHEAD_BYTES = 16 << 20 };
+
+static uint64_t rank_count;
+static uint64_t given_share_bytes; /* 0 if the user gave no limit */
+static uint64_t own_bytes, reserved_bytes;
 static bool is_plain;
 
 void budget_configure(void) {
@@ -21,53 +26,78 @@ void budget_configure(void) {
     uint64_t bytes = 0;
     if (text && !size_parse(text, &bytes) && session.process.launcher_rank == 0)
         guest_say(MAX_SIZE_VARIABLE " takes a size such as 512M or 2G, and is ignored");
-    uint64_t ranks = session.process.launcher_size ? session.process.launcher_size : 1;
-    share_bytes = (bytes + ranks - 1) / ranks;
+    rank_count = session.process.launcher_size ? session.process.launcher_size : 1;
+    given_share_bytes = (bytes + rank_count - 1) / rank_count;
     is_plain = variable_is_on(PLAIN_VARIABLE);
 }
 
-bool budget_is_limited(void) {
-    return share_bytes > 0;
+bool budget_is_given(void) {
+    return given_share_bytes > 0;
 }
 
-/* Without the file, the process still knows its own part. */
-static uint64_t spend(uint64_t bytes) {
+void budget_forget(void) {
+    own_bytes = reserved_bytes = 0;
+}
+
+/* It asks each time, since the program and other jobs fill the disk too. Some file systems state no size. */
+static uint64_t share_bytes(void) {
+    struct statvfs disk;
+    if (budget_is_given())
+        return given_share_bytes;
+    if (statvfs(session.folder, &disk) != 0 || disk.f_blocks == 0)
+        return UINT64_MAX;
+    return (uint64_t)disk.f_bavail * disk.f_frsize / FREE_SPACE_DIVISOR / rank_count;
+}
+
+/* Gives what the rank has then reserved. Without the file, the process still knows its own part. */
+static uint64_t reserve(uint64_t bytes) {
     char folder[PATH_MAX];
     char path[PATH_MAX];
     uint64_t spent = 0;
-    own_bytes += bytes;
+    reserved_bytes += bytes;
     bool has_path = folder_of_rank(folder, session.folder, (uint32_t)session.process.launcher_rank) &&
                     join_path(path, folder, SPENT_NAME) && file_size_is_allowed(sizeof spent);
     int descriptor = has_path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666) : -1;
     if (descriptor < 0)
-        return own_bytes;
+        return reserved_bytes;
     flock(descriptor, LOCK_EX);
     read_at(descriptor, &spent, sizeof spent, 0);
     spent += bytes;
     write_at(descriptor, &spent, sizeof spent, 0);
     flock(descriptor, LOCK_UN);
     close(descriptor);
-    return spent > own_bytes ? spent : own_bytes;
+    return spent > reserved_bytes ? spent : reserved_bytes;
 }
 
-static bool allows(uint64_t bytes) {
-    if (share_bytes == 0 || spend(bytes) <= share_bytes)
+static bool allows(uint64_t journal_bytes, uint64_t archive_bytes) {
+    uint64_t larger_bytes = journal_bytes > archive_bytes ? journal_bytes : archive_bytes;
+    own_bytes += budget_is_given() ? larger_bytes : journal_bytes + archive_bytes;
+    if (own_bytes <= reserved_bytes)
+        return true;
+    uint64_t ahead_bytes = LEAST_AHEAD_BYTES + own_bytes / AHEAD_DIVISOR;
+    ahead_bytes = ahead_bytes < MOST_AHEAD_BYTES ? ahead_bytes : MOST_AHEAD_BYTES;
+    if (reserve(own_bytes - reserved_bytes + ahead_bytes) <= share_bytes())
         return true;
     struct error error;
     error_set(&error, "rank %d has used its share of the trace's size limit", (int)session.process.launcher_rank);
+    if (!budget_is_given())
+        error_advise(&error, "That is a tenth of the free space at %s, unless --max-size gives another",
+                     session.folder);
     session_stop_for(STOP_SIZE_LIMIT, &error);
     return false;
 }
 
 bool budget_allows_ring(void) {
-    return allows(is_plain ? (uint64_t)RING_SLOTS * PLAIN_BYTES_PER_SLOT : sizeof(struct ring) + 2 * ENTRY_MAX_BYTES);
+    return allows(sizeof(struct ring) + 2 * ENTRY_MAX_BYTES,
+                  is_plain ? (uint64_t)RING_SLOTS * PLAIN_BYTES_PER_SLOT : 0);
 }
 
 bool budget_allows_frame(size_t frame_bytes, uint32_t slot_count) {
-    return allows(is_plain ? (uint64_t)slot_count * PLAIN_BYTES_PER_SLOT
+    return allows(frame_bytes,
+                  is_plain ? (uint64_t)slot_count * PLAIN_BYTES_PER_SLOT
                            : frame_bytes * ARCHIVE_PER_FRAME_BYTE + (uint64_t)slot_count * ARCHIVE_BYTES_PER_SLOT);
 }
 
 bool budget_allows_entry(size_t text_bytes) {
-    return allows(text_bytes + ENTRY_BYTES);
+    return allows(text_bytes + ENTRY_BYTES, text_bytes + ENTRY_BYTES);
 }

@@ -1,12 +1,13 @@
 /* The limit on the trace's size. Each launched rank has an equal share, which the processes that it starts spend
- * together. What counts is the larger of the journal and the archive that it will become. */
+ * together. A limit that the user gives bounds the larger of the journal and the archive that it will become. Without
+ * one, both together stay within a tenth of what is free on their disk, so that the program's own output has room. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-bool budget_is_limited(void);
+bool budget_is_given(void);
 
 /* These need a visit (guest.h) and the session's lock. */
 
@@ -17,3 +18,6 @@ void budget_configure(void);
 bool budget_allows_ring(void);
 bool budget_allows_frame(size_t frame_bytes, uint32_t slot_count);
 bool budget_allows_entry(size_t text_bytes);
+
+/* In a child, which must not spend what its parent has reserved. */
+void budget_forget(void);

@@ -58,7 +58,8 @@ static bool measure(void) {
     return true;
 }
 
-static void take_role(void) {
+static void take_role(void *unused) {
+    (void)unused;
     char folder[PATH_MAX];
     char path[PATH_MAX];
     char name[48];
@@ -80,20 +81,20 @@ static void take_role(void) {
 }
 
 void clock_offsets_begin(void) {
-    struct visit visit;
-    if (session_state() == SESSION_RECORDING && session.measures_clocks && visit_begin(&visit)) {
-        take_role();
-        visit_end(&visit);
-    }
+    if (session_state() == SESSION_RECORDING && session.measures_clocks)
+        guest_visit(take_role, NULL);
 }
 
-void clock_offsets_end(void) {
-    /* A host that got no answer at the start, as behind a firewall, does not wait a second time. */
-    struct visit visit;
-    if (session_state() == SESSION_RECORDING && was_answered && visit_begin(&visit)) {
+static void measure_again(void *unused) {
+    (void)unused;
+    if (was_answered)
         measure();
-        visit_end(&visit);
-    }
+}
+
+/* A host that got no answer at the start, as behind a firewall, does not wait a second time. */
+void clock_offsets_end(void) {
+    if (session_state() == SESSION_RECORDING && was_answered)
+        guest_visit(measure_again, NULL);
 }
 
 void clock_offsets_forget(void) {

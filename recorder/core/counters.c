@@ -9,13 +9,21 @@
 #include "recorder/core/definitions.h"
 #include "recorder/core/pauses.h"
 
+struct counter_request {
+    const char *name, *unit;
+    enum counter_mode mode;
+    uint32_t id;
+};
+
+static void define_counter(void *data) {
+    struct counter_request *request = data;
+    request->id = counter_define(request->name, request->unit, request->mode);
+}
+
 static uint32_t counter_id(const char *name, const char *unit, enum counter_mode mode) {
-    struct visit visit;
-    if (!session_enter(&visit))
-        return NONE;
-    uint32_t id = counter_define(name, unit, mode);
-    session_leave(&visit);
-    return id;
+    struct counter_request request = {name, unit, mode, NONE};
+    session_visit(define_counter, &request);
+    return request.id;
 }
 
 uint32_t known_counter_id(enum known_counter counter) {

@@ -102,7 +102,29 @@ static void write_counter(uint32_t number) {
         .kind = ENTRY_COUNTER, .counter = {number + 1, name->kind}, .text = text, .text_bytes = (size_t)size});
 }
 
+static void write_pattern(const struct filter_rule *rule, bool has_matched) {
+    if (!rule->is_implied)
+        session_define(&(struct entry){.kind = ENTRY_PATTERN,
+                                       .has_matched = has_matched,
+                                       .text = rule->pattern,
+                                       .text_bytes = strlen(rule->pattern)});
+}
+
+void definitions_note_matches(void) {
+    for (size_t i = 0; i < session.filter.rules[RULES_OF_OPTIONS].count; i++) {
+        struct filter_rule *rule = &session.filter.rules[RULES_OF_OPTIONS].items[i];
+        if (!rule->is_noted && filter_rule_has_matched(rule)) {
+            rule->is_noted = true;
+            write_pattern(rule, true);
+        }
+    }
+}
+
 void definitions_write(void) {
+    for (size_t i = 0; i < session.filter.rules[RULES_OF_OPTIONS].count; i++) {
+        const struct filter_rule *rule = &session.filter.rules[RULES_OF_OPTIONS].items[i];
+        write_pattern(rule, rule->is_noted);
+    }
     for (uint32_t number = 0; number < objects.list.count; number++)
         write_object(number);
     for (uint32_t number = 0; number < regions.list.count; number++)
@@ -130,6 +152,7 @@ uint32_t region_define(const char *name, enum region_kind kind, enum region_role
     if (kind == REGION_EVENT && strcmp(name, PAUSE_NAME) != 0 &&
         filter_excludes(&session.filter, &(struct filter_subject){.name = name}))
         pauses_exclude(id);
+    definitions_note_matches();
     index_add((struct indexed_region){regions.list.items[id - 1].bytes, id, kind});
     return id;
 }

@@ -28,5 +28,8 @@ bool region_is_event(uint32_t id);
 /* NONE if the name is NULL, or there is no room. A name keeps its first unit. */
 uint32_t counter_define(const char *name, const char *unit, enum counter_mode mode);
 
+/* Writes the patterns of the filter that have matched a name for the first time. */
+void definitions_note_matches(void);
+
 /* Writes them all into a journal that has just started. */
 void definitions_write(void);

@@ -5,48 +5,147 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
+#include "recorder/core/forks.h"
+
+/* Only the pages that are reached take memory. Demangling a long C++ name needs the most. */
+enum { STACK_BYTES = 1 << 20, GUARD_BYTES = 1 << 16 };
+
+/* It lies at the top of its stack. There are as many as visits were ever under way at once. */
+struct spare_stack {
+    _Alignas(16) struct spare_stack *next;
+    bool is_taken;
+};
+
+static struct spare_stack *stacks;
 static THREAD_LOCAL bool visiting;
 
-bool visit_begin(struct visit *visit) {
+__attribute__((visibility("hidden"))) void call_on_stack(void *data, guest_task *task, void *top);
+
+#if defined(__x86_64__)
+#define CALL_ON_STACK                                                                                                  \
+    "endbr64\n pushq %rbp\n .cfi_def_cfa_offset 16\n .cfi_offset %rbp, -16\n"                                          \
+    "movq %rsp, %rbp\n .cfi_def_cfa_register %rbp\n movq %rdx, %rsp\n call *%rsi\n"                                    \
+    "leave\n .cfi_def_cfa %rsp, 8\n ret\n"
+#elif defined(__aarch64__)
+#define CALL_ON_STACK                                                                                                  \
+    "hint 34\n stp x29, x30, [sp, -16]!\n .cfi_def_cfa_offset 16\n .cfi_offset x29, -16\n .cfi_offset x30, -8\n"       \
+    "mov x29, sp\n .cfi_def_cfa_register x29\n mov sp, x2\n blr x1\n"                                                  \
+    "mov sp, x29\n ldp x29, x30, [sp], 16\n .cfi_def_cfa sp, 0\n .cfi_restore x29\n .cfi_restore x30\n ret\n"
+#else
+#error "recording needs x86-64 or aarch64"
+#endif
+
+__asm__(".pushsection .text\n.p2align 4\n.globl call_on_stack\n.hidden call_on_stack\n.type call_on_stack, %function\n"
+        "call_on_stack:\n.cfi_startproc\n" CALL_ON_STACK ".cfi_endproc\n.size call_on_stack, .-call_on_stack\n"
+        ".popsection\n");
+
+/* NULL if there is no memory for another. */
+static struct spare_stack *take_stack(void) {
+    struct spare_stack *stack = __atomic_load_n(&stacks, __ATOMIC_ACQUIRE);
+    while (stack && __atomic_exchange_n(&stack->is_taken, true, __ATOMIC_ACQUIRE))
+        stack = stack->next;
+    if (stack)
+        return stack;
+    char *pages = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (pages == MAP_FAILED)
+        return NULL;
+    mprotect(pages, GUARD_BYTES, PROT_NONE);
+    stack = (struct spare_stack *)(pages + STACK_BYTES) - 1;
+    *stack = (struct spare_stack){__atomic_load_n(&stacks, __ATOMIC_RELAXED), true};
+    while (!__atomic_compare_exchange_n(&stacks, &stack->next, stack, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+    }
+    return stack;
+}
+
+/* A sanitizer sees the recorder's calls of libc, but none of its own stores, atomics or memory. From that half it would
+ * conclude races, leaks and unset bytes. The recorder's lock would also order the program's threads, and so hide real
+ * races. A recorder that is itself checked for races is seen whole. */
+#define OF_SANITIZER(name) __asm__(#name) __attribute__((weak, visibility("default")))
+void sanitizer_report_path(const char *path) OF_SANITIZER(__sanitizer_set_report_path);
+void leaks_off(void) OF_SANITIZER(__lsan_disable);
+void leaks_on(void) OF_SANITIZER(__lsan_enable);
+void unset_bytes_off(void) OF_SANITIZER(__msan_scoped_disable_interceptor_checks);
+void unset_bytes_on(void) OF_SANITIZER(__msan_scoped_enable_interceptor_checks);
+void races_off(const char *file, int line) OF_SANITIZER(AnnotateIgnoreWritesBegin);
+void races_on(const char *file, int line) OF_SANITIZER(AnnotateIgnoreWritesEnd);
+void ordering_off(const char *file, int line) OF_SANITIZER(AnnotateIgnoreSyncBegin);
+void ordering_on(const char *file, int line) OF_SANITIZER(AnnotateIgnoreSyncEnd);
+
+bool guest_is_sanitized(void) {
+    return sanitizer_report_path != NULL;
+}
+
+static void hide_from_sanitizers(bool hides) {
+    if (leaks_off && leaks_on)
+        (hides ? leaks_off : leaks_on)();
+    if (unset_bytes_off && unset_bytes_on)
+        (hides ? unset_bytes_off : unset_bytes_on)();
+#ifndef __SANITIZE_THREAD__
+    if (races_off && races_on && ordering_off && ordering_on) {
+        (hides ? races_off : races_on)(__FILE__, __LINE__);
+        (hides ? ordering_off : ordering_on)(__FILE__, __LINE__);
+    }
+#endif
+}
+
+struct visit {
+    guest_task *task;
+    void *data;
+};
+
+static void run_task(void *data) {
+    const struct visit *visit = data;
+    forks_notice();
+    visit->task(visit->data);
+}
+
+static bool visit_with(struct visit visit, bool may_call_sanitizers) {
     if (visiting)
         return false;
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     sigset_t held;
+    sigset_t mask_before;
     sigfillset(&held);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
         sigdelset(&held, faults[i]);
-    pthread_sigmask(SIG_BLOCK, &held, &visit->signal_mask);
+    pthread_sigmask(SIG_BLOCK, &held, &mask_before);
     visiting = true;
-    visit->saved_errno = errno;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &visit->cancel_state);
+    int saved_errno = errno;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (may_call_sanitizers)
+        hide_from_sanitizers(true);
+
+    struct spare_stack *stack = take_stack();
+    if (stack) {
+        call_on_stack(&visit, run_task, stack);
+        __atomic_store_n(&stack->is_taken, false, __ATOMIC_RELEASE);
+    } else {
+        run_task(&visit);
+    }
+
+    if (may_call_sanitizers)
+        hide_from_sanitizers(false);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    visiting = false;
+    pthread_sigmask(SIG_SETMASK, &mask_before, NULL);
     return true;
+}
+
+bool guest_visit(guest_task *task, void *data) {
+    return visit_with((struct visit){task, data}, true);
+}
+
+bool guest_visit_before_sanitizer(guest_task *task, void *data) {
+    return visit_with((struct visit){task, data}, false);
 }
 
 bool visit_is_under_way(void) {
     return visiting;
-}
-
-void visit_end(const struct visit *visit) {
-    pthread_setcancelstate(visit->cancel_state, NULL);
-    errno = visit->saved_errno;
-    visiting = false;
-    pthread_sigmask(SIG_SETMASK, &visit->signal_mask, NULL);
-}
-
-bool guest_start_thread(void *(*run)(void *unused)) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run, NULL) == 0;
-    if (started)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
 }
 
 void guest_say(const char *message) {

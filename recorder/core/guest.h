@@ -1,25 +1,35 @@
 /* Good manners for the slow path, which runs on the program's own threads. */
 #pragma once
 
-#include <signal.h>
 #include <stdbool.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* Static TLS needs no allocation and no call. The recorder uses a few words, so it also fits when dlopen loads it. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-struct visit {
-    int saved_errno, cancel_state;
-    sigset_t signal_mask;
-};
+typedef void guest_task(void *data);
 
-/* Keeps errno, and holds off cancellation and signals: either could leave for good while a lock is held. False if this
- * thread is already inside (through a malloc that calls spur, or a fault's handler); the caller then gives up. */
-bool visit_begin(struct visit *visit);
-void visit_end(const struct visit *visit);
+/* A visit runs the task on a stack of spur's own, since the thread's may have only a few KiB left. It keeps errno, and
+ * holds off cancellation and signals: either could leave for good while a lock is held. A sanitizer in the program
+ * overlooks what happens in it. It is safe in a signal handler.
+ *
+ * False, and the task has not run, if this thread is already inside one, through a malloc that calls spur or a fault's
+ * handler. */
+bool guest_visit(guest_task *task, void *data);
+
+/* The same on a new thread that ThreadSanitizer has not met yet, where it would crash if it were called. */
+bool guest_visit_before_sanitizer(guest_task *task, void *data);
+
 bool visit_is_under_way(void);
 
-/* Starts a detached thread that takes no signal. */
-bool guest_start_thread(void *(*run)(void *unused));
+/* Whether the program has a sanitizer's runtime. */
+bool guest_is_sanitized(void);
 
 /* One line on stderr, written at once and without stdio. */
 void guest_say(const char *message);
+
+/* glibc has gettid only since 2.30. */
+static inline pid_t system_thread_id(void) {
+    return (pid_t)syscall(SYS_gettid);
+}

@@ -1,9 +1,6 @@
-/* A thread that notes the time in the journal once a second, so that a process that hangs and is then killed is known
- * to have lived that long. On a network file system it also saves the rings. Both functions need the session's lock. */
+/* A helper (helpers.h) that notes the time in the journal once a second, so that a process that hangs and is then
+ * killed is known to have lived that long. On a network file system it also saves the rings. */
 #pragma once
 
-/* Starts the thread unless it runs. If it cannot be started, only what a kill leaves is poorer. */
+/* Starts it unless it runs, and needs a visit. If it cannot be started, only what a kill leaves is poorer. */
 void heartbeat_ensure(void);
-
-/* In a forked child, where the thread is gone. */
-void heartbeat_forget(void);

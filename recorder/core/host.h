@@ -7,6 +7,8 @@
 #include "formats/model/counters.h"
 #include "formats/model/region.h"
 #include "recorder/core/guest.h"
+#include "recorder/core/helpers.h"
+#include "recorder/core/open_regions.h"
 
 /* Of the memory that one thread allocated, less what it freed. */
 struct memory_account {
@@ -14,12 +16,11 @@ struct memory_account {
     int64_t peak_bytes, raised_bytes; /* since the last record: its own highest, and what it added to the process's */
 };
 
-/* So many of a thread's open stages are named again by their pops. */
-enum { NAMED_POPS = 16 };
-
-/* A thread that is being recorded. Only that thread uses it. */
+/* A thread that is being recorded. Only that thread uses it. In a child that does not know yet that it is one, all of
+ * it is zero (forks.h). */
 struct recorder_thread {
     struct ring *ring;
+    struct open_regions *open;
     /* Empties the ring. False if recording has stopped; the ring then stays full. */
     bool (*flush)(struct recorder_thread *thread);
     bool use_counter;
@@ -29,7 +30,6 @@ struct recorder_thread {
     bool is_main, has_meters;
     struct thread_pauses *pauses;
     struct memory_account account;
-    uint32_t stage_depth, stages[NAMED_POPS];
 };
 
 static inline bool thread_is_plain(const struct recorder_thread *thread) {
@@ -41,16 +41,27 @@ enum sample_fate { SAMPLE_KEPT, SAMPLE_UNWANTED, SAMPLE_TOO_OLD };
 /* By exit, by _exit and its like, which may run in a signal handler, or by exec; or an exec has failed. */
 enum process_ending { ENDING_BY_EXIT, ENDING_AT_ONCE, ENDING_BY_EXEC, ENDING_FAILED };
 
+/* The first three come from fork's handlers. The last comes later, in a child that was made without them. */
+enum fork_moment { FORK_COMES, FORK_IN_PARENT, FORK_IN_CHILD, FORK_WAS_UNSEEN };
+
+struct sampler_hooks {
+    void (*ends)(enum process_ending ending); /* before the process exits or calls exec, perhaps in a signal handler */
+    void (*forks)(enum fork_moment moment);   /* in a visit */
+    /* Records counts for the calling thread, before each of its begins and ends. It may be NULL. */
+    void (*meter)(struct recorder_thread *thread);
+};
+
 /* What only the sampler needs. */
 struct sampling_host {
-    /* Both hooks may be NULL. The first runs before the process exits or calls exec, perhaps in a signal handler. The
-     * second records counts for the calling thread, before each of its begins and ends. */
-    void (*attach)(void (*ends)(enum process_ending ending), void (*meter)(struct recorder_thread *thread));
-    void (*number_thread)(uint64_t serial);             /* the calling one, before its first record */
-    enum sample_fate (*fate_at)(uint64_t monotonic_ns); /* by what the program had switched on then */
+    void (*attach)(const struct sampler_hooks *hooks);
+    bool (*is_visiting)(void);
+    bool (*visit_before_sanitizer)(guest_task *task, void *data); /* see guest.h */
+    void (*number_thread)(uint64_t serial);                       /* the calling one, before its first record */
+    enum sample_fate (*fate_at)(uint64_t monotonic_ns);           /* by what the program had switched on then */
     bool (*has_journal)(void);
     struct clock_pair (*clock_now)(void);
-    bool (*start_thread)(void *(*run)(void *unused)); /* see guest.h */
+    bool (*start_helper)(struct helper *helper, uint64_t rest_ns); /* see helpers.h */
+    void (*wake_helper)(struct helper *helper);
     /* These need a visit, and so does writing to a stream, which one thread at a time may do. */
     uint32_t (*object)(const char *path, const char *identity); /* its id, or 0 */
     void (*define)(const struct entry *entry);
@@ -79,17 +90,19 @@ struct recorder_host {
     void (*memory_watch)(bool counts_allocations);                              /* see memory.h */
     void (*memory_note)(int64_t bytes);
     void (*meters_read)(struct recorder_thread *thread);
-    bool (*visit_begin)(struct visit *visit); /* see guest.h. Within a visit, only `function` and `warn` work */
-    void (*visit_end)(const struct visit *visit);
+    bool (*visit)(guest_task *task, void *data); /* see guest.h. Within a visit, only `function` and `warn` work */
     uint32_t (*function)(const char *path, const char *identity, uint64_t offset,
-                         size_t name_bytes); /* its region. It needs a visit */
-    bool (*has_size_limit)(void);
+                         size_t name_bytes);           /* its region. It needs a visit */
+    bool (*has_size_limit)(void);                      /* one that the user gave */
     const struct filter *filter;                       /* good once `is_wanted` has been asked */
     struct recorder_thread **(*thread_variable)(void); /* where the calling thread has its record, or NULL */
     struct recorder_thread *(*counting_thread)(void);  /* the calling thread; NULL if recording is off or paused */
     const struct sampling_host *sampling;
-    void (*child_was_killed)(int pid, int signal); /* see lifetime.h */
-    void (*note_unseen)(const char *sentence);     /* for a warning in the result. It starts the journal */
+    void (*child_was_killed)(int pid, int signal);             /* see lifetime.h */
+    void (*note_unseen)(const char *sentence);                 /* for a warning in the result. It starts the journal */
+    void (*note_matches)(void);                                /* after the filter was asked. It needs a visit */
+    void (*signal_is_sent)(int pid, int signal);               /* see lifetime.h */
+    long (*retry_alone)(long (*call)(void *data), void *data); /* see lifetime.h */
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);
@@ -134,4 +147,20 @@ static inline void record_now(struct recorder_thread *thread, unsigned kind, uin
         ring_put(ring, at, kind | SLOT_TIMED, reference, clock_ticks(thread->use_counter));
         ring_publish(ring, at + 1);
     }
+}
+
+/* The same for an Enter, Leave, Push or Pop, and it gives the time. False, with nothing done, unless all is as usual.
+ */
+static inline bool record_boundary_quickly(struct recorder_thread *thread, unsigned kind, uint32_t region,
+                                           uint64_t *ticks) {
+    if (__builtin_expect(!thread_is_plain(thread), 0))
+        return false;
+    struct ring *ring = thread->ring;
+    uint32_t at = ring->state.used;
+    if (__builtin_expect(at >= RING_SLOTS || !open_regions_step(thread->open, kind, region), 0))
+        return false;
+    *ticks = clock_ticks(true);
+    ring_put(ring, at, kind | SLOT_TIMED, region, *ticks);
+    ring_publish(ring, at + 1);
+    return true;
 }

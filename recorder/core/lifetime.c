@@ -1,126 +1,178 @@
-/* Start, fork and exit of the process. No signal is handled: the journal needs no last words. */
+/* Start and exit of the process, and what it does to others. No signal is handled: the journal needs no last words. */
 #include "recorder/core/lifetime.h"
 
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
+#include "formats/base/io.h"
 #include "formats/journal/deaths.h"
 #include "formats/model/record.h"
-#include "recorder/core/clock_offsets.h"
-#include "recorder/core/heartbeat.h"
-#include "recorder/core/memory.h"
+#include "recorder/core/forks.h"
 #include "recorder/core/meters.h"
 #include "recorder/core/sampling.h"
 #include "recorder/core/threads.h"
 
-/* The lock is held across fork, so that the child gets the table of regions in one piece. */
-static THREAD_LOCAL bool locked_for_fork;
-
-static void before_fork(void) {
-    struct visit visit;
-    locked_for_fork = visit_begin(&visit);
-    if (locked_for_fork) {
-        pthread_mutex_lock(&session.lock);
-        visit_end(&visit);
-    }
-}
-
-static void after_fork(void) {
-    if (locked_for_fork)
-        pthread_mutex_unlock(&session.lock);
-}
-
-static void after_fork_in_child(void) {
-    struct visit visit;
-    bool visiting = visit_begin(&visit);
-    threads_forget();
-    memory_forget();
-    heartbeat_forget();
-    clock_offsets_forget();
-    session_restart();
-    after_fork();
-    if (visiting)
-        visit_end(&visit);
+static void mark_exit(void *status) {
+    if (!session_is_this_process())
+        return;
+    threads_exit();
+    session_exit(*(const int *)status & 0xFF);
+    threads_settle();
 }
 
 /* Nothing is closed, so handlers, destructors and threads that run later are still recorded. */
 static void at_exit(int status, void *unused) {
     (void)unused;
     sampling_ends(ENDING_BY_EXIT);
-    if (current_thread && meters_are_on() && session_is_this_process())
+    if (thread_if_attached() && meters_are_on() && session_is_this_process())
         meters_read(current_thread);
-    struct visit visit;
-    if (!session_enter(&visit))
-        return;
-    if (session_is_this_process()) {
-        threads_exit();
-        session_exit(status & 0xFF);
-        threads_settle();
-    }
-    session_leave(&visit);
+    session_visit(mark_exit, &status);
 }
 
 /* A signal may have struck this very thread in fork, with the lock held, so the wait has an end. */
-static bool visit_for_ending(struct visit *visit) {
-    if (session_state() != SESSION_RECORDING || !session_is_this_process() || !visit_begin(visit))
-        return false;
+static bool lock_for_ending(void) {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec++;
-    if (pthread_mutex_timedlock(&session.lock, &deadline) == 0)
-        return true;
-    visit_end(visit);
-    return false;
+    return pthread_mutex_timedlock(&session.lock, &deadline) == 0;
 }
 
 static bool is_ending;
 
-/* The rings are left as they are, since compressing them could allocate. */
-void process_ends(int64_t status) {
-    sampling_ends(status == EXIT_STATUS_UNKNOWN ? ENDING_BY_EXEC : ENDING_AT_ONCE);
-    struct visit visit;
-    if (!visit_for_ending(&visit))
+/* The rings are left as they are: a signal may have struck in the midst of a record. */
+static void mark_end(void *status) {
+    if (!lock_for_ending())
         return;
     is_ending = session.state == SESSION_RECORDING && session.journal.header->state == JOURNAL_RECORDING;
-    session_exit(status);
-    session_leave(&visit);
+    session_exit(*(const int64_t *)status);
+    pthread_mutex_unlock(&session.lock);
 }
 
-void process_goes_on(void) {
-    sampling_ends(ENDING_FAILED);
-    struct visit visit;
-    if (!visit_for_ending(&visit))
+static void unmark_end(void *unused) {
+    (void)unused;
+    if (!lock_for_ending())
         return;
     if (is_ending && session.state == SESSION_RECORDING)
         journal_resume(&session.journal);
     is_ending = false;
-    session_leave(&visit);
+    pthread_mutex_unlock(&session.lock);
+}
+
+static bool has_own_journal(void) {
+    return session_state() == SESSION_RECORDING && session_is_this_process();
+}
+
+void process_ends(int64_t status) {
+    sampling_ends(status == EXIT_STATUS_UNKNOWN ? ENDING_BY_EXEC : ENDING_AT_ONCE);
+    if (has_own_journal())
+        guest_visit(mark_end, &status);
+}
+
+void process_goes_on(void) {
+    sampling_ends(ENDING_FAILED);
+    if (has_own_journal())
+        guest_visit(unmark_end, NULL);
+}
+
+struct signalled {
+    int pid, signal;
+};
+
+static void note_death(void *data) {
+    const struct signalled *child = data;
+    death_note(session.folder, (uint64_t)child->pid, child->signal);
 }
 
 void child_was_killed(int pid, int signal) {
-    struct visit visit;
-    if (!session.asked || !session.folder[0] || !visit_begin(&visit))
-        return;
-    death_note(session.folder, (uint64_t)pid, signal);
-    visit_end(&visit);
+    if (session.asked && session.folder[0])
+        guest_visit(note_death, &(struct signalled){pid, signal});
+}
+
+static bool is_descendant(long pid) {
+    enum { MOST_GENERATIONS = 4 };
+    for (int generation = 0; generation < MOST_GENERATIONS && pid > 1; generation++) {
+        char text[1024];
+        (void)snprintf(text, sizeof text, "/proc/%ld/status", pid);
+        const char *line = read_start(text, text, sizeof text) > 0 ? strstr(text, "\nPPid:") : NULL;
+        pid = line ? strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
+        if (pid == getpid())
+            return true;
+    }
+    return false;
+}
+
+static bool runs_this_program(int pid) {
+    char path[32];
+    struct stat own;
+    struct stat other;
+    (void)snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    return stat("/proc/self/exe", &own) == 0 && stat(path, &other) == 0 && own.st_dev == other.st_dev &&
+           own.st_ino == other.st_ino;
+}
+
+/* What a launcher, a shell or `timeout` ends is cut short. They neither record, nor run the same program. */
+static void note_dismissal(void *data) {
+    const struct signalled *child = data;
+    if ((has_own_journal() || runs_this_program(child->pid)) && is_descendant(child->pid))
+        death_note_dismissal(session.folder, (uint64_t)child->pid, child->signal);
+}
+
+void signal_is_sent(int pid, int signal) {
+    if (pid > 0 && (signal == SIGTERM || signal == SIGKILL || signal == SIGINT || signal == SIGHUP) && session.asked &&
+        session.folder[0])
+        guest_visit(note_dismissal, &(struct signalled){pid, signal});
+}
+
+struct retry {
+    long (*call)(void *data);
+    void *data;
+    long result;
+};
+
+/* The kernel lets go of what a thread shared a little after it has taken the thread off its lists. */
+static void call_alone(void *data) {
+    enum { ATTEMPTS = 5, PAUSE_NS = 200000 };
+    struct retry *retry = data;
+    long refusal = retry->result;
+    bool had_helpers = helpers_step_aside();
+    for (int attempt = 0; had_helpers && attempt < ATTEMPTS && retry->result == refusal; attempt++) {
+        nanosleep(&(struct timespec){.tv_nsec = (long)attempt * PAUSE_NS}, NULL);
+        retry->result = retry->call(retry->data);
+    }
+    helpers_come_back();
+}
+
+long retry_alone(long (*call)(void *data), void *data) {
+    struct retry retry = {call, data, call(data)};
+    if ((retry.result == -EINVAL || retry.result == -EUSERS) && session.asked && session_is_this_process())
+        guest_visit(call_alone, &retry);
+    return retry.result;
+}
+
+static void save(void *unused) {
+    (void)unused;
+    session_save();
 }
 
 /* Where dlopen loaded the recorder, at_exit runs before the destructors, which may have other threads record. */
 __attribute__((destructor(101))) static void at_unload(void) {
-    struct visit visit;
-    if (!session_is_this_process() || !session_enter(&visit))
-        return;
-    session_save();
-    session_leave(&visit);
+    if (session_is_this_process())
+        session_visit(save, NULL);
+}
+
+static void start(void *unused) {
+    (void)unused;
+    session_invite_children();
+    forks_watch();
+    if (session.asked)
+        on_exit(at_exit, NULL);
 }
 
 __attribute__((constructor(101))) static void at_start(void) {
-    struct visit visit;
-    if (!session_enter(&visit))
-        return;
-    pthread_mutex_unlock(&session.lock);
-    session_invite_children();
-    pthread_atfork(before_fork, after_fork, after_fork_in_child);
-    if (session.asked)
-        on_exit(at_exit, NULL);
-    visit_end(&visit);
+    if (session_visit(NULL, NULL))
+        guest_visit(start, NULL);
 }

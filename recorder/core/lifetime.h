@@ -1,12 +1,22 @@
-/* For endings that run no exit handler. Both are safe in a signal handler and after vfork. */
+/* What the stand-ins for libc's functions (recorder/endings) tell the core, or ask of it. All but the last are safe in
+ * a signal handler and after vfork. */
 #pragma once
 
 #include <stdint.h>
 
+/* For endings that run no exit handler. */
 void process_ends(int64_t status);
 
 /* Takes that back, after an exec that failed. */
 void process_goes_on(void);
 
-/* Notes it in the trace's folder, since the child could not. It is safe in a signal handler. */
+/* Notes it in the trace's folder, since the child could not. */
 void child_was_killed(int pid, int signal);
+
+/* Before the program sends it. If that dismisses one of its own workers, as a pool does, the worker's end is no loss.
+ */
+void signal_is_sent(int pid, int signal);
+
+/* Makes a system call that the kernel allows only to a process with one thread. If it is refused, spur's threads step
+ * aside and it is made again. Both give what the kernel does: on failure, the error number's negative. */
+long retry_alone(long (*call)(void *data), void *data);

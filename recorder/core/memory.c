@@ -16,17 +16,18 @@ static int64_t process_bytes, process_peak_bytes;
 static struct kept_descriptor statm = {.number = -1};
 static int64_t resident_bytes;
 
+static void leave_plain(void *unused) {
+    (void)unused;
+    threads_leave_plain();
+}
+
 void memory_watch(bool counts_allocations) {
-    struct visit visit;
     known_counter_id(KNOWN_MEM_INCREASE);
     for (int counter = KNOWN_MALLOC_SPACE; counts_allocations && counter <= KNOWN_MALLOC_PEAK; counter++)
         known_counter_id(counter);
     has_allocations = counts_allocations;
     __atomic_store_n(&is_watched, true, __ATOMIC_SEQ_CST);
-    if (session_enter(&visit)) {
-        threads_leave_plain();
-        session_leave(&visit);
-    }
+    session_visit(leave_plain, NULL);
 }
 
 bool memory_is_watched(void) {
@@ -60,18 +61,17 @@ void memory_note(int64_t bytes) {
         __atomic_add_fetch(&account->raised_bytes, raised, __ATOMIC_RELAXED);
 }
 
-/* The last figure if it cannot be read. The program may have closed the descriptor, and got its number again. */
-static int64_t read_resident_bytes(void) {
-    struct visit visit;
-    if (!visit_begin(&visit))
-        return resident_bytes;
+/* It leaves the last figure if it cannot read one. The program may have closed the descriptor, and got its number
+ * again.
+ */
+static void read_resident_bytes(void *unused) {
+    (void)unused;
     if (statm.number < 0 || !descriptor_is_ours(&statm))
         descriptor_keep(&statm, open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
     char text[128] = "";
     const char *second = pread(statm.number, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
-    int64_t bytes = second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : resident_bytes;
-    visit_end(&visit);
-    return bytes;
+    if (second)
+        resident_bytes = strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE);
 }
 
 static void record_change(struct recorder_thread *thread, enum known_counter counter, int64_t bytes) {
@@ -84,7 +84,7 @@ void memory_sample(struct recorder_thread *thread) {
         return;
     if (thread->is_main) {
         int64_t before = resident_bytes;
-        resident_bytes = read_resident_bytes();
+        guest_visit(read_resident_bytes, NULL);
         record_change(thread, KNOWN_MEM_INCREASE, resident_bytes - before);
     }
     if (!has_allocations)

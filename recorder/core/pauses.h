@@ -7,8 +7,7 @@
 /* Whether all recording is paused. It also brings the thread's record of that up to date. */
 bool pauses_hold_all(struct recorder_thread *thread);
 
-/* Whether this begin or end is to be left out. An end goes the way of its begin. */
-bool pauses_skip(struct recorder_thread *thread, bool is_begin, uint32_t event);
+bool pauses_hold_event(uint32_t event);
 
 /* Whether the thread could do without these checks. */
 bool pauses_are_over(const struct recorder_thread *thread);

@@ -18,7 +18,7 @@ static bool is_stopped, is_paused, starts_on = true;
 static uint32_t threads_in_stage;
 static uint64_t switch_count, switches_ns[KEPT_SWITCHES];
 
-static void (*ending_hook)(enum process_ending ending);
+static const struct sampler_hooks *sampler;
 
 static THREAD_LOCAL struct { uint32_t depth, sampled_depth; } stages;
 
@@ -62,23 +62,27 @@ void sampling_note_pause(bool pauses) {
     note_change();
 }
 
-/* `stops` is NULL if that stays as it is. */
-static void change(const bool *stops, int stage_step) {
-    struct visit visit;
-    if (session_state() == SESSION_OFF || !session_enter(&visit))
-        return;
-    is_stopped = stops ? *stops : is_stopped;
-    threads_in_stage += (uint32_t)stage_step;
+static void set_stopped(void *stops) {
+    is_stopped = *(const bool *)stops;
     note_change();
-    session_leave(&visit);
+}
+
+static void add_to_stage(void *step) {
+    threads_in_stage += (uint32_t) * (const int *)step;
+    note_change();
+}
+
+static void change(guest_task *task, void *value) {
+    if (session_state() != SESSION_OFF)
+        session_visit(task, value);
 }
 
 void spur_sampling_start(void) {
-    change(&(bool){false}, 0);
+    change(set_stopped, &(bool){false});
 }
 
 void spur_sampling_stop(void) {
-    change(&(bool){true}, 0);
+    change(set_stopped, &(bool){true});
 }
 
 void sampling_note_push(uint32_t stage) {
@@ -86,29 +90,37 @@ void sampling_note_push(uint32_t stage) {
     if (stages.sampled_depth || stage == 0 || stage != region_find(sampled_stage_name, REGION_STAGE))
         return;
     stages.sampled_depth = stages.depth;
-    change(NULL, 1);
+    change(add_to_stage, &(int){1});
 }
 
 void sampling_note_pop(void) {
     if (stages.depth == 0 || stages.depth-- != stages.sampled_depth)
         return;
     stages.sampled_depth = 0;
-    change(NULL, -1);
+    change(add_to_stage, &(int){-1});
 }
 
 void sampling_ends(enum process_ending ending) {
-    void (*hook)(enum process_ending ending) = __atomic_load_n(&ending_hook, __ATOMIC_ACQUIRE);
-    if (hook && session_is_this_process())
-        hook(ending);
+    const struct sampler_hooks *hooks = __atomic_load_n(&sampler, __ATOMIC_ACQUIRE);
+    if (hooks && session_is_this_process())
+        hooks->ends(ending);
 }
 
-static void attach(void (*ends)(enum process_ending ending), void (*meter)(struct recorder_thread *thread)) {
-    struct visit visit;
-    __atomic_store_n(&ending_hook, ends, __ATOMIC_RELEASE);
-    if (meter && session_enter(&visit)) {
-        meters_add(meter);
-        session_leave(&visit);
-    }
+void sampling_forks(enum fork_moment moment) {
+    const struct sampler_hooks *hooks = __atomic_load_n(&sampler, __ATOMIC_ACQUIRE);
+    if (hooks)
+        hooks->forks(moment);
+}
+
+static void add_meter(void *unused) {
+    (void)unused;
+    meters_add(sampler->meter);
+}
+
+static void attach(const struct sampler_hooks *hooks) {
+    __atomic_store_n(&sampler, hooks, __ATOMIC_RELEASE);
+    if (hooks->meter)
+        session_visit(add_meter, NULL);
 }
 
 static bool has_journal(void) {
@@ -145,6 +157,18 @@ static void close_stream(struct recorder_thread *stream) {
     pthread_mutex_unlock(&session.lock);
 }
 
-const struct sampling_host sampling_host = {attach,      thread_set_serial,  fate_at, has_journal,
-                                            clock_now,   guest_start_thread, object,  define,
-                                            open_stream, close_stream};
+const struct sampling_host sampling_host = {
+    .attach = attach,
+    .is_visiting = visit_is_under_way,
+    .visit_before_sanitizer = guest_visit_before_sanitizer,
+    .number_thread = thread_set_serial,
+    .fate_at = fate_at,
+    .has_journal = has_journal,
+    .clock_now = clock_now,
+    .start_helper = helper_start,
+    .wake_helper = helper_wake,
+    .object = object,
+    .define = define,
+    .open_stream = open_stream,
+    .close_stream = close_stream,
+};

@@ -11,8 +11,9 @@ extern const char *sampled_stage_name __attribute__((visibility("hidden")));
 void sampling_note_push(uint32_t stage);
 void sampling_note_pop(void);
 
-/* Lets the sampler catch up before the process exits or calls exec. It must not be called with the session's lock. */
+/* These call the sampler's hooks (host.h), and must not be called with the session's lock. */
 void sampling_ends(enum process_ending ending);
+void sampling_forks(enum fork_moment moment);
 
 /* These need that lock. */
 void sampling_configure(void);

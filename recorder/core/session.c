@@ -81,17 +81,22 @@ static void configure(void) {
     configure_filter();
 }
 
-bool session_enter(struct visit *visit) {
-    if (!visit_begin(visit))
-        return false;
+struct locked_task {
+    guest_task *task;
+    void *data;
+};
+
+static void run_locked(void *data) {
+    const struct locked_task *locked = data;
     pthread_mutex_lock(&session.lock);
     configure();
-    return true;
+    if (locked->task)
+        locked->task(locked->data);
+    pthread_mutex_unlock(&session.lock);
 }
 
-void session_leave(const struct visit *visit) {
-    pthread_mutex_unlock(&session.lock);
-    visit_end(visit);
+bool session_visit(guest_task *task, void *data) {
+    return guest_visit(run_locked, &(struct locked_task){task, data});
 }
 
 void session_invite_children(void) {
@@ -212,4 +217,5 @@ void session_restart(void) {
      * after a fork is done here. */
     process_start_now(&session.process, session.use_counter);
     session.process.launcher_size = 0;
+    session.process.is_forked = true;
 }

@@ -35,9 +35,9 @@ static inline enum session_state session_state(void) {
  * for the library's constructor only. */
 void session_invite_children(void);
 
-/* Begins a visit, takes the lock, and reads the environment if that is still to do. False where visit_begin is. */
-bool session_enter(struct visit *visit);
-void session_leave(const struct visit *visit);
+/* A visit (guest.h) that holds the lock, and reads the environment first if that is still to do. The task may be NULL.
+ */
+bool session_visit(guest_task *task, void *data);
 
 /* The functions below need a visit (guest.h) and the lock. */
 
@@ -57,7 +57,7 @@ void session_save(void);
  * go of the lock meanwhile. */
 void session_deliver(bool on_any_disk);
 
-/* False in a child that was made without fork's handlers, which must not speak for its parent. */
+/* False in a child of vfork, and in any that does not know yet that it is one. It must not speak for its parent. */
 bool session_is_this_process(void);
 
 void session_exit(int64_t status);

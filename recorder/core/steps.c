@@ -32,29 +32,27 @@ static void sync_folders(const char *file) {
     }
 }
 
-static void make_durable(void) {
+static void make_durable(void *unused) {
+    (void)unused;
     static pid_t synced_process;
-    struct visit visit;
-    if (!session_enter(&visit))
-        return;
+    pthread_mutex_lock(&session.lock);
     bool is_first = session.state == SESSION_RECORDING && synced_process != getpid();
     synced_process = getpid();
     session_deliver(true);
     pthread_mutex_unlock(&session.lock);
     if (is_first)
         sync_folders(session.journal.ring.path);
-    visit_end(&visit);
 }
 
 void spur_snapshot(void) {
     if (session_state() == SESSION_OFF)
         return;
     record_setting(0, KNOWN_SNAPSHOT, (double)__atomic_add_fetch(&snapshot_count, 1, __ATOMIC_RELAXED));
-    struct recorder_thread *thread = current_thread;
+    struct recorder_thread *thread = thread_get();
     uint32_t at;
     if (!thread || !ring_reserve(thread, FLUSH_SLOTS, &at))
         return;
     uint64_t start_ticks = clock_ticks(thread->use_counter);
-    make_durable();
+    guest_visit(make_durable, NULL);
     record_flush(thread, start_ticks);
 }

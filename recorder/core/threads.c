@@ -14,6 +14,7 @@
 #include "recorder/core/memory.h"
 #include "recorder/core/meters.h"
 #include "recorder/core/pauses.h"
+#include "recorder/heap/heap.h"
 
 enum { THREAD_NAME_BYTES = 32 };
 
@@ -32,11 +33,14 @@ THREAD_LOCAL struct recorder_thread *current_thread;
 static THREAD_LOCAL struct {
     uint64_t next_slot, serial;
     uint32_t index;
-    bool known;
+    uint32_t generation;             /* of the process that gave it these; 0 if none did */
+    const struct open_regions *open; /* while it has a seat, and in a child until it gets one */
 } identity;
 
 static struct seat *all_seats, *vacant_seats;
 static uint32_t last_index, alive_count;
+static uint32_t generation = 1; /* one more in each child */
+static const struct open_regions *main_threads_open;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -79,24 +83,26 @@ void record_flush(struct recorder_thread *thread, uint64_t start_ticks) {
     ring_publish(thread->ring, at + FLUSH_SLOTS);
 }
 
-static bool flush(struct recorder_thread *thread) {
-    struct visit visit;
-    if (thread != current_thread || !visit_begin(&visit))
-        return false;
-    uint64_t start_ticks = clock_ticks(thread->use_counter);
+static void store_ring(void *thread) {
+    struct seat *seat = thread;
+    if (thread != current_thread)
+        return;
     /* Coding is most of the work, and threads do it side by side. */
     struct error error;
     size_t size = 0;
-    const uint8_t *frame = encode_ring((struct seat *)thread, &size, &error);
+    const uint8_t *frame = encode_ring(seat, &size, &error);
     pthread_mutex_lock(&session.lock);
-    bool stored = store_frame((struct seat *)thread, frame, size, &error);
-    pthread_mutex_unlock(&session.lock);
-    if (stored)
-        record_flush(thread, start_ticks);
-    else
+    if (!store_frame(seat, frame, size, &error))
         current_thread = NULL;
-    visit_end(&visit);
-    return stored;
+    pthread_mutex_unlock(&session.lock);
+}
+
+static bool flush(struct recorder_thread *thread) {
+    uint64_t start_ticks = clock_ticks(thread->use_counter);
+    if (thread != current_thread || !guest_visit(store_ring, thread) || thread != current_thread)
+        return false;
+    record_flush(thread, start_ticks);
+    return true;
 }
 
 static void read_name(const char *path, char name[THREAD_NAME_BYTES]) {
@@ -132,21 +138,23 @@ static void leave_seat(struct seat *seat) {
     alive_count--;
 }
 
-static void detach(void *unused) {
-    (void)unused;
-    struct visit visit;
-    if (current_thread)
-        meters_read(current_thread);
-    struct seat *seat = (struct seat *)current_thread;
-    if (!seat || !visit_begin(&visit))
-        return;
+static void give_seat_back(void *thread) {
+    struct seat *seat = thread;
+    if (main_threads_open == identity.open)
+        main_threads_open = NULL;
     current_thread = NULL;
-    pthread_mutex_lock(&session.lock);
+    identity.open = NULL;
     define_name(seat);
     identity.next_slot = seat->thread.ring->state.first_slot + seat->thread.ring->state.used;
     leave_seat(seat);
-    pthread_mutex_unlock(&session.lock);
-    visit_end(&visit);
+}
+
+static void detach(void *unused) {
+    (void)unused;
+    if (thread_if_attached())
+        meters_read(current_thread);
+    if (thread_if_attached())
+        session_visit(give_seat_back, current_thread);
 }
 
 static struct seat *find_seat(void) {
@@ -159,37 +167,56 @@ static struct seat *find_seat(void) {
         return NULL;
     struct error error = {"out of memory"};
     struct frame_coder *coder = frame_coder_new();
-    seat = calloc(1, sizeof *seat);
-    struct ring *ring = coder && seat ? journal_add_ring(&session.journal, &error) : NULL;
+    struct open_regions *open = malloc(sizeof *open);
+    seat = coder && open ? heap_pages_wiped_by_fork(sizeof *seat) : NULL;
+    struct ring *ring = seat ? journal_add_ring(&session.journal, &error) : NULL;
     if (!ring) {
         frame_coder_free(coder);
-        free(seat);
+        free(open);
         session_stop(&error);
         return NULL;
     }
     frame_coder_round(coder, time_mask_of(&session.process));
-    *seat =
-        (struct seat){.thread = {.ring = ring, .use_counter = session.use_counter}, .coder = coder, .next = all_seats};
+    *seat = (struct seat){
+        .thread = {.ring = ring, .open = open, .use_counter = session.use_counter}, .coder = coder, .next = all_seats};
     return all_seats = seat;
+}
+
+static void copy_open(struct open_regions *to, const struct open_regions *from, bool only_stages) {
+    for (uint32_t at = 1; from && at <= from->count; at++)
+        if (from->tags[at] && (!only_stages || (from->tags[at] & SLOT_KIND_MASK) == SLOT_PUSH))
+            open_regions_add(to, from->tags[at]);
+}
+
+/* A thread without a stage of its own is in that of the main thread, which a child does not have. */
+static void inherit_open(struct recorder_thread *thread) {
+    thread->open->tags[0] = thread->open->count = thread->open->unlisted_count = 0;
+    if (thread->is_main && !(identity.open && open_regions_stage(identity.open)))
+        copy_open(thread->open, main_threads_open, true);
+    copy_open(thread->open, identity.open, false);
+    identity.open = thread->open;
+    if (thread->is_main)
+        main_threads_open = thread->open;
 }
 
 static void take_seat(struct seat *seat) {
     seat->thread.ring = journal_settle_ring(&session.journal, seat->thread.ring);
     seat->thread.flush = flush;
-    seat->system_id = gettid();
+    seat->system_id = system_thread_id();
     seat->name[0] = '\0';
     seat->thread.in_mpi = seat->thread.is_plain = false;
     seat->thread.account = (struct memory_account){0};
-    seat->thread.stage_depth = 0;
     pauses_reset(&seat->thread);
-    if (!identity.known) {
+    if (identity.generation != generation) {
         identity.index = seat->system_id == getpid() ? 0 : ++last_index;
-        identity.known = true;
+        identity.generation = generation;
+        identity.next_slot = 0;
         if (identity.serial)
             session_define(
                 &(struct entry){.kind = ENTRY_SERIAL, .serial = {.index = identity.index, .serial = identity.serial}});
     }
     seat->thread.is_main = identity.index == 0;
+    inherit_open(&seat->thread);
     struct ring_state *state = &seat->thread.ring->state;
     state->first_slot = identity.next_slot;
     __atomic_store_n(&state->thread, identity.index, __ATOMIC_RELEASE);
@@ -201,19 +228,35 @@ static void take_seat(struct seat *seat) {
     alive_count++;
     heartbeat_ensure();
     current_thread = &seat->thread;
-    /* The first record may be one without a time of its own. */
-    record_now(current_thread, SLOT_CLOCK, 0);
+}
+
+/* What was inherited has been open since the process began. The first record of its own may be one without a time. */
+static void record_beginning(struct recorder_thread *thread) {
+    _Static_assert((int)MOST_OPEN_REGIONS + 1 < (int)RING_SLOTS, "it must need no flush");
+    uint32_t used = 0;
+    for (uint32_t at = 1; at <= thread->open->count; at++) {
+        uint32_t tag = thread->open->tags[at];
+        if (tag && !(tag & OPEN_BUT_SKIPPED))
+            ring_put(thread->ring, used++, (tag & SLOT_KIND_MASK) | SLOT_TIMED, slot_reference(tag),
+                     session.process.start_ticks);
+    }
+    ring_publish(thread->ring, used);
+    record_now(thread, SLOT_CLOCK, 0);
+}
+
+/* A child of vfork would start threads and open files that its parent then takes for its own. */
+static void attach(void *unused) {
+    (void)unused;
+    current_thread = NULL;
+    struct seat *seat = session_is_this_process() && session_start() ? find_seat() : NULL;
+    if (seat) {
+        take_seat(seat);
+        record_beginning(&seat->thread);
+    }
 }
 
 struct recorder_thread *thread_attach(void) {
-    struct visit visit;
-    if (!session_enter(&visit))
-        return NULL;
-    struct seat *seat = session_start() ? find_seat() : NULL;
-    if (seat)
-        take_seat(seat);
-    session_leave(&visit);
-    return current_thread;
+    return session_visit(attach, NULL) ? current_thread : NULL;
 }
 
 void thread_set_serial(uint64_t serial) {
@@ -258,12 +301,12 @@ void threads_exit(void) {
     for (struct seat *seat = all_seats; seat; seat = seat->next)
         if (seat->system_id != 0 && session.state == SESSION_RECORDING)
             define_name(seat);
-    if (current_thread && drain((struct seat *)current_thread))
+    if (thread_if_attached() && drain((struct seat *)current_thread))
         record_now(current_thread, SLOT_CLOCK, 0);
 }
 
 void threads_settle(void) {
-    if (current_thread && session.state == SESSION_RECORDING)
+    if (thread_if_attached() && session.state == SESSION_RECORDING)
         current_thread->ring = journal_settle_ring(&session.journal, current_thread->ring);
 }
 
@@ -271,9 +314,10 @@ void threads_forget(void) {
     /* A wrapper further up the stack may still hold the thread. It finds a ring that is full for good. */
     static struct ring_state full __attribute__((aligned(8))) = {.used = RING_SLOTS};
     if (current_thread)
-        current_thread->ring = (struct ring *)&full;
+        *current_thread = (struct recorder_thread){.ring = (struct ring *)&full, .flush = flush};
     current_thread = NULL;
-    memset(&identity, 0, sizeof identity);
+    identity.serial = 0;
+    generation++;
     /* The seats are not freed: another thread may have been in the midst of using its coder. */
     all_seats = vacant_seats = NULL;
     last_index = alive_count = 0;

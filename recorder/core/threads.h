@@ -9,9 +9,15 @@ extern THREAD_LOCAL struct recorder_thread *current_thread __attribute__((visibi
 
 __attribute__((cold)) struct recorder_thread *thread_attach(void);
 
+/* The calling thread, if it has recorded anything in this process. */
+static inline struct recorder_thread *thread_if_attached(void) {
+    struct recorder_thread *thread = current_thread;
+    return thread && thread->ring ? thread : NULL;
+}
+
 /* The calling thread; NULL if it is not being recorded. */
 static inline struct recorder_thread *thread_get(void) {
-    struct recorder_thread *thread = current_thread;
+    struct recorder_thread *thread = thread_if_attached();
     return thread || session_state() == SESSION_OFF ? thread : thread_attach();
 }
 

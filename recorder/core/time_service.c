@@ -61,22 +61,22 @@ static bool is_needed(void) {
     return needed;
 }
 
-static void *serve(void *unused) {
-    pthread_setname_np(pthread_self(), "spur clock");
-    while ((await_packet(&server, IDLE_MS) || is_needed()) && descriptor_is_ours(&server.descriptor)) {
-        struct packet packet;
-        union address sender;
-        socklen_t sender_bytes = sizeof sender;
-        if (recvfrom(server.descriptor.number, &packet, sizeof packet, MSG_DONTWAIT | MSG_TRUNC, &sender.any,
-                     &sender_bytes) != (ssize_t)sizeof packet ||
-            packet.token != server_token || packet.answered_ticks != 0)
-            continue;
+static uint64_t serve(void) {
+    if ((!await_packet(&server, IDLE_MS) && !is_needed()) || !descriptor_is_ours(&server.descriptor)) {
+        close_endpoint(&server);
+        return HELPER_DONE;
+    }
+    struct packet packet;
+    union address sender;
+    socklen_t sender_bytes = sizeof sender;
+    if (recvfrom(server.descriptor.number, &packet, sizeof packet, MSG_DONTWAIT | MSG_TRUNC, &sender.any,
+                 &sender_bytes) == (ssize_t)sizeof packet &&
+        packet.token == server_token && packet.answered_ticks == 0) {
         packet.answered_ticks = clock_ticks(session.use_counter);
         sendto(server.descriptor.number, &packet, sizeof packet, MSG_DONTWAIT | MSG_NOSIGNAL, &sender.any,
                sender_bytes);
     }
-    close_endpoint(&server);
-    return unused;
+    return 0;
 }
 
 static void list_addresses(struct time_contact *contact) {
@@ -102,13 +102,14 @@ static void list_addresses(struct time_contact *contact) {
 }
 
 bool time_service_start(struct time_contact *contact) {
+    static struct helper answerer = {.name = "spur clock", .work = serve};
     if (getrandom(&server_token, sizeof server_token, GRND_NONBLOCK) != (ssize_t)sizeof server_token ||
         !open_endpoint(&server))
         return false;
     union address own = {.six = {.sin6_family = server.family}};
     socklen_t own_bytes = sizeof own;
     if (bind(server.descriptor.number, &own.any, own_bytes) != 0 ||
-        getsockname(server.descriptor.number, &own.any, &own_bytes) != 0 || !guest_start_thread(serve)) {
+        getsockname(server.descriptor.number, &own.any, &own_bytes) != 0 || !helper_start(&answerer, 0)) {
         close_endpoint(&server);
         return false;
     }

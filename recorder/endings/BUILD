@@ -5,6 +5,7 @@ c_library(
     srcs = [
         "children.c",
         "endings.c",
+        "one_thread.c",
     ],
     visibility = ["//recorder/mpi:__pkg__"],
     deps = ["//recorder/core:host"],

@@ -1,6 +1,8 @@
 /* These stand in front of the calls that collect a child's status, and pass on the signal of one that was killed. In a
- * launcher's daemon, that is how a rank's crash gets its name. They may be called from a signal handler. */
+ * launcher's daemon, that is how a rank's crash gets its name. kill tells which children the program ends on
+ * purpose. They may be called from a signal handler. */
 #include <dlfcn.h>
+#include <signal.h>
 #include <stddef.h>
 #include <sys/wait.h>
 
@@ -9,6 +11,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 static struct {
+    __typeof__(kill) *kill;
     __typeof__(waitpid) *waitpid;
     __typeof__(wait4) *wait4;
     __typeof__(waitid) *waitid;
@@ -17,9 +20,16 @@ static struct {
 __attribute__((constructor)) static void find_next(void) {
     if (next.waitid)
         return;
+    next.kill = dlsym(RTLD_NEXT, "kill");
     next.waitpid = dlsym(RTLD_NEXT, "waitpid");
     next.wait4 = dlsym(RTLD_NEXT, "wait4");
     next.waitid = dlsym(RTLD_NEXT, "waitid");
+}
+
+EXPORTED int kill(pid_t pid, int sig) {
+    find_next();
+    spur_internal_host()->signal_is_sent(pid, sig);
+    return next.kill(pid, sig);
 }
 
 static pid_t collected(pid_t child, const int *status) {

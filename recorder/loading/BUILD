@@ -4,12 +4,13 @@ c_library(
     name = "loading",
     srcs = [
         "library.c",
+        "mappings.c",
         "objects.c",
     ],
     hdrs = [
         "library.h",
+        "mappings.h",
         "objects.h",
-        "own_stack.h",
     ],
     linkopts = ["-ldl"],
     visibility = ["//recorder:__subpackages__"],

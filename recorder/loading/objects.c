@@ -1,10 +1,10 @@
 /* From the object's notes in memory, and from /proc/self/maps. */
 #include "recorder/loading/objects.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+
+#include "recorder/loading/mappings.h"
 
 static size_t padded(size_t size, size_t alignment) {
     return (size + alignment - 1) / alignment * alignment;
@@ -27,23 +27,6 @@ struct identity object_identity(const struct dl_phdr_info *object, const char *p
     return identity_of_file(path);
 }
 
-static char *mapped_path(uintptr_t address) {
-    static const char deleted[] = " (deleted)\n";
-    FILE *maps = fopen("/proc/self/maps", "re");
-    char *line = NULL;
-    char *path = NULL;
-    for (size_t capacity = 0; maps && !path && getline(&line, &capacity, maps) > 0;) {
-        char *rest = NULL;
-        uintptr_t begin = strtoull(line, &rest, 16);
-        if (address >= begin && address < strtoull(rest + 1, NULL, 16) && (rest = strchr(line, '/')))
-            path = strndup(rest, strstr(rest, deleted) ? strlen(rest) - strlen(deleted) : strcspn(rest, "\n"));
-    }
-    free(line);
-    if (maps)
-        (void)fclose(maps);
-    return path;
-}
-
 /* The program has no name in the loader, and a library's may be relative to a folder that the program has left. */
 char *object_path(const struct dl_phdr_info *object) {
     const ElfW(Phdr) *part = object->dlpi_phdr;
@@ -51,6 +34,8 @@ char *object_path(const struct dl_phdr_info *object) {
         part++;
     if (object->dlpi_addr + part->p_vaddr == getauxval(AT_SYSINFO_EHDR))
         return strdup(KERNEL_OBJECT_NAME);
-    char *path = object->dlpi_name[0] == '/' ? NULL : mapped_path(object->dlpi_addr + part->p_vaddr);
-    return path ? path : strdup(*object->dlpi_name ? object->dlpi_name : "program");
+    struct mapping mapping;
+    if (object->dlpi_name[0] != '/' && mapping_around(object->dlpi_addr + part->p_vaddr, &mapping) && mapping.path[0])
+        return strdup(mapping.path);
+    return strdup(*object->dlpi_name ? object->dlpi_name : "program");
 }

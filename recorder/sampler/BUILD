@@ -29,6 +29,7 @@ c_library(
     deps = deps + [
         "//formats/base",
         "//recorder/core:host",
+        "//recorder/heap",
         "//recorder/include",
         "//recorder/loading",
     ],

@@ -3,8 +3,7 @@
 
 #include "recorder/sampler/sampler.h"
 
-/* Hands a thread whose source has begun to the collector, which frees it once it is finished. Neither takes a lock. The
- * first needs a visit. */
+/* Hands a thread whose source has begun to the collector, which frees it once it is finished. Both need a visit. */
 void collector_adopt(struct sampled_thread *thread);
 void collector_release(struct sampled_thread *thread);
 

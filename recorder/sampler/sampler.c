@@ -3,11 +3,11 @@
 
 #include <errno.h>
 #include <spur/spur.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "recorder/heap/heap.h"
 #include "recorder/sampler/collector.h"
 #include "recorder/sampler/counters.h"
 #include "recorder/sampler/modules.h"
@@ -57,45 +57,53 @@ static enum sample_source_kind begin_source(struct sampled_thread *thread) {
     return SOURCE_NONE;
 }
 
-/* Programs often block all signals in their workers. The end of the visit then unblocks the one that sampling needs. */
-static void thread_starts(void) {
-    struct error error;
-    struct visit visit;
-    if (sampled_self || !sampler.host->visit_begin(&visit))
+/* PAPI calls malloc, which ThreadSanitizer does not allow on a thread that it has not met. */
+static void begin_thread(void *is_before_sanitizer) {
+    struct error error = {"ThreadSanitizer does not let PAPI start on a new thread"};
+    struct sampled_thread *thread = sampled_self ? NULL : heap_allocate(sizeof *thread);
+    if (!thread)
         return;
-    struct sampled_thread *thread = calloc(1, sizeof *thread);
-    if (thread) {
-        thread->serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
-        if (sampler.papi && !counters_begin(thread, &error))
-            warn(&error, "The program goes on without PAPI on that thread");
-        thread->source = begin_source(thread);
-        sampled_self = thread;
-        pthread_setspecific(exit_key, thread);
-    }
-    if (thread && thread->source != SOURCE_NONE) {
+    *thread = (struct sampled_thread){.serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED)};
+    if (sampler.papi && (*(const bool *)is_before_sanitizer || !counters_begin(thread, &error)))
+        warn(&error, "The program goes on without PAPI on that thread");
+    thread->source = begin_source(thread);
+    sampled_self = thread;
+    pthread_setspecific(exit_key, thread);
+    if (thread->source != SOURCE_NONE) {
         sampler.host->sampling->number_thread(thread->serial);
-        if (thread->source != SOURCE_PERF)
-            sigdelset(&visit.signal_mask, thread->source == SOURCE_PAPI ? PAPI_SIGNAL : TIMER_SIGNAL);
         collector_adopt(thread);
     }
-    sampler.host->visit_end(&visit);
 }
 
-static void thread_ends(void *unused) {
+/* Programs often block all signals in their workers. */
+static void thread_starts(bool is_before_sanitizer) {
+    (is_before_sanitizer ? sampler.host->sampling->visit_before_sanitizer : sampler.host->visit)(begin_thread,
+                                                                                                 &is_before_sanitizer);
+    if (!sampled_self || (sampled_self->source != SOURCE_PAPI && sampled_self->source != SOURCE_TIMER))
+        return;
+    sigset_t own;
+    sigemptyset(&own);
+    sigaddset(&own, sampled_self->source == SOURCE_PAPI ? PAPI_SIGNAL : TIMER_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &own, NULL);
+}
+
+static void end_thread(void *unused) {
     (void)unused;
     struct sampled_thread *thread = sampled_self;
-    struct visit visit;
-    if (!thread || !sampler.host->visit_begin(&visit))
+    if (!thread)
         return;
     sampled_self = NULL;
     if (thread->source == SOURCE_TIMER)
         timer_delete(thread->timer);
     counters_end(thread);
     if (thread->source == SOURCE_NONE)
-        free(thread);
+        heap_free(thread);
     else
         collector_release(thread);
-    sampler.host->visit_end(&visit);
+}
+
+static void thread_ends(void *unused) {
+    sampler.host->visit(end_thread, unused);
 }
 
 /* It would kill the program that exec starts, even if it is only pending. */
@@ -124,42 +132,41 @@ static void process_ends(enum process_ending ending) {
     errno = saved_errno;
 }
 
-static void survey_modules(void) {
-    struct visit visit;
-    if (sampler.options.source == SOURCE_NONE || !sampler.host->visit_begin(&visit))
-        return;
-    if (collector_hold()) {
+static void refresh_modules(void *unused) {
+    (void)unused;
+    if (sampler.options.source != SOURCE_NONE && collector_hold()) {
         modules_refresh();
         collector_let_go();
     }
-    sampler.host->visit_end(&visit);
 }
 
-/* A child must not inherit a lock of the loader's that the collector holds. */
-static void before_fork(void) {
-    int saved_errno = errno;
-    holds_collector = collector_hold();
-    errno = saved_errno;
+static void survey_modules(void) {
+    sampler.host->visit(refresh_modules, NULL);
 }
 
-static void after_fork(void) {
-    if (holds_collector)
-        collector_let_go();
-}
-
-/* PAPI's sets are the parent's, and it cannot be started anew. */
-static void after_fork_in_child(void) {
+/* PAPI's sets are the parent's, and it cannot be started anew. Without a hold on the collector, that may have been in
+ * the midst of anything, and the child is not sampled. */
+static void begin_child(bool is_collector_whole) {
     sampled_self = NULL;
     last_serial = 0;
     modules_inherit();
     sampler.papi = NULL;
-    if (sampler.options.source == SOURCE_PAPI || !holds_collector)
+    if (sampler.options.source == SOURCE_PAPI || !is_collector_whole)
         sampler.options.source = SOURCE_NONE;
-    if (holds_collector)
-        collector_reset();
-    else
-        sampler.host->sampling->attach(NULL, NULL);
-    thread_starts();
+    if (sampler.options.source == SOURCE_NONE)
+        return;
+    collector_reset();
+    begin_thread(&(bool){false});
+}
+
+/* A child must not inherit a lock of the loader's that the collector holds. */
+static void process_forks(enum fork_moment moment) {
+    if (moment == FORK_COMES)
+        holds_collector = sampler.options.source != SOURCE_NONE && collector_hold();
+    else if (moment != FORK_IN_PARENT)
+        begin_child(moment == FORK_IN_CHILD && holds_collector);
+    else if (holds_collector)
+        collector_let_go();
 }
 
 /* They would count as ranks, and lower all means. */
@@ -175,6 +182,7 @@ static bool is_launcher(void) {
 
 const struct sampler_plugin *spur_internal_start_sampler(void) {
     static const struct sampler_plugin plugin = {thread_starts, survey_modules, survey_modules};
+    static struct sampler_hooks hooks = {.ends = process_ends, .forks = process_forks};
     struct error error;
     sampler.host = spur_internal_host();
     if (!sample_options_read(&sampler.options, &error)) {
@@ -188,8 +196,8 @@ const struct sampler_plugin *spur_internal_start_sampler(void) {
     for (int known = KNOWN_SAMPLE_CPU; sampler.options.source != SOURCE_NONE && known <= KNOWN_SAMPLES_LOST; known++)
         sampler.known_ids[known] = spur_counter_register(known_counters[known].name, known_counters[known].unit) - 1;
     collector_reset();
-    pthread_atfork(before_fork, after_fork, after_fork_in_child);
-    sampler.host->sampling->attach(process_ends, sampler.options.counter_count > 0 ? counters_read_at_boundary : NULL);
-    thread_starts();
+    hooks.meter = sampler.options.counter_count > 0 ? counters_read_at_boundary : NULL;
+    sampler.host->sampling->attach(&hooks);
+    thread_starts(false);
     return &plugin;
 }

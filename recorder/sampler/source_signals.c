@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "formats/base/hash.h"
-#include "recorder/loading/own_stack.h"
+#include "recorder/loading/mappings.h"
 #include "recorder/sampler/counters.h"
 
 enum { LEAST_SAMPLES = 16, WANTED_MS = 100, MOST_BUFFER_BYTES = 64 << 20 };
@@ -127,7 +127,7 @@ bool timer_begin(struct sampled_thread *thread) {
     pthread_once(&once, install_handler);
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL, .sigev_value.sival_ptr = &programs_action};
-    event._sigev_un._tid = gettid();
+    event._sigev_un._tid = system_thread_id();
     if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) != 0)
         return false;
     const uint64_t second_ns = 1000000000;

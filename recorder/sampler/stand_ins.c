@@ -2,15 +2,17 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <threads.h>
 
 #include "formats/base/error.h"
 #include "recorder/core/host.h"
+#include "recorder/heap/heap.h"
 #include "recorder/loading/library.h"
 #include "recorder/sampler/plugin.h"
 
 #define EXPORTED __attribute__((visibility("default")))
+
+void thread_sanitizer(void) __asm__("__tsan_init") __attribute__((weak, visibility("default")));
 
 static struct {
     __typeof__(pthread_create) *pthread_create;
@@ -19,6 +21,7 @@ static struct {
 } real;
 
 static const struct sampler_plugin *sampler;
+static bool is_behind_sanitizer;
 
 /* Another library's constructor may start threads before this one's runs, but only from the first thread. */
 __attribute__((constructor)) static void start(void) {
@@ -28,6 +31,8 @@ __attribute__((constructor)) static void start(void) {
     real.pthread_create = dlsym(RTLD_NEXT, "pthread_create");
     real.thrd_create = dlsym(RTLD_NEXT, "thrd_create");
     real.dlclose = dlsym(RTLD_NEXT, "dlclose");
+    is_behind_sanitizer =
+        thread_sanitizer && object_of((void *)thread_sanitizer) != object_of((void *)real.pthread_create);
     if (spur_internal_host()->is_wanted()) {
         void *library = open_beside_this(SAMPLER_LIBRARY);
         sampler_start *start_sampler = library ? dlsym(library, SAMPLER_START_NAME) : NULL;
@@ -50,30 +55,28 @@ struct launch {
 
 /* NULL for a thread that is not to be sampled. spur starts its own in a visit. */
 static struct launch *prepare(struct launch launch) {
-    struct visit visit;
-    if (!sampler || !spur_internal_host()->visit_begin(&visit))
-        return NULL;
-    struct launch *copy = malloc(sizeof *copy);
+    struct launch *copy =
+        sampler && !spur_internal_host()->sampling->is_visiting() ? heap_allocate(sizeof *copy) : NULL;
     if (copy)
         *copy = launch;
-    spur_internal_host()->visit_end(&visit);
     return copy;
 }
 
 static struct launch take(struct launch *copy) {
     struct launch launch = *copy;
-    struct visit visit;
-    bool is_visiting = spur_internal_host()->visit_begin(&visit);
-    free(copy);
-    if (is_visiting)
-        spur_internal_host()->visit_end(&visit);
+    heap_free(copy);
     return launch;
+}
+
+/* ThreadSanitizer does not know of C11's threads at all. */
+static bool is_before_sanitizer(const struct launch *launch) {
+    return is_behind_sanitizer || (thread_sanitizer && launch->run_c11);
 }
 
 /* Apart, so that its caller has nothing on the stack and can leave by a tail call: no frame of spur's is then sampled.
  */
 __attribute__((noinline)) static void *begin_thread(struct launch *copy) {
-    sampler->thread_starts();
+    sampler->thread_starts(is_before_sanitizer(copy));
     return take(copy).argument;
 }
 

@@ -19,8 +19,13 @@ static struct {
     uint64_t written_ns, written_cpu_us, own_cpu_us;
 } state;
 
+/* The collector may have had other threads before this one. */
 static uint64_t programs_cpu_us(void) {
-    return (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_ns(CLOCK_THREAD_CPUTIME_ID)) / 1000 - state.own_cpu_us;
+    static THREAD_LOCAL uint64_t counted_us;
+    uint64_t thread_us = clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000;
+    state.own_cpu_us += thread_us - counted_us;
+    counted_us = thread_us;
+    return clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000 - state.own_cpu_us;
 }
 
 void streams_reset(void) {
@@ -126,5 +131,4 @@ void streams_close(void) {
     if (state.main)
         sampler.host->sampling->close_stream(state.main);
     state.main = NULL;
-    state.own_cpu_us += clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000;
 }

@@ -58,6 +58,10 @@ Outcome EndToEnd::record(const std::string &command) const {
     return run(command);
 }
 
+bool EndToEnd::has_counter(const std::string &name) const {
+    return run("papi_command_line " + name + " | grep -E '^" + name + " *:\\s*[0-9]'").status == 0;
+}
+
 void EndToEnd::start_sanitizer_first() {
     if (!dlsym(RTLD_DEFAULT, "__asan_init"))
         return;

@@ -118,7 +118,7 @@ TEST_F(Recorder, TenThousandThreadsLeakNothing) {
     EXPECT_LT(mappings, 50) << "a sanitizer adds a few";
     EXPECT_LT(heap_bytes, 9900);
     EXPECT_EQ(descriptors, 0);
-    EXPECT_EQ(output_of("find t/journal/0 -type f | wc -l"), "3\n");
+    EXPECT_EQ(output_of("find t/journal/0 -type f | wc -l"), "4\n") << "its three, and what the rank has spent";
     EXPECT_LT(std::stol(output_of("stat -c %s t/journal/0/*.ring")), 500000);
     Json summary = Json::parse(output_of("ulimit -n 64; spur summary t --format json"));
     EXPECT_EQ(summary["threads"], 10001);
@@ -190,7 +190,8 @@ TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
     EXPECT_EQ(
         output_of("nm -D -g --defined-only -j $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(adapters|memory|sampling)') | { "
                   "grep -vE "
-                  "'^(spur_|P?MPI_|_[eE]xit$|f?exec[lvpe]+$|daemon$|quick_exit$|wait(pid|id|3|4)?$|_end|_edata|__bss|$)"
+                  "'^(spur_|P?MPI_|_[eE]xit$|f?exec[lvpe]+$|daemon$|quick_exit$|kill$|setns$|syscall$|unshare$|wait("
+                  "pid|id|3|4)?$|_end|_edata|__bss|$)"
                   "|:$' || true; }"),
         "");
     EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/libspur-sampling.so | grep -vE '^(spur_|_e|__bss)'"),

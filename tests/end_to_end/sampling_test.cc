@@ -28,12 +28,8 @@ const Source sources[] = {
 
 class Sampling : public EndToEnd {
 protected:
-    // These ask perf and PAPI themselves, so that a fault of spur's cannot pass for a lack of the machine.
+    // It asks perf itself, so that a fault of spur's cannot pass for a lack of the machine.
     bool has_perf() const { return run("perf record -q -e cpu-clock:u -o probe.data true").status == 0; }
-
-    bool has_counter(const std::string &name) const {
-        return run("papi_command_line " + name + " | grep -E '^" + name + " *:\\s*[0-9]'").status == 0;
-    }
 };
 
 class BySource : public Sampling, public testing::WithParamInterface<Source> {

@@ -105,7 +105,7 @@ protected:
 
 TEST_F(Disk, FillsUpWithOneWarningForAllRanks) {
     for (const std::string &form : forms) {
-        const Outcome outcome = on_disk("size=2m", form);
+        const Outcome outcome = on_disk("size=2m", "export SPUR_MAX_SIZE=1G; " + form);
         EXPECT_EQ(outcome.status, 0) << outcome.err;
         EXPECT_EQ(outcome.out, "done\n");
         EXPECT_THAT(lines_of(outcome.err),
@@ -115,6 +115,22 @@ TEST_F(Disk, FillsUpWithOneWarningForAllRanks) {
         const Json summary = json_of("summary t");
         EXPECT_EQ(warning_codes(summary).at(0), "recording_stopped");
         EXPECT_THAT(per_rank(event_of(summary, "work"), "count"), Each(testing::Ge(50000)));
+    }
+}
+
+// Three programs at once want several times the disk. Then the job writes 85% of it, before the sealing and after.
+TEST_F(Disk, ByDefaultKeepsRoomForTheProgram) {
+    for (const std::string options : {"", "--plain"}) {
+        const Outcome outcome = on_disk("size=20m", "spur record " + options + R"sh( -o disk/t -- sh -c '
+            for i in 1 2 3; do serial events 10000000 & done; wait; head -c 17M /dev/zero >disk/result' &&
+            head -c 17M /dev/zero >disk/result && du -sk disk/t >used)sh");
+        EXPECT_EQ(outcome.status, 0) << outcome.err;
+        EXPECT_THAT(lines_of(outcome.err),
+                    testing::ElementsAre(HasSubstr("a tenth of the free space"), HasSubstr("wrote")));
+        EXPECT_LT(std::stol(output_of("cut -f1 used")), 2048);
+        const Json summary = json_of("summary t");
+        EXPECT_EQ(warning_codes(summary).at(0), "size_limit");
+        EXPECT_GT(sum_of(event_of(summary, "work"), "count"), 1000);
     }
 }
 
@@ -132,7 +148,7 @@ TEST_F(Disk, IsReadOnlyOrFullFromTheStart) {
 }
 
 TEST_F(Disk, HasNoRoomForAFirstRing) {
-    const Outcome outcome = on_disk("size=64k", "spur record -o disk/t serial events 5");
+    const Outcome outcome = on_disk("size=64k", "spur record --max-size 1G -o disk/t serial events 5");
     EXPECT_EQ(outcome.status, 0);
     EXPECT_EQ(outcome.out, "done\n");
     EXPECT_EQ(lines_of(outcome.err).size(), 2U) << outcome.err;

@@ -17,6 +17,12 @@ protected:
 
     double bytes_of(const std::string &trace) const { return json_of("info " + trace)["bytes"]; }
 
+    void expect_no_estimate(const std::string &options) const {
+        must_record("spur record -o t " + options + " ./ticks");
+        EXPECT_TRUE(json_of("info t")["overhead_percent"].is_null());
+        EXPECT_THAT(output_of("spur info t"), Not(HasSubstr("Overhead")));
+    }
+
     // Of all times of enters and leaves, as libotf2 reads them.
     double common_divisor_s(const std::string &trace) const {
         output_of("spur export --force --to otf2 -o plain " + trace);
@@ -116,12 +122,14 @@ TEST_F(Size, OverheadIsRecordsTimesTheirCostPlusFlushes) {
     EXPECT_THAT(output_of("spur info t"), HasSubstr("Overhead"));
 }
 
-TEST_F(Size, NoEstimateWhereSystemCallsOutweighTheRecords) {
-    for (const std::string option : {"--memory", "--counters perf::TASK-CLOCK"}) {
-        must_record("spur record -f -o t " + option + " ./ticks");
-        EXPECT_TRUE(json_of("info t")["overhead_percent"].is_null()) << option;
-        EXPECT_THAT(output_of("spur info t"), Not(HasSubstr("Overhead")));
-    }
+TEST_F(Size, NoEstimateWhereReadingMemoryOutweighsTheRecords) {
+    expect_no_estimate("--memory");
+}
+
+TEST_F(Size, NoEstimateWhereReadingCountersOutweighsTheRecords) {
+    if (!has_counter("perf::TASK-CLOCK"))
+        GTEST_SKIP() << "this machine lets PAPI count nothing";
+    expect_no_estimate("--counters perf::TASK-CLOCK");
 }
 
 TEST_F(Size, OptionsThatCannotActAreNotSwallowed) {
