@@ -69,7 +69,8 @@ bool *selection_functions(const char *name, const struct definitions *definition
     size_t length = strlen(name);
     for (size_t i = 0; i < definitions->functions.count; i++) {
         const char *own = definitions->functions.items[i].name;
-        has_any |= chosen[i] = strncmp(own, name, length) == 0 && (!own[length] || own[length] == '(');
+        has_any |= chosen[i] = strncmp(own, name, length) == 0 &&
+                               (!own[length] || own[length] == '(' || strncmp(own + length, " (", 2) == 0);
         must_succeed(names_add(&others, 0, own) != NONE);
     }
     if (!has_any) {

@@ -14,5 +14,5 @@ bool selection_inside(const char *name, const struct vocabulary *vocabulary, str
                       struct error *error);
 
 /* A flag for each sampled function, for the caller to free; NULL if none has the name. A C++ function's name may be
- * given without its parameters. */
+ * given without its parameters, and a static one's without its file. */
 bool *selection_functions(const char *name, const struct definitions *definitions, struct error *error);

@@ -64,6 +64,8 @@ c_library(
         "cursor_state.h",
         "failure.c",
         "namer.c",
+        "namesakes.c",
+        "namesakes.h",
         "open_requests.c",
         "open_requests.h",
         "presence.c",

@@ -21,7 +21,7 @@ enum entry_kind {
     ENTRY_SERIAL,   /* of a thread with records, while sampling is on */
     ENTRY_SAMPLES,  /* that "thread" holds the samples of the one with the serial number. text: their source */
     ENTRY_NODE,
-    ENTRY_FRAME,   /* only in NAME.symbols. text: a function, a zero byte, and a source file */
+    ENTRY_FRAME,   /* only in NAME.symbols. text: a function, its source file and its origin, between zero bytes */
     ENTRY_UNSEEN,  /* calls that pass spur by. text: a sentence that says which, and what to do */
     ENTRY_PATTERN, /* of --include or --exclude, at the start and again at its first match. text: the pattern */
 };
@@ -55,6 +55,7 @@ struct thread_numbers {
 struct region_numbers {
     uint64_t id, kind, role;
     uint64_t object, offset; /* of a compiled function, whose name is then only a stand-in. Objects count from 1 */
+    uint64_t has_namesake;   /* only in NAME.symbols, where a zero byte and the origin follow the name (origins.h) */
 };
 
 struct world_numbers {

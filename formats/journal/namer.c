@@ -9,6 +9,7 @@
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/journal/clock.h"
+#include "formats/symbols/origins.h"
 #include "formats/symbols/places.h"
 #include "formats/symbols/readable.h"
 
@@ -39,20 +40,49 @@ static struct symbols *symbols_of(struct named_object *object) {
     return object->symbols;
 }
 
-static void rename_region(struct journal_process *process, struct journal_function *function, const char *name,
-                          size_t size) {
-    struct region *region = &process->regions.items[function->region];
-    free(region->name);
-    region->name = must(strndup(name, size < ENTRY_MAX_TEXT_BYTES ? size : ENTRY_MAX_TEXT_BYTES));
-    function->is_named = true;
+char *join_origin(const char *name, const char *origin, size_t *size) {
+    char *joined = must_format("%s %s", name, origin);
+    *size = strlen(joined);
+    joined[strlen(name)] = '\0';
+    return joined;
 }
 
-/* `file` may be NULL. A name must leave room for it in an entry. */
-static void add_frame(struct namer *namer, uint32_t object, const char *name, const char *file, uint32_t line) {
-    enum { MOST_BYTES = ENTRY_MAX_TEXT_BYTES / 2 - 1 };
+const char *origin_in(const struct name *joined) {
+    return joined->bytes + strlen(joined->bytes) + 1;
+}
+
+/* The texts of an entry are parted by zero bytes. One that is absent is empty. The caller frees it. */
+static char *text_of(const struct entry *entry, int place) {
+    size_t at = 0;
+    for (; place > 0 && at < entry->text_bytes; place--)
+        at += strnlen(entry->text + at, entry->text_bytes - at) + 1;
+    return at < entry->text_bytes ? must(strndup(entry->text + at, entry->text_bytes - at)) : must_copy("");
+}
+
+/* The name must leave room for the origin, in an entry and in an archive. */
+static void rename_region(struct journal_process *process, struct journal_function *function, const char *name,
+                          const char *origin, bool has_namesake) {
+    struct region *region = &process->regions.items[function->region];
+    free(region->name);
+    free(function->origin);
+    function->origin = must(strndup(origin, MOST_ORIGIN_BYTES));
+    region->name = must(strndup(name, ENTRY_MAX_TEXT_BYTES - (*origin ? strlen(function->origin) + sizeof " ()" : 0)));
+    function->is_named = true;
+    function->has_namesake = has_namesake;
+}
+
+/* `file` may be NULL. All three texts must fit in an entry. */
+static void add_frame(struct namer *namer, uint32_t object, const char *name, const char *origin, const char *file,
+                      uint32_t line) {
+    enum { MOST_NAME_BYTES = ENTRY_MAX_TEXT_BYTES / 2 - 1, MOST_FILE_BYTES = MOST_NAME_BYTES - MOST_ORIGIN_BYTES };
+    char *cut = must(strndup(name, MOST_NAME_BYTES));
+    size_t size = 0;
+    char *joined = join_origin(cut, origin, &size);
     *MUST_ADD(&namer->frames) = (struct named_frame){
-        number_of(&namer->functions, object, name, strnlen(name, MOST_BYTES)),
-        file && *file ? number_of(&namer->files, 0, file, strnlen(file, MOST_BYTES)) : NONE, line, false};
+        number_of(&namer->functions, object, joined, size),
+        file && *file ? number_of(&namer->files, 0, file, strnlen(file, MOST_FILE_BYTES)) : NONE, line, false};
+    free(joined);
+    free(cut);
 }
 
 static void close_frames(struct namer *namer, uint32_t object, uint64_t offset, size_t first) {
@@ -69,8 +99,11 @@ static void take_stored_frame(struct namer *namer, const struct journal_process 
     uint32_t object = object_of(namer, process, numbers->object);
     if (map_get(&namer->objects.items[object].frames_by_offset, numbers->offset) != NONE)
         return;
-    char *file = must(strndup(entry->text + name_bytes + 1, entry->text_bytes - name_bytes - 1));
-    add_frame(namer, object, entry->text, file, (uint32_t)numbers->line);
+    char *file = text_of(entry, 1);
+    char *origin = text_of(entry, 2);
+    add_frame(namer, object, entry->text, strlen(origin) < MOST_ORIGIN_BYTES ? origin : "", file,
+              (uint32_t)numbers->line);
+    free(origin);
     free(file);
     namer->objects.items[object].is_usable = true;
     if (numbers->is_last) {
@@ -95,8 +128,13 @@ static void take_stored_names(struct namer *namer, struct journal_process *proce
                 continue;
             while (next < process->functions.count && process->functions.items[next].region < entry.region.id)
                 next++;
-            if (next < process->functions.count && process->functions.items[next].region == entry.region.id)
-                rename_region(process, &process->functions.items[next], entry.text, entry.text_bytes);
+            if (next == process->functions.count || process->functions.items[next].region != entry.region.id)
+                continue;
+            char *name = text_of(&entry, 0);
+            char *origin = text_of(&entry, 1);
+            rename_region(process, &process->functions.items[next], name, origin, entry.region.has_namesake != 0);
+            free(name);
+            free(origin);
         }
     }
     free(content.bytes);
@@ -105,13 +143,14 @@ static void take_stored_names(struct namer *namer, struct journal_process *proce
 
 static void name_function(struct namer *namer, struct journal_process *process, struct journal_function *function) {
     uint32_t object = object_of(namer, process, function->object + 1);
-    const struct symbols *symbols = symbols_of(&namer->objects.items[object]);
+    struct symbols *symbols = symbols_of(&namer->objects.items[object]);
     const char *symbol = symbols ? symbols_function_at(symbols, function->offset) : NULL;
     if (!symbol)
         return;
     struct readable readable;
     must_succeed(readable_of(symbol, &readable));
-    rename_region(process, function, readable.name, strlen(readable.name));
+    rename_region(process, function, readable.name, symbols_origin_at(symbols, function->offset),
+                  symbols_has_namesake(symbols, function->offset));
     readable_free(&readable);
 }
 
@@ -122,7 +161,8 @@ static void add_place(struct namer *namer, uint32_t object, const struct place *
     char *stand_in = !*path ? must_copy(place->start == CUT_STACK_OFFSET ? CUT_STACK_NAME : UNKNOWN_CODE_NAME)
                      : strchr(path, '/') ? must_format("%s" OFFSET_MARK "%" PRIx64, basename(path), place->start)
                                          : must_copy(path);
-    add_frame(namer, object, place->symbol ? readable.name : stand_in, place->file, place->line);
+    add_frame(namer, object, place->symbol ? readable.name : stand_in, place->origin ? place->origin : "", place->file,
+              place->line);
     free(stand_in);
     readable_free(&readable);
 }
@@ -179,8 +219,8 @@ static void store_frames(struct store *store, const struct namer *namer, const s
     for (const struct named_frame *frame = &namer->frames.items[node->first_frame];; frame++) {
         const struct name *name = &namer->functions.list.items[frame->function];
         const char *file = frame->file == NONE ? "" : namer->files.list.items[frame->file].bytes;
-        char *text = must_format("%s %s", name->bytes, file);
-        text[name->size] = '\0';
+        char *text = must_format("%s %s %s", name->bytes, file, origin_in(name));
+        text[strlen(name->bytes)] = text[strlen(name->bytes) + 1 + strlen(file)] = '\0';
         store_entry(store, &(struct entry){.kind = ENTRY_FRAME,
                                            .frame = {node->object, node->offset, frame->line, frame->is_last},
                                            .text = text,
@@ -196,12 +236,13 @@ bool store_names(struct namer *namer, const struct journal_process *process, str
     struct store store = {0};
     for (size_t i = 0; i < process->functions.count; i++) {
         const struct journal_function *function = &process->functions.items[i];
-        const char *name = process->regions.items[function->region].name;
-        if (function->is_named)
-            store_entry(&store, &(struct entry){.kind = ENTRY_REGION,
-                                                .region.id = function->region,
-                                                .text = name,
-                                                .text_bytes = strlen(name)});
+        if (!function->is_named)
+            continue;
+        struct entry entry = {ENTRY_REGION, .region = {function->region, .has_namesake = function->has_namesake}};
+        char *text = join_origin(process->regions.items[function->region].name, function->origin, &entry.text_bytes);
+        entry.text = text;
+        store_entry(&store, &entry);
+        free(text);
     }
     uint32_t *objects = objects_of(namer, process);
     struct map stored = {0};

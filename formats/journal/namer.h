@@ -23,10 +23,14 @@ struct named_object {
 struct namer {
     struct names object_keys;
     VECTOR(struct named_object) objects;
-    struct names functions; /* their kind is their object */
+    struct names functions; /* a name, a zero byte and an origin. Their kind is their object */
     struct names files;
     VECTOR(struct named_frame) frames;
 };
+
+/* Of a name and an origin that are kept as one. The caller frees it. */
+char *join_origin(const char *name, const char *origin, size_t *size);
+const char *origin_in(const struct name *joined);
 
 /* Names the instrumented functions and the nodes that were defined since the last call. What it cannot name gets a
  * stand-in. */

@@ -44,7 +44,8 @@ struct journal_object {
 struct journal_function {
     uint32_t region, object; /* an id, and an index */
     uint64_t offset;
-    bool is_named;
+    bool is_named, has_namesake;
+    char *origin; /* NULL until it is named. See formats/symbols/origins.h */
 };
 
 struct journal_node {

@@ -45,7 +45,7 @@ static bool add_region(struct journal_process *process, const struct entry *entr
         return false;
     if (numbers->object > 0 && numbers->object <= process->objects.count)
         *MUST_ADD(&process->functions) =
-            (struct journal_function){(uint32_t)numbers->id, (uint32_t)numbers->object - 1, numbers->offset, false};
+            (struct journal_function){(uint32_t)numbers->id, (uint32_t)numbers->object - 1, .offset = numbers->offset};
     struct region *region = MUST_ADD(&process->regions);
     *region = (struct region){.kind = numbers->kind < REGION_KIND_COUNT ? numbers->kind : REGION_EVENT,
                               .role = numbers->role < ROLE_COUNT ? numbers->role : ROLE_FUNCTION};
@@ -253,6 +253,8 @@ void journal_free_names(struct journal_process *process) {
     names_free(&process->unseen_calls);
     names_free(&process->patterns);
     free(process->objects.items);
+    for (size_t i = 0; i < process->functions.count; i++)
+        free(process->functions.items[i].origin);
     free(process->functions.items);
     free(process->nodes.items);
     free(process->counters.items);

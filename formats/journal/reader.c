@@ -10,6 +10,7 @@
 #include "formats/base/names.h"
 #include "formats/journal/failure.h"
 #include "formats/journal/folder.h"
+#include "formats/journal/namesakes.h"
 #include "formats/journal/presence.h"
 #include "formats/journal/unify.h"
 #include "formats/model/version.h"
@@ -60,6 +61,7 @@ static void close_journal(struct trace *trace) {
     free(journal->ranks);
     namer_free(&journal->namer);
     names_free(&journal->region_names);
+    map_free(&journal->functions);
     journal_free_processes(&journal->processes);
     definitions_free(&trace->definitions);
     free(trace->path);
@@ -135,33 +137,80 @@ static void list_remarks(struct journal *journal) {
     failure_find(journal->trace.path, definitions);
 }
 
-static uint32_t region_index(struct journal *journal, const struct region *region) {
+/* `function` is NULL for a region that is none. */
+static uint32_t region_index(struct journal *journal, const struct region *region,
+                             const struct journal_function *function) {
     struct definitions *definitions = &journal->trace.definitions;
-    uint32_t index = names_add(&journal->region_names, region->kind, region->name);
+    size_t size = 0;
+    char *key = join_origin(region->name, function && function->origin ? function->origin : "", &size);
+    uint32_t index = names_add_bytes(&journal->region_names, region->kind, key, size);
     must_succeed(index != NONE);
+    free(key);
     if (index == definitions->regions.count)
         *MUST_ADD(&definitions->regions) = (struct region){must_copy(region->name), region->kind, region->role, false};
+    if (function)
+        must_succeed(
+            map_put(&journal->functions, index, function->has_namesake || map_get(&journal->functions, index) == 1));
     return index;
 }
 
-/* Regions that have their places keep them, so this also serves when the journal has grown. */
-static void unify_regions(struct journal *journal) {
+/* False if that changes the name of one of the first `old_count` regions. */
+static bool tell_functions_apart(struct journal *journal, size_t old_count) {
     struct definitions *definitions = &journal->trace.definitions;
-    definitions->lost_region = region_index(journal, &(struct region){.name = LOST_NAME, .kind = REGION_EVENT});
+    struct namesake *functions = must_allocate(journal->functions.count, sizeof *functions);
+    size_t count = 0;
+    for (size_t i = 0; i < definitions->regions.count; i++) {
+        const struct name *key = &journal->region_names.list.items[i];
+        if (map_get(&journal->functions, i) != NONE)
+            functions[count++] = (struct namesake){key->bytes, origin_in(key), map_get(&journal->functions, i)};
+    }
+    char **names = tell_namesakes_apart(functions, count);
+    bool keeps_old_names = true;
+    for (size_t i = 0, next = 0; i < definitions->regions.count; i++) {
+        if (map_get(&journal->functions, i) == NONE)
+            continue;
+        char *name = names[next++];
+        if (i < old_count) {
+            keeps_old_names &= strcmp(name, definitions->regions.items[i].name) == 0;
+            free(name);
+        } else {
+            free(definitions->regions.items[i].name);
+            definitions->regions.items[i].name = name;
+        }
+    }
+    free(names);
+    free(functions);
+    return keeps_old_names;
+}
+
+static void translate_regions(struct journal *journal, struct journal_rank *owner) {
+    const struct journal_process *process = owner->process;
+    size_t count = process->regions.count;
+    uint32_t *indexes = owner->translation.regions =
+        must(reallocarray(owner->translation.regions, count, sizeof *indexes));
+    for (size_t id = owner->region_count, next = 0; id < count; id++) {
+        while (next < process->functions.count && process->functions.items[next].region < id)
+            next++;
+        bool is_function = next < process->functions.count && process->functions.items[next].region == id;
+        const struct region *region = &process->regions.items[id];
+        indexes[id] = region->name ? region_index(journal, region, is_function ? &process->functions.items[next] : NULL)
+                                   : LOST_REGION;
+    }
+    owner->region_count = count;
+}
+
+/* Regions that have their places keep them, so this also serves when the journal has grown. False if one of those needs
+ * another name by now. */
+static bool unify_regions(struct journal *journal) {
+    struct definitions *definitions = &journal->trace.definitions;
+    size_t old_count = definitions->regions.count;
+    definitions->lost_region = region_index(journal, &(struct region){.name = LOST_NAME, .kind = REGION_EVENT}, NULL);
     for (size_t i = 0; i < journal->processes.list.count; i++)
         name_process(&journal->namer, &journal->processes.list.items[i]);
-    for (struct journal_rank *owner = journal->ranks; owner < journal->ranks + definitions->ranks.count; owner++) {
-        if (!owner->process)
-            continue;
-        size_t count = owner->process->regions.count;
-        uint32_t *indexes = owner->translation.regions =
-            must(reallocarray(owner->translation.regions, count, sizeof *indexes));
-        for (size_t id = owner->region_count; id < count; id++) {
-            const struct region *region = &owner->process->regions.items[id];
-            indexes[id] = region->name ? region_index(journal, region) : LOST_REGION;
-        }
-        owner->region_count = count;
-    }
+    for (struct journal_rank *owner = journal->ranks; owner < journal->ranks + definitions->ranks.count; owner++)
+        if (owner->process)
+            translate_regions(journal, owner);
+    return definitions->regions.count == old_count || tell_functions_apart(journal, old_count);
 }
 
 static void unify_counters(struct journal *journal) {
@@ -243,7 +292,8 @@ static bool grow(struct trace *trace) {
             process->world.size != before.world.size)
             return false;
     }
-    unify_regions(journal);
+    if (!unify_regions(journal))
+        return false;
     list_remarks(journal);
     trace->definitions.ticks_per_second = journal_clock_rate(journal->clock_witness);
     return true;

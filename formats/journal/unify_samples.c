@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "formats/base/must.h"
+#include "formats/journal/namesakes.h"
 #include "formats/journal/unify.h"
 
 struct joining {
     struct definitions *definitions;
     const struct namer *namer;
+    uint32_t *functions;               /* by the namer's numbers */
     struct map lines, steps, contexts; /* a step is a context without its parent */
 };
 
@@ -26,10 +28,11 @@ static uint32_t context_of(struct joining *self, uint32_t parent, const struct n
     if (is_new)
         *MUST_ADD(&self->definitions->lines) =
             (struct source_line){must_copy(self->namer->files.list.items[frame->file].bytes), frame->line};
-    uint32_t step = number_for(&self->steps, pair_key(2 * frame->function + is_inlined, line), &is_new);
+    uint32_t function = self->functions[frame->function];
+    uint32_t step = number_for(&self->steps, pair_key(2 * function + is_inlined, line), &is_new);
     uint32_t context = number_for(&self->contexts, pair_key(parent, step), &is_new);
     if (is_new)
-        *MUST_ADD(&self->definitions->contexts) = (struct calling_context){parent, frame->function, line, is_inlined};
+        *MUST_ADD(&self->definitions->contexts) = (struct calling_context){parent, function, line, is_inlined};
     return context;
 }
 
@@ -79,14 +82,33 @@ static void link_locations(struct definitions *definitions, struct journal_rank 
     map_free(&by_serial);
 }
 
+/* Those of one object that end up with one name are one function, as they are in an archive. */
+static void list_functions(struct joining *self) {
+    const struct name *named = self->namer->functions.list.items;
+    size_t count = self->namer->functions.list.count;
+    struct namesake *functions = must_allocate(count, sizeof *functions);
+    for (size_t i = 0; i < count; i++)
+        functions[i] = (struct namesake){named[i].bytes, origin_in(&named[i]), false};
+    char **names = tell_namesakes_apart(functions, count);
+    struct names listed = {0};
+    self->functions = must_allocate(count, sizeof *self->functions);
+    for (size_t i = 0; i < count; i++) {
+        must_succeed((self->functions[i] = names_add(&listed, named[i].kind, names[i])) != NONE);
+        if (self->functions[i] == self->definitions->functions.count)
+            *MUST_ADD(&self->definitions->functions) =
+                (struct sampled_function){names[i], must_copy(self->namer->objects.items[named[i].kind].path)};
+        else
+            free(names[i]);
+    }
+    names_free(&listed);
+    free(names);
+    free(functions);
+}
+
 void unify_samples(struct journal *journal) {
     struct definitions *definitions = &journal->trace.definitions;
     struct joining self = {.definitions = definitions, .namer = &journal->namer};
-    for (size_t i = 0; i < self.namer->functions.list.count; i++) {
-        const struct name *name = &self.namer->functions.list.items[i];
-        *MUST_ADD(&definitions->functions) =
-            (struct sampled_function){must_copy(name->bytes), must_copy(self.namer->objects.items[name->kind].path)};
-    }
+    list_functions(&self);
     for (size_t rank = 0; rank < definitions->ranks.count; rank++) {
         struct journal_rank *owner = &journal->ranks[rank];
         if (!owner->process)
@@ -95,6 +117,7 @@ void unify_samples(struct journal *journal) {
         link_locations(definitions, owner,
                        &definitions->locations.items[definitions->ranks.items[rank].first_location]);
     }
+    free(self.functions);
     map_free(&self.lines);
     map_free(&self.steps);
     map_free(&self.contexts);

@@ -12,11 +12,13 @@ c_library(
     name = "symbols",
     srcs = [
         "object.h",
+        "origins.c",
         "places.c",
         "readable.c",
         "symbols.c",
     ],
     hdrs = [
+        "origins.h",
         "places.h",
         "readable.h",
         "symbols.h",

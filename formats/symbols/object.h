@@ -3,8 +3,7 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "formats/base/map.h"
-#include "formats/base/vector.h"
+#include "formats/base/names.h"
 #include "formats/symbols/symbols.h"
 
 /* Addresses that belong to a symbol, or to a function of the debug information. */
@@ -17,6 +16,15 @@ struct extents {
     VECTOR(struct extent) list; /* by their beginnings */
 };
 
+struct listed_function {
+    const char *symbol;
+    size_t length; /* of the name in that */
+    uint64_t start;
+    int index, file_index; /* in the symbol table */
+    const char *file;      /* that was compiled; NULL unless the symbol is local */
+    const char *origin;    /* NULL until it is needed */
+};
+
 struct symbols {
     Dwfl *session;
     Dwfl_Module *module;
@@ -24,9 +32,17 @@ struct symbols {
     struct extents functions;
     struct map units_by_offset; /* of those that have been asked about */
     VECTOR(struct extents) units;
+    VECTOR(struct listed_function) by_name; /* empty until it is needed */
+    struct names origins;
 };
 
 void extents_sort(struct extents *extents);
 
 /* The unit of the debug information that has the offset, and the offset as that counts it. */
 bool symbols_find_unit(const struct symbols *symbols, uint64_t offset, Dwarf_Die *unit, Dwarf_Addr *address);
+
+/* The function of that unit that has the address. */
+bool symbols_find_definition(struct symbols *symbols, Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *function);
+
+/* See origins.h. NULL if the debug information does not say. */
+const char *origin_of_definition(struct symbols *symbols, Dwarf_Die *function);

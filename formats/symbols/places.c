@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "formats/symbols/object.h"
+#include "formats/symbols/origins.h"
 
 static int compare_extents(const void *left, const void *right) {
     return COMPARE(((const struct extent *)left)->begin, ((const struct extent *)right)->begin);
@@ -76,7 +77,7 @@ static int add_function(Dwarf_Die *function, void *data) {
 }
 
 /* dwarf_getscopes would walk the whole unit for each address. */
-static bool find_function(struct symbols *symbols, Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *function) {
+bool symbols_find_definition(struct symbols *symbols, Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *function) {
     uint32_t index = map_get(&symbols->units_by_offset, dwarf_dieoffset(unit));
     if (index == NONE) {
         index = (uint32_t)symbols->units.count;
@@ -130,15 +131,22 @@ size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place 
     Dwarf_Die scope;
     Dwarf_Addr address = 0;
     size_t count = 1;
-    if (!symbols_find_unit(symbols, offset, &unit, &address))
+    bool has_unit = symbols_find_unit(symbols, offset, &unit, &address);
+    bool is_inside = has_unit && symbols_find_definition(symbols, &unit, address, &scope);
+    if (function) {
+        const char *origin = is_inside ? origin_of_definition(symbols, &scope) : NULL;
+        places[0].origin = origin ? origin : symbols_origin_at(symbols, function->begin);
+    }
+    if (!has_unit)
         return count;
-    for (bool is_inside = find_function(symbols, &unit, address, &scope); is_inside && descend(&scope, address);) {
+    while (is_inside && descend(&scope, address)) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine || !symbol_of(&scope))
             continue;
         set_call_site(&places[count - 1], &unit, &scope);
         if (count == MOST_PLACES)
             return count;
-        places[count++] = (struct place){.symbol = symbol_of(&scope)};
+        const char *origin = origin_of_definition(symbols, &scope);
+        places[count++] = (struct place){.symbol = symbol_of(&scope), .origin = origin ? origin : UNKNOWN_ORIGIN};
     }
     Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
     int number = 0;

@@ -11,6 +11,7 @@ struct place {
     uint64_t start;     /* of a function without a name, if its bounds are known; else the offset itself */
     const char *file;   /* NULL without debug information */
     uint32_t line;
+    const char *origin; /* see origins.h; NULL if the function has no name */
 };
 
 enum { MOST_PLACES = 64 };

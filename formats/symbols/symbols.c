@@ -121,6 +121,8 @@ void symbols_close(struct symbols *symbols) {
     for (size_t i = 0; i < symbols->units.count; i++)
         free(symbols->units.items[i].list.items);
     free(symbols->units.items);
+    free(symbols->by_name.items);
+    names_free(&symbols->origins);
     free(symbols->functions.list.items);
     free(symbols);
 }

@@ -1,4 +1,6 @@
 // `spur diff` on recorded runs and on saved JSON.
+#include <fstream>
+
 #include "tests/end_to_end/harness.h"
 
 class Diff : public EndToEnd {
@@ -44,6 +46,46 @@ TEST_F(Diff, FailAboveGivesAnExitStatus) {
     Outcome killed = run("spur diff slow killed --fail-above 1e8");
     EXPECT_EQ(killed.status, 1);
     EXPECT_THAT(killed.err, HasSubstr("killed is incomplete"));
+}
+
+TEST_F(Diff, NoRunThatFailedPassesTheGate) {
+    record("spur record -o script sh -c 'rounds 1 5 0; exit 3'; spur record -o nothing sh -c 'exit 4'");
+    output_of("spur summary script --format json >summary.json; spur tree script --format json >tree.json");
+    for (const std::string failed : {"script", "nothing", "summary.json", "tree.json"}) {
+        for (const std::string &runs : {"slow " + failed, failed + " fast"}) {
+            Outcome outcome = run("spur diff --fail-above 1e8 " + runs);
+            EXPECT_EQ(outcome.status, 1) << runs;
+            EXPECT_THAT(outcome.err, HasSubstr(failed + " is of a run that failed"));
+        }
+    }
+    EXPECT_THAT(output_of("spur summary script"), HasSubstr("Failed    the recorded command exited with status 3"));
+    EXPECT_EQ(run("spur diff slow fast --fail-above 5 --fail-on solver_U").status, 1);
+    output_of("spur summary slow --steps 2:3 --format json >part.json");
+    EXPECT_THAT(run("spur diff part.json fast --fail-above 1e8").err, HasSubstr("cover different parts"));
+}
+
+TEST_F(Diff, WhatTheFirstReleaseDidNotSaveIsUnknown) {
+    Json saved = Json::parse(output_of("spur summary slow --format json")).flatten();
+    for (auto item = saved.begin(); item != saved.end();) {
+        bool is_new = testing::Matches(testing::ContainsRegex("collective_bytes|call_noise_s|failure"))(item.key());
+        item = is_new ? saved.erase(item) : std::next(item);
+    }
+    std::ofstream(folder + "/old.json") << saved.unflatten();
+    const Json changes = diff("old.json slow");
+    EXPECT_TRUE(changes["total"]["collective_bytes"]["old"].is_null());
+    EXPECT_TRUE(changes["total"]["collective_bytes"]["change"].is_null());
+    EXPECT_EQ(changes["total"]["collective_bytes"]["new"], 0);
+    EXPECT_EQ(named(changes["events"], "sweep")["within_noise"], true);
+    EXPECT_EQ(run("spur diff old.json fast --fail-above 5").status, 0);
+    EXPECT_THAT(run("spur diff slow old.json --fail-above 5").err, HasSubstr("does not say whether its run failed"));
+}
+
+TEST_F(Diff, NamesLoseTheWhiteSpaceAroundThem) {
+    EXPECT_EQ(run("spur diff slow slow --fail-above 0 --fail-on $' sweep\\r' --program $'rounds\\r'").status, 0);
+    const Json summary = json_of("summary slow --stage $'\\tMain Stage\\r\\n' --callers $'sweep \\r'");
+    EXPECT_EQ(summary["selection"]["stage"], "Main Stage");
+    EXPECT_EQ(summary["selection"]["callers"], "sweep");
+    EXPECT_EQ(run("spur summary slow --stage $' \\r'").status, 2);
 }
 
 TEST_F(Diff, WhatCannotBeComparedIsRefusedWithAdvice) {

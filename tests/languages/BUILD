@@ -25,8 +25,10 @@ test_library(
 ) for name in [
     "fields_test",
     "functions_test",
+    "helpers_test",
     "languages_test",
     "linking_test",
+    "namesakes_test",
     "openfoam_test",
     "petsc_test",
     "sample_names_test",
