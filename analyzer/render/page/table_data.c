@@ -48,7 +48,7 @@ static const struct {
      {"sum", "Sent", STYLE_BYTES, 0, OF_QUANTITY(BYTES_SENT, SUM)}},
     {"collective_bytes",
      "The bytes that all ranks sent in collective operations in it. A block counts once for each rank that it reaches.",
-     {"sum", "Collective", STYLE_BYTES, 0, OF_QUANTITY(COLLECTIVE_BYTES, SUM)}},
+     {"sum, sent", "Collective", STYLE_BYTES, 0, OF_QUANTITY(COLLECTIVE_BYTES, SUM)}},
     {"reductions",
      "Calls of Allreduce, Reduce, Scan and the like, as the mean over ranks.",
      {"mean", "Reduct", STYLE_COUNT, 0, OF_QUANTITY(REDUCTIONS, MEAN)}},
