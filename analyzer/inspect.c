@@ -59,11 +59,11 @@ static void see_collective(void *shared, const struct operation *parts, size_t c
     size_t present = 0;
     bool is_confused = false;
     for (const struct operation *part = parts; part < parts + count; part++) {
-        if (!(part->flags & OPERATION_REAL))
+        present += (part->flags & OPERATION_REAL) != 0;
+        if (!(part->flags & OPERATION_REAL) || (part->flags & OPERATION_SKIPPED))
             continue;
         first = first ? first : part;
         is_confused |= part->code != first->code;
-        present++;
     }
     if (!first || first->code == COLLECTIVE_FINALIZE ||
         !(is_confused || (present < count && first->code != COLLECTIVE_CREATE_HANDLE)))

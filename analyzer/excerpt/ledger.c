@@ -26,10 +26,12 @@ static void settle(struct ledger *ledger, const struct request_note *note) {
         *MUST_ADD(&ledger->free_starts) = index;
     if (!note->is_kept)
         return;
-    if (note->role == REQUEST_SENDS || note->role == REQUEST_ANNOUNCES) {
+    if (note->role == REQUEST_SENDS || note->role == REQUEST_ANNOUNCES || note->role == REQUEST_IS_SKIPPED) {
         remember(ledger, note);
         return;
     }
+    if (start && start->role == REQUEST_IS_SKIPPED)
+        return;
     struct end end = note->end;
     end.start_ticks = start ? start->end.call_ticks : end.call_ticks;
     if (note->role == REQUEST_CLOSES ? !start : take_tear(ledger->cutting, &ledger->tears_taken, end))

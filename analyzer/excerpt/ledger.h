@@ -5,10 +5,11 @@
 #include "analyzer/excerpt/cutting.h"
 
 enum request_role {
-    REQUEST_SENDS,     /* starts it, and is a message's end */
-    REQUEST_ANNOUNCES, /* only starts it */
-    REQUEST_DELIVERS,  /* completes it, and is the end of a message or collective */
-    REQUEST_CLOSES,    /* only completes it */
+    REQUEST_SENDS,      /* starts it, and is a message's end */
+    REQUEST_ANNOUNCES,  /* only starts it */
+    REQUEST_DELIVERS,   /* completes it, and is the end of a message or collective */
+    REQUEST_CLOSES,     /* only completes it */
+    REQUEST_IS_SKIPPED, /* stands for a start that a pause left out. Neither record is kept */
 };
 
 struct request_note {

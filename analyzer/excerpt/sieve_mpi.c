@@ -56,7 +56,8 @@ static bool keeps_message(struct sieve *self, struct record *record, enum end_ki
 static bool keeps_request(struct sieve *self, const struct record *record, enum request_role role, struct end end,
                           bool is_kept) {
     if (record->time_ticks >= self->window.to_ticks ||
-        (record->time_ticks < self->window.from_ticks && self->cutting->has_threads[self->rank]))
+        (record->time_ticks < self->window.from_ticks && self->cutting->has_threads[self->rank] &&
+         role != REQUEST_IS_SKIPPED))
         return false;
     uint32_t number = self->note_count++;
     uint64_t request =
@@ -69,9 +70,11 @@ static bool keeps_request(struct sieve *self, const struct record *record, enum 
 }
 
 bool sieve_keeps_mpi(struct sieve *self, struct record *record) {
-    bool is_kept = self->is_inside && (self->mpi_depth == 0 || self->call_is_kept);
+    bool is_inside =
+        self->is_inside && !(self->mpi_depth == 0 && ends_in_pause(&self->cutting->source->definitions, record));
+    bool is_kept = is_inside && (self->mpi_depth == 0 || self->call_is_kept);
     bool is_alone = !self->cutting->has_threads[self->rank];
-    bool may_receive = is_kept || (self->is_inside && is_alone);
+    bool may_receive = is_kept || (is_inside && is_alone);
     struct end end = end_at(self, record, record->kind == RECORD_FENCE_DONE ? END_FENCE : END_COLLECTIVE);
     switch (record->kind) {
     case RECORD_SEND:
@@ -86,6 +89,9 @@ bool sieve_keeps_mpi(struct sieve *self, struct record *record) {
     case RECORD_COLLECTIVE:
     case RECORD_FENCE:
         return keeps_request(self, record, REQUEST_ANNOUNCES, end, is_kept);
+    case RECORD_SKIPPED_IRECV:
+    case RECORD_SKIPPED_ICOLLECTIVE:
+        return keeps_request(self, record, REQUEST_IS_SKIPPED, end, true);
     case RECORD_IRECV_DONE:
         end = message_end(self, record, END_RECEIVE);
         return keeps_request(self, record, REQUEST_DELIVERS, end, may_receive && end.peer_rank != NONE);
@@ -97,6 +103,6 @@ bool sieve_keeps_mpi(struct sieve *self, struct record *record) {
     case RECORD_CANCELLED:
         return keeps_request(self, record, REQUEST_CLOSES, end, is_kept);
     default:
-        return is_kept && sieve_keeps_peer(self, record);
+        return is_kept && !is_skipped_kind(record->kind) && sieve_keeps_peer(self, record);
     }
 }

@@ -64,9 +64,17 @@ static struct end end_of(const struct cutting *self, const struct operation *ope
                             : call_ticks};
 }
 
+/* An excerpt has no record of it, and so leaves out its partners too. */
+static bool touches_pause(const struct operation *operation) {
+    return (operation->flags & OPERATION_SKIPPED) ||
+           (operation->start.ticks == 0 && operation->start.call == NONE && operation->call.slot != 0);
+}
+
 static bool is_whole(const struct cutting *self, const struct operation *operation, enum end_kind kind) {
     const struct call_span *call = &operation->call;
     bool is_free = may_begin_outside(self, operation, kind);
+    if (touches_pause(operation))
+        return false;
     if (!is_free && !span_of_call(self, operation->start.location, operation->start.ticks))
         return false;
     if (kind == END_SEND || call->slot == 0)
@@ -80,6 +88,8 @@ static bool is_whole(const struct cutting *self, const struct operation *operati
 
 /* False if its record is outside in any case. */
 static bool tear(struct cutting *self, const struct operation *operation, enum end_kind kind) {
+    if (touches_pause(operation))
+        return false;
     struct end end = end_of(self, operation, kind);
     uint64_t end_ticks = operation->call.end_ticks;
     if (may_begin_outside(self, operation, kind)

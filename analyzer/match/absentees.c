@@ -30,7 +30,8 @@ static void add_if_absent(const struct gathering *self, size_t k, uint32_t index
     const struct operation *operation = &self->operations[k];
     const struct seat *seat = seat_of(self, k, index);
     uint32_t rank = self->members.items[index].rank;
-    bool agrees = seat->code == operation->code && (self->is_inter || seat->root == operation->peer);
+    bool agrees =
+        seat->is_skipped || (seat->code == operation->code && (self->is_inter || seat->root == operation->peer));
     if ((seat->is_taken && agrees) || may_have_arrived(self->post, operation, rank))
         return;
     *MUST_ADD(&absent->ranks) = rank;

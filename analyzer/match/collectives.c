@@ -36,12 +36,17 @@ static void note_arrival(struct gathering *self, size_t k, size_t index) {
     const struct operation *operation = &self->operations[k];
     const struct member *member = &self->members.items[index];
     struct meeting *meeting = &self->meetings[k];
-    *seat_of(self, k, index) = (struct seat){operation->start, NONE, operation->peer, operation->code, true};
+    bool is_skipped = operation->flags & OPERATION_SKIPPED;
+    *seat_of(self, k, index) =
+        (struct seat){operation->start, NONE, operation->peer, operation->code, true, is_skipped};
     if (self->parts)
         self->parts[k * self->members.count + index] = *operation;
-    meeting->confused |= meeting->present > 0 && meeting->code != operation->code;
-    meeting->code = operation->code;
     meeting->present++;
+    meeting->skipped += is_skipped;
+    if (is_skipped)
+        return;
+    meeting->confused |= meeting->present > meeting->skipped + 1 && meeting->code != operation->code;
+    meeting->code = operation->code;
     keep_later(self, &meeting->latest[member->side], operation->start);
     if (operation->peer == member->rank)
         meeting->root = operation->start;
@@ -136,7 +141,7 @@ static void match_window(struct gathering *self, size_t size, struct matching *m
         add_joints(self, k);
     for (size_t i = 0; i < self->members.count; i++) {
         for (size_t k = 0, count = load_window(self, &self->members.items[i]); k < count; k++) {
-            if (!self->meetings[k].confused)
+            if (!self->meetings[k].confused && !(self->operations[k].flags & OPERATION_SKIPPED))
                 find_wait(self, k, i);
             if (self->operations[k].flags & OPERATION_AWAITED)
                 judge_awaited(self, k, (uint32_t)i);
@@ -145,8 +150,9 @@ static void match_window(struct gathering *self, size_t size, struct matching *m
     /* A rank that never reached MPI_Finalize is reported as such already. A creation that ended has no record. */
     for (const struct meeting *meeting = self->meetings; meeting < self->meetings + size; meeting++)
         matching->unmatched_collectives +=
-            meeting->code != COLLECTIVE_FINALIZE && (meeting->confused || (meeting->present < self->members.count &&
-                                                                           meeting->code != COLLECTIVE_CREATE_HANDLE));
+            meeting->code != COLLECTIVE_FINALIZE && meeting->present > meeting->skipped &&
+            (meeting->confused ||
+             (meeting->present < self->members.count && meeting->code != COLLECTIVE_CREATE_HANDLE));
 }
 
 static void add_members(struct gathering *self, const struct group *group, int side) {

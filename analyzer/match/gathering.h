@@ -17,16 +17,16 @@ struct seat {
     uint32_t joint; /* its step in the junction */
     uint32_t root;
     uint8_t code;
-    bool is_taken;
+    bool is_taken, is_skipped;
 };
 
 /* One collective, over all its members. */
 struct meeting {
     struct arrival latest[2]; /* by side */
     struct arrival root;
-    struct arrival prefix;   /* the latest of the members gone through so far */
-    uint32_t last_joints[2]; /* by side */
-    uint32_t present;
+    struct arrival prefix;     /* the latest of the members gone through so far */
+    uint32_t last_joints[2];   /* by side */
+    uint32_t present, skipped; /* the members that came, and those of them whose recording was paused */
     uint8_t code;
     bool confused; /* the members disagree on what it was, so their sequences are out of step */
 };

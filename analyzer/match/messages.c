@@ -115,9 +115,9 @@ static void judge_probe(struct matcher *self, struct sender *sender, const struc
 
 static void judge(struct matcher *self, struct sender *sender, const struct operation *send,
                   const struct operation *receive) {
-    self->matching->matched++;
     if (self->post->observer.self)
         self->post->observer.see_message(self->post->observer.self, send, receive);
+    self->matching->matched += !((send->flags | receive->flags) & OPERATION_SKIPPED);
     if (self->probes.count > 0)
         settle_probes(self, send, receive);
     await_send(self, &receive->call, send);
@@ -133,6 +133,8 @@ static void judge(struct matcher *self, struct sender *sender, const struct oper
 }
 
 static void count_unmatched(struct matcher *self, const struct operation *operation, bool is_send) {
+    if (operation->flags & OPERATION_SKIPPED)
+        return;
     ++*(is_send ? &self->matching->unmatched_sends : &self->matching->unmatched_recvs);
     if (self->post->observer.see_unmatched)
         self->post->observer.see_unmatched(self->post->observer.self, operation, is_send);

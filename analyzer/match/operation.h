@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "analyzer/result/quantities.h"
+#include "formats/model/definitions.h"
 #include "formats/model/record.h"
 
 /* The place of a call is its context, or else this plus the index of its first fragment (contexts.h). */
@@ -20,7 +21,7 @@ struct call_span {
 
 /* The entry into the call that started an operation. */
 struct arrival {
-    uint64_t ticks;
+    uint64_t ticks; /* 0 if a pause left that out */
     uint32_t location;
     uint32_t call; /* counts the thread's MPI calls. NONE outside one */
 };
@@ -35,7 +36,14 @@ enum operation_flag {
     OPERATION_PROBE = 1 << 3,       /* among the receives. Its peer is NONE if the trace does not say what it found */
     OPERATION_AWAITED = 1 << 4,     /* its call never returned */
     OPERATION_OPEN = 1 << 5,        /* a receive that never completed, as it was posted: its peer and tag may be NONE */
+    OPERATION_SKIPPED = 1 << 6,     /* a pause left it out. It only keeps its place, and has no time */
 };
+
+/* Of a record outside all MPI calls. spur writes such an end only so that the request's place is filled. */
+static inline bool ends_in_pause(const struct definitions *definitions, const struct record *record) {
+    return (record->kind == RECORD_IRECV_DONE || record->kind == RECORD_ICOLLECTIVE_DONE) &&
+           definitions_are_spurs(definitions);
+}
 
 /* A send, a receive or a collective. Streams of them are in the order in which they were started. */
 struct operation {

@@ -35,7 +35,7 @@ static bool is_selected(const struct post *post, uint32_t location, uint64_t tic
 static void see_message(void *shared, const struct operation *send, const struct operation *receive) {
     struct arrow_picker *self = shared;
     struct arrow arrow = {send->start.ticks, receive->call.end_ticks, send->start.location, receive->call.location};
-    if (receive->call.slot == 0 ||
+    if (receive->call.slot == 0 || (send->flags & OPERATION_SKIPPED) ||
         !is_picked(__atomic_load_n(&self->timeline->arrow_stride, __ATOMIC_RELAXED), &arrow) ||
         !is_selected(self->post, arrow.from, arrow.sent_ticks) ||
         !is_selected(self->post, arrow.to, arrow.received_ticks))

@@ -123,6 +123,8 @@ static void describe_traffic(const struct dump *dump, const struct record *recor
     }
     if (fields & FIELD_REQUEST)
         set_whole(line, DETAIL_REQUEST, record->request);
+    if (fields & FIELD_COUNT)
+        set_whole(line, DETAIL_VALUE, record->count);
 }
 
 static void describe(const struct dump *dump, const struct record *record, struct line *line) {

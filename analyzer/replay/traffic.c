@@ -206,6 +206,49 @@ static void complete_collective(struct traffic *traffic, struct open_call *call,
     traffic_join(traffic, call, record, 0);
 }
 
+/* Which collectives they were is not known, and does not matter. */
+static void skip_operations(struct traffic *traffic, const struct open_call *call, const struct record *record) {
+    const struct definitions *definitions = traffic->post->definitions;
+    if (record->communicator == NONE)
+        return;
+    struct operation operation = {.start = {0, call->location, NONE},
+                                  .communicator = record->communicator,
+                                  .peer = NONE,
+                                  .flags = OPERATION_REAL | OPERATION_SKIPPED};
+    struct stream *stream = traffic->collectives;
+    if (record_kinds[record->kind].fields & FIELD_ENVELOPE) {
+        const struct route *route = route_of(traffic, record, record->kind == RECORD_SKIPPED_SENDS);
+        operation.peer = route->rank;
+        operation.tag = record->tag;
+        stream = record->kind == RECORD_SKIPPED_SENDS ? route->sends : traffic->receives;
+    } else {
+        bool is_fence = record->kind == RECORD_SKIPPED_FENCES;
+        uint32_t communicator = is_fence ? definitions->resources[RESOURCE_WINDOW].items[record->resource].communicator
+                                         : record->communicator;
+        operation.code = is_fence ? COLLECTIVE_FENCE : COLLECTIVE_BARRIER;
+        operation.flags |= record->kind == RECORD_SKIPPED_ICOLLECTIVES ? 0 : OPERATION_BLOCKING;
+        stream = communicator == NONE || definitions->communicators.items[communicator].group == NONE ? NULL : stream;
+    }
+    for (uint64_t i = 0; stream && i < record->count && i < MOST_SKIPPED_AT_ONCE; i++)
+        *(struct operation *)stream_append(stream) = operation;
+}
+
+static void skip_start(struct traffic *traffic, const struct open_call *call, const struct record *record) {
+    bool is_receive = record->kind == RECORD_SKIPPED_IRECV;
+    const struct open_call outside = {.location = call->location};
+    struct unfinished_request *request =
+        remember(traffic, call, record, take_place(is_receive ? traffic->receives : traffic->collectives, &outside, 0));
+    request->kind = is_receive ? RECORD_IRECV : RECORD_ICOLLECTIVE;
+}
+
+static void skip_end(struct traffic *traffic, struct open_call *call, const struct record *record) {
+    if (record->kind == RECORD_IRECV_DONE)
+        identify_receive(traffic, place_of(traffic, call, record, RECORD_IRECV, traffic->receives), record,
+                         OPERATION_SKIPPED);
+    else
+        traffic_join(traffic, call, record, OPERATION_SKIPPED);
+}
+
 /* A send that was cancelled is no message. Anything else that is cancelled never became real. */
 static void cancel(struct traffic *traffic, const struct record *record) {
     const struct unfinished_request *send = requests_take(&traffic->requests, record->request, RECORD_ISEND);
@@ -221,6 +264,10 @@ static void cancel(struct traffic *traffic, const struct record *record) {
 void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t context, const struct record *record) {
     struct context *counts = &traffic->contexts->list.items[context];
     call->has_records = true;
+    if (__builtin_expect(!call->open, 0) && ends_in_pause(traffic->post->definitions, record)) {
+        skip_end(traffic, call, record);
+        return;
+    }
     switch (record->kind) {
     case RECORD_SEND:
     case RECORD_ISEND:
@@ -264,7 +311,13 @@ void traffic_record(struct traffic *traffic, struct open_call *call, uint32_t co
     case RECORD_OPEN_ICOLLECTIVE:
         *MUST_ADD(&traffic->open_notes) = (struct open_note){*record, call->location};
         break;
+    case RECORD_SKIPPED_IRECV:
+    case RECORD_SKIPPED_ICOLLECTIVE:
+        skip_start(traffic, call, record);
+        break;
     default:
+        if (is_skipped_kind(record->kind))
+            skip_operations(traffic, call, record);
         break;
     }
 }

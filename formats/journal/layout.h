@@ -111,6 +111,14 @@ enum slot_kind {
     SLOT_CALLS,           /* region; how often it was called while it was throttled */
     SLOT_RECURSIVE_CALLS, /* the same, for calls within one of its own */
     SLOT_SAMPLE,          /* node */
+    /* From here on:          communicator  a count, or in the last two a request      (0, peer << 32 | tag) */
+    SLOT_SKIPPED_SENDS,
+    SLOT_SKIPPED_RECVS,
+    SLOT_SKIPPED_COLLECTIVES,
+    SLOT_SKIPPED_ICOLLECTIVES,
+    SLOT_SKIPPED_FENCES, /* with a window for the communicator */
+    SLOT_SKIPPED_IRECV,
+    SLOT_SKIPPED_ICOLLECTIVE,
     SLOT_KIND_COUNT
 };
 

@@ -188,15 +188,18 @@ static struct record take_envelope(struct journal_cursor *self, enum record_kind
                             .tag = (uint32_t)envelope,
                             .request = self->in.slots->values[self->in.at - 1]};
     record.communicator =
-        kind == RECORD_AWAITS_FENCE ? resource_of(self, RESOURCE_WINDOW, tag) : communicator_of(self, tag);
+        record_kinds[kind].fields & FIELD_WINDOW ? resource_of(self, RESOURCE_WINDOW, tag) : communicator_of(self, tag);
     self->in.at++;
     return record;
 }
 
 static void add_envelope_record(struct journal_cursor *self, struct record **out, unsigned kind) {
     _Static_assert(SLOT_AWAITS_OTHER - SLOT_PROBED == RECORD_AWAITS_OTHER - RECORD_PROBED, "they are in one order");
+    _Static_assert(SLOT_SKIPPED_ICOLLECTIVE - SLOT_SKIPPED_SENDS == RECORD_SKIPPED_ICOLLECTIVE - RECORD_SKIPPED_SENDS,
+                   "and so are these");
     if (self->in.at < self->in.count)
-        *(*out)++ = take_envelope(self, FIRST_ENVELOPE_KIND + kind - SLOT_PROBED);
+        *(*out)++ = take_envelope(self, kind < SLOT_SKIPPED_SENDS ? FIRST_ENVELOPE_KIND + kind - SLOT_PROBED
+                                                                  : RECORD_SKIPPED_SENDS + kind - SLOT_SKIPPED_SENDS);
 }
 
 /* A node comes after its parent, so the later of two is never the other's ancestor. */
@@ -263,7 +266,8 @@ bool read_slots(struct journal_cursor *self, struct record **next, const struct 
             add_data_record(self, &out, kind);
             if (self->may_be_cut && out > added)
                 follow_request(self, added);
-        } else if (kind >= SLOT_PROBED && kind <= SLOT_AWAITS_OTHER) {
+        } else if ((kind >= SLOT_PROBED && kind <= SLOT_AWAITS_OTHER) ||
+                   (kind >= SLOT_SKIPPED_SENDS && kind <= SLOT_SKIPPED_ICOLLECTIVE)) {
             add_envelope_record(self, &out, kind);
         } else if (kind == SLOT_POLLS) {
             add_polls(self, &out, reference);

@@ -18,6 +18,7 @@ enum record_field {
     FIELD_RECEIVED = 1 << 9,  /* bytes_received */
     FIELD_MODE = 1 << 10,     /* code, as the kind says */
     FIELD_ENVELOPE = 1 << 11, /* peer, tag: either may be NONE for any */
+    FIELD_COUNT = 1 << 12,    /* count */
 };
 
 /* X(name, text, fields) */
@@ -47,6 +48,13 @@ enum record_field {
     X(AWAITS_OTHER, "awaits_other", 0) /* requests that spur cannot describe */                                        \
     X(OPEN_RECV, "open_recv", FIELD_COMMUNICATOR | FIELD_ENVELOPE | FIELD_REQUEST)                                     \
     X(OPEN_ICOLLECTIVE, "open_icollective", FIELD_COMMUNICATOR | FIELD_COLLECTIVE | FIELD_REQUEST)                     \
+    X(SKIPPED_SENDS, "skipped_sends", FIELD_COMMUNICATOR | FIELD_ENVELOPE | FIELD_COUNT) /* see below */               \
+    X(SKIPPED_RECVS, "skipped_recvs", FIELD_COMMUNICATOR | FIELD_ENVELOPE | FIELD_COUNT)                               \
+    X(SKIPPED_COLLECTIVES, "skipped_collectives", FIELD_COMMUNICATOR | FIELD_COUNT)                                    \
+    X(SKIPPED_ICOLLECTIVES, "skipped_icollectives", FIELD_COMMUNICATOR | FIELD_COUNT)                                  \
+    X(SKIPPED_FENCES, "skipped_fences", FIELD_WINDOW | FIELD_COUNT)                                                    \
+    X(SKIPPED_IRECV, "skipped_irecv", FIELD_REQUEST)                                                                   \
+    X(SKIPPED_ICOLLECTIVE, "skipped_icollective", FIELD_REQUEST)                                                       \
     X(POLLS, "polls", 0)         /* see below */                                                                       \
     X(THROTTLED, "throttled", 0) /* region, calls; code: 1 for calls within one of its own */                          \
     X(SAMPLE, "sample", 0)       /* context, source, unwind_distance */                                                \
@@ -156,6 +164,9 @@ enum { SEND_SYNCHRONOUS = 1 };
  * The AWAITS kinds come only in a call that never returned, and say what it was waiting for. They have no sizes.
  * The OPEN kinds come just before a cut, and describe the requests that the thread started and did not complete.
  *
+ * The SKIPPED kinds keep the places of operations that a pause left out, so that later ones still pair up. The first
+ * five stand for `count` whole operations. The last two start a request whose end is recorded as usual.
+ *
  * The `code` of an ISEND is SEND_SYNCHRONOUS where only that says so: in a persistent request. */
 struct record {
     uint64_t time_ticks;
@@ -191,11 +202,14 @@ struct record {
         uint64_t bytes_received;
         uint64_t squared_ticks;
     };
-    uint64_t request; /* unique among the rank's unfinished requests */
+    union {
+        uint64_t request; /* unique among the rank's unfinished requests */
+        uint64_t count;   /* at most MOST_SKIPPED_AT_ONCE */
+    };
 };
 
-/* The kinds from PROBED to OPEN_ICOLLECTIVE, for which OTF2 has no events. Traces store their places in that run. */
-enum { FIRST_ENVELOPE_KIND = RECORD_PROBED, ENVELOPE_KIND_COUNT = RECORD_OPEN_ICOLLECTIVE - RECORD_PROBED + 1 };
+/* The kinds from PROBED to SKIPPED_ICOLLECTIVE, for which OTF2 has no events. Traces store their places in that run. */
+enum { FIRST_ENVELOPE_KIND = RECORD_PROBED, ENVELOPE_KIND_COUNT = RECORD_SKIPPED_ICOLLECTIVE - RECORD_PROBED + 1 };
 
 static inline bool is_envelope_kind(unsigned kind) {
     return kind - FIRST_ENVELOPE_KIND < ENVELOPE_KIND_COUNT;
@@ -204,6 +218,13 @@ static inline bool is_envelope_kind(unsigned kind) {
 /* What a collective that is done has sent. Another tool may leave that undefined. */
 static inline uint64_t collective_bytes_of(const struct record *record) {
     return record->bytes == UINT64_MAX ? 0 : record->bytes;
+}
+
+/* So that a damaged count cannot ask for absurd amounts of memory. */
+enum { MOST_SKIPPED_AT_ONCE = 4096 };
+
+static inline bool is_skipped_kind(unsigned kind) {
+    return kind >= RECORD_SKIPPED_SENDS && kind <= RECORD_SKIPPED_ICOLLECTIVE;
 }
 
 struct record_kind_facts {

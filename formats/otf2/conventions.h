@@ -30,13 +30,14 @@ enum {
     X(SQUARED, "spur:squared", UINT64, "The sum of those calls' squared times, in ticks.")                             \
     X(SHORTEST, "spur:shortest", UINT64, "The shortest of those calls, in ticks.")                                     \
     X(LONGEST, "spur:longest", UINT64, "The longest of those calls, in ticks.")                                        \
-    X(NOTE, "spur:note", UINT8, "0 a probe found this, 1 a neighbour, 2-7 a call never got this, 8-9 left open.")      \
+    X(NOTE, "spur:note", UINT8,                                                                                        \
+      "0 a probe found this, 1 a neighbour, 2-7 a call never got this, 8-9 left open, 10-16 skipped in a pause.")      \
     X(COMMUNICATOR, "spur:communicator", COMM, "The note's communicator.")                                             \
     X(WINDOW, "spur:window", RMA_WIN, "The note's window.")                                                            \
     X(PEER, "spur:peer", UINT64, "The note's peer or root, as a rank in its communicator.")                            \
     X(TAG, "spur:tag", UINT64, "The note's tag.")                                                                      \
     X(OPERATION, "spur:operation", UINT8, "The note's collective operation.")                                          \
-    X(REQUEST, "spur:request", UINT64, "The note's request.")                                                          \
+    X(REQUEST, "spur:request", UINT64, "The note's request, or how many operations it stands for.")                    \
     X(SUBJECT, "spur:subject", REGION, "The value is a setting of this event or stage, in the current stage.")         \
     X(SYNCHRONOUS, "spur:synchronous", UINT8, "The send starts a persistent request in synchronous mode.")             \
     X(THROTTLED, "spur:throttled", UINT64, "This stands for so many calls whose time is in their caller's.")           \

@@ -37,7 +37,8 @@ static struct record note_of(const uint64_t *values, uint64_t time_ticks) {
                           .peer = (uint32_t)values[MARK_PEER],
                           .tag = (uint32_t)values[MARK_TAG],
                           .request = values[MARK_REQUEST]};
-    note.communicator = (uint32_t)values[note.kind == RECORD_AWAITS_FENCE ? MARK_WINDOW : MARK_COMMUNICATOR];
+    note.communicator =
+        (uint32_t)values[record_kinds[note.kind].fields & FIELD_WINDOW ? MARK_WINDOW : MARK_COMMUNICATOR];
     return note;
 }
 

@@ -93,7 +93,7 @@ static OTF2_ErrorCode write_note(struct event_writer *self, const struct record 
         otf2_note(OTF2_AttributeList_AddUint64(list, MARK_TAG, record->tag));
     if (fields & FIELD_COLLECTIVE)
         marked(self, MARK_OPERATION, record->code);
-    if (fields & FIELD_REQUEST)
+    if (fields & (FIELD_REQUEST | FIELD_COUNT))
         otf2_note(OTF2_AttributeList_AddUint64(list, MARK_REQUEST, record->request));
     if (record->kind == RECORD_PROBED && next && next->kind == RECORD_LEAVE && next->time_ticks == record->time_ticks &&
         is_innermost(self, next->region))

@@ -141,7 +141,10 @@ static struct recorder_thread **thread_variable(void) {
 
 static struct recorder_thread *counting_thread(void) {
     struct recorder_thread *own = thread_get();
-    return own && session_state() != SESSION_OFF && thread() == own ? own : NULL;
+    if (!own || session_state() == SESSION_OFF || pauses_hold_all(own))
+        return NULL;
+    become_plain(own);
+    return own;
 }
 
 static void warn_once_per_job(const char *message) {
@@ -149,7 +152,10 @@ static void warn_once_per_job(const char *message) {
         guest_say(message);
 }
 
-static void write_entry(void *entry) {
+static void write_entry(void *data) {
+    const struct entry *entry = data;
+    if (entry->kind == ENTRY_WORLD)
+        budget_learn_ranks(entry->world.size);
     session_define(entry);
 }
 

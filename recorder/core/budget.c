@@ -17,22 +17,27 @@ enum { ARCHIVE_PER_FRAME_BYTE = 2, ARCHIVE_BYTES_PER_SLOT = 2, PLAIN_BYTES_PER_S
 enum { FREE_SPACE_DIVISOR = 10, AHEAD_DIVISOR = 32, LEAST_AHEAD_BYTES = 4096, MOST_AHEAD_BYTES = 16 << 20 };
 
 static uint64_t rank_count;
-static uint64_t given_share_bytes; /* 0 if the user gave no limit */
+static bool has_rank;        /* without one, all processes spend from the same file */
+static uint64_t given_bytes; /* 0 if the user gave no limit */
 static uint64_t own_bytes, reserved_bytes;
 static bool is_plain;
 
-void budget_configure(void) {
+void budget_learn_ranks(uint64_t count) {
+    rank_count = has_rank && count > rank_count ? count : rank_count;
+}
+
+void budget_configure(const struct launcher *launcher) {
     const char *text = variable_text(MAX_SIZE_VARIABLE);
-    uint64_t bytes = 0;
-    if (text && !size_parse(text, &bytes) && session.process.launcher_rank == 0)
+    if (text && !size_parse(text, &given_bytes) && session.process.launcher_rank == 0)
         guest_say(MAX_SIZE_VARIABLE " takes a size such as 512M or 2G, and is ignored");
-    rank_count = session.process.launcher_size ? session.process.launcher_size : 1;
-    given_share_bytes = (bytes + rank_count - 1) / rank_count;
+    has_rank = launcher->has_rank;
+    rank_count = 1;
+    budget_learn_ranks(launcher->size ? launcher->size : launcher->local_size);
     is_plain = variable_is_on(PLAIN_VARIABLE);
 }
 
 bool budget_is_given(void) {
-    return given_share_bytes > 0;
+    return given_bytes > 0;
 }
 
 void budget_forget(void) {
@@ -43,7 +48,7 @@ void budget_forget(void) {
 static uint64_t share_bytes(void) {
     struct statvfs disk;
     if (budget_is_given())
-        return given_share_bytes;
+        return (given_bytes + rank_count - 1) / rank_count;
     if (statvfs(session.folder, &disk) != 0 || disk.f_blocks == 0)
         return UINT64_MAX;
     return (uint64_t)disk.f_bavail * disk.f_frsize / FREE_SPACE_DIVISOR / rank_count;

@@ -7,12 +7,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "recorder/launcher/launcher.h"
+
 bool budget_is_given(void);
 
 /* These need a visit (guest.h) and the session's lock. */
 
 /* Reads the environment. */
-void budget_configure(void);
+void budget_configure(const struct launcher *launcher);
+
+/* Some launchers do not say how many there are, but MPI does. */
+void budget_learn_ranks(uint64_t count);
 
 /* Each stops the session, and gives false, if there is no room for that. A ring pays ahead for its last filling. */
 bool budget_allows_ring(void);

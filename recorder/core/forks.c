@@ -1,12 +1,11 @@
 /* The handlers around fork, and the start of a child. */
 #include "recorder/core/forks.h"
 
-#include <sched.h>
-
 #include "recorder/core/budget.h"
 #include "recorder/core/clock_offsets.h"
 #include "recorder/core/memory.h"
 #include "recorder/core/sampling.h"
+#include "recorder/core/skipped.h"
 #include "recorder/core/threads.h"
 #include "recorder/heap/heap.h"
 
@@ -14,6 +13,12 @@ enum awareness { UNAWARE, BEGINNING, AWARE };
 
 static enum awareness *awareness;
 static THREAD_LOCAL bool is_in_fork;
+static bool is_any_in_fork;
+
+static void set_in_fork(bool is) {
+    is_in_fork = is;
+    __atomic_store_n(&is_any_in_fork, is, __ATOMIC_RELAXED);
+}
 
 /* The lock is held across fork, so that the child gets the table of regions in one piece. A sanitizer's own locks are
  * not, and ThreadSanitizer gives up in the child of a process with several threads. */
@@ -23,12 +28,12 @@ static void prepare(void *unused) {
         helpers_step_aside();
     sampling_forks(FORK_COMES);
     pthread_mutex_lock(&session.lock);
-    is_in_fork = true;
+    set_in_fork(true);
 }
 
 static void go_on(void *unused) {
     (void)unused;
-    is_in_fork = false;
+    set_in_fork(false);
     pthread_mutex_unlock(&session.lock);
     sampling_forks(FORK_IN_PARENT);
     if (guest_is_sanitized())
@@ -38,12 +43,13 @@ static void go_on(void *unused) {
 static void begin_child(void) {
     bool had_handlers = is_in_fork;
     bool is_whole = had_handlers || pthread_mutex_trylock(&session.lock) == 0;
-    is_in_fork = false;
+    set_in_fork(false);
     helpers_forget();
     threads_forget();
     memory_forget();
     clock_offsets_forget();
     budget_forget();
+    skipped_forget();
     session_restart();
     if (!is_whole) {
         struct error error;
@@ -54,11 +60,15 @@ static void begin_child(void) {
     sampling_forks(had_handlers ? FORK_IN_CHILD : FORK_WAS_UNSEEN);
 }
 
+/* Another library's handler may start a thread before spur's has run, which then leaves this to the one that forked. */
 void forks_notice(void) {
+    enum { PATIENCE_STEPS = 10000, STEP_US = 100 };
     enum awareness *own = __atomic_load_n(&awareness, __ATOMIC_ACQUIRE);
-    for (enum awareness found; own && (found = __atomic_load_n(own, __ATOMIC_ACQUIRE)) != AWARE;) {
-        if (found == BEGINNING) {
-            sched_yield();
+    enum awareness found;
+    for (int step = 0; own && (found = __atomic_load_n(own, __ATOMIC_ACQUIRE)) != AWARE; step++) {
+        bool is_anothers = !is_in_fork && __atomic_load_n(&is_any_in_fork, __ATOMIC_RELAXED) && step < PATIENCE_STEPS;
+        if (found == BEGINNING || is_anothers) {
+            usleep(STEP_US);
         } else if (__atomic_compare_exchange_n(own, &found, BEGINNING, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
             begin_child();
             __atomic_store_n(own, AWARE, __ATOMIC_RELEASE);
@@ -81,7 +91,8 @@ static void do_nothing(void *unused) {
 
 /* An old kernel has not wiped it. */
 static void after_fork_in_child(void) {
-    *awareness = UNAWARE;
+    if (is_in_fork)
+        __atomic_store_n(awareness, UNAWARE, __ATOMIC_RELAXED);
     guest_visit(do_nothing, NULL);
 }
 

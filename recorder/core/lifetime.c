@@ -14,6 +14,7 @@
 #include "recorder/core/forks.h"
 #include "recorder/core/meters.h"
 #include "recorder/core/sampling.h"
+#include "recorder/core/skipped.h"
 #include "recorder/core/threads.h"
 
 static void mark_exit(void *status) {
@@ -30,6 +31,8 @@ static void at_exit(int status, void *unused) {
     sampling_ends(ENDING_BY_EXIT);
     if (thread_if_attached() && meters_are_on() && session_is_this_process())
         meters_read(current_thread);
+    if (thread_if_attached() && skipped_is_due() && session_is_this_process())
+        skipped_write(current_thread);
     session_visit(mark_exit, &status);
 }
 

@@ -9,12 +9,13 @@
 #include "recorder/core/definitions.h"
 #include "recorder/core/meters.h"
 #include "recorder/core/sampling.h"
+#include "recorder/core/skipped.h"
 
 enum { PAGE_EVENTS = 4096 };
 
 struct thread_pauses {
     bool is_in_pause;
-    struct recorder_thread stand_in;
+    struct recorder_thread *stand_in; /* NULL until an MPI call needs it */
 };
 
 /* These change only under the session's lock. */
@@ -25,20 +26,22 @@ static uint32_t load(const uint32_t *count) {
     return __atomic_load_n(count, __ATOMIC_SEQ_CST);
 }
 
-static void *allocate(size_t size) {
-    void *memory = calloc(1, size);
+static void *needed(void *memory) {
     if (!memory)
         spur_internal_host()->stop("out of memory");
     return memory;
 }
 
 static struct thread_pauses *pauses_of(struct recorder_thread *thread) {
-    return thread->pauses ? thread->pauses : (thread->pauses = allocate(sizeof *thread->pauses));
+    return thread->pauses ? thread->pauses : (thread->pauses = needed(calloc(1, sizeof *thread->pauses)));
 }
 
 bool pauses_hold_all(struct recorder_thread *thread) {
     bool is_paused = load(&all_pauses) > 0;
-    if (is_paused != (thread->pauses && thread->pauses->is_in_pause) && pauses_of(thread)) {
+    bool was_paused = thread->pauses && thread->pauses->is_in_pause;
+    if (!is_paused && (was_paused || skipped_is_due()))
+        skipped_write(thread);
+    if (is_paused != was_paused && pauses_of(thread)) {
         thread->pauses->is_in_pause = is_paused;
         meters_read(thread);
         record_now(thread, is_paused ? SLOT_ENTER : SLOT_LEAVE, load(&pause_region));
@@ -56,27 +59,24 @@ bool pauses_are_over(const struct recorder_thread *thread) {
     return load(&all_pauses) == 0 && load(&event_pauses) == 0 && !(thread->pauses && thread->pauses->is_in_pause);
 }
 
-static bool discard(struct recorder_thread *stand_in) {
-    stand_in->ring->state.used = 0;
-    return true;
-}
-
 struct recorder_thread *pauses_mpi_thread(struct recorder_thread *thread) {
     /* A call that MPI makes inside another belongs with that one. */
-    if (thread->pauses && thread->pauses->stand_in.in_mpi)
-        return &thread->pauses->stand_in;
+    if (thread->pauses && thread->pauses->stand_in && thread->pauses->stand_in->in_mpi)
+        return thread->pauses->stand_in;
     if (thread->in_mpi || !pauses_hold_all(thread))
         return thread;
-    struct recorder_thread *stand_in = thread->pauses ? &thread->pauses->stand_in : NULL;
-    if (stand_in && !stand_in->ring)
-        *stand_in = (struct recorder_thread){
-            .ring = allocate(sizeof(struct ring)), .flush = discard, .use_counter = thread->use_counter};
-    return stand_in && stand_in->ring ? stand_in : NULL;
+    if (!thread->pauses ||
+        (!thread->pauses->stand_in && !(thread->pauses->stand_in = needed(skipped_new_stand_in(thread)))))
+        return NULL;
+    skipped_begin_call(thread->pauses->stand_in);
+    return thread->pauses->stand_in;
 }
 
 void pauses_reset(struct recorder_thread *thread) {
     if (thread->pauses)
-        thread->pauses->is_in_pause = thread->pauses->stand_in.in_mpi = false;
+        thread->pauses->is_in_pause = false;
+    if (thread->pauses && thread->pauses->stand_in)
+        thread->pauses->stand_in->in_mpi = false;
 }
 
 /* Needs the lock. NULL if the handle is no event's, or memory ran out. */

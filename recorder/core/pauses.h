@@ -12,8 +12,8 @@ bool pauses_hold_event(uint32_t event);
 /* Whether the thread could do without these checks. */
 bool pauses_are_over(const struct recorder_thread *thread);
 
-/* What an MPI call is to be recorded on: the thread, or while all is paused a stand-in whose records go nowhere. The
- * wrappers must still run, to keep track of requests and communicators. NULL if there is no memory for that. */
+/* What an MPI call is to be recorded on: the thread, or while all is paused a stand-in (skipped.h). The wrappers must
+ * still run, to keep track of requests and communicators. NULL if there is no memory for that. */
 struct recorder_thread *pauses_mpi_thread(struct recorder_thread *thread);
 
 /* Before another thread takes over its seat. */

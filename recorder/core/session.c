@@ -76,7 +76,7 @@ static void configure(void) {
     run = given_run ? strtoull(given_run, NULL, 16) : launcher_has_peers(&launcher) ? launcher.job : unique_number();
     if (!given_run && session.process.launcher_rank == 0)
         variables_find_misspelt(guest_say);
-    budget_configure();
+    budget_configure(&launcher);
     sampling_configure();
     configure_filter();
 }

@@ -1,6 +1,6 @@
 load("//tools/build:rules.bzl", "c_library")
 
-package(default_visibility = ["//recorder:__subpackages__"])
+package(default_visibility = ["//tools/build:recorder_users"])
 
 c_library(
     name = "heap",

@@ -54,6 +54,7 @@ c_library(
         ),
         [
             ":papi_plugin",
+            "//recorder/launcher",
             "@dw",
         ],
     ),

@@ -1,7 +1,6 @@
 /* It looks at the buffers often enough that they do not fill, and otherwise sleeps. */
 #include "recorder/sampler/collector.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
 #include "recorder/heap/heap.h"
@@ -15,7 +14,7 @@ static struct {
     uint64_t live_threads;
     struct sampled_thread *newcomers, *threads;
     uint64_t asked, answered; /* rounds that somebody waits for */
-} state;
+} state = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void take_sample(struct sampled_thread *thread, const struct sample *sample) {
     static struct call_path path;
@@ -127,8 +126,8 @@ void collector_let_go(void) {
 
 /* A child leaves its parent's threads where they lie. Their buffers are gone already. */
 void collector_reset(void) {
-    memset(&state, 0, sizeof state);
-    pthread_mutex_init(&state.lock, NULL);
+    state.live_threads = state.asked = state.answered = 0;
+    state.newcomers = state.threads = NULL;
     tree_restart();
     streams_reset();
 }

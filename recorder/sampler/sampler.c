@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 
 #include "recorder/heap/heap.h"
+#include "recorder/launcher/launcher.h"
 #include "recorder/sampler/collector.h"
 #include "recorder/sampler/counters.h"
 #include "recorder/sampler/modules.h"
@@ -163,21 +164,15 @@ static void begin_child(bool is_collector_whole) {
 static void process_forks(enum fork_moment moment) {
     if (moment == FORK_COMES)
         holds_collector = sampler.options.source != SOURCE_NONE && collector_hold();
-    else if (moment != FORK_IN_PARENT)
-        begin_child(moment == FORK_IN_CHILD && holds_collector);
-    else if (holds_collector)
+    else if (moment != FORK_WAS_UNSEEN && holds_collector)
         collector_let_go();
+    if (moment == FORK_IN_CHILD || moment == FORK_WAS_UNSEEN)
+        begin_child(moment == FORK_IN_CHILD && holds_collector);
 }
 
 /* They would count as ranks, and lower all means. */
 static bool is_launcher(void) {
-    static const char *const names[] = {"mpirun", "mpiexec", "orterun",         "orted", "prterun",
-                                        "prted",  "prte",    "hydra_pmi_proxy", "srun",  "spur"};
-    const char *own = program_invocation_short_name;
-    for (size_t i = 0; i < LENGTH(names); i++)
-        if (strcspn(own, ".") == strlen(names[i]) && strncmp(own, names[i], strlen(names[i])) == 0)
-            return true;
-    return false;
+    return is_launcher_command(program_invocation_short_name) || strcmp(program_invocation_short_name, "spur") == 0;
 }
 
 const struct sampler_plugin *spur_internal_start_sampler(void) {

@@ -69,6 +69,8 @@ std::string record_line(const record &item, const std::string &subject) {
         add(" shortest=", item.shortest_ticks);
         add(" longest=", item.longest_ticks);
     }
+    if (fields & FIELD_COUNT)
+        add(" count=", item.count);
     if (fields & FIELD_REQUEST)
         add(" request=", item.request);
     if (item.kind == RECORD_ISEND && item.code == SEND_SYNCHRONOUS)

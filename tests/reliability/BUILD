@@ -17,6 +17,7 @@ test_library(
     "damage_test",
     "faults_test",
     "foreign_test",
+    "guest_test",
     "interrupted_test",
     "mutation_test",
     "privacy_test",

@@ -34,6 +34,7 @@ def c_shared_library(name, exports, linkopts = [], additional_linker_inputs = []
             "-Wl,--version-script=$(location {})".format(exports),
             "-Wl,-z,nodelete",
             "-Wl,-z,defs",
+            "-Wl,-z,now",  # binding a name later takes several KiB of whichever stack the thread is on
         ],
         **kwargs
     )

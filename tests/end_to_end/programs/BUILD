@@ -17,6 +17,11 @@ recorded_program(
     copts = ["-finstrument-functions"],
 )
 
+recorded_program(
+    name = "demanding",
+    linkopts = ["-ldl"],
+)
+
 recorded_program(name = "fields")
 
 recorded_program(name = "rounds")
@@ -46,6 +51,7 @@ MPI_PROGRAMS = [
     "extras",
     "known",
     "liberties",
+    "pausing",
     "planted",
     "random_traffic",
 ]
@@ -85,9 +91,11 @@ cc_binary(
 filegroup(
     name = "programs",
     srcs = [
+        "demanding.c",
         ":awkward",
         ":busy",
         ":busy.functions",
+        ":demanding",
         ":fields",
         ":hostile",
         ":rounds",
