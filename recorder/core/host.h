@@ -55,6 +55,7 @@ struct sampler_hooks {
 struct sampling_host {
     void (*attach)(const struct sampler_hooks *hooks);
     bool (*is_visiting)(void);
+    bool (*is_sanitized)(void);
     bool (*visit_before_sanitizer)(guest_task *task, void *data); /* see guest.h */
     void (*number_thread)(uint64_t serial);                       /* the calling one, before its first record */
     enum sample_fate (*fate_at)(uint64_t monotonic_ns);           /* by what the program had switched on then */

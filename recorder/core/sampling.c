@@ -160,6 +160,7 @@ static void close_stream(struct recorder_thread *stream) {
 const struct sampling_host sampling_host = {
     .attach = attach,
     .is_visiting = visit_is_under_way,
+    .is_sanitized = guest_is_sanitized,
     .visit_before_sanitizer = guest_visit_before_sanitizer,
     .number_thread = thread_set_serial,
     .fate_at = fate_at,

@@ -285,6 +285,13 @@ bool is_launcher_command(const char *path) {
     return false;
 }
 
+bool is_launcher_daemon(const char *path) {
+    for (size_t k = 0; k < LENGTH(kinds); k++)
+        if (is_named_in(path, kinds[k].daemons))
+            return true;
+    return false;
+}
+
 uint64_t batch_job(void) {
     return hash_variables(batch_variables, LENGTH(batch_variables));
 }

@@ -39,5 +39,8 @@ static inline void launcher_place(const struct launcher *launcher, struct proces
 /* Whether the program of that path starts the ranks of a job. */
 bool is_launcher_command(const char *path);
 
+/* Whether it is one that a launcher starts on each host, as the parent of the ranks. */
+bool is_launcher_daemon(const char *path);
+
 /* Names this attempt at the batch job or allocation that the process is in. 0 outside any. */
 uint64_t batch_job(void);

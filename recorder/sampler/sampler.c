@@ -97,6 +97,7 @@ static void end_thread(void *unused) {
     if (thread->source == SOURCE_TIMER)
         timer_delete(thread->timer);
     counters_end(thread);
+    signals_end(thread);
     if (thread->source == SOURCE_NONE)
         heap_free(thread);
     else
@@ -172,7 +173,8 @@ static void process_forks(enum fork_moment moment) {
 
 /* They would count as ranks, and lower all means. */
 static bool is_launcher(void) {
-    return is_launcher_command(program_invocation_short_name) || strcmp(program_invocation_short_name, "spur") == 0;
+    const char *own = program_invocation_short_name;
+    return is_launcher_command(own) || is_launcher_daemon(own) || strcmp(own, "spur") == 0;
 }
 
 const struct sampler_plugin *spur_internal_start_sampler(void) {

@@ -44,6 +44,7 @@ struct sampled_thread {
     uintptr_t stack_begin, stack_end;
     uint64_t cpu_us;
     timer_t timer;
+    void *handler_stack; /* NULL unless spur gave the thread its alternate stack */
 
     bool has_counters;
     volatile bool is_reading_counters;
@@ -78,6 +79,7 @@ bool perf_begin(struct sampled_thread *thread);
 void perf_empty(struct sampled_thread *thread, sample_taker *take, bool is_finished);
 
 bool signals_begin(struct sampled_thread *thread);
+void signals_end(struct sampled_thread *thread);
 bool timer_begin(struct sampled_thread *thread);
 papi_overflow signals_on_overflow;
 void signals_empty(struct sampled_thread *thread, sample_taker *take);

@@ -9,10 +9,14 @@
 #include <unistd.h>
 
 #include "formats/base/hash.h"
+#include "recorder/heap/heap.h"
 #include "recorder/loading/mappings.h"
 #include "recorder/sampler/counters.h"
 
 enum { LEAST_SAMPLES = 16, WANTED_MS = 100, MOST_BUFFER_BYTES = 64 << 20 };
+
+/* Those of the program's handlers that ask for an alternate stack run on it too. */
+enum { HANDLER_STACK_BYTES = 1000000 };
 
 static struct sigaction programs_action;
 
@@ -33,6 +37,30 @@ static uint64_t thread_cpu_us(void) {
     return (uint64_t)usage.ru_utime.tv_sec * 1000000 + (uint64_t)usage.ru_utime.tv_usec;
 }
 
+/* A signal's frame takes several KiB, which the thread's own stack may not have left. A sanitizer brings an alternate
+ * stack, and unmaps whichever it finds at the thread's end. */
+static void give_handler_stack(struct sampled_thread *thread) {
+    stack_t present;
+    if (sampler.host->sampling->is_sanitized() || sigaltstack(NULL, &present) != 0 || !(present.ss_flags & SS_DISABLE))
+        return;
+    thread->handler_stack = heap_allocate(HANDLER_STACK_BYTES);
+    if (thread->handler_stack)
+        sigaltstack(&(stack_t){.ss_sp = thread->handler_stack, .ss_size = HANDLER_STACK_BYTES}, NULL);
+    struct sigaction action;
+    if (sampler.options.source == SOURCE_PAPI && sigaction(PAPI_SIGNAL, NULL, &action) == 0) {
+        action.sa_flags |= SA_ONSTACK;
+        sigaction(PAPI_SIGNAL, &action, NULL);
+    }
+}
+
+/* If the program has put another in its place, it may still put this one back. */
+void signals_end(struct sampled_thread *thread) {
+    stack_t present;
+    if (thread->handler_stack && sigaltstack(NULL, &present) == 0 && present.ss_sp == thread->handler_stack &&
+        !(present.ss_flags & SS_ONSTACK) && sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0)
+        heap_free(thread->handler_stack);
+}
+
 bool signals_begin(struct sampled_thread *thread) {
     find_own_stack(&thread->stack_begin, &thread->stack_end);
     thread->cpu_us = thread_cpu_us();
@@ -45,6 +73,7 @@ bool signals_begin(struct sampled_thread *thread) {
         return false;
     madvise(mapped, thread->buffer_bytes, MADV_DONTFORK);
     thread->buffer = mapped;
+    give_handler_stack(thread);
     return true;
 }
 

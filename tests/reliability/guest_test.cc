@@ -33,7 +33,8 @@ TEST_F(Built, AThreadNeedsOnly2KiBOfStack) {
     for (const std::string hooks : {"", "-finstrument-functions"}) {
         ASSERT_EQ(build("gcc " + hooks).status, 0);
         output_of("./app small_stack");
-        for (const std::string options : {"", "--memory", "--sample", "--exclude main --max-size 1G"}) {
+        for (const std::string options :
+             {samplings[0], samplings[1], samplings[2], "--memory", "--exclude main --max-size 1G"}) {
             must_record("spur record -f -o t " + options + " ./app small_stack");
             EXPECT_EQ(sum_of(event_of(json_of("summary t"), "work", "stage"), "count"), 20000) << options;
         }

@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { THREADS = 8, MORE_THAN_A_RING = 20000, CANNOT = 77 };
@@ -49,7 +50,7 @@ __attribute__((noinline)) static void use_all_of_the_api(void) {
     spur_stage_pop();
 }
 
-/* It leaves 2 KiB of its stack for that. */
+/* It leaves 2 KiB of its stack for that, and for being sampled. */
 static void *use_up_stack(void *unused) {
     enum { LEFT_BYTES = 2048 };
     pthread_attr_t attributes;
@@ -61,6 +62,8 @@ static void *use_up_stack(void *unused) {
     volatile char *taken = __builtin_alloca((size_t)((char *)__builtin_frame_address(0) - (char *)lowest) - LEFT_BYTES);
     taken[0] = 0;
     use_all_of_the_api();
+    for (struct timespec used = {0}; used.tv_sec == 0 && used.tv_nsec < 50000000;)
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     return taken[0] ? NULL : unused;
 }
 
