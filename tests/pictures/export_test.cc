@@ -81,8 +81,9 @@ TEST_F(Export, ProfilesHaveTheProgramsFigures) {
     EXPECT_THAT(profiles,
                 ElementsAre("Bytes sent, mean over 3 ranks: bytes", "Time, mean over 3 ranks: nanoseconds",
                             "Sync, mean over 3 ranks: nanoseconds", "Flops, mean over 3 ranks: none",
-                            "Bytes sent, rank 0: bytes", "Bytes sent, rank 1: bytes", "Bytes sent, rank 2: bytes"));
-    EXPECT_EQ(file["profiles"][5]["endValue"], 8000);
+                            "Bytes sent in collectives, mean over 3 ranks: bytes", "Bytes sent, rank 0: bytes",
+                            "Bytes sent, rank 1: bytes", "Bytes sent, rank 2: bytes"));
+    EXPECT_EQ(file["profiles"][6]["endValue"], 8000);
 }
 
 TEST_F(Export, SamplesFoldToWhatSpurSamplesCounts) {
