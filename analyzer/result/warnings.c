@@ -46,7 +46,7 @@ static const char *const texts[FINDING_COUNT] = {
     [FINDING_PAUSED] = "The program paused recording on %r. That time is the event \"" PAUSE_NAME "\", all of which "
                        "shows as compute, whatever happened in it.",
     [FINDING_UNSEEN_CALLS] = "Some calls passed spur by. The figures lack them, and their time shows as compute. %t.",
-    [FINDING_UNUSED_PATTERN] = "%n %(pattern|patterns) of --include, --exclude or a filter file matched no name: %t.",
+    [FINDING_UNUSED_PATTERN] = "%n %(pattern|patterns) of --include or --exclude matched no name: %t.",
     [FINDING_SEVERAL_PROGRAMS] =
         "The ranks are different programs, and means are over all of them. --program picks one%e.",
     [FINDING_THROTTLED] =

@@ -86,15 +86,16 @@ static void free_process(struct journal_process *process) {
     journal_free_names(process);
 }
 
-/* A worker that its program dismissed has ended as was meant, and has lost nothing unless its rings were in memory. */
+/* A worker that its program dismissed has ended as was meant, unless it took unsaved records along. */
 static void find_cause_of_death(struct journal_process *process, int descriptor) {
     char *path = must_format("%.*s../" DEATHS_NAME, (int)(basename(process->base) - process->base), process->base);
     struct cause_of_death cause = death_find(path, process->host, process->numbers.pid, process->numbers.start_unix_ns,
                                              last_beat_unix_ns(process));
     free(path);
     process->signal = cause.signal;
-    process->is_dismissed = cause.dismissed_unix_ns && process->world.size == 0 &&
-                            !process->numbers.has_rings_in_memory && !is_alive(process, descriptor);
+    bool is_saved = !process->numbers.has_rings_in_memory || last_beat_unix_ns(process) >= cause.dismissed_unix_ns;
+    process->is_dismissed =
+        cause.dismissed_unix_ns && process->world.size == 0 && is_saved && !is_alive(process, descriptor);
     if (!process->is_dismissed)
         return;
     uint64_t unbeaten_ns = later(cause.dismissed_unix_ns, last_beat_unix_ns(process)) - last_beat_unix_ns(process);

@@ -45,6 +45,8 @@ static void begin_child(void) {
     bool is_whole = had_handlers || pthread_mutex_trylock(&session.lock) == 0;
     set_in_fork(false);
     helpers_forget();
+    if (!had_handlers && guest_is_sanitized())
+        helpers_step_aside(); /* for good, since they did not before the fork */
     threads_forget();
     memory_forget();
     clock_offsets_forget();

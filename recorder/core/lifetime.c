@@ -1,4 +1,5 @@
-/* Start and exit of the process, and what it does to others. No signal is handled: the journal needs no last words. */
+/* Start and exit of the process, and what it does to others. A mapped journal needs no last words, so signals are left
+ * alone. */
 #include "recorder/core/lifetime.h"
 
 #include <errno.h>
@@ -79,6 +80,32 @@ void process_goes_on(void) {
     sampling_ends(ENDING_FAILED);
     if (has_own_journal())
         guest_visit(unmark_end, NULL);
+}
+
+static void save_last_records(void *unused) {
+    (void)unused;
+    if (!lock_for_ending())
+        return;
+    if (session.state == SESSION_RECORDING)
+        journal_beat(&session.journal, clock_pair_now(session.use_counter));
+    session_save();
+    pthread_mutex_unlock(&session.lock);
+}
+
+/* A handler that the program has installed since may pass the signal on to this one, and must not die of that. */
+static void on_termination(int number) {
+    struct sigaction present;
+    if (has_own_journal())
+        guest_visit(save_last_records, NULL);
+    if (sigaction(number, NULL, &present) == 0 && present.sa_handler == on_termination &&
+        signal(number, SIG_DFL) != SIG_ERR)
+        (void)raise(number);
+}
+
+void worker_expects_dismissal(void) {
+    struct sigaction present;
+    if (sigaction(SIGTERM, NULL, &present) == 0 && present.sa_handler == SIG_DFL && getpid() != 1)
+        sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_termination}, NULL);
 }
 
 struct signalled {

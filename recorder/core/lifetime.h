@@ -17,6 +17,10 @@ void child_was_killed(int pid, int signal);
  */
 void signal_is_sent(int pid, int signal);
 
+/* For a forked child whose rings are in memory. A pool ends its workers by SIGTERM just after their last task, which
+ * would lose them up to a second of records. Unless the program handles that signal, this saves them first. */
+void worker_expects_dismissal(void);
+
 /* Makes a system call that the kernel allows only to a process with one thread. If it is refused, spur's threads step
  * aside and it is made again. Both give what the kernel does: on failure, the error number's negative. */
 long retry_alone(long (*call)(void *data), void *data);

@@ -15,6 +15,7 @@
 #include "recorder/core/budget.h"
 #include "recorder/core/calibration.h"
 #include "recorder/core/definitions.h"
+#include "recorder/core/lifetime.h"
 #include "recorder/core/sampling.h"
 #include "recorder/core/threads.h"
 #include "recorder/launcher/launcher.h"
@@ -162,6 +163,8 @@ bool session_start(void) {
         return false;
     }
     set_state(SESSION_RECORDING);
+    if (session.process.is_forked && session.journal.in_memory)
+        worker_expects_dismissal();
     define_command();
     definitions_write();
     /* With the pair from the start, this gives the clock's rate even if the process is killed at once. */

@@ -72,6 +72,7 @@ TEST_P(Sanitizer, FindsJustWhatItFindsUnrecorded) {
         EXPECT_EQ(summary["complete"], true);
     }
     if (std::string(GetParam()).find("thread") != std::string::npos) {
+        must_record("TSAN_OPTIONS=atexit_sleep_ms=0 spur record -f -o t ./app children clone");
         EXPECT_THAT(record("spur record -f -o t ./app race").err, HasSubstr("ThreadSanitizer: data race"));
     }
 }
@@ -98,9 +99,16 @@ TEST_P(Children, RecordOnTheirOwnInsideTheParentsEventAndStage) {
 
 using Workers = EndToEnd;
 
+TEST_F(Workers, ThatOnlyStartAnotherProgramLeaveNoMark) {
+    must_record("spur record -o t demanding programs");
+    const Json tree = json_of("tree t");
+    EXPECT_THAT(warning_codes(tree), IsEmpty());
+    EXPECT_THAT(per_rank(node_of(tree, {"parent", "work"}), "count"), ElementsAre(40000));
+}
+
 TEST_F(Workers, ThatExecOrAreDismissedLeaveTheRunComplete) {
-    for (const std::string signal : {"15", "9"}) {
-        must_record("spur record -f -o t demanding dismisses " + signal);
+    for (const auto &[rings, signal] : {std::pair{"mapped", "15"}, {"mapped", "9"}, {"memory", "15"}}) {
+        must_record(std::string("SPUR_RINGS=") + rings + " spur record -f -o t demanding dismisses " + signal);
         const Json tree = json_of("tree t");
         EXPECT_THAT(warning_codes(tree), IsEmpty());
         EXPECT_EQ(tree["complete"], true);
@@ -114,7 +122,7 @@ TEST_F(Workers, ThatExecOrAreDismissedLeaveTheRunComplete) {
 TEST_F(Workers, ThatSomethingElseKillsDoNot) {
     must_record("spur record -o lost demanding loses 9");
     EXPECT_THAT(warning_codes(json_of("summary lost")), Contains("killed"));
-    must_record("SPUR_RINGS=memory spur record -o unsaved demanding dismisses 15");
+    must_record("SPUR_RINGS=memory spur record -o unsaved demanding dismisses 9");
     EXPECT_THAT(warning_codes(json_of("summary unsaved")), Contains("killed"));
     record(
         "spur record -o cut -- bash -c 'rounds 2 10 0 wait & until test -e did-1; do sleep 0.05; done; kill $!; wait'");

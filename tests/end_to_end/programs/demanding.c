@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <spawn.h>
 #include <spur/spur.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -133,6 +134,24 @@ static int children(const char *way) {
     return 0;
 }
 
+/* The ways that end in another program. The first child of vfork comes before the process has recorded anything. */
+static int programs(void) {
+    for (int i = 0; i < 2; i++) {
+        pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+        if (child == 0) {
+            work_on(1); /* NOLINT(clang-analyzer-unix.Vfork): programs do that */
+            execlp("true", "true", NULL);
+        }
+        collect(child, 0);
+        SPUR_SECTION("parent");
+        require(posix_spawnp(&child, "true", NULL, NULL, (char *[]){"true", NULL}, environ) == 0, "posix_spawnp");
+        collect(child, 0);
+        require(system("true") == 0 && pclose(popen("true", "r")) == 0, "a shell"); /* NOLINT(cert-env33-c) */
+        work_on(MORE_THAN_A_RING);
+    }
+    return 0;
+}
+
 /* Threads before a fork, and in the child. */
 static int threads_and_forks(void) {
     SPUR_SECTION("parent");
@@ -214,6 +233,7 @@ int main(int argc, char **argv) {
            : strcmp(mode, "arenas") == 0            ? arenas()
            : strcmp(mode, "children") == 0          ? children(way)
            : strcmp(mode, "threads_and_forks") == 0 ? threads_and_forks()
+           : strcmp(mode, "programs") == 0          ? programs()
            : strcmp(mode, "race") == 0              ? race()
            : strcmp(mode, "dismisses") == 0         ? endings((int)strtol(way, NULL, 10), true)
            : strcmp(mode, "loses") == 0             ? endings((int)strtol(way, NULL, 10), false)
