@@ -20,19 +20,25 @@ package(default_visibility = ["//tools/build:recorder_users"])
         "//recorder/core:host",
         "//recorder/include",
         "//recorder/loading",
-    ] + (["//recorder/heap:as_malloc"] if name == "adapters" else []),
-) for name, sources in [
+    ] + more_deps,
+) for name, sources, more_deps in [
     (
         "adapters",
         glob([
             "functions*",
+            "interposers.*",
             "openfoam*",
             "petsc*",
         ]),
+        [
+            "//recorder/heap:as_malloc",
+            "//recorder/loading:interposer",
+        ],
     ),
     (
         "memory",
         ["malloc.c"],
+        [],
     ),
 ]]
 

@@ -1,14 +1,12 @@
 /* Mirrors OpenFOAM's profiling, whether that is switched on or not, by standing in front of a few members of
  * Foam::profilingTrigger and Foam::Time. It is built without OpenFOAM, and never looks inside those objects. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <spur/spur.h>
 #include <string.h>
 
 #include "formats/base/map.h"
-#include "recorder/core/host.h"
-#include "recorder/loading/library.h"
+#include "recorder/adapters/interposers.h"
 
 #define MAIN_NAME "application::main"
 
@@ -19,8 +17,10 @@
 #define TRIGGER "_ZN4Foam16profilingTrigger"
 #define STD_STRING "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
 
-/* X(name, symbol, what happens). In v1912 a trigger's constructors begin its section, and in v2412 `enter` does. */
+/* X(name, symbol, what happens). In v1912 a trigger's constructors begin its section, and in v2412 `enter` does. Every
+ * version has the first. */
 #define MEMBERS(X)                                                                                                     \
+    X(run, "_ZNK4Foam4Time3runEv", run_time)                                                                           \
     X(from_text, TRIGGER "C1EPKc", begin_by_text)                                                                      \
     X(base_from_text, TRIGGER "C2EPKc", begin_by_text)                                                                 \
     X(from_string, TRIGGER "C1ERKNS_6stringE", begin_by_string)                                                        \
@@ -33,7 +33,6 @@
     X(destroy, TRIGGER "D1Ev", end_trigger)                                                                            \
     X(base_destroy, TRIGGER "D2Ev", end_trigger)                                                                       \
     X(set_monitoring, "_ZN4Foam4Time13setMonitoringEb", begin_time)                                                    \
-    X(run, "_ZNK4Foam4Time3runEv", run_time)                                                                           \
     X(write_time, "_ZNK4Foam4Time13writeTimeDictEv", write_time)                                                       \
     X(destroy_time, "_ZN4Foam4TimeD1Ev", end_time)                                                                     \
     X(base_destroy_time, "_ZN4Foam4TimeD2Ev", end_time)
@@ -48,14 +47,6 @@ static struct {
     spur_event main;
     const void *main_time, *stepping_time;
 } state;
-
-static bool is_recorded(void) {
-    static int known; /* 1 for no, 2 for yes */
-    int answer = __atomic_load_n(&known, __ATOMIC_RELAXED);
-    if (!answer)
-        __atomic_store_n(&known, answer = 1 + spur_internal_host()->is_wanted(), __ATOMIC_RELAXED);
-    return answer == 2;
-}
 
 static void open_main(const void *time) {
     if (!state.main)
@@ -167,28 +158,45 @@ static unsigned char end_time(member *real, void *time, const void *argument) {
     return 0;
 }
 
-static member *find_real(member **known, const char *symbol) {
-    member *real = __atomic_load_n(known, __ATOMIC_ACQUIRE);
-    if (real)
-        return real;
-    int saved_errno = errno;
-    struct library library = {RTLD_NEXT};
-    if (library_find(&library, symbol)) {
-        real = library_function(&library, symbol);
-        library_hold_only(&library, (void *)real);
-    }
-    dlerror(); /* the program's next dlerror must not report our look-ups */
-    errno = saved_errno;
-    __atomic_store_n(known, real, __ATOMIC_RELEASE);
-    return real;
-}
+enum {
+#define X(name, symbol, handler) MEMBER_##name,
+    MEMBERS(X)
+#undef X
+        MEMBER_COUNT
+};
+
+static const struct library *openfoam;
 
 #define X(name, symbol, handler)                                                                                       \
-    __attribute__((visibility("default"))) member foam_##name __asm__(symbol);                                         \
-    unsigned char foam_##name(void *object, const void *argument) {                                                    \
-        static member *known;                                                                                          \
-        member *real = find_real(&known, symbol);                                                                      \
-        return !real ? 0 : is_recorded() ? handler(real, object, argument) : real(object, argument);                   \
+    static unsigned char stand_in_##name(void *object, const void *argument) {                                         \
+        return handler((member *)openfoam->originals[MEMBER_##name], object, argument);                                \
     }
 MEMBERS(X)
 #undef X
+
+#define X(name, symbol, handler) symbol,
+static const char *const symbols[] = {MEMBERS(X)};
+#undef X
+
+static bool attach(const struct library *library, entry_point *targets, struct error *missed) {
+    if (openfoam)
+        return library_is_second(library, missed);
+    openfoam = library;
+#define X(name, symbol, handler) targets[MEMBER_##name] = (entry_point)stand_in_##name;
+    MEMBERS(X)
+#undef X
+    return !library->originals[MEMBER_destroy] || library_refers_to(library, symbols[MEMBER_destroy]) ||
+           library_refers_to(library, symbols[MEMBER_base_destroy]) ||
+           FAIL(missed,
+                "The sections within %s are not recorded, since it is linked with -Bsymbolic. Link it without that",
+                library->object.path);
+}
+
+const struct interposer openfoam_interposer = {
+    .title = "OpenFOAM",
+    .names = symbols,
+    .name_count = MEMBER_COUNT,
+    .attach = attach,
+    .telltales = {"--> FOAM FATAL IO ERROR"},
+    .advice = "Link it with OpenFOAM's shared libraries to see its sections",
+};

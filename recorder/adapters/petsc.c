@@ -8,22 +8,10 @@
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
 #include "formats/model/record.h"
+#include "recorder/adapters/interposers.h"
 #include "recorder/adapters/petsc_counters.h"
 #include "recorder/adapters/petsc_library.h"
 #include "recorder/core/host.h"
-
-#define EXPORTED __attribute__((visibility("default")))
-
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
-#define X(name, parameters) EXPORTED int name parameters;
-PETSC_FUNCTIONS(X)
-#undef X
-EXPORTED petsc_fortran_initialize petscinitializef_;
-
-/* PETSC_ERR_SUP, for a program that finds a function here which no PETSc in the process has. */
-enum { NOT_SUPPORTED = 56 };
-
-#define PASS_ON(name, ...) (petsc_library()->name ? petsc_library()->name(__VA_ARGS__) : NOT_SUPPORTED)
 
 /* The tables never move, since a thread-safe PETSc begins events on any thread. Ids beyond them are not recorded. */
 enum { MOST_EVENTS = 1 << 16, MOST_STAGES = 1 << 16, MOST_PUSHES = 1024, MOST_OPEN = 1024 };
@@ -120,35 +108,35 @@ static int chain_end(int id, int unused, void *first, void *second, void *third,
     return result ? result : on_end(NULL, id, first, second, third, fourth);
 }
 
-static void hook(const struct petsc *petsc) {
-    if (petsc->slot && !petsc->slot->handler) {
-        petsc->slot->begin = on_begin;
-        petsc->slot->end = on_end;
-    } else if (petsc->slot && !state.was_displaced) {
+static void hook(void) {
+    if (petsc.slot && !petsc.slot->handler) {
+        petsc.slot->begin = on_begin;
+        petsc.slot->end = on_end;
+    } else if (petsc.slot && !state.was_displaced) {
         state.was_displaced = true;
-        spur_internal_host()->warn_once_per_job(
-            "the program uses all four of PETSc's log handlers, so PETSc's events are not recorded while it does");
-    } else if (!petsc->slot && *petsc->begin != chain_begin) {
-        state.begin = *petsc->begin;
-        state.end = *petsc->end;
-        *petsc->begin = chain_begin;
-        *petsc->end = chain_end;
+        report_unseen("The events of PETSc are not recorded while the program uses all four of its log handlers. Use "
+                      "one fewer");
+    } else if (!petsc.slot && *petsc.begin != chain_begin) {
+        state.begin = *petsc.begin;
+        state.end = *petsc.end;
+        *petsc.begin = chain_begin;
+        *petsc.end = chain_end;
     }
 }
 
-static void unhook(const struct petsc *petsc) {
-    if (petsc->slot && petsc->slot->begin == on_begin) {
-        petsc->slot->begin = petsc->slot->end = NULL;
-    } else if (!petsc->slot && *petsc->begin == chain_begin) {
-        *petsc->begin = state.begin;
-        *petsc->end = state.end;
+static void unhook(void) {
+    if (petsc.slot && petsc.slot->begin == on_begin) {
+        petsc.slot->begin = petsc.slot->end = NULL;
+    } else if (!petsc.slot && *petsc.begin == chain_begin) {
+        *petsc.begin = state.begin;
+        *petsc.end = state.end;
     }
 }
 
 static void enter_window(void) {
     state.is_open = true;
     spur_internal_host()->setting(0, KNOWN_PETSC_LOG, 1);
-    hook(petsc_library());
+    hook();
     petsc_counters_begin();
 }
 
@@ -157,7 +145,7 @@ static void leave_window(bool keeps_stages) {
     for (; state.depth > 1 && !keeps_stages; state.depth--)
         spur_stage_pop();
     spur_internal_host()->setting(0, KNOWN_PETSC_LOG, 0);
-    unhook(petsc_library());
+    unhook();
     state.is_open = false;
 }
 
@@ -178,34 +166,29 @@ static void close_window(void) {
 }
 
 static void explain_if_not_attached(void) {
-    const struct petsc *petsc = petsc_library();
-    if (state.has_begun || state.cannot_attach || !petsc->PetscInitialize || !spur_internal_host()->is_wanted())
+    if (state.has_begun || state.cannot_attach)
         return;
     state.cannot_attach = true;
-    struct error error;
-    error_set(&error, "the events of PETSc %d.%d are not recorded, only its MPI calls: %s", petsc->major, petsc->minor,
-              petsc->is_recorded ? "it was built without logging, or linked with -Bsymbolic"
-                                 : "spur knows the logging of PETSc 3.18 and later, and this is not like that");
-    spur_internal_host()->warn_once_per_job(error.message);
+    report_unseen("The events of PETSc are not recorded, since it started no logging. Build it with --with-log=1");
 }
 
-int PetscInitialize(int *argc, char ***argv, const char *file, const char *help) {
-    int result = PASS_ON(PetscInitialize, argc, argv, file, help);
+static int stand_in_PetscInitialize(int *argc, char ***argv, const char *file, const char *help) {
+    int result = petsc.PetscInitialize(argc, argv, file, help);
     if (result == 0)
         explain_if_not_attached();
     return result;
 }
 
-void petscinitializef_(petsc_word a, petsc_word b, petsc_word c, petsc_word d, petsc_word e, petsc_word f) {
-    if (petsc_library()->fortran_initialize)
-        petsc_library()->fortran_initialize(a, b, c, d, e, f);
+static void stand_in_petscinitializef_(petsc_word a, petsc_word b, petsc_word c, petsc_word d, petsc_word e,
+                                       petsc_word f) {
+    petsc.fortran_initialize(a, b, c, d, e, f);
     explain_if_not_attached();
 }
 
 /* PETSc may be initialised again, and then numbers everything anew. */
-int PetscFinalize(void) {
+static int stand_in_PetscFinalize(void) {
     state.is_finalizing = true;
-    int result = PASS_ON(PetscFinalize);
+    int result = petsc.PetscFinalize();
     close_window();
     while (state.event_count > 0)
         events[--state.event_count] = (struct event){0};
@@ -216,8 +199,8 @@ int PetscFinalize(void) {
     return result;
 }
 
-int PetscLogViewFromOptions(void) {
-    int result = PASS_ON(PetscLogViewFromOptions);
+static int stand_in_PetscLogViewFromOptions(void) {
+    int result = petsc.PetscLogViewFromOptions();
     if (state.is_finalizing)
         close_window();
     return result;
@@ -225,31 +208,31 @@ int PetscLogViewFromOptions(void) {
 
 /* PETSc's log includes the opening of its viewer, but not the viewing, for which it pops all stages. In mid-run it then
  * pushes them again: before 3.20, only the Main Stage, and it refuses if its own logging is off. */
-int PetscLogView(void *viewer) {
+static int stand_in_PetscLogView(void *viewer) {
     bool goes_on = state.is_open && !state.is_finalizing;
     if (goes_on)
-        leave_window(petsc_library()->slot || !state.begin);
+        leave_window(petsc.slot || !state.begin);
     else
         close_window();
-    int result = PASS_ON(PetscLogView, viewer);
+    int result = petsc.PetscLogView(viewer);
     if (goes_on)
         enter_window();
     return result;
 }
 
 /* Regions are defined in PETSc's order, which is that of its table. 3.18 takes names for one whatever their case. */
-int PetscLogEventRegister(const char *name, int class_id, int *event) {
-    int result = PASS_ON(PetscLogEventRegister, name, class_id, event);
-    if (result == 0 && petsc_library()->is_recorded && *event >= 0 && *event < MOST_EVENTS && !events[*event].handle) {
+static int stand_in_PetscLogEventRegister(const char *name, int class_id, int *event) {
+    int result = petsc.PetscLogEventRegister(name, class_id, event);
+    if (result == 0 && *event >= 0 && *event < MOST_EVENTS && !events[*event].handle) {
         events[*event].handle = spur_event_register(name);
         state.event_count = *event < state.event_count ? state.event_count : *event + 1;
     }
     return result;
 }
 
-int PetscLogStageRegister(const char *name, int *stage) {
-    int result = PASS_ON(PetscLogStageRegister, name, stage);
-    if (result == 0 && petsc_library()->is_recorded && *stage >= 0 && *stage < MOST_STAGES) {
+static int stand_in_PetscLogStageRegister(const char *name, int *stage) {
+    int result = petsc.PetscLogStageRegister(name, stage);
+    if (result == 0 && *stage >= 0 && *stage < MOST_STAGES) {
         stages[*stage] = spur_stage_register(name);
         state.stage_count = *stage < state.stage_count ? state.stage_count : *stage + 1;
     }
@@ -260,22 +243,22 @@ static spur_stage stage_of(int id) {
     return id == state.pushed[0] ? spur_stage_register(MAIN_STAGE_NAME) : id >= 0 && id < MOST_STAGES ? stages[id] : 0;
 }
 
-int PetscLogStagePush(int stage) {
-    int result = PASS_ON(PetscLogStagePush, stage);
+static int stand_in_PetscLogStagePush(int stage) {
+    int result = petsc.PetscLogStagePush(stage);
     if (result == 0 && state.is_open) {
         if (state.depth < MOST_PUSHES)
             state.pushed[state.depth] = stage;
         state.depth++;
         petsc_counters_record();
         spur_stage_push(stage_of(stage));
-    } else if (result == 0 && !state.has_begun && !state.cannot_attach && petsc_library()->is_recorded) {
+    } else if (result == 0 && !state.has_begun && !state.cannot_attach) {
         open_window(stage);
     }
     return result;
 }
 
-int PetscLogStagePop(void) {
-    int result = PASS_ON(PetscLogStagePop);
+static int stand_in_PetscLogStagePop(void) {
+    int result = petsc.PetscLogStagePop();
     if (result == 0 && state.is_open && state.depth > 1) {
         state.depth--;
         petsc_counters_record();
@@ -284,8 +267,8 @@ int PetscLogStagePop(void) {
     return result;
 }
 
-int PetscLogStageSetVisible(int stage, petsc_word visible) {
-    int result = PASS_ON(PetscLogStageSetVisible, stage, visible);
+static int stand_in_PetscLogStageSetVisible(int stage, petsc_word visible) {
+    int result = petsc.PetscLogStageSetVisible(stage, visible);
     if (result == 0 && state.is_open)
         spur_stage_set_visible(stage_of(stage), (unsigned char)visible);
     return result;
@@ -302,23 +285,23 @@ static int deactivate(int result, int id, int step) {
     return result;
 }
 
-int PetscLogEventDeactivatePush(int event) {
-    return deactivate(PASS_ON(PetscLogEventDeactivatePush, event), event, 1);
+static int stand_in_PetscLogEventDeactivatePush(int event) {
+    return deactivate(petsc.PetscLogEventDeactivatePush(event), event, 1);
 }
 
-int PetscLogEventDeactivatePop(int event) {
-    return deactivate(PASS_ON(PetscLogEventDeactivatePop, event), event, -1);
+static int stand_in_PetscLogEventDeactivatePop(int event) {
+    return deactivate(petsc.PetscLogEventDeactivatePop(event), event, -1);
 }
 
-int PetscLogEventSetDof(int event, petsc_word index, double value) {
-    int result = PASS_ON(PetscLogEventSetDof, event, index, value);
+static int stand_in_PetscLogEventSetDof(int event, petsc_word index, double value) {
+    int result = petsc.PetscLogEventSetDof(event, index, value);
     if (result == 0 && event_of(event))
         spur_event_set_dof(event_of(event)->handle, (int)index, value);
     return result;
 }
 
-int PetscLogEventSetError(int event, petsc_word index, double value) {
-    int result = PASS_ON(PetscLogEventSetError, event, index, value);
+static int stand_in_PetscLogEventSetError(int event, petsc_word index, double value) {
+    int result = petsc.PetscLogEventSetError(event, index, value);
     if (result == 0 && event_of(event))
         spur_event_set_error(event_of(event)->handle, (int)index, value);
     return result;
@@ -326,35 +309,70 @@ int PetscLogEventSetError(int event, petsc_word index, double value) {
 
 static int hook_again(int result) {
     if (state.is_open)
-        hook(petsc_library());
+        hook();
     return result;
 }
 
-int PetscLogSet(petsc_callback *begin, petsc_callback *end) {
-    return hook_again(PASS_ON(PetscLogSet, begin, end));
+static int stand_in_PetscLogSet(petsc_callback *begin, petsc_callback *end) {
+    return hook_again(petsc.PetscLogSet(begin, end));
 }
 
 /* Before 3.20 any callback turns on PETSc's stack of events, which aborts at an end without a begin. */
-int PetscLogPushCurrentEvent_Internal(int event) {
-    return state.is_open && !state.begin ? 0 : PASS_ON(PetscLogPushCurrentEvent_Internal, event);
+static int stand_in_PetscLogPushCurrentEvent_Internal(int event) {
+    return state.is_open && !state.begin ? 0 : petsc.PetscLogPushCurrentEvent_Internal(event);
 }
 
-int PetscLogPopCurrentEvent_Internal(void) {
-    return state.is_open && !state.end ? 0 : PASS_ON(PetscLogPopCurrentEvent_Internal);
+static int stand_in_PetscLogPopCurrentEvent_Internal(void) {
+    return state.is_open && !state.end ? 0 : petsc.PetscLogPopCurrentEvent_Internal();
 }
 
-int PetscLogHandlerStart(void *handler) {
-    return hook_again(PASS_ON(PetscLogHandlerStart, handler));
+static int stand_in_PetscLogHandlerStart(void *handler) {
+    return hook_again(petsc.PetscLogHandlerStart(handler));
 }
 
-int PetscLogHandlerStop(void *handler) {
-    return hook_again(PASS_ON(PetscLogHandlerStop, handler));
+static int stand_in_PetscLogHandlerStop(void *handler) {
+    return hook_again(petsc.PetscLogHandlerStop(handler));
 }
 
 /* Programs ask this before they start PETSc's own logging, so spur's callbacks must not count. */
-int PetscLogIsActive(unsigned char *low_byte) {
-    int result = PASS_ON(PetscLogIsActive, low_byte);
-    if (result == 0 && state.is_open && !petsc_library()->slot && !(state.begin && state.end))
+static int stand_in_PetscLogIsActive(unsigned char *low_byte) {
+    int result = petsc.PetscLogIsActive(low_byte);
+    if (result == 0 && state.is_open && !petsc.slot && !(state.begin && state.end))
         *low_byte = 0;
     return result;
 }
+
+#define X(name, parameters) #name,
+static const char *const names[] = {PETSC_FUNCTIONS(X) "petscinitializef_"};
+#undef X
+
+static bool is_attached;
+
+static bool attach(const struct library *library, entry_point *targets, struct error *missed) {
+#define X(name, parameters) (entry_point) stand_in_##name,
+    static const entry_point stand_ins[] = {PETSC_FUNCTIONS(X)(entry_point) stand_in_petscinitializef_};
+#undef X
+    if (is_attached)
+        return library_is_second(library, missed);
+    is_attached = petsc_bind(library, missed);
+    for (size_t i = 0; is_attached && i < LENGTH(stand_ins); i++)
+        targets[i] = stand_ins[i];
+    return is_attached;
+}
+
+/* The low byte of each tells, whatever the size of a PetscBool. */
+static bool ran_unseen(const struct library *library) {
+    const unsigned char *is_running = library_variable(library, "PetscInitializeCalled");
+    const unsigned char *has_ended = library_variable(library, "PetscFinalizeCalled");
+    return !library->is_called && ((is_running && *is_running) || (has_ended && *has_ended));
+}
+
+const struct interposer petsc_interposer = {
+    .title = "PETSc",
+    .names = names,
+    .name_count = LENGTH(names),
+    .attach = attach,
+    .ran_unseen = ran_unseen,
+    .telltales = {"PetscOptionsCheckInitial_Private"},
+    .advice = "Link it with a shared PETSc to see its events and stages",
+};

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "recorder/loading/interposer.h"
+
 /* A PetscInt has 32 or 64 bits, and a PetscBool 8 or 32. Each is passed on in a whole register, of which spur reads
  * only the low part. */
 typedef uintptr_t petsc_word;
@@ -50,14 +52,15 @@ struct petsc {
     PETSC_FUNCTIONS(X)
 #undef X
     petsc_fortran_initialize *fortran_initialize;
-    bool is_recorded; /* the process is, and spur knows this PETSc */
-    int major, minor;
     petsc_callback **begin, **end;   /* before 3.20; else NULL */
     struct petsc_handler_slot *slot; /* from 3.20 on: the last, which PETSc fills last */
 };
 
-/* Finds PETSc on the first call. Its functions are NULL where it has none of that name. */
-const struct petsc *petsc_library(void);
+/* Its functions are NULL where it has none of that name. */
+extern struct petsc petsc __attribute__((visibility("hidden")));
+
+/* Fills `petsc`. False if spur cannot record this PETSc's events. */
+bool petsc_bind(const struct library *library, struct error *missed);
 
 /* NULL if there is none. Of a counter that each thread has for itself it gives the calling thread's, and says so. */
 const double *petsc_counter(const char *name, bool *is_of_thread);

@@ -23,26 +23,21 @@ c_library(
         "names.h",
         "plugin.h",
     ],
-    deps = ["//recorder/core:host"],
+    deps = [
+        "//recorder/core:host",
+        "//recorder/loading:jumps",
+    ],
 )
 
 exports_files(
-    [
-        "abi.c",
-        "jumps.c",
-        "jumps.h",
-    ],
+    ["abi.c"],
     visibility = ["//recorder/static:__pkg__"],
 )
 
 # What `spur record` preloads. It uses the core in libspur, so that a process has only one.
 c_shared_library(
     name = "libspur-mpi.so.0",
-    srcs = [
-        "interposer.c",
-        "jumps.c",
-        "jumps.h",
-    ],
+    srcs = ["interposer.c"],
     additional_linker_inputs = ["//recorder/core:libspur.so.0"],
     linkopts = [
         "$(location //recorder/core:libspur.so.0)",
@@ -54,7 +49,9 @@ c_shared_library(
         ":plugin",
         "//formats/base",
         "//recorder/endings",
+        "//recorder/include",
         "//recorder/loading",
+        "//recorder/loading:interposer",
     ],
 )
 
@@ -62,23 +59,18 @@ c_shared_library(
     name = "wrappers_" + mpi,
     srcs = glob(
         ["*.c"],
-        exclude = [
-            "interposer.c",
-            "jumps.c",
-        ],
+        exclude = ["interposer.c"],
     ) + ["wrappers.c"],
     hdrs = glob(
         ["*.h"],
-        exclude = [
-            "jumps.h",
-            "plugin.h",
-        ],
+        exclude = ["plugin.h"],
     ) + ["real.h"],
     copts = ["-fexceptions"],  # an error handler may throw through a wrapper
     deps = [
         ":plugin",
         "//formats/base",
         "//formats/journal:variables",
+        "//recorder/heap:as_malloc",
         "@{}//:headers".format(mpi),
     ],
     alwayslink = True,

@@ -19,6 +19,8 @@ struct real_functions real;
 bool spur_internal_bind_mpi(const struct mpi_binding *binding) {
     bool complete = binding->host->version == RECORDER_HOST_VERSION;
     abi.host = binding->host;
+    abi.pause = binding->pause;
+    abi.resume = binding->resume;
 #define X(name) complete &= (abi.name = binding->find_function("PMPI_" #name)) != NULL;
     MPI_QUERIES(X)
 #undef X
@@ -30,6 +32,7 @@ bool spur_internal_bind_mpi(const struct mpi_binding *binding) {
     abi.null_request = MPI_REQUEST_NULL;
 #ifdef OPEN_MPI
     abi.done_request = binding->find_variable("ompi_request_empty");
+    abi.report_request_errors = binding->find_function("ompi_errhandler_request_invoke");
 #endif
     abi.no_process_message = MPI_MESSAGE_NO_PROC;
     abi.no_op = MPI_NO_OP;
@@ -37,12 +40,24 @@ bool spur_internal_bind_mpi(const struct mpi_binding *binding) {
     if (!complete || !abi.world || !abi.byte)
         return false;
     for (int i = 0; i < FUNCTION_COUNT; i++) {
-        if (!wrappers[i].function || !binding->functions[i])
+        if (!binding->functions[i])
             continue;
         memcpy(wrappers[i].real, &binding->functions[i], sizeof(entry_point));
         binding->functions[i] = wrappers[i].function;
     }
     return true;
+}
+
+void abi_set_profiling_level(int level) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool is_paused;
+    if (level != 0 && level != 1)
+        return;
+    pthread_mutex_lock(&lock);
+    if (is_paused != (level == 0))
+        (is_paused ? abi.resume : abi.pause)();
+    is_paused = level == 0;
+    pthread_mutex_unlock(&lock);
 }
 
 void abi_out_of_memory(void) {

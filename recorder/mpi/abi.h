@@ -17,6 +17,9 @@
     X(Graph_neighbors)                                                                                                 \
     X(Graph_neighbors_count)                                                                                           \
     X(Topo_test)                                                                                                       \
+    X(Comm_get_errhandler)                                                                                             \
+    X(Comm_set_errhandler)                                                                                             \
+    X(Errhandler_free)                                                                                                 \
     X(Comm_group)                                                                                                      \
     X(Comm_rank)                                                                                                       \
     X(Comm_remote_group)                                                                                               \
@@ -41,7 +44,9 @@ struct abi {
     MPI_Request null_request, done_request;
     MPI_Message no_process_message;
     MPI_Op no_op;
-    bool folds_polls;
+    void (*pause)(void), (*resume)(void);
+    int (*report_request_errors)(int count, MPI_Request *requests, const char *function); /* only in Open MPI */
+    bool folds_polls, has_persistent_receives;
     bool threads_call_at_once; /* MPI_THREAD_MULTIPLE, or a session, which may have it */
     pthread_mutex_t lock;      /* of the tables of communicators and requests */
 };
@@ -51,10 +56,6 @@ extern struct real_functions real __attribute__((visibility("hidden")));
 
 /* Handles are pointers in one ABI and integers in another. */
 #define HANDLE_KEY(handle) ((uint64_t)(uintptr_t)(handle))
-
-/* Later releases of MPICH have made this argument of MPI_Pready_list const. */
-#define PARTITION_LIST                                                                                                 \
-    __typeof__(_Generic(&PMPI_Pready_list, int (*)(int, const int *, MPI_Request) : (const int *)0, default : (int *)0))
 
 /* Whether it is a handle that MPI gives to all operations that finish at once. */
 static inline bool is_shared_request(MPI_Request handle) {
@@ -78,7 +79,14 @@ static inline void tables_unlock(void) {
 
 /* Asking for the size of no type would call the error handler before the program's own call could. */
 static inline bool is_type(MPI_Datatype type) {
+#ifdef OPEN_MPI
     return type && type != abi.null_type;
+#else
+    /* The top bits of MPICH's handles say where the object is kept, if anywhere, and the next four what it is. */
+    enum { PLACE_SHIFT = 30, OBJECT_SHIFT = 26, OBJECT_MASK = 15 };
+    return (uint32_t)type >> PLACE_SHIFT != 0 &&
+           ((uint32_t)type >> OBJECT_SHIFT & OBJECT_MASK) == ((uint32_t)MPI_BYTE >> OBJECT_SHIFT & OBJECT_MASK);
+#endif
 }
 
 static inline uint64_t bytes_of(MPI_Count count, MPI_Datatype type) {
@@ -101,10 +109,17 @@ static inline int class_of_error(int code) {
     return error_class;
 }
 
+/* Marks a status before a call. Where an error handler leaves the call, it tells whether a message was used up. */
+enum { UNFILLED_SOURCE = INT32_MIN };
+
 /* A message that was too long is used up all the same. */
 static inline bool message_arrived(int result) {
     return result == MPI_SUCCESS || class_of_error(result) == MPI_ERR_TRUNCATE;
 }
+
+/* MPI_Pcontrol. Level 0 holds one pause, however often it is set, and 1 lets go of it. Level 2 asks for a flush, which
+ * a journal does not need, and the standard gives the others no meaning. */
+void abi_set_profiling_level(int level);
 
 /* Without its tables the recorder would write wrong records, so it stops. */
 void abi_out_of_memory(void);

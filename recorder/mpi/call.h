@@ -13,7 +13,26 @@ struct call {
     /* Of a poll, until its Enter is written. */
     bool is_unwritten;
     uint64_t start_ticks;
+    uint64_t send_end; /* the number of the slot after its blocking send's record, or 0 */
+    /* Records what MPI had completed when an error handler left the call for good. It may be NULL. */
+    void (*settle)(struct call *call);
+    void *details;
+    struct _pthread_cleanup_buffer *guard; /* NULL unless glibc has it in its list */
 };
+
+/* glibc runs the routines of this list for the frames that longjmp and its like leave, on every architecture, and with
+ * no need to stand in front of them. pthread.h no longer declares the two, but they are part of glibc's ABI. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *), void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* Ends a call that an error handler leaves by an exception or a jump. It does nothing to one that has ended. */
+__attribute__((cold)) void call_abandon(struct call *call);
+__attribute__((cold)) void call_jumped(void *call);
+
+/* For a blocking send that MPI has refused. Its record would take the receive of the next message. */
+__attribute__((cold)) void call_withdraw_send(struct call *call);
 
 extern uint32_t function_regions[FUNCTION_COUNT] __attribute__((visibility("hidden")));
 
@@ -62,8 +81,10 @@ static inline void call_note_end(struct call *call) {
 }
 
 static inline void call_leave(struct call *call) {
-    if (call->is_nested)
+    if (call->is_nested) {
+        call->thread = NULL;
         return;
+    }
     if (__builtin_expect(call->reads_meters, 0))
         abi.host->meters_read(call->thread);
     if (call->has_end_time)
@@ -74,12 +95,20 @@ static inline void call_leave(struct call *call) {
     call->thread = NULL;
 }
 
-static inline void call_unwind(struct call *call) {
-    if (call->thread && call->is_unwritten)
-        call->thread->in_mpi = false;
-    else if (call->thread)
-        call_leave(call);
+static inline void call_guard(struct call *call, struct _pthread_cleanup_buffer *guard) {
+    _pthread_cleanup_push(call->guard = guard, call_jumped, call);
 }
 
-/* Declares a call that is also left when an error handler throws an exception through it. */
-#define CALL(name) __attribute__((cleanup(call_unwind))) struct call name = {0}
+static inline void call_unwind(struct call *call) {
+    if (call->thread)
+        call_abandon(call);
+    if (call->guard)
+        _pthread_cleanup_pop(call->guard, 0);
+}
+
+/* Declares a call that is also left when an exception passes through it, and its guard for call_guard. */
+#define CALL(name)                                                                                                     \
+    struct _pthread_cleanup_buffer guard;                                                                              \
+    __attribute__((cleanup(call_unwind))) struct call name;                                                            \
+    (name).thread = NULL;                                                                                              \
+    (name).guard = NULL

@@ -26,8 +26,16 @@ static MPI_Request programs_handle(const struct call *call, const MPI_Request *v
     return is_foreign ? abi.null_request : *variable;
 }
 
-MPI_Status *watch_begin(const struct call *call, struct watch *watch, int count, const MPI_Request *requests,
-                        int status_count, MPI_Status *statuses) {
+static void settle(struct call *call);
+
+MPI_Status *watch_begin(struct call *call, struct watch *watch, int count, MPI_Request *requests, int status_count,
+                        MPI_Status *statuses) {
+    call->settle = settle;
+    call->details = watch;
+    watch->call = call;
+    watch->marked_count = 0;
+    watch->done_indices = NULL;
+    watch->ignores_statuses = statuses == MPI_STATUSES_IGNORE;
     watch->count = requests && count > 0 ? count : 0;
     watch->variables = requests;
     watch->requests = watch->few_requests;
@@ -41,12 +49,27 @@ MPI_Status *watch_begin(const struct call *call, struct watch *watch, int count,
     watch->holds_all = abi.threads_call_at_once;
     for (int i = 0; i < watch->count; i++) {
         MPI_Request handle = programs_handle(call, &requests[i]);
-        watch->requests[i] = (struct watched){handle, watch->holds_all ? request_hold(handle, &requests[i]) : NONE};
+        watch->requests[i] = (struct watched){handle, watch->holds_all ? request_hold(handle, &requests[i]) : NONE, 0};
     }
     /* MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE are one value in every ABI that spur knows. */
-    if (statuses != MPI_STATUSES_IGNORE)
+    if (!watch->ignores_statuses)
         watch->statuses = statuses;
+    /* Any other request tells by its handle that it is over. */
+    if (watch->count > 0 && watch->statuses && __atomic_load_n(&abi.has_persistent_receives, __ATOMIC_RELAXED))
+        watch->marked_count = status_count;
+    for (int i = 0; i < watch->marked_count; i++) {
+        watch->requests[i].source_before = watch->ignores_statuses ? 0 : watch->statuses[i].MPI_SOURCE;
+        watch->statuses[i].MPI_SOURCE = UNFILLED_SOURCE;
+    }
     return watch->statuses;
+}
+
+static bool was_freed(const struct watch *watch, int index) {
+    return watch->variables[index] != watch->requests[index].handle;
+}
+
+static bool was_filled(const struct watch *watch, int index) {
+    return index < watch->marked_count && watch->statuses[index].MPI_SOURCE != UNFILLED_SOURCE;
 }
 
 static void finish(struct call *call, struct watch *watch, int index, const MPI_Status *status) {
@@ -54,19 +77,25 @@ static void finish(struct call *call, struct watch *watch, int index, const MPI_
         return;
     struct watched *request = &watch->requests[index];
     request_finish(call, watch->holds_all ? request->held : request_hold(request->handle, &watch->variables[index]),
-                   status);
+                   status, was_freed(watch, index));
     request->held = NONE;
 }
 
-void watch_end(struct watch *watch) {
+static void release_all(struct watch *watch) {
     for (int i = 0; i < watch->count && watch->holds_all; i++)
         request_release(watch->requests[i].held);
-    if (watch->allocated)
-        free(watch->allocated);
+    for (int i = 0; i < watch->marked_count; i++)
+        if (!was_filled(watch, i))
+            watch->statuses[i].MPI_SOURCE = watch->requests[i].source_before;
+    watch->count = watch->marked_count = 0;
 }
 
-static bool was_freed(const struct watch *watch, int index) {
-    return watch->variables[index] != watch->requests[index].handle;
+void watch_end(struct watch *watch) {
+    if (watch->call->thread)
+        call_abandon(watch->call);
+    release_all(watch);
+    if (watch->allocated)
+        free(watch->allocated);
 }
 
 /* After an error, a request is over if MPI has freed it or, since it may be persistent, says so. */
@@ -83,11 +112,43 @@ void watch_all(struct call *call, struct watch *watch, int result, const int *do
                 finish(call, watch, i, &watch->statuses[i]);
 }
 
-void watch_some(struct call *call, struct watch *watch, int result, const int *count, const int *indices) {
-    bool reported = message_arrived(result) || class_of_error(result) == MPI_ERR_IN_STATUS;
-    for (int i = 0; !reported && i < watch->count; i++)
-        reported = was_freed(watch, i);
+static bool any_is_over(const struct watch *watch) {
+    for (int i = 0; i < watch->count; i++)
+        if (was_freed(watch, i) || was_filled(watch, i))
+            return true;
+    return false;
+}
+
+static void finish_named(struct call *call, struct watch *watch) {
     /* MPI_UNDEFINED is negative, as a count and as an index. */
-    for (int i = 0; reported && i < (count ? *count : 1); i++)
-        finish(call, watch, indices[i], &watch->statuses[i]);
+    for (int i = 0; i < (watch->done_count ? *watch->done_count : 1); i++)
+        finish(call, watch, watch->done_indices[i], &watch->statuses[i]);
+}
+
+void watch_some(struct call *call, struct watch *watch, int result) {
+    if (message_arrived(result) || class_of_error(result) == MPI_ERR_IN_STATUS || any_is_over(watch))
+        finish_named(call, watch);
+}
+
+/* After a jump the watch's memory stays allocated, since a coroutine may come back to the call. */
+static void settle(struct call *call) {
+    struct watch *watch = call->details;
+    if (watch->done_indices && any_is_over(watch))
+        finish_named(call, watch);
+    for (int i = 0; !watch->done_indices && i < watch->count; i++)
+        if (was_freed(watch, i) || was_filled(watch, i))
+            finish(call, watch, i, &watch->statuses[i]);
+    release_all(watch);
+}
+
+/* Given statuses, Open MPI 4 leaves the error of a persistent request in its status, and succeeds. Without them it
+ * hands the requests to the function that is called here, which frees those that failed and calls the error handler. */
+int watch_restore_error(struct watch *watch, int result) {
+    if (result != MPI_SUCCESS || !watch->ignores_statuses || !abi.report_request_errors)
+        return result;
+    for (int i = 0; i < watch->count; i++)
+        if (watch->statuses[i].MPI_ERROR != MPI_SUCCESS)
+            return abi.report_request_errors(watch->count, watch->variables, "MPI_Waitall") ? MPI_ERR_IN_STATUS
+                                                                                            : result;
+    return result;
 }

@@ -9,12 +9,15 @@ enum { WATCH_ON_STACK = 32 };
 struct watched {
     MPI_Request handle;
     uint32_t held;
+    int source_before; /* of the status in the same place, while that is marked */
 };
 
 struct watch {
-    int count;
-    const MPI_Request *variables;
-    bool holds_all;
+    struct call *call;
+    int count, marked_count;
+    MPI_Request *variables;
+    const int *done_count, *done_indices; /* see watch_names */
+    bool holds_all, ignores_statuses;
     struct watched *requests;
     MPI_Status *statuses;
     void *allocated;
@@ -27,13 +30,22 @@ struct watch {
     (statuses) = watch_begin(&call, &watch, count, requests, status_count, statuses)
 
 /* Gives the statuses to pass on to MPI. */
-MPI_Status *watch_begin(const struct call *call, struct watch *watch, int count, const MPI_Request *requests,
-                        int status_count, MPI_Status *statuses);
+MPI_Status *watch_begin(struct call *call, struct watch *watch, int count, MPI_Request *requests, int status_count,
+                        MPI_Status *statuses);
+
+/* For a call that names the requests it completed. `count` is NULL where that is at most one. */
+static inline void watch_names(struct watch *watch, const int *count, const int *indices) {
+    watch->done_count = count;
+    watch->done_indices = indices;
+}
 
 void watch_end(struct watch *watch);
+
+/* Gives what MPI_Waitall would have, had spur not asked for statuses. */
+int watch_restore_error(struct watch *watch, int result);
 
 /* After a call that completes all requests or none. `done` is NULL for a Wait. */
 void watch_all(struct call *call, struct watch *watch, int result, const int *done);
 
-/* After a call that names the requests it completed. `count` is NULL where that is at most one. */
-void watch_some(struct call *call, struct watch *watch, int result, const int *count, const int *indices);
+/* After a call that names the requests it completed. */
+void watch_some(struct call *call, struct watch *watch, int result);

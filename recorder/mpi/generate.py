@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Dict, Iterator, List, Tuple
 
-HOOKS = ("first", "before", "awaits", "after", "always", "misses", "moves", "transfers")
+HOOKS = ("first", "before", "awaits", "amends", "after", "always", "misses", "moves", "transfers")
 BANNER = "/* Made by generate.py from functions.txt. */\n"
 
 Types = Dict[str, Tuple[str, str]]
@@ -74,7 +74,7 @@ def collective_forms(function: Function) -> Iterator[Function]:
     ])
     yield replace(function, name="I" + function.name.lower(), parameters=function.parameters + ["request"],
                   hooks=[*shared, ("after", f"request_start(&call, request, {moves})")])
-    yield replace(function, name=function.name + "_init", flags=function.flags + ["mpi4"],
+    yield replace(function, name=function.name + "_init", flags=function.flags + ["mpi4", "extension"],
                   parameters=function.parameters + ["info", "request"],
                   hooks=[*persistent, ("after", f"request_prepare(request, {moves})")])
 
@@ -102,51 +102,72 @@ def all_forms(rows: List[Function]) -> Iterator[Function]:
                 yield replace(function, name=function.name + "_c", flags=function.flags + ["mpi4", "large_form"])
 
 
-def guarded(function: Function, text: str) -> str:
-    """Open MPI 5 calls itself MPI 3, and has all of MPI 4 but the large counts."""
-    condition = "MPI_VERSION >= 4"
-    if "large_form" not in function.flags:
-        condition += " || (defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5)"
-    return f"#if {condition}\n{text}#endif\n" if "mpi4" in function.flags else text
+def where_declared(function: Function, text: str, otherwise: str = "") -> str:
+    """Chooses by whether mpi.h has the function. Open MPI 5 calls itself MPI 3, and has MPI 4 but for large counts."""
+    if "mpi41" in function.flags:
+        condition = "MPI_VERSION * 10 + MPI_SUBVERSION >= 41"
+    elif "large_form" in function.flags:
+        condition = "MPI_VERSION >= 4"
+    elif "mpi4" in function.flags:
+        condition = "MPI_VERSION >= 4 || (defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5)"
+    else:
+        return text
+    return f"#if {condition}\n{text}#else\n{otherwise}#endif\n"
+
+
+def declaration_of(function: Function, types: Types) -> str:
+    form = "large_form" in function.flags
+    return ", ".join(f"{types[name][form]} {name}" for name in function.parameters) or "void"
+
+
+def definition(function: Function, types: Types, lines: List[str]) -> str:
+    body = "".join(f"    {line}\n" for line in lines)
+    same = f"__builtin_types_compatible_p(__typeof__(wrap_{function.name}), __typeof__(PMPI_{function.name}))"
+    check = "" if "loose" in function.flags else f'_Static_assert({same}, "functions.txt and mpi.h differ");\n'
+    return f"static int wrap_{function.name}({declaration_of(function, types)}) {{\n{body}}}\n" + where_declared(
+        function, check)
 
 
 def wrapper(function: Function, types: Types) -> str:
-    form = "large_form" in function.flags
-    declaration = ", ".join(f"{types[name][form]} {name}" for name in function.parameters) or "void"
     real_call = f"real.{function.name}({', '.join(function.parameters)})"
     lines = [f"{text};" for text in function.statements("first")]
+    if "unrecorded" in function.flags:
+        return definition(function, types, lines + [f"return {real_call};"])
     misses = function.statements("misses")
     enter = "poll_enter" if misses else "call_enter"
     join = " && !call_join(&call)" if "nested" in function.flags else ""
     lines += ["CALL(call);", f"if (!{enter}(&call, FUNCTION_{function.name}){join})", f"    return {real_call};"]
+    lines += ["call_guard(&call, &guard);"]
     lines += [f"{text};" for text in function.statements("before") + function.statements("awaits")]
     lines += [f"int result = {real_call};"]
+    lines += [f"result = {text};" for text in function.statements("amends")]
     if misses:
         lines += [f"bool missed = result == MPI_SUCCESS && {misses[0]};", "if (!missed)", "    poll_found(&call);"]
     if function.statements("after"):
         lines += ["if (result == MPI_SUCCESS) {", *(f"    {text};" for text in function.statements("after")), "}"]
     lines += [f"{text};" for text in function.statements("always")]
     lines += ["(missed ? poll_missed : call_leave)(&call);" if misses else "call_leave(&call);", "return result;"]
-    body = "".join(f"    {line}\n" for line in lines)
-    check = f"__builtin_types_compatible_p(__typeof__(wrap_{function.name}), __typeof__(PMPI_{function.name}))"
-    return guarded(function, f"static int wrap_{function.name}({declaration}) {{\n{body}}}\n"
-                             f'_Static_assert({check}, "functions.txt and mpi.h differ");\n')
+    return definition(function, types, lines)
 
 
 def names_header(functions: List[Function]) -> str:
     rows = "".join(f" \\\n    X({function.name}, ROLE_{function.role})" for function in functions)
-    return f"{BANNER}#pragma once\n\n#define MPI_FUNCTIONS(X){rows}\n"
+    extensions = "".join(f" \\\n    X({function.name})" for function in functions
+                         if "extension" in function.flags and "large_form" not in function.flags)
+    return (f"{BANNER}#pragma once\n\n#define MPI_FUNCTIONS(X){rows}\n\n"
+            f"/* Those that Open MPI 4 has with the prefix MPIX. */\n#define MPI_EXTENSIONS(X){extensions}\n")
 
 
-def real_header(functions: List[Function]) -> str:
-    rows = "".join(guarded(each, f"    __typeof__(PMPI_{each.name}) *{each.name};\n") for each in functions)
-    return (f"{BANNER}#pragma once\n\n#include <mpi.h>\n\n"
+def real_header(functions: List[Function], types: Types) -> str:
+    rows = "".join(where_declared(each, f"    __typeof__(PMPI_{each.name}) *{each.name};\n",
+                                  f"    int (*{each.name})({declaration_of(each, types)});\n") for each in functions)
+    return (f'{BANNER}#pragma once\n\n#include "recorder/mpi/versions.h"\n\n'
             f"/* The MPI library's own entry points. */\nstruct real_functions {{\n{rows}}};\n")
 
 
 def wrappers_source(functions: List[Function], types: Types) -> str:
     row = "    [FUNCTION_{0}] = {{(entry_point)wrap_{0}, &real.{0}}},\n"
-    rows = "".join(guarded(each, row.format(each.name)) for each in functions)
+    rows = "".join(row.format(each.name) for each in functions)
     return (f'{BANNER}#include "recorder/mpi/wrappers.h"\n\n'
             + "\n".join(wrapper(function, types) for function in functions)
             + f"\nconst struct wrapper wrappers[FUNCTION_COUNT] = {{\n{rows}}};\n")
@@ -157,7 +178,7 @@ def main() -> None:
     types, rows = parse(table)
     functions = list(all_forms(rows))
     names.write_text(names_header(functions))
-    real.write_text(real_header(functions))
+    real.write_text(real_header(functions, types))
     wrappers.write_text(wrappers_source(functions, types))
 
 

@@ -1,122 +1,129 @@
-/* On the first MPI call, finds the MPI that the process really loaded, and points the jumps at the wrappers for its
- * ABI, or straight at that MPI if there are none. */
+/* libspur-mpi.so. At the first call of an MPI, it tells that one's ABI, and attaches the wrappers for it. */
+#include "recorder/loading/interposer.h"
+
 #include <dlfcn.h>
-#include <errno.h>
-#include <limits.h>
-#include <pthread.h>
-#include <stdio.h>
+#include <spur/spur.h>
 #include <string.h>
 
-#include "formats/base/error.h"
 #include "formats/base/vector.h"
 #include "recorder/loading/library.h"
-#include "recorder/mpi/jumps.h"
+#include "recorder/mpi/plugin.h"
+
+/* functions.txt has all that communicates, up to this version of the standard. */
+enum { NEWEST_VERSION = 5, NEWEST_SUBVERSION = 0 };
 
 static const struct {
-    const char *telltale; /* a name that only libraries of this ABI export */
+    const char *telltale; /* a name that only libraries of this ABI have */
     const char *wrappers;
 } abis[] = {
     {"ompi_mpi_comm_world", "libspur-mpi-openmpi.so"},
     {"MPIR_Dup_fn", "libspur-mpi-mpich.so"},
 };
 
-static const char *const profiling_names[FUNCTION_COUNT] = {
-#define X(name, role) "PMPI_" #name,
-    MPI_FUNCTIONS(X)
+/* The names come in pairs, of which the second is the profiling name. MPI_Init is the first. */
+#define FUNCTION_PAIR(name, role) "MPI_" #name, "PMPI_" #name,
+#define EXTENSION_PAIR(name) "MPIX_" #name, "PMPIX_" #name,
+static const char *const names[] = {MPI_FUNCTIONS(FUNCTION_PAIR) MPI_EXTENSIONS(EXTENSION_PAIR)};
+_Static_assert(FUNCTION_Init == 0 && LENGTH(names) <= MOST_FUNCTIONS, "the names do not suit the interposer");
+
+static size_t function_of_name(size_t name) {
+#define X(name) FUNCTION_##name,
+    static const enum mpi_function extensions[] = {MPI_EXTENSIONS(X)};
 #undef X
-};
+    return name / 2 < FUNCTION_COUNT ? name / 2 : extensions[name / 2 - FUNCTION_COUNT];
+}
 
 /* Tells wrappers that are linked into the program that this library is there (recorder/static/linked_mpi.c). */
 __attribute__((visibility("default"))) const bool spur_internal_interposes_mpi = true;
 
-static struct library mpi = {RTLD_NEXT};
+static const struct library *mpi;
+static bool is_attached;
 
 static void *find_function(const char *name) {
-    return library_function(&mpi, name);
+    return library_function(mpi, name);
 }
 
 static void *find_variable(const char *name) {
-    return library_variable(&mpi, name);
+    return library_variable(mpi, name);
 }
 
-static bool load_wrappers(const struct mpi_binding *binding, struct error *error) {
-    size_t abi = 0;
-    while (abi < LENGTH(abis) && !find_function(abis[abi].telltale))
-        abi++;
-    Dl_info info;
-    if (abi == LENGTH(abis))
-        return FAIL(error, "%s is an MPI that spur has no wrappers for",
-                    dladdr(find_function("MPI_Init"), &info) ? info.dli_fname : "the program's MPI");
-
-    void *wrappers = open_beside_this(abis[abi].wrappers);
-    if (!wrappers)
-        return FAIL(error, "cannot load the wrappers for the program's MPI: %s", dlerror());
-    __typeof__(spur_internal_bind_mpi) *bind = dlsym(wrappers, "spur_internal_bind_mpi");
-    return (bind && bind(binding)) || FAIL(error, "%s does not fit this spur or the program's MPI", abis[abi].wrappers);
+/* NULL for an unknown ABI, and for a tool or a serial stand-in, which has only some of MPI's names. The standard ABI of
+ * MPI 5 has a library of its own, which may hold its maker's telltale too. */
+static const char *wrappers_for(const struct library *library) {
+    if (!library_function(library, "PMPI_Get_version") || strstr(library->object.path, "libmpi_abi."))
+        return NULL;
+    for (size_t i = 0; i < LENGTH(abis); i++)
+        if (library_variable(library, abis[i].telltale))
+            return abis[i].wrappers;
+    return NULL;
 }
 
-/* MPI_ERR_OTHER in Open MPI, MPI_ERR_INTERN in MPICH, and some error in all. */
-static int missing_function(void) {
-    return 16;
-}
-
-/* Only a program that looks functions up, by dlsym or weak symbols, can call one that its MPI does not have. */
-static void explain_missing(const entry_point *slot) {
-    static bool explained;
-    if (explained)
-        return;
-    explained = true;
-    size_t function = (size_t)((const char *)slot - (const char *)jump_slots) / sizeof *jump_slots;
-    struct error error;
-    error_set(&error, "the program called %s, which it found in spur but which no MPI in the process has",
-              profiling_names[function] + (slot == &jump_slots[function].by_name));
-    error_advise(&error, "Such calls return an error");
-    spur_internal_host()->warn(error.message);
-}
-
-static void bind_all(void) {
+static bool bind_wrappers(const char *file, entry_point *targets, struct error *error) {
     static entry_point functions[FUNCTION_COUNT];
-    for (int i = 0; i < FUNCTION_COUNT; i++)
-        functions[i] = (entry_point)find_function(profiling_names[i]);
-    struct mpi_binding binding = {spur_internal_host(), find_function, find_variable, functions};
-    struct error error;
-    if (binding.host->is_wanted() && !load_wrappers(&binding, &error)) {
-        error_advise(&error, "MPI calls are not recorded; the program goes on");
-        binding.host->warn(error.message);
-    }
-    for (int i = 0; i < FUNCTION_COUNT; i++) {
-        /* Another tool's MPI_X, or a serial stand-in for MPI, must still be called. A tool's call to PMPI_X then comes
-         * back here. */
-        void *by_name = find_function(profiling_names[i] + 1);
-        bool is_mpi_itself = object_of(by_name) == object_of(find_function(profiling_names[i]));
-        /* A jump must never lead into an object that has been unloaded. */
-        if (!is_mpi_itself)
-            keep_loaded(by_name);
-        if (functions[i])
-            jumps_set(&jump_slots[i].by_profiling_name, functions[i]);
-        if (by_name)
-            jumps_set(&jump_slots[i].by_name, is_mpi_itself ? functions[i] : (entry_point)by_name);
-    }
-    void *start = find_function("PMPI_Init");
-    library_hold_only(&mpi, start ? start : find_function("MPI_Init"));
+    void *wrappers = open_beside_this(file);
+    if (!wrappers)
+        return FAIL(error, "the wrappers for the program's MPI do not load: %s", dlerror());
+    for (size_t name = LENGTH(names); name-- > 0;)
+        if (name % 2 == 1 && mpi->originals[name])
+            functions[function_of_name(name)] = mpi->originals[name];
+    struct mpi_binding binding = {spur_internal_host(), find_function, find_variable, functions,
+                                  spur_pause,           spur_resume};
+    __typeof__(spur_internal_bind_mpi) *bind = dlsym(wrappers, "spur_internal_bind_mpi");
+    if (!bind || !bind(&binding))
+        return FAIL(error, "%s does not fit this spur or the program's MPI", file);
+    for (size_t name = 0; name < LENGTH(names); name++)
+        if (mpi->originals[name | 1])
+            targets[name] = functions[function_of_name(name)];
+    return true;
 }
 
-entry_point jumps_resolve(entry_point *slot) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static bool bound;
-    int saved_errno = errno;
-    pthread_mutex_lock(&lock);
-    if (!bound && library_find(&mpi, "MPI_Init")) {
-        bind_all();
-        bound = true;
-    }
-    entry_point target = *slot;
-    if (target == first_call) {
-        explain_missing(slot);
-        target = (entry_point)missing_function;
-    }
-    dlerror(); /* the program's next dlerror must not report our look-ups */
-    pthread_mutex_unlock(&lock);
-    errno = saved_errno;
-    return target;
+static bool knows_version(struct error *missed) {
+    int (*get_version)(int *, int *) = find_function("PMPI_Get_version");
+    int version = 0;
+    int subversion = 0;
+    get_version(&version, &subversion);
+    return version < NEWEST_VERSION || (version == NEWEST_VERSION && subversion <= NEWEST_SUBVERSION) ||
+           FAIL(missed,
+                "The functions that MPI has gained after version %d.%d are not recorded, and %s has version %d.%d. If "
+                "the program calls them, install a newer spur",
+                NEWEST_VERSION, NEWEST_SUBVERSION, mpi->object.path, version, subversion);
 }
+
+static bool attach(const struct library *library, entry_point *targets, struct error *missed) {
+    const char *wrappers = wrappers_for(library);
+    /* A tool, or a library that translates between ABIs, passes its calls on to an MPI, where they are recorded. */
+    if (!wrappers)
+        return library_has_peer(library) ||
+               FAIL(missed,
+                    "The calls of MPI are not recorded, since spur has no wrappers for the ABI of %s. Build the "
+                    "program with Open MPI, or with MPICH or one of its relatives",
+                    library->object.path);
+    if (mpi)
+        return library_is_second(library, missed);
+    mpi = library;
+    struct error cause;
+    is_attached = bind_wrappers(wrappers, targets, &cause);
+    if (!is_attached)
+        return FAIL(missed, "The calls of MPI are not recorded, since %s. Install spur again, with that MPI",
+                    cause.message);
+    return knows_version(missed);
+}
+
+static bool ran_unseen(const struct library *library) {
+    int (*initialized)(int *) = library_function(library, "MPI_Initialized");
+    int was_initialized = 0;
+    return !is_attached && initialized && initialized(&was_initialized) == 0 && was_initialized;
+}
+
+static const struct interposer mpi_interposer = {
+    .title = "MPI",
+    .names = names,
+    .name_count = LENGTH(names),
+    .attach = attach,
+    .ran_unseen = ran_unseen,
+    .telltales = {"ompi_mpi_init: ", "**mpi_init_thread"},
+    .exemption = "spur_internal_interposes_mpi",
+    .advice = "Link it with spur-static-mpich or spur-static-openmpi too, or with a shared MPI",
+};
+
+const struct interposer *const interposers[] = {&mpi_interposer, NULL};

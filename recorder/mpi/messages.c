@@ -42,17 +42,36 @@ struct operation describe_paired_receive(MPI_Count count, MPI_Datatype type, int
 
 void send_now(struct call *call, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
     struct operation send = describe_send(count, type, dest, tag, comm);
-    if (send.kind != OPERATION_NONE)
-        record_message(call, SLOT_SEND, &send);
+    if (send.kind == OPERATION_NONE)
+        return;
+    record_message(call, SLOT_SEND, &send);
+    call->send_end = call->thread->ring->state.first_slot + call->thread->ring->state.used;
 }
 
-void receive_now(struct call *call, int result, MPI_Comm comm, const MPI_Status *status) {
-    if (!message_arrived(result))
+void receive_now(struct receive *receive, int result) {
+    struct call *call = receive->call;
+    MPI_Status *status = receive->status;
+    bool is_filled = status && status->MPI_SOURCE != UNFILLED_SOURCE;
+    if (status && !is_filled)
+        status->MPI_SOURCE = receive->source_before;
+    if (!is_filled || !message_arrived(result)) {
+        if (result != MPI_SUCCESS)
+            call_withdraw_send(call);
         return;
+    }
+    call->send_end = 0;
+    if (receive->claimed) {
+        operation_complete(call, receive->claimed, status);
+        return;
+    }
     call_note_end(call);
-    struct operation receive = {.communicator = communicator_find(comm)->id};
-    if (operation_take_status(&receive, status))
-        record_message(call, SLOT_RECV, &receive);
+    struct operation operation = {.communicator = communicator_find(receive->comm)->id};
+    if (operation_take_status(&operation, status))
+        record_message(call, SLOT_RECV, &operation);
+}
+
+void receive_settle(struct call *call) {
+    receive_now(call->details, MPI_SUCCESS);
 }
 
 void probe_found(struct call *call, MPI_Comm comm, const MPI_Status *status) {

@@ -5,85 +5,103 @@
 #include <stdlib.h>
 
 #include "formats/base/map.h"
+#include "formats/base/vector.h"
 
-/* In a grid that is not periodic, the neighbours beyond the edge have blocks too, but those stay where they are. */
-static void add_grid_neighbours(struct operation *operation, MPI_Comm handle, const struct blocks *sent,
-                                const struct blocks *received) {
-    int dimensions = 0;
-    abi.Cartdim_get(handle, &dimensions);
-    for (int dimension = 0; dimension < dimensions; dimension++) {
-        int neighbours[2];
-        abi.Cart_shift(handle, dimension, 1, &neighbours[0], &neighbours[1]);
-        for (int side = 0; side < 2; side++) {
-            if (neighbours[side] != MPI_PROC_NULL) {
-                operation->bytes += block_bytes(sent, 2 * dimension + side);
-                operation->bytes_received += block_bytes(received, 2 * dimension + side);
-            }
+enum { FEW_NEIGHBOURS = 32 };
+
+/* In the order of a collective's blocks. Any of them may be MPI_PROC_NULL. */
+struct neighbours {
+    int source_count, destination_count;
+    int *sources, *destinations;
+    int *allocated;
+    int few[4 * FEW_NEIGHBOURS];
+};
+
+/* A distributed graph gives all weights too. False if memory ran out. */
+static bool make_room(struct neighbours *all) {
+    size_t count = (size_t)all->source_count + (size_t)all->destination_count;
+    if (2 * count > LENGTH(all->few)) {
+        int saved_errno = errno;
+        all->allocated = calloc(2 * count, sizeof *all->allocated);
+        errno = saved_errno;
+        if (!all->allocated) {
+            all->source_count = all->destination_count = 0;
+            abi_out_of_memory();
+            return false;
         }
     }
+    all->sources = all->allocated ? all->allocated : all->few;
+    all->destinations = all->sources + all->source_count;
+    return true;
 }
 
-static int count_sources(MPI_Comm handle, int topology, int rank, int *destinations) {
-    int count = 0;
+/* The caller frees `allocated`. */
+static void find_neighbours(struct neighbours *all, MPI_Comm handle, int rank) {
+    int topology = MPI_UNDEFINED;
     int weighted = 0;
-    if (topology == MPI_CART) {
-        abi.Cartdim_get(handle, &count);
-        count *= 2;
-    } else if (topology == MPI_DIST_GRAPH) {
-        abi.Dist_graph_neighbors_count(handle, &count, destinations, &weighted);
-    } else if (topology == MPI_GRAPH) {
-        abi.Graph_neighbors_count(handle, rank, &count);
-        *destinations = count;
+    all->source_count = all->destination_count = 0;
+    all->sources = all->destinations = all->allocated = NULL;
+    abi.Topo_test(handle, &topology);
+    if (topology == MPI_DIST_GRAPH) {
+        abi.Dist_graph_neighbors_count(handle, &all->source_count, &all->destination_count, &weighted);
+        if (make_room(all)) {
+            int *weights = all->destinations + all->destination_count;
+            abi.Dist_graph_neighbors(handle, all->source_count, all->sources, weights, all->destination_count,
+                                     all->destinations, weights + all->source_count);
+        }
+        return;
     }
-    return count;
+    if (topology == MPI_CART) {
+        abi.Cartdim_get(handle, &all->source_count);
+        all->source_count *= 2;
+    } else if (topology == MPI_GRAPH) {
+        abi.Graph_neighbors_count(handle, rank, &all->source_count);
+    }
+    if (!make_room(all))
+        return;
+    if (topology == MPI_GRAPH)
+        abi.Graph_neighbors(handle, rank, all->source_count, all->sources);
+    for (int i = 0; topology == MPI_CART && i < all->source_count; i += 2)
+        abi.Cart_shift(handle, i / 2, 1, &all->sources[i], &all->sources[i + 1]);
+    all->destinations = all->sources;
+    all->destination_count = all->source_count;
+}
+
+/* MPI_PROC_NULL has a block too, but that stays where it is. */
+static uint64_t bytes_moved(const struct blocks *blocks, const int *ranks, int count) {
+    uint64_t bytes = 0;
+    int alike = 0;
+    for (int i = 0; i < count; i++) {
+        if (ranks[i] != MPI_PROC_NULL && blocks->count_bytes > 0)
+            bytes += block_bytes(blocks, i);
+        else if (ranks[i] != MPI_PROC_NULL)
+            alike++;
+    }
+    return bytes + all_bytes(blocks, alike);
 }
 
 struct operation moves_among_neighbours(const struct communicator *on, MPI_Comm handle, enum collective collective,
                                         struct blocks sent, struct blocks received) {
     struct operation operation = moves_nothing(on, collective);
     operation.code |= COLLECTIVE_NEIGHBOURS;
-    int topology = MPI_UNDEFINED;
-    abi.Topo_test(handle, &topology);
-    if (topology == MPI_CART) {
-        add_grid_neighbours(&operation, handle, &sent, &received);
-        return operation;
-    }
-    int destinations = 0;
-    int sources = count_sources(handle, topology, on->rank, &destinations);
-    operation.bytes = all_bytes(&sent, destinations);
-    operation.bytes_received = all_bytes(&received, sources);
+    struct neighbours all;
+    find_neighbours(&all, handle, on->rank);
+    operation.bytes = bytes_moved(&sent, all.destinations, all.destination_count);
+    operation.bytes_received = bytes_moved(&received, all.sources, all.source_count);
+    free(all.allocated);
     return operation;
 }
 
 void neighbours_record_as(struct call *call, MPI_Comm handle, const struct communicator *on) {
     if (on->id == NONE)
         return;
-    int topology = MPI_UNDEFINED;
-    int destinations = 0;
-    abi.Topo_test(handle, &topology);
-    int count = count_sources(handle, topology, on->rank, &destinations);
-    if (count <= 0)
-        return;
-    /* A distributed graph gives the destinations and all weights too. */
-    int saved_errno = errno;
-    int *sources = calloc(2 * ((size_t)count + (size_t)destinations) + 1, sizeof *sources);
-    errno = saved_errno;
-    if (!sources) {
-        abi_out_of_memory();
-        return;
-    }
-    int *others = sources + 2 * (size_t)count;
-    if (topology == MPI_DIST_GRAPH)
-        abi.Dist_graph_neighbors(handle, count, sources, sources + count, destinations, others, others + destinations);
-    else if (topology == MPI_GRAPH)
-        abi.Graph_neighbors(handle, on->rank, count, sources);
-    for (int i = 0; topology == MPI_CART && i < count; i += 2)
-        abi.Cart_shift(handle, i / 2, 1, &sources[i], &sources[i + 1]);
-    for (int i = 0; i < count; i++)
-        if (sources[i] >= 0)
+    struct neighbours all;
+    find_neighbours(&all, handle, on->rank);
+    for (int i = 0; i < all.source_count; i++)
+        if (all.sources[i] >= 0)
             record_envelope(call, SLOT_SOURCE,
-                            &(struct operation){.communicator = on->id, .peer = (uint32_t)sources[i]});
-    free(sources);
+                            &(struct operation){.communicator = on->id, .peer = (uint32_t)all.sources[i]});
+    free(all.allocated);
 }
 
 void neighbours_record(struct call *call, MPI_Comm handle) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/core/host.h"
+#include "recorder/loading/jumps.h"
 #include "recorder/mpi/names.h"
 
 enum mpi_function {
@@ -11,9 +12,6 @@ enum mpi_function {
         FUNCTION_COUNT
 };
 
-/* Stands for a function of any type. */
-typedef void (*entry_point)(void);
-
 struct mpi_binding {
     const struct recorder_host *host;
     /* Finds a function, or a variable, of the MPI that the process has loaded. NULL if it has none. */
@@ -21,6 +19,7 @@ struct mpi_binding {
     void *(*find_variable)(const char *name);
     /* Comes filled with MPI's own functions, or NULL. The wrappers put themselves in their place. */
     entry_point *functions;
+    void (*pause)(void), (*resume)(void); /* spur_pause and spur_resume */
 };
 
 /* The one name that a library of wrappers exports. If it gives false, it has changed nothing. */

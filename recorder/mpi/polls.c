@@ -37,8 +37,10 @@ static void add_to_fold(uint64_t *fold, uint64_t ticks) {
 }
 
 void poll_missed(struct call *call) {
-    if (call->is_nested)
+    if (call->is_nested) {
+        call_leave(call);
         return;
+    }
     struct recorder_thread *thread = call->thread;
     uint64_t now = clock_ticks(thread->use_counter);
     uint64_t ticks = now > call->start_ticks ? now - call->start_ticks : 0;

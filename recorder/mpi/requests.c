@@ -1,6 +1,8 @@
 /* The life of a request, and its records. */
 #include "recorder/mpi/requests.h"
 
+#include "formats/base/vector.h"
+#include "recorder/mpi/communicators.h"
 #include "recorder/mpi/pending.h"
 
 /* Gives the operations their ids. `second` is NULL, or what ends together with the first. */
@@ -43,6 +45,8 @@ void request_continue(const MPI_Request *request, struct operation operation) {
 }
 
 void request_prepare(const MPI_Request *request, struct operation operation) {
+    if (operation.kind == OPERATION_RECEIVE)
+        __atomic_store_n(&abi.has_persistent_receives, true, __ATOMIC_RELAXED);
     add(HANDLE_KEY(*request), request, true, &operation, NULL);
 }
 
@@ -115,9 +119,9 @@ static void record_end(struct call *call, struct pending *entry, const MPI_Statu
     }
 }
 
-void request_finish(struct call *call, uint32_t held, const MPI_Status *status) {
+void request_finish(struct call *call, uint32_t held, const MPI_Status *status, bool was_freed) {
     while (held != NONE) {
-        struct pending entry = take(held, false);
+        struct pending entry = take(held, was_freed);
         record_end(call, &entry, status);
         held = entry.partner;
     }
@@ -139,6 +143,37 @@ void request_note_cancel(const MPI_Request *request) {
     tables_unlock();
 }
 
+/* Whether a request is over, and how. MPICH would raise the request's error here, on the world or on MPI_COMM_SELF,
+ * which MPI_Request_free does not. So it is asked only while their handlers just return, and those are never changed
+ * under another thread's calls. */
+static bool peek(MPI_Request request, MPI_Status *status) {
+    int done = 0;
+#ifdef OPEN_MPI
+    real.Request_get_status(request, &done, status);
+#else
+    const MPI_Comm comms[] = {abi.world, abi.self};
+    MPI_Errhandler handlers[LENGTH(comms)];
+    if (communicator_find(abi.world)->id == NONE)
+        return false;
+    bool may_ask = true;
+    for (size_t i = 0; i < LENGTH(comms); i++) {
+        abi.Comm_get_errhandler(comms[i], &handlers[i]);
+        if (!abi.threads_call_at_once)
+            abi.Comm_set_errhandler(comms[i], MPI_ERRORS_RETURN);
+        else
+            may_ask &= handlers[i] == MPI_ERRORS_RETURN;
+    }
+    if (may_ask)
+        real.Request_get_status(request, &done, status);
+    for (size_t i = 0; i < LENGTH(comms); i++) {
+        if (!abi.threads_call_at_once)
+            abi.Comm_set_errhandler(comms[i], handlers[i]);
+        abi.Errhandler_free(&handlers[i]);
+    }
+#endif
+    return done;
+}
+
 /* This is the last that is seen of the request. A send goes out whatever happens. A receive is recorded only if it is
  * over already, since nothing else tells who sent it, or whether anyone did. */
 void request_free(struct call *call, const MPI_Request *request) {
@@ -147,10 +182,7 @@ void request_free(struct call *call, const MPI_Request *request) {
     if (!request || !entry.active || entry.operation.kind == OPERATION_NONE)
         return;
     MPI_Status status;
-    int done = 0;
-    if (entry.operation.kind != OPERATION_SEND || entry.cancel_asked)
-        real.Request_get_status(*request, &done, &status);
-    if (done)
+    if ((entry.operation.kind != OPERATION_SEND || entry.cancel_asked) && peek(*request, &status))
         record_end(call, &entry, &status);
     else if (entry.operation.kind == OPERATION_SEND)
         operation_complete(call, &entry.operation, NULL);

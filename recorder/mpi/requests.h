@@ -20,7 +20,7 @@ void requests_restart(struct call *call, int count, const MPI_Request *requests)
  * an unknown request, goes to one of the two functions below. */
 uint32_t request_hold(MPI_Request handle, const MPI_Request *variable);
 void request_release(uint32_t held);
-void request_finish(struct call *call, uint32_t held, const MPI_Status *status);
+void request_finish(struct call *call, uint32_t held, const MPI_Status *status, bool was_freed);
 
 /* Whether a recorded call put the variable's request there. */
 bool request_was_given_to(const MPI_Request *variable);

@@ -13,8 +13,8 @@
 #include "recorder/mpi/windows.h"
 
 struct wrapper {
-    entry_point function; /* NULL if this MPI's header does not have the function */
-    void *real;           /* its member of `real` */
+    entry_point function;
+    void *real; /* its member of `real` */
 };
 
 extern const struct wrapper wrappers[FUNCTION_COUNT];

@@ -44,11 +44,9 @@ archive_library(
         "linked_mpi.c",
         "symbols.h",
         "symbols_{}.c".format(mpi),
-        "//recorder/mpi:jumps.c",
-        "//recorder/mpi:jumps.h",
     ],
-    local_defines = ["JUMPS_FOR_LINKER_WRAP"],
     deps = [
+        "//recorder/include",
         "//recorder/mpi:plugin",
         "//recorder/mpi:wrappers_" + mpi,
     ],

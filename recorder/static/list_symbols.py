@@ -24,7 +24,7 @@ def main() -> None:
     text = source.read_text()
     (table,) = re.findall(r"struct real_functions \{(.*?)\};", text, re.DOTALL)
     wrapped = [name for function in functions_in(table) for name in (function, function[1:])]
-    symbols = {name: name for name in functions_in(text) + re.findall(r'find_variable\("(\w+)"\)', text)}
+    symbols = {name: name for name in functions_in(text) + re.findall(r'find_\w+\("(\w+)"\)', text)}
     symbols.update({name: "__real_" + name for name in wrapped})
     symbols_path.write_text(symbols_source(symbols))
     # A Fortran program's calls appear only in MPI's own archive, when the linker has already passed ours.

@@ -50,7 +50,7 @@ static const char *const not_recorded[] = {
     // Work on the process's own memory, which is computing
     "(Alloc|Free)_mem|Buffer_attach|(Pack|Unpack)(_external)?(_size)?|Reduce_local",
     // The program's own requests, and the interfaces for tools
-    "Grequest_(start|complete)|Pcontrol|T_.*",
+    "Grequest_(start|complete)|T_.*",
 };
 
 TEST_P(Coverage, EveryFunctionIsWrappedOrExcused) {
@@ -61,7 +61,8 @@ TEST_P(Coverage, EveryFunctionIsWrappedOrExcused) {
     std::string program = GetParam() == "mpich" ? "extras.mpich" : "extras";
     std::vector<std::string> offered =
         exported("$(ldd $(which " + program + ") | awk '/libmpi(ch)?\\.so/ { print $3 }')");
-    std::vector<std::string> wrapped = exported("$PREFIX/lib/libspur-mpi.so.0");
+    std::vector<std::string> wrapped =
+        lines_of(output_of("strings $PREFIX/lib/libspur-mpi.so.0 | sed -n 's/^PMPI_//p' | grep -vx Get_version"));
     EXPECT_GT(offered.size(), 350U);
     std::vector<std::regex> excuses;
     for (const char *pattern : not_recorded)

@@ -185,14 +185,15 @@ TEST_F(Recorder, BusyProgramReadsConsistentlyWhileItRuns) {
 TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
     EXPECT_EQ(
         output_of("nm -D -g --defined-only -j $PREFIX/lib/libspur-adapters.so | { grep -viE "
-                  "'^(petsc|_ZNK?4Foam|__cyg_profile_func_|(_*|sig)longjmp|dlclose$|_end|_edata|__bss)' || true; }"),
+                  "'^(__gmon_start__|__cyg_profile_func_|(_*|sig)longjmp|dlclose$|_end|_edata|__bss)' || true; }"),
         "");
     EXPECT_EQ(
-        output_of("nm -D -g --defined-only -j $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(adapters|memory|sampling)') | { "
-                  "grep -vE "
-                  "'^(spur_|P?MPI_|_[eE]xit$|f?exec[lvpe]+$|daemon$|quick_exit$|kill$|setns$|syscall$|unshare$|wait("
-                  "pid|id|3|4)?$|_end|_edata|__bss|$)"
-                  "|:$' || true; }"),
+        output_of(
+            "nm -D -g --defined-only -j $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(adapters|memory|sampling)') | { "
+            "grep -vE "
+            "'^(spur_|__gmon_start__|_[eE]xit$|f?exec[lvpe]+$|daemon$|quick_exit$|kill$|setns$|syscall$|unshare$|wait("
+            "pid|id|3|4)?$|_end|_edata|__bss|$)"
+            "|:$' || true; }"),
         "");
     EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/libspur-sampling.so | grep -vE '^(spur_|_e|__bss)'"),
               "dlclose\npthread_create\nthrd_create\n");

@@ -29,7 +29,9 @@ test_library(
     "languages_test",
     "linking_test",
     "namesakes_test",
+    "mpi_corners_test",
     "openfoam_test",
     "petsc_test",
+    "reach_test",
     "sample_names_test",
 ]]

@@ -35,20 +35,11 @@ TEST_F(Linking, UnknownMpiGetsOneMessageAndEveryArgument) {
               "gcc programs/strange_user.c ./libstrange.so $(pkg-config --cflags --libs spur)");
         Outcome outcome = must_record("spur record --force -o t -- ./a.out");
         EXPECT_EQ(outcome.out, "123456 7\n223456 7\n");
-        EXPECT_THAT(lines_of(outcome.err), ElementsAre("spur: ./libstrange.so is an MPI that spur has no wrappers for. "
-                                                       "MPI calls are not recorded; the program goes on",
-                                                       HasSubstr("wrote t")));
+        EXPECT_THAT(lines_of(outcome.err),
+                    ElementsAre(HasSubstr("no wrappers for the ABI of ./libstrange.so"), HasSubstr("wrote t")));
+        EXPECT_THAT(warning_codes(json_of("summary t")), ElementsAre("calls_not_seen"));
         EXPECT_EQ(sum_of(event_of(json_of("summary t"), "all"), "count"), 1);
     }
-}
-
-TEST_F(Linking, FunctionThatTheMpiLacksFailsAndIsExplainedOnce) {
-    build("mpicc.openmpi programs/prober.c");
-    if (output_of("mpirun.openmpi -np 1 ./a.out") != "absent\nabsent\n")
-        GTEST_SKIP() << "this Open MPI has MPI_Barrier_init";
-    Outcome outcome = must_record("spur record -o t -- mpirun.openmpi -np 1 ./a.out");
-    EXPECT_EQ(outcome.out, "failed\nfailed\n");
-    EXPECT_THAT(lines_of(outcome.err), ElementsAre(HasSubstr("called MPI_Barrier_init,"), HasSubstr("wrote t")));
 }
 
 TEST_F(Linking, ArchivesDefineOnlyTheirOwnNames) {

@@ -130,6 +130,6 @@ TEST_F(Petsc, Petsc4py) {
 TEST_F(Petsc, ThatIsTooOldGetsOneLineAndMpiIsRecorded) {
     build("mpicc -shared -fPIC programs/old_petsc.c -o libold.so && mpicc -DUSER programs/old_petsc.c ./libold.so");
     EXPECT_THAT(lines_of(must_record("spur record -o t -- mpirun -np 3 ./a.out").err),
-                ElementsAre(HasSubstr("the events of PETSc 3.12 are not recorded"), HasSubstr("wrote t")));
+                ElementsAre(HasSubstr("The events of PETSc 3.12 are not recorded"), HasSubstr("wrote t")));
     EXPECT_EQ(sum_of(event_of(json_of("summary t"), "MPI_Barrier"), "count"), 3);
 }

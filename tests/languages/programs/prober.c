@@ -1,17 +1,28 @@
-/* Calls a function of MPI 4 twice if it seems to be there. */
-#include <mpi.h>
+/* Prints which functions it finds, by weak symbols and by dlsym, before and after it starts MPI if there is one. It
+ * includes no mpi.h, so that it can be linked with either MPI or with none. Its arguments are further names. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdio.h>
 
-int MPI_Barrier_init(MPI_Comm communicator, MPI_Info info, MPI_Request *request) __attribute__((weak));
+#define NAMES(X) X(MPI_Init) X(MPI_Finalize) X(PMPI_Send) X(MPI_Allreduce_c) X(MPI_Comm_flush_buffer) X(PetscInitialize)
 
-int main(void) {
-    MPI_Init(NULL, NULL);
-    MPI_Request request;
-    for (int i = 0; i < 2; i++) {
-        if (!MPI_Barrier_init)
-            puts("absent");
-        else
-            puts(MPI_Barrier_init(MPI_COMM_WORLD, MPI_INFO_NULL, &request) == MPI_ERR_OTHER ? "failed" : "worked");
-    }
-    return MPI_Finalize();
+#define X(name) extern int name(void *, void *) __attribute__((weak));
+NAMES(X)
+#undef X
+
+static void probe(int count, char **names) {
+#define X(name) printf("%d%d ", name != NULL, dlsym(RTLD_DEFAULT, #name) != NULL);
+    NAMES(X)
+#undef X
+    for (int i = 1; i < count; i++)
+        putchar(dlsym(RTLD_DEFAULT, names[i]) ? 'y' : 'n');
+    putchar('\n');
+}
+
+int main(int argc, char **argv) {
+    probe(argc, argv);
+    if (MPI_Init)
+        MPI_Init(NULL, NULL);
+    probe(argc, argv);
+    return MPI_Finalize ? MPI_Finalize(NULL, NULL) : 0;
 }

@@ -1,0 +1,37 @@
+/* An error handler leaves by each kind of jump. After each comes an event, and a barrier from deep in the stack. */
+#include <mpi.h>
+#include <setjmp.h>
+#include <spur/spur.h>
+
+static sigjmp_buf escape;
+static int kind;
+
+static void handler(MPI_Comm *comm, int *code, ...) {
+    (void)comm, (void)code;
+    if (kind == 0)
+        siglongjmp(escape, 1);
+    if (kind == 1)
+        _longjmp(escape, 1);
+    longjmp(escape, 1);
+}
+
+__attribute__((noinline)) static void barrier_far_down(void) {
+    volatile char room[20000];
+    room[0] = 0;
+    MPI_Barrier(MPI_COMM_WORLD);
+    (void)room[0];
+}
+
+int main(void) {
+    MPI_Init(0, 0);
+    MPI_Errhandler jumping;
+    MPI_Comm_create_errhandler(handler, &jumping);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, jumping);
+    for (kind = 0; kind < 3; kind++) {
+        if (sigsetjmp(escape, kind == 0) == 0)
+            MPI_Bcast(&kind, 1, MPI_INT, 99, MPI_COMM_WORLD);
+        SPUR_SECTION("afterwards");
+        barrier_far_down();
+    }
+    return MPI_Finalize();
+}
