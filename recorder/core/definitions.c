@@ -81,11 +81,14 @@ static void index_add(struct indexed_region region) {
 static void write_region(uint32_t number) {
     const struct name *name = &regions.list.items[number];
     const struct region_facts *own = &facts.items[number];
-    session_define(&(struct entry){
-        .kind = ENTRY_REGION,
-        .region = {number + 1, own->object ? REGION_EVENT : name->kind, own->role, own->object, own->offset},
-        .text = name->bytes,
-        .text_bytes = name->size});
+    session_define(&(struct entry){.kind = ENTRY_REGION,
+                                   .region = {.id = number + 1,
+                                              .kind = own->object ? REGION_EVENT : name->kind,
+                                              .role = own->role,
+                                              .object = own->object,
+                                              .offset = own->offset},
+                                   .text = name->bytes,
+                                   .text_bytes = name->size});
 }
 
 static void write_object(uint32_t number) {
