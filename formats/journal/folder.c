@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -40,37 +41,37 @@ static bool holds_any(const char *folder, const char *name, const char *pattern)
     return found;
 }
 
-bool folder_has_strays(const char *folder, struct error *error) {
+static bool has_strays(const char *folder, const char *name, const char *pattern, struct error *error) {
     /* A run's files come only after its claim, so looking in this order is safe while other ranks start. */
-    const char *name = holds_any(folder, JOURNAL_FOLDER, JOURNAL_ENTRIES) ? JOURNAL_FOLDER
-                       : holds_any(folder, ARCHIVE_NAME, ARCHIVE_ENTRIES) ? ARCHIVE_NAME
-                                                                          : NULL;
-    if (!name || holds(folder, RUN_FILE) || holds(folder, ANCHOR_FILE) || holds(folder, ARCHIVE_NAME ".def"))
+    if (!holds_any(folder, name, pattern) || holds(folder, RUN_FILE))
         return false;
-    error_set(error,
-              "%s/%s holds files that are no part of a trace, under names that spur needs. Choose another folder",
-              folder, name);
+    error_set(error, "%s/%s holds files that are no part of a trace, under names that spur needs", folder, name);
     return true;
 }
 
-static int write_run(char text[RUN_TEXT_BYTES], uint64_t run) {
-    return snprintf(text, RUN_TEXT_BYTES, "%016" PRIx64 "\n", run);
+bool journal_has_strays(const char *folder, struct error *error) {
+    return has_strays(folder, JOURNAL_FOLDER, JOURNAL_ENTRIES, error);
 }
 
-bool folder_is_claimed_by(const char *folder, uint64_t run) {
+bool folder_read_claim(const char *folder, uint64_t *run) {
     char path[PATH_MAX];
-    char wanted[RUN_TEXT_BYTES];
     char found[RUN_TEXT_BYTES];
     folder_refresh(folder);
     if (join_path(path, folder, JOURNAL_FOLDER))
         folder_refresh(path);
     if (!join_path(path, folder, RUN_FILE))
         return false;
-    write_run(wanted, run);
     /* The process that created the file may not have written it yet. */
     for (int waited_ms = 0; read_start(path, found, sizeof found) == 0 && waited_ms < PATIENCE_MS; waited_ms++)
         usleep(1000);
-    return strcmp(found, wanted) == 0;
+    char *end = NULL;
+    *run = strtoull(found, &end, 16);
+    return end - found == 2 * sizeof *run && strcmp(end, "\n") == 0;
+}
+
+bool folder_is_claimed_by(const char *folder, uint64_t run) {
+    uint64_t found = 0;
+    return folder_read_claim(folder, &found) && found == run;
 }
 
 enum claim claim_of_failure(void) {
@@ -80,9 +81,6 @@ enum claim claim_of_failure(void) {
 }
 
 enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
-    char path[PATH_MAX];
-    char text[RUN_TEXT_BYTES];
-    int length = write_run(text, run);
     /* This node may remember the folder, or its anchor, as absent from before the last run. Making it asks the server;
      * a failure shows below. */
     make_folders(folder);
@@ -92,10 +90,17 @@ enum claim folder_claim(const char *folder, uint64_t run, struct error *error) {
     /* An archive whose anchor was renamed. Sealing would write over it. */
     if (holds(folder, ARCHIVE_NAME ".def") && !holds(folder, RUN_FILE))
         return CLAIM_TAKEN;
-    if (folder_has_strays(folder, error))
-        return CLAIM_FAILED;
+    return journal_has_strays(folder, error) || has_strays(folder, ARCHIVE_NAME, ARCHIVE_ENTRIES, error)
+               ? CLAIM_FAILED
+               : folder_take(folder, run, error);
+}
+
+enum claim folder_take(const char *folder, uint64_t run, struct error *error) {
+    char path[PATH_MAX];
+    char text[RUN_TEXT_BYTES];
+    int length = snprintf(text, sizeof text, "%016" PRIx64 "\n", run);
     if (join_path(path, folder, JOURNAL_FOLDER) && path_is_link(path)) {
-        error_set(error, "%s is a link, and spur follows none inside a trace. Choose another folder", path);
+        error_set(error, "%s is a link, and spur follows none inside a trace", path);
         return CLAIM_FAILED;
     }
     if (!join_path(path, folder, JOURNAL_FOLDER) || !make_folders(path) || !join_path(path, folder, RUN_FILE)) {

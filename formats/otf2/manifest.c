@@ -10,8 +10,6 @@
 #include "formats/base/hash.h"
 #include "formats/base/must.h"
 
-#define TITLE "spur archive "
-
 /* In a larger file, the chance that other damage looks like one flipped bit would pass 1 in 500. */
 enum { CHECKSUM_DIGITS = 8, MOST_MENDED_BYTES = 1 << 20 };
 
@@ -30,7 +28,7 @@ bool manifest_write(const struct manifest *manifest, const char *path, struct er
     char *text = NULL;
     size_t size = 0;
     FILE *out = must(open_memstream(&text, &size));
-    fprintf(out, TITLE "%d\n", ARCHIVE_VERSION);
+    fprintf(out, MANIFEST_TITLE "%d\n", ARCHIVE_VERSION);
     for (size_t i = 0; i < manifest->checksums.count; i++)
         fprintf(out, "%08" PRIx32 " %s\n", manifest->checksums.items[i], manifest->names.list.items[i].bytes);
     must_succeed(fclose(out) == 0);
@@ -49,8 +47,9 @@ static bool parse(struct manifest *manifest, char *text, const char *path, struc
     char *end = NULL;
     char *line = strtok_r(text, "\r\n", &rest);
     size_t number = 1;
-    bool has_title = line && strncmp(line, TITLE, strlen(TITLE)) == 0 && isdigit((unsigned char)line[strlen(TITLE)]);
-    unsigned long version = has_title ? strtoul(line + strlen(TITLE), &end, 10) : 0;
+    bool has_title = line && strncmp(line, MANIFEST_TITLE, strlen(MANIFEST_TITLE)) == 0 &&
+                     isdigit((unsigned char)line[strlen(MANIFEST_TITLE)]);
+    unsigned long version = has_title ? strtoul(line + strlen(MANIFEST_TITLE), &end, 10) : 0;
     if (version > ARCHIVE_VERSION)
         return FAIL(error, "%s is of an archive of format %lu, and this spur reads up to %d. Use a newer spur", path,
                     version, ARCHIVE_VERSION);

@@ -5,6 +5,7 @@
 #include "formats/base/files.h"
 #include "formats/base/names.h"
 
+#define MANIFEST_TITLE "spur archive " /* how the file begins */
 #define MANIFEST_FILE "traces.manifest"
 
 enum { ARCHIVE_VERSION = 1 };

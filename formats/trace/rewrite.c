@@ -74,6 +74,17 @@ static bool move_files(const char *from, const char *to, struct error *error) {
     return good;
 }
 
+/* An archive may have further files, such as a viewer's markers. */
+static bool have_room(const char *from, const char *to, struct error *error) {
+    struct listing listing = {0};
+    bool good = folder_list(from, &listing, error);
+    for (size_t i = 0; good && i < listing.names.count; i++)
+        good = strcmp(listing.names.items[i], ARCHIVE_NAME) == 0 ||
+               is_absent_or_of_archive(to, listing.names.items[i], error);
+    listing_free(&listing);
+    return good;
+}
+
 bool copy_trace(const struct trace *trace, const char *destination, const struct seal_options *options,
                 struct error *error) {
     char *scratch = must_format("%s/" SEALING_FOLDER, destination);
@@ -83,7 +94,8 @@ bool copy_trace(const struct trace *trace, const char *destination, const struct
     if (trace->format == TRACE_JOURNAL)
         good = good && seal_copy((const struct journal *)trace, destination, options, error);
     else
-        good = good && otf2_copy(trace, scratch, options->plain, error) && remove_archive(destination, error) &&
+        good = good && otf2_copy(trace, scratch, options->plain, error) && have_room(scratch, destination, error) &&
+               have_room(copied, locations, error) && remove_archive(destination, error) &&
                move_files(scratch, destination, error) && move_files(copied, locations, error) &&
                publish_anchor(scratch, destination, error);
     struct error ignored;

@@ -174,7 +174,7 @@ static bool keep_journal(const char *folder, struct error *error) {
     char *kept = must_format("%s/" KEPT_JOURNAL_FOLDER, folder);
     bool good = journal_compact(&journal->processes, error);
     journal->trace.close(&journal->trace);
-    good = good && remove_in(folder, SEALING_FOLDER, error) && tree_remove(kept, error) &&
+    good = good && remove_in(folder, SEALING_FOLDER, error) && remove_kept_journal(folder, error) &&
            (make_folders(kept) || FAIL_SYSTEM(error, "cannot create the folder %s", kept)) &&
            move_between(folder, kept, JOURNAL_FOLDER, error);
     free(kept);

@@ -32,6 +32,7 @@ package(default_visibility = ["//tools/build:recorder_users"])
         ]),
         [
             "//recorder/heap:as_malloc",
+            "//recorder/launcher:forward",
             "//recorder/loading:interposer",
         ],
     ),

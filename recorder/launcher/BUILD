@@ -10,3 +10,14 @@ c_library(
     ],
     deps = ["//formats/journal:layout"],
 )
+
+c_library(
+    name = "forward",
+    srcs = ["forward.c"],
+    visibility = ["//tools/build:recorder_users"],
+    deps = [
+        ":launcher",
+        "//formats/journal:variables",
+    ],
+    alwayslink = True,
+)

@@ -257,7 +257,7 @@ struct launcher launcher_detect(void) {
     for (size_t k = 0; k < LENGTH(kinds); k++)
         candidates |= (kind_set)read_kind(&kinds[k], &launcher) << k;
     if (!candidates)
-        return (struct launcher){.may_span_hosts = true};
+        return (struct launcher){.is_unknown = text_of("PMI_FD") || text_of("PMI_PORT"), .may_span_hosts = true};
 
     struct ancestor ancestor;
     read_ancestor(getpid(), &ancestor);

@@ -1,4 +1,4 @@
-load("//tools/build:rules.bzl", "c_binary", "google_test", "recorded_program")
+load("//tools/build:rules.bzl", "c_binary", "google_test", "recorded_program", "test_library")
 
 package(default_testonly = True)
 
@@ -12,7 +12,58 @@ package(default_testonly = True)
     ("mpich", ".mpich"),
 ]]
 
+[c_binary(
+    name = "ring" + suffix,
+    srcs = ["ring.c"],
+    deps = ["@" + mpi],
+) for mpi, suffix in [
+    ("openmpi", ""),
+    ("mpich", ".mpich"),
+]]
+
 recorded_program(name = "lingering")
+
+test_library(
+    name = "launches",
+    hdrs = ["launches.h"],
+    data = [
+        "enter_host",
+        "ring.c",
+        "with_hosts",
+        "with_slurm",
+        ":ring",
+        ":ring.mpich",
+        "//docs/examples:dot",
+    ],
+    deps = ["//tests/end_to_end:harness"],
+)
+
+[google_test(
+    name = name,
+    deps = [":launches"],
+) for name in [
+    "launchers_test",
+    "replacing_test",
+]]
+
+# These skip unless tools/test is given --launchers.
+google_test(
+    name = "conda_test",
+    size = "large",
+    tags = ["launchers"],
+    deps = [":launches"],
+)
+
+# Slurm's daemons set their groups, which Bazel's sandbox does not allow. The test makes namespaces of its own.
+google_test(
+    name = "slurm_test",
+    size = "large",
+    tags = [
+        "launchers",
+        "no-sandbox",
+    ],
+    deps = [":launches"],
+)
 
 google_test(
     name = "hosts_test",

@@ -190,11 +190,15 @@ TEST_F(Hosts, UsersOwnForwardingStillWorks) {
         spur record -o 'a file' -- mpirun --tune $PWD/options $job | sort
         OMPI_MCA_orte_launch_agent='env GREETING=agent orted' spur record -o agent -- mpirun $job | sort
         mkdir .openmpi; echo 'orte_launch_agent = env GREETING=kept orted' >.openmpi/mca-params.conf
-        spur record -o kept -- mpirun $job | sort)sh");
-    EXPECT_THAT(lines_of(outcome.out), ElementsAre("0 x", "1 x", "0 list", "1 list", "0 file", "1 file", "0 agent",
-                                                   "1 agent", "0 kept", "1 kept"));
-    EXPECT_THAT(lines_of(outcome.err), SizeIs(5));
-    for (const char *trace : {"x", "list", "'a file'", "agent"})
+        spur record -o kept -- mpirun $job | sort
+        mv .openmpi/mca-params.conf elsewhere
+        spur record -o script -- sh -c "OMPI_MCA_mca_base_param_files=$PWD/elsewhere mpirun $job" | sort
+        spur record -o option -- mpirun --launch-agent 'env GREETING=option orted' $job | sort)sh");
+    EXPECT_THAT(lines_of(outcome.out),
+                ElementsAre("0 x", "1 x", "0 list", "1 list", "0 file", "1 file", "0 agent", "1 agent", "0 kept",
+                            "1 kept", "0 kept", "1 kept", "0 option", "1 option"));
+    EXPECT_THAT(lines_of(outcome.err), SizeIs(7));
+    for (const char *trace : {"x", "list", "'a file'", "agent", "kept", "script", "option"})
         expect_whole_job(trace, 2);
 }
 

@@ -183,10 +183,10 @@ TEST_F(Recorder, BusyProgramReadsConsistentlyWhileItRuns) {
 }
 
 TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
-    EXPECT_EQ(
-        output_of("nm -D -g --defined-only -j $PREFIX/lib/libspur-adapters.so | { grep -viE "
-                  "'^(__gmon_start__|__cyg_profile_func_|(_*|sig)longjmp|dlclose$|_end|_edata|__bss)' || true; }"),
-        "");
+    EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/libspur-adapters.so | { grep -viE "
+                        "'^(__gmon_start__|__cyg_profile_func_|(_*|sig)longjmp|dlclose$|orte_plm_base_setup_orted_cmd$|"
+                        "prte_init$|_end|_edata|__bss)' || true; }"),
+              "");
     EXPECT_EQ(
         output_of(
             "nm -D -g --defined-only -j $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(adapters|memory|sampling)') | { "

@@ -216,10 +216,10 @@ TEST_F(Export, MistakesLoseNothing) {
         {"spur report t -o t", "t is a folder"},
         {"spur report t -o t/traces.def", "part of a trace"},
         {"spur report t -o nowhere/t.html", "cannot write nowhere/t.html: No such file"},
-        {"spur report t -o kept --stage Slove", "Slove"},
-        {"ulimit -f 16; spur report t -o kept", "cannot write kept: File too large"},
+        {"spur report t --force -o kept --stage Slove", "Slove"},
+        {"ulimit -f 16; spur report t --force -o kept", "cannot write kept: File too large"},
         {"spur export t --to perfetto -o /dev/full", "cannot write /dev/full: No space"},
-        {"spur export t --to folded --metric samples -o kept", "has no samples"},
+        {"spur export t --to folded --metric samples --force -o kept", "has no samples"},
         {"spur export t --to folded --compress -o kept", "--compress is only for otf2"},
         {"spur export t --to otf2 --from 2 --to 1 -o kept", "leaves no time"},
         {"spur export t --to otf2 --force --from 9 -o plain", "lies after the end"},
@@ -232,7 +232,7 @@ TEST_F(Export, MistakesLoseNothing) {
         EXPECT_EQ(outcome.status, 2) << command;
         EXPECT_THAT(outcome.err, HasSubstr(message)) << command;
     }
-    EXPECT_EQ(run("strace -o /dev/null -e inject=write:signal=TERM:when=2 spur report t -o kept").status,
+    EXPECT_EQ(run("strace -o /dev/null -e inject=write:signal=TERM:when=2 spur report t --force -o kept").status,
               128 + SIGTERM);
     EXPECT_EQ(output_of("cat kept; ls -A | { grep draft || true; }"), "old\n");
     EXPECT_EQ(json_of("summary plain"), json_of("summary t"));

@@ -65,6 +65,11 @@ bench  linux-perf                 has perf
 bench  time                       test -x /usr/bin/time
 lammps lammps                     has lmp
 lammps lammps-examples            test -f /usr/share/lammps/examples/melt/in.melt
+slurm  slurmctld                  PATH=$PATH:/usr/sbin has slurmctld
+slurm  slurmd                     PATH=$PATH:/usr/sbin has slurmd
+slurm  slurm-client               has srun
+slurm  libpmix-dev                pkg-config pmix
+slurm  bsdutils                   has script
 cases  python3-otf2               /usr/bin/python3 -c 'import otf2'
 lint   clang-format               has clang-format
 lint   clang-tidy                 has clang-tidy
@@ -134,6 +139,18 @@ need_web_tools() {
         (cd "$cache" && npm ci --silent --ignore-scripts --no-audit --no-fund && touch installed)
     fi
     export NODE_PATH=$cache/node_modules
+}
+
+# need_conda NAME PACKAGE...: an environment of conda-forge's packages in $CONDA_CACHE/NAME, which is kept.
+CONDA_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/spur/conda
+need_conda() {
+    local folder=$CONDA_CACHE/$1
+    shift
+    [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
+    echo "Installing from conda-forge in $folder: $*" >&2
+    rm -rf "$folder"
+    micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
+    echo "$*" >"$folder/installed"
 }
 
 # Lets Open MPI run in a container, and with more ranks than cores.

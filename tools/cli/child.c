@@ -5,12 +5,15 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "formats/base/must.h"
 #include "tools/cli/witness.h"
 
 enum { STATUS_NOT_PREPARED = 2, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
@@ -62,6 +65,47 @@ static bool refuse_program(const char *program, struct error *error) {
     return false;
 }
 
+static bool is_runnable(const char *path) {
+    struct stat facts;
+    if (faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) != 0 || stat(path, &facts) != 0)
+        return false;
+    errno = EACCES;
+    return S_ISREG(facts.st_mode);
+}
+
+/* Searches as execvp does. */
+bool program_exists(const char *program) {
+    if (strchr(program, '/'))
+        return is_runnable(program);
+    int cause = ENOENT;
+    for (const char *folders = getenv("PATH") ?: "/bin:/usr/bin"; *program; folders++) {
+        size_t length = strcspn(folders, ":");
+        char *path = must_format("%.*s%s%s", (int)length, folders, length ? "/" : "", program);
+        bool found = is_runnable(path);
+        cause = !found && errno == EACCES ? EACCES : cause;
+        free(path);
+        if (found)
+            return true;
+        if (!*(folders += length))
+            break;
+    }
+    errno = cause;
+    return false;
+}
+
+bool child_may_run(char **arguments, struct child *child, struct error *error) {
+    if (program_exists(arguments[0]))
+        return true;
+    child->wait_status = W_EXITCODE(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN, 0);
+    return refuse_program(arguments[0], error);
+}
+
+/* Waits until the child has become the program, or has failed to. Gives the errno of that. */
+static int failure_to_start(int report) {
+    int cause = 0;
+    return read(report, &cause, sizeof cause) == sizeof cause ? cause : 0;
+}
+
 bool child_run(char **arguments, struct child *child, struct error *error) {
     child->wait_status = W_EXITCODE(STATUS_CANNOT_RUN, 0);
     int report[2];
@@ -87,11 +131,12 @@ bool child_run(char **arguments, struct child *child, struct error *error) {
     if (child->pid > 0) {
         struct witness witness = {0};
         witness_start(&witness);
+        if (child->started && (cause = failure_to_start(report[0])) == 0)
+            child->started(child->data);
         wait_and_pass_on(child, &signals, &witness);
         witness_dismiss(&witness);
+        cause = cause ? cause : failure_to_start(report[0]);
     }
-    if (child->pid > 0 && read(report[0], &cause, sizeof cause) != sizeof cause)
-        cause = 0;
     close(report[0]);
     /* From here on, a closed stderr or a file-size limit must not change the exit status. */
     (void)signal(SIGPIPE, SIG_IGN);

@@ -10,8 +10,16 @@ struct child {
     int wait_status;
     /* Optional, and set before: runs in the child, and ends it with status 2 if it gives false. */
     bool (*prepare)(void *data);
+    /* Optional too: runs in spur, once the program has started. */
+    void (*started)(void *data);
     void *data;
 };
+
+/* Whether there is a file that may be executed under that name, in PATH if it has no slash. */
+bool program_exists(const char *program);
+
+/* Foresees the usual failures of child_run, and gives the same error and status. */
+bool child_may_run(char **arguments, struct child *child, struct error *error);
 
 /* Runs the program to its end, with spur's own stdin, stdout and stderr, and passes on the signals that are sent to
  * spur meanwhile. False if it could not be started; the status is then a shell's for that. */

@@ -19,7 +19,7 @@ const struct command_option jobs_option = {"jobs", 'j', "N",
 const struct command_option keep_journal_option = {"keep-journal", 0, NULL,
                                                    "also keep the journal, the smaller thing to copy of a long run"};
 const struct command_option plain_option = {"plain", 0, NULL, "write uncompressed OTF2, which any viewer opens"};
-const struct command_option force_option = {"force", 'f', NULL, "replace a trace that is in the output folder"};
+const struct command_option force_option = {"force", 'f', NULL, "replace the trace or the file that -o names"};
 
 void say(const char *format, ...) {
     char message[2 * sizeof(struct error)];

@@ -12,6 +12,7 @@
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
+#include "formats/trace/remove.h"
 #include "formats/trace/rewrite.h"
 
 bool selects_a_part(const struct reading *reading) {
@@ -51,12 +52,16 @@ static bool may_use_folder(const struct trace *trace, const char *folder, bool f
     if (is_source || exists_in(folder, RUN_FILE))
         return FAIL(error, "%s holds %s. Export to another folder", folder,
                     is_source ? "this very trace" : "a journal");
+    if (!names_are_not_the_users(folder, true, error)) {
+        error_advise(error, "Export to another folder");
+        return false;
+    }
     /* An export that was killed leaves one of these, and no anchor. */
     if ((exists_in(folder, SEALING_FOLDER) || exists_in(folder, ANCHOR_DRAFT)) && !exists_in(folder, ANCHOR_FILE))
         return true;
-    if (!force && folder_has_strays(folder, error))
-        return false;
-    return force || (!exists_in(folder, ANCHOR_FILE) && !exists_in(folder, ARCHIVE_NAME ".def")) ||
+    return force ||
+           (!exists_in(folder, ANCHOR_FILE) && !exists_in(folder, ARCHIVE_NAME ".def") &&
+            !exists_in(folder, ARCHIVE_NAME "/0.def")) ||
            FAIL(error, "%s already holds a trace. Choose another folder, or add --force to replace it", folder);
 }
 

@@ -1,10 +1,11 @@
-/* Claims, replaces and finishes the output folder. */
+/* Claims and replaces the output folder. All peers take the same steps, and so end in the same folder. */
 #include "tools/cli/output.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,24 +16,31 @@
 #include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/journal/clock.h"
-#include "formats/journal/folder.h"
+#include "formats/journal/presence.h"
 #include "formats/journal/reader.h"
 #include "formats/journal/writer.h"
 #include "formats/trace/remove.h"
-#include "formats/trace/seal.h"
+#include "tools/cli/command.h"
 
-enum { MAX_NUMBERED_NAMES = 100000, REPLACING_PATIENCE_MS = 120000 };
+enum { MAX_NUMBERED_NAMES = 100000, REPLACING_PATIENCE_S = 120 };
 
-/* True if this call made the file. */
-static bool create_marker(const char *path) {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    return descriptor >= 0 && close(descriptor) == 0;
+/* Joins the folder's run if it is this launch's, or begins one if the folder is free. */
+static enum claim enter(struct output *output, struct error *error) {
+    struct peer *peer = &output->peer;
+    enum claim claim = peer_join(peer, false, error);
+    if (claim != CLAIM_TAKEN || peer->is_late)
+        return claim;
+    if (!names_are_not_the_users(output->name, false, error))
+        return CLAIM_FAILED;
+    claim = folder_claim(output->name, peer->run, error);
+    return claim == CLAIM_OURS || claim == CLAIM_TAKEN ? peer_join(peer, claim == CLAIM_OURS, error) : claim;
 }
 
 static bool is_idle(const char *folder, struct error *error) {
     struct error ignored;
     struct journal *journal = exists_in(folder, RUN_FILE) ? journal_open(folder, &ignored) : NULL;
-    bool idle = !journal || journal_has_ended(&journal->processes, error);
+    bool idle = (!journal || journal_has_ended(&journal->processes, error)) &&
+                (!presence_is_in(folder) || FAIL(error, "its `spur record` is still running"));
     if (journal)
         journal->trace.close(&journal->trace);
     if (!idle)
@@ -40,125 +48,139 @@ static bool is_idle(const char *folder, struct error *error) {
     return idle;
 }
 
-/* Ranks take turns. The first removes the old trace and claims the folder; the others then find it theirs. */
-static enum claim replace(const char *folder, uint64_t run, struct error *error) {
-    char *marker = must_format("%s/.replacing-%016" PRIx64, folder, run);
-    enum claim claim = CLAIM_TAKEN;
-    for (int waited_ms = 0; claim == CLAIM_TAKEN && waited_ms < REPLACING_PATIENCE_MS; waited_ms += 10) {
-        if (create_marker(marker)) {
-            claim = folder_claim(folder, run, error);
-            if (claim == CLAIM_TAKEN)
-                claim = is_idle(folder, error) && remove_archive(folder, error) && remove_journal(folder, error) &&
-                                remove_in(folder, DAMAGED_JOURNAL_FOLDER, error) &&
-                                remove_in(folder, KEPT_JOURNAL_FOLDER, error)
-                            ? folder_claim(folder, run, error)
-                            : CLAIM_FAILED;
-            unlink(marker);
-            break;
-        }
-        if (errno != EEXIST) {
-            error_set_system(error, "cannot write in %s", folder);
-            claim = claim_of_failure();
-        } else if (folder_is_claimed_by(folder, run)) {
-            claim = CLAIM_OURS;
-        } else {
-            usleep(10000);
-        }
-    }
-    free(marker);
+static enum claim replace_alone(struct output *output, struct error *error) {
+    enum claim claim = enter(output, error);
+    if (claim != CLAIM_TAKEN || output->peer.is_late)
+        return claim;
+    if (!is_idle(output->name, error) || !set_trace_aside(output->name, error))
+        return CLAIM_FAILED;
+    claim = folder_take(output->name, output->peer.run, error);
+    if (claim == CLAIM_OURS || claim == CLAIM_TAKEN)
+        claim = peer_join(&output->peer, claim == CLAIM_OURS, error);
+    output->has_set_aside = claim == CLAIM_OURS;
+    if (claim == CLAIM_TAKEN)
+        error_set(error, "cannot replace %s, since another run is claiming it", output->name);
+    else if (claim != CLAIM_OURS)
+        put_trace_back(output->name);
     return claim;
 }
 
-static char *marker_of(const struct output *output, uint32_t rank, const char *name) {
-    return must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 "/%s", output->name, rank, name);
-}
-
-/* Another rank on this node may have looked too early, and NFS would repeat that answer. Then nobody would seal. */
-static bool has_marker(const struct output *output, uint32_t rank, const char *name) {
-    char *marker = marker_of(output, rank, name);
-    bool done = path_exists(marker);
-    if (!done) {
-        char path[PATH_MAX];
-        if (join_path(path, output->name, JOURNAL_FOLDER))
-            folder_refresh(path);
-        if (folder_of_rank(path, output->name, rank))
-            folder_refresh(path);
-        done = path_exists(marker);
+/* Peers take turns. The first sets the old trace aside and claims the folder; the others then find it theirs. */
+static enum claim replace(struct output *output, struct error *error) {
+    char *name = must_format(".replacing-%08" PRIx64, output->peer.run >> 32);
+    char *marker = must_format("%s/%s", output->name, name);
+    enum claim claim = CLAIM_TAKEN;
+    bool has_turn = false;
+    while (claim == CLAIM_TAKEN && !(has_turn = create_marker(marker))) {
+        if (errno != EEXIST) {
+            error_set_system(error, "cannot write in %s", output->name);
+            claim = claim_of_failure();
+        } else if ((claim = peer_join(&output->peer, false, error)) == CLAIM_TAKEN) {
+            double age = age_s(output->name, name);
+            /* A kill has left it. */
+            if (isfinite(age) && age > REPLACING_PATIENCE_S) {
+                has_turn = tree_bytes(marker) == 0;
+                break;
+            }
+            usleep(10000);
+        }
     }
-    free(marker);
-    return done;
-}
-
-/* A script may run `spur record` twice in one launch, and the run's number is then the same. The first trace counts as
- * taken even while slower ranks are still sealing it; only then can it be replaced. */
-static bool is_own_earlier_trace(const struct output *output, bool force) {
-    for (int waited_ms = 0;; waited_ms += 10) {
-        /* Sealing writes the anchor, then removes the markers, then the claim. */
-        bool earlier =
-            output->is_shared &&
-            (has_marker(output, output->launcher.rank, ENDED_NAME) || exists_in(output->name, ANCHOR_FILE)) &&
-            folder_is_claimed_by(output->name, output->run);
-        if (!earlier || !force || waited_ms >= REPLACING_PATIENCE_MS)
-            return earlier;
-        usleep(10000);
-    }
-}
-
-static enum claim claim_folder(struct output *output, bool force, struct error *error) {
-    output->created = !path_exists(output->name);
-    if (!output->created && is_own_earlier_trace(output, force))
-        return CLAIM_TAKEN;
-    if (force && !output->created)
-        return folder_is_claimed_by(output->name, output->run) ? CLAIM_OURS : replace(output->name, output->run, error);
-    enum claim claim = folder_claim(output->name, output->run, error);
-    if (claim != CLAIM_TAKEN || !force)
-        return claim;
-    /* The folder was there after all: NFS remembered it as absent. */
-    output->created = false;
-    return replace(output->name, output->run, error);
-}
-
-bool output_claim(struct output *output, const char *name, bool force, struct error *error) {
-    *output = (struct output){.launcher = launcher_detect()};
-    output->is_shared = output->launcher.size > 1;
-    output->run = output->is_shared ? output->launcher.job : unique_number();
-    output->name = must_copy(name ? name : DEFAULT_OUTPUT);
-    enum claim claim = claim_folder(output, force, error);
-    /* All ranks pass over the same folders, and so end in the same one. */
-    for (int number = 2; !name && !force && claim == CLAIM_TAKEN && number < MAX_NUMBERED_NAMES; number++) {
-        free(output->name);
-        output->name = must_format("run-%d.spur", number);
-        claim = claim_folder(output, false, error);
-    }
-    if (claim == CLAIM_TAKEN && force)
-        return FAIL(error, "cannot replace %s, since another run is claiming it. Choose another folder with -o",
-                    output->name);
     if (claim == CLAIM_TAKEN)
-        return FAIL(error, "%s already holds a trace. Choose another folder with -o, or add --force to replace it",
-                    output->name);
-    output->is_unwritable = claim == CLAIM_UNWRITABLE;
+        claim = replace_alone(output, error);
+    if (has_turn)
+        unlink(marker);
+    free(marker);
+    free(name);
+    return claim;
+}
+
+static enum claim claim_folder(struct output *output, char *name, bool force, struct error *error) {
+    free(output->name);
+    output->peer.folder = output->name = name;
+    output->peer.is_late = false;
+    output->created = !path_exists(name);
+    error_set(error, "%s already holds a trace", name);
+    if (!force || output->created) {
+        enum claim claim = enter(output, error);
+        if (claim != CLAIM_TAKEN || !force)
+            return claim;
+        /* The folder was there after all: NFS remembered it as absent. */
+        output->created = false;
+    }
+    peer_await_earlier_trace(&output->peer);
+    enum claim claim = peer_join(&output->peer, false, error);
+    return claim == CLAIM_TAKEN && !output->peer.is_late ? replace(output, error) : claim;
+}
+
+/* run.spur, then run-2.spur; out, then out-2. There is no such name for "." or "..", so those get a folder inside. */
+static char *numbered_name(const char *name, int number) {
+    static const char suffix[] = ".spur";
+    char *stem = must_copy(name);
+    for (size_t length = strlen(stem); length > 1 && stem[length - 1] == '/'; length--)
+        stem[length - 1] = '\0';
+    bool has_suffix = ends_with(stem, suffix);
+    bool is_nameless = strspn(basename(stem), ".") == strlen(basename(stem));
+    char *numbered = is_nameless ? must_format("%s/run-%d%s", stem, number, suffix)
+                                 : must_format("%.*s-%d%s", (int)(strlen(stem) - (has_suffix ? strlen(suffix) : 0)),
+                                               stem, number, has_suffix ? suffix : "");
+    free(stem);
+    return numbered;
+}
+
+/* A name that is of no use, as opposed to a place where no name would do. */
+static bool calls_for_another_name(const struct output *output, enum claim claim) {
+    return claim == CLAIM_TAKEN || (claim == CLAIM_FAILED && (path_exists(output->name) || path_is_link(output->name)));
+}
+
+bool output_claim(struct output *output, const char *name, bool force, char **program, struct error *error) {
+    *output = (struct output){.peer = peer_describe(program, name || force)};
+    const char *wanted = name ? name : DEFAULT_OUTPUT;
+    enum claim claim = claim_folder(output, must_copy(wanted), force, error);
+    /* A job that has waited in a queue must run, and so must a copy whose peers do. */
+    bool must_run = batch_job() != 0 || output->peer.is_late;
+    bool is_chosen = name || force;
+    if (calls_for_another_name(output, claim) && (must_run || !is_chosen)) {
+        struct error cause = *error;
+        for (int number = 2; calls_for_another_name(output, claim) && number < MAX_NUMBERED_NAMES; number++)
+            claim = claim_folder(output, numbered_name(wanted, number), false, error);
+        if (claim == CLAIM_OURS && is_chosen && output->peer.number == 0)
+            say("%s. This run goes to %s instead", cause.message, output->name);
+    } else if (calls_for_another_name(output, claim)) {
+        error_advise(error, "Choose another folder with -o%s",
+                     claim == CLAIM_TAKEN && !force ? ", or add --force to replace it" : "");
+    }
+    output->runs_unrecorded = claim == CLAIM_UNWRITABLE || (claim != CLAIM_OURS && must_run);
     if (claim != CLAIM_OURS)
         return false;
-    output->path = realpath(output->name, NULL);
+    output->peer.folder = output->path = realpath(output->name, NULL);
     return output->path || FAIL_SYSTEM(error, "cannot use the folder %s", output->name);
 }
 
+void output_discard_old(struct output *output) {
+    struct error error;
+    if (output->has_set_aside && !discard_trace_aside(output->path, &error))
+        say("warning: %s", error.message);
+    output->has_set_aside = false;
+}
+
 void output_abandon(const struct output *output) {
-    struct error ignored;
-    if (remove_journal(output->path, &ignored) && output->created)
+    put_trace_back(output->path);
+    if (output->created)
         rmdir(output->path);
 }
 
 bool output_has_journal(const struct output *output) {
+    bool is_rank = output->peer.sharing == SHARING_BY_RANK;
     char path[PATH_MAX];
-    if (output->is_shared)
-        return folder_of_rank(path, output->path, output->launcher.rank) && path_exists(path);
     struct listing listing = {0};
     struct error ignored;
     bool found = false;
-    if (join_path(path, output->path, JOURNAL_FOLDER) && folder_list(path, &listing, &ignored))
+    if ((is_rank ? folder_of_rank(path, output->path, output->peer.number)
+                 : join_path(path, output->path, JOURNAL_FOLDER)) &&
+        folder_list(path, &listing, &ignored))
         for (size_t i = 0; i < listing.names.count; i++)
-            found |= isdigit((unsigned char)listing.names.items[i][0]) != 0;
+            found |= is_rank ? ends_with(listing.names.items[i], RING_SUFFIX)
+                             : isdigit((unsigned char)listing.names.items[i][0]) != 0;
     listing_free(&listing);
     return found;
 }
@@ -188,55 +210,6 @@ bool output_ensure_journal(const struct output *output, const struct process_num
     free(writer);
     free(command);
     return good;
-}
-
-static bool mark_own(const struct output *output, const char *name) {
-    char *path = marker_of(output, output->launcher.rank, name);
-    bool created = create_marker(path);
-    free(path);
-    return created;
-}
-
-/* Each starts with its neighbour and stops at the first without the marker, so few look at all. */
-static bool all_others_have(const struct output *output, const char *name) {
-    for (uint32_t step = 1; step < output->launcher.size; step++)
-        if (!has_marker(output, (output->launcher.rank + step) % output->launcher.size, name))
-            return false;
-    return true;
-}
-
-/* True for the one rank that asks first. */
-static bool take_duty(const struct output *output, const char *name) {
-    char *path = must_format("%s/" JOURNAL_FOLDER "/%s", output->path, name);
-    bool taken = create_marker(path);
-    free(path);
-    return taken;
-}
-
-void output_note_end(const struct output *output) {
-    if (output->is_shared)
-        mark_own(output, ENDED_NAME);
-}
-
-bool output_is_last(const struct output *output) {
-    /* Whoever finishes last sees all the others' markers. */
-    return !output->is_shared ||
-           (mark_own(output, DONE_NAME) && all_others_have(output, DONE_NAME) && take_duty(output, "last"));
-}
-
-bool output_outwait_others(const struct output *output, bool seals) {
-    enum { STEP_MS = 50, ENDING_PATIENCE_MS = 2000, SEALING_PATIENCE_MS = 120000 };
-    bool all_ended = false;
-    for (int waited_ms = 0; waited_ms < (all_ended ? SEALING_PATIENCE_MS : ENDING_PATIENCE_MS); waited_ms += STEP_MS) {
-        bool finished = !folder_is_claimed_by(output->path, output->run) ||
-                        (!seals && exists_in(output->path, JOURNAL_FOLDER "/last"));
-        all_ended = all_ended || all_others_have(output, ENDED_NAME);
-        /* After the last step too, so that the closing line gets out. */
-        usleep(STEP_MS * 1000);
-        if (finished)
-            return false;
-    }
-    return take_duty(output, "told");
 }
 
 void output_free(struct output *output) {

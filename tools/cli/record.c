@@ -12,7 +12,6 @@
 #include "formats/journal/presence.h"
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
-#include "tools/cli/forward.h"
 #include "tools/cli/output.h"
 #include "tools/cli/preload.h"
 #include "tools/cli/progress_bar.h"
@@ -33,39 +32,53 @@ static void await_stragglers(const struct output *output) {
     }
 }
 
-/* Whoever reads or seals the journal later may not have the programs. What cannot be read here is reported then. */
-static void keep_names(const struct output *output) {
-    struct error ignored;
-    seal_names(output->name, output->is_shared ? output->launcher.rank : NONE, &ignored);
+static bool is_rank(const struct output *output) {
+    return output->peer.sharing == SHARING_BY_RANK;
 }
 
-static void finish(const struct invocation *invocation, const struct output *output, const struct child *child,
-                   bool is_false_start) {
+/* Whoever reads or seals the journal later may not have the programs. What cannot be read here is reported then. */
+static void keep_names(const struct output *output, bool of_own_rank) {
+    struct error ignored;
+    seal_names(output->name, of_own_rank ? output->peer.number : NONE, &ignored);
+}
+
+enum outcome { NEVER_STARTED, FAILED_UNRECORDED, RAN };
+
+static void finish(const struct invocation *invocation, struct output *output, const struct child *child,
+                   enum outcome outcome) {
     struct seal_options options = {.plain = option_value(invocation, &plain_option),
                                    .jobs = available_cores(),
                                    .keeps_journal = option_value(invocation, &keep_journal_option)};
     bool seals = !option_value(invocation, &no_seal_option);
+    /* In an interactive shell, the command is more likely a whole job. */
+    bool has_share = is_rank(output) && !output->peer.launcher.is_interactive;
+    struct peer *peer = &output->peer;
     struct error error;
     failure_note(output->path, child->wait_status);
-    output_note_end(output);
-    if (output->is_shared || !seals)
-        keep_names(output);
-    if (seals && output->is_shared && !seal_share(output->name, output->launcher.rank, &options, &error)) {
-        if (is_first_to_say(output->path, output->run, "told"))
+    peer_note_end(peer);
+    if (has_share)
+        keep_names(output, true);
+    if (seals && has_share && !seal_share(output->name, peer->number, &options, &error)) {
+        if (is_first_to_say(output->path, peer->run, "told"))
             announce_failed_seal(output->name, &error);
-    } else if (!output_is_last(output)) {
-        if (child->wait_status != 0 && output_outwait_others(output, seals))
+    } else if (!peer_is_last(peer)) {
+        if (child->wait_status != 0 && peer_outwait_others(peer, seals))
             announce_trace(output->name, "a rank failed while others ran on, so `spur seal` may have to finish");
+    } else if (outcome == NEVER_STARTED && journal_count_processes(output->path) == 0) {
+        output_abandon(output);
     } else if (seals) {
-        if (child->wait_status != 0 && !output->is_shared)
+        if (child->wait_status != 0 && !has_share)
             await_stragglers(output);
         progress_bar_start(output->name);
-        const char *what = is_false_start ? "the command failed before anything was recorded (to retry, add --force). "
-                                            "Only its time is in"
-                                          : "wrote";
-        if (!seal_and_announce(output->name, &options, what) && !output->is_shared)
-            keep_names(output);
+        const char *what = outcome == FAILED_UNRECORDED
+                               ? "the command failed before anything was recorded (to retry, add --force). "
+                                 "Only its time is in"
+                               : "wrote";
+        if (!seal_and_announce(output->name, &options, what) && !has_share)
+            keep_names(output, false);
     } else {
+        if (!has_share)
+            keep_names(output, false);
         announce_trace(output->name, options.keeps_journal
                                          ? "wrote the journal, which only `spur seal --keep-journal` keeps:"
                                          : "wrote the journal");
@@ -74,7 +87,7 @@ static void finish(const struct invocation *invocation, const struct output *out
 
 /* A job that has waited in a queue is worth more than its trace. */
 static int run_unrecorded(const struct invocation *invocation, struct output *output, struct error *cause) {
-    if (is_first_to_say(output->name, output->run, "warned"))
+    if (is_first_to_say(output->name, output->peer.run, "warned"))
         say("warning: %s. The program runs without being recorded", cause->message);
     output_free(output);
     unsetenv(OUTPUT_VARIABLE);
@@ -84,50 +97,73 @@ static int run_unrecorded(const struct invocation *invocation, struct output *ou
     return child_pass_on_ending(&child);
 }
 
-static void conclude(const struct invocation *invocation, const struct output *output, struct process_numbers *start,
+static void conclude(const struct invocation *invocation, struct output *output, struct process_numbers *start,
                      const struct child *child) {
     struct error error;
+    bool is_false_start = child->wait_status != 0 && !is_rank(output) && !output_has_journal(output);
+    if (is_false_start && output->has_set_aside) {
+        output_abandon(output);
+        say("the launcher found no program to start, so %s keeps the trace that it had", output->name);
+        return;
+    }
+    output_discard_old(output);
     start->pid = (uint64_t)child->pid;
     if (WIFSIGNALED(child->wait_status))
         death_note(output->path, start->pid, WTERMSIG(child->wait_status));
-    bool is_there = folder_is_claimed_by(output->path, output->run) ||
+    bool is_there = folder_is_claimed_by(output->path, output->peer.run) ||
                     FAIL(&error, "the journal in %s was removed, moved or sealed while the program ran", output->name);
-    bool is_false_start = child->wait_status != 0 && !output->is_shared && !output_has_journal(output);
     if (is_there && output_ensure_journal(output, start, invocation->operands, child->wait_status, &error))
-        finish(invocation, output, child, is_false_start);
-    else if (is_first_to_say(output->path, output->run, "told"))
+        finish(invocation, output, child, is_false_start ? FAILED_UNRECORDED : RAN);
+    else if (is_first_to_say(output->path, output->peer.run, "told"))
         report(&error);
+}
+
+/* Around a launcher, the program is one of its arguments. */
+static bool names_a_program(char **command) {
+    bool found = !is_launcher_command(command[0]);
+    for (char **word = command + 1; *word && !found; word++)
+        found = program_exists(*word);
+    return found;
+}
+
+static void discard_old_trace(void *output) {
+    output_discard_old(output);
 }
 
 static int run(const struct invocation *invocation) {
     const char *name = option_value(invocation, &output_option);
+    char **command = invocation->operands;
     struct output output = {0};
+    struct child child = {.started = names_a_program(command) ? discard_old_trace : NULL, .data = &output};
     struct error error;
     if (!((!name || *name) || FAIL(&error, "-o needs the name of a folder")) ||
-        !preload_recorder(option_value(invocation, &watch_memory_option), needs_sampler(), &error) ||
-        !output_claim(&output, name, option_value(invocation, &force_option), &error)) {
-        if (output.is_unwritable)
+        !preload_recorder(option_value(invocation, &watch_memory_option), needs_sampler(), &error))
+        return report(&error);
+    /* Before the folder is touched, since a launcher kills all ranks when the first has failed. */
+    if (!child_may_run(command, &child, &error)) {
+        report(&error);
+        return child_pass_on_ending(&child);
+    }
+    if (!output_claim(&output, name, option_value(invocation, &force_option), command, &error)) {
+        if (output.runs_unrecorded)
             return run_unrecorded(invocation, &output, &error);
         output_free(&output);
         return report(&error);
     }
-    direct_recorder(output.path, output.run);
-    if (!output.is_shared)
-        forward_recorder();
+    direct_recorder(output.path, output.peer.run);
 
     struct process_numbers start = {0};
     process_describe(&start, clock_counter_is_usable());
-    launcher_place(&output.launcher, &start);
-    struct child child = {0};
+    launcher_place(&output.peer.launcher, &start);
     int presence = presence_begin(output.path);
-    bool has_run = child_run(invocation->operands, &child, &error);
+    bool has_run = child_run(command, &child, &error);
     if (presence >= 0)
         close(presence);
-    if (!has_run) {
-        report(&error);
-        output_abandon(&output);
-    } else {
+    if (has_run) {
         conclude(invocation, &output, &start, &child);
+    } else {
+        report(&error);
+        finish(invocation, &output, &child, NEVER_STARTED);
     }
     output_free(&output);
     return child_pass_on_ending(&child);

@@ -10,7 +10,7 @@ static bool show(struct reading *reading, struct error *error) {
     const char *path = option_value(reading->invocation, &output_option);
     struct pictures pictures = {0};
     struct result_file file;
-    bool good = result_file_check(path, error) &&
+    bool good = result_file_check(path, option_value(reading->invocation, &force_option), error) &&
                 illustrate(reading->trace, &reading->options, &reading->result, &pictures, error) &&
                 result_file_open(&file, path, error);
     if (good) {
@@ -42,6 +42,7 @@ const struct command report_command = {
         "the time per step. It stays under 10 MB: for the details of a long run, choose a part.\n\n" TRACE_HELP,
     .examples = "  spur report run.spur -o run.html\n"
                 "  spur report run.spur --ranks 0-15 --from 10 --to 12 -o part.html",
-    .options = {&output_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &jobs_option, &memory_option},
+    .options = {&output_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &force_option, &jobs_option,
+                &memory_option},
     .run = run,
 };

@@ -12,7 +12,9 @@
 #include <unistd.h>
 
 #include "analyzer/render/text.h"
+#include "analyzer/result/paths.h"
 #include "formats/base/files.h"
+#include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "tools/cli/command.h"
 
@@ -37,7 +39,29 @@ static bool is_of_a_trace(const char *target) {
                    FNM_EXTMATCH) == 0;
 }
 
-bool result_file_check(const char *path, struct error *error) {
+/* Folded stacks carry no name of their maker. Each line ends in a space and a number, but so it does in many tables. */
+static bool are_folded_stacks(const char *path, char *text, bool is_whole) {
+    char *last = strrchr(text, '\n');
+    if (!last || (is_whole && last[1]))
+        return false;
+    *last = '\0';
+    bool is_typical = ends_with(path, ".folded") || strchr(text, ';') || strstr(text, OUTSIDE_NAME " ") == text;
+    for (char *line; is_typical && (line = strsep(&text, "\n"));)
+        is_typical = fnmatch("?* +([0-9])", line, FNM_EXTMATCH) == 0;
+    return is_typical;
+}
+
+static bool is_empty_or_spurs(const char *target) {
+    static const char *const signatures[] = {"<title>spur report</title>", "\ncreator: spur ", "\"exporter\": \"spur "};
+    char start[8192];
+    ssize_t size = read_start(target, start, sizeof start);
+    for (size_t i = 0; i < LENGTH(signatures); i++)
+        if (strstr(start, signatures[i]))
+            return true;
+    return size == 0 || are_folded_stacks(target, start, size + 1 < (ssize_t)sizeof start);
+}
+
+bool result_file_check(const char *path, bool force, struct error *error) {
     struct stat facts;
     if (!is_stdout(path) && (ends_with(path, "/") || (stat(path, &facts) == 0 && S_ISDIR(facts.st_mode))))
         return FAIL(error, "%s is a folder. Give -o the name of a file", path);
@@ -45,6 +69,9 @@ bool result_file_check(const char *path, struct error *error) {
         return true;
     char *target = real_path(path);
     bool good = !is_of_a_trace(target) || FAIL(error, "%s is part of a trace. Give -o another name", path);
+    if (good && !force && path_exists(target) && !is_empty_or_spurs(target))
+        good = FAIL(error, "%s exists, and spur did not write it. Give -o another name, or add --force to replace it",
+                    path);
     if (good && ((path_exists(target) && access(target, W_OK) != 0) || access(dirname(target), W_OK | X_OK) != 0)) {
         good = FAIL_SYSTEM(error, "cannot write %s", path);
         error_advise(error, "Give -o a file that you may write, in a folder that exists");

@@ -11,8 +11,9 @@ struct result_file {
     char *target, *draft; /* NULL for what is written in place: stdout, a pipe or a device */
 };
 
-/* Call this before the work, so that a bad path is known at once. "-" is stdout. It refuses the files of traces. */
-bool result_file_check(const char *path, struct error *error);
+/* Call this before the work, so that a bad path is known at once. "-" is stdout. It refuses the files of traces, and
+ * without `force` any other that is no earlier result of spur's. */
+bool result_file_check(const char *path, bool force, struct error *error);
 
 bool result_file_open(struct result_file *file, const char *path, struct error *error);
 bool result_file_close(struct result_file *file, struct error *error);

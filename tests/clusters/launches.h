@@ -1,0 +1,27 @@
+// What the tests of launchers share.
+#pragma once
+
+#include <fstream>
+
+#include "tests/end_to_end/harness.h"
+
+class Launches : public EndToEnd {
+protected:
+    // Runs the script with the programs of this folder in PATH. `inside` is one of its wrappers, or nothing.
+    Outcome job(const std::string &script, const std::string &inside = "bash -c") {
+        std::ofstream(folder + "/job") << "set -e\n" << script << "\n";
+        return must_record("export -f await; PATH=$PATH:$SOURCE/tests/clusters; " + inside + " '. ./job'");
+    }
+
+    // A sealed trace of one whole run of `ring`.
+    void expect_ring(const std::string &trace, int ranks) {
+        SCOPED_TRACE(trace);
+        EXPECT_EQ(output_of("ls -A " + trace), sealed);
+        Json summary = json_of("summary " + trace);
+        EXPECT_EQ(summary["ranks"], ranks);
+        EXPECT_EQ(summary["complete"], true);
+        EXPECT_EQ(summary["messages"]["matched"], ranks);
+    }
+
+    const std::string sealed = "traces\ntraces.def\ntraces.manifest\ntraces.otf2\n";
+};
