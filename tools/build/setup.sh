@@ -153,6 +153,10 @@ need_conda() {
     echo "$*" >"$folder/installed"
 }
 
+need_conda_mpich() {
+    need_conda mpich 'mpich=3.4.*=h*' mpi4py=4.1 python=3.12
+}
+
 # Lets Open MPI run in a container, and with more ranks than cores.
 allow_mpi() {
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
