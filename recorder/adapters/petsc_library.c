@@ -2,8 +2,9 @@
 #include "recorder/adapters/petsc_library.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
+
+#include "recorder/core/host.h"
 
 enum { OLDEST_MINOR = 18, HANDLER_SLOTS = 4 };
 
@@ -53,17 +54,25 @@ bool petsc_bind(const struct library *library, struct error *missed) {
                  library->object.path));
 }
 
+struct thread_variable {
+    char name[64];
+    const double *address;
+};
+
+/* Only the dynamic linker knows where a thread has its variables. */
+static void find_thread_variable(void *data) {
+    struct thread_variable *variable = data;
+    void *handle = dlopen(bound->object.path, RTLD_LAZY | RTLD_NOLOAD);
+    variable->address = handle ? dlsym(handle, variable->name) : NULL;
+}
+
 const double *petsc_counter(const char *name, bool *is_of_thread) {
-    char own_name[64];
-    memcpy(mempcpy(own_name, name, strlen(name)), "_th", sizeof "_th");
-    const ElfW(Sym) *symbol = dynamic_symbol(&bound->object, own_name);
+    struct thread_variable own = {0};
+    memcpy(mempcpy(own.name, name, strlen(name)), "_th", sizeof "_th");
+    const ElfW(Sym) *symbol = dynamic_symbol(&bound->object, own.name);
     if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_TLS)
         return library_variable(bound, name);
-    /* Only the dynamic linker knows where a thread has its variables. */
-    int saved_errno = errno;
-    void *handle = dlopen(bound->object.path, RTLD_LAZY | RTLD_NOLOAD);
-    const double *counter = handle ? dlsym(handle, own_name) : NULL;
     *is_of_thread = true;
-    errno = saved_errno;
-    return counter;
+    spur_internal_host()->visit(find_thread_variable, &own);
+    return own.address;
 }

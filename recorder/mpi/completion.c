@@ -1,16 +1,13 @@
 /* Works out which requests a call completed. */
 #include "recorder/mpi/completion.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "formats/base/map.h"
 #include "recorder/mpi/requests.h"
 
 static bool allocate(struct watch *watch, size_t count, size_t status_count) {
-    int saved_errno = errno;
     watch->allocated = malloc(count * sizeof(struct watched) + status_count * sizeof(MPI_Status));
-    errno = saved_errno;
     if (!watch->allocated) {
         abi_out_of_memory();
         return false;
@@ -29,12 +26,13 @@ static MPI_Request programs_handle(const struct call *call, const MPI_Request *v
 static void settle(struct call *call);
 
 MPI_Status *watch_begin(struct call *call, struct watch *watch, int count, MPI_Request *requests, int status_count,
-                        MPI_Status *statuses) {
+                        MPI_Status *statuses, const int *done_count, const int *done_indices) {
     call->settle = settle;
     call->details = watch;
     watch->call = call;
     watch->marked_count = 0;
-    watch->done_indices = NULL;
+    watch->done_count = done_count;
+    watch->done_indices = done_indices;
     watch->ignores_statuses = statuses == MPI_STATUSES_IGNORE;
     watch->count = requests && count > 0 ? count : 0;
     watch->variables = requests;
@@ -54,9 +52,9 @@ MPI_Status *watch_begin(struct call *call, struct watch *watch, int count, MPI_R
     /* MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE are one value in every ABI that spur knows. */
     if (!watch->ignores_statuses)
         watch->statuses = statuses;
-    /* Any other request tells by its handle that it is over. */
+    /* Any other request tells by its handle that it is over. MPI_Waitsome may never write beyond the first status. */
     if (watch->count > 0 && watch->statuses && __atomic_load_n(&abi.has_persistent_receives, __ATOMIC_RELAXED))
-        watch->marked_count = status_count;
+        watch->marked_count = done_indices ? 1 : status_count;
     for (int i = 0; i < watch->marked_count; i++) {
         watch->requests[i].source_before = watch->ignores_statuses ? 0 : watch->statuses[i].MPI_SOURCE;
         watch->statuses[i].MPI_SOURCE = UNFILLED_SOURCE;

@@ -16,7 +16,7 @@ struct watch {
     struct call *call;
     int count, marked_count;
     MPI_Request *variables;
-    const int *done_count, *done_indices; /* see watch_names */
+    const int *done_count, *done_indices;
     bool holds_all, ignores_statuses;
     struct watched *requests;
     MPI_Status *statuses;
@@ -25,19 +25,14 @@ struct watch {
     MPI_Status few_statuses[WATCH_ON_STACK];
 };
 
-#define WATCH(count, requests, status_count, statuses)                                                                 \
+#define WATCH(count, requests, status_count, statuses, done_count, done_indices)                                       \
     __attribute__((cleanup(watch_end))) struct watch watch;                                                            \
-    (statuses) = watch_begin(&call, &watch, count, requests, status_count, statuses)
+    (statuses) = watch_begin(&call, &watch, count, requests, status_count, statuses, done_count, done_indices)
 
-/* Gives the statuses to pass on to MPI. */
+/* Gives the statuses to pass on to MPI. The last two are where the call will name the requests that it completed: both
+ * are NULL if it completes all or none, and the first is NULL if it completes at most one. */
 MPI_Status *watch_begin(struct call *call, struct watch *watch, int count, MPI_Request *requests, int status_count,
-                        MPI_Status *statuses);
-
-/* For a call that names the requests it completed. `count` is NULL where that is at most one. */
-static inline void watch_names(struct watch *watch, const int *count, const int *indices) {
-    watch->done_count = count;
-    watch->done_indices = indices;
-}
+                        MPI_Status *statuses, const int *done_count, const int *done_indices);
 
 void watch_end(struct watch *watch);
 

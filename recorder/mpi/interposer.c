@@ -112,7 +112,9 @@ static bool attach(const struct library *library, entry_point *targets, struct e
 static bool ran_unseen(const struct library *library) {
     int (*initialized)(int *) = library_function(library, "MPI_Initialized");
     int was_initialized = 0;
-    return !is_attached && initialized && initialized(&was_initialized) == 0 && was_initialized;
+    /* An unknown library that nobody has called may not bear being asked. */
+    return !is_attached && (library->is_called || wrappers_for(library)) && initialized &&
+           initialized(&was_initialized) == 0 && was_initialized;
 }
 
 static const struct interposer mpi_interposer = {

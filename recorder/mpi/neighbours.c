@@ -1,7 +1,6 @@
 /* Asks MPI for the three kinds of topology. */
 #include "recorder/mpi/neighbours.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "formats/base/map.h"
@@ -21,9 +20,7 @@ struct neighbours {
 static bool make_room(struct neighbours *all) {
     size_t count = (size_t)all->source_count + (size_t)all->destination_count;
     if (2 * count > LENGTH(all->few)) {
-        int saved_errno = errno;
         all->allocated = calloc(2 * count, sizeof *all->allocated);
-        errno = saved_errno;
         if (!all->allocated) {
             all->source_count = all->destination_count = 0;
             abi_out_of_memory();

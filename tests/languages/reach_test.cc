@@ -122,6 +122,27 @@ TEST_F(Reach, AnMpiThatIsOnlyCalledFromWithinItsLibraryIsWarnedOf) {
     EXPECT_THAT(must_record("spur record -o idle -- ./a.out").err, Not(HasSubstr("calls of MPI")));
 }
 
+TEST_F(Reach, ASecondMpiGetsItsOwnCallsAndIsWarnedOf) {
+    if (is_sanitized)
+        GTEST_SKIP() << "AddressSanitizer refuses RTLD_DEEPBIND";
+    build_mock_mpi("-DVERSION=4 -o mock.so");
+    build("mpicc.mpich -DSTARTS_MPI programs/opener.c -ldl -o starter\n"
+          "gcc -DUSER -shared -fPIC programs/mock_mpi.c ./mock.so -o user.so");
+    expect_unseen("./starter d ./user.so", "The calls of ./mock.so are not recorded, since it is a second MPI");
+}
+
+// Here the symbols share their pages with code, which the system then does not let anyone write to.
+TEST_F(Reach, ALibraryThatMayNotBeChangedIsWarnedOf) {
+    const std::string strict =
+        "python3 -c 'import ctypes, os, sys; PR_SET_MDWE = 65; "
+        "sys.exit(ctypes.CDLL(None).prctl(PR_SET_MDWE, 1, 0, 0, 0) or os.system(sys.argv[1]) > 0)' ";
+    if (run(strict + "true").status != 0)
+        GTEST_SKIP() << "the kernel has no PR_SET_MDWE";
+    build_mock_mpi("-DVERSION=4 -Wl,-z,noseparate-code -o mock.so");
+    build("gcc -DUSER programs/mock_mpi.c ./mock.so");
+    expect_unseen(strict + "./a.out", "spur cannot redirect them in ./mock.so");
+}
+
 TEST_F(Reach, AStrippedProgramWithAStaticMpiIsWarnedOf) {
     build("gcc -s programs/seven_messages.c $(pkg-config --cflags mpich) "
           "$(pkg-config --libs mpich | sed 's/-lmpich/-l:libmpich.a/') -lm");
@@ -132,6 +153,7 @@ TEST_F(Reach, PetscIsRecordedFromAPluginOnTheSmallestStack) {
     build("gcc programs/opener.c -ldl -pthread -o opener; gcc -shared -fPIC programs/mock_petsc.c -o petsc.so\n"
           "gcc -DUSER -shared -fPIC programs/mock_petsc.c ./petsc.so -o user.so");
     expect_once(is_sanitized ? "./opener n ./user.so" : "./opener ds ./user.so", "Solve");
+    EXPECT_EQ(sum_of(event_of(json_of("summary t"), "Solve"), "flops"), 5);
 }
 
 TEST_F(Reach, APetscThatBindsItsOwnCallsIsWarnedOf) {

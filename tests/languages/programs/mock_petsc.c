@@ -1,8 +1,9 @@
-/* As a library, just enough of a PETSc 3.18 for spur to attach. With -DUSER, a program with one event, which starts it
- * through a function that spur does not stand in front of. */
+/* As a library, just enough of a thread-safe PETSc 3.18 for spur to attach. With -DUSER, a program with one event,
+ * which starts it through a function that spur does not stand in front of. */
 typedef int callback(int event, int unused, void *first, void *second, void *third, void *fourth);
 
 extern callback *PetscLogPLB, *PetscLogPLE;
+extern _Thread_local double petsc_TotalFlops_th;
 int PetscInitializeNoArguments(void);
 int PetscLogEventRegister(const char *name, int class_id, int *event);
 
@@ -14,6 +15,7 @@ int main(void) {
     PetscLogEventRegister("Solve", 0, &event);
     if (PetscLogPLB)
         PetscLogPLB(event, 0, 0, 0, 0, 0);
+    petsc_TotalFlops_th += 5;
     if (PetscLogPLE)
         PetscLogPLE(event, 0, 0, 0, 0, 0);
 #endif
@@ -21,6 +23,7 @@ int main(void) {
 }
 #else
 callback *PetscLogPLB, *PetscLogPLE;
+_Thread_local double petsc_TotalFlops_th;
 int PetscInitializeCalled;
 const char *petsc_function = "PetscOptionsCheckInitial_Private";
 
