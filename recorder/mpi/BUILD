@@ -65,7 +65,10 @@ c_shared_library(
         ["*.h"],
         exclude = ["plugin.h"],
     ) + ["real.h"],
-    copts = ["-fexceptions"],  # an error handler may throw through a wrapper
+    copts = [
+        "-fexceptions",  # an error handler may throw through a wrapper
+        "-fno-plt",
+    ],
     deps = [
         ":plugin",
         "//formats/base",

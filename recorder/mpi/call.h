@@ -4,6 +4,9 @@
 
 #include "recorder/mpi/abi.h"
 
+/* The wrappers are so many that the compiler would stop inlining. */
+#define ON_HOT_PATH static inline __attribute__((always_inline))
+
 struct call {
     struct recorder_thread *thread;
     uint32_t region;
@@ -39,7 +42,7 @@ extern uint32_t function_regions[FUNCTION_COUNT] __attribute__((visibility("hidd
 /* A function is defined when it is first called, which keeps the definitions short. */
 __attribute__((cold)) uint32_t call_define_region(enum mpi_function function);
 
-static inline bool call_prepare(struct call *call, enum mpi_function function) {
+ON_HOT_PATH bool call_prepare(struct call *call, enum mpi_function function) {
     /* Room for a usual call, so that the time of a flush is not taken for MPI's. */
     enum { HEADROOM_SLOTS = 64 };
     struct recorder_thread *thread = abi.host->thread();
@@ -53,7 +56,7 @@ static inline bool call_prepare(struct call *call, enum mpi_function function) {
 }
 
 /* False if the call is not to be recorded: recording is off, or MPI itself is the caller. */
-static inline bool call_enter(struct call *call, enum mpi_function function) {
+ON_HOT_PATH bool call_enter(struct call *call, enum mpi_function function) {
     if (!call_prepare(call, function))
         return false;
     call->reads_meters = call->thread->has_meters;
@@ -80,7 +83,7 @@ static inline void call_note_end(struct call *call) {
     call->has_end_time = true;
 }
 
-static inline void call_leave(struct call *call) {
+ON_HOT_PATH void call_leave(struct call *call) {
     if (call->is_nested) {
         call->thread = NULL;
         return;

@@ -10,10 +10,12 @@ static bool allocate(struct watch *watch, size_t count, size_t status_count) {
     watch->allocated = malloc(count * sizeof(struct watched) + status_count * sizeof(MPI_Status));
     if (!watch->allocated) {
         abi_out_of_memory();
+        watch->statuses = watch->ignores_statuses ? MPI_STATUSES_IGNORE : watch->statuses;
         return false;
     }
     watch->requests = watch->allocated;
-    watch->statuses = (MPI_Status *)(watch->requests + count);
+    if (watch->ignores_statuses)
+        watch->statuses = (MPI_Status *)(watch->requests + count);
     return true;
 }
 
@@ -23,43 +25,22 @@ static MPI_Request programs_handle(const struct call *call, const MPI_Request *v
     return is_foreign ? abi.null_request : *variable;
 }
 
-static void settle(struct call *call);
-
-MPI_Status *watch_begin(struct call *call, struct watch *watch, int count, MPI_Request *requests, int status_count,
-                        MPI_Status *statuses, const int *done_count, const int *done_indices) {
-    call->settle = settle;
-    call->details = watch;
-    watch->call = call;
-    watch->marked_count = 0;
-    watch->done_count = done_count;
-    watch->done_indices = done_indices;
-    watch->ignores_statuses = statuses == MPI_STATUSES_IGNORE;
-    watch->count = requests && count > 0 ? count : 0;
-    watch->variables = requests;
-    watch->requests = watch->few_requests;
-    watch->statuses = watch->few_statuses;
-    watch->allocated = NULL;
-    if (watch->count > WATCH_ON_STACK && !allocate(watch, (size_t)count, (size_t)status_count)) {
+void watch_prepare(struct watch *watch, int status_count) {
+    if (watch->count > WATCH_ON_STACK && !allocate(watch, (size_t)watch->count, (size_t)status_count))
         watch->count = 0;
-        return statuses;
-    }
-    /* Once MPI has completed a request, another thread may get the same handle before this call has returned. */
-    watch->holds_all = abi.threads_call_at_once;
     for (int i = 0; i < watch->count; i++) {
-        MPI_Request handle = programs_handle(call, &requests[i]);
-        watch->requests[i] = (struct watched){handle, watch->holds_all ? request_hold(handle, &requests[i]) : NONE, 0};
+        MPI_Request handle = programs_handle(watch->call, &watch->variables[i]);
+        watch->requests[i] =
+            (struct watched){handle, watch->holds_all ? request_hold(handle, &watch->variables[i]) : NONE, 0};
     }
-    /* MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE are one value in every ABI that spur knows. */
-    if (!watch->ignores_statuses)
-        watch->statuses = statuses;
+    if (watch->count == 0 || !watch->statuses || !__atomic_load_n(&abi.has_persistent_receives, __ATOMIC_RELAXED))
+        return;
     /* Any other request tells by its handle that it is over. MPI_Waitsome may never write beyond the first status. */
-    if (watch->count > 0 && watch->statuses && __atomic_load_n(&abi.has_persistent_receives, __ATOMIC_RELAXED))
-        watch->marked_count = done_indices ? 1 : status_count;
+    watch->marked_count = watch->done_indices ? 1 : status_count;
     for (int i = 0; i < watch->marked_count; i++) {
         watch->requests[i].source_before = watch->ignores_statuses ? 0 : watch->statuses[i].MPI_SOURCE;
         watch->statuses[i].MPI_SOURCE = UNFILLED_SOURCE;
     }
-    return watch->statuses;
 }
 
 static bool was_freed(const struct watch *watch, int index) {
@@ -88,7 +69,7 @@ static void release_all(struct watch *watch) {
     watch->count = watch->marked_count = 0;
 }
 
-void watch_end(struct watch *watch) {
+void watch_clean_up(struct watch *watch) {
     if (watch->call->thread)
         call_abandon(watch->call);
     release_all(watch);
@@ -129,7 +110,7 @@ void watch_some(struct call *call, struct watch *watch, int result) {
 }
 
 /* After a jump the watch's memory stays allocated, since a coroutine may come back to the call. */
-static void settle(struct call *call) {
+void watch_settle(struct call *call) {
     struct watch *watch = call->details;
     if (watch->done_indices && any_is_over(watch))
         finish_named(call, watch);

@@ -29,12 +29,39 @@ struct watch {
     __attribute__((cleanup(watch_end))) struct watch watch;                                                            \
     (statuses) = watch_begin(&call, &watch, count, requests, status_count, statuses, done_count, done_indices)
 
+/* The parts of the two functions below that are not inline. */
+void watch_prepare(struct watch *watch, int status_count);
+void watch_settle(struct call *call);
+void watch_clean_up(struct watch *watch);
+
 /* Gives the statuses to pass on to MPI. The last two are where the call will name the requests that it completed: both
  * are NULL if it completes all or none, and the first is NULL if it completes at most one. */
-MPI_Status *watch_begin(struct call *call, struct watch *watch, int count, MPI_Request *requests, int status_count,
-                        MPI_Status *statuses, const int *done_count, const int *done_indices);
+ON_HOT_PATH MPI_Status *watch_begin(struct call *call, struct watch *watch, int count, MPI_Request *requests,
+                                    int status_count, MPI_Status *statuses, const int *done_count,
+                                    const int *done_indices) {
+    call->settle = watch_settle;
+    call->details = watch;
+    watch->call = call;
+    watch->count = requests && count > 0 ? count : 0;
+    watch->marked_count = 0;
+    watch->variables = requests;
+    watch->done_count = done_count;
+    watch->done_indices = done_indices;
+    /* Once MPI has completed a request, another thread may get the same handle before this call has returned. */
+    watch->holds_all = abi.threads_call_at_once;
+    /* MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE are one value in every ABI that spur knows. */
+    watch->ignores_statuses = statuses == MPI_STATUSES_IGNORE;
+    watch->requests = watch->few_requests;
+    watch->statuses = watch->ignores_statuses ? watch->few_statuses : statuses;
+    watch->allocated = NULL;
+    watch_prepare(watch, status_count);
+    return watch->statuses;
+}
 
-void watch_end(struct watch *watch);
+ON_HOT_PATH void watch_end(struct watch *watch) {
+    if (watch->call->thread || watch->holds_all || watch->marked_count > 0 || watch->allocated)
+        watch_clean_up(watch);
+}
 
 /* Gives what MPI_Waitall would have, had spur not asked for statuses. */
 int watch_restore_error(struct watch *watch, int result);

@@ -5,7 +5,7 @@
 #include "recorder/mpi/call.h"
 
 /* As call_enter. One of the two functions below must follow. */
-static inline bool poll_enter(struct call *call, enum mpi_function function) {
+ON_HOT_PATH bool poll_enter(struct call *call, enum mpi_function function) {
     if (!call_prepare(call, function))
         return false;
     call->start_ticks = clock_ticks(call->thread->use_counter);
