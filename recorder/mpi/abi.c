@@ -39,6 +39,9 @@ bool spur_internal_bind_mpi(const struct mpi_binding *binding) {
     abi.folds_polls = !variable_is_on(NO_FOLD_VARIABLE);
     if (!complete || !abi.world || !abi.byte)
         return false;
+    int is_up = 0;
+    abi.Initialized(&is_up);
+    abi.is_down = !is_up;
     for (int i = 0; i < FUNCTION_COUNT; i++) {
         if (!binding->functions[i])
             continue;

@@ -30,6 +30,7 @@
     X(Get_elements_x)                                                                                                  \
     X(Group_free)                                                                                                      \
     X(Group_translate_ranks)                                                                                           \
+    X(Initialized)                                                                                                     \
     X(Query_thread)                                                                                                    \
     X(Test_cancelled)                                                                                                  \
     X(Type_size_x)
@@ -47,6 +48,9 @@ struct abi {
     void (*pause)(void), (*resume)(void);
     int (*report_request_errors)(int count, MPI_Request *requests, const char *function); /* only in Open MPI */
     bool folds_polls, has_persistent_receives;
+    bool has_sessions;
+    bool is_down; /* before MPI_Init or after MPI_Finalize, when a query would abort in the place of the program's call
+                   */
     bool threads_call_at_once; /* MPI_THREAD_MULTIPLE, or a session, which may have it */
     pthread_mutex_t lock;      /* of the tables of communicators and requests */
 };
@@ -91,7 +95,7 @@ static inline bool is_type(MPI_Datatype type) {
 
 static inline uint64_t bytes_of(MPI_Count count, MPI_Datatype type) {
     MPI_Count size = 0;
-    if (count > 0 && is_type(type))
+    if (count > 0 && is_type(type) && !abi.is_down)
         abi.Type_size_x(type, &size);
     return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
 }

@@ -153,7 +153,7 @@ static bool peek(MPI_Request request, MPI_Status *status) {
 #else
     const MPI_Comm comms[] = {abi.world, abi.self};
     MPI_Errhandler handlers[LENGTH(comms)];
-    if (communicator_find(abi.world)->id == NONE)
+    if (abi.is_down || communicator_find(abi.world)->id == NONE)
         return false;
     bool may_ask = true;
     for (size_t i = 0; i < LENGTH(comms); i++) {

@@ -32,6 +32,15 @@ TEST_P(MpiCorners, FailingCallsFailAsTheyDoUnrecordedAndEveryMessageFindsItsRece
     }
 }
 
+TEST_P(MpiCorners, MpiBlamesTheProgramsOwnCallWhenItIsNotRunning) {
+    compile("untimely.c");
+    for (const std::string when : {"", "late"}) {
+        Outcome outcome = record("spur record -f -o t -- " + launch(1) + when);
+        EXPECT_NE(outcome.status, 0);
+        EXPECT_THAT(outcome.err, HasSubstr("_Send")) << when;
+    }
+}
+
 TEST_P(MpiCorners, ACallEndsWhereItsErrorHandlerJumps) {
     for (const std::string options : {"-O0", "-O2 -D_FORTIFY_SOURCE=2"}) {
         compile("jumping_handler.c $(pkg-config --cflags --libs spur) " + options);

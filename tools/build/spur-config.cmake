@@ -13,7 +13,7 @@ endfunction()
 
 _spur_import(spur libspur)
 _spur_import(analyze libspur-analyze)
-# It must come before MPI's own target.
+# The program calls nothing in it by name, so the linker must be told to keep it.
 _spur_import(mpi libspur-mpi)
 set_target_properties(spur::mpi PROPERTIES
     INTERFACE_LINK_LIBRARIES spur::spur
