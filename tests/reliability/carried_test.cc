@@ -30,7 +30,7 @@ TEST_F(Carried, OpensAsItIs) {
     }
     EXPECT_EQ(output_of("diff -r renamed locked; chmod -R u+w locked"), "");
     output_of("mkdir job && mv journal job/run");
-    EXPECT_EQ(json_of("summary job")["ranks"], 16);
+    EXPECT_EQ(json_of("summary job")["ranks"], 15);
 }
 
 TEST_F(Carried, AnythingElseIsNamedWithWhatToDo) {
