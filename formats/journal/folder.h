@@ -31,7 +31,7 @@
 #define ANCHOR_FILE ARCHIVE_NAME ".otf2"
 
 /* For fnmatch: what spur makes in those two folders, apart from the claim. */
-#define JOURNAL_ENTRIES "@(+([0-9])|clocks|copies|deaths|failed|last|told|warned)"
+#define JOURNAL_ENTRIES "@(+([0-9])|clocks|copies|deaths|failed|last|left|told|warned)"
 #define ARCHIVE_ENTRIES "+([0-9]).@(def|evt|evt.zst|snap)"
 
 enum claim { CLAIM_OURS, CLAIM_TAKEN, CLAIM_FAILED, CLAIM_UNWRITABLE };

@@ -13,8 +13,6 @@
 #include "formats/journal/variables.h"
 #include "recorder/launcher/launcher.h"
 
-#define ENV_COMMAND "/usr/bin/env"
-
 static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
@@ -37,6 +35,17 @@ static void add_assignment(FILE *command, const char *assignment) {
     }
 }
 
+/* An agent may be a few commands for the shell, of which the last starts the daemon. NULL if it is harder to read. */
+static const char *last_command(const char *agent) {
+    if (strpbrk(agent, "'\"`\\(){}<>|\n"))
+        return NULL;
+    for (const char *end; (end = strpbrk(agent, ";&"));)
+        agent = end + 1;
+    agent += strspn(agent, " ");
+    agent += starts_with(agent, "exec ") ? strlen("exec ") : 0;
+    return *agent ? agent : NULL;
+}
+
 /* What cannot be passed on without a risk to the job is left out, and the trace then reports the ranks that it lacks.
  */
 static void wrap_agent(char **agent) {
@@ -45,17 +54,18 @@ static void wrap_agent(char **agent) {
     if (!agent || !*agent || strstr(*agent, " " RUN_VARIABLE "=") || !variable_text(RUN_VARIABLE) || !preload ||
         !strstr(preload, "/libspur.so"))
         return;
+    const char *daemon = last_command(*agent);
     char *text = NULL;
     size_t size = 0;
-    FILE *command = open_memstream(&text, &size);
+    FILE *command = daemon ? open_memstream(&text, &size) : NULL;
     if (!command)
         return;
-    fputs(ENV_COMMAND, command);
+    fprintf(command, "%.*s/usr/bin/env", (int)(daemon - *agent), *agent);
     for (char **variable = environ; *variable; variable++)
         if (starts_with(*variable, "SPUR_") || starts_with(*variable, "LD_PRELOAD=") ||
             starts_with(*variable, "ASAN_OPTIONS=") || starts_with(*variable, "PYTHONPATH="))
             add_assignment(command, *variable);
-    fprintf(command, " %s", *agent);
+    fprintf(command, " %s", daemon);
     /* It comes from the C library's malloc, not from spur's heap, so Open MPI can free it. */
     if (fclose(command) == 0)
         *agent = text;

@@ -16,6 +16,8 @@
 /* The variables before LOCAL_SIZE tell one launch from another. */
 enum { RANK, SIZE, JOB, LAST_JOB = JOB + 2, LOCAL_SIZE, HOST_COUNT, VARIABLE_COUNT };
 
+enum { MAY_LACK_SIZE = 1, HAS_EXIT_TIMEOUT = 2 };
+
 #define SLURM_DAEMON "slurmstepd"
 #define OPEN_MPI_DAEMONS "orted orterun prte prted prterun mpirun mpiexec"
 
@@ -24,56 +26,43 @@ static const struct kind {
     const char *commands; /* what users type */
     const char *daemons;  /* the parents of ranks */
     const char *mpi;      /* NULL where that depends on its settings */
-    bool lacks_size;
+    unsigned traits;
     const char *variables[VARIABLE_COUNT];
 } kinds[] = {
-    {"jsrun lrun",
-     "jsmd",
-     "openmpi",
-     false,
-     {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "PMIX_NAMESPACE",
-      "LSB_JOBID", [LOCAL_SIZE] = "JSM_NAMESPACE_LOCAL_SIZE"}},
-    {"mpirun mpiexec orterun",
-     OPEN_MPI_DAEMONS,
-     "openmpi",
-     false,
-     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE",
-      "OMPI_MCA_orte_precondition_transports", [LOCAL_SIZE] = "OMPI_COMM_WORLD_LOCAL_SIZE"}},
+    /* clang-format off */
+    {"jsrun lrun", "jsmd", "openmpi", 0,
+     {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "PMIX_NAMESPACE", "LSB_JOBID",
+      [LOCAL_SIZE] = "JSM_NAMESPACE_LOCAL_SIZE"}},
+    {"mpirun mpiexec orterun", OPEN_MPI_DAEMONS, "openmpi", 0,
+     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports",
+      [LOCAL_SIZE] = "OMPI_COMM_WORLD_LOCAL_SIZE"}},
     /* MVAPICH */
-    {"mpirun_rsh",
-     "mpispawn",
-     "mpich",
-     false,
+    {"mpirun_rsh", "mpispawn", "mpich", 0,
      {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MPIRUN_ID", [LOCAL_SIZE] = "MV2_COMM_WORLD_LOCAL_SIZE"}},
     /* HPE's PALS gives a size only with Cray's PMI. */
-    {"aprun", "palsd", "mpich", true, {"PALS_RANKID", "PMI_SIZE", "PALS_APID", [LOCAL_SIZE] = "PALS_LOCAL_SIZE"}},
-    {"flux",
-     "flux-shell",
-     NULL,
-     false,
+    {"aprun", "palsd", "mpich", MAY_LACK_SIZE,
+     {"PALS_RANKID", "PMI_SIZE", "PALS_APID", [LOCAL_SIZE] = "PALS_LOCAL_SIZE"}},
+    {"flux", "flux-shell", NULL, HAS_EXIT_TIMEOUT,
      {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID", [HOST_COUNT] = "FLUX_JOB_NNODES"}},
     /* Hydra, of MPICH and Intel MPI, and any other launcher that speaks PMI: by a descriptor, or by a port. */
-    {"",
-     "hydra_pmi_proxy",
-     "mpich",
-     false,
+    {"", "hydra_pmi_proxy", "mpich", 0,
      {"PMI_RANK", "PMI_SIZE", "I_MPI_HYDRA_UUID", [LOCAL_SIZE] = "MPI_LOCALNRANKS"}},
-    {"", "hydra_pmi_proxy", "mpich", true, {"PMI_ID", NULL, "I_MPI_HYDRA_UUID", [LOCAL_SIZE] = "MPI_LOCALNRANKS"}},
+    {"", "hydra_pmi_proxy", "mpich", MAY_LACK_SIZE,
+     {"PMI_ID", NULL, "I_MPI_HYDRA_UUID", [LOCAL_SIZE] = "MPI_LOCALNRANKS"}},
     /* PRRTE, and any other that speaks PMIx. */
-    {"prterun prun", OPEN_MPI_DAEMONS, "openmpi", true, {"PMIX_RANK", NULL, "PMIX_NAMESPACE"}},
+    {"prterun prun", OPEN_MPI_DAEMONS, "openmpi", MAY_LACK_SIZE,
+     {"PMIX_RANK", NULL, "PMIX_NAMESPACE"}},
     /* A job that is requeued keeps its id, and counts its steps anew. */
-    {"srun",
-     SLURM_DAEMON,
-     NULL,
-     false,
-     {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID", "SLURM_JOB_ID",
-      "SLURM_RESTART_COUNT", [HOST_COUNT] = "SLURM_STEP_NUM_NODES"}},
+    {"srun", SLURM_DAEMON, NULL, HAS_EXIT_TIMEOUT,
+     {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID", "SLURM_JOB_ID", "SLURM_RESTART_COUNT",
+      [HOST_COUNT] = "SLURM_STEP_NUM_NODES"}},
+    /* clang-format on */
 };
 
 /* Slurm, PBS and Torque, LSF, Flux, Grid Engine and Cobalt. */
 static const char *const batch_variables[] = {"SLURM_JOB_ID",      "SLURM_RESTART_COUNT", "PBS_JOBID",
                                               "LSB_JOBID",         "LSB_JOBINDEX",        "FLUX_JOB_ID",
-                                              "FLUX_ENCLOSING_ID", "SGE_JOB_SPOOL_DIR",   "COBALT_JOBID"};
+                                              "FLUX_ENCLOSING_ID", "SGE_TASK_ID",         "COBALT_JOBID"};
 
 typedef unsigned kind_set; /* a bit for each row */
 
@@ -118,9 +107,10 @@ static bool is_named_in(const char *path, const char *names) {
 
 static bool read_kind(const struct kind *kind, struct launcher *found) {
     uint64_t job = hash_variables(kind->variables + JOB, LAST_JOB - JOB + 1);
-    *found = (struct launcher){.has_rank = true, .names_job = job != 0, .mpi = kind->mpi};
+    *found = (struct launcher){
+        .has_rank = true, .names_job = job != 0, .has_exit_timeout = kind->traits & HAS_EXIT_TIMEOUT, .mpi = kind->mpi};
     if (!read_number(kind->variables[RANK], &found->rank) ||
-        !(read_number(kind->variables[SIZE], &found->size) ? found->rank < found->size : kind->lacks_size))
+        !(read_number(kind->variables[SIZE], &found->size) ? found->rank < found->size : kind->traits & MAY_LACK_SIZE))
         return false;
     uint32_t hosts = 0;
     read_number(kind->variables[LOCAL_SIZE], &found->local_size);

@@ -17,8 +17,9 @@ struct launcher {
     /* An interactive shell may lie between the launcher and this process. The other ranks then need not run the same
      * command, so `size` is 0, and many commands share one `job`. */
     bool is_interactive;
-    bool is_unknown; /* there is no rank, but some launcher offers this process an MPI job */
-    bool is_parent;  /* false for a process that a rank started, such as a command in its script */
+    bool is_unknown;       /* there is no rank, but some launcher offers this process an MPI job */
+    bool is_parent;        /* false for a process that a rank started, such as a command in its script */
+    bool has_exit_timeout; /* it may fail the job if ranks run on for long after the first has ended */
     bool may_span_hosts;
     const char *mpi; /* "openmpi" or "mpich": whose programs it can connect */
 };

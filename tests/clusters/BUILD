@@ -46,24 +46,20 @@ test_library(
     "replacing_test",
 ]]
 
-# These skip unless tools/test is given --launchers.
-google_test(
-    name = "conda_test",
-    size = "large",
-    tags = ["launchers"],
-    deps = [":launches"],
-)
-
-# Slurm's daemons set their groups, which Bazel's sandbox does not allow. The test makes namespaces of its own.
-google_test(
-    name = "slurm_test",
+# These skip unless tools/test is given --launchers. Slurm's daemons set their groups, which Bazel's sandbox does not
+# allow, so the tests make namespaces of their own.
+[google_test(
+    name = name,
     size = "large",
     tags = [
         "launchers",
         "no-sandbox",
     ],
     deps = [":launches"],
-)
+) for name in [
+    "conda_test",
+    "slurm_test",
+]]
 
 google_test(
     name = "hosts_test",

@@ -61,6 +61,19 @@ TEST_F(Conda, AroundOpenMpi5RemoteRanksAreRecorded) {
     EXPECT_EQ(output_of("wc -l <used"), "4\n");
 }
 
+TEST_F(Conda, InsideASlurmAllocation) {
+    if (Outcome probe = run(can_run_slurm); probe.status != 0)
+        GTEST_SKIP() << "this needs Slurm, and root's right to make namespaces: " << probe.err;
+    job(open_mpi + R"sh(salloc -N2 -n4 --ntasks-per-node=2 sh -ec '
+        mpirun spur record -o under ./ring; spur record -o "around it" mpirun ./ring')sh",
+        "with_slurm");
+    job(intel + "export I_MPI_FABRICS=ofi FI_PROVIDER=tcp FI_TCP_IFACE=lo\n"
+                "salloc -N2 -n4 --ntasks-per-node=2 mpiexec spur record -o intel ./ring",
+        "with_slurm");
+    for (const char *trace : {"under", "'around it'", "intel"})
+        expect_ring(trace, 4);
+}
+
 TEST_F(Conda, IntelRerunDoesNotJoinTheCrashedRun) {
     Outcome outcome = job(intel + R"sh(mpiexec -np 2 spur record -o t ./ring crash >/dev/null 2>&1 || true
         test -e t/journal/run

@@ -193,7 +193,7 @@ TEST_F(Hosts, UsersOwnForwardingStillWorks) {
         spur record -o kept -- mpirun $job | sort
         mv .openmpi/mca-params.conf elsewhere
         spur record -o script -- sh -c "OMPI_MCA_mca_base_param_files=$PWD/elsewhere mpirun $job" | sort
-        spur record -o option -- mpirun --launch-agent 'env GREETING=option orted' $job | sort)sh");
+        spur record -o option -- mpirun --launch-agent 'export GREETING=option; exec orted' $job | sort)sh");
     EXPECT_THAT(lines_of(outcome.out),
                 ElementsAre("0 x", "1 x", "0 list", "1 list", "0 file", "1 file", "0 agent", "1 agent", "0 kept",
                             "1 kept", "0 kept", "1 kept", "0 option", "1 option"));

@@ -41,6 +41,14 @@ TEST_F(Launches, HydraByAPortGivesNoSize) {
     expect_ring("t", 2);
 }
 
+// Flux fails a job 30 seconds after its first task has ended.
+TEST_F(Launches, NoTaskOfFluxEndsWhileAnotherSeals) {
+    job(R"sh(task() { FLUX_TASK_RANK=$1 FLUX_JOB_SIZE=2 FLUX_JOB_ID=f spur record -o t \
+            bash -c "touch $1; await test -e 0 -a -e 1" && test -e t/traces.otf2; }
+        task 0 & task 1; wait $!)sh");
+    EXPECT_EQ(output_of("ls -A t"), sealed);
+}
+
 TEST_F(Launches, InnermostLauncherCounts) {
     job("mpirun -np 1 mpiexec.mpich -np 2 spur record -o a ring.mpich\n"
         "export SLURM_PTY_PORT=1 PMI_RANK=0 PMI_SIZE=2; bash -c 'mpiexec.mpich -np 2 spur record -o b ring.mpich; :'");

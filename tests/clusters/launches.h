@@ -23,5 +23,8 @@ protected:
         EXPECT_EQ(summary["messages"]["matched"], ranks);
     }
 
+    const std::string can_run_slurm =
+        "PATH=$PATH:/usr/sbin; type slurmctld slurmd && unshare --net --mount --pid --fork setpriv "
+        "--clear-groups true";
     const std::string sealed = "traces\ntraces.def\ntraces.manifest\ntraces.otf2\n";
 };

@@ -7,8 +7,7 @@ protected:
         Launches::SetUp();
         if (!getenv("TEST_SLURM"))
             GTEST_SKIP() << "Slurm is tried only by tools/test --launchers";
-        Outcome probe = run("PATH=$PATH:/usr/sbin; type slurmctld slurmd && unshare --net --mount --pid --fork setpriv "
-                            "--clear-groups true");
+        Outcome probe = run(can_run_slurm);
         if (probe.status != 0)
             GTEST_SKIP() << "this needs Slurm, and root's right to make namespaces: " << probe.err;
     }
@@ -72,7 +71,9 @@ TEST_F(Slurm, RequeuedJobRunsAgainUnderTheNextName) {
         touch done
 TEXT
         sbatch -N2 -n2 script
-        await 'scontrol update JobId=1 StartTime=now 2>/dev/null; test -e done'; cat slurm-1.out)sh");
+        await 'scontrol show job 1 | grep -c "JobState=PENDING Reason=BeginTime" >/dev/null'
+        sleep 2 # Slurm would wait two minutes, and loses a job that it starts in the second in which it killed it
+        scontrol update JobId=1 StartTime=now; await test -e done; cat slurm-1.out)sh");
     EXPECT_THAT(outcome.out, HasSubstr("run-1.spur already holds a trace. This run goes to run-1-2.spur instead"));
     Json crashed = json_of("summary run-1.spur");
     EXPECT_EQ(crashed["ranks"], 2);

@@ -14,6 +14,18 @@ can_be_portable() {
     [ "$(uname -m)" = x86_64 ] && { has micromamba || [ -e "$PORTABLE/installed" ]; } && [ -f "$(otf2_archive)" ]
 }
 
+# Of all that the tarball carries. conda-forge keeps them beside the packages in its cache.
+gather_licenses() {
+    local package source
+    mkdir "$PORTABLE/licenses"
+    for package in elfutils jansson zstd libzlib liblzma bzip2; do
+        source=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$PORTABLE/conda-meta/$package"-[0-9]*.json)
+        cp -r "$source/info/licenses" "$PORTABLE/licenses/$package"
+    done
+    source=/usr/share/doc/libopen-trace-format2-dev/copyright
+    [ ! -e $source ] || install -D -m 644 $source "$PORTABLE/licenses/otf2/copyright"
+}
+
 # Leaves a compiler in $PORTABLE/cc.
 need_portable_compiler() {
     need_conda portable --always-copy sysroot_linux-64=$OLDEST_GLIBC elfutils jansson zstd zstd-static patchelf
@@ -21,6 +33,7 @@ need_portable_compiler() {
     # program's own. conda-forge has no OTF2. Of C++'s library, spur uses only the demangler.
     mkdir -p "$PORTABLE/archives"
     ln -sf "$PORTABLE/lib/libzstd.a" "$(otf2_archive)" "$(gcc -print-file-name=libstdc++.a)" "$PORTABLE/archives"
+    [ -d "$PORTABLE/licenses" ] || gather_licenses
     {
         printf '#!/usr/bin/env bash\nexec '
         printf '%q ' "$(type -P gcc)" "--sysroot=$SYSROOT" "-B$SYSROOT/usr/lib64" -idirafter "$PORTABLE/include" \
@@ -58,6 +71,7 @@ install_portable() {
     local prefix=${!#} file files
     need_portable_compiler
     CC=$PORTABLE/cc INSTALL_CONFIG=portable tools/install "$@"
+    cp -r "$PORTABLE/licenses" "$prefix/share/doc/spur"
     mapfile -t files < <(binaries_in "$prefix")
     for file in "${files[@]}"; do
         carry_libraries "$prefix" "$file"

@@ -20,6 +20,7 @@
 #include "formats/journal/clock.h"
 
 #define LAST_FILE JOURNAL_FOLDER "/last"
+#define LEFT_FILE JOURNAL_FOLDER "/left"
 
 enum {
     STEP_MS = 10,
@@ -300,4 +301,29 @@ bool peer_outwait_others(const struct peer *peer, bool seals) {
     }
     char told[PATH_MAX];
     return join_path(told, peer->folder, JOURNAL_FOLDER "/told") && create_marker(told);
+}
+
+/* Each looks only at its neighbour, and ever more rarely, since there may be very many. */
+void peer_stay_for_sealing(const struct peer *peer) {
+    enum { LONGEST_STEP_MS = 4000 };
+    if (!peer->launcher.has_exit_timeout || !knows_size(peer))
+        return;
+    for (int waited_ms = 0; waited_ms < SEALING_PATIENCE_MS;) {
+        if (!has_marker(peer, peer->number, DONE_NAME) || exists_in(peer->folder, ANCHOR_FILE) ||
+            exists_in(peer->folder, LEFT_FILE))
+            return;
+        /* Then the programs themselves end far apart. */
+        if (waited_ms >= USUAL_START_MS && !has_marker(peer, (peer->number + 1) % peer->launcher.size, ENDED_NAME))
+            return;
+        int step_ms = waited_ms / 4 < LONGEST_STEP_MS ? STEP_MS + waited_ms / 4 : LONGEST_STEP_MS;
+        usleep((useconds_t)step_ms * 1000);
+        waited_ms += step_ms;
+    }
+}
+
+void peer_release_others(const struct peer *peer) {
+    char path[PATH_MAX];
+    if (peer->launcher.has_exit_timeout && knows_size(peer) && has_marker(peer, peer->number, BEGAN_NAME) &&
+        !exists_in(peer->folder, ANCHOR_FILE) && join_path(path, peer->folder, LEFT_FILE))
+        create_marker(path);
 }

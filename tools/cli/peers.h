@@ -44,6 +44,13 @@ bool peer_is_last(const struct peer *peer);
  * programs end too. If they do not, this is true for one of the ranks that gave up, which should tell the user. */
 bool peer_outwait_others(const struct peer *peer, bool seals);
 
+/* Flux, and Slurm with a WaitTime, fail a job whose last rank ends long after its first. Sealing must not cause that,
+ * so there a rank stays until the archive is whole, or until another leaves without it. */
+void peer_stay_for_sealing(const struct peer *peer);
+
+/* Call this last. */
+void peer_release_others(const struct peer *peer);
+
 /* True if this call made the file. */
 bool create_marker(const char *path);
 

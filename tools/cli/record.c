@@ -64,6 +64,8 @@ static void finish(const struct invocation *invocation, struct output *output, c
     } else if (!peer_is_last(peer)) {
         if (child->wait_status != 0 && peer_outwait_others(peer, seals))
             announce_trace(output->name, "a rank failed while others ran on, so `spur seal` may have to finish");
+        else if (child->wait_status == 0 && seals)
+            peer_stay_for_sealing(peer);
     } else if (outcome == NEVER_STARTED && journal_count_processes(output->path) == 0) {
         output_abandon(output);
     } else if (seals) {
@@ -165,6 +167,7 @@ static int run(const struct invocation *invocation) {
         report(&error);
         finish(invocation, &output, &child, NEVER_STARTED);
     }
+    peer_release_others(&output.peer);
     output_free(&output);
     return child_pass_on_ending(&child);
 }
