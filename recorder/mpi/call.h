@@ -32,7 +32,7 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 
 /* Ends a call that an error handler leaves by an exception or a jump. It does nothing to one that has ended. */
 __attribute__((cold)) void call_abandon(struct call *call);
-__attribute__((cold)) void call_jumped(void *call);
+__attribute__((cold)) void call_jumped(void *data); /* `data` is the call */
 
 /* For a blocking send that MPI has refused. Its record would take the receive of the next message. */
 __attribute__((cold)) void call_withdraw_send(struct call *call);
