@@ -136,7 +136,7 @@ static int children(const char *way) {
 
 /* The ways that end in another program. The first child of vfork comes before the process has recorded anything. */
 static int programs(void) {
-    for (int i = 0; i < 2; i++) {
+    for (volatile int i = 0; i < 2; i++) {
         pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
         if (child == 0) {
             work_on(1); /* NOLINT(clang-analyzer-unix.Vfork): programs do that */
