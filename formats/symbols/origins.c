@@ -85,7 +85,8 @@ static void list_by_name(struct symbols *symbols) {
             file = name;
             file_index = index;
         } else if (name && map_get(&symbols->by_offset, address) == (uint32_t)index) {
-            bool is_static = GELF_ST_BIND(symbol.st_info) == STB_LOCAL && symbol.st_other == STV_DEFAULT;
+            bool is_static =
+                GELF_ST_BIND(symbol.st_info) == STB_LOCAL && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
             symbols->by_name.items[symbols->by_name.count++] = (struct listed_function){
                 name, name_length(name), address, index, file_index, .file = is_static ? file : NULL};
         }
