@@ -17,7 +17,7 @@
 #include "formats/otf2/manifest.h"
 #include "formats/trace/parts.h"
 
-#define SEALING_ENTRIES "@(definitions|+([0-9])-*|+([0-9]).evt?(.zst)|" ARCHIVE_NAME "?(.*))"
+#define SEALING_ENTRIES "@(definitions|.nfs*|+([0-9])-*|+([0-9]).evt?(.zst)|" ARCHIVE_NAME "?(.*))"
 
 static bool refuse(const char *folder, const char *name, struct error *error) {
     return FAIL(error, "%s/%s is no part of a trace, but has a name that spur needs", folder, name);
@@ -122,9 +122,10 @@ static bool remove_matching(const char *parent, const char *name, const char *pa
 }
 
 bool remove_archive(const char *folder, struct error *error) {
-    return archive_is_own(folder, true, error) && remove_in(folder, ANCHOR_FILE, error) &&
-           remove_in(folder, ARCHIVE_NAME ".def", error) && remove_in(folder, MANIFEST_FILE, error) &&
-           remove_matching(folder, ARCHIVE_NAME, ARCHIVE_ENTRIES, error);
+    /* Sealing, which comes here, then removes its own folder whole. */
+    return archive_is_own(folder, true, error) && holds_only(folder, SEALING_FOLDER, SEALING_ENTRIES, error) &&
+           remove_in(folder, ANCHOR_FILE, error) && remove_in(folder, ARCHIVE_NAME ".def", error) &&
+           remove_in(folder, MANIFEST_FILE, error) && remove_matching(folder, ARCHIVE_NAME, ARCHIVE_ENTRIES, error);
 }
 
 static bool empty_journal(const char *folder, const char *name, struct error *error) {

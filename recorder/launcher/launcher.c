@@ -42,7 +42,8 @@ static const struct kind {
     /* HPE's PALS gives a size only with Cray's PMI. */
     {"aprun", "palsd", "mpich", MAY_LACK_SIZE,
      {"PALS_RANKID", "PMI_SIZE", "PALS_APID", [LOCAL_SIZE] = "PALS_LOCAL_SIZE"}},
-    {"flux", "flux-shell", NULL, HAS_EXIT_TIMEOUT,
+    /* Its command is left out, since many a simulation is called flux too. */
+    {"", "flux-shell", NULL, HAS_EXIT_TIMEOUT,
      {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID", [HOST_COUNT] = "FLUX_JOB_NNODES"}},
     /* Hydra, of MPICH and Intel MPI, and any other launcher that speaks PMI: by a descriptor, or by a port. */
     {"", "hydra_pmi_proxy", "mpich", 0,

@@ -52,7 +52,8 @@ TEST_F(Replacing, FilesBesideAnOldTraceStay) {
 TEST_F(Replacing, SealingLeavesWhatTheProgramWrote) {
     Outcome outcome = job("spur record -o . sh -c 'serial events 2; echo mine >traces.manifest'");
     EXPECT_THAT(outcome.err, HasSubstr("./traces.manifest is no part of a trace"));
-    EXPECT_EQ(output_of("mv traces.manifest list; spur seal .; cat list"), "mine\n");
+    EXPECT_THAT(run("mv traces.manifest .spur-sealing/list; spur seal .").err, HasSubstr("is no part of a trace"));
+    EXPECT_EQ(output_of("mv .spur-sealing/list .; spur seal . && cat list"), "mine\n");
     EXPECT_EQ(sum_of(event_of(json_of("summary ."), "work"), "count"), 2);
 }
 
@@ -66,6 +67,7 @@ TEST_F(Replacing, ResultsReplaceOnlyResults) {
         EXPECT_EQ(refused.status, 2);
         EXPECT_THAT(refused.err, HasSubstr("out exists, and spur did not write it"));
         EXPECT_EQ(output_of("cat out"), "steps 100\n");
-        output_of(write + " --force && " + write + " && ! grep -x 'steps 100' out");
+        output_of(write + " --force");
+        output_of(write + " && ! grep -x 'steps 100' out");
     }
 }
