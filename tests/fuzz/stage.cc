@@ -84,12 +84,12 @@ void read_trace_by(char choice, const std::string &trace) {
                                                    "info --per-rank",
                                                    "check",
                                                    "dump",
-                                                   "export --to otf2 -o out",
-                                                   "export --to otf2 --from 1us --ranks 0 -o out",
-                                                   "export --to perfetto -o out",
-                                                   "export --to speedscope -o out",
-                                                   "export --to callgrind -o out",
-                                                   "export --to folded --stage Solve -o out"};
+                                                   "export --to otf2 -f -o out",
+                                                   "export --to otf2 --from 1us --ranks 0 -f -o out",
+                                                   "export --to perfetto -f -o out",
+                                                   "export --to speedscope -f -o out",
+                                                   "export --to callgrind -f -o out",
+                                                   "export --to folded --stage Solve -f -o out"};
     run_spur(lines[static_cast<uint8_t>(choice) % lines.size()] + " " + trace);
 }
 
