@@ -52,6 +52,64 @@ static bool join_job(struct roster *roster, const struct journal_process *proces
     return true;
 }
 
+/* Its launcher gave it a number, but did not say how many it started. */
+static bool knows_only_its_number(const struct journal_process *process) {
+    return process->numbers.job != 0 && process->numbers.launcher_size == 0 && !process->numbers.is_forked;
+}
+
+static bool fill_empty_place(struct roster *roster, const struct journal_process *process) {
+    uint64_t rank = process->numbers.launcher_rank;
+    for (size_t i = 0; knows_only_its_number(process) && i < roster->jobs.count; i++) {
+        struct job *job = &roster->jobs.items[i];
+        if (job->key == process->numbers.job && rank < job->size && !job->members[rank]) {
+            job->members[rank] = process;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct loner {
+    const struct journal_process *process; /* they lie in the order of their starts */
+    uint32_t launch;                       /* numbered in the order of their first starts; NONE if it has no number */
+    uint64_t number;
+};
+
+static int compare_loners(const void *left, const void *right) {
+    const struct loner *a = left;
+    const struct loner *b = right;
+    int order = a->launch != b->launch ? COMPARE(a->launch, b->launch) : COMPARE(a->number, b->number);
+    return order ? order : COMPARE(a->process, b->process);
+}
+
+/* Those that fit into no job keep their launcher's order, if that has started several. */
+static void settle_loners(struct roster *roster) {
+    struct loner *loners = must_allocate(roster->loners.count, sizeof *loners);
+    struct map launches = {0};
+    size_t count = 0;
+    bool has_peers = false;
+    for (size_t i = 0; i < roster->loners.count; i++) {
+        const struct journal_process *process = roster->loners.items[i];
+        if (fill_empty_place(roster, process))
+            continue;
+        struct loner *loner = &loners[count++];
+        *loner = (struct loner){process, NONE, 0};
+        if (!knows_only_its_number(process))
+            continue;
+        if (map_get(&launches, process->numbers.job) == NONE)
+            must_succeed(map_put(&launches, process->numbers.job, (uint32_t)launches.count));
+        loner->launch = map_get(&launches, process->numbers.job);
+        loner->number = process->numbers.launcher_rank;
+        has_peers |= loner->number > 0;
+    }
+    if (has_peers)
+        sort_items(loners, count, sizeof *loners, compare_loners);
+    for (roster->loners.count = 0; roster->loners.count < count; roster->loners.count++)
+        roster->loners.items[roster->loners.count] = loners[roster->loners.count].process;
+    map_free(&launches);
+    free(loners);
+}
+
 static void add_rank(struct journal *journal, const struct journal_process *process, uint32_t first_of_job,
                      uint32_t job_size) {
     struct definitions *definitions = &journal->trace.definitions;
@@ -88,6 +146,7 @@ bool unify_ranks(struct journal *journal, struct error *error) {
         for (size_t i = 0; i < count && roster.rank_count <= MAX_RANKS; i++)
             if ((processes[i].world.size > 0) == certain && !join_job(&roster, &processes[i]))
                 *MUST_ADD(&roster.loners) = &processes[i];
+    settle_loners(&roster);
 
     bool good = roster.rank_count + roster.loners.count <= MAX_RANKS ||
                 FAIL(error, "%s has more than %d ranks, which is spur's limit", journal->trace.path, MAX_RANKS);

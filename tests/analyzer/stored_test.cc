@@ -1,4 +1,5 @@
-/* What must reach a result by way of the disk: the recorder's remarks, and the modes of other tools' metrics. */
+/* What must reach a result by way of the disk: the recorder's remarks, the order of processes, and the modes of other
+ * tools' metrics. */
 #include <gmock/gmock.h>
 #include <otf2/otf2.h>
 
@@ -32,11 +33,30 @@ protected:
     }
 
     void write_rank(uint64_t rank, std::vector<Entry> entries) {
+        entries.push_back({ENTRY_WORLD, "", {rank, 3}});
+        write_process({100 + rank, 1, 1000, 0, 1000000000, 9, rank, 3}, entries);
+    }
+
+    // Each starts after the one before. A size of 0 is one that the launcher did not give.
+    void write_launched(const std::string &program, uint64_t rank, uint64_t size, bool is_forked = false) {
+        process_numbers numbers = {200 + launched, 1, 1000, 0, 1000000000 + launched, 9, rank, size};
+        numbers.is_forked = is_forked;
+        launched++;
+        write_process(numbers, {{ENTRY_COMMAND, program + '\0'}});
+    }
+
+    std::vector<std::string> programs() {
+        OpenTrace opened = open(folder);
+        std::vector<std::string> names(opened->definitions.ranks.count);
+        for (size_t i = 0; i < names.size(); i++)
+            names[i] = opened->definitions.ranks.items[i].program;
+        return names;
+    }
+
+    void write_process(const process_numbers &numbers, const std::vector<Entry> &entries) {
         auto writer = std::make_unique<journal_writer>();
-        process_numbers numbers = {100 + rank, 1, 1000, 0, 1000000000, 9, rank, 3};
         folder_claim(folder.c_str(), 1, &failure);
         must_work(journal_create(writer.get(), folder.c_str(), &numbers, &failure));
-        entries.push_back({ENTRY_WORLD, "", {rank, 3}});
         for (const Entry &wanted : entries) {
             entry made{};
             made.kind = wanted.kind;
@@ -76,6 +96,7 @@ protected:
     seal_options sealing = {false, 1};
     error failure{};
     int copies = 0;
+    uint64_t launched = 0;
 };
 
 TEST_F(Stored, RemarksBecomeWarningsInAJournalAnArchiveAndAnExcerpt) {
@@ -99,6 +120,21 @@ TEST_F(Stored, RemarksBecomeWarningsInAJournalAnArchiveAndAnExcerpt) {
         EXPECT_THAT(part.warning(FINDING_UNSEEN_CALLS), EndsWith("compute. On rank 0: A plugin calls MPI itself."));
         EXPECT_EQ(part.warning(FINDING_UNUSED_PATTERN), run.warning(FINDING_UNUSED_PATTERN));
     }
+}
+
+TEST_F(Stored, AProcessThatKnowsOnlyItsNumberTakesThatPlace) {
+    write_launched("child", 0, 0, true);
+    write_launched("second", 1, 2);
+    write_launched("first", 0, 0);
+    EXPECT_THAT(programs(), ElementsAre("first", "second", "child"));
+}
+
+TEST_F(Stored, ProcessesOfAJobOfUnknownSizeKeepTheirOrder) {
+    write_launched("third", 2, 0);
+    write_launched("child", 2, 0, true);
+    write_launched("first", 0, 0);
+    write_launched("second", 1, 0);
+    EXPECT_THAT(programs(), ElementsAre("first", "second", "third", "child"));
 }
 
 // Each value stands before the Enter or Leave of its moment, as OTF2 has it.
