@@ -105,6 +105,8 @@ static void finish_named(struct call *call, struct watch *watch) {
 }
 
 void watch_some(struct call *call, struct watch *watch, int result) {
+    if (!watch->done_indices)
+        return;
     if (message_arrived(result) || class_of_error(result) == MPI_ERR_IN_STATUS || any_is_over(watch))
         finish_named(call, watch);
 }

@@ -128,6 +128,14 @@ def definition(function: Function, types: Types, lines: List[str]) -> str:
         function, check)
 
 
+def success(function: Function) -> str:
+    """MPICH 5 gives MPI_SUCCESS for a call that it refused, once the program's error handler has returned."""
+    pointers = ("request", "requests", "message", "newcomm", "newfile", "newwin", "flag", "outcount")
+    needs = {name: name for name in pointers}
+    needs["comm"] = "comm != abi.null_communicator"
+    return " && ".join(["result == MPI_SUCCESS", *(needs[name] for name in function.parameters if name in needs)])
+
+
 def wrapper(function: Function, types: Types) -> str:
     real_call = f"real.{function.name}({', '.join(function.parameters)})"
     lines = [f"{text};" for text in function.statements("first")]
@@ -142,9 +150,9 @@ def wrapper(function: Function, types: Types) -> str:
     lines += [f"int result = {real_call};"]
     lines += [f"result = {text};" for text in function.statements("amends")]
     if misses:
-        lines += [f"bool missed = result == MPI_SUCCESS && {misses[0]};", "if (!missed)", "    poll_found(&call);"]
+        lines += [f"bool missed = {success(function)} && {misses[0]};", "if (!missed)", "    poll_found(&call);"]
     if function.statements("after"):
-        lines += ["if (result == MPI_SUCCESS) {", *(f"    {text};" for text in function.statements("after")), "}"]
+        lines += [f"if ({success(function)}) {{", *(f"    {text};" for text in function.statements("after")), "}"]
     lines += [f"{text};" for text in function.statements("always")]
     lines += ["(missed ? poll_missed : call_leave)(&call);" if misses else "call_leave(&call);", "return result;"]
     return definition(function, types, lines)
