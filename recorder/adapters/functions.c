@@ -215,7 +215,8 @@ static void prepare_thread_and_function(void *data) {
 /* Makes sure of the thread, the function and room for its frame. NONE if the call is to be ignored. */
 __attribute__((noinline, cold)) static uint32_t prepare(uintptr_t address) {
     const struct recorder_host *host = spur_internal_host();
-    if (is_allocator(address))
+    /* What runs before libc has started, as from .preinit_array, cannot tell yet whether it is to be recorded. */
+    if ((!__atomic_load_n(&process.is_ready, __ATOMIC_ACQUIRE) && !environ) || is_allocator(address))
         return NONE;
     if (!__atomic_load_n(&process.is_ready, __ATOMIC_ACQUIRE))
         host->visit(start_process, &(bool){host->is_wanted()});

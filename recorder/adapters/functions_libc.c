@@ -23,6 +23,13 @@ __attribute__((constructor)) static void find_real(void) {
     JUMPS(X)
 #undef X
     real.dlclose = dlsym(RTLD_NEXT, "dlclose");
+    spur_internal_host()->jumps->is_watched = true;
+}
+
+static void tell_mpi(void) {
+    void (*before_jump)(void) = __atomic_load_n(&spur_internal_host()->jumps->before_jump, __ATOMIC_ACQUIRE);
+    if (before_jump)
+        before_jump();
 }
 
 /* glibc stores it scrambled with a secret of the thread's. Where this gives 0, the next hook finds the frames gone. */
@@ -44,6 +51,7 @@ static uintptr_t stack_pointer_in(const uintptr_t *buffer) {
     void stand_in_##name(uintptr_t *buffer, int value) {                                                               \
         if (!real.name)                                                                                                \
             find_real();                                                                                               \
+        tell_mpi();                                                                                                    \
         functions_jump_to(stack_pointer_in(buffer));                                                                   \
         real.name(buffer, value);                                                                                      \
     }

@@ -17,16 +17,18 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct names objects;
 static VECTOR(struct symbols *) opened;
 
-static void take_lock(void) {
-    pthread_mutex_lock(&lock);
-}
-
-static void release_lock(void) {
+/* The lock is not held across fork, since other handlers may call instrumented functions. What another thread was using
+ * is left where it lies. */
+static void after_fork_in_child(void) {
+    if (pthread_mutex_trylock(&lock) != 0) {
+        objects = (struct names){0};
+        memset(&opened, 0, sizeof opened);
+    }
     pthread_mutex_unlock(&lock);
 }
 
 __attribute__((constructor)) static void at_start(void) {
-    pthread_atfork(take_lock, release_lock, release_lock);
+    pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
 static struct symbols *symbols_of(const char *path, const char *identity, struct error *warning) {
@@ -42,7 +44,7 @@ static struct symbols *symbols_of(const char *path, const char *identity, struct
 
 bool spur_internal_excludes(const struct filter *filter, const char *path, const char *identity, uint64_t offset,
                             size_t *name_bytes, struct error *warning) {
-    take_lock();
+    pthread_mutex_lock(&lock);
     const struct symbols *symbols = symbols_of(path, identity, warning);
     struct filter_subject subject = {.name = "", .symbol = symbols ? symbols_function_at(symbols, offset) : NULL};
     struct readable readable = {0};
@@ -60,6 +62,6 @@ bool spur_internal_excludes(const struct filter *filter, const char *path, const
     *name_bytes = strlen(subject.name);
     bool excluded = filter_excludes(filter, &subject);
     readable_free(&readable);
-    release_lock();
+    pthread_mutex_unlock(&lock);
     return excluded;
 }

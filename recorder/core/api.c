@@ -11,6 +11,7 @@
 #include "recorder/core/meters.h"
 #include "recorder/core/pauses.h"
 #include "recorder/core/sampling.h"
+#include "recorder/core/skipped.h"
 #include "recorder/core/threads.h"
 
 struct region_request {
@@ -171,6 +172,13 @@ static void note_unseen(const char *sentence) {
         define(&(struct entry){.kind = ENTRY_UNSEEN, .text = sentence, .text_bytes = strlen(sentence)});
 }
 
+/* A pause may last until the process ends, in whatever way and on whichever thread. */
+static void mpi_ends(void) {
+    if (skipped_is_due() && thread_get())
+        skipped_write(current_thread);
+    clock_offsets_end();
+}
+
 static void stop_session(void *cause) {
     struct error error;
     error_set(&error, "%s", (const char *)cause);
@@ -182,6 +190,7 @@ static void stop(const char *cause) {
 }
 
 const struct recorder_host *spur_internal_host(void) {
+    static struct jump_watch jumps;
     static const struct recorder_host host = {
         .version = RECORDER_HOST_VERSION,
         .is_wanted = is_wanted,
@@ -191,7 +200,7 @@ const struct recorder_host *spur_internal_host(void) {
         .stop = stop,
         .warn = guest_say,
         .clock_offsets_begin = clock_offsets_begin,
-        .clock_offsets_end = clock_offsets_end,
+        .mpi_ends = mpi_ends,
         .process_ends = process_ends,
         .process_goes_on = process_goes_on,
         .warn_once_per_job = warn_once_per_job,
@@ -210,7 +219,8 @@ const struct recorder_host *spur_internal_host(void) {
         .note_unseen = note_unseen,
         .note_matches = note_matches,
         .signal_is_sent = signal_is_sent,
-        .retry_alone = retry_alone,
+        .jumps = &jumps,
+        .call_alone = call_alone,
     };
     return &host;
 }

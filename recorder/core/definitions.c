@@ -9,6 +9,7 @@
 #include "formats/base/hash.h"
 #include "formats/base/names.h"
 #include "recorder/core/budget.h"
+#include "recorder/core/forks.h"
 #include "recorder/core/pauses.h"
 
 enum { COUNTER_TEXT_BYTES = 1024, FIRST_INDEX_SLOTS = 256 };
@@ -34,6 +35,26 @@ static struct names regions, objects, counters;
 static VECTOR(struct region_facts) facts;
 static struct region_index *by_name;
 static char *units[MAX_COUNTERS];
+static bool is_changing;
+
+static void begin_change(void) {
+    forks_let_pass();
+    __atomic_store_n(&is_changing, true, __ATOMIC_SEQ_CST);
+}
+
+static void end_change(void) {
+    __atomic_store_n(&is_changing, false, __ATOMIC_SEQ_CST);
+}
+
+bool definitions_inherit(void) {
+    if (!is_changing)
+        return true;
+    regions = objects = counters = (struct names){0};
+    memset(&facts, 0, sizeof facts);
+    by_name = NULL;
+    is_changing = false;
+    return false;
+}
 
 /* The slot that has the name, or the free one where it would go. `*found` is what it held when it was looked at. */
 static struct indexed_region *probe(struct region_index *index, const char *name, uint32_t kind, const char **found) {
@@ -137,13 +158,16 @@ void definitions_write(void) {
 }
 
 static uint32_t add_region(const char *name, uint32_t kind, struct region_facts own) {
-    if (!name || !VECTOR_RESERVE(&facts, 1))
-        return 0;
-    uint32_t number = names_add_bytes(&regions, kind, name, strnlen(name, ENTRY_MAX_TEXT_BYTES));
-    if (number == facts.count) {
+    begin_change();
+    uint32_t number = name && VECTOR_RESERVE(&facts, 1)
+                          ? names_add_bytes(&regions, kind, name, strnlen(name, ENTRY_MAX_TEXT_BYTES))
+                          : NONE;
+    bool is_new = number == facts.count;
+    if (is_new)
         facts.items[facts.count++] = own;
+    end_change();
+    if (is_new)
         write_region(number);
-    }
     return number + 1;
 }
 
@@ -164,7 +188,9 @@ uint32_t object_define(const char *path, const char *identity) {
     static char text[2 * PATH_MAX];
     int size = snprintf(text, sizeof text, "%s%c%s", identity, '\0', path);
     size_t count_before = objects.list.count;
+    begin_change();
     uint32_t number = size < (int)sizeof text ? names_add_bytes(&objects, 0, text, (size_t)size) : NONE;
+    end_change();
     if (number == count_before)
         write_object(number);
     return number + 1;
@@ -205,12 +231,15 @@ uint32_t counter_define(const char *name, const char *unit, enum counter_mode mo
     if (number != NONE)
         return number + 1;
     char *copy = has_room_for(cut) ? strndup(unit, COUNTER_TEXT_BYTES) : NULL;
+    begin_change();
     number = copy ? names_add(&counters, mode, cut) : NONE;
+    if (number < MAX_COUNTERS)
+        units[number] = copy;
+    end_change();
     if (number >= MAX_COUNTERS) {
         free(copy);
         return NONE;
     }
-    units[number] = copy;
     write_counter(number);
     return number + 1;
 }

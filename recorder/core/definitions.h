@@ -31,5 +31,8 @@ uint32_t counter_define(const char *name, const char *unit, enum counter_mode mo
 /* Writes the patterns of the filter that have matched a name for the first time. */
 void definitions_note_matches(void);
 
+/* In a child. False, and it forgets them all, if its parent was in the midst of changing them. */
+bool definitions_inherit(void);
+
 /* Writes them all into a journal that has just started. */
 void definitions_write(void);

@@ -3,6 +3,7 @@
 
 #include "recorder/core/budget.h"
 #include "recorder/core/clock_offsets.h"
+#include "recorder/core/definitions.h"
 #include "recorder/core/memory.h"
 #include "recorder/core/sampling.h"
 #include "recorder/core/skipped.h"
@@ -13,28 +14,37 @@ enum awareness { UNAWARE, BEGINNING, AWARE };
 
 static enum awareness *awareness;
 static THREAD_LOCAL bool is_in_fork;
-static bool is_any_in_fork;
+static uint32_t forks_under_way;
 
-static void set_in_fork(bool is) {
-    is_in_fork = is;
-    __atomic_store_n(&is_any_in_fork, is, __ATOMIC_RELAXED);
+enum { PATIENCE_STEPS = 2000, STEP_US = 100 };
+
+static bool is_another_in_fork(void) {
+    return !is_in_fork && __atomic_load_n(&forks_under_way, __ATOMIC_RELAXED) > 0;
 }
 
-/* The lock is held across fork, so that the child gets the table of regions in one piece. A sanitizer's own locks are
- * not, and ThreadSanitizer gives up in the child of a process with several threads. */
+void forks_let_pass(void) {
+    for (int step = 0; step < PATIENCE_STEPS && is_another_in_fork(); step++)
+        usleep(STEP_US);
+}
+
+/* The session's lock is not held across fork, since other libraries' handlers run after this one, and may record or
+ * wait for a thread that does. Taking it once lets a definition that is under way finish. ThreadSanitizer gives up in
+ * the child of a process with several threads, and no sanitizer guards its own locks against them. */
 static void prepare(void *unused) {
     (void)unused;
     if (guest_is_sanitized())
         helpers_step_aside();
     sampling_forks(FORK_COMES);
     pthread_mutex_lock(&session.lock);
-    set_in_fork(true);
+    is_in_fork = true;
+    __atomic_add_fetch(&forks_under_way, 1, __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&session.lock);
 }
 
 static void go_on(void *unused) {
     (void)unused;
-    set_in_fork(false);
-    pthread_mutex_unlock(&session.lock);
+    is_in_fork = false;
+    __atomic_sub_fetch(&forks_under_way, 1, __ATOMIC_RELAXED);
     sampling_forks(FORK_IN_PARENT);
     if (guest_is_sanitized())
         helpers_come_back();
@@ -42,8 +52,9 @@ static void go_on(void *unused) {
 
 static void begin_child(void) {
     bool had_handlers = is_in_fork;
-    bool is_whole = had_handlers || pthread_mutex_trylock(&session.lock) == 0;
-    set_in_fork(false);
+    is_in_fork = false;
+    __atomic_store_n(&forks_under_way, 0, __ATOMIC_RELAXED);
+    pthread_mutex_init(&session.lock, NULL);
     helpers_forget();
     if (!had_handlers && guest_is_sanitized())
         helpers_step_aside(); /* for good, since they did not before the fork */
@@ -53,23 +64,20 @@ static void begin_child(void) {
     budget_forget();
     skipped_forget();
     session_restart();
-    if (!is_whole) {
+    if (!definitions_inherit()) {
         struct error error;
-        error_set(&error, "a child was made without fork's handlers while another thread was inside the recorder");
+        error_set(&error, "a child was made while another thread was registering a name");
         session_stop(&error);
     }
-    pthread_mutex_unlock(&session.lock);
     sampling_forks(had_handlers ? FORK_IN_CHILD : FORK_WAS_UNSEEN);
 }
 
 /* Another library's handler may start a thread before spur's has run, which then leaves this to the one that forked. */
 void forks_notice(void) {
-    enum { PATIENCE_STEPS = 10000, STEP_US = 100 };
     enum awareness *own = __atomic_load_n(&awareness, __ATOMIC_ACQUIRE);
     enum awareness found;
     for (int step = 0; own && (found = __atomic_load_n(own, __ATOMIC_ACQUIRE)) != AWARE; step++) {
-        bool is_anothers = !is_in_fork && __atomic_load_n(&is_any_in_fork, __ATOMIC_RELAXED) && step < PATIENCE_STEPS;
-        if (found == BEGINNING || is_anothers) {
+        if (found == BEGINNING || (is_another_in_fork() && step < PATIENCE_STEPS)) {
             usleep(STEP_US);
         } else if (__atomic_compare_exchange_n(own, &found, BEGINNING, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
             begin_child();

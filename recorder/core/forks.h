@@ -8,3 +8,7 @@ void forks_watch(void);
 
 /* Begins each visit. In a child that does not know yet that it is one, it leaves the parent's recording. */
 void forks_notice(void);
+
+/* Waits a moment, but no longer, while another thread forks. It is for a change that a child must not find half made.
+ */
+void forks_let_pass(void);

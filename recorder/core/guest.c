@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
@@ -11,12 +12,13 @@
 #include "recorder/core/forks.h"
 
 /* Only the pages that are reached take memory. Demangling a long C++ name needs the most. */
-enum { STACK_BYTES = 1 << 20, GUARD_BYTES = 1 << 16 };
+enum { STACK_BYTES = 1 << 20, GUARD_BYTES = 1 << 16, MOST_KEPT_STACKS = 32 };
 
-/* It lies at the top of its stack. There are as many as visits were ever under way at once. */
+/* It lies at the top of its stack. */
 struct spare_stack {
     _Alignas(16) struct spare_stack *next;
-    bool is_taken;
+    bool is_taken, is_kept;
+    uintptr_t valgrind_id;
 };
 
 static struct spare_stack *stacks;
@@ -42,8 +44,36 @@ __asm__(".pushsection .text\n.p2align 4\n.globl call_on_stack\n.hidden call_on_s
         "call_on_stack:\n.cfi_startproc\n" CALL_ON_STACK ".cfi_endproc\n.size call_on_stack, .-call_on_stack\n"
         ".popsection\n");
 
+/* Valgrind would take the switch for a return, and all memory in between for dead. It knows these instructions, which
+ * do nothing elsewhere, for a request. */
+enum valgrind_request { IS_RUNNING = 0x1001, REGISTER_STACK = 0x1501, DEREGISTER_STACK };
+
+static uintptr_t ask_valgrind(enum valgrind_request request, uintptr_t first, uintptr_t second) {
+    const uintptr_t words[6] = {request, first, second};
+#if defined(__x86_64__)
+    uintptr_t answer = 0;
+    __asm__ volatile(".irp bits, 3, 13, 61, 51\n rolq $\\bits, %%rdi\n .endr\n xchgq %%rbx, %%rbx"
+                     : "+d"(answer)
+                     : "a"(words)
+                     : "cc", "memory");
+#else
+    register uintptr_t answer __asm__("x3") = 0;
+    register const uintptr_t *given __asm__("x4") = words;
+    __asm__ volatile(".irp bits, 3, 13, 51, 61\n ror x12, x12, #\\bits\n .endr\n orr x10, x10, x10"
+                     : "+r"(answer)
+                     : "r"(given)
+                     : "cc", "memory");
+#endif
+    return answer;
+}
+
+bool guest_is_under_valgrind(void) {
+    return ask_valgrind(IS_RUNNING, 0, 0) != 0;
+}
+
 /* NULL if there is no memory for another. */
 static struct spare_stack *take_stack(void) {
+    static uint64_t made_count;
     struct spare_stack *stack = __atomic_load_n(&stacks, __ATOMIC_ACQUIRE);
     while (stack && __atomic_exchange_n(&stack->is_taken, true, __ATOMIC_ACQUIRE))
         stack = stack->next;
@@ -54,10 +84,23 @@ static struct spare_stack *take_stack(void) {
         return NULL;
     mprotect(pages, GUARD_BYTES, PROT_NONE);
     stack = (struct spare_stack *)(pages + STACK_BYTES) - 1;
-    *stack = (struct spare_stack){__atomic_load_n(&stacks, __ATOMIC_RELAXED), true};
-    while (!__atomic_compare_exchange_n(&stacks, &stack->next, stack, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+    *stack = (struct spare_stack){.next = __atomic_load_n(&stacks, __ATOMIC_RELAXED),
+                                  .is_taken = true,
+                                  .is_kept = __atomic_fetch_add(&made_count, 1, __ATOMIC_RELAXED) < MOST_KEPT_STACKS,
+                                  .valgrind_id = ask_valgrind(REGISTER_STACK, (uintptr_t)pages, (uintptr_t)stack)};
+    while (stack->is_kept &&
+           !__atomic_compare_exchange_n(&stacks, &stack->next, stack, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
     }
     return stack;
+}
+
+static void give_stack_back(struct spare_stack *stack) {
+    if (stack->is_kept) {
+        __atomic_store_n(&stack->is_taken, false, __ATOMIC_RELEASE);
+    } else {
+        ask_valgrind(DEREGISTER_STACK, stack->valgrind_id, 0);
+        munmap((char *)(stack + 1) - STACK_BYTES, STACK_BYTES);
+    }
 }
 
 /* A sanitizer sees the recorder's calls of libc, but none of its own stores, atomics or memory. From that half it would
@@ -122,7 +165,7 @@ static bool visit_with(struct visit visit, bool may_call_sanitizers) {
     struct spare_stack *stack = take_stack();
     if (stack) {
         call_on_stack(&visit, run_task, stack);
-        __atomic_store_n(&stack->is_taken, false, __ATOMIC_RELEASE);
+        give_stack_back(stack);
     } else {
         run_task(&visit);
     }

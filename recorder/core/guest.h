@@ -25,6 +25,7 @@ bool visit_is_under_way(void);
 
 /* Whether the program has a sanitizer's runtime. */
 bool guest_is_sanitized(void);
+bool guest_is_under_valgrind(void);
 
 /* One line on stderr, written at once and without stdio. */
 void guest_say(const char *message);

@@ -70,6 +70,12 @@ struct sampling_host {
     void (*close_stream)(struct recorder_thread *stream);
 };
 
+/* Between the stand-ins for longjmp, which only `spur record` brings, and the MPI wrappers. */
+struct jump_watch {
+    bool is_watched;
+    void (*before_jump)(void); /* NULL until the wrappers are loaded */
+};
+
 enum { RECORDER_HOST_VERSION = 5 };
 
 /* All of these are safe from any thread, and keep errno. */
@@ -82,8 +88,8 @@ struct recorder_host {
     void (*define)(const struct entry *entry);
     void (*stop)(const char *cause); /* gives up recording, and says why */
     void (*warn)(const char *message);
-    void (*clock_offsets_begin)(void); /* see clock_offsets.h */
-    void (*clock_offsets_end)(void);
+    void (*clock_offsets_begin)(void);    /* see clock_offsets.h */
+    void (*mpi_ends)(void);               /* at the start of MPI_Finalize */
     void (*process_ends)(int64_t status); /* see lifetime.h */
     void (*process_goes_on)(void);
     void (*warn_once_per_job)(const char *message);                             /* only on the launcher's first rank */
@@ -99,11 +105,12 @@ struct recorder_host {
     struct recorder_thread **(*thread_variable)(void); /* where the calling thread has its record, or NULL */
     struct recorder_thread *(*counting_thread)(void);  /* the calling thread; NULL if recording is off or paused */
     const struct sampling_host *sampling;
-    void (*child_was_killed)(int pid, int signal);             /* see lifetime.h */
-    void (*note_unseen)(const char *sentence);                 /* for a warning in the result. It starts the journal */
-    void (*note_matches)(void);                                /* after the filter was asked. It needs a visit */
-    void (*signal_is_sent)(int pid, int signal);               /* see lifetime.h */
-    long (*retry_alone)(long (*call)(void *data), void *data); /* see lifetime.h */
+    void (*child_was_killed)(int pid, int signal); /* see lifetime.h */
+    void (*note_unseen)(const char *sentence);     /* for a warning in the result. It starts the journal */
+    void (*note_matches)(void);                    /* after the filter was asked. It needs a visit */
+    void (*signal_is_sent)(int pid, int signal);   /* see lifetime.h */
+    struct jump_watch *jumps;
+    long (*call_alone)(long (*call)(void *data, bool had_helpers), void *data); /* see lifetime.h */
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

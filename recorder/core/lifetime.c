@@ -2,7 +2,6 @@
  * alone. */
 #include "recorder/core/lifetime.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +14,6 @@
 #include "recorder/core/forks.h"
 #include "recorder/core/meters.h"
 #include "recorder/core/sampling.h"
-#include "recorder/core/skipped.h"
 #include "recorder/core/threads.h"
 
 static void mark_exit(void *status) {
@@ -32,12 +30,10 @@ static void at_exit(int status, void *unused) {
     sampling_ends(ENDING_BY_EXIT);
     if (thread_if_attached() && meters_are_on() && session_is_this_process())
         meters_read(current_thread);
-    if (thread_if_attached() && skipped_is_due() && session_is_this_process())
-        skipped_write(current_thread);
     session_visit(mark_exit, &status);
 }
 
-/* A signal may have struck this very thread in fork, with the lock held, so the wait has an end. */
+/* Another thread may be stuck with the lock on a disk that hangs, so the wait has an end. */
 static bool lock_for_ending(void) {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
@@ -152,35 +148,28 @@ static void note_dismissal(void *data) {
 }
 
 void signal_is_sent(int pid, int signal) {
+    pid = pid < -1 ? -pid : pid; /* a group stands for its leader */
     if (pid > 0 && (signal == SIGTERM || signal == SIGKILL || signal == SIGINT || signal == SIGHUP) && session.asked &&
         session.folder[0])
         guest_visit(note_dismissal, &(struct signalled){pid, signal});
 }
 
-struct retry {
-    long (*call)(void *data);
-    void *data;
-    long result;
-};
+static void step_aside(void *had_helpers) {
+    *(bool *)had_helpers = helpers_step_aside();
+}
 
-/* The kernel lets go of what a thread shared a little after it has taken the thread off its lists. */
-static void call_alone(void *data) {
-    enum { ATTEMPTS = 5, PAUSE_NS = 200000 };
-    struct retry *retry = data;
-    long refusal = retry->result;
-    bool had_helpers = helpers_step_aside();
-    for (int attempt = 0; had_helpers && attempt < ATTEMPTS && retry->result == refusal; attempt++) {
-        nanosleep(&(struct timespec){.tv_nsec = (long)attempt * PAUSE_NS}, NULL);
-        retry->result = retry->call(retry->data);
-    }
+static void come_back(void *unused) {
+    (void)unused;
     helpers_come_back();
 }
 
-long retry_alone(long (*call)(void *data), void *data) {
-    struct retry retry = {call, data, call(data)};
-    if ((retry.result == -EINVAL || retry.result == -EUSERS) && session.asked && session_is_this_process())
-        guest_visit(call_alone, &retry);
-    return retry.result;
+long call_alone(long (*call)(void *data, bool had_helpers), void *data) {
+    bool had_helpers = false;
+    bool are_aside = session.asked && session_is_this_process() && guest_visit(step_aside, &had_helpers);
+    long result = call(data, had_helpers);
+    if (are_aside)
+        guest_visit(come_back, NULL);
+    return result;
 }
 
 static void save(void *unused) {
@@ -190,8 +179,12 @@ static void save(void *unused) {
 
 /* Where dlopen loaded the recorder, at_exit runs before the destructors, which may have other threads record. */
 __attribute__((destructor(101))) static void at_unload(void) {
-    if (session_is_this_process())
-        session_visit(save, NULL);
+    if (!session_is_this_process())
+        return;
+    session_visit(save, NULL);
+    /* It reports the memory of a thread that is still there as possibly lost. */
+    if (guest_is_under_valgrind())
+        guest_visit(step_aside, &(bool){false});
 }
 
 static void start(void *unused) {

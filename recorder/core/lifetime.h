@@ -2,6 +2,7 @@
  * a signal handler and after vfork. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* For endings that run no exit handler. */
@@ -21,6 +22,5 @@ void signal_is_sent(int pid, int signal);
  * would lose them up to a second of records. Unless the program handles that signal, this saves them first. */
 void worker_expects_dismissal(void);
 
-/* Makes a system call that the kernel allows only to a process with one thread. If it is refused, spur's threads step
- * aside and it is made again. Both give what the kernel does: on failure, the error number's negative. */
-long retry_alone(long (*call)(void *data), void *data);
+/* Makes the call while spur's threads have stepped aside, and tells it whether there were any. */
+long call_alone(long (*call)(void *data, bool had_helpers), void *data);

@@ -4,8 +4,9 @@ c_library(
     name = "endings",
     srcs = [
         "children.c",
+        "credentials.c",
         "endings.c",
-        "one_thread.c",
+        "system_calls.c",
     ],
     visibility = ["//recorder/mpi:__pkg__"],
     deps = ["//recorder/core:host"],

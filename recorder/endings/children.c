@@ -12,6 +12,7 @@
 
 static struct {
     __typeof__(kill) *kill;
+    __typeof__(killpg) *killpg;
     __typeof__(waitpid) *waitpid;
     __typeof__(wait4) *wait4;
     __typeof__(waitid) *waitid;
@@ -21,6 +22,7 @@ __attribute__((constructor)) static void find_next(void) {
     if (next.waitid)
         return;
     next.kill = dlsym(RTLD_NEXT, "kill");
+    next.killpg = dlsym(RTLD_NEXT, "killpg");
     next.waitpid = dlsym(RTLD_NEXT, "waitpid");
     next.wait4 = dlsym(RTLD_NEXT, "wait4");
     next.waitid = dlsym(RTLD_NEXT, "waitid");
@@ -30,6 +32,12 @@ EXPORTED int kill(pid_t pid, int sig) {
     find_next();
     spur_internal_host()->signal_is_sent(pid, sig);
     return next.kill(pid, sig);
+}
+
+EXPORTED int killpg(pid_t pgrp, int sig) {
+    find_next();
+    spur_internal_host()->signal_is_sent(pgrp, sig);
+    return next.killpg(pgrp, sig);
 }
 
 static pid_t collected(pid_t child, const int *status) {

@@ -26,6 +26,7 @@ static unsigned long long loads_seen;
 static struct error failure;
 static entry_point first_hook, next_hook;
 
+static __typeof__(dladdr) *next_dladdr;
 static pid_t started_in; /* 0 until the constructor has run */
 static bool has_reported_failure;
 
@@ -236,10 +237,10 @@ static void look_for_libraries(void) {
     int saved_errno = errno;
     struct survey survey = {0};
     dl_iterate_phdr(count_loads, &survey.loads);
-    /* An object that another thread is still relocating must not be touched. dladdr waits for that thread's dlopen. If
+    /* An object that another thread is still relocating must not be touched. dladdr1 waits for that thread's dlopen. If
      * one more has begun since, the count has changed, and the survey is left to that one. */
     Dl_info unused;
-    if (survey.loads != __atomic_load_n(&loads_seen, __ATOMIC_ACQUIRE) && dladdr(spur_jumps, &unused))
+    if (survey.loads != __atomic_load_n(&loads_seen, __ATOMIC_ACQUIRE) && dladdr1(spur_jumps, &unused, NULL, 0))
         dl_iterate_phdr(survey_all, &survey);
     if (started_in && failure.message[0] && !__atomic_exchange_n(&has_reported_failure, true, __ATOMIC_RELAXED))
         report_unseen(failure.message);
@@ -271,6 +272,20 @@ static void take_over_hook(void) {
     if (symbol && first_hook)
         point_symbol(&access, symbol, (void *)first_hook);
     write_access_end(&access);
+}
+
+/* Programs find a library's file by the address of one of its functions, which is now that of a jump. */
+__attribute__((visibility("default"))) int dladdr(const void *address, Dl_info *info) {
+    size_t jump = jump_at(address);
+    const struct library *library = library_of_jump(jump);
+    const void *original = library && library->interposer ? (void *)library->originals[jump % MOST_FUNCTIONS] : NULL;
+    if (!original)
+        return next_dladdr ? next_dladdr(address, info) : dladdr1(address, info, NULL, 0);
+    if (!dladdr1(original, info, NULL, 0))
+        return 0;
+    info->dli_sname = library->interposer->names[jump % MOST_FUNCTIONS];
+    info->dli_saddr = &spur_jumps[jump * JUMP_BYTES];
+    return 1;
 }
 
 /* The first call */
@@ -346,6 +361,7 @@ static void look_for_archives(void) {
 
 __attribute__((constructor)) static void at_start(void) {
     int saved_errno = errno;
+    next_dladdr = dlsym(RTLD_NEXT, "dladdr");
     started_in = getpid();
     look_for_libraries();
     take_over_hook();

@@ -42,6 +42,8 @@ bool spur_internal_bind_mpi(const struct mpi_binding *binding) {
     int is_up = 0;
     abi.Initialized(&is_up);
     abi.is_down = !is_up;
+    abi.are_jumps_watched = abi.host->jumps->is_watched;
+    __atomic_store_n(&abi.host->jumps->before_jump, call_before_jump, __ATOMIC_RELEASE);
     for (int i = 0; i < FUNCTION_COUNT; i++) {
         if (!binding->functions[i])
             continue;

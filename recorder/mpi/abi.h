@@ -47,6 +47,7 @@ struct abi {
     MPI_Op no_op;
     void (*pause)(void), (*resume)(void);
     int (*report_request_errors)(int count, MPI_Request *requests, const char *function); /* only in Open MPI */
+    bool are_jumps_watched;                                                               /* see host.h */
     bool folds_polls, has_persistent_receives;
     bool has_sessions;
     bool is_down; /* before MPI_Init or after MPI_Finalize, when a query would abort in the place of the program's call

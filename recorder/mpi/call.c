@@ -1,9 +1,12 @@
 /* The regions of MPI's functions, and calls that end out of turn. */
 #include "recorder/mpi/call.h"
 
+#include <unwind.h>
+
 #include "recorder/mpi/polls.h"
 
 uint32_t function_regions[FUNCTION_COUNT];
+THREAD_LOCAL struct guarded_call guarded_call;
 
 uint32_t call_define_region(enum mpi_function function) {
     static const struct {
@@ -41,8 +44,24 @@ void call_abandon(struct call *call) {
     call_leave(call);
 }
 
+/* The unwinder gives each frame the frame address of the one that it called. */
+static _Unwind_Reason_Code guard_if_caller(struct _Unwind_Context *frame, void *unused) {
+    (void)unused;
+    if (_Unwind_GetCFA(frame) != guarded_call.frame_address || _Unwind_GetIP(frame) != guarded_call.return_address)
+        return _URC_NO_REASON;
+    if (!guarded_call.call->guard)
+        _pthread_cleanup_push(guarded_call.call->guard = guarded_call.guard, call_jumped, guarded_call.call);
+    return _URC_END_OF_STACK;
+}
+
+void call_before_jump(void) {
+    if (guarded_call.call)
+        _Unwind_Backtrace(guard_if_caller, NULL);
+}
+
 void call_jumped(void *data) {
     struct call *call = data;
+    guarded_call.call = NULL;
     struct recorder_thread *thread = call->thread;
     call_abandon(call);
     /* Coroutines may jump back in. The rest of the call then has a thread to write to, and no second Leave. */

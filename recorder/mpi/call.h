@@ -23,12 +23,25 @@ struct call {
     struct _pthread_cleanup_buffer *guard; /* NULL unless glibc has it in its list */
 };
 
-/* glibc runs the routines of this list for the frames that longjmp and its like leave, on every architecture, and with
- * no need to stand in front of them. pthread.h no longer declares the two, but they are part of glibc's ABI. */
+/* glibc runs the routines of this list for the frames that longjmp and its like leave, on every architecture. It would
+ * follow the entry of a frame that was left in some other way, as by setcontext. So where spur stands in front of
+ * longjmp, a call enters the list only then, once its frame is found to be still there. pthread.h no longer declares
+ * the two, but they are part of glibc's ABI. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *), void *argument);
 void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* The thread's outermost call, by where its wrapper returns to. */
+struct guarded_call {
+    struct call *call; /* or NULL */
+    struct _pthread_cleanup_buffer *guard;
+    uintptr_t frame_address, return_address;
+};
+
+extern THREAD_LOCAL struct guarded_call guarded_call __attribute__((visibility("hidden")));
+
+void call_before_jump(void);
 
 /* Ends a call that an error handler leaves by an exception or a jump. It does nothing to one that has ended. */
 __attribute__((cold)) void call_abandon(struct call *call);
@@ -98,11 +111,17 @@ ON_HOT_PATH void call_leave(struct call *call) {
     call->thread = NULL;
 }
 
-static inline void call_guard(struct call *call, struct _pthread_cleanup_buffer *guard) {
-    _pthread_cleanup_push(call->guard = guard, call_jumped, call);
+ON_HOT_PATH void call_guard(struct call *call, struct _pthread_cleanup_buffer *guard) {
+    if (!abi.are_jumps_watched)
+        _pthread_cleanup_push(call->guard = guard, call_jumped, call);
+    else if (!call->is_nested)
+        guarded_call = (struct guarded_call){call, guard, (uintptr_t)__builtin_dwarf_cfa(),
+                                             (uintptr_t)__builtin_return_address(0)};
 }
 
 static inline void call_unwind(struct call *call) {
+    if (guarded_call.call == call)
+        guarded_call.call = NULL;
     if (call->thread)
         call_abandon(call);
     if (call->guard)

@@ -11,5 +11,5 @@ static inline void clocks_at_init(void) {
 }
 
 static inline void clocks_at_finalize(void) {
-    abi.host->clock_offsets_end();
+    abi.host->mpi_ends();
 }

@@ -28,6 +28,7 @@ test_library(
     hdrs = ["launches.h"],
     data = [
         "enter_host",
+        "null_arguments.c",
         "ring.c",
         "with_hosts",
         "with_slurm",

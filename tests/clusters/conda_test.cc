@@ -1,4 +1,4 @@
-// MPIs that Debian lacks, from conda-forge: Open MPI 5, Intel MPI and MPICH 3.4, and mpi4py 4.1.
+// MPIs that Debian lacks, from conda-forge: Open MPI 5, Intel MPI and MPICH 3.4 and 5, and mpi4py 4.1.
 #include "tests/clusters/launches.h"
 
 class Conda : public Launches {
@@ -34,6 +34,15 @@ TEST_F(Conda, Mpi4pyRunsTheManualsProgram) {
         EXPECT_EQ(summary["complete"], true);
         EXPECT_THAT(per_rank(event_of(summary, "MPI_Allreduce", "Solve"), "count"), testing::ElementsAre(10, 10));
     }
+}
+
+// It returns MPI_SUCCESS for them, once the program's error handler has returned.
+TEST_F(Conda, Mpich5RefusesNullArgumentsAsItDoesUnrecorded) {
+    const std::string start = with("mpich5") + "gcc $SOURCE/tests/clusters/null_arguments.c -I$MPI/include -L$MPI/lib "
+                                               "-Wl,-rpath,$MPI/lib -lmpi\n";
+    const std::string unrecorded = job(start + "./a.out").out;
+    EXPECT_EQ(lines_of(unrecorded).size(), 14U);
+    EXPECT_EQ(job(start + "spur record -o t ./a.out").out, unrecorded);
 }
 
 TEST_F(Conda, UnderOpenMpi5AndPrterun) {

@@ -183,17 +183,19 @@ TEST_F(Recorder, BusyProgramReadsConsistentlyWhileItRuns) {
 }
 
 TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
-    EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/libspur-adapters.so | { grep -viE "
-                        "'^(__gmon_start__|__cyg_profile_func_|(_*|sig)longjmp|dlclose$|orte_plm_base_setup_orted_cmd$|"
-                        "prte_init$|_end|_edata|__bss)' || true; }"),
-              "");
     EXPECT_EQ(
         output_of(
-            "nm -D -g --defined-only -j $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(adapters|memory|sampling)') | { "
-            "grep -vE "
-            "'^(spur_|__gmon_start__|_[eE]xit$|f?exec[lvpe]+$|daemon$|quick_exit$|kill$|setns$|syscall$|unshare$|wait("
-            "pid|id|3|4)?$|_end|_edata|__bss|$)"
-            "|:$' || true; }"),
+            "nm -D -g --defined-only -j $PREFIX/lib/libspur-adapters.so | { grep -viE "
+            "'^(__gmon_start__|__cyg_profile_func_|(_*|sig)longjmp|dladdr$|dlclose$|orte_plm_base_setup_orted_cmd$|"
+            "prte_init$|_end|_edata|__bss)' || true; }"),
+        "");
+    EXPECT_EQ(
+        output_of("nm -D -g --defined-only -j $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(adapters|memory|sampling)') | { "
+                  "grep -vE "
+                  "'^(spur_|__gmon_start__|_[eE]xit$|f?exec[lvpe]+(at)?$|daemon$|dladdr$|quick_exit$|kill(pg)?$|setns$|"
+                  "syscall$|"
+                  "unshare$|set(e|re|res)?[ug]id$|(set|init)groups$|wait(pid|id|3|4)?$|_end|_edata|__bss|$)"
+                  "|:$' || true; }"),
         "");
     EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/libspur-sampling.so | grep -vE '^(spur_|_e|__bss)'"),
               "dlclose\npthread_create\nthrd_create\n");

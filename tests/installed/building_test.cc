@@ -14,7 +14,9 @@ TEST_F(Building, ExportedSymbolsArePinned) {
         diff <(exported -D $PREFIX/lib/libspur.so.0) <(exported -g $PREFIX/lib/libspur.a) >&2)sh");
     EXPECT_EQ(output_of(R"(nm -D --defined-only $PREFIX/lib/libspur-mpi.so.0 |
                            awk '$2 ~ /[A-Z]/ && $3 !~ /^(spur_internal_|_)/ {print $3}' | LC_ALL=C sort | xargs)"),
-              "daemon execl execle execlp execv execve execvp execvpe fexecve kill quick_exit setns syscall unshare "
+              "daemon dladdr execl execle execlp execv execve execveat execvp execvpe fexecve initgroups kill killpg "
+              "quick_exit setegid seteuid setgid setgroups setns setregid setresgid setresuid setreuid setuid syscall "
+              "unshare "
               "wait wait3 wait4 waitid waitpid\n");
     for (const std::string name : {"libspur", "libspur-mpi", "libspur-analyze"})
         EXPECT_THAT(output_of("readelf -d $PREFIX/lib/" + name + ".so"), HasSubstr("soname: [" + name + ".so.0]"));

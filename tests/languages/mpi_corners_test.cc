@@ -49,6 +49,11 @@ TEST_P(MpiCorners, ACallEndsWhereItsErrorHandlerJumps) {
         EXPECT_EQ(sum_of(node_of(tree, {"MPI_Bcast"}), "count"), 3);
         EXPECT_EQ(sum_of(node_of(tree, {"afterwards", "MPI_Barrier"}), "count"), 3);
     }
+    must_record("spur record -f -o t -- " + launch(1) + "by-context");
+    EXPECT_EQ(json_of("summary t")["complete"], false);
+    compile("jumping_handler.c $(pkg-config --cflags --libs spur-mpi)");
+    must_record("SPUR_OUTPUT=linked LD_LIBRARY_PATH=$PREFIX/lib " + launch(1));
+    EXPECT_EQ(sum_of(node_of(json_of("tree linked"), {"afterwards", "MPI_Barrier"}), "count"), 3);
 }
 
 TEST_P(MpiCorners, PcontrolIsALevelBesideThePausesThatNest) {

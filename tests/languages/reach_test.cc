@@ -49,6 +49,19 @@ TEST_F(Reach, AProgramWithoutMpiFindsNone) {
                 ElementsAre("00 00 00 00 00 00 nnn", "00 00 00 00 00 00 nnn"));
 }
 
+TEST_F(Reach, AFunctionsAddressLeadsToItsLibrary) {
+    build(R"sh(gcc -x c - -D_GNU_SOURCE -ldl <<'C'
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) {
+            Dl_info info;
+            dladdr(dlsym(dlopen("libmpich.so.12", RTLD_NOW), "PMPI_Init"), &info);
+            return puts(info.dli_fname) < 0 || !info.dli_sname;
+        }
+C)sh");
+    EXPECT_THAT(same_output("./a.out"), HasSubstr("libmpich"));
+}
+
 // MPICH has the large counts of MPI 4, and Open MPI 4 lacks them.
 TEST_F(Reach, ProbesFindWhatTheMpiHasHoweverTheProgramIsLinked) {
     build("gcc programs/opener.c -ldl -pthread -o opener\n"

@@ -17,11 +17,17 @@ test_library(
     "damage_test",
     "faults_test",
     "foreign_test",
-    "guest_test",
     "interrupted_test",
     "mutation_test",
     "privacy_test",
 ]]
+
+# Bazel's sandbox has only one user, so nothing in it can change to another.
+google_test(
+    name = "guest_test",
+    tags = ["no-sandbox"],
+    deps = [":every_command"],
+)
 
 test_library(
     name = "races",

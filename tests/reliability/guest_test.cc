@@ -51,6 +51,12 @@ TEST_F(Built, ThreadsGetNoMallocArenas) {
         EXPECT_LE(arenas("spur record -f -o t " + options), unrecorded + !options.empty()) << "the sampler has one";
 }
 
+TEST_F(Built, ValgrindFindsNothing) {
+    ASSERT_EQ(build("gcc").status, 0);
+    must_record("spur record -o t valgrind -q --error-exitcode=9 --leak-check=full ./app threads_and_forks");
+    EXPECT_THAT(per_rank(event_of(json_of("summary t"), "work"), "count"), ElementsAre(80000, 40000));
+}
+
 class Sanitizer : public Built, public testing::WithParamInterface<const char *> {};
 
 INSTANTIATE_TEST_SUITE_P(, Sanitizer,
@@ -119,6 +125,21 @@ TEST_F(Workers, ThatExecOrAreDismissedLeaveTheRunComplete) {
     expect_sound_export("t");
 }
 
+TEST_F(Workers, ThatEndByBareSystemCallsOrWithTheirGroupDoSoToo) {
+    must_record("spur record -o t demanding other_endings");
+    const Json summary = json_of("summary t");
+    EXPECT_THAT(warning_codes(summary), IsEmpty());
+    EXPECT_THAT(per_rank(event_of(summary, "child"), "count"), ElementsAre(1, 1, 1, 1));
+}
+
+TEST_F(Workers, AreForkedThoughOtherHandlersRecordOrWaitForWhoDoes) {
+    must_record("LD_LIBRARY_PATH=$PREFIX/lib timeout -s KILL 60 demanding handlers && "
+                "timeout -s KILL 60 spur record -o t demanding handlers");
+    const Json summary = json_of("summary t");
+    EXPECT_THAT(warning_codes(summary), IsEmpty());
+    EXPECT_THAT(per_rank(event_of(summary, "work"), "count"), ElementsAre(2, 20001));
+}
+
 TEST_F(Workers, ThatSomethingElseKillsDoNot) {
     must_record("spur record -o lost demanding loses 9");
     EXPECT_THAT(warning_codes(json_of("summary lost")), Contains("killed"));
@@ -147,6 +168,15 @@ if __name__ == "__main__":
         EXPECT_THAT(warning_codes(summary), IsEmpty()) << method;
         EXPECT_EQ(sum_of(event_of(summary, "task"), "count"), 9) << method;
     }
+}
+
+using Credentials = EndToEnd;
+
+TEST_F(Credentials, ChangeThoughOnlyOneThreadKeptItsCapabilities) {
+    const std::string command = "setpriv --reuid=65534 --regid=65534 --clear-groups id -u";
+    if (run(command).status != 0)
+        GTEST_SKIP() << "only root can change its user";
+    EXPECT_EQ(must_record("spur record --sample -o t " + command).out, "65534\n");
 }
 
 class Namespaces : public EndToEnd {

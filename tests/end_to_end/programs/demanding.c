@@ -212,6 +212,68 @@ static int endings(int signal_number, bool is_by_parent) {
     return 0;
 }
 
+static pthread_mutex_t librarys_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *record_under_lock(void *ready) {
+    pthread_mutex_lock(&librarys_lock);
+    pthread_barrier_wait(ready);
+    usleep(100000);
+    { SPUR_SECTION("registered during the fork"); }
+    pthread_mutex_unlock(&librarys_lock);
+    return NULL;
+}
+
+static void lock_library(void) {
+    pthread_mutex_lock(&librarys_lock);
+    work_on(1);
+}
+
+static void unlock_library(void) {
+    work_on(1);
+    pthread_mutex_unlock(&librarys_lock);
+}
+
+/* It runs before any library's constructor, so these handlers run inside spur's, as those of a linked library do. */
+static void register_handlers(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], "handlers") == 0)
+        pthread_atfork(lock_library, unlock_library, unlock_library);
+}
+
+__attribute__((section(".preinit_array"), used)) static void (*const at_first)(int, char **) = register_handlers;
+
+/* They record, and wait for a thread that records. */
+static int handlers(void) {
+    pthread_t thread;
+    pthread_barrier_t ready;
+    pthread_barrier_init(&ready, NULL, 2);
+    require(pthread_create(&thread, NULL, record_under_lock, &ready) == 0, "pthread_create");
+    pthread_barrier_wait(&ready);
+    collect(make_child("fork"), 0);
+    return pthread_join(thread, NULL);
+}
+
+/* Children that end well, or as their parent wants, in ways that pass exit, execve and kill by. */
+static int other_endings(void) {
+    for (int way = 0; way < 4; way++) {
+        int ready[2];
+        require(pipe(ready) == 0, "pipe");
+        pid_t child = fork();
+        if (child == 0) {
+            SPUR_SECTION("child");
+            require(setpgid(0, 0) == 0 && write(ready[1], "", 1) == 1, "setpgid");
+            if (way == 0)
+                syscall(SYS_exit_group, 0);
+            if (way == 1)
+                syscall(SYS_execveat, AT_FDCWD, "/bin/true", (char *[]){"true", NULL}, environ, 0);
+            pause();
+        }
+        if (read(ready[0], &(char){0}, 1) == 1 && way >= 2)
+            require((way == 2 ? killpg(child, SIGTERM) : kill(-child, SIGTERM)) == 0, "kill");
+        collect(child, way >= 2 ? SIGTERM : 0);
+    }
+    return 0;
+}
+
 /* As a rootless container begins. Afterwards the recorder must still note that the process lives. */
 static int namespaces(const char *way) {
     work_on(1);
@@ -234,6 +296,8 @@ int main(int argc, char **argv) {
            : strcmp(mode, "children") == 0          ? children(way)
            : strcmp(mode, "threads_and_forks") == 0 ? threads_and_forks()
            : strcmp(mode, "programs") == 0          ? programs()
+           : strcmp(mode, "handlers") == 0          ? handlers()
+           : strcmp(mode, "other_endings") == 0     ? other_endings()
            : strcmp(mode, "race") == 0              ? race()
            : strcmp(mode, "dismisses") == 0         ? endings((int)strtol(way, NULL, 10), true)
            : strcmp(mode, "loses") == 0             ? endings((int)strtol(way, NULL, 10), false)

@@ -1,6 +1,7 @@
 /* pausing SEED ROUNDS, on two ranks. Rank 0 sends on few tags, rank 1 receives in many ways, and both make collectives.
  * Each pauses and resumes on its own at random, with requests under way. Rank 1 prints how many messages had both ends
- * recorded. At last, both recording, it waits 0.2 s for a message and 0.2 s in a barrier. */
+ * recorded. At last, both recording, it waits 0.2 s for a message and 0.2 s in a barrier. It ends while it is paused.
+ */
 #include <mpi.h>
 #include <spur/spur.h>
 #include <stdbool.h>
@@ -121,5 +122,10 @@ int main(int argc, char **argv) {
     play_long_pause();
     MPI_Win_free(&window);
     be_late();
-    return MPI_Finalize();
+    if (rank == 1)
+        spur_pause();
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+    (void)fflush(stdout);
+    _exit(0);
 }
