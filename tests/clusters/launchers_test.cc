@@ -67,10 +67,29 @@ TEST_F(Launches, CopiesOfOneCommandShareTheFolder) {
     const std::string copies = R"sh(rm -f began.*; for copy in 1 2 3; do spur record $force -o t sh -c \
         'serial events 5; touch began.$$; until [ $(ls began.* | wc -l) = 3 ]; do sleep 0.05; done' & done; wait)sh";
     for (const std::string force : {"force=; ", "force=--force; "}) {
-        EXPECT_THAT(lines_of(job(force + copies).err), ElementsAre(HasSubstr("wrote t")));
+        EXPECT_THAT(lines_of(job(force + copies).err),
+                    ElementsAre(HasSubstr("taken for ranks of one job"), HasSubstr("wrote t")));
         EXPECT_EQ(output_of("ls -A t"), sealed);
         EXPECT_THAT(per_rank(event_of(json_of("summary t"), "work"), "count"), ElementsAre(5, 5, 5));
     }
+}
+
+// The same command in another folder, and one that has a launcher behind a wrapper.
+TEST_F(Launches, SeparateRunsDoNotShareTheFolder) {
+    for (const auto &[wrapper, second_folder] : {std::pair{"", "other"}, {"nice mpiexec.mpich -np 1", "."}}) {
+        Outcome outcome = job(std::string("rm -rf t began go; mkdir -p other; wrapper='") + wrapper +
+                              "'; folder=" + second_folder + R"sh(
+            launch() { spur record -o $TMPDIR/t $wrapper sh -c 'touch $TMPDIR/began; until [ -e $TMPDIR/go ]; do sleep 0.05; done'; }
+            launch & await test -e began; (cd $folder; launch) & second=$!
+            await "! kill -0 $second 2>/dev/null" || true; touch go; wait)sh");
+        EXPECT_THAT(outcome.err, HasSubstr("already holds a trace"));
+    }
+}
+
+TEST_F(Launches, TasksWithFoldersOfTheirOwnSayWhatIsLeftToDoAndDoNotIdle) {
+    Outcome outcome =
+        job("timeout 60 mpiexec.mpich -np 2 sh -c 'for _ in 1 2; do spur record -f -o t$PMI_RANK true; done'");
+    EXPECT_THAT(lines_of(outcome.err), testing::AllOf(testing::SizeIs(4), testing::Each(HasSubstr("`spur seal`"))));
 }
 
 TEST_F(Launches, RerunNeverJoinsACrashedRun) {

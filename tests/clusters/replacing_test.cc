@@ -10,7 +10,8 @@ TEST_F(Replacing, OldTraceStaysUnlessTheProgramStarts) {
         for (const char *command :
              {"spur record -f -o t ./typo", "spur record -f -o t ./script",
               "mpiexec.mpich -np 2 spur record -f -o t ./typo", "mpiexec.mpich -np 2 spur record -f -o t ./script",
-              "spur record -f -o t mpiexec.mpich -np 2 ./typo"}) {
+              "spur record -f -o t mpiexec.mpich -np 2 ./typo true",
+              "spur record -f -o t nice mpiexec.mpich --typo ring.mpich"}) {
             SCOPED_TRACE(command);
             EXPECT_NE(record("rm -rf t; cp -r " + trace + " t; " + command).status, 0);
             output_of("diff -r t " + trace + " >&2");
@@ -70,4 +71,11 @@ TEST_F(Replacing, ResultsReplaceOnlyResults) {
         output_of(write + " --force");
         output_of(write + " && ! grep -x 'steps 100' out");
     }
+}
+
+TEST_F(Replacing, OnlyFoldedStacksReplaceWhatLooksLikeThem) {
+    job("spur record -o t mpirun -np 2 ring; printf 'run;size 10\\n' >mine.csv\n"
+        "for _ in 1 2; do spur export t --to folded --metric sync -o waits.txt; done");
+    EXPECT_EQ(run("spur report t -o mine.csv").status, 2);
+    EXPECT_EQ(output_of("cat mine.csv"), "run;size 10\n");
 }

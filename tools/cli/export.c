@@ -76,7 +76,8 @@ static bool show(struct reading *reading, struct error *error) {
     const char *path = option_value(reading->invocation, &output_option);
     int format = TO_OTF2;
     option_choice(reading->invocation, &kind_option, &format, error);
-    if (format != TO_OTF2 && !result_file_check(path, option_value(reading->invocation, &force_option), error))
+    if (format != TO_OTF2 &&
+        !result_file_check(path, option_value(reading->invocation, &force_option), format == TO_FOLDED, error))
         return false;
     switch ((enum format)format) {
     case TO_OTF2:

@@ -18,6 +18,7 @@
 #include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/journal/clock.h"
+#include "tools/cli/child.h"
 
 #define LAST_FILE JOURNAL_FOLDER "/last"
 #define LEFT_FILE JOURNAL_FOLDER "/left"
@@ -46,21 +47,42 @@ double age_s(const char *folder, const char *name) {
            (double)facts.st_mtim.tv_nsec * 1e-9;
 }
 
+bool command_has_launcher(char **command) {
+    bool found = is_launcher_command(command[0]);
+    for (char **word = command + 1; *word && !found; word++)
+        found = is_launcher_command(*word) && program_exists(*word);
+    return found;
+}
+
+/* The shell of a terminal leads its session, and gives each command a process group of its own. */
+static bool was_typed(void) {
+    int terminal = getpgrp() == getpid() && getppid() == getsid(0) ? open("/dev/tty", O_RDONLY | O_CLOEXEC) : -1;
+    return terminal >= 0 && close(terminal) == 0;
+}
+
+/* All that the copies which one launcher starts have in common, and that tells them from other runs. */
+static uint64_t name_of_launch(const struct launcher *launcher, char **program) {
+    uint64_t launch = hash_number(launcher->job, batch_job());
+    char folder[PATH_MAX];
+    if (launcher->is_unknown)
+        return launch;
+    for (char **word = program; *word; word++)
+        launch = hash_text(hash_number(launch, strlen(*word)), *word);
+    return getcwd(folder, sizeof folder) ? hash_text(launch, folder) : launch;
+}
+
 struct peer peer_describe(char **program, bool has_named_folder) {
     struct peer peer = {
         .launcher = launcher_detect(), .run = unique_number(), .lock = -1, .start_ns = clock_ns(CLOCK_MONOTONIC)};
     const struct launcher *launcher = &peer.launcher;
-    bool is_around = is_launcher_command(program[0]);
+    bool is_around = command_has_launcher(program);
     if (launcher_has_peers(launcher) || (launcher->is_interactive && !is_around)) {
         peer.sharing = SHARING_BY_RANK;
         peer.run = launcher->job;
         peer.number = launcher->rank;
-    } else if (!is_around && !launcher->is_parent && (has_named_folder || launcher->is_unknown)) {
+    } else if (!is_around && !launcher->is_parent && (launcher->is_unknown || (has_named_folder && !was_typed()))) {
         peer.sharing = SHARING_BY_COPY;
-        uint64_t launch = hash_number(launcher->job, batch_job());
-        for (char **word = program; *word && !launcher->is_unknown; word++)
-            launch = hash_text(hash_number(launch, strlen(*word)), *word);
-        peer.run = (launch & LAUNCH_BITS) | (peer.run & ~LAUNCH_BITS);
+        peer.run = (name_of_launch(launcher, program) & LAUNCH_BITS) | (peer.run & ~LAUNCH_BITS);
     }
     return peer;
 }
@@ -209,6 +231,20 @@ enum claim peer_join(struct peer *peer, bool has_claimed, struct error *error) {
     return CLAIM_OURS;
 }
 
+/* Its neighbours stand for all, since there may be very many. */
+static bool is_only_rank_here(const struct peer *peer) {
+    uint32_t size = peer->launcher.size;
+    return knows_size(peer) && !has_marker(peer, (peer->number + 1) % size, BEGAN_NAME) &&
+           !has_marker(peer, (peer->number + size - 1) % size, BEGAN_NAME);
+}
+
+/* The ranks are all done and have left it as a journal, or the others have gone to folders of their own. */
+static bool will_stay_unsealed(const struct peer *peer) {
+    return !exists_in(peer->folder, ANCHOR_FILE) &&
+           (is_only_rank_here(peer) ||
+            (exists_in(peer->folder, LAST_FILE) && !exists_in(peer->folder, SEALING_FOLDER)));
+}
+
 void peer_await_earlier_trace(const struct peer *peer) {
     /* Without a name for the job, it is more likely what a crash has left. */
     bool is_certain = peer->launcher.names_job && !peer->launcher.is_interactive;
@@ -216,7 +252,7 @@ void peer_await_earlier_trace(const struct peer *peer) {
         /* Sealing writes the anchor, then removes the markers, then the claim. */
         if (peer->sharing != SHARING_BY_RANK ||
             !(has_marker(peer, peer->number, ENDED_NAME) || exists_in(peer->folder, ANCHOR_FILE)) ||
-            !folder_is_claimed_by(peer->folder, peer->run))
+            !folder_is_claimed_by(peer->folder, peer->run) || (waited_ms >= USUAL_START_MS && will_stay_unsealed(peer)))
             return;
         usleep(STEP_MS * 1000);
     }
@@ -265,6 +301,13 @@ static void await_late_ranks(const struct peer *peer) {
         return;
     while (clock_ns(CLOCK_MONOTONIC) - peer->start_ns < USUAL_START_MS * UINT64_C(1000000))
         usleep(STEP_MS * 1000);
+}
+
+bool peer_stays_alone(const struct peer *peer) {
+    for (; is_only_rank_here(peer) && has_marker(peer, peer->number, BEGAN_NAME); usleep(STEP_MS * 1000))
+        if (clock_ns(CLOCK_MONOTONIC) - peer->start_ns >= USUAL_START_MS * UINT64_C(1000000))
+            return !exists_in(peer->folder, ANCHOR_FILE);
+    return false;
 }
 
 bool peer_is_last(const struct peer *peer) {

@@ -23,6 +23,9 @@ struct peer {
     bool is_late; /* it could not join, since the others have just finished */
 };
 
+/* Whether it starts the ranks of a job, perhaps through a wrapper such as `time`. */
+bool command_has_launcher(char **command);
+
 /* Works out with whom this process may share. A command that was given no folder takes one of its own. */
 struct peer peer_describe(char **program, bool has_named_folder);
 
@@ -39,6 +42,9 @@ void peer_note_end(struct peer *peer);
 
 /* Says that this one is done. True for exactly one, once all are. */
 bool peer_is_last(const struct peer *peer);
+
+/* For one that is not the last: whether its neighbours have not come to the folder, as when each task has its own. */
+bool peer_stays_alone(const struct peer *peer);
 
 /* A launcher kills the job when one rank fails. So such a rank holds on until the trace is finished, if the others'
  * programs end too. If they do not, this is true for one of the ranks that gave up, which should tell the user. */

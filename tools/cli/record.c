@@ -64,6 +64,9 @@ static void finish(const struct invocation *invocation, struct output *output, c
     } else if (!peer_is_last(peer)) {
         if (child->wait_status != 0 && peer_outwait_others(peer, seals))
             announce_trace(output->name, "a rank failed while others ran on, so `spur seal` may have to finish");
+        else if (child->wait_status == 0 && seals && peer_stays_alone(peer))
+            announce_trace(output->name,
+                           "other ranks have not come to this folder. Unless they do, `spur seal` has to finish");
         else if (child->wait_status == 0 && seals)
             peer_stay_for_sealing(peer);
     } else if (outcome == NEVER_STARTED && journal_count_processes(output->path) == 0) {
@@ -105,7 +108,7 @@ static void conclude(const struct invocation *invocation, struct output *output,
     bool is_false_start = child->wait_status != 0 && !is_rank(output) && !output_has_journal(output);
     if (is_false_start && output->has_set_aside) {
         output_abandon(output);
-        say("the launcher found no program to start, so %s keeps the trace that it had", output->name);
+        say("the launch failed before anything was recorded, so %s keeps the trace that it had", output->name);
         return;
     }
     output_discard_old(output);
@@ -120,14 +123,6 @@ static void conclude(const struct invocation *invocation, struct output *output,
         report(&error);
 }
 
-/* Around a launcher, the program is one of its arguments. */
-static bool names_a_program(char **command) {
-    bool found = !is_launcher_command(command[0]);
-    for (char **word = command + 1; *word && !found; word++)
-        found = program_exists(*word);
-    return found;
-}
-
 static void discard_old_trace(void *output) {
     output_discard_old(output);
 }
@@ -136,7 +131,8 @@ static int run(const struct invocation *invocation) {
     const char *name = option_value(invocation, &output_option);
     char **command = invocation->operands;
     struct output output = {0};
-    struct child child = {.started = names_a_program(command) ? discard_old_trace : NULL, .data = &output};
+    /* Whether a launcher has started anything is known only in the end. */
+    struct child child = {.started = command_has_launcher(command) ? NULL : discard_old_trace, .data = &output};
     struct error error;
     if (!((!name || *name) || FAIL(&error, "-o needs the name of a folder")) ||
         !preload_recorder(option_value(invocation, &watch_memory_option), needs_sampler(), &error))
@@ -153,6 +149,10 @@ static int run(const struct invocation *invocation) {
         return report(&error);
     }
     direct_recorder(output.path, output.peer.run);
+    if (output.peer.sharing == SHARING_BY_COPY && output.peer.number == 1 && !output.peer.launcher.is_unknown)
+        say("another copy of this command is recording into %s, and the two are taken for ranks of one job. If they "
+            "are separate runs, give each its own -o",
+            output.name);
 
     struct process_numbers start = {0};
     process_describe(&start, clock_counter_is_usable());

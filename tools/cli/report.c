@@ -10,7 +10,7 @@ static bool show(struct reading *reading, struct error *error) {
     const char *path = option_value(reading->invocation, &output_option);
     struct pictures pictures = {0};
     struct result_file file;
-    bool good = result_file_check(path, option_value(reading->invocation, &force_option), error) &&
+    bool good = result_file_check(path, option_value(reading->invocation, &force_option), false, error) &&
                 illustrate(reading->trace, &reading->options, &reading->result, &pictures, error) &&
                 result_file_open(&file, path, error);
     if (good) {
