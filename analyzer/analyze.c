@@ -95,6 +95,7 @@ static void start_result(struct result *result, const struct definitions *defini
                               .ticks_per_second = definitions->ticks_per_second,
                               .per_rank = options->per_rank,
                               .has_samples = definitions->contexts.count > 0,
+                              .has_mpi_job = definitions_have_mpi_job(definitions),
                               .first_ticks = UINT64_MAX};
     extras_init(&result->extras);
     for (uint32_t rank = 0; rank < result->trace_rank_count; rank++) {

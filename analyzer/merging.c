@@ -50,6 +50,16 @@ static bool is_helper(const struct analysis *self, size_t rank) {
     return self->kind == LOCATION_THREAD && self->result->helpers.count > 0 && rank >= self->result->job_rank_count;
 }
 
+/* How a forked helper ends is its parent's concern. */
+static void note_failure(struct analysis *self, uint32_t rank, struct fate fate) {
+    struct result *result = self->result;
+    bool is_in_job = rank < result->job_rank_count;
+    if (fate.kind == FATE_EXITED && fate.has_number && fate.number != 0 && !result->failure &&
+        (is_in_job || !self->trace->definitions.ranks.items[rank].is_forked))
+        result->failure =
+            must_format("%s %" PRIu32 " exited with status %" PRId64, is_in_job ? "rank" : "helper", rank, fate.number);
+}
+
 static void merge_threads(struct analysis *self, uint32_t rank) {
     struct result *result = self->result;
     struct rank_work *work = &self->ranks[rank];
@@ -68,11 +78,11 @@ static void merge_threads(struct analysis *self, uint32_t rank) {
         result->helpers.longest_ticks = later(result->helpers.longest_ticks, selected_ticks);
         result->helpers.threads.location_count += replayed->location_count;
     }
+    if (work->place != NONE || is_helper(self, rank))
+        note_failure(self, rank, replayed->fate);
     if (work->place == NONE)
         return;
-    if (replayed->fate.kind == FATE_EXITED && replayed->fate.has_number && replayed->fate.number != 0 &&
-        !result->failure)
-        result->failure = must_format("rank %" PRIu32 " exited with status %" PRId64, rank, replayed->fate.number);
+    result->step_count = later(result->step_count, replayed->step_count);
     result->ran_petsc[rank] = replayed->has_petsc;
     result->selected_ticks = later(result->selected_ticks, selected_ticks);
     if (own_time.to_ticks - own_time.from_ticks >= self->longest_ticks) {

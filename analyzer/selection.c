@@ -32,14 +32,35 @@ static uint32_t find_name(const struct names *names, const char *wanted) {
     return found;
 }
 
+/* Gives how many events that name may mean, and one of them. */
+static size_t find_event(const struct names *events, const char *wanted, uint32_t *found) {
+    *found = find_name(events, wanted);
+    if (!wanted || *found != NONE)
+        return wanted != NULL;
+    size_t count = 0;
+    for (uint32_t i = 0; i < events->list.count; i++) {
+        if (events->list.items[i].kind == 0 && name_adds_file_to(events->list.items[i].bytes, wanted)) {
+            *found = i;
+            count++;
+        }
+    }
+    return count;
+}
+
 bool selection_focus(const struct selection *selection, const struct vocabulary *vocabulary, struct focus *focus,
                      struct error *error) {
     focus->stage = find_name(&vocabulary->stages, selection->stage);
-    focus->callers = find_name(&vocabulary->events, selection->callers);
+    size_t meanings = find_event(&vocabulary->events, selection->callers, &focus->callers);
     char *list = NULL;
     if (selection->stage && focus->stage == NONE) {
         error_set(error, "it has no stage \"%.200s\"", selection->stage);
         error_advise(error, "Its stages are %s", list = names_like(&vocabulary->stages, ""));
+    } else if (meanings > 1) {
+        char *start = must_format("%s (", selection->callers);
+        focus->callers = NONE;
+        error_set(error, "it has several events \"%.200s\"", selection->callers);
+        error_advise(error, "Give one of %s", list = names_like(&vocabulary->events, start));
+        free(start);
     } else if (selection->callers && focus->callers == NONE) {
         error_set(error, "it has no event \"%.200s\"", selection->callers);
         if ((list = names_like(&vocabulary->events, selection->callers)))

@@ -12,6 +12,10 @@
 /* A change within so many standard errors would come about by chance in more than one of twenty comparisons. */
 enum { NOISE_STANDARD_ERRORS = 2 };
 
+/* A bound above this share of the time comes of a few calls that are unlike the rest, such as a first one that warms
+ * up. They may well be so in every run, and the bound would excuse any change. */
+static const double MOST_NOISE_SHARE = 0.2;
+
 static void pair_rows(struct comparison *self) {
     struct names places = {0};
     for (int side = 0; side < SIDE_COUNT; side++) {
@@ -124,12 +128,17 @@ double change_noise_s(const struct change *change) {
     return NOISE_STANDARD_ERRORS * sqrt(variance);
 }
 
+static double most_noise_s(const struct change *change, enum figure figure) {
+    return MOST_NOISE_SHARE * fmin(change_figure(change, OLD, figure), change_figure(change, NEW, figure));
+}
+
 /* A mean over many ranks hides what happens on one. No rank's variance is more than that of them all. */
 bool change_is_noise(const struct comparison *comparison, const struct change *change) {
     double noise_s = change_noise_s(change);
     double rank_count = fmax(comparison->sides[OLD].rank_count, comparison->sides[NEW].rank_count);
-    return fabs(change_of(change, FIGURE_TIME)) <= noise_s &&
-           fabs(change_of(change, FIGURE_SLOWEST)) <= noise_s * sqrt(rank_count);
+    return noise_s <= most_noise_s(change, FIGURE_TIME) && fabs(change_of(change, FIGURE_TIME)) <= noise_s &&
+           fabs(change_of(change, FIGURE_SLOWEST)) <=
+               fmin(noise_s * sqrt(rank_count), most_noise_s(change, FIGURE_SLOWEST));
 }
 
 double change_speedup(const struct change *change) {

@@ -6,7 +6,7 @@
 enum gate_outcome {
     GATE_PASSES,
     GATE_FAILS,       /* the new run is too slow, or the runs do not show whether it is */
-    GATE_IS_MISTAKEN, /* its subject is in neither run, or has no time that could be held to a limit */
+    GATE_IS_MISTAKEN, /* its subject is in neither run, is ambiguous, or has no time that could be held to a limit */
 };
 
 /* `subject` is an event or stage, or NULL for the whole run. Unless the gate passes, `why` says why not. */

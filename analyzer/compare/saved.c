@@ -98,6 +98,18 @@ static void add_warnings(struct side *side, const json_t *list) {
     }
 }
 
+static bool add_helpers(struct side *side, const json_t *object, struct error *error) {
+    if (!object)
+        return true;
+    uint64_t count = whole_at(object, "processes");
+    if (count < 1 || count > MAX_RANKS || !json_is_number(json_object_get(object, "elapsed_s")))
+        return FAIL(error, "it has no sound number or time of helpers. " HOW_TO_SAVE);
+    side->helpers = must_allocate(1, sizeof *side->helpers);
+    *side->helpers = (struct side){side->path, .rank_count = (uint32_t)count,
+                                   .elapsed_s = number_at(object, "elapsed_s"), .is_tree = side->is_tree};
+    return add_rows(side->helpers, object, error);
+}
+
 static bool read_document(struct side *side, const json_t *document, struct error *error) {
     const char *schema = text_at(document, "schema");
     const json_t *selection = json_object_get(document, "selection");
@@ -115,7 +127,8 @@ static bool read_document(struct side *side, const json_t *document, struct erro
     side->is_complete = json_is_true(json_object_get(document, "complete"));
     side->command = text_at(document, "command") ? must_copy(text_at(document, "command")) : NULL;
     side->failure = text_at(document, "failure") ? must_copy(text_at(document, "failure")) : NULL;
-    side->may_have_failed = !json_object_get(document, "failure");
+    side->is_outdated = !json_object_get(document, "failure");
+    side->step_count = whole_at(document, "step_count");
     side->selection = selection_in_words(&(struct selection){.stage = text_at(selection, "stage"),
                                                              .from_s = number_at(selection, "from_s"),
                                                              .to_s = number_at(selection, "to_s"),
@@ -123,8 +136,12 @@ static bool read_document(struct side *side, const json_t *document, struct erro
                                                              .last_step = whole_at(selection, "last_step"),
                                                              .snapshot = whole_at(selection, "snapshot")});
     add_warnings(side, json_object_get(document, "warnings"));
-    if (!add_rows(side, document, error))
+    if (!add_rows(side, document, error) || !add_helpers(side, json_object_get(document, "helpers"), error))
         return false;
+    const json_t *mpi_job = json_object_get(document, "mpi_job");
+    side->has_mpi_job = json_is_true(mpi_job);
+    for (size_t i = 0; !mpi_job && i < side->rows.count; i++)
+        side->has_mpi_job |= side->rows.items[i].kind == REGION_MPI;
     /* Earlier releases did not write it. Their total is the same, unless it is a sum over threads. */
     bool has_threads = number_at(document, "threads") > side->rank_count && !selection;
     side->elapsed_s = json_object_get(document, "elapsed_s") ? number_at(document, "elapsed_s")

@@ -40,7 +40,7 @@ static struct side_row row_of(const struct result *result, const struct rows *ro
     return row;
 }
 
-struct side side_of_result(const struct result *result, const char *path, bool is_tree) {
+static struct side side_of_ranks(const struct result *result, const char *path, bool is_tree) {
     const struct rows *rows = is_tree ? &result->threads.tree : &result->threads.table;
     struct side side = {.path = path,
                         .command = result->command ? must_copy(result->command) : NULL,
@@ -49,6 +49,8 @@ struct side side_of_result(const struct result *result, const char *path, bool i
                         .rank_count = result->rank_count,
                         .elapsed_s = result_seconds(result, result->selected_ticks),
                         .is_tree = is_tree,
+                        .has_mpi_job = result->has_mpi_job,
+                        .step_count = result->step_count,
                         .is_complete = findings_leave_complete(&result->findings)};
     for (uint32_t i = 0; i < rows->list.count; i++)
         *MUST_ADD(&side.rows) = row_of(result, rows, i);
@@ -61,7 +63,17 @@ struct side side_of_result(const struct result *result, const char *path, bool i
     return side;
 }
 
-void side_free(struct side *side) {
+struct side side_of_result(const struct result *result, const char *path, bool is_tree) {
+    struct side side = side_of_ranks(result, path, is_tree);
+    if (result->helpers.count > 0) {
+        struct result helpers = result_of_helpers(result);
+        side.helpers = must_allocate(1, sizeof *side.helpers);
+        *side.helpers = side_of_ranks(&helpers, path, is_tree);
+    }
+    return side;
+}
+
+static void free_ranks(struct side *side) {
     for (size_t i = 0; i < side->rows.count; i++)
         free(side->rows.items[i].name);
     for (size_t i = 0; i < side->warnings.count; i++) {
@@ -76,5 +88,12 @@ void side_free(struct side *side) {
     free(side->command);
     free(side->failure);
     free(side->selection);
+}
+
+void side_free(struct side *side) {
+    if (side->helpers)
+        free_ranks(side->helpers);
+    free(side->helpers);
+    free_ranks(side);
     *side = (struct side){0};
 }

@@ -54,7 +54,11 @@ struct side {
     uint32_t rank_count;
     double elapsed_s;
     bool is_tree, is_complete;
-    bool may_have_failed; /* it was saved by a spur that did not say */
+    bool has_mpi_job;
+    uint64_t step_count;
+    /* It was saved by a spur that said nothing of failure or steps, and took helpers for ranks. */
+    bool is_outdated;
+    struct side *helpers; /* NULL if there are none. Only their number, time and rows count */
     VECTOR(struct side_row) rows;
     VECTOR(struct side_row) paths; /* the tree beside a table, where that is known */
     VECTOR(struct side_warning) warnings;

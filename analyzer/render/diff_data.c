@@ -91,6 +91,12 @@ void render_diff_json(FILE *out, const struct comparison *comparison) {
         json_number(&json, "elapsed_s", sides[side].elapsed_s);
         json_boolean(&json, "complete", sides[side].is_complete);
         json_string(&json, "failure", sides[side].failure);
+        if (sides[side].helpers) {
+            json_open(&json, "helpers", '{');
+            json_whole(&json, "processes", sides[side].helpers->rank_count);
+            json_number(&json, "elapsed_s", sides[side].helpers->elapsed_s);
+            json_close(&json, '}');
+        }
         json_close(&json, '}');
     }
     json_number(&json, "elapsed_percent", comparison_percent(comparison));

@@ -49,10 +49,11 @@ static void write_side(FILE *out, const char *label, const struct side *side) {
 static void write_change(const struct page *page) {
     const struct side *sides = page->comparison->sides;
     double change_s = sides[NEW].elapsed_s - sides[OLD].elapsed_s;
+    const char *who = sides[OLD].helpers || sides[NEW].helpers ? "Without helpers, the" : "The";
     if (change_s == 0)
-        fputs("Change    The new run takes the same time.", page->out);
+        fprintf(page->out, "Change    %s new run takes the same time.", who);
     else
-        fprintf(page->out, "Change    The new run takes %s %s (%s%%).",
+        fprintf(page->out, "Change    %s new run takes %s %s (%s%%).", who,
                 format_number(fabs(change_s), STYLE_DURATION).text, change_s > 0 ? "longer" : "less",
                 format_change(comparison_percent(page->comparison), STYLE_PERCENT).text);
     fputc('\n', page->out);
@@ -68,6 +69,28 @@ static void write_change(const struct page *page) {
     text_paragraph(page->out, "Largest   ", text);
     free(text);
     free(name);
+}
+
+/* The caller frees it. */
+static char *helpers_in_words(const struct side *helpers) {
+    return helpers ? must_format("%" PRIu32 ", which ran for %s%s", helpers->rank_count,
+                                 helpers->rank_count > 1 ? "up to " : "",
+                                 format_number(helpers->elapsed_s, STYLE_DURATION).text)
+                   : must_copy("none");
+}
+
+static void write_helpers(FILE *out, const struct side *sides) {
+    if (!sides[OLD].helpers && !sides[NEW].helpers)
+        return;
+    char *before = helpers_in_words(sides[OLD].helpers);
+    char *after = helpers_in_words(sides[NEW].helpers);
+    char *text = must_format("The old run has %s, and the new run %s. These processes are no MPI ranks, and are in no "
+                             "other figure here. --program or --ranks selects them.",
+                             before, after);
+    text_paragraph(out, "Helpers   ", text);
+    free(text);
+    free(after);
+    free(before);
 }
 
 /* Those that only that side has, but not what lies below them in a tree. */
@@ -235,6 +258,7 @@ void render_diff_text(FILE *out, const struct comparison *comparison, size_t mos
     write_change(&page);
     write_lone_rows(&page, "Appeared  ", NEW);
     write_lone_rows(&page, "Vanished  ", OLD);
+    write_helpers(out, sides);
     if (comparison->is_tree) {
         write_rows(&page, 0, count, most_lines, "Call path");
     } else {

@@ -78,6 +78,7 @@ static void write_helpers(struct json *json, const struct result *result, bool a
     struct result helpers = result_of_helpers(result);
     json_open(json, "helpers", '{');
     json_whole(json, "processes", helpers.rank_count);
+    json_number(json, "elapsed_s", result_seconds(result, helpers.selected_ticks));
     if (as_tree)
         write_tree(json, &helpers, &helpers.threads.tree);
     else
@@ -85,11 +86,18 @@ static void write_helpers(struct json *json, const struct result *result, bool a
     json_close(json, '}');
 }
 
+/* How much the run did, by which `spur diff` sees whether two can be compared. */
+static void write_extent(struct json *json, const struct result *result) {
+    json_number(json, "elapsed_s", result_seconds(result, result->selected_ticks));
+    json_whole(json, "step_count", result->step_count);
+    json_boolean(json, "mpi_job", result->has_mpi_job);
+}
+
 void render_summary_json(FILE *out, const struct result *result) {
     struct json json = {.out = out};
     json_begin_document(&json, "spur.summary/1", result);
     json_number(&json, "duration_s", result_duration_s(result));
-    json_number(&json, "elapsed_s", result_seconds(result, result->selected_ticks));
+    write_extent(&json, result);
     json_whole(&json, "threads", result->threads.location_count);
     json_matching(&json, result);
     json_patterns(&json, result);
@@ -116,7 +124,7 @@ void render_summary_json(FILE *out, const struct result *result) {
 void render_tree_json(FILE *out, const struct result *result) {
     struct json json = {.out = out};
     json_begin_document(&json, "spur.tree/1", result);
-    json_number(&json, "elapsed_s", result_seconds(result, result->selected_ticks));
+    write_extent(&json, result);
     json_number(&json, "percentile_relative_error", SPREAD_RELATIVE_ERROR);
     write_units(&json, &result->extras);
     write_tree(&json, result, &result->threads.tree);

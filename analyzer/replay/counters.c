@@ -78,6 +78,7 @@ void count_setting(struct stack *stack, const struct record *record) {
         stack->is_in_petsc_log = record->value != 0;
         return;
     }
+    stack->rank->step_count += what == KNOWN_STEP && record->value > 0 && span_holds(stack->window, record->time_ticks);
     bool is_flag = what == KNOWN_VISIBLE || what == KNOWN_ACTIVE;
     bool is_value = what >= KNOWN_DOF0 && what <= KNOWN_ERROR7 && span_holds(stack->window, record->time_ticks);
     if (record->subject != NONE && (is_flag || is_value))

@@ -257,6 +257,7 @@ bool replay_end(struct merge *merge, struct error *error) {
     replayed->shared_call_count = merge->rank.traffic.shared_call_count;
     replayed->unmatchable = merge->rank.traffic.unmatchable;
     replayed->flush_ticks = merge->rank.flush_ticks;
+    replayed->step_count = merge->rank.step_count;
     replayed->has_petsc = merge->rank.has_petsc;
     replayed->settings = merge->rank.settings;
     replayed->fate = settle_fate(&merge->rank);

@@ -14,6 +14,7 @@ struct replayed {
     uint32_t shared_call_count;
     uint32_t location_count;
     uint64_t first_ticks, last_ticks, flush_ticks;
+    uint64_t step_count;
     bool has_events, has_mpi, has_petsc;
     struct sent_messages sent; /* only where waits are explained */
     struct matching unmatchable;

@@ -15,6 +15,7 @@ struct rank_state {
     struct fate fate;
     bool has_aborted;
     uint64_t flush_ticks;
+    uint64_t step_count; /* that began within the window */
     struct settings settings;
     bool has_petsc;
     bool has_counts; /* the program counted flops or the like */

@@ -61,9 +61,10 @@ struct result {
     bool *ran_petsc;                  /* by rank; false for those that are not selected */
     struct thread_name *thread_names; /* by location */
     uint64_t ticks_per_second;
-    bool per_rank, has_samples;
+    bool per_rank, has_samples, has_mpi_job;
     uint64_t first_ticks, last_ticks; /* of all threads' records */
     uint64_t selected_ticks;          /* the longest that a selected rank ran within its window */
+    uint64_t step_count;              /* the most that a selected rank began within its window */
     bool lacks_waits;                 /* nothing was matched, so `comm` holds `sync` */
     struct extras extras;
     struct profile threads, devices;

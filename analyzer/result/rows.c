@@ -13,6 +13,11 @@ bool name_is(const char *name, const char *wanted) {
     return strncmp(name, wanted, length) == 0 && !name[length + strspn(name + length, WHITE_SPACE)];
 }
 
+bool name_adds_file_to(const char *name, const char *wanted) {
+    size_t length = strlen(wanted);
+    return strncmp(name, wanted, length) == 0 && strncmp(name + length, " (", 2) == 0 && name[strlen(name) - 1] == ')';
+}
+
 uint32_t rank_rows_find(struct rank_rows *rows, uint32_t parent, uint32_t key, const char *name,
                         enum region_kind kind) {
     uint32_t index = map_get(&rows->by_key, pair_key(parent, key));

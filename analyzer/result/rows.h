@@ -67,6 +67,9 @@ struct row {
 /* White space around a name cannot be seen in a table, and some of PETSc's names have it. `wanted` has none. */
 bool name_is(const char *name, const char *wanted);
 
+/* Whether it is `wanted` with the file of a static function, as in "relax (fine.c)". */
+bool name_adds_file_to(const char *name, const char *wanted);
+
 static inline bool row_is_other(const struct row *row) {
     return row->key == OTHER_KEY || row->key == OTHER_STAGES_KEY;
 }

@@ -55,7 +55,7 @@ struct thread_numbers {
 struct region_numbers {
     uint64_t id, kind, role;
     uint64_t object, offset; /* of a compiled function, whose name is then only a stand-in. Objects count from 1 */
-    uint64_t has_namesake;   /* only in NAME.symbols, where a zero byte and the origin follow the name (origins.h) */
+    uint64_t distinction;    /* only in NAME.symbols, where a zero byte and the origin follow the name (origins.h) */
 };
 
 struct world_numbers {
@@ -112,7 +112,8 @@ struct node_numbers {
 
 struct frame_numbers {
     uint64_t object, offset, line;
-    uint64_t is_last; /* no further function is inlined there */
+    uint64_t is_last;     /* no further function is inlined there */
+    uint64_t distinction; /* see origins.h */
 };
 
 struct entry {

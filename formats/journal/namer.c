@@ -61,26 +61,27 @@ static char *text_of(const struct entry *entry, int place) {
 
 /* The name must leave room for the origin, in an entry and in an archive. */
 static void rename_region(struct journal_process *process, struct journal_function *function, const char *name,
-                          const char *origin, bool has_namesake) {
+                          const char *origin, uint64_t needed) {
     struct region *region = &process->regions.items[function->region];
     free(region->name);
     free(function->origin);
     function->origin = must(strndup(origin, MOST_ORIGIN_BYTES));
     region->name = must(strndup(name, ENTRY_MAX_TEXT_BYTES - (*origin ? strlen(function->origin) + sizeof " ()" : 0)));
     function->is_named = true;
-    function->has_namesake = has_namesake;
+    function->distinction = distinction_join(needed, 0);
 }
 
 /* `file` may be NULL. All three texts must fit in an entry. */
 static void add_frame(struct namer *namer, uint32_t object, const char *name, const char *origin, const char *file,
-                      uint32_t line) {
+                      uint32_t line, uint64_t needed) {
     enum { MOST_NAME_BYTES = ENTRY_MAX_TEXT_BYTES / 2 - 1, MOST_FILE_BYTES = MOST_NAME_BYTES - MOST_ORIGIN_BYTES };
     char *cut = must(strndup(name, MOST_NAME_BYTES));
     size_t size = 0;
     char *joined = join_origin(cut, origin, &size);
-    *MUST_ADD(&namer->frames) = (struct named_frame){
-        number_of(&namer->functions, object, joined, size),
-        file && *file ? number_of(&namer->files, 0, file, strnlen(file, MOST_FILE_BYTES)) : NONE, line, false};
+    *MUST_ADD(&namer->frames) =
+        (struct named_frame){number_of(&namer->functions, object, joined, size),
+                             file && *file ? number_of(&namer->files, 0, file, strnlen(file, MOST_FILE_BYTES)) : NONE,
+                             line, false, distinction_join(needed, 0)};
     free(joined);
     free(cut);
 }
@@ -102,7 +103,7 @@ static void take_stored_frame(struct namer *namer, const struct journal_process 
     char *file = text_of(entry, 1);
     char *origin = text_of(entry, 2);
     add_frame(namer, object, entry->text, strlen(origin) < MOST_ORIGIN_BYTES ? origin : "", file,
-              (uint32_t)numbers->line);
+              (uint32_t)numbers->line, numbers->distinction);
     free(origin);
     free(file);
     namer->objects.items[object].is_usable = true;
@@ -132,7 +133,7 @@ static void take_stored_names(struct namer *namer, struct journal_process *proce
                 continue;
             char *name = text_of(&entry, 0);
             char *origin = text_of(&entry, 1);
-            rename_region(process, &process->functions.items[next], name, origin, entry.region.has_namesake != 0);
+            rename_region(process, &process->functions.items[next], name, origin, entry.region.distinction);
             free(name);
             free(origin);
         }
@@ -150,7 +151,7 @@ static void name_function(struct namer *namer, struct journal_process *process, 
     struct readable readable;
     must_succeed(readable_of(symbol, &readable));
     rename_region(process, function, readable.name, symbols_origin_at(symbols, function->offset),
-                  symbols_has_namesake(symbols, function->offset));
+                  symbols_distinction_at(symbols, function->offset));
     readable_free(&readable);
 }
 
@@ -162,7 +163,7 @@ static void add_place(struct namer *namer, uint32_t object, const struct place *
                      : strchr(path, '/') ? must_format("%s" OFFSET_MARK "%" PRIx64, basename(path), place->start)
                                          : must_copy(path);
     add_frame(namer, object, place->symbol ? readable.name : stand_in, place->origin ? place->origin : "", place->file,
-              place->line);
+              place->line, place->distinction);
     free(stand_in);
     readable_free(&readable);
 }
@@ -221,10 +222,11 @@ static void store_frames(struct store *store, const struct namer *namer, const s
         const char *file = frame->file == NONE ? "" : namer->files.list.items[frame->file].bytes;
         char *text = must_format("%s %s %s", name->bytes, file, origin_in(name));
         text[strlen(name->bytes)] = text[strlen(name->bytes) + 1 + strlen(file)] = '\0';
-        store_entry(store, &(struct entry){.kind = ENTRY_FRAME,
-                                           .frame = {node->object, node->offset, frame->line, frame->is_last},
-                                           .text = text,
-                                           .text_bytes = name->size + 1 + strlen(file)});
+        store_entry(store, &(struct entry){
+                               .kind = ENTRY_FRAME,
+                               .frame = {node->object, node->offset, frame->line, frame->is_last, frame->distinction},
+                               .text = text,
+                               .text_bytes = name->size + 1 + strlen(file)});
         free(text);
         if (frame->is_last)
             return;
@@ -238,7 +240,7 @@ bool store_names(struct namer *namer, const struct journal_process *process, str
         const struct journal_function *function = &process->functions.items[i];
         if (!function->is_named)
             continue;
-        struct entry entry = {ENTRY_REGION, .region = {function->region, .has_namesake = function->has_namesake}};
+        struct entry entry = {ENTRY_REGION, .region = {function->region, .distinction = function->distinction}};
         char *text = join_origin(process->regions.items[function->region].name, function->origin, &entry.text_bytes);
         entry.text = text;
         store_entry(&store, &entry);

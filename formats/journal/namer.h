@@ -10,6 +10,7 @@ struct named_frame {
     uint32_t function;
     uint32_t file, line; /* the file is NONE if the line is not known */
     bool is_last;
+    uint32_t distinction; /* see formats/symbols/origins.h. 0 for what is inlined */
 };
 
 struct named_object {

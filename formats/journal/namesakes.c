@@ -6,7 +6,6 @@
 
 #include "formats/base/must.h"
 #include "formats/base/names.h"
-#include "formats/symbols/origins.h"
 
 struct meeting {
     const char *text; /* the first */
@@ -36,6 +35,14 @@ struct telling {
     struct meetings origins_by_name, origins_by_path, paths_by_ending;
 };
 
+/* Where so many parts of the path begin, counted from its end. */
+static const char *last_parts(const char *path, const char *end, uint32_t count) {
+    for (; count > 0 && end > path; end--)
+        if (end[-1] == '/' && --count == 0)
+            break;
+    return end;
+}
+
 /* Meets all that the function has. Once every function has done so, a second call gives the right name. */
 static char *name_of(struct telling *self, const struct namesake *function) {
     const char *origin = function->origin;
@@ -47,12 +54,15 @@ static char *name_of(struct telling *self, const struct namesake *function) {
     if (!mark)
         return must_copy(function->name);
     size_t length = (size_t)(mark - origin);
-    const char *detail = meet(&self->origins_by_path, name, origin, length, origin, strlen(origin)) ? mark + 1 : "";
+    bool shares_path = meet(&self->origins_by_path, name, origin, length, origin, strlen(origin));
+    const char *detail = shares_path || (function->least & NEEDS_DETAIL) ? mark + 1 : "";
     const char *shown = origin;
     for (const char *at = origin; at < mark; at++)
         if (*at == '/' && !meet(&self->paths_by_ending, name, at, (size_t)(mark - at), origin, length))
             shown = at + 1;
-    return has_others || function->is_known_to_have_others
+    const char *least_shown = last_parts(origin, mark, function->least / PER_PATH_PART);
+    shown = least_shown < shown ? least_shown : shown;
+    return has_others || function->least
                ? must_format("%s (%.*s%s)", function->name, (int)(mark - shown), shown, detail)
                : must_copy(function->name);
 }

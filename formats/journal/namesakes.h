@@ -2,12 +2,13 @@
  * trace knows a function by its name alone. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
+
+#include "formats/symbols/origins.h"
 
 struct namesake {
     const char *name, *origin;
-    bool is_known_to_have_others; /* also if those are not in the list */
+    distinction least; /* from the namesakes in its program or library, which need not be in the list */
 };
 
 /* Gives a name for each, such as "solve (lu.c)" for a static function that is not alone in being "solve". The caller

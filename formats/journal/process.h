@@ -44,7 +44,8 @@ struct journal_object {
 struct journal_function {
     uint32_t region, object; /* an id, and an index */
     uint64_t offset;
-    bool is_named, has_namesake;
+    bool is_named;
+    uint32_t distinction;
     char *origin; /* NULL until it is named. See formats/symbols/origins.h */
 };
 

@@ -148,9 +148,11 @@ static uint32_t region_index(struct journal *journal, const struct region *regio
     free(key);
     if (index == definitions->regions.count)
         *MUST_ADD(&definitions->regions) = (struct region){must_copy(region->name), region->kind, region->role, false};
-    if (function)
+    if (function) {
+        uint32_t known = map_get(&journal->functions, index);
         must_succeed(
-            map_put(&journal->functions, index, function->has_namesake || map_get(&journal->functions, index) == 1));
+            map_put(&journal->functions, index, distinction_join(known == NONE ? 0 : known, function->distinction)));
+    }
     return index;
 }
 

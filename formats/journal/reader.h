@@ -18,7 +18,7 @@ struct journal {
     const struct journal_process *clock_witness; /* the trace counts in the ticks of its clock */
     struct namer namer;
     struct names region_names; /* each with its origin */
-    struct map functions;      /* the regions that are instrumented functions: to whether their files have namesakes */
+    struct map functions;      /* the regions that are instrumented functions: to their distinctions (origins.h) */
 };
 
 /* `folder` is the trace's folder. NULL on failure. Close it through `trace.close`. */

@@ -120,7 +120,8 @@ static void add_rank(struct journal *journal, const struct journal_process *proc
     *MUST_ADD(&definitions->ranks) = (struct rank){.host = must_copy(process ? process->host : ""),
                                                    .program = must_copy(process ? process->program : ""),
                                                    .first_location = (uint32_t)definitions->locations.count,
-                                                   .location_count = thread_count};
+                                                   .location_count = thread_count,
+                                                   .is_forked = process && process->numbers.is_forked};
     for (uint32_t thread = 0; thread < thread_count; thread++) {
         const char *own_name = process ? process->threads.items[thread].name : NULL;
         bool named = own_name && *own_name;

@@ -88,7 +88,11 @@ static void list_functions(struct joining *self) {
     size_t count = self->namer->functions.list.count;
     struct namesake *functions = must_allocate(count, sizeof *functions);
     for (size_t i = 0; i < count; i++)
-        functions[i] = (struct namesake){named[i].bytes, origin_in(&named[i]), false};
+        functions[i] = (struct namesake){named[i].bytes, origin_in(&named[i]), 0};
+    for (size_t i = 0; i < self->namer->frames.count; i++) {
+        const struct named_frame *frame = &self->namer->frames.items[i];
+        functions[frame->function].least = distinction_join(functions[frame->function].least, frame->distinction);
+    }
     char **names = tell_namesakes_apart(functions, count);
     struct names listed = {0};
     self->functions = must_allocate(count, sizeof *self->functions);

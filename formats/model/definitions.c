@@ -29,9 +29,12 @@ bool definitions_are_spurs(const struct definitions *definitions) {
 }
 
 /* A launcher numbers its processes even if they never start MPI, but then there is no communicator. */
+bool definitions_have_mpi_job(const struct definitions *definitions) {
+    return definitions->mpi_rank_count > 0 && definitions->communicators.count > 0;
+}
+
 uint32_t definitions_job_rank_count(const struct definitions *definitions) {
-    bool is_mpi_job = definitions->mpi_rank_count > 0 && definitions->communicators.count > 0;
-    return is_mpi_job ? definitions->mpi_rank_count : (uint32_t)definitions->ranks.count;
+    return definitions_have_mpi_job(definitions) ? definitions->mpi_rank_count : (uint32_t)definitions->ranks.count;
 }
 
 uint32_t definitions_find_known(const struct definitions *definitions, enum known_counter known) {

@@ -41,6 +41,7 @@ struct rank {
     char *program;                           /* may be empty */
     uint32_t first_location, location_count; /* the first is its main thread */
     char *name;                              /* for viewers, in an excerpt; else NULL */
+    bool is_forked;                          /* it runs its parent's program. False where the trace does not say */
 };
 
 struct group {
@@ -152,6 +153,8 @@ const struct flaw *definitions_first_loss(const struct definitions *definitions)
 
 /* Whether spur recorded the trace, which then says things that others leave to be inferred. */
 bool definitions_are_spurs(const struct definitions *definitions);
+
+bool definitions_have_mpi_job(const struct definitions *definitions);
 
 /* The ranks that figures are over. In an MPI job those are MPI's, and the processes after them are its helpers. */
 uint32_t definitions_job_rank_count(const struct definitions *definitions);

@@ -59,6 +59,9 @@ enum mark {
 /* Of a main thread. ProgramBegin says the same, but only to whoever reads the events. */
 #define PROGRAM_PROPERTY "spur:program"
 
+/* Of the main thread of a forked child. */
+#define FORKED_PROPERTY "spur:forked"
+
 /* Of a main thread, once for each remark. That of the first rank has those of the whole run. */
 #define REMARK_PROPERTIES                                                                                              \
     {                                                                                                                  \

@@ -38,7 +38,8 @@ static void add_rank(struct definitions *definitions, const struct stored_defini
     const char *host = stored_text(stored, host_of(stored, process));
     *MUST_ADD(&definitions->ranks) =
         (struct rank){.host = must_copy(host),
-                      .program = must_copy(stored_text(stored, stored->locations.items[main->stored_place].program))};
+                      .program = must_copy(stored_text(stored, stored->locations.items[main->stored_place].program)),
+                      .is_forked = stored->locations.items[main->stored_place].is_forked};
 }
 
 /* MPI's ranks first. Then each other process that has a thread. A device belongs to the process that created it. */
@@ -228,6 +229,8 @@ static void apply_location_properties(struct stored_definitions *stored) {
             stored->locations.items[place].sampled = property->value;
         } else if (place != NONE && strcmp(stored_text(stored, property->name), PROGRAM_PROPERTY) == 0) {
             stored->locations.items[place].program = (uint32_t)property->value;
+        } else if (place != NONE && strcmp(stored_text(stored, property->name), FORKED_PROPERTY) == 0) {
+            stored->locations.items[place].is_forked = true;
         }
     }
 }

@@ -52,7 +52,7 @@ static void add_location(struct definition *self) {
         return;
     id_map_put(&stored->location_places, self->of[0], (uint32_t)stored->locations.count);
     *MUST_ADD(&stored->locations) = (struct stored_location){
-        self->of[0], self->of[3], id_at(self, 1), id_at(self, 4), (OTF2_LocationType)self->of[2], 0, NONE};
+        self->of[0], self->of[3], id_at(self, 1), id_at(self, 4), (OTF2_LocationType)self->of[2], 0, NONE, false};
 }
 
 static void add_region(struct definition *self) {

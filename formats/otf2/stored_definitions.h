@@ -16,6 +16,7 @@ struct stored_location {
     OTF2_LocationType type; /* or STORED_SAMPLES */
     uint64_t sampled;
     uint32_t program;
+    bool is_forked;
 };
 
 enum { STORED_SAMPLES = UINT8_MAX };

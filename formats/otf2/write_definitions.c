@@ -88,6 +88,9 @@ static void write_system(struct definition_writer *self) {
         if (i == process->first_location)
             WRITE(self, LocationProperty, location->id, string(self, PROGRAM_PROPERTY), OTF2_TYPE_STRING,
                   (OTF2_AttributeValue){.stringRef = string(self, process->program)});
+        if (i == process->first_location && process->is_forked)
+            WRITE(self, LocationProperty, location->id, string(self, FORKED_PROPERTY), OTF2_TYPE_UINT64,
+                  (OTF2_AttributeValue){.uint64 = 1});
         if (location->kind == LOCATION_SAMPLES)
             WRITE(self, LocationProperty, location->id, string(self, SAMPLES_PROPERTY), OTF2_TYPE_UINT64,
                   (OTF2_AttributeValue){.uint64 = location->sampled == NONE

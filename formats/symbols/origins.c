@@ -171,11 +171,24 @@ const char *symbols_origin_at(struct symbols *symbols, uint64_t start) {
     return all.own ? origin_of(symbols, all, all.own) : "";
 }
 
-bool symbols_has_namesake(struct symbols *symbols, uint64_t start) {
+/* Of a static function's origin from another one. */
+static distinction distinction_from(const char *own, const char *other) {
+    const char *own_end = strrchr(own, *ORIGIN_MARK);
+    const char *other_end = strrchr(other, *ORIGIN_MARK);
+    distinction needed = PER_PATH_PART;
+    if (!own_end || !other_end)
+        return needed;
+    for (; own_end > own && other_end > other && own_end[-1] == other_end[-1]; own_end--, other_end--)
+        needed += own_end[-1] == '/' ? PER_PATH_PART : 0;
+    return own_end == own && other_end == other ? PER_PATH_PART | NEEDS_DETAIL : needed;
+}
+
+distinction symbols_distinction_at(struct symbols *symbols, uint64_t start) {
     struct namesakes all = find_namesakes(symbols, start);
     const char *own = all.own ? origin_of(symbols, all, all.own) : "";
+    distinction needed = 0;
     for (struct listed_function *other = all.first; *own && other < all.end; other++)
         if (strcmp(origin_of(symbols, all, other), own) != 0)
-            return true;
-    return false;
+            needed = distinction_join(needed, distinction_from(own, other->origin));
+    return needed;
 }

@@ -16,5 +16,17 @@ enum { MOST_ORIGIN_BYTES = 2048 };
 /* Of the function that starts at that offset. */
 const char *symbols_origin_at(struct symbols *symbols, uint64_t start);
 
-/* Whether it is static, and the file has another function of its name, whether or not that ever runs. */
-bool symbols_has_namesake(struct symbols *symbols, uint64_t start);
+/* How much of its origin sets a function off from its namesakes: twice the number of parts from the end of its path,
+ * plus NEEDS_DETAIL if it takes the line or number too. 0 for one that is not static, or has no namesake. */
+typedef uint32_t distinction;
+
+enum { NEEDS_DETAIL = 1, PER_PATH_PART = 2, MOST_DISTINCTION = PER_PATH_PART * MOST_ORIGIN_BYTES };
+
+/* One that does for both. */
+static inline distinction distinction_join(uint64_t one, uint64_t other) {
+    uint64_t most = one > other ? one : other;
+    return (distinction)((most < MOST_DISTINCTION ? most : MOST_DISTINCTION) | ((one | other) & NEEDS_DETAIL));
+}
+
+/* From all functions of its name in the file, whether or not they ever run. */
+distinction symbols_distinction_at(struct symbols *symbols, uint64_t start);

@@ -136,6 +136,7 @@ size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place 
     if (function) {
         const char *origin = is_inside ? origin_of_definition(symbols, &scope) : NULL;
         places[0].origin = origin ? origin : symbols_origin_at(symbols, function->begin);
+        places[0].distinction = symbols_distinction_at(symbols, function->begin);
     }
     if (!has_unit)
         return count;

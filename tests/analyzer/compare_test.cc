@@ -106,14 +106,26 @@ TEST(Comparison, BlamesANewEventUnlessItOnlyTookOverItsCallersTime) {
     }
 }
 
-// Two calls of 1 and 7 have a variance of 9, so both runs together give 2 * sqrt(2 * 9 + 2 * 9).
+// Two calls of 101 and 107 have a variance of 9, so both runs together give 2 * sqrt(2 * 9 + 2 * 9).
 TEST(Comparison, MarksWhatTheSpreadOfCallsExplains) {
-    Compared runs("rank 0..1 rough 1..8 rough 8..10 even 10..12 even 12..13 once",
-                  "rank 0..3 rough 3..12 rough 12..15 even 15..18 even 18..19 once");
+    Compared runs("rank 0..101 rough 101..208 rough 208..210 even 210..212 even 212..213 once",
+                  "rank 0..103 rough 103..212 rough 212..215 even 215..218 even 218..219 once");
     EXPECT_EQ(change_noise_s(runs["rough"]), 12);
     EXPECT_TRUE(change_is_noise(&runs, runs["rough"]));
     EXPECT_FALSE(change_is_noise(&runs, runs["even"]));
     EXPECT_TRUE(std::isnan(change_noise_s(runs["once"])));
+}
+
+TEST(Comparison, MarksNothingWhereOneCallMakesTheBoundAsLargeAsTheTime) {
+    Compared halved("rank 0..200 A 200..202 A 202..204 A", "rank 0..100 A 100..101 A 101..102 A");
+    EXPECT_GT(change_noise_s(halved["A"]), 102);
+    EXPECT_FALSE(change_is_noise(&halved, halved["A"]));
+
+    // The bound is 12 in both.
+    for (const auto &[run, is_marked] : {std::pair{"rank 0..28 A 28..62 A", true}, {"rank 0..26 A 26..58 A", false}}) {
+        Compared same(run, run);
+        EXPECT_EQ(change_is_noise(&same, same["A"]), is_marked) << run;
+    }
 }
 
 TEST(Comparison, DoesNotTakeImbalanceForNoise) {
@@ -134,8 +146,9 @@ TEST(Comparison, DoesNotTakeImbalanceForNoise) {
 TEST(Comparison, DoesNotLetManyRanksHideTheChangeOfOne) {
     std::string others;
     for (int rank = 1; rank < 25; rank++)
-        others += " rank 0..1 A 1..8 A";
-    Compared runs("rank 0..100 A 100..200 A" + others, "rank 0..50 A 50..100 A" + others);
+        others += " rank 0..101 A 101..208 A";
+    Compared runs("rank 0..1000 A 1000..2000 A" + others, "rank 0..950 A 950..1900 A" + others);
+    EXPECT_LT(5 * change_noise_s(runs["A"]), change_figure(runs["A"], NEW, FIGURE_TIME));
     EXPECT_LT(-change_of(runs["A"], FIGURE_TIME), change_noise_s(runs["A"]));
     EXPECT_FALSE(change_is_noise(&runs, runs["A"]));
 }
@@ -179,6 +192,45 @@ TEST(Gate, IsNotFooledByMoreProcessesThatDoNothing) {
     const std::string idle = " rank 0..1 B rank 0..1 B";
     EXPECT_THAT(Compared("rank 0..10 A", "rank 0..20 A" + idle).objection("A"), HasSubstr("on its slowest rank"));
     EXPECT_EQ(Compared("rank 0..10 A", "rank 0..10 A" + idle).objection("A"), "");
+}
+
+TEST(Gate, HoldsTheGrowthOfHelpersAgainstTheWholeRun) {
+    const std::string job = "rank 0..100 solve ";
+    const std::string good = job + "helper 0..1 mesh";
+    EXPECT_EQ(Compared(good, job + "helper 0..6 mesh").objection(nullptr), "");
+    EXPECT_THAT(Compared(good, job + "helper 0..7 mesh").objection(nullptr), HasSubstr("longest helper takes 7.00s"));
+    EXPECT_THAT(Compared(job, job + "helper 0..6 mesh").objection(nullptr), HasSubstr("longest helper"));
+    EXPECT_EQ(Compared(job + "helper 0..200 mesh", job + "helper 0..210 mesh").objection(nullptr), "");
+    EXPECT_NE(Compared(job + "helper 0..200 mesh", job + "helper 0..211 mesh").objection(nullptr), "");
+    EXPECT_THAT(Compared(good, good + " program_end,bytes=1").objection(nullptr), HasSubstr("helper 1 exited"));
+}
+
+TEST(Gate, FindsItsSubjectInHelpers) {
+    const std::string job = "rank 0..100 solve ";
+    for (bool as_tree : {false, true}) {
+        const std::string good = job + "helper 0..10 mesh 10..11 solve";
+        Compared runs(good, job + "helper 0..12 mesh 12..18 solve", as_tree);
+        EXPECT_EQ(runs.objection("mesh", 20), "");
+        EXPECT_THAT(runs.objection("mesh", 19), HasSubstr("12.0s instead of 10.0s in the helpers"));
+        EXPECT_EQ(runs.objection("solve", 5), "");
+        EXPECT_THAT(runs.objection("solve", 4), HasSubstr("in the helpers"));
+        EXPECT_THAT(Compared(good, job, as_tree).objection("mesh"), HasSubstr("new has no \"mesh\""));
+        EXPECT_THAT(Compared(good, "rank 0..1 idle helper 0..1 solve", as_tree).objection("solve"),
+                    HasSubstr("new has no \"solve\" on its MPI ranks"));
+        EXPECT_THAT(Compared(good, job + "helper 0..20 mesh helper 0..1 idle", as_tree).objection("mesh"),
+                    HasSubstr("in its slowest helper"));
+    }
+}
+
+TEST(Gate, DoesNotTakeFewerStepsForSpeed) {
+    const std::string three = "rank 0..1 setup 1 step 1..3 A 3 step 3..5 A 5 step 5..7 A";
+    Compared runs(three, "rank 0..1 setup 1 step 1..5 A");
+    EXPECT_THAT(runs.objection(nullptr), HasSubstr("old has 3 steps, but new has 1"));
+    EXPECT_THAT(runs.objection("A"), HasSubstr("old has 3 steps, but new has 1"));
+    EXPECT_EQ(runs.objection("setup"), "");
+    EXPECT_THAT(Compared(three, "rank 0..1 setup").objection(nullptr), HasSubstr("but new has 0"));
+    EXPECT_EQ(Compared("rank 0..7 A", three).objection(nullptr), "");
+    EXPECT_EQ(Compared(three, three).objection(nullptr), "");
 }
 
 } // namespace

@@ -25,7 +25,7 @@ TEST(Helpers, DoNotCountInTheRanksFigures) {
     EXPECT_EQ(run.table("Main Stage/solve", MEASURE_GLOBAL_TIME), 75);
     EXPECT_THROW(run.tree("write", QUANTITY_TIME), std::out_of_range);
     EXPECT_EQ(run.selected_ticks, 8U);
-    EXPECT_EQ(run.failure, nullptr);
+    EXPECT_STREQ(run.failure, "helper 2 exited with status 1");
     EXPECT_FALSE(result_is_selection(&run));
 }
 

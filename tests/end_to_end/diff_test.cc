@@ -32,13 +32,17 @@ TEST_F(Diff, SavedJsonGivesWhatItsTraceGives) {
 }
 
 TEST_F(Diff, FailAboveGivesAnExitStatus) {
-    Outcome slower = run("spur diff fast slow --fail-above 5%");
+    must_record("spur record -o quick rounds 4 5 0");
+    Outcome slower = run("spur diff quick slow --fail-above 5%");
     EXPECT_EQ(slower.status, 1);
     EXPECT_THAT(slower.err, HasSubstr("more than 5% longer"));
-    EXPECT_EQ(run("spur diff slow fast --fail-above 5%").status, 0);
+    EXPECT_EQ(run("spur diff slow quick --fail-above 5%").status, 0);
+    output_of("spur summary slow --format json >slow.json");
+    EXPECT_THAT(run("spur diff slow.json fast --fail-above 5%").err, HasSubstr("has 4 steps, but fast has 1"));
+    EXPECT_EQ(run("spur diff slow fast --steps 1 --fail-above 1e8").status, 0);
     EXPECT_EQ(run("spur diff slow slow --fail-above 0").status, 0);
     EXPECT_EQ(run("spur diff fast slow").status, 0);
-    EXPECT_EQ(run("spur diff fast slow --fail-above 1e8").status, 0);
+    EXPECT_EQ(run("spur diff quick slow --fail-above 1e8").status, 0);
     EXPECT_EQ(run("spur diff fast slow --fail-above 1e8 --fail-on solver_U").status, 1);
     EXPECT_EQ(run("spur diff fast slow --fail-above 5 --fail-on solver_k").status, 2);
 
@@ -67,7 +71,8 @@ TEST_F(Diff, NoRunThatFailedPassesTheGate) {
 TEST_F(Diff, WhatTheFirstReleaseDidNotSaveIsUnknown) {
     Json saved = Json::parse(output_of("spur summary slow --format json")).flatten();
     for (auto item = saved.begin(); item != saved.end();) {
-        bool is_new = testing::Matches(testing::ContainsRegex("collective_bytes|call_noise_s|failure"))(item.key());
+        bool is_new = testing::Matches(
+            testing::ContainsRegex("collective_bytes|call_noise_s|failure|step_count|mpi_job"))(item.key());
         item = is_new ? saved.erase(item) : std::next(item);
     }
     std::ofstream(folder + "/old.json") << saved.unflatten();
@@ -75,7 +80,7 @@ TEST_F(Diff, WhatTheFirstReleaseDidNotSaveIsUnknown) {
     EXPECT_TRUE(changes["total"]["collective_bytes"]["old"].is_null());
     EXPECT_TRUE(changes["total"]["collective_bytes"]["change"].is_null());
     EXPECT_EQ(changes["total"]["collective_bytes"]["new"], 0);
-    EXPECT_EQ(named(changes["events"], "sweep")["within_noise"], true);
+    EXPECT_TRUE(named(changes["events"], "sweep")["noise_s"].is_number());
     EXPECT_EQ(run("spur diff old.json fast --fail-above 5").status, 0);
     EXPECT_THAT(run("spur diff slow old.json --fail-above 5").err, HasSubstr("does not say whether its run failed"));
 }

@@ -1,4 +1,6 @@
 // An MPI job that forks, in every form of output.
+#include <fstream>
+
 #include "tests/languages/builder.h"
 
 namespace {
@@ -29,9 +31,41 @@ TEST_F(ForkingJob, HasItsFiguresOverMpisRanksAndItsHelpersApart) {
     EXPECT_THAT(output_of("spur summary t --format csv"), HasSubstr("\nhelpers,event,Main Stage,checkpoint,"));
     EXPECT_THAT(output_of("spur report t -o -"), HasSubstr("--ranks 2-4 selects them"));
 
-    // How a helper ends is its parent's concern.
+    // How a forked helper ends is its parent's concern.
     EXPECT_EQ(run("spur diff t t --fail-above 0 --fail-on solve").status, 0);
-    EXPECT_EQ(run("spur diff t t --fail-above 0 --fail-on checkpoint").status, 2);
+    EXPECT_EQ(run("spur diff t t --fail-above 0 --fail-on checkpoint").status, 0);
+}
+
+using ScriptedJob = Builder;
+
+TEST_F(ScriptedJob, PassesTheGateOnlyIfAllItsProgramsDidTheirWork) {
+    build(R"(mpicc.mpich programs/forks.c $(pkg-config --cflags --libs spur) -o forks
+        echo '#include <spur/spur.h>
+              int main(int c, char **v) { SPUR_SECTION("mesh"); return c - 1; }' >mesh.c
+        gcc mesh.c $(pkg-config --cflags --libs spur) -o mesh)");
+    must_record("spur record --no-seal -o good sh -c './mesh; mpirun.mpich -np 2 ./forks 1'");
+    record("spur record -o failed sh -c './mesh 1; mpirun.mpich -np 2 ./forks 1'\n"
+           "spur record -o serial sh -c './mesh; true'");
+    output_of("spur summary good --format json >summary.json; spur tree good --format json >tree.json");
+    for (const std::string good : {"good", "summary.json", "tree.json"}) {
+        const std::string gate = "spur diff --fail-above 0 " + good;
+        EXPECT_THAT(output_of(gate + " good"), HasSubstr("\nHelpers   The old run has 2, which ran for up to"));
+        EXPECT_EQ(run(gate + " good --fail-on mesh").status, 0);
+        EXPECT_THAT(run(gate + " failed").err, HasSubstr("helper 2 exited with status 1"));
+        EXPECT_THAT(run(gate + " serial").err, HasSubstr("serial has no MPI job"));
+    }
+    EXPECT_EQ(Json::parse(output_of("spur diff good failed --format json"))["new"]["helpers"]["processes"], 2);
+
+    // The first release had helpers among its ranks.
+    Json old = json_of("summary good --ranks 0-3");
+    for (const char *key : {"failure", "selection", "step_count", "mpi_job"})
+        old.erase(key);
+    std::ofstream(folder + "/old.json") << old;
+    Outcome outcome = run("spur diff old.json good");
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("Save it again"));
+    EXPECT_EQ(run("spur diff old.json good --ranks 0-3 --fail-above 0 --fail-on solve").status, 0);
+    EXPECT_THAT(run("spur diff old.json serial --fail-above 0").err, HasSubstr("serial has no MPI job"));
 }
 
 } // namespace

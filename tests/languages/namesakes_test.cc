@@ -75,21 +75,41 @@ TEST_F(Namesakes, AreKeptApartAcrossLibraries) {
 }
 
 TEST_F(Namesakes, AreNotPairedByDiffWhereEachRunCallsAnother) {
+    for (const auto &[compiler, before, after] : {std::tuple{"gcc -g", "work (old/util.c)", "work (new/util.c)"},
+                                                  {"gcc", "work (util.c#1)", "work (util.c#2)"}}) {
+        compile(compiler + instrumented);
+        must_record("spur record -f --no-seal -o before ./app 0 1 0 && spur record -f -o after ./app 0 0 1 && rm app");
+        const Json events = Json::parse(output_of("spur diff before after --format json"))["events"];
+        EXPECT_EQ(named(events, before)["status"], "vanished");
+        EXPECT_EQ(named(events, after)["status"], "appeared");
+    }
+}
+
+TEST_F(Namesakes, NeedNoFileInOptionsUnlessSeveralRan) {
     compile("gcc -g" + instrumented);
-    must_record("spur record -o before ./app 1 0 0 && spur record -o after ./app 0 1 0");
-    const Json events = Json::parse(output_of("spur diff before after --format json"))["events"];
-    EXPECT_EQ(named(events, "work (lu.c)")["status"], "vanished");
-    EXPECT_EQ(named(events, "work (util.c)")["status"], "appeared");
+    must_record(
+        "spur record -o one ./app 1 0 0 && spur record -o other ./app 0 1 0 && spur record -o both ./app 1 1 0");
+    output_of("spur summary one --format json | sed 's/work (lu.c)/work/' >bare.json");
+    EXPECT_EQ(run("spur diff one one --fail-above 0 --fail-on work").status, 0);
+    EXPECT_EQ(run("spur diff bare.json one --fail-above 0 --fail-on work").status, 0);
+    EXPECT_EQ(run("spur diff both both --fail-above 0 --fail-on 'work (lu.c)'").status, 0);
+    EXPECT_EQ(json_of("tree one --callers work")["root"], json_of("tree one --callers 'work (lu.c)'")["root"]);
+    for (const std::string command : {"diff one other --fail-above 0 --fail-on",
+                                      "diff both both --fail-above 0 --fail-on", "tree both --callers"}) {
+        Outcome outcome = run("spur " + command + " work");
+        EXPECT_EQ(outcome.status, 2) << command;
+        EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("\"work (lu.c)\""), HasSubstr("\"work (old/util.c)\"")));
+    }
 }
 
 TEST_F(Namesakes, HaveTheirOwnSamplesAlsoWhereTheyAreInlined) {
-    for (const std::string how :
-         {"-DINLINING='__attribute__((noinline))'", "-g -DINLINING='__attribute__((always_inline))'"}) {
-        compile("gcc -O2 -DMS=100 " + how);
+    for (const auto &[how, name] : {std::pair{"-DINLINING='__attribute__((noinline))'", "work (util.c#2)"},
+                                    {"-g -DINLINING='__attribute__((always_inline))'", "work (util.c)"}}) {
+        compile(std::string("gcc -O2 -DMS=100 ") + how);
         must_record("spur record -f -o t --sample=1000 ./app 1 0 3");
         const Json samples = json_of("samples t --inline");
         expect_share(samples, "work (lu.c)", 0.25, "inclusive_samples");
-        expect_share(samples, "work (util.c)", 0.75, "inclusive_samples");
+        expect_share(samples, name, 0.75, "inclusive_samples");
     }
     EXPECT_THAT(output_of("spur samples t --callers work"), HasSubstr("third"));
 }

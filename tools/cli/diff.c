@@ -67,6 +67,13 @@ static bool load_sides(struct diffing *self, struct error *error) {
         if (!self->sides[side].path && !analyze_side(self, side, error))
             return false;
     }
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (self->sides[side].is_outdated && self->sides[!side].helpers)
+            return FAIL(
+                error,
+                "cannot compare %s with %s, which has helpers beside its MPI ranks: the earlier spur that saved "
+                "it counted those as ranks. Save it again from its trace, or give that trace",
+                paths[side], paths[!side]);
     if (strcmp(self->sides[OLD].selection, self->sides[NEW].selection) != 0)
         *MUST_ADD(&self->sides[NEW].warnings) = (struct side_warning){
             must_copy("different_selections"),
@@ -111,7 +118,7 @@ static int judge(const struct diffing *self, const struct comparison *comparison
         gate_judge(comparison, option_name(self->reading.invocation, &subject_option), self->limit_percent, &why);
     if (outcome != GATE_PASSES)
         say("%s", why.message);
-    else if (self->sides[NEW].may_have_failed)
+    else if (self->sides[NEW].is_outdated)
         say("warning: %s is from an earlier spur, and does not say whether its run failed. Save it again, or give its "
             "trace",
             self->sides[NEW].path);

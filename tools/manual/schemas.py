@@ -69,7 +69,8 @@ def summary() -> Schema:
     return document(
         keys("duration_s elapsed_s percentile_relative_error", NUMBER), matching(), patterns(), rows,
         {"threads": WHOLE, "throttled": many(record({"name": TEXT, "calls": WHOLE})), "counter_units": by_name(TEXT),
-         "devices?": record(rows), "helpers?": record({"processes": WHOLE}, rows)},
+         "devices?": record(rows), "helpers?": record({"processes": WHOLE, "elapsed_s": NUMBER}, rows)},
+        {"step_count?": WHOLE, "mpi_job?": BOOLEAN},
         row=row("IN_TABLE", {}), stage=row("IN_TABLE", {"events": many({"$ref": "#/$defs/row"})}))
 
 
@@ -77,7 +78,8 @@ def tree() -> Schema:
     root = {"root": {"$ref": "#/$defs/node"}}
     return document(keys("elapsed_s percentile_relative_error", NUMBER), root,
                     {"counter_units": by_name(TEXT), "devices?": record(root),
-                     "helpers?": record({"processes": WHOLE}, root)},
+                     "helpers?": record({"processes": WHOLE, "elapsed_s": NUMBER}, root)},
+                    {"step_count?": WHOLE, "mpi_job?": BOOLEAN},
                     node=row("IN_TREE", {"children": many(root["root"])}))
 
 
@@ -135,7 +137,7 @@ def diff() -> Schema:
                    record(keys("old new change percent", NUMBER)))
     change = {"$ref": "#/$defs/change"}
     side = record({"path": TEXT, "command": TEXT_OR_NULL, "ranks": WHOLE, "elapsed_s": NUMBER, "complete": BOOLEAN,
-                   "failure": TEXT_OR_NULL})
+                   "failure": TEXT_OR_NULL, "helpers?": record({"processes": WHOLE, "elapsed_s": NUMBER})})
     return document(keys("old new", side), keys("total? root?", change), keys("stages? events?", many(change)),
                     {"elapsed_percent": NUMBER},
                     change=record(keys("name kind stage? status", TEXT), figures,
