@@ -10,26 +10,27 @@
 
 enum among { RANKS, HELPERS, AMONG_COUNT };
 
-/* NULL for the helpers of a run that has none. */
-static const struct side *processes_of(const struct side *side, enum among among) {
-    return among == RANKS ? side : side->helpers;
+static bool has_name(const struct side *own, const char *name) {
+    for (size_t i = 1; i < own->rows.count; i++)
+        if (name_is(own->rows.items[i].name, name))
+            return true;
+    return false;
 }
 
-/* Gives whether the side has that very name. If not, it adds those that only have a file more. */
-static bool find_meanings(const struct side *side, const char *name, struct names *meanings) {
-    for (int pass = 0; pass < 2; pass++) {
-        for (int among = 0; among < AMONG_COUNT; among++) {
-            const struct side *own = processes_of(side, among);
-            for (size_t i = 1; own && i < own->rows.count; i++) {
-                const struct side_row *row = &own->rows.items[i];
-                if (pass == 0 && name_is(row->name, name))
-                    return true;
-                if (pass == 1 && row->kind != REGION_STAGE && name_adds_file_to(row->name, name))
-                    must_succeed(names_add(meanings, 0, row->name) != NONE);
-            }
-        }
-    }
-    return false;
+static void add_meanings(const struct side *own, const char *name, struct names *meanings) {
+    for (size_t i = 1; i < own->rows.count; i++)
+        if (own->rows.items[i].kind != REGION_STAGE && name_adds_file_to(own->rows.items[i].name, name))
+            must_succeed(names_add(meanings, 0, own->rows.items[i].name) != NONE);
+}
+
+/* The name as that side has it. Where it lacks that very name, those that only have a file more join `meanings`. */
+static const char *name_in(const struct side *side, const char *name, struct names *meanings) {
+    if (has_name(side, name) || (side->helpers && has_name(side->helpers, name)))
+        return name;
+    add_meanings(side, name, meanings);
+    if (side->helpers)
+        add_meanings(side->helpers, name, meanings);
+    return meanings->list.count > 0 ? meanings->list.items[0].bytes : name;
 }
 
 static bool is_unambiguous(const struct names *meanings, const char *name, struct error *why) {
@@ -73,11 +74,10 @@ static bool find_subject(struct subject *subject, const struct side *sides, stru
     char *harmless = text_harmless(subject->name);
     struct names meanings = {0};
     for (int side = 0; side < SIDE_COUNT; side++) {
-        bool is_whole = find_meanings(&sides[side], harmless, &meanings) || meanings.list.count == 0;
-        for (int among = 0; among < AMONG_COUNT; among++)
-            if (processes_of(&sides[side], among))
-                add_rows(subject, processes_of(&sides[side], among), is_whole ? harmless : meanings.list.items[0].bytes,
-                         subject->of[among][side]);
+        const char *name = name_in(&sides[side], harmless, &meanings);
+        add_rows(subject, &sides[side], name, subject->of[RANKS][side]);
+        if (sides[side].helpers)
+            add_rows(subject, sides[side].helpers, name, subject->of[HELPERS][side]);
     }
     bool good = is_unambiguous(&meanings, subject->name, why);
     names_free(&meanings);

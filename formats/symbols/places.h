@@ -10,8 +10,8 @@ struct place {
     const char *symbol; /* mangled; NULL if the function has no name */
     uint64_t start;     /* of a function without a name, if its bounds are known; else the offset itself */
     const char *file;   /* NULL without debug information */
+    const char *origin; /* see origins.h; NULL if the function has no name */
     uint32_t line;
-    const char *origin;   /* see origins.h; NULL if the function has no name */
     uint32_t distinction; /* see origins.h; 0 if it is inlined */
 };
 
