@@ -125,8 +125,10 @@ static bool redirect_symbols(struct library *library) {
     return good;
 }
 
-/* A reference that is not bound yet, or is bound to another library, stays as it is. */
-static int redirect_references(struct dl_phdr_info *loaded, size_t size, void *data) {
+/* A reference that is not bound yet, or is bound to another library, stays as it is. AddressSanitizer may count
+ * another library's reference as the gap after one of its variables. */
+__attribute__((no_sanitize_address)) static int redirect_references(struct dl_phdr_info *loaded, size_t size,
+                                                                    void *data) {
     (void)size;
     const struct library *library = data;
     struct dynamic object = dynamic_of(loaded);
