@@ -3,7 +3,6 @@
 #include <mpi.h>
 #include <setjmp.h>
 #include <spur/spur.h>
-#include <string.h>
 #include <ucontext.h>
 
 static sigjmp_buf escape;
@@ -29,9 +28,9 @@ __attribute__((noinline)) static void barrier_far_down(void) {
 }
 
 __attribute__((noinline)) static void jump_from_far_down(void) {
-    char room[20000];
-    memset(room, 'A', sizeof room);
-    __asm__ volatile("" : : "r"(room) : "memory");
+    volatile char room[20000];
+    for (unsigned i = 0; i < sizeof room; i++)
+        room[i] = 'A';
     siglongjmp(escape, 1);
 }
 
