@@ -116,6 +116,9 @@ bool helpers_step_aside(void) {
     for (struct helper *helper = first; helper; helper = helper->next)
         while (is_there(helper) && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
             nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+    /* This orders all that they did before what follows, in a way that a checker of races can see. */
+    pthread_mutex_lock(&lock);
+    pthread_mutex_unlock(&lock);
     return was_any;
 }
 
