@@ -1,6 +1,9 @@
 /* Times MPI_Iprobe on one rank, or on two one way of a 0-byte ping-pong, in nanoseconds of CPU time. It prints what a
  * preloaded tool adds. Calls through it and around it alternate in short stretches and the median
- * counts, since the time of a message changes with the cores that the ranks happen to run on. */
+ * counts, since the time of a message changes with the cores that the ranks happen to run on.
+ *
+ * dlsym would give spur's wrappers too. So the arguments say how far PMPI_Iprobe, PMPI_Send and PMPI_Recv lie from
+ * PMPI_Comm_rank in the library's file. */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -46,9 +49,12 @@ static double median(double *values) {
 
 int main(int count, char **arguments) {
     void *library = dlopen("libmpi.so", RTLD_NOW | RTLD_NOLOAD);
-    if (!library)
+    if (!library || count != 4)
         return 2;
-    struct functions bare = {dlsym(library, "PMPI_Iprobe"), dlsym(library, "PMPI_Send"), dlsym(library, "PMPI_Recv")};
+    char *known = dlsym(library, "PMPI_Comm_rank");
+    struct functions bare = {(void *)(known + strtol(arguments[1], NULL, 10)),
+                             (void *)(known + strtol(arguments[2], NULL, 10)),
+                             (void *)(known + strtol(arguments[3], NULL, 10))};
     int rank = 0;
     int size = 0;
     MPI_Init(&count, &arguments);

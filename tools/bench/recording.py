@@ -35,11 +35,15 @@ def event_cost() -> None:
 def mpi_cost() -> None:
     print("\nTime added to MPI calls (CPU time of one rank's threads, Open MPI, medians)")
     run("mpicc", "-O2", source("mpi_cost.c"), "-o", "mpi_cost")
+    symbols = run("nm", "-D", "--defined-only", run("mpicc", "-print-file-name=libmpi.so").strip()).splitlines()
+    places = {name: int(place, 16) for place, _, name in map(str.split, symbols)}
+    program = ["./mpi_cost", *(str(places[f"PMPI_{name}"] - places["PMPI_Comm_rank"])
+                               for name in ("Iprobe", "Send", "Recv"))]
     for what, ranks in (("MPI_Iprobe", "1"), ("0-byte ping-pong, one way", "2")):
         launch = ["mpirun", "--bind-to", "core", "-np", ranks]
         peer, spur = alternate(printed_number, [
-            ["sh", "-c", f"rm -rf mpi_cost_trace && {' '.join(launch)} eztrace -t openmpi ./mpi_cost"],
-            [*RECORD, *launch, "./mpi_cost"]])
+            ["sh", "-c", f"rm -rf mpi_cost_trace && {' '.join(launch)} eztrace -t openmpi {' '.join(program)}"],
+            [*RECORD, *launch, *program]])
         peer_ns, spur_ns = statistics.median(peer), statistics.median(spur)
         show(f"{what}: EZTrace", peer_ns, "ns", peer)
         show("spur", spur_ns, "ns", spur, against(spur_ns / peer_ns, "EZTrace", 0.333))
