@@ -73,7 +73,7 @@ TEST_F(Replacing, ResultsReplaceOnlyResults) {
     }
 }
 
-TEST_F(Replacing, OnlyFoldedStacksReplaceWhatLooksLikeThem) {
+TEST_F(Replacing, OnlyAnExportReplacesWhatLooksLikeFoldedStacks) {
     job("spur record -o t mpirun -np 2 ring; printf 'run;size 10\\n' >mine.csv\n"
         "for _ in 1 2; do spur export t --to folded --metric sync -o waits.txt; done");
     EXPECT_EQ(run("spur report t -o mine.csv").status, 2);

@@ -76,8 +76,7 @@ static bool show(struct reading *reading, struct error *error) {
     const char *path = option_value(reading->invocation, &output_option);
     int format = TO_OTF2;
     option_choice(reading->invocation, &kind_option, &format, error);
-    if (format != TO_OTF2 &&
-        !result_file_check(path, option_value(reading->invocation, &force_option), format == TO_FOLDED, error))
+    if (format != TO_OTF2 && !result_file_check(path, option_value(reading->invocation, &force_option), true, error))
         return false;
     switch ((enum format)format) {
     case TO_OTF2:

@@ -52,17 +52,17 @@ static bool are_folded_stacks(const char *path, char *text, bool is_whole) {
     return is_typical;
 }
 
-static bool is_empty_or_spurs(const char *target, bool is_folded) {
+static bool is_empty_or_spurs(const char *target, bool is_export) {
     static const char *const signatures[] = {"<title>spur report</title>", "\ncreator: spur ", "\"exporter\": \"spur "};
     char start[8192];
     ssize_t size = read_start(target, start, sizeof start);
     for (size_t i = 0; i < LENGTH(signatures); i++)
         if (strstr(start, signatures[i]))
             return true;
-    return size == 0 || (is_folded && are_folded_stacks(target, start, size + 1 < (ssize_t)sizeof start));
+    return size == 0 || (is_export && are_folded_stacks(target, start, size + 1 < (ssize_t)sizeof start));
 }
 
-bool result_file_check(const char *path, bool force, bool is_folded, struct error *error) {
+bool result_file_check(const char *path, bool force, bool is_export, struct error *error) {
     struct stat facts;
     if (!is_stdout(path) && (ends_with(path, "/") || (stat(path, &facts) == 0 && S_ISDIR(facts.st_mode))))
         return FAIL(error, "%s is a folder. Give -o the name of a file", path);
@@ -70,7 +70,7 @@ bool result_file_check(const char *path, bool force, bool is_folded, struct erro
         return true;
     char *target = real_path(path);
     bool good = !is_of_a_trace(target) || FAIL(error, "%s is part of a trace. Give -o another name", path);
-    if (good && !force && path_exists(target) && !is_empty_or_spurs(target, is_folded))
+    if (good && !force && path_exists(target) && !is_empty_or_spurs(target, is_export))
         good = FAIL(error, "%s exists, and spur did not write it. Give -o another name, or add --force to replace it",
                     path);
     if (good && ((path_exists(target) && access(target, W_OK) != 0) || access(dirname(target), W_OK | X_OK) != 0)) {

@@ -12,9 +12,10 @@ struct result_file {
 };
 
 /* Call this before the work, so that a bad path is known at once. "-" is stdout. It refuses the files of traces, and
- * without `force` any other that is no earlier result of spur's. `is_folded` says that folded stacks are to be written.
+ * without `force` any other that is no earlier result of spur's. Only an export replaces what merely looks like folded
+ * stacks.
  */
-bool result_file_check(const char *path, bool force, bool is_folded, struct error *error);
+bool result_file_check(const char *path, bool force, bool is_export, struct error *error);
 
 bool result_file_open(struct result_file *file, const char *path, struct error *error);
 bool result_file_close(struct result_file *file, struct error *error);
