@@ -6,7 +6,7 @@ c_library(
     hdrs = glob(["*.h"]),
     visibility = ["//tools/build:analyzer_users"],
     deps = [
-        "//analyzer/render:text",
+        "//analyzer/output:text",
         "//analyzer/result",
         "//formats/model",
         "@jansson",

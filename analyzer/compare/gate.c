@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/render/text.h"
+#include "analyzer/output/text.h"
 #include "formats/base/must.h"
 
 enum among { RANKS, HELPERS, AMONG_COUNT };

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analyzer/compare/side.h"
-#include "analyzer/render/text.h"
+#include "analyzer/output/text.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/model/definitions.h"

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyzer/render/text.h"
+#include "analyzer/output/text.h"
 #include "formats/base/must.h"
 
 const struct figure_facts figures[FIGURE_COUNT] = {

@@ -13,9 +13,9 @@ c_library(
     ],
     deps = [
         "//analyzer",
-        "//analyzer/render",
-        "//analyzer/render/export",
-        "//analyzer/render/page",
+        "//analyzer/output",
+        "//analyzer/output/export",
+        "//analyzer/output/page",
         "//formats/filter",
         "//formats/trace",
         "//recorder/launcher",

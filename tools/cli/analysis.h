@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/analyze.h"
-#include "analyzer/render/render.h"
+#include "analyzer/output/render.h"
 #include "tools/cli/view_options.h"
 
 extern const struct command_option format_option, per_rank_option, memory_option, wide_option;

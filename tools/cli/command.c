@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/render/text.h"
+#include "analyzer/output/text.h"
 #include "formats/base/must.h"
 #include "formats/base/spelling.h"
 #include "tools/cli/help.h"

@@ -1,5 +1,5 @@
 /* spur diff */
-#include "analyzer/render/diff.h"
+#include "analyzer/output/diff.h"
 
 #include <stdlib.h>
 #include <string.h>

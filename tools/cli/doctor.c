@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "analyzer/render/text.h"
+#include "analyzer/output/text.h"
 #include "formats/base/io.h"
 #include "formats/base/vector.h"
 #include "formats/journal/clock.h"

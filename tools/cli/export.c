@@ -1,10 +1,10 @@
 /* spur export */
-#include "analyzer/render/export/export.h"
+#include "analyzer/output/export/export.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/render/text.h"
+#include "analyzer/output/text.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analyzer/output/text.h"
 #include "analyzer/passes/census.h"
-#include "analyzer/render/text.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "analyzer/render/export/export.h"
+#include "analyzer/output/export/export.h"
 #include "analyzer/sampling.h"
 #include "formats/base/must.h"
 #include "tools/cli/result_file.h"

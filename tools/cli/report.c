@@ -1,6 +1,6 @@
 /* spur report */
 #include "analyzer/illustrate.h"
-#include "analyzer/render/page/page.h"
+#include "analyzer/output/page/page.h"
 #include "tools/cli/analysis.h"
 #include "tools/cli/result_file.h"
 

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/render/text.h"
+#include "analyzer/output/text.h"
 #include "analyzer/result/paths.h"
 #include "formats/base/files.h"
 #include "formats/base/io.h"

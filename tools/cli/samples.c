@@ -1,5 +1,5 @@
 /* spur samples */
-#include "analyzer/render/samples.h"
+#include "analyzer/output/samples.h"
 
 #include "analyzer/sampling.h"
 #include "tools/cli/analysis.h"

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "analyzer/render/text.h"
+#include "analyzer/output/text.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/base/shell.h"

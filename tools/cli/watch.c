@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analyzer/render/text.h"
+#include "analyzer/output/text.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/reader.h"
