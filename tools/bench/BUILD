@@ -52,4 +52,5 @@ c_library(
 ) for name in [
     "halo_trace",
     "knot_trace",
+    "tree_trace",
 ]]
