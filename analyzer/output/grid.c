@@ -90,7 +90,7 @@ static char *label_of(const struct grid *grid, struct view view) {
                                             : text_harmless(view.row->name);
     char *label =
         must_format("%*s%s%s%s%s%s", indent, "", level,
-                    view.row->statistics[QUANTITY_THROTTLED].sum.whole > 0 && !row_is_other(view.row) ? "~ " : "", name,
+                    row_sum(view.row, QUANTITY_THROTTLED) > 0 && !row_is_other(view.row) ? "~ " : "", name,
                     depth > 0 && view.row->kind == REGION_STAGE && !row_is_other(view.row) ? " (stage)" : "", star);
     free(name);
     return label;
@@ -269,7 +269,7 @@ bool rows_have_other(const struct rows *rows) {
 
 bool rows_have(const struct rows *rows, enum quantity quantity) {
     for (size_t i = 0; i < rows->list.count; i++)
-        if (rows->list.items[i].statistics[quantity].sum.whole > 0)
+        if (row_sum(&rows->list.items[i], quantity) > 0)
             return true;
     return false;
 }

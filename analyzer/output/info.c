@@ -164,7 +164,7 @@ static void write_json(FILE *out, const struct facts *facts) {
     json_number(&json, "duration_s", facts->duration_s);
     json_whole(&json, "bytes", facts->bytes);
     json_whole(&json, "ticks_per_s", definitions->ticks_per_second);
-    json_statistic(&json, "flush_s", facts->result, &facts->result->flush_ticks, UNIT_TICKS);
+    json_statistic(&json, "flush_s", facts->result, facts->result->flush_ticks, UNIT_TICKS);
     json_number(&json, "longest_flush_s", facts->overhead.longest_flush_s);
     json_number(&json, "resolution_s", facts->resolution_s);
     json_number(&json, "record_cost_s", facts->overhead.record_s);

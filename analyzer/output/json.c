@@ -90,7 +90,7 @@ void json_boolean(struct json *json, const char *key, bool value) {
     fputs(value ? "true" : "false", json->out);
 }
 
-void json_statistic(struct json *json, const char *key, const struct result *result, const struct statistic *statistic,
+void json_statistic(struct json *json, const char *key, const struct result *result, struct statistic statistic,
                     enum unit unit) {
     json_open(json, key, '{');
     for (int combination = 0; combination < OVER_RANKS_COUNT; combination++)
@@ -163,6 +163,6 @@ void json_matching(struct json *json, const struct result *result) {
 void json_patterns(struct json *json, const struct result *result) {
     json_open(json, "patterns", '{');
     for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
-        json_statistic(json, patterns[pattern].key, result, &result->patterns[pattern], UNIT_TICKS);
+        json_statistic(json, patterns[pattern].key, result, result->patterns[pattern], UNIT_TICKS);
     json_close(json, '}');
 }

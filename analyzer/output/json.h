@@ -31,7 +31,7 @@ void json_whole(struct json *json, const char *key, uint64_t value);
 void json_wholes(struct json *json, const char *key, const uint32_t *values, size_t count);
 void json_boolean(struct json *json, const char *key, bool value);
 
-void json_statistic(struct json *json, const char *key, const struct result *result, const struct statistic *statistic,
+void json_statistic(struct json *json, const char *key, const struct result *result, struct statistic statistic,
                     enum unit unit);
 
 /* Opens a command's document, with the keys that all of them have. */

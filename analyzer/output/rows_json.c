@@ -9,7 +9,7 @@ static void write_extras(struct json *json, struct view view) {
         if (i == extras->first_own)
             json_open(json, "counters", '{');
         if (view_has_extra(view, i))
-            json_statistic(json, extras->list.items[i].name, view.result, &view.row->extras[i], UNIT_REAL);
+            json_statistic(json, extras->list.items[i].name, view.result, row_extra(view.row, i), UNIT_REAL);
     }
     if (extras->first_own < extras->list.count)
         json_close(json, '}');
@@ -29,7 +29,7 @@ static void open_row(struct json *json, const char *key, struct view view, enum 
     if (view.row->key == OTHER_KEY)
         json_whole(json, "hidden", view.row->hidden_count);
     for (int q = 0; q < QUANTITY_COUNT; q++)
-        json_statistic(json, quantities[q].key, view.result, &view.row->statistics[q], quantities[q].unit);
+        json_statistic(json, quantities[q].key, view.result, row_statistic(view.row, q), quantities[q].unit);
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         if ((measures[measure].use & use) ||
             (measures[measure].use == WITH_CYCLES && view.result->extras.cycles != NONE))

@@ -11,8 +11,8 @@ static const char *const list_keys[] = {"functions", "lines", "tree", "callers"}
 static void write_figures(struct json *json, const struct result *result, const struct samples *samples,
                           const struct sample_table *table, const struct sample_row *row) {
     if (table->rank == NONE) {
-        json_statistic(json, "samples", result, &row->self_samples, UNIT_NUMBER);
-        json_statistic(json, "inclusive_samples", result, &row->inclusive_samples, UNIT_NUMBER);
+        json_statistic(json, "samples", result, row->self_samples, UNIT_NUMBER);
+        json_statistic(json, "inclusive_samples", result, row->inclusive_samples, UNIT_NUMBER);
     } else {
         json_whole(json, "samples", row->self.samples);
         json_whole(json, "inclusive_samples", row->inclusive.samples);

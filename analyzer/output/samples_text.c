@@ -41,12 +41,11 @@ static void add_headings(struct page *page) {
     table_add(&page->text, view == SAMPLES_BY_CALLER ? "Function, and below it its callers" : "Function");
 }
 
-static void add_spread(struct page *page, const struct statistic *statistic) {
+static void add_spread(struct page *page, struct statistic statistic) {
     double mean = statistic_value(page->result, statistic, UNIT_NUMBER, OVER_RANKS_MEAN);
     table_add_number(&page->text, statistic_value(page->result, statistic, UNIT_NUMBER, OVER_RANKS_MAX) / mean,
                      STYLE_FACTOR);
-    table_add_number(&page->text, mean > 0 ? (double)page->result->rank_numbers[statistic->max_rank] : NAN,
-                     STYLE_COUNT);
+    table_add_number(&page->text, mean > 0 ? (double)page->result->rank_numbers[statistic.max_rank] : NAN, STYLE_COUNT);
 }
 
 static void add_origin(struct page *page, const struct sample_row *row) {
@@ -96,7 +95,7 @@ static void add_row(struct page *page, const struct sample_row *row) {
     }
     table_add_number(text, sample_seconds(page->samples, weight), STYLE_FACTOR);
     if (page->has_ranks)
-        add_spread(page, page->is_tree ? &row->inclusive_samples : &row->self_samples);
+        add_spread(page, page->is_tree ? row->inclusive_samples : row->self_samples);
     if (page->samples->counts_cycles)
         table_add_number(text, sample_flops_per_cycle(weight), STYLE_FACTOR);
     add_origin(page, row);

@@ -29,10 +29,10 @@ static void write_line(FILE *out, struct subject subject, const char *key, doubl
 /* Each rank's value, or else their sum. */
 static void write_times(FILE *out, const struct result *result, struct subject subject, const struct statistic *ticks) {
     if (!result->per_rank)
-        write_line(out, subject, "time_s", statistic_value(result, ticks, UNIT_TICKS, OVER_RANKS_SUM));
+        write_line(out, subject, "time_s", statistic_value(result, *ticks, UNIT_TICKS, OVER_RANKS_SUM));
     for (uint32_t place = 0; result->per_rank && place < result->rank_count; place++) {
         subject.rank = result->rank_numbers[place];
-        write_line(out, subject, "time_s", statistic_of_rank(result, ticks, UNIT_TICKS, place));
+        write_line(out, subject, "time_s", statistic_of_rank(result, *ticks, UNIT_TICKS, place));
     }
 }
 
@@ -80,7 +80,7 @@ static void write_messages(FILE *out, const struct result *result) {
     write_line(out, all, "unmatched_recvs", (double)result->matching.unmatched_recvs);
     write_line(out, all, "clock_violations", (double)result->matching.clock_violations);
     write_line(out, all, "collective_bytes",
-               statistic_value(result, &result->explanation->collective_bytes, UNIT_NUMBER, OVER_RANKS_SUM));
+               statistic_value(result, result->explanation->collective_bytes, UNIT_NUMBER, OVER_RANKS_SUM));
     for (const struct flow *flow = sent->flows.items; flow < sent->flows.items + sent->flows.count; flow++)
         write_volume(out, (struct subject){"matrix", "", "", flow->from, flow->to}, flow->volume);
     if (sent->hidden_count > 0)

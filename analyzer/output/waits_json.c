@@ -45,7 +45,7 @@ static void write_waits(struct json *json, const struct result *result) {
         open_entry(json, result, wait);
         json_string(json, "pattern", wait->path == NONE ? NULL : patterns[wait->pattern].name);
         if (wait->path != NONE) {
-            json_statistic(json, "time_s", result, &wait->over_ranks, UNIT_TICKS);
+            json_statistic(json, "time_s", result, wait->over_ranks, UNIT_TICKS);
         } else {
             json_open(json, "time_s", '{');
             write_seconds(json, "sum", result, wait->ticks);
@@ -210,7 +210,7 @@ void render_waits_json(FILE *out, const struct result *result) {
     json_matching(&json, result);
     json_number(&json, "largest_violation_s", result_seconds(result, result->matching.largest_violation_ticks));
     json_whole(&json, "unmatched_collectives", result->matching.unmatched_collectives);
-    json_statistic(&json, "collective_bytes", result, &explanation->collective_bytes, UNIT_NUMBER);
+    json_statistic(&json, "collective_bytes", result, explanation->collective_bytes, UNIT_NUMBER);
     write_messages(&json, &explanation->messages);
     write_endings(&json, result);
     json_end_document(&json);

@@ -41,7 +41,7 @@ static void add_over_ranks(const struct page *page, struct text_table *table, co
     add_share(page, table, (double)ticks->sum.whole);
     const enum combination shown[] = {OVER_RANKS_SUM, OVER_RANKS_MAX, OVER_RANKS_MAX_RANK};
     for (size_t i = 0; i < LENGTH(shown); i++)
-        table_add_number(table, statistic_value(page->result, ticks, UNIT_TICKS, shown[i]),
+        table_add_number(table, statistic_value(page->result, *ticks, UNIT_TICKS, shown[i]),
                          shown[i] == OVER_RANKS_MAX_RANK ? STYLE_COUNT : STYLE_SECONDS);
 }
 

@@ -224,7 +224,7 @@ static void choose_events(struct steps *steps, const struct rows *table, size_t 
         uint32_t number = row->depth == 2 ? names_add(&seen, 0, row->name) : NONE;
         if (number < table->list.count) {
             candidates[number].name = row->name;
-            candidates[number].self_ticks += row->statistics[QUANTITY_SELF].sum.whole;
+            candidates[number].self_ticks += row_sum(row, QUANTITY_SELF);
         }
     }
     sort_items(candidates, seen.list.count, sizeof *candidates, compare_candidates);

@@ -17,9 +17,8 @@ static void choose_rows(struct painter *self) {
         const struct row *row = &table->list.items[i];
         must_succeed(map_put(&self->table_rows, pair_key(row->parent, row->key), i));
         /* The whole run is no row of the heat map, nor is a stage that would only repeat it. */
-        bool is_all = row->depth < 2 && row->statistics[QUANTITY_TIME].sum.whole ==
-                                            table->list.items[0].statistics[QUANTITY_TIME].sum.whole;
-        weights[i] = is_all ? 0 : (double)row->statistics[QUANTITY_TIME].max.whole;
+        bool is_all = row->depth < 2 && row_sum(row, QUANTITY_TIME) == row_sum(&table->list.items[0], QUANTITY_TIME);
+        weights[i] = is_all ? 0 : (double)row_statistic(row, QUANTITY_TIME).max.whole;
     }
     size_t with_time = 0;
     for (size_t i = 0; i < table->list.count; i++)
@@ -31,7 +30,7 @@ static void choose_rows(struct painter *self) {
     /* An event may outlast its stage, which must be shown with it. */
     for (size_t i = table->list.count; i-- > 0;) {
         const struct row *row = &table->list.items[i];
-        weights[i] = fmax(weights[i], (double)row->statistics[QUANTITY_TIME].max.whole);
+        weights[i] = fmax(weights[i], (double)row_statistic(row, QUANTITY_TIME).max.whole);
         if (i > 0)
             weights[row->parent] = fmax(weights[row->parent], weights[i]);
     }
@@ -55,7 +54,8 @@ static void choose_singles(struct painter *self) {
     for (size_t i = 0; i < most; i++)
         weights[i * result->rank_count / most] = 1;
     for (size_t i = 0; i < earlier(self->pictures->heat.row_count, most / 4); i++)
-        weights[result->threads.table.list.items[self->pictures->heat.rows[i]].statistics[QUANTITY_TIME].max_rank] = 2;
+        weights[row_statistic(&result->threads.table.list.items[self->pictures->heat.rows[i]], QUANTITY_TIME)
+                    .max_rank] = 2;
     for (size_t i = 0, place = 0; i < count; i++) {
         while (place + 1 < result->rank_count && result->rank_numbers[place] < culprits[i])
             place++;
@@ -109,7 +109,7 @@ static void add_heat(struct painter *self, uint32_t place, const struct rank_row
         for (size_t part = 0; line != NONE && part < HEAT_PART_COUNT; part++) {
             uint64_t *most =
                 &heat->ticks[(part * heat->row_count + line) * heat->band_count + place / heat->band_ranks];
-            *most = later(*most, (uint64_t)row->values[parts[part]].whole);
+            *most = later(*most, (uint64_t)rank_row_value(row, parts[part]).whole);
         }
     }
     free(merged);

@@ -51,8 +51,8 @@ struct call_tree call_tree_of_result(const struct result *result, uint32_t place
         const struct row *row = &rows->list.items[i];
         union amount values[QUANTITY_COUNT] = {0};
         for (int q = 0; q < QUANTITY_COUNT; q++)
-            if (place == NONE || row->statistics[q].per_rank)
-                values[q] = place == NONE ? row->statistics[q].sum : row->statistics[q].per_rank[place];
+            if (place == NONE || row_statistic(row, q).per_rank)
+                values[q] = place == NONE ? row_statistic(row, q).sum : row_statistic(row, q).per_rank[place];
         tree.nodes[i] = (struct call_node){row->parent, row->key, row->name, .kind = row->kind};
         set_figures(&tree.nodes[i], result, values);
     }

@@ -13,30 +13,29 @@ const struct measure_facts measures[MEASURE_COUNT] = {
 
 const char *const combination_keys[OVER_RANKS_COUNT] = {"min", "max", "mean", "sum", "max_rank"};
 
-double statistic_value(const struct result *result, const struct statistic *statistic, enum unit unit,
+double statistic_value(const struct result *result, struct statistic statistic, enum unit unit,
                        enum combination combination) {
     switch (combination) {
     case OVER_RANKS_MIN:
-        return result_value(result, statistic->min, unit);
+        return result_value(result, statistic.min, unit);
     case OVER_RANKS_MAX:
-        return result_value(result, statistic->max, unit);
+        return result_value(result, statistic.max, unit);
     case OVER_RANKS_MEAN:
-        return result_value(result, statistic->sum, unit) / result->rank_count;
+        return result_value(result, statistic.sum, unit) / result->rank_count;
     case OVER_RANKS_SUM:
-        return result_value(result, statistic->sum, unit);
+        return result_value(result, statistic.sum, unit);
     case OVER_RANKS_MAX_RANK:
     case OVER_RANKS_COUNT:
         break;
     }
-    return result->rank_numbers[statistic->max_rank];
+    return result->rank_numbers[statistic.max_rank];
 }
 
-double statistic_of_rank(const struct result *result, const struct statistic *statistic, enum unit unit,
-                         uint32_t rank) {
-    return statistic->per_rank ? result_value(result, statistic->per_rank[rank], unit) : 0;
+double statistic_of_rank(const struct result *result, struct statistic statistic, enum unit unit, uint32_t rank) {
+    return statistic.per_rank ? result_value(result, statistic.per_rank[rank], unit) : 0;
 }
 
-static double view_statistic(struct view view, const struct statistic *statistic, enum unit unit,
+static double view_statistic(struct view view, struct statistic statistic, enum unit unit,
                              enum combination combination) {
     if (view.rank == NONE)
         return statistic_value(view.result, statistic, unit, combination);
@@ -46,7 +45,7 @@ static double view_statistic(struct view view, const struct statistic *statistic
 double view_quantity(struct view view, enum quantity quantity, enum combination combination) {
     if (quantity == QUANTITY_SYNC && view.result->lacks_waits)
         return NAN;
-    return view_statistic(view, &view.row->statistics[quantity], quantities[quantity].unit, combination);
+    return view_statistic(view, row_statistic(view.row, quantity), quantities[quantity].unit, combination);
 }
 
 double row_label(const struct row *row, enum label_part part) {
@@ -55,14 +54,14 @@ double row_label(const struct row *row, enum label_part part) {
 }
 
 bool view_has_extra(struct view view, uint32_t extra) {
-    if (extra == NONE || view.row->extras[extra].ranks_seen == 0)
+    if (extra == NONE || row_extra(view.row, extra).ranks_seen == 0)
         return false;
     return extra != view.result->extras.of_known[KNOWN_PETSC_LOG] ||
            (view.rows == &view.result->threads.table && view.row->depth < 2);
 }
 
 double view_extra(struct view view, uint32_t extra, enum combination combination) {
-    return view_has_extra(view, extra) ? view_statistic(view, &view.row->extras[extra], UNIT_REAL, combination) : NAN;
+    return view_has_extra(view, extra) ? view_statistic(view, row_extra(view.row, extra), UNIT_REAL, combination) : NAN;
 }
 
 double view_known(struct view view, enum known_counter known, enum combination combination) {
@@ -98,8 +97,8 @@ static double stage_percent(struct view view, enum quantity first, enum quantity
     if (view.rank != NONE || view.row->depth < 2)
         return NAN;
     struct view stage = of_row(view, view.row->parent);
-    double part = result_value(view.result, view.row->in_stage[first], quantities[first].unit) +
-                  result_value(view.result, view.row->in_stage[second], quantities[second].unit);
+    double part = result_value(view.result, row_in_stage(view.row, first), quantities[first].unit) +
+                  result_value(view.result, row_in_stage(view.row, second), quantities[second].unit);
     return 100 * quotient(part, sum(stage, first) + sum(stage, second));
 }
 
@@ -108,12 +107,12 @@ static double own_percent(struct view view, enum quantity quantity) {
 }
 
 static uint128 timed_calls(const struct row *row) {
-    return row->statistics[QUANTITY_CALLS].sum.whole - row->statistics[QUANTITY_THROTTLED].sum.whole;
+    return row_sum(row, QUANTITY_CALLS) - row_sum(row, QUANTITY_THROTTLED);
 }
 
 static double call_stddev_ticks(const struct row *row) {
     uint128 count = timed_calls(row);
-    long double squares = squared_deviations(count, row->instance_ticks, row->statistics[QUANTITY_TIME2].sum.whole);
+    long double squares = squared_deviations(count, row->instance_ticks, row_sum(row, QUANTITY_TIME2));
     return count > 0 ? (double)sqrtl(squares / (long double)count) : 0;
 }
 
@@ -132,7 +131,8 @@ static double per_call(struct view view, enum measure measure) {
 }
 
 static double of_spread(struct view view, enum measure measure) {
-    const struct spread *spread = &view.row->spread;
+    struct spread own = row_spread(view.row);
+    const struct spread *spread = &own;
     if (view.rank != NONE || !spread->has_instances)
         return NAN;
     const struct thread_name *slowest = &view.result->thread_names[spread->longest_began.location];

@@ -77,9 +77,9 @@ enum combination {
 extern const char *const combination_keys[OVER_RANKS_COUNT];
 
 /* In seconds, bytes and so on. */
-double statistic_value(const struct result *result, const struct statistic *statistic, enum unit unit,
+double statistic_value(const struct result *result, struct statistic statistic, enum unit unit,
                        enum combination combination);
-double statistic_of_rank(const struct result *result, const struct statistic *statistic, enum unit unit, uint32_t rank);
+double statistic_of_rank(const struct result *result, struct statistic statistic, enum unit unit, uint32_t rank);
 
 /* Both give NAN where there is no such number: a ratio to nothing, or something that one rank alone does not have. */
 double view_quantity(struct view view, enum quantity quantity, enum combination combination);

@@ -4,7 +4,7 @@
 #include <math.h>
 
 static double total_s(const struct result *result, const struct rows *table) {
-    return table->list.count > 0 ? result_seconds(result, table->list.items[0].statistics[QUANTITY_TIME].sum.whole) : 0;
+    return table->list.count > 0 ? result_seconds(result, row_sum(&table->list.items[0], QUANTITY_TIME)) : 0;
 }
 
 struct overhead estimate_overhead(const struct result *result, const struct census *census, uint64_t record_cost_ps) {

@@ -64,6 +64,35 @@ struct row {
     struct spread spread;
 };
 
+/* A row's figures are read through these, since how they are stored is the concern of rows.c alone. What they point to
+ * lasts as long as the row. */
+static inline struct statistic row_statistic(const struct row *row, enum quantity quantity) {
+    return row->statistics[quantity];
+}
+
+/* Over all ranks, of a quantity that is a whole number. */
+static inline uint128 row_sum(const struct row *row, enum quantity quantity) {
+    return row->statistics[quantity].sum.whole;
+}
+
+/* Of a setting, only the ranks that made it are seen. */
+static inline struct statistic row_extra(const struct row *row, uint32_t extra) {
+    return row->extras[extra];
+}
+
+/* In the table: the part that lay in the row's own stage, summed over ranks. */
+static inline union amount row_in_stage(const struct row *row, enum quantity quantity) {
+    return row->in_stage[quantity];
+}
+
+static inline struct spread row_spread(const struct row *row) {
+    return row->spread;
+}
+
+static inline union amount rank_row_value(const struct rank_row *row, enum quantity quantity) {
+    return row->values[quantity];
+}
+
 /* White space around a name cannot be seen in a table, and some of PETSc's names have it. `wanted` has none. */
 bool name_is(const char *name, const char *wanted);
 

@@ -150,7 +150,7 @@ static void say_what_is_not_measured(struct writer *self) {
     const struct matching *matching = &self->result->matching;
     if (!result_is_selection(self->result) &&
         matching->matched + matching->unmatched_sends + matching->unmatched_recvs == 0 &&
-        self->result->threads.table.list.items[0].statistics[QUANTITY_COLLECTIVES].sum.whole == 0) {
+        row_sum(&self->result->threads.table.list.items[0], QUANTITY_COLLECTIVES) == 0) {
         fputs("No message or collective operation was recorded", sentence_begin(self));
         sentence_end(self);
     }

@@ -10,7 +10,7 @@
 enum { READABLE_EVENTS = 30, READABLE_PATHS = 60, WORTH_CUTTING = 5 };
 
 static long double sum_of(const struct row *row, enum quantity quantity) {
-    union amount sum = row->statistics[quantity].sum;
+    union amount sum = row_statistic(row, quantity).sum;
     return quantities[quantity].unit == UNIT_REAL ? sum.real : (long double)sum.whole;
 }
 
@@ -179,7 +179,7 @@ static uint32_t *reading_order(const struct rows *rows, enum sort_key sort, bool
         const struct row *row = &rows->list.items[i];
         siblings[i - 1].by_name = sort == SORT_NAME;
         if (sort == SORT_RANK || (sort == SORT_TIME && !is_tree && row->parent == 0))
-            siblings[i - 1].weight = -(long double)(sort == SORT_RANK ? row->statistics[QUANTITY_TIME].max_rank : i);
+            siblings[i - 1].weight = -(long double)(sort == SORT_RANK ? row_statistic(row, QUANTITY_TIME).max_rank : i);
         below[row->parent] += below[i] + 1;
     }
     sort_items(siblings, count - 1, sizeof *siblings, compare_siblings);

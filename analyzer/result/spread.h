@@ -28,6 +28,10 @@ static inline unsigned spread_bin(uint64_t ticks) {
     return 16 * shift + (unsigned)(ticks >> shift);
 }
 
+static inline uint64_t spread_count_in(const struct spread *spread, unsigned bin) {
+    return bin - spread->first_bin < spread->bin_count ? spread->bins[bin - spread->first_bin] : 0;
+}
+
 /* A bin ends where the next starts. */
 double spread_bin_start_ticks(unsigned bin);
 

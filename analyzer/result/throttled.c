@@ -17,7 +17,7 @@ void result_list_throttled(struct result *result) {
     struct names names = {0};
     for (size_t i = 0; i < tree->list.count; i++) {
         const struct row *row = &tree->list.items[i];
-        uint64_t calls = (uint64_t)row->statistics[QUANTITY_THROTTLED].sum.whole;
+        uint64_t calls = (uint64_t)row_sum(row, QUANTITY_THROTTLED);
         if (calls == 0 || (result->selection.callers && row->depth > 1))
             continue;
         uint32_t number = names_add(&names, 0, row->name);

@@ -45,16 +45,16 @@ view Analysis::view_of(const rows &list, const std::string &path) const {
 PerRank Analysis::per_rank_of(const statistic &over_ranks, unit in) const {
     PerRank values(rank_count);
     for (uint32_t i = 0; i < rank_count; i++)
-        values[i] = statistic_of_rank(this, &over_ranks, in, i);
+        values[i] = statistic_of_rank(this, over_ranks, in, i);
     return values;
 }
 
 PerRank Analysis::table(const std::string &path, quantity wanted) const {
-    return per_rank_of(view_of(threads.table, path).row->statistics[wanted], quantities[wanted].unit);
+    return per_rank_of(row_statistic(view_of(threads.table, path).row, wanted), quantities[wanted].unit);
 }
 
 PerRank Analysis::tree(const std::string &path, quantity wanted) const {
-    return per_rank_of(view_of(threads.tree, path).row->statistics[wanted], quantities[wanted].unit);
+    return per_rank_of(row_statistic(view_of(threads.tree, path).row, wanted), quantities[wanted].unit);
 }
 
 PerRank Analysis::waits(pattern wanted) const {

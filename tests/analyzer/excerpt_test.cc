@@ -110,15 +110,15 @@ TEST(Excerpt, RenumbersPeersAndRootsWhenRanksGo) {
 TEST(Excerpt, KeepsAStagesOwnFlopsThoughTheyHaveTheTimesOfItsEdges) {
     Script script("rank 0 tick 2 flops:1 +@S 4 flops:10 +@T 6 flops:100 -@T 8 flops:1000 -@S 9 tick");
     Cut cut(script, {.stage = "@S"});
-    EXPECT_EQ(cut.found.threads.tree.list.items[0].statistics[QUANTITY_FLOPS].sum.real, 1010);
+    EXPECT_EQ(row_statistic(&cut.found.threads.tree.list.items[0], QUANTITY_FLOPS).sum.real, 1010);
 }
 
 std::map<std::string, double> times_below_the_root(const result &found) {
     std::map<std::string, double> times;
     const rows &tree = found.threads.tree;
     for (uint32_t i = 1; i < tree.list.count; i++)
-        if (!row_is_other(&tree.list.items[i]) && tree.list.items[i].statistics[QUANTITY_TIME].sum.whole > 0)
-            times[path_of(tree, i)] += static_cast<double>(tree.list.items[i].statistics[QUANTITY_TIME].sum.whole);
+        if (!row_is_other(&tree.list.items[i]) && row_sum(&tree.list.items[i], QUANTITY_TIME) > 0)
+            times[path_of(tree, i)] += static_cast<double>(row_sum(&tree.list.items[i], QUANTITY_TIME));
     return times;
 }
 
@@ -163,8 +163,8 @@ TEST(Excerpt, OfRandomTracesHasTheSelectionsTimesAndTheSameMatches) {
         Cut cut(script, options.selection);
         EXPECT_EQ(times_below_the_root(cut.found), times_below_the_root(selected));
         if (!has_stage) {
-            EXPECT_EQ(cut.found.threads.tree.list.items[0].statistics[QUANTITY_TIME].sum.whole,
-                      selected.threads.tree.list.items[0].statistics[QUANTITY_TIME].sum.whole);
+            EXPECT_EQ(row_sum(&cut.found.threads.tree.list.items[0], QUANTITY_TIME),
+                      row_sum(&selected.threads.tree.list.items[0], QUANTITY_TIME));
         }
         const matching &left = cut.found.matching;
         EXPECT_EQ(std::tuple(left.unmatched_sends, left.unmatched_recvs, left.unmatched_collectives),

@@ -143,10 +143,10 @@ TEST(Timeline, OfRandomTracesAddsUpToTheTable) {
                 sync += at->length * at->sync_percent / 100;
             }
         }
-        const statistic *total = drawn.found.threads.table.list.items[0].statistics;
-        EXPECT_EQ(time, total[QUANTITY_TIME].sum.whole);
-        EXPECT_EQ(comm, total[QUANTITY_COMM].sum.whole);
-        EXPECT_EQ(sync, total[QUANTITY_SYNC].sum.whole);
+        const row *total = drawn.found.threads.table.list.items;
+        EXPECT_EQ(time, row_sum(total, QUANTITY_TIME));
+        EXPECT_EQ(comm, row_sum(total, QUANTITY_COMM));
+        EXPECT_EQ(sync, row_sum(total, QUANTITY_SYNC));
     }
 }
 

@@ -20,7 +20,8 @@ FiguresByRow figures_of(const Analysis &run, const rows &list) {
         for (uint32_t rank = 0; rank < run.rank_count; rank++) {
             Figures &own = figures[{path, rank}];
             for (int q = 0; q < QUANTITY_COUNT; q++)
-                own[q] = statistic_of_rank(&run, &list.list.items[i].statistics[q], quantities[q].unit, rank);
+                own[q] =
+                    statistic_of_rank(&run, row_statistic(&list.list.items[i], quantity(q)), quantities[q].unit, rank);
         }
     }
     return figures;
@@ -32,7 +33,7 @@ FiguresByRow in_stage_of(const Analysis &run) {
     for (uint32_t i = 0; i < table.list.count; i++)
         for (int q = 0; q < QUANTITY_COUNT && table.list.items[i].depth == 2; q++)
             figures[{path_of(table, i), 0}][q] =
-                result_value(&run, table.list.items[i].in_stage[q], quantities[q].unit);
+                result_value(&run, row_in_stage(&table.list.items[i], quantity(q)), quantities[q].unit);
     return figures;
 }
 
@@ -70,7 +71,7 @@ void expect_agreement(const Script &script, const Analysis &run) {
 
 void expect_sums(const Analysis &run, const rows &list, uint32_t rank) {
     auto ticks = [&](size_t i, quantity q) {
-        return statistic_of_rank(&run, &list.list.items[i].statistics[q], UNIT_TICKS, rank);
+        return statistic_of_rank(&run, row_statistic(&list.list.items[i], q), UNIT_TICKS, rank);
     };
     std::vector<double> children(list.list.count);
     for (size_t i = list.list.count; i-- > 0;) {
@@ -114,16 +115,17 @@ std::vector<double> all_numbers(const Analysis &run, std::string &names) {
                                    static_cast<double>(run.matching.largest_violation_ticks)};
     auto add = [&](const statistic &over_ranks, unit in) {
         for (int how = 0; how < OVER_RANKS_COUNT; how++)
-            numbers.push_back(statistic_value(&run, &over_ranks, in, static_cast<combination>(how)));
+            numbers.push_back(statistic_value(&run, over_ranks, in, static_cast<combination>(how)));
         for (uint32_t rank = 0; rank < run.rank_count; rank++)
-            numbers.push_back(statistic_of_rank(&run, &over_ranks, in, rank));
+            numbers.push_back(statistic_of_rank(&run, over_ranks, in, rank));
     };
     for (const rows *list : {&run.threads.table, &run.threads.tree}) {
         for (uint32_t i = 0; i < list->list.count; i++) {
             names += path_of(*list, i) + "\n";
             for (int q = 0; q < QUANTITY_COUNT; q++) {
-                add(list->list.items[i].statistics[q], quantities[q].unit);
-                numbers.push_back(result_value(&run, list->list.items[i].in_stage[q], quantities[q].unit));
+                add(row_statistic(&list->list.items[i], quantity(q)), quantities[q].unit);
+                numbers.push_back(
+                    result_value(&run, row_in_stage(&list->list.items[i], quantity(q)), quantities[q].unit));
             }
         }
     }

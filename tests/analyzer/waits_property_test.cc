@@ -87,8 +87,8 @@ void expect_invariants(const Explained &run) {
 void expect_waits_within_calls(const Analysis &run) {
     const rows &tree = run.threads.tree;
     for (uint32_t i = 0; i < tree.list.count; i++) {
-        PerRank sync = run.per_rank_of(tree.list.items[i].statistics[QUANTITY_SYNC], UNIT_TICKS);
-        PerRank time = run.per_rank_of(tree.list.items[i].statistics[QUANTITY_TIME], UNIT_TICKS);
+        PerRank sync = run.per_rank_of(row_statistic(&tree.list.items[i], QUANTITY_SYNC), UNIT_TICKS);
+        PerRank time = run.per_rank_of(row_statistic(&tree.list.items[i], QUANTITY_TIME), UNIT_TICKS);
         for (uint32_t rank = 0; rank < run.rank_count; rank++)
             EXPECT_LE(sync[rank], time[rank]) << path_of(tree, i);
     }
@@ -186,8 +186,8 @@ ByPath additive_figures(const Script &script, const selection &part, bool with_p
     for (uint32_t i = 1; i < run.threads.tree.list.count; i++)
         for (int q = 0; q < QUANTITY_COUNT && !row_is_other(&run.threads.tree.list.items[i]); q++)
             if (quantities[q].inclusive || q == QUANTITY_SELF)
-                figures[path_of(run.threads.tree, i) + " " + quantities[q].key] =
-                    result_value(&run, run.threads.tree.list.items[i].statistics[q].sum, quantities[q].unit);
+                figures[path_of(run.threads.tree, i) + " " + quantities[q].key] = result_value(
+                    &run, row_statistic(&run.threads.tree.list.items[i], quantity(q)).sum, quantities[q].unit);
     return figures;
 }
 
@@ -224,7 +224,7 @@ void expect_children_add_up(const Analysis &run, const Analysis &whole) {
         std::vector<double> rest(tree.list.count);
         for (uint32_t i = 0; i < tree.list.count; i++) {
             auto of = [&](quantity q) {
-                return statistic_of_rank(&run, &tree.list.items[i].statistics[q], UNIT_TICKS, rank);
+                return statistic_of_rank(&run, row_statistic(&tree.list.items[i], q), UNIT_TICKS, rank);
             };
             EXPECT_EQ(of(QUANTITY_COMPUTE) + of(QUANTITY_COMM) + of(QUANTITY_SYNC) + of(QUANTITY_MPI_OTHER),
                       of(QUANTITY_TIME));
@@ -237,14 +237,14 @@ void expect_children_add_up(const Analysis &run, const Analysis &whole) {
     EXPECT_EQ(run.tree("", QUANTITY_TIME), whole.tree("", QUANTITY_TIME));
     const rows &cut = run.threads.table;
     for (const row *line = cut.list.items; line < cut.list.items + cut.list.count; line++) {
-        EXPECT_TRUE(line->statistics[QUANTITY_SELF].sum.whole <= line->statistics[QUANTITY_TIME].sum.whole);
-        EXPECT_TRUE(line->statistics[QUANTITY_TIME].sum.whole <= cut.list.items->statistics[QUANTITY_TIME].sum.whole);
+        EXPECT_TRUE(row_sum(line, QUANTITY_SELF) <= row_sum(line, QUANTITY_TIME));
+        EXPECT_TRUE(row_sum(line, QUANTITY_TIME) <= row_sum(cut.list.items, QUANTITY_TIME));
     }
     for (quantity q : {QUANTITY_SELF, QUANTITY_TIME, QUANTITY_CALLS}) {
         auto total = [q](const rows &table) {
             double sum = 0;
             for (uint32_t i = 0; i < table.list.count; i++)
-                sum += static_cast<double>(table.list.items[i].statistics[q].sum.whole);
+                sum += static_cast<double>(row_sum(&table.list.items[i], q));
             return sum;
         };
         if (run.selection.stage)

@@ -78,8 +78,7 @@ static void write_helpers(struct page_data *self) {
     const struct rows *table = &helpers.threads.table;
     double *weights = must_allocate(table->list.count, sizeof *weights);
     for (size_t i = 0; i < table->list.count; i++)
-        weights[i] =
-            table->list.items[i].depth == 1 ? 0 : (double)table->list.items[i].statistics[QUANTITY_TIME].sum.whole;
+        weights[i] = table->list.items[i].depth == 1 ? 0 : (double)row_sum(&table->list.items[i], QUANTITY_TIME);
     size_t count = 0;
     uint32_t *chosen = choose_largest(weights, table->list.count, MOST_HELPER_ROWS, &count);
     char *text = helpers.rank_count > 0 ? helpers_text(self->result) : NULL;

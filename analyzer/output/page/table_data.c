@@ -87,7 +87,7 @@ static void write_histogram(struct page_data *self, const struct spread *spread)
         data_pack_real(self, spread_bin_start_ticks(spread->first_bin + bin));
         uint64_t count = 0;
         for (unsigned end = bin + size; bin < end; bin++)
-            count += bin < spread->bin_count ? spread->bins[bin] : 0;
+            count += spread_count_in(spread, spread->first_bin + bin);
         data_pack(self, count);
     }
     data_pack_real(self, spread_bin_start_ticks(spread->first_bin + bin));
@@ -101,8 +101,8 @@ static void write_row(struct page_data *self, struct view view) {
     json_open(json, NULL, '{');
     json_whole(json, "name", data_name(self, row->name, row->kind));
     json_whole(json, "depth", row->depth);
-    json_boolean(json, "is_unfinished", row->statistics[QUANTITY_UNFINISHED].sum.whole > 0);
-    json_boolean(json, "is_throttled", row->statistics[QUANTITY_THROTTLED].sum.whole > 0);
+    json_boolean(json, "is_unfinished", row_sum(row, QUANTITY_UNFINISHED) > 0);
+    json_boolean(json, "is_throttled", row_sum(row, QUANTITY_THROTTLED) > 0);
     json_open(json, "values", '[');
     for (size_t i = 0; i < LENGTH(columns); i++)
         json_number(json, NULL, column_value(&columns[i].column, view));
@@ -112,7 +112,8 @@ static void write_row(struct page_data *self, struct view view) {
         (enum measure[]){MEASURE_COMPUTE_SHARE, MEASURE_COMM_SHARE, MEASURE_SYNC_SHARE, MEASURE_MPI_OTHER_SHARE});
     write_measures(self, "call_s", view,
                    (enum measure[]){MEASURE_CALL_MIN, MEASURE_CALL_MEDIAN, MEASURE_CALL_P95, MEASURE_CALL_MAX});
-    write_histogram(self, &row->spread);
+    struct spread spread = row_spread(row);
+    write_histogram(self, &spread);
     json_close(json, '}');
 }
 
