@@ -1,4 +1,4 @@
-load("//tools/build:rules.bzl", "google_test", "test_library")
+load("//tools/build:rules.bzl", "google_test", "test_binary", "test_library")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
@@ -35,6 +35,16 @@ test_library(
     srcs = ["simulation.cc"],
     hdrs = ["simulation.h"],
     deps = [":script"],
+)
+
+test_binary(
+    name = "random_trace",
+    srcs = ["random_trace.cc"],
+    deps = [
+        ":random_program",
+        ":simulation",
+        "//formats/trace",
+    ],
 )
 
 [google_test(

@@ -55,6 +55,9 @@ def recorded_program(name, srcs = None, deps = [], copts = [], linkopts = [], **
 def test_library(name, deps = [], **kwargs):
     cc_library(name = name, testonly = True, copts = _CXX_OPTIONS, deps = deps + ["@gtest"], **kwargs)
 
+def test_binary(name, **kwargs):
+    cc_binary(name = name, testonly = True, copts = _CXX_OPTIONS, **kwargs)
+
 def google_test(name, deps = [], **kwargs):
     """A Google Test program made of NAME.cc."""
     cc_test(name = name, srcs = [name + ".cc"], copts = _CXX_OPTIONS, deps = deps + ["@gtest"], **kwargs)
