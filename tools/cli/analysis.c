@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tools/cli/follower.h"
 #include "tools/cli/progress_bar.h"
 #include "tools/cli/screen.h"
+#include "tools/cli/workers.h"
 
 const struct command_option format_option = {"format", 0, "text|json|csv", "the form of the output (default: text)"};
 const struct command_option per_rank_option = {"per-rank", 0, NULL, "also show each rank's own figures"};
@@ -53,7 +53,7 @@ int read_trace(const struct invocation *invocation, bool (*show)(struct reading 
     struct error error;
     if (!read_analysis_options(&reading, &error))
         return report(&error);
-    reading.trace = open_in_team(invocation->operands[0], &error);
+    reading.trace = workers_open(invocation->operands[0], &error);
     if (!reading.trace)
         return report(&error);
     progress_bar_start_for(reading.trace);

@@ -3,10 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyzer/exchange/team.h"
 #include "formats/base/spelling.h"
 #include "tools/cli/command.h"
-#include "tools/cli/follower.h"
 #include "tools/cli/help.h"
 #include "tools/cli/screen.h"
 #include "tools/cli/workers.h"
@@ -33,10 +31,7 @@ static int run_command(const struct command *command, int count, char **argument
         (void)signal(SIGXFSZ, SIG_IGN);
     if (command->uses_team && !workers_join(count, arguments))
         return STATUS_FAILURE;
-    if (team_place() == LEADER)
-        return command_main(command, count, arguments);
-    follow_orders();
-    return STATUS_SUCCESS;
+    return workers_serve() ? STATUS_SUCCESS : command_main(command, count, arguments);
 }
 
 static int dispatch(int count, char **arguments) {

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/exchange/team.h"
 #include "formats/base/vector.h"
 #include "formats/base/workers.h"
 #include "formats/journal/variables.h"
 #include "tools/cli/command.h"
+#include "tools/cli/workers.h"
 
 enum { MAX_JOBS = 4096 };
 
@@ -83,6 +83,6 @@ bool option_choice(const struct invocation *invocation, const struct command_opt
 }
 
 bool option_jobs(const struct invocation *invocation, unsigned *jobs, struct error *error) {
-    *jobs = team_size() > 1 ? 1 : available_cores();
+    *jobs = workers_count() > 1 ? 1 : available_cores();
     return option_number(invocation, &jobs_option, 1, MAX_JOBS, jobs, error);
 }

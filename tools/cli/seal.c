@@ -1,12 +1,11 @@
 /* spur seal */
-#include "analyzer/exchange/team.h"
 #include "formats/base/files.h"
 #include "formats/journal/folder.h"
 #include "formats/otf2/conventions.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress_bar.h"
 #include "tools/cli/sealing.h"
-#include "tools/cli/shared_sealing.h"
+#include "tools/cli/workers.h"
 
 static const struct command_option level_option = {"level", 0, "N",
                                                    "zstd's level, from 1 (quick) to 19 (small; default: 3)"};
@@ -15,7 +14,7 @@ static int run(const struct invocation *invocation) {
     const char *folder = invocation->operands[0];
     struct seal_options options = {.plain = option_value(invocation, &plain_option),
                                    .keeps_journal = option_value(invocation, &keep_journal_option),
-                                   .share_out = team_size() > 1 ? share_sealing : NULL};
+                                   .share_out = workers_count() > 1 ? workers_seal : NULL};
     struct error error;
     uint32_t level = 0;
     if (!option_jobs(invocation, &options.jobs, &error) ||
