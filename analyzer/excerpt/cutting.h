@@ -13,14 +13,10 @@ struct kept_span {
     bool holds_end;            /* the records at its end that complete a call are in it */
 };
 
-struct spans {
-    VECTOR(struct kept_span) list;
-};
-
-/* What the trial runs of a location's sieve find. */
-struct survey {
-    struct spans kept;
-    VECTOR(bool) keeps; /* for each record of a request in the window (ledger.h) */
+/* What is kept of one location. */
+struct kept {
+    VECTOR(struct kept_span) spans;
+    VECTOR(bool) requests; /* for each record of a request in the window */
     uint64_t foreign_records;
 };
 
@@ -33,35 +29,39 @@ struct cutting {
     bool *has_threads; /* by rank */
     bool ends_with_step;
     struct span *windows;                /* by rank */
-    struct survey *surveys;              /* by location */
+    struct kept *kept;                   /* by location */
     uint32_t *new_ranks, *new_locations; /* NONE for those that are left out */
     uint32_t *old_locations;
     struct map first_sides; /* see sides.h */
     struct map new_peers;   /* by group and rank: its place in what is left of the group */
-    struct map torn;        /* by a hash of an end: how many such records are to be left out */
+    struct map crossings;   /* by a hash of an end: how many such records are to be left out */
     struct spool spool;
 };
 
-/* Fills the excerpt's definitions, which borrow most of the source's, the three kinds of numbers, and `has_threads`. */
-void cut_definitions(struct cutting *self, const bool *ranks);
-void free_cut_definitions(struct cutting *self);
-
 enum end_kind { END_SEND, END_RECEIVE, END_COLLECTIVE, END_FENCE };
 
-/* One end of a message or collective, in terms that both the matcher and the sieve have. */
+/* One end of a message or collective, in terms that both the matcher and the cursor have. */
 struct end {
     uint64_t call_ticks; /* when its MPI call began; outside one, its own time */
     uint32_t location, kind;
     uint32_t communicator, peer_rank, tag; /* the last two are 0 in a collective */
-    uint64_t
-        start_ticks; /* of a completed request: when the call that started it began, if that is kept; else call_ticks */
+    /* Of a completed request: when the call that started it began, if that is kept. Else call_ticks. */
+    uint64_t start_ticks;
 };
 
 /* The span of a call that begins then; NULL if its records are not kept. */
 const struct kept_span *span_of_call(const struct cutting *self, uint32_t location, uint64_t ticks);
 
 /* Whether to leave out a record of that end. `taken` counts those that were, since several may be alike. */
-bool take_tear(const struct cutting *self, struct map *taken, struct end end);
+bool take_crossing(const struct cutting *self, struct map *taken, struct end end);
 
-/* Fills `torn` and the arrows, once the surveys have their spans. */
-struct observer observe_tears(struct cutting *self);
+/* Fills `crossings` and the arrows, once the spans are found. */
+struct observer observe_crossings(struct cutting *self);
+
+/* Reads a location to find the spans of the selected stage. Those of its main thread must be known. */
+void find_stage_spans(const struct cutting *self, uint32_t location);
+
+/* Reads a rank to find the records of requests that are kept. The crossings must be known. */
+void find_kept_requests(const struct cutting *self, uint32_t rank);
+
+struct cursor *open_kept_records(const struct cutting *self, uint32_t location);

@@ -1,18 +1,124 @@
-/* The source is read for the time that is kept (if a stage decides that), for what the edges tear, for the starts that
- * have no end, and only then for the excerpt's records. */
+/* Takes the ranks that are not selected out of the definitions. Then reads the source for the time that is kept (if a
+ * stage decides that), for what crosses its edges, and for the requests that stay whole. */
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "analyzer/excerpt/sieve.h"
+#include "analyzer/excerpt/cutting.h"
+#include "analyzer/match/sides.h"
 #include "analyzer/selection.h"
 #include "analyzer/windows.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
 
-static void try_sieve(const struct cutting *self, uint32_t location, enum sieve_run run, struct ledger *ledger) {
-    struct record records[CURSOR_BATCH];
-    struct cursor *cursor = sieve_open(self, location, run, ledger);
-    cursor->read(cursor, records);
-    cursor->close(cursor);
+static void keep_rank(struct cutting *self, uint32_t rank) {
+    const struct definitions *all = &self->source->definitions;
+    struct definitions *kept = &self->excerpt.trace.definitions;
+    struct rank process = all->ranks.items[rank];
+    uint32_t old_first = process.first_location;
+    self->new_ranks[rank] = (uint32_t)kept->ranks.count;
+    process.first_location = (uint32_t)kept->locations.count;
+    process.name = must_format("%s %" PRIu32, rank < all->mpi_rank_count ? "MPI Rank" : "Process", rank);
+    for (uint32_t thread = 0; thread < process.location_count; thread++) {
+        struct location location = all->locations.items[old_first + thread];
+        self->has_threads[rank] |= thread > 0 && location.kind == LOCATION_THREAD;
+        location.rank = self->new_ranks[rank];
+        location.id = pair_key(thread, location.rank);
+        if (location.kind == LOCATION_SAMPLES && location.sampled != NONE)
+            location.sampled = location.sampled - old_first < process.location_count
+                                   ? location.sampled - old_first + process.first_location
+                                   : NONE;
+        self->new_locations[old_first + thread] = (uint32_t)kept->locations.count;
+        self->old_locations[kept->locations.count] = old_first + thread;
+        *MUST_ADD(&kept->locations) = location;
+    }
+    kept->mpi_rank_count += rank < all->mpi_rank_count;
+    *MUST_ADD(&kept->ranks) = process;
+}
+
+static void keep_group(struct cutting *self, uint32_t index) {
+    const struct group *all = &self->source->definitions.groups.items[index];
+    struct group kept = {must_allocate(all->size, sizeof *kept.ranks), 0};
+    for (uint32_t i = 0; i < all->size; i++) {
+        if (self->new_ranks[all->ranks[i]] == NONE || map_get(&self->new_peers, pair_key(index, all->ranks[i])) != NONE)
+            continue;
+        must_succeed(map_put(&self->new_peers, pair_key(index, all->ranks[i]), kept.size));
+        kept.ranks[kept.size++] = self->new_ranks[all->ranks[i]];
+    }
+    *MUST_ADD(&self->excerpt.trace.definitions.groups) = kept;
+}
+
+/* Another tool's window may be on a communicator that is not MPI's. OTF2 demands one, so it gets that of a lone rank.
+ */
+static void keep_windows(struct definitions *kept, const struct definitions *all) {
+    memset(&kept->resources[RESOURCE_WINDOW], 0, sizeof kept->resources[RESOURCE_WINDOW]);
+    for (size_t i = 0; i < all->resources[RESOURCE_WINDOW].count; i++) {
+        struct resource window = all->resources[RESOURCE_WINDOW].items[i];
+        if (window.communicator == NONE && kept->communicators.count == all->communicators.count)
+            *MUST_ADD(&kept->communicators) = (struct communicator){"", NONE, NONE, NONE, false};
+        window.communicator = window.communicator == NONE ? (uint32_t)all->communicators.count : window.communicator;
+        *MUST_ADD(&kept->resources[RESOURCE_WINDOW]) = window;
+    }
+}
+
+static void keep_remarks(struct cutting *self) {
+    const struct definitions *all = &self->source->definitions;
+    struct definitions *kept = &self->excerpt.trace.definitions;
+    memset(&kept->remarks, 0, sizeof kept->remarks);
+    for (size_t i = 0; i < all->remarks.count; i++) {
+        struct remark remark = all->remarks.items[i];
+        if (remark.rank == NONE || (remark.rank = self->new_ranks[remark.rank]) != NONE)
+            *MUST_ADD(&kept->remarks) = remark;
+    }
+}
+
+static uint32_t *no_numbers(size_t count) {
+    return memset(must_allocate(count, sizeof(uint32_t)), 0xFF, count * sizeof(uint32_t));
+}
+
+/* The excerpt's definitions borrow most of the source's. Communicators keep their numbers, and may be empty. */
+static void cut_definitions(struct cutting *self, const bool *ranks) {
+    const struct definitions *all = &self->source->definitions;
+    struct definitions *kept = &self->excerpt.trace.definitions;
+    *kept = *all;
+    kept->mpi_rank_count = 0;
+    memset(&kept->ranks, 0, sizeof kept->ranks);
+    memset(&kept->locations, 0, sizeof kept->locations);
+    memset(&kept->groups, 0, sizeof kept->groups);
+    memset(&kept->communicators, 0, sizeof kept->communicators);
+    self->has_threads = must_allocate(all->ranks.count, sizeof *self->has_threads);
+    self->new_ranks = no_numbers(all->ranks.count);
+    self->new_locations = no_numbers(all->locations.count);
+    self->old_locations = no_numbers(all->locations.count);
+    for (uint32_t rank = 0; rank < all->ranks.count; rank++)
+        if (!ranks || ranks[rank])
+            keep_rank(self, rank);
+    for (uint32_t i = 0; i < all->groups.count; i++)
+        keep_group(self, i);
+    for (size_t i = 0; i < all->communicators.count; i++) {
+        *MUST_ADD(&kept->communicators) = all->communicators.items[i];
+        kept->communicators.items[i].peers_are_ranks = false;
+    }
+    keep_windows(kept, all);
+    keep_remarks(self);
+    self->first_sides = find_first_sides(all);
+}
+
+static void free_cut_definitions(struct cutting *self) {
+    struct definitions *kept = &self->excerpt.trace.definitions;
+    for (size_t i = 0; i < kept->ranks.count; i++)
+        free(kept->ranks.items[i].name);
+    for (size_t i = 0; i < kept->groups.count; i++)
+        free(kept->groups.items[i].ranks);
+    void *all[] = {
+        kept->ranks.items, kept->locations.items, kept->groups.items,  kept->communicators.items,
+        self->new_ranks,   self->new_locations,   self->old_locations, kept->resources[RESOURCE_WINDOW].items};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
+    free(kept->remarks.items);
+    free(self->has_threads);
+    map_free(&self->new_peers);
+    map_free(&self->first_sides);
 }
 
 /* Samples follow their threads, and are no end of anything. */
@@ -24,31 +130,25 @@ static bool find_spans(void *shared, size_t rank, struct error *error) {
     for (uint32_t thread = 0; self->new_ranks[rank] != NONE && thread < process->location_count; thread++) {
         uint32_t location = process->first_location + thread;
         if (self->stage == NONE)
-            *MUST_ADD(&self->surveys[location].kept.list) =
+            *MUST_ADD(&self->kept[location].spans) =
                 (struct kept_span){self->windows[rank], self->windows[rank].from_ticks, false};
         else if (definitions->locations.items[location].kind != LOCATION_SAMPLES)
-            try_sieve(self, location, SIEVE_FINDS_SPANS, NULL);
+            find_stage_spans(self, location);
     }
     return true;
 }
 
-static bool find_ends(void *shared, size_t new_rank, struct error *error) {
+static bool find_requests(void *shared, size_t rank, struct error *error) {
     (void)error;
     const struct cutting *self = shared;
-    const struct definitions *kept = &self->excerpt.trace.definitions;
-    const struct rank *process = &kept->ranks.items[new_rank];
-    uint32_t end = process->first_location + process->location_count;
-    uint32_t rank = self->source->definitions.locations.items[self->old_locations[process->first_location]].rank;
-    struct ledger ledger = {self, .has_threads = self->has_threads[rank]};
-    for (uint32_t location = process->first_location; location < end; location++)
-        try_sieve(self, self->old_locations[location], SIEVE_FINDS_ENDS, &ledger);
-    ledger_close(&ledger);
+    if (self->new_ranks[rank] != NONE)
+        find_kept_requests(self, (uint32_t)rank);
     return true;
 }
 
 static struct cursor *open_cursor(const struct trace *trace, uint32_t location) {
     const struct cutting *self = (const struct cutting *)trace;
-    return sieve_open(self, self->old_locations[location], SIEVE_GIVES_RECORDS, NULL);
+    return open_kept_records(self, self->old_locations[location]);
 }
 
 static uint64_t size_bytes(const struct trace *trace) {
@@ -59,16 +159,16 @@ static uint64_t size_bytes(const struct trace *trace) {
 static void close_excerpt(struct trace *trace) {
     struct cutting *self = (struct cutting *)trace;
     for (size_t i = 0; i < self->source->definitions.locations.count; i++) {
-        free(self->surveys[i].kept.list.items);
-        free(self->surveys[i].keeps.items);
+        free(self->kept[i].spans.items);
+        free(self->kept[i].requests.items);
     }
     stream_free(self->excerpt.arrows);
     spool_free(&self->spool);
     free_cut_definitions(self);
     vocabulary_free(&self->vocabulary);
     extras_free(&self->extras);
-    map_free(&self->torn);
-    free(self->surveys);
+    map_free(&self->crossings);
+    free(self->kept);
     free(self->windows);
     free(self);
 }
@@ -89,9 +189,10 @@ static bool select_time(struct cutting *self, const struct analysis_options *opt
                options->jobs, error);
 }
 
-static bool survey(struct cutting *self, struct analysis_options options, struct result *result, struct error *error) {
+static bool find_what_is_kept(struct cutting *self, struct analysis_options options, struct result *result,
+                              struct error *error) {
     struct excerpt *excerpt = &self->excerpt;
-    options.observer = observe_tears(self);
+    options.observer = observe_crossings(self);
     options.memory_bytes -= self->spool.budget_bytes;
     if (!select_time(self, &options, error) || !analyze(self->source, &options, result, error))
         return false;
@@ -99,10 +200,11 @@ static bool survey(struct cutting *self, struct analysis_options options, struct
         stream_finish(excerpt->arrows);
         return spool_is_sound(&self->spool, error);
     }
-    const struct definitions *kept = &excerpt->trace.definitions;
-    bool good = workers_run(&(struct work){kept->ranks.count, self, find_ends, NULL, "cutting"}, options.jobs, error);
-    for (size_t i = 0; i < kept->locations.count; i++)
-        excerpt->foreign_records += self->surveys[self->old_locations[i]].foreign_records;
+    const struct definitions *all = &self->source->definitions;
+    bool good =
+        workers_run(&(struct work){all->ranks.count, self, find_requests, NULL, "cutting"}, options.jobs, error);
+    for (size_t i = 0; i < all->locations.count; i++)
+        excerpt->foreign_records += self->kept[i].foreign_records;
     return good;
 }
 
@@ -112,12 +214,12 @@ struct excerpt *excerpt_open(const struct trace *source, const struct analysis_o
     self->excerpt.trace = (struct trace){source->path, source->format, .open_cursor = open_cursor,
                                          .size_bytes = size_bytes, .close = close_excerpt};
     self->source = source;
-    self->surveys = must_allocate(source->definitions.locations.count, sizeof *self->surveys);
+    self->kept = must_allocate(source->definitions.locations.count, sizeof *self->kept);
     extras_init(&self->extras);
     spool_init(&self->spool, options->memory_bytes / 8);
     self->excerpt.arrows = has_arrows ? stream_new(&self->spool, sizeof(struct arrow)) : NULL;
     cut_definitions(self, options->selection.ranks);
-    if (survey(self, *options, result, error))
+    if (find_what_is_kept(self, *options, result, error))
         return &self->excerpt;
     close_excerpt(&self->excerpt.trace);
     return NULL;

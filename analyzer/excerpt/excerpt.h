@@ -1,5 +1,5 @@
 /* A part of a trace, as a trace of its own. Its ranks count from 0, and are named after their old numbers. Events are
- * entered and left at the edges of the selected time. A message or collective that an edge tears is left out whole,
+ * entered and left at the edges of the selected time. A message or collective that crosses an edge is left out whole,
  * since half of one would make all later ones match wrongly. A receive that was posted earlier is posted at the
  * edge, unless its rank has several threads, among which that could change the order. */
 #pragma once
@@ -11,7 +11,7 @@
 struct excerpt {
     struct trace trace;
     struct stream *arrows; /* of its messages, between its own locations; NULL unless asked for */
-    uint64_t torn_messages, torn_collectives;
+    uint64_t crossing_messages, crossing_collectives;
     uint64_t foreign_records; /* of kinds that spur does not know, which are left out. Not counted with arrows */
 };
 

@@ -76,7 +76,7 @@ TEST(Excerpt, EntersAndLeavesAtTheEdges) {
                 ElementsAre("3 enter A", "3 enter B", "5 leave B", "6 enter C", "7 leave C", "7 leave A"));
 }
 
-TEST(Excerpt, LeavesOutBothEndsOfAMessageThatAnEdgeTears) {
+TEST(Excerpt, LeavesOutBothEndsOfAMessageThatCrossesAnEdge) {
     Script script("rank 0 tick 1..2 MPI_Send send:1 5..6 MPI_Send send:1 8..9 MPI_Send send:1 20 tick "
                   "rank 0 tick 4..5 MPI_Recv recv:0 6..7 MPI_Recv recv:0 9..12 MPI_Recv recv:0 20 tick");
     Cut cut(script, {.from_s = 3, .to_s = 10});
@@ -90,10 +90,10 @@ TEST(Excerpt, PostsEarlierReceivesAtTheEdgeInTheirOrder) {
     for (const selection &part : {selection{.stage = "@S"}, selection{.from_s = 2}}) {
         Cut cut(script, part);
         EXPECT_THAT(cut.messages, ElementsAre(Message{5, 2, 9, 1, 0}, Message{7, 3, 8, 1, 0}));
-        EXPECT_EQ(cut.cut->torn_messages, 0U);
+        EXPECT_EQ(cut.cut->crossing_messages, 0U);
     }
     EXPECT_EQ(Cut(script, {.from_s = 6}).found.patterns[PATTERN_LATE_SENDER].sum.whole, 1U);
-    EXPECT_EQ(Cut(script, {.from_s = 6}).cut->torn_messages, 1U);
+    EXPECT_EQ(Cut(script, {.from_s = 6}).cut->crossing_messages, 1U);
 }
 
 TEST(Excerpt, RenumbersPeersAndRootsWhenRanksGo) {

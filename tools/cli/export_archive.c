@@ -66,12 +66,12 @@ static bool may_use_folder(const struct trace *trace, const char *folder, bool f
 }
 
 void note_what_is_left_out(const struct excerpt *excerpt) {
-    if (excerpt->torn_messages + excerpt->torn_collectives > 0)
+    if (excerpt->crossing_messages + excerpt->crossing_collectives > 0)
         say("note: %" PRIu64 " message%s and %" PRIu64
             " collective%s lie only partly in the selected time, and are left "
             "out. Their calls stay",
-            excerpt->torn_messages, plural(excerpt->torn_messages), excerpt->torn_collectives,
-            plural(excerpt->torn_collectives));
+            excerpt->crossing_messages, plural(excerpt->crossing_messages), excerpt->crossing_collectives,
+            plural(excerpt->crossing_collectives));
     if (excerpt->foreign_records > 0)
         say("warning: %" PRIu64 " records are of kinds that spur cannot cut, and are left out. An export of the whole "
             "trace keeps them",

@@ -1,4 +1,4 @@
-/* Watches the matcher for messages and collectives that lie partly in the kept time. Only those take memory. */
+/* Watches the matcher for messages and collectives that cross an edge of the kept time. Only those take memory. */
 #include "analyzer/excerpt/cutting.h"
 #include "formats/base/must.h"
 
@@ -13,9 +13,9 @@ static uint64_t end_key(struct end end) {
     return key;
 }
 
-bool take_tear(const struct cutting *self, struct map *taken, struct end end) {
+bool take_crossing(const struct cutting *self, struct map *taken, struct end end) {
     uint64_t key = end_key(end);
-    uint32_t count = map_get(&self->torn, key);
+    uint32_t count = map_get(&self->crossings, key);
     uint32_t before = map_get(taken, key);
     if (count == NONE || before == count)
         return false;
@@ -24,16 +24,16 @@ bool take_tear(const struct cutting *self, struct map *taken, struct end end) {
 }
 
 static const struct kept_span *span_at(const struct cutting *self, uint32_t location, uint64_t ticks) {
-    const struct spans *kept = &self->surveys[location].kept;
+    const struct kept *kept = &self->kept[location];
     size_t low = 0;
-    for (size_t high = kept->list.count; low < high;) {
+    for (size_t high = kept->spans.count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (kept->list.items[middle].span.to_ticks <= ticks)
+        if (kept->spans.items[middle].span.to_ticks <= ticks)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < kept->list.count && span_holds(kept->list.items[low].span, ticks) ? &kept->list.items[low] : NULL;
+    return low < kept->spans.count && span_holds(kept->spans.items[low].span, ticks) ? &kept->spans.items[low] : NULL;
 }
 
 const struct kept_span *span_of_call(const struct cutting *self, uint32_t location, uint64_t ticks) {
@@ -87,7 +87,7 @@ static bool is_whole(const struct cutting *self, const struct operation *operati
 }
 
 /* False if its record is outside in any case. */
-static bool tear(struct cutting *self, const struct operation *operation, enum end_kind kind) {
+static bool leave_out(struct cutting *self, const struct operation *operation, enum end_kind kind) {
     if (touches_pause(operation))
         return false;
     struct end end = end_of(self, operation, kind);
@@ -96,8 +96,8 @@ static bool tear(struct cutting *self, const struct operation *operation, enum e
             ? !span_at(self, end.location, end_ticks) && !span_at(self, end.location, end_ticks - 1)
             : !span_of_call(self, end.location, end.call_ticks))
         return false;
-    uint32_t count = map_get(&self->torn, end_key(end));
-    must_succeed(map_put(&self->torn, end_key(end), count == NONE ? 1 : count + 1));
+    uint32_t count = map_get(&self->crossings, end_key(end));
+    must_succeed(map_put(&self->crossings, end_key(end), count == NONE ? 1 : count + 1));
     return true;
 }
 
@@ -110,8 +110,8 @@ static void see_message(void *shared, const struct operation *send, const struct
     if (!is_selected(self, send) || !is_selected(self, receive))
         return;
     if (!is_whole(self, send, END_SEND) || !is_whole(self, receive, END_RECEIVE)) {
-        bool was_sent_inside = tear(self, send, END_SEND);
-        self->excerpt.torn_messages += tear(self, receive, END_RECEIVE) || was_sent_inside;
+        bool was_sent_inside = leave_out(self, send, END_SEND);
+        self->excerpt.crossing_messages += leave_out(self, receive, END_RECEIVE) || was_sent_inside;
     } else if (self->excerpt.arrows && send->start.call != NONE && receive->call.slot != 0) {
         *(struct arrow *)stream_append(self->excerpt.arrows) =
             (struct arrow){send->start.ticks, receive->call.end_ticks, self->new_locations[send->start.location],
@@ -121,7 +121,7 @@ static void see_message(void *shared, const struct operation *send, const struct
 
 /* It is no message, and without the record that says so it would be taken for one. */
 static void see_cancelled(void *shared, const struct operation *send) {
-    tear(shared, send, END_SEND);
+    leave_out(shared, send, END_SEND);
 }
 
 static enum end_kind kind_of(const struct operation *collective) {
@@ -130,15 +130,15 @@ static enum end_kind kind_of(const struct operation *collective) {
 
 static void see_collective(void *shared, const struct operation *parts, size_t count) {
     struct cutting *self = shared;
-    bool is_torn = false;
+    bool crosses = false;
     for (const struct operation *part = parts; part < parts + count; part++)
-        is_torn |= is_selected(self, part) && !is_whole(self, part, kind_of(part));
+        crosses |= is_selected(self, part) && !is_whole(self, part, kind_of(part));
     bool reaches_inside = false;
-    for (const struct operation *part = parts; is_torn && part < parts + count; part++)
-        reaches_inside |= is_selected(self, part) && tear(self, part, kind_of(part));
-    self->excerpt.torn_collectives += reaches_inside;
+    for (const struct operation *part = parts; crosses && part < parts + count; part++)
+        reaches_inside |= is_selected(self, part) && leave_out(self, part, kind_of(part));
+    self->excerpt.crossing_collectives += reaches_inside;
 }
 
-struct observer observe_tears(struct cutting *self) {
+struct observer observe_crossings(struct cutting *self) {
     return (struct observer){self, see_message, see_collective, .see_cancelled = see_cancelled};
 }
