@@ -121,7 +121,7 @@ static bool analyze_all(struct analysis *self, struct error *error) {
     self->profile = &result->devices;
     if (has_devices && !analyze_locations(self, error))
         return false;
-    fates_sort(&result->fates);
+    outcomes_sort(&result->outcomes);
     note_matching(result);
     note_absences(self);
     note_programs(self);

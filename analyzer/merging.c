@@ -51,13 +51,13 @@ static bool is_helper(const struct analysis *self, size_t rank) {
 }
 
 /* How a forked helper ends is its parent's concern. */
-static void note_failure(struct analysis *self, uint32_t rank, struct fate fate) {
+static void note_failure(struct analysis *self, uint32_t rank, struct outcome outcome) {
     struct result *result = self->result;
     bool is_in_job = rank < result->job_rank_count;
-    if (fate.kind == FATE_EXITED && fate.has_number && fate.number != 0 && !result->failure &&
+    if (outcome.kind == OUTCOME_EXITED && outcome.has_number && outcome.number != 0 && !result->failure &&
         (is_in_job || !self->trace->definitions.ranks.items[rank].is_forked))
-        result->failure =
-            must_format("%s %" PRIu32 " exited with status %" PRId64, is_in_job ? "rank" : "helper", rank, fate.number);
+        result->failure = must_format("%s %" PRIu32 " exited with status %" PRId64, is_in_job ? "rank" : "helper", rank,
+                                      outcome.number);
 }
 
 static void merge_threads(struct analysis *self, uint32_t rank) {
@@ -66,7 +66,7 @@ static void merge_threads(struct analysis *self, uint32_t rank) {
     struct replayed *replayed = &work->replayed;
     result->first_ticks = earlier(result->first_ticks, replayed->first_ticks);
     result->last_ticks = later(result->last_ticks, replayed->last_ticks);
-    fates_add(&result->fates, replayed->fate, rank);
+    outcomes_add(&result->outcomes, replayed->outcome, rank);
     self->has_events |= replayed->has_events;
     self->has_mpi |= replayed->has_mpi;
     if (self->explainer)
@@ -79,7 +79,7 @@ static void merge_threads(struct analysis *self, uint32_t rank) {
         result->helpers.threads.location_count += replayed->location_count;
     }
     if (work->place != NONE || is_helper(self, rank))
-        note_failure(self, rank, replayed->fate);
+        note_failure(self, rank, replayed->outcome);
     if (work->place == NONE)
         return;
     result->step_count = later(result->step_count, replayed->step_count);

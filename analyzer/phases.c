@@ -180,7 +180,7 @@ void analysis_begin(struct analysis *self) {
     if (self->kind == LOCATION_THREAD)
         self->post.observer = options->observer;
     self->explainer = explains ? explainer_new(&self->post, self->vocabulary, options->shape.depth, result) : NULL;
-    self->drawn = explains && options->pictures ? explainer_keep_stints(self->explainer) : NULL;
+    self->drawn = explains && options->pictures ? explainer_keep_critical_spans(self->explainer) : NULL;
     if (self->drawn)
         self->post.observer = pick_arrows(&self->picker, &self->post, &options->pictures->timeline);
     early_init(&self->early, result->trace_rank_count);

@@ -18,8 +18,9 @@ static void walk_on_thread(struct walker *self, uint64_t until_ticks) {
     self->now_ticks = until_ticks;
     if (counted.from_ticks >= counted.to_ticks)
         return;
-    if (self->inquiry->stints)
-        *(struct stint *)stream_append(self->inquiry->stints) = (struct stint){counted, self->location};
+    if (self->inquiry->critical_spans)
+        *(struct critical_span *)stream_append(self->inquiry->critical_spans) =
+            (struct critical_span){counted, self->location};
     if (!rank->critical_ticks)
         rank->critical_ticks = must_allocate(rank->context_count, sizeof *rank->critical_ticks);
     uint64_t begin_ticks = UINT64_MAX;

@@ -119,7 +119,7 @@ static uint32_t next_rank(struct graph *self, uint32_t rank) {
 static void add_cycle(struct graph *self, uint32_t member, struct endings *endings) {
     uint32_t first = member;
     for (uint32_t at = next_rank(self, member); at != member; at = next_rank(self, at))
-        if (pair_key(endings->place_of_rank[at], at) < pair_key(endings->place_of_rank[first], first))
+        if (pair_key(endings->of_rank[at], at) < pair_key(endings->of_rank[first], first))
             first = at;
     struct rank_list cycle = {0};
     for (uint32_t at = first; cycle.ranks.count == 0 || at != first; at = next_rank(self, at))

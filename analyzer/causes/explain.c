@@ -58,8 +58,8 @@ struct explainer *explainer_new(struct post *post, const struct vocabulary *voca
     return self;
 }
 
-const struct inquiry *explainer_keep_stints(struct explainer *self) {
-    self->inquiry.stints = stream_new(&self->inquiry.post->spool, sizeof(struct stint));
+const struct inquiry *explainer_keep_critical_spans(struct explainer *self) {
+    self->inquiry.critical_spans = stream_new(&self->inquiry.post->spool, sizeof(struct critical_span));
     return &self->inquiry;
 }
 
@@ -268,7 +268,7 @@ void explainer_free(struct explainer *self) {
         stream_free(self->busy_ticks[rank]);
     }
     stream_free(self->inquiry.episodes);
-    stream_free(self->inquiry.stints);
+    stream_free(self->inquiry.critical_spans);
     map_free(&self->waits_by_site);
     void *all[] = {self->inquiry.histories, self->inquiry.ranks, self->busy_ticks, self->paths.items,
                    self->touched.items};

@@ -12,7 +12,7 @@ struct explainer *explainer_new(struct post *post, const struct vocabulary *voca
                                 struct result *result);
 
 /* For a timeline. It gives the histories, which will have the course of the critical path too. */
-const struct inquiry *explainer_keep_stints(struct explainer *self);
+const struct inquiry *explainer_keep_critical_spans(struct explainer *self);
 
 /* For each rank once its waits are charged. Ranks can be worked on side by side. */
 void explainer_prepare_rank(struct explainer *self, uint32_t rank, const struct contexts *contexts);

@@ -88,8 +88,8 @@ struct inquiry {
      * selected. */
     uint32_t first_rank, end_rank;
     size_t path_count;
-    struct stream *episodes; /* of all threads, in the order of their ends */
-    struct stream *stints;   /* of the critical path, the last first; NULL unless they are wanted */
+    struct stream *episodes;       /* of all threads, in the order of their ends */
+    struct stream *critical_spans; /* of the critical path, the last first; NULL unless they are wanted */
     double unexplained_ticks;
 };
 

@@ -73,7 +73,7 @@ static struct expectation describe(const struct definitions *definitions, const 
 
 static void add_expectation(struct grouping *self, uint32_t place_number, const struct awaited *awaited,
                             uint32_t rank) {
-    struct place *place = &self->endings->places.items[place_number];
+    struct last_state *place = &self->endings->list.items[place_number];
     const struct operation *operation = &awaited->operation;
     uint64_t key[] = {place_number,    awaited->kind,  awaited->is_lacking, operation->communicator,
                       operation->peer, operation->tag, operation->code,     (uintptr_t)awaited->absent};
@@ -91,10 +91,10 @@ static uint32_t add_thread(struct grouping *self, uint32_t rank, const struct th
     uint64_t key[] = {ending->state, path, is_main, ending->is_blocked};
     uint32_t number = number_of(&self->places, key, sizeof key);
     uint64_t ticks = ending->state == THREAD_ENDED ? 0 : log->last_ticks - ending->since_ticks;
-    if (number >= self->endings->places.count)
-        *MUST_ADD(&self->endings->places) = (struct place){
+    if (number >= self->endings->list.count)
+        *MUST_ADD(&self->endings->list) = (struct last_state){
             ending->state, path, is_main, ending->is_blocked, ending->awaits_any, .shortest_ticks = ticks};
-    struct place *place = &self->endings->places.items[number];
+    struct last_state *place = &self->endings->list.items[number];
     add_rank(&place->list, rank);
     place->shortest_ticks = earlier(place->shortest_ticks, ticks);
     place->longest_ticks = later(place->longest_ticks, ticks);
@@ -109,12 +109,12 @@ static uint32_t add_thread(struct grouping *self, uint32_t rank, const struct th
 }
 
 struct ranked_place {
-    struct place place;
+    struct last_state place;
     uint32_t number;
 };
 
 /* MPI_Finalize is where ranks end up that went astray, so it says less about what went wrong. */
-static int urgency_of(const struct place *place) {
+static int urgency_of(const struct last_state *place) {
     bool is_finalize = place->expectations.count > 0 && place->expectations.items[0].kind == AWAITED_COLLECTIVE &&
                        !place->expectations.items[0].communicator;
     return place->is_blocked ? THREAD_IN_MPI + 1 + !is_finalize : (int)place->state;
@@ -129,18 +129,18 @@ static int compare_places(const void *left, const void *right) {
 }
 
 static void sort_places(struct endings *endings, size_t rank_count) {
-    size_t count = endings->places.count;
+    size_t count = endings->list.count;
     struct ranked_place *ranked = must_allocate(count, sizeof *ranked);
     uint32_t *new_numbers = must_allocate(count, sizeof *new_numbers);
     for (uint32_t i = 0; i < count; i++)
-        ranked[i] = (struct ranked_place){endings->places.items[i], i};
+        ranked[i] = (struct ranked_place){endings->list.items[i], i};
     sort_items(ranked, count, sizeof *ranked, compare_places);
     for (uint32_t i = 0; i < count; i++) {
-        endings->places.items[i] = ranked[i].place;
+        endings->list.items[i] = ranked[i].place;
         new_numbers[ranked[i].number] = i;
     }
     for (size_t rank = 0; rank < rank_count; rank++)
-        endings->place_of_rank[rank] = new_numbers[endings->place_of_rank[rank]];
+        endings->of_rank[rank] = new_numbers[endings->of_rank[rank]];
     free(ranked);
     free(new_numbers);
 }
@@ -149,11 +149,11 @@ void find_places(const struct inquiry *inquiry, struct endings *endings) {
     static const struct thread_log no_log;
     const struct definitions *definitions = inquiry->post->definitions;
     struct grouping self = {.inquiry = inquiry, .endings = endings};
-    endings->place_of_rank = must_allocate(definitions->ranks.count, sizeof *endings->place_of_rank);
+    endings->of_rank = must_allocate(definitions->ranks.count, sizeof *endings->of_rank);
     for (uint32_t rank = 0; rank < definitions->ranks.count; rank++) {
         const struct thread_log *main = main_log_of(inquiry, rank);
         bool is_settled = main && main->ending.is_blocked;
-        endings->place_of_rank[rank] = add_thread(&self, rank, main ? main : &no_log, true);
+        endings->of_rank[rank] = add_thread(&self, rank, main ? main : &no_log, true);
         for (uint32_t thread = 1; thread < definitions->ranks.items[rank].location_count; thread++) {
             const struct thread_log *log = &inquiry->post->threads[main_thread_of(inquiry, rank) + thread];
             bool is_working = log->ending.state == THREAD_COMPUTING &&
@@ -162,7 +162,7 @@ void find_places(const struct inquiry *inquiry, struct endings *endings) {
                 continue;
             uint32_t place = add_thread(&self, rank, log, false);
             if (log->ending.is_blocked && !is_settled)
-                endings->place_of_rank[rank] = place;
+                endings->of_rank[rank] = place;
             is_settled |= log->ending.is_blocked;
         }
     }

@@ -38,7 +38,7 @@ static void write_rest(FILE *out, const char *indent, size_t shown, size_t count
         fprintf(out, "%s" OTHER_NAME " (%zu more; --all shows them)\n", indent, count - shown);
 }
 
-static void write_whereabouts(FILE *out, const struct result *result, const struct place *place) {
+static void write_whereabouts(FILE *out, const struct result *result, const struct last_state *place) {
     if (place->state == THREAD_NO_RECORDS || place->state == THREAD_ENDED) {
         fputs(place->state == THREAD_ENDED ? "ended normally" : "no records", out);
         return;
@@ -60,7 +60,8 @@ static void write_whereabouts(FILE *out, const struct result *result, const stru
         fprintf(out, ", for the last %s%s%s", is_range ? shortest.text : "", is_range ? " to " : "", longest.text);
 }
 
-static void write_place(FILE *out, const struct result *result, const struct place *place, const struct shape *shape) {
+static void write_place(FILE *out, const struct result *result, const struct last_state *place,
+                        const struct shape *shape) {
     struct sentence line;
     rank_list_write(begin(&line), &place->list);
     fputs(place->is_main_thread ? ": " : ", not the main thread: ", line.out);
@@ -81,13 +82,13 @@ static void write_place(FILE *out, const struct result *result, const struct pla
 
 void write_endings(FILE *out, const struct result *result, const struct shape *shape) {
     const struct endings *endings = &result->explanation->endings;
-    if (endings->places.count == 0)
+    if (endings->list.count == 0)
         return;
     write_title(out, "Where the ranks were when the records end", "");
-    size_t shown = shown_of(shape, endings->places.count);
+    size_t shown = shown_of(shape, endings->list.count);
     for (size_t i = 0; i < shown; i++)
-        write_place(out, result, &endings->places.items[i], shape);
-    write_rest(out, "", shown, endings->places.count);
+        write_place(out, result, &endings->list.items[i], shape);
+    write_rest(out, "", shown, endings->list.count);
     shown = shown_of(shape, endings->deadlocks.count);
     for (const struct rank_list *cycle = endings->deadlocks.items; cycle < endings->deadlocks.items + shown; cycle++) {
         struct sentence line;

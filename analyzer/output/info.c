@@ -10,7 +10,7 @@
 #include "analyzer/output/overview.h"
 #include "analyzer/output/render.h"
 #include "analyzer/output/text.h"
-#include "analyzer/result/overhead.h"
+#include "analyzer/result/measures.h"
 #include "formats/base/must.h"
 #include "formats/base/names.h"
 
@@ -120,10 +120,10 @@ static void write_text(FILE *out, const struct facts *facts) {
     if (definitions->resolution_ps > 0)
         fprintf(out, "; times are rounded down to %s", format_number(facts->resolution_s, STYLE_DURATION).text);
     fputc('\n', out);
-    char *fates = fates_text(&facts->result->fates, false);
-    if (fates)
-        text_paragraph_of(out, "Ended     ", "%s", fates);
-    free(fates);
+    char *outcomes = outcomes_text(&facts->result->outcomes, false);
+    if (outcomes)
+        text_paragraph_of(out, "Ended     ", "%s", outcomes);
+    free(outcomes);
     write_share_lines(out, facts->result);
     write_overhead_text(out, facts);
     fprintf(out, "Records   %" PRIu64 " on %zu location%s\n", census->records, definitions->locations.count,
@@ -135,14 +135,15 @@ static void write_text(FILE *out, const struct facts *facts) {
         write_locations_text(out, facts);
 }
 
-static void write_fates_json(struct json *json, const struct fates *fates) {
+static void write_outcomes_json(struct json *json, const struct outcomes *outcomes) {
     json_open(json, "ended", '[');
-    for (size_t i = 0; i < fates->list.count; i++) {
-        const struct shared_fate *shared = &fates->list.items[i];
+    for (size_t i = 0; i < outcomes->list.count; i++) {
+        const struct shared_outcome *shared = &outcomes->list.items[i];
         json_open(json, NULL, '{');
-        json_string(json, "how", fate_key(shared->fate.kind));
-        if (shared->fate.has_number)
-            json_number(json, shared->fate.kind == FATE_SIGNAL ? "signal" : "status", (double)shared->fate.number);
+        json_string(json, "how", outcome_key(shared->outcome.kind));
+        if (shared->outcome.has_number)
+            json_number(json, shared->outcome.kind == OUTCOME_SIGNAL ? "signal" : "status",
+                        (double)shared->outcome.number);
         json_open(json, "ranks", '[');
         for (size_t k = 0; k < shared->list.ranks.count; k++)
             json_whole(json, NULL, shared->list.ranks.items[k]);
@@ -171,7 +172,7 @@ static void write_json(FILE *out, const struct facts *facts) {
     json_number(&json, "overhead_s", facts->overhead.total_s);
     json_number(&json, "overhead_percent", facts->overhead.percent);
     json_matching(&json, facts->result);
-    write_fates_json(&json, &facts->result->fates);
+    write_outcomes_json(&json, &facts->result->outcomes);
     json_open(&json, "hosts", '[');
     for (size_t i = 0; i < facts->hosts.list.count; i++)
         json_string(&json, NULL, facts->hosts.list.items[i].bytes);

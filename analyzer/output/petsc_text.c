@@ -5,7 +5,7 @@
 #include "analyzer/output/overview.h"
 #include "analyzer/output/render.h"
 #include "analyzer/output/text.h"
-#include "analyzer/result/petsc_lines.h"
+#include "analyzer/result/measures.h"
 #include "formats/base/must.h"
 
 static void write_stage_line(FILE *out, struct view view) {

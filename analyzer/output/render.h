@@ -3,8 +3,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/result/census.h"
-#include "analyzer/result/problems.h"
+#include "analyzer/result/findings.h"
 #include "analyzer/result/steps.h"
 #include "formats/base/ticks.h"
 #include "formats/model/trace.h"

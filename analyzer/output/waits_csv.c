@@ -94,7 +94,7 @@ static void write_messages(FILE *out, const struct result *result) {
 
 static void write_endings(FILE *out, const struct result *result) {
     const struct endings *endings = &result->explanation->endings;
-    for (const struct place *place = endings->places.items; place < endings->places.items + endings->places.count;
+    for (const struct last_state *place = endings->list.items; place < endings->list.items + endings->list.count;
          place++) {
         char *name = name_of(result->explanation, place->path);
         for (size_t i = 0; i < place->list.ranks.count; i++)

@@ -168,7 +168,7 @@ static void write_expectation(struct json *json, const struct expectation *expec
 static void write_endings(struct json *json, const struct result *result) {
     const struct endings *endings = &result->explanation->endings;
     json_open(json, "endings", '[');
-    for (const struct place *place = endings->places.items; place < endings->places.items + endings->places.count;
+    for (const struct last_state *place = endings->list.items; place < endings->list.items + endings->list.count;
          place++) {
         json_open(json, NULL, '{');
         write_ranks(json, "ranks", &place->list);

@@ -89,25 +89,27 @@ static void place_arrows(const struct drawing *self) {
 }
 
 /* Where there are too many, the path is looked at once in each column. The walk went backward. */
-static void place_stints(const struct drawing *self) {
+static void place_critical_spans(const struct drawing *self) {
     struct timeline *timeline = self->timeline;
-    struct stream_cursor cursor = {.stream = self->inquiry->stints};
+    struct stream_cursor cursor = {.stream = self->inquiry->critical_spans};
     uint64_t origin = timeline->span.from_ticks;
-    uint64_t unit = cursor.stream->count > MOST_STINTS ? round_resolution(self, MOST_STINTS - 1) : 1;
-    timeline->stint_resolution_ticks = unit;
+    uint64_t unit = cursor.stream->count > MOST_CRITICAL_SPANS ? round_resolution(self, MOST_CRITICAL_SPANS - 1) : 1;
+    timeline->critical_resolution_ticks = unit;
     for (uint64_t i = cursor.stream->count; i-- > 0;) {
-        struct stint stint = *(const struct stint *)stream_at(&cursor, i);
-        size_t count = timeline->stints.count;
-        stint.location = self->lane_of_location[stint.location];
-        stint.span.from_ticks = origin + (span_clamp(timeline->span, stint.span.from_ticks) - origin) / unit * unit;
-        stint.span.to_ticks = origin + (span_clamp(timeline->span, stint.span.to_ticks) - origin) / unit * unit;
-        if (stint.location == NONE || stint.span.from_ticks == stint.span.to_ticks)
+        struct critical_span critical_span = *(const struct critical_span *)stream_at(&cursor, i);
+        size_t count = timeline->critical_spans.count;
+        critical_span.location = self->lane_of_location[critical_span.location];
+        critical_span.span.from_ticks =
+            origin + (span_clamp(timeline->span, critical_span.span.from_ticks) - origin) / unit * unit;
+        critical_span.span.to_ticks =
+            origin + (span_clamp(timeline->span, critical_span.span.to_ticks) - origin) / unit * unit;
+        if (critical_span.location == NONE || critical_span.span.from_ticks == critical_span.span.to_ticks)
             continue;
-        if (count > 0 && timeline->stints.items[count - 1].location == stint.location &&
-            timeline->stints.items[count - 1].span.to_ticks == stint.span.from_ticks)
-            timeline->stints.items[count - 1].span.to_ticks = stint.span.to_ticks;
+        if (count > 0 && timeline->critical_spans.items[count - 1].location == critical_span.location &&
+            timeline->critical_spans.items[count - 1].span.to_ticks == critical_span.span.from_ticks)
+            timeline->critical_spans.items[count - 1].span.to_ticks = critical_span.span.to_ticks;
         else
-            *MUST_ADD(&timeline->stints) = stint;
+            *MUST_ADD(&timeline->critical_spans) = critical_span;
     }
     stream_cursor_release(&cursor);
 }
@@ -149,7 +151,7 @@ bool draw_timeline(const struct inquiry *inquiry, const struct result *result, s
     bool good = timeline->is_exact ||
                 workers_run(&(struct work){lane_count, &self, reduce_lane, NULL, "drawing the timeline"}, jobs, error);
     place_arrows(&self);
-    place_stints(&self);
+    place_critical_spans(&self);
     free(self.frame_of_path);
     free(self.lane_of_location);
     return good && spool_is_sound(&inquiry->post->spool, error);

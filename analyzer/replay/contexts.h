@@ -6,7 +6,6 @@
 #include "analyzer/exchange/stream.h"
 #include "analyzer/replay/vocabulary.h"
 #include "analyzer/result/quantities.h"
-#include "analyzer/result/spread.h"
 
 enum { MAX_CONTEXTS = (1 << 24) - 1 };
 

@@ -226,11 +226,12 @@ static void note_contexts(struct merge *merge) {
 }
 
 /* MPI_Abort ends in an exit with its code, or in a kill by the launcher, as the library likes. */
-static struct fate settle_fate(struct rank_state *rank) {
-    if (!rank->has_aborted || rank->fate.kind == FATE_RUNNING)
-        return rank->fate;
+static struct outcome settle_outcome(struct rank_state *rank) {
+    if (!rank->has_aborted || rank->outcome.kind == OUTCOME_RUNNING)
+        return rank->outcome;
     findings_note(&rank->findings, FINDING_KILLED, rank->findings.of[FINDING_KILLED].count == 0, NULL);
-    return (struct fate){FATE_ABORTED, rank->fate.kind == FATE_EXITED && rank->fate.has_number, rank->fate.number};
+    return (struct outcome){OUTCOME_ABORTED, rank->outcome.kind == OUTCOME_EXITED && rank->outcome.has_number,
+                            rank->outcome.number};
 }
 
 bool replay_end(struct merge *merge, struct error *error) {
@@ -260,7 +261,7 @@ bool replay_end(struct merge *merge, struct error *error) {
     replayed->step_count = merge->rank.step_count;
     replayed->has_petsc = merge->rank.has_petsc;
     replayed->settings = merge->rank.settings;
-    replayed->fate = settle_fate(&merge->rank);
+    replayed->outcome = settle_outcome(&merge->rank);
     replayed->findings = merge->rank.findings;
     free(merge->queue.items);
     free(merge->followers.items);

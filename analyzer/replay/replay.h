@@ -4,7 +4,7 @@
 #include "analyzer/match/post.h"
 #include "analyzer/replay/contexts.h"
 #include "analyzer/replay/settings.h"
-#include "analyzer/result/fates.h"
+#include "analyzer/result/endings.h"
 #include "formats/model/trace.h"
 
 /* What a rank's replay leaves for the passes. Its operations are in the post. */
@@ -19,7 +19,7 @@ struct replayed {
     struct sent_messages sent; /* only where waits are explained */
     struct matching unmatchable;
     struct findings findings;
-    struct fate fate;
+    struct outcome outcome;
     struct settings settings;
 };
 

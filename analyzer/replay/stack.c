@@ -188,20 +188,21 @@ static void count_throttled(struct stack *stack, const struct record *record) {
     findings_note(&stack->rank->findings, FINDING_THROTTLED, record->calls, name_of(stack, record->region));
 }
 
-static void note_fate(struct stack *stack, const struct record *record) {
-    struct fate *fate = &stack->rank->fate;
+static void note_outcome(struct stack *stack, const struct record *record) {
+    struct outcome *outcome = &stack->rank->outcome;
     if (record->kind == RECORD_PROGRAM_END)
-        *fate = (struct fate){FATE_EXITED, record->exit_status != EXIT_STATUS_UNKNOWN, record->exit_status};
+        *outcome = (struct outcome){OUTCOME_EXITED, record->exit_status != EXIT_STATUS_UNKNOWN, record->exit_status};
     else if (record->code == CUT_KILLED)
-        *fate = (struct fate){record->signal ? FATE_SIGNAL : FATE_KILLED, record->signal != 0, record->signal};
+        *outcome =
+            (struct outcome){record->signal ? OUTCOME_SIGNAL : OUTCOME_KILLED, record->signal != 0, record->signal};
     else if (record->code == CUT_RUNNING)
-        *fate = (struct fate){.kind = FATE_RUNNING};
+        *outcome = (struct outcome){.kind = OUTCOME_RUNNING};
 }
 
 static void note_fault(struct stack *stack, const struct record *record, const struct error *damage) {
     stack->is_cut |= record->kind == RECORD_CUT;
     if (record->kind == RECORD_CUT)
-        note_fate(stack, record);
+        note_outcome(stack, record);
     enum finding_kind kind = finding_of_fault(record);
     findings_note(&stack->rank->findings, kind, 1,
                   kind == FINDING_DAMAGED && damage->message[0] ? damage->message : NULL);
@@ -287,7 +288,7 @@ size_t stack_replay(struct stack *stack, const struct record *records, size_t co
         } else if (is_fault(record)) {
             note_fault(stack, record, damage);
         } else if (record->kind == RECORD_PROGRAM_END) {
-            note_fate(stack, record);
+            note_outcome(stack, record);
         }
     }
     return done;

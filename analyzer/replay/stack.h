@@ -3,7 +3,7 @@
 
 #include "analyzer/replay/calls.h"
 #include "analyzer/replay/settings.h"
-#include "analyzer/result/fates.h"
+#include "analyzer/result/endings.h"
 #include "analyzer/result/findings.h"
 
 /* What the threads of one rank share. */
@@ -12,7 +12,7 @@ struct rank_state {
     struct contexts contexts;
     struct traffic traffic;
     struct findings findings;
-    struct fate fate;
+    struct outcome outcome;
     bool has_aborted;
     uint64_t flush_ticks;
     uint64_t step_count; /* that began within the window */

@@ -2,7 +2,7 @@
  * counters are flops or extras. Any thread may read it. */
 #pragma once
 
-#include "analyzer/result/extras.h"
+#include "analyzer/result/quantities.h"
 #include "formats/base/error.h"
 #include "formats/base/names.h"
 #include "formats/model/definitions.h"

@@ -1,9 +1,13 @@
-/* Endings in words, and their release. */
+/* Groups the ranks by how they ended, and puts that and what they waited for into words. */
 #include "analyzer/result/endings.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "formats/base/hash.h"
+#include "formats/base/must.h"
 
 const char *thread_state_key(enum thread_state state) {
     static const char *const keys[] = {
@@ -94,21 +98,115 @@ void expectation_write(FILE *out, const struct expectation *expectation) {
 }
 
 void endings_free(struct endings *endings) {
-    for (size_t i = 0; i < endings->places.count; i++) {
-        struct place *place = &endings->places.items[i];
-        for (size_t k = 0; k < place->expectations.count; k++) {
-            free(place->expectations.items[k].waiting.ranks.items);
-            free(place->expectations.items[k].absent.ranks.items);
-            free(place->expectations.items[k].communicator);
+    for (size_t i = 0; i < endings->list.count; i++) {
+        struct last_state *last = &endings->list.items[i];
+        for (size_t k = 0; k < last->expectations.count; k++) {
+            free(last->expectations.items[k].waiting.ranks.items);
+            free(last->expectations.items[k].absent.ranks.items);
+            free(last->expectations.items[k].communicator);
         }
-        free(place->expectations.items);
-        free(place->list.ranks.items);
+        free(last->expectations.items);
+        free(last->list.ranks.items);
     }
     for (size_t i = 0; i < endings->deadlocks.count; i++)
         free(endings->deadlocks.items[i].ranks.items);
-    free(endings->places.items);
-    free(endings->place_of_rank);
+    free(endings->list.items);
+    free(endings->of_rank);
     free(endings->deadlocks.items);
     free(endings->blocked.ranks.items);
     free(endings->holding_up.ranks.items);
+}
+
+enum { MOST_NAMED_OUTCOMES = 4 };
+
+/* A launcher ends the other ranks of one that failed, with SIGTERM and then SIGKILL. */
+enum weight { WEIGHT_CAUSE, WEIGHT_FAILURE, WEIGHT_KILL, WEIGHT_TERM, WEIGHT_VAGUE, WEIGHT_WELL, WEIGHT_NONE };
+
+static enum weight weight_of(struct outcome outcome) {
+    switch (outcome.kind) {
+    case OUTCOME_ABORTED:
+        return WEIGHT_CAUSE;
+    case OUTCOME_SIGNAL:
+        return outcome.number == SIGKILL ? WEIGHT_KILL : outcome.number == SIGTERM ? WEIGHT_TERM : WEIGHT_CAUSE;
+    case OUTCOME_EXITED:
+        return outcome.has_number && outcome.number != 0 ? WEIGHT_FAILURE : WEIGHT_WELL;
+    case OUTCOME_UNKNOWN:
+        return WEIGHT_NONE;
+    default:
+        return WEIGHT_VAGUE;
+    }
+}
+
+void outcomes_add(struct outcomes *outcomes, struct outcome outcome, uint32_t rank) {
+    uint64_t key =
+        hash_number(pair_key(outcome.kind, outcome.has_number), outcome.has_number ? (uint64_t)outcome.number : 0);
+    uint32_t index = map_get(&outcomes->by_key, key);
+    if (index == NONE) {
+        index = (uint32_t)outcomes->list.count;
+        must_succeed(map_put(&outcomes->by_key, key, index));
+        *MUST_ADD(&outcomes->list) = (struct shared_outcome){.outcome = outcome};
+    }
+    *MUST_ADD(&outcomes->list.items[index].list.ranks) = rank;
+}
+
+static int compare_outcomes(const void *left, const void *right) {
+    const struct shared_outcome *a = left;
+    const struct shared_outcome *b = right;
+    int order = COMPARE(weight_of(a->outcome), weight_of(b->outcome));
+    return order ? order : COMPARE(a->list.ranks.items[0], b->list.ranks.items[0]);
+}
+
+void outcomes_sort(struct outcomes *outcomes) {
+    map_free(&outcomes->by_key);
+    sort_items(outcomes->list.items, outcomes->list.count, sizeof *outcomes->list.items, compare_outcomes);
+}
+
+const char *outcome_key(enum outcome_kind kind) {
+    static const char *const keys[] = {
+#define X(name, key) key,
+        OUTCOMES(X)
+#undef X
+    };
+    return keys[kind];
+}
+
+static void write_outcome(FILE *out, const struct shared_outcome *shared) {
+    static const char *const verbs[] = {[OUTCOME_ABORTED] = "called MPI_Abort",
+                                        [OUTCOME_SIGNAL] = "died of signal",
+                                        [OUTCOME_EXITED] = "exited",
+                                        [OUTCOME_KILLED] = "stopped without an exit",
+                                        [OUTCOME_RUNNING] = "had not ended"};
+    struct outcome outcome = shared->outcome;
+    rank_list_write(out, &shared->list);
+    fprintf(out, " %s", verbs[outcome.kind]);
+    if (outcome.kind == OUTCOME_SIGNAL)
+        fprintf(out, " %" PRId64 " (%s)", outcome.number, strsignal((int)outcome.number));
+    else if (outcome.has_number)
+        fprintf(out, "%s with status %" PRId64, outcome.kind == OUTCOME_ABORTED ? " and exited" : "", outcome.number);
+}
+
+char *outcomes_text(const struct outcomes *outcomes, bool only_causes) {
+    size_t count = 0;
+    while (count < outcomes->list.count &&
+           weight_of(outcomes->list.items[count].outcome) < (only_causes ? WEIGHT_VAGUE : WEIGHT_NONE))
+        count++;
+    if (count == 0)
+        return NULL;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&text, &size));
+    for (size_t i = 0; i < count && i < MOST_NAMED_OUTCOMES; i++) {
+        fputs(i ? "; " : "", out);
+        write_outcome(out, &outcomes->list.items[i]);
+    }
+    fputs(count > MOST_NAMED_OUTCOMES ? "; others in other ways" : "", out);
+    must_succeed(fclose(out) == 0);
+    return text;
+}
+
+void outcomes_free(struct outcomes *outcomes) {
+    for (size_t i = 0; i < outcomes->list.count; i++)
+        free(outcomes->list.items[i].list.ranks.items);
+    free(outcomes->list.items);
+    map_free(&outcomes->by_key);
 }

@@ -1,4 +1,4 @@
-/* Where the ranks of an incomplete run were when their records stopped, and what they were waiting for. */
+/* How each rank ended and, in an incomplete run, where its threads were and what they were waiting for. */
 #pragma once
 
 #include <stdio.h>
@@ -47,7 +47,8 @@ struct expectation {
     const char *astray_operation; /* the same operation if only the root differs */
 };
 
-struct place {
+/* The ranks whose threads were in the same state and call path when their records stopped. */
+struct last_state {
     enum thread_state state;
     uint32_t path;
     bool is_main_thread;
@@ -59,8 +60,8 @@ struct place {
 };
 
 struct endings {
-    VECTOR(struct place) places;        /* those that are blocked first, and among them the fullest */
-    uint32_t *place_of_rank;            /* of the thread that is blocked, or else of its main thread */
+    VECTOR(struct last_state) list;     /* those that are blocked first, and among them the fullest */
+    uint32_t *of_rank;                  /* of the thread that is blocked, or else of its main thread */
     VECTOR(struct rank_list) deadlocks; /* each rank waits for the next, and the last for the first */
     struct rank_list blocked;
     struct rank_list holding_up; /* ranks that the blocked ones wait for, and that are not blocked themselves */
@@ -73,3 +74,49 @@ const char *awaited_kind_key(enum awaited_kind kind);
 void expectation_write(FILE *out, const struct expectation *expectation);
 
 void endings_free(struct endings *endings);
+
+/* X(name, key). KILLED is without an exit, and without a signal that anybody noted. */
+#define OUTCOMES(X)                                                                                                    \
+    X(UNKNOWN, "unknown")                                                                                              \
+    X(ABORTED, "aborted")                                                                                              \
+    X(SIGNAL, "signal")                                                                                                \
+    X(EXITED, "exited")                                                                                                \
+    X(KILLED, "killed")                                                                                                \
+    X(RUNNING, "running")
+
+enum outcome_kind {
+#define X(name, key) OUTCOME_##name,
+    OUTCOMES(X)
+#undef X
+};
+
+/* All zeroes is unknown. */
+struct outcome {
+    enum outcome_kind kind;
+    bool has_number;
+    int64_t number; /* the signal, or the exit status */
+};
+
+struct shared_outcome {
+    struct outcome outcome;
+    struct rank_list list;
+};
+
+struct outcomes {
+    VECTOR(struct shared_outcome) list;
+    struct map by_key;
+};
+
+/* The ranks come in order. */
+void outcomes_add(struct outcomes *outcomes, struct outcome outcome, uint32_t rank);
+
+/* After the last rank. It puts what most likely ended the run first. */
+void outcomes_sort(struct outcomes *outcomes);
+
+const char *outcome_key(enum outcome_kind kind);
+
+/* "rank 1 died of signal 11 (Segmentation fault); ranks 0 and 2 ...". With `only_causes`, it leaves out the ranks that
+ * exited with 0, or whose end is not known in detail. The caller frees it. NULL if there is nothing to say. */
+char *outcomes_text(const struct outcomes *outcomes, bool only_causes);
+
+void outcomes_free(struct outcomes *outcomes);

@@ -1,10 +1,138 @@
-/* The efficiencies' arithmetic, and the order and length of the lists. */
+/* Call paths, the message matrix and the efficiencies, and the order and length of an explanation's lists. */
 #include "analyzer/result/explanation.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/must.h"
+
+uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_mpi) {
+    uint32_t index = map_get(&paths->by_key, pair_key(parent, key));
+    if (index == NONE) {
+        index = (uint32_t)paths->list.count;
+        must_succeed(index != NONE && map_put(&paths->by_key, pair_key(parent, key), index));
+        uint32_t depth = parent < index ? paths->list.items[parent].depth + 1 : 0;
+        *MUST_ADD(&paths->list) = (struct path){parent, depth, key, must_copy(name), is_mpi, REGION_EVENT};
+    }
+    return index;
+}
+
+uint32_t path_ancestor(const struct paths *paths, uint32_t path, uint32_t depth) {
+    while (paths->list.items[path].depth > depth)
+        path = paths->list.items[path].parent;
+    return path;
+}
+
+/* Puts the text, without its zero byte, before `start`, and gives the new start. */
+static char *prepend(char *start, const char *text) {
+    for (size_t length = strlen(text); length > 0; length--)
+        *--start = text[length - 1];
+    return start;
+}
+
+char *path_text(const struct paths *paths, uint32_t path, uint32_t most) {
+    static const char separator[] = " > ";
+    static const char dots[] = "...";
+    if (path == ROOT_PATH)
+        return must_copy(OUTSIDE_NAME);
+    size_t size = sizeof dots;
+    uint32_t top = path;
+    for (uint32_t count = 0; top != ROOT_PATH && count < most; count++, top = paths->list.items[top].parent)
+        size += strlen(paths->list.items[top].name) + strlen(separator);
+    char *text = must_allocate(size, 1);
+    char *start = text + size - 1;
+    for (; path != top; path = paths->list.items[path].parent)
+        start = prepend(prepend(start, paths->list.items[path].name), separator);
+    start = top == ROOT_PATH ? start + strlen(separator) : prepend(start, dots);
+    return memmove(text, start, strlen(start) + 1);
+}
+
+int paths_compare(const struct paths *paths, uint32_t left, uint32_t right) {
+    const struct path *all = paths->list.items;
+    int order = COMPARE(all[left].depth, all[right].depth);
+    left = path_ancestor(paths, left, all[right].depth);
+    right = path_ancestor(paths, right, all[left].depth);
+    if (left == right)
+        return order;
+    while (all[left].parent != all[right].parent) {
+        left = all[left].parent;
+        right = all[right].parent;
+    }
+    order = strcmp(all[left].name, all[right].name);
+    return order ? order : COMPARE(left, right);
+}
+
+void paths_free(struct paths *paths) {
+    for (size_t i = 0; i < paths->list.count; i++)
+        free(paths->list.items[i].name);
+    free(paths->list.items);
+    map_free(&paths->by_key);
+}
+
+static void volume_add(struct volume *sum, struct volume more) {
+    sum->messages += more.messages;
+    sum->bytes += more.bytes;
+}
+
+void sent_messages_count(struct sent_messages *own, uint32_t receiver, uint64_t bytes, int64_t step) {
+    struct volume volume = {(uint64_t)step, (uint64_t)step * bytes};
+    volume_add(&own->sizes[bytes ? 64 - __builtin_clzll(bytes) : 0], volume);
+    if (receiver == NONE)
+        return;
+    uint32_t index = map_get(&own->by_receiver, receiver);
+    if (index == NONE) {
+        index = (uint32_t)own->flows.count;
+        must_succeed(map_put(&own->by_receiver, receiver, index));
+        *MUST_ADD(&own->flows) = (struct flow){.to = receiver};
+    }
+    volume_add(&own->flows.items[index].volume, volume);
+}
+
+static int compare_ends(const void *left, const void *right) {
+    const struct flow *a = left;
+    const struct flow *b = right;
+    return COMPARE(pair_key(a->from, a->to), pair_key(b->from, b->to));
+}
+
+static int compare_volumes(const void *left, const void *right) {
+    const struct volume *a = &((const struct flow *)left)->volume;
+    const struct volume *b = &((const struct flow *)right)->volume;
+    int order = a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(b->messages, a->messages);
+    return order ? order : compare_ends(left, right);
+}
+
+void sent_messages_merge(struct sent_messages *all, struct sent_messages *own, uint32_t rank) {
+    sort_items(own->flows.items, own->flows.count, sizeof(struct flow), compare_ends);
+    for (size_t i = 0; i < own->flows.count; i++)
+        if (own->flows.items[i].volume.messages > 0)
+            *MUST_ADD(&all->flows) = (struct flow){rank, own->flows.items[i].to, own->flows.items[i].volume};
+    for (size_t i = 0; i < SIZE_CLASS_COUNT; i++) {
+        volume_add(&all->sizes[i], own->sizes[i]);
+        volume_add(&all->total, own->sizes[i]);
+    }
+    sent_messages_free(own);
+}
+
+void sent_messages_cut(struct sent_messages *all, size_t top, double min_percent) {
+    sort_items(all->flows.items, all->flows.count, sizeof(struct flow), compare_volumes);
+    all->is_cut = true;
+    while (all->flows.count > 0) {
+        struct volume last = all->flows.items[all->flows.count - 1].volume;
+        if ((top == 0 || all->flows.count <= top) &&
+            100.0 * (double)last.bytes >= min_percent * (double)all->total.bytes)
+            break;
+        volume_add(&all->hidden, last);
+        all->hidden_count++;
+        all->flows.count--;
+    }
+}
+
+void sent_messages_free(struct sent_messages *messages) {
+    free(messages->flows.items);
+    map_free(&messages->by_receiver);
+    *messages = (struct sent_messages){0};
+}
 
 enum { READABLE_ENTRIES = 10 };
 

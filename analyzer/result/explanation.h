@@ -2,10 +2,93 @@
 #pragma once
 
 #include "analyzer/result/endings.h"
-#include "analyzer/result/messages.h"
-#include "analyzer/result/paths.h"
-#include "analyzer/result/shape.h"
+#include "analyzer/result/rows.h"
+#include "formats/base/map.h"
 #include "formats/base/ticks.h"
+#include "formats/base/vector.h"
+#include "formats/model/region.h"
+
+/* Call paths are numbered alike for all ranks. The first is the root, which has no name: it is the time outside all
+ * events. */
+struct path {
+    uint32_t parent, depth, key;
+    char *name;
+    bool is_mpi;
+    enum region_kind kind;
+};
+
+/* All zeroes is empty. */
+struct paths {
+    VECTOR(struct path) list;
+    struct map by_key;
+};
+
+enum { ROOT_PATH = 0 };
+
+#define OUTSIDE_NAME "(outside all events)"
+
+/* The path's number, new if need be. The parent of the root is NONE. The name is copied. */
+uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_mpi);
+
+/* The path's ancestor at that depth, or itself if it is not that deep. */
+uint32_t path_ancestor(const struct paths *paths, uint32_t path, uint32_t depth);
+
+/* Its last names, at most `most`, as "a > b". The caller frees it. */
+char *path_text(const struct paths *paths, uint32_t path, uint32_t most);
+
+/* By names, from the root down. */
+int paths_compare(const struct paths *paths, uint32_t left, uint32_t right);
+
+void paths_free(struct paths *paths);
+
+struct volume {
+    uint64_t messages, bytes;
+};
+
+/* Between two ranks of the trace. */
+struct flow {
+    uint32_t from, to;
+    struct volume volume;
+};
+
+/* One message, from the start of the call that sent it to the end of the call that completed its receive. */
+struct arrow {
+    uint64_t sent_ticks, received_ticks;
+    uint32_t from, to; /* locations */
+};
+
+/* Class 0 is the empty messages, and class k those from 2^(k-1) to 2^k - 1 bytes. */
+enum { SIZE_CLASS_COUNT = 65 };
+
+static inline uint64_t size_class_min_bytes(unsigned size_class) {
+    return size_class == 0 ? 0 : (uint64_t)1 << (size_class - 1);
+}
+
+static inline uint64_t size_class_max_bytes(unsigned size_class) {
+    return size_class == 0 ? 0 : 2 * size_class_min_bytes(size_class) - 1;
+}
+
+/* Of one rank, or of all. All zeroes is empty. */
+struct sent_messages {
+    VECTOR(struct flow) flows;
+    struct map by_receiver; /* of one rank */
+    struct volume sizes[SIZE_CLASS_COUNT];
+    struct volume total;
+    struct volume hidden; /* of the flows that were cut */
+    size_t hidden_count;
+    bool is_cut; /* and so in the order of bytes */
+};
+
+/* `step` is 1, or -1 to take a message back. The receiver is NONE if it is not known. */
+void sent_messages_count(struct sent_messages *own, uint32_t receiver, uint64_t bytes, int64_t step);
+
+/* Ranks must come in order. The flows are then in the order of their senders and receivers. */
+void sent_messages_merge(struct sent_messages *all, struct sent_messages *own, uint32_t rank);
+
+/* Keeps the `top` flows with the most bytes (0 for all) that have that percentage of all bytes, the largest first. */
+void sent_messages_cut(struct sent_messages *all, size_t top, double min_percent);
+
+void sent_messages_free(struct sent_messages *messages);
 
 /* Time that belongs to a call path. In the sum of those that were cut, path, rank and pattern are all NONE. */
 struct entry_of_time {
@@ -25,7 +108,7 @@ struct entries {
 };
 
 /* A part of the critical path. */
-struct stint {
+struct critical_span {
     struct span span;
     uint32_t location;
 };

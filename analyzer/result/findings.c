@@ -1,8 +1,11 @@
-/* Tallies findings. */
+/* Tallies findings, and puts them into words. */
 #include "analyzer/result/findings.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "analyzer/result/result.h"
 #include "formats/base/must.h"
 
 static const struct {
@@ -71,4 +74,208 @@ void findings_free(struct findings *findings) {
     for (int kind = 0; kind < FINDING_COUNT; kind++)
         free(findings->of[kind].example);
     *findings = (struct findings){0};
+}
+
+uint64_t problems_count(const struct problems *problems) {
+    uint64_t count = problems->list.count;
+    for (int kind = 0; kind < FINDING_COUNT; kind++)
+        count += problems->unlisted[kind];
+    return count;
+}
+
+void problems_free(struct problems *problems) {
+    for (size_t i = 0; i < problems->list.count; i++)
+        free(problems->list.items[i].detail);
+    free(problems->list.items);
+}
+
+/* "rank 3", "ranks 0, 2 and 5", "all 8 ranks", "ranks 0, 1, 2, 3, 4 and 7 more" */
+static void write_ranks(FILE *out, const struct finding *finding, uint32_t all) {
+    if (finding->rank_count == all && all > 2) {
+        fprintf(out, "all %" PRIu32 " ranks", all);
+        return;
+    }
+    uint32_t named = finding->rank_count < FINDING_NAMED_RANKS ? finding->rank_count : FINDING_NAMED_RANKS;
+    fputs(named == 1 ? "rank " : "ranks ", out);
+    for (uint32_t i = 0; i < named; i++)
+        fprintf(out, "%s%" PRIu32, i == 0 ? "" : i + 1 == finding->rank_count ? " and " : ", ", finding->ranks[i]);
+    if (named < finding->rank_count)
+        fprintf(out, " and %" PRIu32 " more", finding->rank_count - named);
+}
+
+/* In these texts, %r is the ranks, %n the count, %e the example in brackets and %t without, %f the outcomes, and
+ * %(one|many) follows the count. */
+static const char *const texts[FINDING_COUNT] = {
+    [FINDING_KILLED] =
+        "The run is incomplete: %r did not exit normally (killed, crashed or aborted)%f. The figures hold "
+        "all that was recorded until then.",
+    [FINDING_RUNNING] = "The run is incomplete: %r had not ended yet. The figures are those up to that moment.",
+    [FINDING_BETWEEN_PROGRAMS] =
+        "The run is incomplete: `spur record` is still running its command, so more programs may follow.",
+    [FINDING_STOPPED] = "The run is incomplete: recording stopped early on %r, for instance on a full disk. The "
+                        "program's error output says why.",
+    [FINDING_SIZE_LIMIT] = "The run is incomplete: recording stopped on %r at the size limit (--max-size), and the "
+                           "program went on. The figures are those up to there.",
+    [FINDING_DAMAGED] = "The trace is incomplete: records of %r are lost%e. The figures lack them. Where records go on "
+                        "after the damage, the time between is the event \"" LOST_NAME
+                        "\", and that thread's later waits show as comm. `spur check` has the places.",
+    [FINDING_DAMAGED_FILES] = "The trace is incomplete: %n %(file is|files are) damaged or missing%e. The figures lack "
+                              "what could not be read, and an event whose name is lost is \"" LOST_NAME "\".",
+    [FINDING_HARMLESS_DAMAGE] = "%n %(file has|files have) damage that loses nothing%e.",
+    [FINDING_MISSING_RANK] = "The trace is incomplete: there are no records of %r, which therefore count as 0. They "
+                             "may have run on a node that recording did not reach, or have found the disk full.",
+    [FINDING_NEVER_LEFT] = "%n %(event or stage was|events or stages were) still open at the end on %r%e. "
+                           "%(It counts|They count) up to the last record. `spur waits` says where each rank was.",
+    [FINDING_PAUSED] = "The program paused recording on %r. That time is the event \"" PAUSE_NAME "\", all of which "
+                       "shows as compute, whatever happened in it.",
+    [FINDING_UNSEEN_CALLS] = "Some calls passed spur by. The figures lack them, and their time shows as compute. %t.",
+    [FINDING_UNUSED_PATTERN] = "%n %(pattern|patterns) of --include or --exclude matched no name: %t.",
+    [FINDING_SEVERAL_PROGRAMS] =
+        "The ranks are different programs, and means are over all of them. --program picks one%e.",
+    [FINDING_THROTTLED] =
+        "%n %(call|calls) of functions that are very short and frequent, or very deep, %(was|were) throttled%e: "
+        "counted, but with the time in the caller's. `spur record --no-throttle` times the short ones too.",
+    [FINDING_UNNAMED_FUNCTIONS] = "Some functions have no name%e. Their program or library is stripped, or was rebuilt "
+                                  "or removed before the names were looked up.",
+    [FINDING_NEVER_ENTERED] =
+        "%n %(end of an event that was|ends of events that were) not open on that thread %(was|were) "
+        "ignored on %r%e.",
+    [FINDING_BAD_HANDLE] =
+        "%n %(call|calls) with a handle that was not registered, or is of the wrong kind, %(was|were) "
+        "ignored on %r.",
+    [FINDING_POP_WITHOUT_PUSH] = "%n %(call|calls) of spur_stage_pop without a push %(was|were) ignored on %r.",
+    [FINDING_BAD_FLOPS] =
+        "%n %(call|calls) of spur_flops with a negative, infinite or NaN count %(was|were) ignored on %r.",
+    [FINDING_BAD_VALUE] =
+        "%n %(call|calls) with an amount that is negative, infinite or NaN, or an index outside 0 to 7, "
+        "%(was|were) ignored on %r.",
+    [FINDING_RESUME_WITHOUT_PAUSE] = "%n %(call|calls) that resumed what was not paused %(was|were) ignored on %r.",
+    [FINDING_PETSC_EVENT_OPEN] =
+        "%n PETSc %(event was|events were) never ended on %r, as happens after an error that the "
+        "program handles. %(It counts|They count) until PetscFinalize, with all that came later inside.",
+    [FINDING_UNMATCHED_MESSAGES] =
+        "%n %(send or receive has|sends or receives have) no partner in the trace%e. Any wait "
+        "for %(it|them) shows as comm, not as sync, unless the call never returned.",
+    [FINDING_UNMATCHED_COLLECTIVES] =
+        "%n %(collective operation is|collective operations are) not in the trace on all "
+        "%(its|their) ranks. Waits for the missing ranks show as comm, not as sync, unless the "
+        "call never returned.",
+    [FINDING_CLOCK_VIOLATIONS] =
+        "%n %(message seems|messages seem) to arrive before being sent%e. The ranks' clocks "
+        "disagree, so sync times may be off by that much per call, and a wait shorter than that may be "
+        "blamed on the wrong rank.",
+    [FINDING_WALL_CLOCK_ONLY] = "The ranks ran on several hosts, which are aligned by their wall clocks only. Sync "
+                                "times between hosts are off by as much as those clocks disagree.",
+    [FINDING_NO_MPI] = "The trace has several ranks but no MPI call, so any time in MPI shows as compute. Run the "
+                       "program under `spur record` to record MPI.",
+    [FINDING_NO_EVENTS] = "The program made no MPI call and used no spur event or instrumented function, so only its "
+                          "total time is known. Perhaps a launcher did not get to start it: `spur info` has the exit "
+                          "status. A statically linked MPI is recorded only if spur's wrappers are linked too.",
+    [FINDING_DAMAGED_SAMPLES] = "The trace is incomplete: samples of %r are lost%e. The figures lack them.",
+    [FINDING_FEW_SAMPLES] = "There are too few samples to trust%e. Run for longer, or sample more often.",
+    [FINDING_LOST_SAMPLES] = "Some samples were lost%e, since they came faster than spur could take them in. Lower the "
+                             "rate or --sample-stack, or raise `ulimit -l`.",
+    [FINDING_CUT_STACKS] =
+        "Some stacks do not reach their beginning%e, so the inclusive figures of outer functions are "
+        "too low. They are deeper than --sample-stack, or pass through code without unwind tables.",
+    [FINDING_UNSAMPLED_TIME] =
+        "Some of the CPU time has no samples%e. It was spent in the kernel, which only the timer and a privileged perf "
+        "see; in threads too short for the timer; or in threads that spur does not reach.",
+};
+
+static const char *write_choice(FILE *out, const char *at, bool one) {
+    for (bool wanted = one; *at != ')'; at++) {
+        if (*at == '|')
+            wanted = !wanted;
+        else if (wanted)
+            fputc(*at, out);
+    }
+    return at;
+}
+
+static void write_causes(FILE *out, const struct outcomes *outcomes) {
+    char *text = outcomes_text(outcomes, true);
+    if (text)
+        fprintf(out, ": %s", text);
+    free(text);
+}
+
+static int compare_remarks(const void *left, const void *right) {
+    const struct remark *a = left;
+    const struct remark *b = right;
+    return COMPARE(pair_key(a->text, a->rank), pair_key(b->text, b->rank));
+}
+
+static void write_remark(FILE *out, const struct name *text, const struct rank_list *ranks, bool is_first) {
+    if (text->kind == REMARK_UNUSED_PATTERN) {
+        fprintf(out, "%s\"%s\"", is_first ? "" : ", ", text->bytes);
+        return;
+    }
+    fputs(is_first ? "On " : ". On ", out);
+    rank_list_write(out, ranks);
+    fprintf(out, ": %s", text->bytes);
+}
+
+/* The remarks are sorted, so each text is said once, with all its ranks. */
+static void note_remarks(struct findings *findings, const struct definitions *definitions, const struct remark *remarks,
+                         enum remark_kind kind) {
+    enum { MOST_SAID = 20 };
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&text, &size));
+    struct rank_list list = {0};
+    uint64_t count = 0;
+    for (const struct remark *at = remarks, *end = remarks + definitions->remarks.count; at < end; at++) {
+        const struct name *own = &definitions->remark_texts.list.items[at->text];
+        if (list.ranks.count == 0 || at[-1].rank != at->rank)
+            *MUST_ADD(&list.ranks) = at->rank;
+        if (at + 1 < end && at[1].text == at->text)
+            continue;
+        if (own->kind == kind && count++ < MOST_SAID)
+            write_remark(out, own, &list, count == 1);
+        list.ranks.count = 0;
+    }
+    if (count > MOST_SAID)
+        fprintf(out, " (and %" PRIu64 " more)", count - MOST_SAID);
+    must_succeed(fclose(out) == 0);
+    findings_note(findings, kind == REMARK_UNSEEN_CALLS ? FINDING_UNSEEN_CALLS : FINDING_UNUSED_PATTERN, count, text);
+    free(list.ranks.items);
+    free(text);
+}
+
+void result_note_remarks(struct result *result, const struct definitions *definitions) {
+    struct remark *sorted = must_allocate(definitions->remarks.count, sizeof *sorted);
+    for (size_t i = 0; i < definitions->remarks.count; i++) {
+        sorted[i] = definitions->remarks.items[i];
+        const struct name *text = &definitions->remark_texts.list.items[sorted[i].text];
+        if (text->kind == REMARK_FAILED_COMMAND && !result->failure)
+            result->failure = must_copy(text->bytes);
+    }
+    sort_items(sorted, definitions->remarks.count, sizeof *sorted, compare_remarks);
+    note_remarks(&result->findings, definitions, sorted, REMARK_UNSEEN_CALLS);
+    note_remarks(&result->findings, definitions, sorted, REMARK_UNUSED_PATTERN);
+    free(sorted);
+}
+
+char *result_warning(const struct result *result, enum finding_kind kind) {
+    const struct finding *finding = &result->findings.of[kind];
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&text, &size));
+    for (const char *at = texts[kind]; *at; at++) {
+        if (*at != '%')
+            fputc(*at, out);
+        else if (*++at == 'r')
+            write_ranks(out, finding, result->trace_rank_count);
+        else if (*at == 'n')
+            fprintf(out, "%" PRIu64, finding->count);
+        else if (*at == '(')
+            at = write_choice(out, at + 1, finding->count == 1);
+        else if (*at == 'f')
+            write_causes(out, &result->outcomes);
+        else if (finding->example)
+            fprintf(out, *at == 't' ? "%s" : " (%s)", finding->example);
+    }
+    must_succeed(fclose(out) == 0);
+    return text;
 }

@@ -1,9 +1,10 @@
-/* The one table of all that can be wrong with a trace, and how often each was found. */
+/* What a trace holds and all that can be wrong with it: how often each thing was found, and where. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "formats/model/definitions.h"
 #include "formats/model/record.h"
 
 /* X(name, code, makes the trace incomplete). Those from NEVER_ENTERED to CLOCK_VIOLATIONS make it inconsistent. */
@@ -85,3 +86,37 @@ void findings_note(struct findings *findings, enum finding_kind kind, uint64_t c
 void findings_merge(struct findings *all, struct findings *own, uint32_t rank);
 
 void findings_free(struct findings *findings);
+
+#define UNKNOWN_TICKS UINT64_MAX
+
+struct problem {
+    enum finding_kind kind;
+    uint32_t location;
+    uint64_t ticks; /* or UNKNOWN_TICKS */
+    char *detail;
+    const struct flaw *flaw; /* the trace's, if this is one. The location is then NONE */
+};
+
+/* Of each kind, a location has at most so many listed. */
+enum { MOST_LISTED_PROBLEMS = 20 };
+
+/* All zeroes is empty. */
+struct problems {
+    VECTOR(struct problem) list; /* once complete, by location and time */
+    uint64_t unlisted[FINDING_COUNT];
+};
+
+/* Those that are listed, and the others. */
+uint64_t problems_count(const struct problems *problems);
+
+void problems_free(struct problems *problems);
+
+/* How many records of each kind a trace holds. */
+struct census {
+    uint64_t records, by_kind[RECORD_KIND_COUNT];
+    uint64_t damages; /* gaps, and cuts for damage */
+    uint64_t first_ticks, last_ticks;
+    uint64_t folded_calls, throttled_calls; /* that have no records of their own */
+    uint64_t longest_flush_ticks;
+    uint64_t *by_location; /* the caller frees it */
+};

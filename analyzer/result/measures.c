@@ -1,4 +1,4 @@
-/* The arithmetic of the table and the tree. */
+/* The arithmetic of the table and the tree, of PETSc's lines, and of the recorder's overhead. */
 #include "analyzer/result/measures.h"
 
 #include <math.h>
@@ -254,4 +254,75 @@ void patterns_by_time(const struct result *result, enum pattern order[PATTERN_CO
 
 double percent_of(double part, double whole) {
     return 100 * quotient(part, whole);
+}
+
+bool result_has_petsc(const struct result *result) {
+    return result->extras.of_known[KNOWN_PETSC_LOG] != NONE;
+}
+
+static double or_zero(double value) {
+    return isfinite(value) ? value : 0;
+}
+
+static double real_sum(struct view view, enum quantity quantity) {
+    return view_quantity(view, quantity, OVER_RANKS_SUM);
+}
+
+static double petsc_sum(struct view view, enum known_counter counter, double otherwise) {
+    return result_has_petsc(view.result) ? or_zero(view_known(view, counter, OVER_RANKS_SUM)) : otherwise;
+}
+
+static void find_sums(struct view view, double sums[PETSC_FIGURE_COUNT]) {
+    double time_s = real_sum(view, QUANTITY_TIME);
+    double messages = real_sum(view, QUANTITY_SENDS) + real_sum(view, QUANTITY_RECVS);
+    double bytes = real_sum(view, QUANTITY_BYTES_SENT) + real_sum(view, QUANTITY_BYTES_RECEIVED);
+    sums[PETSC_TIME] = view.row->depth < 2 ? petsc_sum(view, KNOWN_PETSC_LOG, time_s) : time_s;
+    sums[PETSC_FLOPS] = real_sum(view, QUANTITY_FLOPS);
+    sums[PETSC_MESSAGES] = petsc_sum(view, KNOWN_PETSC_MESSAGES, messages) / 2;
+    sums[PETSC_LENGTH] = petsc_sum(view, KNOWN_PETSC_MESSAGE_BYTES, bytes) / 2;
+    sums[PETSC_REDUCTIONS] =
+        petsc_sum(view, KNOWN_PETSC_REDUCTIONS, real_sum(view, QUANTITY_REDUCTIONS)) / view.result->rank_count;
+}
+
+struct petsc_line petsc_line_of(struct view view) {
+    struct petsc_line line = {.count_ratio = or_zero(view_measure(view, MEASURE_COUNT_RATIO)),
+                              .time_ratio = or_zero(view_measure(view, MEASURE_TIME_RATIO)),
+                              .flops_ratio = or_zero(view_measure(view, MEASURE_FLOPS_RATIO)),
+                              .mflops_per_s = or_zero(view_measure(view, MEASURE_MFLOPS))};
+    double run[PETSC_FIGURE_COUNT];
+    double stage[PETSC_FIGURE_COUNT];
+    const struct row *rows = view.rows->list.items;
+    find_sums(view, line.sums);
+    find_sums((struct view){view.result, view.rows, rows, NONE}, run);
+    find_sums((struct view){view.result, view.rows, view.row->depth == 2 ? &rows[view.row->parent] : view.row, NONE},
+              stage);
+    for (int i = 0; i < PETSC_FIGURE_COUNT; i++) {
+        line.global_percent[i] = or_zero(percent_of(line.sums[i], run[i]));
+        line.stage_percent[i] = or_zero(percent_of(line.sums[i], stage[i]));
+        line.spans_stages |= line.stage_percent[i] > 100 + 1e-9;
+    }
+    line.mean_s = line.sums[PETSC_TIME] / view.result->rank_count;
+    line.mean_length_bytes = or_zero(line.sums[PETSC_LENGTH] / line.sums[PETSC_MESSAGES]);
+    return line;
+}
+
+static double total_s(const struct result *result, const struct rows *table) {
+    return table->list.count > 0 ? result_seconds(result, row_sum(&table->list.items[0], QUANTITY_TIME)) : 0;
+}
+
+struct overhead estimate_overhead(const struct result *result, const struct census *census, uint64_t record_cost_ps) {
+    static const enum record_kind costless[] = {
+        RECORD_FLUSH,       RECORD_SAMPLE, RECORD_THROTTLED, RECORD_PROGRAM_BEGIN,
+        RECORD_PROGRAM_END, RECORD_CUT,    RECORD_GAP};
+    double records = (double)census->records + 2 * (double)census->folded_calls + (double)census->throttled_calls;
+    for (size_t i = 0; i < LENGTH(costless); i++)
+        records -= (double)census->by_kind[costless[i]];
+    bool is_known = record_cost_ps > 0 && result->extras.of_known[KNOWN_MEM_INCREASE] == NONE;
+    struct overhead overhead = {.record_s = is_known ? 1e-12 * (double)record_cost_ps : NAN,
+                                .flush_s = result_seconds(result, result->flush_ticks.sum.whole),
+                                .longest_flush_s = result_seconds(result, census->longest_flush_ticks)};
+    double time_s = total_s(result, &result->threads.table) + total_s(result, &result->helpers.threads.table);
+    overhead.total_s = records * overhead.record_s + overhead.flush_s;
+    overhead.percent = time_s > 0 ? 100 * overhead.total_s / time_s : NAN;
+    return overhead;
 }

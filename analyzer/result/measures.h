@@ -1,6 +1,7 @@
-/* The numbers that derive from a row's quantities: ratios, shares and rates. docs/metrics.md defines each. */
+/* The numbers that derive from a result: ratios, shares and rates. docs/metrics.md defines each. */
 #pragma once
 
+#include "analyzer/result/findings.h"
 #include "analyzer/result/result.h"
 
 /* WITH_CYCLES is only in the output of a trace that counted them. */
@@ -109,3 +110,30 @@ void patterns_by_time(const struct result *result, enum pattern order[PATTERN_CO
 
 /* NAN if the whole is nothing. */
 double percent_of(double part, double whole);
+
+/* The figures of PETSc's -log_view, by its arithmetic: a ratio to nothing is 0. They come from PETSc's own counters
+ * and window where the trace has those, and else from the real messages and the whole run. */
+enum petsc_figure { PETSC_TIME, PETSC_FLOPS, PETSC_MESSAGES, PETSC_LENGTH, PETSC_REDUCTIONS, PETSC_FIGURE_COUNT };
+
+struct petsc_line {
+    double sums[PETSC_FIGURE_COUNT]; /* over ranks. Messages and their length are halved, and reductions are per rank */
+    double global_percent[PETSC_FIGURE_COUNT], stage_percent[PETSC_FIGURE_COUNT];
+    bool spans_stages; /* it has more of something than its stage */
+    double mean_s, mean_length_bytes;
+    double count_ratio, time_ratio, flops_ratio, mflops_per_s;
+};
+
+bool result_has_petsc(const struct result *result);
+
+/* Of a row of the table, over all ranks. */
+struct petsc_line petsc_line_of(struct view view);
+
+/* An estimate of the time that recording added to all threads, as docs/recording.md defines it. All but the flushes is
+ * NAN for a trace without a calibration, or with --memory. */
+struct overhead {
+    double record_s; /* of one */
+    double flush_s, longest_flush_s;
+    double total_s, percent; /* of the threads' time */
+};
+
+struct overhead estimate_overhead(const struct result *result, const struct census *census, uint64_t record_cost_ps);

@@ -1,9 +1,97 @@
-/* Choosing the largest, and the release of pictures. */
+/* Call trees of events and of samples, and the flame graphs that are cut from them. */
 #include "analyzer/result/pictures.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/must.h"
+
+const struct metric_facts metrics[METRIC_COUNT] = {
+#define X(name, key, title, unit, quantity) {key, title, unit, QUANTITY_##quantity},
+    METRICS(X)
+#undef X
+};
+
+static struct call_tree new_tree(size_t count, uint32_t rank_count) {
+    return (struct call_tree){must_allocate(count, sizeof(struct call_node)), count, rank_count};
+}
+
+static void set_figures(struct call_node *node, const struct result *result, const union amount *values) {
+    node->calls = (double)values[QUANTITY_CALLS].whole;
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        enum quantity quantity = metrics[metric].quantity;
+        if (quantity != QUANTITY_COUNT)
+            node->total[metric] = result_value(result, values[quantity], quantities[quantity].unit) *
+                                  (quantities[quantity].unit == UNIT_TICKS ? 1e9 : 1);
+    }
+}
+
+static struct call_tree finish(struct call_tree tree) {
+    for (size_t i = tree.count; i-- > 0;) {
+        struct call_node *node = &tree.nodes[i];
+        for (int metric = 0; metric < METRIC_COUNT; metric++) {
+            node->self[metric] = fmax(node->self[metric] + node->total[metric], 0);
+            if (i > 0)
+                tree.nodes[node->parent].self[metric] -= node->total[metric];
+        }
+    }
+    for (size_t i = 1; i < tree.count; i++) {
+        uint32_t above = tree.nodes[i].parent;
+        while (above > 0 && tree.nodes[above].key != tree.nodes[i].key)
+            above = tree.nodes[above].parent;
+        tree.nodes[i].recursion = above > 0 ? tree.nodes[above].recursion + 1 : 0;
+    }
+    return tree;
+}
+
+struct call_tree call_tree_of_result(const struct result *result, uint32_t place) {
+    const struct rows *rows = &result->threads.tree;
+    struct call_tree tree = new_tree(rows->list.count, place == NONE ? result->rank_count : 1);
+    for (size_t i = 0; i < tree.count; i++) {
+        const struct row *row = &rows->list.items[i];
+        union amount values[QUANTITY_COUNT] = {0};
+        for (int q = 0; q < QUANTITY_COUNT; q++)
+            if (place == NONE || row_statistic(row, q).per_rank)
+                values[q] = place == NONE ? row_statistic(row, q).sum : row_statistic(row, q).per_rank[place];
+        tree.nodes[i] = (struct call_node){row->parent, row->key, row->name, .kind = row->kind};
+        set_figures(&tree.nodes[i], result, values);
+    }
+    return finish(tree);
+}
+
+struct call_tree call_tree_of_rank(const struct result *result, const struct rank_rows *rows) {
+    struct call_tree tree = new_tree(rows->list.count, 1);
+    for (size_t i = 0; i < tree.count; i++) {
+        const struct rank_row *row = &rows->list.items[i];
+        tree.nodes[i] = (struct call_node){row->parent, row->key, row->name, .kind = row->kind};
+        set_figures(&tree.nodes[i], result, row->values);
+    }
+    return finish(tree);
+}
+
+struct call_tree call_tree_of_samples(const struct samples *samples, const struct sample_table *table,
+                                      uint32_t rank_count) {
+    struct call_tree tree = new_tree(table->rows.count, rank_count);
+    for (size_t i = 0; i < tree.count; i++) {
+        const struct sample_row *row = &table->rows.items[i];
+        tree.nodes[i] = (struct call_node){
+            row->parent, row->function,
+            row->function == NONE ? "Total" : samples->definitions->functions.items[row->function].name, REGION_EVENT,
+            .total[METRIC_SAMPLES] = (double)row->inclusive.samples};
+    }
+    return finish(tree);
+}
+
+uint32_t *call_tree_path(const struct call_tree *tree, uint32_t node, size_t *length) {
+    *length = 0;
+    for (uint32_t at = node; at > 0; at = tree->nodes[at].parent)
+        ++*length;
+    uint32_t *path = must_allocate(*length, sizeof *path);
+    for (size_t depth = *length; depth-- > 0; node = tree->nodes[node].parent)
+        path[depth] = node;
+    return path;
+}
 
 static int compare_indexes(const void *left, const void *right) {
     return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
@@ -44,7 +132,85 @@ void pictures_free(struct pictures *pictures) {
         free(timeline->lanes.items[i].runs.items);
     void *all[] = {pictures->table_rows,   pictures->single_places.items, pictures->heat.rows,
                    pictures->heat.ticks,   pictures->matrix.cells,        timeline->lanes.items,
-                   timeline->arrows.items, timeline->stints.items};
+                   timeline->arrows.items, timeline->critical_spans.items};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
+}
+
+/* No node weighs more than its parent, so a frame's callers are always kept with it. */
+static double *weigh(const struct flame *flame, const struct call_tree *tree) {
+    double *weights = must_allocate(tree->count, sizeof *weights);
+    for (size_t i = 0; i < tree->count; i++) {
+        for (size_t metric = flame->first_metric; metric < flame->first_metric + flame->metric_count; metric++)
+            if (tree->nodes[0].total[metric] > 0)
+                weights[i] = fmax(weights[i], tree->nodes[i].total[metric] / tree->nodes[0].total[metric]);
+        weights[i] = i == 0 ? 1 : fmin(weights[i], weights[tree->nodes[i].parent]);
+    }
+    return weights;
+}
+
+static uint32_t event_of(const struct flame *flame, const struct call_node *node) {
+    return node->parent == NONE ? 0 : map_get(&flame->event_by_key, node->key);
+}
+
+static void add_frame(struct flame *flame, const struct call_node *node, uint32_t parent) {
+    if (node->parent == NONE || event_of(flame, node) == NONE) {
+        must_succeed(node->parent == NONE || map_put(&flame->event_by_key, node->key, (uint32_t)flame->events.count));
+        *MUST_ADD(&flame->events) = (struct flame_event){must_copy(node->name), node->kind, 0};
+    }
+    must_succeed(map_put(&flame->frame_by_key, pair_key(parent, node->key), (uint32_t)flame->frames.count));
+    *MUST_ADD(&flame->frames) = (struct flame_frame){parent, event_of(flame, node), false};
+}
+
+void flame_init(struct flame *flame, const struct call_tree *tree, enum metric first_metric, size_t metric_count,
+                size_t most_frames) {
+    *flame = (struct flame){.first_metric = first_metric, .metric_count = metric_count};
+    double *weights = weigh(flame, tree);
+    size_t count = 0;
+    uint32_t *chosen = choose_largest(weights, tree->count, most_frames, &count);
+    uint32_t *frames = must_allocate(tree->count, sizeof *frames);
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct call_node *node = &tree->nodes[i];
+        uint32_t parent = i == 0 ? NONE : frames[node->parent];
+        frames[i] =
+            flame->frames.count < count && chosen[flame->frames.count] == i ? (uint32_t)flame->frames.count : NONE;
+        if (frames[i] != NONE)
+            add_frame(flame, node, parent);
+        else if (parent < flame->frames.count)
+            flame->frames.items[parent].has_hidden = true;
+    }
+    for (size_t i = 0; i < tree->count; i++)
+        if (event_of(flame, &tree->nodes[i]) < flame->events.count)
+            flame->events.items[event_of(flame, &tree->nodes[i])].path_count++;
+    flame->hidden_count = tree->count - count;
+    free(weights);
+    free(chosen);
+    free(frames);
+    flame_add_rank(flame, tree);
+}
+
+void flame_add_rank(struct flame *flame, const struct call_tree *tree) {
+    size_t stride = flame->frames.count + flame->events.count;
+    size_t count = flame->metric_count * stride;
+    if (count == 0)
+        return;
+    must_succeed(VECTOR_RESERVE(&flame->values, count));
+    double *values = memset(flame->values.items + flame->values.count, 0, count * sizeof *values);
+    flame->values.count += count;
+    uint32_t *frames = must_allocate(tree->count, sizeof *frames);
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct call_node *node = &tree->nodes[i];
+        uint32_t event = node->recursion == 0 ? event_of(flame, node) : NONE;
+        frames[i] = i == 0 ? 0
+                    : frames[node->parent] == NONE
+                        ? NONE
+                        : map_get(&flame->frame_by_key, pair_key(frames[node->parent], node->key));
+        for (size_t k = 0; k < flame->metric_count; k++) {
+            if (frames[i] != NONE)
+                values[k * stride + frames[i]] = node->total[flame->first_metric + k];
+            if (event != NONE)
+                values[k * stride + flame->frames.count + event] += node->total[flame->first_metric + k];
+        }
+    }
+    free(frames);
 }

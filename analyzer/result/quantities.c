@@ -1,5 +1,9 @@
-/* The tables of quantities and patterns, and statistics over ranks. */
+/* The tables of quantities, patterns and extras, statistics over ranks, and histograms of the times of calls. */
 #include "analyzer/result/quantities.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/must.h"
 
@@ -64,4 +68,129 @@ void statistic_finish(struct statistic *statistic, enum unit unit, uint32_t rank
     pass_absent_ranks(statistic, unit, rank_count);
     if (statistic->ranks_seen < rank_count && is_less(zero, statistic->min, unit))
         statistic->min = zero;
+}
+
+static uint32_t add(struct extras *extras, const char *name, const char *unit, enum extra_rule rule,
+                    enum known_counter known) {
+    *MUST_ADD(&extras->list) = (struct extra){must_copy(name), must_copy(unit), rule, known};
+    return (uint32_t)extras->list.count - 1;
+}
+
+void extras_init(struct extras *extras) {
+    *extras = (struct extras){.first_own = 1, .cycles = NONE, .counted_flops = {NONE, NONE}};
+    for (int known = 0; known < KNOWN_COUNTER_COUNT; known++)
+        extras->of_known[known] = NONE;
+    add(extras, "recursion_depth", "", EXTRA_MAX, KNOWN_COUNTER_COUNT);
+}
+
+/* Two counters are only the raw material of what is shown. */
+uint32_t extras_add_known(struct extras *extras, enum known_counter known) {
+    const struct known_counter_facts *facts = &known_counters[known];
+    uint32_t *index = &extras->of_known[known];
+    if (known == KNOWN_MALLOC_PEAK)
+        *index = add(extras, "malloc_increase_event_bytes", facts->unit, EXTRA_MAX, known);
+    else if (known == KNOWN_PETSC_LOG)
+        *index = add(extras, "petsc_time_s", "s", EXTRA_SUM, known);
+    else
+        *index = add(extras, facts->name, facts->unit, facts->mode == COUNTER_LEVEL ? EXTRA_SETTING : EXTRA_SUM, known);
+    extras->first_own = *index + 1;
+    return *index;
+}
+
+uint32_t extras_add_own(struct extras *extras, const char *name, const char *unit) {
+    return add(extras, name, unit, EXTRA_SUM, KNOWN_COUNTER_COUNT);
+}
+
+double *extras_new_values(const struct extras *extras) {
+    double *values = must_allocate(extras->list.count, sizeof *values);
+    for (size_t i = 0; i < extras->list.count; i++)
+        values[i] = extras->list.items[i].rule == EXTRA_SETTING ? NAN : 0;
+    return values;
+}
+
+void extras_fold(const struct extras *extras, enum extra_rule rule, double *values, const double *more) {
+    for (size_t i = 0; more && i < extras->list.count; i++)
+        if (extras->list.items[i].rule == rule)
+            values[i] = rule == EXTRA_SUM ? values[i] + more[i] : fmax(values[i], more[i]);
+}
+
+void extras_free(struct extras *extras) {
+    for (size_t i = 0; i < extras->list.count; i++) {
+        free(extras->list.items[i].name);
+        free(extras->list.items[i].unit);
+    }
+    free(extras->list.items);
+}
+
+void spread_widen(struct spread *spread, unsigned bin) {
+    unsigned first = spread->bin_count > 0 && spread->first_bin < bin ? spread->first_bin : bin;
+    unsigned end = spread->first_bin + spread->bin_count;
+    end = end > bin ? end : bin + 1;
+    if (first == spread->first_bin && end - first == spread->bin_count)
+        return;
+    uint64_t *bins = must_allocate(end - first, sizeof *bins);
+    if (spread->bin_count > 0)
+        memcpy(bins + spread->first_bin - first, spread->bins, spread->bin_count * sizeof *bins);
+    free(spread->bins);
+    spread->bins = bins;
+    spread->first_bin = (uint16_t)first;
+    spread->bin_count = (uint16_t)(end - first);
+}
+
+/* Of equally long instances, the earliest is the slowest. */
+void spread_note_extremes(struct spread *spread, uint64_t shortest_ticks, uint64_t longest_ticks,
+                          struct instant began) {
+    const struct instant *known = &spread->longest_began;
+    bool is_earlier = began.ticks != known->ticks ? began.ticks < known->ticks : began.location < known->location;
+    if (!spread->has_instances || shortest_ticks < spread->shortest_ticks)
+        spread->shortest_ticks = shortest_ticks;
+    if (!spread->has_instances || longest_ticks > spread->longest_ticks ||
+        (longest_ticks == spread->longest_ticks && is_earlier)) {
+        spread->longest_ticks = longest_ticks;
+        spread->longest_began = began;
+    }
+    spread->has_instances = true;
+}
+
+void spread_add_fold(struct spread *spread, uint64_t shortest_ticks, uint64_t longest_ticks, struct instant began) {
+    spread_note_extremes(spread, shortest_ticks, longest_ticks, began);
+    spread->has_folds = true;
+}
+
+void spread_merge(struct spread *sum, const struct spread *more) {
+    if (!more->has_instances)
+        return;
+    spread_note_extremes(sum, more->shortest_ticks, more->longest_ticks, more->longest_began);
+    sum->has_folds |= more->has_folds;
+    if (more->bin_count == 0)
+        return;
+    spread_widen(sum, more->first_bin);
+    spread_widen(sum, more->first_bin + more->bin_count - 1U);
+    for (unsigned i = 0; i < more->bin_count; i++)
+        sum->bins[more->first_bin - sum->first_bin + i] += more->bins[i];
+}
+
+double spread_bin_start_ticks(unsigned bin) {
+    int shift = bin < 32 ? 0 : (int)(bin / 16 - 1);
+    return ldexp(bin - 16.0 * shift, shift);
+}
+
+static double middle_ticks(unsigned bin) {
+    return (spread_bin_start_ticks(bin) + spread_bin_start_ticks(bin + 1) - 1) / 2;
+}
+
+double spread_percentile_ticks(const struct spread *spread, unsigned percent) {
+    unsigned __int128 count = 0;
+    for (unsigned i = 0; i < spread->bin_count; i++)
+        count += spread->bins[i];
+    if (count == 0 || spread->has_folds)
+        return NAN;
+    unsigned __int128 place = (count * percent + 99) / 100;
+    if (place <= 1 || place == count)
+        return (double)(place == count ? spread->longest_ticks : spread->shortest_ticks);
+    unsigned bin = 0;
+    for (; place > spread->bins[bin]; bin++)
+        place -= spread->bins[bin];
+    return fmin(fmax(middle_ticks(spread->first_bin + bin), (double)spread->shortest_ticks),
+                (double)spread->longest_ticks);
 }

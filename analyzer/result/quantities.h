@@ -1,9 +1,12 @@
-/* What is measured per row and rank; docs/metrics.md defines each. To add one, add it here and in the pass that
- * computes it. Merging, JSON and CSV follow from the table. */
+/* What is measured for a row, and how it adds up over calls and over ranks. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "formats/base/map.h"
+#include "formats/base/vector.h"
+#include "formats/model/counters.h"
 
 enum unit { UNIT_NUMBER, UNIT_TICKS, UNIT_TICKS_SQUARED, UNIT_REAL };
 
@@ -97,3 +100,98 @@ struct statistic {
 /* Ranks must come in order. `rank_count` is 0 unless each rank's value is to be kept. */
 void statistic_add(struct statistic *statistic, enum unit unit, uint32_t rank, union amount value, uint32_t rank_count);
 void statistic_finish(struct statistic *statistic, enum unit unit, uint32_t rank_count);
+
+/* Extras are measured per row and rank beyond the quantities. Which there are depends on the trace's counters. */
+enum extra_rule {
+    EXTRA_SUM,     /* inclusive, as flops are */
+    EXTRA_MAX,     /* the largest of the row's instances */
+    EXTRA_SETTING, /* the last value that was set for the event in the stage. NAN in a rank's row if there is none */
+};
+
+struct extra {
+    char *name, *unit;
+    enum extra_rule rule;
+    enum known_counter known; /* KNOWN_COUNTER_COUNT for the depth of recursion, and for a program's own counter */
+};
+
+/* The depth of recursion comes first, then those that spur knows in their order, then the program's own. */
+struct extras {
+    VECTOR(struct extra) list;
+    uint32_t of_known[KNOWN_COUNTER_COUNT]; /* NONE if the trace lacks it */
+    uint32_t first_own;
+    /* Of the hardware. `cycles` is NONE unless flops were counted too. Those are both NONE if they are the rows' flops.
+     */
+    uint32_t cycles, counted_flops[2];
+};
+
+enum { RECURSION_EXTRA = 0 };
+
+/* Starts the list. */
+void extras_init(struct extras *extras);
+
+/* Both give the index. Known ones must be added in their order, and before any other. */
+uint32_t extras_add_known(struct extras *extras, enum known_counter known);
+uint32_t extras_add_own(struct extras *extras, const char *name, const char *unit);
+
+/* All zeroes, and NAN for settings. The caller frees it. */
+double *extras_new_values(const struct extras *extras);
+
+/* Adds the sums, or takes the larger maxima. `more` may be NULL for nothing. */
+void extras_fold(const struct extras *extras, enum extra_rule rule, double *values, const double *more);
+
+void extras_free(struct extras *extras);
+
+/* How the times of a row's instances are distributed: exact extremes, and a histogram that merges by adding. Each power
+ * of two has 16 bins, so the middle of a bin is within 1/32 of any time in it. Times below 32 ticks are exact. */
+#define SPREAD_RELATIVE_ERROR (1.0 / 32)
+
+struct instant {
+    uint64_t ticks;
+    uint32_t location;
+};
+
+/* All zeroes is empty. Free `bins` to release it. */
+struct spread {
+    uint64_t *bins;
+    uint16_t first_bin, bin_count;
+    uint16_t threads; /* a bit for each that added an instance. It is not merged */
+    bool has_instances;
+    bool has_folds; /* of polls, whose single times are not known */
+    uint64_t shortest_ticks, longest_ticks;
+    struct instant longest_began;
+};
+
+static inline unsigned spread_bin(uint64_t ticks) {
+    unsigned shift = 59 - (unsigned)__builtin_clzll(ticks | 16);
+    return 16 * shift + (unsigned)(ticks >> shift);
+}
+
+static inline uint64_t spread_count_in(const struct spread *spread, unsigned bin) {
+    return bin - spread->first_bin < spread->bin_count ? spread->bins[bin - spread->first_bin] : 0;
+}
+
+/* A bin ends where the next starts. */
+double spread_bin_start_ticks(unsigned bin);
+
+void spread_widen(struct spread *spread, unsigned bin);
+void spread_note_extremes(struct spread *spread, uint64_t shortest_ticks, uint64_t longest_ticks, struct instant began);
+
+static inline void spread_add(struct spread *spread, uint64_t ticks, struct instant began) {
+    unsigned bin = spread_bin(ticks);
+    if (__builtin_expect(bin - spread->first_bin >= spread->bin_count, 0))
+        spread_widen(spread, bin);
+    spread->bins[bin - spread->first_bin]++;
+    spread->threads |= (uint16_t)(1U << began.location % 16);
+    if (__builtin_expect(ticks < spread->shortest_ticks || ticks >= spread->longest_ticks, 0))
+        spread_note_extremes(spread, ticks, ticks, began);
+}
+
+static inline bool spread_has_several_threads(const struct spread *spread) {
+    return spread->threads & (spread->threads - 1);
+}
+
+void spread_add_fold(struct spread *spread, uint64_t shortest_ticks, uint64_t longest_ticks, struct instant began);
+void spread_merge(struct spread *sum, const struct spread *more);
+
+/* The smallest time that at least that percentage of the instances do not exceed. NAN if it is not known. */
+double spread_percentile_ticks(const struct spread *spread, unsigned percent);

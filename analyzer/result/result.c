@@ -1,7 +1,11 @@
-/* Units, and the release of a result. */
+/* Units, the list of throttled functions, and the release of a result. */
 #include "analyzer/result/result.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+#include "formats/base/names.h"
 
 void matching_add(struct matching *sum, const struct matching *more) {
     sum->matched += more->matched;
@@ -55,7 +59,7 @@ void result_free(struct result *result) {
     free(result->flush_ticks.per_rank);
     extras_free(&result->extras);
     findings_free(&result->findings);
-    fates_free(&result->fates);
+    outcomes_free(&result->outcomes);
     explanation_free(result->explanation);
     for (size_t i = 0; i < result->throttled.count; i++)
         free(result->throttled.items[i].name);
@@ -67,4 +71,28 @@ void result_free(struct result *result) {
     free(result->command);
     free(result->failure);
     *result = (struct result){0};
+}
+
+static int compare_throttled(const void *left, const void *right) {
+    const struct throttled *a = left;
+    const struct throttled *b = right;
+    return a->calls != b->calls ? COMPARE(b->calls, a->calls) : strcmp(a->name, b->name);
+}
+
+void result_list_throttled(struct result *result) {
+    const struct rows *tree = &result->threads.tree;
+    struct names names = {0};
+    for (size_t i = 0; i < tree->list.count; i++) {
+        const struct row *row = &tree->list.items[i];
+        uint64_t calls = (uint64_t)row_sum(row, QUANTITY_THROTTLED);
+        if (calls == 0 || (result->selection.callers && row->depth > 1))
+            continue;
+        uint32_t number = names_add(&names, 0, row->name);
+        must_succeed(number != NONE);
+        if (number == result->throttled.count)
+            *MUST_ADD(&result->throttled) = (struct throttled){must_copy(row->name), 0};
+        result->throttled.items[number].calls += calls;
+    }
+    sort_items(result->throttled.items, result->throttled.count, sizeof(struct throttled), compare_throttled);
+    names_free(&names);
 }

@@ -1,8 +1,8 @@
 /* All that an analysis found. Renderers see only this and the measures that derive from it, so they cannot disagree. */
 #pragma once
 
+#include "analyzer/result/endings.h"
 #include "analyzer/result/explanation.h"
-#include "analyzer/result/fates.h"
 #include "analyzer/result/findings.h"
 #include "formats/model/definitions.h"
 
@@ -73,7 +73,7 @@ struct result {
     struct statistic flush_ticks; /* what threads lost to the recorder's flushes */
     struct matching matching;
     struct findings findings;
-    struct fates fates;                 /* of all ranks, selected or not */
+    struct outcomes outcomes;           /* of all ranks, selected or not */
     VECTOR(struct throttled) throttled; /* the most calls first */
     struct explanation *explanation;    /* NULL unless it was asked for */
 };

@@ -1,10 +1,182 @@
 /* The plain sentences that open `spur waits`. Each says only what the numbers show. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyzer/result/phrases.h"
+#include "analyzer/result/result.h"
 #include "formats/base/must.h"
+
+struct writer {
+    const struct result *result;
+    struct explanation *explanation;
+    FILE *out;
+    char *text;
+    size_t size;
+};
+
+enum { NAMES_IN_A_PATH = 3 };
+
+static FILE *sentence_begin(struct writer *self) {
+    return self->out = must(open_memstream(&self->text, &self->size));
+}
+
+static void sentence_end(struct writer *self) {
+    fputc('.', self->out);
+    must_succeed(fclose(self->out) == 0);
+    self->text[0] = (char)toupper((unsigned char)self->text[0]);
+    *MUST_ADD(&self->explanation->sentences) = self->text;
+}
+
+static void write_share(FILE *out, double share) {
+    if (share < 0.001)
+        fputs("under 0.1%", out);
+    else
+        fprintf(out, "%.*f%%", share < 0.0995 || (share > 0.995 && share < 0.9995), 100 * share);
+}
+
+static void write_seconds(const struct writer *self, double ticks) {
+    double seconds = result_real_seconds(self->result, ticks);
+    fprintf(self->out, seconds >= 999.5 ? "%.0f s" : "%.3g s", seconds);
+}
+
+static void write_path(const struct writer *self, uint32_t path) {
+    char *text = path_text(&self->explanation->paths, path, NAMES_IN_A_PATH);
+    if (path == ROOT_PATH)
+        fputs("code outside all events", self->out);
+    else
+        fprintf(self->out, "`%s`", text);
+    free(text);
+}
+
+enum { NAMED_IN_A_CYCLE = 4 };
+
+static const struct last_state *last_state_of(const struct writer *self, uint32_t rank) {
+    return &self->explanation->endings.list.items[self->explanation->endings.of_rank[rank]];
+}
+
+static bool has_rank(const struct rank_list *list, uint32_t rank) {
+    for (size_t i = 0; i < list->ranks.count; i++)
+        if (list->ranks.items[i] == rank)
+            return true;
+    return false;
+}
+
+/* A thread that has made no MPI call may still make one. Gives the state of such a one in the cycle, or NULL. */
+static const struct last_state *find_working_thread(const struct writer *self, const struct rank_list *cycle,
+                                                    uint32_t *rank) {
+    const struct endings *endings = &self->explanation->endings;
+    bool *in_cycle = must_allocate(self->result->trace_rank_count, sizeof *in_cycle);
+    for (size_t i = 0; i < cycle->ranks.count; i++)
+        in_cycle[cycle->ranks.items[i]] = true;
+    const struct last_state *found = NULL;
+    for (const struct last_state *last = endings->list.items; last < endings->list.items + endings->list.count;
+         last++) {
+        for (size_t i = 0;
+             !found && last->state == THREAD_COMPUTING && last->path != ROOT_PATH && i < last->list.ranks.count; i++) {
+            *rank = last->list.ranks.items[i];
+            found = in_cycle[*rank] ? last : NULL;
+        }
+    }
+    free(in_cycle);
+    return found;
+}
+
+static void say_deadlock(struct writer *self, const struct rank_list *cycle) {
+    uint32_t working_rank = 0;
+    const struct last_state *working = find_working_thread(self, cycle, &working_rank);
+    FILE *out = sentence_begin(self);
+    size_t count = cycle->ranks.count;
+    fprintf(out, "%s: rank %" PRIu32, working ? "Possible deadlock" : "Deadlock", cycle->ranks.items[0]);
+    for (size_t i = 0; i < count && i < NAMED_IN_A_CYCLE; i++) {
+        fputs(i == 0 ? " waits in " : ", which waits in ", out);
+        write_path(self, last_state_of(self, cycle->ranks.items[i])->path);
+        fprintf(out, " for rank %" PRIu32, cycle->ranks.items[(i + 1) % count]);
+    }
+    if (count > NAMED_IN_A_CYCLE)
+        fprintf(out, ", and so on around a cycle of %zu ranks", count);
+    sentence_end(self);
+    if (!working)
+        return;
+    fprintf(sentence_begin(self), "Another thread of rank %" PRIu32 " was still in ", working_rank);
+    write_path(self, working->path);
+    fputs(". It has made no MPI call, but one could release them", self->out);
+    sentence_end(self);
+}
+
+static void say_expectation(struct writer *self, uint32_t rank) {
+    const struct last_state *last = last_state_of(self, rank);
+    for (size_t i = 0; i < last->expectations.count; i++) {
+        const struct expectation *expectation = &last->expectations.items[i];
+        if (!expectation->is_lacking || !has_rank(&expectation->waiting, rank))
+            continue;
+        FILE *out = sentence_begin(self);
+        rank_list_write(out, &expectation->waiting);
+        fputs(expectation->waiting.ranks.count == 1 ? " waits in " : " wait in ", out);
+        write_path(self, last->path);
+        fputs(" for ", out);
+        expectation_write(out, expectation);
+        sentence_end(self);
+        return;
+    }
+}
+
+static void say_holdup(struct writer *self, const struct rank_list *holding_up) {
+    const struct last_state *last = last_state_of(self, holding_up->ranks.items[0]);
+    FILE *out = sentence_begin(self);
+    rank_list_write(out, &self->explanation->endings.blocked);
+    fputs(self->explanation->endings.blocked.ranks.count == 1 ? " is held up by " : " are held up by ", out);
+    rank_list_write(out, holding_up);
+    if (holding_up->ranks.count > 1)
+        fprintf(out, ", among them rank %" PRIu32, holding_up->ranks.items[0]);
+    if (last->state == THREAD_ENDED) {
+        fputs(", which had already ended", out);
+    } else {
+        fputs(last->state == THREAD_POLLING ? ", which was polling in " : ", whose records end in ", out);
+        write_path(self, last->path);
+    }
+    sentence_end(self);
+}
+
+static const struct last_state *find_long_call(const struct result *result) {
+    const struct endings *endings = &result->explanation->endings;
+    for (const struct last_state *last = endings->list.items; last < endings->list.items + endings->list.count; last++)
+        if (last->state == THREAD_IN_MPI && !last->is_blocked && last->shortest_ticks >= result->ticks_per_second)
+            return last;
+    return NULL;
+}
+
+static void say_no_hang(struct writer *self) {
+    fputs("The trace is incomplete, and does not show any rank waiting for something that never came",
+          sentence_begin(self));
+    sentence_end(self);
+    const struct last_state *last = find_long_call(self->result);
+    if (!last)
+        return;
+    fputs("But ", sentence_begin(self));
+    rank_list_write(self->out, &last->list);
+    fputs(" had been in ", self->out);
+    write_path(self, last->path);
+    fputs(" for ", self->out);
+    write_seconds(self, (double)last->shortest_ticks);
+    fputs(" when the records end, and may be stuck there", self->out);
+    sentence_end(self);
+}
+
+static void say_endings(struct writer *self) {
+    const struct endings *endings = &self->explanation->endings;
+    if (endings->deadlocks.count > 0) {
+        say_deadlock(self, &endings->deadlocks.items[0]);
+        say_expectation(self, endings->deadlocks.items[0].ranks.items[0]);
+        return;
+    }
+    if (endings->holding_up.ranks.count > 0)
+        say_holdup(self, &endings->holding_up);
+    if (endings->list.items[0].is_blocked)
+        say_expectation(self, endings->list.items[0].list.ranks.items[0]);
+    else
+        say_no_hang(self);
+}
 
 /* From the first share on, waiting is traced to its cause. From the second, communication or polling is worth a word.
  */
@@ -217,7 +389,7 @@ static void say_waiting(struct writer *self) {
 void result_explain_in_words(struct result *result) {
     struct writer self = {.result = result, .explanation = result->explanation};
     bool sees_end = result->selection.to_s == 0 || result->selection.to_s >= result_duration_s(result);
-    if (self.explanation->endings.places.count > 0 && sees_end)
+    if (self.explanation->endings.list.count > 0 && sees_end)
         say_endings(&self);
     say_waiting(&self);
 }

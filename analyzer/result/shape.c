@@ -1,5 +1,5 @@
 /* Sorting and cutting. */
-#include "analyzer/result/shape.h"
+#include "analyzer/result/rows.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -160,8 +160,8 @@ TEST(Collectives, NameWhoNeverArrivedAndGroupThoseWhoDid) {
     EXPECT_THAT(run.opening(),
                 StartsWith("Ranks 0-2 are held up by rank 3, whose records end in `solve`. Ranks 0-2 wait in "
                            "`MPI_Barrier` for barrier, collective number 2 on world; rank 3 never arrived."));
-    ASSERT_EQ(run.explanation->endings.places.count, 2U);
-    EXPECT_EQ(ranks_of(run.explanation->endings.places.items[0].list), (std::vector<uint32_t>{0, 1, 2}));
+    ASSERT_EQ(run.explanation->endings.list.count, 2U);
+    EXPECT_EQ(ranks_of(run.explanation->endings.list.items[0].list), (std::vector<uint32_t>{0, 1, 2}));
     EXPECT_EQ(run.waits(PATTERN_BARRIER), (PerRank{8, 8, 8, 0}));
 }
 
@@ -191,14 +191,14 @@ TEST(Endings, TellEndedPollingAndMissingRanksApart) {
     const endings &ends = run.explanation->endings;
     std::vector<thread_state> states;
     for (uint32_t rank = 0; rank < 4; rank++)
-        states.push_back(ends.places.items[ends.place_of_rank[rank]].state);
+        states.push_back(ends.list.items[ends.of_rank[rank]].state);
     EXPECT_EQ(states, (std::vector{THREAD_IN_MPI, THREAD_ENDED, THREAD_POLLING, THREAD_NO_RECORDS}));
     EXPECT_THAT(Explained(stuck("MPI_Recv awaits_recv:1") + "rank 0..1 work").opening(),
                 StartsWith("Rank 0 is held up by rank 1, which had already ended."));
 }
 
 TEST(Endings, AreNotGivenForACompleteRun) {
-    EXPECT_EQ(Explained("rank 0..1 work").explanation->endings.places.count, 0U);
+    EXPECT_EQ(Explained("rank 0..1 work").explanation->endings.list.count, 0U);
 }
 
 } // namespace

@@ -63,8 +63,8 @@ TEST(Timeline, HasWaitsTheCriticalPathAndArrows) {
     ASSERT_EQ(drawn.timeline.arrows.count, 1U);
     const arrow &sent = drawn.timeline.arrows.items[0];
     EXPECT_EQ(std::tuple(sent.sent_ticks, sent.received_ticks, sent.from, sent.to), std::tuple(5U, 6U, 1U, 0U));
-    ASSERT_EQ(drawn.timeline.stints.count, 2U);
-    const stint *path = drawn.timeline.stints.items;
+    ASSERT_EQ(drawn.timeline.critical_spans.count, 2U);
+    const critical_span *path = drawn.timeline.critical_spans.items;
     EXPECT_EQ(std::tuple(path[0].span.to_ticks, path[0].location), std::tuple(5U, 1U));
     EXPECT_EQ(std::tuple(path[1].span.from_ticks, path[1].span.to_ticks, path[1].location), std::tuple(5U, 9U, 0U));
 }

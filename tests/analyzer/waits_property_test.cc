@@ -125,7 +125,7 @@ TEST(RandomTraces, AccountForAllWaitingWhereverTheyAreCutOff) {
         Explained run(script);
         expect_invariants(run);
         expect_waits_within_calls(run);
-        EXPECT_GT(run.explanation->endings.places.count, 0U);
+        EXPECT_GT(run.explanation->endings.list.count, 0U);
     }
 }
 

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "analyzer/output/text.h"
-#include "analyzer/result/paths.h"
+#include "analyzer/result/explanation.h"
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analyzer/excerpt/excerpt.h"
-#include "analyzer/result/call_tree.h"
+#include "analyzer/result/pictures.h"
 
 /* One way to look at a tree. */
 struct profile_view {

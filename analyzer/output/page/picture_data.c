@@ -84,12 +84,12 @@ static void write_overlays(struct page_data *self, const struct timeline *timeli
     }
     data_write_packed(self, "arrows");
     now_ticks = timeline->span.from_ticks;
-    for (size_t i = 0; i < timeline->stints.count; i++) {
-        const struct stint *stint = &timeline->stints.items[i];
-        data_pack(self, stint->span.from_ticks - earlier(now_ticks, stint->span.from_ticks));
-        data_pack(self, stint->span.to_ticks - stint->span.from_ticks);
-        data_pack(self, stint->location);
-        now_ticks = stint->span.to_ticks;
+    for (size_t i = 0; i < timeline->critical_spans.count; i++) {
+        const struct critical_span *critical_span = &timeline->critical_spans.items[i];
+        data_pack(self, critical_span->span.from_ticks - earlier(now_ticks, critical_span->span.from_ticks));
+        data_pack(self, critical_span->span.to_ticks - critical_span->span.from_ticks);
+        data_pack(self, critical_span->location);
+        now_ticks = critical_span->span.to_ticks;
     }
     data_write_packed(self, "critical_path");
 }
@@ -102,7 +102,7 @@ static void write_timeline(struct page_data *self) {
                timeline->span.from_ticks - earlier(self->result->first_ticks, timeline->span.from_ticks));
     json_whole(json, "length_ticks", timeline->span.to_ticks - timeline->span.from_ticks);
     json_whole(json, "resolution_ticks", timeline->resolution_ticks);
-    json_whole(json, "critical_resolution_ticks", timeline->stint_resolution_ticks);
+    json_whole(json, "critical_resolution_ticks", timeline->critical_resolution_ticks);
     json_whole(json, "arrow_stride", timeline->arrow_stride);
     json_boolean(json, "is_exact", timeline->is_exact);
     json_boolean(json, "lacks_threads", timeline->lacks_threads);

@@ -190,8 +190,8 @@ function stroke(surface, scene, path, width) {
 export function paintCriticalPath(surface, scene) {
   const laneAt = Array.from({ length: scene.width }, (_, x) => {
     const time = scene.fromS + ((x + 0.5) * (scene.toS - scene.fromS)) / scene.width;
-    const stint = criticalPath[firstAfter(criticalPath.length, (place) => criticalPath[place].toS, time)];
-    return stint && stint.fromS <= time && lanes[stint.lane].frameAt(time) ? stint.lane : -1;
+    const span = criticalPath[firstAfter(criticalPath.length, (place) => criticalPath[place].toS, time)];
+    return span && span.fromS <= time && lanes[span.lane].frameAt(time) ? span.lane : -1;
   });
   const joins = laneAt.filter((lane, x) => lane !== laneAt[x - 1]).length < scene.width / 25;
   const [along, across] = [new Path2D(), new Path2D()];
