@@ -3,10 +3,10 @@ load("//tools/build:rules.bzl", "c_binary", "c_library")
 c_library(
     name = "commands",
     srcs = glob(
-        ["*.c"],
+        ["**/*.c"],
         exclude = ["main.c"],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(["**/*.h"]),
     visibility = [
         "//tests/fuzz:__pkg__",
         "//tools/manual:__pkg__",

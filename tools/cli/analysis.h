@@ -1,13 +1,21 @@
-/* What the commands that read a trace have in common: their options, and opening and analysing it. */
+/* What the commands that read a trace have in common: the options that choose a part of the run and how much of the
+ * result is shown, and opening and analysing the trace. */
 #pragma once
 
 #include "analyzer/analyze.h"
 #include "analyzer/output/render.h"
-#include "tools/cli/view_options.h"
+#include "tools/cli/command.h"
 
-extern const struct command_option format_option, per_rank_option, memory_option, wide_option;
+extern const struct command_option stage_option, ranks_option, program_option, from_option, to_option, until_option,
+    steps_option, snapshot_option, callers_option, sort_option, top_option, depth_option, min_percent_option,
+    all_option, format_option, per_rank_option, unused_per_rank_option, memory_option, wide_option;
 
+#define RANK_OPTIONS &ranks_option, &program_option
+#define WINDOW_OPTIONS &from_option, &to_option, &steps_option, &snapshot_option
+#define SHAPE_OPTIONS &sort_option, &top_option, &depth_option, &min_percent_option, &all_option
+#define VIEW_OPTIONS &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, SHAPE_OPTIONS
 #define ANALYSIS_OPTIONS &format_option, &per_rank_option, &jobs_option, &memory_option
+#define OPTIONS_WITHOUT_PER_RANK &format_option, &unused_per_rank_option, &jobs_option, &memory_option
 
 #define TRACE_HELP                                                                                                     \
     "TRACE is a folder that `spur record` wrote, sealed or not, or the .otf2 file of any OTF2 archive.\n"              \
@@ -23,11 +31,11 @@ struct reading {
     bool has_found; /* makes the exit status 1 */
 };
 
-/* Reads the options, opens the trace and calls `show`. Then prints the result's warnings, if there is a result, where
- * they are seen: after the output. Gives the exit status. */
-int read_trace(const struct invocation *invocation, bool (*show)(struct reading *reading, struct error *error));
+/* Reads the options, opens the trace and calls the command's `show`. Then prints the result's warnings, if there is a
+ * result, where they are seen: after the output. Gives the exit status. */
+int read_trace(const struct invocation *invocation);
 
-/* Fills the format and the options, but for the ranks. */
+/* Fills the format and the options, but for the ranks. Text is cut to a readable length unless --all is given. */
 bool read_analysis_options(struct reading *reading, struct error *error);
 
 /* Fills `reading->result`. */
@@ -41,3 +49,6 @@ void warn_of(const struct result *result);
 
 /* Frees the result, and closes the trace. */
 void close_reading(struct reading *reading);
+
+/* The value of an option that takes a name, without the white space around it, such as a script's CR; or NULL. */
+const char *option_name(const struct invocation *invocation, const struct command_option *option);

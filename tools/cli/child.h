@@ -15,7 +15,9 @@ struct child {
     void *data;
 };
 
-/* Whether there is a file that may be executed under that name, in PATH if it has no slash. */
+/* A file that may be executed under that name, for the caller to free; or NULL. Without a slash it is the first in PATH
+ * that `is_wanted` takes, which is optional. */
+char *find_program(const char *program, bool (*is_wanted)(const char *path));
 bool program_exists(const char *program);
 
 /* Foresees the usual failures of child_run, and gives the same error and status. */

@@ -1,19 +1,47 @@
-/* Parses a command's arguments. */
+/* The command line: the list of commands, their help, and the parsing of options and their values. */
 #include "tools/cli/command.h"
 
 #include <getopt.h>
+#include <otf2/OTF2_GeneralDefinitions.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zstd.h>
 
 #include "analyzer/output/text.h"
 #include "formats/base/must.h"
 #include "formats/base/spelling.h"
-#include "tools/cli/help.h"
+#include "formats/base/workers.h"
+#include "formats/journal/layout.h"
+#include "formats/journal/variables.h"
+#include "formats/model/version.h"
+#include "formats/otf2/manifest.h"
+#include "tools/cli/preload.h"
+#include "tools/cli/workers.h"
 
-enum { FIRST_OPTION_CODE = 256 };
+enum { FIRST_OPTION_CODE = 256, MAX_JOBS = 4096 };
 
+const struct command *const commands[] = {
+    &record_command,
+    &summary_command,
+    &tree_command,
+    &waits_command,
+    &report_command,
+    &samples_command,
+    &steps_command,
+    &watch_command,
+    &diff_command,
+    &info_command,
+    &check_command,
+    &dump_command,
+    &seal_command,
+    &export_command,
+    &view_command,
+    &doctor_command,
+    NULL,
+};
+
+const struct command_option help_option = {"help", 'h', NULL, "show this help"};
 const struct command_option jobs_option = {"jobs", 'j', "N",
                                            "use N threads (default: all cores, or one for each MPI worker)"};
 const struct command_option keep_journal_option = {"keep-journal", 0, NULL,
@@ -39,6 +67,58 @@ int report(const struct error *error) {
     return STATUS_FAILURE;
 }
 
+char *option_form(const struct command_option *option) {
+    return must_format("--%s%s%s", option->name, option->argument && !option_is_optional(option) ? " " : "",
+                       option->argument ? option->argument : "");
+}
+
+void write_help(FILE *out) {
+    fputs("Usage: spur COMMAND [OPTION...] ...\n\nspur " SPUR_PURPOSE ".\n\nCommands:\n", out);
+    for (const struct command *const *at = commands; *at; at++)
+        fprintf(out, "  %-9s%s\n", (*at)->name, (*at)->purpose);
+    fputs("\nExamples:\n" SPUR_EXAMPLES "\n\n"
+          "`spur COMMAND --help` explains a command. `spur --version` gives the version and the features.\n",
+          out);
+}
+
+static void write_option(const struct command_option *option) {
+    enum { FORM_COLUMNS = 24 };
+    char letter[] = {'-', option->letter, ',', '\0'};
+    char *form = option_form(option);
+    printf("  %3s %-*s", option->letter ? letter : "", FORM_COLUMNS, form);
+    if (strlen(form) >= FORM_COLUMNS)
+        printf("\n      %*s", FORM_COLUMNS, "");
+    puts(option->help);
+    free(form);
+}
+
+static void write_command_help(const struct command *command) {
+    printf("Usage: spur %s [OPTION...] %s\n\n%s\n\nOptions:\n", command->name, command->operand, command->description);
+    for (const struct command_option *const *at = command->options; *at; at++)
+        write_option(*at);
+    write_option(&help_option);
+    printf("\nExamples:\n%s\n", command->examples);
+}
+
+/* Each feature is a library of the installation, so this tells what can really be used. */
+void write_version(void) {
+    static const struct {
+        const char *name, *library;
+    } features[] = {{"recording", "libspur.so.0"},
+                    {"recording Open MPI", "libspur-mpi-openmpi.so"},
+                    {"recording MPICH", "libspur-mpi-mpich.so"},
+                    {"PETSc, OpenFOAM and functions", "libspur-adapters.so"},
+                    {"sampling", "libspur-sampler.so"},
+                    {"PAPI counters", "libspur-papi.so"},
+                    {"analysis over Open MPI", "libspur-workers-openmpi.so"},
+                    {"analysis over MPICH", "libspur-workers-mpich.so"}};
+    puts("spur " SPUR_VERSION);
+    for (size_t i = 0; i < LENGTH(features); i++)
+        printf("  %-31s%s\n", features[i].name, library_is_installed(features[i].library) ? "yes" : "no");
+    printf("  %-31sjournal %d, archive %d\n", "formats", JOURNAL_VERSION, ARCHIVE_VERSION);
+    printf("  %-31sOTF2 " OTF2_VERSION ", zstd %s\n", "libraries", ZSTD_versionString());
+}
+
 static int place_of(const struct command *command, int code) {
     for (int place = 0; command->options[place]; place++)
         if (code == FIRST_OPTION_CODE + place || (code && code == command->options[place]->letter))
@@ -46,18 +126,16 @@ static int place_of(const struct command *command, int code) {
     return -1;
 }
 
-/* As "json" is one of --format. */
-static const struct command_option *option_with_choice(const struct command *command, const char *word) {
-    size_t length = strlen(word);
-    for (const struct command_option *const *at = command->options; *at; at++) {
-        const char *choice = (*at)->argument && strchr((*at)->argument, '|') ? (*at)->argument : "";
-        for (size_t own; *choice; choice += own + (choice[own] == '|')) {
-            own = strcspn(choice, "|");
-            if (own == length && strncmp(choice, word, length) == 0)
-                return *at;
-        }
+/* The word's place in an argument that is named like "text|json|csv", or -1. */
+static int find_choice(const struct command_option *option, const char *word) {
+    const char *choice = option->argument && strchr(option->argument, '|') ? option->argument : "";
+    for (int place = 0; *choice; place++) {
+        size_t length = strcspn(choice, "|");
+        if (length == strlen(word) && strncasecmp(choice, word, length) == 0)
+            return place;
+        choice += length + (choice[length] == '|');
     }
-    return NULL;
+    return -1;
 }
 
 /* getopt takes the start of a name for the whole, unless several begin so. */
@@ -65,16 +143,18 @@ static bool refuse_option(const struct command *command, const char *argument, s
     const char *typed = argument + strspn(argument, "-");
     struct guess guess = {.typed = typed, .length = strcspn(typed, "=")};
     const char *begun[2] = {NULL, NULL};
+    const struct command_option *chooser = NULL;
     guess_consider(&guess, "help", 0);
     for (const struct command_option *const *at = command->options; *at; at++) {
         guess_consider(&guess, (*at)->name, 0);
+        if (!chooser && find_choice(*at, typed) >= 0)
+            chooser = *at;
         if (strncmp((*at)->name, typed, guess.length) == 0)
             begun[begun[0] != NULL] = (*at)->name;
     }
     if (guess.best && guess.slips == 0 && typed[guess.length] && strncmp(guess.best, typed, guess.length) == 0)
         return FAIL(error, "--%s takes no value", guess.best);
     error_set(error, "`spur %s` has no option %s", command->name, argument);
-    const struct command_option *chooser = option_with_choice(command, typed);
     if (chooser)
         error_advise(error, "Did you mean --%s %s?", chooser->name, typed);
     else if (begun[1])
@@ -138,7 +218,8 @@ int command_main(const struct command *command, int count, char **arguments) {
     } else if (help) {
         write_command_help(command);
     } else {
-        status = !command->settle || command->settle(&invocation, &error) ? command->run(&invocation) : report(&error);
+        status =
+            !command->prepare || command->prepare(&invocation, &error) ? command->run(&invocation) : report(&error);
     }
     for (int place = 0; place < MAX_OPTIONS; place++)
         free(invocation.values[place]);
@@ -167,4 +248,78 @@ void option_set(struct invocation *invocation, const struct command_option *opti
     char *text = adds ? must_format("%s;%s", *own, value) : must_copy(value);
     free(*own);
     *own = text;
+}
+
+bool option_number(const struct invocation *invocation, const struct command_option *option, uint32_t smallest,
+                   uint32_t largest, uint32_t *value, struct error *error) {
+    const char *text = option_value(invocation, option);
+    if (!text)
+        return true;
+    char *end = NULL;
+    long long number = strtoll(text, &end, 10);
+    if (end == text || *end || number < smallest || number > largest)
+        return FAIL(error, "--%s takes a whole number from %u to %u, not \"%s\"", option->name, smallest, largest,
+                    text);
+    *value = (uint32_t)number;
+    return true;
+}
+
+bool option_size(const struct invocation *invocation, const struct command_option *option, size_t *value,
+                 struct error *error) {
+    const char *text = option_value(invocation, option);
+    uint64_t bytes = *value;
+    if (text && !size_parse(text, &bytes))
+        return FAIL(error, "--%s takes a size such as 512M or 2G, not \"%s\"", option->name, text);
+    *value = (size_t)bytes;
+    return true;
+}
+
+bool option_seconds(const struct invocation *invocation, const struct command_option *option, double *seconds,
+                    struct error *error) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"min", 60}, {"h", 3600}};
+    const char *text = option_value(invocation, option);
+    if (!text)
+        return true;
+    char *end = NULL;
+    double number = strtod(text, &end);
+    for (size_t i = 0; end != text && number >= 0 && number < 1e18 && i < LENGTH(units); i++) {
+        if (strcmp(end + strspn(end, " "), units[i].name) == 0) {
+            *seconds = number * units[i].seconds;
+            return true;
+        }
+    }
+    return FAIL(error, "--%s takes a time such as 2.5, 40ms or 3min, not \"%s\"", option->name, text);
+}
+
+bool option_percent(const struct invocation *invocation, const struct command_option *option, double largest,
+                    double *percent, struct error *error) {
+    const char *text = option_value(invocation, option);
+    if (!text)
+        return true;
+    char *end = NULL;
+    *percent = strtod(text, &end);
+    return (end != text && *percent >= 0 && *percent <= largest && (!*end || strcmp(end, "%") == 0)) ||
+           FAIL(error, "--%s takes a number from 0 to %g, not \"%s\"", option->name, largest, text);
+}
+
+bool option_choice(const struct invocation *invocation, const struct command_option *option, int *value,
+                   struct error *error) {
+    const char *text = option_value(invocation, option);
+    if (!text)
+        return true;
+    *value = find_choice(option, text);
+    return *value >= 0 || FAIL(error, "--%s takes %s, not \"%s\"", option->name, option->argument, text);
+}
+
+bool option_jobs(const struct invocation *invocation, unsigned *jobs, struct error *error) {
+    *jobs = workers_count() > 1 ? 1 : available_cores();
+    return option_number(invocation, &jobs_option, 1, MAX_JOBS, jobs, error);
+}
+
+void warn_if_given(const struct invocation *invocation, const struct command_option *option, const char *reason) {
+    if (option_value(invocation, option))
+        say("warning: --%s changes nothing here, since %s", option->name, reason);
 }

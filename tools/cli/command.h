@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "formats/base/error.h"
 
@@ -28,6 +29,8 @@ struct invocation {
     char **operands;           /* ends with NULL */
 };
 
+struct reading;
+
 struct command {
     const char *name;
     const char *purpose; /* one line */
@@ -35,14 +38,15 @@ struct command {
     bool runs_program;   /* options then end at the first operand */
     bool takes_two;      /* operands */
     bool needs_no_operand;
-    bool uses_team; /* under a launcher */
+    bool uses_workers; /* under a launcher */
     const char *description;
     const char *examples;
     const struct command_option *options[MAX_OPTIONS + 1]; /* ends with NULL */
     /* Optional: the option that a value is really for. */
     const struct command_option *(*divert)(const struct command_option *option, const char *value);
-    bool (*settle)(struct invocation *invocation, struct error *error); /* optional: completes the options */
-    int (*run)(const struct invocation *invocation);                    /* gives the exit status */
+    bool (*prepare)(struct invocation *invocation, struct error *error); /* optional: checks and completes options */
+    int (*run)(const struct invocation *invocation);                     /* gives the exit status */
+    bool (*show)(struct reading *reading, struct error *error);          /* where `run` is read_trace */
 };
 
 extern const struct command record_command, summary_command, tree_command, waits_command, steps_command, watch_command,
@@ -53,7 +57,7 @@ extern const struct command record_command, summary_command, tree_command, waits
 extern const struct command *const commands[];
 
 /* Options that several commands have. */
-extern const struct command_option jobs_option, plain_option, force_option, keep_journal_option;
+extern const struct command_option help_option, jobs_option, plain_option, force_option, keep_journal_option;
 
 /* `arguments` start with the command's name. Gives the exit status. */
 int command_main(const struct command *command, int count, char **arguments);
@@ -80,11 +84,29 @@ bool option_percent(const struct invocation *invocation, const struct command_op
 bool option_choice(const struct invocation *invocation, const struct command_option *option, int *value,
                    struct error *error);
 
-/* All cores, or in a team one, unless --jobs says otherwise. */
+/* All cores, or one for each MPI worker, unless --jobs says otherwise. */
 bool option_jobs(const struct invocation *invocation, unsigned *jobs, struct error *error);
+
+/* Warns, if the option was given, that it changes nothing. It is not refused, since scripts give it to all commands. */
+void warn_if_given(const struct invocation *invocation, const struct command_option *option, const char *reason);
 
 /* One line on stderr, made harmless and written at once, since several ranks may be writing. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
 /* Prints the error, and gives STATUS_FAILURE. */
 int report(const struct error *error);
+
+#define SPUR_PURPOSE "records MPI and threaded programs, and shows where their time went"
+#define SPUR_EXAMPLES                                                                                                  \
+    "  spur record -o run.spur -- mpirun -np 4 ./app\n"                                                                \
+    "  spur summary run.spur\n"                                                                                        \
+    "  spur waits run.spur\n"                                                                                          \
+    "  spur report run.spur -o run.html"
+
+/* Its long form with its argument, such as "--jobs N". The caller frees it. */
+char *option_form(const struct command_option *option);
+
+void write_help(FILE *out);
+
+/* The first line is "spur VERSION". The features follow. */
+void write_version(void);

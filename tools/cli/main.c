@@ -5,7 +5,6 @@
 
 #include "formats/base/spelling.h"
 #include "tools/cli/command.h"
-#include "tools/cli/help.h"
 #include "tools/cli/screen.h"
 #include "tools/cli/workers.h"
 
@@ -29,7 +28,7 @@ static int run_command(const struct command *command, int count, char **argument
     /* A write then fails with a message. `record` leaves the signal to its program. */
     if (!command->runs_program)
         (void)signal(SIGXFSZ, SIG_IGN);
-    if (command->uses_team && !workers_join(count, arguments))
+    if (command->uses_workers && !workers_join(count, arguments))
         return STATUS_FAILURE;
     return workers_serve() ? STATUS_SUCCESS : command_main(command, count, arguments);
 }

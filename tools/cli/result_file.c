@@ -1,4 +1,4 @@
-/* A draft is written beside the file and renamed. A link is followed, so it stays a link. */
+/* A temporary file is written beside the result and renamed. A link is followed, so it stays a link. */
 #include "tools/cli/result_file.h"
 
 #include <errno.h>
@@ -81,34 +81,34 @@ bool result_file_check(const char *path, bool force, bool is_export, struct erro
     return good;
 }
 
-static const char *volatile open_draft_path;
+static const char *volatile open_temporary_path;
 
-static void remove_draft_and_die(int number) {
-    if (open_draft_path)
-        unlink(open_draft_path);
+static void remove_temporary_and_die(int number) {
+    if (open_temporary_path)
+        unlink(open_temporary_path);
     (void)raise(number);
 }
 
-/* A draft may be gigabytes, and its name is hidden. */
-static void guard_draft(const char *draft) {
+/* A temporary file may be gigabytes, and its name is hidden. */
+static void guard_temporary(const char *temporary) {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
-    open_draft_path = draft;
+    open_temporary_path = temporary;
     for (size_t i = 0; i < LENGTH(endings); i++) {
         struct sigaction before;
         if (sigaction(endings[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
-            sigaction(endings[i], &(struct sigaction){.sa_handler = remove_draft_and_die, .sa_flags = SA_RESETHAND},
+            sigaction(endings[i], &(struct sigaction){.sa_handler = remove_temporary_and_die, .sa_flags = SA_RESETHAND},
                       NULL);
     }
 }
 
-static FILE *open_draft(struct result_file *file) {
+static FILE *open_temporary(struct result_file *file) {
     char *folder = must_copy(file->target);
-    file->draft = must_format("%s/.spur-draft-XXXXXX", dirname(folder));
+    file->temporary = must_format("%s/.spur-draft-XXXXXX", dirname(folder));
     free(folder);
-    int descriptor = mkostemp(file->draft, O_CLOEXEC);
+    int descriptor = mkostemp(file->temporary, O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
-    guard_draft(file->draft);
+    guard_temporary(file->temporary);
     struct stat old;
     mode_t mask = umask(0);
     umask(mask);
@@ -118,27 +118,27 @@ static FILE *open_draft(struct result_file *file) {
 
 bool result_file_open(struct result_file *file, const char *path, struct error *error) {
     *file = (struct result_file){.path = path, .target = is_written_in_place(path) ? NULL : real_path(path)};
-    file->out = file->target ? open_draft(file) : is_stdout(path) ? stdout : fopen(path, "we");
+    file->out = file->target ? open_temporary(file) : is_stdout(path) ? stdout : fopen(path, "we");
     if (file->out)
         return true;
     error_set_system(error, "cannot write %s", path);
     free(file->target);
-    free(file->draft);
+    free(file->temporary);
     return false;
 }
 
 bool result_file_close(struct result_file *file, struct error *error) {
     if (file->out == stdout)
         return true;
-    bool good = fflush(file->out) == 0 && !ferror(file->out) && (!file->draft || fsync(fileno(file->out)) == 0);
+    bool good = fflush(file->out) == 0 && !ferror(file->out) && (!file->temporary || fsync(fileno(file->out)) == 0);
     int cause = errno;
     good = (fclose(file->out) == 0 || (cause = errno, false)) && good;
-    good = good && (!file->draft || rename(file->draft, file->target) == 0 || (cause = errno, false));
-    if (!good && file->draft)
-        unlink(file->draft);
-    open_draft_path = NULL;
+    good = good && (!file->temporary || rename(file->temporary, file->target) == 0 || (cause = errno, false));
+    if (!good && file->temporary)
+        unlink(file->temporary);
+    open_temporary_path = NULL;
     free(file->target);
-    free(file->draft);
+    free(file->temporary);
     errno = cause;
     return good || FAIL_SYSTEM(error, "cannot write %s", file->path);
 }

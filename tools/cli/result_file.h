@@ -8,7 +8,7 @@
 struct result_file {
     FILE *out;
     const char *path;
-    char *target, *draft; /* NULL for what is written in place: stdout, a pipe or a device */
+    char *target, *temporary; /* NULL for what is written in place: stdout, a pipe or a device */
 };
 
 /* Call this before the work, so that a bad path is known at once. "-" is stdout. It refuses the files of traces, and

@@ -1,15 +1,9 @@
-/* The terminal, if there is one: what it can show, and pages that replace each other on it. */
+/* The terminal, if there is one: what it can show, pages that replace each other, and the progress bar. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
-#define ERASE_LINE "\033[K"
+#include "formats/model/trace.h"
 
 bool screen_is_terminal(int descriptor);
-
-/* The usual width, for what is no terminal or does not say. */
-size_t screen_columns(int descriptor);
 
 /* Gives all text the look that suits stdout as it is now. */
 void screen_choose_look(void);
@@ -23,3 +17,8 @@ bool screen_show(const char *page);
 
 /* Makes room for output that is to stay. */
 void screen_clear(void);
+
+/* A line on stderr that shows how far the work is, once that has taken a second. It is erased before any output.
+ * Both do nothing unless stderr is a terminal. The first is for work on all that the folder holds. */
+void progress_bar_start(const char *folder);
+void progress_bar_start_for(const struct trace *trace);

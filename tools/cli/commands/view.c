@@ -2,14 +2,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
+#include "formats/journal/variables.h"
 #include "tools/cli/child.h"
-#include "tools/cli/export_archive.h"
+#include "tools/cli/commands/export.h"
 
 static const struct command_option viewer_option = {"viewer", 0, "PROGRAM",
                                                     "start this with the archive (default: vampir, or else vite)"};
@@ -21,40 +21,19 @@ struct viewing {
 };
 
 /* A bundler for JavaScript is called vite too. */
-static bool is_of_node(const char *path) {
+static bool is_no_bundler(const char *path) {
     char start[128];
-    return read_start(path, start, sizeof start) > 0 && strncmp(start, "#!", 2) == 0 &&
-           memmem(start, strcspn(start, "\n"), "node", strlen("node"));
-}
-
-/* The caller frees it. NULL if there is none. */
-static char *find_viewer(const char *name) {
-    if (strchr(name, '/'))
-        return access(name, X_OK) == 0 ? must_copy(name) : NULL;
-    for (const char *at = getenv("PATH"); at && *at; at += *at == ':') {
-        size_t length = strcspn(at, ":");
-        char *path = must_format("%.*s/%s", length ? (int)length : 1, length ? at : ".", name);
-        if (access(path, X_OK) == 0 && !(strcmp(name, "vite") == 0 && is_of_node(path)))
-            return path;
-        free(path);
-        at += length;
-    }
-    return NULL;
+    return !ends_with(path, "/vite") || read_start(path, start, sizeof start) <= 0 || strncmp(start, "#!", 2) != 0 ||
+           !memmem(start, strcspn(start, "\n"), "node", strlen("node"));
 }
 
 static bool has_display(void) {
-    static const char *const variables[] = {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"};
-    bool found = false;
-    for (size_t i = 0; i < LENGTH(variables); i++) {
-        const char *value = getenv(variables[i]);
-        found |= value && *value;
-    }
-    return found;
+    return variable_text("DISPLAY") || variable_text("WAYLAND_DISPLAY") || variable_text("QT_QPA_PLATFORM");
 }
 
 static char *choose_viewer(const char *wanted, struct error *error) {
-    char *path = find_viewer(wanted ? wanted : "vampir");
-    path = path || wanted ? path : find_viewer("vite");
+    char *path = find_program(wanted ? wanted : "vampir", is_no_bundler);
+    path = path || wanted ? path : find_program("vite", is_no_bundler);
     if (!path && wanted) {
         error_set(error, "the viewer %s is not in PATH, or cannot be run", wanted);
     } else if (!path) {
@@ -126,10 +105,6 @@ static bool show(struct reading *reading, struct error *error) {
     return good;
 }
 
-static int run(const struct invocation *invocation) {
-    return read_trace(invocation, show);
-}
-
 const struct command view_command = {
     .name = "view",
     .purpose = "open a trace in Vampir or ViTE",
@@ -140,5 +115,6 @@ const struct command view_command = {
     .examples = "  spur view run.spur\n"
                 "  spur view run.spur --ranks 0-15 --from 10 --to 12",
     .options = {&viewer_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &jobs_option, &memory_option},
-    .run = run,
+    .run = read_trace,
+    .show = show,
 };

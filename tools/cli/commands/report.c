@@ -23,19 +23,16 @@ static bool show(struct reading *reading, struct error *error) {
     return good;
 }
 
-static int run(const struct invocation *invocation) {
+static bool prepare(struct invocation *invocation, struct error *error) {
     const char *path = option_value(invocation, &output_option);
-    if (path && *path)
-        return read_trace(invocation, show);
-    say("`spur report` needs -o, as in `spur report run.spur -o run.html`");
-    return STATUS_FAILURE;
+    return (path && *path) || FAIL(error, "`spur report` needs -o, as in `spur report run.spur -o run.html`");
 }
 
 const struct command report_command = {
     .name = "report",
     .purpose = "one HTML page with the table, a flame graph and a timeline",
     .operand = "TRACE",
-    .uses_team = true,
+    .uses_workers = true,
     .description =
         "Writes one file that opens in a browser without a network, and can be mailed. It has the findings of\n"
         "`spur waits`, the table, a flame graph, a timeline, a heat map, the message matrix, histograms and\n"
@@ -44,5 +41,7 @@ const struct command report_command = {
                 "  spur report run.spur --ranks 0-15 --from 10 --to 12 -o part.html",
     .options = {&output_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &force_option, &jobs_option,
                 &memory_option},
-    .run = run,
+    .prepare = prepare,
+    .run = read_trace,
+    .show = show,
 };

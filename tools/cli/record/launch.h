@@ -12,7 +12,8 @@ enum sharing {
     SHARING_BY_COPY, /* usually there is just one */
 };
 
-struct peer {
+/* This process's part in it. */
+struct launch {
     enum sharing sharing;
     struct launcher launcher;
     const char *folder; /* borrowed */
@@ -27,35 +28,35 @@ struct peer {
 bool command_has_launcher(char **command);
 
 /* Works out with whom this process may share. A command that was given no folder takes one of its own. */
-struct peer peer_describe(char **program, bool has_named_folder);
+struct launch launch_describe(char **program, bool has_named_folder);
 
 /* Enters the run that has claimed the folder, if that is of this launch. CLAIM_TAKEN if it is not. `has_claimed` says
  * that folder_claim has just given CLAIM_OURS. */
-enum claim peer_join(struct peer *peer, bool has_claimed, struct error *error);
+enum claim launch_join(struct launch *launch, bool has_claimed, struct error *error);
 
 /* A script may run `spur record` twice in one launch. Slower ranks may then still be at the first trace, which can be
  * replaced only afterwards. */
-void peer_await_earlier_trace(const struct peer *peer);
+void await_earlier_trace(const struct launch *launch);
 
 /* Says that this one's program has ended. */
-void peer_note_end(struct peer *peer);
+void launch_note_end(struct launch *launch);
 
 /* Says that this one is done. True for exactly one, once all are. */
-bool peer_is_last(const struct peer *peer);
+bool is_last_of_launch(const struct launch *launch);
 
 /* For one that is not the last: whether its neighbours have not come to the folder, as when each task has its own. */
-bool peer_stays_alone(const struct peer *peer);
+bool stays_alone(const struct launch *launch);
 
 /* A launcher kills the job when one rank fails. So such a rank holds on until the trace is finished, if the others'
  * programs end too. If they do not, this is true for one of the ranks that gave up, which should tell the user. */
-bool peer_outwait_others(const struct peer *peer, bool seals);
+bool outwait_others(const struct launch *launch, bool seals);
 
 /* Flux, and Slurm with a WaitTime, fail a job whose last rank ends long after its first. Sealing must not cause that,
  * so there a rank stays until the archive is whole, or until another leaves without it. */
-void peer_stay_for_sealing(const struct peer *peer);
+void stay_for_sealing(const struct launch *launch);
 
 /* Call this last. */
-void peer_release_others(const struct peer *peer);
+void release_others(const struct launch *launch);
 
 /* True if this call made the file. */
 bool create_marker(const char *path);

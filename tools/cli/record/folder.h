@@ -2,14 +2,14 @@
 #pragma once
 
 #include "formats/journal/entry.h"
-#include "tools/cli/peers.h"
+#include "tools/cli/record/launch.h"
 
 #define DEFAULT_OUTPUT "run.spur"
 
 struct output {
     char *name; /* as the user knows it */
     char *path; /* absolute */
-    struct peer peer;
+    struct launch launch;
     bool created;
     bool has_set_aside;   /* the trace that was there. See output_discard_old */
     bool runs_unrecorded; /* the claim has failed, but that is no reason to keep the program from running */

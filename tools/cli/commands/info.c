@@ -5,6 +5,9 @@
 #include "tools/cli/analysis.h"
 
 static bool show(struct reading *reading, struct error *error) {
+    if (reading->format == FORMAT_CSV)
+        warn_if_given(reading->invocation, &per_rank_option,
+                      "the CSV is of the whole trace. Text and JSON list threads");
     if (!analyze_reading(reading, error))
         return false;
     struct census census;
@@ -12,10 +15,6 @@ static bool show(struct reading *reading, struct error *error) {
     render_info(stdout, reading->format, reading->trace, &census, &reading->result);
     free(census.by_location);
     return true;
-}
-
-static int run(const struct invocation *invocation) {
-    return read_trace(invocation, show);
 }
 
 const struct command info_command = {
@@ -27,5 +26,6 @@ const struct command info_command = {
     .examples = "  spur info run.spur\n"
                 "  spur info run.spur --format json",
     .options = {ANALYSIS_OPTIONS},
-    .run = run,
+    .run = read_trace,
+    .show = show,
 };

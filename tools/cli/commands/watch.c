@@ -67,8 +67,8 @@ static bool is_running(const struct trace *trace) {
             !journal_has_ended(&((const struct journal *)trace)->processes, &ignored));
 }
 
-static enum following follow(void *follower) {
-    struct watch *self = follower;
+static enum following follow(void *data) {
+    struct watch *self = data;
     struct trace *trace = self->reading.trace;
     (void)fflush(stdout);
     pid_t copy = fork();

@@ -1,5 +1,5 @@
-/* Claims and replaces the output folder. All peers take the same steps, and so end in the same folder. */
-#include "tools/cli/output.h"
+/* Claims and replaces the output folder. All processes of a launch take the same steps, and so end in the same one. */
+#include "tools/cli/record/folder.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -26,14 +26,14 @@ enum { MAX_NUMBERED_NAMES = 100000, REPLACING_PATIENCE_S = 120 };
 
 /* Joins the folder's run if it is this launch's, or begins one if the folder is free. */
 static enum claim enter(struct output *output, struct error *error) {
-    struct peer *peer = &output->peer;
-    enum claim claim = peer_join(peer, false, error);
-    if (claim != CLAIM_TAKEN || peer->is_late)
+    struct launch *launch = &output->launch;
+    enum claim claim = launch_join(launch, false, error);
+    if (claim != CLAIM_TAKEN || launch->is_late)
         return claim;
     if (!names_are_not_the_users(output->name, false, error))
         return CLAIM_FAILED;
-    claim = folder_claim(output->name, peer->run, error);
-    return claim == CLAIM_OURS || claim == CLAIM_TAKEN ? peer_join(peer, claim == CLAIM_OURS, error) : claim;
+    claim = folder_claim(output->name, launch->run, error);
+    return claim == CLAIM_OURS || claim == CLAIM_TAKEN ? launch_join(launch, claim == CLAIM_OURS, error) : claim;
 }
 
 static bool is_idle(const char *folder, struct error *error) {
@@ -50,13 +50,13 @@ static bool is_idle(const char *folder, struct error *error) {
 
 static enum claim replace_alone(struct output *output, struct error *error) {
     enum claim claim = enter(output, error);
-    if (claim != CLAIM_TAKEN || output->peer.is_late)
+    if (claim != CLAIM_TAKEN || output->launch.is_late)
         return claim;
     if (!is_idle(output->name, error) || !set_trace_aside(output->name, error))
         return CLAIM_FAILED;
-    claim = folder_take(output->name, output->peer.run, error);
+    claim = folder_take(output->name, output->launch.run, error);
     if (claim == CLAIM_OURS || claim == CLAIM_TAKEN)
-        claim = peer_join(&output->peer, claim == CLAIM_OURS, error);
+        claim = launch_join(&output->launch, claim == CLAIM_OURS, error);
     output->has_set_aside = claim == CLAIM_OURS;
     if (claim == CLAIM_TAKEN)
         error_set(error, "cannot replace %s, since another run is claiming it", output->name);
@@ -65,9 +65,10 @@ static enum claim replace_alone(struct output *output, struct error *error) {
     return claim;
 }
 
-/* Peers take turns. The first sets the old trace aside and claims the folder; the others then find it theirs. */
+/* The processes of a launch take turns. The first sets the old trace aside and claims the folder; the others then find
+ * it theirs. */
 static enum claim replace(struct output *output, struct error *error) {
-    char *name = must_format(".replacing-%08" PRIx64, output->peer.run >> 32);
+    char *name = must_format(".replacing-%08" PRIx64, output->launch.run >> 32);
     char *marker = must_format("%s/%s", output->name, name);
     enum claim claim = CLAIM_TAKEN;
     bool has_turn = false;
@@ -75,7 +76,7 @@ static enum claim replace(struct output *output, struct error *error) {
         if (errno != EEXIST) {
             error_set_system(error, "cannot write in %s", output->name);
             claim = claim_of_failure();
-        } else if ((claim = peer_join(&output->peer, false, error)) == CLAIM_TAKEN) {
+        } else if ((claim = launch_join(&output->launch, false, error)) == CLAIM_TAKEN) {
             double age = age_s(output->name, name);
             /* A kill has left it. */
             if (isfinite(age) && age > REPLACING_PATIENCE_S) {
@@ -96,8 +97,8 @@ static enum claim replace(struct output *output, struct error *error) {
 
 static enum claim claim_folder(struct output *output, char *name, bool force, struct error *error) {
     free(output->name);
-    output->peer.folder = output->name = name;
-    output->peer.is_late = false;
+    output->launch.folder = output->name = name;
+    output->launch.is_late = false;
     output->created = !path_exists(name);
     error_set(error, "%s already holds a trace", name);
     if (!force || output->created) {
@@ -107,9 +108,9 @@ static enum claim claim_folder(struct output *output, char *name, bool force, st
         /* The folder was there after all: NFS remembered it as absent. */
         output->created = false;
     }
-    peer_await_earlier_trace(&output->peer);
-    enum claim claim = peer_join(&output->peer, false, error);
-    return claim == CLAIM_TAKEN && !output->peer.is_late ? replace(output, error) : claim;
+    await_earlier_trace(&output->launch);
+    enum claim claim = launch_join(&output->launch, false, error);
+    return claim == CLAIM_TAKEN && !output->launch.is_late ? replace(output, error) : claim;
 }
 
 /* run.spur, then run-2.spur; out, then out-2. There is no such name for "." or "..", so those get a folder inside. */
@@ -133,17 +134,17 @@ static bool calls_for_another_name(const struct output *output, enum claim claim
 }
 
 bool output_claim(struct output *output, const char *name, bool force, char **program, struct error *error) {
-    *output = (struct output){.peer = peer_describe(program, name || force)};
+    *output = (struct output){.launch = launch_describe(program, name || force)};
     const char *wanted = name ? name : DEFAULT_OUTPUT;
     enum claim claim = claim_folder(output, must_copy(wanted), force, error);
-    /* A job that has waited in a queue must run, and so must a copy whose peers do. */
-    bool must_run = batch_job() != 0 || output->peer.is_late;
+    /* A job that has waited in a queue must run, and so must a copy if the others do. */
+    bool must_run = batch_job() != 0 || output->launch.is_late;
     bool is_chosen = name || force;
     if (calls_for_another_name(output, claim) && (must_run || !is_chosen)) {
         struct error cause = *error;
         for (int number = 2; calls_for_another_name(output, claim) && number < MAX_NUMBERED_NAMES; number++)
             claim = claim_folder(output, numbered_name(wanted, number), false, error);
-        if (claim == CLAIM_OURS && is_chosen && output->peer.number == 0)
+        if (claim == CLAIM_OURS && is_chosen && output->launch.number == 0)
             say("%s. This run goes to %s instead", cause.message, output->name);
     } else if (calls_for_another_name(output, claim)) {
         error_advise(error, "Choose another folder with -o%s",
@@ -152,7 +153,7 @@ bool output_claim(struct output *output, const char *name, bool force, char **pr
     output->runs_unrecorded = claim == CLAIM_UNWRITABLE || (claim != CLAIM_OURS && must_run);
     if (claim != CLAIM_OURS)
         return false;
-    output->peer.folder = output->path = realpath(output->name, NULL);
+    output->launch.folder = output->path = realpath(output->name, NULL);
     return output->path || FAIL_SYSTEM(error, "cannot use the folder %s", output->name);
 }
 
@@ -170,12 +171,12 @@ void output_abandon(const struct output *output) {
 }
 
 bool output_has_journal(const struct output *output) {
-    bool is_rank = output->peer.sharing == SHARING_BY_RANK;
+    bool is_rank = output->launch.sharing == SHARING_BY_RANK;
     char path[PATH_MAX];
     struct listing listing = {0};
     struct error ignored;
     bool found = false;
-    if ((is_rank ? folder_of_rank(path, output->path, output->peer.number)
+    if ((is_rank ? folder_of_rank(path, output->path, output->launch.number)
                  : join_path(path, output->path, JOURNAL_FOLDER)) &&
         folder_list(path, &listing, &ignored))
         for (size_t i = 0; i < listing.names.count; i++)

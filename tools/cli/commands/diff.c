@@ -1,16 +1,15 @@
 /* spur diff */
-#include "analyzer/output/diff.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "analyzer/compare/gate.h"
+#include "analyzer/output/diff.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/trace/open.h"
 #include "tools/cli/analysis.h"
-#include "tools/cli/progress_bar.h"
+#include "tools/cli/screen.h"
 
 enum { READABLE_EVENTS = 25, READABLE_PATHS = 50 };
 
@@ -53,6 +52,8 @@ static bool analyze_side(struct diffing *self, int side, struct error *error) {
 /* What is saved comes first, since it decides between table and tree. */
 static bool load_sides(struct diffing *self, struct error *error) {
     char *const *paths = self->reading.invocation->operands;
+    if (self->reading.options.jobs > 1 && is_saved(paths[OLD]) && is_saved(paths[NEW]))
+        warn_if_given(self->reading.invocation, &jobs_option, "saved results need no analysis");
     for (int side = 0; side < SIDE_COUNT; side++) {
         if (is_saved(paths[side]) && !side_read(&self->sides[side], paths[side], error))
             return false;

@@ -57,15 +57,11 @@ static bool show(struct reading *reading, struct error *error) {
     return true;
 }
 
-static int run(const struct invocation *invocation) {
-    return read_trace(invocation, show);
-}
-
 const struct command summary_command = {
     .name = "summary",
     .purpose = "time, flops and messages for each stage and event",
     .operand = "TRACE",
-    .uses_team = true,
+    .uses_workers = true,
     .description =
         "Shows, for each stage, every event and MPI call: how often and how long it ran, its flops and\n"
         "messages, and how its time splits into computing, communicating and waiting for other ranks.\n\n" TRACE_HELP,
@@ -75,5 +71,6 @@ const struct command summary_command = {
                 "  spur summary run.spur --style petsc\n"
                 "  spur summary run.spur --format json --per-rank > run.json",
     .options = {&wide_option, &style_option, &callers_option, VIEW_OPTIONS, ANALYSIS_OPTIONS},
-    .run = run,
+    .run = read_trace,
+    .show = show,
 };

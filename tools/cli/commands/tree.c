@@ -11,15 +11,11 @@ static bool show(struct reading *reading, struct error *error) {
     return true;
 }
 
-static int run(const struct invocation *invocation) {
-    return read_trace(invocation, show);
-}
-
 const struct command tree_command = {
     .name = "tree",
     .purpose = "the same time by call path",
     .operand = "TRACE",
-    .uses_team = true,
+    .uses_workers = true,
     .description = "Shows the call tree of stages, events and MPI calls, the longest first. Times and calls are means\n"
                    "over ranks, so a path's total is its self time plus its children's totals.\n\n" TRACE_HELP,
     .examples = "  spur tree run.spur\n"
@@ -27,5 +23,6 @@ const struct command tree_command = {
                 "  spur tree run.spur --callers MPI_Waitall\n"
                 "  spur tree run.spur --format csv > tree.csv",
     .options = {&wide_option, &callers_option, VIEW_OPTIONS, ANALYSIS_OPTIONS},
-    .run = run,
+    .run = read_trace,
+    .show = show,
 };

@@ -1,7 +1,7 @@
-/* Writes a trace, or the selected part of it, as an OTF2 archive in another folder. */
+/* What `spur view` needs of `spur export`: a trace, or the selected part of it, as an OTF2 archive in another folder.
+ */
 #pragma once
 
-#include "analyzer/excerpt/excerpt.h"
 #include "tools/cli/analysis.h"
 
 /* Whether the options choose less than the whole trace. */
@@ -14,6 +14,3 @@ enum condition { CONDITION_WHOLE, CONDITION_CUT, CONDITION_DAMAGED };
 enum condition condition_of(const struct reading *reading);
 
 bool export_archive(struct reading *reading, const char *folder, bool plain, struct error *error);
-
-/* On stderr. */
-void note_what_is_left_out(const struct excerpt *excerpt);

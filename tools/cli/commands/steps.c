@@ -1,6 +1,5 @@
 /* spur steps */
 #include "analyzer/passes/steps.h"
-
 #include "tools/cli/analysis.h"
 
 enum { USUAL_EVENTS = 6, MOST_EVENTS = 1000 };
@@ -14,6 +13,7 @@ static bool show(struct reading *reading, struct error *error) {
     const struct invocation *invocation = reading->invocation;
     struct selection *selection = &reading->options.selection;
     uint32_t event_count = USUAL_EVENTS;
+    warn_if_given(invocation, &unused_per_rank_option, "steps are means over ranks. Choose one with --ranks");
     if (!selection->first_step) {
         selection->first_step = 1;
         selection->last_step = TO_THE_LAST;
@@ -31,10 +31,6 @@ static bool show(struct reading *reading, struct error *error) {
     return true;
 }
 
-static int run(const struct invocation *invocation) {
-    return read_trace(invocation, show);
-}
-
 const struct command steps_command = {
     .name = "steps",
     .purpose = "time per step, and how the top events drift",
@@ -45,6 +41,8 @@ const struct command steps_command = {
     .examples = "  spur steps run.spur\n"
                 "  spur steps run.spur --steps 100:120\n"
                 "  spur steps run.spur --format csv > steps.csv",
-    .options = {&wide_option, &steps_option, RANK_OPTIONS, &events_option, &every_step_option, ANALYSIS_OPTIONS},
-    .run = run,
+    .options = {&wide_option, &steps_option, RANK_OPTIONS, &events_option, &every_step_option,
+                OPTIONS_WITHOUT_PER_RANK},
+    .run = read_trace,
+    .show = show,
 };

@@ -3,6 +3,7 @@
 #include "tools/cli/analysis.h"
 
 static bool show(struct reading *reading, struct error *error) {
+    warn_if_given(reading->invocation, &unused_per_rank_option, "each problem names its rank in any case");
     struct problems problems = {0};
     bool good = inspect(reading->trace, &reading->options, &reading->result, &problems, error);
     if (good)
@@ -10,10 +11,6 @@ static bool show(struct reading *reading, struct error *error) {
     reading->has_found = problems_count(&problems) > 0;
     problems_free(&problems);
     return good;
-}
-
-static int run(const struct invocation *invocation) {
-    return read_trace(invocation, show);
 }
 
 const struct command check_command = {
@@ -26,6 +23,7 @@ const struct command check_command = {
         "The exit status is 0 if there is none, 1 if there are some, and 2 if the trace cannot be read.",
     .examples = "  spur check run.spur\n"
                 "  spur check run.spur --format csv > problems.csv",
-    .options = {ANALYSIS_OPTIONS},
-    .run = run,
+    .options = {OPTIONS_WITHOUT_PER_RANK},
+    .run = read_trace,
+    .show = show,
 };

@@ -8,20 +8,24 @@
 static const struct command_option rank_option = {"rank", 'r', "N", "only this rank's records"};
 
 static bool show(struct reading *reading, struct error *error) {
+    warn_if_given(reading->invocation, &unused_per_rank_option, "each record names its rank in any case");
+    struct selection *selection = &reading->options.selection;
+    if (reading->options.jobs > 1 && reading->format != FORMAT_JSON && !selection->first_step && !selection->snapshot)
+        warn_if_given(reading->invocation, &jobs_option, "one thread writes the records in their order");
     uint32_t rank = NONE;
     if (!option_number(reading->invocation, &rank_option, 0, (uint32_t)reading->trace->definitions.ranks.count - 1,
                        &rank, error) ||
         (reading->format == FORMAT_JSON && !analyze_reading(reading, error)))
         return false;
-    struct span *windows = selection_windows(&reading->options.selection, reading->trace, reading->options.jobs, error);
+    struct span *windows = selection_windows(selection, reading->trace, reading->options.jobs, error);
     if (!windows)
         return false;
     bool *ranks = must_allocate(reading->trace->definitions.ranks.count, sizeof *ranks);
     if (rank != NONE)
         ranks[rank] = true;
     struct error damage = {""};
-    render_dump(stdout, reading->format, reading->trace, rank != NONE ? ranks : reading->options.selection.ranks,
-                windows, &reading->result, &damage);
+    render_dump(stdout, reading->format, reading->trace, rank != NONE ? ranks : selection->ranks, windows,
+                &reading->result, &damage);
     free(ranks);
     free(windows);
     const struct definitions *definitions = &reading->trace->definitions;
@@ -34,10 +38,6 @@ static bool show(struct reading *reading, struct error *error) {
     return true;
 }
 
-static int run(const struct invocation *invocation) {
-    return read_trace(invocation, show);
-}
-
 const struct command dump_command = {
     .name = "dump",
     .purpose = "the records as text",
@@ -47,6 +47,7 @@ const struct command dump_command = {
         "trace's first record. Peers and roots are ranks in their communicator.\n\n" TRACE_HELP,
     .examples = "  spur dump run.spur | less\n"
                 "  spur dump run.spur --rank 3 | tail",
-    .options = {&rank_option, RANK_OPTIONS, WINDOW_OPTIONS, ANALYSIS_OPTIONS},
-    .run = run,
+    .options = {&rank_option, RANK_OPTIONS, WINDOW_OPTIONS, OPTIONS_WITHOUT_PER_RANK},
+    .run = read_trace,
+    .show = show,
 };

@@ -17,15 +17,11 @@ static bool show(struct reading *reading, struct error *error) {
     return true;
 }
 
-static int run(const struct invocation *invocation) {
-    return read_trace(invocation, show);
-}
-
 const struct command waits_command = {
     .name = "waits",
     .purpose = "who waited for whom, and why",
     .operand = "TRACE",
-    .uses_team = true,
+    .uses_workers = true,
     .description =
         "Says how much of the run was waiting, and which code on which rank caused it. Then shows the waits by\n"
         "pattern and call path, their root causes, the critical path, the efficiencies and the messages. For a job\n"
@@ -34,5 +30,6 @@ const struct command waits_command = {
                 "  spur waits run.spur --stage Solve --depth 2\n"
                 "  spur waits run.spur --from 10 --to 20 --per-rank",
     .options = {&wide_option, VIEW_OPTIONS, ANALYSIS_OPTIONS},
-    .run = run,
+    .run = read_trace,
+    .show = show,
 };

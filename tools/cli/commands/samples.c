@@ -1,6 +1,5 @@
 /* spur samples */
 #include "analyzer/output/samples.h"
-
 #include "analyzer/sampling.h"
 #include "tools/cli/analysis.h"
 
@@ -56,15 +55,11 @@ static bool show(struct reading *reading, struct error *error) {
     return good;
 }
 
-static int run(const struct invocation *invocation) {
-    return read_trace(invocation, show);
-}
-
 const struct command samples_command = {
     .name = "samples",
     .purpose = "which functions used the CPU",
     .operand = "TRACE",
-    .uses_team = true,
+    .uses_workers = true,
     .description = "Shows where the samples of `spur record --sample` fell: by function, the most first. No function\n"
                    "needs to be annotated for that.\n\n" TRACE_HELP,
     .examples = "  spur samples run.spur\n"
@@ -74,5 +69,6 @@ const struct command samples_command = {
     .options = {&tree_option, &callee_option, &lines_option, &inside_option, &inline_option, &no_inline_option,
                 &per_thread_option, &wide_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &order_option,
                 &top_option, &depth_option, &min_percent_option, &all_option, ANALYSIS_OPTIONS},
-    .run = run,
+    .run = read_trace,
+    .show = show,
 };
