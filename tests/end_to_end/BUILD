@@ -57,6 +57,7 @@ test_library(
     "options_test",
     "real_programs_test",
     "recorder_test",
+    "unused_options_test",
     "waits_test",
 ]]
 
