@@ -7,3 +7,8 @@ filegroup(
     ]),
     visibility = ["//tests:__subpackages__"],
 )
+
+exports_files(
+    [".ci/run"],
+    visibility = ["//tests:__subpackages__"],
+)

@@ -6,3 +6,12 @@ exports_files(
     ],
     visibility = ["//tests:__subpackages__"],
 )
+
+filegroup(
+    name = "scripts",
+    srcs = glob(
+        ["*"],
+        exclude = ["BUILD"],
+    ),
+    visibility = ["//tests:__subpackages__"],
+)

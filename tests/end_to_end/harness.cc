@@ -24,6 +24,7 @@ void EndToEnd::SetUp() {
 }
 
 void EndToEnd::TearDown() {
+    EXPECT_EQ(content_of(folder + "/.never"), "") << "`await` gave up on that";
     fs::remove_all(folder);
 }
 
@@ -37,8 +38,10 @@ Outcome EndToEnd::run(const std::string &command) const {
            "export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1,monitoring\n"
            // Open MPI names shared memory after process ids, which repeat between Bazel's sandboxes.
            "export OMPI_MCA_{btl_vader,btl_sm,osc_sm,osc_rdma}_backing_directory=$TMPDIR\n"
-           "await() { for _ in {1..1200}; do eval \"$*\" && return; sleep 0.05; done; return 1; }\n"
-           "cd $TMPDIR\n"
+           // The script goes on, to end what it has started. Its status is that of its last command, so it leaves a
+           // file.
+           "await() { for _ in {1..1200}; do eval \"$*\" && return; sleep 0.05; done; echo \"$*\" >>"
+        << folder << "/.never; return 1; }\ncd $TMPDIR\n"
         << command << "\n";
     std::string line =
         "timeout -k 5 200 bash " + folder + "/.script >" + folder + "/.out 2>" + folder + "/.err </dev/null";

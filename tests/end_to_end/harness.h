@@ -22,7 +22,7 @@ protected:
     void TearDown() override;
 
     // Runs a bash command. spur and the test programs are on PATH, $PREFIX is the installation, and $SOURCE the
-    // project's files.
+    // project's files. `await CONDITION` waits until that command succeeds, and fails the test after a minute.
     Outcome run(const std::string &command) const;
 
     // The same, for a command that loads the recorder into programs.

@@ -20,10 +20,13 @@ google_test(
     name = "manual_test",
     size = "large",
     data = [
+        "//:.ci/run",
         "//:pages",
         "//docs/examples:dot",
         "//tools:compare_foam_profile.py",
+        "//tools:scripts",
         "//tools/bench:halo_trace",
+        "//tools/bench:run",
     ],
     deps = ["//tests/end_to_end:harness"],
 )

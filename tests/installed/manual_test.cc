@@ -10,11 +10,12 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-// These need a cluster or a download, or are the project's own scripts, which CI and check-install run.
-const std::regex not_here("(srun|rsync|micromamba|sudo|module|bazel|git|tar|tools/|.ci/|PATH=~|WITH_|CC=)[^]*");
+// These need another machine or a download, or are the project's own scripts, which CI and check-install run.
+const std::regex not_here("(rsync|micromamba|sudo|module|bazel|git|tar|tools/|.ci/|PATH=~|WITH_|CC=)[^]*");
 
 // What a page takes for granted, besides ./app and a run.spur.
 const std::map<std::string, std::string> settings = {
+    {"clusters", "srun() { mpirun -np 2 \"$@\"; }; SLURM_JOB_ID=7"},
     {"comparing", "cp -r run.spur before.spur; cp -r run.spur after.spur; cp -r run.spur good.spur"},
     {"functions",
      "echo 'int main() {}' >app.cc; echo 'SCOREP_REGION_NAMES_BEGIN SCOREP_REGION_NAMES_END' >scorep.filter"},
@@ -98,13 +99,25 @@ INSTANTIATE_TEST_SUITE_P(Pages, Manual, testing::ValuesIn([] {
                          }()),
                          [](const auto &page) { return std::filesystem::path(page.param).stem().string(); });
 
-TEST(Pages, CommandsThatCannotRunHere) {
-    std::string left;
-    for (const std::string &page : pages())
-        for (const std::string &command : commands_of(page))
-            if (std::regex_match(command, not_here))
-                left.append("\n").append(page).append(": ").append(command);
-    GTEST_SKIP() << left;
+// They are not run here. What tools/test does not know, it passes on to Bazel.
+TEST(Pages, NameOnlyScriptsAndOptionsThatExist) {
+    const std::regex call(R"((?:^|\s)((?:tools|\.ci)/[\w/-]+)(?=\s|$)([^#]*))");
+    const std::regex option(R"(--(?!test_)[a-z-]+)");
+    size_t count = 0;
+    for (const std::string &page : pages()) {
+        for (const std::string &command : commands_of(page)) {
+            std::smatch found;
+            if (!std::regex_search(command, found, call))
+                continue;
+            count++;
+            std::ifstream in(found.str(1));
+            const std::string script(std::istreambuf_iterator<char>(in), {});
+            EXPECT_THAT(script, testing::StartsWith("#!")) << page << ": " << command;
+            for (std::sregex_iterator at(found[2].first, found[2].second, option), end; at != end; ++at)
+                EXPECT_TRUE(std::regex_search(script, std::regex(at->str() + "(?![a-z-])"))) << page << ": " << command;
+        }
+    }
+    EXPECT_GT(count, 10U);
 }
 
 TEST(Pages, LinksLeadSomewhere) {

@@ -1,5 +1,10 @@
 load("//tools/build:rules.bzl", "c_binary", "c_library", "recorded_program")
 
+exports_files(
+    ["run"],
+    visibility = ["//tests:__subpackages__"],
+)
+
 recorded_program(
     name = "event_cost",
     deps = [
