@@ -4,14 +4,49 @@ package(default_visibility = ["//tools/build:analyzer_users"])
 
 exports_files(["spur/analyze.h"])
 
+# The functions that resources.c stands in front of.
+WRAPPED = [
+    "ZSTD_createCCtx",
+    "ZSTD_createDCtx",
+    "__open_2",
+    "aligned_alloc",
+    "calloc",
+    "close",
+    "closedir",
+    "dwfl_begin",
+    "dwfl_end",
+    "dwfl_module_getdwarf",
+    "fclose",
+    "free",
+    "malloc",
+    "mkostemp",
+    "open",
+    "open_memstream",
+    "openat",
+    "opendir",
+    "pthread_mutex_lock",
+    "realloc",
+    "reallocarray",
+    "strdup",
+    "strndup",
+    "vasprintf",
+]
+
 c_library(
     name = "api",
-    srcs = ["profile.c"],
+    srcs = [
+        "profile.c",
+        "resources.c",
+        "resources.h",
+    ],
     hdrs = ["spur/analyze.h"],
     includes = ["."],
+    linkopts = ["-Wl,--wrap=" + name for name in WRAPPED],
     deps = [
         "//analyzer",
         "//formats/trace",
+        "@dw",
+        "@zstd",
     ],
     alwayslink = True,
 )

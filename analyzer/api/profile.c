@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyzer/analyze.h"
+#include "analyzer/api/resources.h"
 #include "analyzer/result/measures.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
@@ -66,23 +67,37 @@ static void list_counters_and_warnings(spur_profile *profile) {
                 (struct item){.name = result_warning(&profile->result, kind)};
 }
 
-spur_profile *spur_profile_open(const char *path, char *message, size_t message_size) {
+struct opening {
+    const char *path;
+    spur_profile *profile; /* NULL on failure */
+    struct error error;
+};
+
+static void open_profile(void *argument) {
+    struct opening *self = argument;
     struct analysis_options options = {.jobs = available_cores(), .memory_bytes = USUAL_MEMORY_BYTES, .per_rank = true};
     spur_profile *profile = must_allocate(1, sizeof *profile);
-    struct error error;
-    struct trace *trace = path || FAIL(&error, "the path of the trace is NULL") ? trace_open(path, &error) : NULL;
-    bool good = trace && analyze(trace, &options, &profile->result, &error);
+    struct trace *trace = trace_open(self->path, &self->error);
+    bool good = trace && analyze(trace, &options, &profile->result, &self->error);
     if (trace)
         trace->close(trace);
-    if (message)
-        (void)snprintf(message, message_size, "%s", good ? "" : error.message);
     if (!good) {
         spur_profile_close(profile);
-        return NULL;
+        return;
     }
     list_rows(profile);
     list_counters_and_warnings(profile);
-    return profile;
+    self->profile = profile;
+}
+
+spur_profile *spur_profile_open(const char *path, char *message, size_t message_size) {
+    struct opening self = {path, NULL, {"the path of the trace is NULL"}};
+    const char *shortage = path ? run_or_give_back(open_profile, &self) : NULL;
+    if (shortage)
+        error_set(&self.error, "cannot analyse %s: %s", path, shortage);
+    if (message)
+        (void)snprintf(message, message_size, "%s", self.profile ? "" : self.error.message);
+    return self.profile;
 }
 
 void spur_profile_close(spur_profile *profile) {

@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -164,29 +163,39 @@ void listing_free(struct listing *listing) {
     *listing = (struct listing){0};
 }
 
-static FTS *walk(const char *path) {
-    char *roots[] = {(char *)path, NULL};
-    return must(fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
+/* Gives the bytes of a file, or lists a folder. Links are not followed. glibc's fts crashes when it lacks memory. */
+static uint64_t look_at(const char *path, struct listing *listing) {
+    struct stat status;
+    struct error ignored;
+    *listing = (struct listing){0};
+    if (lstat(path, &status) != 0)
+        return 0;
+    if (S_ISDIR(status.st_mode))
+        folder_list(path, listing, &ignored);
+    return S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
 }
 
-uint64_t tree_bytes(const char *path) {
-    uint64_t bytes = 0;
-    FTS *tree = walk(path);
-    for (FTSENT *entry; (entry = fts_read(tree));)
-        if (entry->fts_info == FTS_F)
-            bytes += (uint64_t)entry->fts_statp->st_size;
-    fts_close(tree);
+uint64_t tree_bytes(const char *path) { /* NOLINT(misc-no-recursion): PATH_MAX bounds it */
+    struct listing listing;
+    uint64_t bytes = look_at(path, &listing);
+    for (size_t i = 0; i < listing.names.count; i++) {
+        char *inner = must_format("%s/%s", path, listing.names.items[i]);
+        bytes += tree_bytes(inner);
+        free(inner);
+    }
+    listing_free(&listing);
     return bytes;
 }
 
+/* NOLINTBEGIN(misc-no-recursion) */
 bool tree_remove(const char *path, struct error *error) {
+    struct listing listing;
+    look_at(path, &listing);
     bool good = true;
-    FTS *tree = walk(path);
-    for (FTSENT *entry; good && (entry = fts_read(tree));)
-        if (entry->fts_info != FTS_D && remove(entry->fts_path) != 0 && errno != ENOENT)
-            good = FAIL_SYSTEM(error, "cannot remove %s", entry->fts_path);
-    fts_close(tree);
-    return good;
+    for (size_t i = 0; good && i < listing.names.count; i++)
+        good = remove_in(path, listing.names.items[i], error);
+    listing_free(&listing);
+    return good && (remove(path) == 0 || errno == ENOENT || FAIL_SYSTEM(error, "cannot remove %s", path));
 }
 
 bool remove_in(const char *folder, const char *name, struct error *error) {
@@ -195,6 +204,7 @@ bool remove_in(const char *folder, const char *name, struct error *error) {
     free(path);
     return good;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 const char *temporary_folder(void) {
     const char *folder = getenv("TMPDIR");

@@ -2,11 +2,11 @@
 #include "formats/base/loose_file.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "formats/base/files.h"
+#include "formats/base/must.h"
 
 uint64_t descriptor_limit(void) {
     struct rlimit limit;
@@ -19,10 +19,8 @@ bool loose_file_take(struct loose_file *file, const char *path, struct error *er
     errno = 0;
     file->descriptor = inner_file_open(path, &file->bytes, error);
     file->is_open = file->descriptor >= 0;
-    if (!file->is_open && (errno == EMFILE || errno == ENFILE)) {
-        (void)fputs("spur: too many open files. Raise `ulimit -n`, or try fewer --jobs.\n", stderr);
-        _exit(2);
-    }
+    if (!file->is_open && (errno == EMFILE || errno == ENFILE))
+        out_of_descriptors();
     return file->is_open;
 }
 

@@ -13,7 +13,7 @@ struct loose_file {
     uint64_t bytes; /* when it was last opened */
 };
 
-/* Opens it if need be. A lack of descriptors is no fault of the trace, so it ends spur as a lack of memory does. */
+/* Opens it if need be. A lack of descriptors is no fault of the trace, so it is given up on as a lack of memory is. */
 bool loose_file_take(struct loose_file *file, const char *path, struct error *error);
 
 /* After each piece. It keeps errno. */

@@ -1,5 +1,6 @@
-/* Allocation for the `spur` program, which has nothing better to do without memory than to say so and exit with
- * status 2. The recorder must never exit, and Bazel's visibility keeps this module from it. */
+/* Allocation for offline code, which has nothing better to do without memory than to give up. The `spur` program then
+ * says so and exits with status 2. A library does its work as an attempt, which ends instead. The recorder must do
+ * neither, and Bazel's visibility keeps this module from it. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,6 +9,23 @@
 #include "formats/base/vector.h"
 
 __attribute__((noreturn, cold)) void out_of_memory(void);
+__attribute__((noreturn, cold)) void out_of_descriptors(void);
+
+/* Work on any number of threads that is given up as a whole. A thread that gives up jumps out of all that it was doing,
+ * and cleans nothing up. workers_run waits for its other tasks and gives up in turn, so a task never waits for another
+ * but by pthread_mutex_lock. analyzer/api/resources.c gives back what was taken. All zeroes is a new attempt. */
+struct attempt {
+    const char *shortage; /* "out of memory" or the like, once a thread has given up */
+};
+
+/* False if this thread gave up. With NULL for the attempt, giving up exits. */
+bool attempt_run(struct attempt *attempt, void (*work)(void *), void *argument);
+
+/* The one that this thread works for, or NULL. */
+struct attempt *current_attempt(void);
+
+/* Gives up if another thread of the attempt has. It may be NULL. */
+void attempt_check(const struct attempt *attempt);
 
 static inline void must_succeed(bool allocated) {
     if (!allocated)

@@ -18,5 +18,6 @@ struct work {
 /* The cores that this process may use. */
 unsigned available_cores(void);
 
-/* Returns when all tasks are done, or with the error of the lowest task that failed. */
+/* Returns when all tasks are done, or with the error of the lowest task that failed. The tasks are part of the caller's
+ * attempt (must.h). */
 bool workers_run(const struct work *work, unsigned jobs, struct error *error);

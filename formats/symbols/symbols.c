@@ -13,9 +13,10 @@
 #include "formats/symbols/identity.h"
 #include "formats/symbols/object.h"
 
-/* A pipe in the file's place must not hold anybody up. */
+/* A pipe in the file's place must not hold anybody up. libdw takes over the descriptor, and the name of a debug file,
+ * so both come from functions that analyzer/api/resources.c does not keep track of. */
 static int open_regular(const char *path) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int descriptor = openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     if (descriptor < 0 || (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)))
         return descriptor;
@@ -48,7 +49,7 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
             close(descriptor);
             descriptor = -1;
         } else if (descriptor >= 0) {
-            *found = strdup(candidate);
+            *found = realpath(candidate, NULL);
         }
     }
     return descriptor;

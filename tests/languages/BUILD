@@ -12,6 +12,8 @@ test_library(
         "//tools:check-petsc",
         "//tools:compare_foam_profile.py",
         "//tools:compare_petsc_log.py",
+        "//tools/bench:halo_trace",
+        "//tools/bench:knot_trace",
     ],
     deps = [
         "//tests/end_to_end:conformance_records",
@@ -34,4 +36,5 @@ test_library(
     "petsc_test",
     "reach_test",
     "sample_names_test",
+    "shortage_test",
 ]]
