@@ -47,6 +47,7 @@ c_library(
         "once.h",
         "writer.h",
     ],
+    copts = ["-ftree-vectorize"],  # for columns.c
     visibility = ["//tools/build:formats_users"],
     deps = [
         ":layout",
@@ -94,6 +95,7 @@ c_library(
         "process.h",
         "reader.h",
     ],
+    copts = ["-fno-math-errno"],  # so that a clock map rounds without a call
     visibility = ["//tools/build:offline_formats_users"],
     deps = [
         ":writer",

@@ -108,27 +108,59 @@ void columns_split(struct columns *columns, const struct slots *slots, size_t co
     columns->values_bytes = (size_t)(self.values - columns->values);
 }
 
-bool columns_join(const struct columns *columns, uint64_t base_ticks, struct slots *slots, size_t count) {
-    const uint8_t *long_times = columns->long_times;
-    const uint8_t *long_times_end = long_times + columns->long_times_bytes;
-    const uint8_t *values = columns->values;
-    const uint8_t *values_end = values + columns->values_bytes;
-    size_t timed_count = columns->timed_count;
-    size_t timed = 0;
-    uint64_t time_ticks = base_ticks;
-    for (size_t i = 0; i < count; i++) {
-        if (!(slots->tags[i] & SLOT_TIMED)) {
-            if (!varint_get(&values, values_end, &slots->values[i]))
-                return false;
-            continue;
-        }
-        if (timed == timed_count)
-            return false;
-        uint64_t high = columns->high[timed];
-        if (high == LONG_TIME && !varint_get(&long_times, long_times_end, &high))
-            return false;
-        time_ticks += high << 8 | columns->low[timed++];
-        slots->values[i] = time_ticks;
+/* A bit for each of up to 64 bytes that is LONG_TIME. Only all ones carry into a byte's top bit and have it too; the
+ * product gathers those bits. It may read on into the next column. */
+static uint64_t find_long_times(const uint8_t *high, size_t count) {
+    uint64_t found = 0;
+#pragma GCC unroll 8
+    for (unsigned at = 0; at < 64; at += 8) {
+        uint64_t bytes = load_u64(high + at);
+        uint64_t tops = ((bytes & 0x7F7F7F7F7F7F7F7FU) + 0x0101010101010101U) & bytes & 0x8080808080808080U;
+        found |= tops * 0x0002040810204081U >> 56 << at;
     }
-    return timed == timed_count && long_times == long_times_end && values == values_end;
+    return count < 64 ? found & (((uint64_t)1 << count) - 1) : found;
+}
+
+/* Long steps come at random, so a branch for each step would often be mispredicted. They are put in afterwards. */
+static bool join_steps(const struct columns *columns, uint64_t *restrict steps) {
+    const uint8_t *long_times = columns->long_times;
+    const uint8_t *end = long_times + columns->long_times_bytes;
+    size_t count = columns->timed_count;
+    for (size_t i = 0; i < count; i++)
+        steps[i] = (uint16_t)(columns->high[i] << 8 | columns->low[i]);
+    for (size_t first = 0; first < count; first += 64) {
+        for (uint64_t left = find_long_times(&columns->high[first], count - first); left; left &= left - 1) {
+            size_t at = first + (size_t)__builtin_ctzll(left);
+            uint64_t high;
+            if (!varint_get(&long_times, end, &high))
+                return false;
+            steps[at] = high << 8 | columns->low[at];
+        }
+    }
+    return long_times == end;
+}
+
+/* The loops over whole columns, here and above, are written so that the compiler makes vectors of them. */
+static bool columns_fit(const struct columns *columns, const uint32_t *tags, size_t count) {
+    uint32_t timed_bits = 0;
+    for (size_t i = 0; i < count; i++)
+        timed_bits += tags[i] & SLOT_TIMED;
+    size_t unfinished_bytes = 0;
+    size_t size = columns->values_bytes;
+    for (size_t first = 0; first < size; first += 128) {
+        uint8_t sum = 0;
+        for (size_t i = first, end = size - first < 128 ? size : first + 128; i < end; i++)
+            sum += columns->values[i] >> 7;
+        unfinished_bytes += sum;
+    }
+    return timed_bits / SLOT_TIMED == columns->timed_count && size - unfinished_bytes == count - columns->timed_count &&
+           (size == 0 || columns->values[size - 1] < 0x80);
+}
+
+bool columns_start_stream(const struct columns *columns, uint64_t base_ticks, struct slots *slots, size_t count,
+                          struct slot_stream *stream) {
+    if (!columns_fit(columns, slots->tags, count) || !join_steps(columns, slots->values))
+        return false;
+    *stream = (struct slot_stream){slots->tags, slots->tags + count, slots->values, columns->values, base_ticks};
+    return true;
 }

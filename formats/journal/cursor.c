@@ -104,7 +104,7 @@ static size_t read_records(struct cursor *cursor, struct record *records) {
     self->limit_ticks = self->process->header.state == JOURNAL_STOPPED ? self->process->header.end_ticks : UINT64_MAX;
     cursor->is_waiting = false;
     for (bool is_at_gap = false; !self->finished && !cursor->is_waiting && !is_at_gap && out < end;) {
-        bool has_slots = !self->is_ending && (self->in.at < self->in.count || self->in.has_gap ||
+        bool has_slots = !self->is_ending && (slot_stream_left(&self->in.slots) > 0 || self->in.has_gap ||
                                               slot_reader_load(&self->in, &cursor->damage));
         cursor->is_waiting = !has_slots && !self->is_ending && !self->in.is_damaged && self->process->is_followed;
         if (cursor->is_waiting)
@@ -116,10 +116,11 @@ static size_t read_records(struct cursor *cursor, struct record *records) {
     }
 
     if (self->translation && clock_map_changes_times(&self->translation->clock)) {
+        const struct clock_map *clock = &self->translation->clock;
         for (struct record *record = records; record < out; record++) {
-            record->time_ticks = clock_map_apply(&self->translation->clock, record->time_ticks);
+            record->time_ticks = clock_map_apply_near(clock, &self->clock_line, record->time_ticks);
             if (record->kind == RECORD_FLUSH)
-                record->end_ticks = clock_map_apply(&self->translation->clock, record->end_ticks);
+                record->end_ticks = clock_map_apply(clock, record->end_ticks);
         }
     }
     return (size_t)(out - records);

@@ -13,6 +13,7 @@ struct journal_cursor {
     struct slot_reader in;
 
     uint64_t time_ticks, limit_ticks;
+    struct clock_line clock_line;
     /* A counter's record comes just before the next Enter or Leave, at its time. */
     double values[MAX_COUNTERS];
     bool is_due[MAX_COUNTERS];

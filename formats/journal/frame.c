@@ -8,7 +8,6 @@
 #include <zstd.h>
 
 #include "formats/base/hash.h"
-#include "formats/journal/columns.h"
 
 enum {
     /* A slot takes at most 4 bytes of tag, 2 of time and a varint. */
@@ -19,13 +18,21 @@ enum {
     /* The low bytes of times are often too random to be worth even that. They are then stored for so many frames. */
     FRAMES_WITHOUT_CODING = 31,
     LEAST_SAVED_PERCENT = 10,
+    /* In a loop of MPI calls the quick match finder follows the nearest iteration, and starts anew at each change of
+     * peer. A lazy one finds the whole period, which is quicker to write and three times as quick to read. Other tags
+     * it only slows. So it is tried on those that shrink fairly but not well, and the outcome holds for some frames. */
+    FAIR_RATIO = 16,
+    GOOD_RATIO = 64,
+    FRAMES_OF_ONE_FINDER = 31,
+    LAZY_SEARCH_LOG = 3,
+    FIRST_LAZY_ZSTD = 10500, /* older ones index every byte of a long match */
 };
 
 struct frame_coder {
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
     struct split_options options;
-    unsigned uncoded_frames; /* that are still to come */
+    unsigned uncoded_frames, lazy_frames, quick_frames; /* that are still to come */
     struct columns columns;
     uint8_t frame[sizeof(struct frame_header) + MAX_COLUMNS_BYTES];
 };
@@ -36,7 +43,7 @@ struct frame_coder *frame_coder_new(void) {
         coder->compressor = NULL;
         coder->decompressor = NULL;
         coder->options = (struct split_options){.time_mask = UINT64_MAX, .uses_vectors = columns_have_vectors()};
-        coder->uncoded_frames = 0;
+        coder->uncoded_frames = coder->lazy_frames = coder->quick_frames = 0;
     }
     return coder;
 }
@@ -71,9 +78,24 @@ static void release(void *unused, void *block) {
 /* In the recorder, this file's malloc is not the one that libzstd would call. */
 static bool start_compressor(struct frame_coder *coder) {
     coder->compressor = ZSTD_createCCtx_advanced((ZSTD_customMem){allocate, release, NULL});
-    if (coder->compressor)
-        ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_checksumFlag, 1);
-    return coder->compressor != NULL;
+    if (!coder->compressor)
+        return false;
+    ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_searchLog, LAZY_SEARCH_LOG);
+    return true;
+}
+
+/* After each frame's tags. */
+static void choose_match_finder(struct frame_coder *coder, size_t size, size_t packed) {
+    bool is_good = packed <= size / GOOD_RATIO;
+    if (coder->lazy_frames > 0) {
+        coder->lazy_frames = is_good ? coder->lazy_frames - 1 : 0;
+        coder->quick_frames = is_good ? 0 : FRAMES_OF_ONE_FINDER;
+    } else if (coder->quick_frames > 0) {
+        coder->quick_frames--;
+    } else if (!is_good && packed <= size / FAIR_RATIO && ZSTD_versionNumber() >= FIRST_LAZY_ZSTD) {
+        coder->lazy_frames = FRAMES_OF_ONE_FINDER;
+    }
 }
 
 /* Gives what zstd does. */
@@ -83,11 +105,15 @@ static size_t pack_column(struct frame_coder *coder, enum frame_column column, c
     bool repeats = column == COLUMN_TAGS || column == COLUMN_VALUES;
     bool is_uncoded = column == COLUMN_TIME_LOW && coder->uncoded_frames > 0;
     ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_compressionLevel, repeats ? LEVEL_FOR_REPEATS : LEVEL_FOR_TIMES);
+    ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_strategy,
+                           column == COLUMN_TAGS && coder->lazy_frames > 0 ? ZSTD_lazy : ZSTD_fast);
     /* Negative levels skip Huffman coding unless told. A libzstd that refuses this makes larger, valid frames. */
     ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_literalCompressionMode,
                            is_uncoded ? WITHOUT_HUFFMAN : WITH_HUFFMAN);
     size_t packed = ZSTD_compress2(coder->compressor, coder->frame + offset, sizeof coder->frame - offset, bytes, size);
-    if (is_uncoded)
+    if (column == COLUMN_TAGS)
+        choose_match_finder(coder, size, packed);
+    else if (is_uncoded)
         coder->uncoded_frames--;
     else if (column == COLUMN_TIME_LOW && size > RING_SLOTS / 8 && packed > size - size * LEAST_SAVED_PERCENT / 100)
         coder->uncoded_frames = FRAMES_WITHOUT_CODING;
@@ -141,14 +167,14 @@ bool frame_header_is_valid(const struct frame_header *header) {
 }
 
 bool frame_decode(struct frame_coder *coder, const struct frame_header *header, const uint8_t *columns,
-                  struct slots *slots, struct error *error) {
+                  struct slots *room, struct slot_stream *stream, struct error *error) {
     if (!coder->decompressor)
         coder->decompressor = ZSTD_createDCtx();
     if (!coder->decompressor)
         return FAIL(error, "out of memory");
     struct columns *split = &coder->columns;
-    void *targets[COLUMN_COUNT] = {slots->tags, split->low, split->high, split->long_times, split->values};
-    size_t sizes[COLUMN_COUNT] = {sizeof slots->tags, sizeof split->low, sizeof split->high, sizeof split->long_times,
+    void *targets[COLUMN_COUNT] = {room->tags, split->low, split->high, split->long_times, split->values};
+    size_t sizes[COLUMN_COUNT] = {sizeof room->tags, sizeof split->low, sizeof split->high, sizeof split->long_times,
                                   sizeof split->values};
     for (int column = 0; column < COLUMN_COUNT; column++) {
         size_t packed = header->column_bytes[column];
@@ -160,9 +186,9 @@ bool frame_decode(struct frame_coder *coder, const struct frame_header *header, 
     split->timed_count = sizes[COLUMN_TIME_LOW];
     split->long_times_bytes = sizes[COLUMN_TIME_LONG];
     split->values_bytes = sizes[COLUMN_VALUES];
-    if (sizes[COLUMN_TAGS] != header->slot_count * sizeof slots->tags[0] ||
+    if (sizes[COLUMN_TAGS] != header->slot_count * sizeof room->tags[0] ||
         sizes[COLUMN_TIME_LOW] != sizes[COLUMN_TIME_HIGH] ||
-        !columns_join(split, header->base_ticks, slots, header->slot_count))
+        !columns_start_stream(split, header->base_ticks, room, header->slot_count, stream))
         return FAIL(error, "its columns do not fit together");
     return true;
 }

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "formats/base/error.h"
-#include "formats/journal/layout.h"
+#include "formats/journal/columns.h"
 
 enum frame_column {
     COLUMN_TAGS,      /* 4 bytes a slot */
@@ -49,5 +49,6 @@ bool frame_header_is_valid(const struct frame_header *header);
 /* With the header. */
 size_t frame_bytes(const struct frame_header *header);
 
+/* `room` is memory to work in. The stream is valid until its next use, or the coder's. */
 bool frame_decode(struct frame_coder *coder, const struct frame_header *header, const uint8_t *columns,
-                  struct slots *slots, struct error *error);
+                  struct slots *room, struct slot_stream *stream, struct error *error);

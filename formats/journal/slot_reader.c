@@ -30,18 +30,21 @@ static bool decode_frame(struct slot_reader *self, const uint8_t *frame, size_t 
         return FAIL(error, "it changed while it was read");
     if (header.first_slot < self->next_slot)
         return FAIL(error, "it repeats earlier records");
-    if (!self->slots) {
-        self->slots = must(malloc(sizeof *self->slots));
+    if (!self->room) {
+        self->room = must(malloc(sizeof *self->room));
         self->coder = must(frame_coder_new());
     }
-    if (!frame_decode(self->coder, &header, frame + sizeof header, self->slots, error))
+    if (!frame_decode(self->coder, &header, frame + sizeof header, self->room, &self->slots, error))
         return false;
     self->has_gap = header.first_slot > self->next_slot;
     self->taken_of_ring = self->has_gap ? 0 : self->taken_of_ring;
     self->next_slot = header.first_slot;
-    self->count = header.slot_count;
-    self->at = self->taken_of_ring < self->count ? self->taken_of_ring : self->count;
     return true;
+}
+
+static void pass_taken_slots(struct slot_reader *self) {
+    for (size_t i = 0; i < self->taken_of_ring && slot_stream_left(&self->slots) > 0; i++)
+        slot_stream_take(&self->slots);
 }
 
 static bool load_frame(struct slot_reader *self, struct frame_place place, struct error *damage) {
@@ -49,9 +52,25 @@ static bool load_frame(struct slot_reader *self, struct frame_place place, struc
     if (!read_frame(self, place, &cause) || !decode_frame(self, self->packed.items, place.bytes, &cause))
         return FAIL(damage, "%s" FRAMES_SUFFIX " has a damaged frame at byte %" PRIu64 ": %s", self->process->base,
                     place.offset, cause.message);
-    self->next_slot += self->count;
+    self->next_slot += slot_stream_left(&self->slots);
+    pass_taken_slots(self);
     self->taken_of_ring = 0;
     return true;
+}
+
+/* A ring has exact times, and frames have rounded ones. */
+static void round_times(struct slot_reader *self) {
+    uint64_t mask = time_mask_of(&self->process->numbers);
+    uint64_t exact_ticks = self->slots.time_ticks;
+    uint64_t *step = self->room->values;
+    for (const uint32_t *tag = self->slots.tags; tag < self->slots.end; tag++) {
+        if (*tag & SLOT_TIMED) {
+            uint64_t last_ticks = exact_ticks & mask;
+            exact_ticks += *step;
+            *step++ = (exact_ticks & mask) - last_ticks;
+        }
+    }
+    self->slots.time_ticks &= mask;
 }
 
 static bool load_tail(struct slot_reader *self, const struct journal_thread *thread, size_t slots,
@@ -59,11 +78,10 @@ static bool load_tail(struct slot_reader *self, const struct journal_thread *thr
     struct error cause;
     if (!decode_frame(self, thread->tail, SIZE_MAX, &cause))
         return FAIL(damage, "%s" RING_SUFFIX " has a ring that cannot be used: %s", self->process->base, cause.message);
-    /* A ring has exact times, and frames have rounded ones. */
-    for (size_t i = 0; i < self->count; i++)
-        self->slots->values[i] &=
-            self->slots->tags[i] & SLOT_TIMED ? time_mask_of(&self->process->numbers) : UINT64_MAX;
-    self->count = self->taken_of_ring = slots;
+    round_times(self);
+    self->slots.end = self->slots.tags + slots;
+    pass_taken_slots(self);
+    self->taken_of_ring = slots;
     return true;
 }
 
@@ -81,7 +99,7 @@ bool slot_reader_load(struct slot_reader *self, struct error *damage) {
     size_t ring_slots = self->process->is_followed ? thread->settled_tail_slots : thread->tail_slots;
     bool is_loaded = false;
     bool has_failed = false;
-    self->at = self->count = 0;
+    self->slots = (struct slot_stream){0};
     while (!is_loaded && self->next_frame < thread->frames.count && self->failures < MAX_GAPS) {
         is_loaded = load_frame(self, thread->frames.items[self->next_frame++], damage);
         has_failed |= !is_loaded;
@@ -107,9 +125,10 @@ void slot_reader_release(struct slot_reader *self) {
     free(self->path);
     frame_coder_free(self->coder);
     free(self->packed.items);
-    free(self->slots);
+    free(self->room);
     self->path = NULL;
     self->coder = NULL;
-    self->slots = NULL;
+    self->room = NULL;
+    self->slots = (struct slot_stream){0};
     memset(&self->packed, 0, sizeof self->packed);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/base/loose_file.h"
+#include "formats/journal/columns.h"
 #include "formats/journal/process.h"
 
 /* Start with the first two members and zeroes. */
@@ -10,10 +11,9 @@ struct slot_reader {
     uint32_t thread;
     char *path;
     struct loose_file file;
-    struct slots *slots;
-    size_t at, count; /* the slots that are loaded and still to be read */
-    bool is_damaged;  /* its last slots are lost */
-    bool has_gap;     /* slots are lost before those that are loaded. The caller clears it */
+    struct slot_stream slots; /* those that are loaded and still to be read */
+    bool is_damaged;          /* its last slots are lost */
+    bool has_gap;             /* slots are lost before those that are loaded. The caller clears it */
     unsigned failures;
 
     size_t next_frame;
@@ -21,6 +21,7 @@ struct slot_reader {
     size_t taken_of_ring; /* they are passed over when they come again, in the ring or in a frame */
     VECTOR(uint8_t) packed;
     struct frame_coder *coder;
+    struct slots *room;
 };
 
 /* False if there are no more. It passes over damage. Where the process is followed, more may come later. */

@@ -2,6 +2,8 @@
 #include "formats/base/must.h"
 #include "formats/journal/cursor_state.h"
 
+enum { MOST_DATA_SLOTS = 4 };
+
 /* What each kind of slot becomes, and how many slots it needs. */
 static const struct {
     uint8_t record_kind, slot_count;
@@ -81,10 +83,10 @@ static inline void note_count(struct journal_cursor *self, struct record **out, 
 }
 
 static void add_setting(struct journal_cursor *self, struct record **out, uint32_t id) {
-    if (self->in.at == self->in.count)
+    if (slot_stream_left(&self->in.slots) == 0)
         return;
-    uint32_t region = slot_reference(self->in.slots->tags[self->in.at]);
-    double value = flops_from_slot(self->in.slots->values[self->in.at++]);
+    uint32_t region = slot_reference(*self->in.slots.tags);
+    double value = flops_from_slot(slot_stream_take(&self->in.slots));
     if (id >= self->process->counters.count || region >= self->process->regions.count ||
         (region > 0 && !self->process->regions.items[region].name)) {
         add_bad_handle(self, out);
@@ -126,11 +128,21 @@ static uint32_t resource_of(const struct journal_cursor *self, enum resource_kin
     return self->translation ? self->translation->resources[kind][id] : id;
 }
 
+/* Fills in the values of a record of `count` slots, of which the first is taken. False if the frame ends before. */
+static inline bool take_further_slots(struct slot_stream *slots, uint64_t *values, size_t count) {
+    if (slot_stream_left(slots) < count - 1)
+        return false;
+    for (size_t i = 1; i < count; i++)
+        values[i] = slot_stream_take(slots);
+    return true;
+}
+
 /* The calls are laid end to end from the start of the first, so that any tool finds their true total. Those of several
  * functions, laid one after the other, still end before the last of them really did. */
 static void add_polls(struct journal_cursor *self, struct record **out, uint32_t region) {
-    const uint64_t *values = &self->in.slots->values[self->in.at - 1];
-    if (self->in.at - 1 + POLLS_SLOT_COUNT > self->in.count || !is_region(self, region, false) ||
+    uint64_t values[POLLS_SLOT_COUNT];
+    struct slot_stream rest = self->in.slots;
+    if (!take_further_slots(&rest, values, POLLS_SLOT_COUNT) || !is_region(self, region, false) ||
         values[POLLS_CALLS] == 0)
         return;
     struct record *polls = add_record(self, out, RECORD_POLLS);
@@ -143,15 +155,15 @@ static void add_polls(struct journal_cursor *self, struct record **out, uint32_t
     if (self->time_ticks + values[POLLS_TICKS] > self->time_ticks)
         self->time_ticks += values[POLLS_TICKS];
     add_region_record(self, out, RECORD_LEAVE, region);
-    self->in.at += POLLS_SLOT_COUNT - 1;
+    self->in.slots = rest;
 }
 
-/* For the kinds in `slot_kinds`. The cursor stands behind the record's first slot. */
-static inline void add_data_record(struct journal_cursor *self, struct record **out, unsigned kind) {
+/* For the kinds in `slot_kinds`. The cursor stands behind the record's first slot, which had that value. */
+static inline void add_data_record(struct journal_cursor *self, struct record **out, unsigned kind, uint64_t value) {
     size_t slot_count = slot_kinds[kind].slot_count;
-    const uint32_t *tags = &self->in.slots->tags[self->in.at - 1];
-    const uint64_t *values = &self->in.slots->values[self->in.at - 1];
-    if (self->in.at - 1 + slot_count > self->in.count)
+    const uint32_t *tags = self->in.slots.tags - 1;
+    uint64_t values[MOST_DATA_SLOTS] = {value};
+    if (!take_further_slots(&self->in.slots, values, slot_count))
         return;
     struct record *record = add_record(self, out, slot_kinds[kind].record_kind);
     record->request = values[slot_count - 1];
@@ -174,32 +186,31 @@ static inline void add_data_record(struct journal_cursor *self, struct record **
     } else if (kind == SLOT_FLUSH) {
         self->time_ticks = record->end_ticks = values[1] > self->time_ticks ? values[1] : self->time_ticks;
     }
-    self->in.at += slot_count - 1;
 }
 
-/* The cursor stands behind the first of its two slots. */
-static struct record take_envelope(struct journal_cursor *self, enum record_kind kind) {
-    uint32_t tag = self->in.slots->tags[self->in.at - 1];
-    uint64_t envelope = self->in.slots->values[self->in.at];
+/* The cursor stands behind the first of its two slots, whose value is the request. */
+static struct record take_envelope(struct journal_cursor *self, enum record_kind kind, uint64_t request) {
+    const uint32_t *tags = self->in.slots.tags - 1;
+    uint64_t envelope = slot_stream_take(&self->in.slots);
     struct record record = {.time_ticks = self->time_ticks,
                             .kind = (uint8_t)kind,
-                            .code = (uint8_t)slot_reference(self->in.slots->tags[self->in.at]),
+                            .code = (uint8_t)slot_reference(tags[1]),
                             .peer = (uint32_t)(envelope >> 32),
                             .tag = (uint32_t)envelope,
-                            .request = self->in.slots->values[self->in.at - 1]};
-    record.communicator =
-        record_kinds[kind].fields & FIELD_WINDOW ? resource_of(self, RESOURCE_WINDOW, tag) : communicator_of(self, tag);
-    self->in.at++;
+                            .request = request};
+    record.communicator = record_kinds[kind].fields & FIELD_WINDOW ? resource_of(self, RESOURCE_WINDOW, tags[0])
+                                                                   : communicator_of(self, tags[0]);
     return record;
 }
 
-static void add_envelope_record(struct journal_cursor *self, struct record **out, unsigned kind) {
+static void add_envelope_record(struct journal_cursor *self, struct record **out, unsigned kind, uint64_t request) {
     _Static_assert(SLOT_AWAITS_OTHER - SLOT_PROBED == RECORD_AWAITS_OTHER - RECORD_PROBED, "they are in one order");
     _Static_assert(SLOT_SKIPPED_ICOLLECTIVE - SLOT_SKIPPED_SENDS == RECORD_SKIPPED_ICOLLECTIVE - RECORD_SKIPPED_SENDS,
                    "and so are these");
-    if (self->in.at < self->in.count)
-        *(*out)++ = take_envelope(self, kind < SLOT_SKIPPED_SENDS ? FIRST_ENVELOPE_KIND + kind - SLOT_PROBED
-                                                                  : RECORD_SKIPPED_SENDS + kind - SLOT_SKIPPED_SENDS);
+    enum record_kind record_kind = kind < SLOT_SKIPPED_SENDS ? FIRST_ENVELOPE_KIND + kind - SLOT_PROBED
+                                                             : RECORD_SKIPPED_SENDS + kind - SLOT_SKIPPED_SENDS;
+    if (slot_stream_left(&self->in.slots) > 0)
+        *(*out)++ = take_envelope(self, record_kind, request);
 }
 
 /* A node comes after its parent, so the later of two is never the other's ancestor. */
@@ -226,9 +237,9 @@ static void add_sample(struct journal_cursor *self, struct record **out, uint32_
 
 static void follow_request(struct journal_cursor *self, const struct record *record) {
     bool starts = record->kind == RECORD_IRECV || record->kind == RECORD_ICOLLECTIVE;
-    if (starts && self->in.at < self->in.count && self->in.slots->tags[self->in.at] % (1 << 8) == SLOT_MORE) {
-        struct record open =
-            take_envelope(self, record->kind == RECORD_IRECV ? RECORD_OPEN_RECV : RECORD_OPEN_ICOLLECTIVE);
+    if (starts && slot_stream_left(&self->in.slots) > 0 && *self->in.slots.tags % (1 << 8) == SLOT_MORE) {
+        struct record open = take_envelope(
+            self, record->kind == RECORD_IRECV ? RECORD_OPEN_RECV : RECORD_OPEN_ICOLLECTIVE, record->request);
         open_requests_add(&self->open, &open);
     } else if (record_kinds[record->kind].fields & FIELD_REQUEST &&
                !(record_kinds[record->kind].fields & (FIELD_WINDOW | FIELD_FILE))) {
@@ -239,36 +250,39 @@ static void follow_request(struct journal_cursor *self, const struct record *rec
 bool read_slots(struct journal_cursor *self, struct record **next, const struct record *end) {
     struct record *out = *next;
     bool recording = true;
-    while (self->in.at < self->in.count && out < end) {
+    struct slot_stream *slots = &self->in.slots;
+    while (slot_stream_left(slots) > 0 && out < end) {
         read_usual_slots(self, &out, end);
-        if (self->in.at == self->in.count || out == end)
+        if (slot_stream_left(slots) == 0 || out == end)
             break;
-        uint32_t tag = self->in.slots->tags[self->in.at];
-        uint64_t value = self->in.slots->values[self->in.at++];
-        if ((tag & SLOT_TIMED) && value > self->time_ticks) {
-            recording = value <= self->limit_ticks;
+        uint32_t tag = *slots->tags;
+        uint64_t time_ticks = tag & SLOT_TIMED ? slots->time_ticks + *slots->steps : 0;
+        if (time_ticks > self->time_ticks) {
+            recording = time_ticks <= self->limit_ticks;
             if (!recording)
                 break;
-            self->time_ticks = value;
+            self->time_ticks = time_ticks;
         }
         unsigned kind = tag & SLOT_KIND_MASK;
-        uint32_t reference = slot_reference(tag);
         if (self->due_count > 0 && is_boundary(kind)) {
             add_due_counter(self, &out);
-            self->in.at--;
-        } else if (kind == SLOT_ENTER || kind == SLOT_LEAVE) {
+            continue;
+        }
+        uint32_t reference = slot_reference(tag);
+        uint64_t value = slot_stream_take(slots);
+        if (kind == SLOT_ENTER || kind == SLOT_LEAVE) {
             if (is_region(self, reference, false))
                 add_event_record(self, &out, kind == SLOT_ENTER ? RECORD_ENTER : RECORD_LEAVE, reference);
             else
                 add_nameless(self, &out, kind == SLOT_ENTER ? RECORD_ENTER : RECORD_LEAVE, reference);
         } else if (kind < SLOT_KIND_COUNT && slot_kinds[kind].slot_count > 0) {
             const struct record *added = out;
-            add_data_record(self, &out, kind);
+            add_data_record(self, &out, kind, value);
             if (self->may_be_cut && out > added)
                 follow_request(self, added);
         } else if ((kind >= SLOT_PROBED && kind <= SLOT_AWAITS_OTHER) ||
                    (kind >= SLOT_SKIPPED_SENDS && kind <= SLOT_SKIPPED_ICOLLECTIVE)) {
-            add_envelope_record(self, &out, kind);
+            add_envelope_record(self, &out, kind, value);
         } else if (kind == SLOT_POLLS) {
             add_polls(self, &out, reference);
         } else if (kind == SLOT_FLOPS || kind == SLOT_COUNT) {

@@ -26,6 +26,7 @@ google_test(
     deps = [
         "//formats/base",
         "//formats/journal:writer",
+        "@zstd",
     ],
 )
 

@@ -1,6 +1,8 @@
 /* The in-memory building blocks: map, names, varints, checksum, and the journal's frames and entries. */
 #include <gtest/gtest.h>
+#include <zstd.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -132,12 +134,13 @@ protected:
         frame_header header;
         memcpy(&header, frame.data(), sizeof header);
         memset(buffer.get(), 0, sizeof *buffer);
+        slot_stream stream{};
         if (!frame_header_is_valid(&header) || frame_bytes(&header) != frame.size() ||
-            !frame_decode(decoder.get(), &header, frame.data() + sizeof header, buffer.get(), &failure))
+            !frame_decode(decoder.get(), &header, frame.data() + sizeof header, buffer.get(), &stream, &failure))
             return std::nullopt;
         Content content = {header.thread, header.first_slot, header.clock.ticks, header.clock.monotonic_ns};
-        for (uint32_t i = 0; i < header.slot_count; i++)
-            content.insert(content.end(), {buffer->tags[i], buffer->values[i]});
+        while (slot_stream_left(&stream) > 0)
+            content.insert(content.end(), {*stream.tags, slot_stream_take(&stream)});
         return content;
     }
 
@@ -177,9 +180,52 @@ TEST_F(Frames, VectorsGiveTheSameColumns) {
         columns_split(&split[0], buffer.get(), count, {7, mask, false});
         columns_split(&split[1], buffer.get(), count, {7, mask, true});
         ASSERT_EQ(memcmp(&split[0], &split[1], sizeof(columns)), 0) << round;
-        ASSERT_TRUE(columns_join(&split[1], 7, joined.get(), count));
+        slot_stream stream{};
+        ASSERT_TRUE(columns_start_stream(&split[1], 7, joined.get(), count, &stream));
         for (size_t i = 0; i < count; i++)
-            ASSERT_EQ(joined->values[i], buffer->values[i] & (buffer->tags[i] ? mask : UINT64_MAX));
+            ASSERT_EQ(slot_stream_take(&stream), buffer->values[i] & (buffer->tags[i] ? mask : UINT64_MAX));
+    }
+}
+
+/* As a halo exchange gives them: one sequence of calls for each neighbour in turn. */
+TEST_F(Frames, TagsWithALongPeriodShrinkOnceTheCoderHasSeenThem) {
+    const uint32_t peers[] = {11, 11, 7, 7, 2, 0, 2, 0, 7, 7, 11, 11, 11, 11, 7, 7, 2, 0, 2, 0, 7, 7, 11, 11, 7, 2};
+    state = {RING_SLOTS, 3, 0};
+    for (uint32_t i = 0; i < RING_SLOTS; i++) {
+        const uint32_t peer = peers[i / 14 % std::size(peers)] << 8;
+        const uint32_t calls[] = {0x982, 0xD, 0, 0x983, 0xA82, 9, peer, 0xA83, 0xB82, 0x81, 0xE, peer, 0, 0xB03};
+        buffer->tags[i] = calls[i % 14];
+    }
+    const Bytes first = encode();
+    const Bytes second = encode();
+    EXPECT_TRUE(decode(second) == decode(first).value());
+    if (ZSTD_versionNumber() >= 10500) {
+        EXPECT_LT(second.size(), first.size() / 2);
+    }
+}
+
+/* A stream checks nothing while it is read, and a checksum does not show that columns belong together. */
+TEST_F(Frames, ColumnsThatDoNotFitTheirTagsAreRefused) {
+    const slots sound = {{SLOT_TIMED, 0, SLOT_TIMED, 0}, {5, 300, 1 << 20, 7}};
+    const std::function<void(columns &)> faults[] = {
+        [&](columns &) { buffer->tags[1] = SLOT_TIMED; },
+        [&](columns &) { buffer->tags[0] = 0; },
+        [](columns &split) { split.values_bytes--; },
+        [](columns &split) { split.values[split.values_bytes++] = 0; },
+        [](columns &split) { split.values[split.values_bytes++] = 0x80; },
+        [](columns &split) { split.values[1] |= 0x80; },
+        [](columns &split) { split.high[0] = 0xFF; },
+        [](columns &split) { split.high[1] = 0; },
+        [](columns &split) { split.long_times_bytes--; },
+    };
+    auto split = std::make_unique<columns>();
+    slot_stream stream{};
+    for (const auto &fault : faults) {
+        *buffer = sound;
+        columns_split(split.get(), buffer.get(), 4, {0, UINT64_MAX, false});
+        ASSERT_TRUE(columns_start_stream(split.get(), 0, buffer.get(), 4, &stream));
+        fault(*split);
+        EXPECT_FALSE(columns_start_stream(split.get(), 0, buffer.get(), 4, &stream)) << &fault - faults;
     }
 }
 
