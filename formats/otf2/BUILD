@@ -50,11 +50,13 @@ c_library(
         "renamed.h",
         "stored_definitions.c",
         "stored_definitions.h",
+        "usual_records.c",
     ],
     hdrs = [
         "event_types.h",
         "reader.h",
     ],
+    copts = ["-fno-math-errno"],  # so that a clock map rounds without a call
     deps = [":common"],
 )
 

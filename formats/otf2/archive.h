@@ -36,17 +36,21 @@ struct archive {
     /* From OTF2's global ids to indexes into the definitions, into `metrics`, and to an `enum mark`. */
     struct id_map indexes[ID_KIND_COUNT];
     VECTOR(struct metric) metrics;
+    uint32_t most_metric_values; /* that one record can have */
     VECTOR(uint32_t) metric_counters;
     VECTOR(double) counter_scales;    /* by counter: from stored values to its unit */
     VECTOR(uint32_t) context_regions; /* by calling context; NONE for one that is only sampled */
     VECTOR(uint64_t) declared_events; /* by location. Other tools get this wrong, so it is only a hint */
 };
 
-/* What a location's own .def file says: how its ids and times become global ones. */
+/* What a location's own .def file says: how its ids become indexes, and its times global ones. */
 struct local_definitions {
-    struct id_map global_ids[ID_KIND_COUNT]; /* an id that is not in here is global already */
+    struct id_map indexes[ID_KIND_COUNT]; /* as the archive's. An id that is not in here is global already */
     struct clock_map clock;
 };
+
+/* Among a location's indexes: its id is mapped, but to nothing that is defined. */
+#define NO_DEFINITION (NONE - 1)
 
 #define COPY_IT_AGAIN "The trace cannot be read without it; copy it again from where it was recorded"
 

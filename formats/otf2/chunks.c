@@ -33,9 +33,14 @@ bool chunk_reader_open(struct chunk_reader *reader, const char *path, size_t chu
 }
 
 static bool read_more(struct chunk_reader *reader, uint8_t *into, size_t room, size_t *got, struct error *error) {
+    /* An archive does not grow, and with thousands of small files the calls that would find their ends count. */
+    *got = 0;
+    if (reader->offset >= reader->file.bytes)
+        return true;
     if (!loose_file_take(&reader->file, reader->path, error))
         return false;
-    ssize_t size = read_at(reader->file.descriptor, into, room, reader->offset);
+    ssize_t size =
+        read_at(reader->file.descriptor, into, smaller(room, reader->file.bytes - reader->offset), reader->offset);
     loose_file_put_back(&reader->file);
     if (size < 0)
         return FAIL_SYSTEM(error, "cannot read %s", reader->path);

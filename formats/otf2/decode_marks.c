@@ -12,8 +12,6 @@ bool read_marks(struct decoder *self, struct fields list, const uint8_t *end) {
     };
     if (self->archive->indexes[ID_ATTRIBUTE].small.count == 0)
         return !list.bad;
-    memset(self->mark_values, 0, sizeof self->mark_values);
-    self->mark_values[MARK_COMMUNICATOR] = self->mark_values[MARK_WINDOW] = NONE;
     for (uint64_t count = take_number(&list); count > 0 && list.at < end; count--) {
         uint32_t mark = take_index(self, &list, ID_ATTRIBUTE);
         OTF2_Type type = take_byte(&list);
@@ -30,58 +28,62 @@ bool read_marks(struct decoder *self, struct fields list, const uint8_t *end) {
     return !list.bad;
 }
 
-static struct record note_of(const uint64_t *values, uint64_t time_ticks) {
+static inline uint64_t value_of(const struct decoder *self, enum mark mark) {
+    if (self->marks & 1U << mark)
+        return self->mark_values[mark];
+    return mark == MARK_COMMUNICATOR || mark == MARK_WINDOW ? NONE : 0;
+}
+
+static struct record note_of(const struct decoder *self, uint64_t time_ticks) {
     struct record note = {.time_ticks = time_ticks,
-                          .kind = (uint8_t)(FIRST_ENVELOPE_KIND + values[MARK_NOTE]),
-                          .code = (uint8_t)values[MARK_OPERATION],
-                          .peer = (uint32_t)values[MARK_PEER],
-                          .tag = (uint32_t)values[MARK_TAG],
-                          .request = values[MARK_REQUEST]};
+                          .kind = (uint8_t)(FIRST_ENVELOPE_KIND + value_of(self, MARK_NOTE)),
+                          .code = (uint8_t)value_of(self, MARK_OPERATION),
+                          .peer = (uint32_t)value_of(self, MARK_PEER),
+                          .tag = (uint32_t)value_of(self, MARK_TAG),
+                          .request = value_of(self, MARK_REQUEST)};
     note.communicator =
-        (uint32_t)values[record_kinds[note.kind].fields & FIELD_WINDOW ? MARK_WINDOW : MARK_COMMUNICATOR];
+        (uint32_t)value_of(self, record_kinds[note.kind].fields & FIELD_WINDOW ? MARK_WINDOW : MARK_COMMUNICATOR);
     return note;
 }
 
-struct record *apply_marks(struct decoder *self, struct record *record) {
+struct record *apply_marks(const struct decoder *self, struct record *record) {
     unsigned marks = self->marks;
-    const uint64_t *values = self->mark_values;
-    self->marks = 0;
-    if ((marks & 1U << MARK_NOTE) && values[MARK_NOTE] < ENVELOPE_KIND_COUNT &&
+    if ((marks & 1U << MARK_NOTE) && value_of(self, MARK_NOTE) < ENVELOPE_KIND_COUNT &&
         (record->kind == RECORD_LEAVE || record->kind == RECORD_FLUSH)) {
         record[1] = *record;
-        *record = note_of(values, record->time_ticks);
+        *record = note_of(self, record->time_ticks);
         record++;
     }
     if (marks & 1U << MARK_FILLER)
         return record;
-    if ((marks & 1U << MARK_CUT) && values[MARK_CUT] < CUT_COUNT) {
+    if ((marks & 1U << MARK_CUT) && value_of(self, MARK_CUT) < CUT_COUNT) {
         record->kind = RECORD_CUT;
-        record->code = (uint8_t)values[MARK_CUT];
-        record->signal = (uint32_t)values[MARK_SIGNAL];
+        record->code = (uint8_t)value_of(self, MARK_CUT);
+        record->signal = (uint32_t)value_of(self, MARK_SIGNAL);
     } else if ((marks & 1U << MARK_GAP) && record->kind == RECORD_FLUSH) {
         record->kind = RECORD_GAP;
         record->code = 0;
-    } else if ((marks & 1U << MARK_MISUSE) && values[MARK_MISUSE] < MISUSE_COUNT) {
+    } else if ((marks & 1U << MARK_MISUSE) && value_of(self, MARK_MISUSE) < MISUSE_COUNT) {
         record->kind = RECORD_MISUSE;
-        record->code = (uint8_t)values[MARK_MISUSE];
+        record->code = (uint8_t)value_of(self, MARK_MISUSE);
     } else if ((marks & 1U << MARK_NEIGHBOURS) && (record_kinds[record->kind].fields & FIELD_COLLECTIVE)) {
         record->code |= COLLECTIVE_NEIGHBOURS;
     } else if ((marks & 1U << MARK_SYNCHRONOUS) && record->kind == RECORD_ISEND) {
         record->code = SEND_SYNCHRONOUS;
     } else if ((marks & 1U << MARK_SUBJECT) && record->kind == RECORD_COUNTER) {
         record->kind = RECORD_SETTING;
-        record->subject = (uint32_t)values[MARK_SUBJECT];
+        record->subject = (uint32_t)value_of(self, MARK_SUBJECT);
     } else if ((marks & 1U << MARK_THROTTLED) && record->kind == RECORD_ENTER) {
         record->kind = RECORD_THROTTLED;
-        record->calls = values[MARK_THROTTLED];
-        record->code = values[MARK_RECURSIVE] != 0;
-    } else if (values[MARK_POLLS] > 0 && record->kind == RECORD_ENTER) {
+        record->calls = value_of(self, MARK_THROTTLED);
+        record->code = value_of(self, MARK_RECURSIVE) != 0;
+    } else if (value_of(self, MARK_POLLS) > 0 && record->kind == RECORD_ENTER) {
         record[1] = *record;
         record->kind = RECORD_POLLS;
-        record->calls = values[MARK_POLLS];
-        record->squared_ticks = values[MARK_SQUARED];
-        record->shortest_ticks = (uint32_t)values[MARK_SHORTEST];
-        record->longest_ticks = (uint32_t)values[MARK_LONGEST];
+        record->calls = value_of(self, MARK_POLLS);
+        record->squared_ticks = value_of(self, MARK_SQUARED);
+        record->shortest_ticks = (uint32_t)value_of(self, MARK_SHORTEST);
+        record->longest_ticks = (uint32_t)value_of(self, MARK_LONGEST);
         record++;
     }
     return record + 1;

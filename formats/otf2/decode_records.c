@@ -16,12 +16,6 @@ const char *otf2_record_name(unsigned number) {
     return number < LENGTH(names) ? names[number] : NULL;
 }
 
-static inline uint64_t global_time(const struct decoder *self, uint64_t ticks) {
-    if (clock_map_changes_times(&self->local.clock))
-        ticks = clock_map_apply(&self->local.clock, ticks);
-    return ticks > self->time_ticks ? ticks : self->time_ticks;
-}
-
 static inline void take_message(const struct decoder *self, struct fields *fields, struct record *record) {
     record->peer = (uint32_t)take_number(fields);
     record->communicator = take_index(self, fields, ID_COMMUNICATOR);
@@ -159,7 +153,7 @@ static inline struct record *take_sized_record(const struct decoder *self, struc
         break;
     case EVENT_BufferFlush:
         record->kind = RECORD_FLUSH;
-        record->end_ticks = global_time(self, take_fixed(fields));
+        record->end_ticks = later(clock_map_apply(&self->local.clock, take_fixed(fields)), self->time_ticks);
         break;
     case EVENT_ProgramBegin:
         record->kind = RECORD_PROGRAM_BEGIN;
@@ -217,6 +211,11 @@ enum progress decode_records(struct decoder *self, struct record **next, const s
     struct record *out = *next;
     enum progress progress = BATCH_FULL;
     while (out < full && progress == BATCH_FULL) {
+        if (!self->marks && self->stored_ticks > 0 && fields.at < self->end && out + RECORDS_AT_ONE_TIME < full) {
+            self->at = fields.at;
+            out = take_usual_records(self, out, full - RECORDS_AT_ONE_TIME);
+            fields.at = self->at;
+        }
         unsigned type = take_byte(&fields);
         if (type == EVENT_Timestamp) {
             uint64_t stored_ticks = take_fixed(&fields);
@@ -229,8 +228,7 @@ enum progress decode_records(struct decoder *self, struct record **next, const s
                 fields.at -= 1 + sizeof stored_ticks;
                 break;
             }
-            self->stored_ticks = stored_ticks;
-            self->time_ticks = global_time(self, stored_ticks);
+            take_time(self, stored_ticks);
             type = take_byte(&fields);
         }
         if (__builtin_expect(type > EVENT_Attributes, 1)) {
@@ -240,6 +238,7 @@ enum progress decode_records(struct decoder *self, struct record **next, const s
                 break;
             }
             out = self->marks ? apply_marks(self, last) : last + 1;
+            self->marks = 0;
             self->events++;
         } else if (type == EVENT_Attributes) {
             const uint8_t *end = take_length(&fields, self->end);

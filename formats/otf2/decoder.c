@@ -85,8 +85,8 @@ static struct record mark_damage(struct decoder *self) {
 static size_t read_records(struct cursor *cursor, struct record *records) {
     struct decoder *self = (struct decoder *)cursor;
     struct record *out = records;
-    /* Leaves room for a metric of 255 values, and a cut. */
-    const struct record *full = records + CURSOR_BATCH - (UINT8_MAX + 1);
+    /* Leaves room for the values of a metric or for a marked record that becomes two, and for a cut. */
+    const struct record *full = records + CURSOR_BATCH - (self->archive->most_metric_values + 3);
     for (self->is_batch_full = false; !self->finished && !self->damaged && !self->is_batch_full;)
         self->damaged = !advance(self, records, &out, full);
     if (out > records)
@@ -129,6 +129,11 @@ static struct cursor *open_decoder(const struct gappy_source *source) {
         self->finished = self->damaged =
             !chunk_reader_open(&self->chunks, path, archive->event_chunk_bytes, &self->cursor.damage) ||
             !archive_read_local_definitions(archive, id, &self->local, &self->cursor.damage);
+    for (int kind = 0; kind < ID_KIND_COUNT; kind++) {
+        const struct id_map *own = &self->local.indexes[kind];
+        const struct id_map *map = own->small.count > 0 ? own : &archive->indexes[kind];
+        self->tables[kind] = (struct index_table){map->small.items, map->small.count};
+    }
     if (self->damaged && !self->chunks.bytes)
         advise_unpacking(path, &self->cursor.damage);
     free(path);

@@ -9,17 +9,23 @@ struct fields {
     bool bad;
 };
 
-/* A count of bytes, then that many. A count of 0xFF means "undefined": all bits set. */
-static inline uint64_t take_number(struct fields *fields) {
+/* A count of bytes, then that many. False, and `*at` stays, if the count is more than a number has. */
+static inline bool take_defined_number(const uint8_t **at, uint64_t *value) {
     static const uint64_t masks[] = {
         0, 0xFF, 0xFFFF, 0xFFFFFF, 0xFFFFFFFF, 0xFFFFFFFFFF, 0xFFFFFFFFFFFF, 0xFFFFFFFFFFFFFF, UINT64_MAX};
-    unsigned size = *fields->at++;
-    if (__builtin_expect(size > sizeof(uint64_t), 0)) {
-        fields->bad |= size != 0xFF;
-        return UINT64_MAX;
-    }
-    uint64_t value = load_u64(fields->at) & masks[size];
-    fields->at += size;
+    size_t size = **at;
+    if (__builtin_expect(size > sizeof(uint64_t), 0))
+        return false;
+    *value = load_u64(*at + 1) & masks[size];
+    *at += 1 + size;
+    return true;
+}
+
+/* A count of 0xFF means "undefined": all bits set. */
+static inline uint64_t take_number(struct fields *fields) {
+    uint64_t value = UINT64_MAX;
+    if (!take_defined_number(&fields->at, &value))
+        fields->bad |= *fields->at++ != 0xFF;
     return value;
 }
 

@@ -17,16 +17,20 @@ static const OTF2_MappingType mapping_types[ID_KIND_COUNT] = {
     [ID_CONTEXT] = OTF2_MAPPING_CALLING_CONTEXT, [ID_GENERATOR] = OTF2_MAPPING_INTERRUPT_GENERATOR,
 };
 
-static void read_mapping_table(struct fields *fields, const uint8_t *end, struct local_definitions *local) {
+struct local_reader {
+    const struct archive *archive;
+    struct local_definitions *local;
+};
+
+static void read_mapping_table(const struct local_reader *self, struct fields *fields, const uint8_t *end) {
     uint8_t type = take_byte(fields);
     uint64_t count = take_number(fields);
     bool sparse = take_byte(fields) == OTF2_ID_MAP_SPARSE;
     for (int kind = 0; kind < ID_KIND_COUNT; kind++) {
         for (uint64_t i = 0; mapping_types[kind] == type && i < count && fields->at <= end; i++) {
             uint64_t id = sparse ? take_number(fields) : i;
-            uint32_t global = (uint32_t)take_number(fields);
-            /* NONE would mean "not mapped". No definition has the id below it. */
-            id_map_put(&local->global_ids[kind], id, global == NONE ? NONE - 1 : global);
+            uint32_t index = id_map_get(&self->archive->indexes[kind], (uint32_t)take_number(fields));
+            id_map_put(&self->local->indexes[kind], id, index == NONE ? NO_DEFINITION : index);
         }
     }
 }
@@ -41,12 +45,12 @@ static void read_clock_offset(struct fields *fields, struct clock_map *clock) {
         *MUST_ADD(&clock->offsets) = offset;
 }
 
-static void take_definition(void *self, unsigned type, struct fields *fields, const uint8_t *end) {
-    struct local_definitions *local = self;
+static void take_definition(void *reader, unsigned type, struct fields *fields, const uint8_t *end) {
+    const struct local_reader *self = reader;
     if (type == DEFINITION_MAPPING_TABLE)
-        read_mapping_table(fields, end, local);
+        read_mapping_table(self, fields, end);
     else if (type == DEFINITION_CLOCK_OFFSET)
-        read_clock_offset(fields, &local->clock);
+        read_clock_offset(fields, &self->local->clock);
 }
 
 bool archive_read_local_definitions(const struct archive *archive, uint64_t location_id,
@@ -54,11 +58,12 @@ bool archive_read_local_definitions(const struct archive *archive, uint64_t loca
     *local = (struct local_definitions){0};
     char *name = must_format("%s/%" PRIu64 ".def", archive->name, location_id);
     struct file_content content = {0};
+    struct local_reader reader = {archive, local};
     bool good = true;
     /* An archive may have none at all. But if the others have one, ids and times would be wrong without it. */
     if (archive->has_local_definitions || exists_in(archive->folder, name))
         good = manifest_read_file_as(&archive->manifest, archive->folder, name, name, &content, NULL, error) &&
-               (definition_file_walk(&content, archive->definition_chunk_bytes, take_definition, local) ||
+               (definition_file_walk(&content, archive->definition_chunk_bytes, take_definition, &reader) ||
                 FAIL(error, "%s/%s is damaged or cut short", archive->folder, name));
     free(content.bytes);
     free(name);
@@ -67,7 +72,7 @@ bool archive_read_local_definitions(const struct archive *archive, uint64_t loca
 
 void local_definitions_free(struct local_definitions *local) {
     for (int kind = 0; kind < ID_KIND_COUNT; kind++)
-        id_map_free(&local->global_ids[kind]);
+        id_map_free(&local->indexes[kind]);
     free(local->clock.offsets.items);
     *local = (struct local_definitions){0};
 }

@@ -110,6 +110,8 @@ static void add_metric_class(struct definition *self) {
     struct archive *archive = self->archive;
     id_map_put(&archive->indexes[ID_METRIC], id_at(self, 0), (uint32_t)archive->metrics.count);
     *MUST_ADD(&archive->metrics) = (struct metric){(uint32_t)archive->metric_counters.count, id_at(self, 1)};
+    if (id_at(self, 1) > archive->most_metric_values && id_at(self, 1) <= UINT8_MAX)
+        archive->most_metric_values = id_at(self, 1);
     for (unsigned i = 0; i < self->of[1]; i++)
         *MUST_ADD(&archive->metric_counters) = (uint32_t)take_number(&self->list);
 }
