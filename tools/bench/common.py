@@ -1,18 +1,19 @@
 """Runs and times commands, prints figures, and makes the traces that several benchmarks read."""
-import functools
 import json
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import time
 from pathlib import Path
-from typing import Callable, Dict, List, Optional, Sequence, Tuple
+from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 RECORD = ["spur", "record", "--force", "--no-seal", "-o", "scratch"]
 STEPS = 5000
 REPEATS = int(os.environ.get("REPEATS", 9))
+TRACES = Path(os.environ.get("TRACES") or ".").resolve()
 NOISY_SPREAD = 0.15
 
 
@@ -67,23 +68,44 @@ def lammps_input(steps: int) -> List[str]:
     return ["lmp", "-in", f"in.{steps}"]
 
 
-@functools.lru_cache(maxsize=None)
-def record_lammps(ranks: int) -> int:
-    """Leaves the run as a journal, a compressed archive and a plain one, and gives its number of records."""
-    run("spur", "record", "--no-seal", "-o", f"journal{ranks}", "--", "mpirun", "-np", str(ranks),
-        *lammps_input(STEPS))
-    run("cp", "-r", f"journal{ranks}", f"archive{ranks}")
-    run("spur", "seal", f"archive{ranks}")
-    run("spur", "export", f"archive{ranks}", "--to", "otf2", "-o", f"plain{ranks}")
-    return int(info(f"journal{ranks}")["records"])
+def kept(name: str, make: Callable[[str], object]) -> str:
+    """The path of a trace in TRACES, which `make` writes if it is not there. It gets its name only once it is whole."""
+    path, unfinished = TRACES / name, TRACES / f"{name}.unfinished"
+    if not path.exists():
+        shutil.rmtree(unfinished, ignore_errors=True)
+        make(str(unfinished))
+        unfinished.rename(path)
+    return str(path)
 
 
-@functools.lru_cache(maxsize=None)
+def plain_copy(trace: str) -> str:
+    return kept(f"{Path(trace).name}-plain", lambda path: run("spur", "export", trace, "--to", "otf2", "-o", path))
+
+
+class LammpsRun(NamedTuple):
+    journal: str
+    archive: str
+    plain: str
+    records: int
+
+
+def record_lammps(ranks: int) -> LammpsRun:
+    def record(path: str) -> None:
+        run("spur", "record", "--no-seal", "-o", path, "--", "mpirun", "-np", str(ranks), *lammps_input(STEPS))
+
+    def seal(path: str) -> None:
+        shutil.copytree(journal, path)
+        run("spur", "seal", path)
+
+    journal = kept(f"melt-{ranks}-journal", record)
+    archive = kept(f"melt-{ranks}", seal)
+    return LammpsRun(journal, archive, plain_copy(archive), int(info(journal)["records"]))
+
+
 def made_up(program: str, *numbers: object) -> str:
     """The folder of a trace that one of the generators makes."""
-    folder = "-".join([program, *map(str, numbers)])
-    run(f"{program}_trace", folder, *map(str, numbers))
-    return folder
+    arguments = [str(number) for number in numbers]
+    return kept("-".join([program, *arguments]), lambda path: run(f"{program}_trace", path, *arguments))
 
 
 def show(what: str, best: float, unit: str, samples: Sequence[float] = (), comparisons: str = "") -> None:

@@ -16,13 +16,12 @@ HIGH_HZ = 4000
 
 
 def event_columns(environment: Dict[str, str]) -> List[List[float]]:
-    lines = run("event_cost", "archive2", str(REPEATS), environment=environment).splitlines()
+    lines = run("event_cost", record_lammps(2).archive, str(REPEATS), environment=environment).splitlines()
     return [list(column) for column in zip(*(map(float, line.split()) for line in lines))]
 
 
 def event_cost() -> None:
     print("\nOne enter or leave, with coding, compression and writing (CPU time, LAMMPS's events and gaps)")
-    record_lammps(2)
     clock, spur, peer = event_columns({"SPUR_OUTPUT": "events"})
     show("bare cycle-counter read", min(clock), "ns", clock)
     show("libotf2's writer", min(peer), "ns", peer)

@@ -16,21 +16,21 @@ def seal_copy(journal: str, *options: str) -> float:
 
 
 def sizes() -> None:
-    records = record_lammps(2)
+    journal, archive_path, plain_path, records = record_lammps(2)
     print(f"\nSize (LAMMPS melt, {STEPS} steps, 2 ranks, {records} records)")
-    plain = info("plain2")["bytes"] / records
-    archive = info("archive2")["bytes"] / records
-    frames = bytes_in("journal2", "*.frames") / records
+    plain = info(plain_path)["bytes"] / records
+    archive = info(archive_path)["bytes"] / records
+    frames = bytes_in(journal, "*.frames") / records
     show("plain OTF2", plain, "B/record")
     show("compressed archive", archive, "B/record", (), against(archive / plain, "plain", 0.3))
     show("journal, frames", frames, "B/record", (), against(frames / plain, "plain", 0.125))
-    show("journal, with its fixed-size rings", info("journal2")["bytes"] / records, "B/record")
-    seal_copy("journal2", "--keep-journal")
+    show("journal, with its fixed-size rings", info(journal)["bytes"] / records, "B/record")
+    seal_copy(journal, "--keep-journal")
     kept = bytes_in("copy/journal.kept", "*") / records
     show("journal of --keep-journal, all files", kept, "B/record", (), against(kept / plain, "plain", 0.125))
-    usual_s = seal_copy("journal2")
+    usual_s = seal_copy(journal)
     for level in ("1", "9", "19"):
-        seconds = seal_copy("journal2", "--level", level)
+        seconds = seal_copy(journal, "--level", level)
         show(f"archive at --level {level}", info("copy")["bytes"] / records, "B/record", (),
              f"in {seconds / usual_s:.1f} x the usual time")
     for resolution in ("100ns", "1us"):
@@ -42,14 +42,14 @@ def sizes() -> None:
 
 
 def sealing() -> None:
-    records = record_lammps(16)
+    journal, _, _, records = record_lammps(16)
     print(f"\nSealing, one core (CPU time, LAMMPS melt, 16 ranks, {records} records)")
 
     def seconds(who: str) -> float:
         if who == "spur":
-            return seal_copy("journal16")
+            return seal_copy(journal)
         run("rm", "-rf", "written")
-        writing = printed_number("libotf2_writer", "journal16", "written")
+        writing = printed_number("libotf2_writer", journal, "written")
         return writing + cpu_seconds("zstd", "-3", "--single-thread", "--quiet", "-r", "written")
 
     peer, spur = alternate(seconds, [["peer"], ["spur"]], REPEATS)
