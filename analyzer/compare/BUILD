@@ -6,7 +6,7 @@ c_library(
     hdrs = glob(["*.h"]),
     visibility = ["//tools/build:analyzer_users"],
     deps = [
-        "//analyzer/output:text",
+        "//analyzer/output",
         "//analyzer/result",
         "//formats/model",
         "@jansson",

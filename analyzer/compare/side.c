@@ -1,11 +1,17 @@
-/* A side from a result. */
+/* A side from the document of `summary` or `tree`. A result's and a saved one are read alike, as tables. */
 #include "analyzer/compare/side.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "analyzer/output/text.h"
+#include "analyzer/compare/saved.h"
+#include "analyzer/output/documents.h"
+#include "formats/base/files.h"
 #include "formats/base/must.h"
+
+#define HOW_TO_SAVE "Give a trace, or what `spur summary TRACE --format json` wrote"
 
 const struct figure_facts figures[FIGURE_COUNT] = {
 #define X(name, key, quantity, combination) {key, QUANTITY_##quantity, OVER_RANKS_##combination},
@@ -13,87 +19,257 @@ const struct figure_facts figures[FIGURE_COUNT] = {
 #undef X
 };
 
-char *selection_in_words(const struct selection *selection) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&text, &size));
-    if (selection->first_step)
-        fprintf(out, ", steps %" PRIu64 " to %" PRIu64, selection->first_step, selection->last_step);
-    if (selection->snapshot)
-        fprintf(out, ", up to snapshot %" PRIu64, selection->snapshot);
-    if (selection->from_s > 0)
-        fprintf(out, ", from %g s", selection->from_s);
-    if (selection->to_s > 0)
-        fprintf(out, ", up to %g s", selection->to_s);
-    if (selection->stage)
-        fprintf(out, ", stage %s", selection->stage);
-    must_succeed(fclose(out) == 0);
-    return text;
+static struct scan first_row_of(struct result_table table) {
+    struct scan scan = scan_open(table, FORMAT_JSON);
+    scan_choose(&scan, "*");
+    scan_next(&scan);
+    return scan;
 }
 
-static struct side_row row_of(const struct result *result, const struct rows *rows, uint32_t index) {
-    struct view view = {result, rows, &rows->list.items[index], NONE};
-    struct side_row row = {view.row->parent, text_harmless(view.row->name), view.row->kind,
-                           .call_noise_s = view_call_noise_s(view)};
-    for (int figure = 0; figure < FIGURE_COUNT; figure++)
-        row.of[figure] = view_quantity(view, figures[figure].quantity, figures[figure].combination);
-    return row;
+static const struct cell *cell_at(struct scan *scan, const char *name) {
+    return scan_cell(scan, scan_pick(scan, name));
 }
 
-static struct side side_of_ranks(const struct result *result, const char *path, bool is_tree) {
-    const struct rows *rows = is_tree ? &result->threads.tree : &result->threads.table;
-    struct side side = {.path = path,
-                        .command = result->command ? must_copy(result->command) : NULL,
-                        .failure = result->failure ? must_copy(result->failure) : NULL,
-                        .selection = selection_in_words(&result->selection),
-                        .rank_count = result->rank_count,
-                        .elapsed_s = result_seconds(result, result->selected_ticks),
-                        .is_tree = is_tree,
-                        .has_mpi_job = result->has_mpi_job,
-                        .step_count = result->step_count,
-                        .is_complete = findings_leave_complete(&result->findings)};
-    for (uint32_t i = 0; i < rows->list.count; i++)
-        *MUST_ADD(&side.rows) = row_of(result, rows, i);
-    for (uint32_t i = 0; !is_tree && i < result->threads.tree.list.count; i++)
-        *MUST_ADD(&side.paths) = row_of(result, &result->threads.tree, i);
-    for (int kind = 0; kind < FINDING_COUNT; kind++)
-        if (result->findings.of[kind].count > 0)
-            *MUST_ADD(&side.warnings) =
-                (struct side_warning){must_copy(finding_code(kind)), result_warning(result, kind)};
-    return side;
+static bool has(struct scan *scan, const char *name) {
+    return cell_at(scan, name)->kind != CELL_ABSENT;
+}
+
+/* Both give 0 for what is no such number. */
+static double number_at(struct scan *scan, const char *name) {
+    return isnan(cell_number(cell_at(scan, name))) ? 0 : cell_number(cell_at(scan, name));
+}
+
+static uint64_t whole_at(struct scan *scan, const char *name) {
+    return number_at(scan, name) >= 0 && number_at(scan, name) < 1e18 ? (uint64_t)number_at(scan, name) : 0;
+}
+
+static char *copy_at(struct scan *scan, const char *name) {
+    return cell_string(cell_at(scan, name)) ? must_copy(cell_at(scan, name)->text) : NULL;
+}
+
+/* Earlier releases wrote only the deviation over all ranks. Imbalance accounts for at most (max - mean) (mean - min) of
+ * the variance of the ranks' times, so at least the rest is noise. */
+static double estimate_noise_s(struct scan *row) {
+    double count = number_at(row, "count_max");
+    double mean_s = number_at(row, "time_s_mean");
+    double imbalance = (number_at(row, "time_s_max") - mean_s) * (mean_s - number_at(row, "time_s_min"));
+    return number_at(row, "count_min") != count
+               ? NAN
+               : sqrt(fmax(pow(number_at(row, "call_stddev_s"), 2) - imbalance / pow(count, 2), 0));
+}
+
+struct reading {
+    struct scan scan;
+    uint32_t name, kind, hidden, noise, level, figures[FIGURE_COUNT]; /* columns */
+    bool has_threads;
+};
+
+/* A summary from before functions were throttled lacks that figure, which is then 0. One from before collectives had
+ * their bytes counted lacks those, which are then not known. A result's own may be anything. */
+static bool read_figures(const struct reading *self, struct side_row *row, struct error *error) {
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        const struct cell *cell = scan_cell(&self->scan, self->figures[figure]);
+        bool may_lack = cell->kind == CELL_ABSENT && (figure == FIGURE_THROTTLED || figure == FIGURE_COLLECTIVE_BYTES);
+        row->of[figure] = may_lack && figure == FIGURE_THROTTLED ? 0 : cell_number(cell);
+        if (self->scan.table.read && !may_lack && !(row->of[figure] >= 0))
+            return FAIL(error, "\"%.200s\" has no sound %s of %s. " HOW_TO_SAVE, row->name,
+                        combination_keys[figures[figure].combination], quantities[figures[figure].quantity].key);
+    }
+    return true;
+}
+
+static bool add_row(struct reading *self, struct side_rows *rows, uint32_t parent, struct error *error) {
+    const char *name = cell_string(scan_cell(&self->scan, self->name));
+    const char *kind = cell_string(scan_cell(&self->scan, self->kind));
+    const struct cell *noise = scan_cell(&self->scan, self->noise);
+    if (!name || !kind)
+        return FAIL(error, "a row has no name or no kind. " HOW_TO_SAVE);
+    if (self->scan.table.read && scan_cell(&self->scan, self->hidden)->kind != CELL_ABSENT)
+        return FAIL(error, "rows were left out of it. Save it without --top, --depth and --min-percent");
+    struct side_row *row = MUST_ADD(rows);
+    *row = (struct side_row){.parent = parent, .name = text_harmless(name), .kind = REGION_STAGE};
+    for (int known = 0; known < REGION_KIND_COUNT; known++)
+        row->kind = strcmp(kind, region_kind_name(known)) == 0 ? (enum region_kind)known : row->kind;
+    if (strcmp(kind, region_kind_name(row->kind)) != 0 && strcmp(kind, "total") != 0 && strcmp(kind, "other") != 0)
+        return FAIL(error, "\"%.200s\" is of the unknown kind \"%.40s\". " HOW_TO_SAVE, name, kind);
+    row->call_noise_s =
+        noise->kind == CELL_ABSENT && !self->has_threads ? estimate_noise_s(&self->scan) : cell_number(noise);
+    return read_figures(self, row, error);
+}
+
+/* The rows of the document's column of that name. Those of a table have the levels of a stage and an event. */
+static bool add_rows(struct side_rows *rows, struct scan *document, const char *name, struct error *error) {
+    bool is_tree = strcmp(name, "root") == 0;
+    if (!has(document, name))
+        return rows->count > 0 || FAIL(error, "a row has no name or no kind. " HOW_TO_SAVE);
+    struct reading self = {scan_open(cell_at(document, name)->table, FORMAT_JSON),
+                           .has_threads = !has(document, "threads") ||
+                                          number_at(document, "threads") != number_at(document, "ranks")};
+    self.name = scan_pick(&self.scan, "name");
+    self.kind = scan_pick(&self.scan, "kind");
+    self.hidden = scan_pick(&self.scan, "hidden");
+    self.noise = scan_pick(&self.scan, "call_noise_s");
+    self.level = scan_pick(&self.scan, is_tree ? "children" : "events");
+    scan_choose(&self.scan, "count time_s call_stddev_s");
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        char *column = must_format("%s_%s", quantities[figures[figure].quantity].key,
+                                   combination_keys[figures[figure].combination]);
+        self.figures[figure] = scan_pick(&self.scan, column);
+        free(column);
+    }
+    VECTOR(uint32_t) parents = {0}; /* by level */
+    *MUST_ADD(&parents) = rows->count > 0 ? 0 : NONE;
+    size_t levels = is_tree ? SIZE_MAX : rows->count > 0 ? 2 : 1;
+    bool good = true;
+    while (good && scan_next(&self.scan)) {
+        const struct cell *cell = scan_cell(&self.scan, self.level);
+        size_t level = cell->kind == CELL_ABSENT ? rows->count > 0 : cell->whole;
+        if (level >= earlier(levels, parents.count))
+            continue;
+        parents.count = level + 1;
+        *MUST_ADD(&parents) = (uint32_t)rows->count;
+        good = add_row(&self, rows, parents.items[level], error);
+    }
+    free(parents.items);
+    scan_close(&self.scan);
+    return good;
+}
+
+static bool add_profile(struct side *side, struct scan *document, struct error *error) {
+    return side->is_tree
+               ? add_rows(&side->rows, document, "root", error)
+               : add_rows(&side->rows, document, "total", error) && add_rows(&side->rows, document, "stages", error);
+}
+
+static void add_warnings(struct side *side, struct result_table table) {
+    struct scan scan = scan_open(table, FORMAT_JSON);
+    for (scan_choose(&scan, "*"); scan_next(&scan);)
+        if (cell_string(cell_at(&scan, "code")) && cell_string(cell_at(&scan, "message")))
+            *MUST_ADD(&side->warnings) = (struct side_warning){copy_at(&scan, "code"), copy_at(&scan, "message")};
+    scan_close(&scan);
+}
+
+static bool add_helpers(struct side *side, struct result_table table, struct error *error) {
+    struct scan scan = first_row_of(table);
+    uint64_t count = whole_at(&scan, "processes");
+    side->helpers = must_allocate(1, sizeof *side->helpers);
+    *side->helpers = (struct side){side->path, .rank_count = (uint32_t)count,
+                                   .elapsed_s = cell_number(cell_at(&scan, "elapsed_s")), .is_tree = side->is_tree};
+    bool good = count < 1 || count > MAX_RANKS || isnan(side->helpers->elapsed_s)
+                    ? FAIL(error, "it has no sound number or time of helpers. " HOW_TO_SAVE)
+                    : add_profile(side->helpers, &scan, error);
+    scan_close(&scan);
+    return good;
+}
+
+static char *selection_in_words(struct scan *document) {
+    struct text_buffer text;
+    FILE *out = text_begin(&text);
+    if (whole_at(document, "selection_first_step"))
+        fprintf(out, ", steps %" PRIu64 " to %" PRIu64, whole_at(document, "selection_first_step"),
+                whole_at(document, "selection_last_step"));
+    if (whole_at(document, "selection_snapshot"))
+        fprintf(out, ", up to snapshot %" PRIu64, whole_at(document, "selection_snapshot"));
+    if (number_at(document, "selection_from_s") > 0)
+        fprintf(out, ", from %g s", number_at(document, "selection_from_s"));
+    if (number_at(document, "selection_to_s") > 0)
+        fprintf(out, ", up to %g s", number_at(document, "selection_to_s"));
+    if (cell_string(cell_at(document, "selection_stage")))
+        fprintf(out, ", stage %s", cell_at(document, "selection_stage")->text);
+    return text_end(&text);
+}
+
+static bool read_document(struct side *side, struct scan *document, struct error *error) {
+    if (cell_string(cell_at(document, "selection_callers")))
+        return FAIL(error, "it has the callers of one event. Save it without --callers");
+    if (whole_at(document, "ranks") < 1 || whole_at(document, "ranks") > MAX_RANKS)
+        return FAIL(error, "it has no sound number of ranks. " HOW_TO_SAVE);
+    side->rank_count = (uint32_t)whole_at(document, "ranks");
+    side->is_complete = number_at(document, "complete") > 0;
+    side->command = copy_at(document, "command");
+    side->failure = copy_at(document, "failure");
+    side->is_outdated = !has(document, "failure");
+    side->step_count = whole_at(document, "step_count");
+    side->selection = selection_in_words(document);
+    if (has(document, "warnings"))
+        add_warnings(side, cell_at(document, "warnings")->table);
+    if (!add_profile(side, document, error) ||
+        (has(document, "helpers") && !add_helpers(side, cell_at(document, "helpers")->table, error)))
+        return false;
+    side->has_mpi_job = number_at(document, "mpi_job") > 0;
+    for (size_t i = has(document, "mpi_job") ? side->rows.count : 0; i < side->rows.count; i++)
+        side->has_mpi_job |= side->rows.items[i].kind == REGION_MPI;
+    /* Earlier releases did not write it. Their total is the same, unless it is a sum over threads. */
+    bool has_threads = number_at(document, "threads") > side->rank_count && !has(document, "selection");
+    side->elapsed_s = has(document, "elapsed_s") ? number_at(document, "elapsed_s")
+                      : has_threads              ? number_at(document, "duration_s")
+                                                 : side->rows.items[0].of[FIGURE_SLOWEST];
+    return true;
 }
 
 struct side side_of_result(const struct result *result, const char *path, bool is_tree) {
-    struct side side = side_of_ranks(result, path, is_tree);
-    if (result->helpers.count > 0) {
-        struct result helpers = result_of_helpers(result);
-        side.helpers = must_allocate(1, sizeof *side.helpers);
-        *side.helpers = side_of_ranks(&helpers, path, is_tree);
-    }
+    struct side side = {path, .is_tree = is_tree};
+    struct error unused; /* only what was saved can be unsound */
+    struct scan table = first_row_of(table_with(summary_document, result, NULL, ROWS(1)));
+    struct scan tree = first_row_of(table_with(tree_document, result, NULL, ROWS(1)));
+    read_document(&side, is_tree ? &tree : &table, &unused);
+    if (!is_tree)
+        add_rows(&side.paths, &tree, "root", &unused);
+    scan_close(&tree);
+    scan_close(&table);
     return side;
 }
 
-static void free_ranks(struct side *side) {
-    for (size_t i = 0; i < side->rows.count; i++)
-        free(side->rows.items[i].name);
-    for (size_t i = 0; i < side->warnings.count; i++) {
-        free(side->warnings.items[i].code);
-        free(side->warnings.items[i].message);
+static bool read_saved(struct side *side, const struct saved_document *saved, struct error *error) {
+    const char *schema = saved_schema(saved);
+    if (!schema)
+        return FAIL(error, "it has no \"schema\". " HOW_TO_SAVE);
+    side->is_tree = strcmp(schema, "spur.tree/1") == 0;
+    if (!side->is_tree && strcmp(schema, "spur.summary/1") != 0)
+        return FAIL(error, "it is a %.60s, and this spur compares spur.summary/1 and spur.tree/1. " HOW_TO_SAVE,
+                    schema);
+    struct scan document = first_row_of(saved_table(saved, side->is_tree ? tree_document : summary_document));
+    bool good = read_document(side, &document, error);
+    scan_close(&document);
+    return good;
+}
+
+bool side_read(struct side *side, const char *path, struct error *error) {
+    *side = (struct side){.path = path};
+    struct file_content content;
+    bool good = file_read(path, &content, error);
+    if (good) {
+        struct saved_document *saved = saved_open((const char *)content.bytes, content.size, error);
+        if (!saved)
+            error_advise(error, HOW_TO_SAVE);
+        good = saved && read_saved(side, saved, error);
+        if (!good)
+            error_prefix(error, "cannot compare %s", path);
+        saved_close(saved);
     }
-    for (size_t i = 0; i < side->paths.count; i++)
-        free(side->paths.items[i].name);
-    free(side->paths.items);
-    free(side->rows.items);
-    free(side->warnings.items);
-    free(side->command);
-    free(side->failure);
-    free(side->selection);
+    free(content.bytes);
+    return good;
+}
+
+static void free_rows(struct side_rows *rows) {
+    for (size_t i = 0; i < rows->count; i++)
+        free(rows->items[i].name);
+    free(rows->items);
 }
 
 void side_free(struct side *side) {
     if (side->helpers)
-        free_ranks(side->helpers);
+        free_rows(&side->helpers->rows);
     free(side->helpers);
-    free_ranks(side);
+    free_rows(&side->rows);
+    free_rows(&side->paths);
+    for (size_t i = 0; i < side->warnings.count; i++) {
+        free(side->warnings.items[i].code);
+        free(side->warnings.items[i].message);
+    }
+    free(side->warnings.items);
+    free(side->command);
+    free(side->failure);
+    free(side->selection);
     *side = (struct side){0};
 }

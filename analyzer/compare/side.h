@@ -42,6 +42,11 @@ struct side_row {
     double call_noise_s;     /* see view_call_noise_s */
 };
 
+struct side_rows {
+    struct side_row *items;
+    size_t count, capacity;
+};
+
 struct side_warning {
     char *code, *message;
 };
@@ -59,8 +64,8 @@ struct side {
     /* It was saved by a spur that said nothing of failure or steps, and took helpers for ranks. */
     bool is_outdated;
     struct side *helpers; /* NULL if there are none. Only their number, time and rows count */
-    VECTOR(struct side_row) rows;
-    VECTOR(struct side_row) paths; /* the tree beside a table, where that is known */
+    struct side_rows rows;
+    struct side_rows paths; /* the tree beside a table, where that is known */
     VECTOR(struct side_warning) warnings;
 };
 
@@ -68,8 +73,5 @@ struct side side_of_result(const struct result *result, const char *path, bool i
 
 /* Reads what `spur summary` or `spur tree` wrote with --format json. Free the side even if this fails. */
 bool side_read(struct side *side, const char *path, struct error *error);
-
-/* The caller frees it. */
-char *selection_in_words(const struct selection *selection);
 
 void side_free(struct side *side);

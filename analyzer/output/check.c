@@ -1,51 +1,89 @@
-/* `spur check`, in all three forms. */
+/* `spur check`: a table of problems. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyzer/output/csv.h"
-#include "analyzer/output/json.h"
-#include "analyzer/output/render.h"
-#include "analyzer/output/text.h"
+#include "analyzer/output/documents.h"
+#include "analyzer/output/writers.h"
 #include "formats/base/must.h"
 
-/* What is not known is NAN. */
-struct position {
-    char *file;
-    double rank, thread, time_s;
+struct listing {
+    const struct trace *trace;
+    const struct problems *problems;
 };
 
-static struct position place_of(const struct trace *trace, const struct result *result, const struct problem *problem) {
-    if (problem->flaw)
-        return (struct position){must_copy(problem->flaw->file),
-                                 problem->flaw->rank == NONE ? NAN : (double)problem->flaw->rank, NAN, NAN};
+/* What is not known is NONE, or NAN. */
+struct position {
+    struct thread_name name;
+    double time_s;
+};
+
+static struct position position_of(const struct trace *trace, const struct result *result,
+                                   const struct problem *problem) {
+    if (!problem || problem->flaw)
+        return (struct position){{problem ? problem->flaw->rank : NONE, NONE}, NAN};
     bool has_rank = trace->definitions.locations.items[problem->location].rank != NONE;
-    const struct thread_name *name = &result->thread_names[problem->location];
     return (struct position){
-        trace->location_file(trace, problem->location), has_rank ? (double)name->rank : NAN,
-        has_rank ? (double)name->thread : NAN,
+        has_rank ? result->thread_names[problem->location] : (struct thread_name){NONE, NONE},
         problem->ticks == UNKNOWN_TICKS
             ? NAN
             : result_seconds(result, problem->ticks - earlier(problem->ticks, result->first_ticks))};
 }
 
+static char *file_of(const struct trace *trace, const struct problem *problem) {
+    return problem->flaw ? must_copy(problem->flaw->file) : trace->location_file(trace, problem->location);
+}
+
+/* CSV goes on with a row for each kind of which some are not listed. Those rows have no items. */
+static void problem_columns(struct scan *scan) {
+    const struct listing *self = scan->context;
+    const struct problem *problem = scan->item;
+    if (SKIP_IF(scan, !problem && self->problems->unlisted[scan->index] == 0))
+        return;
+    struct position position = position_of(problem ? self->trace : NULL, scan->result, problem);
+    COLUMN(scan, "code", TEXT, finding_code(problem ? problem->kind : scan->index));
+    COLUMN(scan, "count", WHOLE, problem ? 1 : self->problems->unlisted[scan->index], .only = IN_CSV);
+    COLUMN(scan, "file", TEXT, own_text(problem ? file_of(self->trace, problem) : NULL), .is_nullable = true);
+    COLUMN(scan, "rank", WHOLE, position.name.rank, .is_nullable = true);
+    COLUMN(scan, "thread", WHOLE, position.name.thread, .is_nullable = true);
+    COLUMN(scan, "time_s", NUMBER, position.time_s);
+    COLUMN(scan, "message", TEXT, problem ? problem->detail : "not listed", .is_nullable = true);
+}
+
+void check_document(struct scan *scan) {
+    const struct listing *self = scan->context;
+    run_columns(scan, "spur.check/1");
+    COLUMN(scan, "problem_count", WHOLE, problems_count(self->problems), .help = "Listed or not.");
+    COLUMN(scan, "problems", LIST, ROWS_OF(self->problems->list), .rows = problem_columns);
+    if (GROUP(scan, true, .key = "unlisted")) {
+        for (int kind = 0; kind < FINDING_COUNT; kind++)
+            COLUMN_IF(scan, self->problems->unlisted[kind] > 0, finding_code(kind), WHOLE,
+                      self->problems->unlisted[kind], .unit = "");
+        group_end(scan);
+    }
+}
+
+static void write_problem(FILE *out, const struct trace *trace, const struct result *result,
+                          const struct problem *problem) {
+    struct position position = position_of(trace, result, problem);
+    char *file = file_of(trace, problem);
+    text_write(out, file);
+    free(file);
+    if (position.name.rank != NONE)
+        fprintf(out, ": rank %" PRIu32, position.name.rank);
+    if (position.name.thread != NONE)
+        fprintf(out, ", thread %" PRIu32, position.name.thread);
+    if (!isnan(position.time_s))
+        fprintf(out, ", at %.9f s", position.time_s);
+    fprintf(out, ": %s%s%s: ", tone(TONE_WARNING), finding_code(problem->kind), tone(TONE_NONE));
+    text_write(out, problem->detail);
+    fputc('\n', out);
+}
+
 static void write_text(FILE *out, const struct trace *trace, const struct result *result,
                        const struct problems *problems) {
-    for (size_t i = 0; i < problems->list.count; i++) {
-        const struct problem *problem = &problems->list.items[i];
-        struct position place = place_of(trace, result, problem);
-        text_write(out, place.file);
-        if (!isnan(place.rank))
-            fprintf(out, ": rank %.0f", place.rank);
-        if (!isnan(place.thread))
-            fprintf(out, ", thread %.0f", place.thread);
-        if (!isnan(place.time_s))
-            fprintf(out, ", at %.9f s", place.time_s);
-        fprintf(out, ": %s%s%s: ", tone(TONE_WARNING), finding_code(problem->kind), tone(TONE_NONE));
-        text_write(out, problem->detail);
-        fputc('\n', out);
-        free(place.file);
-    }
+    for (size_t i = 0; i < problems->list.count; i++)
+        write_problem(out, trace, result, &problems->list.items[i]);
     for (int kind = 0; kind < FINDING_COUNT; kind++)
         if (problems->unlisted[kind] > 0)
             fprintf(out, "%s: %" PRIu64 " not listed\n", finding_code(kind), problems->unlisted[kind]);
@@ -62,57 +100,15 @@ static void write_text(FILE *out, const struct trace *trace, const struct result
               out);
 }
 
-static void write_json(FILE *out, const struct trace *trace, const struct result *result,
-                       const struct problems *problems) {
-    struct json json = {.out = out};
-    json_begin_document(&json, "spur.check/1", result);
-    json_whole(&json, "problem_count", problems_count(problems));
-    json_open(&json, "problems", '[');
-    for (size_t i = 0; i < problems->list.count; i++) {
-        const struct problem *problem = &problems->list.items[i];
-        struct position place = place_of(trace, result, problem);
-        json_open(&json, NULL, '{');
-        json_string(&json, "code", finding_code(problem->kind));
-        json_string(&json, "file", place.file);
-        json_number(&json, "rank", place.rank);
-        json_number(&json, "thread", place.thread);
-        json_number(&json, "time_s", place.time_s);
-        json_string(&json, "message", problem->detail);
-        json_close(&json, '}');
-        free(place.file);
-    }
-    json_close(&json, ']');
-    json_open(&json, "unlisted", '{');
-    for (int kind = 0; kind < FINDING_COUNT; kind++)
-        if (problems->unlisted[kind] > 0)
-            json_whole(&json, finding_code(kind), problems->unlisted[kind]);
-    json_close(&json, '}');
-    json_end_document(&json);
-}
-
-static void write_csv(FILE *out, const struct trace *trace, const struct result *result,
-                      const struct problems *problems) {
-    struct csv csv = {.out = out};
-    fputs("code,count,file,rank,thread,time_s,message\n", out);
-    for (size_t i = 0; i < problems->list.count; i++) {
-        const struct problem *problem = &problems->list.items[i];
-        struct position place = place_of(trace, result, problem);
-        csv_text(&csv, finding_code(problem->kind));
-        csv_number(&csv, 1);
-        csv_text(&csv, place.file);
-        csv_number(&csv, place.rank);
-        csv_number(&csv, place.thread);
-        csv_number(&csv, place.time_s);
-        csv_text(&csv, problem->detail);
-        csv_end_line(&csv);
-        free(place.file);
-    }
-    for (int kind = 0; kind < FINDING_COUNT; kind++)
-        if (problems->unlisted[kind] > 0)
-            fprintf(out, "%s,%" PRIu64 ",,,,,not listed\n", finding_code(kind), problems->unlisted[kind]);
-}
-
 void render_check(FILE *out, enum output_format format, const struct trace *trace, const struct result *result,
                   const struct problems *problems) {
-    (format == FORMAT_TEXT ? write_text : format == FORMAT_JSON ? write_json : write_csv)(out, trace, result, problems);
+    struct listing self = {trace, problems};
+    if (format == FORMAT_TEXT) {
+        write_text(out, trace, result, problems);
+    } else if (format == FORMAT_JSON) {
+        json_write(out, table_with(check_document, result, &self, ROWS(1)));
+    } else {
+        csv_write(out, table_with(problem_columns, result, &self, ROWS_OF(problems->list)), "*", true);
+        csv_write(out, table_with(problem_columns, result, &self, ROWS(FINDING_COUNT)), "*", false);
+    }
 }

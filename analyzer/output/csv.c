@@ -1,41 +1,62 @@
-/* CSV's syntax. */
-#include "analyzer/output/csv.h"
-
-#include <math.h>
+/* Any table as CSV. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/output/text.h"
+#include "analyzer/output/writers.h"
 
-void csv_verbatim(struct csv *csv, const char *text) {
-    if (csv->in_line)
-        fputc(',', csv->out);
-    fputs(text, csv->out);
-    csv->in_line = true;
-}
-
-void csv_text(struct csv *csv, const char *text) {
+/* The text is made harmless, and an apostrophe is put before what a spreadsheet would take for a formula. */
+static void write_text(FILE *out, const char *text) {
     char *harmless = text_harmless(text);
     char first = harmless[strspn(harmless, " ")];
-    bool quoted = strpbrk(harmless, ",;\"") != NULL;
-    csv_verbatim(csv, quoted ? "\"" : "");
+    const char *quote = strpbrk(harmless, ",;\"") ? "\"" : "";
+    fputs(quote, out);
     if (first && strchr("=+-@", first))
-        fputc('\'', csv->out);
+        fputc('\'', out);
     for (const char *at = harmless; *at; at++) {
         if (*at == '"')
-            fputc('"', csv->out);
-        fputc(*at, csv->out);
+            fputc('"', out);
+        fputc(*at, out);
     }
-    if (quoted)
-        fputc('"', csv->out);
+    fputs(quote, out);
     free(harmless);
 }
 
-void csv_number(struct csv *csv, double value) {
-    csv_verbatim(csv, isfinite(value) ? format_exactly(value).text : "");
+static void write_cell(FILE *out, const struct cell *cell, char separator) {
+    if (cell->kind == CELL_TEXT)
+        write_text(out, cell->text);
+    else if (cell->kind != CELL_ABSENT)
+        fputs(cell_digits(cell).text, out);
+    fputc(separator, out);
 }
 
-void csv_end_line(struct csv *csv) {
-    fputc('\n', csv->out);
-    csv->in_line = false;
+void csv_write(FILE *out, struct result_table table, const char *order, bool has_headings) {
+    struct scan scan = scan_open(table, FORMAT_CSV);
+    scan_choose(&scan, order);
+    size_t count = scan.chosen.count;
+    for (size_t i = 0; has_headings && i < count; i++) {
+        write_text(out, scan.columns.items[scan.chosen.items[i]].name);
+        fputc(i + 1 < count ? ',' : '\n', out);
+    }
+    while (scan_next(&scan))
+        for (size_t i = 0; i < count; i++)
+            write_cell(out, &scan.cells[scan.chosen.items[i]], i + 1 < count ? ',' : '\n');
+    scan_close(&scan);
+}
+
+void csv_write_long(FILE *out, const char *section, struct result_table table) {
+    struct scan scan = scan_open(table, FORMAT_CSV);
+    uint32_t subject[] = {scan_pick(&scan, "name"), scan_pick(&scan, "detail"), scan_pick(&scan, "rank"),
+                          scan_pick(&scan, "peer")};
+    size_t first_number = scan.chosen.count;
+    scan_choose(&scan, "*");
+    while (scan_next(&scan)) {
+        for (size_t i = first_number; i < scan.chosen.count; i++) {
+            fprintf(out, "%s,", section);
+            for (size_t k = 0; k < LENGTH(subject); k++)
+                write_cell(out, scan_cell(&scan, subject[k]), ',');
+            fprintf(out, "%s,", scan.columns.items[scan.chosen.items[i]].name);
+            write_cell(out, &scan.cells[scan.chosen.items[i]], '\n');
+        }
+    }
+    scan_close(&scan);
 }

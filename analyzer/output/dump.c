@@ -1,79 +1,115 @@
-/* `spur dump`: a line per record. The text is stable, so that tests and scripts can compare it. */
+/* `spur dump`: a table of records, which are read as it is written. The text is stable, so that tests and scripts can
+ * compare it. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/output/csv.h"
-#include "analyzer/output/json.h"
-#include "analyzer/output/render.h"
-#include "analyzer/output/text.h"
+#include "analyzer/output/documents.h"
+#include "analyzer/output/writers.h"
+#include "formats/base/must.h"
 #include "formats/otf2/reader.h"
 
-/* X(name, key, is text) */
-#define DETAILS(X)                                                                                                     \
-    X(NAME, "name", true)                                                                                              \
-    X(OPERATION, "op", true)                                                                                           \
-    X(COMMUNICATOR, "comm", true)                                                                                      \
-    X(WINDOW, "window", true)                                                                                          \
-    X(FILE, "file", true)                                                                                              \
-    X(MODE, "mode", true)                                                                                              \
-    X(PEER, "peer", false)                                                                                             \
-    X(ROOT, "root", false)                                                                                             \
-    X(TAG, "tag", false)                                                                                               \
-    X(BYTES, "bytes", false)                                                                                           \
-    X(RECEIVED, "received", false)                                                                                     \
-    X(REQUEST, "req", false)                                                                                           \
-    X(VALUE, "value", false)                                                                                           \
-    X(SUBJECT, "of", true)
-
-enum detail {
-#define X(name, key, is_text) DETAIL_##name,
-    DETAILS(X)
-#undef X
-        DETAIL_COUNT
-};
-
-static const struct {
-    const char *key;
-    bool is_text;
-} detail_kinds[DETAIL_COUNT] = {
-#define X(name, key, is_text) {key, is_text},
-    DETAILS(X)
-#undef X
-};
-
-struct line {
-    const char *kind;
-    uint32_t rank, thread;
-    struct number_text time;
-    const char *details[DETAIL_COUNT]; /* NULL for those that the record does not have */
-    struct number_text numbers[DETAIL_COUNT];
-};
-
 struct dump {
-    const struct definitions *definitions;
-    enum output_format format;
-    struct json json;
-    uint64_t origin_ticks;
+    FILE *out;
+    const struct trace *trace;
+    const bool *ranks;
     const struct span *windows;
+    struct error *damage;
+    uint64_t origin_ticks;
+    uint32_t location, rank; /* that the cursor is of */
+    struct cursor *cursor;
+    struct record records[CURSOR_BATCH];
+    size_t count, next;
 };
 
-static void set_whole(struct line *line, enum detail detail, uint64_t value) {
-    (void)snprintf(line->numbers[detail].text, sizeof line->numbers[detail].text, "%" PRIu64, value);
-    line->details[detail] = line->numbers[detail].text;
+static bool open_location(struct dump *dump) {
+    const struct definitions *definitions = &dump->trace->definitions;
+    for (; dump->location < definitions->locations.count; dump->location++) {
+        dump->rank = definitions->locations.items[dump->location].rank;
+        if (!dump->ranks || (dump->rank != NONE && dump->ranks[dump->rank]))
+            return (dump->cursor = dump->trace->open_cursor(dump->trace, dump->location));
+    }
+    return false;
 }
 
-static void set_real(struct line *line, enum detail detail, double value) {
-    line->numbers[detail] = format_exactly(value);
-    line->details[detail] = isfinite(value) ? line->numbers[detail].text : NULL;
+static bool read_record(struct scan *scan) {
+    struct dump *dump = (struct dump *)scan->context;
+    while (dump->cursor || open_location(dump)) {
+        struct span window = dump->windows[dump->rank == NONE ? 0 : dump->rank];
+        while (dump->next < dump->count) {
+            const struct record *record = &dump->records[dump->next++];
+            if (record->time_ticks >= window.from_ticks && record->time_ticks <= window.to_ticks) {
+                scan_fill(scan, record);
+                return true;
+            }
+        }
+        dump->next = 0;
+        dump->count = ferror(dump->out) ? 0 : dump->cursor->read(dump->cursor, dump->records);
+        if (dump->count > 0)
+            continue;
+        if (dump->cursor->damage.message[0])
+            *dump->damage = dump->cursor->damage;
+        dump->cursor->close(dump->cursor);
+        dump->cursor = NULL;
+        dump->location++;
+    }
+    return false;
 }
 
-static struct number_text seconds_text(const struct dump *dump, uint64_t ticks) {
-    struct number_text text;
-    uint64_t rate = dump->definitions->ticks_per_second;
-    (void)snprintf(text.text, sizeof text.text, "%" PRIu64 ".%09" PRIu64, ticks / rate,
+static struct cell exact_seconds(const struct dump *dump, uint64_t ticks) {
+    struct cell cell = {.kind = CELL_DIGITS};
+    uint64_t rate = dump->trace->definitions.ticks_per_second;
+    (void)snprintf(cell.digits.text, sizeof cell.digits.text, "%" PRIu64 ".%09" PRIu64, ticks / rate,
                    (uint64_t)((uint128)(ticks % rate) * 1000000000 / rate));
-    return text;
+    return cell;
+}
+
+static const char *kind_of(const struct definitions *definitions, const struct record *record) {
+    if ((record->kind == RECORD_ENTER || record->kind == RECORD_LEAVE) &&
+        definitions->regions.items[record->region].kind == REGION_STAGE)
+        return record->kind == RECORD_ENTER ? "push" : "pop";
+    return record_kinds[record->kind].name;
+}
+
+static const char *name_of(const struct definitions *definitions, const struct record *record) {
+    static const char *const cuts[CUT_COUNT] = {"killed", "running", "stopped", "damaged", "size limit"};
+    static const char *const misuses[MISUSE_COUNT] = {"bad handle", "pop without push",     "bad flops",
+                                                      "bad value",  "resume without pause", "PETSc event open"};
+    switch (record->kind) {
+    case RECORD_ENTER:
+    case RECORD_LEAVE:
+    case RECORD_THROTTLED:
+        return definitions->regions.items[record->region].name;
+    case RECORD_SETTING:
+    case RECORD_COUNTER:
+        return definitions->counters.items[record->counter].name;
+    case RECORD_SAMPLE:
+        return definitions->functions.items[definitions->contexts.items[record->context].function].name;
+    case RECORD_CUT:
+    case RECORD_MISUSE:
+        return (record->kind == RECORD_CUT ? cuts : misuses)[record->code];
+    default:
+        return record->kind == RECORD_OTHER ? otf2_record_name(record->code) : NULL;
+    }
+}
+
+static struct cell value_of(const struct dump *dump, const struct record *record) {
+    switch (record->kind) {
+    case RECORD_SETTING:
+    case RECORD_COUNTER:
+        return WHEN(isfinite(record->value), record->value);
+    case RECORD_THROTTLED:
+    case RECORD_POLLS:
+        return cell_whole(record->calls);
+    case RECORD_FLUSH:
+        return exact_seconds(dump, record->end_ticks - record->time_ticks);
+    case RECORD_PROGRAM_END:
+        return WHEN(record->exit_status != EXIT_STATUS_UNKNOWN, (double)record->exit_status);
+    case RECORD_CUT:
+        return WHEN(record->signal, (uint64_t)record->signal);
+    default:
+        return WHEN(record_kinds[record->kind].fields & FIELD_COUNT, (uint64_t)record->count);
+    }
 }
 
 static const char *mode_of(const struct record *record) {
@@ -85,185 +121,93 @@ static const char *mode_of(const struct record *record) {
         [RECORD_IO] = {"read", "write", "flush", [IO_NON_BLOCKING] = "iread", "iwrite", [IO_COLLECTIVE] = "read_all",
                        "write_all", "flush_all", [IO_COLLECTIVE | IO_NON_BLOCKING] = "iread_all", "iwrite_all"},
     };
+    if (record->kind == RECORD_THROTTLED)
+        return record->code ? "recursive" : NULL;
     return record->code < LENGTH(modes[0]) ? modes[record->kind][record->code] : NULL;
 }
 
-static const char *collective_of(const struct record *record, struct line *line) {
+static char *operation_of(const struct record *record) {
     unsigned code = record->code & ~COLLECTIVE_NEIGHBOURS;
-    struct number_text *text = &line->numbers[DETAIL_OPERATION];
-    (void)snprintf(text->text, sizeof text->text, "%s%s", code == record->code ? "" : "neighbor_",
-                   code < COLLECTIVE_COUNT ? collectives[code].name : "handle");
-    return text->text;
+    return must_format("%s%s", code == record->code ? "" : "neighbor_",
+                       code < COLLECTIVE_COUNT ? collectives[code].name : "handle");
 }
 
-static void describe_traffic(const struct dump *dump, const struct record *record, struct line *line) {
-    unsigned fields = record_kinds[record->kind].fields;
-    if ((fields & FIELD_COMMUNICATOR) && record->communicator != NONE)
-        line->details[DETAIL_COMMUNICATOR] = dump->definitions->communicators.items[record->communicator].name;
-    if ((fields & FIELD_WINDOW) && record->resource != NONE)
-        line->details[DETAIL_WINDOW] = dump->definitions->resources[RESOURCE_WINDOW].items[record->resource].name;
-    if ((fields & FIELD_FILE) && record->resource != NONE)
-        line->details[DETAIL_FILE] = dump->definitions->resources[RESOURCE_FILE].items[record->resource].name;
-    if (fields & FIELD_MODE)
-        line->details[DETAIL_MODE] = mode_of(record);
-    if ((fields & FIELD_MESSAGE) || ((fields & (FIELD_TARGET | FIELD_ENVELOPE)) && record->peer != NONE))
-        set_whole(line, DETAIL_PEER, record->peer);
-    if ((fields & FIELD_MESSAGE) || ((fields & FIELD_ENVELOPE) && record->tag != NONE))
-        set_whole(line, DETAIL_TAG, record->tag);
-    bool has_sizes = !is_envelope_kind(record->kind);
-    if (has_sizes && (fields & (FIELD_RECEIVED | FIELD_COLLECTIVE)))
-        set_whole(line, DETAIL_RECEIVED, record->bytes_received);
-    if (has_sizes && (fields & (FIELD_MESSAGE | FIELD_COLLECTIVE | FIELD_BYTES)))
-        set_whole(line, DETAIL_BYTES, record->bytes);
-    if (fields & FIELD_COLLECTIVE) {
-        line->details[DETAIL_OPERATION] = collective_of(record, line);
-        /* -2 is MPI_ROOT, and -3 is MPI_PROC_NULL, on an inter-communicator. */
-        if (record->peer != ROOT_NONE)
-            set_real(line, DETAIL_ROOT, (int32_t)record->peer);
-    }
-    if (fields & FIELD_REQUEST)
-        set_whole(line, DETAIL_REQUEST, record->request);
-    if (fields & FIELD_COUNT)
-        set_whole(line, DETAIL_VALUE, record->count);
+static struct cell if_any(const char *text) {
+    return WHEN(text, text);
 }
 
-static void describe(const struct dump *dump, const struct record *record, struct line *line) {
-    static const char *const cuts[CUT_COUNT] = {"killed", "running", "stopped", "damaged", "size limit"};
-    static const char *const misuses[MISUSE_COUNT] = {"bad handle", "pop without push",     "bad flops",
-                                                      "bad value",  "resume without pause", "PETSc event open"};
-    line->kind = record_kinds[record->kind].name;
-    line->time =
-        seconds_text(dump, record->time_ticks > dump->origin_ticks ? record->time_ticks - dump->origin_ticks : 0);
-    switch (record->kind) {
-    case RECORD_ENTER:
-    case RECORD_LEAVE:
-        line->details[DETAIL_NAME] = dump->definitions->regions.items[record->region].name;
-        if (dump->definitions->regions.items[record->region].kind == REGION_STAGE)
-            line->kind = record->kind == RECORD_ENTER ? "push" : "pop";
-        break;
-    case RECORD_SETTING:
-        if (record->subject != NONE)
-            line->details[DETAIL_SUBJECT] = dump->definitions->regions.items[record->subject].name;
-        __attribute__((fallthrough));
-    case RECORD_COUNTER:
-        line->details[DETAIL_NAME] = dump->definitions->counters.items[record->counter].name;
-        set_real(line, DETAIL_VALUE, record->value);
-        break;
-    case RECORD_THROTTLED:
-        line->details[DETAIL_NAME] = dump->definitions->regions.items[record->region].name;
-        line->details[DETAIL_MODE] = record->code ? "recursive" : NULL;
-        __attribute__((fallthrough));
-    case RECORD_POLLS:
-        set_whole(line, DETAIL_VALUE, record->calls);
-        break;
-    case RECORD_SAMPLE:
-        line->details[DETAIL_NAME] =
-            dump->definitions->functions.items[dump->definitions->contexts.items[record->context].function].name;
-        break;
-    case RECORD_FLUSH:
-        line->numbers[DETAIL_VALUE] = seconds_text(dump, record->end_ticks - record->time_ticks);
-        line->details[DETAIL_VALUE] = line->numbers[DETAIL_VALUE].text;
-        break;
-    case RECORD_PROGRAM_END:
-        if (record->exit_status != EXIT_STATUS_UNKNOWN)
-            set_real(line, DETAIL_VALUE, (double)record->exit_status);
-        break;
-    case RECORD_CUT:
-    case RECORD_MISUSE:
-        line->details[DETAIL_NAME] = (record->kind == RECORD_CUT ? cuts : misuses)[record->code];
-        if (record->kind == RECORD_CUT && record->signal)
-            set_whole(line, DETAIL_VALUE, record->signal);
-        break;
-    case RECORD_OTHER:
-        line->details[DETAIL_NAME] = otf2_record_name(record->code);
-        break;
-    default:
-        describe_traffic(dump, record, line);
-    }
+static void record_columns(struct scan *scan) {
+    const struct dump *dump = scan->context;
+    const struct record *record = scan->item;
+    const struct definitions *names = record ? &dump->trace->definitions : NULL;
+    unsigned fields = record ? record_kinds[record->kind].fields : 0;
+    bool has_sizes = record && !is_envelope_kind(record->kind);
+    COLUMN(scan, "rank", WHOLE, (int32_t)dump->rank, .help = "-1 for a location of no rank.");
+    COLUMN(scan, "thread", WHOLE,
+           dump->location - (dump->rank == NONE ? 0 : names->ranks.items[dump->rank].first_location));
+    COLUMN(scan, "time_s", NUMBER,
+           exact_seconds(dump, record->time_ticks - earlier(record->time_ticks, dump->origin_ticks)));
+    COLUMN(scan, "kind", TEXT, kind_of(names, record));
+    COLUMN_IF(scan, true, "name", TEXT, if_any(name_of(names, record)));
+    COLUMN_IF(scan, fields & FIELD_COLLECTIVE, "op", TEXT, own_text(operation_of(record)));
+    COLUMN_IF(scan, (fields & FIELD_COMMUNICATOR) && record->communicator != NONE, "comm", TEXT,
+              if_any(names->communicators.items[record->communicator].name));
+    COLUMN_IF(scan, (fields & FIELD_WINDOW) && record->resource != NONE, "window", TEXT,
+              if_any(names->resources[RESOURCE_WINDOW].items[record->resource].name));
+    COLUMN_IF(scan, (fields & FIELD_FILE) && record->resource != NONE, "file", TEXT,
+              if_any(names->resources[RESOURCE_FILE].items[record->resource].name));
+    COLUMN_IF(scan, true, "mode", TEXT, if_any(mode_of(record)));
+    COLUMN_IF(scan, (fields & FIELD_MESSAGE) || ((fields & (FIELD_TARGET | FIELD_ENVELOPE)) && record->peer != NONE),
+              "peer", WHOLE, (uint64_t)record->peer);
+    COLUMN_IF(scan, (fields & FIELD_COLLECTIVE) && record->peer != ROOT_NONE, "root", WHOLE, (int32_t)record->peer,
+              .help = "On an inter-communicator, -2 is MPI_ROOT and -3 is MPI_PROC_NULL.");
+    COLUMN_IF(scan, (fields & FIELD_MESSAGE) || ((fields & FIELD_ENVELOPE) && record->tag != NONE), "tag", WHOLE,
+              (uint64_t)record->tag);
+    COLUMN_IF(scan, has_sizes && (fields & (FIELD_MESSAGE | FIELD_COLLECTIVE | FIELD_BYTES)), "bytes", WHOLE,
+              record->bytes);
+    COLUMN_IF(scan, has_sizes && (fields & (FIELD_RECEIVED | FIELD_COLLECTIVE)), "received", WHOLE,
+              record->bytes_received);
+    COLUMN_IF(scan, fields & FIELD_REQUEST, "req", WHOLE, (uint64_t)record->request);
+    COLUMN_IF(scan, true, "value", NUMBER, value_of(dump, record));
+    COLUMN_IF(scan, record->kind == RECORD_SETTING && record->subject != NONE, "of", TEXT,
+              names->regions.items[record->subject].name);
 }
 
-static void write_text(FILE *out, const struct line *line) {
-    fprintf(out, "%" PRId32 ".%" PRIu32 " %s %s", (int32_t)line->rank, line->thread, line->time.text, line->kind);
-    for (int detail = 0; detail < DETAIL_COUNT; detail++) {
-        if (!line->details[detail])
-            continue;
-        if (detail == DETAIL_NAME)
-            fputc(' ', out);
-        else
-            fprintf(out, " %s=", detail_kinds[detail].key);
-        bool quoted = detail != DETAIL_NAME && strchr(line->details[detail], ' ');
-        fputs(quoted ? "\"" : "", out);
-        text_write(out, line->details[detail]);
-        fputs(quoted ? "\"" : "", out);
-    }
-    fputc('\n', out);
+void dump_document(struct scan *scan) {
+    run_columns(scan, "spur.dump/1");
+    COLUMN(scan, "records", LIST, (struct result_table){.read = read_record}, .rows = record_columns);
 }
 
-static void write_csv(FILE *out, const struct line *line) {
-    fprintf(out, "%" PRId32 ",%" PRIu32 ",%s,%s", (int32_t)line->rank, line->thread, line->time.text, line->kind);
-    struct csv csv = {out, true};
-    for (int detail = 0; detail < DETAIL_COUNT; detail++)
-        (detail_kinds[detail].is_text ? csv_text : csv_verbatim)(&csv,
-                                                                 line->details[detail] ? line->details[detail] : "");
-    csv_end_line(&csv);
-}
-
-static void write_json(struct json *json, const struct line *line) {
-    json_open(json, NULL, '{');
-    json_number(json, "rank", (int32_t)line->rank);
-    json_whole(json, "thread", line->thread);
-    fprintf(json->out, ", \"time_s\": %s", line->time.text);
-    json_string(json, "kind", line->kind);
-    for (int detail = 0; detail < DETAIL_COUNT; detail++) {
-        if (line->details[detail] && detail_kinds[detail].is_text)
-            json_string(json, detail_kinds[detail].key, line->details[detail]);
-        else if (line->details[detail])
-            fprintf(json->out, ", \"%s\": %s", detail_kinds[detail].key, line->details[detail]);
-    }
-    json_close(json, '}');
-}
-
-static void write_location(struct dump *dump, const struct trace *trace, uint32_t index, struct error *damage) {
-    uint32_t rank = dump->definitions->locations.items[index].rank;
-    uint32_t thread = rank == NONE ? index : index - dump->definitions->ranks.items[rank].first_location;
-    struct span window = dump->windows[rank == NONE ? 0 : rank];
-    struct record records[CURSOR_BATCH];
-    struct cursor *cursor = trace->open_cursor(trace, index);
-    for (size_t count; !ferror(dump->json.out) && (count = cursor->read(cursor, records)) > 0;) {
-        for (size_t i = 0; i < count; i++) {
-            if (records[i].time_ticks < window.from_ticks || records[i].time_ticks > window.to_ticks)
+/* "0.1 0.000123456 send comm=MPI_COMM_WORLD peer=1". The columns up to the name go without their keys. */
+static void write_text(FILE *out, struct result_table records) {
+    enum { NAME_COLUMN = 4 };
+    struct scan scan = scan_open(records, FORMAT_CSV);
+    for (scan_choose(&scan, "*"); scan_next(&scan); fputc('\n', out)) {
+        for (size_t i = 0; i < scan.columns.count; i++) {
+            const char *text = cell_string(&scan.cells[i]);
+            if (scan.cells[i].kind == CELL_ABSENT)
                 continue;
-            struct line line = {.rank = rank, .thread = thread};
-            describe(dump, &records[i], &line);
-            if (dump->format == FORMAT_JSON)
-                write_json(&dump->json, &line);
-            else
-                (dump->format == FORMAT_CSV ? write_csv : write_text)(dump->json.out, &line);
+            const char *quote = i > NAME_COLUMN && text && strchr(text, ' ') ? "\"" : "";
+            if (i > NAME_COLUMN)
+                fprintf(out, " %s=%s", scan.columns.items[i].key, quote);
+            else if (i > 0)
+                fputc(i == 1 ? '.' : ' ', out);
+            if (text)
+                text_write(out, text);
+            fputs(text ? quote : cell_digits(&scan.cells[i]).text, out);
         }
     }
-    if (cursor->damage.message[0])
-        *damage = cursor->damage;
-    cursor->close(cursor);
+    scan_close(&scan);
 }
 
 void render_dump(FILE *out, enum output_format format, const struct trace *trace, const bool *ranks,
                  const struct span *windows, const struct result *result, struct error *damage) {
-    const struct definitions *definitions = &trace->definitions;
-    struct dump dump = {definitions, format, {.out = out}, trace_first_ticks(trace), windows};
-    if (format == FORMAT_JSON) {
-        json_begin_document(&dump.json, "spur.dump/1", result);
-        json_open(&dump.json, "records", '[');
-    } else if (format == FORMAT_CSV) {
-        fputs("rank,thread,time_s,kind", out);
-        for (int detail = 0; detail < DETAIL_COUNT; detail++)
-            fprintf(out, ",%s", detail_kinds[detail].key);
-        fputc('\n', out);
-    }
-    for (uint32_t i = 0; i < definitions->locations.count; i++)
-        if (!ranks || (definitions->locations.items[i].rank != NONE && ranks[definitions->locations.items[i].rank]))
-            write_location(&dump, trace, i, damage);
-    if (format == FORMAT_JSON) {
-        json_close(&dump.json, ']');
-        json_end_document(&dump.json);
-    }
+    struct dump dump = {out, trace, ranks, windows, damage, .origin_ticks = trace_first_ticks(trace)};
+    struct result_table records = {record_columns, result, &dump, .read = read_record};
+    if (format == FORMAT_JSON)
+        json_write(out, table_with(dump_document, result, &dump, ROWS(1)));
+    else if (format == FORMAT_CSV)
+        csv_write(out, records, "*", true);
+    else
+        write_text(out, records);
 }

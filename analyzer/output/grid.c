@@ -1,275 +1,265 @@
-/* Column widths, headings and lines. No digit is ever cut; a name that does not fit gets a line of its own. */
-#include "analyzer/output/grid.h"
-
-#include <inttypes.h>
+/* Any table as aligned text. The rows are read twice, for the widths and for the lines, so that none is kept. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/output/writers.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 
-enum { MAX_WIDE_NAME = 60, MAX_INDENTED_DEPTH = 16, MIN_NAME = 12, MIN_PATH = 28 };
+enum { GAP = 2 };
 
-static size_t larger(size_t left, size_t right) {
-    return left > right ? left : right;
+/* The room for labels: of a plain table, and beside its bars; then first or last on the lines of one with groups. */
+enum { MIN_LABEL = 24, MIN_LABEL_BESIDE_BARS = 32, MIN_FIRST_LABEL = 12, MAX_WIDE_LABEL = 60, MIN_LAST_LABEL = 28 };
+
+struct grid grid_open(struct result_table table, unsigned options) {
+    struct grid grid = {scan_open(table, FORMAT_TEXT), options, .label = NONE, .bar = {NONE, NONE, NONE, NONE}};
+    for (size_t i = 0; i < grid.scan.columns.count; i++)
+        if (grid.scan.columns.items[i].is_label)
+            grid.label = scan_pick(&grid.scan, grid.scan.columns.items[i].name);
+    return grid;
 }
 
-static struct number_text group_text(const struct grid *grid, size_t column) {
-    struct number_text text;
-    const char *group = grid->groups[column];
-    const char *unit = grid->columns[column]->source == FROM_EXTRA ? NULL : strstr(group, "%s");
-    (void)snprintf(text.text, sizeof text.text, "%.*s%s%s", unit ? (int)(unit - group) : (int)strlen(group), group,
-                   unit ? grid->time_unit : "", unit ? unit + 2 : "");
-    return text;
+void grid_close(struct grid *grid) {
+    for (size_t i = 0; i < grid->columns.count; i++)
+        free(grid->columns.items[i].group);
+    free(grid->columns.items);
+    scan_close(&grid->scan);
 }
 
-static size_t gap_before(const struct grid *grid, size_t column) {
-    return grid->groups[column] ? 2 : 1;
+static void add_column(struct grid *grid, uint32_t index, const char *group, const char *heading,
+                       enum number_style style) {
+    int bar = index == NONE ? 0 : grid->scan.columns.items[index].bar;
+    if (bar)
+        grid->bar[bar - BAR_COMPUTE] = index;
+    if (heading)
+        *MUST_ADD(&grid->columns) =
+            (struct grid_column){index, group ? must_copy(group) : NULL, heading, style, text_width(heading)};
+    grid->has_groups |= group != NULL;
+}
+
+void grid_add(struct grid *grid, const char *name, const char *group, const char *heading, enum number_style style) {
+    add_column(grid, scan_pick(&grid->scan, name), group, heading, style);
+}
+
+/* Both are harmless, and the caller frees them. */
+static char *label_text(const struct grid *grid) {
+    const char *label = cell_string(scan_cell(&grid->scan, grid->label));
+    return text_harmless(label ? label : "");
+}
+
+static char *cell_text_of(const struct grid *grid, const struct grid_column *column) {
+    const struct cell *cell = scan_cell(&grid->scan, column->index);
+    double value = cell_number(cell);
+    if (cell->kind == CELL_TEXT)
+        return text_harmless(cell->text);
+    /* On one rank's line, what only all ranks together have is left blank. */
+    if (isnan(value) && (grid->scan.rank != NONE || (cell->kind != CELL_REAL && !grid->has_groups)))
+        return must_copy("");
+    bool is_signed = column->index != NONE && grid->scan.columns.items[column->index].is_signed;
+    return must_copy((is_signed ? format_change : format_number)(value, column->style).text);
+}
+
+static void widen(size_t *width, char *text) {
+    *width = later(*width, text_width(text));
+    free(text);
+}
+
+/* In a table without groups, each column is a group of its own. */
+static bool starts_group(const struct grid *grid, size_t column) {
+    return !grid->has_groups || grid->columns.items[column].group;
 }
 
 /* The width of a column and those after it in its group. */
 static size_t group_width(const struct grid *grid, size_t column) {
-    size_t width = grid->widths[column];
-    while (++column < grid->column_count && !grid->groups[column])
-        width += 1 + grid->widths[column];
+    size_t width = grid->columns.items[column].width;
+    while (++column < grid->columns.count && !starts_group(grid, column))
+        width += 1 + grid->columns.items[column].width;
     return width;
 }
 
-void grid_add(struct grid *grid, const struct column *column) {
-    grid->groups[grid->column_count] = column->group;
-    grid->widths[grid->column_count] = strlen(column->heading);
-    grid->columns[grid->column_count++] = column;
-    grid->name_width = MIN_NAME;
-}
-
-void grid_choose(struct grid *grid, const struct column *columns, size_t count, unsigned sets) {
-    const char *pending_group = NULL;
-    for (const struct column *column = columns; column < columns + count; column++) {
-        pending_group = column->group ? column->group : pending_group;
-        if (!(column->sets & sets))
-            continue;
-        grid_add(grid, column);
-        grid->groups[grid->column_count - 1] = pending_group;
-        pending_group = NULL;
+void grid_measure(struct grid *grid) {
+    while (scan_next(&grid->scan)) {
+        widen(&grid->label_width, label_text(grid));
+        for (size_t i = 0; i < grid->columns.count; i++)
+            widen(&grid->columns.items[i].width, cell_text_of(grid, &grid->columns.items[i]));
+    }
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        size_t heading = grid->columns.items[i].group ? text_width(grid->columns.items[i].group) : 0;
+        grid->columns.items[i].width += heading - earlier(heading, group_width(grid, i));
     }
 }
 
-double column_value(const struct column *column, struct view view) {
-    switch (column->source) {
-    case FROM_QUANTITY:
-        return view_quantity(view, column->index, column->combination);
-    case FROM_MEASURE:
-        return view_measure(view, column->index);
-    case FROM_KNOWN:
-        return view_known(view, column->index, column->combination);
-    case FROM_LABEL:
-        return view.rank == NONE ? row_label(view.row, column->index) : NAN;
-    case FROM_EXTRA:
-        break;
-    }
-    return view_extra(view, (uint32_t)column->index, column->combination);
+static size_t gap_before(const struct grid *grid, size_t column) {
+    return starts_group(grid, column) ? GAP : 1;
 }
 
-static struct number_text cell_text(const struct column *column, struct view view) {
-    double value = column_value(column, view);
-    /* On one rank's line, what only all ranks together have is left blank. */
-    return isnan(value) && view.rank != NONE ? (struct number_text){""} : format_number(value, column->style);
-}
-
-static char *label_of(const struct grid *grid, struct view view) {
-    uint32_t depth = grid->names_last ? view.row->depth : 0;
-    int indent = 2 * (int)(depth < MAX_INDENTED_DEPTH ? depth : MAX_INDENTED_DEPTH);
-    const char *star = view_quantity(view, QUANTITY_UNFINISHED, OVER_RANKS_SUM) > 0 ? " *" : "";
-    if (view.rank != NONE)
-        return must_format("%*s  rank %" PRIu32 "%s", indent, "", view.result->rank_numbers[view.rank], star);
-    char level[16] = "";
-    if (depth > MAX_INDENTED_DEPTH)
-        (void)snprintf(level, sizeof level, "[%" PRIu32 "] ", depth);
-    char *name = view.row->key == OTHER_KEY ? must_format(OTHER_NAME " (%" PRIu32 " more)", view.row->hidden_count)
-                                            : text_harmless(view.row->name);
-    char *label =
-        must_format("%*s%s%s%s%s%s", indent, "", level,
-                    row_sum(view.row, QUANTITY_THROTTLED) > 0 && !row_is_other(view.row) ? "~ " : "", name,
-                    depth > 0 && view.row->kind == REGION_STAGE && !row_is_other(view.row) ? " (stage)" : "", star);
-    free(name);
-    return label;
-}
-
-static void measure_line(struct grid *grid, struct view view) {
-    char *label = label_of(grid, view);
-    grid->name_width = larger(grid->name_width, text_width(label));
-    free(label);
-    for (size_t i = 0; i < grid->column_count; i++)
-        grid->widths[i] = larger(grid->widths[i], strlen(cell_text(grid->columns[i], view).text));
-}
-
-void grid_measure(struct grid *grid, struct view view) {
-    measure_line(grid, view);
-    for (view.rank = 0; view.result->per_rank && !grid->all_ranks_only && view.rank < view.result->rank_count;
-         view.rank++)
-        measure_line(grid, view);
-}
-
-/* A column is widened where its group's heading needs that. */
-static size_t width_of(const struct grid *grid, size_t column) {
-    size_t heading = grid->groups[column] ? text_width(group_text(grid, column).text) : 0;
-    return grid->widths[column] + larger(heading, group_width(grid, column)) - group_width(grid, column);
-}
-
-static bool draws_bars(const struct grid *grid) {
-    return grid->has_bars && look_is_rich();
-}
-
-static size_t width_without_names(const struct grid *grid) {
-    size_t width = draws_bars(grid) ? BAR_COLUMNS + 1 : 0;
-    for (size_t i = 0; i < grid->column_count; i++)
-        width += gap_before(grid, i) + width_of(grid, i);
+static size_t width_without_labels(const struct grid *grid) {
+    size_t width = grid->has_bars ? BAR_COLUMNS + 1 : 0;
+    for (size_t i = grid->first; i < grid->end; i++)
+        width += gap_before(grid, i) + grid->columns.items[i].width;
     return width;
 }
 
-static size_t room_for_names(const struct grid *grid) {
-    size_t numbers = width_without_names(grid);
-    size_t room = grid->wide ? MAX_WIDE_NAME : look_columns() > numbers ? look_columns() - numbers : 0;
-    return grid->names_last || room < grid->name_width ? room : grid->name_width;
+/* At the usual width, the layouts are made to fit as they are. Bars push groups out, but give way to a plain table. */
+void grid_fit(struct grid *grid, size_t first) {
+    bool wants_bars = false;
+    for (int part = 0; part < BAR_PARTS; part++)
+        wants_bars |= grid->bar[part] != NONE && first == 0 && grid->scan.table.count > 0 && look_is_rich();
+    grid->first = first;
+    grid->end = grid->columns.count;
+    grid->has_bars = wants_bars && grid->has_groups;
+    bool may_cut = !(grid->options & TEXT_WIDE) && (look_columns() < USUAL_COLUMNS || grid->has_bars);
+    size_t labels = !grid->has_groups                   ? earlier(grid->label_width, MIN_LABEL)
+                    : grid->options & TEXT_LABELS_FIRST ? MIN_FIRST_LABEL + 4
+                                                        : MIN_LAST_LABEL;
+    for (size_t last = grid->end;
+         may_cut && last-- > first + 1 && width_without_labels(grid) + labels > look_columns();)
+        if (starts_group(grid, last))
+            grid->end = last;
+    if (wants_bars && !grid->has_groups)
+        grid->has_bars = width_without_labels(grid) + BAR_COLUMNS + earlier(grid->label_width, MIN_LABEL_BESIDE_BARS) <
+                         look_columns();
 }
 
-/* At the usual width and without bars, the layouts are made to fit as they are. */
-bool grid_split(struct grid *grid, struct grid *rest) {
-    if (grid->wide || (look_columns() >= USUAL_COLUMNS && !draws_bars(grid)))
-        return false;
-    size_t all = grid->column_count;
-    size_t names = grid->names_last ? MIN_PATH : MIN_NAME + 4;
-    for (size_t last = all; last-- > 1 && width_without_names(grid) + names > look_columns();)
-        if (grid->groups[last])
-            grid->column_count = last;
-    if (rest && grid->column_count < all) {
-        *rest = *grid;
-        rest->column_count = all - grid->column_count;
-        rest->has_bars = false;
-        for (size_t i = 0; i < rest->column_count; i++) {
-            rest->columns[i] = grid->columns[grid->column_count + i];
-            rest->groups[i] = grid->groups[grid->column_count + i];
-            rest->widths[i] = grid->widths[grid->column_count + i];
-        }
+static size_t room_for_labels(const struct grid *grid) {
+    bool wide = grid->options & TEXT_WIDE;
+    size_t room = look_columns() - earlier(look_columns(), width_without_labels(grid));
+    if (grid->options & TEXT_LABELS_FIRST)
+        return earlier(wide ? MAX_WIDE_LABEL : room, later(grid->label_width, MIN_FIRST_LABEL));
+    return wide ? SIZE_MAX : grid->has_groups ? room : later(room, MIN_LABEL);
+}
+
+static void cut_beginning(char *label, size_t room) {
+    static const char dots[] = "...";
+    const char *rest = label;
+    for (size_t width = text_width(label); *rest && width + strlen(dots) > room;) {
+        uint32_t code = 0;
+        char first[5] = "";
+        size_t size = utf8_decode(rest, &code);
+        width -= text_width(memcpy(first, rest, size));
+        rest += size ? size : 1;
     }
-    return grid->column_count < all;
+    memmove(label + strlen(dots), rest, strlen(rest) + 1);
+    for (size_t i = 0; dots[i]; i++)
+        label[i] = dots[i];
 }
 
-/* A long name keeps its star. */
-static void shorten_label(char *label, size_t width) {
+/* An event's label keeps its star. */
+static void shorten_label(const struct grid *grid, char *label, size_t room) {
     static const char star[] = " *";
-    bool keeps_star = text_width(label) > width && width > 2 * sizeof star && ends_with(label, star);
-    text_shorten(label, keeps_star ? width - strlen(star) : width);
+    if (text_width(label) <= room)
+        return;
+    bool keeps_star = grid->has_groups && room > 2 * sizeof star && ends_with(label, star);
+    if (grid->options & TEXT_KEEPS_BEGINNINGS)
+        text_shorten(label, keeps_star ? room - strlen(star) : room);
+    else
+        cut_beginning(label, room);
     if (keeps_star)
         memcpy(label + strlen(label), star, sizeof star);
 }
 
-/* Writes one line, without the blanks at its end. */
-static void write_line(FILE *out, const struct grid *grid, char *label, const struct number_text *cells,
-                       struct bar bar) {
-    size_t room = room_for_names(grid);
+/* Blanks are written only before something else, so that no line ends with one. Gives those that are left. */
+static size_t write_bar(FILE *out, const struct grid *grid, size_t blanks, bool is_heading) {
+    struct bar bar = {0};
+    if (!grid->has_bars)
+        return blanks;
+    for (int part = 0; part < BAR_PARTS && !is_heading; part++)
+        bar.percents[part] = cell_number(scan_cell(&grid->scan, grid->bar[part]));
+    fprintf(out, "%*s", (int)blanks, "");
+    bar_write(out, bar);
+    return 0;
+}
+
+/* It frees the label. */
+static void write_line(FILE *out, const struct grid *grid, char *label, bool is_heading) {
+    bool label_first = grid->options & TEXT_LABELS_FIRST;
+    size_t room = room_for_labels(grid);
     size_t blanks = 0;
-    if (!grid->wide)
-        shorten_label(label, grid->names_last ? room : look_columns());
-    if (!grid->names_last) {
+    if (!(grid->options & TEXT_WIDE))
+        shorten_label(grid, label, label_first ? look_columns() : room);
+    if (label_first) {
         size_t width = text_width(label);
         fprintf(out, "%s%s", label, width > room ? "\n" : "");
-        blanks = width > room ? room : room - width;
+        blanks = write_bar(out, grid, (width > room ? room : room - width) + grid->has_bars, is_heading);
     }
-    if (draws_bars(grid) && !grid->names_last) {
-        fprintf(out, "%*s", (int)blanks + 1, "");
-        bar_write(out, bar);
-        blanks = 0;
-    }
-    for (size_t i = 0; i < grid->column_count; i++) {
-        size_t length = strlen(cells[i].text);
-        blanks += (grid->names_last && i == 0 ? 0 : gap_before(grid, i)) + width_of(grid, i) - length;
-        if (length > 0) {
-            fprintf(out, "%*s%s", (int)blanks, "", cells[i].text);
+    for (size_t i = grid->first; i < grid->end; i++) {
+        const struct grid_column *column = &grid->columns.items[i];
+        char *text = is_heading ? must_copy(column->heading) : cell_text_of(grid, column);
+        blanks += (!label_first && i == grid->first ? 0 : gap_before(grid, i)) + column->width - text_width(text);
+        if (*text) {
+            fprintf(out, "%*s%s", (int)blanks, "", text);
             blanks = 0;
         }
+        free(text);
     }
-    if (grid->names_last) {
-        fprintf(out, "%*s", (int)blanks + 2, "");
-        if (draws_bars(grid))
-            bar_write(out, bar);
-        fprintf(out, "%s%s", draws_bars(grid) ? " " : "", label);
+    if (!label_first) {
+        blanks = write_bar(out, grid, blanks + GAP, is_heading) + grid->has_bars;
+        fprintf(out, "%*s%s", *label ? (int)blanks : 0, "", label);
     }
+    free(label);
 }
 
 static void write_groups(FILE *out, const struct grid *grid) {
-    size_t blanks = grid->names_last ? 0 : room_for_names(grid) + 2 + (draws_bars(grid) ? BAR_COLUMNS + 1 : 0);
-    for (size_t i = 0; i < grid->column_count; i++) {
-        if (!grid->groups[i])
+    size_t blanks = 0;
+    if (grid->options & TEXT_LABELS_FIRST)
+        blanks = room_for_labels(grid) + GAP + (grid->has_bars ? BAR_COLUMNS + 1 : 0);
+    for (size_t i = grid->first; i < grid->end; i++) {
+        const char *group = grid->columns.items[i].group;
+        if (!group)
             continue;
-        struct number_text text = group_text(grid, i);
-        size_t spare = larger(group_width(grid, i), text_width(text.text)) - text_width(text.text);
+        size_t spare = group_width(grid, i) - text_width(group);
         fprintf(out, "%*s", (int)blanks, "");
         /* Dashes show how far a group reaches. */
         for (size_t k = 0; k < spare / 2; k++)
             fputc(k + 1 < spare / 2 ? '-' : ' ', out);
-        fputs(text.text, out);
+        fputs(group, out);
         size_t after = spare - spare / 2;
         for (size_t k = 0; after > 1 && k < after; k++)
             fputc(k > 0 ? '-' : ' ', out);
-        blanks = 2 + (after == 1);
+        blanks = GAP + (after == 1);
     }
 }
 
-void grid_write_headings(FILE *out, const struct grid *grid, const char *name_heading) {
-    struct number_text cells[GRID_MAX_COLUMNS];
-    for (size_t i = 0; i < grid->column_count; i++)
-        (void)snprintf(cells[i].text, sizeof cells[i].text, "%s", grid->columns[i]->heading);
-    char *label = must_copy(name_heading);
+void grid_write_headings(FILE *out, const struct grid *grid, const char *label) {
     fputs(tone(TONE_HEADING), out);
-    write_groups(out, grid);
-    fprintf(out, "%s\n%s", tone(TONE_NONE), tone(TONE_HEADING));
-    write_line(out, grid, label, cells, (struct bar){0});
+    if (grid->has_groups) {
+        write_groups(out, grid);
+        fprintf(out, "%s\n%s", tone(TONE_NONE), tone(TONE_HEADING));
+    }
+    write_line(out, grid, must_copy(label), true);
     fprintf(out, "%s\n", tone(TONE_NONE));
-    free(label);
 }
 
-static struct bar bar_of(struct view view) {
-    static const enum measure parts[BAR_PARTS] = {MEASURE_COMPUTE_SHARE, MEASURE_COMM_SHARE, MEASURE_SYNC_SHARE,
-                                                  MEASURE_MPI_OTHER_SHARE};
-    struct bar bar;
-    for (int part = 0; part < BAR_PARTS; part++)
-        bar.percents[part] = view_measure(view, MEASURE_GLOBAL_TIME) * view_measure(view, parts[part]) / 100;
-    return bar;
+void grid_write_rows(FILE *out, struct grid *grid, size_t first, size_t count) {
+    for (scan_seek(&grid->scan, first, count); scan_next(&grid->scan); fputc('\n', out))
+        write_line(out, grid, label_text(grid), false);
 }
 
-static void write_view(FILE *out, const struct grid *grid, struct view view) {
-    struct number_text cells[GRID_MAX_COLUMNS];
-    for (size_t i = 0; i < grid->column_count; i++)
-        cells[i] = cell_text(grid->columns[i], view);
-    char *label = label_of(grid, view);
-    write_line(out, grid, label, cells, bar_of(view));
-    fputc('\n', out);
-    free(label);
-}
-
-void grid_write_row(FILE *out, const struct grid *grid, struct view view) {
-    write_view(out, grid, view);
-    for (view.rank = 0; view.result->per_rank && !grid->all_ranks_only && view.rank < view.result->rank_count;
-         view.rank++)
-        write_view(out, grid, view);
-}
-
-const char *profile_time_unit(const struct result *result, const struct profile *profile) {
-    return profile == &result->devices ? "stream-s" : profile->location_count > result->rank_count ? "thread-s" : "s";
-}
-
-bool rows_have_other(const struct rows *rows) {
-    for (size_t i = 0; i < rows->list.count; i++)
-        if (rows->list.items[i].key == OTHER_KEY)
+bool grid_has_values(struct grid *grid, size_t row) {
+    scan_seek(&grid->scan, row, 1);
+    for (size_t i = scan_next(&grid->scan) ? grid->first : grid->end; i < grid->end; i++)
+        if (fabs(cell_number(scan_cell(&grid->scan, grid->columns.items[i].index))) > 0)
             return true;
     return false;
 }
 
-bool rows_have(const struct rows *rows, enum quantity quantity) {
-    for (size_t i = 0; i < rows->list.count; i++)
-        if (row_sum(&rows->list.items[i], quantity) > 0)
-            return true;
-    return false;
+void text_write_table(FILE *out, struct result_table table, const char *order, unsigned options) {
+    struct grid grid = grid_open(table, options);
+    const char *label = grid.label == NONE ? "" : grid.scan.columns.items[grid.label].heading;
+    scan_choose(&grid.scan, order);
+    for (size_t i = 0; i < grid.scan.chosen.count; i++) {
+        const struct result_column *column = &grid.scan.columns.items[grid.scan.chosen.items[i]];
+        if (!column->is_label)
+            add_column(&grid, grid.scan.chosen.items[i], NULL, column->heading, column->style);
+    }
+    grid.label_width = text_width(label);
+    grid_measure(&grid);
+    grid_fit(&grid, 0);
+    grid_write_headings(out, &grid, label);
+    grid_write_rows(out, &grid, table.first, table.count);
+    if (grid.end < grid.columns.count)
+        text_paragraph(out, "", NARROW_WINDOW_TEXT);
+    grid_close(&grid);
 }

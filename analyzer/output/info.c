@@ -5,14 +5,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "analyzer/output/csv.h"
-#include "analyzer/output/json.h"
-#include "analyzer/output/overview.h"
-#include "analyzer/output/render.h"
-#include "analyzer/output/text.h"
-#include "analyzer/result/measures.h"
+#include "analyzer/output/documents.h"
+#include "analyzer/output/writers.h"
 #include "formats/base/must.h"
-#include "formats/base/names.h"
 
 static const struct {
     const char *key, *text;
@@ -32,26 +27,86 @@ struct facts {
     const struct census *census;
     const struct result *result;
     uint64_t bytes;
-    double duration_s, resolution_s;
+    double resolution_s;
     struct overhead overhead;
     struct names hosts;
-    char started[32]; /* empty if it is not known */
+    struct number_text started;
 };
 
-static void gather(struct facts *facts) {
-    const struct definitions *definitions = &facts->trace->definitions;
-    facts->bytes = facts->trace->size_bytes(facts->trace);
-    facts->duration_s = result_seconds(facts->result, facts->census->last_ticks - facts->census->first_ticks);
-    facts->resolution_s =
-        definitions->resolution_ps > 0 ? 1e-12 * (double)definitions->resolution_ps : result_seconds(facts->result, 1);
-    facts->overhead = estimate_overhead(facts->result, facts->census, definitions->record_cost_ps);
+struct names hosts_of(const struct definitions *definitions) {
+    struct names hosts = {0};
     for (size_t rank = 0; rank < definitions->ranks.count; rank++)
         if (*definitions->ranks.items[rank].host)
-            must_succeed(names_add(&facts->hosts, 0, definitions->ranks.items[rank].host) != NONE);
+            must_succeed(names_add(&hosts, 0, definitions->ranks.items[rank].host) != NONE);
+    return hosts;
+}
+
+struct number_text start_text(const struct definitions *definitions, bool is_iso) {
+    struct number_text started = {""};
     time_t start = (time_t)(definitions->start_unix_ns / 1000000000);
     struct tm parts;
     if (start > 0 && gmtime_r(&start, &parts))
-        (void)strftime(facts->started, sizeof facts->started, "%Y-%m-%dT%H:%M:%SZ", &parts);
+        (void)strftime(started.text, sizeof started.text, is_iso ? "%FT%TZ" : "%F %T UTC", &parts);
+    return started;
+}
+
+static void outcome_columns(struct scan *scan) {
+    const struct shared_outcome *shared = scan->item;
+    COLUMN(scan, "how", TEXT, outcome_key(shared->outcome.kind));
+    COLUMN_IF(scan, shared->outcome.has_number && shared->outcome.kind == OUTCOME_SIGNAL, "signal", WHOLE,
+              (double)shared->outcome.number);
+    COLUMN_IF(scan, shared->outcome.has_number && shared->outcome.kind != OUTCOME_SIGNAL, "status", WHOLE,
+              (double)shared->outcome.number);
+    COLUMN(scan, "ranks", LIST, ROWS_OF(shared->list.ranks), .rows = bare_whole);
+}
+
+static void host_columns(struct scan *scan) {
+    COLUMN(scan, NULL, TEXT, ((const struct name *)scan->item)->bytes);
+}
+
+static void location_columns(struct scan *scan) {
+    const struct facts *facts = scan->context;
+    const struct location *location = scan->item;
+    const struct rank *rank =
+        location && location->rank != NONE ? &facts->trace->definitions.ranks.items[location->rank] : NULL;
+    COLUMN(scan, "name", TEXT, location->name);
+    COLUMN(scan, "kind", TEXT, location_kinds[location->kind]);
+    COLUMN(scan, "rank", WHOLE, location->rank, .is_nullable = true);
+    COLUMN(scan, "host", TEXT, rank ? rank->host : NULL, .is_nullable = true);
+    COLUMN(scan, "program", TEXT, rank ? rank->program : NULL, .is_nullable = true);
+    COLUMN(scan, "records", WHOLE, facts->census->by_location[scan->index]);
+}
+
+void info_document(struct scan *scan) {
+    const struct facts *facts = scan->context;
+    const struct result *result = scan->result;
+    run_columns(scan, "spur.info/1");
+    COLUMN(scan, "complete", TEXT, findings_leave_complete(&result->findings) ? "true" : "false", .only = IN_CSV);
+    COLUMN(scan, "format", TEXT, formats[facts->trace->format].key);
+    COLUMN(scan, "creator", TEXT, facts->trace->definitions.creator, .is_nullable = true);
+    COLUMN(scan, "started", TEXT, *facts->started.text ? facts->started.text : NULL, .is_nullable = true);
+    COLUMN(scan, "locations", WHOLE, facts->trace->definitions.locations.count);
+    COLUMN(scan, "records", WHOLE, facts->census->records);
+    COLUMN(scan, "duration_s", NUMBER, result_seconds(result, facts->census->last_ticks - facts->census->first_ticks));
+    COLUMN(scan, "bytes", WHOLE, facts->bytes, .help = "Of the trace's files.");
+    COLUMN(scan, "ticks_per_s", WHOLE, facts->trace->definitions.ticks_per_second);
+    STATISTIC(scan, true, result->flush_ticks, UNIT_TICKS, .key = "flush_s",
+              .help = "What threads lost to the recorder's flushes.");
+    COLUMN(scan, "longest_flush_s", NUMBER, facts->overhead.longest_flush_s);
+    COLUMN(scan, "resolution_s", NUMBER, facts->resolution_s);
+    COLUMN(scan, "record_cost_s", NUMBER, facts->overhead.record_s);
+    COLUMN(scan, "overhead_s", NUMBER, facts->overhead.total_s, .help = "An estimate, over all threads.");
+    COLUMN(scan, "overhead_percent", NUMBER, facts->overhead.percent);
+    matching_group(scan);
+    COLUMN(scan, "ended", LIST, ROWS_OF(result->outcomes.list), .rows = outcome_columns);
+    COLUMN(scan, "hosts", LIST, ROWS_OF(facts->hosts.list), .rows = host_columns);
+    if (GROUP(scan, true, .key = "records_by_kind")) {
+        for (int kind = 0; kind < RECORD_KIND_COUNT; kind++)
+            COLUMN_IF(scan, true, record_kinds[kind].name, WHOLE, facts->census->by_kind[kind]);
+        group_end(scan);
+    }
+    COLUMN_IF(scan, result->per_rank, "location_list", LIST, ROWS_OF(facts->trace->definitions.locations),
+              .rows = location_columns);
 }
 
 static void write_text_line(FILE *out, const char *label, const char *text) {
@@ -107,7 +162,7 @@ static void write_text(FILE *out, const struct facts *facts) {
         fprintf(out, ", %.2f bytes per record", (double)facts->bytes / (double)census->records);
     fputc('\n', out);
     write_text_line(out, "Creator", definitions->creator);
-    write_text_line(out, "Started", facts->started);
+    write_text_line(out, "Started", facts->started.text);
     write_run_lines(out, facts->result);
     for (size_t i = 0; i < facts->hosts.list.count && i < NAMED_HOSTS; i++) {
         fputs(i ? ", " : "Hosts     ", out);
@@ -135,91 +190,25 @@ static void write_text(FILE *out, const struct facts *facts) {
         write_locations_text(out, facts);
 }
 
-static void write_outcomes_json(struct json *json, const struct outcomes *outcomes) {
-    json_open(json, "ended", '[');
-    for (size_t i = 0; i < outcomes->list.count; i++) {
-        const struct shared_outcome *shared = &outcomes->list.items[i];
-        json_open(json, NULL, '{');
-        json_string(json, "how", outcome_key(shared->outcome.kind));
-        if (shared->outcome.has_number)
-            json_number(json, shared->outcome.kind == OUTCOME_SIGNAL ? "signal" : "status",
-                        (double)shared->outcome.number);
-        json_open(json, "ranks", '[');
-        for (size_t k = 0; k < shared->list.ranks.count; k++)
-            json_whole(json, NULL, shared->list.ranks.items[k]);
-        json_close(json, ']');
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-}
-
-static void write_json(FILE *out, const struct facts *facts) {
-    const struct definitions *definitions = &facts->trace->definitions;
-    struct json json = {.out = out};
-    json_begin_document(&json, "spur.info/1", facts->result);
-    json_string(&json, "format", formats[facts->trace->format].key);
-    json_string(&json, "creator", definitions->creator);
-    json_string(&json, "started", *facts->started ? facts->started : NULL);
-    json_whole(&json, "locations", definitions->locations.count);
-    json_whole(&json, "records", facts->census->records);
-    json_number(&json, "duration_s", facts->duration_s);
-    json_whole(&json, "bytes", facts->bytes);
-    json_whole(&json, "ticks_per_s", definitions->ticks_per_second);
-    json_statistic(&json, "flush_s", facts->result, facts->result->flush_ticks, UNIT_TICKS);
-    json_number(&json, "longest_flush_s", facts->overhead.longest_flush_s);
-    json_number(&json, "resolution_s", facts->resolution_s);
-    json_number(&json, "record_cost_s", facts->overhead.record_s);
-    json_number(&json, "overhead_s", facts->overhead.total_s);
-    json_number(&json, "overhead_percent", facts->overhead.percent);
-    json_matching(&json, facts->result);
-    write_outcomes_json(&json, &facts->result->outcomes);
-    json_open(&json, "hosts", '[');
-    for (size_t i = 0; i < facts->hosts.list.count; i++)
-        json_string(&json, NULL, facts->hosts.list.items[i].bytes);
-    json_close(&json, ']');
-    json_open(&json, "records_by_kind", '{');
-    for (int kind = 0; kind < RECORD_KIND_COUNT; kind++)
-        json_whole(&json, record_kinds[kind].name, facts->census->by_kind[kind]);
-    json_close(&json, '}');
-    if (facts->result->per_rank) {
-        json_open(&json, "location_list", '[');
-        for (size_t i = 0; i < definitions->locations.count; i++) {
-            const struct location *location = &definitions->locations.items[i];
-            json_open(&json, NULL, '{');
-            json_string(&json, "name", location->name);
-            json_string(&json, "kind", location_kinds[location->kind]);
-            json_number(&json, "rank", location->rank == NONE ? (double)NAN : location->rank);
-            json_string(&json, "host", location->rank == NONE ? NULL : definitions->ranks.items[location->rank].host);
-            json_string(&json, "program",
-                        location->rank == NONE ? NULL : definitions->ranks.items[location->rank].program);
-            json_whole(&json, "records", facts->census->by_location[i]);
-            json_close(&json, '}');
-        }
-        json_close(&json, ']');
-    }
-    json_end_document(&json);
-}
-
-static void write_csv(FILE *out, const struct facts *facts) {
-    const struct definitions *definitions = &facts->trace->definitions;
-    struct csv csv = {.out = out};
-    fputs("format,complete,ranks,locations,records,duration_s,bytes,started,creator,command\n", out);
-    csv_verbatim(&csv, formats[facts->trace->format].key);
-    csv_verbatim(&csv, findings_leave_complete(&facts->result->findings) ? "true" : "false");
-    double numbers[] = {facts->result->rank_count, (double)definitions->locations.count, (double)facts->census->records,
-                        facts->duration_s, (double)facts->bytes};
-    for (size_t i = 0; i < LENGTH(numbers); i++)
-        csv_number(&csv, numbers[i]);
-    csv_verbatim(&csv, facts->started);
-    csv_text(&csv, definitions->creator ? definitions->creator : "");
-    csv_text(&csv, definitions->command ? definitions->command : "");
-    csv_end_line(&csv);
-}
-
 void render_info(FILE *out, enum output_format format, const struct trace *trace, const struct census *census,
                  const struct result *result) {
-    struct facts facts = {.trace = trace, .census = census, .result = result};
-    gather(&facts);
-    (format == FORMAT_JSON ? write_json : format == FORMAT_CSV ? write_csv : write_text)(out, &facts);
+    const struct definitions *definitions = &trace->definitions;
+    double resolution_s =
+        definitions->resolution_ps > 0 ? 1e-12 * (double)definitions->resolution_ps : result_seconds(result, 1);
+    struct facts facts = {trace,
+                          census,
+                          result,
+                          trace->size_bytes(trace),
+                          resolution_s,
+                          .overhead = estimate_overhead(result, census, definitions->record_cost_ps),
+                          .hosts = hosts_of(definitions),
+                          .started = start_text(definitions, true)};
+    struct result_table table = table_with(info_document, result, &facts, ROWS(1));
+    if (format == FORMAT_JSON)
+        json_write(out, table);
+    else if (format == FORMAT_CSV)
+        csv_write(out, table, "format complete ranks locations..bytes started creator command", true);
+    else
+        write_text(out, &facts);
     names_free(&facts.hosts);
 }

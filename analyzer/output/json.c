@@ -1,11 +1,8 @@
-/* JSON's syntax, and the parts that all commands' documents share. */
-#include "analyzer/output/json.h"
+/* Any table as JSON, and JSON's syntax. */
+#include "analyzer/output/writers.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
-
-#include "analyzer/output/text.h"
 
 static void write_string(struct json *json, const char *text) {
     fputc('"', json->out);
@@ -47,13 +44,6 @@ void json_close(struct json *json, char bracket) {
     json->has_item = true;
 }
 
-void json_close_parents(struct json *json, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) {
-        json_close(json, ']');
-        json_close(json, '}');
-    }
-}
-
 void json_string(struct json *json, const char *key, const char *text) {
     begin_item(json, key, false);
     if (text)
@@ -68,21 +58,18 @@ void json_harmless(struct json *json, const char *key, const char *text) {
     free(harmless);
 }
 
-void json_number(struct json *json, const char *key, double value) {
+static void write_digits(struct json *json, const char *key, const struct cell *cell) {
+    struct number_text digits = cell_digits(cell);
     begin_item(json, key, false);
-    fputs(isfinite(value) ? format_exactly(value).text : "null", json->out);
+    fputs(*digits.text ? digits.text : "null", json->out);
+}
+
+void json_number(struct json *json, const char *key, double value) {
+    write_digits(json, key, &(struct cell){CELL_REAL, .real = value});
 }
 
 void json_whole(struct json *json, const char *key, uint64_t value) {
-    begin_item(json, key, false);
-    fprintf(json->out, "%" PRIu64, value);
-}
-
-void json_wholes(struct json *json, const char *key, const uint32_t *values, size_t count) {
-    json_open(json, key, '[');
-    for (size_t i = 0; i < count; i++)
-        json_whole(json, NULL, values[i]);
-    json_close(json, ']');
+    write_digits(json, key, &(struct cell){CELL_WHOLE, .whole = value});
 }
 
 void json_boolean(struct json *json, const char *key, bool value) {
@@ -90,79 +77,74 @@ void json_boolean(struct json *json, const char *key, bool value) {
     fputs(value ? "true" : "false", json->out);
 }
 
-void json_statistic(struct json *json, const char *key, const struct result *result, struct statistic statistic,
-                    enum unit unit) {
-    json_open(json, key, '{');
-    for (int combination = 0; combination < OVER_RANKS_COUNT; combination++)
-        json_number(json, combination_keys[combination], statistic_value(result, statistic, unit, combination));
-    if (result->per_rank) {
-        json_open(json, "per_rank", '[');
-        for (uint32_t rank = 0; rank < result->rank_count; rank++)
-            json_number(json, NULL, statistic_of_rank(result, statistic, unit, rank));
-        json_close(json, ']');
-    }
-    json_close(json, '}');
-}
+static void write_rows(struct json *json, const char *key, struct result_table table);
 
-static void write_selection(struct json *json, const struct result *result) {
-    json_open(json, "selection", '{');
-    json_whole(json, "of_ranks", result->trace_rank_count);
-    json_wholes(json, "ranks", result->rank_numbers, result->rank_count);
-    json_string(json, "stage", result->selection.stage);
-    json_number(json, "from_s", result->selection.from_s);
-    json_number(json, "to_s", result->selection.to_s > 0 ? result->selection.to_s : NAN);
-    json_string(json, "callers", result->selection.callers);
-    if (result->selection.first_step) {
-        json_whole(json, "first_step", result->selection.first_step);
-        json_whole(json, "last_step", result->selection.last_step);
-    }
-    if (result->selection.snapshot)
-        json_whole(json, "snapshot", result->selection.snapshot);
-    json_close(json, '}');
-}
-
-void json_begin_document(struct json *json, const char *schema, const struct result *result) {
-    json_open(json, NULL, '{');
-    json_string(json, "schema", schema);
-    json_whole(json, "ranks", result->rank_count);
-    json_boolean(json, "complete", findings_leave_complete(&result->findings));
-    json_string(json, "failure", result->failure);
-    json_string(json, "command", result->command);
-    if (result->helpers.count > 0)
-        json_wholes(json, "helper_ranks", result->helpers.rank_numbers, result->helpers.count);
-    if (result_is_selection(result) || result->selection.callers)
-        write_selection(json, result);
-    json_open(json, "warnings", '[');
-    for (int kind = 0; kind < FINDING_COUNT; kind++) {
-        if (result->findings.of[kind].count == 0)
+static void write_cells(struct json *json, const struct scan *scan, size_t first, size_t end) {
+    for (size_t i = first; i < end; i = scan->columns.items[i].end) {
+        const struct result_column *column = &scan->columns.items[i];
+        const struct cell *cell = &scan->cells[i];
+        if (cell->kind == CELL_ABSENT || column->type == TYPE_CHILDREN)
             continue;
-        char *message = result_warning(result, kind);
-        json_open(json, NULL, '{');
-        json_string(json, "code", finding_code(kind));
-        json_string(json, "message", message);
-        json_close(json, '}');
-        free(message);
+        if (column_is_group(column)) {
+            json_open(json, column->key, '{');
+            write_cells(json, scan, i + 1, column->end);
+            json_close(json, '}');
+        } else if (column->type == TYPE_LIST) {
+            json_open(json, column->key, '[');
+            write_rows(json, NULL, cell->table);
+            json_close(json, ']');
+        } else if (column->type == TYPE_OBJECT) {
+            write_rows(json, column->key, cell->table);
+        } else if (column->type == TYPE_TEXT) {
+            json_string(json, column->key, cell_string(cell));
+        } else if (column->type == TYPE_FLAG) {
+            json_boolean(json, column->key, cell_number(cell) > 0);
+        } else {
+            write_digits(json, column->key, cell);
+        }
     }
-    json_close(json, ']');
 }
 
-void json_end_document(struct json *json) {
-    json_close(json, '}');
-    fputc('\n', json->out);
+static void close_parents(struct json *json, uint64_t *open, uint64_t level) {
+    for (; *open > level; --*open) {
+        json_close(json, ']');
+        json_close(json, '}');
+    }
 }
 
-void json_matching(struct json *json, const struct result *result) {
-    json_open(json, "messages", '{');
-    json_whole(json, "matched", result->matching.matched);
-    json_whole(json, "unmatched_sends", result->matching.unmatched_sends);
-    json_whole(json, "unmatched_recvs", result->matching.unmatched_recvs);
-    json_whole(json, "clock_violations", result->matching.clock_violations);
-    json_close(json, '}');
+/* `key` is for the first row. Children take no recursion, since a call tree can be deeper than the stack. */
+static void write_rows(struct json *json, const char *key, struct result_table table) {
+    struct scan scan = scan_open(table, FORMAT_JSON);
+    scan_choose(&scan, "*");
+    size_t last = scan.columns.count - 1;
+    bool is_bare = !scan.columns.items[0].key;
+    uint64_t open = 0;
+    for (; scan_next(&scan); key = NULL) {
+        bool is_parent = scan.columns.items[last].type == TYPE_CHILDREN && scan.cells[last].kind != CELL_ABSENT;
+        if (is_parent)
+            close_parents(json, &open, scan.cells[last].whole);
+        if (!is_bare)
+            json_open(json, key, '{');
+        write_cells(json, &scan, 0, scan.columns.count);
+        if (is_parent)
+            json_open(json, scan.columns.items[last].key, '[');
+        else if (!is_bare)
+            json_close(json, '}');
+        open += is_parent;
+    }
+    close_parents(json, &open, 0);
+    scan_close(&scan);
 }
 
-void json_patterns(struct json *json, const struct result *result) {
-    json_open(json, "patterns", '{');
-    for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
-        json_statistic(json, patterns[pattern].key, result, result->patterns[pattern], UNIT_TICKS);
-    json_close(json, '}');
+void json_write(FILE *out, struct result_table document) {
+    write_rows(&(struct json){.out = out}, NULL, document);
+    fputc('\n', out);
+}
+
+void json_members(struct json *json, struct result_table table) {
+    struct scan scan = scan_open(table, FORMAT_JSON);
+    scan_choose(&scan, "*");
+    if (scan_next(&scan))
+        write_cells(json, &scan, 0, scan.columns.count);
+    scan_close(&scan);
 }

@@ -1,12 +1,71 @@
-/* Sentences about the run as a whole. */
-#include "analyzer/output/overview.h"
-
+/* What every output says of the run as a whole: the columns that open a document, and the lines that open a text. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
-#include "analyzer/output/grid.h"
-#include "analyzer/output/render.h"
+#include "analyzer/output/documents.h"
 #include "formats/base/must.h"
+
+static void warning_columns(struct scan *scan) {
+    if (SKIP_IF(scan, scan->result->findings.of[scan->index].count == 0))
+        return;
+    COLUMN(scan, "code", TEXT, finding_code(scan->index));
+    COLUMN(scan, "message", TEXT, own_text(result_warning(scan->result, scan->index)));
+}
+
+static void selection_columns(struct scan *scan) {
+    const struct result *result = scan->result;
+    const struct selection *selection = &result->selection;
+    COLUMN(scan, "of_ranks", WHOLE, result->trace_rank_count);
+    COLUMN(scan, "ranks", LIST, ROWS_AT(result->rank_numbers, result->rank_count), .rows = bare_whole);
+    COLUMN(scan, "stage", TEXT, selection->stage, .is_nullable = true);
+    COLUMN(scan, "from_s", NUMBER, selection->from_s);
+    COLUMN(scan, "to_s", NUMBER, selection->to_s > 0 ? selection->to_s : NAN);
+    COLUMN(scan, "callers", TEXT, selection->callers, .is_nullable = true);
+    COLUMN_IF(scan, selection->first_step, "first_step", WHOLE, selection->first_step);
+    COLUMN_IF(scan, selection->first_step, "last_step", WHOLE, selection->last_step);
+    COLUMN_IF(scan, selection->snapshot, "snapshot", WHOLE, selection->snapshot);
+}
+
+/* Keys that came with a later release are optional, so that the schemas accept what an earlier one wrote. */
+void run_columns(struct scan *scan, const char *schema) {
+    const struct result *result = scan->result;
+    COLUMN(scan, "schema", TEXT, schema);
+    COLUMN(scan, "ranks", WHOLE, result->rank_count, .help = "How many are selected.");
+    COLUMN(scan, "complete", FLAG, findings_leave_complete(&result->findings), .only = IN_JSON);
+    COLUMN_IF(scan, true, "failure", TEXT, result->failure, .is_nullable = true, .help = "How the run failed.");
+    COLUMN_IF(scan, true, "command", TEXT, result->command, .is_nullable = true);
+    COLUMN_IF(scan, result->helpers.count > 0, "helper_ranks", LIST,
+              ROWS_AT(result->helpers.rank_numbers, result->helpers.count), .rows = bare_whole);
+    if (GROUP(scan, result_is_selection(result) || result->selection.callers, .key = "selection",
+              .is_optional = true)) {
+        selection_columns(scan);
+        group_end(scan);
+    }
+    COLUMN(scan, "warnings", LIST, ROWS(FINDING_COUNT), .rows = warning_columns);
+}
+
+void matching_columns(struct scan *scan) {
+    COLUMN(scan, "matched", WHOLE, scan->result->matching.matched);
+    COLUMN(scan, "unmatched_sends", WHOLE, scan->result->matching.unmatched_sends);
+    COLUMN(scan, "unmatched_recvs", WHOLE, scan->result->matching.unmatched_recvs);
+    COLUMN(scan, "clock_violations", WHOLE, scan->result->matching.clock_violations);
+}
+
+void matching_group(struct scan *scan) {
+    if (!GROUP(scan, true, .key = "messages", .help = "Of the whole trace, whatever is selected."))
+        return;
+    matching_columns(scan);
+    group_end(scan);
+}
+
+void patterns_group(struct scan *scan) {
+    if (!GROUP(scan, true, .key = "patterns", .help = "The kinds of waiting that make up sync_s."))
+        return;
+    for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
+        STATISTIC(scan, true, scan->result->patterns[pattern], UNIT_TICKS, .key = patterns[pattern].key);
+    group_end(scan);
+}
 
 void write_title(FILE *out, const char *kind, const char *name) {
     char *harmless = text_harmless(name);
@@ -22,9 +81,8 @@ void write_title(FILE *out, const char *kind, const char *name) {
 
 char *selection_text(const struct result *result) {
     const struct selection *selection = &result->selection;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *line = must(open_memstream(&text, &size));
+    struct text_buffer text;
+    FILE *line = text_begin(&text);
     if (result_selects_ranks(result))
         rank_list_write(line, &(struct rank_list){{result->rank_numbers, result->rank_count, result->rank_count}});
     else
@@ -41,8 +99,7 @@ char *selection_text(const struct result *result) {
         fputs(", in stage ", line);
         text_write(line, selection->stage);
     }
-    must_succeed(fclose(line) == 0);
-    return text;
+    return text_end(&text);
 }
 
 char *helpers_text(const struct result *result) {
@@ -76,35 +133,25 @@ void write_run_lines(FILE *out, const struct result *result) {
         text_paragraph_of(out, "          ",
                           "%sINCOMPLETE%s: the figures cover only what was recorded. The warnings say why.",
                           tone(TONE_WARNING), tone(TONE_NONE));
-    if (result->failure && findings_leave_complete(&result->findings)) {
-        char *failure = text_harmless(result->failure);
-        text_paragraph(out, "Failed    ", failure);
-        free(failure);
-    }
-    if (result->helpers.count > 0) {
-        char *helpers = helpers_text(result);
-        text_paragraph(out, "Helpers   ", helpers);
-        free(helpers);
-    }
-    char *selected = selection_text(result);
+    else if (result->failure)
+        text_paragraph_freeing(out, "Failed    ", must_copy(result->failure));
+    if (result->helpers.count > 0)
+        text_paragraph_freeing(out, "Helpers   ", helpers_text(result));
     if (result_is_selection(result))
-        text_paragraph(out, "Selected  ", selected);
-    free(selected);
+        text_paragraph_freeing(out, "Selected  ", selection_text(result));
 }
 
 static void write_sync_line(FILE *out, const struct result *result) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *line = must(open_memstream(&text, &size));
+    struct text_buffer text;
+    FILE *line = text_begin(&text);
     enum pattern order[PATTERN_COUNT];
     patterns_by_time(result, order);
     for (int i = 0; i < PATTERN_COUNT && pattern_percent(result, order[i]) >= 0.5; i++)
         fprintf(line, "%s%s %s%%", i ? ", " : "", patterns[order[i]].text,
                 format_number(pattern_percent(result, order[i]), STYLE_ROUGH).text);
-    must_succeed(fclose(line) == 0);
-    if (size > 0)
-        text_paragraph(out, "Sync      ", text);
-    free(text);
+    if (*text_end(&text))
+        text_paragraph(out, "Sync      ", text.text);
+    free(text.text);
 }
 
 static void write_throttled_lines(FILE *out, const struct result *result) {
@@ -124,17 +171,16 @@ static void write_throttled_lines(FILE *out, const struct result *result) {
 void write_share_lines(FILE *out, const struct result *result) {
     const struct rows *table = &result->threads.table;
     struct view whole = {result, table, table->list.items, NONE};
+    struct number_text compute = format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT);
+    struct number_text comm = format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT);
+    struct number_text other = format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT);
     if (result->lacks_waits)
         text_paragraph_of(out, "Time      ", "compute %s%%, comm and sync %s%%, MPI start-up and I/O %s%%",
-                          format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
-                          format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
-                          format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
+                          compute.text, comm.text, other.text);
     else if (view_quantity(whole, QUANTITY_TIME, OVER_RANKS_SUM) > 0)
         text_paragraph_of(out, "Time      ", "compute %s%%, comm %s%%, sync %s%%, MPI start-up and I/O %s%%",
-                          format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT).text,
-                          format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT).text,
-                          format_number(view_measure(whole, MEASURE_SYNC_SHARE), STYLE_PERCENT).text,
-                          format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT).text);
+                          compute.text, comm.text,
+                          format_number(view_measure(whole, MEASURE_SYNC_SHARE), STYLE_PERCENT).text, other.text);
     write_sync_line(out, result);
     const struct matching *matching = &result->matching;
     uint64_t unmatched = matching->unmatched_sends + matching->unmatched_recvs;
@@ -149,32 +195,6 @@ void write_share_lines(FILE *out, const struct result *result) {
     write_throttled_lines(out, result);
     if (result->has_samples)
         fputs("Sampled   `spur samples` shows which functions used the CPU\n", out);
-}
-
-void write_split_legend(FILE *out, const struct result *result, const struct rows *rows) {
-    text_paragraph(out, "% of row   ",
-                   "Of the row's own time: comp is outside MPI, sync is waiting for another rank, misc is MPI's "
-                   "start-up, shutdown and file I/O, and comm is the rest of MPI. They add up to 100.");
-    bar_write_legend(out, "the row's share of the run");
-    if (result->lacks_waits)
-        text_paragraph(out, "sync -     ",
-                       "Here comm includes the waiting. `spur summary` and `spur tree` tell them apart.");
-    if (rows_have(rows, QUANTITY_UNFINISHED))
-        text_paragraph(out, "*          ",
-                       result->selection.snapshot ? "Still open at the snapshot, and counted up to there."
-                                                  : "Still open when the records end, and counted up to there.");
-    if (rows_have(rows, QUANTITY_THROTTLED))
-        text_paragraph(
-            out, "~          ",
-            "Throttled. All its calls are counted, but its time is only of those before that. The time of the "
-            "others, and the calls that they made, are in its caller.");
-}
-
-void write_spread_legend(FILE *out) {
-    text_paragraph(out, "One call   ",
-                   "Over all calls on all ranks. The median and the 95th percentile are within 3.2%, and unknown (-) "
-                   "for polls that were folded. min and max are exact. "
-                   "The slowest call began at that time after the first record, on that rank.");
 }
 
 void render_warnings(FILE *out, const struct result *result, bool has_tone) {

@@ -2,10 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyzer/output/overview.h"
-#include "analyzer/output/render.h"
-#include "analyzer/output/text.h"
-#include "analyzer/result/measures.h"
+#include "analyzer/output/documents.h"
 #include "formats/base/must.h"
 
 static void write_stage_line(FILE *out, struct view view) {

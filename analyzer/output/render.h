@@ -3,12 +3,12 @@
 
 #include <stdio.h>
 
+#include "analyzer/output/text.h"
 #include "analyzer/result/findings.h"
+#include "analyzer/result/samples.h"
 #include "analyzer/result/steps.h"
 #include "formats/base/ticks.h"
 #include "formats/model/trace.h"
-
-enum output_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
 
 void render_summary_text(FILE *out, const struct result *result, bool wide);
 void render_summary_petsc(FILE *out, const struct result *result, bool shows_hidden);
@@ -28,6 +28,10 @@ void render_waits_csv(FILE *out, const struct result *result);
 void render_steps_text(FILE *out, const struct result *result, const struct steps *steps, bool groups, bool wide);
 void render_steps_json(FILE *out, const struct result *result, const struct steps *steps);
 void render_steps_csv(FILE *out, const struct result *result, const struct steps *steps);
+
+void render_samples_text(FILE *out, const struct result *result, const struct samples *samples, bool wide);
+void render_samples_json(FILE *out, const struct result *result, const struct samples *samples);
+void render_samples_csv(FILE *out, const struct result *result, const struct samples *samples);
 
 void render_info(FILE *out, enum output_format format, const struct trace *trace, const struct census *census,
                  const struct result *result);

@@ -1,18 +1,26 @@
-/* `spur steps` as text, JSON and CSV. */
+/* `spur steps`: a table of how the time per step drifts, and one of the steps. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
-#include "analyzer/output/csv.h"
-#include "analyzer/output/json.h"
-#include "analyzer/output/overview.h"
-#include "analyzer/output/render.h"
-#include "analyzer/output/table.h"
+#include "analyzer/output/documents.h"
+#include "analyzer/output/writers.h"
 #include "formats/base/must.h"
 
 enum { MOST_LINES = 25, LETTERS = 26, EVENTS_IN_A_LINE = 7 };
 
-static const char *const series_keys[FIRST_EVENT_SERIES] = {"time_s", "slowest_s", "mpi_s", "other_s"};
+struct listing {
+    const struct steps *steps;
+    size_t event_count; /* that have columns */
+};
+
+/* In text, a row may be the mean of several steps. */
+struct line {
+    size_t first, count;
+};
+
+static const struct steps *steps_of(const struct scan *scan) {
+    return ((const struct listing *)scan->context)->steps;
+}
 
 static struct number_text letter_of(size_t event) {
     struct number_text letter;
@@ -21,6 +29,91 @@ static struct number_text letter_of(size_t event) {
     else
         (void)snprintf(letter.text, sizeof letter.text, "E%zu", event + 1);
     return letter;
+}
+
+static void series_columns(struct scan *scan, size_t series) {
+    struct drift drift = scan->is_declaring ? (struct drift){0} : steps_drift(scan->result, steps_of(scan), series);
+    COLUMN(scan, "mean_s", NUMBER,
+           steps_mean_s(scan->result, steps_of(scan), series, 0, steps_closed_count(steps_of(scan))), "mean",
+           STYLE_DURATION);
+    COLUMN(scan, "early_s", NUMBER, drift.early_s, "early", STYLE_DURATION,
+           "The mean of the first fifth of the steps.");
+    COLUMN(scan, "late_s", NUMBER, drift.late_s, "late", STYLE_DURATION, "The mean of the last fifth.");
+    COLUMN(scan, "drift_percent", NUMBER, drift.percent, "drift %", STYLE_PERCENT, .is_signed = true);
+}
+
+/* The rows are the whole step, the events, and the rest. */
+static void drift_columns(struct scan *scan) {
+    size_t event = scan->index - 1;
+    bool is_event = scan->index > 0 && event < steps_of(scan)->names.count;
+    COLUMN(scan, "letter", TEXT, own_text(must_copy(is_event ? letter_of(event).text : "")), "", .only = IN_TEXT);
+    COLUMN(scan, "name", TEXT,
+           is_event      ? steps_of(scan)->names.items[event]
+           : scan->index ? "(other)"
+                         : "(the whole step)",
+           "Self time of", .is_label = true);
+    series_columns(scan, is_event ? FIRST_EVENT_SERIES + event : scan->index ? SERIES_OTHER : SERIES_TIME);
+}
+
+static char *label_of(const struct steps *steps, struct line line) {
+    uint64_t number = steps->first_number + line.first;
+    return line.count > 1 ? must_format("%" PRIu64 ":%" PRIu64, number, number + line.count - 1)
+                          : must_format("%" PRIu64 "%s", number, steps->list[line.first].is_open ? " *" : "");
+}
+
+static double mean_s(const struct scan *scan, size_t series, struct line line) {
+    return steps_mean_s(scan->result, steps_of(scan), series, line.first, line.count);
+}
+
+static struct cell of_events(const struct scan *scan, struct line line, bool calls) {
+    const struct steps *steps = steps_of(scan);
+    double *values = must_allocate(steps->names.count, sizeof *values);
+    for (size_t i = 0; i < steps->names.count; i++)
+        values[i] =
+            calls ? steps_mean_calls(scan->result, steps, i, line.first) : mean_s(scan, FIRST_EVENT_SERIES + i, line);
+    return own_rows(ROWS_AT(values, steps->names.count));
+}
+
+static void step_columns(struct scan *scan) {
+    const struct listing *listing = scan->context;
+    struct line line = scan->item ? *(const struct line *)scan->item : (struct line){scan->index, 1};
+    const struct step *step = scan->is_declaring ? NULL : &listing->steps->list[line.first];
+    COLUMN(scan, "steps", TEXT, own_text(label_of(listing->steps, line)), "step", .only = IN_TEXT);
+    COLUMN(scan, "step", WHOLE, listing->steps->first_number + line.first);
+    COLUMN(scan, "begin_s", NUMBER, result_seconds(scan->result, step->begin_ticks - scan->result->first_ticks),
+           "at (s)", STYLE_SECONDS);
+    COLUMN(scan, "open", FLAG, step->is_open, .help = "Nothing ended it.");
+    COLUMN(scan, "slowest_rank", WHOLE, step->slowest_rank);
+    COLUMN(scan, "time_s", NUMBER, mean_s(scan, SERIES_TIME, line), "time", STYLE_DURATION, "The mean over ranks.");
+    COLUMN(scan, "slowest_s", NUMBER, mean_s(scan, SERIES_SLOWEST, line), "slowest", STYLE_DURATION);
+    COLUMN(scan, "mpi_s", NUMBER, mean_s(scan, SERIES_MPI, line), "in MPI", STYLE_DURATION);
+    COLUMN(scan, "other_s", NUMBER, mean_s(scan, SERIES_OTHER, line), .help = "In none of the listed events.");
+    COLUMN(scan, "self_s", LIST, of_events(scan, line, false), .rows = bare_number, .help = "One for each event.");
+    COLUMN(scan, "calls", LIST, of_events(scan, line, true), .rows = bare_number, .help = "One for each event.");
+    for (size_t i = 0; scan->format != FORMAT_JSON && i < listing->event_count; i++) {
+        const char *name = listing->steps->names.items[i];
+        COLUMN(scan, name, NUMBER, mean_s(scan, FIRST_EVENT_SERIES + i, line), letter_of(i).text, STYLE_DURATION,
+               .prefix = "self_s:", .unit = "s");
+        COLUMN(scan, name, NUMBER, steps_mean_calls(scan->result, listing->steps, i, line.first),
+               .prefix = "calls:", .unit = "");
+    }
+}
+
+void steps_document(struct scan *scan) {
+    run_columns(scan, "spur.steps/1");
+    series_columns(scan, SERIES_TIME);
+    COLUMN(scan, "events", LIST, ((struct result_table){.first = 1, .count = steps_of(scan)->names.count}),
+           .rows = drift_columns);
+    COLUMN(scan, "steps", LIST, ROWS(steps_of(scan)->count), .rows = step_columns);
+}
+
+void render_steps_json(FILE *out, const struct result *result, const struct steps *steps) {
+    json_write(out, table_with(steps_document, result, &(struct listing){.steps = steps}, ROWS(1)));
+}
+
+void render_steps_csv(FILE *out, const struct result *result, const struct steps *steps) {
+    csv_write(out, table_with(step_columns, result, &(struct listing){steps, steps->names.count}, ROWS(steps->count)),
+              "*", true);
 }
 
 static void write_overview(FILE *out, const struct result *result, const struct steps *steps) {
@@ -39,29 +132,6 @@ static void write_overview(FILE *out, const struct result *result, const struct 
                       format_number(steps_mean_s(result, steps, SERIES_TIME, longest, 1), STYLE_DURATION).text);
 }
 
-static void add_drift_line(struct text_table *table, const struct result *result, const struct steps *steps,
-                           size_t series, const char *name) {
-    size_t closed = steps_closed_count(steps);
-    struct drift drift = steps_drift(result, steps, series);
-    table_add(table, series >= FIRST_EVENT_SERIES ? letter_of(series - FIRST_EVENT_SERIES).text : "");
-    table_add_number(table, steps_mean_s(result, steps, series, 0, closed), STYLE_DURATION);
-    table_add_number(table, drift.early_s, STYLE_DURATION);
-    table_add_number(table, drift.late_s, STYLE_DURATION);
-    table_add(table, format_change(drift.percent, STYLE_PERCENT).text);
-    table_add(table, name);
-}
-
-static void write_drifts(FILE *out, const struct result *result, const struct steps *steps, bool wide) {
-    struct text_table table = {.column_count = 5};
-    write_title(out, "Time per step, and how it drifts", "");
-    table_add_headings(&table, "|mean|early|late|drift %|Self time of");
-    add_drift_line(&table, result, steps, SERIES_TIME, "(the whole step)");
-    for (size_t i = 0; i < steps->names.count; i++)
-        add_drift_line(&table, result, steps, FIRST_EVENT_SERIES + i, steps->names.items[i]);
-    add_drift_line(&table, result, steps, SERIES_OTHER, "(other)");
-    table_write(out, &table, wide);
-}
-
 /* 1, 2, 5, 10, 20 and so on, so that the lines begin at round numbers. */
 static size_t steps_per_line(size_t count) {
     size_t size = 1;
@@ -70,44 +140,27 @@ static size_t steps_per_line(size_t count) {
     return size;
 }
 
-static void add_step_line(struct text_table *table, const struct result *result, const struct steps *steps,
-                          size_t first, size_t count, size_t event_count) {
-    const char *star = steps->list[first].is_open ? " *" : "";
-    uint64_t number = steps->first_number + first;
-    char *label = count > 1 ? must_format("%" PRIu64 ":%" PRIu64, number, number + count - 1)
-                            : must_format("%" PRIu64 "%s", number, star);
-    table_add(table, label);
-    free(label);
-    table_add_number(table, result_seconds(result, steps->list[first].begin_ticks - result->first_ticks),
-                     STYLE_SECONDS);
-    for (size_t series = 0; series < SERIES_OTHER; series++)
-        table_add_number(table, steps_mean_s(result, steps, series, first, count), STYLE_DURATION);
-    for (size_t i = 0; i < event_count; i++)
-        table_add_number(table, steps_mean_s(result, steps, FIRST_EVENT_SERIES + i, first, count), STYLE_DURATION);
-    table_add(table, "");
-}
-
 static void write_steps(FILE *out, const struct result *result, const struct steps *steps, bool groups, bool wide) {
-    size_t event_count = wide ? steps->names.count : earlier(steps->names.count, EVENTS_IN_A_LINE);
-    struct text_table table = {.column_count = 5 + event_count};
+    struct listing listing = {steps, wide ? steps->names.count : earlier(steps->names.count, EVENTS_IN_A_LINE)};
     size_t closed = steps_closed_count(steps);
     size_t size = groups ? steps_per_line(closed) : 1;
-    write_title(out, size > 1 ? "Steps, as the mean of each line's" : "Steps", "");
-    table_add_headings(&table, "step|at (s)|time|slowest|in MPI");
-    for (size_t i = 0; i < event_count; i++)
-        table_add(&table, letter_of(i).text);
-    table_add(&table, "");
+    VECTOR(struct line) lines = {0};
     for (size_t first = 0, count; first < steps->count; first += count) {
         count = first < closed ? earlier(size - (steps->first_number + first - 1) % size, closed - first) : 1;
-        add_step_line(&table, result, steps, first, count, event_count);
+        *MUST_ADD(&lines) = (struct line){first, count};
     }
-    table_write(out, &table, wide || look_columns() >= USUAL_COLUMNS);
+    write_title(out, "Time per step, and how it drifts", "");
+    text_write_table(out, table_with(drift_columns, result, &listing, ROWS(steps->names.count + 2)), "*",
+                     wide ? TEXT_WIDE : 0);
+    write_title(out, size > 1 ? "Steps, as the mean of each line's" : "Steps", "");
+    text_write_table(out, table_with(step_columns, result, &listing, ROWS_OF(lines)), "*",
+                     wide || look_columns() >= USUAL_COLUMNS ? TEXT_WIDE : 0);
+    free(lines.items);
 }
 
 void render_steps_text(FILE *out, const struct result *result, const struct steps *steps, bool groups, bool wide) {
     write_run_lines(out, result);
     write_overview(out, result, steps);
-    write_drifts(out, result, steps, wide);
     write_steps(out, result, steps, groups, wide);
     fputc('\n', out);
     text_paragraph(out, "time       ",
@@ -121,78 +174,4 @@ void render_steps_text(FILE *out, const struct result *result, const struct step
     text_paragraph(out, "Next       ",
                    "`spur summary --steps A:B` and `spur waits --steps A:B` look inside some of the steps. --all lists "
                    "each.");
-}
-
-static void write_json_drift(struct json *json, const struct result *result, const struct steps *steps, size_t series) {
-    struct drift drift = steps_drift(result, steps, series);
-    json_number(json, "mean_s", steps_mean_s(result, steps, series, 0, steps_closed_count(steps)));
-    json_number(json, "early_s", drift.early_s);
-    json_number(json, "late_s", drift.late_s);
-    json_number(json, "drift_percent", drift.percent);
-}
-
-static void write_json_step(struct json *json, const struct result *result, const struct steps *steps, size_t place) {
-    const struct step *step = &steps->list[place];
-    json_open(json, NULL, '{');
-    json_whole(json, "step", steps->first_number + place);
-    json_number(json, "begin_s", result_seconds(result, step->begin_ticks - result->first_ticks));
-    json_boolean(json, "open", step->is_open);
-    json_whole(json, "slowest_rank", step->slowest_rank);
-    for (size_t series = 0; series < FIRST_EVENT_SERIES; series++)
-        json_number(json, series_keys[series], steps_mean_s(result, steps, series, place, 1));
-    json_open(json, "self_s", '[');
-    for (size_t i = 0; i < steps->names.count; i++)
-        json_number(json, NULL, steps_mean_s(result, steps, FIRST_EVENT_SERIES + i, place, 1));
-    json_close(json, ']');
-    json_open(json, "calls", '[');
-    for (size_t i = 0; i < steps->names.count; i++)
-        json_number(json, NULL, steps_mean_calls(result, steps, i, place));
-    json_close(json, ']');
-    json_close(json, '}');
-}
-
-void render_steps_json(FILE *out, const struct result *result, const struct steps *steps) {
-    struct json json = {.out = out};
-    json_begin_document(&json, "spur.steps/1", result);
-    write_json_drift(&json, result, steps, SERIES_TIME);
-    json_open(&json, "events", '[');
-    for (size_t i = 0; i < steps->names.count; i++) {
-        json_open(&json, NULL, '{');
-        json_string(&json, "name", steps->names.items[i]);
-        write_json_drift(&json, result, steps, FIRST_EVENT_SERIES + i);
-        json_close(&json, '}');
-    }
-    json_close(&json, ']');
-    json_open(&json, "steps", '[');
-    for (size_t place = 0; place < steps->count; place++)
-        write_json_step(&json, result, steps, place);
-    json_close(&json, ']');
-    json_end_document(&json);
-}
-
-void render_steps_csv(FILE *out, const struct result *result, const struct steps *steps) {
-    struct csv csv = {.out = out};
-    csv_verbatim(&csv, "step,begin_s,open,slowest_rank");
-    for (size_t series = 0; series < FIRST_EVENT_SERIES; series++)
-        csv_verbatim(&csv, series_keys[series]);
-    for (size_t i = 0; i < 2 * steps->names.count; i++) {
-        char *key = must_format("%s:%s", i % 2 ? "calls" : "self_s", steps->names.items[i / 2]);
-        csv_text(&csv, key);
-        free(key);
-    }
-    csv_end_line(&csv);
-    for (size_t place = 0; place < steps->count; place++) {
-        const struct step *step = &steps->list[place];
-        csv_number(&csv, (double)(steps->first_number + place));
-        csv_number(&csv, result_seconds(result, step->begin_ticks - result->first_ticks));
-        csv_number(&csv, step->is_open);
-        csv_number(&csv, step->slowest_rank);
-        for (size_t series = 0; series < FIRST_EVENT_SERIES; series++)
-            csv_number(&csv, steps_mean_s(result, steps, series, place, 1));
-        for (size_t i = 0; i < steps->names.count; i++) {
-            csv_number(&csv, steps_mean_s(result, steps, FIRST_EVENT_SERIES + i, place, 1));
-            csv_number(&csv, steps_mean_calls(result, steps, i, place));
-        }
-        csv_end_line(&csv);
-    }
 }

@@ -1,4 +1,4 @@
-/* Escaping, widths and number formats. */
+/* Colours, bars, escaping, widths and number formats. */
 #include "analyzer/output/text.h"
 
 #include <locale.h>
@@ -9,6 +9,66 @@
 #include <wchar.h>
 
 #include "formats/base/must.h"
+
+static struct look current = {.columns = USUAL_COLUMNS};
+
+struct look look_set(struct look look) {
+    struct look before = current;
+    current = look;
+    current.columns = look.columns < FEWEST_COLUMNS ? FEWEST_COLUMNS : look.columns;
+    return before;
+}
+
+size_t look_columns(void) {
+    return current.columns;
+}
+
+bool look_is_rich(void) {
+    return current.is_rich;
+}
+
+/* Only the terminal's own eight colours are used, which its theme makes readable. None is red or green. */
+const char *tone(enum tone wanted) {
+    static const char *const sequences[] = {
+        [TONE_COMPUTE] = "\033[34m",  [TONE_COMM] = "\033[36m", [TONE_SYNC] = "\033[33m",
+        [TONE_MPI_OTHER] = "\033[2m", [TONE_TITLE] = "\033[1m", [TONE_HEADING] = "\033[2m",
+        [TONE_WARNING] = "\033[33m",  [TONE_NONE] = "\033[0m"};
+    return current.is_rich ? sequences[wanted] : "";
+}
+
+static const char *texture(int part) {
+    static const char *const textures[2][BAR_PARTS] = {{"#", "=", "~", "."}, {"\u2588", "\u2593", "\u2592", "\u2591"}};
+    return textures[current.has_blocks][part];
+}
+
+/* The ends of the parts are rounded, and not their lengths, so the whole is as long as its sum says. */
+void bar_write(FILE *out, struct bar bar) {
+    double percent = 0;
+    int drawn = 0;
+    for (int part = 0; part < BAR_PARTS; part++) {
+        percent += bar.percents[part] > 0 ? bar.percents[part] : 0;
+        int end = (int)lround(fmin(percent, 100) * BAR_COLUMNS / 100);
+        if (end == drawn)
+            continue;
+        fputs(tone(part), out);
+        for (; drawn < end; drawn++)
+            fputs(texture(part), out);
+        fputs(tone(TONE_NONE), out);
+    }
+    fprintf(out, "%*s", BAR_COLUMNS - drawn, "");
+}
+
+void bar_write_legend(FILE *out, const char *length) {
+    if (!current.is_rich)
+        return;
+    const char *plain = tone(TONE_NONE);
+    char *text =
+        must_format("As long as %s, and split into %s%s%s comp, %s%s%s comm, %s%s%s sync and %s%s%s misc.", length,
+                    tone(TONE_COMPUTE), texture(TONE_COMPUTE), plain, tone(TONE_COMM), texture(TONE_COMM), plain,
+                    tone(TONE_SYNC), texture(TONE_SYNC), plain, tone(TONE_MPI_OTHER), texture(TONE_MPI_OTHER), plain);
+    text_paragraph(out, "Bars       ", text);
+    free(text);
+}
 
 size_t utf8_decode(const char *text, uint32_t *code) {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -118,6 +178,23 @@ void text_paragraph_of(FILE *out, const char *label, const char *format, ...) {
     must_succeed(vasprintf(&text, format, arguments) >= 0);
     va_end(arguments);
     text_paragraph(out, label, text);
+    free(text);
+}
+
+FILE *text_begin(struct text_buffer *buffer) {
+    return buffer->out = must(open_memstream(&buffer->text, &buffer->size));
+}
+
+char *text_end(struct text_buffer *buffer) {
+    must_succeed(fclose(buffer->out) == 0);
+    return buffer->text;
+}
+
+void text_paragraph_freeing(FILE *out, const char *label, char *text) {
+    char *harmless = text ? text_harmless(text) : NULL;
+    if (harmless)
+        text_paragraph(out, label, harmless);
+    free(harmless);
     free(text);
 }
 

@@ -1,10 +1,45 @@
-/* Users' names as harmless text, and numbers for people to read. */
+/* Text for people: its width, colours and bars, users' names made harmless, and numbers. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
-#include "analyzer/output/look.h"
+enum output_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
+
+enum { USUAL_COLUMNS = 120, FEWEST_COLUMNS = 60, BAR_COLUMNS = 10 };
+
+#define NARROW_WINDOW_TEXT "Some columns do not fit this window. --wide shows them all."
+
+/* Without look_set, text is plain, as for a pipe. */
+struct look {
+    size_t columns;
+    bool is_rich;    /* colours and bars */
+    bool has_blocks; /* the terminal speaks UTF-8 */
+};
+
+/* Gives the look before. */
+struct look look_set(struct look look);
+size_t look_columns(void);
+bool look_is_rich(void);
+
+/* The first four are the parts of a time. Each has a colour and a texture, so that neither is needed alone. */
+enum tone { TONE_COMPUTE, TONE_COMM, TONE_SYNC, TONE_MPI_OTHER, TONE_TITLE, TONE_HEADING, TONE_WARNING, TONE_NONE };
+enum { BAR_PARTS = TONE_MPI_OTHER + 1 };
+
+/* The escape sequence that starts a tone, or for TONE_NONE ends it. Empty unless the look is rich. */
+const char *tone(enum tone wanted);
+
+/* Percentages of the full length, by tone. What is not a positive number is nothing. */
+struct bar {
+    double percents[BAR_PARTS];
+};
+
+/* Takes exactly BAR_COLUMNS. */
+void bar_write(FILE *out, struct bar bar);
+
+/* The legend's line for the parts of bars, if there are bars. */
+void bar_write_legend(FILE *out, const char *length);
 
 /* The length of the well-formed UTF-8 character at `text`, and its code point; 0 if the bytes are no such thing. */
 size_t utf8_decode(const char *text, uint32_t *code);
@@ -24,6 +59,19 @@ void text_shorten(char *text, size_t width);
  * match. */
 void text_paragraph(FILE *out, const char *label, const char *text);
 __attribute__((format(printf, 3, 4))) void text_paragraph_of(FILE *out, const char *label, const char *format, ...);
+
+/* Text that is written piece by piece, to what text_begin gives. The caller frees what text_end gives. */
+struct text_buffer {
+    FILE *out;
+    char *text;
+    size_t size;
+};
+
+FILE *text_begin(struct text_buffer *buffer);
+char *text_end(struct text_buffer *buffer);
+
+/* As text_paragraph, for text that is not harmless yet. It frees the text, and writes nothing if that is NULL. */
+void text_paragraph_freeing(FILE *out, const char *label, char *text);
 
 enum number_style {
     STYLE_COUNT,      /* 12, or 12.5 for a mean */

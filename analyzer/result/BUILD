@@ -11,13 +11,3 @@ c_library(
         "//formats/model",
     ],
 )
-
-filegroup(
-    name = "tables",
-    srcs = [
-        "explanation.h",
-        "measures.h",
-        "quantities.h",
-    ],
-    visibility = ["//tools/manual:__pkg__"],
-)

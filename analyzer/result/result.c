@@ -25,6 +25,7 @@ struct result result_of_helpers(const struct result *result) {
     apart.threads = result->helpers.threads;
     apart.devices = (struct profile){0};
     apart.helpers = (struct helpers){0};
+    apart.is_of_helpers = true;
     return apart;
 }
 

@@ -69,6 +69,7 @@ struct result {
     struct extras extras;
     struct profile threads, devices;
     struct helpers helpers;
+    bool is_of_helpers; /* see result_of_helpers */
     struct statistic patterns[PATTERN_COUNT];
     struct statistic flush_ticks; /* what threads lost to the recorder's flushes */
     struct matching matching;

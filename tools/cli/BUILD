@@ -13,6 +13,7 @@ c_library(
     ],
     deps = [
         "//analyzer",
+        "//analyzer/compare",
         "//analyzer/output",
         "//analyzer/output/export",
         "//analyzer/output/page",

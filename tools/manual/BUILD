@@ -3,10 +3,13 @@ load(":commands.bzl", "MANUAL_FILES", "SCHEMA_FILES")
 
 c_binary(
     name = "describe",
-    srcs = glob([
-        "*.c",
-        "*.h",
-    ]),
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+        ],
+        exclude = ["schemas.c"],
+    ),
     deps = ["//tools/cli:commands"],
 )
 
@@ -18,13 +21,20 @@ genrule(
     visibility = ["//tools/build:__pkg__"],
 )
 
+c_binary(
+    name = "describe_json",
+    srcs = ["schemas.c"],
+    deps = [
+        "//analyzer/compare",
+        "//analyzer/output",
+        "@jansson",
+    ],
+)
+
 genrule(
     name = "schemas",
-    srcs = [
-        "schemas.py",
-        "//analyzer/result:tables",
-    ],
+    srcs = [":describe_json"],
     outs = SCHEMA_FILES.values(),
-    cmd = "python3 $(location schemas.py) $(locations //analyzer/result:tables) $(OUTS)",
+    cmd = "ASAN_OPTIONS=detect_leaks=0 $(location :describe_json) $(OUTS)",
     visibility = ["//tools/build:__pkg__"],
 )

@@ -5,10 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analyzer/output/documents.h"
 #include "analyzer/output/export/export.h"
-#include "analyzer/output/json.h"
-#include "analyzer/output/overview.h"
-#include "analyzer/output/text.h"
+#include "analyzer/output/writers.h"
 #include "formats/base/must.h"
 #include "formats/base/progress.h"
 #include "formats/model/version.h"
@@ -46,12 +45,9 @@ static void begin_event(const struct tracks *self, char phase, uint64_t ns) {
 
 /* The caller frees it. */
 static char *quoted(const char *text) {
-    char *string = NULL;
-    size_t size = 0;
-    struct json json = {.out = must(open_memstream(&string, &size))};
-    json_harmless(&json, NULL, text);
-    must_succeed(fclose(json.out) == 0);
-    return string;
+    struct text_buffer string;
+    json_harmless(&(struct json){.out = text_begin(&string)}, NULL, text);
+    return text_end(&string);
 }
 
 static void write_name(const struct tracks *self, const char *kind, const char *text) {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analyzer/output/documents.h"
 #include "analyzer/output/export/export.h"
-#include "analyzer/output/overview.h"
 #include "formats/base/must.h"
 
 char *profile_ranks_text(const struct result *result, const struct profile_view *view) {

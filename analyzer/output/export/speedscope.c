@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "analyzer/output/export/export.h"
-#include "analyzer/output/json.h"
-#include "analyzer/output/text.h"
+#include "analyzer/output/writers.h"
 #include "formats/base/must.h"
 #include "formats/base/names.h"
 #include "formats/model/version.h"
@@ -85,6 +84,7 @@ void export_speedscope(FILE *out, const struct result *result, const struct prof
     }
     json_close(&json, ']');
     json_close(&json, '}');
-    json_end_document(&json);
+    json_close(&json, '}');
+    fputc('\n', out);
     names_free(&frames);
 }

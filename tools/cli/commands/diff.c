@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analyzer/compare/diff.h"
 #include "analyzer/compare/gate.h"
-#include "analyzer/output/diff.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/trace/open.h"

@@ -1,5 +1,5 @@
 /* spur samples */
-#include "analyzer/output/samples.h"
+#include "analyzer/output/render.h"
 #include "analyzer/sampling.h"
 #include "tools/cli/analysis.h"
 
@@ -50,7 +50,7 @@ static bool show(struct reading *reading, struct error *error) {
     else if (good && reading->format == FORMAT_JSON)
         render_samples_json(stdout, &reading->result, &samples);
     else if (good)
-        render_samples_csv(stdout, &samples);
+        render_samples_csv(stdout, &reading->result, &samples);
     samples_free(&samples);
     return good;
 }

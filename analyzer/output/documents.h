@@ -1,0 +1,65 @@
+/* What the outputs of the commands share. Each command's file declares its tables, and lays them out as text. */
+#pragma once
+
+#include "analyzer/output/columns.h"
+#include "analyzer/output/render.h"
+#include "formats/base/names.h"
+
+/* Each declares all that `--format json` writes, as a table of one row. */
+void summary_document(struct scan *scan);
+void tree_document(struct scan *scan);
+void waits_document(struct scan *scan);
+void steps_document(struct scan *scan);
+void samples_document(struct scan *scan);
+void info_document(struct scan *scan);
+void check_document(struct scan *scan);
+void dump_document(struct scan *scan);
+
+/* overview.c: the run as a whole. */
+
+/* The columns that open all those documents. */
+void run_columns(struct scan *scan, const char *schema);
+
+/* How well the messages matched: bare, and as the group "messages". */
+void matching_columns(struct scan *scan);
+void matching_group(struct scan *scan);
+void patterns_group(struct scan *scan);
+
+/* A rule across the page, with `kind` and then a user's name in it. */
+void write_title(FILE *out, const char *kind, const char *name);
+
+/* The caller frees these: what was selected, as harmless text; and a sentence for a result that has helpers. */
+char *selection_text(const struct result *result);
+char *helpers_text(const struct result *result);
+
+/* What ran, and whether the trace is complete. */
+void write_run_lines(FILE *out, const struct result *result);
+
+/* How the time splits, what the waits were, and how many messages matched. */
+void write_share_lines(FILE *out, const struct result *result);
+
+/* profile.c: the rows of `summary` and `tree`. */
+
+/* The rows must be those of the result. */
+struct result_table profile_table(const struct result *result, const struct rows *rows, bool is_tree);
+
+/* "s", or "thread-s" where a rank's figure is a sum over several threads. */
+const char *profile_time_unit(const struct result *result, const struct profile *profile);
+
+/* waits.c and endings.c */
+
+/* The names of a call path, from the root down. NONE is that of the entries that were cut. */
+void path_column(struct scan *scan, uint32_t path);
+
+/* The three have nothing to say of a complete trace. */
+void ending_columns(struct scan *scan);
+void write_endings_csv(FILE *out, const struct result *result);
+void write_endings(FILE *out, const struct result *result, const struct shape *shape);
+
+/* info.c */
+
+/* The distinct names of the ranks' hosts. */
+struct names hosts_of(const struct definitions *definitions);
+
+/* When the run began, in UTC. Empty if that is not known. */
+struct number_text start_text(const struct definitions *definitions, bool is_iso);

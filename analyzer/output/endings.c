@@ -1,0 +1,155 @@
+/* Where the ranks of an incomplete run were, and its deadlocks: as tables, and in words. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/output/documents.h"
+#include "analyzer/output/writers.h"
+
+enum { READABLE_LINES = 12 };
+
+static void expectation_columns(struct scan *scan) {
+    const struct expectation *awaited = scan->item;
+    bool is_collective = awaited && awaited->kind == AWAITED_COLLECTIVE;
+    bool is_message = awaited && !is_collective && awaited->kind != AWAITED_OTHER;
+    COLUMN(scan, "ranks", LIST, ROWS_OF(awaited->waiting.ranks), .rows = bare_whole);
+    COLUMN(scan, "kind", TEXT, awaited_kind_key(awaited->kind));
+    COLUMN(scan, "partner_missing", FLAG, awaited->is_lacking);
+    COLUMN(scan, "communicator", TEXT, awaited->communicator, .is_nullable = true);
+    COLUMN_IF(scan, is_collective, "operation", TEXT, awaited->operation, .is_nullable = true);
+    COLUMN_IF(scan, is_collective, "among_neighbours", FLAG, awaited->among_neighbours);
+    COLUMN_IF(scan, is_collective, "number", WHOLE, awaited->number, .help = "On its communicator, from 1.");
+    COLUMN_IF(scan, is_collective, "never_arrived", LIST, ROWS_OF(awaited->absent.ranks), .rows = bare_whole);
+    COLUMN_IF(scan, is_message, "peer", WHOLE, awaited->peer, .is_nullable = true, .help = "null for any.");
+    COLUMN_IF(scan, is_message, "tag", WHOLE, awaited->tag, .is_nullable = true, .help = "null for any.");
+}
+
+static void state_columns(struct scan *scan) {
+    const struct last_state *state = scan->item;
+    COLUMN(scan, "ranks", LIST, ROWS_OF(state->list.ranks), .rows = bare_whole);
+    COLUMN(scan, "main_thread", FLAG, state->is_main_thread);
+    COLUMN(scan, "state", TEXT, thread_state_key(state->state));
+    COLUMN(scan, "blocked", FLAG, state->is_blocked, .help = "What it waits for never comes in the trace.");
+    path_column(scan, state ? state->path : NONE);
+    COLUMN(scan, "shortest_s", NUMBER, result_real_seconds(scan->result, (double)state->shortest_ticks));
+    COLUMN(scan, "longest_s", NUMBER, result_real_seconds(scan->result, (double)state->longest_ticks));
+    COLUMN(scan, "waits_for", LIST, ROWS_OF(state->expectations), .rows = expectation_columns);
+}
+
+static void cycle_columns(struct scan *scan) {
+    const struct rank_list *cycle = scan->item;
+    COLUMN(scan, NULL, LIST, ROWS_OF(cycle->ranks), .rows = bare_whole);
+}
+
+void ending_columns(struct scan *scan) {
+    const struct explanation *explanation = scan->result->explanation;
+    COLUMN(scan, "endings", LIST, ROWS_OF(explanation->endings.list), .rows = state_columns);
+    COLUMN(scan, "holding_up", LIST, ROWS_OF(explanation->endings.holding_up.ranks), .rows = bare_whole,
+           .help = "The ranks that blocked ones wait for, and that are not blocked themselves.");
+    COLUMN(scan, "deadlocks", LIST, ROWS_OF(explanation->endings.deadlocks), .rows = cycle_columns,
+           .help = "In each, a rank waits for the next, and the last for the first.");
+}
+
+/* CSV has no lists, so each rank of an ending or of a deadlock is a row there. */
+static void rank_in_state_columns(struct scan *scan) {
+    const struct last_state *state = scan->context;
+    path_column(scan, state->path);
+    COLUMN(scan, "detail", TEXT, thread_state_key(state->state));
+    COLUMN(scan, "rank", WHOLE, state->list.ranks.items[scan->index]);
+    COLUMN(scan, "blocked", FLAG, state->is_blocked);
+}
+
+static void rank_in_cycle_columns(struct scan *scan) {
+    const struct rank_list *cycle = scan->context;
+    COLUMN(scan, "rank", WHOLE, cycle->ranks.items[scan->index]);
+    COLUMN(scan, "peer", WHOLE, cycle->ranks.items[(scan->index + 1) % cycle->ranks.count]);
+    COLUMN(scan, "cycle", WHOLE, (size_t)(cycle - scan->result->explanation->endings.deadlocks.items));
+}
+
+void write_endings_csv(FILE *out, const struct result *result) {
+    const struct endings *endings = &result->explanation->endings;
+    for (const struct last_state *state = endings->list.items; state < endings->list.items + endings->list.count;
+         state++)
+        csv_write_long(out, "endings", table_with(rank_in_state_columns, result, state, ROWS(state->list.ranks.count)));
+    for (size_t i = 0; i < endings->deadlocks.count; i++) {
+        const struct rank_list *cycle = &endings->deadlocks.items[i];
+        csv_write_long(out, "deadlocks", table_with(rank_in_cycle_columns, result, cycle, ROWS(cycle->ranks.count)));
+    }
+}
+
+static size_t shown_of(const struct shape *shape, size_t count) {
+    size_t most = shape->top ? shape->top : shape->is_for_reading ? READABLE_LINES : count;
+    return count < most ? count : most;
+}
+
+static void write_rest(FILE *out, const char *indent, size_t shown, size_t count) {
+    if (shown < count)
+        fprintf(out, "%s" OTHER_NAME " (%zu more; --all shows them)\n", indent, count - shown);
+}
+
+static void write_state(FILE *out, const struct result *result, const struct last_state *state) {
+    if (state->state == THREAD_NO_RECORDS || state->state == THREAD_ENDED) {
+        fputs(state->state == THREAD_ENDED ? "ended normally" : "no records", out);
+        return;
+    }
+    char *path = path_text(&result->explanation->paths, state->path, NONE);
+    const char *doing = state->is_blocked                ? "blocked"
+                        : state->state == THREAD_POLLING ? "polling"
+                        : state->state == THREAD_IN_MPI  ? "still"
+                                                         : "computing";
+    fprintf(out, "%s %s%s", doing, state->path == ROOT_PATH ? "in code outside all events" : "in ",
+            state->path == ROOT_PATH ? "" : path);
+    free(path);
+    if (state->state == THREAD_POLLING)
+        return;
+    struct number_text shortest = format_number(result_seconds(result, state->shortest_ticks), STYLE_DURATION);
+    struct number_text longest = format_number(result_seconds(result, state->longest_ticks), STYLE_DURATION);
+    bool is_range = strcmp(shortest.text, longest.text) != 0;
+    if (state->longest_ticks > 0)
+        fprintf(out, ", for the last %s%s%s", is_range ? shortest.text : "", is_range ? " to " : "", longest.text);
+}
+
+static void write_last_state(FILE *out, const struct result *result, const struct last_state *state,
+                             const struct shape *shape) {
+    struct text_buffer line;
+    rank_list_write(text_begin(&line), &state->list);
+    fputs(state->is_main_thread ? ": " : ", not the main thread: ", line.out);
+    write_state(line.out, result, state);
+    text_paragraph_freeing(out, "", text_end(&line));
+    if (state->state == THREAD_IN_MPI && state->expectations.count == 0)
+        fputs("    the trace does not say what the call waits for\n", out);
+    size_t shown = shown_of(shape, state->expectations.count);
+    for (const struct expectation *item = state->expectations.items; item < state->expectations.items + shown; item++) {
+        rank_list_write(text_begin(&line), &item->waiting);
+        fprintf(line.out, " wait%s for %s", item->waiting.ranks.count == 1 ? "s" : "",
+                state->awaits_any ? "(among others) " : "");
+        expectation_write(line.out, item);
+        text_paragraph_freeing(out, "    ", text_end(&line));
+    }
+    write_rest(out, "    ", shown, state->expectations.count);
+}
+
+void write_endings(FILE *out, const struct result *result, const struct shape *shape) {
+    const struct endings *endings = &result->explanation->endings;
+    if (endings->list.count == 0)
+        return;
+    write_title(out, "Where the ranks were when the records end", "");
+    size_t shown = shown_of(shape, endings->list.count);
+    for (size_t i = 0; i < shown; i++)
+        write_last_state(out, result, &endings->list.items[i], shape);
+    write_rest(out, "", shown, endings->list.count);
+    shown = shown_of(shape, endings->deadlocks.count);
+    for (const struct rank_list *cycle = endings->deadlocks.items; cycle < endings->deadlocks.items + shown; cycle++) {
+        struct text_buffer line;
+        fputs("rank ", text_begin(&line));
+        size_t named =
+            shape->is_for_reading && cycle->ranks.count > READABLE_LINES ? READABLE_LINES : cycle->ranks.count;
+        for (size_t i = 0; i < named; i++)
+            fprintf(line.out, "%" PRIu32 " -> ", cycle->ranks.items[i]);
+        if (named < cycle->ranks.count)
+            fprintf(line.out, "%zu more -> ", cycle->ranks.count - named);
+        fprintf(line.out, "%" PRIu32 ", each waiting for the next", cycle->ranks.items[0]);
+        text_paragraph_freeing(out, "Deadlock: ", text_end(&line));
+    }
+    write_rest(out, "Deadlock: ", shown, endings->deadlocks.count);
+}

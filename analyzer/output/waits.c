@@ -1,0 +1,441 @@
+/* `spur waits`: the tables of waits, causes, the critical path, efficiencies and messages. docs/waits.md defines each
+ * figure. In its CSV each number has a line, since those tables have different columns. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/output/documents.h"
+#include "analyzer/output/writers.h"
+#include "formats/base/must.h"
+
+static double seconds(const struct scan *scan, double ticks) {
+    return result_real_seconds(scan->result, ticks);
+}
+
+static struct cell names_of(const struct paths *paths, uint32_t path) {
+    uint32_t depth = path == NONE ? 1 : paths->list.items[path].depth;
+    const char **names = must_allocate(depth + 1, sizeof *names);
+    names[0] = OTHER_NAME;
+    for (uint32_t at = depth; at > 0 && path != NONE; path = paths->list.items[path].parent)
+        names[--at] = paths->list.items[path].name;
+    return own_rows(ROWS_AT(names, depth));
+}
+
+void path_column(struct scan *scan, uint32_t path) {
+    const struct explanation *explanation = scan->result->explanation;
+    COLUMN(scan, "path", LIST, names_of(&explanation->paths, path), .rows = bare_text);
+    COLUMN(scan, "name", TEXT,
+           path == NONE ? cell_text(OTHER_NAME) : own_text(path_text(&explanation->paths, path, NONE)), .only = IN_CSV);
+}
+
+static char *rank_label(const struct scan *scan) {
+    return must_format("  rank %" PRIu32, scan->result->rank_numbers[scan->rank]);
+}
+
+static char *entry_label(const struct scan *scan, const struct entry_of_time *entry) {
+    return scan->rank != NONE        ? rank_label(scan)
+           : entry->path != NONE     ? path_text(&scan->result->explanation->paths, entry->path, NONE)
+           : entry->hidden_count > 0 ? must_format(OTHER_NAME " (%" PRIu32 " more)", entry->hidden_count)
+                                     : must_copy("(unexplained)");
+}
+
+static void entry_columns(struct scan *scan) {
+    const struct entry_of_time *entry = scan->item;
+    path_column(scan, entry ? entry->path : NONE);
+    COLUMN_IF(scan, entry->path == NONE, "hidden", WHOLE, entry->hidden_count, .only = IN_JSON,
+              .help = "How many entries it sums.");
+    COLUMN(scan, "label", TEXT, own_text(entry_label(scan, entry)), "Call path", .only = IN_TEXT, .is_label = true);
+}
+
+static void share_column(struct scan *scan, double ticks) {
+    COLUMN(scan, "share", NUMBER, percent_of(ticks, (double)scan->result->explanation->sync_ticks), "% of waiting",
+           STYLE_PERCENT, .only = IN_TEXT, .bar = BAR_SYNC);
+}
+
+/* Of all ranks, or of the scan's. The sum of the waits that were cut has no pattern, and no figures by rank. */
+static double waiting_ticks(const struct scan *scan, const struct entry_of_time *wait) {
+    return wait->pattern == NONE       ? wait->ticks
+           : scan->rank == NONE        ? (double)wait->over_ranks.sum.whole
+           : wait->over_ranks.per_rank ? (double)wait->over_ranks.per_rank[scan->rank].whole
+                                       : 0;
+}
+
+static double waiting_s(const struct scan *scan, const struct entry_of_time *wait, enum combination combination) {
+    return wait->pattern == NONE ? seconds(scan, wait->ticks)
+           : scan->rank == NONE  ? statistic_value(scan->result, wait->over_ranks, UNIT_TICKS, combination)
+                                 : statistic_of_rank(scan->result, wait->over_ranks, UNIT_TICKS, scan->rank);
+}
+
+/* Text has lines for the ranks that waited, and CSV for all. */
+static bool skips_rank(const struct scan *scan, const struct entry_of_time *wait) {
+    if (scan->rank == NONE || wait->pattern == NONE)
+        return scan->rank != NONE && (scan->rank > 0 || scan->format == FORMAT_TEXT);
+    return scan->format == FORMAT_TEXT && waiting_ticks(scan, wait) == 0;
+}
+
+/* What text and CSV say of the waits in one place, or of one pattern. */
+static void waiting_columns(struct scan *scan) {
+    const struct entry_of_time *wait = scan->item;
+    bool is_spread = wait && wait->pattern != NONE && scan->rank == NONE;
+    share_column(scan, wait ? waiting_ticks(scan, wait) : 0);
+    COLUMN(scan, "time_s", NUMBER, waiting_s(scan, wait, OVER_RANKS_SUM), "sum (s)", STYLE_SECONDS,
+           .only = IN_TEXT | IN_CSV);
+    COLUMN(scan, "max_s", NUMBER, WHEN(is_spread, waiting_s(scan, wait, OVER_RANKS_MAX)), "max (s)", STYLE_SECONDS,
+           .only = IN_TEXT);
+    COLUMN(scan, "max_rank", WHOLE, WHEN(is_spread, waiting_s(scan, wait, OVER_RANKS_MAX_RANK)), "rank", STYLE_COUNT,
+           .only = IN_TEXT);
+    COLUMN(scan, "rank", WHOLE,
+           WHEN(wait->pattern != NONE && scan->rank != NONE, scan->result->rank_numbers[scan->rank]), .only = IN_CSV);
+}
+
+static void pattern_columns(struct scan *scan) {
+    const struct entry_of_time *wait = scan->item;
+    if (SKIP_IF(scan, skips_rank(scan, wait) || (scan->format == FORMAT_TEXT && wait->over_ranks.sum.whole == 0)))
+        return;
+    waiting_columns(scan);
+    COLUMN(scan, "detail", TEXT, patterns[wait->pattern].name);
+    COLUMN(scan, "label", TEXT,
+           own_text(scan->rank != NONE
+                        ? rank_label(scan)
+                        : must_format("%s: %s", patterns[wait->pattern].name, patterns[wait->pattern].meaning)),
+           "Pattern", .only = IN_TEXT, .is_label = true);
+}
+
+static void wait_columns(struct scan *scan) {
+    const struct entry_of_time *wait = scan->item;
+    if (SKIP_IF(scan, skips_rank(scan, wait)))
+        return;
+    entry_columns(scan);
+    waiting_columns(scan);
+    COLUMN(scan, "pattern", TEXT,
+           wait->pattern == NONE || (scan->format == FORMAT_TEXT && scan->rank != NONE) ? NULL
+                                                                                        : patterns[wait->pattern].name,
+           "pattern", .name = "detail", .is_nullable = true);
+    STATISTIC(scan, wait->pattern != NONE, wait->over_ranks, UNIT_TICKS, .key = "time_s", .only = IN_JSON);
+    if (GROUP(scan, wait->pattern == NONE, .key = "time_s", .only = IN_JSON)) {
+        COLUMN(scan, "sum", NUMBER, seconds(scan, wait->ticks));
+        group_end(scan);
+    }
+}
+
+static void cause_columns(struct scan *scan) {
+    const struct entry_of_time *cause = scan->item;
+    entry_columns(scan);
+    share_column(scan, cause ? cause->ticks : 0);
+    COLUMN(scan, "rank", WHOLE, cause->rank, "rank", STYLE_COUNT, .is_nullable = true);
+    COLUMN(scan, "cost_s", NUMBER, seconds(scan, cause->ticks), "cost (s)", STYLE_SECONDS,
+           "The waiting of all ranks that came from this rank's time in the call path.");
+    COLUMN(scan, "ratio_to_mean", NUMBER, cause->path == NONE ? cell_index(NONE) : cell_real(cause->ratio_to_mean),
+           "x mean", STYLE_RATIO, "The rank's time there over the mean of all ranks.", IN_TEXT | IN_JSON);
+}
+
+static void critical_columns(struct scan *scan) {
+    const struct entry_of_time *entry = scan->item;
+    entry_columns(scan);
+    COLUMN(scan, "share", NUMBER, percent_of(entry->ticks, scan->result->explanation->critical_path.total_ticks),
+           "% of path", STYLE_PERCENT, .only = IN_TEXT, .bar = BAR_COMPUTE);
+    COLUMN(scan, "time_s", NUMBER, seconds(scan, entry->ticks), "time (s)", STYLE_SECONDS,
+           "The call path's own time on the critical path.");
+    COLUMN(scan, "imbalance_s", NUMBER, seconds(scan, entry->imbalance_ticks), "imbalance (s)", STYLE_SECONDS,
+           "That time less its mean over ranks.");
+    COLUMN(scan, "max_rank", WHOLE, entry->rank, "rank", STYLE_COUNT, .only = IN_TEXT | IN_JSON, .is_nullable = true);
+}
+
+static void efficiency_columns(struct scan *scan) {
+    const struct efficiency *efficiency = scan->item;
+    const char *selected = scan->result->selection.stage;
+    for (int factor = 0; factor < FACTOR_COUNT; factor++)
+        COLUMN(scan, factors[factor].key, NUMBER,
+               efficiency_factor(efficiency, factor) * (scan->format == FORMAT_TEXT ? 100 : 1), factors[factor].heading,
+               STYLE_PERCENT);
+    COLUMN(scan, "time_s", NUMBER, seconds(scan, efficiency->elapsed_ticks), "time (s)", STYLE_SECONDS);
+    COLUMN(scan, "instant_network_s", NUMBER, seconds(scan, efficiency->instant_ticks), "instant (s)", STYLE_SECONDS,
+           "What it would take on a network that takes no time.");
+    COLUMN(scan, "useful_mean_s", NUMBER, seconds(scan, efficiency->mean_useful_ticks), .only = IN_JSON);
+    COLUMN(scan, "useful_max_s", NUMBER, seconds(scan, efficiency->max_useful_ticks), .only = IN_JSON);
+    COLUMN(scan, "name", TEXT, efficiency->stage, .only = IN_CSV);
+    COLUMN(scan, "label", TEXT,
+           scan->index > 0 ? efficiency->stage
+           : selected      ? selected
+                           : "Total",
+           "Stage", .only = IN_TEXT, .is_label = true);
+}
+
+static void stage_columns(struct scan *scan) {
+    const struct efficiency *efficiency = scan->item;
+    COLUMN(scan, "name", TEXT, efficiency->stage);
+    COLUMN(scan, "efficiency", OBJECT, ROWS_AT(efficiency, 1), .rows = efficiency_columns);
+}
+
+static const struct sent_messages *sent_of(const struct scan *scan) {
+    return &scan->result->explanation->messages;
+}
+
+static void volume_columns(struct scan *scan, struct volume volume) {
+    COLUMN(scan, "messages", WHOLE, volume.messages, "messages", STYLE_COUNT);
+    COLUMN(scan, "messages_percent", NUMBER, percent_of((double)volume.messages, (double)sent_of(scan)->total.messages),
+           "%", STYLE_PERCENT, .only = IN_TEXT);
+    COLUMN(scan, "bytes", WHOLE, volume.bytes, "bytes", STYLE_BYTES);
+    COLUMN(scan, "bytes_percent", NUMBER, percent_of((double)volume.bytes, (double)sent_of(scan)->total.bytes), "%",
+           STYLE_PERCENT, .only = IN_TEXT, .bar = BAR_COMM);
+}
+
+/* The sum of the flows that were cut follows the others. */
+static struct result_table flow_rows(const struct sent_messages *sent) {
+    return ROWS(sent->flows.count + (sent->hidden_count > 0));
+}
+
+static void flow_columns(struct scan *scan) {
+    const struct sent_messages *sent = scan->is_declaring ? &(struct sent_messages){0} : sent_of(scan);
+    bool is_other = scan->index == sent->flows.count;
+    struct flow flow = is_other ? (struct flow){NONE, NONE, sent->hidden} : sent->flows.items[scan->index];
+    COLUMN(scan, "name", TEXT, is_other ? OTHER_NAME : "", .only = IN_CSV);
+    COLUMN(scan, "from", WHOLE, flow.from, .name = "rank", .is_nullable = true);
+    COLUMN(scan, "to", WHOLE, flow.to, .name = "peer", .is_nullable = true);
+    COLUMN_IF(scan, is_other, "hidden", WHOLE, sent->hidden_count, .only = IN_JSON);
+    volume_columns(scan, flow.volume);
+    COLUMN(scan, "label", TEXT,
+           own_text(is_other ? must_format(OTHER_NAME " (%zu more)", sent->hidden_count)
+                             : must_format("%" PRIu32 " to %" PRIu32, flow.from, flow.to)),
+           "From rank to rank", .only = IN_TEXT, .is_label = true);
+}
+
+static char *size_label(unsigned k) {
+    return k < 2 ? must_copy(k ? "1 byte" : "empty")
+                 : must_format("%s to under %s", format_number((double)size_class_min_bytes(k), STYLE_BYTES).text,
+                               format_number((double)size_class_max_bytes(k) + 1, STYLE_BYTES).text);
+}
+
+static void size_columns(struct scan *scan) {
+    const struct volume *volume = scan->item;
+    if (SKIP_IF(scan, volume->messages == 0))
+        return;
+    COLUMN(scan, "min_bytes", WHOLE, size_class_min_bytes(scan->index), .name = "name");
+    COLUMN(scan, "max_bytes", WHOLE, size_class_max_bytes(scan->index), .only = IN_JSON);
+    volume_columns(scan, volume ? *volume : (struct volume){0});
+    COLUMN(scan, "label", TEXT, own_text(size_label(scan->index)), "Size", .only = IN_TEXT, .is_label = true);
+}
+
+static struct cell matrix_cell(const struct sent_messages *sent, uint32_t from, uint32_t to, bool of_bytes) {
+    for (const struct flow *flow = sent->flows.items; flow < sent->flows.items + sent->flows.count; flow++)
+        if (flow->from == from && flow->to == to)
+            return cell_whole(of_bytes ? flow->volume.bytes : flow->volume.messages);
+    return cell_text(".");
+}
+
+/* The flows among a few ranks as text: a row for each sender, and a column for each receiver. */
+static void matrix_columns(struct scan *scan) {
+    bool of_bytes = *(const bool *)scan->context;
+    const uint32_t *from = scan->item;
+    COLUMN(scan, "from", WHOLE, *from, of_bytes ? "Bytes from \\ to" : "Messages from \\ to", STYLE_COUNT);
+    for (uint32_t to = 0; to < result_peer_count(scan->result); to++)
+        COLUMN(scan, "to", WHOLE, matrix_cell(sent_of(scan), *from, to, of_bytes), format_exactly(to).text,
+               of_bytes ? STYLE_BYTES : STYLE_COUNT);
+}
+
+void waits_document(struct scan *scan) {
+    const struct result *result = scan->result;
+    const struct explanation *explanation = result->explanation;
+    run_columns(scan, "spur.waits/1");
+    COLUMN(scan, "sentences", LIST, ROWS_OF(explanation->sentences), .rows = bare_text);
+    COLUMN(scan, "time_s", NUMBER, result_seconds(result, explanation->time_ticks), .help = "Summed over ranks.");
+    COLUMN(scan, "sync_s", NUMBER, result_seconds(result, explanation->sync_ticks), .help = "All waiting.");
+    patterns_group(scan);
+    COLUMN(scan, "waits", LIST, ROWS_OF(explanation->waits.list), .rows = wait_columns);
+    COLUMN(scan, "causes", LIST, ROWS_OF(explanation->causes.list), .rows = cause_columns);
+    COLUMN(scan, "unexplained_s", NUMBER, seconds(scan, explanation->unexplained_ticks));
+    if (GROUP(scan, true, .key = "critical_path")) {
+        COLUMN(scan, "length_s", NUMBER, seconds(scan, explanation->critical_path.total_ticks));
+        COLUMN(scan, "paths", LIST, ROWS_OF(explanation->critical_path.list), .rows = critical_columns);
+        group_end(scan);
+    }
+    COLUMN(scan, "efficiency", OBJECT, ROWS_AT(&explanation->efficiency, 1), .rows = efficiency_columns);
+    COLUMN(scan, "stages", LIST, ROWS_OF(explanation->stages), .rows = stage_columns);
+    matching_group(scan);
+    COLUMN(scan, "largest_violation_s", NUMBER, result_seconds(result, result->matching.largest_violation_ticks));
+    COLUMN(scan, "unmatched_collectives", WHOLE, result->matching.unmatched_collectives);
+    STATISTIC(scan, true, explanation->collective_bytes, UNIT_NUMBER, .key = "collective_bytes");
+    COLUMN(scan, "matrix", LIST, flow_rows(&explanation->messages), .rows = flow_columns);
+    COLUMN(scan, "sizes", LIST, ROWS_AT(explanation->messages.sizes, SIZE_CLASS_COUNT), .rows = size_columns);
+    ending_columns(scan);
+}
+
+void render_waits_json(FILE *out, const struct result *result) {
+    json_write(out, table_with(waits_document, result, NULL, ROWS(1)));
+}
+
+static struct result_table by_rank(void (*columns)(struct scan *), const struct result *result,
+                                   struct result_table rows) {
+    rows.is_by_rank = true;
+    return table_with(columns, result, NULL, rows);
+}
+
+/* The waits of each pattern: in text the largest first. */
+static struct result_table pattern_table(const struct result *result, struct entry_of_time *waits, bool by_time) {
+    enum pattern order[PATTERN_COUNT];
+    patterns_by_time(result, order);
+    for (uint32_t i = 0; i < PATTERN_COUNT; i++) {
+        uint32_t pattern = by_time ? order[i] : i;
+        waits[i] = (struct entry_of_time){.pattern = pattern, .over_ranks = result->patterns[pattern]};
+    }
+    return by_rank(pattern_columns, result, ROWS_AT(waits, PATTERN_COUNT));
+}
+
+static void unexplained_columns(struct scan *scan) {
+    COLUMN(scan, "cost_s", NUMBER, seconds(scan, scan->result->explanation->unexplained_ticks));
+}
+
+static void traffic_columns(struct scan *scan) {
+    matching_columns(scan);
+    COLUMN(scan, "collective_bytes", NUMBER,
+           statistic_value(scan->result, scan->result->explanation->collective_bytes, UNIT_NUMBER, OVER_RANKS_SUM));
+}
+
+void render_waits_csv(FILE *out, const struct result *result) {
+    const struct explanation *explanation = result->explanation;
+    struct entry_of_time of_patterns[PATTERN_COUNT];
+    fputs(CSV_LONG_HEADINGS, out);
+    csv_write_long(out, "patterns", pattern_table(result, of_patterns, false));
+    csv_write_long(out, "waits", by_rank(wait_columns, result, ROWS_OF(explanation->waits.list)));
+    csv_write_long(out, "causes", table_with(cause_columns, result, NULL, ROWS_OF(explanation->causes.list)));
+    csv_write_long(out, "unexplained", table_with(unexplained_columns, result, NULL, ROWS(1)));
+    csv_write_long(out, "critical_path",
+                   table_with(critical_columns, result, NULL, ROWS_OF(explanation->critical_path.list)));
+    csv_write_long(out, explanation->efficiency.stage ? "stage_efficiency" : "efficiency",
+                   table_with(efficiency_columns, result, NULL, ROWS_AT(&explanation->efficiency, 1)));
+    csv_write_long(out, "stage_efficiency", table_with(efficiency_columns, result, NULL, ROWS_OF(explanation->stages)));
+    csv_write_long(out, "messages", table_with(traffic_columns, result, NULL, ROWS(1)));
+    csv_write_long(out, "matrix", table_with(flow_columns, result, NULL, flow_rows(&explanation->messages)));
+    csv_write_long(out, "sizes",
+                   table_with(size_columns, result, NULL, ROWS_AT(explanation->messages.sizes, SIZE_CLASS_COUNT)));
+    write_endings_csv(out, result);
+}
+
+/* In text, what has no known cause follows the causes. */
+static void write_waiting(FILE *out, const struct result *result, unsigned options) {
+    const struct explanation *explanation = result->explanation;
+    struct entry_of_time of_patterns[PATTERN_COUNT];
+    write_title(out, "Kinds of waiting", "");
+    text_write_table(out, pattern_table(result, of_patterns, true), "*", options | TEXT_KEEPS_BEGINNINGS);
+    write_title(out, "Where ranks waited", "");
+    text_write_table(out, by_rank(wait_columns, result, ROWS_OF(explanation->waits.list)), "*", options);
+    VECTOR(struct entry_of_time) causes = {0};
+    for (size_t i = 0; i < explanation->causes.list.count; i++)
+        *MUST_ADD(&causes) = explanation->causes.list.items[i];
+    if (explanation->unexplained_ticks > 0)
+        *MUST_ADD(&causes) =
+            (struct entry_of_time){.path = NONE, .rank = NONE, .ticks = explanation->unexplained_ticks};
+    write_title(out, "What caused the waiting", "");
+    text_write_table(out, table_with(cause_columns, result, NULL, ROWS_OF(causes)), "share cost_s *", options);
+    free(causes.items);
+}
+
+static void write_critical_path(FILE *out, const struct result *result, unsigned options) {
+    const struct entries *critical = &result->explanation->critical_path;
+    char *length =
+        must_format("%s s", format_number(result_real_seconds(result, critical->total_ticks), STYLE_SECONDS).text);
+    write_title(out, "Critical path: ", length);
+    free(length);
+    text_write_table(out, table_with(critical_columns, result, NULL, ROWS_OF(critical->list)), "*", options);
+}
+
+/* A stage that is the whole run would only repeat it. */
+static void write_efficiencies(FILE *out, const struct result *result, unsigned options) {
+    const struct explanation *explanation = result->explanation;
+    VECTOR(struct efficiency) all = {0};
+    *MUST_ADD(&all) = explanation->efficiency;
+    for (size_t i = 0; explanation->stages.count > 1 && i < explanation->stages.count; i++)
+        *MUST_ADD(&all) = explanation->stages.items[i];
+    write_title(out, "Efficiency, in %", "");
+    text_write_table(out, table_with(efficiency_columns, result, NULL, ROWS_OF(all)), "*", options);
+    free(all.items);
+}
+
+static void write_matching(FILE *out, const struct result *result) {
+    static const enum finding_kind kinds[] = {FINDING_UNMATCHED_MESSAGES, FINDING_UNMATCHED_COLLECTIVES,
+                                              FINDING_CLOCK_VIOLATIONS, FINDING_WALL_CLOCK_ONLY};
+    const struct matching *matching = &result->matching;
+    fprintf(out, "%s%" PRIu64 " matched, %" PRIu64 " unmatched, %" PRIu64 " clock violation%s.\n",
+            result_is_selection(result) ? "In the whole trace: " : "", matching->matched,
+            matching->unmatched_sends + matching->unmatched_recvs, matching->clock_violations,
+            plural(matching->clock_violations));
+    for (size_t i = 0; i < LENGTH(kinds); i++) {
+        if (result->findings.of[kinds[i]].count == 0)
+            continue;
+        char *text = result_warning(result, kinds[i]);
+        text_paragraph(out, "", text);
+        free(text);
+    }
+}
+
+static void write_collectives(FILE *out, const struct result *result) {
+    const struct statistic *bytes = &result->explanation->collective_bytes;
+    if (bytes->sum.whole == 0)
+        return;
+    write_title(out, "Collective operations", "");
+    text_paragraph_of(out, "",
+                      "%s sent, and most by rank %" PRIu32 ": %s. A block counts once for each rank that it reaches.",
+                      format_number((double)bytes->sum.whole, STYLE_BYTES).text, result->rank_numbers[bytes->max_rank],
+                      format_number((double)bytes->max.whole, STYLE_BYTES).text);
+}
+
+static void write_message_table(FILE *out, struct result_table table) {
+    fputc('\n', out);
+    text_write_table(out, table, "*", TEXT_WIDE);
+}
+
+static void write_messages(FILE *out, const struct result *result) {
+    const struct sent_messages *sent = &result->explanation->messages;
+    struct result_table senders = ROWS_AT(result->rank_numbers, result->rank_count);
+    write_collectives(out, result);
+    write_title(out, "Point-to-point messages", "");
+    write_matching(out, result);
+    if (sent->total.messages == 0)
+        return;
+    if (sent->is_cut || result_peer_count(result) > READABLE_MATRIX_RANKS) {
+        write_message_table(out, table_with(flow_columns, result, NULL, flow_rows(sent)));
+    } else {
+        write_message_table(out, table_with(matrix_columns, result, &(bool){false}, senders));
+        write_message_table(out, table_with(matrix_columns, result, &(bool){true}, senders));
+    }
+    write_message_table(out, table_with(size_columns, result, NULL, ROWS_AT(sent->sizes, SIZE_CLASS_COUNT)));
+}
+
+static void write_legend(FILE *out, const struct explanation *explanation) {
+    write_title(out, "Legend", "");
+    if (explanation->sync_ticks > 0) {
+        text_paragraph(out, "sum, max   ", "Over ranks, each with all its threads. \"rank\" is the one with the most.");
+        text_paragraph(out, "cost       ",
+                       "The waiting, summed over ranks, that came from this rank spending more of its own time in the "
+                       "call path than the ranks that waited, directly or along a chain of waits. \"x mean\" is its "
+                       "time there over the mean of all ranks.");
+    }
+    text_paragraph(out, "imbalance  ",
+                   "The critical path is the chain of work that set the length of the run. A call path's imbalance is "
+                   "its own time on that chain, less the mean over ranks: what spreading it evenly could save.");
+    text_paragraph(
+        out, "parallel   ",
+        "The mean share of computing between MPI_Init and MPI_Finalize. It is load balance x communication, "
+        "and communication is serialisation x transfer. Transfer is lost to the network and to MPI itself; "
+        "serialisation would be lost even on an \"instant\" network. All five are of main threads, so imbalance "
+        "between a rank's threads is not in them.");
+    if (explanation_hides_some(explanation))
+        text_paragraph(out, "other      ", "The sum of the lines that are not shown. --all shows them.");
+}
+
+void render_waits_text(FILE *out, const struct result *result, const struct shape *shape, bool wide) {
+    const struct explanation *explanation = result->explanation;
+    unsigned options = wide ? TEXT_WIDE : 0;
+    write_run_lines(out, result);
+    fputc('\n', out);
+    for (size_t i = 0; i < explanation->sentences.count; i++)
+        text_paragraph_freeing(out, "", must_copy(explanation->sentences.items[i]));
+    write_endings(out, result, shape);
+    if (explanation->sync_ticks > 0)
+        write_waiting(out, result, options);
+    write_critical_path(out, result, options);
+    write_efficiencies(out, result, options);
+    write_messages(out, result);
+    write_legend(out, explanation);
+}
