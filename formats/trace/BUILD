@@ -4,6 +4,8 @@ c_library(
     name = "trace",
     srcs = [
         "open.c",
+        "other_files.c",
+        "other_files.h",
         "parts.c",
         "parts.h",
         "publish.c",
@@ -11,8 +13,6 @@ c_library(
         "remove.c",
         "rewrite.c",
         "seal.c",
-        "strangers.c",
-        "strangers.h",
     ],
     hdrs = [
         "open.h",

@@ -11,7 +11,7 @@
 #include "formats/journal/folder.h"
 #include "formats/journal/reader.h"
 #include "formats/otf2/reader.h"
-#include "formats/trace/strangers.h"
+#include "formats/trace/other_files.h"
 
 /* The caller frees it. */
 static char *path_in(const char *folder, const char *name) {
@@ -52,7 +52,7 @@ static void explain_absence(const char *folder, const struct listing *entries, s
     bool is_known = false;
     for (size_t i = 0; i < entries->names.count && !is_known; i++) {
         char *path = path_in(folder, entries->names.items[i]);
-        is_known = describe_stranger(path, error);
+        is_known = describe_other_file(path, error);
         free(path);
     }
     if (is_known)
@@ -125,7 +125,7 @@ struct trace *trace_open(const char *path, struct error *error) {
         return open_folder(path, error);
     if (ends_with(path, ".otf2"))
         return open_anchor(path, error);
-    if (!describe_stranger(path, error))
+    if (!describe_other_file(path, error))
         error_set(error, "%s is not a trace. " WHAT_TO_GIVE, path);
     return NULL;
 }

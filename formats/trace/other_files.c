@@ -1,5 +1,5 @@
 /* A file is known by its name, or else by its first bytes. */
-#include "formats/trace/strangers.h"
+#include "formats/trace/other_files.h"
 
 #include <fnmatch.h>
 #include <stdint.h>
@@ -12,11 +12,11 @@
 #define UNPACK(command) "Unpack it with `" command "`, and give the folder"
 #define NOT_READ "spur reads only OTF2 and its own journals. "
 
-static const struct stranger {
+static const struct file_kind {
     const char *pattern, *magic; /* either may be NULL */
     size_t magic_offset;
     const char *what, *advice;
-} strangers[] = {
+} file_kinds[] = {
     {"*.@(tar|tar.*|tgz|tbz2|txz)", "ustar", 257, "a tar file", UNPACK("tar -xf")},
     {"*.zip", "PK\3\4", 0, "a zip file", UNPACK("unzip")},
     {"*.@(evt|evt.zst|def|manifest|ring|frames|names)", NULL, 0, "one file of a trace", WHAT_TO_GIVE},
@@ -29,7 +29,7 @@ static const struct stranger {
     {"*.@(gz|xz|bz2|zst)", "\x1f\x8b", 0, "a compressed file", "Unpack it, and give the folder that comes out"},
 };
 
-static const struct stranger *find_by_content(const char *path) {
+static const struct file_kind *find_by_content(const char *path) {
     char start[512] = "";
     uint64_t size = 0;
     struct error ignored;
@@ -38,16 +38,16 @@ static const struct stranger *find_by_content(const char *path) {
         return NULL;
     read_at(descriptor, start, sizeof start, 0);
     close(descriptor);
-    for (const struct stranger *kind = strangers; kind < strangers + LENGTH(strangers); kind++)
+    for (const struct file_kind *kind = file_kinds; kind < file_kinds + LENGTH(file_kinds); kind++)
         if (kind->magic && memcmp(start + kind->magic_offset, kind->magic, strlen(kind->magic)) == 0)
             return kind;
     return NULL;
 }
 
-bool describe_stranger(const char *path, struct error *error) {
-    const struct stranger *found = NULL;
-    for (size_t i = 0; i < LENGTH(strangers) && !found; i++)
-        found = fnmatch(strangers[i].pattern, path, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ? &strangers[i] : NULL;
+bool describe_other_file(const char *path, struct error *error) {
+    const struct file_kind *found = NULL;
+    for (size_t i = 0; i < LENGTH(file_kinds) && !found; i++)
+        found = fnmatch(file_kinds[i].pattern, path, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ? &file_kinds[i] : NULL;
     found = found ? found : find_by_content(path);
     if (found)
         error_set(error, "%s is %s. %s", path, found->what, found->advice);

@@ -8,4 +8,4 @@
 #define WHAT_TO_GIVE "Give the folder that `spur record` wrote, or the .otf2 file of an OTF2 archive"
 
 /* False, with the error untouched, if it is nothing that spur knows of. */
-bool describe_stranger(const char *path, struct error *error);
+bool describe_other_file(const char *path, struct error *error);
