@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "recorder/core/budget.h"
+#include "recorder/core/children.h"
 #include "recorder/core/clock_offsets.h"
 #include "recorder/core/counters.h"
 #include "recorder/core/definitions.h"

@@ -87,8 +87,7 @@ void clock_offsets_begin(void) {
 
 static void measure_again(void *unused) {
     (void)unused;
-    if (was_answered)
-        measure();
+    measure();
 }
 
 /* A host that got no answer at the start, as behind a firewall, does not wait a second time. */

@@ -7,6 +7,7 @@
 
 #include "formats/journal/clock.h"
 #include "recorder/core/guest.h"
+#include "recorder/core/session.h"
 
 enum { SECOND_NS = 1000000000, PATIENCE_S = 3, POLL_NS = 50000, STACK_BYTES = 1 << 20 };
 
@@ -128,6 +129,24 @@ void helpers_come_back(void) {
     for (struct helper *helper = helpers; helper; helper = helper->next)
         give_thread(helper);
     pthread_mutex_unlock(&lock);
+}
+
+static void step_aside(void *had_helpers) {
+    *(bool *)had_helpers = helpers_step_aside();
+}
+
+static void come_back(void *unused) {
+    (void)unused;
+    helpers_come_back();
+}
+
+long call_alone(long (*call)(void *data, bool had_helpers), void *data) {
+    bool had_helpers = false;
+    bool are_aside = session.asked && session_is_this_process() && guest_visit(step_aside, &had_helpers);
+    long result = call(data, had_helpers);
+    if (are_aside)
+        guest_visit(come_back, NULL);
+    return result;
 }
 
 void helpers_forget(void) {

@@ -29,6 +29,9 @@ static inline bool helper_is_running(const struct helper *helper) {
 /* Ends its rest. It is safe in a signal handler. */
 void helper_wake(struct helper *helper);
 
+/* Makes the call while they have stepped aside, and tells it whether there were any. */
+long call_alone(long (*call)(void *data, bool had_helpers), void *data);
+
 /* The functions below need a visit. */
 
 /* Starts it after that rest, unless it runs. One that is about to give HELPER_DONE works again. False if there can be

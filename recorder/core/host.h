@@ -105,12 +105,12 @@ struct recorder_host {
     struct recorder_thread **(*thread_variable)(void); /* where the calling thread has its record, or NULL */
     struct recorder_thread *(*counting_thread)(void);  /* the calling thread; NULL if recording is off or paused */
     const struct sampling_host *sampling;
-    void (*child_was_killed)(int pid, int signal); /* see lifetime.h */
+    void (*child_was_killed)(int pid, int signal); /* see children.h */
     void (*note_unseen)(const char *sentence);     /* for a warning in the result. It starts the journal */
     void (*note_matches)(void);                    /* after the filter was asked. It needs a visit */
-    void (*signal_is_sent)(int pid, int signal);   /* see lifetime.h */
+    void (*signal_is_sent)(int pid, int signal);   /* see children.h */
     struct jump_watch *jumps;
-    long (*call_alone)(long (*call)(void *data, bool had_helpers), void *data); /* see lifetime.h */
+    long (*call_alone)(long (*call)(void *data, bool had_helpers), void *data); /* see helpers.h */
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

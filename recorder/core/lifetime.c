@@ -1,15 +1,10 @@
-/* Start and exit of the process, and what it does to others. A mapped journal needs no last words, so signals are left
- * alone. */
+/* Start and end of the process. A mapped journal needs no last words, so the only signal that is caught is SIGTERM, in
+ * a forked worker whose rings are in memory. */
 #include "recorder/core/lifetime.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
-#include "formats/base/io.h"
-#include "formats/journal/deaths.h"
 #include "formats/model/record.h"
 #include "recorder/core/forks.h"
 #include "recorder/core/meters.h"
@@ -62,19 +57,15 @@ static void unmark_end(void *unused) {
     pthread_mutex_unlock(&session.lock);
 }
 
-static bool has_own_journal(void) {
-    return session_state() == SESSION_RECORDING && session_is_this_process();
-}
-
 void process_ends(int64_t status) {
     sampling_ends(status == EXIT_STATUS_UNKNOWN ? ENDING_BY_EXEC : ENDING_AT_ONCE);
-    if (has_own_journal())
+    if (session_has_own_journal())
         guest_visit(mark_end, &status);
 }
 
 void process_goes_on(void) {
     sampling_ends(ENDING_FAILED);
-    if (has_own_journal())
+    if (session_has_own_journal())
         guest_visit(unmark_end, NULL);
 }
 
@@ -91,7 +82,7 @@ static void save_last_records(void *unused) {
 /* A handler that the program has installed since may pass the signal on to this one, and must not die of that. */
 static void on_termination(int number) {
     struct sigaction present;
-    if (has_own_journal())
+    if (session_has_own_journal())
         guest_visit(save_last_records, NULL);
     if (sigaction(number, NULL, &present) == 0 && present.sa_handler == on_termination &&
         signal(number, SIG_DFL) != SIG_ERR)
@@ -104,77 +95,14 @@ void worker_expects_dismissal(void) {
         sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_termination}, NULL);
 }
 
-struct signalled {
-    int pid, signal;
-};
-
-static void note_death(void *data) {
-    const struct signalled *child = data;
-    death_note(session.folder, (uint64_t)child->pid, child->signal);
-}
-
-void child_was_killed(int pid, int signal) {
-    if (session.asked && session.folder[0])
-        guest_visit(note_death, &(struct signalled){pid, signal});
-}
-
-static bool is_descendant(long pid) {
-    enum { MOST_GENERATIONS = 4 };
-    for (int generation = 0; generation < MOST_GENERATIONS && pid > 1; generation++) {
-        char text[1024];
-        (void)snprintf(text, sizeof text, "/proc/%ld/status", pid);
-        const char *line = read_start(text, text, sizeof text) > 0 ? strstr(text, "\nPPid:") : NULL;
-        pid = line ? strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
-        if (pid == getpid())
-            return true;
-    }
-    return false;
-}
-
-static bool runs_this_program(int pid) {
-    char path[32];
-    struct stat own;
-    struct stat other;
-    (void)snprintf(path, sizeof path, "/proc/%d/exe", pid);
-    return stat("/proc/self/exe", &own) == 0 && stat(path, &other) == 0 && own.st_dev == other.st_dev &&
-           own.st_ino == other.st_ino;
-}
-
-/* What a launcher, a shell or `timeout` ends is cut short. They neither record, nor run the same program. */
-static void note_dismissal(void *data) {
-    const struct signalled *child = data;
-    if ((has_own_journal() || runs_this_program(child->pid)) && is_descendant(child->pid))
-        death_note_dismissal(session.folder, (uint64_t)child->pid, child->signal);
-}
-
-void signal_is_sent(int pid, int signal) {
-    pid = pid < -1 ? -pid : pid; /* a group stands for its leader */
-    if (pid > 0 && (signal == SIGTERM || signal == SIGKILL || signal == SIGINT || signal == SIGHUP) && session.asked &&
-        session.folder[0])
-        guest_visit(note_dismissal, &(struct signalled){pid, signal});
-}
-
-static void step_aside(void *had_helpers) {
-    *(bool *)had_helpers = helpers_step_aside();
-}
-
-static void come_back(void *unused) {
-    (void)unused;
-    helpers_come_back();
-}
-
-long call_alone(long (*call)(void *data, bool had_helpers), void *data) {
-    bool had_helpers = false;
-    bool are_aside = session.asked && session_is_this_process() && guest_visit(step_aside, &had_helpers);
-    long result = call(data, had_helpers);
-    if (are_aside)
-        guest_visit(come_back, NULL);
-    return result;
-}
-
 static void save(void *unused) {
     (void)unused;
     session_save();
+}
+
+static void end_helpers(void *unused) {
+    (void)unused;
+    helpers_step_aside();
 }
 
 /* Where dlopen loaded the recorder, at_exit runs before the destructors, which may have other threads record. */
@@ -184,7 +112,7 @@ __attribute__((destructor(101))) static void at_unload(void) {
     session_visit(save, NULL);
     /* It reports the memory of a thread that is still there as possibly lost. */
     if (guest_is_under_valgrind())
-        guest_visit(step_aside, &(bool){false});
+        guest_visit(end_helpers, NULL);
 }
 
 static void start(void *unused) {

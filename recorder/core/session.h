@@ -60,6 +60,10 @@ void session_deliver(bool on_any_disk);
 /* False in a child of vfork, and in any that does not know yet that it is one. It must not speak for its parent. */
 bool session_is_this_process(void);
 
+static inline bool session_has_own_journal(void) {
+    return session_state() == SESSION_RECORDING && session_is_this_process();
+}
+
 void session_exit(int64_t status);
 
 /* In a forked child, which gets a journal of its own if it records anything. */

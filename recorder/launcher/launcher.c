@@ -134,7 +134,8 @@ static const char *proc_path(char path[PROC_PATH_BYTES], long pid, const char *n
     return path;
 }
 
-static void read_ancestor(long pid, struct ancestor *ancestor) {
+/* All but its command, whose room it uses. */
+static void read_status(long pid, struct ancestor *ancestor) {
     char path[PROC_PATH_BYTES];
     *ancestor = (struct ancestor){.pid = pid};
     /* After the name: the state, parent, group, session and terminal. */
@@ -146,6 +147,17 @@ static void read_ancestor(long pid, struct ancestor *ancestor) {
         for (int field = 0; field < 3; field++)
             ancestor->terminal = strtol(at, &at, 10);
     }
+}
+
+long parent_of_process(long pid) {
+    struct ancestor process;
+    read_status(pid, &process);
+    return process.parent;
+}
+
+static void read_ancestor(long pid, struct ancestor *ancestor) {
+    char path[PROC_PATH_BYTES];
+    read_status(pid, ancestor);
     ssize_t size = read_start(proc_path(path, pid, "cmdline"), ancestor->command, sizeof ancestor->command);
     ancestor->command_bytes = size > 0 ? (size_t)size : 0;
     /* Some sites hide the processes of other users, and a rank's parent is another user's if a daemon started it. */

@@ -38,6 +38,9 @@ static inline void launcher_place(const struct launcher *launcher, struct proces
     process->launcher_size = launcher->size;
 }
 
+/* 0 if it cannot be known. It is safe in a signal handler. */
+long parent_of_process(long pid);
+
 /* Whether the program of that path starts the ranks of a job. */
 bool is_launcher_command(const char *path);
 

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "formats/base/io.h"
+
 enum { LEAST_CODE_BYTES = 512 << 10 };
 
 static bool is_large(const struct dynamic *program) {
@@ -15,22 +17,18 @@ static bool is_large(const struct dynamic *program) {
     return false;
 }
 
-static bool read_at(int file, void *into, size_t size, uint64_t offset) {
-    return pread(file, into, size, (off_t)offset) == (ssize_t)size;
-}
-
 static bool find_section(int file, ElfW(Shdr) * section) {
     static const char wanted[] = ".rodata";
     ElfW(Ehdr) header;
     ElfW(Shdr) names;
-    if (!read_at(file, &header, sizeof header, 0) ||
-        !read_at(file, &names, sizeof names, header.e_shoff + header.e_shstrndx * sizeof names))
+    if (!read_exactly(file, &header, sizeof header, 0) ||
+        !read_exactly(file, &names, sizeof names, header.e_shoff + header.e_shstrndx * sizeof names))
         return false;
-    for (size_t i = 0; i < header.e_shnum && read_at(file, section, sizeof names, header.e_shoff + i * sizeof names);
-         i++) {
+    for (size_t i = 0;
+         i < header.e_shnum && read_exactly(file, section, sizeof names, header.e_shoff + i * sizeof names); i++) {
         char name[sizeof wanted];
         if (section->sh_type == SHT_PROGBITS && !(section->sh_flags & (SHF_WRITE | SHF_EXECINSTR)) &&
-            read_at(file, name, sizeof name, names.sh_offset + section->sh_name) &&
+            read_exactly(file, name, sizeof name, names.sh_offset + section->sh_name) &&
             memcmp(name, wanted, sizeof name) == 0)
             return true;
     }
