@@ -157,6 +157,7 @@ bool analyze(const struct trace *trace, const struct analysis_options *options, 
     if (!good)
         error_prefix(error, "cannot analyse %s", trace->path);
     analysis.scope.stage = analysis.focus.stage;
+    analysis.focus.without_tree = options->shape.without_tree;
     good = good && analyze_all(&analysis, error);
     vocabulary_free(&vocabulary);
     free(selected);

@@ -193,6 +193,7 @@ bool inspect(const struct trace *trace, const struct analysis_options *options, 
     size_t count = trace->definitions.locations.count;
     struct inspection self = {trace, .notes = must_allocate(count, sizeof *self.notes)};
     struct analysis_options own = *options;
+    own.shape.without_tree = true;
     own.observer = (struct observer){&self, see_message, see_collective, .see_unmatched = see_unmatched};
     struct extras extras;
     extras_init(&extras);

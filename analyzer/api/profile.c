@@ -75,7 +75,8 @@ struct opening {
 
 static void open_profile(void *argument) {
     struct opening *self = argument;
-    struct analysis_options options = {.jobs = available_cores(), .memory_bytes = USUAL_MEMORY_BYTES, .per_rank = true};
+    struct analysis_options options = {
+        .jobs = available_cores(), .memory_bytes = USUAL_MEMORY_BYTES, .per_rank = true, .shape.without_tree = true};
     spur_profile *profile = must_allocate(1, sizeof *profile);
     struct trace *trace = trace_open(self->path, &self->error);
     bool good = trace && analyze(trace, &options, &profile->result, &self->error);

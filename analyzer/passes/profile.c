@@ -9,79 +9,90 @@
 
 #define NO_CALLER_KEY (OTHER_KEY - 1)
 
-struct figures {
-    union amount of[QUANTITY_COUNT];
-};
-
 struct summation {
     const struct vocabulary *vocabulary;
+    const struct extras *extras;
     const struct context *contexts;
     size_t count;
     struct focus focus;
-    struct figures *inclusive;
+    struct sheet inclusive; /* by context */
     bool *visited;
-    double *inclusive_extras; /* all of them for each context, of which the sums are used */
 };
 
-/* The inclusive quantities, for the time in which this was the current context. */
-static struct figures own_figures(const struct context *context) {
+static struct sums inclusive_of(struct summation *self, size_t index) {
+    return sheet_row(&self->inclusive, self->extras, index);
+}
+
+/* The inclusive quantities, for the time in which this was the current context. They go to the sums from `first` on.
+ * False if there is nothing. */
+static bool add_own_quantities(struct sums sums, unsigned first, const struct context *context) {
     static const enum quantity busy[] = {[ACTIVITY_COMPUTE] = QUANTITY_COMPUTE,
                                          [ACTIVITY_COMM] = QUANTITY_COMM,
                                          [ACTIVITY_MPI_OTHER] = QUANTITY_MPI_OTHER};
-    struct figures own = {0};
-    own.of[QUANTITY_TIME].whole = context->self_ticks;
-    own.of[QUANTITY_FLOPS].real = context->flops;
-    own.of[QUANTITY_SENDS].whole = context->sends;
-    own.of[QUANTITY_RECVS].whole = context->recvs;
-    own.of[QUANTITY_BYTES_SENT].whole = context->bytes_sent;
-    own.of[QUANTITY_BYTES_RECEIVED].whole = context->bytes_received;
-    own.of[QUANTITY_COLLECTIVES].whole = context->collectives;
-    own.of[QUANTITY_COLLECTIVE_BYTES].whole = context->collective_bytes;
-    own.of[QUANTITY_REDUCTIONS].whole = context->reductions;
-    own.of[QUANTITY_SYNC].whole = context->sync_ticks;
-    own.of[busy[context->activity]].whole = context->self_ticks - context->sync_ticks;
-    return own;
+    const struct {
+        enum quantity quantity;
+        uint64_t value;
+    } own[] = {{QUANTITY_TIME, context->self_ticks},
+               {QUANTITY_SENDS, context->sends},
+               {QUANTITY_RECVS, context->recvs},
+               {QUANTITY_BYTES_SENT, context->bytes_sent},
+               {QUANTITY_BYTES_RECEIVED, context->bytes_received},
+               {QUANTITY_COLLECTIVES, context->collectives},
+               {QUANTITY_COLLECTIVE_BYTES, context->collective_bytes},
+               {QUANTITY_REDUCTIONS, context->reductions},
+               {QUANTITY_SYNC, context->sync_ticks},
+               {busy[context->activity], context->self_ticks - context->sync_ticks}};
+    bool has_some = context->flops != 0;
+    sums_add_real(sums, first + QUANTITY_FLOPS, context->flops);
+    for (size_t i = 0; i < LENGTH(own); i++) {
+        if (own[i].value == 0)
+            continue;
+        sums_add_whole(sums, first + own[i].quantity, own[i].value);
+        has_some = true;
+    }
+    return has_some;
 }
 
-static void add_inclusive(union amount sums[QUANTITY_COUNT], const struct figures *more) {
-    for (int q = 0; q < QUANTITY_COUNT; q++)
-        if (quantities[q].inclusive)
-            amount_add(&sums[q], more->of[q], quantities[q].unit);
+static void add_extras(const struct summation *self, struct sums sums, const struct context *context,
+                       enum extra_rule rule) {
+    for (uint32_t k = 0; context->extras && k < self->extras->list.count; k++)
+        if (self->extras->list.items[k].rule == rule)
+            sums_add_extra(sums, self->extras, k, context->extras[k]);
 }
 
-static double *inclusive_extras_of(const struct summation *self, size_t index) {
-    return &self->inclusive_extras[index * self->vocabulary->extras->list.count];
+/* False if nothing happened in the context. */
+static bool add_own(const struct summation *self, struct sums sums, const struct context *context) {
+    add_extras(self, sums, context, EXTRA_SUM);
+    return add_own_quantities(sums, 0, context) || context->calls > 0 || context->extras;
 }
 
-static void add_own(const struct summation *self, struct rank_row *row, size_t index) {
-    struct figures own = own_figures(&self->contexts[index]);
-    add_inclusive(row->values, &own);
-    extras_fold(self->vocabulary->extras, EXTRA_SUM, row->extras, self->contexts[index].extras);
-}
-
-static void add_subtree(const struct summation *self, struct rank_row *row, size_t index) {
-    add_inclusive(row->values, &self->inclusive[index]);
-    extras_fold(self->vocabulary->extras, EXTRA_SUM, row->extras, inclusive_extras_of(self, index));
-}
-
-static void add_maxima(const struct summation *self, struct rank_row *row, size_t index) {
-    const struct context *context = &self->contexts[index];
-    extras_fold(self->vocabulary->extras, EXTRA_MAX, row->extras, context->extras);
-    row->extras[RECURSION_EXTRA] = fmax(row->extras[RECURSION_EXTRA], context->recursion);
+static void add_maxima(const struct summation *self, struct rank_row *row, const struct context *context) {
+    add_extras(self, row->sums, context, EXTRA_MAX);
+    sums_add_extra(row->sums, self->extras, RECURSION_EXTRA, context->recursion);
 }
 
 static void add_instances(struct rank_row *row, const struct context *context, const struct moments *moments) {
-    row->values[QUANTITY_CALLS].whole += context->calls;
-    row->values[QUANTITY_UNFINISHED].whole += context->unfinished;
-    row->values[QUANTITY_THROTTLED].whole += context->throttled;
-    row->values[QUANTITY_TIME2].whole += moments->squared_ticks;
-    row->values[QUANTITY_FLOPS2].real += moments->squared_flops;
-    row->instance_ticks += moments->ticks;
-    row->noise_squared_ticks +=
+    sums_add_whole(row->sums, QUANTITY_CALLS, context->calls);
+    sums_add_whole(row->sums, QUANTITY_UNFINISHED, context->unfinished);
+    sums_add_whole(row->sums, QUANTITY_THROTTLED, context->throttled);
+    sums_add_whole(row->sums, QUANTITY_TIME2, moments->squared_ticks);
+    sums_add_real(row->sums, QUANTITY_FLOPS2, moments->squared_flops);
+    sums_add_whole(row->sums, SUM_INSTANCE_TICKS, moments->ticks);
+    sums_add_real(
+        row->sums, SUM_NOISE,
         spread_has_several_threads(&moments->spread)
             ? NAN
-            : (double)squared_deviations(context->calls - context->throttled, moments->ticks, moments->squared_ticks);
+            : (double)squared_deviations(context->calls - context->throttled, moments->ticks, moments->squared_ticks));
     spread_merge(&row->spread, &moments->spread);
+}
+
+/* A context's instances with all that lay inside them. */
+static void add_calls(struct summation *self, struct rank_row *row, size_t index, uint64_t self_ticks) {
+    const struct context *context = &self->contexts[index];
+    sums_add_all(row->sums, self->extras, inclusive_of(self, index));
+    sums_add_whole(row->sums, QUANTITY_SELF, self_ticks);
+    add_maxima(self, row, context);
+    add_instances(row, context, &context->whole);
 }
 
 static bool is_in(const struct context *context, uint32_t stage) {
@@ -91,22 +102,14 @@ static bool is_in(const struct context *context, uint32_t stage) {
 /* Sums what lies in that stage, or in all. An instance that outlives its parent passes through contexts in which it may
  * do nothing at all. */
 static void sum_subtrees(struct summation *self, uint32_t stage) {
-    memset(self->inclusive, 0, self->count * sizeof *self->inclusive);
+    sheet_free(&self->inclusive);
     memset(self->visited, 0, self->count * sizeof *self->visited);
-    const struct extras *extras = self->vocabulary->extras;
-    memset(self->inclusive_extras, 0, self->count * extras->list.count * sizeof(double));
     for (size_t i = self->count; i-- > 0;) {
         const struct context *context = &self->contexts[i];
-        struct figures own = is_in(context, stage) ? own_figures(context) : (struct figures){0};
-        add_inclusive(self->inclusive[i].of, &own);
-        extras_fold(extras, EXTRA_SUM, inclusive_extras_of(self, i), is_in(context, stage) ? context->extras : NULL);
-        self->visited[i] |= (context->calls > 0 || context->extras) && is_in(context, stage);
-        for (int q = 0; q < QUANTITY_COUNT; q++)
-            self->visited[i] |= quantities[q].unit == UNIT_REAL ? own.of[q].real != 0 : own.of[q].whole != 0;
-        if (context->parent != NONE) {
-            add_inclusive(self->inclusive[context->parent].of, &self->inclusive[i]);
-            extras_fold(extras, EXTRA_SUM, inclusive_extras_of(self, context->parent), inclusive_extras_of(self, i));
-            self->visited[context->parent] |= self->visited[i];
+        self->visited[i] |= is_in(context, stage) && add_own(self, inclusive_of(self, i), context);
+        if (context->parent != NONE && self->visited[i]) {
+            sums_add_all(inclusive_of(self, context->parent), self->extras, inclusive_of(self, i));
+            self->visited[context->parent] = true;
         }
     }
 }
@@ -138,82 +141,98 @@ static uint32_t caller_row(const struct summation *self, struct rank_rows *rows,
 }
 
 /* Only its self time is limited to the stage. */
-static void fill_whole(const struct summation *self, struct rank_rows *rows, uint32_t stage) {
+static void fill_whole(struct summation *self, struct rank_rows *rows, uint32_t stage) {
     rank_rows_find(rows, NONE, 0, WHOLE_RUN_NAME, REGION_STAGE);
-    for (size_t i = 0; i < self->count; i++) {
-        if (self->contexts[i].parent != NONE)
-            continue;
-        add_subtree(self, rows->list.items, i);
-        add_maxima(self, rows->list.items, i);
-        add_instances(rows->list.items, &self->contexts[i], &self->contexts[i].whole);
-        if (is_in(&self->contexts[i], stage))
-            rows->list.items[0].values[QUANTITY_SELF].whole += self->contexts[i].self_ticks;
-    }
+    for (size_t i = 0; i < self->count; i++)
+        if (self->contexts[i].parent == NONE)
+            add_calls(self, rows->list.items, i, is_in(&self->contexts[i], stage) ? self->contexts[i].self_ticks : 0);
 }
 
-static void fill_tree(const struct summation *self, struct rank_rows *tree) {
+static void fill_tree(struct summation *self, struct rank_rows *tree) {
     uint32_t *rows = must_allocate(self->count, sizeof *rows);
     for (size_t i = 0; i < self->count; i++) {
         const struct context *context = &self->contexts[i];
         bool is_selected = is_in(context, self->focus.stage);
         if (!is_selected) {
             uint32_t other = other_stages_row(tree);
-            add_own(self, &tree->list.items[other], i);
-            tree->list.items[other].values[QUANTITY_SELF].whole += context->self_ticks;
+            add_own(self, tree->list.items[other].sums, context);
+            sums_add_whole(tree->list.items[other].sums, QUANTITY_SELF, context->self_ticks);
         }
-        if (!self->visited[i] || context->parent == NONE)
+        if (!self->visited[i] || context->parent == NONE || (self->focus.without_tree && context->throttled == 0))
             continue;
-        rows[i] = region_row(self, tree, rows[context->parent], context->region);
-        struct rank_row *row = &tree->list.items[rows[i]];
-        add_subtree(self, row, i);
-        add_maxima(self, row, i);
-        add_instances(row, context, &context->whole);
-        row->values[QUANTITY_SELF].whole += is_selected ? context->self_ticks : 0;
+        rows[i] = region_row(self, tree, self->focus.without_tree ? 0 : rows[context->parent], context->region);
+        add_calls(self, &tree->list.items[rows[i]], i, is_selected ? context->self_ticks : 0);
     }
     free(rows);
 }
 
 /* The tree upside down: the event, under it its callers, under each of those its own callers, and so on. Under
  * recursion an instance belongs to the caller of the outermost one. */
-static void fill_callers(const struct summation *self, struct rank_rows *tree) {
+static void fill_callers(struct summation *self, struct rank_rows *tree) {
     uint32_t *outermost = must_allocate(self->count, sizeof *outermost);
     uint64_t *self_ticks = must_allocate(self->count, sizeof *self_ticks);
     for (uint32_t i = 0; i < self->count; i++) {
         const struct context *context = &self->contexts[i];
-        bool is_event = event_of(self, context) == self->focus.callers;
+        bool is_callee = event_of(self, context) == self->focus.callers;
         outermost[i] = context->parent != NONE && outermost[context->parent] != NONE ? outermost[context->parent]
-                       : is_event                                                    ? i
+                       : is_callee                                                   ? i
                                                                                      : NONE;
-        if (is_event && is_in(context, self->focus.stage))
+        if (is_callee && is_in(context, self->focus.stage))
             self_ticks[outermost[i]] += context->self_ticks;
     }
     for (uint32_t i = 0; i < self->count; i++) {
-        for (uint32_t at = i, row = 0; outermost[i] == i && self->visited[i] && at != NONE;
-             at = self->contexts[at].parent) {
+        if (outermost[i] != i || !self->visited[i])
+            continue;
+        uint32_t row = caller_row(self, tree, 0, i);
+        for (uint32_t at = self->contexts[i].parent; at != NONE && !self->focus.without_tree;
+             at = self->contexts[at].parent)
             row = caller_row(self, tree, row, at);
-            add_subtree(self, &tree->list.items[row], i);
-            add_maxima(self, &tree->list.items[row], i);
-            add_instances(&tree->list.items[row], &self->contexts[i], &self->contexts[i].whole);
-            tree->list.items[row].values[QUANTITY_SELF].whole += self_ticks[i];
-        }
+        add_calls(self, &tree->list.items[row], i, self_ticks[i]);
     }
+    for (struct rank_row *row = &tree->list.items[tree->list.count - 1]; row > tree->list.items; row--)
+        if (row->parent > 0)
+            rank_row_add(self->extras, &tree->list.items[row->parent], row);
     free(outermost);
     free(self_ticks);
 }
 
-/* NONE for an event that is not wanted. */
-static uint32_t event_row(const struct summation *self, struct rank_rows *table, const uint32_t *rows, size_t index) {
-    const struct context *context = &self->contexts[index];
-    if (self->focus.stage != NONE && context->stage != self->focus.stage)
-        return NONE;
-    if (self->focus.callers == NONE)
-        return region_row(self, table, stage_row(self, table, context->stage), context->region);
-    if (event_of(self, context) != self->focus.callers)
-        return NONE;
-    for (uint32_t at = context->outer; at != NONE && !context->outermost; at = self->contexts[at].outer)
-        if (self->contexts[at].stage == context->stage && event_of(self, &self->contexts[at]) == self->focus.callers)
-            return rows[at];
-    return caller_row(self, table, stage_row(self, table, context->stage), context->parent);
+static bool is_event(const struct summation *self, const struct context *context) {
+    return context->parent != NONE && self->vocabulary->regions[context->region].stage == NONE;
+}
+
+static bool is_wanted(const struct summation *self, const struct context *event) {
+    return (self->focus.stage == NONE || event->stage == self->focus.stage) &&
+           (self->focus.callers == NONE || event_of(self, event) == self->focus.callers);
+}
+
+/* What the table needs to know of the contexts further out. An event holds what lies inside it in its own stage if it
+ * is wanted, and the outermost of its row. */
+struct holders {
+    uint32_t
+        *of_instance;  /* by context: the nearest event further out that holds the stage in which it began, or NONE */
+    uint32_t *of_time; /* the nearest that holds its current stage, which may be itself */
+};
+
+static struct holders find_holders(const struct summation *self) {
+    uint32_t *parents = must_allocate(self->count, sizeof *parents);
+    uint32_t *held = must_allocate(self->count, sizeof *held);
+    uint32_t *stages = must_allocate(self->count, sizeof *stages);
+    for (size_t i = 0; i < self->count; i++) {
+        const struct context *context = &self->contexts[i];
+        parents[i] = context->parent;
+        held[i] = context->outermost && is_wanted(self, context) ? context->stage : NONE;
+        stages[i] = context->stage;
+    }
+    struct holders holders = {.of_instance = find_ancestors(self->count, parents, held, stages)};
+    for (size_t i = 0; i < self->count; i++)
+        stages[i] = self->contexts[i].current_stage;
+    holders.of_time = find_ancestors(self->count, parents, held, stages);
+    for (uint32_t i = 0; i < self->count; i++)
+        holders.of_time[i] = held[i] == stages[i] ? i : holders.of_time[i];
+    free(parents);
+    free(held);
+    free(stages);
+    return holders;
 }
 
 static bool is_hidden(const struct table_cut *cut, const struct rank_rows *table, uint32_t row) {
@@ -222,50 +241,76 @@ static bool is_hidden(const struct table_cut *cut, const struct rank_rows *table
     return !cut->shown[map_get(&cut->all->by_key, pair_key(stage, event->key))];
 }
 
-/* Of an outermost event that has a row. */
-static bool is_hidden_in_hidden(const struct summation *self, const struct table_cut *cut,
-                                const struct rank_rows *table, const uint32_t *rows, size_t index) {
-    if (!cut || !is_hidden(cut, table, rows[index]))
-        return false;
-    for (uint32_t at = self->contexts[index].outer; at != NONE; at = self->contexts[at].outer)
-        if (self->contexts[at].stage == self->contexts[index].stage && rows[at] != NONE &&
-            is_hidden(cut, table, rows[at]))
-            return true;
-    return false;
+/* A context's place in the table. */
+struct table_entry {
+    uint32_t row;           /* NONE for an event that is not wanted */
+    bool is_within_hidden;  /* its row or that of a holder further out is hidden */
+    bool is_summed_outside; /* both are */
+};
+
+static uint32_t event_row(const struct summation *self, struct rank_rows *table, const struct context *event,
+                          const struct table_entry *holder) {
+    if (!is_wanted(self, event))
+        return NONE;
+    if (self->focus.callers == NONE)
+        return region_row(self, table, stage_row(self, table, event->stage), event->region);
+    return holder ? holder->row : caller_row(self, table, stage_row(self, table, event->stage), event->parent);
 }
 
-static void fill_table(const struct summation *self, const struct table_cut *cut, struct rank_rows *table) {
-    uint32_t *rows = must_allocate(self->count, sizeof *rows);
-    bool *is_summed_outside = must_allocate(self->count, sizeof *is_summed_outside);
+/* Each context's time goes to its nearest holder, which passes all that it got on to its own. */
+static void fill_in_stage(const struct summation *self, struct holders holders, const struct table_entry *entries,
+                          struct rank_rows *table) {
+    struct sheet held = {0};
+    for (size_t i = self->count; i-- > 0;) {
+        const struct context *context = &self->contexts[i];
+        if (!self->visited[i])
+            continue;
+        if (holders.of_time[i] != NONE)
+            add_own_quantities(sheet_row(&held, self->extras, holders.of_time[i]), SUM_IN_STAGE, context);
+        if (!context->outermost || entries[i].row == NONE)
+            continue;
+        struct sums own = sheet_row(&held, self->extras, i);
+        if (!entries[i].is_summed_outside)
+            sums_add_all(table->list.items[entries[i].row].sums, self->extras, own);
+        if (holders.of_instance[i] != NONE)
+            sums_add_all(sheet_row(&held, self->extras, holders.of_instance[i]), self->extras, own);
+    }
+    sheet_free(&held);
+}
+
+static void fill_table(struct summation *self, const struct table_cut *cut, struct rank_rows *table) {
+    struct holders holders = find_holders(self);
+    struct table_entry *entries = must_allocate(self->count, sizeof *entries);
     for (size_t i = 0; i < self->count; i++) {
         const struct context *context = &self->contexts[i];
         if (!self->visited[i])
             continue;
-        struct figures own = own_figures(context);
         uint32_t current = stage_row(self, table, context->current_stage);
-        add_own(self, &table->list.items[current], i);
+        add_own(self, table->list.items[current].sums, context);
 
-        bool is_event = context->parent != NONE && self->vocabulary->regions[context->region].stage == NONE;
-        rows[i] = is_event ? event_row(self, table, rows, i) : current;
-        struct rank_row *row = rows[i] == NONE ? NULL : &table->list.items[rows[i]];
-        if (row) {
-            row->values[QUANTITY_SELF].whole += context->self_ticks;
-            add_maxima(self, row, i);
-        }
-        if (row && context->outermost) {
-            is_summed_outside[i] = is_event && is_hidden_in_hidden(self, cut, table, rows, i);
-            if (!is_summed_outside[i])
-                add_subtree(self, row, i);
+        struct table_entry *entry = &entries[i];
+        const struct table_entry *holder = holders.of_instance[i] == NONE ? NULL : &entries[holders.of_instance[i]];
+        entry->row = is_event(self, context) ? event_row(self, table, context, holder) : current;
+        if (entry->row == NONE)
+            continue;
+        struct rank_row *row = &table->list.items[entry->row];
+        sums_add_whole(row->sums, QUANTITY_SELF, context->self_ticks);
+        add_maxima(self, row, context);
+        if (context->outermost) {
+            bool hides = cut && is_hidden(cut, table, entry->row);
+            entry->is_summed_outside = hides && holder && holder->is_within_hidden;
+            entry->is_within_hidden = hides || (holder && holder->is_within_hidden);
+            if (!entry->is_summed_outside)
+                sums_add_all(row->sums, self->extras, inclusive_of(self, i));
             add_instances(row, context, &context->whole);
-        } else if (row && !is_event && context->parent != NONE) {
+        } else if (!is_event(self, context) && context->parent != NONE) {
             add_instances(row, context, &context->exclusive);
         }
-        for (uint32_t at = context->outermost ? (uint32_t)i : context->outer; at != NONE; at = self->contexts[at].outer)
-            if (self->contexts[at].stage == context->current_stage && rows[at] != NONE && !is_summed_outside[at])
-                add_inclusive(table->list.items[rows[at]].in_stage, &own);
     }
-    free(is_summed_outside);
-    free(rows);
+    fill_in_stage(self, holders, entries, table);
+    free(holders.of_instance);
+    free(holders.of_time);
+    free(entries);
 }
 
 /* An event that never ran in the stage gets a row for them all the same. */
@@ -276,7 +321,8 @@ static void add_settings(const struct summation *self, const struct settings *se
             self->vocabulary->regions[setting->region].stage != NONE)
             continue;
         uint32_t row = region_row(self, table, stage_row(self, table, setting->stage), setting->region);
-        table->list.items[row].extras[self->vocabulary->extras->of_known[setting->what]] = setting->value;
+        sums_add_extra(table->list.items[row].sums, self->extras, self->extras->of_known[setting->what],
+                       setting->value);
     }
 }
 
@@ -284,12 +330,11 @@ void profile_rows(const struct vocabulary *vocabulary, const struct contexts *co
                   struct focus focus, const struct table_cut *cut, struct rank_rows *tree, struct rank_rows *table) {
     size_t count = contexts->list.count;
     struct summation self = {vocabulary,
+                             vocabulary->extras,
                              contexts->list.items,
                              count,
                              focus,
-                             must_allocate(count, sizeof *self.inclusive),
-                             must_allocate(count, sizeof *self.visited),
-                             must_allocate(count * vocabulary->extras->list.count, sizeof(double))};
+                             .visited = must_allocate(count, sizeof *self.visited)};
     tree->extras = table->extras = vocabulary->extras;
     sum_subtrees(&self, NONE);
     fill_whole(&self, table, NONE);
@@ -300,7 +345,7 @@ void profile_rows(const struct vocabulary *vocabulary, const struct contexts *co
     if (focus.stage != NONE)
         sum_subtrees(&self, focus.stage);
     (focus.callers == NONE ? fill_tree : fill_callers)(&self, tree);
-    free(self.inclusive);
+    sheet_free(&self.inclusive);
     free(self.visited);
-    free(self.inclusive_extras);
+    map_free(&tree->by_key);
 }

@@ -10,8 +10,9 @@
 
 /* Which rows are wanted. Each is NONE for all. */
 struct focus {
-    uint32_t stage;   /* the other stages are summed in one row */
-    uint32_t callers; /* an event: the rows are then its callers, each with the event's figures under that caller */
+    uint32_t stage;    /* the other stages are summed in one row */
+    uint32_t callers;  /* an event: the rows are then its callers, each with the event's figures under that caller */
+    bool without_tree; /* as in struct shape */
 };
 
 /* Which rows of all ranks' table are shown. */

@@ -7,20 +7,32 @@
 
 #include "formats/base/must.h"
 
+/* Two shortcuts of the same length make the next one, as the digits of a skew binary number do. */
+static uint32_t shortcut_below(const struct path *all, uint32_t parent) {
+    const struct path *first = &all[all[parent].shortcut];
+    return all[parent].depth - first->depth == first->depth - all[first->shortcut].depth ? first->shortcut : parent;
+}
+
 uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_mpi) {
     uint32_t index = map_get(&paths->by_key, pair_key(parent, key));
-    if (index == NONE) {
-        index = (uint32_t)paths->list.count;
-        must_succeed(index != NONE && map_put(&paths->by_key, pair_key(parent, key), index));
-        uint32_t depth = parent < index ? paths->list.items[parent].depth + 1 : 0;
-        *MUST_ADD(&paths->list) = (struct path){parent, depth, key, must_copy(name), is_mpi, REGION_EVENT};
+    if (index != NONE)
+        return index;
+    index = (uint32_t)paths->list.count;
+    uint32_t number = names_add(&paths->names, 0, name);
+    must_succeed(index != NONE && number != NONE && map_put(&paths->by_key, pair_key(parent, key), index));
+    struct path path = {parent, 0, key, index, paths->names.list.items[number].bytes, is_mpi, REGION_EVENT};
+    if (parent < index) {
+        path.depth = paths->list.items[parent].depth + 1;
+        path.shortcut = shortcut_below(paths->list.items, parent);
     }
+    *MUST_ADD(&paths->list) = path;
     return index;
 }
 
 uint32_t path_ancestor(const struct paths *paths, uint32_t path, uint32_t depth) {
-    while (paths->list.items[path].depth > depth)
-        path = paths->list.items[path].parent;
+    const struct path *all = paths->list.items;
+    while (all[path].depth > depth)
+        path = all[all[path].shortcut].depth >= depth ? all[path].shortcut : all[path].parent;
     return path;
 }
 
@@ -56,16 +68,16 @@ int paths_compare(const struct paths *paths, uint32_t left, uint32_t right) {
     if (left == right)
         return order;
     while (all[left].parent != all[right].parent) {
-        left = all[left].parent;
-        right = all[right].parent;
+        bool is_apart = all[left].shortcut != all[right].shortcut;
+        left = is_apart ? all[left].shortcut : all[left].parent;
+        right = is_apart ? all[right].shortcut : all[right].parent;
     }
     order = strcmp(all[left].name, all[right].name);
     return order ? order : COMPARE(left, right);
 }
 
 void paths_free(struct paths *paths) {
-    for (size_t i = 0; i < paths->list.count; i++)
-        free(paths->list.items[i].name);
+    names_free(&paths->names);
     free(paths->list.items);
     map_free(&paths->by_key);
 }

@@ -12,7 +12,8 @@
  * events. */
 struct path {
     uint32_t parent, depth, key;
-    char *name;
+    uint32_t shortcut; /* an ancestor, chosen so that any other is reached in a logarithmic number of steps */
+    const char *name;
     bool is_mpi;
     enum region_kind kind;
 };
@@ -21,6 +22,7 @@ struct path {
 struct paths {
     VECTOR(struct path) list;
     struct map by_key;
+    struct names names;
 };
 
 enum { ROOT_PATH = 0 };

@@ -54,7 +54,8 @@ double row_label(const struct row *row, enum label_part part) {
 }
 
 bool view_has_extra(struct view view, uint32_t extra) {
-    if (extra == NONE || row_extra(view.row, extra).ranks_seen == 0)
+    if (extra == NONE ||
+        (view.result->extras.list.items[extra].rule == EXTRA_SETTING && row_extra(view.row, extra).ranks_seen == 0))
         return false;
     return extra != view.result->extras.of_known[KNOWN_PETSC_LOG] ||
            (view.rows == &view.result->threads.table && view.row->depth < 2);
@@ -112,13 +113,14 @@ static uint128 timed_calls(const struct row *row) {
 
 static double call_stddev_ticks(const struct row *row) {
     uint128 count = timed_calls(row);
-    long double squares = squared_deviations(count, row->instance_ticks, row_sum(row, QUANTITY_TIME2));
+    long double squares =
+        squared_deviations(count, sums_get(row->sums, SUM_INSTANCE_TICKS).whole, row_sum(row, QUANTITY_TIME2));
     return count > 0 ? (double)sqrtl(squares / (long double)count) : 0;
 }
 
 double view_call_noise_s(struct view view) {
     double count = (double)timed_calls(view.row);
-    return count > 0 ? result_real_seconds(view.result, sqrt(view.row->noise_squared_ticks / count)) : 0;
+    return count > 0 ? result_real_seconds(view.result, sqrt(sums_get(view.row->sums, SUM_NOISE).real / count)) : 0;
 }
 
 static double per_call(struct view view, enum measure measure) {
@@ -126,7 +128,7 @@ static double per_call(struct view view, enum measure measure) {
         return NAN;
     double count = (double)timed_calls(view.row);
     if (measure == MEASURE_CALL_MEAN)
-        return count > 0 ? result_seconds(view.result, view.row->instance_ticks) / count : 0;
+        return count > 0 ? result_seconds(view.result, sums_get(view.row->sums, SUM_INSTANCE_TICKS).whole) / count : 0;
     return call_stddev_ticks(view.row) / (double)view.result->ticks_per_second;
 }
 

@@ -36,12 +36,18 @@ static struct call_tree finish(struct call_tree tree) {
                 tree.nodes[node->parent].self[metric] -= node->total[metric];
         }
     }
-    for (size_t i = 1; i < tree.count; i++) {
-        uint32_t above = tree.nodes[i].parent;
-        while (above > 0 && tree.nodes[above].key != tree.nodes[i].key)
-            above = tree.nodes[above].parent;
-        tree.nodes[i].recursion = above > 0 ? tree.nodes[above].recursion + 1 : 0;
+    uint32_t *parents = must_allocate(tree.count, sizeof *parents);
+    uint32_t *keys = must_allocate(tree.count, sizeof *keys);
+    for (size_t i = 0; i < tree.count; i++) {
+        parents[i] = tree.nodes[i].parent;
+        keys[i] = i > 0 ? tree.nodes[i].key : NONE;
     }
+    uint32_t *alike = find_ancestors(tree.count, parents, keys, keys);
+    for (size_t i = 0; i < tree.count; i++)
+        tree.nodes[i].recursion = alike[i] == NONE ? 0 : tree.nodes[alike[i]].recursion + 1;
+    free(parents);
+    free(keys);
+    free(alike);
     return tree;
 }
 
@@ -51,9 +57,11 @@ struct call_tree call_tree_of_result(const struct result *result, uint32_t place
     for (size_t i = 0; i < tree.count; i++) {
         const struct row *row = &rows->list.items[i];
         union amount values[QUANTITY_COUNT] = {0};
-        for (int q = 0; q < QUANTITY_COUNT; q++)
-            if (place == NONE || row_statistic(row, q).per_rank)
-                values[q] = place == NONE ? row_statistic(row, q).sum : row_statistic(row, q).per_rank[place];
+        for (int q = 0; q < QUANTITY_COUNT; q++) {
+            const union amount *per_rank = place == NONE ? NULL : row_statistic(row, q).per_rank;
+            if (place == NONE || per_rank)
+                values[q] = per_rank ? per_rank[place] : sums_get(row->sums, q);
+        }
         tree.nodes[i] = (struct call_node){row->parent, row->key, row->name, .kind = row->kind};
         set_figures(&tree.nodes[i], result, values);
     }
@@ -65,7 +73,10 @@ struct call_tree call_tree_of_rank(const struct result *result, const struct ran
     for (size_t i = 0; i < tree.count; i++) {
         const struct rank_row *row = &rows->list.items[i];
         tree.nodes[i] = (struct call_node){row->parent, row->key, row->name, .kind = row->kind};
-        set_figures(&tree.nodes[i], result, row->values);
+        union amount values[QUANTITY_COUNT];
+        for (int q = 0; q < QUANTITY_COUNT; q++)
+            values[q] = rank_row_value(row, q);
+        set_figures(&tree.nodes[i], result, values);
     }
     return finish(tree);
 }

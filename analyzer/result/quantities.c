@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 
 const struct quantity_facts quantities[QUANTITY_COUNT] = {
 #define X(name, key, unit, inclusive) {key, unit, inclusive},
@@ -101,19 +102,6 @@ uint32_t extras_add_own(struct extras *extras, const char *name, const char *uni
     return add(extras, name, unit, EXTRA_SUM, KNOWN_COUNTER_COUNT);
 }
 
-double *extras_new_values(const struct extras *extras) {
-    double *values = must_allocate(extras->list.count, sizeof *values);
-    for (size_t i = 0; i < extras->list.count; i++)
-        values[i] = extras->list.items[i].rule == EXTRA_SETTING ? NAN : 0;
-    return values;
-}
-
-void extras_fold(const struct extras *extras, enum extra_rule rule, double *values, const double *more) {
-    for (size_t i = 0; more && i < extras->list.count; i++)
-        if (extras->list.items[i].rule == rule)
-            values[i] = rule == EXTRA_SUM ? values[i] + more[i] : fmax(values[i], more[i]);
-}
-
 void extras_free(struct extras *extras) {
     for (size_t i = 0; i < extras->list.count; i++) {
         free(extras->list.items[i].name);
@@ -122,19 +110,83 @@ void extras_free(struct extras *extras) {
     free(extras->list.items);
 }
 
-void spread_widen(struct spread *spread, unsigned bin) {
-    unsigned first = spread->bin_count > 0 && spread->first_bin < bin ? spread->first_bin : bin;
-    unsigned end = spread->first_bin + spread->bin_count;
-    end = end > bin ? end : bin + 1;
-    if (first == spread->first_bin && end - first == spread->bin_count)
+/* An entry of a list has its bin above so many bits of count. The unused ones at the end are 0. A list grows by what
+ * the smallest allocation holds. */
+enum { COUNT_BITS = 6, COUNT_MASK = (1 << COUNT_BITS) - 1, ENTRIES_PER_WORD = 4, LIST_GROWTH_WORDS = 3 };
+
+typedef uint16_t __attribute__((may_alias)) list_entry;
+
+static bool is_list(const struct spread *spread) {
+    return spread->bin_count == 0 || spread->range_start == SPREAD_BINS;
+}
+
+static size_t listed_count(const struct spread *spread) {
+    size_t count = (size_t)spread->bin_count * ENTRIES_PER_WORD;
+    while (count > 0 && !((const list_entry *)spread->bins)[count - 1])
+        count--;
+    return count;
+}
+
+void spread_histogram(const struct spread *spread, struct histogram *histogram) {
+    if (!is_list(spread)) {
+        histogram->first_bin = spread->range_start;
+        histogram->bin_count = spread->bin_count;
+        memcpy(histogram->counts, spread->bins, spread->bin_count * sizeof *spread->bins);
         return;
-    uint64_t *bins = must_allocate(end - first, sizeof *bins);
-    if (spread->bin_count > 0)
-        memcpy(bins + spread->first_bin - first, spread->bins, spread->bin_count * sizeof *bins);
+    }
+    const list_entry *list = (const list_entry *)spread->bins;
+    size_t count = listed_count(spread);
+    unsigned first = count ? SPREAD_BINS : 0;
+    unsigned end = 0;
+    for (size_t i = 0; i < count; i++) {
+        first = (unsigned)earlier(first, list[i] >> COUNT_BITS);
+        end = (unsigned)later(end, (list[i] >> COUNT_BITS) + 1U);
+    }
+    histogram->first_bin = first;
+    histogram->bin_count = end - first;
+    memset(histogram->counts, 0, histogram->bin_count * sizeof *histogram->counts);
+    for (size_t i = 0; i < count; i++)
+        histogram->counts[(list[i] >> COUNT_BITS) - first] = list[i] & COUNT_MASK;
+}
+
+/* False if the count does not fit. */
+static bool count_in_list(struct spread *spread, unsigned bin, uint64_t count) {
+    list_entry *list = (list_entry *)spread->bins;
+    size_t room = (size_t)spread->bin_count * ENTRIES_PER_WORD;
+    size_t at = 0;
+    while (at < room && list[at] >> COUNT_BITS != bin && list[at])
+        at++;
+    if (count + (at < room ? list[at] & COUNT_MASK : 0) > COUNT_MASK)
+        return false;
+    if (at == room) {
+        spread->range_start = SPREAD_BINS;
+        spread->bin_count += LIST_GROWTH_WORDS;
+        spread->bins = must(reallocarray(spread->bins, spread->bin_count, sizeof *spread->bins));
+        list = (list_entry *)spread->bins;
+        memset(list + at, 0, LIST_GROWTH_WORDS * sizeof *spread->bins);
+    }
+    list[at] = (uint16_t)((list[at] | bin << COUNT_BITS) + count);
+    return true;
+}
+
+/* Makes it a range that holds the bin. */
+static void widen(struct spread *spread, unsigned bin) {
+    struct histogram old;
+    spread_histogram(spread, &old);
+    old.first_bin = old.bin_count ? old.first_bin : bin;
+    spread->range_start = (uint16_t)earlier(old.first_bin, bin);
+    spread->bin_count = (uint16_t)(later(old.first_bin + old.bin_count, bin + 1) - spread->range_start);
     free(spread->bins);
-    spread->bins = bins;
-    spread->first_bin = (uint16_t)first;
-    spread->bin_count = (uint16_t)(end - first);
+    spread->bins = must_allocate(spread->bin_count, sizeof *spread->bins);
+    memcpy(spread->bins + (old.first_bin - spread->range_start), old.counts, old.bin_count * sizeof *old.counts);
+}
+
+void spread_count(struct spread *spread, unsigned bin, uint64_t count) {
+    if (is_list(spread) && count_in_list(spread, bin, count))
+        return;
+    if (bin - spread->range_start >= spread->bin_count)
+        widen(spread, bin);
+    spread->bins[bin - spread->range_start] += count;
 }
 
 /* Of equally long instances, the earliest is the slowest. */
@@ -164,10 +216,23 @@ void spread_merge(struct spread *sum, const struct spread *more) {
     sum->has_folds |= more->has_folds;
     if (more->bin_count == 0)
         return;
-    spread_widen(sum, more->first_bin);
-    spread_widen(sum, more->first_bin + more->bin_count - 1U);
-    for (unsigned i = 0; i < more->bin_count; i++)
-        sum->bins[more->first_bin - sum->first_bin + i] += more->bins[i];
+    if (sum->bin_count == 0) {
+        sum->bins =
+            memcpy(must_allocate(more->bin_count, sizeof *sum->bins), more->bins, more->bin_count * sizeof *sum->bins);
+        sum->range_start = more->range_start;
+        sum->bin_count = more->bin_count;
+    } else if (is_list(more)) {
+        const list_entry *list = (const list_entry *)more->bins;
+        for (size_t i = listed_count(more); i-- > 0;)
+            spread_count(sum, list[i] >> COUNT_BITS, list[i] & COUNT_MASK);
+    } else {
+        const unsigned ends[] = {more->range_start, more->range_start + more->bin_count - 1U};
+        for (size_t i = 0; i < LENGTH(ends); i++)
+            if (ends[i] - sum->range_start >= sum->bin_count)
+                widen(sum, ends[i]);
+        for (unsigned i = 0; i < more->bin_count; i++)
+            sum->bins[more->range_start - sum->range_start + i] += more->bins[i];
+    }
 }
 
 double spread_bin_start_ticks(unsigned bin) {
@@ -180,17 +245,19 @@ static double middle_ticks(unsigned bin) {
 }
 
 double spread_percentile_ticks(const struct spread *spread, unsigned percent) {
-    unsigned __int128 count = 0;
-    for (unsigned i = 0; i < spread->bin_count; i++)
-        count += spread->bins[i];
+    struct histogram histogram;
+    spread_histogram(spread, &histogram);
+    uint128 count = 0;
+    for (unsigned i = 0; i < histogram.bin_count; i++)
+        count += histogram.counts[i];
     if (count == 0 || spread->has_folds)
         return NAN;
-    unsigned __int128 place = (count * percent + 99) / 100;
-    if (place <= 1 || place == count)
-        return (double)(place == count ? spread->longest_ticks : spread->shortest_ticks);
+    uint128 position = (count * percent + 99) / 100;
+    if (position <= 1 || position == count)
+        return (double)(position == count ? spread->longest_ticks : spread->shortest_ticks);
     unsigned bin = 0;
-    for (; place > spread->bins[bin]; bin++)
-        place -= spread->bins[bin];
-    return fmin(fmax(middle_ticks(spread->first_bin + bin), (double)spread->shortest_ticks),
+    for (; position > histogram.counts[bin]; bin++)
+        position -= histogram.counts[bin];
+    return fmin(fmax(middle_ticks(histogram.first_bin + bin), (double)spread->shortest_ticks),
                 (double)spread->longest_ticks);
 }

@@ -105,7 +105,7 @@ void statistic_finish(struct statistic *statistic, enum unit unit, uint32_t rank
 enum extra_rule {
     EXTRA_SUM,     /* inclusive, as flops are */
     EXTRA_MAX,     /* the largest of the row's instances */
-    EXTRA_SETTING, /* the last value that was set for the event in the stage. NAN in a rank's row if there is none */
+    EXTRA_SETTING, /* the last value that was set for the event in the stage */
 };
 
 struct extra {
@@ -133,12 +133,6 @@ void extras_init(struct extras *extras);
 uint32_t extras_add_known(struct extras *extras, enum known_counter known);
 uint32_t extras_add_own(struct extras *extras, const char *name, const char *unit);
 
-/* All zeroes, and NAN for settings. The caller frees it. */
-double *extras_new_values(const struct extras *extras);
-
-/* Adds the sums, or takes the larger maxima. `more` may be NULL for nothing. */
-void extras_fold(const struct extras *extras, enum extra_rule rule, double *values, const double *more);
-
 void extras_free(struct extras *extras);
 
 /* How the times of a row's instances are distributed: exact extremes, and a histogram that merges by adding. Each power
@@ -150,10 +144,14 @@ struct instant {
     uint32_t location;
 };
 
-/* All zeroes is empty. Free `bins` to release it. */
+/* All zeroes is empty. `bins` is `bin_count` words to whoever copies it. Free it to release the spread.
+ *
+ * Most call paths have few instances, whose times can lie hundreds of bins apart. So the words are at first a list of
+ * the bins in use, and only when one of those fills up do they become the counts of a range of bins. */
 struct spread {
     uint64_t *bins;
-    uint16_t first_bin, bin_count;
+    uint16_t range_start; /* beyond all bins while they are a list */
+    uint16_t bin_count;
     uint16_t threads; /* a bit for each that added an instance. It is not merged */
     bool has_instances;
     bool has_folds; /* of polls, whose single times are not known */
@@ -166,21 +164,28 @@ static inline unsigned spread_bin(uint64_t ticks) {
     return 16 * shift + (unsigned)(ticks >> shift);
 }
 
-static inline uint64_t spread_count_in(const struct spread *spread, unsigned bin) {
-    return bin - spread->first_bin < spread->bin_count ? spread->bins[bin - spread->first_bin] : 0;
-}
+enum { SPREAD_BINS = 976 };
+
+/* The counts of the bins from the first to the last that is in use. */
+struct histogram {
+    unsigned first_bin, bin_count;
+    uint64_t counts[SPREAD_BINS];
+};
+
+void spread_histogram(const struct spread *spread, struct histogram *histogram);
 
 /* A bin ends where the next starts. */
 double spread_bin_start_ticks(unsigned bin);
 
-void spread_widen(struct spread *spread, unsigned bin);
+void spread_count(struct spread *spread, unsigned bin, uint64_t count);
 void spread_note_extremes(struct spread *spread, uint64_t shortest_ticks, uint64_t longest_ticks, struct instant began);
 
 static inline void spread_add(struct spread *spread, uint64_t ticks, struct instant began) {
     unsigned bin = spread_bin(ticks);
-    if (__builtin_expect(bin - spread->first_bin >= spread->bin_count, 0))
-        spread_widen(spread, bin);
-    spread->bins[bin - spread->first_bin]++;
+    if (__builtin_expect(bin - spread->range_start < spread->bin_count, 1))
+        spread->bins[bin - spread->range_start]++;
+    else
+        spread_count(spread, bin, 1);
     spread->threads |= (uint16_t)(1U << began.location % 16);
     if (__builtin_expect(ticks < spread->shortest_ticks || ticks >= spread->longest_ticks, 0))
         spread_note_extremes(spread, ticks, ticks, began);

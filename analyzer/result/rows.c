@@ -1,4 +1,4 @@
-/* Merges the ranks' rows. */
+/* How rows are stored, and how those of the ranks are merged. */
 #include "analyzer/result/rows.h"
 
 #include <math.h>
@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 
 bool name_is(const char *name, const char *wanted) {
     name += strspn(name, WHITE_SPACE);
@@ -18,85 +19,266 @@ bool name_adds_file_to(const char *name, const char *wanted) {
     return strncmp(name, wanted, length) == 0 && strncmp(name + length, " (", 2) == 0 && name[strlen(name) - 1] == ')';
 }
 
+enum { BLOCK_ROWS = 128 };
+
+/* Each sum has these columns of 64 bits. One rank's rows have only the first two. The others are XORed with what they
+ * would be if rank 0 alone had the row, so that they too cost nothing for a program without ranks. */
+enum part { LOW, HIGH, MIN_LOW, MIN_HIGH, MAX_LOW, MAX_HIGH, RANKS, PER_RANK, PART_COUNT };
+
+union cell {
+    uint64_t bits;
+    union amount *per_rank;
+};
+
+struct sheet_block {
+    uint32_t sum_count, part_count;
+    uint32_t rank_count;   /* 0 until all are merged */
+    union cell *columns[]; /* by part and sum; NULL while all cells are 0 */
+};
+
+/* A real has only the low half. Beside that of a setting, this says that one rank made it. */
+#define IS_SET ((uint128)1 << 64)
+
+static struct sums find_sums(struct sheet *sheet, const struct extras *extras, size_t row, uint32_t part_count) {
+    uint32_t sum_count = SUM_EXTRAS + (uint32_t)extras->list.count;
+    while (sheet->blocks.count <= row / BLOCK_ROWS) {
+        struct sheet_block *block = must_allocate(1, sizeof *block + sizeof(union cell *) * part_count * sum_count);
+        *block = (struct sheet_block){sum_count, part_count, 0};
+        *MUST_ADD(&sheet->blocks) = block;
+    }
+    return (struct sums){sheet->blocks.items[row / BLOCK_ROWS], row % BLOCK_ROWS};
+}
+
+struct sums sheet_row(struct sheet *sheet, const struct extras *extras, size_t row) {
+    return find_sums(sheet, extras, row, HIGH + 1);
+}
+
+void sheet_free(struct sheet *sheet) {
+    for (size_t i = 0; i < sheet->blocks.count; i++) {
+        struct sheet_block *block = sheet->blocks.items[i];
+        for (size_t k = 0; k < (size_t)block->part_count * block->sum_count; k++) {
+            for (size_t row = 0; k >= (size_t)PER_RANK * block->sum_count && block->columns[k] && row < BLOCK_ROWS;
+                 row++)
+                free(block->columns[k][row].per_rank);
+            free(block->columns[k]);
+        }
+        free(block);
+    }
+    free(sheet->blocks.items);
+    *sheet = (struct sheet){0};
+}
+
+static inline union cell **column_of(struct sums sums, unsigned which, enum part part) {
+    return &sums.block->columns[part * sums.block->sum_count + which];
+}
+
+static inline union cell get_cell(struct sums sums, unsigned which, enum part part) {
+    const union cell *column = *column_of(sums, which, part);
+    return column ? column[sums.index] : (union cell){0};
+}
+
+static inline void set_cell(struct sums sums, unsigned which, enum part part, union cell cell) {
+    union cell **column = column_of(sums, which, part);
+    if (__builtin_expect(!*column && cell.bits, 0))
+        *column = must_allocate(BLOCK_ROWS, sizeof **column);
+    if (*column)
+        (*column)[sums.index] = cell;
+}
+
+static inline uint128 get_bits(struct sums sums, unsigned which, enum part low) {
+    return (uint128)get_cell(sums, which, low + 1).bits << 64 | get_cell(sums, which, low).bits;
+}
+
+static inline void set_bits(struct sums sums, unsigned which, enum part low, uint128 bits) {
+    set_cell(sums, which, low, (union cell){(uint64_t)bits});
+    set_cell(sums, which, low + 1, (union cell){(uint64_t)(bits >> 64)});
+}
+
+static uint64_t bits_of(double real) {
+    uint64_t bits = 0;
+    memcpy(&bits, &real, sizeof bits);
+    return bits;
+}
+
+static enum unit unit_of(unsigned which) {
+    return which < SUM_INSTANCE_TICKS    ? quantities[which % QUANTITY_COUNT].unit
+           : which == SUM_INSTANCE_TICKS ? UNIT_TICKS
+                                         : UNIT_REAL;
+}
+
+union amount sums_get(struct sums sums, unsigned which) {
+    return (union amount){get_bits(sums, which, LOW)};
+}
+
+void sums_add_whole(struct sums sums, unsigned which, uint128 more) {
+    if (more != 0)
+        set_bits(sums, which, LOW, get_bits(sums, which, LOW) + more);
+}
+
+void sums_add_real(struct sums sums, unsigned which, double more) {
+    if (more != 0)
+        set_bits(sums, which, LOW, bits_of(sums_get(sums, which).real + more));
+}
+
+void sums_add_extra(struct sums sums, const struct extras *extras, uint32_t extra, double more) {
+    unsigned which = SUM_EXTRAS + extra;
+    if (extras->list.items[extra].rule == EXTRA_SETTING)
+        set_bits(sums, which, LOW, IS_SET | bits_of(more));
+    else if (extras->list.items[extra].rule == EXTRA_SUM)
+        sums_add_real(sums, which, more);
+    else if (more > sums_get(sums, which).real)
+        set_bits(sums, which, LOW, bits_of(more));
+}
+
+static inline bool has_column(struct sums sums, unsigned which) {
+    return *column_of(sums, which, LOW) || *column_of(sums, which, HIGH);
+}
+
+static void add_amount(struct sums sums, unsigned which, union amount more) {
+    if (unit_of(which) == UNIT_REAL)
+        sums_add_real(sums, which, more.real);
+    else
+        sums_add_whole(sums, which, more.whole);
+}
+
+void sums_add_all(struct sums sums, const struct extras *extras, struct sums more) {
+    for (unsigned which = 0; which < more.block->sum_count; which++) {
+        if (!has_column(more, which))
+            continue;
+        if (which < SUM_EXTRAS)
+            add_amount(sums, which, sums_get(more, which));
+        else if (extras->list.items[which - SUM_EXTRAS].rule != EXTRA_SETTING)
+            sums_add_extra(sums, extras, which - SUM_EXTRAS, sums_get(more, which).real);
+    }
+}
+
 uint32_t rank_rows_find(struct rank_rows *rows, uint32_t parent, uint32_t key, const char *name,
                         enum region_kind kind) {
     uint32_t index = map_get(&rows->by_key, pair_key(parent, key));
     if (index == NONE) {
         index = (uint32_t)rows->list.count;
         must_succeed(map_put(&rows->by_key, pair_key(parent, key), index));
-        *MUST_ADD(&rows->list) = (struct rank_row){
-            .parent = parent, .key = key, .name = name, .kind = kind, .extras = extras_new_values(rows->extras)};
+        *MUST_ADD(&rows->list) =
+            (struct rank_row){parent, key, name, kind, .sums = sheet_row(&rows->sheet, rows->extras, index)};
     }
     return index;
 }
 
 void rank_row_add(const struct extras *extras, struct rank_row *sum, const struct rank_row *more) {
-    extras_fold(extras, EXTRA_SUM, sum->extras, more->extras);
-    extras_fold(extras, EXTRA_MAX, sum->extras, more->extras);
-    for (int q = 0; q < QUANTITY_COUNT; q++) {
-        amount_add(&sum->values[q], more->values[q], quantities[q].unit);
-        amount_add(&sum->in_stage[q], more->in_stage[q], quantities[q].unit);
-    }
-    sum->instance_ticks += more->instance_ticks;
-    sum->noise_squared_ticks += more->noise_squared_ticks;
+    sums_add_all(sum->sums, extras, more->sums);
     spread_merge(&sum->spread, &more->spread);
 }
 
+void rank_row_copy_settings(const struct extras *extras, struct rank_row *row, const struct rank_row *from) {
+    for (unsigned k = 0; k < extras->list.count; k++)
+        if (extras->list.items[k].rule == EXTRA_SETTING)
+            set_bits(row->sums, SUM_EXTRAS + k, LOW, get_bits(from->sums, SUM_EXTRAS + k, LOW));
+}
+
 void rank_rows_free(struct rank_rows *rows) {
-    for (size_t i = 0; i < rows->list.count; i++) {
+    for (size_t i = 0; i < rows->list.count; i++)
         free(rows->list.items[i].spread.bins);
-        free(rows->list.items[i].extras);
-    }
     free(rows->list.items);
     map_free(&rows->by_key);
+    sheet_free(&rows->sheet);
     *rows = (struct rank_rows){0};
 }
 
+static inline struct statistic get_statistic(struct sums sums, unsigned which) {
+    uint128 sum = get_bits(sums, which, LOW);
+    uint64_t ranks = get_cell(sums, which, RANKS).bits ^ (sum != 0);
+    return (struct statistic){.min = {get_bits(sums, which, MIN_LOW) ^ sum},
+                              .max = {get_bits(sums, which, MAX_LOW) ^ sum},
+                              .sum = {sum},
+                              .per_rank = get_cell(sums, which, PER_RANK).per_rank,
+                              .max_rank = (uint32_t)(ranks >> 32),
+                              .ranks_seen = (uint32_t)ranks};
+}
+
+static void add_rank(struct sums sums, unsigned which, uint32_t rank, union amount value, uint32_t rank_count) {
+    enum unit unit = unit_of(which);
+    if (unit == UNIT_REAL && isnan(value.real))
+        return;
+    value.whole &= unit == UNIT_REAL ? ~IS_SET : ~(uint128)0;
+    struct statistic own = get_statistic(sums, which);
+    statistic_add(&own, unit, rank, value, rank_count);
+    set_bits(sums, which, LOW, own.sum.whole);
+    set_bits(sums, which, MIN_LOW, own.min.whole ^ own.sum.whole);
+    set_bits(sums, which, MAX_LOW, own.max.whole ^ own.sum.whole);
+    set_cell(sums, which, RANKS, (union cell){pair_key(own.max_rank, own.ranks_seen) ^ (own.sum.whole != 0)});
+    set_cell(sums, which, PER_RANK, (union cell){.per_rank = own.per_rank});
+}
+
+static struct statistic finished_statistic(const struct row *row, unsigned which) {
+    struct statistic statistic = get_statistic(row->sums, which);
+    statistic_finish(&statistic, unit_of(which), row->sums.block->rank_count);
+    return statistic;
+}
+
+struct statistic row_statistic(const struct row *row, enum quantity quantity) {
+    return finished_statistic(row, quantity);
+}
+
+struct statistic row_extra(const struct row *row, uint32_t extra) {
+    return finished_statistic(row, SUM_EXTRAS + extra);
+}
+
+static uint32_t find_row(struct rows *rows, const struct extras *extras, uint32_t parent, const struct rank_row *own) {
+    uint32_t index = map_get(&rows->by_key, pair_key(parent, own->key));
+    if (index != NONE)
+        return index;
+    index = (uint32_t)rows->list.count;
+    uint32_t name = names_add(&rows->names, 0, own->name);
+    must_succeed(name != NONE && map_put(&rows->by_key, pair_key(parent, own->key), index));
+    uint32_t depth = parent == NONE ? 0 : rows->list.items[parent].depth + 1;
+    *MUST_ADD(&rows->list) = (struct row){parent,
+                                          depth,
+                                          own->key,
+                                          own->hidden_count,
+                                          rows->names.list.items[name].bytes,
+                                          own->kind,
+                                          .sums = find_sums(&rows->sheet, extras, index, PART_COUNT)};
+    return index;
+}
+
+/* A rank with a value of 0 is the same to a statistic as one that lacks the row, so only what is there costs time. */
 void rows_merge(struct rows *rows, const struct rank_rows *own, uint32_t rank, uint32_t rank_count) {
     uint32_t *merged = must_allocate(own->list.count, sizeof *merged);
     for (size_t i = 0; i < own->list.count; i++) {
         const struct rank_row *from = &own->list.items[i];
-        uint32_t parent = from->parent == NONE ? NONE : merged[from->parent];
-        merged[i] = map_get(&rows->by_key, pair_key(parent, from->key));
-        if (merged[i] == NONE) {
-            merged[i] = (uint32_t)rows->list.count;
-            must_succeed(map_put(&rows->by_key, pair_key(parent, from->key), merged[i]));
-            rows->extra_count = own->extras->list.count;
-            uint32_t depth = parent == NONE ? 0 : rows->list.items[parent].depth + 1;
-            *MUST_ADD(&rows->list) = (struct row){.parent = parent,
-                                                  .depth = depth,
-                                                  .key = from->key,
-                                                  .hidden_count = from->hidden_count,
-                                                  .name = must_copy(from->name),
-                                                  .kind = from->kind,
-                                                  .extras = must_allocate(rows->extra_count, sizeof(struct statistic))};
+        merged[i] = find_row(rows, own->extras, from->parent == NONE ? NONE : merged[from->parent], from);
+        spread_merge(&rows->list.items[merged[i]].spread, &from->spread);
+    }
+    for (size_t first = 0; first < own->list.count; first += BLOCK_ROWS) {
+        struct sums from = own->list.items[first].sums;
+        size_t count = earlier(own->list.count - first, BLOCK_ROWS);
+        for (unsigned which = 0; which < from.block->sum_count; which++) {
+            for (from.index = has_column(from, which) ? 0 : BLOCK_ROWS; from.index < count; from.index++) {
+                union amount value = sums_get(from, which);
+                if (value.whole == 0)
+                    continue;
+                struct sums into = rows->list.items[merged[first + from.index]].sums;
+                if (which < QUANTITY_COUNT || which >= SUM_EXTRAS)
+                    add_rank(into, which, rank, value, rank_count);
+                else
+                    add_amount(into, which, value);
+            }
         }
-        struct row *row = &rows->list.items[merged[i]];
-        row->instance_ticks += from->instance_ticks;
-        row->noise_squared_ticks += from->noise_squared_ticks;
-        spread_merge(&row->spread, &from->spread);
-        for (int q = 0; q < QUANTITY_COUNT; q++) {
-            statistic_add(&row->statistics[q], quantities[q].unit, rank, from->values[q], rank_count);
-            amount_add(&row->in_stage[q], from->in_stage[q], quantities[q].unit);
-        }
-        for (size_t k = 0; k < rows->extra_count; k++)
-            if (!isnan(from->extras[k]))
-                statistic_add(&row->extras[k], UNIT_REAL, rank, (union amount){.real = from->extras[k]}, rank_count);
     }
     free(merged);
 }
 
+void rows_count_ranks(struct rows *rows, uint32_t rank_count) {
+    for (size_t i = 0; i < rows->sheet.blocks.count; i++)
+        rows->sheet.blocks.items[i]->rank_count = rank_count;
+}
+
 void rows_free(struct rows *rows) {
-    for (size_t i = 0; i < rows->list.count; i++) {
-        free(rows->list.items[i].name);
+    for (size_t i = 0; i < rows->list.count; i++)
         free(rows->list.items[i].spread.bins);
-        for (int q = 0; q < QUANTITY_COUNT; q++)
-            free(rows->list.items[i].statistics[q].per_rank);
-        for (size_t k = 0; k < rows->extra_count; k++)
-            free(rows->list.items[i].extras[k].per_rank);
-        free(rows->list.items[i].extras);
-    }
     free(rows->list.items);
     map_free(&rows->by_key);
+    sheet_free(&rows->sheet);
+    names_free(&rows->names);
     *rows = (struct rows){0};
 }

@@ -3,6 +3,7 @@
 
 #include "analyzer/result/quantities.h"
 #include "formats/base/map.h"
+#include "formats/base/names.h"
 #include "formats/base/vector.h"
 #include "formats/model/region.h"
 
@@ -14,32 +15,68 @@
 
 #define WHITE_SPACE " \t\n\v\f\r"
 
+/* A row's sums are numbered: the quantities, and then these. */
+enum {
+    SUM_IN_STAGE = QUANTITY_COUNT,           /* for each quantity in the table: the part in the row's own stage */
+    SUM_INSTANCE_TICKS = 2 * QUANTITY_COUNT, /* of the instances that `count` and `time2` speak of */
+    SUM_NOISE, /* a real: their squared deviations within each context, in ticks. NAN if threads shared one */
+    SUM_EXTRAS,
+};
+
+/* The sums of any number of rows. There may be millions, and most of their sums are 0, so they are kept in blocks of
+ * columns, and a column exists only once it has something else. All zeroes is empty. */
+struct sheet {
+    VECTOR(struct sheet_block *) blocks;
+};
+
+/* Where those of one row are. It stays valid while the sheet grows. */
+struct sums {
+    struct sheet_block *block;
+    uint32_t index;
+};
+
+struct sums sheet_row(struct sheet *sheet, const struct extras *extras, size_t row);
+void sheet_free(struct sheet *sheet);
+
+union amount sums_get(struct sums sums, unsigned which);
+void sums_add_whole(struct sums sums, unsigned which, uint128 more);
+void sums_add_real(struct sums sums, unsigned which, double more);
+
+/* By the extra's rule. */
+void sums_add_extra(struct sums sums, const struct extras *extras, uint32_t extra, double more);
+
+/* All of them, but for the settings. */
+void sums_add_all(struct sums sums, const struct extras *extras, struct sums more);
+
 /* A row as one rank has it. */
 struct rank_row {
     uint32_t parent; /* an earlier row; NONE for the first, which is the whole run */
     uint32_t key;    /* tells the children of one parent apart, alike on all ranks */
     const char *name;
     enum region_kind kind;
-    union amount values[QUANTITY_COUNT];
-    union amount in_stage[QUANTITY_COUNT]; /* in the table: the part that lay in the row's own stage */
-    uint128 instance_ticks;                /* of the instances that `count` and `time2` speak of */
-    double noise_squared_ticks;            /* their squared deviations within each context; NAN if threads shared one */
-    struct spread spread;
-    double *extras;
     uint32_t hidden_count; /* how many rows it sums, with OTHER_KEY */
+    struct sums sums;
+    struct spread spread;
 };
 
 struct rank_rows {
     const struct extras *extras; /* set this first */
     VECTOR(struct rank_row) list;
     struct map by_key;
+    struct sheet sheet;
 };
+
+static inline union amount rank_row_value(const struct rank_row *row, enum quantity quantity) {
+    return sums_get(row->sums, quantity);
+}
 
 /* The index of the row with that parent and key, new if need be. The name is borrowed. */
 uint32_t rank_rows_find(struct rank_rows *rows, uint32_t parent, uint32_t key, const char *name, enum region_kind kind);
 
 /* Adds all figures of another row, but for its settings. */
 void rank_row_add(const struct extras *extras, struct rank_row *sum, const struct rank_row *more);
+
+void rank_row_copy_settings(const struct extras *extras, struct rank_row *row, const struct rank_row *from);
 
 void rank_rows_free(struct rank_rows *rows);
 
@@ -51,44 +88,29 @@ struct label {
 
 struct row {
     uint32_t parent, depth, key, hidden_count;
-    char *name;
+    const char *name;
     enum region_kind kind;
     struct label label;
-    struct statistic statistics[QUANTITY_COUNT];
-    struct statistic *extras;              /* of a setting, only the ranks that made it are seen */
-    union amount in_stage[QUANTITY_COUNT]; /* summed over ranks */
-    uint128 instance_ticks;
-    double noise_squared_ticks;
+    struct sums sums; /* over ranks */
     struct spread spread;
 };
 
-/* A row's figures are read through these, since how they are stored is the concern of rows.c alone. What they point to
- * lasts as long as the row. */
-static inline struct statistic row_statistic(const struct row *row, enum quantity quantity) {
-    return row->statistics[quantity];
-}
+/* What these point to lasts as long as the row. A rank whose value is 0 is not among the `ranks_seen`, unless it made a
+ * setting so. */
+struct statistic row_statistic(const struct row *row, enum quantity quantity);
+struct statistic row_extra(const struct row *row, uint32_t extra);
 
 /* Over all ranks, of a quantity that is a whole number. */
 static inline uint128 row_sum(const struct row *row, enum quantity quantity) {
-    return row->statistics[quantity].sum.whole;
+    return sums_get(row->sums, quantity).whole;
 }
 
-/* Of a setting, only the ranks that made it are seen. */
-static inline struct statistic row_extra(const struct row *row, uint32_t extra) {
-    return row->extras[extra];
-}
-
-/* In the table: the part that lay in the row's own stage, summed over ranks. */
 static inline union amount row_in_stage(const struct row *row, enum quantity quantity) {
-    return row->in_stage[quantity];
+    return sums_get(row->sums, SUM_IN_STAGE + quantity);
 }
 
 static inline struct spread row_spread(const struct row *row) {
     return row->spread;
-}
-
-static inline union amount rank_row_value(const struct rank_row *row, enum quantity quantity) {
-    return row->values[quantity];
 }
 
 /* White space around a name cannot be seen in a table, and some of PETSc's names have it. `wanted` has none. */
@@ -105,15 +127,19 @@ static inline const char *row_kind_name(const struct row *row) {
     return row->parent == NONE ? "total" : row_is_other(row) ? "other" : region_kind_name(row->kind);
 }
 
-/* Once finished (shape.h), each row is followed by its children. */
+/* Once finished, each row is followed by its children. */
 struct rows {
     VECTOR(struct row) list;
-    size_t extra_count;
     struct map by_key;
+    struct sheet sheet;
+    struct names names;
 };
 
 /* Ranks must come in order, which makes floating sums the same for any number of workers. See statistic_add. */
 void rows_merge(struct rows *rows, const struct rank_rows *own, uint32_t rank, uint32_t rank_count);
+
+/* From then on, the statistics count the ranks that lack a row. rows_finish calls it. */
+void rows_count_ranks(struct rows *rows, uint32_t rank_count);
 
 void rows_free(struct rows *rows);
 
@@ -141,6 +167,7 @@ struct shape {
     double min_percent;    /* of the total time */
     bool is_for_reading;   /* without any of those limits, what is long is cut to a readable size */
     bool heeds_visibility; /* the table leaves out what the program has hidden */
+    bool without_tree;     /* it is not shown, so the tree need only hold its root and the throttled events */
 };
 
 static inline bool shape_has_limits(const struct shape *shape) {
@@ -166,3 +193,8 @@ void rank_rows_cut(struct rank_rows *own, const struct rows *all, const struct c
 /* Puts the rows in reading order. A table's stages stay in the order in which they first appeared, unless they are to
  * be sorted by something other than time. */
 void rows_finish(struct rows *rows, uint32_t rank_count, enum sort_key sort, bool is_tree);
+
+/* For each node of a forest, the nearest node above it whose key in `has` is the one that it `wants`, or NONE. A key of
+ * NONE matches nothing. Parents come before their children, and a root's is NONE. The time does not depend on the
+ * depth. The caller frees the list. */
+uint32_t *find_ancestors(size_t count, const uint32_t *parents, const uint32_t *has, const uint32_t *wants);

@@ -1,4 +1,4 @@
-/* Sorting and cutting. */
+/* The order of rows, which of them are shown, and the search for ancestors. */
 #include "analyzer/result/rows.h"
 
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 enum { READABLE_EVENTS = 30, READABLE_PATHS = 60, WORTH_CUTTING = 5 };
 
 static long double sum_of(const struct row *row, enum quantity quantity) {
-    union amount sum = row_statistic(row, quantity).sum;
+    union amount sum = sums_get(row->sums, quantity);
     return quantities[quantity].unit == UNIT_REAL ? sum.real : (long double)sum.whole;
 }
 
@@ -28,8 +28,8 @@ static long double weight_of(const struct row *row, enum sort_key key) {
 }
 
 struct sibling {
-    const struct row *row;
     long double weight; /* the larger comes first */
+    const struct row *row;
     uint32_t index;
     bool by_name;
 };
@@ -51,7 +51,7 @@ static int compare_siblings(const void *left, const void *right) {
 static struct sibling *weigh_siblings(const struct rows *rows, enum sort_key key) {
     struct sibling *siblings = must_allocate(rows->list.count, sizeof *siblings);
     for (uint32_t i = 1; i < rows->list.count; i++)
-        siblings[i - 1] = (struct sibling){&rows->list.items[i], weight_of(&rows->list.items[i], key), i, false};
+        siblings[i - 1] = (struct sibling){weight_of(&rows->list.items[i], key), &rows->list.items[i], i, false};
     return siblings;
 }
 
@@ -151,7 +151,7 @@ void rank_rows_cut(struct rank_rows *own, const struct rows *all, const struct c
         if (choice->shown[merged[i]]) {
             kept[i] = rank_rows_find(&cut, i == 0 ? NONE : kept[row->parent], row->key, row->name, row->kind);
             rank_row_add(own->extras, &cut.list.items[kept[i]], row);
-            extras_fold(own->extras, EXTRA_SETTING, cut.list.items[kept[i]].extras, row->extras);
+            rank_row_copy_settings(own->extras, &cut.list.items[kept[i]], row);
         } else if (choice->shown[parent]) {
             uint32_t index = rank_rows_find(&cut, kept[row->parent], OTHER_KEY, OTHER_NAME, REGION_EVENT);
             struct rank_row *other = &cut.list.items[index];
@@ -159,7 +159,8 @@ void rank_rows_cut(struct rank_rows *own, const struct rows *all, const struct c
             other->hidden_count = choice->hidden_children[parent];
             /* It has no children, so all its time is its own. */
             if (holds_children)
-                other->values[QUANTITY_SELF] = other->values[QUANTITY_TIME];
+                sums_add_whole(other->sums, QUANTITY_SELF,
+                               rank_row_value(row, QUANTITY_TIME).whole - rank_row_value(row, QUANTITY_SELF).whole);
         }
     }
     free(merged);
@@ -198,19 +199,53 @@ void rows_finish(struct rows *rows, uint32_t rank_count, enum sort_key sort, boo
     map_free(&rows->by_key);
     if (rows->list.count == 0)
         return;
+    rows_count_ranks(rows, rank_count);
     uint32_t *places = reading_order(rows, sort, is_tree);
     struct row *ordered = must_allocate(rows->list.count, sizeof *ordered);
     for (size_t i = 0; i < rows->list.count; i++) {
         struct row *row = &ordered[places[i]];
         *row = rows->list.items[i];
         row->parent = row->parent == NONE ? NONE : places[row->parent];
-        for (int q = 0; q < QUANTITY_COUNT; q++)
-            statistic_finish(&row->statistics[q], quantities[q].unit, rank_count);
-        for (size_t k = 0; k < rows->extra_count; k++)
-            statistic_finish(&row->extras[k], UNIT_REAL, rank_count);
     }
     free(rows->list.items);
     rows->list.items = ordered;
     rows->list.capacity = rows->list.count;
     free(places);
+}
+
+/* Goes depth first, and keeps the innermost open node of each key. */
+uint32_t *find_ancestors(size_t count, const uint32_t *parents, const uint32_t *has, const uint32_t *wants) {
+    struct node {
+        uint32_t next_child, sibling; /* 0 for none, which is nobody's child */
+        uint32_t covered;             /* the innermost of its key before it was opened */
+    } *nodes = must_allocate(count, sizeof *nodes);
+    for (uint32_t i = 0; i < count; i++) {
+        if (parents[i] == NONE)
+            continue;
+        nodes[i].sibling = nodes[parents[i]].next_child;
+        nodes[parents[i]].next_child = i;
+    }
+    uint32_t *found = must_allocate(count, sizeof *found);
+    struct map innermost = {0};
+    for (uint32_t root = 0; root < count; root++) {
+        for (uint32_t at = parents[root] == NONE ? root : NONE; at != NONE;) {
+            found[at] = wants[at] == NONE ? NONE : map_get(&innermost, wants[at]);
+            nodes[at].covered = map_get(&innermost, has[at]);
+            must_succeed(map_put(&innermost, has[at], at));
+            for (; at != NONE && !nodes[at].next_child; at = parents[at]) {
+                if (nodes[at].covered == NONE)
+                    map_take(&innermost, has[at]);
+                else
+                    map_probe(&innermost, has[at])->value = nodes[at].covered;
+            }
+            if (at != NONE) {
+                uint32_t child = nodes[at].next_child;
+                nodes[at].next_child = nodes[child].sibling;
+                at = child;
+            }
+        }
+    }
+    map_free(&innermost);
+    free(nodes);
+    return found;
 }

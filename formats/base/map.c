@@ -18,8 +18,13 @@ static bool grow(struct map *map) {
     return true;
 }
 
+/* Few collisions matter while a map fits in the caches, and its size does beyond that. */
+static bool is_full(const struct map *map) {
+    return map->count * 3 > map->mask * (map->mask >> 16 ? 2 : 1);
+}
+
 bool map_put(struct map *map, uint64_t key, uint32_t value) {
-    if ((!map->slots || map->count * 3 > map->mask) && !grow(map))
+    if ((!map->slots || is_full(map)) && !grow(map))
         return false;
     struct map_slot *slot = map_probe(map, key);
     map->count += slot->value == NONE;

@@ -59,6 +59,7 @@ test_binary(
     "hangs_test",
     "helpers_test",
     "metrics_test",
+    "rows_test",
     "samples_test",
     "steps_test",
     "views_test",

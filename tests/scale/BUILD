@@ -29,3 +29,9 @@ google_test(
     name = "size_test",
     deps = ["//tests/end_to_end:harness"],
 )
+
+google_test(
+    name = "paths_test",
+    data = ["//tools/bench:tree_trace"],
+    deps = ["//tests/end_to_end:harness"],
+)

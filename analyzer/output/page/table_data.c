@@ -203,16 +203,18 @@ static void heading_columns(struct scan *scan) {
 
 /* The start of each bar in ticks and its count, and then the end of the last. */
 static char *histogram_of(struct page_data *self, struct spread spread) {
-    unsigned size = band_size(spread.bin_count, MOST_HISTOGRAM_BARS);
+    struct histogram bins;
+    spread_histogram(&spread, &bins);
+    unsigned size = band_size(bins.bin_count, MOST_HISTOGRAM_BARS);
     unsigned bin = 0;
-    while (bin < spread.bin_count) {
-        data_pack_real(self, spread_bin_start_ticks(spread.first_bin + bin));
+    while (bin < bins.bin_count) {
+        data_pack_real(self, spread_bin_start_ticks(bins.first_bin + bin));
         uint64_t count = 0;
         for (unsigned end = bin + size; bin < end; bin++)
-            count += spread_count_in(&spread, spread.first_bin + bin);
+            count += bin < bins.bin_count ? bins.counts[bin] : 0;
         data_pack(self, count);
     }
-    data_pack_real(self, spread_bin_start_ticks(spread.first_bin + bin));
+    data_pack_real(self, spread_bin_start_ticks(bins.first_bin + bin));
     return data_packed(self);
 }
 

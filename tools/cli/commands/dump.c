@@ -8,6 +8,7 @@
 static const struct command_option rank_option = {"rank", 'r', "N", "only this rank's records"};
 
 static bool show(struct reading *reading, struct error *error) {
+    reading->options.shape.without_tree = true;
     warn_if_given(reading->invocation, &unused_per_rank_option, "each record names its rank in any case");
     struct selection *selection = &reading->options.selection;
     if (reading->options.jobs > 1 && reading->format != FORMAT_JSON && !selection->first_step && !selection->snapshot)

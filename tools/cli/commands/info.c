@@ -5,6 +5,7 @@
 #include "tools/cli/analysis.h"
 
 static bool show(struct reading *reading, struct error *error) {
+    reading->options.shape.without_tree = true;
     if (reading->format == FORMAT_CSV)
         warn_if_given(reading->invocation, &per_rank_option,
                       "the CSV is of the whole trace. Text and JSON list threads");

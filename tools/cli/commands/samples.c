@@ -40,6 +40,7 @@ static bool read_query(const struct reading *reading, struct sample_query *query
 }
 
 static bool show(struct reading *reading, struct error *error) {
+    reading->options.shape.without_tree = true;
     struct sample_query query;
     if (!read_query(reading, &query, error) || !analyze_reading(reading, error))
         return false;

@@ -10,6 +10,7 @@ static const struct command_option every_step_option = {"all", 'a', NULL,
                                                         "a line for each step, however many there are"};
 
 static bool show(struct reading *reading, struct error *error) {
+    reading->options.shape.without_tree = true;
     const struct invocation *invocation = reading->invocation;
     struct selection *selection = &reading->options.selection;
     uint32_t event_count = USUAL_EVENTS;

@@ -41,6 +41,7 @@ static bool show_as_petsc(struct reading *reading, struct error *error) {
 }
 
 static bool show(struct reading *reading, struct error *error) {
+    reading->options.shape.without_tree = true;
     int style = STYLE_SPUR;
     if (!option_choice(reading->invocation, &style_option, &style, error))
         return false;

@@ -2,6 +2,7 @@
 #include "tools/cli/analysis.h"
 
 static bool show(struct reading *reading, struct error *error) {
+    reading->options.shape.without_tree = true;
     enum sort_key sort = reading->options.shape.sort;
     if (sort != SORT_TIME && sort != SORT_SYNC && sort != SORT_NAME && sort != SORT_RANK)
         return FAIL(error, "`spur waits` sorts by time, sync, name or rank, since its lists have no %s",

@@ -145,6 +145,7 @@ static int run(const struct invocation *invocation) {
                 option_number(invocation, &count_option, 1, INT32_MAX, &self.pages_left, &error) &&
                 (self.interval_s >= 0.01 || FAIL(&error, "--interval takes at least 10ms"));
     self.reading.options.follower = &self;
+    self.reading.options.shape.without_tree = self.shows_summary;
     self.reading.options.shape.heeds_visibility = self.shows_summary && !option_value(invocation, &all_option);
     while (good && self.has_changed)
         good = watch_while_it_stays_the_same(&self, &error);
