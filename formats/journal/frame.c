@@ -23,7 +23,8 @@ enum {
      * it only slows. So it is tried on those that shrink fairly but not well, and the outcome holds for some frames. */
     FAIR_RATIO = 16,
     GOOD_RATIO = 64,
-    FRAMES_OF_ONE_FINDER = 31,
+    LAZY_FRAMES = 31,
+    FRAMES_AFTER_FAILED_TRIAL = 255, /* which may have cost as much as six frames */
     LAZY_SEARCH_LOG = 3,
     FIRST_LAZY_ZSTD = 10500, /* older ones index every byte of a long match */
 };
@@ -90,11 +91,11 @@ static void choose_match_finder(struct frame_coder *coder, size_t size, size_t p
     bool is_good = packed <= size / GOOD_RATIO;
     if (coder->lazy_frames > 0) {
         coder->lazy_frames = is_good ? coder->lazy_frames - 1 : 0;
-        coder->quick_frames = is_good ? 0 : FRAMES_OF_ONE_FINDER;
+        coder->quick_frames = is_good ? 0 : FRAMES_AFTER_FAILED_TRIAL;
     } else if (coder->quick_frames > 0) {
         coder->quick_frames--;
     } else if (!is_good && packed <= size / FAIR_RATIO && ZSTD_versionNumber() >= FIRST_LAZY_ZSTD) {
-        coder->lazy_frames = FRAMES_OF_ONE_FINDER;
+        coder->lazy_frames = LAZY_FRAMES;
     }
 }
 
