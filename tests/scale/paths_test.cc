@@ -20,7 +20,7 @@ TEST_F(Paths, EachCostsLessThanAKilobyte) {
     output_of("$SOURCE/tools/bench/tree_trace few 1 1 2 6 && $SOURCE/tools/bench/tree_trace many 1 1 8 6");
     const double paths = 8 + 64 + 512 + 4096 + 32768 + 262144;
     auto cost = [&](const std::string &command) {
-        return (peak_bytes(command + " many") - peak_bytes(command + " few")) / paths;
+        return (peak_bytes(command + " many --memory 1M") - peak_bytes(command + " few --memory 1M")) / paths;
     };
     const double with_tree = cost("tree");
     EXPECT_LT(with_tree, 1000);
