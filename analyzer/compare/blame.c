@@ -1,11 +1,10 @@
-/* Which event lies in which comes from the call paths. Saved summaries have none, so between two of those an event
- * counts as inside another where its times fit. */
-#include "analyzer/compare/blame.h"
-
+/* Finds the row that a change is really about. Which event lies in which comes from the call paths. Saved summaries
+ * have none, so between two of those an event counts as inside another where its times fit. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/compare/comparison.h"
 #include "formats/base/must.h"
 
 enum { MOST_EVENTS_WEIGHED = 100 };

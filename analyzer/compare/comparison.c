@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/compare/blame.h"
 #include "formats/base/must.h"
 #include "formats/base/names.h"
 

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/compare/blame.h"
 #include "analyzer/output/writers.h"
 #include "formats/base/must.h"
 #include "formats/base/ticks.h"
@@ -102,15 +101,6 @@ void diff_document(struct scan *scan) {
     COLUMN_IF(scan, !comparison->is_tree, "total", OBJECT, changes_at(comparison, 0), .rows = change_columns);
     COLUMN_IF(scan, !comparison->is_tree, "stages", LIST, changes_at(comparison, 1), .rows = change_columns);
     COLUMN_IF(scan, !comparison->is_tree, "events", LIST, changes_at(comparison, 2), .rows = change_columns);
-}
-
-void render_diff_json(FILE *out, const struct comparison *comparison) {
-    json_write(out, table_with(diff_document, NULL, comparison, ROWS(1)));
-}
-
-void render_diff_csv(FILE *out, const struct comparison *comparison) {
-    csv_write(out, table_with(change_columns, NULL, comparison, ROWS_OF(comparison->changes)),
-              "kind stage id..depth name status time_s..throttled noise_s..efficiency *", true);
 }
 
 struct page {
@@ -317,7 +307,7 @@ static void write_legend(const struct page *page) {
                        "Throttled in one run or both, so most of its time is in its caller's.");
 }
 
-void render_diff_text(FILE *out, const struct comparison *comparison, size_t most_lines, bool wide) {
+static void write_text(FILE *out, const struct comparison *comparison, size_t most_lines, bool wide) {
     const struct side *sides = comparison->sides;
     struct page page = {out, comparison, .wide = wide, .has_scaling = sides[OLD].rank_count != sides[NEW].rank_count};
     size_t count = comparison->changes.count;
@@ -350,4 +340,15 @@ void render_diff_text(FILE *out, const struct comparison *comparison, size_t mos
         write_rows(&page, 0, page.has_stages ? first_event : 1, SIZE_MAX, "Stage");
     }
     write_legend(&page);
+}
+
+void render_diff(FILE *out, enum output_format format, const struct comparison *comparison, size_t most_lines,
+                 bool wide) {
+    if (format == FORMAT_JSON)
+        json_write(out, diff_document, NULL, comparison);
+    else if (format == FORMAT_CSV)
+        csv_write(out, table_with(change_columns, NULL, comparison, ROWS_OF(comparison->changes)),
+                  "kind stage id..depth name status time_s..throttled noise_s..efficiency *", true);
+    else
+        write_text(out, comparison, most_lines, wide);
 }

@@ -1,14 +1,12 @@
-/* The outputs of `spur diff`. */
+/* The output of `spur diff`. */
 #pragma once
 
-#include <stdio.h>
-
 #include "analyzer/compare/comparison.h"
+#include "analyzer/output/text.h"
 
-/* It shows the `most_lines` largest changes. */
-void render_diff_text(FILE *out, const struct comparison *comparison, size_t most_lines, bool wide);
-void render_diff_json(FILE *out, const struct comparison *comparison);
-void render_diff_csv(FILE *out, const struct comparison *comparison);
+/* Text shows the `most_lines` largest changes. */
+void render_diff(FILE *out, enum output_format format, const struct comparison *comparison, size_t most_lines,
+                 bool wide);
 
 /* As in analyzer/output/documents.h. */
 struct scan;

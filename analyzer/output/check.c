@@ -106,7 +106,7 @@ void render_check(FILE *out, enum output_format format, const struct trace *trac
     if (format == FORMAT_TEXT) {
         write_text(out, trace, result, problems);
     } else if (format == FORMAT_JSON) {
-        json_write(out, table_with(check_document, result, &self, ROWS(1)));
+        json_write(out, check_document, result, &self);
     } else {
         csv_write(out, table_with(problem_columns, result, &self, ROWS_OF(problems->list)), "*", true);
         csv_write(out, table_with(problem_columns, result, &self, ROWS(FINDING_COUNT)), "*", false);

@@ -1,7 +1,6 @@
 /* Runs a table's declaration: once for its columns, and then for each row. */
 #include "analyzer/output/columns.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,9 +31,10 @@ static const char *unit_of_key(const char *key, const char *of_group) {
 void scan_declare(struct scan *scan, struct result_column column) {
     const struct result_column *group = scan->open_group == NONE ? NULL : &scan->columns.items[scan->open_group];
     const char *own = column.name ? column.name : column.key ? column.key : "";
-    column.name = column.prefix ? must_format("%s%s", column.prefix, own)
-                  : group       ? must_format("%s%s%s", group->name, *own ? "_" : "", own)
-                                : must_copy(own);
+    const char *start = column.prefix ? column.prefix : group ? group->name : "";
+    char *name = must_allocate(strlen(start) + strlen(own) + sizeof "_", 1);
+    stpcpy(stpcpy(stpcpy(name, start), group && !column.prefix && *own ? "_" : ""), own);
+    column.name = name;
     column.heading = column.heading ? must_copy(column.heading) : NULL;
     column.unit = column.unit ? column.unit : unit_of_key(column.key, group ? group->unit : "");
     column.only = column.type >= TYPE_LIST ? IN_JSON : column.only ? column.only : ~0U;
@@ -205,44 +205,10 @@ const char *cell_string(const struct cell *cell) {
 }
 
 struct number_text cell_digits(const struct cell *cell) {
-    struct number_text digits = {""};
-    if (cell->kind == CELL_WHOLE)
-        (void)snprintf(digits.text, sizeof digits.text, "%" PRIu64, cell->whole);
-    return cell->kind == CELL_DIGITS                         ? cell->digits
+    return cell->kind == CELL_WHOLE                          ? format_whole(cell->whole)
+           : cell->kind == CELL_DIGITS                       ? cell->digits
            : cell->kind == CELL_REAL && isfinite(cell->real) ? format_exactly(cell->real)
-                                                             : digits;
-}
-
-struct cell cell_real(double real) {
-    return (struct cell){CELL_REAL, .real = real};
-}
-
-struct cell cell_whole(uint64_t whole) {
-    return (struct cell){CELL_WHOLE, .whole = whole};
-}
-
-struct cell cell_index(uint32_t index) {
-    return (struct cell){index == NONE ? CELL_NULL : CELL_WHOLE, .whole = index};
-}
-
-struct cell cell_text(const char *text) {
-    return (struct cell){text ? CELL_TEXT : CELL_NULL, .text = text};
-}
-
-struct cell cell_table(struct result_table table) {
-    return (struct cell){CELL_TABLE, .table = table};
-}
-
-struct cell cell_as_it_is(struct cell cell) {
-    return cell;
-}
-
-struct cell own_text(char *text) {
-    return (struct cell){text ? CELL_TEXT : CELL_NULL, text, .text = text};
-}
-
-struct cell own_rows(struct result_table table) {
-    return (struct cell){CELL_TABLE, (void *)table.items, .table = table};
+                                                             : (struct number_text){""};
 }
 
 void bare_number(struct scan *scan) {

@@ -163,8 +163,7 @@ static inline bool column_is_group(const struct result_column *column) {
 #define GROUP(scan, is_there, ...)                                                                                     \
     (DECLARE_OR_PUT(scan, WHEN(is_there, true), .type = TYPE_GROUP, __VA_ARGS__), group_begin(scan))
 
-/* A group of the minimum, maximum, mean and so on over ranks. In the row of one rank, its value stands for all these.
- */
+/* A group of the minimum, maximum, mean and so on over ranks. In one rank's row, they are all its value. */
 #define STATISTIC(scan, is_there, value, its_unit, ...)                                                                \
     (DECLARE_OR_PUT(scan, WHEN(is_there, true), .type = TYPE_STATISTIC, __VA_ARGS__),                                  \
      group_begin(scan) ? (statistic_columns(scan, (scan)->is_declaring ? (struct statistic){0} : (value), its_unit),   \
@@ -188,16 +187,38 @@ static inline bool column_is_group(const struct result_column *column) {
      : (scan)->columns.items[(scan)->next++].is_chosen ? scan_put(scan, cell)                                          \
                                                        : (void)0)
 
-struct cell cell_real(double real);
-struct cell cell_whole(uint64_t whole);
-struct cell cell_index(uint32_t index);
-struct cell cell_text(const char *text);
-struct cell cell_table(struct result_table table);
-struct cell cell_as_it_is(struct cell cell);
+static inline struct cell cell_real(double real) {
+    return (struct cell){CELL_REAL, .real = real};
+}
+
+static inline struct cell cell_whole(uint64_t whole) {
+    return (struct cell){CELL_WHOLE, .whole = whole};
+}
+
+static inline struct cell cell_index(uint32_t index) {
+    return (struct cell){index == NONE ? CELL_NULL : CELL_WHOLE, .whole = index};
+}
+
+static inline struct cell cell_text(const char *text) {
+    return (struct cell){text ? CELL_TEXT : CELL_NULL, .text = text};
+}
+
+static inline struct cell cell_table(struct result_table table) {
+    return (struct cell){CELL_TABLE, .table = table};
+}
+
+static inline struct cell cell_as_it_is(struct cell cell) {
+    return cell;
+}
 
 /* These two cells free the text, or the table's items. */
-struct cell own_text(char *text);
-struct cell own_rows(struct result_table table);
+static inline struct cell own_text(char *text) {
+    return (struct cell){text ? CELL_TEXT : CELL_NULL, text, .text = text};
+}
+
+static inline struct cell own_rows(struct result_table table) {
+    return (struct cell){CELL_TABLE, (void *)table.items, .table = table};
+}
 
 /* The declarations of lists of double, of uint32_t and of char *. */
 void bare_number(struct scan *scan);

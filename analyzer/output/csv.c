@@ -9,15 +9,15 @@ static void write_text(FILE *out, const char *text) {
     char *harmless = text_harmless(text);
     char first = harmless[strspn(harmless, " ")];
     const char *quote = strpbrk(harmless, ",;\"") ? "\"" : "";
-    fputs(quote, out);
+    fputs_unlocked(quote, out);
     if (first && strchr("=+-@", first))
-        fputc('\'', out);
+        fputc_unlocked('\'', out);
     for (const char *at = harmless; *at; at++) {
         if (*at == '"')
-            fputc('"', out);
-        fputc(*at, out);
+            fputc_unlocked('"', out);
+        fputc_unlocked(*at, out);
     }
-    fputs(quote, out);
+    fputs_unlocked(quote, out);
     free(harmless);
 }
 
@@ -25,8 +25,8 @@ static void write_cell(FILE *out, const struct cell *cell, char separator) {
     if (cell->kind == CELL_TEXT)
         write_text(out, cell->text);
     else if (cell->kind != CELL_ABSENT)
-        fputs(cell_digits(cell).text, out);
-    fputc(separator, out);
+        fputs_unlocked(cell_digits(cell).text, out);
+    fputc_unlocked(separator, out);
 }
 
 void csv_write(FILE *out, struct result_table table, const char *order, bool has_headings) {
@@ -35,7 +35,7 @@ void csv_write(FILE *out, struct result_table table, const char *order, bool has
     size_t count = scan.chosen.count;
     for (size_t i = 0; has_headings && i < count; i++) {
         write_text(out, scan.columns.items[scan.chosen.items[i]].name);
-        fputc(i + 1 < count ? ',' : '\n', out);
+        fputc_unlocked(i + 1 < count ? ',' : '\n', out);
     }
     while (scan_next(&scan))
         for (size_t i = 0; i < count; i++)

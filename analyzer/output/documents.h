@@ -43,6 +43,9 @@ void write_share_lines(FILE *out, const struct result *result);
 /* The rows must be those of the result. */
 struct result_table profile_table(const struct result *result, const struct rows *rows, bool is_tree);
 
+/* As JSON or CSV. */
+void write_profile_data(FILE *out, enum output_format format, const struct result *result, bool is_tree);
+
 /* "s", or "thread-s" where a rank's figure is a sum over several threads. */
 const char *profile_time_unit(const struct result *result, const struct profile *profile);
 

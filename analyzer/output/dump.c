@@ -1,6 +1,5 @@
 /* `spur dump`: a table of records, which are read as it is written. The text is stable, so that tests and scripts can
  * compare it. */
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -57,10 +56,13 @@ static bool read_record(struct scan *scan) {
 }
 
 static struct cell exact_seconds(const struct dump *dump, uint64_t ticks) {
-    struct cell cell = {.kind = CELL_DIGITS};
+    enum { BILLION = 1000000000 };
     uint64_t rate = dump->trace->definitions.ticks_per_second;
-    (void)snprintf(cell.digits.text, sizeof cell.digits.text, "%" PRIu64 ".%09" PRIu64, ticks / rate,
-                   (uint64_t)((uint128)(ticks % rate) * 1000000000 / rate));
+    struct cell cell = {CELL_DIGITS, .digits = format_whole(ticks / rate)};
+    /* The point takes the place of the 1 that keeps the zeroes. */
+    struct number_text decimals = format_whole(BILLION + (uint64_t)((uint128)(ticks % rate) * BILLION / rate));
+    decimals.text[0] = '.';
+    stpcpy(strchr(cell.digits.text, '\0'), decimals.text);
     return cell;
 }
 
@@ -182,19 +184,19 @@ void dump_document(struct scan *scan) {
 static void write_text(FILE *out, struct result_table records) {
     enum { NAME_COLUMN = 4 };
     struct scan scan = scan_open(records, FORMAT_CSV);
-    for (scan_choose(&scan, "*"); scan_next(&scan); fputc('\n', out)) {
+    for (scan_choose(&scan, "*"); scan_next(&scan); fputc_unlocked('\n', out)) {
         for (size_t i = 0; i < scan.columns.count; i++) {
             const char *text = cell_string(&scan.cells[i]);
             if (scan.cells[i].kind == CELL_ABSENT)
                 continue;
             const char *quote = i > NAME_COLUMN && text && strchr(text, ' ') ? "\"" : "";
+            if (i > 0)
+                fputc_unlocked(i == 1 ? '.' : ' ', out);
             if (i > NAME_COLUMN)
-                fprintf(out, " %s=%s", scan.columns.items[i].key, quote);
-            else if (i > 0)
-                fputc(i == 1 ? '.' : ' ', out);
+                fprintf(out, "%s=%s", scan.columns.items[i].key, quote);
             if (text)
                 text_write(out, text);
-            fputs(text ? quote : cell_digits(&scan.cells[i]).text, out);
+            fputs_unlocked(text ? quote : cell_digits(&scan.cells[i]).text, out);
         }
     }
     scan_close(&scan);
@@ -205,7 +207,7 @@ void render_dump(FILE *out, enum output_format format, const struct trace *trace
     struct dump dump = {out, trace, ranks, windows, damage, .origin_ticks = trace_first_ticks(trace)};
     struct result_table records = {record_columns, result, &dump, .read = read_record};
     if (format == FORMAT_JSON)
-        json_write(out, table_with(dump_document, result, &dump, ROWS(1)));
+        json_write(out, dump_document, result, &dump);
     else if (format == FORMAT_CSV)
         csv_write(out, records, "*", true);
     else

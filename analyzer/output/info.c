@@ -203,11 +203,11 @@ void render_info(FILE *out, enum output_format format, const struct trace *trace
                           .overhead = estimate_overhead(result, census, definitions->record_cost_ps),
                           .hosts = hosts_of(definitions),
                           .started = start_text(definitions, true)};
-    struct result_table table = table_with(info_document, result, &facts, ROWS(1));
     if (format == FORMAT_JSON)
-        json_write(out, table);
+        json_write(out, info_document, result, &facts);
     else if (format == FORMAT_CSV)
-        csv_write(out, table, "format complete ranks locations..bytes started creator command", true);
+        csv_write(out, table_with(info_document, result, &facts, ROWS(1)),
+                  "format complete ranks locations..bytes started creator command", true);
     else
         write_text(out, &facts);
     names_free(&facts.hosts);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 static void write_string(struct json *json, const char *text) {
-    fputc('"', json->out);
+    fputc_unlocked('"', json->out);
     while (*text) {
         uint32_t code = 0;
         size_t size = utf8_decode(text, &code);
@@ -17,30 +17,31 @@ static void write_string(struct json *json, const char *text) {
                  (code >= 0x2028 && code <= 0x2069))
             fprintf(json->out, "\\u%04" PRIx32, code);
         else
-            fwrite(text, 1, size, json->out);
+            for (size_t i = 0; i < size; i++)
+                fputc_unlocked(text[i], json->out);
         text += size ? size : 1;
     }
-    fputc('"', json->out);
+    fputc_unlocked('"', json->out);
 }
 
 static void begin_item(struct json *json, const char *key, bool on_new_line) {
     if (json->has_item)
-        fputs(on_new_line ? ",\n" : ", ", json->out);
+        fputs_unlocked(on_new_line ? ",\n" : ", ", json->out);
     if (key) {
         write_string(json, key);
-        fputs(": ", json->out);
+        fputs_unlocked(": ", json->out);
     }
     json->has_item = true;
 }
 
 void json_open(struct json *json, const char *key, char bracket) {
     begin_item(json, key, true);
-    fputc(bracket, json->out);
+    fputc_unlocked(bracket, json->out);
     json->has_item = false;
 }
 
 void json_close(struct json *json, char bracket) {
-    fputc(bracket, json->out);
+    fputc_unlocked(bracket, json->out);
     json->has_item = true;
 }
 
@@ -49,7 +50,7 @@ void json_string(struct json *json, const char *key, const char *text) {
     if (text)
         write_string(json, text);
     else
-        fputs("null", json->out);
+        fputs_unlocked("null", json->out);
 }
 
 void json_harmless(struct json *json, const char *key, const char *text) {
@@ -61,7 +62,7 @@ void json_harmless(struct json *json, const char *key, const char *text) {
 static void write_digits(struct json *json, const char *key, const struct cell *cell) {
     struct number_text digits = cell_digits(cell);
     begin_item(json, key, false);
-    fputs(*digits.text ? digits.text : "null", json->out);
+    fputs_unlocked(*digits.text ? digits.text : "null", json->out);
 }
 
 void json_number(struct json *json, const char *key, double value) {
@@ -74,7 +75,7 @@ void json_whole(struct json *json, const char *key, uint64_t value) {
 
 void json_boolean(struct json *json, const char *key, bool value) {
     begin_item(json, key, false);
-    fputs(value ? "true" : "false", json->out);
+    fputs_unlocked(value ? "true" : "false", json->out);
 }
 
 static void write_rows(struct json *json, const char *key, struct result_table table);
@@ -136,9 +137,9 @@ static void write_rows(struct json *json, const char *key, struct result_table t
     scan_close(&scan);
 }
 
-void json_write(FILE *out, struct result_table document) {
-    write_rows(&(struct json){.out = out}, NULL, document);
-    fputc('\n', out);
+void json_write(FILE *out, void (*columns)(struct scan *scan), const struct result *result, const void *context) {
+    write_rows(&(struct json){.out = out}, NULL, table_with(columns, result, context, ROWS(1)));
+    fputc_unlocked('\n', out);
 }
 
 void json_members(struct json *json, struct result_table table) {

@@ -220,14 +220,6 @@ void tree_document(struct scan *scan) {
     all_profiles(scan, true);
 }
 
-void render_summary_json(FILE *out, const struct result *result) {
-    json_write(out, table_with(summary_document, result, NULL, ROWS(1)));
-}
-
-void render_tree_json(FILE *out, const struct result *result) {
-    json_write(out, table_with(tree_document, result, NULL, ROWS(1)));
-}
-
 static void write_csv(FILE *out, const struct result *result, bool is_tree) {
     struct result helpers = result_of_helpers(result);
     const struct profile *profiles[] = {&result->threads, &result->devices, &helpers.threads};
@@ -237,10 +229,9 @@ static void write_csv(FILE *out, const struct result *result, bool is_tree) {
                   csv_order, i == 0);
 }
 
-void render_summary_csv(FILE *out, const struct result *result) {
-    write_csv(out, result, false);
-}
-
-void render_tree_csv(FILE *out, const struct result *result) {
-    write_csv(out, result, true);
+void write_profile_data(FILE *out, enum output_format format, const struct result *result, bool is_tree) {
+    if (format == FORMAT_JSON)
+        json_write(out, is_tree ? tree_document : summary_document, result, NULL);
+    else
+        write_csv(out, result, is_tree);
 }

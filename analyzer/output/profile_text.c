@@ -292,6 +292,8 @@ static void write_stages(FILE *out, const struct result *result, const struct pr
                          bool wide) {
     enum { FIXED_BLOCKS = 5 };
     const struct rows *rows = &profile->table;
+    if (rows->list.count == 0)
+        return;
     bool devices = profile == &result->devices;
     struct block *blocks = must_allocate(FIXED_BLOCKS + result->extras.list.count, sizeof *blocks);
     size_t block_count = open_blocks(blocks, result, profile, wide);
@@ -425,7 +427,11 @@ static void write_summary_legend(FILE *out, const struct result *result, bool wi
     write_extras_legend(out, result, wide);
 }
 
-void render_summary_text(FILE *out, const struct result *result, bool wide) {
+void render_summary(FILE *out, enum output_format format, const struct result *result, bool wide) {
+    if (format != FORMAT_TEXT) {
+        write_profile_data(out, format, result, false);
+        return;
+    }
     write_run_lines(out, result);
     write_share_lines(out, result);
     write_stages(out, result, &result->threads, "", wide);
@@ -435,7 +441,11 @@ void render_summary_text(FILE *out, const struct result *result, bool wide) {
     write_summary_legend(out, result, wide);
 }
 
-void render_tree_text(FILE *out, const struct result *result, bool wide) {
+void render_tree(FILE *out, enum output_format format, const struct result *result, bool wide) {
+    if (format != FORMAT_TEXT) {
+        write_profile_data(out, format, result, true);
+        return;
+    }
     write_run_lines(out, result);
     write_tree(out, result, &result->threads, wide);
     write_tree(out, result, &result->devices, wide);

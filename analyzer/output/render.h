@@ -10,28 +10,21 @@
 #include "formats/base/ticks.h"
 #include "formats/model/trace.h"
 
-void render_summary_text(FILE *out, const struct result *result, bool wide);
+/* `wide` and `groups` are for text. */
+void render_summary(FILE *out, enum output_format format, const struct result *result, bool wide);
+void render_tree(FILE *out, enum output_format format, const struct result *result, bool wide);
 void render_summary_petsc(FILE *out, const struct result *result, bool shows_hidden);
-void render_summary_json(FILE *out, const struct result *result);
-void render_summary_csv(FILE *out, const struct result *result);
 
-void render_tree_text(FILE *out, const struct result *result, bool wide);
-void render_tree_json(FILE *out, const struct result *result);
-void render_tree_csv(FILE *out, const struct result *result);
-
-/* These need a result with an explanation. */
-void render_waits_text(FILE *out, const struct result *result, const struct shape *shape, bool wide);
-void render_waits_json(FILE *out, const struct result *result);
-void render_waits_csv(FILE *out, const struct result *result);
+/* It needs a result with an explanation. */
+void render_waits(FILE *out, enum output_format format, const struct result *result, const struct shape *shape,
+                  bool wide);
 
 /* With `groups`, several steps share a line where there are many. */
-void render_steps_text(FILE *out, const struct result *result, const struct steps *steps, bool groups, bool wide);
-void render_steps_json(FILE *out, const struct result *result, const struct steps *steps);
-void render_steps_csv(FILE *out, const struct result *result, const struct steps *steps);
+void render_steps(FILE *out, enum output_format format, const struct result *result, const struct steps *steps,
+                  bool groups, bool wide);
 
-void render_samples_text(FILE *out, const struct result *result, const struct samples *samples, bool wide);
-void render_samples_json(FILE *out, const struct result *result, const struct samples *samples);
-void render_samples_csv(FILE *out, const struct result *result, const struct samples *samples);
+void render_samples(FILE *out, enum output_format format, const struct result *result, const struct samples *samples,
+                    bool wide);
 
 void render_info(FILE *out, enum output_format format, const struct trace *trace, const struct census *census,
                  const struct result *result);

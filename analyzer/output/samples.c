@@ -128,11 +128,7 @@ void samples_document(struct scan *scan) {
               .rows = thread_columns);
 }
 
-void render_samples_json(FILE *out, const struct result *result, const struct samples *samples) {
-    json_write(out, table_with(samples_document, result, &(struct listing){samples, .table = &samples->all}, ROWS(1)));
-}
-
-void render_samples_csv(FILE *out, const struct result *result, const struct samples *samples) {
+static void write_csv(FILE *out, const struct result *result, const struct samples *samples) {
     for (size_t i = 0; i <= samples->parts.count; i++) {
         struct listing self = {samples, .table = i == 0 ? &samples->all : &samples->parts.items[i - 1]};
         csv_write(out, table_with(row_columns, result, &self, ROWS_OF(self.table->rows)),
@@ -255,7 +251,7 @@ static void write_legend(FILE *out, const struct result *result, const struct sa
                    "the inside of one event. --all lists everything.");
 }
 
-void render_samples_text(FILE *out, const struct result *result, const struct samples *samples, bool wide) {
+static void write_text(FILE *out, const struct result *result, const struct samples *samples, bool wide) {
     static const char *const titles[] = {"Functions", "Lines", "Call paths", "Callers"};
     uint64_t count = samples->all.rows.items[0].inclusive.samples;
     write_run_lines(out, result);
@@ -282,4 +278,14 @@ void render_samples_text(FILE *out, const struct result *result, const struct sa
         write_table(out, result, &part);
     }
     write_legend(out, result, samples);
+}
+
+void render_samples(FILE *out, enum output_format format, const struct result *result, const struct samples *samples,
+                    bool wide) {
+    if (format == FORMAT_JSON)
+        json_write(out, samples_document, result, &(struct listing){samples, .table = &samples->all});
+    else if (format == FORMAT_CSV)
+        write_csv(out, result, samples);
+    else
+        write_text(out, result, samples, wide);
 }

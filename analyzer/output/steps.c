@@ -107,15 +107,6 @@ void steps_document(struct scan *scan) {
     COLUMN(scan, "steps", LIST, ROWS(steps_of(scan)->count), .rows = step_columns);
 }
 
-void render_steps_json(FILE *out, const struct result *result, const struct steps *steps) {
-    json_write(out, table_with(steps_document, result, &(struct listing){.steps = steps}, ROWS(1)));
-}
-
-void render_steps_csv(FILE *out, const struct result *result, const struct steps *steps) {
-    csv_write(out, table_with(step_columns, result, &(struct listing){steps, steps->names.count}, ROWS(steps->count)),
-              "*", true);
-}
-
 static void write_overview(FILE *out, const struct result *result, const struct steps *steps) {
     size_t closed = steps_closed_count(steps);
     if (closed == 0)
@@ -158,7 +149,7 @@ static void write_steps(FILE *out, const struct result *result, const struct ste
     free(lines.items);
 }
 
-void render_steps_text(FILE *out, const struct result *result, const struct steps *steps, bool groups, bool wide) {
+static void write_text(FILE *out, const struct result *result, const struct steps *steps, bool groups, bool wide) {
     write_run_lines(out, result);
     write_overview(out, result, steps);
     write_steps(out, result, steps, groups, wide);
@@ -174,4 +165,15 @@ void render_steps_text(FILE *out, const struct result *result, const struct step
     text_paragraph(out, "Next       ",
                    "`spur summary --steps A:B` and `spur waits --steps A:B` look inside some of the steps. --all lists "
                    "each.");
+}
+
+void render_steps(FILE *out, enum output_format format, const struct result *result, const struct steps *steps,
+                  bool groups, bool wide) {
+    struct listing listing = {steps, steps->names.count};
+    if (format == FORMAT_JSON)
+        json_write(out, steps_document, result, &listing);
+    else if (format == FORMAT_CSV)
+        csv_write(out, table_with(step_columns, result, &listing, ROWS(steps->count)), "*", true);
+    else
+        write_text(out, result, steps, groups, wide);
 }

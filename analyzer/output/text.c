@@ -105,8 +105,11 @@ char *text_harmless(const char *text) {
 }
 
 void text_write(FILE *out, const char *text) {
-    char *harmless = text_harmless(text);
-    fputs(harmless, out);
+    for (; *text >= ' ' && *text <= '~'; text++)
+        fputc_unlocked(*text, out);
+    char *harmless = *text ? text_harmless(text) : NULL;
+    if (harmless)
+        fputs(harmless, out);
     free(harmless);
 }
 
@@ -266,7 +269,20 @@ struct number_text format_change(double value, enum number_style style) {
     return change;
 }
 
+/* Most of what JSON and CSV hold is whole numbers, and printf would take most of their time. */
+struct number_text format_whole(uint64_t value) {
+    struct number_text number = {""};
+    size_t length = 1;
+    for (uint64_t rest = value; rest >= 10; rest /= 10)
+        length++;
+    for (; length > 0; value /= 10)
+        number.text[--length] = (char)('0' + value % 10);
+    return number;
+}
+
 struct number_text format_exactly(double value) {
+    if (!signbit(value) && value < 1e19 && value == (double)(uint64_t)value)
+        return format_whole((uint64_t)value);
     if (value == floor(value) && fabs(value) < 1e20)
         return printed("%.0f", value);
     struct number_text number;

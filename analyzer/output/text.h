@@ -96,6 +96,8 @@ struct number_text format_number(double value, enum number_style style);
 /* The same with a sign, unless it is shown as 0. */
 struct number_text format_change(double value, enum number_style style);
 
+struct number_text format_whole(uint64_t value);
+
 /* As few digits as give the same double back. */
 struct number_text format_exactly(double value);
 

@@ -261,10 +261,6 @@ void waits_document(struct scan *scan) {
     ending_columns(scan);
 }
 
-void render_waits_json(FILE *out, const struct result *result) {
-    json_write(out, table_with(waits_document, result, NULL, ROWS(1)));
-}
-
 static struct result_table by_rank(void (*columns)(struct scan *), const struct result *result,
                                    struct result_table rows) {
     rows.is_by_rank = true;
@@ -292,7 +288,7 @@ static void traffic_columns(struct scan *scan) {
            statistic_value(scan->result, scan->result->explanation->collective_bytes, UNIT_NUMBER, OVER_RANKS_SUM));
 }
 
-void render_waits_csv(FILE *out, const struct result *result) {
+static void write_csv(FILE *out, const struct result *result) {
     const struct explanation *explanation = result->explanation;
     struct entry_of_time of_patterns[PATTERN_COUNT];
     fputs(CSV_LONG_HEADINGS, out);
@@ -424,7 +420,7 @@ static void write_legend(FILE *out, const struct explanation *explanation) {
         text_paragraph(out, "other      ", "The sum of the lines that are not shown. --all shows them.");
 }
 
-void render_waits_text(FILE *out, const struct result *result, const struct shape *shape, bool wide) {
+static void write_text(FILE *out, const struct result *result, const struct shape *shape, bool wide) {
     const struct explanation *explanation = result->explanation;
     unsigned options = wide ? TEXT_WIDE : 0;
     write_run_lines(out, result);
@@ -438,4 +434,14 @@ void render_waits_text(FILE *out, const struct result *result, const struct shap
     write_efficiencies(out, result, options);
     write_messages(out, result);
     write_legend(out, explanation);
+}
+
+void render_waits(FILE *out, enum output_format format, const struct result *result, const struct shape *shape,
+                  bool wide) {
+    if (format == FORMAT_JSON)
+        json_write(out, waits_document, result, NULL);
+    else if (format == FORMAT_CSV)
+        write_csv(out, result);
+    else
+        write_text(out, result, shape, wide);
 }

@@ -10,10 +10,10 @@ struct json {
     bool in_html;  /* where < could end the script */
 };
 
-/* Writes a table of one row as a whole document. */
-void json_write(FILE *out, struct result_table document);
+/* Writes a whole document, which is a table of one row. */
+void json_write(FILE *out, void (*columns)(struct scan *scan), const struct result *result, const void *context);
 
-/* Writes the cells of such a table into the object that is open. */
+/* Writes the cells of a table of one row into the object that is open. */
 void json_members(struct json *json, struct result_table table);
 
 /* The syntax, for formats that are not tables. `bracket` is one of "{[" to open, and one of "}]" to close. */

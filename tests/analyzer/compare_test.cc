@@ -6,7 +6,6 @@
 #include "tests/analyzer/analysis.h"
 
 extern "C" {
-#include "analyzer/compare/blame.h"
 #include "analyzer/compare/gate.h"
 }
 

@@ -16,7 +16,6 @@ c_library(
     srcs = [
         "data.h",
         "halves.c",
-        "halves.h",
     ] + glob(["*.c"]),
     hdrs = ["page.h"],
     visibility = ["//tools/build:analyzer_users"],

@@ -47,7 +47,7 @@ def main() -> None:
     before = before.replace("SCRIPT_DIGEST", digest)
     before = before.replace("<style></style>", f"<style>\n{style.read_text(encoding='utf-8')}</style>")
     after = after.replace('<script type="module"></script>', f'<script type="module">{script}</script>')
-    print('#include "analyzer/output/page/halves.h"')
+    print('#include "analyzer/output/page/data.h"')
     print(c_string("page_before_data", before))
     print(c_string("page_after_data", after))
 

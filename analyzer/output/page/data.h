@@ -6,6 +6,9 @@
 #include "analyzer/output/writers.h"
 #include "formats/base/names.h"
 
+/* The page without its data. bundle.py writes both. */
+extern const char page_before_data[], page_after_data[];
+
 struct page_data {
     struct json json;
     const struct trace *trace;

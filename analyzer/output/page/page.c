@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "analyzer/output/page/data.h"
-#include "analyzer/output/page/halves.h"
 #include "formats/base/must.h"
 
 enum { MOST_TEXT_BYTES = 8192, MOST_BYTES_A_CHARACTER = sizeof "\\u003c" - 1 };

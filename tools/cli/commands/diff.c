@@ -103,10 +103,7 @@ static void show(const struct diffing *self, const struct comparison *comparison
                         : option_value(invocation, &all_option) ? SIZE_MAX
                         : self->is_tree                         ? READABLE_PATHS
                                                                 : READABLE_EVENTS;
-    if (self->reading.format == FORMAT_TEXT)
-        render_diff_text(stdout, comparison, most_lines, option_value(invocation, &wide_option));
-    else
-        (self->reading.format == FORMAT_JSON ? render_diff_json : render_diff_csv)(stdout, comparison);
+    render_diff(stdout, self->reading.format, comparison, most_lines, option_value(invocation, &wide_option));
     (void)fflush(stdout);
     for (const struct side *side = self->sides; side < self->sides + SIDE_COUNT; side++)
         for (size_t i = 0; i < side->warnings.count; i++)

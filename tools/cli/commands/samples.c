@@ -46,12 +46,9 @@ static bool show(struct reading *reading, struct error *error) {
         return false;
     struct samples samples;
     bool good = analyze_samples(reading->trace, &query, reading->options.jobs, &reading->result, &samples, error);
-    if (good && reading->format == FORMAT_TEXT)
-        render_samples_text(stdout, &reading->result, &samples, option_value(reading->invocation, &wide_option));
-    else if (good && reading->format == FORMAT_JSON)
-        render_samples_json(stdout, &reading->result, &samples);
-    else if (good)
-        render_samples_csv(stdout, &reading->result, &samples);
+    if (good)
+        render_samples(stdout, reading->format, &reading->result, &samples,
+                       option_value(reading->invocation, &wide_option));
     samples_free(&samples);
     return good;
 }

@@ -23,11 +23,8 @@ static bool show(struct reading *reading, struct error *error) {
         !analyze_reading(reading, error))
         return false;
     struct steps steps = split_into_steps(reading->trace, &reading->result, event_count, reading->options.jobs);
-    if (reading->format == FORMAT_TEXT)
-        render_steps_text(stdout, &reading->result, &steps, !option_value(invocation, &every_step_option),
-                          option_value(invocation, &wide_option));
-    else
-        (reading->format == FORMAT_JSON ? render_steps_json : render_steps_csv)(stdout, &reading->result, &steps);
+    render_steps(stdout, reading->format, &reading->result, &steps, !option_value(invocation, &every_step_option),
+                 option_value(invocation, &wide_option));
     steps_free(&steps);
     return true;
 }

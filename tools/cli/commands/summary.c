@@ -51,10 +51,7 @@ static bool show(struct reading *reading, struct error *error) {
                                               !option_value(reading->invocation, &all_option);
     if (!analyze_reading(reading, error))
         return false;
-    if (reading->format == FORMAT_TEXT)
-        render_summary_text(stdout, &reading->result, option_value(reading->invocation, &wide_option));
-    else
-        (reading->format == FORMAT_JSON ? render_summary_json : render_summary_csv)(stdout, &reading->result);
+    render_summary(stdout, reading->format, &reading->result, option_value(reading->invocation, &wide_option));
     return true;
 }
 

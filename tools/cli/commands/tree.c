@@ -4,10 +4,7 @@
 static bool show(struct reading *reading, struct error *error) {
     if (!analyze_reading(reading, error))
         return false;
-    if (reading->format == FORMAT_TEXT)
-        render_tree_text(stdout, &reading->result, option_value(reading->invocation, &wide_option));
-    else
-        (reading->format == FORMAT_JSON ? render_tree_json : render_tree_csv)(stdout, &reading->result);
+    render_tree(stdout, reading->format, &reading->result, option_value(reading->invocation, &wide_option));
     return true;
 }
 

@@ -10,11 +10,8 @@ static bool show(struct reading *reading, struct error *error) {
     reading->options.explains = true;
     if (!analyze_reading(reading, error))
         return false;
-    if (reading->format == FORMAT_TEXT)
-        render_waits_text(stdout, &reading->result, &reading->options.shape,
-                          option_value(reading->invocation, &wide_option));
-    else
-        (reading->format == FORMAT_JSON ? render_waits_json : render_waits_csv)(stdout, &reading->result);
+    render_waits(stdout, reading->format, &reading->result, &reading->options.shape,
+                 option_value(reading->invocation, &wide_option));
     return true;
 }
 

@@ -30,8 +30,8 @@ struct watch {
 };
 
 static void render(FILE *out, const struct watch *self) {
-    (self->shows_summary ? render_summary_text : render_tree_text)(
-        out, &self->reading.result, option_value(self->reading.invocation, &wide_option));
+    (self->shows_summary ? render_summary : render_tree)(out, FORMAT_TEXT, &self->reading.result,
+                                                         option_value(self->reading.invocation, &wide_option));
 }
 
 static bool show_page(const struct watch *self) {
