@@ -62,11 +62,12 @@ static struct result_table changes_at(const struct comparison *comparison, uint3
 
 /* The old run's come first. */
 static void warning_columns(struct scan *scan) {
-    const struct side *sides = scan->context;
-    int side = sides && scan->index >= sides[OLD].warnings.count ? NEW : OLD;
-    size_t index = scan->index - (side == NEW ? sides[OLD].warnings.count : 0);
-    COLUMN(scan, "code", TEXT, sides[side].warnings.items[index].code);
-    COLUMN(scan, "message", TEXT, sides[side].warnings.items[index].message);
+    const struct comparison *comparison = scan->context;
+    size_t old_count = scan_has_row(scan) ? comparison->sides[OLD].warnings.count : 0;
+    int side = scan->index < old_count ? OLD : NEW;
+    size_t index = scan->index - (side == NEW ? old_count : 0);
+    COLUMN(scan, "code", TEXT, comparison->sides[side].warnings.items[index].code);
+    COLUMN(scan, "message", TEXT, comparison->sides[side].warnings.items[index].message);
     COLUMN_IF(scan, true, "side", TEXT, side_keys[side]);
 }
 
@@ -87,15 +88,13 @@ static void side_columns(struct scan *scan) {
 
 void diff_document(struct scan *scan) {
     const struct comparison *comparison = scan->context;
-    const struct side *sides = comparison ? comparison->sides : NULL;
     COLUMN(scan, "schema", TEXT, "spur.diff/1");
-    COLUMN(scan, "ranks", WHOLE, sides[NEW].rank_count);
-    COLUMN(scan, "complete", FLAG, sides[OLD].is_complete && sides[NEW].is_complete);
-    COLUMN(scan, "warnings", LIST,
-           table_with(NULL, NULL, sides, ROWS(sides[OLD].warnings.count + sides[NEW].warnings.count)),
+    COLUMN(scan, "ranks", WHOLE, comparison->sides[NEW].rank_count);
+    COLUMN(scan, "complete", FLAG, comparison->sides[OLD].is_complete && comparison->sides[NEW].is_complete);
+    COLUMN(scan, "warnings", LIST, ROWS(comparison->sides[OLD].warnings.count + comparison->sides[NEW].warnings.count),
            .rows = warning_columns);
     for (int side = 0; side < SIDE_COUNT; side++)
-        COLUMN(scan, side_keys[side], OBJECT, ROWS_AT(&sides[side], 1), .rows = side_columns);
+        COLUMN(scan, side_keys[side], OBJECT, ROWS_AT(&comparison->sides[side], 1), .rows = side_columns);
     COLUMN(scan, "elapsed_percent", NUMBER, comparison_percent(comparison));
     COLUMN_IF(scan, comparison->is_tree, "root", OBJECT, ROWS_OF(comparison->changes), .rows = change_columns);
     COLUMN_IF(scan, !comparison->is_tree, "total", OBJECT, changes_at(comparison, 0), .rows = change_columns);

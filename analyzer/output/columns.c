@@ -29,16 +29,16 @@ static const char *unit_of_key(const char *key, const char *of_group) {
 }
 
 void scan_declare(struct scan *scan, struct result_column column) {
-    const struct result_column *group = scan->open_group == NONE ? NULL : &scan->columns.items[scan->open_group];
+    static const struct result_column no_group = {.name = "", .unit = "", .only = ~0U};
+    const struct result_column *group = scan->open_group == NONE ? &no_group : &scan->columns.items[scan->open_group];
     const char *own = column.name ? column.name : column.key ? column.key : "";
-    const char *start = column.prefix ? column.prefix : group ? group->name : "";
+    const char *start = column.prefix ? column.prefix : group->name;
     char *name = must_allocate(strlen(start) + strlen(own) + sizeof "_", 1);
-    stpcpy(stpcpy(stpcpy(name, start), group && !column.prefix && *own ? "_" : ""), own);
+    stpcpy(stpcpy(stpcpy(name, start), !column.prefix && *start && *own ? "_" : ""), own);
     column.name = name;
     column.heading = column.heading ? must_copy(column.heading) : NULL;
-    column.unit = column.unit ? column.unit : unit_of_key(column.key, group ? group->unit : "");
-    column.only = column.type >= TYPE_LIST ? IN_JSON : column.only ? column.only : ~0U;
-    column.only &= group ? group->only : ~0U;
+    column.unit = column.unit ? column.unit : unit_of_key(column.key, group->unit);
+    column.only = group->only & (column.type >= TYPE_LIST ? IN_JSON : column.only ? column.only : ~0U);
     column.group = scan->open_group;
     column.end = (uint32_t)scan->columns.count + 1;
     *MUST_ADD(&scan->columns) = column;

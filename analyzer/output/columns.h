@@ -225,6 +225,11 @@ void bare_number(struct scan *scan);
 void bare_whole(struct scan *scan);
 void bare_text(struct scan *scan);
 
+/* What a declaration works out before its columns must ask this first. */
+static inline bool scan_has_row(const struct scan *scan) {
+    return !scan->is_declaring;
+}
+
 static inline bool scan_is_by_rank(const struct scan *scan) {
     return scan->table.is_by_rank && scan->format != FORMAT_JSON && scan->result->per_rank;
 }

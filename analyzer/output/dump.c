@@ -11,6 +11,7 @@
 struct dump {
     FILE *out;
     const struct trace *trace;
+    const struct definitions *names;
     const bool *ranks;
     const struct span *windows;
     struct error *damage;
@@ -22,9 +23,8 @@ struct dump {
 };
 
 static bool open_location(struct dump *dump) {
-    const struct definitions *definitions = &dump->trace->definitions;
-    for (; dump->location < definitions->locations.count; dump->location++) {
-        dump->rank = definitions->locations.items[dump->location].rank;
+    for (; dump->location < dump->names->locations.count; dump->location++) {
+        dump->rank = dump->names->locations.items[dump->location].rank;
         if (!dump->ranks || (dump->rank != NONE && dump->ranks[dump->rank]))
             return (dump->cursor = dump->trace->open_cursor(dump->trace, dump->location));
     }
@@ -57,7 +57,7 @@ static bool read_record(struct scan *scan) {
 
 static struct cell exact_seconds(const struct dump *dump, uint64_t ticks) {
     enum { BILLION = 1000000000 };
-    uint64_t rate = dump->trace->definitions.ticks_per_second;
+    uint64_t rate = dump->names->ticks_per_second;
     struct cell cell = {CELL_DIGITS, .digits = format_whole(ticks / rate)};
     /* The point takes the place of the 1 that keeps the zeroes. */
     struct number_text decimals = format_whole(BILLION + (uint64_t)((uint128)(ticks % rate) * BILLION / rate));
@@ -141,23 +141,22 @@ static struct cell if_any(const char *text) {
 static void record_columns(struct scan *scan) {
     const struct dump *dump = scan->context;
     const struct record *record = scan->item;
-    const struct definitions *names = record ? &dump->trace->definitions : NULL;
-    unsigned fields = record ? record_kinds[record->kind].fields : 0;
-    bool has_sizes = record && !is_envelope_kind(record->kind);
+    unsigned fields = scan_has_row(scan) ? record_kinds[record->kind].fields : 0;
+    bool has_sizes = scan_has_row(scan) && !is_envelope_kind(record->kind);
     COLUMN(scan, "rank", WHOLE, (int32_t)dump->rank, .help = "-1 for a location of no rank.");
     COLUMN(scan, "thread", WHOLE,
-           dump->location - (dump->rank == NONE ? 0 : names->ranks.items[dump->rank].first_location));
+           dump->location - (dump->rank == NONE ? 0 : dump->names->ranks.items[dump->rank].first_location));
     COLUMN(scan, "time_s", NUMBER,
            exact_seconds(dump, record->time_ticks - earlier(record->time_ticks, dump->origin_ticks)));
-    COLUMN(scan, "kind", TEXT, kind_of(names, record));
-    COLUMN_IF(scan, true, "name", TEXT, if_any(name_of(names, record)));
+    COLUMN(scan, "kind", TEXT, kind_of(dump->names, record));
+    COLUMN_IF(scan, true, "name", TEXT, if_any(name_of(dump->names, record)));
     COLUMN_IF(scan, fields & FIELD_COLLECTIVE, "op", TEXT, own_text(operation_of(record)));
     COLUMN_IF(scan, (fields & FIELD_COMMUNICATOR) && record->communicator != NONE, "comm", TEXT,
-              if_any(names->communicators.items[record->communicator].name));
+              if_any(dump->names->communicators.items[record->communicator].name));
     COLUMN_IF(scan, (fields & FIELD_WINDOW) && record->resource != NONE, "window", TEXT,
-              if_any(names->resources[RESOURCE_WINDOW].items[record->resource].name));
+              if_any(dump->names->resources[RESOURCE_WINDOW].items[record->resource].name));
     COLUMN_IF(scan, (fields & FIELD_FILE) && record->resource != NONE, "file", TEXT,
-              if_any(names->resources[RESOURCE_FILE].items[record->resource].name));
+              if_any(dump->names->resources[RESOURCE_FILE].items[record->resource].name));
     COLUMN_IF(scan, true, "mode", TEXT, if_any(mode_of(record)));
     COLUMN_IF(scan, (fields & FIELD_MESSAGE) || ((fields & (FIELD_TARGET | FIELD_ENVELOPE)) && record->peer != NONE),
               "peer", WHOLE, (uint64_t)record->peer);
@@ -172,7 +171,7 @@ static void record_columns(struct scan *scan) {
     COLUMN_IF(scan, fields & FIELD_REQUEST, "req", WHOLE, (uint64_t)record->request);
     COLUMN_IF(scan, true, "value", NUMBER, value_of(dump, record));
     COLUMN_IF(scan, record->kind == RECORD_SETTING && record->subject != NONE, "of", TEXT,
-              names->regions.items[record->subject].name);
+              dump->names->regions.items[record->subject].name);
 }
 
 void dump_document(struct scan *scan) {
@@ -204,7 +203,8 @@ static void write_text(FILE *out, struct result_table records) {
 
 void render_dump(FILE *out, enum output_format format, const struct trace *trace, const bool *ranks,
                  const struct span *windows, const struct result *result, struct error *damage) {
-    struct dump dump = {out, trace, ranks, windows, damage, .origin_ticks = trace_first_ticks(trace)};
+    struct dump dump = {
+        out, trace, &trace->definitions, ranks, windows, damage, .origin_ticks = trace_first_ticks(trace)};
     struct result_table records = {record_columns, result, &dump, .read = read_record};
     if (format == FORMAT_JSON)
         json_write(out, dump_document, result, &dump);

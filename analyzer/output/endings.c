@@ -10,8 +10,8 @@ enum { READABLE_LINES = 12 };
 
 static void expectation_columns(struct scan *scan) {
     const struct expectation *awaited = scan->item;
-    bool is_collective = awaited && awaited->kind == AWAITED_COLLECTIVE;
-    bool is_message = awaited && !is_collective && awaited->kind != AWAITED_OTHER;
+    bool is_collective = scan_has_row(scan) && awaited->kind == AWAITED_COLLECTIVE;
+    bool is_message = scan_has_row(scan) && !is_collective && awaited->kind != AWAITED_OTHER;
     COLUMN(scan, "ranks", LIST, ROWS_OF(awaited->waiting.ranks), .rows = bare_whole);
     COLUMN(scan, "kind", TEXT, awaited_kind_key(awaited->kind));
     COLUMN(scan, "partner_missing", FLAG, awaited->is_lacking);
@@ -30,7 +30,7 @@ static void state_columns(struct scan *scan) {
     COLUMN(scan, "main_thread", FLAG, state->is_main_thread);
     COLUMN(scan, "state", TEXT, thread_state_key(state->state));
     COLUMN(scan, "blocked", FLAG, state->is_blocked, .help = "What it waits for never comes in the trace.");
-    path_column(scan, state ? state->path : NONE);
+    path_column(scan, scan_has_row(scan) ? state->path : NONE);
     COLUMN(scan, "shortest_s", NUMBER, result_real_seconds(scan->result, (double)state->shortest_ticks));
     COLUMN(scan, "longest_s", NUMBER, result_real_seconds(scan->result, (double)state->longest_ticks));
     COLUMN(scan, "waits_for", LIST, ROWS_OF(state->expectations), .rows = expectation_columns);

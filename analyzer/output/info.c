@@ -68,7 +68,7 @@ static void location_columns(struct scan *scan) {
     const struct facts *facts = scan->context;
     const struct location *location = scan->item;
     const struct rank *rank =
-        location && location->rank != NONE ? &facts->trace->definitions.ranks.items[location->rank] : NULL;
+        scan_has_row(scan) && location->rank != NONE ? &facts->trace->definitions.ranks.items[location->rank] : NULL;
     COLUMN(scan, "name", TEXT, location->name);
     COLUMN(scan, "kind", TEXT, location_kinds[location->kind]);
     COLUMN(scan, "rank", WHOLE, location->rank, .is_nullable = true);

@@ -73,7 +73,7 @@ static void figure_columns(struct scan *scan, enum measure_use use) {
     }
     COLUMN_IF(scan, true, "call_noise_s", NUMBER, view_call_noise_s(view_of(scan)), .only = IN_JSON,
               .help = "The standard deviation of calls within their own rank and call path.");
-    bool has_id = row && row->label.has_id && (scan->format != FORMAT_TEXT || scan->rank == NONE);
+    bool has_id = scan_has_row(scan) && row->label.has_id && (scan->format != FORMAT_TEXT || scan->rank == NONE);
     COLUMN_IF(scan, has_id, "id", WHOLE, row->label.id,
               .name = use == IN_TREE && scan->format == FORMAT_CSV ? "event_id" : NULL);
     COLUMN_IF(scan, has_id, "visible", FLAG, (bool)!row->label.is_hidden);

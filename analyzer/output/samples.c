@@ -40,8 +40,8 @@ static const char *thread_of(const struct listing *self) {
 static void figure_columns(struct scan *scan) {
     const struct listing *self = scan->context;
     const struct sample_row *row = scan->item;
-    bool is_spread = row && scan->format == FORMAT_JSON && self->table->rank == NONE;
-    bool has_sum = row && (row->hidden_count == 0 || samples_form_tree(self->samples));
+    bool is_spread = scan_has_row(scan) && scan->format == FORMAT_JSON && self->table->rank == NONE;
+    bool has_sum = scan_has_row(scan) && (row->hidden_count == 0 || samples_form_tree(self->samples));
     STATISTIC(scan, is_spread, row->self_samples, UNIT_NUMBER, .key = "samples", .only = IN_JSON);
     COLUMN(scan, "samples", WHOLE, WHEN(!is_spread, row->self.samples));
     STATISTIC(scan, is_spread, row->inclusive_samples, UNIT_NUMBER, .key = "inclusive_samples", .only = IN_JSON);
@@ -63,7 +63,7 @@ static void row_columns(struct scan *scan) {
     bool is_csv = scan->format == FORMAT_CSV;
     if (SKIP_IF(scan, row->function == NONE && !is_csv))
         return;
-    bool has_lines = row && (is_csv || self->samples->query.view == SAMPLES_BY_LINE);
+    bool has_lines = scan_has_row(scan) && (is_csv || self->samples->query.view == SAMPLES_BY_LINE);
     COLUMN(scan, "rank", WHOLE, self->table->rank, .only = IN_CSV);
     COLUMN(scan, "thread", TEXT, thread_of(self), .only = IN_CSV);
     COLUMN(scan, "kind", TEXT,

@@ -32,7 +32,7 @@ static struct number_text letter_of(size_t event) {
 }
 
 static void series_columns(struct scan *scan, size_t series) {
-    struct drift drift = scan->is_declaring ? (struct drift){0} : steps_drift(scan->result, steps_of(scan), series);
+    struct drift drift = scan_has_row(scan) ? steps_drift(scan->result, steps_of(scan), series) : (struct drift){0};
     COLUMN(scan, "mean_s", NUMBER,
            steps_mean_s(scan->result, steps_of(scan), series, 0, steps_closed_count(steps_of(scan))), "mean",
            STYLE_DURATION);
@@ -77,13 +77,13 @@ static struct cell of_events(const struct scan *scan, struct line line, bool cal
 static void step_columns(struct scan *scan) {
     const struct listing *listing = scan->context;
     struct line line = scan->item ? *(const struct line *)scan->item : (struct line){scan->index, 1};
-    const struct step *step = scan->is_declaring ? NULL : &listing->steps->list[line.first];
     COLUMN(scan, "steps", TEXT, own_text(label_of(listing->steps, line)), "step", .only = IN_TEXT);
     COLUMN(scan, "step", WHOLE, listing->steps->first_number + line.first);
-    COLUMN(scan, "begin_s", NUMBER, result_seconds(scan->result, step->begin_ticks - scan->result->first_ticks),
+    COLUMN(scan, "begin_s", NUMBER,
+           result_seconds(scan->result, steps_of(scan)->list[line.first].begin_ticks - scan->result->first_ticks),
            "at (s)", STYLE_SECONDS);
-    COLUMN(scan, "open", FLAG, step->is_open, .help = "Nothing ended it.");
-    COLUMN(scan, "slowest_rank", WHOLE, step->slowest_rank);
+    COLUMN(scan, "open", FLAG, steps_of(scan)->list[line.first].is_open, .help = "Nothing ended it.");
+    COLUMN(scan, "slowest_rank", WHOLE, steps_of(scan)->list[line.first].slowest_rank);
     COLUMN(scan, "time_s", NUMBER, mean_s(scan, SERIES_TIME, line), "time", STYLE_DURATION, "The mean over ranks.");
     COLUMN(scan, "slowest_s", NUMBER, mean_s(scan, SERIES_SLOWEST, line), "slowest", STYLE_DURATION);
     COLUMN(scan, "mpi_s", NUMBER, mean_s(scan, SERIES_MPI, line), "in MPI", STYLE_DURATION);

@@ -42,7 +42,7 @@ static char *entry_label(const struct scan *scan, const struct entry_of_time *en
 
 static void entry_columns(struct scan *scan) {
     const struct entry_of_time *entry = scan->item;
-    path_column(scan, entry ? entry->path : NONE);
+    path_column(scan, scan_has_row(scan) ? entry->path : NONE);
     COLUMN_IF(scan, entry->path == NONE, "hidden", WHOLE, entry->hidden_count, .only = IN_JSON,
               .help = "How many entries it sums.");
     COLUMN(scan, "label", TEXT, own_text(entry_label(scan, entry)), "Call path", .only = IN_TEXT, .is_label = true);
@@ -77,8 +77,8 @@ static bool skips_rank(const struct scan *scan, const struct entry_of_time *wait
 /* What text and CSV say of the waits in one place, or of one pattern. */
 static void waiting_columns(struct scan *scan) {
     const struct entry_of_time *wait = scan->item;
-    bool is_spread = wait && wait->pattern != NONE && scan->rank == NONE;
-    share_column(scan, wait ? waiting_ticks(scan, wait) : 0);
+    bool is_spread = scan_has_row(scan) && wait->pattern != NONE && scan->rank == NONE;
+    share_column(scan, scan_has_row(scan) ? waiting_ticks(scan, wait) : 0);
     COLUMN(scan, "time_s", NUMBER, waiting_s(scan, wait, OVER_RANKS_SUM), "sum (s)", STYLE_SECONDS,
            .only = IN_TEXT | IN_CSV);
     COLUMN(scan, "max_s", NUMBER, WHEN(is_spread, waiting_s(scan, wait, OVER_RANKS_MAX)), "max (s)", STYLE_SECONDS,
@@ -122,7 +122,7 @@ static void wait_columns(struct scan *scan) {
 static void cause_columns(struct scan *scan) {
     const struct entry_of_time *cause = scan->item;
     entry_columns(scan);
-    share_column(scan, cause ? cause->ticks : 0);
+    share_column(scan, scan_has_row(scan) ? cause->ticks : 0);
     COLUMN(scan, "rank", WHOLE, cause->rank, "rank", STYLE_COUNT, .is_nullable = true);
     COLUMN(scan, "cost_s", NUMBER, seconds(scan, cause->ticks), "cost (s)", STYLE_SECONDS,
            "The waiting of all ranks that came from this rank's time in the call path.");
@@ -187,16 +187,17 @@ static struct result_table flow_rows(const struct sent_messages *sent) {
 }
 
 static void flow_columns(struct scan *scan) {
-    const struct sent_messages *sent = scan->is_declaring ? &(struct sent_messages){0} : sent_of(scan);
-    bool is_other = scan->index == sent->flows.count;
-    struct flow flow = is_other ? (struct flow){NONE, NONE, sent->hidden} : sent->flows.items[scan->index];
+    bool is_other = scan_has_row(scan) && scan->index == sent_of(scan)->flows.count;
+    struct flow flow = {.from = NONE, .to = NONE};
+    if (scan_has_row(scan))
+        flow = is_other ? (struct flow){NONE, NONE, sent_of(scan)->hidden} : sent_of(scan)->flows.items[scan->index];
     COLUMN(scan, "name", TEXT, is_other ? OTHER_NAME : "", .only = IN_CSV);
     COLUMN(scan, "from", WHOLE, flow.from, .name = "rank", .is_nullable = true);
     COLUMN(scan, "to", WHOLE, flow.to, .name = "peer", .is_nullable = true);
-    COLUMN_IF(scan, is_other, "hidden", WHOLE, sent->hidden_count, .only = IN_JSON);
+    COLUMN_IF(scan, is_other, "hidden", WHOLE, sent_of(scan)->hidden_count, .only = IN_JSON);
     volume_columns(scan, flow.volume);
     COLUMN(scan, "label", TEXT,
-           own_text(is_other ? must_format(OTHER_NAME " (%zu more)", sent->hidden_count)
+           own_text(is_other ? must_format(OTHER_NAME " (%zu more)", sent_of(scan)->hidden_count)
                              : must_format("%" PRIu32 " to %" PRIu32, flow.from, flow.to)),
            "From rank to rank", .only = IN_TEXT, .is_label = true);
 }
@@ -213,7 +214,7 @@ static void size_columns(struct scan *scan) {
         return;
     COLUMN(scan, "min_bytes", WHOLE, size_class_min_bytes(scan->index), .name = "name");
     COLUMN(scan, "max_bytes", WHOLE, size_class_max_bytes(scan->index), .only = IN_JSON);
-    volume_columns(scan, volume ? *volume : (struct volume){0});
+    volume_columns(scan, scan_has_row(scan) ? *volume : (struct volume){0});
     COLUMN(scan, "label", TEXT, own_text(size_label(scan->index)), "Size", .only = IN_TEXT, .is_label = true);
 }
 

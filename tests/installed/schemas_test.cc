@@ -52,6 +52,14 @@ TEST_F(Schemas, OtherToolsDevices) {
     expect_valid(commands);
 }
 
+TEST_F(Schemas, GiveUnits) {
+    EXPECT_EQ(output_of(R"sh(/usr/bin/python3 -c 'import json, sys
+row = json.load(open(sys.argv[1]))["$defs"]["row"]["properties"]
+print(*(row[key].get("x-unit", "-") for key in sys.argv[2:]))' $PREFIX/share/spur/schemas/summary.json \
+        time_s time2_s2 bytes_sent mflops_per_s sync_percent count)sh"),
+              "s s^2 bytes Mflop/s % -\n");
+}
+
 TEST_F(Schemas, RefuseWhatIsWrong) {
     output_of("$SOURCE/tools/bench/halo_trace h 2 2");
     for (const std::string change :

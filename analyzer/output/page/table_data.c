@@ -102,7 +102,9 @@ static void warning_columns(struct scan *scan) {
 static void helper_columns(struct scan *scan) {
     struct result helpers = result_of_helpers(scan->result);
     const struct rows *table = &helpers.threads.table;
-    struct view view = {&helpers, table, scan->item ? &table->list.items[*(const uint32_t *)scan->item] : NULL, NONE};
+    struct view view = {&helpers, table, table->list.items, NONE};
+    if (scan_has_row(scan))
+        view.row += *(const uint32_t *)scan->item;
     if (SKIP_IF(scan, view.row->depth == 1))
         return;
     COLUMN(scan, "name", WHOLE, data_name(page_of(scan), view.row->name, view.row->kind));
@@ -229,7 +231,7 @@ static struct result_table values(size_t first, size_t count) {
 
 static void row_columns(struct scan *scan) {
     struct page_data *self = page_of(scan);
-    if (scan->item) {
+    if (scan_has_row(scan)) {
         scan_seek(self->profile, *(const uint32_t *)scan->item, 1);
         scan_next(self->profile);
     }
