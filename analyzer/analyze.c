@@ -1,86 +1,43 @@
-/* Sets up the analysis of threads and that of devices, briefs a team for each, and notes what concerns the whole run.
+/* The phases of an analysis in their order: replay, link, passes, merge. All processes of a team run the first three.
  */
-#include <inttypes.h>
+#include "analyzer/analyze.h"
+
 #include <stdlib.h>
-#include <string.h>
 
-#include "analyzer/analysis.h"
-#include "analyzer/exchange/loans.h"
-#include "analyzer/exchange/team.h"
-#include "analyzer/windows.h"
+#include "analyzer/merge.h"
+#include "analyzer/passes/passes.h"
+#include "analyzer/pictures/timeline.h"
+#include "analyzer/selection.h"
+#include "formats/base/must.h"
 
-/* All that a follower needs to know. */
-struct brief {
-    size_t rank_count, memory_bytes;
+/* They are the largest in the steps. */
+enum { DRAWN_STEP_EVENTS = 12 };
+
+/* All that the other processes need to know, but for the ranks that are selected. */
+struct plan {
     unsigned jobs;
-    bool explains, draws;
-    enum location_kind kind;
-    struct scope scope;
+    size_t memory_bytes;
+    struct needs needs;
+    uint32_t stage;
+    double from_s, to_s;
+    uint64_t first_step, last_step, snapshot;
+    bool draws, has_samples;
 };
 
-static void carry_brief(void *shared, struct wire *wire) {
-    struct brief *brief = shared;
-    WIRE(wire, *brief);
-    WIRE_ARRAY(wire, brief->scope.windows, brief->rank_count);
-    WIRE_ARRAY(wire, brief->scope.ranks, brief->rank_count);
-}
-
-static bool analyze_locations(struct analysis *self, struct error *error) {
-    const struct analysis_options *options = self->options;
-    team_order(ORDER_ANALYZE);
-    team_broadcast(carry_brief, &(struct brief){self->result->trace_rank_count, options->memory_bytes, options->jobs,
-                                                options->explains, options->pictures != NULL, self->kind, self->scope});
-    analysis_begin(self);
-    bool good = analysis_match(self, error);
-    if (good) {
-        good = analysis_merge(self, error);
-        loans_end();
-    }
-    analysis_end(self);
-    return good;
-}
-
-static void note_matching(struct result *result) {
-    const struct matching *matching = &result->matching;
-    char *example =
-        must_format("sends: %" PRIu64 ", receives: %" PRIu64, matching->unmatched_sends, matching->unmatched_recvs);
-    findings_note(&result->findings, FINDING_UNMATCHED_MESSAGES, matching->unmatched_sends + matching->unmatched_recvs,
-                  example);
-    free(example);
-    findings_note(&result->findings, FINDING_UNMATCHED_COLLECTIVES, matching->unmatched_collectives, NULL);
-    example = must_format("by up to %.3g s", result_seconds(result, matching->largest_violation_ticks));
-    findings_note(&result->findings, FINDING_CLOCK_VIOLATIONS, matching->clock_violations, example);
-    free(example);
-}
-
-static void note_programs(const struct analysis *self) {
-    const struct rank *ranks = self->trace->definitions.ranks.items;
-    const char *longest = basename(ranks[self->longest_rank].program);
-    bool differ = false;
-    for (uint32_t place = 0; place < self->result->rank_count; place++) {
-        const char *own = basename(ranks[self->result->rank_numbers[place]].program);
-        differ |= *own && strcmp(own, longest) != 0;
-    }
-    char *example = must_format("%.200s ran longest", longest);
-    findings_note(&self->result->findings, FINDING_SEVERAL_PROGRAMS, differ, example);
-    free(example);
-}
-
-static void note_absences(const struct analysis *self) {
-    const struct definitions *definitions = &self->trace->definitions;
-    struct findings *findings = &self->result->findings;
-    findings_note(findings, FINDING_BETWEEN_PROGRAMS,
-                  definitions->is_still_recorded && findings->of[FINDING_RUNNING].count == 0, NULL);
-    for (size_t i = 0; i < definitions->flaws.count; i++)
-        findings_note(findings, definitions->flaws.items[i].loses ? FINDING_DAMAGED_FILES : FINDING_HARMLESS_DAMAGE, 1,
-                      definitions->flaws.items[i].text);
-    if (!self->has_events)
-        findings_note(findings, FINDING_NO_EVENTS,
-                      findings_leave_complete(findings) && definitions->contexts.count == 0, NULL);
-    else
-        findings_note(findings, FINDING_NO_MPI, !self->has_mpi && definitions->mpi_rank_count > 1, NULL);
-    findings_note(findings, FINDING_WALL_CLOCK_ONLY, self->has_mpi && definitions->wall_clock_only, NULL);
-}
+struct analysis {
+    const struct analysis_options *options;
+    struct result *result;
+    struct plan plan;
+    struct vocabulary vocabulary;
+    struct focus focus;
+    struct replay replay;
+    struct linking linking;
+    struct waiting waiting;
+    struct check *check;
+    struct stepping *stepping;
+    struct sampling *sampling;
+    struct arrow_picker picker;
+};
 
 static void start_result(struct result *result, const struct definitions *definitions,
                          const struct analysis_options *options) {
@@ -109,88 +66,216 @@ static void start_result(struct result *result, const struct definitions *defini
     }
 }
 
-static bool analyze_all(struct analysis *self, struct error *error) {
-    const struct definitions *definitions = &self->trace->definitions;
-    struct result *result = self->result;
-    if (!analyze_locations(self, error) || !window_is_in_trace(result, self->trace, error))
+static bool has_samples(const struct trace *trace, struct error *error) {
+    if (trace->definitions.contexts.count > 0)
+        return true;
+    error_set(error, "%s has no samples", trace->path);
+    error_advise(error, "%s",
+                 definitions_find_known(&trace->definitions, KNOWN_SAMPLES_TAKEN) == NONE
+                     ? "Record with `spur record --sample`. A program is not reached if it is linked statically"
+                     : "It was sampled, but ran too briefly, never pushed the --sample-stage or called "
+                       "spur_sampling_start(), or replaced the handler of the source's signal");
+    return false;
+}
+
+static bool make_plan(struct analysis *self, const struct trace *trace, struct error *error) {
+    const struct analysis_options *options = self->options;
+    const struct selection *selection = &options->selection;
+    const struct sample_query *query = options->samples ? &options->samples->query : &(struct sample_query){0};
+    struct needs needs = {.paths = !options->without_callers,
+                          .operations = !options->follow,
+                          .waits = !options->follow && !options->without_waits,
+                          .history = options->explains,
+                          .counts = options->steps || (options->pictures &&
+                                                       definitions_find_known(&trace->definitions, KNOWN_STEP) != NONE),
+                          .locations = options->census || options->problems ? ~0U : 0};
+    if (options->samples && !has_samples(trace, error))
         return false;
-    bool has_devices = false;
-    for (size_t i = 0; i < definitions->locations.count; i++)
-        has_devices |= definitions->locations.items[i].kind == LOCATION_DEVICE;
-    self->kind = LOCATION_DEVICE;
-    self->profile = &result->devices;
-    if (has_devices && !analyze_locations(self, error))
+    if (!vocabulary_init(&self->vocabulary, &trace->definitions, &self->result->extras, error) ||
+        !selection_focus(selection, &self->vocabulary, &self->focus, error) ||
+        !selection_inside(query->inside, &self->vocabulary, &needs, error) ||
+        (query->callee &&
+         !(options->samples->is_callee = selection_functions(query->callee, &trace->definitions, error)))) {
+        error_prefix(error, "cannot analyse %s", trace->path);
         return false;
-    outcomes_sort(&result->outcomes);
-    note_matching(result);
-    note_absences(self);
-    note_programs(self);
-    result_note_remarks(result, definitions);
-    if (result->explanation) {
-        explanation_rank(result->explanation);
-        result_explain_in_words(result);
-        explanation_shape(result->explanation, &self->options->shape, result_peer_count(result));
     }
+    self->focus.without_tree = options->shape.without_tree || options->without_callers;
+    self->result->lacks_waits = !needs.waits;
+    self->plan = (struct plan){options->jobs,
+                               options->memory_bytes,
+                               needs,
+                               self->focus.stage,
+                               selection->from_s,
+                               selection->to_s,
+                               selection->first_step,
+                               selection->last_step,
+                               selection->snapshot,
+                               options->pictures != NULL,
+                               options->samples || (options->pictures && self->result->has_samples)};
+    return true;
+}
+
+/* Whatever is replayed stays so. */
+static bool follow_trace(struct analysis *self, struct error *error) {
+    enum following next = FOLLOW_ON;
+    while (next == FOLLOW_ON) {
+        if (!vocabulary_grow(&self->vocabulary, error) || !replay_advance(&self->replay, error))
+            return false;
+        next = self->options->follow(self->options->follower);
+    }
+    self->result->ticks_per_second = self->replay.definitions->ticks_per_second;
+    return next == FOLLOW_TO_RESULT || FAIL(error, "%s has changed", self->replay.trace->path);
+}
+
+static void begin_passes(struct analysis *self) {
+    const struct analysis_options *options = self->options;
+    struct replay *replay = &self->replay;
+    struct result *result = self->result;
+    struct observer observer = options->observer;
+    if (options->census)
+        *MUST_ADD(&replay->listeners) = count_records(replay->definitions, options->census);
+    self->check = options->problems ? check_begin(replay, &observer) : NULL;
+    self->stepping = replay->needs.counts ? stepping_begin(replay) : NULL;
+    self->sampling = self->plan.has_samples ? sampling_begin(replay) : NULL;
+    if (self->plan.draws)
+        observer = pick_arrows(&self->picker, replay, &options->pictures->timeline);
+    linking_init(&self->linking, replay, observer);
+    result->explanation = replay->needs.history ? must_allocate(1, sizeof *result->explanation) : NULL;
+    bool only_helpers = result->rank_numbers[0] >= result->job_rank_count;
+    waiting_init(&self->waiting, &self->linking, result->explanation ? &result->explanation->paths : NULL,
+                 only_helpers ? (struct share){result->rank_numbers[0], result_peer_count(result)}
+                              : (struct share){0, result->job_rank_count},
+                 self->plan.draws);
+}
+
+/* Together. */
+static bool run_phases(struct analysis *self, const struct trace *trace, struct error *error) {
+    struct replay *replay = &self->replay;
+    struct result *result = self->result;
+    const struct plan *plan = &self->plan;
+    /* `spur steps` finds its steps as it reads. */
+    struct selection *framed = plan->needs.counts && !plan->draws ? &(struct selection){0} : &result->selection;
+    struct span *windows = selection_windows(framed, trace, plan->jobs, error);
+    if (!windows)
+        return false;
+    *replay = (struct replay){
+        trace,
+        &trace->definitions,
+        &self->vocabulary,
+        {windows, must_allocate(result->trace_rank_count, sizeof(bool)), plan->stage, plan->snapshot != 0},
+        plan->needs,
+        .jobs = plan->jobs};
+    for (uint32_t place = 0; place < result->rank_count; place++)
+        replay->scope.ranks[result->rank_numbers[place]] = true;
+    replay_init(replay, plan->memory_bytes);
+    begin_passes(self);
+    if ((self->options->follow && !follow_trace(self, error)) || !replay_finish(replay, error) ||
+        (self->stepping && !stepping_finish(self->stepping, &result->selection,
+                                            plan->draws ? &windows[result->rank_numbers[0]] : NULL, error)) ||
+        (plan->needs.operations &&
+         !linking_finish(&self->linking, plan->needs.history && self->waiting.ranks.first == 0, error)) ||
+        (plan->needs.waits && !waiting_run(&self->waiting, error)))
+        return false;
+    if (plan->draws)
+        share_arrows(&self->picker);
+    if (self->sampling)
+        sampling_finish(self->sampling);
+    partitions_gather(&replay->summaries, &replay->store);
+    return team_agree(store_is_sound(&replay->store, error), error);
+}
+
+static void analysis_free(struct analysis *self) {
+    if (self->replay.trace) {
+        replay_stop(&self->replay);
+        if (self->check)
+            check_end(self->check, &self->result->findings, self->options->problems);
+        stepping_free(self->stepping);
+        sampling_free(self->sampling);
+        waiting_free(&self->waiting);
+        linking_free(&self->linking);
+        replay_free(&self->replay);
+        free(self->replay.scope.windows);
+        free(self->replay.scope.ranks);
+    }
+    vocabulary_free(&self->vocabulary);
+}
+
+static void add_flame(struct flame *flame, const struct samples *samples, const struct sample_table *table,
+                      size_t most_frames) {
+    struct call_tree tree = call_tree_of_samples(samples, table, 1);
+    if (table == &samples->all)
+        flame_init(flame, &tree, METRIC_SAMPLES, 1, most_frames);
+    else
+        flame_add_rank(flame, &tree);
+    free(tree.nodes);
+}
+
+static void draw_samples(struct sampling *sampling, struct result *result, struct pictures *pictures) {
+    bool *singles = must_allocate(result->trace_rank_count, sizeof *singles);
+    for (size_t i = 0; i < pictures->single_places.count; i++)
+        singles[result->rank_numbers[pictures->single_places.items[i]]] = true;
+    struct samples samples = {.query = {SAMPLES_BY_PATH, .per_rank = true, .only_ranks = singles}};
+    sampling_merge(sampling, result, &samples);
+    /* Each frame may bring an event. */
+    size_t most_frames = earlier(MOST_FRAMES, MOST_FLAME_VALUES / 2 / later(pictures->single_places.count, 1));
+    add_flame(&pictures->sampled, &samples, &samples.all, most_frames);
+    for (size_t i = 0; i < samples.parts.count; i++)
+        add_flame(&pictures->sampled, &samples, &samples.parts.items[i], most_frames);
+    samples_free(&samples);
+    free(singles);
+}
+
+static bool merge(struct analysis *self, struct error *error) {
+    const struct analysis_options *options = self->options;
+    struct pictures *pictures = options->pictures;
+    struct result *result = self->result;
+    merge_ranks(&self->waiting, options, self->focus, result);
+    if (result->selection.from_s > 0 && result->selection.from_s >= result_duration_s(result))
+        return FAIL(error, "--from %g lies after the end of %s, which lasts %.9g s. Times count from its first record",
+                    result->selection.from_s, self->replay.trace->path, result_duration_s(result));
+    if (self->sampling && pictures)
+        draw_samples(self->sampling, result, pictures);
+    else if (self->sampling)
+        sampling_merge(self->sampling, result, options->samples);
+    if (self->stepping)
+        stepping_merge(self->stepping, pictures ? DRAWN_STEP_EVENTS : options->step_event_count,
+                       pictures ? &pictures->steps : options->steps);
     return true;
 }
 
 bool analyze(const struct trace *trace, const struct analysis_options *options, struct result *result,
              struct error *error) {
+    struct analysis self = {options, .result = result};
     start_result(result, &trace->definitions, options);
-    struct span *windows = selection_windows(&result->selection, trace, options->jobs, error);
-    if (!windows)
-        return false;
-    bool *selected = must_allocate(result->trace_rank_count, sizeof *selected);
-    for (uint32_t place = 0; place < result->rank_count; place++)
-        selected[result->rank_numbers[place]] = true;
-    struct vocabulary vocabulary;
-    struct analysis analysis = {.trace = trace,
-                                .options = options,
-                                .vocabulary = &vocabulary,
-                                .scope = {windows, NONE, selected, options->selection.snapshot != 0},
-                                .kind = LOCATION_THREAD,
-                                .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .result = result,
-                                .profile = &result->threads};
-    bool good = vocabulary_init(&vocabulary, &trace->definitions, &result->extras, error) &&
-                selection_focus(&options->selection, &vocabulary, &analysis.focus, error);
-    if (!good)
-        error_prefix(error, "cannot analyse %s", trace->path);
-    analysis.scope.stage = analysis.focus.stage;
-    analysis.focus.without_tree = options->shape.without_tree;
-    good = good && analyze_all(&analysis, error);
-    vocabulary_free(&vocabulary);
-    free(selected);
-    free(windows);
+    bool good = make_plan(&self, trace, error);
+    if (good) {
+        team_broadcast(&(enum order){ORDER_ANALYZE}, sizeof(enum order));
+        team_broadcast(&self.plan, sizeof self.plan);
+        team_broadcast(&result->rank_count, sizeof result->rank_count);
+        team_broadcast(result->rank_numbers, result->rank_count * sizeof *result->rank_numbers);
+    }
+    good = good && run_phases(&self, trace, error) && merge(&self, error);
+    analysis_free(&self);
     return good;
 }
 
-void help_analyze(const struct trace *trace) {
-    struct brief brief = {0};
-    team_broadcast(carry_brief, &brief);
+void analyze_for_leader(const struct trace *trace) {
     struct pictures pictures = {0};
-    struct analysis_options options = {brief.jobs, brief.memory_bytes, .explains = brief.explains,
-                                       .pictures = brief.draws ? &pictures : NULL};
+    struct analysis_options options = {.pictures = &pictures};
     struct result result;
-    struct vocabulary vocabulary;
+    struct analysis self = {&options, .result = &result};
+    const struct plan *plan = &self.plan;
     struct error error;
+    team_broadcast(&self.plan, sizeof self.plan);
+    options.selection =
+        (struct selection){.from_s = plan->from_s, plan->to_s, NULL, plan->first_step, plan->last_step, plan->snapshot};
     start_result(&result, &trace->definitions, &options);
-    /* It has worked for the leader, on the same definitions. */
-    vocabulary_init(&vocabulary, &trace->definitions, &result.extras, &error);
-    struct analysis self = {trace,
-                            &options,
-                            &vocabulary,
-                            brief.scope,
-                            .kind = brief.kind,
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .result = &result};
-    analysis_begin(&self);
-    if (analysis_match(&self, &error))
-        loans_serve(&self.post.spool);
-    analysis_end(&self);
-    vocabulary_free(&vocabulary);
+    team_broadcast(&result.rank_count, sizeof result.rank_count);
+    team_broadcast(result.rank_numbers, result.rank_count * sizeof *result.rank_numbers);
+    /* It has worked for the leader, on the same definitions. The leader tells of any other failure. */
+    vocabulary_init(&self.vocabulary, &trace->definitions, &result.extras, &error);
+    run_phases(&self, trace, &error);
+    analysis_free(&self);
     pictures_free(&pictures);
     result_free(&result);
-    free((void *)brief.scope.windows);
-    free((void *)brief.scope.ranks);
 }

@@ -1,10 +1,10 @@
-/* The analysis, from a trace to a result. The result is the same, bit for bit, for any `jobs`, `memory_bytes`
- * and team. A team's leader has no `follow` and no observer. */
+/* The analysis, from a trace to a result. It reads the trace once, whatever is asked for. The result is the same, bit
+ * for bit, for any `jobs`, `memory_bytes` and team. A team's leader has no `follow`, no observer, no census and no
+ * problems. */
 #pragma once
 
-#include "analyzer/match/operation.h"
+#include "analyzer/link/link.h"
 #include "analyzer/result/pictures.h"
-#include "formats/model/trace.h"
 
 #define USUAL_MEMORY_BYTES ((size_t)512 << 20)
 
@@ -13,16 +13,26 @@ enum following { FOLLOW_ON, FOLLOW_TO_RESULT, FOLLOW_NO_MORE };
 struct analysis_options {
     unsigned jobs;
     size_t memory_bytes;
-    bool per_rank; /* keep each rank's value in every statistic */
-    bool explains; /* also find what `spur waits` shows. The shape then applies to that */
+    bool per_rank;        /* keep each rank's value in every statistic */
+    bool explains;        /* also find what `spur waits` shows. The shape then applies to that */
+    bool without_callers; /* of the rows, only the whole run is wanted. The others then mean nothing */
+    bool without_waits;   /* messages and collectives are still matched */
     struct selection selection;
     struct shape shape;
     /* For a trace that is followed (trace.h); else NULL. It is called whenever all that has come is replayed, with no
      * other thread running, and may let the trace grow or stop following it. The result then has no waits. */
     enum following (*follow)(void *follower);
     void *follower;
-    struct observer observer;  /* of the threads' messages and collectives */
-    struct pictures *pictures; /* optional, with `explains` and no observer: gets those that need the replay */
+    struct observer observer; /* of the threads' messages and collectives */
+
+    /* Each of the rest that is not NULL is filled. It starts as zeroes, and the caller frees it even after a failure.
+     */
+    struct census *census;
+    struct problems *problems; /* without an observer */
+    struct samples *samples;   /* it has its query, and borrows the trace's definitions. The trace must have samples */
+    struct steps *steps;       /* those that are selected. The result is then of the whole run */
+    size_t step_event_count;
+    struct pictures *pictures; /* with `explains`, and none of the others */
 };
 
 /* Faults in the data are findings in the result, not failures. A selection that names nothing in the trace is one. Free
@@ -30,5 +40,8 @@ struct analysis_options {
 bool analyze(const struct trace *trace, const struct analysis_options *options, struct result *result,
              struct error *error);
 
-/* A follower's part, on ORDER_ANALYZE. */
-void help_analyze(const struct trace *trace);
+/* What a team's leader tells the others to do next. `analyze` gives its order by itself. */
+enum order { ORDER_END, ORDER_OPEN, ORDER_ANALYZE, ORDER_SEAL };
+
+/* What the others do on ORDER_ANALYZE. */
+void analyze_for_leader(const struct trace *trace);

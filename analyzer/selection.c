@@ -1,9 +1,12 @@
-/* From names to numbers, with advice where a name is wrong. */
+/* From names to numbers, with advice where a name is wrong; and from seconds, steps and snapshots to ticks. */
 #include "analyzer/selection.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/passes/passes.h"
 #include "formats/base/must.h"
 
 /* Lists the first few names that hold `part` in any letter case, or gives NULL. The caller frees the list. */
@@ -74,13 +77,14 @@ bool selection_focus(const struct selection *selection, const struct vocabulary 
     return false;
 }
 
-bool selection_inside(const char *name, const struct vocabulary *vocabulary, struct sample_filter *filter,
-                      struct error *error) {
+bool selection_inside(const char *name, const struct vocabulary *vocabulary, struct needs *needs, struct error *error) {
     struct focus focus;
-    filter->inside_stage = find_name(&vocabulary->stages, name);
+    uint32_t stage = find_name(&vocabulary->stages, name);
     bool is_event = selection_focus(&(struct selection){.callers = name}, vocabulary, &focus, error);
-    filter->inside_event = focus.callers;
-    return is_event || filter->inside_stage != NONE;
+    /* All is inside the main stage. */
+    needs->stage = stage == MAIN_STAGE ? NONE : stage;
+    needs->event = stage == MAIN_STAGE ? NONE : focus.callers;
+    return is_event || stage != NONE;
 }
 
 bool *selection_functions(const char *name, const struct definitions *definitions, struct error *error) {
@@ -103,4 +107,148 @@ bool *selection_functions(const char *name, const struct definitions *definition
     }
     names_free(&others);
     return has_any ? chosen : NULL;
+}
+
+static uint64_t ticks_after(uint64_t origin_ticks, double seconds, const struct trace *trace) {
+    long double ticks = roundl((long double)seconds * (long double)trace->definitions.ticks_per_second);
+    return ticks >= (long double)(UINT64_MAX - origin_ticks) ? UINT64_MAX : origin_ticks + (uint64_t)ticks;
+}
+
+struct start_search {
+    const struct trace *trace;
+    uint64_t *first_ticks; /* by location */
+};
+
+static bool read_start(void *shared, size_t location, struct error *error) {
+    (void)error;
+    const struct start_search *self = shared;
+    const struct location *place = &self->trace->definitions.locations.items[location];
+    bool counts = place->kind == LOCATION_THREAD && place->rank != NONE;
+    self->first_ticks[location] = counts ? location_first_ticks(self->trace, (uint32_t)location) : UINT64_MAX;
+    return true;
+}
+
+static struct span window_of_seconds(const struct selection *selection, const struct trace *trace, unsigned jobs) {
+    if (selection->from_s == 0 && selection->to_s == 0)
+        return ALL_TIME;
+    size_t count = trace->definitions.locations.count;
+    struct start_search search = {trace, must_allocate(count, sizeof *search.first_ticks)};
+    struct error unused;
+    team_run((struct work){count, &search, read_start, NULL, "finding the start"}, jobs, NULL, &unused);
+    team_fill(search.first_ticks, sizeof *search.first_ticks, team_share(count));
+    uint64_t origin_ticks = UINT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        origin_ticks = earlier(origin_ticks, search.first_ticks[i]);
+    free(search.first_ticks);
+    uint64_t from_ticks = ticks_after(origin_ticks, selection->from_s, trace);
+    return (struct span){from_ticks, selection->to_s > 0
+                                         ? later(ticks_after(origin_ticks, selection->to_s, trace), from_ticks)
+                                         : UINT64_MAX};
+}
+
+struct rank_marks {
+    uint64_t step_count, snapshot_count;
+    struct span steps;       /* those that are selected */
+    uint64_t snapshot_ticks; /* of the one that is selected, or UINT64_MAX */
+};
+
+struct mark_search {
+    const struct trace *trace;
+    const struct selection *selection;
+    struct rank_marks *ranks;
+    struct marks *own; /* by rank, without their steps */
+};
+
+static bool read_marks(void *shared, size_t rank, struct error *error) {
+    (void)error;
+    const struct mark_search *self = shared;
+    uint64_t first = self->selection->first_step;
+    struct marks *own = &self->own[rank];
+    *own = marks_of_rank(self->trace, (uint32_t)rank);
+    self->ranks[rank] = (struct rank_marks){own->steps.count, own->snapshot_ticks.count, {0, 0}, UINT64_MAX};
+    if (first > 0 && first <= own->steps.count)
+        self->ranks[rank].steps =
+            (struct span){own->steps.items[first - 1].from_ticks,
+                          own->steps.items[earlier(self->selection->last_step, own->steps.count) - 1].to_ticks};
+    free(own->steps.items);
+    own->steps.items = NULL;
+    return true;
+}
+
+/* A rank that was killed before the snapshot counts to its end. The last one is the last that all have, but for
+ * helpers. */
+static bool settle_snapshot(const struct mark_search *self, struct selection *selection, struct error *error) {
+    const struct trace *trace = self->trace;
+    struct share own = team_share(trace->definitions.ranks.count);
+    size_t fewest = SIZE_MAX;
+    size_t most = 0;
+    for (size_t rank = 0; rank < trace->definitions.ranks.count; rank++) {
+        size_t count = self->ranks[rank].snapshot_count;
+        bool counts = rank < definitions_job_rank_count(&trace->definitions) || most == 0;
+        fewest = count > 0 && counts ? earlier(fewest, count) : fewest;
+        most = later(most, count);
+    }
+    if (most == 0)
+        return FAIL(error,
+                    "%s has no snapshots. OpenFOAM takes one at each write time; other programs call spur_snapshot()",
+                    trace->path);
+    selection->snapshot = selection->snapshot == TO_THE_LAST ? fewest : selection->snapshot;
+    for (size_t rank = own.first; rank < own.end; rank++)
+        if (selection->snapshot <= self->own[rank].snapshot_ticks.count)
+            self->ranks[rank].snapshot_ticks = self->own[rank].snapshot_ticks.items[selection->snapshot - 1];
+    team_fill(self->ranks, sizeof *self->ranks, own);
+    return selection->snapshot <= most || FAIL(error, "there is no snapshot %" PRIu64 " in %s, which has 1 to %zu",
+                                               selection->snapshot, trace->path, most);
+}
+
+static void narrow(struct span *window, struct span more) {
+    *window = (struct span){span_clamp(*window, more.from_ticks), span_clamp(*window, more.to_ticks)};
+}
+
+/* A rank that has no steps, or no snapshots, goes by those of the first rank that has. */
+static bool narrow_by_marks(const struct mark_search *self, struct selection *selection, struct span *windows,
+                            struct error *error) {
+    size_t count = self->trace->definitions.ranks.count;
+    const struct rank_marks *with_steps = self->ranks;
+    const struct rank_marks *with_snapshots = self->ranks;
+    uint64_t most_steps = 0;
+    for (const struct rank_marks *own = self->ranks + count; own-- > self->ranks;) {
+        with_steps = own->step_count > 0 ? own : with_steps;
+        with_snapshots = own->snapshot_count > 0 ? own : with_snapshots;
+        most_steps = later(most_steps, own->step_count);
+    }
+    if ((selection->first_step && !settle_steps(selection, most_steps, self->trace->path, error)) ||
+        (selection->snapshot && !settle_snapshot(self, selection, error)))
+        return false;
+    for (size_t rank = 0; rank < count; rank++) {
+        const struct rank_marks *own = &self->ranks[rank];
+        if (selection->first_step)
+            narrow(&windows[rank], (own->step_count > 0 ? own : with_steps)->steps);
+        narrow(&windows[rank], (struct span){0, (own->snapshot_count > 0 ? own : with_snapshots)->snapshot_ticks});
+    }
+    return true;
+}
+
+/* Where several parts are given, what they all hold counts. */
+struct span *selection_windows(struct selection *selection, const struct trace *trace, unsigned jobs,
+                               struct error *error) {
+    size_t count = trace->definitions.ranks.count;
+    struct span *windows = must_allocate(count, sizeof *windows);
+    struct span common = window_of_seconds(selection, trace, jobs);
+    for (size_t rank = 0; rank < count; rank++)
+        windows[rank] = common;
+    if (!selection->first_step && !selection->snapshot)
+        return windows;
+    struct mark_search search = {trace, selection, must_allocate(count, sizeof *search.ranks),
+                                 must_allocate(count, sizeof *search.own)};
+    team_run((struct work){count, &search, read_marks, NULL, "finding steps"}, jobs, NULL, error);
+    team_fill(search.ranks, sizeof *search.ranks, team_share(count));
+    bool good = narrow_by_marks(&search, selection, windows, error);
+    for (size_t rank = 0; rank < count; rank++)
+        marks_free(&search.own[rank]);
+    free(search.ranks);
+    free(search.own);
+    if (!good)
+        free(windows);
+    return good ? windows : NULL;
 }

@@ -41,25 +41,29 @@ const struct kept_span *span_of_call(const struct cutting *self, uint32_t locati
     return kept && kept->calls_from_ticks <= ticks ? kept : NULL;
 }
 
+static bool has_call(const struct operation *operation) {
+    return operation->flags & OPERATION_HAS_CALL;
+}
+
 /* Such a receive needs only its end to be in the kept time. */
 static bool may_begin_outside(const struct cutting *self, const struct operation *operation, enum end_kind kind) {
-    return kind == END_RECEIVE && operation->call.slot != 0 &&
-           !self->has_threads[self->source->definitions.locations.items[operation->call.location].rank];
+    return kind == END_RECEIVE && has_call(operation) &&
+           !self->has_threads[self->source->definitions.locations.items[operation->call.track].rank];
 }
 
 /* A send's record lies in the call that starts it, and any other's in the call that completes it. */
 static struct end end_of(const struct cutting *self, const struct operation *operation, enum end_kind kind) {
-    const struct arrival *start = &operation->start;
-    bool at_start = kind == END_SEND || operation->call.slot == 0;
+    const struct point *start = &operation->start;
+    bool at_start = kind == END_SEND || !has_call(operation);
     bool is_message = kind == END_SEND || kind == END_RECEIVE;
     uint64_t call_ticks = at_start ? start->ticks : operation->call.begin_ticks;
     return (struct end){call_ticks,
-                        at_start ? start->location : operation->call.location,
+                        at_start ? start->track : operation->call.track,
                         kind,
                         operation->communicator,
                         is_message ? operation->peer : 0,
                         is_message ? operation->tag : 0,
-                        may_begin_outside(self, operation, kind) || span_of_call(self, start->location, start->ticks)
+                        may_begin_outside(self, operation, kind) || span_of_call(self, start->track, start->ticks)
                             ? start->ticks
                             : call_ticks};
 }
@@ -67,21 +71,21 @@ static struct end end_of(const struct cutting *self, const struct operation *ope
 /* An excerpt has no record of it, and so leaves out its partners too. */
 static bool touches_pause(const struct operation *operation) {
     return (operation->flags & OPERATION_SKIPPED) ||
-           (operation->start.ticks == 0 && operation->start.call == NONE && operation->call.slot != 0);
+           (operation->start.ticks == 0 && operation->start.call == NONE && has_call(operation));
 }
 
 static bool is_whole(const struct cutting *self, const struct operation *operation, enum end_kind kind) {
-    const struct call_span *call = &operation->call;
+    const struct call *call = &operation->call;
     bool is_free = may_begin_outside(self, operation, kind);
     if (touches_pause(operation))
         return false;
-    if (!is_free && !span_of_call(self, operation->start.location, operation->start.ticks))
+    if (!is_free && !span_of_call(self, operation->start.track, operation->start.ticks))
         return false;
-    if (kind == END_SEND || call->slot == 0)
+    if (kind == END_SEND || !has_call(operation))
         return true;
     const struct kept_span *kept = is_free && call->end_ticks > call->begin_ticks
-                                       ? span_at(self, call->location, call->end_ticks - 1)
-                                       : span_of_call(self, call->location, call->begin_ticks);
+                                       ? span_at(self, call->track, call->end_ticks - 1)
+                                       : span_of_call(self, call->track, call->begin_ticks);
     return kept &&
            (call->end_ticks < kept->span.to_ticks || (call->end_ticks == kept->span.to_ticks && kept->holds_end));
 }
@@ -102,7 +106,7 @@ static bool leave_out(struct cutting *self, const struct operation *operation, e
 }
 
 static bool is_selected(const struct cutting *self, const struct operation *operation) {
-    return (operation->flags & OPERATION_REAL) && self->new_locations[operation->start.location] != NONE;
+    return operation_is_real(operation) && self->new_locations[operation->start.track] != NONE;
 }
 
 static void see_message(void *shared, const struct operation *send, const struct operation *receive) {
@@ -112,10 +116,10 @@ static void see_message(void *shared, const struct operation *send, const struct
     if (!is_whole(self, send, END_SEND) || !is_whole(self, receive, END_RECEIVE)) {
         bool was_sent_inside = leave_out(self, send, END_SEND);
         self->excerpt.crossing_messages += leave_out(self, receive, END_RECEIVE) || was_sent_inside;
-    } else if (self->excerpt.arrows && send->start.call != NONE && receive->call.slot != 0) {
-        *(struct arrow *)stream_append(self->excerpt.arrows) =
-            (struct arrow){send->start.ticks, receive->call.end_ticks, self->new_locations[send->start.location],
-                           self->new_locations[receive->call.location]};
+    } else if (self->excerpt.arrows && send->start.call != NONE && has_call(receive)) {
+        *STREAM_ADD(self->excerpt.arrows, struct arrow) =
+            (struct arrow){send->start.ticks, receive->call.end_ticks, self->new_locations[send->start.track],
+                           self->new_locations[receive->call.track]};
     }
 }
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analyzer/excerpt/cutting.h"
-#include "analyzer/match/sides.h"
 #include "formats/base/must.h"
 
 enum request_role {

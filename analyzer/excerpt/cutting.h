@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analyzer/excerpt/excerpt.h"
-#include "analyzer/match/operation.h"
 #include "analyzer/replay/vocabulary.h"
 
 /* The matcher knows only times, while a stage's edge also has a place among records of one time. The last two members
@@ -32,10 +31,10 @@ struct cutting {
     struct kept *kept;                   /* by location */
     uint32_t *new_ranks, *new_locations; /* NONE for those that are left out */
     uint32_t *old_locations;
-    struct map first_sides; /* see sides.h */
+    struct map first_sides; /* see peer_group */
     struct map new_peers;   /* by group and rank: its place in what is left of the group */
     struct map crossings;   /* by a hash of an end: how many such records are to be left out */
-    struct spool spool;
+    struct store store;
 };
 
 enum end_kind { END_SEND, END_RECEIVE, END_COLLECTIVE, END_FENCE };

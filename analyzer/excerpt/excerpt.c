@@ -5,9 +5,7 @@
 #include <string.h>
 
 #include "analyzer/excerpt/cutting.h"
-#include "analyzer/match/sides.h"
 #include "analyzer/selection.h"
-#include "analyzer/windows.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
 
@@ -163,7 +161,7 @@ static void close_excerpt(struct trace *trace) {
         free(self->kept[i].requests.items);
     }
     stream_free(self->excerpt.arrows);
-    spool_free(&self->spool);
+    store_free(&self->store);
     free_cut_definitions(self);
     vocabulary_free(&self->vocabulary);
     extras_free(&self->extras);
@@ -192,13 +190,14 @@ static bool select_time(struct cutting *self, const struct analysis_options *opt
 static bool find_what_is_kept(struct cutting *self, struct analysis_options options, struct result *result,
                               struct error *error) {
     struct excerpt *excerpt = &self->excerpt;
+    options.without_callers = options.without_waits = true;
     options.observer = observe_crossings(self);
-    options.memory_bytes -= self->spool.budget_bytes;
+    options.memory_bytes -= self->store.budget_bytes;
     if (!select_time(self, &options, error) || !analyze(self->source, &options, result, error))
         return false;
     if (excerpt->arrows) {
         stream_finish(excerpt->arrows);
-        return spool_is_sound(&self->spool, error);
+        return store_is_sound(&self->store, error);
     }
     const struct definitions *all = &self->source->definitions;
     bool good =
@@ -216,8 +215,8 @@ struct excerpt *excerpt_open(const struct trace *source, const struct analysis_o
     self->source = source;
     self->kept = must_allocate(source->definitions.locations.count, sizeof *self->kept);
     extras_init(&self->extras);
-    spool_init(&self->spool, options->memory_bytes / 8);
-    self->excerpt.arrows = has_arrows ? stream_new(&self->spool, sizeof(struct arrow)) : NULL;
+    store_init(&self->store, options->memory_bytes / 4, 1);
+    self->excerpt.arrows = has_arrows ? stream_new(&self->store, sizeof(struct arrow)) : NULL;
     cut_definitions(self, options->selection.ranks);
     if (find_what_is_kept(self, *options, result, error))
         return &self->excerpt;

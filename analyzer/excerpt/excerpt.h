@@ -5,7 +5,6 @@
 #pragma once
 
 #include "analyzer/analyze.h"
-#include "analyzer/exchange/stream.h"
 #include "formats/base/ticks.h"
 
 struct excerpt {

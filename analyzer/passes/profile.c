@@ -106,7 +106,8 @@ static void sum_subtrees(struct summation *self, uint32_t stage) {
     memset(self->visited, 0, self->count * sizeof *self->visited);
     for (size_t i = self->count; i-- > 0;) {
         const struct context *context = &self->contexts[i];
-        self->visited[i] |= is_in(context, stage) && add_own(self, inclusive_of(self, i), context);
+        self->visited[i] |=
+            context->sort != CONTEXT_OVERLAP && is_in(context, stage) && add_own(self, inclusive_of(self, i), context);
         if (context->parent != NONE && self->visited[i]) {
             sums_add_all(inclusive_of(self, context->parent), self->extras, inclusive_of(self, i));
             self->visited[context->parent] = true;
@@ -153,7 +154,7 @@ static void fill_tree(struct summation *self, struct rank_rows *tree) {
     for (size_t i = 0; i < self->count; i++) {
         const struct context *context = &self->contexts[i];
         bool is_selected = is_in(context, self->focus.stage);
-        if (!is_selected) {
+        if (!is_selected && context->sort != CONTEXT_OVERLAP) {
             uint32_t other = other_stages_row(tree);
             add_own(self, tree->list.items[other].sums, context);
             sums_add_whole(tree->list.items[other].sums, QUANTITY_SELF, context->self_ticks);
@@ -173,7 +174,7 @@ static void fill_callers(struct summation *self, struct rank_rows *tree) {
     uint64_t *self_ticks = must_allocate(self->count, sizeof *self_ticks);
     for (uint32_t i = 0; i < self->count; i++) {
         const struct context *context = &self->contexts[i];
-        bool is_callee = event_of(self, context) == self->focus.callers;
+        bool is_callee = event_of(self, context) == self->focus.callers && context->sort != CONTEXT_OVERLAP;
         outermost[i] = context->parent != NONE && outermost[context->parent] != NONE ? outermost[context->parent]
                        : is_callee                                                   ? i
                                                                                      : NONE;
@@ -278,6 +279,20 @@ static void fill_in_stage(const struct summation *self, struct holders holders, 
     sheet_free(&held);
 }
 
+/* A row that is hidden gets nothing: the sum of such rows would count the same time for each. */
+static void add_overlaps(const struct summation *self, const struct table_cut *cut, const struct table_entry *entries,
+                         struct rank_rows *table) {
+    for (const struct context *context = self->contexts; context < self->contexts + self->count; context++) {
+        uint32_t row =
+            context->sort == CONTEXT_OVERLAP && self->visited[context->parent] ? entries[context->parent].row : NONE;
+        if (row == NONE || (cut && is_hidden(cut, table, row)))
+            continue;
+        add_own(self, table->list.items[row].sums, context);
+        if (context->current_stage == self->contexts[context->parent].stage)
+            add_own_quantities(table->list.items[row].sums, SUM_IN_STAGE, context);
+    }
+}
+
 static void fill_table(struct summation *self, const struct table_cut *cut, struct rank_rows *table) {
     struct holders holders = find_holders(self);
     struct table_entry *entries = must_allocate(self->count, sizeof *entries);
@@ -304,10 +319,11 @@ static void fill_table(struct summation *self, const struct table_cut *cut, stru
                 sums_add_all(row->sums, self->extras, inclusive_of(self, i));
             add_instances(row, context, &context->whole);
         } else if (!is_event(self, context) && context->parent != NONE) {
-            add_instances(row, context, &context->exclusive);
+            add_instances(row, context, context->exclusive);
         }
     }
     fill_in_stage(self, holders, entries, table);
+    add_overlaps(self, cut, entries, table);
     free(holders.of_instance);
     free(holders.of_time);
     free(entries);

@@ -1,212 +1,361 @@
-/* A step needs no call paths and no matching, so each thread is read on its own, with a plain list of what is open. */
-#include "analyzer/passes/steps.h"
-
+/* Marks are settings of two known counters, which any thread may make. A step needs no matching: its times come from
+ * the tracks' segments, and the leader adds up the ranks. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/exchange/team.h"
-#include "analyzer/passes/marks.h"
-#include "formats/base/names.h"
+#include "analyzer/passes/passes.h"
+#include "formats/base/must.h"
 
-struct splitting {
-    const struct trace *trace;
-    uint32_t *rank_numbers;
-    size_t rank_count;
-    struct marks leader;
-    uint32_t *event_of_region; /* the same for regions of one name */
-    uint32_t *place_of_region; /* among the followed events, or NONE */
-    struct steps all;
-    struct steps *own; /* by the rank's place, until it is merged */
+enum mark_kind { ENDS_STEPS, BEGINS_STEP, TAKES_SNAPSHOT };
+
+struct mark {
+    uint64_t ticks;
+    uint32_t number; /* as it was read, which settles ties */
+    enum mark_kind kind;
 };
 
-struct thread_walk {
-    const struct splitting *splitting;
-    const struct span *spans; /* of the steps in `own` */
-    struct steps *own;
-    size_t step; /* the first that has not ended */
-    uint64_t now_ticks, next_calls;
-    VECTOR(uint32_t) open;
-    size_t open_mpi_count;
-    uint32_t *depths; /* of the followed events */
+struct mark_names {
+    uint32_t step_counter, snapshot_counter, finalize_region;
 };
 
-static struct step_event *event_in(const struct thread_walk *self, uint32_t region) {
-    uint32_t place = self->splitting->place_of_region[region];
-    return place == NONE ? NULL : &self->own->events[self->step * self->splitting->all.names.count + place];
+/* Those of one thread. All zeroes is none. */
+struct found_marks {
+    VECTOR(struct mark) list;
+    bool has_records, has_finalize;
+    uint64_t finalize_ticks;
+    struct span life;
+};
+
+static struct mark_names find_names(const struct definitions *definitions) {
+    struct mark_names names = {definitions_find_known(definitions, KNOWN_STEP),
+                               definitions_find_known(definitions, KNOWN_SNAPSHOT), NONE};
+    for (uint32_t i = (uint32_t)definitions->regions.count; i-- > 0;)
+        if (definitions->regions.items[i].kind == REGION_MPI &&
+            strcmp(definitions->regions.items[i].name, "MPI_Finalize") == 0)
+            names.finalize_region = i;
+    return names;
 }
 
-static void advance(struct thread_walk *self, uint64_t ticks) {
-    for (; self->step < self->own->count; self->step++) {
-        uint64_t inside_ticks = span_overlap(self->spans[self->step], self->now_ticks, ticks);
-        struct step_event *event = self->open.count ? event_in(self, self->open.items[self->open.count - 1]) : NULL;
-        self->own->list[self->step].busy_ticks += inside_ticks;
-        self->own->list[self->step].mpi_ticks += self->open_mpi_count ? inside_ticks : 0;
-        if (event)
-            event->self_ticks += inside_ticks;
-        if (ticks < self->spans[self->step].to_ticks)
-            break;
-    }
-    self->now_ticks = ticks;
-}
-
-static void count_calls(const struct thread_walk *self, uint32_t region, uint64_t calls) {
-    uint32_t place = self->splitting->place_of_region[region];
-    if (place != NONE && self->depths[place] == 0 && self->step < self->own->count &&
-        span_holds(self->spans[self->step], self->now_ticks))
-        event_in(self, region)->calls += calls;
-}
-
-static void note_depth(struct thread_walk *self, uint32_t region, int change) {
-    uint32_t place = self->splitting->place_of_region[region];
-    if (place != NONE)
-        self->depths[place] += (uint32_t)change;
-    if (self->splitting->trace->definitions.regions.items[region].kind == REGION_MPI)
-        self->open_mpi_count += (size_t)change;
-}
-
-static void leave(struct thread_walk *self, uint32_t region) {
-    const uint32_t *events = self->splitting->event_of_region;
-    for (size_t at = self->open.count; at-- > 0;) {
-        if (events[self->open.items[at]] != events[region])
-            continue;
-        note_depth(self, self->open.items[at], -1);
-        memmove(&self->open.items[at], &self->open.items[at + 1], (--self->open.count - at) * sizeof(uint32_t));
-        return;
-    }
-}
-
-static void take_record(struct thread_walk *self, const struct record *record) {
-    if (record->kind == RECORD_POLLS)
-        self->next_calls = record->calls;
-    if (record->kind != RECORD_ENTER && record->kind != RECORD_LEAVE && record->kind != RECORD_THROTTLED)
-        return;
-    advance(self, record->time_ticks);
-    if (record->kind == RECORD_LEAVE) {
-        leave(self, record->region);
-    } else if (record->kind == RECORD_THROTTLED) {
-        count_calls(self, record->region, record->code ? 0 : record->calls);
-    } else {
-        count_calls(self, record->region, self->next_calls);
-        self->next_calls = 1;
-        note_depth(self, record->region, 1);
-        *MUST_ADD(&self->open) = record->region;
-    }
-}
-
-static void walk_thread(const struct splitting *splitting, const struct span *spans, struct steps *own,
-                        uint32_t location) {
-    struct thread_walk self = {splitting,
-                               spans,
-                               own,
-                               .now_ticks = UINT64_MAX,
-                               .next_calls = 1,
-                               .depths = must_allocate(splitting->all.names.count, sizeof *self.depths)};
-    struct record records[CURSOR_BATCH];
-    struct cursor *cursor = splitting->trace->open_cursor(splitting->trace, location);
-    for (size_t count; self.step < own->count && (count = cursor->read(cursor, records)) > 0;) {
-        self.now_ticks = earlier(self.now_ticks, records[0].time_ticks);
-        for (size_t i = 0; i < count; i++)
-            take_record(&self, &records[i]);
-        advance(&self, records[count - 1].time_ticks);
-    }
-    cursor->close(cursor);
-    free(self.open.items);
-    free(self.depths);
-}
-
-static bool split_rank(void *shared, size_t place, struct error *error) {
-    (void)error;
-    const struct splitting *self = shared;
-    const struct definitions *definitions = &self->trace->definitions;
-    uint32_t rank = self->rank_numbers[place];
-    struct marks marks = marks_of_rank(self->trace, rank);
-    const struct marks *used = marks.steps.count ? &marks : &self->leader;
-    size_t skipped = earlier(self->all.first_number - 1, used->steps.count);
-    struct steps *own = &self->own[place];
-    own->count = earlier(used->steps.count - skipped, self->all.count);
-    own->list = must_allocate(own->count, sizeof *own->list);
-    own->events = must_allocate(own->count * self->all.names.count, sizeof *own->events);
-    const struct span *spans = used->steps.items + skipped;
-    for (size_t i = 0; i < own->count; i++)
-        own->list[i] =
-            (struct step){.begin_ticks = spans[i].from_ticks,
-                          .elapsed_ticks = span_overlap(spans[i], marks.life.from_ticks, marks.life.to_ticks),
-                          .is_open = used->last_step_is_open && skipped + i + 1 == used->steps.count};
-    const struct rank *process = &definitions->ranks.items[rank];
-    for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++)
-        if (definitions->locations.items[i].kind == LOCATION_THREAD)
-            walk_thread(self, spans, own, i);
-    marks_free(&marks);
-    return true;
-}
-
-static bool merge_rank(void *shared, size_t place, struct error *error) {
-    (void)error;
-    struct splitting *self = shared;
-    struct steps *own = &self->own[place];
-    for (size_t i = 0; i < own->count; i++) {
-        struct step *sum = &self->all.list[i];
-        const struct step *more = &own->list[i];
-        if (sum->begin_ticks == UINT64_MAX || more->elapsed_ticks > sum->longest_ticks) {
-            sum->longest_ticks = more->elapsed_ticks;
-            sum->slowest_rank = self->rank_numbers[place];
+static void find_marks(struct found_marks *found, struct mark_names names, const struct record *records, size_t count) {
+    for (const struct record *record = records; record < records + count; record++) {
+        if (record->kind == RECORD_ENTER && record->region == names.finalize_region && !found->has_finalize) {
+            found->has_finalize = true;
+            found->finalize_ticks = record->time_ticks;
+        } else if (record->kind == RECORD_SETTING && record->counter == names.snapshot_counter) {
+            *MUST_ADD(&found->list) = (struct mark){record->time_ticks, 0, TAKES_SNAPSHOT};
+        } else if (record->kind == RECORD_SETTING && record->counter == names.step_counter) {
+            *MUST_ADD(&found->list) =
+                (struct mark){record->time_ticks, 0, record->value > 0 ? BEGINS_STEP : ENDS_STEPS};
         }
-        sum->begin_ticks = earlier(sum->begin_ticks, more->begin_ticks);
-        sum->elapsed_ticks += more->elapsed_ticks;
-        sum->busy_ticks += more->busy_ticks;
-        sum->mpi_ticks += more->mpi_ticks;
-        sum->is_open |= more->is_open;
     }
-    for (size_t i = 0; i < own->count * self->all.names.count; i++) {
-        self->all.events[i].self_ticks += own->events[i].self_ticks;
-        self->all.events[i].calls += own->events[i].calls;
+    if (count > 0)
+        found->life = (struct span){found->has_records ? found->life.from_ticks : records[0].time_ticks,
+                                    records[count - 1].time_ticks};
+    found->has_records |= count > 0;
+}
+
+static int compare_marks(const void *left, const void *right) {
+    const struct mark *a = left;
+    const struct mark *b = right;
+    return a->ticks != b->ticks ? COMPARE(a->ticks, b->ticks) : COMPARE(a->number, b->number);
+}
+
+/* It empties those of the threads. */
+static struct marks join_marks(struct found_marks *threads, size_t count) {
+    VECTOR(struct mark) all = {0};
+    struct marks marks = {.life = {UINT64_MAX, 0}};
+    uint64_t finalize_ticks = UINT64_MAX;
+    for (struct found_marks *found = threads; found < threads + count; found++) {
+        for (size_t i = 0; i < found->list.count; i++) {
+            found->list.items[i].number = (uint32_t)all.count;
+            *MUST_ADD(&all) = found->list.items[i];
+        }
+        finalize_ticks = found->has_finalize ? earlier(finalize_ticks, found->finalize_ticks) : finalize_ticks;
+        if (found->has_records)
+            marks.life = (struct span){earlier(marks.life.from_ticks, found->life.from_ticks),
+                                       later(marks.life.to_ticks, found->life.to_ticks)};
+        free(found->list.items);
+        *found = (struct found_marks){0};
     }
-    steps_free(own);
+    marks.life.from_ticks = earlier(marks.life.from_ticks, marks.life.to_ticks);
+    if (count > 1)
+        sort_items(all.items, all.count, sizeof *all.items, compare_marks);
+    for (const struct mark *mark = all.items; mark < all.items + all.count; mark++) {
+        if (mark->kind == TAKES_SNAPSHOT) {
+            *MUST_ADD(&marks.snapshot_ticks) = mark->ticks;
+            continue;
+        }
+        if (marks.last_step_is_open)
+            marks.steps.items[marks.steps.count - 1].to_ticks = mark->ticks;
+        marks.last_step_is_open = mark->kind == BEGINS_STEP;
+        if (marks.last_step_is_open)
+            *MUST_ADD(&marks.steps) =
+                (struct span){mark->ticks, finalize_ticks > mark->ticks ? finalize_ticks : UINT64_MAX};
+    }
+    free(all.items);
+    return marks;
+}
+
+struct marks marks_of_rank(const struct trace *trace, uint32_t rank) {
+    const struct rank *process = &trace->definitions.ranks.items[rank];
+    struct mark_names names = find_names(&trace->definitions);
+    struct found_marks *threads = must_allocate(process->location_count, sizeof *threads);
+    struct record records[CURSOR_BATCH];
+    for (uint32_t i = 0; i < process->location_count; i++) {
+        if (trace->definitions.locations.items[process->first_location + i].kind != LOCATION_THREAD)
+            continue;
+        struct cursor *cursor = trace->open_cursor(trace, process->first_location + i);
+        for (size_t count; (count = cursor->read(cursor, records)) > 0;)
+            find_marks(&threads[i], names, records, count);
+        cursor->close(cursor);
+    }
+    struct marks marks = join_marks(threads, process->location_count);
+    free(threads);
+    return marks;
+}
+
+void marks_free(struct marks *marks) {
+    free(marks->steps.items);
+    free(marks->snapshot_ticks.items);
+    *marks = (struct marks){0};
+}
+
+bool settle_steps(struct selection *selection, uint64_t most, const char *path, struct error *error) {
+    selection->last_step = earlier(selection->last_step, most);
+    if (most == 0)
+        return FAIL(error, "%s has no steps. OpenFOAM marks them by itself; other programs call spur_step()", path);
+    return selection->first_step <= most ||
+           FAIL(error, "--steps begins at %" PRIu64 ", but %s has only steps 1 to %" PRIu64, selection->first_step,
+                path, most);
+}
+
+struct rank_marks {
+    uint64_t step_count;
+    struct span life;
+    bool last_step_is_open;
+};
+
+/* What a rank did in a step. That of BETWEEN_STEPS only counts in the choice of events. */
+struct step_row {
+    uint32_t step; /* from the first that is wanted */
+    uint32_t event;
+    uint64_t ticks, calls;
+};
+
+/* With these in the place of an event, a row has other numbers. The last one ends a step. */
+enum { BUSY_AND_MPI = NONE - 2, BEGIN_AND_ELAPSED, BEGIN_AND_ELAPSED_OPEN, BETWEEN_STEPS = NONE };
+
+struct stepping {
+    struct replay *replay;
+    struct mark_names names;
+    struct found_marks *found; /* by location */
+    struct rank_marks *ranks;
+    struct stream **spans; /* by rank */
+    /* Ranks that have no steps go by those of the first that has. */
+    uint32_t first_rank;
+    VECTOR(struct span) first_spans;
+    uint64_t first_step, step_count;
+    struct partitions rows; /* by rank */
+};
+
+static void see_records(void *shared, uint32_t location, const struct cursor *cursor, const struct record *records,
+                        size_t count) {
+    (void)cursor;
+    struct stepping *self = shared;
+    if (self->replay->definitions->locations.items[location].kind == LOCATION_THREAD)
+        find_marks(&self->found[location], self->names, records, count);
+}
+
+static void end_rank(void *shared, uint32_t rank) {
+    struct stepping *self = shared;
+    struct share tracks = tracks_of_rank(self->replay, rank);
+    struct marks marks = join_marks(self->found + tracks.first, tracks.end - tracks.first);
+    self->ranks[rank] = (struct rank_marks){marks.steps.count, marks.life, marks.last_step_is_open};
+    self->spans[rank] = stream_new(&self->replay->store, sizeof(struct span));
+    stream_write(self->spans[rank], marks.steps.items, marks.steps.count * sizeof(struct span));
+    stream_finish(self->spans[rank]);
+    marks_free(&marks);
+}
+
+struct stepping *stepping_begin(struct replay *replay) {
+    const struct definitions *definitions = replay->definitions;
+    struct stepping *self = must_allocate(1, sizeof *self);
+    *self = (struct stepping){replay, find_names(definitions),
+                              must_allocate(definitions->locations.count, sizeof *self->found),
+                              must_allocate(definitions->ranks.count, sizeof *self->ranks),
+                              .spans = must_allocate(definitions->ranks.count, sizeof(struct stream *))};
+    partitions_init(&self->rows, definitions->ranks.count);
+    *MUST_ADD(&replay->listeners) = (struct listener){self, see_records, .end_rank = end_rank};
+    return self;
+}
+
+struct step_context {
+    uint32_t event; /* NONE for a root or a stage */
+    bool is_mpi, is_outermost, is_touched;
+    struct step_event sums;
+};
+
+struct step_track {
+    struct reader segments;
+    uint32_t *numbers;
+    struct stretch rest; /* of the segment at hand */
+    uint64_t now_ticks;
+};
+
+struct splitter {
+    struct step_context *contexts;
+    VECTOR(uint32_t) touched;
+    VECTOR(struct step_track) tracks;
+    uint64_t busy_ticks, mpi_ticks;
+    struct stream *rows;
+};
+
+static struct step_context *describe_contexts(const struct replay *replay, size_t rank) {
+    size_t count = 0;
+    struct context_facts *facts = replay_context_facts(replay, rank, &count);
+    struct step_context *contexts = must_allocate(count, sizeof *contexts);
+    uint32_t *parents = must_allocate(count, sizeof *parents);
+    uint32_t *events = must_allocate(count, sizeof *events);
+    for (size_t i = 0; i < count; i++) {
+        const struct region_meaning *meaning =
+            facts[i].parent == NONE ? NULL : &replay->vocabulary->regions[facts[i].region];
+        parents[i] = facts[i].parent;
+        events[i] = meaning && meaning->stage == NONE ? meaning->event : NONE;
+    }
+    /* An event is one here, in whatever stages it ran. */
+    uint32_t *same = find_ancestors(count, parents, events, events);
+    for (size_t i = 0; i < count; i++)
+        contexts[i] = (struct step_context){events[i], facts[i].activity != ACTIVITY_COMPUTE,
+                                            .is_outermost = facts[i].outermost && same[i] == NONE};
+    void *all[] = {facts, parents, events, same};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
+    return contexts;
+}
+
+static void advance(struct splitter *self, struct step_track *track, uint64_t until_ticks) {
+    struct stretch *rest = &track->rest;
+    while (track->now_ticks < until_ticks && (rest->ticks > 0 || segment_read(&track->segments, rest))) {
+        uint32_t number = track->numbers ? track->numbers[rest->context] : rest->context;
+        struct step_context *context = &self->contexts[number];
+        if (!context->is_touched)
+            *MUST_ADD(&self->touched) = number;
+        context->is_touched = true;
+        if (rest->flags & SEGMENT_COUNT) {
+            context->sums.calls += context->is_outermost ? rest->ticks : 0;
+            rest->ticks = 0;
+        }
+        uint64_t ticks = earlier(rest->ticks, until_ticks - track->now_ticks);
+        rest->ticks -= ticks;
+        track->now_ticks += ticks;
+        context->sums.self_ticks += ticks;
+        self->busy_ticks += ticks;
+        self->mpi_ticks += context->is_mpi ? ticks : 0;
+    }
+}
+
+/* Gives that step all that the tracks did until then, unless it is not `kept`. */
+static void add_rows(struct splitter *self, uint64_t until_ticks, uint32_t step, bool kept) {
+    self->busy_ticks = self->mpi_ticks = 0;
+    for (size_t i = 0; i < self->tracks.count; i++)
+        advance(self, &self->tracks.items[i], until_ticks);
+    for (; self->touched.count > 0; self->touched.count--) {
+        struct step_context *context = &self->contexts[self->touched.items[self->touched.count - 1]];
+        if (kept && context->event != NONE)
+            *STREAM_ADD(self->rows, struct step_row) =
+                (struct step_row){step, context->event, context->sums.self_ticks, context->sums.calls};
+        context->is_touched = false;
+        context->sums = (struct step_event){0, 0};
+    }
+}
+
+static bool split_rank(void *shared, size_t rank, struct error *error) {
+    (void)error;
+    struct stepping *stepping = shared;
+    struct replay *replay = stepping->replay;
+    if (!replay->scope.ranks[rank])
+        return true;
+    struct splitter self = {describe_contexts(replay, rank),
+                            .rows = stream_new(&replay->store, sizeof(struct step_row))};
+    struct share tracks = tracks_of_rank(replay, rank);
+    for (size_t track = tracks.first; track < tracks.end; track++)
+        if (replay->tracks[track].has_records)
+            *MUST_ADD(&self.tracks) = (struct step_track){{.slice = stream_finish(replay->data[track].segments)},
+                                                          replay_context_numbers(replay, track),
+                                                          .now_ticks = replay->tracks[track].first_ticks};
+    struct reader spans = {.slice = stream_finish(stepping->spans[rank])};
+    const struct rank_marks *used = &stepping->ranks[spans.slice.count > 0 ? rank : stepping->first_rank];
+    struct span life = stepping->ranks[rank].life;
+    for (uint32_t step = 0; step < stepping->step_count && stepping->first_step + step <= used->step_count; step++) {
+        uint64_t index = stepping->first_step + step - 1;
+        struct span span =
+            spans.slice.count > 0 ? *READ_AT(&spans, struct span, index) : stepping->first_spans.items[index];
+        bool is_open = used->last_step_is_open && index + 1 == used->step_count;
+        add_rows(&self, span.from_ticks, BETWEEN_STEPS, step > 0);
+        add_rows(&self, span.to_ticks, step, true);
+        *STREAM_ADD(self.rows, struct step_row) =
+            (struct step_row){step, BUSY_AND_MPI, self.busy_ticks, self.mpi_ticks};
+        *STREAM_ADD(self.rows, struct step_row) =
+            (struct step_row){step, is_open ? BEGIN_AND_ELAPSED_OPEN : BEGIN_AND_ELAPSED, span.from_ticks,
+                              span_overlap(span, life.from_ticks, life.to_ticks)};
+    }
+    partitions_add(&stepping->rows, rank, 0, stream_finish(self.rows));
+    reader_close(&spans);
+    for (size_t i = 0; i < self.tracks.count; i++) {
+        reader_close(&self.tracks.items[i].segments);
+        free(self.tracks.items[i].numbers);
+    }
+    free(self.contexts);
+    free(self.touched.items);
+    free(self.tracks.items);
     return true;
 }
 
-static void carry_rank(void *shared, size_t place, struct wire *wire) {
-    struct splitting *self = shared;
-    struct steps *own = &self->own[place];
-    WIRE(wire, own->count);
-    WIRE_ARRAY(wire, own->list, own->count);
-    WIRE_ARRAY(wire, own->events, own->count * self->all.names.count);
-    if (wire->sends)
-        steps_free(own);
+/* Gives the most steps that a rank has. */
+static uint64_t share_marks(struct stepping *self) {
+    size_t rank_count = self->rows.count;
+    uint64_t most = 0;
+    team_fill(self->ranks, sizeof *self->ranks, team_share(rank_count));
+    for (size_t rank = rank_count; rank-- > 0;) {
+        most = later(most, self->ranks[rank].step_count);
+        self->first_rank = self->ranks[rank].step_count > 0 ? (uint32_t)rank : self->first_rank;
+    }
+    struct reader spans = {.slice = stream_finish(self->spans[self->first_rank])};
+    for (const struct span *span; (span = READ_NEXT(&spans, struct span));)
+        *MUST_ADD(&self->first_spans) = *span;
+    reader_close(&spans);
+    TEAM_JOIN_VECTORS(&self->first_spans);
+    return most;
 }
 
-/* Of the names, a follower gets only their count. */
-static void carry_splitting(void *shared, struct wire *wire) {
-    struct splitting *self = shared;
-    WIRE(wire, self->rank_count);
-    WIRE_ARRAY(wire, self->rank_numbers, self->rank_count);
-    WIRE(wire, self->leader.last_step_is_open);
-    WIRE_VECTOR(wire, self->leader.steps);
-    WIRE_ARRAY(wire, self->event_of_region, self->trace->definitions.regions.count);
-    WIRE_ARRAY(wire, self->place_of_region, self->trace->definitions.regions.count);
-    WIRE(wire, self->all.first_number);
-    WIRE(wire, self->all.count);
-    WIRE(wire, self->all.names.count);
-}
-
-static void split_ranks(struct splitting *self, unsigned jobs) {
-    team_broadcast(carry_splitting, self);
-    self->own = must_allocate(self->rank_count, sizeof *self->own);
-    team_run(&(struct work){self->rank_count, self, split_rank, merge_rank, "reading steps"}, carry_rank, jobs);
-    marks_free(&self->leader);
-    free(self->event_of_region);
-    free(self->place_of_region);
-    free(self->own);
-}
-
-void help_split_steps(const struct trace *trace) {
-    struct splitting self = {.trace = trace};
-    split_ranks(&self, 1);
-    free(self.rank_numbers);
+bool stepping_finish(struct stepping *self, struct selection *selection, const struct span *window,
+                     struct error *error) {
+    struct replay *replay = self->replay;
+    uint64_t most = share_marks(self);
+    if (!window && !settle_steps(selection, most, replay->trace->path, error))
+        return false;
+    uint64_t first = later(selection->first_step, 1);
+    uint64_t last = selection->first_step ? selection->last_step : TO_THE_LAST;
+    if (window) {
+        last = earlier(last, self->first_spans.count);
+        while (first <= last && self->first_spans.items[first - 1].from_ticks < window->from_ticks)
+            first++;
+        while (first <= last && self->first_spans.items[last - 1].to_ticks > window->to_ticks)
+            last--;
+    }
+    self->first_step = first;
+    self->step_count = first <= last ? earlier(last + 1 - first, BETWEEN_STEPS) : 0;
+    if (!team_run((struct work){self->rows.count, self, split_rank, NULL, "splitting into steps"}, replay->jobs,
+                  &replay->store, error))
+        return false;
+    partitions_gather(&self->rows, &replay->store);
+    return true;
 }
 
 struct candidate {
     const char *name;
+    uint32_t event;
     uint128 self_ticks;
 };
 
@@ -216,55 +365,83 @@ static int compare_candidates(const void *left, const void *right) {
     return a->self_ticks != b->self_ticks ? COMPARE(b->self_ticks, a->self_ticks) : strcmp(a->name, b->name);
 }
 
-/* An event is one here, in whatever stages it ran. The names are numbered in the order of their places. */
-static void choose_events(struct steps *steps, const struct rows *table, size_t count, struct names *chosen) {
-    struct names seen = {0};
-    struct candidate *candidates = must_allocate(table->list.count, sizeof *candidates);
-    for (const struct row *row = table->list.items; row < table->list.items + table->list.count; row++) {
-        uint32_t number = row->depth == 2 ? names_add(&seen, 0, row->name) : NONE;
-        if (number < table->list.count) {
-            candidates[number].name = row->name;
-            candidates[number].self_ticks += row_sum(row, QUANTITY_SELF);
-        }
+/* Gives each event's place among those that are followed, or NONE. */
+static uint32_t *choose_events(const struct stepping *self, const struct parts *ranks, size_t count,
+                               struct steps *steps) {
+    const struct names *events = &self->replay->vocabulary->events;
+    struct candidate *candidates = must_allocate(events->list.count, sizeof *candidates);
+    uint32_t *places = must_allocate(events->list.count, sizeof *places);
+    for (uint32_t i = 0; i < events->list.count; i++)
+        candidates[i] = (struct candidate){events->list.items[i].bytes, i, 0};
+    for (size_t rank = 0; rank < self->rows.count; rank++) {
+        struct reader rows = {.slice = parts_find(&ranks[rank], 0)};
+        for (const struct step_row *row; (row = READ_NEXT(&rows, struct step_row));)
+            if (row->event < events->list.count)
+                candidates[row->event].self_ticks += row->ticks;
+        reader_close(&rows);
     }
-    sort_items(candidates, seen.list.count, sizeof *candidates, compare_candidates);
-    for (size_t i = 0; i < earlier(count, seen.list.count) && candidates[i].self_ticks > 0; i++) {
-        *MUST_ADD(&steps->names) = must_copy(candidates[i].name);
-        must_succeed(names_add(chosen, false, candidates[i].name) != NONE);
+    sort_items(candidates, events->list.count, sizeof *candidates, compare_candidates);
+    for (uint32_t i = 0; i < events->list.count; i++) {
+        places[candidates[i].event] = i < count && candidates[i].self_ticks > 0 ? i : NONE;
+        if (places[candidates[i].event] != NONE)
+            *MUST_ADD(&steps->names) = must_copy(candidates[i].name);
     }
     free(candidates);
-    names_free(&seen);
+    return places;
 }
 
-struct steps split_into_steps(const struct trace *trace, const struct result *result, size_t event_count,
-                              unsigned jobs) {
-    const struct definitions *definitions = &trace->definitions;
-    const struct selection *selection = &result->selection;
-    struct splitting self = {
-        trace,
-        result->rank_numbers,
-        result->rank_count,
-        marks_of_leader(trace, true),
-        must_allocate(definitions->regions.count, sizeof(uint32_t)),
-        must_allocate(definitions->regions.count, sizeof(uint32_t)),
-        .all = {.first_number = selection->first_step, .count = selection->last_step + 1 - selection->first_step}};
-    struct names events = {0};
-    choose_events(&self.all, &result->threads.table, event_count, &events);
-    for (size_t i = 0; i < definitions->regions.count; i++) {
-        const struct region *region = &definitions->regions.items[i];
-        uint32_t event = self.event_of_region[i] = names_add(&events, region->kind == REGION_STAGE, region->name);
-        must_succeed(event != NONE);
-        self.place_of_region[i] = event < self.all.names.count ? event : NONE;
+static void add_row(struct steps *steps, const struct step_row *row, uint32_t rank, const uint32_t *places) {
+    struct step *sum = &steps->list[row->step];
+    if (row->event == BUSY_AND_MPI) {
+        sum->busy_ticks += row->ticks;
+        sum->mpi_ticks += row->calls;
+    } else if (row->event >= BEGIN_AND_ELAPSED) {
+        bool is_first = row->step == steps->count;
+        if (is_first || row->calls > sum->longest_ticks) {
+            sum->longest_ticks = row->calls;
+            sum->slowest_rank = rank;
+        }
+        steps->count += is_first;
+        sum->begin_ticks = is_first ? row->ticks : earlier(sum->begin_ticks, row->ticks);
+        sum->elapsed_ticks += row->calls;
+        sum->is_open |= row->event == BEGIN_AND_ELAPSED_OPEN;
+    } else if (places[row->event] != NONE) {
+        struct step_event *event = &steps->events[row->step * steps->names.count + places[row->event]];
+        event->self_ticks += row->ticks;
+        event->calls += row->calls;
     }
-    self.all.list = must_allocate(self.all.count, sizeof *self.all.list);
-    self.all.events = must_allocate(self.all.count * self.all.names.count, sizeof *self.all.events);
-    for (size_t i = 0; i < self.all.count; i++)
-        self.all.list[i].begin_ticks = UINT64_MAX;
-    team_order(ORDER_SPLIT_STEPS);
-    split_ranks(&self, jobs);
-    /* Only ranks that are not selected may have got that far. */
-    while (self.all.count > 0 && self.all.list[self.all.count - 1].begin_ticks == UINT64_MAX)
-        self.all.count--;
-    names_free(&events);
-    return self.all;
+}
+
+void stepping_merge(struct stepping *self, size_t event_count, struct steps *steps) {
+    if (self->step_count == 0)
+        return;
+    struct parts *ranks = must_allocate(self->rows.count, sizeof *ranks);
+    for (size_t rank = 0; rank < self->rows.count; rank++)
+        ranks[rank] = partitions_take(&self->rows, rank);
+    *steps = (struct steps){self->first_step, .list = must_allocate(self->step_count, sizeof *steps->list)};
+    uint32_t *places = choose_events(self, ranks, event_count, steps);
+    steps->events = must_allocate(self->step_count * steps->names.count, sizeof *steps->events);
+    for (uint32_t rank = 0; rank < self->rows.count; rank++) {
+        struct reader rows = {.slice = parts_find(&ranks[rank], 0)};
+        for (const struct step_row *row; (row = READ_NEXT(&rows, struct step_row));)
+            if (row->step != BETWEEN_STEPS)
+                add_row(steps, row, rank, places);
+        reader_close(&rows);
+        parts_free(&ranks[rank]);
+    }
+    free(places);
+    free(ranks);
+}
+
+void stepping_free(struct stepping *self) {
+    if (!self)
+        return;
+    for (size_t rank = 0; rank < self->rows.count; rank++)
+        stream_free(self->spans[rank]);
+    for (size_t i = 0; i < self->replay->definitions->locations.count; i++)
+        free(self->found[i].list.items);
+    partitions_free(&self->rows);
+    void *all[] = {self->found, self->ranks, self->spans, self->first_spans.items, self};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
 }

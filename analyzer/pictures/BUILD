@@ -5,5 +5,5 @@ c_library(
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
     visibility = ["//tools/build:analyzer_users"],
-    deps = ["//analyzer/causes"],
+    deps = ["//analyzer/passes"],
 )

@@ -1,5 +1,10 @@
-/* Each time that there are too many, the stride doubles. So it ends as the least at which all fit. */
-#include "analyzer/pictures/arrows.h"
+/* Keeps the arrows of the selected messages as they are linked, or of a fair sample of them. Each time that there are
+ * too many, the stride doubles. So it ends as the least at which all fit, whatever their order was, and whoever saw
+ * them. */
+#include <stdlib.h>
+
+#include "analyzer/pictures/timeline.h"
+#include "formats/base/must.h"
 
 /* Only arrows that are all alike can drive the stride this far. */
 #define STRIDE_OF_NONE ((uint64_t)1 << 48)
@@ -22,42 +27,45 @@ static void thin_out(struct timeline *timeline, uint64_t stride) {
 
 static void offer(struct timeline *timeline, struct arrow arrow) {
     if (is_picked(timeline->arrow_stride, &arrow))
-        *MUST_ADD(&timeline->arrows) = arrow;
+        timeline->arrows.items[timeline->arrows.count++] = arrow;
     while (timeline->arrows.count > MOST_ARROWS)
         thin_out(timeline, 2 * timeline->arrow_stride);
 }
 
-static bool is_selected(const struct post *post, uint32_t location, uint64_t ticks) {
-    uint32_t rank = post->definitions->locations.items[location].rank;
-    return post->scope.ranks[rank] && span_holds(post->scope.windows[rank], ticks);
+static bool is_selected(const struct replay *replay, uint32_t location, uint64_t ticks) {
+    uint32_t rank = replay->definitions->locations.items[location].rank;
+    return replay->scope.ranks[rank] && span_holds(replay->scope.windows[rank], ticks);
 }
 
 static void see_message(void *shared, const struct operation *send, const struct operation *receive) {
     struct arrow_picker *self = shared;
-    struct arrow arrow = {send->start.ticks, receive->call.end_ticks, send->start.location, receive->call.location};
-    if (receive->call.slot == 0 || (send->flags & OPERATION_SKIPPED) ||
+    struct arrow arrow = {send->start.ticks, receive->call.end_ticks, send->start.track, receive->call.track};
+    if (!(receive->flags & OPERATION_HAS_CALL) || (send->flags & OPERATION_SKIPPED) ||
         !is_picked(__atomic_load_n(&self->timeline->arrow_stride, __ATOMIC_RELAXED), &arrow) ||
-        !is_selected(self->post, arrow.from, arrow.sent_ticks) ||
-        !is_selected(self->post, arrow.to, arrow.received_ticks))
+        !is_selected(self->replay, arrow.from, arrow.sent_ticks) ||
+        !is_selected(self->replay, arrow.to, arrow.received_ticks))
         return;
     pthread_mutex_lock(&self->lock);
     offer(self->timeline, arrow);
     pthread_mutex_unlock(&self->lock);
 }
 
-struct observer pick_arrows(struct arrow_picker *picker, const struct post *post, struct timeline *timeline) {
-    *picker = (struct arrow_picker){post, timeline, PTHREAD_MUTEX_INITIALIZER};
+struct observer pick_arrows(struct arrow_picker *picker, const struct replay *replay, struct timeline *timeline) {
+    *picker = (struct arrow_picker){replay, timeline, PTHREAD_MUTEX_INITIALIZER};
     timeline->arrow_stride = 1;
+    must_succeed(VECTOR_RESERVE(&timeline->arrows, MOST_ARROWS + 1));
     return (struct observer){picker, .see_message = see_message, .takes_any_order = true};
 }
 
-void carry_arrows(void *picker, struct wire *wire) {
-    struct timeline *timeline = ((struct arrow_picker *)picker)->timeline;
-    thin_out(timeline, later(timeline->arrow_stride, wire_number(wire, timeline->arrow_stride)));
-    for (size_t i = 0, count = wire_number(wire, timeline->arrows.count); i < count; i++) {
-        struct arrow arrow = wire->sends ? timeline->arrows.items[i] : (struct arrow){0};
-        WIRE(wire, arrow);
-        if (!wire->sends)
-            offer(timeline, arrow);
-    }
+void share_arrows(struct arrow_picker *picker) {
+    struct timeline *timeline = picker->timeline;
+    VECTOR(uint64_t) strides = {0};
+    *MUST_ADD(&strides) = timeline->arrow_stride;
+    TEAM_JOIN_VECTORS(&strides);
+    for (size_t i = 0; i < strides.count; i++)
+        thin_out(timeline, later(timeline->arrow_stride, strides.items[i]));
+    free(strides.items);
+    TEAM_JOIN_VECTORS(&timeline->arrows);
+    while (timeline->arrows.count > MOST_ARROWS)
+        thin_out(timeline, 2 * timeline->arrow_stride);
 }

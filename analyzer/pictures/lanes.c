@@ -4,46 +4,45 @@
 #include "analyzer/pictures/timeline.h"
 #include "formats/base/must.h"
 
-enum part { PART_COMPUTE, PART_COMM, PART_SYNC, PART_MPI_OTHER, PART_COUNT };
+enum time_part { PART_COMPUTE, PART_COMM, PART_SYNC, PART_MPI_OTHER, PART_COUNT };
 
 /* Gives the selected pieces of one thread's history, with times that count from the timeline's start. */
 struct piece_reader {
     const struct drawing *drawing;
-    struct stream_reader segments;
-    const struct context_facts *contexts;
+    struct reader segments;
     struct span window;
     uint64_t now_ticks;
     struct span span;
     uint32_t frame;
-    enum part part;
+    enum time_part part;
 };
 
 static struct piece_reader read_pieces(const struct drawing *drawing, uint32_t place, uint32_t thread) {
-    const struct inquiry *inquiry = drawing->inquiry;
+    const struct replay *replay = drawing->replay;
     uint32_t rank = drawing->result->rank_numbers[place];
-    uint32_t location = main_thread_of(inquiry, rank) + thread;
-    bool exists = thread < inquiry->post->definitions->ranks.items[rank].location_count;
+    size_t track = tracks_of_rank(replay, rank).first + thread;
+    bool exists = track < tracks_of_rank(replay, rank).end;
     return (struct piece_reader){drawing,
-                                 {.stream = exists ? inquiry->histories[location].segments : NULL},
-                                 inquiry->ranks[rank].contexts,
-                                 inquiry->post->scope.windows[rank],
-                                 .now_ticks = exists ? inquiry->post->threads[location].first_ticks : 0};
+                                 {.slice = parts_find(&drawing->segments, exists ? track : NONE)},
+                                 replay->scope.windows[rank],
+                                 .now_ticks = exists ? replay->tracks[track].first_ticks : 0};
 }
 
 static bool next_piece(struct piece_reader *self) {
-    static const enum part parts[] = {
-        [ACTIVITY_COMPUTE] = PART_COMPUTE, [ACTIVITY_COMM] = PART_COMM, [ACTIVITY_MPI_OTHER] = PART_MPI_OTHER};
+    static const enum time_part parts[] = {[ACTIVITY_COMPUTE] = PART_COMPUTE,
+                                           [ACTIVITY_COMM] = PART_COMM,
+                                           [ACTIVITY_MPI_OTHER] = PART_MPI_OTHER,
+                                           [HISTORY_WAIT] = PART_SYNC};
     uint64_t origin_ticks = self->drawing->timeline->span.from_ticks;
-    for (const struct segment *segment;
-         self->now_ticks < self->window.to_ticks && (segment = stream_read(&self->segments));) {
-        const struct context_facts *context = &self->contexts[segment->context];
-        struct span span = {span_clamp(self->window, self->now_ticks), span_clamp(self->window, segment->end_ticks)};
-        self->now_ticks = later(self->now_ticks, segment->end_ticks);
-        if (span.from_ticks >= span.to_ticks || !scope_has_stage(&self->drawing->inquiry->post->scope, context->stage))
+    for (struct stretch segment; self->now_ticks < self->window.to_ticks && segment_read(&self->segments, &segment);) {
+        struct span span = {span_clamp(self->window, self->now_ticks),
+                            span_clamp(self->window, self->now_ticks + segment.ticks)};
+        self->now_ticks += segment.ticks;
+        if (span.from_ticks >= span.to_ticks || !(segment.flags & HISTORY_IN_STAGE))
             continue;
         self->span = (struct span){span.from_ticks - origin_ticks, span.to_ticks - origin_ticks};
-        self->frame = self->drawing->frame_of_path[context->path];
-        self->part = segment->is_wait ? PART_SYNC : parts[context->activity];
+        self->frame = self->drawing->frame_of_path[segment.context];
+        self->part = parts[segment.flags & HISTORY_ACTIVITY];
         return true;
     }
     return false;
@@ -88,7 +87,7 @@ bool fill_lanes_exactly(const struct drawing *drawing) {
             add_run(lane, (struct run){pieces.span.from_ticks - now, .frame = NONE});
             add_run(lane, run_of(ticks[pieces.part], pieces.frame, ticks));
         }
-        stream_reader_close(&pieces.segments);
+        reader_close(&pieces.segments);
         count += lane->runs.count;
     }
     for (size_t i = 0; count > MOST_RUNS && i < timeline->lanes.count; i++)
@@ -125,7 +124,7 @@ static void add_thread(struct piece_reader pieces, struct column_of_time *column
             }
         }
     }
-    stream_reader_close(&pieces.segments);
+    reader_close(&pieces.segments);
 }
 
 void fill_lane_by_columns(const struct drawing *drawing, struct lane *lane) {

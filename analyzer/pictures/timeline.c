@@ -5,23 +5,22 @@
 #include <string.h>
 
 #include "formats/base/must.h"
-#include "formats/base/workers.h"
 
 /* Counts and marks the selected threads that have time in their windows, and finds the span of them all. */
 static size_t measure_threads(const struct drawing *self) {
-    const struct post *post = self->inquiry->post;
+    const struct replay *replay = self->replay;
     struct span *all = &self->timeline->span;
     size_t count = 0;
     *all = (struct span){UINT64_MAX, 0};
-    for (uint32_t location = 0; location < post->definitions->locations.count; location++) {
-        const struct thread_log *log = &post->threads[location];
-        if (!log->has_records || !post->scope.ranks[rank_of(self->inquiry, location)])
+    for (uint32_t location = 0; location < replay->definitions->locations.count; location++) {
+        const struct track_facts *track = &replay->tracks[location];
+        if (!track->has_records || !replay->scope.ranks[rank_of_track(replay, location)])
             continue;
-        struct span window = post->scope.windows[rank_of(self->inquiry, location)];
-        if (span_overlap(window, log->first_ticks, log->last_ticks) == 0)
+        struct span window = replay->scope.windows[rank_of_track(replay, location)];
+        if (span_overlap(window, track->first_ticks, track->last_ticks) == 0)
             continue;
-        *all = (struct span){earlier(all->from_ticks, span_clamp(window, log->first_ticks)),
-                             later(all->to_ticks, span_clamp(window, log->last_ticks))};
+        *all = (struct span){earlier(all->from_ticks, span_clamp(window, track->first_ticks)),
+                             later(all->to_ticks, span_clamp(window, track->last_ticks))};
         self->lane_of_location[location] = 0;
         count++;
     }
@@ -36,7 +35,7 @@ static void choose_lanes(const struct drawing *self) {
     bool has_all = measure_threads(self) <= MOST_LANES;
     uint32_t band_ranks = has_all ? 1 : band_size(result->rank_count, MOST_LANES);
     for (uint32_t place = 0; place < result->rank_count; place++) {
-        const struct rank *process = &self->inquiry->post->definitions->ranks.items[result->rank_numbers[place]];
+        const struct rank *process = &self->replay->definitions->ranks.items[result->rank_numbers[place]];
         if (!has_all && place % band_ranks == 0)
             *MUST_ADD(&timeline->lanes) =
                 (struct lane){place, .rank_count = earlier(band_ranks, result->rank_count - place)};
@@ -88,30 +87,37 @@ static void place_arrows(const struct drawing *self) {
     sort_items(timeline->arrows.items, kept, sizeof(struct arrow), compare_arrows);
 }
 
-/* Where there are too many, the path is looked at once in each column. The walk went backward. */
-static void place_critical_spans(const struct drawing *self) {
+static void add_critical_span(const struct drawing *self, struct critical_span own) {
     struct timeline *timeline = self->timeline;
-    struct stream_cursor cursor = {.stream = self->inquiry->critical_spans};
     uint64_t origin = timeline->span.from_ticks;
-    uint64_t unit = cursor.stream->count > MOST_CRITICAL_SPANS ? round_resolution(self, MOST_CRITICAL_SPANS - 1) : 1;
-    timeline->critical_resolution_ticks = unit;
-    for (uint64_t i = cursor.stream->count; i-- > 0;) {
-        struct critical_span critical_span = *(const struct critical_span *)stream_at(&cursor, i);
-        size_t count = timeline->critical_spans.count;
-        critical_span.location = self->lane_of_location[critical_span.location];
-        critical_span.span.from_ticks =
-            origin + (span_clamp(timeline->span, critical_span.span.from_ticks) - origin) / unit * unit;
-        critical_span.span.to_ticks =
-            origin + (span_clamp(timeline->span, critical_span.span.to_ticks) - origin) / unit * unit;
-        if (critical_span.location == NONE || critical_span.span.from_ticks == critical_span.span.to_ticks)
-            continue;
-        if (count > 0 && timeline->critical_spans.items[count - 1].location == critical_span.location &&
-            timeline->critical_spans.items[count - 1].span.to_ticks == critical_span.span.from_ticks)
-            timeline->critical_spans.items[count - 1].span.to_ticks = critical_span.span.to_ticks;
-        else
-            *MUST_ADD(&timeline->critical_spans) = critical_span;
+    uint64_t unit = timeline->critical_resolution_ticks;
+    size_t count = timeline->critical_spans.count;
+    own.location = self->lane_of_location[own.location];
+    own.span.from_ticks = origin + (span_clamp(timeline->span, own.span.from_ticks) - origin) / unit * unit;
+    own.span.to_ticks = origin + (span_clamp(timeline->span, own.span.to_ticks) - origin) / unit * unit;
+    if (own.location == NONE || own.span.from_ticks == own.span.to_ticks)
+        return;
+    if (count > 0 && timeline->critical_spans.items[count - 1].location == own.location &&
+        timeline->critical_spans.items[count - 1].span.to_ticks == own.span.from_ticks)
+        timeline->critical_spans.items[count - 1].span.to_ticks = own.span.to_ticks;
+    else
+        *MUST_ADD(&timeline->critical_spans) = own;
+}
+
+/* Where there are too many, the path is looked at once in each column. In each piece, the walk went backward. */
+static void place_critical_spans(const struct drawing *self, struct parts pieces) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < pieces.list.count; i++)
+        count += pieces.list.items[i].slice.count;
+    self->timeline->critical_resolution_ticks =
+        count > MOST_CRITICAL_SPANS ? round_resolution(self, MOST_CRITICAL_SPANS - 1) : 1;
+    for (size_t i = 0; i < pieces.list.count; i++) {
+        struct reader spans = {.slice = pieces.list.items[i].slice};
+        for (uint64_t k = spans.slice.count; k-- > 0;)
+            add_critical_span(self, *READ_AT(&spans, struct critical_span, k));
+        reader_close(&spans);
     }
-    stream_cursor_release(&cursor);
+    parts_free(&pieces);
 }
 
 static uint32_t *frames_of_paths(const struct paths *paths, const struct flame *flame) {
@@ -130,15 +136,16 @@ static uint32_t *frames_of_paths(const struct paths *paths, const struct flame *
 static bool reduce_lane(void *shared, size_t lane, struct error *error) {
     const struct drawing *self = shared;
     fill_lane_by_columns(self, &self->timeline->lanes.items[lane]);
-    return spool_is_sound(&self->inquiry->post->spool, error);
+    (void)error;
+    return true;
 }
 
-bool draw_timeline(const struct inquiry *inquiry, const struct result *result, struct pictures *pictures, unsigned jobs,
-                   struct error *error) {
-    size_t location_count = inquiry->post->definitions->locations.count;
+void draw_timeline(struct waiting *waiting, const struct result *result, struct pictures *pictures) {
+    size_t location_count = waiting->replay->definitions->locations.count;
     struct timeline *timeline = &pictures->timeline;
     struct drawing self = {
-        inquiry,
+        waiting->replay,
+        partitions_take(&waiting->timelines, 0),
         result,
         timeline,
         frames_of_paths(&result->explanation->paths, &pictures->flame),
@@ -148,11 +155,13 @@ bool draw_timeline(const struct inquiry *inquiry, const struct result *result, s
     size_t lane_count = timeline->lanes.count;
     timeline->is_exact = (lane_count == 0 || timeline->lanes.items[0].rank_count == 1) && fill_lanes_exactly(&self);
     timeline->resolution_ticks = timeline->is_exact ? 1 : round_resolution(&self, MOST_RUNS / later(lane_count, 1) - 1);
-    bool good = timeline->is_exact ||
-                workers_run(&(struct work){lane_count, &self, reduce_lane, NULL, "drawing the timeline"}, jobs, error);
+    struct error unused;
+    if (!timeline->is_exact)
+        workers_run(&(struct work){lane_count, &self, reduce_lane, NULL, "drawing the timeline"}, waiting->replay->jobs,
+                    &unused);
     place_arrows(&self);
-    place_critical_spans(&self);
+    place_critical_spans(&self, partitions_take(&waiting->critical_spans, 0));
+    parts_free(&self.segments);
     free(self.frame_of_path);
     free(self.lane_of_location);
-    return good && spool_is_sound(&inquiry->post->spool, error);
 }

@@ -1,16 +1,27 @@
 /* The timeline, from the same histories that explain the waits. */
 #pragma once
 
-#include "analyzer/causes/history.h"
+#include "analyzer/passes/waits.h"
 #include "analyzer/result/pictures.h"
 
+struct arrow_picker {
+    const struct replay *replay;
+    struct timeline *timeline;
+    pthread_mutex_t lock;
+};
+
+struct observer pick_arrows(struct arrow_picker *picker, const struct replay *replay, struct timeline *timeline);
+
+/* Together, after linking. */
+void share_arrows(struct arrow_picker *picker);
+
 /* Once the flame graph has its frames, and the critical path is walked. */
-bool draw_timeline(const struct inquiry *inquiry, const struct result *result, struct pictures *pictures, unsigned jobs,
-                   struct error *error);
+void draw_timeline(struct waiting *waiting, const struct result *result, struct pictures *pictures);
 
 /* The rest is for timeline.c. */
 struct drawing {
-    const struct inquiry *inquiry;
+    const struct replay *replay;
+    struct parts segments; /* by track */
     const struct result *result;
     struct timeline *timeline;
     uint32_t *frame_of_path; /* its own, or that of its nearest caller that has one */

@@ -1,107 +1,243 @@
-/* Makes contexts, and works out once what is the same for every visit to one. */
+/* Makes contexts, works out once what is the same for every visit to one, and joins those of several tracks. */
 #include "analyzer/replay/contexts.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 
-static void inherit(struct context *context, const struct contexts *contexts, const struct vocabulary *vocabulary) {
+/* Contexts and regions have 24 bits each, and NONE becomes the one value that neither uses. */
+static uint64_t key_of(uint32_t parent, uint32_t region, uint32_t stage) {
+    return (uint64_t)parent << 40 | (uint64_t)(region & 0xFFFFFF) << 16 | stage;
+}
+
+static uint64_t row_key(const struct vocabulary *vocabulary, const struct context *context) {
+    return pair_key(context->parent == NONE ? NONE : vocabulary->regions[context->region].event, context->stage);
+}
+
+/* It costs as many steps as there were enters and leaves since the last time, at most. A walk over all callers of each
+ * new context would be quadratic in the depth. */
+static void follow_path(struct contexts *self, const struct vocabulary *vocabulary, uint32_t last) {
+    const struct context *list = self->list.items;
+    uint32_t common = last;
+    while (common != NONE &&
+           (list[common].depth >= self->path.count || self->path.items[list[common].depth].context != common))
+        common = list[common].parent;
+    for (size_t kept = common == NONE ? 0 : list[common].depth + 1U; self->path.count > kept;) {
+        struct path_entry left = self->path.items[--self->path.count];
+        uint64_t key = row_key(vocabulary, &list[left.context]);
+        if (left.further_out == NONE)
+            map_take(&self->innermost, key);
+        else
+            must_succeed(map_put(&self->innermost, key, left.further_out));
+    }
+    must_succeed(VECTOR_RESERVE(&self->path, list[last].depth + 1U - self->path.count));
+    for (uint32_t at = last; at != common; at = list[at].parent)
+        self->path.items[list[at].depth].context = at;
+    for (; self->path.count <= list[last].depth; self->path.count++) {
+        struct path_entry *entry = &self->path.items[self->path.count];
+        uint64_t key = row_key(vocabulary, &list[entry->context]);
+        entry->further_out = map_get(&self->innermost, key);
+        must_succeed(map_put(&self->innermost, key, entry->context));
+    }
+}
+
+static void inherit(struct context *context, struct contexts *contexts, const struct vocabulary *vocabulary) {
     const struct context *parent = &contexts->list.items[context->parent];
     const struct region_meaning *meaning = &vocabulary->regions[context->region];
-    context->current_stage = meaning->stage != NONE ? meaning->stage : parent->current_stage;
+    context->depth = parent->depth + 1;
+    context->current_stage = meaning->stage != NONE ? (uint16_t)meaning->stage : parent->current_stage;
     /* What a callback does inside an MPI call is still time in that call. */
     context->activity = parent->activity != ACTIVITY_COMPUTE ? parent->activity : meaning->activity;
     context->role = parent->activity != ACTIVITY_COMPUTE ? parent->role : meaning->role;
     context->outer = parent->outermost ? context->parent : parent->outer;
-    context->outermost = meaning->stage == NONE;
-    for (uint32_t at = context->outer; at != NONE && context->outermost; at = contexts->list.items[at].outer) {
-        const struct context *outer = &contexts->list.items[at];
-        context->outermost =
-            outer->stage != context->stage || vocabulary->regions[outer->region].event != meaning->event;
-    }
-    context->recursion = 1;
-    for (uint32_t at = context->parent; meaning->stage == NONE && !context->outermost && context->recursion == 1;
-         at = contexts->list.items[at].parent) {
-        const struct context *outer = &contexts->list.items[at];
-        if (outer->stage == context->stage && vocabulary->regions[outer->region].event == meaning->event)
-            context->recursion += outer->recursion;
-    }
+    follow_path(contexts, vocabulary, context->parent);
+    uint32_t same = meaning->stage == NONE ? map_get(&contexts->innermost, row_key(vocabulary, context)) : NONE;
+    context->outermost = meaning->stage == NONE && same == NONE && context->sort == CONTEXT_PLAIN;
+    context->recursion = 1 + (same == NONE ? 0 : contexts->list.items[same].recursion);
+    context->exclusive = meaning->stage == NONE ? NULL : must_allocate(1, sizeof *context->exclusive);
 }
 
-uint32_t contexts_add(struct contexts *contexts, const struct vocabulary *vocabulary, uint32_t parent, uint32_t region,
-                      uint32_t stage) {
-    uint32_t index = (uint32_t)contexts->list.count;
-    if (index == MAX_CONTEXTS)
-        return NONE;
-    struct context context = {
-        .parent = parent, .region = region, .stage = stage, .current_stage = stage, .outer = NONE};
-    if (parent != NONE)
+static uint32_t add(struct contexts *contexts, uint64_t key, const struct context *context) {
+    must_succeed(map_put(&contexts->by_key[context->sort], key, (uint32_t)contexts->list.count));
+    *MUST_ADD(&contexts->list) = *context;
+    return (uint32_t)contexts->list.count - 1;
+}
+
+uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocabulary, enum context_sort sort,
+                       uint32_t parent, uint32_t region, uint32_t stage) {
+    uint32_t found = map_get(&contexts->by_key[sort], key_of(parent, region, stage));
+    if (found != NONE || contexts->list.count == MAX_CONTEXTS)
+        return found;
+    struct context context = {.parent = parent,
+                              .region = region,
+                              .outer = NONE,
+                              .stage = (uint16_t)stage,
+                              .current_stage = (uint16_t)stage,
+                              .sort = (uint8_t)sort};
+    if (sort == CONTEXT_OVERLAP) {
+        context.activity = (uint8_t)region;
+        context.region = contexts->list.items[parent].region;
+    } else if (parent != NONE) {
         inherit(&context, contexts, vocabulary);
-    *MUST_ADD(&contexts->list) = context;
-    must_succeed(map_put(&contexts->by_key, context_key(parent, region, stage), index));
-    return index;
+    }
+    return add(contexts, key_of(parent, region, stage), &context);
 }
 
-void contexts_free(struct contexts *contexts) {
-    for (size_t i = 0; i < contexts->list.count; i++) {
-        free(contexts->list.items[i].extras);
-        free(contexts->list.items[i].whole.spread.bins);
-        free(contexts->list.items[i].exclusive.spread.bins);
+double *context_extra(struct context *context, const struct extras *extras, uint32_t extra) {
+    if (!context->extras) {
+        context->extra_count = (uint16_t)extras->list.count;
+        context->extras = must_allocate(context->extra_count, sizeof *context->extras);
     }
+    return &context->extras[extra];
+}
+
+static void moments_merge(struct moments *sum, const struct moments *more) {
+    sum->squared_ticks += more->squared_ticks;
+    sum->ticks += more->ticks;
+    sum->squared_flops += more->squared_flops;
+    spread_merge(&sum->spread, &more->spread);
+    sum->spread.threads |= more->spread.threads;
+}
+
+static void context_merge(struct context *sum, const struct context *more, const struct extras *extras) {
+    sum->self_ticks += more->self_ticks;
+    sum->calls += more->calls;
+    sum->sends += more->sends;
+    sum->recvs += more->recvs;
+    sum->bytes_sent += more->bytes_sent;
+    sum->bytes_received += more->bytes_received;
+    sum->collectives += more->collectives;
+    sum->reductions += more->reductions;
+    sum->collective_bytes += more->collective_bytes;
+    sum->flops += more->flops;
+    sum->unfinished += more->unfinished;
+    sum->throttled += more->throttled;
+    sum->recursion = (uint16_t)later(sum->recursion, more->recursion);
+    sum->first_ticks = earlier(sum->first_ticks, more->first_ticks);
+    moments_merge(&sum->whole, &more->whole);
+    if (more->exclusive)
+        moments_merge(sum->exclusive, more->exclusive);
+    for (uint32_t k = 0; k < more->extra_count; k++) {
+        double *value = context_extra(sum, extras, k);
+        *value = extras->list.items[k].rule == EXTRA_MAX ? fmax(*value, more->extras[k]) : *value + more->extras[k];
+    }
+}
+
+uint32_t *contexts_join(struct contexts *all, const struct contexts *own, const struct extras *extras) {
+    uint32_t *numbers = must_allocate(own->list.count, sizeof *numbers);
+    for (size_t i = 0; i < own->list.count; i++) {
+        const struct context *from = &own->list.items[i];
+        uint32_t parent = from->parent == NONE ? NONE : numbers[from->parent];
+        uint64_t key = key_of(parent, from->sort == CONTEXT_OVERLAP ? from->activity : from->region, from->stage);
+        numbers[i] = map_get(&all->by_key[from->sort], key);
+        if (numbers[i] == NONE && all->list.count == MAX_CONTEXTS) {
+            free(numbers);
+            return NULL;
+        }
+        if (numbers[i] == NONE)
+            numbers[i] =
+                add(all, key,
+                    &(struct context){.parent = parent,
+                                      .region = from->region,
+                                      .outer = from->outer == NONE ? NONE : numbers[from->outer],
+                                      .stage = from->stage,
+                                      .current_stage = from->current_stage,
+                                      .depth = from->depth,
+                                      .sort = from->sort,
+                                      .activity = from->activity,
+                                      .role = from->role,
+                                      .outermost = from->outermost,
+                                      .exclusive = from->exclusive ? must_allocate(1, sizeof *from->exclusive) : NULL,
+                                      .first_ticks = UINT64_MAX});
+        context_merge(&all->list.items[numbers[i]], from, extras);
+    }
+    return numbers;
+}
+
+struct first_time {
+    uint64_t ticks;
+    uint32_t number;
+};
+
+static int compare_first_times(const void *left, const void *right) {
+    const struct first_time *a = left;
+    const struct first_time *b = right;
+    return a->ticks != b->ticks ? COMPARE(a->ticks, b->ticks) : COMPARE(a->number, b->number);
+}
+
+uint32_t *contexts_sort(struct contexts *contexts) {
+    size_t count = contexts->list.count;
+    struct first_time *order = must_allocate(count, sizeof *order);
+    uint32_t *numbers = must_allocate(count, sizeof *numbers);
+    struct context *sorted = must_allocate(count, sizeof *sorted);
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = (struct first_time){contexts->list.items[i].first_ticks, i};
+    sort_items(order, count, sizeof *order, compare_first_times);
+    for (uint32_t i = 0; i < count; i++) {
+        numbers[order[i].number] = i;
+        sorted[i] = contexts->list.items[order[i].number];
+        sorted[i].parent = sorted[i].parent == NONE ? NONE : numbers[sorted[i].parent];
+        sorted[i].outer = sorted[i].outer == NONE ? NONE : numbers[sorted[i].outer];
+    }
+    free(order);
     free(contexts->list.items);
-    map_free(&contexts->by_key);
-    *contexts = (struct contexts){0};
+    contexts->list.items = sorted;
+    contexts->list.capacity = count;
+    return numbers;
 }
 
-static void shelve_bins(struct stream *bins, const struct spread *spread) {
-    for (size_t i = 0; i < spread->bin_count; i++)
-        *(uint64_t *)stream_append(bins) = spread->bins[i];
+static size_t spread_bins_bytes(const struct spread *spread) {
+    return spread->bin_count * sizeof *spread->bins;
 }
 
-void contexts_shelve(struct contexts *contexts, struct spool *spool, struct shelf *shelf) {
-    shelf_free(shelf);
-    shelf->contexts = stream_of(spool, contexts->list.items, contexts->list.count, sizeof(struct context));
-    shelf->bins = stream_new(spool, sizeof(uint64_t));
-    for (size_t i = 0; i < contexts->list.count; i++) {
-        shelve_bins(shelf->bins, &contexts->list.items[i].whole.spread);
-        shelve_bins(shelf->bins, &contexts->list.items[i].exclusive.spread);
-        for (size_t k = 0; k < contexts->list.items[i].extra_count; k++)
-            memcpy(stream_append(shelf->bins), &contexts->list.items[i].extras[k], sizeof(double));
+void contexts_write(const struct contexts *contexts, struct stream *out) {
+    WRITE_VECTOR(out, contexts->list);
+    for (const struct context *context = contexts->list.items; context < contexts->list.items + contexts->list.count;
+         context++) {
+        stream_write(out, context->whole.spread.bins, spread_bins_bytes(&context->whole.spread));
+        stream_write(out, context->extras, context->extra_count * sizeof *context->extras);
+        if (context->exclusive) {
+            WRITE_VALUE(out, *context->exclusive);
+            stream_write(out, context->exclusive->spread.bins, spread_bins_bytes(&context->exclusive->spread));
+        }
     }
-    stream_finish(shelf->bins);
-    contexts_free(contexts);
 }
 
-static void unshelve_bins(struct stream_reader *bins, struct spread *spread) {
-    spread->bins = spread->bin_count ? must_allocate(spread->bin_count, sizeof *spread->bins) : NULL;
-    const uint64_t *bin;
-    for (size_t i = 0; i < spread->bin_count && (bin = stream_read(bins)); i++)
-        spread->bins[i] = *bin;
+static void *read_new(struct reader *in, size_t size) {
+    void *bytes = size > 0 ? must(malloc(size)) : NULL;
+    reader_read(in, bytes, size);
+    return bytes;
 }
 
-static void unshelve_extras(struct stream_reader *bins, struct context *context) {
-    context->extras = context->extra_count ? must_allocate(context->extra_count, sizeof(double)) : NULL;
-    const void *value;
-    for (size_t i = 0; i < context->extra_count && (value = stream_read(bins)); i++)
-        memcpy(&context->extras[i], value, sizeof(double));
-}
-
-struct contexts contexts_unshelve(const struct shelf *shelf) {
-    struct contexts contexts = {
-        .list = {stream_items(shelf->contexts), shelf->contexts->count, shelf->contexts->count}};
-    struct stream_reader bins = {.stream = shelf->bins};
-    for (size_t i = 0; i < contexts.list.count; i++) {
-        unshelve_bins(&bins, &contexts.list.items[i].whole.spread);
-        unshelve_bins(&bins, &contexts.list.items[i].exclusive.spread);
-        unshelve_extras(&bins, &contexts.list.items[i]);
+struct contexts contexts_read(struct reader *in) {
+    struct contexts contexts = {0};
+    READ_VECTOR(in, contexts.list);
+    for (struct context *context = contexts.list.items; context < contexts.list.items + contexts.list.count;
+         context++) {
+        context->whole.spread.bins = read_new(in, spread_bins_bytes(&context->whole.spread));
+        context->extras = read_new(in, context->extra_count * sizeof *context->extras);
+        if (context->exclusive) {
+            context->exclusive = read_new(in, sizeof *context->exclusive);
+            context->exclusive->spread.bins = read_new(in, spread_bins_bytes(&context->exclusive->spread));
+        }
     }
-    stream_reader_close(&bins);
     return contexts;
 }
 
-void shelf_free(struct shelf *shelf) {
-    stream_free(shelf->contexts);
-    stream_free(shelf->bins);
-    *shelf = (struct shelf){0};
+void contexts_free(struct contexts *contexts) {
+    for (struct context *context = contexts->list.items; context < contexts->list.items + contexts->list.count;
+         context++) {
+        free(context->extras);
+        free(context->whole.spread.bins);
+        free(context->exclusive ? context->exclusive->spread.bins : NULL);
+        free(context->exclusive);
+    }
+    for (int sort = 0; sort < CONTEXT_SORT_COUNT; sort++)
+        map_free(&contexts->by_key[sort]);
+    free(contexts->list.items);
+    free(contexts->path.items);
+    map_free(&contexts->innermost);
+    *contexts = (struct contexts){0};
 }

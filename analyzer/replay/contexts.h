@@ -1,11 +1,11 @@
-/* A context is all that decides where a moment of a thread's time is counted: its call path, the stage in which each
- * open instance began, and the stage that the thread follows. The replay only adds to the current context. Both the
+/* A context is all that decides where a moment of a track's time is counted: its call path, the stage in which each
+ * open instance began, and the stage that the track follows. The replay only adds to the current context. Both the
  * tree and the table are sums of contexts, which is why they agree. */
 #pragma once
 
-#include "analyzer/exchange/stream.h"
 #include "analyzer/replay/vocabulary.h"
 #include "analyzer/result/quantities.h"
+#include "analyzer/table/stream.h"
 
 enum { MAX_CONTEXTS = (1 << 24) - 1 };
 
@@ -25,67 +25,70 @@ static inline void moments_add(struct moments *moments, uint64_t ticks, double f
     spread_add(&moments->spread, ticks, began);
 }
 
+/* Events that overlap without nesting would give a new path with each record. So a path has at most one of them, the
+ * latest (track.c), and two more sorts of context keep the table true to the instances. */
+enum context_sort {
+    CONTEXT_PLAIN,
+    CONTEXT_INNER, /* of an instance inside one of its own that the path leaves out */
+    /* What happened while an instance that began in the parent was open, but left out of the path. It is counted in
+     * another context too, and adds only to the parent's row of the table. */
+    CONTEXT_OVERLAP,
+    CONTEXT_SORT_COUNT
+};
+
 struct context {
     uint64_t self_ticks, calls;
     struct moments whole;
-    uint32_t current_stage;
-    uint8_t activity, role;
-    bool outermost; /* no instance further out is in the same row of the table */
-
     uint32_t parent; /* an earlier context; NONE for a root */
     uint32_t region; /* NONE for a root */
-    uint32_t stage;  /* in which the instance began. For a root, the stage that the thread follows */
     uint32_t outer;  /* the nearest context further out that is an outermost event, or NONE */
+    uint16_t stage;  /* in which the instance began. For a root, the stage that the track follows */
+    uint16_t current_stage;
+    uint16_t depth, extra_count;
+    uint16_t recursion; /* how many instances of its row are open, with its own */
+    uint8_t sort, activity, role;
+    bool outermost; /* no instance further out is in the same row of the table */
 
     /* What happened while this was the current context. */
-    double flops;
     uint64_t sends, recvs, bytes_sent, bytes_received, collectives, reductions, collective_bytes;
+    double flops;
     uint64_t sync_ticks;
     double *extras; /* NULL while all are 0. Maxima are of the instances that began here */
-    uint16_t extra_count;
 
-    uint16_t recursion;             /* how many instances of its row are open, with its own */
     uint64_t unfinished, throttled; /* parts of `calls` */
-    struct moments exclusive;       /* of a stage: without the stages pushed inside it */
+    struct moments *exclusive;      /* of a stage: without the stages pushed inside it. Else NULL */
+    uint64_t first_ticks;           /* at which it was made */
 };
 
+struct path_entry {
+    uint32_t context, further_out;
+};
+
+/* All zeroes is empty. */
 struct contexts {
     VECTOR(struct context) list;
-    struct map by_key;
+    struct map by_key[CONTEXT_SORT_COUNT];
+    /* The path of the last context's parent, and by row of the table its innermost context. */
+    VECTOR(struct path_entry) path;
+    struct map innermost;
 };
 
-/* A call that lay in several contexts is a run of these, the last of which ends with the call. */
-struct fragment {
-    uint64_t end_ticks;
-    uint64_t context;
-};
+/* The context of an instance of `region` under `parent`, new if need be. NONE when there are MAX_CONTEXTS already. Of
+ * CONTEXT_OVERLAP, the last two arguments are the current context's activity and stage. */
+uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocabulary, enum context_sort sort,
+                       uint32_t parent, uint32_t region, uint32_t stage);
 
-/* NONE when there are MAX_CONTEXTS already. */
-uint32_t contexts_add(struct contexts *contexts, const struct vocabulary *vocabulary, uint32_t parent, uint32_t region,
-                      uint32_t stage);
+double *context_extra(struct context *context, const struct extras *extras, uint32_t extra);
 
-/* Contexts and regions have 24 bits each, and NONE becomes the one value that neither uses. */
-static inline uint64_t context_key(uint32_t parent, uint32_t region, uint32_t stage) {
-    return (uint64_t)parent << 40 | (uint64_t)(region & 0xFFFFFF) << 16 | stage;
-}
+/* Adds a track's contexts to its rank's, and gives the new number of each for the caller to free. Gives NULL when
+ * there are too many. */
+uint32_t *contexts_join(struct contexts *all, const struct contexts *own, const struct extras *extras);
 
-static inline uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocabulary, uint32_t parent,
-                                     uint32_t region, uint32_t stage) {
-    uint32_t found = map_get(&contexts->by_key, context_key(parent, region, stage));
-    return found != NONE ? found : contexts_add(contexts, vocabulary, parent, region, stage);
-}
+/* Puts joined contexts in the order of their first times, and gives the new number of each for the caller to free. */
+uint32_t *contexts_sort(struct contexts *contexts);
+
+/* What is read can be joined to others, and not be added to. */
+void contexts_write(const struct contexts *contexts, struct stream *out);
+struct contexts contexts_read(struct reader *in);
 
 void contexts_free(struct contexts *contexts);
-
-/* A rank's contexts between the phases, where they can spill. All zeroes is empty. */
-struct shelf {
-    struct stream *contexts, *bins; /* the second has the extras too */
-};
-
-/* Replaces what is on the shelf, and frees the contexts. */
-void contexts_shelve(struct contexts *contexts, struct spool *spool, struct shelf *shelf);
-
-/* A copy that cannot be added to. Free it with contexts_free. */
-struct contexts contexts_unshelve(const struct shelf *shelf);
-
-void shelf_free(struct shelf *shelf);

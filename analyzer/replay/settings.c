@@ -9,7 +9,8 @@ void settings_put(struct settings *settings, struct setting setting) {
     uint64_t key = pair_key(setting.region, setting.stage << 8 | setting.what);
     uint32_t index = map_get(&settings->by_key, key);
     if (index < settings->list.count) {
-        settings->list.items[index] = setting;
+        if (setting.ticks >= settings->list.items[index].ticks)
+            settings->list.items[index] = setting;
         return;
     }
     must_succeed(map_put(&settings->by_key, key, (uint32_t)settings->list.count));

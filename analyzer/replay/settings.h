@@ -10,6 +10,7 @@ struct setting {
     uint32_t region;
     uint32_t stage; /* in which it was set; NONE for what holds in all */
     double value;
+    uint64_t ticks; /* at which it was set */
 };
 
 struct settings {

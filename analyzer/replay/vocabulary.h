@@ -15,17 +15,19 @@ enum activity { ACTIVITY_COMPUTE, ACTIVITY_COMM, ACTIVITY_MPI_OTHER };
 /* What the analysis must know of an MPI function, beyond the records in its calls. */
 enum call_role {
     CALL_PLAIN,
-    CALL_INIT,
-    CALL_FINALIZE,
-    CALL_BLOCKING_RECEIVE,
     CALL_RECEIVE,
-    CALL_BLOCKING_PROBE,
     CALL_IPROBE,
     CALL_TEST,
     CALL_WAIT_ANY,
     CALL_SYNCHRONOUS_SEND,
     CALL_NEIGHBOURHOOD,
-    CALL_INQUIRY, /* about a message that was probed */
+    CALL_QUERY, /* about a message that was probed */
+    CALL_ABORT,
+    /* Those from here on mean something without any record, and those after the first are rare. */
+    CALL_BLOCKING_RECEIVE,
+    CALL_BLOCKING_PROBE,
+    CALL_INIT,
+    CALL_FINALIZE,
 };
 
 struct region_meaning {

@@ -116,6 +116,7 @@ struct census {
     uint64_t records, by_kind[RECORD_KIND_COUNT];
     uint64_t damages; /* gaps, and cuts for damage */
     uint64_t first_ticks, last_ticks;
+    bool has_times;                         /* else those two are the same */
     uint64_t folded_calls, throttled_calls; /* that have no records of their own */
     uint64_t longest_flush_ticks;
     uint64_t *by_location; /* the caller frees it */

@@ -1,4 +1,5 @@
-/* A priority queue. The item with the smallest key is `items[0]`. All zeroes is empty; free `items` to release it. */
+/* A priority queue. The item with the smallest key, and among those the smallest `whole`, is `items[0]`.
+ * All zeroes is empty; free `items` to release it. */
 #pragma once
 
 #include <stdint.h>

@@ -14,7 +14,7 @@ static __thread struct recovery {
     jmp_buf *point;
 } recovery __attribute__((tls_model("initial-exec")));
 
-__attribute__((noreturn)) static void give_up(const char *shortage, const char *advice) {
+void give_up(const char *shortage, const char *advice) {
     if (!recovery.attempt) {
         (void)fprintf(stderr, "spur: %s. %s.\n", shortage, advice);
         _exit(2);

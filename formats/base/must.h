@@ -8,6 +8,8 @@
 
 #include "formats/base/vector.h"
 
+/* The first text is a constant. */
+__attribute__((noreturn, cold)) void give_up(const char *shortage, const char *advice);
 __attribute__((noreturn, cold)) void out_of_memory(void);
 __attribute__((noreturn, cold)) void out_of_descriptors(void);
 

@@ -87,8 +87,13 @@ google_test(
         ":random_program",
         ":reference",
         ":script",
-        "//analyzer/exchange",
     ],
+)
+
+google_test(
+    name = "streams_test",
+    size = "small",
+    deps = ["//analyzer/table"],
 )
 
 google_test(

@@ -177,6 +177,29 @@ TEST(Events, OverlapIsWholeInTheTableAndSplitInTheTree) {
     EXPECT_RANKS(run.tree("B", QUANTITY_CALLS), 0);
 }
 
+/* Each of 20 tasks is always open. One ends and begins again at each tick, in no order. */
+TEST(Events, ThatRunSideBySideDoNotMultiplyCallPaths) {
+    const int tasks = 20;
+    const int ticks = 5000;
+    std::string text = "rank 0";
+    std::vector<int> counts(tasks, 1);
+    for (int task = 0; task < tasks; task++)
+        text += " +T" + std::to_string(task);
+    for (int tick = 1; tick < ticks; tick++) {
+        int task = tick * tick / 7 % tasks;
+        counts[task]++;
+        text += " " + std::to_string(tick) + " flops:1 -T" + std::to_string(task) + " +T" + std::to_string(task);
+    }
+    Analysis run(text + " " + std::to_string(ticks) + " tick");
+    EXPECT_LT(run.threads.tree.list.count, 10U * tasks);
+    EXPECT_RANKS(run.tree("", QUANTITY_TIME), ticks);
+    for (int task = 0; task < tasks; task++) {
+        EXPECT_RANKS(run.table("Main Stage/T" + std::to_string(task), QUANTITY_TIME), ticks);
+        EXPECT_RANKS(run.table("Main Stage/T" + std::to_string(task), QUANTITY_FLOPS), ticks - 1);
+        EXPECT_RANKS(run.table("Main Stage/T" + std::to_string(task), QUANTITY_CALLS), 1.0 * counts[task]);
+    }
+}
+
 TEST(Events, OnlyTheOutermostInstanceInAStageCounts) {
     Analysis run("rank 0 +A 1 +A 2 +@S 3..5 A 6 -@S 7 -A 10 -A");
     EXPECT_RANKS(run.table("Main Stage/A", QUANTITY_CALLS), 1);

@@ -5,7 +5,7 @@
 #include "tests/analyzer/random_program.h"
 
 extern "C" {
-#include "analyzer/illustrate.h"
+#include "analyzer/analyze.h"
 }
 
 namespace {
@@ -19,7 +19,9 @@ public:
         analysis_options options{2, 1U << 26};
         options.selection = part;
         error failure{};
-        EXPECT_TRUE(illustrate(&script, &options, &found, this, &failure)) << failure.message;
+        options.explains = options.shape.is_for_reading = true;
+        options.pictures = this;
+        EXPECT_TRUE(analyze(&script, &options, &found, &failure)) << failure.message;
     }
     Drawn(const Drawn &) = delete;
     ~Drawn() {

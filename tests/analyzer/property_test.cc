@@ -7,10 +7,6 @@
 #include "tests/analyzer/random_program.h"
 #include "tests/analyzer/reference.h"
 
-extern "C" {
-#include "analyzer/exchange/stream.h"
-}
-
 namespace {
 
 FiguresByRow figures_of(const Analysis &run, const rows &list) {
@@ -163,41 +159,6 @@ TEST(LongTraces, WaitsAreRightBeyondTheFirstWindowOfCalls) {
     Analysis run(Script(early + late), 2, 1);
     EXPECT_EQ(run.waits(PATTERN_LATE_SENDER), (PerRank{1.5 * rounds, 0}));
     EXPECT_EQ(run.waits(PATTERN_BARRIER), (PerRank{2.0 * rounds, 0}));
-}
-
-TEST(Streams, BehaveAsVectorsInMemoryAndSpilled) {
-    for (size_t budget_bytes : {0, 5000, 1 << 30}) {
-        std::mt19937_64 random(5);
-        spool shared;
-        spool_init(&shared, budget_bytes);
-        stream *streams[] = {stream_new(&shared, sizeof(uint64_t)), stream_new(&shared, sizeof(uint64_t))};
-        std::vector<uint64_t> expected[2];
-        for (int step = 0; step < 6000; step++) {
-            size_t which = random() % 2;
-            *static_cast<uint64_t *>(stream_append(streams[which])) = expected[which].emplace_back(random());
-            size_t index = random() % expected[which].size();
-            if (step % 3 == 0)
-                stream_patch(streams[which], index, 0, &(expected[which][index] = random()),
-                             sizeof expected[which][index]);
-        }
-        EXPECT_EQ(shared.file_bytes > 0, budget_bytes <= 5000);
-        for (size_t which = 0; which < 2; which++) {
-            stream_finish(streams[which]);
-            std::vector<uint64_t> read;
-            stream_reader reader = {streams[which]};
-            while (const void *item = stream_read(&reader))
-                read.push_back(*static_cast<const uint64_t *>(item));
-            stream_reader_close(&reader);
-            EXPECT_EQ(read, expected[which]);
-            std::vector<uint64_t> part(read.size() - 300);
-            stream_copy(streams[which], 300, part.size(), part.data());
-            EXPECT_TRUE(std::equal(part.begin(), part.end(), expected[which].begin() + 300));
-            stream_free(streams[which]);
-        }
-        error failure{};
-        EXPECT_TRUE(spool_is_sound(&shared, &failure)) << failure.message;
-        spool_free(&shared);
-    }
 }
 
 } // namespace

@@ -154,8 +154,11 @@ private:
         answer.tree[{"", rank}][which] += amount;
         answer.table[{stage, rank}][which] += amount;
         for (Instance &instance : stack) {
-            path += (path.empty() ? "" : "/") + instance.name;
-            answer.tree[{path, rank}][which] += amount;
+            auto is_task = [this](const Instance &open) { return outlivings[open.name] >= 4; };
+            if (!is_task(instance) || std::none_of(&instance + 1, stack.data() + stack.size(), is_task)) {
+                path += (path.empty() ? "" : "/") + instance.name;
+                answer.tree[{path, rank}][which] += amount;
+            }
             instance.time += which == QUANTITY_TIME ? amount : 0;
             instance.flops += which == QUANTITY_FLOPS ? amount : 0;
             if (instance.counts)
@@ -204,6 +207,8 @@ private:
         count(answer.tree[{found->node, rank}]);
         if (found->counts)
             count(answer.table[{found->row, rank}]);
+        for (auto inner = stack.rbegin(); inner != found && !found->is_stage; ++inner)
+            outlivings[inner->name] += !inner->is_stage;
         stack.erase(std::next(found).base());
     }
 
@@ -232,6 +237,7 @@ private:
         bool is_main = defined.ranks.items[rank].first_location == location;
         if (is_main)
             main_stages.clear();
+        outlivings.clear();
         std::map<uint64_t, std::string> stages;
         const std::vector<record> &records = script.records[location];
         for (size_t i = 0; i < records.size(); i++) {
@@ -260,6 +266,7 @@ private:
     std::map<uint64_t, std::string> main_stages;
     uint32_t rank = 0;
     std::vector<Instance> stack;
+    std::map<std::string, int> outlivings; /* how often an event has outlived one around it */
 };
 
 } // namespace

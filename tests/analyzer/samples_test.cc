@@ -9,7 +9,7 @@
 #include "tests/analyzer/analysis.h"
 
 extern "C" {
-#include "analyzer/sampling.h"
+#include "analyzer/analyze.h"
 #include "formats/base/must.h"
 }
 
@@ -68,9 +68,10 @@ private:
 
 struct Tallied : samples {
     Tallied(const Sampled &trace, const sample_query &wanted, const analysis_options &options = {})
-        : samples{}, analysis(trace, options) {
-        error failure{};
-        EXPECT_TRUE(analyze_samples(&trace, &wanted, 2, &analysis, this, &failure)) << failure.message;
+        : samples{nullptr, wanted}, analysis(trace, filling(options)) {}
+    analysis_options filling(analysis_options options) {
+        options.samples = this;
+        return options;
     }
     Tallied(const Tallied &) = delete;
     ~Tallied() { samples_free(this); }

@@ -7,7 +7,7 @@
 #include "tests/analyzer/analysis.h"
 
 extern "C" {
-#include "analyzer/passes/steps.h"
+#include "analyzer/analyze.h"
 }
 
 namespace {
@@ -31,9 +31,7 @@ analysis_options at_snapshot(uint64_t number) {
 class Split : public steps {
 public:
     explicit Split(const std::string &text, uint64_t first = 1, size_t event_count = 9)
-        : script(text), run(script, in_steps(first, TO_THE_LAST)) {
-        static_cast<steps &>(*this) = split_into_steps(&script, &run, event_count, 2);
-    }
+        : steps{}, script(text), run(script, options_for(first, event_count)) {}
     Split(const Split &) = delete;
     ~Split() { steps_free(this); }
 
@@ -46,6 +44,14 @@ public:
 
     Script script;
     Analysis run;
+
+private:
+    analysis_options options_for(uint64_t first, size_t event_count) {
+        analysis_options options = in_steps(first, TO_THE_LAST);
+        options.steps = this;
+        options.step_event_count = event_count;
+        return options;
+    }
 };
 
 // Rank 1 is always 2 behind.

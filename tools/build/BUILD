@@ -103,7 +103,7 @@ FILES = {
 FILES_PER_MPI = {
     "lib/libspur-mpi-{}.a": "//recorder/static:spur-mpi-{}",
     "lib/libspur-mpi-{}.so": "//recorder/mpi:libspur-mpi-{}.so",
-    "lib/libspur-workers-{}.so": "//analyzer/exchange/mpi:libspur-workers-{}.so",
+    "lib/libspur-workers-{}.so": "//analyzer/table/mpi:libspur-workers-{}.so",
     "lib/spur/{}.link-options": "//recorder/static:{}.link-options",
 }
 

@@ -9,12 +9,9 @@
 #include <unistd.h>
 
 #include "analyzer/analyze.h"
-#include "analyzer/exchange/team.h"
-#include "analyzer/passes/steps.h"
-#include "analyzer/sampling.h"
-#include "analyzer/windows.h"
 #include "formats/base/files.h"
 #include "formats/base/hash.h"
+#include "formats/base/must.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/reader.h"
 #include "formats/journal/variables.h"
@@ -72,8 +69,18 @@ static bool start_team(const struct launcher *launcher, const char *mpi, struct 
     return true;
 }
 
-static void carry_hash(void *hash, struct wire *wire) {
-    wire_bytes(wire, hash, sizeof(uint64_t));
+/* The others get a copy of the leader's, for them to free. */
+static char *broadcast_text(const char *text) {
+    size_t size = team_leads() ? strlen(text) + 1 : 0;
+    team_broadcast(&size, sizeof size);
+    char *own = team_leads() ? (char *)text : must(malloc(size));
+    team_broadcast(own, size);
+    return own;
+}
+
+static enum order broadcast_order(enum order order) {
+    team_broadcast(&order, sizeof order);
+    return order;
 }
 
 /* A launcher is also a way to run many commands at once, each on a trace of its own. */
@@ -83,7 +90,7 @@ static bool have_one_purpose(int count, char **arguments) {
         own = hash_text(hash_number(own, strlen(arguments[i])), arguments[i]);
     uint64_t leaders = own;
     struct error unused = {""};
-    team_broadcast(carry_hash, &leaders);
+    team_broadcast(&leaders, sizeof leaders);
     return team_agree(own == leaders, &unused);
 }
 
@@ -102,7 +109,7 @@ bool workers_join(int count, char **arguments) {
     if (launcher.size > 1 && !start_team(&launcher, chosen ? chosen : launcher.mpi, &error) && launcher.rank == 0)
         say("warning: %s. Each of the %u processes does all the work by itself", error.message, launcher.size);
     if (!have_one_purpose(count, arguments)) {
-        team_join(NULL, LEADER, 1);
+        team_join(NULL, 0, 1);
         workers_leave();
     }
     return true;
@@ -113,7 +120,10 @@ unsigned workers_count(void) {
 }
 
 void workers_leave(void) {
-    team_end_orders();
+    team_work_alone(false);
+    if (team_leads())
+        broadcast_order(ORDER_END);
+    team_join(NULL, 0, 1);
     if (transport)
         transport->finish();
     transport = NULL;
@@ -126,31 +136,26 @@ struct shares {
     VECTOR(uint32_t) ranks; /* the launcher's */
 };
 
-static void carry_shares(void *shared, struct wire *wire) {
-    struct shares *self = shared;
-    self->folder = wire_text(wire, self->folder);
-    WIRE(wire, self->options.plain);
-    WIRE(wire, self->options.jobs);
-    WIRE(wire, self->options.level);
-    WIRE_VECTOR(wire, self->ranks);
-}
-
 static bool seal_task(void *shared, size_t task, struct error *error) {
     const struct shares *self = shared;
-    uint32_t rank = self->ranks.items[team_share(team_place(), self->ranks.count).first + task];
-    return seal_share(self->folder, rank, &self->options, error);
+    return seal_share(self->folder, self->ranks.items[task], &self->options, error);
 }
 
 static bool seal_shares(struct shares *self, struct error *error) {
-    team_broadcast(carry_shares, self);
-    struct share own = team_share(team_place(), self->ranks.count);
+    self->folder = broadcast_text(self->folder);
+    team_broadcast(&self->options.plain, sizeof self->options.plain);
+    team_broadcast(&self->options.jobs, sizeof self->options.jobs);
+    team_broadcast(&self->options.level, sizeof self->options.level);
+    TEAM_JOIN_VECTORS(&self->ranks);
     bool good =
-        (exists_in(self->folder, RUN_FILE) ||
-         FAIL(error, "worker %u does not see its journal. It must be on a file system that all workers share",
-              team_place())) &&
-        workers_run(&(struct work){own.end - own.first, self, seal_task, NULL, "writing"}, self->options.jobs, error);
+        team_agree(exists_in(self->folder, RUN_FILE) ||
+                       FAIL(error,
+                            "worker %u does not see its journal. It must be on a file system that all workers share",
+                            team_place()),
+                   error) &&
+        team_run((struct work){self->ranks.count, self, seal_task, NULL, "writing"}, self->options.jobs, NULL, error);
     free(self->ranks.items);
-    return team_agree(good, error);
+    return good;
 }
 
 bool workers_seal(const struct journal *journal, const struct seal_options *options, struct error *error) {
@@ -161,7 +166,7 @@ bool workers_seal(const struct journal *journal, const struct seal_options *opti
     for (size_t i = 0; i < folders.names.count; i++)
         *MUST_ADD(&self.ranks) = (uint32_t)strtoul(basename(folders.names.items[i]), NULL, 10);
     listing_free(&folders);
-    team_order(ORDER_SEAL);
+    broadcast_order(ORDER_SEAL);
     return seal_shares(&self, error);
 }
 
@@ -176,15 +181,6 @@ struct opening {
     char *path;
     uint64_t fingerprint; /* the leader's, or 0 if it reads alone */
 };
-
-static void carry_path(void *shared, struct wire *wire) {
-    struct opening *self = shared;
-    self->path = wire_text(wire, self->path);
-}
-
-static void carry_fingerprint(void *shared, struct wire *wire) {
-    WIRE(wire, ((struct opening *)shared)->fingerprint);
-}
 
 /* Workers name things to each other by their places in the definitions. */
 static uint64_t fingerprint_of(const struct definitions *all) {
@@ -215,15 +211,15 @@ static bool may_grow(const struct trace *trace) {
 }
 
 static struct trace *open_together(struct opening *self, struct error *error) {
-    team_broadcast(carry_path, self);
+    self->path = broadcast_text(self->path);
     struct trace *trace = trace_open(self->path, error);
-    bool leads = team_place() == LEADER;
+    bool leads = team_leads();
     uint64_t own = trace && !(leads && may_grow(trace)) ? fingerprint_of(&trace->definitions) : 0;
     self->fingerprint = own;
-    team_broadcast(carry_fingerprint, self);
+    team_broadcast(&self->fingerprint, sizeof self->fingerprint);
     if (self->fingerprint == 0) {
         if (leads)
-            team_work_alone();
+            team_work_alone(true);
         return trace;
     }
     if (trace && own != self->fingerprint)
@@ -239,28 +235,23 @@ static struct trace *open_together(struct opening *self, struct error *error) {
 }
 
 struct trace *workers_open(const char *path, struct error *error) {
-    team_order(ORDER_OPEN);
+    broadcast_order(ORDER_OPEN);
     return team_size() > 1 ? open_together(&(struct opening){.path = (char *)path}, error) : trace_open(path, error);
 }
 
 bool workers_serve(void) {
-    static void (*const parts[])(const struct trace *trace) = {[ORDER_FIND_START] = help_find_start,
-                                                               [ORDER_FIND_MARKS] = help_find_marks,
-                                                               [ORDER_ANALYZE] = help_analyze,
-                                                               [ORDER_TALLY] = help_tally,
-                                                               [ORDER_SPLIT_STEPS] = help_split_steps};
-    if (team_place() == LEADER)
+    if (team_leads())
         return false;
     struct opening opening = {0};
     struct trace *trace = NULL;
     struct error error;
-    for (enum order order; (order = team_await_order()) != ORDER_END;) {
+    for (enum order order; (order = broadcast_order(ORDER_END)) != ORDER_END;) {
         if (order == ORDER_OPEN)
             trace = open_together(&opening, &error);
         else if (order == ORDER_SEAL)
             help_seal();
         else
-            parts[order](trace);
+            analyze_for_leader(trace);
     }
     if (trace)
         trace->close(trace);

@@ -15,7 +15,7 @@
 /* Readers turn microseconds back into nanoseconds by cutting off a double, which can lose one. */
 enum { INSIDE_SLICE_NS = 2 };
 
-struct slice {
+struct open_slice {
     uint32_t region;
     uint64_t calls, bytes_sent, bytes_received, collective_bytes;
 };
@@ -26,7 +26,7 @@ struct tracks {
     uint64_t origin_ticks;
     char **quoted_regions;
     uint32_t location; /* whose events are being written */
-    VECTOR(struct slice) open;
+    VECTOR(struct open_slice) open;
     uint64_t next_calls;
     double *totals; /* by counter */
 };
@@ -57,14 +57,14 @@ static void write_name(const struct tracks *self, const char *kind, const char *
     free(name);
 }
 
-static void begin_slice(struct tracks *self, struct slice slice, uint64_t ticks) {
+static void begin_slice(struct tracks *self, struct open_slice slice, uint64_t ticks) {
     *MUST_ADD(&self->open) = slice;
     begin_event(self, 'B', ns_of(self, ticks));
     fprintf(self->out, ",\"name\":%s,\"cat\":\"%s\"}", self->quoted_regions[slice.region],
             region_kind_name(self->definitions->regions.items[slice.region].kind));
 }
 
-static void write_volume(struct tracks *self, const struct slice *slice) {
+static void write_volume(struct tracks *self, const struct open_slice *slice) {
     fprintf(self->out, ",\"args\":{\"bytes sent\":%" PRIu64 ",\"bytes received\":%" PRIu64, slice->bytes_sent,
             slice->bytes_received);
     if (slice->collective_bytes)
@@ -73,7 +73,7 @@ static void write_volume(struct tracks *self, const struct slice *slice) {
 }
 
 static void end_slice(struct tracks *self, uint64_t ticks) {
-    const struct slice *slice = &self->open.items[--self->open.count];
+    const struct open_slice *slice = &self->open.items[--self->open.count];
     begin_event(self, 'E', ns_of(self, ticks));
     fprintf(self->out, ",\"name\":%s", self->quoted_regions[slice->region]);
     if (slice->calls > 1)
@@ -94,7 +94,7 @@ static void leave(struct tracks *self, uint32_t region, uint64_t ticks) {
     while (self->open.count >= depth)
         end_slice(self, ticks);
     for (; depth < count; depth++)
-        begin_slice(self, (struct slice){.region = self->open.items[depth].region}, ticks);
+        begin_slice(self, (struct open_slice){.region = self->open.items[depth].region}, ticks);
 }
 
 /* A counter belongs to the process, with a series for each thread. */
@@ -119,7 +119,7 @@ static void write_counter(struct tracks *self, const struct record *record) {
 static void take(struct tracks *self, const struct record *record) {
     bool is_send = record->kind == RECORD_SEND || record->kind == RECORD_ISEND;
     if (record->kind == RECORD_ENTER) {
-        begin_slice(self, (struct slice){.region = record->region, .calls = self->next_calls}, record->time_ticks);
+        begin_slice(self, (struct open_slice){.region = record->region, .calls = self->next_calls}, record->time_ticks);
         self->next_calls = 0;
     } else if (record->kind == RECORD_LEAVE) {
         leave(self, record->region, record->time_ticks);
@@ -128,7 +128,7 @@ static void take(struct tracks *self, const struct record *record) {
     } else if (record->kind == RECORD_COUNTER || (record->kind == RECORD_SETTING && record->subject == NONE)) {
         write_counter(self, record);
     } else if ((record_kinds[record->kind].fields & FIELD_MESSAGE) && self->open.count > 0) {
-        struct slice *slice = &self->open.items[self->open.count - 1];
+        struct open_slice *slice = &self->open.items[self->open.count - 1];
         *(is_send ? &slice->bytes_sent : &slice->bytes_received) += record->bytes;
     } else if ((record->kind == RECORD_COLLECTIVE_DONE || record->kind == RECORD_ICOLLECTIVE_DONE) &&
                self->open.count > 0) {
@@ -157,10 +157,10 @@ static void write_location(struct tracks *self, const struct trace *trace) {
     free(self->totals);
 }
 
-static void write_flows(struct tracks *self, const struct stream *arrows) {
-    struct stream_reader reader = {.stream = arrows};
+static void write_flows(struct tracks *self, struct stream *arrows) {
+    struct reader reader = {.slice = stream_finish(arrows)};
     uint64_t id = 0;
-    for (const struct arrow *arrow; (arrow = stream_read(&reader));) {
+    for (const struct arrow *arrow; (arrow = READ_NEXT(&reader, struct arrow));) {
         uint64_t sent_ns = ns_of(self, arrow->sent_ticks);
         uint64_t received_ns = ns_of(self, arrow->received_ticks);
         /* Where clocks disagree, a message may seem to arrive first. That cannot be drawn. */
@@ -173,7 +173,7 @@ static void write_flows(struct tracks *self, const struct stream *arrows) {
         begin_event(self, 'f', received_ns - INSIDE_SLICE_NS);
         fprintf(self->out, ",\"name\":\"message\",\"cat\":\"mpi\",\"id\":%" PRIu64 ",\"bp\":\"e\"}", id);
     }
-    stream_reader_close(&reader);
+    reader_close(&reader);
 }
 
 static void write_start(FILE *out, const struct result *result) {

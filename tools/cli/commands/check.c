@@ -1,11 +1,12 @@
 /* spur check */
-#include "analyzer/inspect.h"
 #include "tools/cli/analysis.h"
 
 static bool show(struct reading *reading, struct error *error) {
     warn_if_given(reading->invocation, &unused_per_rank_option, "each problem names its rank in any case");
     struct problems problems = {0};
-    bool good = inspect(reading->trace, &reading->options, &reading->result, &problems, error);
+    reading->options.without_callers = reading->options.without_waits = true;
+    reading->options.problems = &problems;
+    bool good = analyze_reading(reading, error);
     if (good)
         render_check(stdout, reading->format, reading->trace, &reading->result, &problems);
     reading->has_found = problems_count(&problems) > 0;

@@ -1,7 +1,7 @@
 /* spur dump */
 #include <stdlib.h>
 
-#include "analyzer/windows.h"
+#include "analyzer/selection.h"
 #include "formats/base/must.h"
 #include "tools/cli/analysis.h"
 

@@ -9,8 +9,7 @@
 
 #include "analyzer/output/export/export.h"
 #include "analyzer/output/text.h"
-#include "analyzer/passes/census.h"
-#include "analyzer/sampling.h"
+#include "analyzer/passes/passes.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
@@ -190,7 +189,7 @@ static bool write_perfetto(struct reading *reading, const char *path, struct err
     bool good = result_file_open(&file, path, error);
     if (good) {
         export_perfetto(file.out, &reading->result, excerpt);
-        good = result_file_close(&file, error) && spool_is_sound(excerpt->arrows->spool, error);
+        good = result_file_close(&file, error);
     }
     if (good)
         note_what_is_left_out(excerpt);
@@ -233,15 +232,15 @@ static bool find_views(struct exporting *self, bool wants_all, struct error *err
     struct reading *reading = self->reading;
     bool each_rank = option_value(reading->invocation, &each_rank_option);
     reading->options.per_rank = each_rank && self->metric != METRIC_SAMPLES;
+    self->samples.query =
+        (struct sample_query){SAMPLES_BY_PATH, .per_rank = each_rank && self->metric == METRIC_SAMPLES};
+    if (self->metric == METRIC_SAMPLES || (wants_all && reading->trace->definitions.contexts.count > 0))
+        reading->options.samples = &self->samples;
     if (!analyze_reading(reading, error))
         return false;
     self->events = call_tree_of_result(&reading->result, NONE);
-    if (self->metric == METRIC_SAMPLES || (wants_all && reading->result.has_samples)) {
-        struct sample_query query = {SAMPLES_BY_PATH, .per_rank = each_rank && self->metric == METRIC_SAMPLES};
-        if (!analyze_samples(reading->trace, &query, reading->options.jobs, &reading->result, &self->samples, error))
-            return false;
+    if (reading->options.samples)
         self->sampled = call_tree_of_samples(&self->samples, &self->samples.all, reading->result.rank_count);
-    }
     add_view(self, self->metric);
     if (self->views.count == 0)
         return FAIL(error, "%s has no %s%s, so the profile would be empty. Choose another --metric%s",

@@ -1,21 +1,21 @@
 /* spur info */
 #include <stdlib.h>
 
-#include "analyzer/passes/census.h"
 #include "tools/cli/analysis.h"
 
 static bool show(struct reading *reading, struct error *error) {
-    reading->options.shape.without_tree = true;
+    reading->options.without_callers = true;
+    reading->options.without_waits = reading->format != FORMAT_TEXT;
     if (reading->format == FORMAT_CSV)
         warn_if_given(reading->invocation, &per_rank_option,
                       "the CSV is of the whole trace. Text and JSON list threads");
-    if (!analyze_reading(reading, error))
-        return false;
-    struct census census;
-    take_census(reading->trace, reading->options.jobs, &census);
-    render_info(stdout, reading->format, reading->trace, &census, &reading->result);
+    struct census census = {0};
+    reading->options.census = &census;
+    bool good = analyze_reading(reading, error);
+    if (good)
+        render_info(stdout, reading->format, reading->trace, &census, &reading->result);
     free(census.by_location);
-    return true;
+    return good;
 }
 
 const struct command info_command = {

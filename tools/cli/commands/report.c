@@ -1,5 +1,4 @@
 /* spur report */
-#include "analyzer/illustrate.h"
 #include "analyzer/output/page/page.h"
 #include "tools/cli/analysis.h"
 #include "tools/cli/result_file.h"
@@ -10,9 +9,11 @@ static bool show(struct reading *reading, struct error *error) {
     const char *path = option_value(reading->invocation, &output_option);
     struct pictures pictures = {0};
     struct result_file file;
+    reading->options.explains = true;
+    reading->options.shape = (struct shape){.is_for_reading = true};
+    reading->options.pictures = &pictures;
     bool good = result_file_check(path, option_value(reading->invocation, &force_option), false, error) &&
-                illustrate(reading->trace, &reading->options, &reading->result, &pictures, error) &&
-                result_file_open(&file, path, error);
+                analyze_reading(reading, error) && result_file_open(&file, path, error);
     if (good) {
         render_page(file.out, reading->trace, &reading->result, &pictures);
         good = result_file_close(&file, error);

@@ -1,6 +1,5 @@
 /* spur samples */
 #include "analyzer/output/render.h"
-#include "analyzer/sampling.h"
 #include "tools/cli/analysis.h"
 
 static const struct command_option tree_option = {"tree", 0, NULL, "call paths, from main down"};
@@ -40,12 +39,10 @@ static bool read_query(const struct reading *reading, struct sample_query *query
 }
 
 static bool show(struct reading *reading, struct error *error) {
-    reading->options.shape.without_tree = true;
-    struct sample_query query;
-    if (!read_query(reading, &query, error) || !analyze_reading(reading, error))
-        return false;
-    struct samples samples;
-    bool good = analyze_samples(reading->trace, &query, reading->options.jobs, &reading->result, &samples, error);
+    struct samples samples = {0};
+    reading->options.without_callers = reading->options.without_waits = true;
+    reading->options.samples = &samples;
+    bool good = read_query(reading, &samples.query, error) && analyze_reading(reading, error);
     if (good)
         render_samples(stdout, reading->format, &reading->result, &samples,
                        option_value(reading->invocation, &wide_option));

@@ -1,5 +1,4 @@
 /* spur steps */
-#include "analyzer/passes/steps.h"
 #include "tools/cli/analysis.h"
 
 enum { USUAL_EVENTS = 6, MOST_EVENTS = 1000 };
@@ -10,7 +9,6 @@ static const struct command_option every_step_option = {"all", 'a', NULL,
                                                         "a line for each step, however many there are"};
 
 static bool show(struct reading *reading, struct error *error) {
-    reading->options.shape.without_tree = true;
     const struct invocation *invocation = reading->invocation;
     struct selection *selection = &reading->options.selection;
     uint32_t event_count = USUAL_EVENTS;
@@ -19,10 +17,14 @@ static bool show(struct reading *reading, struct error *error) {
         selection->first_step = 1;
         selection->last_step = TO_THE_LAST;
     }
-    if (!option_number(invocation, &events_option, 0, MOST_EVENTS, &event_count, error) ||
-        !analyze_reading(reading, error))
+    if (!option_number(invocation, &events_option, 0, MOST_EVENTS, &event_count, error))
         return false;
-    struct steps steps = split_into_steps(reading->trace, &reading->result, event_count, reading->options.jobs);
+    struct steps steps = {0};
+    reading->options.shape.without_tree = reading->options.without_waits = true;
+    reading->options.steps = &steps;
+    reading->options.step_event_count = event_count;
+    if (!analyze_reading(reading, error))
+        return false;
     render_steps(stdout, reading->format, &reading->result, &steps, !option_value(invocation, &every_step_option),
                  option_value(invocation, &wide_option));
     steps_free(&steps);

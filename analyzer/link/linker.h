@@ -1,0 +1,62 @@
+/* What linkers have in common. Each is a task over a partition of operations. */
+#pragma once
+
+#include "analyzer/link/link.h"
+
+/* Takes the dependencies that one task finds for one rank. */
+struct sink {
+    struct linking *linking;
+    uint32_t rank, linker;
+    struct span window;
+    bool keeps_waits, keeps_all;
+    uint64_t key;
+    struct stream *stream; /* the one with that key */
+    VECTOR(struct part) open;
+    struct map by_key;
+    struct wait_sum sums[4]; /* a few contexts at a time are added up, and so take no room */
+};
+
+/* The linker's number only puts the parts of several in a fixed order. */
+struct sink sink_open(struct linking *linking, uint32_t rank, uint32_t linker);
+void sink_close(struct sink *sink);
+
+void sink_switch(struct sink *sink, uint64_t key, size_t row_bytes);
+void sink_flush_sum(struct sink *sink, struct wait_sum *sum);
+
+/* The call in which the operation completed has that dependency. */
+__attribute__((always_inline)) static inline void depend(struct sink *sink, const struct operation *operation,
+                                                         struct dependency dependency) {
+    const struct call *call = &operation->call;
+    uint64_t until_ticks = earlier(dependency.ticks, call->end_ticks);
+    bool waits = until_ticks > call->begin_ticks && dependency.pattern != NO_PATTERN;
+    if (!(waits ? sink->keeps_waits
+                : sink->keeps_all && (dependency.need.track != NONE || dependency.sequence != NONE)))
+        return;
+    if (operation->flags & OPERATION_HAS_SEGMENTS) {
+        if (dependency_key(call->track, call->number) != sink->key)
+            sink_switch(sink, dependency_key(call->track, call->number), sizeof dependency);
+        dependency.call = call->number;
+        *STREAM_ADD(sink->stream, struct dependency) = dependency;
+    } else if (waits) {
+        struct wait_sum *sum = &sink->sums[call->context % LENGTH(sink->sums)];
+        if (sum->context != call->context || sum->pattern != dependency.pattern) {
+            sink_flush_sum(sink, sum);
+            *sum = (struct wait_sum){0, call->context, dependency.pattern};
+        }
+        sum->ticks += span_overlap(sink->window, call->begin_ticks, until_ticks);
+    }
+}
+
+void linking_count(struct linking *self, const struct matching *matching);
+
+/* Whether the track had been in its last call for so long that it cannot be merely under way. */
+bool ending_is_long(const struct replay *replay, uint32_t track);
+
+/* Each takes what its partition has so far. */
+void link_messages(struct linking *self, uint32_t receiver);
+void link_collectives(struct linking *self, uint32_t run);
+
+enum pattern collective_pattern(unsigned code);
+
+/* Together, before the collectives are dealt out. */
+bool find_cuts(struct linking *self, struct error *error);

@@ -1,0 +1,568 @@
+/* Charges each wait to what its culprit did more of, and passes the rest on to the culprit's own waits.
+ *
+ * A sweep forward merges all tracks' waits by their ends, and finds for each when its two tracks were last in step: at
+ * the end of a wait of one for the other, or of a blocking collective that both were in.
+ *
+ * A sweep backward then comes to a wait after all that is passed to it. That is spread over an interval of the culprit
+ * in proportion to the waits in it. So it is kept as a rate per tick of waiting, which expires where the interval
+ * begins, and no wait is ever looked up. The same sweep walks the critical path. */
+#include <stdlib.h>
+
+#include "analyzer/passes/waits.h"
+#include "formats/base/heap.h"
+#include "formats/base/must.h"
+
+#define HOT __attribute__((always_inline)) static inline
+
+/* Tracks go by their places in the piece here. */
+struct ordered_wait {
+    uint64_t begin_ticks, end_ticks, selected_ticks;
+    /* Where the two tracks' intervals begin, and the culprit's own waiting in its one. */
+    uint64_t own_since_ticks, culprit_since_ticks, culprit_waited_ticks;
+    uint32_t track, culprit;
+};
+
+/* A time on one track, and how long it had waited by then. */
+struct moment {
+    uint64_t ticks, waited_ticks;
+};
+
+struct forward_track {
+    struct reader waits, ends;
+    struct wait next;
+    uint64_t ended; /* how many collectives have by now */
+    uint64_t waited_ticks;
+};
+
+/* The ordinals of one sequence that a search has passed on one side. */
+struct passed {
+    uint64_t search;
+    uint32_t lowest, highest;
+};
+
+struct contact {
+    struct moment moments[2];
+};
+
+struct forward {
+    const struct piece *piece;
+    struct forward_track *tracks;
+    /* The last wait between two tracks, with the lower one first. */
+    VECTOR(struct contact) contacts;
+    struct map contacts_by_pair;
+    struct passed *passed[2];
+    uint64_t search;
+    struct stream *ordered;
+};
+
+/* One track's blocking collectives, from the latest before its call backward. */
+struct side {
+    struct reader *ends;
+    uint64_t count, left;
+    struct moment since;
+};
+
+HOT const struct collective_end *end_at(const struct side *side, uint64_t index) {
+    return READ_AT(side->ends, struct collective_end, index);
+}
+
+HOT void move_on(struct moment *moment, const struct collective_end *end) {
+    *moment = (struct moment){later(moment->ticks, end->ticks), later(moment->waited_ticks, end->waited_ticks)};
+}
+
+/* Looks among those that the side has passed. */
+static bool find_twin(struct side *side, const struct collective_end *end) {
+    for (uint64_t index = side->left; index < side->count; index++) {
+        const struct collective_end *twin = end_at(side, index);
+        if (twin->sequence == end->sequence && twin->ordinal == end->ordinal) {
+            move_on(&side->since, twin);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Its time plus 1, or 0 if the side has no more since the tracks' last wait for each other. */
+HOT uint64_t next_end_ticks(const struct side *side) {
+    uint64_t ticks = side->left > 0 ? end_at(side, side->left - 1)->ticks : 0;
+    return ticks >= side->since.ticks && side->left > 0 ? ticks + 1 : 0;
+}
+
+/* Goes back on both sides, always on the later one, until both have passed the same collective. */
+HOT void find_common_collective(struct forward *self, struct side sides[2]) {
+    uint64_t ticks[2] = {next_end_ticks(&sides[0]), next_end_ticks(&sides[1])};
+    if (ticks[0] == 0 || ticks[1] == 0)
+        return;
+    const struct collective_end *last[2] = {end_at(&sides[0], sides[0].left - 1), end_at(&sides[1], sides[1].left - 1)};
+    if (last[0]->sequence == last[1]->sequence && last[0]->ordinal == last[1]->ordinal) {
+        move_on(&sides[0].since, last[0]);
+        move_on(&sides[1].since, last[1]);
+        return;
+    }
+    for (self->search++; ticks[0] > 0 || ticks[1] > 0;) {
+        int own = ticks[1] > ticks[0];
+        const struct collective_end *end = end_at(&sides[own], --sides[own].left);
+        const struct passed *other = &self->passed[!own][end->sequence];
+        if (other->search == self->search && end->ordinal >= other->lowest && end->ordinal <= other->highest &&
+            find_twin(&sides[!own], end)) {
+            move_on(&sides[own].since, end);
+            return;
+        }
+        struct passed *passed = &self->passed[own][end->sequence];
+        *passed = (struct passed){self->search, end->ordinal,
+                                  passed->search == self->search ? passed->highest : end->ordinal};
+        ticks[own] = next_end_ticks(&sides[own]);
+    }
+}
+
+HOT uint64_t pair_of(uint32_t track, uint32_t other) {
+    return track < other ? pair_key(track, other) : pair_key(other, track);
+}
+
+HOT void find_intervals(struct forward *self, struct ordered_wait *wait, uint64_t ends_before) {
+    struct forward_track *culprit = &self->tracks[wait->culprit];
+    while (culprit->ended < culprit->ends.slice.count &&
+           READ_AT(&culprit->ends, struct collective_end, culprit->ended)->ticks <= wait->end_ticks)
+        culprit->ended++;
+    struct side sides[2] = {{&self->tracks[wait->track].ends, ends_before, ends_before, {0, 0}},
+                            {&culprit->ends, culprit->ended, culprit->ended, {0, 0}}};
+    uint32_t contact = map_get(&self->contacts_by_pair, pair_of(wait->track, wait->culprit));
+    for (int i = 0; i < 2 && contact < self->contacts.count; i++)
+        sides[i].since = self->contacts.items[contact].moments[i ^ (wait->track > wait->culprit)];
+    find_common_collective(self, sides);
+    wait->own_since_ticks = sides[0].since.ticks;
+    wait->culprit_since_ticks = sides[1].since.ticks;
+    wait->culprit_waited_ticks = culprit->waited_ticks - sides[1].since.waited_ticks;
+}
+
+HOT void note_contact(struct forward *self, uint64_t pair, uint64_t ticks) {
+    uint32_t index = map_get(&self->contacts_by_pair, pair);
+    if (index >= self->contacts.count) {
+        index = (uint32_t)self->contacts.count;
+        must_succeed(index != NONE && VECTOR_RESERVE(&self->contacts, 1) &&
+                     map_put(&self->contacts_by_pair, pair, index));
+        self->contacts.count++;
+    }
+    self->contacts.items[index] = (struct contact){
+        {{ticks, self->tracks[pair >> 32].waited_ticks}, {ticks, self->tracks[(uint32_t)pair].waited_ticks}}};
+}
+
+HOT uint32_t place_of(const struct piece *piece, uint32_t track) {
+    return track == NONE ? NONE : piece->place_of_track[track];
+}
+
+struct grouped_wait {
+    struct wait wait;
+    uint32_t track;
+};
+
+/* Waits that end together all count as over before any is looked at, and none is another's last contact. */
+HOT void order_group(struct forward *self, const struct grouped_wait *group, size_t count) {
+    for (const struct grouped_wait *item = group; item < group + count; item++) {
+        struct ordered_wait *wait = STREAM_ADD(self->ordered, struct ordered_wait);
+        *wait = (struct ordered_wait){item->wait.begin_ticks, item->wait.end_ticks, item->wait.selected_ticks,
+                                      .track = item->track, place_of(self->piece, item->wait.culprit)};
+        if (wait->culprit != NONE)
+            find_intervals(self, wait,
+                           item->wait.ends_before - self->piece->tracks.items[item->track].from.rows[COLLECTIVE_ENDS]);
+    }
+    /* The end of a blocking collective comes later, and takes no memory per pair. */
+    for (const struct grouped_wait *item = group; item < group + count; item++)
+        if (place_of(self->piece, item->wait.culprit) != NONE && !item->wait.is_collective)
+            note_contact(self, pair_of(item->track, place_of(self->piece, item->wait.culprit)), item->wait.end_ticks);
+}
+
+HOT bool read_wait(struct forward_track *track) {
+    const struct wait *next = READ_NEXT(&track->waits, struct wait);
+    if (next)
+        track->next = *next;
+    return next;
+}
+
+static struct slice order_waits(const struct piece *piece) {
+    struct replay *replay = piece->waiting->replay;
+    struct forward self = {piece, must_allocate(piece->tracks.count, sizeof *self.tracks),
+                           .passed = {must_allocate(replay->sequence_count, sizeof(struct passed)),
+                                      must_allocate(replay->sequence_count, sizeof(struct passed))},
+                           .ordered = stream_new(&replay->store, sizeof(struct ordered_wait))};
+    struct heap queue = {0};
+    for (size_t i = 0; i < piece->tracks.count; i++) {
+        const struct piece_track *own = &piece->tracks.items[i];
+        self.tracks[i] = (struct forward_track){{.slice = own->slices[WAITS]},
+                                                {.slice = own->slices[COLLECTIVE_ENDS]},
+                                                .waited_ticks = own->from.waited_ticks};
+        if (read_wait(&self.tracks[i]))
+            heap_push(&queue, (struct heap_item){self.tracks[i].next.end_ticks, .whole = i});
+    }
+    VECTOR(struct grouped_wait) group = {0};
+    while (queue.count > 0) {
+        group.count = 0;
+        for (uint64_t end_ticks = queue.items[0].key; queue.count > 0 && queue.items[0].key == end_ticks;) {
+            uint32_t place = (uint32_t)queue.items[0].whole;
+            struct forward_track *track = &self.tracks[place];
+            *MUST_ADD(&group) = (struct grouped_wait){track->next, place};
+            track->waited_ticks += end_ticks - track->next.begin_ticks;
+            if (read_wait(track))
+                heap_replace_first(&queue, (struct heap_item){track->next.end_ticks, .whole = place});
+            else
+                heap_pop(&queue);
+        }
+        order_group(&self, group.items, group.count);
+    }
+    for (size_t i = 0; i < piece->tracks.count; i++) {
+        reader_close(&self.tracks[i].waits);
+        reader_close(&self.tracks[i].ends);
+    }
+    map_free(&self.contacts_by_pair);
+    void *all[] = {group.items, queue.items, self.contacts.items, self.passed[0], self.passed[1], self.tracks};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
+    return stream_finish(self.ordered);
+}
+
+/* So many of a track's segments in the piece end at that time. */
+struct boundary {
+    uint64_t count, ticks;
+};
+
+struct backward_track {
+    struct reader segments;
+    struct boundary at;   /* the one that was sought last */
+    double rate;          /* of what is passed on to its waits */
+    struct heap expiries; /* parts of the rate, by the complement of their times */
+    uint32_t rank;
+    uint32_t place_in_group; /* or NONE */
+    struct reader far_segments, checkpoints;
+};
+
+/* A track's busy time in an interval, by call path. */
+struct tally {
+    uint32_t track;
+    struct span interval;
+    uint64_t *ticks;
+    uint32_t *paths; /* those with time */
+    size_t count;
+};
+
+struct backward {
+    struct piece *piece;
+    const struct replay *replay;
+    struct backward_track *tracks;
+    VECTOR(struct ordered_wait) group; /* the waits that end at one time. A track has at most one among them */
+    struct tally own, culprit;
+    VECTOR(uint32_t) givers; /* for each wait of the group, how many others of it are still to pass something on */
+    VECTOR(double) costs;
+    double unexplained_ticks;
+    /* Of the critical path. */
+    uint32_t walker;
+    uint64_t walker_ticks;
+    struct stream *spans;
+};
+
+HOT struct segment segment_at(struct reader *segments, uint64_t index) {
+    return *READ_AT(segments, struct segment, index);
+}
+
+/* The end of the last segment that begins before that time. It is quick for a time near the last one. */
+HOT struct boundary seek(struct backward_track *track, uint64_t ticks) {
+    struct boundary at = track->at;
+    for (uint64_t length;
+         at.count > 0 && at.ticks - (length = segment_ticks(segment_at(&track->segments, at.count - 1))) >= ticks;)
+        at = (struct boundary){at.count - 1, at.ticks - length};
+    while (at.ticks < ticks && at.count < track->segments.slice.count)
+        at = (struct boundary){at.count + 1, at.ticks + segment_ticks(segment_at(&track->segments, at.count))};
+    return track->at = at;
+}
+
+HOT void tally_add(struct tally *tally, uint32_t path, uint64_t ticks) {
+    tally->paths[tally->count] = path;
+    tally->count += (tally->ticks[path] == 0) & (ticks > 0);
+    tally->ticks[path] += ticks;
+}
+
+/* Adds the segments before the boundary, back to the start of the interval but not beyond the first `floor`. */
+HOT struct boundary tally_back(struct tally *whole, struct reader *segments, struct boundary at, uint64_t floor) {
+    struct tally tally = *whole;
+    while (at.count > floor && at.ticks > tally.interval.from_ticks) {
+        const struct segment *segment = READ_AT(segments, struct segment, at.count - 1);
+        for (uint64_t left = earlier(at.count - floor, at.count - segments->first);
+             left > 0 && at.ticks > tally.interval.from_ticks; left--, segment--, at.count--) {
+            uint64_t end_ticks = earlier(at.ticks, tally.interval.to_ticks);
+            at.ticks -= segment_ticks(*segment);
+            uint64_t ticks = end_ticks - later(at.ticks, tally.interval.from_ticks);
+            tally_add(&tally, segment->tag >> SEGMENT_FLAG_BITS,
+                      (segment->tag & HISTORY_ACTIVITY) == HISTORY_WAIT ? 0 : ticks);
+        }
+    }
+    whole->count = tally.count;
+    return at;
+}
+
+/* The boundary is that of a checkpoint. Adds all from the first one in the interval up to it, and gives that one. */
+static struct boundary skip_checkpoints(struct tally *tally, struct backward_track *track, const struct position *from,
+                                        struct boundary at) {
+    uint64_t rows = from->context_count + 1;
+    uint64_t period = checkpoint_segments(from->context_count);
+    uint64_t last = (from->rows[SEGMENTS] + at.count) / period - 1 - from->rows[CHECKPOINTS] / rows;
+    uint64_t first = last;
+    for (uint64_t step = 1, grows = true; step > 0; step = grows ? 2 * step : step / 2) {
+        if (step <= first && READ_AT(&track->checkpoints, struct checkpoint_row, (first - step) * rows)->ticks >=
+                                 tally->interval.from_ticks)
+            first -= step;
+        else
+            grows = false;
+    }
+    if (first == last)
+        return at;
+    struct reader earlier_rows = {.slice = track->checkpoints.slice};
+    at = (struct boundary){at.count - (last - first) * period,
+                           READ_AT(&earlier_rows, struct checkpoint_row, first * rows)->ticks};
+    for (uint64_t i = 1; i < rows; i++) {
+        const struct checkpoint_row *row = READ_AT(&track->checkpoints, struct checkpoint_row, last * rows + i);
+        tally_add(tally, (uint32_t)row->path,
+                  row->ticks - READ_AT(&earlier_rows, struct checkpoint_row, first * rows + i)->ticks);
+    }
+    reader_close(&earlier_rows);
+    return at;
+}
+
+/* The members of a collective all ask for the same interval of its last arrival. */
+static void take_tally(struct backward *self, struct tally *tally, uint32_t place, struct span interval) {
+    if (tally->track == place && tally->interval.from_ticks == interval.from_ticks &&
+        tally->interval.to_ticks == interval.to_ticks)
+        return;
+    while (tally->count > 0)
+        tally->ticks[tally->paths[--tally->count]] = 0;
+    tally->track = place;
+    tally->interval = interval;
+    if (interval.from_ticks >= interval.to_ticks)
+        return;
+    struct backward_track *track = &self->tracks[place];
+    const struct position *from = &self->piece->tracks.items[place].from;
+    struct boundary at = seek(track, interval.to_ticks);
+    /* Most intervals are too short for checkpoints to help. */
+    uint64_t period = checkpoint_segments(from->context_count);
+    at = tally_back(tally, &track->segments, at, at.count - earlier(at.count, period / 2));
+    if (at.count == 0 || at.ticks <= interval.from_ticks)
+        return;
+    at = tally_back(tally, &track->segments, at,
+                    at.count - earlier(at.count, (from->rows[SEGMENTS] + at.count) % period));
+    if (at.count > 0 && at.ticks > interval.from_ticks)
+        tally_back(tally, &track->far_segments, skip_checkpoints(tally, track, from, at), 0);
+}
+
+HOT void expire(struct backward_track *track, uint64_t now_ticks) {
+    while (track->expiries.count > 0 && ~track->expiries.items[0].key >= now_ticks)
+        track->rate -= heap_pop(&track->expiries).real;
+    /* Rounding must not outlive the parts. */
+    if (track->expiries.count == 0 || track->rate < 0)
+        track->rate = 0;
+}
+
+HOT double cost_of(struct backward *self, const struct ordered_wait *wait) {
+    struct backward_track *track = &self->tracks[wait->track];
+    expire(track, wait->end_ticks);
+    return (double)wait->selected_ticks + track->rate * (double)(wait->end_ticks - wait->begin_ticks);
+}
+
+HOT uint64_t excess_of(const struct backward *self, uint32_t path) {
+    return self->culprit.ticks[path] - earlier(self->own.ticks[path], self->culprit.ticks[path]);
+}
+
+/* Gives the rate that it passed on. */
+static double blame(struct backward *self, const struct ordered_wait *wait, double cost_ticks) {
+    if (cost_ticks == 0)
+        return 0;
+    uint64_t whole_ticks = 0;
+    if (wait->culprit != NONE) {
+        take_tally(self, &self->own, wait->track, (struct span){wait->own_since_ticks, wait->begin_ticks});
+        take_tally(self, &self->culprit, wait->culprit, (struct span){wait->culprit_since_ticks, wait->end_ticks});
+        whole_ticks = wait->culprit_waited_ticks;
+        for (size_t i = 0; i < self->culprit.count; i++)
+            whole_ticks += excess_of(self, self->culprit.paths[i]);
+    }
+    if (whole_ticks == 0) {
+        self->unexplained_ticks += cost_ticks;
+        return 0;
+    }
+    double rate = cost_ticks / (double)whole_ticks;
+    struct backward_track *culprit = &self->tracks[wait->culprit];
+    for (size_t i = 0; i < self->culprit.count; i++) {
+        uint32_t path = self->culprit.paths[i];
+        if (excess_of(self, path) > 0)
+            figure_of(&self->piece->figures, culprit->rank, FIGURE_COST, path)->cost_ticks +=
+                rate * (double)excess_of(self, path);
+    }
+    if (wait->culprit_waited_ticks > 0) {
+        expire(culprit, wait->end_ticks);
+        heap_push(&culprit->expiries, (struct heap_item){~wait->culprit_since_ticks, .real = rate});
+        culprit->rate += rate;
+    }
+    return rate;
+}
+
+/* The wait of the same group that this one passes something on to, or NONE. */
+static uint32_t taker_of(const struct backward *self, size_t index) {
+    const struct ordered_wait *wait = &self->group.items[index];
+    return wait->culprit != NONE && wait->culprit_since_ticks < wait->end_ticks
+               ? self->tracks[wait->culprit].place_in_group
+               : NONE;
+}
+
+/* Waits that end at one time may form chains, which are followed from their far ends. What is left over then waits in a
+ * circle, which only clocks that disagree can cause. What goes round it has no cause. */
+static void blame_group(struct backward *self) {
+    const struct ordered_wait *group = self->group.items;
+    size_t count = self->group.count;
+    must_succeed(VECTOR_RESERVE(&self->givers, count) && VECTOR_RESERVE(&self->costs, count));
+    uint32_t *givers = self->givers.items;
+    for (size_t i = 0; i < count; i++)
+        givers[i] = 0;
+    for (size_t i = 0; i < count; i++)
+        if (taker_of(self, i) != NONE)
+            givers[taker_of(self, i)]++;
+    for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t at = i; at != NONE && givers[at] == 0;) {
+            blame(self, &group[at], cost_of(self, &group[at]));
+            givers[at] = NONE;
+            if ((at = taker_of(self, at)) != NONE)
+                givers[at]--;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        self->costs.items[i] = givers[i] != NONE ? cost_of(self, &group[i]) : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (givers[i] == NONE)
+            continue;
+        const struct ordered_wait *next = &group[taker_of(self, i)];
+        double rate = blame(self, &group[i], self->costs.items[i]);
+        self->unexplained_ticks += rate * (double)(next->end_ticks - next->begin_ticks);
+    }
+}
+
+/* The critical path stays on its track, back to that time. */
+static void walk_back(struct backward *self, uint64_t until_ticks) {
+    struct backward_track *track = &self->tracks[self->walker];
+    struct span window = self->replay->scope.windows[track->rank];
+    struct span counted = {span_clamp(window, until_ticks), span_clamp(window, self->walker_ticks)};
+    self->walker_ticks = until_ticks;
+    if (counted.from_ticks >= counted.to_ticks)
+        return;
+    if (self->spans)
+        *STREAM_ADD(self->spans, struct critical_span) =
+            (struct critical_span){counted, self->piece->tracks.items[self->walker].track};
+    for (struct boundary at = seek(track, counted.to_ticks); at.count > 0 && at.ticks > counted.from_ticks;) {
+        struct segment segment = segment_at(&track->segments, --at.count);
+        at.ticks -= segment_ticks(segment);
+        if (segment.tag & HISTORY_IN_STAGE)
+            figure_of(&self->piece->figures, track->rank, FIGURE_CRITICAL, segment.tag >> SEGMENT_FLAG_BITS)->ticks +=
+                span_overlap(counted, at.ticks, at.ticks + segment_ticks(segment));
+    }
+}
+
+/* Before its first record, a thread other than the main one had yet to be started by that. */
+static void leave_young_thread(struct backward *self, uint64_t ticks) {
+    uint32_t track = self->piece->tracks.items[self->walker].track;
+    uint64_t first_ticks = self->replay->tracks[track].first_ticks;
+    uint32_t main = first_ticks < ticks ? NONE : main_track_of(self->replay, self->tracks[self->walker].rank);
+    if (main == NONE || main == track)
+        return;
+    walk_back(self, earlier(first_ticks, self->walker_ticks));
+    self->walker = self->piece->place_of_track[main];
+}
+
+/* At the end of a wait, the critical path moves to the track that ended it. */
+static void follow_group(struct backward *self) {
+    uint64_t end_ticks = self->group.items[0].end_ticks;
+    while (self->walker != NONE && end_ticks <= self->walker_ticks) {
+        leave_young_thread(self, end_ticks);
+        uint32_t place = self->tracks[self->walker].place_in_group;
+        if (place == NONE || self->group.items[place].culprit == NONE)
+            return;
+        walk_back(self, end_ticks);
+        /* Each wait is followed once, in case clocks that disagree make a circle. */
+        self->tracks[self->walker].place_in_group = NONE;
+        self->walker = self->group.items[place].culprit;
+    }
+}
+
+/* At the last record of the run, or else on the track that all waited for at the next cut. */
+static void start_walk(struct backward *self) {
+    const struct piece *piece = self->piece;
+    uint32_t last = piece->to ? piece->to->track : NONE;
+    self->walker_ticks = piece->to ? piece->to->ticks : 0;
+    for (size_t rank = piece->waiting->ranks.first; !piece->to && rank < piece->waiting->ranks.end; rank++) {
+        uint32_t track = main_track_of(self->replay, rank);
+        if (track != NONE &&
+            arrives_after(self->replay, self->replay->tracks[track].last_ticks, track, self->walker_ticks, last)) {
+            last = track;
+            self->walker_ticks = self->replay->tracks[track].last_ticks;
+        }
+    }
+    self->walker = place_of(piece, last);
+}
+
+static void sweep_backward(struct backward *self, struct slice ordered) {
+    struct reader waits = {.slice = ordered};
+    for (uint64_t left = ordered.count; left > 0;) {
+        uint64_t end_ticks = READ_AT(&waits, struct ordered_wait, left - 1)->end_ticks;
+        for (const struct ordered_wait *wait;
+             left > 0 && (wait = READ_AT(&waits, struct ordered_wait, left - 1))->end_ticks == end_ticks; left--) {
+            self->tracks[wait->track].place_in_group = (uint32_t)self->group.count;
+            *MUST_ADD(&self->group) = *wait;
+        }
+        if (self->group.count == 1)
+            blame(self, self->group.items, cost_of(self, self->group.items));
+        else
+            blame_group(self);
+        follow_group(self);
+        while (self->group.count > 0)
+            self->tracks[self->group.items[--self->group.count].track].place_in_group = NONE;
+    }
+    reader_close(&waits);
+}
+
+static struct tally tally_new(size_t path_count) {
+    return (struct tally){.track = NONE,
+                          .ticks = must_allocate(path_count, sizeof(uint64_t)),
+                          .paths = must_allocate(path_count + 1, sizeof(uint32_t))};
+}
+
+struct stream *find_causes(struct piece *piece) {
+    struct replay *replay = piece->waiting->replay;
+    size_t path_count = piece->waiting->paths->list.count;
+    struct slice ordered = order_waits(piece);
+    struct backward self = {piece,
+                            replay,
+                            must_allocate(piece->tracks.count, sizeof *self.tracks),
+                            .own = tally_new(path_count),
+                            tally_new(path_count),
+                            .spans = piece->waiting->draws ? stream_new(&replay->store, sizeof(struct critical_span))
+                                                           : NULL};
+    for (size_t i = 0; i < piece->tracks.count; i++) {
+        const struct piece_track *own = &piece->tracks.items[i];
+        self.tracks[i] = (struct backward_track){
+            {.slice = own->slices[SEGMENTS]},          {own->slices[SEGMENTS].count, own->to.ticks},
+            .rank = rank_of_track(replay, own->track), NONE,
+            {.slice = own->slices[SEGMENTS]},          {.slice = own->slices[CHECKPOINTS]}};
+    }
+    start_walk(&self);
+    sweep_backward(&self, ordered);
+    if (self.walker != NONE && !piece->from)
+        leave_young_thread(&self, 0);
+    if (self.walker != NONE)
+        walk_back(&self, piece->from ? piece->from->ticks : 0);
+    figure_of(&piece->figures, NONE, FIGURE_COST, 0)->cost_ticks = self.unexplained_ticks;
+    stream_free(ordered.stream);
+    for (struct backward_track *track = self.tracks; track < self.tracks + piece->tracks.count; track++) {
+        reader_close(&track->segments);
+        reader_close(&track->far_segments);
+        reader_close(&track->checkpoints);
+        free(track->expiries.items);
+    }
+    void *all[] = {self.tracks,        self.group.items,   self.own.ticks,    self.own.paths,
+                   self.culprit.ticks, self.culprit.paths, self.givers.items, self.costs.items};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
+    return self.spans;
+}

@@ -1,0 +1,494 @@
+/* Goes through a track's segments and dependencies together. A call waited as long as the longest of its waits, not as
+ * long as their sum. That time is charged to its contexts and, where waits are explained, marked in the history. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/passes/waits.h"
+#include "formats/base/must.h"
+
+#define HOT __attribute__((always_inline)) static inline
+
+/* Of a context of the track at hand. */
+struct meaning {
+    uint32_t context; /* among its rank's */
+    uint32_t tag;     /* of its segments in the history */
+    uint32_t stage;
+    uint64_t busy_ticks;
+};
+
+struct listed_dependency {
+    struct dependency dependency;
+    uint32_t next;
+};
+
+struct charger {
+    struct waiting *waiting;
+    struct replay *replay;
+    struct span window;
+    struct rank_waits result;
+    struct map sums_by_key;
+    const struct part *next_part, *parts_end;
+
+    /* Of the track at hand. */
+    uint32_t track;
+    struct meaning *meanings;
+    size_t context_count;
+    uint64_t now_ticks;
+    uint32_t call;
+    VECTOR(struct stretch) stretches;              /* of that call */
+    VECTOR(struct listed_dependency) dependencies; /* of the window of calls */
+
+    struct history history; /* without streams unless it is written */
+    uint64_t next_checkpoint, waited_ticks;
+    uint32_t next_cut;
+    uint64_t spoilt_cuts, ordered_stretches;
+
+    /* Times are added up by activity, and settled wherever the stage changes or a span of the scope begins or ends. */
+    uint64_t open_ticks[HISTORY_ACTIVITY + 1];
+    uint64_t edge_ticks;
+    struct span working;
+    bool is_main, is_working, is_selected;
+    uint32_t stage;
+    struct stage_times *times; /* of that stage */
+    struct stage_times unused_times;
+    struct map stage_places;
+    uint64_t compute_ticks, work_ticks, wait_ticks; /* so far: in the working span, and twice in the scope */
+    uint64_t acted_ticks;                           /* the part of the first that actions have */
+
+    uint32_t first_of_call[WINDOW_CALLS]; /* among the dependencies, or NONE */
+};
+
+static void charge(struct charger *self, uint32_t context, uint32_t pattern, uint64_t ticks) {
+    uint32_t index = map_get(&self->sums_by_key, pair_key(context, pattern));
+    if (index == NONE) {
+        must_succeed(
+            map_put(&self->sums_by_key, pair_key(context, pattern), index = (uint32_t)self->result.sums.count));
+        *MUST_ADD(&self->result.sums) = (struct wait_sum){0, context, pattern};
+    }
+    self->result.sums.items[index].ticks += ticks;
+}
+
+/* Charges that span of the call, which begins now. */
+static void charge_span(struct charger *self, uint32_t pattern, struct span span) {
+    span = (struct span){span_clamp(self->window, span.from_ticks), span_clamp(self->window, span.to_ticks)};
+    uint64_t from_ticks = self->now_ticks;
+    uint64_t to_ticks = self->now_ticks;
+    for (const struct stretch *stretch = self->stretches.items; stretch < self->stretches.items + self->stretches.count;
+         stretch++) {
+        if (!(stretch->flags & SEGMENT_OVERLAP)) {
+            from_ticks = to_ticks;
+            to_ticks += stretch->ticks;
+        }
+        uint64_t ticks = span_overlap(span, from_ticks, to_ticks);
+        if (ticks > 0)
+            charge(self, self->meanings[stretch->context].context, pattern, ticks);
+    }
+}
+
+static void load_window(struct charger *self) {
+    uint64_t calls_left = self->replay->tracks[self->track].call_count - self->call;
+    memset(self->first_of_call, 0xFF, earlier(calls_left, WINDOW_CALLS) * sizeof *self->first_of_call);
+    self->dependencies.count = 0;
+    for (uint64_t key = dependency_key(self->track, self->call) >> LINKER_BITS;
+         self->next_part < self->parts_end && self->next_part->key >> LINKER_BITS == key; self->next_part++) {
+        struct reader reader = {.slice = self->next_part->slice};
+        must_succeed(self->dependencies.count + reader.slice.count < NONE &&
+                     VECTOR_RESERVE(&self->dependencies, reader.slice.count));
+        for (const struct dependency *dependency; (dependency = READ_NEXT(&reader, struct dependency));) {
+            uint32_t *first = &self->first_of_call[dependency->call % WINDOW_CALLS];
+            self->dependencies.items[self->dependencies.count] = (struct listed_dependency){*dependency, *first};
+            *first = (uint32_t)self->dependencies.count++;
+        }
+        reader_close(&reader);
+        stream_free(reader.slice.stream);
+    }
+}
+
+static void settle(struct charger *self) {
+    const uint64_t *open = self->open_ticks;
+    if (self->is_working) {
+        self->times->elapsed_ticks += open[0] + open[1] + open[2] + open[3];
+        self->times->useful_ticks += open[ACTIVITY_COMPUTE];
+        self->compute_ticks += open[ACTIVITY_COMPUTE];
+    }
+    if (self->is_selected) {
+        self->work_ticks += open[ACTIVITY_COMPUTE] + open[ACTIVITY_COMM];
+        self->wait_ticks += open[HISTORY_WAIT];
+    }
+    memset(self->open_ticks, 0, sizeof self->open_ticks);
+}
+
+/* For the time from then on. */
+static void find_edge(struct charger *self, uint64_t ticks) {
+    const struct scope *scope = &self->replay->scope;
+    const uint64_t edges[] = {self->window.to_ticks, self->working.to_ticks, self->working.from_ticks,
+                              self->window.from_ticks};
+    self->edge_ticks = UINT64_MAX;
+    for (size_t i = 0; i < LENGTH(edges); i++)
+        self->edge_ticks = edges[i] > ticks ? edges[i] : self->edge_ticks;
+    self->is_working = span_holds(self->working, ticks);
+    self->is_selected = span_holds(self->window, ticks) && scope->ranks[rank_of_track(self->replay, self->track)] &&
+                        scope_has_stage(scope, self->stage);
+}
+
+HOT void add_action(struct charger *self, uint64_t ticks, uint32_t kind, uint32_t stage) {
+    *STREAM_ADD(self->history.streams[ACTIONS], struct action) = (struct action){ticks, .kind = kind, stage};
+}
+
+HOT void add_computing(struct charger *self, uint32_t kind) {
+    uint64_t compute_ticks = self->compute_ticks + (self->is_working ? self->open_ticks[ACTIVITY_COMPUTE] : 0);
+    add_action(self, compute_ticks - self->acted_ticks, kind, 0);
+    self->acted_ticks = compute_ticks;
+}
+
+/* NONE ends the last stage. */
+static void change_stage(struct charger *self, uint32_t stage) {
+    uint64_t real_ticks = span_clamp(self->working, self->now_ticks);
+    settle(self);
+    add_computing(self, ACTION_COMPUTE);
+    add_action(self, real_ticks, ACTION_STAGE, self->is_main ? self->stage : NONE);
+    self->ordered_stretches |= (uint64_t)1 << self->next_cut;
+    self->stage = stage;
+    find_edge(self, self->now_ticks);
+    if (stage == NONE || !self->is_main)
+        return;
+    uint32_t place = map_get(&self->stage_places, stage);
+    if (place == NONE) {
+        must_succeed(map_put(&self->stage_places, stage, place = (uint32_t)self->result.stages.count));
+        *MUST_ADD(&self->result.stages) = (struct stage_times){.stage = stage};
+    }
+    self->times = &self->result.stages.items[place];
+    self->times->instant_ticks -= real_ticks;
+}
+
+static void add_checkpoint(struct charger *self) {
+    struct stream *rows = self->history.streams[CHECKPOINTS];
+    *STREAM_ADD(rows, struct checkpoint_row) = (struct checkpoint_row){self->now_ticks, 0};
+    for (const struct meaning *meaning = self->meanings; meaning < self->meanings + self->context_count; meaning++)
+        *STREAM_ADD(rows, struct checkpoint_row) =
+            (struct checkpoint_row){meaning->busy_ticks, meaning->tag >> SEGMENT_FLAG_BITS};
+    self->next_checkpoint += checkpoint_segments(self->context_count);
+}
+
+/* `wait` is HISTORY_WAIT or 0. */
+HOT void put_segment(struct charger *self, struct meaning *meaning, struct segment segment, uint32_t wait) {
+    struct stream *segments = self->history.streams[SEGMENTS];
+    *STREAM_ADD(segments, struct segment) = segment;
+    meaning->busy_ticks += wait ? 0 : segment_ticks(segment);
+    self->now_ticks += segment_ticks(segment);
+    if (__builtin_expect(segments->count == self->next_checkpoint, 0))
+        add_checkpoint(self);
+}
+
+static void add_segment_slowly(struct charger *self, struct meaning *meaning, uint64_t ticks, uint32_t wait) {
+    uint32_t tag = meaning->tag | wait;
+    uint64_t end_ticks = self->now_ticks + ticks;
+    if (meaning->stage != self->stage)
+        change_stage(self, meaning->stage);
+    uint64_t at_ticks = self->now_ticks;
+    for (; self->edge_ticks <= end_ticks && self->edge_ticks != UINT64_MAX; find_edge(self, at_ticks)) {
+        self->open_ticks[tag & HISTORY_ACTIVITY] += self->edge_ticks - at_ticks;
+        at_ticks = self->edge_ticks;
+        settle(self);
+    }
+    self->open_ticks[tag & HISTORY_ACTIVITY] += end_ticks - at_ticks;
+    if (ticks >> 32)
+        put_segment(self, meaning, (struct segment){(uint32_t)(ticks >> 32), tag | SEGMENT_LONG}, wait);
+    put_segment(self, meaning, (struct segment){(uint32_t)ticks, tag}, wait);
+}
+
+HOT void add_segment(struct charger *self, uint32_t context, uint64_t ticks, uint32_t wait) {
+    struct meaning *meaning = &self->meanings[context];
+    if (ticks == 0)
+        return;
+    if (__builtin_expect(meaning->stage != self->stage || self->now_ticks + ticks >= self->edge_ticks || ticks >> 32,
+                         0)) {
+        add_segment_slowly(self, meaning, ticks, wait);
+        return;
+    }
+    self->open_ticks[(meaning->tag | wait) & HISTORY_ACTIVITY] += ticks;
+    put_segment(self, meaning, (struct segment){(uint32_t)ticks, meaning->tag | wait}, wait);
+}
+
+/* A stage may begin with the call. */
+HOT void enter_call(struct charger *self, uint32_t context, uint64_t ticks) {
+    if (__builtin_expect(self->meanings[context].stage != self->stage, 0) && ticks > 0)
+        change_stage(self, self->meanings[context].stage);
+    add_computing(self, ACTION_CALL);
+}
+
+static void add_position(struct charger *self, uint64_t actions, uint32_t call) {
+    struct position position = {self->now_ticks, self->waited_ticks, .call = call, (uint32_t)self->context_count};
+    for (int which = 0; which < POSITIONS; which++)
+        position.rows[which] = which == ACTIONS ? actions : self->history.streams[which]->count;
+    *STREAM_ADD(self->history.streams[POSITIONS], struct position) = position;
+}
+
+/* Adds the call's segments from now until then. They began at `begin_ticks`. */
+HOT void add_call_segments(struct charger *self, uint64_t begin_ticks, uint64_t until_ticks, uint32_t wait) {
+    for (const struct stretch *stretch = self->stretches.items; self->now_ticks < until_ticks; stretch++) {
+        begin_ticks += stretch->ticks;
+        if (begin_ticks > self->now_ticks)
+            add_segment(self, stretch->context, earlier(begin_ticks, until_ticks) - self->now_ticks, wait);
+    }
+}
+
+HOT uint64_t selected_wait_ticks(const struct charger *self) {
+    return self->wait_ticks + (self->is_selected ? self->open_ticks[HISTORY_WAIT] : 0);
+}
+
+/* `latest` is what ended its wait, if it had one. */
+HOT void write_call(struct charger *self, uint32_t first, const struct dependency *latest, uint64_t end_ticks) {
+    const struct linking *linking = self->waiting->linking;
+    struct stream **streams = self->history.streams;
+    uint64_t begin_ticks = self->now_ticks;
+    const struct stretch *stretch = self->stretches.items;
+    while (stretch->ticks == 0 && end_ticks > begin_ticks)
+        stretch++;
+    enter_call(self, stretch->context, stretch->ticks);
+    uint64_t actions = streams[ACTIONS]->count;
+    bool is_replayed = end_ticks > self->working.from_ticks && begin_ticks < self->working.to_ticks;
+    const struct dependency *collective = NULL;
+    for (uint32_t at = first; at != NONE; at = self->dependencies.items[at].next) {
+        const struct dependency *dependency = &self->dependencies.items[at].dependency;
+        if (dependency->need.track != NONE && is_replayed)
+            *STREAM_ADD(streams[ACTIONS], struct action) =
+                (struct action){span_clamp(self->working, end_ticks), .need = dependency->need};
+        collective = dependency->sequence != NONE ? dependency : collective;
+        if (__builtin_expect(dependency->ticks > end_ticks, 0) && dependency->culprit != NONE) {
+            self->spoilt_cuts |= cuts_between(linking, end_ticks, dependency->ticks);
+            self->ordered_stretches |= (uint64_t)1 << self->next_cut;
+        }
+    }
+    bool is_cut = collective && self->next_cut < linking->cut_count && collective->sequence == linking->cut_sequence &&
+                  collective->ordinal == linking->cuts[self->next_cut].ordinal;
+    if (is_cut) {
+        bool is_clean = self->dependencies.items[first].next == NONE && begin_ticks > self->working.from_ticks &&
+                        end_ticks < self->working.to_ticks;
+        self->spoilt_cuts |= (uint64_t)!is_clean << self->next_cut++;
+    }
+    if (latest) {
+        uint64_t selected_ticks = selected_wait_ticks(self);
+        add_call_segments(self, begin_ticks, earlier(latest->ticks, end_ticks), HISTORY_WAIT);
+        self->waited_ticks += self->now_ticks - begin_ticks;
+        *STREAM_ADD(streams[WAITS], struct wait) =
+            (struct wait){begin_ticks,
+                          self->now_ticks,
+                          selected_wait_ticks(self) - selected_ticks,
+                          collective != NULL,
+                          latest->culprit == self->track ? NONE : latest->culprit,
+                          (uint32_t)streams[COLLECTIVE_ENDS]->count};
+    }
+    if (is_cut)
+        add_position(self, actions, self->call + 1);
+    add_call_segments(self, begin_ticks, end_ticks, 0);
+    if (collective)
+        *STREAM_ADD(streams[COLLECTIVE_ENDS], struct collective_end) =
+            (struct collective_end){end_ticks, self->waited_ticks, collective->sequence, collective->ordinal};
+}
+
+/* Each pattern gets what its wait adds to those before it, so a late sender takes precedence over a late receiver. */
+HOT void take_call(struct charger *self, uint32_t first, uint64_t end_ticks) {
+    uint64_t until_ticks[PATTERN_COUNT];
+    unsigned patterns_seen = 0;
+    const struct dependency *latest = NULL;
+    for (uint32_t at = first; at != NONE; at = self->dependencies.items[at].next) {
+        const struct dependency *dependency = &self->dependencies.items[at].dependency;
+        uint64_t ticks = earlier(dependency->ticks, end_ticks);
+        if (ticks <= self->now_ticks || dependency->pattern == NO_PATTERN)
+            continue;
+        if (!(patterns_seen >> dependency->pattern & 1) || ticks > until_ticks[dependency->pattern])
+            until_ticks[dependency->pattern] = ticks;
+        patterns_seen |= 1U << dependency->pattern;
+        if (!latest ||
+            arrives_after(self->replay, dependency->ticks, dependency->culprit, latest->ticks, latest->culprit))
+            latest = dependency;
+    }
+    for (uint64_t from_ticks = self->now_ticks; patterns_seen != 0; patterns_seen &= patterns_seen - 1) {
+        uint32_t pattern = (uint32_t)__builtin_ctz(patterns_seen);
+        if (until_ticks[pattern] > from_ticks)
+            charge_span(self, pattern, (struct span){from_ticks, until_ticks[pattern]});
+        from_ticks = later(from_ticks, until_ticks[pattern]);
+    }
+    if (self->history.streams[SEGMENTS])
+        write_call(self, first, latest, end_ticks);
+    self->now_ticks = end_ticks;
+}
+
+HOT bool next_stretch(struct reader *segments, struct stretch *stretch) {
+    bool has_more;
+    while ((has_more = segment_read(segments, stretch)) && (stretch->flags & SEGMENT_COUNT)) {
+    }
+    return has_more;
+}
+
+static void walk_segments(struct charger *self) {
+    struct reader segments = {.slice = stream_finish(self->replay->data[self->track].segments)};
+    const bool writes = self->history.streams[SEGMENTS] != NULL;
+    struct stretch next;
+    for (bool has_more = next_stretch(&segments, &next); has_more;) {
+        if (next.flags & SEGMENT_STARTS_CALL) {
+            if (self->call % WINDOW_CALLS == 0)
+                load_window(self);
+            uint32_t first = self->first_of_call[self->call % WINDOW_CALLS];
+            if (first != NONE || next.ticks == 0) {
+                uint64_t end_ticks = self->now_ticks;
+                self->stretches.count = 0;
+                do {
+                    *MUST_ADD(&self->stretches) = next;
+                    end_ticks += next.ticks;
+                } while ((has_more = next_stretch(&segments, &next)) && !(next.flags & SEGMENT_STARTS_CALL) &&
+                         ((next.flags & SEGMENT_OVERLAP) || (self->meanings[next.context].tag & HISTORY_ACTIVITY)));
+                take_call(self, first, end_ticks);
+                self->call++;
+                continue;
+            }
+            if (writes)
+                enter_call(self, next.context, next.ticks);
+            self->call++;
+        }
+        if (writes)
+            add_segment(self, next.context, next.ticks, 0);
+        else
+            self->now_ticks += next.ticks;
+        has_more = next_stretch(&segments, &next);
+    }
+    reader_close(&segments);
+}
+
+static void begin_history(struct charger *self) {
+    static const size_t row_bytes[] = {sizeof(struct segment), sizeof(struct checkpoint_row),
+                                       sizeof(struct wait),    sizeof(struct collective_end),
+                                       sizeof(struct action),  sizeof(struct position)};
+    for (int which = 0; which < HISTORY_STREAM_COUNT; which++)
+        self->history.streams[which] = stream_new(&self->replay->store, row_bytes[which]);
+    self->next_checkpoint = checkpoint_segments(self->context_count);
+    self->waited_ticks = self->compute_ticks = self->work_ticks = self->wait_ticks = self->acted_ticks = 0;
+    self->next_cut = 0;
+    self->working = working_span(self->replay, self->track);
+    self->stage = NONE;
+    self->times = &self->unused_times;
+    find_edge(self, self->now_ticks);
+    add_position(self, 0, 0);
+}
+
+/* A track that lacks a cut is of no concern to the later pieces, unless it is linked. */
+static void end_history(struct charger *self) {
+    uint32_t cut_count = self->waiting->linking->cut_count;
+    bool is_linked = track_is_linked(&self->replay->tracks[self->track]);
+    change_stage(self, NONE);
+    if (self->is_main) {
+        add_action(self, 0, ACTION_END, 0);
+        self->result.main_work_ticks = self->work_ticks;
+        self->result.main_wait_ticks = self->wait_ticks;
+    }
+    for (; self->next_cut <= cut_count; self->next_cut++) {
+        self->spoilt_cuts |= (uint64_t)(is_linked && self->next_cut < cut_count) << self->next_cut;
+        add_position(self, self->history.streams[ACTIONS]->count, self->call);
+    }
+    for (int which = 0; which < HISTORY_STREAM_COUNT; which++)
+        stream_finish(self->history.streams[which]);
+    self->waiting->histories[self->track] = self->history;
+    self->history = (struct history){0};
+}
+
+/* What each of the rank's contexts means. */
+static struct meaning *find_meanings(const struct waiting *waiting, size_t rank, size_t *count) {
+    struct context_facts *contexts = replay_context_facts(waiting->replay, rank, count);
+    struct meaning *meanings = must_allocate(*count, sizeof *meanings);
+    for (uint32_t i = 0; i < *count; i++) {
+        const struct context_facts *context = &contexts[i];
+        bool has_path = waiting->paths && context->parent != NONE && context->sort != CONTEXT_OVERLAP;
+        uint32_t path =
+            has_path ? path_of_child(waiting, meanings[context->parent].tag >> SEGMENT_FLAG_BITS, context->region) : 0;
+        bool is_in_stage = scope_has_stage(&waiting->replay->scope, context->current_stage);
+        meanings[i] =
+            (struct meaning){i, path << SEGMENT_FLAG_BITS | context->activity | is_in_stage * HISTORY_IN_STAGE,
+                             .stage = context->current_stage};
+    }
+    free(contexts);
+    return meanings;
+}
+
+static void charge_track(struct charger *self, const struct meaning *of_rank, size_t count) {
+    struct replay *replay = self->replay;
+    struct track_facts *facts = &replay->tracks[self->track];
+    struct track_data *data = &replay->data[self->track];
+    uint32_t *numbers = replay_context_numbers(replay, self->track);
+    self->context_count = numbers ? data->numbers->count : count;
+    self->meanings = must_allocate(self->context_count, sizeof *self->meanings);
+    for (size_t i = 0; i < self->context_count; i++)
+        self->meanings[i] = of_rank[numbers ? numbers[i] : i];
+    free(numbers);
+    facts->path = of_rank[facts->context].tag >> SEGMENT_FLAG_BITS;
+    self->now_ticks = facts->first_ticks;
+    self->call = 0;
+    bool writes = self->waiting->paths && (self->is_main || track_is_linked(facts) || self->waiting->draws);
+    if (writes)
+        begin_history(self);
+    if (writes || facts->call_count > 0)
+        walk_segments(self);
+    if (writes)
+        end_history(self);
+    free(self->meanings);
+    stream_free(data->segments);
+    data->segments = NULL;
+}
+
+bool charge_rank(void *shared, size_t rank, struct error *error) {
+    (void)error;
+    struct waiting *waiting = shared;
+    struct replay *replay = waiting->replay;
+    struct parts parts = linking_take_rank(waiting->linking, (uint32_t)rank);
+    struct charger *self = must(malloc(sizeof *self));
+    memset(self, 0, offsetof(struct charger, first_of_call));
+    self->waiting = waiting;
+    self->replay = replay;
+    self->window = replay->scope.windows[rank];
+    self->next_part = parts.list.items;
+    self->parts_end = parts.list.items + parts.list.count;
+    size_t count = 0;
+    struct meaning *meanings = find_meanings(waiting, rank, &count);
+    struct share tracks = tracks_of_rank(replay, rank);
+    for (self->track = (uint32_t)tracks.first; self->track < tracks.end; self->track++) {
+        self->is_main = self->track == tracks.first;
+        if (replay->tracks[self->track].has_records)
+            charge_track(self, meanings, count);
+    }
+    for (; self->next_part < self->parts_end; self->next_part++) {
+        struct reader reader = {.slice = self->next_part->slice};
+        for (const struct wait_sum *sum; (sum = READ_NEXT(&reader, struct wait_sum));)
+            charge(self, sum->context, sum->pattern, sum->ticks);
+        reader_close(&reader);
+        stream_free(reader.slice.stream);
+    }
+    __atomic_or_fetch(&waiting->linking->spoilt_cuts, self->spoilt_cuts, __ATOMIC_RELAXED);
+    __atomic_or_fetch(&waiting->ordered_stretches, self->ordered_stretches, __ATOMIC_RELAXED);
+    struct stream *out = stream_new(&replay->store, sizeof(uint64_t));
+    WRITE_VECTOR(out, self->result.sums);
+    WRITE_VECTOR(out, self->result.stages);
+    WRITE_VALUE(out, self->result.main_work_ticks);
+    WRITE_VALUE(out, self->result.main_wait_ticks);
+    partitions_add(&waiting->results, rank, 0, stream_finish(out));
+    map_free(&self->sums_by_key);
+    map_free(&self->stage_places);
+    void *all[] = {
+        parts.list.items,         meanings, self->result.sums.items, self->result.stages.items, self->stretches.items,
+        self->dependencies.items, self};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
+    return true;
+}
+
+struct rank_waits rank_waits_read(struct slice slice) {
+    struct rank_waits result = {0};
+    struct reader in = {.slice = slice};
+    if (slice.count == 0)
+        return result;
+    READ_VECTOR(&in, result.sums);
+    READ_VECTOR(&in, result.stages);
+    READ_VALUE(&in, result.main_work_ticks);
+    READ_VALUE(&in, result.main_wait_ticks);
+    reader_close(&in);
+    return result;
+}

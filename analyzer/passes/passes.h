@@ -1,0 +1,71 @@
+/* The passes that a command may ask for besides rows and waits. Each takes part in the one read as a listener. Their
+ * `finish` is called by all processes together, and their `merge` by the leader. */
+#pragma once
+
+#include "analyzer/passes/waits.h"
+#include "analyzer/result/samples.h"
+#include "analyzer/result/steps.h"
+
+/* Adds up what the passes over waits found, by call path and rank. */
+struct explainer;
+
+/* Paths deeper than `depth`, unless that is 0, are reported as their ancestors. */
+struct explainer *explainer_new(struct waiting *waiting, uint32_t depth, struct result *result);
+
+/* For each rank in order, with its waits in its contexts. `place` is its place among the selected ranks, or NONE. */
+void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, const struct contexts *contexts,
+                        const struct rank_waits *waits);
+
+/* Then, once the result has its findings. It frees the explainer. */
+void explainer_finish(struct explainer *self);
+
+/* What the ends of an incomplete trace say: where the threads were, who is blocked on whom, and the cycles. */
+void find_hangs(const struct linking *linking, struct endings *endings);
+
+/* Counts the records of every location, also of those that are not replayed. The caller frees `by_location`. */
+struct listener count_records(const struct definitions *definitions, struct census *census);
+
+/* The same by itself. */
+void take_census(const struct trace *trace, unsigned jobs, struct census *census);
+
+/* Finds the place of each problem. What the result counts and this cannot place is unlisted, so the check never passes
+ * a trace that the summary doubts. */
+struct check;
+struct check *check_begin(struct replay *replay, struct observer *observer);
+void check_end(struct check *self, const struct findings *findings, struct problems *problems);
+
+/* The steps and snapshots that a rank marked. They count from 1, in the order of time. */
+struct marks {
+    /* A last step that nothing ended goes on to MPI_Finalize, or else to UINT64_MAX. */
+    VECTOR(struct span) steps;
+    bool last_step_is_open;
+    VECTOR(uint64_t) snapshot_ticks;
+    struct span life; /* from the rank's first record to its last */
+};
+
+/* One read through the rank's threads, for a selection that must be known before the replay. */
+struct marks marks_of_rank(const struct trace *trace, uint32_t rank);
+void marks_free(struct marks *marks);
+
+/* Cuts a selection of steps to the most that a rank has. Fails if it begins after those. */
+bool settle_steps(struct selection *selection, uint64_t most, const char *path, struct error *error);
+
+/* Splits the ranks' time by step. Its merge follows the events with the most self time. */
+struct stepping;
+struct stepping *stepping_begin(struct replay *replay);
+
+/* Without a window, the selection is settled, and must name steps that there are. With one, it takes the steps that lie
+ * wholly in that, and that are selected if any are. */
+bool stepping_finish(struct stepping *self, struct selection *selection, const struct span *window,
+                     struct error *error);
+void stepping_merge(struct stepping *self, size_t event_count, struct steps *steps);
+void stepping_free(struct stepping *self);
+
+/* Tallies the samples in the scope that lie inside the event or stage of the replay's `needs`. */
+struct sampling;
+struct sampling *sampling_begin(struct replay *replay);
+void sampling_finish(struct sampling *self);
+
+/* The samples have their query. The result gains findings. */
+void sampling_merge(struct sampling *self, struct result *result, struct samples *samples);
+void sampling_free(struct sampling *self);

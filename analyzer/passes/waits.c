@@ -1,0 +1,298 @@
+/* Numbers the call paths, cuts the histories into pieces, and runs the passes over those. */
+#include "analyzer/passes/waits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+
+void waiting_init(struct waiting *self, struct linking *linking, struct paths *paths, struct share ranks, bool draws) {
+    const struct definitions *definitions = linking->replay->definitions;
+    *self = (struct waiting){
+        linking->replay, linking,
+        .paths = paths,  draws,
+        ranks,           .histories = must_allocate(paths ? definitions->locations.count : 0, sizeof(struct history))};
+    partitions_init(&self->results, definitions->ranks.count);
+    partitions_init(&self->figures, 1);
+    partitions_init(&self->critical_spans, 1);
+    partitions_init(&self->timelines, 1);
+}
+
+struct new_path {
+    uint32_t parent, region, is_mpi;
+};
+
+/* Each process lists those of its ranks. All then add the lists in order, as one process would have found them. */
+static bool number_paths(struct waiting *self, struct error *error) {
+    const struct replay *replay = self->replay;
+    VECTOR(struct new_path) found = {0};
+    struct map known = {0};
+    struct share ranks = team_share(replay->definitions->ranks.count);
+    *MUST_ADD(&found) = (struct new_path){NONE, NONE, false};
+    for (size_t rank = ranks.first, count; rank < ranks.end && found.count <= MAX_CONTEXTS; rank++) {
+        struct context_facts *contexts = replay_context_facts(replay, rank, &count);
+        uint32_t *numbers = must_allocate(count, sizeof *numbers);
+        for (size_t i = 0; i < count; i++) {
+            if (contexts[i].parent == NONE || contexts[i].sort == CONTEXT_OVERLAP)
+                continue;
+            uint32_t parent = numbers[contexts[i].parent];
+            uint64_t key = pair_key(parent, replay->vocabulary->regions[contexts[i].region].event);
+            if ((numbers[i] = map_get(&known, key)) != NONE)
+                continue;
+            must_succeed(map_put(&known, key, numbers[i] = (uint32_t)found.count));
+            *MUST_ADD(&found) = (struct new_path){parent, contexts[i].region, contexts[i].activity != ACTIVITY_COMPUTE};
+        }
+        free(contexts);
+        free(numbers);
+    }
+    map_free(&known);
+    TEAM_JOIN_VECTORS(&found);
+    uint32_t *paths = must_allocate(found.count, sizeof *paths);
+    paths_find(self->paths, NONE, 0, "", false);
+    for (size_t i = 0, root = 0; i < found.count; i++) {
+        struct new_path path = found.items[i];
+        if (path.parent == NONE) {
+            root = i;
+            continue;
+        }
+        const struct region *region = &replay->definitions->regions.items[path.region];
+        size_t count = self->paths->list.count;
+        paths[i] = paths_find(self->paths, paths[root + path.parent], replay->vocabulary->regions[path.region].event,
+                              region->name, path.is_mpi);
+        if (paths[i] == count)
+            self->paths->list.items[count].kind = region->kind;
+    }
+    free(paths);
+    free(found.items);
+    return self->paths->list.count <= MAX_CONTEXTS ||
+           FAIL(error, "cannot analyse %s: its ranks have more than %d call paths, which is spur's limit",
+                replay->trace->path, MAX_CONTEXTS);
+}
+
+static void share_bits(uint64_t *bits) {
+    VECTOR(uint64_t) all = {0};
+    *MUST_ADD(&all) = *bits;
+    TEAM_JOIN_VECTORS(&all);
+    for (size_t i = 0; i < all.count; i++)
+        *bits |= all.items[i];
+    free(all.items);
+}
+
+static void choose_pieces(struct waiting *self) {
+    struct linking *linking = self->linking;
+    share_bits(&linking->spoilt_cuts);
+    share_bits(&self->ordered_stretches);
+    for (uint32_t cut = 0; cut <= linking->cut_count; cut++)
+        if (cut == linking->cut_count || !(linking->spoilt_cuts >> cut & 1))
+            self->piece_ends[self->piece_count++] = cut;
+    partitions_init(&self->pieces, 2 * (size_t)self->piece_count);
+    for (uint32_t cut = 0, piece = 0; cut <= linking->cut_count; piece += cut++ == self->piece_ends[piece]) {
+        struct parts chains = partitions_take(&linking->chains, cut);
+        for (const struct part *chain = chains.list.items; chain < chains.list.items + chains.list.count; chain++)
+            partitions_add(&self->pieces, 2 * piece + 1, chain->key << PIECE_KEY_SHIFT, chain->slice);
+        free(chains.list.items);
+    }
+}
+
+/* Of the first stretch between cuts that a piece has. */
+static uint32_t piece_start(const struct waiting *self, size_t piece) {
+    return piece == 0 ? 0 : self->piece_ends[piece - 1] + 1;
+}
+
+static void free_history(struct history *history) {
+    for (int which = 0; which < HISTORY_STREAM_COUNT; which++)
+        stream_free(history->streams[which]);
+    *history = (struct history){0};
+}
+
+static void deal_history(struct waiting *self, uint64_t track) {
+    struct history *history = &self->histories[track];
+    struct reader positions = {.slice = stream_finish(history->streams[POSITIONS])};
+    for (size_t piece = 0; positions.slice.count > 0 && piece < self->piece_count; piece++) {
+        uint32_t first = piece_start(self, piece);
+        uint32_t last = self->piece_ends[piece] + 1;
+        struct position from = *READ_AT(&positions, struct position, first);
+        struct position to = *READ_AT(&positions, struct position, last);
+        for (unsigned which = 0; which < POSITIONS; which++)
+            partitions_add(&self->pieces, 2 * piece + (which == ACTIONS), track << PIECE_KEY_SHIFT | which,
+                           slice_share(stream_finish(history->streams[which]), from.rows[which],
+                                       to.rows[which] - from.rows[which]));
+        for (size_t task = 2 * piece; task < 2 * piece + 2; task++)
+            partitions_add(&self->pieces, task, track << PIECE_KEY_SHIFT | POSITIONS,
+                           slice_share(positions.slice, first, last + 1 - first));
+    }
+    reader_close(&positions);
+    struct slice segments = stream_finish(history->streams[SEGMENTS]);
+    if (self->draws)
+        partitions_add(&self->timelines, 0, track, slice_share(segments, 0, segments.count));
+    free_history(history);
+}
+
+static bool deal_rank(void *shared, size_t rank, struct error *error) {
+    (void)error;
+    struct waiting *self = shared;
+    struct share tracks = tracks_of_rank(self->replay, rank);
+    for (size_t track = tracks.first; track < tracks.end; track++)
+        deal_history(self, track);
+    return true;
+}
+
+uint32_t counted_track(const struct waiting *self, size_t rank) {
+    const struct replay *replay = self->replay;
+    bool counts = replay->scope.ranks[rank] && (!self->only_mpi || replay->ranks[rank].job != NONE);
+    return counts ? main_track_of(replay, rank) : NONE;
+}
+
+static void find_start(struct waiting *self) {
+    const struct replay *replay = self->replay;
+    bool has_mpi = false;
+    for (size_t rank = 0; rank < replay->definitions->ranks.count; rank++)
+        has_mpi |= counted_track(self, rank) != NONE && replay->ranks[rank].job != NONE;
+    self->only_mpi = has_mpi;
+    self->start_ticks = UINT64_MAX;
+    for (size_t rank = 0; rank < replay->definitions->ranks.count; rank++) {
+        uint32_t track = counted_track(self, rank);
+        struct span working = track == NONE ? (struct span){0, 0} : working_span(replay, track);
+        if (working.from_ticks < working.to_ticks)
+            self->start_ticks = earlier(self->start_ticks, working.from_ticks);
+    }
+}
+
+struct figure *figures_add(struct figures *figures, uint64_t key) {
+    must_succeed(map_put(&figures->by_key, key, (uint32_t)figures->list.count));
+    struct figure *figure = MUST_ADD(&figures->list);
+    *figure = (struct figure){(uint32_t)(key >> 32), (uint8_t)(key >> 24), key & 0xFFFFFF, .ticks = 0};
+    return figure;
+}
+
+static int compare_figures(const void *left, const void *right) {
+    const struct figure *a = left;
+    const struct figure *b = right;
+    return COMPARE(pair_key(a->rank, a->kind << 24 | a->id), pair_key(b->rank, b->kind << 24 | b->id));
+}
+
+static struct piece open_piece(struct waiting *self, size_t number, const struct parts *parts) {
+    const struct linking *linking = self->linking;
+    size_t track_count = self->replay->definitions->locations.count;
+    struct piece piece = {self, number > 0 ? &linking->cuts[self->piece_ends[number - 1]] : NULL,
+                          number + 1 < self->piece_count ? &linking->cuts[self->piece_ends[number]] : NULL,
+                          .place_of_track = must_allocate(track_count, sizeof(uint32_t))};
+    memset(piece.place_of_track, 0xFF, track_count * sizeof(uint32_t));
+    struct piece_track own = {0};
+    const struct part *part = parts->list.items;
+    for (; part < parts->list.items + parts->list.count && part->key >> PIECE_KEY_SHIFT < track_count; part++) {
+        unsigned which = part->key % (1 << PIECE_KEY_SHIFT);
+        if (which < POSITIONS) {
+            own.slices[which] = part->slice;
+            continue;
+        }
+        struct reader positions = {.slice = part->slice};
+        own.track = (uint32_t)(part->key >> PIECE_KEY_SHIFT);
+        own.from = *READ_AT(&positions, struct position, 0);
+        own.to = *READ_AT(&positions, struct position, part->slice.count - 1);
+        reader_close(&positions);
+        piece.place_of_track[own.track] = (uint32_t)piece.tracks.count;
+        *MUST_ADD(&piece.tracks) = own;
+        own = (struct piece_track){0};
+    }
+    piece.chains = part;
+    piece.chain_count = (size_t)(parts->list.items + parts->list.count - part);
+    return piece;
+}
+
+/* An even task finds a piece's causes, and an odd one replays it on an instant network. */
+static void work_on_piece(struct waiting *self, size_t task, struct clocks start) {
+    struct parts parts = partitions_take(&self->pieces, task);
+    struct piece piece = open_piece(self, task / 2, &parts);
+    if (task % 2 == 0)
+        partitions_add(&self->critical_spans, 0, task, stream_finish(find_causes(&piece)));
+    else if (self->start_ticks != UINT64_MAX)
+        self->clocks[task] = replay_instantly(&piece, start);
+    parts_free(&parts);
+    struct stream *figures = stream_new(&self->replay->store, sizeof(struct figure));
+    sort_items(piece.figures.list.items, piece.figures.list.count, sizeof(struct figure), compare_figures);
+    stream_write(figures, piece.figures.list.items, piece.figures.list.count * sizeof(struct figure));
+    partitions_add(&self->figures, 0, task, stream_finish(figures));
+    map_free(&piece.figures.by_key);
+    free(piece.figures.list.items);
+    free(piece.tracks.items);
+    free(piece.place_of_track);
+}
+
+/* All tracks leave a cut with the same clocks. Most pieces then take the same time whenever they start, and so need not
+ * wait for those before them. */
+static bool needs_its_start(const struct waiting *self, size_t task) {
+    uint32_t first = piece_start(self, task / 2);
+    uint64_t later_stretches = self->ordered_stretches >> first;
+    return task % 2 == 1 && first > 0 && later_stretches << (63 - (self->piece_ends[task / 2] - first)) != 0;
+}
+
+static bool piece_task(void *shared, size_t task, struct error *error) {
+    (void)error;
+    if (!needs_its_start(shared, task))
+        work_on_piece(shared, task, (struct clocks){0, 0});
+    return true;
+}
+
+static void replay_in_order(struct waiting *self) {
+    struct share own = team_share(self->pieces.count);
+    struct clocks now = {0, 0};
+    team_fill(self->clocks, sizeof *self->clocks, own);
+    for (size_t task = 1; task < self->pieces.count; task += 2) {
+        if (needs_its_start(self, task)) {
+            bool is_own = task >= own.first && task < own.end;
+            if (is_own)
+                work_on_piece(self, task, now);
+            team_fill(self->clocks, sizeof *self->clocks, (struct share){task, task + is_own});
+            now = (struct clocks){0, 0};
+        }
+        now = (struct clocks){now.run_ticks + self->clocks[task].run_ticks,
+                              now.stage_ticks + self->clocks[task].stage_ticks};
+    }
+}
+
+/* A task over a piece has a few blocks of each track at hand, unless all are in memory anyway. */
+static unsigned piece_jobs(const struct replay *replay) {
+    size_t each_bytes = 4 * replay->store.block_bytes * replay->definitions->locations.count;
+    size_t affordable = later(replay->store.budget_bytes / 2 / each_bytes, 1);
+    return replay->store.descriptor < 0 ? replay->jobs : (unsigned)earlier(replay->jobs, affordable);
+}
+
+static bool explain(struct waiting *self, struct error *error) {
+    struct replay *replay = self->replay;
+    replay_share_tracks(replay);
+    choose_pieces(self);
+    find_start(self);
+    if (!team_run((struct work){self->results.count, self, deal_rank, NULL, "cutting the run"}, replay->jobs,
+                  &replay->store, error))
+        return false;
+    partitions_exchange(&self->pieces, &replay->store);
+    if (!team_run((struct work){self->pieces.count, self, piece_task, NULL, "finding causes"}, piece_jobs(replay),
+                  &replay->store, error))
+        return false;
+    replay_in_order(self);
+    partitions_gather(&self->figures, &replay->store);
+    partitions_gather(&self->critical_spans, &replay->store);
+    partitions_gather(&self->timelines, &replay->store);
+    return true;
+}
+
+bool waiting_run(struct waiting *self, struct error *error) {
+    struct replay *replay = self->replay;
+    if ((self->paths && !number_paths(self, error)) ||
+        !team_run((struct work){self->results.count, self, charge_rank, NULL, "finding waits"}, replay->jobs,
+                  &replay->store, error) ||
+        (self->paths && !explain(self, error)))
+        return false;
+    partitions_gather(&self->results, &replay->store);
+    return true;
+}
+
+void waiting_free(struct waiting *self) {
+    for (size_t track = 0; self->paths && track < self->replay->definitions->locations.count; track++)
+        free_history(&self->histories[track]);
+    free(self->histories);
+    struct partitions *all[] = {&self->results, &self->pieces, &self->figures, &self->critical_spans, &self->timelines};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        partitions_free(all[i]);
+}

@@ -1,0 +1,191 @@
+/* The passes over dependencies. The first charges each rank's waits to its contexts. To explain them, it also writes
+ * each track's history, and the others go through the histories of all tracks, a piece of the run at a time (link.h).
+ */
+#pragma once
+
+#include "analyzer/link/link.h"
+
+/* A history's segments have a call path in the place of the context, and these flags. */
+enum {
+    HISTORY_ACTIVITY = 3, /* a mask for an `enum activity`, or for this: */
+    HISTORY_WAIT = 3,
+    HISTORY_IN_STAGE = 1 << 2, /* of the scope */
+};
+
+/* One call's wait. */
+struct wait {
+    uint64_t begin_ticks, end_ticks;
+    uint64_t selected_ticks : 63; /* its part in the scope */
+    bool is_collective : 1;       /* a blocking one */
+    uint32_t culprit;             /* the track that ended it, or NONE */
+    uint32_t ends_before;         /* how many of the track's blocking collectives lie before the call */
+};
+
+/* The end of a blocking collective. */
+struct collective_end {
+    uint64_t ticks;
+    uint64_t waited_ticks; /* all that the track had waited by then */
+    uint32_t sequence, ordinal;
+};
+
+/* What a track does on an instant network: it computes for so many ticks, and then enters its next call or not; or it
+ * leaves `stage`, which may be NONE, at that real time; or it ends. Otherwise its call goes on until the need is met,
+ * but not beyond the time at which it really ended. */
+enum { ACTION_END = NONE - 3, ACTION_STAGE, ACTION_COMPUTE, ACTION_CALL };
+
+struct action {
+    uint64_t ticks;
+    union {
+        struct need need;
+        struct {
+            uint32_t kind, stage;
+        };
+    };
+};
+
+/* After every so many segments, a history has a row with the time, and then one for each context with its path and its
+ * busy time so far. With these, summing a long interval costs no more than summing a short one. */
+struct checkpoint_row {
+    uint64_t ticks, path;
+};
+
+enum history_stream { SEGMENTS, CHECKPOINTS, WAITS, COLLECTIVE_ENDS, ACTIONS, POSITIONS, HISTORY_STREAM_COUNT };
+
+/* Where a history is at its start, at each cut, and at its end. */
+struct position {
+    uint64_t ticks, waited_ticks;
+    uint64_t rows[POSITIONS]; /* of each other stream */
+    uint32_t call, context_count;
+};
+
+struct history {
+    struct stream *streams[HISTORY_STREAM_COUNT];
+};
+
+/* Of the POP model. */
+struct stage_times {
+    uint64_t stage, elapsed_ticks, useful_ticks;
+    uint64_t instant_ticks; /* less the times at which the stage is left on an instant network, which come later */
+};
+
+/* What the first pass finds for a rank. */
+struct rank_waits {
+    VECTOR(struct wait_sum) sums;
+    VECTOR(struct stage_times) stages;         /* of its main thread */
+    uint64_t main_work_ticks, main_wait_ticks; /* in the scope. Start-up, shutdown and I/O are neither */
+};
+
+/* What the passes over pieces find. */
+enum figure_kind { FIGURE_COST, FIGURE_CRITICAL, FIGURE_STAGE_LEFT, FIGURE_END };
+
+struct figure {
+    uint32_t rank;              /* NONE for the cost that has no cause */
+    uint32_t kind : 8, id : 24; /* a path, or a stage */
+    union {
+        uint64_t ticks;
+        double cost_ticks;
+    };
+};
+
+/* All zeroes is empty. */
+struct figures {
+    VECTOR(struct figure) list;
+    struct map by_key;
+};
+
+struct figure *figures_add(struct figures *figures, uint64_t key);
+
+static inline struct figure *figure_of(struct figures *figures, uint32_t rank, enum figure_kind kind, uint32_t id) {
+    uint64_t key = pair_key(rank, (uint32_t)kind << 24 | id);
+    uint32_t index = map_get(&figures->by_key, key);
+    return index != NONE ? &figures->list.items[index] : figures_add(figures, key);
+}
+
+/* The instant network has two clocks. One is for the whole run. The other is put back to the real time whenever a track
+ * changes its stage, so that no stage gains or loses by what the network did in another. */
+struct clocks {
+    uint64_t run_ticks, stage_ticks;
+};
+
+struct waiting {
+    struct replay *replay;
+    struct linking *linking;
+    struct partitions results; /* by rank. See rank_waits_read */
+
+    /* The rest is only where waits are explained. */
+    struct paths *paths;
+    bool draws;
+    /* The ranks of the critical path, and of the means that causes are held to: the job's, unless only helpers are
+     * selected. */
+    struct share ranks;
+    struct history *histories; /* by track */
+    /* A bit for each stretch between cuts in which the instant network depends on the time at which it starts. */
+    uint64_t ordered_stretches;
+    uint32_t piece_count;
+    uint32_t piece_ends[MOST_CUTS + 1]; /* the cut that ends each, or the number of cuts */
+    struct partitions pieces;           /* two for each: one for causes, one for the instant network */
+    struct clocks clocks[2 * (MOST_CUTS + 1)];
+    uint64_t start_ticks; /* of the ranks' work, or UINT64_MAX if none does any */
+    bool only_mpi;        /* beside an MPI job, other processes do not count in the efficiencies */
+    /* These go to the leader. */
+    struct partitions figures;        /* one partition, with a part for each task that is sorted by rank */
+    struct partitions critical_spans; /* one partition, with a part for each piece that goes back in time */
+    struct partitions timelines;      /* one partition, with each track's segments */
+};
+
+/* With `paths`, which it fills, waits are explained. With `draws`, the leader gets the last two partitions too. */
+void waiting_init(struct waiting *self, struct linking *linking, struct paths *paths, struct share ranks, bool draws);
+
+/* Together. The leader then has the results and the figures. */
+bool waiting_run(struct waiting *self, struct error *error);
+void waiting_free(struct waiting *self);
+
+struct rank_waits rank_waits_read(struct slice slice);
+
+/* The path of a context, from that of its parent. */
+static inline uint32_t path_of_child(const struct waiting *self, uint32_t parent_path, uint32_t region) {
+    return map_get(&self->paths->by_key, pair_key(parent_path, self->replay->vocabulary->regions[region].event));
+}
+
+/* From the end of MPI_Init to the start of MPI_Finalize, cut to the window. */
+static inline struct span working_span(const struct replay *replay, uint32_t track) {
+    struct span window = replay->scope.windows[rank_of_track(replay, track)];
+    struct span working = replay->tracks[track].working;
+    return (struct span){span_clamp(window, working.from_ticks), span_clamp(window, working.to_ticks)};
+}
+
+/* The main thread of a rank that counts in the efficiencies; else NONE. */
+uint32_t counted_track(const struct waiting *self, size_t rank);
+
+/* The rest is for the passes. */
+
+bool charge_rank(void *waiting, size_t rank, struct error *error);
+
+static inline uint64_t checkpoint_segments(uint64_t context_count) {
+    return later(256, 8 * context_count);
+}
+
+/* One track's history within a piece. */
+struct piece_track {
+    uint32_t track;
+    struct slice slices[POSITIONS];
+    struct position from, to;
+};
+
+struct piece {
+    struct waiting *waiting;
+    const struct time_cut *from, *to; /* NULL at the ends of the run */
+    VECTOR(struct piece_track) tracks;
+    uint32_t *place_of_track;  /* NONE for one without a history */
+    const struct part *chains; /* by their numbers, which are their keys' high bits */
+    size_t chain_count;
+    struct figures figures;
+};
+
+enum { PIECE_KEY_SHIFT = 3 };
+
+/* Adds the costs of causes and the critical path. Gives the latter's spans, if they are drawn. */
+struct stream *find_causes(struct piece *piece);
+
+/* Every track starts with those clocks, but in the first piece. Gives those of the last to arrive at the next cut. */
+struct clocks replay_instantly(struct piece *piece, struct clocks start);

@@ -1,0 +1,909 @@
+/* Enter and leave. An instance may end while later ones are open: those go on in the contexts that their new places
+ * give them, so the tree holds nested fragments while each instance keeps its own begin and end. */
+#include "analyzer/replay/track.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/must.h"
+
+#define HOT __attribute__((always_inline)) static inline
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
+/* An event that has outlived one around it so often is a task that runs beside others. Of those that are open, the
+ * call path has only the latest. */
+enum { OVERLAPS_OF_A_TASK = 4 };
+
+enum { CACHED_CHILDREN = 128 };
+
+struct frame {
+    uint32_t context; /* of its caller, if the path leaves it out */
+    uint32_t home;    /* the context in which it began, and is counted */
+    uint32_t region;
+    bool began_in_window;
+    bool is_special;      /* a stage, a task, or the event that `needs` names */
+    uint16_t recursion;   /* of a task */
+    uint64_t begin_ticks; /* cut to the window */
+    double begin_flops;
+    double peak_bytes; /* allocated by the thread */
+};
+
+struct open_stage {
+    uint32_t stage;
+    uint64_t exclusive_ticks; /* while it was the innermost */
+    double exclusive_flops;
+};
+
+struct track {
+    struct replay *replay;
+    const struct vocabulary *vocabulary;
+    struct track_result *result;
+    struct track_facts *facts;
+    struct cursor *cursor;
+    bool has_begun, has_ended, is_cut, failed;
+    struct error error;
+
+    VECTOR(struct frame) frames; /* the first is the thread itself */
+    uint32_t context;
+    struct span window;
+    uint64_t real_ticks; /* of the last Enter or Leave */
+    uint64_t now_ticks;  /* that, cut to the window. Time up to here is counted */
+    uint64_t last_ticks; /* of the last record */
+    struct child {
+        uint64_t key;
+        uint32_t context;
+    } children[CACHED_CHILDREN]; /* that are not special */
+
+    struct map overlap_counts; /* by event */
+    VECTOR(uint32_t) overlaps; /* the contexts of CONTEXT_OVERLAP that count now */
+    bool has_tasks;            /* among the frames */
+
+    VECTOR(struct open_stage) stages; /* the first is the thread itself */
+    uint64_t stage_since_ticks;
+    double stage_since_flops;
+    size_t inside_count;
+    struct reader main_changes;
+    uint32_t followed_stage;
+
+    double flops, allocated_bytes;
+    double *totals; /* of its counters; NULL before the first */
+    uint64_t petsc_since_ticks;
+    bool is_in_petsc_log, has_allocations;
+
+    struct stream *segments; /* NULL if none are needed */
+    bool keeps_all_segments;
+    uint32_t segment_flags;
+    uint64_t logged_ticks; /* the end of the last segment */
+
+    struct operations *operations;
+    struct mpi_thread thread;
+    bool is_thread, infers_polls;
+    bool is_in_call, call_has_records, was_polling;
+    VECTOR(struct mpi_entry) entries; /* of the call that it is in, which comes first */
+    struct record polls;              /* from a POLLS record until the end of the instance that it announces */
+};
+
+HOT struct context *context_at(const struct track *self, uint32_t index) {
+    return &self->result->contexts.list.items[index];
+}
+
+HOT struct frame *top_frame(const struct track *self) {
+    return &self->frames.items[self->frames.count - 1];
+}
+
+static const char *name_of(const struct track *self, uint32_t region) {
+    return self->replay->definitions->regions.items[region].name;
+}
+
+static const struct region_meaning *meaning_of(const struct track *self, uint32_t region) {
+    return &self->vocabulary->regions[region];
+}
+
+static void note(struct track *self, enum finding_kind kind, uint64_t count, const char *example, uint64_t ticks) {
+    struct track_result *result = self->result;
+    struct note *known = result->notes.items;
+    while (known < result->notes.items + result->notes.count && known->kind != kind)
+        known++;
+    if (known < result->notes.items + result->notes.count)
+        known->count += count;
+    else if (count > 0)
+        *MUST_ADD(&result->notes) = (struct note){ticks, count, kind, .example = example ? must_copy(example) : NULL};
+}
+
+static void note_unbalanced(struct track *self, enum finding_kind kind, uint32_t region, uint64_t ticks) {
+    note(self, kind, 1, name_of(self, region), self->real_ticks);
+    for (size_t i = 0; i < self->replay->listeners.count; i++) {
+        const struct listener *listener = &self->replay->listeners.items[i];
+        if (listener->see_unbalanced)
+            listener->see_unbalanced(listener->self, self->thread.track, kind, ticks, region);
+    }
+}
+
+/* After a failure it gives a context that exists, so that the record at hand can be finished. */
+static uint32_t find_context(struct track *self, enum context_sort sort, uint32_t parent, uint32_t region,
+                             uint32_t stage) {
+    struct contexts *contexts = &self->result->contexts;
+    const struct context *caller = parent == NONE ? NULL : context_at(self, parent);
+    if (!self->replay->needs.paths && caller && caller->outermost && caller->activity == ACTIVITY_COMPUTE)
+        parent = caller->parent;
+    size_t count = contexts->list.count;
+    uint32_t found = contexts_find(contexts, self->vocabulary, sort, parent, region, stage);
+    if (found == count)
+        context_at(self, found)->first_ticks = self->real_ticks;
+    if (found != NONE)
+        return found;
+    self->failed = !FAIL(&self->error, "it has more than %d call paths, which is spur's limit", MAX_CONTEXTS);
+    return 0;
+}
+
+HOT void advance(struct track *self, uint64_t time_ticks) {
+    uint64_t now_ticks = span_clamp(self->window, time_ticks);
+    context_at(self, self->context)->self_ticks += now_ticks - self->now_ticks;
+    for (size_t i = 0; RARELY(i < self->overlaps.count); i++)
+        context_at(self, self->overlaps.items[i])->self_ticks += now_ticks - self->now_ticks;
+    self->now_ticks = now_ticks;
+    self->real_ticks = time_ticks;
+}
+
+HOT void log_segment(struct track *self, uint32_t context, uint32_t flags, uint64_t end_ticks) {
+    if (end_ticks > self->logged_ticks)
+        self->facts->fingerprint = (self->facts->fingerprint + end_ticks) * 0x9E3779B97F4A7C15U;
+    else if (!flags)
+        return;
+    segment_add(self->segments, end_ticks - self->logged_ticks, context << SEGMENT_FLAG_BITS | flags);
+    self->logged_ticks = end_ticks;
+}
+
+/* Up to that time, it has been in its current context. */
+static void log_current(struct track *self, uint64_t end_ticks) {
+    bool overlaps = self->is_in_call && end_ticks > self->logged_ticks;
+    log_segment(self, self->context, self->segment_flags, end_ticks);
+    for (size_t i = 0; overlaps && i < self->overlaps.count; i++)
+        segment_add(self->segments, 0, self->overlaps.items[i] << SEGMENT_FLAG_BITS | SEGMENT_OVERLAP);
+    self->segment_flags = 0;
+}
+
+static void log_count(struct track *self, uint32_t context, uint64_t count) {
+    segment_add(self->segments, count, context << SEGMENT_FLAG_BITS | SEGMENT_COUNT);
+}
+
+static void pass_entry(struct track *self, const struct mpi_entry *entry) {
+    if (self->operations) {
+        operations_add(self->operations, &self->thread, entry);
+        return;
+    }
+    if (!self->result->entries)
+        self->result->entries = stream_new(&self->replay->store, sizeof *entry);
+    *STREAM_ADD(self->result->entries, struct mpi_entry) = *entry;
+}
+
+static void note_init_or_finalize(struct track *self, const struct mpi_call *call) {
+    struct track_facts *facts = self->facts;
+    if (call->role == CALL_FINALIZE) {
+        facts->working.to_ticks = earlier(facts->working.to_ticks, call->call.begin_ticks);
+    } else if (call->role == CALL_INIT && !facts->has_init) {
+        facts->has_init = true;
+        facts->init_begin_ticks = call->call.begin_ticks;
+        facts->working.from_ticks = call->call.end_ticks;
+    }
+}
+
+HOT void infer_poll(const struct track *self, struct mpi_call *call, bool has_records) {
+    call->is_poll = self->infers_polls && !has_records && (call->role == CALL_TEST || call->role == CALL_IPROBE);
+    call->is_in_doubt = call->is_poll && call->role == CALL_IPROBE;
+}
+
+static void begin_call(struct track *self, uint8_t role) {
+    if (self->segments && !self->keeps_all_segments)
+        log_segment(self, 0, 0, self->real_ticks);
+    uint32_t number = (uint32_t)self->facts->call_count;
+    self->facts->call_count += self->segments != NULL;
+    self->is_in_call = true;
+    self->call_has_records = false;
+    self->segment_flags = SEGMENT_STARTS_CALL;
+    struct mpi_entry *entry = memset(MUST_ADD(&self->entries), 0, sizeof *entry);
+    entry->is_call = true;
+    entry->call = (struct mpi_call){{self->real_ticks, 0, self->thread.track, {number}},
+                                    number,
+                                    OPERATION_HAS_CALL | OPERATION_HAS_SEGMENTS,
+                                    .role = role};
+}
+
+static void end_call(struct track *self) {
+    struct mpi_call *call = &self->entries.items[0].call;
+    call->call.end_ticks = self->real_ticks;
+    infer_poll(self, call, self->call_has_records);
+    if (self->polls.calls > 0) {
+        call->is_poll = true;
+        call->is_in_doubt = false;
+    }
+    note_init_or_finalize(self, call);
+    self->entries.items[self->entries.count - 1].ends_call = true;
+    for (size_t i = 0; i < self->entries.count; i++)
+        pass_entry(self, &self->entries.items[i]);
+    self->was_polling = call->is_poll;
+    self->entries.count = 0;
+    self->is_in_call = false;
+}
+
+static bool is_task(const struct track *self, uint32_t region) {
+    uint32_t count = map_get(&self->overlap_counts, meaning_of(self, region)->event);
+    return count != NONE && count >= OVERLAPS_OF_A_TASK;
+}
+
+static void find_overlaps(struct track *self) {
+    uint32_t activity = context_at(self, self->context)->activity;
+    uint32_t stage = context_at(self, self->context)->current_stage;
+    self->overlaps.count = 0;
+    for (const struct frame *frame = self->frames.items + 1; self->has_tasks && frame <= top_frame(self); frame++) {
+        if (frame->context != frame[-1].context || frame->recursion != 1)
+            continue;
+        uint32_t overlap = find_context(self, CONTEXT_OVERLAP, frame->home, activity, stage);
+        *MUST_ADD(&self->overlaps) = overlap;
+    }
+}
+
+static void switch_slowly(struct track *self, uint32_t next) {
+    bool in_mpi = self->is_thread && context_at(self, next)->activity != ACTIVITY_COMPUTE;
+    if (self->keeps_all_segments || (self->segments && self->is_in_call))
+        log_current(self, self->real_ticks);
+    if (self->is_in_call && !in_mpi)
+        end_call(self);
+    else if (!self->is_in_call && in_mpi)
+        begin_call(self, context_at(self, next)->role);
+    self->context = next;
+    if (self->has_tasks || self->overlaps.count > 0)
+        find_overlaps(self);
+}
+
+HOT void switch_context(struct track *self, uint32_t next) {
+    bool in_mpi = context_at(self, next)->activity != ACTIVITY_COMPUTE;
+    if (RARELY(in_mpi || self->is_in_call || self->has_tasks || self->overlaps.count > 0))
+        switch_slowly(self, next);
+    else if (self->keeps_all_segments)
+        log_segment(self, self->context, 0, self->real_ticks);
+    if (!in_mpi)
+        self->polls.calls = 0;
+    self->context = next;
+}
+
+/* It goes to the current context, and to those that overlap it. */
+static void add_extra(struct track *self, uint32_t extra, double increase) {
+    for (size_t i = 0; i <= self->overlaps.count; i++) {
+        struct context *context = context_at(self, i == 0 ? self->context : self->overlaps.items[i - 1]);
+        *(extra == NONE ? &context->flops : context_extra(context, self->vocabulary->extras, extra)) += increase;
+    }
+}
+
+/* Gives the current stage its time in PETSc's window so far. */
+static void settle_petsc_time(struct track *self) {
+    if (self->is_in_petsc_log)
+        add_extra(self, self->vocabulary->extras->of_known[KNOWN_PETSC_LOG],
+                  (double)(self->now_ticks - self->petsc_since_ticks) /
+                      (double)self->replay->definitions->ticks_per_second);
+    self->petsc_since_ticks = self->now_ticks;
+}
+
+/* Before a stage is pushed or popped. */
+static void settle_stage(struct track *self) {
+    struct open_stage *innermost = &self->stages.items[self->stages.count - 1];
+    innermost->exclusive_ticks += self->now_ticks - self->stage_since_ticks;
+    innermost->exclusive_flops += self->flops - self->stage_since_flops;
+    self->stage_since_ticks = self->now_ticks;
+    self->stage_since_flops = self->flops;
+    settle_petsc_time(self);
+}
+
+static bool is_watched(const struct track *self, const struct region_meaning *meaning) {
+    const struct needs *needs = &self->replay->needs;
+    return meaning->event == needs->event || (meaning->stage != NONE && meaning->stage == needs->stage);
+}
+
+static void log_change(struct track *self) {
+    struct stream *changes = self->replay->data[self->thread.track].changes;
+    if (changes && !self->has_ended)
+        *STREAM_ADD(changes, struct stage_change) = (struct stage_change){
+            self->real_ticks, self->stages.items[self->stages.count - 1].stage, self->inside_count > 0};
+}
+
+HOT void push_frame(struct track *self, uint32_t context, uint32_t region, bool is_special) {
+    struct frame *frame = MUST_ADD(&self->frames);
+    frame->context = frame->home = context;
+    frame->region = region;
+    frame->began_in_window = span_holds(self->window, self->real_ticks);
+    frame->is_special = is_special;
+    frame->recursion = 0;
+    frame->begin_ticks = self->now_ticks;
+    frame->begin_flops = self->flops;
+    frame->peak_bytes = self->allocated_bytes;
+}
+
+/* Gives the frames from `depth` up the contexts of their present places. With `has_new_task`, that is the latest. */
+static void place_frames(struct track *self, size_t depth, bool has_new_task) {
+    size_t latest_task = 0;
+    for (size_t i = 1; (self->has_tasks || has_new_task) && i < self->frames.count; i++)
+        latest_task = self->frames.items[i].recursion > 0 ? i : latest_task;
+    depth = latest_task > 0 ? 1 : depth;
+    self->has_tasks = latest_task > 0 || has_new_task;
+    for (; depth < self->frames.count; depth++) {
+        struct frame *frame = &self->frames.items[depth];
+        frame->context = frame->recursion > 0 && (depth < latest_task || has_new_task)
+                             ? frame[-1].context
+                             : find_context(self, frame->recursion > 1 ? CONTEXT_INNER : CONTEXT_PLAIN,
+                                            frame[-1].context, frame->region, context_at(self, frame->home)->stage);
+    }
+}
+
+/* How many instances of that row of the table are open below that depth. */
+static uint16_t open_count(const struct track *self, size_t depth, uint32_t event, uint32_t stage) {
+    uint16_t count = 0;
+    for (const struct frame *frame = self->frames.items + 1; frame < self->frames.items + depth; frame++)
+        count += meaning_of(self, frame->region)->event == event && context_at(self, frame->home)->stage == stage;
+    return count;
+}
+
+HOT struct child *cached_child(struct track *self, uint32_t region) {
+    return &self->children[(region + 11 * self->context) % CACHED_CHILDREN];
+}
+
+HOT uint64_t child_key(const struct track *self, uint32_t region) {
+    return pair_key(self->context + 1, region);
+}
+
+static void enter_slowly(struct track *self, uint32_t region) {
+    const struct region_meaning *meaning = meaning_of(self, region);
+    if (self->frames.count > MAX_DEPTH) {
+        self->failed = !FAIL(&self->error,
+                             "more than %d events are open at once, the last of them \"%.200s\". Look for a "
+                             "begin in a loop that has no end",
+                             MAX_DEPTH, name_of(self, region));
+        return;
+    }
+    uint32_t stage = context_at(self, self->context)->current_stage;
+    uint16_t recursion = is_task(self, region) ? open_count(self, self->frames.count, meaning->event, stage) + 1 : 0;
+    if (recursion > 0)
+        place_frames(self, self->frames.count, true);
+    if (meaning->stage != NONE) {
+        settle_stage(self);
+        *MUST_ADD(&self->stages) = (struct open_stage){.stage = meaning->stage};
+    }
+    uint32_t context =
+        find_context(self, recursion > 1 ? CONTEXT_INNER : CONTEXT_PLAIN, top_frame(self)->context, region, stage);
+    context_at(self, context)->recursion = (uint16_t)later(context_at(self, context)->recursion, recursion);
+    bool changes = meaning->stage != NONE || is_watched(self, meaning);
+    if (!changes && recursion == 0)
+        *cached_child(self, region) = (struct child){child_key(self, region), context};
+    push_frame(self, context, region, changes || recursion > 0);
+    top_frame(self)->recursion = recursion;
+    self->inside_count += is_watched(self, meaning);
+    if (changes)
+        log_change(self);
+    switch_context(self, context);
+}
+
+HOT void enter(struct track *self, uint32_t region) {
+    uint64_t count = self->is_in_call || self->polls.calls == 0 ? 1 : self->polls.calls;
+    const struct child *child = cached_child(self, region);
+    if (RARELY(child->key != child_key(self, region) || self->frames.count > MAX_DEPTH)) {
+        enter_slowly(self, region);
+    } else {
+        push_frame(self, child->context, region, false);
+        switch_context(self, child->context);
+    }
+    if (RARELY(self->replay->needs.counts) && self->segments)
+        log_count(self, self->context, count);
+}
+
+/* Of a fold that the window cuts, as many calls count as its share of the time, and they are taken to be alike. */
+static void count_polls(struct track *self, struct context *home, uint64_t ticks, struct instant began) {
+    struct record *polls = &self->polls;
+    uint64_t all_ticks = self->is_in_call ? self->real_ticks - self->entries.items[0].call.call.begin_ticks : ticks;
+    uint64_t calls = polls->calls;
+    uint128 squared_ticks = polls->squared_ticks;
+    if (ticks < all_ticks) {
+        calls = later((uint64_t)((uint128)calls * ticks / all_ticks), 1);
+        squared_ticks = (uint128)ticks * ticks / calls;
+    }
+    home->calls += calls;
+    home->whole.ticks += ticks;
+    home->whole.squared_ticks += squared_ticks;
+    spread_add_fold(&home->whole.spread, polls->shortest_ticks, polls->longest_ticks, began);
+    polls->calls = 1;
+}
+
+/* An instance counts if it began in the window, or has time in it. */
+HOT bool is_in_window(const struct track *self, const struct frame *frame) {
+    return frame->began_in_window || self->now_ticks > frame->begin_ticks;
+}
+
+/* A frame's peak is of the time in which it was the innermost, and of the frames that have ended inside it. */
+static void count_peak(struct track *self, struct frame *frame) {
+    double peak_bytes = self->allocated_bytes;
+    for (const struct frame *inner = frame; inner <= top_frame(self); inner++)
+        peak_bytes = fmax(peak_bytes, inner->peak_bytes);
+    if (frame > self->frames.items)
+        frame[-1].peak_bytes = fmax(frame[-1].peak_bytes, frame->peak_bytes);
+    if (!is_in_window(self, frame) || peak_bytes == self->allocated_bytes)
+        return;
+    const struct extras *extras = self->vocabulary->extras;
+    double *most = context_extra(context_at(self, frame->home), extras, extras->of_known[KNOWN_MALLOC_PEAK]);
+    *most = fmax(*most, peak_bytes - self->allocated_bytes);
+}
+
+/* False if it is not one instance in the window. */
+HOT bool count_instance(struct track *self, struct frame *frame) {
+    struct context *home = context_at(self, frame->home);
+    uint64_t ticks = self->now_ticks - frame->begin_ticks;
+    struct instant began = {frame->begin_ticks, self->thread.track};
+    if (RARELY(self->has_allocations))
+        count_peak(self, frame);
+    if (!is_in_window(self, frame))
+        return false;
+    if (RARELY(self->polls.calls > 1)) {
+        count_polls(self, home, ticks, began);
+        return false;
+    }
+    home->calls++;
+    if (RARELY(self->real_ticks > self->now_ticks) && frame > self->frames.items)
+        home->unfinished += self->replay->scope.ends_at_snapshot;
+    moments_add(&home->whole, ticks, self->flops - frame->begin_flops, began);
+    return true;
+}
+
+static void pop_stage(struct track *self, const struct frame *frame, bool is_counted) {
+    struct open_stage *open = &self->stages.items[self->stages.count - 1];
+    while (open->stage != meaning_of(self, frame->region)->stage)
+        open--;
+    struct moments *exclusive = context_at(self, frame->home)->exclusive;
+    if (is_counted && exclusive)
+        moments_add(exclusive, open->exclusive_ticks, open->exclusive_flops,
+                    (struct instant){frame->begin_ticks, self->thread.track});
+    memmove(open, open + 1, (size_t)(self->stages.items + --self->stages.count - open) * sizeof *open);
+}
+
+/* The frames from `depth` up have outlived an event around them. */
+static void count_overlaps(struct track *self, size_t depth) {
+    bool has_new_tasks = false;
+    for (; depth < self->frames.count; depth++) {
+        const struct frame *frame = &self->frames.items[depth];
+        const struct region_meaning *meaning = meaning_of(self, frame->region);
+        if (frame->recursion > 0 || meaning->stage != NONE || meaning->activity != ACTIVITY_COMPUTE)
+            continue;
+        uint32_t count = map_get(&self->overlap_counts, meaning->event);
+        count = count == NONE ? 1 : count + 1;
+        must_succeed(map_put(&self->overlap_counts, meaning->event, count));
+        has_new_tasks |= count == OVERLAPS_OF_A_TASK;
+    }
+    if (!has_new_tasks)
+        return;
+    memset(self->children, 0, sizeof self->children);
+    self->has_tasks = true;
+    for (depth = 1; depth < self->frames.count; depth++) {
+        struct frame *frame = &self->frames.items[depth];
+        if (frame->recursion > 0 || !is_task(self, frame->region))
+            continue;
+        frame->is_special = true;
+        frame->recursion = context_at(self, frame->home)->recursion;
+    }
+}
+
+static void close_frame(struct track *self, size_t depth) {
+    struct frame *frame = &self->frames.items[depth];
+    const struct region_meaning *meaning = meaning_of(self, frame->region);
+    if (meaning->stage != NONE)
+        settle_stage(self);
+    bool is_counted = count_instance(self, frame);
+    if (meaning->stage != NONE)
+        pop_stage(self, frame, is_counted);
+    self->inside_count -= is_watched(self, meaning);
+    if (meaning->stage != NONE || is_watched(self, meaning))
+        log_change(self);
+    memmove(frame, frame + 1, (--self->frames.count - depth) * sizeof *frame);
+    if (meaning->stage == NONE)
+        count_overlaps(self, depth);
+    place_frames(self, depth, false);
+    switch_context(self, top_frame(self)->context);
+}
+
+/* It ends the innermost instance of its name. */
+static void leave_slowly(struct track *self, uint32_t region) {
+    uint32_t event = meaning_of(self, region)->event;
+    size_t depth = self->frames.count - 1;
+    while (depth > 0 && meaning_of(self, self->frames.items[depth].region)->event != event)
+        depth--;
+    if (depth > 0)
+        close_frame(self, depth);
+    else
+        note_unbalanced(self, FINDING_NEVER_ENTERED, region, self->real_ticks);
+}
+
+HOT void leave(struct track *self, uint32_t region) {
+    struct frame *frame = top_frame(self);
+    if (RARELY(frame->region != region || frame->is_special)) {
+        leave_slowly(self, region);
+        return;
+    }
+    count_instance(self, frame);
+    self->frames.count--;
+    switch_context(self, frame[-1].context);
+}
+
+/* Those within one of their own are not outermost, even where that one was throttled too and so has no frame. */
+static void count_throttled(struct track *self, const struct record *record) {
+    if (meaning_of(self, record->region)->stage != NONE)
+        return;
+    bool is_counted = span_holds(self->window, record->time_ticks);
+    if (!is_counted && !self->replay->needs.counts)
+        return;
+    uint32_t stage = context_at(self, self->context)->current_stage;
+    uint32_t index = find_context(self, CONTEXT_PLAIN, self->context, record->region, stage);
+    if (record->code && context_at(self, index)->outermost)
+        index = find_context(self, CONTEXT_PLAIN, index, record->region, stage);
+    if (self->replay->needs.counts && self->segments) {
+        uint64_t fingerprint = self->facts->fingerprint;
+        log_current(self, record->time_ticks);
+        self->facts->fingerprint = fingerprint;
+        log_count(self, index, record->calls);
+    }
+    if (!is_counted)
+        return;
+    context_at(self, index)->calls += record->calls;
+    context_at(self, index)->throttled += record->calls;
+    note(self, FINDING_THROTTLED, record->calls, name_of(self, record->region), record->time_ticks);
+}
+
+static void count_counter(struct track *self, const struct record *record) {
+    const struct counter_meaning *meaning = &self->vocabulary->counters[record->counter];
+    if (meaning->total == NONE || !isfinite(record->value))
+        return;
+    if (meaning->known == KNOWN_MALLOC_PEAK) {
+        top_frame(self)->peak_bytes = fmax(top_frame(self)->peak_bytes, self->allocated_bytes + record->value);
+        return;
+    }
+    if (!self->totals)
+        self->totals = must_allocate(self->vocabulary->total_count, sizeof *self->totals);
+    double increase = meaning->is_total ? record->value - self->totals[meaning->total] : record->value;
+    self->totals[meaning->total] = record->value;
+    /* Another tool's total that falls was reset, and says nothing of the work done. */
+    if (increase == 0 || (increase < 0 && !meaning->may_fall))
+        return;
+    if (meaning->known == KNOWN_MALLOC_SPACE) {
+        self->allocated_bytes += increase;
+        top_frame(self)->peak_bytes = fmax(top_frame(self)->peak_bytes, self->allocated_bytes);
+    }
+    self->result->has_counts |= meaning->known < KNOWN_MEM_INCREASE || meaning->known > KNOWN_MALLOC_PEAK;
+    if (!span_holds(self->window, record->time_ticks))
+        return;
+    self->flops += meaning->extra == NONE ? increase : 0;
+    add_extra(self, meaning->extra, increase);
+}
+
+static void count_setting(struct track *self, const struct record *record) {
+    enum known_counter what = self->vocabulary->counters[record->counter].known;
+    bool is_counted = span_holds(self->window, record->time_ticks);
+    advance(self, record->time_ticks);
+    if (what == KNOWN_PETSC_LOG) {
+        settle_petsc_time(self);
+        self->result->has_petsc = true;
+        self->is_in_petsc_log = record->value != 0;
+        return;
+    }
+    self->result->step_count += what == KNOWN_STEP && record->value > 0 && is_counted;
+    bool is_flag = what == KNOWN_VISIBLE || what == KNOWN_ACTIVE;
+    if (record->subject != NONE && (is_flag || (what >= KNOWN_DOF0 && what <= KNOWN_ERROR7 && is_counted)))
+        settings_put(&self->result->settings,
+                     (struct setting){what, record->subject,
+                                      is_flag ? NONE : context_at(self, self->context)->current_stage, record->value,
+                                      record->time_ticks});
+}
+
+static void note_outcome(struct track *self, const struct record *record) {
+    struct outcome *outcome = &self->result->outcome;
+    if (record->kind == RECORD_PROGRAM_END)
+        *outcome = (struct outcome){OUTCOME_EXITED, record->exit_status != EXIT_STATUS_UNKNOWN, record->exit_status};
+    else if (record->code == CUT_KILLED)
+        *outcome =
+            (struct outcome){record->signal ? OUTCOME_SIGNAL : OUTCOME_KILLED, record->signal != 0, record->signal};
+    else if (record->code == CUT_RUNNING)
+        *outcome = (struct outcome){.kind = OUTCOME_RUNNING};
+    else
+        return;
+    self->result->outcome_ticks = record->time_ticks;
+}
+
+static void note_fault(struct track *self, const struct record *record) {
+    const char *damage = self->cursor->damage.message;
+    enum finding_kind kind = finding_of_fault(record);
+    self->is_cut |= record->kind == RECORD_CUT;
+    if (record->kind == RECORD_CUT)
+        note_outcome(self, record);
+    note(self, kind, 1, kind == FINDING_DAMAGED && damage[0] ? damage : NULL, record->time_ticks);
+}
+
+static void add_mpi_record(struct track *self, const struct record *record, bool is_awaited) {
+    self->call_has_records |= !is_awaited;
+    self->facts->has_bare_operations |= !self->is_in_call;
+    for (size_t i = 0; i <= self->overlaps.count; i++) {
+        struct mpi_entry entry = {.record = *record, i == 0 ? self->context : self->overlaps.items[i - 1]};
+        if (self->is_in_call)
+            *MUST_ADD(&self->entries) = entry;
+        else if (self->is_thread)
+            pass_entry(self, &entry);
+        else if (span_holds(self->window, record->time_ticks))
+            count_operation(context_at(self, entry.context), record);
+    }
+}
+
+static void take_other_record(struct track *self, const struct record *record) {
+    bool is_awaited = record->kind >= RECORD_AWAITS_RECV && record->kind <= RECORD_AWAITS_OTHER;
+    if (record->kind == RECORD_COUNTER)
+        count_counter(self, record);
+    else if (is_awaited || (record_kinds[record->kind].fields && !self->polls.calls))
+        add_mpi_record(self, record, is_awaited);
+    else if (record->kind == RECORD_POLLS && !self->is_in_call)
+        self->polls = *record;
+    else if (record->kind == RECORD_SETTING)
+        count_setting(self, record);
+    else if (record->kind == RECORD_THROTTLED)
+        count_throttled(self, record);
+    else if (record->kind == RECORD_FLUSH)
+        self->result->flush_ticks += record->end_ticks - record->time_ticks;
+    else if (is_fault(record))
+        note_fault(self, record);
+    else if (record->kind == RECORD_PROGRAM_END)
+        note_outcome(self, record);
+}
+
+/* Most instances hold nothing but records of messages and collectives, and need no frame. This replays those that come
+ * one after the other, and gives the first record that it leaves. */
+HOT const struct record *replay_leaves(struct track *self, const struct record *first, const struct record *end) {
+    const uint32_t track = self->thread.track;
+    struct context *outer = context_at(self, self->context);
+    uint64_t now_ticks = self->now_ticks;
+    do {
+        const struct child *child = cached_child(self, first->region);
+        const struct record *last = first + 1;
+        size_t completions = 0;
+        for (; last < end && last->kind >= RECORD_SEND && last->kind <= RECORD_ICOLLECTIVE_DONE; last++)
+            completions += last->kind != RECORD_COLLECTIVE;
+        if (last == end || last->kind != RECORD_LEAVE || last->region != first->region ||
+            child->key != child_key(self, first->region))
+            break;
+        struct context *own = context_at(self, child->context);
+        bool in_mpi = own->activity != ACTIVITY_COMPUTE;
+        if (in_mpi ? !self->operations || own->role > CALL_BLOCKING_RECEIVE : last > first + 1)
+            break;
+        uint64_t begin_ticks = first->time_ticks;
+        outer->self_ticks += begin_ticks - now_ticks;
+        now_ticks = last->time_ticks;
+        own->self_ticks += now_ticks - begin_ticks;
+        own->calls++;
+        moments_add(&own->whole, now_ticks - begin_ticks, 0, (struct instant){begin_ticks, track});
+        bool has_segments = self->keeps_all_segments || (completions > 1 && self->segments);
+        if (has_segments) {
+            log_segment(self, self->context, 0, begin_ticks);
+            if (RARELY(self->replay->needs.counts))
+                log_count(self, child->context, 1);
+            log_segment(self, child->context, in_mpi ? SEGMENT_STARTS_CALL : 0, now_ticks);
+        }
+        if (in_mpi) {
+            struct mpi_call call;
+            call.call.begin_ticks = begin_ticks;
+            call.call.end_ticks = now_ticks;
+            call.number = (uint32_t)self->facts->call_count;
+            call.call.number = has_segments ? call.number : child->context;
+            call.flags = OPERATION_HAS_CALL | (has_segments ? OPERATION_HAS_SEGMENTS : 0);
+            call.role = own->role;
+            call.never_returns = false;
+            infer_poll(self, &call, last > first + 1);
+            self->facts->call_count += has_segments;
+            self->was_polling = call.is_poll;
+            operations_add_call(self->operations, &self->thread, &call, child->context, first + 1,
+                                (size_t)(last - first - 1));
+        }
+        first = last + 1;
+    } while (first < end && first->kind == RECORD_ENTER);
+    self->now_ticks = self->real_ticks = now_ticks;
+    return first;
+}
+
+static void replay_records(struct track *self, const struct record *record, const struct record *end) {
+    bool has_leaves = !self->has_allocations && self->real_ticks >= self->window.from_ticks &&
+                      end[-1].time_ticks < self->window.to_ticks;
+    while (record < end && !self->failed) {
+        if (record->kind == RECORD_ENTER && has_leaves && !self->is_in_call && !self->polls.calls && !self->has_tasks &&
+            self->frames.count <= MAX_DEPTH && (record = replay_leaves(self, record, end)) == end)
+            break;
+        if (record->kind == RECORD_ENTER) {
+            advance(self, record->time_ticks);
+            enter(self, record->region);
+        } else if (record->kind == RECORD_LEAVE) {
+            advance(self, record->time_ticks);
+            leave(self, record->region);
+        } else {
+            take_other_record(self, record);
+        }
+        record++;
+    }
+}
+
+/* The next of the main thread's changes, or NULL. */
+static const struct stage_change *next_change(struct track *self) {
+    struct reader *changes = &self->main_changes;
+    return changes->slice.stream && changes->next < changes->slice.stream->count
+               ? READ_AT(changes, struct stage_change, changes->next)
+               : NULL;
+}
+
+static void follow_change(struct track *self, struct stage_change change) {
+    uint32_t stage = change.stage == NONE ? MAIN_STAGE : change.stage;
+    self->main_changes.next++;
+    if (stage == self->followed_stage)
+        return;
+    self->followed_stage = stage;
+    advance(self, later(change.ticks, self->real_ticks));
+    settle_petsc_time(self);
+    self->frames.items[0].context = find_context(self, CONTEXT_PLAIN, NONE, NONE, stage);
+    place_frames(self, 1, false);
+    switch_context(self, top_frame(self)->context);
+}
+
+static void find_followed_stage(struct track *self, uint64_t time_ticks) {
+    struct reader *changes = &self->main_changes;
+    for (uint64_t end = changes->slice.stream ? changes->slice.stream->count : 0; changes->next < end;) {
+        uint64_t middle = changes->next + (end - changes->next) / 2;
+        const struct stage_change *change = READ_AT(changes, struct stage_change, middle);
+        if (change->ticks > time_ticks) {
+            end = middle;
+        } else {
+            self->followed_stage = change->stage == NONE ? MAIN_STAGE : change->stage;
+            changes->next = middle + 1;
+        }
+    }
+}
+
+static void begin(struct track *self, const struct record *first) {
+    uint64_t ticks = first->time_ticks;
+    *self->facts = (struct track_facts){
+        .has_records = true, .first_ticks = ticks, .init_begin_ticks = ticks, .working = {ticks, UINT64_MAX}};
+    self->has_begun = self->result->has_records = true;
+    /* Damage before the first record gives a cut with no time. */
+    self->result->first_ticks = first->kind == RECORD_CUT ? UINT64_MAX : ticks;
+    self->real_ticks = self->logged_ticks = ticks;
+    self->now_ticks = self->stage_since_ticks = span_clamp(self->window, ticks);
+    find_followed_stage(self, ticks);
+    self->context = find_context(self, CONTEXT_PLAIN, NONE, NONE, self->followed_stage);
+    push_frame(self, self->context, NONE, true);
+    *MUST_ADD(&self->stages) = (struct open_stage){.stage = NONE};
+}
+
+/* Where the main thread changes its stage at the time of a record, that comes first. */
+static void replay_batch(struct track *self, const struct record *records, size_t count) {
+    if (!self->has_begun)
+        begin(self, records);
+    self->last_ticks = records[count - 1].time_ticks;
+    for (const struct stage_change *change; (change = next_change(self)) && change->ticks <= self->last_ticks;) {
+        size_t before = 0;
+        while (records[before].time_ticks < change->ticks)
+            before++;
+        if (before > 0)
+            replay_records(self, records, records + before);
+        follow_change(self, *change);
+        records += before;
+        count -= before;
+    }
+    replay_records(self, records, records + count);
+}
+
+struct track *track_open(struct replay *replay, uint32_t location, struct operations *operations,
+                         struct track_result *result) {
+    const struct definitions *definitions = replay->definitions;
+    const struct needs *needs = &replay->needs;
+    uint32_t rank = rank_of_track(replay, location);
+    struct share tracks = tracks_of_rank(replay, rank);
+    struct track_data *data = &replay->data[location];
+    struct track *self = must_allocate(1, sizeof *self);
+    self->replay = replay;
+    self->vocabulary = replay->vocabulary;
+    self->result = result;
+    self->is_thread = definitions->locations.items[location].kind == LOCATION_THREAD;
+    self->facts = self->is_thread ? &replay->tracks[location] : &result->device_facts;
+    self->window = replay->scope.windows[rank];
+    self->has_allocations = replay->vocabulary->extras->of_known[KNOWN_MALLOC_PEAK] != NONE;
+    self->infers_polls = !definitions_are_spurs(definitions);
+    self->operations = operations;
+    self->thread.track = location;
+    self->keeps_all_segments = self->is_thread && (needs->history || needs->counts);
+    if (self->keeps_all_segments || (self->is_thread && needs->waits))
+        self->segments = data->segments = stream_new(&replay->store, sizeof(struct segment));
+    if (self->is_thread && (needs->changes || (location == tracks.first && tracks.end > tracks.first + 1)))
+        data->changes = stream_new(&replay->store, sizeof(struct stage_change));
+    if (self->is_thread && location != tracks.first)
+        self->main_changes.slice.stream = replay->data[tracks.first].changes;
+    self->cursor = replay->trace->open_cursor(replay->trace, location);
+    return self;
+}
+
+bool track_advance(struct track *self, struct error *error) {
+    struct record records[CURSOR_BATCH];
+    while (!self->has_ended && !self->failed && store_is_sound(&self->replay->store, error)) {
+        size_t count = self->cursor->read(self->cursor, records);
+        if (count == 0 && self->cursor->is_waiting)
+            return true;
+        tell_listeners(self->replay->listeners.items, self->replay->listeners.count, self->thread.track, self->cursor,
+                       records, count);
+        if (count > 0)
+            replay_batch(self, records, count);
+        self->has_ended = count == 0;
+        if (self->facts->call_count >= MAX_CALLS)
+            self->failed = !FAIL(&self->error, "a thread has more than %u MPI calls, which is spur's limit", MAX_CALLS);
+    }
+    if (self->failed)
+        error_set(error, "cannot analyse rank %" PRIu32 " of %s: %s", rank_of_track(self->replay, self->thread.track),
+                  self->replay->trace->path, self->error.message);
+    return self->has_ended && !self->failed;
+}
+
+static void note_ending(struct track *self) {
+    struct track_facts *facts = self->facts;
+    facts->context = self->context;
+    facts->since_ticks = self->real_ticks;
+    if (self->is_in_call) {
+        struct mpi_call *call = &self->entries.items[0].call;
+        call->never_returns = true;
+        facts->state = THREAD_IN_MPI;
+        facts->since_ticks = call->call.begin_ticks;
+        facts->awaits_any = call->role == CALL_WAIT_ANY;
+    } else if (self->is_cut || self->frames.count > 1) {
+        facts->state = self->was_polling ? THREAD_POLLING : THREAD_COMPUTING;
+    } else {
+        facts->state = THREAD_ENDED;
+    }
+}
+
+static void close_frames(struct track *self) {
+    struct track_facts *facts = self->facts;
+    self->has_ended = true;
+    note_ending(self);
+    advance(self, later(self->last_ticks, self->real_ticks));
+    while (self->frames.count > 1) {
+        const struct frame *frame = top_frame(self);
+        bool is_pause = meaning_of(self, frame->region)->event == self->vocabulary->pause_event;
+        self->result->has_aborted |= meaning_of(self, frame->region)->role == CALL_ABORT;
+        if (!is_pause)
+            note_unbalanced(self, FINDING_NEVER_LEFT, frame->region, frame->begin_ticks);
+        context_at(self, frame->home)->unfinished +=
+            !is_pause && is_in_window(self, frame) && self->now_ticks == self->real_ticks;
+        close_frame(self, self->frames.count - 1);
+    }
+    self->polls.calls = 0;
+    settle_petsc_time(self);
+    count_instance(self, self->frames.items);
+    if (self->keeps_all_segments)
+        log_current(self, self->real_ticks);
+    facts->last_ticks = self->real_ticks;
+    facts->working.to_ticks = later(earlier(facts->working.to_ticks, facts->last_ticks), facts->working.from_ticks);
+    self->result->last_ticks = self->last_ticks;
+}
+
+void track_close(struct track *self) {
+    if (!self)
+        return;
+    if (self->has_begun && !self->failed)
+        close_frames(self);
+    if (self->operations)
+        operations_end(self->operations);
+    struct track_data *data = &self->replay->data[self->thread.track];
+    stream_finish(data->segments);
+    stream_finish(data->changes);
+    stream_finish(self->result->entries);
+    self->cursor->close(self->cursor);
+    reader_close(&self->main_changes);
+    map_free(&self->overlap_counts);
+    void *all[] = {self->frames.items, self->overlaps.items, self->stages.items,
+                   self->totals,       self->entries.items,  self};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
+}
