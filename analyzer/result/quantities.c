@@ -149,14 +149,16 @@ void spread_histogram(const struct spread *spread, struct histogram *histogram) 
         histogram->counts[(list[i] >> COUNT_BITS) - first] = list[i] & COUNT_MASK;
 }
 
-/* False if the count does not fit. */
+/* False if the count does not fit, or if a range, which is quicker, would take only a few words for each instance. */
 static bool count_in_list(struct spread *spread, unsigned bin, uint64_t count) {
     list_entry *list = (list_entry *)spread->bins;
     size_t room = (size_t)spread->bin_count * ENTRIES_PER_WORD;
     size_t at = 0;
     while (at < room && list[at] >> COUNT_BITS != bin && list[at])
         at++;
-    if (count + (at < room ? list[at] & COUNT_MASK : 0) > COUNT_MASK)
+    uint64_t sum = count + (at < room ? list[at] & COUNT_MASK : 0);
+    if (sum > COUNT_MASK ||
+        (sum > 2 && 8 * (sum - 2) > spread_bin(spread->longest_ticks) - spread_bin(spread->shortest_ticks)))
         return false;
     if (at == room) {
         spread->range_start = SPREAD_BINS;

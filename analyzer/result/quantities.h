@@ -147,7 +147,7 @@ struct instant {
 /* All zeroes is empty. `bins` is `bin_count` words to whoever copies it. Free it to release the spread.
  *
  * Most call paths have few instances, whose times can lie hundreds of bins apart. So the words are at first a list of
- * the bins in use, and only when one of those fills up do they become the counts of a range of bins. */
+ * the bins in use, and only with more instances do they become the counts of a range of bins. */
 struct spread {
     uint64_t *bins;
     uint16_t range_start; /* beyond all bins while they are a list */

@@ -32,9 +32,12 @@ union cell {
 
 struct sheet_block {
     uint32_t sum_count, part_count;
+    uint64_t in_use;       /* a bit for each sum before the extras that has a column */
     uint32_t rank_count;   /* 0 until all are merged */
     union cell *columns[]; /* by part and sum; NULL while all cells are 0 */
 };
+
+_Static_assert(SUM_EXTRAS <= 64, "`in_use` needs more bits");
 
 /* A real has only the low half. Beside that of a setting, this says that one rank made it. */
 #define IS_SET ((uint128)1 << 64)
@@ -43,7 +46,7 @@ static struct sums find_sums(struct sheet *sheet, const struct extras *extras, s
     uint32_t sum_count = SUM_EXTRAS + (uint32_t)extras->list.count;
     while (sheet->blocks.count <= row / BLOCK_ROWS) {
         struct sheet_block *block = must_allocate(1, sizeof *block + sizeof(union cell *) * part_count * sum_count);
-        *block = (struct sheet_block){sum_count, part_count, 0};
+        *block = (struct sheet_block){.sum_count = sum_count, .part_count = part_count};
         *MUST_ADD(&sheet->blocks) = block;
     }
     return (struct sums){sheet->blocks.items[row / BLOCK_ROWS], row % BLOCK_ROWS};
@@ -79,8 +82,10 @@ static inline union cell get_cell(struct sums sums, unsigned which, enum part pa
 
 static inline void set_cell(struct sums sums, unsigned which, enum part part, union cell cell) {
     union cell **column = column_of(sums, which, part);
-    if (__builtin_expect(!*column && cell.bits, 0))
+    if (__builtin_expect(!*column && cell.bits, 0)) {
         *column = must_allocate(BLOCK_ROWS, sizeof **column);
+        sums.block->in_use |= which < SUM_EXTRAS ? (uint64_t)1 << which : 0;
+    }
     if (*column)
         (*column)[sums.index] = cell;
 }
@@ -101,7 +106,7 @@ static uint64_t bits_of(double real) {
 }
 
 static enum unit unit_of(unsigned which) {
-    return which < SUM_INSTANCE_TICKS    ? quantities[which % QUANTITY_COUNT].unit
+    return which < SUM_INSTANCE_TICKS    ? quantities[which < SUM_IN_STAGE ? which : which - SUM_IN_STAGE].unit
            : which == SUM_INSTANCE_TICKS ? UNIT_TICKS
                                          : UNIT_REAL;
 }
@@ -134,7 +139,9 @@ static inline bool has_column(struct sums sums, unsigned which) {
     return *column_of(sums, which, LOW) || *column_of(sums, which, HIGH);
 }
 
-static void add_amount(struct sums sums, unsigned which, union amount more) {
+static inline void add_amount(struct sums sums, unsigned which, union amount more) {
+    if (more.whole == 0)
+        return;
     if (unit_of(which) == UNIT_REAL)
         sums_add_real(sums, which, more.real);
     else
@@ -142,14 +149,13 @@ static void add_amount(struct sums sums, unsigned which, union amount more) {
 }
 
 void sums_add_all(struct sums sums, const struct extras *extras, struct sums more) {
-    for (unsigned which = 0; which < more.block->sum_count; which++) {
-        if (!has_column(more, which))
-            continue;
-        if (which < SUM_EXTRAS)
-            add_amount(sums, which, sums_get(more, which));
-        else if (extras->list.items[which - SUM_EXTRAS].rule != EXTRA_SETTING)
-            sums_add_extra(sums, extras, which - SUM_EXTRAS, sums_get(more, which).real);
+    for (uint64_t left = more.block->in_use; left; left &= left - 1) {
+        unsigned which = (unsigned)__builtin_ctzll(left);
+        add_amount(sums, which, sums_get(more, which));
     }
+    for (unsigned k = 0; k < extras->list.count; k++)
+        if (has_column(more, SUM_EXTRAS + k) && extras->list.items[k].rule != EXTRA_SETTING)
+            sums_add_extra(sums, extras, k, sums_get(more, SUM_EXTRAS + k).real);
 }
 
 uint32_t rank_rows_find(struct rank_rows *rows, uint32_t parent, uint32_t key, const char *name,
