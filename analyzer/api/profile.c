@@ -1,6 +1,7 @@
 /* spur/analyze.h, as look-ups in a result's table. */
 #include <math.h>
 #include <spur/analyze.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -32,19 +32,12 @@
 
 int __real_pthread_mutex_lock(pthread_mutex_t *lock);
 
-enum kind { STREAM, FOLDER, SYMBOLS, DESCRIPTOR, MEMORY, KIND_COUNT };
-
-/* A stream in memory writes where its text is when it is closed, and its owner's stack may be gone by then. */
-struct stream_text {
-    char *text, **owners_text;
-    size_t size, *owners_size;
-};
+enum kind { FOLDER, SYMBOLS, DESCRIPTOR, MEMORY, KIND_COUNT };
 
 struct resources {
     struct attempt attempt; /* the first, so that one leads to the other */
     pthread_mutex_t lock;
     struct map held[KIND_COUNT];
-    VECTOR(struct stream_text *) texts; /* by a stream's value in its map */
 };
 
 /* The maps' own memory is no resource. */
@@ -54,10 +47,8 @@ static struct resources *current(void) {
     return is_noting ? NULL : (struct resources *)current_attempt();
 }
 
-static void release(enum kind kind, uint64_t handle, const struct stream_text *text) {
-    if (kind == STREAM)
-        (void)fclose((FILE *)handle);
-    else if (kind == FOLDER)
+static void release(enum kind kind, uint64_t handle) {
+    if (kind == FOLDER)
         closedir((DIR *)handle);
     else if (kind == SYMBOLS)
         dwfl_end((Dwfl *)handle);
@@ -65,37 +56,30 @@ static void release(enum kind kind, uint64_t handle, const struct stream_text *t
         close((int)handle);
     else
         free((void *)handle);
-    if (text)
-        free(text->text);
 }
 
-static void note(enum kind kind, uint64_t handle, struct stream_text *text) {
+static void note(enum kind kind, uint64_t handle) {
     struct resources *self = current();
     if (!self)
         return;
     __real_pthread_mutex_lock(&self->lock);
     is_noting = true;
-    bool good = VECTOR_RESERVE(&self->texts, 1) && map_put(&self->held[kind], handle, (uint32_t)self->texts.count);
-    if (good && text)
-        self->texts.items[self->texts.count++] = text;
+    bool good = map_put(&self->held[kind], handle, 0);
     is_noting = false;
     pthread_mutex_unlock(&self->lock);
     if (good)
         return;
-    release(kind, handle, text);
+    release(kind, handle);
     out_of_memory();
 }
 
-/* Gives a stream's text. */
-static struct stream_text *forget(enum kind kind, uint64_t handle) {
+static void forget(enum kind kind, uint64_t handle) {
     struct resources *self = current();
     if (!self)
-        return NULL;
+        return;
     __real_pthread_mutex_lock(&self->lock);
-    uint32_t index = map_take(&self->held[kind], handle);
-    struct stream_text *text = kind == STREAM && index != NONE ? self->texts.items[index] : NULL;
+    map_take(&self->held[kind], handle);
     pthread_mutex_unlock(&self->lock);
-    return text;
 }
 
 /* Callers that go on without what they asked for would take a shortage for damage to the trace. */
@@ -109,14 +93,14 @@ static void check(bool good) {
 static void *taken(enum kind kind, void *handle) {
     check(handle != NULL);
     if (handle)
-        note(kind, (uintptr_t)handle, NULL);
+        note(kind, (uintptr_t)handle);
     return handle;
 }
 
 static int opened(int descriptor) {
     check(descriptor >= 0);
     if (descriptor >= 0)
-        note(DESCRIPTOR, (uint64_t)descriptor, NULL);
+        note(DESCRIPTOR, (uint64_t)descriptor);
     return descriptor;
 }
 
@@ -136,7 +120,7 @@ WRAP(void *, reallocarray, void *block, size_t count, size_t size) {
     forget(MEMORY, (uintptr_t)block);
     void *moved = __real_reallocarray(block, count, size);
     if (!moved && block && count && size)
-        note(MEMORY, (uintptr_t)block, NULL);
+        note(MEMORY, (uintptr_t)block);
     return taken(MEMORY, moved);
 }
 
@@ -206,28 +190,6 @@ WRAP(int, closedir, DIR *folder) {
     return __real_closedir(folder);
 }
 
-WRAP(FILE *, open_memstream, char **text, size_t *size) {
-    if (!current())
-        return __real_open_memstream(text, size);
-    struct stream_text *own = must_allocate(1, sizeof *own);
-    *own = (struct stream_text){.owners_text = text, .owners_size = size};
-    FILE *stream = must(__real_open_memstream(&own->text, &own->size));
-    note(STREAM, (uintptr_t)stream, own);
-    return stream;
-}
-
-WRAP(int, fclose, FILE *stream) {
-    struct stream_text *own = forget(STREAM, (uintptr_t)stream);
-    int status = __real_fclose(stream);
-    if (own) {
-        struct stream_text closed = *own;
-        free(own);
-        *closed.owners_text = taken(MEMORY, must(closed.text));
-        *closed.owners_size = closed.size;
-    }
-    return status;
-}
-
 static void *allocate_for_zstd(void *unused, size_t size) {
     (void)unused;
     return malloc(size);
@@ -289,9 +251,8 @@ const char *run_or_give_back(void (*work)(void *), void *argument) {
         const struct map *held = &self.held[kind];
         for (size_t i = 0; !is_done && held->slots && i <= held->mask; i++)
             if (held->slots[i].value != NONE)
-                release(kind, held->slots[i].key, kind == STREAM ? self.texts.items[held->slots[i].value] : NULL);
+                release(kind, held->slots[i].key);
         map_free(&self.held[kind]);
     }
-    free(self.texts.items);
     return self.attempt.shortage;
 }

@@ -5,6 +5,7 @@
 
 #include "analyzer/output/documents.h"
 #include "analyzer/output/writers.h"
+#include "formats/base/must.h"
 
 enum { READABLE_LINES = 12 };
 
@@ -112,19 +113,21 @@ static void write_state(FILE *out, const struct result *result, const struct las
 static void write_last_state(FILE *out, const struct result *result, const struct last_state *state,
                              const struct shape *shape) {
     struct text_buffer line;
-    rank_list_write(text_begin(&line), &state->list);
-    fputs(state->is_main_thread ? ": " : ", not the main thread: ", line.out);
+    char *ranks = rank_list_text(&state->list);
+    fprintf(text_begin(&line), "%s%s: ", ranks, state->is_main_thread ? "" : ", not the main thread");
+    free(ranks);
     write_state(line.out, result, state);
     text_paragraph_freeing(out, "", text_end(&line));
     if (state->state == THREAD_IN_MPI && state->expectations.count == 0)
         fputs("    the trace does not say what the call waits for\n", out);
     size_t shown = shown_of(shape, state->expectations.count);
     for (const struct expectation *item = state->expectations.items; item < state->expectations.items + shown; item++) {
-        rank_list_write(text_begin(&line), &item->waiting);
-        fprintf(line.out, " wait%s for %s", item->waiting.ranks.count == 1 ? "s" : "",
-                state->awaits_any ? "(among others) " : "");
-        expectation_write(line.out, item);
-        text_paragraph_freeing(out, "    ", text_end(&line));
+        char *text = rank_list_text(&item->waiting);
+        char *what = expectation_text(item);
+        must_append(&text, " wait%s for %s%s", item->waiting.ranks.count == 1 ? "s" : "",
+                    state->awaits_any ? "(among others) " : "", what);
+        text_paragraph_freeing(out, "    ", text);
+        free(what);
     }
     write_rest(out, "    ", shown, state->expectations.count);
 }

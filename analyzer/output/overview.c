@@ -83,10 +83,9 @@ char *selection_text(const struct result *result) {
     const struct selection *selection = &result->selection;
     struct text_buffer text;
     FILE *line = text_begin(&text);
-    if (result_selects_ranks(result))
-        rank_list_write(line, &(struct rank_list){{result->rank_numbers, result->rank_count, result->rank_count}});
-    else
-        fputs("all ranks", line);
+    char *ranks = rank_list_text(&(struct rank_list){{result->rank_numbers, result->rank_count, result->rank_count}});
+    fputs(result_selects_ranks(result) ? ranks : "all ranks", line);
+    free(ranks);
     if (result_has_window(result))
         fprintf(line, ", from %g s to ", selection->from_s);
     if (result_has_window(result))

@@ -26,75 +26,73 @@ const char *awaited_kind_key(enum awaited_kind kind) {
     return keys[kind];
 }
 
-void rank_list_write(FILE *out, const struct rank_list *list) {
+char *rank_list_text(const struct rank_list *list) {
     enum { MOST_RUNS = 6 };
     const uint32_t *ranks = list->ranks.items;
     size_t count = list->ranks.count;
-    fputs(count == 1 ? "rank " : "ranks ", out);
+    char *text = must_copy(count == 1 ? "rank " : "ranks ");
     size_t at = 0;
     for (int runs = 0; at < count && runs < MOST_RUNS; runs++) {
         size_t end = at + 1;
         while (end < count && ranks[end] == ranks[end - 1] + 1)
             end++;
         end = end - at > 2 ? end : at + 1;
-        fprintf(out, "%s%" PRIu32, at == 0 ? "" : end == count ? " and " : ", ", ranks[at]);
+        must_append(&text, "%s%" PRIu32, at == 0 ? "" : end == count ? " and " : ", ", ranks[at]);
         if (end - at > 1)
-            fprintf(out, "-%" PRIu32, ranks[end - 1]);
+            must_append(&text, "-%" PRIu32, ranks[end - 1]);
         at = end;
     }
     if (at < count)
-        fprintf(out, " and %zu more", count - at);
+        must_append(&text, " and %zu more", count - at);
+    return text;
 }
 
-static void write_message(FILE *out, const struct expectation *message) {
+static char *message_text(const struct expectation *message) {
     bool is_receive = message->kind == AWAITED_RECEIVE;
-    fputs(is_receive ? "a message from " : "the receipt of a message to ", out);
-    if (message->peer == NONE)
-        fputs("any rank", out);
-    else
-        fprintf(out, "rank %" PRIu32, message->peer);
-    if (message->tag == NONE)
-        fputs(" with any tag", out);
-    else
-        fprintf(out, " with tag %" PRIu32, message->tag);
-    fprintf(out, " on %s, ", message->communicator);
-    if (is_receive)
-        fputs(message->is_lacking ? "whose send is not in the trace" : "which was sent", out);
-    else
-        fputs(message->is_lacking ? "whose receive is not in the trace" : "whose receive was posted", out);
+    char *text = must_copy(is_receive ? "a message from " : "the receipt of a message to ");
+    must_append(&text, message->peer == NONE ? "any rank" : "rank %" PRIu32, message->peer);
+    must_append(&text, message->tag == NONE ? " with any tag" : " with tag %" PRIu32, message->tag);
+    const char *send = message->is_lacking ? "whose send is not in the trace" : "which was sent";
+    const char *receive = message->is_lacking ? "whose receive is not in the trace" : "whose receive was posted";
+    must_append(&text, " on %s, %s", message->communicator, is_receive ? send : receive);
+    return text;
 }
 
-static void write_collective(FILE *out, const struct expectation *collective) {
-    if (strcmp(collective->operation, CREATION_NAME) == 0)
-        fprintf(out, "all members of %s to make this call", collective->communicator);
-    else if (collective->communicator)
-        fprintf(out, "%s%s, collective number %" PRIu64 " on %s", collective->among_neighbours ? "neighbor_" : "",
-                collective->operation, collective->number, collective->communicator);
-    else
-        fputs("all ranks to finalize", out);
-    if (!collective->is_lacking) {
-        fputs("; no member is known to be missing", out);
-        return;
-    }
-    fputs("; ", out);
-    rank_list_write(out, &collective->absent);
-    fputs(" never arrived", out);
+static void add_absent_ranks(char **text, const struct expectation *collective) {
+    char *absent = rank_list_text(&collective->absent);
+    must_append(text, "; %s never arrived", absent);
+    free(absent);
     if (collective->astray_rank == NONE)
         return;
-    fprintf(out, " (rank %" PRIu32, collective->astray_rank);
+    must_append(text, " (rank %" PRIu32, collective->astray_rank);
     if (strcmp(collective->astray_operation, CREATION_NAME) == 0)
-        fputs(" is making a communicator, window or file instead)", out);
+        must_append(text, " is making a communicator, window or file instead)");
     else if (strcmp(collective->astray_operation, collective->operation) == 0)
-        fputs(" called it with another root)", out);
+        must_append(text, " called it with another root)");
     else
-        fprintf(out, " called %s in its place)", collective->astray_operation);
+        must_append(text, " called %s in its place)", collective->astray_operation);
 }
 
-void expectation_write(FILE *out, const struct expectation *expectation) {
-    if (expectation->kind == AWAITED_OTHER)
-        fputs("something that the trace does not describe", out);
+static char *collective_text(const struct expectation *collective) {
+    char *text = NULL;
+    if (strcmp(collective->operation, CREATION_NAME) == 0)
+        text = must_format("all members of %s to make this call", collective->communicator);
+    else if (collective->communicator)
+        text = must_format("%s%s, collective number %" PRIu64 " on %s", collective->among_neighbours ? "neighbor_" : "",
+                           collective->operation, collective->number, collective->communicator);
     else
-        (expectation->kind == AWAITED_COLLECTIVE ? write_collective : write_message)(out, expectation);
+        text = must_copy("all ranks to finalize");
+    if (collective->is_lacking)
+        add_absent_ranks(&text, collective);
+    else
+        must_append(&text, "; no member is known to be missing");
+    return text;
+}
+
+char *expectation_text(const struct expectation *expectation) {
+    if (expectation->kind == AWAITED_OTHER)
+        return must_copy("something that the trace does not describe");
+    return expectation->kind == AWAITED_COLLECTIVE ? collective_text(expectation) : message_text(expectation);
 }
 
 void endings_free(struct endings *endings) {
@@ -170,37 +168,33 @@ const char *outcome_key(enum outcome_kind kind) {
     return keys[kind];
 }
 
-static void write_outcome(FILE *out, const struct shared_outcome *shared) {
+static void add_outcome(char **text, const struct shared_outcome *shared) {
     static const char *const verbs[] = {[OUTCOME_ABORTED] = "called MPI_Abort",
                                         [OUTCOME_SIGNAL] = "died of signal",
                                         [OUTCOME_EXITED] = "exited",
                                         [OUTCOME_KILLED] = "stopped without an exit",
                                         [OUTCOME_RUNNING] = "had not ended"};
     struct outcome outcome = shared->outcome;
-    rank_list_write(out, &shared->list);
-    fprintf(out, " %s", verbs[outcome.kind]);
+    char *ranks = rank_list_text(&shared->list);
+    must_append(text, "%s%s %s", *text ? "; " : "", ranks, verbs[outcome.kind]);
+    free(ranks);
     if (outcome.kind == OUTCOME_SIGNAL)
-        fprintf(out, " %" PRId64 " (%s)", outcome.number, strsignal((int)outcome.number));
+        must_append(text, " %" PRId64 " (%s)", outcome.number, strsignal((int)outcome.number));
     else if (outcome.has_number)
-        fprintf(out, "%s with status %" PRId64, outcome.kind == OUTCOME_ABORTED ? " and exited" : "", outcome.number);
+        must_append(text, "%s with status %" PRId64, outcome.kind == OUTCOME_ABORTED ? " and exited" : "",
+                    outcome.number);
 }
 
 char *outcomes_text(const struct outcomes *outcomes, bool only_causes) {
-    size_t count = 0;
-    while (count < outcomes->list.count &&
-           weight_of(outcomes->list.items[count].outcome) < (only_causes ? WEIGHT_VAGUE : WEIGHT_NONE))
-        count++;
-    if (count == 0)
-        return NULL;
     char *text = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&text, &size));
-    for (size_t i = 0; i < count && i < MOST_NAMED_OUTCOMES; i++) {
-        fputs(i ? "; " : "", out);
-        write_outcome(out, &outcomes->list.items[i]);
+    for (size_t i = 0; i < outcomes->list.count && i <= MOST_NAMED_OUTCOMES; i++) {
+        if (weight_of(outcomes->list.items[i].outcome) >= (only_causes ? WEIGHT_VAGUE : WEIGHT_NONE))
+            break;
+        if (i < MOST_NAMED_OUTCOMES)
+            add_outcome(&text, &outcomes->list.items[i]);
+        else
+            must_append(&text, "; others in other ways");
     }
-    fputs(count > MOST_NAMED_OUTCOMES ? "; others in other ways" : "", out);
-    must_succeed(fclose(out) == 0);
     return text;
 }
 

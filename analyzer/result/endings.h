@@ -1,8 +1,6 @@
 /* How each rank ended and, in an incomplete run, where its threads were and what they were waiting for. */
 #pragma once
 
-#include <stdio.h>
-
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
 
@@ -29,8 +27,8 @@ struct rank_list {
     VECTOR(uint32_t) ranks;
 };
 
-/* Writes "rank 3" or "ranks 0-2, 5 and 7", and of a long list only its start. The ranks are in order. */
-void rank_list_write(FILE *out, const struct rank_list *list);
+/* "rank 3" or "ranks 0-2, 5 and 7", and of a long list only its start. The ranks are in order. The caller frees it. */
+char *rank_list_text(const struct rank_list *list);
 
 /* One thing that some ranks in one place were waiting for. */
 struct expectation {
@@ -70,8 +68,8 @@ struct endings {
 const char *thread_state_key(enum thread_state state);
 const char *awaited_kind_key(enum awaited_kind kind);
 
-/* "a message from rank 2 with tag 7 on MPI_COMM_WORLD, whose send is not in the trace" */
-void expectation_write(FILE *out, const struct expectation *expectation);
+/* "a message from rank 2 with tag 7 on MPI_COMM_WORLD, whose send is not in the trace". The caller frees it. */
+char *expectation_text(const struct expectation *expectation);
 
 void endings_free(struct endings *endings);
 

@@ -2,8 +2,8 @@
 #include "analyzer/result/findings.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzer/result/result.h"
 #include "formats/base/must.h"
@@ -90,17 +90,17 @@ void problems_free(struct problems *problems) {
 }
 
 /* "rank 3", "ranks 0, 2 and 5", "all 8 ranks", "ranks 0, 1, 2, 3, 4 and 7 more" */
-static void write_ranks(FILE *out, const struct finding *finding, uint32_t all) {
+static void add_ranks(char **text, const struct finding *finding, uint32_t all) {
     if (finding->rank_count == all && all > 2) {
-        fprintf(out, "all %" PRIu32 " ranks", all);
+        must_append(text, "all %" PRIu32 " ranks", all);
         return;
     }
     uint32_t named = finding->rank_count < FINDING_NAMED_RANKS ? finding->rank_count : FINDING_NAMED_RANKS;
-    fputs(named == 1 ? "rank " : "ranks ", out);
+    must_append(text, named == 1 ? "rank " : "ranks ");
     for (uint32_t i = 0; i < named; i++)
-        fprintf(out, "%s%" PRIu32, i == 0 ? "" : i + 1 == finding->rank_count ? " and " : ", ", finding->ranks[i]);
+        must_append(text, "%s%" PRIu32, i == 0 ? "" : i + 1 == finding->rank_count ? " and " : ", ", finding->ranks[i]);
     if (named < finding->rank_count)
-        fprintf(out, " and %" PRIu32 " more", finding->rank_count - named);
+        must_append(text, " and %" PRIu32 " more", finding->rank_count - named);
 }
 
 /* In these texts, %r is the ranks, %n the count, %e the example in brackets and %t without, %f the outcomes, and
@@ -183,21 +183,11 @@ static const char *const texts[FINDING_COUNT] = {
         "see; in threads too short for the timer; or in threads that spur does not reach.",
 };
 
-static const char *write_choice(FILE *out, const char *at, bool one) {
-    for (bool wanted = one; *at != ')'; at++) {
-        if (*at == '|')
-            wanted = !wanted;
-        else if (wanted)
-            fputc(*at, out);
-    }
-    return at;
-}
-
-static void write_causes(FILE *out, const struct outcomes *outcomes) {
-    char *text = outcomes_text(outcomes, true);
-    if (text)
-        fprintf(out, ": %s", text);
-    free(text);
+/* Of "one|many)". Gives the place of the bracket. */
+static const char *add_choice(char **text, const char *choices, bool is_one) {
+    const char *chosen = is_one ? choices : strchr(choices, '|') + 1;
+    must_append(text, "%.*s", (int)strcspn(chosen, "|)"), chosen);
+    return strchr(chosen, ')');
 }
 
 static int compare_remarks(const void *left, const void *right) {
@@ -206,14 +196,13 @@ static int compare_remarks(const void *left, const void *right) {
     return COMPARE(pair_key(a->text, a->rank), pair_key(b->text, b->rank));
 }
 
-static void write_remark(FILE *out, const struct name *text, const struct rank_list *ranks, bool is_first) {
-    if (text->kind == REMARK_UNUSED_PATTERN) {
-        fprintf(out, "%s\"%s\"", is_first ? "" : ", ", text->bytes);
-        return;
-    }
-    fputs(is_first ? "On " : ". On ", out);
-    rank_list_write(out, ranks);
-    fprintf(out, ": %s", text->bytes);
+static void add_remark(char **text, const struct name *remark, const struct rank_list *list) {
+    char *ranks = rank_list_text(list);
+    if (remark->kind == REMARK_UNUSED_PATTERN)
+        must_append(text, "%s\"%s\"", *text ? ", " : "", remark->bytes);
+    else
+        must_append(text, "%sOn %s: %s", *text ? ". " : "", ranks, remark->bytes);
+    free(ranks);
 }
 
 /* The remarks are sorted, so each text is said once, with all its ranks. */
@@ -221,8 +210,6 @@ static void note_remarks(struct findings *findings, const struct definitions *de
                          enum remark_kind kind) {
     enum { MOST_SAID = 20 };
     char *text = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&text, &size));
     struct rank_list list = {0};
     uint64_t count = 0;
     for (const struct remark *at = remarks, *end = remarks + definitions->remarks.count; at < end; at++) {
@@ -232,12 +219,11 @@ static void note_remarks(struct findings *findings, const struct definitions *de
         if (at + 1 < end && at[1].text == at->text)
             continue;
         if (own->kind == kind && count++ < MOST_SAID)
-            write_remark(out, own, &list, count == 1);
+            add_remark(&text, own, &list);
         list.ranks.count = 0;
     }
     if (count > MOST_SAID)
-        fprintf(out, " (and %" PRIu64 " more)", count - MOST_SAID);
-    must_succeed(fclose(out) == 0);
+        must_append(&text, " (and %" PRIu64 " more)", count - MOST_SAID);
     findings_note(findings, kind == REMARK_UNSEEN_CALLS ? FINDING_UNSEEN_CALLS : FINDING_UNUSED_PATTERN, count, text);
     free(list.ranks.items);
     free(text);
@@ -259,23 +245,23 @@ void result_note_remarks(struct result *result, const struct definitions *defini
 
 char *result_warning(const struct result *result, enum finding_kind kind) {
     const struct finding *finding = &result->findings.of[kind];
+    char *causes = outcomes_text(&result->outcomes, true);
     char *text = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&text, &size));
-    for (const char *at = texts[kind]; *at; at++) {
-        if (*at != '%')
-            fputc(*at, out);
-        else if (*++at == 'r')
-            write_ranks(out, finding, result->trace_rank_count);
+    const char *rest = texts[kind];
+    for (const char *at; (at = strchr(rest, '%')); rest = at + 1) {
+        must_append(&text, "%.*s", (int)(at - rest), rest);
+        if (*++at == 'r')
+            add_ranks(&text, finding, result->trace_rank_count);
         else if (*at == 'n')
-            fprintf(out, "%" PRIu64, finding->count);
+            must_append(&text, "%" PRIu64, finding->count);
         else if (*at == '(')
-            at = write_choice(out, at + 1, finding->count == 1);
-        else if (*at == 'f')
-            write_causes(out, &result->outcomes);
-        else if (finding->example)
-            fprintf(out, *at == 't' ? "%s" : " (%s)", finding->example);
+            at = add_choice(&text, at + 1, finding->count == 1);
+        else if (*at == 'f' && causes)
+            must_append(&text, ": %s", causes);
+        else if (*at != 'f' && finding->example)
+            must_append(&text, *at == 't' ? "%s" : " (%s)", finding->example);
     }
-    must_succeed(fclose(out) == 0);
+    must_append(&text, "%s", rest);
+    free(causes);
     return text;
 }

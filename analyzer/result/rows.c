@@ -32,9 +32,9 @@ union cell {
 
 struct sheet_block {
     uint32_t sum_count, part_count;
-    uint64_t in_use;       /* a bit for each sum before the extras that has a column */
+    uint64_t in_use;       /* of one rank: a bit for each sum before the extras that has a column */
     uint32_t rank_count;   /* 0 until all are merged */
-    union cell *columns[]; /* by part and sum; NULL while all cells are 0 */
+    union cell *columns[]; /* by sum and part; NULL while all cells are 0 */
 };
 
 _Static_assert(SUM_EXTRAS <= 64, "`in_use` needs more bits");
@@ -60,8 +60,9 @@ void sheet_free(struct sheet *sheet) {
     for (size_t i = 0; i < sheet->blocks.count; i++) {
         struct sheet_block *block = sheet->blocks.items[i];
         for (size_t k = 0; k < (size_t)block->part_count * block->sum_count; k++) {
-            for (size_t row = 0; k >= (size_t)PER_RANK * block->sum_count && block->columns[k] && row < BLOCK_ROWS;
-                 row++)
+            if (!block->columns[k])
+                continue;
+            for (size_t row = 0; k % block->part_count == PER_RANK && row < BLOCK_ROWS; row++)
                 free(block->columns[k][row].per_rank);
             free(block->columns[k]);
         }
@@ -71,32 +72,39 @@ void sheet_free(struct sheet *sheet) {
     *sheet = (struct sheet){0};
 }
 
-static inline union cell **column_of(struct sums sums, unsigned which, enum part part) {
-    return &sums.block->columns[part * sums.block->sum_count + which];
+/* One sum of one row. */
+struct sum {
+    union cell **columns; /* by part */
+    uint32_t index;
+};
+
+static inline struct sum sum_at(struct sums sums, unsigned which) {
+    return (struct sum){&sums.block->columns[(size_t)which * sums.block->part_count], sums.index};
 }
 
-static inline union cell get_cell(struct sums sums, unsigned which, enum part part) {
-    const union cell *column = *column_of(sums, which, part);
-    return column ? column[sums.index] : (union cell){0};
+static inline union cell get_cell(struct sum sum, enum part part) {
+    return sum.columns[part] ? sum.columns[part][sum.index] : (union cell){0};
 }
 
-static inline void set_cell(struct sums sums, unsigned which, enum part part, union cell cell) {
-    union cell **column = column_of(sums, which, part);
-    if (__builtin_expect(!*column && cell.bits, 0)) {
-        *column = must_allocate(BLOCK_ROWS, sizeof **column);
-        sums.block->in_use |= which < SUM_EXTRAS ? (uint64_t)1 << which : 0;
-    }
-    if (*column)
-        (*column)[sums.index] = cell;
+static inline void set_cell(struct sum sum, enum part part, union cell cell) {
+    if (__builtin_expect(!sum.columns[part] && cell.bits, 0))
+        sum.columns[part] = must_allocate(BLOCK_ROWS, sizeof cell);
+    if (sum.columns[part])
+        sum.columns[part][sum.index] = cell;
 }
 
-static inline uint128 get_bits(struct sums sums, unsigned which, enum part low) {
-    return (uint128)get_cell(sums, which, low + 1).bits << 64 | get_cell(sums, which, low).bits;
+static inline uint128 get_bits(struct sum sum, enum part low) {
+    return (uint128)get_cell(sum, low + 1).bits << 64 | get_cell(sum, low).bits;
 }
 
-static inline void set_bits(struct sums sums, unsigned which, enum part low, uint128 bits) {
-    set_cell(sums, which, low, (union cell){(uint64_t)bits});
-    set_cell(sums, which, low + 1, (union cell){(uint64_t)(bits >> 64)});
+static inline void set_bits(struct sum sum, enum part low, uint128 bits) {
+    set_cell(sum, low, (union cell){(uint64_t)bits});
+    set_cell(sum, low + 1, (union cell){(uint64_t)(bits >> 64)});
+}
+
+static inline void sums_set(struct sums sums, unsigned which, uint128 bits) {
+    sums.block->in_use |= which < SUM_EXTRAS ? (uint64_t)1 << which : 0;
+    set_bits(sum_at(sums, which), LOW, bits);
 }
 
 static uint64_t bits_of(double real) {
@@ -112,31 +120,31 @@ static enum unit unit_of(unsigned which) {
 }
 
 union amount sums_get(struct sums sums, unsigned which) {
-    return (union amount){get_bits(sums, which, LOW)};
+    return (union amount){get_bits(sum_at(sums, which), LOW)};
 }
 
 void sums_add_whole(struct sums sums, unsigned which, uint128 more) {
     if (more != 0)
-        set_bits(sums, which, LOW, get_bits(sums, which, LOW) + more);
+        sums_set(sums, which, sums_get(sums, which).whole + more);
 }
 
 void sums_add_real(struct sums sums, unsigned which, double more) {
     if (more != 0)
-        set_bits(sums, which, LOW, bits_of(sums_get(sums, which).real + more));
+        sums_set(sums, which, bits_of(sums_get(sums, which).real + more));
 }
 
 void sums_add_extra(struct sums sums, const struct extras *extras, uint32_t extra, double more) {
     unsigned which = SUM_EXTRAS + extra;
     if (extras->list.items[extra].rule == EXTRA_SETTING)
-        set_bits(sums, which, LOW, IS_SET | bits_of(more));
+        sums_set(sums, which, IS_SET | bits_of(more));
     else if (extras->list.items[extra].rule == EXTRA_SUM)
         sums_add_real(sums, which, more);
     else if (more > sums_get(sums, which).real)
-        set_bits(sums, which, LOW, bits_of(more));
+        sums_set(sums, which, bits_of(more));
 }
 
 static inline bool has_column(struct sums sums, unsigned which) {
-    return *column_of(sums, which, LOW) || *column_of(sums, which, HIGH);
+    return sum_at(sums, which).columns[LOW] || sum_at(sums, which).columns[HIGH];
 }
 
 static inline void add_amount(struct sums sums, unsigned which, union amount more) {
@@ -178,7 +186,7 @@ void rank_row_add(const struct extras *extras, struct rank_row *sum, const struc
 void rank_row_copy_settings(const struct extras *extras, struct rank_row *row, const struct rank_row *from) {
     for (unsigned k = 0; k < extras->list.count; k++)
         if (extras->list.items[k].rule == EXTRA_SETTING)
-            set_bits(row->sums, SUM_EXTRAS + k, LOW, get_bits(from->sums, SUM_EXTRAS + k, LOW));
+            sums_set(row->sums, SUM_EXTRAS + k, sums_get(from->sums, SUM_EXTRAS + k).whole);
 }
 
 void rank_rows_free(struct rank_rows *rows) {
@@ -190,13 +198,13 @@ void rank_rows_free(struct rank_rows *rows) {
     *rows = (struct rank_rows){0};
 }
 
-static inline struct statistic get_statistic(struct sums sums, unsigned which) {
-    uint128 sum = get_bits(sums, which, LOW);
-    uint64_t ranks = get_cell(sums, which, RANKS).bits ^ (sum != 0);
-    return (struct statistic){.min = {get_bits(sums, which, MIN_LOW) ^ sum},
-                              .max = {get_bits(sums, which, MAX_LOW) ^ sum},
+static inline struct statistic get_statistic(struct sum cells) {
+    uint128 sum = get_bits(cells, LOW);
+    uint64_t ranks = get_cell(cells, RANKS).bits ^ (sum != 0);
+    return (struct statistic){.min = {get_bits(cells, MIN_LOW) ^ sum},
+                              .max = {get_bits(cells, MAX_LOW) ^ sum},
                               .sum = {sum},
-                              .per_rank = get_cell(sums, which, PER_RANK).per_rank,
+                              .per_rank = get_cell(cells, PER_RANK).per_rank,
                               .max_rank = (uint32_t)(ranks >> 32),
                               .ranks_seen = (uint32_t)ranks};
 }
@@ -206,17 +214,18 @@ static void add_rank(struct sums sums, unsigned which, uint32_t rank, union amou
     if (unit == UNIT_REAL && isnan(value.real))
         return;
     value.whole &= unit == UNIT_REAL ? ~IS_SET : ~(uint128)0;
-    struct statistic own = get_statistic(sums, which);
+    struct sum cells = sum_at(sums, which);
+    struct statistic own = get_statistic(cells);
     statistic_add(&own, unit, rank, value, rank_count);
-    set_bits(sums, which, LOW, own.sum.whole);
-    set_bits(sums, which, MIN_LOW, own.min.whole ^ own.sum.whole);
-    set_bits(sums, which, MAX_LOW, own.max.whole ^ own.sum.whole);
-    set_cell(sums, which, RANKS, (union cell){pair_key(own.max_rank, own.ranks_seen) ^ (own.sum.whole != 0)});
-    set_cell(sums, which, PER_RANK, (union cell){.per_rank = own.per_rank});
+    set_bits(cells, LOW, own.sum.whole);
+    set_bits(cells, MIN_LOW, own.min.whole ^ own.sum.whole);
+    set_bits(cells, MAX_LOW, own.max.whole ^ own.sum.whole);
+    set_cell(cells, RANKS, (union cell){pair_key(own.max_rank, own.ranks_seen) ^ (own.sum.whole != 0)});
+    set_cell(cells, PER_RANK, (union cell){.per_rank = own.per_rank});
 }
 
 static struct statistic finished_statistic(const struct row *row, unsigned which) {
-    struct statistic statistic = get_statistic(row->sums, which);
+    struct statistic statistic = get_statistic(sum_at(row->sums, which));
     statistic_finish(&statistic, unit_of(which), row->sums.block->rank_count);
     return statistic;
 }
@@ -260,7 +269,7 @@ void rows_merge(struct rows *rows, const struct rank_rows *own, uint32_t rank, u
         size_t count = earlier(own->list.count - first, BLOCK_ROWS);
         for (unsigned which = 0; which < from.block->sum_count; which++) {
             for (from.index = has_column(from, which) ? 0 : BLOCK_ROWS; from.index < count; from.index++) {
-                union amount value = sums_get(from, which);
+                union amount value = {get_bits(sum_at(from, which), LOW)};
                 if (value.whole == 0)
                     continue;
                 struct sums into = rows->list.items[merged[first + from.index]].sums;

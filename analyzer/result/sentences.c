@@ -7,49 +7,45 @@
 #include "analyzer/result/result.h"
 #include "formats/base/must.h"
 
+enum { NAMES_IN_A_PATH = 3, NAMED_IN_A_CYCLE = 4 };
+
 struct writer {
     const struct result *result;
     struct explanation *explanation;
-    FILE *out;
-    char *text;
-    size_t size;
+    VECTOR(char *) phrases; /* which sentences are made of, freed after the last */
 };
 
-enum { NAMES_IN_A_PATH = 3 };
-
-static FILE *sentence_begin(struct writer *self) {
-    return self->out = must(open_memstream(&self->text, &self->size));
+/* Takes the text, and adds the capital and the full stop. */
+static void say(struct writer *self, char *sentence) {
+    sentence[0] = (char)toupper((unsigned char)sentence[0]);
+    must_append(&sentence, ".");
+    *MUST_ADD(&self->explanation->sentences) = sentence;
 }
 
-static void sentence_end(struct writer *self) {
-    fputc('.', self->out);
-    must_succeed(fclose(self->out) == 0);
-    self->text[0] = (char)toupper((unsigned char)self->text[0]);
-    *MUST_ADD(&self->explanation->sentences) = self->text;
+#define SAY(self, ...) say(self, must_format(__VA_ARGS__))
+
+static const char *phrase(struct writer *self, char *text) {
+    return *MUST_ADD(&self->phrases) = text;
 }
 
-static void write_share(FILE *out, double share) {
-    if (share < 0.001)
-        fputs("under 0.1%", out);
-    else
-        fprintf(out, "%.*f%%", share < 0.0995 || (share > 0.995 && share < 0.9995), 100 * share);
+static const char *share_of(struct writer *self, double share) {
+    bool has_tenths = share < 0.0995 || (share > 0.995 && share < 0.9995);
+    return share < 0.001 ? "under 0.1%" : phrase(self, must_format("%.*f%%", has_tenths, 100 * share));
 }
 
-static void write_seconds(const struct writer *self, double ticks) {
+static const char *seconds_of(struct writer *self, double ticks) {
     double seconds = result_real_seconds(self->result, ticks);
-    fprintf(self->out, seconds >= 999.5 ? "%.0f s" : "%.3g s", seconds);
+    return phrase(self, must_format(seconds >= 999.5 ? "%.0f s" : "%.3g s", seconds));
 }
 
-static void write_path(const struct writer *self, uint32_t path) {
-    char *text = path_text(&self->explanation->paths, path, NAMES_IN_A_PATH);
-    if (path == ROOT_PATH)
-        fputs("code outside all events", self->out);
-    else
-        fprintf(self->out, "`%s`", text);
-    free(text);
+static const char *path_of(struct writer *self, uint32_t path) {
+    const char *names = phrase(self, path_text(&self->explanation->paths, path, NAMES_IN_A_PATH));
+    return path == ROOT_PATH ? "code outside all events" : phrase(self, must_format("`%s`", names));
 }
 
-enum { NAMED_IN_A_CYCLE = 4 };
+static const char *ranks_of(struct writer *self, const struct rank_list *list) {
+    return phrase(self, rank_list_text(list));
+}
 
 static const struct last_state *last_state_of(const struct writer *self, uint32_t rank) {
     return &self->explanation->endings.list.items[self->explanation->endings.of_rank[rank]];
@@ -85,23 +81,19 @@ static const struct last_state *find_working_thread(const struct writer *self, c
 static void say_deadlock(struct writer *self, const struct rank_list *cycle) {
     uint32_t working_rank = 0;
     const struct last_state *working = find_working_thread(self, cycle, &working_rank);
-    FILE *out = sentence_begin(self);
     size_t count = cycle->ranks.count;
-    fprintf(out, "%s: rank %" PRIu32, working ? "Possible deadlock" : "Deadlock", cycle->ranks.items[0]);
-    for (size_t i = 0; i < count && i < NAMED_IN_A_CYCLE; i++) {
-        fputs(i == 0 ? " waits in " : ", which waits in ", out);
-        write_path(self, last_state_of(self, cycle->ranks.items[i])->path);
-        fprintf(out, " for rank %" PRIu32, cycle->ranks.items[(i + 1) % count]);
-    }
+    char *text = must_format("%s: rank %" PRIu32, working ? "Possible deadlock" : "Deadlock", cycle->ranks.items[0]);
+    for (size_t i = 0; i < count && i < NAMED_IN_A_CYCLE; i++)
+        must_append(&text, "%s waits in %s for rank %" PRIu32, i == 0 ? "" : ", which",
+                    path_of(self, last_state_of(self, cycle->ranks.items[i])->path),
+                    cycle->ranks.items[(i + 1) % count]);
     if (count > NAMED_IN_A_CYCLE)
-        fprintf(out, ", and so on around a cycle of %zu ranks", count);
-    sentence_end(self);
-    if (!working)
-        return;
-    fprintf(sentence_begin(self), "Another thread of rank %" PRIu32 " was still in ", working_rank);
-    write_path(self, working->path);
-    fputs(". It has made no MPI call, but one could release them", self->out);
-    sentence_end(self);
+        must_append(&text, ", and so on around a cycle of %zu ranks", count);
+    say(self, text);
+    if (working)
+        SAY(self,
+            "Another thread of rank %" PRIu32 " was still in %s. It has made no MPI call, but one could release them",
+            working_rank, path_of(self, working->path));
 }
 
 static void say_expectation(struct writer *self, uint32_t rank) {
@@ -110,34 +102,29 @@ static void say_expectation(struct writer *self, uint32_t rank) {
         const struct expectation *expectation = &last->expectations.items[i];
         if (!expectation->is_lacking || !has_rank(&expectation->waiting, rank))
             continue;
-        FILE *out = sentence_begin(self);
-        rank_list_write(out, &expectation->waiting);
-        fputs(expectation->waiting.ranks.count == 1 ? " waits in " : " wait in ", out);
-        write_path(self, last->path);
-        fputs(" for ", out);
-        expectation_write(out, expectation);
-        sentence_end(self);
+        SAY(self, "%s %s in %s for %s", ranks_of(self, &expectation->waiting),
+            expectation->waiting.ranks.count == 1 ? "waits" : "wait", path_of(self, last->path),
+            phrase(self, expectation_text(expectation)));
         return;
     }
 }
 
 static void say_holdup(struct writer *self, const struct rank_list *holding_up) {
     const struct last_state *last = last_state_of(self, holding_up->ranks.items[0]);
-    FILE *out = sentence_begin(self);
-    rank_list_write(out, &self->explanation->endings.blocked);
-    fputs(self->explanation->endings.blocked.ranks.count == 1 ? " is held up by " : " are held up by ", out);
-    rank_list_write(out, holding_up);
+    const struct rank_list *blocked = &self->explanation->endings.blocked;
+    char *text = must_format("%s %s held up by %s", ranks_of(self, blocked), blocked->ranks.count == 1 ? "is" : "are",
+                             ranks_of(self, holding_up));
     if (holding_up->ranks.count > 1)
-        fprintf(out, ", among them rank %" PRIu32, holding_up->ranks.items[0]);
-    if (last->state == THREAD_ENDED) {
-        fputs(", which had already ended", out);
-    } else {
-        fputs(last->state == THREAD_POLLING ? ", which was polling in " : ", whose records end in ", out);
-        write_path(self, last->path);
-    }
-    sentence_end(self);
+        must_append(&text, ", among them rank %" PRIu32, holding_up->ranks.items[0]);
+    if (last->state == THREAD_ENDED)
+        must_append(&text, ", which had already ended");
+    else
+        must_append(&text, ", %s in %s", last->state == THREAD_POLLING ? "which was polling" : "whose records end",
+                    path_of(self, last->path));
+    say(self, text);
 }
 
+/* Ranks that had long been in an MPI call that is not known to be blocked, or NULL. */
 static const struct last_state *find_long_call(const struct result *result) {
     const struct endings *endings = &result->explanation->endings;
     for (const struct last_state *last = endings->list.items; last < endings->list.items + endings->list.count; last++)
@@ -147,20 +134,11 @@ static const struct last_state *find_long_call(const struct result *result) {
 }
 
 static void say_no_hang(struct writer *self) {
-    fputs("The trace is incomplete, and does not show any rank waiting for something that never came",
-          sentence_begin(self));
-    sentence_end(self);
+    SAY(self, "The trace is incomplete, and does not show any rank waiting for something that never came");
     const struct last_state *last = find_long_call(self->result);
-    if (!last)
-        return;
-    fputs("But ", sentence_begin(self));
-    rank_list_write(self->out, &last->list);
-    fputs(" had been in ", self->out);
-    write_path(self, last->path);
-    fputs(" for ", self->out);
-    write_seconds(self, (double)last->shortest_ticks);
-    fputs(" when the records end, and may be stuck there", self->out);
-    sentence_end(self);
+    if (last)
+        SAY(self, "But %s had been in %s for %s when the records end, and may be stuck there",
+            ranks_of(self, &last->list), path_of(self, last->path), seconds_of(self, (double)last->shortest_ticks));
 }
 
 static void say_endings(struct writer *self) {
@@ -224,23 +202,20 @@ static bool is_matter_of_timing(double ratio_to_mean, const struct entry_of_time
                                                   critical->imbalance_ticks / 2);
 }
 
-static void write_where(FILE *out, const struct culprit *culprit, uint32_t rank_count, bool is_timing) {
+static void add_where(struct writer *self, char **text, const struct culprit *culprit) {
     const struct entry_of_time *largest = culprit->largest;
-    bool is_one = largest->ticks >= DOMINANT_SHARE * culprit->ticks;
-    if (is_one) {
-        fprintf(out, "%s on rank %" PRIu32, largest->ticks < 0.9 * culprit->ticks ? ", mostly" : "", largest->rank);
-    } else {
-        fprintf(out, " on %" PRIu32 " ranks, most of all (", culprit->rank_count);
-        write_share(out, largest->ticks / culprit->ticks);
-        fprintf(out, ") on rank %" PRIu32, largest->rank);
-    }
+    uint32_t rank_count = self->result->job_rank_count;
+    if (largest->ticks >= DOMINANT_SHARE * culprit->ticks)
+        must_append(text, "%s on rank %" PRIu32, largest->ticks < 0.9 * culprit->ticks ? ", mostly" : "",
+                    largest->rank);
+    else
+        must_append(text, " on %" PRIu32 " ranks, most of all (%s) on rank %" PRIu32, culprit->rank_count,
+                    share_of(self, largest->ticks / culprit->ticks), largest->rank);
     if (rank_count > 1 && largest->ratio_to_mean >= rank_count * (1 - 1e-9))
-        fputs(", which alone runs it", out);
+        must_append(text, ", which alone runs it");
     else if (largest->ratio_to_mean > 0)
-        fprintf(out, ", which takes %.*f times the mean", largest->ratio_to_mean < 1.5 ? 2 : 1, largest->ratio_to_mean);
-    if (is_timing)
-        fputs(". That alone does not explain it: ranks take turns at being slow there, or run it one after another",
-              out);
+        must_append(text, ", which takes %.*f times the mean", largest->ratio_to_mean < 1.5 ? 2 : 1,
+                    largest->ratio_to_mean);
 }
 
 static void say_cause(struct writer *self) {
@@ -250,34 +225,26 @@ static void say_cause(struct writer *self) {
         return;
     const struct entry_of_time *critical = find_on_critical_path(explanation, culprit.path);
     bool is_mpi = explanation->paths.list.items[culprit.path].is_mpi;
-    FILE *out = sentence_begin(self);
-    write_share(out, culprit.ticks / (double)explanation->sync_ticks);
-    fputs(" of the waiting is caused by ", out);
-    write_path(self, culprit.path);
-    write_where(out, &culprit, self->result->job_rank_count,
-                !is_mpi && is_matter_of_timing(culprit.largest->ratio_to_mean, critical));
-    sentence_end(self);
-    if (is_mpi) {
-        fputs("That is time inside MPI which is no wait itself: moving data, MPI's own work, or a rank that had no "
-              "core to run on",
-              sentence_begin(self));
-        sentence_end(self);
-    } else if (critical && critical->imbalance_ticks >= WORTHWHILE_SHARE * explanation->critical_path.total_ticks) {
-        fputs("Balancing it would save at most ", sentence_begin(self));
-        write_seconds(self, critical->imbalance_ticks);
-        sentence_end(self);
-    }
-    if (culprit.path == ROOT_PATH) {
-        fputs("To see which code that is, mark its parts with SPUR_SECTION", sentence_begin(self));
-        sentence_end(self);
-    }
+    char *text =
+        must_format("%s of the waiting is caused by %s",
+                    share_of(self, culprit.ticks / (double)explanation->sync_ticks), path_of(self, culprit.path));
+    add_where(self, &text, &culprit);
+    if (!is_mpi && is_matter_of_timing(culprit.largest->ratio_to_mean, critical))
+        must_append(
+            &text,
+            ". That alone does not explain it: ranks take turns at being slow there, or run it one after another");
+    say(self, text);
+    if (is_mpi)
+        SAY(self, "That is time inside MPI which is no wait itself: moving data, MPI's own work, or a rank that had no "
+                  "core to run on");
+    else if (critical && critical->imbalance_ticks >= WORTHWHILE_SHARE * explanation->critical_path.total_ticks)
+        SAY(self, "Balancing it would save at most %s", seconds_of(self, critical->imbalance_ticks));
+    if (culprit.path == ROOT_PATH)
+        SAY(self, "To see which code that is, mark its parts with SPUR_SECTION");
 }
 
 static void say_share(struct writer *self, const char *before, double share, const char *after) {
-    fputs(before, sentence_begin(self));
-    write_share(self->out, share);
-    fputs(after, self->out);
-    sentence_end(self);
+    SAY(self, "%s%s%s", before, share_of(self, share), after);
 }
 
 static void say_unexplained(struct writer *self) {
@@ -322,10 +289,8 @@ static void say_what_is_not_measured(struct writer *self) {
     const struct matching *matching = &self->result->matching;
     if (!result_is_selection(self->result) &&
         matching->matched + matching->unmatched_sends + matching->unmatched_recvs == 0 &&
-        row_sum(&self->result->threads.table.list.items[0], QUANTITY_COLLECTIVES) == 0) {
-        fputs("No message or collective operation was recorded", sentence_begin(self));
-        sentence_end(self);
-    }
+        row_sum(&self->result->threads.table.list.items[0], QUANTITY_COLLECTIVES) == 0)
+        SAY(self, "No message or collective operation was recorded");
     uint128 mpi_ticks = explanation->sync_ticks + explanation->comm_ticks + explanation->mpi_other_ticks;
     if (mpi_ticks < explanation->time_ticks)
         say_share(self, "", 1 - (double)mpi_ticks / (double)explanation->time_ticks,
@@ -341,10 +306,8 @@ static void say_waiting(struct writer *self) {
     double working_ticks = all_ticks - (double)explanation->mpi_other_ticks;
     double sync_ticks = (double)explanation->sync_ticks;
     double comm = (double)explanation->comm_ticks / working_ticks;
-    FILE *out = sentence_begin(self);
     if (all_ticks == 0) {
-        fprintf(out, "There is no time in %s", subject);
-        sentence_end(self);
+        SAY(self, "There is no time in %s", subject);
         return;
     }
     /* In a short run, MPI's start-up would hide any amount of waiting. */
@@ -353,19 +316,13 @@ static void say_waiting(struct writer *self) {
     double main_share =
         (double)explanation->main_sync_ticks / (double)(explanation->main_sync_ticks + explanation->main_work_ticks);
     bool main_waits = main_share >= LITTLE_SHARE;
-    if (sync_ticks == 0)
-        fputs("none", out);
-    else
-        write_share(out, sync_ticks / all_ticks);
-    fprintf(out, " of %s is waiting%s", subject, is_little ? " for other ranks in MPI" : "");
-    if (!is_little && working_ticks < (1 - NOTABLE_SHARE) * all_ticks) {
-        fputs(" (", out);
-        write_share(out, sync_ticks / working_ticks);
-        fputs(" without MPI's start-up and I/O)", out);
-    }
+    char *text = must_format("%s of %s is waiting%s", sync_ticks == 0 ? "none" : share_of(self, sync_ticks / all_ticks),
+                             subject, is_little ? " for other ranks in MPI" : "");
+    if (!is_little && working_ticks < (1 - NOTABLE_SHARE) * all_ticks)
+        must_append(&text, " (%s without MPI's start-up and I/O)", share_of(self, sync_ticks / working_ticks));
     if (is_little && hides_waits(result))
-        fputs(", as far as the trace shows; see the warnings", out);
-    sentence_end(self);
+        must_append(&text, ", as far as the trace shows; see the warnings");
+    say(self, text);
     if (is_little && main_waits)
         say_share(self, "But the main threads wait for ", main_share, " of their time");
     else if (!is_little && main_share < LITTLE_SHARE)
@@ -392,4 +349,7 @@ void result_explain_in_words(struct result *result) {
     if (self.explanation->endings.list.count > 0 && sees_end)
         say_endings(&self);
     say_waiting(&self);
+    for (size_t i = 0; i < self.phrases.count; i++)
+        free(self.phrases.items[i]);
+    free(self.phrases.items);
 }

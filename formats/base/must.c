@@ -70,3 +70,16 @@ char *must_format(const char *format, ...) {
     must_succeed(length >= 0);
     return text;
 }
+
+void must_append(char **text, const char *format, ...) {
+    char *more = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&more, format, arguments);
+    va_end(arguments);
+    must_succeed(length >= 0);
+    size_t used = *text ? strlen(*text) : 0;
+    *text = must(realloc(*text, used + (size_t)length + 1));
+    memcpy(*text + used, more, (size_t)length + 1);
+    free(more);
+}

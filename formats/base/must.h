@@ -44,5 +44,8 @@ __attribute__((returns_nonnull, malloc)) void *must_allocate(size_t count, size_
 __attribute__((returns_nonnull)) char *must_copy(const char *text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *must_format(const char *format, ...);
 
+/* Lengthens a text that the caller frees. It starts as NULL. */
+__attribute__((format(printf, 2, 3))) void must_append(char **text, const char *format, ...);
+
 /* Appends an item to a VECTOR and gives its address. The item's content is undefined. */
 #define MUST_ADD(vector) (must_succeed(VECTOR_RESERVE(vector, 1)), &(vector)->items[(vector)->count++])

@@ -21,18 +21,16 @@ static void set_text(char **target, const struct entry *entry) {
 
 static void set_command(struct journal_process *process, const struct entry *entry) {
     set_text(&process->program, entry);
-    size_t size = 0;
     free(process->command);
-    FILE *out = must(open_memstream(&process->command, &size));
+    process->command = must_copy("");
     for (size_t at = 0; at < entry->text_bytes;) {
         char *word = must(strndup(entry->text + at, entry->text_bytes - at));
         char *quoted = shell_word(word);
-        fprintf(out, "%s%s", at ? " " : "", quoted);
+        must_append(&process->command, "%s%s", at ? " " : "", quoted);
         at += strlen(word) + 1;
         free(quoted);
         free(word);
     }
-    must_succeed(fclose(out) == 0);
 }
 
 static bool add_region(struct journal_process *process, const struct entry *entry) {
