@@ -217,7 +217,7 @@ WRAP(void, dwfl_end, Dwfl *session) {
     __real_dwfl_end(session);
 }
 
-/* By itself, libdw exits when it lacks memory. */
+/* By itself, libdw exits when it lacks memory. Some of its smaller allocations pass this handler by. */
 WRAP(Dwarf *, dwfl_module_getdwarf, Dwfl_Module *module, Dwarf_Addr *bias) {
     Dwarf *dwarf = __real_dwfl_module_getdwarf(module, bias);
     if (dwarf)

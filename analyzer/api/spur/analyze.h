@@ -1,8 +1,8 @@
 /* Reads a trace's figures from C or C++: those of `spur summary`, as one struct for each stage, event and rank. Link
  * with `pkg-config --cflags --libs spur-analyze`.
  *
- * A profile does not change once it is open, so threads may share it. Its strings last until it is closed. The library
- * never ends the process: if memory or descriptors run out, spur_profile_open gives back what it took, and fails. */
+ * A profile does not change once it is open, so threads may share it. Its strings last until it is closed. If memory or
+ * descriptors run out, spur_profile_open gives back what it took, and fails. */
 #ifndef SPUR_ANALYZE_H
 #define SPUR_ANALYZE_H
 
