@@ -82,13 +82,15 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
     const struct analysis_options *options = self->options;
     const struct selection *selection = &options->selection;
     const struct sample_query *query = options->samples ? &options->samples->query : &(struct sample_query){0};
-    struct needs needs = {.paths = !options->without_callers,
-                          .operations = !options->follow,
-                          .waits = !options->follow && !options->without_waits,
-                          .history = options->explains,
-                          .counts = options->steps || (options->pictures &&
-                                                       definitions_find_known(&trace->definitions, KNOWN_STEP) != NONE),
-                          .locations = options->census || options->problems ? ~0U : 0};
+    struct needs needs = {
+        .paths = !options->without_callers,
+        .moments = !options->without_callers && !options->steps && (!options->explains || options->pictures),
+        .operations = !options->follow,
+        .waits = !options->follow && !options->without_waits,
+        .history = options->explains,
+        .counts =
+            options->steps || (options->pictures && definitions_find_known(&trace->definitions, KNOWN_STEP) != NONE),
+        .locations = options->census || options->problems ? ~0U : 0};
     if (options->samples && !has_samples(trace, error))
         return false;
     if (!vocabulary_init(&self->vocabulary, &trace->definitions, &self->result->extras, error) ||
@@ -100,6 +102,7 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
         return false;
     }
     self->focus.without_tree = options->shape.without_tree || options->without_callers;
+    self->focus.without_events = !needs.moments;
     self->result->lacks_waits = !needs.waits;
     self->plan = (struct plan){options->jobs,
                                options->memory_bytes,

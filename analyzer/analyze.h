@@ -13,9 +13,10 @@ enum following { FOLLOW_ON, FOLLOW_TO_RESULT, FOLLOW_NO_MORE };
 struct analysis_options {
     unsigned jobs;
     size_t memory_bytes;
-    bool per_rank;        /* keep each rank's value in every statistic */
-    bool explains;        /* also find what `spur waits` shows. The shape then applies to that */
-    bool without_callers; /* of the rows, only the whole run is wanted. The others then mean nothing */
+    bool per_rank; /* keep each rank's value in every statistic */
+    bool explains; /* also find what `spur waits` shows. The shape then applies to that, and only with pictures does the
+                      table have events */
+    bool without_callers; /* the table and the tree have only the whole run */
     bool without_waits;   /* messages and collectives are still matched */
     struct selection selection;
     struct shape shape;

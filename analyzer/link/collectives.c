@@ -50,10 +50,11 @@ struct matcher {
     VECTOR(struct member) members; /* in the communicator's order */
     struct map member_of_rank;
     bool is_inter;
+    size_t window;
     uint64_t first; /* the place of the window's first collective in the run */
     struct instance *instances;
-    struct arrival *arrivals; /* by instance and member */
-    struct operation *parts;  /* the same; NULL unless they are observed */
+    struct arrival *arrivals; /* by member and instance */
+    struct operation *parts;  /* by instance and member; NULL unless they are observed */
     struct stream *chains[MOST_CUTS + 1];
     uint64_t spoilt_cuts;
     struct matching matching;
@@ -81,7 +82,7 @@ enum pattern collective_pattern(unsigned code) {
 }
 
 static struct arrival *arrival_of(const struct matcher *self, size_t k, size_t member) {
-    return &self->arrivals[k * self->members.count + member];
+    return &self->arrivals[member * self->window + k];
 }
 
 static void keep_later(const struct matcher *self, struct point *latest, struct point point) {
@@ -92,6 +93,7 @@ static void keep_later(const struct matcher *self, struct point *latest, struct 
 static void note_arrival(struct matcher *self, size_t k, size_t index, const struct operation *operation) {
     const struct member *member = &self->members.items[index];
     struct instance *instance = &self->instances[k];
+    __builtin_prefetch(operation + ROWS_AHEAD);
     bool is_skipped = operation->flags & OPERATION_SKIPPED;
     *arrival_of(self, k, index) =
         (struct arrival){operation->start, NONE, operation->peer, (uint8_t)operation->code, true, is_skipped};
@@ -180,6 +182,7 @@ static struct point depend_on_sources(struct matcher *self, size_t k, struct mem
 static void link_member(struct matcher *self, size_t k, size_t index, const struct operation *operation) {
     struct member *member = &self->members.items[index];
     struct instance *instance = &self->instances[k];
+    __builtin_prefetch(operation + ROWS_AHEAD);
     int side = self->is_inter ? !member->side : 0;
     enum collective_shape shape = shape_of(operation->code);
     struct point cause = nobody;
@@ -305,7 +308,7 @@ static struct reader window_of(const struct matcher *self, size_t index, size_t 
 static void link_window(struct matcher *self, size_t size) {
     const struct observer *observer = &self->linking->observer;
     const struct operation *operation;
-    memset(self->arrivals, 0, size * self->members.count * sizeof *self->arrivals);
+    memset(self->arrivals, 0, self->window * self->members.count * sizeof *self->arrivals);
     if (self->parts)
         memset(self->parts, 0, size * self->members.count * sizeof *self->parts);
     for (size_t k = 0; k < size; k++)
@@ -390,7 +393,8 @@ void link_collectives(struct linking *linking, uint32_t run) {
     struct parts parts = partitions_take(&linking->runs, run);
     struct matcher self = {linking, linking->replay, run, .run = linking->run_list.items[run]};
     find_members(&self, &parts);
-    size_t window = earlier(self.run.count, later(WINDOW_ARRIVALS / (self.members.count + 1), SHORTEST_WINDOW));
+    size_t window = self.window =
+        earlier(self.run.count, later(WINDOW_ARRIVALS / (self.members.count + 1), SHORTEST_WINDOW));
     self.instances = must_allocate(window, sizeof *self.instances);
     self.arrivals = must_allocate(window * self.members.count, sizeof *self.arrivals);
     if (linking->observer.see_collective)

@@ -12,7 +12,7 @@ enum { TRIES_PER_CUT = 3 };
 
 /* What some ranks did in one collective. All zeroes is none. */
 struct candidate {
-    uint64_t latest_ticks, second_latest_ticks, first_end_ticks, last_end_ticks;
+    uint64_t latest_ticks, first_end_ticks, last_end_ticks;
     uint32_t latest_track, count, code;
 };
 
@@ -23,19 +23,18 @@ struct search {
     VECTOR(struct candidate) candidates;
 };
 
-static void merge(struct candidate *sum, struct candidate more) {
+static void merge(const struct replay *replay, struct candidate *sum, struct candidate more) {
     if (sum->count == 0 || more.count == 0) {
         *sum = sum->count ? *sum : more;
         return;
     }
-    *sum = (struct candidate){
-        later(sum->latest_ticks, more.latest_ticks),
-        later(earlier(sum->latest_ticks, more.latest_ticks), later(sum->second_latest_ticks, more.second_latest_ticks)),
-        earlier(sum->first_end_ticks, more.first_end_ticks),
-        later(sum->last_end_ticks, more.last_end_ticks),
-        more.latest_ticks > sum->latest_ticks ? more.latest_track : sum->latest_track,
-        sum->count + more.count,
-        sum->code == more.code ? more.code : NONE};
+    bool is_later = arrives_after(replay, more.latest_ticks, more.latest_track, sum->latest_ticks, sum->latest_track);
+    *sum = (struct candidate){later(sum->latest_ticks, more.latest_ticks),
+                              earlier(sum->first_end_ticks, more.first_end_ticks),
+                              later(sum->last_end_ticks, more.last_end_ticks),
+                              is_later ? more.latest_track : sum->latest_track,
+                              sum->count + more.count,
+                              sum->code == more.code ? more.code : NONE};
 }
 
 static bool look_at_rank(void *shared, size_t rank, struct error *error) {
@@ -51,12 +50,12 @@ static bool look_at_rank(void *shared, size_t rank, struct error *error) {
         bool is_plain =
             (part->flags & (OPERATION_HAS_CALL | OPERATION_AWAITED | OPERATION_SKIPPED)) == OPERATION_HAS_CALL;
         own[count] = (struct candidate){
-            part->start.ticks, 0, part->call.end_ticks, part->call.end_ticks, part->start.track, is_plain, part->code};
+            part->start.ticks, part->call.end_ticks, part->call.end_ticks, part->start.track, is_plain, part->code};
     }
     reader_close(&reader);
     pthread_mutex_lock(&linking->lock);
     for (size_t i = 0; i < count; i++)
-        merge(&self->candidates.items[i], own[i]);
+        merge(linking->replay, &self->candidates.items[i], own[i]);
     pthread_mutex_unlock(&linking->lock);
     for (const struct part *part = parts.list.items; part < parts.list.items + parts.list.count; part++)
         partitions_add(&linking->replay->collectives, rank, part->key, part->slice);
@@ -96,7 +95,6 @@ static uint64_t choose_sequence(struct linking *self, uint32_t member_count) {
 static bool is_good(const struct candidate *candidate, uint32_t member_count) {
     return candidate->count == member_count && candidate->code < COLLECTIVE_COUNT &&
            collectives[candidate->code].shape <= SHAPE_ALL_TO_ALL &&
-           candidate->second_latest_ticks < candidate->latest_ticks &&
            candidate->latest_ticks < candidate->first_end_ticks;
 }
 
@@ -116,7 +114,7 @@ bool find_cuts(struct linking *self, struct error *error) {
                          replay->jobs, &replay->store, error);
     TEAM_JOIN_VECTORS(&search.candidates);
     for (size_t i = search.count; i < search.candidates.count; i++)
-        merge(&search.candidates.items[i % search.count], search.candidates.items[i]);
+        merge(replay, &search.candidates.items[i % search.count], search.candidates.items[i]);
     for (size_t i = 0; i < search.count; i++) {
         const struct candidate *found = &search.candidates.items[i];
         if (!is_good(found, member_count))

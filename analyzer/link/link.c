@@ -101,7 +101,9 @@ static void link_early(void *shared, uint32_t rank) {
     size_t first = self->replayed_end;
     while (early[self->replayed_end].is_replayed)
         self->replayed_end++;
-    size_t end = self->replayed_end;
+    /* The last ones are better left to the tasks that follow, which all cores share. */
+    size_t end =
+        self->replayed_end == team_share(self->replay->definitions->ranks.count).end ? first : self->replayed_end;
     pthread_mutex_unlock(&self->lock);
     for (size_t sender = first; sender < end; sender++)
         for (uint32_t next = early[sender].first_waiting; next != 0; next = early[next - 1].next_waiting)

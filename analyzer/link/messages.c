@@ -71,6 +71,7 @@ next_send(struct matcher *self, struct sender *sender, uint64_t channel) {
     if (send)
         return send;
     while ((send = READ_NEXT(&sender->sends, struct operation))) {
+        __builtin_prefetch(send + ROWS_AHEAD);
         if (!operation_is_real(send))
             continue;
         if (channel_of(send) == channel)
@@ -267,6 +268,7 @@ void link_messages(struct linking *linking, uint32_t receiver) {
             tell_of_cancelled(&linking->observer, senders[i].sends);
     }
     for (const struct operation *receive; (receive = READ_NEXT(&receives, struct operation));) {
+        __builtin_prefetch(receive + ROWS_AHEAD);
         uint32_t from = map_get(&sender_of_rank, receive->peer);
         struct sender *sender = from == NONE ? NULL : &senders[from];
         const struct operation *send;

@@ -5,8 +5,9 @@
  *
  * A sweep backward then comes to a wait after all that is passed to it. That is spread over an interval of the culprit
  * in proportion to the waits in it. So it is kept as a rate per tick of waiting, which expires where the interval
- * begins, and no wait is ever looked up. The same sweep walks the critical path. */
+ * begins, and no wait is ever looked up. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzer/passes/waits.h"
 #include "formats/base/heap.h"
@@ -127,8 +128,13 @@ HOT void find_intervals(struct forward *self, struct ordered_wait *wait, uint64_
     struct side sides[2] = {{&self->tracks[wait->track].ends, ends_before, ends_before, {0, 0}},
                             {&culprit->ends, culprit->ended, culprit->ended, {0, 0}}};
     uint32_t contact = map_get(&self->contacts_by_pair, pair_of(wait->track, wait->culprit));
-    for (int i = 0; i < 2 && contact < self->contacts.count; i++)
-        sides[i].since = self->contacts.items[contact].moments[i ^ (wait->track > wait->culprit)];
+    if (contact < self->contacts.count) {
+        const struct moment *own = &self->contacts.items[contact].moments[wait->track > wait->culprit];
+        const struct moment *other = &self->contacts.items[contact].moments[wait->track < wait->culprit];
+        sides[0].since.ticks = sides[1].since.ticks = own->ticks;
+        sides[0].since.waited_ticks = own->waited_ticks;
+        sides[1].since.waited_ticks = other->waited_ticks;
+    }
     find_common_collective(self, sides);
     wait->own_since_ticks = sides[0].since.ticks;
     wait->culprit_since_ticks = sides[1].since.ticks;
@@ -174,8 +180,10 @@ HOT void order_group(struct forward *self, const struct grouped_wait *group, siz
 
 HOT bool read_wait(struct forward_track *track) {
     const struct wait *next = READ_NEXT(&track->waits, struct wait);
-    if (next)
+    if (next) {
+        __builtin_prefetch(next + 4);
         track->next = *next;
+    }
     return next;
 }
 
@@ -220,11 +228,6 @@ static struct slice order_waits(const struct piece *piece) {
     return stream_finish(self.ordered);
 }
 
-/* So many of a track's segments in the piece end at that time. */
-struct boundary {
-    uint64_t count, ticks;
-};
-
 struct backward_track {
     struct reader segments;
     struct boundary at;   /* the one that was sought last */
@@ -235,67 +238,76 @@ struct backward_track {
     struct reader far_segments, checkpoints;
 };
 
-/* A track's busy time in an interval, by call path. */
+/* A track's time in an interval. Each call path has two slots: for its busy time, and for its waits. */
 struct tally {
     uint32_t track;
     struct span interval;
-    uint64_t *ticks;
-    uint32_t *paths; /* those with time */
+    uint64_t *ticks; /* by slot */
+    /* Those that may have time. Where there are few, all are listed for good, and adding to one costs less. */
+    uint32_t *slots;
     size_t count;
+    bool lists_all;
+};
+
+enum { FEW_PATHS = 24 };
+
+struct excess {
+    uint64_t ticks;
+    uint32_t path;
 };
 
 struct backward {
     struct piece *piece;
-    const struct replay *replay;
     struct backward_track *tracks;
     VECTOR(struct ordered_wait) group; /* the waits that end at one time. A track has at most one among them */
     struct tally own, culprit;
+    struct excess *excess, *excess_end;
     VECTOR(uint32_t) givers; /* for each wait of the group, how many others of it are still to pass something on */
     VECTOR(double) costs;
     double unexplained_ticks;
-    /* Of the critical path. */
-    uint32_t walker;
-    uint64_t walker_ticks;
-    struct stream *spans;
 };
 
-HOT struct segment segment_at(struct reader *segments, uint64_t index) {
-    return *READ_AT(segments, struct segment, index);
+HOT void tally_add(struct tally *tally, uint32_t slot, uint64_t ticks, bool lists_all) {
+    if (!lists_all) {
+        tally->slots[tally->count] = slot;
+        tally->count += (tally->ticks[slot] == 0) & (ticks > 0);
+    }
+    tally->ticks[slot] += ticks;
 }
 
-/* The end of the last segment that begins before that time. It is quick for a time near the last one. */
-HOT struct boundary seek(struct backward_track *track, uint64_t ticks) {
-    struct boundary at = track->at;
-    for (uint64_t length;
-         at.count > 0 && at.ticks - (length = segment_ticks(segment_at(&track->segments, at.count - 1))) >= ticks;)
-        at = (struct boundary){at.count - 1, at.ticks - length};
-    while (at.ticks < ticks && at.count < track->segments.slice.count)
-        at = (struct boundary){at.count + 1, at.ticks + segment_ticks(segment_at(&track->segments, at.count))};
-    return track->at = at;
+HOT uint32_t slot_of(struct segment segment) {
+    return segment.tag >> (SEGMENT_FLAG_BITS - 1);
 }
 
-HOT void tally_add(struct tally *tally, uint32_t path, uint64_t ticks) {
-    tally->paths[tally->count] = path;
-    tally->count += (tally->ticks[path] == 0) & (ticks > 0);
-    tally->ticks[path] += ticks;
-}
-
-/* Adds the segments before the boundary, back to the start of the interval but not beyond the first `floor`. */
-HOT struct boundary tally_back(struct tally *whole, struct reader *segments, struct boundary at, uint64_t floor) {
+/* Adds the segments before the boundary, which is in the interval, back to the start of that but not beyond the first
+ * `floor`. Most of the time of `spur waits` that is not reading goes here. */
+HOT struct boundary tally_segments(struct tally *whole, struct reader *segments, struct boundary at, uint64_t floor,
+                                   bool lists_all) {
     struct tally tally = *whole;
-    while (at.count > floor && at.ticks > tally.interval.from_ticks) {
-        const struct segment *segment = READ_AT(segments, struct segment, at.count - 1);
-        for (uint64_t left = earlier(at.count - floor, at.count - segments->first);
-             left > 0 && at.ticks > tally.interval.from_ticks; left--, segment--, at.count--) {
-            uint64_t end_ticks = earlier(at.ticks, tally.interval.to_ticks);
-            at.ticks -= segment_ticks(*segment);
-            uint64_t ticks = end_ticks - later(at.ticks, tally.interval.from_ticks);
-            tally_add(&tally, segment->tag >> SEGMENT_FLAG_BITS,
-                      (segment->tag & HISTORY_ACTIVITY) == HISTORY_WAIT ? 0 : ticks);
-        }
+    uint64_t left_ticks = at.ticks - tally.interval.from_ticks;
+    while (at.count > floor && left_ticks > 0) {
+        const struct segment *end = READ_AT(segments, struct segment, at.count - 1) + 1;
+        const struct segment *first = end - earlier(at.count - floor, at.count - segments->first);
+        const struct segment *segment = end;
+        do {
+            uint64_t ticks = segment_ticks(*--segment);
+            if (ticks >= left_ticks) {
+                tally_add(&tally, slot_of(*segment), left_ticks, lists_all);
+                left_ticks = 0;
+                break;
+            }
+            tally_add(&tally, slot_of(*segment), ticks, lists_all);
+            left_ticks -= ticks;
+        } while (segment > first);
+        at.count -= (size_t)(end - segment);
     }
     whole->count = tally.count;
-    return at;
+    return (struct boundary){at.count, tally.interval.from_ticks + left_ticks};
+}
+
+HOT struct boundary tally_back(struct tally *tally, struct reader *segments, struct boundary at, uint64_t floor) {
+    return tally->lists_all ? tally_segments(tally, segments, at, floor, true)
+                            : tally_segments(tally, segments, at, floor, false);
 }
 
 /* The boundary is that of a checkpoint. Adds all from the first one in the interval up to it, and gives that one. */
@@ -319,8 +331,9 @@ static struct boundary skip_checkpoints(struct tally *tally, struct backward_tra
                            READ_AT(&earlier_rows, struct checkpoint_row, first * rows)->ticks};
     for (uint64_t i = 1; i < rows; i++) {
         const struct checkpoint_row *row = READ_AT(&track->checkpoints, struct checkpoint_row, last * rows + i);
-        tally_add(tally, (uint32_t)row->path,
-                  row->ticks - READ_AT(&earlier_rows, struct checkpoint_row, first * rows + i)->ticks);
+        tally_add(tally, 2 * (uint32_t)row->path,
+                  row->ticks - READ_AT(&earlier_rows, struct checkpoint_row, first * rows + i)->ticks,
+                  tally->lists_all);
     }
     reader_close(&earlier_rows);
     return at;
@@ -331,15 +344,24 @@ static void take_tally(struct backward *self, struct tally *tally, uint32_t plac
     if (tally->track == place && tally->interval.from_ticks == interval.from_ticks &&
         tally->interval.to_ticks == interval.to_ticks)
         return;
-    while (tally->count > 0)
-        tally->ticks[tally->paths[--tally->count]] = 0;
+    if (tally->lists_all)
+        memset(tally->ticks, 0, 2 * tally->count * sizeof *tally->ticks);
+    while (!tally->lists_all && tally->count > 0)
+        tally->ticks[tally->slots[--tally->count]] = 0;
     tally->track = place;
     tally->interval = interval;
     if (interval.from_ticks >= interval.to_ticks)
         return;
     struct backward_track *track = &self->tracks[place];
     const struct position *from = &self->piece->tracks.items[place].from;
-    struct boundary at = seek(track, interval.to_ticks);
+    struct boundary at = seek(&track->segments, &track->at, interval.to_ticks);
+    if (at.ticks > interval.to_ticks && at.count > 0) {
+        struct segment cut = segment_at(&track->segments, --at.count);
+        at.ticks -= segment_ticks(cut);
+        tally_add(tally, slot_of(cut), interval.to_ticks - later(at.ticks, interval.from_ticks), tally->lists_all);
+    }
+    if (at.ticks <= interval.from_ticks)
+        return;
     /* Most intervals are too short for checkpoints to help. */
     uint64_t period = checkpoint_segments(from->context_count);
     at = tally_back(tally, &track->segments, at, at.count - earlier(at.count, period / 2));
@@ -365,8 +387,20 @@ HOT double cost_of(struct backward *self, const struct ordered_wait *wait) {
     return (double)wait->selected_ticks + track->rate * (double)(wait->end_ticks - wait->begin_ticks);
 }
 
-HOT uint64_t excess_of(const struct backward *self, uint32_t path) {
-    return self->culprit.ticks[path] - earlier(self->own.ticks[path], self->culprit.ticks[path]);
+/* Lists what the culprit did more of than the track that waited, and gives the sum. */
+HOT uint64_t find_excess(struct backward *self) {
+    uint64_t sum_ticks = 0;
+    struct excess *next = self->excess;
+    for (size_t i = 0; i < self->culprit.count; i++) {
+        uint32_t slot = self->culprit.slots[i];
+        uint64_t ticks = self->culprit.ticks[slot] - earlier(self->own.ticks[slot], self->culprit.ticks[slot]);
+        ticks = slot % 2 ? 0 : ticks;
+        *next = (struct excess){ticks, slot / 2};
+        next += ticks > 0;
+        sum_ticks += ticks;
+    }
+    self->excess_end = next;
+    return sum_ticks;
 }
 
 /* Gives the rate that it passed on. */
@@ -377,9 +411,7 @@ static double blame(struct backward *self, const struct ordered_wait *wait, doub
     if (wait->culprit != NONE) {
         take_tally(self, &self->own, wait->track, (struct span){wait->own_since_ticks, wait->begin_ticks});
         take_tally(self, &self->culprit, wait->culprit, (struct span){wait->culprit_since_ticks, wait->end_ticks});
-        whole_ticks = wait->culprit_waited_ticks;
-        for (size_t i = 0; i < self->culprit.count; i++)
-            whole_ticks += excess_of(self, self->culprit.paths[i]);
+        whole_ticks = wait->culprit_waited_ticks + find_excess(self);
     }
     if (whole_ticks == 0) {
         self->unexplained_ticks += cost_ticks;
@@ -387,12 +419,9 @@ static double blame(struct backward *self, const struct ordered_wait *wait, doub
     }
     double rate = cost_ticks / (double)whole_ticks;
     struct backward_track *culprit = &self->tracks[wait->culprit];
-    for (size_t i = 0; i < self->culprit.count; i++) {
-        uint32_t path = self->culprit.paths[i];
-        if (excess_of(self, path) > 0)
-            figure_of(&self->piece->figures, culprit->rank, FIGURE_COST, path)->cost_ticks +=
-                rate * (double)excess_of(self, path);
-    }
+    for (const struct excess *excess = self->excess; excess < self->excess_end; excess++)
+        figure_of(&self->piece->figures, culprit->rank, FIGURE_COST, excess->path)->cost_ticks +=
+            rate * (double)excess->ticks;
     if (wait->culprit_waited_ticks > 0) {
         expire(culprit, wait->end_ticks);
         heap_push(&culprit->expiries, (struct heap_item){~wait->culprit_since_ticks, .real = rate});
@@ -440,68 +469,6 @@ static void blame_group(struct backward *self) {
     }
 }
 
-/* The critical path stays on its track, back to that time. */
-static void walk_back(struct backward *self, uint64_t until_ticks) {
-    struct backward_track *track = &self->tracks[self->walker];
-    struct span window = self->replay->scope.windows[track->rank];
-    struct span counted = {span_clamp(window, until_ticks), span_clamp(window, self->walker_ticks)};
-    self->walker_ticks = until_ticks;
-    if (counted.from_ticks >= counted.to_ticks)
-        return;
-    if (self->spans)
-        *STREAM_ADD(self->spans, struct critical_span) =
-            (struct critical_span){counted, self->piece->tracks.items[self->walker].track};
-    for (struct boundary at = seek(track, counted.to_ticks); at.count > 0 && at.ticks > counted.from_ticks;) {
-        struct segment segment = segment_at(&track->segments, --at.count);
-        at.ticks -= segment_ticks(segment);
-        if (segment.tag & HISTORY_IN_STAGE)
-            figure_of(&self->piece->figures, track->rank, FIGURE_CRITICAL, segment.tag >> SEGMENT_FLAG_BITS)->ticks +=
-                span_overlap(counted, at.ticks, at.ticks + segment_ticks(segment));
-    }
-}
-
-/* Before its first record, a thread other than the main one had yet to be started by that. */
-static void leave_young_thread(struct backward *self, uint64_t ticks) {
-    uint32_t track = self->piece->tracks.items[self->walker].track;
-    uint64_t first_ticks = self->replay->tracks[track].first_ticks;
-    uint32_t main = first_ticks < ticks ? NONE : main_track_of(self->replay, self->tracks[self->walker].rank);
-    if (main == NONE || main == track)
-        return;
-    walk_back(self, earlier(first_ticks, self->walker_ticks));
-    self->walker = self->piece->place_of_track[main];
-}
-
-/* At the end of a wait, the critical path moves to the track that ended it. */
-static void follow_group(struct backward *self) {
-    uint64_t end_ticks = self->group.items[0].end_ticks;
-    while (self->walker != NONE && end_ticks <= self->walker_ticks) {
-        leave_young_thread(self, end_ticks);
-        uint32_t place = self->tracks[self->walker].place_in_group;
-        if (place == NONE || self->group.items[place].culprit == NONE)
-            return;
-        walk_back(self, end_ticks);
-        /* Each wait is followed once, in case clocks that disagree make a circle. */
-        self->tracks[self->walker].place_in_group = NONE;
-        self->walker = self->group.items[place].culprit;
-    }
-}
-
-/* At the last record of the run, or else on the track that all waited for at the next cut. */
-static void start_walk(struct backward *self) {
-    const struct piece *piece = self->piece;
-    uint32_t last = piece->to ? piece->to->track : NONE;
-    self->walker_ticks = piece->to ? piece->to->ticks : 0;
-    for (size_t rank = piece->waiting->ranks.first; !piece->to && rank < piece->waiting->ranks.end; rank++) {
-        uint32_t track = main_track_of(self->replay, rank);
-        if (track != NONE &&
-            arrives_after(self->replay, self->replay->tracks[track].last_ticks, track, self->walker_ticks, last)) {
-            last = track;
-            self->walker_ticks = self->replay->tracks[track].last_ticks;
-        }
-    }
-    self->walker = place_of(piece, last);
-}
-
 static void sweep_backward(struct backward *self, struct slice ordered) {
     struct reader waits = {.slice = ordered};
     for (uint64_t left = ordered.count; left > 0;) {
@@ -515,7 +482,6 @@ static void sweep_backward(struct backward *self, struct slice ordered) {
             blame(self, self->group.items, cost_of(self, self->group.items));
         else
             blame_group(self);
-        follow_group(self);
         while (self->group.count > 0)
             self->tracks[self->group.items[--self->group.count].track].place_in_group = NONE;
     }
@@ -523,22 +489,22 @@ static void sweep_backward(struct backward *self, struct slice ordered) {
 }
 
 static struct tally tally_new(size_t path_count) {
-    return (struct tally){.track = NONE,
-                          .ticks = must_allocate(path_count, sizeof(uint64_t)),
-                          .paths = must_allocate(path_count + 1, sizeof(uint32_t))};
+    struct tally tally = {.track = NONE,
+                          .ticks = must_allocate(2 * path_count, sizeof(uint64_t)),
+                          .slots = must_allocate(2 * path_count + 1, sizeof(uint32_t)),
+                          .lists_all = path_count <= FEW_PATHS};
+    for (; tally.lists_all && tally.count < path_count; tally.count++)
+        tally.slots[tally.count] = 2 * (uint32_t)tally.count;
+    return tally;
 }
 
-struct stream *find_causes(struct piece *piece) {
+void find_causes(struct piece *piece) {
     struct replay *replay = piece->waiting->replay;
     size_t path_count = piece->waiting->paths->list.count;
     struct slice ordered = order_waits(piece);
-    struct backward self = {piece,
-                            replay,
-                            must_allocate(piece->tracks.count, sizeof *self.tracks),
-                            .own = tally_new(path_count),
-                            tally_new(path_count),
-                            .spans = piece->waiting->draws ? stream_new(&replay->store, sizeof(struct critical_span))
-                                                           : NULL};
+    struct backward self = {piece, must_allocate(piece->tracks.count, sizeof *self.tracks),
+                            .own = tally_new(path_count), tally_new(path_count),
+                            .excess = must_allocate(path_count + 1, sizeof *self.excess)};
     for (size_t i = 0; i < piece->tracks.count; i++) {
         const struct piece_track *own = &piece->tracks.items[i];
         self.tracks[i] = (struct backward_track){
@@ -546,12 +512,7 @@ struct stream *find_causes(struct piece *piece) {
             .rank = rank_of_track(replay, own->track), NONE,
             {.slice = own->slices[SEGMENTS]},          {.slice = own->slices[CHECKPOINTS]}};
     }
-    start_walk(&self);
     sweep_backward(&self, ordered);
-    if (self.walker != NONE && !piece->from)
-        leave_young_thread(&self, 0);
-    if (self.walker != NONE)
-        walk_back(&self, piece->from ? piece->from->ticks : 0);
     figure_of(&piece->figures, NONE, FIGURE_COST, 0)->cost_ticks = self.unexplained_ticks;
     stream_free(ordered.stream);
     for (struct backward_track *track = self.tracks; track < self.tracks + piece->tracks.count; track++) {
@@ -560,9 +521,8 @@ struct stream *find_causes(struct piece *piece) {
         reader_close(&track->checkpoints);
         free(track->expiries.items);
     }
-    void *all[] = {self.tracks,        self.group.items,   self.own.ticks,    self.own.paths,
-                   self.culprit.ticks, self.culprit.paths, self.givers.items, self.costs.items};
+    void *all[] = {self.tracks,        self.group.items, self.own.ticks,    self.own.slots,  self.culprit.ticks,
+                   self.culprit.slots, self.excess,      self.givers.items, self.costs.items};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
-    return self.spans;
 }

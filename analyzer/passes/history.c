@@ -13,6 +13,7 @@ struct meaning {
     uint32_t context; /* among its rank's */
     uint32_t tag;     /* of its segments in the history */
     uint32_t stage;
+    uint32_t last_sum; /* to which it was charged, plus 1 */
     uint64_t busy_ticks;
 };
 
@@ -58,30 +59,38 @@ struct charger {
     uint32_t first_of_call[WINDOW_CALLS]; /* among the dependencies, or NONE */
 };
 
-static void charge(struct charger *self, uint32_t context, uint32_t pattern, uint64_t ticks) {
+static uint32_t find_sum(struct charger *self, uint32_t context, uint32_t pattern) {
     uint32_t index = map_get(&self->sums_by_key, pair_key(context, pattern));
     if (index == NONE) {
         must_succeed(
             map_put(&self->sums_by_key, pair_key(context, pattern), index = (uint32_t)self->result.sums.count));
         *MUST_ADD(&self->result.sums) = (struct wait_sum){0, context, pattern};
     }
-    self->result.sums.items[index].ticks += ticks;
+    return index;
 }
 
-/* Charges that span of the call, which begins now. */
-static void charge_span(struct charger *self, uint32_t pattern, struct span span) {
+/* The segments of a call, which begins at the charger's present time. */
+struct call_segments {
+    const struct stretch *first, *end;
+    uint64_t end_ticks;
+};
+
+HOT void charge_span(struct charger *self, struct call_segments call, uint32_t pattern, struct span span) {
     span = (struct span){span_clamp(self->window, span.from_ticks), span_clamp(self->window, span.to_ticks)};
     uint64_t from_ticks = self->now_ticks;
     uint64_t to_ticks = self->now_ticks;
-    for (const struct stretch *stretch = self->stretches.items; stretch < self->stretches.items + self->stretches.count;
-         stretch++) {
+    for (const struct stretch *stretch = call.first; stretch < call.end; stretch++) {
         if (!(stretch->flags & SEGMENT_OVERLAP)) {
             from_ticks = to_ticks;
             to_ticks += stretch->ticks;
         }
         uint64_t ticks = span_overlap(span, from_ticks, to_ticks);
-        if (ticks > 0)
-            charge(self, self->meanings[stretch->context].context, pattern, ticks);
+        struct meaning *meaning = &self->meanings[stretch->context];
+        if (ticks == 0)
+            continue;
+        if (meaning->last_sum == 0 || self->result.sums.items[meaning->last_sum - 1].pattern != pattern)
+            meaning->last_sum = find_sum(self, meaning->context, pattern) + 1;
+        self->result.sums.items[meaning->last_sum - 1].ticks += ticks;
     }
 }
 
@@ -95,6 +104,7 @@ static void load_window(struct charger *self) {
         must_succeed(self->dependencies.count + reader.slice.count < NONE &&
                      VECTOR_RESERVE(&self->dependencies, reader.slice.count));
         for (const struct dependency *dependency; (dependency = READ_NEXT(&reader, struct dependency));) {
+            __builtin_prefetch(dependency + ROWS_AHEAD);
             uint32_t *first = &self->first_of_call[dependency->call % WINDOW_CALLS];
             self->dependencies.items[self->dependencies.count] = (struct listed_dependency){*dependency, *first};
             *first = (uint32_t)self->dependencies.count++;
@@ -170,12 +180,13 @@ static void add_checkpoint(struct charger *self) {
     self->next_checkpoint += checkpoint_segments(self->context_count);
 }
 
-/* `wait` is HISTORY_WAIT or 0. */
-HOT void put_segment(struct charger *self, struct meaning *meaning, struct segment segment, uint32_t wait) {
+/* `wait` is HISTORY_WAITS or 0. */
+HOT void put_segment(struct charger *self, struct meaning *meaning, struct segment segment, uint64_t ticks,
+                     uint32_t wait) {
     struct stream *segments = self->history.streams[SEGMENTS];
     *STREAM_ADD(segments, struct segment) = segment;
-    meaning->busy_ticks += wait ? 0 : segment_ticks(segment);
-    self->now_ticks += segment_ticks(segment);
+    meaning->busy_ticks += wait ? 0 : ticks;
+    self->now_ticks += ticks;
     if (__builtin_expect(segments->count == self->next_checkpoint, 0))
         add_checkpoint(self);
 }
@@ -193,8 +204,9 @@ static void add_segment_slowly(struct charger *self, struct meaning *meaning, ui
     }
     self->open_ticks[tag & HISTORY_ACTIVITY] += end_ticks - at_ticks;
     if (ticks >> 32)
-        put_segment(self, meaning, (struct segment){(uint32_t)(ticks >> 32), tag | SEGMENT_LONG}, wait);
-    put_segment(self, meaning, (struct segment){(uint32_t)ticks, tag}, wait);
+        put_segment(self, meaning, (struct segment){(uint32_t)(ticks >> 32), tag | SEGMENT_LONG}, ticks >> 32 << 32,
+                    wait);
+    put_segment(self, meaning, (struct segment){(uint32_t)ticks, tag}, (uint32_t)ticks, wait);
 }
 
 HOT void add_segment(struct charger *self, uint32_t context, uint64_t ticks, uint32_t wait) {
@@ -207,7 +219,7 @@ HOT void add_segment(struct charger *self, uint32_t context, uint64_t ticks, uin
         return;
     }
     self->open_ticks[(meaning->tag | wait) & HISTORY_ACTIVITY] += ticks;
-    put_segment(self, meaning, (struct segment){(uint32_t)ticks, meaning->tag | wait}, wait);
+    put_segment(self, meaning, (struct segment){(uint32_t)ticks, meaning->tag | wait}, ticks, wait);
 }
 
 /* A stage may begin with the call. */
@@ -217,16 +229,18 @@ HOT void enter_call(struct charger *self, uint32_t context, uint64_t ticks) {
     add_computing(self, ACTION_CALL);
 }
 
-static void add_position(struct charger *self, uint64_t actions, uint32_t call) {
-    struct position position = {self->now_ticks, self->waited_ticks, .call = call, (uint32_t)self->context_count};
+static void add_position(struct charger *self, uint64_t actions, uint32_t call, bool has_waited) {
+    struct position position = {self->now_ticks, self->waited_ticks, .call = call, (uint32_t)self->context_count,
+                                has_waited};
     for (int which = 0; which < POSITIONS; which++)
         position.rows[which] = which == ACTIONS ? actions : self->history.streams[which]->count;
     *STREAM_ADD(self->history.streams[POSITIONS], struct position) = position;
 }
 
 /* Adds the call's segments from now until then. They began at `begin_ticks`. */
-HOT void add_call_segments(struct charger *self, uint64_t begin_ticks, uint64_t until_ticks, uint32_t wait) {
-    for (const struct stretch *stretch = self->stretches.items; self->now_ticks < until_ticks; stretch++) {
+HOT void add_call_segments(struct charger *self, struct call_segments call, uint64_t begin_ticks, uint64_t until_ticks,
+                           uint32_t wait) {
+    for (const struct stretch *stretch = call.first; stretch < call.end && self->now_ticks < until_ticks; stretch++) {
         begin_ticks += stretch->ticks;
         if (begin_ticks > self->now_ticks)
             add_segment(self, stretch->context, earlier(begin_ticks, until_ticks) - self->now_ticks, wait);
@@ -238,22 +252,25 @@ HOT uint64_t selected_wait_ticks(const struct charger *self) {
 }
 
 /* `latest` is what ended its wait, if it had one. */
-HOT void write_call(struct charger *self, uint32_t first, const struct dependency *latest, uint64_t end_ticks) {
+HOT void write_call(struct charger *self, struct call_segments call, uint32_t first, const struct dependency *latest) {
+    uint64_t end_ticks = call.end_ticks;
     const struct linking *linking = self->waiting->linking;
     struct stream **streams = self->history.streams;
     uint64_t begin_ticks = self->now_ticks;
-    const struct stretch *stretch = self->stretches.items;
-    while (stretch->ticks == 0 && end_ticks > begin_ticks)
+    const struct stretch *stretch = call.first;
+    while (stretch + 1 < call.end && stretch->ticks == 0)
         stretch++;
     enter_call(self, stretch->context, stretch->ticks);
     uint64_t actions = streams[ACTIONS]->count;
     bool is_replayed = end_ticks > self->working.from_ticks && begin_ticks < self->working.to_ticks;
+    uint64_t limit_ticks = span_clamp(self->working, end_ticks);
     const struct dependency *collective = NULL;
     for (uint32_t at = first; at != NONE; at = self->dependencies.items[at].next) {
         const struct dependency *dependency = &self->dependencies.items[at].dependency;
+        /* On an instant network, nothing comes later than it really did, or than its track began to work. */
+        bool is_limited = later(dependency->ticks, self->waiting->latest_start_ticks) > limit_ticks;
         if (dependency->need.track != NONE && is_replayed)
-            *STREAM_ADD(streams[ACTIONS], struct action) =
-                (struct action){span_clamp(self->working, end_ticks), .need = dependency->need};
+            add_action(self, is_limited ? limit_ticks : 0, dependency->need.track, dependency->need.call);
         collective = dependency->sequence != NONE ? dependency : collective;
         if (__builtin_expect(dependency->ticks > end_ticks, 0) && dependency->culprit != NONE) {
             self->spoilt_cuts |= cuts_between(linking, end_ticks, dependency->ticks);
@@ -269,7 +286,7 @@ HOT void write_call(struct charger *self, uint32_t first, const struct dependenc
     }
     if (latest) {
         uint64_t selected_ticks = selected_wait_ticks(self);
-        add_call_segments(self, begin_ticks, earlier(latest->ticks, end_ticks), HISTORY_WAIT);
+        add_call_segments(self, call, begin_ticks, earlier(latest->ticks, end_ticks), HISTORY_WAITS);
         self->waited_ticks += self->now_ticks - begin_ticks;
         *STREAM_ADD(streams[WAITS], struct wait) =
             (struct wait){begin_ticks,
@@ -280,15 +297,16 @@ HOT void write_call(struct charger *self, uint32_t first, const struct dependenc
                           (uint32_t)streams[COLLECTIVE_ENDS]->count};
     }
     if (is_cut)
-        add_position(self, actions, self->call + 1);
-    add_call_segments(self, begin_ticks, end_ticks, 0);
+        add_position(self, actions, self->call + 1, latest != NULL);
+    add_call_segments(self, call, begin_ticks, end_ticks, 0);
     if (collective)
         *STREAM_ADD(streams[COLLECTIVE_ENDS], struct collective_end) =
             (struct collective_end){end_ticks, self->waited_ticks, collective->sequence, collective->ordinal};
 }
 
 /* Each pattern gets what its wait adds to those before it, so a late sender takes precedence over a late receiver. */
-HOT void take_call(struct charger *self, uint32_t first, uint64_t end_ticks) {
+HOT void take_call(struct charger *self, struct call_segments call, uint32_t first, bool writes) {
+    uint64_t end_ticks = call.end_ticks;
     uint64_t until_ticks[PATTERN_COUNT];
     unsigned patterns_seen = 0;
     const struct dependency *latest = NULL;
@@ -307,11 +325,11 @@ HOT void take_call(struct charger *self, uint32_t first, uint64_t end_ticks) {
     for (uint64_t from_ticks = self->now_ticks; patterns_seen != 0; patterns_seen &= patterns_seen - 1) {
         uint32_t pattern = (uint32_t)__builtin_ctz(patterns_seen);
         if (until_ticks[pattern] > from_ticks)
-            charge_span(self, pattern, (struct span){from_ticks, until_ticks[pattern]});
+            charge_span(self, call, pattern, (struct span){from_ticks, until_ticks[pattern]});
         from_ticks = later(from_ticks, until_ticks[pattern]);
     }
-    if (self->history.streams[SEGMENTS])
-        write_call(self, first, latest, end_ticks);
+    if (writes)
+        write_call(self, call, first, latest);
     self->now_ticks = end_ticks;
 }
 
@@ -322,36 +340,82 @@ HOT bool next_stretch(struct reader *segments, struct stretch *stretch) {
     return has_more;
 }
 
-static void walk_segments(struct charger *self) {
-    struct reader segments = {.slice = stream_finish(self->replay->data[self->track].segments)};
-    const bool writes = self->history.streams[SEGMENTS] != NULL;
-    struct stretch next;
-    for (bool has_more = next_stretch(&segments, &next); has_more;) {
-        if (next.flags & SEGMENT_STARTS_CALL) {
+static bool goes_on_in_call(const struct charger *self, uint32_t context, uint32_t flags) {
+    return !(flags & SEGMENT_STARTS_CALL) &&
+           ((flags & SEGMENT_OVERLAP) || (self->meanings[context].tag & HISTORY_ACTIVITY));
+}
+
+/* Most segments are short, and are a whole call or outside all calls. This takes those of the reader's block, as
+ * take_any would. */
+HOT void take_plain(struct charger *self, struct reader *segments, bool writes) {
+    const struct segment *first = READ_AT(segments, struct segment, segments->next);
+    const struct segment *last =
+        first + (earlier(segments->first + segments->count, segments->slice.count) - segments->next - 1);
+    const struct segment *segment = first;
+    for (; segment < last && (uint8_t)segment->tag <= SEGMENT_STARTS_CALL && segment->ticks > 0; segment++) {
+        const struct stretch own = {segment->ticks, segment->tag >> SEGMENT_FLAG_BITS, 0};
+        if (segment->tag & SEGMENT_STARTS_CALL) {
             if (self->call % WINDOW_CALLS == 0)
-                load_window(self);
-            uint32_t first = self->first_of_call[self->call % WINDOW_CALLS];
-            if (first != NONE || next.ticks == 0) {
-                uint64_t end_ticks = self->now_ticks;
-                self->stretches.count = 0;
-                do {
-                    *MUST_ADD(&self->stretches) = next;
-                    end_ticks += next.ticks;
-                } while ((has_more = next_stretch(&segments, &next)) && !(next.flags & SEGMENT_STARTS_CALL) &&
-                         ((next.flags & SEGMENT_OVERLAP) || (self->meanings[next.context].tag & HISTORY_ACTIVITY)));
-                take_call(self, first, end_ticks);
+                break;
+            uint32_t dependencies = self->first_of_call[self->call % WINDOW_CALLS];
+            if (dependencies != NONE) {
+                if (goes_on_in_call(self, segment[1].tag >> SEGMENT_FLAG_BITS, segment[1].tag) ||
+                    (segment[1].tag & SEGMENT_COUNT))
+                    break;
+                take_call(self, (struct call_segments){&own, &own + 1, self->now_ticks + own.ticks}, dependencies,
+                          writes);
                 self->call++;
                 continue;
             }
             if (writes)
-                enter_call(self, next.context, next.ticks);
+                enter_call(self, own.context, own.ticks);
             self->call++;
         }
+        if (writes)
+            add_segment(self, own.context, own.ticks, 0);
+        else
+            self->now_ticks += own.ticks;
+    }
+    segments->next += (size_t)(segment - first);
+}
+
+/* Takes the next segment, or all of a call. */
+static void take_any(struct charger *self, struct reader *segments, bool writes) {
+    struct stretch next;
+    if (!next_stretch(segments, &next))
+        return;
+    if (!(next.flags & SEGMENT_STARTS_CALL)) {
         if (writes)
             add_segment(self, next.context, next.ticks, 0);
         else
             self->now_ticks += next.ticks;
-        has_more = next_stretch(&segments, &next);
+        return;
+    }
+    if (self->call % WINDOW_CALLS == 0)
+        load_window(self);
+    uint64_t end_ticks = self->now_ticks;
+    uint64_t after_call = 0;
+    self->stretches.count = 0;
+    do {
+        *MUST_ADD(&self->stretches) = next;
+        end_ticks += next.ticks;
+        after_call = segments->next;
+    } while (next_stretch(segments, &next) && goes_on_in_call(self, next.context, next.flags));
+    segments->next = after_call;
+    take_call(self,
+              (struct call_segments){self->stretches.items, self->stretches.items + self->stretches.count, end_ticks},
+              self->first_of_call[self->call % WINDOW_CALLS], writes);
+    self->call++;
+}
+
+static void walk_segments(struct charger *self, bool writes) {
+    struct reader segments = {.slice = stream_finish(self->replay->data[self->track].segments)};
+    while (reader_has_more(&segments)) {
+        if (writes)
+            take_plain(self, &segments, true);
+        else
+            take_plain(self, &segments, false);
+        take_any(self, &segments, writes);
     }
     reader_close(&segments);
 }
@@ -369,7 +433,7 @@ static void begin_history(struct charger *self) {
     self->stage = NONE;
     self->times = &self->unused_times;
     find_edge(self, self->now_ticks);
-    add_position(self, 0, 0);
+    add_position(self, 0, 0, false);
 }
 
 /* A track that lacks a cut is of no concern to the later pieces, unless it is linked. */
@@ -384,7 +448,7 @@ static void end_history(struct charger *self) {
     }
     for (; self->next_cut <= cut_count; self->next_cut++) {
         self->spoilt_cuts |= (uint64_t)(is_linked && self->next_cut < cut_count) << self->next_cut;
-        add_position(self, self->history.streams[ACTIONS]->count, self->call);
+        add_position(self, self->history.streams[ACTIONS]->count, self->call, false);
     }
     for (int which = 0; which < HISTORY_STREAM_COUNT; which++)
         stream_finish(self->history.streams[which]);
@@ -427,7 +491,7 @@ static void charge_track(struct charger *self, const struct meaning *of_rank, si
     if (writes)
         begin_history(self);
     if (writes || facts->call_count > 0)
-        walk_segments(self);
+        walk_segments(self, writes);
     if (writes)
         end_history(self);
     free(self->meanings);
@@ -457,8 +521,10 @@ bool charge_rank(void *shared, size_t rank, struct error *error) {
     }
     for (; self->next_part < self->parts_end; self->next_part++) {
         struct reader reader = {.slice = self->next_part->slice};
-        for (const struct wait_sum *sum; (sum = READ_NEXT(&reader, struct wait_sum));)
-            charge(self, sum->context, sum->pattern, sum->ticks);
+        for (const struct wait_sum *sum; (sum = READ_NEXT(&reader, struct wait_sum));) {
+            uint32_t index = find_sum(self, sum->context, sum->pattern);
+            self->result.sums.items[index].ticks += sum->ticks;
+        }
         reader_close(&reader);
         stream_free(reader.slice.stream);
     }

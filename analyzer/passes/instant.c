@@ -56,6 +56,12 @@ HOT void catch_up(struct clocks *now, struct clocks met, uint64_t limit_ticks) {
     now->stage_ticks = later(now->stage_ticks, earlier(met.stage_ticks, limit_ticks));
 }
 
+HOT void reach(struct actor *actor, struct clocks now) {
+    struct clocks *row = STREAM_ADD(actor->reached, struct clocks);
+    row->run_ticks = now.run_ticks;
+    row->stage_ticks = now.stage_ticks;
+}
+
 static bool run_chain(struct network *self, struct actor *actor, uint64_t point) {
     for (struct clocks met; actor->reached->count <= point && reader_has_more(&actor->script); actor->script.next++) {
         const struct chain_row *row = READ_AT(&actor->script, struct chain_row, actor->script.next);
@@ -64,41 +70,46 @@ static bool run_chain(struct network *self, struct actor *actor, uint64_t point)
         if (row->is_first)
             actor->now = met;
         catch_up(&actor->now, met, UINT64_MAX);
-        *STREAM_ADD(actor->reached, struct clocks) = actor->now;
+        reach(actor, actor->now);
     }
     return true;
 }
 
-static void leave_stage_or_end(struct network *self, struct actor *actor, const struct action *action) {
+/* Gives the stage's clock after that. */
+static uint64_t leave_stage_or_end(struct network *self, struct actor *actor, const struct action *action,
+                                   struct clocks now) {
     struct piece *piece = self->piece;
     uint32_t rank = rank_of_track(piece->waiting->replay, piece->tracks.items[actor - self->actors].track);
     if (action->kind == ACTION_END) {
-        figure_of(&piece->figures, rank, FIGURE_END, 0)->ticks = actor->now.run_ticks;
-        return;
+        figure_of(&piece->figures, rank, FIGURE_END, 0)->ticks = now.run_ticks;
+        return now.stage_ticks;
     }
     if (action->stage != NONE)
         figure_of(&piece->figures, rank, FIGURE_STAGE_LEFT, action->stage)->ticks +=
-            earlier(actor->now.stage_ticks, action->ticks);
-    actor->now.stage_ticks = action->ticks;
+            earlier(now.stage_ticks, action->ticks);
+    return action->ticks;
 }
 
 HOT bool run_track(struct network *self, struct actor *actor, uint64_t point) {
+    struct clocks now = actor->now;
+    bool goes_on = true;
     for (struct clocks met; actor->reached->count <= point && reader_has_more(&actor->script); actor->script.next++) {
         const struct action *action = READ_AT(&actor->script, struct action, actor->script.next);
+        __builtin_prefetch(action + ROWS_AHEAD);
         if (action->kind >= ACTION_COMPUTE) {
-            actor->now.run_ticks += action->ticks;
-            actor->now.stage_ticks += action->ticks;
+            now = (struct clocks){now.run_ticks + action->ticks, now.stage_ticks + action->ticks};
             if (action->kind == ACTION_CALL)
-                *STREAM_ADD(actor->reached, struct clocks) = actor->now;
+                reach(actor, now);
         } else if (action->kind >= ACTION_END) {
-            leave_stage_or_end(self, actor, action);
-        } else if (meet(self, action->need, &met)) {
-            catch_up(&actor->now, met, action->ticks);
+            now.stage_ticks = leave_stage_or_end(self, actor, action, now);
+        } else if ((goes_on = meet(self, action->need, &met))) {
+            catch_up(&now, met, action->ticks ? action->ticks : UINT64_MAX);
         } else {
-            return false;
+            break;
         }
     }
-    return true;
+    actor->now = now;
+    return goes_on;
 }
 
 static void run_to_end(struct network *self, struct actor *first) {

@@ -355,9 +355,11 @@ void profile_rows(const struct vocabulary *vocabulary, const struct contexts *co
     sum_subtrees(&self, NONE);
     fill_whole(&self, table, NONE);
     fill_whole(&self, tree, focus.stage);
-    stage_row(&self, table, focus.stage == NONE ? MAIN_STAGE : focus.stage);
-    fill_table(&self, cut, table);
-    add_settings(&self, settings, table);
+    if (!focus.without_events) {
+        stage_row(&self, table, focus.stage == NONE ? MAIN_STAGE : focus.stage);
+        fill_table(&self, cut, table);
+        add_settings(&self, settings, table);
+    }
     if (focus.stage != NONE)
         sum_subtrees(&self, focus.stage);
     (focus.callers == NONE ? fill_tree : fill_callers)(&self, tree);

@@ -10,9 +10,10 @@
 
 /* Which rows are wanted. Each is NONE for all. */
 struct focus {
-    uint32_t stage;    /* the other stages are summed in one row */
-    uint32_t callers;  /* an event: the rows are then its callers, each with the event's figures under that caller */
-    bool without_tree; /* as in struct shape */
+    uint32_t stage;      /* the other stages are summed in one row */
+    uint32_t callers;    /* an event: the rows are then its callers, each with the event's figures under that caller */
+    bool without_events; /* the table has only the whole run */
+    bool without_tree;   /* as in struct shape */
 };
 
 /* Which rows of all ranks' table are shown. */

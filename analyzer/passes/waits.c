@@ -146,6 +146,9 @@ uint32_t counted_track(const struct waiting *self, size_t rank) {
 static void find_start(struct waiting *self) {
     const struct replay *replay = self->replay;
     bool has_mpi = false;
+    for (uint32_t track = 0; track < replay->definitions->locations.count; track++)
+        if (track_is_linked(&replay->tracks[track]))
+            self->latest_start_ticks = later(self->latest_start_ticks, working_span(replay, track).from_ticks);
     for (size_t rank = 0; rank < replay->definitions->ranks.count; rank++)
         has_mpi |= counted_track(self, rank) != NONE && replay->ranks[rank].job != NONE;
     self->only_mpi = has_mpi;
@@ -200,55 +203,111 @@ static struct piece open_piece(struct waiting *self, size_t number, const struct
     return piece;
 }
 
-/* An even task finds a piece's causes, and an odd one replays it on an instant network. */
-static void work_on_piece(struct waiting *self, size_t task, struct clocks start) {
-    struct parts parts = partitions_take(&self->pieces, task);
-    struct piece piece = open_piece(self, task / 2, &parts);
-    if (task % 2 == 0)
-        partitions_add(&self->critical_spans, 0, task, stream_finish(find_causes(&piece)));
-    else if (self->start_ticks != UINT64_MAX)
-        self->clocks[task] = replay_instantly(&piece, start);
+static struct stream *take_figures(struct piece *piece) {
+    struct figures *figures = &piece->figures;
+    struct stream *rows = stream_new(&piece->waiting->replay->store, sizeof(struct figure));
+    sort_items(figures->list.items, figures->list.count, sizeof(struct figure), compare_figures);
+    stream_write(rows, figures->list.items, figures->list.count * sizeof(struct figure));
+    map_free(&figures->by_key);
+    free(figures->list.items);
+    *figures = (struct figures){0};
+    return stream_finish(rows).stream;
+}
+
+static void close_piece(struct piece *piece) {
+    free(piece->tracks.items);
+    free(piece->place_of_track);
+}
+
+static void walk_piece(struct waiting *self, size_t number, struct piece *piece, uint32_t track) {
+    struct piece_work *work = &self->work[number];
+    stream_free(work->critical_figures);
+    stream_free(work->critical_spans);
+    work->critical_spans = self->draws ? stream_new(&self->replay->store, sizeof(struct critical_span)) : NULL;
+    self->results_by_task[2 * number].critical_track = walk_critical_path(piece, track, work->critical_spans);
+    work->critical_figures = take_figures(piece);
+}
+
+/* The critical path nearly always crosses a cut on the track that all others waited for. */
+static void explain_piece(struct waiting *self, size_t number) {
+    self->work[number].parts = partitions_take(&self->pieces, 2 * number);
+    struct piece piece = open_piece(self, number, &self->work[number].parts);
+    find_causes(&piece);
+    partitions_add(&self->figures, 0, 3 * number, stream_finish(take_figures(&piece)));
+    walk_piece(self, number, &piece, piece.to ? piece.to->track : NONE);
+    close_piece(&piece);
+}
+
+static void replay_piece(struct waiting *self, size_t number, struct clocks start) {
+    struct parts parts = partitions_take(&self->pieces, 2 * number + 1);
+    struct piece piece = open_piece(self, number, &parts);
+    if (self->start_ticks != UINT64_MAX)
+        self->results_by_task[2 * number + 1].clocks = replay_instantly(&piece, start);
+    partitions_add(&self->figures, 0, 3 * number + 1, stream_finish(take_figures(&piece)));
+    close_piece(&piece);
     parts_free(&parts);
-    struct stream *figures = stream_new(&self->replay->store, sizeof(struct figure));
-    sort_items(piece.figures.list.items, piece.figures.list.count, sizeof(struct figure), compare_figures);
-    stream_write(figures, piece.figures.list.items, piece.figures.list.count * sizeof(struct figure));
-    partitions_add(&self->figures, 0, task, stream_finish(figures));
-    map_free(&piece.figures.by_key);
-    free(piece.figures.list.items);
-    free(piece.tracks.items);
-    free(piece.place_of_track);
 }
 
 /* All tracks leave a cut with the same clocks. Most pieces then take the same time whenever they start, and so need not
  * wait for those before them. */
-static bool needs_its_start(const struct waiting *self, size_t task) {
-    uint32_t first = piece_start(self, task / 2);
-    uint64_t later_stretches = self->ordered_stretches >> first;
-    return task % 2 == 1 && first > 0 && later_stretches << (63 - (self->piece_ends[task / 2] - first)) != 0;
+static bool needs_its_start(const struct waiting *self, size_t number) {
+    uint32_t first = piece_start(self, number);
+    return first > 0 && (self->ordered_stretches >> first) << (63 - (self->piece_ends[number] - first)) != 0;
 }
 
 static bool piece_task(void *shared, size_t task, struct error *error) {
     (void)error;
-    if (!needs_its_start(shared, task))
-        work_on_piece(shared, task, (struct clocks){0, 0});
+    if (task % 2 == 0)
+        explain_piece(shared, task / 2);
+    else if (!needs_its_start(shared, task / 2))
+        replay_piece(shared, task / 2, (struct clocks){0, 0});
     return true;
 }
 
+static bool is_own_task(const struct waiting *self, size_t task) {
+    return task >= team_share(self->pieces.count).first && task < team_share(self->pieces.count).end;
+}
+
+/* Together. */
+static struct piece_result share_result(struct waiting *self, size_t task) {
+    team_fill(self->results_by_task, sizeof *self->results_by_task,
+              (struct share){task, task + is_own_task(self, task)});
+    return self->results_by_task[task];
+}
+
 static void replay_in_order(struct waiting *self) {
-    struct share own = team_share(self->pieces.count);
     struct clocks now = {0, 0};
-    team_fill(self->clocks, sizeof *self->clocks, own);
-    for (size_t task = 1; task < self->pieces.count; task += 2) {
-        if (needs_its_start(self, task)) {
-            bool is_own = task >= own.first && task < own.end;
-            if (is_own)
-                work_on_piece(self, task, now);
-            team_fill(self->clocks, sizeof *self->clocks, (struct share){task, task + is_own});
-            now = (struct clocks){0, 0};
-        }
-        now = (struct clocks){now.run_ticks + self->clocks[task].run_ticks,
-                              now.stage_ticks + self->clocks[task].stage_ticks};
+    for (size_t number = 0; number < self->piece_count; number++) {
+        if (needs_its_start(self, number) && is_own_task(self, 2 * number + 1))
+            replay_piece(self, number, now);
+        struct clocks own = share_result(self, 2 * number + 1).clocks;
+        now = needs_its_start(self, number)
+                  ? own
+                  : (struct clocks){now.run_ticks + own.run_ticks, now.stage_ticks + own.stage_ticks};
     }
+}
+
+/* Walks a piece again where the path comes into it on a track that arrived at the same time as the last. */
+static void walk_in_order(struct waiting *self) {
+    for (size_t number = self->piece_count - 1; number-- > 0;) {
+        uint32_t track = share_result(self, 2 * (number + 1)).critical_track;
+        if (track == self->linking->cuts[self->piece_ends[number]].track || !is_own_task(self, 2 * number))
+            continue;
+        struct piece piece = open_piece(self, number, &self->work[number].parts);
+        walk_piece(self, number, &piece, track);
+        close_piece(&piece);
+    }
+}
+
+static bool finish_piece(void *shared, size_t number, struct error *error) {
+    (void)error;
+    struct waiting *self = shared;
+    struct piece_work *work = &self->work[number];
+    partitions_add(&self->figures, 0, 3 * number + 2, stream_finish(work->critical_figures));
+    partitions_add(&self->critical_spans, 0, number, stream_finish(work->critical_spans));
+    parts_free(&work->parts);
+    *work = (struct piece_work){0};
+    return true;
 }
 
 /* A task over a piece has a few blocks of each track at hand, unless all are in memory anyway. */
@@ -262,15 +321,19 @@ static bool explain(struct waiting *self, struct error *error) {
     struct replay *replay = self->replay;
     replay_share_tracks(replay);
     choose_pieces(self);
-    find_start(self);
     if (!team_run((struct work){self->results.count, self, deal_rank, NULL, "cutting the run"}, replay->jobs,
                   &replay->store, error))
         return false;
     partitions_exchange(&self->pieces, &replay->store);
-    if (!team_run((struct work){self->pieces.count, self, piece_task, NULL, "finding causes"}, piece_jobs(replay),
-                  &replay->store, error))
+    bool good = team_run((struct work){self->pieces.count, self, piece_task, NULL, "finding causes"},
+                         piece_jobs(replay), &replay->store, error);
+    if (good) {
+        replay_in_order(self);
+        walk_in_order(self);
+    }
+    workers_run(&(struct work){self->piece_count, self, finish_piece, NULL, "finding causes"}, replay->jobs, error);
+    if (!good)
         return false;
-    replay_in_order(self);
     partitions_gather(&self->figures, &replay->store);
     partitions_gather(&self->critical_spans, &replay->store);
     partitions_gather(&self->timelines, &replay->store);
@@ -279,6 +342,8 @@ static bool explain(struct waiting *self, struct error *error) {
 
 bool waiting_run(struct waiting *self, struct error *error) {
     struct replay *replay = self->replay;
+    if (self->paths)
+        find_start(self);
     if ((self->paths && !number_paths(self, error)) ||
         !team_run((struct work){self->results.count, self, charge_rank, NULL, "finding waits"}, replay->jobs,
                   &replay->store, error) ||

@@ -10,6 +10,8 @@ enum {
     HISTORY_ACTIVITY = 3, /* a mask for an `enum activity`, or for this: */
     HISTORY_WAIT = 3,
     HISTORY_IN_STAGE = 1 << 2, /* of the scope */
+    /* A wait has the highest flag too, which thus stands next to the path. */
+    HISTORY_WAITS = HISTORY_WAIT | 1 << (SEGMENT_FLAG_BITS - 1),
 };
 
 /* One call's wait. */
@@ -30,7 +32,7 @@ struct collective_end {
 
 /* What a track does on an instant network: it computes for so many ticks, and then enters its next call or not; or it
  * leaves `stage`, which may be NONE, at that real time; or it ends. Otherwise its call goes on until the need is met,
- * but not beyond the time at which it really ended. */
+ * but not beyond the time at which it really ended. That is 0 where it cannot matter. */
 enum { ACTION_END = NONE - 3, ACTION_STAGE, ACTION_COMPUTE, ACTION_CALL };
 
 struct action {
@@ -55,7 +57,8 @@ enum history_stream { SEGMENTS, CHECKPOINTS, WAITS, COLLECTIVE_ENDS, ACTIONS, PO
 struct position {
     uint64_t ticks, waited_ticks;
     uint64_t rows[POSITIONS]; /* of each other stream */
-    uint32_t call, context_count;
+    uint32_t call, context_count : 24;
+    bool has_waited : 1; /* in the cut's collective */
 };
 
 struct history {
@@ -107,6 +110,18 @@ struct clocks {
     uint64_t run_ticks, stage_ticks;
 };
 
+/* What the next piece, or the one before, needs to know of a task over a piece. */
+struct piece_result {
+    struct clocks clocks;
+    uint32_t critical_track;
+};
+
+/* Kept until it is known on which track the critical path comes into the piece. */
+struct piece_work {
+    struct parts parts;
+    struct stream *critical_figures, *critical_spans;
+};
+
 struct waiting {
     struct replay *replay;
     struct linking *linking;
@@ -124,9 +139,11 @@ struct waiting {
     uint32_t piece_count;
     uint32_t piece_ends[MOST_CUTS + 1]; /* the cut that ends each, or the number of cuts */
     struct partitions pieces;           /* two for each: one for causes, one for the instant network */
-    struct clocks clocks[2 * (MOST_CUTS + 1)];
-    uint64_t start_ticks; /* of the ranks' work, or UINT64_MAX if none does any */
-    bool only_mpi;        /* beside an MPI job, other processes do not count in the efficiencies */
+    struct piece_result results_by_task[2 * (MOST_CUTS + 1)];
+    struct piece_work work[MOST_CUTS + 1];
+    uint64_t latest_start_ticks; /* of any track's work */
+    uint64_t start_ticks;        /* of the ranks' work, or UINT64_MAX if none does any */
+    bool only_mpi;               /* beside an MPI job, other processes do not count in the efficiencies */
     /* These go to the leader. */
     struct partitions figures;        /* one partition, with a part for each task that is sorted by rank */
     struct partitions critical_spans; /* one partition, with a part for each piece that goes back in time */
@@ -184,8 +201,33 @@ struct piece {
 
 enum { PIECE_KEY_SHIFT = 3 };
 
-/* Adds the costs of causes and the critical path. Gives the latter's spans, if they are drawn. */
-struct stream *find_causes(struct piece *piece);
+/* So many of a track's segments in the piece end at that time. */
+struct boundary {
+    uint64_t count, ticks;
+};
+
+static inline struct segment segment_at(struct reader *segments, uint64_t index) {
+    return *READ_AT(segments, struct segment, index);
+}
+
+/* Moves to the end of the last segment that begins before that time. It is quick for a time that is near. */
+static inline struct boundary seek(struct reader *segments, struct boundary *last, uint64_t ticks) {
+    struct boundary at = *last;
+    for (uint64_t length;
+         at.count > 0 && at.ticks - (length = segment_ticks(segment_at(segments, at.count - 1))) >= ticks;)
+        at = (struct boundary){at.count - 1, at.ticks - length};
+    while (at.ticks < ticks && at.count < segments->slice.count)
+        at = (struct boundary){at.count + 1, at.ticks + segment_ticks(segment_at(segments, at.count))};
+    return *last = at;
+}
+
+/* These add to the piece's figures. */
+
+void find_causes(struct piece *piece);
+
+/* From that track at the next cut, or from the last record of the run. Gives the track on which it goes on before the
+ * piece. `spans` may be NULL. */
+uint32_t walk_critical_path(struct piece *piece, uint32_t track, struct stream *spans);
 
 /* Every track starts with those clocks, but in the first piece. Gives those of the last to arrive at the next cut. */
 struct clocks replay_instantly(struct piece *piece, struct clocks start);

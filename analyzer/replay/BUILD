@@ -1,4 +1,4 @@
-load("//tools/build:rules.bzl", "c_library")
+load("//tools/build:rules.bzl", "SCALAR_STORES", "c_library")
 
 c_library(
     name = "replay",
@@ -12,6 +12,7 @@ c_library(
         "settings.h",
         "vocabulary.h",
     ],
+    copts = SCALAR_STORES,
     visibility = ["//tools/build:analyzer_users"],
     deps = [
         "//analyzer/result",

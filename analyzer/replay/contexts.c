@@ -7,11 +7,6 @@
 #include "formats/base/must.h"
 #include "formats/base/ticks.h"
 
-/* Contexts and regions have 24 bits each, and NONE becomes the one value that neither uses. */
-static uint64_t key_of(uint32_t parent, uint32_t region, uint32_t stage) {
-    return (uint64_t)parent << 40 | (uint64_t)(region & 0xFFFFFF) << 16 | stage;
-}
-
 static uint64_t row_key(const struct vocabulary *vocabulary, const struct context *context) {
     return pair_key(context->parent == NONE ? NONE : vocabulary->regions[context->region].event, context->stage);
 }
@@ -67,7 +62,7 @@ static uint32_t add(struct contexts *contexts, uint64_t key, const struct contex
 
 uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocabulary, enum context_sort sort,
                        uint32_t parent, uint32_t region, uint32_t stage) {
-    uint32_t found = map_get(&contexts->by_key[sort], key_of(parent, region, stage));
+    uint32_t found = map_get(&contexts->by_key[sort], context_key(parent, region, stage));
     if (found != NONE || contexts->list.count == MAX_CONTEXTS)
         return found;
     struct context context = {.parent = parent,
@@ -82,7 +77,7 @@ uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocab
     } else if (parent != NONE) {
         inherit(&context, contexts, vocabulary);
     }
-    return add(contexts, key_of(parent, region, stage), &context);
+    return add(contexts, context_key(parent, region, stage), &context);
 }
 
 double *context_extra(struct context *context, const struct extras *extras, uint32_t extra) {
@@ -98,7 +93,7 @@ static void moments_merge(struct moments *sum, const struct moments *more) {
     sum->ticks += more->ticks;
     sum->squared_flops += more->squared_flops;
     spread_merge(&sum->spread, &more->spread);
-    sum->spread.threads |= more->spread.threads;
+    sum->spread.thread_count += more->spread.bin_count > 0 && sum->spread.thread_count < 2;
 }
 
 static void context_merge(struct context *sum, const struct context *more, const struct extras *extras) {
@@ -130,7 +125,7 @@ uint32_t *contexts_join(struct contexts *all, const struct contexts *own, const 
     for (size_t i = 0; i < own->list.count; i++) {
         const struct context *from = &own->list.items[i];
         uint32_t parent = from->parent == NONE ? NONE : numbers[from->parent];
-        uint64_t key = key_of(parent, from->sort == CONTEXT_OVERLAP ? from->activity : from->region, from->stage);
+        uint64_t key = context_key(parent, from->sort == CONTEXT_OVERLAP ? from->activity : from->region, from->stage);
         numbers[i] = map_get(&all->by_key[from->sort], key);
         if (numbers[i] == NONE && all->list.count == MAX_CONTEXTS) {
             free(numbers);

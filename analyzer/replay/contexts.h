@@ -39,6 +39,8 @@ enum context_sort {
 struct context {
     uint64_t self_ticks, calls;
     struct moments whole;
+    /* Guesses, or 0: the context that is entered first in this one, and the one that is entered after it. */
+    uint32_t first_child, next_sibling;
     uint32_t parent; /* an earlier context; NONE for a root */
     uint32_t region; /* NONE for a root */
     uint32_t outer;  /* the nearest context further out that is an outermost event, or NONE */
@@ -48,6 +50,7 @@ struct context {
     uint16_t recursion; /* how many instances of its row are open, with its own */
     uint8_t sort, activity, role;
     bool outermost; /* no instance further out is in the same row of the table */
+    bool is_plain;  /* it may be guessed: its records need nothing but what the quickest path does */
 
     /* What happened while this was the current context. */
     uint64_t sends, recvs, bytes_sent, bytes_received, collectives, reductions, collective_bytes;
@@ -72,6 +75,11 @@ struct contexts {
     VECTOR(struct path_entry) path;
     struct map innermost;
 };
+
+/* Contexts and regions have 24 bits each, and NONE becomes the one value that neither uses. */
+static inline uint64_t context_key(uint32_t parent, uint32_t region, uint32_t stage) {
+    return (uint64_t)parent << 40 | (uint64_t)(region & 0xFFFFFF) << 16 | stage;
+}
 
 /* The context of an instance of `region` under `parent`, new if need be. NONE when there are MAX_CONTEXTS already. Of
  * CONTEXT_OVERLAP, the last two arguments are the current context's activity and stage. */

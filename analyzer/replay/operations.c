@@ -46,6 +46,7 @@ struct operations {
     struct span window;
     struct contexts *contexts;
     struct rank_summary *summary;
+    bool counts_flows;
     struct stream *receives, *collectives, *neighbours;
     struct keyed_streams sends;
     struct route receivers[KNOWN_ROUTES], senders[KNOWN_ROUTES]; /* the latest, by peer */
@@ -75,6 +76,7 @@ struct operations *operations_begin(struct replay *replay, uint32_t rank, struct
                                 replay->scope.windows[rank],
                                 contexts,
                                 summary,
+                                replay->needs.history,
                                 .receives = new_stream(replay, sizeof(struct operation)),
                                 .collectives = new_stream(replay, sizeof(struct operation)),
                                 .neighbours = new_stream(replay, sizeof(struct neighbour))};
@@ -175,10 +177,15 @@ HOT const struct route *route_of(struct operations *self, const struct record *r
 
 /* Of one that starts in the thread's call, or else at that time. */
 HOT struct operation *start_operation(struct stream *stream, const struct mpi_thread *thread, uint64_t time_ticks) {
-    struct operation *operation = memset(STREAM_ADD(stream, struct operation), 0, sizeof *operation);
+    struct operation *operation = STREAM_ADD(stream, struct operation);
+    __builtin_prefetch(operation + ROWS_AHEAD, 1);
+    operation->call.begin_ticks = operation->call.end_ticks = 0;
+    operation->call.track = operation->call.number = 0;
     operation->start.ticks = thread->call ? thread->call->call.begin_ticks : time_ticks;
     operation->start.track = thread->track;
     operation->start.call = thread->call ? thread->call->number : NONE;
+    operation->communicator = operation->peer = operation->tag = 0;
+    operation->code = operation->flags = 0;
     return operation;
 }
 
@@ -230,7 +237,7 @@ HOT uint32_t count(struct operations *self, uint32_t context, const struct recor
 
 /* `step` is 1, or -1 to take a send back. */
 HOT void count_flow(struct operations *self, uint32_t context, uint32_t receiver, uint64_t bytes, int64_t step) {
-    if (self->replay->needs.history && context != NONE &&
+    if (self->counts_flows && context != NONE &&
         scope_has_stage(&self->replay->scope, self->contexts->list.items[context].current_stage))
         sent_messages_count(&self->summary->sent, receiver, bytes, step);
 }
@@ -261,14 +268,18 @@ HOT void start_send(struct operations *self, struct mpi_thread *thread, uint32_t
                     bool has_request) {
     bool is_synchronous = (thread->call && thread->call->role == CALL_SYNCHRONOUS_SEND) ||
                           (has_request && record->code == SEND_SYNCHRONOUS);
-    context = count(self, context, record);
     const struct route *route = route_of(self, record, true);
     count_flow(self, context, route->rank, record->bytes, 1);
     struct row_place place = {0};
     struct operation *send = NULL;
     if (route->sends) {
+        uint32_t communicator = record->communicator;
+        uint32_t receiver = route->rank;
+        uint32_t tag = record->tag;
         send = start_operation(route->sends, thread, record->time_ticks);
-        identify(send, record->communicator, route->rank, record->tag, is_synchronous ? OPERATION_SYNCHRONOUS : 0);
+        identify(send, communicator, receiver, tag, is_synchronous ? OPERATION_SYNCHRONOUS : 0);
+        if (!has_request)
+            complete(send, thread);
         place = last_place(route->sends);
     } else {
         self->summary->totals.unmatchable.unmatched_sends++;
@@ -283,8 +294,6 @@ HOT void start_send(struct operations *self, struct mpi_thread *thread, uint32_t
             free_overlaps(self, request);
         return;
     }
-    if (send)
-        complete(send, thread);
     if (__builtin_expect(thread->call && thread->call->never_returns, 0)) {
         thread->sent = place;
         thread->send = send ? *send : thread->send;
@@ -507,35 +516,35 @@ static void add_rare_record(struct operations *self, struct mpi_thread *thread, 
     }
 }
 
-HOT void add_record(struct operations *self, struct mpi_thread *thread, uint32_t context, const struct record *record) {
-    const struct request *send;
-    switch (record->kind) {
-    case RECORD_SEND:
-        start_send(self, thread, context, record, false);
-        break;
-    case RECORD_ISEND:
-        start_send(self, thread, context, record, true);
-        break;
-    case RECORD_ISEND_DONE:
-        if ((send = take_request(self, record->request, RECORD_ISEND)) && send->place.stream)
-            complete(amend(send->place), thread);
-        break;
-    case RECORD_IRECV:
+/* False if it is of another kind. `counts` is that context, or NULL outside the window. */
+HOT bool add_message_record(struct operations *self, struct mpi_thread *thread, uint32_t context,
+                            struct context *counts, const struct record *record) {
+    if (record->kind == RECORD_IRECV) {
         start_request(self, thread, record->request, RECORD_IRECV,
                       take_place(self->receives, thread, record->time_ticks));
-        break;
-    case RECORD_RECV:
-        count(self, context, record);
-        complete_receive(self, thread, record, false, 0);
-        break;
-    case RECORD_IRECV_DONE:
-        count(self, context, record);
-        complete_receive(self, thread, record, true, 0);
-        break;
-    default:
-        add_rare_record(self, thread, context, record);
-        break;
+    } else if (record->kind == RECORD_IRECV_DONE || record->kind == RECORD_RECV) {
+        if (counts)
+            count_operation(counts, record);
+        complete_receive(self, thread, record, record->kind == RECORD_IRECV_DONE, 0);
+    } else if (record->kind == RECORD_SEND || record->kind == RECORD_ISEND) {
+        if (counts)
+            count_operation(counts, record);
+        start_send(self, thread, counts ? context : NONE, record, record->kind == RECORD_ISEND);
+    } else if (record->kind == RECORD_ISEND_DONE) {
+        const struct request *send = take_request(self, record->request, RECORD_ISEND);
+        if (send && send->place.stream)
+            complete(amend(send->place), thread);
+    } else {
+        return false;
     }
+    return true;
+}
+
+static void add_record(struct operations *self, struct mpi_thread *thread, uint32_t context,
+                       const struct record *record) {
+    struct context *counts = span_holds(self->window, record->time_ticks) ? &self->contexts->list.items[context] : NULL;
+    if (!add_message_record(self, thread, context, counts, record))
+        add_rare_record(self, thread, context, record);
 }
 
 /* An Iprobe that found a message is followed by its receive, with at most questions about its size in between. */
@@ -548,8 +557,8 @@ static void settle_doubt(struct operations *self, struct mpi_thread *thread, enu
 }
 
 /* What follows from a call's name, rather than from the records in it. */
-static void begin_special_call(struct operations *self, struct mpi_thread *thread) {
-    const struct mpi_call *call = thread->call;
+static void begin_call(struct operations *self, struct mpi_thread *thread) {
+    const struct mpi_call *call = thread->call = &thread->kept;
     if (thread->doubted.flags)
         settle_doubt(self, thread, call->role);
     if (call->role == CALL_BLOCKING_RECEIVE) {
@@ -570,13 +579,7 @@ static void begin_special_call(struct operations *self, struct mpi_thread *threa
     }
 }
 
-HOT void begin_call(struct operations *self, struct mpi_thread *thread, const struct mpi_call *call) {
-    thread->call = call;
-    if (call->role >= CALL_BLOCKING_RECEIVE || thread->doubted.flags)
-        begin_special_call(self, thread);
-}
-
-static void end_special_call(struct operations *self, struct mpi_thread *thread) {
+static void end_call(struct operations *self, struct mpi_thread *thread) {
     const struct mpi_call *call = thread->call;
     if (thread->expected.stream && call->role == CALL_BLOCKING_PROBE)
         identify(amend(thread->expected), NONE, NONE, NONE, 0);
@@ -591,26 +594,35 @@ static void end_special_call(struct operations *self, struct mpi_thread *thread)
         complete(poll, thread);
     }
     thread->expected.stream = NULL;
-}
-
-HOT void end_call(struct operations *self, struct mpi_thread *thread) {
-    if (thread->expected.stream || thread->call->is_poll || thread->call->never_returns)
-        end_special_call(self, thread);
     thread->call = NULL;
 }
 
-void operations_add_call(struct operations *self, struct mpi_thread *thread, const struct mpi_call *call,
-                         uint32_t context, const struct record *records, size_t count) {
-    begin_call(self, thread, call);
-    for (const struct record *record = records; record < records + count; record++)
-        add_record(self, thread, context, record);
-    end_call(self, thread);
+/* The usual records of a rank's only thread. No other can post during a call, so a blocking receive needs no place
+ * kept. The copy of the thread stays in registers. */
+void operations_add_simple(struct operations *self, struct mpi_thread *thread, const struct simple_call *calls,
+                           const struct simple_call *end) {
+    struct context *contexts = self->contexts->list.items;
+    for (const struct simple_call *simple = calls; simple < end; simple++) {
+        struct context *context = &contexts[simple->context];
+        const struct mpi_call call = describe_call(simple, thread->track, context->role);
+        struct mpi_thread own = {.track = thread->track, .call = &call};
+        if (__builtin_expect(thread->doubted.flags, 0))
+            settle_doubt(self, thread, call.role);
+        for (const struct record *record = simple->enter + 1; record < simple->leave; record++) {
+            if (add_message_record(self, &own, simple->context, context, record) || record->kind == RECORD_COLLECTIVE)
+                continue;
+            thread->kept = describe_call(simple, thread->track, context->role);
+            thread->call = &thread->kept;
+            add_rare_record(self, thread, simple->context, record);
+            thread->call = NULL;
+        }
+    }
 }
 
 void operations_add(struct operations *self, struct mpi_thread *thread, const struct mpi_entry *entry) {
     if (entry->is_call) {
         thread->kept = entry->call;
-        begin_call(self, thread, &thread->kept);
+        begin_call(self, thread);
     } else if (thread->call || !ends_in_pause(self->replay->definitions, &entry->record)) {
         if (self->contexts->list.items[entry->context].sort == CONTEXT_OVERLAP)
             count_in_overlap(self, entry->context, &entry->record);

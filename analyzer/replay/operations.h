@@ -50,9 +50,25 @@ struct operations *operations_begin(struct replay *replay, uint32_t rank, struct
 
 void operations_add(struct operations *self, struct mpi_thread *thread, const struct mpi_entry *entry);
 
-/* A whole call that lay in one context, and its records. */
-void operations_add_call(struct operations *self, struct mpi_thread *thread, const struct mpi_call *call,
-                         uint32_t context, const struct record *records, size_t count);
+/* A call that lay in one context, returned, holds only records of operations, and is no poll. */
+struct simple_call {
+    const struct record *enter, *leave;
+    uint32_t context;
+    uint32_t number; /* among the calls that have segments, or NONE */
+};
+
+static inline struct mpi_call describe_call(const struct simple_call *call, uint32_t track, uint8_t role) {
+    bool has_segments = call->number != NONE;
+    return (struct mpi_call){
+        {call->enter->time_ticks, call->leave->time_ticks, track, {has_segments ? call->number : call->context}},
+        has_segments ? call->number : 0,
+        OPERATION_HAS_CALL | (has_segments ? OPERATION_HAS_SEGMENTS : 0),
+        .role = role};
+}
+
+/* They lie in the window. */
+void operations_add_simple(struct operations *self, struct mpi_thread *thread, const struct simple_call *calls,
+                           const struct simple_call *end);
 
 /* Adds its streams to the replay's partitions, and frees the rest. */
 void operations_end(struct operations *self);

@@ -222,6 +222,8 @@ static void join_operations(struct replay *self, size_t rank, uint32_t *const *n
         struct reader *entries = &sources[place].entries;
         struct mpi_entry entry = *READ_AT(entries, struct mpi_entry, entries->next++);
         entry.context = numbers[place][entry.context];
+        if (entry.is_call && !(entry.call.flags & OPERATION_HAS_SEGMENTS))
+            entry.call.call.context = numbers[place][entry.call.call.context];
         operations_add(operations, &sources[place].thread, &entry);
         if (!reader_has_more(entries)) {
             heap_pop(&queue);

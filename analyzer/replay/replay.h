@@ -23,6 +23,7 @@ static inline bool scope_has_stage(const struct scope *scope, uint32_t stage) {
 /* What a command needs of the replay. It does no work for the rest. */
 struct needs {
     bool paths;            /* contexts tell callers apart */
+    bool moments;          /* of the instances' times */
     bool operations;       /* for linking */
     bool waits;            /* the segments of calls whose waits cannot simply be added up */
     bool history;          /* all segments */
@@ -131,6 +132,9 @@ struct operation {
     };
     uint16_t code, flags;
 };
+
+/* Whoever writes or reads rows fetches ahead, which the processor does not for so many streams at once. */
+enum { ROWS_AHEAD = 12 };
 
 static inline bool operation_is_real(const struct operation *operation) {
     return (operation->flags & (OPERATION_KNOWN | OPERATION_CANCELLED)) == OPERATION_KNOWN;

@@ -16,8 +16,6 @@
  * call path has only the latest. */
 enum { OVERLAPS_OF_A_TASK = 4 };
 
-enum { CACHED_CHILDREN = 128 };
-
 struct frame {
     uint32_t context; /* of its caller, if the path leaves it out */
     uint32_t home;    /* the context in which it began, and is counted */
@@ -51,14 +49,11 @@ struct track {
     uint64_t real_ticks; /* of the last Enter or Leave */
     uint64_t now_ticks;  /* that, cut to the window. Time up to here is counted */
     uint64_t last_ticks; /* of the last record */
-    struct child {
-        uint64_t key;
-        uint32_t context;
-    } children[CACHED_CHILDREN]; /* that are not special */
 
     struct map overlap_counts; /* by event */
     VECTOR(uint32_t) overlaps; /* the contexts of CONTEXT_OVERLAP that count now */
     bool has_tasks;            /* among the frames */
+    bool knows_tasks;
 
     VECTOR(struct open_stage) stages; /* the first is the thread itself */
     uint64_t stage_since_ticks;
@@ -83,6 +78,7 @@ struct track {
     bool is_in_call, call_has_records, was_polling;
     VECTOR(struct mpi_entry) entries; /* of the call that it is in, which comes first */
     struct record polls;              /* from a POLLS record until the end of the instance that it announces */
+    struct simple_call *simple_calls, *simple_end; /* of the batch, until they are passed on */
 };
 
 HOT struct context *context_at(const struct track *self, uint32_t index) {
@@ -138,7 +134,7 @@ static uint32_t find_context(struct track *self, enum context_sort sort, uint32_
     return 0;
 }
 
-HOT void advance(struct track *self, uint64_t time_ticks) {
+static void advance(struct track *self, uint64_t time_ticks) {
     uint64_t now_ticks = span_clamp(self->window, time_ticks);
     context_at(self, self->context)->self_ticks += now_ticks - self->now_ticks;
     for (size_t i = 0; RARELY(i < self->overlaps.count); i++)
@@ -179,6 +175,23 @@ static void pass_entry(struct track *self, const struct mpi_entry *entry) {
     *STREAM_ADD(self->result->entries, struct mpi_entry) = *entry;
 }
 
+static void pass_simple_calls(struct track *self) {
+    if (self->simple_end == self->simple_calls)
+        return;
+    if (self->operations)
+        operations_add_simple(self->operations, &self->thread, self->simple_calls, self->simple_end);
+    for (const struct simple_call *call = self->simple_calls; !self->operations && call < self->simple_end; call++) {
+        struct mpi_entry entry = {.is_call = true, .ends_call = call->leave == call->enter + 1};
+        entry.call = describe_call(call, self->thread.track, context_at(self, call->context)->role);
+        pass_entry(self, &entry);
+        for (const struct record *record = call->enter + 1; record < call->leave; record++)
+            pass_entry(self,
+                       &(struct mpi_entry){.record = *record, call->context, .ends_call = record + 1 == call->leave});
+    }
+    self->simple_end = self->simple_calls;
+    self->was_polling = false;
+}
+
 static void note_init_or_finalize(struct track *self, const struct mpi_call *call) {
     struct track_facts *facts = self->facts;
     if (call->role == CALL_FINALIZE) {
@@ -190,12 +203,8 @@ static void note_init_or_finalize(struct track *self, const struct mpi_call *cal
     }
 }
 
-HOT void infer_poll(const struct track *self, struct mpi_call *call, bool has_records) {
-    call->is_poll = self->infers_polls && !has_records && (call->role == CALL_TEST || call->role == CALL_IPROBE);
-    call->is_in_doubt = call->is_poll && call->role == CALL_IPROBE;
-}
-
 static void begin_call(struct track *self, uint8_t role) {
+    pass_simple_calls(self);
     if (self->segments && !self->keeps_all_segments)
         log_segment(self, 0, 0, self->real_ticks);
     uint32_t number = (uint32_t)self->facts->call_count;
@@ -214,11 +223,10 @@ static void begin_call(struct track *self, uint8_t role) {
 static void end_call(struct track *self) {
     struct mpi_call *call = &self->entries.items[0].call;
     call->call.end_ticks = self->real_ticks;
-    infer_poll(self, call, self->call_has_records);
-    if (self->polls.calls > 0) {
-        call->is_poll = true;
-        call->is_in_doubt = false;
-    }
+    bool may_poll =
+        self->infers_polls && !self->call_has_records && (call->role == CALL_TEST || call->role == CALL_IPROBE);
+    call->is_poll = may_poll || self->polls.calls > 0;
+    call->is_in_doubt = may_poll && call->role == CALL_IPROBE && self->polls.calls == 0;
     note_init_or_finalize(self, call);
     self->entries.items[self->entries.count - 1].ends_call = true;
     for (size_t i = 0; i < self->entries.count; i++)
@@ -245,7 +253,7 @@ static void find_overlaps(struct track *self) {
     }
 }
 
-static void switch_slowly(struct track *self, uint32_t next) {
+static void switch_context(struct track *self, uint32_t next) {
     bool in_mpi = self->is_thread && context_at(self, next)->activity != ACTIVITY_COMPUTE;
     if (self->keeps_all_segments || (self->segments && self->is_in_call))
         log_current(self, self->real_ticks);
@@ -253,20 +261,11 @@ static void switch_slowly(struct track *self, uint32_t next) {
         end_call(self);
     else if (!self->is_in_call && in_mpi)
         begin_call(self, context_at(self, next)->role);
+    if (context_at(self, next)->activity == ACTIVITY_COMPUTE)
+        self->polls.calls = 0;
     self->context = next;
     if (self->has_tasks || self->overlaps.count > 0)
         find_overlaps(self);
-}
-
-HOT void switch_context(struct track *self, uint32_t next) {
-    bool in_mpi = context_at(self, next)->activity != ACTIVITY_COMPUTE;
-    if (RARELY(in_mpi || self->is_in_call || self->has_tasks || self->overlaps.count > 0))
-        switch_slowly(self, next);
-    else if (self->keeps_all_segments)
-        log_segment(self, self->context, 0, self->real_ticks);
-    if (!in_mpi)
-        self->polls.calls = 0;
-    self->context = next;
 }
 
 /* It goes to the current context, and to those that overlap it. */
@@ -344,15 +343,7 @@ static uint16_t open_count(const struct track *self, size_t depth, uint32_t even
     return count;
 }
 
-HOT struct child *cached_child(struct track *self, uint32_t region) {
-    return &self->children[(region + 11 * self->context) % CACHED_CHILDREN];
-}
-
-HOT uint64_t child_key(const struct track *self, uint32_t region) {
-    return pair_key(self->context + 1, region);
-}
-
-static void enter_slowly(struct track *self, uint32_t region) {
+static void enter(struct track *self, uint32_t region) {
     const struct region_meaning *meaning = meaning_of(self, region);
     if (self->frames.count > MAX_DEPTH) {
         self->failed = !FAIL(&self->error,
@@ -373,27 +364,15 @@ static void enter_slowly(struct track *self, uint32_t region) {
         find_context(self, recursion > 1 ? CONTEXT_INNER : CONTEXT_PLAIN, top_frame(self)->context, region, stage);
     context_at(self, context)->recursion = (uint16_t)later(context_at(self, context)->recursion, recursion);
     bool changes = meaning->stage != NONE || is_watched(self, meaning);
-    if (!changes && recursion == 0)
-        *cached_child(self, region) = (struct child){child_key(self, region), context};
     push_frame(self, context, region, changes || recursion > 0);
     top_frame(self)->recursion = recursion;
     self->inside_count += is_watched(self, meaning);
     if (changes)
         log_change(self);
-    switch_context(self, context);
-}
-
-HOT void enter(struct track *self, uint32_t region) {
     uint64_t count = self->is_in_call || self->polls.calls == 0 ? 1 : self->polls.calls;
-    const struct child *child = cached_child(self, region);
-    if (RARELY(child->key != child_key(self, region) || self->frames.count > MAX_DEPTH)) {
-        enter_slowly(self, region);
-    } else {
-        push_frame(self, child->context, region, false);
-        switch_context(self, child->context);
-    }
-    if (RARELY(self->replay->needs.counts) && self->segments)
-        log_count(self, self->context, count);
+    switch_context(self, context);
+    if (self->replay->needs.counts && self->segments)
+        log_count(self, context, count);
 }
 
 /* Of a fold that the window cuts, as many calls count as its share of the time, and they are taken to be alike. */
@@ -414,7 +393,7 @@ static void count_polls(struct track *self, struct context *home, uint64_t ticks
 }
 
 /* An instance counts if it began in the window, or has time in it. */
-HOT bool is_in_window(const struct track *self, const struct frame *frame) {
+static bool is_in_window(const struct track *self, const struct frame *frame) {
     return frame->began_in_window || self->now_ticks > frame->begin_ticks;
 }
 
@@ -433,7 +412,7 @@ static void count_peak(struct track *self, struct frame *frame) {
 }
 
 /* False if it is not one instance in the window. */
-HOT bool count_instance(struct track *self, struct frame *frame) {
+static bool count_instance(struct track *self, struct frame *frame) {
     struct context *home = context_at(self, frame->home);
     uint64_t ticks = self->now_ticks - frame->begin_ticks;
     struct instant began = {frame->begin_ticks, self->thread.track};
@@ -478,8 +457,7 @@ static void count_overlaps(struct track *self, size_t depth) {
     }
     if (!has_new_tasks)
         return;
-    memset(self->children, 0, sizeof self->children);
-    self->has_tasks = true;
+    self->has_tasks = self->knows_tasks = true;
     for (depth = 1; depth < self->frames.count; depth++) {
         struct frame *frame = &self->frames.items[depth];
         if (frame->recursion > 0 || !is_task(self, frame->region))
@@ -508,7 +486,7 @@ static void close_frame(struct track *self, size_t depth) {
 }
 
 /* It ends the innermost instance of its name. */
-static void leave_slowly(struct track *self, uint32_t region) {
+static void leave(struct track *self, uint32_t region) {
     uint32_t event = meaning_of(self, region)->event;
     size_t depth = self->frames.count - 1;
     while (depth > 0 && meaning_of(self, self->frames.items[depth].region)->event != event)
@@ -517,17 +495,6 @@ static void leave_slowly(struct track *self, uint32_t region) {
         close_frame(self, depth);
     else
         note_unbalanced(self, FINDING_NEVER_ENTERED, region, self->real_ticks);
-}
-
-HOT void leave(struct track *self, uint32_t region) {
-    struct frame *frame = top_frame(self);
-    if (RARELY(frame->region != region || frame->is_special)) {
-        leave_slowly(self, region);
-        return;
-    }
-    count_instance(self, frame);
-    self->frames.count--;
-    switch_context(self, frame[-1].context);
 }
 
 /* Those within one of their own are not outermost, even where that one was throttled too and so has no frame. */
@@ -623,6 +590,7 @@ static void note_fault(struct track *self, const struct record *record) {
 }
 
 static void add_mpi_record(struct track *self, const struct record *record, bool is_awaited) {
+    pass_simple_calls(self);
     self->call_has_records |= !is_awaited;
     self->facts->has_bare_operations |= !self->is_in_call;
     for (size_t i = 0; i <= self->overlaps.count; i++) {
@@ -656,77 +624,141 @@ static void take_other_record(struct track *self, const struct record *record) {
         note_outcome(self, record);
 }
 
-/* Most instances hold nothing but records of messages and collectives, and need no frame. This replays those that come
- * one after the other, and gives the first record that it leaves. */
-HOT const struct record *replay_leaves(struct track *self, const struct record *first, const struct record *end) {
-    const uint32_t track = self->thread.track;
-    struct context *outer = context_at(self, self->context);
-    uint64_t now_ticks = self->now_ticks;
-    do {
-        const struct child *child = cached_child(self, first->region);
-        const struct record *last = first + 1;
-        size_t completions = 0;
-        for (; last < end && last->kind >= RECORD_SEND && last->kind <= RECORD_ICOLLECTIVE_DONE; last++)
-            completions += last->kind != RECORD_COLLECTIVE;
-        if (last == end || last->kind != RECORD_LEAVE || last->region != first->region ||
-            child->key != child_key(self, first->region))
-            break;
-        struct context *own = context_at(self, child->context);
-        bool in_mpi = own->activity != ACTIVITY_COMPUTE;
-        if (in_mpi ? !self->operations || own->role > CALL_BLOCKING_RECEIVE : last > first + 1)
-            break;
-        uint64_t begin_ticks = first->time_ticks;
-        outer->self_ticks += begin_ticks - now_ticks;
-        now_ticks = last->time_ticks;
-        own->self_ticks += now_ticks - begin_ticks;
-        own->calls++;
-        moments_add(&own->whole, now_ticks - begin_ticks, 0, (struct instant){begin_ticks, track});
-        bool has_segments = self->keeps_all_segments || (completions > 1 && self->segments);
-        if (has_segments) {
-            log_segment(self, self->context, 0, begin_ticks);
-            if (RARELY(self->replay->needs.counts))
-                log_count(self, child->context, 1);
-            log_segment(self, child->context, in_mpi ? SEGMENT_STARTS_CALL : 0, now_ticks);
-        }
-        if (in_mpi) {
-            struct mpi_call call;
-            call.call.begin_ticks = begin_ticks;
-            call.call.end_ticks = now_ticks;
-            call.number = (uint32_t)self->facts->call_count;
-            call.call.number = has_segments ? call.number : child->context;
-            call.flags = OPERATION_HAS_CALL | (has_segments ? OPERATION_HAS_SEGMENTS : 0);
-            call.role = own->role;
-            call.never_returns = false;
-            infer_poll(self, &call, last > first + 1);
-            self->facts->call_count += has_segments;
-            self->was_polling = call.is_poll;
-            operations_add_call(self->operations, &self->thread, &call, child->context, first + 1,
-                                (size_t)(last - first - 1));
-        }
-        first = last + 1;
-    } while (first < end && first->kind == RECORD_ENTER);
-    self->now_ticks = self->real_ticks = now_ticks;
-    return first;
+/* The context of a plain event or call that is entered now, or else 0. */
+static uint32_t find_plain_child(struct track *self, uint32_t region, uint64_t ticks) {
+    const struct region_meaning *meaning = meaning_of(self, region);
+    if (meaning->stage != NONE || is_watched(self, meaning) || meaning->role > CALL_BLOCKING_RECEIVE ||
+        (meaning->activity != ACTIVITY_COMPUTE && !self->is_thread) ||
+        (self->infers_polls && (meaning->role == CALL_TEST || meaning->role == CALL_IPROBE)))
+        return 0;
+    self->real_ticks = ticks;
+    uint32_t child =
+        find_context(self, CONTEXT_PLAIN, self->context, region, context_at(self, self->context)->current_stage);
+    context_at(self, child)->is_plain = true;
+    return child;
 }
 
-static void replay_records(struct track *self, const struct record *record, const struct record *end) {
-    bool has_leaves = !self->has_allocations && self->real_ticks >= self->window.from_ticks &&
-                      end[-1].time_ticks < self->window.to_ticks;
-    while (record < end && !self->failed) {
-        if (record->kind == RECORD_ENTER && has_leaves && !self->is_in_call && !self->polls.calls && !self->has_tasks &&
-            self->frames.count <= MAX_DEPTH && (record = replay_leaves(self, record, end)) == end)
+HOT bool is_of_an_operation(const struct record *record) {
+    return (uint8_t)(record->kind - RECORD_SEND) <= RECORD_ICOLLECTIVE_DONE - RECORD_SEND;
+}
+
+HOT void count_plainly(struct track *self, struct context *context, uint64_t begin_ticks, uint64_t ticks, double flops,
+                       bool has_moments) {
+    context->calls++;
+    if (has_moments)
+        moments_add(&context->whole, ticks, flops, (struct instant){begin_ticks, self->thread.track});
+}
+
+/* Nearly all records are enters and leaves that nest, and MPI calls that hold nothing but records of operations. This
+ * replays those, in a track that is inside its window and outside all calls, and gives the first record that it leaves.
+ * The batch ends with a record of another kind. It does as the functions above would, and is made once
+ * for each choice of its flags, since it takes most of an analysis's time. */
+HOT const struct record *replay_plain(struct track *self, const struct record *record, bool logs, bool has_moments) {
+    struct context *contexts = self->result->contexts.list.items;
+    struct context *current = &contexts[self->context];
+    uint32_t *guess = &current->first_child;
+    uint64_t now_ticks = self->now_ticks;
+    for (;; record++) {
+        uint64_t ticks = record->time_ticks;
+        if (record->kind == RECORD_LEAVE) {
+            const struct frame *frame = top_frame(self);
+            if (RARELY(frame->region != record->region || frame->is_special || frame->home != self->context ||
+                       !frame->began_in_window))
+                break;
+            current->self_ticks += ticks - now_ticks;
+            now_ticks = ticks;
+            count_plainly(self, current, frame->begin_ticks, ticks - frame->begin_ticks,
+                          self->flops - frame->begin_flops, has_moments);
+            if (logs)
+                log_segment(self, self->context, 0, ticks);
+            guess = &current->next_sibling;
+            self->frames.count--;
+            current = &contexts[self->context = frame[-1].context];
+            continue;
+        }
+        if (record->kind != RECORD_ENTER)
             break;
-        if (record->kind == RECORD_ENTER) {
+        uint32_t number = *guess;
+        if (RARELY(contexts[number].region != record->region))
+            number = *guess = map_get(&self->result->contexts.by_key[CONTEXT_PLAIN],
+                                      context_key(self->context, record->region, current->current_stage));
+        if (RARELY(number == NONE || !contexts[number].is_plain)) {
+            size_t offset = (size_t)((char *)guess - (char *)contexts);
+            number = find_plain_child(self, record->region, ticks);
+            contexts = self->result->contexts.list.items;
+            current = &contexts[self->context];
+            if ((*(uint32_t *)((char *)contexts + offset) = number) == 0)
+                break;
+        }
+        struct context *child = &contexts[number];
+        const struct record *last = record + 1;
+        if (child->activity != ACTIVITY_COMPUTE)
+            while (is_of_an_operation(last))
+                last++;
+        bool is_leaf = last->kind == RECORD_LEAVE && last->region == record->region;
+        if (RARELY((!is_leaf && child->activity != ACTIVITY_COMPUTE) || self->frames.count > MAX_DEPTH))
+            break;
+        current->self_ticks += ticks - now_ticks;
+        if (logs)
+            log_segment(self, self->context, 0, ticks);
+        if (logs && RARELY(self->replay->needs.counts))
+            log_count(self, number, 1);
+        if (!is_leaf) {
+            *MUST_ADD(&self->frames) =
+                (struct frame){number, number, record->region, true, .begin_ticks = ticks, self->flops};
+            self->context = number;
+            current = child;
+            guess = &child->first_child;
+            now_ticks = ticks;
+            continue;
+        }
+        now_ticks = last->time_ticks;
+        child->self_ticks += now_ticks - ticks;
+        count_plainly(self, child, ticks, now_ticks - ticks, 0, has_moments);
+        guess = &child->next_sibling;
+        if (child->activity != ACTIVITY_COMPUTE) {
+            /* The waits of a call that completes one operation are added up without its segments. */
+            bool has_segments =
+                logs || (RARELY(last > record + 2 + (record[1].kind == RECORD_COLLECTIVE)) && self->segments);
+            if (has_segments && !logs)
+                log_segment(self, 0, 0, ticks);
+            if (has_segments)
+                log_segment(self, number, SEGMENT_STARTS_CALL, now_ticks);
+            *self->simple_end++ =
+                (struct simple_call){record, last, number, has_segments ? (uint32_t)self->facts->call_count++ : NONE};
+        } else if (logs) {
+            log_segment(self, number, 0, now_ticks);
+        }
+        record = last;
+    }
+    self->now_ticks = self->real_ticks = now_ticks;
+    return record;
+}
+
+static const struct record *replay_plainly(struct track *self, const struct record *record) {
+    bool has_moments = self->replay->needs.moments;
+    if (self->keeps_all_segments)
+        return has_moments ? replay_plain(self, record, true, true) : replay_plain(self, record, true, false);
+    return has_moments ? replay_plain(self, record, false, true) : replay_plain(self, record, false, false);
+}
+
+static void replay_records(struct track *self, struct record *first, struct record *end) {
+    bool may_be_plain = !self->has_allocations && end[-1].time_ticks < self->window.to_ticks;
+    struct record at_end = *end;
+    end->kind = RECORD_OTHER;
+    for (const struct record *record = first; record < end && !self->failed; record++) {
+        if (record->kind <= RECORD_LEAVE && may_be_plain && !self->is_in_call && !self->polls.calls &&
+            !self->knows_tasks && self->real_ticks >= self->window.from_ticks &&
+            ((record = replay_plainly(self, record)) == end || self->failed))
+            break;
+        if (record->kind <= RECORD_LEAVE) {
             advance(self, record->time_ticks);
-            enter(self, record->region);
-        } else if (record->kind == RECORD_LEAVE) {
-            advance(self, record->time_ticks);
-            leave(self, record->region);
+            (record->kind == RECORD_ENTER ? enter : leave)(self, record->region);
         } else {
             take_other_record(self, record);
         }
-        record++;
     }
+    *end = at_end;
 }
 
 /* The next of the main thread's changes, or NULL. */
@@ -780,7 +812,9 @@ static void begin(struct track *self, const struct record *first) {
 }
 
 /* Where the main thread changes its stage at the time of a record, that comes first. */
-static void replay_batch(struct track *self, const struct record *records, size_t count) {
+static void replay_batch(struct track *self, struct record *records, size_t count) {
+    struct simple_call calls[CURSOR_BATCH / 2];
+    self->simple_calls = self->simple_end = calls;
     if (!self->has_begun)
         begin(self, records);
     self->last_ticks = records[count - 1].time_ticks;
@@ -795,6 +829,8 @@ static void replay_batch(struct track *self, const struct record *records, size_
         count -= before;
     }
     replay_records(self, records, records + count);
+    pass_simple_calls(self);
+    self->simple_calls = self->simple_end = NULL;
 }
 
 struct track *track_open(struct replay *replay, uint32_t location, struct operations *operations,
@@ -827,7 +863,7 @@ struct track *track_open(struct replay *replay, uint32_t location, struct operat
 }
 
 bool track_advance(struct track *self, struct error *error) {
-    struct record records[CURSOR_BATCH];
+    struct record records[CURSOR_BATCH + 1];
     while (!self->has_ended && !self->failed && store_is_sound(&self->replay->store, error)) {
         size_t count = self->cursor->read(self->cursor, records);
         if (count == 0 && self->cursor->is_waiting)

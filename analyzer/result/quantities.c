@@ -116,6 +116,9 @@ enum { COUNT_BITS = 6, COUNT_MASK = (1 << COUNT_BITS) - 1, ENTRIES_PER_WORD = 4,
 
 typedef uint16_t __attribute__((may_alias)) list_entry;
 
+/* A range has a power of two to spare on the side that it grew to. */
+enum { LONG_SEARCH = 16, SPARE_BINS = 16 };
+
 static bool is_list(const struct spread *spread) {
     return spread->bin_count == 0 || spread->range_start == SPREAD_BINS;
 }
@@ -129,9 +132,15 @@ static size_t listed_count(const struct spread *spread) {
 
 void spread_histogram(const struct spread *spread, struct histogram *histogram) {
     if (!is_list(spread)) {
-        histogram->first_bin = spread->range_start;
-        histogram->bin_count = spread->bin_count;
-        memcpy(histogram->counts, spread->bins, spread->bin_count * sizeof *spread->bins);
+        unsigned first = 0;
+        unsigned end = spread->bin_count;
+        while (first < end && spread->bins[first] == 0)
+            first++;
+        while (first < end && spread->bins[end - 1] == 0)
+            end--;
+        histogram->first_bin = spread->range_start + first;
+        histogram->bin_count = end - first;
+        memcpy(histogram->counts, spread->bins + first, histogram->bin_count * sizeof *spread->bins);
         return;
     }
     const list_entry *list = (const list_entry *)spread->bins;
@@ -157,7 +166,7 @@ static bool count_in_list(struct spread *spread, unsigned bin, uint64_t count) {
     while (at < room && list[at] >> COUNT_BITS != bin && list[at])
         at++;
     uint64_t sum = count + (at < room ? list[at] & COUNT_MASK : 0);
-    if (sum > COUNT_MASK ||
+    if (sum > COUNT_MASK || (sum > 2 && at >= LONG_SEARCH) ||
         (sum > 2 && 8 * (sum - 2) > spread_bin(spread->longest_ticks) - spread_bin(spread->shortest_ticks)))
         return false;
     if (at == room) {
@@ -176,8 +185,13 @@ static void widen(struct spread *spread, unsigned bin) {
     struct histogram old;
     spread_histogram(spread, &old);
     old.first_bin = old.bin_count ? old.first_bin : bin;
-    spread->range_start = (uint16_t)earlier(old.first_bin, bin);
-    spread->bin_count = (uint16_t)(later(old.first_bin + old.bin_count, bin + 1) - spread->range_start);
+    unsigned first = is_list(spread) ? old.first_bin : spread->range_start;
+    unsigned end = is_list(spread) ? old.first_bin + old.bin_count : first + spread->bin_count;
+    unsigned spare = is_list(spread) ? 0 : SPARE_BINS;
+    first = bin < first ? bin - (unsigned)earlier(bin, spare) : first;
+    end = bin >= end ? (unsigned)earlier(bin + 1 + spare, SPREAD_BINS) : end;
+    spread->range_start = (uint16_t)first;
+    spread->bin_count = (uint16_t)(end - first);
     free(spread->bins);
     spread->bins = must_allocate(spread->bin_count, sizeof *spread->bins);
     memcpy(spread->bins + (old.first_bin - spread->range_start), old.counts, old.bin_count * sizeof *old.counts);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "formats/base/bytes.h"
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
 #include "formats/model/counters.h"
@@ -152,14 +153,17 @@ struct spread {
     uint64_t *bins;
     uint16_t range_start; /* beyond all bins while they are a list */
     uint16_t bin_count;
-    uint16_t threads; /* a bit for each that added an instance. It is not merged */
+    uint16_t thread_count; /* of those whose instances a context has. It is not merged */
     bool has_instances;
     bool has_folds; /* of polls, whose single times are not known */
     uint64_t shortest_ticks, longest_ticks;
     struct instant longest_began;
 };
 
+/* A double starts with its exponent and then the bits below its highest. Converting is quicker than counting zeroes. */
 static inline unsigned spread_bin(uint64_t ticks) {
+    if (__builtin_expect(ticks - 16 < (uint64_t)1 << 52, 1))
+        return (unsigned)(bits_of_double((double)(int64_t)ticks) >> 48) - 16 * (1023 + 3);
     unsigned shift = 59 - (unsigned)__builtin_clzll(ticks | 16);
     return 16 * shift + (unsigned)(ticks >> shift);
 }
@@ -186,13 +190,12 @@ static inline void spread_add(struct spread *spread, uint64_t ticks, struct inst
         spread->bins[bin - spread->range_start]++;
     else
         spread_count(spread, bin, 1);
-    spread->threads |= (uint16_t)(1U << began.location % 16);
     if (__builtin_expect(ticks < spread->shortest_ticks || ticks >= spread->longest_ticks, 0))
         spread_note_extremes(spread, ticks, ticks, began);
 }
 
 static inline bool spread_has_several_threads(const struct spread *spread) {
-    return spread->threads & (spread->threads - 1);
+    return spread->thread_count > 1;
 }
 
 void spread_add_fold(struct spread *spread, uint64_t shortest_ticks, uint64_t longest_ticks, struct instant began);

@@ -7,7 +7,7 @@
 #include "formats/base/must.h"
 #include "formats/base/ticks.h"
 
-enum { LEADER = 0, PACKET_BYTES = 1 << 18 };
+enum { LEADER = 0, PACKET_BYTES = 1 << 18, LONG_SLICE_BLOCKS = 4 };
 
 static struct {
     const struct transport *transport;
@@ -219,26 +219,38 @@ struct slice parts_find(const struct parts *parts, uint64_t key) {
 
 /* Comes before a part's rows. One without rows ends them all. */
 struct part_head {
-    uint64_t partition, key, row_count, row_bytes;
+    uint64_t partition, key, row_count;
+    uint32_t row_bytes, extra_rows; /* the latter come before the slice, so that both ends have the same blocks */
 };
+
+/* Each run of rows has its size before it, which is negative for a block that is still packed. */
+static void send_part(size_t partition, const struct part *part) {
+    struct stream *stream = part->slice.stream;
+    bool is_long = part->slice.count >= (uint64_t)LONG_SLICE_BLOCKS * stream->block_rows;
+    uint32_t extra_rows = is_long ? part->slice.first % stream->block_rows : 0;
+    struct reader reader = {.slice = {stream, part->slice.first - extra_rows, part->slice.count + extra_rows}};
+    pass(&(struct part_head){partition, part->key, reader.slice.count, stream->row_bytes, extra_rows},
+         sizeof(struct part_head));
+    for (uint64_t done = 0, step; done < reader.slice.count; done += step) {
+        uint64_t index = reader.slice.first + done;
+        struct block block = stream->blocks.items[index / stream->block_rows];
+        uint8_t packed[MOST_PACKED_BYTES];
+        step = earlier(stream->block_rows - index % stream->block_rows, reader.slice.count - done);
+        bool is_packed = is_long && step == stream->block_rows && !block.memory;
+        size_t size = is_packed ? store_read_packed(stream->store, block, packed) : step * stream->row_bytes;
+        pass(&(int32_t){is_packed ? -(int32_t)size : (int32_t)size}, sizeof(int32_t));
+        pass(is_packed ? packed : (void *)reader_row(&reader, done, stream->row_bytes), size);
+    }
+    reader_close(&reader);
+}
 
 static void send_parts(struct partitions *partitions, struct share share, unsigned peer) {
     begin_talk(peer, true);
     for (size_t partition = share.first; partition < share.end; partition++) {
         struct parts parts = take_unsorted(partitions, partition);
-        for (struct part *part = parts.list.items; part < parts.list.items + parts.list.count; part++) {
-            struct part_head head = {partition, part->key, part->slice.count, part->slice.stream->row_bytes};
-            struct reader reader = {.slice = part->slice};
-            pass(&head, sizeof head);
-            for (uint64_t done = 0, step; done < head.row_count; done += step) {
-                const void *rows = reader_row(&reader, done, head.row_bytes);
-                step = earlier(reader.first + reader.count, head.row_count) - done;
-                pass((void *)rows, step * head.row_bytes);
-            }
-            reader_close(&reader);
-            stream_free(part->slice.stream);
-        }
-        free(parts.list.items);
+        for (size_t i = 0; i < parts.list.count; i++)
+            send_part(partition, &parts.list.items[i]);
+        parts_free(&parts);
     }
     pass(&(struct part_head){0}, sizeof(struct part_head));
     end_talk();
@@ -246,18 +258,21 @@ static void send_parts(struct partitions *partitions, struct share share, unsign
 
 static void receive_parts(struct partitions *partitions, struct store *store, unsigned peer) {
     struct part_head head = {0};
+    uint8_t bytes[MOST_PACKED_BYTES];
     begin_talk(peer, false);
     for (pass(&head, sizeof head); head.row_count > 0; pass(&head, sizeof head)) {
         struct stream *stream = stream_new(store, head.row_bytes);
-        while (stream->count < head.row_count) {
-            stream_grow(stream);
-            size_t step =
-                earlier(head.row_count - stream->count, (size_t)(stream->end - stream->next) / head.row_bytes);
-            pass(stream->next, step * head.row_bytes);
-            stream->next += step * head.row_bytes;
-            stream->count += step;
+        for (int32_t size = 0; stream->count < head.row_count;) {
+            pass(&size, sizeof size);
+            pass(bytes, (size_t)abs(size));
+            if (size < 0)
+                stream_add_block(stream, store_put_packed(store, bytes, (size_t)-size, head.row_bytes));
+            else
+                stream_write(stream, bytes, (size_t)size);
         }
-        partitions_add(partitions, head.partition, head.key, stream_finish(stream));
+        stream_finish(stream);
+        partitions_add(partitions, head.partition, head.key,
+                       (struct slice){stream, head.extra_rows, head.row_count - head.extra_rows});
     }
 }
 

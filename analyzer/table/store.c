@@ -8,15 +8,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "formats/base/bytes.h"
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/map.h"
 #include "formats/base/must.h"
 
 enum { SLAB_BYTES = 2 << 20, EXTENT_WORDS = 1 << 16, WORD_BYTES = 4 };
-
-/* A column has a width and its first word, and the last one is read and written as a whole word. */
-enum { MOST_PACKED_BYTES = LARGEST_BLOCK_BYTES + LARGEST_ROW_BYTES + 2 * WORD_BYTES };
 
 void store_init(struct store *store, size_t memory_bytes, size_t reader_count) {
     *store = (struct store){.budget_bytes = memory_bytes / 2,
@@ -46,27 +44,32 @@ void store_free(struct store *store) {
         close(store->descriptor);
 }
 
-/* Whole blocks are cut from huge pages. With small ones, the faults of touching them take a fifth of an analysis. */
+/* Whole blocks are cut from huge pages. With small ones, the faults of touching them take a fifth of an analysis. The
+ * fault of a huge one takes long too, so no lock is held meanwhile. Gives one block, and frees the others. */
+static uint8_t *add_slab(struct store *store) {
+    uint8_t *slab = must(aligned_alloc(SLAB_BYTES, SLAB_BYTES));
+    uint8_t *last = slab + SLAB_BYTES - store->block_bytes;
+    madvise(slab, SLAB_BYTES, MADV_HUGEPAGE);
+    for (uint8_t *block = slab + 2 * store->block_bytes; block < last; block += store->block_bytes)
+        *(void **)block = block + store->block_bytes;
+    pthread_mutex_lock(&store->lock);
+    *(void **)slab = store->slabs;
+    store->slabs = slab;
+    *(void **)last = store->free_blocks;
+    store->free_blocks = slab + 2 * store->block_bytes;
+    pthread_mutex_unlock(&store->lock);
+    return slab + store->block_bytes;
+}
+
 uint8_t *store_allocate(struct store *store, size_t bytes) {
     if (bytes < store->block_bytes)
         return must(malloc(bytes));
     pthread_mutex_lock(&store->lock);
     uint8_t *memory = store->free_blocks;
-    if (memory) {
+    if (memory)
         store->free_blocks = *(void **)memory;
-    } else if (store->fresh < store->fresh_end) {
-        memory = store->fresh;
-        store->fresh += store->block_bytes;
-    } else if ((memory = aligned_alloc(SLAB_BYTES, SLAB_BYTES))) {
-        madvise(memory, SLAB_BYTES, MADV_HUGEPAGE);
-        *(void **)memory = store->slabs;
-        store->slabs = memory;
-        store->fresh_end = memory + SLAB_BYTES;
-        memory += store->block_bytes;
-        store->fresh = memory + store->block_bytes;
-    }
     pthread_mutex_unlock(&store->lock);
-    return must(memory);
+    return memory ? memory : add_slab(store);
 }
 
 void store_release(struct store *store, uint8_t *memory, size_t bytes) {
@@ -92,8 +95,8 @@ static inline uint32_t step_at(const uint8_t *at, size_t row_bytes) {
     return step << 1 ^ -(step >> 31);
 }
 
-/* Each word of a row is a column, stored as steps of as many bytes as its largest needs. Times and counts mostly rise
- * slowly and the rest stays, so rows shrink to a quarter, at a tenth of the cost of zstd. */
+/* Each word of a row is a column, stored as steps of as many bits as its largest needs. Times and counts mostly rise
+ * slowly and the rest stays, so rows shrink to a quarter, much more quickly than with zstd. */
 static size_t pack(const uint8_t *rows, size_t row_bytes, size_t row_count, uint8_t *packed) {
     const uint8_t *end = rows + row_count * row_bytes;
     uint8_t *out = packed;
@@ -101,29 +104,43 @@ static size_t pack(const uint8_t *rows, size_t row_bytes, size_t row_count, uint
         uint32_t all = 0;
         for (const uint8_t *at = first + row_bytes; at < end; at += row_bytes)
             all |= step_at(at, row_bytes);
-        uint8_t width = all ? (uint8_t)(WORD_BYTES - __builtin_clz(all) / 8) : 0;
-        *out++ = width;
+        unsigned width = all ? 32 - (unsigned)__builtin_clz(all) : 0;
+        *out++ = (uint8_t)width;
         out = mempcpy(out, first, WORD_BYTES);
-        for (const uint8_t *at = first + row_bytes; width > 0 && at < end; at += row_bytes, out += width)
-            memcpy(out, &(uint32_t){step_at(at, row_bytes)}, WORD_BYTES);
+        uint64_t bits = 0;
+        unsigned count = 0;
+        for (const uint8_t *at = first + row_bytes; width > 0 && at < end; at += row_bytes) {
+            bits |= (uint64_t)step_at(at, row_bytes) << count;
+            memcpy(out, &bits, sizeof bits);
+            count += width;
+            out += count / 8;
+            bits >>= count / 8 * 8;
+            count %= 8;
+        }
+        *out = (uint8_t)bits;
+        out += count > 0;
     }
     memset(out, 0, WORD_BYTES);
-    return (size_t)(out - packed + WORD_BYTES - 1) / WORD_BYTES;
+    return (size_t)(out - packed + WORD_BYTES - 1) / WORD_BYTES * WORD_BYTES;
 }
 
 static void unpack(const uint8_t *packed, uint8_t *rows, size_t row_bytes, size_t row_count) {
     const uint8_t *end = rows + row_count * row_bytes;
     for (uint8_t *first = rows; first < rows + row_bytes; first += WORD_BYTES) {
         unsigned width = *packed;
-        uint32_t mask = (uint32_t)(((uint64_t)1 << 8 * width) - 1);
+        uint32_t mask = (uint32_t)(((uint64_t)1 << width) - 1);
         uint32_t word = word_at(packed + 1);
+        size_t bit = 0;
         packed += 1 + WORD_BYTES;
+        for (uint8_t *at = first; width == 0 && at < end; at += row_bytes)
+            memcpy(at, &word, WORD_BYTES);
         memcpy(first, &word, WORD_BYTES);
-        for (uint8_t *at = first + row_bytes; at < end; at += row_bytes, packed += width) {
-            uint32_t step = word_at(packed) & mask;
+        for (uint8_t *at = first + row_bytes; width > 0 && at < end; at += row_bytes, bit += width) {
+            uint32_t step = (uint32_t)(load_u64(packed + bit / 8) >> bit % 8) & mask;
             word += step >> 1 ^ -(step & 1);
             memcpy(at, &word, WORD_BYTES);
         }
+        packed += (bit + 7) / 8;
     }
 }
 
@@ -170,14 +187,13 @@ static uint64_t file_offset(struct block block) {
     return ((uint64_t)block.extent * EXTENT_WORDS + block.offset) * WORD_BYTES;
 }
 
-static bool spill(struct store *store, const uint8_t *rows, size_t row_bytes, size_t row_count, struct block *block) {
-    uint8_t packed[MOST_PACKED_BYTES];
-    block->packed_words = (uint16_t)pack(rows, row_bytes, row_count, packed);
+struct block store_put_packed(struct store *store, const uint8_t *packed, size_t size, size_t row_bytes) {
+    struct block block = {.extent = NONE, .packed_words = (uint16_t)(size / WORD_BYTES)};
     pthread_mutex_lock(&store->lock);
-    bool has_room = find_room(store, row_bytes, block);
+    bool has_room = find_room(store, row_bytes, &block);
     pthread_mutex_unlock(&store->lock);
-    if (has_room && write_at(store->descriptor, packed, block->packed_words * WORD_BYTES, file_offset(*block)))
-        return true;
+    if (has_room && write_at(store->descriptor, packed, size, file_offset(block)))
+        return block;
     pthread_mutex_lock(&store->lock);
     if (!store->failed) {
         error_set_system(&store->error, "cannot use a temporary file in %s", temporary_folder());
@@ -185,7 +201,7 @@ static bool spill(struct store *store, const uint8_t *rows, size_t row_bytes, si
     }
     __atomic_store_n(&store->failed, true, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&store->lock);
-    return false;
+    return (struct block){.extent = NONE};
 }
 
 static bool admit(struct store *store, size_t bytes) {
@@ -202,10 +218,11 @@ static bool admit(struct store *store, size_t bytes) {
 }
 
 struct block store_put(struct store *store, uint8_t *memory, size_t bytes, size_t row_bytes, size_t row_count) {
-    struct block block = {0};
-    /* After a spill that fails, all is admitted. */
+    uint8_t packed[MOST_PACKED_BYTES];
+    /* After a write that fails, all is admitted. */
     while (!admit(store, bytes)) {
-        if (spill(store, memory, row_bytes, row_count, &block)) {
+        struct block block = store_put_packed(store, packed, pack(memory, row_bytes, row_count, packed), row_bytes);
+        if (block.extent != NONE) {
             store_release(store, memory, bytes);
             return block;
         }
@@ -213,12 +230,16 @@ struct block store_put(struct store *store, uint8_t *memory, size_t bytes, size_
     return (struct block){.memory = memory};
 }
 
+size_t store_read_packed(struct store *store, struct block block, uint8_t *packed) {
+    size_t size = (size_t)block.packed_words * WORD_BYTES;
+    if (size == 0 || !read_exactly(store->descriptor, packed, size, file_offset(block)))
+        give_up("cannot read back a temporary file", "Set TMPDIR to a folder on a sound disk, or raise --memory");
+    return size;
+}
+
 void store_read(struct store *store, struct block block, uint8_t *rows, size_t row_bytes, size_t row_count) {
     uint8_t packed[MOST_PACKED_BYTES];
-    size_t size = (size_t)block.packed_words * WORD_BYTES;
-    if (!read_exactly(store->descriptor, packed, size, file_offset(block)))
-        give_up("cannot read back a temporary file", "Set TMPDIR to a folder on a sound disk, or raise --memory");
-    memset(packed + size, 0, WORD_BYTES);
+    memset(packed + store_read_packed(store, block, packed), 0, sizeof(uint64_t));
     unpack(packed, rows, row_bytes, row_count);
 }
 

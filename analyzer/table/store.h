@@ -10,6 +10,9 @@
 
 enum { SMALLEST_BLOCK_BYTES = 512, LARGEST_BLOCK_BYTES = 16384, LARGEST_ROW_BYTES = 64 };
 
+/* A column has a width and its first word, and the last one is read and written as two whole words. */
+enum { MOST_PACKED_BYTES = LARGEST_BLOCK_BYTES + LARGEST_ROW_BYTES + 16 };
+
 /* Some rows of a stream. */
 struct block {
     uint8_t *memory; /* NULL if it is in the file */
@@ -30,7 +33,6 @@ struct store {
     /* Of smaller blocks from malloc, and of whole ones. Neither can use what the other has freed, so peaks count. */
     size_t used_bytes[2], peak_bytes[2];
     void *slabs, *free_blocks; /* each starts with the address of the next */
-    uint8_t *fresh, *fresh_end;
     int descriptor;
     VECTOR(struct extent) extents;
     uint32_t first_free_extent;
@@ -51,5 +53,10 @@ struct block store_put(struct store *store, uint8_t *memory, size_t bytes, size_
 
 /* Of a block in the file. If that cannot be read, the thread gives up (must.h). */
 void store_read(struct store *store, struct block block, uint8_t *rows, size_t row_bytes, size_t row_count);
+
+/* A block in the file goes to another process's as it is, in a buffer of MOST_PACKED_BYTES. The first gives its size.
+ * What the second cannot write is lost, so ask store_is_sound before it is read. */
+size_t store_read_packed(struct store *store, struct block block, uint8_t *packed);
+struct block store_put_packed(struct store *store, const uint8_t *packed, size_t size, size_t row_bytes);
 
 void store_drop(struct store *store, struct block block, size_t bytes);

@@ -72,6 +72,13 @@ void stream_grow(struct stream *stream) {
                 stream->blocks.count > 0 ? whole : earlier(later(4 * stream->tail_bytes, FIRST_TAIL_BYTES), whole));
 }
 
+void stream_add_block(struct stream *stream, struct block block) {
+    if (stream->tail)
+        put_tail(stream);
+    *MUST_ADD(&stream->blocks) = block;
+    stream->tail_first = stream->count += stream->block_rows;
+}
+
 void stream_write(struct stream *stream, const void *bytes, size_t size) {
     for (size_t done = 0, step; done < size; done += step) {
         if (stream->next == stream->end)

@@ -31,11 +31,15 @@ static inline void *stream_add_row(struct stream *stream, size_t row_bytes) {
     return stream->next - row_bytes;
 }
 
-#define STREAM_ADD(stream, type) ((type *)stream_add_row(stream, sizeof(type))) /* NOLINT(bugprone-macro-parentheses)  \
-                                                                                 */
+/* It does not compile for a type that is too large. */
+#define STREAM_ADD(stream, type) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                      \
+    ((type *)stream_add_row(stream, sizeof(char[sizeof(type) <= LARGEST_ROW_BYTES ? (int)sizeof(type) : -1])))
 
 /* Adds whole rows, the last of them filled up with zeroes. */
 void stream_write(struct stream *stream, const void *bytes, size_t size);
+
+/* Adds a whole block, to a stream that has only whole ones. */
+void stream_add_block(struct stream *stream, struct block block);
 
 void *stream_amend_block(struct stream *stream, uint64_t index);
 

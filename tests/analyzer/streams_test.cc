@@ -48,7 +48,7 @@ TEST(Streams, BehaveAsVectorsInMemoryAndSpilled) {
         std::vector<Row> expected[2];
         for (uint32_t step = 0; step < 20000; step++) {
             size_t which = random() % 2;
-            /* Columns that need each width: none, one byte, any number, all, and those that are amended. */
+            /* Columns that need each width: none, few bits, any number, all, and those that are amended. */
             Row row = {3, step, static_cast<uint32_t>(random() >> step / 700), static_cast<uint32_t>(random()), 0};
             *STREAM_ADD(streams[which], Row) = expected[which].emplace_back(row);
             size_t index = random() % expected[which].size();
@@ -71,15 +71,15 @@ TEST(Streams, BehaveAsVectorsInMemoryAndSpilled) {
     }
 }
 
-/* A row's steps take 1 + 0 + 2 + 0 + 1 of its 20 bytes. */
+/* A row's steps take 2 + 0 + 11 + 0 + 1 bits of its 20 bytes. */
 TEST(Streams, ArePackedInTheFileAndLeaveTheirRoomToOthers) {
     const uint32_t count = 500000;
     Store shared(1 << 17);
     for (int round = 0; round < 3; round++)
         stream_free(stream_finish(counting_stream(&shared, count)).stream);
     off_t size = lseek(shared.descriptor, 0, SEEK_END);
-    EXPECT_GT(size, 3 * count);
-    EXPECT_LT(size, 5 * count);
+    EXPECT_GT(size, 3 * count / 2);
+    EXPECT_LT(size, 3 * count);
 }
 
 TEST(Streams, StayInMemoryAndSaySoIfTheFileCannotBeMade) {

@@ -17,6 +17,10 @@ _C_OPTIONS = _WARNINGS + [
 # Only tests are C++. They are not optimised, which halves their build time.
 _CXX_OPTIONS = _WARNINGS + ["-std=c++17", "-Wno-missing-field-initializers", "-O0", "-U_FORTIFY_SOURCE"]
 
+# For loops that fill small structs. gcc would gather the members in vector registers, or read them back as one while
+# they are still on their way to memory, which stalls the processor.
+SCALAR_STORES = ["-fno-tree-slp-vectorize"]
+
 def c_library(name, copts = [], **kwargs):
     cc_library(name = name, copts = _C_OPTIONS + copts, **kwargs)
 

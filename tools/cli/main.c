@@ -1,4 +1,5 @@
 /* The `spur` program: picks the command. */
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -55,6 +56,10 @@ static int dispatch(int count, char **arguments) {
 }
 
 int main(int count, char **arguments) {
+    /* Cursors' buffers come and go for each thread of a trace. Giving their pages back each time, only to fault them in
+     * again, took a tenth of an analysis of many ranks. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
     screen_choose_look();
     int status = dispatch(count, arguments);
     if (fflush(stdout) != 0 || ferror(stdout)) {
