@@ -116,7 +116,7 @@ enum { COUNT_BITS = 6, COUNT_MASK = (1 << COUNT_BITS) - 1, ENTRIES_PER_WORD = 4,
 
 typedef uint16_t __attribute__((may_alias)) list_entry;
 
-/* A range has a power of two to spare on the side that it grew to. */
+/* A range that grows takes some more bins on that side, so that it seldom has to again. */
 enum { LONG_SEARCH = 16, SPARE_BINS = 16 };
 
 static bool is_list(const struct spread *spread) {

@@ -46,7 +46,7 @@ TEST(Polling, InOtherToolsTracesIsInferred) {
 }
 
 TEST(Polling, InSpursTracesIsOnlyWhatIsMarked) {
-    Explained run("spurs rank 1..3 MPI_Test  3 polls,calls=5 3..13 MPI_Test");
+    Analysis run("spurs rank 1..3 MPI_Test  3 polls,calls=5 3..13 MPI_Test");
     EXPECT_EQ(run.waits(PATTERN_POLLING), PerRank{10});
     EXPECT_EQ(run.tree("MPI_Test", QUANTITY_CALLS), PerRank{6});
     EXPECT_TRUE(std::isnan(run.table("Main Stage/MPI_Test", MEASURE_CALL_MEDIAN)));
