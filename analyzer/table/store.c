@@ -1,4 +1,4 @@
-/* The budget, a pool of whole blocks, the packing of rows, and the file. */
+/* The budget, a pool of whole blocks, and the file. */
 #include "analyzer/table/store.h"
 
 #include <fcntl.h>
@@ -8,13 +8,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "formats/base/bytes.h"
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/map.h"
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 
-enum { SLAB_BYTES = 2 << 20, EXTENT_WORDS = 1 << 16, WORD_BYTES = 4 };
+enum { SLAB_BYTES = 2 << 20, EXTENT_BLOCKS = 16, SMALLEST_EXTENT_BYTES = 1 << 16 };
+
+_Static_assert(EXTENT_BLOCKS * LARGEST_BLOCK_BYTES / WORD_BYTES <= 1 << 16, "a block's offset has 16 bits");
 
 void store_init(struct store *store, size_t memory_bytes, size_t reader_count) {
     *store = (struct store){.budget_bytes = memory_bytes / 2,
@@ -25,6 +27,7 @@ void store_init(struct store *store, size_t memory_bytes, size_t reader_count) {
     memset(store->open_extents, 0xFF, sizeof store->open_extents);
     while (store->block_bytes > SMALLEST_BLOCK_BYTES && store->block_bytes * reader_count > memory_bytes / 4)
         store->block_bytes /= 2;
+    store->extent_bytes = later(EXTENT_BLOCKS * store->block_bytes, SMALLEST_EXTENT_BYTES);
 }
 
 bool store_is_sound(struct store *store, struct error *error) {
@@ -39,6 +42,8 @@ void store_free(struct store *store) {
         next = *(void **)slab;
         free(slab);
     }
+    for (size_t i = 0; i < store->extents.count; i++)
+        free(store->extents.items[i].unwritten);
     free(store->extents.items);
     if (store->descriptor >= 0)
         close(store->descriptor);
@@ -83,132 +88,92 @@ void store_release(struct store *store, uint8_t *memory, size_t bytes) {
     pthread_mutex_unlock(&store->lock);
 }
 
-static inline uint32_t word_at(const uint8_t *at) {
-    uint32_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
-}
-
-/* The step from the row before, with its sign in the lowest bit. */
-static inline uint32_t step_at(const uint8_t *at, size_t row_bytes) {
-    uint32_t step = word_at(at) - word_at(at - row_bytes);
-    return step << 1 ^ -(step >> 31);
-}
-
-/* Each word of a row is a column, stored as steps of as many bits as its largest needs. Times and counts mostly rise
- * slowly and the rest stays, so rows shrink to a quarter, much more quickly than with zstd. */
-static size_t pack(const uint8_t *rows, size_t row_bytes, size_t row_count, uint8_t *packed) {
-    const uint8_t *end = rows + row_count * row_bytes;
-    uint8_t *out = packed;
-    for (const uint8_t *first = rows; first < rows + row_bytes; first += WORD_BYTES) {
-        uint32_t all = 0;
-        for (const uint8_t *at = first + row_bytes; at < end; at += row_bytes)
-            all |= step_at(at, row_bytes);
-        unsigned width = all ? 32 - (unsigned)__builtin_clz(all) : 0;
-        *out++ = (uint8_t)width;
-        out = mempcpy(out, first, WORD_BYTES);
-        uint64_t bits = 0;
-        unsigned count = 0;
-        for (const uint8_t *at = first + row_bytes; width > 0 && at < end; at += row_bytes) {
-            bits |= (uint64_t)step_at(at, row_bytes) << count;
-            memcpy(out, &bits, sizeof bits);
-            count += width;
-            out += count / 8;
-            bits >>= count / 8 * 8;
-            count %= 8;
-        }
-        *out = (uint8_t)bits;
-        out += count > 0;
-    }
-    memset(out, 0, WORD_BYTES);
-    return (size_t)(out - packed + WORD_BYTES - 1) / WORD_BYTES * WORD_BYTES;
-}
-
-static void unpack(const uint8_t *packed, uint8_t *rows, size_t row_bytes, size_t row_count) {
-    const uint8_t *end = rows + row_count * row_bytes;
-    for (uint8_t *first = rows; first < rows + row_bytes; first += WORD_BYTES) {
-        unsigned width = *packed;
-        uint32_t mask = (uint32_t)(((uint64_t)1 << width) - 1);
-        uint32_t word = word_at(packed + 1);
-        size_t bit = 0;
-        packed += 1 + WORD_BYTES;
-        for (uint8_t *at = first; width == 0 && at < end; at += row_bytes)
-            memcpy(at, &word, WORD_BYTES);
-        memcpy(first, &word, WORD_BYTES);
-        for (uint8_t *at = first + row_bytes; width > 0 && at < end; at += row_bytes, bit += width) {
-            uint32_t step = (uint32_t)(load_u64(packed + bit / 8) >> bit % 8) & mask;
-            word += step >> 1 ^ -(step & 1);
-            memcpy(at, &word, WORD_BYTES);
-        }
-        packed += (bit + 7) / 8;
-    }
-}
-
-/* It has no name from the start, so nothing is left behind however spur ends. */
-static bool open_file(struct store *store) {
-    char path[PATH_MAX];
-    if (store->descriptor < 0 && join_path(path, temporary_folder(), "spur-XXXXXX") &&
-        (store->descriptor = mkostemp(path, O_CLOEXEC)) >= 0)
-        unlink(path);
-    return store->descriptor >= 0;
-}
-
-/* An open extent counts as one of its own blocks. */
-static void leave_extent(struct store *store, uint32_t index) {
-    if (index == NONE || --store->extents.items[index].block_count > 0)
-        return;
-    store->extents.items[index].next_free = store->first_free_extent;
-    store->first_free_extent = index;
-}
-
-/* The file is a row of extents. Each is filled from its start, and used again once all its blocks are dropped. */
-static bool find_room(struct store *store, size_t row_bytes, struct block *block) {
-    uint32_t *open = &store->open_extents[row_bytes / WORD_BYTES];
-    if (!open_file(store) || !VECTOR_RESERVE(&store->extents, 1))
-        return false;
-    if (*open == NONE || store->extents.items[*open].used_words + block->packed_words > EXTENT_WORDS) {
-        leave_extent(store, *open);
-        *open = store->first_free_extent;
-        if (*open == NONE)
-            *open = (uint32_t)store->extents.count++;
-        else
-            store->first_free_extent = store->extents.items[*open].next_free;
-        store->extents.items[*open] = (struct extent){.block_count = 1};
-    }
-    struct extent *extent = &store->extents.items[*open];
-    block->extent = *open;
-    block->offset = (uint16_t)extent->used_words;
-    extent->used_words += block->packed_words;
-    extent->block_count++;
-    return true;
-}
-
-static uint64_t file_offset(struct block block) {
-    return ((uint64_t)block.extent * EXTENT_WORDS + block.offset) * WORD_BYTES;
-}
-
-struct block store_put_packed(struct store *store, const uint8_t *packed, size_t size, size_t row_bytes) {
-    struct block block = {.extent = NONE, .packed_words = (uint16_t)(size / WORD_BYTES)};
-    pthread_mutex_lock(&store->lock);
-    bool has_room = find_room(store, row_bytes, &block);
-    pthread_mutex_unlock(&store->lock);
-    if (has_room && write_at(store->descriptor, packed, size, file_offset(block)))
-        return block;
-    pthread_mutex_lock(&store->lock);
+/* With the lock. */
+static void note_failure(struct store *store) {
     if (!store->failed) {
         error_set_system(&store->error, "cannot use a temporary file in %s", temporary_folder());
         error_advise(&store->error, "Set TMPDIR to a folder with room, or raise --memory");
     }
     __atomic_store_n(&store->failed, true, __ATOMIC_RELEASE);
+}
+
+/* It has no name from the start, so nothing is left behind however spur ends. */
+static void open_file(struct store *store) {
+    char path[PATH_MAX];
+    if (join_path(path, temporary_folder(), "spur-XXXXXX") && (store->descriptor = mkostemp(path, O_CLOEXEC)) >= 0)
+        unlink(path);
+    else
+        note_failure(store);
+}
+
+static void leave_extent(struct store *store, uint32_t index) {
+    if (--store->extents.items[index].block_count > 0)
+        return;
+    store->extents.items[index].next_free = store->first_free_extent;
+    store->first_free_extent = index;
+}
+
+/* It counts as one of its own blocks until it is written. NONE if memory has run out. */
+static uint32_t open_extent(struct store *store) {
+    uint8_t *bytes = VECTOR_RESERVE(&store->extents, 1) ? malloc(store->extent_bytes) : NULL;
+    uint32_t index = store->first_free_extent;
+    if (!bytes)
+        return NONE;
+    if (store->descriptor < 0 && !store->failed)
+        open_file(store);
+    if (index == NONE)
+        index = (uint32_t)store->extents.count++;
+    else
+        store->first_free_extent = store->extents.items[index].next_free;
+    store->extents.items[index] = (struct extent){bytes, .block_count = 1};
+    return index;
+}
+
+/* It is called with the lock, and gives that up meanwhile. What cannot be written stays in memory. */
+static void write_extent(struct store *store, uint32_t index) {
+    struct extent extent = store->extents.items[index];
     pthread_mutex_unlock(&store->lock);
-    return (struct block){.extent = NONE};
+    bool is_written = write_at(store->descriptor, extent.unwritten, extent.used_bytes, index * store->extent_bytes);
+    pthread_mutex_lock(&store->lock);
+    if (!is_written) {
+        note_failure(store);
+        return;
+    }
+    store->extents.items[index].unwritten = NULL;
+    free(extent.unwritten);
+    leave_extent(store, index);
+}
+
+/* The file is a row of extents. Each is filled in memory, written at once, and used again when all its blocks are
+ * dropped. */
+struct block store_put_packed(struct store *store, const uint8_t *packed, size_t size, size_t row_bytes) {
+    uint32_t *open = &store->open_extents[row_bytes / WORD_BYTES];
+    uint32_t full = NONE;
+    pthread_mutex_lock(&store->lock);
+    if (*open == NONE || store->extents.items[*open].used_bytes + size > store->extent_bytes) {
+        full = *open;
+        *open = open_extent(store);
+    }
+    struct block block = {.extent = *open, .packed_words = (uint16_t)(size / WORD_BYTES)};
+    if (block.extent != NONE) {
+        struct extent *extent = &store->extents.items[block.extent];
+        block.offset = (uint16_t)(extent->used_bytes / WORD_BYTES);
+        memcpy(extent->unwritten + extent->used_bytes, packed, size);
+        extent->used_bytes += size;
+        extent->block_count++;
+    }
+    if (full != NONE)
+        write_extent(store, full);
+    pthread_mutex_unlock(&store->lock);
+    must_succeed(block.extent != NONE);
+    return block;
 }
 
 static bool admit(struct store *store, size_t bytes) {
     bool is_whole = bytes == store->block_bytes;
     pthread_mutex_lock(&store->lock);
     size_t used = store->used_bytes[is_whole] + bytes;
-    bool fits = used + store->peak_bytes[!is_whole] <= store->budget_bytes || store->failed;
+    bool fits = used + store->peak_bytes[!is_whole] <= store->budget_bytes;
     if (fits)
         store->used_bytes[is_whole] = used;
     if (fits && used > store->peak_bytes[is_whole])
@@ -219,28 +184,30 @@ static bool admit(struct store *store, size_t bytes) {
 
 struct block store_put(struct store *store, uint8_t *memory, size_t bytes, size_t row_bytes, size_t row_count) {
     uint8_t packed[MOST_PACKED_BYTES];
-    /* After a write that fails, all is admitted. */
-    while (!admit(store, bytes)) {
-        struct block block = store_put_packed(store, packed, pack(memory, row_bytes, row_count, packed), row_bytes);
-        if (block.extent != NONE) {
-            store_release(store, memory, bytes);
-            return block;
-        }
-    }
-    return (struct block){.memory = memory};
+    if (admit(store, bytes))
+        return (struct block){.memory = memory};
+    struct block block = store_put_packed(store, packed, pack_rows(memory, row_bytes, row_count, packed), row_bytes);
+    store_release(store, memory, bytes);
+    return block;
 }
 
 size_t store_read_packed(struct store *store, struct block block, uint8_t *packed) {
     size_t size = (size_t)block.packed_words * WORD_BYTES;
-    if (size == 0 || !read_exactly(store->descriptor, packed, size, file_offset(block)))
+    size_t offset = (size_t)block.offset * WORD_BYTES;
+    pthread_mutex_lock(&store->lock);
+    const uint8_t *unwritten = store->extents.items[block.extent].unwritten;
+    if (unwritten)
+        memcpy(packed, unwritten + offset, size);
+    pthread_mutex_unlock(&store->lock);
+    if (!unwritten && !read_exactly(store->descriptor, packed, size, block.extent * store->extent_bytes + offset))
         give_up("cannot read back a temporary file", "Set TMPDIR to a folder on a sound disk, or raise --memory");
     return size;
 }
 
 void store_read(struct store *store, struct block block, uint8_t *rows, size_t row_bytes, size_t row_count) {
     uint8_t packed[MOST_PACKED_BYTES];
-    memset(packed + store_read_packed(store, block, packed), 0, sizeof(uint64_t));
-    unpack(packed, rows, row_bytes, row_count);
+    store_read_packed(store, block, packed);
+    unpack_rows(packed, rows, row_bytes, row_count);
 }
 
 void store_drop(struct store *store, struct block block, size_t bytes) {

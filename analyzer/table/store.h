@@ -5,13 +5,11 @@
 #include <pthread.h>
 #include <stdint.h>
 
+#include "analyzer/table/packing.h"
 #include "formats/base/error.h"
 #include "formats/base/vector.h"
 
-enum { SMALLEST_BLOCK_BYTES = 512, LARGEST_BLOCK_BYTES = 16384, LARGEST_ROW_BYTES = 64 };
-
-/* A column has a width and its first word, and the last one is read and written as two whole words. */
-enum { MOST_PACKED_BYTES = LARGEST_BLOCK_BYTES + LARGEST_ROW_BYTES + 16 };
+enum { SMALLEST_BLOCK_BYTES = 512 };
 
 /* Some rows of a stream. */
 struct block {
@@ -21,12 +19,13 @@ struct block {
 };
 
 struct extent {
-    uint32_t used_words, block_count, next_free;
+    uint8_t *unwritten; /* NULL once it is in the file */
+    uint32_t used_bytes, block_count, next_free;
 };
 
 struct store {
-    size_t budget_bytes, block_bytes;
-    bool failed; /* a block could not be written. It stays in memory, and the tasks stop as soon as they can */
+    size_t budget_bytes, block_bytes, extent_bytes;
+    bool failed; /* an extent could not be written. It stays in memory, and the tasks stop as soon as they can */
     struct error error;
 
     pthread_mutex_t lock;
@@ -54,8 +53,7 @@ struct block store_put(struct store *store, uint8_t *memory, size_t bytes, size_
 /* Of a block in the file. If that cannot be read, the thread gives up (must.h). */
 void store_read(struct store *store, struct block block, uint8_t *rows, size_t row_bytes, size_t row_count);
 
-/* A block in the file goes to another process's as it is, in a buffer of MOST_PACKED_BYTES. The first gives its size.
- * What the second cannot write is lost, so ask store_is_sound before it is read. */
+/* A block in the file goes to another process's as it is, in a buffer of MOST_PACKED_BYTES. The first gives its size. */
 size_t store_read_packed(struct store *store, struct block block, uint8_t *packed);
 struct block store_put_packed(struct store *store, const uint8_t *packed, size_t size, size_t row_bytes);
 

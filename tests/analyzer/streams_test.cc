@@ -71,6 +71,27 @@ TEST(Streams, BehaveAsVectorsInMemoryAndSpilled) {
     }
 }
 
+TEST(Packing, GivesBackRowsOfAnySizeCountAndWidth) {
+    std::mt19937 random(7);
+    for (int round = 0; round < 2000; round++) {
+        size_t columns = 1 + random() % (LARGEST_ROW_BYTES / WORD_BYTES);
+        size_t most = LARGEST_BLOCK_BYTES / WORD_BYTES / columns;
+        size_t count = round % 4 == 0 ? most : 1 + random() % (round % 2 ? 10 : most);
+        std::vector<uint32_t> rows(count * columns);
+        for (size_t column = 0; column < columns; column++) {
+            uint64_t limit = uint64_t{1} << (round % 8 == 0 ? 32 : random() % 33);
+            for (size_t at = column; at < rows.size(); at += columns)
+                rows[at] = at < columns ? random() : rows[at - columns] + random() % limit - limit / 2;
+        }
+        std::vector<uint8_t> packed(MOST_PACKED_BYTES);
+        size_t size = pack_rows(reinterpret_cast<uint8_t *>(rows.data()), columns * WORD_BYTES, count, packed.data());
+        std::vector<uint32_t> back(rows.size());
+        unpack_rows(std::vector<uint8_t>(packed.data(), packed.data() + size).data(),
+                    reinterpret_cast<uint8_t *>(back.data()), columns * WORD_BYTES, count);
+        ASSERT_EQ(back, rows) << round;
+    }
+}
+
 /* A row's steps take 2 + 0 + 11 + 0 + 1 bits of its 20 bytes. */
 TEST(Streams, ArePackedInTheFileAndLeaveTheirRoomToOthers) {
     const uint32_t count = 500000;
@@ -86,7 +107,7 @@ TEST(Streams, StayInMemoryAndSaySoIfTheFileCannotBeMade) {
     std::string before = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
     setenv("TMPDIR", "/no/such/folder", 1);
     Store shared(0);
-    slice all = stream_finish(counting_stream(&shared, 1000));
+    slice all = stream_finish(counting_stream(&shared, 100000));
     setenv("TMPDIR", before.c_str(), 1);
     error failure{};
     EXPECT_FALSE(store_is_sound(&shared, &failure));
@@ -97,7 +118,7 @@ TEST(Streams, StayInMemoryAndSaySoIfTheFileCannotBeMade) {
 
 TEST(Streams, GiveUpRatherThanReadZeroesFromAFileThatHasShrunk) {
     Store shared(0);
-    reader in = {stream_finish(counting_stream(&shared, 1000))};
+    reader in = {stream_finish(counting_stream(&shared, 100000))};
     ASSERT_EQ(ftruncate(shared.descriptor, 10), 0);
     attempt reading{};
     EXPECT_FALSE(attempt_run(
