@@ -1,4 +1,5 @@
-/* Reads one thread of a journal as records. */
+/* Reads one thread of a journal as records. In a journal that is followed, it stops before what the program may still
+ * change in place. */
 #pragma once
 
 #include "formats/journal/process.h"

@@ -1,5 +1,5 @@
 /* Stands in front of the calls of libc that end frames, or free addresses, behind the hooks' back. setjmp.h is not
- * included, since it may rename these functions. */
+ * included, since it may rename these functions. C++'s runtime has no stand-ins, since a process may hold two. */
 #include <dlfcn.h>
 
 #include "recorder/adapters/functions.h"

@@ -1,4 +1,5 @@
-/* Reads the environment, and starts and stops the journal. */
+/* Reads the environment, and starts and stops the journal. That starts with the first record, so launchers and shells
+ * leave none. */
 #include "recorder/core/session.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
-/* The life of a recorded thread. */
+/* The life of a recorded thread. It compresses its own ring when that is full, since every core of a cluster node is
+ * busy already. Pauses and memory stay off the hot path: a thread that needs either is sent to the slow one. */
 #include "recorder/core/threads.h"
 
 #include <stdio.h>

@@ -11,6 +11,8 @@
 #include "recorder/loading/constants.h"
 
 #define MOST_LIBRARIES 6
+/* The start-up code of every shared library calls this if anyone defines it: after the library's relocation, and before
+ * its constructors. So dlopen and dlsym need no stand-ins. */
 #define HOOK_NAME "__gmon_start__"
 
 /* The jumps are part of spur's code, since a system may forbid making code. Only their slots change. */

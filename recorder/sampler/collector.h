@@ -1,4 +1,6 @@
-/* The thread that turns samples into records. It runs while any sampled thread does, so it keeps no process alive. */
+/* The thread that turns samples into records. It runs while any sampled thread does, so it keeps no process alive.
+ * The sources only copy registers and stack. Unwinding in a signal handler would need the loader's lock, which the
+ * interrupted code may hold. Since this thread writes a moment later, samples have locations of their own. */
 #pragma once
 
 #include "recorder/sampler/sampler.h"

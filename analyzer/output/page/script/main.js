@@ -1,4 +1,5 @@
-// Fills the page, section by section.
+// Fills the page, section by section. The figures are the analyzer's: the script only divides sums by the number of
+// ranks or by each other, and adds up what lies under a pixel.
 import { byId, element } from "./dom.js";
 import { showFindings } from "./findings.js";
 import { showFlame } from "./flame.js";
