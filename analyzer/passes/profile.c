@@ -279,13 +279,12 @@ static void fill_in_stage(const struct summation *self, struct holders holders, 
     sheet_free(&held);
 }
 
-/* A row that is hidden gets nothing: the sum of such rows would count the same time for each. */
-static void add_overlaps(const struct summation *self, const struct table_cut *cut, const struct table_entry *entries,
-                         struct rank_rows *table) {
+/* Hidden tasks that run side by side add up, as threads do. Their union would need a context for each set of them. */
+static void add_overlaps(const struct summation *self, const struct table_entry *entries, struct rank_rows *table) {
     for (const struct context *context = self->contexts; context < self->contexts + self->count; context++) {
         uint32_t row =
             context->sort == CONTEXT_OVERLAP && self->visited[context->parent] ? entries[context->parent].row : NONE;
-        if (row == NONE || (cut && is_hidden(cut, table, row)))
+        if (row == NONE)
             continue;
         add_own(self, table->list.items[row].sums, context);
         if (context->current_stage == self->contexts[context->parent].stage)
@@ -323,7 +322,7 @@ static void fill_table(struct summation *self, const struct table_cut *cut, stru
         }
     }
     fill_in_stage(self, holders, entries, table);
-    add_overlaps(self, cut, entries, table);
+    add_overlaps(self, entries, table);
     free(holders.of_instance);
     free(holders.of_time);
     free(entries);

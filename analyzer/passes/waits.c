@@ -270,9 +270,9 @@ static bool is_own_task(const struct waiting *self, size_t task) {
 
 /* Together. */
 static struct piece_result share_result(struct waiting *self, size_t task) {
-    team_fill(self->results_by_task, sizeof *self->results_by_task,
-              (struct share){task, task + is_own_task(self, task)});
-    return self->results_by_task[task];
+    struct piece_result result = self->results_by_task[task];
+    team_fill(&result, sizeof result, (struct share){0, is_own_task(self, task)});
+    return result;
 }
 
 static void replay_in_order(struct waiting *self) {

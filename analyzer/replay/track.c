@@ -21,8 +21,10 @@ struct frame {
     uint32_t home;    /* the context in which it began, and is counted */
     uint32_t region;
     bool began_in_window;
-    bool is_special;      /* a stage, a task, or the event that `needs` names */
-    uint16_t recursion;   /* of a task */
+    bool is_special;    /* a stage, a task, or the event that `needs` names */
+    uint16_t recursion; /* of a task */
+    /* The depth of the nearest task from here outward, and of the nearest that is not inside one of its own; or 0. */
+    uint16_t task, outermost_task;
     uint64_t begin_ticks; /* cut to the window */
     double begin_flops;
     double peak_bytes; /* allocated by the thread */
@@ -52,7 +54,6 @@ struct track {
 
     struct map overlap_counts; /* by event */
     VECTOR(uint32_t) overlaps; /* the contexts of CONTEXT_OVERLAP that count now */
-    bool has_tasks;            /* among the frames */
     bool knows_tasks;
 
     VECTOR(struct open_stage) stages; /* the first is the thread itself */
@@ -241,14 +242,23 @@ static bool is_task(const struct track *self, uint32_t region) {
     return count != NONE && count >= OVERLAPS_OF_A_TASK;
 }
 
+/* The task further out than that one, of those that are not inside one of their own. 0 if there is none. */
+static size_t next_outermost_task(const struct track *self, size_t depth) {
+    return self->frames.items[depth - 1].outermost_task;
+}
+
+static bool is_left_out(const struct frame *frame) {
+    return frame->context == frame[-1].context;
+}
+
 static void find_overlaps(struct track *self) {
     uint32_t activity = context_at(self, self->context)->activity;
     uint32_t stage = context_at(self, self->context)->current_stage;
     self->overlaps.count = 0;
-    for (const struct frame *frame = self->frames.items + 1; self->has_tasks && frame <= top_frame(self); frame++) {
-        if (frame->context != frame[-1].context || frame->recursion != 1)
+    for (size_t depth = self->frames.count; (depth = next_outermost_task(self, depth)) > 0;) {
+        if (!is_left_out(&self->frames.items[depth]))
             continue;
-        uint32_t overlap = find_context(self, CONTEXT_OVERLAP, frame->home, activity, stage);
+        uint32_t overlap = find_context(self, CONTEXT_OVERLAP, self->frames.items[depth].home, activity, stage);
         *MUST_ADD(&self->overlaps) = overlap;
     }
 }
@@ -264,7 +274,7 @@ static void switch_context(struct track *self, uint32_t next) {
     if (context_at(self, next)->activity == ACTIVITY_COMPUTE)
         self->polls.calls = 0;
     self->context = next;
-    if (self->has_tasks || self->overlaps.count > 0)
+    if (self->knows_tasks)
         find_overlaps(self);
 }
 
@@ -307,40 +317,57 @@ static void log_change(struct track *self) {
             self->real_ticks, self->stages.items[self->stages.count - 1].stage, self->inside_count > 0};
 }
 
-HOT void push_frame(struct track *self, uint32_t context, uint32_t region, bool is_special) {
-    struct frame *frame = MUST_ADD(&self->frames);
-    frame->context = frame->home = context;
-    frame->region = region;
-    frame->began_in_window = span_holds(self->window, self->real_ticks);
-    frame->is_special = is_special;
-    frame->recursion = 0;
-    frame->begin_ticks = self->now_ticks;
-    frame->begin_flops = self->flops;
-    frame->peak_bytes = self->allocated_bytes;
+static void link_tasks(struct track *self, size_t depth) {
+    struct frame *frame = &self->frames.items[depth];
+    frame->task = frame->recursion > 0 ? (uint16_t)depth : frame[-1].task;
+    frame->outermost_task = frame->recursion == 1 ? (uint16_t)depth : frame[-1].outermost_task;
 }
 
-/* Gives the frames from `depth` up the contexts of their present places. With `has_new_task`, that is the latest. */
+static void push_frame(struct track *self, uint32_t context, uint32_t region, bool is_special) {
+    *MUST_ADD(&self->frames) = (struct frame){context,     context,
+                                              region,      span_holds(self->window, self->real_ticks),
+                                              is_special,  .begin_ticks = self->now_ticks,
+                                              self->flops, self->allocated_bytes};
+}
+
+/* Gives the frames from `depth` up the contexts of their present places, and those from the task below them if that
+ * leaves the path or comes back to it. With `has_new_task`, that is the latest. */
 static void place_frames(struct track *self, size_t depth, bool has_new_task) {
-    size_t latest_task = 0;
-    for (size_t i = 1; (self->has_tasks || has_new_task) && i < self->frames.count; i++)
-        latest_task = self->frames.items[i].recursion > 0 ? i : latest_task;
-    depth = latest_task > 0 ? 1 : depth;
-    self->has_tasks = latest_task > 0 || has_new_task;
+    for (size_t i = depth; i < self->frames.count; i++)
+        link_tasks(self, i);
+    size_t latest_task = has_new_task ? self->frames.count : top_frame(self)->task;
+    size_t below = self->frames.items[depth - 1].task;
+    if (below > 0 && is_left_out(&self->frames.items[below]) != (below < latest_task))
+        depth = below;
     for (; depth < self->frames.count; depth++) {
         struct frame *frame = &self->frames.items[depth];
-        frame->context = frame->recursion > 0 && (depth < latest_task || has_new_task)
+        frame->context = frame->recursion > 0 && depth < latest_task
                              ? frame[-1].context
                              : find_context(self, frame->recursion > 1 ? CONTEXT_INNER : CONTEXT_PLAIN,
                                             frame[-1].context, frame->region, context_at(self, frame->home)->stage);
     }
 }
 
-/* How many instances of that row of the table are open below that depth. */
-static uint16_t open_count(const struct track *self, size_t depth, uint32_t event, uint32_t stage) {
-    uint16_t count = 0;
-    for (const struct frame *frame = self->frames.items + 1; frame < self->frames.items + depth; frame++)
-        count += meaning_of(self, frame->region)->event == event && context_at(self, frame->home)->stage == stage;
-    return count;
+/* With NONE for any stage. */
+static bool is_instance_of(const struct track *self, size_t depth, uint32_t event, uint32_t stage) {
+    const struct frame *frame = &self->frames.items[depth];
+    return meaning_of(self, frame->region)->event == event &&
+           (stage == NONE || context_at(self, frame->home)->stage == stage);
+}
+
+static bool is_open_task(const struct track *self, uint32_t event, uint32_t stage) {
+    size_t depth = self->frames.count;
+    while ((depth = next_outermost_task(self, depth)) > 0 && !is_instance_of(self, depth, event, stage)) {
+    }
+    return depth > 0;
+}
+
+/* How many instances of a task's row of the table are open. */
+static uint16_t open_count(const struct track *self, uint32_t event, uint32_t stage) {
+    size_t depth = is_open_task(self, event, stage) ? top_frame(self)->task : 0;
+    while (depth > 0 && !is_instance_of(self, depth, event, stage))
+        depth = self->frames.items[depth - 1].task;
+    return self->frames.items[depth].recursion;
 }
 
 static void enter(struct track *self, uint32_t region) {
@@ -353,7 +380,8 @@ static void enter(struct track *self, uint32_t region) {
         return;
     }
     uint32_t stage = context_at(self, self->context)->current_stage;
-    uint16_t recursion = is_task(self, region) ? open_count(self, self->frames.count, meaning->event, stage) + 1 : 0;
+    uint16_t recursion = is_task(self, region) ? open_count(self, meaning->event, stage) + 1 : 0;
+    bool is_inside_itself = recursion > 0 && is_open_task(self, meaning->event, NONE);
     if (recursion > 0)
         place_frames(self, self->frames.count, true);
     if (meaning->stage != NONE) {
@@ -362,16 +390,16 @@ static void enter(struct track *self, uint32_t region) {
     }
     uint32_t context =
         find_context(self, recursion > 1 ? CONTEXT_INNER : CONTEXT_PLAIN, top_frame(self)->context, region, stage);
-    context_at(self, context)->recursion = (uint16_t)later(context_at(self, context)->recursion, recursion);
     bool changes = meaning->stage != NONE || is_watched(self, meaning);
     push_frame(self, context, region, changes || recursion > 0);
     top_frame(self)->recursion = recursion;
+    link_tasks(self, self->frames.count - 1);
     self->inside_count += is_watched(self, meaning);
     if (changes)
         log_change(self);
     uint64_t count = self->is_in_call || self->polls.calls == 0 ? 1 : self->polls.calls;
     switch_context(self, context);
-    if (self->replay->needs.counts && self->segments)
+    if (self->replay->needs.counts && self->segments && !is_inside_itself)
         log_count(self, context, count);
 }
 
@@ -420,6 +448,7 @@ static bool count_instance(struct track *self, struct frame *frame) {
         count_peak(self, frame);
     if (!is_in_window(self, frame))
         return false;
+    home->recursion = (uint16_t)later(home->recursion, frame->recursion);
     if (RARELY(self->polls.calls > 1)) {
         count_polls(self, home, ticks, began);
         return false;
@@ -442,8 +471,8 @@ static void pop_stage(struct track *self, const struct frame *frame, bool is_cou
     memmove(open, open + 1, (size_t)(self->stages.items + --self->stages.count - open) * sizeof *open);
 }
 
-/* The frames from `depth` up have outlived an event around them. */
-static void count_overlaps(struct track *self, size_t depth) {
+/* The frames from `depth` up have outlived an event around them. True if that has made new tasks. */
+static bool count_overlaps(struct track *self, size_t depth) {
     bool has_new_tasks = false;
     for (; depth < self->frames.count; depth++) {
         const struct frame *frame = &self->frames.items[depth];
@@ -455,16 +484,15 @@ static void count_overlaps(struct track *self, size_t depth) {
         must_succeed(map_put(&self->overlap_counts, meaning->event, count));
         has_new_tasks |= count == OVERLAPS_OF_A_TASK;
     }
-    if (!has_new_tasks)
-        return;
-    self->has_tasks = self->knows_tasks = true;
-    for (depth = 1; depth < self->frames.count; depth++) {
+    self->knows_tasks |= has_new_tasks;
+    for (depth = 1; has_new_tasks && depth < self->frames.count; depth++) {
         struct frame *frame = &self->frames.items[depth];
         if (frame->recursion > 0 || !is_task(self, frame->region))
             continue;
         frame->is_special = true;
         frame->recursion = context_at(self, frame->home)->recursion;
     }
+    return has_new_tasks;
 }
 
 static void close_frame(struct track *self, size_t depth) {
@@ -479,9 +507,7 @@ static void close_frame(struct track *self, size_t depth) {
     if (meaning->stage != NONE || is_watched(self, meaning))
         log_change(self);
     memmove(frame, frame + 1, (--self->frames.count - depth) * sizeof *frame);
-    if (meaning->stage == NONE)
-        count_overlaps(self, depth);
-    place_frames(self, depth, false);
+    place_frames(self, meaning->stage == NONE && count_overlaps(self, depth) ? 1 : depth, false);
     switch_context(self, top_frame(self)->context);
 }
 

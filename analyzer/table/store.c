@@ -16,7 +16,7 @@
 
 enum { SLAB_BYTES = 2 << 20, EXTENT_BLOCKS = 16, SMALLEST_EXTENT_BYTES = 1 << 16 };
 
-_Static_assert(EXTENT_BLOCKS * LARGEST_BLOCK_BYTES / WORD_BYTES <= 1 << 16, "a block's offset has 16 bits");
+_Static_assert(EXTENT_BLOCKS *LARGEST_BLOCK_BYTES / WORD_BYTES <= 1 << 16, "a block's offset has 16 bits");
 
 void store_init(struct store *store, size_t memory_bytes, size_t reader_count) {
     *store = (struct store){.budget_bytes = memory_bytes / 2,

@@ -53,7 +53,8 @@ struct block store_put(struct store *store, uint8_t *memory, size_t bytes, size_
 /* Of a block in the file. If that cannot be read, the thread gives up (must.h). */
 void store_read(struct store *store, struct block block, uint8_t *rows, size_t row_bytes, size_t row_count);
 
-/* A block in the file goes to another process's as it is, in a buffer of MOST_PACKED_BYTES. The first gives its size. */
+/* A block in the file goes to another process's as it is, in a buffer of MOST_PACKED_BYTES. The first gives its size.
+ */
 size_t store_read_packed(struct store *store, struct block block, uint8_t *packed);
 struct block store_put_packed(struct store *store, const uint8_t *packed, size_t size, size_t row_bytes);
 

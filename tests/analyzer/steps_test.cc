@@ -69,6 +69,24 @@ TEST(Steps, LimitEachRankToItsOwn) {
     EXPECT_EQ(Analysis(three_steps, in_steps(3, 99)).selection.last_step, 3U);
 }
 
+// A and B become tasks. Then A recurses 3 deep, 2 deep, and once across a stage.
+const char *const recursive_task = "rank 0 step +A +B -A -B +A +B -A -B +A +B -A -B +A +B -A -B "
+                                   "+B +A -B -A +B +A -B -A +B +A -B -A +B +A -B -A +A +A +A 1 -A -A -A "
+                                   "2 step +A +A 3 -A -A 4 step +A +@S +A 5 -A -@S -A 6 steps_end";
+
+TEST(Steps, HaveOnlyTheirOwnRecursionOfATask) {
+    for (auto [step, depth] : {std::pair{1, 3}, {2, 2}}) {
+        Analysis run(recursive_task, in_steps(step, step));
+        EXPECT_EQ(view_extra(run.view_of(run.threads.table, "Main Stage/A"), RECURSION_EXTRA, OVER_RANKS_MAX), depth);
+    }
+}
+
+TEST(Steps, CountATaskInsideItselfOnceInWhateverStage) {
+    Split split(recursive_task, 2, 1);
+    EXPECT_EQ(steps_mean_calls(&split.run, &split, 0, 0), 1);
+    EXPECT_EQ(steps_mean_calls(&split.run, &split, 0, 1), 1);
+}
+
 TEST(Steps, ExplainOnlyTheirOwnWaits) {
     Explained run("rank 0 step 0..1 A 1..5 MPI_Barrier barrier 5 step 5..6 A 6..8 MPI_Barrier barrier "
                   "rank 0 step 0..5 B 5..5 MPI_Barrier barrier 5 step 5..8 C 8..8 MPI_Barrier barrier",

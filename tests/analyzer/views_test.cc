@@ -163,4 +163,17 @@ TEST(Other, CountsNestedTimeOnce) {
     EXPECT_EQ(run.table("Main Stage/A", QUANTITY_TIME), PerRank{50});
 }
 
+/* B outlives A four times. Then it is open from 10 to 40, and A from 20 to 100. */
+TEST(Other, HasAllTheTimeOfATaskThatThePathLeavesOut) {
+    analysis_options options{};
+    options.shape.top = 1;
+    std::string text = "rank 0";
+    for (int round = 0; round < 4; round++)
+        text += " +A +B -A -B +B +A -B -A";
+    Analysis run(text + " 10 +B 20 +A 30 flops:5 40 -B 100 -A", options);
+    EXPECT_EQ(run.table("Main Stage/A", QUANTITY_TIME), PerRank{80});
+    EXPECT_EQ(run.table("Main Stage/other", QUANTITY_TIME), PerRank{30});
+    EXPECT_EQ(run.table("Main Stage/other", QUANTITY_FLOPS), PerRank{5});
+}
+
 } // namespace

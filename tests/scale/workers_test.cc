@@ -99,6 +99,21 @@ TEST_F(Workers, RandomRuns) {
     }
 }
 
+// As with a coarse --resolution, several ranks are last at most of the collectives at which the run is cut.
+TEST_F(Workers, RanksThatArriveTogether) {
+    std::mt19937 random(3);
+    Words ranks(4, " rank");
+    for (int now = 0; now < 1200; now += 4) {
+        for (std::string &rank : ranks) {
+            const std::string arrival = std::to_string(now + 1 + (&rank == &ranks.back() || random() % 2));
+            rank += " " + std::to_string(now) + ".." + arrival + " work" + std::to_string(random() % 3);
+            rank += " " + arrival + ".." + std::to_string(now + 4) + " MPI_Barrier barrier";
+        }
+    }
+    write_archive(ranks[0] + ranks[1] + ranks[2] + ranks[3], "t");
+    expect_same("waits t" + as_json, {"mpirun.mpich -np 2", "mpirun.mpich -np 3"});
+}
+
 // Rank 0 has all its messages long before rank 2 is read, which sends it one more, and never returns.
 TEST_F(Workers, ASendThatNobodyReceives) {
     write_archive("spurs rank 0..3 MPI_Recv recv:1 9 tick rank 2..3 MPI_Send send:0 9 tick "
