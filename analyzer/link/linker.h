@@ -35,8 +35,14 @@ __attribute__((always_inline)) static inline void depend(struct sink *sink, cons
     if (operation->flags & OPERATION_HAS_SEGMENTS) {
         if (dependency_key(call->track, call->number) != sink->key)
             sink_switch(sink, dependency_key(call->track, call->number), sizeof dependency);
+        /* Where waits are only added up, a call needs no more than the latest of each pattern. */
+        struct dependency *last =
+            sink->keeps_all || !sink->stream->tail ? NULL : (struct dependency *)sink->stream->next - 1;
         dependency.call = call->number;
-        *STREAM_ADD(sink->stream, struct dependency) = dependency;
+        if (last && last->call == dependency.call && last->pattern == dependency.pattern)
+            last->ticks = later(last->ticks, dependency.ticks);
+        else
+            *STREAM_ADD(sink->stream, struct dependency) = dependency;
     } else if (waits) {
         struct wait_sum *sum = &sink->sums[call->context % LENGTH(sink->sums)];
         if (sum->context != call->context || sum->pattern != dependency.pattern) {

@@ -178,6 +178,17 @@ HOT void order_group(struct forward *self, const struct grouped_wait *group, siz
             note_contact(self, pair_of(item->track, place_of(self->piece, item->wait.culprit)), item->wait.end_ticks);
 }
 
+/* With thousands of tracks, each has left the cache by its next wait. So their rows are fetched a few waits ahead. */
+static const size_t WAITS_AHEAD = 4, MANY_TRACKS = 256;
+
+/* In a collective, the tracks come one after the other. */
+HOT void fetch_wait(const struct forward *self, size_t place) {
+    const struct forward_track *track = &self->tracks[place];
+    READ_AHEAD(&track->waits, struct wait, track->waits.next);
+    READ_AHEAD(&track->ends, struct collective_end,
+               track->next.ends_before - self->piece->tracks.items[place].from.rows[COLLECTIVE_ENDS] - 1);
+}
+
 HOT bool read_wait(struct forward_track *track) {
     const struct wait *next = READ_NEXT(&track->waits, struct wait);
     if (next) {
@@ -208,6 +219,8 @@ static struct slice order_waits(const struct piece *piece) {
         for (uint64_t end_ticks = queue.items[0].key; queue.count > 0 && queue.items[0].key == end_ticks;) {
             uint32_t place = (uint32_t)queue.items[0].whole;
             struct forward_track *track = &self.tracks[place];
+            if (place + WAITS_AHEAD < piece->tracks.count)
+                fetch_wait(&self, place + WAITS_AHEAD);
             *MUST_ADD(&group) = (struct grouped_wait){track->next, place};
             track->waited_ticks += end_ticks - track->next.begin_ticks;
             if (read_wait(track))
@@ -430,6 +443,12 @@ static double blame(struct backward *self, const struct ordered_wait *wait, doub
     return rate;
 }
 
+HOT void fetch_segments(const struct backward_track *track) {
+    enum { SEGMENTS_PER_LINE = 8, LINES = 3 };
+    for (size_t line = 0; line < LINES; line++)
+        READ_AHEAD(&track->segments, struct segment, track->at.count - 1 - line * SEGMENTS_PER_LINE);
+}
+
 /* The wait of the same group that this one passes something on to, or NONE. */
 static uint32_t taker_of(const struct backward *self, size_t index) {
     const struct ordered_wait *wait = &self->group.items[index];
@@ -451,6 +470,10 @@ static void blame_group(struct backward *self) {
         if (taker_of(self, i) != NONE)
             givers[taker_of(self, i)]++;
     for (uint32_t i = 0; i < count; i++) {
+        if (i + 2 * WAITS_AHEAD < count) {
+            __builtin_prefetch(&self->tracks[group[i + 2 * WAITS_AHEAD].track]);
+            fetch_segments(&self->tracks[group[i + WAITS_AHEAD].track]);
+        }
         for (uint32_t at = i; at != NONE && givers[at] == 0;) {
             blame(self, &group[at], cost_of(self, &group[at]));
             givers[at] = NONE;
@@ -469,6 +492,17 @@ static void blame_group(struct backward *self) {
     }
 }
 
+HOT void fetch_earlier_tracks(const struct backward *self, struct reader *waits, uint64_t left) {
+    if (left < 2 * WAITS_AHEAD || left - 2 * WAITS_AHEAD - waits->first >= waits->count)
+        return;
+    const struct ordered_wait *far = READ_AT(waits, struct ordered_wait, left - 2 * WAITS_AHEAD);
+    const struct ordered_wait *near = READ_AT(waits, struct ordered_wait, left - WAITS_AHEAD);
+    __builtin_prefetch(&self->tracks[far->track]);
+    __builtin_prefetch(&self->tracks[far->culprit == NONE ? 0 : far->culprit]);
+    fetch_segments(&self->tracks[near->track]);
+    fetch_segments(&self->tracks[near->culprit == NONE ? 0 : near->culprit]);
+}
+
 static void sweep_backward(struct backward *self, struct slice ordered) {
     struct reader waits = {.slice = ordered};
     for (uint64_t left = ordered.count; left > 0;) {
@@ -478,6 +512,8 @@ static void sweep_backward(struct backward *self, struct slice ordered) {
             self->tracks[wait->track].place_in_group = (uint32_t)self->group.count;
             *MUST_ADD(&self->group) = *wait;
         }
+        if (self->piece->tracks.count > MANY_TRACKS)
+            fetch_earlier_tracks(self, &waits, left);
         if (self->group.count == 1)
             blame(self, self->group.items, cost_of(self, self->group.items));
         else

@@ -7,6 +7,8 @@
 
 #define HOT __attribute__((always_inline)) static inline
 
+enum { ACTORS_AHEAD = 4 };
+
 struct actor {
     struct reader script;   /* of actions, or of a chain's rows */
     struct stream *reached; /* the clocks at each point that others may need */
@@ -29,6 +31,16 @@ struct network {
     VECTOR(struct goal) goals; /* each is needed by the actor of the one before it */
 };
 
+/* A chain needs the tracks one after the other, and with thousands of them each has left the cache. */
+HOT void fetch_next_actors(const struct actor *actor) {
+    enum { ACTIONS_PER_LINE = 4, LINES = 3 };
+    const struct actor *soon = actor + ACTORS_AHEAD;
+    for (size_t line = 0; line < LINES; line++)
+        READ_AHEAD(&soon->script, struct action, soon->script.next + line * ACTIONS_PER_LINE);
+    __builtin_prefetch(soon->reached);
+    __builtin_prefetch(actor[ACTORS_AHEAD / 2].reached->next, 1);
+}
+
 /* False if another actor must run first. A need that can never be met, or only in a circle, is none. So is one of an
  * earlier piece, which all have waited for at the cut. */
 HOT bool meet(struct network *self, struct need need, struct clocks *met) {
@@ -45,6 +57,8 @@ HOT bool meet(struct network *self, struct need need, struct clocks *met) {
                                             : *READ_AT(&other->earlier, struct clocks, point);
     } else if (!other->is_running && reader_has_more(&other->script)) {
         other->is_running = true;
+        if (place + ACTORS_AHEAD < self->piece->tracks.count)
+            fetch_next_actors(other);
         *MUST_ADD(&self->goals) = (struct goal){other, point};
         return false;
     }

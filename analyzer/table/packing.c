@@ -15,6 +15,7 @@ static uint8_t *pack_column(const uint32_t *at, const uint32_t *end, size_t stri
     lanes *out = (lanes *)packed;
     lanes bits = {0};
     unsigned count = 0;
+#pragma GCC unroll 2
     for (; at < end; at += LANES * stride) {
         lanes steps = {at[0], at[stride], at[2 * stride], at[3 * stride]};
         bits |= steps << count;
@@ -43,16 +44,17 @@ size_t pack_rows(const uint8_t *rows, size_t row_bytes, size_t row_count, uint8_
     uint32_t bits[LANES * MOST_COLUMNS] = {0};
     for (size_t first = 0; first < LANES * stride; first += LANES) {
         lanes all = {0};
+#pragma GCC unroll 4
         for (at = 0; at < count; at += LANES * stride)
             all |= *(const lanes *)&steps[at + first];
         *(lanes *)&bits[first] = all;
     }
-    uint8_t *out = packed;
+    uint8_t *widths = mempcpy(packed, rows, row_bytes);
+    uint8_t *out = widths + stride;
     for (size_t column = 0; column < stride; column++) {
         uint32_t all = bits[column] | bits[column + stride] | bits[column + 2 * stride] | bits[column + 3 * stride];
         unsigned width = all ? WORD_BITS - (unsigned)__builtin_clz(all) : 0;
-        *out = (uint8_t)width;
-        out = mempcpy(out + 1, rows + column * WORD_BYTES, WORD_BYTES);
+        widths[column] = (uint8_t)width;
         if (width > 0)
             out = pack_column(&steps[column], &steps[count], stride, width, out);
     }
@@ -77,20 +79,20 @@ static const uint8_t *unpack_column(const uint8_t *packed, unsigned width, uint3
     return (const uint8_t *)(in + (count > 0));
 }
 
+/* All rows start as copies of the first, which is all that most columns need. */
 void unpack_rows(const uint8_t *packed, uint8_t *rows, size_t row_bytes, size_t row_count) {
     uint32_t steps[LARGEST_BLOCK_BYTES / WORD_BYTES + LANES];
-    for (uint8_t *first = rows; first < rows + row_bytes; first += WORD_BYTES) {
-        unsigned width = *packed;
-        uint32_t value = *(const word *)(packed + 1);
-        packed += 1 + WORD_BYTES;
-        if (width == 0) {
-#pragma GCC unroll 8
-            for (size_t row = 0; row < row_count; row++)
-                *(word *)(first + row * row_bytes) = value;
+    size_t size = row_count * row_bytes;
+    const uint8_t *widths = packed + row_bytes;
+    memcpy(rows, packed, row_bytes);
+    for (size_t done = row_bytes; done < size; done *= 2)
+        memcpy(rows + done, rows, done < size - done ? done : size - done);
+    packed = widths + row_bytes / WORD_BYTES;
+    for (uint8_t *first = rows; first < rows + row_bytes; first += WORD_BYTES, widths++) {
+        if (*widths == 0)
             continue;
-        }
-        packed = unpack_column(packed, width, steps, row_count - 1);
-        *(word *)first = value;
+        packed = unpack_column(packed, *widths, steps, row_count - 1);
+        uint32_t value = *(word *)first;
 #pragma GCC unroll 8
         for (size_t row = 1; row < row_count; row++)
             *(word *)(first + row * row_bytes) = value += steps[row - 1];

@@ -90,6 +90,9 @@ static inline bool reader_has_more(const struct reader *reader) {
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define READ_AT(reader, type, index) ((const type *)reader_row(reader, index, sizeof(type)))
+/* Fetches a row into the cache if its block is at hand. Any index will do. */
+#define READ_AHEAD(reader, type, index)                                                                                \
+    __builtin_prefetch((const void *)((uintptr_t)(reader)->rows + ((index) - (reader)->first) * sizeof(type)))
 /* NULL at the end. */
 #define READ_NEXT(reader, type) (reader_has_more(reader) ? READ_AT(reader, type, (reader)->next++) : NULL)
 /* NOLINTEND(bugprone-macro-parentheses) */
