@@ -20,8 +20,7 @@ struct sink sink_open(struct linking *linking, uint32_t rank, uint32_t linker) {
                          linker % (1U << LINKER_BITS),
                          replay->scope.windows[rank],
                          replay->needs.waits,
-                         replay->needs.history,
-                         .key = UINT64_MAX};
+                         .keeps_all = replay->needs.history};
 }
 
 static void finish_streams(struct sink *sink) {
@@ -52,7 +51,7 @@ void sink_switch(struct sink *sink, uint64_t key, size_t row_bytes) {
 void sink_flush_sum(struct sink *sink, struct wait_sum *sum) {
     if (sum->ticks == 0)
         return;
-    if (sink->key != dependency_key(SUMS_TRACK, 0))
+    if (!sink->stream || sink->key != dependency_key(SUMS_TRACK, 0))
         sink_switch(sink, dependency_key(SUMS_TRACK, 0), sizeof *sum);
     *STREAM_ADD(sink->stream, struct wait_sum) = *sum;
 }

@@ -33,7 +33,7 @@ __attribute__((always_inline)) static inline void depend(struct sink *sink, cons
                 : sink->keeps_all && (dependency.need.track != NONE || dependency.sequence != NONE)))
         return;
     if (operation->flags & OPERATION_HAS_SEGMENTS) {
-        if (dependency_key(call->track, call->number) != sink->key)
+        if (!sink->stream || dependency_key(call->track, call->number) != sink->key)
             sink_switch(sink, dependency_key(call->track, call->number), sizeof dependency);
         /* Where waits are only added up, a call needs no more than the latest of each pattern. */
         struct dependency *last =
@@ -59,8 +59,8 @@ void linking_count(struct linking *self, const struct matching *matching);
 bool ending_is_long(const struct replay *replay, uint32_t track);
 
 /* Each takes what its partition has so far. */
-void link_messages(struct linking *self, uint32_t receiver);
-void link_collectives(struct linking *self, uint32_t run);
+void link_messages(struct linking *linking, uint32_t receiver);
+void link_collectives(struct linking *linking, uint32_t run);
 
 enum pattern collective_pattern(unsigned code);
 

@@ -32,7 +32,7 @@ void take_census(const struct trace *trace, unsigned jobs, struct census *census
  * a trace that the summary doubts. */
 struct check;
 struct check *check_begin(struct replay *replay, struct observer *observer);
-void check_end(struct check *self, const struct findings *findings, struct problems *problems);
+void check_end(struct check *self, const struct findings *findings, struct problems *all);
 
 /* The steps and snapshots that a rank marked. They count from 1, in the order of time. */
 struct marks {

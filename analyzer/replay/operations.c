@@ -317,11 +317,16 @@ static void cancel(struct operations *self, const struct record *record) {
         self->summary->totals.unmatchable.unmatched_sends--;
 }
 
+/* Whether the thread is in a call of that role, whose operation has its place already. */
+HOT bool is_expected(const struct mpi_thread *thread, enum call_role role) {
+    return thread->expected.stream && thread->call && thread->call->role == role;
+}
+
 HOT void complete_receive(struct operations *self, struct mpi_thread *thread, const struct record *record,
                           bool has_request, unsigned flags) {
     uint32_t sender = route_of(self, record, false)->rank;
     struct operation *receive;
-    if (!has_request && thread->expected.stream && thread->call->role == CALL_BLOCKING_RECEIVE) {
+    if (!has_request && is_expected(thread, CALL_BLOCKING_RECEIVE)) {
         receive = amend(thread->expected);
         thread->expected.stream = NULL;
     } else {
@@ -485,7 +490,7 @@ static void add_rare_record(struct operations *self, struct mpi_thread *thread, 
             join(self, thread, record, 0);
         break;
     case RECORD_PROBED:
-        if (thread->expected.stream && thread->call->role == CALL_BLOCKING_PROBE) {
+        if (is_expected(thread, CALL_BLOCKING_PROBE)) {
             uint32_t sender = route_of(self, record, false)->rank;
             identify(amend(thread->expected), record->communicator, sender, record->tag, 0);
             thread->expected.stream = NULL;

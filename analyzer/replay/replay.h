@@ -247,16 +247,16 @@ struct replay {
 };
 
 /* The caller has filled in the members up to `jobs`. Free it even if a later call fails. */
-void replay_init(struct replay *replay, size_t memory_bytes);
+void replay_init(struct replay *self, size_t memory_bytes);
 /* Ends what a failure has left under way. Listeners may still be called, so it comes before their end. */
-void replay_stop(struct replay *replay);
-void replay_free(struct replay *replay);
+void replay_stop(struct replay *self);
+void replay_free(struct replay *self);
 
 /* For a trace that is followed: replays all that has come so far. */
-bool replay_advance(struct replay *replay, struct error *error);
+bool replay_advance(struct replay *self, struct error *error);
 
 /* Together: replays the rest. Fails only where the trace passes one of spur's limits, or the store fails. */
-bool replay_finish(struct replay *replay, struct error *error);
+bool replay_finish(struct replay *self, struct error *error);
 
 /* The sequences in which the k-th collective of each member belongs together. MPI never matches a blocking collective
  * with a non-blocking one, so each communicator has two, which keeps a lost record in one from upsetting the other.
@@ -310,7 +310,7 @@ static inline bool track_is_linked(const struct track_facts *facts) {
 }
 
 /* Together: all processes get what each has found out about its own tracks. */
-void replay_share_tracks(struct replay *replay);
+void replay_share_tracks(struct replay *self);
 
 /* Whether the first point counts as the later one. */
 static inline bool arrives_after(const struct replay *replay, uint64_t ticks, uint32_t track, uint64_t other_ticks,
@@ -325,10 +325,10 @@ static inline bool arrives_after(const struct replay *replay, uint64_t ticks, ui
 enum track_kind { TRACK_THREAD, TRACK_DEVICE, TRACK_KIND_COUNT };
 
 /* All of a rank's, for the caller to free. */
-struct context_facts *replay_context_facts(const struct replay *replay, size_t rank, size_t *count);
+struct context_facts *replay_context_facts(const struct replay *self, size_t rank, size_t *count);
 
 /* The numbers that a track's contexts have in its rank, for the caller to free. NULL if they are the same. */
-uint32_t *replay_context_numbers(const struct replay *replay, size_t track);
+uint32_t *replay_context_numbers(const struct replay *self, size_t track);
 
 /* What a rank's replay adds to the result. */
 struct rank_summary {

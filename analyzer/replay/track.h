@@ -35,10 +35,10 @@ struct track *track_open(struct replay *replay, uint32_t location, struct operat
 
 /* Replays all that its cursor gives. Where the trace is followed, call it again after that has grown. False if a limit
  * is passed, or the store fails. */
-bool track_advance(struct track *track, struct error *error);
+bool track_advance(struct track *self, struct error *error);
 
 void tell_listeners(const struct listener *listeners, size_t listener_count, uint32_t location,
                     const struct cursor *cursor, const struct record *records, size_t count);
 
 /* Closes what is still open, and frees the track. NULL is allowed. */
-void track_close(struct track *track);
+void track_close(struct track *self);

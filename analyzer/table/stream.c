@@ -37,7 +37,7 @@ static size_t bytes_of_block(const struct stream *stream, size_t number) {
 static void resize_tail(struct stream *stream, size_t bytes) {
     size_t used = (size_t)(stream->next - stream->tail);
     uint8_t *tail = store_allocate(stream->store, bytes);
-    if (used > 0)
+    if (stream->tail)
         memcpy(tail, stream->tail, used);
     store_release(stream->store, stream->tail, stream->tail_bytes);
     stream->tail = tail;

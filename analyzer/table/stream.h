@@ -84,15 +84,20 @@ static inline const void *reader_row(struct reader *reader, uint64_t index, size
     return reader->rows + (index - reader->first) * row_bytes;
 }
 
+/* Fetches a row into the cache if its block is at hand. Any index will do. */
+__attribute__((always_inline)) static inline void reader_fetch(const struct reader *reader, uint64_t index,
+                                                               size_t row_bytes) {
+    if (index - reader->first < reader->count)
+        __builtin_prefetch(reader->rows + (index - reader->first) * row_bytes);
+}
+
 static inline bool reader_has_more(const struct reader *reader) {
     return reader->next < reader->slice.count;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define READ_AT(reader, type, index) ((const type *)reader_row(reader, index, sizeof(type)))
-/* Fetches a row into the cache if its block is at hand. Any index will do. */
-#define READ_AHEAD(reader, type, index)                                                                                \
-    __builtin_prefetch((const void *)((uintptr_t)(reader)->rows + ((index) - (reader)->first) * sizeof(type)))
+#define READ_AHEAD(reader, type, index) reader_fetch(reader, index, sizeof(type))
 /* NULL at the end. */
 #define READ_NEXT(reader, type) (reader_has_more(reader) ? READ_AT(reader, type, (reader)->next++) : NULL)
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -71,7 +71,7 @@ static bool start_team(const struct launcher *launcher, const char *mpi, struct 
 
 /* The others get a copy of the leader's, for them to free. */
 static char *broadcast_text(const char *text) {
-    size_t size = team_leads() ? strlen(text) + 1 : 0;
+    size_t size = text && team_leads() ? strlen(text) + 1 : 0;
     team_broadcast(&size, sizeof size);
     char *own = team_leads() ? (char *)text : must(malloc(size));
     team_broadcast(own, size);
