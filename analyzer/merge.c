@@ -82,10 +82,6 @@ static void release_work(struct merged_rank *own) {
     own->work = NULL;
 }
 
-static uint32_t kept_ranks(const struct result *result) {
-    return result->per_rank ? result->rank_count : 0;
-}
-
 /* Beside a table, the patterns are those of its total. An explanation is only of its stage. */
 static void merge_patterns(struct merger *self, const struct merged_rank *own) {
     union amount sums[PATTERN_COUNT] = {0};

@@ -24,8 +24,7 @@ void sink_switch(struct sink *sink, uint64_t key, size_t row_bytes);
 void sink_flush_sum(struct sink *sink, struct wait_sum *sum);
 
 /* The call in which the operation completed has that dependency. */
-__attribute__((always_inline)) static inline void depend(struct sink *sink, const struct operation *operation,
-                                                         struct dependency dependency) {
+HOT void depend(struct sink *sink, const struct operation *operation, struct dependency dependency) {
     const struct call *call = &operation->call;
     uint64_t until_ticks = earlier(dependency.ticks, call->end_ticks);
     bool waits = until_ticks > call->begin_ticks && dependency.pattern != NO_PATTERN;

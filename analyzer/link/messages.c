@@ -65,8 +65,7 @@ static const struct operation *take_held(struct matcher *self, struct sender *se
 }
 
 /* The send for a receive, valid until the next call; NULL if there is none. */
-__attribute__((always_inline)) static inline const struct operation *
-next_send(struct matcher *self, struct sender *sender, uint64_t channel) {
+HOT const struct operation *next_send(struct matcher *self, struct sender *sender, uint64_t channel) {
     const struct operation *send = sender->newest_held.count > 0 ? take_held(self, sender, channel) : NULL;
     if (send)
         return send;
@@ -94,8 +93,7 @@ static const struct operation *peek_send(struct matcher *self, struct sender *se
     return &self->held.items[self->held.items[newest].next].send;
 }
 
-__attribute__((always_inline)) static inline void await_send(struct matcher *self, const struct operation *receive,
-                                                             const struct operation *send) {
+HOT void await_send(struct matcher *self, const struct operation *receive, const struct operation *send) {
     depend(&self->sink, receive,
            (struct dependency){send->start.ticks, send->start.track, PATTERN_LATE_SENDER, need_of(send->start),
                                .sequence = NONE});

@@ -13,8 +13,6 @@
 #include "formats/base/heap.h"
 #include "formats/base/must.h"
 
-#define HOT __attribute__((always_inline)) static inline
-
 /* Tracks go by their places in the piece here. */
 struct ordered_wait {
     uint64_t begin_ticks, end_ticks, selected_ticks;

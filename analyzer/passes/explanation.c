@@ -69,10 +69,6 @@ static struct own_sums *own_sums_of(struct explainer *self, uint32_t rank, uint3
     return &self->own.items[sums->own];
 }
 
-static uint32_t kept_ranks(const struct explainer *self) {
-    return self->result->per_rank ? self->result->rank_count : 0;
-}
-
 static void add_wait(struct explainer *self, uint32_t path, uint32_t pattern, uint32_t place, uint64_t ticks) {
     struct entries *waits = &self->explanation->waits;
     uint32_t index = map_get(&self->waits_by_site, pair_key(path, pattern));
@@ -82,7 +78,7 @@ static void add_wait(struct explainer *self, uint32_t path, uint32_t pattern, ui
         *MUST_ADD(&waits->list) = (struct entry_of_time){.path = path, .pattern = pattern};
     }
     statistic_add(&waits->list.items[index].over_ranks, UNIT_TICKS, place, (union amount){.whole = ticks},
-                  kept_ranks(self));
+                  kept_ranks(self->result));
 }
 
 static bool is_in_scope(const struct explainer *self, const struct context *context) {
@@ -113,7 +109,7 @@ static void add_contexts(struct explainer *self, uint32_t rank, uint32_t place, 
         if (is_in_scope(self, &contexts->list.items[sum->context]))
             own_sums_of(self, rank, paths[sum->context])->waited_ticks[sum->pattern] += sum->ticks;
     if (place != NONE)
-        statistic_add(&explanation->collective_bytes, UNIT_NUMBER, place, collective_bytes, kept_ranks(self));
+        statistic_add(&explanation->collective_bytes, UNIT_NUMBER, place, collective_bytes, kept_ranks(self->result));
     free(paths);
 }
 

@@ -6,8 +6,6 @@
 #include "analyzer/passes/waits.h"
 #include "formats/base/must.h"
 
-#define HOT __attribute__((always_inline)) static inline
-
 /* Of a context of the track at hand. */
 struct meaning {
     uint32_t context; /* among its rank's */

@@ -5,8 +5,6 @@
 #include "analyzer/passes/waits.h"
 #include "formats/base/must.h"
 
-#define HOT __attribute__((always_inline)) static inline
-
 enum { ACTORS_AHEAD = 4 };
 
 struct actor {

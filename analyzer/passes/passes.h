@@ -6,6 +6,11 @@
 #include "analyzer/result/samples.h"
 #include "analyzer/result/steps.h"
 
+/* How many ranks' own values each of the result's statistics keeps. */
+static inline uint32_t kept_ranks(const struct result *result) {
+    return result->per_rank ? result->rank_count : 0;
+}
+
 /* Adds up what the passes over waits found, by call path and rank. */
 struct explainer;
 

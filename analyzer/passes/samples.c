@@ -298,7 +298,7 @@ void sampling_merge(struct sampling *self, struct result *result, struct samples
         for (size_t i = 0; i < parts.list.count; i++)
             merge_location(self, rank, &parts.list.items[i]);
         parts_free(&parts);
-        sample_table_add(&samples->all, samples, &self->rank_tally, place, result->per_rank ? result->rank_count : 0);
+        sample_table_add(&samples->all, samples, &self->rank_tally, place, kept_ranks(result));
         if (query->per_rank && (!query->only_ranks || query->only_ranks[rank]))
             add_part(self, &self->rank_tally, rank, NONE);
         judge_stacks(self, &self->rank_tally);

@@ -7,8 +7,6 @@
 
 #include "formats/base/must.h"
 
-#define HOT __attribute__((always_inline)) static inline
-
 /* spur's own ids for requests are mostly small, and those need no hashing. */
 enum { SMALL_REQUEST_IDS = 64, KNOWN_ROUTES = 16 };
 

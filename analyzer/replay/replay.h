@@ -346,6 +346,8 @@ struct rank_summary {
     struct settings settings[TRACK_KIND_COUNT];
 };
 
+struct slice rank_summary_write(const struct rank_summary *summary, struct store *store);
+
 /* From the rank's part of `summaries`, any number of times. */
 void rank_summary_read(struct rank_summary *summary, struct slice slice);
 void rank_summary_free(struct rank_summary *summary);

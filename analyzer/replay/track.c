@@ -9,7 +9,6 @@
 
 #include "formats/base/must.h"
 
-#define HOT __attribute__((always_inline)) static inline
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 /* An event that has outlived one around it so often is a task that runs beside others. Of those that are open, the

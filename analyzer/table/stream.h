@@ -5,6 +5,9 @@
 
 #include "analyzer/table/store.h"
 
+/* For what a loop over rows calls. */
+#define HOT __attribute__((always_inline)) static inline
+
 struct stream {
     uint8_t *next, *end; /* the free part of the tail */
     uint8_t *tail;       /* the rows after the last block */
@@ -85,8 +88,7 @@ static inline const void *reader_row(struct reader *reader, uint64_t index, size
 }
 
 /* Fetches a row into the cache if its block is at hand. Any index will do. */
-__attribute__((always_inline)) static inline void reader_fetch(const struct reader *reader, uint64_t index,
-                                                               size_t row_bytes) {
+HOT void reader_fetch(const struct reader *reader, uint64_t index, size_t row_bytes) {
     if (index - reader->first < reader->count)
         __builtin_prefetch(reader->rows + (index - reader->first) * row_bytes);
 }
