@@ -51,7 +51,7 @@ static void start_result(struct result *result, const struct definitions *defini
                               .thread_names = must_allocate(definitions->locations.count, sizeof(struct thread_name)),
                               .ticks_per_second = definitions->ticks_per_second,
                               .per_rank = options->per_rank,
-                              .has_samples = definitions->contexts.count > 0,
+                              .has_samples = definitions_have_samples(definitions),
                               .has_mpi_job = definitions_have_mpi_job(definitions),
                               .first_ticks = UINT64_MAX};
     extras_init(&result->extras);
@@ -67,12 +67,12 @@ static void start_result(struct result *result, const struct definitions *defini
 }
 
 static bool has_samples(const struct trace *trace, struct error *error) {
-    if (trace->definitions.contexts.count > 0)
+    if (definitions_have_samples(&trace->definitions))
         return true;
     error_set(error, "%s has no samples", trace->path);
     error_advise(error, "%s",
                  definitions_find_known(&trace->definitions, KNOWN_SAMPLES_TAKEN) == NONE
-                     ? "Record with `spur record --sample`. A program is not reached if it is linked statically"
+                     ? "Record with `spur record --sample`, which needs no perf. A program is not reached if it is linked statically, and joins the trace only after 50 ms of CPU time"
                      : "It was sampled, but ran too briefly, never pushed the --sample-stage or called "
                        "spur_sampling_start(), or replaced the handler of the source's signal");
     return false;

@@ -286,7 +286,7 @@ static void note_absences(const struct merger *self) {
                       definitions->flaws.items[i].text);
     if (!self->has_events)
         findings_note(findings, FINDING_NO_EVENTS,
-                      findings_leave_complete(findings) && definitions->contexts.count == 0, NULL);
+                      findings_leave_complete(findings) && !definitions_have_samples(definitions), NULL);
     else
         findings_note(findings, FINDING_NO_MPI, !self->has_mpi && definitions->mpi_rank_count > 1, NULL);
     findings_note(findings, FINDING_WALL_CLOCK_ONLY, self->has_mpi && definitions->wall_clock_only, NULL);

@@ -102,6 +102,10 @@ struct counted {
     double total, skipped; /* its last value, and how much of that came outside the kept time */
 };
 
+struct open_region {
+    uint32_t region, callers;
+};
+
 struct cut_cursor {
     struct cursor cursor;
     const struct cutting *cutting;
@@ -118,7 +122,7 @@ struct cut_cursor {
     size_t next_followed;
     uint64_t now_ticks;
     bool has_begun, is_inside, in_program;
-    VECTOR(uint32_t) open;
+    VECTOR(struct open_region) open;
     uint32_t own_stage; /* the innermost, or NONE */
 
     VECTOR(struct record) carried; /* came outside, and still hold inside */
@@ -276,7 +280,7 @@ static void go_inside(struct cut_cursor *self) {
     self->carried.count = 0;
     map_free(&self->carried_settings);
     for (size_t i = 0; i < self->open.count; i++)
-        give(self, (struct record){self->now_ticks, RECORD_ENTER, .region = self->open.items[i]});
+        give(self, (struct record){self->now_ticks, RECORD_ENTER, .region = self->open.items[i].region, .callers = self->open.items[i].callers});
     if (self->has_begun)
         show_life(self);
 }
@@ -290,7 +294,7 @@ static void go_outside(struct cut_cursor *self, bool by_record) {
     if (self->step_counter != NONE && self->cutting->ends_with_step && self->now_ticks == self->window.to_ticks)
         give(self, (struct record){self->now_ticks, RECORD_SETTING, .counter = self->step_counter, .subject = NONE});
     for (size_t i = self->open.count; i-- > 0;)
-        give(self, (struct record){self->now_ticks, RECORD_LEAVE, .region = self->open.items[i]});
+        give(self, (struct record){self->now_ticks, RECORD_LEAVE, .region = self->open.items[i].region});
     show_life(self);
     self->call_is_kept = false;
 }
@@ -337,7 +341,7 @@ static void enter(struct cut_cursor *self, const struct record *record) {
         self->call_ticks = record->time_ticks;
         self->call_is_kept = self->is_inside && span_of_call(self->cutting, self->location, record->time_ticks);
     }
-    *MUST_ADD(&self->open) = record->region;
+    *MUST_ADD(&self->open) = (struct open_region){record->region, record->callers};
     if (self->is_inside)
         give(self, *record);
 }
@@ -345,12 +349,12 @@ static void enter(struct cut_cursor *self, const struct record *record) {
 /* As in the replay, it ends the innermost instance of its name. */
 static void leave(struct cut_cursor *self, const struct record *record) {
     size_t depth = self->open.count;
-    while (depth > 0 && meaning_of(self, self->open.items[depth - 1])->event != meaning_of(self, record->region)->event)
+    while (depth > 0 && meaning_of(self, self->open.items[depth - 1].region)->event != meaning_of(self, record->region)->event)
         depth--;
     if (depth == 0)
         return;
-    uint32_t region = self->open.items[depth - 1];
-    memmove(&self->open.items[depth - 1], &self->open.items[depth], (self->open.count-- - depth) * sizeof region);
+    uint32_t region = self->open.items[depth - 1].region;
+    memmove(&self->open.items[depth - 1], &self->open.items[depth], (self->open.count-- - depth) * sizeof *self->open.items);
     self->mpi_depth -= meaning_of(self, region)->activity != ACTIVITY_COMPUTE;
     if (self->is_inside)
         give(self, (struct record){record->time_ticks, RECORD_LEAVE, .region = region});
@@ -358,7 +362,7 @@ static void leave(struct cut_cursor *self, const struct record *record) {
         return;
     self->own_stage = NONE;
     for (size_t i = self->open.count; i-- > 0 && self->own_stage == NONE;)
-        self->own_stage = meaning_of(self, self->open.items[i])->stage;
+        self->own_stage = meaning_of(self, self->open.items[i].region)->stage;
     settle(self, true);
 }
 

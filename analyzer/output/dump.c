@@ -145,7 +145,7 @@ static void record_columns(struct scan *scan) {
     bool has_sizes = scan_has_row(scan) && !is_envelope_kind(record->kind);
     COLUMN(scan, "rank", WHOLE, (int32_t)dump->rank, .help = "-1 for a location of no rank.");
     COLUMN(scan, "thread", WHOLE,
-           dump->location - (dump->rank == NONE ? 0 : dump->names->ranks.items[dump->rank].first_location));
+           dump->rank == NONE ? dump->location : definitions_thread_number(dump->names, dump->location));
     COLUMN(scan, "time_s", NUMBER,
            exact_seconds(dump, record->time_ticks - earlier(record->time_ticks, dump->origin_ticks)));
     COLUMN(scan, "kind", TEXT, kind_of(dump->names, record));

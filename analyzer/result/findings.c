@@ -136,7 +136,7 @@ static const char *const texts[FINDING_COUNT] = {
         "%n %(call|calls) of functions that are very short and frequent, or very deep, %(was|were) throttled%e: "
         "counted, but with the time in the caller's. `spur record --no-throttle` times the short ones too.",
     [FINDING_UNNAMED_FUNCTIONS] = "Some functions have no name%e. Their program or library is stripped, or was rebuilt "
-                                  "or removed before the names were looked up.",
+                                  "or removed before the names were looked up. If you have an unstripped copy or its debug file, add `--symbols FILE` to this command, on any machine.",
     [FINDING_NEVER_ENTERED] =
         "%n %(end of an event that was|ends of events that were) not open on that thread %(was|were) "
         "ignored on %r%e.",
@@ -177,10 +177,12 @@ static const char *const texts[FINDING_COUNT] = {
                              "rate or --sample-stack, or raise `ulimit -l`.",
     [FINDING_CUT_STACKS] =
         "Some stacks do not reach their beginning%e, so the inclusive figures of outer functions are "
-        "too low. They are deeper than --sample-stack, or pass through code without unwind tables.",
+        "too low. They pass through code without unwind tables, have more than 1,024 frames, or reach beyond --sample-stack and changed before spur could read the rest.",
     [FINDING_UNSAMPLED_TIME] =
         "Some of the CPU time has no samples%e. It was spent in the kernel, which only the timer and a privileged perf "
         "see; in threads too short for the timer; or in threads that spur does not reach.",
+    [FINDING_SKEWED_SAMPLES] = "The shares may be skewed: a timer took the samples, and threads often had no core%e. The scheduler then brings system calls into step with the timer's tick. Give each thread a core, or sample by perf.",
+    [FINDING_CALL_PATHS] = "%t.",
 };
 
 /* Of "one|many)". Gives the place of the bracket. */
@@ -207,7 +209,7 @@ static void add_remark(char **text, const struct name *remark, const struct rank
 
 /* The remarks are sorted, so each text is said once, with all its ranks. */
 static void note_remarks(struct findings *findings, const struct definitions *definitions, const struct remark *remarks,
-                         enum remark_kind kind) {
+                         enum remark_kind kind, enum finding_kind finding) {
     enum { MOST_SAID = 20 };
     char *text = NULL;
     struct rank_list list = {0};
@@ -224,7 +226,7 @@ static void note_remarks(struct findings *findings, const struct definitions *de
     }
     if (count > MOST_SAID)
         must_append(&text, " (and %" PRIu64 " more)", count - MOST_SAID);
-    findings_note(findings, kind == REMARK_UNSEEN_CALLS ? FINDING_UNSEEN_CALLS : FINDING_UNUSED_PATTERN, count, text);
+    findings_note(findings, finding, count, text);
     free(list.ranks.items);
     free(text);
 }
@@ -238,8 +240,9 @@ void result_note_remarks(struct result *result, const struct definitions *defini
             result->failure = must_copy(text->bytes);
     }
     sort_items(sorted, definitions->remarks.count, sizeof *sorted, compare_remarks);
-    note_remarks(&result->findings, definitions, sorted, REMARK_UNSEEN_CALLS);
-    note_remarks(&result->findings, definitions, sorted, REMARK_UNUSED_PATTERN);
+    note_remarks(&result->findings, definitions, sorted, REMARK_UNSEEN_CALLS, FINDING_UNSEEN_CALLS);
+    note_remarks(&result->findings, definitions, sorted, REMARK_CALL_PATHS, FINDING_CALL_PATHS);
+    note_remarks(&result->findings, definitions, sorted, REMARK_UNUSED_PATTERN, FINDING_UNUSED_PATTERN);
     free(sorted);
 }
 

@@ -32,6 +32,7 @@ static inline struct record *add_record(const struct journal_cursor *self, struc
     struct record *record = (*out)++;
     record->time_ticks = self->time_ticks;
     record->kind = (uint8_t)kind;
+    record->callers = 0;
     return record;
 }
 
@@ -48,6 +49,18 @@ static inline void add_due_counter(struct journal_cursor *self, struct record **
     self->is_due[id] = false;
     if (self->next_due == self->due_count)
         self->next_due = self->due_count = 0;
+}
+
+/* Of the slot that holds their node plus 1. */
+static inline uint32_t callers_of(const struct journal_cursor *self, uint32_t tag) {
+    uint32_t node = slot_reference(tag) - 1;
+    if (node >= self->process->nodes.count || self->process->has_grown)
+        return 0;
+    return 1 + (self->translation ? self->translation->contexts[node] : node);
+}
+
+static inline bool is_further_slot(uint32_t tag) {
+    return (tag & 0xFF) == SLOT_MORE;
 }
 
 static inline uint32_t communicator_of(const struct journal_cursor *self, uint32_t tag) {

@@ -20,10 +20,11 @@ enum entry_kind {
     ENTRY_OBJECT,   /* a program or library. text: its identity (identity.h), a zero byte, and its path */
     ENTRY_SERIAL,   /* of a thread with records, while sampling is on */
     ENTRY_SAMPLES,  /* that "thread" holds the samples of the one with the serial number. text: their source */
-    ENTRY_NODE,
+    ENTRY_NODE,   /* text: none, or the name of a Python function. The object is then its file, and the offset its line */
     ENTRY_FRAME,   /* only in NAME.symbols. text: a function, its source file and its origin, between zero bytes */
     ENTRY_UNSEEN,  /* calls that pass spur by. text: a sentence that says which, and what to do */
     ENTRY_PATTERN, /* of --include or --exclude, at the start and again at its first match. text: the pattern */
+    ENTRY_NOTE,    /* text: a sentence on what the call paths lack */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -103,7 +104,7 @@ struct serial_numbers {
 /* The offsets in no object. */
 enum { UNKNOWN_CODE_OFFSET, CUT_STACK_OFFSET };
 
-/* An address in a tree of sampled call stacks. In a caller it lies within the instruction that calls. */
+/* An address in the tree of call paths. In a caller it lies within the instruction that calls. */
 struct node_numbers {
     uint64_t id;             /* counts from 0 */
     uint64_t parent;         /* its id plus 1, or 0 */

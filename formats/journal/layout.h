@@ -62,7 +62,7 @@ enum slot_kind {
     /*                        reference     value      further slots, as (reference, value) */
     SLOT_MORE,
     SLOT_CLOCK,            /* only sets the time */
-    SLOT_ENTER,            /* region */
+    SLOT_ENTER,            /* region                   optionally (its callers' node plus 1, 0) */
     SLOT_LEAVE,            /* region */
     SLOT_PUSH,             /* region */
     SLOT_POP,              /* region or 0. It leaves the innermost stage; the region serves where its push is lost */
@@ -122,13 +122,13 @@ enum slot_kind {
     SLOT_KIND_COUNT
 };
 
-enum { ENVELOPE_SLOTS = 2 };
+enum { ENVELOPE_SLOTS = 2, CALL_SLOTS = 2 };
 
 /* The counter of SLOT_FLOPS, which every process has without an entry. */
 enum { FLOPS_COUNTER_ID = 0 };
 
-/* Calls of one function that found nothing. While only such records follow it, later calls are added in place. The
- * range holds the shortest time above the longest, in 32 bits each. */
+/* Calls of one function from one place that found nothing. While only such records follow it, later calls are added in place. The
+ * range holds the shortest time above the longest, in 32 bits each. The count's reference is that of an Enter's second slot. */
 enum polls_slot { POLLS_START, POLLS_CALLS, POLLS_TICKS, POLLS_SQUARED_TICKS, POLLS_RANGE, POLLS_SLOT_COUNT };
 
 enum {

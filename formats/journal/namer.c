@@ -171,8 +171,13 @@ static void add_place(struct namer *namer, uint32_t object, const struct place *
 static void name_node(struct namer *namer, struct journal_process *process, const uint32_t *objects,
                       struct journal_node *node) {
     uint32_t object = objects[node->object];
-    node->first_frame = map_get(&namer->objects.items[object].frames_by_offset, node->offset);
-    if (node->first_frame == NONE) {
+    uint64_t key = node->function ? hash_text(node->offset, node->function) : node->offset;
+    node->first_frame = map_get(&namer->objects.items[object].frames_by_offset, key);
+    if (node->first_frame == NONE && node->function) {
+        node->first_frame = (uint32_t)namer->frames.count;
+        add_frame(namer, object, node->function, "", namer->objects.items[object].path, (uint32_t)node->offset, 0);
+        close_frames(namer, object, key, node->first_frame);
+    } else if (node->first_frame == NONE) {
         struct symbols *symbols = symbols_of(&namer->objects.items[object]);
         struct place places[MOST_PLACES] = {{.start = node->offset}};
         node->first_frame = (uint32_t)namer->frames.count;
@@ -250,7 +255,7 @@ bool store_names(struct namer *namer, const struct journal_process *process, str
     struct map stored = {0};
     for (const struct journal_node *node = process->nodes.items; node < process->nodes.items + process->named_nodes;
          node++) {
-        if (!namer->objects.items[objects[node->object]].is_usable || map_get(&stored, node->first_frame) != NONE)
+        if (node->function || !namer->objects.items[objects[node->object]].is_usable || map_get(&stored, node->first_frame) != NONE)
             continue;
         must_succeed(map_put(&stored, node->first_frame, 0));
         store_frames(&store, namer, node);

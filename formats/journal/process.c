@@ -26,9 +26,43 @@ enum { LEAST_BYTES_PER_THREAD = 64, SPARE_THREADS = 4096 };
 struct journal_thread *journal_thread_at(struct journal_process *process, uint64_t index) {
     if (index >= process->most_threads)
         return NULL;
-    while (process->threads.count <= index)
+    while (process->threads.count <= index) {
+        *MUST_ADD(&process->places) = (uint32_t)process->threads.count;
         *MUST_ADD(&process->threads) = (struct journal_thread){0};
-    return &process->threads.items[index];
+    }
+    return &process->threads.items[process->places.items[index]];
+}
+
+struct placed_thread {
+    uint64_t key;
+    uint32_t index;
+    struct journal_thread thread;
+};
+
+static int compare_places(const void *left, const void *right) {
+    const struct placed_thread *a = left;
+    const struct placed_thread *b = right;
+    return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->index, b->index);
+}
+
+/* The recorder numbers rings as they come, so samples would otherwise push the threads' numbers about. */
+static void put_samples_last(struct journal_process *process) {
+    struct placed_thread *order = must_allocate(process->threads.count, sizeof *order);
+    bool has_records = false;
+    bool has_samples = false;
+    for (uint32_t i = 0; i < process->threads.count; i++) {
+        const struct journal_thread *thread = &process->threads.items[process->places.items[i]];
+        order[i] = (struct placed_thread){thread->source.name ? later(thread->serial, 1) : 0, i, *thread};
+        has_samples |= thread->source.name != NULL;
+        has_records |= !thread->source.name && (thread->frames.count > 0 || thread->tail);
+    }
+    process->is_only_sampled = has_samples && !has_records && process->world.size == 0;
+    sort_items(order, process->threads.count, sizeof *order, compare_places);
+    for (uint32_t place = 0; place < process->threads.count; place++) {
+        process->threads.items[place] = order[place].thread;
+        process->places.items[order[place].index] = place;
+    }
+    free(order);
 }
 
 void journal_note_damage(struct journal_process *process, const char *suffix, uint64_t offset,
@@ -82,6 +116,7 @@ static void free_process(struct journal_process *process) {
         free(process->threads.items[i].tail);
     }
     free(process->threads.items);
+    free(process->places.items);
     free(process->base);
     journal_free_names(process);
 }
@@ -141,6 +176,7 @@ static bool load_started_process(struct journal_process *process, int descriptor
     read_exactly(has_header ? descriptor : -1, &later, sizeof later, 0);
     bool good = journal_load_names(process, later.names_bytes, error);
     journal_place_rings(process, rings);
+    put_samples_last(process);
     if (header->state != JOURNAL_RECORDING && header->end_checksum && header->end_checksum != checksum_of_end(header)) {
         journal_note_damage(process, RING_SUFFIX, offsetof(struct journal_header, end_ticks), NULL);
         header->end_ticks = process->last_beat.ticks;

@@ -53,6 +53,7 @@ struct journal_node {
     uint32_t parent; /* an index, or NONE */
     uint32_t object; /* an id, or 0 */
     uint64_t offset;
+    char *function;              /* of Python's; see ENTRY_NODE. Else NULL */
     uint32_t first_frame, depth; /* once it is named (namer.h). The depth counts inlined functions too */
 };
 
@@ -71,7 +72,9 @@ struct journal_process {
     const char *damaged_suffix;
     uint64_t most_threads;      /* that files of their sizes could have */
     uint64_t most_lost_entries; /* that the damaged bytes of its names could have held */
-    VECTOR(struct journal_thread) threads;
+    VECTOR(struct journal_thread) threads; /* those with records, and then the samples of each */
+    VECTOR(uint32_t) places;               /* among those, by the numbers in the files */
+    bool is_only_sampled;
     VECTOR(struct region) regions; /* by id; the unused id 0, and those that are lost, have no name */
     VECTOR(struct counter) counters;
     VECTOR(struct journal_communicator) communicators;
@@ -80,7 +83,7 @@ struct journal_process {
     VECTOR(struct journal_object) objects;
     VECTOR(struct journal_function) functions;
     VECTOR(struct journal_node) nodes;
-    struct names unseen_calls;
+    struct names remarks; /* their kind is an `enum remark_kind` */
     struct names patterns;               /* their kind is 1 if they have matched */
     size_t tried_functions, named_nodes; /* see namer.h */
     uint64_t frames_bytes, names_bytes;  /* how much of those files has been taken in */

@@ -86,12 +86,14 @@ static bool add_serial(struct journal_process *process, const struct entry *entr
     return true;
 }
 
-static bool add_node(struct journal_process *process, const struct node_numbers *numbers) {
+static bool add_node(struct journal_process *process, const struct entry *entry) {
+    const struct node_numbers *numbers = &entry->node;
     if (numbers->id != process->nodes.count || numbers->parent > numbers->id ||
         numbers->object > process->objects.count)
         return false;
     *MUST_ADD(&process->nodes) = (struct journal_node){
-        .parent = (uint32_t)numbers->parent - 1, .object = (uint32_t)numbers->object, .offset = numbers->offset};
+        .parent = (uint32_t)numbers->parent - 1, .object = (uint32_t)numbers->object, .offset = numbers->offset,
+        .function = entry->text_bytes > 0 ? must(strndup(entry->text, entry->text_bytes)) : NULL};
     return true;
 }
 
@@ -146,7 +148,7 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
     case ENTRY_SAMPLES:
         return add_serial(process, entry);
     case ENTRY_NODE:
-        return add_node(process, &entry->node);
+        return add_node(process, entry);
     case ENTRY_WORLD:
         if (entry->world.rank >= entry->world.size || entry->world.size > MAX_RANKS || process->world.size > 0)
             return false;
@@ -165,7 +167,9 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
         *MUST_ADD(&process->clock_offsets) = entry->clock_offset;
         return true;
     case ENTRY_UNSEEN:
-        return add_text(&process->unseen_calls, 0, entry);
+        return add_text(&process->remarks, REMARK_UNSEEN_CALLS, entry);
+    case ENTRY_NOTE:
+        return add_text(&process->remarks, REMARK_CALL_PATHS, entry);
     case ENTRY_PATTERN:
         return add_text(&process->patterns, entry->has_matched != 0, entry);
     default:
@@ -248,12 +252,14 @@ void journal_free_names(struct journal_process *process) {
         free(process->objects.items[i].identity);
         free(process->objects.items[i].path);
     }
-    names_free(&process->unseen_calls);
+    names_free(&process->remarks);
     names_free(&process->patterns);
     free(process->objects.items);
     for (size_t i = 0; i < process->functions.count; i++)
         free(process->functions.items[i].origin);
     free(process->functions.items);
+    for (size_t i = 0; i < process->nodes.count; i++)
+        free(process->nodes.items[i].function);
     free(process->nodes.items);
     free(process->counters.items);
     free(process->regions.items);

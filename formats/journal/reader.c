@@ -123,8 +123,8 @@ static void list_remarks(struct journal *journal) {
     definitions->remarks.count = 0;
     for (uint32_t rank = 0; rank < definitions->ranks.count; rank++) {
         const struct journal_process *process = journal->ranks[rank].process;
-        for (size_t i = 0; process && i < process->unseen_calls.list.count; i++)
-            definitions_add_remark(definitions, REMARK_UNSEEN_CALLS, process->unseen_calls.list.items[i].bytes, rank);
+        for (size_t i = 0; process && i < process->remarks.list.count; i++)
+            definitions_add_remark(definitions, process->remarks.list.items[i].kind, process->remarks.list.items[i].bytes, rank);
         for (size_t i = 0; process && i < process->patterns.list.count; i++) {
             const struct name *pattern = &process->patterns.list.items[i];
             must_succeed(names_add(&patterns, pattern->kind, pattern->bytes) != NONE);
@@ -291,7 +291,7 @@ static bool grow(struct trace *trace) {
         const struct journal_process before = *process;
         if (!journal_renew_process(process) || process->threads.count != before.threads.count ||
             process->damaged_suffix != before.damaged_suffix || process->counters.count != before.counters.count ||
-            process->world.size != before.world.size)
+            process->world.size != before.world.size || process->is_only_sampled != before.is_only_sampled)
             return false;
     }
     if (!unify_regions(journal))

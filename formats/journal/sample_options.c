@@ -42,13 +42,21 @@ static bool read_counters(struct sample_options *options, struct error *error) {
     return true;
 }
 
+static bool is_auto(void) {
+    return variable_text(SAMPLE_VARIABLE) && strcmp(variable_text(SAMPLE_VARIABLE), AUTO_SAMPLING) == 0;
+}
+
+static bool has_rate(void) {
+    return variable_is_on(SAMPLE_VARIABLE) && !variable_is_yes(SAMPLE_VARIABLE) && !is_auto();
+}
+
 static bool read_event(struct sample_options *options, struct error *error) {
     const char *event = variable_text(SAMPLE_EVENT_VARIABLE);
     const char *period = variable_text(SAMPLE_PERIOD_VARIABLE);
     event = event ? event : "PAPI_TOT_CYC";
     options->source = SOURCE_PAPI;
     options->period = USUAL_PERIOD;
-    if (variable_text(SAMPLE_SOURCE_VARIABLE) || (variable_is_on(SAMPLE_VARIABLE) && !variable_is_yes(SAMPLE_VARIABLE)))
+    if (variable_text(SAMPLE_SOURCE_VARIABLE) || has_rate())
         return FAIL(
             error, "--sample-event and --sample-period sample by PAPI's count. Leave out --sample-source and the rate");
     if (strlen(event) >= PAPI_NAME_BYTES)
@@ -63,8 +71,7 @@ static bool read_clock(struct sample_options *options, struct error *error) {
     const char *rate = variable_text(SAMPLE_VARIABLE);
     const char *source = variable_text(SAMPLE_SOURCE_VARIABLE);
     uint64_t hz = USUAL_HZ;
-    if (variable_is_on(SAMPLE_VARIABLE) && !variable_is_yes(SAMPLE_VARIABLE) &&
-        !read_whole(rate, "Hz", 1, HIGHEST_HZ, &hz))
+    if (has_rate() && !read_whole(rate, "Hz", 1, HIGHEST_HZ, &hz))
         return FAIL(error, "--sample takes from 1 to %d samples a second, not \"%s\"", HIGHEST_HZ, rate);
     options->period = 1000000000 / hz;
     bool needs_signal = options->counter_count > 0 || options->stack_bytes > PERF_STACK_BYTES;
@@ -89,11 +96,15 @@ bool sample_options_read(struct sample_options *options, struct error *error) {
     if (!read_counters(options, error))
         return false;
     /* A job script may keep its settings, and switch them off with SPUR_SAMPLE=0. */
-    if (variable_text(SAMPLE_VARIABLE) && !variable_is_on(SAMPLE_VARIABLE))
+    if (variable_is_on(NO_SAMPLE_VARIABLE) || (variable_text(SAMPLE_VARIABLE) && !variable_is_on(SAMPLE_VARIABLE)))
         return true;
     if (variable_text(SAMPLE_EVENT_VARIABLE) || variable_text(SAMPLE_PERIOD_VARIABLE))
         return read_event(options, error);
-    bool samples = variable_is_on(SAMPLE_VARIABLE) || stack || variable_text(SAMPLE_SOURCE_VARIABLE) ||
+    bool samples = (variable_is_on(SAMPLE_VARIABLE) && !is_auto()) || stack || variable_text(SAMPLE_SOURCE_VARIABLE) ||
                    variable_text(SAMPLE_STAGE_VARIABLE) || variable_is_on(SAMPLE_PAUSED_VARIABLE);
+    if (!samples && is_auto()) {
+        options->source = SOURCE_AUTO;
+        options->period = 1000000000 / USUAL_HZ;
+    }
     return !samples || read_clock(options, error);
 }

@@ -56,6 +56,8 @@ static void add_event_record(struct journal_cursor *self, struct record **out, e
     while (self->events.count <= id)
         *MUST_ADD(&self->events) = NONE;
     self->events.items[id] = (*out)[-1].region;
+    if (slot_stream_left(&self->in.slots) > 0 && is_further_slot(*self->in.slots.tags))
+        (*out)[-1].callers = callers_of(self, *self->in.slots.tags);
 }
 
 /* Where names are lost, the program is not to blame. */
@@ -152,6 +154,7 @@ static void add_polls(struct journal_cursor *self, struct record **out, uint32_t
     polls->shortest_ticks = several ? (uint32_t)(values[POLLS_RANGE] >> 32) : 0;
     polls->longest_ticks = several ? (uint32_t)values[POLLS_RANGE] : 0;
     add_region_record(self, out, RECORD_ENTER, region);
+    (*out)[-1].callers = callers_of(self, *self->in.slots.tags);
     if (self->time_ticks + values[POLLS_TICKS] > self->time_ticks)
         self->time_ticks += values[POLLS_TICKS];
     add_region_record(self, out, RECORD_LEAVE, region);
@@ -237,7 +240,7 @@ static void add_sample(struct journal_cursor *self, struct record **out, uint32_
 
 static void follow_request(struct journal_cursor *self, const struct record *record) {
     bool starts = record->kind == RECORD_IRECV || record->kind == RECORD_ICOLLECTIVE;
-    if (starts && slot_stream_left(&self->in.slots) > 0 && *self->in.slots.tags % (1 << 8) == SLOT_MORE) {
+    if (starts && slot_stream_left(&self->in.slots) > 0 && is_further_slot(*self->in.slots.tags)) {
         struct record open = take_envelope(
             self, record->kind == RECORD_IRECV ? RECORD_OPEN_RECV : RECORD_OPEN_ICOLLECTIVE, record->request);
         open_requests_add(&self->open, &open);

@@ -16,6 +16,7 @@ struct roster {
     VECTOR(struct job) jobs;
     VECTOR(const struct journal_process *) loners;
     uint64_t rank_count;
+    bool has_records; /* some process has more than samples */
 };
 
 static int compare_starts(const void *left, const void *right) {
@@ -43,7 +44,7 @@ static bool join_job(struct roster *roster, const struct journal_process *proces
             return true;
         }
     }
-    if (known && !certain)
+    if ((known && !certain) || (process->is_only_sampled && roster->has_records))
         return false;
     struct job job = {process->numbers.job, size, must_allocate(size, sizeof(struct journal_process *))};
     job.members[rank] = process;
@@ -78,6 +79,8 @@ struct loner {
 static int compare_loners(const void *left, const void *right) {
     const struct loner *a = left;
     const struct loner *b = right;
+    if (a->process->is_only_sampled != b->process->is_only_sampled)
+        return COMPARE(a->process->is_only_sampled, b->process->is_only_sampled);
     int order = a->launch != b->launch ? COMPARE(a->launch, b->launch) : COMPARE(a->number, b->number);
     return order ? order : COMPARE(a->process, b->process);
 }
@@ -102,8 +105,9 @@ static void settle_loners(struct roster *roster) {
         loner->number = process->numbers.launcher_rank;
         has_peers |= loner->number > 0;
     }
-    if (has_peers)
-        sort_items(loners, count, sizeof *loners, compare_loners);
+    for (size_t i = 0; !has_peers && i < count; i++)
+        loners[i].launch = NONE;
+    sort_items(loners, count, sizeof *loners, compare_loners);
     for (roster->loners.count = 0; roster->loners.count < count; roster->loners.count++)
         roster->loners.items[roster->loners.count] = loners[roster->loners.count].process;
     map_free(&launches);
@@ -135,6 +139,11 @@ static void add_rank(struct journal *journal, const struct journal_process *proc
         definitions->command = must_copy(process->command);
 }
 
+/* Those that only ran long enough to be sampled, as a script's commands do, take no place from any other. */
+static int round_of(const struct journal_process *process) {
+    return process->world.size > 0 ? 0 : 1 + process->is_only_sampled;
+}
+
 bool unify_ranks(struct journal *journal, struct error *error) {
     struct definitions *definitions = &journal->trace.definitions;
     struct journal_process *processes = journal->processes.list.items;
@@ -143,9 +152,11 @@ bool unify_ranks(struct journal *journal, struct error *error) {
     definitions->start_unix_ns = processes[0].numbers.start_unix_ns;
 
     struct roster roster = {0};
-    for (int certain = 1; certain >= 0; certain--)
+    for (size_t i = 0; i < count; i++)
+        roster.has_records |= !processes[i].is_only_sampled;
+    for (int round = 0; round < 3; round++)
         for (size_t i = 0; i < count && roster.rank_count <= MAX_RANKS; i++)
-            if ((processes[i].world.size > 0) == certain && !join_job(&roster, &processes[i]))
+            if (round_of(&processes[i]) == round && !join_job(&roster, &processes[i]))
                 *MUST_ADD(&roster.loners) = &processes[i];
     settle_loners(&roster);
 
@@ -170,8 +181,11 @@ bool unify_ranks(struct journal *journal, struct error *error) {
         free(job->members);
     }
     definitions->mpi_rank_count = (uint32_t)definitions->ranks.count;
-    for (size_t i = 0; good && i < roster.loners.count; i++)
+    for (size_t i = 0; good && i < roster.loners.count; i++) {
         add_rank(journal, roster.loners.items[i], 0, 0);
+        definitions->ranks.items[definitions->ranks.count - 1].is_only_sampled =
+            roster.has_records && roster.loners.items[i]->is_only_sampled;
+    }
     free(roster.jobs.items);
     free(roster.loners.items);
     return good;

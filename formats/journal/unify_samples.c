@@ -1,4 +1,4 @@
-/* Joins the processes' trees of sampled addresses into one tree of functions and lines. */
+/* Joins the processes' trees of addresses into one tree of functions and lines. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,17 +22,24 @@ static uint32_t number_for(struct map *map, uint64_t key, bool *is_new) {
     return number;
 }
 
-static uint32_t context_of(struct joining *self, uint32_t parent, const struct named_frame *frame, bool is_inlined) {
+static uint32_t context_of(struct joining *self, uint32_t parent, const struct named_frame *frame, bool is_inlined,
+ uint64_t offset) {
     bool is_new = false;
     uint32_t line = frame->file == NONE ? NONE : number_for(&self->lines, pair_key(frame->file, frame->line), &is_new);
     if (is_new)
         *MUST_ADD(&self->definitions->lines) =
             (struct source_line){must_copy(self->namer->files.list.items[frame->file].bytes), frame->line};
     uint32_t function = self->functions[frame->function];
-    uint32_t step = number_for(&self->steps, pair_key(2 * function + is_inlined, line), &is_new);
+    struct sampled_function *own = &self->definitions->functions.items[function];
+    const char *identity = self->namer->objects.items[self->namer->functions.list.items[frame->function].kind].identity;
+    offset = line == NONE && frame->is_last && !is_inlined && *identity && *own->object == '/' ? offset : 0;
+    if (offset && !own->identity)
+        own->identity = must_copy(identity);
+    uint32_t place = offset ? ~(uint32_t)(frame - self->namer->frames.items) - 1 : line;
+    uint32_t step = number_for(&self->steps, pair_key(2 * function + is_inlined, place), &is_new);
     uint32_t context = number_for(&self->contexts, pair_key(parent, step), &is_new);
     if (is_new)
-        *MUST_ADD(&self->definitions->contexts) = (struct calling_context){parent, function, line, is_inlined};
+        *MUST_ADD(&self->definitions->contexts) = (struct calling_context){parent, function, line, is_inlined, offset};
     return context;
 }
 
@@ -42,9 +49,9 @@ static void join_nodes(struct joining *self, struct journal_rank *owner) {
     for (size_t i = 0; i < process->nodes.count; i++) {
         const struct journal_node *node = &process->nodes.items[i];
         const struct named_frame *frame = &self->namer->frames.items[node->first_frame];
-        contexts[i] = context_of(self, node->parent == NONE ? NONE : contexts[node->parent], frame, false);
+        contexts[i] = context_of(self, node->parent == NONE ? NONE : contexts[node->parent], frame, false, node->offset);
         while (!frame->is_last)
-            contexts[i] = context_of(self, contexts[i], ++frame, true);
+            contexts[i] = context_of(self, contexts[i], ++frame, true, 0);
     }
 }
 
@@ -66,6 +73,9 @@ static void link_locations(struct definitions *definitions, struct journal_rank 
     for (uint32_t i = 0; i < process->threads.count; i++)
         if (process->threads.items[i].serial && !process->threads.items[i].source.name)
             must_succeed(map_put(&by_serial, process->threads.items[i].serial, i));
+    uint32_t next_number = 1;
+    while (next_number < process->threads.count && !process->threads.items[next_number].source.name)
+        next_number++;
     owner->translation.sources = must_allocate(process->threads.count, sizeof *owner->translation.sources);
     for (uint32_t i = 1; i < process->threads.count; i++) {
         const struct journal_thread *thread = &process->threads.items[i];
@@ -74,7 +84,7 @@ static void link_locations(struct definitions *definitions, struct journal_rank 
         uint32_t sampled = map_get(&by_serial, thread->serial);
         owner->translation.sources[i] = source_of(definitions, &thread->source);
         free(locations[i].name);
-        locations[i].name = sampled == NONE ? must_format("samples of other thread %u", (unsigned)thread->serial - 1)
+        locations[i].name = sampled == NONE ? must_format("samples of thread %u", (unsigned)next_number++)
                                             : must_format("samples of %s", locations[sampled].name);
         locations[i].kind = LOCATION_SAMPLES;
         locations[i].sampled = sampled == NONE ? NONE : (uint32_t)(locations - definitions->locations.items) + sampled;
@@ -100,7 +110,7 @@ static void list_functions(struct joining *self) {
         must_succeed((self->functions[i] = names_add(&listed, named[i].kind, names[i])) != NONE);
         if (self->functions[i] == self->definitions->functions.count)
             *MUST_ADD(&self->definitions->functions) =
-                (struct sampled_function){names[i], must_copy(self->namer->objects.items[named[i].kind].path)};
+                (struct sampled_function){names[i], must_copy(self->namer->objects.items[named[i].kind].path), NULL};
         else
             free(names[i]);
     }

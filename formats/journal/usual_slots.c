@@ -8,10 +8,6 @@ _Static_assert(SLOT_ENTER % 2 == 0 && SLOT_LEAVE == SLOT_ENTER + 1 && RECORD_LEA
                    SLOT_IRECV_DONE - SLOT_SEND == RECORD_IRECV_DONE - RECORD_SEND,
                "they are in one order");
 
-static inline bool is_further_slot(uint32_t tag) {
-    return (tag & 0xFF) == SLOT_MORE;
-}
-
 static inline void take_message(const struct journal_cursor *self, struct slot_stream *slots, struct record *record) {
     record->communicator = communicator_of(self, slots->tags[0]);
     record->peer = slot_reference(slots->tags[1]);
@@ -51,6 +47,11 @@ void read_usual_slots(struct journal_cursor *self, struct record **next, const s
                 time_ticks = later(time_ticks, slot_stream_take_time(&slots));
             else
                 slot_stream_take_number(&slots);
+            out->callers = 0;
+            if (is_further_slot(tags[1])) {
+                out->callers = callers_of(self, tags[1]);
+                slot_stream_take_number(&slots);
+            }
         } else if (kind == (SLOT_CLOCK | SLOT_TIMED)) {
             time_ticks = later(time_ticks, slot_stream_take_time(&slots));
             continue;

@@ -34,7 +34,26 @@ bool definitions_have_mpi_job(const struct definitions *definitions) {
 }
 
 uint32_t definitions_job_rank_count(const struct definitions *definitions) {
-    return definitions_have_mpi_job(definitions) ? definitions->mpi_rank_count : (uint32_t)definitions->ranks.count;
+    if (definitions_have_mpi_job(definitions))
+        return definitions->mpi_rank_count;
+    uint32_t count = (uint32_t)definitions->ranks.count;
+    while (count > 1 && count > definitions->mpi_rank_count && definitions->ranks.items[count - 1].is_only_sampled)
+        count--;
+    return count;
+}
+
+uint32_t definitions_thread_number(const struct definitions *definitions, uint32_t location) {
+    const struct location *all = definitions->locations.items;
+    uint32_t first = definitions->ranks.items[all[location].rank].first_location;
+    if (all[location].kind != LOCATION_SAMPLES || all[location].sampled != NONE)
+        return (all[location].kind == LOCATION_SAMPLES ? all[location].sampled : location) - first;
+    uint32_t number = 0;
+    for (uint32_t other = first; other < first + definitions->ranks.items[all[location].rank].location_count; other++)
+        number += all[other].kind == LOCATION_SAMPLES ? other < location && all[other].sampled == NONE : 0;
+    for (uint32_t other = first + definitions->ranks.items[all[location].rank].location_count; other-- > first;)
+        if (all[other].kind != LOCATION_SAMPLES)
+            return other - first + 1 + number;
+    return number;
 }
 
 uint32_t definitions_find_known(const struct definitions *definitions, enum known_counter known) {
@@ -49,6 +68,7 @@ static void free_sample_definitions(struct definitions *definitions) {
     for (size_t i = 0; i < definitions->functions.count; i++) {
         free(definitions->functions.items[i].name);
         free(definitions->functions.items[i].object);
+        free(definitions->functions.items[i].identity);
     }
     for (size_t i = 0; i < definitions->lines.count; i++)
         free(definitions->lines.items[i].file);

@@ -42,6 +42,7 @@ struct rank {
     uint32_t first_location, location_count; /* the first is its main thread */
     char *name;                              /* for viewers, in an excerpt; else NULL */
     bool is_forked;                          /* it runs its parent's program. False where the trace does not say */
+    bool is_only_sampled; /* it has no records of its own, though others have. Such ranks come last */
 };
 
 struct group {
@@ -72,7 +73,8 @@ struct counter {
 
 struct sampled_function {
     char *name;
-    char *object; /* the path of its program or library; may be empty */
+    char *object;   /* the path of its program, library or script; may be empty */
+    char *identity; /* of that (formats/symbols/identity.h), where a context has an offset in it; else NULL */
 };
 
 struct source_line {
@@ -86,6 +88,7 @@ struct calling_context {
     uint32_t function;
     uint32_t line; /* or NONE */
     bool is_inlined;
+    uint64_t offset; /* in the object, where the line is not known, so that it can be named later; else 0 */
 };
 
 struct sample_source {
@@ -107,6 +110,7 @@ enum remark_kind {
     REMARK_UNSEEN_CALLS,   /* a sentence on calls that passed spur by */
     REMARK_UNUSED_PATTERN, /* a pattern of the filter that matched nothing on any rank */
     REMARK_FAILED_COMMAND, /* how the command of `spur record` failed, in words */
+    REMARK_CALL_PATHS,     /* a sentence on what the call paths or the samples lack */
     REMARK_KIND_COUNT
 };
 
@@ -156,8 +160,16 @@ bool definitions_are_spurs(const struct definitions *definitions);
 
 bool definitions_have_mpi_job(const struct definitions *definitions);
 
-/* The ranks that figures are over. In an MPI job those are MPI's, and the processes after them are its helpers. */
+/* The ranks that figures are over. In an MPI job those are MPI's, and the processes after them are its helpers. Without one, helpers are those that have only samples. */
 uint32_t definitions_job_rank_count(const struct definitions *definitions);
+
+static inline bool definitions_have_samples(const struct definitions *definitions) {
+    return definitions->contexts.count > 0 && definitions->sources.count > 0;
+}
+
+/* As outputs number it within its rank. Samples have the number of their thread, and the threads that have nothing else
+ * follow the others. */
+uint32_t definitions_thread_number(const struct definitions *definitions, uint32_t location);
 
 /* The index of that counter, or NONE. */
 uint32_t definitions_find_known(const struct definitions *definitions, enum known_counter known);

@@ -181,6 +181,7 @@ struct record {
     };
     union {
         uint32_t peer;    /* a rank in the communicator */
+        uint32_t callers; /* of an ENTER: a calling context plus 1, or 0 if they are not known */
         uint32_t subject; /* a region, or NONE */
         uint32_t shortest_ticks;
         uint32_t source;

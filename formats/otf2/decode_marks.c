@@ -22,7 +22,7 @@ bool read_marks(struct decoder *self, struct fields list, const uint8_t *end) {
                                   : type == OTF2_TYPE_UINT64 ? take_number(&list)
                                                              : take_index(self, &list,
                                                                           type == OTF2_TYPE_COMM     ? ID_COMMUNICATOR
-                                                                          : type == OTF2_TYPE_REGION ? ID_REGION
+                                                                          : type == OTF2_TYPE_REGION ? ID_REGION : type == OTF2_TYPE_CALLING_CONTEXT ? ID_CONTEXT
                                                                                                      : ID_WINDOW);
     }
     return !list.bad;
@@ -56,6 +56,8 @@ struct record *apply_marks(const struct decoder *self, struct record *record) {
     }
     if (marks & 1U << MARK_FILLER)
         return record;
+    if ((marks & 1U << MARK_CALLERS) && record->kind == RECORD_ENTER)
+        record->callers = (uint32_t)value_of(self, MARK_CALLERS) + 1;
     if ((marks & 1U << MARK_CUT) && value_of(self, MARK_CUT) < CUT_COUNT) {
         record->kind = RECORD_CUT;
         record->code = (uint8_t)value_of(self, MARK_CUT);

@@ -175,6 +175,7 @@ static inline struct record *take_sized_record(const struct decoder *self, struc
 static inline struct record *take_record(const struct decoder *self, struct fields *fields, unsigned type,
                                          struct record *record) {
     record->time_ticks = self->time_ticks;
+    record->callers = 0;
     if (type == EVENT_Enter || type == EVENT_Leave) {
         record->kind = type == EVENT_Enter ? RECORD_ENTER : RECORD_LEAVE;
         record->region = take_index(self, fields, ID_REGION);

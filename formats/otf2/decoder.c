@@ -134,6 +134,8 @@ static struct cursor *open_decoder(const struct gappy_source *source) {
         const struct id_map *map = own->small.count > 0 ? own : &archive->indexes[kind];
         self->tables[kind] = (struct index_table){map->small.items, map->small.count};
     }
+    struct index_table attributes = self->tables[ID_ATTRIBUTE];
+    self->has_usual_callers = attributes.count > MARK_CALLERS && attributes.items[MARK_CALLERS] == MARK_CALLERS;
     if (self->damaged && !self->chunks.bytes)
         advise_unpacking(path, &self->cursor.damage);
     free(path);

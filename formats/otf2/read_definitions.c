@@ -39,7 +39,8 @@ static void add_rank(struct definitions *definitions, const struct stored_defini
     *MUST_ADD(&definitions->ranks) =
         (struct rank){.host = must_copy(host),
                       .program = must_copy(stored_text(stored, stored->locations.items[main->stored_place].program)),
-                      .is_forked = stored->locations.items[main->stored_place].is_forked};
+                      .is_forked = stored->locations.items[main->stored_place].is_forked,
+.is_only_sampled = stored->locations.items[main->stored_place].is_only_sampled};
 }
 
 /* MPI's ranks first. Then each other process that has a thread. A device belongs to the process that created it. */
@@ -222,8 +223,8 @@ static void find_marks(struct archive *archive, const struct stored_definitions 
 
 static void apply_location_properties(struct stored_definitions *stored) {
     for (size_t i = 0; i < stored->location_properties.count; i++) {
-        const struct stored_location_property *property = &stored->location_properties.items[i];
-        uint32_t place = id_map_get(&stored->location_places, property->location);
+        const struct stored_property *property = &stored->location_properties.items[i];
+        uint32_t place = id_map_get(&stored->location_places, property->owner);
         if (place != NONE && strcmp(stored_text(stored, property->name), SAMPLES_PROPERTY) == 0) {
             stored->locations.items[place].type = STORED_SAMPLES;
             stored->locations.items[place].sampled = property->value;
@@ -231,6 +232,8 @@ static void apply_location_properties(struct stored_definitions *stored) {
             stored->locations.items[place].program = (uint32_t)property->value;
         } else if (place != NONE && strcmp(stored_text(stored, property->name), FORKED_PROPERTY) == 0) {
             stored->locations.items[place].is_forked = true;
+        } else if (place != NONE && strcmp(stored_text(stored, property->name), ONLY_SAMPLED_PROPERTY) == 0) {
+            stored->locations.items[place].is_only_sampled = true;
         }
     }
 }
@@ -238,14 +241,14 @@ static void apply_location_properties(struct stored_definitions *stored) {
 static void add_remarks(struct definitions *definitions, const struct stored_definitions *stored) {
     static const char *const names[REMARK_KIND_COUNT] = REMARK_PROPERTIES;
     for (size_t i = 0; i < stored->location_properties.count; i++) {
-        const struct stored_location_property *property = &stored->location_properties.items[i];
-        uint32_t place = id_map_get(&stored->location_places, property->location);
+        const struct stored_property *property = &stored->location_properties.items[i];
+        uint32_t place = id_map_get(&stored->location_places, property->owner);
         const struct stored_process *process =
             place == NONE ? NULL : process_of(stored, stored->locations.items[place].process);
         for (int kind = 0; process && process->rank != NONE && kind < REMARK_KIND_COUNT; kind++)
             if (strcmp(stored_text(stored, property->name), names[kind]) == 0)
                 definitions_add_remark(definitions, kind, stored_text(stored, (uint32_t)property->value),
-                                       kind == REMARK_UNSEEN_CALLS ? process->rank : NONE);
+                                       kind == REMARK_UNSEEN_CALLS || kind == REMARK_CALL_PATHS ? process->rank : NONE);
     }
 }
 

@@ -7,6 +7,8 @@
 #include "formats/base/names.h"
 #include "formats/otf2/stored_definitions.h"
 
+enum { MOST_IDENTITY_BYTES = 256 };
+
 /* Regions of one name and description are one function. */
 static uint32_t function_of(struct definitions *definitions, const struct stored_definitions *stored,
                             struct names *known, const struct stored_region *region) {
@@ -16,9 +18,21 @@ static uint32_t function_of(struct definitions *definitions, const struct stored
     uint32_t index = names_add(known, 0, key);
     must_succeed(index != NONE);
     if (index == definitions->functions.count)
-        *MUST_ADD(&definitions->functions) = (struct sampled_function){must_copy(name), must_copy(object)};
+        *MUST_ADD(&definitions->functions) = (struct sampled_function){must_copy(name), must_copy(object), NULL};
     free(key);
     return index;
+}
+
+static void apply_property(struct definitions *definitions, const struct stored_definitions *stored,
+                           const struct stored_property *property, struct calling_context *context) {
+    const char *name = stored_text(stored, property->name);
+    char **identity = &definitions->functions.items[context->function].identity;
+    if (strcmp(name, INLINED_PROPERTY) == 0)
+        context->is_inlined = true;
+    else if (strcmp(name, OFFSET_PROPERTY) == 0)
+        context->offset = property->value;
+    else if (strcmp(name, BUILD_PROPERTY) == 0 && !*identity)
+        *identity = must(strndup(stored_text(stored, (uint32_t)property->value), MOST_IDENTITY_BYTES));
 }
 
 /* OTF2 has a parent defined before its children, so one that is not counts as none. */
@@ -46,15 +60,14 @@ static void add_contexts(struct archive *archive, const struct stored_definition
                 map_put(&functions, region, function_of(definitions, stored, &known, &stored->regions.items[region])));
         *MUST_ADD(&definitions->contexts) =
             (struct calling_context){id_map_get(indexes, context->parent), map_get(&functions, region),
-                                     id_map_get(&lines, context->line), false};
+                                     id_map_get(&lines, context->line), false, 0};
         *MUST_ADD(&archive->context_regions) = id_map_get(&archive->indexes[ID_REGION], context->region);
         id_map_put(indexes, context->id, (uint32_t)definitions->contexts.count - 1);
     }
     for (size_t i = 0; i < stored->context_properties.count; i++) {
-        uint32_t index = id_map_get(indexes, stored->context_properties.items[i].id);
-        if (index != NONE &&
-            strcmp(stored_text(stored, stored->context_properties.items[i].other), INLINED_PROPERTY) == 0)
-            definitions->contexts.items[index].is_inlined = true;
+        uint32_t index = id_map_get(indexes, stored->context_properties.items[i].owner);
+        if (index != NONE)
+            apply_property(definitions, stored, &stored->context_properties.items[i], &definitions->contexts.items[index]);
     }
     id_map_free(&regions);
     id_map_free(&lines);

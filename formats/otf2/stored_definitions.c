@@ -52,7 +52,7 @@ static void add_location(struct definition *self) {
         return;
     id_map_put(&stored->location_places, self->of[0], (uint32_t)stored->locations.count);
     *MUST_ADD(&stored->locations) = (struct stored_location){
-        self->of[0], self->of[3], id_at(self, 1), id_at(self, 4), (OTF2_LocationType)self->of[2], 0, NONE, false};
+        self->of[0], self->of[3], id_at(self, 1), id_at(self, 4), (OTF2_LocationType)self->of[2], 0, NONE, false, false};
 }
 
 static void add_region(struct definition *self) {
@@ -134,7 +134,7 @@ static void add_file(struct definition *self) {
 static void add_location_property(struct definition *self) {
     if (self->of[3] == OTF2_TYPE_UINT64 || self->of[3] == OTF2_TYPE_STRING)
         *MUST_ADD(&self->stored->location_properties) =
-            (struct stored_location_property){self->of[0], take_number(&self->list), id_at(self, 1)};
+            (struct stored_property){self->of[0], take_number(&self->list), id_at(self, 1)};
 }
 
 static void add_line(struct definition *self) {
@@ -147,7 +147,9 @@ static void add_context(struct definition *self) {
 }
 
 static void add_context_property(struct definition *self) {
-    *MUST_ADD(&self->stored->context_properties) = (struct stored_pair){id_at(self, 0), id_at(self, 1)};
+    bool has_number = self->of[2] == OTF2_TYPE_UINT64 || self->of[2] == OTF2_TYPE_STRING;
+    *MUST_ADD(&self->stored->context_properties) =
+        (struct stored_property){self->of[0], has_number ? take_number(&self->list) : 0, id_at(self, 1)};
 }
 
 static void add_generator(struct definition *self) {
@@ -181,7 +183,7 @@ static const struct {
     [29] = {"nnn|b.", add_location_property}, /* location, name, old value, type */
     [33] = {"nnn", add_line},                 /* id, file, number */
     [34] = {"nnnn", add_context},             /* id, region, line, parent */
-    [35] = {"nn", add_context_property},      /* context, name */
+    [35] = {"nnb.", add_context_property}, /* context, name, type */
     [36] = {"nnbbnn", add_generator},         /* id, name, mode, base, exponent, period */
     [40] = {"nnnbnn", add_file},              /* id, name, file, paradigm, flags, communicator */
     [43] = {"nnnnn", add_inter_communicator}, /* id, name, two groups, parent */

@@ -16,13 +16,13 @@ struct stored_location {
     OTF2_LocationType type; /* or STORED_SAMPLES */
     uint64_t sampled;
     uint32_t program;
-    bool is_forked;
+    bool is_forked, is_only_sampled;
 };
 
 enum { STORED_SAMPLES = UINT8_MAX };
 
-struct stored_location_property {
-    uint64_t location, value;
+struct stored_property {
+    uint64_t owner, value;
     uint32_t name;
 };
 
@@ -87,10 +87,10 @@ struct stored_definitions {
     VECTOR(struct stored_resource) resources;
     VECTOR(struct stored_pair) attributes;                       /* and their names */
     VECTOR(struct stored_pair) metric_instances;                 /* and their classes */
-    VECTOR(struct stored_location_property) location_properties; /* those that are numbers or strings */
+    VECTOR(struct stored_property) location_properties; /* those that are numbers or strings */
     VECTOR(struct stored_line) lines;
     VECTOR(struct stored_context) contexts;
-    VECTOR(struct stored_pair) context_properties; /* and their names */
+    VECTOR(struct stored_property) context_properties;
     VECTOR(struct stored_generator) generators;
     /* From ids to places in the lists above; for nodes, to their names. */
     struct id_map string_places, process_places, location_places, group_places, member_places, node_names;

@@ -28,6 +28,21 @@ static inline const uint8_t *take_region(const uint8_t *at, struct index_table r
     return look_up(regions, id, &record->region) ? at : NULL;
 }
 
+/* A list of attributes that has only the callers. */
+static inline const uint8_t *take_callers(const struct decoder *self, const uint8_t *at, struct record *record) {
+    const uint8_t usual[] = {1, 1, 1, MARK_CALLERS, OTF2_TYPE_CALLING_CONTEXT};
+    const uint8_t *end = at + 1 + at[0];
+    uint64_t id;
+    uint32_t index;
+    if (!self->has_usual_callers || memcmp(at + 1, usual, sizeof usual) != 0)
+        return NULL;
+    at += 1 + sizeof usual;
+    if (!take_defined_number(&at, &id) || at != end || !look_up(self->tables[ID_CONTEXT], id, &index))
+        return NULL;
+    record->callers = index + 1;
+    return end;
+}
+
 __attribute__((always_inline)) static inline const uint8_t *take_message(const struct decoder *self, const uint8_t *at,
                                                                          bool has_request, struct record *record) {
     size_t size = *at++;
@@ -95,7 +110,12 @@ struct record *take_usual_records(struct decoder *self, struct record *out, cons
         out->time_ticks = ticks;
         if (__builtin_expect(type == EVENT_Enter || type == EVENT_Leave, 1)) {
             out->kind = (uint8_t)(RECORD_ENTER + type - EVENT_Enter);
+            out->callers = 0;
             end = take_region(end, regions, out);
+        } else if (type == EVENT_Attributes) {
+            out->kind = RECORD_ENTER;
+            end = take_callers(self, end, out);
+            end = end && *end == EVENT_Enter ? take_region(end + 1, regions, out) : NULL;
         } else if (type == EVENT_MpiIsendComplete || type == EVENT_MpiIrecvRequest) {
             out->kind = (uint8_t)(RECORD_ISEND_DONE + type - EVENT_MpiIsendComplete);
             end = take_defined_number(&end, &out->request) ? end : NULL;

@@ -91,6 +91,9 @@ static void write_system(struct definition_writer *self) {
         if (i == process->first_location && process->is_forked)
             WRITE(self, LocationProperty, location->id, string(self, FORKED_PROPERTY), OTF2_TYPE_UINT64,
                   (OTF2_AttributeValue){.uint64 = 1});
+        if (i == process->first_location && process->is_only_sampled)
+            WRITE(self, LocationProperty, location->id, string(self, ONLY_SAMPLED_PROPERTY), OTF2_TYPE_UINT64,
+                  (OTF2_AttributeValue){.uint64 = 1});
         if (location->kind == LOCATION_SAMPLES)
             WRITE(self, LocationProperty, location->id, string(self, SAMPLES_PROPERTY), OTF2_TYPE_UINT64,
                   (OTF2_AttributeValue){.uint64 = location->sampled == NONE
@@ -122,13 +125,24 @@ static void write_samples(struct definition_writer *self, uint32_t first_region)
     for (uint32_t i = 0; i < definitions->lines.count; i++)
         WRITE(self, SourceCodeLocation, i, string(self, definitions->lines.items[i].file),
               definitions->lines.items[i].number);
+    bool *has_build = must_allocate(definitions->functions.count, sizeof *has_build);
     for (uint32_t i = 0; i < definitions->contexts.count; i++) {
         const struct calling_context *context = &definitions->contexts.items[i];
         WRITE(self, CallingContext, i, first_region + context->function, context->line, context->parent);
         if (context->is_inlined)
             WRITE(self, CallingContextProperty, i, string(self, INLINED_PROPERTY), OTF2_TYPE_UINT8,
                   (OTF2_AttributeValue){.uint8 = 1});
+        const char *identity = definitions->functions.items[context->function].identity;
+        if (!context->offset || !identity)
+            continue;
+        WRITE(self, CallingContextProperty, i, string(self, OFFSET_PROPERTY), OTF2_TYPE_UINT64,
+              (OTF2_AttributeValue){.uint64 = context->offset});
+        if (!has_build[context->function])
+            WRITE(self, CallingContextProperty, i, string(self, BUILD_PROPERTY), OTF2_TYPE_STRING,
+                  (OTF2_AttributeValue){.stringRef = string(self, identity)});
+        has_build[context->function] = true;
     }
+    free(has_build);
     for (uint32_t i = 0; i < definitions->sources.count; i++) {
         const struct sample_source *source = &definitions->sources.items[i];
         WRITE(self, InterruptGenerator, i, string(self, source->name),

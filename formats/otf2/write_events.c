@@ -8,12 +8,14 @@
 #include "formats/otf2/conventions.h"
 #include "formats/otf2/library.h"
 #include "formats/otf2/writer.h"
+#include "formats/base/ticks.h"
 
 struct event_writer {
     OTF2_EvtWriter *out;
     OTF2_AttributeList *attributes;
     VECTOR(uint32_t) open;
     VECTOR(size_t) open_counts; /* by region, so that an end without a begin needs no search */
+    uint64_t context_count;
     bool in_program, is_damaged;
 };
 
@@ -164,6 +166,9 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
     case RECORD_ENTER:
         *MUST_ADD(&self->open) = record->region;
         ++*open_count(self, record->region);
+        if (record->callers)
+            otf2_note(OTF2_AttributeList_AddCallingContextRef(self->attributes, MARK_CALLERS, record->callers - 1));
+        self->context_count = later(self->context_count, record->callers);
         return OTF2_EvtWriter_Enter(out, self->attributes, time, record->region);
     case RECORD_POLLS:
         return mark_polls(self, record);
@@ -183,6 +188,7 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
                                      record->counter, 1, &double_type,
                                      &(OTF2_MetricValue){.floating_point = record->value});
     case RECORD_SAMPLE:
+        self->context_count = later(self->context_count, record->context + 1ULL);
         return OTF2_EvtWriter_CallingContextSample(out, NULL, time, record->context, record->unwind_distance,
                                                    record->source);
     case RECORD_SEND:
@@ -255,6 +261,7 @@ static void write_all(struct chunk_sink *sink, struct cursor *cursor, struct eve
         facts->last_ticks = records[count - 1].time_ticks;
     }
     facts->damaged = self.is_damaged;
+    facts->context_count = self.context_count;
     close_all(&self, facts->last_ticks);
     if (self.in_program)
         otf2_note(OTF2_EvtWriter_ProgramEnd(self.out, marked(&self, MARK_FILLER, 1), facts->last_ticks,

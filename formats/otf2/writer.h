@@ -11,6 +11,7 @@ struct event_file_facts {
     uint64_t first_ticks, last_ticks;
     uint64_t file_bytes;
     uint64_t damaged; /* the cursor could not read everything */
+    uint64_t context_count; /* all that it names have lower ids */
 };
 
 /* Writes all that the cursor gives, or an empty file if it is NULL. A path that ends in ".zst" gets one checksummed

@@ -18,6 +18,7 @@
 #include "formats/trace/parts.h"
 #include "formats/trace/publish.h"
 #include "formats/trace/remove.h"
+#include "formats/base/ticks.h"
 
 struct sealing {
     const struct journal *journal;
@@ -47,9 +48,7 @@ static struct location_link *link_locations(const struct sealing *sealing) {
             .communicators = owner->translation.communicators,
             .communicator_count = owner->process ? owner->process->communicators.count : 0,
             .contexts = owner->translation.contexts,
-            .context_count = owner->process && definitions->locations.items[i].kind == LOCATION_SAMPLES
-                                 ? owner->process->nodes.count
-                                 : 0,
+            .context_count = owner->process ? earlier(sealing->facts[i].context_count, owner->process->nodes.count) : 0,
             .clock = &owner->translation.clock,
         };
         if (definitions->locations.items[i].kind == LOCATION_SAMPLES)

@@ -9,9 +9,11 @@ c_library(
         "helpers.h",
         "host.h",
         "open_regions.h",
+        "sample.h",
     ],
     deps = [
         "//formats/journal:layout",
+        "//formats/journal:variables",
         "//formats/model:records",
     ],
 )
@@ -28,6 +30,7 @@ c_library(
             "helpers.h",
             "host.h",
             "open_regions.h",
+        "sample.h",
         ],
     ),
     linkopts = ["-pthread"],
@@ -39,6 +42,7 @@ c_library(
         "//recorder/heap:as_malloc",
         "//recorder/include",
         "//recorder/launcher",
+        "//recorder/stacks",
     ],
     alwayslink = True,
 )

@@ -14,6 +14,7 @@
 #include "recorder/core/sampling.h"
 #include "recorder/core/skipped.h"
 #include "recorder/core/threads.h"
+#include "recorder/stacks/stacks.h"
 
 struct region_request {
     const char *name;
@@ -222,6 +223,9 @@ const struct recorder_host *spur_internal_host(void) {
         .signal_is_sent = signal_is_sent,
         .jumps = &jumps,
         .call_alone = call_alone,
+        .callers = stacks_callers,
+        .note_unload = stacks_note_unload,
+        .unloads = &stacks_unloads,
     };
     return &host;
 }

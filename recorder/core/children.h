@@ -1,4 +1,4 @@
-/* The deaths of the program's children, as the stand-ins for libc's functions (recorder/endings) see them. Both are
+/* The deaths of the program's children, as the stand-ins for libc's functions (recorder/libc) see them. Both are
  * safe in a signal handler and after vfork. */
 #pragma once
 

@@ -12,7 +12,7 @@
 #include "recorder/core/forks.h"
 #include "recorder/core/pauses.h"
 
-enum { COUNTER_TEXT_BYTES = 1024, FIRST_INDEX_SLOTS = 256 };
+enum { COUNTER_TEXT_BYTES = 1024, FIRST_INDEX_SLOTS = 256, MOST_NOTES = 4 };
 
 struct region_facts {
     enum region_role role;
@@ -35,6 +35,7 @@ static struct names regions, objects, counters;
 static VECTOR(struct region_facts) facts;
 static struct region_index *by_name;
 static char *units[MAX_COUNTERS];
+static const char *notes[MOST_NOTES];
 static bool is_changing;
 
 static void begin_change(void) {
@@ -144,7 +145,22 @@ void definitions_note_matches(void) {
     }
 }
 
+static void write_note(const char *sentence) {
+    session_define(&(struct entry){.kind = ENTRY_NOTE, .text = sentence, .text_bytes = strlen(sentence)});
+}
+
+void definitions_add_note(const char *sentence) {
+    for (size_t i = 0; i < MOST_NOTES && notes[i] != sentence; i++) {
+        if (!notes[i]) {
+            write_note(notes[i] = sentence);
+            return;
+        }
+    }
+}
+
 void definitions_write(void) {
+    for (size_t i = 0; i < MOST_NOTES && notes[i]; i++)
+        write_note(notes[i]);
     for (size_t i = 0; i < session.filter.rules[RULES_OF_OPTIONS].count; i++) {
         const struct filter_rule *rule = &session.filter.rules[RULES_OF_OPTIONS].items[i];
         write_pattern(rule, rule->is_noted);

@@ -31,6 +31,9 @@ uint32_t counter_define(const char *name, const char *unit, enum counter_mode mo
 /* Writes the patterns of the filter that have matched a name for the first time. */
 void definitions_note_matches(void);
 
+/* A sentence on what the call paths lack. It must live as long as the process. */
+void definitions_add_note(const char *sentence);
+
 /* In a child. False, and it forgets them all, if its parent was in the midst of changing them. */
 bool definitions_inherit(void);
 

@@ -9,11 +9,13 @@
 #include "recorder/core/skipped.h"
 #include "recorder/core/threads.h"
 #include "recorder/heap/heap.h"
+#include "recorder/stacks/python.h"
+#include "recorder/stacks/stacks.h"
 
 enum awareness { UNAWARE, BEGINNING, AWARE };
 
 static enum awareness *awareness;
-static THREAD_LOCAL bool is_in_fork;
+static THREAD_LOCAL bool is_in_fork, is_aside_for_python;
 static uint32_t forks_under_way;
 
 enum { PATIENCE_STEPS = 2000, STEP_US = 100 };
@@ -32,22 +34,31 @@ void forks_let_pass(void) {
  * the child of a process with several threads, and no sanitizer guards its own locks against them. */
 static void prepare(void *unused) {
     (void)unused;
-    if (guest_is_sanitized())
+    is_aside_for_python = session.asked && system_thread_id() == getpid() && python_minds_threads();
+    if (guest_is_sanitized() || is_aside_for_python)
         helpers_step_aside();
     sampling_forks(FORK_COMES);
+    stacks_forks(FORK_COMES);
     pthread_mutex_lock(&session.lock);
     is_in_fork = true;
     __atomic_add_fetch(&forks_under_way, 1, __ATOMIC_RELAXED);
     pthread_mutex_unlock(&session.lock);
 }
 
+/* From 3.12 on, Python counts the threads after a fork, and prints a warning if there are several. */
+static int come_back_later(void *unused) {
+    guest_visit(helpers_come_back, unused);
+    return 0;
+}
+
 static void go_on(void *unused) {
     (void)unused;
     is_in_fork = false;
     __atomic_sub_fetch(&forks_under_way, 1, __ATOMIC_RELAXED);
+    stacks_forks(FORK_IN_PARENT);
     sampling_forks(FORK_IN_PARENT);
-    if (guest_is_sanitized())
-        helpers_come_back();
+    if (is_aside_for_python ? !python_call_soon(come_back_later) : guest_is_sanitized())
+        helpers_come_back(NULL);
 }
 
 static void begin_child(void) {
@@ -69,6 +80,7 @@ static void begin_child(void) {
         error_set(&error, "a child was made while another thread was registering a name");
         session_stop(&error);
     }
+    stacks_forks(had_handlers ? FORK_IN_CHILD : FORK_WAS_UNSEEN);
     sampling_forks(had_handlers ? FORK_IN_CHILD : FORK_WAS_UNSEEN);
 }
 

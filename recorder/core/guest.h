@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <pthread.h>
+#include <time.h>
 
 /* Static TLS needs no allocation and no call. The recorder uses a few words, so it also fits when dlopen loads it. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -29,6 +31,15 @@ bool guest_is_under_valgrind(void);
 
 /* One line on stderr, written at once and without stdio. */
 void guest_say(const char *message);
+
+/* False if it does not come free in that time. By the wall clock, since ThreadSanitizer does not know
+ * pthread_mutex_clocklock. */
+static inline bool lock_within(pthread_mutex_t *lock, int seconds) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += seconds;
+    return pthread_mutex_timedlock(lock, &deadline) == 0;
+}
 
 /* glibc has gettid only since 2.30. */
 static inline pid_t system_thread_id(void) {

@@ -20,6 +20,6 @@ static uint64_t beat(void) {
 }
 
 void heartbeat_ensure(void) {
-    static struct helper heart = {.name = "spur heartbeat", .work = beat};
+    static struct helper heart = {.work = beat};
     helper_start(&heart, PERIOD_NS);
 }

@@ -1,5 +1,5 @@
-/* spur's own threads in the process. Each does its work in visits (guest.h), takes no signal, and rests in between. All
- * of them can step aside for a moment, for whatever only a process with one thread may do. */
+/* spur's one thread in the process, and the helpers that take turns on it. It works in a visit (guest.h), takes no
+ * signal, and rests in between. It can step aside for a moment, for whatever only a process with one thread may do. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,26 +10,26 @@
 
 /* It must live as long as the process. */
 struct helper {
-    const char *name;
-    /* Gives how many nanoseconds to rest, or HELPER_DONE. It must not block for much more than a second. */
+    
+    /* Gives how many nanoseconds to rest, or HELPER_DONE. It holds up the others meanwhile. */
     uint64_t (*work)(void);
+    const int *descriptor; /* ends its rest when it can be read; or NULL. Only one helper may have one */
 
     /* The rest belongs to helpers.c. */
     struct helper *next;
-    bool is_listed, is_wanted, has_thread;
-    uint32_t bell, starts;
+    bool is_listed, is_wanted, is_running, is_woken;
+    uint32_t starts;
     uint64_t due_ns;
-    pid_t system_id;
 };
 
 static inline bool helper_is_running(const struct helper *helper) {
-    return __atomic_load_n(&helper->has_thread, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&helper->is_running, __ATOMIC_ACQUIRE);
 }
 
 /* Ends its rest. It is safe in a signal handler. */
 void helper_wake(struct helper *helper);
 
-/* Makes the call while they have stepped aside, and tells it whether there were any. */
+/* Makes the call while the thread has stepped aside, and tells it whether there was one. */
 long call_alone(long (*call)(void *data, bool had_helpers), void *data);
 
 /* The functions below need a visit. */
@@ -41,7 +41,7 @@ bool helper_start(struct helper *helper, uint64_t rest_ns);
 /* Waits, but not for ever, until the kernel has none of their threads left. False if there was none. Either way
  * helpers_come_back must follow. It must not be called with a lock that they need. */
 bool helpers_step_aside(void);
-void helpers_come_back(void);
+void helpers_come_back(void *unused);
 
 /* In a child, where the threads are gone. */
 void helpers_forget(void);

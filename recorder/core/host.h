@@ -9,6 +9,7 @@
 #include "recorder/core/guest.h"
 #include "recorder/core/helpers.h"
 #include "recorder/core/open_regions.h"
+#include "recorder/core/sample.h"
 
 /* Of the memory that one thread allocated, less what it freed. */
 struct memory_account {
@@ -30,6 +31,7 @@ struct recorder_thread {
     bool is_main, has_meters;
     struct thread_pauses *pauses;
     struct memory_account account;
+    struct known_paths *paths; /* see recorder/stacks/callers.c */
 };
 
 static inline bool thread_is_plain(const struct recorder_thread *thread) {
@@ -51,11 +53,12 @@ struct sampler_hooks {
     void (*meter)(struct recorder_thread *thread);
 };
 
-/* What only the sampler needs. */
+/* What only the sampler and the call paths need. */
 struct sampling_host {
     void (*attach)(const struct sampler_hooks *hooks);
     bool (*is_visiting)(void);
     bool (*is_sanitized)(void);
+    bool (*is_under_valgrind)(void);
     bool (*visit_before_sanitizer)(guest_task *task, void *data); /* see guest.h */
     void (*number_thread)(uint64_t serial);                       /* the calling one, before its first record */
     enum sample_fate (*fate_at)(uint64_t monotonic_ns);           /* by what the program had switched on then */
@@ -68,6 +71,11 @@ struct sampling_host {
     void (*define)(const struct entry *entry);
     struct recorder_thread *(*open_stream)(struct entry samples); /* starts the journal. NULL if recording is off */
     void (*close_stream)(struct recorder_thread *stream);
+    void (*note)(const char *sentence); /* on what the call paths lack, once there is a journal. It must stay */
+    /* NONE if it cannot be kept. It is urgent if later ones should be unwound right after they are taken. */
+    uint32_t (*node_of_sample)(const struct sample *sample, bool *is_urgent);
+    void (*define_nodes)(void);
+    void (*survey_libraries)(void);
 };
 
 /* Between the stand-ins for longjmp, which only `spur record` brings, and the MPI wrappers. */
@@ -76,7 +84,7 @@ struct jump_watch {
     void (*before_jump)(void); /* NULL until the wrappers are loaded */
 };
 
-enum { RECORDER_HOST_VERSION = 5 };
+enum { RECORDER_HOST_VERSION = 6 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {
@@ -111,6 +119,10 @@ struct recorder_host {
     void (*signal_is_sent)(int pid, int signal);   /* see children.h */
     struct jump_watch *jumps;
     long (*call_alone)(long (*call)(void *data, bool had_helpers), void *data); /* see helpers.h */
+    /* The node of the calling function's callers plus 1, or 0 if they are not known. It passes its return address. */
+    uint32_t (*callers)(struct recorder_thread *thread, uintptr_t return_address);
+    void (*note_unload)(void); /* before and after each dlclose */
+    const uint32_t *unloads;   /* raised by that, since an address may then mean other code */
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);
@@ -157,7 +169,16 @@ static inline void record_now(struct recorder_thread *thread, unsigned kind, uin
     }
 }
 
-/* The same for an Enter, Leave, Push or Pop, and it gives the time. False, with nothing done, unless all is as usual.
+/* An Enter with what `callers` gave, in CALL_SLOTS that are reserved. */
+static inline void record_call(struct recorder_thread *thread, uint32_t at, uint32_t region, uint32_t callers,
+                               uint64_t ticks) {
+    struct ring *ring = thread->ring;
+    ring_put(ring, at, SLOT_ENTER | SLOT_TIMED, region, ticks);
+    ring_put(ring, at + 1, SLOT_MORE, callers, 0);
+    ring_publish(ring, at + CALL_SLOTS);
+}
+
+/* As record_now for an Enter, Leave, Push or Pop, and it gives the time. False, with nothing done, unless all is as usual.
  */
 static inline bool record_boundary_quickly(struct recorder_thread *thread, unsigned kind, uint32_t region,
                                            uint64_t *ticks) {

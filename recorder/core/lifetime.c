@@ -30,10 +30,7 @@ static void at_exit(int status, void *unused) {
 
 /* Another thread may be stuck with the lock on a disk that hangs, so the wait has an end. */
 static bool lock_for_ending(void) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec++;
-    return pthread_mutex_timedlock(&session.lock, &deadline) == 0;
+    return lock_within(&session.lock, 1);
 }
 
 static bool is_ending;

@@ -1,4 +1,4 @@
-/* The endings that the stand-ins for libc's functions (recorder/endings) tell the core of. All of these are safe in a
+/* The endings that the stand-ins for libc's functions (recorder/libc) tell the core of. All of these are safe in a
  * signal handler and after vfork. */
 #pragma once
 

@@ -8,6 +8,7 @@
 #include "recorder/core/definitions.h"
 #include "recorder/core/meters.h"
 #include "recorder/core/threads.h"
+#include "recorder/stacks/stacks.h"
 
 enum { KEPT_SWITCHES = 1 << 17 };
 
@@ -144,6 +145,12 @@ static void define(const struct entry *entry) {
     pthread_mutex_unlock(&session.lock);
 }
 
+static void note(const char *sentence) {
+    pthread_mutex_lock(&session.lock);
+    definitions_add_note(sentence);
+    pthread_mutex_unlock(&session.lock);
+}
+
 static struct recorder_thread *open_stream(struct entry samples) {
     pthread_mutex_lock(&session.lock);
     struct recorder_thread *stream = threads_open_stream(samples);
@@ -161,6 +168,7 @@ const struct sampling_host sampling_host = {
     .attach = attach,
     .is_visiting = visit_is_under_way,
     .is_sanitized = guest_is_sanitized,
+    .is_under_valgrind = guest_is_under_valgrind,
     .visit_before_sanitizer = guest_visit_before_sanitizer,
     .number_thread = thread_set_serial,
     .fate_at = fate_at,
@@ -172,4 +180,8 @@ const struct sampling_host sampling_host = {
     .define = define,
     .open_stream = open_stream,
     .close_stream = close_stream,
+    .note = note,
+    .node_of_sample = stacks_node_of_sample,
+    .define_nodes = stacks_define,
+    .survey_libraries = stacks_survey,
 };

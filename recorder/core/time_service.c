@@ -10,7 +10,7 @@
 
 #include "recorder/core/threads.h"
 
-enum { EXCHANGES = 32, PATIENCE_MS = 1000, RESEND_MS = 50, IDLE_MS = 1000, IPV4_OFFSET_BYTES = 12 };
+enum { EXCHANGES = 32, PATIENCE_MS = 1000, RESEND_MS = 50, IDLE_NS = 1000000000, IPV4_OFFSET_BYTES = 12 };
 
 /* An answer is the request with the server's time filled in. So it stands for itself, however late it comes. */
 struct packet {
@@ -62,7 +62,7 @@ static bool is_needed(void) {
 }
 
 static uint64_t serve(void) {
-    if ((!await_packet(&server, IDLE_MS) && !is_needed()) || !descriptor_is_ours(&server.descriptor)) {
+    if ((!await_packet(&server, 0) && !is_needed()) || !descriptor_is_ours(&server.descriptor)) {
         close_endpoint(&server);
         return HELPER_DONE;
     }
@@ -76,7 +76,7 @@ static uint64_t serve(void) {
         sendto(server.descriptor.number, &packet, sizeof packet, MSG_DONTWAIT | MSG_NOSIGNAL, &sender.any,
                sender_bytes);
     }
-    return 0;
+    return IDLE_NS;
 }
 
 static void list_addresses(struct time_contact *contact) {
@@ -102,7 +102,7 @@ static void list_addresses(struct time_contact *contact) {
 }
 
 bool time_service_start(struct time_contact *contact) {
-    static struct helper answerer = {.name = "spur clock", .work = serve};
+    static struct helper answerer = {.work = serve, .descriptor = &server.descriptor.number};
     if (getrandom(&server_token, sizeof server_token, GRND_NONBLOCK) != (ssize_t)sizeof server_token ||
         !open_endpoint(&server))
         return false;

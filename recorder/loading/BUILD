@@ -1,13 +1,17 @@
 load("//tools/build:rules.bzl", "c_library")
 
+exports_files(["originals.h"])
+
 c_library(
     name = "loading",
     srcs = [
+        "dynamic.c",
         "library.c",
         "mappings.c",
         "objects.c",
     ],
     hdrs = [
+        "dynamic.h",
         "library.h",
         "mappings.h",
         "objects.h",
@@ -28,12 +32,12 @@ c_library(
     srcs = [
         "constants.c",
         "constants.h",
-        "dynamic.c",
         "interposer.c",
+        "originals.c",
     ],
     hdrs = [
-        "dynamic.h",
         "interposer.h",
+        "originals.h",
     ],
     linkopts = [
         "-ldl",
@@ -42,6 +46,7 @@ c_library(
     visibility = ["//recorder:__subpackages__"],
     deps = [
         ":jumps",
+        ":loading",
         "//formats/base",
         "//recorder/core:host",
     ],

@@ -13,7 +13,7 @@ enum { FOR_CALLS = R_AARCH64_JUMP_SLOT, FOR_ADDRESS = R_AARCH64_GLOB_DAT, FOR_DA
 #error "recording MPI needs x86-64 or aarch64"
 #endif
 
-static const ElfW(Phdr) * segment_of_type(const struct dynamic *object, uint32_t type) {
+const ElfW(Phdr) * dynamic_segment(const struct dynamic *object, uint32_t type) {
     for (const ElfW(Phdr) *segment = object->segments; segment < object->segments_end; segment++)
         if (segment->p_type == type)
             return segment;
@@ -48,7 +48,7 @@ struct dynamic dynamic_of(const struct dl_phdr_info *object) {
                              .base = object->dlpi_addr,
                              .segments = object->dlpi_phdr,
                              .segments_end = object->dlpi_phdr + object->dlpi_phnum};
-    const ElfW(Phdr) *section = segment_of_type(&tables, PT_DYNAMIC);
+    const ElfW(Phdr) *section = dynamic_segment(&tables, PT_DYNAMIC);
     if (!section)
         return tables;
     uintptr_t values[DT_JMPREL + 1] = {0};
@@ -154,7 +154,7 @@ bool write_access_move(struct write_access *access, const void *address, size_t 
     uintptr_t page_mask = ~(getauxval(AT_PAGESZ) - 1);
     if (segment->p_flags & PF_W) {
         /* Of such a segment, the dynamic linker has protected the pages that end within PT_GNU_RELRO. */
-        const ElfW(Phdr) *relocated = segment_of_type(access->object, PT_GNU_RELRO);
+        const ElfW(Phdr) *relocated = dynamic_segment(access->object, PT_GNU_RELRO);
         uintptr_t start = relocated ? access->object->base + relocated->p_vaddr : 0;
         if (!relocated || begin < (start & page_mask) || begin >= ((start + relocated->p_memsz) & page_mask))
             return true;

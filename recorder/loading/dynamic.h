@@ -28,6 +28,9 @@ static inline void *dynamic_address(const struct dynamic *object, uintptr_t offs
     return (void *)(object->base + offset); /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* The first of that type, or NULL. */
+const ElfW(Phdr) * dynamic_segment(const struct dynamic *object, uint32_t type);
+
 /* Whether all these bytes lie in one of its segments. */
 bool dynamic_holds(const struct dynamic *object, const void *address, size_t size);
 

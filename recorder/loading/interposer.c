@@ -9,8 +9,9 @@
 
 #include "recorder/core/host.h"
 #include "recorder/loading/constants.h"
+#include "recorder/loading/originals.h"
 
-#define MOST_LIBRARIES 6
+#define MOST_LIBRARIES 12
 /* The start-up code of every shared library calls this if anyone defines it: after the library's relocation, and before
  * its constructors. So dlopen and dlsym need no stand-ins. */
 #define HOOK_NAME "__gmon_start__"
@@ -26,9 +27,7 @@ static struct library libraries[MOST_LIBRARIES];
 static struct dynamic program;
 static unsigned long long loads_seen;
 static struct error failure;
-static entry_point first_hook, next_hook;
-
-static __typeof__(dladdr) *next_dladdr;
+static entry_point next_hook;
 static pid_t started_in; /* 0 until the constructor has run */
 static bool has_reported_failure;
 
@@ -198,14 +197,12 @@ static int survey_object(struct dl_phdr_info *loaded, size_t size, void *data) {
     return 0;
 }
 
-/* Each of spur's libraries has a hook, and the dynamic linker calls only the first. */
-static int find_hooks(struct dl_phdr_info *loaded, size_t size, void *data) {
+/* The dynamic linker calls only the first hook, and another library may have one too. */
+static int find_next_hook(struct dl_phdr_info *loaded, size_t size, void *data) {
     (void)size;
     bool *is_past_this = data;
     struct dynamic object = dynamic_of(loaded);
-    entry_point hook = object.segments == program.segments ? NULL : (entry_point)definition(&object, HOOK_NAME);
-    first_hook = first_hook ? first_hook : hook;
-    next_hook = *is_past_this ? hook : NULL;
+    next_hook = *is_past_this ? (entry_point)definition(&object, HOOK_NAME) : NULL;
     *is_past_this |= dynamic_holds(&object, spur_jumps, 1);
     return next_hook != NULL;
 }
@@ -218,7 +215,7 @@ static int survey_all(struct dl_phdr_info *first, size_t size, void *data) {
         return 1;
     if (!program.segments) {
         program = dynamic_of(first);
-        dl_iterate_phdr(find_hooks, &(bool){false});
+        dl_iterate_phdr(find_next_hook, &(bool){false});
     }
     __atomic_store_n(&loads_seen, survey->loads, __ATOMIC_RELEASE);
     dl_iterate_phdr(survey_object, survey);
@@ -254,8 +251,8 @@ static void look_for_libraries(void) {
 /* The start-up code that compilers link into every library calls this name, which is meant for gprof, if anyone defines
  * it. All that is being loaded is relocated by then, and the library's constructors have not run. Standing in front of
  * dlopen would come too late for those, and would change whose search path counts. */
-__attribute__((visibility("default"))) void library_starts(void) __asm__(HOOK_NAME);
-__attribute__((no_sanitize_address)) void library_starts(void) {
+
+__attribute__((no_sanitize_address)) static void start_library(void) {
 #ifdef __SANITIZE_ADDRESS__
     bool is_ready = started_in; /* the sanitizer may not have started before */
 #else
@@ -268,13 +265,15 @@ __attribute__((no_sanitize_address)) void library_starts(void) {
         next_hook();
 }
 
+EXPORTED void library_starts(void) __asm__(HOOK_NAME) __attribute__((alias("start_library")));
+
 /* A program that is built with -pg has that name itself. Only its first call does anything, and the program makes one.
  */
 static void take_over_hook(void) {
     ElfW(Sym) *symbol = dynamic_symbol(&program, HOOK_NAME);
     struct write_access access = {.object = &program};
-    if (symbol && first_hook)
-        point_symbol(&access, symbol, (void *)first_hook);
+    if (symbol)
+        point_symbol(&access, symbol, (void *)start_library);
     write_access_end(&access);
 }
 
@@ -284,7 +283,7 @@ __attribute__((visibility("default"))) int dladdr(const void *address, Dl_info *
     const struct library *library = library_of_jump(jump);
     const void *original = library && library->interposer ? (void *)library->originals[jump % MOST_FUNCTIONS] : NULL;
     if (!original)
-        return next_dladdr ? next_dladdr(address, info) : dladdr1(address, info, NULL, 0);
+        return started_in ? ORIGINAL(dladdr)(address, info) : dladdr1(address, info, NULL, 0);
     if (!dladdr1(original, info, NULL, 0))
         return 0;
     info->dli_sname = library->interposer->names[jump % MOST_FUNCTIONS];
@@ -365,7 +364,6 @@ static void look_for_archives(void) {
 
 __attribute__((constructor)) static void at_start(void) {
     int saved_errno = errno;
-    next_dladdr = dlsym(RTLD_NEXT, "dladdr");
     started_in = getpid();
     look_for_libraries();
     take_over_hook();

@@ -38,7 +38,7 @@ struct interposer {
     const char *advice;
 };
 
-/* Each of spur's libraries that links this defines the list, which ends with NULL, and exports __gmon_start__. */
+/* Each source that stands in front of a library has a line in this list (recorder/preload), which ends with NULL. */
 extern const struct interposer *const interposers[];
 
 /* The library's own function, and never a jump. NULL if it has none of that name. */

@@ -21,8 +21,8 @@ archive_library(
 
 [preprocessed(
     name = "abi_" + mpi,
-    src = "//recorder/mpi:abi.c",
-    library = "//recorder/mpi:wrappers_" + mpi,
+    src = "//recorder/sources/mpi:abi.c",
+    library = "//recorder/sources/mpi:wrappers_" + mpi,
 ) for mpi in MPIS]
 
 [genrule(
@@ -47,8 +47,8 @@ archive_library(
     ],
     deps = [
         "//recorder/include",
-        "//recorder/mpi:plugin",
-        "//recorder/mpi:wrappers_" + mpi,
+        "//recorder/sources/mpi:plugin",
+        "//recorder/sources/mpi:wrappers_" + mpi,
     ],
 ) for mpi in MPIS]
 

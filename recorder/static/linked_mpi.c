@@ -6,7 +6,7 @@
 #include <spur/spur.h>
 #include <string.h>
 
-#include "recorder/mpi/plugin.h"
+#include "recorder/sources/mpi/plugin.h"
 #include "recorder/static/symbols.h"
 
 __attribute__((visibility("hidden"))) struct {

@@ -1,6 +1,6 @@
 """Lists what the wrappers use of one MPI, for the linker: list_symbols.py PREPROCESSED_ABI_C SYMBOLS_C LINK_OPTIONS.
 
-The input is recorder/mpi/abi.c after the preprocessor, so it names only what this MPI's version has.
+The input is recorder/sources/mpi/abi.c after the preprocessor, so it names only what this MPI's version has.
 """
 import re
 import sys

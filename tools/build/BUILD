@@ -81,15 +81,12 @@ FILES = {
     "include/spur/spur.hpp": "//recorder/include:spur/spur.hpp",
     "lib/cmake/spur/spur-config-version.cmake": ":spur-config-version.cmake",
     "lib/cmake/spur/spur-config.cmake": ":spur-config.cmake",
-    "lib/libspur-adapters.so": "//recorder/adapters:libspur-adapters.so",
     "lib/libspur-analyze.so": "//analyzer/api:libspur-analyze.so.0",
     "lib/libspur-analyze.so.0": "//analyzer/api:libspur-analyze.so.0",
-    "lib/libspur-memory.so": "//recorder/adapters:libspur-memory.so",
-    "lib/libspur-mpi.so": "//recorder/mpi:libspur-mpi.so.0",
-    "lib/libspur-mpi.so.0": "//recorder/mpi:libspur-mpi.so.0",
-    "lib/libspur-sampler.so": "//recorder/sampler:libspur-sampler.so",
-    "lib/libspur-sampling.so": "//recorder/sampler:libspur-sampling.so",
-    "lib/libspur-symbols.so": "//recorder/adapters:libspur-symbols.so",
+    "lib/libspur-memory.so": "//recorder/sources/memory:libspur-memory.so",
+    "lib/libspur-mpi.so": "//recorder/preload:libspur-mpi.so.0",
+    "lib/libspur-mpi.so.0": "//recorder/preload:libspur-mpi.so.0",
+    "lib/libspur-symbols.so": "//recorder/sources/functions:libspur-symbols.so",
     "lib/libspur.a": "//recorder/static:spur",
     "lib/libspur.so": "//recorder/core:libspur.so.0",
     "lib/libspur.so.0": "//recorder/core:libspur.so.0",
@@ -102,7 +99,7 @@ FILES = {
 
 FILES_PER_MPI = {
     "lib/libspur-mpi-{}.a": "//recorder/static:spur-mpi-{}",
-    "lib/libspur-mpi-{}.so": "//recorder/mpi:libspur-mpi-{}.so",
+    "lib/libspur-mpi-{}.so": "//recorder/sources/mpi:libspur-mpi-{}.so",
     "lib/libspur-workers-{}.so": "//analyzer/table/mpi:libspur-workers-{}.so",
     "lib/spur/{}.link-options": "//recorder/static:{}.link-options",
 }
@@ -115,7 +112,7 @@ prefix(
             path,
             "//tools/manual:" + name,
         ) for path, name in MANUAL_FILES.items() + SCHEMA_FILES.items()] +
-        ([("lib/libspur-papi.so", "//recorder/sampler:libspur-papi.so")] if has_papi else []) +
+        ([("lib/libspur-papi.so", "//recorder/sources/samples:libspur-papi.so")] if has_papi else []) +
         [(
             path.format(mpi),
             source.format(mpi),

@@ -20,7 +20,7 @@ c_library(
         "//formats/filter",
         "//formats/trace",
         "//recorder/launcher",
-        "//recorder/sampler:papi_plugin",
+        "//recorder/sources/samples:papi_plugin",
     ],
 )
 

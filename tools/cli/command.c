@@ -107,8 +107,8 @@ void write_version(void) {
     } features[] = {{"recording", "libspur.so.0"},
                     {"recording Open MPI", "libspur-mpi-openmpi.so"},
                     {"recording MPICH", "libspur-mpi-mpich.so"},
-                    {"PETSc, OpenFOAM and functions", "libspur-adapters.so"},
-                    {"sampling", "libspur-sampler.so"},
+                    {"PETSc, OpenFOAM and functions", "libspur-mpi.so.0"},
+                    {"sampling", "libspur-mpi.so.0"},
                     {"PAPI counters", "libspur-papi.so"},
                     {"analysis over Open MPI", "libspur-workers-openmpi.so"},
                     {"analysis over MPICH", "libspur-workers-mpich.so"}};

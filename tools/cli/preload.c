@@ -40,11 +40,9 @@ bool library_is_installed(const char *name) {
     return exists;
 }
 
-bool preload_recorder(bool with_memory, bool with_sampler, struct error *error) {
+bool preload_recorder(bool with_memory, struct error *error) {
     /* The core is named too, so that a program that is linked with another copy of it still gets this one. */
-    const char *const libraries[] = {"libspur.so.0", "libspur-mpi.so.0", "libspur-adapters.so",
-                                     with_memory ? "libspur-memory.so" : NULL,
-                                     with_sampler ? "libspur-sampling.so" : NULL};
+    const char *const libraries[] = {"libspur.so.0", "libspur-mpi.so.0", with_memory ? "libspur-memory.so" : NULL};
     char *folder = library_folder();
     bool good = !strpbrk(folder, ":;") ||
                 FAIL(error, "the dynamic linker cannot load from %s, which has a : or ; in it. Move spur", folder);

@@ -6,7 +6,7 @@
 #include "formats/base/error.h"
 
 /* Finds the recorder beside this program, wherever the installation was moved to, and has it preloaded. */
-bool preload_recorder(bool with_memory, bool with_sampler, struct error *error);
+bool preload_recorder(bool with_memory, struct error *error);
 
 /* Of one of the libraries of this installation. The caller frees it. */
 char *library_path(const char *name);

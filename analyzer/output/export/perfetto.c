@@ -108,9 +108,8 @@ static void write_counter(struct tracks *self, const struct record *record) {
     char *text = must_format("%s (%s%s)", counter->name, *counter->unit ? counter->unit : "no unit",
                              counter->mode == COUNTER_LEVEL ? "" : ", so far");
     char *name = quoted(text);
-    uint32_t main = definitions->ranks.items[definitions->locations.items[self->location].rank].first_location;
     begin_event(self, 'C', ns_of(self, record->time_ticks));
-    fprintf(self->out, ",\"name\":%s,\"args\":{\"thread %" PRIu32 "\":%s}}", name, self->location - main,
+    fprintf(self->out, ",\"name\":%s,\"args\":{\"thread %" PRIu32 "\":%s}}", name, definitions_thread_number(definitions, self->location),
             format_exactly(isfinite(*total) ? *total : 0).text);
     free(name);
     free(text);

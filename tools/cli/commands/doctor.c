@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +23,7 @@
 #include "formats/journal/variables.h"
 #include "tools/cli/command.h"
 #include "tools/cli/preload.h"
+#include "tools/cli/perf.h"
 
 /* A note is something that works, but not at its best. */
 enum health { HEALTH_GOOD, HEALTH_NOTE, HEALTH_PROBLEM };
@@ -55,9 +55,7 @@ static bool libraries_load(struct error *error) {
     static const struct {
         const char *name;
         bool is_optional;
-    } libraries[] = {{"libspur.so.0", false},       {"libspur-mpi.so.0", false},      {"libspur-adapters.so", false},
-                     {"libspur-memory.so", false},  {"libspur-sampling.so", false},   {"libspur-sampler.so", false},
-                     {"libspur-symbols.so", false}, {"libspur-mpi-openmpi.so", true}, {"libspur-mpi-mpich.so", true},
+    } libraries[] = {{"libspur.so.0", false},       {"libspur-mpi.so.0", false},      {"libspur-memory.so", false},  {"libspur-symbols.so", false}, {"libspur-mpi-openmpi.so", true}, {"libspur-mpi-mpich.so", true},
                      {"libspur-papi.so", true}};
     unsetenv(OUTPUT_VARIABLE);
     bool good = true;
@@ -74,7 +72,7 @@ static bool libraries_load(struct error *error) {
 
 static void examine_installation(void) {
     struct error error;
-    if (preload_recorder(true, true, &error) && libraries_load(&error))
+    if (preload_recorder(true, &error) && libraries_load(&error))
         diagnose(HEALTH_GOOD, "Recorder", NULL, "Its libraries load.");
     else
         diagnose(HEALTH_PROBLEM, "Recorder", NULL, "%s.", error.message);
@@ -97,33 +95,23 @@ static void examine_clock(void) {
              use_counter ? "The cycle counter" : "CLOCK_MONOTONIC", read_ns);
 }
 
-static bool perf_allows(bool with_kernel) {
-    struct perf_event_attr attributes = {.size = sizeof attributes,
-                                         .type = PERF_TYPE_SOFTWARE,
-                                         .config = PERF_COUNT_SW_CPU_CLOCK,
-                                         .disabled = 1,
-                                         .exclude_kernel = !with_kernel,
-                                         .exclude_hv = 1};
-    int descriptor = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    return descriptor >= 0 && close(descriptor) == 0;
-}
-
 static void examine_sampling(void) {
     char level[16] = "";
     read_start("/proc/sys/kernel/perf_event_paranoid", level, sizeof level);
     level[strcspn(level, "\n")] = '\0';
-    if (perf_allows(true))
+    enum perf_access access = perf_access();
+    if (access == PERF_ALLOWED)
         diagnose(HEALTH_GOOD, "Sampling", NULL, "perf may sample programs and their time in the kernel.");
-    else if (perf_allows(false))
+    else if (access == PERF_OUTSIDE_KERNEL)
         diagnose(HEALTH_NOTE, "Sampling",
                  "Time in system calls gets no samples. `sysctl kernel.perf_event_paranoid=1` changes that, and so "
                  "does `--sample-source timer`.",
                  "perf may sample only outside the kernel, since perf_event_paranoid is %s.", level);
     else
         diagnose(HEALTH_NOTE, "Sampling",
-                 "--sample uses timers instead, which are no faster than the kernel's tick. For perf, ask for `sysctl "
+                 "There are no samples by default. `spur record --sample-source timer` uses timers, which are no faster than the kernel's tick. For perf, ask for `sysctl "
                  "kernel.perf_event_paranoid=2`, or in a container for the capability PERFMON.",
-                 "perf is refused (%s; perf_event_paranoid is %s).", strerror(errno), *level ? level : "absent");
+                 "perf is refused (%s; perf_event_paranoid is %s).", access == PERF_KILLS ? "a seccomp filter kills its caller" : strerror(errno), *level ? level : "absent");
 }
 
 static const struct mpi {

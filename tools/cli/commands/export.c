@@ -234,7 +234,7 @@ static bool find_views(struct exporting *self, bool wants_all, struct error *err
     reading->options.per_rank = each_rank && self->metric != METRIC_SAMPLES;
     self->samples.query =
         (struct sample_query){SAMPLES_BY_PATH, .per_rank = each_rank && self->metric == METRIC_SAMPLES};
-    if (self->metric == METRIC_SAMPLES || (wants_all && reading->trace->definitions.contexts.count > 0))
+    if (self->metric == METRIC_SAMPLES || (wants_all && definitions_have_samples(&reading->trace->definitions)))
         reading->options.samples = &self->samples;
     if (!analyze_reading(reading, error))
         return false;

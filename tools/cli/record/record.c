@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <sys/prctl.h>
 
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
@@ -17,13 +18,14 @@
 #include "formats/journal/once.h"
 #include "formats/journal/presence.h"
 #include "formats/journal/variables.h"
-#include "recorder/sampler/papi_plugin.h"
+#include "recorder/sources/samples/papi_plugin.h"
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
 #include "tools/cli/commands/seal.h"
 #include "tools/cli/preload.h"
 #include "tools/cli/record/folder.h"
 #include "tools/cli/screen.h"
+#include "tools/cli/perf.h"
 
 enum { SMALLEST_LIMIT_BYTES = 1 << 20 };
 
@@ -39,7 +41,8 @@ static const struct command_option filter_option = {"filter", 0, "FILE",
 static const struct command_option max_size_option = {"max-size", 0, "SIZE",
                                                       "stop recording before the trace is larger, such as 2G"};
 static const struct command_option sample_option = {
-    "sample", 0, "[=HZ]", "also sample every thread's call stack (default: 199 times a second)"};
+    "sample", 0, "[=HZ]", "sample at that rate (default: 199), by a timer where perf is forbidden"};
+static const struct command_option no_sample_option = {"no-sample", 0, NULL, "take no samples of the call stacks"};
 
 struct variable_name {
     char text[32];
@@ -123,10 +126,20 @@ static void give_to_recorder(const struct invocation *invocation, bool has_typed
     }
 }
 
-static bool needs_sampler(void) {
+/* Unless an option says otherwise, there are samples wherever they need no signal. Other hosts may allow what this one
+ * forbids. */
+static void sample_by_default(void) {
     struct sample_options options;
     struct error ignored;
-    return sample_options_read(&options, &ignored) && (options.source != SOURCE_NONE || options.counter_count > 0);
+    setenv(SAMPLE_VARIABLE, AUTO_SAMPLING, 0);
+    if (!sample_options_read(&options, &ignored) || options.source != SOURCE_AUTO)
+        return;
+    bool speaks = launcher_detect().rank == 0;
+    enum perf_access access = speaks || prctl(PR_GET_SECCOMP) > 0 ? perf_access() : PERF_ALLOWED;
+    if (access == PERF_KILLS)
+        must_succeed(setenv(SAMPLE_VARIABLE, "0", 1) == 0);
+    if (speaks && access <= PERF_REFUSED)
+        say("%s", access == PERF_KILLS ? "a seccomp filter forbids perf here, so there are no samples" : PERF_IS_REFUSED);
 }
 
 static void ignore_overflow(int set, void *address, long long which, void *context) {
@@ -184,6 +197,10 @@ static bool prepare(struct invocation *invocation, struct error *error) {
     if (launcher_detect().rank == 0)
         variables_find_misspelt(warn);
     bool has_typed_rate = option_value(invocation, &sample_option);
+    if (has_typed_rate && option_value(invocation, &no_sample_option))
+        return FAIL(error, "--sample and --no-sample exclude each other. Leave one out");
+    if (has_typed_rate)
+        unsetenv(NO_SAMPLE_VARIABLE);
     if (!take_variables(invocation, error) || !check_filter(invocation, error) || !check_size(invocation, error) ||
         !check_resolution(invocation, error))
         return false;
@@ -308,8 +325,9 @@ static int run(const struct invocation *invocation) {
     struct child child = {.started = command_has_launcher(command) ? NULL : discard_old_trace, .data = &output};
     struct error error;
     if (!((!name || *name) || FAIL(&error, "-o needs the name of a folder")) ||
-        !preload_recorder(option_value(invocation, &watch_memory_option), needs_sampler(), &error))
+        !preload_recorder(option_value(invocation, &watch_memory_option), &error))
         return report(&error);
+    sample_by_default();
     /* Before the folder is touched, since a launcher kills all ranks when the first has failed. */
     if (!child_may_run(command, &child, &error)) {
         report(&error);
@@ -355,13 +373,14 @@ const struct command record_command = {
     .description =
         "Runs PROGRAM, unmodified, and records every process that it starts: MPI calls, PETSc's events, OpenFOAM's\n"
         "sections, spur's own events, and the functions of code built with -finstrument-functions.\n"
+        "Each MPI call has its callers, and where perf is allowed each thread's call stack is sampled.\n"
         "The result is a compressed OTF2 archive. If the job is killed, what it wrote can still be read.\n"
         "Input, output, signals and the exit status are the program's own.\n\n"
         "Each option has a variable for job scripts, named like SPUR_OUTPUT=DIR, SPUR_MAX_SIZE=2G or "
         "SPUR_NO_THROTTLE=1.",
     .examples = "  spur record -o run.spur -- mpirun -np 4 ./app\n"
                 "  mpirun -np 4 spur record -o run.spur -- ./app\n"
-                "  spur record --sample ./threaded-app",
+                "  spur record ./threaded-app",
     .options = {&output_option,
                 &force_option,
                 &plain_option,
@@ -375,6 +394,7 @@ const struct command record_command = {
                 OPTION("exclude", 0, "PATTERNS", "leave out those, even if they are included"),
                 &filter_option,
                 &max_size_option,
+                &no_sample_option,
                 &sample_option,
                 OPTION("sample-source", 0, "perf|timer", "sample only by this (default: perf where it is allowed)"),
                 OPTION("sample-event", 0, "NAME", "sample by this PAPI event instead (default: PAPI_TOT_CYC)"),

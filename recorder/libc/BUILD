@@ -1,0 +1,17 @@
+load("//tools/build:rules.bzl", "c_library")
+
+c_library(
+    name = "libc",
+    srcs = glob(["*.c"]),
+    copts = ["-fexceptions"],  # a thread's cancellation unwinds through its start
+    visibility = ["//recorder/preload:__pkg__"],
+    deps = [
+        "//recorder/core:host",
+        "//recorder/heap",
+        "//recorder/loading",
+        "//recorder/loading:interposer",
+        "//recorder/sources/functions",
+        "//recorder/sources/samples",
+    ],
+    alwayslink = True,
+)

@@ -1,0 +1,28 @@
+/* The C library's functions that spur stands in front of, and the way on to each. spur exports these names, where it
+ * redirects those of other libraries (interposer.h): every process has them, and sanitizers and other tools stand in
+ * the same line, which must keep its order. */
+#pragma once
+
+/* clang-format off */
+#define LIBC_FUNCTIONS(X)                                                                                              \
+    X(_exit) X(quick_exit) X(daemon) X(execve) X(execvpe) X(fexecve)                                                   \
+    X(kill) X(killpg) X(waitpid) X(wait4) X(waitid)                                                                    \
+    X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups)           \
+    X(initgroups)                                                                                                      \
+    X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)                                                              \
+    X(pthread_create) X(thrd_create) X(dlclose) X(dladdr)
+/* clang-format on */
+
+enum libc_function {
+#define X(name) LIBC_##name,
+    LIBC_FUNCTIONS(X)
+#undef X
+        LIBC_FUNCTION_COUNT
+};
+
+/* All are looked up when spur is loaded, or at an earlier call. It is then safe in a signal handler and after a fork. */
+void *libc_original(enum libc_function function);
+
+#define ORIGINAL(name) ((__typeof__(name) *)libc_original(LIBC_##name))
+
+#define EXPORTED __attribute__((visibility("default")))

@@ -1,0 +1,16 @@
+/* MPI-IO. A transfer's first record has the bytes that were asked for, and its second those that were moved. */
+#pragma once
+
+#include "formats/model/record.h"
+#include "recorder/sources/mpi/resources.h"
+
+void file_opened(struct call *call, MPI_Comm comm, const char *name, int access, MPI_File handle);
+uint32_t file_forget(const MPI_File *handle);
+void file_closed(struct call *call, uint32_t file);
+
+/* `mode` is made of `enum io_mode`. */
+struct operation describe_io(MPI_File handle, unsigned mode, MPI_Count count, MPI_Datatype type);
+
+/* A blocking transfer, or the two halves of a split collective one. Without a status, no byte was moved. */
+void io_begin(struct call *call, struct operation transfer);
+void io_end(struct call *call, MPI_File handle, const MPI_Status *status);

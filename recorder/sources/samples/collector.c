@@ -1,0 +1,159 @@
+/* It looks at the buffers often enough that they do not fill, and otherwise sleeps. */
+#include "recorder/sources/samples/collector.h"
+
+#include <sys/mman.h>
+
+#include "recorder/heap/heap.h"
+#include "recorder/sources/samples/streams.h"
+
+enum { LONGEST_REST_NS = 50000000, SHORTEST_REST_NS = 500000, PATIENCE_S = 2, LOOKS_PER_FILLING = 3 };
+enum { LATE_SAMPLE_NS = 100000, FRESH_NS = 10000000, URGENT_NS = 1000000000 };
+
+static struct {
+    pthread_mutex_t lock;
+    uint64_t live_threads, rounds;
+    struct sampled_thread *newcomers, *threads;
+    uint64_t asked, answered; /* rounds that somebody waits for */
+} state = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* Python's frames, and those beyond the copy of the stack, are read as they are by now. Where a thread has such, the
+ * collector comes right after each of its samples. */
+static void take_sample(struct sampled_thread *thread, struct sample *sample, bool is_latest) {
+    enum sample_fate fate = sampler.host->sampling->fate_at(sample->monotonic_ns);
+    bool is_urgent = false;
+    bool is_fresh = is_latest || clock_ns(CLOCK_MONOTONIC) - sample->monotonic_ns < FRESH_NS;
+    sample->thread = is_fresh && !__atomic_load_n(&thread->is_finished, __ATOMIC_ACQUIRE) ? thread->id : 0;
+    uint32_t node = fate == SAMPLE_KEPT ? sampler.host->sampling->node_of_sample(sample, &is_urgent) : NONE;
+    thread->last_sample_ns = sample->monotonic_ns;
+    thread->urgent_until_ns = is_urgent ? sample->monotonic_ns + URGENT_NS : thread->urgent_until_ns;
+    streams_add(thread, sample, node, fate != SAMPLE_UNWANTED);
+}
+
+static void welcome_newcomers(void) {
+    for (struct sampled_thread *next, *thread = __atomic_exchange_n(&state.newcomers, NULL, __ATOMIC_ACQUIRE); thread;
+         thread = next) {
+        next = thread->next;
+        thread->next = state.threads;
+        state.threads = thread;
+    }
+}
+
+static void empty(struct sampled_thread *thread, bool is_finished) {
+    if (thread->buffer && thread->source == SOURCE_PERF)
+        perf_empty(thread, take_sample, is_finished);
+    else if (thread->buffer)
+        signals_empty(thread, take_sample);
+}
+
+/* A busy thread's next sample comes a period after its last, or a little later. The looks at one that has stopped get
+ * ever rarer. */
+static uint64_t next_look_ns(const struct sampled_thread *thread) {
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t period_ns = 1000000000 / expected_rate_hz();
+    uint64_t expected_ns = thread->last_sample_ns + period_ns + LATE_SAMPLE_NS;
+    if (now_ns > thread->urgent_until_ns)
+        return UINT64_MAX;
+    return expected_ns > now_ns ? expected_ns : now_ns + (now_ns - expected_ns < period_ns / 2 ? now_ns - expected_ns : period_ns / 2);
+}
+
+/* Gives how long the next round can wait. */
+static uint64_t collect_round(bool is_urgent) {
+    uint64_t rest_ns = LONGEST_REST_NS;
+    uint64_t due_ns = UINT64_MAX;
+    welcome_newcomers();
+    streams_begin_round();
+    if (state.rounds++ == 0)
+        sampler.host->sampling->survey_libraries(); /* so that a forked child need not ask the loader */
+    for (struct sampled_thread **link = &state.threads, *thread; (thread = *link);) {
+        bool is_finished = __atomic_load_n(&thread->is_finished, __ATOMIC_ACQUIRE);
+        if (thread->was_put_off && !thread->source_name && !is_finished)
+            perf_begin(thread);
+        empty(thread, is_finished);
+        due_ns = next_look_ns(thread) < due_ns ? next_look_ns(thread) : due_ns;
+        if (thread->buffer && is_finished) {
+            munmap(thread->buffer, thread->buffer_bytes);
+            thread->buffer = NULL;
+        }
+        uint64_t filling_ns = thread->capacity * 1000000000 / expected_rate_hz();
+        rest_ns = thread->buffer && filling_ns / LOOKS_PER_FILLING < rest_ns ? filling_ns / LOOKS_PER_FILLING : rest_ns;
+        if (streams_write(thread, is_finished) && is_finished) {
+            *link = thread->next;
+            heap_free(thread);
+        } else {
+            link = &thread->next;
+        }
+    }
+    streams_end_round(is_urgent);
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (due_ns < now_ns + rest_ns)
+        rest_ns = due_ns > now_ns ? due_ns - now_ns : 0;
+    return rest_ns > SHORTEST_REST_NS ? rest_ns : SHORTEST_REST_NS;
+}
+
+static uint64_t collect(void) {
+    uint64_t asked = __atomic_load_n(&state.asked, __ATOMIC_ACQUIRE);
+    bool is_last = __atomic_load_n(&state.live_threads, __ATOMIC_ACQUIRE) == 0;
+    pthread_mutex_lock(&state.lock);
+    uint64_t rest_ns = collect_round(is_last || asked != state.answered);
+    if (is_last)
+        streams_close();
+    __atomic_store_n(&state.answered, asked, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&state.lock);
+    return is_last ? HELPER_DONE : rest_ns;
+}
+
+static struct helper collector = {.work = collect};
+
+void collector_adopt(struct sampled_thread *thread) {
+    __atomic_add_fetch(&state.live_threads, 1, __ATOMIC_ACQ_REL);
+    thread->next = __atomic_load_n(&state.newcomers, __ATOMIC_RELAXED);
+    while (!__atomic_compare_exchange_n(&state.newcomers, &thread->next, thread, true, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED)) {
+    }
+    sampler.host->sampling->start_helper(&collector, SHORTEST_REST_NS);
+}
+
+/* Its buffer is given back soon, since only so much memory may be locked. */
+void collector_release(struct sampled_thread *thread) {
+    bool has_buffer = !thread->was_put_off;
+    __atomic_store_n(&thread->is_finished, true, __ATOMIC_RELEASE);
+    if (__atomic_sub_fetch(&state.live_threads, 1, __ATOMIC_ACQ_REL) == 0 || has_buffer)
+        sampler.host->sampling->wake_helper(&collector);
+}
+
+void collector_catch_up(void) {
+    enum { STEP_NS = 100000 };
+    uint64_t wanted = __atomic_add_fetch(&state.asked, 1, __ATOMIC_ACQ_REL);
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * UINT64_C(1000000000);
+    sampler.host->sampling->wake_helper(&collector);
+    while (helper_is_running(&collector) && __atomic_load_n(&state.answered, __ATOMIC_ACQUIRE) < wanted &&
+           clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+        nanosleep(&(struct timespec){.tv_nsec = STEP_NS}, NULL);
+}
+
+bool collector_hold(void) {
+    return lock_within(&state.lock, PATIENCE_S);
+}
+
+void collector_unwind_all(void *unused) {
+    (void)unused;
+    if (!collector_hold())
+        return;
+    sampler.host->sampling->survey_libraries();
+    welcome_newcomers();
+    streams_read_clock();
+    for (struct sampled_thread *thread = state.threads; thread; thread = thread->next)
+        empty(thread, false);
+    collector_let_go();
+}
+
+void collector_let_go(void) {
+    pthread_mutex_unlock(&state.lock);
+}
+
+/* A child leaves its parent's threads where they lie. Their buffers are gone already. */
+void collector_reset(void) {
+    state.live_threads = state.asked = state.answered = 0;
+    state.newcomers = state.threads = NULL;
+    streams_reset();
+}

@@ -1,0 +1,160 @@
+/* The kernel's own sampling. It sends no signal, and the mapping keeps it alive without a descriptor. */
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "formats/base/hash.h"
+#include "recorder/sources/samples/sampler.h"
+
+/* The registers that are asked for, and DWARF's number for each, in the kernel's order. */
+#if defined(__x86_64__)
+#define REGISTER_MASK 0xFF01FFU
+static const uint8_t dwarf_numbers[REGISTER_COUNT] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+#define DWARF_NUMBER(place) dwarf_numbers[place]
+#else
+#define REGISTER_MASK 0x1FFFFFFFFU
+#define DWARF_NUMBER(place) (place)
+#endif
+
+/* Without privilege a user may lock 512 KiB for each processor, and what `ulimit -l` adds. */
+enum { LEAST_SAMPLES = 3, WANTED_MS = 60, MOST_BUFFER_BYTES = 16 << 20, HEADER_BYTES = 64 + 8 * REGISTER_COUNT };
+
+static int open_event(pid_t thread, bool with_kernel, uint64_t period_ns, bool is_disabled) {
+    struct perf_event_attr attributes = {.size = sizeof attributes,
+                                         .type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_CPU_CLOCK,
+                                         .sample_period = period_ns,
+                                         .disabled = is_disabled,
+                                         .sample_type =
+                                             PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+                                         .sample_regs_user = REGISTER_MASK,
+                                         .sample_stack_user = (uint32_t)sampler.options.stack_bytes,
+                                         .exclude_kernel = !with_kernel,
+                                         .exclude_hv = 1,
+                                         .use_clockid = 1,
+                                         .clockid = CLOCK_MONOTONIC};
+    return (int)syscall(SYS_perf_event_open, &attributes, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* The kernel's first sample comes after a whole period, so a thread that lives for less would never have one. A second
+ * event takes one sample at a random point of that period. Every other thread then drops its first regular sample,
+ * which makes the expected number of samples that of the periods that a thread lives. */
+static void begin_early_sample(struct sampled_thread *thread, bool with_kernel, size_t page_bytes,
+                               size_t sample_bytes) {
+    uint64_t random = hash_number(thread->serial, clock_ns(CLOCK_MONOTONIC));
+    int descriptor = open_event(0, with_kernel, 1 + random % sampler.options.period, true);
+    if (descriptor < 0)
+        return;
+    size_t bytes = page_bytes;
+    while (bytes <= sample_bytes)
+        bytes *= 2;
+    void *mapped = mmap(NULL, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (mapped != MAP_FAILED) {
+        thread->early_buffer = mapped;
+        thread->early_bytes = page_bytes + bytes;
+        thread->drops_next = ioctl(descriptor, PERF_EVENT_IOC_REFRESH, 1) == 0 && thread->serial % 2 == 0;
+    }
+    close(descriptor);
+}
+
+/* At a high rate, the first threads must leave some of the memory that may be locked to the later ones. */
+static size_t most_buffer_bytes(const struct sampled_thread *thread, bool with_kernel) {
+    enum { EARLY_THREADS = 4, ALWAYS_BYTES = 512 << 10 };
+    struct rlimit limit = {0};
+    if ((with_kernel && geteuid() == 0) || getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
+        return MOST_BUFFER_BYTES;
+    rlim_t share = limit.rlim_cur / (thread->serial == MAIN_THREAD_SERIAL ? 4
+                                     : thread->serial <= EARLY_THREADS    ? 8
+                                                                          : 16);
+    return share < ALWAYS_BYTES ? ALWAYS_BYTES : share < MOST_BUFFER_BYTES ? share : MOST_BUFFER_BYTES;
+}
+
+bool perf_begin(struct sampled_thread *thread) {
+    int descriptor = open_event(thread->system_id, true, sampler.options.period, false);
+    bool with_kernel = descriptor >= 0;
+    thread->source_name = with_kernel ? "perf cpu-clock" : "perf cpu-clock, outside the kernel";
+    descriptor = with_kernel ? descriptor : open_event(thread->system_id, false, sampler.options.period, false);
+    if (descriptor < 0)
+        return false;
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    size_t sample_bytes = sampler.options.stack_bytes + HEADER_BYTES;
+    size_t bytes = page_bytes;
+    size_t most_bytes = most_buffer_bytes(thread, with_kernel);
+    while (2 * bytes <= most_bytes && bytes < sample_bytes * (LEAST_SAMPLES + expected_rate_hz() * WANTED_MS / 1000))
+        bytes *= 2;
+    for (; !thread->buffer && bytes >= LEAST_SAMPLES * sample_bytes && bytes >= page_bytes; bytes /= 2) {
+        void *mapped = mmap(NULL, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        thread->buffer = mapped == MAP_FAILED ? NULL : mapped;
+        thread->buffer_bytes = page_bytes + bytes;
+        thread->capacity = bytes / sample_bytes;
+    }
+    int cause = errno;
+    close(descriptor);
+    if (thread->buffer && thread->serial != MAIN_THREAD_SERIAL && !thread->was_put_off)
+        begin_early_sample(thread, with_kernel, page_bytes, sample_bytes);
+    errno = cause;
+    return thread->buffer != NULL;
+}
+
+/* After its header: the time, the kind of registers, those, the room for the stack, that, and how much of it is used.
+ */
+static void take_record(struct sampled_thread *thread, const uint64_t *words, size_t count, bool is_latest, sample_taker *take) {
+    enum { TIME, ABI, FIRST_REGISTER, ROOM = FIRST_REGISTER + REGISTER_COUNT, STACK };
+    if (count < STACK || words[ABI] != PERF_SAMPLE_REGS_ABI_64)
+        return;
+    struct sample sample = {.monotonic_ns = words[TIME], .stack = (const uint8_t *)&words[STACK]};
+    for (int place = 0; place < REGISTER_COUNT; place++)
+        sample.registers[DWARF_NUMBER(place)] = words[FIRST_REGISTER + place];
+    size_t room = words[ROOM] / sizeof *words;
+    if (room > 0 && STACK + room < count && words[STACK + room] <= words[ROOM])
+        sample.stack_bytes = words[STACK + room];
+    take(thread, &sample, is_latest);
+}
+
+/* Gives whether anything was in it. */
+static bool empty_buffer(struct sampled_thread *thread, uint8_t *buffer, sample_taker *take) {
+    static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* a record that wraps around */
+    struct perf_event_mmap_page *control = (struct perf_event_mmap_page *)buffer;
+    const uint8_t *data = buffer + control->data_offset;
+    uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+    for (uint64_t tail = control->data_tail; tail < head;) {
+        size_t at = tail % control->data_size;
+        const struct perf_event_header *header = (const struct perf_event_header *)(data + at);
+        const uint64_t *words = (const uint64_t *)header;
+        size_t before_end = control->data_size - at;
+        if (header->size > before_end) {
+            words = memcpy(joined, header, before_end);
+            memcpy((uint8_t *)joined + before_end, data, header->size - before_end);
+        }
+        if (header->type == PERF_RECORD_SAMPLE && buffer == thread->buffer && thread->drops_next)
+            thread->drops_next = false;
+        else if (header->type == PERF_RECORD_SAMPLE)
+            take_record(thread, words + 1, header->size / sizeof *words - 1, tail + header->size >= head, take);
+        else if (header->type == PERF_RECORD_LOST)
+            thread->lost += words[2];
+        else if (header->type == PERF_RECORD_THROTTLE) /* the kernel skips an unknown number, until its next tick */
+            thread->lost++;
+        tail = header->size ? tail + header->size : head;
+        __atomic_store_n(&control->data_tail, tail, __ATOMIC_RELEASE);
+    }
+    return head > 0;
+}
+
+/* The early sample must not come after a regular one. Where it fell into the kernel, it may be late, and is given up.
+ */
+void perf_empty(struct sampled_thread *thread, sample_taker *take, bool is_finished) {
+    if (thread->early_buffer) {
+        const struct perf_event_mmap_page *regular = (const struct perf_event_mmap_page *)thread->buffer;
+        bool is_due = is_finished || __atomic_load_n(&regular->data_head, __ATOMIC_ACQUIRE) > 0;
+        if (!empty_buffer(thread, thread->early_buffer, take) && !is_due)
+            return;
+        munmap(thread->early_buffer, thread->early_bytes);
+        thread->early_buffer = NULL;
+    }
+    empty_buffer(thread, thread->buffer, take);
+}

@@ -1,0 +1,24 @@
+/* Call paths, for the core to offer to all sources (host.h). One lock guards the modules, the unwinder and the tree. It
+ * comes after the collector's and before the session's. */
+#pragma once
+
+#include "recorder/core/host.h"
+
+__attribute__((visibility("hidden"))) uint32_t stacks_callers(struct recorder_thread *thread, uintptr_t return_address);
+
+/* These need a visit. */
+uint32_t stacks_node_of_sample(const struct sample *sample, bool *is_urgent);
+void stacks_define(void);
+void stacks_survey(void);
+void stacks_forks(enum fork_moment moment);
+
+/* Before and after each dlclose. */
+void stacks_note_unload(void);
+
+/* Raised whenever an address may have come to mean other code. */
+extern uint32_t stacks_unloads __attribute__((visibility("hidden")));
+
+/* For callers.c. The lock is not waited for for ever: its holder may be waiting for the loader's, which the program can
+ * hold. */
+bool stacks_lock(void);
+void stacks_unlock(void);

@@ -1,0 +1,16 @@
+/* The process's tree of call paths, so that a sample, or a call's callers, is one number. One thread at a time may use
+ * it, in a visit. */
+#pragma once
+
+#include "recorder/stacks/unwind.h"
+#include <pthread.h>
+
+/* Of the frames from `first` outward, with Python's in the place of the interpreter's where the thread is not 0. NONE if
+ * there is no room for it. `has_python` says whether the interpreter is among them. */
+uint32_t tree_node_of(const struct call_path *path, size_t first, pthread_t thread, bool *has_python);
+
+/* Writes the nodes that the journal does not have yet. */
+void tree_define(void);
+
+/* In a forked child, whose journal has none of them. */
+void tree_restart(void);
