@@ -72,7 +72,8 @@ static bool has_samples(const struct trace *trace, struct error *error) {
     error_set(error, "%s has no samples", trace->path);
     error_advise(error, "%s",
                  definitions_find_known(&trace->definitions, KNOWN_SAMPLES_TAKEN) == NONE
-                     ? "Record with `spur record --sample`, which needs no perf. A program is not reached if it is linked statically, and joins the trace only after 50 ms of CPU time"
+                     ? "Record with `spur record --sample`, which needs no perf. A program is not reached if it is "
+                       "linked statically, and joins the trace only after 50 ms of CPU time"
                      : "It was sampled, but ran too briefly, never pushed the --sample-stage or called "
                        "spur_sampling_start(), or replaced the handler of the source's signal");
     return false;
@@ -88,6 +89,8 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
         .operations = !options->follow,
         .waits = !options->follow && !options->without_waits,
         .history = options->explains,
+        .code = options->names_code && !options->follow && definitions_are_spurs(&trace->definitions) &&
+                trace->definitions.contexts.count > 0,
         .counts =
             options->steps || (options->pictures && definitions_find_known(&trace->definitions, KNOWN_STEP) != NONE),
         .locations = options->census || options->problems ? ~0U : 0};
@@ -103,6 +106,7 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
     }
     self->focus.without_tree = options->shape.without_tree || options->without_callers;
     self->focus.without_events = !needs.moments;
+    self->focus.with_functions = needs.code && options->with_functions;
     self->result->lacks_waits = !needs.waits;
     self->plan = (struct plan){options->jobs,
                                options->memory_bytes,
@@ -170,6 +174,10 @@ static bool run_phases(struct analysis *self, const struct trace *trace, struct 
         .jobs = plan->jobs};
     for (uint32_t place = 0; place < result->rank_count; place++)
         replay->scope.ranks[result->rank_numbers[place]] = true;
+    if (plan->needs.code || (plan->has_samples && team_leads()))
+        code_init(&result->code, &trace->definitions);
+    if (plan->needs.code)
+        vocabulary_add_code(&self->vocabulary, &result->code);
     replay_init(replay, plan->memory_bytes);
     begin_passes(self);
     if ((self->options->follow && !follow_trace(self, error)) || !replay_finish(replay, error) ||

@@ -16,8 +16,11 @@ struct analysis_options {
     bool per_rank; /* keep each rank's value in every statistic */
     bool explains; /* also find what `spur waits` shows. The shape then applies to that, and only with pictures does the
                       table have events */
-    bool without_callers; /* the table and the tree have only the whole run */
-    bool without_waits;   /* messages and collectives are still matched */
+    bool without_callers;  /* the table and the tree have only the whole run */
+    bool without_waits;    /* messages and collectives are still matched */
+    bool names_code;       /* the result has functions, libraries and call sites, and an explanation its code */
+    bool with_functions;   /* with that, the tree has them too */
+    size_t code_row_count; /* of each of those three, in what is for reading */
     struct selection selection;
     struct shape shape;
     /* For a trace that is followed (trace.h); else NULL. It is called whenever all that has come is replayed, with no

@@ -139,6 +139,8 @@ static void merge_threads(struct merger *self, uint32_t rank) {
         note_failure(self, rank, totals->outcome);
     if (own->place == NONE)
         return;
+    if (self->replay->needs.code)
+        code_tables_add_rank(result, self->replay, &summary->contexts[TRACK_THREAD], own->place);
     result->step_count = later(result->step_count, totals->step_count);
     result->ran_petsc[rank] = totals->has_petsc;
     result->selected_ticks = later(result->selected_ticks, selected_ticks);
@@ -303,6 +305,11 @@ void merge_ranks(struct waiting *waiting, const struct analysis_options *options
     result->matching = waiting->linking->matching;
     self.explainer = result->explanation ? explainer_new(waiting, options->shape.depth, result) : NULL;
     merge_selected(&self, TRACK_THREAD, &result->threads);
+    if (self.replay->needs.code)
+        code_tables_note_doubts(result, self.replay);
+    code_tables_finish(&result->code_tables, &result->code, result->rank_count, &options->shape,
+                       options->code_row_count);
+    result->has_functions = focus.with_functions;
     if (self.explainer)
         explainer_finish(self.explainer);
     if (options->pictures) {
@@ -321,9 +328,9 @@ void merge_ranks(struct waiting *waiting, const struct analysis_options *options
     note_programs(&self);
     result_note_remarks(result, self.replay->definitions);
     if (result->explanation) {
-        explanation_rank(result->explanation);
+        explanation_rank(result->explanation, &result->code);
         result_explain_in_words(result);
-        explanation_shape(result->explanation, &options->shape, result_peer_count(result));
+        explanation_shape(result->explanation, &result->code, &options->shape, result_peer_count(result));
     }
     for (size_t rank = 0; rank < result->trace_rank_count; rank++) {
         parts_free(&self.ranks[rank].summary);

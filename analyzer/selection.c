@@ -8,6 +8,7 @@
 
 #include "analyzer/passes/passes.h"
 #include "formats/base/must.h"
+#include "formats/symbols/readable.h"
 
 /* Lists the first few names that hold `part` in any letter case, or gives NULL. The caller frees the list. */
 static char *names_like(const struct names *names, const char *part) {
@@ -47,6 +48,12 @@ static size_t find_event(const struct names *events, const char *wanted, uint32_
             count++;
         }
     }
+    for (uint32_t i = 0, is_exact = count > 0; !is_exact && i < events->list.count; i++) {
+        if (events->list.items[i].kind == 0 && readable_is_meant_by(events->list.items[i].bytes, wanted)) {
+            *found = i;
+            count++;
+        }
+    }
     return count;
 }
 
@@ -62,14 +69,16 @@ bool selection_focus(const struct selection *selection, const struct vocabulary 
         char *start = must_format("%s (", selection->callers);
         focus->callers = NONE;
         error_set(error, "it has several events \"%.200s\"", selection->callers);
-        error_advise(error, "Give one of %s", list = names_like(&vocabulary->events, start));
+        list = names_like(&vocabulary->events, start);
+        error_advise(error, "Give one of %s",
+                     list ? list : (list = names_like(&vocabulary->events, selection->callers)));
         free(start);
     } else if (selection->callers && focus->callers == NONE) {
         error_set(error, "it has no event \"%.200s\"", selection->callers);
         if ((list = names_like(&vocabulary->events, selection->callers)))
             error_advise(error, "It has %s", list);
         else
-            error_advise(error, "`spur summary --all` lists its events");
+            error_advise(error, "`spur summary --all` lists its events. For a function, use `spur samples --callers`");
     } else {
         return true;
     }
@@ -98,6 +107,8 @@ bool *selection_functions(const char *name, const struct definitions *definition
                                (!own[length] || own[length] == '(' || strncmp(own + length, " (", 2) == 0);
         must_succeed(names_add(&others, 0, own) != NONE);
     }
+    for (size_t i = 0, is_exact = has_any; !is_exact && i < definitions->functions.count; i++)
+        has_any |= chosen[i] = readable_is_meant_by(definitions->functions.items[i].name, name);
     if (!has_any) {
         char *list = names_like(&others, name);
         error_set(error, "no sample has the function \"%.200s\" on its stack", name);

@@ -9,6 +9,7 @@ c_library(
         "//analyzer/output",
         "//analyzer/result",
         "//formats/model",
+        "//formats/symbols",
         "@jansson",
     ],
 )

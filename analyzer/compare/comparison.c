@@ -78,9 +78,42 @@ static uint32_t *places_in_order(const struct comparison *self) {
     return places;
 }
 
+static int compare_functions(const void *left, const void *right) {
+    const struct function_change *a = left;
+    const struct function_change *b = right;
+    int order = COMPARE(fabs(function_change_s(b)), fabs(function_change_s(a)));
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* By their names alone, since a rebuilt program may lie elsewhere. */
+static void pair_functions(struct comparison *self) {
+    struct names places = {0};
+    for (int side = 0;
+         side < SIDE_COUNT && self->sides[OLD].functions.count > 0 && self->sides[NEW].functions.count > 0; side++) {
+        for (size_t i = 0; i < self->sides[side].functions.count; i++) {
+            const struct side_function *own = &self->sides[side].functions.items[i];
+            uint32_t index = names_add(&places, 0, own->name);
+            must_succeed(index != NONE);
+            if (index >= self->functions.count)
+                *MUST_ADD(&self->functions) = (struct function_change){.name = own->name};
+            struct function_change *change = &self->functions.items[index];
+            change->time_s[side] += own->time_s;
+            change->margin_s = hypot(change->margin_s, own->margin_s);
+        }
+    }
+    names_free(&places);
+    sort_items(self->functions.items, self->functions.count, sizeof *self->functions.items, compare_functions);
+}
+
+void comparison_free(struct comparison *comparison) {
+    free(comparison->changes.items);
+    free(comparison->functions.items);
+}
+
 struct comparison compare_sides(const struct side sides[SIDE_COUNT], enum figure order) {
     struct comparison self = {.sides = sides, .is_tree = sides[OLD].is_tree, .order = order};
     pair_rows(&self);
+    pair_functions(&self);
     for (size_t i = 0; i < self.changes.count; i++)
         self.changes.items[i].weight = fabs(change_of(&self.changes.items[i], order));
     if (!self.is_tree && order == FIGURE_TIME)

@@ -13,6 +13,12 @@ struct change {
     double weight; /* the size of the change by which it is sorted. In a tree, of the largest at or below it */
 };
 
+struct function_change {
+    const char *name;
+    double time_s[SIDE_COUNT];
+    double margin_s; /* of the difference */
+};
+
 struct comparison {
     const struct side *sides;
     bool is_tree;
@@ -20,10 +26,12 @@ struct comparison {
     /* The whole run comes first. In a tree, each row is followed by its children, the largest change first. In a table
      * the stages follow, and then all events, the largest change first. */
     VECTOR(struct change) changes;
+    VECTOR(struct function_change) functions; /* the largest change first. Empty unless both have samples */
 };
 
-/* It borrows both sides, which are both trees or both tables. Free `changes.items`. */
+/* It borrows both sides, which are both trees or both tables. */
 struct comparison compare_sides(const struct side sides[SIDE_COUNT], enum figure order);
+void comparison_free(struct comparison *comparison);
 
 /* 0 on a side that lacks the row. */
 double change_figure(const struct change *change, int side, enum figure figure);
@@ -39,6 +47,14 @@ bool change_is_noise(const struct comparison *comparison, const struct change *c
 
 /* "appeared", "vanished" or "both" */
 const char *change_status(const struct change *change);
+
+static inline double function_change_s(const struct function_change *change) {
+    return change->time_s[NEW] - change->time_s[OLD];
+}
+
+static inline bool function_change_is_noise(const struct function_change *change) {
+    return __builtin_fabs(function_change_s(change)) <= change->margin_s;
+}
 
 /* Of the time that the runs took. */
 double comparison_percent(const struct comparison *comparison);

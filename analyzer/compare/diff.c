@@ -9,8 +9,9 @@
 #include "analyzer/output/writers.h"
 #include "formats/base/must.h"
 #include "formats/base/ticks.h"
+#include "formats/symbols/readable.h"
 
-enum { MOST_NAMED = 6, NAME_COLUMNS = 60, MOST_INDENT = 20 };
+enum { MOST_NAMED = 6, NAME_COLUMNS = 60, MOST_INDENT = 20, READABLE_FUNCTIONS = 10 };
 
 static const char *const side_keys[SIDE_COUNT] = {"old", "new"};
 
@@ -86,6 +87,31 @@ static void side_columns(struct scan *scan) {
     }
 }
 
+/* The caller frees it. */
+static char *function_label(const struct function_change *change) {
+    char *name = must(readable_without_decoration(change->name));
+    char *label = must_copy(readable_last_parts(name, 2));
+    free(name);
+    return label;
+}
+
+static void function_columns(struct scan *scan) {
+    const struct function_change *change = scan->item;
+    COLUMN(scan, "function", TEXT, change->name, .only = IN_JSON);
+    if (GROUP(scan, true, .key = "time_s")) {
+        for (int side = 0; side < SIDE_COUNT; side++)
+            COLUMN(scan, side_keys[side], NUMBER, change->time_s[side], side_keys[side], STYLE_DURATION);
+        COLUMN(scan, "change", NUMBER, function_change_s(change), "change", STYLE_DURATION, .is_signed = true);
+        group_end(scan);
+    }
+    COLUMN(scan, "margin_s", NUMBER, change->margin_s, "+-", STYLE_DURATION,
+           "By how much the change may be off, 19 times in 20.");
+    COLUMN(scan, "within_noise", FLAG, function_change_is_noise(change), .only = IN_JSON);
+    COLUMN(scan, "noise", TEXT, function_change_is_noise(change) ? "noise" : "", "", .only = IN_TEXT);
+    COLUMN(scan, "label", TEXT, own_text(function_label(change)), "Function, estimated", .only = IN_TEXT,
+           .is_label = true);
+}
+
 void diff_document(struct scan *scan) {
     const struct comparison *comparison = scan->context;
     COLUMN(scan, "schema", TEXT, "spur.diff/1");
@@ -100,6 +126,9 @@ void diff_document(struct scan *scan) {
     COLUMN_IF(scan, !comparison->is_tree, "total", OBJECT, changes_at(comparison, 0), .rows = change_columns);
     COLUMN_IF(scan, !comparison->is_tree, "stages", LIST, changes_at(comparison, 1), .rows = change_columns);
     COLUMN_IF(scan, !comparison->is_tree, "events", LIST, changes_at(comparison, 2), .rows = change_columns);
+    COLUMN_IF(scan, comparison->functions.count > 0, "functions", LIST, ROWS_OF(comparison->functions),
+              .rows = function_columns,
+              .help = "Each one's own time outside MPI calls, from samples, as a mean over ranks.");
 }
 
 struct page {
@@ -156,6 +185,36 @@ static void write_change(const struct page *page) {
                       format_change(change_of(culprit, is_outside ? FIGURE_SELF : FIGURE_TIME), STYLE_DURATION).text,
                       change_is_noise(page->comparison, culprit) ? ", which is within noise" : "");
     free(name);
+}
+
+static void write_largest_function(const struct page *page) {
+    const struct comparison *comparison = page->comparison;
+    for (size_t i = 0; i < comparison->functions.count; i++) {
+        const struct function_change *change = &comparison->functions.items[i];
+        if (function_change_is_noise(change) || strcmp(change->name, UNSAMPLED_NAME) == 0)
+            continue;
+        char *name = function_label(change);
+        text_paragraph_of(page->out, "Function  ", "%s: %s, +- %s.", name,
+                          format_change(function_change_s(change), STYLE_DURATION).text,
+                          format_number(change->margin_s, STYLE_DURATION).text);
+        free(name);
+        return;
+    }
+}
+
+static void write_functions(const struct page *page, size_t most_lines) {
+    const struct comparison *comparison = page->comparison;
+    size_t count = earlier(comparison->functions.count,
+                           most_lines == SIZE_MAX ? SIZE_MAX : earlier(most_lines, READABLE_FUNCTIONS));
+    if (count == 0)
+        return;
+    fputc('\n', page->out);
+    text_write_table(page->out,
+                     table_with(function_columns, NULL, comparison, ROWS_AT(comparison->functions.items, count)), "*",
+                     TEXT_KEEPS_BEGINNINGS | (page->wide ? TEXT_WIDE : 0));
+    if (count < comparison->functions.count)
+        fprintf(page->out, "(%zu smaller change%s left out; --all shows them)\n", comparison->functions.count - count,
+                plural(comparison->functions.count - count));
 }
 
 /* The caller frees it. */
@@ -291,6 +350,10 @@ static void write_legend(const struct page *page) {
     text_paragraph(page->out, "noise      ",
                    "The change is no more than the spread of its calls' times on each rank explains. Noise that slows "
                    "a whole run, such as other jobs on the node, is not seen by this: repeat the run to judge that.");
+    if (page->comparison->functions.count > 0)
+        text_paragraph(
+            page->out, "Function   ",
+            "Its own time outside MPI calls, from samples. The change is right to within +-, 19 times in 20.");
     if (page->has_mpi)
         text_paragraph(page->out, "comp ...   ", "Outside MPI; communicating; waiting for another rank.");
     if (page->has_sent)
@@ -328,6 +391,7 @@ static void write_text(FILE *out, const struct comparison *comparison, size_t mo
     write_side(out, "Old       ", &sides[OLD]);
     write_side(out, "New       ", &sides[NEW]);
     write_change(&page);
+    write_largest_function(&page);
     write_lone_rows(&page, "Appeared  ", NEW);
     write_lone_rows(&page, "Vanished  ", OLD);
     write_helpers(out, sides);
@@ -337,6 +401,7 @@ static void write_text(FILE *out, const struct comparison *comparison, size_t mo
         if (first_event < count)
             write_rows(&page, first_event, count, most_lines, "Event");
         write_rows(&page, 0, page.has_stages ? first_event : 1, SIZE_MAX, "Stage");
+        write_functions(&page, most_lines);
     }
     write_legend(&page);
 }

@@ -86,6 +86,8 @@ static bool add_row(struct reading *self, struct side_rows *rows, uint32_t paren
         return FAIL(error, "a row has no name or no kind. " HOW_TO_SAVE);
     if (self->scan.table.read && scan_cell(&self->scan, self->hidden)->kind != CELL_ABSENT)
         return FAIL(error, "rows were left out of it. Save it without --top, --depth and --min-percent");
+    if (strcmp(kind, region_kind_name(REGION_FUNCTION)) == 0)
+        return FAIL(error, "its call paths have functions. Save it without --functions, or compare summaries");
     struct side_row *row = MUST_ADD(rows);
     *row = (struct side_row){.parent = parent, .name = text_harmless(name), .kind = REGION_STAGE};
     for (int known = 0; known < REGION_KIND_COUNT; known++)
@@ -149,6 +151,32 @@ static void add_warnings(struct side *side, struct result_table table) {
     scan_close(&scan);
 }
 
+static void free_functions(struct side *side) {
+    while (side->functions.count > 0)
+        free(side->functions.items[--side->functions.count].name);
+}
+
+/* A list that was cut would make functions seem to vanish. */
+static void add_functions(struct side *side, struct result_table table) {
+    struct scan scan = scan_open(table, FORMAT_JSON);
+    bool has_samples = false;
+    bool is_cut = false;
+    for (scan_choose(&scan, "function hidden time_s_mean margin_s samples"); scan_next(&scan);) {
+        const char *name = whole_at(&scan, "samples") > 0 ? cell_string(cell_at(&scan, "function")) : NULL;
+        *MUST_ADD(&side->functions) = (struct side_function){
+            text_harmless(name ? name : UNSAMPLED_NAME), number_at(&scan, "time_s_mean"), number_at(&scan, "margin_s")};
+        has_samples |= name != NULL;
+        is_cut |= has(&scan, "hidden");
+    }
+    scan_close(&scan);
+    if (is_cut)
+        *MUST_ADD(&side->warnings) = (struct side_warning){
+            must_copy("functions_left_out"),
+            must_copy("Functions were left out of it, so none are compared. Save it without --top and --min-percent.")};
+    if (is_cut || !has_samples)
+        free_functions(side);
+}
+
 static bool add_helpers(struct side *side, struct result_table table, struct error *error) {
     struct scan scan = first_row_of(table);
     uint64_t count = whole_at(&scan, "processes");
@@ -193,6 +221,8 @@ static bool read_document(struct side *side, struct scan *document, struct error
     side->selection = selection_in_words(document);
     if (has(document, "warnings"))
         add_warnings(side, cell_at(document, "warnings")->table);
+    if (!side->is_tree && has(document, "functions"))
+        add_functions(side, cell_at(document, "functions")->table);
     if (!add_profile(side, document, error) ||
         (has(document, "helpers") && !add_helpers(side, cell_at(document, "helpers")->table, error)))
         return false;
@@ -263,6 +293,8 @@ void side_free(struct side *side) {
     free(side->helpers);
     free_rows(&side->rows);
     free_rows(&side->paths);
+    free_functions(side);
+    free(side->functions.items);
     for (size_t i = 0; i < side->warnings.count; i++) {
         free(side->warnings.items[i].code);
         free(side->warnings.items[i].message);

@@ -47,6 +47,12 @@ struct side_rows {
     size_t count, capacity;
 };
 
+/* Of the summary's table of functions. */
+struct side_function {
+    char *name; /* UNSAMPLED_NAME for all time without samples */
+    double time_s, margin_s;
+};
+
 struct side_warning {
     char *code, *message;
 };
@@ -65,7 +71,8 @@ struct side {
     bool is_outdated;
     struct side *helpers; /* NULL if there are none. Only their number, time and rows count */
     struct side_rows rows;
-    struct side_rows paths; /* the tree beside a table, where that is known */
+    struct side_rows paths;                 /* the tree beside a table, where that is known */
+    VECTOR(struct side_function) functions; /* empty without samples */
     VECTOR(struct side_warning) warnings;
 };
 

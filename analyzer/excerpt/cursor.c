@@ -280,7 +280,8 @@ static void go_inside(struct cut_cursor *self) {
     self->carried.count = 0;
     map_free(&self->carried_settings);
     for (size_t i = 0; i < self->open.count; i++)
-        give(self, (struct record){self->now_ticks, RECORD_ENTER, .region = self->open.items[i].region, .callers = self->open.items[i].callers});
+        give(self, (struct record){self->now_ticks, RECORD_ENTER, .region = self->open.items[i].region,
+                                   .callers = self->open.items[i].callers});
     if (self->has_begun)
         show_life(self);
 }
@@ -349,12 +350,14 @@ static void enter(struct cut_cursor *self, const struct record *record) {
 /* As in the replay, it ends the innermost instance of its name. */
 static void leave(struct cut_cursor *self, const struct record *record) {
     size_t depth = self->open.count;
-    while (depth > 0 && meaning_of(self, self->open.items[depth - 1].region)->event != meaning_of(self, record->region)->event)
+    while (depth > 0 &&
+           meaning_of(self, self->open.items[depth - 1].region)->event != meaning_of(self, record->region)->event)
         depth--;
     if (depth == 0)
         return;
     uint32_t region = self->open.items[depth - 1].region;
-    memmove(&self->open.items[depth - 1], &self->open.items[depth], (self->open.count-- - depth) * sizeof *self->open.items);
+    memmove(&self->open.items[depth - 1], &self->open.items[depth],
+            (self->open.count-- - depth) * sizeof *self->open.items);
     self->mpi_depth -= meaning_of(self, region)->activity != ACTIVITY_COMPUTE;
     if (self->is_inside)
         give(self, (struct record){record->time_ticks, RECORD_LEAVE, .region = region});

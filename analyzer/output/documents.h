@@ -66,3 +66,23 @@ struct names hosts_of(const struct definitions *definitions);
 
 /* When the run began, in UTC. Empty if that is not known. */
 struct number_text start_text(const struct definitions *definitions, bool is_iso);
+
+#define BETWEEN_CALLS_NAME "(between calls)"
+
+/* Its events, functions and call, as "a > b". The caller frees it. */
+char *entry_text(const struct result *result, const struct entry_of_time *entry);
+
+/* A frame, or NONE, and whether its line means anything. */
+struct code_place {
+    uint32_t frame;
+    bool has_line;
+};
+
+/* "stack" has the frame and its callers, and "code" only the frame. */
+void stack_column(struct scan *scan, uint32_t frame);
+void code_column(struct scan *scan, struct code_place place);
+
+/* The functions, call sites and libraries of a summary. A table without rows has no text. */
+void code_table_columns(struct scan *scan);
+void write_code_table(FILE *out, const struct result *result, enum code_table_kind kind, bool wide);
+void write_code_legend(FILE *out, const struct result *result);

@@ -7,7 +7,7 @@
 #include "analyzer/output/writers.h"
 #include "formats/base/must.h"
 
-enum { READABLE_LINES = 12 };
+enum { READABLE_LINES = 12, SHOWN_CALLERS = 3 };
 
 static void expectation_columns(struct scan *scan) {
     const struct expectation *awaited = scan->item;
@@ -32,6 +32,7 @@ static void state_columns(struct scan *scan) {
     COLUMN(scan, "state", TEXT, thread_state_key(state->state));
     COLUMN(scan, "blocked", FLAG, state->is_blocked, .help = "What it waits for never comes in the trace.");
     path_column(scan, scan_has_row(scan) ? state->path : NONE);
+    stack_column(scan, scan_has_row(scan) ? state->frame : NONE);
     COLUMN(scan, "shortest_s", NUMBER, result_real_seconds(scan->result, (double)state->shortest_ticks));
     COLUMN(scan, "longest_s", NUMBER, result_real_seconds(scan->result, (double)state->longest_ticks));
     COLUMN(scan, "waits_for", LIST, ROWS_OF(state->expectations), .rows = expectation_columns);
@@ -98,8 +99,14 @@ static void write_state(FILE *out, const struct result *result, const struct las
                         : state->state == THREAD_POLLING ? "polling"
                         : state->state == THREAD_IN_MPI  ? "still"
                                                          : "computing";
-    fprintf(out, "%s %s%s", doing, state->path == ROOT_PATH ? "in code outside all events" : "in ",
-            state->path == ROOT_PATH ? "" : path);
+    char *functions = state->frame == NONE ? NULL : code_path_text(&result->code, state->frame, SHOWN_CALLERS);
+    fprintf(out, "%s in %s", doing,
+            state->path != ROOT_PATH ? path
+            : functions              ? functions
+                                     : "code outside all events");
+    if (functions && state->path != ROOT_PATH)
+        fprintf(out, ", %s %s", state->state == THREAD_IN_MPI ? "called from" : "at", functions);
+    free(functions);
     free(path);
     if (state->state == THREAD_POLLING)
         return;

@@ -192,8 +192,6 @@ void write_share_lines(FILE *out, const struct result *result) {
             out, matching->matched + unmatched > 0 ? "          " : "Messages  ", "%s sent in collective operations",
             format_number(view_quantity(whole, QUANTITY_COLLECTIVE_BYTES, OVER_RANKS_SUM), STYLE_BYTES).text);
     write_throttled_lines(out, result);
-    if (result->has_samples)
-        fputs("Sampled   `spur samples` shows which functions used the CPU\n", out);
 }
 
 void render_warnings(FILE *out, const struct result *result, bool has_tone) {

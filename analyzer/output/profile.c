@@ -6,6 +6,7 @@
 #include "analyzer/output/documents.h"
 #include "analyzer/output/writers.h"
 #include "formats/base/must.h"
+#include "formats/symbols/readable.h"
 
 enum { MAX_INDENTED_DEPTH = 16 };
 
@@ -30,8 +31,13 @@ static char *label_of(struct view view, bool is_tree) {
     if (row->key == OTHER_KEY)
         return must_format("%*s%s" OTHER_NAME " (%" PRIu32 " more)%s", indent, "", level, row->hidden_count, star);
     return must_format("%*s%s%s%s%s%s", indent, "", level,
-                       row_sum(row, QUANTITY_THROTTLED) > 0 && !row_is_other(row) ? "~ " : "", row->name,
-                       depth > 0 && row->kind == REGION_STAGE && !row_is_other(row) ? " (stage)" : "", star);
+                       row_sum(row, QUANTITY_THROTTLED) > 0 && !row_is_other(row) && row->kind != REGION_FUNCTION ? "~ "
+                                                                                                                  : "",
+                       row->kind == REGION_FUNCTION ? readable_last_parts(row->name, 2) : row->name,
+                       depth > 0 && row->kind == REGION_STAGE && !row_is_other(row) ? " (stage)"
+                       : row->kind == REGION_FUNCTION                               ? ESTIMATE_MARK
+                                                                                    : "",
+                       star);
 }
 
 /* A bar is as long as the row's share of the run. */
@@ -61,8 +67,9 @@ static void figure_columns(struct scan *scan, enum measure_use use) {
     const struct row *row = scan->item;
     unsigned in_csv = scan_is_by_rank(scan) ? 0 : IN_CSV;
     for (int q = 0; q < QUANTITY_COUNT; q++)
-        STATISTIC(scan, q != QUANTITY_SYNC || !result->lacks_waits, row_statistic(row, q), quantities[q].unit,
-                  .key = quantities[q].key);
+        STATISTIC(scan,
+                  (q != QUANTITY_SYNC || !result->lacks_waits) && (q != QUANTITY_CALLS || row->kind != REGION_FUNCTION),
+                  row_statistic(row, q), quantities[q].unit, .key = quantities[q].key);
     for (int m = 0; m < MEASURE_COUNT; m++) {
         if (measures[m].use == WITH_CYCLES)
             COLUMN_IF(scan, result->extras.cycles != NONE, measures[m].key, NUMBER, view_measure(view_of(scan), m),
@@ -119,6 +126,8 @@ static void tree_columns(struct scan *scan) {
     COLUMN(scan, "parent", WHOLE, row->parent, .only = IN_CSV);
     COLUMN(scan, "depth", WHOLE, row->depth, .only = IN_CSV);
     row_columns(scan, IN_TREE);
+    COLUMN_IF(scan, row->kind == REGION_FUNCTION, "estimated", FLAG, (bool)true, .only = IN_JSON,
+              .help = "Its time outside the calls under it comes from samples.");
     COLUMN(scan, "children", CHILDREN, row->depth);
 }
 
@@ -211,6 +220,7 @@ void summary_document(struct scan *scan) {
     COLUMN(scan, "percentile_relative_error", NUMBER, SPREAD_RELATIVE_ERROR);
     COLUMN(scan, "throttled", LIST, ROWS_OF(scan->result->throttled), .rows = throttled_columns);
     all_profiles(scan, false);
+    code_table_columns(scan);
 }
 
 void tree_document(struct scan *scan) {

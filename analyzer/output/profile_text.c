@@ -425,6 +425,7 @@ static void write_summary_legend(FILE *out, const struct result *result, bool wi
                        "What all ranks sent in collective operations, with each block counted once for every rank that "
                        "it reaches. Mess, %M and %L are of point-to-point messages only.");
     write_extras_legend(out, result, wide);
+    write_code_legend(out, result);
 }
 
 void render_summary(FILE *out, enum output_format format, const struct result *result, bool wide) {
@@ -435,6 +436,8 @@ void render_summary(FILE *out, enum output_format format, const struct result *r
     write_run_lines(out, result);
     write_share_lines(out, result);
     write_stages(out, result, &result->threads, "", wide);
+    for (int kind = 0; kind < CODE_TABLE_COUNT; kind++)
+        write_code_table(out, result, kind, wide);
     write_stages(out, result, &result->devices, "", wide);
     struct result helpers = result_of_helpers(result);
     write_stages(out, &helpers, &helpers.threads, "Helpers: ", wide);
@@ -463,6 +466,13 @@ void render_tree(FILE *out, enum output_format format, const struct result *resu
               "plus the totals of the paths under it.");
     text_paragraph(out, "% of       ", "The path's total, as a percentage of its parent's, and of the whole run's.");
     text_paragraph(out, "Self %     ", "The path's self time, as a percentage of its own total.");
+    if (result->has_functions)
+        text_paragraph(out, "(est.)     ",
+                       "A function. The MPI calls under it are measured, and the rest is estimated from samples; `spur "
+                       "summary` has the "
+                       "margins. " UNSAMPLED_NAME
+                       " is time asleep, blocked or not sampled, under the innermost function that the "
+                       "calls around it share. --no-functions shows only what is measured.");
     write_split_legend(out, result, &result->threads.tree);
     if (wide) {
         write_spread_legend(out);

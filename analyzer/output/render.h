@@ -39,3 +39,7 @@ void render_dump(FILE *out, enum output_format format, const struct trace *trace
 
 /* The look is that of stdout, so only the caller knows whether `out` can take its tones. */
 void render_warnings(FILE *out, const struct result *result, bool has_tone);
+
+/* One of a summary's tables of code by itself. JSON has the whole summary. */
+void render_code_table(FILE *out, enum output_format format, const struct result *result, enum code_table_kind kind,
+                       bool wide);

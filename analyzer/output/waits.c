@@ -33,9 +33,80 @@ static char *rank_label(const struct scan *scan) {
     return must_format("  rank %" PRIu32, scan->result->rank_numbers[scan->rank]);
 }
 
+/* Samples and calls have lines. The code between two calls has none. */
+static struct code_place place_of(const struct scan *scan, const struct entry_of_time *entry) {
+    if (!scan_has_row(scan) || !entry->code.is_known)
+        return (struct code_place){NONE, false};
+    return (struct code_place){entry->code.frame, entry->code.is_sampled ||
+                                                      scan->result->explanation->paths.list.items[entry->path].is_mpi};
+}
+
+enum { SHOWN_CALLERS = 3, COMPARED_WAITS = 64 };
+
+/* A few of the callers. If another of the first waits has the same ones, it shows where the two differ instead. */
+static char *callers_text(const struct result *result, const struct entry_of_time *wait) {
+    const struct code *code = &result->code;
+    const struct code_frame *frames = code->frames.items;
+    const struct entries *waits = &result->explanation->waits;
+    uint32_t most_shared = SHOWN_CALLERS - 1;
+    uint32_t differing = NONE;
+    for (size_t i = 0; i < waits->list.count && i < COMPARED_WAITS; i++) {
+        const struct entry_of_time *other = &waits->list.items[i];
+        uint32_t own = wait->code.frame;
+        uint32_t shared = 0;
+        for (uint32_t at = other->path == wait->path && other->pattern == wait->pattern ? entry_frame(other) : NONE;
+             at != NONE && own != NONE && frames[at].function == frames[own].function &&
+             frames[at].line == frames[own].line;
+             at = frames[at].caller, own = frames[own].caller)
+            shared++;
+        if (shared > most_shared && own != NONE) {
+            most_shared = shared;
+            differing = own;
+        }
+    }
+    if (differing == NONE)
+        return code_path_text(code, wait->code.frame, SHOWN_CALLERS);
+    char *text = code_text(code, differing, true);
+    char *last = code_text(code, wait->code.frame, true);
+    must_append(&text, " > ... > %s", last);
+    free(last);
+    return text;
+}
+
+/* The functions stand between the events and the MPI call. */
+char *entry_text(const struct result *result, const struct entry_of_time *entry) {
+    const struct paths *paths = &result->explanation->paths;
+    if (!entry->code.is_known)
+        return path_text(paths, entry->path, NONE);
+    const struct path *last = &paths->list.items[entry->path];
+    uint32_t events = last->is_mpi ? last->parent : entry->path;
+    char *text = events == ROOT_PATH ? must_copy("") : path_text(paths, events, NONE);
+    char *functions = entry->pattern != NONE
+                          ? callers_text(result, entry)
+                          : code_text(&result->code, entry->code.frame, last->is_mpi || entry->code.is_sampled);
+    must_append(&text, "%s%s%s%s%s", *text ? " > " : "", functions,
+                last->is_mpi || !entry->code.is_sampled ? " > " : "", last->is_mpi ? last->name : "",
+                last->is_mpi || entry->code.is_sampled ? "" : BETWEEN_CALLS_NAME);
+    free(functions);
+    return text;
+}
+
+static void code_columns(struct scan *scan) {
+    const struct entry_of_time *entry = scan->item;
+    code_column(scan, place_of(scan, entry));
+    COLUMN_IF(
+        scan, entry->code.is_known, "code_from", TEXT, entry->code.is_sampled ? "samples" : "calls", .only = IN_JSON,
+        .help =
+            "With \"calls\", it is the call's caller, or the innermost function that the calls around the time share.");
+    COLUMN_IF(scan, entry->code.is_known && (scan->format != FORMAT_TEXT || entry->code.margin_ticks > 0), "margin_s",
+              NUMBER, seconds(scan, entry->code.margin_ticks), scan->result->code.definitions ? "+- (s)" : NULL,
+              STYLE_SECONDS, "By how much its share of the call path's time may be off, 19 times in 20.",
+              IN_TEXT | IN_JSON);
+}
+
 static char *entry_label(const struct scan *scan, const struct entry_of_time *entry) {
     return scan->rank != NONE        ? rank_label(scan)
-           : entry->path != NONE     ? path_text(&scan->result->explanation->paths, entry->path, NONE)
+           : entry->path != NONE     ? entry_text(scan->result, entry)
            : entry->hidden_count > 0 ? must_format(OTHER_NAME " (%" PRIu32 " more)", entry->hidden_count)
                                      : must_copy("(unexplained)");
 }
@@ -112,6 +183,7 @@ static void wait_columns(struct scan *scan) {
            wait->pattern == NONE || (scan->format == FORMAT_TEXT && scan->rank != NONE) ? NULL
                                                                                         : patterns[wait->pattern].name,
            "pattern", .name = "detail", .is_nullable = true);
+    stack_column(scan, scan_has_row(scan) ? entry_frame(wait) : NONE);
     STATISTIC(scan, wait->pattern != NONE, wait->over_ranks, UNIT_TICKS, .key = "time_s", .only = IN_JSON);
     if (GROUP(scan, wait->pattern == NONE, .key = "time_s", .only = IN_JSON)) {
         COLUMN(scan, "sum", NUMBER, seconds(scan, wait->ticks));
@@ -126,6 +198,7 @@ static void cause_columns(struct scan *scan) {
     COLUMN(scan, "rank", WHOLE, cause->rank, "rank", STYLE_COUNT, .is_nullable = true);
     COLUMN(scan, "cost_s", NUMBER, seconds(scan, cause->ticks), "cost (s)", STYLE_SECONDS,
            "The waiting of all ranks that came from this rank's time in the call path.");
+    code_columns(scan);
     COLUMN(scan, "ratio_to_mean", NUMBER, cause->path == NONE ? cell_index(NONE) : cell_real(cause->ratio_to_mean),
            "x mean", STYLE_RATIO, "The rank's time there over the mean of all ranks.", IN_TEXT | IN_JSON);
 }
@@ -137,6 +210,7 @@ static void critical_columns(struct scan *scan) {
            "% of path", STYLE_PERCENT, .only = IN_TEXT, .bar = BAR_COMPUTE);
     COLUMN(scan, "time_s", NUMBER, seconds(scan, entry->ticks), "time (s)", STYLE_SECONDS,
            "The call path's own time on the critical path.");
+    code_columns(scan);
     COLUMN(scan, "imbalance_s", NUMBER, seconds(scan, entry->imbalance_ticks), "imbalance (s)", STYLE_SECONDS,
            "That time less its mean over ranks.");
     COLUMN(scan, "max_rank", WHOLE, entry->rank, "rank", STYLE_COUNT, .only = IN_TEXT | IN_JSON, .is_nullable = true);
@@ -324,7 +398,7 @@ static void write_waiting(FILE *out, const struct result *result, unsigned optio
         *MUST_ADD(&causes) =
             (struct entry_of_time){.path = NONE, .rank = NONE, .ticks = explanation->unexplained_ticks};
     write_title(out, "What caused the waiting", "");
-    text_write_table(out, table_with(cause_columns, result, NULL, ROWS_OF(causes)), "share cost_s *", options);
+    text_write_table(out, table_with(cause_columns, result, NULL, ROWS_OF(causes)), "share cost_s margin_s *", options);
     free(causes.items);
 }
 
@@ -399,7 +473,8 @@ static void write_messages(FILE *out, const struct result *result) {
     write_message_table(out, table_with(size_columns, result, NULL, ROWS_AT(sent->sizes, SIZE_CLASS_COUNT)));
 }
 
-static void write_legend(FILE *out, const struct explanation *explanation) {
+static void write_legend(FILE *out, const struct result *result) {
+    const struct explanation *explanation = result->explanation;
     write_title(out, "Legend", "");
     if (explanation->sync_ticks > 0) {
         text_paragraph(out, "sum, max   ", "Over ranks, each with all its threads. \"rank\" is the one with the most.");
@@ -417,6 +492,13 @@ static void write_legend(FILE *out, const struct explanation *explanation) {
         "and communication is serialisation x transfer. Transfer is lost to the network and to MPI itself; "
         "serialisation would be lost even on an \"instant\" network. All five are of main threads, so imbalance "
         "between a rank's threads is not in them.");
+    if (result->code.definitions)
+        text_paragraph(out, "+-         ",
+                       "A call path's time is measured. Samples divide it among functions, and are right to within "
+                       "this, 19 times in 20. "
+                       "The line is the function's largest. Where samples are lacking, " BETWEEN_CALLS_NAME
+                       " stands under the "
+                       "innermost function that the MPI calls before and after share.");
     if (explanation_hides_some(explanation))
         text_paragraph(out, "other      ", "The sum of the lines that are not shown. --all shows them.");
 }
@@ -434,7 +516,7 @@ static void write_text(FILE *out, const struct result *result, const struct shap
     write_critical_path(out, result, options);
     write_efficiencies(out, result, options);
     write_messages(out, result);
-    write_legend(out, explanation);
+    write_legend(out, result);
 }
 
 void render_waits(FILE *out, enum output_format format, const struct result *result, const struct shape *shape,

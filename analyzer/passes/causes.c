@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/passes/attribution.h"
 #include "analyzer/passes/waits.h"
 #include "formats/base/heap.h"
 #include "formats/base/must.h"
@@ -18,7 +19,7 @@ struct ordered_wait {
     uint64_t begin_ticks, end_ticks, selected_ticks;
     /* Where the two tracks' intervals begin, and the culprit's own waiting in its one. */
     uint64_t own_since_ticks, culprit_since_ticks, culprit_waited_ticks;
-    uint32_t track, culprit;
+    uint32_t track, culprit, callers;
 };
 
 /* A time on one track, and how long it had waited by then. */
@@ -164,8 +165,12 @@ struct grouped_wait {
 HOT void order_group(struct forward *self, const struct grouped_wait *group, size_t count) {
     for (const struct grouped_wait *item = group; item < group + count; item++) {
         struct ordered_wait *wait = STREAM_ADD(self->ordered, struct ordered_wait);
-        *wait = (struct ordered_wait){item->wait.begin_ticks, item->wait.end_ticks, item->wait.selected_ticks,
-                                      .track = item->track, place_of(self->piece, item->wait.culprit)};
+        *wait = (struct ordered_wait){item->wait.begin_ticks,
+                                      item->wait.end_ticks,
+                                      item->wait.selected_ticks,
+                                      .track = item->track,
+                                      place_of(self->piece, item->wait.culprit),
+                                      item->wait.callers};
         if (wait->culprit != NONE)
             find_intervals(self, wait,
                            item->wait.ends_before - self->piece->tracks.items[item->track].from.rows[COLLECTIVE_ENDS]);
@@ -246,7 +251,10 @@ struct backward_track {
     struct heap expiries; /* parts of the rate, by the complement of their times */
     uint32_t rank;
     uint32_t place_in_group; /* or NONE */
-    struct reader far_segments, checkpoints;
+    struct reader far_segments, checkpoints, observations;
+    /* The sum of the rates at which it was last blamed, and how far back those intervals reach. */
+    double blamed_rate;
+    uint64_t blamed_since_ticks;
 };
 
 /* A track's time in an interval. Each call path has two slots: for its busy time, and for its waits. */
@@ -414,6 +422,32 @@ HOT uint64_t find_excess(struct backward *self) {
     return sum_ticks;
 }
 
+static void blame_code(struct backward *self, const struct ordered_wait *wait, double rate, double direct_rate) {
+    const struct code *code = self->piece->waiting->replay->vocabulary->code;
+    struct backward_track *culprit = &self->tracks[wait->culprit];
+    bool overlaps = wait->end_ticks > culprit->blamed_since_ticks && culprit->blamed_rate > 0;
+    struct charge charge = {self->culprit.interval,
+                            culprit->rank,
+                            code_of_callers(code, wait->callers),
+                            FIGURE_COST,
+                            rate,
+                            direct_rate,
+                            overlaps ? culprit->blamed_rate : 0,
+                            self->culprit.ticks,
+                            self->own.ticks};
+    charge_observations(self->piece, &culprit->observations, &charge);
+    for (const struct excess *excess = self->excess; excess < self->excess_end; excess++)
+        charge_cost(self->piece, &charge, excess->path, excess->ticks);
+    culprit->blamed_rate = charge.earlier_rate + rate;
+    culprit->blamed_since_ticks =
+        overlaps ? later(culprit->blamed_since_ticks, wait->culprit_since_ticks) : wait->culprit_since_ticks;
+    charge.interval = self->own.interval;
+    charge.rate = -rate;
+    charge.direct_rate = -direct_rate;
+    charge.earlier_rate = 0;
+    charge_observations(self->piece, &self->tracks[wait->track].observations, &charge);
+}
+
 /* Gives the rate that it passed on. */
 static double blame(struct backward *self, const struct ordered_wait *wait, double cost_ticks) {
     if (cost_ticks == 0)
@@ -433,6 +467,8 @@ static double blame(struct backward *self, const struct ordered_wait *wait, doub
     for (const struct excess *excess = self->excess; excess < self->excess_end; excess++)
         figure_of(&self->piece->figures, culprit->rank, FIGURE_COST, excess->path)->cost_ticks +=
             rate * (double)excess->ticks;
+    if (culprit->observations.slice.count > 0 && self->excess < self->excess_end)
+        blame_code(self, wait, rate, (double)wait->selected_ticks / (double)whole_ticks);
     if (wait->culprit_waited_ticks > 0) {
         expire(culprit, wait->end_ticks);
         heap_push(&culprit->expiries, (struct heap_item){~wait->culprit_since_ticks, .real = rate});
@@ -544,7 +580,8 @@ void find_causes(struct piece *piece) {
         self.tracks[i] = (struct backward_track){
             {.slice = own->slices[SEGMENTS]},          {own->slices[SEGMENTS].count, own->to.ticks},
             .rank = rank_of_track(replay, own->track), NONE,
-            {.slice = own->slices[SEGMENTS]},          {.slice = own->slices[CHECKPOINTS]}};
+            {.slice = own->slices[SEGMENTS]},          {.slice = own->slices[CHECKPOINTS]},
+            {.slice = own->slices[OBSERVATIONS]}};
     }
     sweep_backward(&self, ordered);
     figure_of(&piece->figures, NONE, FIGURE_COST, 0)->cost_ticks = self.unexplained_ticks;
@@ -553,6 +590,7 @@ void find_causes(struct piece *piece) {
         reader_close(&track->segments);
         reader_close(&track->far_segments);
         reader_close(&track->checkpoints);
+        reader_close(&track->observations);
         free(track->expiries.items);
     }
     void *all[] = {self.tracks,        self.group.items, self.own.ticks,    self.own.slots,  self.culprit.ticks,

@@ -1,11 +1,12 @@
 /* Walks back from the last record of the run, and at the end of each wait moves to the track that ended it. */
 #include <stdlib.h>
 
+#include "analyzer/passes/attribution.h"
 #include "analyzer/passes/waits.h"
 #include "formats/base/must.h"
 
 struct visited_track {
-    struct reader segments, waits;
+    struct reader segments, waits, observations;
     struct boundary at;
     uint64_t waits_left; /* so each is followed once, in case clocks that disagree make a circle */
 };
@@ -29,6 +30,7 @@ static struct visited_track *visit(struct walk *self) {
     struct visited_track *track = MUST_ADD(&self->visited);
     *track = (struct visited_track){{.slice = own->slices[SEGMENTS]},
                                     {.slice = own->slices[WAITS]},
+                                    {.slice = own->slices[OBSERVATIONS]},
                                     {own->slices[SEGMENTS].count, own->to.ticks},
                                     own->slices[WAITS].count};
     return track;
@@ -44,6 +46,9 @@ static void walk_back(struct walk *self, struct visited_track *track, uint64_t u
         return;
     if (self->spans)
         *STREAM_ADD(self->spans, struct critical_span) = (struct critical_span){counted, self->track};
+    if (track->observations.slice.count > 0)
+        charge_observations(self->piece, &track->observations,
+                            &(struct charge){counted, rank, NONE, FIGURE_CRITICAL, .rate = 1});
     for (struct boundary at = seek(&track->segments, &track->at, counted.to_ticks);
          at.count > 0 && at.ticks > counted.from_ticks;) {
         struct segment segment = segment_at(&track->segments, --at.count);
@@ -96,6 +101,7 @@ uint32_t walk_critical_path(struct piece *piece, uint32_t track, struct stream *
     for (size_t i = 0; i < self.visited.count; i++) {
         reader_close(&self.visited.items[i].segments);
         reader_close(&self.visited.items[i].waits);
+        reader_close(&self.visited.items[i].observations);
     }
     free(self.visited.items);
     map_free(&self.by_track);

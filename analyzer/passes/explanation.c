@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analyzer/passes/attribution.h"
 #include "analyzer/passes/passes.h"
 #include "formats/base/must.h"
 
@@ -18,8 +19,23 @@ struct path_sums {
 /* Of one path on the rank at hand. */
 struct own_sums {
     uint32_t path;
-    uint64_t busy_ticks, critical_ticks, waited_ticks[PATTERN_COUNT];
+    uint64_t busy_ticks, critical_ticks;
     double cost_ticks;
+};
+
+/* Of one path and function. */
+struct code_sums {
+    uint32_t visit;    /* the rank plus 1 that `own_ticks` speaks of */
+    uint32_t critical; /* its entry plus 1, or 0 */
+    uint64_t own_ticks;
+    uint128 busy_ticks;
+    double most_critical_ticks;
+};
+
+/* Of one entry of the waits, on the rank at hand. */
+struct own_wait {
+    uint32_t entry;
+    uint64_t ticks;
 };
 
 struct explainer {
@@ -30,6 +46,15 @@ struct explainer {
     struct path_sums *paths;
     VECTOR(struct own_sums) own;
     struct map waits_by_site;
+    VECTOR(struct own_wait) own_waits;
+
+    const struct code *code;
+    VECTOR(struct code_sums) code_sums;
+    struct map code_sums_by_key;
+    struct parts code_parts;
+    struct reader *code_readers;
+    VECTOR(struct code_figure) code_figures; /* of the rank at hand */
+    struct code_shares shares;
     struct parts figure_parts;
     struct reader *figures;
     uint64_t *left_ticks; /* by stage, of the rank at hand */
@@ -55,6 +80,11 @@ struct explainer *explainer_new(struct waiting *waiting, uint32_t depth, struct 
     self->figures = must_allocate(self->figure_parts.list.count, sizeof *self->figures);
     for (size_t i = 0; i < self->figure_parts.list.count; i++)
         self->figures[i].slice = self->figure_parts.list.items[i].slice;
+    self->code = &result->code;
+    self->code_parts = partitions_take(&waiting->code_figures, 0);
+    self->code_readers = must_allocate(self->code_parts.list.count, sizeof *self->code_readers);
+    for (size_t i = 0; i < self->code_parts.list.count; i++)
+        self->code_readers[i].slice = self->code_parts.list.items[i].slice;
     return self;
 }
 
@@ -69,16 +99,57 @@ static struct own_sums *own_sums_of(struct explainer *self, uint32_t rank, uint3
     return &self->own.items[sums->own];
 }
 
-static void add_wait(struct explainer *self, uint32_t path, uint32_t pattern, uint32_t place, uint64_t ticks) {
-    struct entries *waits = &self->explanation->waits;
-    uint32_t index = map_get(&self->waits_by_site, pair_key(path, pattern));
-    if (index >= waits->list.count) {
-        index = (uint32_t)waits->list.count;
-        must_succeed(map_put(&self->waits_by_site, pair_key(path, pattern), index));
-        *MUST_ADD(&waits->list) = (struct entry_of_time){.path = path, .pattern = pattern};
+static struct code_sums *code_sums_of(struct explainer *self, uint32_t path, uint32_t frame, bool is_sampled) {
+    uint64_t key = pair_key(2 * self->paths[path].reported + is_sampled, code_function(self->code, frame));
+    uint32_t index = map_get(&self->code_sums_by_key, key);
+    if (index >= self->code_sums.count) {
+        must_succeed(map_put(&self->code_sums_by_key, key, index = (uint32_t)self->code_sums.count));
+        *MUST_ADD(&self->code_sums) = (struct code_sums){0};
     }
-    statistic_add(&waits->list.items[index].over_ranks, UNIT_TICKS, place, (union amount){.whole = ticks},
-                  kept_ranks(self->result));
+    return &self->code_sums.items[index];
+}
+
+static void add_code_time(struct explainer *self, uint32_t rank, uint32_t path, uint32_t frame, bool is_sampled,
+                          uint64_t ticks) {
+    struct code_sums *sums = code_sums_of(self, path, frame, is_sampled);
+    sums->own_ticks = ticks + (sums->visit == rank + 1 ? sums->own_ticks : 0);
+    sums->visit = rank + 1;
+    sums->busy_ticks += rank >= self->waiting->ranks.first && rank < self->waiting->ranks.end ? ticks : 0;
+}
+
+/* A wait that is reported as an event further out has no callers. */
+static void add_wait(struct explainer *self, uint32_t path, uint32_t callers, const struct wait_sum *sum) {
+    _Static_assert(PATTERN_COUNT <= 1 << 8, "the key needs more bits");
+    struct entries *waits = &self->explanation->waits;
+    uint32_t reported = self->paths[path].reported;
+    uint32_t frame = reported == path ? code_of_callers(self->code, callers) : NONE;
+    uint64_t key = pair_key(reported << 8 | sum->pattern, frame);
+    uint32_t index = map_get(&self->waits_by_site, key);
+    if (sum->ticks == 0)
+        return;
+    if (index >= waits->list.count) {
+        must_succeed(map_put(&self->waits_by_site, key, index = (uint32_t)waits->list.count));
+        *MUST_ADD(&waits->list) =
+            (struct entry_of_time){reported, .pattern = sum->pattern, .code = {frame != NONE, .frame = frame}};
+    }
+    *MUST_ADD(&self->own_waits) = (struct own_wait){index, sum->ticks};
+}
+
+static int compare_own_waits(const void *left, const void *right) {
+    return COMPARE(((const struct own_wait *)left)->entry, ((const struct own_wait *)right)->entry);
+}
+
+static void merge_waits(struct explainer *self, uint32_t place) {
+    struct own_wait *own = self->own_waits.items;
+    sort_items(own, self->own_waits.count, sizeof *own, compare_own_waits);
+    for (size_t i = 0; i < self->own_waits.count; i++) {
+        if (i + 1 < self->own_waits.count && own[i + 1].entry == own[i].entry)
+            own[i + 1].ticks += own[i].ticks;
+        else
+            statistic_add(&self->explanation->waits.list.items[own[i].entry].over_ranks, UNIT_TICKS, place,
+                          (union amount){.whole = own[i].ticks}, kept_ranks(self->result));
+    }
+    self->own_waits.count = 0;
 }
 
 static bool is_in_scope(const struct explainer *self, const struct context *context) {
@@ -96,6 +167,9 @@ static void add_contexts(struct explainer *self, uint32_t rank, uint32_t place, 
             paths[i] = path_of_child(self->waiting, paths[context->parent], context->region);
         uint64_t busy_ticks = is_in_scope(self, context) ? context->self_ticks - context->sync_ticks : 0;
         own_sums_of(self, rank, paths[i])->busy_ticks += busy_ticks;
+        if (context->callers)
+            add_code_time(self, rank, paths[i], code_user(self->code, code_of_callers(self->code, context->callers)),
+                          false, busy_ticks);
         if (!is_in_scope(self, context) || place == NONE)
             continue;
         explanation->time_ticks += context->self_ticks;
@@ -107,7 +181,13 @@ static void add_contexts(struct explainer *self, uint32_t rank, uint32_t place, 
     for (const struct wait_sum *sum = waits->sums.items; place != NONE && sum < waits->sums.items + waits->sums.count;
          sum++)
         if (is_in_scope(self, &contexts->list.items[sum->context]))
-            own_sums_of(self, rank, paths[sum->context])->waited_ticks[sum->pattern] += sum->ticks;
+            add_wait(self, paths[sum->context], contexts->list.items[sum->context].callers, sum);
+    merge_waits(self, place);
+    for (const struct estimate *estimate = contexts->estimates.items;
+         estimate < contexts->estimates.items + contexts->estimates.count; estimate++)
+        if (estimate->context != NONE && is_in_scope(self, &contexts->list.items[estimate->context]))
+            add_code_time(self, rank, paths[estimate->context], code_of_estimate(self->code, estimate),
+                          estimate->samples > 0, estimate->ticks);
     if (place != NONE)
         statistic_add(&explanation->collective_bytes, UNIT_NUMBER, place, collective_bytes, kept_ranks(self->result));
     free(paths);
@@ -162,6 +242,83 @@ static void add_stages(struct explainer *self, uint32_t rank, const struct rank_
         add_efficiency(&self->run, working.to_ticks - start_ticks, end_ticks - start_ticks, useful_ticks);
 }
 
+static void read_code_figures(struct explainer *self, uint32_t rank) {
+    self->code_figures.count = 0;
+    for (struct reader *rows = self->code_readers; rows < self->code_readers + self->code_parts.list.count; rows++) {
+        while (reader_has_more(rows) && READ_AT(rows, struct code_figure, rows->next)->rank == rank) {
+            struct code_figure *figure = MUST_ADD(&self->code_figures);
+            *figure = *READ_AT(rows, struct code_figure, rows->next++);
+            figure->path = self->paths[figure->path].reported;
+        }
+    }
+    if (self->code_figures.count > 0)
+        qsort_r(self->code_figures.items, self->code_figures.count, sizeof(struct code_figure), compare_code_figures,
+                (void *)self->code);
+}
+
+/* Fills `shares`. */
+static void divide_time(struct explainer *self, uint32_t rank, uint32_t path, enum figure_kind kind, double ticks) {
+    const struct code_figure *figures = self->code_figures.items;
+    size_t first = 0;
+    for (size_t end = self->code_figures.count; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (pair_key(figures[middle].path, figures[middle].kind) < pair_key(path, kind))
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    size_t end = first;
+    while (end < self->code_figures.count && figures[end].path == path && figures[end].kind == kind)
+        end++;
+    uint32_t main = main_track_of(self->replay, rank);
+    divide_among_code(self->code, end > first ? &figures[first] : NULL, end - first, ticks,
+                      main == NONE ? 0 : self->replay->tracks[main].queued_share, &self->shares);
+}
+
+static struct entry_code code_of_share(const struct code_share *share) {
+    return (struct entry_code){share->frame != NONE, share->is_sampled, share->frame,
+                               share->margin_ticks,  share->site,       share->site_ticks};
+}
+
+/* Only a cause without code that has all of its path's cost keeps that one's ratio. */
+static void add_causes(struct explainer *self, struct entry_of_time whole) {
+    divide_time(self, whole.rank, whole.path, FIGURE_COST, whole.ticks);
+    for (const struct code_share *share = self->shares.list.items;
+         share < self->shares.list.items + self->shares.list.count; share++) {
+        struct entry_of_time cause = {whole.path, whole.rank, NONE, .ticks = share->ticks,
+                                      .code = code_of_share(share)};
+        const struct code_sums *sums = code_sums_of(self, whole.path, share->frame, share->is_sampled);
+        bool has_time = share->frame != NONE && sums->visit == whole.rank + 1 && sums->own_ticks > 0;
+        cause.ratio_to_mean = has_time                                               ? (double)sums->own_ticks
+                              : share->frame == NONE && self->shares.list.count == 1 ? whole.ratio_to_mean
+                                                                                     : NAN;
+        *MUST_ADD(&self->explanation->causes.list) = cause;
+    }
+}
+
+/* An entry has the line of the rank that has the most of it. */
+static void add_critical_entries(struct explainer *self, uint32_t rank, const struct own_sums *own) {
+    struct entries *critical = &self->explanation->critical_path;
+    divide_time(self, rank, own->path, FIGURE_CRITICAL, (double)own->critical_ticks);
+    for (const struct code_share *share = self->shares.list.items;
+         share < self->shares.list.items + self->shares.list.count; share++) {
+        struct code_sums *sums = code_sums_of(self, own->path, share->frame, share->is_sampled);
+        if (!sums->critical) {
+            *MUST_ADD(&critical->list) = (struct entry_of_time){own->path, rank, .pattern = NONE};
+            sums->critical = (uint32_t)critical->list.count;
+        }
+        struct entry_of_time *entry = &critical->list.items[sums->critical - 1];
+        double margin_ticks = hypot(entry->code.margin_ticks, share->margin_ticks);
+        if (share->ticks > sums->most_critical_ticks) {
+            sums->most_critical_ticks = share->ticks;
+            entry->rank = rank;
+            entry->code = code_of_share(share);
+        }
+        entry->ticks += share->ticks;
+        entry->code.margin_ticks = margin_ticks;
+    }
+}
+
 void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, const struct contexts *contexts,
                         const struct rank_waits *waits) {
     struct explanation *explanation = self->explanation;
@@ -170,6 +327,7 @@ void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, c
     self->own.count = 0;
     add_contexts(self, rank, place, contexts, waits);
     add_stages(self, rank, waits, add_figures(self, rank));
+    read_code_figures(self, rank);
     for (const struct own_sums *own = self->own.items; own < self->own.items + self->own.count; own++) {
         struct path_sums *path = &self->paths[own->path];
         path->busy_ticks += rank >= self->waiting->ranks.first && rank < self->waiting->ranks.end ? own->busy_ticks : 0;
@@ -178,20 +336,36 @@ void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, c
             path->most_critical_ticks = own->critical_ticks;
             path->critical_rank = rank;
         }
-        for (uint32_t pattern = 0; pattern < PATTERN_COUNT; pattern++)
-            if (own->waited_ticks[pattern] > 0)
-                add_wait(self, own->path, pattern, place, own->waited_ticks[pattern]);
         /* The ratio is divided by the mean once that is known. */
-        if (own->cost_ticks != 0)
-            *MUST_ADD(&explanation->causes.list) =
-                (struct entry_of_time){own->path, rank, NONE, .ticks = own->cost_ticks,
-                                       .ratio_to_mean = own->busy_ticks > 0 ? (double)own->busy_ticks : NAN};
+        struct entry_of_time cause = {own->path, rank, NONE, .ticks = own->cost_ticks,
+                                      .ratio_to_mean = own->busy_ticks > 0 ? (double)own->busy_ticks : NAN};
+        if (own->cost_ticks != 0) {
+            *MUST_ADD(&explanation->path_causes.list) = cause;
+            add_causes(self, cause);
+        }
+        if (own->critical_ticks > 0)
+            add_critical_entries(self, rank, own);
         explanation->causes.total_ticks += own->cost_ticks;
     }
 }
 
-static double mean_busy_ticks(const struct explainer *self, uint32_t path) {
-    return (double)self->paths[path].busy_ticks / (double)(self->waiting->ranks.end - self->waiting->ranks.first);
+static double mean_busy_ticks(struct explainer *self, const struct entry_of_time *entry) {
+    uint128 ticks = entry->code.is_known
+                        ? code_sums_of(self, entry->path, entry->code.frame, entry->code.is_sampled)->busy_ticks
+                        : self->paths[entry->path].busy_ticks;
+    return (double)ticks / (double)(self->waiting->ranks.end - self->waiting->ranks.first);
+}
+
+/* An estimate of a function's time is not held to a mean that lacks it, as that of the time without samples may. */
+static void find_imbalance(struct explainer *self, struct entry_of_time *entry) {
+    const struct path_sums *path = &self->paths[entry->path];
+    double mean_ticks = (double)path->busy_ticks / (double)(self->waiting->ranks.end - self->waiting->ranks.first);
+    double of_path_ticks = fmax((double)path->critical_ticks - mean_ticks, 0);
+    entry->imbalance_ticks = entry->ticks == (double)path->critical_ticks ? of_path_ticks
+                             : entry->code.is_sampled ? fmax(entry->ticks - mean_busy_ticks(self, entry), 0)
+                             : entry->code.is_known
+                                 ? fmin(fmax(entry->ticks - mean_busy_ticks(self, entry), 0), of_path_ticks)
+                                 : of_path_ticks * entry->ticks / (double)path->critical_ticks;
 }
 
 static void finish_entries(struct explainer *self) {
@@ -203,16 +377,19 @@ static void finish_entries(struct explainer *self) {
         wait->ticks = (double)wait->over_ranks.sum.whole;
         explanation->waits.total_ticks += wait->ticks;
     }
-    for (size_t i = 0; i < explanation->causes.list.count; i++)
-        explanation->causes.list.items[i].ratio_to_mean /=
-            mean_busy_ticks(self, explanation->causes.list.items[i].path);
+    struct entries *causes[] = {&explanation->causes, &explanation->path_causes};
+    for (size_t k = 0; k < LENGTH(causes); k++)
+        for (size_t i = 0; i < causes[k]->list.count; i++)
+            causes[k]->list.items[i].ratio_to_mean /= mean_busy_ticks(self, &causes[k]->list.items[i]);
+    for (size_t i = 0; i < explanation->critical_path.list.count; i++)
+        find_imbalance(self, &explanation->critical_path.list.items[i]);
     for (uint32_t i = 0; i < explanation->paths.list.count; i++) {
-        double ticks = (double)self->paths[i].critical_ticks;
-        if (ticks > 0)
-            *MUST_ADD(&explanation->critical_path.list) =
-                (struct entry_of_time){i, self->paths[i].critical_rank, NONE, .ticks = ticks,
-                                       .imbalance_ticks = fmax(ticks - mean_busy_ticks(self, i), 0)};
-        explanation->critical_path.total_ticks += ticks;
+        struct entry_of_time whole = {i, self->paths[i].critical_rank, NONE,
+                                      .ticks = (double)self->paths[i].critical_ticks};
+        find_imbalance(self, &whole);
+        if (whole.ticks > 0)
+            *MUST_ADD(&explanation->path_critical.list) = whole;
+        explanation->critical_path.total_ticks += whole.ticks;
     }
     statistic_finish(&explanation->collective_bytes, UNIT_NUMBER, self->result->rank_count);
 }
@@ -241,9 +418,23 @@ void explainer_finish(struct explainer *self) {
         find_hangs(self->waiting->linking, &self->explanation->endings);
     for (size_t i = 0; i < self->figure_parts.list.count; i++)
         reader_close(&self->figures[i]);
+    for (size_t i = 0; i < self->code_parts.list.count; i++)
+        reader_close(&self->code_readers[i]);
+    parts_free(&self->code_parts);
+    map_free(&self->code_sums_by_key);
     parts_free(&self->figure_parts);
     map_free(&self->waits_by_site);
-    void *all[] = {self->paths, self->own.items, self->figures, self->left_ticks, self->stages, self};
+    void *all[] = {self->paths,
+                   self->own.items,
+                   self->figures,
+                   self->left_ticks,
+                   self->stages,
+                   self->own_waits.items,
+                   self->code_sums.items,
+                   self->code_readers,
+                   self->code_figures.items,
+                   self->shares.list.items,
+                   self};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
 }

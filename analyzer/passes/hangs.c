@@ -97,12 +97,16 @@ static uint32_t add_thread(struct grouping *self, uint32_t rank, uint32_t track,
     const struct track_facts *ending = track == NONE ? &(struct track_facts){0} : &self->replay->tracks[track];
     const struct track_data *data = track == NONE ? &(struct track_data){0} : &self->replay->data[track];
     uint32_t path = ending->path;
-    uint64_t key[] = {ending->state, path, is_main, ending->is_blocked};
+    uint32_t frame = ending->has_records ? ending->frame : NONE;
+    /* Samples fall on any line of a function. */
+    uint32_t place_in_code =
+        ending->state == THREAD_COMPUTING ? code_function(self->replay->vocabulary->code, frame) : frame;
+    uint64_t key[] = {ending->state, pair_key(path, place_in_code), is_main, ending->is_blocked};
     uint32_t number = number_of(&self->places, key, sizeof key);
     uint64_t ticks = ending->state == THREAD_ENDED ? 0 : ending->last_ticks - ending->since_ticks;
     if (number >= self->endings->list.count)
         *MUST_ADD(&self->endings->list) = (struct last_state){
-            ending->state, path, is_main, ending->is_blocked, ending->awaits_any, .shortest_ticks = ticks};
+            ending->state, path, frame, is_main, ending->is_blocked, ending->awaits_any, .shortest_ticks = ticks};
     struct last_state *place = &self->endings->list.items[number];
     add_rank(&place->list, rank);
     place->shortest_ticks = earlier(place->shortest_ticks, ticks);

@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "analyzer/passes/waits.h"
+#include "analyzer/replay/observations.h"
 #include "formats/base/must.h"
 
 /* Of a context of the track at hand. */
 struct meaning {
     uint32_t context; /* among its rank's */
     uint32_t tag;     /* of its segments in the history */
-    uint32_t stage;
+    uint32_t stage, callers;
     uint32_t last_sum; /* to which it was charged, plus 1 */
     uint64_t busy_ticks;
 };
@@ -230,7 +231,7 @@ HOT void enter_call(struct charger *self, uint32_t context, uint64_t ticks) {
 static void add_position(struct charger *self, uint64_t actions, uint32_t call, bool has_waited) {
     struct position position = {self->now_ticks, self->waited_ticks, .call = call, (uint32_t)self->context_count,
                                 has_waited};
-    for (int which = 0; which < POSITIONS; which++)
+    for (int which = 0; which < OBSERVATIONS; which++)
         position.rows[which] = which == ACTIONS ? actions : self->history.streams[which]->count;
     *STREAM_ADD(self->history.streams[POSITIONS], struct position) = position;
 }
@@ -292,7 +293,8 @@ HOT void write_call(struct charger *self, struct call_segments call, uint32_t fi
                           selected_wait_ticks(self) - selected_ticks,
                           collective != NULL,
                           latest->culprit == self->track ? NONE : latest->culprit,
-                          (uint32_t)streams[COLLECTIVE_ENDS]->count};
+                          (uint32_t)streams[COLLECTIVE_ENDS]->count,
+                          self->meanings[call.first->context].callers};
     }
     if (is_cut)
         add_position(self, actions, self->call + 1, latest != NULL);
@@ -421,7 +423,8 @@ static void walk_segments(struct charger *self, bool writes) {
 static void begin_history(struct charger *self) {
     static const size_t row_bytes[] = {sizeof(struct segment), sizeof(struct checkpoint_row),
                                        sizeof(struct wait),    sizeof(struct collective_end),
-                                       sizeof(struct action),  sizeof(struct position)};
+                                       sizeof(struct action),  sizeof(struct history_observation),
+                                       sizeof(struct position)};
     for (int which = 0; which < HISTORY_STREAM_COUNT; which++)
         self->history.streams[which] = stream_new(&self->replay->store, row_bytes[which]);
     self->next_checkpoint = checkpoint_segments(self->context_count);
@@ -432,6 +435,36 @@ static void begin_history(struct charger *self) {
     self->times = &self->unused_times;
     find_edge(self, self->now_ticks);
     add_position(self, 0, 0, false);
+}
+
+/* A wait lies at the start of its call, and a probe there stands for the rest. */
+static void add_observations(struct charger *self) {
+    const struct code *code = self->replay->vocabulary->code;
+    struct observations all = {code, .rows.slice = stream_finish(self->replay->data[self->track].observations)};
+    struct reader waits = {.slice = stream_finish(self->history.streams[WAITS])};
+    for (struct observation each; observations_next(&all, &each);) {
+        struct span span = each.span;
+        while (reader_has_more(&waits) && READ_AT(&waits, struct wait, waits.next)->end_ticks <= span.from_ticks)
+            waits.next++;
+        const struct wait *wait =
+            each.is_in_call && reader_has_more(&waits) ? READ_AT(&waits, struct wait, waits.next) : NULL;
+        uint64_t ticks = span.to_ticks - span.from_ticks;
+        uint64_t waited_ticks = wait ? span_overlap(span, wait->begin_ticks, wait->end_ticks) : 0;
+        uint32_t tag = self->meanings[each.context].tag;
+        bool is_sample = each.place != NONE;
+        if (is_sample || waited_ticks < ticks)
+            *STREAM_ADD(self->history.streams[OBSERVATIONS], struct history_observation) = (struct history_observation){
+                is_sample ? span.from_ticks : span.to_ticks - 1,
+                (float)each.weight_ticks * (is_sample ? 1 : (float)(ticks - waited_ticks) / (float)ticks),
+                tag >> SEGMENT_FLAG_BITS,
+                each.frame,
+                is_sample ? code_user(code, code->contexts[each.place].frame) : NONE,
+                is_sample,
+                each.weight_ticks == ticks,
+                (tag & HISTORY_IN_STAGE) != 0};
+    }
+    reader_close(&waits);
+    observations_close(&all);
 }
 
 /* A track that lacks a cut is of no concern to the later pieces, unless it is linked. */
@@ -448,6 +481,7 @@ static void end_history(struct charger *self) {
         self->spoilt_cuts |= (uint64_t)(is_linked && self->next_cut < cut_count) << self->next_cut;
         add_position(self, self->history.streams[ACTIONS]->count, self->call, false);
     }
+    add_observations(self);
     for (int which = 0; which < HISTORY_STREAM_COUNT; which++)
         stream_finish(self->history.streams[which]);
     self->waiting->histories[self->track] = self->history;
@@ -466,7 +500,7 @@ static struct meaning *find_meanings(const struct waiting *waiting, size_t rank,
         bool is_in_stage = scope_has_stage(&waiting->replay->scope, context->current_stage);
         meanings[i] =
             (struct meaning){i, path << SEGMENT_FLAG_BITS | context->activity | is_in_stage * HISTORY_IN_STAGE,
-                             .stage = context->current_stage};
+                             .stage = context->current_stage, context->callers};
     }
     free(contexts);
     return meanings;
@@ -494,7 +528,8 @@ static void charge_track(struct charger *self, const struct meaning *of_rank, si
         end_history(self);
     free(self->meanings);
     stream_free(data->segments);
-    data->segments = NULL;
+    stream_free(data->observations);
+    data->segments = data->observations = NULL;
 }
 
 bool charge_rank(void *shared, size_t rank, struct error *error) {

@@ -11,6 +11,21 @@ static inline uint32_t kept_ranks(const struct result *result) {
     return result->per_rank ? result->rank_count : 0;
 }
 
+/* The frame that an estimate counts for, or NONE. */
+static inline uint32_t code_of_estimate(const struct code *code, const struct estimate *estimate) {
+    return estimate->samples ? code_user(code, code->contexts[estimate->place].frame) : estimate->place;
+}
+
+/* For each selected rank in order, with its waits in its contexts. */
+void code_tables_add_rank(struct result *result, const struct replay *replay, const struct contexts *contexts,
+                          uint32_t place);
+
+/* After the last rank, and before the tables are cut. */
+void code_tables_note_doubts(struct result *result, const struct replay *replay);
+
+/* Warns if a timer took the samples, and threads were without a core for much of the time that they had one. */
+void note_skew(struct findings *findings, const struct definitions *definitions, double queued_share);
+
 /* Adds up what the passes over waits found, by call path and rank. */
 struct explainer;
 

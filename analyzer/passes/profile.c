@@ -8,6 +8,8 @@
 #include "formats/base/must.h"
 
 #define NO_CALLER_KEY (OTHER_KEY - 1)
+#define UNSAMPLED_KEY (OTHER_KEY - 2)
+#define FIRST_FUNCTION_KEY (2U * MAX_REGIONS)
 
 struct summation {
     const struct vocabulary *vocabulary;
@@ -17,6 +19,11 @@ struct summation {
     struct focus focus;
     struct sheet inclusive; /* by context */
     bool *visited;
+
+    const struct estimate *estimates; /* those that the tree shows */
+    size_t estimate_count;
+    uint64_t *own_ticks; /* by context: its self time without those */
+    VECTOR(uint32_t) frames;
 };
 
 static struct sums inclusive_of(struct summation *self, size_t index) {
@@ -142,11 +149,61 @@ static uint32_t caller_row(const struct summation *self, struct rank_rows *rows,
 }
 
 /* Only its self time is limited to the stage. */
-static void fill_whole(struct summation *self, struct rank_rows *rows, uint32_t stage) {
+static void fill_whole(struct summation *self, struct rank_rows *rows, uint32_t stage, bool is_tree) {
     rank_rows_find(rows, NONE, 0, WHOLE_RUN_NAME, REGION_STAGE);
     for (size_t i = 0; i < self->count; i++)
         if (self->contexts[i].parent == NONE)
-            add_calls(self, rows->list.items, i, is_in(&self->contexts[i], stage) ? self->contexts[i].self_ticks : 0);
+            add_calls(self, rows->list.items, i,
+                      !is_in(&self->contexts[i], stage) ? 0
+                      : is_tree                         ? self->own_ticks[i]
+                                                        : self->contexts[i].self_ticks);
+}
+
+static uint32_t frame_of_call(const struct summation *self, const struct context *context) {
+    return self->focus.with_functions ? code_of_callers(self->vocabulary->code, context->callers) : NONE;
+}
+
+static bool is_open_event(const struct summation *self, uint32_t context, uint32_t function) {
+    const struct vocabulary *vocabulary = self->vocabulary;
+    uint32_t event = vocabulary->function_events[function];
+    while (event != NONE && context != NONE && event_of(self, &self->contexts[context]) != event)
+        context = self->contexts[context].parent;
+    return event != NONE && context != NONE;
+}
+
+/* Lists the frames from that one outward, and gives their number. The trace does not say in which function an event
+ * began, unless it has that one's name, as PETSc's and instrumented functions do. The list ends before such a one. */
+static size_t list_frames(struct summation *self, uint32_t context, uint32_t frame) {
+    const struct code *code = self->vocabulary->code;
+    for (self->frames.count = 0; frame != NONE && !is_open_event(self, context, code_function(code, frame));
+         frame = code->frames.items[frame].caller)
+        *MUST_ADD(&self->frames) = frame;
+    return self->frames.count;
+}
+
+static uint32_t function_row(const struct summation *self, struct rank_rows *rows, uint32_t parent, uint32_t frame) {
+    const struct code *code = self->vocabulary->code;
+    uint32_t function = code_function(code, frame);
+    return function == NONE
+               ? rank_rows_find(rows, parent, UNSAMPLED_KEY, UNSAMPLED_NAME, REGION_FUNCTION)
+               : rank_rows_find(rows, parent, FIRST_FUNCTION_KEY + function, code->names[function], REGION_FUNCTION);
+}
+
+/* A sample in MPI's or spur's code beside a call counts for the caller, so that no call has two rows. */
+static void add_estimate(struct summation *self, struct rank_rows *tree, uint32_t row,
+                         const struct estimate *estimate) {
+    const struct code *code = self->vocabulary->code;
+    const struct code_context *sampled = estimate->samples ? &code->contexts[estimate->place] : NULL;
+    bool is_beside_call = sampled && (sampled->library == LIBRARY_MPI || sampled->library == LIBRARY_SPUR);
+    uint32_t frame = !sampled ? estimate->place : is_beside_call ? code_user(code, sampled->frame) : sampled->frame;
+    size_t depth = list_frames(self, estimate->context, frame);
+    for (bool has_last = !sampled && depth > 0; depth > 0 || has_last;) {
+        has_last &= depth > 0;
+        row = function_row(self, tree, row, depth > 0 ? self->frames.items[--depth] : NONE);
+        sums_add_whole(tree->list.items[row].sums, QUANTITY_TIME, estimate->ticks);
+        sums_add_whole(tree->list.items[row].sums, QUANTITY_COMPUTE, estimate->ticks);
+    }
+    sums_add_whole(tree->list.items[row].sums, QUANTITY_SELF, estimate->ticks);
 }
 
 static void fill_tree(struct summation *self, struct rank_rows *tree) {
@@ -161,9 +218,17 @@ static void fill_tree(struct summation *self, struct rank_rows *tree) {
         }
         if (!self->visited[i] || context->parent == NONE || (self->focus.without_tree && context->throttled == 0))
             continue;
-        rows[i] = region_row(self, tree, self->focus.without_tree ? 0 : rows[context->parent], context->region);
-        add_calls(self, &tree->list.items[rows[i]], i, is_selected ? context->self_ticks : 0);
+        uint32_t parent = self->focus.without_tree ? 0 : rows[context->parent];
+        for (size_t depth = list_frames(self, context->parent, frame_of_call(self, context)); depth-- > 0;) {
+            parent = function_row(self, tree, parent, self->frames.items[depth]);
+            sums_add_all(tree->list.items[parent].sums, self->extras, inclusive_of(self, i));
+        }
+        rows[i] = region_row(self, tree, parent, context->region);
+        add_calls(self, &tree->list.items[rows[i]], i, is_selected ? self->own_ticks[i] : 0);
     }
+    for (size_t i = 0; i < self->estimate_count; i++)
+        if (self->estimates[i].context != NONE && is_in(&self->contexts[self->estimates[i].context], self->focus.stage))
+            add_estimate(self, tree, rows[self->estimates[i].context], &self->estimates[i]);
     free(rows);
 }
 
@@ -185,7 +250,11 @@ static void fill_callers(struct summation *self, struct rank_rows *tree) {
         if (outermost[i] != i || !self->visited[i])
             continue;
         uint32_t row = caller_row(self, tree, 0, i);
-        for (uint32_t at = self->contexts[i].parent; at != NONE && !self->focus.without_tree;
+        size_t frame_count = list_frames(self, self->contexts[i].parent, frame_of_call(self, &self->contexts[i]));
+        for (size_t depth = 0; depth < frame_count; depth++)
+            row = function_row(self, tree, row, self->frames.items[depth]);
+        for (uint32_t at = self->contexts[i].parent;
+             at != NONE && !self->focus.without_tree && (frame_count == 0 || self->contexts[at].parent != NONE);
              at = self->contexts[at].parent)
             row = caller_row(self, tree, row, at);
         add_calls(self, &tree->list.items[row], i, self_ticks[i]);
@@ -350,10 +419,18 @@ void profile_rows(const struct vocabulary *vocabulary, const struct contexts *co
                              count,
                              focus,
                              .visited = must_allocate(count, sizeof *self.visited)};
+    self.own_ticks = must_allocate(count, sizeof *self.own_ticks);
+    self.estimates = contexts->estimates.items;
+    self.estimate_count = focus.with_functions && focus.callers == NONE ? contexts->estimates.count : 0;
+    for (size_t i = 0; i < count; i++)
+        self.own_ticks[i] = self.contexts[i].self_ticks;
+    for (size_t i = 0; i < self.estimate_count; i++)
+        if (self.estimates[i].context != NONE)
+            self.own_ticks[self.estimates[i].context] -= self.estimates[i].ticks;
     tree->extras = table->extras = vocabulary->extras;
     sum_subtrees(&self, NONE);
-    fill_whole(&self, table, NONE);
-    fill_whole(&self, tree, focus.stage);
+    fill_whole(&self, table, NONE, false);
+    fill_whole(&self, tree, focus.stage, true);
     if (!focus.without_events) {
         stage_row(&self, table, focus.stage == NONE ? MAIN_STAGE : focus.stage);
         fill_table(&self, cut, table);
@@ -364,5 +441,7 @@ void profile_rows(const struct vocabulary *vocabulary, const struct contexts *co
     (focus.callers == NONE ? fill_tree : fill_callers)(&self, tree);
     sheet_free(&self.inclusive);
     free(self.visited);
+    free(self.own_ticks);
+    free(self.frames.items);
     map_free(&tree->by_key);
 }

@@ -14,6 +14,7 @@ struct focus {
     uint32_t callers;    /* an event: the rows are then its callers, each with the event's figures under that caller */
     bool without_events; /* the table has only the whole run */
     bool without_tree;   /* as in struct shape */
+    bool with_functions; /* between the events and the calls of the tree */
 };
 
 /* Which rows of all ranks' table are shown. */

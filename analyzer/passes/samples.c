@@ -10,7 +10,7 @@ enum { FEWEST_TO_TRUST = 400, NOTABLE_PERCENT = 5, NOTABLE_GAP_PERCENT = 15, NOT
 
 struct location_totals {
     struct sample_weight unfiltered;
-    uint64_t taken, lost, cpu_ns;
+    uint64_t taken, lost, cpu_ns, queued_ns;
     uint32_t source; /* of the last sample, or NONE */
     bool lacks_time;
 };
@@ -41,7 +41,7 @@ struct sampling {
     struct samples *samples;
     struct tally rank_tally;
     struct sample_weight unfiltered;
-    uint64_t cut_stacks, unnamed, example_samples;
+    uint64_t queued_ns, cut_stacks, unnamed, example_samples;
     const char *unnamed_example;
 };
 
@@ -59,6 +59,8 @@ static void take_counter(struct location_samples *self, const struct vocabulary 
         self->gained.cpu_ns += whole(1000 * gain);
     else if (meaning->known == KNOWN_PROCESS_CPU)
         self->totals.cpu_ns += whole(1000 * gain);
+    else if (meaning->known == KNOWN_RUN_QUEUE)
+        self->totals.queued_ns += whole(1000 * gain);
     else if (meaning->known == KNOWN_SAMPLES_TAKEN)
         self->totals.taken += whole(gain);
     else if (meaning->known == KNOWN_SAMPLES_LOST)
@@ -218,11 +220,15 @@ static void judge_stacks(struct sampling *self, const struct tally *tally) {
         const struct calling_context *frame = &definitions->contexts.items[tally->list.items[i].context];
         const char *name = definitions->functions.items[frame->function].name;
         self->samples->in_inlined_code += frame->is_inlined ? tally->list.items[i].weight.samples : 0;
-        if (strstr(name, OFFSET_MARK) || strcmp(name, UNKNOWN_CODE_NAME) == 0) {
+        /* Nobody looks for a fault in MPI's progress engine. */
+        bool is_in_mpi = self->samples->code->contexts[tally->list.items[i].context].library == LIBRARY_MPI;
+        if (!is_in_mpi && (strstr(name, OFFSET_MARK) || strcmp(name, UNKNOWN_CODE_NAME) == 0)) {
             self->unnamed += tally->list.items[i].weight.samples;
             if (tally->list.items[i].weight.samples > self->example_samples) {
                 self->example_samples = tally->list.items[i].weight.samples;
-                self->unnamed_example = name;
+                self->unnamed_example = *definitions->functions.items[frame->function].object
+                                            ? definitions->functions.items[frame->function].object
+                                            : name;
             }
         }
         while (frame->parent != NONE)
@@ -244,6 +250,7 @@ static void merge_location(struct sampling *self, uint32_t rank, const struct pa
     samples->taken += totals.taken;
     samples->lost += totals.lost;
     samples->cpu_ns += totals.cpu_ns;
+    self->queued_ns += totals.queued_ns;
     samples->lacks_time |= totals.lacks_time;
     samples->thread_count += tally.list.count > 0;
     sample_weight_add(&self->unfiltered, &totals.unfiltered);
@@ -261,9 +268,21 @@ static void merge_location(struct sampling *self, uint32_t rank, const struct pa
 }
 
 static void note_share(struct sampling *self, enum finding_kind kind, double percent, double least, const char *such) {
-    char *example =
-        such ? must_format("%.0f%% of the samples, such as %.200s", percent, such) : must_format("%.0f%%", percent);
+    char *example = such ? must_format("%.0f%% of the samples, most of all in %.200s", percent, such)
+                         : must_format("%.0f%%", percent);
     findings_note(&self->result->findings, kind, percent >= least, example);
+    free(example);
+}
+
+void note_skew(struct findings *findings, const struct definitions *definitions, double queued_share) {
+    bool has_timer = false;
+    for (size_t i = 0; i < definitions->sources.count; i++)
+        has_timer |= strstr(definitions->sources.items[i].name, "timer") != NULL;
+    char *example = must_format("for %.0f%% as long as they ran", 100 * queued_share);
+    findings_note(findings, FINDING_SKEWED_SAMPLES,
+                  has_timer && 100 * queued_share >= NOTABLE_GAP_PERCENT &&
+                      findings->of[FINDING_SKEWED_SAMPLES].count == 0,
+                  example);
     free(example);
 }
 
@@ -278,6 +297,7 @@ static void note_doubts(struct sampling *self) {
     note_share(self, FINDING_UNNAMED_FUNCTIONS, sample_percent(&samples->all, self->unnamed), NOTABLE_PERCENT,
                self->unnamed_example);
     note_share(self, FINDING_LOST_SAMPLES, 100 * (double)samples->lost / (double)samples->taken, 1, NULL);
+    note_skew(&self->result->findings, samples->definitions, (double)self->queued_ns / (double)self->unfiltered.cpu_ns);
     double covered_ns = (double)self->unfiltered.cpu_ns * (double)samples->taken / (double)self->unfiltered.samples;
     if (samples->cpu_ns >= NOTABLE_CPU_NS)
         note_share(self, FINDING_UNSAMPLED_TIME, 100 - 100 * covered_ns / (double)samples->cpu_ns, NOTABLE_GAP_PERCENT,
@@ -289,6 +309,7 @@ void sampling_merge(struct sampling *self, struct result *result, struct samples
     self->result = result;
     self->samples = samples;
     samples->definitions = self->replay->definitions;
+    samples->code = &result->code;
     samples->all.rank = samples->all.location = NONE;
     samples->uses_source = must_allocate(samples->definitions->sources.count, sizeof(bool));
     samples->counts_cycles = self->replay->vocabulary->cycles_counter != NONE;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/passes/attribution.h"
 #include "formats/base/must.h"
 
 void waiting_init(struct waiting *self, struct linking *linking, struct paths *paths, struct share ranks, bool draws) {
@@ -14,6 +15,7 @@ void waiting_init(struct waiting *self, struct linking *linking, struct paths *p
         ranks,           .histories = must_allocate(paths ? definitions->locations.count : 0, sizeof(struct history))};
     partitions_init(&self->results, definitions->ranks.count);
     partitions_init(&self->figures, 1);
+    partitions_init(&self->code_figures, 1);
     partitions_init(&self->critical_spans, 1);
     partitions_init(&self->timelines, 1);
 }
@@ -108,20 +110,26 @@ static void free_history(struct history *history) {
 static void deal_history(struct waiting *self, uint64_t track) {
     struct history *history = &self->histories[track];
     struct reader positions = {.slice = stream_finish(history->streams[POSITIONS])};
+    struct reader observations = {.slice = stream_finish(history->streams[OBSERVATIONS])};
     for (size_t piece = 0; positions.slice.count > 0 && piece < self->piece_count; piece++) {
         uint32_t first = piece_start(self, piece);
         uint32_t last = self->piece_ends[piece] + 1;
         struct position from = *READ_AT(&positions, struct position, first);
         struct position to = *READ_AT(&positions, struct position, last);
-        for (unsigned which = 0; which < POSITIONS; which++)
+        for (unsigned which = 0; which < OBSERVATIONS; which++)
             partitions_add(&self->pieces, 2 * piece + (which == ACTIONS), track << PIECE_KEY_SHIFT | which,
                            slice_share(stream_finish(history->streams[which]), from.rows[which],
                                        to.rows[which] - from.rows[which]));
+        uint64_t first_seen = observations_before(&observations, from.ticks, 0);
+        partitions_add(&self->pieces, 2 * piece, track << PIECE_KEY_SHIFT | OBSERVATIONS,
+                       slice_share(observations.slice, first_seen,
+                                   observations_before(&observations, to.ticks, first_seen) - first_seen));
         for (size_t task = 2 * piece; task < 2 * piece + 2; task++)
             partitions_add(&self->pieces, task, track << PIECE_KEY_SHIFT | POSITIONS,
                            slice_share(positions.slice, first, last + 1 - first));
     }
     reader_close(&positions);
+    reader_close(&observations);
     struct slice segments = stream_finish(history->streams[SEGMENTS]);
     if (self->draws)
         partitions_add(&self->timelines, 0, track, slice_share(segments, 0, segments.count));
@@ -222,10 +230,12 @@ static void close_piece(struct piece *piece) {
 static void walk_piece(struct waiting *self, size_t number, struct piece *piece, uint32_t track) {
     struct piece_work *work = &self->work[number];
     stream_free(work->critical_figures);
+    stream_free(work->critical_code);
     stream_free(work->critical_spans);
     work->critical_spans = self->draws ? stream_new(&self->replay->store, sizeof(struct critical_span)) : NULL;
     self->results_by_task[2 * number].critical_track = walk_critical_path(piece, track, work->critical_spans);
     work->critical_figures = take_figures(piece);
+    work->critical_code = take_code_figures(piece);
 }
 
 /* The critical path nearly always crosses a cut on the track that all others waited for. */
@@ -234,6 +244,7 @@ static void explain_piece(struct waiting *self, size_t number) {
     struct piece piece = open_piece(self, number, &self->work[number].parts);
     find_causes(&piece);
     partitions_add(&self->figures, 0, 3 * number, stream_finish(take_figures(&piece)));
+    partitions_add(&self->code_figures, 0, 2 * number, stream_finish(take_code_figures(&piece)));
     walk_piece(self, number, &piece, piece.to ? piece.to->track : NONE);
     close_piece(&piece);
 }
@@ -304,6 +315,7 @@ static bool finish_piece(void *shared, size_t number, struct error *error) {
     struct waiting *self = shared;
     struct piece_work *work = &self->work[number];
     partitions_add(&self->figures, 0, 3 * number + 2, stream_finish(work->critical_figures));
+    partitions_add(&self->code_figures, 0, 2 * number + 1, stream_finish(work->critical_code));
     partitions_add(&self->critical_spans, 0, number, stream_finish(work->critical_spans));
     parts_free(&work->parts);
     *work = (struct piece_work){0};
@@ -335,6 +347,7 @@ static bool explain(struct waiting *self, struct error *error) {
     if (!good)
         return false;
     partitions_gather(&self->figures, &replay->store);
+    partitions_gather(&self->code_figures, &replay->store);
     partitions_gather(&self->critical_spans, &replay->store);
     partitions_gather(&self->timelines, &replay->store);
     return true;
@@ -357,7 +370,8 @@ void waiting_free(struct waiting *self) {
     for (size_t track = 0; self->paths && track < self->replay->definitions->locations.count; track++)
         free_history(&self->histories[track]);
     free(self->histories);
-    struct partitions *all[] = {&self->results, &self->pieces, &self->figures, &self->critical_spans, &self->timelines};
+    struct partitions *all[] = {&self->results,      &self->pieces,         &self->figures,
+                                &self->code_figures, &self->critical_spans, &self->timelines};
     for (size_t i = 0; i < LENGTH(all); i++)
         partitions_free(all[i]);
 }

@@ -21,6 +21,7 @@ struct wait {
     bool is_collective : 1;       /* a blocking one */
     uint32_t culprit;             /* the track that ended it, or NONE */
     uint32_t ends_before;         /* how many of the track's blocking collectives lie before the call */
+    uint32_t callers;             /* of the call */
 };
 
 /* The end of a blocking collective. */
@@ -51,12 +52,30 @@ struct checkpoint_row {
     uint64_t ticks, path;
 };
 
-enum history_stream { SEGMENTS, CHECKPOINTS, WAITS, COLLECTIVE_ENDS, ACTIONS, POSITIONS, HISTORY_STREAM_COUNT };
+/* A sample or a probe (observations.h) outside all waits. */
+struct history_observation {
+    uint64_t ticks;
+    float weight_ticks;
+    uint32_t path, frame;
+    uint32_t sampled; /* a sample's own frame. The other is then that which a probe would have had */
+    bool is_sample, is_exact, is_in_stage;
+};
+
+enum history_stream {
+    SEGMENTS,
+    CHECKPOINTS,
+    WAITS,
+    COLLECTIVE_ENDS,
+    ACTIONS,
+    OBSERVATIONS,
+    POSITIONS,
+    HISTORY_STREAM_COUNT
+};
 
 /* Where a history is at its start, at each cut, and at its end. */
 struct position {
     uint64_t ticks, waited_ticks;
-    uint64_t rows[POSITIONS]; /* of each other stream */
+    uint64_t rows[OBSERVATIONS]; /* of each stream before that one, whose rows are found by their times */
     uint32_t call, context_count : 24;
     bool has_waited : 1; /* in the cut's collective */
 };
@@ -104,6 +123,31 @@ static inline struct figure *figure_of(struct figures *figures, uint32_t rank, e
     return index != NONE ? &figures->list.items[index] : figures_add(figures, key);
 }
 
+enum evidence {
+    EXACT_COST, /* of all code, by site */
+    SAMPLES,
+    PROBES,
+    SAMPLES_AT_PROBES /* the same samples, under the frames that probes would have had */
+};
+
+/* The same by code. It is the sum of observations, each times what a tick of its path cost, and those of the track that
+ * waited count against it. */
+struct code_figure {
+    uint32_t rank, path, frame;
+    uint32_t site; /* the frame that called the waits which it caused directly, or NONE */
+    uint8_t kind;  /* FIGURE_COST or FIGURE_CRITICAL */
+    uint8_t evidence;
+    double ticks, variance;
+    double own_ticks;    /* without those of the tracks that waited */
+    double direct_ticks; /* without what was passed on from other waits */
+};
+
+/* All zeroes is empty. */
+struct code_figures {
+    VECTOR(struct code_figure) list;
+    struct map by_key;
+};
+
 /* The instant network has two clocks. One is for the whole run. The other is put back to the real time whenever a track
  * changes its stage, so that no stage gains or loses by what the network did in another. */
 struct clocks {
@@ -119,7 +163,7 @@ struct piece_result {
 /* Kept until it is known on which track the critical path comes into the piece. */
 struct piece_work {
     struct parts parts;
-    struct stream *critical_figures, *critical_spans;
+    struct stream *critical_figures, *critical_code, *critical_spans;
 };
 
 struct waiting {
@@ -146,6 +190,7 @@ struct waiting {
     bool only_mpi;               /* beside an MPI job, other processes do not count in the efficiencies */
     /* These go to the leader. */
     struct partitions figures;        /* one partition, with a part for each task that is sorted by rank */
+    struct partitions code_figures;   /* likewise */
     struct partitions critical_spans; /* one partition, with a part for each piece that goes back in time */
     struct partitions timelines;      /* one partition, with each track's segments */
 };
@@ -197,6 +242,7 @@ struct piece {
     const struct part *chains; /* by their numbers, which are their keys' high bits */
     size_t chain_count;
     struct figures figures;
+    struct code_figures code_figures;
 };
 
 enum { PIECE_KEY_SHIFT = 3 };

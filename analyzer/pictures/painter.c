@@ -87,6 +87,11 @@ struct painter painter_begin(const struct result *result, struct pictures *pictu
     struct painter self = {.result = result, .pictures = pictures};
     struct call_tree tree = call_tree_of_result(result, NONE);
     flame_init(&pictures->flame, &tree, METRIC_TIME, METRIC_SAMPLES - METRIC_TIME, MOST_FRAMES);
+    if (result->has_functions) {
+        struct call_tree measured = call_tree_without_functions(&tree);
+        flame_init(&pictures->measured, &measured, METRIC_TIME, 1, MOST_FRAMES);
+        free(measured.nodes);
+    }
     free(tree.nodes);
     choose_rows(&self);
     choose_singles(&self);

@@ -143,13 +143,14 @@ static bool reduce_lane(void *shared, size_t lane, struct error *error) {
 void draw_timeline(struct waiting *waiting, const struct result *result, struct pictures *pictures) {
     size_t location_count = waiting->replay->definitions->locations.count;
     struct timeline *timeline = &pictures->timeline;
+    const struct flame *flame = result->has_functions ? &pictures->measured : &pictures->flame;
     struct drawing self = {
         waiting->replay,
         partitions_take(&waiting->timelines, 0),
         result,
         timeline,
-        frames_of_paths(&result->explanation->paths, &pictures->flame),
-        pictures->flame.frames.count,
+        frames_of_paths(&result->explanation->paths, flame),
+        flame->frames.count,
         memset(must_allocate(location_count, sizeof(uint32_t)), 0xFF, location_count * sizeof(uint32_t))};
     choose_lanes(&self);
     size_t lane_count = timeline->lanes.count;

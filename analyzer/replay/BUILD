@@ -8,6 +8,7 @@ c_library(
     ],
     hdrs = [
         "contexts.h",
+        "observations.h",
         "replay.h",
         "settings.h",
         "vocabulary.h",

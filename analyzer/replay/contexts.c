@@ -54,19 +54,31 @@ static void inherit(struct context *context, struct contexts *contexts, const st
     context->exclusive = meaning->stage == NONE ? NULL : must_allocate(1, sizeof *context->exclusive);
 }
 
-static uint32_t add(struct contexts *contexts, uint64_t key, const struct context *context) {
-    must_succeed(map_put(&contexts->by_key[context->sort], key, (uint32_t)contexts->list.count));
+/* Where the context with these members is listed. */
+static struct map *map_of(struct contexts *contexts, const struct context *context, uint32_t region, uint64_t *key) {
+    uint64_t site = pair_key(region, context->callers);
+    if (context->callers && (region = map_get(&contexts->sites, site)) == NONE)
+        must_succeed(map_put(&contexts->sites, site, region = (uint32_t)contexts->sites.count));
+    *key = context_key(context->parent, region, context->stage);
+    return &contexts->by_key[context->callers ? CONTEXT_SORT_COUNT : context->sort];
+}
+
+static uint32_t add(struct contexts *contexts, struct map *map, uint64_t key, const struct context *context) {
+    must_succeed(map_put(map, key, (uint32_t)contexts->list.count));
     *MUST_ADD(&contexts->list) = *context;
     return (uint32_t)contexts->list.count - 1;
 }
 
 uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocabulary, enum context_sort sort,
-                       uint32_t parent, uint32_t region, uint32_t stage) {
-    uint32_t found = map_get(&contexts->by_key[sort], context_key(parent, region, stage));
+                       uint32_t parent, uint32_t region, uint32_t callers, uint32_t stage) {
+    callers = sort == CONTEXT_PLAIN && vocabulary->code ? callers : 0;
+    uint32_t found = sort == CONTEXT_PLAIN ? contexts_get(contexts, parent, region, callers, stage)
+                                           : map_get(&contexts->by_key[sort], context_key(parent, region, stage));
     if (found != NONE || contexts->list.count == MAX_CONTEXTS)
         return found;
     struct context context = {.parent = parent,
                               .region = region,
+                              .callers = callers,
                               .outer = NONE,
                               .stage = (uint16_t)stage,
                               .current_stage = (uint16_t)stage,
@@ -77,7 +89,9 @@ uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocab
     } else if (parent != NONE) {
         inherit(&context, contexts, vocabulary);
     }
-    return add(contexts, context_key(parent, region, stage), &context);
+    uint64_t key = 0;
+    struct map *map = map_of(contexts, &context, region, &key);
+    return add(contexts, map, key, &context);
 }
 
 double *context_extra(struct context *context, const struct extras *extras, uint32_t extra) {
@@ -120,22 +134,33 @@ static void context_merge(struct context *sum, const struct context *more, const
     }
 }
 
+static void renumber_estimates(struct contexts *contexts, size_t first, const uint32_t *numbers) {
+    for (size_t i = first; i < contexts->estimates.count; i++)
+        if (contexts->estimates.items[i].context != NONE)
+            contexts->estimates.items[i].context = numbers[contexts->estimates.items[i].context];
+}
+
 uint32_t *contexts_join(struct contexts *all, const struct contexts *own, const struct extras *extras) {
     uint32_t *numbers = must_allocate(own->list.count, sizeof *numbers);
     for (size_t i = 0; i < own->list.count; i++) {
         const struct context *from = &own->list.items[i];
         uint32_t parent = from->parent == NONE ? NONE : numbers[from->parent];
-        uint64_t key = context_key(parent, from->sort == CONTEXT_OVERLAP ? from->activity : from->region, from->stage);
-        numbers[i] = map_get(&all->by_key[from->sort], key);
+        uint64_t key = 0;
+        struct map *map = map_of(
+            all,
+            &(struct context){.parent = parent, .callers = from->callers, .stage = from->stage, .sort = from->sort},
+            from->sort == CONTEXT_OVERLAP ? from->activity : from->region, &key);
+        numbers[i] = map_get(map, key);
         if (numbers[i] == NONE && all->list.count == MAX_CONTEXTS) {
             free(numbers);
             return NULL;
         }
         if (numbers[i] == NONE)
             numbers[i] =
-                add(all, key,
+                add(all, map, key,
                     &(struct context){.parent = parent,
                                       .region = from->region,
+                                      .callers = from->callers,
                                       .outer = from->outer == NONE ? NONE : numbers[from->outer],
                                       .stage = from->stage,
                                       .current_stage = from->current_stage,
@@ -148,6 +173,10 @@ uint32_t *contexts_join(struct contexts *all, const struct contexts *own, const 
                                       .first_ticks = UINT64_MAX});
         context_merge(&all->list.items[numbers[i]], from, extras);
     }
+    size_t first = all->estimates.count;
+    for (size_t i = 0; i < own->estimates.count; i++)
+        *MUST_ADD(&all->estimates) = own->estimates.items[i];
+    renumber_estimates(all, first, numbers);
     return numbers;
 }
 
@@ -176,6 +205,7 @@ uint32_t *contexts_sort(struct contexts *contexts) {
         sorted[i].parent = sorted[i].parent == NONE ? NONE : numbers[sorted[i].parent];
         sorted[i].outer = sorted[i].outer == NONE ? NONE : numbers[sorted[i].outer];
     }
+    renumber_estimates(contexts, 0, numbers);
     free(order);
     free(contexts->list.items);
     contexts->list.items = sorted;
@@ -189,6 +219,7 @@ static size_t spread_bins_bytes(const struct spread *spread) {
 
 void contexts_write(const struct contexts *contexts, struct stream *out) {
     WRITE_VECTOR(out, contexts->list);
+    WRITE_VECTOR(out, contexts->estimates);
     for (const struct context *context = contexts->list.items; context < contexts->list.items + contexts->list.count;
          context++) {
         stream_write(out, context->whole.spread.bins, spread_bins_bytes(&context->whole.spread));
@@ -209,6 +240,7 @@ static void *read_new(struct reader *in, size_t size) {
 struct contexts contexts_read(struct reader *in) {
     struct contexts contexts = {0};
     READ_VECTOR(in, contexts.list);
+    READ_VECTOR(in, contexts.estimates);
     for (struct context *context = contexts.list.items; context < contexts.list.items + contexts.list.count;
          context++) {
         context->whole.spread.bins = read_new(in, spread_bins_bytes(&context->whole.spread));
@@ -229,8 +261,10 @@ void contexts_free(struct contexts *contexts) {
         free(context->exclusive ? context->exclusive->spread.bins : NULL);
         free(context->exclusive);
     }
-    for (int sort = 0; sort < CONTEXT_SORT_COUNT; sort++)
+    for (int sort = 0; sort <= CONTEXT_SORT_COUNT; sort++)
         map_free(&contexts->by_key[sort]);
+    map_free(&contexts->sites);
+    free(contexts->estimates.items);
     free(contexts->list.items);
     free(contexts->path.items);
     map_free(&contexts->innermost);

@@ -1,6 +1,6 @@
-/* A context is all that decides where a moment of a track's time is counted: its call path, the stage in which each
- * open instance began, and the stage that the track follows. The replay only adds to the current context. Both the
- * tree and the table are sums of contexts, which is why they agree. */
+/* A context is all that decides where a moment of a track's time is counted: its call path, a call's callers, the stage
+ * in which each open instance began, and the stage that the track follows. The replay only adds to the current context.
+ * Both the tree and the table are sums of contexts, which is why they agree. */
 #pragma once
 
 #include "analyzer/replay/vocabulary.h"
@@ -41,10 +41,11 @@ struct context {
     struct moments whole;
     /* Guesses, or 0: the context that is entered first in this one, and the one that is entered after it. */
     uint32_t first_child, next_sibling;
-    uint32_t parent; /* an earlier context; NONE for a root */
-    uint32_t region; /* NONE for a root */
-    uint32_t outer;  /* the nearest context further out that is an outermost event, or NONE */
-    uint16_t stage;  /* in which the instance began. For a root, the stage that the track follows */
+    uint32_t parent;  /* an earlier context; NONE for a root */
+    uint32_t region;  /* NONE for a root */
+    uint32_t callers; /* of a call, as in its record */
+    uint32_t outer;   /* the nearest context further out that is an outermost event, or NONE */
+    uint16_t stage;   /* in which the instance began. For a root, the stage that the track follows */
     uint16_t current_stage;
     uint16_t depth, extra_count;
     uint16_t recursion; /* how many instances of its row are open, with its own */
@@ -67,10 +68,20 @@ struct path_entry {
     uint32_t context, further_out;
 };
 
+/* A part of the time outside MPI, by the code that it was spent in. */
+struct estimate {
+    uint32_t context; /* whose self time it is part of. NONE for a thread, or a stretch of one, that has no records */
+    uint32_t place;   /* a calling context; or without samples the frame that the calls around it share, or NONE */
+    uint16_t stage;
+    uint64_t samples, ticks;
+};
+
 /* All zeroes is empty. */
 struct contexts {
     VECTOR(struct context) list;
-    struct map by_key[CONTEXT_SORT_COUNT];
+    VECTOR(struct estimate) estimates;
+    /* The last is for calls with callers, whose keys have the number of their site in the place of the region. */
+    struct map by_key[CONTEXT_SORT_COUNT + 1], sites;
     /* The path of the last context's parent, and by row of the table its innermost context. */
     VECTOR(struct path_entry) path;
     struct map innermost;
@@ -81,10 +92,17 @@ static inline uint64_t context_key(uint32_t parent, uint32_t region, uint32_t st
     return (uint64_t)parent << 40 | (uint64_t)(region & 0xFFFFFF) << 16 | stage;
 }
 
+/* A plain one that is there already, or NONE. */
+static inline uint32_t contexts_get(const struct contexts *contexts, uint32_t parent, uint32_t region, uint32_t callers,
+                                    uint32_t stage) {
+    uint32_t place = callers ? map_get(&contexts->sites, pair_key(region, callers)) : region;
+    return map_get(&contexts->by_key[callers ? CONTEXT_SORT_COUNT : CONTEXT_PLAIN], context_key(parent, place, stage));
+}
+
 /* The context of an instance of `region` under `parent`, new if need be. NONE when there are MAX_CONTEXTS already. Of
  * CONTEXT_OVERLAP, the last two arguments are the current context's activity and stage. */
 uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocabulary, enum context_sort sort,
-                       uint32_t parent, uint32_t region, uint32_t stage);
+                       uint32_t parent, uint32_t region, uint32_t callers, uint32_t stage);
 
 double *context_extra(struct context *context, const struct extras *extras, uint32_t extra);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/replay/observations.h"
 #include "analyzer/replay/track.h"
 #include "formats/base/heap.h"
 #include "formats/base/must.h"
@@ -74,6 +75,13 @@ void replay_init(struct replay *self, size_t memory_bytes) {
     self->context_facts = must_allocate(rank_count, sizeof(struct stream *));
     for (uint32_t rank = 0; rank < rank_count; rank++)
         self->ranks[rank] = (struct rank_facts){NONE, .lowest_sender = rank, .highest_sender = rank};
+    for (size_t track = 0; track < track_count; track++)
+        self->data[track].samples = NONE;
+    for (uint32_t location = 0; location < track_count; location++) {
+        const struct location *own = &self->definitions->locations.items[location];
+        if (own->kind == LOCATION_SAMPLES && own->sampled != NONE && rank_of_track(self, own->sampled) == own->rank)
+            self->data[own->sampled].samples = location;
+    }
     find_jobs(self);
     self->first_sides = find_first_sides(self->definitions);
     self->sequence_count = finalize_sequence(self->definitions, self->mpi_jobs.count);
@@ -321,8 +329,8 @@ static void note_contexts(struct replay *self, size_t rank) {
          context++) {
         if (facts)
             *STREAM_ADD(facts, struct context_facts) =
-                (struct context_facts){context->parent, context->region,   context->stage,    context->current_stage,
-                                       context->sort,   context->activity, context->outermost};
+                (struct context_facts){context->parent,        context->region, context->callers,  context->stage,
+                                       context->current_stage, context->sort,   context->activity, context->outermost};
         if (context->parent == NONE || context->sort == CONTEXT_OVERLAP)
             continue;
         const struct region *region = &self->definitions->regions.items[context->region];
@@ -394,6 +402,8 @@ static bool end_rank(void *shared, size_t rank, struct error *error) {
         own->summary.contexts[TRACK_THREAD] = own->results[own->first_thread].contexts;
         own->results[own->first_thread].contexts = (struct contexts){0};
     }
+    if (self->needs.code)
+        estimate_other_threads(self, rank, &own->summary.contexts[TRACK_THREAD]);
     add_up_tracks(self, rank);
     note_contexts(self, rank);
     partitions_add(&self->summaries, rank, 0, rank_summary_write(&own->summary, &self->store));
@@ -483,6 +493,7 @@ void replay_free(struct replay *self) {
         stream_free(data->segments);
         stream_free(data->changes);
         stream_free(data->numbers);
+        stream_free(data->observations);
         free(data->awaited.items);
     }
     for (size_t i = 0; i < self->mpi_jobs.count; i++)

@@ -29,6 +29,7 @@ struct needs {
     bool history;          /* all segments */
     bool counts;           /* all segments, with SEGMENT_COUNT */
     bool changes;          /* of every thread */
+    bool code;             /* callers, and estimates of the time by function. With `history`, also observations */
     unsigned locations;    /* a bit for each kind of location that listeners want to be read besides the tracks */
     uint32_t event, stage; /* the one that a stage_change says whether a track is in; or NONE */
 };
@@ -167,14 +168,18 @@ struct track_facts {
     /* How its records end. */
     enum thread_state state;
     uint32_t context, path;
+    uint32_t frame;       /* of the call that it is in or polls with, or of its last sample; or NONE */
     uint64_t since_ticks; /* of its last Enter or Leave, or of the call that it is in */
     bool awaits_any;      /* one of the awaited things would end the call */
+    double queued_share;  /* the time in which it had no core, over its sampled time */
     bool is_blocked;      /* what it awaits can never come from the records that the trace has */
 };
 
 /* What only the process that replayed it has. */
 struct track_data {
     struct stream *segments, *changes;
+    struct stream *observations;    /* see observations.h */
+    uint32_t samples;               /* the location that has them, or NONE */
     struct stream *numbers;         /* of its contexts among its rank's. NULL if they are the same */
     VECTOR(struct awaited) awaited; /* all processes get these */
 };
@@ -195,7 +200,7 @@ struct neighbour {
 
 /* A context, as far as the passes over segments need it. */
 struct context_facts {
-    uint32_t parent, region;
+    uint32_t parent, region, callers;
     uint16_t stage, current_stage;
     uint8_t sort, activity;
     bool outermost;

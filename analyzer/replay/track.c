@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/replay/observations.h"
 #include "formats/base/must.h"
 
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
@@ -79,6 +80,10 @@ struct track {
     VECTOR(struct mpi_entry) entries; /* of the call that it is in, which comes first */
     struct record polls;              /* from a POLLS record until the end of the instance that it announces */
     struct simple_call *simple_calls, *simple_end; /* of the batch, until they are passed on */
+
+    struct observing *observing; /* NULL unless code is named */
+    uint64_t observed_ticks;     /* of the last record that was replayed */
+    uint32_t callers_mask;       /* 0 unless it is */
 };
 
 HOT struct context *context_at(const struct track *self, uint32_t index) {
@@ -119,13 +124,13 @@ static void note_unbalanced(struct track *self, enum finding_kind kind, uint32_t
 
 /* After a failure it gives a context that exists, so that the record at hand can be finished. */
 static uint32_t find_context(struct track *self, enum context_sort sort, uint32_t parent, uint32_t region,
-                             uint32_t stage) {
+                             uint32_t callers, uint32_t stage) {
     struct contexts *contexts = &self->result->contexts;
     const struct context *caller = parent == NONE ? NULL : context_at(self, parent);
     if (!self->replay->needs.paths && caller && caller->outermost && caller->activity == ACTIVITY_COMPUTE)
         parent = caller->parent;
     size_t count = contexts->list.count;
-    uint32_t found = contexts_find(contexts, self->vocabulary, sort, parent, region, stage);
+    uint32_t found = contexts_find(contexts, self->vocabulary, sort, parent, region, callers, stage);
     if (found == count)
         context_at(self, found)->first_ticks = self->real_ticks;
     if (found != NONE)
@@ -257,7 +262,7 @@ static void find_overlaps(struct track *self) {
     for (size_t depth = self->frames.count; (depth = next_outermost_task(self, depth)) > 0;) {
         if (!is_left_out(&self->frames.items[depth]))
             continue;
-        uint32_t overlap = find_context(self, CONTEXT_OVERLAP, self->frames.items[depth].home, activity, stage);
+        uint32_t overlap = find_context(self, CONTEXT_OVERLAP, self->frames.items[depth].home, activity, 0, stage);
         *MUST_ADD(&self->overlaps) = overlap;
     }
 }
@@ -343,7 +348,8 @@ static void place_frames(struct track *self, size_t depth, bool has_new_task) {
         frame->context = frame->recursion > 0 && depth < latest_task
                              ? frame[-1].context
                              : find_context(self, frame->recursion > 1 ? CONTEXT_INNER : CONTEXT_PLAIN,
-                                            frame[-1].context, frame->region, context_at(self, frame->home)->stage);
+                                            frame[-1].context, frame->region, context_at(self, frame->home)->callers,
+                                            context_at(self, frame->home)->stage);
     }
 }
 
@@ -369,7 +375,7 @@ static uint16_t open_count(const struct track *self, uint32_t event, uint32_t st
     return self->frames.items[depth].recursion;
 }
 
-static void enter(struct track *self, uint32_t region) {
+static void enter(struct track *self, uint32_t region, uint32_t callers) {
     const struct region_meaning *meaning = meaning_of(self, region);
     if (self->frames.count > MAX_DEPTH) {
         self->failed = !FAIL(&self->error,
@@ -387,8 +393,8 @@ static void enter(struct track *self, uint32_t region) {
         settle_stage(self);
         *MUST_ADD(&self->stages) = (struct open_stage){.stage = meaning->stage};
     }
-    uint32_t context =
-        find_context(self, recursion > 1 ? CONTEXT_INNER : CONTEXT_PLAIN, top_frame(self)->context, region, stage);
+    uint32_t context = find_context(self, recursion > 1 ? CONTEXT_INNER : CONTEXT_PLAIN, top_frame(self)->context,
+                                    region, callers, stage);
     bool changes = meaning->stage != NONE || is_watched(self, meaning);
     push_frame(self, context, region, changes || recursion > 0);
     top_frame(self)->recursion = recursion;
@@ -530,9 +536,9 @@ static void count_throttled(struct track *self, const struct record *record) {
     if (!is_counted && !self->replay->needs.counts)
         return;
     uint32_t stage = context_at(self, self->context)->current_stage;
-    uint32_t index = find_context(self, CONTEXT_PLAIN, self->context, record->region, stage);
+    uint32_t index = find_context(self, CONTEXT_PLAIN, self->context, record->region, 0, stage);
     if (record->code && context_at(self, index)->outermost)
-        index = find_context(self, CONTEXT_PLAIN, index, record->region, stage);
+        index = find_context(self, CONTEXT_PLAIN, index, record->region, 0, stage);
     if (self->replay->needs.counts && self->segments) {
         uint64_t fingerprint = self->facts->fingerprint;
         log_current(self, record->time_ticks);
@@ -650,15 +656,16 @@ static void take_other_record(struct track *self, const struct record *record) {
 }
 
 /* The context of a plain event or call that is entered now, or else 0. */
-static uint32_t find_plain_child(struct track *self, uint32_t region, uint64_t ticks) {
+static uint32_t find_plain_child(struct track *self, const struct record *record) {
+    uint32_t region = record->region;
     const struct region_meaning *meaning = meaning_of(self, region);
     if (meaning->stage != NONE || is_watched(self, meaning) || meaning->role > CALL_BLOCKING_RECEIVE ||
         (meaning->activity != ACTIVITY_COMPUTE && !self->is_thread) ||
         (self->infers_polls && (meaning->role == CALL_TEST || meaning->role == CALL_IPROBE)))
         return 0;
-    self->real_ticks = ticks;
-    uint32_t child =
-        find_context(self, CONTEXT_PLAIN, self->context, region, context_at(self, self->context)->current_stage);
+    self->real_ticks = record->time_ticks;
+    uint32_t child = find_context(self, CONTEXT_PLAIN, self->context, region, record->callers,
+                                  context_at(self, self->context)->current_stage);
     context_at(self, child)->is_plain = true;
     return child;
 }
@@ -704,12 +711,13 @@ HOT const struct record *replay_plain(struct track *self, const struct record *r
         if (record->kind != RECORD_ENTER)
             break;
         uint32_t number = *guess;
-        if (RARELY(contexts[number].region != record->region))
-            number = *guess = map_get(&self->result->contexts.by_key[CONTEXT_PLAIN],
-                                      context_key(self->context, record->region, current->current_stage));
+        uint32_t callers = record->callers & self->callers_mask;
+        if (RARELY(contexts[number].region != record->region || contexts[number].callers != callers))
+            number = *guess =
+                contexts_get(&self->result->contexts, self->context, record->region, callers, current->current_stage);
         if (RARELY(number == NONE || !contexts[number].is_plain)) {
             size_t offset = (size_t)((char *)guess - (char *)contexts);
-            number = find_plain_child(self, record->region, ticks);
+            number = find_plain_child(self, record);
             contexts = self->result->contexts.list.items;
             current = &contexts[self->context];
             if ((*(uint32_t *)((char *)contexts + offset) = number) == 0)
@@ -778,7 +786,10 @@ static void replay_records(struct track *self, struct record *first, struct reco
             break;
         if (record->kind <= RECORD_LEAVE) {
             advance(self, record->time_ticks);
-            (record->kind == RECORD_ENTER ? enter : leave)(self, record->region);
+            if (record->kind == RECORD_ENTER)
+                enter(self, record->region, record->callers);
+            else
+                leave(self, record->region);
         } else {
             take_other_record(self, record);
         }
@@ -802,7 +813,7 @@ static void follow_change(struct track *self, struct stage_change change) {
     self->followed_stage = stage;
     advance(self, later(change.ticks, self->real_ticks));
     settle_petsc_time(self);
-    self->frames.items[0].context = find_context(self, CONTEXT_PLAIN, NONE, NONE, stage);
+    self->frames.items[0].context = find_context(self, CONTEXT_PLAIN, NONE, NONE, 0, stage);
     place_frames(self, 1, false);
     switch_context(self, top_frame(self)->context);
 }
@@ -831,9 +842,39 @@ static void begin(struct track *self, const struct record *first) {
     self->real_ticks = self->logged_ticks = ticks;
     self->now_ticks = self->stage_since_ticks = span_clamp(self->window, ticks);
     find_followed_stage(self, ticks);
-    self->context = find_context(self, CONTEXT_PLAIN, NONE, NONE, self->followed_stage);
+    self->context = find_context(self, CONTEXT_PLAIN, NONE, NONE, 0, self->followed_stage);
     push_frame(self, self->context, NONE, true);
     *MUST_ADD(&self->stages) = (struct open_stage){.stage = NONE};
+    if (self->is_thread && self->replay->needs.code)
+        self->observing = observing_begin(self->replay, self->thread.track, ticks);
+    self->observed_ticks = ticks;
+}
+
+/* Stops wherever a sample or a probe lies between two records. */
+static void replay_observing(struct track *self, struct record *first, struct record *end) {
+    while (self->observing && !self->failed && observing_due_ticks(self->observing) < end[-1].time_ticks) {
+        struct record *next = first;
+        for (struct record *high = end - 1; next < high;) {
+            struct record *middle = next + (high - next) / 2;
+            if (middle->time_ticks <= observing_due_ticks(self->observing))
+                next = middle + 1;
+            else
+                high = middle;
+        }
+        if (next > first) {
+            replay_records(self, first, next);
+            if (self->result->contexts.sites.count > 0)
+                observing_pass(self->observing, first, next);
+            self->observed_ticks = next[-1].time_ticks;
+        }
+        observing_take(self->observing, (struct span){self->observed_ticks, next->time_ticks}, &self->result->contexts,
+                       self->context);
+        first = next;
+    }
+    replay_records(self, first, end);
+    if (self->observing && self->result->contexts.sites.count > 0)
+        observing_pass(self->observing, first, end);
+    self->observed_ticks = end[-1].time_ticks;
 }
 
 /* Where the main thread changes its stage at the time of a record, that comes first. */
@@ -848,12 +889,12 @@ static void replay_batch(struct track *self, struct record *records, size_t coun
         while (records[before].time_ticks < change->ticks)
             before++;
         if (before > 0)
-            replay_records(self, records, records + before);
+            replay_observing(self, records, records + before);
         follow_change(self, *change);
         records += before;
         count -= before;
     }
-    replay_records(self, records, records + count);
+    replay_observing(self, records, records + count);
     pass_simple_calls(self);
     self->simple_calls = self->simple_end = NULL;
 }
@@ -875,6 +916,7 @@ struct track *track_open(struct replay *replay, uint32_t location, struct operat
     self->has_allocations = replay->vocabulary->extras->of_known[KNOWN_MALLOC_PEAK] != NONE;
     self->infers_polls = !definitions_are_spurs(definitions);
     self->operations = operations;
+    self->callers_mask = needs->code ? UINT32_MAX : 0;
     self->thread.track = location;
     self->keeps_all_segments = self->is_thread && (needs->history || needs->counts);
     if (self->keeps_all_segments || (self->is_thread && needs->waits))
@@ -922,6 +964,10 @@ static void note_ending(struct track *self) {
     } else {
         facts->state = THREAD_ENDED;
     }
+    facts->frame = !self->observing || facts->state == THREAD_ENDED ? NONE
+                   : facts->state == THREAD_COMPUTING
+                       ? observing_last_frame(self->observing, self->real_ticks, self->last_ticks)
+                       : observing_last_call(self->observing);
 }
 
 static void close_frames(struct track *self) {
@@ -954,6 +1000,7 @@ void track_close(struct track *self) {
         return;
     if (self->has_begun && !self->failed)
         close_frames(self);
+    observing_end(self->observing, self->failed ? NULL : &self->result->contexts);
     if (self->operations)
         operations_end(self->operations);
     struct track_data *data = &self->replay->data[self->thread.track];

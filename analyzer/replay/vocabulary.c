@@ -171,7 +171,18 @@ bool vocabulary_grow(struct vocabulary *vocabulary, struct error *error) {
            FAIL(error, "it has more than %d stages, which is spur's limit. Use events for most of them", MAX_STAGES);
 }
 
+void vocabulary_add_code(struct vocabulary *vocabulary, const struct code *code) {
+    const struct definitions *definitions = vocabulary->definitions;
+    vocabulary->code = code;
+    vocabulary->function_events = must_allocate(definitions->functions.count, sizeof(uint32_t));
+    for (size_t i = 0; i < definitions->functions.count; i++) {
+        uint32_t event = names_find(&vocabulary->events, 0, definitions->functions.items[i].name);
+        vocabulary->function_events[i] = event != NONE ? event : names_find(&vocabulary->events, 0, code->names[i]);
+    }
+}
+
 void vocabulary_free(struct vocabulary *vocabulary) {
+    free(vocabulary->function_events);
     free(vocabulary->regions);
     free(vocabulary->counters);
     names_free(&vocabulary->events);

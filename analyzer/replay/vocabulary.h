@@ -2,6 +2,7 @@
  * counters are flops or extras. Any thread may read it. */
 #pragma once
 
+#include "analyzer/result/code.h"
 #include "analyzer/result/quantities.h"
 #include "formats/base/error.h"
 #include "formats/base/names.h"
@@ -55,11 +56,16 @@ struct vocabulary {
     uint32_t total_count;
     uint32_t cycles_counter; /* NONE unless the hardware counted flops too */
     const struct extras *extras;
+    const struct code *code;   /* NULL unless contexts tell calls apart by their callers */
+    uint32_t *function_events; /* with that, by function: the event of its name, or NONE */
 };
 
 /* Adds to `extras`, which it borrows. Free it even if this fails. */
 bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct extras *extras,
                      struct error *error);
+
+/* It borrows the code. */
+void vocabulary_add_code(struct vocabulary *vocabulary, const struct code *code);
 
 /* Takes in the regions that the definitions have gained. */
 bool vocabulary_grow(struct vocabulary *vocabulary, struct error *error);

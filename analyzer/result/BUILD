@@ -9,5 +9,6 @@ c_library(
     deps = [
         "//formats/base:offline",
         "//formats/model",
+        "//formats/symbols",
     ],
 )

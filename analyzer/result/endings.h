@@ -49,6 +49,7 @@ struct expectation {
 struct last_state {
     enum thread_state state;
     uint32_t path;
+    uint32_t frame; /* of the callers of its call, or of its last sample; or NONE */
     bool is_main_thread;
     bool is_blocked; /* what it waits for never comes in the trace */
     bool awaits_any;

@@ -167,6 +167,7 @@ double efficiency_factor(const struct efficiency *efficiency, enum factor factor
 
 struct order {
     const struct paths *paths;
+    const struct code *code;
     enum sort_key key;
 };
 
@@ -179,19 +180,22 @@ static int compare_entries(const void *left, const void *right, void *data) {
                                           : 0;
     first = first ? first : COMPARE(b->ticks, a->ticks);
     first = first ? first : paths_compare(order->paths, a->path, b->path);
-    return first ? first : COMPARE(pair_key(a->pattern, a->rank), pair_key(b->pattern, b->rank));
+    first = first ? first : COMPARE(pair_key(a->pattern, a->rank), pair_key(b->pattern, b->rank));
+    return first ? first : code_compare(order->code, entry_frame(a), entry_frame(b));
 }
 
-static void sort_entries(const struct explanation *explanation, struct entries *entries, enum sort_key key) {
+static void sort_entries(const struct explanation *explanation, const struct code *code, struct entries *entries,
+                         enum sort_key key) {
     if (entries->list.count > 0)
         qsort_r(entries->list.items, entries->list.count, sizeof *entries->list.items, compare_entries,
-                &(struct order){&explanation->paths, key});
+                &(struct order){&explanation->paths, code, key});
 }
 
-void explanation_rank(struct explanation *explanation) {
-    sort_entries(explanation, &explanation->waits, SORT_TIME);
-    sort_entries(explanation, &explanation->causes, SORT_TIME);
-    sort_entries(explanation, &explanation->critical_path, SORT_TIME);
+void explanation_rank(struct explanation *explanation, const struct code *code) {
+    sort_entries(explanation, code, &explanation->path_causes, SORT_TIME);
+    sort_entries(explanation, code, &explanation->waits, SORT_TIME);
+    sort_entries(explanation, code, &explanation->causes, SORT_TIME);
+    sort_entries(explanation, code, &explanation->critical_path, SORT_TIME);
 }
 
 static size_t most_of(const struct shape *shape, size_t count) {
@@ -199,8 +203,8 @@ static size_t most_of(const struct shape *shape, size_t count) {
     return is_cut_anyway && count > READABLE_ENTRIES + 1 ? READABLE_ENTRIES : shape->top;
 }
 
-static void shape_entries(const struct explanation *explanation, struct entries *entries, const struct shape *shape,
-                          double whole_ticks) {
+static void shape_entries(const struct explanation *explanation, const struct code *code, struct entries *entries,
+                          const struct shape *shape, double whole_ticks) {
     size_t most = most_of(shape, entries->list.count);
     struct entry_of_time other = {NONE, NONE, NONE, .ratio_to_mean = NAN};
     while (entries->list.count > 0) {
@@ -213,15 +217,16 @@ static void shape_entries(const struct explanation *explanation, struct entries 
         free(last->over_ranks.per_rank);
         entries->list.count--;
     }
-    sort_entries(explanation, entries, shape->sort);
+    sort_entries(explanation, code, entries, shape->sort);
     if (other.hidden_count > 0)
         *MUST_ADD(&entries->list) = other;
 }
 
-void explanation_shape(struct explanation *explanation, const struct shape *shape, uint32_t rank_count) {
-    shape_entries(explanation, &explanation->waits, shape, (double)explanation->sync_ticks);
-    shape_entries(explanation, &explanation->causes, shape, (double)explanation->sync_ticks);
-    shape_entries(explanation, &explanation->critical_path, shape, explanation->critical_path.total_ticks);
+void explanation_shape(struct explanation *explanation, const struct code *code, const struct shape *shape,
+                       uint32_t rank_count) {
+    shape_entries(explanation, code, &explanation->waits, shape, (double)explanation->sync_ticks);
+    shape_entries(explanation, code, &explanation->causes, shape, (double)explanation->sync_ticks);
+    shape_entries(explanation, code, &explanation->critical_path, shape, explanation->critical_path.total_ticks);
     if (shape->top || shape->min_percent > 0 || (shape->is_for_reading && rank_count > READABLE_MATRIX_RANKS))
         sent_messages_cut(&explanation->messages, most_of(shape, explanation->messages.flows.count),
                           shape->min_percent);
@@ -247,6 +252,8 @@ void explanation_free(struct explanation *explanation) {
     free(explanation->collective_bytes.per_rank);
     free(explanation->waits.list.items);
     free(explanation->causes.list.items);
+    free(explanation->path_causes.list.items);
+    free(explanation->path_critical.list.items);
     free(explanation->critical_path.list.items);
     free(explanation->stages.items);
     free(explanation->sentences.items);

@@ -1,6 +1,7 @@
 /* Why ranks waited: all that `spur waits` adds to a result. docs/waits.md defines each figure. */
 #pragma once
 
+#include "analyzer/result/code.h"
 #include "analyzer/result/endings.h"
 #include "analyzer/result/rows.h"
 #include "formats/base/map.h"
@@ -92,6 +93,16 @@ void sent_messages_cut(struct sent_messages *all, size_t top, double min_percent
 
 void sent_messages_free(struct sent_messages *messages);
 
+/* All zeroes is none. */
+struct entry_code {
+    bool is_known, is_sampled; /* else it comes from the callers of calls */
+    uint32_t frame;            /* of a wait: its callers */
+    double margin_ticks;
+    /* Of a cause: the callers of the waits that it caused most of directly, or NONE, and how much of those. */
+    uint32_t site;
+    double site_ticks;
+};
+
 /* Time that belongs to a call path. In the sum of those that were cut, path, rank and pattern are all NONE. */
 struct entry_of_time {
     uint32_t path;
@@ -102,12 +113,17 @@ struct entry_of_time {
     double imbalance_ticks;      /* on the critical path */
     double ratio_to_mean;        /* of a cause: its rank's busy time there over all ranks' mean. NAN if there is none */
     struct statistic over_ranks; /* of a wait */
+    struct entry_code code;
 };
 
 struct entries {
     VECTOR(struct entry_of_time) list;
     double total_ticks;
 };
+
+static inline uint32_t entry_frame(const struct entry_of_time *entry) {
+    return entry->code.is_known ? entry->code.frame : NONE;
+}
 
 /* A part of the critical path. */
 struct critical_span {
@@ -150,6 +166,7 @@ struct explanation {
     uint128 time_ticks, sync_ticks, comm_ticks, mpi_other_ticks; /* of what was selected, over its ranks */
     uint128 main_work_ticks, main_sync_ticks;                    /* of their main threads. Work is compute and comm */
     struct entries waits, causes, critical_path;
+    struct entries path_causes, path_critical; /* the last two before they are divided among code, for the sentences */
     double unexplained_ticks;
     struct efficiency efficiency; /* of the selected stage, or else of the run */
     VECTOR(struct efficiency) stages;
@@ -160,10 +177,11 @@ struct explanation {
 };
 
 /* Puts the largest first, which is how the sentences need them. */
-void explanation_rank(struct explanation *explanation);
+void explanation_rank(struct explanation *explanation, const struct code *code);
 
 /* Then cuts and sorts the lists. */
-void explanation_shape(struct explanation *explanation, const struct shape *shape, uint32_t rank_count);
+void explanation_shape(struct explanation *explanation, const struct code *code, const struct shape *shape,
+                       uint32_t rank_count);
 
 bool explanation_hides_some(const struct explanation *explanation);
 

@@ -136,7 +136,8 @@ static const char *const texts[FINDING_COUNT] = {
         "%n %(call|calls) of functions that are very short and frequent, or very deep, %(was|were) throttled%e: "
         "counted, but with the time in the caller's. `spur record --no-throttle` times the short ones too.",
     [FINDING_UNNAMED_FUNCTIONS] = "Some functions have no name%e. Their program or library is stripped, or was rebuilt "
-                                  "or removed before the names were looked up. If you have an unstripped copy or its debug file, add `--symbols FILE` to this command, on any machine.",
+                                  "or removed before the names were looked up. If you have an unstripped copy or its "
+                                  "debug file, add `--symbols FILE` to this command, on any machine.",
     [FINDING_NEVER_ENTERED] =
         "%n %(end of an event that was|ends of events that were) not open on that thread %(was|were) "
         "ignored on %r%e.",
@@ -177,11 +178,14 @@ static const char *const texts[FINDING_COUNT] = {
                              "rate or --sample-stack, or raise `ulimit -l`.",
     [FINDING_CUT_STACKS] =
         "Some stacks do not reach their beginning%e, so the inclusive figures of outer functions are "
-        "too low. They pass through code without unwind tables, have more than 1,024 frames, or reach beyond --sample-stack and changed before spur could read the rest.",
+        "too low. They pass through code without unwind tables, have more than 1,024 frames, or reach beyond "
+        "--sample-stack and changed before spur could read the rest.",
     [FINDING_UNSAMPLED_TIME] =
         "Some of the CPU time has no samples%e. It was spent in the kernel, which only the timer and a privileged perf "
         "see; in threads too short for the timer; or in threads that spur does not reach.",
-    [FINDING_SKEWED_SAMPLES] = "The shares may be skewed: a timer took the samples, and threads often had no core%e. The scheduler then brings system calls into step with the timer's tick. Give each thread a core, or sample by perf.",
+    [FINDING_SKEWED_SAMPLES] =
+        "The shares may be skewed: a timer took the samples, and threads often had no core%e. The scheduler then "
+        "brings system calls into step with the timer's tick. Give each thread a core, or sample by perf.",
     [FINDING_CALL_PATHS] = "%t.",
 };
 

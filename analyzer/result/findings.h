@@ -42,8 +42,8 @@
     X(FEW_SAMPLES, "few_samples", false)                                                                               \
     X(LOST_SAMPLES, "lost_samples", false)                                                                             \
     X(CUT_STACKS, "cut_stacks", false)                                                                                 \
-    X(UNSAMPLED_TIME, "unsampled_time", false) \
-    X(SKEWED_SAMPLES, "skewed_samples", false) \
+    X(UNSAMPLED_TIME, "unsampled_time", false)                                                                         \
+    X(SKEWED_SAMPLES, "skewed_samples", false)                                                                         \
     X(CALL_PATHS, "call_paths", false)
 
 enum finding_kind {

@@ -81,6 +81,28 @@ struct call_tree call_tree_of_rank(const struct result *result, const struct ran
     return finish(tree);
 }
 
+struct call_tree call_tree_without_functions(const struct call_tree *tree) {
+    struct call_tree plain = new_tree(tree->count, tree->rank_count);
+    uint32_t *places = must_allocate(tree->count, sizeof *places);
+    struct map by_key = {0};
+    plain.count = 0;
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct call_node *node = &tree->nodes[i];
+        uint32_t parent = places[i] = i == 0 ? NONE : places[node->parent];
+        if (node->kind == REGION_FUNCTION)
+            continue;
+        if ((places[i] = map_get(&by_key, pair_key(parent, node->key))) == NONE) {
+            must_succeed(map_put(&by_key, pair_key(parent, node->key), places[i] = (uint32_t)plain.count));
+            plain.nodes[plain.count++] = (struct call_node){parent, node->key, node->name, .kind = node->kind};
+        }
+        for (int metric = 0; metric < METRIC_COUNT; metric++)
+            plain.nodes[places[i]].total[metric] += node->total[metric];
+    }
+    map_free(&by_key);
+    free(places);
+    return plain;
+}
+
 struct call_tree call_tree_of_samples(const struct samples *samples, const struct sample_table *table,
                                       uint32_t rank_count) {
     struct call_tree tree = new_tree(table->rows.count, rank_count);
@@ -138,6 +160,7 @@ void pictures_free(struct pictures *pictures) {
     struct timeline *timeline = &pictures->timeline;
     flame_free(&pictures->flame);
     flame_free(&pictures->sampled);
+    flame_free(&pictures->measured);
     steps_free(&pictures->steps);
     for (size_t i = 0; i < timeline->lanes.count; i++)
         free(timeline->lanes.items[i].runs.items);

@@ -59,6 +59,9 @@ struct call_tree {
 struct call_tree call_tree_of_result(const struct result *result, uint32_t place);
 struct call_tree call_tree_of_rank(const struct result *result, const struct rank_rows *rows);
 
+/* The calls under its functions move up to the nearest event. Only the totals count. */
+struct call_tree call_tree_without_functions(const struct call_tree *tree);
+
 /* The table is by path, and not cut. */
 struct call_tree call_tree_of_samples(const struct samples *samples, const struct sample_table *table,
                                       uint32_t rank_count);
@@ -167,6 +170,7 @@ struct pictures {
     size_t table_row_count;
     VECTOR(uint32_t) single_places; /* of the ranks that the flame graphs have by themselves */
     struct flame flame, sampled;
+    struct flame measured; /* where the first has functions: it without them, for the timeline */
     struct heat_map heat;
     struct matrix matrix;
     struct timeline timeline;

@@ -61,6 +61,8 @@ void result_free(struct result *result) {
     extras_free(&result->extras);
     findings_free(&result->findings);
     outcomes_free(&result->outcomes);
+    code_tables_free(&result->code_tables);
+    code_free(&result->code);
     explanation_free(result->explanation);
     for (size_t i = 0; i < result->throttled.count; i++)
         free(result->throttled.items[i].name);

@@ -1,6 +1,7 @@
 /* All that an analysis found. Renderers see only this and the measures that derive from it, so they cannot disagree. */
 #pragma once
 
+#include "analyzer/result/code_tables.h"
 #include "analyzer/result/endings.h"
 #include "analyzer/result/explanation.h"
 #include "analyzer/result/findings.h"
@@ -76,7 +77,10 @@ struct result {
     struct findings findings;
     struct outcomes outcomes;           /* of all ranks, selected or not */
     VECTOR(struct throttled) throttled; /* the most calls first */
-    struct explanation *explanation;    /* NULL unless it was asked for */
+    struct code code; /* empty unless code is named, or samples are asked for. It borrows the trace's definitions */
+    struct code_tables code_tables;
+    bool has_functions;              /* in its tree */
+    struct explanation *explanation; /* NULL unless it was asked for */
 };
 
 static inline bool result_has_window(const struct result *result) {

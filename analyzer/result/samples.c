@@ -73,11 +73,11 @@ struct adding {
     struct sample_table *table;
     const struct samples *samples;
     const struct tallied *tallied;
-    VECTOR(const struct calling_context *) stack; /* the innermost first */
-    VECTOR(struct share) shares;                  /* by row */
+    VECTOR(struct code_frame) stack; /* the innermost first */
+    VECTOR(struct share) shares;     /* by row */
 };
 
-static uint32_t row_of(struct adding *self, uint32_t parent, const struct calling_context *frame) {
+static uint32_t row_of(struct adding *self, uint32_t parent, const struct code_frame *frame) {
     struct sample_table *table = self->table;
     bool by_line = self->samples->query.view == SAMPLES_BY_LINE;
     uint64_t key = pair_key(by_line ? frame->line : parent, frame->function);
@@ -108,22 +108,29 @@ static void charge(struct adding *self, uint32_t index, bool as_self) {
     share->latest = self->tallied;
 }
 
+/* A list of functions shows what spur and MPI's bindings take themselves. */
 static void list_stack(struct adding *self) {
-    const struct calling_context *contexts = self->samples->definitions->contexts.items;
+    const struct code *code = self->samples->code;
+    const struct calling_context *own = &code->definitions->contexts.items[self->tallied->context];
+    struct code_context meaning = code->contexts[self->tallied->context];
     self->stack.count = 0;
-    for (uint32_t at = self->tallied->context; at != NONE; at = contexts[at].parent)
-        if (!self->samples->query.folds_inlined || !contexts[at].is_inlined || contexts[at].parent == NONE)
-            *MUST_ADD(&self->stack) = &contexts[at];
+    if (!samples_form_tree(self->samples) && own->function != code_function(code, meaning.frame) &&
+        (meaning.library == LIBRARY_SPUR || meaning.library == LIBRARY_MPI))
+        *MUST_ADD(&self->stack) = (struct code_frame){NONE, own->function, own->line, NONE, own->is_inlined};
+    for (uint32_t at = meaning.frame; at != NONE; at = code->frames.items[at].caller)
+        if (!self->samples->query.folds_inlined || !code->frames.items[at].is_inlined ||
+            code->frames.items[at].caller == NONE)
+            *MUST_ADD(&self->stack) = code->frames.items[at];
 }
 
 /* From the outermost call of the callee, so that a recursion shows who started it. */
 static void charge_callers(struct adding *self) {
     const bool *is_callee = self->samples->is_callee;
     size_t depth = self->stack.count;
-    while (depth > 0 && !is_callee[self->stack.items[depth - 1]->function])
+    while (depth > 0 && !is_callee[self->stack.items[depth - 1].function])
         depth--;
     for (uint32_t row = 0; depth > 0 && depth <= self->stack.count; depth++)
-        charge(self, row = row_of(self, row, self->stack.items[depth - 1]), is_callee[self->stack.items[0]->function]);
+        charge(self, row = row_of(self, row, &self->stack.items[depth - 1]), is_callee[self->stack.items[0].function]);
 }
 
 static void charge_stack(struct adding *self) {
@@ -136,7 +143,7 @@ static void charge_stack(struct adding *self) {
     }
     uint32_t row = 0;
     for (size_t depth = self->stack.count; depth-- > 0;)
-        charge(self, row = row_of(self, view == SAMPLES_BY_PATH ? row : 0, self->stack.items[depth]), depth == 0);
+        charge(self, row = row_of(self, view == SAMPLES_BY_PATH ? row : 0, &self->stack.items[depth]), depth == 0);
 }
 
 void sample_table_add(struct sample_table *table, const struct samples *samples, const struct tally *tally,

@@ -1,6 +1,7 @@
 /* Where the samples fell: by function, by line, by call path, or by the callers of one function. */
 #pragma once
 
+#include "analyzer/result/code.h"
 #include "analyzer/result/result.h"
 #include "formats/model/definitions.h"
 
@@ -63,6 +64,7 @@ struct sample_table {
 
 struct samples {
     const struct definitions *definitions;
+    const struct code *code; /* the result's */
     struct sample_query query;
     bool *is_callee;    /* by function */
     bool *uses_source;  /* by source */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analyzer/result/result.h"
+#include "formats/base/files.h"
 #include "formats/base/must.h"
 
 enum { NAMES_IN_A_PATH = 3, NAMED_IN_A_CYCLE = 4 };
@@ -18,6 +19,8 @@ struct writer {
 /* Takes the text, and adds the capital and the full stop. */
 static void say(struct writer *self, char *sentence) {
     sentence[0] = (char)toupper((unsigned char)sentence[0]);
+    if (ends_with(sentence, ","))
+        sentence[strlen(sentence) - 1] = '\0';
     must_append(&sentence, ".");
     *MUST_ADD(&self->explanation->sentences) = sentence;
 }
@@ -41,6 +44,18 @@ static const char *seconds_of(struct writer *self, double ticks) {
 static const char *path_of(struct writer *self, uint32_t path) {
     const char *names = phrase(self, path_text(&self->explanation->paths, path, NAMES_IN_A_PATH));
     return path == ROOT_PATH ? "code outside all events" : phrase(self, must_format("`%s`", names));
+}
+
+/* Of a call with its callers, or of code outside calls with its function. */
+static const char *place_of(struct writer *self, const struct last_state *last) {
+    const struct code *code = &self->result->code;
+    const char *path = path_of(self, last->path);
+    if (last->frame == NONE)
+        return path;
+    const char *name = phrase(self, code_text(code, code_user(code, last->frame), true));
+    if (last->state == THREAD_IN_MPI)
+        return phrase(self, must_format("%s, called from %s,", path, name));
+    return last->path == ROOT_PATH ? name : phrase(self, must_format("%s, at %s,", path, name));
 }
 
 static const char *ranks_of(struct writer *self, const struct rank_list *list) {
@@ -85,8 +100,7 @@ static void say_deadlock(struct writer *self, const struct rank_list *cycle) {
     char *text = must_format("%s: rank %" PRIu32, working ? "Possible deadlock" : "Deadlock", cycle->ranks.items[0]);
     for (size_t i = 0; i < count && i < NAMED_IN_A_CYCLE; i++)
         must_append(&text, "%s waits in %s for rank %" PRIu32, i == 0 ? "" : ", which",
-                    path_of(self, last_state_of(self, cycle->ranks.items[i])->path),
-                    cycle->ranks.items[(i + 1) % count]);
+                    place_of(self, last_state_of(self, cycle->ranks.items[i])), cycle->ranks.items[(i + 1) % count]);
     if (count > NAMED_IN_A_CYCLE)
         must_append(&text, ", and so on around a cycle of %zu ranks", count);
     say(self, text);
@@ -103,7 +117,7 @@ static void say_expectation(struct writer *self, uint32_t rank) {
         if (!expectation->is_lacking || !has_rank(&expectation->waiting, rank))
             continue;
         SAY(self, "%s %s in %s for %s", ranks_of(self, &expectation->waiting),
-            expectation->waiting.ranks.count == 1 ? "waits" : "wait", path_of(self, last->path),
+            expectation->waiting.ranks.count == 1 ? "waits" : "wait", place_of(self, last),
             phrase(self, expectation_text(expectation)));
         return;
     }
@@ -120,7 +134,7 @@ static void say_holdup(struct writer *self, const struct rank_list *holding_up) 
         must_append(&text, ", which had already ended");
     else
         must_append(&text, ", %s in %s", last->state == THREAD_POLLING ? "which was polling" : "whose records end",
-                    path_of(self, last->path));
+                    place_of(self, last));
     say(self, text);
 }
 
@@ -138,7 +152,7 @@ static void say_no_hang(struct writer *self) {
     const struct last_state *last = find_long_call(self->result);
     if (last)
         SAY(self, "But %s had been in %s for %s when the records end, and may be stuck there",
-            ranks_of(self, &last->list), path_of(self, last->path), seconds_of(self, (double)last->shortest_ticks));
+            ranks_of(self, &last->list), place_of(self, last), seconds_of(self, (double)last->shortest_ticks));
 }
 
 static void say_endings(struct writer *self) {
@@ -167,32 +181,40 @@ static void say_endings(struct writer *self) {
 /* A rank with this share of what a path causes is named as the culprit. */
 #define DOMINANT_SHARE 0.6
 
-/* What one call path causes, over all ranks. */
+/* What one call path, or one function in it, causes over all ranks. */
 struct culprit {
     uint32_t path, rank_count;
     double ticks;
     const struct entry_of_time *largest;
 };
 
-static struct culprit find_culprit(const struct explanation *explanation) {
-    struct culprit *all = must_allocate(explanation->paths.list.count, sizeof *all);
+static uint64_t key_of(const struct code *code, const struct entry_of_time *entry) {
+    return pair_key(2 * entry->path + entry->code.is_sampled, code_function(code, entry_frame(entry)));
+}
+
+static struct culprit find_culprit(const struct code *code, const struct entries *causes) {
+    struct culprit *all = must_allocate(causes->list.count, sizeof *all);
+    struct map by_key = {0};
     struct culprit worst = {0};
-    const struct entries *causes = &explanation->causes;
     for (const struct entry_of_time *cause = causes->list.items; cause < causes->list.items + causes->list.count;
          cause++) {
-        struct culprit *own = &all[cause->path];
+        if (map_get(&by_key, key_of(code, cause)) == NONE)
+            must_succeed(map_put(&by_key, key_of(code, cause), (uint32_t)by_key.count));
+        struct culprit *own = &all[map_get(&by_key, key_of(code, cause))];
         *own = (struct culprit){cause->path, own->rank_count + 1, own->ticks + cause->ticks,
                                 own->largest ? own->largest : cause};
         worst = own->ticks > worst.ticks ? *own : worst;
     }
+    map_free(&by_key);
     free(all);
     return worst;
 }
 
-static const struct entry_of_time *find_on_critical_path(const struct explanation *explanation, uint32_t path) {
-    for (size_t i = 0; i < explanation->critical_path.list.count; i++)
-        if (explanation->critical_path.list.items[i].path == path)
-            return &explanation->critical_path.list.items[i];
+static const struct entry_of_time *find_on_critical_path(const struct code *code, const struct entries *critical,
+                                                         const struct entry_of_time *cause) {
+    for (size_t i = 0; i < critical->list.count; i++)
+        if (key_of(code, &critical->list.items[i]) == key_of(code, cause))
+            return &critical->list.items[i];
     return NULL;
 }
 
@@ -202,7 +224,7 @@ static bool is_matter_of_timing(double ratio_to_mean, const struct entry_of_time
                                                   critical->imbalance_ticks / 2);
 }
 
-static void add_where(struct writer *self, char **text, const struct culprit *culprit) {
+static void add_where(struct writer *self, char **text, const struct culprit *culprit, bool with_ratio) {
     const struct entry_of_time *largest = culprit->largest;
     uint32_t rank_count = self->result->job_rank_count;
     if (largest->ticks >= DOMINANT_SHARE * culprit->ticks)
@@ -211,6 +233,8 @@ static void add_where(struct writer *self, char **text, const struct culprit *cu
     else
         must_append(text, " on %" PRIu32 " ranks, most of all (%s) on rank %" PRIu32, culprit->rank_count,
                     share_of(self, largest->ticks / culprit->ticks), largest->rank);
+    if (!with_ratio)
+        return;
     if (rank_count > 1 && largest->ratio_to_mean >= rank_count * (1 - 1e-9))
         must_append(text, ", which alone runs it");
     else if (largest->ratio_to_mean > 0)
@@ -218,17 +242,81 @@ static void add_where(struct writer *self, char **text, const struct culprit *cu
                     largest->ratio_to_mean);
 }
 
+static const char *code_of(struct writer *self, const struct entry_of_time *cause, bool with_line) {
+    bool is_mpi = self->explanation->paths.list.items[cause->path].is_mpi;
+    const char *name = phrase(
+        self, code_text(&self->result->code, cause->code.frame, with_line && (cause->code.is_sampled || is_mpi)));
+    if (is_mpi)
+        return phrase(self,
+                      must_format("%s, called from %s", self->explanation->paths.list.items[cause->path].name, name));
+    return cause->code.is_sampled ? name
+                                  : phrase(self, must_format("the code between the MPI calls made under %s", name));
+}
+
+/* From the first share on, a wait is said to be mostly a cause's, and from the second simply that one's. */
+#define MOST_SHARE 0.5
+#define WHOLE_SHARE 0.8
+
+static const struct entry_of_time *find_wait(const struct explanation *explanation, uint32_t site) {
+    for (size_t i = 0; site != NONE && i < explanation->waits.list.count; i++)
+        if (entry_frame(&explanation->waits.list.items[i]) == site)
+            return &explanation->waits.list.items[i];
+    return NULL;
+}
+
+/* Joins a cause to the waits that it caused most of. */
+static void say_wait_and_cause(struct writer *self, const struct entry_of_time *cause) {
+    const struct code *code = &self->result->code;
+    const struct entry_of_time *wait = find_wait(self->explanation, cause->code.site);
+    char *text = NULL;
+    if (wait && cause->code.site_ticks > 0) {
+        double share = cause->code.site_ticks / wait->ticks;
+        if ((double)wait->over_ranks.max.whole >= WHOLE_SHARE * wait->ticks)
+            must_append(&text, "rank %" PRIu32 " waits %s", wait->rank,
+                        seconds_of(self, (double)wait->over_ranks.max.whole));
+        else
+            must_append(&text, "ranks wait %s in all", seconds_of(self, wait->ticks));
+        must_append(&text, " in %s, called from %s, %s%sbecause", self->explanation->paths.list.items[wait->path].name,
+                    phrase(self, code_text(code, code_user(code, wait->code.frame), true)),
+                    share < MOST_SHARE ? seconds_of(self, cause->code.site_ticks) : "",
+                    share < MOST_SHARE    ? " of it "
+                    : share < WHOLE_SHARE ? "mostly "
+                                          : "");
+    } else {
+        must_append(&text, "ranks wait %s because", seconds_of(self, cause->ticks));
+    }
+    must_append(&text, " rank %" PRIu32, cause->rank);
+    if (self->result->job_rank_count > 1 && cause->ratio_to_mean >= self->result->job_rank_count * (1 - 1e-9))
+        must_append(&text, " alone spends time");
+    else if (cause->ratio_to_mean >= 1.005)
+        must_append(&text, " spends %.*f times the mean", cause->ratio_to_mean < 1.5 ? 2 : 1, cause->ratio_to_mean);
+    else
+        must_append(&text, " is then still");
+    must_append(&text, " in %s", code_of(self, cause, true));
+    say(self, text);
+}
+
+/* An event says more than one function in it. Outside all events, only the functions say anything. */
 static void say_cause(struct writer *self) {
     const struct explanation *explanation = self->explanation;
-    struct culprit culprit = find_culprit(explanation);
-    if (!culprit.largest || culprit.ticks < LITTLE_SHARE * (double)explanation->sync_ticks)
+    const struct code *code = &self->result->code;
+    struct culprit culprit = find_culprit(code, &explanation->path_causes);
+    struct culprit function = find_culprit(code, &explanation->causes);
+    double least_ticks = LITTLE_SHARE * (double)explanation->sync_ticks;
+    if (!culprit.largest || culprit.ticks < least_ticks)
         return;
-    const struct entry_of_time *critical = find_on_critical_path(explanation, culprit.path);
+    bool has_code = function.largest->code.is_known && function.ticks >= least_ticks;
+    bool goes_by_code = has_code && culprit.path == ROOT_PATH;
+    if (has_code)
+        say_wait_and_cause(self, function.largest);
+    culprit = goes_by_code ? function : culprit;
+    const struct entry_of_time *critical = find_on_critical_path(
+        code, goes_by_code ? &explanation->critical_path : &explanation->path_critical, culprit.largest);
     bool is_mpi = explanation->paths.list.items[culprit.path].is_mpi;
-    char *text =
-        must_format("%s of the waiting is caused by %s",
-                    share_of(self, culprit.ticks / (double)explanation->sync_ticks), path_of(self, culprit.path));
-    add_where(self, &text, &culprit);
+    char *text = must_format("%s of the waiting is caused by %s",
+                             share_of(self, culprit.ticks / (double)explanation->sync_ticks),
+                             goes_by_code ? code_of(self, culprit.largest, false) : path_of(self, culprit.path));
+    add_where(self, &text, &culprit, !goes_by_code);
     if (!is_mpi && is_matter_of_timing(culprit.largest->ratio_to_mean, critical))
         must_append(
             &text,
@@ -239,8 +327,15 @@ static void say_cause(struct writer *self) {
                   "core to run on");
     else if (critical && critical->imbalance_ticks >= WORTHWHILE_SHARE * explanation->critical_path.total_ticks)
         SAY(self, "Balancing it would save at most %s", seconds_of(self, critical->imbalance_ticks));
-    if (culprit.path == ROOT_PATH)
-        SAY(self, "To see which code that is, mark its parts with SPUR_SECTION");
+    if (goes_by_code && !is_mpi && !culprit.largest->code.is_sampled)
+        SAY(self, "%s",
+            self->result->has_samples ? "The samples do not say which function that is: the rank slept or was blocked "
+                                        "there, or they are too few"
+                                      : "To see which function that is, record with --sample");
+    else if (culprit.path == ROOT_PATH && !goes_by_code)
+        SAY(self, "%s",
+            code->definitions ? "No one function stands out in that"
+                              : "The trace has no call paths or samples that say which code that is");
 }
 
 static void say_share(struct writer *self, const char *before, double share, const char *after) {

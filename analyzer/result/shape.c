@@ -91,6 +91,22 @@ static void choose_readable_paths(const struct rows *rows, enum sort_key key, bo
     free(sorted);
 }
 
+/* A function with less than this share rests on a few samples. A short tree keeps it for the calls under it. */
+#define READABLE_FUNCTION_SHARE 0.005
+
+static void hide_small_functions(const struct rows *rows, enum sort_key key, bool *shown) {
+    bool keeps_calls = key != SORT_TIME || rows->list.count < READABLE_PATHS + WORTH_CUTTING;
+    bool *has_calls = must_allocate(rows->list.count, sizeof *has_calls);
+    for (size_t i = rows->list.count; i-- > 1;) {
+        const struct row *row = &rows->list.items[i];
+        has_calls[i] |= row->kind != REGION_FUNCTION;
+        has_calls[row->parent] |= has_calls[i];
+        shown[i] &= row->kind != REGION_FUNCTION || (has_calls[i] && keeps_calls) ||
+                    sum_of(row, QUANTITY_TIME) >= READABLE_FUNCTION_SHARE * sum_of(rows->list.items, QUANTITY_TIME);
+    }
+    free(has_calls);
+}
+
 static void choose_children(const struct rows *rows, const struct shape *shape, bool is_tree, bool *shown) {
     size_t count = rows->list.count - 1;
     struct sibling *siblings = weigh_siblings(rows, shape->sort);
@@ -120,10 +136,12 @@ struct choice rows_choose(const struct rows *rows, const struct shape *shape, bo
         return (struct choice){0};
     struct choice choice = {memset(must_allocate(count, sizeof(bool)), true, count),
                             must_allocate(count, sizeof(uint32_t))};
-    if (is_tree && !shape_has_limits(shape) && shape->is_for_reading)
+    if (is_tree && !shape_has_limits(shape) && shape->is_for_reading) {
         choose_readable_paths(rows, shape->sort, choice.shown);
-    else
+        hide_small_functions(rows, shape->sort, choice.shown);
+    } else {
         choose_children(rows, shape, is_tree, choice.shown);
+    }
     bool hides = false;
     for (size_t i = 1; i < count; i++) {
         const struct row *row = &rows->list.items[i];

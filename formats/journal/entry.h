@@ -20,7 +20,7 @@ enum entry_kind {
     ENTRY_OBJECT,   /* a program or library. text: its identity (identity.h), a zero byte, and its path */
     ENTRY_SERIAL,   /* of a thread with records, while sampling is on */
     ENTRY_SAMPLES,  /* that "thread" holds the samples of the one with the serial number. text: their source */
-    ENTRY_NODE,   /* text: none, or the name of a Python function. The object is then its file, and the offset its line */
+    ENTRY_NODE, /* text: none, or the name of a Python function. The object is then its file, and the offset its line */
     ENTRY_FRAME,   /* only in NAME.symbols. text: a function, its source file and its origin, between zero bytes */
     ENTRY_UNSEEN,  /* calls that pass spur by. text: a sentence that says which, and what to do */
     ENTRY_PATTERN, /* of --include or --exclude, at the start and again at its first match. text: the pattern */

@@ -127,8 +127,9 @@ enum { ENVELOPE_SLOTS = 2, CALL_SLOTS = 2 };
 /* The counter of SLOT_FLOPS, which every process has without an entry. */
 enum { FLOPS_COUNTER_ID = 0 };
 
-/* Calls of one function from one place that found nothing. While only such records follow it, later calls are added in place. The
- * range holds the shortest time above the longest, in 32 bits each. The count's reference is that of an Enter's second slot. */
+/* Calls of one function from one place that found nothing. While only such records follow it, later calls are added in
+ * place. The range holds the shortest time above the longest, in 32 bits each. The count's reference is that of an
+ * Enter's second slot. */
 enum polls_slot { POLLS_START, POLLS_CALLS, POLLS_TICKS, POLLS_SQUARED_TICKS, POLLS_RANGE, POLLS_SLOT_COUNT };
 
 enum {

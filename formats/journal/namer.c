@@ -255,7 +255,8 @@ bool store_names(struct namer *namer, const struct journal_process *process, str
     struct map stored = {0};
     for (const struct journal_node *node = process->nodes.items; node < process->nodes.items + process->named_nodes;
          node++) {
-        if (node->function || !namer->objects.items[objects[node->object]].is_usable || map_get(&stored, node->first_frame) != NONE)
+        if (node->function || !namer->objects.items[objects[node->object]].is_usable ||
+            map_get(&stored, node->first_frame) != NONE)
             continue;
         must_succeed(map_put(&stored, node->first_frame, 0));
         store_frames(&store, namer, node);

@@ -70,8 +70,8 @@ struct journal_process {
     bool lost_slots, lost_names; /* `damage` says where the first of them went */
     struct error damage;
     const char *damaged_suffix;
-    uint64_t most_threads;      /* that files of their sizes could have */
-    uint64_t most_lost_entries; /* that the damaged bytes of its names could have held */
+    uint64_t most_threads;                 /* that files of their sizes could have */
+    uint64_t most_lost_entries;            /* that the damaged bytes of its names could have held */
     VECTOR(struct journal_thread) threads; /* those with records, and then the samples of each */
     VECTOR(uint32_t) places;               /* among those, by the numbers in the files */
     bool is_only_sampled;
@@ -83,7 +83,7 @@ struct journal_process {
     VECTOR(struct journal_object) objects;
     VECTOR(struct journal_function) functions;
     VECTOR(struct journal_node) nodes;
-    struct names remarks; /* their kind is an `enum remark_kind` */
+    struct names remarks;                /* their kind is an `enum remark_kind` */
     struct names patterns;               /* their kind is 1 if they have matched */
     size_t tried_functions, named_nodes; /* see namer.h */
     uint64_t frames_bytes, names_bytes;  /* how much of those files has been taken in */

@@ -91,9 +91,11 @@ static bool add_node(struct journal_process *process, const struct entry *entry)
     if (numbers->id != process->nodes.count || numbers->parent > numbers->id ||
         numbers->object > process->objects.count)
         return false;
-    *MUST_ADD(&process->nodes) = (struct journal_node){
-        .parent = (uint32_t)numbers->parent - 1, .object = (uint32_t)numbers->object, .offset = numbers->offset,
-        .function = entry->text_bytes > 0 ? must(strndup(entry->text, entry->text_bytes)) : NULL};
+    *MUST_ADD(&process->nodes) =
+        (struct journal_node){.parent = (uint32_t)numbers->parent - 1,
+                              .object = (uint32_t)numbers->object,
+                              .offset = numbers->offset,
+                              .function = entry->text_bytes > 0 ? must(strndup(entry->text, entry->text_bytes)) : NULL};
     return true;
 }
 

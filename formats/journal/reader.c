@@ -124,7 +124,8 @@ static void list_remarks(struct journal *journal) {
     for (uint32_t rank = 0; rank < definitions->ranks.count; rank++) {
         const struct journal_process *process = journal->ranks[rank].process;
         for (size_t i = 0; process && i < process->remarks.list.count; i++)
-            definitions_add_remark(definitions, process->remarks.list.items[i].kind, process->remarks.list.items[i].bytes, rank);
+            definitions_add_remark(definitions, process->remarks.list.items[i].kind,
+                                   process->remarks.list.items[i].bytes, rank);
         for (size_t i = 0; process && i < process->patterns.list.count; i++) {
             const struct name *pattern = &process->patterns.list.items[i];
             must_succeed(names_add(&patterns, pattern->kind, pattern->bytes) != NONE);

@@ -23,7 +23,7 @@ static uint32_t number_for(struct map *map, uint64_t key, bool *is_new) {
 }
 
 static uint32_t context_of(struct joining *self, uint32_t parent, const struct named_frame *frame, bool is_inlined,
- uint64_t offset) {
+                           uint64_t offset) {
     bool is_new = false;
     uint32_t line = frame->file == NONE ? NONE : number_for(&self->lines, pair_key(frame->file, frame->line), &is_new);
     if (is_new)
@@ -49,7 +49,8 @@ static void join_nodes(struct joining *self, struct journal_rank *owner) {
     for (size_t i = 0; i < process->nodes.count; i++) {
         const struct journal_node *node = &process->nodes.items[i];
         const struct named_frame *frame = &self->namer->frames.items[node->first_frame];
-        contexts[i] = context_of(self, node->parent == NONE ? NONE : contexts[node->parent], frame, false, node->offset);
+        contexts[i] =
+            context_of(self, node->parent == NONE ? NONE : contexts[node->parent], frame, false, node->offset);
         while (!frame->is_last)
             contexts[i] = context_of(self, contexts[i], ++frame, true, 0);
     }

@@ -77,6 +77,7 @@ static void free_sample_definitions(struct definitions *definitions) {
     free(definitions->functions.items);
     free(definitions->lines.items);
     free(definitions->contexts.items);
+    free(definitions->renamed_contexts);
     free(definitions->sources.items);
 }
 

@@ -139,6 +139,7 @@ struct definitions {
     VECTOR(struct sampled_function) functions;
     VECTOR(struct source_line) lines;
     VECTOR(struct calling_context) contexts;
+    uint32_t *renamed_contexts; /* by their stored numbers, if those differ; else NULL */
     VECTOR(struct sample_source) sources;
     uint32_t lost_region; /* the one called LOST_NAME, which every trace that is read from disk has */
     VECTOR(struct flaw) flaws;
@@ -160,7 +161,8 @@ bool definitions_are_spurs(const struct definitions *definitions);
 
 bool definitions_have_mpi_job(const struct definitions *definitions);
 
-/* The ranks that figures are over. In an MPI job those are MPI's, and the processes after them are its helpers. Without one, helpers are those that have only samples. */
+/* The ranks that figures are over. In an MPI job those are MPI's, and the processes after them are its helpers. Without
+ * one, helpers are those that have only samples. */
 uint32_t definitions_job_rank_count(const struct definitions *definitions);
 
 static inline bool definitions_have_samples(const struct definitions *definitions) {

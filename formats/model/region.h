@@ -1,10 +1,19 @@
 /* What sort of thing a named region is. The numbers are stored in journals: add at the end only. */
 #pragma once
 
-enum region_kind { REGION_EVENT, REGION_STAGE, REGION_MPI, REGION_KIND_COUNT };
+enum region_kind {
+    REGION_EVENT,
+    REGION_STAGE,
+    REGION_MPI,
+    REGION_KIND_COUNT,
+    REGION_FUNCTION = REGION_KIND_COUNT /* no region, but a row of a tree that comes from call paths and samples */
+};
+
+/* Follows the name of such a row. */
+#define ESTIMATE_MARK " (est.)"
 
 static inline const char *region_kind_name(enum region_kind kind) {
-    return kind == REGION_STAGE ? "stage" : kind == REGION_MPI ? "mpi" : "event";
+    return kind == REGION_STAGE ? "stage" : kind == REGION_MPI ? "mpi" : kind == REGION_FUNCTION ? "function" : "event";
 }
 
 /* What an MPI function does, which viewers use to group and colour it; or that the compiler marked the function. */

@@ -31,6 +31,8 @@ struct trace {
     /* Any thread may open any location, any number of times: it gives the same records each time, even while the
      * program still runs. That is how a pass rewinds. Never NULL. */
     struct cursor *(*open_cursor)(const struct trace *trace, uint32_t location);
+    /* NULL unless the contexts were renamed (formats/trace/late_names.h). It then has the stored numbers. */
+    struct cursor *(*open_stored_cursor)(const struct trace *trace, uint32_t location);
     uint64_t (*size_bytes)(const struct trace *trace);
     void (*close)(struct trace *trace);
     /* These are NULL in a trace that cannot grow. Call them while no cursor is being read. While a trace is followed,

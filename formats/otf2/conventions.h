@@ -43,7 +43,7 @@ enum {
     X(THROTTLED, "spur:throttled", UINT64, "This stands for so many calls whose time is in their caller's.")           \
     X(RECURSIVE, "spur:recursive", UINT8, "Those calls were made within one of the same function.")                    \
     X(GAP, "spur:gap", UINT8, "Records were lost to damage here. Later messages have no communicator.")                \
-    X(SIGNAL, "spur:signal", UINT8, "The signal that killed the process.") \
+    X(SIGNAL, "spur:signal", UINT8, "The signal that killed the process.")                                             \
     X(CALLERS, "spur:callers", CALLING_CONTEXT, "Where the call was made, and the callers of that.")
 
 enum mark {
@@ -57,8 +57,8 @@ enum mark {
 #define SAMPLES_PROPERTY "spur:samples_of"
 #define INLINED_PROPERTY "spur:inlined"
 
-/* Of a calling context without a line: its offset in its program or library, and for the first of a function which build
- * that is. */
+/* Of a calling context without a line: its offset in its program or library, and for the first of a function which
+ * build that is. */
 #define OFFSET_PROPERTY "spur:offset"
 #define BUILD_PROPERTY "spur:build"
 
@@ -74,7 +74,7 @@ enum mark {
 #define REMARK_PROPERTIES                                                                                              \
     {                                                                                                                  \
         [REMARK_UNSEEN_CALLS] = "spur:unseen_calls", [REMARK_UNUSED_PATTERN] = "spur:unused_pattern",                  \
-        [REMARK_FAILED_COMMAND] = "spur:failed_command", [REMARK_CALL_PATHS] = "spur:call_paths"                                                                \
+        [REMARK_FAILED_COMMAND] = "spur:failed_command", [REMARK_CALL_PATHS] = "spur:call_paths"                       \
     }
 
 #define WALL_CLOCK_PROPERTY "SPUR::WALL_CLOCK_ONLY"

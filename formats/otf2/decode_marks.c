@@ -18,12 +18,14 @@ bool read_marks(struct decoder *self, struct fields list, const uint8_t *end) {
         if (mark == NONE || type != types[mark])
             break;
         self->marks |= 1U << mark;
-        self->mark_values[mark] = type == OTF2_TYPE_UINT8    ? take_byte(&list)
-                                  : type == OTF2_TYPE_UINT64 ? take_number(&list)
-                                                             : take_index(self, &list,
-                                                                          type == OTF2_TYPE_COMM     ? ID_COMMUNICATOR
-                                                                          : type == OTF2_TYPE_REGION ? ID_REGION : type == OTF2_TYPE_CALLING_CONTEXT ? ID_CONTEXT
-                                                                                                     : ID_WINDOW);
+        self->mark_values[mark] = type == OTF2_TYPE_UINT8 ? take_byte(&list)
+                                  : type == OTF2_TYPE_UINT64
+                                      ? take_number(&list)
+                                      : take_index(self, &list,
+                                                   type == OTF2_TYPE_COMM              ? ID_COMMUNICATOR
+                                                   : type == OTF2_TYPE_REGION          ? ID_REGION
+                                                   : type == OTF2_TYPE_CALLING_CONTEXT ? ID_CONTEXT
+                                                                                       : ID_WINDOW);
     }
     return !list.bad;
 }

@@ -27,7 +27,7 @@ struct decoder {
     unsigned tries;                   /* to go on after damage */
     unsigned marks;                   /* on the next record, a bit for each */
     uint64_t mark_values[MARK_COUNT]; /* of those only */
-    bool has_usual_callers; /* the id of that attribute is its mark */
+    bool has_usual_callers;           /* the id of that attribute is its mark */
     bool is_batch_full, finished, damaged;
 };
 

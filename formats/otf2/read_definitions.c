@@ -40,7 +40,7 @@ static void add_rank(struct definitions *definitions, const struct stored_defini
         (struct rank){.host = must_copy(host),
                       .program = must_copy(stored_text(stored, stored->locations.items[main->stored_place].program)),
                       .is_forked = stored->locations.items[main->stored_place].is_forked,
-.is_only_sampled = stored->locations.items[main->stored_place].is_only_sampled};
+                      .is_only_sampled = stored->locations.items[main->stored_place].is_only_sampled};
 }
 
 /* MPI's ranks first. Then each other process that has a thread. A device belongs to the process that created it. */

@@ -67,7 +67,8 @@ static void add_contexts(struct archive *archive, const struct stored_definition
     for (size_t i = 0; i < stored->context_properties.count; i++) {
         uint32_t index = id_map_get(indexes, stored->context_properties.items[i].owner);
         if (index != NONE)
-            apply_property(definitions, stored, &stored->context_properties.items[i], &definitions->contexts.items[index]);
+            apply_property(definitions, stored, &stored->context_properties.items[i],
+                           &definitions->contexts.items[index]);
     }
     id_map_free(&regions);
     id_map_free(&lines);

@@ -52,7 +52,8 @@ static void add_location(struct definition *self) {
         return;
     id_map_put(&stored->location_places, self->of[0], (uint32_t)stored->locations.count);
     *MUST_ADD(&stored->locations) = (struct stored_location){
-        self->of[0], self->of[3], id_at(self, 1), id_at(self, 4), (OTF2_LocationType)self->of[2], 0, NONE, false, false};
+        self->of[0], self->of[3], id_at(self, 1), id_at(self, 4), (OTF2_LocationType)self->of[2],
+        0,           NONE,        false,          false};
 }
 
 static void add_region(struct definition *self) {
@@ -183,7 +184,7 @@ static const struct {
     [29] = {"nnn|b.", add_location_property}, /* location, name, old value, type */
     [33] = {"nnn", add_line},                 /* id, file, number */
     [34] = {"nnnn", add_context},             /* id, region, line, parent */
-    [35] = {"nnb.", add_context_property}, /* context, name, type */
+    [35] = {"nnb.", add_context_property},    /* context, name, type */
     [36] = {"nnbbnn", add_generator},         /* id, name, mode, base, exponent, period */
     [40] = {"nnnbnn", add_file},              /* id, name, file, paradigm, flags, communicator */
     [43] = {"nnnnn", add_inter_communicator}, /* id, name, two groups, parent */

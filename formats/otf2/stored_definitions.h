@@ -85,8 +85,8 @@ struct stored_definitions {
     VECTOR(struct stored_communicator) communicators;
     VECTOR(struct stored_member) members;
     VECTOR(struct stored_resource) resources;
-    VECTOR(struct stored_pair) attributes;                       /* and their names */
-    VECTOR(struct stored_pair) metric_instances;                 /* and their classes */
+    VECTOR(struct stored_pair) attributes;              /* and their names */
+    VECTOR(struct stored_pair) metric_instances;        /* and their classes */
     VECTOR(struct stored_property) location_properties; /* those that are numbers or strings */
     VECTOR(struct stored_line) lines;
     VECTOR(struct stored_context) contexts;

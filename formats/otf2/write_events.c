@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 #include "formats/otf2/chunk_sink.h"
 #include "formats/otf2/conventions.h"
 #include "formats/otf2/library.h"
 #include "formats/otf2/writer.h"
-#include "formats/base/ticks.h"
 
 struct event_writer {
     OTF2_EvtWriter *out;

@@ -10,7 +10,7 @@ struct event_file_facts {
     uint64_t event_count;
     uint64_t first_ticks, last_ticks;
     uint64_t file_bytes;
-    uint64_t damaged; /* the cursor could not read everything */
+    uint64_t damaged;       /* the cursor could not read everything */
     uint64_t context_count; /* all that it names have lower ids */
 };
 

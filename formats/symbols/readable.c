@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the C++ ABI's name */
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);
@@ -72,4 +73,52 @@ bool readable_of(const char *symbol, struct readable *readable) {
 void readable_free(struct readable *readable) {
     free(readable->typed_name);
     free(readable->bare_name);
+}
+
+/* What sets a static function off from its namesakes follows after a blank, and stays. */
+char *readable_without_decoration(const char *name) {
+    char *text = strdup(name);
+    char *close = text ? strrchr(text, ')') : NULL;
+    char *open = close ? opening_of(text, close) : NULL;
+    char *origin = open && open > text && open[-1] == ' ' ? open - 1 : text ? strchr(text, '\0') : NULL;
+    if (!text || (*text == '(' && !strstr(text, "::")))
+        return text;
+    close = memrchr(text, ')', (size_t)(origin - text));
+    open = close && !memchr(close, ':', (size_t)(origin - close)) ? opening_of(text, close) : NULL;
+    char *end = open ? open : origin;
+    /* Fortran adds one underscore, and Python's special names have two at both ends. */
+    if (!open && end - text > 1 && end[-1] == '_' && *text != '_' && !memchr(text, '.', (size_t)(end - text)) &&
+        strcmp(text, "MAIN__") != 0)
+        end--;
+    memmove(end, origin, strlen(origin) + 1);
+    return text;
+}
+
+const char *readable_last_parts(const char *name, int count) {
+    int depth = 0;
+    for (const char *at = strchr(name, '\0'); at > name + 1; at--) {
+        depth += (at[-1] == '>' || at[-1] == ')') - (at[-1] == '<' || at[-1] == '(');
+        if (depth == 0 && at[-1] == ':' && at[-2] == ':' && --count == 0)
+            return at;
+    }
+    return name;
+}
+
+/* Fortran's names have no letter case, and neither compiler's nor MPI's decoration is typed. */
+bool readable_is_meant_by(const char *name, const char *typed) {
+    size_t length = strlen(typed);
+    bool is_fortran = !strchr(name, '(') && (strstr(name, "::") || (*name && strchr(name, '\0')[-1] == '_'));
+    for (const char *part = name; length > 0 && *part; part++) {
+        bool starts =
+            part == name || (part == name + 1 && strncmp(name, "PMPI", 4) == 0) ||
+            (part > name + 1 && (strncmp(part - 2, "::", 2) == 0 || (part[-1] == '.' && !strstr(name, "+0x"))));
+        if (*part == '(' && part > name)
+            return false;
+        if (!starts || (is_fortran ? strncasecmp : strncmp)(part, typed, length) != 0)
+            continue;
+        const char *rest = part + length + (part[length] == '_');
+        if (!*rest || *rest == '(' || *rest == '<' || strncmp(rest, " (", 2) == 0)
+            return true;
+    }
+    return false;
 }

@@ -12,3 +12,18 @@ struct readable {
 /* False if memory ran out. Free it even then. */
 bool readable_of(const char *symbol, struct readable *readable);
 void readable_free(struct readable *readable);
+
+/* The rest take a `name`, as traces store it. */
+
+/* Without a C++ function's parameters, or the underscore that Fortran adds. The caller frees it. NULL if memory ran
+ * out.
+ */
+char *readable_without_decoration(const char *name);
+
+/* Its end, with at most so many of the parts that "::" separates. */
+const char *readable_last_parts(const char *name, int count);
+
+/* Whether a user who typed that may mean it: c_bands means c_bands_, MPI_Send PMPI_Send, and compute
+ * Pair::compute(int).
+ */
+bool readable_is_meant_by(const char *name, const char *typed);

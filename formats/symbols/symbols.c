@@ -24,15 +24,32 @@ static int open_regular(const char *path) {
     return -1;
 }
 
-static bool has_build_id(int descriptor, const unsigned char *wanted, int wanted_size) {
+/* Empty without a build id. */
+static struct identity build_of(int descriptor) {
+    elf_version(EV_CURRENT);
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    const void *own = NULL;
-    bool same = elf && dwelf_elf_gnu_build_id(elf, &own) == wanted_size && memcmp(own, wanted, wanted_size) == 0;
+    const void *id = NULL;
+    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+    struct identity identity = size > 0 ? identity_of_build(id, (size_t)size) : (struct identity){""};
     elf_end(elf);
-    return same;
+    return identity;
 }
 
-/* libdw's own search ends at a debuginfod server, and spur makes no such connection. */
+struct identity symbols_identity_of(const char *path) {
+    int descriptor = open_regular(path);
+    struct identity identity = descriptor < 0 ? (struct identity){""} : build_of(descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
+    return *identity.text ? identity : identity_of_file(path);
+}
+
+uint64_t symbols_detail(const struct symbols *symbols) {
+    Dwarf_Addr bias = 0;
+    return (uint64_t)(dwfl_module_getdwarf(symbols->module, &bias) != NULL) << 32 | symbols->functions.list.count;
+}
+
+/* libdw's own search ends at a debuginfod server, which neither a recorded process nor the end of a job may wait for.
+ */
 static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, const char *path,
                            const char *link, GElf_Word checksum, char **found) {
     static const struct { const char *before, *after; } places[] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
@@ -45,7 +62,7 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
         (void)snprintf(candidate, sizeof candidate, "%s%.*s%s%s", places[i].before, (int)(basename(path) - path), path,
                        places[i].after, link);
         descriptor = strcmp(candidate, path) == 0 ? -1 : open_regular(candidate);
-        if (descriptor >= 0 && !has_build_id(descriptor, build_id, size)) {
+        if (descriptor >= 0 && strcmp(build_of(descriptor).text, identity_of_build(build_id, (size_t)size).text) != 0) {
             close(descriptor);
             descriptor = -1;
         } else if (descriptor >= 0) {

@@ -5,12 +5,19 @@
 #include <stdint.h>
 
 #include "formats/base/error.h"
+#include "formats/symbols/identity.h"
 
 struct symbols;
 
 /* NULL if the file cannot be read, or is not the build that `identity` names (identity.h). */
 struct symbols *symbols_open(const char *path, const char *identity, struct error *error);
 void symbols_close(struct symbols *symbols);
+
+/* Of any file. */
+struct identity symbols_identity_of(const char *path);
+
+/* Of two files of one build, the one that names more has the larger. */
+uint64_t symbols_detail(const struct symbols *symbols);
 
 /* The symbol of the function that starts at just that offset, or NULL. */
 const char *symbols_function_at(const struct symbols *symbols, uint64_t offset);

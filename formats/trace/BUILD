@@ -3,6 +3,7 @@ load("//tools/build:rules.bzl", "c_library")
 c_library(
     name = "trace",
     srcs = [
+        "late_names.c",
         "open.c",
         "other_files.c",
         "other_files.h",
@@ -15,6 +16,7 @@ c_library(
         "seal.c",
     ],
     hdrs = [
+        "late_names.h",
         "open.h",
         "remove.h",
         "rewrite.h",
@@ -25,5 +27,7 @@ c_library(
         "//formats/journal:reader",
         "//formats/otf2:reader",
         "//formats/otf2:writer",
+        "//formats/symbols",
+        "//formats/symbols:identity",
     ],
 )

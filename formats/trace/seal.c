@@ -11,6 +11,7 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 #include "formats/base/workers.h"
 #include "formats/journal/compact.h"
 #include "formats/journal/folder.h"
@@ -18,7 +19,6 @@
 #include "formats/trace/parts.h"
 #include "formats/trace/publish.h"
 #include "formats/trace/remove.h"
-#include "formats/base/ticks.h"
 
 struct sealing {
     const struct journal *journal;

@@ -30,7 +30,7 @@ c_library(
             "helpers.h",
             "host.h",
             "open_regions.h",
-        "sample.h",
+            "sample.h",
         ],
     ),
     linkopts = ["-pthread"],

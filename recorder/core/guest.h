@@ -1,11 +1,11 @@
 /* Good manners for the slow path, which runs on the program's own threads. */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
-#include <unistd.h>
-#include <pthread.h>
 #include <time.h>
+#include <unistd.h>
 
 /* Static TLS needs no allocation and no call. The recorder uses a few words, so it also fits when dlopen loads it. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))

@@ -2,9 +2,9 @@
 #include "recorder/core/helpers.h"
 
 #include <linux/futex.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <poll.h>
 
 #include "formats/journal/clock.h"
 #include "recorder/core/guest.h"

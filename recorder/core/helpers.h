@@ -10,7 +10,7 @@
 
 /* It must live as long as the process. */
 struct helper {
-    
+
     /* Gives how many nanoseconds to rest, or HELPER_DONE. It holds up the others meanwhile. */
     uint64_t (*work)(void);
     const int *descriptor; /* ends its rest when it can be read; or NULL. Only one helper may have one */

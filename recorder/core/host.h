@@ -178,7 +178,8 @@ static inline void record_call(struct recorder_thread *thread, uint32_t at, uint
     ring_publish(ring, at + CALL_SLOTS);
 }
 
-/* As record_now for an Enter, Leave, Push or Pop, and it gives the time. False, with nothing done, unless all is as usual.
+/* As record_now for an Enter, Leave, Push or Pop, and it gives the time. False, with nothing done, unless all is as
+ * usual.
  */
 static inline bool record_boundary_quickly(struct recorder_thread *thread, unsigned kind, uint32_t region,
                                            uint64_t *ticks) {

@@ -34,8 +34,9 @@ static long make(void *data, bool had_helpers) {
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name): libc's declarators */
 #define X(name, parameters, ...)                                                                                       \
-    EXPORTED int name parameters {                                                       \
-        return (int)spur_internal_host()->call_alone(make, &(struct change){libc_original(LIBC_##name), {__VA_ARGS__}});                \
+    EXPORTED int name parameters {                                                                                     \
+        return (int)spur_internal_host()->call_alone(make,                                                             \
+                                                     &(struct change){libc_original(LIBC_##name), {__VA_ARGS__}});     \
     }
 CHANGES(X)
 #undef X

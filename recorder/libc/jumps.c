@@ -39,7 +39,7 @@ static uintptr_t stack_pointer_in(const uintptr_t *buffer) {
     void stand_in_##name(uintptr_t *buffer, int value) {                                                               \
         tell_mpi();                                                                                                    \
         functions_jump_to(stack_pointer_in(buffer));                                                                   \
-        ((jump *)libc_original(LIBC_##name))(buffer, value);                                                                                      \
+        ((jump *)libc_original(LIBC_##name))(buffer, value);                                                           \
     }
 JUMPS(X)
 #undef X

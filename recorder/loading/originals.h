@@ -20,7 +20,8 @@ enum libc_function {
         LIBC_FUNCTION_COUNT
 };
 
-/* All are looked up when spur is loaded, or at an earlier call. It is then safe in a signal handler and after a fork. */
+/* All are looked up when spur is loaded, or at an earlier call. It is then safe in a signal handler and after a fork.
+ */
 void *libc_original(enum libc_function function);
 
 #define ORIGINAL(name) ((__typeof__(name) *)libc_original(LIBC_##name))

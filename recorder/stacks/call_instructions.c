@@ -52,11 +52,11 @@ static uintptr_t target_of_call(const struct dynamic *object, uintptr_t end) {
 
 static uintptr_t target_of_jump(const struct dynamic *object, uintptr_t at) {
     uint16_t start = (uint16_t)number_at(object, at, 2);
-    return (uint8_t)start == SHORT_JUMP       ? at + 2 + (uintptr_t)number_at(object, at + 1, 1)
-           : (uint8_t)start == JUMP           ? behind_stub(object, relative_to(object, at + 5))
+    return (uint8_t)start == SHORT_JUMP      ? at + 2 + (uintptr_t)number_at(object, at + 1, 1)
+           : (uint8_t)start == JUMP          ? behind_stub(object, relative_to(object, at + 5))
            : (start & BRANCH_MASK) == BRANCH ? relative_to(object, at + 6)
-           : start == JUMP_BY_POINTER         ? behind_stub(object, at)
-                                              : 0;
+           : start == JUMP_BY_POINTER        ? behind_stub(object, at)
+                                             : 0;
 }
 #else
 enum { INSTRUCTION_ALIGNMENT = 4, BRANCH = 0x05, BRANCH_WITH_LINK = 0x25, OFFSET_BITS = 26 };

@@ -1,9 +1,9 @@
 /* The callers of a recorded call, nearly always without unwinding.
  *
  * Unwinding hangs only on where it starts and on some words of the stack: the return addresses, and the saved registers
- * by which frames of variable size are found. So each thread keeps those words for every path that it has met, and a call
- * whose stack holds the same has the same callers. Paths from one start form a tree that branches at the first word that
- * differs. No word is read that unwinding would not read too. */
+ * by which frames of variable size are found. So each thread keeps those words for every path that it has met, and a
+ * call whose stack holds the same has the same callers. Paths from one start form a tree that branches at the first
+ * word that differs. No word is read that unwinding would not read too. */
 #include <stdlib.h>
 
 #include "recorder/loading/mappings.h"

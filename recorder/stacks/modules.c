@@ -34,7 +34,7 @@ static int survey_object(struct dl_phdr_info *object, size_t size, void *data) {
     (void)size;
     uint64_t now_ns = *(const uint64_t *)data;
     struct module found = {.begin = UINTPTR_MAX,
-                           
+
                            .first_seen_ns = now_ns,
                            .seen_ns = now_ns,
                            .gone_ns = UINT64_MAX};
@@ -118,7 +118,7 @@ void modules_inherit(void) {
 }
 
 bool modules_end_inheritance(void) {
-return __atomic_exchange_n(&are_inherited, false, __ATOMIC_RELAXED);
+    return __atomic_exchange_n(&are_inherited, false, __ATOMIC_RELAXED);
 }
 
 void modules_abandon(void) {

@@ -24,7 +24,8 @@ struct module {
 void modules_hold(void (*task)(void *data), void *data);
 
 /* In a forked child. Another thread may have held the loader's lock at the fork, and never lets it go there. So the
- * loader is not asked until the child has shown that it loads libraries itself. The second says so, from any thread, and gives whether that is news. */
+ * loader is not asked until the child has shown that it loads libraries itself. The second says so, from any thread,
+ * and gives whether that is news. */
 void modules_inherit(void);
 bool modules_end_inheritance(void);
 

@@ -111,7 +111,8 @@ static inline const uint8_t *look_at(uintptr_t address, size_t size, uint8_t *ro
     if (peek(address, room, size))
         return room;
     if (errno != EFAULT)
-        python.doubt = "The system forbids process_vm_readv, which spur needs for Python's frames in samples" ONLY_NATIVE;
+        python.doubt =
+            "The system forbids process_vm_readv, which spur needs for Python's frames in samples" ONLY_NATIVE;
     return NULL;
 }
 
@@ -145,15 +146,16 @@ struct position {
 enum frame_kind { FRAME_DAMAGED, FRAME_PLAIN, FRAME_ENTRY, FRAME_OF_INTERPRETER };
 
 /* Moves on to the caller. The last kind runs no code of the program's, and stands outside an entry. */
-__attribute__((always_inline)) static inline enum frame_kind read_frame(uintptr_t *address, uint8_t (*rooms)[MOST_OBJECT_BYTES],
-                                                                        struct position *position) {
+__attribute__((always_inline)) static inline enum frame_kind
+read_frame(uintptr_t *address, uint8_t (*rooms)[MOST_OBJECT_BYTES], struct position *position) {
     enum { OWNED_BY_INTERPRETER = 3, TAG_BITS = 3, FRAME_BYTES = 112, OWNER_MASK = 0xFF };
     const struct python_layout *at = &python.at;
     const uint8_t *frame = look_at(*address, python.minor < 11 ? FRAME_BYTES : at->owner + 1, rooms ? rooms[0] : NULL);
     if (!frame)
         return FRAME_DAMAGED;
     *address = word(frame, at->caller);
-    unsigned owner = python.minor < 11 ? 1 : (unsigned)half_word(frame, at->owner / 4 * 4) >> at->owner % 4 * 8 & OWNER_MASK;
+    unsigned owner =
+        python.minor < 11 ? 1 : (unsigned)half_word(frame, at->owner / 4 * 4) >> at->owner % 4 * 8 & OWNER_MASK;
     if (python.minor >= 12 && owner >= OWNED_BY_INTERPRETER)
         return FRAME_OF_INTERPRETER;
     uintptr_t code_address = word(frame, at->code) & ~(uintptr_t)TAG_BITS;
@@ -163,8 +165,9 @@ __attribute__((always_inline)) static inline enum frame_kind read_frame(uintptr_
         return FRAME_DAMAGED;
     uintptr_t bytecode = code_address + at->bytecode;
     if (python.has_no_lock && at->thread_copies && half_word(frame, at->thread_copy) > 0)
-        bytecode = word_at(word(code, at->thread_copies) + sizeof(uintptr_t) * (1 + (size_t)half_word(frame, at->thread_copy)),
-                           !rooms);
+        bytecode =
+            word_at(word(code, at->thread_copies) + sizeof(uintptr_t) * (1 + (size_t)half_word(frame, at->thread_copy)),
+                    !rooms);
     *position = (struct position){word(code, at->name), word(code, at->file), word(code, at->line_table),
                                   half_word(code, at->first_line),
                                   python.minor >= 11   ? (int32_t)(word(frame, at->instruction) - bytecode)
@@ -224,9 +227,11 @@ static const char *read_string(uintptr_t address, bool is_own) {
     const uint8_t *string = look_at(address, at->ascii_data, is_own ? NULL : room);
     if (!string || word(string, at->type) != python.string_type)
         return NULL;
-    unsigned state = (unsigned)half_word(string, at->string_state) >> (python.has_no_lock && python.minor >= 14 ? 8 : 2);
+    unsigned state =
+        (unsigned)half_word(string, at->string_state) >> (python.has_no_lock && python.minor >= 14 ? 8 : 2);
     size_t character_bytes = state & 7;
-    size_t count = word(string, at->string_length) < MOST_CHARACTERS ? word(string, at->string_length) : MOST_CHARACTERS;
+    size_t count =
+        word(string, at->string_length) < MOST_CHARACTERS ? word(string, at->string_length) : MOST_CHARACTERS;
     size_t data = at->ascii_data + (state & ASCII ? 0 : python.minor >= 12 ? 16 : 24);
     const uint8_t *characters = (state & COMPACT) && character_bytes > 0 && character_bytes <= 4
                                     ? look_at(address + data, count * character_bytes, is_own ? NULL : room)
@@ -242,8 +247,9 @@ static bool read_line(const struct position *position, bool is_own, struct pytho
     size_t size = word_at(position->line_table + python.at.bytes_size, is_own);
     uint8_t *room = is_own || size > MOST_TABLE_BYTES ? NULL : malloc(size + 1);
     const uint8_t *table = is_own || room ? look_at(position->line_table + python.at.bytes_data, size, room) : NULL;
-    uint32_t number =
-        table && position->byte >= 0 ? python_line_at(python.minor, table, size, position->first_line, (size_t)position->byte) : 0;
+    uint32_t number = table && position->byte >= 0
+                          ? python_line_at(python.minor, table, size, position->first_line, (size_t)position->byte)
+                          : 0;
     free(room);
     *line = (struct python_line){read_string(position->name, is_own), read_string(position->file, is_own),
                                  number ? number : (uint32_t)position->first_line, false};
@@ -263,7 +269,8 @@ static bool find_line(const struct position *position, bool is_own, struct pytho
         map_free(&known.by_position);
         known.lines.count = 0;
     }
-    if (VECTOR_RESERVE(&known.lines, 1) && map_put(&known.by_position, hash_of(1, position), (uint32_t)known.lines.count))
+    if (VECTOR_RESERVE(&known.lines, 1) &&
+        map_put(&known.by_position, hash_of(1, position), (uint32_t)known.lines.count))
         known.lines.items[known.lines.count++] = *line;
     return true;
 }
@@ -272,7 +279,8 @@ static bool find_line(const struct position *position, bool is_own, struct pytho
 static uintptr_t frame_of_other(pthread_t thread) {
     uint32_t index = map_get(&known.states_by_thread, thread);
     uintptr_t state = index < known.states.count ? known.states.items[index] : 0;
-    uintptr_t frame = state && word_at(state + python.at.thread_id, false) == thread ? innermost_frame(state, false) : 0;
+    uintptr_t frame =
+        state && word_at(state + python.at.thread_id, false) == thread ? innermost_frame(state, false) : 0;
     uintptr_t interpreter = frame ? 0 : python.main_interpreter();
     if (!interpreter)
         return frame;

@@ -23,8 +23,8 @@ struct python_line {
     bool is_entry; /* the outermost of the frames that one native call runs */
 };
 
-/* The innermost first; gives their number. A thread other than the calling one goes on meanwhile, and has none if it was
- * in the midst of a change. */
+/* The innermost first; gives their number. A thread other than the calling one goes on meanwhile, and has none if it
+ * was in the midst of a change. */
 size_t python_lines(pthread_t thread, struct python_line *lines, size_t most);
 
 /* In a child whose parent may have been reading them. */

@@ -17,8 +17,8 @@ struct python_layout {
 
 enum { OLDEST_PYTHON = 9, FIRST_DESCRIBED_PYTHON = 13, NEWEST_PYTHON = 15 };
 
-/* From 3.13 on, _PyRuntime begins with a list of such offsets, and the numbers here are places in that. In 3.11, `owner`
- * is the frame's is_entry. */
+/* From 3.13 on, _PyRuntime begins with a list of such offsets, and the numbers here are places in that. In 3.11,
+ * `owner` is the frame's is_entry. */
 static const struct python_layout python_layouts[] = {
     {8, 176, 24, 0, /**/ 24, 32, 104, 0, 0, /**/ 104, 112, 120, 40, 0, 0, /**/ 8, 16, 32, 32, 16, 48},
     {8, 176, 24, 0, /**/ 24, 32, 96, 0, 0, /**/ 104, 112, 120, 40, 0, 0, /**/ 8, 16, 32, 32, 16, 48},

@@ -35,9 +35,9 @@ static int64_t line_by_entries(const uint8_t *at, const uint8_t *end, int64_t li
         if (!(*at & 0x80))
             continue;
         int form = *at >> 3 & 0xF;
-        line += form == WITHOUT_COLUMNS || form == LONG       ? signed_number(at + 1, end)
+        line += form == WITHOUT_COLUMNS || form == LONG      ? signed_number(at + 1, end)
                 : form > SAME_LINE && form < WITHOUT_COLUMNS ? form - SAME_LINE
-                                                              : 0;
+                                                             : 0;
         if ((reached += 2 * ((size_t)(*at & 7) + 1)) > byte)
             return form == NO_LOCATION ? 0 : line;
     }
@@ -55,7 +55,10 @@ void python_to_utf8(const uint8_t *characters, size_t count, size_t character_by
     for (size_t i = 0; i < count; i++) {
         uint32_t point = 0;
         memcpy(&point, characters + i * character_bytes, character_bytes);
-        int more = point < 0x80 || (point >= 0xDC80 && point <= 0xDCFF) ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+        int more = point < 0x80 || (point >= 0xDC80 && point <= 0xDCFF) ? 0
+                   : point < 0x800                                      ? 1
+                   : point < 0x10000                                    ? 2
+                                                                        : 3;
         *text++ = (char)(more == 0 ? point : 0xFF80U >> more | point >> 6 * more);
         while (more-- > 0)
             *text++ = (char)(0x80 | (point >> 6 * more & 0x3F));

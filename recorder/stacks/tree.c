@@ -36,7 +36,8 @@ static void descend(struct descent *self, uint32_t object, uint64_t offset, cons
     uint32_t index;
     for (; (index = map_get(&tree.by_hash, key)) < tree.nodes.count; key++) {
         const struct node *node = &tree.nodes.items[index];
-        if (node->parent == self->node && node->object == object && node->offset == offset && node->function == function)
+        if (node->parent == self->node && node->object == object && node->offset == offset &&
+            node->function == function)
             break;
     }
     if (index == NONE && !self->has_failed && tree.nodes.count < self->most_nodes && VECTOR_RESERVE(&tree.nodes, 1) &&
@@ -69,8 +70,8 @@ static void descend_to_line(struct descent *self, const struct python_line *line
     descend(self, object, object ? line->number : UNKNOWN_CODE_OFFSET, object ? line->function : NULL);
 }
 
-/* Each native call of the interpreter runs Python's frames from one entry up to the next. If there are more entries than
- * such calls, the innermost call gets the rest; or the outermost, where the stack is cut. */
+/* Each native call of the interpreter runs Python's frames from one entry up to the next. If there are more entries
+ * than such calls, the innermost call gets the rest; or the outermost, where the stack is cut. */
 static void descend_with_python(struct descent *self, const struct call_path *path, size_t first, size_t calls,
                                 pthread_t thread) {
     static struct python_line lines[MOST_FRAMES];

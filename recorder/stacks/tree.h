@@ -5,8 +5,8 @@
 #include "recorder/stacks/unwind.h"
 #include <pthread.h>
 
-/* Of the frames from `first` outward, with Python's in the place of the interpreter's where the thread is not 0. NONE if
- * there is no room for it. `has_python` says whether the interpreter is among them. */
+/* Of the frames from `first` outward, with Python's in the place of the interpreter's where the thread is not 0. NONE
+ * if there is no room for it. `has_python` says whether the interpreter is among them. */
 uint32_t tree_node_of(const struct call_path *path, size_t first, pthread_t thread, bool *has_python);
 
 /* Writes the nodes that the journal does not have yet. */

@@ -30,7 +30,7 @@ struct machine {
 
     /* Of a sample. */
     bool has_read_late;
-    size_t sure_count;            /* of the frames that came from the copy alone */
+    size_t sure_count;             /* of the frames that came from the copy alone */
     uint64_t last_sure, late_hash; /* that frame's function and place, and the functions beyond it */
     uintptr_t block_address;
     uint8_t block[BLOCK_BYTES];
@@ -114,7 +114,8 @@ static bool make_operand(struct machine *self, uint8_t operation, struct dwarf_b
 
 /* It knows the few operations that compilers and the C library use. */
 static bool evaluate(struct machine *self, const struct rule *rule, struct recipe recipe, uint64_t *value) {
-    struct dwarf_bytes rest = {(const uint8_t *)rule + recipe.value, (const uint8_t *)rule + recipe.value + recipe.size};
+    struct dwarf_bytes rest = {(const uint8_t *)rule + recipe.value,
+                               (const uint8_t *)rule + recipe.value + recipe.size};
     uint64_t operands[MOST_OPERANDS] = {self->frame_address};
     uint64_t *top = operands;
     while (rest.at && rest.at < rest.end && top + 1 < operands + MOST_OPERANDS) {
@@ -224,8 +225,8 @@ static void walk(void *data) {
         bool is_sure = !self->has_read_late;
         path->frames[path->count++] = (struct code_place){address, module};
         self->sure_count = is_sure ? path->count : self->sure_count;
-        outcome =
-            !rule || (inner && has_called && !is_caller(self, module, rule, inner->function)) ? IS_CUT : step(self, rule);
+        outcome = !rule || (inner && has_called && !is_caller(self, module, rule, inner->function)) ? IS_CUT
+                                                                                                    : step(self, rule);
         if (rule && self->has_read_late && is_sure)
             self->last_sure = hash_number(rule->function.begin, self->frame_address);
         else if (rule && self->has_read_late)

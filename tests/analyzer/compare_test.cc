@@ -25,7 +25,7 @@ public:
     }
     Compared(const Compared &) = delete;
     ~Compared() {
-        free(changes.items);
+        comparison_free(this);
         side_free(&both[OLD]);
         side_free(&both[NEW]);
     }

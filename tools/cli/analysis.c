@@ -28,6 +28,12 @@ const struct command_option steps_option = {"steps", 0, "A:B",
                                             "only these steps, both included: 10:20, 10:, :20 or 15"};
 const struct command_option snapshot_option = {"snapshot", 0, "N|last", "as it stood at that snapshot, on each rank"};
 const struct command_option callers_option = {"callers", 0, "NAME", "only this event, by who called it"};
+const struct command_option functions_option = {"functions", 0, NULL,
+                                                "put the program's functions into the call paths"};
+const struct command_option no_functions_option = {"no-functions", 0, NULL,
+                                                   "only events and calls, whose times are measured"};
+const struct command_option symbols_option = {"symbols", 0, "PATH",
+                                              "name stripped code from this unstripped copy, debug file or folder"};
 const struct command_option sort_option = {"sort", 0, SORT_CHOICES, "the order of the lines (default: time)"};
 const struct command_option top_option = {"top", 0, "N", "at most N lines in each list, or under each call path"};
 const struct command_option depth_option = {"depth", 0, "N", "call paths of at most N names"};
@@ -152,6 +158,14 @@ static bool read_rank_options(const struct invocation *invocation, const struct 
                 trace->path, program);
 }
 
+bool choose_functions(struct reading *reading, bool by_default, struct error *error) {
+    bool asks = option_value(reading->invocation, &functions_option);
+    bool refuses = option_value(reading->invocation, &no_functions_option);
+    reading->options.with_functions = asks || (by_default && !refuses);
+    reading->options.names_code |= reading->options.with_functions;
+    return !asks || !refuses || FAIL(error, "--functions and --no-functions exclude each other. Leave one out");
+}
+
 bool analyze_reading(struct reading *reading, struct error *error) {
     return analyze(reading->trace, &reading->options, &reading->result, error);
 }
@@ -191,7 +205,9 @@ int read_trace(const struct invocation *invocation) {
     struct error error;
     if (!read_analysis_options(&reading, &error))
         return report(&error);
-    reading.trace = workers_open(invocation->operands[0], &error);
+    const char *symbols = option_value(invocation, &symbols_option);
+    symbols = symbols || !command_has_option(invocation->command, &symbols_option) ? symbols : "";
+    reading.trace = workers_open(invocation->operands[0], symbols, &error);
     if (!reading.trace)
         return report(&error);
     progress_bar_start_for(reading.trace);

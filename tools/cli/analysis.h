@@ -7,8 +7,9 @@
 #include "tools/cli/command.h"
 
 extern const struct command_option stage_option, ranks_option, program_option, from_option, to_option, until_option,
-    steps_option, snapshot_option, callers_option, sort_option, top_option, depth_option, min_percent_option,
-    all_option, format_option, per_rank_option, unused_per_rank_option, memory_option, wide_option;
+    steps_option, snapshot_option, callers_option, functions_option, no_functions_option, symbols_option, sort_option,
+    top_option, depth_option, min_percent_option, all_option, format_option, per_rank_option, unused_per_rank_option,
+    memory_option, wide_option;
 
 #define RANK_OPTIONS &ranks_option, &program_option
 #define WINDOW_OPTIONS &from_option, &to_option, &steps_option, &snapshot_option
@@ -37,6 +38,9 @@ int read_trace(const struct invocation *invocation);
 
 /* Fills the format and the options, but for the ranks. Text is cut to a readable length unless --all is given. */
 bool read_analysis_options(struct reading *reading, struct error *error);
+
+/* Whether the tree has functions, by the two options for that. */
+bool choose_functions(struct reading *reading, bool by_default, struct error *error);
 
 /* Fills `reading->result`. */
 bool analyze_reading(struct reading *reading, struct error *error);

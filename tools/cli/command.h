@@ -21,7 +21,7 @@ static inline bool option_is_optional(const struct command_option *option) {
     return option->argument && option->argument[0] == '[';
 }
 
-enum { MAX_OPTIONS = 24 };
+enum { MAX_OPTIONS = 32 };
 
 struct invocation {
     const struct command *command;

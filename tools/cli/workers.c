@@ -15,6 +15,7 @@
 #include "formats/journal/folder.h"
 #include "formats/journal/reader.h"
 #include "formats/journal/variables.h"
+#include "formats/trace/late_names.h"
 #include "formats/trace/open.h"
 #include "recorder/launcher/launcher.h"
 #include "tools/cli/command.h"
@@ -178,7 +179,8 @@ static void help_seal(void) {
 }
 
 struct opening {
-    char *path;
+    char *path, *symbols; /* the second is empty if there are none */
+    bool names_late;
     uint64_t fingerprint; /* the leader's, or 0 if it reads alone */
 };
 
@@ -210,9 +212,19 @@ static bool may_grow(const struct trace *trace) {
             !journal_has_ended(&((const struct journal *)trace)->processes, &ignored));
 }
 
+static struct trace *open_with_symbols(const struct opening *self, struct error *error) {
+    struct trace *trace = trace_open(self->path, error);
+    if (!trace || !self->names_late || trace_name_late(trace, *self->symbols ? self->symbols : NULL, true, error))
+        return trace;
+    trace->close(trace);
+    return NULL;
+}
+
 static struct trace *open_together(struct opening *self, struct error *error) {
     self->path = broadcast_text(self->path);
-    struct trace *trace = trace_open(self->path, error);
+    self->symbols = broadcast_text(self->symbols);
+    team_broadcast(&self->names_late, sizeof self->names_late);
+    struct trace *trace = open_with_symbols(self, error);
     bool leads = team_leads();
     uint64_t own = trace && !(leads && may_grow(trace)) ? fingerprint_of(&trace->definitions) : 0;
     self->fingerprint = own;
@@ -234,9 +246,10 @@ static struct trace *open_together(struct opening *self, struct error *error) {
     return NULL;
 }
 
-struct trace *workers_open(const char *path, struct error *error) {
+struct trace *workers_open(const char *path, const char *symbols, struct error *error) {
+    struct opening self = {(char *)path, (char *)(symbols ? symbols : ""), .names_late = symbols != NULL};
     broadcast_order(ORDER_OPEN);
-    return team_size() > 1 ? open_together(&(struct opening){.path = (char *)path}, error) : trace_open(path, error);
+    return team_size() > 1 ? open_together(&self, error) : open_with_symbols(&self, error);
 }
 
 bool workers_serve(void) {
@@ -256,5 +269,6 @@ bool workers_serve(void) {
     if (trace)
         trace->close(trace);
     free(opening.path);
+    free(opening.symbols);
     return true;
 }

@@ -15,7 +15,8 @@ bool workers_serve(void);
 unsigned workers_count(void);
 
 /* trace_open, on all workers. A journal that still grows is read by the leader alone. */
-struct trace *workers_open(const char *path, struct error *error);
+/* `symbols` is NULL, or the path for trace_name_late, which may be empty. */
+struct trace *workers_open(const char *path, const char *symbols, struct error *error);
 
 /* The `share_out` of sealing. Each worker writes the event files of some ranks, and the leader then only joins them. */
 bool workers_seal(const struct journal *journal, const struct seal_options *options, struct error *error);

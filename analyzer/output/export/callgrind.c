@@ -77,7 +77,11 @@ static void write_function(struct graph *self, const char *key, uint32_t index) 
     if (node->recursion > 0)
         (void)snprintf(level, sizeof level, "'%" PRIu32, node->recursion + 1);
     char *name = index == 0 ? must_copy("(whole run)")
-                            : must_format("%s%s%s", harmless, node->kind == REGION_STAGE ? " (stage)" : "", level);
+                            : must_format("%s%s%s", harmless,
+                                          node->kind == REGION_STAGE      ? " (stage)"
+                                          : node->kind == REGION_FUNCTION ? ESTIMATE_MARK
+                                                                          : "",
+                                          level);
     size_t known = self->functions.list.count;
     uint32_t number = names_add(&self->functions, 0, name);
     must_succeed(number != NONE);

@@ -37,6 +37,7 @@ void export_folded(FILE *out, const struct profile_view *view) {
         for (size_t depth = 0; depth < length; depth++) {
             fputs(depth ? ";" : "", out);
             write_name(out, view->tree->nodes[path[depth]].name);
+            fputs(view->tree->nodes[path[depth]].kind == REGION_FUNCTION ? ESTIMATE_MARK : "", out);
         }
         fprintf(out, "%s %.0f\n", i == 0 ? OUTSIDE_NAME : "", value);
         free(path);

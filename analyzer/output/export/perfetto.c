@@ -15,8 +15,10 @@
 /* Readers turn microseconds back into nanoseconds by cutting off a double, which can lose one. */
 enum { INSIDE_SLICE_NS = 2 };
 
+enum { SHOWN_CALLERS = 8 };
+
 struct open_slice {
-    uint32_t region;
+    uint32_t region, callers;
     uint64_t calls, bytes_sent, bytes_received, collective_bytes;
 };
 
@@ -25,7 +27,9 @@ struct tracks {
     const struct definitions *definitions;
     uint64_t origin_ticks;
     char **quoted_regions;
-    uint32_t location; /* whose events are being written */
+    struct code code;
+    char **quoted_callers; /* by frame, once it is needed */
+    uint32_t location;     /* whose events are being written */
     VECTOR(struct open_slice) open;
     uint64_t next_calls;
     double *totals; /* by counter */
@@ -60,8 +64,17 @@ static void write_name(const struct tracks *self, const char *kind, const char *
 static void begin_slice(struct tracks *self, struct open_slice slice, uint64_t ticks) {
     *MUST_ADD(&self->open) = slice;
     begin_event(self, 'B', ns_of(self, ticks));
-    fprintf(self->out, ",\"name\":%s,\"cat\":\"%s\"}", self->quoted_regions[slice.region],
+    fprintf(self->out, ",\"name\":%s,\"cat\":\"%s\"", self->quoted_regions[slice.region],
             region_kind_name(self->definitions->regions.items[slice.region].kind));
+    uint32_t frame = code_of_callers(&self->code, slice.callers);
+    if (frame != NONE && !self->quoted_callers[frame]) {
+        char *text = code_path_text(&self->code, frame, SHOWN_CALLERS);
+        self->quoted_callers[frame] = quoted(text);
+        free(text);
+    }
+    if (frame != NONE)
+        fprintf(self->out, ",\"args\":{\"called from\":%s}", self->quoted_callers[frame]);
+    fputc('}', self->out);
 }
 
 static void write_volume(struct tracks *self, const struct open_slice *slice) {
@@ -109,8 +122,8 @@ static void write_counter(struct tracks *self, const struct record *record) {
                              counter->mode == COUNTER_LEVEL ? "" : ", so far");
     char *name = quoted(text);
     begin_event(self, 'C', ns_of(self, record->time_ticks));
-    fprintf(self->out, ",\"name\":%s,\"args\":{\"thread %" PRIu32 "\":%s}}", name, definitions_thread_number(definitions, self->location),
-            format_exactly(isfinite(*total) ? *total : 0).text);
+    fprintf(self->out, ",\"name\":%s,\"args\":{\"thread %" PRIu32 "\":%s}}", name,
+            definitions_thread_number(definitions, self->location), format_exactly(isfinite(*total) ? *total : 0).text);
     free(name);
     free(text);
 }
@@ -118,7 +131,8 @@ static void write_counter(struct tracks *self, const struct record *record) {
 static void take(struct tracks *self, const struct record *record) {
     bool is_send = record->kind == RECORD_SEND || record->kind == RECORD_ISEND;
     if (record->kind == RECORD_ENTER) {
-        begin_slice(self, (struct open_slice){.region = record->region, .calls = self->next_calls}, record->time_ticks);
+        begin_slice(self, (struct open_slice){.region = record->region, record->callers, .calls = self->next_calls},
+                    record->time_ticks);
         self->next_calls = 0;
     } else if (record->kind == RECORD_LEAVE) {
         leave(self, record->region, record->time_ticks);
@@ -198,6 +212,8 @@ void export_perfetto(FILE *out, const struct result *result, const struct excerp
                           .quoted_regions = must_allocate(definitions->regions.count, sizeof(char *))};
     for (size_t i = 0; i < definitions->regions.count; i++)
         self.quoted_regions[i] = quoted(definitions->regions.items[i].name);
+    code_init(&self.code, definitions);
+    self.quoted_callers = must_allocate(self.code.frames.count, sizeof(char *));
     write_start(out, result);
     progress_begin("writing", definitions->locations.count);
     for (; self.location < definitions->locations.count; self.location++) {
@@ -210,6 +226,10 @@ void export_perfetto(FILE *out, const struct result *result, const struct excerp
     fputs("\n]}\n", out);
     for (size_t i = 0; i < definitions->regions.count; i++)
         free(self.quoted_regions[i]);
+    for (size_t i = 0; i < self.code.frames.count; i++)
+        free(self.quoted_callers[i]);
+    free(self.quoted_callers);
+    code_free(&self.code);
     free(self.quoted_regions);
     free(self.open.items);
 }

@@ -25,7 +25,10 @@ static void write_stack(struct json *json, struct names *frames, const struct pr
     json_open(json, NULL, '[');
     for (size_t depth = 0; depth < length + (node == 0); depth++) {
         const struct call_node *step = node == 0 ? NULL : &view->tree->nodes[path[depth]];
-        uint32_t frame = names_add(frames, step && step->kind == REGION_STAGE, step ? step->name : OUTSIDE_NAME);
+        char *name = must_format("%s%s", step ? step->name : OUTSIDE_NAME,
+                                 step && step->kind == REGION_FUNCTION ? ESTIMATE_MARK : "");
+        uint32_t frame = names_add(frames, step && step->kind == REGION_STAGE, name);
+        free(name);
         must_succeed(frame != NONE);
         json_whole(json, NULL, frame);
     }

@@ -1,9 +1,9 @@
 /* The flame graphs, the timeline, the heat map, the matrix and the steps. */
 #include "analyzer/output/page/data.h"
 
-static void write_flame(struct page_data *self, const struct flame *flame) {
+static void write_flame(struct page_data *self, const char *key, const struct flame *flame) {
     struct json *json = &self->json;
-    json_open(json, NULL, '{');
+    json_open(json, key, '{');
     json_open(json, "metrics", '[');
     for (size_t i = 0; i < flame->metric_count; i++)
         json_string(json, NULL, metrics[flame->first_metric + i].key);
@@ -35,10 +35,12 @@ static void write_flames(struct page_data *self) {
         json_whole(&self->json, NULL, self->result->rank_numbers[pictures->single_places.items[i]]);
     json_close(&self->json, ']');
     json_open(&self->json, "flames", '[');
-    write_flame(self, &pictures->flame);
+    write_flame(self, NULL, &pictures->flame);
     if (pictures->sampled.frames.count > 0)
-        write_flame(self, &pictures->sampled);
+        write_flame(self, NULL, &pictures->sampled);
     json_close(&self->json, ']');
+    if (pictures->measured.frames.count > 0)
+        write_flame(self, "measured", &pictures->measured);
 }
 
 /* The ranks at both ends of a band of the selected ones. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/output/documents.h"
 #include "analyzer/output/page/data.h"
 #include "formats/base/must.h"
 #include "formats/model/version.h"
@@ -138,12 +139,26 @@ static struct cell ending_lines(const struct result *result, struct text_buffer 
     return own_rows(ROWS_OF(lines));
 }
 
-/* The innermost name comes first. */
-static struct cell path_names(struct page_data *self, uint32_t path) {
+/* The innermost name comes first. The functions stand between an MPI call and the events, and a wait has all its
+ * callers. */
+static struct cell path_names(struct page_data *self, const struct entry_of_time *entry, bool *is_cut) {
     const struct path *paths = self->result->explanation->paths.list.items;
+    const struct code *code = &self->result->code;
     VECTOR(uint32_t) names = {0};
+    uint32_t path = entry->path;
+    uint32_t frame = entry_frame(entry);
+    if (frame != NONE && paths[path].is_mpi) {
+        *MUST_ADD(&names) = data_name(self, paths[path].name, paths[path].kind);
+        path = paths[path].parent;
+    } else if (frame != NONE && !entry->code.is_sampled) {
+        *MUST_ADD(&names) = data_name(self, BETWEEN_CALLS_NAME, REGION_FUNCTION);
+    }
+    for (; frame != NONE && names.count < NAMES_IN_A_PATH;
+         frame = entry->pattern == NONE ? NONE : code->frames.items[frame].caller)
+        *MUST_ADD(&names) = data_name(self, code->names[code_function(code, frame)], REGION_FUNCTION);
     for (; path != NONE && path != ROOT_PATH && names.count < NAMES_IN_A_PATH; path = paths[path].parent)
         *MUST_ADD(&names) = data_name(self, paths[path].name, paths[path].kind);
+    *is_cut = frame != NONE || (path != NONE && path != ROOT_PATH);
     return own_rows(ROWS_OF(names));
 }
 
@@ -151,9 +166,11 @@ static void entry_columns(struct scan *scan) {
     const struct explanation *explanation = scan->result->explanation;
     const struct entry_of_time *entry = scan->item;
     bool is_critical = scan->table.items == explanation->critical_path.list.items;
-    COLUMN(scan, "is_cut", FLAG,
-           entry->path != NONE && explanation->paths.list.items[entry->path].depth > NAMES_IN_A_PATH);
-    COLUMN(scan, "path", LIST, path_names(page_of(scan), entry->path), .rows = bare_whole);
+    bool is_cut = false;
+    COLUMN(scan, "path", LIST, path_names(page_of(scan), entry, &is_cut), .rows = bare_whole);
+    COLUMN(scan, "is_cut", FLAG, is_cut);
+    COLUMN(scan, "code", TEXT, taking_text(entry->code.is_known ? entry_text(scan->result, entry) : NULL));
+    COLUMN(scan, "margin_s", NUMBER, result_real_seconds(scan->result, entry->code.margin_ticks));
     COLUMN(scan, "hidden", WHOLE, entry->hidden_count);
     COLUMN(scan, "rank", WHOLE, entry->rank);
     COLUMN(scan, "pattern", TEXT, entry->pattern == NONE ? "" : patterns[entry->pattern].text);

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 #include "formats/journal/variables.h"
-#include "recorder/sources/functions/functions_stack.h"
-#include "recorder/sources/functions/functions_throttle.h"
 #include "recorder/loading/library.h"
 #include "recorder/loading/mappings.h"
+#include "recorder/sources/functions/functions_stack.h"
+#include "recorder/sources/functions/functions_throttle.h"
 
 /* Calls below this depth are only counted, so that a deep recursion does not become as many call paths. */
 enum { TIMED_DEPTH = 512 };

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "formats/filter/filter.h"
-#include "recorder/sources/functions/functions.h"
 #include "recorder/loading/library.h"
 #include "recorder/loading/objects.h"
+#include "recorder/sources/functions/functions.h"
 
 #define JUDGE_LIBRARY "libspur-symbols.so"
 

@@ -20,7 +20,8 @@ static uint64_t *find_fold(struct ring *ring, const struct call *call) {
         at -= POLLS_SLOT_COUNT;
         if ((ring->slots.tags[at] & SLOT_KIND_MASK) != SLOT_POLLS)
             return NULL;
-        if (slot_reference(ring->slots.tags[at]) == call->region && slot_reference(ring->slots.tags[at + POLLS_CALLS]) == call->callers)
+        if (slot_reference(ring->slots.tags[at]) == call->region &&
+            slot_reference(ring->slots.tags[at + POLLS_CALLS]) == call->callers)
             return &ring->slots.values[at];
     }
     return NULL;

@@ -8,10 +8,10 @@
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
 #include "formats/model/record.h"
+#include "recorder/core/host.h"
 #include "recorder/loading/interposer.h"
 #include "recorder/sources/petsc/petsc_counters.h"
 #include "recorder/sources/petsc/petsc_library.h"
-#include "recorder/core/host.h"
 
 /* The tables never move, since a thread-safe PETSc begins events on any thread. Ids beyond them are not recorded. */
 enum { MOST_EVENTS = 1 << 16, MOST_STAGES = 1 << 16, MOST_PUSHES = 1024, MOST_OPEN = 1024 };

@@ -53,7 +53,9 @@ static uint64_t next_look_ns(const struct sampled_thread *thread) {
     uint64_t expected_ns = thread->last_sample_ns + period_ns + LATE_SAMPLE_NS;
     if (now_ns > thread->urgent_until_ns)
         return UINT64_MAX;
-    return expected_ns > now_ns ? expected_ns : now_ns + (now_ns - expected_ns < period_ns / 2 ? now_ns - expected_ns : period_ns / 2);
+    return expected_ns > now_ns
+               ? expected_ns
+               : now_ns + (now_ns - expected_ns < period_ns / 2 ? now_ns - expected_ns : period_ns / 2);
 }
 
 /* Gives how long the next round can wait. */

@@ -83,7 +83,9 @@ static void begin_thread(void *is_before_sanitizer) {
     struct sampled_thread *thread = sampled_self ? NULL : heap_allocate(sizeof *thread);
     if (!thread)
         return;
-    *thread = (struct sampled_thread){.serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED), .id = pthread_self(), .system_id = system_thread_id()};
+    *thread = (struct sampled_thread){.serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED),
+                                      .id = pthread_self(),
+                                      .system_id = system_thread_id()};
     if (sampler.papi && (*(const bool *)is_before_sanitizer || !counters_begin(thread, &error)))
         warn(&error, "The program goes on without PAPI on that thread");
     thread->source = begin_source(thread);

@@ -1,15 +1,16 @@
-/* What the parts of the sampler share. A sampled thread sets its own source up and takes it down. The collector empties all their buffers. */
+/* What the parts of the sampler share. A sampled thread sets its own source up and takes it down. The collector empties
+ * all their buffers. */
 #pragma once
 
 #include <pthread.h>
 #include <signal.h>
 #include <time.h>
 
+#include "formats/base/map.h"
 #include "formats/base/vector.h"
 #include "recorder/core/host.h"
-#include "recorder/sources/samples/papi_plugin.h"
 #include "recorder/core/sample.h"
-#include "formats/base/map.h"
+#include "recorder/sources/samples/papi_plugin.h"
 
 /* Hardly any program uses it, and it is ignored by default, so one that resets its handlers comes to no harm. */
 #define TIMER_SIGNAL SIGURG

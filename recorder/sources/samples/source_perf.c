@@ -103,7 +103,8 @@ bool perf_begin(struct sampled_thread *thread) {
 
 /* After its header: the time, the kind of registers, those, the room for the stack, that, and how much of it is used.
  */
-static void take_record(struct sampled_thread *thread, const uint64_t *words, size_t count, bool is_latest, sample_taker *take) {
+static void take_record(struct sampled_thread *thread, const uint64_t *words, size_t count, bool is_latest,
+                        sample_taker *take) {
     enum { TIME, ABI, FIRST_REGISTER, ROOM = FIRST_REGISTER + REGISTER_COUNT, STACK };
     if (count < STACK || words[ABI] != PERF_SAMPLE_REGS_ABI_64)
         return;

@@ -3,10 +3,9 @@
 #include "recorder/sources/samples/streams.h"
 #include "formats/base/io.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <stdio.h>
-
 
 enum { JOINING_CPU_US = 50000, TOTALS_PERIOD_NS = 1000000000 };
 enum { QUEUE_PERIOD_NS = 125000000, LEAST_QUEUED_US = 10000 };

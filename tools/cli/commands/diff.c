@@ -7,6 +7,7 @@
 #include "analyzer/compare/gate.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
+#include "formats/trace/late_names.h"
 #include "formats/trace/open.h"
 #include "tools/cli/analysis.h"
 #include "tools/cli/screen.h"
@@ -42,7 +43,9 @@ static bool analyze_side(struct diffing *self, int side, struct error *error) {
     if (!(reading->trace = trace_open(path, error)))
         return false;
     progress_bar_start_for(reading->trace);
-    bool good = choose_ranks(reading, error) && analyze_reading(reading, error);
+    reading->options.names_code = !self->is_tree && reading->format != FORMAT_CSV;
+    bool good = trace_name_late(reading->trace, option_value(reading->invocation, &symbols_option), false, error) &&
+                choose_ranks(reading, error) && analyze_reading(reading, error);
     if (good)
         self->sides[side] = side_of_result(&reading->result, path, self->is_tree);
     close_reading(reading);
@@ -131,7 +134,7 @@ static int run(const struct invocation *invocation) {
         struct comparison comparison = compare_sides(self.sides, self.order);
         show(&self, &comparison);
         status = self.limit_percent >= 0 ? judge(&self, &comparison) : status;
-        free(comparison.changes.items);
+        comparison_free(&comparison);
     }
     side_free(&self.sides[OLD]);
     side_free(&self.sides[NEW]);
@@ -145,6 +148,7 @@ const struct command diff_command = {
     .takes_two = true,
     .description =
         "Shows how time, calls, flops, computing, communicating and waiting changed, the largest change first.\n"
+        "Where both runs have samples, it also compares their functions.\n"
         "With different numbers of ranks, it adds each event's speed-up and efficiency.\n\n"
         "OLD and NEW are traces, or files that `spur summary` or `spur tree` wrote with --format json.\n"
         "--program, --steps and the like apply to traces; a file has the part that it was saved with.",
@@ -153,6 +157,6 @@ const struct command diff_command = {
                 "  spur summary good.spur --format json > baseline.json\n"
                 "  spur diff baseline.json run.spur --fail-above 5%",
     .options = {&tree_option, &wide_option, &order_option, &lines_option, &all_option, &limit_option, &subject_option,
-                RANK_OPTIONS, WINDOW_OPTIONS, &format_option, &jobs_option, &memory_option},
+                RANK_OPTIONS, WINDOW_OPTIONS, &symbols_option, &format_option, &jobs_option, &memory_option},
     .run = run,
 };

@@ -22,8 +22,8 @@
 #include "formats/journal/layout.h"
 #include "formats/journal/variables.h"
 #include "tools/cli/command.h"
-#include "tools/cli/preload.h"
 #include "tools/cli/perf.h"
+#include "tools/cli/preload.h"
 
 /* A note is something that works, but not at its best. */
 enum health { HEALTH_GOOD, HEALTH_NOTE, HEALTH_PROBLEM };
@@ -55,7 +55,8 @@ static bool libraries_load(struct error *error) {
     static const struct {
         const char *name;
         bool is_optional;
-    } libraries[] = {{"libspur.so.0", false},       {"libspur-mpi.so.0", false},      {"libspur-memory.so", false},  {"libspur-symbols.so", false}, {"libspur-mpi-openmpi.so", true}, {"libspur-mpi-mpich.so", true},
+    } libraries[] = {{"libspur.so.0", false},       {"libspur-mpi.so.0", false},      {"libspur-memory.so", false},
+                     {"libspur-symbols.so", false}, {"libspur-mpi-openmpi.so", true}, {"libspur-mpi-mpich.so", true},
                      {"libspur-papi.so", true}};
     unsetenv(OUTPUT_VARIABLE);
     bool good = true;
@@ -109,9 +110,12 @@ static void examine_sampling(void) {
                  "perf may sample only outside the kernel, since perf_event_paranoid is %s.", level);
     else
         diagnose(HEALTH_NOTE, "Sampling",
-                 "There are no samples by default. `spur record --sample-source timer` uses timers, which are no faster than the kernel's tick. For perf, ask for `sysctl "
+                 "There are no samples by default. `spur record --sample-source timer` uses timers, which are no "
+                 "faster than the kernel's tick. For perf, ask for `sysctl "
                  "kernel.perf_event_paranoid=2`, or in a container for the capability PERFMON.",
-                 "perf is refused (%s; perf_event_paranoid is %s).", access == PERF_KILLS ? "a seccomp filter kills its caller" : strerror(errno), *level ? level : "absent");
+                 "perf is refused (%s; perf_event_paranoid is %s).",
+                 access == PERF_KILLS ? "a seccomp filter kills its caller" : strerror(errno),
+                 *level ? level : "absent");
 }
 
 static const struct mpi {

@@ -49,6 +49,8 @@ static bool options_suit(const struct invocation *invocation, enum format format
         {&compress_option, 1 << TO_OTF2, "otf2"},
         {&each_rank_option, 1 << TO_SPEEDSCOPE, "speedscope; elsewhere choose one rank with --ranks"},
         {&metric_option, 1 << TO_FOLDED | 1 << TO_SPEEDSCOPE | 1 << TO_CALLGRIND, "folded, speedscope and callgrind"},
+        {&no_functions_option, 1 << TO_FOLDED | 1 << TO_SPEEDSCOPE | 1 << TO_CALLGRIND,
+         "folded, speedscope and callgrind"},
         {&combine_option, 1 << TO_FOLDED | 1 << TO_SPEEDSCOPE | 1 << TO_CALLGRIND, "folded, speedscope and callgrind"},
     };
     for (size_t i = 0; i < LENGTH(owners); i++)
@@ -165,8 +167,8 @@ bool export_archive(struct reading *reading, const char *folder, bool plain, str
     struct seal_options options = {.plain = plain, .jobs = reading->options.jobs};
     if (!may_use_folder(trace, folder, option_value(reading->invocation, &force_option), error))
         return false;
-    return selects_a_part(reading) ? export_part(reading, folder, &options, error)
-                                   : export_whole(reading, folder, &options, error);
+    return selects_a_part(reading) || trace->open_stored_cursor ? export_part(reading, folder, &options, error)
+                                                                : export_whole(reading, folder, &options, error);
 }
 
 static bool write_archive(struct reading *reading, const char *folder, struct error *error) {
@@ -280,7 +282,8 @@ static bool write_views(const struct exporting *self, enum format format, const 
 
 static bool write_profile(struct reading *reading, enum format format, const char *path, struct error *error) {
     struct exporting self = {reading, METRIC_TIME, .combining = COMBINE_AS_USUAL};
-    bool good = option_choice(reading->invocation, &metric_option, &self.metric, error) &&
+    bool good = choose_functions(reading, true, error) &&
+                option_choice(reading->invocation, &metric_option, &self.metric, error) &&
                 option_choice(reading->invocation, &combine_option, &self.combining, error) &&
                 find_views(&self, format == TO_SPEEDSCOPE, error) && write_views(&self, format, path, error);
     for (uint32_t place = 0; self.own && place < reading->result.rank_count; place++)
@@ -329,14 +332,16 @@ const struct command export_command = {
                    "  perfetto    a timeline with messages and counters, for Perfetto\n"
                    "  speedscope  flame graphs of every metric that the trace has\n"
                    "  folded      the stacks that flamegraph.pl reads. Times are in nanoseconds\n"
-                   "  callgrind   costs and call counts, for KCachegrind and callgrind_annotate",
+                   "  callgrind   costs and call counts, for KCachegrind and callgrind_annotate\n\n"
+                   "The last three have the program's functions, marked \"(est.)\": their time outside MPI calls comes "
+                   "from samples.",
     .examples = "  spur export run.spur --to otf2 -o plain && vampir plain/traces.otf2\n"
                 "  spur export run.spur --to otf2 --ranks 0-15 --from 10 --until 12 -o part\n"
                 "  spur export run.spur --to perfetto --steps 100:110 -o steps.json\n"
                 "  spur export run.spur --to folded --metric sync -o - | flamegraph.pl --countname ns > sync.svg",
     .options = {&kind_option, &output_option, &compress_option, &metric_option, &combine_option, &each_rank_option,
-                &stage_option, RANK_OPTIONS, &from_option, &until_option, &steps_option, &snapshot_option,
-                &force_option, &jobs_option, &memory_option},
+                &no_functions_option, &symbols_option, &stage_option, RANK_OPTIONS, &from_option, &until_option,
+                &steps_option, &snapshot_option, &force_option, &jobs_option, &memory_option},
     .divert = divert,
     .prepare = prepare,
     .run = read_trace,

@@ -9,10 +9,11 @@ static bool show(struct reading *reading, struct error *error) {
     const char *path = option_value(reading->invocation, &output_option);
     struct pictures pictures = {0};
     struct result_file file;
-    reading->options.explains = true;
+    reading->options.explains = reading->options.names_code = true;
     reading->options.shape = (struct shape){.is_for_reading = true};
     reading->options.pictures = &pictures;
-    bool good = result_file_check(path, option_value(reading->invocation, &force_option), false, error) &&
+    bool good = choose_functions(reading, true, error) &&
+                result_file_check(path, option_value(reading->invocation, &force_option), false, error) &&
                 analyze_reading(reading, error) && result_file_open(&file, path, error);
     if (good) {
         render_page(file.out, reading->trace, &reading->result, &pictures);
@@ -40,8 +41,8 @@ const struct command report_command = {
         "the time per step. It stays under 10 MB: for the details of a long run, choose a part.\n\n" TRACE_HELP,
     .examples = "  spur report run.spur -o run.html\n"
                 "  spur report run.spur --ranks 0-15 --from 10 --to 12 -o part.html",
-    .options = {&output_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &force_option, &jobs_option,
-                &memory_option},
+    .options = {&output_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &no_functions_option, &symbols_option,
+                &force_option, &jobs_option, &memory_option},
     .prepare = prepare,
     .run = read_trace,
     .show = show,

@@ -3,6 +3,7 @@
 
 static bool show(struct reading *reading, struct error *error) {
     reading->options.shape.without_tree = true;
+    reading->options.names_code = reading->format != FORMAT_CSV;
     enum sort_key sort = reading->options.shape.sort;
     if (sort != SORT_TIME && sort != SORT_SYNC && sort != SORT_NAME && sort != SORT_RANK)
         return FAIL(error, "`spur waits` sorts by time, sync, name or rank, since its lists have no %s",
@@ -27,7 +28,7 @@ const struct command waits_command = {
     .examples = "  spur waits run.spur\n"
                 "  spur waits run.spur --stage Solve --depth 2\n"
                 "  spur waits run.spur --from 10 --to 20 --per-rank",
-    .options = {&wide_option, VIEW_OPTIONS, ANALYSIS_OPTIONS},
+    .options = {&wide_option, VIEW_OPTIONS, &symbols_option, ANALYSIS_OPTIONS},
     .run = read_trace,
     .show = show,
 };

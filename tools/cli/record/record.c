@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <sys/prctl.h>
 
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
@@ -22,10 +22,10 @@
 #include "tools/cli/child.h"
 #include "tools/cli/command.h"
 #include "tools/cli/commands/seal.h"
+#include "tools/cli/perf.h"
 #include "tools/cli/preload.h"
 #include "tools/cli/record/folder.h"
 #include "tools/cli/screen.h"
-#include "tools/cli/perf.h"
 
 enum { SMALLEST_LIMIT_BYTES = 1 << 20 };
 
@@ -139,7 +139,8 @@ static void sample_by_default(void) {
     if (access == PERF_KILLS)
         must_succeed(setenv(SAMPLE_VARIABLE, "0", 1) == 0);
     if (speaks && access <= PERF_REFUSED)
-        say("%s", access == PERF_KILLS ? "a seccomp filter forbids perf here, so there are no samples" : PERF_IS_REFUSED);
+        say("%s",
+            access == PERF_KILLS ? "a seccomp filter forbids perf here, so there are no samples" : PERF_IS_REFUSED);
 }
 
 static void ignore_overflow(int set, void *address, long long which, void *context) {

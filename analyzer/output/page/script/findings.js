@@ -42,7 +42,11 @@ function pathCell(entry) {
   if (entry.path.length === 0) return element("td", "left wide", "(outside all events)");
   const names = entry.path.map((name) => shorten(data.names[name], 200));
   const button = nameButton(entry.path[0]);
-  explain(button, () => [(entry.is_cut ? "… > " : "") + [...names].reverse().join(" > "), entry.pattern || false]);
+  explain(button, () => [
+    entry.code || (entry.is_cut ? "… > " : "") + [...names].reverse().join(" > "),
+    entry.pattern || false,
+    entry.margin_s > 0 && `Estimated, to within ${format(entry.margin_s, "seconds")} s`,
+  ]);
   const callers = element(
     "span",
     "name callers",
@@ -78,7 +82,7 @@ function showList(title, entries, columns, remark = "") {
     "",
     ...columns.map((column) => heading(...column)),
     heading(
-      "Event",
+      data.measured ? "Code" : "Event",
       "‹ its callers",
       "The call path, from the inside out. Choose an event to highlight it in all views.",
       "left",

@@ -76,6 +76,7 @@ export class FlameView {
    */
   tableWords(frame) {
     if (this.metric !== "time" || (this.combination.column > 0 && data.run.ranks > 1)) return "";
+    if (frame.isFunction) return "";
     const rows = stages.flatMap((stage) => [stage.row, ...stage.events]).filter((row) => row.name === frame.name);
     const tableS = rows.reduce((sum, row) => sum + (cellOf(row, "mean_s") ?? 0), 0);
     const ownS = this.totals.ofEvents[frame.event] / 1e9 / data.run.ranks;
@@ -100,6 +101,7 @@ export class FlameView {
     return [
       data.names[frame.name] + (frame.isStage && frame.parent ? " (stage)" : ""),
       `${METRICS[this.metric].title}: ${this.write(value)}, ${this.combination.label}`,
+      frame.isFunction && this.metric === "time" && "Estimated: only the MPI calls under it are measured",
       frame.parent !== null &&
         `${share(value, this.valueOf(frame.parent))} of parent, ${share(value, this.whole)} of total`,
       `Self${frame.hasHidden ? ", with paths too small to be kept" : ""}: ${this.write(own)}`,

@@ -10,13 +10,14 @@ import { data, unpack } from "./data.js";
  * @property {number} event
  * @property {import("./types.js").Name} name
  * @property {boolean} isStage
+ * @property {boolean} isFunction Its time outside MPI calls is an estimate.
  * @property {boolean} hasHidden
  * @property {number} pathCount Of its event.
  * @property {string} colour A variable of the style sheet.
  */
 
 /** The kinds of `enum region_kind`. */
-const [STAGE, MPI] = [1, 2];
+const [STAGE, MPI, FUNCTION] = [1, 2, 3];
 
 export class CallTree {
   /** @param {import("./types.js").FlameData} source */
@@ -34,7 +35,9 @@ export class CallTree {
       const [name, kind, pathCount] = events.subarray(3 * event);
       const parent = index === 0 ? null : this.frames[above];
       const isStage = kind === STAGE || !parent;
-      const colour = isStage ? "frame-stage" : kind === MPI ? "frame-mpi" : `frame-${name % 4}`;
+      const isFunction = kind === FUNCTION;
+      const ownColour = isFunction ? `frame-function-${name % 2}` : `frame-${name % 4}`;
+      const colour = isStage ? "frame-stage" : kind === MPI ? "frame-mpi" : ownColour;
       const depth = parent ? parent.depth + 1 : 0;
       this.frames.push({
         index,
@@ -44,6 +47,7 @@ export class CallTree {
         event,
         name,
         isStage,
+        isFunction,
         hasHidden: hasHidden > 0,
         pathCount,
         colour,
@@ -65,6 +69,9 @@ export class CallTree {
 
 /** That of events comes first. */
 export const callTrees = data.flames.map((source) => new CallTree(source));
+
+/** The same without functions, whose moments are not known. */
+export const measuredTree = data.measured ? new CallTree(data.measured) : callTrees[0];
 
 /**
  * From the root down to that frame.

@@ -1,7 +1,7 @@
 // The timeline's data. Times are seconds since the trace's first record.
 import { data, secondsOf, unpack } from "./data.js";
 import { ranksOf } from "./format.js";
-import { callTrees } from "./frames.js";
+import { measuredTree } from "./frames.js";
 
 const source = data.timeline;
 
@@ -63,7 +63,7 @@ export class Lane {
 
   /** @param {number} time */
   frameAt(time) {
-    return callTrees[0].frames[this.frames[this.runAt(time)]] ?? null;
+    return measuredTree.frames[this.frames[this.runAt(time)]] ?? null;
   }
 }
 
@@ -103,8 +103,8 @@ export class Pixels {
     this.lengths = new Int32Array(width);
     this.frames = new Int32Array(width);
     this.best = new Float32Array(width);
-    this.tenures = new Float32Array(callTrees[0].frames.length);
-    this.tenurePixels = new Int32Array(callTrees[0].frames.length);
+    this.tenures = new Float32Array(measuredTree.frames.length);
+    this.tenurePixels = new Int32Array(measuredTree.frames.length);
   }
 
   /**

@@ -4,7 +4,7 @@ import { toggle } from "./choice.js";
 import { data, secondsOf } from "./data.js";
 import { byId, legendKey, menu, note } from "./dom.js";
 import { ranksOf } from "./format.js";
-import { callTrees } from "./frames.js";
+import { measuredTree } from "./frames.js";
 import { arrows, endS, lanes, startS } from "./lanes.js";
 import { splitLegend } from "./split.js";
 import { colour } from "./theme.js";
@@ -44,7 +44,7 @@ const lanesMenu = menu(
   groups.map(({ label }) => label),
   () => surface.update(),
 );
-const deepest = Math.max(0, ...callTrees[0].frames.map((frame) => frame.depth));
+const deepest = Math.max(0, ...measuredTree.frames.map((frame) => frame.depth));
 
 let [fromS, toS] = [startS, endS];
 /** The lane that the keys are on, among those shown; -1 while the pointer is used. */

@@ -2,7 +2,7 @@
 import { chosen } from "./choice.js";
 import { data } from "./data.js";
 import { roundUp } from "./format.js";
-import { callTrees, pathOf } from "./frames.js";
+import { measuredTree, pathOf } from "./frames.js";
 import { arrows, criticalPath, firstAfter, lanes, Pixels } from "./lanes.js";
 import { channels, colour, PARTS } from "./theme.js";
 
@@ -17,7 +17,7 @@ import { channels, colour, PARTS } from "./theme.js";
 
 export const STACK_ROW_PIXELS = 15;
 
-const { frames } = callTrees[0];
+const { frames } = measuredTree;
 
 /** @type {Map<number, Frame[]>} */
 const paths = new Map();

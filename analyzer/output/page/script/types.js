@@ -18,7 +18,7 @@
 /**
  * A line of `spur waits`. Its path starts with the innermost name.
  * @typedef {{path: Name[], is_cut: boolean, hidden: number, rank: Figure, pattern: string, time_s: number,
- *   percent: Figure}} Entry
+ *   percent: Figure, code: string, margin_s: number}} Entry
  */
 
 /** @typedef {{key: string, heading: string, unit: string, style: Style, help: string}} Column */
@@ -58,6 +58,7 @@
  * @property {{columns: Column[], rows: Row[], hidden: number}} table
  * @property {number[]} single_ranks
  * @property {FlameData[]} flames
+ * @property {FlameData} [measured]
  * @property {TimelineData} timeline
  * @property {{rows: {name: Name, stage: Name}[], bands: Band[], ticks: Packed}} heat
  * @property {{band_ranks: number, size: number, cells: Packed}} matrix

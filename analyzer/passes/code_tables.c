@@ -1,0 +1,156 @@
+/* Sums each rank's estimates and calls by function, by call site and by library. */
+#include "analyzer/passes/passes.h"
+#include "formats/base/hash.h"
+#include "formats/base/must.h"
+#include <stdlib.h>
+
+/* One rank's part of a row. */
+struct own_part {
+    uint32_t row;
+    uint64_t ticks, sync_ticks, calls, bytes;
+};
+
+struct adding {
+    const struct code *code;
+    struct code_tables *tables;
+    VECTOR(struct own_part) parts[CODE_TABLE_COUNT];
+    struct map parts_by_row[CODE_TABLE_COUNT];
+};
+
+static struct own_part *part_of(struct adding *self, enum code_table_kind kind, uint64_t key, struct code_row first) {
+    struct code_table *table = &self->tables->of[kind];
+    uint32_t row = map_get(&table->by_key, key);
+    if (row == NONE) {
+        must_succeed(map_put(&table->by_key, key, row = (uint32_t)table->rows.count));
+        *MUST_ADD(&table->rows) = first;
+    }
+    uint32_t part = map_get(&self->parts_by_row[kind], row);
+    if (part >= self->parts[kind].count) {
+        must_succeed(map_put(&self->parts_by_row[kind], row, part = (uint32_t)self->parts[kind].count));
+        *MUST_ADD(&self->parts[kind]) = (struct own_part){.row = row};
+    }
+    return &self->parts[kind].items[part];
+}
+
+static void add_time(struct adding *self, enum code_table_kind kind, struct own_part *part, uint64_t ticks,
+                     uint64_t samples) {
+    struct code_row *row = &self->tables->of[kind].rows.items[part->row];
+    part->ticks += ticks;
+    row->samples += samples;
+    row->variance += samples > 0 ? (double)ticks * (double)ticks / (double)samples : 0;
+}
+
+static void add_to_library(struct adding *self, uint32_t library, uint64_t ticks, uint64_t samples) {
+    struct code_row first = {NONE, library, .name = self->code->libraries.list.items[library].bytes};
+    add_time(self, BY_LIBRARY, part_of(self, BY_LIBRARY, library, first), ticks, samples);
+    self->tables->all_ticks += (double)ticks;
+}
+
+/* A thread that MPI keeps for itself is no part of the program. */
+static void add_estimate(struct adding *self, const struct estimate *estimate) {
+    const struct code *code = self->code;
+    uint32_t library = estimate->samples ? code->contexts[estimate->place].library : LIBRARY_UNSAMPLED;
+    uint32_t frame = code_of_estimate(code, estimate);
+    if (estimate->ticks == 0 ||
+        (estimate->context == NONE && library == LIBRARY_MPI && code->frames.items[frame].user == NONE))
+        return;
+    add_to_library(self, library, estimate->ticks, estimate->samples);
+    add_time(self, BY_FUNCTION,
+             part_of(self, BY_FUNCTION, pair_key(estimate->samples > 0, code_function(code, frame)),
+                     (struct code_row){frame, NONE, .name = NULL}),
+             estimate->ticks, estimate->samples);
+    self->tables->sampled_ticks += estimate->samples ? (double)estimate->ticks : 0;
+}
+
+/* `call` is the context of the outermost call that the other lies in. */
+static void add_call(struct adding *self, const struct vocabulary *vocabulary, const struct context *context,
+                     const struct context *call) {
+    const struct code *code = self->code;
+    uint32_t frame = code_user(code, code_of_callers(code, call->callers));
+    uint64_t place = frame == NONE ? UINT64_MAX : pair_key(code_function(code, frame), code->frames.items[frame].line);
+    struct code_row first = {frame, LIBRARY_MPI, .name = vocabulary->definitions->regions.items[call->region].name};
+    struct own_part *part = part_of(self, BY_SITE, hash_number(place, vocabulary->regions[call->region].event), first);
+    part->ticks += context->self_ticks;
+    part->sync_ticks += context->sync_ticks;
+    part->calls += context == call ? context->calls : 0;
+    part->bytes += context->bytes_sent + context->collective_bytes;
+    add_to_library(self, LIBRARY_MPI, context->self_ticks, 0);
+}
+
+static void merge_parts(struct adding *self, enum code_table_kind kind, uint32_t place, uint32_t kept) {
+    for (size_t i = 0; i < self->parts[kind].count; i++) {
+        const struct own_part *part = &self->parts[kind].items[i];
+        struct code_row *row = &self->tables->of[kind].rows.items[part->row];
+        statistic_add(&row->ticks, UNIT_TICKS, place, (union amount){.whole = part->ticks}, kept);
+        if (kind != BY_SITE)
+            continue;
+        statistic_add(&row->sync_ticks, UNIT_TICKS, place, (union amount){.whole = part->sync_ticks}, kept);
+        statistic_add(&row->calls, UNIT_NUMBER, place, (union amount){.whole = part->calls}, kept);
+        statistic_add(&row->bytes, UNIT_NUMBER, place, (union amount){.whole = part->bytes}, kept);
+    }
+    free(self->parts[kind].items);
+    map_free(&self->parts_by_row[kind]);
+}
+
+void code_tables_add_rank(struct result *result, const struct replay *replay, const struct contexts *contexts,
+                          uint32_t place) {
+    struct adding self = {.code = &result->code, .tables = &result->code_tables};
+    const struct context *all = contexts->list.items;
+    uint64_t unknown_ticks = 0;
+    for (const struct context *context = all; context < all + contexts->list.count; context++) {
+        if (context->sort == CONTEXT_OVERLAP || !scope_has_stage(&replay->scope, context->current_stage))
+            continue;
+        const struct context *call = context;
+        while (call->activity != ACTIVITY_COMPUTE && all[call->parent].activity != ACTIVITY_COMPUTE)
+            call = &all[call->parent];
+        if (context->activity == ACTIVITY_COMPUTE)
+            unknown_ticks += context->self_ticks;
+        else if (context->self_ticks > 0 || context->calls > 0)
+            add_call(&self, replay->vocabulary, context, call);
+    }
+    for (size_t i = 0; i < contexts->estimates.count; i++) {
+        const struct estimate *estimate = &contexts->estimates.items[i];
+        if (!scope_has_stage(&replay->scope, estimate->stage))
+            continue;
+        add_estimate(&self, estimate);
+        unknown_ticks -= estimate->context == NONE ? 0 : estimate->ticks;
+    }
+    add_estimate(&self, &(struct estimate){0, NONE, .ticks = unknown_ticks});
+    for (int kind = 0; kind < CODE_TABLE_COUNT; kind++)
+        merge_parts(&self, kind, place, kept_ranks(result));
+}
+
+enum { NOTABLE_PERCENT = 10 };
+
+/* Of calls only the waiting counts, or a stripped main with its MPI_Init would be worth a warning. */
+void code_tables_note_doubts(struct result *result, const struct replay *replay) {
+    const struct definitions *definitions = replay->definitions;
+    double unnamed_ticks = 0;
+    double most_ticks = 0;
+    const char *object = "";
+    for (int kind = BY_FUNCTION; kind <= BY_SITE; kind++) {
+        const struct code_table *table = &result->code_tables.of[kind];
+        for (const struct code_row *row = table->rows.items; row < table->rows.items + table->rows.count; row++) {
+            const struct sampled_function *function =
+                row->frame == NONE ? NULL : &definitions->functions.items[code_function(&result->code, row->frame)];
+            bool is_users = function && result->code.frames.items[row->frame].user != NONE;
+            double ticks = is_users && strstr(function->name, OFFSET_MARK)
+                               ? (double)(kind == BY_SITE ? row->sync_ticks : row->ticks).sum.whole
+                               : 0;
+            unnamed_ticks += ticks;
+            object = ticks > most_ticks ? function->object : object;
+            most_ticks = ticks > most_ticks ? ticks : most_ticks;
+        }
+    }
+    double percent = 100 * unnamed_ticks / result->code_tables.all_ticks;
+    char *example = must_format("%.0f%% of the time, most of all in %.200s", percent, object);
+    if (percent >= NOTABLE_PERCENT)
+        findings_note(&result->findings, FINDING_UNNAMED_FUNCTIONS, 1, example);
+    free(example);
+    double queued_share = 0;
+    for (uint32_t place = 0; place < result->rank_count; place++) {
+        uint32_t main = main_track_of(replay, result->rank_numbers[place]);
+        queued_share += main == NONE ? 0 : replay->tracks[main].queued_share / result->rank_count;
+    }
+    note_skew(&result->findings, definitions, queued_share);
+}

@@ -1,0 +1,42 @@
+"""As uneven.c. Without mpi4py it does the work of rank 1 alone."""
+
+import sys
+import time
+
+try:
+    from mpi4py import MPI
+except ImportError:
+    MPI = None
+
+
+class Grid:
+    def pressure(self, ms):
+        total, end = 0, time.thread_time() + ms / 1000
+        while time.thread_time() < end:
+            for i in range(2000):
+                total += i * i % 7 * i // 3  # hot
+        return total
+
+
+def advect(ms):
+    total, end = 0, time.thread_time() + ms / 1000
+    while time.thread_time() < end:
+        for i in range(2000):
+            total -= i
+    return total
+
+
+def residual():
+    if MPI:
+        MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, [bytearray(8), MPI.DOUBLE])  # waits
+
+
+def main():
+    rank = MPI.COMM_WORLD.rank if MPI else 1
+    for _ in range(int(sys.argv[1])):
+        sum(map(advect, [10]))
+        Grid().pressure(20 if rank == 1 else 5)
+        residual()  # calls
+
+
+main()
