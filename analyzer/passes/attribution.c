@@ -88,7 +88,9 @@ static void count_as(struct counting *self, const struct history_observation *ea
 void charge_observations(struct piece *piece, struct reader *observations, const struct charge *charge) {
     uint64_t end = observations_before(observations, charge->interval.to_ticks, observations->next);
     uint64_t first = observations->next = observations_before(observations, charge->interval.from_ticks, end);
-    struct counting self = {piece, charge, .stride = first < end ? (end - first) / MOST_OF_AN_INTERVAL + 1 : 1};
+    struct counting self = {
+        piece, charge,
+        .stride = first < end && charge->kind == FIGURE_COST ? (end - first) / MOST_OF_AN_INTERVAL + 1 : 1};
     for (uint64_t cell = first; cell < end; cell += self.stride) {
         uint64_t index = cell + (self.stride > 1 ? hash_number(charge->interval.from_ticks, cell) % self.stride : 0);
         if (index >= end)

@@ -122,6 +122,9 @@ void code_tables_add_rank(struct result *result, const struct replay *replay, co
 
 enum { NOTABLE_PERCENT = 10 };
 
+/* Less is a few samples. */
+#define NOTABLE_S 0.1
+
 /* Of calls only the waiting counts, or a stripped main with its MPI_Init would be worth a warning. */
 void code_tables_note_doubts(struct result *result, const struct replay *replay) {
     const struct definitions *definitions = replay->definitions;
@@ -144,7 +147,7 @@ void code_tables_note_doubts(struct result *result, const struct replay *replay)
     }
     double percent = 100 * unnamed_ticks / result->code_tables.all_ticks;
     char *example = must_format("%.0f%% of the time, most of all in %.200s", percent, object);
-    if (percent >= NOTABLE_PERCENT)
+    if (percent >= NOTABLE_PERCENT && result_real_seconds(result, unnamed_ticks) >= NOTABLE_S)
         findings_note(&result->findings, FINDING_UNNAMED_FUNCTIONS, 1, example);
     free(example);
     double queued_share = 0;

@@ -172,12 +172,14 @@ static bool is_open_event(const struct summation *self, uint32_t context, uint32
 }
 
 /* Lists the frames from that one outward, and gives their number. The trace does not say in which function an event
- * began, unless it has that one's name, as PETSc's and instrumented functions do. The list ends before such a one. */
+ * began, unless it has that one's name, as PETSc's and instrumented functions do. The list ends before such a one.
+ * Otherwise it is only sure that the outermost function began first. */
 static size_t list_frames(struct summation *self, uint32_t context, uint32_t frame) {
     const struct code *code = self->vocabulary->code;
     for (self->frames.count = 0; frame != NONE && !is_open_event(self, context, code_function(code, frame));
          frame = code->frames.items[frame].caller)
         *MUST_ADD(&self->frames) = frame;
+    self->frames.count -= frame == NONE && self->frames.count > 1 && self->contexts[context].parent != NONE;
     return self->frames.count;
 }
 

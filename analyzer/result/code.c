@@ -9,12 +9,16 @@
 #include "formats/base/must.h"
 #include "formats/symbols/readable.h"
 
+/* It is done on stacks that do not lead back to the program. */
+#define OWN_WORK_NAME "(spur's own work)"
+
 enum trait {
     IS_HIDDEN = 1 << 0,
     IS_INTERPRETER = 1 << 1, /* hidden where Python's own frames are known */
     IS_SCRIPT = 1 << 2,
     IS_USERS = 1 << 3,
-    IS_START = 1 << 4, /* of a context: it and all its callers start the process or thread */
+    MAY_SERVE_SPUR = 1 << 5, /* where spur calls it, it is a part of that */
+    IS_START = 1 << 4,       /* of a context: it and all its callers start the process or thread */
 };
 
 struct meaning {
@@ -35,6 +39,7 @@ static const struct known_library files[] = {
     {"lib@(gomp|omp|iomp5|nvomp|craymp)[.-]*", {LIBRARY_OPENMP, 0}},
     {"lib@(*blas|*lapack|mkl_|blis|flame|armpl|sci_|essl|atlas)*", {LIBRARY_BLAS, 0}},
     {"libfftw*", {LIBRARY_FFT, 0}},
+    {"lib@(zstd|papi|pfm|dw|elf)[.-]*", {LIBRARY_OTHER, MAY_SERVE_SPUR}},
     {"@(lib@(c|m|mvec|pthread|dl|rt|stdc++|c++|c++abi|gcc_s|gfortran|quadmath|[amt]san|ubsan)[.-]*|ld-*.so*|\\[vdso])",
      {LIBRARY_SYSTEM, 0}},
     {"lib@(ifcore|ifport|imf|svml|intlc|irc|flang|nvf|nvcpumath)*", {LIBRARY_SYSTEM, 0}},
@@ -56,7 +61,7 @@ static const struct known_library functions[] = {
     {"GOMP_*|gomp_*|__kmp*", {LIBRARY_OPENMP, 0}},
     {"[sdcz]gemm_*|mkl_*", {LIBRARY_BLAS, 0}},
     {"fftw?([fl])_*", {LIBRARY_FFT, 0}},
-    {"std::*|__gnu_cxx::*", {LIBRARY_SYSTEM, 0}},
+    {"std::*|__gnu_cxx::*|\\[plt]", {LIBRARY_SYSTEM, 0}},
     {"\\(unknown code\\)|\\(callers not known\\)", {LIBRARY_UNKNOWN, 0}},
 };
 
@@ -165,6 +170,8 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
         ((parent->library == LIBRARY_BLAS || parent->library == LIBRARY_FFT) && !(own.traits & IS_USERS) &&
          own.library != LIBRARY_OPENMP && own.library != LIBRARY_SPUR && own.library != LIBRARY_MPI) ||
         (own.library == LIBRARY_SYSTEM && parent->library != LIBRARY_OWN && parent->library < LIBRARY_UNKNOWN);
+    if (parent->library == LIBRARY_SPUR && (own.traits & MAY_SERVE_SPUR))
+        own = (struct meaning){LIBRARY_SPUR, IS_HIDDEN};
     if (parent->library == LIBRARY_MPI && !(own.traits & IS_SCRIPT))
         own.traits &= ~(unsigned)IS_USERS;
     unsigned has_script = (outer.traits | own.traits) & IS_SCRIPT;

@@ -307,7 +307,7 @@ static void say_cause(struct writer *self) {
         return;
     bool has_code = function.largest->code.is_known && function.ticks >= least_ticks;
     bool goes_by_code = has_code && culprit.path == ROOT_PATH;
-    if (has_code)
+    if (goes_by_code)
         say_wait_and_cause(self, function.largest);
     culprit = goes_by_code ? function : culprit;
     const struct entry_of_time *critical = find_on_critical_path(
@@ -327,7 +327,9 @@ static void say_cause(struct writer *self) {
                   "core to run on");
     else if (critical && critical->imbalance_ticks >= WORTHWHILE_SHARE * explanation->critical_path.total_ticks)
         SAY(self, "Balancing it would save at most %s", seconds_of(self, critical->imbalance_ticks));
-    if (goes_by_code && !is_mpi && !culprit.largest->code.is_sampled)
+    if (has_code && !goes_by_code && function.largest->code.is_sampled)
+        say_wait_and_cause(self, function.largest);
+    else if (goes_by_code && !is_mpi && !culprit.largest->code.is_sampled)
         SAY(self, "%s",
             self->result->has_samples ? "The samples do not say which function that is: the rank slept or was blocked "
                                         "there, or they are too few"

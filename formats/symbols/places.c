@@ -123,10 +123,24 @@ static void set_call_site(struct place *caller, Dwarf_Die *unit, Dwarf_Die *inli
     }
 }
 
+static bool is_in_stubs(const struct symbols *symbols, uint64_t offset) {
+    Dwarf_Addr bias = 0;
+    Elf *elf = dwfl_module_getelf(symbols->module, &bias);
+    Elf_Scn *section = dwfl_module_address_section(symbols->module, &offset, &bias);
+    GElf_Shdr header;
+    size_t names = 0;
+    const char *name = section && gelf_getshdr(section, &header) && elf_getshdrstrndx(elf, &names) == 0
+                           ? elf_strptr(elf, names, header.sh_name)
+                           : NULL;
+    return name && strncmp(name, ".plt", strlen(".plt")) == 0;
+}
+
 size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place places[MOST_PLACES]) {
     const struct extent *function = extent_around(&symbols->functions, offset);
     places[0] = (struct place){.symbol = function ? symbols_function_at(symbols, function->begin) : NULL,
                                .start = function ? function->begin : start_by_unwind_table(symbols, offset)};
+    if (!function && is_in_stubs(symbols, offset))
+        places[0] = (struct place){STUBS_NAME, .origin = ""};
     Dwarf_Die unit;
     Dwarf_Die scope;
     Dwarf_Addr address = 0;

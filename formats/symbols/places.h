@@ -15,6 +15,9 @@ struct place {
     uint32_t distinction; /* see origins.h; 0 if it is inlined */
 };
 
+/* The stubs by which an object calls others. */
+#define STUBS_NAME "[plt]"
+
 enum { MOST_PLACES = 64 };
 
 /* Gives their number, at least 1. The first is the function itself, and each further one is inlined in the one before.

@@ -34,6 +34,7 @@ c_library(
         ],
     ),
     linkopts = ["-pthread"],
+    linkstatic = True,
     deps = [
         ":host",
         "//formats/filter",

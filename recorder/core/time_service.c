@@ -109,7 +109,7 @@ bool time_service_start(struct time_contact *contact) {
     union address own = {.six = {.sin6_family = server.family}};
     socklen_t own_bytes = sizeof own;
     if (bind(server.descriptor.number, &own.any, own_bytes) != 0 ||
-        getsockname(server.descriptor.number, &own.any, &own_bytes) != 0 || !helper_start(&answerer, 0)) {
+        getsockname(server.descriptor.number, &own.any, &own_bytes) != 0 || !helper_start(&answerer, IDLE_NS)) {
         close_endpoint(&server);
         return false;
     }

@@ -4,19 +4,26 @@ exports_files(["originals.h"])
 
 c_library(
     name = "loading",
+    srcs = ["library.c"],
+    hdrs = ["library.h"],
+    linkopts = ["-ldl"],
+    visibility = ["//recorder:__subpackages__"],
+    deps = [":objects"],
+)
+
+# What a wholly static program may link too.
+c_library(
+    name = "objects",
     srcs = [
         "dynamic.c",
-        "library.c",
         "mappings.c",
         "objects.c",
     ],
     hdrs = [
         "dynamic.h",
-        "library.h",
         "mappings.h",
         "objects.h",
     ],
-    linkopts = ["-ldl"],
     visibility = ["//recorder:__subpackages__"],
     deps = ["//formats/symbols:identity"],
 )

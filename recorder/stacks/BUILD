@@ -8,7 +8,7 @@ c_library(
     deps = [
         "//formats/base",
         "//recorder/core:host",
-        "//recorder/loading",
+        "//recorder/loading:objects",
         "@dw//:headers",
     ],
 )

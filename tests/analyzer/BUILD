@@ -55,6 +55,7 @@ test_binary(
         "@gmock",
     ],
 ) for name in [
+    "code_test",
     "compare_test",
     "hangs_test",
     "helpers_test",

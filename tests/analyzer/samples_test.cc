@@ -68,7 +68,7 @@ private:
 
 struct Tallied : samples {
     Tallied(const Sampled &trace, const sample_query &wanted, const analysis_options &options = {})
-        : samples{nullptr, wanted}, analysis(trace, filling(options)) {}
+        : samples{nullptr, nullptr, wanted}, analysis(trace, filling(options)) {}
     analysis_options filling(analysis_options options) {
         options.samples = this;
         return options;

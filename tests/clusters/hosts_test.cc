@@ -45,7 +45,7 @@ protected:
 
     std::map<int, Offsets> offsets_by_rank(const std::string &trace) {
         std::istringstream lines(output_of("spur export --force --to otf2 -o plain " + trace + R"( &&
-            otf2-print -C plain/traces.otf2 | awk '$1 == "CLOCK_OFFSET" { gsub(",", ""); print $2, $4, $6 }')"));
+            otf2-print -C plain/traces.otf2 | awk '$1 == "CLOCK_OFFSET" && $2 < 2^32 { gsub(",", ""); print $2, $4, $6 }')"));
         std::map<int, Offsets> offsets;
         for (int64_t rank = 0, time = 0, offset = 0; lines >> rank >> time >> offset;)
             offsets[static_cast<int>(rank)].emplace_back(time, offset);

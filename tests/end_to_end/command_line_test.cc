@@ -51,8 +51,10 @@ TEST_F(CommandLine, UsersFilesUnderSpursNamesAreRefusedNotRemoved) {
     }
 }
 
+// Signal 33 is glibc's own, which handles it once there is a second thread.
 TEST_F(CommandLine, RecordLeavesTheProgramItsSignalSettings) {
-    const std::string show = " grep -E '^Sig(Blk|Ign)' /proc/self/status";
+    const std::string show = " grep -E '^Sig(Blk|Ign)' /proc/self/status | while read -r name mask; do echo $name "
+                             "$((16#$mask & ~(1 << 32))); done";
     EXPECT_EQ(must_record("trap '' HUP CHLD; spur record -o t" + show).out,
               must_record("trap '' HUP CHLD;" + show).out);
 }

@@ -38,8 +38,9 @@ protected:
     // Exports the trace, and expects otf2-print to read it without a warning and spur to summarise it the same.
     void expect_sound_export(const std::string &trace) const;
 
-    // Asks PAPI itself, so that a fault of spur's cannot pass for a lack of the machine.
+    // These ask PAPI and perf themselves, so that a fault of spur's cannot pass for a lack of the machine.
     bool has_counter(const std::string &name) const;
+    bool has_perf() const { return run("perf record -q -e cpu-clock:u -o probe.data true").status == 0; }
 
     // Call this before recording a program that links PETSc. A preloaded AddressSanitizer starts in the first malloc.
     // There that is one of p11-kit's, which holds libc's locale lock; the start breaks the lock, and the exit hangs.

@@ -68,7 +68,7 @@ TEST_F(Live, WatchReadsOnlyWhatIsNewAndEndsWithTheJob) {
     EXPECT_THAT(output_of("cat pages"), Not(HasSubstr("lost")));
     finish();
     EXPECT_EQ(output_of("await test -s status; cat status"), "0\n");
-    const std::string final_page = output_of("spur tree t");
+    const std::string final_page = output_of("spur tree t --no-functions");
     EXPECT_THAT(output_of("cat pages"), testing::EndsWith(final_page));
 }
 

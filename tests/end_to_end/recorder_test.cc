@@ -118,8 +118,9 @@ TEST_F(Recorder, TenThousandThreadsLeakNothing) {
     EXPECT_LT(mappings, 50) << "a sanitizer adds a few";
     EXPECT_LT(heap_bytes, 9900);
     EXPECT_EQ(descriptors, 0);
-    EXPECT_EQ(output_of("find t/journal/0 -type f | wc -l"), "4\n") << "its three, and what the rank has spent";
-    EXPECT_LT(std::stol(output_of("stat -c %s t/journal/0/*.ring")), 500000);
+    EXPECT_EQ(output_of("find t/journal/0 -type f | wc -l"), has_perf() ? "5\n" : "4\n")
+        << "its three, the names of its samples, and what the rank has spent";
+    EXPECT_LT(std::stol(output_of("stat -c %s t/journal/0/*.ring")), 1000000) << "a few rings of 192 KiB";
     Json summary = Json::parse(output_of("ulimit -n 64; spur summary t --format json"));
     EXPECT_EQ(summary["threads"], 10001);
     EXPECT_EQ(sum_of(event_of(summary, "work"), "count"), 30000);
@@ -183,29 +184,17 @@ TEST_F(Recorder, BusyProgramReadsConsistentlyWhileItRuns) {
 }
 
 TEST_F(Recorder, LibrariesExportOnlyTheirOwnNamesAndNeedNeitherMpiNorOtf2) {
-    EXPECT_EQ(
-        output_of(
-            "nm -D -g --defined-only -j $PREFIX/lib/libspur-adapters.so | { grep -viE "
-            "'^(__gmon_start__|__cyg_profile_func_|(_*|sig)longjmp|dladdr$|dlclose$|orte_plm_base_setup_orted_cmd$|"
-            "prte_init$|_end|_edata|__bss)' || true; }"),
-        "");
-    EXPECT_EQ(
-        output_of("nm -D -g --defined-only -j $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(adapters|memory|sampling)') | { "
-                  "grep -vE "
-                  "'^(spur_|__gmon_start__|_[eE]xit$|f?exec[lvpe]+(at)?$|daemon$|dladdr$|quick_exit$|kill(pg)?$|setns$|"
-                  "syscall$|"
-                  "unshare$|set(e|re|res)?[ug]id$|(set|init)groups$|wait(pid|id|3|4)?$|_end|_edata|__bss|$)"
-                  "|:$' || true; }"),
-        "");
-    EXPECT_EQ(output_of("nm -D -g --defined-only -j $PREFIX/lib/libspur-sampling.so | grep -vE '^(spur_|_e|__bss)'"),
-              "dlclose\npthread_create\nthrd_create\n");
+    // Building.ExportedSymbolsArePinned has the list of libspur-mpi.so.
+    EXPECT_EQ(output_of("nm -D -g --defined-only -j $(ls $SOURCE/tools/build/prefix/lib/*.so* | grep -vE "
+                        "'spur-(mpi\\.so|memory)') | "
+                        "{ grep -vE '^(spur_|__gmon_start__|_end|_edata|__bss|$)|:$' || true; }"),
+              "");
     EXPECT_THAT(output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -v spur-papi) $PREFIX/bin/spur | grep NEEDED"),
                 Not(HasSubstr("papi")));
     EXPECT_THAT(output_of("nm -D $PREFIX/lib/libspur.so.0"), Not(HasSubstr("MPI_")));
     EXPECT_THAT(output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(analyze|workers)') | grep NEEDED"),
                 Not(testing::ContainsRegex("libmpi|petsc|trace|otf2")));
-    EXPECT_THAT(
-        output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(analyze|symbols|sampler)') | grep NEEDED"),
-        Not(testing::ContainsRegex("libdw|libelf")));
+    EXPECT_THAT(output_of("readelf -d $(ls $PREFIX/lib/*.so* | grep -vE 'spur-(analyze|symbols)') | grep NEEDED"),
+                Not(testing::ContainsRegex("libdw|libelf")));
     EXPECT_THAT(output_of("readelf -d $PREFIX/bin/spur | grep NEEDED"), Not(HasSubstr("mpi")));
 }

@@ -28,8 +28,6 @@ const Source sources[] = {
 
 class Sampling : public EndToEnd {
 protected:
-    // It asks perf itself, so that a fault of spur's cannot pass for a lack of the machine.
-    bool has_perf() const { return run("perf record -q -e cpu-clock:u -o probe.data true").status == 0; }
 };
 
 class BySource : public Sampling, public testing::WithParamInterface<Source> {
@@ -126,7 +124,7 @@ TEST_F(Sampling, SamplesAreCallingContextRecords) {
     EXPECT_EQ(json_of("samples exported --tree --jobs 1"), from_journal);
     EXPECT_EQ(std::stod(output_of("otf2-print exported/traces.otf2 | grep -c ^CALLING_CONTEXT_SAMPLE")),
               sum_of(from_journal["total"], "samples"));
-    EXPECT_THAT(output_of("spur summary t"), HasSubstr("`spur samples`"));
+    EXPECT_THAT(output_of("spur summary t"), HasSubstr("Functions, estimated"));
 }
 
 TEST_F(Sampling, AnEventOrStageIsLookedInto) {
@@ -210,7 +208,7 @@ TEST_F(Sampling, CountersAreReadAtEventsAndSamples) {
     EXPECT_NEAR(sum_of(event_of(summary, "last", "second")["counters"], "perf::TASK-CLOCK"), 1e8, 0.3e8);
     EXPECT_NEAR(
         std::stod(output_of(
-            "spur dump t | awk '$1 == \"0.1\" && /TASK-CLOCK/ { sub(/.*=/, \"\"); last = $0 } END { print last }'")),
+            "spur dump t | awk '$1 == \"0.0\" && /TASK-CLOCK/ { sub(/.*=/, \"\"); last = $0 } END { print last }'")),
         1e9, 0.15e9);
 }
 

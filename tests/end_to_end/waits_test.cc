@@ -118,8 +118,9 @@ TEST_F(Planted, EveryKindOfCallWaitsOnTheRightRanks) {
 
 TEST_F(Planted, ReceiveReceiveDeadlock) {
     Json waits = explain_hang("mpirun", "deadlock", 4);
-    EXPECT_EQ(waits["sentences"][0],
-              "Deadlock: rank 0 waits in `swap > MPI_Recv` for rank 1, which waits in `swap > MPI_Recv` for rank 0.");
+    EXPECT_THAT(waits["sentences"][0].get<std::string>(),
+                testing::MatchesRegex("Deadlock: rank 0 waits in `swap > MPI_Recv`, called from deadlock .*, for rank "
+                                      "1, which waits in `swap > MPI_Recv`, called from deadlock .*, for rank 0."));
     EXPECT_EQ(waits["deadlocks"], Json::parse("[[0, 1]]"));
     const Json &first = waits["endings"][0];
     EXPECT_EQ(first["ranks"], Json::parse("[0, 1]"));
@@ -144,7 +145,8 @@ TEST_F(Planted, SendsThatAreNotBuffered) {
 TEST_F(Planted, MissingCollective) {
     Json waits = explain_hang("mpirun", "missing_collective", 4);
     EXPECT_THAT(waits["sentences"][0].get<std::string>(),
-                StartsWith("Deadlock: rank 0 waits in `norm > MPI_Allreduce` for rank 3"));
+                testing::ContainsRegex(
+                    "^Deadlock: rank 0 waits in `norm > MPI_Allreduce`, called from reduce [^,]*, for rank 3"));
     const Json &first = waits["endings"][0];
     EXPECT_EQ(first["ranks"], Json::parse("[0, 1, 2]"));
     EXPECT_EQ(first["waits_for"][0]["number"], 3);
@@ -154,7 +156,7 @@ TEST_F(Planted, MissingCollective) {
 TEST_F(Planted, SkippedSplit) {
     Json waits = explain_hang("mpirun", "skipped_split", 3);
     EXPECT_THAT(waits["sentences"][0].get<std::string>(),
-                StartsWith("Deadlock: rank 1 waits in `MPI_Comm_split` for rank 0"));
+                testing::ContainsRegex("^Deadlock: rank 1 waits in `MPI_Comm_split`, called from [^,]*, for rank 0"));
 }
 
 TEST_F(Planted, ForgottenReceiveTakesTheMessage) {

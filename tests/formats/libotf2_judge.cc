@@ -24,6 +24,7 @@ struct Reading {
     std::map<uint32_t, std::vector<uint32_t>> metrics;
     std::map<uint32_t, Communicator> communicators;
     std::vector<uint64_t> locations;
+    std::map<uint32_t, std::pair<uint32_t, uint32_t>> contexts; /* the region and the parent */
 
     Lines lines;
     uint64_t callbacks = 0, time_ticks = 0;
@@ -34,6 +35,13 @@ struct Reading {
             return "?";
         auto [name, group, second] = found->second;
         return strings[name] + "(" + mpi_groups[group] + (second == NONE ? "" : "|" + mpi_groups[second]) + ")";
+    }
+
+    std::string path(uint32_t context) {
+        std::string text;
+        for (; contexts.count(context); context = contexts[context].second)
+            text += "<" + strings[region_names[contexts[context].first]];
+        return text;
     }
 
     /* A cursor promises that times never decrease. */
@@ -65,6 +73,10 @@ struct Reading {
             lines.push_back(record_line(note, marks.count("window")         ? strings[window_names[marks["window"]]]
                                               : marks.count("communicator") ? communicator(marks["communicator"])
                                                                             : ""));
+        }
+        if (marks.count("callers")) {
+            subject += path(marks["callers"]);
+            marks.erase("callers");
         }
         if (marks.count("filler"))
             return OTF2_CALLBACK_SUCCESS;
@@ -125,6 +137,11 @@ bool read_definitions(OTF2_Reader *reader, Reading &reading) {
     OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(on, on_named<&Reading::window_names>);
     OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(on, on_named<&Reading::file_names>);
     OTF2_GlobalDefReaderCallbacks_SetGroupCallback(on, on_group);
+    OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(
+        on, [](void *data, uint32_t id, uint32_t region, uint32_t, uint32_t parent) {
+            of(data).contexts[id] = {region, parent};
+            return OTF2_CALLBACK_SUCCESS;
+        });
     OTF2_GlobalDefReaderCallbacks_SetStringCallback(on, [](void *data, uint32_t id, const char *text) {
         of(data).strings[id] = text;
         return OTF2_CALLBACK_SUCCESS;
@@ -296,6 +313,11 @@ OTF2_EvtReaderCallbacks *event_callbacks() {
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(on, on_request<RECORD_ICOLLECTIVE>);
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(on, on_collective<RECORD_ICOLLECTIVE_DONE>);
     set_access_callbacks(on);
+    OTF2_EvtReaderCallbacks_SetCallingContextSampleCallback(on, [](EVENT_PARAMETERS, uint32_t context, auto...) {
+        const std::string path = of(data).path(context);
+        return of(data).add(of(data).start(time, path.empty() ? RECORD_OTHER : RECORD_SAMPLE), list,
+                            path.empty() ? "CallingContextSample" : path);
+    });
     OTF2_EvtReaderCallbacks_SetMetricCallback(on, on_metric);
     OTF2_EvtReaderCallbacks_SetBufferFlushCallback(on, on_flush);
     OTF2_EvtReaderCallbacks_SetProgramBeginCallback(on, on_bare<RECORD_PROGRAM_BEGIN>);

@@ -373,7 +373,7 @@ TEST_F(Otf2, CallingContextsAreEnteredAndLeftAsTheirRegions) {
     ok(OTF2_GlobalDefWriter_WriteInterruptGenerator(definitions, 3, 0, OTF2_INTERRUPT_GENERATOR_MODE_TIME,
                                                     OTF2_BASE_DECIMAL, -6, 250));
     ok(OTF2_Archive_Close(archive));
-    EXPECT_TRUE(same_lines({"10 sample", "20 enter name70000", "30 leave name70000"}, first_location()));
+    EXPECT_TRUE(same_lines({"10 sample <name5", "20 enter name70000", "30 leave name70000"}, first_location()));
     const OpenTrace opened(otf2_open(anchor.c_str(), &failure));
     EXPECT_EQ(opened->definitions.sources.items[0].period, 250000U);
     EXPECT_EQ(opened->definitions.contexts.items[1].parent, 0U);

@@ -97,7 +97,18 @@ static std::string members_of(const definitions &defined, uint32_t index) {
     return text;
 }
 
+static std::string path_of(const definitions &defined, uint32_t context) {
+    std::string text;
+    for (; context != NONE; context = defined.contexts.items[context].parent)
+        text += std::string("<") + defined.functions.items[defined.contexts.items[context].function].name;
+    return text;
+}
+
 static std::string subject_of(const definitions &defined, const record &item) {
+    if (item.kind == RECORD_SAMPLE)
+        return path_of(defined, item.context);
+    if (item.kind == RECORD_ENTER && item.callers)
+        return defined.regions.items[item.region].name + path_of(defined, item.callers - 1);
     if (record_kinds[item.kind].fields & FIELD_REGION || item.kind == RECORD_THROTTLED)
         return defined.regions.items[item.region].name;
     if (item.kind == RECORD_COUNTER)

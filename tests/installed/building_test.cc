@@ -13,11 +13,13 @@ TEST_F(Building, ExportedSymbolsArePinned) {
             diff $SOURCE/tests/installed/exported_symbols.txt - >&2 &&
         diff <(exported -D $PREFIX/lib/libspur.so.0) <(exported -g $PREFIX/lib/libspur.a) >&2)sh");
     EXPECT_EQ(output_of(R"(nm -D --defined-only $PREFIX/lib/libspur-mpi.so.0 |
-                           awk '$2 ~ /[A-Z]/ && $3 !~ /^(spur_internal_|_)/ {print $3}' | LC_ALL=C sort | xargs)"),
-              "daemon dladdr execl execle execlp execv execve execveat execvp execvpe fexecve initgroups kill killpg "
-              "quick_exit setegid seteuid setgid setgroups setns setregid setresgid setresuid setreuid setuid syscall "
-              "unshare "
-              "wait wait3 wait4 waitid waitpid\n");
+                           awk '$2 ~ /[A-Z]/ && $3 !~ /^(spur_internal_|__odr_asan|__gmon_start__|_end|_edata|__bss)/ {print $3}' |
+                           LC_ALL=C sort | xargs)"),
+              "_Exit __cyg_profile_func_enter __cyg_profile_func_exit __longjmp_chk _exit _longjmp daemon dladdr "
+              "dlclose execl execle execlp execv execve execveat execvp execvpe fexecve initgroups kill killpg longjmp "
+              "orte_plm_base_setup_orted_cmd prte_init pthread_create quick_exit setegid seteuid setgid setgroups "
+              "setns setregid setresgid setresuid setreuid setuid siglongjmp syscall thrd_create unshare wait wait3 "
+              "wait4 waitid waitpid\n");
     for (const std::string name : {"libspur", "libspur-mpi", "libspur-analyze"})
         EXPECT_THAT(output_of("readelf -d $PREFIX/lib/" + name + ".so"), HasSubstr("soname: [" + name + ".so.0]"));
 }

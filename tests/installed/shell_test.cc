@@ -93,12 +93,12 @@ TEST_F(Shell, VersionAndDoctorTellWhatIsInstalled) {
         EXPECT_THAT(healthy, testing::ContainsRegex("(ok|note) +" + subject));
     EXPECT_EQ(output_of("ls -A | grep -c doctor || true"), "0\n");
 
-    output_of("cp -rL $PREFIX less && chmod -R u+w less && rm less/lib/libspur-{mpi-openmpi,sampling}.so");
+    output_of("cp -rL $PREFIX less && chmod -R u+w less && rm less/lib/libspur-{mpi-openmpi,memory}.so");
     EXPECT_THAT(output_of("less/bin/spur --version"), testing::ContainsRegex("recording Open MPI +no"));
     const Outcome ill = record("TMPDIR=/absent SPUR_CLOCK=monotonic less/bin/spur doctor /proc/absent");
     EXPECT_EQ(ill.status, 1);
     for (const std::string words : {"Unset SPUR_CLOCK", "--with-openmpi=FOLDER", "No journal can be written in /proc",
-                                    "Set TMPDIR", "libspur-sampling.so is missing", "4 problems"})
+                                    "Set TMPDIR", "libspur-memory.so is missing", "4 problems"})
         EXPECT_THAT(output_of("xargs -d '\\n' <<'TEXT' | tr -s ' '\n" + ill.out + "TEXT"), HasSubstr(words));
     EXPECT_THAT(record("PATH=/absent $PREFIX/bin/spur doctor").out, HasSubstr("Neither mpirun nor mpiexec"));
     EXPECT_THAT(record("ulimit -f 8; spur doctor").out, HasSubstr("File too large"));
@@ -107,7 +107,7 @@ TEST_F(Shell, VersionAndDoctorTellWhatIsInstalled) {
 
 TEST_F(Shell, DoctorLoadsTheLibrariesAndRunsTheLauncher) {
     output_of("cp -rL $PREFIX broken && chmod -R u+w broken");
-    for (const std::string library : {"libspur.so.0", "libspur-mpi-mpich.so", "libspur-sampler.so"}) {
+    for (const std::string library : {"libspur.so.0", "libspur-mpi-mpich.so", "libspur-symbols.so"}) {
         const std::string path = "broken/lib/" + library;
         output_of("mv " + path + " good");
         output_of("seq 1000 >" + path);

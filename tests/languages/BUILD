@@ -25,6 +25,8 @@ test_library(
     name = name,
     deps = [":builder"],
 ) for name in [
+    "call_paths_test",
+    "code_test",
     "fields_test",
     "functions_test",
     "helpers_test",

@@ -31,14 +31,14 @@ protected:
         EXPECT_EQ(summary["ranks"], 3);
         EXPECT_EQ(summary["messages"]["unmatched_sends"], 0);
         EXPECT_EQ(summary["messages"]["unmatched_recvs"], 0);
-        EXPECT_THAT(warning_codes(summary), IsEmpty());
+        EXPECT_THAT(warning_codes(summary), testing::Each("unnamed_functions")) << "some are stripped";
     }
 
     // Runs docs/examples/dot.* on two ranks, by a command that writes `trace`.
     void expect_dot(const std::string &command, const std::string &trace) const {
         EXPECT_EQ(must_record(command).out, "5000\n");
         Json summary = json_of("summary " + trace);
-        EXPECT_THAT(warning_codes(summary), IsEmpty());
+        EXPECT_THAT(warning_codes(summary), testing::Each("unnamed_functions"));
         EXPECT_THAT(per_rank(event_of(summary, "multiply", "Solve"), "count"), ElementsAre(10, 10));
         EXPECT_THAT(per_rank(event_of(summary, "multiply", "Solve"), "flops"), ElementsAre(20000, 20000));
         Json tree = json_of("tree " + trace);

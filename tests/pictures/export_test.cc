@@ -61,11 +61,13 @@ protected:
 };
 
 TEST_F(Export, ProfilesHaveTheProgramsFigures) {
-    must_record("spur record -o t -- mpirun -np 3 known");
+    must_record("spur record --no-sample -o t -- mpirun -np 3 known");
     EXPECT_THAT(folded("t --metric flops"), ElementsAre(Pair("Output;multiply", 7), Pair("Solve;multiply", 100000)));
     EXPECT_THAT(folded("t --metric flops --combine sum --stage Solve"),
                 ElementsAre(Pair("Solve;multiply", 300000), Pair("other stages", 21)));
-    EXPECT_THAT(folded("t --metric bytes --ranks 2"),
+    EXPECT_THAT(folded("t --metric bytes --ranks 2"), ElementsAre(Pair("Solve;halo;late_message (est.);MPI_Send", 16),
+                                                                  Pair("Solve;shift;main (est.);MPI_Sendrecv", 12000)));
+    EXPECT_THAT(folded("t --metric bytes --ranks 2 --no-functions"),
                 ElementsAre(Pair("Solve;halo;MPI_Send", 16), Pair("Solve;shift;MPI_Sendrecv", 12000)));
 
     output_of("spur export t --to callgrind --combine sum -o t.callgrind");

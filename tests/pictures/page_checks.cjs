@@ -79,6 +79,8 @@ async function useFlame(page) {
   await frame(page, "halo").click();
   assert.equal(await widthOf("halo"), await widthOf("Total"));
   await page.keyboard.press("ArrowDown");
+  assert.match(await textOf(page, "#tooltip"), /^late_message\n.*\nEstimated/);
+  await page.keyboard.press("ArrowDown");
   assert.match(await textOf(page, "#tooltip"), /^MPI_Recv/);
   await page.keyboard.press("Escape");
   assert.ok((await widthOf("halo")) < (await widthOf("Total")));

@@ -59,7 +59,7 @@ function addButton(frame, left, width) {
   );
   button.type = "button";
   button.tabIndex = -1;
-  button.setAttribute("aria-label", label);
+  button.setAttribute("aria-label", frame.isFunction ? `${name} (estimated)${label.slice(name.length)}` : label);
   button.dataset.name = String(frame.name);
   Object.assign(button.style, {
     left: `${left}%`,

@@ -1,0 +1,297 @@
+// Joins of calls, their callers and samples, against worked arithmetic.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <random>
+
+#include "tests/analyzer/analysis.h"
+
+extern "C" {
+#include "formats/base/must.h"
+#include "formats/symbols/readable.h"
+}
+
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+
+namespace {
+
+// Functions are letters, and a stack has the outermost first. In capitals, the thread sleeps there.
+struct Work {
+    std::string stack;
+    uint64_t ticks;
+};
+
+// Each rank does its work, and then all enter a barrier from that stack.
+struct Step {
+    std::vector<std::vector<Work>> ranks;
+    std::string callers;
+};
+
+uint64_t length_of(const std::vector<Work> &list) {
+    uint64_t ticks = 0;
+    for (const Work &work : list)
+        ticks += work.ticks;
+    return ticks;
+}
+
+uint64_t length_of(const Step &step) {
+    uint64_t ticks = 0;
+    for (const auto &list : step.ranks)
+        ticks = std::max(ticks, length_of(list));
+    return ticks;
+}
+
+std::string text_of(const std::vector<Step> &steps) {
+    std::string text = "spurs";
+    for (size_t rank = 0; rank < steps[0].ranks.size(); rank++) {
+        text += " rank 0 tick";
+        uint64_t now = 0;
+        for (const Step &step : steps) {
+            text += " " + std::to_string(now + length_of(step.ranks[rank])) + ".." +
+                    std::to_string(now + length_of(step)) + " MPI_Barrier barrier";
+            now += length_of(step);
+        }
+        text += " thread";
+    }
+    return text;
+}
+
+// A tick is a microsecond. A period of 0 takes no samples.
+class Program : public Script {
+public:
+    Program(const std::vector<Step> &steps, uint64_t period, uint64_t phase = 1) : Script(text_of(steps)) {
+        definitions.ticks_per_second = 1000000;
+        if (period > 0)
+            *MUST_ADD(&definitions.sources) = {must_copy("perf"), 1000 * period, true};
+        for (char name[] = "a"; *name <= 'z'; ++*name)
+            *MUST_ADD(&definitions.functions) = {must_copy(name), must_copy("/app")};
+        for (size_t rank = 0; rank < steps[0].ranks.size(); rank++) {
+            definitions.locations.items[2 * rank + 1].kind = LOCATION_SAMPLES;
+            definitions.locations.items[2 * rank + 1].sampled = 2 * rank;
+            auto step = steps.begin();
+            for (record &item : records[2 * rank])
+                if (item.kind == RECORD_ENTER)
+                    item.callers = context_of((step++)->callers) + 1;
+            if (period > 0)
+                take_samples(steps, rank, period, phase);
+        }
+    }
+
+private:
+    uint32_t context_of(const std::string &stack) {
+        if (stack.empty())
+            return NONE;
+        if (!contexts.count(stack)) {
+            const uint32_t parent = context_of(stack.substr(0, stack.size() - 1));
+            contexts[stack] = definitions.contexts.count;
+            *MUST_ADD(&definitions.contexts) = {parent, static_cast<uint32_t>(stack.back() - 'a'), NONE, false};
+        }
+        return contexts[stack];
+    }
+
+    void take_samples(const std::vector<Step> &steps, size_t rank, uint64_t period, uint64_t due) {
+        uint64_t now = 0;
+        for (const Step &step : steps) {
+            std::vector<Work> list = step.ranks[rank];
+            list.push_back({step.callers, length_of(step) - length_of(list)});
+            for (const Work &work : list) {
+                for (now += work.ticks; due < now; due += period) {
+                    if (isupper(work.stack[0]))
+                        continue;
+                    record item{due, RECORD_SAMPLE};
+                    item.context = context_of(work.stack);
+                    records[2 * rank + 1].push_back(item);
+                }
+            }
+        }
+    }
+
+    std::map<std::string, uint32_t> contexts;
+};
+
+class Named : public Explained {
+public:
+    explicit Named(const Script &script, analysis_options options = {}) : Explained(script, naming(options)) {}
+
+    // In seconds, by "FUNCTION@RANK". Code that only the calls name is in brackets.
+    ByPath by_code(const entries &list) const {
+        ByPath all;
+        for (size_t i = 0; i < list.list.count; i++) {
+            const entry_of_time &entry = list.list.items[i];
+            const std::string name = entry.code.is_known ? code.names[code_function(&code, entry.code.frame)] : "?";
+            all[(entry.code.is_sampled ? name : "(" + name + ")") + "@" + std::to_string(entry.rank)] +=
+                entry.ticks / 1e6;
+        }
+        return all;
+    }
+
+private:
+    static analysis_options naming(analysis_options options) {
+        options.names_code = options.with_functions = true;
+        return options;
+    }
+};
+
+auto seconds(const std::string &name, double wanted, double within = 1e-9) {
+    return Pair(name, DoubleNear(wanted, within));
+}
+
+std::vector<Step> repeat(const std::vector<Step> &steps, int count) {
+    std::vector<Step> all;
+    while (count-- > 0)
+        all.insert(all.end(), steps.begin(), steps.end());
+    return all;
+}
+
+// The function that both run longest is not the cause.
+TEST(Code, ACauseIsWhatTheLateRankRanMoreOf) {
+    const Named run(
+        Program(repeat({{{{{"ma", 50000}, {"mb", 10000}}, {{"ma", 50000}, {"mb", 40000}}}, "mr"}}, 100), 1000));
+    EXPECT_THAT(run.by_code(run.explanation->causes), ElementsAre(seconds("b@1", 3)));
+    EXPECT_DOUBLE_EQ(run.explanation->causes.list.items[0].ratio_to_mean, 1.6);
+    EXPECT_THAT(run.by_code(run.explanation->critical_path), ElementsAre(seconds("a@1", 5), seconds("b@1", 4)));
+    EXPECT_THAT(run.by_code(run.explanation->waits), ElementsAre(seconds("(r)@0", 3)));
+    EXPECT_THAT(run.opening(), HasSubstr("Rank 0 waits 3 s in MPI_Barrier, called from r, because rank 1 spends 1.6 "
+                                         "times the mean in b."));
+    EXPECT_THAT(run.opening(), HasSubstr("save at most 1.5 s"));
+    EXPECT_THAT(run.tree("m/b", QUANTITY_TIME), ElementsAre(DoubleNear(1, 1e-5), DoubleNear(4, 1e-5)));
+    EXPECT_THAT(run.tree("m/r/MPI_Barrier", QUANTITY_SYNC), ElementsAre(3, 0));
+}
+
+TEST(Code, TwoFunctionsShareACauseByTheirExcess) {
+    const Named run(
+        Program(repeat({{{{{"ma", 20000}, {"mb", 10000}}, {{"ma", 30000}, {"mb", 40000}}}, "mr"}}, 100), 1000));
+    EXPECT_THAT(run.by_code(run.explanation->causes), ElementsAre(seconds("a@1", 1), seconds("b@1", 3)));
+}
+
+TEST(Code, WithoutSamplesTheCallsAroundItNameTheCode) {
+    const Step even = {{{{"mc", 10000}}, {{"mc", 10000}}}, "msx"};
+    const Step uneven = {{{{"msb", 10000}}, {{"msb", 40000}}}, "msy"};
+    const Step again = {even.ranks, "mt"};
+    const Named run(Program(repeat({even, uneven, again}, 100), 0));
+    EXPECT_THAT(run.by_code(run.explanation->causes), ElementsAre(seconds("(s)@1", 3)));
+    EXPECT_THAT(run.opening(), HasSubstr("record with --sample"));
+}
+
+// The rank has samples beside its sleep, and they are not to blame.
+TEST(Code, SleepIsNotChargedToWhatWasSampled) {
+    const Step first = {{{{"ma", 20000}}, {{"ma", 20000}}}, "msx"};
+    const Step second = {{{{"msb", 20000}}, {{"msb", 20000}, {"MS", 30000}}}, "msy"};
+    const Named run(Program(repeat({first, second}, 100), 1000));
+    EXPECT_THAT(run.by_code(run.explanation->causes), ElementsAre(seconds("(s)@1", 3)));
+    EXPECT_NEAR(run.tree("m/s/b", QUANTITY_TIME)[1], 2, 1e-5);
+    EXPECT_NEAR(run.tree("m/s/(no samples)", QUANTITY_TIME)[1], 3, 0.05);
+    EXPECT_NEAR(run.by_code(run.explanation->critical_path).at("(s)@1"), 3, 0.05);
+}
+
+// A sample stands for ten of the short steps, so chance gives those a large excess.
+TEST(Code, ManyShortWaitsDoNotDrownAFewLongOnes) {
+    std::mt19937 random(1);
+    std::vector<Step> steps;
+    for (int i = 0; i < 20000; i++) {
+        steps.push_back({{{{"ma", 480 + random() % 40}}, {{"mb", 480 + random() % 40}}}, "mx"});
+        if (i % 1000 == 0)
+            steps.push_back({{{}, {{"ms", 50000}}}, "my"});
+    }
+    const Named run(Program(steps, 5000));
+    EXPECT_NEAR(run.by_code(run.explanation->causes).at("s@1"), 1, 1e-6);
+}
+
+std::vector<Step> random_steps(std::mt19937 &random) {
+    const std::vector<std::string> stacks = {"ma", "mab", "mb", "mca", "MS"};
+    std::vector<Step> steps(30 + random() % 100, Step{std::vector<std::vector<Work>>(2 + random() % 3)});
+    for (Step &step : steps) {
+        step.callers = stacks[random() % 4] + "x";
+        for (auto &list : step.ranks)
+            for (uint32_t count = 1 + random() % 3; count > 0; count--)
+                list.push_back({stacks[random() % stacks.size()], 1 + random() % 9000});
+    }
+    return steps;
+}
+
+double total_of(const ByPath &all) {
+    double sum = 0;
+    for (const auto &[name, value] : all)
+        sum += value;
+    return sum;
+}
+
+TEST(Code, EstimatesChangeNoTotalWhateverTheJobs) {
+    for (unsigned seed = 0; seed < 40; seed++) {
+        SCOPED_TRACE(seed);
+        std::mt19937 random(seed);
+        const Program program(random_steps(random), seed % 4 * 700);
+        const Explained plain(program);
+        const Named run(program);
+        EXPECT_NEAR(total_of(run.causes()), total_of(plain.causes()), 1e-3);
+        EXPECT_NEAR(total_of(run.critical_path()), total_of(plain.critical_path()), 1e-3);
+        EXPECT_EQ(run.tree("", QUANTITY_TIME), plain.tree("", QUANTITY_TIME));
+        const rows &tree = run.threads.tree;
+        std::vector<double> below(tree.list.count);
+        for (size_t i = tree.list.count; i-- > 0;) {
+            const row *own = &tree.list.items[i];
+            EXPECT_EQ(below[i] + row_sum(own, QUANTITY_SELF), row_sum(own, QUANTITY_TIME)) << own->name;
+            if (i > 0)
+                below[own->parent] += row_sum(own, QUANTITY_TIME);
+        }
+        analysis_options options{};
+        options.jobs = 3;
+        options.memory_bytes = 1;
+        const Named other(program, options);
+        EXPECT_EQ(other.by_code(other.explanation->causes), run.by_code(run.explanation->causes));
+    }
+}
+
+TEST(Code, MarginsHoldNineteenTimesInTwenty) {
+    int misses = 0;
+    constexpr int runs = 200;
+    for (unsigned seed = 0; seed < runs; seed++) {
+        std::mt19937 random(seed);
+        std::vector<Step> steps;
+        double true_ticks = 0;
+        for (int i = 0; i < 500; i++) {
+            steps.push_back({{{{"ma", 1 + random() % 2000}, {"mb", 1 + random() % 1000}}}, "mx"});
+            true_ticks += static_cast<double>(steps.back().ranks[0][0].ticks);
+        }
+        const Named run(Program(steps, 5000, 1 + random() % 5000));
+        const code_row &first = run.code_tables.of[BY_FUNCTION].rows.items[0];
+        ASSERT_STREQ(run.code.names[code_function(&run.code, first.frame)], "a");
+        const double margin = code_row_margin_ticks(&run.code_tables, &first);
+        EXPECT_LT(margin, 0.2 * true_ticks);
+        misses += std::abs(static_cast<double>(first.ticks.sum.whole) - true_ticks) > margin;
+    }
+    EXPECT_LE(misses, runs / 10);
+}
+
+TEST(Names, AreFoundAsUsersTypeThem) {
+    for (const auto &[name, typed] : {std::pair{"c_bands_", "c_bands"},
+                                      {"c_bands_", "C_BANDS"},
+                                      {"PMPI_Sendrecv", "MPI_Sendrecv"},
+                                      {"physics::relax", "relax"},
+                                      {"NS::Pair::compute(int, int)", "Pair::compute"},
+                                      {"Grid.pressure", "pressure"}})
+        EXPECT_TRUE(readable_is_meant_by(name, typed)) << name;
+    for (const auto &[name, typed] : {std::pair{"c_bands_nscf_", "c_bands"},
+                                      {"PMPI_Sendrecv", "MPI_Send"},
+                                      {"solve(NS::Pair)", "Pair"},
+                                      {"relax", "Relax"}})
+        EXPECT_FALSE(readable_is_meant_by(name, typed)) << name;
+}
+
+TEST(Names, LoseTheirDecoration) {
+    for (const auto &[name, plain] : {std::pair{"c_bands_", "c_bands"},
+                                      {"Grid.__init__", "Grid.__init__"},
+                                      {"A::operator()(int) const", "A::operator()"},
+                                      {"(anonymous namespace)::f(int)", "(anonymous namespace)::f"},
+                                      {"relax (fine.c)", "relax (fine.c)"},
+                                      {"(unknown code)", "(unknown code)"}}) {
+        char *text = readable_without_decoration(name);
+        EXPECT_STREQ(text, plain);
+        free(text);
+    }
+}
+
+} // namespace

@@ -1,0 +1,96 @@
+// What the recorder knows of callers: native ones against the program's own log, and Python's in each version.
+#include "tests/end_to_end/sampling.h"
+#include "tests/languages/builder.h"
+
+using testing::Contains;
+
+namespace {
+
+using Counts = std::map<std::string, double>;
+
+class CallPaths : public Builder {
+protected:
+    static void count_barriers(const Json &node, const std::string &path, Counts &counts) {
+        for (const Json &child : node["children"]) {
+            if (child["name"] == "MPI_Barrier")
+                counts[path] += sum_of(child, "count");
+            count_barriers(child, path + child["name"].get<std::string>(), counts);
+        }
+    }
+
+    void expect_python_frames(const std::string &python, const std::string &method) const {
+        SCOPED_TRACE(python);
+        must_record("spur record -f -o t -- " + python + " -S $SOURCE/tests/languages/programs/uneven.py 40");
+        const Json samples = json_of("samples t");
+        EXPECT_THAT(warning_codes(samples), Not(Contains("call_paths")));
+        const double all = sum_of(samples["total"], "samples");
+        EXPECT_GT(samples_in(samples["functions"], "main", "inclusive_samples"), 0.7 * all);
+        EXPECT_NEAR(samples_in(samples["functions"], method, "inclusive_samples") /
+                        samples_in(samples["functions"], "main", "inclusive_samples"),
+                    2.0 / 3, 0.15);
+        const Json line = json_of("samples t --lines")["lines"][0];
+        EXPECT_EQ(line["line"], std::stoi(output_of("grep -n '# hot' $SOURCE/tests/languages/programs/uneven.py")));
+        EXPECT_THAT(output_of("spur tree t --depth 3"), Not(HasSubstr("_PyEval")));
+    }
+};
+
+TEST_F(CallPaths, EachCallHasItsOwnCallers) {
+    for (const std::string options : {"-O2 -fomit-frame-pointer", "-O0 -no-pie"}) {
+        build("mpicc " + options + " programs/random_paths.c -o paths");
+        Counts expected;
+        for (const std::string &line : lines_of(must_record("spur record -f --no-seal -o t ./paths 7 20000").out))
+            expected["main" + line]++;
+        ASSERT_GT(expected.size(), 300U);
+        for (const std::string step : {"true", "spur seal t"}) {
+            output_of(step);
+            Counts found;
+            count_barriers(json_of("tree t --functions")["root"], "", found);
+            EXPECT_EQ(found, expected) << options;
+        }
+    }
+    expect_sound_export("t");
+    EXPECT_EQ(output_of("otf2-print exported/traces.otf2 | grep -A1 'ENTER.*MPI_Barrier' | grep -c "
+                        "'spur:callers.*CALLING_CONTEXT'"),
+              "20000\n");
+}
+
+TEST_F(CallPaths, AProcessGetsOneThread) {
+    const std::string count = " sh -c 'sleep 0.3; ls /proc/$$/task | wc -l'";
+    EXPECT_THAT(must_record("spur record -o t --" + count).out, testing::AnyOf("1\n", "2\n"));
+    build("mpicc -O2 programs/uneven.c -o app");
+    EXPECT_EQ(must_record(R"sh(spur record -o u ./app 100 & await 'ls u/journal/0/*.frames' >/dev/null 2>&1; sleep 0.5
+        cat /proc/$(pgrep -x app -P $!)/task/*/comm | grep spur; wait)sh")
+                  .out,
+              "spur helper\n");
+}
+
+TEST_F(CallPaths, AThreadHasOneNumberForItsEventsAndSamples) {
+    if (!has_perf())
+        GTEST_SKIP() << "this machine forbids perf_event_open";
+    must_record("spur record -o t shares 2 0.4 stages");
+    const auto threads_with = [this](const std::string &kind) {
+        return output_of("spur dump t | awk '$3 == \"" + kind + "\" { print $1 }' | sort -u");
+    };
+    EXPECT_EQ(threads_with("enter"), "0.0\n0.1\n");
+    EXPECT_EQ(threads_with("sample"), "0.0\n0.1\n");
+}
+
+TEST_F(CallPaths, PythonHasItsOwnFrames) {
+    if (!has_perf())
+        GTEST_SKIP() << "this machine forbids perf_event_open";
+    expect_python_frames("/usr/bin/python3", "Grid.pressure");
+}
+
+TEST_F(CallPaths, EachPythonHasItsOwnFramesOrSaysWhyNot) {
+    if (!getenv("TEST_CONDA") || !has_perf())
+        GTEST_SKIP() << "the other Pythons are tried only by tools/test --launchers, and need perf";
+    for (const std::string version : {"3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"})
+        expect_python_frames("$TEST_CONDA/python" + version + "/bin/python3",
+                             version == "3.9" || version == "3.10" ? "pressure" : "Grid.pressure");
+    must_record(
+        "spur record -f -o t -- $TEST_CONDA/python3.8/bin/python3 $SOURCE/tests/languages/programs/uneven.py 10");
+    EXPECT_THAT(run("spur samples t").err, HasSubstr("This Python is not one that spur knows"));
+    EXPECT_THAT(output_of("spur samples t"), HasSubstr("_PyEval_EvalFrameDefault"));
+}
+
+} // namespace
