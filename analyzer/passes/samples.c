@@ -220,9 +220,10 @@ static void judge_stacks(struct sampling *self, const struct tally *tally) {
         const struct calling_context *frame = &definitions->contexts.items[tally->list.items[i].context];
         const char *name = definitions->functions.items[frame->function].name;
         self->samples->in_inlined_code += frame->is_inlined ? tally->list.items[i].weight.samples : 0;
-        /* Nobody looks for a fault in MPI's progress engine. */
-        bool is_in_mpi = self->samples->code->contexts[tally->list.items[i].context].library == LIBRARY_MPI;
-        if (!is_in_mpi && (strstr(name, OFFSET_MARK) || strcmp(name, UNKNOWN_CODE_NAME) == 0)) {
+        /* Nobody looks for a fault in MPI's progress engine, or in spur's compression. */
+        uint32_t library = self->samples->code->contexts[tally->list.items[i].context].library;
+        if (library != LIBRARY_MPI && library != LIBRARY_SPUR &&
+            (strstr(name, OFFSET_MARK) || strcmp(name, UNKNOWN_CODE_NAME) == 0)) {
             self->unnamed += tally->list.items[i].weight.samples;
             if (tally->list.items[i].weight.samples > self->example_samples) {
                 self->example_samples = tally->list.items[i].weight.samples;

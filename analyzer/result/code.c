@@ -184,9 +184,15 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
     bool is_shown =
         !is_start && !(own.traits & IS_HIDDEN) && !((has_script || is_in_interpreter) && (own.traits & IS_INTERPRETER));
     uint32_t frame = is_shown ? frame_of(self, outer.frame, context, own.traits) : outer.frame;
+    uint32_t stand_in = frame != NONE                     ? frame
+                        : parent->library == LIBRARY_SPUR ? parent->frame
+                                                          : frame_of(self, NONE, context, 0);
+    if (frame == NONE && own.library == LIBRARY_SPUR && parent->library != LIBRARY_SPUR) {
+        free(code->names[context->function]);
+        code->names[context->function] = must_copy(OWN_WORK_NAME);
+    }
     code->contexts[index] = (struct code_context){
-        frame != NONE ? frame : frame_of(self, NONE, context, 0),
-        is_inside && !(own.traits & IS_SCRIPT) ? parent->library : own.library, parent->depth + 1};
+        stand_in, is_inside && !(own.traits & IS_SCRIPT) ? parent->library : own.library, parent->depth + 1};
     return (struct inheritance){frame, has_script | (is_start ? IS_START : 0)};
 }
 

@@ -10,7 +10,8 @@
 
 /* The rate is below the kernel's usual tick, which bounds timers, and is a prime, so that it keeps step with no loop.
  */
-enum { USUAL_HZ = 199, HIGHEST_HZ = 10000, USUAL_PERIOD = 500000, SHORTEST_PERIOD = 1 };
+/* Both rates are primes. The first keeps all of recording under 1% of a run, and is far from round periods. */
+enum { UNASKED_HZ = 113, USUAL_HZ = 199, HIGHEST_HZ = 10000, USUAL_PERIOD = 500000, SHORTEST_PERIOD = 1 };
 enum { USUAL_STACK_BYTES = 32 << 10, LEAST_STACK_BYTES = 1 << 10, MOST_STACK_BYTES = 4 << 20 };
 
 static bool read_whole(const char *text, const char *unit, uint64_t least, uint64_t most, uint64_t *number) {
@@ -104,7 +105,7 @@ bool sample_options_read(struct sample_options *options, struct error *error) {
                    variable_text(SAMPLE_STAGE_VARIABLE) || variable_is_on(SAMPLE_PAUSED_VARIABLE);
     if (!samples && is_auto()) {
         options->source = SOURCE_AUTO;
-        options->period = 1000000000 / USUAL_HZ;
+        options->period = 1000000000 / UNASKED_HZ;
     }
     return !samples || read_clock(options, error);
 }

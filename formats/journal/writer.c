@@ -258,10 +258,16 @@ bool journal_create(struct journal_writer *writer, const char *folder, const str
     return journal_save(writer, error);
 }
 
-bool journal_define(struct journal_writer *writer, const struct entry *entry, struct error *error) {
-    size_t size = entry_encode(entry, writer->entry_bytes);
-    return append(&writer->names, &writer->header->names_bytes, writer->entry_bytes, size, error) &&
-           save_if_ended(writer, error);
+bool journal_define_all(struct journal_writer *writer, const struct entry *entries, size_t count, struct error *error) {
+    for (const struct entry *end = entries + count; entries < end;) {
+        size_t size = 0;
+        do
+            size += entry_encode(entries++, writer->entry_bytes + size);
+        while (entries < end && size + entries->text_bytes <= ENTRY_MAX_TEXT_BYTES);
+        if (!append(&writer->names, &writer->header->names_bytes, writer->entry_bytes, size, error))
+            return false;
+    }
+    return save_if_ended(writer, error);
 }
 
 struct ring *journal_add_ring(struct journal_writer *writer, struct error *error) {

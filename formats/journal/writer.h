@@ -40,7 +40,11 @@ struct journal_writer {
 bool journal_create(struct journal_writer *writer, const char *folder, const struct process_numbers *process,
                     struct error *error);
 
-bool journal_define(struct journal_writer *writer, const struct entry *entry, struct error *error);
+bool journal_define_all(struct journal_writer *writer, const struct entry *entries, size_t count, struct error *error);
+
+static inline bool journal_define(struct journal_writer *writer, const struct entry *entry, struct error *error) {
+    return journal_define_all(writer, entry, 1, error);
+}
 
 /* A new, free ring. It stays mapped for the life of the process, and is absent in a forked child. NULL on failure. */
 struct ring *journal_add_ring(struct journal_writer *writer, struct error *error);

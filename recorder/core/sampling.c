@@ -139,9 +139,9 @@ static uint32_t object(const char *path, const char *identity) {
     return id;
 }
 
-static void define(const struct entry *entry) {
+static void define(const struct entry *entries, size_t count) {
     pthread_mutex_lock(&session.lock);
-    session_define(entry);
+    session_define_all(entries, count);
     pthread_mutex_unlock(&session.lock);
 }
 

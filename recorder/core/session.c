@@ -131,11 +131,17 @@ void session_stop_for(enum stop_cause kind, const struct error *cause) {
     guest_say(message.message);
 }
 
-void session_define(const struct entry *entry) {
+void session_define_all(const struct entry *entries, size_t count) {
     struct error error;
-    if (session.state == SESSION_RECORDING && budget_allows_entry(entry->text_bytes) &&
-        !journal_define(&session.journal, entry, &error))
+    size_t allowed = 0;
+    while (allowed < count && session.state == SESSION_RECORDING && budget_allows_entry(entries[allowed].text_bytes))
+        allowed++;
+    if (allowed == count && !journal_define_all(&session.journal, entries, count, &error))
         session_stop(&error);
+}
+
+void session_define(const struct entry *entry) {
+    session_define_all(entry, 1);
 }
 
 void session_save(void) {

@@ -49,6 +49,7 @@ void session_stop(const struct error *cause);
 void session_stop_for(enum stop_cause kind, const struct error *cause);
 
 void session_define(const struct entry *entry);
+void session_define_all(const struct entry *entries, size_t count); /* at least one */
 
 /* Brings the files up to date, where the rings are not mapped from them. */
 void session_save(void);

@@ -14,7 +14,8 @@ enum { MOST_RULES = 1 << 16, KEPT_WHEN_GONE_NS = 2000000000 };
 
 static VECTOR(struct module) modules;
 static unsigned long long known_changes;
-static size_t rule_count;
+static uint64_t unchanged_ns; /* until then, those that are not gone were still there */
+static size_t rule_count, gone_count, last_found;
 static bool are_inherited;
 
 static void add_module(const struct dl_phdr_info *object, struct module module) {
@@ -67,9 +68,16 @@ static void refresh(unsigned long long changes) {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     bool is_same = changes == known_changes;
     known_changes = changes;
+    if (is_same && gone_count == 0 && rule_count <= MOST_RULES) {
+        unchanged_ns = now_ns;
+        return;
+    }
+    for (struct module *module = modules.items; module < modules.items + modules.count; module++)
+        if (module->gone_ns == UINT64_MAX && module->seen_ns < unchanged_ns)
+            module->seen_ns = unchanged_ns;
     if (!is_same)
         dl_iterate_phdr(survey_object, &now_ns);
-    size_t kept = 0;
+    size_t kept = gone_count = 0;
     for (struct module *module = modules.items; module < modules.items + modules.count; module++) {
         if (module->gone_ns == UINT64_MAX && is_same) {
             module->seen_ns = now_ns;
@@ -78,6 +86,7 @@ static void refresh(unsigned long long changes) {
             python_forget(module->begin, module->end);
         }
         bool is_old = module->gone_ns < now_ns && now_ns - module->gone_ns > KEPT_WHEN_GONE_NS;
+        gone_count += !is_old && module->gone_ns != UINT64_MAX;
         if (is_old || rule_count > MOST_RULES)
             forget_rules(module);
         if (is_old) {
@@ -123,17 +132,21 @@ bool modules_end_inheritance(void) {
 
 void modules_abandon(void) {
     memset(&modules, 0, sizeof modules);
-    known_changes = rule_count = 0;
+    known_changes = rule_count = gone_count = 0;
 }
 
 /* They are in the order in which they came. While one was going, the next may already have been in its place. */
 struct module *module_at(uintptr_t address, uint64_t monotonic_ns) {
+    struct module *last = last_found < modules.count ? &modules.items[last_found] : NULL;
+    if (last && gone_count == 0 && address >= last->begin && address < last->end)
+        return last;
     struct module *going = NULL;
     for (struct module *module = modules.items; module < modules.items + modules.count; module++) {
         if (address < module->begin || address >= module->end || module->gone_ns <= monotonic_ns)
             continue;
         if (going)
             return module->first_seen_ns <= going->gone_ns ? NULL : going;
+        last_found = (size_t)(module - modules.items);
         if (monotonic_ns <= module->seen_ns || module->gone_ns == UINT64_MAX)
             return module;
         going = module;

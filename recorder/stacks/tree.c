@@ -19,6 +19,11 @@ struct node {
 static struct {
     VECTOR(struct node) nodes;
     struct map by_hash, objects_by_file;
+    /* The last path, by depth. The next mostly begins like it, and the table has left the cache by then. */
+    struct {
+        struct node node;
+        uint32_t number; /* plus 1 */
+    } recent[64];
     size_t defined_count;
     const char *doubt; /* the last that was noted */
 } tree;
@@ -28,23 +33,29 @@ struct descent {
     uint32_t node;
     size_t most_nodes;
     bool has_failed;
+    size_t depth;
 };
 
 /* Nodes whose hashes collide take the next free key. */
 static void descend(struct descent *self, uint32_t object, uint64_t offset, const char *function) {
+    struct node wanted = {self->node, object, offset, function};
+    __auto_type recent = &tree.recent[self->depth++ % LENGTH(tree.recent)];
+    if (recent->number && memcmp(&recent->node, &wanted, sizeof wanted) == 0) {
+        self->node = recent->number - 1;
+        return;
+    }
     uint64_t key = hash_number(pair_key(self->node, object), offset ^ (uintptr_t)function << 16);
     uint32_t index;
-    for (; (index = map_get(&tree.by_hash, key)) < tree.nodes.count; key++) {
-        const struct node *node = &tree.nodes.items[index];
-        if (node->parent == self->node && node->object == object && node->offset == offset &&
-            node->function == function)
+    for (; (index = map_get(&tree.by_hash, key)) < tree.nodes.count; key++)
+        if (memcmp(&tree.nodes.items[index], &wanted, sizeof wanted) == 0)
             break;
-    }
     if (index == NONE && !self->has_failed && tree.nodes.count < self->most_nodes && VECTOR_RESERVE(&tree.nodes, 1) &&
         map_put(&tree.by_hash, key, (uint32_t)tree.nodes.count)) {
         index = (uint32_t)tree.nodes.count++;
-        tree.nodes.items[index] = (struct node){self->node, object, offset, function};
+        tree.nodes.items[index] = wanted;
     }
+    recent->node = wanted;
+    recent->number = index + 1;
     self->has_failed |= index == NONE;
     self->node = index;
 }
@@ -97,26 +108,31 @@ uint32_t tree_node_of(const struct call_path *path, size_t first, pthread_t thre
     for (size_t i = first; i < path->count; i++)
         calls += python_evaluates_at(path->frames[i].address);
     *has_python = calls > 0;
-    struct descent whole = {NONE, MOST_NODES_WITH_CALLERS, false};
+    struct descent whole = {NONE, MOST_NODES_WITH_CALLERS, false, 0};
     if (!path->is_whole)
         descend(&whole, 0, CUT_STACK_OFFSET, NULL);
     descend_with_python(&whole, path, first, calls, thread);
     if (!whole.has_failed)
         return whole.node;
-    struct descent cut = {NONE, MOST_NODES, false};
+    struct descent cut = {NONE, MOST_NODES, false, 0};
     descend(&cut, 0, CUT_STACK_OFFSET, NULL);
     descend_to_place(&cut, path->frames[first]);
     return cut.has_failed ? NONE : cut.node;
 }
 
 void tree_define(void) {
-    for (; tree.defined_count < tree.nodes.count; tree.defined_count++) {
-        const struct node *node = &tree.nodes.items[tree.defined_count];
-        spur_internal_host()->sampling->define(
-            &(struct entry){.kind = ENTRY_NODE,
-                            .node = {tree.defined_count, (uint32_t)(node->parent + 1), node->object, node->offset},
-                            .text = node->function,
-                            .text_bytes = node->function ? strlen(node->function) : 0});
+    static struct entry entries[256];
+    while (tree.defined_count < tree.nodes.count) {
+        size_t count = 0;
+        for (; count < LENGTH(entries) && tree.defined_count < tree.nodes.count; tree.defined_count++) {
+            const struct node *node = &tree.nodes.items[tree.defined_count];
+            entries[count++] =
+                (struct entry){.kind = ENTRY_NODE,
+                               .node = {tree.defined_count, (uint32_t)(node->parent + 1), node->object, node->offset},
+                               .text = node->function,
+                               .text_bytes = node->function ? strlen(node->function) : 0};
+        }
+        spur_internal_host()->sampling->define(entries, count);
     }
 }
 

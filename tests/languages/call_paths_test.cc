@@ -20,7 +20,7 @@ protected:
 
     void expect_python_frames(const std::string &python, const std::string &method) const {
         SCOPED_TRACE(python);
-        must_record("spur record -f -o t -- " + python + " -S $SOURCE/tests/languages/programs/uneven.py 40");
+        must_record("spur record -f -o t -- " + python + " -S $SOURCE/tests/languages/programs/uneven.py 70");
         const Json samples = json_of("samples t");
         EXPECT_THAT(warning_codes(samples), Not(Contains("call_paths")));
         const double all = sum_of(samples["total"], "samples");

@@ -13,6 +13,11 @@ recorded_program(
     ],
 )
 
+recorded_program(
+    name = "callers_cost",
+    deps = ["//recorder/core:host"],
+)
+
 c_binary(
     name = "libotf2_reader",
     srcs = ["libotf2_reader.c"],

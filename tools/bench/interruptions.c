@@ -1,4 +1,4 @@
-/* Spins for a second, and prints the share of that time that it was interrupted for, plus what other threads used.
+/* Spins for a second, and prints the share of that time that it was interrupted for, and then what other threads used.
  * Unlike a run's length, that does not depend on how fast the machine is at the moment. */
 #include <stdint.h>
 #include <stdio.h>
@@ -18,13 +18,14 @@ static int64_t others_cpu_ns(void) {
 }
 
 int main(void) {
-    int64_t lost_ns = -others_cpu_ns();
+    int64_t lost_ns = 0;
+    int64_t others_ns = others_cpu_ns();
     int64_t start_ns = now_ns(CLOCK_MONOTONIC);
     for (int64_t last_ns = start_ns, next_ns; last_ns - start_ns < LENGTH_NS; last_ns = next_ns) {
         next_ns = now_ns(CLOCK_MONOTONIC);
         if (next_ns - last_ns > SHORTEST_GAP_NS && next_ns - last_ns < LONGEST_GAP_NS)
             lost_ns += next_ns - last_ns;
     }
-    printf("%f\n", (double)(lost_ns + others_cpu_ns()) / LENGTH_NS);
+    printf("%f %f\n", (double)lost_ns / LENGTH_NS, (double)(others_cpu_ns() - others_ns) / LENGTH_NS);
     return 0;
 }

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import analysis
+import programs
 import recording
 import storing
 from common import REPEATS
@@ -12,7 +13,9 @@ USUAL = {
     "event": recording.event_cost,
     "mpi": recording.mpi_cost,
     "start": recording.start_cost,
-    "programs": recording.application_cost,
+    "callers": recording.callers_cost,
+    "programs": programs.overhead,
+    "espresso": programs.espresso_timers,
     "allocations": recording.memory_cost,
     "petsc": recording.petsc_cost,
     "functions": recording.function_cost,

@@ -4,11 +4,9 @@ import statistics
 from pathlib import Path
 from typing import Dict, List
 
-from common import (RECORD, REPEATS, STEPS, against, alternate, cpu_seconds, info, lammps_input, printed_number,
+from common import (RECORD, REPEATS, against, alternate, cpu_seconds, info, lammps_input, printed_number,
                     record_lammps, run, show, source, wall_seconds)
 
-EX19 = "/usr/share/petsc/3.18/share/petsc/examples/src/snes/tutorials/ex19.c"
-RECORD_COST_S = 40e-9  # above what the rows for events, MPI calls and PETSc find for a record
 BILLION = 10**9
 PEER_CALLS = 10**7  # uftrace would write 32 GB for a billion
 USUAL_HZ = 199
@@ -56,24 +54,11 @@ def start_cost() -> None:
     show("under `spur record`", min(spur) * 1e3, "ms", spur)
 
 
-def application_cost() -> None:
-    """Runs differ by more than the effect, so the cost is also worked out from the trace."""
-    print("\nWhole programs on two ranks (CPU time of all processes, launcher included, sealing apart)")
-    run("mpicc", "-O2", EX19, *run("pkg-config", "--cflags", "--libs", "petsc").split(), "-lm", "-o", "ex19")
-    ex19 = "./ex19 -da_refine 6 -pc_type mg".split()
-    for what, program in (("LAMMPS melt", lammps_input(STEPS)), ("PETSc ex19", ex19)):
-        command = ["mpirun", "-np", "2", *program]
-        bare, spur = alternate(cpu_seconds, [command, [*RECORD, *command]])
-        facts = info("scratch")
-        show(f"{what}, bare", min(bare), "s", bare)
-        can_tell = statistics.median(bare) / min(bare) < 1.01 and statistics.median(spur) / min(spur) < 1.01
-        show("recorded", min(spur), "s", spur, against(min(spur) / min(bare), "bare", 1.01) if can_tell else
-             f"{min(spur) / min(bare):.3f} x bare: too noisy to tell 1%")
-        share = facts["records"] * RECORD_COST_S / min(bare)
-        show(f"{facts['records']:,} records x {RECORD_COST_S * 1e9:.0f} ns / time", 100 * share, "%", (),
-             against(100 * share, "1%", 1))
-        show("`spur info` estimates", facts["overhead_percent"], "%")
-        show("longest flush", facts["longest_flush_s"] * 1e3, "ms")
+def callers_cost() -> None:
+    print("\nA call path of 20 frames that was seen before (CPU time, a tight loop)")
+    clock, path = zip(*(map(float, run(*RECORD, "callers_cost").split()) for _ in range(REPEATS)))
+    show("bare cycle-counter read", min(clock), "ns", clock)
+    show("spur", min(path), "ns", path, against(min(path) / min(clock), "the read", 2))
 
 
 def memory_cost() -> None:
@@ -116,9 +101,10 @@ def function_cost() -> None:
 
 
 def sampling_interruptions() -> None:
-    print("\nSampling at the default rate (what a spinning thread loses, and spur's thread uses)")
-    commands = [[*RECORD, *options.split(), "interruptions"] for options in ("", "--sample", "--sample-source timer")]
-    bare, *others = zip(*([100 * float(run(*command)) for command in commands] for _ in range(REPEATS)))
+    print("\nSampling with --sample (what a spinning thread loses, and spur's thread uses)")
+    commands = [[*RECORD, *options.split(), "interruptions"] 
+                for options in ("--no-sample", "--sample", "--sample-source timer")]
+    bare, *others = zip(*([100 * sum(map(float, run(*command).split())) for command in commands] for _ in range(REPEATS)))
     show("without", min(bare), "%", bare)
     for what, samples in zip(("perf's buffer", "timers"), others):
         extra = statistics.median(own - usual for own, usual in zip(samples, bare))
@@ -126,16 +112,16 @@ def sampling_interruptions() -> None:
 
 
 def sampling_cost() -> None:
-    """The default rate costs less than runs differ, so its cost is also scaled down from a high one."""
+    """The usual rate costs less than runs differ, so its cost is also scaled down from a high one."""
     print("\nSampling (CPU time of all processes, naming included, LAMMPS melt on one rank)")
     program = lammps_input(2000)
-    options: List[List[str]] = [[], ["--sample"], ["--sample", "--sample-source", "timer"], [f"--sample={HIGH_HZ}"]]
+    options: List[List[str]] = [["--no-sample"], ["--sample"], ["--sample-source", "timer"], [f"--sample={HIGH_HZ}"]]
     commands = [[*RECORD, *more, *program] for more in options]
     commands.append(["perf", "record", "-qo", "perf.data", "-F", str(HIGH_HZ), "-e", "cpu-clock", "--call-graph",
                      "dwarf,32768", *program])
     bare, *others = alternate(cpu_seconds, commands)
     show("without", min(bare), "s", bare)
-    for what, samples in zip(("default rate, perf's buffer", "default rate, timers"), others):
+    for what, samples in zip(("--sample, perf's buffer", "--sample, timers"), others):
         show(what, min(samples), "s", samples, against(min(samples) / min(bare), "without", 1.02))
     for what, samples in zip((f"at {HIGH_HZ} Hz", "perf record there, not yet unwound"), others[2:]):
         extra = min(samples) / min(bare) - 1

@@ -1,8 +1,11 @@
 """The size of traces, and the time to seal them."""
+import json
 from pathlib import Path
 
 from common import (REPEATS, STEPS, against, alternate, cpu_seconds, info, lammps_input, printed_number, record_lammps,
                     run, show)
+
+WITHOUT_CODE_BYTES = 3.0  # a record of this run in the first release, which had neither
 
 
 def bytes_in(folder: str, pattern: str) -> int:
@@ -23,6 +26,10 @@ def sizes() -> None:
     frames = bytes_in(journal, "*.frames") / records
     show("plain OTF2", plain, "B/record")
     show("compressed archive", archive, "B/record", (), against(archive / plain, "plain", 0.3))
+    kinds = json.loads(run("spur", "info", archive_path, "--format", "json"))["records_by_kind"]
+    with_code = archive * records / (records - kinds["sample"] - kinds["counter"])
+    show("the same, by record other than samples", with_code, "B/record", (),
+         against(with_code / WITHOUT_CODE_BYTES, "without callers and samples", 1.25))
     show("journal, frames", frames, "B/record", (), against(frames / plain, "plain", 0.125))
     show("journal, with its fixed-size rings", info(journal)["bytes"] / records, "B/record")
     seal_copy(journal, "--keep-journal")

@@ -60,6 +60,8 @@ foam   openfoam                   has interFoam
 foam   openfoam-examples          test -d /usr/share/doc/openfoam-examples/examples/multiphase
 bench  uftrace                    has uftrace
 bench  eztrace                    has eztrace
+bench  gromacs                    has gmx_mpi
+bench  quantum-espresso-data      test -d /usr/share/espresso/pseudo
 bench  zstd                       has zstd
 bench  linux-perf                 has perf
 bench  time                       test -x /usr/bin/time

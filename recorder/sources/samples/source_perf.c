@@ -22,7 +22,7 @@ static const uint8_t dwarf_numbers[REGISTER_COUNT] = {0, 3, 2, 1, 4, 5, 6, 7, 16
 #endif
 
 /* Without privilege a user may lock 512 KiB for each processor, and what `ulimit -l` adds. */
-enum { LEAST_SAMPLES = 3, WANTED_MS = 60, MOST_BUFFER_BYTES = 16 << 20, HEADER_BYTES = 64 + 8 * REGISTER_COUNT };
+enum { LEAST_SAMPLES = 3, WANTED_MS = 120, MOST_BUFFER_BYTES = 16 << 20, HEADER_BYTES = 64 + 8 * REGISTER_COUNT };
 
 static int open_event(pid_t thread, bool with_kernel, uint64_t period_ns, bool is_disabled) {
     struct perf_event_attr attributes = {.size = sizeof attributes,

@@ -41,7 +41,7 @@ static const struct command_option filter_option = {"filter", 0, "FILE",
 static const struct command_option max_size_option = {"max-size", 0, "SIZE",
                                                       "stop recording before the trace is larger, such as 2G"};
 static const struct command_option sample_option = {
-    "sample", 0, "[=HZ]", "sample at that rate (default: 199), by a timer where perf is forbidden"};
+    "sample", 0, "[=HZ]", "sample more often (199 for 113), and by a timer where perf is forbidden"};
 static const struct command_option no_sample_option = {"no-sample", 0, NULL, "take no samples of the call stacks"};
 
 struct variable_name {
