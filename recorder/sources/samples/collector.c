@@ -125,6 +125,8 @@ void collector_release(struct sampled_thread *thread) {
 
 void collector_catch_up(void) {
     enum { STEP_NS = 100000 };
+    if (!streams_may_be_written())
+        return;
     uint64_t wanted = __atomic_add_fetch(&state.asked, 1, __ATOMIC_ACQ_REL);
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * UINT64_C(1000000000);
     sampler.host->sampling->wake_helper(&collector);

@@ -39,6 +39,10 @@ void streams_read_clock(void) {
     state.now = sampler.host->sampling->clock_now();
 }
 
+bool streams_may_be_written(void) {
+    return sampler.host->sampling->has_journal() || clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000 > JOINING_CPU_US;
+}
+
 void streams_begin_round(void) {
     streams_read_clock();
     state.has_joined = state.has_joined || sampler.host->sampling->has_journal() ||

@@ -17,3 +17,6 @@ void streams_end_round(bool is_urgent);
 
 void streams_close(void);
 void streams_reset(void);
+
+/* False while the process is sure to stay out of the trace. It needs no lock. */
+bool streams_may_be_written(void);
