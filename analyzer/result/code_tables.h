@@ -1,4 +1,4 @@
-/* The time by function, by library, and in MPI calls by their call sites. docs/functions.md defines each figure. */
+/* The time by function, by library, and in MPI calls by their call sites. docs/metrics.md defines each figure. */
 #pragma once
 
 #include "analyzer/result/code.h"
