@@ -23,6 +23,7 @@ google_test(
         "//:.ci/run",
         "//:pages",
         "//docs/examples:dot",
+        "//docs/examples:in.slab",
         "//tools:compare_foam_profile.py",
         "//tools:scripts",
         "//tools/bench:halo_trace",

@@ -16,7 +16,7 @@ const std::regex not_here("(rsync|micromamba|sudo|module|bazel|git|tar|tools/|.c
 // What a page takes for granted, besides ./app and a run.spur.
 const std::map<std::string, std::string> settings = {
     {"clusters", "srun() { mpirun -np 2 \"$@\"; }; SLURM_JOB_ID=7"},
-    {"code", "cp $SOURCE/tests/languages/programs/in.slab ."},
+    {"code", "cp $SOURCE/docs/examples/in.slab ."},
     {"comparing", "cp -r run.spur before.spur; cp -r run.spur after.spur; cp -r run.spur good.spur"},
     {"functions",
      "echo 'int main() {}' >app.cc; echo 'SCOREP_REGION_NAMES_BEGIN SCOREP_REGION_NAMES_END' >scorep.filter"},

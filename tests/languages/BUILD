@@ -7,6 +7,7 @@ test_library(
     data = glob(["programs/*"]) + [
         "//docs/examples:axpy.cu",
         "//docs/examples:dot",
+        "//docs/examples:in.slab",
         "//docs/examples:slowest.c",
         "//tests/end_to_end/programs:conformance.c",
         "//tools:check-petsc",

@@ -109,7 +109,7 @@ TEST_F(Sampled, Python) {
 }
 
 TEST_F(Sampled, LammpsWithAnUnevenSlab) {
-    const Json waits = explain("lmp -in $SOURCE/tests/languages/programs/in.slab");
+    const Json waits = explain("lmp -in $SOURCE/docs/examples/in.slab");
     EXPECT_EQ(waits["causes"][0]["rank"], 0);
     EXPECT_EQ(waits["causes"][0]["code"]["function"], "LAMMPS_NS::PairLJCut::compute(int, int)");
     EXPECT_THAT(waits["sentences"][1].get<std::string>(), HasSubstr("called from CommBrick::reverse_comm"));
