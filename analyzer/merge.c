@@ -102,12 +102,13 @@ static bool is_helper(const struct merger *self, size_t rank) {
     return self->result->helpers.count > 0 && rank >= self->result->job_rank_count;
 }
 
-/* How a forked helper ends is its parent's concern. */
+/* How a helper ends that is forked, or has only samples, is its parent's concern. */
 static void note_failure(struct merger *self, uint32_t rank, struct outcome outcome) {
     struct result *result = self->result;
     bool is_in_job = rank < result->job_rank_count;
+    const struct rank *process = &self->replay->definitions->ranks.items[rank];
     if (outcome.kind == OUTCOME_EXITED && outcome.has_number && outcome.number != 0 && !result->failure &&
-        (is_in_job || !self->replay->definitions->ranks.items[rank].is_forked))
+        (is_in_job || (!process->is_forked && !process->is_only_sampled)))
         result->failure = must_format("%s %" PRIu32 " exited with status %" PRId64, is_in_job ? "rank" : "helper", rank,
                                       outcome.number);
 }
@@ -302,6 +303,10 @@ void merge_ranks(struct waiting *waiting, const struct analysis_options *options
     for (size_t rank = 0; rank < result->trace_rank_count; rank++)
         self.ranks[rank] = (struct merged_rank){.summary = partitions_take(&self.replay->summaries, rank),
                                                 partitions_take(&waiting->results, rank)};
+    for (uint32_t rank = 0; result->has_samples && rank < result->job_rank_count; rank++) {
+        uint32_t main = main_track_of(self.replay, rank);
+        result->is_partly_sampled |= main != NONE && self.replay->data[main].samples == NONE;
+    }
     result->matching = waiting->linking->matching;
     self.explainer = result->explanation ? explainer_new(waiting, options->shape.depth, result) : NULL;
     merge_selected(&self, TRACK_THREAD, &result->threads);

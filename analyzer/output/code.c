@@ -111,7 +111,7 @@ static bool time_columns(struct scan *scan, bool is_estimate) {
                "+- (s)", STYLE_SECONDS, "By how much the mean may be off, 19 times in 20. null without samples.");
         COLUMN(scan, "samples", WHOLE, row->samples, .only = IN_JSON | IN_CSV);
     }
-    if (scan->format == FORMAT_TEXT && result->rank_count > 1) {
+    if (scan->format == FORMAT_TEXT && result->rank_count > 1 && !(is_estimate && result->is_partly_sampled)) {
         COLUMN(scan, "max_to_mean", NUMBER,
                WHEN(is_whole, figure_of(scan, row->ticks, UNIT_TICKS, OVER_RANKS_MAX) /
                                   figure_of(scan, row->ticks, UNIT_TICKS, OVER_RANKS_MEAN)),
@@ -131,6 +131,9 @@ static void label_column(struct scan *scan) {
 static void function_columns(struct scan *scan) {
     const struct code_row *row = scan->item;
     place_columns(scan, (struct code_place){scan_has_row(scan) ? row->frame : NONE, false}, IN_JSON | IN_CSV);
+    COLUMN(scan, "code_from", TEXT, row->samples ? "samples" : "calls", .only = IN_JSON | IN_CSV,
+           .help =
+               "With \"calls\", the time has no samples, and lay between MPI calls that came through the function.");
     if (time_columns(scan, true))
         label_column(scan);
 }
@@ -195,7 +198,8 @@ void write_code_legend(FILE *out, const struct result *result) {
                    "summed over a rank's threads. It comes from samples, and is right to within +-, 19 times in 20.");
     text_paragraph(
         out, "no samples ",
-        "Time in which a thread slept, was blocked or was not sampled. It is put under the innermost function "
+        "Time in which a thread slept, was blocked, had no core or was not sampled. It is put under the innermost "
+        "function "
         "that the MPI calls before and after it share, though it may lie in one of that function's callers.");
 }
 

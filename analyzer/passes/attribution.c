@@ -96,6 +96,8 @@ void charge_observations(struct piece *piece, struct reader *observations, const
         if (index >= end)
             break;
         const struct history_observation *each = observation_at(observations, index);
+        if (each->is_sample && charge->ignores_samples)
+            continue;
         count_as(&self, each, each->is_sample ? SAMPLES_AT_PROBES : PROBES, each->frame);
         if (each->is_sample)
             count_as(&self, each, SAMPLES, each->sampled);

@@ -17,6 +17,7 @@ struct charge {
     double earlier_rate; /* at which the same observations may have been charged before */
     /* With FIGURE_COST, by twice the path: only those count in which the first has more. */
     const uint64_t *culprit_ticks, *own_ticks;
+    bool ignores_samples; /* the other track has none to hold them against */
 };
 
 /* The reader's `next` stays near the last interval. */

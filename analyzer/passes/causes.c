@@ -434,7 +434,12 @@ static void blame_code(struct backward *self, const struct ordered_wait *wait, d
                             direct_rate,
                             overlaps ? culprit->blamed_rate : 0,
                             self->culprit.ticks,
-                            self->own.ticks};
+                            self->own.ticks,
+                            false};
+    const struct track_data *data = self->piece->waiting->replay->data;
+    const struct piece_track *tracks = self->piece->tracks.items;
+    uint32_t own_main = main_track_of(self->piece->waiting->replay, self->tracks[wait->track].rank);
+    charge.ignores_samples = own_main == tracks[wait->track].track && data[own_main].samples == NONE;
     charge_observations(self->piece, &culprit->observations, &charge);
     for (const struct excess *excess = self->excess; excess < self->excess_end; excess++)
         charge_cost(self->piece, &charge, excess->path, excess->ticks);

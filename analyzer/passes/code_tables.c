@@ -59,6 +59,7 @@ static void add_estimate(struct adding *self, const struct estimate *estimate) {
              part_of(self, BY_FUNCTION, pair_key(estimate->samples > 0, code_function(code, frame)),
                      (struct code_row){frame, NONE, .name = NULL}),
              estimate->ticks, estimate->samples);
+    self->tables->recordless_ticks += estimate->context == NONE ? (double)estimate->ticks : 0;
     self->tables->sampled_ticks += estimate->samples ? (double)estimate->ticks : 0;
 }
 
@@ -141,7 +142,7 @@ void code_tables_note_doubts(struct result *result, const struct replay *replay)
                                ? (double)(kind == BY_SITE ? row->sync_ticks : row->ticks).sum.whole
                                : 0;
             unnamed_ticks += ticks;
-            object = ticks > most_ticks ? function->object : object;
+            object = function && ticks > most_ticks ? function->object : object;
             most_ticks = ticks > most_ticks ? ticks : most_ticks;
         }
     }

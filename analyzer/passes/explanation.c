@@ -288,7 +288,8 @@ static void add_causes(struct explainer *self, struct entry_of_time whole) {
         struct entry_of_time cause = {whole.path, whole.rank, NONE, .ticks = share->ticks,
                                       .code = code_of_share(share)};
         const struct code_sums *sums = code_sums_of(self, whole.path, share->frame, share->is_sampled);
-        bool has_time = share->frame != NONE && sums->visit == whole.rank + 1 && sums->own_ticks > 0;
+        bool has_time = share->frame != NONE && sums->visit == whole.rank + 1 && sums->own_ticks > 0 &&
+                        !self->result->is_partly_sampled;
         cause.ratio_to_mean = has_time                                               ? (double)sums->own_ticks
                               : share->frame == NONE && self->shares.list.count == 1 ? whole.ratio_to_mean
                                                                                      : NAN;
@@ -362,7 +363,8 @@ static void find_imbalance(struct explainer *self, struct entry_of_time *entry) 
     double mean_ticks = (double)path->busy_ticks / (double)(self->waiting->ranks.end - self->waiting->ranks.first);
     double of_path_ticks = fmax((double)path->critical_ticks - mean_ticks, 0);
     entry->imbalance_ticks = entry->ticks == (double)path->critical_ticks ? of_path_ticks
-                             : entry->code.is_sampled ? fmax(entry->ticks - mean_busy_ticks(self, entry), 0)
+                             : entry->code.is_sampled && !self->result->is_partly_sampled
+                                 ? fmax(entry->ticks - mean_busy_ticks(self, entry), 0)
                              : entry->code.is_known
                                  ? fmin(fmax(entry->ticks - mean_busy_ticks(self, entry), 0), of_path_ticks)
                                  : of_path_ticks * entry->ticks / (double)path->critical_ticks;

@@ -351,7 +351,12 @@ void observing_end(struct observing *self, struct contexts *contexts) {
     struct replay *replay = self->replay;
     if (contexts) {
         stream_finish(replay->data[self->track].changes);
-        tally_outside(&self->samples, rank_of_track(replay, self->track), UINT64_MAX, &self->sampled);
+        /* Where the records are cut, the samples go on for a moment, perhaps inside a call. */
+        if (replay->tracks[self->track].state == THREAD_ENDED &&
+            self->track != tracks_of_rank(replay, rank_of_track(replay, self->track)).first)
+            tally_outside(&self->samples, rank_of_track(replay, self->track), UINT64_MAX, &self->sampled);
+        while (self->samples.cursor)
+            read_sample(&self->samples);
         double queued_ticks = (double)ticks_of_ns(replay, 1000 * self->samples.queued_us);
         replay->tracks[self->track].queued_share = queued_ticks / (double)later(self->samples.sampled_ticks, 1);
         divide_contexts(self, contexts, replay->tracks[self->track].queued_share);

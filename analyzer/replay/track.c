@@ -47,6 +47,7 @@ struct track {
 
     VECTOR(struct frame) frames; /* the first is the thread itself */
     uint32_t context;
+    uint32_t callers_mask; /* 0 unless code is named */
     struct span window;
     uint64_t real_ticks; /* of the last Enter or Leave */
     uint64_t now_ticks;  /* that, cut to the window. Time up to here is counted */
@@ -83,7 +84,6 @@ struct track {
 
     struct observing *observing; /* NULL unless code is named */
     uint64_t observed_ticks;     /* of the last record that was replayed */
-    uint32_t callers_mask;       /* 0 unless it is */
 };
 
 HOT struct context *context_at(const struct track *self, uint32_t index) {

@@ -37,7 +37,8 @@ static const struct known_library files[] = {
     {"lib@(mpi_@(mpifh|usempi*|cxx)|mpi?(ch)@(fort|cxx))[._]*", {LIBRARY_MPI, IS_HIDDEN}},
     {"@(lib@(mpi[._]|mpich|open-pal|open-rte|mca_|pmix|uc[pst].|fabric|psm)|mca_)*", {LIBRARY_MPI, 0}},
     {"lib@(gomp|omp|iomp5|nvomp|craymp)[.-]*", {LIBRARY_OPENMP, 0}},
-    {"lib@(*blas|*lapack|mkl_|blis|flame|armpl|sci_|essl|atlas)*", {LIBRARY_BLAS, 0}},
+    {"lib@(*blas|*lapack|mkl_|@(blis|flame)[.-]|armpl|sci_@(cray|gnu|intel|aocc|nvidia)|essl|[st]atlas|atlas.so.3)*",
+     {LIBRARY_BLAS, 0}},
     {"libfftw*", {LIBRARY_FFT, 0}},
     {"lib@(zstd|papi|pfm|dw|elf)[.-]*", {LIBRARY_OTHER, MAY_SERVE_SPUR}},
     {"@(lib@(c|m|mvec|pthread|dl|rt|stdc++|c++|c++abi|gcc_s|gfortran|quadmath|[amt]san|ubsan)[.-]*|ld-*.so*|\\[vdso])",
@@ -57,9 +58,9 @@ static const struct known_library paths[] = {
 };
 
 static const struct known_library functions[] = {
-    {"?(P)MPI_[A-Z][a-z]*|MPI[RD]*_*|ompi_*", {LIBRARY_MPI, 0}},
+    {"?(P)MPI_[A-Z][a-z]*|MPI@(R|D|DI|DU)_*|ompi_*", {LIBRARY_MPI, 0}},
     {"GOMP_*|gomp_*|__kmp*", {LIBRARY_OPENMP, 0}},
-    {"[sdcz]gemm_*|mkl_*", {LIBRARY_BLAS, 0}},
+    {"[sdcz]gemm_?(@(kernel|beta|[io][nt]copy)*)|mkl_*", {LIBRARY_BLAS, 0}},
     {"fftw?([fl])_*", {LIBRARY_FFT, 0}},
     {"std::*|__gnu_cxx::*|\\[plt]", {LIBRARY_SYSTEM, 0}},
     {"\\(unknown code\\)|\\(callers not known\\)", {LIBRARY_UNKNOWN, 0}},
@@ -97,12 +98,14 @@ static struct meaning *meanings_of_functions(struct code *code) {
         const struct sampled_function *function = &definitions->functions.items[i];
         uint32_t object = names_add(&objects, 0, function->object);
         must_succeed(object != NONE);
-        if (object == of_objects.count)
+        if (object >= of_objects.count)
             *MUST_ADD(&of_objects) = meaning_of_object(code, function->object);
         /* Only the start of a name decides, and a template's may be very long. */
         char *start = must(strndup(function->name, 32));
-        const struct meaning *known =
-            of_objects.items[object].traits & IS_USERS ? find(functions, LENGTH(functions), start) : NULL;
+        bool is_foreign_method = strstr(start, "::") && strncmp(start, "std::", strlen("std::")) != 0 && *start != '_';
+        const struct meaning *known = of_objects.items[object].traits & IS_USERS && !is_foreign_method
+                                          ? find(functions, LENGTH(functions), start)
+                                          : NULL;
         meanings[i] = known ? *known : of_objects.items[object];
         code->names[i] = must(readable_without_decoration(function->name));
         free(start);

@@ -26,6 +26,7 @@ struct code_table {
 /* All zeroes is empty. */
 struct code_tables {
     struct code_table of[CODE_TABLE_COUNT];
+    double recordless_ticks;         /* of threads that have only samples */
     double all_ticks, sampled_ticks; /* over all ranks and threads, also those that have only samples */
 };
 

@@ -305,7 +305,7 @@ static void say_cause(struct writer *self) {
     double least_ticks = LITTLE_SHARE * (double)explanation->sync_ticks;
     if (!culprit.largest || culprit.ticks < least_ticks)
         return;
-    bool has_code = function.largest->code.is_known && function.ticks >= least_ticks;
+    bool has_code = function.largest && function.largest->code.is_known && function.ticks >= least_ticks;
     bool goes_by_code = has_code && culprit.path == ROOT_PATH;
     if (goes_by_code)
         say_wait_and_cause(self, function.largest);
@@ -331,13 +331,19 @@ static void say_cause(struct writer *self) {
         say_wait_and_cause(self, function.largest);
     else if (goes_by_code && !is_mpi && !culprit.largest->code.is_sampled)
         SAY(self, "%s",
-            self->result->has_samples ? "The samples do not say which function that is: the rank slept or was blocked "
-                                        "there, or they are too few"
-                                      : "To see which function that is, record with --sample");
+            self->result->has_samples
+                ? "The samples do not say which function that is: the thread slept, was blocked or had no core "
+                  "there, or they are too few"
+                : "To see which function that is, record with --sample");
     else if (culprit.path == ROOT_PATH && !goes_by_code)
         SAY(self, "%s",
             code->definitions ? "No one function stands out in that"
                               : "The trace has no call paths or samples that say which code that is");
+    const struct code_tables *tables = &self->result->code_tables;
+    if (!is_mpi && tables->recordless_ticks > LITTLE_SHARE * tables->all_ticks)
+        SAY(self,
+            "Only the threads that call MPI are compared, so this may be their wait for a rank's other threads, such "
+            "as OpenMP's. `spur summary --by function` has the functions of all threads, each with its slowest rank");
 }
 
 static void say_share(struct writer *self, const char *before, double share, const char *after) {

@@ -84,6 +84,8 @@ static void add_ending(struct journal_cursor *self, struct record **out) {
         add_cut(self, out, CUT_DAMAGED);
     } else if (lived_on && state == JOURNAL_EXITED) {
         add_record(self, out, RECORD_PROGRAM_END)->exit_status = process->header.exit_status;
+    } else if (lived_on && process->is_bystander) {
+        add_record(self, out, RECORD_PROGRAM_END)->exit_status = EXIT_STATUS_UNKNOWN;
     } else if (lived_on) {
         enum cut cut = process->alive ? CUT_RUNNING : CUT_KILLED;
         if (state == JOURNAL_STOPPED)

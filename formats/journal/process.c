@@ -254,6 +254,7 @@ void journal_load_processes(const char *rank_folder, struct journal_processes *p
     if (!is_no_link(rank_folder, &error) || !folder_list(rank_folder, &listing, &error))
         note_unreadable(processes, rank_folder, &error);
     const char *last = "";
+    size_t first = processes->list.count;
     for (size_t i = 0; i < listing.names.count; i++) {
         char *name = listing.names.items[i];
         if (!ends_with(name, RING_SUFFIX) && !ends_with(name, FRAMES_SUFFIX) && !ends_with(name, NAMES_SUFFIX))
@@ -263,13 +264,18 @@ void journal_load_processes(const char *rank_folder, struct journal_processes *p
             load_process(must_format("%s/%s", rank_folder, name), processes);
         last = name;
     }
+    bool has_records = false;
+    for (size_t i = first; i < processes->list.count; i++)
+        has_records |= !processes->list.items[i].is_only_sampled;
+    for (size_t i = first; i < processes->list.count; i++)
+        processes->list.items[i].is_bystander = has_records && processes->list.items[i].is_only_sampled;
     listing_free(&listing);
 }
 
 bool journal_has_ended(const struct journal_processes *processes, struct error *error) {
     for (size_t i = 0; i < processes->list.count; i++) {
         const struct journal_process *process = &processes->list.items[i];
-        if (process->alive)
+        if (process->alive && !process->is_bystander)
             return FAIL(error, "process %" PRIu64 " on %s is still running", process->numbers.pid, process->host);
     }
     return true;

@@ -216,7 +216,8 @@ bool trace_name_late(struct trace *trace, const char *path, bool must_fit, struc
     if (good && path && must_fit && self.found_count == 0)
         good = FAIL(error,
                     "%s has no build whose names %s lacks. Give the file that ran, as it was before it was stripped, "
-                    "or its debug file. `readelf -n` must show the same build ID for both",
+                    "or its debug file. `readelf -n` must show the same build ID for both; a program that was linked "
+                    "without one cannot be named later",
                     path, trace->path);
     if (good)
         ask_servers(&self);

@@ -9,6 +9,7 @@
 
 #include "formats/base/io.h"
 #include "formats/journal/folder.h"
+#include "recorder/core/helpers.h"
 #include "recorder/core/session.h"
 
 /* An archive takes longer to say what a frame says. These are above what any program that was tried needs. */
@@ -20,6 +21,7 @@ static uint64_t rank_count;
 static bool has_rank;        /* without one, all processes spend from the same file */
 static uint64_t given_bytes; /* 0 if the user gave no limit */
 static uint64_t own_bytes, reserved_bytes;
+static uint64_t written_bytes, others_bytes; /* in the file, when it was last changed */
 static bool is_plain;
 
 void budget_learn_ranks(uint64_t count) {
@@ -41,7 +43,7 @@ bool budget_is_given(void) {
 }
 
 void budget_forget(void) {
-    own_bytes = reserved_bytes = 0;
+    own_bytes = reserved_bytes = written_bytes = others_bytes = 0;
 }
 
 /* It asks each time, since the program and other jobs fill the disk too. Some file systems state no size. */
@@ -54,24 +56,28 @@ static uint64_t share_bytes(void) {
     return (uint64_t)disk.f_bavail * disk.f_frsize / FREE_SPACE_DIVISOR / rank_count;
 }
 
-/* Gives what the rank has then reserved. Without the file, the process still knows its own part. */
+/* Gives what the rank has then reserved. Without the file, the process still knows its own part. What the helper
+ * reserves gets there with the next reservation of another thread. */
 static uint64_t reserve(uint64_t bytes) {
     char folder[PATH_MAX];
     char path[PATH_MAX];
     uint64_t spent = 0;
     reserved_bytes += bytes;
-    bool has_path = folder_of_rank(folder, session.folder, (uint32_t)session.process.launcher_rank) &&
+    bool has_path = !helper_is_calling() &&
+                    folder_of_rank(folder, session.folder, (uint32_t)session.process.launcher_rank) &&
                     join_path(path, folder, SPENT_NAME) && file_size_is_allowed(sizeof spent);
     int descriptor = has_path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666) : -1;
     if (descriptor < 0)
-        return reserved_bytes;
+        return reserved_bytes + others_bytes;
     flock(descriptor, LOCK_EX);
     read_at(descriptor, &spent, sizeof spent, 0);
-    spent += bytes;
+    spent += reserved_bytes - written_bytes;
+    written_bytes = reserved_bytes;
     write_at(descriptor, &spent, sizeof spent, 0);
     flock(descriptor, LOCK_UN);
     close(descriptor);
-    return spent > reserved_bytes ? spent : reserved_bytes;
+    others_bytes = spent > reserved_bytes ? spent - reserved_bytes : 0;
+    return reserved_bytes + others_bytes;
 }
 
 static bool allows(uint64_t journal_bytes, uint64_t archive_bytes) {

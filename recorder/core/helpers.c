@@ -17,6 +17,11 @@ static struct helper *helpers;
 static uint32_t aside_count, bell;
 static bool has_thread;
 static pid_t system_id;
+static THREAD_LOCAL bool is_helper;
+
+bool helper_is_calling(void) {
+    return is_helper;
+}
 
 static void ring_bell(void) {
     __atomic_add_fetch(&bell, 1, __ATOMIC_RELEASE);
@@ -69,6 +74,7 @@ static void rest(uint32_t heard) {
 
 static void serve(void *unused) {
     (void)unused;
+    is_helper = true;
     pthread_setname_np(pthread_self(), "spur helper");
     pthread_mutex_lock(&lock);
     __atomic_store_n(&system_id, system_thread_id(), __ATOMIC_RELAXED);

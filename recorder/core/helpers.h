@@ -26,6 +26,10 @@ static inline bool helper_is_running(const struct helper *helper) {
     return __atomic_load_n(&helper->is_running, __ATOMIC_ACQUIRE);
 }
 
+/* An open takes the lowest free descriptor, on which the program may be counting at that moment, as a shell does for
+ * its redirections. So the helper opens nothing, but to start the journal (recorder/sources/samples/streams.c). */
+bool helper_is_calling(void);
+
 /* Ends its rest. It is safe in a signal handler. */
 void helper_wake(struct helper *helper);
 

@@ -63,6 +63,8 @@ struct sampling_host {
     void (*number_thread)(uint64_t serial);                       /* the calling one, before its first record */
     enum sample_fate (*fate_at)(uint64_t monotonic_ns);           /* by what the program had switched on then */
     bool (*has_journal)(void);
+    void (*start_journal)(void);                    /* for samples alone. It needs a visit */
+    bool (*read_schedule)(char *text, size_t size); /* the first thread's schedstat, once there is a journal */
     struct clock_pair (*clock_now)(void);
     bool (*start_helper)(struct helper *helper, uint64_t rest_ns); /* see helpers.h */
     void (*wake_helper)(struct helper *helper);

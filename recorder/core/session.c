@@ -2,6 +2,7 @@
  * leave none. */
 #include "recorder/core/session.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <spur/spur.h>
 #include <stdio.h>
@@ -121,7 +122,7 @@ void session_stop_for(enum stop_cause kind, const struct error *cause) {
     threads_leave_plain();
     if (had_started)
         journal_end(&session.journal, JOURNAL_STOPPED, clock_pair_now(session.use_counter), kind);
-    if (!is_first_to_say(session.folder, run, "warned"))
+    if (session.is_only_sampled || !is_first_to_say(session.folder, run, "warned"))
         return;
     struct error message = *cause;
     error_advise(&message,
@@ -172,6 +173,9 @@ bool session_start(void) {
     set_state(SESSION_RECORDING);
     if (session.process.is_forked && session.journal.in_memory)
         worker_expects_dismissal();
+    int schedule = session.is_sampled ? open("/proc/self/schedstat", O_RDONLY | O_CLOEXEC) : -1;
+    if (schedule >= 0)
+        descriptor_keep(&session.schedule, schedule);
     define_command();
     definitions_write();
     /* With the pair from the start, this gives the clock's rate even if the process is killed at once. */
@@ -222,6 +226,10 @@ void session_restart(void) {
         return;
     if (session.state == SESSION_RECORDING)
         journal_release(&session.journal, false);
+    if (descriptor_is_ours(&session.schedule))
+        close(session.schedule.number);
+    session.schedule = (struct kept_descriptor){0};
+    session.is_only_sampled = false;
     set_state(SESSION_WANTED);
     /* It is no rank of the job, though its journal goes beside that of the rank that started it. Only what is safe
      * after a fork is done here. */

@@ -18,6 +18,9 @@ struct session {
     enum session_state state; /* read without the lock */
     bool asked, use_counter;
     bool measures_clocks; /* the job may span hosts, and the user has not said no */
+    bool is_sampled;
+    bool is_only_sampled;            /* such a process may outlive the trace, and then stops without a word */
+    struct kept_descriptor schedule; /* of /proc/self/schedstat, where it is sampled */
     char folder[PATH_MAX];
     struct process_numbers process;
     struct filter filter;

@@ -227,6 +227,7 @@ static void take_seat(struct seat *seat) {
     if (has_exit_key)
         pthread_setspecific(exit_key, seat);
     alive_count++;
+    session.is_only_sampled = false;
     heartbeat_ensure();
     current_thread = &seat->thread;
 }

@@ -83,6 +83,10 @@ static long make(struct system_call *call) {
     case SYS_exit_group:
         spur_internal_host()->process_ends(call->arguments[0] & 0xFF);
         break;
+    case SYS_exit: /* no handler runs that would end the helper, which would keep the process alive */
+        if (enter_kernel(&(struct system_call){.number = SYS_gettid}) == getpid())
+            spur_internal_host()->call_alone(try_again, call);
+        break;
     case SYS_kill:
         spur_internal_host()->signal_is_sent((int)call->arguments[0], (int)call->arguments[1]);
         break;

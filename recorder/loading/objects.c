@@ -1,10 +1,12 @@
-/* From the object's notes in memory, and from /proc/self/maps. */
+/* From the object's notes in memory, and from /proc. */
 #include "recorder/loading/objects.h"
 
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
-
-#include "recorder/loading/mappings.h"
+#include <unistd.h>
 
 static size_t padded(size_t size, size_t alignment) {
     return (size + alignment - 1) / alignment * alignment;
@@ -27,15 +29,28 @@ struct identity object_identity(const struct dl_phdr_info *object, const char *p
     return identity_of_file(path);
 }
 
-/* The program has no name in the loader, and a library's may be relative to a folder that the program has left. */
+/* The program has no name in the loader, and a library's may be relative to a folder that the program has left. The
+ * kernel has a link for each mapping, which takes no descriptor to read. */
 char *object_path(const struct dl_phdr_info *object) {
+    static const char deleted[] = " (deleted)";
     const ElfW(Phdr) *part = object->dlpi_phdr;
     while (part + 1 < object->dlpi_phdr + object->dlpi_phnum && part->p_type != PT_LOAD)
         part++;
-    if (object->dlpi_addr + part->p_vaddr == getauxval(AT_SYSINFO_EHDR))
+    uintptr_t begin = object->dlpi_addr + part->p_vaddr;
+    if (begin == getauxval(AT_SYSINFO_EHDR))
         return strdup(KERNEL_OBJECT_NAME);
-    struct mapping mapping;
-    if (object->dlpi_name[0] != '/' && mapping_around(object->dlpi_addr + part->p_vaddr, &mapping) && mapping.path[0])
-        return strdup(mapping.path);
-    return strdup(*object->dlpi_name ? object->dlpi_name : "program");
+    if (object->dlpi_name[0] == '/')
+        return strdup(object->dlpi_name);
+    size_t page_bytes = getauxval(AT_PAGESZ);
+    char link[64];
+    char path[PATH_MAX] = "";
+    (void)snprintf(link, sizeof link, "/proc/self/map_files/%zx-%zx", begin / page_bytes * page_bytes,
+                   padded(begin + part->p_filesz, page_bytes));
+    ssize_t size = readlink(link, path, sizeof path - 1);
+    if (size <= 0 && !*object->dlpi_name)
+        size = readlink("/proc/self/exe", path, sizeof path - 1);
+    if (size <= 0)
+        return strdup(*object->dlpi_name ? object->dlpi_name : "program");
+    bool is_deleted = (size_t)size > strlen(deleted) && strcmp(path + size - strlen(deleted), deleted) == 0;
+    return strndup(path, (size_t)size - (is_deleted ? strlen(deleted) : 0));
 }

@@ -10,7 +10,7 @@
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups)           \
     X(initgroups)                                                                                                      \
     X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)                                                              \
-    X(pthread_create) X(thrd_create) X(dlclose) X(dladdr)
+    X(pthread_create) X(thrd_create) X(dlclose) X(dladdr) X(dup2) X(dup3)
 /* clang-format on */
 
 enum libc_function {

@@ -176,6 +176,31 @@ TEST(Code, WithoutSamplesTheCallsAroundItNameTheCode) {
     EXPECT_THAT(run.opening(), HasSubstr("record with --sample"));
 }
 
+// All that the late rank ran would seem to be its excess.
+TEST(Code, SamplesAreNotHeldAgainstARankThatHasNone) {
+    Program program(repeat({{{{{"ma", 50000}, {"mb", 10000}}, {{"ma", 50000}, {"mb", 40000}}}, "mr"}}, 100), 1000);
+    program.records[1].clear();
+    program.definitions.locations.items[1].sampled = NONE;
+    const Named run(program);
+    EXPECT_THAT(run.by_code(run.explanation->causes), ElementsAre(seconds("(?)@1", 0.03), seconds("(r)@1", 2.97)))
+        << "no call comes before the first step";
+    EXPECT_THAT(run.opening(), testing::Not(HasSubstr("alone")));
+}
+
+TEST(Code, OnlyALibrarysOwnNamesAreTakenForIt) {
+    for (const auto &[name, library] : {std::pair{"MPIDriver::run_steps()", LIBRARY_OWN},
+                                        {"MPIDomain_init", LIBRARY_OWN},
+                                        {"dgemm_naive", LIBRARY_OWN},
+                                        {"MPIR_Bcast", LIBRARY_MPI},
+                                        {"dgemm_", LIBRARY_BLAS},
+                                        {"std::sort<int>(int)", LIBRARY_SYSTEM}}) {
+        Program program({{{{{"mb", 5000}}}, "m"}}, 1000);
+        free(program.definitions.functions.items[1].name);
+        program.definitions.functions.items[1].name = must_copy(name);
+        EXPECT_EQ(Named(program).code_tables.of[BY_LIBRARY].rows.items[0].library, library) << name;
+    }
+}
+
 // The rank has samples beside its sleep, and they are not to blame.
 TEST(Code, SleepIsNotChargedToWhatWasSampled) {
     const Step first = {{{{"ma", 20000}}, {{"ma", 20000}}}, "msx"};

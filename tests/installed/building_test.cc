@@ -16,7 +16,8 @@ TEST_F(Building, ExportedSymbolsArePinned) {
                            awk '$2 ~ /[A-Z]/ && $3 !~ /^(spur_internal_|__odr_asan|__gmon_start__|_end|_edata|__bss)/ {print $3}' |
                            LC_ALL=C sort | xargs)"),
               "_Exit __cyg_profile_func_enter __cyg_profile_func_exit __longjmp_chk _exit _longjmp daemon dladdr "
-              "dlclose execl execle execlp execv execve execveat execvp execvpe fexecve initgroups kill killpg longjmp "
+              "dlclose dup2 dup3 execl execle execlp execv execve execveat execvp execvpe fexecve initgroups kill "
+              "killpg longjmp "
               "orte_plm_base_setup_orted_cmd prte_init pthread_create quick_exit setegid seteuid setgid setgroups "
               "setns setregid setresgid setresuid setreuid setuid siglongjmp syscall thrd_create unshare wait wait3 "
               "wait4 waitid waitpid\n");

@@ -64,6 +64,35 @@ TEST_F(CallPaths, AProcessGetsOneThread) {
               "spur helper\n");
 }
 
+TEST_F(CallPaths, TheHelperTakesNoDescriptorFromUnderTheProgram) {
+    if (!has_perf())
+        GTEST_SKIP() << "this machine forbids perf_event_open";
+    build("gcc -O2 programs/redirecting.c -o app; mpicc -O2 programs/uneven.c -o uneven");
+    EXPECT_EQ(must_record("spur record -o t ./app").out, "0\n");
+    EXPECT_GT(sum_of(json_of("samples t")["total"], "samples"), 0);
+    EXPECT_EQ(must_record("timeout 30 spur record -f -o t ./app leave").out, "0\n");
+    must_record(
+        "strace -f -Y --seccomp-bpf -e trace=open,openat,perf_event_open -o calls spur record -f -o t ./uneven 60");
+    EXPECT_THAT(output_of("grep '<uneven>' calls"), HasSubstr("perf_event_open"));
+    EXPECT_EQ(output_of("grep -c '<spur helper> [a-z]' calls || true"), "0\n");
+}
+
+TEST_F(CallPaths, AProcessWithOnlySamplesNeitherHoldsUpNorFailsTheRun) {
+    build("mpicc -O2 programs/uneven.c -o app");
+    const Outcome outcome = must_record(R"sh(spur record -o t -- bash -c '
+        work() { exec awk "BEGIN { for (i = 0; i < 1e7; i++); $1 }"; }
+        (work "exit 3")
+        (work "print 1 >\"busy\"; close(\"busy\"); system(\"until test -e done; do sleep 0.1; done; sleep 1.5\")") &
+        until test -e busy; do sleep 0.1; done
+        mpirun -np 2 ./app 3' && touch done && sleep 2)sh");
+    EXPECT_THAT(lines_of(outcome.err), ElementsAre(HasSubstr("wrote t")));
+    const Json summary = json_of("summary t");
+    EXPECT_EQ(summary["complete"], true);
+    EXPECT_EQ(summary["failure"], nullptr);
+    EXPECT_EQ(summary["ranks"], 2);
+    expect_sound_export("t");
+}
+
 TEST_F(CallPaths, AThreadHasOneNumberForItsEventsAndSamples) {
     if (!has_perf())
         GTEST_SKIP() << "this machine forbids perf_event_open";

@@ -178,6 +178,9 @@ TEST_F(Code, AKilledDeadlockHasItsLine) {
         await '! spur summary t 2>&1 | grep "not ended"'
         spur seal t && rm app)sh");
     const Json waits = json_of("waits t");
+    const Json summary = json_of("summary t");
+    for (const Json &row : summary["functions"])
+        EXPECT_NE(row["function"], "exchange") << "it only calls MPI";
     expect_frame(waits["endings"][0]["stack"][0], "exchange", "uneven.c", "hangs");
     EXPECT_THAT(
         waits["sentences"][0].get<std::string>(),

@@ -10,13 +10,13 @@ enum { DEPTH = 20, PATHS = 4, CALLS = 1000000 };
 static const struct recorder_host *host;
 static volatile uint64_t sink;
 
-static __attribute__((noipa)) uint32_t find_path(struct recorder_thread *thread) {
+static __attribute__((noinline)) uint32_t find_path(struct recorder_thread *thread) {
     uint32_t callers = host->callers(thread, (uintptr_t)__builtin_return_address(0));
     sink = callers;
     return callers;
 }
 
-static __attribute__((noipa)) uint32_t do_nothing(struct recorder_thread *thread) {
+static __attribute__((noinline)) uint32_t do_nothing(struct recorder_thread *thread) {
     sink = thread != NULL;
     return 1;
 }
@@ -31,7 +31,7 @@ static double time_calls(uint32_t (*call)(struct recorder_thread *)) {
 }
 
 /* With main and the three frames of the C library's start, they are DEPTH. */
-static __attribute__((noipa)) double descend(int depth, int path) {
+static __attribute__((noinline)) double descend(int depth, int path) {
     double ns = depth == DEPTH - 4          ? time_calls(find_path) - time_calls(do_nothing)
                 : depth == DEPTH / 2 + path ? descend(depth + 1, path) + 0 * (double)sink
                                             : descend(depth + 1, path);

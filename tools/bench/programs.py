@@ -4,7 +4,7 @@ import os
 import re
 import statistics
 from pathlib import Path
-from typing import Dict, Iterator, List, NamedTuple, Optional
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional
 
 from common import RECORD, REPEATS, STEPS, against, info, lammps_input, run, show, source
 
@@ -91,7 +91,7 @@ def overhead() -> None:
               f"longest flush {info('scratch')['longest_flush_s'] * 1e3:.1f} ms")
 
 
-def inclusive_seconds(node: dict, name: str) -> float:
+def inclusive_seconds(node: Dict[str, Any], name: str) -> float:
     """On rank 0. A module's routine is `module::name`, and some are timed under the name of both their variants."""
     if node["name"].split("::")[-1] in (name, f"{name}_k_acc"):
         return float(node["time_s"]["per_rank"][0])

@@ -102,9 +102,9 @@ def function_cost() -> None:
 
 def sampling_interruptions() -> None:
     print("\nSampling with --sample (what a spinning thread loses, and spur's thread uses)")
-    commands = [[*RECORD, *options.split(), "interruptions"] 
+    commands = [[*RECORD, *options.split(), "interruptions"]
                 for options in ("--no-sample", "--sample", "--sample-source timer")]
-    bare, *others = zip(*([100 * sum(map(float, run(*command).split())) for command in commands] for _ in range(REPEATS)))
+    bare, *others = alternate(lambda *command: 100 * sum(map(float, run(*command).split())), commands)
     show("without", min(bare), "%", bare)
     for what, samples in zip(("perf's buffer", "timers"), others):
         extra = statistics.median(own - usual for own, usual in zip(samples, bare))

@@ -63,13 +63,11 @@ static uint64_t collect_round(bool is_urgent) {
     uint64_t rest_ns = LONGEST_REST_NS;
     uint64_t due_ns = UINT64_MAX;
     welcome_newcomers();
-    streams_begin_round();
+    streams_begin_round(is_urgent);
     if (state.rounds++ == 0)
         sampler.host->sampling->survey_libraries(); /* so that a forked child need not ask the loader */
     for (struct sampled_thread **link = &state.threads, *thread; (thread = *link);) {
         bool is_finished = __atomic_load_n(&thread->is_finished, __ATOMIC_ACQUIRE);
-        if (thread->was_put_off && !thread->source_name && !is_finished)
-            perf_begin(thread);
         empty(thread, is_finished);
         due_ns = next_look_ns(thread) < due_ns ? next_look_ns(thread) : due_ns;
         if (thread->buffer && is_finished) {
@@ -117,10 +115,9 @@ void collector_adopt(struct sampled_thread *thread) {
 
 /* Its buffer is given back soon, since only so much memory may be locked. */
 void collector_release(struct sampled_thread *thread) {
-    bool has_buffer = !thread->was_put_off;
     __atomic_store_n(&thread->is_finished, true, __ATOMIC_RELEASE);
-    if (__atomic_sub_fetch(&state.live_threads, 1, __ATOMIC_ACQ_REL) == 0 || has_buffer)
-        sampler.host->sampling->wake_helper(&collector);
+    __atomic_sub_fetch(&state.live_threads, 1, __ATOMIC_ACQ_REL);
+    sampler.host->sampling->wake_helper(&collector);
 }
 
 void collector_catch_up(void) {

@@ -34,9 +34,8 @@ static void warn(struct error *error, const char *consequence) {
         sampler.host->warn_once_per_job(error->message);
 }
 
-/* To begin perf costs a thread as much as ten starts of one. So where a program makes many, the collector does that for
- * those that live until its next round. */
-static bool may_begin_at_once(void) {
+/* To begin perf costs a thread as much as ten starts of one. So where a program makes very many, most go without. */
+static bool may_begin(void) {
     enum { FREE_THREADS = 256, PERIOD_NS = 50000000 };
     static uint64_t next_ns;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -51,13 +50,17 @@ static enum sample_source_kind begin_source(struct sampled_thread *thread) {
     enum sample_source_kind wanted = sampler.options.source;
     if (wanted == SOURCE_NONE || (wanted == SOURCE_PAPI && !thread->has_counters))
         return SOURCE_NONE;
-    if (wanted == SOURCE_AUTO && !may_begin_at_once()) {
-        thread->was_put_off = true;
-        return SOURCE_PERF;
+    if (wanted == SOURCE_AUTO && !may_begin()) {
+        sampler.host->sampling->note("The program starts threads so often that some have no samples, and functions "
+                                     "lack their time. `spur record --sample` samples them all");
+        return SOURCE_NONE;
     }
     if ((wanted == SOURCE_AUTO || wanted == SOURCE_ANY || wanted == SOURCE_PERF) && perf_begin(thread))
         return SOURCE_PERF;
-    if (wanted == SOURCE_AUTO && thread->serial == MAIN_THREAD_SERIAL) {
+    if (wanted == SOURCE_AUTO && errno == ENOMEM) {
+        sampler.host->sampling->note("Some threads have no samples, and functions lack their time: perf's locked "
+                                     "memory was used up. Raise `ulimit -l`, or record with --sample");
+    } else if (wanted == SOURCE_AUTO && thread->serial == MAIN_THREAD_SERIAL) {
         sampler.host->sampling->note(PERF_IS_REFUSED);
         sampler.options.source = SOURCE_NONE;
     }
@@ -83,9 +86,8 @@ static void begin_thread(void *is_before_sanitizer) {
     struct sampled_thread *thread = sampled_self ? NULL : heap_allocate(sizeof *thread);
     if (!thread)
         return;
-    *thread = (struct sampled_thread){.serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED),
-                                      .id = pthread_self(),
-                                      .system_id = system_thread_id()};
+    *thread =
+        (struct sampled_thread){.serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED), .id = pthread_self()};
     if (sampler.papi && (*(const bool *)is_before_sanitizer || !counters_begin(thread, &error)))
         warn(&error, "The program goes on without PAPI on that thread");
     thread->source = begin_source(thread);
@@ -165,6 +167,7 @@ void sampler_meets_unload(void) {
 static void begin_child(bool is_collector_whole) {
     sampled_self = NULL;
     last_serial = 0;
+    sampler.is_forked = true;
     sampler.papi = NULL;
     if (sampler.options.source == SOURCE_PAPI || !is_collector_whole)
         sampler.options.source = SOURCE_NONE;

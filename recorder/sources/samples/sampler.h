@@ -28,7 +28,6 @@ struct sampled_thread {
     struct sampled_thread *next;
     uint64_t serial;
     pthread_t id;
-    pid_t system_id;
     enum sample_source_kind source;
     const char *source_name;
     uint8_t *buffer;               /* mapped, and absent in a forked child */
@@ -41,7 +40,6 @@ struct sampled_thread {
     uint8_t *early_buffer;
     size_t early_bytes;
     bool drops_next;
-    bool was_put_off; /* the collector is to begin it */
 
     /* Of the sources that send signals. The handler raises `filled`, and the collector `emptied`. */
     uint64_t filled, emptied;
@@ -60,11 +58,11 @@ struct sampled_thread {
     struct recorder_thread *stream;
     uint64_t reported_lost;
     uint64_t last_sample_ns, urgent_until_ns;
-    uint64_t queued_us, queue_read_ns; /* its time without a core, as it was last written */
 };
 
 struct sampler {
     struct sample_options options;
+    bool is_forked;
     const struct recorder_host *host;
     const struct papi_plugin *papi;           /* NULL unless it is needed */
     uint32_t counter_ids[MOST_PAPI_COUNTERS]; /* in the journal */

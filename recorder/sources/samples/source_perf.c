@@ -24,7 +24,16 @@ static const uint8_t dwarf_numbers[REGISTER_COUNT] = {0, 3, 2, 1, 4, 5, 6, 7, 16
 /* Without privilege a user may lock 512 KiB for each processor, and what `ulimit -l` adds. */
 enum { LEAST_SAMPLES = 3, WANTED_MS = 120, MOST_BUFFER_BYTES = 16 << 20, HEADER_BYTES = 64 + 8 * REGISTER_COUNT };
 
-static int open_event(pid_t thread, bool with_kernel, uint64_t period_ns, bool is_disabled) {
+/* Unasked, only a process's first threads get a large buffer. For the others, more of the stack is read late. */
+enum { EARLY_THREADS = 4, SMALL_STACK_BYTES = 8 << 10 };
+
+static size_t copied_bytes(const struct sampled_thread *thread) {
+    return sampler.options.source == SOURCE_AUTO && (thread->serial > EARLY_THREADS || sampler.is_forked)
+               ? SMALL_STACK_BYTES - HEADER_BYTES
+               : sampler.options.stack_bytes;
+}
+
+static int open_event(const struct sampled_thread *thread, bool with_kernel, uint64_t period_ns, bool is_disabled) {
     struct perf_event_attr attributes = {.size = sizeof attributes,
                                          .type = PERF_TYPE_SOFTWARE,
                                          .config = PERF_COUNT_SW_CPU_CLOCK,
@@ -33,12 +42,12 @@ static int open_event(pid_t thread, bool with_kernel, uint64_t period_ns, bool i
                                          .sample_type =
                                              PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
                                          .sample_regs_user = REGISTER_MASK,
-                                         .sample_stack_user = (uint32_t)sampler.options.stack_bytes,
+                                         .sample_stack_user = (uint32_t)copied_bytes(thread),
                                          .exclude_kernel = !with_kernel,
                                          .exclude_hv = 1,
                                          .use_clockid = 1,
                                          .clockid = CLOCK_MONOTONIC};
-    return (int)syscall(SYS_perf_event_open, &attributes, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 /* The kernel's first sample comes after a whole period, so a thread that lives for less would never have one. A second
@@ -47,7 +56,7 @@ static int open_event(pid_t thread, bool with_kernel, uint64_t period_ns, bool i
 static void begin_early_sample(struct sampled_thread *thread, bool with_kernel, size_t page_bytes,
                                size_t sample_bytes) {
     uint64_t random = hash_number(thread->serial, clock_ns(CLOCK_MONOTONIC));
-    int descriptor = open_event(0, with_kernel, 1 + random % sampler.options.period, true);
+    int descriptor = open_event(thread, with_kernel, 1 + random % sampler.options.period, true);
     if (descriptor < 0)
         return;
     size_t bytes = page_bytes;
@@ -64,7 +73,7 @@ static void begin_early_sample(struct sampled_thread *thread, bool with_kernel, 
 
 /* At a high rate, the first threads must leave some of the memory that may be locked to the later ones. */
 static size_t most_buffer_bytes(const struct sampled_thread *thread, bool with_kernel) {
-    enum { EARLY_THREADS = 4, ALWAYS_BYTES = 512 << 10 };
+    enum { ALWAYS_BYTES = 512 << 10 };
     struct rlimit limit = {0};
     if ((with_kernel && geteuid() == 0) || getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
         return MOST_BUFFER_BYTES;
@@ -75,14 +84,14 @@ static size_t most_buffer_bytes(const struct sampled_thread *thread, bool with_k
 }
 
 bool perf_begin(struct sampled_thread *thread) {
-    int descriptor = open_event(thread->system_id, true, sampler.options.period, false);
+    int descriptor = open_event(thread, true, sampler.options.period, false);
     bool with_kernel = descriptor >= 0;
     thread->source_name = with_kernel ? "perf cpu-clock" : "perf cpu-clock, outside the kernel";
-    descriptor = with_kernel ? descriptor : open_event(thread->system_id, false, sampler.options.period, false);
+    descriptor = with_kernel ? descriptor : open_event(thread, false, sampler.options.period, false);
     if (descriptor < 0)
         return false;
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    size_t sample_bytes = sampler.options.stack_bytes + HEADER_BYTES;
+    size_t sample_bytes = copied_bytes(thread) + HEADER_BYTES;
     size_t bytes = page_bytes;
     size_t most_bytes = most_buffer_bytes(thread, with_kernel);
     while (2 * bytes <= most_bytes && bytes < sample_bytes * (LEAST_SAMPLES + expected_rate_hz() * WANTED_MS / 1000))
@@ -93,9 +102,9 @@ bool perf_begin(struct sampled_thread *thread) {
         thread->buffer_bytes = page_bytes + bytes;
         thread->capacity = bytes / sample_bytes;
     }
-    int cause = errno;
+    int cause = errno == EPERM ? ENOMEM : errno; /* that is how mmap says that no more may be locked */
     close(descriptor);
-    if (thread->buffer && thread->serial != MAIN_THREAD_SERIAL && !thread->was_put_off)
+    if (thread->buffer && thread->serial != MAIN_THREAD_SERIAL)
         begin_early_sample(thread, with_kernel, page_bytes, sample_bytes);
     errno = cause;
     return thread->buffer != NULL;

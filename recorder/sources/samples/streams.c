@@ -1,9 +1,9 @@
 /* A process that records nothing else joins the trace only once it has done some work, so that the shells and small
- * commands of a script stay out of it. */
+ * commands of a script stay out of it. The helper then has to open the journal's files. It does so only while the
+ * program is not busy with dup2, and dup2 waits for it. */
 #include "recorder/sources/samples/streams.h"
-#include "formats/base/io.h"
 
-#include <stdio.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +18,9 @@ static struct {
     struct entry main_entry;
     uint64_t taken, lost; /* since the totals were written */
     uint64_t written_ns, written_cpu_us, own_cpu_us;
+    uint64_t queued_us, queue_read_ns; /* the first thread's time without a core, as it was last written */
+    bool is_joining;
+    uint32_t redirections_begun, redirections_ended, redirections_seen;
 } state;
 
 /* The collector may have had other threads before this one. */
@@ -43,10 +46,31 @@ bool streams_may_be_written(void) {
     return sampler.host->sampling->has_journal() || clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000 > JOINING_CPU_US;
 }
 
-void streams_begin_round(void) {
+void streams_redirection_begins(void) {
+    enum { MOST_YIELDS = 1000000 };
+    __atomic_add_fetch(&state.redirections_begun, 1, __ATOMIC_SEQ_CST);
+    for (int i = 0; i < MOST_YIELDS && __atomic_load_n(&state.is_joining, __ATOMIC_SEQ_CST); i++)
+        sched_yield();
+}
+
+void streams_redirection_ends(void) {
+    __atomic_add_fetch(&state.redirections_ended, 1, __ATOMIC_SEQ_CST);
+}
+
+/* It goes ahead if all redirections had ended by the last round. */
+void streams_begin_round(bool is_awaited) {
     streams_read_clock();
-    state.has_joined = state.has_joined || sampler.host->sampling->has_journal() ||
-                       programs_cpu_us() > state.written_cpu_us + JOINING_CPU_US;
+    state.has_joined = state.has_joined || sampler.host->sampling->has_journal();
+    uint32_t ended = __atomic_load_n(&state.redirections_ended, __ATOMIC_SEQ_CST);
+    if (!state.has_joined && programs_cpu_us() > state.written_cpu_us + JOINING_CPU_US) {
+        __atomic_store_n(&state.is_joining, true, __ATOMIC_SEQ_CST);
+        state.has_joined =
+            is_awaited || __atomic_load_n(&state.redirections_begun, __ATOMIC_SEQ_CST) == state.redirections_seen;
+        if (state.has_joined)
+            sampler.host->sampling->start_journal();
+        __atomic_store_n(&state.is_joining, false, __ATOMIC_SEQ_CST);
+    }
+    state.redirections_seen = ended;
 }
 
 /* From the latest pair, so that a clock that is being slewed has no time to drift. */
@@ -99,18 +123,17 @@ static void write_sample(struct recorder_thread *stream, const struct settled_sa
 }
 
 /* The second number of schedstat is how long the thread could have run, but had no core. */
-static void write_queued_time(struct sampled_thread *thread) {
-    char path[64];
+static void write_queued_time(void) {
     char numbers[96] = "";
-    if (state.now.monotonic_ns - thread->queue_read_ns < QUEUE_PERIOD_NS)
+    if (state.now.monotonic_ns - state.queue_read_ns < QUEUE_PERIOD_NS)
         return;
-    thread->queue_read_ns = state.now.monotonic_ns;
-    (void)snprintf(path, sizeof path, "/proc/self/task/%d/schedstat", (int)thread->system_id);
-    read_start(path, numbers, sizeof numbers);
-    uint64_t queued_us = strtoull(numbers + strcspn(numbers, " "), NULL, 10) / 1000;
-    if (queued_us > thread->queued_us + LEAST_QUEUED_US) {
-        write_count(thread->stream, sampler.known_ids[KNOWN_RUN_QUEUE], queued_us - thread->queued_us);
-        thread->queued_us = queued_us;
+    state.queue_read_ns = state.now.monotonic_ns;
+    uint64_t queued_us = sampler.host->sampling->read_schedule(numbers, sizeof numbers - 1)
+                             ? strtoull(numbers + strcspn(numbers, " "), NULL, 10) / 1000
+                             : 0;
+    if (queued_us > state.queued_us + LEAST_QUEUED_US) {
+        write_count(state.main, sampler.known_ids[KNOWN_RUN_QUEUE], queued_us - state.queued_us);
+        state.queued_us = queued_us;
     }
 }
 
@@ -128,7 +151,8 @@ bool streams_write(struct sampled_thread *thread, bool is_finished) {
         thread->stream = is_main ? main_stream() : sampler.host->sampling->open_stream(entry_of(thread));
     if (thread->stream && thread->settled.count > 0) {
         sampler.host->sampling->define_nodes();
-        write_queued_time(thread);
+        if (is_main)
+            write_queued_time();
     }
     for (size_t i = 0; thread->stream && i < thread->settled.count; i++)
         write_sample(thread->stream, &thread->settled.items[i]);

@@ -17,7 +17,7 @@ program uneven
   call MPI_Finalize()
 end program uneven
 
-subroutine advance(rank, step, total)
+recursive subroutine advance(rank, step, total)
   implicit none
   integer, intent(in) :: rank, step
   double precision, intent(inout) :: total

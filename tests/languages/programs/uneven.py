@@ -1,16 +1,14 @@
 """As uneven.c. Without mpi4py it does the work of rank 1 alone."""
 
+import importlib.util
 import sys
 import time
 
-try:
-    from mpi4py import MPI
-except ImportError:
-    MPI = None
+MPI = importlib.import_module("mpi4py.MPI") if importlib.util.find_spec("mpi4py") else None
 
 
 class Grid:
-    def pressure(self, ms):
+    def pressure(self, ms: float) -> int:
         total, end = 0, time.thread_time() + ms / 1000
         while time.thread_time() < end:
             for i in range(2000):
@@ -18,7 +16,7 @@ class Grid:
         return total
 
 
-def advect(ms):
+def advect(ms: float) -> int:
     total, end = 0, time.thread_time() + ms / 1000
     while time.thread_time() < end:
         for i in range(2000):
@@ -26,12 +24,12 @@ def advect(ms):
     return total
 
 
-def residual():
+def residual() -> None:
     if MPI:
         MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, [bytearray(8), MPI.DOUBLE])  # waits
 
 
-def main():
+def main() -> None:
     rank = MPI.COMM_WORLD.rank if MPI else 1
     for _ in range(int(sys.argv[1])):
         sum(map(advect, [10]))
