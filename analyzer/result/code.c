@@ -206,7 +206,8 @@ void code_init(struct code *code, const struct definitions *definitions) {
 #undef X
     };
     *code = (struct code){definitions, .contexts = must_allocate(definitions->contexts.count, sizeof *code->contexts),
-                          .names = must_allocate(definitions->functions.count, sizeof *code->names)};
+                          .names = must_allocate(definitions->functions.count, sizeof *code->names),
+                          definitions->functions.count};
     for (size_t i = 0; i < LENGTH(library_names); i++)
         must_succeed(names_add(&code->libraries, 1, library_names[i]) != NONE);
     struct building self = {.code = code};
@@ -229,7 +230,7 @@ void code_init(struct code *code, const struct definitions *definitions) {
 }
 
 void code_free(struct code *code) {
-    for (size_t i = 0; code->names && i < code->definitions->functions.count; i++)
+    for (size_t i = 0; i < code->name_count; i++)
         free(code->names[i]);
     free(code->names);
     free(code->frames.items);

@@ -47,7 +47,8 @@ struct code {
     const struct definitions *definitions;
     VECTOR(struct code_frame) frames;
     struct code_context *contexts;
-    char **names;           /* by function: without parameters, and without the underscore that Fortran adds */
+    char **names; /* by function: without parameters, and without the underscore that Fortran adds */
+    size_t name_count;
     struct names libraries; /* the first are those of `enum library` */
 };
 

@@ -115,6 +115,7 @@ private:
 class Named : public Explained {
 public:
     explicit Named(const Script &script, analysis_options options = {}) : Explained(script, naming(options)) {}
+    explicit Named(Script &&script) = delete; // the result borrows its definitions
 
     // In seconds, by "FUNCTION@RANK". Code that only the calls name is in brackets.
     ByPath by_code(const entries &list) const {
@@ -148,8 +149,9 @@ std::vector<Step> repeat(const std::vector<Step> &steps, int count) {
 
 // The function that both run longest is not the cause.
 TEST(Code, ACauseIsWhatTheLateRankRanMoreOf) {
-    const Named run(
-        Program(repeat({{{{{"ma", 50000}, {"mb", 10000}}, {{"ma", 50000}, {"mb", 40000}}}, "mr"}}, 100), 1000));
+    const Program program(repeat({{{{{"ma", 50000}, {"mb", 10000}}, {{"ma", 50000}, {"mb", 40000}}}, "mr"}}, 100),
+                          1000);
+    const Named run(program);
     EXPECT_THAT(run.by_code(run.explanation->causes), ElementsAre(seconds("b@1", 3)));
     EXPECT_DOUBLE_EQ(run.explanation->causes.list.items[0].ratio_to_mean, 1.6);
     EXPECT_THAT(run.by_code(run.explanation->critical_path), ElementsAre(seconds("a@1", 5), seconds("b@1", 4)));
@@ -162,8 +164,9 @@ TEST(Code, ACauseIsWhatTheLateRankRanMoreOf) {
 }
 
 TEST(Code, TwoFunctionsShareACauseByTheirExcess) {
-    const Named run(
-        Program(repeat({{{{{"ma", 20000}, {"mb", 10000}}, {{"ma", 30000}, {"mb", 40000}}}, "mr"}}, 100), 1000));
+    const Program program(repeat({{{{{"ma", 20000}, {"mb", 10000}}, {{"ma", 30000}, {"mb", 40000}}}, "mr"}}, 100),
+                          1000);
+    const Named run(program);
     EXPECT_THAT(run.by_code(run.explanation->causes), ElementsAre(seconds("a@1", 1), seconds("b@1", 3)));
 }
 
@@ -171,7 +174,8 @@ TEST(Code, WithoutSamplesTheCallsAroundItNameTheCode) {
     const Step even = {{{{"mc", 10000}}, {{"mc", 10000}}}, "msx"};
     const Step uneven = {{{{"msb", 10000}}, {{"msb", 40000}}}, "msy"};
     const Step again = {even.ranks, "mt"};
-    const Named run(Program(repeat({even, uneven, again}, 100), 0));
+    const Program program(repeat({even, uneven, again}, 100), 0);
+    const Named run(program);
     EXPECT_THAT(run.by_code(run.explanation->causes), ElementsAre(seconds("(s)@1", 3)));
     EXPECT_THAT(run.opening(), HasSubstr("record with --sample"));
 }
@@ -205,7 +209,8 @@ TEST(Code, OnlyALibrarysOwnNamesAreTakenForIt) {
 TEST(Code, SleepIsNotChargedToWhatWasSampled) {
     const Step first = {{{{"ma", 20000}}, {{"ma", 20000}}}, "msx"};
     const Step second = {{{{"msb", 20000}}, {{"msb", 20000}, {"MS", 30000}}}, "msy"};
-    const Named run(Program(repeat({first, second}, 100), 1000));
+    const Program program(repeat({first, second}, 100), 1000);
+    const Named run(program);
     EXPECT_THAT(run.by_code(run.explanation->causes), ElementsAre(seconds("(s)@1", 3)));
     EXPECT_NEAR(run.tree("m/s/b", QUANTITY_TIME)[1], 2, 1e-5);
     EXPECT_NEAR(run.tree("m/s/(no samples)", QUANTITY_TIME)[1], 3, 0.05);
@@ -221,7 +226,8 @@ TEST(Code, ManyShortWaitsDoNotDrownAFewLongOnes) {
         if (i % 1000 == 0)
             steps.push_back({{{}, {{"ms", 50000}}}, "my"});
     }
-    const Named run(Program(steps, 5000));
+    const Program program(steps, 5000);
+    const Named run(program);
     EXPECT_NEAR(run.by_code(run.explanation->causes).at("s@1"), 1, 1e-6);
 }
 
@@ -281,7 +287,8 @@ TEST(Code, MarginsHoldNineteenTimesInTwenty) {
             steps.push_back({{{{"ma", 1 + random() % 2000}, {"mb", 1 + random() % 1000}}}, "mx"});
             true_ticks += static_cast<double>(steps.back().ranks[0][0].ticks);
         }
-        const Named run(Program(steps, 5000, 1 + random() % 5000));
+        const Program program(steps, 5000, 1 + random() % 5000);
+        const Named run(program);
         const code_row &first = run.code_tables.of[BY_FUNCTION].rows.items[0];
         ASSERT_STREQ(run.code.names[code_function(&run.code, first.frame)], "a");
         const double margin = code_row_margin_ticks(&run.code_tables, &first);

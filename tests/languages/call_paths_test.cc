@@ -59,7 +59,7 @@ TEST_F(CallPaths, AProcessGetsOneThread) {
     EXPECT_THAT(must_record("spur record -o t --" + count).out, testing::AnyOf("1\n", "2\n"));
     build("mpicc -O2 programs/uneven.c -o app");
     EXPECT_EQ(must_record(R"sh(spur record -o u ./app 100 & await 'ls u/journal/0/*.frames' >/dev/null 2>&1; sleep 0.5
-        cat /proc/$(pgrep -x app -P $!)/task/*/comm | grep spur; wait)sh")
+        grep -h spur /proc/$(ls u/journal/0/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')/task/*/comm; wait)sh")
                   .out,
               "spur helper\n");
 }
