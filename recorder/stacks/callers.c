@@ -14,8 +14,11 @@
 /* A recursion can give each call a new path. After so many, a thread unwinds only now and then. */
 enum { MOST_KEPT_WORDS = 1 << 18, FREE_UNWINDS = 1 << 15, UNWIND_PERIOD_NS = 2000000, HAS_PYTHON = 1 << 30 };
 
+/* It equals no value, so a run's end needs no test of its own. */
+static const uintptr_t end_of_run = UINTPTR_MAX;
+
 struct known_paths {
-    /* A run of words ends with one at NULL. Its value is the node plus 1, or else HAS_PYTHON. */
+    /* A run of words ends with one at `end_of_run`. Its value is the node plus 1, or else HAS_PYTHON. */
     VECTOR(struct stack_word) words;
     /* From a start, or from a word and another value, to the words that follow. From the end of a run with Python's
      * frames and their fingerprint, to the node plus 1. */
@@ -50,6 +53,10 @@ static inline uint64_t key_of(uint64_t place, uint64_t value) {
     return place * 0xD6E8FEB86659FD93U + value;
 }
 
+__attribute__((no_sanitize("address", "thread"))) static inline bool is_there(const struct stack_word *word) {
+    return *word->at == word->value;
+}
+
 /* Gives the end of the run that the stack has, or else NULL, and then the key of the branch that is missing and how
  * many words come before it. */
 __attribute__((no_sanitize("address", "thread"))) static inline const struct stack_word *
@@ -57,9 +64,9 @@ follow(const struct known_paths *known, uint64_t *key, size_t *depth) {
     for (uint32_t index; (index = map_get(&known->branches, *key)) != NONE;) {
         const struct stack_word *first = &known->words.items[index];
         const struct stack_word *word = first;
-        while (word->at && *word->at == word->value)
+        while (is_there(word) && is_there(++word) && is_there(++word) && is_there(++word))
             word++;
-        if (!word->at)
+        if (word->at == &end_of_run)
             return word;
         *key = key_of((uint64_t)(word - known->words.items), *word->at);
         *depth += (size_t)(word + 1 - first);
@@ -86,7 +93,8 @@ static void keep(struct known_paths *known, const struct miss *miss, const struc
         map_put(&known->branches, key, (uint32_t)known->words.count)) {
         while (depth < path->word_count)
             known->words.items[known->words.count++] = path->words[depth++];
-        known->words.items[known->words.count] = (struct stack_word){NULL, has_python ? HAS_PYTHON : miss->callers};
+        known->words.items[known->words.count] =
+            (struct stack_word){&end_of_run, has_python ? HAS_PYTHON : miss->callers};
         end = &known->words.items[known->words.count++];
     }
     if (end && has_python)

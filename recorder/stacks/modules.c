@@ -13,7 +13,7 @@
 enum { MOST_RULES = 1 << 16, KEPT_WHEN_GONE_NS = 2000000000 };
 
 static VECTOR(struct module) modules;
-static unsigned long long known_changes;
+static unsigned long long known_loads, known_unloads;
 static uint64_t unchanged_ns; /* until then, those that are not gone were still there */
 static size_t rule_count, gone_count, last_found;
 static bool are_inherited;
@@ -30,10 +30,17 @@ static void add_module(const struct dl_phdr_info *object, struct module module) 
     python_consider(&module.loaded);
 }
 
+struct survey {
+    uint64_t now_ns;
+    bool may_be_replaced; /* libraries have both gone and come */
+    size_t next;          /* they come in much the same order each time */
+};
+
 /* A library that took another's place since the last survey has another build id. */
 static int survey_object(struct dl_phdr_info *object, size_t size, void *data) {
     (void)size;
-    uint64_t now_ns = *(const uint64_t *)data;
+    struct survey *survey = data;
+    uint64_t now_ns = survey->now_ns;
     struct module found = {.begin = UINTPTR_MAX,
 
                            .first_seen_ns = now_ns,
@@ -44,11 +51,13 @@ static int survey_object(struct dl_phdr_info *object, size_t size, void *data) {
         found.begin = part->p_type == PT_LOAD && begin < found.begin ? begin : found.begin;
         found.end = part->p_type == PT_LOAD && begin + part->p_memsz > found.end ? begin + part->p_memsz : found.end;
     }
-    for (struct module *known = modules.items; known < modules.items + modules.count; known++) {
+    for (size_t i = 0; i < modules.count; i++) {
+        struct module *known = &modules.items[survey->next++ % modules.count];
         if (known->gone_ns == UINT64_MAX && known->begin == found.begin && known->end == found.end &&
-            strcmp(object_identity(object, known->path).text, known->identity.text) == 0) {
+            (!survey->may_be_replaced ||
+             strcmp(object_identity(object, known->path).text, known->identity.text) == 0)) {
             known->seen_ns = now_ns;
-            known->loaded = dynamic_of(object);
+            known->loaded = survey->may_be_replaced ? dynamic_of(object) : known->loaded;
             return 0;
         }
     }
@@ -64,10 +73,12 @@ static void forget_rules(struct module *module) {
     map_free(&module->rules_by_address);
 }
 
-static void refresh(unsigned long long changes) {
+static void refresh(unsigned long long loads, unsigned long long unloads) {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    bool is_same = changes == known_changes;
-    known_changes = changes;
+    bool is_same = loads == known_loads && unloads == known_unloads;
+    struct survey survey = {now_ns, loads != known_loads && unloads != known_unloads, 0};
+    known_loads = loads;
+    known_unloads = unloads;
     if (is_same && gone_count == 0 && rule_count <= MOST_RULES) {
         unchanged_ns = now_ns;
         return;
@@ -76,7 +87,7 @@ static void refresh(unsigned long long changes) {
         if (module->gone_ns == UINT64_MAX && module->seen_ns < unchanged_ns)
             module->seen_ns = unchanged_ns;
     if (!is_same)
-        dl_iterate_phdr(survey_object, &now_ns);
+        dl_iterate_phdr(survey_object, &survey);
     size_t kept = gone_count = 0;
     for (struct module *module = modules.items; module < modules.items + modules.count; module++) {
         if (module->gone_ns == UINT64_MAX && is_same) {
@@ -107,7 +118,7 @@ struct hold {
 static int run_held(struct dl_phdr_info *first, size_t size, void *data) {
     (void)size;
     const struct hold *hold = data;
-    refresh(first ? first->dlpi_adds + first->dlpi_subs : known_changes);
+    refresh(first ? first->dlpi_adds : known_loads, first ? first->dlpi_subs : known_unloads);
     if (hold->task)
         hold->task(hold->data);
     return 1;
@@ -132,7 +143,7 @@ bool modules_end_inheritance(void) {
 
 void modules_abandon(void) {
     memset(&modules, 0, sizeof modules);
-    known_changes = rule_count = gone_count = 0;
+    known_loads = known_unloads = rule_count = gone_count = 0;
 }
 
 /* They are in the order in which they came. While one was going, the next may already have been in its place. */
