@@ -35,7 +35,7 @@ static __attribute__((noipa)) double residual(void) {
 
 static __attribute__((noipa)) void read_input(void) {
     MPI_Barrier(MPI_COMM_WORLD);
-    usleep(rank == 1 ? 15000 : 0);
+    usleep(rank == 1 ? 80000 : 0);
     MPI_Barrier(MPI_COMM_WORLD);
     sink++;
 }

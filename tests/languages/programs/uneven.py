@@ -2,25 +2,23 @@
 
 import importlib.util
 import sys
-import time
 
+ROUNDS_PER_MS = 12000  # roughly. Reading the CPU clock would be where a busy machine lets spur look
 MPI = importlib.import_module("mpi4py.MPI") if importlib.util.find_spec("mpi4py") else None
 
 
 class Grid:
-    def pressure(self, ms: float) -> int:
-        total, end = 0, time.thread_time() + ms / 1000
-        while time.thread_time() < end:
-            for i in range(2000):
-                total += i * i % 7 * i // 3  # hot
+    def pressure(self, ms: int) -> int:
+        total = 0
+        for i in range(ms * ROUNDS_PER_MS):
+            total += i * i % 7 * i // 3  # hot
         return total
 
 
-def advect(ms: float) -> int:
-    total, end = 0, time.thread_time() + ms / 1000
-    while time.thread_time() < end:
-        for i in range(2000):
-            total -= i
+def advect(ms: int) -> int:
+    total = 0
+    for i in range(ms * ROUNDS_PER_MS):
+        total -= i * i % 7 * i // 3
     return total
 
 
