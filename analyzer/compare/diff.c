@@ -90,7 +90,7 @@ static void side_columns(struct scan *scan) {
 /* The caller frees it. */
 static char *function_label(const struct function_change *change) {
     char *name = must(readable_without_decoration(change->name));
-    char *label = must_copy(readable_last_parts(name, 2));
+    char *label = must_copy(readable_without_namespaces(name));
     free(name);
     return label;
 }
@@ -202,6 +202,11 @@ static void write_largest_function(const struct page *page) {
     }
 }
 
+static void write_left_out(FILE *out, size_t count) {
+    if (count > 0)
+        fprintf(out, "(%zu smaller change%s left out; --all shows them)\n", count, plural(count));
+}
+
 static void write_functions(const struct page *page, size_t most_lines) {
     const struct comparison *comparison = page->comparison;
     size_t count = earlier(comparison->functions.count,
@@ -212,9 +217,7 @@ static void write_functions(const struct page *page, size_t most_lines) {
     text_write_table(page->out,
                      table_with(function_columns, NULL, comparison, ROWS_AT(comparison->functions.items, count)), "*",
                      TEXT_KEEPS_BEGINNINGS | (page->wide ? TEXT_WIDE : 0));
-    if (count < comparison->functions.count)
-        fprintf(page->out, "(%zu smaller change%s left out; --all shows them)\n", comparison->functions.count - count,
-                plural(comparison->functions.count - count));
+    write_left_out(page->out, comparison->functions.count - count);
 }
 
 /* The caller frees it. */
@@ -331,9 +334,7 @@ static void write_rows(struct page *page, size_t first, size_t end, size_t most_
     text_write_table(page->out, table_with(line_columns, NULL, page, ROWS_OF(shown)), "*",
                      page->wide || look_columns() >= USUAL_COLUMNS ? TEXT_WIDE : 0);
     free(shown.items);
-    if (count < end - first)
-        fprintf(page->out, "(%zu smaller change%s left out; --all shows them)\n", end - first - count,
-                plural(end - first - count));
+    write_left_out(page->out, end - first - count);
 }
 
 static void write_legend(const struct page *page) {

@@ -33,7 +33,7 @@ static char *label_of(struct view view, bool is_tree) {
     return must_format("%*s%s%s%s%s%s", indent, "", level,
                        row_sum(row, QUANTITY_THROTTLED) > 0 && !row_is_other(row) && row->kind != REGION_FUNCTION ? "~ "
                                                                                                                   : "",
-                       row->kind == REGION_FUNCTION ? readable_last_parts(row->name, 2) : row->name,
+                       row->kind == REGION_FUNCTION ? readable_without_namespaces(row->name) : row->name,
                        depth > 0 && row->kind == REGION_STAGE && !row_is_other(row) ? " (stage)"
                        : row->kind == REGION_FUNCTION                               ? ESTIMATE_MARK
                                                                                     : "",

@@ -256,7 +256,7 @@ uint32_t code_shared_by(const struct code *code, uint32_t callers, uint32_t othe
 
 char *code_text(const struct code *code, uint32_t frame, bool with_line) {
     const struct code_frame *own = &code->frames.items[frame];
-    const char *name = readable_last_parts(code->names[own->function], 2);
+    const char *name = readable_without_namespaces(code->names[own->function]);
     if (!with_line || own->line == NONE)
         return must_copy(name);
     const struct source_line *line = &code->definitions->lines.items[own->line];

@@ -75,8 +75,8 @@ struct journal_process {
     VECTOR(struct journal_thread) threads; /* those with records, and then the samples of each */
     VECTOR(uint32_t) places;               /* among those, by the numbers in the files */
     bool is_only_sampled;
-    bool
-        is_bystander; /* it is that, beside one of its rank that has records. How it ends is of no concern to the run */
+    /* It is that, beside one of its rank that has records. How it ends is of no concern to the run. */
+    bool is_bystander;
     VECTOR(struct region) regions; /* by id; the unused id 0, and those that are lost, have no name */
     VECTOR(struct counter) counters;
     VECTOR(struct journal_communicator) communicators;

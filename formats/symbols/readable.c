@@ -94,7 +94,8 @@ char *readable_without_decoration(const char *name) {
     return text;
 }
 
-const char *readable_last_parts(const char *name, int count) {
+const char *readable_without_namespaces(const char *name) {
+    int count = 2;
     int depth = 0;
     for (const char *at = strchr(name, '\0'); at > name + 1; at--) {
         depth += (at[-1] == '>' || at[-1] == ')') - (at[-1] == '<' || at[-1] == '(');

@@ -20,8 +20,8 @@ void readable_free(struct readable *readable);
  */
 char *readable_without_decoration(const char *name);
 
-/* Its end, with at most so many of the parts that "::" separates. */
-const char *readable_last_parts(const char *name, int count);
+/* Its last two parts, as in "Pair::compute". It points into the name. */
+const char *readable_without_namespaces(const char *name);
 
 /* Whether a user who typed that may mean it: c_bands means c_bands_, MPI_Send PMPI_Send, and compute
  * Pair::compute(int).

@@ -2,8 +2,8 @@
 #include "recorder/loading/mappings.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -11,18 +11,10 @@
 
 /* True once the search is over. */
 static bool take_line(const char *line, uintptr_t address, struct mapping *mapping) {
-    static const char deleted[] = " (deleted)";
     char *rest = NULL;
     mapping->begin = strtoull(line, &rest, 16);
     mapping->end = *rest == '-' ? strtoull(rest + 1, NULL, 16) : 0;
-    if (mapping->end <= address)
-        return false;
-    const char *path = strchrnul(line, '/');
-    size_t length = strlen(path);
-    if (length >= strlen(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
-        length -= strlen(deleted);
-    (void)snprintf(mapping->path, sizeof mapping->path, "%.*s", (int)length, path);
-    return true;
+    return mapping->end > address;
 }
 
 bool mapping_around(uintptr_t address, struct mapping *mapping) {

@@ -2,13 +2,11 @@
  * stack. */
 #pragma once
 
-#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 struct mapping {
     uintptr_t begin, end;
-    char path[PATH_MAX]; /* empty unless it is of a file */
 };
 
 /* False if there is none, or /proc does not say. */

@@ -12,7 +12,7 @@ enum { MOST_TEXT_BYTES = 8192, MOST_BYTES_A_CHARACTER = sizeof "\\u003c" - 1 };
 
 uint32_t data_name(struct page_data *self, const char *name, enum region_kind kind) {
     uint32_t number = names_add(&self->names, kind == REGION_STAGE || kind == REGION_FUNCTION ? kind : 0,
-                                kind == REGION_FUNCTION ? readable_last_parts(name, 2) : name);
+                                kind == REGION_FUNCTION ? readable_without_namespaces(name) : name);
     must_succeed(number != NONE);
     return number;
 }
