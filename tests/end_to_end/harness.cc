@@ -123,10 +123,17 @@ double sum_of(const Json &row, const std::string &key) {
     return row.at(key).at("sum").get<double>();
 }
 
+// Debian strips its packages, and chance decides how many of a short run's samples fall where that hides a name.
+static bool is_about_stripped_package(const Json &warning) {
+    return warning.at("code") == "unnamed_functions" &&
+           warning.at("message").get<std::string>().find("most of all in /usr/") != std::string::npos;
+}
+
 std::vector<std::string> warning_codes(const Json &document) {
     std::vector<std::string> codes;
     for (const Json &warning : document.at("warnings"))
-        codes.push_back(warning.at("code"));
+        if (!is_about_stripped_package(warning))
+            codes.push_back(warning.at("code"));
     return codes;
 }
 

@@ -57,5 +57,6 @@ const Json &node_of(const Json &tree, const std::vector<std::string> &path);
 
 std::vector<double> per_rank(const Json &row, const std::string &key);
 double sum_of(const Json &row, const std::string &key);
+// Without `unnamed_functions`, if that is about one of the system's programs or libraries.
 std::vector<std::string> warning_codes(const Json &document);
 std::vector<std::string> lines_of(const std::string &text);

@@ -10,7 +10,7 @@ protected:
         Json summary = json_of("summary t");
         EXPECT_EQ(summary["ranks"], 4);
         EXPECT_EQ(summary["complete"], true);
-        EXPECT_THAT(warning_codes(summary), testing::Each("unnamed_functions")) << "Debian strips its packages";
+        EXPECT_THAT(warning_codes(summary), testing::IsEmpty());
         EXPECT_EQ(summary["messages"]["matched"], sum_of(summary["total"], "sends"));
         EXPECT_EQ(sum_of(summary["total"], "bytes_received"), sum_of(summary["total"], "bytes_sent"));
         const Json waits = json_of("waits t");
