@@ -5,6 +5,7 @@ c_library(
     srcs = glob(["*.c"]) + [
         "operations.h",
         "track.h",
+        "walker.h",
     ],
     hdrs = [
         "contexts.h",

@@ -1,0 +1,176 @@
+/* The state of a track while it is replayed, and what the walker's parts ask of each other. */
+#pragma once
+
+#include "analyzer/replay/track.h"
+#include "formats/base/must.h"
+
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
+struct frame {
+    uint32_t context; /* of its caller, if the path leaves it out */
+    uint32_t home;    /* the context in which it began, and is counted */
+    uint32_t region;
+    bool began_in_window;
+    bool is_special;    /* a stage, a task, or the event that `needs` names */
+    uint16_t recursion; /* of a task */
+    /* The depth of the nearest task from here outward, and of the nearest that is not inside one of its own; or 0. */
+    uint16_t task, outermost_task;
+    uint64_t begin_ticks; /* cut to the window */
+    double begin_flops;
+    double peak_bytes; /* allocated by the thread */
+};
+
+struct open_stage {
+    uint32_t stage;
+    uint64_t exclusive_ticks; /* while it was the innermost */
+    double exclusive_flops;
+};
+
+struct track {
+    struct replay *replay;
+    const struct vocabulary *vocabulary;
+    struct track_result *result;
+    struct track_facts *facts;
+    struct cursor *cursor;
+    bool has_begun, has_ended, is_cut, failed;
+    struct error error;
+
+    VECTOR(struct frame) frames; /* the first is the thread itself */
+    uint32_t context;
+    uint32_t callers_mask; /* 0 unless code is named */
+    struct span window;
+    uint64_t real_ticks; /* of the last Enter or Leave */
+    uint64_t now_ticks;  /* that, cut to the window. Time up to here is counted */
+    uint64_t last_ticks; /* of the last record */
+
+    struct map overlap_counts; /* by event */
+    VECTOR(uint32_t) overlaps; /* the contexts of CONTEXT_OVERLAP that count now */
+    bool knows_tasks;
+
+    VECTOR(struct open_stage) stages; /* the first is the thread itself */
+    uint64_t stage_since_ticks;
+    double stage_since_flops;
+    size_t inside_count;
+    struct reader main_changes;
+    uint32_t followed_stage;
+
+    double flops, allocated_bytes;
+    double *totals; /* of its counters; NULL before the first */
+    uint64_t petsc_since_ticks;
+    bool is_in_petsc_log, has_allocations;
+
+    struct stream *segments; /* NULL if none are needed */
+    bool keeps_all_segments;
+    uint32_t segment_flags;
+    uint64_t logged_ticks; /* the end of the last segment */
+
+    struct operations *operations;
+    struct mpi_thread thread;
+    bool is_thread, infers_polls;
+    bool is_in_call, call_has_records, was_polling;
+    VECTOR(struct mpi_entry) entries; /* of the call that it is in, which comes first */
+    struct record polls;              /* from a POLLS record until the end of the instance that it announces */
+    struct simple_call *simple_calls, *simple_end; /* of the batch, until they are passed on */
+
+    struct observing *observing; /* NULL unless code is named */
+    uint64_t observed_ticks;     /* of the last record that was replayed */
+};
+
+HOT struct context *context_at(const struct track *self, uint32_t index) {
+    return &self->result->contexts.list.items[index];
+}
+
+HOT struct frame *top_frame(const struct track *self) {
+    return &self->frames.items[self->frames.count - 1];
+}
+
+static inline const char *name_of(const struct track *self, uint32_t region) {
+    return self->replay->definitions->regions.items[region].name;
+}
+
+static inline const struct region_meaning *meaning_of(const struct track *self, uint32_t region) {
+    return &self->vocabulary->regions[region];
+}
+
+static inline void advance(struct track *self, uint64_t time_ticks) {
+    uint64_t now_ticks = span_clamp(self->window, time_ticks);
+    context_at(self, self->context)->self_ticks += now_ticks - self->now_ticks;
+    for (size_t i = 0; RARELY(i < self->overlaps.count); i++)
+        context_at(self, self->overlaps.items[i])->self_ticks += now_ticks - self->now_ticks;
+    self->now_ticks = now_ticks;
+    self->real_ticks = time_ticks;
+}
+
+HOT void log_segment(struct track *self, uint32_t context, uint32_t flags, uint64_t end_ticks) {
+    if (end_ticks > self->logged_ticks)
+        self->facts->fingerprint = (self->facts->fingerprint + end_ticks) * 0x9E3779B97F4A7C15U;
+    else if (!flags)
+        return;
+    segment_add(self->segments, end_ticks - self->logged_ticks, context << SEGMENT_FLAG_BITS | flags);
+    self->logged_ticks = end_ticks;
+}
+
+static inline void log_count(struct track *self, uint32_t context, uint64_t count) {
+    segment_add(self->segments, count, context << SEGMENT_FLAG_BITS | SEGMENT_COUNT);
+}
+
+static inline bool is_watched(const struct track *self, const struct region_meaning *meaning) {
+    const struct needs *needs = &self->replay->needs;
+    return meaning->event == needs->event || (meaning->stage != NONE && meaning->stage == needs->stage);
+}
+
+/* track.c */
+
+void walk_note(struct track *self, enum finding_kind kind, uint64_t count, const char *example, uint64_t ticks);
+void walk_note_unbalanced(struct track *self, enum finding_kind kind, uint32_t region, uint64_t ticks);
+
+/* frames.c */
+
+/* After a failure it gives a context that exists, so that the record at hand can be finished. */
+uint32_t walk_find_context(struct track *self, enum context_sort sort, uint32_t parent, uint32_t region,
+                           uint32_t callers, uint32_t stage);
+
+void walk_switch_context(struct track *self, uint32_t next);
+void walk_push_frame(struct track *self, uint32_t context, uint32_t region, bool is_special);
+
+/* Gives the frames from `depth` up the contexts of their present places, and those from the task below them if that
+ * leaves the path or comes back to it. With `has_new_task`, that is the latest. */
+void walk_place_frames(struct track *self, size_t depth, bool has_new_task);
+
+void walk_enter(struct track *self, uint32_t region, uint32_t callers);
+
+/* An instance counts if it began in the window, or has time in it. */
+bool walk_is_in_window(const struct track *self, const struct frame *frame);
+
+/* False if it is not one instance in the window. */
+bool walk_count_instance(struct track *self, struct frame *frame);
+
+void walk_close_frame(struct track *self, size_t depth);
+
+/* It ends the innermost instance of its name. */
+void walk_leave(struct track *self, uint32_t region);
+
+/* calls.c */
+
+/* Up to that time, it has been in its current context. */
+void walk_log_current(struct track *self, uint64_t end_ticks);
+
+void walk_pass_simple_calls(struct track *self);
+void walk_begin_call(struct track *self, uint8_t role);
+void walk_end_call(struct track *self);
+void walk_add_mpi_record(struct track *self, const struct record *record, bool is_awaited);
+
+/* counting.c */
+
+/* Gives the current stage its time in PETSc's window so far. */
+void walk_settle_petsc_time(struct track *self);
+
+/* Those within one of their own are not outermost, even where that one was throttled too and so has no frame. */
+void walk_count_throttled(struct track *self, const struct record *record);
+
+void walk_count_counter(struct track *self, const struct record *record);
+void walk_count_setting(struct track *self, const struct record *record);
+
+/* plain.c */
+
+const struct record *walk_plainly(struct track *self, const struct record *record);
