@@ -3,6 +3,7 @@
 #include "analyzer/analyze.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzer/merge.h"
 #include "analyzer/passes/passes.h"
@@ -70,6 +71,12 @@ static bool has_samples(const struct trace *trace, struct error *error) {
     if (definitions_have_samples(&trace->definitions))
         return true;
     error_set(error, "%s has no samples", trace->path);
+    const struct names *remarks = &trace->definitions.remark_texts;
+    for (size_t i = 0; i < remarks->list.count; i++)
+        if (remarks->list.items[i].kind == REMARK_CALL_PATHS && strstr(remarks->list.items[i].bytes, "no samples")) {
+            error_advise(error, "%s", remarks->list.items[i].bytes);
+            return false;
+        }
     error_advise(error, "%s",
                  definitions_find_known(&trace->definitions, KNOWN_SAMPLES_TAKEN) == NONE
                      ? "Record with `spur record --sample`, which needs no perf. A program is not reached if it is "

@@ -1,16 +1,17 @@
-/* The thread rests on a futex, since that waits by the monotonic clock in every glibc. */
+/* Unless it watches descriptors, the thread rests on a futex, since that waits by the monotonic clock in every glibc.
+ */
 #include "recorder/core/helpers.h"
 
 #include <linux/futex.h>
-#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 
 #include "formats/journal/clock.h"
 #include "recorder/core/guest.h"
 #include "recorder/core/session.h"
+#include "recorder/core/watching.h"
 
-enum { SECOND_NS = 1000000000, PATIENCE_S = 3, POLL_NS = 50000, STACK_BYTES = 1 << 20, WATCHING_NS = 20000000 };
+enum { SECOND_NS = 1000000000, PATIENCE_S = 3, POLL_NS = 50000, STACK_BYTES = 1 << 20 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct helper *helpers;
@@ -24,8 +25,9 @@ bool helper_is_calling(void) {
 }
 
 static void ring_bell(void) {
-    __atomic_add_fetch(&bell, 1, __ATOMIC_RELEASE);
+    __atomic_add_fetch(&bell, 1, __ATOMIC_SEQ_CST);
     syscall(SYS_futex, &bell, FUTEX_WAKE_PRIVATE, 1);
+    watching_interrupt();
 }
 
 void helper_wake(struct helper *helper) {
@@ -52,21 +54,20 @@ static void do_work(struct helper *helper) {
     __atomic_store_n(&helper->is_running, helper->is_wanted, __ATOMIC_RELEASE);
 }
 
-/* While it watches a descriptor it cannot hear the bell, so it rests only briefly. */
 static void rest(uint32_t heard) {
     uint64_t due_ns = UINT64_MAX;
-    struct helper *watcher = NULL;
+    bool watches = watching_goes_on();
     for (struct helper *helper = helpers; helper; helper = helper->next) {
         due_ns = helper->is_wanted && helper->due_ns < due_ns ? helper->due_ns : due_ns;
-        watcher = helper->is_wanted && helper->descriptor ? helper : watcher;
+        __atomic_store_n(&helper->is_watching, helper->is_watching && watches, __ATOMIC_RELAXED);
     }
     pthread_mutex_unlock(&lock);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    uint64_t rest_ns = due_ns < now_ns || __atomic_load_n(&bell, __ATOMIC_ACQUIRE) != heard ? 0 : due_ns - now_ns;
-    if (watcher && ppoll(&(struct pollfd){*watcher->descriptor, POLLIN, 0}, 1,
-                         &(struct timespec){.tv_nsec = rest_ns < WATCHING_NS ? (long)rest_ns : WATCHING_NS}, NULL) > 0)
-        __atomic_store_n(&watcher->is_woken, true, __ATOMIC_RELAXED);
-    else if (!watcher && rest_ns > 0)
+    uint64_t rest_ns = due_ns < now_ns || __atomic_load_n(&bell, __ATOMIC_SEQ_CST) != heard ? 0 : due_ns - now_ns;
+    void *owners[8];
+    for (size_t count = watches ? watching_rest(rest_ns, owners, LENGTH(owners)) : 0; count > 0; count--)
+        __atomic_store_n(&((struct helper *)owners[count - 1])->is_woken, true, __ATOMIC_RELAXED);
+    if (!watches && rest_ns > 0)
         syscall(SYS_futex, &bell, FUTEX_WAIT_PRIVATE, heard,
                 &(struct timespec){(time_t)(rest_ns / SECOND_NS), (long)(rest_ns % SECOND_NS)});
     pthread_mutex_lock(&lock);
@@ -153,6 +154,15 @@ bool helper_start(struct helper *helper, uint64_t rest_ns) {
     return has_started;
 }
 
+bool helper_watch(struct helper *helper, int descriptor) {
+    pthread_mutex_lock(&lock);
+    bool is_watched = watching_add(descriptor, helper);
+    if (is_watched && !__atomic_exchange_n(&helper->is_watching, true, __ATOMIC_RELAXED))
+        ring_bell();
+    pthread_mutex_unlock(&lock);
+    return is_watched;
+}
+
 bool helpers_step_aside(void) {
     pthread_mutex_lock(&lock);
     aside_count++;
@@ -194,6 +204,7 @@ void helpers_forget(void) {
     aside_count = 0;
     has_thread = false;
     system_id = 0;
+    watching_forget();
     for (struct helper *helper = helpers; helper; helper = helper->next)
-        helper->is_wanted = helper->is_running = false;
+        helper->is_wanted = helper->is_running = helper->is_watching = false;
 }

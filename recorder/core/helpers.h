@@ -13,17 +13,21 @@ struct helper {
 
     /* Gives how many nanoseconds to rest, or HELPER_DONE. It holds up the others meanwhile. */
     uint64_t (*work)(void);
-    const int *descriptor; /* ends its rest when it can be read; or NULL. Only one helper may have one */
 
     /* The rest belongs to helpers.c. */
     struct helper *next;
-    bool is_listed, is_wanted, is_running, is_woken;
+    bool is_listed, is_wanted, is_running, is_woken, is_watching;
     uint32_t starts;
     uint64_t due_ns;
 };
 
 static inline bool helper_is_running(const struct helper *helper) {
     return __atomic_load_n(&helper->is_running, __ATOMIC_ACQUIRE);
+}
+
+/* False again once the program has closed the descriptors that helper_watch needs. */
+static inline bool helper_is_watching(const struct helper *helper) {
+    return __atomic_load_n(&helper->is_watching, __ATOMIC_RELAXED);
 }
 
 /* An open takes the lowest free descriptor, on which the program may be counting at that moment, as a shell does for
@@ -41,6 +45,9 @@ long call_alone(long (*call)(void *data, bool had_helpers), void *data);
 /* Starts it after that rest, unless it runs. One that is about to give HELPER_DONE works again. False if there can be
  * no thread. */
 bool helper_start(struct helper *helper, uint64_t rest_ns);
+
+/* Ends its rest whenever more can be read from the descriptor's file, for as long as that is open or mapped. */
+bool helper_watch(struct helper *helper, int descriptor);
 
 /* Waits, but not for ever, until the kernel has none of their threads left. False if there was none. Either way
  * helpers_come_back must follow. It must not be called with a lock that they need. */

@@ -68,6 +68,7 @@ struct sampling_host {
     struct clock_pair (*clock_now)(void);
     bool (*start_helper)(struct helper *helper, uint64_t rest_ns); /* see helpers.h */
     void (*wake_helper)(struct helper *helper);
+    bool (*watch)(struct helper *helper, int descriptor);
     /* These need a visit, and so does writing to a stream, which one thread at a time may do. */
     uint32_t (*object)(const char *path, const char *identity); /* its id, or 0 */
     void (*define)(const struct entry *entries, size_t count);
@@ -86,7 +87,7 @@ struct jump_watch {
     void (*before_jump)(void); /* NULL until the wrappers are loaded */
 };
 
-enum { RECORDER_HOST_VERSION = 6 };
+enum { RECORDER_HOST_VERSION = 7 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {

@@ -192,6 +192,7 @@ const struct sampling_host sampling_host = {
     .clock_now = clock_now,
     .start_helper = helper_start,
     .wake_helper = helper_wake,
+    .watch = helper_watch,
     .start_journal = start_journal,
     .read_schedule = read_schedule,
     .object = object,

@@ -62,7 +62,8 @@ static bool is_needed(void) {
 }
 
 static uint64_t serve(void) {
-    if ((!await_packet(&server, 0) && !is_needed()) || !descriptor_is_ours(&server.descriptor)) {
+    bool is_asked = await_packet(&server, 0);
+    if ((!is_asked && !is_needed()) || !descriptor_is_ours(&server.descriptor)) {
         close_endpoint(&server);
         return HELPER_DONE;
     }
@@ -76,7 +77,7 @@ static uint64_t serve(void) {
         sendto(server.descriptor.number, &packet, sizeof packet, MSG_DONTWAIT | MSG_NOSIGNAL, &sender.any,
                sender_bytes);
     }
-    return IDLE_NS;
+    return is_asked ? 0 : IDLE_NS;
 }
 
 static void list_addresses(struct time_contact *contact) {
@@ -102,14 +103,15 @@ static void list_addresses(struct time_contact *contact) {
 }
 
 bool time_service_start(struct time_contact *contact) {
-    static struct helper answerer = {.work = serve, .descriptor = &server.descriptor.number};
+    static struct helper answerer = {.work = serve};
     if (getrandom(&server_token, sizeof server_token, GRND_NONBLOCK) != (ssize_t)sizeof server_token ||
         !open_endpoint(&server))
         return false;
     union address own = {.six = {.sin6_family = server.family}};
     socklen_t own_bytes = sizeof own;
     if (bind(server.descriptor.number, &own.any, own_bytes) != 0 ||
-        getsockname(server.descriptor.number, &own.any, &own_bytes) != 0 || !helper_start(&answerer, IDLE_NS)) {
+        getsockname(server.descriptor.number, &own.any, &own_bytes) != 0 ||
+        !helper_watch(&answerer, server.descriptor.number) || !helper_start(&answerer, IDLE_NS)) {
         close_endpoint(&server);
         return false;
     }

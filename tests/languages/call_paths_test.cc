@@ -110,6 +110,44 @@ TEST_F(CallPaths, PythonHasItsOwnFrames) {
     expect_python_frames("/usr/bin/python3", "Grid.pressure");
 }
 
+// A rank is mostly bound to one core. There the helper's turn would come when the program blocks.
+TEST_F(CallPaths, PythonsSamplesDoNotGoToTheLineThatBlocks) {
+    for (const std::string source : {"--sample-source perf", "--sample-source timer"}) {
+        if (source.find("perf") != std::string::npos && !has_perf())
+            continue;
+        const double share =
+            std::stod(must_record("taskset -c $(grep -Po 'Cpus_allowed_list:\\s*\\K\\d+' /proc/self/status) "
+                                  "spur record -f -o t --sample " +
+                                  source + " /usr/bin/python3 -S $SOURCE/tests/languages/programs/napping.py 1.2")
+                          .out);
+        const Json samples = json_of("samples t");
+        const double all = sum_of(samples["total"], "samples");
+        EXPECT_LT(samples_in(samples["functions"], "nap", "inclusive_samples"), (share + 0.15) * all) << source;
+        EXPECT_GT(samples_in(samples["functions"], "work"), 0) << source;
+    }
+}
+
+TEST_F(CallPaths, TheDescriptorsThatWakeTheHelperCanBeTakenOver) {
+    if (!has_perf())
+        GTEST_SKIP() << "this machine forbids perf_event_open";
+    EXPECT_EQ(
+        must_record("spur record -o t /usr/bin/python3 -S $SOURCE/tests/languages/programs/napping.py 0.5 take").out,
+        "2 taken, 0 written, 0 closed\n");
+    EXPECT_GT(sum_of(json_of("samples t")["total"], "samples"), 20);
+}
+
+TEST_F(CallPaths, ThreadsWithoutLockedMemoryAreOwnedUpTo) {
+    const std::string limited = geteuid() == 0 ? "ulimit -l 0; setpriv --bounding-set -ipc_lock " : "ulimit -l 0; ";
+    if (!has_perf() || run(limited + "grep -qv -- - /proc/sys/kernel/perf_event_paranoid").status != 0)
+        GTEST_SKIP() << "perf's buffers cannot be limited here";
+    if (std::stoi(output_of("echo $(($(getconf _NPROCESSORS_ONLN) * $(cat /proc/sys/kernel/perf_event_mlock_kb)))")) >
+        3000)
+        GTEST_SKIP() << "with so many processors, the buffers of 16 threads are within what each user may lock";
+    must_record(limited + "spur record -o t shares 16 0.05 stages");
+    for (const std::string command : {"summary", "samples"})
+        EXPECT_THAT(run("spur " + command + " t").err, HasSubstr("locked memory was used up")) << command;
+}
+
 TEST_F(CallPaths, EachPythonHasItsOwnFramesOrSaysWhyNot) {
     if (!getenv("TEST_CONDA") || !has_perf())
         GTEST_SKIP() << "the other Pythons are tried only by tools/test --launchers, and need perf";

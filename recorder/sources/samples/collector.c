@@ -1,31 +1,54 @@
 /* It looks at the buffers often enough that they do not fill, and otherwise sleeps. */
 #include "recorder/sources/samples/collector.h"
 
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "recorder/heap/heap.h"
 #include "recorder/sources/samples/streams.h"
 
 enum { LONGEST_REST_NS = 50000000, SHORTEST_REST_NS = 500000, PATIENCE_S = 2, LOOKS_PER_FILLING = 3 };
-enum { LATE_SAMPLE_NS = 100000, FRESH_NS = 10000000, URGENT_NS = 1000000000 };
+enum {
+    LATE_SAMPLE_NS = 100000,
+    PROMPT_NS = 1000000,
+    FRESH_NS = 10000000,
+    SHORT_SLICE_NS = 100000,
+    URGENT_NS = 1000000000
+};
 
 static struct {
     pthread_mutex_t lock;
     uint64_t live_threads, rounds;
     struct sampled_thread *newcomers, *threads;
     uint64_t asked, answered; /* rounds that somebody waits for */
+    bool has_urgent_samples;
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static uint64_t collect(void);
+
+static struct helper collector = {.work = collect};
+
+/* A thread that has run on is about as likely to be anywhere as it was at the sample. One that has blocked is not. */
+static bool is_fresh(const struct sample *sample, enum sample_sequel sequel) {
+    uint64_t age_ns = clock_ns(CLOCK_MONOTONIC) - sample->monotonic_ns;
+    return sequel == SEQUEL_RAN_UNDER_A_PERIOD || (sequel == SEQUEL_RAN_ON && age_ns < FRESH_NS) ||
+           (sequel == SEQUEL_UNKNOWN && age_ns < PROMPT_NS);
+}
 
 /* Python's frames, and those beyond the copy of the stack, are read as they are by now. Where a thread has such, the
  * collector comes right after each of its samples. */
-static void take_sample(struct sampled_thread *thread, struct sample *sample, bool is_latest) {
+static void take_sample(struct sampled_thread *thread, struct sample *sample, enum sample_sequel sequel) {
     enum sample_fate fate = sampler.host->sampling->fate_at(sample->monotonic_ns);
     bool is_urgent = false;
-    bool is_fresh = is_latest || clock_ns(CLOCK_MONOTONIC) - sample->monotonic_ns < FRESH_NS;
-    sample->thread = is_fresh && !__atomic_load_n(&thread->is_finished, __ATOMIC_ACQUIRE) ? thread->id : 0;
+    sample->thread =
+        is_fresh(sample, sequel) && !__atomic_load_n(&thread->is_finished, __ATOMIC_ACQUIRE) ? thread->id : 0;
     uint32_t node = fate == SAMPLE_KEPT ? sampler.host->sampling->node_of_sample(sample, &is_urgent) : NONE;
     thread->last_sample_ns = sample->monotonic_ns;
-    thread->urgent_until_ns = is_urgent ? sample->monotonic_ns + URGENT_NS : thread->urgent_until_ns;
+    if (is_urgent)
+        __atomic_store_n(&thread->urgent_until_ns, sample->monotonic_ns + URGENT_NS, __ATOMIC_RELAXED);
+    state.has_urgent_samples |= is_urgent;
     streams_add(thread, sample, node, fate != SAMPLE_UNWANTED);
 }
 
@@ -51,7 +74,8 @@ static uint64_t next_look_ns(const struct sampled_thread *thread) {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t period_ns = 1000000000 / expected_rate_hz();
     uint64_t expected_ns = thread->last_sample_ns + period_ns + LATE_SAMPLE_NS;
-    if (now_ns > thread->urgent_until_ns)
+    bool wakes_collector = thread->source != SOURCE_PERF || (thread->is_watched && helper_is_watching(&collector));
+    if (now_ns > thread->urgent_until_ns || wakes_collector)
         return UINT64_MAX;
     return expected_ns > now_ns
                ? expected_ns
@@ -90,6 +114,23 @@ static uint64_t collect_round(bool is_urgent) {
     return rest_ns > SHORTEST_REST_NS ? rest_ns : SHORTEST_REST_NS;
 }
 
+/* Then a thread that wakes gets a busy core at once, but no more of it (Linux 6.12). Before 6.6 it does so anyway. */
+static void ask_for_short_slices(void) {
+    static THREAD_LOCAL bool has_asked;
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } wish; /* the kernel's sched_attr, whose header clashes with glibc's */
+    if (!has_asked && syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) == 0 && wish.policy == SCHED_OTHER) {
+        wish.slice_ns = SHORT_SLICE_NS;
+        syscall(SYS_sched_setattr, 0, &wish, 0);
+    }
+    has_asked = true;
+}
+
 static uint64_t collect(void) {
     uint64_t asked = __atomic_load_n(&state.asked, __ATOMIC_ACQUIRE);
     bool is_last = __atomic_load_n(&state.live_threads, __ATOMIC_ACQUIRE) == 0;
@@ -97,12 +138,20 @@ static uint64_t collect(void) {
     uint64_t rest_ns = collect_round(is_last || asked != state.answered);
     if (is_last)
         streams_close();
+    if (state.has_urgent_samples)
+        ask_for_short_slices();
     __atomic_store_n(&state.answered, asked, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&state.lock);
     return is_last ? HELPER_DONE : rest_ns;
 }
 
-static struct helper collector = {.work = collect};
+void collector_wake(void) {
+    sampler.host->sampling->wake_helper(&collector);
+}
+
+bool collector_watch(int descriptor) {
+    return sampler.host->sampling->watch(&collector, descriptor);
+}
 
 void collector_adopt(struct sampled_thread *thread) {
     __atomic_add_fetch(&state.live_threads, 1, __ATOMIC_ACQ_REL);
@@ -117,7 +166,7 @@ void collector_adopt(struct sampled_thread *thread) {
 void collector_release(struct sampled_thread *thread) {
     __atomic_store_n(&thread->is_finished, true, __ATOMIC_RELEASE);
     __atomic_sub_fetch(&state.live_threads, 1, __ATOMIC_ACQ_REL);
-    sampler.host->sampling->wake_helper(&collector);
+    collector_wake();
 }
 
 void collector_catch_up(void) {
@@ -126,7 +175,7 @@ void collector_catch_up(void) {
         return;
     uint64_t wanted = __atomic_add_fetch(&state.asked, 1, __ATOMIC_ACQ_REL);
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * UINT64_C(1000000000);
-    sampler.host->sampling->wake_helper(&collector);
+    collector_wake();
     while (helper_is_running(&collector) && __atomic_load_n(&state.answered, __ATOMIC_ACQUIRE) < wanted &&
            clock_ns(CLOCK_MONOTONIC) < deadline_ns)
         nanosleep(&(struct timespec){.tv_nsec = STEP_NS}, NULL);

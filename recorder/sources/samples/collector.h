@@ -21,3 +21,8 @@ void collector_let_go(void);
 
 /* At the start, and in a forked child. */
 void collector_reset(void);
+
+/* The first has it come now, and is safe in a signal handler. The second has it come at each of that event's samples.
+ */
+void collector_wake(void);
+bool collector_watch(int descriptor);

@@ -40,6 +40,7 @@ struct sampled_thread {
     uint8_t *early_buffer;
     size_t early_bytes;
     bool drops_next;
+    bool is_watched; /* its samples wake the collector, and its buffer says when it blocks */
 
     /* Of the sources that send signals. The handler raises `filled`, and the collector `emptied`. */
     uint64_t filled, emptied;
@@ -57,7 +58,7 @@ struct sampled_thread {
     VECTOR(struct settled_sample) settled;
     struct recorder_thread *stream;
     uint64_t reported_lost;
-    uint64_t last_sample_ns, urgent_until_ns;
+    uint64_t last_sample_ns, urgent_until_ns; /* the handler reads the second */
 };
 
 struct sampler {
@@ -82,9 +83,12 @@ void sampler_meets_unload(void);
 /* About how many samples a busy thread gives in a second. */
 uint64_t expected_rate_hz(void);
 
+/* What is known of a thread between a sample and now. */
+enum sample_sequel { SEQUEL_UNKNOWN, SEQUEL_BLOCKED, SEQUEL_RAN_ON, SEQUEL_RAN_UNDER_A_PERIOD };
+
 /* The sources. A thread begins one in a visit; false, with errno, if it cannot. The collector takes the samples that
  * are there, each of which is valid during the call. */
-typedef void sample_taker(struct sampled_thread *thread, struct sample *sample, bool is_latest);
+typedef void sample_taker(struct sampled_thread *thread, struct sample *sample, enum sample_sequel sequel);
 
 bool perf_begin(struct sampled_thread *thread);
 void perf_empty(struct sampled_thread *thread, sample_taker *take, bool is_finished);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "formats/base/hash.h"
-#include "recorder/sources/samples/sampler.h"
+#include "recorder/sources/samples/collector.h"
 
 /* The registers that are asked for, and DWARF's number for each, in the kernel's order. */
 #if defined(__x86_64__)
@@ -33,6 +33,14 @@ static size_t copied_bytes(const struct sampled_thread *thread) {
                : sampler.options.stack_bytes;
 }
 
+/* NOLINTNEXTLINE(readability-identifier-naming): CPython's name. Only its address is used */
+extern void PyEval_EvalCode(void) __attribute__((weak, visibility("default")));
+
+/* Python's frames are not in a sample, so there each one wakes the collector. Elsewhere that is not worth its cost. */
+static bool has_python(void) {
+    return PyEval_EvalCode != NULL;
+}
+
 static int open_event(const struct sampled_thread *thread, bool with_kernel, uint64_t period_ns, bool is_disabled) {
     struct perf_event_attr attributes = {.size = sizeof attributes,
                                          .type = PERF_TYPE_SOFTWARE,
@@ -45,6 +53,8 @@ static int open_event(const struct sampled_thread *thread, bool with_kernel, uin
                                          .sample_stack_user = (uint32_t)copied_bytes(thread),
                                          .exclude_kernel = !with_kernel,
                                          .exclude_hv = 1,
+                                         .wakeup_events = has_python(),
+                                         .context_switch = has_python() && !is_disabled,
                                          .use_clockid = 1,
                                          .clockid = CLOCK_MONOTONIC};
     return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
@@ -65,6 +75,8 @@ static void begin_early_sample(struct sampled_thread *thread, bool with_kernel, 
     void *mapped = mmap(NULL, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (mapped != MAP_FAILED) {
         thread->early_buffer = mapped;
+        if (thread->is_watched)
+            (void)collector_watch(descriptor);
         thread->early_bytes = page_bytes + bytes;
         thread->drops_next = ioctl(descriptor, PERF_EVENT_IOC_REFRESH, 1) == 0 && thread->serial % 2 == 0;
     }
@@ -103,6 +115,7 @@ bool perf_begin(struct sampled_thread *thread) {
         thread->capacity = bytes / sample_bytes;
     }
     int cause = errno == EPERM ? ENOMEM : errno; /* that is how mmap says that no more may be locked */
+    thread->is_watched = thread->buffer && has_python() && collector_watch(descriptor);
     close(descriptor);
     if (thread->buffer && thread->serial != MAIN_THREAD_SERIAL)
         begin_early_sample(thread, with_kernel, page_bytes, sample_bytes);
@@ -112,7 +125,7 @@ bool perf_begin(struct sampled_thread *thread) {
 
 /* After its header: the time, the kind of registers, those, the room for the stack, that, and how much of it is used.
  */
-static void take_record(struct sampled_thread *thread, const uint64_t *words, size_t count, bool is_latest,
+static void take_record(struct sampled_thread *thread, const uint64_t *words, size_t count, enum sample_sequel sequel,
                         sample_taker *take) {
     enum { TIME, ABI, FIRST_REGISTER, ROOM = FIRST_REGISTER + REGISTER_COUNT, STACK };
     if (count < STACK || words[ABI] != PERF_SAMPLE_REGS_ABI_64)
@@ -123,16 +136,43 @@ static void take_record(struct sampled_thread *thread, const uint64_t *words, si
     size_t room = words[ROOM] / sizeof *words;
     if (room > 0 && STACK + room < count && words[STACK + room] <= words[ROOM])
         sample.stack_bytes = words[STACK + room];
-    take(thread, &sample, is_latest);
+    take(thread, &sample, sequel);
 }
 
-/* Gives whether anything was in it. */
-static bool empty_buffer(struct sampled_thread *thread, uint8_t *buffer, sample_taker *take) {
+/* Where what has not been taken ends in a buffer, and its last sample, and the last time that its thread blocked. */
+struct contents {
+    uint64_t end, sample_end, block_end;
+};
+
+static struct contents look_through(const uint8_t *buffer) {
+    const struct perf_event_mmap_page *control = (const struct perf_event_mmap_page *)buffer;
+    struct contents found = {.end = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE)};
+    for (uint64_t at = control->data_tail; at < found.end;) {
+        const struct perf_event_header *header =
+            (const struct perf_event_header *)(buffer + control->data_offset + at % control->data_size);
+        unsigned how = header->misc & (PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+        at = header->size ? at + header->size : found.end;
+        if (header->type == PERF_RECORD_SAMPLE)
+            found.sample_end = at;
+        else if (header->type == PERF_RECORD_SWITCH && how == PERF_RECORD_MISC_SWITCH_OUT)
+            found.block_end = at;
+    }
+    return found;
+}
+
+static enum sample_sequel sequel_of(const struct contents *contents, uint64_t end, bool has_switches) {
+    return !has_switches                ? SEQUEL_UNKNOWN
+           : end < contents->block_end  ? SEQUEL_BLOCKED
+           : end < contents->sample_end ? SEQUEL_RAN_ON
+                                        : SEQUEL_RAN_UNDER_A_PERIOD;
+}
+
+static void empty_buffer(struct sampled_thread *thread, uint8_t *buffer, struct contents contents, sample_taker *take) {
     static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* a record that wraps around */
     struct perf_event_mmap_page *control = (struct perf_event_mmap_page *)buffer;
     const uint8_t *data = buffer + control->data_offset;
-    uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-    for (uint64_t tail = control->data_tail; tail < head;) {
+    bool has_switches = has_python() && buffer == thread->buffer;
+    for (uint64_t tail = control->data_tail; tail < contents.end;) {
         size_t at = tail % control->data_size;
         const struct perf_event_header *header = (const struct perf_event_header *)(data + at);
         const uint64_t *words = (const uint64_t *)header;
@@ -144,27 +184,28 @@ static bool empty_buffer(struct sampled_thread *thread, uint8_t *buffer, sample_
         if (header->type == PERF_RECORD_SAMPLE && buffer == thread->buffer && thread->drops_next)
             thread->drops_next = false;
         else if (header->type == PERF_RECORD_SAMPLE)
-            take_record(thread, words + 1, header->size / sizeof *words - 1, tail + header->size >= head, take);
+            take_record(thread, words + 1, header->size / sizeof *words - 1,
+                        sequel_of(&contents, tail + header->size, has_switches), take);
         else if (header->type == PERF_RECORD_LOST)
             thread->lost += words[2];
         else if (header->type == PERF_RECORD_THROTTLE) /* the kernel skips an unknown number, until its next tick */
             thread->lost++;
-        tail = header->size ? tail + header->size : head;
+        tail = header->size ? tail + header->size : contents.end;
         __atomic_store_n(&control->data_tail, tail, __ATOMIC_RELEASE);
     }
-    return head > 0;
 }
 
 /* The early sample must not come after a regular one. Where it fell into the kernel, it may be late, and is given up.
  */
 void perf_empty(struct sampled_thread *thread, sample_taker *take, bool is_finished) {
+    struct contents regular = look_through(thread->buffer);
     if (thread->early_buffer) {
-        const struct perf_event_mmap_page *regular = (const struct perf_event_mmap_page *)thread->buffer;
-        bool is_due = is_finished || __atomic_load_n(&regular->data_head, __ATOMIC_ACQUIRE) > 0;
-        if (!empty_buffer(thread, thread->early_buffer, take) && !is_due)
-            return;
-        munmap(thread->early_buffer, thread->early_bytes);
-        thread->early_buffer = NULL;
+        struct contents early = look_through(thread->early_buffer);
+        empty_buffer(thread, thread->early_buffer, early, take);
+        if (is_finished || early.end > 0 || regular.sample_end > 0) {
+            munmap(thread->early_buffer, thread->early_bytes);
+            thread->early_buffer = NULL;
+        }
     }
-    empty_buffer(thread, thread->buffer, take);
+    empty_buffer(thread, thread->buffer, regular, take);
 }

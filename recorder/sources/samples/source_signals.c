@@ -11,6 +11,7 @@
 #include "formats/base/hash.h"
 #include "recorder/heap/heap.h"
 #include "recorder/loading/mappings.h"
+#include "recorder/sources/samples/collector.h"
 #include "recorder/sources/samples/counters.h"
 
 enum { LEAST_SAMPLES = 16, WANTED_MS = 100, MOST_BUFFER_BYTES = 64 << 20 };
@@ -116,7 +117,8 @@ static void capture(const ucontext_t *context) {
     struct sample dropped;
     struct sample *sample = has_room ? slot_at(thread, thread->filled) : &dropped;
     uint64_t cpu_us = thread_cpu_us();
-    *sample = (struct sample){.monotonic_ns = clock_ns(CLOCK_MONOTONIC), .cpu_us = cpu_us - thread->cpu_us};
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    *sample = (struct sample){.monotonic_ns = now_ns, .cpu_us = cpu_us - thread->cpu_us};
     thread->cpu_us = cpu_us;
     counters_advance(thread, thread->at_sample, sample->counts);
     if (has_room) {
@@ -124,6 +126,8 @@ static void capture(const ucontext_t *context) {
         copy_stack(thread, sample);
     }
     __atomic_add_fetch(has_room ? &thread->filled : &thread->lost, 1, __ATOMIC_RELEASE);
+    if (now_ns < __atomic_load_n(&thread->urgent_until_ns, __ATOMIC_RELAXED))
+        collector_wake();
     errno = saved_errno;
 }
 
@@ -186,7 +190,7 @@ void signals_empty(struct sampled_thread *thread, sample_taker *take) {
         uint64_t count = merged_count(thread, sample);
         sample->cpu_us /= count;
         for (; count > 0; count--) {
-            take(thread, sample, thread->emptied + 1 == filled);
+            take(thread, sample, SEQUEL_UNKNOWN);
             memset(sample->counts, 0, sizeof sample->counts);
         }
         __atomic_store_n(&thread->emptied, thread->emptied + 1, __ATOMIC_RELEASE);
