@@ -37,25 +37,31 @@ uint64_t observations_before(struct reader *observations, uint64_t ticks, uint64
     return low;
 }
 
-/* Figures whose hashes collide take the next free key. */
-static struct code_figure *code_figure_of(struct code_figures *figures, struct code_figure wanted) {
-    uint64_t key = hash_number(hash_number(pair_key(wanted.rank, wanted.path), pair_key(wanted.frame, wanted.site)),
-                               wanted.evidence);
-    for (uint32_t index; (index = map_get(&figures->by_key, key)) < figures->list.count; key++) {
-        struct code_figure *figure = &figures->list.items[index];
-        if (memcmp(figure, &wanted, offsetof(struct code_figure, kind)) == 0 && figure->evidence == wanted.evidence)
-            return figure;
-    }
+static struct code_figure *add_code_figure(struct code_figures *figures, uint64_t key, const struct charge *charge,
+                                           uint32_t path, uint32_t frame, enum evidence evidence) {
     must_succeed(map_put(&figures->by_key, key, (uint32_t)figures->list.count));
     struct code_figure *figure = MUST_ADD(&figures->list);
-    *figure = wanted;
+    *figure = (struct code_figure){
+        charge->rank, path, frame, charge->site, (uint8_t)charge->kind, .evidence = (uint8_t)evidence};
     return figure;
 }
 
+/* Each wait comes here, so the key is cheap. Figures whose keys collide take the next free one. */
+HOT struct code_figure *code_figure_of(struct code_figures *figures, const struct charge *charge, uint32_t path,
+                                       uint32_t frame, enum evidence evidence) {
+    uint64_t key = pair_key(charge->rank, path) * 0xBF58476D1CE4E5B9U +
+                   pair_key(frame, charge->site) * 0x94D049BB133111EBU + evidence;
+    for (uint32_t index; (index = map_get(&figures->by_key, key)) < figures->list.count; key++) {
+        struct code_figure *figure = &figures->list.items[index];
+        if (figure->rank == charge->rank && figure->path == path && figure->frame == frame &&
+            figure->site == charge->site && figure->evidence == evidence)
+            return figure;
+    }
+    return add_code_figure(figures, key, charge, path, frame, evidence);
+}
+
 void charge_cost(struct piece *piece, const struct charge *charge, uint32_t path, uint64_t excess_ticks) {
-    code_figure_of(&piece->code_figures,
-                   (struct code_figure){charge->rank, path, NONE, charge->site, FIGURE_COST, .evidence = EXACT_COST})
-        ->ticks += charge->rate * (double)excess_ticks;
+    code_figure_of(&piece->code_figures, charge, path, NONE, EXACT_COST)->ticks += charge->rate * (double)excess_ticks;
 }
 
 struct counting {
@@ -74,9 +80,7 @@ static void count_as(struct counting *self, const struct history_observation *ea
             ? charge->culprit_ticks[2 * (size_t)each->path] <= charge->own_ticks[2 * (size_t)each->path]
             : !each->is_in_stage)
         return;
-    struct code_figure *figure = code_figure_of(
-        &self->piece->code_figures, (struct code_figure){charge->rank, each->path, frame, charge->site,
-                                                         (uint8_t)charge->kind, .evidence = (uint8_t)evidence});
+    struct code_figure *figure = code_figure_of(&self->piece->code_figures, charge, each->path, frame, evidence);
     double ticks = (double)each->weight_ticks * (double)self->stride;
     figure->ticks += charge->rate * ticks;
     figure->own_ticks += fmax(charge->rate, 0) * ticks;

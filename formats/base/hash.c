@@ -26,12 +26,17 @@ static uint32_t shift_checksum(uint32_t crc) {
     return (crc >> 1) ^ (0xEDB88320U & -(crc & 1));
 }
 
+/* What four shifts make of each value of the lowest four bits. */
+static const uint32_t after_four_shifts[16] = {0x00000000, 0x1DB71064, 0x3B6E20C8, 0x26D930AC, 0x76DC4190, 0x6B6B51F4,
+                                               0x4DB26158, 0x5005713C, 0xEDB88320, 0xF00F9344, 0xD6D6A3E8, 0xCB61B38C,
+                                               0x9B64C2B0, 0x86D3D2D4, 0xA00AE278, 0xBDBDF21C};
+
 uint32_t checksum(const void *bytes, size_t size) {
     uint32_t crc = UINT32_MAX;
     for (size_t i = 0; i < size; i++) {
         crc ^= ((const uint8_t *)bytes)[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = shift_checksum(crc);
+        crc = crc >> 4 ^ after_four_shifts[crc & 15];
+        crc = crc >> 4 ^ after_four_shifts[crc & 15];
     }
     return ~crc;
 }
