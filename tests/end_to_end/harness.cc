@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <regex>
 #include <sstream>
 
 namespace fs = std::filesystem;
@@ -126,7 +127,7 @@ double sum_of(const Json &row, const std::string &key) {
 // Debian strips its packages, and chance decides how many of a short run's samples fall where that hides a name.
 static bool is_about_stripped_package(const Json &warning) {
     return warning.at("code") == "unnamed_functions" &&
-           warning.at("message").get<std::string>().find("most of all in /usr/") != std::string::npos;
+           std::regex_search(warning.at("message").get<std::string>(), std::regex("most of all in /(usr|lib|bin)/"));
 }
 
 std::vector<std::string> warning_codes(const Json &document) {
