@@ -103,6 +103,7 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
         .locations = options->census || options->problems ? ~0U : 0};
     if (options->samples && !has_samples(trace, error))
         return false;
+    self->focus.with_functions = needs.code && options->with_functions;
     if (!vocabulary_init(&self->vocabulary, &trace->definitions, &self->result->extras, error) ||
         !selection_focus(selection, &self->vocabulary, &self->focus, error) ||
         !selection_inside(query->inside, &self->vocabulary, &needs, error) ||
@@ -113,7 +114,6 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
     }
     self->focus.without_tree = options->shape.without_tree || options->without_callers;
     self->focus.without_events = !needs.moments;
-    self->focus.with_functions = needs.code && options->with_functions;
     self->result->lacks_waits = !needs.waits;
     self->plan = (struct plan){options->jobs,
                                options->memory_bytes,
@@ -215,6 +215,7 @@ static void analysis_free(struct analysis *self) {
         free(self->replay.scope.windows);
         free(self->replay.scope.ranks);
     }
+    free(self->focus.callees);
     vocabulary_free(&self->vocabulary);
 }
 

@@ -65,7 +65,8 @@ static bool rows_task(void *shared, size_t rank, struct error *error) {
     struct table_cut cut = {&self->uncut.table, self->table_choice.shown};
     profile_rows(self->replay->vocabulary, contexts, &work->summary.settings[self->kind], self->focus,
                  cut.shown ? &cut : NULL, &work->tree, &work->table);
-    rank_rows_cut(&work->tree, &self->uncut.tree, &self->tree_choice, self->focus.callers == NONE);
+    rank_rows_cut(&work->tree, &self->uncut.tree, &self->tree_choice,
+                  self->focus.callers == NONE && !self->focus.callees);
     rank_rows_cut(&work->table, &self->uncut.table, &self->table_choice, false);
     return true;
 }

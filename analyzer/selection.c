@@ -57,11 +57,27 @@ static size_t find_event(const struct names *events, const char *wanted, uint32_
     return count;
 }
 
+static char *functions_like(const struct definitions *definitions, const char *wanted) {
+    struct names all = {0};
+    for (size_t i = 0; i < definitions->functions.count; i++) {
+        char *name = must(readable_without_decoration(definitions->functions.items[i].name));
+        must_succeed(names_add(&all, 0, readable_without_namespaces(name)) != NONE);
+        free(name);
+    }
+    char *list = names_like(&all, wanted);
+    names_free(&all);
+    return list;
+}
+
 bool selection_focus(const struct selection *selection, const struct vocabulary *vocabulary, struct focus *focus,
                      struct error *error) {
     focus->stage = find_name(&vocabulary->stages, selection->stage);
     size_t meanings = find_event(&vocabulary->events, selection->callers, &focus->callers);
     char *list = NULL;
+    bool is_unknown = selection->callers && meanings == 0;
+    if (is_unknown && focus->with_functions &&
+        (focus->callees = selection_functions(selection->callers, vocabulary->definitions, error)))
+        is_unknown = false;
     if (selection->stage && focus->stage == NONE) {
         error_set(error, "it has no stage \"%.200s\"", selection->stage);
         error_advise(error, "Its stages are %s", list = names_like(&vocabulary->stages, ""));
@@ -73,12 +89,16 @@ bool selection_focus(const struct selection *selection, const struct vocabulary 
         error_advise(error, "Give one of %s",
                      list ? list : (list = names_like(&vocabulary->events, selection->callers)));
         free(start);
-    } else if (selection->callers && focus->callers == NONE) {
-        error_set(error, "it has no event \"%.200s\"", selection->callers);
-        if ((list = names_like(&vocabulary->events, selection->callers)))
+    } else if (is_unknown) {
+        error_set(error, "it has no event %s\"%.200s\"", focus->with_functions ? "or function " : "",
+                  selection->callers);
+        if ((list = names_like(&vocabulary->events, selection->callers)) ||
+            (focus->with_functions && (list = functions_like(vocabulary->definitions, selection->callers))))
             error_advise(error, "It has %s", list);
         else
-            error_advise(error, "`spur summary --all` lists its events. For a function, use `spur samples --callers`");
+            error_advise(error, "`spur summary --all` lists its events%s",
+                         focus->with_functions ? " and functions"
+                                               : ". For a function, use `spur tree --functions --callers`");
     } else {
         return true;
     }
@@ -87,7 +107,7 @@ bool selection_focus(const struct selection *selection, const struct vocabulary 
 }
 
 bool selection_inside(const char *name, const struct vocabulary *vocabulary, struct needs *needs, struct error *error) {
-    struct focus focus;
+    struct focus focus = {0};
     uint32_t stage = find_name(&vocabulary->stages, name);
     bool is_event = selection_focus(&(struct selection){.callers = name}, vocabulary, &focus, error);
     /* All is inside the main stage. */
@@ -98,25 +118,22 @@ bool selection_inside(const char *name, const struct vocabulary *vocabulary, str
 
 bool *selection_functions(const char *name, const struct definitions *definitions, struct error *error) {
     bool *chosen = must_allocate(definitions->functions.count, sizeof *chosen);
-    struct names others = {0};
     bool has_any = false;
     size_t length = strlen(name);
     for (size_t i = 0; i < definitions->functions.count; i++) {
         const char *own = definitions->functions.items[i].name;
         has_any |= chosen[i] = strncmp(own, name, length) == 0 &&
                                (!own[length] || own[length] == '(' || strncmp(own + length, " (", 2) == 0);
-        must_succeed(names_add(&others, 0, own) != NONE);
     }
     for (size_t i = 0, is_exact = has_any; !is_exact && i < definitions->functions.count; i++)
         has_any |= chosen[i] = readable_is_meant_by(definitions->functions.items[i].name, name);
     if (!has_any) {
-        char *list = names_like(&others, name);
+        char *list = functions_like(definitions, name);
         error_set(error, "no sample has the function \"%.200s\" on its stack", name);
         error_advise(error, "%s%s", list ? "It has " : "`spur samples --all` lists its functions", list ? list : "");
         free(list);
         free(chosen);
     }
-    names_free(&others);
     return has_any ? chosen : NULL;
 }
 

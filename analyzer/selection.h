@@ -4,7 +4,8 @@
 #include "analyzer/passes/profile.h"
 #include "analyzer/replay/replay.h"
 
-/* Fails if the trace has no such stage or event. */
+/* Fails if the trace has no such stage or event. Where the focus is `with_functions`, those stand in for an event; the
+ * caller frees its `callees` either way. */
 bool selection_focus(const struct selection *selection, const struct vocabulary *vocabulary, struct focus *focus,
                      struct error *error);
 

@@ -97,7 +97,7 @@ static char *function_label(const struct function_change *change) {
 
 static void function_columns(struct scan *scan) {
     const struct function_change *change = scan->item;
-    COLUMN(scan, "function", TEXT, change->name, .only = IN_JSON);
+    COLUMN(scan, "function", TEXT, change->name, .only = IN_JSON | IN_CSV);
     if (GROUP(scan, true, .key = "time_s")) {
         for (int side = 0; side < SIDE_COUNT; side++)
             COLUMN(scan, side_keys[side], NUMBER, change->time_s[side], side_keys[side], STYLE_DURATION);
@@ -106,7 +106,7 @@ static void function_columns(struct scan *scan) {
     }
     COLUMN(scan, "margin_s", NUMBER, change->margin_s, "+-", STYLE_DURATION,
            "By how much the change may be off, 19 times in 20.");
-    COLUMN(scan, "within_noise", FLAG, function_change_is_noise(change), .only = IN_JSON);
+    COLUMN(scan, "within_noise", FLAG, function_change_is_noise(change), .only = IN_JSON | IN_CSV);
     COLUMN(scan, "noise", TEXT, function_change_is_noise(change) ? "noise" : "", "", .only = IN_TEXT);
     COLUMN(scan, "label", TEXT, own_text(function_label(change)), "Function, estimated", .only = IN_TEXT,
            .is_label = true);
@@ -416,4 +416,8 @@ void render_diff(FILE *out, enum output_format format, const struct comparison *
                   "kind stage id..depth name status time_s..throttled noise_s..efficiency *", true);
     else
         write_text(out, comparison, most_lines, wide);
+}
+
+void render_function_changes(FILE *out, const struct comparison *comparison) {
+    csv_write(out, table_with(function_columns, NULL, comparison, ROWS_OF(comparison->functions)), "*", true);
 }

@@ -8,6 +8,8 @@
 void render_diff(FILE *out, enum output_format format, const struct comparison *comparison, size_t most_lines,
                  bool wide);
 
+void render_function_changes(FILE *out, const struct comparison *comparison); /* as CSV */
+
 /* As in analyzer/output/documents.h. */
 struct scan;
 void diff_document(struct scan *scan);

@@ -335,7 +335,9 @@ static void write_tree(FILE *out, const struct result *result, const struct prof
     fputc('\n', out);
     grid_write_headings(out, &grid,
                         profile == &result->devices ? "Call path on device streams"
-                        : result->selection.callers ? "Event, and under each line its callers"
+                        : result->selection.callers ? result->has_functions
+                                                          ? "Event or function, and under each line its callers"
+                                                          : "Event, and under each line its callers"
                                                     : "Call path");
     grid_write_rows(out, &grid, 0, profile->tree.list.count);
     if (is_narrow || grid.end < grid.columns.count)
@@ -461,7 +463,7 @@ void render_tree(FILE *out, enum output_format format, const struct result *resu
         out, "Mean       ",
         result->selection.callers
             ? "Over all ranks, where a rank without the call path counts as 0. Every line has the figures of "
-              "the event itself, for those of its calls that came by way of these callers."
+              "the top one itself, for those of its calls that came by way of these callers."
             : "Over all ranks, where a rank without the call path counts as 0. A path's total is its self time "
               "plus the totals of the paths under it.");
     text_paragraph(out, "% of       ", "The path's total, as a percentage of its parent's, and of the whole run's.");

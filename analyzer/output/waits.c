@@ -73,22 +73,39 @@ static char *callers_text(const struct result *result, const struct entry_of_tim
     return text;
 }
 
+/* Each has its line, so that no two waits have one text. */
+static char *all_callers_text(const struct code *code, uint32_t frame) {
+    char *text = code_text(code, frame, true);
+    while ((frame = code->frames.items[frame].caller) != NONE) {
+        char *outer = code_text(code, frame, true);
+        must_append(&outer, " > %s", text);
+        free(text);
+        text = outer;
+    }
+    return text;
+}
+
 /* The functions stand between the events and the MPI call. */
-char *entry_text(const struct result *result, const struct entry_of_time *entry) {
+static char *text_of_entry(const struct result *result, const struct entry_of_time *entry, bool has_all_callers) {
     const struct paths *paths = &result->explanation->paths;
     if (!entry->code.is_known)
         return path_text(paths, entry->path, NONE);
     const struct path *last = &paths->list.items[entry->path];
     uint32_t events = last->is_mpi ? last->parent : entry->path;
     char *text = events == ROOT_PATH ? must_copy("") : path_text(paths, events, NONE);
-    char *functions = entry->pattern != NONE
-                          ? callers_text(result, entry)
-                          : code_text(&result->code, entry->code.frame, last->is_mpi || entry->code.is_sampled);
+    char *functions = entry->pattern == NONE
+                          ? code_text(&result->code, entry->code.frame, last->is_mpi || entry->code.is_sampled)
+                      : has_all_callers ? all_callers_text(&result->code, entry->code.frame)
+                                        : callers_text(result, entry);
     must_append(&text, "%s%s%s%s%s", *text ? " > " : "", functions,
                 last->is_mpi || !entry->code.is_sampled ? " > " : "", last->is_mpi ? last->name : "",
                 last->is_mpi || entry->code.is_sampled ? "" : BETWEEN_CALLS_NAME);
     free(functions);
     return text;
+}
+
+char *entry_text(const struct result *result, const struct entry_of_time *entry) {
+    return text_of_entry(result, entry, false);
 }
 
 static void code_columns(struct scan *scan) {
@@ -101,7 +118,7 @@ static void code_columns(struct scan *scan) {
     COLUMN_IF(scan, entry->code.is_known && (scan->format != FORMAT_TEXT || entry->code.margin_ticks > 0), "margin_s",
               NUMBER, seconds(scan, entry->code.margin_ticks), scan->result->code.definitions ? "+- (s)" : NULL,
               STYLE_SECONDS, "By how much its share of the call path's time may be off, 19 times in 20.",
-              IN_TEXT | IN_JSON);
+              scan->result->code.definitions ? 0 : IN_TEXT | IN_JSON);
 }
 
 static char *entry_label(const struct scan *scan, const struct entry_of_time *entry) {
@@ -113,7 +130,11 @@ static char *entry_label(const struct scan *scan, const struct entry_of_time *en
 
 static void entry_columns(struct scan *scan) {
     const struct entry_of_time *entry = scan->item;
-    path_column(scan, scan_has_row(scan) ? entry->path : NONE);
+    if (scan->format == FORMAT_CSV)
+        COLUMN(scan, "name", TEXT,
+               entry->path == NONE ? cell_text(OTHER_NAME) : own_text(text_of_entry(scan->result, entry, true)));
+    else
+        path_column(scan, scan_has_row(scan) ? entry->path : NONE);
     COLUMN_IF(scan, entry->path == NONE, "hidden", WHOLE, entry->hidden_count, .only = IN_JSON,
               .help = "How many entries it sums.");
     COLUMN(scan, "label", TEXT, own_text(entry_label(scan, entry)), "Call path", .only = IN_TEXT, .is_label = true);

@@ -192,14 +192,17 @@ static uint32_t function_row(const struct summation *self, struct rank_rows *row
 }
 
 /* A sample in MPI's or spur's code beside a call counts for the caller, so that no call has two rows. */
-static void add_estimate(struct summation *self, struct rank_rows *tree, uint32_t row,
-                         const struct estimate *estimate) {
+static uint32_t frame_of_estimate(const struct summation *self, const struct estimate *estimate) {
     const struct code *code = self->vocabulary->code;
     const struct code_context *sampled = estimate->samples ? &code->contexts[estimate->place] : NULL;
     bool is_beside_call = sampled && (sampled->library == LIBRARY_MPI || sampled->library == LIBRARY_SPUR);
-    uint32_t frame = !sampled ? estimate->place : is_beside_call ? code_user(code, sampled->frame) : sampled->frame;
-    size_t depth = list_frames(self, estimate->context, frame);
-    for (bool has_last = !sampled && depth > 0; depth > 0 || has_last;) {
+    return !sampled ? estimate->place : is_beside_call ? code_user(code, sampled->frame) : sampled->frame;
+}
+
+static void add_estimate(struct summation *self, struct rank_rows *tree, uint32_t row,
+                         const struct estimate *estimate) {
+    size_t depth = list_frames(self, estimate->context, frame_of_estimate(self, estimate));
+    for (bool has_last = !estimate->samples && depth > 0; depth > 0 || has_last;) {
         has_last &= depth > 0;
         row = function_row(self, tree, row, depth > 0 ? self->frames.items[--depth] : NONE);
         sums_add_whole(tree->list.items[row].sums, QUANTITY_TIME, estimate->ticks);
@@ -234,6 +237,24 @@ static void fill_tree(struct summation *self, struct rank_rows *tree) {
     free(rows);
 }
 
+/* Goes down from that row: through the frames that are listed, from `first` on, and then through the context. */
+static uint32_t outermost_caller_row(const struct summation *self, struct rank_rows *tree, uint32_t row, size_t first,
+                                     uint32_t context) {
+    for (size_t depth = first; depth < self->frames.count; depth++)
+        row = function_row(self, tree, row, self->frames.items[depth]);
+    for (uint32_t at = context;
+         at != NONE && !self->focus.without_tree && (self->frames.count == 0 || self->contexts[at].parent != NONE);
+         at = self->contexts[at].parent)
+        row = caller_row(self, tree, row, at);
+    return row;
+}
+
+static void sum_callers(const struct summation *self, struct rank_rows *tree) {
+    for (struct rank_row *row = &tree->list.items[tree->list.count - 1]; row > tree->list.items; row--)
+        if (row->parent > 0)
+            rank_row_add(self->extras, &tree->list.items[row->parent], row);
+}
+
 /* The tree upside down: the event, under it its callers, under each of those its own callers, and so on. Under
  * recursion an instance belongs to the caller of the outermost one. */
 static void fill_callers(struct summation *self, struct rank_rows *tree) {
@@ -251,21 +272,49 @@ static void fill_callers(struct summation *self, struct rank_rows *tree) {
     for (uint32_t i = 0; i < self->count; i++) {
         if (outermost[i] != i || !self->visited[i])
             continue;
-        uint32_t row = caller_row(self, tree, 0, i);
-        size_t frame_count = list_frames(self, self->contexts[i].parent, frame_of_call(self, &self->contexts[i]));
-        for (size_t depth = 0; depth < frame_count; depth++)
-            row = function_row(self, tree, row, self->frames.items[depth]);
-        for (uint32_t at = self->contexts[i].parent;
-             at != NONE && !self->focus.without_tree && (frame_count == 0 || self->contexts[at].parent != NONE);
-             at = self->contexts[at].parent)
-            row = caller_row(self, tree, row, at);
+        list_frames(self, self->contexts[i].parent, frame_of_call(self, &self->contexts[i]));
+        uint32_t row = outermost_caller_row(self, tree, caller_row(self, tree, 0, i), 0, self->contexts[i].parent);
         add_calls(self, &tree->list.items[row], i, self_ticks[i]);
     }
-    for (struct rank_row *row = &tree->list.items[tree->list.count - 1]; row > tree->list.items; row--)
-        if (row->parent > 0)
-            rank_row_add(self->extras, &tree->list.items[row->parent], row);
+    sum_callers(self, tree);
     free(outermost);
     free(self_ticks);
+}
+
+/* The row of the outermost callee among the frames that are listed, under all its callers. NONE if there is none. */
+static uint32_t callee_row(const struct summation *self, struct rank_rows *tree, uint32_t context) {
+    size_t depth = self->frames.count;
+    while (depth > 0 && !self->focus.callees[code_function(self->vocabulary->code, self->frames.items[depth - 1])])
+        depth--;
+    return depth == 0 ? NONE : outermost_caller_row(self, tree, 0, depth - 1, context);
+}
+
+/* As fill_callers. A function has the calls that it made, and the estimates of its other time. */
+static void fill_callers_of_functions(struct summation *self, struct rank_rows *tree) {
+    bool *is_counted = must_allocate(self->count, sizeof *is_counted);
+    for (uint32_t i = 0; i < self->count; i++) {
+        const struct context *context = &self->contexts[i];
+        if (context->parent == NONE || (is_counted[i] = is_counted[context->parent]) || !self->visited[i])
+            continue;
+        list_frames(self, context->parent, frame_of_call(self, context));
+        uint32_t row = callee_row(self, tree, context->parent);
+        if ((is_counted[i] = row != NONE))
+            sums_add_all(tree->list.items[row].sums, self->extras, inclusive_of(self, i));
+    }
+    for (const struct estimate *each = self->estimates; each < self->estimates + self->estimate_count; each++) {
+        if (each->context == NONE || !is_in(&self->contexts[each->context], self->focus.stage))
+            continue;
+        list_frames(self, each->context, frame_of_estimate(self, each));
+        uint32_t row = callee_row(self, tree, each->context);
+        if (row == NONE)
+            continue;
+        sums_add_whole(tree->list.items[row].sums, QUANTITY_TIME, each->ticks);
+        sums_add_whole(tree->list.items[row].sums, QUANTITY_COMPUTE, each->ticks);
+        if (each->samples && self->focus.callees[code_function(self->vocabulary->code, self->frames.items[0])])
+            sums_add_whole(tree->list.items[row].sums, QUANTITY_SELF, each->ticks);
+    }
+    sum_callers(self, tree);
+    free(is_counted);
 }
 
 static bool is_event(const struct summation *self, const struct context *context) {
@@ -426,7 +475,7 @@ void profile_rows(const struct vocabulary *vocabulary, const struct contexts *co
     self.estimate_count = focus.with_functions && focus.callers == NONE ? contexts->estimates.count : 0;
     for (size_t i = 0; i < count; i++)
         self.own_ticks[i] = self.contexts[i].self_ticks;
-    for (size_t i = 0; i < self.estimate_count; i++)
+    for (size_t i = 0; !focus.callees && i < self.estimate_count; i++)
         if (self.estimates[i].context != NONE)
             self.own_ticks[self.estimates[i].context] -= self.estimates[i].ticks;
     tree->extras = table->extras = vocabulary->extras;
@@ -440,7 +489,7 @@ void profile_rows(const struct vocabulary *vocabulary, const struct contexts *co
     }
     if (focus.stage != NONE)
         sum_subtrees(&self, focus.stage);
-    (focus.callers == NONE ? fill_tree : fill_callers)(&self, tree);
+    (focus.callees ? fill_callers_of_functions : focus.callers == NONE ? fill_tree : fill_callers)(&self, tree);
     sheet_free(&self.inclusive);
     free(self.visited);
     free(self.own_ticks);

@@ -12,6 +12,7 @@
 struct focus {
     uint32_t stage;      /* the other stages are summed in one row */
     uint32_t callers;    /* an event: the rows are then its callers, each with the event's figures under that caller */
+    bool *callees;       /* the same for functions, in the tree alone: by function, whether it is one. Or NULL */
     bool without_events; /* the table has only the whole run */
     bool without_tree;   /* as in struct shape */
     bool with_functions; /* between the events and the calls of the tree */

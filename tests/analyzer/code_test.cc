@@ -163,6 +163,25 @@ TEST(Code, ACauseIsWhatTheLateRankRanMoreOf) {
     EXPECT_THAT(run.tree("m/r/MPI_Barrier", QUANTITY_SYNC), ElementsAre(3, 0));
 }
 
+// b runs for itself, in a, and in itself; and rank 0 waits 10 ms a step in a barrier that c calls for it.
+TEST(Code, AFunctionsCallersDivideAllItsTime) {
+    const std::vector<Work> work = {{"mb", 10000}, {"mab", 20000}, {"mabcb", 5000}, {"mabc", 3000}, {"ma", 7000}};
+    std::vector<Work> longer = work;
+    longer.push_back({"mz", 10000});
+    const Program program(repeat({{{work, longer}, "mbc"}}, 100), 1000);
+    analysis_options options{};
+    options.selection.callers = "b";
+    const Named run(program, options);
+    const auto about = [](double first, double second) {
+        return ElementsAre(DoubleNear(first, 1e-5), DoubleNear(second, 1e-5));
+    };
+    EXPECT_THAT(run.tree("b", QUANTITY_TIME), about(4.8, 3.8));
+    EXPECT_THAT(run.tree("b", QUANTITY_SELF), about(3.5, 3.5));
+    EXPECT_THAT(run.tree("b/m", QUANTITY_TIME), about(2, 1));
+    EXPECT_THAT(run.tree("b/m", QUANTITY_SYNC), about(1, 0));
+    EXPECT_THAT(run.tree("b/a/m", QUANTITY_TIME), about(2.8, 2.8));
+}
+
 TEST(Code, TwoFunctionsShareACauseByTheirExcess) {
     const Program program(repeat({{{{{"ma", 20000}, {"mb", 10000}}, {{"ma", 30000}, {"mb", 40000}}}, "mr"}}, 100),
                           1000);

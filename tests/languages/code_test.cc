@@ -81,6 +81,15 @@ TEST_F(Sampled, C) {
     EXPECT_THAT(output_of("spur export t --to perfetto -o -"),
                 HasSubstr("\"called from\":\"main > residual (uneven.c:"));
 
+    EXPECT_EQ(node_of(json_of("tree t --functions --callers residual"), {"residual", "main"})["time_s"],
+              node_of(tree, {"main", "residual"})["time_s"]);
+    EXPECT_THAT(run("spur tree t --callers pressur").err, HasSubstr("It has \"pressure\""));
+    EXPECT_THAT(output_of("spur waits t --format csv --functions"),
+                testing::ContainsRegex("\nwaits,main .uneven.c:[0-9]+. > residual .uneven.c:[0-9]+. > MPI_Allreduce,.*"
+                                       "\ncauses,pressure .uneven.c:[0-9]+.,,1,,margin_s,"));
+    EXPECT_THAT(output_of("spur waits t --format csv; spur waits t --no-functions --format json"),
+                Not(HasSubstr("pressure")));
+
     output_of("spur summary t --format json >old.json");
     EXPECT_EQ(explain("./app 25 sleep", "mpirun.mpich")["causes"][0]["code"]["function"], "read_input");
     const Json changes = Json::parse(output_of("spur diff old.json t --format json"))["functions"];
@@ -90,6 +99,9 @@ TEST_F(Sampled, C) {
     const Json &change = *found;
     EXPECT_LT(change["time_s"]["change"], -0.4) << "its mean CPU time falls from 1.25 s to 0.125 s";
     EXPECT_EQ(change["within_noise"], false);
+    EXPECT_DOUBLE_EQ(
+        std::stod(output_of("spur diff old.json t --format csv --functions | grep ^pressure, | cut -d, -f4")),
+        change["time_s"]["change"].get<double>());
 }
 
 TEST_F(Sampled, Cxx) {

@@ -15,6 +15,8 @@
 enum { READABLE_EVENTS = 25, READABLE_PATHS = 50 };
 
 static const struct command_option tree_option = {"tree", 0, NULL, "compare call paths instead of events"};
+static const struct command_option code_option = {"functions", 0, NULL,
+                                                  "in CSV, list the functions instead of the events"};
 static const struct command_option order_option = {"sort", 0, "time|self|count|flops|compute|comm|sync",
                                                    "by the change in this (default: time)"};
 static const struct command_option lines_option = {"top", 0, "N", "show only the N largest changes as text"};
@@ -26,7 +28,7 @@ static const struct command_option subject_option = {"fail-on", 0, "NAME",
 struct diffing {
     struct reading reading;
     struct side sides[SIDE_COUNT];
-    bool is_tree;
+    bool is_tree, lists_functions;
     int order; /* the choices of --sort are in the order of `enum figure` */
     uint32_t most_lines;
     double limit_percent;
@@ -43,7 +45,7 @@ static bool analyze_side(struct diffing *self, int side, struct error *error) {
     if (!(reading->trace = trace_open(path, error)))
         return false;
     progress_bar_start_for(reading->trace);
-    reading->options.names_code = !self->is_tree && reading->format != FORMAT_CSV;
+    reading->options.names_code = !self->is_tree && (reading->format != FORMAT_CSV || self->lists_functions);
     bool good = trace_name_late(reading->trace, option_value(reading->invocation, &symbols_option), false, error) &&
                 choose_ranks(reading, error) && analyze_reading(reading, error);
     if (good)
@@ -71,6 +73,9 @@ static bool load_sides(struct diffing *self, struct error *error) {
         if (!self->sides[side].path && !analyze_side(self, side, error))
             return false;
     }
+    if (self->is_tree && option_value(self->reading.invocation, &code_option))
+        return FAIL(error,
+                    "trees are compared without functions. Leave --functions out, or compare traces or summaries");
     for (int side = 0; side < SIDE_COUNT; side++)
         if (self->sides[side].is_outdated && self->sides[!side].helpers)
             return FAIL(
@@ -93,6 +98,9 @@ static bool read_options(struct diffing *self, struct error *error) {
         return false;
     self->reading.options.shape = (struct shape){0};
     self->is_tree = option_value(invocation, &tree_option);
+    self->lists_functions = self->reading.format == FORMAT_CSV && option_value(invocation, &code_option);
+    if (!self->lists_functions)
+        warn_if_given(invocation, &code_option, "text and JSON have the functions anyway");
     return option_choice(invocation, &order_option, &self->order, error) &&
            option_number(invocation, &lines_option, 1, INT32_MAX, &self->most_lines, error) &&
            option_percent(invocation, &limit_option, 1e9, &self->limit_percent, error) &&
@@ -106,7 +114,12 @@ static void show(const struct diffing *self, const struct comparison *comparison
                         : option_value(invocation, &all_option) ? SIZE_MAX
                         : self->is_tree                         ? READABLE_PATHS
                                                                 : READABLE_EVENTS;
-    render_diff(stdout, self->reading.format, comparison, most_lines, option_value(invocation, &wide_option));
+    if (self->lists_functions)
+        render_function_changes(stdout, comparison);
+    else
+        render_diff(stdout, self->reading.format, comparison, most_lines, option_value(invocation, &wide_option));
+    if (self->lists_functions && comparison->functions.count == 0)
+        say("warning: functions are compared only where both runs have samples");
     (void)fflush(stdout);
     for (const struct side *side = self->sides; side < self->sides + SIDE_COUNT; side++)
         for (size_t i = 0; i < side->warnings.count; i++)
@@ -156,7 +169,8 @@ const struct command diff_command = {
                 "  spur diff before.spur after.spur --tree --steps 10:100\n"
                 "  spur summary good.spur --format json > baseline.json\n"
                 "  spur diff baseline.json run.spur --fail-above 5%",
-    .options = {&tree_option, &wide_option, &order_option, &lines_option, &all_option, &limit_option, &subject_option,
-                RANK_OPTIONS, WINDOW_OPTIONS, &symbols_option, &format_option, &jobs_option, &memory_option},
+    .options = {&tree_option, &code_option, &wide_option, &order_option, &lines_option, &all_option, &limit_option,
+                &subject_option, RANK_OPTIONS, WINDOW_OPTIONS, &symbols_option, &format_option, &jobs_option,
+                &memory_option},
     .run = run,
 };

@@ -3,7 +3,9 @@
 
 static bool show(struct reading *reading, struct error *error) {
     reading->options.shape.without_tree = true;
-    reading->options.names_code = reading->format != FORMAT_CSV;
+    if (!choose_functions(reading, reading->format != FORMAT_CSV, error))
+        return false;
+    reading->options.with_functions = false; /* they are named, but there is no tree for them */
     enum sort_key sort = reading->options.shape.sort;
     if (sort != SORT_TIME && sort != SORT_SYNC && sort != SORT_NAME && sort != SORT_RANK)
         return FAIL(error, "`spur waits` sorts by time, sync, name or rank, since its lists have no %s",
@@ -24,11 +26,12 @@ const struct command waits_command = {
     .description =
         "Says how much of the run was waiting, and which code on which rank caused it. Then shows the waits by\n"
         "pattern and call path, their root causes, the critical path, the efficiencies and the messages. For a job\n"
-        "that hangs or was killed, it says where each rank was, what it waited for, and any deadlock.\n\n" TRACE_HELP,
+        "that hangs or was killed, it says where each rank was, what it waited for, and any deadlock.\n"
+        "CSV has the functions only with --functions.\n\n" TRACE_HELP,
     .examples = "  spur waits run.spur\n"
                 "  spur waits run.spur --stage Solve --depth 2\n"
                 "  spur waits run.spur --from 10 --to 20 --per-rank",
-    .options = {&wide_option, VIEW_OPTIONS, &symbols_option, ANALYSIS_OPTIONS},
+    .options = {&wide_option, &functions_option, &no_functions_option, VIEW_OPTIONS, &symbols_option, ANALYSIS_OPTIONS},
     .run = read_trace,
     .show = show,
 };
