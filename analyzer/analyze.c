@@ -86,6 +86,10 @@ static bool has_samples(const struct trace *trace, struct error *error) {
     return false;
 }
 
+static bool has_code(const struct trace *trace) {
+    return definitions_are_spurs(&trace->definitions) && trace->definitions.contexts.count > 0;
+}
+
 static bool make_plan(struct analysis *self, const struct trace *trace, struct error *error) {
     const struct analysis_options *options = self->options;
     const struct selection *selection = &options->selection;
@@ -96,8 +100,7 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
         .operations = !options->follow,
         .waits = !options->follow && !options->without_waits,
         .history = options->explains,
-        .code = options->names_code && !options->follow && definitions_are_spurs(&trace->definitions) &&
-                trace->definitions.contexts.count > 0,
+        .code = options->names_code && !options->follow && has_code(trace),
         .counts =
             options->steps || (options->pictures && definitions_find_known(&trace->definitions, KNOWN_STEP) != NONE),
         .locations = options->census || options->problems ? ~0U : 0};
@@ -114,6 +117,7 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
     }
     self->focus.without_tree = options->shape.without_tree || options->without_callers;
     self->focus.without_events = !needs.moments;
+    self->result->leaves_out_functions = !options->names_code && has_code(trace);
     self->result->lacks_waits = !needs.waits;
     self->plan = (struct plan){options->jobs,
                                options->memory_bytes,

@@ -12,10 +12,6 @@
 /* It is done on stacks that do not lead back to the program. */
 #define OWN_WORK_NAME "(spur's own work)"
 
-/* The recorder leaves the interpreter's native frame where it came too late to read Python's. */
-#define EVALUATION_NAME "_PyEval_EvalFrameDefault"
-#define UNREAD_NAME "(Python frames not read)"
-
 enum trait {
     IS_HIDDEN = 1 << 0,
     IS_INTERPRETER = 1 << 1, /* hidden where Python's own frames are known */
@@ -53,6 +49,7 @@ static const struct known_library files[] = {
 };
 
 static const struct known_library paths[] = {
+    {UNREAD_PYTHON_FILE, {LIBRARY_PYTHON, IS_USERS | IS_SCRIPT}},
     {"*/mpi4py/*", {LIBRARY_MPI, IS_HIDDEN}},
     {"*/spur/python*/spur?(/__init__).py", {LIBRARY_SPUR, IS_HIDDEN}},
     {"*-packages/@(numpy|scipy|petsc4py|h5py)/*", {LIBRARY_OTHER, 0}},
@@ -82,6 +79,8 @@ static const struct meaning *find(const struct known_library *list, size_t count
 
 /* A package of Python's goes by its folder. A program, unlike a library, has no .so in its name. */
 static struct meaning meaning_of_object(struct code *code, const char *path) {
+    if (strcmp(path, "<__array_function__ internals>") == 0) /* code that NumPy before 1.25 makes as it starts */
+        path = "site-packages/numpy/";
     const struct meaning *known = find(files, LENGTH(files), basename(path));
     known = known ? known : find(paths, LENGTH(paths), path);
     struct meaning meaning =
@@ -155,11 +154,6 @@ static uint32_t frame_of(struct building *self, uint32_t caller, const struct ca
     return frame;
 }
 
-static void rename_function(struct code *code, uint32_t function, const char *name) {
-    free(code->names[function]);
-    code->names[function] = must_copy(name);
-}
-
 /* What a context hands on to those that it calls. */
 struct inheritance {
     uint32_t frame;
@@ -187,26 +181,22 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
     if (parent->library == LIBRARY_MPI && !(own.traits & IS_SCRIPT))
         own.traits &= ~(unsigned)IS_USERS;
     unsigned has_script = (outer.traits | own.traits) & IS_SCRIPT;
-    bool is_unread = self->knows_interpreter && !has_script &&
-                     strcmp(code->definitions->functions.items[context->function].name, EVALUATION_NAME) == 0;
-    while ((has_script || is_unread) && outer.frame != NONE && self->is_interpreter.items[outer.frame])
+    while (has_script && outer.frame != NONE && self->is_interpreter.items[outer.frame])
         outer.frame = code->frames.items[outer.frame].caller;
     if (outer.frame != NONE && strcmp(name, "MAIN__") == 0 &&
         strcmp(code->names[code_function(code, outer.frame)], "main") == 0)
         outer.frame = code->frames.items[outer.frame].caller;
     bool is_in_interpreter = self->knows_interpreter && outer.frame != NONE && self->is_interpreter.items[outer.frame];
-    if (is_unread) {
-        own.traits |= IS_USERS;
-        rename_function(code, context->function, UNREAD_NAME);
-    }
     bool is_shown =
         !is_start && !(own.traits & IS_HIDDEN) && !((has_script || is_in_interpreter) && (own.traits & IS_INTERPRETER));
     uint32_t frame = is_shown ? frame_of(self, outer.frame, context, own.traits) : outer.frame;
     uint32_t stand_in = frame != NONE                     ? frame
                         : parent->library == LIBRARY_SPUR ? parent->frame
                                                           : frame_of(self, NONE, context, 0);
-    if (frame == NONE && own.library == LIBRARY_SPUR && parent->library != LIBRARY_SPUR)
-        rename_function(code, context->function, OWN_WORK_NAME);
+    if (frame == NONE && own.library == LIBRARY_SPUR && parent->library != LIBRARY_SPUR) {
+        free(code->names[context->function]);
+        code->names[context->function] = must_copy(OWN_WORK_NAME);
+    }
     code->contexts[index] = (struct code_context){
         stand_in, is_inside && !(own.traits & IS_SCRIPT) ? parent->library : own.library, parent->depth + 1};
     return (struct inheritance){frame, has_script | (is_start ? IS_START : 0)};

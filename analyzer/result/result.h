@@ -63,10 +63,11 @@ struct result {
     struct thread_name *thread_names; /* by location */
     uint64_t ticks_per_second;
     bool per_rank, has_samples, has_mpi_job;
-    bool lacks_waits;       /* nothing was matched, so `comm` holds `sync` */
-    bool is_of_helpers;     /* see result_of_helpers */
-    bool has_functions;     /* in its tree */
-    bool is_partly_sampled; /* some ranks could not be sampled, so no function's time can be held against the mean */
+    bool leaves_out_functions; /* though the trace has them */
+    bool lacks_waits;          /* nothing was matched, so `comm` holds `sync` */
+    bool is_of_helpers;        /* see result_of_helpers */
+    bool has_functions;        /* in its tree */
+    bool is_partly_sampled;    /* some ranks could not be sampled, so no function's time can be held against the mean */
     uint64_t first_ticks, last_ticks; /* of all threads' records */
     uint64_t selected_ticks;          /* the longest that a selected rank ran within its window */
     uint64_t step_count;              /* the most that a selected rank began within its window */

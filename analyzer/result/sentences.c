@@ -338,7 +338,9 @@ static void say_cause(struct writer *self) {
     else if (culprit.path == ROOT_PATH && !goes_by_code)
         SAY(self, "%s",
             code->definitions ? "No one function stands out in that"
-                              : "The trace has no call paths or samples that say which code that is");
+            : self->result->leaves_out_functions
+                ? "Without --no-functions, spur says which code that is"
+                : "The trace has no call paths or samples that say which code that is");
     const struct code_tables *tables = &self->result->code_tables;
     if (!is_mpi && tables->recordless_ticks > LITTLE_SHARE * tables->all_ticks)
         SAY(self,

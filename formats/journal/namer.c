@@ -175,7 +175,8 @@ static void name_node(struct namer *namer, struct journal_process *process, cons
     node->first_frame = map_get(&namer->objects.items[object].frames_by_offset, key);
     if (node->first_frame == NONE && node->function) {
         node->first_frame = (uint32_t)namer->frames.count;
-        add_frame(namer, object, node->function, "", namer->objects.items[object].path, (uint32_t)node->offset, 0);
+        add_frame(namer, object, node->function, "", node->offset ? namer->objects.items[object].path : NULL,
+                  (uint32_t)node->offset, 0);
         close_frames(namer, object, key, node->first_frame);
     } else if (node->first_frame == NONE) {
         struct symbols *symbols = symbols_of(&namer->objects.items[object]);

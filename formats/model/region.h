@@ -49,3 +49,7 @@ enum resource_kind { RESOURCE_WINDOW, RESOURCE_FILE, RESOURCE_KIND_COUNT };
 /* In the place of a sampled function: code in no file, and the callers that were not found. */
 #define UNKNOWN_CODE_NAME "(unknown code)"
 #define CUT_STACK_NAME "(callers not known)"
+
+/* In the place of Python's frames, where the recorder came too late to read them. */
+#define UNREAD_PYTHON_NAME "(Python frames not read)"
+#define UNREAD_PYTHON_FILE "<python>"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formats/base/hash.h"
+#include "formats/model/region.h"
 #include "recorder/core/host.h"
 #include "recorder/stacks/python.h"
 
@@ -87,6 +88,8 @@ static void descend_with_python(struct descent *self, const struct call_path *pa
                                 pthread_t thread) {
     static struct python_line lines[MOST_FRAMES];
     size_t left = calls > 0 && thread ? python_lines(thread, lines, LENGTH(lines)) : 0;
+    if (calls > 0 && left == 0)
+        lines[left++] = (struct python_line){UNREAD_PYTHON_NAME, UNREAD_PYTHON_FILE, 0, true};
     size_t entries = 0;
     for (size_t i = 0; i < left; i++)
         entries += lines[i].is_entry;

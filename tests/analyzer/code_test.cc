@@ -224,25 +224,24 @@ TEST(Code, OnlyALibrarysOwnNamesAreTakenForIt) {
     }
 }
 
-// i is the interpreter's main, e its native function that runs Python's, p one of those, and c one of C's that it
-// calls.
-TEST(Code, WherePythonsFramesWereNotReadItSaysSo) {
-    Program program(repeat({{{{{"ip", 30000}, {"ie", 10000}, {"ieiec", 10000}, {"i", 5000}}}, "ip"}}, 10), 1000);
-    for (const char letter : {'i', 'e', 'c', 'p'}) {
-        sampled_function &function = program.definitions.functions.items[letter - 'a'];
-        free(function.object);
-        function.object = must_copy(letter == 'p' ? "app.py" : "/usr/bin/python3");
+// i is the interpreter's, and p a function of Python's. u stands for those that were not read, and n is NumPy's.
+TEST(Code, PythonsTimeGoesToTheUsersFunctionOrSaysThatItWasNotRead) {
+    Program program(
+        repeat({{{{{"ip", 20000}, {"ipini", 10000}, {"iu", 10000}, {"iuii", 10000}, {"i", 5000}}}, "ip"}}, 10), 1000);
+    const std::map<char, const char *> objects = {
+        {'i', "/usr/bin/python3"}, {'p', "app.py"}, {'u', UNREAD_PYTHON_FILE}, {'n', "<__array_function__ internals>"}};
+    for (const auto &[letter, object] : objects) {
+        free(program.definitions.functions.items[letter - 'a'].object);
+        program.definitions.functions.items[letter - 'a'].object = must_copy(object);
     }
-    free(program.definitions.functions.items['e' - 'a'].name);
-    program.definitions.functions.items['e' - 'a'].name = must_copy("_PyEval_EvalFrameDefault");
     *MUST_ADD(&program.definitions.lines) = {must_copy("app.py"), 7};
     for (size_t i = 0; i < program.definitions.contexts.count; i++)
         if (program.definitions.contexts.items[i].function == 'p' - 'a')
             program.definitions.contexts.items[i].line = 0;
     const Named run(program);
     EXPECT_THAT(run.by_code(run.explanation->critical_path),
-                ElementsAre(seconds("(Python frames not read)@0", 0.2, 1e-3), seconds("i@0", 0.05, 1e-3),
-                            seconds("p@0", 0.3, 1e-3)));
+                ElementsAre(seconds("i@0", 0.05, 1e-3), seconds("p@0", 0.3, 1e-3), seconds("u@0", 0.2, 1e-3)));
+    EXPECT_NEAR(run.tree("u", QUANTITY_SELF)[0], 0.2, 1e-3);
 }
 
 // The rank has samples beside its sleep, and they are not to blame.

@@ -104,6 +104,15 @@ TEST_F(CallPaths, AThreadHasOneNumberForItsEventsAndSamples) {
     EXPECT_EQ(threads_with("sample"), "0.0\n0.1\n");
 }
 
+TEST_F(CallPaths, ATreeSaysWhereToFindAWorkersFunction) {
+    if (!has_perf())
+        GTEST_SKIP() << "this machine forbids perf_event_open";
+    must_record("spur record -o t /usr/bin/python3 -S -c 'import threading\ndef spin(): sum(range(2 * 10**7))\n"
+                "threading.Thread(target=spin).start()'");
+    EXPECT_THAT(run("spur tree t --callers spin").err, HasSubstr("`spur samples --callers`"));
+    EXPECT_THAT(output_of("spur samples t --callers spin"), HasSubstr("Thread.run"));
+}
+
 TEST_F(CallPaths, PythonHasItsOwnFrames) {
     if (!has_perf())
         GTEST_SKIP() << "this machine forbids perf_event_open";
@@ -125,6 +134,19 @@ TEST_F(CallPaths, PythonsSamplesDoNotGoToTheLineThatBlocks) {
         EXPECT_LT(samples_in(samples["functions"], "nap", "inclusive_samples"), (share + 0.15) * all) << source;
         EXPECT_GT(samples_in(samples["functions"], "work"), 0) << source;
     }
+}
+
+TEST_F(CallPaths, ASampleAfterWhichPythonBlockedSaysSo) {
+    if (!has_perf() || std::stoi(output_of("nproc")) < 2)
+        GTEST_SKIP() << "this needs perf_event_open and two cores";
+    const double share = std::stod(must_record("spur record -o t --sample=1000 /usr/bin/python3 -S "
+                                               "$SOURCE/tests/languages/programs/napping.py 0.7 apart")
+                                       .out);
+    const Json samples = json_of("samples t");
+    EXPECT_LT(samples_in(samples["functions"], "nap", "inclusive_samples"),
+              (share + 0.1) * sum_of(samples["total"], "samples"));
+    EXPECT_THAT(output_of("spur tree t --callers '(Python frames not read)'"),
+                HasSubstr("(Python frames not read) (est.)"));
 }
 
 TEST_F(CallPaths, TheDescriptorsThatWakeTheHelperCanBeTakenOver) {

@@ -28,7 +28,7 @@ const struct command_option steps_option = {"steps", 0, "A:B",
                                             "only these steps, both included: 10:20, 10:, :20 or 15"};
 const struct command_option snapshot_option = {"snapshot", 0, "N|last", "as it stood at that snapshot, on each rank"};
 const struct command_option callers_option = {"callers", 0, "NAME",
-                                              "only this event, or in a tree this function, by who called it"};
+                                              "only this event, by who called it; `spur tree` takes a function too"};
 const struct command_option functions_option = {"functions", 0, NULL,
                                                 "put the program's functions into the call paths"};
 const struct command_option no_functions_option = {"no-functions", 0, NULL,

@@ -45,6 +45,11 @@ static void take_sample(struct sampled_thread *thread, struct sample *sample, en
     sample->thread =
         is_fresh(sample, sequel) && !__atomic_load_n(&thread->is_finished, __ATOMIC_ACQUIRE) ? thread->id : 0;
     uint32_t node = fate == SAMPLE_KEPT ? sampler.host->sampling->node_of_sample(sample, &is_urgent) : NONE;
+    /* On a core of its own, the thread goes on while its frames are read. */
+    if (is_urgent && sample->thread && sequel != SEQUEL_UNKNOWN && perf_has_blocked(thread)) {
+        sample->thread = 0;
+        node = sampler.host->sampling->node_of_sample(sample, &is_urgent);
+    }
     thread->last_sample_ns = sample->monotonic_ns;
     if (is_urgent)
         __atomic_store_n(&thread->urgent_until_ns, sample->monotonic_ns + URGENT_NS, __ATOMIC_RELAXED);
@@ -70,8 +75,7 @@ static void empty(struct sampled_thread *thread, bool is_finished) {
 
 /* A busy thread's next sample comes a period after its last, or a little later. The looks at one that has stopped get
  * ever rarer. */
-static uint64_t next_look_ns(const struct sampled_thread *thread) {
-    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+static uint64_t next_look_ns(const struct sampled_thread *thread, uint64_t now_ns) {
     uint64_t period_ns = 1000000000 / expected_rate_hz();
     uint64_t expected_ns = thread->last_sample_ns + period_ns + LATE_SAMPLE_NS;
     bool wakes_collector = thread->source != SOURCE_PERF || (thread->is_watched && helper_is_watching(&collector));
@@ -86,6 +90,7 @@ static uint64_t next_look_ns(const struct sampled_thread *thread) {
 static uint64_t collect_round(bool is_urgent) {
     uint64_t rest_ns = LONGEST_REST_NS;
     uint64_t due_ns = UINT64_MAX;
+    uint64_t begin_ns = clock_ns(CLOCK_MONOTONIC);
     welcome_newcomers();
     streams_begin_round(is_urgent);
     if (state.rounds++ == 0)
@@ -93,7 +98,8 @@ static uint64_t collect_round(bool is_urgent) {
     for (struct sampled_thread **link = &state.threads, *thread; (thread = *link);) {
         bool is_finished = __atomic_load_n(&thread->is_finished, __ATOMIC_ACQUIRE);
         empty(thread, is_finished);
-        due_ns = next_look_ns(thread) < due_ns ? next_look_ns(thread) : due_ns;
+        uint64_t look_ns = next_look_ns(thread, begin_ns);
+        due_ns = look_ns < due_ns ? look_ns : due_ns;
         if (thread->buffer && is_finished) {
             munmap(thread->buffer, thread->buffer_bytes);
             thread->buffer = NULL;

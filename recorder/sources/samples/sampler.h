@@ -92,6 +92,7 @@ typedef void sample_taker(struct sampled_thread *thread, struct sample *sample, 
 
 bool perf_begin(struct sampled_thread *thread);
 void perf_empty(struct sampled_thread *thread, sample_taker *take, bool is_finished);
+bool perf_has_blocked(const struct sampled_thread *thread); /* since the sample that is being taken */
 
 bool signals_begin(struct sampled_thread *thread);
 void signals_end(struct sampled_thread *thread);

@@ -160,6 +160,10 @@ static struct contents look_through(const uint8_t *buffer) {
     return found;
 }
 
+bool perf_has_blocked(const struct sampled_thread *thread) {
+    return look_through(thread->buffer).block_end > 0;
+}
+
 static enum sample_sequel sequel_of(const struct contents *contents, uint64_t end, bool has_switches) {
     return !has_switches                ? SEQUEL_UNKNOWN
            : end < contents->block_end  ? SEQUEL_BLOCKED

@@ -1,20 +1,25 @@
-"""Computes for about 3 ms and sleeps for 2, in turns, and prints the share of its CPU time that the sleeping took."""
+"""Computes for about 3 ms and sleeps for 2, in turns, and prints the share of its CPU time that the sleeping took.
+
+With `apart` the turns are twenty times shorter, and the process's other threads get another core.
+"""
 
 import os
 import select
 import sys
 import time
 
+SHORTENING = 20 if "apart" in sys.argv else 1
+
 
 def work() -> int:
     total = 0
-    for i in range(40000):
+    for i in range(40000 // SHORTENING):
         total += i * i % 7
     return total
 
 
 def nap() -> None:
-    time.sleep(0.002)
+    time.sleep(0.002 / SHORTENING)
 
 
 def take_descriptors() -> list[int]:
@@ -28,6 +33,9 @@ def take_descriptors() -> list[int]:
 
 def main() -> None:
     taken = take_descriptors() if "take" in sys.argv else []
+    cores = sorted(os.sched_getaffinity(0))
+    for thread in map(int, os.listdir("/proc/self/task") if "apart" in sys.argv else []):
+        os.sched_setaffinity(thread, {cores[0 if thread == os.getpid() else -1]})
     napping_s = 0.0
     while time.thread_time() < float(sys.argv[1]):
         work()

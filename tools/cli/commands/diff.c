@@ -99,7 +99,7 @@ static bool read_options(struct diffing *self, struct error *error) {
     self->reading.options.shape = (struct shape){0};
     self->is_tree = option_value(invocation, &tree_option);
     self->lists_functions = self->reading.format == FORMAT_CSV && option_value(invocation, &code_option);
-    if (!self->lists_functions)
+    if (!self->lists_functions && !self->is_tree)
         warn_if_given(invocation, &code_option, "text and JSON have the functions anyway");
     return option_choice(invocation, &order_option, &self->order, error) &&
            option_number(invocation, &lines_option, 1, INT32_MAX, &self->most_lines, error) &&

@@ -5,6 +5,13 @@ static bool show(struct reading *reading, struct error *error) {
     if (!choose_functions(reading, reading->format == FORMAT_TEXT, error) || !analyze_reading(reading, error))
         return false;
     render_tree(stdout, reading->format, &reading->result, option_value(reading->invocation, &wide_option));
+    const char *callee = reading->options.selection.callers;
+    if (callee && reading->result.has_functions && reading->result.threads.tree.list.count == 1 &&
+        reading->result.devices.tree.list.count <= 1)
+        say("warning: \"%.200s\" has no time in this tree, which lacks the threads that have only samples. For those, "
+            "use "
+            "`spur samples --callers`",
+            callee);
     return true;
 }
 
