@@ -56,17 +56,24 @@ static void do_work(struct helper *helper) {
 
 static void rest(uint32_t heard) {
     uint64_t due_ns = UINT64_MAX;
-    bool watches = watching_goes_on();
+    bool is_asked = false;
+    for (const struct helper *helper = helpers; helper; helper = helper->next)
+        is_asked |= helper->is_wanted && !helper->is_deaf && helper_is_watching(helper);
+    bool watches = is_asked && watching_goes_on();
     for (struct helper *helper = helpers; helper; helper = helper->next) {
         due_ns = helper->is_wanted && helper->due_ns < due_ns ? helper->due_ns : due_ns;
-        __atomic_store_n(&helper->is_watching, helper->is_watching && watches, __ATOMIC_RELAXED);
+        if (is_asked && !watches)
+            __atomic_store_n(&helper->is_watching, false, __ATOMIC_RELAXED);
     }
     pthread_mutex_unlock(&lock);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t rest_ns = due_ns < now_ns || __atomic_load_n(&bell, __ATOMIC_SEQ_CST) != heard ? 0 : due_ns - now_ns;
     void *owners[8];
-    for (size_t count = watches ? watching_rest(rest_ns, owners, LENGTH(owners)) : 0; count > 0; count--)
-        __atomic_store_n(&((struct helper *)owners[count - 1])->is_woken, true, __ATOMIC_RELAXED);
+    for (size_t count = watches ? watching_rest(rest_ns, owners, LENGTH(owners)) : 0; count > 0; count--) {
+        struct helper *owner = owners[count - 1];
+        if (!owner->is_deaf)
+            __atomic_store_n(&owner->is_woken, true, __ATOMIC_RELAXED);
+    }
     if (!watches && rest_ns > 0)
         syscall(SYS_futex, &bell, FUTEX_WAIT_PRIVATE, heard,
                 &(struct timespec){(time_t)(rest_ns / SECOND_NS), (long)(rest_ns % SECOND_NS)});

@@ -13,6 +13,7 @@ struct helper {
 
     /* Gives how many nanoseconds to rest, or HELPER_DONE. It holds up the others meanwhile. */
     uint64_t (*work)(void);
+    bool is_deaf; /* for now, what it watches need not end its rest. Only its work may change this */
 
     /* The rest belongs to helpers.c. */
     struct helper *next;

@@ -9,7 +9,13 @@
 #include "recorder/heap/heap.h"
 #include "recorder/sources/samples/streams.h"
 
-enum { LONGEST_REST_NS = 50000000, SHORTEST_REST_NS = 500000, PATIENCE_S = 2, LOOKS_PER_FILLING = 3 };
+enum {
+    LONGEST_REST_NS = 50000000,
+    SHORTEST_REST_NS = 500000,
+    PATIENCE_S = 2,
+    LOOKS_PER_FILLING = 3,
+    TRIAL_SAMPLES = 16
+};
 enum {
     LATE_SAMPLE_NS = 100000,
     PROMPT_NS = 1000000,
@@ -20,7 +26,7 @@ enum {
 
 static struct {
     pthread_mutex_t lock;
-    uint64_t live_threads, rounds;
+    uint64_t live_threads, rounds, taken;
     struct sampled_thread *newcomers, *threads;
     uint64_t asked, answered; /* rounds that somebody waits for */
     bool has_urgent_samples;
@@ -54,6 +60,7 @@ static void take_sample(struct sampled_thread *thread, struct sample *sample, en
     if (is_urgent)
         __atomic_store_n(&thread->urgent_until_ns, sample->monotonic_ns + URGENT_NS, __ATOMIC_RELAXED);
     state.has_urgent_samples |= is_urgent;
+    state.taken++;
     streams_add(thread, sample, node, fate != SAMPLE_UNWANTED);
 }
 
@@ -146,6 +153,8 @@ static uint64_t collect(void) {
         streams_close();
     if (state.has_urgent_samples)
         ask_for_short_slices();
+    /* Some programs, as LAMMPS, link Python and hardly ever run it. */
+    collector.is_deaf = !state.has_urgent_samples && state.taken > TRIAL_SAMPLES;
     __atomic_store_n(&state.answered, asked, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&state.lock);
     return is_last ? HELPER_DONE : rest_ns;
