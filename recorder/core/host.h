@@ -75,8 +75,8 @@ struct sampling_host {
     struct recorder_thread *(*open_stream)(struct entry samples); /* starts the journal. NULL if recording is off */
     void (*close_stream)(struct recorder_thread *stream);
     void (*note)(const char *sentence); /* on what the call paths lack, once there is a journal. It must stay */
-    /* NONE if it cannot be kept. It is urgent if later ones should be unwound right after they are taken. */
-    uint32_t (*node_of_sample)(const struct sample *sample, bool *is_urgent);
+    /* NONE if it cannot be kept. */
+    uint32_t (*node_of_sample)(const struct sample *sample, enum urgency *urgency);
     void (*define_nodes)(void);
     void (*survey_libraries)(void);
 };

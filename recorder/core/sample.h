@@ -23,3 +23,7 @@ struct sample {
     uint64_t cpu_us;
     uint64_t counts[MOST_PAPI_COUNTERS];
 };
+
+/* Whether a sample needed what its copy lacks; and if so, whether later ones should be unwound right after they are
+ * taken. */
+enum urgency { NEEDS_ONLY_COPY, NEEDS_MORE, NEEDS_HASTE };

@@ -33,6 +33,13 @@ bool dynamic_holds(const struct dynamic *object, const void *address, size_t siz
     return segment_around(object, address, size) != NULL;
 }
 
+uintptr_t dynamic_extent(const struct dynamic *object) {
+    uintptr_t end = 0;
+    for (const ElfW(Phdr) *segment = object->segments; segment < object->segments_end; segment++)
+        end = segment->p_type == PT_LOAD ? segment->p_vaddr + segment->p_memsz : end;
+    return end;
+}
+
 /* The dynamic linker has added the base to the section's addresses, unless the section is read-only. */
 static void *table_at(const struct dynamic *object, uintptr_t value) {
     return value ? dynamic_address(object, value < object->base ? value : value - object->base) : NULL;
@@ -130,7 +137,7 @@ bool dynamic_next_reference(const struct dynamic *object, struct reference *refe
                 at->r_offset % sizeof(void *) != 0)
                 continue;
             reference->word = dynamic_address(object, at->r_offset);
-            reference->name = object->names + object->symbols[ELF64_R_SYM(at->r_info)].st_name;
+            reference->symbol = &object->symbols[ELF64_R_SYM(at->r_info)];
             reference->is_for_calls = type == FOR_CALLS;
             reference->next = at + 1;
             return true;

@@ -33,6 +33,7 @@ const ElfW(Phdr) * dynamic_segment(const struct dynamic *object, uint32_t type);
 
 /* Whether all these bytes lie in one of its segments. */
 bool dynamic_holds(const struct dynamic *object, const void *address, size_t size);
+uintptr_t dynamic_extent(const struct dynamic *object); /* from its base to the end of its last segment */
 
 /* The object's own definition, or NULL. */
 ElfW(Sym) * dynamic_symbol(const struct dynamic *object, const char *name);
@@ -40,14 +41,18 @@ ElfW(Sym) * dynamic_symbol(const struct dynamic *object, const char *name);
 /* A word in which the dynamic linker puts the address of a name. */
 struct reference {
     void **word;
-    const char *name;
-    bool is_for_calls; /* until the first call it may hold another address */
+    const ElfW(Sym) * symbol; /* most are never looked at, which keeps their pages out of memory */
+    bool is_for_calls;        /* until the first call it may hold another address */
     const ElfW(Rela) * next;
     int table;
 };
 
 /* Walks over an object's references. Start with a zeroed one. */
 bool dynamic_next_reference(const struct dynamic *object, struct reference *reference);
+
+static inline const char *reference_name(const struct dynamic *object, const struct reference *reference) {
+    return object->names + reference->symbol->st_name;
+}
 
 /* Makes an object's read-only memory writable for a while. Start with only `object` set. */
 struct write_access {

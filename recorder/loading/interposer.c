@@ -57,7 +57,7 @@ void *library_function(const struct library *library, const char *name) {
 
 void *library_variable(const struct library *library, const char *name) {
     for (struct reference each = {0}; dynamic_next_reference(&library->object, &each);)
-        if (!each.is_for_calls && strcmp(each.name, name) == 0)
+        if (!each.is_for_calls && strcmp(reference_name(&library->object, &each), name) == 0)
             return *each.word;
     void *own = definition(&library->object, name);
     void *copy = own ? definition(&program, name) : NULL;
@@ -66,7 +66,7 @@ void *library_variable(const struct library *library, const char *name) {
 
 bool library_refers_to(const struct library *library, const char *name) {
     for (struct reference each = {0}; dynamic_next_reference(&library->object, &each);)
-        if (strcmp(each.name, name) == 0)
+        if (strcmp(reference_name(&library->object, &each), name) == 0)
             return true;
     return false;
 }
@@ -134,10 +134,14 @@ __attribute__((no_sanitize_address)) static int redirect_references(struct dl_ph
     const struct library *library = data;
     struct dynamic object = dynamic_of(loaded);
     struct write_access access = {.object = &object};
+    uintptr_t extent = dynamic_extent(&library->object);
     for (struct reference each = {0}; dynamic_next_reference(&object, &each);) {
         void *bound = __atomic_load_n(each.word, __ATOMIC_RELAXED);
-        void *jump = dynamic_holds(&library->object, bound, 1) ? definition(&library->object, each.name) : NULL;
-        if (!library_of_jump(jump_at(jump)) || bound != (void *)library->originals[jump_at(jump) % MOST_FUNCTIONS])
+        void *jump = (uintptr_t)bound - library->object.base < extent
+                         ? definition(&library->object, reference_name(&object, &each))
+                         : NULL;
+        if (!jump || !library_of_jump(jump_at(jump)) ||
+            bound != (void *)library->originals[jump_at(jump) % MOST_FUNCTIONS])
             continue;
         if (write_access_move(&access, (void *)each.word, sizeof *each.word))
             __atomic_store_n(each.word, jump, __ATOMIC_RELEASE);

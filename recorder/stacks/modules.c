@@ -15,6 +15,7 @@ enum { MOST_RULES = 1 << 16, KEPT_WHEN_GONE_NS = 2000000000 };
 static VECTOR(struct module) modules;
 static unsigned long long known_loads, known_unloads;
 static uint64_t unchanged_ns; /* until then, those that are not gone were still there */
+static uint64_t swept_ns;
 static size_t rule_count, gone_count, last_found;
 static bool are_inherited;
 
@@ -79,7 +80,7 @@ static void refresh(unsigned long long loads, unsigned long long unloads) {
     struct survey survey = {now_ns, loads != known_loads && unloads != known_unloads, 0};
     known_loads = loads;
     known_unloads = unloads;
-    if (is_same && gone_count == 0 && rule_count <= MOST_RULES) {
+    if (is_same && (gone_count == 0 || now_ns - swept_ns < KEPT_WHEN_GONE_NS) && rule_count <= MOST_RULES) {
         unchanged_ns = now_ns;
         return;
     }
@@ -88,6 +89,7 @@ static void refresh(unsigned long long loads, unsigned long long unloads) {
             module->seen_ns = unchanged_ns;
     if (!is_same)
         dl_iterate_phdr(survey_object, &survey);
+    swept_ns = now_ns;
     size_t kept = gone_count = 0;
     for (struct module *module = modules.items; module < modules.items + modules.count; module++) {
         if (module->gone_ns == UINT64_MAX && is_same) {

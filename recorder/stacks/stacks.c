@@ -17,14 +17,14 @@ void stacks_unlock(void) {
     pthread_mutex_unlock(&lock);
 }
 
-uint32_t stacks_node_of_sample(const struct sample *sample, bool *is_urgent) {
+uint32_t stacks_node_of_sample(const struct sample *sample, enum urgency *urgency) {
     static struct call_path path;
     if (!stacks_lock())
         return NONE;
     bool has_python = false;
-    *is_urgent = unwind_sample(sample, &path);
+    *urgency = unwind_sample(sample, &path);
     uint32_t node = tree_node_of(&path, 0, sample->thread, &has_python);
-    *is_urgent |= has_python;
+    *urgency = has_python ? NEEDS_HASTE : *urgency;
     stacks_unlock();
     return node;
 }

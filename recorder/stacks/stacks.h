@@ -7,7 +7,7 @@
 __attribute__((visibility("hidden"))) uint32_t stacks_callers(struct recorder_thread *thread, uintptr_t return_address);
 
 /* These need a visit. */
-uint32_t stacks_node_of_sample(const struct sample *sample, bool *is_urgent);
+uint32_t stacks_node_of_sample(const struct sample *sample, enum urgency *urgency);
 void stacks_define(void);
 void stacks_survey(void);
 void stacks_forks(enum fork_moment moment);

@@ -261,11 +261,11 @@ struct late_callers {
 
 static struct late_callers known_callers[1024];
 
-bool unwind_sample(const struct sample *sample, struct call_path *path) {
+enum urgency unwind_sample(const struct sample *sample, struct call_path *path) {
     enum { MOST_TRIES = 32 };
     unwind(sample, NULL, path);
     if (!machine.has_read_late)
-        return false;
+        return NEEDS_ONLY_COPY;
     struct late_callers *known = &known_callers[machine.last_sure % LENGTH(known_callers)];
     if (known->key != machine.last_sure)
         known->failures = known->addresses.count = 0;
@@ -277,7 +277,7 @@ bool unwind_sample(const struct sample *sample, struct call_path *path) {
         if (VECTOR_RESERVE(&known->addresses, path->count))
             for (size_t i = machine.sure_count; i < path->count; i++)
                 known->addresses.items[known->addresses.count++] = path->frames[i].address;
-        return differs;
+        return differs ? NEEDS_HASTE : NEEDS_MORE;
     }
     path->count = machine.sure_count;
     path->is_whole = known->addresses.count > 0 && path->count + known->addresses.count <= MOST_FRAMES;
@@ -285,7 +285,7 @@ bool unwind_sample(const struct sample *sample, struct call_path *path) {
         uintptr_t address = known->addresses.items[i];
         path->frames[path->count++] = (struct code_place){address, module_at(address, sample->monotonic_ns)};
     }
-    return path->is_whole || known->failures++ < MOST_TRIES;
+    return path->is_whole || known->failures++ < MOST_TRIES ? NEEDS_HASTE : NEEDS_MORE;
 }
 
 void unwind_forget(void) {

@@ -28,8 +28,8 @@ struct call_path {
 /* Of the calling thread. `homes` says where on its stack, which is the sample's, each register lies, or is 0. */
 void unwind_own(const struct sample *sample, const uintptr_t homes[REGISTER_COUNT], struct call_path *path);
 
-/* Gives whether its outer callers would have been more certain if it had been unwound sooner. */
-bool unwind_sample(const struct sample *sample, struct call_path *path);
+/* It needed haste if its outer callers would have been more certain had it been unwound sooner. */
+enum urgency unwind_sample(const struct sample *sample, struct call_path *path);
 
 /* In a forked child. */
 void unwind_forget(void);

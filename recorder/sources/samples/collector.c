@@ -14,7 +14,8 @@ enum {
     SHORTEST_REST_NS = 500000,
     PATIENCE_S = 2,
     LOOKS_PER_FILLING = 3,
-    TRIAL_SAMPLES = 16
+    TRIAL_SAMPLES = 16,
+    CALMING_SAMPLES = 8
 };
 enum {
     LATE_SAMPLE_NS = 100000,
@@ -26,7 +27,7 @@ enum {
 
 static struct {
     pthread_mutex_t lock;
-    uint64_t live_threads, rounds, taken;
+    uint64_t live_threads, rounds, taken, written_ns;
     struct sampled_thread *newcomers, *threads;
     uint64_t asked, answered; /* rounds that somebody waits for */
     bool has_urgent_samples;
@@ -44,22 +45,24 @@ static bool is_fresh(const struct sample *sample, enum sample_sequel sequel) {
 }
 
 /* Python's frames, and those beyond the copy of the stack, are read as they are by now. Where a thread has such, the
- * collector comes right after each of its samples. */
+ * collector comes right after each of its samples, until a few in a row have none. */
 static void take_sample(struct sampled_thread *thread, struct sample *sample, enum sample_sequel sequel) {
     enum sample_fate fate = sampler.host->sampling->fate_at(sample->monotonic_ns);
-    bool is_urgent = false;
+    enum urgency urgency = NEEDS_ONLY_COPY;
     sample->thread =
         is_fresh(sample, sequel) && !__atomic_load_n(&thread->is_finished, __ATOMIC_ACQUIRE) ? thread->id : 0;
-    uint32_t node = fate == SAMPLE_KEPT ? sampler.host->sampling->node_of_sample(sample, &is_urgent) : NONE;
+    uint32_t node = fate == SAMPLE_KEPT ? sampler.host->sampling->node_of_sample(sample, &urgency) : NONE;
     /* On a core of its own, the thread goes on while its frames are read. */
-    if (is_urgent && sample->thread && sequel != SEQUEL_UNKNOWN && perf_has_blocked(thread)) {
+    if (urgency == NEEDS_HASTE && sample->thread && sequel != SEQUEL_UNKNOWN && perf_has_blocked(thread)) {
         sample->thread = 0;
-        node = sampler.host->sampling->node_of_sample(sample, &is_urgent);
+        node = sampler.host->sampling->node_of_sample(sample, &urgency);
     }
     thread->last_sample_ns = sample->monotonic_ns;
-    if (is_urgent)
-        __atomic_store_n(&thread->urgent_until_ns, sample->monotonic_ns + URGENT_NS, __ATOMIC_RELAXED);
-    state.has_urgent_samples |= is_urgent;
+    thread->plain_samples = urgency == NEEDS_ONLY_COPY ? thread->plain_samples + 1 : 0;
+    if (urgency == NEEDS_HASTE || thread->plain_samples == CALMING_SAMPLES)
+        __atomic_store_n(&thread->urgent_until_ns, urgency == NEEDS_HASTE ? sample->monotonic_ns + URGENT_NS : 0,
+                         __ATOMIC_RELAXED);
+    state.has_urgent_samples |= urgency == NEEDS_HASTE;
     state.taken++;
     streams_add(thread, sample, node, fate != SAMPLE_UNWANTED);
 }
@@ -98,6 +101,9 @@ static uint64_t collect_round(bool is_urgent) {
     uint64_t rest_ns = LONGEST_REST_NS;
     uint64_t due_ns = UINT64_MAX;
     uint64_t begin_ns = clock_ns(CLOCK_MONOTONIC);
+    /* Where it comes for each sample, it need not write each by itself. */
+    bool writes = is_urgent || begin_ns - state.written_ns >= LONGEST_REST_NS / 2;
+    state.written_ns = writes ? begin_ns : state.written_ns;
     welcome_newcomers();
     streams_begin_round(is_urgent);
     if (state.rounds++ == 0)
@@ -113,7 +119,7 @@ static uint64_t collect_round(bool is_urgent) {
         }
         uint64_t filling_ns = thread->capacity * 1000000000 / expected_rate_hz();
         rest_ns = thread->buffer && filling_ns / LOOKS_PER_FILLING < rest_ns ? filling_ns / LOOKS_PER_FILLING : rest_ns;
-        if (streams_write(thread, is_finished) && is_finished) {
+        if ((writes || is_finished) && streams_write(thread, is_finished) && is_finished) {
             *link = thread->next;
             heap_free(thread);
         } else {
@@ -122,6 +128,7 @@ static uint64_t collect_round(bool is_urgent) {
     }
     streams_end_round(is_urgent);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    due_ns = !writes && state.written_ns + LONGEST_REST_NS < due_ns ? state.written_ns + LONGEST_REST_NS : due_ns;
     if (due_ns < now_ns + rest_ns)
         rest_ns = due_ns > now_ns ? due_ns - now_ns : 0;
     return rest_ns > SHORTEST_REST_NS ? rest_ns : SHORTEST_REST_NS;
@@ -218,7 +225,7 @@ void collector_let_go(void) {
 
 /* A child leaves its parent's threads where they lie. Their buffers are gone already. */
 void collector_reset(void) {
-    state.live_threads = state.asked = state.answered = 0;
+    state.written_ns = state.live_threads = state.asked = state.answered = 0;
     state.newcomers = state.threads = NULL;
     streams_reset();
 }

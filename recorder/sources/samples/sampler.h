@@ -58,6 +58,7 @@ struct sampled_thread {
     VECTOR(struct settled_sample) settled;
     struct recorder_thread *stream;
     uint64_t reported_lost;
+    uint64_t plain_samples;                   /* in a row, whose copies were enough */
     uint64_t last_sample_ns, urgent_until_ns; /* the handler reads the second */
 };
 
