@@ -3,6 +3,7 @@
 With `apart` the turns are twenty times shorter, and the process's other threads get another core.
 """
 
+import ctypes
 import os
 import select
 import sys
@@ -27,7 +28,7 @@ def take_descriptors() -> list[int]:
     taken = []
     for name in os.listdir("/proc/self/fd"):
         if os.path.lexists(path := f"/proc/self/fd/{name}") and os.readlink(path).startswith("anon_inode"):
-            taken.append(os.dup2(os.eventfd(0, os.EFD_NONBLOCK), int(name)))
+            taken.append(os.dup2(ctypes.CDLL(None).eventfd(0, os.O_NONBLOCK), int(name)))
     return taken
 
 
