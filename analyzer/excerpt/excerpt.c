@@ -173,7 +173,7 @@ static void close_excerpt(struct trace *trace) {
 
 static bool select_time(struct cutting *self, const struct analysis_options *options, struct error *error) {
     struct selection selection = options->selection;
-    struct focus focus;
+    struct focus focus = {0};
     if (!vocabulary_init(&self->vocabulary, &self->source->definitions, &self->extras, error) ||
         !selection_focus(&selection, &self->vocabulary, &focus, error)) {
         error_prefix(error, "cannot cut %s", self->source->path);

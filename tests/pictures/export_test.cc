@@ -121,7 +121,7 @@ TEST_F(Export, PerfettoHasTracksFlowsAndCounters) {
 
 TEST_F(Export, PartsOfARealRunAreValidArchives) {
     must_record("spur record -o t -- mpirun -np 3 known && spur record -o all -- mpirun -np 3 conformance && "
-                "spur record -o more --no-seal -- mpirun -np 3 extras");
+                "spur record -o more --no-seal -- mpirun -np 3 extras windows");
     EXPECT_THAT(perfetto_flows(perfetto("t")),
                 ElementsAre(Pair("MPI_Send > MPI_Recv", 1), Pair("MPI_Sendrecv > MPI_Sendrecv", 150)));
     const Json stage = cut("t --stage Solve");
@@ -136,11 +136,12 @@ TEST_F(Export, PartsOfARealRunAreValidArchives) {
     EXPECT_THAT(output_of("otf2-print -G part/traces.otf2"), HasSubstr("Name: \"MPI Rank 2\""));
 
     for (const std::string trace : {"all", "more"}) {
-        // From the middle of rank 0's records on, and up to there.
+        // From the middle of rank 0's calls on, and up to there. All ranks are alive then.
         const std::string middle =
             lines_of(output_of("spur dump " + trace +
                                " --rank 0 --format json | python3 -c 'import json, sys; "
-                               "all = json.load(sys.stdin)[\"records\"]; print(all[len(all) // 2][\"time_s\"])'"))[0];
+                               "all = [r for r in json.load(sys.stdin)[\"records\"] if r[\"kind\"] == \"enter\"]; "
+                               "print(all[len(all) // 2][\"time_s\"])'"))[0];
         for (const std::string &part : {" --from " + middle, " --until " + middle, std::string(" --ranks 0,2")})
             cut(trace + part);
         perfetto_flows(perfetto(trace));
