@@ -54,9 +54,10 @@ TEST_F(Live, ASnapshotOutlivesAKillThatComesAtOnce) {
     EXPECT_EQ(sum_of(node_of(json_of("tree t --snapshot last"), {"run", "solver_p", "sweep"}), "count"), 100);
 }
 
-// What watch has read is overwritten, so a second reading would find damage and lose the counts.
+// What watch has read is overwritten, so a second reading would find damage and lose the counts. A first
+// sample, which may come at any time, would cause one.
 TEST_F(Live, WatchReadsOnlyWhatIsNewAndEndsWithTheJob) {
-    start("4 30000 0");
+    start("4 30000 0", "SPUR_NO_SAMPLE=1");
     output_of("(timeout 100 spur watch t --interval 50ms >pages 2>&1; echo $? >status) & await grep -q solver_p pages");
     output_of("file=$(ls t/journal/0/*.frames); stat -c %s $file >size; cp $file saved\n"
               "dd if=/dev/zero of=$file bs=$(cat size) count=1 conv=notrunc");
