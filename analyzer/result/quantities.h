@@ -50,7 +50,13 @@ enum quantity {
     X(EARLY_REDUCE, "early_reduce", "reductions to a root", "the root of Reduce or Gather, for the others")            \
     X(EARLY_SCAN, "early_scan", "scans", "in Scan or Exscan, for lower ranks")                                         \
     X(FINALIZE, "finalize", "MPI_Finalize", "in MPI_Finalize, for the last to arrive")                                 \
-    X(POLLING, "polling", "polling", "in tests and probes that found nothing")
+    X(POLLING, "polling", "polling", "in tests and probes that found nothing")                                         \
+    X(SETUP, "setup", "collective set-up and I/O", "making a communicator, window or file, or in collective I/O")      \
+    X(NO_PROGRESS, "no_progress", "stalled transfers", "a message stalled until its other side came back to MPI")      \
+    X(ONE_SIDED, "one_sided", "one-sided epochs and locks", "for a partner's Win_post, Win_complete or Win_unlock")    \
+    X(THREAD_BARRIER, "thread_barrier", "thread barriers", "in an OpenMP or pthread barrier, for the last thread")     \
+    X(THREAD_WAIT, "thread_wait", "waits for threads", "for a thread's or task's end, a signal or a semaphore")        \
+    X(LOCK, "lock", "locks", "for a critical section, lock or mutex that another thread held")
 
 enum pattern {
 #define X(name, key, text, meaning) PATTERN_##name,

@@ -25,6 +25,7 @@ enum entry_kind {
     ENTRY_UNSEEN,  /* calls that pass spur by. text: a sentence that says which, and what to do */
     ENTRY_PATTERN, /* of --include or --exclude, at the start and again at its first match. text: the pattern */
     ENTRY_NOTE,    /* text: a sentence on what the call paths lack */
+    ENTRY_MEMBER,  /* of a team of OpenMP threads */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -72,6 +73,13 @@ struct communicator_numbers {
     uint64_t form;
     uint64_t rank, size, remote_size;
     uint64_t parent; /* the id plus 1, or 0 */
+};
+
+/* A team stands for one list of threads, and each stores only its own place. The first forks the others. */
+struct member_numbers {
+    uint64_t team;   /* counts from 1 in each process */
+    uint64_t number; /* in the team */
+    uint64_t thread; /* its index */
 };
 
 /* One instant, as this process's clock and another host's read it. */
@@ -134,6 +142,7 @@ struct entry {
         struct resource_numbers resource;
         struct clock_offset_numbers clock_offset;
         struct communicator_numbers communicator;
+        struct member_numbers member;
     };
     const char *text; /* borrowed; not ended by a zero byte */
     size_t text_bytes;

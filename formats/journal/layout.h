@@ -119,10 +119,33 @@ enum slot_kind {
     SLOT_SKIPPED_FENCES, /* with a window for the communicator */
     SLOT_SKIPPED_IRECV,
     SLOT_SKIPPED_ICOLLECTIVE,
+    /* From here on, the first slot may be timed or not. record.h says what each means.
+     *                      reference          further slots */
+    SLOT_FORK,          /* threads */
+    SLOT_JOIN,          /* nothing */
+    SLOT_TEAM_BEGIN,    /* team */
+    SLOT_TEAM_END,      /* team */
+    SLOT_ACQUIRE,       /* region kind        (0, lock << 32 | order) */
+    SLOT_RELEASE,       /* region kind        (0, lock << 32 | order) */
+    SLOT_TASK_CREATE,   /* team               (0, task) */
+    SLOT_TASK_SWITCH,   /* team               (0, task) */
+    SLOT_TASK_COMPLETE, /* team               (0, task) */
+    SLOT_THREAD_CREATE, /* ALL_THREADS_TEAM   (0, thread) */
+    SLOT_THREAD_BEGIN,  /* ALL_THREADS_TEAM   (0, thread) */
+    SLOT_THREAD_END,    /* ALL_THREADS_TEAM   (0, thread) */
+    SLOT_THREAD_JOINED, /* ALL_THREADS_TEAM   (0, thread) */
+    SLOT_BLOCKED,       /* enum blocker       (the holder's system id or 0, object) */
+    SLOT_SIGNAL,        /* nothing            (0, object) */
+    SLOT_WOKEN,         /* nothing            (0, object) */
+    SLOT_WAITED,        /* nothing            (a system id or 0, ticks) */
+    SLOT_FOLD,          /* nothing            (0, calls) (0, squared ticks) (0, shortest << 32 | longest) */
     SLOT_KIND_COUNT
 };
 
 enum { ENVELOPE_SLOTS = 2, CALL_SLOTS = 2 };
+
+/* The team that holds all threads of a process, which needs no entry. */
+enum { ALL_THREADS_TEAM = 0 };
 
 /* The counter of SLOT_FLOPS, which every process has without an entry. */
 enum { FLOPS_COUNTER_ID = 0 };

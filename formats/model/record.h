@@ -19,6 +19,9 @@ enum record_field {
     FIELD_MODE = 1 << 10,     /* code, as the kind says */
     FIELD_ENVELOPE = 1 << 11, /* peer, tag: either may be NONE for any */
     FIELD_COUNT = 1 << 12,    /* count */
+    FIELD_TEAM = 1 << 13,     /* team */
+    FIELD_OBJECT = 1 << 14,   /* object */
+    FIELD_THREAD = 1 << 15,   /* peer: a thread's system id, or 0 if it is not known */
 };
 
 /* X(name, text, fields) */
@@ -72,7 +75,25 @@ enum record_field {
     X(FILE_CLOSE, "file_close", FIELD_FILE)                                                                            \
     X(IO, "io", FIELD_FILE | FIELD_BYTES | FIELD_MODE | FIELD_REQUEST) /* enum io_mode */                              \
     X(IO_DONE, "io_done", FIELD_FILE | FIELD_BYTES | FIELD_REQUEST)                                                    \
-    X(FLUSH, "flush", 0) /* end_ticks: the thread lost this time to the recorder */                                    \
+    X(FORK, "fork", FIELD_COUNT) /* of a team of so many threads. For the kinds of threads, see below */               \
+    X(JOIN, "join", 0)                                                                                                 \
+    X(TEAM_BEGIN, "team_begin", FIELD_TEAM)                                                                            \
+    X(TEAM_END, "team_end", FIELD_TEAM)                                                                                \
+    X(ACQUIRE, "acquire", FIELD_OBJECT | FIELD_MODE) /* an `enum region_kind`; order */                                \
+    X(RELEASE, "release", FIELD_OBJECT | FIELD_MODE)                                                                   \
+    X(TASK_CREATE, "task_create", FIELD_TEAM | FIELD_OBJECT)                                                           \
+    X(TASK_SWITCH, "task_switch", FIELD_TEAM | FIELD_OBJECT)                                                           \
+    X(TASK_COMPLETE, "task_complete", FIELD_TEAM | FIELD_OBJECT)                                                       \
+    X(THREAD_CREATE, "thread_create", FIELD_TEAM | FIELD_OBJECT)                                                       \
+    X(THREAD_BEGIN, "thread_begin", FIELD_TEAM | FIELD_OBJECT)                                                         \
+    X(THREAD_END, "thread_end", FIELD_TEAM | FIELD_OBJECT)                                                             \
+    X(THREAD_JOINED, "thread_joined", FIELD_TEAM | FIELD_OBJECT)                                                       \
+    X(BLOCKED, "blocked", FIELD_OBJECT | FIELD_MODE | FIELD_THREAD) /* enum blocker */                                 \
+    X(SIGNAL, "signal", FIELD_OBJECT)                                                                                  \
+    X(WOKEN, "woken", FIELD_OBJECT)                                                                                    \
+    X(WAITED, "waited", FIELD_COUNT | FIELD_THREAD) /* ticks */                                                        \
+    X(FOLD, "fold", 0)                              /* see below */                                                    \
+    X(FLUSH, "flush", 0)                            /* end_ticks: the thread lost this time to the recorder */         \
     X(PROGRAM_BEGIN, "program_begin", 0)                                                                               \
     X(PROGRAM_END, "program_end", 0) /* exit_status */                                                                 \
     X(MISUSE, "misuse", 0)           /* code: an `enum misuse` */                                                      \
@@ -102,6 +123,9 @@ enum misuse {
     MISUSE_PETSC_EVENT_OPEN,
     MISUSE_COUNT
 };
+
+/* What a thread is about to wait for. */
+enum blocker { BLOCKER_LOCK, BLOCKER_SIGNAL, BLOCKER_THREAD, BLOCKER_BARRIER, BLOCKER_COUNT };
 
 /* These have OTF2's numbers. An io_mode is one of the first three, with OTF2's operation flags above them. */
 enum lock_mode { LOCK_MODE_EXCLUSIVE, LOCK_MODE_SHARED };
@@ -159,6 +183,8 @@ enum { SEND_SYNCHRONOUS = 1 };
  * POLLS says that the instance entered next stands for `calls` calls that found nothing, and lasts as long as they did
  * together. If there are several, `squared_ticks`, `shortest_ticks` and `longest_ticks` are of their times.
  *
+ * FOLD says the same of any instance, which may hold others. They lie end to end from the start of the first.
+ *
  * THROTTLED counts calls that were not timed. They lie between the records before and after it.
  *
  * The AWAITS kinds come only in a call that never returned, and say what it was waiting for. They have no sizes.
@@ -166,6 +192,13 @@ enum { SEND_SYNCHRONOUS = 1 };
  *
  * The SKIPPED kinds keep the places of operations that a pause left out, so that later ones still pair up. The first
  * five stand for `count` whole operations. The last two start a request whose end is recorded as usual.
+ *
+ * The kinds of threads are OTF2's, up to THREAD_JOINED. An `object` is known only within its process. It is a lock, in
+ * 32 bits; a task, as its creator's number in the team above a count from 1, or 0 there for the thread's own; a thread;
+ * a condition variable or semaphore; or a barrier. RELEASE and SIGNAL come before the deed, and ACQUIRE and WOKEN after
+ * it, within the call that waited. BLOCKED follows that call's Enter, with the lock's holder. A barrier without it is
+ * the innermost team's. WAITED lies in a folded call, and gives its waits' total and the thread that ended most of
+ * them.
  *
  * The `code` of an ISEND is SEND_SYNCHRONOUS where only that says so: in a persistent request. */
 struct record {
@@ -177,6 +210,7 @@ struct record {
         uint32_t communicator; /* NONE if it is not known */
         uint32_t counter;
         uint32_t context;
+        uint32_t team;     /* NONE if it is not known */
         uint32_t resource; /* a window or a file; NONE if it is not known */
     };
     union {
@@ -189,6 +223,7 @@ struct record {
     };
     union {
         uint32_t tag;
+        uint32_t order; /* counts the acquisitions of a lock */
         uint32_t longest_ticks;
         uint32_t unwind_distance; /* 1, and the contexts that the sample before did not have. Only writers need it */
     };
@@ -205,7 +240,8 @@ struct record {
     };
     union {
         uint64_t request; /* unique among the rank's unfinished requests */
-        uint64_t count;   /* at most MOST_SKIPPED_AT_ONCE */
+        uint64_t count;   /* of operations: at most MOST_SKIPPED_AT_ONCE */
+        uint64_t object;
     };
 };
 
@@ -214,6 +250,10 @@ enum { FIRST_ENVELOPE_KIND = RECORD_PROBED, ENVELOPE_KIND_COUNT = RECORD_SKIPPED
 
 static inline bool is_envelope_kind(unsigned kind) {
     return kind - FIRST_ENVELOPE_KIND < ENVELOPE_KIND_COUNT;
+}
+
+static inline bool is_thread_kind(unsigned kind) {
+    return kind >= RECORD_FORK && kind <= RECORD_WAITED;
 }
 
 /* What a collective that is done has sent. Another tool may leave that undefined. */

@@ -1,10 +1,14 @@
 /* What sort of thing a named region is. The numbers are stored in journals: add at the end only. */
 #pragma once
 
+#include <stdbool.h>
+
 enum region_kind {
     REGION_EVENT,
     REGION_STAGE,
     REGION_MPI,
+    REGION_OPENMP,
+    REGION_PTHREAD,
     REGION_KIND_COUNT,
     REGION_FUNCTION = REGION_KIND_COUNT /* no region, but a row of a tree that comes from call paths and samples */
 };
@@ -13,14 +17,19 @@ enum region_kind {
 #define ESTIMATE_MARK " (est.)"
 
 static inline const char *region_kind_name(enum region_kind kind) {
-    return kind == REGION_STAGE ? "stage" : kind == REGION_MPI ? "mpi" : kind == REGION_FUNCTION ? "function" : "event";
+    static const char *const names[] = {"event", "stage", "mpi", "openmp", "pthread", "function"};
+    return names[kind];
 }
 
-/* What an MPI function does, which viewers use to group and colour it; or that the compiler marked the function. */
+static inline bool region_is_of_threads(enum region_kind kind) {
+    return kind == REGION_OPENMP || kind == REGION_PTHREAD;
+}
+
+/* What an MPI function or a construct of threads does; or that the compiler marked the function. */
 enum region_role {
     ROLE_FUNCTION,
     ROLE_POINT_TO_POINT,
-    ROLE_BARRIER,
+    ROLE_BARRIER, /* of ranks or of threads */
     ROLE_ONE_TO_ALL,
     ROLE_ALL_TO_ONE,
     ROLE_ALL_TO_ALL,
@@ -28,6 +37,21 @@ enum region_role {
     ROLE_FILE_IO,
     ROLE_ONE_SIDED,
     ROLE_COMPILED,
+    /* The time in these is the thread runtime's, but for that in the blocks below. */
+    ROLE_IMPLICIT_BARRIER,
+    ROLE_CRITICAL,
+    ROLE_ORDERED,
+    ROLE_TASK_WAIT,
+    ROLE_TASK_CREATE,
+    ROLE_THREAD_CALL, /* any other */
+    /* These are blocks of the program's own code. */
+    ROLE_PARALLEL,
+    ROLE_LOOP,
+    ROLE_SECTIONS,
+    ROLE_SINGLE,
+    ROLE_CRITICAL_BLOCK,
+    ROLE_ORDERED_BLOCK,
+    ROLE_TASK,
     ROLE_COUNT
 };
 
@@ -36,6 +60,9 @@ enum region_role {
 
 /* The event that a thread is in while all recording is paused. */
 #define PAUSE_NAME "(recording paused)"
+
+/* The event that an OpenMP worker is in between two parallel regions. No record names it. */
+#define IDLE_NAME "(idle worker)"
 
 /* The event that stands for a gap in a thread's records, and for any event whose name is lost. */
 #define LOST_NAME "(lost to damage)"
