@@ -58,8 +58,11 @@ static bool rows_task(void *shared, size_t rank, struct error *error) {
     struct contexts *contexts = &work->summary.contexts[self->kind];
     if (self->kind == TRACK_THREAD)
         work->waits = rank_waits_read(parts_find(&own->waits, 0));
-    for (size_t i = 0; i < work->waits.sums.count; i++)
-        contexts->list.items[work->waits.sums.items[i].context].sync_ticks += work->waits.sums.items[i].ticks;
+    for (const struct wait_sum *sum = work->waits.sums.items; sum < work->waits.sums.items + work->waits.sums.count;
+         sum++) {
+        struct context *context = &contexts->list.items[sum->context];
+        *(sum->pattern == IDLE_PATTERN ? &context->idle_ticks : &context->sync_ticks) += sum->ticks;
+    }
     if (own->place == NONE)
         return true;
     struct table_cut cut = {&self->uncut.table, self->table_choice.shown};
@@ -89,7 +92,7 @@ static void merge_patterns(struct merger *self, const struct merged_rank *own) {
     const struct rank_waits *waits = &own->work->waits;
     for (const struct wait_sum *sum = waits->sums.items; sum < waits->sums.items + waits->sums.count; sum++) {
         const struct context *context = &own->work->summary.contexts[TRACK_THREAD].list.items[sum->context];
-        if (context->sort != CONTEXT_OVERLAP &&
+        if (context->sort != CONTEXT_OVERLAP && sum->pattern != IDLE_PATTERN &&
             (!self->explainer || scope_has_stage(&self->replay->scope, context->current_stage)))
             sums[sum->pattern].whole += sum->ticks;
     }

@@ -320,6 +320,7 @@ struct parts linking_take_rank(struct linking *self, uint32_t rank) {
             depend(&sink, &data->awaited.items[0].operation, ENDLESS(pattern));
     }
     sink_close(&sink);
+    link_threads(self, rank);
     return partitions_take(&self->dependencies, rank);
 }
 

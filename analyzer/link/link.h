@@ -23,8 +23,11 @@ struct chain_row {
     uint32_t is_first;
 };
 
-/* For a dependency in which no time was lost, whatever its cause. */
-enum { NO_PATTERN = PATTERN_COUNT };
+enum {
+    IDLE_PATTERN = PATTERN_COUNT, /* a thread without work: its time is idle, and no wait */
+    WORK_PATTERN,                 /* PATTERN_THREAD_WAIT of a thread that waits to be given work */
+    NO_PATTERN                    /* no time was lost, whatever its cause */
+};
 
 struct __attribute__((packed, aligned(4))) dependency {
     uint64_t ticks;   /* the call waited until then, if it lasted that long */
@@ -106,7 +109,7 @@ void linking_init(struct linking *self, struct replay *replay, struct observer o
 bool linking_finish(struct linking *self, bool cuts_time, struct error *error);
 void linking_free(struct linking *self);
 
-/* Adds what the rank's last calls waited for in vain, and gives its dependencies. */
+/* Links the rank's threads, adds what its last calls waited for in vain, and gives its dependencies. */
 struct parts linking_take_rank(struct linking *self, uint32_t rank);
 
 /* Dependencies come in parts for a track and a window of its calls, and in no order within those. */

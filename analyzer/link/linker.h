@@ -61,6 +61,9 @@ bool ending_is_long(const struct replay *replay, uint32_t track);
 void link_messages(struct linking *linking, uint32_t receiver);
 void link_collectives(struct linking *linking, uint32_t run);
 
+/* After the others, by the process that replayed the rank. */
+void link_threads(struct linking *linking, uint32_t rank);
+
 enum pattern collective_pattern(unsigned code);
 
 /* Together, before the collectives are dealt out. */

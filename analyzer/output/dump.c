@@ -102,7 +102,10 @@ static struct cell value_of(const struct dump *dump, const struct record *record
         return WHEN(isfinite(record->value), record->value);
     case RECORD_THROTTLED:
     case RECORD_POLLS:
+    case RECORD_FOLD:
         return cell_whole(record->calls);
+    case RECORD_WAITED:
+        return exact_seconds(dump, record->count);
     case RECORD_FLUSH:
         return exact_seconds(dump, record->end_ticks - record->time_ticks);
     case RECORD_PROGRAM_END:
@@ -119,6 +122,9 @@ static const char *mode_of(const struct record *record) {
         [RECORD_LOCK] = {"exclusive", "shared"},
         [RECORD_ATOMIC] = {"accumulate", "increment", "test_and_set", "compare_and_swap", "swap", "fetch_and_add",
                            "fetch_and_increment", "fetch_and_accumulate"},
+        [RECORD_ACQUIRE] = {[REGION_OPENMP] = "openmp", "pthread"},
+        [RECORD_RELEASE] = {[REGION_OPENMP] = "openmp", "pthread"},
+        [RECORD_BLOCKED] = {"lock", "signal", "thread", "barrier"},
         [RECORD_FILE_OPEN] = {"read", "write", "read_write"},
         [RECORD_IO] = {"read", "write", "flush", [IO_NON_BLOCKING] = "iread", "iwrite", [IO_COLLECTIVE] = "read_all",
                        "write_all", "flush_all", [IO_COLLECTIVE | IO_NON_BLOCKING] = "iread_all", "iwrite_all"},
@@ -172,6 +178,11 @@ static void record_columns(struct scan *scan) {
     COLUMN_IF(scan, true, "value", NUMBER, value_of(dump, record));
     COLUMN_IF(scan, record->kind == RECORD_SETTING && record->subject != NONE, "of", TEXT,
               dump->names->regions.items[record->subject].name);
+    COLUMN_IF(scan, (fields & FIELD_TEAM) && record->team != NONE, "team", WHOLE, (uint64_t)record->team);
+    COLUMN_IF(scan, fields & FIELD_OBJECT, "object", WHOLE, (uint64_t)record->object,
+              .help = "A lock, task, thread, barrier, condition variable or semaphore, as its process knows it.");
+    COLUMN_IF(scan, (fields & FIELD_THREAD) && record->peer, "system_id", WHOLE, (uint64_t)record->peer,
+              .help = "Of the thread that held the lock, or that ended most of a fold's waits.");
 }
 
 void dump_document(struct scan *scan) {

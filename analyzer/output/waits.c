@@ -38,7 +38,7 @@ static struct code_place place_of(const struct scan *scan, const struct entry_of
     if (!scan_has_row(scan) || !entry->code.is_known)
         return (struct code_place){NONE, false};
     return (struct code_place){entry->code.frame, entry->code.is_sampled ||
-                                                      scan->result->explanation->paths.list.items[entry->path].is_mpi};
+                                                      scan->result->explanation->paths.list.items[entry->path].is_call};
 }
 
 enum { SHOWN_CALLERS = 3, COMPARED_WAITS = 64 };
@@ -91,15 +91,15 @@ static char *text_of_entry(const struct result *result, const struct entry_of_ti
     if (!entry->code.is_known)
         return path_text(paths, entry->path, NONE);
     const struct path *last = &paths->list.items[entry->path];
-    uint32_t events = last->is_mpi ? last->parent : entry->path;
+    uint32_t events = last->is_call ? last->parent : entry->path;
     char *text = events == ROOT_PATH ? must_copy("") : path_text(paths, events, NONE);
     char *functions = entry->pattern == NONE
-                          ? code_text(&result->code, entry->code.frame, last->is_mpi || entry->code.is_sampled)
+                          ? code_text(&result->code, entry->code.frame, last->is_call || entry->code.is_sampled)
                       : has_all_callers ? all_callers_text(&result->code, entry->code.frame)
                                         : callers_text(result, entry);
     must_append(&text, "%s%s%s%s%s", *text ? " > " : "", functions,
-                last->is_mpi || !entry->code.is_sampled ? " > " : "", last->is_mpi ? last->name : "",
-                last->is_mpi || entry->code.is_sampled ? "" : BETWEEN_CALLS_NAME);
+                last->is_call || !entry->code.is_sampled ? " > " : "", last->is_call ? last->name : "",
+                last->is_call || entry->code.is_sampled ? "" : BETWEEN_CALLS_NAME);
     free(functions);
     return text;
 }

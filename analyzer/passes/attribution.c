@@ -50,11 +50,11 @@ static struct code_figure *add_code_figure(struct code_figures *figures, uint64_
 HOT struct code_figure *code_figure_of(struct code_figures *figures, const struct charge *charge, uint32_t path,
                                        uint32_t frame, enum evidence evidence) {
     uint64_t key = pair_key(charge->rank, path) * 0xBF58476D1CE4E5B9U +
-                   pair_key(frame, charge->site) * 0x94D049BB133111EBU + evidence;
+                   pair_key(frame, charge->site) * 0x94D049BB133111EBU + (charge->kind << 2 | evidence);
     for (uint32_t index; (index = map_get(&figures->by_key, key)) < figures->list.count; key++) {
         struct code_figure *figure = &figures->list.items[index];
         if (figure->rank == charge->rank && figure->path == path && figure->frame == frame &&
-            figure->site == charge->site && figure->evidence == evidence)
+            figure->site == charge->site && figure->evidence == evidence && figure->kind == charge->kind)
             return figure;
     }
     return add_code_figure(figures, key, charge, path, frame, evidence);
@@ -76,7 +76,7 @@ static void count_as(struct counting *self, const struct history_observation *ea
     uint64_t place = pair_key(each->path, code_function(self->piece->waiting->replay->vocabulary->code, frame)) + 1;
     bool begins_run = place != self->last_places[evidence] || self->stride > 1;
     self->last_places[evidence] = place;
-    if (charge->kind == FIGURE_COST
+    if (figure_is_cost(charge->kind)
             ? charge->culprit_ticks[2 * (size_t)each->path] <= charge->own_ticks[2 * (size_t)each->path]
             : !each->is_in_stage)
         return;
@@ -94,7 +94,7 @@ void charge_observations(struct piece *piece, struct reader *observations, const
     uint64_t first = observations->next = observations_before(observations, charge->interval.from_ticks, end);
     struct counting self = {
         piece, charge,
-        .stride = first < end && charge->kind == FIGURE_COST ? (end - first) / MOST_OF_AN_INTERVAL + 1 : 1};
+        .stride = first < end && figure_is_cost(charge->kind) ? (end - first) / MOST_OF_AN_INTERVAL + 1 : 1};
     for (uint64_t cell = first; cell < end; cell += self.stride) {
         uint64_t index = cell + (self.stride > 1 ? hash_number(charge->interval.from_ticks, cell) % self.stride : 0);
         if (index >= end)
@@ -108,12 +108,45 @@ void charge_observations(struct piece *piece, struct reader *observations, const
     }
 }
 
+struct track_reader track_reader_open(const struct piece_track *own, bool at_end) {
+    return (struct track_reader){own->track,
+                                 {.slice = own->slices[SEGMENTS]},
+                                 {.slice = own->slices[OBSERVATIONS]},
+                                 {at_end ? own->slices[SEGMENTS].count : 0, at_end ? own->to.ticks : own->from.ticks}};
+}
+
+void track_reader_close(struct track_reader *self) {
+    reader_close(&self->segments);
+    reader_close(&self->observations);
+}
+
+struct span charge_time(struct piece *piece, struct track_reader *track, struct span span, enum figure_kind kind,
+                        uint64_t times) {
+    uint32_t rank = rank_of_track(piece->waiting->replay, track->track);
+    struct span window = piece->waiting->replay->scope.windows[rank];
+    span = (struct span){span_clamp(window, span.from_ticks), span_clamp(window, span.to_ticks)};
+    if (span.from_ticks >= span.to_ticks)
+        return span;
+    if (track->observations.slice.count > 0)
+        charge_observations(piece, &track->observations,
+                            &(struct charge){span, rank, NONE, kind, .rate = (double)times});
+    for (struct boundary at = seek(&track->segments, &track->at, span.to_ticks);
+         at.count > 0 && at.ticks > span.from_ticks;) {
+        struct segment segment = segment_at(&track->segments, --at.count);
+        at.ticks -= segment_ticks(segment);
+        if (segment.tag & HISTORY_IN_STAGE)
+            figure_of(&piece->figures, rank, kind, segment.tag >> SEGMENT_FLAG_BITS)->ticks +=
+                times * span_overlap(span, at.ticks, at.ticks + segment_ticks(segment));
+    }
+    return span;
+}
+
 static int compare_places(const void *left, const void *right) {
     const struct code_figure *a = left;
     const struct code_figure *b = right;
     int order = COMPARE(pair_key(a->rank, a->path), pair_key(b->rank, b->path));
     order = order ? order : COMPARE(pair_key(a->frame, a->site), pair_key(b->frame, b->site));
-    return order ? order : COMPARE(a->evidence, b->evidence);
+    return order ? order : COMPARE(pair_key(a->evidence, a->kind), pair_key(b->evidence, b->kind));
 }
 
 struct stream *take_code_figures(struct piece *piece) {
@@ -240,7 +273,7 @@ static struct candidates list_candidates(const struct code *code, const struct c
 
 /* A cause is a difference, which chance alone makes positive for half of all functions. */
 static bool stands_out(const struct candidate *candidate, enum figure_kind kind) {
-    return candidate->share.ticks > candidate->share.margin_ticks / (kind == FIGURE_COST ? 1 : 2);
+    return candidate->share.ticks > candidate->share.margin_ticks / (figure_is_cost(kind) ? 1 : 2);
 }
 
 /* Gives the functions that stand out what their observations account for, and gives the rest. They get all where the

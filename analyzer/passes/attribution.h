@@ -15,7 +15,7 @@ struct charge {
     double rate;         /* for each of their ticks. It is negative on the track that waited */
     double direct_rate;  /* the part of it that is not passed on */
     double earlier_rate; /* at which the same observations may have been charged before */
-    /* With FIGURE_COST, by twice the path: only those count in which the first has more. */
+    /* Of a cost, by twice the path: only those count in which the first has more. */
     const uint64_t *culprit_ticks, *own_ticks;
     bool ignores_samples; /* the other track has none to hold them against */
 };
@@ -25,6 +25,20 @@ void charge_observations(struct piece *piece, struct reader *observations, const
 
 /* Of one path of the charge's rank. It is no estimate. */
 void charge_cost(struct piece *piece, const struct charge *charge, uint32_t path, uint64_t excess_ticks);
+
+/* A track's history in a piece, for spans that are near each other. */
+struct track_reader {
+    uint32_t track;
+    struct reader segments, observations;
+    struct boundary at;
+};
+
+struct track_reader track_reader_open(const struct piece_track *own, bool at_end);
+void track_reader_close(struct track_reader *self);
+
+/* Adds all that the track did in the span to the figures of that kind, so many times. Gives its part in the window. */
+struct span charge_time(struct piece *piece, struct track_reader *track, struct span span, enum figure_kind kind,
+                        uint64_t times);
 
 /* Empties the piece's, and gives them in the order of their ranks. */
 struct stream *take_code_figures(struct piece *piece);

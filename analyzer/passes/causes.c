@@ -1,7 +1,8 @@
 /* Charges each wait to what its culprit did more of, and passes the rest on to the culprit's own waits.
  *
  * A sweep forward merges all tracks' waits by their ends, and finds for each when its two tracks were last in step: at
- * the end of a wait of one for the other, or of a blocking collective that both were in.
+ * the end of a wait of one for the other, or of a blocking collective that both were in. A wait for a lock is due only
+ * to what the holder did meanwhile.
  *
  * A sweep backward then comes to a wait after all that is passed to it. That is spread over an interval of the culprit
  * in proportion to the waits in it. So it is kept as a rate per tick of waiting, which expires where the interval
@@ -20,6 +21,7 @@ struct ordered_wait {
     /* Where the two tracks' intervals begin, and the culprit's own waiting in its one. */
     uint64_t own_since_ticks, culprit_since_ticks, culprit_waited_ticks;
     uint32_t track, culprit, callers;
+    enum level level;
 };
 
 /* A time on one track, and how long it had waited by then. */
@@ -30,7 +32,7 @@ struct moment {
 struct forward_track {
     struct reader waits, ends;
     struct wait next;
-    uint64_t ended; /* how many collectives have by now */
+    uint64_t ended, waits_ended; /* how many collectives and waits have by now */
     uint64_t waited_ticks;
 };
 
@@ -140,6 +142,19 @@ HOT void find_intervals(struct forward *self, struct ordered_wait *wait, uint64_
     wait->culprit_waited_ticks = culprit->waited_ticks - sides[1].since.waited_ticks;
 }
 
+/* The holder's interval has the whole of each of its own waits that reaches into it. */
+static void find_holding(struct forward *self, struct ordered_wait *wait) {
+    struct forward_track *holder = &self->tracks[wait->culprit];
+    wait->own_since_ticks = wait->culprit_since_ticks = wait->begin_ticks;
+    for (uint64_t index = holder->waits_ended; index-- > 0;) {
+        const struct wait *own = READ_AT(&holder->waits, struct wait, index);
+        if (own->end_ticks <= wait->begin_ticks)
+            break;
+        wait->culprit_since_ticks = earlier(wait->culprit_since_ticks, own->is_idle ? UINT64_MAX : own->begin_ticks);
+        wait->culprit_waited_ticks += own->is_idle ? 0 : own->end_ticks - own->begin_ticks;
+    }
+}
+
 HOT void note_contact(struct forward *self, uint64_t pair, uint64_t ticks) {
     uint32_t index = map_get(&self->contacts_by_pair, pair);
     if (index >= self->contacts.count) {
@@ -164,14 +179,19 @@ struct grouped_wait {
 /* Waits that end together all count as over before any is looked at, and none is another's last contact. */
 HOT void order_group(struct forward *self, const struct grouped_wait *group, size_t count) {
     for (const struct grouped_wait *item = group; item < group + count; item++) {
+        if (item->wait.is_idle)
+            continue;
         struct ordered_wait *wait = STREAM_ADD(self->ordered, struct ordered_wait);
         *wait = (struct ordered_wait){item->wait.begin_ticks,
                                       item->wait.end_ticks,
                                       item->wait.selected_ticks,
                                       .track = item->track,
                                       place_of(self->piece, item->wait.culprit),
-                                      item->wait.callers};
-        if (wait->culprit != NONE)
+                                      item->wait.callers,
+                                      item->wait.level};
+        if (wait->culprit != NONE && wait->level == LEVEL_LOCK)
+            find_holding(self, wait);
+        else if (wait->culprit != NONE)
             find_intervals(self, wait,
                            item->wait.ends_before - self->piece->tracks.items[item->track].from.rows[COLLECTIVE_ENDS]);
     }
@@ -225,7 +245,8 @@ static struct slice order_waits(const struct piece *piece) {
             if (place + WAITS_AHEAD < piece->tracks.count)
                 fetch_wait(&self, place + WAITS_AHEAD);
             *MUST_ADD(&group) = (struct grouped_wait){track->next, place};
-            track->waited_ticks += end_ticks - track->next.begin_ticks;
+            track->waited_ticks += track->next.is_idle ? 0 : end_ticks - track->next.begin_ticks;
+            track->waits_ended++;
             if (read_wait(track))
                 heap_replace_first(&queue, (struct heap_item){track->next.end_ticks, .whole = place});
             else
@@ -429,7 +450,7 @@ static void blame_code(struct backward *self, const struct ordered_wait *wait, d
     struct charge charge = {self->culprit.interval,
                             culprit->rank,
                             code_of_callers(code, wait->callers),
-                            FIGURE_COST,
+                            FIGURE_COST + wait->level,
                             rate,
                             direct_rate,
                             overlaps ? culprit->blamed_rate : 0,
@@ -469,8 +490,9 @@ static double blame(struct backward *self, const struct ordered_wait *wait, doub
     }
     double rate = cost_ticks / (double)whole_ticks;
     struct backward_track *culprit = &self->tracks[wait->culprit];
+    uint32_t owner = wait->level == LEVEL_RANKS ? culprit->rank : self->piece->tracks.items[wait->culprit].track;
     for (const struct excess *excess = self->excess; excess < self->excess_end; excess++)
-        figure_of(&self->piece->figures, culprit->rank, FIGURE_COST, excess->path)->cost_ticks +=
+        figure_of(&self->piece->figures, owner, FIGURE_COST + wait->level, excess->path)->cost_ticks +=
             rate * (double)excess->ticks;
     if (culprit->observations.slice.count > 0 && self->excess < self->excess_end)
         blame_code(self, wait, rate, (double)wait->selected_ticks / (double)whole_ticks);

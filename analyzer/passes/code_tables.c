@@ -69,13 +69,22 @@ static void add_call(struct adding *self, const struct vocabulary *vocabulary, c
     const struct code *code = self->code;
     uint32_t frame = code_user(code, code_of_callers(code, call->callers));
     uint64_t place = frame == NONE ? UINT64_MAX : pair_key(code_function(code, frame), code->frames.items[frame].line);
-    struct code_row first = {frame, LIBRARY_MPI, .name = vocabulary->definitions->regions.items[call->region].name};
+    const struct region *region = &vocabulary->definitions->regions.items[call->region];
+    uint32_t library = region->kind == REGION_OPENMP    ? LIBRARY_OPENMP
+                       : region->kind == REGION_PTHREAD ? LIBRARY_SYSTEM
+                                                        : LIBRARY_MPI;
+    uint64_t idle_ticks = context->activity == ACTIVITY_IDLE ? context->self_ticks : context->idle_ticks;
+    if (idle_ticks > 0)
+        add_to_library(self, LIBRARY_IDLE, idle_ticks, 0);
+    if (context->activity == ACTIVITY_IDLE)
+        return;
+    struct code_row first = {frame, library, .name = region->name};
     struct own_part *part = part_of(self, BY_SITE, hash_number(place, vocabulary->regions[call->region].event), first);
     part->ticks += context->self_ticks;
     part->sync_ticks += context->sync_ticks;
     part->calls += context == call ? context->calls : 0;
     part->bytes += context->bytes_sent + context->collective_bytes;
-    add_to_library(self, LIBRARY_MPI, context->self_ticks, 0);
+    add_to_library(self, library, context->self_ticks - idle_ticks, 0);
 }
 
 static void merge_parts(struct adding *self, enum code_table_kind kind, uint32_t place, uint32_t kept) {
@@ -102,7 +111,7 @@ void code_tables_add_rank(struct result *result, const struct replay *replay, co
         if (context->sort == CONTEXT_OVERLAP || !scope_has_stage(&replay->scope, context->current_stage))
             continue;
         const struct context *call = context;
-        while (call->activity != ACTIVITY_COMPUTE && all[call->parent].activity != ACTIVITY_COMPUTE)
+        while (activity_is_mpi(call->activity) && activity_is_mpi(all[call->parent].activity))
             call = &all[call->parent];
         if (context->activity == ACTIVITY_COMPUTE)
             unknown_ticks += context->self_ticks;

@@ -6,8 +6,8 @@
 #include "formats/base/must.h"
 
 struct visited_track {
-    struct reader segments, waits, observations;
-    struct boundary at;
+    struct track_reader history;
+    struct reader waits;
     uint64_t waits_left; /* so each is followed once, in case clocks that disagree make a circle */
 };
 
@@ -28,35 +28,18 @@ static struct visited_track *visit(struct walk *self) {
     const struct piece_track *own = &self->piece->tracks.items[self->piece->place_of_track[self->track]];
     must_succeed(map_put(&self->by_track, self->track, (uint32_t)self->visited.count));
     struct visited_track *track = MUST_ADD(&self->visited);
-    *track = (struct visited_track){{.slice = own->slices[SEGMENTS]},
-                                    {.slice = own->slices[WAITS]},
-                                    {.slice = own->slices[OBSERVATIONS]},
-                                    {own->slices[SEGMENTS].count, own->to.ticks},
-                                    own->slices[WAITS].count};
+    *track =
+        (struct visited_track){track_reader_open(own, true), {.slice = own->slices[WAITS]}, own->slices[WAITS].count};
     return track;
 }
 
 /* It stays on its track, back to that time. */
 static void walk_back(struct walk *self, struct visited_track *track, uint64_t until_ticks) {
-    uint32_t rank = rank_of_track(self->replay, self->track);
-    struct span window = self->replay->scope.windows[rank];
-    struct span counted = {span_clamp(window, until_ticks), span_clamp(window, self->now_ticks)};
+    struct span counted =
+        charge_time(self->piece, &track->history, (struct span){until_ticks, self->now_ticks}, FIGURE_CRITICAL, 1);
     self->now_ticks = until_ticks;
-    if (counted.from_ticks >= counted.to_ticks)
-        return;
-    if (self->spans)
+    if (self->spans && counted.from_ticks < counted.to_ticks)
         *STREAM_ADD(self->spans, struct critical_span) = (struct critical_span){counted, self->track};
-    if (track->observations.slice.count > 0)
-        charge_observations(self->piece, &track->observations,
-                            &(struct charge){counted, rank, NONE, FIGURE_CRITICAL, .rate = 1});
-    for (struct boundary at = seek(&track->segments, &track->at, counted.to_ticks);
-         at.count > 0 && at.ticks > counted.from_ticks;) {
-        struct segment segment = segment_at(&track->segments, --at.count);
-        at.ticks -= segment_ticks(segment);
-        if (segment.tag & HISTORY_IN_STAGE)
-            figure_of(&self->piece->figures, rank, FIGURE_CRITICAL, segment.tag >> SEGMENT_FLAG_BITS)->ticks +=
-                span_overlap(counted, at.ticks, at.ticks + segment_ticks(segment));
-    }
 }
 
 /* False at the start of the piece. */
@@ -99,9 +82,8 @@ uint32_t walk_critical_path(struct piece *piece, uint32_t track, struct stream *
     while (self.track != NONE && move_on(&self)) {
     }
     for (size_t i = 0; i < self.visited.count; i++) {
-        reader_close(&self.visited.items[i].segments);
+        track_reader_close(&self.visited.items[i].history);
         reader_close(&self.visited.items[i].waits);
-        reader_close(&self.visited.items[i].observations);
     }
     free(self.visited.items);
     map_free(&self.by_track);

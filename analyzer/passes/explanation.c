@@ -19,17 +19,22 @@ struct path_sums {
 /* Of one path on the rank at hand. */
 struct own_sums {
     uint32_t path;
-    uint64_t busy_ticks, critical_ticks;
-    double cost_ticks;
+    uint64_t busy_ticks, critical_ticks, idle_ticks;
+    struct own_cost {
+        double ticks, most_ticks;
+        uint32_t track; /* that has the most of a cost among threads */
+    } costs[LEVEL_COUNT];
 };
 
 /* Of one path and function. */
 struct code_sums {
-    uint32_t visit;    /* the rank plus 1 that `own_ticks` speaks of */
-    uint32_t critical; /* its entry plus 1, or 0 */
+    uint32_t visit; /* the rank plus 1 that `own_ticks` speaks of */
     uint64_t own_ticks;
     uint128 busy_ticks;
-    double most_critical_ticks;
+    struct shared_entry {
+        uint32_t number; /* plus 1, or 0 */
+        double most_ticks;
+    } critical, idle;
 };
 
 /* Of one entry of the waits, on the rank at hand. */
@@ -60,6 +65,8 @@ struct explainer {
     uint64_t *left_ticks; /* by stage, of the rank at hand */
     struct efficiency run, *stages;
     uint32_t counted_ranks;
+    uint64_t counted_threads, compared_threads; /* of those ranks, and of the ranks that means are over */
+    bool has_threads;
 };
 
 struct explainer *explainer_new(struct waiting *waiting, uint32_t depth, struct result *result) {
@@ -165,7 +172,8 @@ static void add_contexts(struct explainer *self, uint32_t rank, uint32_t place, 
         const struct context *context = &contexts->list.items[i];
         if (context->parent != NONE && context->sort != CONTEXT_OVERLAP)
             paths[i] = path_of_child(self->waiting, paths[context->parent], context->region);
-        uint64_t busy_ticks = is_in_scope(self, context) ? context->self_ticks - context->sync_ticks : 0;
+        uint64_t busy_ticks =
+            is_in_scope(self, context) ? context->self_ticks - context->sync_ticks - context->idle_ticks : 0;
         own_sums_of(self, rank, paths[i])->busy_ticks += busy_ticks;
         if (context->callers)
             add_code_time(self, rank, paths[i], code_user(self->code, code_of_callers(self->code, context->callers)),
@@ -175,12 +183,14 @@ static void add_contexts(struct explainer *self, uint32_t rank, uint32_t place, 
         explanation->time_ticks += context->self_ticks;
         explanation->sync_ticks += context->sync_ticks;
         explanation->comm_ticks += context->activity == ACTIVITY_COMM ? busy_ticks : 0;
+        explanation->runtime_ticks += context->activity == ACTIVITY_THREADS ? busy_ticks : 0;
+        explanation->idle_ticks += context->idle_ticks + (context->activity == ACTIVITY_IDLE ? busy_ticks : 0);
         explanation->mpi_other_ticks += context->activity == ACTIVITY_MPI_OTHER ? busy_ticks : 0;
         collective_bytes.whole += context->collective_bytes;
     }
     for (const struct wait_sum *sum = waits->sums.items; place != NONE && sum < waits->sums.items + waits->sums.count;
          sum++)
-        if (is_in_scope(self, &contexts->list.items[sum->context]))
+        if (sum->pattern != IDLE_PATTERN && is_in_scope(self, &contexts->list.items[sum->context]))
             add_wait(self, paths[sum->context], contexts->list.items[sum->context].callers, sum);
     merge_waits(self, place);
     for (const struct estimate *estimate = contexts->estimates.items;
@@ -193,6 +203,12 @@ static void add_contexts(struct explainer *self, uint32_t rank, uint32_t place, 
     free(paths);
 }
 
+static void add_cost(struct own_cost *cost, const struct figure *figure) {
+    cost->ticks += figure->cost_ticks;
+    if (figure->cost_ticks > cost->most_ticks)
+        *cost = (struct own_cost){cost->ticks, figure->cost_ticks, figure->track};
+}
+
 /* Gives the time at which the rank ends on an instant network. */
 static uint64_t add_figures(struct explainer *self, uint32_t rank) {
     uint64_t end_ticks = 0;
@@ -202,8 +218,10 @@ static uint64_t add_figures(struct explainer *self, uint32_t rank) {
              figures->next++) {
             if (rank == NONE)
                 self->explanation->unexplained_ticks += figure->cost_ticks;
-            else if (figure->kind == FIGURE_COST)
-                own_sums_of(self, rank, figure->id)->cost_ticks += figure->cost_ticks;
+            else if (figure_is_cost(figure->kind))
+                add_cost(&own_sums_of(self, rank, figure->id)->costs[figure->kind - FIGURE_COST], figure);
+            else if (figure->kind == FIGURE_IDLE)
+                own_sums_of(self, rank, figure->id)->idle_ticks += figure->ticks;
             else if (figure->kind == FIGURE_CRITICAL)
                 own_sums_of(self, rank, figure->id)->critical_ticks += figure->ticks;
             else if (figure->kind == FIGURE_STAGE_LEFT)
@@ -223,17 +241,40 @@ static void add_efficiency(struct efficiency *sum, uint64_t elapsed_ticks, uint6
     sum->mean_useful_ticks += (double)useful_ticks;
 }
 
+static void add_threads(struct efficiency *sum, const struct stage_times *times) {
+    sum->computing_ticks += (double)times->computing_ticks;
+    sum->barrier_ticks += (double)times->barrier_ticks;
+    sum->runtime_ticks += (double)times->runtime_ticks;
+}
+
+static void count_threads(struct explainer *self, uint32_t rank, uint32_t count) {
+    struct explanation *explanation = self->explanation;
+    self->compared_threads +=
+        rank >= self->waiting->ranks.first && rank < self->waiting->ranks.end ? later(count, 1) : 0;
+    if (counted_track(self->waiting, rank) == NONE)
+        return;
+    self->counted_threads += later(count, 1);
+    self->has_threads |= count > 0;
+    explanation->least_threads =
+        (uint32_t)earlier(self->counted_ranks == 0 ? NONE : explanation->least_threads, later(count, 1));
+    explanation->most_threads = (uint32_t)later(explanation->most_threads, count);
+    self->counted_ranks++;
+}
+
 static void add_stages(struct explainer *self, uint32_t rank, const struct rank_waits *waits, uint64_t end_ticks) {
     uint32_t track = counted_track(self->waiting, rank);
     struct span working = track == NONE ? (struct span){0, 0} : working_span(self->replay, track);
     bool has_time = working.from_ticks < working.to_ticks;
     uint64_t useful_ticks = 0;
-    self->counted_ranks += track != NONE;
+    count_threads(self, rank, (uint32_t)waits->working_threads);
     for (const struct stage_times *times = waits->stages.items; times < waits->stages.items + waits->stages.count;
          times++) {
-        if (has_time)
+        if (has_time) {
             add_efficiency(&self->stages[times->stage], times->elapsed_ticks,
                            times->instant_ticks + self->left_ticks[times->stage], times->useful_ticks);
+            add_threads(&self->stages[times->stage], times);
+            add_threads(&self->run, times);
+        }
         self->left_ticks[times->stage] = 0;
         useful_ticks += times->useful_ticks;
     }
@@ -282,11 +323,12 @@ static struct entry_code code_of_share(const struct code_share *share) {
 
 /* Only a cause without code that has all of its path's cost keeps that one's ratio. */
 static void add_causes(struct explainer *self, struct entry_of_time whole) {
-    divide_time(self, whole.rank, whole.path, FIGURE_COST, whole.ticks);
+    divide_time(self, whole.rank, whole.path, FIGURE_COST + whole.level, whole.ticks);
     for (const struct code_share *share = self->shares.list.items;
          share < self->shares.list.items + self->shares.list.count; share++) {
-        struct entry_of_time cause = {whole.path, whole.rank, NONE, .ticks = share->ticks,
-                                      .code = code_of_share(share)};
+        struct entry_of_time cause = whole;
+        cause.ticks = share->ticks;
+        cause.code = code_of_share(share);
         const struct code_sums *sums = code_sums_of(self, whole.path, share->frame, share->is_sampled);
         bool has_time = share->frame != NONE && sums->visit == whole.rank + 1 && sums->own_ticks > 0 &&
                         !self->result->is_partly_sampled;
@@ -297,21 +339,23 @@ static void add_causes(struct explainer *self, struct entry_of_time whole) {
     }
 }
 
-/* An entry has the line of the rank that has the most of it. */
-static void add_critical_entries(struct explainer *self, uint32_t rank, const struct own_sums *own) {
-    struct entries *critical = &self->explanation->critical_path;
-    divide_time(self, rank, own->path, FIGURE_CRITICAL, (double)own->critical_ticks);
+/* Of the critical path or of idle time. An entry has the line of the rank that has the most of it. */
+static void add_shared_entries(struct explainer *self, uint32_t rank, uint32_t path, enum figure_kind kind,
+                               uint64_t ticks) {
+    struct entries *entries = kind == FIGURE_IDLE ? &self->explanation->idle : &self->explanation->critical_path;
+    divide_time(self, rank, path, kind, (double)ticks);
     for (const struct code_share *share = self->shares.list.items;
          share < self->shares.list.items + self->shares.list.count; share++) {
-        struct code_sums *sums = code_sums_of(self, own->path, share->frame, share->is_sampled);
-        if (!sums->critical) {
-            *MUST_ADD(&critical->list) = (struct entry_of_time){own->path, rank, .pattern = NONE};
-            sums->critical = (uint32_t)critical->list.count;
+        struct code_sums *sums = code_sums_of(self, path, share->frame, share->is_sampled);
+        struct shared_entry *shared = kind == FIGURE_IDLE ? &sums->idle : &sums->critical;
+        if (!shared->number) {
+            *MUST_ADD(&entries->list) = (struct entry_of_time){path, rank, .pattern = NONE};
+            shared->number = (uint32_t)entries->list.count;
         }
-        struct entry_of_time *entry = &critical->list.items[sums->critical - 1];
+        struct entry_of_time *entry = &entries->list.items[shared->number - 1];
         double margin_ticks = hypot(entry->code.margin_ticks, share->margin_ticks);
-        if (share->ticks > sums->most_critical_ticks) {
-            sums->most_critical_ticks = share->ticks;
+        if (share->ticks > shared->most_ticks) {
+            shared->most_ticks = share->ticks;
             entry->rank = rank;
             entry->code = code_of_share(share);
         }
@@ -320,11 +364,33 @@ static void add_critical_entries(struct explainer *self, uint32_t rank, const st
     }
 }
 
+static void add_costs(struct explainer *self, uint32_t rank, const struct own_sums *own) {
+    for (enum level level = 0; level < LEVEL_COUNT; level++) {
+        const struct own_cost *cost = &own->costs[level];
+        if (cost->ticks == 0)
+            continue;
+        /* The ratio is divided by the mean once that is known. */
+        struct entry_of_time cause = {
+            own->path,
+            rank,
+            NONE,
+            .ticks = cost->ticks,
+            .ratio_to_mean = own->busy_ticks > 0 ? (double)own->busy_ticks : NAN,
+            .level = level,
+            .thread = level == LEVEL_RANKS ? NONE : definitions_thread_number(self->replay->definitions, cost->track),
+            .thread_share = cost->most_ticks / cost->ticks};
+        *MUST_ADD(&self->explanation->path_causes.list) = cause;
+        add_causes(self, cause);
+        self->explanation->causes.total_ticks += cost->ticks;
+    }
+}
+
 void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, const struct contexts *contexts,
                         const struct rank_waits *waits) {
     struct explanation *explanation = self->explanation;
     explanation->main_work_ticks += waits->main_work_ticks;
     explanation->main_sync_ticks += waits->main_wait_ticks;
+    explanation->workless_ticks += waits->workless_ticks;
     self->own.count = 0;
     add_contexts(self, rank, place, contexts, waits);
     add_stages(self, rank, waits, add_figures(self, rank));
@@ -337,16 +403,12 @@ void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, c
             path->most_critical_ticks = own->critical_ticks;
             path->critical_rank = rank;
         }
-        /* The ratio is divided by the mean once that is known. */
-        struct entry_of_time cause = {own->path, rank, NONE, .ticks = own->cost_ticks,
-                                      .ratio_to_mean = own->busy_ticks > 0 ? (double)own->busy_ticks : NAN};
-        if (own->cost_ticks != 0) {
-            *MUST_ADD(&explanation->path_causes.list) = cause;
-            add_causes(self, cause);
-        }
+        add_costs(self, rank, own);
         if (own->critical_ticks > 0)
-            add_critical_entries(self, rank, own);
-        explanation->causes.total_ticks += own->cost_ticks;
+            add_shared_entries(self, rank, own->path, FIGURE_CRITICAL, own->critical_ticks);
+        if (own->idle_ticks > 0)
+            add_shared_entries(self, rank, own->path, FIGURE_IDLE, own->idle_ticks);
+        explanation->idle.total_ticks += (double)own->idle_ticks;
     }
 }
 
@@ -360,14 +422,20 @@ static double mean_busy_ticks(struct explainer *self, const struct entry_of_time
 /* An estimate of a function's time is not held to a mean that lacks it, as that of the time without samples may. */
 static void find_imbalance(struct explainer *self, struct entry_of_time *entry) {
     const struct path_sums *path = &self->paths[entry->path];
-    double mean_ticks = (double)path->busy_ticks / (double)(self->waiting->ranks.end - self->waiting->ranks.first);
+    /* Work can be spread over threads too, but not an MPI call. */
+    double rank_count = (double)(self->waiting->ranks.end - self->waiting->ranks.first);
+    double threads_per_rank = self->explanation->paths.list.items[entry->path].kind == REGION_MPI
+                                  ? 1
+                                  : (double)self->compared_threads / rank_count;
+    double mean_ticks = (double)path->busy_ticks / rank_count / threads_per_rank;
     double of_path_ticks = fmax((double)path->critical_ticks - mean_ticks, 0);
-    entry->imbalance_ticks = entry->ticks == (double)path->critical_ticks ? of_path_ticks
-                             : entry->code.is_sampled && !self->result->is_partly_sampled
-                                 ? fmax(entry->ticks - mean_busy_ticks(self, entry), 0)
-                             : entry->code.is_known
-                                 ? fmin(fmax(entry->ticks - mean_busy_ticks(self, entry), 0), of_path_ticks)
-                                 : of_path_ticks * entry->ticks / (double)path->critical_ticks;
+    entry->imbalance_ticks =
+        entry->ticks == (double)path->critical_ticks ? of_path_ticks
+        : entry->code.is_sampled && !self->result->is_partly_sampled
+            ? fmax(entry->ticks - mean_busy_ticks(self, entry) / threads_per_rank, 0)
+        : entry->code.is_known
+            ? fmin(fmax(entry->ticks - mean_busy_ticks(self, entry) / threads_per_rank, 0), of_path_ticks)
+            : of_path_ticks * entry->ticks / (double)path->critical_ticks;
 }
 
 static void finish_entries(struct explainer *self) {
@@ -400,8 +468,10 @@ static void finish_efficiencies(struct explainer *self) {
     const struct names *names = &self->replay->vocabulary->stages;
     const struct scope *scope = &self->replay->scope;
     self->run.mean_useful_ticks /= self->counted_ranks;
+    self->run.thread_count = self->has_threads ? (double)self->counted_threads : 0;
     for (uint32_t stage = 0; stage < names->list.count; stage++) {
         self->stages[stage].mean_useful_ticks /= self->counted_ranks;
+        self->stages[stage].thread_count = self->run.thread_count;
         if (self->stages[stage].elapsed_ticks == 0 || !scope_has_stage(scope, stage))
             continue;
         struct efficiency *kept = MUST_ADD(&self->explanation->stages);

@@ -13,6 +13,7 @@ struct meaning {
     uint32_t tag;     /* of its segments in the history */
     uint32_t stage, callers;
     uint32_t last_sum; /* to which it was charged, plus 1 */
+    bool is_task_wait;
     uint64_t busy_ticks;
 };
 
@@ -47,13 +48,15 @@ struct charger {
     uint64_t open_ticks[HISTORY_ACTIVITY + 1];
     uint64_t edge_ticks;
     struct span working;
-    bool is_main, is_working, is_selected;
+    bool is_main, has_threads, is_working, is_selected;
+    uint32_t early_workers; /* of the rank: those that count as idle before they began */
     uint32_t stage;
     struct stage_times *times; /* of that stage */
     struct stage_times unused_times;
     struct map stage_places;
-    uint64_t compute_ticks, work_ticks, wait_ticks; /* so far: in the working span, and twice in the scope */
-    uint64_t acted_ticks;                           /* the part of the first that actions have */
+    uint64_t compute_ticks;                                 /* so far outside MPI, in the working span */
+    uint64_t acted_ticks;                                   /* the part of it that actions have */
+    uint64_t work_ticks, mpi_wait_ticks, thread_wait_ticks; /* so far in the scope */
 
     uint32_t first_of_call[WINDOW_CALLS]; /* among the dependencies, or NONE */
 };
@@ -113,16 +116,29 @@ static void load_window(struct charger *self) {
     }
 }
 
+static uint64_t outside_mpi(const uint64_t *open) {
+    return open[ACTIVITY_COMPUTE] + open[ACTIVITY_IDLE] + open[ACTIVITY_THREADS] + open[HISTORY_BARRIER_WAIT] +
+           open[HISTORY_LOCK_WAIT] + open[HISTORY_THREAD_WAIT];
+}
+
 static void settle(struct charger *self) {
     const uint64_t *open = self->open_ticks;
+    uint64_t useful_ticks = outside_mpi(open);
+    if (self->is_working && self->is_main) {
+        self->times->elapsed_ticks +=
+            useful_ticks + open[ACTIVITY_COMM] + open[ACTIVITY_MPI_OTHER] + open[HISTORY_MPI_WAIT];
+        self->times->useful_ticks += useful_ticks;
+    }
     if (self->is_working) {
-        self->times->elapsed_ticks += open[0] + open[1] + open[2] + open[3];
-        self->times->useful_ticks += open[ACTIVITY_COMPUTE];
-        self->compute_ticks += open[ACTIVITY_COMPUTE];
+        self->times->computing_ticks += open[ACTIVITY_COMPUTE];
+        self->times->barrier_ticks += open[HISTORY_BARRIER_WAIT];
+        self->times->runtime_ticks += open[ACTIVITY_THREADS] + open[HISTORY_LOCK_WAIT];
+        self->compute_ticks += useful_ticks;
     }
     if (self->is_selected) {
-        self->work_ticks += open[ACTIVITY_COMPUTE] + open[ACTIVITY_COMM];
-        self->wait_ticks += open[HISTORY_WAIT];
+        self->work_ticks += useful_ticks + open[ACTIVITY_COMM];
+        self->mpi_wait_ticks += open[HISTORY_MPI_WAIT];
+        self->thread_wait_ticks += open[HISTORY_BARRIER_WAIT] + open[HISTORY_LOCK_WAIT] + open[HISTORY_THREAD_WAIT];
     }
     memset(self->open_ticks, 0, sizeof self->open_ticks);
 }
@@ -145,7 +161,8 @@ HOT void add_action(struct charger *self, uint64_t ticks, uint32_t kind, uint32_
 }
 
 HOT void add_computing(struct charger *self, uint32_t kind) {
-    uint64_t compute_ticks = self->compute_ticks + (self->is_working ? self->open_ticks[ACTIVITY_COMPUTE] : 0);
+    uint64_t open_ticks = self->has_threads ? outside_mpi(self->open_ticks) : self->open_ticks[ACTIVITY_COMPUTE];
+    uint64_t compute_ticks = self->compute_ticks + (self->is_working ? open_ticks : 0);
     add_action(self, compute_ticks - self->acted_ticks, kind, 0);
     self->acted_ticks = compute_ticks;
 }
@@ -159,7 +176,7 @@ static void change_stage(struct charger *self, uint32_t stage) {
     self->ordered_stretches |= (uint64_t)1 << self->next_cut;
     self->stage = stage;
     find_edge(self, self->now_ticks);
-    if (stage == NONE || !self->is_main)
+    if (stage == NONE || !(self->is_main || self->has_threads))
         return;
     uint32_t place = map_get(&self->stage_places, stage);
     if (place == NONE) {
@@ -167,7 +184,7 @@ static void change_stage(struct charger *self, uint32_t stage) {
         *MUST_ADD(&self->result.stages) = (struct stage_times){.stage = stage};
     }
     self->times = &self->result.stages.items[place];
-    self->times->instant_ticks -= real_ticks;
+    self->times->instant_ticks -= self->is_main ? real_ticks : 0;
 }
 
 static void add_checkpoint(struct charger *self) {
@@ -179,7 +196,11 @@ static void add_checkpoint(struct charger *self) {
     self->next_checkpoint += checkpoint_segments(self->context_count);
 }
 
-/* `wait` is HISTORY_WAITS or 0. */
+/* `wait` is HISTORY_WAITS with what takes the place of the activity, or 0. */
+HOT uint32_t tag_of(const struct meaning *meaning, uint32_t wait) {
+    return wait ? (meaning->tag & ~(uint32_t)HISTORY_ACTIVITY) | wait : meaning->tag;
+}
+
 HOT void put_segment(struct charger *self, struct meaning *meaning, struct segment segment, uint64_t ticks,
                      uint32_t wait) {
     struct stream *segments = self->history.streams[SEGMENTS];
@@ -191,7 +212,7 @@ HOT void put_segment(struct charger *self, struct meaning *meaning, struct segme
 }
 
 static void add_segment_slowly(struct charger *self, struct meaning *meaning, uint64_t ticks, uint32_t wait) {
-    uint32_t tag = meaning->tag | wait;
+    uint32_t tag = tag_of(meaning, wait);
     uint64_t end_ticks = self->now_ticks + ticks;
     if (meaning->stage != self->stage)
         change_stage(self, meaning->stage);
@@ -217,8 +238,8 @@ HOT void add_segment(struct charger *self, uint32_t context, uint64_t ticks, uin
         add_segment_slowly(self, meaning, ticks, wait);
         return;
     }
-    self->open_ticks[(meaning->tag | wait) & HISTORY_ACTIVITY] += ticks;
-    put_segment(self, meaning, (struct segment){(uint32_t)ticks, meaning->tag | wait}, ticks, wait);
+    self->open_ticks[tag_of(meaning, wait) & HISTORY_ACTIVITY] += ticks;
+    put_segment(self, meaning, (struct segment){(uint32_t)ticks, tag_of(meaning, wait)}, ticks, wait);
 }
 
 /* A stage may begin with the call. */
@@ -246,12 +267,49 @@ HOT void add_call_segments(struct charger *self, struct call_segments call, uint
     }
 }
 
-HOT uint64_t selected_wait_ticks(const struct charger *self) {
-    return self->wait_ticks + (self->is_selected ? self->open_ticks[HISTORY_WAIT] : 0);
+/* It grows as the waits of that kind in the scope do. */
+HOT uint64_t selected_wait_ticks(const struct charger *self, uint32_t kind) {
+    return self->mpi_wait_ticks + self->thread_wait_ticks + (self->is_selected ? self->open_ticks[kind] : 0);
+}
+
+static uint32_t kind_of_wait(const struct charger *self, struct call_segments call, uint32_t pattern) {
+    if (activity_is_mpi(self->meanings[call.first->context].tag & HISTORY_ACTIVITY))
+        return HISTORY_MPI_WAIT;
+    if (pattern == PATTERN_THREAD_BARRIER || self->meanings[call.first->context].is_task_wait)
+        return HISTORY_BARRIER_WAIT;
+    return pattern == IDLE_PATTERN ? ACTIVITY_IDLE : pattern == PATTERN_LOCK ? HISTORY_LOCK_WAIT : HISTORY_THREAD_WAIT;
+}
+
+/* `pattern` is that of the wait's first part. */
+HOT void write_wait(struct charger *self, struct call_segments call, const struct dependency *latest, uint32_t pattern,
+                    bool is_collective) {
+    uint64_t begin_ticks = self->now_ticks;
+    uint32_t kind = __builtin_expect(self->has_threads, 0) ? kind_of_wait(self, call, pattern) : HISTORY_MPI_WAIT;
+    bool is_idle = pattern == IDLE_PATTERN;
+    bool lacks_work = is_idle || pattern == WORK_PATTERN;
+    uint64_t selected_ticks = selected_wait_ticks(self, kind);
+    add_call_segments(self, call, begin_ticks, earlier(latest->ticks, call.end_ticks), HISTORY_WAITS | kind);
+    selected_ticks = is_idle ? 0 : selected_wait_ticks(self, kind) - selected_ticks;
+    self->waited_ticks += is_idle ? 0 : self->now_ticks - begin_ticks;
+    self->result.workless_ticks += lacks_work ? selected_ticks : 0;
+    *STREAM_ADD(self->history.streams[WAITS], struct wait) =
+        (struct wait){begin_ticks,
+                      self->now_ticks,
+                      lacks_work ? 0 : selected_ticks,
+                      is_collective,
+                      is_idle,
+                      lacks_work,
+                      kind == HISTORY_MPI_WAIT    ? LEVEL_RANKS
+                      : kind == HISTORY_LOCK_WAIT ? LEVEL_LOCK
+                                                  : LEVEL_THREADS,
+                      latest->culprit == self->track ? NONE : latest->culprit,
+                      (uint32_t)self->history.streams[COLLECTIVE_ENDS]->count,
+                      self->meanings[call.first->context].callers};
 }
 
 /* `latest` is what ended its wait, if it had one. */
-HOT void write_call(struct charger *self, struct call_segments call, uint32_t first, const struct dependency *latest) {
+HOT void write_call(struct charger *self, struct call_segments call, uint32_t first, const struct dependency *latest,
+                    uint32_t pattern) {
     uint64_t end_ticks = call.end_ticks;
     const struct linking *linking = self->waiting->linking;
     struct stream **streams = self->history.streams;
@@ -283,19 +341,8 @@ HOT void write_call(struct charger *self, struct call_segments call, uint32_t fi
                         end_ticks < self->working.to_ticks;
         self->spoilt_cuts |= (uint64_t)!is_clean << self->next_cut++;
     }
-    if (latest) {
-        uint64_t selected_ticks = selected_wait_ticks(self);
-        add_call_segments(self, call, begin_ticks, earlier(latest->ticks, end_ticks), HISTORY_WAITS);
-        self->waited_ticks += self->now_ticks - begin_ticks;
-        *STREAM_ADD(streams[WAITS], struct wait) =
-            (struct wait){begin_ticks,
-                          self->now_ticks,
-                          selected_wait_ticks(self) - selected_ticks,
-                          collective != NULL,
-                          latest->culprit == self->track ? NONE : latest->culprit,
-                          (uint32_t)streams[COLLECTIVE_ENDS]->count,
-                          self->meanings[call.first->context].callers};
-    }
+    if (latest)
+        write_wait(self, call, latest, pattern, collective != NULL);
     if (is_cut)
         add_position(self, actions, self->call + 1, latest != NULL);
     add_call_segments(self, call, begin_ticks, end_ticks, 0);
@@ -307,7 +354,7 @@ HOT void write_call(struct charger *self, struct call_segments call, uint32_t fi
 /* Each pattern gets what its wait adds to those before it, so a late sender takes precedence over a late receiver. */
 HOT void take_call(struct charger *self, struct call_segments call, uint32_t first, bool writes) {
     uint64_t end_ticks = call.end_ticks;
-    uint64_t until_ticks[PATTERN_COUNT];
+    uint64_t until_ticks[NO_PATTERN];
     unsigned patterns_seen = 0;
     const struct dependency *latest = NULL;
     for (uint32_t at = first; at != NONE; at = self->dependencies.items[at].next) {
@@ -322,6 +369,12 @@ HOT void take_call(struct charger *self, struct call_segments call, uint32_t fir
             arrives_after(self->replay, dependency->ticks, dependency->culprit, latest->ticks, latest->culprit))
             latest = dependency;
     }
+    uint32_t first_pattern = (uint32_t)__builtin_ctz(patterns_seen | 1U << NO_PATTERN);
+    if (__builtin_expect(patterns_seen >> WORK_PATTERN, 0)) {
+        first_pattern = WORK_PATTERN;
+        until_ticks[PATTERN_THREAD_WAIT] = until_ticks[WORK_PATTERN];
+        patterns_seen = (patterns_seen & ~(1U << WORK_PATTERN)) | 1U << PATTERN_THREAD_WAIT;
+    }
     for (uint64_t from_ticks = self->now_ticks; patterns_seen != 0; patterns_seen &= patterns_seen - 1) {
         uint32_t pattern = (uint32_t)__builtin_ctz(patterns_seen);
         if (until_ticks[pattern] > from_ticks)
@@ -329,7 +382,7 @@ HOT void take_call(struct charger *self, struct call_segments call, uint32_t fir
         from_ticks = later(from_ticks, until_ticks[pattern]);
     }
     if (writes)
-        write_call(self, call, first, latest);
+        write_call(self, call, first, latest, first_pattern);
     self->now_ticks = end_ticks;
 }
 
@@ -420,6 +473,20 @@ static void walk_segments(struct charger *self, bool writes) {
     reader_close(&segments);
 }
 
+/* Its creator was all that could go on before it began. A worker of the main thread's team was idle until then. */
+static void add_start(struct charger *self) {
+    const struct replay *replay = self->replay;
+    const struct track_facts *facts = &replay->tracks[self->track];
+    uint32_t rank = rank_of_track(replay, self->track);
+    uint32_t main = main_track_of(replay, rank);
+    uint32_t creator = facts->creator != NONE && replay->tracks[facts->creator].has_records ? facts->creator : main;
+    bool was_idle = facts->is_worker && main != NONE && creator == main &&
+                    ++self->early_workers < replay->ranks[rank].working_threads;
+    *STREAM_ADD(self->history.streams[WAITS], struct wait) = (struct wait){
+        was_idle ? earlier(replay->tracks[main].working.from_ticks, self->now_ticks) : self->now_ticks, self->now_ticks,
+        .is_idle = true, .lacks_work = true, .culprit = creator == self->track ? NONE : creator};
+}
+
 static void begin_history(struct charger *self) {
     static const size_t row_bytes[] = {sizeof(struct segment), sizeof(struct checkpoint_row),
                                        sizeof(struct wait),    sizeof(struct collective_end),
@@ -428,13 +495,16 @@ static void begin_history(struct charger *self) {
     for (int which = 0; which < HISTORY_STREAM_COUNT; which++)
         self->history.streams[which] = stream_new(&self->replay->store, row_bytes[which]);
     self->next_checkpoint = checkpoint_segments(self->context_count);
-    self->waited_ticks = self->compute_ticks = self->work_ticks = self->wait_ticks = self->acted_ticks = 0;
+    self->waited_ticks = self->compute_ticks = self->acted_ticks = 0;
+    self->work_ticks = self->mpi_wait_ticks = self->thread_wait_ticks = 0;
     self->next_cut = 0;
     self->working = working_span(self->replay, self->track);
     self->stage = NONE;
     self->times = &self->unused_times;
     find_edge(self, self->now_ticks);
     add_position(self, 0, 0, false);
+    if (self->has_threads && !self->is_main)
+        add_start(self);
 }
 
 /* A wait lies at the start of its call, and a probe there stands for the rest. */
@@ -475,7 +545,7 @@ static void end_history(struct charger *self) {
     if (self->is_main) {
         add_action(self, 0, ACTION_END, 0);
         self->result.main_work_ticks = self->work_ticks;
-        self->result.main_wait_ticks = self->wait_ticks;
+        self->result.main_wait_ticks = self->mpi_wait_ticks;
     }
     for (; self->next_cut <= cut_count; self->next_cut++) {
         self->spoilt_cuts |= (uint64_t)(is_linked && self->next_cut < cut_count) << self->next_cut;
@@ -498,9 +568,11 @@ static struct meaning *find_meanings(const struct waiting *waiting, size_t rank,
         uint32_t path =
             has_path ? path_of_child(waiting, meanings[context->parent].tag >> SEGMENT_FLAG_BITS, context->region) : 0;
         bool is_in_stage = scope_has_stage(&waiting->replay->scope, context->current_stage);
-        meanings[i] =
-            (struct meaning){i, path << SEGMENT_FLAG_BITS | context->activity | is_in_stage * HISTORY_IN_STAGE,
-                             .stage = context->current_stage, context->callers};
+        meanings[i] = (struct meaning){
+            i, path << SEGMENT_FLAG_BITS | context->activity | is_in_stage * HISTORY_IN_STAGE,
+            .stage = context->current_stage, context->callers,
+            .is_task_wait = context->parent != NONE &&
+                            waiting->replay->vocabulary->regions[context->region].role == CALL_TASK_WAIT};
     }
     free(contexts);
     return meanings;
@@ -519,6 +591,7 @@ static void charge_track(struct charger *self, const struct meaning *of_rank, si
     facts->path = of_rank[facts->context].tag >> SEGMENT_FLAG_BITS;
     self->now_ticks = facts->first_ticks;
     self->call = 0;
+    self->has_threads = facts->has_thread_events;
     bool writes = self->waiting->paths && (self->is_main || track_is_linked(facts) || self->waiting->draws);
     if (writes)
         begin_history(self);
@@ -542,6 +615,7 @@ bool charge_rank(void *shared, size_t rank, struct error *error) {
     self->waiting = waiting;
     self->replay = replay;
     self->window = replay->scope.windows[rank];
+    self->result.working_threads = replay->ranks[rank].working_threads;
     self->next_part = parts.list.items;
     self->parts_end = parts.list.items + parts.list.count;
     size_t count = 0;
@@ -568,6 +642,8 @@ bool charge_rank(void *shared, size_t rank, struct error *error) {
     WRITE_VECTOR(out, self->result.stages);
     WRITE_VALUE(out, self->result.main_work_ticks);
     WRITE_VALUE(out, self->result.main_wait_ticks);
+    WRITE_VALUE(out, self->result.workless_ticks);
+    WRITE_VALUE(out, self->result.working_threads);
     partitions_add(&waiting->results, rank, 0, stream_finish(out));
     map_free(&self->sums_by_key);
     map_free(&self->stage_places);
@@ -588,6 +664,8 @@ struct rank_waits rank_waits_read(struct slice slice) {
     READ_VECTOR(&in, result.stages);
     READ_VALUE(&in, result.main_work_ticks);
     READ_VALUE(&in, result.main_wait_ticks);
+    READ_VALUE(&in, result.workless_ticks);
+    READ_VALUE(&in, result.working_threads);
     reader_close(&in);
     return result;
 }

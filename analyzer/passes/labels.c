@@ -1,4 +1,4 @@
-/* Ids count in the order of registration: stages, and events with MPI's functions after them. */
+/* Ids count in the order of registration: stages, and events with those of MPI and threads after them. */
 #include "analyzer/passes/labels.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 /* An archive has a region for the program, which its journal lacks. It must not move the others. What is lost was never
  * registered, and gets no round. */
 static int round_of(const struct region *region) {
-    return strcmp(region->name, LOST_NAME) == 0 ? 3 : region->is_artificial ? 2 : region->kind == REGION_MPI;
+    return strcmp(region->name, LOST_NAME) == 0 ? 3 : region->is_artificial ? 2 : region->kind >= REGION_MPI;
 }
 
 void labels_init(struct labels *labels, const struct vocabulary *vocabulary) {

@@ -35,7 +35,9 @@ static struct sums inclusive_of(struct summation *self, size_t index) {
 static bool add_own_quantities(struct sums sums, unsigned first, const struct context *context) {
     static const enum quantity busy[] = {[ACTIVITY_COMPUTE] = QUANTITY_COMPUTE,
                                          [ACTIVITY_COMM] = QUANTITY_COMM,
-                                         [ACTIVITY_MPI_OTHER] = QUANTITY_MPI_OTHER};
+                                         [ACTIVITY_MPI_OTHER] = QUANTITY_MPI_OTHER,
+                                         [ACTIVITY_IDLE] = QUANTITY_IDLE,
+                                         [ACTIVITY_THREADS] = QUANTITY_COMM};
     const struct {
         enum quantity quantity;
         uint64_t value;
@@ -48,7 +50,8 @@ static bool add_own_quantities(struct sums sums, unsigned first, const struct co
                {QUANTITY_COLLECTIVE_BYTES, context->collective_bytes},
                {QUANTITY_REDUCTIONS, context->reductions},
                {QUANTITY_SYNC, context->sync_ticks},
-               {busy[context->activity], context->self_ticks - context->sync_ticks}};
+               {QUANTITY_IDLE, context->idle_ticks},
+               {busy[context->activity], context->self_ticks - context->sync_ticks - context->idle_ticks}};
     bool has_some = context->flops != 0;
     sums_add_real(sums, first + QUANTITY_FLOPS, context->flops);
     for (size_t i = 0; i < LENGTH(own); i++) {

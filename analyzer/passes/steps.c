@@ -226,7 +226,7 @@ static struct step_context *describe_contexts(const struct replay *replay, size_
     /* An event is one here, in whatever stages it ran. */
     uint32_t *same = find_ancestors(count, parents, events, events);
     for (size_t i = 0; i < count; i++)
-        contexts[i] = (struct step_context){events[i], facts[i].activity != ACTIVITY_COMPUTE,
+        contexts[i] = (struct step_context){events[i], activity_is_mpi(facts[i].activity),
                                             .is_outermost = facts[i].outermost && same[i] == NONE};
     void *all[] = {facts, parents, events, same};
     for (size_t i = 0; i < LENGTH(all); i++)

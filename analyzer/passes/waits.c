@@ -21,7 +21,7 @@ void waiting_init(struct waiting *self, struct linking *linking, struct paths *p
 }
 
 struct new_path {
-    uint32_t parent, region, is_mpi;
+    uint32_t parent, region, is_call;
 };
 
 /* Each process lists those of its ranks. All then add the lists in order, as one process would have found them. */
@@ -60,7 +60,7 @@ static bool number_paths(struct waiting *self, struct error *error) {
         const struct region *region = &replay->definitions->regions.items[path.region];
         size_t count = self->paths->list.count;
         paths[i] = paths_find(self->paths, paths[root + path.parent], replay->vocabulary->regions[path.region].event,
-                              region->name, path.is_mpi);
+                              region->name, path.is_call);
         if (paths[i] == count)
             self->paths->list.items[count].kind = region->kind;
     }
@@ -172,14 +172,15 @@ static void find_start(struct waiting *self) {
 struct figure *figures_add(struct figures *figures, uint64_t key) {
     must_succeed(map_put(&figures->by_key, key, (uint32_t)figures->list.count));
     struct figure *figure = MUST_ADD(&figures->list);
-    *figure = (struct figure){(uint32_t)(key >> 32), (uint8_t)(key >> 24), key & 0xFFFFFF, .ticks = 0};
+    *figure = (struct figure){(uint32_t)(key >> 32), (uint8_t)(key >> 24), key & 0xFFFFFF, NONE, .ticks = 0};
     return figure;
 }
 
 static int compare_figures(const void *left, const void *right) {
     const struct figure *a = left;
     const struct figure *b = right;
-    return COMPARE(pair_key(a->rank, a->kind << 24 | a->id), pair_key(b->rank, b->kind << 24 | b->id));
+    int order = COMPARE(pair_key(a->rank, a->kind << 24 | a->id), pair_key(b->rank, b->kind << 24 | b->id));
+    return order ? order : COMPARE(a->track, b->track);
 }
 
 static struct piece open_piece(struct waiting *self, size_t number, const struct parts *parts) {
@@ -214,6 +215,12 @@ static struct piece open_piece(struct waiting *self, size_t number, const struct
 static struct stream *take_figures(struct piece *piece) {
     struct figures *figures = &piece->figures;
     struct stream *rows = stream_new(&piece->waiting->replay->store, sizeof(struct figure));
+    for (struct figure *figure = figures->list.items; figure < figures->list.items + figures->list.count; figure++) {
+        if (figure_is_cost(figure->kind) && figure->kind != FIGURE_COST + LEVEL_RANKS) {
+            figure->track = figure->rank;
+            figure->rank = rank_of_track(piece->waiting->replay, figure->track);
+        }
+    }
     sort_items(figures->list.items, figures->list.count, sizeof(struct figure), compare_figures);
     stream_write(rows, figures->list.items, figures->list.count * sizeof(struct figure));
     map_free(&figures->by_key);
@@ -243,6 +250,7 @@ static void explain_piece(struct waiting *self, size_t number) {
     self->work[number].parts = partitions_take(&self->pieces, 2 * number);
     struct piece piece = open_piece(self, number, &self->work[number].parts);
     find_causes(&piece);
+    charge_idle_time(&piece);
     partitions_add(&self->figures, 0, 3 * number, stream_finish(take_figures(&piece)));
     partitions_add(&self->code_figures, 0, 2 * number, stream_finish(take_code_figures(&piece)));
     walk_piece(self, number, &piece, piece.to ? piece.to->track : NONE);

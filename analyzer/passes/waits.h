@@ -7,21 +7,29 @@
 
 /* A history's segments have a call path in the place of the context, and these flags. */
 enum {
-    HISTORY_ACTIVITY = 3, /* a mask for an `enum activity`, or for this: */
-    HISTORY_WAIT = 3,
-    HISTORY_IN_STAGE = 1 << 2, /* of the scope */
-    /* A wait has the highest flag too, which thus stands next to the path. */
-    HISTORY_WAITS = HISTORY_WAIT | 1 << (SEGMENT_FLAG_BITS - 1),
+    /* In the place of an `enum activity`, a wait has one of these. */
+    HISTORY_MPI_WAIT = ACTIVITY_COUNT,
+    HISTORY_BARRIER_WAIT, /* of threads, also for tasks */
+    HISTORY_LOCK_WAIT,
+    HISTORY_THREAD_WAIT,
+    HISTORY_ACTIVITY = 15,     /* a mask for those */
+    HISTORY_IN_STAGE = 1 << 4, /* of the scope */
+    /* Time that is not busy has the highest flag too, which thus stands next to the path. */
+    HISTORY_WAITS = 1 << (SEGMENT_FLAG_BITS - 1),
 };
 
-/* One call's wait. */
+/* One call's wait, or a thread's time without work. A thread other than the main one starts with one of the latter,
+ * which ends at its first record and so lies outside its segments. */
 struct wait {
     uint64_t begin_ticks, end_ticks;
-    uint64_t selected_ticks : 63; /* its part in the scope */
+    uint64_t selected_ticks : 59; /* its part in the scope, which is its own cost */
     bool is_collective : 1;       /* a blocking one */
-    uint32_t culprit;             /* the track that ended it, or NONE */
-    uint32_t ends_before;         /* how many of the track's blocking collectives lie before the call */
-    uint32_t callers;             /* of the call */
+    bool is_idle : 1;             /* it is no wait, and nothing is passed on to it */
+    bool lacks_work : 1;          /* it is idle, or waits to be given work. It has no cost of its own */
+    enum level level : 2;
+    uint32_t culprit;     /* the track that ended it, or NONE */
+    uint32_t ends_before; /* how many of the track's blocking collectives lie before the call */
+    uint32_t callers;     /* of the call */
 };
 
 /* The end of a blocking collective. */
@@ -86,23 +94,38 @@ struct history {
 
 /* Of the POP model. */
 struct stage_times {
-    uint64_t stage, elapsed_ticks, useful_ticks;
+    uint64_t stage, elapsed_ticks, useful_ticks; /* of the main thread. All that is outside MPI is useful there */
+    uint64_t computing_ticks, barrier_ticks, runtime_ticks; /* of all threads. The last has the waits for locks */
     uint64_t instant_ticks; /* less the times at which the stage is left on an instant network, which come later */
 };
 
 /* What the first pass finds for a rank. */
 struct rank_waits {
     VECTOR(struct wait_sum) sums;
-    VECTOR(struct stage_times) stages;         /* of its main thread */
-    uint64_t main_work_ticks, main_wait_ticks; /* in the scope. Start-up, shutdown and I/O are neither */
+    VECTOR(struct stage_times) stages;
+    uint64_t main_work_ticks,
+        main_wait_ticks;      /* in the scope. The waits are in MPI, and start-up and I/O are neither */
+    uint64_t workless_ticks;  /* in the scope: the waits of threads to be given work */
+    uint64_t working_threads; /* as in the rank's facts */
 };
 
 /* What the passes over pieces find. */
-enum figure_kind { FIGURE_COST, FIGURE_CRITICAL, FIGURE_STAGE_LEFT, FIGURE_END };
+enum figure_kind {
+    FIGURE_COST, /* and one more for each further `enum level` */
+    FIGURE_CRITICAL = FIGURE_COST + LEVEL_COUNT,
+    FIGURE_IDLE,
+    FIGURE_STAGE_LEFT,
+    FIGURE_END
+};
+
+static inline bool figure_is_cost(unsigned kind) {
+    return kind < FIGURE_CRITICAL;
+}
 
 struct figure {
     uint32_t rank;              /* NONE for the cost that has no cause */
     uint32_t kind : 8, id : 24; /* a path, or a stage */
+    uint32_t track;             /* of a cost among threads */
     union {
         uint64_t ticks;
         double cost_ticks;
@@ -117,8 +140,9 @@ struct figures {
 
 struct figure *figures_add(struct figures *figures, uint64_t key);
 
-static inline struct figure *figure_of(struct figures *figures, uint32_t rank, enum figure_kind kind, uint32_t id) {
-    uint64_t key = pair_key(rank, (uint32_t)kind << 24 | id);
+/* The owner is a rank, but for a cost among threads a track. */
+static inline struct figure *figure_of(struct figures *figures, uint32_t owner, enum figure_kind kind, uint32_t id) {
+    uint64_t key = pair_key(owner, (uint32_t)kind << 24 | id);
     uint32_t index = map_get(&figures->by_key, key);
     return index != NONE ? &figures->list.items[index] : figures_add(figures, key);
 }
@@ -135,7 +159,7 @@ enum evidence {
 struct code_figure {
     uint32_t rank, path, frame;
     uint32_t site; /* the frame that called the waits which it caused directly, or NONE */
-    uint8_t kind;  /* FIGURE_COST or FIGURE_CRITICAL */
+    uint8_t kind;  /* up to FIGURE_IDLE */
     uint8_t evidence;
     double ticks, variance;
     double own_ticks;    /* without those of the tracks that waited */
@@ -213,6 +237,10 @@ static inline uint32_t path_of_child(const struct waiting *self, uint32_t parent
 static inline struct span working_span(const struct replay *replay, uint32_t track) {
     struct span window = replay->scope.windows[rank_of_track(replay, track)];
     struct span working = replay->tracks[track].working;
+    uint32_t main = main_track_of(replay, rank_of_track(replay, track));
+    if (replay->tracks[track].has_thread_events && !replay->tracks[track].calls_mpi && main != NONE)
+        working = (struct span){span_clamp(replay->tracks[main].working, working.from_ticks),
+                                span_clamp(replay->tracks[main].working, working.to_ticks)};
     return (struct span){span_clamp(window, working.from_ticks), span_clamp(window, working.to_ticks)};
 }
 
@@ -270,6 +298,7 @@ static inline struct boundary seek(struct reader *segments, struct boundary *las
 /* These add to the piece's figures. */
 
 void find_causes(struct piece *piece);
+void charge_idle_time(struct piece *piece);
 
 /* From that track at the next cut, or from the last record of the run. Gives the track on which it goes on before the
  * piece. `spans` may be NULL. */

@@ -12,6 +12,7 @@ c_library(
         "observations.h",
         "replay.h",
         "settings.h",
+        "thread_events.h",
         "vocabulary.h",
     ],
     copts = SCALAR_STORES,

@@ -1,4 +1,4 @@
-/* Gathers each MPI call with its records, and hands it to the rank's operations. */
+/* Numbers a track's calls. It gathers each of MPI's with its records, and hands it to the rank's operations. */
 #include <string.h>
 
 #include "analyzer/replay/walker.h"
@@ -58,6 +58,10 @@ void walk_begin_call(struct track *self, uint8_t role) {
     self->is_in_call = true;
     self->call_has_records = false;
     self->segment_flags = SEGMENT_STARTS_CALL;
+    if (role >= CALL_THREADS) {
+        walk_begin_thread_call(self, role, number);
+        return;
+    }
     struct mpi_entry *entry = memset(MUST_ADD(&self->entries), 0, sizeof *entry);
     entry->is_call = true;
     entry->call = (struct mpi_call){{self->real_ticks, 0, self->thread.track, {number}},
@@ -67,6 +71,11 @@ void walk_begin_call(struct track *self, uint8_t role) {
 }
 
 void walk_end_call(struct track *self) {
+    self->is_in_call = false;
+    if (!is_in_mpi_call(self)) {
+        walk_end_thread_call(self);
+        return;
+    }
     struct mpi_call *call = &self->entries.items[0].call;
     call->call.end_ticks = self->real_ticks;
     bool may_poll =
@@ -79,16 +88,15 @@ void walk_end_call(struct track *self) {
         pass_entry(self, &self->entries.items[i]);
     self->was_polling = call->is_poll;
     self->entries.count = 0;
-    self->is_in_call = false;
 }
 
 void walk_add_mpi_record(struct track *self, const struct record *record, bool is_awaited) {
     walk_pass_simple_calls(self);
     self->call_has_records |= !is_awaited;
-    self->facts->has_bare_operations |= !self->is_in_call;
+    self->facts->has_bare_operations |= !is_in_mpi_call(self);
     for (size_t i = 0; i <= self->overlaps.count; i++) {
         struct mpi_entry entry = {.record = *record, i == 0 ? self->context : self->overlaps.items[i - 1]};
-        if (self->is_in_call)
+        if (is_in_mpi_call(self))
             *MUST_ADD(&self->entries) = entry;
         else if (self->is_thread)
             pass_entry(self, &entry);

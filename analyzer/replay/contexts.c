@@ -44,8 +44,8 @@ static void inherit(struct context *context, struct contexts *contexts, const st
     context->depth = parent->depth + 1;
     context->current_stage = meaning->stage != NONE ? (uint16_t)meaning->stage : parent->current_stage;
     /* What a callback does inside an MPI call is still time in that call. */
-    context->activity = parent->activity != ACTIVITY_COMPUTE ? parent->activity : meaning->activity;
-    context->role = parent->activity != ACTIVITY_COMPUTE ? parent->role : meaning->role;
+    context->activity = activity_is_mpi(parent->activity) ? parent->activity : meaning->activity;
+    context->role = activity_is_mpi(parent->activity) ? parent->role : meaning->role;
     context->outer = parent->outermost ? context->parent : parent->outer;
     follow_path(contexts, vocabulary, context->parent);
     uint32_t same = meaning->stage == NONE ? map_get(&contexts->innermost, row_key(vocabulary, context)) : NONE;

@@ -56,8 +56,8 @@ struct context {
     /* What happened while this was the current context. */
     uint64_t sends, recvs, bytes_sent, bytes_received, collectives, reductions, collective_bytes;
     double flops;
-    uint64_t sync_ticks;
-    double *extras; /* NULL while all are 0. Maxima are of the instances that began here */
+    uint64_t sync_ticks, idle_ticks; /* the latter by dependencies, whatever its activity */
+    double *extras;                  /* NULL while all are 0. Maxima are of the instances that began here */
 
     uint64_t unfinished, throttled; /* parts of `calls` */
     struct moments *exclusive;      /* of a stage: without the stages pushed inside it. Else NULL */

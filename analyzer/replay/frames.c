@@ -52,14 +52,16 @@ static void find_overlaps(struct track *self) {
 }
 
 void walk_switch_context(struct track *self, uint32_t next) {
-    bool in_mpi = self->is_thread && context_at(self, next)->activity != ACTIVITY_COMPUTE;
+    bool is_call = self->is_thread && context_at(self, next)->activity != ACTIVITY_COMPUTE;
+    bool goes_on = is_in_mpi_call(self) ? activity_is_mpi(context_at(self, next)->activity)
+                                        : is_call && self->frames.count == self->threads.call.depth;
     if (self->keeps_all_segments || (self->segments && self->is_in_call))
         walk_log_current(self, self->real_ticks);
-    if (self->is_in_call && !in_mpi)
+    if (self->is_in_call && !goes_on)
         walk_end_call(self);
-    else if (!self->is_in_call && in_mpi)
+    if (!self->is_in_call && is_call)
         walk_begin_call(self, context_at(self, next)->role);
-    if (context_at(self, next)->activity == ACTIVITY_COMPUTE)
+    if (!activity_is_mpi(context_at(self, next)->activity))
         self->polls.calls = 0;
     self->context = next;
     if (self->knows_tasks)
@@ -157,24 +159,30 @@ void walk_enter(struct track *self, uint32_t region, uint32_t callers) {
     uint32_t context = walk_find_context(self, recursion > 1 ? CONTEXT_INNER : CONTEXT_PLAIN, top_frame(self)->context,
                                          region, callers, stage);
     bool changes = meaning->stage != NONE || is_watched(self, meaning);
-    walk_push_frame(self, context, region, changes || recursion > 0);
+    uint64_t count = self->fold.calls ? self->fold.calls : is_in_mpi_call(self) ? 1 : later(self->polls.calls, 1);
+    walk_push_frame(self, context, region,
+                    changes || recursion > 0 || self->fold.calls || self->threads.call.depth > 0);
+    if (self->fold.calls) {
+        top_frame(self)->is_fold = true;
+        self->fold.time_ticks = self->real_ticks;
+        *MUST_ADD(&self->folds) = (struct open_fold){self->fold, context};
+        self->fold.calls = 0;
+    }
     top_frame(self)->recursion = recursion;
     link_tasks(self, self->frames.count - 1);
     self->inside_count += is_watched(self, meaning);
     if (changes)
         log_change(self);
-    uint64_t count = self->is_in_call || self->polls.calls == 0 ? 1 : self->polls.calls;
     walk_switch_context(self, context);
     if (self->replay->needs.counts && self->segments && !is_inside_itself)
         log_count(self, context, count);
 }
 
 /* Of a fold that the window cuts, as many calls count as its share of the time, and they are taken to be alike. */
-static void count_polls(struct track *self, struct context *home, uint64_t ticks, struct instant began) {
-    struct record *polls = &self->polls;
-    uint64_t all_ticks = self->is_in_call ? self->real_ticks - self->entries.items[0].call.call.begin_ticks : ticks;
-    uint64_t calls = polls->calls;
-    uint128 squared_ticks = polls->squared_ticks;
+static void count_fold(struct context *home, const struct record *fold, uint64_t all_ticks, uint64_t ticks,
+                       struct instant began) {
+    uint64_t calls = fold->calls;
+    uint128 squared_ticks = fold->squared_ticks;
     if (ticks < all_ticks) {
         calls = later((uint64_t)((uint128)calls * ticks / all_ticks), 1);
         squared_ticks = (uint128)ticks * ticks / calls;
@@ -182,8 +190,16 @@ static void count_polls(struct track *self, struct context *home, uint64_t ticks
     home->calls += calls;
     home->whole.ticks += ticks;
     home->whole.squared_ticks += squared_ticks;
-    spread_add_fold(&home->whole.spread, polls->shortest_ticks, polls->longest_ticks, began);
-    polls->calls = 1;
+    spread_add_fold(&home->whole.spread, fold->shortest_ticks, fold->longest_ticks, began);
+}
+
+static struct record take_fold(struct track *self, const struct frame *frame) {
+    struct open_fold *open = &self->folds.items[self->folds.count - 1];
+    while (open->home != frame->home)
+        open--;
+    struct record fold = open->record;
+    memmove(open, open + 1, (size_t)(self->folds.items + --self->folds.count - open) * sizeof *open);
+    return fold;
 }
 
 bool walk_is_in_window(const struct track *self, const struct frame *frame) {
@@ -210,11 +226,19 @@ bool walk_count_instance(struct track *self, struct frame *frame) {
     struct instant began = {frame->begin_ticks, self->thread.track};
     if (RARELY(self->has_allocations))
         count_peak(self, frame);
+    struct record fold = RARELY(frame->is_fold) ? take_fold(self, frame) : (struct record){0};
     if (!walk_is_in_window(self, frame))
         return false;
     home->recursion = (uint16_t)later(home->recursion, frame->recursion);
     if (RARELY(self->polls.calls > 1)) {
-        count_polls(self, home, ticks, began);
+        count_fold(home, &self->polls,
+                   is_in_mpi_call(self) ? self->real_ticks - self->entries.items[0].call.call.begin_ticks : ticks,
+                   ticks, began);
+        self->polls.calls = 1;
+        return false;
+    }
+    if (RARELY(frame->is_fold)) {
+        count_fold(home, &fold, self->real_ticks - fold.time_ticks, ticks, began);
         return false;
     }
     home->calls++;

@@ -84,7 +84,7 @@ void replay_init(struct replay *self, size_t memory_bytes) {
     }
     find_jobs(self);
     self->first_sides = find_first_sides(self->definitions);
-    self->sequence_count = finalize_sequence(self->definitions, self->mpi_jobs.count);
+    self->sequence_count = thread_sequence(self, rank_count);
     self->sequence_lengths = must_allocate(self->sequence_count, sizeof *self->sequence_lengths);
     struct partitions *all[] = {&self->messages, &self->collectives, &self->neighbours, &self->summaries};
     for (size_t i = 0; i < LENGTH(all); i++)
@@ -335,7 +335,7 @@ static void note_contexts(struct replay *self, size_t rank) {
             continue;
         const struct region *region = &self->definitions->regions.items[context->region];
         summary->totals.has_events = true;
-        summary->totals.has_mpi |= context->activity != ACTIVITY_COMPUTE;
+        summary->totals.has_mpi |= activity_is_mpi(context->activity);
         if (vocabulary->regions[context->region].event == vocabulary->pause_event)
             findings_note(&summary->findings, FINDING_PAUSED, 1, NULL);
         if (is_spurs && region->role == ROLE_COMPILED && strstr(region->name, OFFSET_MARK))
@@ -491,6 +491,7 @@ void replay_free(struct replay *self) {
         stream_free(self->context_facts[rank]);
     for (struct track_data *data = self->data; data < self->data + self->definitions->locations.count; data++) {
         stream_free(data->segments);
+        stream_free(data->thread_events);
         stream_free(data->changes);
         stream_free(data->numbers);
         stream_free(data->observations);

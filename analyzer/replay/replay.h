@@ -41,7 +41,7 @@ struct segment {
 };
 
 enum {
-    SEGMENT_STARTS_CALL = 1 << 0, /* the call goes on while later ones are in MPI and start none */
+    SEGMENT_STARTS_CALL = 1 << 0, /* the call goes on while later ones are not compute, and start none */
     /* These two take no time. */
     SEGMENT_OVERLAP = 1 << 1, /* the segment before, which is in a call, counts in this context too */
     SEGMENT_COUNT = 1 << 2,   /* so many instances begin in the context now */
@@ -87,7 +87,7 @@ struct stage_change {
 
 #define MAX_CALLS (NONE - 2 * CURSOR_BATCH)
 
-/* The entry into one of a track's MPI calls. */
+/* The entry into one of a track's calls: of MPI, or of a thread runtime. */
 struct point {
     uint64_t ticks; /* 0 if a pause left that out */
     uint32_t track; /* its location */
@@ -161,10 +161,15 @@ struct awaited {
 struct track_facts {
     bool has_records, has_init;
     bool has_bare_operations; /* outside all calls */
+    bool calls_mpi;
     uint64_t first_ticks, last_ticks, init_begin_ticks;
     struct span working;  /* from the end of MPI_Init to the start of MPI_Finalize, or else over all its records */
     uint64_t call_count;  /* of those among its segments */
     uint64_t fingerprint; /* of its times. It settles ties between tracks, so that their numbers do not */
+    /* Of threads (thread_events.h). */
+    bool has_thread_events, is_worker; /* the latter of OpenMP */
+    uint32_t creator;                  /* the track that started it, or NONE if that is not known */
+    uint64_t last_join_ticks;          /* at which it last ended a parallel region that it had forked, or 0 */
     /* How its records end. */
     enum thread_state state;
     uint32_t context, path;
@@ -173,11 +178,15 @@ struct track_facts {
     bool awaits_any;      /* one of the awaited things would end the call */
     double queued_share;  /* the time in which it had no core, over its sampled time */
     bool is_blocked;      /* what it awaits can never come from the records that the trace has */
+    /* In THREAD_WAITING. */
+    uint8_t blocker;  /* an `enum blocker`, or BLOCKER_COUNT if it is not known */
+    uint32_t awaited; /* the track that holds the lock or is to end, or the barrier's team; or NONE */
+    uint64_t object;
 };
 
 /* What only the process that replayed it has. */
 struct track_data {
-    struct stream *segments, *changes;
+    struct stream *segments, *changes, *thread_events;
     struct stream *observations;    /* see observations.h */
     uint32_t samples;               /* the location that has them, or NONE */
     struct stream *numbers;         /* of its contexts among its rank's. NULL if they are the same */
@@ -187,6 +196,7 @@ struct track_data {
 struct rank_facts {
     uint32_t job; /* NONE for a process outside MPI */
     uint32_t lowest_sender, highest_sender;
+    uint32_t working_threads; /* how many could work at once, if it has events of threads. See link_threads */
     bool has_open_requests;
     bool has_unnamed_collectives; /* non-blocking ones that it started, on communicators that are not known */
     bool has_unnamed_receives;    /* likewise: it posted them, and the trace does not say for what */
@@ -265,7 +275,8 @@ bool replay_finish(struct replay *self, struct error *error);
 
 /* The sequences in which the k-th collective of each member belongs together. MPI never matches a blocking collective
  * with a non-blocking one, so each communicator has two, which keeps a lost record in one from upsetting the other.
- * After them comes one per window, for its fences, and one per MPI job, for MPI_Finalize. */
+ * After them comes one per window, for its fences, and one per MPI job, for MPI_Finalize. Last, each rank has one
+ * for the barriers of its threads, which holds no operations. */
 static inline size_t fence_sequence(const struct definitions *definitions, size_t window) {
     return 2 * definitions->communicators.count + window;
 }
@@ -311,7 +322,11 @@ static inline uint32_t main_track_of(const struct replay *replay, size_t rank) {
 
 /* With `needs.history`: whether it may wait, or be waited for. */
 static inline bool track_is_linked(const struct track_facts *facts) {
-    return facts->call_count > 0 || facts->has_bare_operations;
+    return facts->call_count > 0 || facts->has_bare_operations || facts->has_thread_events;
+}
+
+static inline size_t thread_sequence(const struct replay *replay, size_t rank) {
+    return finalize_sequence(replay->definitions, replay->mpi_jobs.count) + rank;
 }
 
 /* Together: all processes get what each has found out about its own tracks. */

@@ -54,9 +54,13 @@ static void take_other_record(struct track *self, const struct record *record) {
     bool is_awaited = record->kind >= RECORD_AWAITS_RECV && record->kind <= RECORD_AWAITS_OTHER;
     if (record->kind == RECORD_COUNTER)
         walk_count_counter(self, record);
+    else if (is_thread_kind(record->kind))
+        walk_add_thread_record(self, record);
+    else if (record->kind == RECORD_FOLD)
+        self->fold = *record;
     else if (is_awaited || (record_kinds[record->kind].fields && !self->polls.calls))
         walk_add_mpi_record(self, record, is_awaited);
-    else if (record->kind == RECORD_POLLS && !self->is_in_call)
+    else if (record->kind == RECORD_POLLS && !is_in_mpi_call(self))
         self->polls = *record;
     else if (record->kind == RECORD_SETTING)
         walk_count_setting(self, record);
@@ -76,7 +80,7 @@ static void replay_records(struct track *self, struct record *first, struct reco
     end->kind = RECORD_OTHER;
     for (const struct record *record = first; record < end && !self->failed; record++) {
         if (record->kind <= RECORD_LEAVE && may_be_plain && !self->is_in_call && !self->polls.calls &&
-            !self->knows_tasks && self->real_ticks >= self->window.from_ticks &&
+            !self->fold.calls && !self->knows_tasks && self->real_ticks >= self->window.from_ticks &&
             ((record = walk_plainly(self, record)) == end || self->failed))
             break;
         if (record->kind <= RECORD_LEAVE) {
@@ -129,8 +133,13 @@ static void find_followed_stage(struct track *self, uint64_t time_ticks) {
 
 static void begin(struct track *self, const struct record *first) {
     uint64_t ticks = first->time_ticks;
-    *self->facts = (struct track_facts){
-        .has_records = true, .first_ticks = ticks, .init_begin_ticks = ticks, .working = {ticks, UINT64_MAX}};
+    *self->facts = (struct track_facts){.has_records = true,
+                                        .first_ticks = ticks,
+                                        .init_begin_ticks = ticks,
+                                        .working = {ticks, UINT64_MAX},
+                                        .creator = NONE,
+                                        .blocker = BLOCKER_COUNT,
+                                        .awaited = NONE};
     self->has_begun = self->result->has_records = true;
     /* Damage before the first record gives a cut with no time. */
     self->result->first_ticks = first->kind == RECORD_CUT ? UINT64_MAX : ticks;
@@ -244,17 +253,20 @@ bool track_advance(struct track *self, struct error *error) {
     return self->has_ended && !self->failed;
 }
 
-static void note_ending(struct track *self) {
+static void note_ending(struct track *self, bool is_idle) {
     struct track_facts *facts = self->facts;
     facts->context = self->context;
     facts->since_ticks = self->real_ticks;
-    if (self->is_in_call) {
+    if (is_in_mpi_call(self)) {
         struct mpi_call *call = &self->entries.items[0].call;
         call->never_returns = true;
         facts->state = THREAD_IN_MPI;
         facts->since_ticks = call->call.begin_ticks;
         facts->awaits_any = call->role == CALL_WAIT_ANY;
-    } else if (self->is_cut || self->frames.count > 1) {
+    } else if (self->is_in_call) {
+        facts->state = self->is_cut ? THREAD_WAITING : THREAD_ENDED;
+        facts->since_ticks = self->threads.call.begin_ticks;
+    } else if ((self->is_cut && !is_idle) || self->frames.count > 1) {
         facts->state = self->was_polling ? THREAD_POLLING : THREAD_COMPUTING;
     } else {
         facts->state = THREAD_ENDED;
@@ -267,19 +279,23 @@ static void note_ending(struct track *self) {
 
 static void close_frames(struct track *self) {
     struct track_facts *facts = self->facts;
+    bool is_idle = walk_end_teams(self);
     self->has_ended = true;
-    note_ending(self);
+    note_ending(self, is_idle);
     advance(self, later(self->last_ticks, self->real_ticks));
     while (self->frames.count > 1) {
         const struct frame *frame = top_frame(self);
-        bool is_pause = meaning_of(self, frame->region)->event == self->vocabulary->pause_event;
+        /* A program may well exit while the threads of a pool wait for work. */
+        bool is_as_meant = meaning_of(self, frame->region)->event == self->vocabulary->pause_event ||
+                           (!self->is_cut && activity_is_of_threads(meaning_of(self, frame->region)->activity));
         self->result->has_aborted |= meaning_of(self, frame->region)->role == CALL_ABORT;
-        if (!is_pause)
+        if (!is_as_meant)
             walk_note_unbalanced(self, FINDING_NEVER_LEFT, frame->region, frame->begin_ticks);
         context_at(self, frame->home)->unfinished +=
-            !is_pause && walk_is_in_window(self, frame) && self->now_ticks == self->real_ticks;
+            !is_as_meant && walk_is_in_window(self, frame) && self->now_ticks == self->real_ticks;
         walk_close_frame(self, self->frames.count - 1);
     }
+    walk_end_thread(self);
     self->polls.calls = 0;
     walk_settle_petsc_time(self);
     walk_count_instance(self, self->frames.items);
@@ -288,6 +304,8 @@ static void close_frames(struct track *self) {
     facts->last_ticks = self->real_ticks;
     facts->working.to_ticks = later(earlier(facts->working.to_ticks, facts->last_ticks), facts->working.from_ticks);
     self->result->last_ticks = self->last_ticks;
+    for (size_t i = 0; i < self->result->contexts.list.count; i++)
+        facts->calls_mpi |= activity_is_mpi(context_at(self, (uint32_t)i)->activity);
 }
 
 void track_close(struct track *self) {
@@ -301,12 +319,13 @@ void track_close(struct track *self) {
     struct track_data *data = &self->replay->data[self->thread.track];
     stream_finish(data->segments);
     stream_finish(data->changes);
+    stream_finish(data->thread_events);
     stream_finish(self->result->entries);
     self->cursor->close(self->cursor);
     reader_close(&self->main_changes);
     map_free(&self->overlap_counts);
-    void *all[] = {self->frames.items, self->overlaps.items, self->stages.items,
-                   self->totals,       self->entries.items,  self};
+    void *all[] = {self->frames.items,  self->overlaps.items, self->stages.items,        self->totals,
+                   self->entries.items, self->folds.items,    self->threads.teams.items, self};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
 }

@@ -49,11 +49,26 @@ static enum call_role role_of(const struct region *region) {
     return CALL_PLAIN;
 }
 
-static enum activity activity_of(const struct region *region) {
+/* CALL_PLAIN for a block of the program's own code. */
+static enum call_role thread_role_of(const struct definitions *definitions, const struct region *region) {
+    if (strcmp(region->name, IDLE_NAME) == 0)
+        return CALL_IDLE;
+    if (region->role == ROLE_BARRIER || region->role == ROLE_IMPLICIT_BARRIER)
+        return CALL_THREAD_BARRIER;
+    if (region->role < ROLE_IMPLICIT_BARRIER || region->role > ROLE_THREAD_CALL)
+        return CALL_PLAIN;
+    if (definitions_are_spurs(definitions) || !starts_with(region->name, "pthread_cond_"))
+        return region->role == ROLE_TASK_WAIT ? CALL_TASK_WAIT : CALL_THREADS;
+    return strstr(region->name, "wait")                                          ? CALL_AWAIT_SIGNAL
+           : strstr(region->name, "signal") || strstr(region->name, "broadcast") ? CALL_SIGNAL
+                                                                                 : CALL_THREADS;
+}
+
+static enum activity activity_of(const struct region *region, enum call_role role) {
     if (region->kind != REGION_MPI)
-        return ACTIVITY_COMPUTE;
-    bool other = starts_with(region->name, "MPI_Init") || starts_with(region->name, "MPI_File_") ||
-                 role_of(region) == CALL_FINALIZE;
+        return role == CALL_PLAIN ? ACTIVITY_COMPUTE : role == CALL_IDLE ? ACTIVITY_IDLE : ACTIVITY_THREADS;
+    bool other =
+        starts_with(region->name, "MPI_Init") || starts_with(region->name, "MPI_File_") || role == CALL_FINALIZE;
     return other ? ACTIVITY_MPI_OTHER : ACTIVITY_COMM;
 }
 
@@ -143,7 +158,7 @@ static uint32_t number(struct names *names, uint32_t kind, const char *name) {
 
 bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct extras *extras,
                      struct error *error) {
-    *vocabulary = (struct vocabulary){.definitions = definitions, .extras = extras};
+    *vocabulary = (struct vocabulary){.definitions = definitions, .idle_region = NONE, .extras = extras};
     number(&vocabulary->stages, 0, MAIN_STAGE_NAME);
     find_counters(vocabulary, extras);
     return vocabulary_grow(vocabulary, error);
@@ -157,11 +172,14 @@ bool vocabulary_grow(struct vocabulary *vocabulary, struct error *error) {
         size_t i = vocabulary->region_count;
         const struct region *region = &definitions->regions.items[i];
         bool is_stage = region->kind == REGION_STAGE;
+        enum call_role role =
+            region_is_of_threads(region->kind) ? thread_role_of(definitions, region) : role_of(region);
+        vocabulary->idle_region = role == CALL_IDLE ? (uint32_t)i : vocabulary->idle_region;
         vocabulary->regions[i] = (struct region_meaning){
             .event = number(&vocabulary->events, is_stage, region->name),
             .stage = is_stage ? number(&vocabulary->stages, 0, region->name) : NONE,
-            .activity = (uint8_t)activity_of(region),
-            .role = (uint8_t)role_of(region),
+            .activity = (uint8_t)activity_of(region, role),
+            .role = (uint8_t)role,
         };
     }
     vocabulary->pause_event = names_find(&vocabulary->events, false, PAUSE_NAME);

@@ -11,9 +11,24 @@
 enum { MAIN_STAGE = 0, MAX_STAGES = 1 << 16 };
 
 /* Where time goes that is not a wait. */
-enum activity { ACTIVITY_COMPUTE, ACTIVITY_COMM, ACTIVITY_MPI_OTHER };
+enum activity {
+    ACTIVITY_COMPUTE,
+    ACTIVITY_COMM,
+    ACTIVITY_MPI_OTHER,
+    ACTIVITY_IDLE,
+    ACTIVITY_THREADS, /* a thread runtime's own time, which the tables count as comm */
+    ACTIVITY_COUNT
+};
 
-/* What the analysis must know of an MPI function, beyond the records in its calls. */
+static inline bool activity_is_mpi(unsigned activity) {
+    return activity == ACTIVITY_COMM || activity == ACTIVITY_MPI_OTHER;
+}
+
+static inline bool activity_is_of_threads(unsigned activity) {
+    return activity >= ACTIVITY_IDLE;
+}
+
+/* What the analysis must know of an MPI function or a call of a thread runtime, beyond the records in its calls. */
 enum call_role {
     CALL_PLAIN,
     CALL_RECEIVE,
@@ -29,6 +44,14 @@ enum call_role {
     CALL_BLOCKING_PROBE,
     CALL_INIT,
     CALL_FINALIZE,
+    /* Those from here on are of threads. */
+    CALL_THREADS,
+    CALL_THREAD_BARRIER,
+    CALL_TASK_WAIT,
+    CALL_IDLE,
+    /* Other tools do not say which condition variable it is. */
+    CALL_SIGNAL,
+    CALL_AWAIT_SIGNAL,
 };
 
 struct region_meaning {
@@ -51,7 +74,7 @@ struct vocabulary {
     struct region_meaning *regions;
     size_t region_count;
     struct names events, stages;
-    uint32_t pause_event; /* or NONE */
+    uint32_t pause_event, idle_region; /* or NONE */
     struct counter_meaning *counters;
     uint32_t total_count;
     uint32_t cycles_counter; /* NONE unless the hardware counted flops too */

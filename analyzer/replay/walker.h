@@ -1,6 +1,7 @@
 /* The state of a track while it is replayed, and what the walker's parts ask of each other. */
 #pragma once
 
+#include "analyzer/replay/thread_events.h"
 #include "analyzer/replay/track.h"
 #include "formats/base/must.h"
 
@@ -11,7 +12,8 @@ struct frame {
     uint32_t home;    /* the context in which it began, and is counted */
     uint32_t region;
     bool began_in_window;
-    bool is_special;    /* a stage, a task, or the event that `needs` names */
+    bool is_special; /* a stage, a task, a fold, the event that `needs` names, or one in a thread runtime's call */
+    bool is_fold;
     uint16_t recursion; /* of a task */
     /* The depth of the nearest task from here outward, and of the nearest that is not inside one of its own; or 0. */
     uint16_t task, outermost_task;
@@ -24,6 +26,33 @@ struct open_stage {
     uint32_t stage;
     uint64_t exclusive_ticks; /* while it was the innermost */
     double exclusive_flops;
+};
+
+/* A FOLD record, with the real time at which its instance began. */
+struct open_fold {
+    struct record record;
+    uint32_t home;
+};
+
+/* All zeroes outside one. */
+struct thread_call {
+    size_t depth; /* the number of frames while it lasts */
+    uint64_t begin_ticks, object;
+    uint32_t number, system_id;
+    uint8_t role, subject;
+    bool was_blocked, has_told, rests;
+    bool is_settled; /* its end means nothing more */
+};
+
+struct open_team {
+    uint32_t team;
+    bool is_master;
+};
+
+struct thread_walk {
+    struct thread_call call;
+    VECTOR(struct open_team) teams;
+    bool has_forked, is_idle, has_ended;
 };
 
 struct track {
@@ -68,9 +97,13 @@ struct track {
     struct mpi_thread thread;
     bool is_thread, infers_polls;
     bool is_in_call, call_has_records, was_polling;
-    VECTOR(struct mpi_entry) entries; /* of the call that it is in, which comes first */
+    VECTOR(struct mpi_entry) entries; /* of the MPI call that it is in, which comes first */
     struct record polls;              /* from a POLLS record until the end of the instance that it announces */
     struct simple_call *simple_calls, *simple_end; /* of the batch, until they are passed on */
+
+    struct record fold; /* from a FOLD record until the Enter that it announces */
+    VECTOR(struct open_fold) folds;
+    struct thread_walk threads;
 
     struct observing *observing; /* NULL unless code is named */
     uint64_t observed_ticks;     /* of the last record that was replayed */
@@ -99,6 +132,10 @@ static inline void advance(struct track *self, uint64_t time_ticks) {
         context_at(self, self->overlaps.items[i])->self_ticks += now_ticks - self->now_ticks;
     self->now_ticks = now_ticks;
     self->real_ticks = time_ticks;
+}
+
+static inline bool is_in_mpi_call(const struct track *self) {
+    return self->entries.count > 0;
 }
 
 HOT void log_segment(struct track *self, uint32_t context, uint32_t flags, uint64_t end_ticks) {
@@ -159,6 +196,18 @@ void walk_pass_simple_calls(struct track *self);
 void walk_begin_call(struct track *self, uint8_t role);
 void walk_end_call(struct track *self);
 void walk_add_mpi_record(struct track *self, const struct record *record, bool is_awaited);
+
+/* threads.c */
+
+void walk_begin_thread_call(struct track *self, uint8_t role, uint32_t number);
+void walk_end_thread_call(struct track *self);
+void walk_add_thread_record(struct track *self, const struct record *record);
+
+/* After a track's last record, before its frames are closed. True if it is an OpenMP worker that was idle. */
+bool walk_end_teams(struct track *self);
+
+/* After they are closed. */
+void walk_end_thread(struct track *self);
 
 /* counting.c */
 

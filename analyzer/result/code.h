@@ -13,6 +13,7 @@
     X(FFT, "FFTW")                                                                                                     \
     X(SYSTEM, "C library and language runtimes")                                                                       \
     X(PYTHON, "Python and its standard library")                                                                       \
+    X(IDLE, "(idle threads)")                                                                                          \
     X(SPUR, "spur")                                                                                                    \
     X(UNKNOWN, UNKNOWN_CODE_NAME)                                                                                      \
     X(UNSAMPLED, UNSAMPLED_NAME)

@@ -10,6 +10,7 @@
     X(ENDED, "ended")                                                                                                  \
     X(COMPUTING, "computing")                                                                                          \
     X(POLLING, "polling")                                                                                              \
+    X(WAITING, "waiting") /* for another thread */                                                                     \
     X(IN_MPI, "in_mpi")
 
 enum thread_state {

@@ -13,14 +13,14 @@ static uint32_t shortcut_below(const struct path *all, uint32_t parent) {
     return all[parent].depth - first->depth == first->depth - all[first->shortcut].depth ? first->shortcut : parent;
 }
 
-uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_mpi) {
+uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_call) {
     uint32_t index = map_get(&paths->by_key, pair_key(parent, key));
     if (index != NONE)
         return index;
     index = (uint32_t)paths->list.count;
     uint32_t number = names_add(&paths->names, 0, name);
     must_succeed(index != NONE && number != NONE && map_put(&paths->by_key, pair_key(parent, key), index));
-    struct path path = {parent, 0, key, index, paths->names.list.items[number].bytes, is_mpi, REGION_EVENT};
+    struct path path = {parent, 0, key, index, paths->names.list.items[number].bytes, is_call, REGION_EVENT};
     if (parent < index) {
         path.depth = paths->list.items[parent].depth + 1;
         path.shortcut = shortcut_below(paths->list.items, parent);
@@ -154,13 +154,32 @@ const struct factor_facts factors[FACTOR_COUNT] = {
 #undef X
 };
 
+const char *level_key(enum level level) {
+    static const char *const keys[] = {
+#define X(name, key) key,
+        LEVELS(X)
+#undef X
+    };
+    return keys[level];
+}
+
 double efficiency_factor(const struct efficiency *efficiency, enum factor factor) {
+    bool has_threads = efficiency->thread_count > 0;
+    double mean_ticks = efficiency->mean_useful_ticks;
+    double computing = has_threads ? efficiency->computing_ticks / efficiency->thread_count : mean_ticks;
+    double scheduled = computing + (has_threads ? efficiency->runtime_ticks / efficiency->thread_count : 0);
+    double at_work = scheduled + (has_threads ? efficiency->barrier_ticks / efficiency->thread_count : 0);
     const double parts[FACTOR_COUNT][2] = {
-        [FACTOR_PARALLEL] = {efficiency->mean_useful_ticks, efficiency->elapsed_ticks},
-        [FACTOR_LOAD_BALANCE] = {efficiency->mean_useful_ticks, efficiency->max_useful_ticks},
+        [FACTOR_PARALLEL] = {computing, efficiency->elapsed_ticks},
+        [FACTOR_LOAD_BALANCE] = {mean_ticks, efficiency->max_useful_ticks},
         [FACTOR_COMMUNICATION] = {efficiency->max_useful_ticks, efficiency->elapsed_ticks},
         [FACTOR_SERIALISATION] = {efficiency->max_useful_ticks, efficiency->instant_ticks},
         [FACTOR_TRANSFER] = {efficiency->instant_ticks, efficiency->elapsed_ticks},
+        [FACTOR_PROCESS] = {mean_ticks, efficiency->elapsed_ticks},
+        [FACTOR_THREAD] = {computing, mean_ticks},
+        [FACTOR_SERIAL_REGION] = {at_work, mean_ticks},
+        [FACTOR_THREAD_BALANCE] = {scheduled, at_work},
+        [FACTOR_SCHEDULING] = {computing, scheduled},
     };
     return parts[factor][1] > 0 ? parts[factor][0] / parts[factor][1] : NAN;
 }
@@ -181,6 +200,7 @@ static int compare_entries(const void *left, const void *right, void *data) {
     first = first ? first : COMPARE(b->ticks, a->ticks);
     first = first ? first : paths_compare(order->paths, a->path, b->path);
     first = first ? first : COMPARE(pair_key(a->pattern, a->rank), pair_key(b->pattern, b->rank));
+    first = first ? first : COMPARE(a->level, b->level);
     return first ? first : code_compare(order->code, entry_frame(a), entry_frame(b));
 }
 
@@ -196,6 +216,7 @@ void explanation_rank(struct explanation *explanation, const struct code *code) 
     sort_entries(explanation, code, &explanation->waits, SORT_TIME);
     sort_entries(explanation, code, &explanation->causes, SORT_TIME);
     sort_entries(explanation, code, &explanation->critical_path, SORT_TIME);
+    sort_entries(explanation, code, &explanation->idle, SORT_TIME);
 }
 
 static size_t most_of(const struct shape *shape, size_t count) {
@@ -227,13 +248,15 @@ void explanation_shape(struct explanation *explanation, const struct code *code,
     shape_entries(explanation, code, &explanation->waits, shape, (double)explanation->sync_ticks);
     shape_entries(explanation, code, &explanation->causes, shape, (double)explanation->sync_ticks);
     shape_entries(explanation, code, &explanation->critical_path, shape, explanation->critical_path.total_ticks);
+    shape_entries(explanation, code, &explanation->idle, shape, explanation->idle.total_ticks);
     if (shape->top || shape->min_percent > 0 || (shape->is_for_reading && rank_count > READABLE_MATRIX_RANKS))
         sent_messages_cut(&explanation->messages, most_of(shape, explanation->messages.flows.count),
                           shape->min_percent);
 }
 
 bool explanation_hides_some(const struct explanation *explanation) {
-    const struct entries *all[] = {&explanation->waits, &explanation->causes, &explanation->critical_path};
+    const struct entries *all[] = {&explanation->waits, &explanation->causes, &explanation->critical_path,
+                                   &explanation->idle};
     bool hides = explanation->messages.hidden_count > 0;
     for (size_t i = 0; i < LENGTH(all); i++)
         hides |= all[i]->list.count > 0 && all[i]->list.items[all[i]->list.count - 1].path == NONE;
@@ -255,6 +278,7 @@ void explanation_free(struct explanation *explanation) {
     free(explanation->path_causes.list.items);
     free(explanation->path_critical.list.items);
     free(explanation->critical_path.list.items);
+    free(explanation->idle.list.items);
     free(explanation->stages.items);
     free(explanation->sentences.items);
     paths_free(&explanation->paths);

@@ -15,7 +15,7 @@ struct path {
     uint32_t parent, depth, key;
     uint32_t shortcut; /* an ancestor, chosen so that any other is reached in a logarithmic number of steps */
     const char *name;
-    bool is_mpi;
+    bool is_call; /* of MPI or of a thread runtime */
     enum region_kind kind;
 };
 
@@ -31,7 +31,7 @@ enum { ROOT_PATH = 0 };
 #define OUTSIDE_NAME "(outside all events)"
 
 /* The path's number, new if need be. The parent of the root is NONE. The name is copied. */
-uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_mpi);
+uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_call);
 
 /* The path's ancestor at that depth, or itself if it is not that deep. */
 uint32_t path_ancestor(const struct paths *paths, uint32_t path, uint32_t depth);
@@ -103,6 +103,21 @@ struct entry_code {
     double site_ticks;
 };
 
+/* X(name, key): who waited for a cause. */
+#define LEVELS(X)                                                                                                      \
+    X(RANKS, "ranks")     /* in MPI */                                                                                 \
+    X(THREADS, "threads") /* of the same rank, for it to arrive, signal or end */                                      \
+    X(LOCK, "lock")       /* those too, for a lock that it held */
+
+enum level {
+#define X(name, key) LEVEL_##name,
+    LEVELS(X)
+#undef X
+        LEVEL_COUNT
+};
+
+const char *level_key(enum level level);
+
 /* Time that belongs to a call path. In the sum of those that were cut, path, rank and pattern are all NONE. */
 struct entry_of_time {
     uint32_t path;
@@ -114,6 +129,9 @@ struct entry_of_time {
     double ratio_to_mean;        /* of a cause: its rank's busy time there over all ranks' mean. NAN if there is none */
     struct statistic over_ranks; /* of a wait */
     struct entry_code code;
+    enum level level;    /* of a cause */
+    uint32_t thread;     /* that caused the most of one among threads, */
+    double thread_share; /* and how much of it */
 };
 
 struct entries {
@@ -133,8 +151,10 @@ struct critical_span {
 
 /* The times that the POP model relates. */
 struct efficiency {
-    char *stage; /* NULL for the run */
-    double elapsed_ticks, instant_ticks, mean_useful_ticks, max_useful_ticks;
+    char *stage;                                                              /* NULL for the run */
+    double elapsed_ticks, instant_ticks, mean_useful_ticks, max_useful_ticks; /* of main threads, outside MPI */
+    /* Over all ranks. The count is of the threads that could work at once, or 0 where each rank has one alone. */
+    double thread_count, computing_ticks, barrier_ticks, runtime_ticks;
 };
 
 /* X(name, key, heading) */
@@ -143,7 +163,12 @@ struct efficiency {
     X(LOAD_BALANCE, "load_balance", "load balance")                                                                    \
     X(COMMUNICATION, "communication", "communication")                                                                 \
     X(SERIALISATION, "serialisation", "serialisation")                                                                 \
-    X(TRANSFER, "transfer", "transfer")
+    X(TRANSFER, "transfer", "transfer")                                                                                \
+    X(PROCESS, "process", "process")                                                                                   \
+    X(THREAD, "thread", "thread")                                                                                      \
+    X(SERIAL_REGION, "serial_region", "serial regions")                                                                \
+    X(THREAD_BALANCE, "thread_balance", "thread balance")                                                              \
+    X(SCHEDULING, "scheduling", "scheduling")
 
 enum factor {
 #define X(name, key, heading) FACTOR_##name,
@@ -164,9 +189,12 @@ double efficiency_factor(const struct efficiency *efficiency, enum factor factor
 struct explanation {
     struct paths paths;
     uint128 time_ticks, sync_ticks, comm_ticks, mpi_other_ticks; /* of what was selected, over its ranks */
-    uint128 main_work_ticks, main_sync_ticks;                    /* of their main threads. Work is compute and comm */
-    struct entries waits, causes, critical_path;
-    struct entries path_causes, path_critical; /* the last two before they are divided among code, for the sentences */
+    uint128 idle_ticks, runtime_ticks;                           /* the latter is the thread runtimes' part of comm */
+    uint128 workless_ticks;                                      /* the part of sync in which threads waited for work */
+    uint32_t least_threads, most_threads;                        /* that could work at once in a rank; 0 without any */
+    uint128 main_work_ticks, main_sync_ticks; /* of their main threads: waits in MPI, and all else but start-up */
+    struct entries waits, causes, critical_path, idle;
+    struct entries path_causes, path_critical; /* two of those before they are divided among code, for the sentences */
     double unexplained_ticks;
     struct efficiency efficiency; /* of the selected stage, or else of the run */
     VECTOR(struct efficiency) stages;

@@ -145,7 +145,7 @@ struct matrix {
 struct run {
     uint64_t length; /* in units of the resolution */
     uint32_t frame;  /* with the most time in it; NONE where there is no selected time */
-    uint8_t comm_percent, sync_percent, mpi_other_percent;
+    uint8_t comm_percent, sync_percent, mpi_other_percent, idle_percent;
 };
 
 /* A thread, or the main threads of a band of ranks. The frames of a band are those of its first rank. */

@@ -31,7 +31,8 @@ enum unit { UNIT_NUMBER, UNIT_TICKS, UNIT_TICKS_SQUARED, UNIT_REAL };
     X(MPI_OTHER, "mpi_other_s", UNIT_TICKS, true)                                                                      \
     X(UNFINISHED, "unfinished", UNIT_NUMBER, false)                                                                    \
     X(THROTTLED, "throttled", UNIT_NUMBER, false)                                                                      \
-    X(COLLECTIVE_BYTES, "collective_bytes", UNIT_NUMBER, true)
+    X(COLLECTIVE_BYTES, "collective_bytes", UNIT_NUMBER, true)                                                         \
+    X(IDLE, "idle_s", UNIT_TICKS, true)
 
 enum quantity {
 #define X(name, key, unit, inclusive) QUANTITY_##name,

@@ -243,10 +243,10 @@ static void add_where(struct writer *self, char **text, const struct culprit *cu
 }
 
 static const char *code_of(struct writer *self, const struct entry_of_time *cause, bool with_line) {
-    bool is_mpi = self->explanation->paths.list.items[cause->path].is_mpi;
+    bool is_call = self->explanation->paths.list.items[cause->path].is_call;
     const char *name = phrase(
-        self, code_text(&self->result->code, cause->code.frame, with_line && (cause->code.is_sampled || is_mpi)));
-    if (is_mpi)
+        self, code_text(&self->result->code, cause->code.frame, with_line && (cause->code.is_sampled || is_call)));
+    if (is_call)
         return phrase(self,
                       must_format("%s, called from %s", self->explanation->paths.list.items[cause->path].name, name));
     return cause->code.is_sampled ? name
@@ -312,24 +312,24 @@ static void say_cause(struct writer *self) {
     culprit = goes_by_code ? function : culprit;
     const struct entry_of_time *critical = find_on_critical_path(
         code, goes_by_code ? &explanation->critical_path : &explanation->path_critical, culprit.largest);
-    bool is_mpi = explanation->paths.list.items[culprit.path].is_mpi;
+    bool is_call = explanation->paths.list.items[culprit.path].is_call;
     char *text = must_format("%s of the waiting is caused by %s",
                              share_of(self, culprit.ticks / (double)explanation->sync_ticks),
                              goes_by_code ? code_of(self, culprit.largest, false) : path_of(self, culprit.path));
     add_where(self, &text, &culprit, !goes_by_code);
-    if (!is_mpi && is_matter_of_timing(culprit.largest->ratio_to_mean, critical))
+    if (!is_call && is_matter_of_timing(culprit.largest->ratio_to_mean, critical))
         must_append(
             &text,
             ". That alone does not explain it: ranks take turns at being slow there, or run it one after another");
     say(self, text);
-    if (is_mpi)
+    if (is_call)
         SAY(self, "That is time inside MPI which is no wait itself: moving data, MPI's own work, or a rank that had no "
                   "core to run on");
     else if (critical && critical->imbalance_ticks >= WORTHWHILE_SHARE * explanation->critical_path.total_ticks)
         SAY(self, "Balancing it would save at most %s", seconds_of(self, critical->imbalance_ticks));
     if (has_code && !goes_by_code && function.largest->code.is_sampled)
         say_wait_and_cause(self, function.largest);
-    else if (goes_by_code && !is_mpi && !culprit.largest->code.is_sampled)
+    else if (goes_by_code && !is_call && !culprit.largest->code.is_sampled)
         SAY(self, "%s",
             self->result->has_samples
                 ? "The samples do not say which function that is: the thread slept, was blocked or had no core "
@@ -342,7 +342,7 @@ static void say_cause(struct writer *self) {
                 ? "Without --no-functions, spur says which code that is"
                 : "The trace has no call paths or samples that say which code that is");
     const struct code_tables *tables = &self->result->code_tables;
-    if (!is_mpi && tables->recordless_ticks > LITTLE_SHARE * tables->all_ticks)
+    if (!is_call && tables->recordless_ticks > LITTLE_SHARE * tables->all_ticks)
         SAY(self,
             "Only the threads that call MPI are compared, so this may be their wait for a rank's other threads, such "
             "as OpenMP's. `spur summary --by function` has the functions of all threads, each with its slowest rank");

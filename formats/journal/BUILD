@@ -84,6 +84,7 @@ c_library(
         "unify_communicators.c",
         "unify_ranks.c",
         "unify_samples.c",
+        "unify_teams.c",
         "usual_slots.c",
     ],
     hdrs = [

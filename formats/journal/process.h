@@ -22,7 +22,7 @@ struct journal_thread {
     uint8_t *tail; /* the records that were only in the ring, as one more frame; or NULL */
     uint64_t tail_first_slot, slots_in_frames;
     uint32_t tail_slots, settled_tail_slots; /* all, and those before any that the thread may still change */
-    uint64_t serial;
+    uint64_t serial, system_id;
     struct sample_source source; /* it has a name if this is no thread, but the samples of one */
     bool has_ring;               /* it had not ended */
 };
@@ -81,6 +81,8 @@ struct journal_process {
     VECTOR(struct counter) counters;
     VECTOR(struct journal_communicator) communicators;
     VECTOR(struct journal_resource) resources[RESOURCE_KIND_COUNT];
+    VECTOR(struct member_numbers) members;
+    size_t team_count; /* with ALL_THREADS_TEAM; 0 if it recorded nothing of threads */
     VECTOR(struct clock_offset_numbers) clock_offsets;
     VECTOR(struct journal_object) objects;
     VECTOR(struct journal_function) functions;

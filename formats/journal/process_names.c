@@ -48,6 +48,7 @@ static bool add_region(struct journal_process *process, const struct entry *entr
     *region = (struct region){.kind = numbers->kind < REGION_KIND_COUNT ? numbers->kind : REGION_EVENT,
                               .role = numbers->role < ROLE_COUNT ? numbers->role : ROLE_FUNCTION};
     set_text(&region->name, entry);
+    process->team_count = later(process->team_count, region_is_of_threads(region->kind));
     return true;
 }
 
@@ -123,6 +124,17 @@ static bool add_resource(struct journal_process *process, const struct entry *en
     return true;
 }
 
+/* A team may get its id a little before others that are defined earlier. */
+static bool add_member(struct journal_process *process, const struct entry *entry) {
+    enum { MOST_TEAMS_AHEAD = 4096 };
+    if (entry->member.team == ALL_THREADS_TEAM || entry->member.team > process->members.count + MOST_TEAMS_AHEAD ||
+        !journal_thread_at(process, entry->member.thread))
+        return false;
+    *MUST_ADD(&process->members) = entry->member;
+    process->team_count = later(process->team_count, entry->member.team + 1);
+    return true;
+}
+
 static bool add_text(struct names *texts, uint32_t kind, const struct entry *entry) {
     must_succeed(names_add_bytes(texts, kind, entry->text, strnlen(entry->text, entry->text_bytes)) != NONE);
     return true;
@@ -136,9 +148,11 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
         return true;
     case ENTRY_THREAD: {
         struct journal_thread *thread = journal_thread_at(process, entry->thread.index);
-        if (thread)
-            set_text(&thread->name, entry);
-        return thread != NULL;
+        if (!thread)
+            return false;
+        set_text(&thread->name, entry);
+        thread->system_id = entry->thread.system_id;
+        return true;
     }
     case ENTRY_REGION:
         return add_region(process, entry);
@@ -165,6 +179,8 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
         return true;
     case ENTRY_RESOURCE:
         return add_resource(process, entry);
+    case ENTRY_MEMBER:
+        return add_member(process, entry);
     case ENTRY_CLOCK_OFFSET:
         *MUST_ADD(&process->clock_offsets) = entry->clock_offset;
         return true;
@@ -266,6 +282,7 @@ void journal_free_names(struct journal_process *process) {
     free(process->counters.items);
     free(process->regions.items);
     free(process->communicators.items);
+    free(process->members.items);
     free(process->clock_offsets.items);
     free(process->host);
     free(process->program);

@@ -213,6 +213,8 @@ static bool unify_regions(struct journal *journal) {
     for (struct journal_rank *owner = journal->ranks; owner < journal->ranks + definitions->ranks.count; owner++)
         if (owner->process)
             translate_regions(journal, owner);
+    if (definitions_have_kind(definitions, REGION_OPENMP))
+        region_index(journal, &(struct region){.name = IDLE_NAME, .kind = REGION_OPENMP}, NULL);
     return definitions->regions.count == old_count || tell_functions_apart(journal, old_count);
 }
 
@@ -322,6 +324,7 @@ struct journal *journal_open(const char *folder, struct error *error) {
     list_remarks(journal);
     unify_regions(journal);
     unify_samples(journal);
+    unify_teams(journal);
     unify_counters(journal);
     for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         unify_resources(journal, kind);

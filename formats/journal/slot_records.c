@@ -101,7 +101,7 @@ static void add_setting(struct journal_cursor *self, struct record **out, uint32
 }
 
 static inline bool is_boundary(unsigned kind) {
-    return (kind >= SLOT_ENTER && kind <= SLOT_POP) || kind == SLOT_POLLS || kind == SLOT_SAMPLE;
+    return (kind >= SLOT_ENTER && kind <= SLOT_POP) || kind == SLOT_POLLS || kind == SLOT_SAMPLE || kind == SLOT_FOLD;
 }
 
 static void add_stage_record(struct journal_cursor *self, struct record **out, unsigned kind, uint32_t id) {
@@ -216,6 +216,43 @@ static void add_envelope_record(struct journal_cursor *self, struct record **out
         *(*out)++ = take_envelope(self, record_kind, request);
 }
 
+/* The cursor stands behind its first slot. */
+static void add_thread_record(struct journal_cursor *self, struct record **out, unsigned kind, uint32_t reference) {
+    _Static_assert(SLOT_WAITED - SLOT_FORK == RECORD_WAITED - RECORD_FORK, "they are in one order");
+    struct record record = {.time_ticks = self->time_ticks, .kind = (uint8_t)(RECORD_FORK + kind - SLOT_FORK)};
+    unsigned fields = record_kinds[record.kind].fields;
+    if (kind >= SLOT_ACQUIRE) {
+        if (slot_stream_left(&self->in.slots) == 0 || !is_further_slot(*self->in.slots.tags))
+            return;
+        record.peer = fields & FIELD_THREAD ? slot_reference(*self->in.slots.tags) : 0;
+        record.object = slot_stream_take(&self->in.slots);
+    }
+    if (fields & FIELD_TEAM)
+        record.team = reference < self->process->team_count ? reference : NONE;
+    if (kind == SLOT_FORK)
+        record.count = reference;
+    if (kind == SLOT_BLOCKED)
+        record.code = (uint8_t)reference;
+    if (kind == SLOT_ACQUIRE || kind == SLOT_RELEASE) {
+        record.code = reference == REGION_OPENMP ? REGION_OPENMP : REGION_PTHREAD;
+        record.order = (uint32_t)record.object;
+        record.object >>= 32;
+    }
+    *(*out)++ = record;
+}
+
+static void add_fold(struct journal_cursor *self, struct record **out) {
+    enum { CALLS = 1, SQUARED_TICKS, RANGE, FOLD_SLOTS };
+    uint64_t values[FOLD_SLOTS];
+    if (!take_further_slots(&self->in.slots, values, FOLD_SLOTS) || values[CALLS] < 2)
+        return;
+    struct record *fold = add_record(self, out, RECORD_FOLD);
+    fold->calls = values[CALLS];
+    fold->squared_ticks = values[SQUARED_TICKS];
+    fold->shortest_ticks = (uint32_t)(values[RANGE] >> 32);
+    fold->longest_ticks = (uint32_t)values[RANGE];
+}
+
 /* A node comes after its parent, so the later of two is never the other's ancestor. */
 static uint32_t unwind_distance(const struct journal_node *nodes, uint32_t node, uint32_t other) {
     uint32_t common = node;
@@ -286,6 +323,10 @@ bool read_slots(struct journal_cursor *self, struct record **next, const struct 
         } else if ((kind >= SLOT_PROBED && kind <= SLOT_AWAITS_OTHER) ||
                    (kind >= SLOT_SKIPPED_SENDS && kind <= SLOT_SKIPPED_ICOLLECTIVE)) {
             add_envelope_record(self, &out, kind, value);
+        } else if (kind >= SLOT_FORK && kind <= SLOT_WAITED) {
+            add_thread_record(self, &out, kind, reference);
+        } else if (kind == SLOT_FOLD) {
+            add_fold(self, &out);
         } else if (kind == SLOT_POLLS) {
             add_polls(self, &out, reference);
         } else if (kind == SLOT_FLOPS || kind == SLOT_COUNT) {

@@ -19,3 +19,5 @@ uint64_t journal_clock_rate(const struct journal_process *process);
 
 /* After the processes are named. */
 void unify_samples(struct journal *journal);
+
+void unify_teams(struct journal *journal);

@@ -133,7 +133,7 @@ static void add_rank(struct journal *journal, const struct journal_process *proc
                          ? must_copy("main thread")
                          : must_format("thread %" PRIu32 "%s%s", thread, named ? " " : "", named ? own_name : "");
         *MUST_ADD(&definitions->locations) =
-            (struct location){pair_key(thread, rank), name, LOCATION_THREAD, rank, NONE};
+            (struct location){pair_key(thread, rank), name, LOCATION_THREAD, rank, .sampled = NONE};
     }
     if (process && process->command && !definitions->command)
         definitions->command = must_copy(process->command);

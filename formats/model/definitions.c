@@ -56,6 +56,13 @@ uint32_t definitions_thread_number(const struct definitions *definitions, uint32
     return number;
 }
 
+bool definitions_have_kind(const struct definitions *definitions, enum region_kind kind) {
+    for (size_t i = 0; i < definitions->regions.count; i++)
+        if (definitions->regions.items[i].kind == kind)
+            return true;
+    return false;
+}
+
 uint32_t definitions_find_known(const struct definitions *definitions, enum known_counter known) {
     for (uint32_t i = 0; i < definitions->counters.count; i++)
         if (definitions->counters.items[i].mode == known_counters[known].mode &&
@@ -84,8 +91,12 @@ static void free_sample_definitions(struct definitions *definitions) {
 void definitions_free(struct definitions *definitions) {
     free_sample_definitions(definitions);
     for (size_t i = 0; i < definitions->ranks.count; i++) {
-        free(definitions->ranks.items[i].host);
-        free(definitions->ranks.items[i].program);
+        struct rank *process = &definitions->ranks.items[i];
+        for (size_t team = 0; team < process->teams.count; team++)
+            free(process->teams.items[team].threads);
+        free(process->teams.items);
+        free(process->host);
+        free(process->program);
     }
     for (size_t i = 0; i < definitions->locations.count; i++)
         free(definitions->locations.items[i].name);

@@ -31,8 +31,16 @@ struct location {
     uint64_t id; /* as in OTF2 */
     char *name;
     enum location_kind kind;
-    uint32_t rank;    /* NONE for one that belongs to no process */
-    uint32_t sampled; /* of LOCATION_SAMPLES: the thread whose samples it holds, or NONE if that has no records */
+    uint32_t rank;      /* NONE for one that belongs to no process */
+    uint32_t sampled;   /* of LOCATION_SAMPLES: the thread whose samples it holds, or NONE if that has no records */
+    uint32_t system_id; /* of a thread, where records may name it by that; else 0 */
+};
+
+/* The OpenMP threads that run a parallel region, of which the first forks the others; or a process's POSIX threads. */
+struct team {
+    enum region_kind kind;
+    uint32_t size;
+    uint32_t *threads; /* places among their rank's locations */
 };
 
 /* A process. Those that are part of an MPI job come first, in the order of MPI_COMM_WORLD. */
@@ -42,7 +50,8 @@ struct rank {
     uint32_t first_location, location_count; /* the first is its main thread */
     char *name;                              /* for viewers, in an excerpt; else NULL */
     bool is_forked;                          /* it runs its parent's program. False where the trace does not say */
-    bool is_only_sampled; /* it has no records of its own, though others have. Such ranks come last */
+    bool is_only_sampled;      /* it has no records of its own, though others have. Such ranks come last */
+    VECTOR(struct team) teams; /* as its records number them */
 };
 
 struct group {
@@ -172,6 +181,15 @@ static inline bool definitions_have_samples(const struct definitions *definition
 /* As outputs number it within its rank. Samples have the number of their thread, and the threads that have nothing else
  * follow the others. */
 uint32_t definitions_thread_number(const struct definitions *definitions, uint32_t location);
+
+/* NULL if the rank has no such team. */
+static inline const struct team *definitions_team(const struct definitions *definitions, uint32_t rank, uint32_t team) {
+    const struct rank *process = &definitions->ranks.items[rank];
+    return team < process->teams.count ? &process->teams.items[team] : NULL;
+}
+
+/* Whether a region is of that kind. */
+bool definitions_have_kind(const struct definitions *definitions, enum region_kind kind);
 
 /* The index of that counter, or NONE. */
 uint32_t definitions_find_known(const struct definitions *definitions, enum known_counter known);

@@ -210,7 +210,7 @@ struct record {
         uint32_t communicator; /* NONE if it is not known */
         uint32_t counter;
         uint32_t context;
-        uint32_t team;     /* NONE if it is not known */
+        uint32_t team;     /* of its rank, which need not have it; or NONE */
         uint32_t resource; /* a window or a file; NONE if it is not known */
     };
     union {
@@ -251,6 +251,9 @@ enum { FIRST_ENVELOPE_KIND = RECORD_PROBED, ENVELOPE_KIND_COUNT = RECORD_SKIPPED
 static inline bool is_envelope_kind(unsigned kind) {
     return kind - FIRST_ENVELOPE_KIND < ENVELOPE_KIND_COUNT;
 }
+
+/* OTF2 has no events for the last of the kinds of threads either. */
+enum { FIRST_THREAD_NOTE = RECORD_BLOCKED, THREAD_NOTE_COUNT = RECORD_WAITED - RECORD_BLOCKED + 1 };
 
 static inline bool is_thread_kind(unsigned kind) {
     return kind >= RECORD_FORK && kind <= RECORD_WAITED;

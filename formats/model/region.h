@@ -61,7 +61,8 @@ enum region_role {
 /* The event that a thread is in while all recording is paused. */
 #define PAUSE_NAME "(recording paused)"
 
-/* The event that an OpenMP worker is in between two parallel regions. No record names it. */
+/* The event that an OpenMP worker is in between two parallel regions. No record names it, but every
+ * trace that is read from disk and has OpenMP has it. */
 #define IDLE_NAME "(idle worker)"
 
 /* The event that stands for a gap in a thread's records, and for any event whose name is lost. */

@@ -14,6 +14,7 @@ c_library(
         "conventions.h",
         "library.h",
         "manifest.h",
+        "roles.h",
     ],
     deps = [
         "//formats/base:offline",
@@ -45,6 +46,7 @@ c_library(
         "next_values.c",
         "read_definitions.c",
         "read_samples.c",
+        "read_teams.c",
         "reader.c",
         "renamed.c",
         "renamed.h",

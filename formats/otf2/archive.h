@@ -17,6 +17,7 @@ enum id_kind {
     ID_FILE,
     ID_CONTEXT,
     ID_GENERATOR,
+    ID_TEAM, /* a communicator of threads. Its index is among its rank's */
     ID_KIND_COUNT
 };
 

@@ -34,17 +34,19 @@ enum {
       "0 a probe found this, 1 a neighbour, 2-7 a call never got this, 8-9 left open, 10-16 skipped in a pause.")      \
     X(COMMUNICATOR, "spur:communicator", COMM, "The note's communicator.")                                             \
     X(WINDOW, "spur:window", RMA_WIN, "The note's window.")                                                            \
-    X(PEER, "spur:peer", UINT64, "The note's peer or root, as a rank in its communicator.")                            \
+    X(PEER, "spur:peer", UINT64, "The note's peer or root, as a rank in its communicator; or a thread's system id.")   \
     X(TAG, "spur:tag", UINT64, "The note's tag.")                                                                      \
-    X(OPERATION, "spur:operation", UINT8, "The note's collective operation.")                                          \
-    X(REQUEST, "spur:request", UINT64, "The note's request, or how many operations it stands for.")                    \
+    X(OPERATION, "spur:operation", UINT8, "The note's collective; or 0 a lock, 1 a signal, 2 a thread, 3 a barrier.")  \
+    X(REQUEST, "spur:request", UINT64, "The note's request or object, or how many operations or ticks it stands for.") \
     X(SUBJECT, "spur:subject", REGION, "The value is a setting of this event or stage, in the current stage.")         \
     X(SYNCHRONOUS, "spur:synchronous", UINT8, "The send starts a persistent request in synchronous mode.")             \
     X(THROTTLED, "spur:throttled", UINT64, "This stands for so many calls whose time is in their caller's.")           \
     X(RECURSIVE, "spur:recursive", UINT8, "Those calls were made within one of the same function.")                    \
     X(GAP, "spur:gap", UINT8, "Records were lost to damage here. Later messages have no communicator.")                \
     X(SIGNAL, "spur:signal", UINT8, "The signal that killed the process.")                                             \
-    X(CALLERS, "spur:callers", CALLING_CONTEXT, "Where the call was made, and the callers of that.")
+    X(CALLERS, "spur:callers", CALLING_CONTEXT, "Where the call was made, and the callers of that.")                   \
+    X(FOLD, "spur:fold", UINT64, "This stands for so many instances, and lasts their total time.")                     \
+    X(THREAD_NOTE, "spur:thread_note", UINT8, "0 it blocks on this, 1 signals it, 2 is woken by it, 3 a fold's waits.")
 
 enum mark {
 #define X(name, text, type, description) MARK_##name,
@@ -64,6 +66,9 @@ enum mark {
 
 /* Of a main thread. ProgramBegin says the same, but only to whoever reads the events. */
 #define PROGRAM_PROPERTY "spur:program"
+
+/* Of a thread that notes may name. */
+#define SYSTEM_ID_PROPERTY "spur:system_id"
 
 /* Of the main thread of a forked child. */
 #define FORKED_PROPERTY "spur:forked"
@@ -86,3 +91,6 @@ enum mark {
 
 /* The only string that an event file names: its program. A mapping table says which that is. */
 enum { PROGRAM_STRING_ID = 0 };
+
+/* To OTF2 a team of threads is a communicator. In an event file, their ids start here. */
+enum { FIRST_TEAM_ID = 1 << 30 };

@@ -36,9 +36,18 @@ static inline uint64_t value_of(const struct decoder *self, enum mark mark) {
     return mark == MARK_COMMUNICATOR || mark == MARK_WINDOW ? NONE : 0;
 }
 
+/* RECORD_OTHER if the marks hold no note. */
+static enum record_kind kind_of_note(const struct decoder *self) {
+    if ((self->marks & 1U << MARK_NOTE) && value_of(self, MARK_NOTE) < ENVELOPE_KIND_COUNT)
+        return FIRST_ENVELOPE_KIND + value_of(self, MARK_NOTE);
+    return (self->marks & 1U << MARK_THREAD_NOTE) && value_of(self, MARK_THREAD_NOTE) < THREAD_NOTE_COUNT
+               ? FIRST_THREAD_NOTE + value_of(self, MARK_THREAD_NOTE)
+               : RECORD_OTHER;
+}
+
 static struct record note_of(const struct decoder *self, uint64_t time_ticks) {
     struct record note = {.time_ticks = time_ticks,
-                          .kind = (uint8_t)(FIRST_ENVELOPE_KIND + value_of(self, MARK_NOTE)),
+                          .kind = (uint8_t)kind_of_note(self),
                           .code = (uint8_t)value_of(self, MARK_OPERATION),
                           .peer = (uint32_t)value_of(self, MARK_PEER),
                           .tag = (uint32_t)value_of(self, MARK_TAG),
@@ -50,8 +59,7 @@ static struct record note_of(const struct decoder *self, uint64_t time_ticks) {
 
 struct record *apply_marks(const struct decoder *self, struct record *record) {
     unsigned marks = self->marks;
-    if ((marks & 1U << MARK_NOTE) && value_of(self, MARK_NOTE) < ENVELOPE_KIND_COUNT &&
-        (record->kind == RECORD_LEAVE || record->kind == RECORD_FLUSH)) {
+    if ((record->kind == RECORD_LEAVE || record->kind == RECORD_FLUSH) && kind_of_note(self) != RECORD_OTHER) {
         record[1] = *record;
         *record = note_of(self, record->time_ticks);
         record++;
@@ -81,10 +89,10 @@ struct record *apply_marks(const struct decoder *self, struct record *record) {
         record->kind = RECORD_THROTTLED;
         record->calls = value_of(self, MARK_THROTTLED);
         record->code = value_of(self, MARK_RECURSIVE) != 0;
-    } else if (value_of(self, MARK_POLLS) > 0 && record->kind == RECORD_ENTER) {
+    } else if ((value_of(self, MARK_POLLS) > 0 || value_of(self, MARK_FOLD) > 1) && record->kind == RECORD_ENTER) {
         record[1] = *record;
-        record->kind = RECORD_POLLS;
-        record->calls = value_of(self, MARK_POLLS);
+        record->kind = value_of(self, MARK_POLLS) > 0 ? RECORD_POLLS : RECORD_FOLD;
+        record->calls = value_of(self, record->kind == RECORD_POLLS ? MARK_POLLS : MARK_FOLD);
         record->squared_ticks = value_of(self, MARK_SQUARED);
         record->shortest_ticks = (uint32_t)value_of(self, MARK_SHORTEST);
         record->longest_ticks = (uint32_t)value_of(self, MARK_LONGEST);

@@ -61,10 +61,11 @@ static struct record *take_metric(const struct decoder *self, struct fields *fie
     return record + count - 1;
 }
 
-/* One-sided access and I/O. Each letter of a layout is a field: w a window, f a file, p the peer, c the code, b and r
- * bytes sent and received, q the request, o OTF2's flags of an I/O operation, and - a number that spur does not use. */
-static void take_resource_record(const struct decoder *self, struct fields *fields, unsigned type,
-                                 struct record *record) {
+/* One-sided access, I/O and threads. Each letter of a layout is a field: w a window, f a file, t a team, p the peer, c
+ * the code, m a paradigm, b and r bytes sent and received, q the request or object, k the low half of a task, n the
+ * order of a lock, o OTF2's flags of an I/O operation, and - a number that spur does not use. */
+static void take_listed_record(const struct decoder *self, struct fields *fields, unsigned type,
+                               struct record *record) {
     static const struct {
         uint8_t kind;
         const char *layout;
@@ -83,6 +84,19 @@ static void take_resource_record(const struct decoder *self, struct fields *fiel
         [EVENT_IoDestroyHandle] = {RECORD_FILE_CLOSE, "f"},
         [EVENT_IoOperationBegin] = {RECORD_IO, "fcobq"},
         [EVENT_IoOperationComplete] = {RECORD_IO_DONE, "fbq"},
+        [EVENT_ThreadFork] = {RECORD_FORK, "mq"},
+        [EVENT_ThreadJoin] = {RECORD_JOIN, ""},
+        [EVENT_ThreadTeamBegin] = {RECORD_TEAM_BEGIN, "t"},
+        [EVENT_ThreadTeamEnd] = {RECORD_TEAM_END, "t"},
+        [EVENT_ThreadAcquireLock] = {RECORD_ACQUIRE, "mqn"},
+        [EVENT_ThreadReleaseLock] = {RECORD_RELEASE, "mqn"},
+        [EVENT_ThreadTaskCreate] = {RECORD_TASK_CREATE, "tqk"},
+        [EVENT_ThreadTaskSwitch] = {RECORD_TASK_SWITCH, "tqk"},
+        [EVENT_ThreadTaskComplete] = {RECORD_TASK_COMPLETE, "tqk"},
+        [EVENT_ThreadCreate] = {RECORD_THREAD_CREATE, "tq"},
+        [EVENT_ThreadBegin] = {RECORD_THREAD_BEGIN, "tq"},
+        [EVENT_ThreadWait] = {RECORD_THREAD_JOINED, "tq"},
+        [EVENT_ThreadEnd] = {RECORD_THREAD_END, "tq"},
     };
     if (type >= LENGTH(kinds) || !kinds[type].layout)
         return;
@@ -90,6 +104,14 @@ static void take_resource_record(const struct decoder *self, struct fields *fiel
     for (const char *field = kinds[type].layout; *field; field++) {
         if (*field == 'w' || *field == 'f')
             record->resource = take_index(self, fields, *field == 'w' ? ID_WINDOW : ID_FILE);
+        else if (*field == 't')
+            record->team = take_index(self, fields, ID_TEAM);
+        else if (*field == 'm')
+            record->code = take_byte(fields) == OTF2_PARADIGM_OPENMP ? REGION_OPENMP : REGION_PTHREAD;
+        else if (*field == 'k')
+            record->object = pair_key((uint32_t)record->object, (uint32_t)take_number(fields));
+        else if (*field == 'n')
+            record->order = (uint32_t)take_number(fields);
         else if (*field == 'c')
             record->code = take_byte(fields);
         else if (*field == 'o')
@@ -103,6 +125,10 @@ static void take_resource_record(const struct decoder *self, struct fields *fiel
               : *field == 'r' ? &record->bytes_received
                               : &record->request) = take_number(fields);
     }
+    if (record->kind == RECORD_ACQUIRE || record->kind == RECORD_RELEASE)
+        record->object = (uint32_t)record->object;
+    if (record->kind == RECORD_FORK)
+        record->count = (uint32_t)record->count;
 }
 
 /* Records that state their length. Newer OTF2 may add fields at their ends. Returns the last record it filled. */
@@ -164,7 +190,7 @@ static inline struct record *take_sized_record(const struct decoder *self, struc
         break;
     default:
         fields->bad |= type <= EVENT_BEFORE_FIRST;
-        take_resource_record(self, fields, type, record);
+        take_listed_record(self, fields, type, record);
     }
     fields->bad |= fields->at > end;
     fields->at = end;

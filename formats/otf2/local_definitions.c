@@ -11,10 +11,15 @@
 enum { DEFINITION_MAPPING_TABLE = 5, DEFINITION_CLOCK_OFFSET = 6 };
 
 static const OTF2_MappingType mapping_types[ID_KIND_COUNT] = {
-    [ID_REGION] = OTF2_MAPPING_REGION,           [ID_COMMUNICATOR] = OTF2_MAPPING_COMM,
-    [ID_METRIC] = OTF2_MAPPING_METRIC,           [ID_ATTRIBUTE] = OTF2_MAPPING_ATTRIBUTE,
-    [ID_WINDOW] = OTF2_MAPPING_RMA_WIN,          [ID_FILE] = OTF2_MAPPING_IO_HANDLE,
-    [ID_CONTEXT] = OTF2_MAPPING_CALLING_CONTEXT, [ID_GENERATOR] = OTF2_MAPPING_INTERRUPT_GENERATOR,
+    [ID_REGION] = OTF2_MAPPING_REGION,
+    [ID_COMMUNICATOR] = OTF2_MAPPING_COMM,
+    [ID_METRIC] = OTF2_MAPPING_METRIC,
+    [ID_ATTRIBUTE] = OTF2_MAPPING_ATTRIBUTE,
+    [ID_WINDOW] = OTF2_MAPPING_RMA_WIN,
+    [ID_FILE] = OTF2_MAPPING_IO_HANDLE,
+    [ID_CONTEXT] = OTF2_MAPPING_CALLING_CONTEXT,
+    [ID_GENERATOR] = OTF2_MAPPING_INTERRUPT_GENERATOR,
+    [ID_TEAM] = OTF2_MAPPING_COMM,
 };
 
 struct local_reader {
@@ -26,8 +31,12 @@ static void read_mapping_table(const struct local_reader *self, struct fields *f
     uint8_t type = take_byte(fields);
     uint64_t count = take_number(fields);
     bool sparse = take_byte(fields) == OTF2_ID_MAP_SPARSE;
+    const struct fields pairs = *fields;
     for (int kind = 0; kind < ID_KIND_COUNT; kind++) {
-        for (uint64_t i = 0; mapping_types[kind] == type && i < count && fields->at <= end; i++) {
+        if (mapping_types[kind] != type)
+            continue;
+        *fields = pairs;
+        for (uint64_t i = 0; i < count && fields->at <= end; i++) {
             uint64_t id = sparse ? take_number(fields) : i;
             uint32_t index = id_map_get(&self->archive->indexes[kind], (uint32_t)take_number(fields));
             id_map_put(&self->local->indexes[kind], id, index == NONE ? NO_DEFINITION : index);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "formats/base/must.h"
+#include "formats/otf2/roles.h"
 #include "formats/otf2/stored_definitions.h"
 
 static struct stored_process *process_of(const struct stored_definitions *stored, uint32_t id) {
@@ -87,7 +88,8 @@ static bool add_locations(struct archive *archive, const struct stored_definitio
                                   : location->type == STORED_SAMPLES                        ? LOCATION_SAMPLES
                                                                                             : LOCATION_OTHER;
         *MUST_ADD(&definitions->locations) = (struct location){
-            location->id, must_copy(stored_text(stored, location->name)), kind, placements[i].rank, NONE};
+            location->id,       must_copy(stored_text(stored, location->name)), kind, placements[i].rank, NONE,
+            location->system_id};
         *MUST_ADD(&archive->declared_events) = location->event_count;
         if (placements[i].is_main)
             definitions->ranks.items[placements[i].rank].first_location = i;
@@ -107,31 +109,37 @@ static void add_regions(struct archive *archive, const struct stored_definitions
         const struct stored_region *region = &stored->regions.items[i];
         const char *name = stored_text(stored, region->name);
         bool mpi = paradigm_is_used ? region->paradigm == OTF2_PARADIGM_MPI : strncasecmp(name, "MPI_", 4) == 0;
-        enum region_kind kind = region->flags & OTF2_REGION_FLAG_PHASE ? REGION_STAGE : mpi ? REGION_MPI : REGION_EVENT;
+        enum region_kind kind = region->flags & OTF2_REGION_FLAG_PHASE ? REGION_STAGE
+                                : mpi                                  ? REGION_MPI
+                                                                       : kind_of_threads(region->paradigm);
+        enum region_role role = region_is_of_threads(kind)                   ? role_of_otf2(region->role)
+                                : region->paradigm == OTF2_PARADIGM_COMPILER ? ROLE_COMPILED
+                                                                             : ROLE_FUNCTION;
         if (region->paradigm == OTF2_PARADIGM_SAMPLING && definitions_are_spurs(definitions))
             continue;
         id_map_put(&archive->indexes[ID_REGION], region->id, (uint32_t)definitions->regions.count);
-        *MUST_ADD(&definitions->regions) = (struct region){
-            must_copy(name), kind, region->paradigm == OTF2_PARADIGM_COMPILER ? ROLE_COMPILED : ROLE_FUNCTION,
-            region->paradigm == OTF2_PARADIGM_MEASUREMENT_SYSTEM || region->paradigm == OTF2_PARADIGM_SAMPLING};
+        *MUST_ADD(&definitions->regions) = (struct region){must_copy(name), kind, role,
+                                                           region->paradigm == OTF2_PARADIGM_MEASUREMENT_SYSTEM ||
+                                                               region->paradigm == OTF2_PARADIGM_SAMPLING};
     }
 }
 
-static void find_lost_region(struct definitions *definitions) {
+/* It is added if need be. */
+static uint32_t find_region(struct definitions *definitions, const char *name, enum region_kind kind) {
     uint32_t index = 0;
-    while (index < definitions->regions.count && (definitions->regions.items[index].kind != REGION_EVENT ||
-                                                  strcmp(definitions->regions.items[index].name, LOST_NAME) != 0))
+    while (index < definitions->regions.count && (definitions->regions.items[index].kind != kind ||
+                                                  strcmp(definitions->regions.items[index].name, name) != 0))
         index++;
     if (index == definitions->regions.count)
-        *MUST_ADD(&definitions->regions) = (struct region){must_copy(LOST_NAME), REGION_EVENT, ROLE_FUNCTION, false};
-    definitions->lost_region = index;
+        *MUST_ADD(&definitions->regions) = (struct region){must_copy(name), kind, ROLE_FUNCTION, false};
+    return index;
 }
 
 /* NULL unless it is a sound group of MPI ranks, or the self group. */
 static const struct stored_group *use_group(struct definitions *definitions, const struct stored_definitions *stored,
                                             uint32_t id) {
     uint32_t place = id_map_get(&stored->group_places, id);
-    if (place == NONE)
+    if (place == NONE || stored->groups.items[place].kind != REGION_MPI)
         return NULL;
     struct stored_group *group = &stored->groups.items[place];
     if (group->type == OTF2_GROUP_TYPE_COMM_SELF || group->index != NONE)
@@ -230,6 +238,8 @@ static void apply_location_properties(struct stored_definitions *stored) {
             stored->locations.items[place].sampled = property->value;
         } else if (place != NONE && strcmp(stored_text(stored, property->name), PROGRAM_PROPERTY) == 0) {
             stored->locations.items[place].program = (uint32_t)property->value;
+        } else if (place != NONE && strcmp(stored_text(stored, property->name), SYSTEM_ID_PROPERTY) == 0) {
+            stored->locations.items[place].system_id = (uint32_t)property->value;
         } else if (place != NONE && strcmp(stored_text(stored, property->name), FORKED_PROPERTY) == 0) {
             stored->locations.items[place].is_forked = true;
         } else if (place != NONE && strcmp(stored_text(stored, property->name), ONLY_SAMPLED_PROPERTY) == 0) {
@@ -290,9 +300,12 @@ static bool convert(struct archive *archive, struct stored_definitions *stored, 
         return false;
     add_remarks(&archive->trace.definitions, stored);
     add_regions(archive, stored);
-    find_lost_region(&archive->trace.definitions);
+    archive->trace.definitions.lost_region = find_region(&archive->trace.definitions, LOST_NAME, REGION_EVENT);
+    if (definitions_have_kind(&archive->trace.definitions, REGION_OPENMP))
+        find_region(&archive->trace.definitions, IDLE_NAME, REGION_OPENMP);
     read_sample_definitions(archive, stored);
     add_communicators(archive, stored);
+    read_teams(archive, stored);
     add_counters(archive, stored);
     add_resources(archive, stored);
     find_marks(archive, stored);

@@ -7,6 +7,7 @@
 
 #include "formats/base/must.h"
 #include "formats/otf2/definition_file.h"
+#include "formats/otf2/roles.h"
 
 enum { MOST_FIELDS = 11 };
 
@@ -52,38 +53,48 @@ static void add_location(struct definition *self) {
         return;
     id_map_put(&stored->location_places, self->of[0], (uint32_t)stored->locations.count);
     *MUST_ADD(&stored->locations) = (struct stored_location){
-        self->of[0], self->of[3], id_at(self, 1), id_at(self, 4), (OTF2_LocationType)self->of[2],
-        0,           NONE,        false,          false};
+        self->of[0], self->of[3], id_at(self, 1), id_at(self, 4), (OTF2_LocationType)self->of[2], .program = NONE};
 }
 
 static void add_region(struct definition *self) {
     bool is_old = self->of[9] == UINT64_MAX;
-    *MUST_ADD(&self->stored->regions) = (struct stored_region){
-        id_at(self, 0), id_at(self, 1), id_at(self, 2), is_old ? OTF2_PARADIGM_UNKNOWN : (OTF2_Paradigm)self->of[9],
-        is_old ? 0 : id_at(self, 10)};
+    *MUST_ADD(&self->stored->regions) =
+        (struct stored_region){id_at(self, 0),
+                               id_at(self, 1),
+                               id_at(self, 2),
+                               is_old ? OTF2_PARADIGM_UNKNOWN : (OTF2_Paradigm)self->of[9],
+                               is_old ? 0 : id_at(self, 10),
+                               (OTF2_RegionRole)self->of[8]};
 }
 
 /* Before OTF2 1.2, a group had only the first of its two types, and those of communicators were all MPI's. */
-static OTF2_GroupType mpi_type_of(const struct definition *self) {
+static OTF2_GroupType type_of(const struct definition *self) {
     static const OTF2_GroupType old_types[] = {
         [4] = OTF2_GROUP_TYPE_COMM_GROUP, [5] = OTF2_GROUP_TYPE_COMM_SELF, [6] = OTF2_GROUP_TYPE_COMM_LOCATIONS};
     if (self->of[4] == UINT64_MAX)
         return self->of[2] < LENGTH(old_types) ? old_types[self->of[2]] : OTF2_GROUP_TYPE_UNKNOWN;
-    return self->of[5] == OTF2_PARADIGM_MPI ? (OTF2_GroupType)self->of[4] : OTF2_GROUP_TYPE_UNKNOWN;
+    return (OTF2_GroupType)self->of[4];
 }
 
 static void add_group(struct definition *self) {
     struct stored_definitions *stored = self->stored;
-    OTF2_GroupType type = mpi_type_of(self);
-    bool is_world = type == OTF2_GROUP_TYPE_COMM_LOCATIONS && !stored->world.members;
-    if (!is_world && type != OTF2_GROUP_TYPE_COMM_GROUP && type != OTF2_GROUP_TYPE_COMM_SELF)
+    OTF2_GroupType type = type_of(self);
+    bool is_mpi = self->of[4] == UINT64_MAX || self->of[5] == OTF2_PARADIGM_MPI;
+    enum region_kind kind = is_mpi ? REGION_MPI : kind_of_threads((OTF2_Paradigm)self->of[5]);
+    struct stored_group *world = is_mpi ? &stored->world : &stored->threads[kind == REGION_PTHREAD];
+    bool is_world = type == OTF2_GROUP_TYPE_COMM_LOCATIONS && !world->members;
+    if (kind == REGION_EVENT || (!is_world && type != OTF2_GROUP_TYPE_COMM_GROUP && type != OTF2_GROUP_TYPE_COMM_SELF))
         return;
-    struct stored_group group = {type, self->of[4] == UINT64_MAX ? 0 : id_at(self, 6),
-                                 must_allocate(self->of[3], sizeof *group.members), id_at(self, 3), NONE};
+    struct stored_group group = {type,
+                                 self->of[4] == UINT64_MAX ? 0 : id_at(self, 6),
+                                 must_allocate(self->of[3], sizeof *group.members),
+                                 id_at(self, 3),
+                                 NONE,
+                                 kind};
     for (uint32_t i = 0; i < group.size; i++)
         group.members[i] = take_number(&self->list);
     if (is_world) {
-        stored->world = group;
+        *world = group;
     } else {
         id_map_put(&stored->group_places, id_at(self, 0), (uint32_t)stored->groups.count);
         *MUST_ADD(&stored->groups) = group;
@@ -234,6 +245,8 @@ void stored_definitions_free(struct stored_definitions *stored) {
                      stored->regions.items,
                      stored->groups.items,
                      stored->world.members,
+                     stored->threads[0].members,
+                     stored->threads[1].members,
                      stored->communicators.items,
                      stored->members.items,
                      stored->attributes.items,

@@ -15,7 +15,7 @@ struct stored_location {
     uint32_t name, process;
     OTF2_LocationType type; /* or STORED_SAMPLES */
     uint64_t sampled;
-    uint32_t program;
+    uint32_t program, system_id;
     bool is_forked, is_only_sampled;
 };
 
@@ -45,6 +45,7 @@ struct stored_region {
     uint32_t id, name, description;
     OTF2_Paradigm paradigm;
     OTF2_RegionFlag flags;
+    OTF2_RegionRole role;
 };
 
 struct stored_group {
@@ -52,7 +53,8 @@ struct stored_group {
     OTF2_GroupFlag flags;
     uint64_t *members;
     uint32_t size;
-    uint32_t index; /* in the definitions; NONE until a communicator needs it */
+    uint32_t index;        /* in the definitions; NONE until a communicator needs it */
+    enum region_kind kind; /* REGION_MPI, or one of threads */
 };
 
 struct stored_communicator {
@@ -80,8 +82,9 @@ struct stored_definitions {
     VECTOR(struct stored_process) processes;
     VECTOR(struct stored_location) locations;
     VECTOR(struct stored_region) regions;
-    VECTOR(struct stored_group) groups; /* those of MPI communicators */
+    VECTOR(struct stored_group) groups; /* those of communicators and teams */
     struct stored_group world;          /* MPI's COMM_LOCATIONS */
+    struct stored_group threads[2];     /* OpenMP's, and that of POSIX threads */
     VECTOR(struct stored_communicator) communicators;
     VECTOR(struct stored_member) members;
     VECTOR(struct stored_resource) resources;
@@ -107,3 +110,6 @@ const char *stored_text(const struct stored_definitions *stored, uint32_t id);
 
 /* After the locations and the regions are placed. */
 void read_sample_definitions(struct archive *archive, const struct stored_definitions *stored);
+
+/* After the locations are placed. */
+void read_teams(struct archive *archive, const struct stored_definitions *stored);

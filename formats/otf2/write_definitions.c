@@ -7,8 +7,10 @@
 
 #include "formats/base/must.h"
 #include "formats/base/names.h"
+#include "formats/base/ticks.h"
 #include "formats/otf2/conventions.h"
 #include "formats/otf2/library.h"
+#include "formats/otf2/roles.h"
 #include "formats/otf2/writer.h"
 
 /* The first two groups, which the model's groups follow. */
@@ -21,19 +23,6 @@ static const struct {
 #define X(name, text, type, description) {text, description, OTF2_TYPE_##type},
     MARKS(X)
 #undef X
-};
-
-static const OTF2_RegionRole roles[ROLE_COUNT] = {
-    [ROLE_FUNCTION] = OTF2_REGION_ROLE_FUNCTION,
-    [ROLE_POINT_TO_POINT] = OTF2_REGION_ROLE_POINT2POINT,
-    [ROLE_BARRIER] = OTF2_REGION_ROLE_BARRIER,
-    [ROLE_ONE_TO_ALL] = OTF2_REGION_ROLE_COLL_ONE2ALL,
-    [ROLE_ALL_TO_ONE] = OTF2_REGION_ROLE_COLL_ALL2ONE,
-    [ROLE_ALL_TO_ALL] = OTF2_REGION_ROLE_COLL_ALL2ALL,
-    [ROLE_OTHER_COLLECTIVE] = OTF2_REGION_ROLE_COLL_OTHER,
-    [ROLE_FILE_IO] = OTF2_REGION_ROLE_FILE_IO,
-    [ROLE_ONE_SIDED] = OTF2_REGION_ROLE_RMA,
-    [ROLE_COMPILED] = OTF2_REGION_ROLE_FUNCTION,
 };
 
 static const OTF2_LocationType location_types[] = {[LOCATION_THREAD] = OTF2_LOCATION_TYPE_CPU_THREAD,
@@ -94,6 +83,9 @@ static void write_system(struct definition_writer *self) {
         if (i == process->first_location && process->is_only_sampled)
             WRITE(self, LocationProperty, location->id, string(self, ONLY_SAMPLED_PROPERTY), OTF2_TYPE_UINT64,
                   (OTF2_AttributeValue){.uint64 = 1});
+        if (location->system_id)
+            WRITE(self, LocationProperty, location->id, string(self, SYSTEM_ID_PROPERTY), OTF2_TYPE_UINT64,
+                  (OTF2_AttributeValue){.uint64 = location->system_id});
         if (location->kind == LOCATION_SAMPLES)
             WRITE(self, LocationProperty, location->id, string(self, SAMPLES_PROPERTY), OTF2_TYPE_UINT64,
                   (OTF2_AttributeValue){.uint64 = location->sampled == NONE
@@ -164,11 +156,12 @@ static void write_regions(struct definition_writer *self) {
         WRITE(self, Region, id, name, name, empty,
               stage                   ? OTF2_REGION_ROLE_CODE
               : region->is_artificial ? OTF2_REGION_ROLE_ARTIFICIAL
-                                      : roles[region->role],
-              mpi                             ? OTF2_PARADIGM_MPI
-              : region->is_artificial         ? OTF2_PARADIGM_MEASUREMENT_SYSTEM
-              : region->role == ROLE_COMPILED ? OTF2_PARADIGM_COMPILER
-                                              : OTF2_PARADIGM_USER,
+                                      : otf2_role_of(region->role),
+              mpi                                  ? OTF2_PARADIGM_MPI
+              : region_is_of_threads(region->kind) ? otf2_paradigm_of_threads(region->kind)
+              : region->is_artificial              ? OTF2_PARADIGM_MEASUREMENT_SYSTEM
+              : region->role == ROLE_COMPILED      ? OTF2_PARADIGM_COMPILER
+                                                   : OTF2_PARADIGM_USER,
               stage ? OTF2_REGION_FLAG_PHASE : OTF2_REGION_FLAG_NONE, mpi ? string(self, "MPI") : empty, 0, 0);
     }
     /* Scalasca takes a region named like the program as the root of what lies between ProgramBegin and ProgramEnd. */
@@ -214,6 +207,47 @@ static void write_communicators(struct definition_writer *self) {
             WRITE(self, InterComm, i, name, group, FIRST_GROUP + communicator->second_group, OTF2_UNDEFINED_COMM,
                   OTF2_COMM_FLAG_NONE);
     }
+}
+
+static bool has_teams(const struct definitions *definitions, enum region_kind kind) {
+    for (size_t rank = 0; rank < definitions->ranks.count; rank++)
+        for (size_t i = 0; i < definitions->ranks.items[rank].teams.count; i++)
+            if (definitions->ranks.items[rank].teams.items[i].kind == kind)
+                return true;
+    return false;
+}
+
+/* They follow MPI's groups and communicators. Each paradigm has a group of all threads, in which teams have places. */
+static void write_teams(struct definition_writer *self, uint32_t group) {
+    const struct definitions *definitions = self->definitions;
+    uint32_t empty = string(self, "");
+    uint64_t *members = must_allocate(definitions->locations.count, sizeof *members);
+    uint32_t *places = must_allocate(definitions->locations.count, sizeof *places);
+    uint32_t count = 0;
+    for (size_t i = 0; i < definitions->locations.count; i++)
+        if (definitions->locations.items[i].kind == LOCATION_THREAD)
+            members[places[i] = count++] = definitions->locations.items[i].id;
+    for (enum region_kind kind = REGION_OPENMP; kind <= REGION_PTHREAD; kind++)
+        if (has_teams(definitions, kind))
+            WRITE(self, Group, group++, empty, OTF2_GROUP_TYPE_COMM_LOCATIONS, otf2_paradigm_of_threads(kind),
+                  OTF2_GROUP_FLAG_NONE, count, members);
+    uint32_t first_group = group;
+    for (const struct rank *owner = definitions->ranks.items;
+         owner < definitions->ranks.items + definitions->ranks.count; owner++) {
+        for (const struct team *team = owner->teams.items; team < owner->teams.items + owner->teams.count; team++) {
+            uint64_t *threads = must_allocate(team->size, sizeof *threads);
+            for (uint32_t k = 0; k < team->size; k++)
+                threads[k] = places[owner->first_location + team->threads[k]];
+            WRITE(self, Group, group++, empty, OTF2_GROUP_TYPE_COMM_GROUP, otf2_paradigm_of_threads(team->kind),
+                  OTF2_GROUP_FLAG_NONE, team->size, threads);
+            free(threads);
+        }
+    }
+    for (uint32_t i = 0; i < group - first_group; i++)
+        WRITE(self, Comm, (uint32_t)definitions->communicators.count + i, empty, first_group + i, OTF2_UNDEFINED_COMM,
+              OTF2_COMM_FLAG_NONE);
+    free(members);
+    free(places);
 }
 
 /* Those come at any time, and the others just before an Enter or a Leave. */
@@ -267,11 +301,17 @@ static void write_what_uses_strings(struct definition_writer *self) {
     bool mpi = self->definitions->mpi_rank_count > 0;
     if (mpi)
         WRITE(self, Paradigm, OTF2_PARADIGM_MPI, string(self, "MPI"), OTF2_PARADIGM_CLASS_PROCESS);
+    if (has_teams(self->definitions, REGION_OPENMP) || definitions_have_kind(self->definitions, REGION_OPENMP))
+        WRITE(self, Paradigm, OTF2_PARADIGM_OPENMP, string(self, "OpenMP"), OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN);
+    if (has_teams(self->definitions, REGION_PTHREAD) || definitions_have_kind(self->definitions, REGION_PTHREAD))
+        WRITE(self, Paradigm, OTF2_PARADIGM_PTHREAD, string(self, "Pthread"), OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT);
     write_system(self);
     write_remarks(self);
     write_regions(self);
-    if (mpi || self->definitions->communicators.count > 0)
+    bool has_groups = mpi || self->definitions->communicators.count > 0;
+    if (has_groups)
         write_communicators(self);
+    write_teams(self, has_groups ? FIRST_GROUP + (uint32_t)self->definitions->groups.count : 0);
     write_counters(self);
     write_resources(self);
     for (uint32_t mark = 0; mark < MARK_COUNT; mark++)
@@ -305,18 +345,48 @@ static void write_mapping(OTF2_DefWriter *out, OTF2_MappingType type, const uint
     OTF2_IdMap_Free(map);
 }
 
+static bool is_member(const struct team *team, size_t place) {
+    for (uint32_t i = 0; i < team->size; i++)
+        if (team->threads[i] == place)
+            return true;
+    return false;
+}
+
+/* `first_team` is the global id of the first that its rank has. */
+static void write_communicator_mapping(const struct definition_writer *self, OTF2_DefWriter *out, size_t location,
+                                       uint64_t first_team) {
+    const struct location_link *link = &self->links[location];
+    const struct location *own = &self->definitions->locations.items[location];
+    const struct rank *owner = &self->definitions->ranks.items[own->rank];
+    if (owner->teams.count == 0) {
+        write_mapping(out, OTF2_MAPPING_COMM, link->communicators, link->communicator_count);
+        return;
+    }
+    OTF2_IdMap *map = must(OTF2_IdMap_Create(OTF2_ID_MAP_SPARSE, link->communicator_count + 2));
+    for (size_t i = 0; i < link->communicator_count; i++)
+        otf2_note(OTF2_IdMap_AddIdPair(map, i, link->communicators[i]));
+    for (size_t i = 0; i < owner->teams.count; i++)
+        if (i == 0 || is_member(&owner->teams.items[i], location - owner->first_location))
+            otf2_note(OTF2_IdMap_AddIdPair(map, FIRST_TEAM_ID + i, first_team + i));
+    otf2_note(OTF2_DefWriter_WriteMappingTable(out, OTF2_MAPPING_COMM, map));
+    OTF2_IdMap_Free(map);
+}
+
 static void write_local_definitions(struct definition_writer *self, OTF2_Archive *archive) {
     const struct definitions *definitions = self->definitions;
     otf2_note(OTF2_Archive_OpenDefFiles(archive));
-    for (size_t i = 0; i < definitions->locations.count; i++) {
+    uint64_t first_team = definitions->communicators.count;
+    for (size_t i = 0, rank = 0; i < definitions->locations.count; i++) {
         const struct location *location = &definitions->locations.items[i];
+        for (; rank < location->rank; rank++)
+            first_team += definitions->ranks.items[rank].teams.count;
         const struct location_link *link = &self->links[i];
         OTF2_DefWriter *out = OTF2_Archive_GetDefWriter(archive, location->id);
         uint32_t strings[] = {[PROGRAM_STRING_ID] = string(self, definitions->ranks.items[location->rank].program)};
         write_mapping(out, OTF2_MAPPING_STRING, strings, LENGTH(strings));
         write_mapping(out, OTF2_MAPPING_REGION, link->regions, link->region_count);
         write_mapping(out, OTF2_MAPPING_METRIC, link->counters, link->counter_count);
-        write_mapping(out, OTF2_MAPPING_COMM, link->communicators, link->communicator_count);
+        write_communicator_mapping(self, out, i, first_team);
         write_mapping(out, OTF2_MAPPING_RMA_WIN, link->resources[RESOURCE_WINDOW],
                       link->resource_counts[RESOURCE_WINDOW]);
         write_mapping(out, OTF2_MAPPING_IO_HANDLE, link->resources[RESOURCE_FILE],
@@ -338,6 +408,8 @@ static uint64_t definition_chunk_bytes(const struct definitions *definitions, co
                    definitions->resources[RESOURCE_WINDOW].count + definitions->resources[RESOURCE_FILE].count;
     for (size_t i = 0; i < definitions->locations.count; i++)
         ids = ids > links[i].context_count ? ids : links[i].context_count;
+    for (size_t rank = 0; rank < definitions->ranks.count; rank++)
+        ids = later(ids, definitions->communicators.count + definitions->ranks.items[rank].teams.count);
     uint64_t bytes = OTF2_CHUNK_SIZE_MIN;
     while (bytes < OTF2_CHUNK_SIZE_MAX && bytes < ids * BYTES_PER_ID)
         bytes *= 2;

@@ -8,6 +8,7 @@
 #include "formats/otf2/chunk_sink.h"
 #include "formats/otf2/conventions.h"
 #include "formats/otf2/library.h"
+#include "formats/otf2/roles.h"
 #include "formats/otf2/writer.h"
 
 struct event_writer {
@@ -15,6 +16,8 @@ struct event_writer {
     OTF2_AttributeList *attributes;
     VECTOR(uint32_t) open;
     VECTOR(size_t) open_counts; /* by region, so that an end without a begin needs no search */
+    struct record fold;         /* for the next Enter, if it has calls */
+    struct map held_locks;      /* those whose acquisition it has written */
     uint64_t context_count;
     bool in_program, is_damaged;
 };
@@ -64,14 +67,15 @@ static void close_all(struct event_writer *self, uint64_t time) {
     self->open.count = self->open_counts.count = 0;
 }
 
-/* These stay in the list for the Enter that follows. */
-static OTF2_ErrorCode mark_polls(struct event_writer *self, const struct record *record) {
+/* Of polls or a fold. These stay in the list for the Enter that follows. */
+static OTF2_ErrorCode mark_calls(struct event_writer *self, const struct record *record) {
     if (record->calls > 1) {
         otf2_note(OTF2_AttributeList_AddUint64(self->attributes, MARK_SQUARED, record->squared_ticks));
         otf2_note(OTF2_AttributeList_AddUint64(self->attributes, MARK_SHORTEST, record->shortest_ticks));
         otf2_note(OTF2_AttributeList_AddUint64(self->attributes, MARK_LONGEST, record->longest_ticks));
     }
-    return OTF2_AttributeList_AddUint64(self->attributes, MARK_POLLS, record->calls);
+    return OTF2_AttributeList_AddUint64(self->attributes, record->kind == RECORD_FOLD ? MARK_FOLD : MARK_POLLS,
+                                        record->calls);
 }
 
 static OTF2_ErrorCode write_throttled(struct event_writer *self, const struct record *record) {
@@ -81,24 +85,32 @@ static OTF2_ErrorCode write_throttled(struct event_writer *self, const struct re
     return OTF2_EvtWriter_Leave(self->out, marked(self, MARK_FILLER, 1), record->time_ticks, record->region);
 }
 
-/* A probe's note stays in the list for the Leave that follows. The rare others ride on an event that says nothing. */
+static bool is_note(unsigned kind) {
+    return is_envelope_kind(kind) || kind - FIRST_THREAD_NOTE < THREAD_NOTE_COUNT;
+}
+
+/* A probe's or a thread's note stays in the list for a Leave that follows at once. The others ride on an event that
+ * says nothing. */
 static OTF2_ErrorCode write_note(struct event_writer *self, const struct record *record, const struct record *next) {
-    OTF2_AttributeList *list = marked(self, MARK_NOTE, (uint8_t)(record->kind - FIRST_ENVELOPE_KIND));
+    bool is_of_threads = is_thread_kind(record->kind);
+    OTF2_AttributeList *list = is_of_threads
+                                   ? marked(self, MARK_THREAD_NOTE, (uint8_t)(record->kind - FIRST_THREAD_NOTE))
+                                   : marked(self, MARK_NOTE, (uint8_t)(record->kind - FIRST_ENVELOPE_KIND));
     unsigned fields = record_kinds[record->kind].fields;
     if (fields & FIELD_COMMUNICATOR)
         otf2_note(OTF2_AttributeList_AddCommRef(list, MARK_COMMUNICATOR, record->communicator));
     if (fields & FIELD_WINDOW)
         otf2_note(OTF2_AttributeList_AddRmaWinRef(list, MARK_WINDOW, record->resource));
-    if (fields & (FIELD_ENVELOPE | FIELD_TARGET | FIELD_COLLECTIVE))
+    if (fields & (FIELD_ENVELOPE | FIELD_TARGET | FIELD_COLLECTIVE | FIELD_THREAD))
         otf2_note(OTF2_AttributeList_AddUint64(list, MARK_PEER, record->peer));
     if (fields & FIELD_ENVELOPE)
         otf2_note(OTF2_AttributeList_AddUint64(list, MARK_TAG, record->tag));
-    if (fields & FIELD_COLLECTIVE)
+    if (fields & (FIELD_COLLECTIVE | FIELD_MODE))
         marked(self, MARK_OPERATION, record->code);
-    if (fields & (FIELD_REQUEST | FIELD_COUNT))
+    if (fields & (FIELD_REQUEST | FIELD_COUNT | FIELD_OBJECT))
         otf2_note(OTF2_AttributeList_AddUint64(list, MARK_REQUEST, record->request));
-    if (record->kind == RECORD_PROBED && next && next->kind == RECORD_LEAVE && next->time_ticks == record->time_ticks &&
-        is_innermost(self, next->region))
+    if ((record->kind == RECORD_PROBED || is_of_threads) && next && next->kind == RECORD_LEAVE &&
+        next->time_ticks == record->time_ticks && is_innermost(self, next->region))
         return OTF2_SUCCESS;
     return OTF2_EvtWriter_BufferFlush(self->out, marked(self, MARK_FILLER, 1), record->time_ticks, record->time_ticks);
 }
@@ -158,6 +170,53 @@ static OTF2_ErrorCode write_resource_record(struct event_writer *self, const str
     }
 }
 
+/* A lock that was free leaves no record of its acquisition, but other tools need one before its release. */
+static OTF2_ErrorCode write_lock_record(struct event_writer *self, const struct record *record) {
+    OTF2_Paradigm model = otf2_paradigm_of_threads(record->code);
+    uint32_t lock = (uint32_t)record->object;
+    if (record->kind == RECORD_ACQUIRE) {
+        must_succeed(map_put(&self->held_locks, pair_key(model, lock), 0));
+        return OTF2_EvtWriter_ThreadAcquireLock(self->out, NULL, record->time_ticks, model, lock, record->order);
+    }
+    if (map_take(&self->held_locks, pair_key(model, lock)) == NONE)
+        otf2_note(OTF2_EvtWriter_ThreadAcquireLock(self->out, marked(self, MARK_FILLER, 1), record->time_ticks, model,
+                                                   lock, record->order));
+    return OTF2_EvtWriter_ThreadReleaseLock(self->out, NULL, record->time_ticks, model, lock, record->order);
+}
+
+static OTF2_ErrorCode write_thread_record(struct event_writer *self, const struct record *record) {
+    OTF2_EvtWriter *out = self->out;
+    uint64_t time = record->time_ticks;
+    OTF2_CommRef team = record->team == NONE ? OTF2_UNDEFINED_COMM : FIRST_TEAM_ID + record->team;
+    uint32_t creator = (uint32_t)(record->object >> 32);
+    switch (record->kind) {
+    case RECORD_FORK:
+        return OTF2_EvtWriter_ThreadFork(out, NULL, time, OTF2_PARADIGM_OPENMP, (uint32_t)record->count);
+    case RECORD_JOIN:
+        return OTF2_EvtWriter_ThreadJoin(out, NULL, time, OTF2_PARADIGM_OPENMP);
+    case RECORD_TEAM_BEGIN:
+        return OTF2_EvtWriter_ThreadTeamBegin(out, NULL, time, team);
+    case RECORD_TEAM_END:
+        return OTF2_EvtWriter_ThreadTeamEnd(out, NULL, time, team);
+    case RECORD_TASK_CREATE:
+        return OTF2_EvtWriter_ThreadTaskCreate(out, NULL, time, team, creator, (uint32_t)record->object);
+    case RECORD_TASK_SWITCH:
+        return OTF2_EvtWriter_ThreadTaskSwitch(out, NULL, time, team, creator, (uint32_t)record->object);
+    case RECORD_TASK_COMPLETE:
+        return OTF2_EvtWriter_ThreadTaskComplete(out, NULL, time, team, creator, (uint32_t)record->object);
+    case RECORD_THREAD_CREATE:
+        return OTF2_EvtWriter_ThreadCreate(out, NULL, time, team, record->object);
+    case RECORD_THREAD_BEGIN:
+        return OTF2_EvtWriter_ThreadBegin(out, NULL, time, team, record->object);
+    case RECORD_THREAD_END:
+        return OTF2_EvtWriter_ThreadEnd(out, NULL, time, team, record->object);
+    case RECORD_THREAD_JOINED:
+        return OTF2_EvtWriter_ThreadWait(out, NULL, time, team, record->object);
+    default:
+        return write_lock_record(self, record);
+    }
+}
+
 static OTF2_ErrorCode write_record(struct event_writer *self, const struct record *record) {
     static const OTF2_Type double_type = OTF2_TYPE_DOUBLE;
     OTF2_EvtWriter *out = self->out;
@@ -166,12 +225,19 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
     case RECORD_ENTER:
         *MUST_ADD(&self->open) = record->region;
         ++*open_count(self, record->region);
+        if (self->fold.calls)
+            otf2_note(mark_calls(self, &self->fold));
+        self->fold.calls = 0;
         if (record->callers)
             otf2_note(OTF2_AttributeList_AddCallingContextRef(self->attributes, MARK_CALLERS, record->callers - 1));
         self->context_count = later(self->context_count, record->callers);
         return OTF2_EvtWriter_Enter(out, self->attributes, time, record->region);
     case RECORD_POLLS:
-        return mark_polls(self, record);
+        self->fold.calls = 0;
+        return mark_calls(self, record);
+    case RECORD_FOLD:
+        self->fold = *record;
+        return OTF2_SUCCESS;
     case RECORD_THROTTLED:
         return write_throttled(self, record);
     case RECORD_LEAVE:
@@ -241,7 +307,7 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
             marked(self, MARK_SIGNAL, (uint8_t)record->signal);
         return OTF2_EvtWriter_MeasurementOnOff(out, marked(self, MARK_CUT, record->code), time, OTF2_MEASUREMENT_OFF);
     default:
-        return write_resource_record(self, record);
+        return is_thread_kind(record->kind) ? write_thread_record(self, record) : write_resource_record(self, record);
     }
 }
 
@@ -251,7 +317,7 @@ static void write_all(struct chunk_sink *sink, struct cursor *cursor, struct eve
     bool first = true;
     for (size_t count; sink->good && (count = cursor->read(cursor, records)) > 0; first = false) {
         for (size_t i = 0; i < count; i++) {
-            OTF2_ErrorCode status = is_envelope_kind(records[i].kind)
+            OTF2_ErrorCode status = is_note(records[i].kind)
                                         ? write_note(&self, &records[i], i + 1 < count ? &records[i + 1] : NULL)
                                         : write_record(&self, &records[i]);
             if (status != OTF2_SUCCESS)
@@ -268,6 +334,7 @@ static void write_all(struct chunk_sink *sink, struct cursor *cursor, struct eve
                                             OTF2_UNDEFINED_INT64));
     otf2_note(OTF2_EvtWriter_GetNumberOfEvents(self.out, &facts->event_count));
     OTF2_AttributeList_Delete(self.attributes);
+    map_free(&self.held_locks);
     free(self.open.items);
     free(self.open_counts.items);
 }

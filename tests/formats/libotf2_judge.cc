@@ -23,6 +23,8 @@ struct Reading {
     std::map<uint32_t, uint32_t> region_names, member_names, attribute_names, window_names, file_names;
     std::map<uint32_t, std::vector<uint32_t>> metrics;
     std::map<uint32_t, Communicator> communicators;
+    std::map<OTF2_Paradigm, std::vector<uint64_t>> threads;
+    std::map<uint32_t, std::pair<OTF2_Paradigm, std::vector<uint64_t>>> thread_groups;
     std::vector<uint64_t> locations;
     std::map<uint32_t, std::pair<uint32_t, uint32_t>> contexts; /* the region and the parent */
 
@@ -35,6 +37,17 @@ struct Reading {
             return "?";
         auto [name, group, second] = found->second;
         return strings[name] + "(" + mpi_groups[group] + (second == NONE ? "" : "|" + mpi_groups[second]) + ")";
+    }
+
+    /* The ids of its locations. */
+    std::string team(uint32_t id) {
+        if (!communicators.count(id) || !thread_groups.count(communicators[id].group))
+            return "?";
+        const auto &[paradigm, members] = thread_groups[communicators[id].group];
+        std::string text;
+        for (uint64_t member : members)
+            text += " " + std::to_string(threads[paradigm].at(member));
+        return text.empty() ? "?" : text;
     }
 
     std::string path(uint32_t context) {
@@ -64,8 +77,10 @@ struct Reading {
                                                                : type == OTF2_TYPE_UINT64 ? value.uint64
                                                                                           : value.uint32;
         }
-        if (marks.count("note")) {
-            record note{item.time_ticks, static_cast<uint8_t>(FIRST_ENVELOPE_KIND + marks["note"])};
+        if (marks.count("note") || marks.count("thread_note")) {
+            record note{item.time_ticks,
+                        static_cast<uint8_t>(marks.count("note") ? FIRST_ENVELOPE_KIND + marks["note"]
+                                                                 : FIRST_THREAD_NOTE + marks["thread_note"])};
             note.code = marks["operation"];
             note.peer = marks["peer"];
             note.tag = marks["tag"];
@@ -95,10 +110,10 @@ struct Reading {
             item.kind = RECORD_THROTTLED;
             item.calls = marks["throttled"];
             item.code = marks.count("recursive");
-        } else if (marks.count("polls")) {
+        } else if (marks.count("polls") || marks.count("fold")) {
             record polls = item;
-            polls.kind = RECORD_POLLS;
-            polls.calls = marks["polls"];
+            polls.kind = marks.count("fold") ? RECORD_FOLD : RECORD_POLLS;
+            polls.calls = marks["polls"] + marks["fold"];
             polls.squared_ticks = marks["squared"];
             polls.shortest_ticks = marks["shortest"];
             polls.longest_ticks = marks["longest"];
@@ -121,6 +136,10 @@ OTF2_CallbackCode on_named(void *data, uint32_t id, uint32_t name, Rest...) {
 
 OTF2_CallbackCode on_group(void *data, uint32_t id, uint32_t, OTF2_GroupType type, OTF2_Paradigm paradigm,
                            OTF2_GroupFlag, uint32_t size, const uint64_t *members) {
+    if ((paradigm == OTF2_PARADIGM_OPENMP || paradigm == OTF2_PARADIGM_PTHREAD) && type == OTF2_GROUP_TYPE_COMM_GROUP)
+        of(data).thread_groups[id] = {paradigm, {members, members + size}};
+    if (type == OTF2_GROUP_TYPE_COMM_LOCATIONS)
+        of(data).threads[paradigm].assign(members, members + size);
     if (paradigm != OTF2_PARADIGM_MPI || (type != OTF2_GROUP_TYPE_COMM_GROUP && type != OTF2_GROUP_TYPE_COMM_SELF))
         return OTF2_CALLBACK_SUCCESS;
     std::string &text = of(data).mpi_groups[id] = "";
@@ -291,6 +310,43 @@ void set_access_callbacks(OTF2_EvtReaderCallbacks *on) {
     ON_ACCESS(IoOperationComplete, RECORD_IO_DONE, (auto id, auto bytes, auto request), id, 0, 0, bytes, 0, request);
 }
 
+/* The object is in one part, or in two. */
+template <record_kind kind, typename... Parts>
+OTF2_CallbackCode on_team(EVENT_PARAMETERS, uint32_t team, Parts... parts) {
+    record item = of(data).start(time, kind);
+    ((item.object = item.object << 32 | parts), ...);
+    return of(data).add(item, list, of(data).team(team));
+}
+
+template <record_kind kind>
+OTF2_CallbackCode on_lock(EVENT_PARAMETERS, OTF2_Paradigm model, uint32_t lock, uint32_t order) {
+    record item = of(data).start(time, kind);
+    item.code = model == OTF2_PARADIGM_OPENMP ? REGION_OPENMP : REGION_PTHREAD;
+    item.object = lock;
+    item.order = order;
+    return of(data).add(item, list);
+}
+
+void set_thread_callbacks(OTF2_EvtReaderCallbacks *on) {
+    OTF2_EvtReaderCallbacks_SetThreadForkCallback(on, [](EVENT_PARAMETERS, OTF2_Paradigm, uint32_t count) {
+        record item = of(data).start(time, RECORD_FORK);
+        item.count = count;
+        return of(data).add(item, list);
+    });
+    OTF2_EvtReaderCallbacks_SetThreadJoinCallback(on, on_bare<RECORD_JOIN>);
+    OTF2_EvtReaderCallbacks_SetThreadTeamBeginCallback(on, on_team<RECORD_TEAM_BEGIN>);
+    OTF2_EvtReaderCallbacks_SetThreadTeamEndCallback(on, on_team<RECORD_TEAM_END>);
+    OTF2_EvtReaderCallbacks_SetThreadAcquireLockCallback(on, on_lock<RECORD_ACQUIRE>);
+    OTF2_EvtReaderCallbacks_SetThreadReleaseLockCallback(on, on_lock<RECORD_RELEASE>);
+    OTF2_EvtReaderCallbacks_SetThreadTaskCreateCallback(on, on_team<RECORD_TASK_CREATE>);
+    OTF2_EvtReaderCallbacks_SetThreadTaskSwitchCallback(on, on_team<RECORD_TASK_SWITCH>);
+    OTF2_EvtReaderCallbacks_SetThreadTaskCompleteCallback(on, on_team<RECORD_TASK_COMPLETE>);
+    OTF2_EvtReaderCallbacks_SetThreadCreateCallback(on, on_team<RECORD_THREAD_CREATE>);
+    OTF2_EvtReaderCallbacks_SetThreadBeginCallback(on, on_team<RECORD_THREAD_BEGIN>);
+    OTF2_EvtReaderCallbacks_SetThreadWaitCallback(on, on_team<RECORD_THREAD_JOINED>);
+    OTF2_EvtReaderCallbacks_SetThreadEndCallback(on, on_team<RECORD_THREAD_END>);
+}
+
 OTF2_EvtReaderCallbacks *event_callbacks() {
     OTF2_EvtReaderCallbacks *on = OTF2_EvtReaderCallbacks_New();
 #define X(name)                                                                                                        \
@@ -313,6 +369,7 @@ OTF2_EvtReaderCallbacks *event_callbacks() {
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(on, on_request<RECORD_ICOLLECTIVE>);
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(on, on_collective<RECORD_ICOLLECTIVE_DONE>);
     set_access_callbacks(on);
+    set_thread_callbacks(on);
     OTF2_EvtReaderCallbacks_SetCallingContextSampleCallback(on, [](EVENT_PARAMETERS, uint32_t context, auto...) {
         const std::string path = of(data).path(context);
         return of(data).add(of(data).start(time, path.empty() ? RECORD_OTHER : RECORD_SAMPLE), list,

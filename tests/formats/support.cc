@@ -63,7 +63,13 @@ std::string record_line(const record &item, const std::string &subject) {
         add(" calls=", item.calls);
         add(" recursive=", item.code);
     }
-    if (item.kind == RECORD_POLLS) {
+    if (fields & FIELD_OBJECT)
+        add(" object=", item.object);
+    if (fields & FIELD_THREAD)
+        add(" thread=", item.peer);
+    if (item.kind == RECORD_ACQUIRE || item.kind == RECORD_RELEASE)
+        add(" order=", item.order);
+    if (item.kind == RECORD_POLLS || item.kind == RECORD_FOLD) {
         add(" calls=", item.calls);
         add(" squared=", item.squared_ticks);
         add(" shortest=", item.shortest_ticks);
@@ -104,7 +110,18 @@ static std::string path_of(const definitions &defined, uint32_t context) {
     return text;
 }
 
-static std::string subject_of(const definitions &defined, const record &item) {
+static std::string threads_of(const definitions &defined, uint32_t rank, uint32_t index) {
+    const team *found = definitions_team(&defined, rank, index);
+    std::string text;
+    for (uint32_t i = 0; found && i < found->size; i++)
+        text += " " + std::to_string(
+                          defined.locations.items[defined.ranks.items[rank].first_location + found->threads[i]].id);
+    return text.empty() ? "?" : text;
+}
+
+static std::string subject_of(const definitions &defined, uint32_t location, const record &item) {
+    if (record_kinds[item.kind].fields & FIELD_TEAM)
+        return threads_of(defined, defined.locations.items[location].rank, item.team);
     if (item.kind == RECORD_SAMPLE)
         return path_of(defined, item.context);
     if (item.kind == RECORD_ENTER && item.callers)
@@ -135,7 +152,7 @@ Lines read_lines(const trace &source, uint32_t location, std::string *damage) {
     cursor *reader = source.open_cursor(&source, location);
     while (size_t count = reader->read(reader, batch.data()))
         for (size_t i = 0; i < count; i++)
-            lines.push_back(record_line(batch[i], subject_of(source.definitions, batch[i])));
+            lines.push_back(record_line(batch[i], subject_of(source.definitions, location, batch[i])));
     if (damage)
         *damage = reader->damage.message;
     reader->close(reader);

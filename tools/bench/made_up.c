@@ -15,7 +15,7 @@ struct trace made_up_trace(uint32_t rank_count, struct cursor *(*open_cursor)(co
         world.ranks[rank] = rank;
         *MUST_ADD(&all.ranks) =
             (struct rank){must_format("node%u", rank / 128), must_copy("halo"), rank, .location_count = 1};
-        *MUST_ADD(&all.locations) = (struct location){rank, must_copy("main"), LOCATION_THREAD, rank, NONE};
+        *MUST_ADD(&all.locations) = (struct location){rank, must_copy("main"), LOCATION_THREAD, rank, .sampled = NONE};
     }
     *MUST_ADD(&all.groups) = world;
     *MUST_ADD(&all.communicators) = (struct communicator){must_copy(WORLD_NAME), 0, NONE, NONE, false};

@@ -94,7 +94,8 @@ static void define(struct definitions *all, uint32_t thread_count) {
         *MUST_ADD(&all->regions) =
             (struct region){.name = must_format("level%u_%u", i / branch_count, i % branch_count)};
     for (uint32_t i = 1; i < thread_count; i++)
-        *MUST_ADD(&all->locations) = (struct location){i, must_format("worker %u", i), LOCATION_THREAD, 0, NONE};
+        *MUST_ADD(&all->locations) =
+            (struct location){i, must_format("worker %u", i), LOCATION_THREAD, 0, .sampled = NONE};
     all->ranks.items[0].location_count = thread_count;
 }
 

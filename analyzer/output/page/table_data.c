@@ -147,7 +147,7 @@ static struct cell path_names(struct page_data *self, const struct entry_of_time
     VECTOR(uint32_t) names = {0};
     uint32_t path = entry->path;
     uint32_t frame = entry_frame(entry);
-    if (frame != NONE && paths[path].is_mpi) {
+    if (frame != NONE && paths[path].is_call) {
         *MUST_ADD(&names) = data_name(self, paths[path].name, paths[path].kind);
         path = paths[path].parent;
     } else if (frame != NONE && !entry->code.is_sampled) {

@@ -1,0 +1,276 @@
+/* Links the threads of one rank. They share a clock, so their events are merged by time, and whatever a thread takes
+ * is what was last given of that object. So a lock's wait ends with the release before it was acquired, and a barrier's
+ * with the last arrival before anyone left. */
+#include <stdlib.h>
+
+#include "analyzer/link/linker.h"
+#include "analyzer/replay/thread_events.h"
+#include "formats/base/hash.h"
+#include "formats/base/heap.h"
+#include "formats/base/must.h"
+
+/* More threads than the cores that a program means to use are at work only for moments, as while it starts them. */
+enum { BRIEF_PERCENT = 5 };
+
+struct giver {
+    uint64_t ticks;
+    uint32_t track; /* NONE if there is none */
+};
+
+struct object {
+    struct giver last;
+    uint32_t holder; /* of a lock, or NONE */
+    uint64_t holder_since_ticks;
+    /* Of a barrier: how often it has opened, and who came last the latest time. */
+    uint32_t round, ordinal;
+    struct giver opener;
+};
+
+struct linked_thread {
+    struct reader events;
+    uint32_t round; /* of the barrier at which it arrived last */
+};
+
+struct linker {
+    struct replay *replay;
+    uint32_t rank;
+    struct share tracks;
+    struct sink sink;
+    struct linked_thread *threads;
+    VECTOR(struct object) objects;
+    VECTOR(uint32_t) free_objects;
+    struct map by_object[SUBJECT_NONE], by_system_id;
+    struct map signallers; /* has each track with what it has signalled */
+    uint32_t ordinal;
+    /* How long so many threads had work. */
+    uint64_t *ticks_by_count, since_ticks;
+    size_t working_count;
+};
+
+static const struct object nothing = {.last.track = NONE, .holder = NONE, .opener.track = NONE};
+
+static struct object *object_of(struct linker *self, const struct thread_event *event) {
+    struct map *known = &self->by_object[event->subject];
+    uint32_t index = map_get(known, event->object);
+    if (index < self->objects.count)
+        return &self->objects.items[index];
+    if (self->free_objects.count > 0) {
+        index = self->free_objects.items[--self->free_objects.count];
+    } else {
+        must_succeed(self->objects.count < NONE && VECTOR_RESERVE(&self->objects, 1));
+        index = (uint32_t)self->objects.count++;
+    }
+    must_succeed(map_put(known, event->object, index));
+    self->objects.items[index] = nothing;
+    return &self->objects.items[index];
+}
+
+static void wait_for(struct linker *self, uint32_t track, const struct thread_event *event, uint32_t pattern,
+                     struct giver giver, const struct object *barrier) {
+    if (event->call == NONE)
+        return;
+    /* Whoever takes the dependency cuts it to the call's real end. */
+    struct operation operation = {{event->begin_ticks, UINT64_MAX, track, {event->call}},
+                                  .flags = OPERATION_HAS_SEGMENTS};
+    depend(&self->sink, &operation,
+           (struct dependency){giver.ticks, giver.track, pattern, NO_NEED,
+                               barrier ? (uint32_t)thread_sequence(self->replay, self->rank) : NONE,
+                               .ordinal = barrier ? barrier->ordinal : 0});
+}
+
+static uint64_t signaller_key(uint32_t track, const struct thread_event *event) {
+    return hash_number(event->object, track);
+}
+
+/* A thread that also signals what it waits on uses it as a lock or a barrier. */
+static bool waits_for_work(const struct linker *self, uint32_t track, const struct thread_event *event) {
+    return event->subject == SUBJECT_SIGNAL && track != self->tracks.first &&
+           map_get(&self->signallers, signaller_key(track, event)) == NONE;
+}
+
+static uint32_t pattern_of(const struct linker *self, uint32_t track, const struct thread_event *event) {
+    if (event->subject == SUBJECT_FORK)
+        return IDLE_PATTERN;
+    if (event->role == CALL_THREAD_BARRIER)
+        return PATTERN_THREAD_BARRIER;
+    if (event->subject == SUBJECT_LOCK || event->subject == SUBJECT_NONE)
+        return PATTERN_LOCK;
+    return waits_for_work(self, track, event) ? WORK_PATTERN : PATTERN_THREAD_WAIT;
+}
+
+static bool is_barrier(const struct thread_event *event) {
+    return event->subject == SUBJECT_BARRIER || event->subject == SUBJECT_TEAM_BARRIER;
+}
+
+static void give(struct linker *self, uint32_t track, const struct thread_event *event) {
+    struct object *object = object_of(self, event);
+    object->last = (struct giver){event->ticks, track};
+    object->holder = NONE;
+    object->holder_since_ticks = event->ticks;
+    if (is_barrier(event))
+        self->threads[track - self->tracks.first].round = object->round;
+    if (event->subject == SUBJECT_SIGNAL && event->object != 0)
+        must_succeed(map_put(&self->signallers, signaller_key(track, event), 0));
+}
+
+static void leave_barrier(struct linker *self, uint32_t track, const struct thread_event *event) {
+    struct object *barrier = object_of(self, event);
+    if (self->threads[track - self->tracks.first].round == barrier->round) {
+        barrier->opener = barrier->last;
+        barrier->ordinal = self->ordinal++;
+        barrier->round++;
+    }
+    wait_for(self, track, event, PATTERN_THREAD_BARRIER, barrier->opener, barrier);
+}
+
+static void take(struct linker *self, uint32_t track, const struct thread_event *event) {
+    struct object *object = object_of(self, event);
+    struct giver giver = object->last;
+    bool is_known = giver.track != NONE && (giver.ticks >= event->begin_ticks || event->subject == SUBJECT_FORK ||
+                                            event->subject == SUBJECT_THREAD_END);
+    if (!is_known && event->was_blocked)
+        giver = (struct giver){event->ticks, NONE};
+    /* A task that starts anywhere but in a barrier or a taskwait does so without a wait. */
+    if (giver.track != track && (event->subject != SUBJECT_TASK_START || event->role != CALL_THREADS))
+        wait_for(self, track, event, pattern_of(self, track, event), giver, NULL);
+    if (event->subject == SUBJECT_LOCK) {
+        object->holder = track;
+        object->holder_since_ticks = event->ticks;
+    } else if (event->subject == SUBJECT_THREAD_START) {
+        self->replay->tracks[track].creator = giver.track;
+        /* Its end has the same object, and whoever joins it may never see that. */
+        object_of(self, &(struct thread_event){.object = event->object, .subject = SUBJECT_THREAD_END})->holder = track;
+    }
+    if (event->subject == SUBJECT_TASK_START || event->subject == SUBJECT_THREAD_START)
+        *MUST_ADD(&self->free_objects) = map_take(&self->by_object[event->subject], event->object);
+}
+
+/* The thread that the call needs now, or NONE. */
+static uint32_t holder_of(struct linker *self, const struct thread_event *event) {
+    if (event->subject != SUBJECT_LOCK && event->subject != SUBJECT_THREAD_END)
+        return NONE;
+    const struct object *object = object_of(self, event);
+    bool has_changed = object->holder_since_ticks >= event->begin_ticks;
+    return event->system_id && !has_changed ? map_get(&self->by_system_id, event->system_id) : object->holder;
+}
+
+/* A thread that is never given work was idle. */
+static void end_in_vain(struct linker *self, uint32_t track, const struct thread_event *event) {
+    uint32_t pattern = pattern_of(self, track, event);
+    uint32_t holder = holder_of(self, event);
+    wait_for(self, track, event, pattern == WORK_PATTERN ? IDLE_PATTERN : pattern,
+             (struct giver){event->ticks, event->deed == DEED_HANGS ? NONE : holder}, NULL);
+    struct track_facts *facts = &self->replay->tracks[track];
+    if (event->deed != DEED_HANGS || facts->state != THREAD_WAITING)
+        return;
+    facts->is_blocked = pattern != WORK_PATTERN && ending_is_long(self->replay, track);
+    facts->object = event->object;
+    facts->blocker = is_barrier(event) ? BLOCKER_BARRIER : (uint8_t)earlier(event->subject, BLOCKER_COUNT);
+    facts->awaited = event->subject == SUBJECT_TEAM_BARRIER && event->object < NONE ? (uint32_t)event->object : holder;
+}
+
+/* A fold does not keep when a lock was held, and so not what its holder did then. */
+static void link_fold(struct linker *self, uint32_t track, const struct thread_event *event) {
+    uint32_t pattern = pattern_of(self, track, event);
+    wait_for(self, track, event, pattern,
+             (struct giver){event->begin_ticks + earlier(event->object, UINT64_MAX - event->begin_ticks),
+                            pattern == PATTERN_LOCK ? NONE : map_get(&self->by_system_id, event->system_id)},
+             NULL);
+}
+
+static void link_event(struct linker *self, uint32_t track, const struct thread_event *event) {
+    bool has_opened = event->deed == DEED_HANGS && is_barrier(event) &&
+                      self->threads[track - self->tracks.first].round != object_of(self, event)->round;
+    if (event->deed == DEED_GIVES)
+        give(self, track, event);
+    else if (has_opened || (event->deed == DEED_TAKES && is_barrier(event)))
+        leave_barrier(self, track, event);
+    else if (event->deed == DEED_TAKES)
+        take(self, track, event);
+    else if (event->deed == DEED_WAITED)
+        link_fold(self, track, event);
+    else if (event->deed != DEED_NONE)
+        end_in_vain(self, track, event);
+}
+
+static void count_working(struct linker *self, const struct thread_event *event) {
+    self->ticks_by_count[self->working_count] += event->ticks - earlier(self->since_ticks, event->ticks);
+    self->since_ticks = later(self->since_ticks, event->ticks);
+    self->working_count += (size_t)event->working_change;
+}
+
+/* The size of its largest team, or the most threads that had work for more than a moment. */
+static uint32_t working_threads(const struct linker *self) {
+    size_t count = self->tracks.end - self->tracks.first;
+    uint128 all_ticks = 0;
+    for (size_t i = 1; i <= count; i++)
+        all_ticks += self->ticks_by_count[i];
+    for (uint128 ticks = 0; count > 1 && (ticks += self->ticks_by_count[count]) * 100 <= all_ticks * BRIEF_PERCENT;)
+        count--;
+    const struct rank *process = &self->replay->definitions->ranks.items[self->rank];
+    for (const struct team *team = process->teams.items; team < process->teams.items + process->teams.count; team++)
+        count = team->kind == REGION_OPENMP ? later(count, team->size) : count;
+    return (uint32_t)count;
+}
+
+/* Of events at one time, what is given comes before what is taken. */
+static struct heap_item next_of(struct linker *self, size_t place) {
+    struct reader *events = &self->threads[place].events;
+    const struct thread_event *event = READ_AT(events, struct thread_event, events->next);
+    return (struct heap_item){event->ticks, .whole = pair_key(event->deed > DEED_GIVES, (uint32_t)place)};
+}
+
+static void merge_events(struct linker *self, struct heap *queue) {
+    while (queue->count > 0) {
+        uint32_t place = (uint32_t)queue->items[0].whole;
+        struct reader *events = &self->threads[place].events;
+        const struct thread_event *event = READ_AT(events, struct thread_event, events->next++);
+        if (event->working_change != 0)
+            count_working(self, event);
+        link_event(self, (uint32_t)self->tracks.first + place, event);
+        if (reader_has_more(events)) {
+            heap_replace_first(queue, next_of(self, place));
+        } else {
+            heap_pop(queue);
+            reader_close(events);
+        }
+    }
+}
+
+void link_threads(struct linking *linking, uint32_t rank) {
+    struct replay *replay = linking->replay;
+    struct share tracks = tracks_of_rank(replay, rank);
+    size_t count = tracks.end - tracks.first;
+    struct linker self = {replay,
+                          rank,
+                          tracks,
+                          sink_open(linking, rank, NONE - 1),
+                          .threads = must_allocate(count, sizeof *self.threads),
+                          .ticks_by_count = must_allocate(count + 1, sizeof *self.ticks_by_count)};
+    struct heap queue = {0};
+    for (size_t place = 0; place < count; place++) {
+        uint32_t track = (uint32_t)(tracks.first + place);
+        uint32_t system_id = replay->definitions->locations.items[track].system_id;
+        if (system_id && replay->tracks[track].has_records)
+            must_succeed(map_put(&self.by_system_id, system_id, track));
+        self.threads[place].events.slice = stream_finish(replay->data[track].thread_events);
+        if (reader_has_more(&self.threads[place].events))
+            heap_push(&queue, next_of(&self, place));
+    }
+    if (queue.count > 0) {
+        merge_events(&self, &queue);
+        replay->ranks[rank].working_threads = working_threads(&self);
+    }
+    sink_close(&self.sink);
+    for (struct track_data *data = replay->data + tracks.first; data < replay->data + tracks.end; data++) {
+        stream_free(data->thread_events);
+        data->thread_events = NULL;
+    }
+    for (int subject = 0; subject < SUBJECT_NONE; subject++)
+        map_free(&self.by_object[subject]);
+    map_free(&self.by_system_id);
+    map_free(&self.signallers);
+    void *all[] = {self.threads, self.ticks_by_count, self.objects.items, self.free_objects.items, queue.items};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
+}
