@@ -12,16 +12,18 @@ enum { READABLE_LINES = 12, SHOWN_CALLERS = 3 };
 static void expectation_columns(struct scan *scan) {
     const struct expectation *awaited = scan->item;
     bool is_collective = scan_has_row(scan) && awaited->kind == AWAITED_COLLECTIVE;
-    bool is_message = scan_has_row(scan) && !is_collective && awaited->kind != AWAITED_OTHER;
+    bool is_window = scan_has_row(scan) && awaited->kind == AWAITED_WINDOW;
+    bool is_message = scan_has_row(scan) && (awaited->kind == AWAITED_RECEIVE || awaited->kind == AWAITED_SEND);
     COLUMN(scan, "ranks", LIST, ROWS_OF(awaited->waiting.ranks), .rows = bare_whole);
     COLUMN(scan, "kind", TEXT, awaited_kind_key(awaited->kind));
     COLUMN(scan, "partner_missing", FLAG, awaited->is_lacking);
     COLUMN(scan, "communicator", TEXT, awaited->communicator, .is_nullable = true);
-    COLUMN_IF(scan, is_collective, "operation", TEXT, awaited->operation, .is_nullable = true);
+    COLUMN_IF(scan, is_collective || is_window, "operation", TEXT, awaited->operation, .is_nullable = true);
     COLUMN_IF(scan, is_collective, "among_neighbours", FLAG, awaited->among_neighbours);
     COLUMN_IF(scan, is_collective, "number", WHOLE, awaited->number, .help = "On its communicator, from 1.");
     COLUMN_IF(scan, is_collective, "never_arrived", LIST, ROWS_OF(awaited->absent.ranks), .rows = bare_whole);
-    COLUMN_IF(scan, is_message, "peer", WHOLE, awaited->peer, .is_nullable = true, .help = "null for any.");
+    COLUMN_IF(scan, is_message || is_window, "peer", WHOLE, awaited->peer, .is_nullable = true,
+              .help = "null for any.");
     COLUMN_IF(scan, is_message, "tag", WHOLE, awaited->tag, .is_nullable = true, .help = "null for any.");
 }
 

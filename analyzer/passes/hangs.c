@@ -32,14 +32,17 @@ static const char *operation_name(unsigned code) {
     code &= ~(unsigned)COLLECTIVE_NEIGHBOURS;
     if (code < COLLECTIVE_COUNT)
         return collectives[code].name;
-    return code == COLLECTIVE_FENCE ? "fence" : code == COLLECTIVE_FINALIZE ? "finalize" : CREATION_NAME;
+    if (code == COLLECTIVE_CREATE_HANDLE)
+        return CREATION_NAME;
+    return code == COLLECTIVE_FENCE ? "fence" : code == COLLECTIVE_FINALIZE ? "finalize" : SETUP_NAME;
 }
 
 static char *communicator_name(const struct definitions *definitions, const struct awaited *awaited) {
     uint32_t index = awaited->operation.communicator;
     if (awaited->kind == AWAITED_OTHER || index == NONE)
         return NULL;
-    bool is_window = awaited->kind == AWAITED_COLLECTIVE && awaited->operation.code == COLLECTIVE_FENCE;
+    bool is_window = awaited->kind == AWAITED_WINDOW ||
+                     (awaited->kind == AWAITED_COLLECTIVE && awaited->operation.code == COLLECTIVE_FENCE);
     const char *name = is_window ? definitions->resources[RESOURCE_WINDOW].items[index].name
                                  : definitions->communicators.items[index].name;
     return *name ? must_copy(name) : must_format("%s %u", is_window ? "window" : "communicator", index);
@@ -60,6 +63,10 @@ static struct expectation describe(const struct linking *linking, const struct a
                                       .peer = operation->peer,
                                       .tag = operation->tag,
                                       .astray_rank = NONE};
+    static const char *const needs[] = {
+        [NEEDS_POST] = "MPI_Win_post", [NEEDS_COMPLETE] = "MPI_Win_complete", [NEEDS_UNLOCK] = "MPI_Win_unlock"};
+    if (awaited->kind == AWAITED_WINDOW)
+        expectation.operation = needs[operation->tag];
     if (awaited->kind != AWAITED_COLLECTIVE)
         return expectation;
     expectation.operation = operation_name(operation->code);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/passes/polling.h"
 #include "analyzer/passes/waits.h"
 #include "analyzer/replay/observations.h"
 #include "formats/base/must.h"
@@ -41,6 +42,7 @@ struct charger {
 
     struct history history; /* without streams unless it is written */
     uint64_t next_checkpoint, waited_ticks;
+    struct polling polling;
     uint32_t next_cut;
     uint64_t spoilt_cuts, ordered_stretches;
 
@@ -280,9 +282,25 @@ static uint32_t kind_of_wait(const struct charger *self, struct call_segments ca
     return pattern == IDLE_PATTERN ? ACTIVITY_IDLE : pattern == PATTERN_LOCK ? HISTORY_LOCK_WAIT : HISTORY_THREAD_WAIT;
 }
 
+/* Before a call with those dependencies, and with that wait or NULL. */
+static void end_polling(struct charger *self, uint32_t first, struct wait *wait) {
+    const struct dependency *cause = NULL;
+    for (uint32_t at = first; at != NONE; at = self->dependencies.items[at].next) {
+        const struct dependency *each = &self->dependencies.items[at].dependency;
+        if (each->pattern == PATTERN_POLLING && each->ticks > self->polling.begin_ticks &&
+            (!cause || arrives_after(self->replay, each->ticks, each->culprit, cause->ticks, cause->culprit)))
+            cause = each;
+    }
+    if (cause && wait)
+        polling_join(&self->polling, wait);
+    else
+        polling_end(&self->polling, self->history.streams[WAITS], cause ? cause->ticks : self->polling.end_ticks,
+                    cause && cause->culprit != self->track ? cause->culprit : NONE);
+}
+
 /* `pattern` is that of the wait's first part. */
-HOT void write_wait(struct charger *self, struct call_segments call, const struct dependency *latest, uint32_t pattern,
-                    bool is_collective) {
+HOT void write_wait(struct charger *self, struct call_segments call, uint32_t first, const struct dependency *latest,
+                    uint32_t pattern, bool is_collective) {
     uint64_t begin_ticks = self->now_ticks;
     uint32_t kind = __builtin_expect(self->has_threads, 0) ? kind_of_wait(self, call, pattern) : HISTORY_MPI_WAIT;
     bool is_idle = pattern == IDLE_PATTERN;
@@ -292,19 +310,25 @@ HOT void write_wait(struct charger *self, struct call_segments call, const struc
     selected_ticks = is_idle ? 0 : selected_wait_ticks(self, kind) - selected_ticks;
     self->waited_ticks += is_idle ? 0 : self->now_ticks - begin_ticks;
     self->result.workless_ticks += lacks_work ? selected_ticks : 0;
-    *STREAM_ADD(self->history.streams[WAITS], struct wait) =
-        (struct wait){begin_ticks,
-                      self->now_ticks,
-                      lacks_work ? 0 : selected_ticks,
-                      is_collective,
-                      is_idle,
-                      lacks_work,
-                      kind == HISTORY_MPI_WAIT    ? LEVEL_RANKS
-                      : kind == HISTORY_LOCK_WAIT ? LEVEL_LOCK
-                                                  : LEVEL_THREADS,
-                      latest->culprit == self->track ? NONE : latest->culprit,
-                      (uint32_t)self->history.streams[COLLECTIVE_ENDS]->count,
-                      self->meanings[call.first->context].callers};
+    struct wait wait = {begin_ticks,
+                        self->now_ticks,
+                        lacks_work ? 0 : selected_ticks,
+                        is_collective,
+                        is_idle,
+                        lacks_work,
+                        kind == HISTORY_MPI_WAIT    ? LEVEL_RANKS
+                        : kind == HISTORY_LOCK_WAIT ? LEVEL_LOCK
+                                                    : LEVEL_THREADS,
+                        latest->culprit == self->track ? NONE : latest->culprit,
+                        (uint32_t)self->history.streams[COLLECTIVE_ENDS]->count,
+                        self->meanings[call.first->context].callers};
+    if (__builtin_expect(latest->pattern == PATTERN_POLLING, 0)) {
+        polling_add(&self->polling, wait);
+        return;
+    }
+    if (__builtin_expect(self->polling.ticks > 0, 0))
+        end_polling(self, first, &wait);
+    *STREAM_ADD(self->history.streams[WAITS], struct wait) = wait;
 }
 
 /* `latest` is what ended its wait, if it had one. */
@@ -342,7 +366,9 @@ HOT void write_call(struct charger *self, struct call_segments call, uint32_t fi
         self->spoilt_cuts |= (uint64_t)!is_clean << self->next_cut++;
     }
     if (latest)
-        write_wait(self, call, latest, pattern, collective != NULL);
+        write_wait(self, call, first, latest, pattern, collective != NULL);
+    else if (__builtin_expect(self->polling.ticks > 0, 0) && first != NONE)
+        end_polling(self, first, NULL);
     if (is_cut)
         add_position(self, actions, self->call + 1, latest != NULL);
     add_call_segments(self, call, begin_ticks, end_ticks, 0);
@@ -541,6 +567,8 @@ static void add_observations(struct charger *self) {
 static void end_history(struct charger *self) {
     uint32_t cut_count = self->waiting->linking->cut_count;
     bool is_linked = track_is_linked(&self->replay->tracks[self->track]);
+    if (self->polling.ticks > 0)
+        end_polling(self, NONE, NULL);
     change_stage(self, NONE);
     if (self->is_main) {
         add_action(self, 0, ACTION_END, 0);

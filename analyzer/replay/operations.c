@@ -481,7 +481,7 @@ static void add_rare_record(struct operations *self, struct mpi_thread *thread, 
     case RECORD_COLLECTIVE_DONE:
     case RECORD_ICOLLECTIVE_DONE:
         count(self, context, record);
-        join(self, thread, record, 0);
+        join(self, thread, record, record->bytes == 0 && record->bytes_received == 0 ? OPERATION_EMPTY : 0);
         break;
     case RECORD_FENCE_DONE:
         if (record->code == COLLECTIVE_BARRIER)

@@ -119,6 +119,7 @@ enum operation_flag {
     OPERATION_AWAITED = 1 << 8,     /* its call never returned */
     OPERATION_OPEN = 1 << 9,        /* a receive that never completed, as it was posted: its peer and tag may be NONE */
     OPERATION_SKIPPED = 1 << 10,    /* a pause left it out. It only keeps its place, and has no time */
+    OPERATION_EMPTY = 1 << 15,      /* a collective in which this member moved no data, and so may wait for nobody */
 };
 
 /* A send, a receive or a collective. Streams of them are in the order in which they were started. */

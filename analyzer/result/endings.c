@@ -22,6 +22,7 @@ const char *awaited_kind_key(enum awaited_kind kind) {
     static const char *const keys[] = {[AWAITED_RECEIVE] = "receive",
                                        [AWAITED_SEND] = "send",
                                        [AWAITED_COLLECTIVE] = "collective",
+                                       [AWAITED_WINDOW] = "one_sided",
                                        [AWAITED_OTHER] = "unknown"};
     return keys[kind];
 }
@@ -67,6 +68,8 @@ static void add_absent_ranks(char **text, const struct expectation *collective) 
     must_append(text, " (rank %" PRIu32, collective->astray_rank);
     if (strcmp(collective->astray_operation, CREATION_NAME) == 0)
         must_append(text, " is making a communicator, window or file instead)");
+    else if (strcmp(collective->astray_operation, SETUP_NAME) == 0)
+        must_append(text, " made another collective call on the window or file instead)");
     else if (strcmp(collective->astray_operation, collective->operation) == 0)
         must_append(text, " called it with another root)");
     else
@@ -75,7 +78,7 @@ static void add_absent_ranks(char **text, const struct expectation *collective) 
 
 static char *collective_text(const struct expectation *collective) {
     char *text = NULL;
-    if (strcmp(collective->operation, CREATION_NAME) == 0)
+    if (strcmp(collective->operation, CREATION_NAME) == 0 || strcmp(collective->operation, SETUP_NAME) == 0)
         text = must_format("all members of %s to make this call", collective->communicator);
     else if (collective->communicator)
         text = must_format("%s%s, collective number %" PRIu64 " on %s", collective->among_neighbours ? "neighbor_" : "",
@@ -89,7 +92,14 @@ static char *collective_text(const struct expectation *collective) {
     return text;
 }
 
+static char *window_text(const struct expectation *need) {
+    return must_format("the %s of rank %" PRIu32 " on %s, which %s in the trace", need->operation, need->peer,
+                       need->communicator, need->is_lacking ? "is not" : "is");
+}
+
 char *expectation_text(const struct expectation *expectation) {
+    if (expectation->kind == AWAITED_WINDOW)
+        return window_text(expectation);
     if (expectation->kind == AWAITED_OTHER)
         return must_copy("something that the trace does not describe");
     return expectation->kind == AWAITED_COLLECTIVE ? collective_text(expectation) : message_text(expectation);

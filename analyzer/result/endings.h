@@ -19,10 +19,16 @@ enum thread_state {
 #undef X
 };
 
-enum awaited_kind { AWAITED_RECEIVE, AWAITED_SEND, AWAITED_COLLECTIVE, AWAITED_OTHER };
+enum awaited_kind { AWAITED_RECEIVE, AWAITED_SEND, AWAITED_COLLECTIVE, AWAITED_WINDOW, AWAITED_OTHER };
+
+/* The tag of AWAITED_WINDOW: the call of its peer that it needs. Its communicator is the window. */
+enum window_need { NEEDS_POST, NEEDS_COMPLETE, NEEDS_UNLOCK };
 
 /* The operation of a call that makes a communicator, a window or a file. */
 #define CREATION_NAME "creation"
+
+/* That of a call that frees a window, and of any other collective call on a file. */
+#define SETUP_NAME "setup"
 
 struct rank_list {
     VECTOR(uint32_t) ranks;

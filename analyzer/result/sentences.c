@@ -356,6 +356,7 @@ static void say_unexplained(struct writer *self) {
     double sync_ticks = (double)self->explanation->sync_ticks;
     double polling = (double)self->result->patterns[PATTERN_POLLING].sum.whole / sync_ticks;
     double unexplained = self->explanation->unexplained_ticks / sync_ticks;
+    polling = fmin(polling, unexplained);
     if (polling >= NOTABLE_SHARE)
         say_share(self, "", polling, " of the waiting is polling, where the trace does not say for whom");
     else if (unexplained >= NOTABLE_SHARE && self->explanation->endings.blocked.ranks.count == 0)
