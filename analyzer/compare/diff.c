@@ -135,7 +135,7 @@ struct page {
     FILE *out;
     const struct comparison *comparison;
     const char *heading; /* of the table that is being written */
-    bool wide, has_flops, has_mpi, has_scaling, has_stages, has_throttled, has_noise;
+    bool wide, has_flops, has_calls, has_idle, has_scaling, has_stages, has_throttled, has_noise;
     bool has_sent, has_collective; /* those bytes changed in some row */
 };
 
@@ -295,9 +295,10 @@ static void line_columns(struct scan *scan) {
     COLUMN(scan, "noise", TEXT, change_is_noise(page->comparison, change) ? "noise" : "", page->has_noise ? "" : NULL);
     change_column(scan, FIGURE_SELF, "self", STYLE_DURATION);
     change_column(scan, FIGURE_CALLS, "calls", STYLE_COUNT);
-    change_column(scan, FIGURE_COMPUTE, page->has_mpi ? "comp" : NULL, STYLE_DURATION);
-    change_column(scan, FIGURE_COMM, page->has_mpi ? "comm" : NULL, STYLE_DURATION);
-    change_column(scan, FIGURE_SYNC, page->has_mpi ? "sync" : NULL, STYLE_DURATION);
+    change_column(scan, FIGURE_COMPUTE, page->has_calls ? "comp" : NULL, STYLE_DURATION);
+    change_column(scan, FIGURE_COMM, page->has_calls ? "comm" : NULL, STYLE_DURATION);
+    change_column(scan, FIGURE_SYNC, page->has_calls ? "sync" : NULL, STYLE_DURATION);
+    change_column(scan, FIGURE_IDLE, page->has_idle ? "idle" : NULL, STYLE_DURATION);
     change_column(scan, FIGURE_FLOPS, page->has_flops ? "flops" : NULL, STYLE_SCIENTIFIC);
     change_column(scan, FIGURE_BYTES_SENT, page->has_sent ? "sent" : NULL, STYLE_BYTES);
     change_column(scan, FIGURE_COLLECTIVE_BYTES, page->has_collective ? "collective" : NULL, STYLE_BYTES);
@@ -355,7 +356,7 @@ static void write_legend(const struct page *page) {
         text_paragraph(
             page->out, "Function   ",
             "Its own time outside MPI calls, from samples. The change is right to within +-, 19 times in 20.");
-    if (page->has_mpi)
+    if (page->has_calls)
         text_paragraph(page->out, "comp ...   ", "Outside MPI; communicating; waiting for another rank.");
     if (page->has_sent)
         text_paragraph(page->out, "sent       ", "The bytes of all ranks' point-to-point messages.");
@@ -384,7 +385,8 @@ static void write_text(FILE *out, const struct comparison *comparison, size_t mo
                                change_of(change, FIGURE_COLLECTIVE_BYTES) != 0;
         for (int side = 0; side < SIDE_COUNT; side++) {
             page.has_flops |= change_figure(change, side, FIGURE_FLOPS) > 0;
-            page.has_mpi |= change->kind == REGION_MPI;
+            page.has_calls |= change->kind == REGION_MPI || region_is_of_threads(change->kind);
+            page.has_idle |= change_figure(change, side, FIGURE_IDLE) > 0;
             page.has_throttled |= change_figure(change, side, FIGURE_THROTTLED) > 0;
         }
     }

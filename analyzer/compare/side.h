@@ -17,7 +17,8 @@
     X(SLOWEST, "slowest_s", TIME, MAX)                                                                                 \
     X(THROTTLED, "throttled", THROTTLED, MEAN)                                                                         \
     X(BYTES_SENT, "bytes_sent", BYTES_SENT, SUM)                                                                       \
-    X(COLLECTIVE_BYTES, "collective_bytes", COLLECTIVE_BYTES, SUM)
+    X(COLLECTIVE_BYTES, "collective_bytes", COLLECTIVE_BYTES, SUM)                                                     \
+    X(IDLE, "idle_s", IDLE, MEAN)
 
 enum figure {
 #define X(name, key, quantity, combination) FIGURE_##name,

@@ -25,6 +25,8 @@ static void expectation_columns(struct scan *scan) {
     COLUMN_IF(scan, is_message || is_window, "peer", WHOLE, awaited->peer, .is_nullable = true,
               .help = "null for any.");
     COLUMN_IF(scan, is_message, "tag", WHOLE, awaited->tag, .is_nullable = true, .help = "null for any.");
+    COLUMN_IF(scan, awaited->kind > AWAITED_OTHER, "thread", WHOLE, awaited->thread, .is_nullable = true,
+              .help = "That holds the lock, is to end, or has not arrived.");
 }
 
 static void state_columns(struct scan *scan) {
@@ -45,6 +47,18 @@ static void cycle_columns(struct scan *scan) {
     COLUMN(scan, NULL, LIST, ROWS_OF(cycle->ranks), .rows = bare_whole);
 }
 
+static void deadlocked_thread_columns(struct scan *scan) {
+    const struct deadlocked_thread *thread = scan->item;
+    COLUMN(scan, "thread", WHOLE, thread->number);
+    COLUMN(scan, "ending", WHOLE, thread->state, .help = "Its place among the endings, from 0.");
+}
+
+static void thread_cycle_columns(struct scan *scan) {
+    const struct thread_deadlock *cycle = scan->item;
+    COLUMN(scan, "rank", WHOLE, cycle->rank);
+    COLUMN(scan, "threads", LIST, ROWS_OF(cycle->threads), .rows = deadlocked_thread_columns);
+}
+
 void ending_columns(struct scan *scan) {
     const struct explanation *explanation = scan->result->explanation;
     COLUMN(scan, "endings", LIST, ROWS_OF(explanation->endings.list), .rows = state_columns);
@@ -52,6 +66,8 @@ void ending_columns(struct scan *scan) {
            .help = "The ranks that blocked ones wait for, and that are not blocked themselves.");
     COLUMN(scan, "deadlocks", LIST, ROWS_OF(explanation->endings.deadlocks), .rows = cycle_columns,
            .help = "In each, a rank waits for the next, and the last for the first.");
+    COLUMN(scan, "thread_deadlocks", LIST, ROWS_OF(explanation->endings.thread_deadlocks), .rows = thread_cycle_columns,
+           .help = "The same among the threads of one rank. That rank is a deadlock by itself too.");
 }
 
 /* CSV has no lists, so each rank of an ending or of a deadlock is a row there. */
@@ -99,6 +115,7 @@ static void write_state(FILE *out, const struct result *result, const struct las
     char *path = path_text(&result->explanation->paths, state->path, NONE);
     const char *doing = state->is_blocked                ? "blocked"
                         : state->state == THREAD_POLLING ? "polling"
+                        : state->state == THREAD_WAITING ? "waiting"
                         : state->state == THREAD_IN_MPI  ? "still"
                                                          : "computing";
     char *functions = state->frame == NONE ? NULL : code_path_text(&result->code, state->frame, SHOWN_CALLERS);
@@ -107,7 +124,7 @@ static void write_state(FILE *out, const struct result *result, const struct las
             : functions              ? functions
                                      : "code outside all events");
     if (functions && state->path != ROOT_PATH)
-        fprintf(out, ", %s %s", state->state == THREAD_IN_MPI ? "called from" : "at", functions);
+        fprintf(out, ", %s %s", state->state >= THREAD_WAITING ? "called from" : "at", functions);
     free(functions);
     free(path);
     if (state->state == THREAD_POLLING)
@@ -141,6 +158,23 @@ static void write_last_state(FILE *out, const struct result *result, const struc
     write_rest(out, "    ", shown, state->expectations.count);
 }
 
+static void write_thread_cycle(FILE *out, const struct thread_deadlock *cycle) {
+    fprintf(out, "on rank %" PRIu32 ", thread ", cycle->rank);
+    for (size_t i = 0; i < cycle->threads.count; i++)
+        fprintf(out, "%" PRIu32 " -> ", cycle->threads.items[i].number);
+    fprintf(out, "%" PRIu32, cycle->threads.items[0].number);
+}
+
+static void write_cycle(FILE *out, const struct rank_list *cycle, const struct shape *shape) {
+    fputs("rank ", out);
+    size_t named = shape->is_for_reading && cycle->ranks.count > READABLE_LINES ? READABLE_LINES : cycle->ranks.count;
+    for (size_t i = 0; i < named; i++)
+        fprintf(out, "%" PRIu32 " -> ", cycle->ranks.items[i]);
+    if (named < cycle->ranks.count)
+        fprintf(out, "%zu more -> ", cycle->ranks.count - named);
+    fprintf(out, "%" PRIu32, cycle->ranks.items[0]);
+}
+
 void write_endings(FILE *out, const struct result *result, const struct shape *shape) {
     const struct endings *endings = &result->explanation->endings;
     if (endings->list.count == 0)
@@ -151,16 +185,13 @@ void write_endings(FILE *out, const struct result *result, const struct shape *s
         write_last_state(out, result, &endings->list.items[i], shape);
     write_rest(out, "", shown, endings->list.count);
     shown = shown_of(shape, endings->deadlocks.count);
-    for (const struct rank_list *cycle = endings->deadlocks.items; cycle < endings->deadlocks.items + shown; cycle++) {
+    for (size_t i = 0; i < shown; i++) {
         struct text_buffer line;
-        fputs("rank ", text_begin(&line));
-        size_t named =
-            shape->is_for_reading && cycle->ranks.count > READABLE_LINES ? READABLE_LINES : cycle->ranks.count;
-        for (size_t i = 0; i < named; i++)
-            fprintf(line.out, "%" PRIu32 " -> ", cycle->ranks.items[i]);
-        if (named < cycle->ranks.count)
-            fprintf(line.out, "%zu more -> ", cycle->ranks.count - named);
-        fprintf(line.out, "%" PRIu32 ", each waiting for the next", cycle->ranks.items[0]);
+        if (i < endings->thread_deadlocks.count)
+            write_thread_cycle(text_begin(&line), &endings->thread_deadlocks.items[i]);
+        else
+            write_cycle(text_begin(&line), &endings->deadlocks.items[i], shape);
+        fputs(", each waiting for the next", line.out);
         text_paragraph_freeing(out, "Deadlock: ", text_end(&line));
     }
     write_rest(out, "Deadlock: ", shown, endings->deadlocks.count);

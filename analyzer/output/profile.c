@@ -42,9 +42,9 @@ static char *label_of(struct view view, bool is_tree) {
 
 /* A bar is as long as the row's share of the run. */
 static void bar_columns(struct scan *scan) {
-    static const char *const keys[BAR_PARTS] = {"bar_compute", "bar_comm", "bar_sync", "bar_mpi_other"};
+    static const char *const keys[BAR_PARTS] = {"bar_compute", "bar_comm", "bar_sync", "bar_mpi_other", "bar_idle"};
     static const enum measure shares[BAR_PARTS] = {MEASURE_COMPUTE_SHARE, MEASURE_COMM_SHARE, MEASURE_SYNC_SHARE,
-                                                   MEASURE_MPI_OTHER_SHARE};
+                                                   MEASURE_MPI_OTHER_SHARE, MEASURE_IDLE_SHARE};
     for (int part = 0; part < BAR_PARTS; part++)
         COLUMN(scan, keys[part], NUMBER,
                view_measure(view_of(scan), MEASURE_GLOBAL_TIME) * view_measure(view_of(scan), shares[part]) / 100,

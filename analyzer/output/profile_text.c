@@ -11,6 +11,7 @@
 
 /* Bars take the room of Time^2, which then goes with the single calls. */
 enum { TIME = 1, WORK = 2, CALLS = 4, SQUARES = 8, WIDE = 16, NARROW = 32, PETSC = 64, MEMORY = 128, GPU = 256 };
+enum { IDLE = 512, WIDE_IDLE = 1024 }; /* with TIME and WIDE, where there is any */
 enum { NARROW_COLUMNS = 104, OWN_PER_BLOCK = 3, LONGEST_OWN_HEADING = 24 };
 
 struct layout {
@@ -38,11 +39,13 @@ static const struct layout summary_layout[] = {
     {NULL, "comm", STYLE_ROUGH, TIME, "comm_percent"},
     {NULL, "sync", STYLE_ROUGH, TIME, "sync_percent"},
     {NULL, "misc", STYLE_ROUGH, TIME, "mpi_other_percent"},
+    {NULL, "idle", STYLE_ROUGH, IDLE, "idle_percent"},
     {"Mean over ranks (%s)", "self", STYLE_SECONDS, WIDE, "self_s_mean"},
     {NULL, "comp", STYLE_SECONDS, WIDE, "compute_s_mean"},
     {NULL, "comm", STYLE_SECONDS, WIDE, "comm_s_mean"},
     {NULL, "sync", STYLE_SECONDS, WIDE, "sync_s_mean"},
     {NULL, "misc", STYLE_SECONDS, WIDE, "mpi_other_s_mean"},
+    {NULL, "idle", STYLE_SECONDS, WIDE_IDLE, "idle_s_mean"},
     {"One call", "min", STYLE_DURATION, CALLS, "call_min_s"},
     {NULL, "median", STYLE_DURATION, CALLS, "call_median_s"},
     {NULL, "95%", STYLE_DURATION, CALLS, "call_p95_s"},
@@ -85,6 +88,7 @@ static const struct layout tree_layout[] = {
     {NULL, "comm", STYLE_ROUGH, TIME, "comm_percent"},
     {NULL, "sync", STYLE_ROUGH, TIME, "sync_percent"},
     {NULL, "misc", STYLE_ROUGH, TIME, "mpi_other_percent"},
+    {NULL, "idle", STYLE_ROUGH, IDLE, "idle_percent"},
     {"Slowest (%s)", "total", STYLE_SECONDS, WIDE, "time_s_max"},
     {NULL, "rank", STYLE_COUNT, WIDE, "time_s_max_rank"},
     {"Per call", "mean", STYLE_DURATION, WIDE, "call_mean_s"},
@@ -180,11 +184,13 @@ static void add_own_counters(struct grid *grid, size_t first, size_t end) {
 
 /* The first block has the bars, and with --wide all that the trace counts. */
 static struct grid open_block(const struct result *result, const struct profile *profile, bool is_tree, unsigned sets) {
-    static const char *const bars[BAR_PARTS] = {"bar_compute", "bar_comm", "bar_sync", "bar_mpi_other"};
+    static const char *const bars[BAR_PARTS] = {"bar_compute", "bar_comm", "bar_sync", "bar_mpi_other", "bar_idle"};
     struct result_table table = profile_table(result, is_tree ? &profile->tree : &profile->table, is_tree);
     table.is_by_rank = (sets & ~SQUARES) != CALLS;
     struct grid grid =
         grid_open(table, TEXT_KEEPS_BEGINNINGS | (is_tree ? 0 : TEXT_LABELS_FIRST) | (sets & WIDE ? TEXT_WIDE : 0));
+    bool has_idle = row_sum(profile->table.list.items, QUANTITY_IDLE) > 0;
+    sets |= (has_idle && (sets & TIME) ? IDLE : 0) | (has_idle && (sets & WIDE) ? WIDE_IDLE : 0);
     add_layout(&grid, is_tree ? tree_layout : summary_layout, is_tree ? LENGTH(tree_layout) : LENGTH(summary_layout),
                sets, profile_time_unit(result, profile));
     add_layout(&grid, registry_layout, LENGTH(registry_layout), sets, "");
@@ -360,9 +366,11 @@ static bool rows_have(const struct rows *rows, enum quantity quantity) {
 }
 
 static void write_split_legend(FILE *out, const struct result *result, const struct rows *rows) {
-    text_paragraph(out, "% of row   ",
-                   "Of the row's own time: comp is outside MPI, sync is waiting for another rank, misc is MPI's "
-                   "start-up, shutdown and file I/O, and comm is the rest of MPI. They add up to 100.");
+    text_paragraph_of(out, "% of row   ",
+                      "Of the row's own time: comp is outside MPI and thread runtimes, sync is waiting for another "
+                      "rank or thread, %smisc is MPI's "
+                      "start-up, shutdown and file I/O, and comm is the rest of those calls. They add up to 100.",
+                      rows_have(rows, QUANTITY_IDLE) ? "idle is a thread without work, " : "");
     bar_write_legend(out, "the row's share of the run");
     if (result->lacks_waits)
         text_paragraph(out, "sync -     ",

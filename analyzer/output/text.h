@@ -24,8 +24,18 @@ size_t look_columns(void);
 bool look_is_rich(void);
 
 /* The first four are the parts of a time. Each has a colour and a texture, so that neither is needed alone. */
-enum tone { TONE_COMPUTE, TONE_COMM, TONE_SYNC, TONE_MPI_OTHER, TONE_TITLE, TONE_HEADING, TONE_WARNING, TONE_NONE };
-enum { BAR_PARTS = TONE_MPI_OTHER + 1 };
+enum tone {
+    TONE_COMPUTE,
+    TONE_COMM,
+    TONE_SYNC,
+    TONE_MPI_OTHER,
+    TONE_IDLE,
+    TONE_TITLE,
+    TONE_HEADING,
+    TONE_WARNING,
+    TONE_NONE
+};
+enum { BAR_PARTS = TONE_IDLE + 1 };
 
 /* The escape sequence that starts a tone, or for TONE_NONE ends it. Empty unless the look is rich. */
 const char *tone(enum tone wanted);

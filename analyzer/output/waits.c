@@ -212,6 +212,10 @@ static void wait_columns(struct scan *scan) {
     }
 }
 
+static bool has_threads(const struct scan *scan) {
+    return scan->result->explanation && scan->result->explanation->most_threads > 0;
+}
+
 static void cause_columns(struct scan *scan) {
     const struct entry_of_time *cause = scan->item;
     entry_columns(scan);
@@ -222,6 +226,15 @@ static void cause_columns(struct scan *scan) {
     code_columns(scan);
     COLUMN(scan, "ratio_to_mean", NUMBER, cause->path == NONE ? cell_index(NONE) : cell_real(cause->ratio_to_mean),
            "x mean", STYLE_RATIO, "The rank's time there over the mean of all ranks.", IN_TEXT | IN_JSON);
+    COLUMN(
+        scan, "level", TEXT, cause->path == NONE ? NULL : level_key(cause->level), has_threads(scan) ? "among" : NULL,
+        .help =
+            "Who waited for it: \"ranks\" in MPI, \"threads\" of the same rank, or those for a \"lock\" that it held.",
+        .only = has_threads(scan) ? 0 : IN_JSON, .name = scan->format == FORMAT_CSV ? "detail" : NULL,
+        .is_nullable = true);
+    COLUMN_IF(scan, cause->path != NONE && cause->level != LEVEL_RANKS, "thread", WHOLE, cause->thread,
+              has_threads(scan) ? "thread" : NULL, STYLE_COUNT, "That caused the most of its call path's cost.",
+              IN_TEXT | IN_JSON);
 }
 
 static void critical_columns(struct scan *scan) {
@@ -237,13 +250,25 @@ static void critical_columns(struct scan *scan) {
     COLUMN(scan, "max_rank", WHOLE, entry->rank, "rank", STYLE_COUNT, .only = IN_TEXT | IN_JSON, .is_nullable = true);
 }
 
+static void idle_columns(struct scan *scan) {
+    const struct entry_of_time *entry = scan->item;
+    entry_columns(scan);
+    COLUMN(scan, "share", NUMBER, percent_of(entry->ticks, scan->result->explanation->idle.total_ticks), "%",
+           STYLE_PERCENT, .only = IN_TEXT, .bar = BAR_COMPUTE);
+    COLUMN(
+        scan, "cost_s", NUMBER, seconds(scan, entry->ticks), "cost (s)", STYLE_SECONDS,
+        "The time in which other threads had no work, while the one that could give them some was in the call path.");
+    code_columns(scan);
+    COLUMN(scan, "max_rank", WHOLE, entry->rank, "rank", STYLE_COUNT, .only = IN_TEXT | IN_JSON, .is_nullable = true);
+}
+
 static void efficiency_columns(struct scan *scan) {
     const struct efficiency *efficiency = scan->item;
     const char *selected = scan->result->selection.stage;
     for (int factor = 0; factor < FACTOR_COUNT; factor++)
         COLUMN(scan, factors[factor].key, NUMBER,
                efficiency_factor(efficiency, factor) * (scan->format == FORMAT_TEXT ? 100 : 1), factors[factor].heading,
-               STYLE_PERCENT);
+               STYLE_PERCENT, .only = factor < FACTOR_PROCESS || has_threads(scan) ? 0 : IN_JSON);
     COLUMN(scan, "time_s", NUMBER, seconds(scan, efficiency->elapsed_ticks), "time (s)", STYLE_SECONDS);
     COLUMN(scan, "instant_network_s", NUMBER, seconds(scan, efficiency->instant_ticks), "instant (s)", STYLE_SECONDS,
            "What it would take on a network that takes no time.");
@@ -341,6 +366,10 @@ void waits_document(struct scan *scan) {
     COLUMN(scan, "waits", LIST, ROWS_OF(explanation->waits.list), .rows = wait_columns);
     COLUMN(scan, "causes", LIST, ROWS_OF(explanation->causes.list), .rows = cause_columns);
     COLUMN(scan, "unexplained_s", NUMBER, seconds(scan, explanation->unexplained_ticks));
+    COLUMN(scan, "waiting_for_work_s", NUMBER, result_seconds(result, explanation->workless_ticks),
+           .help = "Of threads other than the main ones. It is charged with the idle time, and not to the causes.");
+    COLUMN(scan, "idle_s", NUMBER, result_seconds(result, explanation->idle_ticks));
+    COLUMN(scan, "idle_causes", LIST, ROWS_OF(explanation->idle.list), .rows = idle_columns);
     if (GROUP(scan, true, .key = "critical_path")) {
         COLUMN(scan, "length_s", NUMBER, seconds(scan, explanation->critical_path.total_ticks));
         COLUMN(scan, "paths", LIST, ROWS_OF(explanation->critical_path.list), .rows = critical_columns);
@@ -392,6 +421,7 @@ static void write_csv(FILE *out, const struct result *result) {
     csv_write_long(out, "waits", by_rank(wait_columns, result, ROWS_OF(explanation->waits.list)));
     csv_write_long(out, "causes", table_with(cause_columns, result, NULL, ROWS_OF(explanation->causes.list)));
     csv_write_long(out, "unexplained", table_with(unexplained_columns, result, NULL, ROWS(1)));
+    csv_write_long(out, "idle_causes", table_with(idle_columns, result, NULL, ROWS_OF(explanation->idle.list)));
     csv_write_long(out, "critical_path",
                    table_with(critical_columns, result, NULL, ROWS_OF(explanation->critical_path.list)));
     csv_write_long(out, explanation->efficiency.stage ? "stage_efficiency" : "efficiency",
@@ -410,7 +440,7 @@ static void write_waiting(FILE *out, const struct result *result, unsigned optio
     struct entry_of_time of_patterns[PATTERN_COUNT];
     write_title(out, "Kinds of waiting", "");
     text_write_table(out, pattern_table(result, of_patterns, true), "*", options | TEXT_KEEPS_BEGINNINGS);
-    write_title(out, "Where ranks waited", "");
+    write_title(out, explanation->most_threads > 0 ? "Where threads waited" : "Where ranks waited", "");
     text_write_table(out, by_rank(wait_columns, result, ROWS_OF(explanation->waits.list)), "*", options);
     VECTOR(struct entry_of_time) causes = {0};
     for (size_t i = 0; i < explanation->causes.list.count; i++)
@@ -419,7 +449,8 @@ static void write_waiting(FILE *out, const struct result *result, unsigned optio
         *MUST_ADD(&causes) =
             (struct entry_of_time){.path = NONE, .rank = NONE, .ticks = explanation->unexplained_ticks};
     write_title(out, "What caused the waiting", "");
-    text_write_table(out, table_with(cause_columns, result, NULL, ROWS_OF(causes)), "share cost_s margin_s *", options);
+    text_write_table(out, table_with(cause_columns, result, NULL, ROWS_OF(causes)),
+                     "share cost_s margin_s level rank thread *", options);
     free(causes.items);
 }
 
@@ -440,7 +471,14 @@ static void write_efficiencies(FILE *out, const struct result *result, unsigned 
     for (size_t i = 0; explanation->stages.count > 1 && i < explanation->stages.count; i++)
         *MUST_ADD(&all) = explanation->stages.items[i];
     write_title(out, "Efficiency, in %", "");
-    text_write_table(out, table_with(efficiency_columns, result, NULL, ROWS_OF(all)), "*", options);
+    struct result_table table = table_with(efficiency_columns, result, NULL, ROWS_OF(all));
+    if (explanation->most_threads > 0) {
+        text_write_table(out, table, "parallel process thread time_s label", options);
+        write_title(out, "Process efficiency, in %", "");
+        text_write_table(out, table, "process load_balance..transfer instant_network_s label", options);
+        write_title(out, "Thread efficiency, in %", "");
+    }
+    text_write_table(out, table, explanation->most_threads > 0 ? "thread..scheduling label" : "*", options);
     free(all.items);
 }
 
@@ -507,12 +545,23 @@ static void write_legend(FILE *out, const struct result *result) {
     text_paragraph(out, "imbalance  ",
                    "The critical path is the chain of work that set the length of the run. A call path's imbalance is "
                    "its own time on that chain, less the mean over ranks: what spreading it evenly could save.");
-    text_paragraph(
-        out, "parallel   ",
-        "The mean share of computing between MPI_Init and MPI_Finalize. It is load balance x communication, "
-        "and communication is serialisation x transfer. Transfer is lost to the network and to MPI itself; "
-        "serialisation would be lost even on an \"instant\" network. All five are of main threads, so imbalance "
-        "between a rank's threads is not in them.");
+    if (explanation->most_threads > 0) {
+        text_paragraph(
+            out, "among      ",
+            "Who waited for a cause: other ranks, the threads of its own rank, or those for a lock that it held.");
+        text_paragraph(
+            out, "parallel   ",
+            "The threads' mean share of computing between MPI_Init and MPI_Finalize. It is process x thread.");
+        text_paragraph(out, "thread     ",
+                       "It is serial regions x thread balance x scheduling. Those are lost to threads without work, to "
+                       "waits at barriers and for tasks, and to locks and the runtime itself.");
+    }
+    text_paragraph_of(out, explanation->most_threads > 0 ? "process    " : "parallel   ",
+                      "The %s between MPI_Init and MPI_Finalize. It is load balance x communication, and communication "
+                      "is serialisation x transfer. Transfer is lost to the network and to MPI itself; serialisation "
+                      "would be lost even on an \"instant\" network.",
+                      explanation->most_threads > 0 ? "main threads' mean share of time outside MPI"
+                                                    : "main threads' mean share of computing");
     if (result->code.definitions)
         text_paragraph(out, "+-         ",
                        "A call path's time is measured. Samples divide it among functions, and are right to within "
@@ -534,6 +583,10 @@ static void write_text(FILE *out, const struct result *result, const struct shap
     write_endings(out, result, shape);
     if (explanation->sync_ticks > 0)
         write_waiting(out, result, options);
+    if (explanation->idle.list.count > 0) {
+        write_title(out, "What ran while other threads had no work", "");
+        text_write_table(out, table_with(idle_columns, result, NULL, ROWS_OF(explanation->idle.list)), "*", options);
+    }
     write_critical_path(out, result, options);
     write_efficiencies(out, result, options);
     write_messages(out, result);

@@ -6,7 +6,10 @@
  *
  * A sweep backward then comes to a wait after all that is passed to it. That is spread over an interval of the culprit
  * in proportion to the waits in it. So it is kept as a rate per tick of waiting, which expires where the interval
- * begins, and no wait is ever looked up. */
+ * begins, and no wait is ever looked up.
+ *
+ * Between two ranks, the waits for their own threads count like work: only what the culprit had more of is passed on.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,8 +23,9 @@ struct ordered_wait {
     uint64_t begin_ticks, end_ticks, selected_ticks;
     /* Where the two tracks' intervals begin, and the culprit's own waiting in its one. */
     uint64_t own_since_ticks, culprit_since_ticks, culprit_waited_ticks;
-    uint32_t track, culprit, callers;
-    enum level level;
+    float thread_share; /* of its waits for threads, the part that counts in that */
+    uint32_t culprit, callers, track : 30;
+    enum level level : 2;
 };
 
 /* A time on one track, and how long it had waited by then. */
@@ -34,6 +38,7 @@ struct forward_track {
     struct wait next;
     uint64_t ended, waits_ended; /* how many collectives and waits have by now */
     uint64_t waited_ticks;
+    bool has_threads;
 };
 
 /* The ordinals of one sequence that a search has passed on one side. */
@@ -155,6 +160,30 @@ static void find_holding(struct forward *self, struct ordered_wait *wait) {
     }
 }
 
+/* Of the track's waits up to that one. */
+static uint64_t thread_waits_since(struct forward_track *track, uint64_t since_ticks, uint64_t until_ticks) {
+    uint64_t ticks = 0;
+    for (uint64_t index = track->waits_ended; index-- > 0;) {
+        const struct wait *own = READ_AT(&track->waits, struct wait, index);
+        if (own->end_ticks <= since_ticks)
+            break;
+        if (!own->is_idle && own->level != LEVEL_RANKS && own->end_ticks <= until_ticks)
+            ticks += own->end_ticks - own->begin_ticks;
+    }
+    return ticks;
+}
+
+static void discount_thread_waits(struct forward *self, struct ordered_wait *wait) {
+    uint64_t culprit_ticks =
+        thread_waits_since(&self->tracks[wait->culprit], wait->culprit_since_ticks, wait->end_ticks);
+    uint64_t shared_ticks = earlier(
+        thread_waits_since(&self->tracks[wait->track], wait->own_since_ticks, wait->begin_ticks), culprit_ticks);
+    if (shared_ticks == 0 || culprit_ticks > wait->culprit_waited_ticks)
+        return;
+    wait->culprit_waited_ticks -= shared_ticks;
+    wait->thread_share = (float)(culprit_ticks - shared_ticks) / (float)culprit_ticks;
+}
+
 HOT void note_contact(struct forward *self, uint64_t pair, uint64_t ticks) {
     uint32_t index = map_get(&self->contacts_by_pair, pair);
     if (index >= self->contacts.count) {
@@ -185,15 +214,18 @@ HOT void order_group(struct forward *self, const struct grouped_wait *group, siz
         *wait = (struct ordered_wait){item->wait.begin_ticks,
                                       item->wait.end_ticks,
                                       item->wait.selected_ticks,
-                                      .track = item->track,
+                                      .thread_share = 1,
                                       place_of(self->piece, item->wait.culprit),
                                       item->wait.callers,
+                                      item->track,
                                       item->wait.level};
         if (wait->culprit != NONE && wait->level == LEVEL_LOCK)
             find_holding(self, wait);
         else if (wait->culprit != NONE)
             find_intervals(self, wait,
                            item->wait.ends_before - self->piece->tracks.items[item->track].from.rows[COLLECTIVE_ENDS]);
+        if (self->tracks[item->track].has_threads && wait->culprit != NONE && wait->level == LEVEL_RANKS)
+            discount_thread_waits(self, wait);
     }
     /* The end of a blocking collective comes later, and takes no memory per pair. */
     for (const struct grouped_wait *item = group; item < group + count; item++)
@@ -232,7 +264,8 @@ static struct slice order_waits(const struct piece *piece) {
         const struct piece_track *own = &piece->tracks.items[i];
         self.tracks[i] = (struct forward_track){{.slice = own->slices[WAITS]},
                                                 {.slice = own->slices[COLLECTIVE_ENDS]},
-                                                .waited_ticks = own->from.waited_ticks};
+                                                .waited_ticks = own->from.waited_ticks,
+                                                replay->tracks[own->track].has_thread_events};
         if (read_wait(&self.tracks[i]))
             heap_push(&queue, (struct heap_item){self.tracks[i].next.end_ticks, .whole = i});
     }
@@ -265,17 +298,23 @@ static struct slice order_waits(const struct piece *piece) {
     return stream_finish(self.ordered);
 }
 
+/* Of what is passed on to waits. */
+struct rate {
+    double sum;
+    struct heap expiries; /* its parts, by the complement of their times */
+};
+
 struct backward_track {
     struct reader segments;
-    struct boundary at;   /* the one that was sought last */
-    double rate;          /* of what is passed on to its waits */
-    struct heap expiries; /* parts of the rate, by the complement of their times */
+    struct boundary at; /* the one that was sought last */
+    struct rate rate;
     uint32_t rank;
     uint32_t place_in_group; /* or NONE */
     struct reader far_segments, checkpoints, observations;
     /* The sum of the rates at which it was last blamed, and how far back those intervals reach. */
     double blamed_rate;
     uint64_t blamed_since_ticks;
+    struct rate mpi_rate; /* what only its waits in MPI get besides */
 };
 
 /* A track's time in an interval. Each call path has two slots: for its busy time, and for its waits. */
@@ -413,18 +452,27 @@ static void take_tally(struct backward *self, struct tally *tally, uint32_t plac
         tally_back(tally, &track->far_segments, skip_checkpoints(tally, track, from, at), 0);
 }
 
-HOT void expire(struct backward_track *track, uint64_t now_ticks) {
-    while (track->expiries.count > 0 && ~track->expiries.items[0].key >= now_ticks)
-        track->rate -= heap_pop(&track->expiries).real;
+HOT double rate_at(struct rate *rate, uint64_t now_ticks) {
+    while (rate->expiries.count > 0 && ~rate->expiries.items[0].key >= now_ticks)
+        rate->sum -= heap_pop(&rate->expiries).real;
     /* Rounding must not outlive the parts. */
-    if (track->expiries.count == 0 || track->rate < 0)
-        track->rate = 0;
+    if (rate->expiries.count == 0 || rate->sum < 0)
+        rate->sum = 0;
+    return rate->sum;
+}
+
+HOT void pass_on(struct rate *rate, const struct ordered_wait *wait, double part) {
+    rate_at(rate, wait->end_ticks);
+    heap_push(&rate->expiries, (struct heap_item){~wait->culprit_since_ticks, .real = part});
+    rate->sum += part;
 }
 
 HOT double cost_of(struct backward *self, const struct ordered_wait *wait) {
     struct backward_track *track = &self->tracks[wait->track];
-    expire(track, wait->end_ticks);
-    return (double)wait->selected_ticks + track->rate * (double)(wait->end_ticks - wait->begin_ticks);
+    double rate = rate_at(&track->rate, wait->end_ticks);
+    if (track->mpi_rate.expiries.count > 0 && wait->level == LEVEL_RANKS)
+        rate += rate_at(&track->mpi_rate, wait->end_ticks);
+    return (double)wait->selected_ticks + rate * (double)(wait->end_ticks - wait->begin_ticks);
 }
 
 /* Lists what the culprit did more of than the track that waited, and gives the sum. */
@@ -496,11 +544,10 @@ static double blame(struct backward *self, const struct ordered_wait *wait, doub
             rate * (double)excess->ticks;
     if (culprit->observations.slice.count > 0 && self->excess < self->excess_end)
         blame_code(self, wait, rate, (double)wait->selected_ticks / (double)whole_ticks);
-    if (wait->culprit_waited_ticks > 0) {
-        expire(culprit, wait->end_ticks);
-        heap_push(&culprit->expiries, (struct heap_item){~wait->culprit_since_ticks, .real = rate});
-        culprit->rate += rate;
-    }
+    if (wait->culprit_waited_ticks > 0)
+        pass_on(&culprit->rate, wait, rate * wait->thread_share);
+    if (wait->culprit_waited_ticks > 0 && wait->thread_share < 1)
+        pass_on(&culprit->mpi_rate, wait, rate * (1.0 - wait->thread_share));
     return rate;
 }
 
@@ -618,7 +665,8 @@ void find_causes(struct piece *piece) {
         reader_close(&track->far_segments);
         reader_close(&track->checkpoints);
         reader_close(&track->observations);
-        free(track->expiries.items);
+        free(track->rate.expiries.items);
+        free(track->mpi_rate.expiries.items);
     }
     void *all[] = {self.tracks,        self.group.items, self.own.ticks,    self.own.slots,  self.culprit.ticks,
                    self.culprit.slots, self.excess,      self.givers.items, self.costs.items};

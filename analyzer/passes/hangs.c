@@ -1,8 +1,10 @@
 /* What the ends of an incomplete trace say about a hang. Threads that agree in all that is shown of them are listed
  * together, and so are those that expect the same. */
-#include <stdlib.h>
+#include "analyzer/passes/hangs.h"
 
-#include "analyzer/passes/passes.h"
+#include <stdlib.h>
+#include <string.h>
+
 #include "formats/base/must.h"
 
 struct grouping {
@@ -11,6 +13,7 @@ struct grouping {
     struct endings *endings;
     struct names places, expectations;   /* by what tells them apart */
     VECTOR(uint32_t) expectation_places; /* each one's index in its place */
+    uint32_t *states;                    /* by track: its place, or NONE */
 };
 
 static uint32_t number_of(struct names *names, const uint64_t *key, size_t size) {
@@ -48,12 +51,6 @@ static char *communicator_name(const struct definitions *definitions, const stru
     return *name ? must_copy(name) : must_format("%s %u", is_window ? "window" : "communicator", index);
 }
 
-/* The first of its `absent_count`. */
-static const struct absent_rank *absent_of(const struct linking *linking, const struct awaited *awaited) {
-    return awaited->absent_count > 0 ? &linking->absent.items[map_get(&linking->absent_lists, awaited->absent_list)]
-                                     : NULL;
-}
-
 static struct expectation describe(const struct linking *linking, const struct awaited *awaited) {
     const struct definitions *definitions = linking->replay->definitions;
     const struct operation *operation = &awaited->operation;
@@ -62,7 +59,9 @@ static struct expectation describe(const struct linking *linking, const struct a
                                       .communicator = communicator_name(definitions, awaited),
                                       .peer = operation->peer,
                                       .tag = operation->tag,
-                                      .astray_rank = NONE};
+                                      .astray_rank = NONE,
+                                      .thread = NONE,
+                                      .state = NONE};
     static const char *const needs[] = {
         [NEEDS_POST] = "MPI_Win_post", [NEEDS_COMPLETE] = "MPI_Win_complete", [NEEDS_UNLOCK] = "MPI_Win_unlock"};
     if (awaited->kind == AWAITED_WINDOW)
@@ -115,6 +114,8 @@ static uint32_t add_thread(struct grouping *self, uint32_t rank, uint32_t track,
         *MUST_ADD(&self->endings->list) = (struct last_state){
             ending->state, path, frame, is_main, ending->is_blocked, ending->awaits_any, .shortest_ticks = ticks};
     struct last_state *place = &self->endings->list.items[number];
+    if (track != NONE)
+        self->states[track] = number;
     add_rank(&place->list, rank);
     place->shortest_ticks = earlier(place->shortest_ticks, ticks);
     place->longest_ticks = later(place->longest_ticks, ticks);
@@ -126,6 +127,44 @@ static uint32_t add_thread(struct grouping *self, uint32_t rank, uint32_t track,
         if (!lacks || data->awaited.items[i].is_lacking)
             add_expectation(self, number, &data->awaited.items[i], rank);
     return number;
+}
+
+uint32_t next_awaited_track(const struct replay *replay, uint32_t track, uint32_t *at) {
+    const struct track_facts *own = &replay->tracks[track];
+    if (own->blocker != BLOCKER_BARRIER)
+        return (*at)++ == 0 ? own->awaited : NONE;
+    uint32_t rank = rank_of_track(replay, track);
+    const struct team *team = definitions_team(replay->definitions, rank, own->awaited);
+    while (team && *at < team->size) {
+        uint32_t member = (uint32_t)tracks_of_rank(replay, rank).first + team->threads[(*at)++];
+        const struct track_facts *other = &replay->tracks[member];
+        if (other->state != THREAD_WAITING || other->blocker != BLOCKER_BARRIER || other->awaited != own->awaited)
+            return member;
+    }
+    return NONE;
+}
+
+/* The thread that it waits for is listed too, wherever that is. */
+static void add_thread_expectation(struct grouping *self, uint32_t rank, uint32_t track) {
+    const struct track_facts *ending = &self->replay->tracks[track];
+    uint32_t other = next_awaited_track(self->replay, track, &(uint32_t){0});
+    struct expectation need = {.kind = ending->blocker < BLOCKER_COUNT ? AWAITED_LOCK + ending->blocker : AWAITED_OTHER,
+                               .is_lacking = ending->is_blocked,
+                               .astray_rank = NONE,
+                               .thread = NONE,
+                               .state = NONE};
+    if (other != NONE) {
+        need.thread = definitions_thread_number(self->replay->definitions, other);
+        need.state = self->states[other] != NONE ? self->states[other] : add_thread(self, rank, other, false);
+    }
+    struct last_state *place = &self->endings->list.items[self->states[track]];
+    uint64_t key[] = {self->states[track], need.kind, need.thread, need.state};
+    uint32_t number = number_of(&self->expectations, key, sizeof key);
+    if (number >= self->expectation_places.count) {
+        *MUST_ADD(&self->expectation_places) = (uint32_t)place->expectations.count;
+        *MUST_ADD(&place->expectations) = need;
+    }
+    add_rank(&place->expectations.items[self->expectation_places.items[number]].waiting, rank);
 }
 
 struct ranked_place {
@@ -148,7 +187,7 @@ static int compare_places(const void *left, const void *right) {
     return order ? order : COMPARE(a->number, b->number);
 }
 
-static void sort_places(struct endings *endings, size_t rank_count) {
+static void sort_places(const struct definitions *definitions, uint32_t *states, struct endings *endings) {
     size_t count = endings->list.count;
     struct ranked_place *ranked = must_allocate(count, sizeof *ranked);
     uint32_t *new_numbers = must_allocate(count, sizeof *new_numbers);
@@ -159,16 +198,22 @@ static void sort_places(struct endings *endings, size_t rank_count) {
         endings->list.items[i] = ranked[i].place;
         new_numbers[ranked[i].number] = i;
     }
-    for (size_t rank = 0; rank < rank_count; rank++)
+    for (size_t rank = 0; rank < definitions->ranks.count; rank++)
         endings->of_rank[rank] = new_numbers[endings->of_rank[rank]];
+    for (size_t track = 0; track < definitions->locations.count; track++)
+        states[track] = states[track] == NONE ? NONE : new_numbers[states[track]];
+    for (struct last_state *place = endings->list.items; place < endings->list.items + count; place++)
+        for (size_t i = 0; i < place->expectations.count; i++)
+            if (place->expectations.items[i].state != NONE)
+                place->expectations.items[i].state = new_numbers[place->expectations.items[i].state];
     free(ranked);
     free(new_numbers);
 }
 
-static void list_threads(const struct linking *linking, struct endings *endings) {
+static void list_threads(const struct linking *linking, uint32_t *states, struct endings *endings) {
     const struct replay *replay = linking->replay;
     const struct definitions *definitions = replay->definitions;
-    struct grouping self = {linking, replay, .endings = endings};
+    struct grouping self = {linking, replay, .endings = endings, .states = states};
     endings->of_rank = must_allocate(definitions->ranks.count, sizeof *endings->of_rank);
     for (uint32_t rank = 0; rank < definitions->ranks.count; rank++) {
         struct share tracks = tracks_of_rank(replay, rank);
@@ -178,197 +223,27 @@ static void list_threads(const struct linking *linking, struct endings *endings)
         for (uint32_t track = (uint32_t)tracks.first + 1; track < tracks.end; track++) {
             const struct track_facts *ending = &replay->tracks[track];
             bool is_working = ending->state == THREAD_COMPUTING && ending->path != ROOT_PATH;
-            if (ending->state != THREAD_IN_MPI && ending->state != THREAD_POLLING && !is_working)
+            if (ending->state != THREAD_IN_MPI && ending->state != THREAD_POLLING && !is_working && !ending->is_blocked)
                 continue;
             uint32_t number = add_thread(&self, rank, track, false);
             if (ending->is_blocked && !is_settled)
                 endings->of_rank[rank] = number;
             is_settled |= ending->is_blocked;
         }
+        for (uint32_t track = (uint32_t)tracks.first; track < tracks.end; track++)
+            if (replay->tracks[track].state == THREAD_WAITING && (replay->tracks[track].is_blocked || track == main))
+                add_thread_expectation(&self, rank, track);
     }
-    sort_places(endings, definitions->ranks.count);
+    sort_places(definitions, states, endings);
     names_free(&self.places);
     names_free(&self.expectations);
     free(self.expectation_places.items);
 }
 
-/* A graph of who waits for whom. A node is released when all, or any, of the nodes that it waits for are. Ranks that
- * are not blocked are released from the start, and what is left in the end is deadlocked. Lists that many threads wait
- * for, a collective's absent ranks or a wildcard's senders, are one node each, so the graph stays linear in the ranks.
- */
-struct node {
-    VECTOR(uint32_t) needs, needed_by;
-    bool needs_all;
-    bool is_wildcard;
-    bool is_released;
-    size_t released_needs;
-};
-
-/* The first nodes are the ranks. */
-struct graph {
-    const struct linking *linking;
-    const struct replay *replay;
-    uint32_t rank_count;
-    VECTOR(struct node) nodes;
-    struct map absences, groups;
-};
-
-static uint32_t add_node(struct graph *self, bool needs_all) {
-    *MUST_ADD(&self->nodes) = (struct node){.needs_all = needs_all};
-    return (uint32_t)self->nodes.count - 1;
-}
-
-static void add_edge(struct graph *self, uint32_t from, uint32_t to) {
-    *MUST_ADD(&self->nodes.items[from].needs) = to;
-    *MUST_ADD(&self->nodes.items[to].needed_by) = from;
-}
-
-/* True if it is new. */
-static bool find_list(struct graph *self, struct map *lists, uint64_t key, bool needs_all, uint32_t *node) {
-    if ((*node = map_get(lists, key)) != NONE)
-        return false;
-    must_succeed(map_put(lists, key, *node = add_node(self, needs_all)));
-    return true;
-}
-
-static uint32_t awaited_node(struct graph *self, uint32_t rank, const struct awaited *awaited) {
-    uint32_t node = NONE;
-    if (awaited->kind == AWAITED_COLLECTIVE) {
-        const struct absent_rank *absent = absent_of(self->linking, awaited);
-        if (find_list(self, &self->absences, 2 * awaited->absent_list + awaited->is_certain, awaited->is_certain,
-                      &node))
-            for (size_t i = 0; i < awaited->absent_count; i++)
-                add_edge(self, node, absent[i].rank);
-        return node;
-    }
-    if (awaited->operation.peer != NONE)
-        return awaited->operation.peer;
-    const struct group *peers =
-        peer_group(self->replay->definitions, &self->replay->first_sides, awaited->operation.communicator, rank);
-    if (peers &&
-        find_list(self, &self->groups, (uint64_t)(peers - self->replay->definitions->groups.items), false, &node)) {
-        self->nodes.items[node].is_wildcard = true;
-        for (size_t i = 0; i < peers->size; i++)
-            add_edge(self, node, peers->ranks[i]);
-    }
-    return peers ? node : rank;
-}
-
-/* Where nothing is certain to block the call, at least one of the lacking things does, but not which. */
-static uint32_t thread_node(struct graph *self, uint32_t rank, size_t track) {
-    const struct track_facts *ending = &self->replay->tracks[track];
-    const struct track_data *data = &self->replay->data[track];
-    bool has_certain = false;
-    for (size_t i = 0; i < data->awaited.count && !ending->awaits_any; i++)
-        has_certain |= data->awaited.items[i].is_lacking && data->awaited.items[i].is_certain;
-    uint32_t node = add_node(self, has_certain);
-    for (size_t i = 0; i < data->awaited.count; i++)
-        if (data->awaited.items[i].is_lacking && (data->awaited.items[i].is_certain || !has_certain))
-            add_edge(self, node, awaited_node(self, rank, &data->awaited.items[i]));
-    return node;
-}
-
-/* A rank goes on if any of its threads that use MPI does. */
-static void add_rank_node(struct graph *self, uint32_t rank, struct endings *endings) {
-    struct share tracks = tracks_of_rank(self->replay, rank);
-    bool goes_on = false;
-    for (size_t track = tracks.first; track < tracks.end; track++) {
-        const struct track_facts *ending = &self->replay->tracks[track];
-        if (ending->is_blocked)
-            add_edge(self, rank, thread_node(self, rank, track));
-        else
-            goes_on |= ending->call_count > 0 && ending->state != THREAD_ENDED;
-    }
-    if (self->nodes.items[rank].needs.count > 0)
-        *MUST_ADD(&endings->blocked.ranks) = rank;
-    self->nodes.items[rank].is_released = goes_on;
-}
-
-static void release(struct graph *self) {
-    VECTOR(uint32_t) due = {0};
-    for (uint32_t i = 0; i < self->nodes.count; i++)
-        if ((self->nodes.items[i].is_released |= self->nodes.items[i].needs.count == 0))
-            *MUST_ADD(&due) = i;
-    while (due.count > 0) {
-        const struct node *released = &self->nodes.items[due.items[--due.count]];
-        for (size_t i = 0; i < released->needed_by.count; i++) {
-            struct node *node = &self->nodes.items[released->needed_by.items[i]];
-            if (!node->is_released && (++node->released_needs == node->needs.count || !node->needs_all)) {
-                node->is_released = true;
-                *MUST_ADD(&due) = released->needed_by.items[i];
-            }
-        }
-    }
-    free(due.items);
-}
-
-/* A deadlocked rank that this one waits for: itself only if there is no other. */
-static uint32_t next_rank(struct graph *self, uint32_t rank) {
-    uint32_t at = rank;
-    do {
-        const struct node *node = &self->nodes.items[at];
-        uint32_t chosen = NONE;
-        for (size_t i = 0; i < node->needs.count && (chosen == NONE || chosen == rank); i++)
-            chosen = self->nodes.items[node->needs.items[i]].is_released ? chosen : node->needs.items[i];
-        at = chosen;
-    } while (at >= self->rank_count && at != NONE);
-    return at;
-}
-
-/* It starts with a rank in the most telling place. */
-static void add_cycle(struct graph *self, uint32_t member, struct endings *endings) {
-    uint32_t first = member;
-    for (uint32_t at = next_rank(self, member); at != member; at = next_rank(self, at))
-        if (pair_key(endings->of_rank[at], at) < pair_key(endings->of_rank[first], first))
-            first = at;
-    struct rank_list cycle = {0};
-    for (uint32_t at = first; cycle.ranks.count == 0 || at != first; at = next_rank(self, at))
-        *MUST_ADD(&cycle.ranks) = at;
-    *MUST_ADD(&endings->deadlocks) = cycle;
-}
-
-static void find_cycles(struct graph *self, struct endings *endings) {
-    uint32_t *walks = must_allocate(self->rank_count, sizeof *walks);
-    for (uint32_t rank = 0; rank < self->rank_count; rank++) {
-        uint32_t at = self->nodes.items[rank].is_released ? NONE : rank;
-        for (; at != NONE && walks[at] == 0; at = next_rank(self, at))
-            walks[at] = rank + 1;
-        if (at != NONE && walks[at] == rank + 1)
-            add_cycle(self, at, endings);
-    }
-    free(walks);
-}
-
-static bool is_waited_for_by_name(const struct graph *self, const struct node *node) {
-    for (size_t i = 0; i < node->needed_by.count; i++)
-        if (!self->nodes.items[node->needed_by.items[i]].is_wildcard)
-            return true;
-    return false;
-}
-
-static void find_deadlocks(const struct linking *linking, struct endings *endings) {
-    struct graph self = {linking, linking->replay, .rank_count = (uint32_t)linking->replay->definitions->ranks.count};
-    for (uint32_t rank = 0; rank < self.rank_count; rank++)
-        add_node(&self, false);
-    for (uint32_t rank = 0; rank < self.rank_count; rank++)
-        add_rank_node(&self, rank, endings);
-    for (uint32_t rank = 0; rank < self.rank_count; rank++) {
-        const struct node *node = &self.nodes.items[rank];
-        if ((node->is_released || node->needs.count == 0) && is_waited_for_by_name(&self, node))
-            *MUST_ADD(&endings->holding_up.ranks) = rank;
-    }
-    release(&self);
-    find_cycles(&self, endings);
-    for (size_t i = 0; i < self.nodes.count; i++) {
-        free(self.nodes.items[i].needs.items);
-        free(self.nodes.items[i].needed_by.items);
-    }
-    free(self.nodes.items);
-    map_free(&self.absences);
-    map_free(&self.groups);
-}
-
 void find_hangs(const struct linking *linking, struct endings *endings) {
-    list_threads(linking, endings);
-    find_deadlocks(linking, endings);
+    size_t track_count = linking->replay->definitions->locations.count;
+    uint32_t *states = memset(must_allocate(track_count, sizeof *states), 0xFF, track_count * sizeof *states);
+    list_threads(linking, states, endings);
+    find_deadlocks(linking, states, endings);
+    free(states);
 }

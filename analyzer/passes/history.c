@@ -118,9 +118,12 @@ static void load_window(struct charger *self) {
     }
 }
 
+static uint64_t thread_waits(const uint64_t *open) {
+    return open[HISTORY_BARRIER_WAIT] + open[HISTORY_LOCK_WAIT] + open[HISTORY_THREAD_WAIT];
+}
+
 static uint64_t outside_mpi(const uint64_t *open) {
-    return open[ACTIVITY_COMPUTE] + open[ACTIVITY_IDLE] + open[ACTIVITY_THREADS] + open[HISTORY_BARRIER_WAIT] +
-           open[HISTORY_LOCK_WAIT] + open[HISTORY_THREAD_WAIT];
+    return open[ACTIVITY_COMPUTE] + open[ACTIVITY_IDLE] + open[ACTIVITY_THREADS] + thread_waits(open);
 }
 
 static void settle(struct charger *self) {
@@ -140,7 +143,7 @@ static void settle(struct charger *self) {
     if (self->is_selected) {
         self->work_ticks += useful_ticks + open[ACTIVITY_COMM];
         self->mpi_wait_ticks += open[HISTORY_MPI_WAIT];
-        self->thread_wait_ticks += open[HISTORY_BARRIER_WAIT] + open[HISTORY_LOCK_WAIT] + open[HISTORY_THREAD_WAIT];
+        self->thread_wait_ticks += thread_waits(open);
     }
     memset(self->open_ticks, 0, sizeof self->open_ticks);
 }
@@ -269,9 +272,9 @@ HOT void add_call_segments(struct charger *self, struct call_segments call, uint
     }
 }
 
-/* It grows as the waits of that kind in the scope do. */
-HOT uint64_t selected_wait_ticks(const struct charger *self, uint32_t kind) {
-    return self->mpi_wait_ticks + self->thread_wait_ticks + (self->is_selected ? self->open_ticks[kind] : 0);
+HOT uint64_t selected_wait_ticks(const struct charger *self) {
+    uint64_t open_ticks = self->open_ticks[HISTORY_MPI_WAIT] + (self->has_threads ? thread_waits(self->open_ticks) : 0);
+    return self->mpi_wait_ticks + self->thread_wait_ticks + (self->is_selected ? open_ticks : 0);
 }
 
 static uint32_t kind_of_wait(const struct charger *self, struct call_segments call, uint32_t pattern) {
@@ -305,9 +308,9 @@ HOT void write_wait(struct charger *self, struct call_segments call, uint32_t fi
     uint32_t kind = __builtin_expect(self->has_threads, 0) ? kind_of_wait(self, call, pattern) : HISTORY_MPI_WAIT;
     bool is_idle = pattern == IDLE_PATTERN;
     bool lacks_work = is_idle || pattern == WORK_PATTERN;
-    uint64_t selected_ticks = selected_wait_ticks(self, kind);
+    uint64_t selected_ticks = selected_wait_ticks(self);
     add_call_segments(self, call, begin_ticks, earlier(latest->ticks, call.end_ticks), HISTORY_WAITS | kind);
-    selected_ticks = is_idle ? 0 : selected_wait_ticks(self, kind) - selected_ticks;
+    selected_ticks = is_idle ? 0 : selected_wait_ticks(self) - selected_ticks;
     self->waited_ticks += is_idle ? 0 : self->now_ticks - begin_ticks;
     self->result.workless_ticks += lacks_work ? selected_ticks : 0;
     struct wait wait = {begin_ticks,

@@ -19,11 +19,10 @@ const char *thread_state_key(enum thread_state state) {
 }
 
 const char *awaited_kind_key(enum awaited_kind kind) {
-    static const char *const keys[] = {[AWAITED_RECEIVE] = "receive",
-                                       [AWAITED_SEND] = "send",
-                                       [AWAITED_COLLECTIVE] = "collective",
-                                       [AWAITED_WINDOW] = "one_sided",
-                                       [AWAITED_OTHER] = "unknown"};
+    static const char *const keys[] = {
+        [AWAITED_RECEIVE] = "receive",  [AWAITED_SEND] = "send",     [AWAITED_COLLECTIVE] = "collective",
+        [AWAITED_WINDOW] = "one_sided", [AWAITED_OTHER] = "unknown", [AWAITED_LOCK] = "lock",
+        [AWAITED_SIGNAL] = "signal",    [AWAITED_THREAD] = "thread", [AWAITED_THREAD_BARRIER] = "thread_barrier"};
     return keys[kind];
 }
 
@@ -97,7 +96,22 @@ static char *window_text(const struct expectation *need) {
                        need->communicator, need->is_lacking ? "is not" : "is");
 }
 
+static char *thread_text(const struct expectation *need) {
+    if (need->kind == AWAITED_SIGNAL)
+        return must_copy("a signal or a semaphore");
+    if (need->thread == NONE)
+        return must_copy(need->kind == AWAITED_LOCK     ? "a lock whose holder is not known"
+                         : need->kind == AWAITED_THREAD ? "the end of a thread that has no records"
+                                                        : "other threads to arrive");
+    return must_format(need->kind == AWAITED_LOCK     ? "a lock that thread %" PRIu32 " holds"
+                       : need->kind == AWAITED_THREAD ? "the end of thread %" PRIu32
+                                                      : "thread %" PRIu32 " to arrive",
+                       need->thread);
+}
+
 char *expectation_text(const struct expectation *expectation) {
+    if (expectation->kind > AWAITED_OTHER)
+        return thread_text(expectation);
     if (expectation->kind == AWAITED_WINDOW)
         return window_text(expectation);
     if (expectation->kind == AWAITED_OTHER)
@@ -118,6 +132,9 @@ void endings_free(struct endings *endings) {
     }
     for (size_t i = 0; i < endings->deadlocks.count; i++)
         free(endings->deadlocks.items[i].ranks.items);
+    for (size_t i = 0; i < endings->thread_deadlocks.count; i++)
+        free(endings->thread_deadlocks.items[i].threads.items);
+    free(endings->thread_deadlocks.items);
     free(endings->list.items);
     free(endings->of_rank);
     free(endings->deadlocks.items);

@@ -19,7 +19,18 @@ enum thread_state {
 #undef X
 };
 
-enum awaited_kind { AWAITED_RECEIVE, AWAITED_SEND, AWAITED_COLLECTIVE, AWAITED_WINDOW, AWAITED_OTHER };
+enum awaited_kind {
+    AWAITED_RECEIVE,
+    AWAITED_SEND,
+    AWAITED_COLLECTIVE,
+    AWAITED_WINDOW,
+    AWAITED_OTHER,
+    /* Of threads, in the order of `enum blocker`. */
+    AWAITED_LOCK,
+    AWAITED_SIGNAL,
+    AWAITED_THREAD,
+    AWAITED_THREAD_BARRIER
+};
 
 /* The tag of AWAITED_WINDOW: the call of its peer that it needs. Its communicator is the window. */
 enum window_need { NEEDS_POST, NEEDS_COMPLETE, NEEDS_UNLOCK };
@@ -50,6 +61,8 @@ struct expectation {
     struct rank_list absent;
     uint32_t astray_rank;         /* one of those that made another collective instead, or NONE */
     const char *astray_operation; /* the same operation if only the root differs */
+    /* Of threads: the one that holds the lock, is to end or has not arrived, and its state; or NONE. */
+    uint32_t thread, state;
 };
 
 /* The ranks whose threads were in the same state and call path when their records stopped. */
@@ -65,10 +78,21 @@ struct last_state {
     VECTOR(struct expectation) expectations;
 };
 
+struct deadlocked_thread {
+    uint32_t number, state;
+};
+
+/* Threads of one rank, of which each waits for the next, and the last for the first. */
+struct thread_deadlock {
+    uint32_t rank;
+    VECTOR(struct deadlocked_thread) threads;
+};
+
 struct endings {
-    VECTOR(struct last_state) list;     /* those that are blocked first, and among them the fullest */
-    uint32_t *of_rank;                  /* of the thread that is blocked, or else of its main thread */
-    VECTOR(struct rank_list) deadlocks; /* each rank waits for the next, and the last for the first */
+    VECTOR(struct last_state) list;                  /* those that are blocked first, and among them the fullest */
+    uint32_t *of_rank;                               /* of the thread that is blocked, or else of its main thread */
+    VECTOR(struct rank_list) deadlocks;              /* each rank waits for the next, and the last for the first */
+    VECTOR(struct thread_deadlock) thread_deadlocks; /* the former begin with the rank of each of these */
     struct rank_list blocked;
     struct rank_list holding_up; /* ranks that the blocked ones wait for, and that are not blocked themselves */
 };

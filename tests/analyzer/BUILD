@@ -11,6 +11,7 @@ test_library(
     hdrs = [
         "analysis.h",
         "script.h",
+        "thread_script.h",
     ],
     deps = [
         "//analyzer",
@@ -63,6 +64,8 @@ test_binary(
     "rows_test",
     "samples_test",
     "steps_test",
+    "threads_property_test",
+    "threads_test",
     "views_test",
     "waits_test",
 ]]

@@ -60,11 +60,16 @@ static void write_lane(struct page_data *self, const struct lane *lane, bool is_
         data_pack(self, run->length);
         data_pack(self, run->frame == NONE ? 0 : run->frame + 1);
         if (is_exact) {
-            data_pack(self, run->comm_percent ? 1 : run->sync_percent ? 2 : run->mpi_other_percent ? 3 : 0);
+            data_pack(self, run->comm_percent        ? 1
+                            : run->sync_percent      ? 2
+                            : run->mpi_other_percent ? 3
+                            : run->idle_percent      ? 4
+                                                     : 0);
         } else {
             data_pack(self, run->comm_percent);
             data_pack(self, run->sync_percent);
             data_pack(self, run->mpi_other_percent);
+            data_pack(self, run->idle_percent);
         }
     }
     data_write_packed(self, "runs");

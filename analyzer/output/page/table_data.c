@@ -46,8 +46,8 @@ static const struct shown_column {
 };
 
 /* These follow a row's values: how its time splits, and the times of single calls. */
-static const char further_columns[] = "compute_percent..mpi_other_percent call_min_s..call_max_s";
-enum { SPLIT_PARTS = 4, CALL_TIMES = 4 };
+static const char further_columns[] = "compute_percent..mpi_other_percent idle_percent call_min_s..call_max_s";
+enum { SPLIT_PARTS = 5, CALL_TIMES = 4 };
 
 /* Writing numbers the names, and packs numbers. */
 static struct page_data *page_of(const struct scan *scan) {
@@ -165,7 +165,11 @@ static struct cell path_names(struct page_data *self, const struct entry_of_time
 static void entry_columns(struct scan *scan) {
     const struct explanation *explanation = scan->result->explanation;
     const struct entry_of_time *entry = scan->item;
-    bool is_critical = scan->table.items == explanation->critical_path.list.items;
+    double whole_ticks = scan->table.items == explanation->critical_path.list.items
+                             ? explanation->critical_path.total_ticks
+                         : scan->table.items == explanation->idle.list.items ? explanation->idle.total_ticks
+                                                                             : (double)explanation->sync_ticks;
+    bool is_among_threads = scan_has_row(scan) && entry->level != LEVEL_RANKS;
     bool is_cut = false;
     COLUMN(scan, "path", LIST, path_names(page_of(scan), entry, &is_cut), .rows = bare_whole);
     COLUMN(scan, "is_cut", FLAG, is_cut);
@@ -173,11 +177,10 @@ static void entry_columns(struct scan *scan) {
     COLUMN(scan, "margin_s", NUMBER, result_real_seconds(scan->result, entry->code.margin_ticks));
     COLUMN(scan, "hidden", WHOLE, entry->hidden_count);
     COLUMN(scan, "rank", WHOLE, entry->rank);
+    COLUMN_IF(scan, is_among_threads, "thread", WHOLE, entry->thread);
     COLUMN(scan, "pattern", TEXT, entry->pattern == NONE ? "" : patterns[entry->pattern].text);
     COLUMN(scan, "time_s", NUMBER, result_real_seconds(scan->result, entry->ticks));
-    COLUMN(scan, "percent", NUMBER,
-           percent_of(entry->ticks,
-                      is_critical ? explanation->critical_path.total_ticks : (double)explanation->sync_ticks));
+    COLUMN(scan, "percent", NUMBER, percent_of(entry->ticks, whole_ticks));
 }
 
 static void factor_columns(struct scan *scan) {
@@ -193,7 +196,9 @@ static void efficiency_columns(struct scan *scan) {
                      : selected      ? selected
                                      : "Total",
                      REGION_STAGE));
-    COLUMN(scan, "percents", LIST, table_with(NULL, NULL, efficiency, ROWS(FACTOR_COUNT)), .rows = factor_columns);
+    COLUMN(scan, "percents", LIST,
+           table_with(NULL, NULL, efficiency, ROWS(efficiency->thread_count > 0 ? FACTOR_COUNT : FACTOR_PROCESS)),
+           .rows = factor_columns);
 }
 
 /* The whole run, and its longest stages. */
@@ -289,6 +294,7 @@ static void page_columns(struct scan *scan) {
            percent_of(explanation->unexplained_ticks, (double)explanation->sync_ticks));
     COLUMN(scan, "waits", LIST, ROWS_OF(explanation->waits.list), .rows = entry_columns);
     COLUMN(scan, "critical_path", LIST, ROWS_OF(explanation->critical_path.list), .rows = entry_columns);
+    COLUMN(scan, "idle_causes", LIST, ROWS_OF(explanation->idle.list), .rows = entry_columns);
     COLUMN(scan, "efficiencies", LIST, efficiencies(explanation), .rows = efficiency_columns);
     if (GROUP(scan, true, .key = "table")) {
         COLUMN(scan, "columns", LIST, ROWS_AT(shown_columns, LENGTH(shown_columns)), .rows = heading_columns);

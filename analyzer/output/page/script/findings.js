@@ -13,7 +13,17 @@ const FACTORS = [
   ["Communication", "The largest time of computing over the run's. It is serialisation × transfer."],
   ["Serialisation", "What would be left even on an instant network, where ranks still wait for each other's work."],
   ["Transfer", "The time on an instant network over the real one. The rest is lost to the network and to MPI itself."],
+  ["Process", "The main threads' mean share of time outside MPI. It is load balance × communication."],
+  ["Thread", "The share of that time in which a rank's threads compute. It is the product of the next three."],
+  ["Serial regions", "The rest is lost while threads have no work."],
+  ["Thread balance", "The rest is lost in waits at barriers and for tasks."],
+  ["Scheduling", "The rest is lost to locks, and to the thread runtime itself."],
 ];
+
+const HYBRID_PARALLEL = ["Parallel", "The threads' mean share of computing. It is process × thread."];
+
+/** With threads, each level's efficiency stands before its factors. */
+const HYBRID_ORDER = [0, 5, 1, 2, 3, 4, 6, 7, 8, 9];
 
 /**
  * @param {string} title
@@ -73,7 +83,7 @@ function showList(title, entries, columns, remark = "") {
       "",
       meterCell(entry.percent),
       element("td", "", format(entry.time_s, "seconds")),
-      element("td", "", String(entry.rank)),
+      element("td", "", entry.thread === undefined ? String(entry.rank) : `${entry.rank}.${entry.thread}`),
       pathCell(entry),
     ),
   );
@@ -94,14 +104,17 @@ function showList(title, entries, columns, remark = "") {
 }
 
 function showEfficiencies() {
+  const isHybrid = data.efficiencies[0].percents.length === FACTORS.length;
+  const order = isHybrid ? HYBRID_ORDER : [...data.efficiencies[0].percents.keys()];
+  const factors = order.map((k) => (isHybrid && k === 0 ? HYBRID_PARALLEL : FACTORS[k]));
   const head = element(
     "tr",
     "",
     heading("Stage", "", "The whole run, and its longest stages.", "left"),
-    ...FACTORS.map(([title, help]) => heading(title, "%", help)),
+    ...factors.map(([title, help]) => heading(title, "%", help)),
   );
   const rows = data.efficiencies.map(({ name, percents }) =>
-    element("tr", "", element("th", "left name", shorten(data.names[name], 200)), ...percents.map(meterCell)),
+    element("tr", "", element("th", "left name", shorten(data.names[name], 200)), ...order.map((k) => meterCell(percents[k]))),
   );
   byId("efficiencies").append(element("table", "", element("thead", "", head), element("tbody", "", ...rows)));
 }
@@ -141,7 +154,7 @@ export function showFindings() {
     [
       ["Share", "% of sync", "Its part of all waiting."],
       ["Cost", summed, "The waiting of all ranks that came from this rank spending more time here than they did."],
-      ["Rank", "", "The rank that made the others wait."],
+      ["Rank", "", "The rank that made the others wait. Where those were its own threads, also the thread."],
     ],
     data.unexplained_percent ? `${format(data.unexplained_percent, "percent")}% has no known cause.` : "",
   );
@@ -149,6 +162,11 @@ export function showFindings() {
     ["Share", "% of sync", "Its part of all waiting."],
     ["Time", summed, "The waiting in this call, added up over ranks."],
     ["Rank", "", "The rank that waited longest."],
+  ]);
+  showList("What ran while other threads had no work", data.idle_causes, [
+    ["Share", "%", "Its part of all the time in which threads had no work."],
+    ["Cost", summed, "The time in which other threads had no work, while the one that could give them some was here."],
+    ["Rank", "", "The rank that has the most of it."],
   ]);
   showList("On the critical path", data.critical_path, [
     ["Share", "% of path", "The critical path is the chain of work that set the length of the run."],

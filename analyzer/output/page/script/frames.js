@@ -17,7 +17,7 @@ import { data, unpack } from "./data.js";
  */
 
 /** The kinds of `enum region_kind`. */
-const [STAGE, MPI, FUNCTION] = [1, 2, 3];
+const [STAGE, MPI, FUNCTION] = [1, 2, 5];
 
 export class CallTree {
   /** @param {import("./types.js").FlameData} source */

@@ -2,8 +2,14 @@
 import { data, secondsOf, unpack } from "./data.js";
 import { ranksOf } from "./format.js";
 import { measuredTree } from "./frames.js";
+import { PARTS } from "./theme.js";
 
 const source = data.timeline;
+
+/** The places in a pixel's cover after those of the parts, and how many there are in all. */
+export const CHOSEN = PARTS.length;
+export const ALL = CHOSEN + 1;
+export const COVER = ALL + 1;
 
 export const startS = secondsOf(source.start_ticks);
 export const endS = secondsOf(source.start_ticks + source.length_ticks);
@@ -24,19 +30,19 @@ export function firstAfter(count, timeAt, time) {
   return low;
 }
 
-/** A row of runs, each with a frame (-1 for none) and the percentages of the four parts of a time. */
+/** A row of runs, each with a frame (-1 for none) and the percentages of the parts of a time. */
 export class Lane {
   /** @param {import("./types.js").TimelineData["lanes"][0]} lane */
   constructor(lane) {
     const numbers = unpack(lane.runs);
-    const stride = source.is_exact ? 3 : 5;
+    const stride = source.is_exact ? 3 : 1 + PARTS.length;
     this.band = lane;
     this.label = ranksOf(lane) + (lane.thread ? `.${lane.thread}` : "");
     this.title = ranksOf(lane) + (lane.thread ? `, thread ${lane.thread}` : "");
     this.count = numbers.length / stride;
     this.edges = new Float64Array(this.count + 1).fill(startS);
     this.frames = new Int32Array(this.count);
-    this.percents = new Uint8Array(4 * this.count);
+    this.percents = new Uint8Array(PARTS.length * this.count);
     for (let run = 0, units = 0; run < this.count; run++) {
       const at = run * stride;
       units += numbers[at];
@@ -45,10 +51,13 @@ export class Lane {
       );
       this.frames[run] = numbers[at + 1] - 1;
       if (source.is_exact) {
-        this.percents[4 * run + numbers[at + 2]] = 100;
+        this.percents[PARTS.length * run + numbers[at + 2]] = 100;
       } else {
-        this.percents[4 * run] = 100 - numbers[at + 2] - numbers[at + 3] - numbers[at + 4];
-        for (let part = 1; part < 4; part++) this.percents[4 * run + part] = numbers[at + 1 + part];
+        this.percents[PARTS.length * run] = 100;
+        for (let part = 1; part < PARTS.length; part++) {
+          this.percents[PARTS.length * run + part] = numbers[at + 1 + part];
+          this.percents[PARTS.length * run] -= numbers[at + 1 + part];
+        }
       }
     }
   }
@@ -98,7 +107,7 @@ export class Pixels {
   constructor(width) {
     this.width = width;
     /** For each pixel: how much of it each part covers, then the chosen event, and then all. */
-    this.cover = new Float32Array(6 * width);
+    this.cover = new Float32Array(COVER * width);
     /** For how many pixels that holds. Those that follow the first have no cover of their own. */
     this.lengths = new Int32Array(width);
     this.frames = new Int32Array(width);
@@ -128,9 +137,9 @@ export class Pixels {
       const right = Math.min((edges[run + 1] - fromS) * scale, width);
       for (let x = Math.floor(left); frame >= 0 && x < right; x++) {
         const part = Math.min(right, x + 1) - Math.max(left, x);
-        for (let k = 0; k < 4; k++) cover[6 * x + k] += (part * percents[4 * run + k]) / 100;
-        cover[6 * x + 4] += part * isChosen[frame];
-        cover[6 * x + 5] += part;
+        for (let k = 0; k < PARTS.length; k++) cover[COVER * x + k] += (part * percents[PARTS.length * run + k]) / 100;
+        cover[COVER * x + CHOSEN] += part * isChosen[frame];
+        cover[COVER * x + ALL] += part;
         tenures[frame] = part + (tenurePixels[frame] === x ? tenures[frame] : 0);
         tenurePixels[frame] = x;
         if (tenures[frame] > best[x]) {

@@ -1,11 +1,15 @@
 // The bar that splits a time into compute, comm, sync and the rest.
+import { data } from "./data.js";
 import { element, legendKey } from "./dom.js";
 import { format } from "./format.js";
 import { PARTS } from "./theme.js";
 
+/** Only a run with threads has any idle time. */
+const SHOWN_PARTS = PARTS.filter((part, k) => part.variable !== "idle" || data.table.rows[0]?.split[k]);
+
 /** @param {import("./types.js").Figure[]} percents */
 export function splitWords(percents) {
-  return PARTS.map((part, k) => `${part.label} ${format(percents[k], "percent")}%`);
+  return SHOWN_PARTS.map((part, k) => `${part.label} ${format(percents[k], "percent")}%`);
 }
 
 /** @param {import("./types.js").Figure[]} percents */
@@ -13,7 +17,7 @@ export function splitBar(percents) {
   const bar = element("div", "split");
   bar.setAttribute("role", "img");
   bar.setAttribute("aria-label", splitWords(percents).join(", "));
-  PARTS.forEach((part, k) => {
+  SHOWN_PARTS.forEach((part, k) => {
     const piece = bar.appendChild(element("span"));
     piece.style.width = `${percents[k] ?? 0}%`;
     piece.style.background = `var(--${part.variable})`;
@@ -23,5 +27,5 @@ export function splitBar(percents) {
 
 /** @param {string[]} labels */
 export function splitLegend(labels = PARTS.map((part) => part.label)) {
-  return PARTS.map((part, k) => legendKey(part.variable, labels[k]));
+  return SHOWN_PARTS.map((part, k) => legendKey(part.variable, labels[k]));
 }

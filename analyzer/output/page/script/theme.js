@@ -13,6 +13,7 @@ export const PARTS = [
   { variable: "comm", label: "comm" },
   { variable: "sync", label: "sync (waiting)" },
   { variable: "other", label: "MPI start-up and I/O" },
+  { variable: "idle", label: "idle" },
 ];
 
 /** @param {() => void} listener */

@@ -3,7 +3,7 @@ import { chosen } from "./choice.js";
 import { data } from "./data.js";
 import { roundUp } from "./format.js";
 import { measuredTree, pathOf } from "./frames.js";
-import { arrows, criticalPath, firstAfter, lanes, Pixels } from "./lanes.js";
+import { ALL, CHOSEN, COVER, arrows, criticalPath, firstAfter, lanes, Pixels } from "./lanes.js";
 import { channels, colour, PARTS } from "./theme.js";
 
 /** @typedef {import("./canvas.js").Surface} Surface */
@@ -66,20 +66,20 @@ function yOf(scene, lane) {
 function paintStrip(words, colours, pixels, top, height, highlights) {
   const { cover, lengths, width } = pixels;
   for (let x = 0; x < width; x += lengths[x]) {
-    const all = cover[6 * x + 5];
-    const alpha = highlights ? 40 + (215 * cover[6 * x + 4]) / all : 255;
-    for (let y = 0, part = 0, left = (cover[6 * x] * height) / all; all > 0 && y < height; y++) {
+    const all = cover[COVER * x + ALL];
+    const alpha = highlights ? 40 + (215 * cover[COVER * x + CHOSEN]) / all : 255;
+    for (let y = 0, part = 0, left = (cover[COVER * x] * height) / all; all > 0 && y < height; y++) {
       let red = 0.5;
       let green = 0.5;
       let blue = 0.5;
       for (let room = 1; room > 0;) {
-        const taken = part === 3 || room < left ? room : left;
+        const taken = part === PARTS.length - 1 || room < left ? room : left;
         red += taken * colours[3 * part];
         green += taken * colours[3 * part + 1];
         blue += taken * colours[3 * part + 2];
         room -= taken;
         left -= taken;
-        if (room > 0) left = (cover[6 * x + ++part] * height) / all;
+        if (room > 0) left = (cover[COVER * x + ++part] * height) / all;
       }
       const at = (top + y) * width + x;
       // Red is the lowest byte, on every machine that has a browser.

@@ -64,7 +64,7 @@ export function describePoint(lane, time, spanS) {
   const callers = pathOf(frame)
     .slice(1, -1)
     .map(({ name }) => shorten(data.names[name], 60));
-  const parts = PARTS.map(({ label }, k) => ({ label, percent: lane.percents[4 * run + k] })).filter(
+  const parts = PARTS.map(({ label }, k) => ({ label, percent: lane.percents[PARTS.length * run + k] })).filter(
     ({ percent }) => percent > 0,
   );
   return [

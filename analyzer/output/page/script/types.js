@@ -17,14 +17,14 @@
 
 /**
  * A line of `spur waits`. Its path starts with the innermost name.
- * @typedef {{path: Name[], is_cut: boolean, hidden: number, rank: Figure, pattern: string, time_s: number,
- *   percent: Figure, code: string, margin_s: number}} Entry
+ * @typedef {{path: Name[], is_cut: boolean, hidden: number, rank: Figure, thread?: number, pattern: string,
+ *   time_s: number, percent: Figure, code: string, margin_s: number}} Entry
  */
 
 /** @typedef {{key: string, heading: string, unit: string, style: Style, help: string}} Column */
 
 /**
- * `split` is the percentages of compute, comm, sync and the rest of MPI. `call_s` is the shortest call, the median, the
+ * `split` is the percentages of compute, comm, sync, the rest of MPI, and idle. `call_s` is the shortest call, the median, the
  * 95th percentile and the longest. `histogram` has each bar's start in ticks and its count, and then the last one's end.
  * @typedef {{name: Name, depth: number, is_unfinished: boolean, is_throttled: boolean, values: Figure[],
  *   split: Figure[], call_s: Figure[], histogram: Packed, has_folds: boolean}} Row
@@ -54,6 +54,7 @@
  * @property {Figure} unexplained_percent
  * @property {Entry[]} waits
  * @property {Entry[]} critical_path
+ * @property {Entry[]} idle_causes
  * @property {{name: Name, percents: Figure[]}[]} efficiencies
  * @property {{columns: Column[], rows: Row[], hidden: number}} table
  * @property {number[]} single_ranks

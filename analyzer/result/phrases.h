@@ -1,0 +1,53 @@
+/* What the sentences that open `spur waits` are made of. */
+#pragma once
+
+#include "analyzer/result/result.h"
+
+struct writer {
+    const struct result *result;
+    struct explanation *explanation;
+    VECTOR(char *) phrases; /* freed after the last sentence */
+};
+
+/* From the first share on, a loss is traced to its cause. From the second, communication or polling is worth a word. */
+#define LITTLE_SHARE 0.05
+#define NOTABLE_SHARE 0.2
+/* A rank or thread with this share of what a path causes is named as the culprit. */
+#define DOMINANT_SHARE 0.6
+
+/* Takes the text, and adds the capital and the full stop. */
+void add_sentence(struct writer *self, char *sentence);
+
+#define SAY(self, ...) add_sentence(self, must_format(__VA_ARGS__))
+
+/* Takes the text. All of these last as long as the writer. */
+const char *phrase(struct writer *self, char *text);
+const char *share_of(struct writer *self, double share);
+const char *seconds_of(struct writer *self, double ticks);
+const char *path_of(struct writer *self, uint32_t path);
+
+/* Of an entry whose code is known. */
+const char *code_of(struct writer *self, const struct entry_of_time *cause, bool with_line);
+
+/* What one call path, or one function in it, causes over all ranks. */
+struct culprit {
+    uint32_t path, rank_count;
+    double ticks;
+    const struct entry_of_time *largest; /* NULL if there is none */
+};
+
+/* The largest, of entries that are in order. */
+struct culprit find_culprit(const struct code *code, const struct entries *causes, enum level level);
+
+/* The same for entries of one path and function. */
+uint64_t culprit_key(const struct code *code, const struct entry_of_time *entry);
+
+/* hang_sentences.c */
+void say_endings(struct writer *self);
+
+/* Threads that had long been in an MPI call that is not known to be blocked, or NULL. */
+const struct last_state *find_long_call(const struct result *result);
+
+/* thread_sentences.c */
+void say_hybrid_efficiency(struct writer *self);
+void say_thread_losses(struct writer *self);
