@@ -49,13 +49,17 @@ void write_profile_data(FILE *out, enum output_format format, const struct resul
 /* "s", or "thread-s" where a rank's figure is a sum over several threads. */
 const char *profile_time_unit(const struct result *result, const struct profile *profile);
 
-/* waits.c and endings.c */
+/* waits.c, endings.c and messages.c */
 
 /* The names of a call path, from the root down. NONE is that of the entries that were cut. */
 void path_column(struct scan *scan, uint32_t path);
 
 /* The three have nothing to say of a complete trace. */
 void ending_columns(struct scan *scan);
+
+void message_columns(struct scan *scan);
+void write_messages(FILE *out, const struct result *result);
+void write_messages_csv(FILE *out, const struct result *result);
 void write_endings_csv(FILE *out, const struct result *result);
 void write_endings(FILE *out, const struct result *result, const struct shape *shape);
 
@@ -70,7 +74,7 @@ struct number_text start_text(const struct definitions *definitions, bool is_iso
 #define BETWEEN_CALLS_NAME "(between calls)"
 
 /* Its events, functions and call, as "a > b". The caller frees it. */
-char *entry_text(const struct result *result, const struct entry_of_time *entry);
+char *entry_text(const struct result *result, const struct entry_of_time *entry, bool has_all_callers);
 
 /* A frame, or NONE, and whether its line means anything. */
 struct code_place {

@@ -1,4 +1,4 @@
-/* `spur waits`: the tables of waits, causes, the critical path, efficiencies and messages. docs/waits.md defines each
+/* `spur waits`: the tables of waits, causes, the critical path and efficiencies. docs/waits.md defines each
  * figure. In its CSV each number has a line, since those tables have different columns. */
 #include <inttypes.h>
 #include <math.h>
@@ -41,73 +41,6 @@ static struct code_place place_of(const struct scan *scan, const struct entry_of
                                                       scan->result->explanation->paths.list.items[entry->path].is_call};
 }
 
-enum { SHOWN_CALLERS = 3, COMPARED_WAITS = 64 };
-
-/* A few of the callers. If another of the first waits has the same ones, it shows where the two differ instead. */
-static char *callers_text(const struct result *result, const struct entry_of_time *wait) {
-    const struct code *code = &result->code;
-    const struct code_frame *frames = code->frames.items;
-    const struct entries *waits = &result->explanation->waits;
-    uint32_t most_shared = SHOWN_CALLERS - 1;
-    uint32_t differing = NONE;
-    for (size_t i = 0; i < waits->list.count && i < COMPARED_WAITS; i++) {
-        const struct entry_of_time *other = &waits->list.items[i];
-        uint32_t own = wait->code.frame;
-        uint32_t shared = 0;
-        for (uint32_t at = other->path == wait->path && other->pattern == wait->pattern ? entry_frame(other) : NONE;
-             at != NONE && own != NONE && frames[at].function == frames[own].function &&
-             frames[at].line == frames[own].line;
-             at = frames[at].caller, own = frames[own].caller)
-            shared++;
-        if (shared > most_shared && own != NONE) {
-            most_shared = shared;
-            differing = own;
-        }
-    }
-    if (differing == NONE)
-        return code_path_text(code, wait->code.frame, SHOWN_CALLERS);
-    char *text = code_text(code, differing, true);
-    char *last = code_text(code, wait->code.frame, true);
-    must_append(&text, " > ... > %s", last);
-    free(last);
-    return text;
-}
-
-/* Each has its line, so that no two waits have one text. */
-static char *all_callers_text(const struct code *code, uint32_t frame) {
-    char *text = code_text(code, frame, true);
-    while ((frame = code->frames.items[frame].caller) != NONE) {
-        char *outer = code_text(code, frame, true);
-        must_append(&outer, " > %s", text);
-        free(text);
-        text = outer;
-    }
-    return text;
-}
-
-/* The functions stand between the events and the MPI call. */
-static char *text_of_entry(const struct result *result, const struct entry_of_time *entry, bool has_all_callers) {
-    const struct paths *paths = &result->explanation->paths;
-    if (!entry->code.is_known)
-        return path_text(paths, entry->path, NONE);
-    const struct path *last = &paths->list.items[entry->path];
-    uint32_t events = last->is_call ? last->parent : entry->path;
-    char *text = events == ROOT_PATH ? must_copy("") : path_text(paths, events, NONE);
-    char *functions = entry->pattern == NONE
-                          ? code_text(&result->code, entry->code.frame, last->is_call || entry->code.is_sampled)
-                      : has_all_callers ? all_callers_text(&result->code, entry->code.frame)
-                                        : callers_text(result, entry);
-    must_append(&text, "%s%s%s%s%s", *text ? " > " : "", functions,
-                last->is_call || !entry->code.is_sampled ? " > " : "", last->is_call ? last->name : "",
-                last->is_call || entry->code.is_sampled ? "" : BETWEEN_CALLS_NAME);
-    free(functions);
-    return text;
-}
-
-char *entry_text(const struct result *result, const struct entry_of_time *entry) {
-    return text_of_entry(result, entry, false);
-}
-
 static void code_columns(struct scan *scan) {
     const struct entry_of_time *entry = scan->item;
     code_column(scan, place_of(scan, entry));
@@ -123,7 +56,7 @@ static void code_columns(struct scan *scan) {
 
 static char *entry_label(const struct scan *scan, const struct entry_of_time *entry) {
     return scan->rank != NONE        ? rank_label(scan)
-           : entry->path != NONE     ? entry_text(scan->result, entry)
+           : entry->path != NONE     ? entry_text(scan->result, entry, false)
            : entry->hidden_count > 0 ? must_format(OTHER_NAME " (%" PRIu32 " more)", entry->hidden_count)
                                      : must_copy("(unexplained)");
 }
@@ -132,7 +65,7 @@ static void entry_columns(struct scan *scan) {
     const struct entry_of_time *entry = scan->item;
     if (scan->format == FORMAT_CSV)
         COLUMN(scan, "name", TEXT,
-               entry->path == NONE ? cell_text(OTHER_NAME) : own_text(text_of_entry(scan->result, entry, true)));
+               entry->path == NONE ? cell_text(OTHER_NAME) : own_text(entry_text(scan->result, entry, true)));
     else
         path_column(scan, scan_has_row(scan) ? entry->path : NONE);
     COLUMN_IF(scan, entry->path == NONE, "hidden", WHOLE, entry->hidden_count, .only = IN_JSON,
@@ -288,73 +221,6 @@ static void stage_columns(struct scan *scan) {
     COLUMN(scan, "efficiency", OBJECT, ROWS_AT(efficiency, 1), .rows = efficiency_columns);
 }
 
-static const struct sent_messages *sent_of(const struct scan *scan) {
-    return &scan->result->explanation->messages;
-}
-
-static void volume_columns(struct scan *scan, struct volume volume) {
-    COLUMN(scan, "messages", WHOLE, volume.messages, "messages", STYLE_COUNT);
-    COLUMN(scan, "messages_percent", NUMBER, percent_of((double)volume.messages, (double)sent_of(scan)->total.messages),
-           "%", STYLE_PERCENT, .only = IN_TEXT);
-    COLUMN(scan, "bytes", WHOLE, volume.bytes, "bytes", STYLE_BYTES);
-    COLUMN(scan, "bytes_percent", NUMBER, percent_of((double)volume.bytes, (double)sent_of(scan)->total.bytes), "%",
-           STYLE_PERCENT, .only = IN_TEXT, .bar = BAR_COMM);
-}
-
-/* The sum of the flows that were cut follows the others. */
-static struct result_table flow_rows(const struct sent_messages *sent) {
-    return ROWS(sent->flows.count + (sent->hidden_count > 0));
-}
-
-static void flow_columns(struct scan *scan) {
-    bool is_other = scan_has_row(scan) && scan->index == sent_of(scan)->flows.count;
-    struct flow flow = {.from = NONE, .to = NONE};
-    if (scan_has_row(scan))
-        flow = is_other ? (struct flow){NONE, NONE, sent_of(scan)->hidden} : sent_of(scan)->flows.items[scan->index];
-    COLUMN(scan, "name", TEXT, is_other ? OTHER_NAME : "", .only = IN_CSV);
-    COLUMN(scan, "from", WHOLE, flow.from, .name = "rank", .is_nullable = true);
-    COLUMN(scan, "to", WHOLE, flow.to, .name = "peer", .is_nullable = true);
-    COLUMN_IF(scan, is_other, "hidden", WHOLE, sent_of(scan)->hidden_count, .only = IN_JSON);
-    volume_columns(scan, flow.volume);
-    COLUMN(scan, "label", TEXT,
-           own_text(is_other ? must_format(OTHER_NAME " (%zu more)", sent_of(scan)->hidden_count)
-                             : must_format("%" PRIu32 " to %" PRIu32, flow.from, flow.to)),
-           "From rank to rank", .only = IN_TEXT, .is_label = true);
-}
-
-static char *size_label(unsigned k) {
-    return k < 2 ? must_copy(k ? "1 byte" : "empty")
-                 : must_format("%s to under %s", format_number((double)size_class_min_bytes(k), STYLE_BYTES).text,
-                               format_number((double)size_class_max_bytes(k) + 1, STYLE_BYTES).text);
-}
-
-static void size_columns(struct scan *scan) {
-    const struct volume *volume = scan->item;
-    if (SKIP_IF(scan, volume->messages == 0))
-        return;
-    COLUMN(scan, "min_bytes", WHOLE, size_class_min_bytes(scan->index), .name = "name");
-    COLUMN(scan, "max_bytes", WHOLE, size_class_max_bytes(scan->index), .only = IN_JSON);
-    volume_columns(scan, scan_has_row(scan) ? *volume : (struct volume){0});
-    COLUMN(scan, "label", TEXT, own_text(size_label(scan->index)), "Size", .only = IN_TEXT, .is_label = true);
-}
-
-static struct cell matrix_cell(const struct sent_messages *sent, uint32_t from, uint32_t to, bool of_bytes) {
-    for (const struct flow *flow = sent->flows.items; flow < sent->flows.items + sent->flows.count; flow++)
-        if (flow->from == from && flow->to == to)
-            return cell_whole(of_bytes ? flow->volume.bytes : flow->volume.messages);
-    return cell_text(".");
-}
-
-/* The flows among a few ranks as text: a row for each sender, and a column for each receiver. */
-static void matrix_columns(struct scan *scan) {
-    bool of_bytes = *(const bool *)scan->context;
-    const uint32_t *from = scan->item;
-    COLUMN(scan, "from", WHOLE, *from, of_bytes ? "Bytes from \\ to" : "Messages from \\ to", STYLE_COUNT);
-    for (uint32_t to = 0; to < result_peer_count(scan->result); to++)
-        COLUMN(scan, "to", WHOLE, matrix_cell(sent_of(scan), *from, to, of_bytes), format_exactly(to).text,
-               of_bytes ? STYLE_BYTES : STYLE_COUNT);
-}
-
 void waits_document(struct scan *scan) {
     const struct result *result = scan->result;
     const struct explanation *explanation = result->explanation;
@@ -377,12 +243,7 @@ void waits_document(struct scan *scan) {
     }
     COLUMN(scan, "efficiency", OBJECT, ROWS_AT(&explanation->efficiency, 1), .rows = efficiency_columns);
     COLUMN(scan, "stages", LIST, ROWS_OF(explanation->stages), .rows = stage_columns);
-    matching_group(scan);
-    COLUMN(scan, "largest_violation_s", NUMBER, result_seconds(result, result->matching.largest_violation_ticks));
-    COLUMN(scan, "unmatched_collectives", WHOLE, result->matching.unmatched_collectives);
-    STATISTIC(scan, true, explanation->collective_bytes, UNIT_NUMBER, .key = "collective_bytes");
-    COLUMN(scan, "matrix", LIST, flow_rows(&explanation->messages), .rows = flow_columns);
-    COLUMN(scan, "sizes", LIST, ROWS_AT(explanation->messages.sizes, SIZE_CLASS_COUNT), .rows = size_columns);
+    message_columns(scan);
     ending_columns(scan);
 }
 
@@ -407,12 +268,6 @@ static void unexplained_columns(struct scan *scan) {
     COLUMN(scan, "cost_s", NUMBER, seconds(scan, scan->result->explanation->unexplained_ticks));
 }
 
-static void traffic_columns(struct scan *scan) {
-    matching_columns(scan);
-    COLUMN(scan, "collective_bytes", NUMBER,
-           statistic_value(scan->result, scan->result->explanation->collective_bytes, UNIT_NUMBER, OVER_RANKS_SUM));
-}
-
 static void write_csv(FILE *out, const struct result *result) {
     const struct explanation *explanation = result->explanation;
     struct entry_of_time of_patterns[PATTERN_COUNT];
@@ -427,10 +282,7 @@ static void write_csv(FILE *out, const struct result *result) {
     csv_write_long(out, explanation->efficiency.stage ? "stage_efficiency" : "efficiency",
                    table_with(efficiency_columns, result, NULL, ROWS_AT(&explanation->efficiency, 1)));
     csv_write_long(out, "stage_efficiency", table_with(efficiency_columns, result, NULL, ROWS_OF(explanation->stages)));
-    csv_write_long(out, "messages", table_with(traffic_columns, result, NULL, ROWS(1)));
-    csv_write_long(out, "matrix", table_with(flow_columns, result, NULL, flow_rows(&explanation->messages)));
-    csv_write_long(out, "sizes",
-                   table_with(size_columns, result, NULL, ROWS_AT(explanation->messages.sizes, SIZE_CLASS_COUNT)));
+    write_messages_csv(out, result);
     write_endings_csv(out, result);
 }
 
@@ -480,56 +332,6 @@ static void write_efficiencies(FILE *out, const struct result *result, unsigned 
     }
     text_write_table(out, table, explanation->most_threads > 0 ? "thread..scheduling label" : "*", options);
     free(all.items);
-}
-
-static void write_matching(FILE *out, const struct result *result) {
-    static const enum finding_kind kinds[] = {FINDING_UNMATCHED_MESSAGES, FINDING_UNMATCHED_COLLECTIVES,
-                                              FINDING_CLOCK_VIOLATIONS, FINDING_WALL_CLOCK_ONLY};
-    const struct matching *matching = &result->matching;
-    fprintf(out, "%s%" PRIu64 " matched, %" PRIu64 " unmatched, %" PRIu64 " clock violation%s.\n",
-            result_is_selection(result) ? "In the whole trace: " : "", matching->matched,
-            matching->unmatched_sends + matching->unmatched_recvs, matching->clock_violations,
-            plural(matching->clock_violations));
-    for (size_t i = 0; i < LENGTH(kinds); i++) {
-        if (result->findings.of[kinds[i]].count == 0)
-            continue;
-        char *text = result_warning(result, kinds[i]);
-        text_paragraph(out, "", text);
-        free(text);
-    }
-}
-
-static void write_collectives(FILE *out, const struct result *result) {
-    const struct statistic *bytes = &result->explanation->collective_bytes;
-    if (bytes->sum.whole == 0)
-        return;
-    write_title(out, "Collective operations", "");
-    text_paragraph_of(out, "",
-                      "%s sent, and most by rank %" PRIu32 ": %s. A block counts once for each rank that it reaches.",
-                      format_number((double)bytes->sum.whole, STYLE_BYTES).text, result->rank_numbers[bytes->max_rank],
-                      format_number((double)bytes->max.whole, STYLE_BYTES).text);
-}
-
-static void write_message_table(FILE *out, struct result_table table) {
-    fputc('\n', out);
-    text_write_table(out, table, "*", TEXT_WIDE);
-}
-
-static void write_messages(FILE *out, const struct result *result) {
-    const struct sent_messages *sent = &result->explanation->messages;
-    struct result_table senders = ROWS_AT(result->rank_numbers, result->rank_count);
-    write_collectives(out, result);
-    write_title(out, "Point-to-point messages", "");
-    write_matching(out, result);
-    if (sent->total.messages == 0)
-        return;
-    if (sent->is_cut || result_peer_count(result) > READABLE_MATRIX_RANKS) {
-        write_message_table(out, table_with(flow_columns, result, NULL, flow_rows(sent)));
-    } else {
-        write_message_table(out, table_with(matrix_columns, result, &(bool){false}, senders));
-        write_message_table(out, table_with(matrix_columns, result, &(bool){true}, senders));
-    }
-    write_message_table(out, table_with(size_columns, result, NULL, ROWS_AT(sent->sizes, SIZE_CLASS_COUNT)));
 }
 
 static void write_legend(FILE *out, const struct result *result) {

@@ -173,7 +173,7 @@ static void entry_columns(struct scan *scan) {
     bool is_cut = false;
     COLUMN(scan, "path", LIST, path_names(page_of(scan), entry, &is_cut), .rows = bare_whole);
     COLUMN(scan, "is_cut", FLAG, is_cut);
-    COLUMN(scan, "code", TEXT, taking_text(entry->code.is_known ? entry_text(scan->result, entry) : NULL));
+    COLUMN(scan, "code", TEXT, taking_text(entry->code.is_known ? entry_text(scan->result, entry, false) : NULL));
     COLUMN(scan, "margin_s", NUMBER, result_real_seconds(scan->result, entry->code.margin_ticks));
     COLUMN(scan, "hidden", WHOLE, entry->hidden_count);
     COLUMN(scan, "rank", WHOLE, entry->rank);
