@@ -8,5 +8,8 @@ c_library(
         "selection.h",
     ],
     visibility = ["//tools/build:analyzer_users"],
-    deps = ["//analyzer/pictures"],
+    deps = [
+        "//analyzer/clocks",
+        "//analyzer/pictures",
+    ],
 )

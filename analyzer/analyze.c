@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/clocks/repair.h"
 #include "analyzer/merge.h"
 #include "analyzer/passes/passes.h"
 #include "analyzer/pictures/timeline.h"
@@ -28,6 +29,7 @@ struct plan {
 struct analysis {
     const struct analysis_options *options;
     struct result *result;
+    struct repair *repair;
     struct plan plan;
     struct vocabulary vocabulary;
     struct focus focus;
@@ -157,7 +159,7 @@ static void begin_passes(struct analysis *self) {
     self->sampling = self->plan.has_samples ? sampling_begin(replay) : NULL;
     if (self->plan.draws)
         observer = pick_arrows(&self->picker, replay, &options->pictures->timeline);
-    linking_init(&self->linking, replay, observer);
+    linking_init(&self->linking, replay, repair_observe(self->repair, observer));
     result->explanation = replay->needs.history ? must_allocate(1, sizeof *result->explanation) : NULL;
     bool only_helpers = result->rank_numbers[0] >= result->job_rank_count;
     waiting_init(&self->waiting, &self->linking, result->explanation ? &result->explanation->paths : NULL,
@@ -166,8 +168,9 @@ static void begin_passes(struct analysis *self) {
                  self->plan.draws);
 }
 
-/* Together. */
-static bool run_phases(struct analysis *self, const struct trace *trace, struct error *error) {
+/* Together. It stops after linking if the repair of the clocks needs another round. */
+static bool run_phases(struct analysis *self, struct error *error) {
+    const struct trace *trace = repair_begin_round(self->repair);
     struct replay *replay = &self->replay;
     struct result *result = self->result;
     const struct plan *plan = &self->plan;
@@ -195,8 +198,11 @@ static bool run_phases(struct analysis *self, const struct trace *trace, struct 
         (self->stepping && !stepping_finish(self->stepping, &result->selection,
                                             plan->draws ? &windows[result->rank_numbers[0]] : NULL, error)) ||
         (plan->needs.operations &&
-         !linking_finish(&self->linking, plan->needs.history && self->waiting.ranks.first == 0, error)) ||
-        (plan->needs.waits && !waiting_run(&self->waiting, error)))
+         !linking_finish(&self->linking, plan->needs.history && self->waiting.ranks.first == 0, error)))
+        return false;
+    if (!repair_review(self->repair, replay))
+        return true;
+    if (plan->needs.waits && !waiting_run(&self->waiting, error))
         return false;
     if (plan->draws)
         share_arrows(&self->picker);
@@ -266,9 +272,10 @@ static bool merge(struct analysis *self, struct error *error) {
     return true;
 }
 
-bool analyze(const struct trace *trace, const struct analysis_options *options, struct result *result,
-             struct error *error) {
-    struct analysis self = {options, .result = result};
+static bool run_round(struct repair *repair, const struct analysis_options *options, struct result *result,
+                      struct error *error) {
+    const struct trace *trace = repair->source;
+    struct analysis self = {options, result, .repair = repair};
     start_result(result, &trace->definitions, options);
     bool good = make_plan(&self, trace, error);
     if (good) {
@@ -277,8 +284,38 @@ bool analyze(const struct trace *trace, const struct analysis_options *options, 
         team_broadcast(&result->rank_count, sizeof result->rank_count);
         team_broadcast(result->rank_numbers, result->rank_count * sizeof *result->rank_numbers);
     }
-    good = good && run_phases(&self, trace, error) && merge(&self, error);
+    good = good && run_phases(&self, error) && (!repair->is_settled || merge(&self, error));
     analysis_free(&self);
+    return good;
+}
+
+/* All that a round has filled in by the end of linking. */
+static void discard_round(const struct analysis_options *options, struct result *result) {
+    result_free(result);
+    if (options->census) {
+        free(options->census->by_location);
+        *options->census = (struct census){0};
+    }
+    if (options->problems) {
+        problems_free(options->problems);
+        *options->problems = (struct problems){0};
+    }
+    if (options->samples) {
+        free(options->samples->is_callee);
+        options->samples->is_callee = NULL;
+    }
+    if (options->pictures)
+        options->pictures->timeline.arrows.count = 0;
+}
+
+bool analyze(const struct trace *trace, const struct analysis_options *options, struct result *result,
+             struct error *error) {
+    struct repair repair;
+    repair_init(&repair, trace, !options->without_repair && !options->follow && !options->observer.self);
+    bool good;
+    while ((good = run_round(&repair, options, result, error)) && !repair.is_settled)
+        discard_round(options, result);
+    repair_finish(&repair, result);
     return good;
 }
 
@@ -286,7 +323,9 @@ void analyze_for_leader(const struct trace *trace) {
     struct pictures pictures = {0};
     struct analysis_options options = {.pictures = &pictures};
     struct result result;
-    struct analysis self = {&options, .result = &result};
+    struct repair repair;
+    repair_init(&repair, trace, true);
+    struct analysis self = {&options, &result, .repair = &repair};
     const struct plan *plan = &self.plan;
     struct error error;
     team_broadcast(&self.plan, sizeof self.plan);
@@ -297,8 +336,9 @@ void analyze_for_leader(const struct trace *trace) {
     team_broadcast(result.rank_numbers, result.rank_count * sizeof *result.rank_numbers);
     /* It has worked for the leader, on the same definitions. The leader tells of any other failure. */
     vocabulary_init(&self.vocabulary, &trace->definitions, &result.extras, &error);
-    run_phases(&self, trace, &error);
+    run_phases(&self, &error);
     analysis_free(&self);
+    repair_finish(&repair, &result);
     pictures_free(&pictures);
     result_free(&result);
 }

@@ -1,6 +1,6 @@
-/* The analysis, from a trace to a result. It reads the trace once, whatever is asked for. The result is the same, bit
- * for bit, for any `jobs`, `memory_bytes` and team. A team's leader has no `follow`, no observer, no census and no
- * problems. */
+/* The analysis, from a trace to a result. It reads the trace once, whatever is asked for, unless the hosts' clocks
+ * need a repair (clocks/repair.h). The result is the same, bit for bit, for any `jobs`, `memory_bytes` and team. A
+ * team's leader has no `follow`, no observer, no census and no problems. */
 #pragma once
 
 #include "analyzer/link/link.h"
@@ -18,6 +18,7 @@ struct analysis_options {
                       table have events */
     bool without_callers;  /* the table and the tree have only the whole run */
     bool without_waits;    /* messages and collectives are still matched */
+    bool without_repair;   /* of the hosts' clocks, whose violations are still counted */
     bool names_code;       /* the result has functions, libraries and call sites, and an explanation its code */
     bool with_functions;   /* with that, the tree has them too */
     size_t code_row_count; /* of each of those three, in what is for reading */
@@ -27,7 +28,8 @@ struct analysis_options {
      * other thread running, and may let the trace grow or stop following it. The result then has no waits. */
     enum following (*follow)(void *follower);
     void *follower;
-    struct observer observer; /* of the threads' messages and collectives */
+    /* Of the threads' messages and collectives. It is told of each once, so with it the clocks are not repaired. */
+    struct observer observer;
 
     /* Each of the rest that is not NULL is filled. It starts as zeroes, and the caller frees it even after a failure.
      */

@@ -27,6 +27,49 @@ static void selection_columns(struct scan *scan) {
     COLUMN_IF(scan, selection->snapshot, "snapshot", WHOLE, selection->snapshot);
 }
 
+static void violations_group(struct scan *scan, const char *key, const struct violations *violations,
+                             const char *help) {
+    if (!GROUP(scan, true, .key = key, .help = help))
+        return;
+    COLUMN(scan, "messages", WHOLE, violations->messages, .help = "That arrive before they are sent.");
+    COLUMN(scan, "collectives", WHOLE, violations->collectives,
+           .help = "That a member leaves before one that it needs has come.");
+    COLUMN(scan, "largest_gap_s", NUMBER, result_seconds(scan->result, violations->largest_ticks));
+    group_end(scan);
+}
+
+static void host_clock_columns(struct scan *scan) {
+    static const char *const boundings[] = {
+        [BOUNDED_ON_BOTH_SIDES] = "both_ways", [BOUNDED_ON_ONE_SIDE] = "one_way", [BOUNDED_NOT_AT_ALL] = "none"};
+    const struct result *result = scan->result;
+    const struct host_clock *host = scan->item;
+    COLUMN(scan, "host", TEXT, host->name);
+    COLUMN(scan, "first_shift_s", NUMBER,
+           result_real_seconds(result, shift_ticks(&result->clocks, scan->index, host->span.from_ticks)),
+           .help = "What was added to the time of its first record.");
+    COLUMN(scan, "last_shift_s", NUMBER,
+           result_real_seconds(result, shift_ticks(&result->clocks, scan->index, host->span.to_ticks)),
+           .help = "What was added to the time of its last record.");
+    COLUMN(scan, "traffic", TEXT, boundings[host->bounding],
+           .help = "With the reference, also by way of other hosts: both_ways, one_way or none.");
+    COLUMN(scan, "uncertainty_s", NUMBER,
+           host->bounding == BOUNDED_ON_BOTH_SIDES ? result_seconds(result, host->uncertainty_ticks) : NAN,
+           .help = "How far its clock could move against the reference without a new violation.");
+}
+
+static bool has_clock_news(const struct host_clocks *clocks) {
+    return clocks->is_assessed || violations_count(clocks->before) > 0;
+}
+
+static void clocks_columns(struct scan *scan) {
+    const struct host_clocks *clocks = &scan->result->clocks;
+    COLUMN(scan, "repaired", FLAG, clocks_are_corrected(clocks));
+    violations_group(scan, "violations_before", &clocks->before, "Between hosts, in the times as they were recorded.");
+    violations_group(scan, "violations_after", &clocks->after, "Between hosts, in the times that all figures are of.");
+    COLUMN_IF(scan, clocks->is_assessed, "reference", TEXT, clocks->hosts.items[clocks->reference].name);
+    COLUMN_IF(scan, clocks->is_assessed, "hosts", LIST, ROWS_OF(clocks->hosts), .rows = host_clock_columns);
+}
+
 /* Keys that came with a later release are optional, so that the schemas accept what an earlier one wrote. */
 void run_columns(struct scan *scan, const char *schema) {
     const struct result *result = scan->result;
@@ -42,6 +85,8 @@ void run_columns(struct scan *scan, const char *schema) {
         selection_columns(scan);
         group_end(scan);
     }
+    COLUMN_IF(scan, has_clock_news(&result->clocks), "clocks", OBJECT, ROWS(1), .rows = clocks_columns,
+              .help = "Only where the hosts' clocks disagree, or were not measured.");
     COLUMN(scan, "warnings", LIST, ROWS(FINDING_COUNT), .rows = warning_columns);
 }
 
@@ -114,6 +159,25 @@ char *helpers_text(const struct result *result) {
                        helpers->rank_numbers[helpers->count - 1]);
 }
 
+static char *violations_text(const struct result *result, struct violations violations) {
+    if (violations_count(violations) == 0)
+        return must_copy("none");
+    return must_format("%" PRIu64 " message%s and %" PRIu64 " collective%s, by up to %s", violations.messages,
+                       plural(violations.messages), violations.collectives, plural(violations.collectives),
+                       format_number(result_seconds(result, violations.largest_ticks), STYLE_DURATION).text);
+}
+
+static void write_clock_line(FILE *out, const struct result *result) {
+    char *before = violations_text(result, result->clocks.before);
+    char *after = violations_text(result, result->clocks.after);
+    if (clocks_are_corrected(&result->clocks))
+        text_paragraph_of(out, "Clocks    ", "repaired. Violations between hosts before: %s; after: %s", before, after);
+    else
+        text_paragraph_of(out, "Clocks    ", "as recorded. Violations between hosts: %s", before);
+    free(before);
+    free(after);
+}
+
 void write_run_lines(FILE *out, const struct result *result) {
     static const char label[] = "Program   ";
     if (result->command) {
@@ -134,6 +198,8 @@ void write_run_lines(FILE *out, const struct result *result) {
                           tone(TONE_WARNING), tone(TONE_NONE));
     else if (result->failure)
         text_paragraph_freeing(out, "Failed    ", must_copy(result->failure));
+    if (has_clock_news(&result->clocks))
+        write_clock_line(out, result);
     if (result->helpers.count > 0)
         text_paragraph_freeing(out, "Helpers   ", helpers_text(result));
     if (result_is_selection(result))

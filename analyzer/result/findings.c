@@ -165,8 +165,8 @@ static const char *const texts[FINDING_COUNT] = {
         "%n %(message seems|messages seem) to arrive before being sent%e. The ranks' clocks "
         "disagree, so sync times may be off by that much per call, and a wait shorter than that may be "
         "blamed on the wrong rank.",
-    [FINDING_WALL_CLOCK_ONLY] = "The ranks ran on several hosts, which are aligned by their wall clocks only. Sync "
-                                "times between hosts are off by as much as those clocks disagree.",
+    [FINDING_WALL_CLOCK_ONLY] = "The ranks ran on several hosts, whose clocks were not measured against each other. %t",
+    [FINDING_CLOCKS_REPAIRED] = "The hosts' clocks disagreed. %t",
     [FINDING_NO_MPI] = "The trace has several ranks but no MPI call, so any time in MPI shows as compute. Run the "
                        "program under `spur record` to record MPI.",
     [FINDING_NO_EVENTS] = "The program made no MPI call and used no spur event or instrumented function, so only its "
@@ -248,6 +248,24 @@ void result_note_remarks(struct result *result, const struct definitions *defini
     note_remarks(&result->findings, definitions, sorted, REMARK_CALL_PATHS, FINDING_CALL_PATHS);
     note_remarks(&result->findings, definitions, sorted, REMARK_UNUSED_PATTERN, FINDING_UNUSED_PATTERN);
     free(sorted);
+}
+
+void result_take_clocks(struct result *result, struct host_clocks *clocks) {
+    clocks_free(&result->clocks);
+    result->clocks = *clocks;
+    *clocks = (struct host_clocks){0};
+    struct finding *unmeasured = &result->findings.of[FINDING_WALL_CLOCK_ONLY];
+    char *text = result->clocks.is_assessed
+                     ? clocks_text(&result->clocks, result->ticks_per_second)
+                     : must_copy("They are aligned by their wall clocks only, so sync times between hosts are off by "
+                                 "as much as those disagree.");
+    free(unmeasured->example);
+    unmeasured->example = NULL;
+    if (unmeasured->count > 0)
+        findings_note(&result->findings, FINDING_WALL_CLOCK_ONLY, 0, text);
+    else if (clocks_are_corrected(&result->clocks))
+        findings_note(&result->findings, FINDING_CLOCKS_REPAIRED, 1, text);
+    free(text);
 }
 
 char *result_warning(const struct result *result, enum finding_kind kind) {

@@ -36,6 +36,7 @@
     X(UNMATCHED_COLLECTIVES, "unmatched_collectives", false)                                                           \
     X(CLOCK_VIOLATIONS, "clock_violations", false)                                                                     \
     X(WALL_CLOCK_ONLY, "clocks_not_measured", false)                                                                   \
+    X(CLOCKS_REPAIRED, "clocks_repaired", false)                                                                       \
     X(NO_MPI, "no_mpi_calls", false)                                                                                   \
     X(NO_EVENTS, "no_events", false)                                                                                   \
     X(DAMAGED_SAMPLES, "damaged_samples", true)                                                                        \

@@ -59,6 +59,7 @@ void result_free(struct result *result) {
         free(result->patterns[pattern].per_rank);
     free(result->flush_ticks.per_rank);
     extras_free(&result->extras);
+    clocks_free(&result->clocks);
     findings_free(&result->findings);
     outcomes_free(&result->outcomes);
     code_tables_free(&result->code_tables);

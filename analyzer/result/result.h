@@ -1,6 +1,7 @@
 /* All that an analysis found. Renderers see only this and the measures that derive from it, so they cannot disagree. */
 #pragma once
 
+#include "analyzer/result/clocks.h"
 #include "analyzer/result/code_tables.h"
 #include "analyzer/result/endings.h"
 #include "analyzer/result/explanation.h"
@@ -77,6 +78,7 @@ struct result {
     struct statistic patterns[PATTERN_COUNT];
     struct statistic flush_ticks; /* what threads lost to the recorder's flushes */
     struct matching matching;
+    struct host_clocks clocks;
     struct findings findings;
     struct outcomes outcomes;           /* of all ranks, selected or not */
     VECTOR(struct throttled) throttled; /* the most calls first */
@@ -119,6 +121,9 @@ char *result_warning(const struct result *result, enum finding_kind kind);
 
 /* Makes findings of the recorder's remarks, and a failure unless there is one. */
 void result_note_remarks(struct result *result, const struct definitions *definitions);
+
+/* Takes over the clocks, which then are all zeroes, and makes findings of them. */
+void result_take_clocks(struct result *result, struct host_clocks *clocks);
 
 /* Fills `throttled`, from a tree that is not yet cut. */
 void result_list_throttled(struct result *result);

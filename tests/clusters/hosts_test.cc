@@ -44,7 +44,7 @@ protected:
     }
 
     std::map<int, Offsets> offsets_by_rank(const std::string &trace) {
-        std::istringstream lines(output_of("spur export --force --to otf2 -o plain " + trace + R"( &&
+        std::istringstream lines(output_of("spur export --force --no-clock-repair --to otf2 -o plain " + trace + R"( &&
             otf2-print -C plain/traces.otf2 | awk '$1 == "CLOCK_OFFSET" && $2 < 2^32 { gsub(",", ""); print $2, $4, $6 }')"));
         std::map<int, Offsets> offsets;
         for (int64_t rank = 0, time = 0, offset = 0; lines >> rank >> time >> offset;)
@@ -90,6 +90,35 @@ protected:
         EXPECT_EQ(summary["complete"], true);
         EXPECT_EQ(summary["messages"]["matched"], ranks);
         EXPECT_THAT(warning_codes(summary), Not(Contains("clocks_not_measured")));
+    }
+
+    // Two ranks take turns, and the second one's clock gains 5%.
+    static std::string turns(const std::string &argument) {
+        return "mpirun --host alpha -np 1 env STEP_COUNT=40 skewed " + argument +
+               " : --host beta -np 1 env STEP_COUNT=40 CLOCK_GAINS_ONE_IN=20 skewed " + argument;
+    }
+
+    // By the wall clock, which all mock hosts share. Ranks that have no core leave the clocks more room, and spur
+    // must say how much.
+    void expect_true_waits(const std::string &trace) {
+        std::ifstream first(folder + "/arrivals0");
+        std::ifstream second(folder + "/arrivals1");
+        double waits_s[2] = {0, 0};
+        int count = 0;
+        for (int64_t first_ns = 0, second_ns = 0; first >> first_ns && second >> second_ns; count++)
+            waits_s[second_ns < first_ns] += 1e-9 * static_cast<double>(std::abs(first_ns - second_ns));
+        ASSERT_EQ(count, 40);
+        Json summary = json_of("summary --per-rank " + trace);
+        Json clocks = summary["clocks"];
+        ASSERT_EQ(clocks["repaired"], true) << clocks;
+        EXPECT_GT(clocks["violations_before"]["collectives"], 0);
+        EXPECT_EQ(clocks["violations_after"], Json({{"messages", 0}, {"collectives", 0}, {"largest_gap_s", 0}}));
+        double room_s = clocks["hosts"][1]["uncertainty_s"];
+        EXPECT_LT(room_s, 0.5);
+        for (int rank = 0; rank < 2; rank++)
+            EXPECT_NEAR(summary["patterns"]["barrier"]["per_rank"][rank].get<double>(), waits_s[rank],
+                        0.1 * waits_s[rank] + count * room_s)
+                << clocks;
     }
 
     void expect_measured_job(const std::string &command) {
@@ -170,6 +199,24 @@ TEST_F(Hosts, HostThatCannotBeReachedFallsBackToTheWallClock) {
     Json summary = json_of("summary t");
     EXPECT_EQ(summary["complete"], true);
     EXPECT_THAT(warning_codes(summary), Contains("clocks_not_measured"));
+}
+
+TEST_F(Hosts, FirewallCostsNoAccuracy) {
+    on_cluster("nsenter --net=/run/netns/alpha ip rule add ipproto 17 blackhole && spur record -o t -- " + turns(""));
+    EXPECT_THAT(warning_codes(json_of("summary t")), Contains("clocks_not_measured"));
+    EXPECT_GT(json_of("summary t")["clocks"]["violations_before"]["largest_gap_s"], 10);
+    expect_true_waits("t");
+}
+
+TEST_F(Hosts, KilledRunCostsNoAccuracy) {
+    on_cluster("spur record --no-seal -o t -- " + turns("hang") + R"sh( & recorder=$!
+        await test -e hanging
+        kill -9 $(ls t/journal/*/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')
+        ! wait $recorder)sh");
+    EXPECT_THAT(warning_codes(json_of("summary t")), testing::IsSupersetOf({"killed", "clocks_repaired"}));
+    expect_true_waits("t");
+    output_of("spur seal t");
+    expect_true_waits("t");
 }
 
 TEST_F(Hosts, NothingIsMeasuredOnOneHostOrWhenTurnedOff) {

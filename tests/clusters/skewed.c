@@ -1,6 +1,7 @@
 /* An MPI program on a host with bad clocks. It passes a number around a ring through wildcard receives, which any
  * stray message would spoil, and prints its rank and $GREETING. With the argument "hang", it never finishes. With
- * $STOP_RECORDING, it forbids itself to write files after MPI_Init, and lingers until spur's threads have ended.
+ * $STOP_RECORDING, it forbids itself to write files after MPI_Init, and lingers until spur's threads have ended. With
+ * $STEP_COUNT, the ranks first take turns at being late for a barrier, and each notes when it truly came.
  *
  * No namespace shifts the wall clock or makes a clock drift, so the program replaces clock_gettime, for spur too. */
 #include <mpi.h>
@@ -36,6 +37,22 @@ __attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct
     return 0;
 }
 
+static void take_turns(int rank, int size, int64_t step_count) {
+    char name[32];
+    (void)snprintf(name, sizeof name, "arrivals%d", rank);
+    FILE *arrivals = fopen(name, "w");
+    for (int64_t step = 0; step < step_count; step++) {
+        if (step % size == rank)
+            usleep(10000 * (rank + 1));
+        struct timespec now = {0, 0};
+        clock_gettime(CLOCK_REALTIME, &now);
+        MPI_Barrier(MPI_COMM_WORLD);
+        fprintf(arrivals, "%ld%09ld\n", now.tv_sec, now.tv_nsec);
+    }
+    if (fclose(arrivals) != 0)
+        abort();
+}
+
 int main(int argc, char **argv) {
     in_main = true;
     int rank = 0;
@@ -50,7 +67,9 @@ int main(int argc, char **argv) {
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (getenv("STOP_RECORDING"))
         usleep(1500000);
-    MPI_Barrier(MPI_COMM_WORLD);
+    if (getenv("STEP_COUNT"))
+        take_turns(rank, size, number_in("STEP_COUNT"));
+    MPI_Allreduce(MPI_IN_PLACE, &size, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     if (argc > 1 && fclose(fopen("hanging", "w")) == 0)
         for (;;)
             pause();

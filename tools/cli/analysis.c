@@ -15,6 +15,8 @@ const struct command_option per_rank_option = {"per-rank", 0, NULL, "also show e
 const struct command_option unused_per_rank_option = {"per-rank", 0, NULL, "changes nothing here, and says so"};
 const struct command_option memory_option = {"memory", 0, "SIZE",
                                              "use files in TMPDIR rather than more memory than this (default: 512M)"};
+const struct command_option no_clock_repair_option = {"no-clock-repair", 0, NULL,
+                                                      "take each host's times as they were recorded"};
 const struct command_option wide_option = {"wide", 'w', NULL, "show every column, and names in full"};
 const struct command_option stage_option = {"stage", 0, "NAME", "only this stage"};
 const struct command_option ranks_option = {"ranks", 0, "LIST", "only these ranks, such as 0,4-7"};
@@ -175,7 +177,8 @@ bool read_analysis_options(struct reading *reading, struct error *error) {
     const struct invocation *invocation = reading->invocation;
     int format = FORMAT_TEXT;
     reading->options = (struct analysis_options){.memory_bytes = USUAL_MEMORY_BYTES,
-                                                 .per_rank = option_value(invocation, &per_rank_option)};
+                                                 .per_rank = option_value(invocation, &per_rank_option),
+                                                 .without_repair = option_value(invocation, &no_clock_repair_option)};
     bool good = option_choice(invocation, &format_option, &format, error) &&
                 option_jobs(invocation, &reading->options.jobs, error) &&
                 option_size(invocation, &memory_option, &reading->options.memory_bytes, error) &&

@@ -9,14 +9,15 @@
 extern const struct command_option stage_option, ranks_option, program_option, from_option, to_option, until_option,
     steps_option, snapshot_option, callers_option, functions_option, no_functions_option, symbols_option, sort_option,
     top_option, depth_option, min_percent_option, all_option, format_option, per_rank_option, unused_per_rank_option,
-    memory_option, wide_option;
+    memory_option, wide_option, no_clock_repair_option;
 
 #define RANK_OPTIONS &ranks_option, &program_option
 #define WINDOW_OPTIONS &from_option, &to_option, &steps_option, &snapshot_option
 #define SHAPE_OPTIONS &sort_option, &top_option, &depth_option, &min_percent_option, &all_option
 #define VIEW_OPTIONS &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, SHAPE_OPTIONS
-#define ANALYSIS_OPTIONS &format_option, &per_rank_option, &jobs_option, &memory_option
-#define OPTIONS_WITHOUT_PER_RANK &format_option, &unused_per_rank_option, &jobs_option, &memory_option
+#define ANALYSIS_OPTIONS &format_option, &per_rank_option, &no_clock_repair_option, &jobs_option, &memory_option
+#define OPTIONS_WITHOUT_PER_RANK                                                                                       \
+    &format_option, &unused_per_rank_option, &no_clock_repair_option, &jobs_option, &memory_option
 
 #define TRACE_HELP                                                                                                     \
     "TRACE is a folder that `spur record` wrote, sealed or not, or the .otf2 file of any OTF2 archive.\n"              \

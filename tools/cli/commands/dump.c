@@ -8,7 +8,7 @@
 static const struct command_option rank_option = {"rank", 'r', "N", "only this rank's records"};
 
 static bool show(struct reading *reading, struct error *error) {
-    reading->options.shape.without_tree = true;
+    reading->options.shape.without_tree = reading->options.without_repair = true;
     warn_if_given(reading->invocation, &unused_per_rank_option, "each record names its rank in any case");
     struct selection *selection = &reading->options.selection;
     if (reading->options.jobs > 1 && reading->format != FORMAT_JSON && !selection->first_step && !selection->snapshot)
@@ -45,7 +45,8 @@ const struct command dump_command = {
     .operand = "TRACE",
     .description =
         "Prints every record, thread by thread, as RANK.THREAD SECONDS KIND DETAILS. Seconds count from the\n"
-        "trace's first record. Peers and roots are ranks in their communicator.\n\n" TRACE_HELP,
+        "trace's first record. Peers and roots are ranks in their communicator. Times are as they were\n"
+        "recorded, without the repair of the hosts' clocks that the other commands make.\n\n" TRACE_HELP,
     .examples = "  spur dump run.spur | less\n"
                 "  spur dump run.spur --rank 3 | tail",
     .options = {&rank_option, RANK_OPTIONS, WINDOW_OPTIONS, OPTIONS_WITHOUT_PER_RANK},

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analyzer/clocks/corrected.h"
 #include "analyzer/output/export/export.h"
 #include "analyzer/output/text.h"
 #include "analyzer/passes/passes.h"
@@ -118,24 +119,89 @@ static void note_what_is_left_out(const struct excerpt *excerpt) {
             plural(excerpt->crossing_collectives));
     if (excerpt->foreign_records > 0)
         say("warning: %" PRIu64 " records are of kinds that spur cannot cut, and are left out. An export of the whole "
-            "trace keeps them",
+            "trace keeps them, with --no-clock-repair if its clocks need a repair",
             excerpt->foreign_records);
 }
 
-static bool export_part(struct reading *reading, const char *folder, const struct seal_options *options,
-                        struct error *error) {
-    struct excerpt *excerpt = excerpt_open(reading->trace, &reading->options, false, &reading->result, error);
-    if (!excerpt)
-        return false;
-    bool good = rewrite_trace(&excerpt->trace, folder, options, error);
+/* The selected part, with the times that the other commands show. */
+struct part_to_export {
+    struct host_clocks clocks;
+    struct trace *corrected;
+    struct excerpt *excerpt;
+};
+
+static bool may_need_repair(const struct reading *reading) {
+    struct host_clocks clocks = clocks_of_hosts(&reading->trace->definitions);
+    bool has_hosts = clocks.hosts.count > 0;
+    clocks_free(&clocks);
+    return has_hosts && !reading->options.without_repair;
+}
+
+/* They are all zeroes where the analysis fails, as for a trace that passes one of its limits. */
+static struct host_clocks repair_clocks(const struct reading *reading) {
+    struct analysis_options options = {.jobs = reading->options.jobs,
+                                       .memory_bytes = reading->options.memory_bytes,
+                                       .without_callers = true,
+                                       .without_waits = true};
+    struct result result;
+    struct error ignored;
+    struct host_clocks clocks = {0};
+    if (analyze(reading->trace, &options, &result, &ignored)) {
+        clocks = result.clocks;
+        result.clocks = (struct host_clocks){0};
+    }
+    result_free(&result);
+    return clocks;
+}
+
+static void close_part(struct part_to_export *self, struct reading *reading) {
+    if (self->excerpt)
+        self->excerpt->trace.close(&self->excerpt->trace);
+    if (self->corrected)
+        self->corrected->close(self->corrected);
+    if (self->excerpt && self->clocks.is_assessed)
+        result_take_clocks(&reading->result, &self->clocks);
+    clocks_free(&self->clocks);
+}
+
+/* Close it even if this fails. Unless it has its clocks already, the cut's own analysis shows whether it needs them. */
+static bool open_part(struct part_to_export *self, struct reading *reading, bool has_arrows, struct error *error) {
+    const struct trace *trace = reading->trace;
+    if (self->clocks.hosts.count == 0) {
+        self->excerpt = excerpt_open(trace, &reading->options, has_arrows, &reading->result, error);
+        if (!self->excerpt || !may_need_repair(reading) ||
+            (violations_count(reading->result.clocks.before) == 0 && !trace->definitions.wall_clock_only))
+            return self->excerpt;
+        self->clocks = repair_clocks(reading);
+        if (!clocks_are_corrected(&self->clocks))
+            return true;
+        self->excerpt->trace.close(&self->excerpt->trace);
+        result_free(&reading->result);
+    }
+    self->corrected = corrected_trace_open(trace, &self->clocks);
+    return (self->excerpt = excerpt_open(self->corrected, &reading->options, has_arrows, &reading->result, error));
+}
+
+/* It takes over the clocks, which may be all zeroes. */
+static bool export_part(struct reading *reading, struct host_clocks clocks, const char *folder,
+                        const struct seal_options *options, struct error *error) {
+    struct part_to_export part = {.clocks = clocks};
+    bool good = open_part(&part, reading, false, error) && rewrite_trace(&part.excerpt->trace, folder, options, error);
     if (good)
-        note_what_is_left_out(excerpt);
+        note_what_is_left_out(part.excerpt);
     const struct result *result = &reading->result;
     if (good && result->rank_count + result->helpers.count < result->trace_rank_count)
         say("note: the part has no messages with the other ranks, and no waits for them. Viewers show its ranks' old "
             "numbers, but spur counts them from 0");
-    excerpt->trace.close(&excerpt->trace);
+    close_part(&part, reading);
     return good;
+}
+
+bool needs_clock_repair(const struct reading *reading) {
+    struct host_clocks clocks = may_need_repair(reading) ? repair_clocks(reading) : (struct host_clocks){0};
+    bool needs = clocks_are_corrected(&clocks);
+    clocks_free(&clocks);
+    return needs;
 }
 
 enum condition condition_of(const struct reading *reading) {
@@ -147,12 +213,17 @@ enum condition condition_of(const struct reading *reading) {
                                                                              : CONDITION_WHOLE;
 }
 
-/* It is copied, so that records which spur does not know survive. A journal's archive is written anew in any case. */
+/* Unless its times change, it is copied, so that records which spur does not know survive. A journal's archive is
+ * written anew in any case. */
 static bool export_whole(struct reading *reading, const char *folder, const struct seal_options *options,
                          struct error *error) {
+    struct host_clocks clocks = may_need_repair(reading) ? repair_clocks(reading) : (struct host_clocks){0};
+    if (clocks_are_corrected(&clocks))
+        return export_part(reading, clocks, folder, options, error);
+    clocks_free(&clocks);
     enum condition condition = condition_of(reading);
     if (condition == CONDITION_DAMAGED && reading->trace->format != TRACE_JOURNAL)
-        return export_part(reading, folder, options, error);
+        return export_part(reading, clocks, folder, options, error);
     if (!copy_trace(reading->trace, folder, options, error))
         return false;
     /* Only for its warnings. The copy is good even if the trace passes a limit of the analysis. */
@@ -167,8 +238,9 @@ bool export_archive(struct reading *reading, const char *folder, bool plain, str
     struct seal_options options = {.plain = plain, .jobs = reading->options.jobs};
     if (!may_use_folder(trace, folder, option_value(reading->invocation, &force_option), error))
         return false;
-    return selects_a_part(reading) || trace->open_stored_cursor ? export_part(reading, folder, &options, error)
-                                                                : export_whole(reading, folder, &options, error);
+    return selects_a_part(reading) || trace->open_stored_cursor
+               ? export_part(reading, (struct host_clocks){0}, folder, &options, error)
+               : export_whole(reading, folder, &options, error);
 }
 
 static bool write_archive(struct reading *reading, const char *folder, struct error *error) {
@@ -184,18 +256,16 @@ static bool write_archive(struct reading *reading, const char *folder, struct er
 }
 
 static bool write_perfetto(struct reading *reading, const char *path, struct error *error) {
-    struct excerpt *excerpt = excerpt_open(reading->trace, &reading->options, true, &reading->result, error);
-    if (!excerpt)
-        return false;
+    struct part_to_export part = {0};
     struct result_file file;
-    bool good = result_file_open(&file, path, error);
+    bool good = open_part(&part, reading, true, error) && result_file_open(&file, path, error);
     if (good) {
-        export_perfetto(file.out, &reading->result, excerpt);
+        export_perfetto(file.out, &reading->result, part.excerpt);
         good = result_file_close(&file, error);
     }
     if (good)
-        note_what_is_left_out(excerpt);
-    excerpt->trace.close(&excerpt->trace);
+        note_what_is_left_out(part.excerpt);
+    close_part(&part, reading);
     if (good)
         result_file_announce(path, "Open it in Perfetto");
     return good;
@@ -341,7 +411,7 @@ const struct command export_command = {
                 "  spur export run.spur --to folded --metric sync -o - | flamegraph.pl --countname ns > sync.svg",
     .options = {&kind_option, &output_option, &compress_option, &metric_option, &combine_option, &each_rank_option,
                 &no_functions_option, &symbols_option, &stage_option, RANK_OPTIONS, &from_option, &until_option,
-                &steps_option, &snapshot_option, &force_option, &jobs_option, &memory_option},
+                &steps_option, &snapshot_option, &force_option, &no_clock_repair_option, &jobs_option, &memory_option},
     .divert = divert,
     .prepare = prepare,
     .run = read_trace,

@@ -7,6 +7,9 @@
 /* Whether the options choose less than the whole trace. */
 bool selects_a_part(const struct reading *reading);
 
+/* Whether the analysis would change its times. It reads a trace of several hosts. */
+bool needs_clock_repair(const struct reading *reading);
+
 /* The files of a damaged archive would hang or mislead a viewer, so it is written anew. */
 enum condition { CONDITION_WHOLE, CONDITION_CUT, CONDITION_DAMAGED };
 
