@@ -171,6 +171,8 @@ static void begin_passes(struct analysis *self) {
 /* Together. It stops after linking if the repair of the clocks needs another round. */
 static bool run_phases(struct analysis *self, struct error *error) {
     const struct trace *trace = repair_begin_round(self->repair);
+    /* The result borrows these, and outlives a corrected trace. */
+    const struct definitions *definitions = &self->repair->source->definitions;
     struct replay *replay = &self->replay;
     struct result *result = self->result;
     const struct plan *plan = &self->plan;
@@ -181,7 +183,7 @@ static bool run_phases(struct analysis *self, struct error *error) {
         return false;
     *replay = (struct replay){
         trace,
-        &trace->definitions,
+        definitions,
         &self->vocabulary,
         {windows, must_allocate(result->trace_rank_count, sizeof(bool)), plan->stage, plan->snapshot != 0},
         plan->needs,
@@ -189,7 +191,7 @@ static bool run_phases(struct analysis *self, struct error *error) {
     for (uint32_t place = 0; place < result->rank_count; place++)
         replay->scope.ranks[result->rank_numbers[place]] = true;
     if (plan->needs.code || (plan->has_samples && team_leads()))
-        code_init(&result->code, &trace->definitions);
+        code_init(&result->code, definitions);
     if (plan->needs.code)
         vocabulary_add_code(&self->vocabulary, &result->code);
     replay_init(replay, plan->memory_bytes);

@@ -41,7 +41,7 @@ protected:
 };
 
 TEST_F(Commands, AllReportTheSameRepair) {
-    Json summary = json_of("summary t --per-rank");
+    Json summary = json_of("summary t");
     expect_true_waits(summary);
     EXPECT_THAT(warning_codes(summary), testing::ElementsAre("clocks_repaired"));
     EXPECT_EQ(summary["messages"]["clock_violations"], 0);
@@ -67,7 +67,7 @@ TEST_F(Commands, WithoutTheRepair) {
 TEST_F(Commands, ExportsHaveTheRepairedTimes) {
     for (const std::string part : {"", " --from 0.1 --until 0.5"}) {
         EXPECT_THAT(run("spur export t --force --to otf2 -o out" + part).err, HasSubstr("has shifted the times"));
-        Json summary = json_of("summary out --per-rank --no-clock-repair");
+        Json summary = json_of("summary out --no-clock-repair");
         EXPECT_FALSE(summary.contains("clocks"));
         EXPECT_GT(summary["messages"]["matched"], 1000);
         if (part.empty())

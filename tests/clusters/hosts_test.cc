@@ -108,7 +108,7 @@ protected:
         for (int64_t first_ns = 0, second_ns = 0; first >> first_ns && second >> second_ns; count++)
             waits_s[second_ns < first_ns] += 1e-9 * static_cast<double>(std::abs(first_ns - second_ns));
         ASSERT_EQ(count, 40);
-        Json summary = json_of("summary --per-rank " + trace);
+        Json summary = json_of("summary " + trace);
         Json clocks = summary["clocks"];
         ASSERT_EQ(clocks["repaired"], true) << clocks;
         EXPECT_GT(clocks["violations_before"]["collectives"], 0);
@@ -116,7 +116,7 @@ protected:
         double room_s = clocks["hosts"][1]["uncertainty_s"];
         EXPECT_LT(room_s, 0.5);
         for (int rank = 0; rank < 2; rank++)
-            EXPECT_NEAR(summary["patterns"]["barrier"]["per_rank"][rank].get<double>(), waits_s[rank],
+            EXPECT_NEAR(summary["patterns"]["barrier_s"]["per_rank"][rank].get<double>(), waits_s[rank],
                         0.1 * waits_s[rank] + count * room_s)
                 << clocks;
     }
