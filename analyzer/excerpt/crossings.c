@@ -129,14 +129,22 @@ static void see_cancelled(void *shared, const struct operation *send) {
 }
 
 static enum end_kind kind_of(const struct operation *collective) {
-    return collective->code == COLLECTIVE_FENCE ? END_FENCE : END_COLLECTIVE;
+    return collective->code == COLLECTIVE_FENCE     ? END_FENCE
+           : collective->code == COLLECTIVE_FILE_IO ? END_FILE
+                                                    : END_COLLECTIVE;
+}
+
+/* The records that make and end a window or file stay in any case. So does a transfer that began on all ranks in the
+ * kept time, wherever it ends. */
+static bool may_cross(const struct operation *part) {
+    return !is_on_resource(part->code) || (part->code == COLLECTIVE_FILE_IO && (part->flags & OPERATION_BLOCKING));
 }
 
 static void see_collective(void *shared, const struct operation *parts, size_t count) {
     struct cutting *self = shared;
     bool crosses = false;
     for (const struct operation *part = parts; part < parts + count; part++)
-        crosses |= is_selected(self, part) && !is_whole(self, part, kind_of(part));
+        crosses |= is_selected(self, part) && may_cross(part) && !is_whole(self, part, kind_of(part));
     bool reaches_inside = false;
     for (const struct operation *part = parts; crosses && part < parts + count; part++)
         reaches_inside |= is_selected(self, part) && leave_out(self, part, kind_of(part));

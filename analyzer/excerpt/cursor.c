@@ -132,7 +132,7 @@ struct cut_cursor {
 
     size_t mpi_depth;
     uint64_t call_ticks;
-    bool call_is_kept;
+    bool call_is_kept, leaves_out_transfer;
     struct map crossings_taken;
     struct requests *requests; /* only in the second run */
     uint32_t request_count;
@@ -203,6 +203,18 @@ static bool keeps_request(struct cut_cursor *self, const struct record *record, 
     return number < self->kept->requests.count && self->kept->requests.items[number];
 }
 
+/* A collective transfer is left out on all ranks or on none. */
+static bool keeps_transfer(struct cut_cursor *self, const struct record *record, struct end end, bool is_kept) {
+    if (record->kind == RECORD_IO_DONE)
+        return is_kept && !self->leaves_out_transfer;
+    if (!is_kept || !(record->code & IO_COLLECTIVE) || record->resource == NONE)
+        return is_kept;
+    end.kind = END_FILE;
+    end.communicator = self->cutting->source->definitions.resources[RESOURCE_FILE].items[record->resource].communicator;
+    self->leaves_out_transfer = take_crossing(self->cutting, &self->crossings_taken, end);
+    return !self->leaves_out_transfer;
+}
+
 /* The records of a call are kept only if the call began in the kept time, but for receives (excerpt.h). A record that
  * merely announces an operation is kept if the one that completes it is. It gives the record its new peer. */
 static bool keeps_mpi(struct cut_cursor *self, struct record *record) {
@@ -235,6 +247,9 @@ static bool keeps_mpi(struct cut_cursor *self, struct record *record) {
     case RECORD_ICOLLECTIVE_DONE:
     case RECORD_FENCE_DONE:
         return keeps_request(self, record, REQUEST_DELIVERS, end, is_kept && keeps_peer(self, record));
+    case RECORD_IO:
+    case RECORD_IO_DONE:
+        return keeps_transfer(self, record, end, is_kept);
     case RECORD_ISEND_DONE:
     case RECORD_CANCELLED:
         return keeps_request(self, record, REQUEST_CLOSES, end, is_kept);
@@ -340,6 +355,7 @@ static void enter(struct cut_cursor *self, const struct record *record) {
     }
     if (meaning->activity != ACTIVITY_COMPUTE && self->mpi_depth++ == 0) {
         self->call_ticks = record->time_ticks;
+        self->leaves_out_transfer = false;
         self->call_is_kept = self->is_inside && span_of_call(self->cutting, self->location, record->time_ticks);
     }
     *MUST_ADD(&self->open) = (struct open_region){record->region, record->callers};
@@ -434,7 +450,7 @@ static void give_or_carry(struct cut_cursor *self, struct record record) {
 
 static bool is_foreign(const struct cut_cursor *self, const struct record *record) {
     const struct resource *windows = self->cutting->source->definitions.resources[RESOURCE_WINDOW].items;
-    return record->kind == RECORD_OTHER ||
+    return record->kind == RECORD_OTHER || (record->kind == RECORD_GROUP_SYNC && !self->cutting->keeps_epochs) ||
            ((record_kinds[record->kind].fields & FIELD_WINDOW) &&
             (record->resource == NONE || windows[record->resource].communicator == NONE));
 }

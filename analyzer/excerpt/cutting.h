@@ -27,6 +27,7 @@ struct cutting {
     uint32_t stage;    /* or NONE */
     bool *has_threads; /* by rank */
     bool ends_with_step;
+    bool keeps_epochs;                   /* they pair up by their order, which holds only from the start of the run */
     struct span *windows;                /* by rank */
     struct kept *kept;                   /* by location */
     uint32_t *new_ranks, *new_locations; /* NONE for those that are left out */
@@ -37,7 +38,7 @@ struct cutting {
     struct store store;
 };
 
-enum end_kind { END_SEND, END_RECEIVE, END_COLLECTIVE, END_FENCE };
+enum end_kind { END_SEND, END_RECEIVE, END_COLLECTIVE, END_FENCE, END_FILE };
 
 /* One end of a message or collective, in terms that both the matcher and the cursor have. */
 struct end {

@@ -181,6 +181,7 @@ static bool select_time(struct cutting *self, const struct analysis_options *opt
     }
     self->stage = focus.stage;
     self->ends_with_step = selection.first_step && selection.to_s == 0 && !selection.snapshot;
+    self->keeps_epochs = self->stage == NONE && !selection.first_step && selection.from_s == 0;
     return (self->windows = selection_windows(&selection, self->source, options->jobs, error)) &&
            workers_run(
                &(struct work){self->source->definitions.ranks.count, self, find_spans, NULL, "finding the stage"},

@@ -78,7 +78,7 @@ enum pattern collective_pattern(unsigned code) {
                                             [SHAPE_ROOT_TO_ALL] = PATTERN_LATE_BROADCAST,
                                             [SHAPE_ALL_TO_ROOT] = PATTERN_EARLY_REDUCE,
                                             [SHAPE_PREFIX] = PATTERN_EARLY_SCAN};
-    return code == COLLECTIVE_FINALIZE ? PATTERN_FINALIZE : by_shape[shape_of(code)];
+    return code == COLLECTIVE_FINALIZE ? PATTERN_FINALIZE : is_setup(code) ? PATTERN_SETUP : by_shape[shape_of(code)];
 }
 
 static struct arrival *arrival_of(const struct matcher *self, size_t k, size_t member) {
@@ -187,7 +187,18 @@ static void link_member(struct matcher *self, size_t k, size_t index, const stru
     enum collective_shape shape = shape_of(operation->code);
     struct point cause = nobody;
     struct need need = NO_NEED;
-    if (operation->code & COLLECTIVE_NEIGHBOURS) {
+    if (__builtin_expect(is_setup(operation->code), 0)) {
+        /* MPI need not hold anyone where nothing is made. Where something is, both groups must agree on it. */
+        if (!makes_handle(operation->code) && operation->call.end_ticks < last_arrival_ticks(instance))
+            return;
+        cause = instance->latest[0];
+        keep_later(self, &cause, instance->latest[1]);
+        need = need_row(self, instance, instance->last_rows[0], operation);
+        if (self->is_inter)
+            depend(&member->sink, operation,
+                   (struct dependency){cause.ticks, cause.track, NO_PATTERN,
+                                       need_row(self, instance, instance->last_rows[1], operation), .sequence = NONE});
+    } else if (operation->code & COLLECTIVE_NEIGHBOURS) {
         cause = depend_on_sources(self, k, member, operation);
     } else if (shape == SHAPE_ROOT_TO_ALL) {
         cause = operation->peer == NONE ? nobody : instance->root;
@@ -206,7 +217,8 @@ static void link_member(struct matcher *self, size_t k, size_t index, const stru
                                .ordinal = (uint32_t)(self->run.first + self->first + k)});
 }
 
-/* A creation that has ended leaves no record, so a rank that has only just gone on to another call may have made it. */
+/* A window or file that has been made is not in its communicator's sequence, nor in older traces a communicator. So a
+ * rank that has only just gone on to another call may have made it. */
 static bool may_have_arrived(const struct replay *replay, const struct operation *operation, uint32_t rank) {
     struct share tracks = tracks_of_rank(replay, rank);
     if (operation->code != COLLECTIVE_CREATE_HANDLE || tracks.first == tracks.end)
@@ -264,7 +276,7 @@ static struct absence absent_and_needed(struct matcher *self, size_t k, uint32_t
                 add_if_absent(self, k, other, operation, &absence);
         return absence;
     }
-    if (operation->code == COLLECTIVE_CREATE_HANDLE && !ending_is_long(self->replay, operation->call.track))
+    if (is_setup(operation->code) && !ending_is_long(self->replay, operation->call.track))
         return none;
     if (shape == SHAPE_ROOT_TO_ALL && (other = map_get(&self->member_of_rank, operation->peer)) == NONE)
         return none;
@@ -325,11 +337,9 @@ static void link_window(struct matcher *self, size_t size) {
             observer->see_collective(observer->self, &self->parts[k * self->members.count], self->members.count);
         if (self->replay->needs.history)
             add_chain(self, k);
-        /* A rank that never reached MPI_Finalize is reported as such already. A creation that ended has no record. */
         self->matching.unmatched_collectives +=
-            instance->code != COLLECTIVE_FINALIZE && instance->present > instance->skipped &&
-            (instance->confused ||
-             (instance->present < self->members.count && instance->code != COLLECTIVE_CREATE_HANDLE));
+            instance->present > instance->skipped &&
+            (instance->confused || (instance->present < self->members.count && needs_all_members(instance->code)));
     }
     for (size_t i = 0; self->replay->needs.waits && i < self->members.count; i++) {
         struct reader reader = window_of(self, i, size);
@@ -355,6 +365,17 @@ static void add_members(struct matcher *self, const struct group *group, int sid
     }
 }
 
+static const struct communicator *communicator_of_sequence(const struct definitions *definitions, size_t sequence) {
+    enum resource_kind kind = sequence < resource_sequence(definitions, RESOURCE_FILE, 0, SEQUENCE_OF_CREATION)
+                                  ? RESOURCE_WINDOW
+                                  : RESOURCE_FILE;
+    size_t first = resource_sequence(definitions, kind, 0, SEQUENCE_OF_CREATION);
+    size_t index = sequence < first
+                       ? sequence / 2
+                       : definitions->resources[kind].items[(sequence - first) / SEQUENCES_PER_RESOURCE].communicator;
+    return &definitions->communicators.items[index];
+}
+
 static void find_members(struct matcher *self, const struct parts *parts) {
     const struct definitions *definitions = self->replay->definitions;
     size_t sequence = self->run.sequence;
@@ -362,11 +383,7 @@ static void find_members(struct matcher *self, const struct parts *parts) {
         add_members(self, &self->replay->mpi_jobs.items[sequence - finalize_sequence(definitions, 0)], 0, parts);
         return;
     }
-    size_t first_fence = fence_sequence(definitions, 0);
-    size_t index = sequence < first_fence
-                       ? sequence / 2
-                       : definitions->resources[RESOURCE_WINDOW].items[sequence - first_fence].communicator;
-    const struct communicator *communicator = &definitions->communicators.items[index];
+    const struct communicator *communicator = communicator_of_sequence(definitions, sequence);
     self->is_inter = communicator->second_group != NONE;
     add_members(self, &definitions->groups.items[communicator->group], 0, parts);
     if (self->is_inter)

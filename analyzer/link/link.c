@@ -56,6 +56,15 @@ void sink_flush_sum(struct sink *sink, struct wait_sum *sum) {
     *STREAM_ADD(sink->stream, struct wait_sum) = *sum;
 }
 
+void sink_end_polling(struct sink *sink, const struct operation *operation, uint64_t ticks, uint32_t culprit) {
+    const struct call *call = &operation->call;
+    if (!sink->keeps_all || culprit == NONE)
+        return;
+    sink_switch(sink, dependency_key(call->track, call->number), sizeof(struct dependency));
+    *STREAM_ADD(sink->stream, struct dependency) = (struct dependency){
+        earlier(ticks, call->begin_ticks), culprit, PATTERN_POLLING, NO_NEED, NONE, .call = call->number};
+}
+
 void sink_close(struct sink *sink) {
     for (size_t i = 0; i < LENGTH(sink->sums); i++)
         sink_flush_sum(sink, &sink->sums[i]);
@@ -208,16 +217,18 @@ static bool deal_rank(void *shared, size_t rank, struct error *error) {
     return true;
 }
 
-/* Each sequence is cut into runs of ordinals, so that no task gets all collectives of MPI_COMM_WORLD. */
+/* Each sequence is cut into runs of ordinals, so that no task gets all collectives of MPI_COMM_WORLD. Locks pair up by
+ * time, and stay together. */
 static bool deal_collectives(struct linking *self, struct error *error) {
     struct replay *replay = self->replay;
     struct dealing dealing = {self, must_allocate(replay->sequence_count, sizeof *dealing.first_runs)};
     uint64_t longest = later(SHORTEST_RUN, RUN_OPERATIONS / later(replay->definitions->ranks.count, 1));
     for (uint32_t sequence = 0; sequence < replay->sequence_count; sequence++) {
         dealing.first_runs[sequence] = self->run_list.count;
-        for (uint64_t first = 0; first < replay->sequence_lengths[sequence]; first += longest)
-            *MUST_ADD(&self->run_list) =
-                (struct collective_run){sequence, first, earlier(longest, replay->sequence_lengths[sequence] - first)};
+        uint64_t length = replay->sequence_lengths[sequence];
+        uint64_t step = is_sequence_of_locks(replay->definitions, sequence) ? length : longest;
+        for (uint64_t first = 0; first < length; first += step)
+            *MUST_ADD(&self->run_list) = (struct collective_run){sequence, first, earlier(step, length - first)};
     }
     /* Chains are numbered by run and cut. */
     if (self->run_list.count * (self->cut_count + 1) >= 1U << 31)
@@ -231,7 +242,11 @@ static bool deal_collectives(struct linking *self, struct error *error) {
 
 static bool collectives_task(void *shared, size_t run, struct error *error) {
     (void)error;
-    link_collectives(shared, (uint32_t)run);
+    struct linking *self = shared;
+    if (is_sequence_of_locks(self->replay->definitions, self->run_list.items[run].sequence))
+        link_locks(self, (uint32_t)run);
+    else
+        link_collectives(self, (uint32_t)run);
     return true;
 }
 
@@ -300,9 +315,10 @@ static bool is_blocked(const struct replay *replay, uint32_t track) {
 }
 
 static enum pattern pattern_of(const struct awaited *awaited) {
-    return awaited->kind == AWAITED_RECEIVE ? PATTERN_LATE_SENDER
-           : awaited->kind == AWAITED_SEND  ? PATTERN_LATE_RECEIVER
-                                            : collective_pattern(awaited->operation.code);
+    return awaited->kind == AWAITED_RECEIVE  ? PATTERN_LATE_SENDER
+           : awaited->kind == AWAITED_SEND   ? PATTERN_LATE_RECEIVER
+           : awaited->kind == AWAITED_WINDOW ? PATTERN_ONE_SIDED
+                                             : collective_pattern(awaited->operation.code);
 }
 
 struct parts linking_take_rank(struct linking *self, uint32_t rank) {

@@ -38,6 +38,9 @@ struct __attribute__((packed, aligned(4))) dependency {
     uint32_t call;              /* filled in as it is added */
 };
 
+/* Polls are ENDLESS. The call that ends them has a dependency of PATTERN_POLLING for each of its partners, which says
+ * when that came, or else when the call began. */
+
 /* It waited all its time, and for nobody that is known. */
 #define ENDLESS(pattern) ((struct dependency){UINT64_MAX, NONE, pattern, NO_NEED, NONE, 0, 0})
 
@@ -52,6 +55,12 @@ struct observer {
     void (*see_unmatched)(void *self, const struct operation *operation, bool is_send);
     bool takes_any_order;
 };
+
+/* Whether a collective that some member lacks is a fault. A rank that never reached MPI_Finalize is reported as such
+ * already, and a pause or an excerpt keeps no place for the making and the end of a window or file. */
+static inline bool needs_all_members(unsigned code) {
+    return code != COLLECTIVE_FINALIZE && (!is_setup(code) || code == COLLECTIVE_FILE_IO);
+}
 
 /* When the last rank arrives at a collective that all are inside, all others wait for it, and nothing that follows
  * looks further back. So such moments cut the run into pieces whose waits can be explained side by side. Which ones are

@@ -23,9 +23,14 @@ void sink_close(struct sink *sink);
 void sink_switch(struct sink *sink, uint64_t key, size_t row_bytes);
 void sink_flush_sum(struct sink *sink, struct wait_sum *sum);
 
-/* The call in which the operation completed has that dependency. */
-HOT void depend(struct sink *sink, const struct operation *operation, struct dependency dependency) {
+void sink_end_polling(struct sink *sink, const struct operation *operation, uint64_t ticks, uint32_t culprit);
+
+/* For an operation's second dependency. Its first, of an earlier pattern, lasted until `since_ticks`. */
+HOT void depend_since(struct sink *sink, const struct operation *operation, uint64_t since_ticks,
+                      struct dependency dependency) {
     const struct call *call = &operation->call;
+    if (__builtin_expect(operation->flags & OPERATION_ENDS_POLLING, 0) && dependency.pattern != NO_PATTERN)
+        sink_end_polling(sink, operation, dependency.ticks, dependency.culprit);
     uint64_t until_ticks = earlier(dependency.ticks, call->end_ticks);
     bool waits = until_ticks > call->begin_ticks && dependency.pattern != NO_PATTERN;
     if (!(waits ? sink->keeps_waits
@@ -43,13 +48,19 @@ HOT void depend(struct sink *sink, const struct operation *operation, struct dep
         else
             *STREAM_ADD(sink->stream, struct dependency) = dependency;
     } else if (waits) {
-        struct wait_sum *sum = &sink->sums[call->context % LENGTH(sink->sums)];
+        struct wait_sum *sum =
+            &sink->sums[(call->context + (dependency.pattern == PATTERN_NO_PROGRESS)) % LENGTH(sink->sums)];
         if (sum->context != call->context || sum->pattern != dependency.pattern) {
             sink_flush_sum(sink, sum);
             *sum = (struct wait_sum){0, call->context, dependency.pattern};
         }
-        sum->ticks += span_overlap(sink->window, call->begin_ticks, until_ticks);
+        sum->ticks += span_overlap(sink->window, later(call->begin_ticks, since_ticks), until_ticks);
     }
+}
+
+/* The call in which the operation completed has that dependency. */
+HOT void depend(struct sink *sink, const struct operation *operation, struct dependency dependency) {
+    depend_since(sink, operation, 0, dependency);
 }
 
 void linking_count(struct linking *self, const struct matching *matching);
@@ -60,6 +71,7 @@ bool ending_is_long(const struct replay *replay, uint32_t track);
 /* Each takes what its partition has so far. */
 void link_messages(struct linking *linking, uint32_t receiver);
 void link_collectives(struct linking *linking, uint32_t run);
+void link_locks(struct linking *linking, uint32_t run);
 
 /* After the others, by the process that replayed the rank. */
 void link_threads(struct linking *linking, uint32_t rank);

@@ -1,5 +1,6 @@
 /* Links one rank's receives with the sends to it, in posting order within (communicator, sender, tag). Both sides are
- * streamed. Only sends that were overtaken, by receives on other tags or communicators, are held in memory. */
+ * streamed. Only sends that were overtaken, by receives on other tags or communicators, are held in memory. The posts
+ * and completes of one-sided epochs pair up in the same way. */
 #include <stdlib.h>
 
 #include "analyzer/link/linker.h"
@@ -121,6 +122,17 @@ static void link_probe(struct matcher *self, struct sender *sender, const struct
         *MUST_ADD(&self->probes) = *probe;
 }
 
+/* A message may not move while one side, which has only started it, stays away from MPI. The other side's call has
+ * waited for that start already. */
+HOT void await_progress(struct sink *sink, const struct operation *own, const struct operation *other) {
+    uint64_t back_ticks = other->call.begin_ticks;
+    if (back_ticks < own->call.end_ticks && back_ticks > other->start.ticks &&
+        (back_ticks > own->call.begin_ticks || (own->flags & OPERATION_ENDS_POLLING)))
+        depend_since(
+            sink, own, other->start.ticks,
+            (struct dependency){back_ticks, other->call.track, PATTERN_NO_PROGRESS, NO_NEED, .sequence = NONE});
+}
+
 static inline void link_message(struct matcher *self, struct sender *sender, const struct operation *send,
                                 const struct operation *receive) {
     if (self->observer->self)
@@ -135,6 +147,8 @@ static inline void link_message(struct matcher *self, struct sender *sender, con
                                receive->start.ticks < send->call.end_ticks ? PATTERN_LATE_RECEIVER : NO_PATTERN,
                                send->flags & OPERATION_SYNCHRONOUS ? need_of(receive->start) : NO_NEED,
                                .sequence = NONE});
+    await_progress(&self->sink, receive, send);
+    await_progress(&sender->sink, send, receive);
     if (arrives_before_sent(self->replay->definitions, send, receive))
         matching_add(&self->matching,
                      &(struct matching){.clock_violations = 1,
@@ -189,12 +203,38 @@ static void link_open(struct matcher *self, struct sender *sender, const struct 
         satisfy(self, awaited, send);
 }
 
+/* MPI may let an origin go on without the post, but no target without the complete. Records that a pause left out keep
+ * no places here, so after one the partner may be that of another epoch. */
+static void link_epoch(struct matcher *self, struct sender *sender, const struct operation *receive) {
+    bool is_probe = receive->flags & OPERATION_PROBE;
+    const struct operation *send = !sender    ? NULL
+                                   : is_probe ? peek_send(self, sender, channel_of(receive))
+                                              : next_send(self, sender, channel_of(receive));
+    if (!send)
+        return;
+    struct operation as_awaited = *receive;
+    as_awaited.tag = need_of_epoch_tag(receive->tag);
+    struct awaited *awaited = take_awaited(self, &as_awaited, AWAITED_WINDOW);
+    if (awaited)
+        awaited->is_lacking = false;
+    const struct rank_facts *ranks = self->replay->ranks;
+    bool is_certain = as_awaited.tag == NEEDS_COMPLETE && !awaited && !ranks[sender->rank].has_lost_records &&
+                      !ranks[self->sink.rank].has_lost_records;
+    if (send->start.ticks <= receive->call.end_ticks ? !is_probe || send->start.ticks > receive->call.begin_ticks
+                                                     : is_certain)
+        depend(&self->sink, receive,
+               (struct dependency){send->start.ticks, send->start.track, PATTERN_ONE_SIDED, need_of(send->start),
+                                   .sequence = NONE});
+}
+
 static bool accepts(const struct operation *receive, const struct sender *sender, const struct operation *send) {
     return receive->communicator == send->communicator && (receive->peer == NONE || receive->peer == sender->rank) &&
            (receive->tag == NONE || receive->tag == send->tag);
 }
 
 static void judge_leftover(struct matcher *self, const struct sender *sender, const struct operation *send) {
+    if (send->flags & OPERATION_EPOCH)
+        return;
     count_unmatched(self, send, true);
     for (size_t i = 0; i < self->awaited.count; i++) {
         if (self->awaited.items[i]->is_lacking && accepts(&self->awaited.items[i]->operation, sender, send)) {
@@ -270,14 +310,16 @@ void link_messages(struct linking *linking, uint32_t receiver) {
         uint32_t from = map_get(&sender_of_rank, receive->peer);
         struct sender *sender = from == NONE ? NULL : &senders[from];
         const struct operation *send;
-        if ((receive->flags & (OPERATION_KNOWN | OPERATION_PROBE | OPERATION_OPEN | OPERATION_POLL)) ==
-            OPERATION_KNOWN) {
+        if ((receive->flags & (OPERATION_KNOWN | OPERATION_PROBE | OPERATION_OPEN | OPERATION_POLL |
+                               OPERATION_EPOCH)) == OPERATION_KNOWN) {
             if (sender && (send = next_send(&self, sender, channel_of(receive))))
                 link_message(&self, sender, send, receive);
             else
                 count_unmatched(&self, receive, false);
         } else if (receive->flags & OPERATION_POLL) {
             depend(&self.sink, receive, ENDLESS(PATTERN_POLLING));
+        } else if (receive->flags & OPERATION_EPOCH) {
+            link_epoch(&self, sender, receive);
         } else if (receive->flags & OPERATION_PROBE) {
             link_probe(&self, sender, receive);
         } else if (receive->flags & OPERATION_OPEN) {

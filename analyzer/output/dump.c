@@ -122,6 +122,7 @@ static const char *mode_of(const struct record *record) {
         [RECORD_LOCK] = {"exclusive", "shared"},
         [RECORD_ATOMIC] = {"accumulate", "increment", "test_and_set", "compare_and_swap", "swap", "fetch_and_add",
                            "fetch_and_increment", "fetch_and_accumulate"},
+        [RECORD_GROUP_SYNC] = {[SYNC_PROCESSES] = "open", [SYNC_PROCESSES | SYNC_MEMORY] = "close"},
         [RECORD_ACQUIRE] = {[REGION_OPENMP] = "openmp", "pthread"},
         [RECORD_RELEASE] = {[REGION_OPENMP] = "openmp", "pthread"},
         [RECORD_BLOCKED] = {"lock", "signal", "thread", "barrier"},
@@ -138,6 +139,13 @@ static char *operation_of(const struct record *record) {
     unsigned code = record->code & ~COLLECTIVE_NEIGHBOURS;
     return must_format("%s%s", code == record->code ? "" : "neighbor_",
                        code < COLLECTIVE_COUNT ? collectives[code].name : "handle");
+}
+
+static char *members_of(const struct group *group) {
+    char *text = must_copy("");
+    for (uint32_t i = 0; i < group->size; i++)
+        must_append(&text, "%s%u", i > 0 ? "," : "", group->ranks[i]);
+    return text;
 }
 
 static struct cell if_any(const char *text) {
@@ -183,6 +191,9 @@ static void record_columns(struct scan *scan) {
               .help = "A lock, task, thread, barrier, condition variable or semaphore, as its process knows it.");
     COLUMN_IF(scan, (fields & FIELD_THREAD) && record->peer, "system_id", WHOLE, (uint64_t)record->peer,
               .help = "Of the thread that held the lock, or that ended most of a fold's waits.");
+    COLUMN_IF(scan, (fields & FIELD_GROUP) && record->group != NONE, "partners", TEXT,
+              own_text(members_of(&dump->names->groups.items[record->group])),
+              .help = "The ranks that a one-sided epoch is with, between commas.");
 }
 
 void dump_document(struct scan *scan) {

@@ -125,8 +125,7 @@ static void see_collective(void *shared, const struct operation *parts, size_t c
         first = first ? first : part;
         is_confused |= part->code != first->code;
     }
-    if (!first || first->code == COLLECTIVE_FINALIZE ||
-        !(is_confused || (present < count && first->code != COLLECTIVE_CREATE_HANDLE)))
+    if (!first || !(is_confused || (present < count && needs_all_members(first->code))))
         return;
     note(shared,
          (struct problem){FINDING_UNMATCHED_COLLECTIVES, first->start.track, first->start.ticks,

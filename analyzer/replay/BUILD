@@ -3,6 +3,7 @@ load("//tools/build:rules.bzl", "SCALAR_STORES", "c_library")
 c_library(
     name = "replay",
     srcs = glob(["*.c"]) + [
+        "operation_parts.h",
         "operations.h",
         "track.h",
         "walker.h",

@@ -1,63 +1,7 @@
-/* An operation takes its place in its stream when it starts, since MPI matches in that order. Rows are written member
- * by member: copying a struct that was just put together stalls the processor. */
-#include "analyzer/replay/operations.h"
+/* Follows each thread through its calls, and makes the operations of messages. */
+#include "analyzer/replay/operation_parts.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-#include "formats/base/must.h"
-
-/* spur's own ids for requests are mostly small, and those need no hashing. */
-enum { SMALL_REQUEST_IDS = 64, KNOWN_ROUTES = 16 };
-
-struct request {
-    struct row_place place;
-    uint8_t kind; /* of the record that started it. RECORD_ENTER, which is 0, if it is not open */
-    bool is_synchronous;
-    uint32_t track;
-    /* Of a send. */
-    uint32_t context; /* where it was counted, or NONE */
-    uint32_t receiver;
-    uint64_t bytes;
-    uint32_t overlaps; /* the last of the other contexts in which it was counted, plus 1 */
-};
-
-struct overlap {
-    uint32_t context, before; /* the latter as in a request */
-};
-
-/* A peer as records name it, with what was looked up for it. */
-struct route {
-    uint32_t communicator, peer, rank;
-    struct stream *sends; /* NULL if the rank is NONE, or for a sender */
-};
-
-/* Streams that are made as they are needed. */
-struct keyed_streams {
-    VECTOR(struct part) list;
-    struct map by_key;
-};
-
-struct operations {
-    struct replay *replay;
-    uint32_t rank;
-    struct span window;
-    struct contexts *contexts;
-    struct rank_summary *summary;
-    bool counts_flows;
-    struct stream *receives, *collectives, *neighbours;
-    struct keyed_streams sends;
-    struct route receivers[KNOWN_ROUTES], senders[KNOWN_ROUTES]; /* the latest, by peer */
-    struct map source_counts;                                    /* by communicator */
-
-    struct request small_requests[SMALL_REQUEST_IDS];
-    struct map request_places;
-    VECTOR(struct request) requests;
-    VECTOR(uint32_t) free_places;
-    VECTOR(struct overlap) overlaps;
-    uint32_t free_overlaps;
-    VECTOR(struct mpi_entry) open_records; /* of the OPEN kinds, with the track in the place of the context */
-};
 
 /* Operations would pile up without end in a trace that is followed. */
 static struct stream *new_stream(struct replay *replay, size_t row_bytes) {
@@ -83,7 +27,7 @@ struct operations *operations_begin(struct replay *replay, uint32_t rank, struct
     return self;
 }
 
-static struct stream *stream_for(struct keyed_streams *streams, struct replay *replay, uint64_t key) {
+struct stream *keyed_stream(struct keyed_streams *streams, struct replay *replay, uint64_t key) {
     uint32_t index = map_get(&streams->by_key, key);
     if (index < streams->list.count)
         return streams->list.items[index].slice.stream;
@@ -93,7 +37,7 @@ static struct stream *stream_for(struct keyed_streams *streams, struct replay *r
     return stream;
 }
 
-static struct request *large_request(struct operations *self, uint64_t id) {
+struct request *large_request(struct operations *self, uint64_t id) {
     uint32_t place = map_get(&self->request_places, id);
     if (place != NONE)
         return &self->requests.items[place];
@@ -109,21 +53,7 @@ static struct request *large_request(struct operations *self, uint64_t id) {
     return &self->requests.items[place];
 }
 
-HOT struct request *request_of(struct operations *self, uint64_t id) {
-    return id < SMALL_REQUEST_IDS ? &self->small_requests[id] : large_request(self, id);
-}
-
-/* An id that is still in use belonged to a request whose end was never seen. */
-HOT struct request *start_request(struct operations *self, const struct mpi_thread *thread, uint64_t id, uint8_t kind,
-                                  struct row_place place) {
-    struct request *request = request_of(self, id);
-    request->place = place;
-    request->kind = kind;
-    request->track = thread->track;
-    return request;
-}
-
-static struct request *take_large_request(struct operations *self, uint64_t id) {
+struct request *take_large_request(struct operations *self, uint64_t id) {
     uint32_t place = map_take(&self->request_places, id);
     if (place == NONE)
         return NULL;
@@ -131,113 +61,41 @@ static struct request *take_large_request(struct operations *self, uint64_t id) 
     return &self->requests.items[place];
 }
 
-/* Ends a request, and gives it until the next starts. NULL if no request of that kind has the id. */
-HOT const struct request *take_request(struct operations *self, uint64_t id, uint8_t kind) {
-    struct request *request = id < SMALL_REQUEST_IDS ? &self->small_requests[id] : take_large_request(self, id);
-    if (!request)
-        return NULL;
-    bool fits = request->kind == kind;
-    request->kind = 0;
-    return fits ? request : NULL;
-}
-
-/* NONE if the record names no rank of the trace. */
-static uint32_t rank_of_peer(const struct operations *self, const struct record *record) {
+uint32_t rank_of_peer(const struct operations *self, uint32_t communicator, uint32_t peer) {
     const struct definitions *definitions = self->replay->definitions;
-    if (record->communicator == NONE)
+    if (communicator == NONE)
         return NONE;
-    const struct communicator *communicator = &definitions->communicators.items[record->communicator];
-    if (communicator->group == NONE)
+    const struct communicator *on = &definitions->communicators.items[communicator];
+    if (on->group == NONE)
         return self->rank;
-    if (communicator->peers_are_ranks)
-        return record->peer < definitions->mpi_rank_count ? record->peer : NONE;
-    const struct group *group = peer_group(definitions, &self->replay->first_sides, record->communicator, self->rank);
-    return record->peer < group->size ? group->ranks[record->peer] : NONE;
+    if (on->peers_are_ranks)
+        return peer < definitions->mpi_rank_count ? peer : NONE;
+    const struct group *group = peer_group(definitions, &self->replay->first_sides, communicator, self->rank);
+    return peer < group->size ? group->ranks[peer] : NONE;
 }
 
-static void find_route(struct operations *self, struct route *route, const struct record *record, bool is_send) {
+struct stream *messages_with(struct operations *self, uint32_t rank, bool is_send) {
     struct rank_facts *facts = &self->replay->ranks[self->rank];
-    *route = (struct route){record->communicator, record->peer, rank_of_peer(self, record), NULL};
-    if (route->rank != NONE && is_send) {
-        route->sends = stream_for(&self->sends, self->replay, route->rank);
-    } else if (route->rank != NONE) {
-        facts->lowest_sender = (uint32_t)earlier(facts->lowest_sender, route->rank);
-        facts->highest_sender = (uint32_t)later(facts->highest_sender, route->rank);
-    }
+    if (is_send)
+        return keyed_stream(&self->sends, self->replay, rank);
+    facts->lowest_sender = (uint32_t)earlier(facts->lowest_sender, rank);
+    facts->highest_sender = (uint32_t)later(facts->highest_sender, rank);
+    return self->receives;
 }
 
-HOT const struct route *route_of(struct operations *self, const struct record *record, bool is_send) {
-    struct route *route = &(is_send ? self->receivers : self->senders)[record->peer % KNOWN_ROUTES];
-    if (__builtin_expect(route->peer != record->peer || route->communicator != record->communicator, 0))
-        find_route(self, route, record, is_send);
-    return route;
-}
-
-/* Of one that starts in the thread's call, or else at that time. */
-HOT struct operation *start_operation(struct stream *stream, const struct mpi_thread *thread, uint64_t time_ticks) {
-    struct operation *operation = STREAM_ADD(stream, struct operation);
-    __builtin_prefetch(operation + ROWS_AHEAD, 1);
-    operation->call.begin_ticks = operation->call.end_ticks = 0;
-    operation->call.track = operation->call.number = 0;
-    operation->start.ticks = thread->call ? thread->call->call.begin_ticks : time_ticks;
-    operation->start.track = thread->track;
-    operation->start.call = thread->call ? thread->call->number : NONE;
-    operation->communicator = operation->peer = operation->tag = 0;
-    operation->code = operation->flags = 0;
-    return operation;
-}
-
-HOT struct row_place last_place(struct stream *stream) {
-    return (struct row_place){stream, stream->count - 1};
-}
-
-HOT struct row_place take_place(struct stream *stream, const struct mpi_thread *thread, uint64_t time_ticks) {
-    start_operation(stream, thread, time_ticks);
-    return last_place(stream);
-}
-
-HOT struct operation *amend(struct row_place place) {
-    return stream_amend(place.stream, place.index, sizeof(struct operation));
-}
-
-HOT void identify(struct operation *operation, uint32_t communicator, uint32_t peer, uint32_t tag, unsigned flags) {
-    operation->communicator = communicator;
-    operation->peer = peer;
-    operation->tag = tag;
-    operation->flags |= OPERATION_KNOWN | flags;
-}
-
-HOT void complete(struct operation *operation, const struct mpi_thread *thread) {
-    if (!thread->call)
-        return;
-    operation->call.begin_ticks = thread->call->call.begin_ticks;
-    operation->call.end_ticks = thread->call->call.end_ticks;
-    operation->call.track = thread->track;
-    operation->call.number = thread->call->call.number;
-    operation->flags |= thread->call->flags;
-}
-
-/* The operation that a request started, or else a new one. */
-HOT struct operation *operation_of(struct operations *self, const struct mpi_thread *thread,
-                                   const struct record *record, bool has_request, enum record_kind start_kind,
-                                   struct stream *stream) {
-    const struct request *request = has_request ? take_request(self, record->request, start_kind) : NULL;
-    return request ? amend(request->place) : start_operation(stream, thread, record->time_ticks);
+void find_route(struct operations *self, struct route *route, const struct record *record, bool is_send) {
+    uint32_t rank = rank_of_peer(self, record->communicator, record->peer);
+    *route = (struct route){record->communicator, record->peer, rank,
+                            rank == NONE ? NULL : messages_with(self, rank, is_send)};
 }
 
 /* Gives the context, or NONE if the record lies outside the window. */
-HOT uint32_t count(struct operations *self, uint32_t context, const struct record *record) {
+static uint32_t count(struct operations *self, uint32_t context, const struct record *record) {
     if (!span_holds(self->window, record->time_ticks))
         return NONE;
     count_operation(&self->contexts->list.items[context], record);
+    count_access(self, &self->contexts->list.items[context], record);
     return context;
-}
-
-/* `step` is 1, or -1 to take a send back. */
-HOT void count_flow(struct operations *self, uint32_t context, uint32_t receiver, uint64_t bytes, int64_t step) {
-    if (self->counts_flows && context != NONE &&
-        scope_has_stage(&self->replay->scope, self->contexts->list.items[context].current_stage))
-        sent_messages_count(&self->summary->sent, receiver, bytes, step);
 }
 
 static void free_overlaps(struct operations *self, struct request *send) {
@@ -270,15 +128,15 @@ HOT void start_send(struct operations *self, struct mpi_thread *thread, uint32_t
     count_flow(self, context, route->rank, record->bytes, 1);
     struct row_place place = {0};
     struct operation *send = NULL;
-    if (route->sends) {
+    if (route->stream) {
         uint32_t communicator = record->communicator;
         uint32_t receiver = route->rank;
         uint32_t tag = record->tag;
-        send = start_operation(route->sends, thread, record->time_ticks);
+        send = start_operation(route->stream, thread, record->time_ticks);
         identify(send, communicator, receiver, tag, is_synchronous ? OPERATION_SYNCHRONOUS : 0);
         if (!has_request)
             complete(send, thread);
-        place = last_place(route->sends);
+        place = last_place(route->stream);
     } else {
         self->summary->totals.unmatchable.unmatched_sends++;
     }
@@ -334,142 +192,6 @@ HOT void complete_receive(struct operations *self, struct mpi_thread *thread, co
     complete(receive, thread);
 }
 
-static void add_source(struct operations *self, const struct record *record) {
-    uint32_t source = rank_of_peer(self, record);
-    uint32_t number = map_get(&self->source_counts, record->communicator);
-    number = number == NONE ? 0 : number;
-    if (source == NONE)
-        return;
-    *STREAM_ADD(self->neighbours, struct neighbour) =
-        (struct neighbour){self->rank, record->communicator, number, source};
-    must_succeed(map_put(&self->source_counts, record->communicator, number + 1));
-}
-
-static bool has_partners(const struct definitions *definitions, uint32_t communicator) {
-    return communicator != NONE && definitions->communicators.items[communicator].group != NONE;
-}
-
-static uint32_t communicator_of_window(const struct definitions *definitions, uint32_t window) {
-    return window == NONE ? NONE : definitions->resources[RESOURCE_WINDOW].items[window].communicator;
-}
-
-/* A collective or fence that completes, or would, in the thread's call. NULL if it has no partners to match. */
-static const struct operation *join(struct operations *self, const struct mpi_thread *thread,
-                                    const struct record *record, unsigned flags) {
-    const struct definitions *definitions = self->replay->definitions;
-    unsigned fields = record_kinds[record->kind].fields;
-    struct operation *operation =
-        operation_of(self, thread, record, fields & FIELD_REQUEST, RECORD_ICOLLECTIVE, self->collectives);
-    uint32_t communicator = record->communicator;
-    uint32_t root = NONE;
-    uint8_t code =
-        record->code | (thread->call && thread->call->role == CALL_NEIGHBOURHOOD ? COLLECTIVE_NEIGHBOURS : 0);
-    if (fields & FIELD_WINDOW) {
-        code = COLLECTIVE_FENCE;
-        communicator = communicator_of_window(definitions, record->resource);
-    } else if (is_collective(record->code)) {
-        root = record->peer == ROOT_SELF ? self->rank : rank_of_peer(self, record);
-        self->summary->totals.unmatchable.unmatched_collectives += communicator == NONE;
-    } else if (record->kind != RECORD_AWAITS_COLLECTIVE || record->code != COLLECTIVE_CREATE_HANDLE) {
-        communicator = NONE;
-    }
-    if (!has_partners(definitions, communicator))
-        return NULL;
-    uint32_t source_count = code & COLLECTIVE_NEIGHBOURS ? map_get(&self->source_counts, communicator) : NONE;
-    identify(operation, record->communicator, root, source_count == NONE ? 0 : source_count,
-             flags | (fields & FIELD_REQUEST ? 0 : OPERATION_BLOCKING));
-    operation->code = code;
-    complete(operation, thread);
-    return operation;
-}
-
-/* Which collectives they were is not known, and does not matter. */
-static void skip_operations(struct operations *self, const struct mpi_thread *thread, const struct record *record) {
-    const struct definitions *definitions = self->replay->definitions;
-    if (record->communicator == NONE)
-        return;
-    struct operation operation = {.start = {0, thread->track, NONE},
-                                  .communicator = record->communicator,
-                                  .peer = NONE,
-                                  .flags = OPERATION_KNOWN | OPERATION_SKIPPED};
-    struct stream *stream = self->collectives;
-    if (record_kinds[record->kind].fields & FIELD_ENVELOPE) {
-        const struct route *route = route_of(self, record, record->kind == RECORD_SKIPPED_SENDS);
-        operation.peer = route->rank;
-        operation.tag = record->tag;
-        stream = record->kind == RECORD_SKIPPED_SENDS ? route->sends : self->receives;
-    } else {
-        bool is_fence = record->kind == RECORD_SKIPPED_FENCES;
-        operation.code = is_fence ? COLLECTIVE_FENCE : COLLECTIVE_BARRIER;
-        operation.flags |= record->kind == RECORD_SKIPPED_ICOLLECTIVES ? 0 : OPERATION_BLOCKING;
-        if (!has_partners(definitions,
-                          is_fence ? communicator_of_window(definitions, record->resource) : record->communicator))
-            return;
-    }
-    for (uint64_t i = 0; stream && i < record->count && i < MOST_SKIPPED_AT_ONCE; i++)
-        *STREAM_ADD(stream, struct operation) = operation;
-}
-
-static void add_awaited(struct operations *self, const struct mpi_thread *thread, enum awaited_kind kind,
-                        struct operation operation) {
-    complete(&operation, thread);
-    if (thread->call->never_returns)
-        *MUST_ADD(&self->replay->data[thread->track].awaited) =
-            (struct awaited){operation,
-                             kind,
-                             .is_lacking = kind == AWAITED_RECEIVE,
-                             .is_certain = kind == AWAITED_RECEIVE || (operation.flags & OPERATION_SYNCHRONOUS),
-                             .astray_rank = NONE,
-                             .sequence = NONE};
-}
-
-/* A receive that has its place among the others is matched there. A probe takes no message, and needs none. */
-static void await_receive(struct operations *self, struct mpi_thread *thread, struct operation receive,
-                          uint64_t request) {
-    struct row_place place = {0};
-    if (thread->call->role == CALL_BLOCKING_RECEIVE) {
-        place = thread->expected;
-        thread->expected.stream = NULL;
-    } else if (thread->call->role != CALL_BLOCKING_PROBE) {
-        const struct request *started = take_request(self, request, RECORD_IRECV);
-        place = started ? started->place : place;
-    }
-    if (place.stream) {
-        struct operation *posted = amend(place);
-        receive.flags = OPERATION_OPEN | OPERATION_AWAITED;
-        identify(posted, receive.communicator, receive.peer, receive.tag, receive.flags);
-        complete(posted, thread);
-    }
-    add_awaited(self, thread, AWAITED_RECEIVE, receive);
-}
-
-static void await(struct operations *self, struct mpi_thread *thread, const struct record *record) {
-    struct operation operation = {.communicator = record->communicator, .peer = NONE, .tag = record->tag};
-    const struct request *send;
-    const struct operation *collective;
-    if (record->kind == RECORD_AWAITS_RECV) {
-        operation.peer = record->peer == NONE ? NONE : rank_of_peer(self, record);
-        if (record->communicator != NONE && (operation.peer != NONE || record->peer == NONE)) {
-            await_receive(self, thread, operation, record->request);
-            return;
-        }
-    } else if (record->kind == RECORD_AWAITS_SEND) {
-        if ((send = take_request(self, record->request, RECORD_ISEND)) && send->place.stream) {
-            struct operation *started = amend(send->place);
-            started->flags |= OPERATION_AWAITED;
-            complete(started, thread);
-            operation.peer = send->receiver;
-            operation.flags = send->is_synchronous ? OPERATION_SYNCHRONOUS : 0;
-            add_awaited(self, thread, AWAITED_SEND, operation);
-            return;
-        }
-    } else if (record->kind != RECORD_AWAITS_OTHER && (collective = join(self, thread, record, OPERATION_AWAITED))) {
-        add_awaited(self, thread, AWAITED_COLLECTIVE, *collective);
-        return;
-    }
-    add_awaited(self, thread, AWAITED_OTHER, (struct operation){0});
-}
-
 static void add_rare_record(struct operations *self, struct mpi_thread *thread, uint32_t context,
                             const struct record *record) {
     bool is_receive = record->kind == RECORD_SKIPPED_IRECV;
@@ -481,11 +203,28 @@ static void add_rare_record(struct operations *self, struct mpi_thread *thread, 
     case RECORD_COLLECTIVE_DONE:
     case RECORD_ICOLLECTIVE_DONE:
         count(self, context, record);
-        join(self, thread, record, record->bytes == 0 && record->bytes_received == 0 ? OPERATION_EMPTY : 0);
+        join_collective(self, thread, record, record->bytes == 0 && record->bytes_received == 0 ? OPERATION_EMPTY : 0);
         break;
     case RECORD_FENCE_DONE:
         if (record->code == COLLECTIVE_BARRIER)
-            join(self, thread, record, 0);
+            join_collective(self, thread, record, 0);
+        break;
+    case RECORD_WINDOW_CREATE:
+    case RECORD_WINDOW_FREE:
+    case RECORD_FILE_OPEN:
+    case RECORD_FILE_CLOSE:
+    case RECORD_IO:
+    case RECORD_IO_DONE:
+        add_setup_record(self, thread, record);
+        break;
+    case RECORD_GROUP_SYNC:
+    case RECORD_LOCK:
+    case RECORD_UNLOCK:
+    case RECORD_PUT:
+    case RECORD_GET:
+    case RECORD_ATOMIC:
+    case RECORD_ACCESS_DONE:
+        add_window_record(self, thread, count(self, context, record), record);
         break;
     case RECORD_PROBED:
         if (is_expected(thread, CALL_BLOCKING_PROBE)) {
@@ -514,7 +253,7 @@ static void add_rare_record(struct operations *self, struct mpi_thread *thread, 
         if (is_skipped_kind(record->kind))
             skip_operations(self, thread, record);
         else if (record->kind >= RECORD_AWAITS_RECV && record->kind <= RECORD_AWAITS_OTHER && thread->call)
-            await(self, thread, record);
+            add_awaits_record(self, thread, record);
         break;
     }
 }
@@ -543,9 +282,22 @@ HOT bool add_message_record(struct operations *self, struct mpi_thread *thread, 
     return true;
 }
 
+/* The thread's call has what the polls before it were looking for. */
+static void end_polling(struct mpi_thread *thread) {
+    if (thread->has_polled && thread->call)
+        thread->kept.flags |= OPERATION_ENDS_POLLING;
+    thread->has_polled = thread->has_polled && !thread->call;
+}
+
 static void add_record(struct operations *self, struct mpi_thread *thread, uint32_t context,
                        const struct record *record) {
     struct context *counts = span_holds(self->window, record->time_ticks) ? &self->contexts->list.items[context] : NULL;
+    if (record->kind == RECORD_RECV || record->kind == RECORD_IRECV_DONE || record->kind == RECORD_ISEND_DONE ||
+        record->kind == RECORD_ICOLLECTIVE_DONE || record->kind == RECORD_IO_DONE ||
+        (record->kind == RECORD_GROUP_SYNC && thread->call && is_end_of_exposure(thread->call->role)))
+        end_polling(thread);
+    else if (record->kind == RECORD_COLLECTIVE_DONE && thread->call)
+        thread->has_polled = false;
     if (!add_message_record(self, thread, context, counts, record))
         add_rare_record(self, thread, context, record);
 }
@@ -568,6 +320,7 @@ static void begin_call(struct operations *self, struct mpi_thread *thread) {
         /* It is posted now, but recorded when it ends. Another thread may post in between. */
         thread->expected = take_place(self->receives, thread, 0);
     } else if (call->role == CALL_BLOCKING_PROBE) {
+        end_polling(thread);
         struct operation *probe = start_operation(self->receives, thread, 0);
         probe->flags = OPERATION_PROBE;
         complete(probe, thread);
@@ -595,9 +348,19 @@ static void end_call(struct operations *self, struct mpi_thread *thread) {
         struct operation *poll = call->is_in_doubt ? &thread->doubted : STREAM_ADD(self->receives, struct operation);
         *poll = (struct operation){.flags = OPERATION_KNOWN | OPERATION_POLL};
         complete(poll, thread);
+        thread->has_polled = true;
     }
     thread->expected.stream = NULL;
     thread->call = NULL;
+}
+
+static void add_simple_after_polls(struct operations *self, struct mpi_thread *thread,
+                                   const struct simple_call *simple) {
+    thread->kept = describe_call(simple, thread->track, self->contexts->list.items[simple->context].role);
+    begin_call(self, thread);
+    for (const struct record *record = simple->enter + 1; record < simple->leave; record++)
+        add_record(self, thread, simple->context, record);
+    end_call(self, thread);
 }
 
 /* The usual records of a rank's only thread. No other can post during a call, so a blocking receive needs no place
@@ -609,8 +372,10 @@ void operations_add_simple(struct operations *self, struct mpi_thread *thread, c
         struct context *context = &contexts[simple->context];
         const struct mpi_call call = describe_call(simple, thread->track, context->role);
         struct mpi_thread own = {.track = thread->track, .call = &call};
-        if (__builtin_expect(thread->doubted.flags, 0))
-            settle_doubt(self, thread, call.role);
+        if (__builtin_expect(thread->has_polled, 0)) {
+            add_simple_after_polls(self, thread, simple);
+            continue;
+        }
         for (const struct record *record = simple->enter + 1; record < simple->leave; record++) {
             if (add_message_record(self, &own, simple->context, context, record) || record->kind == RECORD_COLLECTIVE)
                 continue;
@@ -636,80 +401,10 @@ void operations_add(struct operations *self, struct mpi_thread *thread, const st
     } else if (entry->record.kind == RECORD_IRECV_DONE) {
         complete_receive(self, thread, &entry->record, true, OPERATION_SKIPPED);
     } else {
-        join(self, thread, &entry->record, OPERATION_SKIPPED);
+        join_collective(self, thread, &entry->record, OPERATION_SKIPPED);
     }
     if (entry->ends_call && thread->call)
         end_call(self, thread);
-}
-
-/* A receive that never completed may still have taken a message, and a collective has arrived. A thread also lists the
- * requests that another completed, whose ids may since have been given out again. */
-static void settle_open_request(struct operations *self, const struct record *record, uint32_t track) {
-    enum record_kind kind = record->kind == RECORD_OPEN_RECV ? RECORD_IRECV : RECORD_ICOLLECTIVE;
-    const struct request *request = request_of(self, record->request);
-    if (record->communicator == NONE || request->kind != kind || request->track != track)
-        return;
-    if (kind == RECORD_ICOLLECTIVE) {
-        join(self, &(struct mpi_thread){.track = track}, record, 0);
-    } else {
-        identify(amend(request->place), record->communicator, rank_of_peer(self, record), record->tag, OPERATION_OPEN);
-        take_request(self, record->request, kind);
-    }
-}
-
-static void note_open_requests(struct operations *self) {
-    struct rank_facts *facts = &self->replay->ranks[self->rank];
-    for (size_t i = 0; i < self->open_records.count; i++)
-        settle_open_request(self, &self->open_records.items[i].record, self->open_records.items[i].context);
-    facts->has_open_requests = self->open_records.count > 0;
-    for (size_t i = 0; i < SMALL_REQUEST_IDS + self->requests.count; i++) {
-        uint8_t kind =
-            (i < SMALL_REQUEST_IDS ? &self->small_requests[i] : &self->requests.items[i - SMALL_REQUEST_IDS])->kind;
-        facts->has_unnamed_collectives |= kind == RECORD_ICOLLECTIVE;
-        facts->has_unnamed_receives |= kind == RECORD_IRECV;
-    }
-}
-
-static size_t sequence_of(const struct operations *self, const struct operation *operation) {
-    const struct definitions *definitions = self->replay->definitions;
-    if (operation->code == COLLECTIVE_FINALIZE)
-        return finalize_sequence(definitions, self->replay->ranks[self->rank].job);
-    return operation->code == COLLECTIVE_FENCE
-               ? fence_sequence(definitions, operation->communicator)
-               : 2 * (size_t)operation->communicator + !!(operation->flags & OPERATION_BLOCKING);
-}
-
-static void number_awaited(struct operations *self, const struct operation *operation, size_t sequence,
-                           uint64_t ordinal) {
-    const struct track_data *data = &self->replay->data[operation->call.track];
-    for (struct awaited *awaited = data->awaited.items; awaited < data->awaited.items + data->awaited.count;
-         awaited++) {
-        if (awaited->kind == AWAITED_COLLECTIVE && awaited->sequence == NONE &&
-            awaited->operation.code == operation->code && awaited->operation.peer == operation->peer &&
-            sequence_of(self, &awaited->operation) == sequence) {
-            awaited->sequence = (uint32_t)sequence;
-            awaited->ordinal = ordinal;
-            return;
-        }
-    }
-}
-
-/* A non-blocking collective names its communicator only when it completes, so they are sorted out at the end. */
-static struct keyed_streams sort_collectives(struct operations *self) {
-    struct keyed_streams sorted = {0};
-    struct reader reader = {.slice = stream_finish(self->collectives)};
-    for (const struct operation *operation; (operation = READ_NEXT(&reader, struct operation));) {
-        if (!operation_is_real(operation))
-            continue;
-        size_t sequence = sequence_of(self, operation);
-        struct stream *stream = stream_for(&sorted, self->replay, sequence);
-        if (operation->flags & OPERATION_AWAITED)
-            number_awaited(self, operation, sequence, stream->count);
-        *STREAM_ADD(stream, struct operation) = *operation;
-    }
-    reader_close(&reader);
-    stream_free(self->collectives);
-    return sorted;
 }
 
 void operations_end(struct operations *self) {
@@ -720,26 +415,13 @@ void operations_end(struct operations *self) {
         partitions_add(&replay->messages, sends->key, self->rank, stream_finish(sends->slice.stream));
     partitions_add(&replay->messages, self->rank, RECEIVES_KEY, stream_finish(self->receives));
     partitions_add(&replay->neighbours, self->rank, 0, stream_finish(self->neighbours));
-    struct keyed_streams sorted = sort_collectives(self);
-    for (const struct part *part = sorted.list.items; part < sorted.list.items + sorted.list.count; part++) {
-        uint64_t *length = &replay->sequence_lengths[part->key];
-        uint64_t known = __atomic_load_n(length, __ATOMIC_RELAXED);
-        while (known < part->slice.stream->count &&
-               !__atomic_compare_exchange_n(length, &known, part->slice.stream->count, true, __ATOMIC_RELAXED,
-                                            __ATOMIC_RELAXED)) {
-        }
-        partitions_add(&replay->collectives, self->rank, part->key, stream_finish(part->slice.stream));
-    }
-    struct map *maps[] = {&sorted.by_key, &self->sends.by_key, &self->source_counts, &self->request_places};
+    hand_over_collectives(self);
+    struct map *maps[] = {&self->file_transfers, &self->window_states, &self->sends.by_key, &self->source_counts,
+                          &self->request_places};
     for (size_t i = 0; i < LENGTH(maps); i++)
         map_free(maps[i]);
-    void *all[] = {sorted.list.items,
-                   self->sends.list.items,
-                   self->requests.items,
-                   self->free_places.items,
-                   self->open_records.items,
-                   self->overlaps.items,
-                   self};
+    void *all[] = {self->sends.list.items,   self->requests.items, self->free_places.items,
+                   self->open_records.items, self->overlaps.items, self};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
 }

@@ -105,7 +105,42 @@ struct call {
 };
 
 /* The codes of these among the collectives. */
-enum { COLLECTIVE_FINALIZE = COLLECTIVE_CREATE_HANDLE + 1, COLLECTIVE_FENCE };
+enum {
+    COLLECTIVE_FINALIZE = COLLECTIVE_DESTROY_HANDLE + 1,
+    COLLECTIVE_FENCE,
+    /* Those from here on have a resource. */
+    COLLECTIVE_FILE_OPEN,
+    COLLECTIVE_FILE_IO,
+    COLLECTIVE_FILE_CLOSE,
+    COLLECTIVE_WINDOW_CREATE,
+    COLLECTIVE_WINDOW_FREE,
+    /* These are no collectives, but travel with them. Their peer is the target, or NONE for all. */
+    LOCK_EXCLUSIVE,
+    LOCK_SHARED,
+    LOCK_USE,
+    LOCK_RELEASE,
+};
+
+static inline bool is_on_resource(unsigned code) {
+    return code >= COLLECTIVE_FILE_OPEN && code <= LOCK_RELEASE;
+}
+
+static inline bool is_of_lock(unsigned code) {
+    return code >= LOCK_EXCLUSIVE && code <= LOCK_RELEASE;
+}
+
+static inline enum resource_kind resource_kind_of(unsigned code) {
+    return code <= COLLECTIVE_FILE_CLOSE ? RESOURCE_FILE : RESOURCE_WINDOW;
+}
+
+static inline bool makes_handle(unsigned code) {
+    return code == COLLECTIVE_CREATE_HANDLE || code == COLLECTIVE_FILE_OPEN || code == COLLECTIVE_WINDOW_CREATE;
+}
+
+/* Whether its waits are PATTERN_SETUP. */
+static inline bool is_setup(unsigned code) {
+    return code == COLLECTIVE_CREATE_HANDLE || (code >= COLLECTIVE_FILE_OPEN && code <= COLLECTIVE_WINDOW_FREE);
+}
 
 enum operation_flag {
     OPERATION_KNOWN = 1 << 0, /* not set if it never completed, and the trace does not say what it was */
@@ -119,7 +154,9 @@ enum operation_flag {
     OPERATION_AWAITED = 1 << 8,     /* its call never returned */
     OPERATION_OPEN = 1 << 9,        /* a receive that never completed, as it was posted: its peer and tag may be NONE */
     OPERATION_SKIPPED = 1 << 10,    /* a pause left it out. It only keeps its place, and has no time */
-    OPERATION_EMPTY = 1 << 15,      /* a collective in which this member moved no data, and so may wait for nobody */
+    OPERATION_ENDS_POLLING = 1 << 11, /* its call is the first to complete something after polls that found nothing */
+    OPERATION_EPOCH = 1 << 12,        /* among the messages: a post or a complete, whose communicator is the window */
+    OPERATION_EMPTY = 1 << 15,        /* a collective in which this member moved no data, and so may wait for nobody */
 };
 
 /* A send, a receive or a collective. Streams of them are in the order in which they were started. */
@@ -131,9 +168,19 @@ struct operation {
     union {
         uint32_t tag;
         uint32_t source_count; /* of a neighbourhood collective */
+        uint32_t resource;
     };
     uint16_t code, flags;
 };
+
+/* No message has such a tag. */
+static inline uint32_t epoch_tag(enum window_need need) {
+    return 1U << 31 | need;
+}
+
+static inline enum window_need need_of_epoch_tag(uint32_t tag) {
+    return (enum window_need)(tag & ~epoch_tag(NEEDS_POST));
+}
 
 /* Whoever writes or reads rows fetches ahead, which the processor does not for so many streams at once. */
 enum { ROWS_AHEAD = 12 };
@@ -276,14 +323,31 @@ bool replay_finish(struct replay *self, struct error *error);
 
 /* The sequences in which the k-th collective of each member belongs together. MPI never matches a blocking collective
  * with a non-blocking one, so each communicator has two, which keeps a lost record in one from upsetting the other.
- * After them comes one per window, for its fences, and one per MPI job, for MPI_Finalize. Last, each rank has one
+ * After them come these for each window and each file, and one per MPI job, for MPI_Finalize. Last, each rank has one
  * for the barriers of its threads, which holds no operations. */
-static inline size_t fence_sequence(const struct definitions *definitions, size_t window) {
-    return 2 * definitions->communicators.count + window;
+enum sequence_kind {
+    SEQUENCE_OF_CREATION, /* apart, since a pause or an excerpt may leave it out on only some ranks */
+    SEQUENCE_OF_USE,      /* fences or collective I/O, and then its end */
+    SEQUENCE_OF_LOCKS,
+    SEQUENCES_PER_RESOURCE
+};
+
+static inline size_t resource_sequence(const struct definitions *definitions, enum resource_kind kind, size_t resource,
+                                       enum sequence_kind which) {
+    size_t before = kind == RESOURCE_FILE ? definitions->resources[RESOURCE_WINDOW].count : 0;
+    return 2 * definitions->communicators.count + SEQUENCES_PER_RESOURCE * (before + resource) + which;
 }
 
 static inline size_t finalize_sequence(const struct definitions *definitions, size_t job) {
-    return fence_sequence(definitions, definitions->resources[RESOURCE_WINDOW].count) + job;
+    return resource_sequence(definitions, RESOURCE_FILE, definitions->resources[RESOURCE_FILE].count,
+                             SEQUENCE_OF_CREATION) +
+           job;
+}
+
+static inline bool is_sequence_of_locks(const struct definitions *definitions, size_t sequence) {
+    size_t first = resource_sequence(definitions, RESOURCE_WINDOW, 0, SEQUENCE_OF_CREATION);
+    return sequence >= first && sequence < finalize_sequence(definitions, 0) &&
+           (sequence - first) % SEQUENCES_PER_RESOURCE == SEQUENCE_OF_LOCKS;
 }
 
 /* Has each pair of an inter-communicator's first group and a rank in it. Free it with map_free. */

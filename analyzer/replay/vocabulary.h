@@ -39,6 +39,10 @@ enum call_role {
     CALL_NEIGHBOURHOOD,
     CALL_QUERY, /* about a message that was probed */
     CALL_ABORT,
+    CALL_WINDOW_POST,
+    CALL_WINDOW_START,
+    CALL_WINDOW_COMPLETE,
+    CALL_WINDOW_WAIT,
     /* Those from here on mean something without any record, and those after the first are rare. */
     CALL_BLOCKING_RECEIVE,
     CALL_BLOCKING_PROBE,

@@ -11,7 +11,7 @@ enum { LOST_REGION = 0 };
 
 /* How a process's own ids and ticks become the whole trace's. */
 struct journal_translation {
-    uint32_t *regions, *counters, *communicators, *resources[RESOURCE_KIND_COUNT];
+    uint32_t *regions, *counters, *communicators, *groups, *resources[RESOURCE_KIND_COUNT];
     uint32_t *contexts, *sources; /* by node, and by thread */
     struct clock_map clock;
 };

@@ -26,6 +26,7 @@ enum entry_kind {
     ENTRY_PATTERN, /* of --include or --exclude, at the start and again at its first match. text: the pattern */
     ENTRY_NOTE,    /* text: a sentence on what the call paths lack */
     ENTRY_MEMBER,  /* of a team of OpenMP threads */
+    ENTRY_GROUP,   /* text: some of its members, as world ranks of 4 bytes. Further entries have the rest */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -72,7 +73,14 @@ struct communicator_numbers {
     uint64_t identity; /* the same on all members */
     uint64_t form;
     uint64_t rank, size, remote_size;
-    uint64_t parent; /* the id plus 1, or 0 */
+    uint64_t parent;  /* the id plus 1, or 0 */
+    uint64_t is_copy; /* it has its parent's members, of which only some may say so */
+};
+
+/* The partners of a one-sided epoch. */
+struct group_numbers {
+    uint64_t id;    /* counts from 0 in each process */
+    uint64_t first; /* how many members the entries before had */
 };
 
 /* A team stands for one list of threads, and each stores only its own place. The first forks the others. */
@@ -143,6 +151,7 @@ struct entry {
         struct clock_offset_numbers clock_offset;
         struct communicator_numbers communicator;
         struct member_numbers member;
+        struct group_numbers group;
     };
     const char *text; /* borrowed; not ended by a zero byte */
     size_t text_bytes;

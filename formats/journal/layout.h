@@ -139,6 +139,7 @@ enum slot_kind {
     SLOT_WOKEN,         /* nothing            (0, object) */
     SLOT_WAITED,        /* nothing            (a system id or 0, ticks) */
     SLOT_FOLD,          /* nothing            (0, calls) (0, squared ticks) (0, shortest << 32 | longest) */
+    SLOT_GROUP_SYNC,    /* window, with a group as its value; (enum sync_level, 0) */
     SLOT_KIND_COUNT
 };
 
@@ -152,8 +153,10 @@ enum { FLOPS_COUNTER_ID = 0 };
 
 /* Calls of one function from one place that found nothing. While only such records follow it, later calls are added in
  * place. The range holds the shortest time above the longest, in 32 bits each. The count's reference is that of an
- * Enter's second slot. */
+ * Enter's second slot. That of the ticks is 1 in a loop whose turns may be folded, events and all. */
 enum polls_slot { POLLS_START, POLLS_CALLS, POLLS_TICKS, POLLS_SQUARED_TICKS, POLLS_RANGE, POLLS_SLOT_COUNT };
+
+enum fold_slot { FOLD_CALLS = 1, FOLD_SQUARED_TICKS, FOLD_RANGE, FOLD_SLOT_COUNT };
 
 enum {
     SLOT_TIMED = 0x80,
@@ -175,9 +178,33 @@ static inline bool slot_counts_calls(uint32_t tag) {
     return (tag & 0xFF) == SLOT_CALLS || (tag & 0xFF) == SLOT_RECURSIVE_CALLS;
 }
 
-/* A thread adds to counts and folds in place, until a record of another kind follows them. This gives the first of
- * those that the slots before `used` end with, and looks no further back than `least`. */
+/* A turn of a loop that polls has so many slots at most, and the thread changes none further back than that reach. */
+enum { MOST_TURN_SLOTS = 32, LOOP_REACH_SLOTS = 8 * MOST_TURN_SLOTS };
+
+/* The number of slots of the record that ends there, if such a loop may have it. Else 0. */
+static inline uint32_t loop_record_before(const uint32_t *tags, uint32_t end) {
+    unsigned kind = end > 0 ? tags[end - 1] & 0xFF : (unsigned)SLOT_CLOCK;
+    if (kind != SLOT_MORE)
+        return kind == (SLOT_ENTER | SLOT_TIMED) || kind == (SLOT_LEAVE | SLOT_TIMED);
+    if (end >= POLLS_SLOT_COUNT && (tags[end - POLLS_SLOT_COUNT] & SLOT_KIND_MASK) == SLOT_POLLS)
+        return POLLS_SLOT_COUNT;
+    return end >= FOLD_SLOT_COUNT && tags[end - FOLD_SLOT_COUNT] == SLOT_FOLD ? FOLD_SLOT_COUNT : 0;
+}
+
+/* Of the records of that kind that the slots end with, the first poll within reach that is in a loop. Else the end. */
+static inline uint32_t first_slot_of_loop(const uint32_t *tags, uint32_t end, uint32_t reach) {
+    uint32_t first = end;
+    for (uint32_t at = end, count; (count = loop_record_before(tags, at)) > 0 && end - (at -= count) <= reach;)
+        if (count == POLLS_SLOT_COUNT && slot_reference(tags[at + POLLS_TICKS]))
+            first = at;
+    return first;
+}
+
+/* A thread adds to counts and folds in place, until a record of another kind follows them, and in a loop it takes
+ * records back. This gives the first of those that the slots before `used` end with, and looks no further back than
+ * `least`. */
 static inline uint32_t first_changing_slot(const uint32_t *tags, uint32_t least, uint32_t used) {
+    uint32_t loop = least + first_slot_of_loop(tags + least, used - least, LOOP_REACH_SLOTS);
     while (used > least) {
         unsigned kind = tags[used - 1] & 0xFF;
         if (kind == SLOT_FLOPS || kind == SLOT_COUNT || slot_counts_calls(kind))
@@ -187,7 +214,7 @@ static inline uint32_t first_changing_slot(const uint32_t *tags, uint32_t least,
         else
             break;
     }
-    return used;
+    return loop < used ? loop : used;
 }
 
 /* A count of flops is a double whose low bytes are mostly zero. Swapped, it makes a short varint. */

@@ -81,6 +81,7 @@ struct journal_process {
     VECTOR(struct counter) counters;
     VECTOR(struct journal_communicator) communicators;
     VECTOR(struct journal_resource) resources[RESOURCE_KIND_COUNT];
+    VECTOR(struct group) groups; /* of world ranks */
     VECTOR(struct member_numbers) members;
     size_t team_count; /* with ALL_THREADS_TEAM; 0 if it recorded nothing of threads */
     VECTOR(struct clock_offset_numbers) clock_offsets;

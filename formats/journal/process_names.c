@@ -104,12 +104,27 @@ static bool add_communicator(struct journal_process *process, const struct entry
     const struct communicator_numbers *numbers = &entry->communicator;
     if (numbers->id != process->communicators.count || numbers->form > FORM_INTER_SECOND ||
         numbers->rank >= numbers->size || numbers->size > process->world.size ||
-        numbers->remote_size > process->world.size || numbers->parent > numbers->id)
+        numbers->remote_size > process->world.size || numbers->parent > numbers->id ||
+        (numbers->is_copy && !numbers->parent))
         return false;
     struct journal_communicator *communicator = MUST_ADD(&process->communicators);
     *communicator = (struct journal_communicator){.numbers = *numbers};
     set_text(&communicator->name, entry);
     return true;
+}
+
+static bool add_group(struct journal_process *process, const struct entry *entry) {
+    if (entry->group.id == process->groups.count && entry->group.first == 0)
+        *MUST_ADD(&process->groups) = (struct group){0};
+    struct group *group = entry->group.id < process->groups.count ? &process->groups.items[entry->group.id] : NULL;
+    size_t count = entry->text_bytes / sizeof(uint32_t);
+    if (!group || entry->group.first != group->size || group->size + count > process->world.size)
+        return false;
+    group->ranks = must(reallocarray(group->ranks, group->size + count + 1, sizeof *group->ranks));
+    memcpy(group->ranks + group->size, entry->text, count * sizeof *group->ranks);
+    for (; count > 0 && group->ranks[group->size] < process->world.size; count--)
+        group->size++;
+    return count == 0;
 }
 
 static bool add_resource(struct journal_process *process, const struct entry *entry) {
@@ -177,6 +192,8 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
             return false;
         set_text(&process->communicators.items[entry->communicator.id].name, entry);
         return true;
+    case ENTRY_GROUP:
+        return add_group(process, entry);
     case ENTRY_RESOURCE:
         return add_resource(process, entry);
     case ENTRY_MEMBER:
@@ -257,6 +274,9 @@ void journal_free_names(struct journal_process *process) {
         free(process->regions.items[i].name);
     for (size_t i = 0; i < process->communicators.count; i++)
         free(process->communicators.items[i].name);
+    for (size_t i = 0; i < process->groups.count; i++)
+        free(process->groups.items[i].ranks);
+    free(process->groups.items);
     for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
         for (size_t i = 0; i < process->resources[kind].count; i++)
             free(process->resources[kind].items[i].name);

@@ -32,6 +32,20 @@ static void copy_notice(int descriptor, uint64_t offset, struct ring *ring) {
         ring->state.used += count;
 }
 
+/* A thread that folds a loop takes records back. False if it has put others in the place of those that were copied. */
+static bool has_same_tail(int descriptor, uint64_t offset, struct ring *ring) {
+    uint32_t tags[LOOP_REACH_SLOTS];
+    uint32_t count = ring->state.used < LOOP_REACH_SLOTS ? ring->state.used : LOOP_REACH_SLOTS;
+    uint32_t first = ring->state.used - count;
+    struct ring_state now;
+    if (!read_exactly(descriptor, &now, sizeof now, offset) ||
+        !read_exactly(descriptor, tags, count * sizeof *tags,
+                      offset + offsetof(struct ring, slots.tags) + first * sizeof *tags))
+        return false;
+    ring->state.used = now.used < ring->state.used ? now.used : ring->state.used;
+    return memcmp(tags, &ring->slots.tags[first], count * sizeof *tags) == 0;
+}
+
 /* `used` and the slots are read between two looks at the ring's owner and position. If those agree, the slots were
  * not overwritten meanwhile. */
 static bool copy_ring(int descriptor, uint64_t offset, struct ring *ring, uint32_t *settled_slots) {
@@ -42,6 +56,8 @@ static bool copy_ring(int descriptor, uint64_t offset, struct ring *ring, uint32
             !read_exactly(descriptor, &ring->state, sizeof ring->state, offset) || ring->state.used > RING_SLOTS ||
             !copy_slots(descriptor, offset, ring, 0, ring->state.used))
             return false;
+        if (!has_same_tail(descriptor, offset, ring))
+            continue;
         *settled_slots = first_changing_slot(ring->slots.tags, 0, ring->state.used);
         copy_notice(descriptor, offset, ring);
         if (!read_exactly(descriptor, &after, sizeof after, offset))

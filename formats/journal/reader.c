@@ -54,6 +54,7 @@ static void close_journal(struct trace *trace) {
         free(journal->ranks[rank].translation.contexts);
         free(journal->ranks[rank].translation.sources);
         free(journal->ranks[rank].translation.communicators);
+        free(journal->ranks[rank].translation.groups);
         for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
             free(journal->ranks[rank].translation.resources[kind]);
         free(journal->ranks[rank].translation.clock.offsets.items);

@@ -242,15 +242,24 @@ static void add_thread_record(struct journal_cursor *self, struct record **out, 
 }
 
 static void add_fold(struct journal_cursor *self, struct record **out) {
-    enum { CALLS = 1, SQUARED_TICKS, RANGE, FOLD_SLOTS };
-    uint64_t values[FOLD_SLOTS];
-    if (!take_further_slots(&self->in.slots, values, FOLD_SLOTS) || values[CALLS] < 2)
+    uint64_t values[FOLD_SLOT_COUNT];
+    if (!take_further_slots(&self->in.slots, values, FOLD_SLOT_COUNT) || values[FOLD_CALLS] < 2)
         return;
     struct record *fold = add_record(self, out, RECORD_FOLD);
-    fold->calls = values[CALLS];
-    fold->squared_ticks = values[SQUARED_TICKS];
-    fold->shortest_ticks = (uint32_t)(values[RANGE] >> 32);
-    fold->longest_ticks = (uint32_t)values[RANGE];
+    fold->calls = values[FOLD_CALLS];
+    fold->squared_ticks = values[FOLD_SQUARED_TICKS];
+    fold->shortest_ticks = (uint32_t)(values[FOLD_RANGE] >> 32);
+    fold->longest_ticks = (uint32_t)values[FOLD_RANGE];
+}
+
+static void add_group_sync(struct journal_cursor *self, struct record **out, uint64_t group) {
+    if (slot_stream_left(&self->in.slots) == 0)
+        return;
+    struct record record = take_envelope(self, RECORD_GROUP_SYNC, 0);
+    record.group = group >= self->process->groups.count || self->process->has_grown ? NONE
+                   : self->translation                                              ? self->translation->groups[group]
+                                                                                    : (uint32_t)group;
+    *(*out)++ = record;
 }
 
 /* A node comes after its parent, so the later of two is never the other's ancestor. */
@@ -325,6 +334,8 @@ bool read_slots(struct journal_cursor *self, struct record **next, const struct 
             add_envelope_record(self, &out, kind, value);
         } else if (kind >= SLOT_FORK && kind <= SLOT_WAITED) {
             add_thread_record(self, &out, kind, reference);
+        } else if (kind == SLOT_GROUP_SYNC) {
+            add_group_sync(self, &out, value);
         } else if (kind == SLOT_FOLD) {
             add_fold(self, &out);
         } else if (kind == SLOT_POLLS) {

@@ -12,6 +12,7 @@ struct assembly {
     uint32_t *ranks;
     uint32_t first_size, second_size;
     uint32_t first_of_job, job_size;
+    bool is_copy; /* it takes its parent's groups */
 };
 
 struct assemblies {
@@ -25,7 +26,7 @@ static uint32_t find_or_add(struct assemblies *assemblies, struct definitions *d
     bool second = numbers->form == FORM_INTER_SECOND;
     uint32_t first_size = (uint32_t)(second ? numbers->remote_size : numbers->size);
     uint32_t second_size = (uint32_t)(second ? numbers->size : numbers->remote_size);
-    if (numbers->form == FORM_SELF)
+    if (numbers->form == FORM_SELF || numbers->is_copy)
         first_size = second_size = 0;
     uint64_t key = hash_number(hash_number(numbers->identity, owner->first_of_job), pair_key(first_size, second_size));
     uint32_t index = map_get(&assemblies->by_identity, key);
@@ -38,7 +39,7 @@ static uint32_t find_or_add(struct assemblies *assemblies, struct definitions *d
     assemblies->absent_members += (int64_t)count;
     uint32_t *ranks = memset(must_allocate(count, sizeof *ranks), 0xFF, count * sizeof *ranks);
     *MUST_ADD(&assemblies->list) =
-        (struct assembly){ranks, first_size, second_size, owner->first_of_job, owner->job_size};
+        (struct assembly){ranks, first_size, second_size, owner->first_of_job, owner->job_size, numbers->is_copy != 0};
     *MUST_ADD(&definitions->communicators) =
         (struct communicator){.group = NONE,
                               .second_group = NONE,
@@ -91,16 +92,32 @@ static void fill_gaps(struct assembly *assembly) {
     free(present);
 }
 
-static uint32_t share_group(struct definitions *definitions, struct names *groups, const uint32_t *ranks,
-                            uint32_t size) {
-    if (size == 0)
-        return NONE;
+static uint32_t find_group(struct definitions *definitions, struct names *groups, const uint32_t *ranks,
+                           uint32_t size) {
     uint32_t index = names_add_bytes(groups, 0, ranks, size * sizeof *ranks);
     must_succeed(index != NONE);
     if (index == definitions->groups.count)
         *MUST_ADD(&definitions->groups) =
             (struct group){memcpy(must_allocate(size, sizeof *ranks), ranks, size * sizeof *ranks), size};
     return index;
+}
+
+static uint32_t share_group(struct definitions *definitions, struct names *groups, const uint32_t *ranks,
+                            uint32_t size) {
+    return size == 0 ? NONE : find_group(definitions, groups, ranks, size);
+}
+
+static void translate_groups(struct definitions *definitions, struct names *groups, struct journal_rank *owner) {
+    const struct journal_process *process = owner->process;
+    owner->translation.groups = must_allocate(process->groups.count, sizeof(uint32_t));
+    for (size_t id = 0; id < process->groups.count; id++) {
+        const struct group *own = &process->groups.items[id];
+        uint32_t *ranks = must_allocate(own->size, sizeof *ranks);
+        for (uint32_t i = 0; i < own->size; i++)
+            ranks[i] = owner->first_of_job + own->ranks[i];
+        owner->translation.groups[id] = find_group(definitions, groups, ranks, own->size);
+        free(ranks);
+    }
 }
 
 bool unify_communicators(struct journal *journal, struct error *error) {
@@ -123,9 +140,16 @@ bool unify_communicators(struct journal *journal, struct error *error) {
         communicator->group = share_group(definitions, &groups, assembly->ranks, assembly->first_size);
         communicator->second_group =
             share_group(definitions, &groups, assembly->ranks + assembly->first_size, assembly->second_size);
+        if (assembly->is_copy) {
+            communicator->group = definitions->communicators.items[communicator->parent].group;
+            communicator->second_group = definitions->communicators.items[communicator->parent].second_group;
+        }
         if (!communicator->name)
             communicator->name = must_format("comm %zu", i);
     }
+    for (uint32_t rank = 0; good && rank < definitions->ranks.count; rank++)
+        if (journal->ranks[rank].process)
+            translate_groups(definitions, &groups, &journal->ranks[rank]);
     for (size_t i = 0; i < assemblies.list.count; i++)
         free(assemblies.list.items[i].ranks);
     names_free(&groups);

@@ -21,6 +21,7 @@ enum { LOWEST_DESCRIPTOR = 100 };
 struct memory_ring {
     struct ring ring;
     struct ring_state saved; /* what the file has */
+    uint32_t settled_slots;  /* of those, the ones that the thread will not change */
     uint64_t offset;
     struct memory_ring *next;
 };
@@ -176,16 +177,33 @@ static bool save_notice(struct journal_writer *writer, const struct memory_ring 
             save_range(writer, ring, at, 1, error));
 }
 
+static bool is_still_steady(const struct journal_writer *writer, const struct memory_ring *ring, uint32_t first,
+                            uint32_t used) {
+    while (first < used &&
+           __atomic_load_n(&ring->ring.slots.tags[first], __ATOMIC_ACQUIRE) == writer->steady.tags[first])
+        first++;
+    return first == used;
+}
+
+static uint32_t used_up_to(const struct memory_ring *ring, uint32_t most) {
+    uint32_t used = __atomic_load_n(&ring->ring.state.used, __ATOMIC_ACQUIRE);
+    return used < most ? used : most;
+}
+
 /* Writes the slots that are new or may have changed, and then their count. */
 static bool save_slots(struct journal_writer *writer, struct memory_ring *ring, struct error *error) {
-    const struct slots *slots = &ring->ring.slots;
-    struct ring_state state = {.used = __atomic_load_n(&ring->ring.state.used, __ATOMIC_ACQUIRE),
-                               .thread = ring->ring.state.thread,
-                               .first_slot = ring->ring.state.first_slot};
+    struct ring_state state = {.thread = ring->ring.state.thread, .first_slot = ring->ring.state.first_slot};
     if (state.thread == free_ring.thread)
         return true;
-    uint32_t first = first_changing_slot(slots->tags, 0, ring->saved.used < state.used ? ring->saved.used : state.used);
-    steady_slots(writer, ring, first, state.used - first);
+    uint32_t first = 0;
+    /* A thread that folds a loop seldom puts records of other kinds in the place of those that it has taken back. */
+    do {
+        state.used = used_up_to(ring, RING_SLOTS);
+        first = ring->saved.used == 0 || ring->settled_slots > state.used ? 0 : ring->settled_slots;
+        steady_slots(writer, ring, first, state.used - first);
+        state.used = used_up_to(ring, state.used);
+    } while (first > state.used || !is_still_steady(writer, ring, first, state.used));
+    ring->settled_slots = first_changing_slot(writer->steady.tags, first, state.used);
     return save_range(writer, ring, first, state.used - first, error) &&
            save_state(&writer->ring, ring, state, error) && save_notice(writer, ring, error);
 }

@@ -22,6 +22,7 @@ enum record_field {
     FIELD_TEAM = 1 << 13,     /* team */
     FIELD_OBJECT = 1 << 14,   /* object */
     FIELD_THREAD = 1 << 15,   /* peer: a thread's system id, or 0 if it is not known */
+    FIELD_GROUP = 1 << 16,    /* group */
 };
 
 /* X(name, text, fields) */
@@ -99,7 +100,8 @@ enum record_field {
     X(MISUSE, "misuse", 0)           /* code: an `enum misuse` */                                                      \
     X(CUT, "cut", 0)     /* code: an `enum cut`; signal. The location's last record; the thread lived on */            \
     X(GAP, "gap", 0)     /* records are lost here. See gaps.h */                                                       \
-    X(OTHER, "other", 0) /* code: the source's own number for a kind that spur does not analyse */
+    X(OTHER, "other", 0) /* code: the source's own number for a kind that spur does not analyse */                     \
+    X(GROUP_SYNC, "group_sync", FIELD_WINDOW | FIELD_GROUP | FIELD_MODE) /* enum sync_level */
 
 enum record_kind {
 #define X(name, text, fields) RECORD_##name,
@@ -129,6 +131,7 @@ enum blocker { BLOCKER_LOCK, BLOCKER_SIGNAL, BLOCKER_THREAD, BLOCKER_BARRIER, BL
 
 /* These have OTF2's numbers. An io_mode is one of the first three, with OTF2's operation flags above them. */
 enum lock_mode { LOCK_MODE_EXCLUSIVE, LOCK_MODE_SHARED };
+enum sync_level { SYNC_PROCESSES = 1 << 0, SYNC_MEMORY = 1 << 1 };
 enum atomic_mode { ATOMIC_ACCUMULATE = 0, ATOMIC_COMPARE_AND_SWAP = 3, ATOMIC_FETCH_AND_ACCUMULATE = 7 };
 enum file_mode { FILE_READ_ONLY, FILE_WRITE_ONLY, FILE_READ_WRITE };
 enum io_mode { IO_READ, IO_WRITE, IO_FLUSH, IO_NON_BLOCKING = 1 << 2, IO_COLLECTIVE = 1 << 3 };
@@ -166,8 +169,8 @@ enum collective {
 /* Added to a collective that reaches only each rank's neighbours in the communicator's topology. */
 enum { COLLECTIVE_NEIGHBOURS = 0x80 };
 
-/* OTF2's operation of a call that makes a communicator, a window or a file. */
-enum { COLLECTIVE_CREATE_HANDLE = COLLECTIVE_COUNT };
+/* OTF2's operations of a call that makes a communicator, a window or a file, and of one that frees it. */
+enum { COLLECTIVE_CREATE_HANDLE = COLLECTIVE_COUNT, COLLECTIVE_DESTROY_HANDLE };
 
 enum { SEND_SYNCHRONOUS = 1 };
 
@@ -184,6 +187,8 @@ enum { SEND_SYNCHRONOUS = 1 };
  * together. If there are several, `squared_ticks`, `shortest_ticks` and `longest_ticks` are of their times.
  *
  * FOLD says the same of any instance, which may hold others. They lie end to end from the start of the first.
+ *
+ * GROUP_SYNC lies in a call that opens or closes an epoch of one-sided access, and names its partners.
  *
  * THROTTLED counts calls that were not timed. They lie between the records before and after it.
  *
@@ -215,6 +220,7 @@ struct record {
     };
     union {
         uint32_t peer;    /* a rank in the communicator */
+        uint32_t group;   /* an index into the definitions, or NONE */
         uint32_t callers; /* of an ENTER: a calling context plus 1, or 0 if they are not known */
         uint32_t subject; /* a region, or NONE */
         uint32_t shortest_ticks;

@@ -18,6 +18,7 @@ enum id_kind {
     ID_CONTEXT,
     ID_GENERATOR,
     ID_TEAM, /* a communicator of threads. Its index is among its rank's */
+    ID_GROUP,
     ID_KIND_COUNT
 };
 

@@ -89,6 +89,9 @@ enum mark {
 /* Of an archive: the damage that its source had, besides what its records show. */
 #define LOSS_PROPERTY "SPUR::LOSS"
 
+/* The first two groups, which the model's groups follow. */
+enum { GROUP_OF_LOCATIONS, GROUP_OF_SELF, FIRST_GROUP };
+
 /* The only string that an event file names: its program. A mapping table says which that is. */
 enum { PROGRAM_STRING_ID = 0 };
 

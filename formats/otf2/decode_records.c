@@ -63,7 +63,8 @@ static struct record *take_metric(const struct decoder *self, struct fields *fie
 
 /* One-sided access, I/O and threads. Each letter of a layout is a field: w a window, f a file, t a team, p the peer, c
  * the code, m a paradigm, b and r bytes sent and received, q the request or object, k the low half of a task, n the
- * order of a lock, o OTF2's flags of an I/O operation, and - a number that spur does not use. */
+ * order of a lock, g a group, s a level of synchronisation, o OTF2's flags of an I/O operation, and - a number that
+ * spur does not use. */
 static void take_listed_record(const struct decoder *self, struct fields *fields, unsigned type,
                                struct record *record) {
     static const struct {
@@ -74,6 +75,7 @@ static void take_listed_record(const struct decoder *self, struct fields *fields
         [EVENT_RmaWinDestroy] = {RECORD_WINDOW_FREE, "w"},
         [EVENT_RmaCollectiveBegin] = {RECORD_FENCE, ""},
         [EVENT_RmaCollectiveEnd] = {RECORD_FENCE_DONE, "c-w"},
+        [EVENT_RmaGroupSync] = {RECORD_GROUP_SYNC, "swg"},
         [EVENT_RmaRequestLock] = {RECORD_LOCK, "wp-c"},
         [EVENT_RmaReleaseLock] = {RECORD_UNLOCK, "wp"},
         [EVENT_RmaPut] = {RECORD_PUT, "wpbq"},
@@ -114,6 +116,10 @@ static void take_listed_record(const struct decoder *self, struct fields *fields
             record->order = (uint32_t)take_number(fields);
         else if (*field == 'c')
             record->code = take_byte(fields);
+        else if (*field == 's')
+            record->code = (uint8_t)take_number(fields);
+        else if (*field == 'g')
+            record->group = take_index(self, fields, ID_GROUP);
         else if (*field == 'o')
             record->code = (uint8_t)(record->code % IO_NON_BLOCKING + take_number(fields) * IO_NON_BLOCKING);
         else if (*field == 'p')
@@ -124,6 +130,11 @@ static void take_listed_record(const struct decoder *self, struct fields *fields
             *(*field == 'b'   ? &record->bytes
               : *field == 'r' ? &record->bytes_received
                               : &record->request) = take_number(fields);
+    }
+    /* Score-P has such a record in an MPI_Win_test that found nothing too. */
+    if (record->kind == RECORD_GROUP_SYNC && record->code == 0) {
+        record->kind = RECORD_OTHER;
+        record->code = (uint8_t)type;
     }
     if (record->kind == RECORD_ACQUIRE || record->kind == RECORD_RELEASE)
         record->object = (uint32_t)record->object;

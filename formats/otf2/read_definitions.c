@@ -217,6 +217,16 @@ static void add_resources(struct archive *archive, const struct stored_definitio
     }
 }
 
+/* The records of one-sided epochs may name any. */
+static void add_other_groups(struct archive *archive, const struct stored_definitions *stored) {
+    struct definitions *definitions = &archive->trace.definitions;
+    for (size_t i = 0; definitions->resources[RESOURCE_WINDOW].count > 0 && i < stored->groups.count; i++) {
+        const struct stored_group *group = use_group(definitions, stored, stored->groups.items[i].id);
+        if (group && group->index != NONE)
+            id_map_put(&archive->indexes[ID_GROUP], group->id, group->index);
+    }
+}
+
 static void find_marks(struct archive *archive, const struct stored_definitions *stored) {
     static const char *const names[MARK_COUNT] = {
 #define X(name, text, type, description) text,
@@ -308,6 +318,7 @@ static bool convert(struct archive *archive, struct stored_definitions *stored, 
     read_teams(archive, stored);
     add_counters(archive, stored);
     add_resources(archive, stored);
+    add_other_groups(archive, stored);
     find_marks(archive, stored);
     return true;
 }

@@ -90,7 +90,8 @@ static void add_group(struct definition *self) {
                                  must_allocate(self->of[3], sizeof *group.members),
                                  id_at(self, 3),
                                  NONE,
-                                 kind};
+                                 kind,
+                                 id_at(self, 0)};
     for (uint32_t i = 0; i < group.size; i++)
         group.members[i] = take_number(&self->list);
     if (is_world) {

@@ -53,8 +53,9 @@ struct stored_group {
     OTF2_GroupFlag flags;
     uint64_t *members;
     uint32_t size;
-    uint32_t index;        /* in the definitions; NONE until a communicator needs it */
+    uint32_t index;        /* in the definitions; NONE until it is needed */
     enum region_kind kind; /* REGION_MPI, or one of threads */
+    uint32_t id;
 };
 
 struct stored_communicator {

@@ -13,9 +13,6 @@
 #include "formats/otf2/roles.h"
 #include "formats/otf2/writer.h"
 
-/* The first two groups, which the model's groups follow. */
-enum { GROUP_OF_LOCATIONS, GROUP_OF_SELF, FIRST_GROUP };
-
 static const struct {
     const char *name, *description;
     OTF2_Type type;
@@ -372,6 +369,15 @@ static void write_communicator_mapping(const struct definition_writer *self, OTF
     OTF2_IdMap_Free(map);
 }
 
+static void write_group_mapping(OTF2_DefWriter *out, const struct location_link *link) {
+    size_t count = link->group_count > 0 ? FIRST_GROUP + link->group_count : 0;
+    uint32_t *ids = must_allocate(count, sizeof *ids);
+    for (uint32_t i = 0; i < count; i++)
+        ids[i] = i < FIRST_GROUP ? i : FIRST_GROUP + link->groups[i - FIRST_GROUP];
+    write_mapping(out, OTF2_MAPPING_GROUP, ids, count);
+    free(ids);
+}
+
 static void write_local_definitions(struct definition_writer *self, OTF2_Archive *archive) {
     const struct definitions *definitions = self->definitions;
     otf2_note(OTF2_Archive_OpenDefFiles(archive));
@@ -387,6 +393,7 @@ static void write_local_definitions(struct definition_writer *self, OTF2_Archive
         write_mapping(out, OTF2_MAPPING_REGION, link->regions, link->region_count);
         write_mapping(out, OTF2_MAPPING_METRIC, link->counters, link->counter_count);
         write_communicator_mapping(self, out, i, first_team);
+        write_group_mapping(out, link);
         write_mapping(out, OTF2_MAPPING_RMA_WIN, link->resources[RESOURCE_WINDOW],
                       link->resource_counts[RESOURCE_WINDOW]);
         write_mapping(out, OTF2_MAPPING_IO_HANDLE, link->resources[RESOURCE_FILE],
@@ -405,7 +412,8 @@ static void write_local_definitions(struct definition_writer *self, OTF2_Archive
 static uint64_t definition_chunk_bytes(const struct definitions *definitions, const struct location_link *links) {
     enum { BYTES_PER_ID = 10 };
     uint64_t ids = definitions->locations.count + definitions->regions.count + definitions->communicators.count +
-                   definitions->resources[RESOURCE_WINDOW].count + definitions->resources[RESOURCE_FILE].count;
+                   definitions->groups.count + definitions->resources[RESOURCE_WINDOW].count +
+                   definitions->resources[RESOURCE_FILE].count;
     for (size_t i = 0; i < definitions->locations.count; i++)
         ids = ids > links[i].context_count ? ids : links[i].context_count;
     for (size_t rank = 0; rank < definitions->ranks.count; rank++)

@@ -141,8 +141,11 @@ static OTF2_ErrorCode write_resource_record(struct event_writer *self, const str
         return OTF2_EvtWriter_RmaCollectiveBegin(out, NULL, time);
     case RECORD_FENCE_DONE:
         return OTF2_EvtWriter_RmaCollectiveEnd(out, NULL, time, record->code,
-                                               OTF2_RMA_SYNC_LEVEL_PROCESS | OTF2_RMA_SYNC_LEVEL_MEMORY,
+                                               SYNC_PROCESSES | (record->code == COLLECTIVE_BARRIER ? SYNC_MEMORY : 0),
                                                record->resource, ROOT_NONE, 0, 0);
+    case RECORD_GROUP_SYNC:
+        return OTF2_EvtWriter_RmaGroupSync(out, NULL, time, record->code, record->resource,
+                                           record->group == NONE ? OTF2_UNDEFINED_GROUP : FIRST_GROUP + record->group);
     case RECORD_LOCK:
         return OTF2_EvtWriter_RmaRequestLock(out, NULL, time, record->resource, record->peer, 0, record->code);
     case RECORD_UNLOCK:

@@ -22,9 +22,9 @@ bool otf2_write_events(const char *path, int level, struct cursor *cursor, struc
 /* How one location's event file relates to the definitions. */
 struct location_link {
     struct event_file_facts facts;
-    const uint32_t *regions, *counters, *communicators; /* indexed by the file's own ids */
+    const uint32_t *regions, *counters, *communicators, *groups; /* indexed by the file's own ids */
     const uint32_t *resources[RESOURCE_KIND_COUNT];
-    size_t region_count, counter_count, communicator_count, resource_counts[RESOURCE_KIND_COUNT];
+    size_t region_count, counter_count, communicator_count, group_count, resource_counts[RESOURCE_KIND_COUNT];
     const uint32_t *contexts;
     size_t context_count;
     uint32_t source; /* of its samples, whose own id for that is 0 */

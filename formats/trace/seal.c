@@ -47,6 +47,8 @@ static struct location_link *link_locations(const struct sealing *sealing) {
             .counter_count = owner->process ? owner->process->counters.count : 0,
             .communicators = owner->translation.communicators,
             .communicator_count = owner->process ? owner->process->communicators.count : 0,
+            .groups = owner->translation.groups,
+            .group_count = owner->process ? owner->process->groups.count : 0,
             .contexts = owner->translation.contexts,
             .context_count = owner->process ? earlier(sealing->facts[i].context_count, owner->process->nodes.count) : 0,
             .clock = &owner->translation.clock,

@@ -61,6 +61,7 @@ test_binary(
     "hangs_test",
     "helpers_test",
     "metrics_test",
+    "mpi_waits_test",
     "rows_test",
     "samples_test",
     "steps_test",

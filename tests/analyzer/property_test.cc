@@ -60,8 +60,10 @@ void expect_agreement(const Script &script, const Analysis &run) {
     EXPECT_TRUE(same_figures(reference.table, figures_of(run, run.threads.table), true));
     EXPECT_TRUE(same_figures(reference.tree, figures_of(run, run.threads.tree), false));
     EXPECT_TRUE(same_figures(reference.in_stage, in_stage_of(run), true));
-    EXPECT_EQ(run.waits(PATTERN_LATE_SENDER), reference.late_sender);
-    EXPECT_EQ(run.waits(PATTERN_LATE_RECEIVER), reference.late_receiver);
+    for (pattern kind :
+         {PATTERN_LATE_SENDER, PATTERN_LATE_RECEIVER, PATTERN_SETUP, PATTERN_NO_PROGRESS, PATTERN_ONE_SIDED})
+        EXPECT_EQ(run.waits(kind), reference.waits.try_emplace(kind, run.rank_count).first->second)
+            << patterns[kind].key;
     EXPECT_EQ(run.matching.unmatched_sends + run.matching.unmatched_recvs + run.matching.unmatched_collectives, 0U);
 }
 

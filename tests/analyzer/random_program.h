@@ -27,13 +27,17 @@ public:
 
         for (int step = 0; step < steps; step++) {
             bool whole = below(2);
-            size_t choice = below(10);
+            size_t choice = below(11);
             if (choice < 4)
                 add_local(processes[below(processes.size())]);
             else if (choice < 7)
                 add_message(whole ? world : part, whole ? ",on=world" : ",on=part");
             else if (choice < 8)
                 add_collective(whole ? world : part, whole ? ",on=world" : ",on=part");
+            else if (choice < 9 && below(2))
+                add_file_call(whole ? world : part, whole ? ",on=world" : ",on=part");
+            else if (choice < 9)
+                add_epoch(whole ? world : part, whole ? ",on=world" : ",on=part");
             else
                 add_wait(processes[below(processes.size())]);
         }
@@ -128,7 +132,7 @@ private:
     }
 
     void add_collective(const std::vector<size_t> &members, const std::string &on) {
-        std::string name = std::array{"barrier", "allreduce", "scan", "bcast", "reduce"}[below(5)];
+        std::string name = std::array{"barrier", "allreduce", "scan", "bcast", "reduce", "create"}[below(6)];
         std::string options = (name == "bcast" || name == "reduce" ? ":" + to_string(below(members.size())) : "") + on;
         std::string request = ",req=" + to_string(++requests);
         std::string completion = "i" + name + "_done" + options + request;
@@ -139,6 +143,34 @@ private:
             if (!blocking)
                 processes[member].pending.push_back(completion);
         }
+    }
+
+    void add_file_call(const std::vector<size_t> &members, const std::string &on) {
+        std::string request = ",req=" + to_string(++requests);
+        std::string completion = "io_done" + on + request;
+        std::string records = "io,code=13" + on + request;
+        bool blocking = below(2);
+        if (blocking)
+            records = "io,code=9" + on + " io_done" + on;
+        for (size_t member : members) {
+            add_call(processes[member], 0, blocking ? "MPI_File_write_all" : "MPI_File_iwrite_all", records);
+            if (!blocking)
+                processes[member].pending.push_back(completion);
+        }
+    }
+
+    void add_epoch(const std::vector<size_t> &members, const std::string &on) {
+        size_t origin = members[below(members.size())];
+        size_t place = below(members.size());
+        std::string with_origin = "group_sync,with=" + to_string(origin) + on;
+        std::string with_target = "group_sync,with=" + to_string(members[place]) + on;
+        std::string access = ":" + to_string(place) + on + ",bytes=" + to_string(below(1000));
+        bool puts = below(2);
+        add_call(processes[members[place]], 0, "MPI_Win_post", with_origin);
+        add_call(processes[origin], 0, "MPI_Win_start", with_target);
+        add_call(processes[origin], 0, puts ? "MPI_Put" : "MPI_Get", (puts ? "put" : "get") + access);
+        add_call(processes[origin], 0, "MPI_Win_complete", with_target);
+        add_call(processes[members[place]], 0, "MPI_Win_wait", with_origin);
     }
 
     void add_wait(Process &process) {

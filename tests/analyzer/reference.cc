@@ -11,10 +11,17 @@ namespace {
 struct Call {
     uint32_t rank;
     int64_t begin, end;
-    int64_t late_sender = 0, late_receiver = 0, collective = 0;
+    std::string name;
+    std::map<pattern, int64_t> waits = {};
 
-    int64_t until(int64_t time) const { return std::max<int64_t>(std::min(time, end) - begin, 0); }
-    int64_t sync() const { return std::max({late_sender, late_receiver, collective}); }
+    void wait_until(pattern kind, int64_t time) { waits[kind] = std::max(waits[kind], std::min(time, end) - begin); }
+
+    int64_t sync() const {
+        int64_t longest = 0;
+        for (const auto &[kind, ticks] : waits)
+            longest = std::max(longest, ticks);
+        return longest;
+    }
 };
 
 /* A send, a receive or one member's part in a collective. */
@@ -24,6 +31,9 @@ struct Operation {
 };
 
 using Operations = std::vector<Operation>;
+
+/* Its calls, from the one that opens it to the one that closes it. */
+using Epoch = std::vector<Call *>;
 
 class Model {
 public:
@@ -37,14 +47,23 @@ public:
         for (auto &[communicator, members] : meetings)
             for (size_t k = 0; k < members.at(0).size(); k++)
                 meet(members, k);
+        for (auto &[file, members] : transfers)
+            for (size_t k = 0; k < members.begin()->second.size(); k++)
+                share_file(members, k);
+        for (auto &[pair, epochs] : accesses)
+            for (size_t k = 0; k < epochs.size(); k++)
+                match_epochs(epochs[k], exposures.at(pair).at(k));
         for (Call *call : finalizes)
             for (const Call *other : finalizes)
-                call->collective = std::max(call->collective, call->until(other->begin));
+                call->wait_until(PATTERN_BARRIER, other->begin);
 
-        answer.late_sender = answer.late_receiver = PerRank(defined.ranks.count);
         for (const Call &call : calls) {
-            answer.late_sender[call.rank] += call.late_sender;
-            answer.late_receiver[call.rank] += std::max<int64_t>(call.late_receiver - call.late_sender, 0);
+            int64_t taken = 0;
+            for (const auto &[kind, ticks] : call.waits) {
+                answer.waits.try_emplace(kind, defined.ranks.count).first->second[call.rank] +=
+                    std::max<int64_t>(ticks - taken, 0);
+                taken = std::max(taken, ticks);
+            }
         }
         for (uint32_t location = 0; location < script.records.size(); location++)
             walk(location);
@@ -66,7 +85,8 @@ private:
         for (const record &item : script.records[location]) {
             auto time = static_cast<int64_t>(item.time_ticks);
             if (item.kind == RECORD_ENTER && region_of(item).kind == REGION_MPI) {
-                open = &calls.emplace_back(Call{defined.locations.items[location].rank, time, time});
+                open =
+                    &calls.emplace_back(Call{defined.locations.items[location].rank, time, time, region_of(item).name});
                 if (region_of(item).name == std::string("MPI_Finalize"))
                     finalizes.push_back(open);
             }
@@ -89,7 +109,12 @@ private:
             Call *call = call_of[item];
             const record *end =
                 record_kinds[item->kind].fields & FIELD_REQUEST ? ends[{call->rank, item->request}] : item;
-            if (end->kind == RECORD_CANCELLED) {
+            if (item->kind == RECORD_IO) {
+                Call *completer = item->code & IO_NON_BLOCKING ? call_of[end] : call;
+                transfers[item->resource][call->rank].push_back({call, completer, item});
+            } else if (record_kinds[item->kind].fields & FIELD_WINDOW) {
+                add_to_epoch(*item, call);
+            } else if (end->kind == RECORD_CANCELLED) {
                 cancelled.insert(item);
             } else if (item->kind == RECORD_SEND || item->kind == RECORD_ISEND) {
                 sends[{item->communicator, call->rank, members_of(*item).at(item->peer), item->tag}].push_back(
@@ -106,18 +131,47 @@ private:
         }
     }
 
+    /* Each has one partner. A window has the number of its communicator. */
+    void add_to_epoch(const record &item, Call *call) {
+        uint32_t partner =
+            item.kind == RECORD_GROUP_SYNC ? defined.groups.items[item.group].ranks[0] : members_of(item).at(item.peer);
+        bool exposes = call->name == "MPI_Win_post" || call->name == "MPI_Win_wait";
+        std::vector<Epoch> &epochs =
+            exposes ? exposures[{item.resource, partner, call->rank}] : accesses[{item.resource, call->rank, partner}];
+        if (call->name == "MPI_Win_post" || call->name == "MPI_Win_start")
+            epochs.emplace_back();
+        epochs.back().push_back(call);
+    }
+
+    static void match_epochs(const Epoch &access, const Epoch &exposure) {
+        for (Call *call : access)
+            if (exposure.front()->begin <= call->end)
+                call->wait_until(PATTERN_ONE_SIDED, exposure.front()->begin);
+        exposure.back()->wait_until(PATTERN_ONE_SIDED, access.back()->begin);
+    }
+
+    static void share_file(const std::map<uint32_t, Operations> &members, size_t k) {
+        int64_t last = 0;
+        for (const auto &[member, own] : members)
+            last = std::max(last, own.at(k).starter->begin);
+        for (const auto &[member, own] : members)
+            for (Call *call : {own[k].starter, own[k].completer})
+                if (last <= call->end)
+                    call->wait_until(PATTERN_SETUP, last);
+    }
+
     std::vector<uint32_t> members_of(const record &item) const {
         const group &members = defined.groups.items[defined.communicators.items[item.communicator].group];
         return {members.ranks, members.ranks + members.size};
     }
 
     static void match(const Operation &send, const Operation &receive) {
-        Call &receiving = *receive.completer;
-        receiving.late_sender = std::max(receiving.late_sender, receiving.until(send.starter->begin));
-        Call &sending = *send.completer;
-        int64_t posted = receive.starter->begin;
-        if (sending.begin < posted && posted < sending.end)
-            sending.late_receiver = std::max(sending.late_receiver, posted - sending.begin);
+        receive.completer->wait_until(PATTERN_LATE_SENDER, send.starter->begin);
+        if (receive.starter->begin < send.completer->end)
+            send.completer->wait_until(PATTERN_LATE_RECEIVER, receive.starter->begin);
+        for (auto [own, other] : {std::pair(send, receive), std::pair(receive, send)})
+            if (other.starter != other.completer && other.completer->begin < own.completer->end)
+                own.completer->wait_until(PATTERN_NO_PROGRESS, other.completer->begin);
     }
 
     static bool waits_for(const record &details, uint32_t member, uint32_t other) {
@@ -133,7 +187,8 @@ private:
             Call &call = *own.at(k).completer;
             for (const auto &[other, theirs] : members)
                 if (waits_for(*own[k].details, member, other))
-                    call.collective = std::max(call.collective, call.until(theirs.at(k).starter->begin));
+                    call.wait_until(own[k].details->code == COLLECTIVE_CREATE_HANDLE ? PATTERN_SETUP : PATTERN_BARRIER,
+                                    theirs.at(k).starter->begin);
         }
     }
 
@@ -178,7 +233,9 @@ private:
         else if (static_cast<int64_t>(time) < call->begin + call->sync())
             add(QUANTITY_SYNC, 1, time);
         else
-            add(std::count(finalizes.begin(), finalizes.end(), call) ? QUANTITY_MPI_OTHER : QUANTITY_COMM, 1, time);
+            add(call->name == "MPI_Finalize" || call->name.rfind("MPI_File_", 0) == 0 ? QUANTITY_MPI_OTHER
+                                                                                      : QUANTITY_COMM,
+                1, time);
     }
 
     void enter(const region &entered, uint64_t time) {
@@ -220,13 +277,15 @@ private:
             leave(region_of(item).name, false);
         } else if (item.kind == RECORD_COUNTER) {
             add(QUANTITY_FLOPS, item.value, time);
-        } else if ((item.kind == RECORD_SEND || item.kind == RECORD_ISEND) && !cancelled.count(&item)) {
+        } else if ((item.kind == RECORD_SEND || item.kind == RECORD_ISEND || item.kind == RECORD_PUT) &&
+                   !cancelled.count(&item)) {
             add(QUANTITY_SENDS, 1, time);
             add(QUANTITY_BYTES_SENT, static_cast<double>(item.bytes), time);
-        } else if (item.kind == RECORD_RECV || item.kind == RECORD_IRECV_DONE) {
+        } else if (item.kind == RECORD_RECV || item.kind == RECORD_IRECV_DONE || item.kind == RECORD_GET) {
             add(QUANTITY_RECVS, 1, time);
             add(QUANTITY_BYTES_RECEIVED, static_cast<double>(item.bytes), time);
-        } else if (item.kind == RECORD_COLLECTIVE_DONE || item.kind == RECORD_ICOLLECTIVE_DONE) {
+        } else if ((item.kind == RECORD_COLLECTIVE_DONE || item.kind == RECORD_ICOLLECTIVE_DONE) &&
+                   item.code != COLLECTIVE_CREATE_HANDLE) {
             add(QUANTITY_COLLECTIVES, 1, time);
             add(QUANTITY_REDUCTIONS, item.code != COLLECTIVE_BARRIER && item.code != COLLECTIVE_BCAST, time);
         }
@@ -263,6 +322,8 @@ private:
     std::set<const record *> cancelled;
     std::map<std::array<uint32_t, 4>, Operations> sends, receives; /* by communicator, sender, receiver and tag */
     std::map<uint32_t, std::map<uint32_t, Operations>> meetings;   /* by communicator and member */
+    std::map<uint32_t, std::map<uint32_t, Operations>> transfers;  /* by file and rank */
+    std::map<std::array<uint32_t, 3>, std::vector<Epoch>> accesses, exposures; /* by window, origin and target */
     std::map<uint64_t, std::string> main_stages;
     uint32_t rank = 0;
     std::vector<Instance> stack;

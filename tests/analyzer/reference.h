@@ -14,8 +14,8 @@ using FiguresByRow = std::map<std::pair<std::string, uint32_t>, Figures>;
 
 struct Reference {
     FiguresByRow table, tree;
-    FiguresByRow in_stage; /* of events, with all ranks under rank 0 */
-    PerRank late_sender, late_receiver;
+    FiguresByRow in_stage;            /* of events, with all ranks under rank 0 */
+    std::map<pattern, PerRank> waits; /* with those of all collectives that move data under PATTERN_BARRIER */
 };
 
 Reference compute_reference(const Script &script);

@@ -96,8 +96,9 @@ Script::Script(const std::string &text, size_t batch) : trace{}, batch_size(batc
     for (; definitions.mpi_rank_count + helper_count < definitions.ranks.count; definitions.mpi_rank_count++)
         everyone += std::to_string(definitions.mpi_rank_count) + ",";
     definitions.communicators.items[0].group = add_group(everyone);
-    for (uint32_t i = 0; i < definitions.communicators.count; i++)
-        *MUST_ADD(&definitions.resources[RESOURCE_WINDOW]) = {must_copy(definitions.communicators.items[i].name), i};
+    for (auto &resources : definitions.resources)
+        for (uint32_t i = 0; i < definitions.communicators.count; i++)
+            *MUST_ADD(&resources) = {must_copy(definitions.communicators.items[i].name), i};
 }
 
 void Script::renumber(const std::vector<uint32_t> &new_ranks) {
@@ -133,8 +134,8 @@ void Script::add_location(bool new_rank) {
     now_ticks = 0;
 }
 
-uint32_t Script::add_group(const std::string &members) {
-    std::vector<std::string> words = split(members, ',');
+uint32_t Script::add_group(const std::string &members, char separator) {
+    std::vector<std::string> words = split(members, separator);
     group added = {static_cast<uint32_t *>(must_allocate(words.size(), sizeof(uint32_t))), 0};
     for (const std::string &word : words)
         added.ranks[added.size++] = std::stoul(word);
@@ -182,14 +183,17 @@ void Script::add_operation(const std::string &word, uint64_t completion_ticks) {
     if (added.kind == RECORD_KIND_COUNT) {
         bool blocking = name[0] != 'i';
         added.kind = blocking ? RECORD_COLLECTIVE_DONE : RECORD_ICOLLECTIVE_DONE;
-        added.code = index_of(collectives, COLLECTIVE_COUNT, blocking ? name : name.substr(1, name.rfind("_done") - 1));
-        if (added.code == COLLECTIVE_COUNT)
+        std::string operation = blocking ? name : name.substr(1, name.rfind("_done") - 1);
+        added.code = index_of(collectives, COLLECTIVE_COUNT, operation);
+        if (added.code == COLLECTIVE_CREATE_HANDLE && operation != "create")
             throw std::invalid_argument("unknown word " + word);
     }
     if (added.kind == RECORD_RECV || added.kind == RECORD_PROBED || added.kind == RECORD_CANCELLED ||
         strstr(record_kinds[added.kind].name, "_done"))
         added.time_ticks = now_ticks = completion_ticks;
     added.peer = ROOT_NONE;
+    if (added.kind == RECORD_GROUP_SYNC)
+        added.code = SYNC_PROCESSES;
     if (added.kind == RECORD_COUNTER)
         added.value = std::stod(head.at(1));
     else if (added.kind == RECORD_THROTTLED)
@@ -212,6 +216,10 @@ void Script::add_operation(const std::string &word, uint64_t completion_ticks) {
             added.calls = std::stoull(value);
         else if (option[0] == "bytes")
             added.bytes = std::stoull(value);
+        else if (option[0] == "received")
+            added.bytes_received = std::stoull(value);
+        else if (option[0] == "with")
+            added.group = add_group(value, '+');
         else if (option[0] == "req")
             added.request = std::stoull(value);
         else if (option[0] != "on" || (added.communicator = index_of(known.items, known.count, value)) == known.count)

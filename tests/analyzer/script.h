@@ -13,7 +13,9 @@
  *   barrier  bcast:0  ibcast_done:0,req=1   the end of a collective, by its name in COLLECTIVES, with its root
  *                                       (`self` and `own` are MPI_ROOT and MPI_PROC_NULL)
  *   alltoall,reach=neighbours           a neighbourhood collective
- *   fence_done,on=pair                  each communicator has a window
+ *   create  icreate_done,req=1          the making of a communicator
+ *   fence_done,on=pair  io,code=9       each communicator has a window and a file
+ *   group_sync,with=0+2                 a step of an epoch with those ranks
  *   awaits_recv,tag=any  awaits_collective,op=barrier  polls,calls=5  cut,code=3     without a peer, any is meant
  *   step  steps_end  snapshot           marks
  *   throttled:A,calls=9,code=1          calls of an event that was entered before; with the code, recursive ones
@@ -47,7 +49,7 @@ public:
 private:
     void add_location(bool new_rank);
     void add_communicator(const std::string &name, const std::string &members);
-    uint32_t add_group(const std::string &members);
+    uint32_t add_group(const std::string &members, char separator = ',');
     record &add_record(record_kind kind);
     void add_region_record(record_kind kind, const std::string &name);
     void add_mark(known_counter known, bool begins);

@@ -44,17 +44,11 @@ Simulation::Call *Simulation::enter(size_t rank, const std::string &name, const 
 }
 
 void Simulation::leave(Call *call, const std::string &records) {
-    call->wait_end = call->begin;
-    for (Call *other : call->awaited) {
-        if (other->begin > call->wait_end) {
-            call->wait_end = other->begin;
-            call->culprit = other;
-        }
-    }
-    /* A send's wait must end before the send does. */
-    call->end = call->wait_end + static_cast<int64_t>(below(3)) + (records.find("recv") == std::string::npos);
-    call->wait_end = call->is_poll ? call->end : call->wait_end;
-    pass(call->rank, call->wait_end, 'w');
+    call->end = call->begin;
+    for (const Call *other : call->awaited)
+        call->end = std::max(call->end, other->begin);
+    /* Only a wait for a send may end with its call. */
+    call->end += static_cast<int64_t>(below(3)) + (records.find("recv") == std::string::npos || !call->in_time.empty());
     pass(call->rank, call->end, 'm');
     Rank &own = ranks[call->rank];
     own.text += " " + records + " -" + own.open.back();
@@ -79,7 +73,7 @@ void Simulation::add_message() {
     if (way < 2)
         post->awaited = post->needed = {send};
     else
-        ranks[to].pending.push_back({"irecv_done" + received + request, {send}, {send}});
+        ranks[to].pending.push_back({"irecv_done" + received + request, {send}, {send}, send});
     leave(post, way < 2 ? "recv" + received : "");
     if (is_synchronous)
         send->needed = {post};
@@ -88,15 +82,65 @@ void Simulation::add_message() {
     leave(send, "");
 }
 
+/* One side only starts it, and the other's call lasts until that one is back. */
+void Simulation::add_stalled_message() {
+    size_t away = below(ranks.size());
+    size_t other = (away + 1 + below(ranks.size() - 1)) % ranks.size();
+    std::string tag = ",tag=" + to_string(++requests);
+    std::string request = ",req=" + to_string(requests);
+    std::string with_other = ":" + to_string(other) + tag + request;
+    std::string with_away = ":" + to_string(away) + tag;
+    bool sends = below(2);
+    Call *start = enter(away, sends ? "MPI_Isend" : "MPI_Irecv", sends ? "isend" + with_other : "irecv" + request);
+    leave(start, "");
+    compute(away);
+    Call *back = enter(away, "MPI_Wait", "");
+    Call *stalled = enter(other, sends ? "MPI_Recv" : "MPI_Send", sends ? "" : "send" + with_away);
+    back->awaited = {stalled};
+    stalled->awaited = stalled->in_time = {start, back};
+    (sends ? stalled : back)->needed = {sends ? start : stalled};
+    leave(back, sends ? "isend_done" + request : "irecv_done" + with_other);
+    leave(stalled, sends ? "recv" + with_away : "");
+}
+
+void Simulation::add_epoch() {
+    size_t origin = below(ranks.size());
+    size_t target = (origin + 1 + below(ranks.size() - 1)) % ranks.size();
+    Call *post = enter(target, "MPI_Win_post", "group_sync,with=" + to_string(origin));
+    leave(post, "");
+    Call *call = nullptr;
+    for (const std::string name : {"MPI_Win_start", "MPI_Put", "MPI_Win_complete"}) {
+        call = enter(origin, name, (name == "MPI_Put" ? "put:" : "group_sync,with=") + to_string(target));
+        bool is_last = name == "MPI_Win_complete";
+        if (is_last || (post->begin > call->begin && (post->begin <= call->begin + 3 || below(3) == 0)))
+            call->awaited = call->needed = {post};
+        leave(call, "");
+    }
+    Call *wait = enter(target, "MPI_Win_wait", "group_sync,with=" + to_string(origin));
+    wait->awaited = wait->needed = {call};
+    leave(wait, "");
+}
+
+void Simulation::add_lock(size_t rank) {
+    Call *lock = enter(rank, "MPI_Win_lock", "lock:0");
+    if (last_unlock && last_unlock->begin > lock->begin)
+        lock->awaited = lock->needed = {last_unlock};
+    leave(lock, "");
+    compute(rank);
+    leave(last_unlock = enter(rank, "MPI_Win_unlock", ""), "unlock:0");
+}
+
 void Simulation::add_collective() {
-    std::string name = std::array{"barrier", "allreduce", "scan", "bcast", "reduce", "alltoall"}[below(6)];
+    std::string name =
+        std::array{"barrier", "allreduce", "scan", "bcast", "reduce", "alltoall", "create", "io"}[below(8)];
     bool is_ring = name == "alltoall";
     size_t size = below(2) || is_ring ? ranks.size() : 2;
     size_t root = below(size);
     std::string options = name == "bcast" || name == "reduce" ? ":" + to_string(root) : "";
     options += is_ring ? ",reach=neighbours" : size < ranks.size() ? ",on=pair" : "";
     std::string request = ",req=" + to_string(++requests);
-    bool blocking = below(3);
+    bool blocking = below(3) || name == "io";
+    options += name == "io" ? ",code=9" : "";
     std::vector<Call *> members;
     for (size_t rank = 0; rank < size; rank++)
         members.push_back(enter(rank, "MPI_" + name, blocking ? "" : "icollective" + request));
@@ -122,7 +166,7 @@ void Simulation::add_collective() {
     }
 }
 
-void Simulation::add_wait(size_t rank) {
+Simulation::Call *Simulation::add_wait(size_t rank) {
     std::vector<Request> &pending = ranks[rank].pending;
     Call *call = enter(rank, "MPI_Waitall", "");
     std::string records;
@@ -131,15 +175,24 @@ void Simulation::add_wait(size_t rank) {
         records += " " + pending.back().record;
         call->awaited.insert(call->awaited.end(), pending.back().awaited.begin(), pending.back().awaited.end());
         call->needed.insert(call->needed.end(), pending.back().needed.begin(), pending.back().needed.end());
+        if (pending.back().send)
+            pending.back().send->in_time.push_back(call);
         pending.pop_back();
     }
     leave(call, records);
+    return call;
 }
 
-void Simulation::add_poll(size_t rank) {
-    Call *call = enter(rank, "MPI_Test", "");
-    call->is_poll = true;
-    leave(call, "");
+void Simulation::add_polls(size_t rank) {
+    if (ranks[rank].pending.empty())
+        return;
+    std::vector<Call *> polls(1 + below(3));
+    for (Call *&poll : polls) {
+        leave(poll = enter(rank, "MPI_Test", ""), "");
+        if (below(2))
+            compute(rank);
+    }
+    add_wait(rank)->polls = polls;
 }
 
 Simulation::Simulation(uint64_t seed, int steps, bool rare_talks) : random(seed), ranks(2 + below(4)) {
@@ -147,7 +200,7 @@ Simulation::Simulation(uint64_t seed, int steps, bool rare_talks) : random(seed)
         ranks[rank].text = "\nrank 0 source:" + to_string((rank + 1) % ranks.size()) +
                            " source:" + to_string((rank + ranks.size() - 1) % ranks.size());
     for (int step = 0; step < steps; step++) {
-        size_t choice = below(rare_talks ? 3000 : 16);
+        size_t choice = below(rare_talks ? 3000 : 21);
         size_t rank = below(ranks.size());
         if (choice < 5)
             add_message();
@@ -156,7 +209,13 @@ Simulation::Simulation(uint64_t seed, int steps, bool rare_talks) : random(seed)
         else if (choice < 8)
             add_wait(rank);
         else if (choice < 9)
-            add_poll(rank);
+            add_polls(rank);
+        else if (choice < 10)
+            add_stalled_message();
+        else if (choice < 11)
+            add_epoch();
+        else if (choice < 12)
+            add_lock(rank);
         else
             compute(rank);
     }
@@ -173,17 +232,46 @@ Simulation::Simulation(uint64_t seed, int steps, bool rare_talks) : random(seed)
     solve();
 }
 
-void Simulation::blame(Call *call, const std::vector<Call *> &waits) {
-    Call *other = call->culprit;
+/* Polls are one wait with the call that ends them. It lies just before the entry that it was for, and what does not fit
+ * there lies after it. */
+void Simulation::find_waits(const Call &call) {
+    std::vector<char> &states = ranks[call.rank].state_at;
+    const Call *culprit = nullptr;
+    for (const auto *others : {&call.awaited, &call.in_time})
+        for (const Call *other : *others)
+            if ((others == &call.awaited || other->begin < call.end) && (!culprit || other->begin > culprit->begin))
+                culprit = other;
+    int64_t first = call.polls.empty() ? call.begin : call.polls.front()->begin;
+    int64_t length = 0;
+    for (const Call *poll : call.polls) {
+        length += poll->end - poll->begin;
+        std::fill(states.begin() + poll->begin, states.begin() + poll->end, 'w');
+    }
+    if (!culprit || culprit->begin <= first) {
+        if (length > 0)
+            waits.push_back({&call, first, first + length, nullptr, static_cast<double>(length)});
+        return;
+    }
+    int64_t end = culprit->begin;
+    for (int64_t tick = call.begin; tick < end; tick++, length++)
+        states[tick] = 'w';
+    waits.push_back({&call, std::max(first, end - length), end, culprit, static_cast<double>(length)});
+    if (first + length > end)
+        waits.push_back({&call, end, first + length, nullptr, 0});
+}
+
+void Simulation::blame(const Wait &wait) {
+    const Call *call = wait.call;
+    const Call *other = wait.culprit;
     if (!other) {
-        unexplained += call->cost;
+        unexplained += wait.cost;
         return;
     }
     int64_t contact = 0;
-    for (const Call *wait : waits)
-        if (wait->culprit && wait->wait_end < call->wait_end &&
-            std::minmax(wait->rank, wait->culprit->rank) == std::minmax(call->rank, other->rank))
-            contact = std::max(contact, wait->wait_end);
+    for (const Wait &earlier : waits)
+        if (earlier.culprit && earlier.end < wait.end &&
+            std::minmax(earlier.call->rank, earlier.culprit->rank) == std::minmax(call->rank, other->rank))
+            contact = std::max(contact, earlier.end);
     std::array<int64_t, 2> since = {contact, contact};
     for (const Call *own = call->previous; own; own = own->previous)
         for (const Call *twin = other->previous; twin && own->meeting; twin = twin->previous)
@@ -192,19 +280,25 @@ void Simulation::blame(Call *call, const std::vector<Call *> &waits) {
 
     ByPath excess;
     double whole = 0;
+    std::vector<Wait *> passed_on;
+    for (Wait &earlier : waits) {
+        if (earlier.call->rank == other->rank && earlier.end > since[1] && earlier.end <= other->begin) {
+            passed_on.push_back(&earlier);
+            whole += static_cast<double>(earlier.end - earlier.begin);
+        }
+    }
     for (int64_t tick = since[1]; tick < other->begin; tick++)
-        ranks[other->rank].state_at[tick] == 'w' ? whole++ : excess[ranks[other->rank].path_at[tick]]++;
-    for (int64_t tick = since[0]; tick < call->begin; tick++)
+        excess[ranks[other->rank].path_at[tick]] += ranks[other->rank].state_at[tick] != 'w';
+    for (int64_t tick = since[0]; tick < wait.begin; tick++)
         excess[ranks[call->rank].path_at[tick]] -= ranks[call->rank].state_at[tick] != 'w';
     for (const auto &[path, ticks] : excess)
         whole += std::max(ticks, 0.0);
-    unexplained += whole == 0 ? call->cost : 0;
+    unexplained += whole == 0 ? wait.cost : 0;
     for (const auto &[path, ticks] : excess)
         if (ticks > 0)
-            causes[path + "@" + to_string(other->rank)] += call->cost * ticks / whole;
-    for (Call *earlier = other->previous; earlier && earlier->wait_end > since[1] && whole > 0;
-         earlier = earlier->previous)
-        earlier->cost += call->cost * static_cast<double>(earlier->wait_end - earlier->begin) / whole;
+            causes[path + "@" + to_string(other->rank)] += wait.cost * ticks / whole;
+    for (Wait *earlier : passed_on)
+        earlier->cost += wait.cost * static_cast<double>(earlier->end - earlier->begin) / whole;
 }
 
 void Simulation::walk() {
@@ -213,11 +307,11 @@ void Simulation::walk() {
         rank = now(other) > now(rank) ? other : rank;
     elapsed = static_cast<double>(now(rank));
     for (int64_t tick = now(rank); tick > 0;) {
-        const std::vector<Call *> &own = ranks[rank].calls;
-        auto ended =
-            std::find_if(own.begin(), own.end(), [&](Call *call) { return call->culprit && call->wait_end == tick; });
-        if (ended != own.end())
-            rank = (*ended)->culprit->rank;
+        auto ended = std::find_if(waits.begin(), waits.end(), [&](const Wait &wait) {
+            return wait.call->rank == rank && wait.culprit && wait.end == tick;
+        });
+        if (ended != waits.end())
+            rank = ended->culprit->rank;
         else
             critical_path[ranks[rank].path_at[--tick]]++;
     }
@@ -240,26 +334,25 @@ int64_t Simulation::instant_end(Call *call) {
 }
 
 void Simulation::solve() {
-    std::vector<Call *> waits;
-    for (Call &call : calls) {
-        call.cost = static_cast<double>(call.wait_end - call.begin);
-        sync += call.cost;
-        if (call.cost > 0)
-            waits.push_back(&call);
+    for (Call &call : calls)
+        find_waits(call);
+    for (Call &call : calls)
         instant_begin(&call);
+    std::vector<Wait *> left;
+    for (Wait &wait : waits) {
+        sync += wait.cost;
+        left.push_back(&wait);
     }
     /* A wait can pass something on to another that ends at the same tick, so each round takes those that none will. */
-    std::vector<Call *> left = waits;
     while (!left.empty()) {
-        auto next =
-            std::max_element(left.begin(), left.end(), [](Call *a, Call *b) { return a->wait_end < b->wait_end; });
+        auto next = std::max_element(left.begin(), left.end(), [](Wait *a, Wait *b) { return a->end < b->end; });
         for (auto at = left.begin(); at != left.end();) {
             bool comes_first =
-                (*at)->wait_end == (*next)->wait_end && (*at)->culprit && (*at)->culprit->rank == (*next)->rank;
+                (*at)->end == (*next)->end && (*at)->culprit && (*at)->culprit->rank == (*next)->call->rank;
             next = comes_first ? at : next;
             at = comes_first ? left.begin() : at + 1;
         }
-        blame(*next, waits);
+        blame(**next);
         left.erase(next);
     }
     walk();

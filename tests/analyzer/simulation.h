@@ -22,17 +22,24 @@ private:
         size_t rank;
         int64_t begin, end = 0;
         std::vector<Call *> awaited, needed; /* calls whose entries it waits for; and needs on any network */
+        std::vector<Call *> in_time;         /* it waits for these only if they are entered before it ends */
+        std::vector<Call *> polls;           /* that it ends */
         int meeting = 0;                     /* the number of its blocking collective */
-        bool is_poll = false;
         Call *previous = nullptr;
-        int64_t wait_end = 0, instant_begin = -1;
-        Call *culprit = nullptr;
-        double cost = 0;
+        int64_t instant_begin = -1;
+    };
+
+    struct Wait {
+        const Call *call;
+        int64_t begin, end;
+        const Call *culprit;
+        double cost;
     };
 
     struct Request {
         std::string record;
         std::vector<Call *> awaited, needed;
+        Call *send = nullptr; /* the blocking one whose receive it is */
     };
 
     struct Rank {
@@ -50,11 +57,15 @@ private:
     Call *enter(size_t rank, const std::string &name, const std::string &records);
     void leave(Call *call, const std::string &records);
     void add_message();
+    void add_stalled_message();
     void add_collective();
-    void add_wait(size_t rank);
-    void add_poll(size_t rank);
+    void add_epoch();
+    void add_lock(size_t rank);
+    Call *add_wait(size_t rank);
+    void add_polls(size_t rank);
 
-    void blame(Call *call, const std::vector<Call *> &waits);
+    void find_waits(const Call &call);
+    void blame(const Wait &wait);
     void walk();
     int64_t instant_begin(Call *call);
     int64_t instant_end(Call *call);
@@ -63,5 +74,7 @@ private:
     std::mt19937_64 random;
     std::vector<Rank> ranks;
     std::deque<Call> calls;
+    std::vector<Wait> waits;
+    Call *last_unlock = nullptr;
     int requests = 0, meetings = 0;
 };

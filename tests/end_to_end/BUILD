@@ -52,6 +52,7 @@ test_library(
     "command_line_test",
     "diff_test",
     "fields_test",
+    "late_partner_test",
     "leaving_out_test",
     "live_test",
     "options_test",

@@ -89,34 +89,34 @@ Scan; collective; collective_done op=scan bytes={24,16,8} received={8,16,24}
 Exscan; collective; collective_done op=exscan bytes={16,8,0} received={0,8,16}
 Iallreduce; icollective req=a
 Wait; icollective_done op=allreduce bytes=24 received=24 req=a
-Comm_dup
+Comm_dup; collective; collective_done op=handle bytes=0 received=0
 use dup $n $p
-Comm_idup
-Wait
+Comm_idup; icollective req=a
+Wait; icollective_done op=handle bytes=0 received=0 req=a
 use idup $n $p
-Comm_split
+Comm_split; collective; collective_done op=handle bytes=0 received=0
 use split {0,0,1} {0,0,1}
-Comm_split_type
+Comm_split_type; collective; collective_done op=handle bytes=0 received=0
 use shared $n $p
-Comm_create
+Comm_create; collective; collective_done op=handle bytes=0 received=0
 02:use create {0,0,1} {0,0,1}
-02:Comm_create_group
+02:Comm_create_group; collective; collective_done op=handle comm=group bytes=0 received=0
 02:use group {0,0,1} {0,0,1}
-02:Comm_create_group
+02:Comm_create_group; collective; collective_done op=handle comm=group bytes=0 received=0
 02:use group {0,0,1} {0,0,1}
-Cart_create
-Cart_sub
+Cart_create; collective; collective_done op=handle bytes=0 received=0
+Cart_sub; collective; collective_done op=handle comm=grid bytes=0 received=0
 use row $n $p
 use grid $n $p
-Graph_create
+Graph_create; collective; collective_done op=handle bytes=0 received=0
 use graph $n $p
-Comm_split
-Intercomm_create
+Comm_split; collective; collective_done op=handle bytes=0 received=0
+Intercomm_create; collective; collective_done op=handle comm=inter bytes=0 received=0
 Comm_set_name
 0:Send; send comm=inter peer=1 tag=41 bytes=4
 2:Recv; recv comm=inter peer=0 tag=41 bytes=4
 Bcast; collective; collective_done op=bcast comm=inter root={1,-3,-2} bytes={0,0,4} received={4,0,0}
-Intercomm_merge
+Intercomm_merge; collective; collective_done op=handle comm=inter bytes=0 received=0
 use merged $n $p
 Finalize
 )";

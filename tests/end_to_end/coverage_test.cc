@@ -76,7 +76,7 @@ TEST_P(Coverage, EveryFunctionIsWrappedOrExcused) {
 }
 
 TEST_P(Coverage, OneSidedCalls) {
-    expect_calls("windows", R"(Win_allocate; window_create window=w
+    expect_calls("windows", R"(Win_allocate; fence; window_create window=w; fence_done window=w
 Win_fence; fence; fence_done window=w
 Put; put window=w peer=$n bytes=8{ req=1, req=2,}
 Get; get window=w peer=$n bytes=12{ req=1, req=2,}
@@ -93,9 +93,18 @@ Rget_accumulate; atomic window=w mode=fetch_and_accumulate peer=$n bytes=4 recei
 Wait
 Win_flush; access_done window=w{ req=1, req=2,}
 Win_unlock_all; unlock window=w
-Win_free; window_free window=w
+Barrier; collective; collective_done op=barrier bytes=0 received=0
+Win_post; group_sync window=w mode=open partners=$p
+Win_start; group_sync window=w mode=open partners=$n
+Put; put window=w peer=$n bytes=20{ req=1, req=2,}
+Win_complete; group_sync window=w mode=close partners=$n; access_done window=w{ req=1, req=2,}
+Win_wait; group_sync window=w mode=close partners=$p
+Win_free; fence; window_free window=w; fence_done window=w
 )");
     EXPECT_EQ(output_of("otf2-print exported/traces.otf2 | grep -c '^RMA_PUT .*Bytes: 8,'"), "3\n");
+    const Json total = json_of("summary t")["total"];
+    EXPECT_THAT(per_rank(total, "bytes_sent"), testing::Each(8 + 16 + 8 + 4 + 20));
+    EXPECT_THAT(per_rank(total, "bytes_received"), testing::Each(12 + 4 + 4 + 4));
 }
 
 TEST_P(Coverage, FileCalls) {
@@ -103,6 +112,7 @@ TEST_P(Coverage, FileCalls) {
 File_write_at_all; io file=data mode=write_all bytes=8; io_done file=data bytes=8
 File_iwrite_at; io file=data mode=iwrite bytes=4 req=a
 Wait; io_done file=data bytes=4 req=a
+File_sync; io file=data mode=flush_all bytes=0; io_done file=data bytes=0
 File_close; file_close file=data
 Barrier; collective; collective_done op=barrier bytes=0 received=0
 File_open; file_open file=data mode=read
@@ -112,16 +122,16 @@ File_read_at; io file=data mode=read bytes=40; io_done file=data bytes=8
 File_close; file_close file=data
 )");
     const Json opening = event_of(json_of("summary t"), "MPI_File_open");
-    EXPECT_EQ(sum_of(opening, "mpi_other_s"), sum_of(opening, "time_s"));
+    EXPECT_NEAR(sum_of(opening, "mpi_other_s") + sum_of(opening, "sync_s"), sum_of(opening, "time_s"), 1e-9);
     EXPECT_EQ(output_of("otf2-print -G exported/traces.otf2 | grep -c '^IO_HANDLE'"), "2\n");
 }
 
 TEST_P(Coverage, NeighbourhoodCollectives) {
-    expect_calls("neighbours", R"(Cart_create
+    expect_calls("neighbours", R"(Cart_create; collective; collective_done op=handle bytes=0 received=0
 Comm_set_name
 02:Neighbor_allgather; source comm=line peer=1; collective; collective_done op=neighbor_allgather comm=line bytes=8 received=8
 1:Neighbor_allgather; source comm=line peer=0; source comm=line peer=2; collective; collective_done op=neighbor_allgather comm=line bytes=16 received=16
-Dist_graph_create_adjacent
+Dist_graph_create_adjacent; collective; collective_done op=handle bytes=0 received=0
 Comm_set_name
 Ineighbor_alltoallv; source comm=ring peer=$p; icollective req=a
 Wait; icollective_done op=neighbor_alltoallv comm=ring bytes={4,8,12} received={12,4,8} req=a
@@ -144,9 +154,9 @@ Isendrecv; isend peer=$n tag=2 bytes=8 req=a; irecv req=b
 Wait; isend_done req=a; irecv_done peer=$p tag=2 bytes=8 req=b
 Psend_init
 Precv_init
-Startall; isend peer=$n tag=3 bytes=24 req=a; irecv req=b
-Pready_range
-Waitall; isend_done req=a; irecv_done peer=$p tag=3 bytes=24 req=b
+Startall; irecv req=a
+Pready_range; isend comm="partitioned messages" peer=$n tag=3 bytes=24 req=b
+Waitall; isend_done req=b; irecv_done comm="partitioned messages" peer=$p tag=3 bytes=24 req=a
 Request_free
 Request_free
 )");
@@ -180,6 +190,47 @@ TEST_P(Coverage, PollsFoldAndKeepTheirCountAndTime) {
     }
 }
 
+// A rank that gives its core away in each poll has long events, which are not folded.
+static const std::string spinning = "OMPI_MCA_mpi_yield_when_idle=0 ";
+
+TEST_P(Coverage, PollsFoldWithTheEventsAroundThem) {
+    must_record(spinning + launch(1, "extras", "wrapped_polls"));
+    const Json tree = json_of("tree t --no-functions");
+    const Json summary = json_of("summary t");
+    EXPECT_EQ(sum_of(node_of(tree, {"progress"}), "count"), 30100);
+    EXPECT_EQ(sum_of(node_of(tree, {"progress", "control", "MPI_Iprobe"}), "count"), 30100);
+    EXPECT_EQ(sum_of(node_of(tree, {"progress", "data", "MPI_Iprobe"}), "count"), 60200);
+    for (const char *name : {"progress", "control", "data"}) {
+        const Json &event = event_of(summary, name);
+        double time_s = sum_of(event, "time_s");
+        EXPECT_EQ(sum_of(event, "count"), 30100);
+        EXPECT_THAT(time_s / 30100, testing::AllOf(testing::Gt(event["call_min_s"]), testing::Lt(event["call_max_s"])));
+        EXPECT_THAT(sum_of(event, "time2_s2"), testing::AllOf(testing::Gt(time_s * time_s / 30100),
+                                                              testing::Lt(time_s * event["call_max_s"].get<double>())));
+    }
+    EXPECT_EQ(output_of("spur dump t | grep -c 'enter work'"), "100\n");
+    EXPECT_LT(json_of("info t")["records"], 30100) << "a turn has 12";
+    expect_sound_archive();
+}
+
+TEST_P(Coverage, FoldsOfEventsAreWholeWhileTheyGrowAndAfterAKill) {
+    must_record(spinning + (GetParam() == "mpich" ? "SPUR_RINGS=memory " : "") + launch(1, "extras", "endless_polls") +
+                R"sh( & recorder=$!
+        await 'spur summary t 2>/dev/null | grep control >/dev/null'
+        for i in 1 2 3; do spur summary t --format json >$i.json; done
+        kill -9 $recorder $(ls t/journal/*/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')
+        await '! spur summary t 2>&1 | grep "not ended"'
+        spur summary t --format json >4.json)sh");
+    for (const char *file : {"1.json", "2.json", "3.json", "4.json"}) {
+        const Json summary = Json::parse(output_of(std::string("cat ") + file));
+        double turns = sum_of(event_of(summary, "progress"), "count");
+        // The thread goes on while its ring is copied.
+        EXPECT_NEAR(sum_of(event_of(summary, "data"), "count"), turns, 0.5 * turns + 2) << file;
+        EXPECT_NEAR(sum_of(event_of(summary, "MPI_Iprobe"), "count"), 3 * turns, 1.5 * turns + 6) << file;
+        EXPECT_THAT(warning_codes(summary), Not(testing::Contains("end_without_begin")));
+    }
+}
+
 TEST_P(Coverage, RequestsPassBetweenThreads) {
     must_record(launch(2, "extras", "threads"));
     Json summary = json_of("summary t");
@@ -198,7 +249,7 @@ TEST_P(Coverage, HandlesThatThreadsReuseAreNotMixedUp) {
 }
 
 TEST_P(Coverage, RequestThatACallbackCompletesEndsInTheOuterCall) {
-    expect_calls("callback", R"(Comm_dup
+    expect_calls("callback", R"(Comm_dup; collective; collective_done op=handle bytes=0 received=0
 Irecv; irecv req=a
 Send; send peer=$n tag=0 bytes=4
 Comm_free; irecv_done peer=$p tag=0 bytes=4 req=a

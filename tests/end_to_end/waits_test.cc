@@ -56,7 +56,7 @@ protected:
 TEST_F(Planted, NothingGivesNoCauseAndNoVerdict) {
     const std::string sentences = explain("healthy")["sentences"].dump();
     EXPECT_THAT(sentences, HasSubstr("of the run is waiting for other ranks in MPI"));
-    EXPECT_THAT(sentences, HasSubstr("which spur does not measure"));
+    EXPECT_THAT(sentences, HasSubstr("threads that were not recorded"));
     EXPECT_THAT(sentences, Not(HasSubstr("caused by")));
 }
 

@@ -134,7 +134,10 @@ static std::string subject_of(const definitions &defined, uint32_t location, con
         return defined.counters.items[item.counter].name + std::string(" of ") +
                (item.subject == NONE ? "" : defined.regions.items[item.subject].name);
     if (unsigned fields = record_kinds[item.kind].fields & (FIELD_WINDOW | FIELD_FILE))
-        return item.resource == NONE ? "?" : defined.resources[fields == FIELD_FILE].items[item.resource].name;
+        return (item.resource == NONE ? "?" : defined.resources[fields == FIELD_FILE].items[item.resource].name) +
+               (item.kind != RECORD_GROUP_SYNC
+                    ? ""
+                    : " with " + (item.group == NONE ? "" : members_of(defined, item.group)));
     if (item.kind == RECORD_OTHER)
         return otf2_record_name(item.code) ? otf2_record_name(item.code) : "Unknown";
     if (!(record_kinds[item.kind].fields & FIELD_COMMUNICATOR))

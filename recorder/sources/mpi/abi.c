@@ -27,6 +27,8 @@ bool spur_internal_bind_mpi(const struct mpi_binding *binding) {
     abi.world = MPI_COMM_WORLD;
     abi.self = MPI_COMM_SELF;
     abi.null_communicator = MPI_COMM_NULL;
+    abi.Group_size = binding->find_function("PMPI_Group_size");
+    abi.null_group = MPI_GROUP_NULL;
     abi.byte = MPI_BYTE;
     abi.null_type = MPI_DATATYPE_NULL;
     abi.null_request = MPI_REQUEST_NULL;

@@ -41,6 +41,8 @@ struct abi {
     MPI_QUERIES(X)
 #undef X
     MPI_Comm world, self, null_communicator;
+    __typeof__(PMPI_Group_size) *Group_size; /* without it, one-sided epochs are not recorded */
+    MPI_Group null_group;
     MPI_Datatype byte, null_type;
     MPI_Request null_request, done_request;
     MPI_Message no_process_message;

@@ -22,14 +22,13 @@ uint32_t call_define_region(enum mpi_function function) {
     return region;
 }
 
-void call_withdraw_send(struct call *call) {
-    enum { SEND_SLOTS = 2 };
+void call_withdraw(struct call *call) {
     struct ring *ring = call->thread->ring;
     /* Unless an error handler has filled the ring since, the record becomes one that says nothing. */
-    uint64_t at = call->send_end - SEND_SLOTS - ring->state.first_slot;
-    if (call->send_end && at < ring->state.used && ring->state.used < RING_SLOTS)
+    uint64_t at = call->tentative_slot - 1 - ring->state.first_slot;
+    if (call->tentative_slot && at < ring->state.used && ring->state.used < RING_SLOTS)
         ring_put(ring, (uint32_t)at, SLOT_CLOCK, 0, 0);
-    call->send_end = 0;
+    call->tentative_slot = 0;
 }
 
 void call_abandon(struct call *call) {
@@ -40,7 +39,7 @@ void call_abandon(struct call *call) {
     if (call->settle)
         call->settle(call);
     call->settle = NULL;
-    call_withdraw_send(call);
+    call_withdraw(call);
     call_leave(call);
 }
 

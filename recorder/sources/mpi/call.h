@@ -16,7 +16,7 @@ struct call {
     /* Of a poll, until its Enter is written. */
     bool is_unwritten;
     uint64_t start_ticks;
-    uint64_t send_end; /* the number of the slot after its blocking send's record, or 0 */
+    uint64_t tentative_slot; /* the number plus 1 of a record that holds only if MPI accepts the call; or 0 */
     /* Records what MPI had completed when an error handler left the call for good. It may be NULL. */
     void (*settle)(struct call *call);
     void *details;
@@ -47,8 +47,14 @@ void call_before_jump(void);
 __attribute__((cold)) void call_abandon(struct call *call);
 __attribute__((cold)) void call_jumped(void *data); /* `data` is the call */
 
-/* For a blocking send that MPI has refused. Its record would take the receive of the next message. */
-__attribute__((cold)) void call_withdraw_send(struct call *call);
+/* For a call that MPI has refused. The record of its send, say, would take the receive of the next message. */
+__attribute__((cold)) void call_withdraw(struct call *call);
+
+/* After a record of so many slots that is written before MPI is called, so that it is there if the call never returns.
+ */
+static inline void call_may_withdraw(struct call *call, uint32_t slot_count) {
+    call->tentative_slot = call->thread->ring->state.first_slot + call->thread->ring->state.used - slot_count + 1;
+}
 
 extern uint32_t function_regions[FUNCTION_COUNT] __attribute__((visibility("hidden")));
 

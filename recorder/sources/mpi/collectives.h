@@ -2,6 +2,7 @@
  * for every rank that it reaches, the sender included unless it works in place. */
 #pragma once
 
+#include "formats/base/map.h"
 #include "formats/model/record.h"
 #include "recorder/sources/mpi/communicators.h"
 #include "recorder/sources/mpi/operation.h"
@@ -49,4 +50,18 @@ static inline void collective_begin(struct call *call) {
 static inline void collective_end(struct call *call, struct operation operation) {
     call_note_end(call);
     record_operation(call, SLOT_COLLECTIVE_DONE, &operation);
+}
+
+static inline struct operation describe_creation(MPI_Comm comm) {
+    const struct communicator *on = communicator_find(comm);
+    return on->id == NONE ? (struct operation){0} : moves_nothing(on, (enum collective)COLLECTIVE_CREATE_HANDLE);
+}
+
+/* After all members of `comm` have made a communicator, which may be that one. */
+static inline void collective_creation(struct call *call, MPI_Comm comm) {
+    struct operation creation = describe_creation(comm);
+    if (creation.kind == OPERATION_NONE)
+        return;
+    collective_begin(call);
+    collective_end(call, creation);
 }

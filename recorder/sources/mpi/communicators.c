@@ -9,13 +9,15 @@
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
 #include "recorder/sources/mpi/clocks.h"
+#include "recorder/sources/mpi/groups.h"
 
-enum { WORLD_IDENTITY = 1, SELF_IDENTITY = 2 };
+enum { WORLD_IDENTITY = 1, SELF_IDENTITY = 2, PARTITIONED_IDENTITY = 3 };
 
 /* Each is allocated by itself, so that it stays where it is while other threads add more. */
 static VECTOR(struct communicator *) places;
 static VECTOR(uint32_t) free_places;
 static struct map place_by_handle, assemblies;
+static struct map partitioned_counts, partitioned_ids;
 static uint32_t next_id;
 static struct communicator *world;
 static struct communicator unknown = {.id = NONE, .rank = -1};
@@ -54,7 +56,7 @@ static uint32_t take_place(void) {
 }
 
 /* Gives it an id. Needs the lock, since the journal needs the ids in order. */
-static void define(struct communicator *facts, const struct communicator *parent, const char *name) {
+static void define(struct communicator *facts, const struct communicator *parent, const char *name, bool is_copy) {
     facts->id = next_id++;
     facts->children = 0;
     facts->has_met_neighbours = false;
@@ -65,7 +67,8 @@ static void define(struct communicator *facts, const struct communicator *parent
                                                       .rank = (uint64_t)facts->rank,
                                                       .size = (uint64_t)facts->size,
                                                       .remote_size = (uint64_t)facts->remote_size,
-                                                      .parent = parent ? parent->id + 1 : 0},
+                                                      .parent = parent ? parent->id + 1 : 0,
+                                                      .is_copy = is_copy},
                                      .text = name,
                                      .text_bytes = strlen(name)});
 }
@@ -75,7 +78,7 @@ static void add(MPI_Comm handle, struct communicator facts, const struct communi
     uint32_t place = take_place();
     bool added = place != NONE && map_put(&place_by_handle, HANDLE_KEY(handle), place);
     if (added) {
-        define(&facts, parent, name);
+        define(&facts, parent, name, false);
         *places.items[place] = facts;
     }
     tables_unlock();
@@ -119,26 +122,10 @@ void world_begin(void) {
 
 /* Hashes the world ranks of a group's first `count` members. False if one belongs to another job. */
 static bool hash_members(MPI_Comm handle, bool remote, int count, uint64_t *hash) {
-    enum { STEP = 256 };
     MPI_Group group;
-    MPI_Group everyone;
     (remote ? abi.Comm_remote_group : abi.Comm_group)(handle, &group);
-    abi.Comm_group(abi.world, &everyone);
-    bool all_known = true;
-    for (int first = 0; first < count; first += STEP) {
-        int ranks[STEP];
-        int world_ranks[STEP];
-        int step = count - first < STEP ? count - first : STEP;
-        for (int i = 0; i < step; i++)
-            ranks[i] = first + i;
-        abi.Group_translate_ranks(group, step, ranks, everyone, world_ranks);
-        for (int i = 0; i < step; i++) {
-            all_known &= world_ranks[i] != MPI_UNDEFINED;
-            *hash = hash_number(*hash, (uint64_t)world_ranks[i]);
-        }
-    }
+    bool all_known = group_hash(group, count, hash);
     abi.Group_free(&group);
-    abi.Group_free(&everyone);
     return all_known;
 }
 
@@ -196,9 +183,27 @@ struct communicator communicator_for_persistent(MPI_Comm handle) {
     facts.identity = communicator_next_identity(handle);
     const struct communicator *parent = find(handle);
     tables_lock();
-    define(&facts, parent, "persistent collective");
+    define(&facts, parent, "persistent collective", true);
     tables_unlock();
     return facts;
+}
+
+uint32_t communicator_for_partitioned(MPI_Comm handle, bool is_send, uint32_t peer, uint32_t tag) {
+    const struct communicator *parent = find(handle);
+    if (parent->id == NONE)
+        return NONE;
+    struct communicator facts = *parent;
+    uint64_t channel = hash_number(hash_number(parent->identity, is_send), pair_key(peer, tag));
+    tables_lock();
+    uint32_t before = map_get(&partitioned_counts, channel) + 1;
+    facts.identity = hash_number(hash_number(~parent->identity, PARTITIONED_IDENTITY), ~(uint64_t)before);
+    if ((facts.id = map_get(&partitioned_ids, facts.identity)) == NONE)
+        define(&facts, parent, "partitioned messages", true);
+    bool counted = map_put(&partitioned_counts, channel, before) && map_put(&partitioned_ids, facts.identity, facts.id);
+    tables_unlock();
+    if (!counted)
+        abi_out_of_memory();
+    return facts.id;
 }
 
 void communicator_assemble(MPI_Comm parent, int tag, MPI_Comm child) {

@@ -37,6 +37,11 @@ void communicator_copy(MPI_Comm parent, MPI_Comm child);
  * of its own, which no handle stands for. Otherwise like communicator_facts. */
 struct communicator communicator_for_persistent(MPI_Comm handle);
 
+/* After the making of a partitioned request. MPI pairs the k-th of a sender with the k-th that its receiver makes for
+ * the same communicator and tag, however they are started, and with no other message. So the k-th are all recorded on
+ * a duplicate of their own. Gives its id. */
+uint32_t communicator_for_partitioned(MPI_Comm handle, bool is_send, uint32_t peer, uint32_t tag);
+
 /* After a call that only the members of `child` make. */
 void communicator_assemble(MPI_Comm parent, int tag, MPI_Comm child);
 

@@ -18,8 +18,7 @@ uint32_t file_forget(const MPI_File *handle) {
     return handle ? resource_take(RESOURCE_FILE, HANDLE_KEY(*handle)) : NONE;
 }
 
-void file_closed(struct call *call, uint32_t file) {
-    call_note_end(call);
+void file_close(struct call *call, uint32_t file) {
     record_resource(call, SLOT_FILE_CLOSE, (struct operation){.resource = file});
 }
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Dict, Iterator, List, Tuple
 
-HOOKS = ("first", "before", "awaits", "amends", "after", "always", "misses", "moves", "transfers")
+HOOKS = ("first", "before", "awaits", "amends", "after", "always", "misses", "moves", "transfers", "derives", "settles")
 BANNER = "/* Made by generate.py from functions.txt. */\n"
 
 Types = Dict[str, Tuple[str, str]]
@@ -94,9 +94,20 @@ def transfer_form(function: Function) -> Function:
     }[function.parameters[-1]])
 
 
+def setup_form(function: Function) -> Function:
+    """Collective calls that move no data."""
+    for statement in function.statements("derives"):
+        return replace(function, hooks=[("awaits", "notice_creation(&call, comm)"), ("after", statement),
+                                        ("after", "collective_creation(&call, comm)")])
+    for file in function.statements("settles"):
+        return replace(function, hooks=[("before", f"io_begin(&call, describe_flush({file}))"),
+                                        ("always", f"io_end(&call, {file}, NULL)")])
+    return function
+
+
 def all_forms(rows: List[Function]) -> Iterator[Function]:
     for row in rows:
-        for function in collective_forms(transfer_form(row)):
+        for function in collective_forms(transfer_form(setup_form(row))):
             yield function
             if "large" in function.flags:
                 yield replace(function, name=function.name + "_c", flags=function.flags + ["mpi4", "large_form"])

@@ -40,12 +40,19 @@ struct operation describe_paired_receive(MPI_Count count, MPI_Datatype type, int
 #endif
 }
 
+struct operation as_partitioned(struct operation message, MPI_Comm comm) {
+    if (message.kind != OPERATION_NONE)
+        message.communicator =
+            communicator_for_partitioned(comm, message.kind == OPERATION_SEND, message.peer, message.tag);
+    return message;
+}
+
 void send_now(struct call *call, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
     struct operation send = describe_send(count, type, dest, tag, comm);
     if (send.kind == OPERATION_NONE)
         return;
     record_message(call, SLOT_SEND, &send);
-    call->send_end = call->thread->ring->state.first_slot + call->thread->ring->state.used;
+    call_may_withdraw(call, MESSAGE_SLOTS);
 }
 
 void receive_now(struct receive *receive, int result) {
@@ -56,10 +63,10 @@ void receive_now(struct receive *receive, int result) {
         status->MPI_SOURCE = receive->source_before;
     if (!is_filled || !message_arrived(result)) {
         if (result != MPI_SUCCESS)
-            call_withdraw_send(call);
+            call_withdraw(call);
         return;
     }
-    call->send_end = 0;
+    call->tentative_slot = 0;
     if (receive->claimed) {
         operation_complete(call, receive->claimed, status);
         return;

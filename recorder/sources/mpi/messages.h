@@ -16,6 +16,9 @@ struct operation describe_receive(int source, int tag, MPI_Comm comm);
 /* The receiving half of MPI_Isendrecv. */
 struct operation describe_paired_receive(MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm);
 
+/* For MPI_Psend_init and MPI_Precv_init, once each has succeeded. */
+struct operation as_partitioned(struct operation message, MPI_Comm comm);
+
 /* A blocking send is recorded before the call, so that one that never returns is in the trace. */
 void send_now(struct call *call, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm);
 

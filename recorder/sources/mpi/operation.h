@@ -20,6 +20,9 @@ struct operation {
     uint64_t request; /* its id in the records */
 };
 
+/* Of a blocking send or receive, and of a record about a window or a file. */
+enum { MESSAGE_SLOTS = 2, RESOURCE_SLOTS = 4 };
+
 /* Writes a record of several slots. `kind` says whether the request is one of them. */
 void record_message(struct call *call, enum slot_kind kind, const struct operation *operation);
 void record_operation(struct call *call, enum slot_kind kind, const struct operation *operation);

@@ -13,6 +13,7 @@ struct pending {
     struct operation operation;
     uint32_t partner; /* an unlisted entry that ends with this one, or NONE */
     bool persistent, active, cancel_asked;
+    uint32_t partitions, unready_partitions; /* of a partitioned send */
 
     bool listed;
     uint64_t handle, variable;

@@ -5,6 +5,9 @@
 #include "recorder/sources/mpi/communicators.h"
 #include "recorder/sources/mpi/pending.h"
 
+/* The entries of partitioned sends, by handle. They must be found while another thread's MPI_Wait holds them. */
+static struct map partitioned_sends;
+
 /* Gives the operations their ids. `second` is NULL, or what ends together with the first. */
 static bool add(uint64_t handle, const void *variable, bool persistent, struct operation *first,
                 struct operation *second) {
@@ -50,14 +53,41 @@ void request_prepare(const MPI_Request *request, struct operation operation) {
     add(HANDLE_KEY(*request), request, true, &operation, NULL);
 }
 
+void request_prepare_partitions(const MPI_Request *request, struct operation send, int partitions) {
+    request_prepare(request, send);
+    tables_lock();
+    uint32_t index = pending_find(HANDLE_KEY(*request), request);
+    bool added = index != NONE && map_put(&partitioned_sends, HANDLE_KEY(*request), index);
+    if (added)
+        pending_at(index)->partitions = (uint32_t)partitions;
+    tables_unlock();
+    if (!added)
+        abi_out_of_memory();
+}
+
+void request_ready(struct call *call, MPI_Request handle, int64_t partitions) {
+    struct operation send = {0};
+    tables_lock();
+    uint32_t index = map_get(&partitioned_sends, HANDLE_KEY(handle));
+    struct pending *entry = index == NONE ? NULL : pending_at(index);
+    if (entry && partitions > 0 && partitions <= entry->unready_partitions &&
+        (entry->unready_partitions -= (uint32_t)partitions) == 0)
+        send = entry->operation;
+    tables_unlock();
+    operation_start(call, &send);
+}
+
 void requests_restart(struct call *call, int count, const MPI_Request *requests) {
     for (int i = 0; i < count; i++) {
         struct operation operation = {0};
         tables_lock();
         uint32_t index = pending_find(HANDLE_KEY(requests[i]), &requests[i]);
         if (index != NONE) {
-            pending_at(index)->active = true;
-            operation = pending_at(index)->operation;
+            struct pending *entry = pending_at(index);
+            entry->active = true;
+            entry->unready_partitions = entry->partitions;
+            if (entry->partitions == 0)
+                operation = entry->operation;
         }
         tables_unlock();
         operation_start(call, &operation);
@@ -95,6 +125,8 @@ static struct pending take(uint32_t held, bool for_good) {
     struct pending *entry = pending_at(held);
     struct pending taken = *entry;
     entry->active = entry->cancel_asked = false;
+    if (for_good && partitioned_sends.count > 0 && map_get(&partitioned_sends, taken.handle) == held)
+        map_take(&partitioned_sends, taken.handle);
     if (for_good || !taken.persistent)
         pending_free(held);
     tables_unlock();

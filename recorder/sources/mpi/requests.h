@@ -16,6 +16,11 @@ void request_continue(const MPI_Request *request, struct operation operation);
 void request_prepare(const MPI_Request *request, struct operation operation);
 void requests_restart(struct call *call, int count, const MPI_Request *requests);
 
+/* A partitioned send is recorded in the call that makes the last of its partitions ready, since its receive waits for
+ * that. The second comes before MPI's call, after which another thread may complete the request. */
+void request_prepare_partitions(const MPI_Request *request, struct operation send, int partitions);
+void request_ready(struct call *call, MPI_Request handle, int64_t partitions);
+
 /* Takes the request that `variable` held out of reach of its handle, which MPI may give out again. The result, NONE for
  * an unknown request, goes to one of the two functions below. */
 uint32_t request_hold(MPI_Request handle, const MPI_Request *variable);

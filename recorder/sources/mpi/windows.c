@@ -2,10 +2,14 @@
 #include "recorder/sources/mpi/windows.h"
 
 #include "formats/base/vector.h"
+#include "recorder/sources/mpi/groups.h"
 
 /* The pairs of window and target that have such accesses, as a list and as a map to their places in it. */
 static VECTOR(uint64_t) busy;
 static struct map busy_places;
+
+/* The groups of the latest epochs, by window and kind. */
+static struct map epoch_groups;
 
 static uint32_t find(MPI_Win handle) {
     return resource_find(RESOURCE_WINDOW, HANDLE_KEY(handle));
@@ -13,17 +17,28 @@ static uint32_t find(MPI_Win handle) {
 
 void window_create(struct call *call, MPI_Comm comm, MPI_Win handle) {
     uint32_t window = resource_add(RESOURCE_WINDOW, HANDLE_KEY(handle), comm, "");
+    record_resource(call, SLOT_FENCE, (struct operation){.resource = window});
     call_note_end(call);
     record_resource(call, SLOT_WINDOW_CREATE, (struct operation){.resource = window});
+    record_resource(call, SLOT_FENCE_DONE, (struct operation){.resource = window, .code = COLLECTIVE_CREATE_HANDLE});
 }
 
 uint32_t window_forget(const MPI_Win *handle) {
     return handle ? resource_take(RESOURCE_WINDOW, HANDLE_KEY(*handle)) : NONE;
 }
 
-void window_freed(struct call *call, uint32_t window) {
-    call_note_end(call);
+void window_free_begin(struct call *call, uint32_t window) {
+    record_resource(call, SLOT_FENCE, (struct operation){.resource = window});
     record_resource(call, SLOT_WINDOW_FREE, (struct operation){.resource = window});
+}
+
+void window_free_end(struct call *call, uint32_t window) {
+    tables_lock();
+    map_take(&epoch_groups, pair_key(window, EPOCH_ACCESS));
+    map_take(&epoch_groups, pair_key(window, EPOCH_EXPOSURE));
+    tables_unlock();
+    call_note_end(call);
+    record_resource(call, SLOT_FENCE_DONE, (struct operation){.resource = window, .code = COLLECTIVE_DESTROY_HANDLE});
 }
 
 static void record_access(struct call *call, enum slot_kind kind, MPI_Win handle, int target, struct operation access) {
@@ -85,16 +100,48 @@ void window_fence_end(struct call *call, MPI_Win handle) {
     record_resource(call, SLOT_FENCE_DONE, (struct operation){.resource = find(handle), .code = COLLECTIVE_BARRIER});
 }
 
-static void record_lock(struct call *call, enum slot_kind kind, MPI_Win handle, int target, enum lock_mode mode) {
-    if (target >= 0)
-        record_resource(call, kind,
-                        (struct operation){.resource = find(handle),
-                                           .code = (uint8_t)mode,
-                                           .peer = target == ALL_TARGETS ? NONE : (uint32_t)target});
+static void record_sync(struct call *call, uint32_t window, uint32_t group, unsigned level) {
+    if (window == NONE || group == NONE)
+        return;
+    record_envelope(call, SLOT_GROUP_SYNC,
+                    &(struct operation){.resource = window, .code = (uint8_t)level, .request = group});
+    call_may_withdraw(call, ENVELOPE_SLOTS);
+}
+
+void epoch_open(struct call *call, MPI_Win handle, enum epoch_kind kind, MPI_Group partners) {
+    uint32_t window = find(handle);
+    uint32_t group = window == NONE || abi.is_down ? NONE : group_id(partners);
+    tables_lock();
+    map_take(&epoch_groups, pair_key(window, kind));
+    bool noted = group == NONE || map_put(&epoch_groups, pair_key(window, kind), group);
+    tables_unlock();
+    if (!noted)
+        abi_out_of_memory();
+    record_sync(call, window, group, SYNC_PROCESSES);
+}
+
+void epoch_close(struct call *call, MPI_Win handle, enum epoch_kind kind) {
+    uint32_t window = find(handle);
+    tables_lock();
+    uint32_t group = map_get(&epoch_groups, pair_key(window, kind));
+    tables_unlock();
+    record_sync(call, window, group, SYNC_PROCESSES | SYNC_MEMORY);
+}
+
+/* False if there is nothing to record. */
+static bool record_lock(struct call *call, enum slot_kind kind, MPI_Win handle, int target, enum lock_mode mode) {
+    uint32_t window = target < 0 ? NONE : find(handle);
+    record_resource(call, kind,
+                    (struct operation){.resource = window,
+                                       .code = (uint8_t)mode,
+                                       .peer = target == ALL_TARGETS ? NONE : (uint32_t)target});
+    return window != NONE;
 }
 
 void window_lock(struct call *call, MPI_Win handle, int target, int lock_type) {
-    record_lock(call, SLOT_LOCK, handle, target, lock_type == MPI_LOCK_SHARED ? LOCK_MODE_SHARED : LOCK_MODE_EXCLUSIVE);
+    if (record_lock(call, SLOT_LOCK, handle, target,
+                    lock_type == MPI_LOCK_SHARED ? LOCK_MODE_SHARED : LOCK_MODE_EXCLUSIVE))
+        call_may_withdraw(call, RESOURCE_SLOTS);
 }
 
 void window_unlock(struct call *call, MPI_Win handle, int target) {

@@ -50,6 +50,7 @@ MPI_PROGRAMS = [
     "dies",
     "extras",
     "known",
+    "late_partner",
     "liberties",
     "pausing",
     "planted",

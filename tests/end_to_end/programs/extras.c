@@ -1,6 +1,7 @@
 /* The rarer parts of MPI, one per run: extras NAME. coverage_test.cc has the records that each must leave. */
 #include <mpi.h>
 #include <pthread.h>
+#include <spur/spur.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,18 @@ static void windows(void) {
     MPI_Wait(&request, IGNORE);
     MPI_Win_flush(next, window);
     MPI_Win_unlock_all(window);
+    MPI_Barrier(WORLD);
+    MPI_Group everyone;
+    MPI_Group partner;
+    MPI_Comm_group(WORLD, &everyone);
+    MPI_Group_incl(everyone, 1, &previous, &partner);
+    MPI_Win_post(partner, 0, window);
+    MPI_Group_free(&partner); /* so that the next may get its handle */
+    MPI_Group_incl(everyone, 1, &next, &partner);
+    MPI_Win_start(partner, 0, window);
+    MPI_Put(out, 5, MPI_INT, next, 0, 5, MPI_INT, window);
+    MPI_Win_complete(window);
+    MPI_Win_wait(window);
     MPI_Win_free(&window);
 }
 
@@ -43,6 +56,7 @@ static void files(void) {
     MPI_File_write_at_all(file, rank * 8, out, 2, MPI_INT, IGNORE);
     MPI_File_iwrite_at(file, 24 + rank * 4, out, 1, MPI_INT, &request);
     MPI_Wait(&request, IGNORE);
+    MPI_File_sync(file);
     MPI_File_close(&file);
     MPI_Barrier(WORLD);
     MPI_File_open(WORLD, "data", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
@@ -104,6 +118,35 @@ static void polls(void) {
         MPI_Wait(&request, IGNORE);
     if (rank == 1)
         MPI_Send(out, 1, MPI_INT, 0, 1, WORLD);
+}
+
+static void take_turn(void) {
+    int flag = 0;
+    SPUR_SECTION("progress");
+    {
+        SPUR_SECTION("control");
+        MPI_Iprobe(MPI_ANY_SOURCE, 1, WORLD, &flag, IGNORE);
+    }
+    {
+        SPUR_SECTION("data");
+        MPI_Iprobe(MPI_ANY_SOURCE, 2, WORLD, &flag, IGNORE);
+        MPI_Iprobe(MPI_ANY_SOURCE, 3, WORLD, &flag, IGNORE);
+    }
+}
+
+/* The last turns have an event without a poll, which is work. */
+static void wrapped_polls(void) {
+    for (int i = 0; i < 30000; i++)
+        take_turn();
+    for (int i = 0; i < 100; i++) {
+        take_turn();
+        SPUR_SECTION("work");
+    }
+}
+
+static void endless_polls(void) {
+    for (;;)
+        take_turn();
 }
 
 enum { THREADS = 3, MESSAGES = 100 };
@@ -252,6 +295,8 @@ int main(int argc, char **argv) {
                  {"neighbours", neighbours},
                  {"huge", huge},
                  {"polls", polls},
+                 {"wrapped_polls", wrapped_polls},
+                 {"endless_polls", endless_polls},
                  {"threads", threads},
                  {"errors", errors},
                  {"aborts", aborts},

@@ -1,0 +1,188 @@
+/* Links the locks of one window. No record says when a lock was granted, and MPI may put that off until a later call of
+ * the epoch. So all members' calls are gone through by time, and a call waited until the latest unlock within it of a
+ * lock that was in its way. */
+#include <stdlib.h>
+
+#include "analyzer/link/linker.h"
+#include "formats/base/heap.h"
+#include "formats/base/must.h"
+
+/* What a member has locked: one target, or with NONE all. */
+struct lock {
+    struct span call; /* that asked for it */
+    uint32_t member, target;
+    bool is_exclusive, is_open;
+    bool is_pending; /* that call never returned */
+};
+
+/* The latest unlock of some locks. */
+struct release {
+    struct lock lock;
+    struct point point;
+    uint64_t end_ticks;
+};
+
+struct member {
+    struct reader steps;
+    struct sink sink;
+    uint32_t latest_target; /* that it locked or accessed */
+};
+
+struct matcher {
+    const struct replay *replay;
+    struct member *members;
+    VECTOR(struct lock) locks;
+    struct map lock_places; /* by member and target */
+    VECTOR(struct release) releases;
+    struct map release_places; /* by target and whether they are exclusive. With NONE, of the exclusive ones of any */
+    VECTOR(struct operation) awaited;
+};
+
+/* NULL unless it is open. */
+static struct lock *find_lock(const struct matcher *self, uint32_t member, uint32_t target) {
+    uint32_t place = map_get(&self->lock_places, pair_key(member, target));
+    return place < self->locks.count && self->locks.items[place].is_open ? &self->locks.items[place] : NULL;
+}
+
+static void open_lock(struct matcher *self, uint32_t member, const struct operation *step) {
+    uint32_t place = map_get(&self->lock_places, pair_key(member, step->peer));
+    struct lock *lock = place < self->locks.count ? &self->locks.items[place] : MUST_ADD(&self->locks);
+    must_succeed(map_put(&self->lock_places, pair_key(member, step->peer), (uint32_t)(lock - self->locks.items)));
+    *lock = (struct lock){{step->call.begin_ticks, step->call.end_ticks},
+                          member,
+                          step->peer,
+                          step->code == LOCK_EXCLUSIVE,
+                          true,
+                          step->flags & OPERATION_AWAITED};
+}
+
+static void note_release(struct matcher *self, uint32_t target, struct release release) {
+    uint64_t key = pair_key(target, release.lock.is_exclusive);
+    uint32_t place = map_get(&self->release_places, key);
+    struct release *latest = place < self->releases.count ? &self->releases.items[place] : NULL;
+    if (!latest) {
+        must_succeed(map_put(&self->release_places, key, (uint32_t)self->releases.count));
+        *MUST_ADD(&self->releases) = release;
+    } else if (!arrives_after(self->replay, latest->point.ticks, latest->point.track, release.point.ticks,
+                              release.point.track)) {
+        *latest = release;
+    }
+}
+
+static void enter_step(struct matcher *self, uint32_t member, const struct operation *step) {
+    const struct lock *lock = find_lock(self, member, step->peer);
+    if (step->code == LOCK_EXCLUSIVE || step->code == LOCK_SHARED)
+        open_lock(self, member, step);
+    if (step->peer != NONE || step->code != LOCK_USE)
+        self->members[member].latest_target = step->peer;
+    if (step->code != LOCK_RELEASE || !lock)
+        return;
+    struct release release = {*lock, step->start, step->call.end_ticks};
+    note_release(self, step->peer, release);
+    if (lock->is_exclusive)
+        note_release(self, NONE, release);
+}
+
+/* Once the call that asked has returned, the other may as well be the one that waits, in its unlock. It was ahead if it
+ * had its lock before the call, and either asked first or was through first. */
+static bool was_in_the_way(const struct release *release, const struct lock *own, const struct operation *step) {
+    if (release->lock.member == own->member || release->point.ticks <= step->call.begin_ticks ||
+        release->point.ticks > step->call.end_ticks)
+        return false;
+    return step->code == LOCK_EXCLUSIVE || step->code == LOCK_SHARED ||
+           (release->lock.call.to_ticks <= step->call.begin_ticks &&
+            (release->lock.call.from_ticks < own->call.from_ticks || release->end_ticks <= step->call.end_ticks));
+}
+
+static void leave_step(struct matcher *self, uint32_t member, const struct operation *step) {
+    /* A flush does not say which target it is for. */
+    uint32_t target = step->code == LOCK_USE && step->peer == NONE ? self->members[member].latest_target : step->peer;
+    struct lock *own = find_lock(self, member, target);
+    if (!own && !(own = find_lock(self, member, NONE)))
+        return;
+    const uint64_t keys[] = {pair_key(target, true), pair_key(target, false), pair_key(NONE, false)};
+    for (size_t i = 0; i < (own->is_exclusive ? LENGTH(keys) : 1); i++) {
+        uint32_t place = map_get(&self->release_places, keys[i]);
+        if (place >= self->releases.count || !was_in_the_way(&self->releases.items[place], own, step))
+            continue;
+        struct point unlock = self->releases.items[place].point;
+        depend(&self->members[member].sink, step,
+               (struct dependency){unlock.ticks, unlock.track, PATTERN_ONE_SIDED, need_of(unlock), .sequence = NONE});
+    }
+    own->is_open = step->code != LOCK_RELEASE;
+    if (own->is_pending && step->code != LOCK_USE)
+        *MUST_ADD(&self->awaited) = *step;
+}
+
+/* Of the locks that are in the way of one that was never granted, the holder with the lowest rank counts. */
+static void judge_awaited(const struct matcher *self, const struct operation *step) {
+    uint32_t holder = NONE;
+    uint32_t rank = rank_of_track(self->replay, step->call.track);
+    for (const struct lock *lock = self->locks.items; lock < self->locks.items + self->locks.count; lock++)
+        if (lock->is_open && !lock->is_pending && self->members[lock->member].sink.rank != rank &&
+            (lock->is_exclusive || step->code == LOCK_EXCLUSIVE) &&
+            (lock->target == step->peer || lock->target == NONE || step->peer == NONE))
+            holder = (uint32_t)earlier(holder, self->members[lock->member].sink.rank);
+    const struct track_data *data = &self->replay->data[step->call.track];
+    for (struct awaited *awaited = data->awaited.items; awaited < data->awaited.items + data->awaited.count;
+         awaited++) {
+        if (awaited->kind != AWAITED_OTHER || holder == NONE)
+            continue;
+        awaited->kind = AWAITED_WINDOW;
+        awaited->operation.communicator = step->resource;
+        awaited->operation.peer = holder;
+        awaited->operation.tag = NEEDS_UNLOCK;
+        awaited->is_lacking = awaited->is_judged = true;
+        return;
+    }
+}
+
+/* Of equal times, entries come first. */
+static void sweep(struct matcher *self, size_t member_count) {
+    struct heap queue = {0};
+    for (size_t i = 0; i < member_count; i++)
+        heap_push(&queue, (struct heap_item){
+                              2 * READ_AT(&self->members[i].steps, struct operation, 0)->call.begin_ticks, .whole = i});
+    while (queue.count > 0) {
+        struct heap_item next = queue.items[0];
+        struct reader *steps = &self->members[next.whole].steps;
+        const struct operation *step = READ_AT(steps, struct operation, steps->next);
+        if (next.key % 2 == 0) {
+            enter_step(self, (uint32_t)next.whole, step);
+            next.key = 2 * step->call.end_ticks + 1;
+        } else {
+            leave_step(self, (uint32_t)next.whole, step);
+            if (++steps->next == steps->slice.count) {
+                heap_pop(&queue);
+                continue;
+            }
+            next.key = 2 * READ_AT(steps, struct operation, steps->next)->call.begin_ticks;
+        }
+        heap_replace_first(&queue, next);
+    }
+    free(queue.items);
+}
+
+void link_locks(struct linking *linking, uint32_t run) {
+    struct parts parts = partitions_take(&linking->runs, run);
+    size_t count = parts.list.count;
+    struct matcher self = {linking->replay, .members = must_allocate(count, sizeof *self.members)};
+    uint32_t linker = (uint32_t)linking->replay->definitions->ranks.count + 1 + run;
+    for (size_t i = 0; i < count; i++)
+        self.members[i] = (struct member){
+            {.slice = parts.list.items[i].slice}, sink_open(linking, (uint32_t)parts.list.items[i].key, linker), NONE};
+    if (linking->replay->needs.waits)
+        sweep(&self, count);
+    for (size_t i = 0; i < self.awaited.count; i++)
+        judge_awaited(&self, &self.awaited.items[i]);
+    for (size_t i = 0; i < count; i++) {
+        reader_close(&self.members[i].steps);
+        sink_close(&self.members[i].sink);
+    }
+    parts_free(&parts);
+    map_free(&self.lock_places);
+    map_free(&self.release_places);
+    void *all[] = {self.members, self.locks.items, self.releases.items, self.awaited.items};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
+}
