@@ -1,5 +1,5 @@
-/* NAME.symbols holds a region entry for each instrumented function that has a name, and a frame entry for each function
- * at each sampled address. */
+/* NAME.symbols holds a region entry for each instrumented function or construct of OpenMP that has a name, and a frame
+ * entry for each function at each sampled address. */
 #include "formats/journal/namer.h"
 
 #include <inttypes.h>
@@ -142,9 +142,38 @@ static void take_stored_names(struct namer *namer, struct journal_process *proce
     free(path);
 }
 
+/* Its stand-in is a label, a blank, and the file and offset of the runtime's call. GCC's function for a construct has
+ * a local symbol, so in a stripped library only that call may have a name. */
+static void name_construct(struct symbols *symbols, const char *path, struct journal_process *process,
+                           struct journal_function *function) {
+    const char *stand_in = process->regions.items[function->region].name;
+    char *mark = must_format(" %s" OFFSET_MARK, basename(path));
+    const char *end = strstr(stand_in, mark);
+    struct place place = symbols_construct_at(symbols, function->offset);
+    if (end && !place.symbol)
+        place = symbols_construct_at(symbols, strtoull(end + strlen(mark), NULL, 16));
+    free(mark);
+    if (!end || !place.symbol)
+        return;
+    struct readable readable;
+    must_succeed(readable_of(place.symbol, &readable));
+    char *own = must(readable_without_decoration(readable.name));
+    char *name = must_format("%.*s %s", (int)(end - stand_in), stand_in, readable_without_namespaces(own));
+    if (place.file)
+        must_append(&name, " @%s:%" PRIu32, basename(place.file), place.line);
+    rename_region(process, function, name, "", 0);
+    free(name);
+    free(own);
+    readable_free(&readable);
+}
+
 static void name_function(struct namer *namer, struct journal_process *process, struct journal_function *function) {
     uint32_t object = object_of(namer, process, function->object + 1);
     struct symbols *symbols = symbols_of(&namer->objects.items[object]);
+    if (symbols && process->regions.items[function->region].kind == REGION_OPENMP) {
+        name_construct(symbols, namer->objects.items[object].path, process, function);
+        return;
+    }
     const char *symbol = symbols ? symbols_function_at(symbols, function->offset) : NULL;
     if (!symbol)
         return;

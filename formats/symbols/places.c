@@ -110,6 +110,59 @@ static const char *symbol_of(Dwarf_Die *function) {
     return symbol ? symbol : dwarf_diename(function);
 }
 
+/* Clang's function for the body of a construct of OpenMP. GCC's is named after the function that it came from. */
+static bool is_outlined(const char *symbol) {
+    return symbol && strncmp(symbol, ".omp_", strlen(".omp_")) == 0;
+}
+
+/* Its number may be 0, which libdw takes for none though DWARF 5 allows it. */
+static const char *file_of(Dwarf_Die *function) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    Dwarf_Die unit;
+    Dwarf_Files *files = NULL;
+    return dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &number) == 0 &&
+                   dwarf_diecu(function, &unit, NULL, NULL) && dwarf_getsrcfiles(&unit, &files, NULL) == 0
+               ? dwarf_filesrc(files, number, NULL, NULL)
+               : NULL;
+}
+
+struct host_search {
+    const char *file;
+    int line, found_line;
+    const char *symbol;
+};
+
+static int consider_host(Dwarf_Die *function, void *data) {
+    struct host_search *search = data;
+    const char *name = dwarf_diename(function);
+    int line = 0;
+    if (name && *name != '.' && strcmp(name, "operator()") != 0 && dwarf_decl_line(function, &line) == 0 &&
+        line <= search->line && line > search->found_line && file_of(function) &&
+        strcmp(file_of(function), search->file) == 0) {
+        search->found_line = line;
+        search->symbol = symbol_of(function);
+    }
+    return DWARF_CB_OK;
+}
+
+/* Nothing links such a function to the one that it came from, which is the last to begin above its lines. */
+static size_t name_outlined(Dwarf_Die *unit, struct place *places, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct place place = places[i];
+        if (is_outlined(place.symbol) && i + 1 < count && is_outlined(places[i + 1].symbol))
+            continue;
+        if (is_outlined(place.symbol) && place.file) {
+            struct host_search search = {place.file, (int)place.line, 0, place.symbol};
+            dwarf_getfuncs(unit, consider_host, &search, 0);
+            place = (struct place){search.symbol, places[0].start, place.file, UNKNOWN_ORIGIN, place.line, 0};
+        }
+        places[kept++] = place;
+    }
+    return kept;
+}
+
 static void set_call_site(struct place *caller, Dwarf_Die *unit, Dwarf_Die *inlined) {
     Dwarf_Attribute attribute;
     Dwarf_Word file = 0;
@@ -169,5 +222,41 @@ size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place 
         places[count - 1].file = dwarf_linesrc(line, NULL, NULL);
         places[count - 1].line = (uint32_t)number;
     }
-    return count;
+    return name_outlined(&unit, places, count);
+}
+
+/* Several lines may begin at a function's first address, and the first is that of the construct. */
+static void take_first_line(struct symbols *symbols, uint64_t offset, struct place *place) {
+    Dwarf_Die unit;
+    Dwarf_Addr address = 0;
+    Dwarf_Lines *lines = NULL;
+    size_t count = 0;
+    if (!symbols_find_unit(symbols, offset, &unit, &address) || dwarf_getsrclines(&unit, &lines, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *line = dwarf_onesrcline(lines, i);
+        Dwarf_Addr own = 0;
+        bool begins = false;
+        bool ends_sequence = false;
+        int number = 0;
+        if (dwarf_lineaddr(line, &own) == 0 && own == address && dwarf_lineendsequence(line, &ends_sequence) == 0 &&
+            !ends_sequence && dwarf_linebeginstatement(line, &begins) == 0 && begins &&
+            dwarf_lineno(line, &number) == 0 && number > 0) {
+            place->file = dwarf_linesrc(line, NULL, NULL);
+            place->line = (uint32_t)number;
+            return;
+        }
+    }
+}
+
+struct place symbols_construct_at(struct symbols *symbols, uint64_t offset) {
+    struct place places[MOST_PLACES];
+    size_t count = symbols_places_at(symbols, offset, places);
+    bool is_function = symbols_function_at(symbols, offset) != NULL;
+    struct place place = places[is_function ? 0 : count - 1];
+    if (is_function)
+        take_first_line(symbols, offset, &place);
+    if (is_outlined(place.symbol))
+        place.symbol = NULL;
+    return place;
 }

@@ -23,3 +23,7 @@ enum { MOST_PLACES = 64 };
 /* Gives their number, at least 1. The first is the function itself, and each further one is inlined in the one before.
  */
 size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place places[MOST_PLACES]);
+
+/* The function and line of a construct of OpenMP, from the call of its runtime or from the start of the function that
+ * the compiler has made of it. The symbol is NULL unless it is the programmer's own function. */
+struct place symbols_construct_at(struct symbols *symbols, uint64_t offset);

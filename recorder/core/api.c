@@ -14,6 +14,7 @@
 #include "recorder/core/sampling.h"
 #include "recorder/core/skipped.h"
 #include "recorder/core/threads.h"
+#include "recorder/core/tracks.h"
 #include "recorder/stacks/stacks.h"
 
 struct region_request {
@@ -49,7 +50,8 @@ static uint32_t function(const char *path, const char *identity, uint64_t offset
 }
 
 static bool could_be_plain(const struct recorder_thread *thread) {
-    return thread->use_counter && session_state() != SESSION_OFF && !meters_are_on() && pauses_are_over(thread);
+    return thread->use_counter && session_state() != SESSION_OFF && !meters_are_on() && pauses_are_over(thread) &&
+           !thread_holds_back(thread);
 }
 
 /* It asks again afterwards, since another thread may have begun a pause in between. */
@@ -226,6 +228,7 @@ const struct recorder_host *spur_internal_host(void) {
         .callers = stacks_callers,
         .note_unload = stacks_note_unload,
         .unloads = &stacks_unloads,
+        .tracks = &tracks_host,
     };
     return &host;
 }

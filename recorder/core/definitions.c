@@ -18,6 +18,7 @@ struct region_facts {
     enum region_role role;
     uint32_t object;
     uint64_t offset;
+    enum region_kind kind; /* of one that has an object */
 };
 
 /* Slots are only ever filled. An index that is outgrown stays, since a thread may be reading it. */
@@ -105,7 +106,7 @@ static void write_region(uint32_t number) {
     const struct region_facts *own = &facts.items[number];
     session_define(&(struct entry){.kind = ENTRY_REGION,
                                    .region = {.id = number + 1,
-                                              .kind = own->object ? REGION_EVENT : name->kind,
+                                              .kind = own->object ? own->kind : name->kind,
                                               .role = own->role,
                                               .object = own->object,
                                               .offset = own->offset},
@@ -220,7 +221,19 @@ uint32_t region_define_function(const char *path, const char *identity, uint64_t
     (void)snprintf(text, sizeof text, "%.*s" OFFSET_MARK "%" PRIx64, NAME_MAX, basename(path), offset);
     if (names_find(&regions, REGION_KIND_COUNT + number, text) == NONE && session.state == SESSION_RECORDING)
         budget_allows_entry(name_bytes);
-    return add_region(text, REGION_KIND_COUNT + number, (struct region_facts){ROLE_COMPILED, number + 1, offset});
+    return add_region(text, REGION_KIND_COUNT + number,
+                      (struct region_facts){ROLE_COMPILED, number + 1, offset, REGION_EVENT});
+}
+
+uint32_t region_define_construct(const struct construct_site *site) {
+    char text[NAME_MAX + 128];
+    uint32_t number = object_define(site->path, site->identity) - 1;
+    if (number == NONE)
+        return 0;
+    (void)snprintf(text, sizeof text, "%s %.*s" OFFSET_MARK "%" PRIx64, site->label, NAME_MAX, basename(site->path),
+                   site->call_offset);
+    return add_region(text, REGION_KIND_COUNT + number,
+                      (struct region_facts){site->role, number + 1, site->offset, REGION_OPENMP});
 }
 
 bool region_is_event(uint32_t id) {

@@ -20,6 +20,10 @@ uint32_t region_define(const char *name, enum region_kind kind, enum region_role
  * limit on size. */
 uint32_t region_define_function(const char *path, const char *identity, uint64_t offset, size_t name_bytes);
 
+/* The same for a construct of OpenMP (host.h). */
+struct construct_site;
+uint32_t region_define_construct(const struct construct_site *site);
+
 /* The same for a program or library. */
 uint32_t object_define(const char *path, const char *identity);
 

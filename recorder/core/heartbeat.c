@@ -8,6 +8,7 @@ enum { PERIOD_NS = 1000000000 };
 
 static uint64_t beat(void) {
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+    tracks_write_all(false);
     pthread_mutex_lock(&session.lock);
     bool is_needed = session.state == SESSION_RECORDING && threads_are_alive();
     if (is_needed)

@@ -29,6 +29,7 @@ struct recorder_thread {
     /* A begin or end is just a slot with the cycle counter's value. Other threads may clear this. */
     bool is_plain;
     bool is_main, has_meters;
+    bool holds_back; /* it has records that must be written before any other (track_hooks). It is then not plain */
     struct thread_pauses *pauses;
     struct memory_account account;
     struct known_paths *paths; /* see recorder/stacks/callers.c */
@@ -81,13 +82,43 @@ struct sampling_host {
     void (*survey_libraries)(void);
 };
 
+/* A construct of OpenMP, which gets its function and line when the trace is sealed. */
+struct construct_site {
+    const char *label;
+    enum region_role role;
+    const char *path, *identity;
+    uint64_t offset, call_offset; /* the second serves where the first has no symbol */
+};
+
+/* The sources for threads hold records back: to fold them, and until a thread has earned a ring. */
+struct track_hooks {
+    void (*write_held)(void);      /* those of the calling thread, which is about to record something else */
+    uint64_t (*first_ticks)(void); /* of those of a calling thread that has no ring yet, or 0 */
+    /* Those of all threads, in a visit: with each heartbeat, and at the end, perhaps in a signal handler. */
+    void (*write_all)(bool is_ending);
+};
+
+/* What only the sources for threads need. */
+struct tracks_host {
+    void (*attach)(const struct track_hooks *hooks);
+    bool (*uses_counter)(void); /* for clock_ticks */
+    bool (*is_in_mpi)(void);    /* the calling thread, also in a pause */
+    const uint32_t *pauses;     /* of all recording */
+    /* These need a visit. A shared ring belongs to no thread. One at a time may set its `thread_variable` to it. */
+    struct recorder_thread *(*open_shared)(void);             /* NULL if recording is off */
+    uint32_t (*claim_shared)(struct recorder_thread *shared); /* by its first user. Gives its system id */
+    void (*close_shared)(struct recorder_thread *shared);
+    bool (*flush_other)(struct recorder_thread *thread);      /* as its `flush`, but from any thread */
+    uint32_t (*construct)(const struct construct_site *site); /* its region, or 0 */
+};
+
 /* Between the stand-ins for longjmp, which only `spur record` brings, and the MPI wrappers. */
 struct jump_watch {
     bool is_watched;
     void (*before_jump)(void); /* NULL until the wrappers are loaded */
 };
 
-enum { RECORDER_HOST_VERSION = 7 };
+enum { RECORDER_HOST_VERSION = 8 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {
@@ -126,6 +157,7 @@ struct recorder_host {
     uint32_t (*callers)(struct recorder_thread *thread, uintptr_t return_address);
     void (*note_unload)(void); /* before and after each dlclose */
     const uint32_t *unloads;   /* raised by that, since an address may then mean other code */
+    const struct tracks_host *tracks;
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

@@ -19,10 +19,19 @@ static void mark_exit(void *status) {
     threads_settle();
 }
 
+static void write_tracks(void *unused) {
+    (void)unused;
+    tracks_write_all(true);
+}
+
 /* Nothing is closed, so handlers, destructors and threads that run later are still recorded. */
 static void at_exit(int status, void *unused) {
     (void)unused;
     sampling_ends(ENDING_BY_EXIT);
+    if (session_has_own_journal()) {
+        tracks_write_held();
+        guest_visit(write_tracks, NULL);
+    }
     if (thread_if_attached() && meters_are_on() && session_is_this_process())
         meters_read(current_thread);
     session_visit(mark_exit, &status);
@@ -37,6 +46,10 @@ static bool is_ending;
 
 /* The rings are left as they are: a signal may have struck in the midst of a record. */
 static void mark_end(void *status) {
+    if (!lock_for_ending())
+        return;
+    pthread_mutex_unlock(&session.lock);
+    tracks_write_all(true);
     if (!lock_for_ending())
         return;
     is_ending = session.state == SESSION_RECORDING && session.journal.header->state == JOURNAL_RECORDING;

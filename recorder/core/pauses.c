@@ -19,7 +19,8 @@ struct thread_pauses {
 };
 
 /* These change only under the session's lock. */
-static uint32_t all_pauses, event_pauses, pause_region;
+uint32_t all_pauses;
+static uint32_t event_pauses, pause_region;
 static uint32_t *pauses_by_event[SLOT_NO_REFERENCE / PAGE_EVENTS + 1];
 
 static uint32_t load(const uint32_t *count) {
@@ -70,6 +71,10 @@ struct recorder_thread *pauses_mpi_thread(struct recorder_thread *thread) {
         return NULL;
     skipped_begin_call(thread->pauses->stand_in);
     return thread->pauses->stand_in;
+}
+
+bool pauses_is_in_mpi(const struct recorder_thread *thread) {
+    return thread->in_mpi || (thread->pauses && thread->pauses->stand_in && thread->pauses->stand_in->in_mpi);
 }
 
 void pauses_reset(struct recorder_thread *thread) {

@@ -35,6 +35,7 @@ static THREAD_LOCAL struct {
     uint64_t next_slot, serial;
     uint32_t index;
     uint32_t generation;             /* of the process that gave it these; 0 if none did */
+    uint32_t known_generation;       /* of the process in which a ring has its system id and serial number */
     const struct open_regions *open; /* while it has a seat, and in a child until it gets one */
 } identity;
 
@@ -136,7 +137,6 @@ static void leave_seat(struct seat *seat) {
         vacant_seats = seat;
     }
     seat->system_id = 0;
-    alive_count--;
 }
 
 static void give_seat_back(void *thread) {
@@ -148,11 +148,12 @@ static void give_seat_back(void *thread) {
     define_name(seat);
     identity.next_slot = seat->thread.ring->state.first_slot + seat->thread.ring->state.used;
     leave_seat(seat);
+    alive_count--;
 }
 
 static void detach(void *unused) {
     (void)unused;
-    if (thread_if_attached())
+    if (thread_if_attached() && thread_get())
         meters_read(current_thread);
     if (thread_if_attached())
         session_visit(give_seat_back, current_thread);
@@ -200,21 +201,36 @@ static void inherit_open(struct recorder_thread *thread) {
         main_threads_open = thread->open;
 }
 
-static void take_seat(struct seat *seat) {
+static void clear_seat(struct seat *seat) {
     seat->thread.ring = journal_settle_ring(&session.journal, seat->thread.ring);
     seat->thread.flush = flush;
-    seat->system_id = system_thread_id();
     seat->name[0] = '\0';
-    seat->thread.in_mpi = seat->thread.is_plain = false;
+    seat->thread.in_mpi = seat->thread.is_plain = seat->thread.holds_back = seat->thread.is_main = false;
+    seat->thread.has_meters = meters_are_on();
     seat->thread.account = (struct memory_account){0};
     pauses_reset(&seat->thread);
+}
+
+/* Only the first ring that a thread uses gets its system id and its samples. Another gets an id that no thread has. */
+static pid_t introduce(uint32_t index) {
+    enum { ABOVE_ALL_SYSTEM_IDS = 1 << 22 };
+    bool is_first = identity.known_generation != generation;
+    pid_t system_id = is_first ? system_thread_id() : (pid_t)(ABOVE_ALL_SYSTEM_IDS + index);
+    const struct entry entries[] = {{.kind = ENTRY_THREAD, .thread = {index, (uint64_t)system_id}, .text = ""},
+                                    {.kind = ENTRY_SERIAL, .serial = {.index = index, .serial = identity.serial}}};
+    identity.known_generation = generation;
+    session_define_all(entries, is_first && identity.serial ? 2 : 1);
+    return system_id;
+}
+
+static void take_seat(struct seat *seat) {
+    clear_seat(seat);
+    seat->system_id = system_thread_id();
     if (identity.generation != generation) {
         identity.index = seat->system_id == getpid() ? 0 : ++last_index;
         identity.generation = generation;
         identity.next_slot = 0;
-        if (identity.serial)
-            session_define(
-                &(struct entry){.kind = ENTRY_SERIAL, .serial = {.index = identity.index, .serial = identity.serial}});
+        introduce(identity.index);
     }
     seat->thread.is_main = identity.index == 0;
     inherit_open(&seat->thread);
@@ -242,8 +258,10 @@ static void record_beginning(struct recorder_thread *thread) {
             ring_put(thread->ring, used++, (tag & SLOT_KIND_MASK) | SLOT_TIMED, slot_reference(tag),
                      session.process.start_ticks);
     }
+    uint64_t first_ticks = tracks_first_ticks();
+    ring_put(thread->ring, used++, SLOT_CLOCK | SLOT_TIMED, 0,
+             first_ticks ? first_ticks : clock_ticks(thread->use_counter));
     ring_publish(thread->ring, used);
-    record_now(thread, SLOT_CLOCK, 0);
 }
 
 /* A child of vfork would start threads and open files that its parent then takes for its own. */
@@ -258,16 +276,20 @@ static void attach(void *unused) {
 }
 
 struct recorder_thread *thread_attach(void) {
-    return session_visit(attach, NULL) ? current_thread : NULL;
+    if (!session_visit(attach, NULL))
+        return NULL;
+    if (current_thread)
+        tracks_write_held();
+    return current_thread;
 }
 
 void thread_set_serial(uint64_t serial) {
     identity.serial = serial;
 }
 
-static bool flush_stream(struct recorder_thread *stream) {
+bool threads_flush_other(struct recorder_thread *thread) {
     pthread_mutex_lock(&session.lock);
-    bool is_drained = drain((struct seat *)stream);
+    bool is_drained = drain((struct seat *)thread);
     pthread_mutex_unlock(&session.lock);
     return is_drained;
 }
@@ -278,7 +300,7 @@ struct recorder_thread *threads_open_stream(struct entry samples) {
         return NULL;
     samples.serial.index = ++last_index;
     session_define(&samples);
-    seat->thread.flush = flush_stream;
+    seat->thread.flush = threads_flush_other;
     seat->thread.ring->state.first_slot = 0;
     __atomic_store_n(&seat->thread.ring->state.thread, last_index, __ATOMIC_RELEASE);
     alive_count++;
@@ -288,6 +310,28 @@ struct recorder_thread *threads_open_stream(struct entry samples) {
 
 void threads_close_stream(struct recorder_thread *stream) {
     leave_seat((struct seat *)stream);
+    alive_count--;
+}
+
+struct recorder_thread *threads_open_shared(void) {
+    struct seat *seat = session_start() ? find_seat() : NULL;
+    if (!seat)
+        return NULL;
+    clear_seat(seat);
+    seat->thread.open->tags[0] = seat->thread.open->count = seat->thread.open->unlisted_count = 0;
+    seat->thread.ring->state.first_slot = 0;
+    __atomic_store_n(&seat->thread.ring->state.thread, ++last_index, __ATOMIC_RELEASE);
+    return &seat->thread;
+}
+
+uint32_t threads_claim_shared(struct recorder_thread *shared) {
+    struct seat *seat = (struct seat *)shared;
+    seat->system_id = introduce(shared->ring->state.thread);
+    return (uint32_t)seat->system_id;
+}
+
+void threads_close_shared(struct recorder_thread *shared) {
+    leave_seat((struct seat *)shared);
 }
 
 bool threads_are_alive(void) {

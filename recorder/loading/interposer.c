@@ -11,7 +11,7 @@
 #include "recorder/loading/constants.h"
 #include "recorder/loading/originals.h"
 
-#define MOST_LIBRARIES 12
+#define MOST_LIBRARIES 16
 /* The start-up code of every shared library calls this if anyone defines it: after the library's relocation, and before
  * its constructors. So dlopen and dlsym need no stand-ins. */
 #define HOOK_NAME "__gmon_start__"

@@ -17,6 +17,8 @@ __attribute__((constructor(101))) static void find_originals(void) {
     int saved_errno = errno;
     for (int i = 0; !are_found && i < LIBC_FUNCTION_COUNT; i++)
         originals[i] = dlsym(RTLD_NEXT, names[i]);
+    if (!are_found)
+        dlerror(); /* an older C library lacks some, and the program's next dlerror must not report that */
     are_found = true;
     errno = saved_errno;
 }

@@ -10,7 +10,14 @@
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups)           \
     X(initgroups)                                                                                                      \
     X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)                                                              \
-    X(pthread_create) X(thrd_create) X(dlclose) X(dladdr) X(dup2) X(dup3)
+    X(pthread_create) X(thrd_create) X(dlclose) X(dladdr) X(dup2) X(dup3)                                              \
+    X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(pthread_barrier_init) X(pthread_barrier_wait)    \
+    X(pthread_mutex_lock) X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) X(pthread_mutex_unlock)                \
+    X(pthread_rwlock_rdlock) X(pthread_rwlock_timedrdlock) X(pthread_rwlock_clockrdlock)                               \
+    X(pthread_rwlock_wrlock) X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) X(pthread_rwlock_unlock)      \
+    X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait)                                           \
+    X(pthread_cond_signal) X(pthread_cond_broadcast) X(pthread_cond_init) X(pthread_cond_destroy)                      \
+    X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(sem_post)
 /* clang-format on */
 
 enum libc_function {

@@ -21,7 +21,9 @@ c_shared_library(
         "//recorder/sources/functions",
         "//recorder/sources/mpi",
         "//recorder/sources/openfoam",
+        "//recorder/sources/openmp",
         "//recorder/sources/petsc",
+        "//recorder/sources/pthreads",
         "//recorder/sources/samples",
     ],
 )

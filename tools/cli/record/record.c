@@ -372,8 +372,9 @@ const struct command record_command = {
     .operand = "[--] PROGRAM [ARG...]",
     .runs_program = true,
     .description =
-        "Runs PROGRAM, unmodified, and records every process that it starts: MPI calls, PETSc's events, OpenFOAM's\n"
-        "sections, spur's own events, and the functions of code built with -finstrument-functions.\n"
+        "Runs PROGRAM, unmodified, and records every process that it starts: MPI calls, OpenMP, POSIX threads, "
+        "PETSc's\n"
+        "events, OpenFOAM's sections, spur's own events, and the functions of code built with -finstrument-functions.\n"
         "Each MPI call has its callers, and where perf is allowed each thread's call stack is sampled.\n"
         "The result is a compressed OTF2 archive. If the job is killed, what it wrote can still be read.\n"
         "Input, output, signals and the exit status are the program's own.\n\n"
@@ -388,7 +389,10 @@ const struct command record_command = {
                 &no_seal_option,
                 &keep_journal_option,
                 &resolution_option,
-                OPTION("no-fold", 0, NULL, "keep a record of each poll that finds nothing"),
+                OPTION("no-fold", 0, NULL,
+                       "keep a record of each poll that finds nothing, and of each short region or wait"),
+                OPTION("no-openmp", 0, NULL, "leave out OpenMP's regions, barriers, locks and tasks"),
+                OPTION("no-pthreads", 0, NULL, "leave out the starts, joins and waits of POSIX threads"),
                 &watch_memory_option,
                 OPTION("no-throttle", 0, NULL, "time every call of short, frequent functions too"),
                 OPTION("include", 0, "PATTERNS", "only functions and events such as 'solve*,main'"),

@@ -1,0 +1,15 @@
+load("//tools/build:rules.bzl", "c_library")
+
+package(default_visibility = ["//tools/build:recorder_users"])
+
+c_library(
+    name = "pthreads",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    copts = ["-fexceptions"],  # a thread's cancellation unwinds through its waits
+    deps = [
+        "//recorder/loading:interposer",
+        "//recorder/sources/threads",
+    ],
+    alwayslink = True,
+)

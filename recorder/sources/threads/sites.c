@@ -1,0 +1,141 @@
+/* A table that is only ever added to keeps the answers, each with the count of unloads for which it holds. */
+#include "recorder/sources/threads/sites.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/vector.h"
+#include "recorder/loading/dynamic.h"
+#include "recorder/loading/library.h"
+#include "recorder/loading/objects.h"
+
+enum { TABLE_BITS = 14, MOST_PROBES = 32, OWNER_SHIFT = 28, IS_KNOWN = 1 << 30, REGION_MASK = (1 << OWNER_SHIFT) - 1 };
+
+static struct known_site { uint64_t key, answer; } known_sites[1 << TABLE_BITS];
+
+static struct { uintptr_t begin, size; } python_runtime;
+
+static const char *const runtimes[] = {"spur",   "gomp",  "omp.",     "omp-",     "iomp",     "omptarget", "nvomp",
+                                       "craymp", "mpi.",  "mpi_",     "mpich",    "open-",    "mca_",      "pmi",
+                                       "ucp.",   "ucs.",  "uct",      "fabric",   "psm",      "ibverbs",   "cuda",
+                                       "nvidia", "nccl",  "hsa-",     "amdhip",   "ze_",      "papi",      "asan.",
+                                       "lsan.",  "ubsan", "jemalloc", "tcmalloc", "mimalloc", "tbbmalloc"};
+
+/* Their threads are started in case they are needed, and in most programs never are. */
+static const char *const pools[] = {"openblas", "scipy_openblas", "blas."};
+
+static bool is_among(const char *name, const char *const *starts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+static enum thread_owner owner_of_object(const struct dl_phdr_info *object) {
+    const char *name = basename(object->dlpi_name);
+    name += strncmp(name, "lib", strlen("lib")) == 0 ? strlen("lib") : 0;
+    return is_among(name, runtimes, LENGTH(runtimes)) ? OWNED_BY_RUNTIME
+           : is_among(name, pools, LENGTH(pools))     ? OWNED_BY_POOL
+                                                      : OWNED_BY_PROGRAM;
+}
+
+static void look_for_python(const struct dl_phdr_info *object) {
+    struct dynamic tables = dynamic_of(object);
+    const ElfW(Sym) *symbol = dynamic_symbol(&tables, "_PyRuntime");
+    if (symbol) {
+        __atomic_store_n(&python_runtime.begin, tables.base + symbol->st_value, __ATOMIC_RELAXED);
+        __atomic_store_n(&python_runtime.size, symbol->st_size, __ATOMIC_RELEASE);
+    }
+}
+
+bool lies_in_python_runtime(const void *data) {
+    uintptr_t size = __atomic_load_n(&python_runtime.size, __ATOMIC_ACQUIRE);
+    return (uintptr_t)data - __atomic_load_n(&python_runtime.begin, __ATOMIC_RELAXED) < size;
+}
+
+struct question {
+    enum construct construct;
+    uintptr_t code, call;
+    struct site site;
+};
+
+static void look_up(void *data) {
+#define X(name, label, role) label,
+    static const char *const labels[] = {CONSTRUCTS(X)};
+#undef X
+    struct question *question = data;
+    struct dl_phdr_info object;
+    if (!object_around(question->code, &object))
+        return;
+    question->site.owner = owner_of_object(&object);
+    if (question->construct == NO_CONSTRUCT) {
+        look_for_python(&object);
+        return;
+    }
+    struct dynamic tables = dynamic_of(&object);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    uintptr_t call = dynamic_holds(&tables, (void *)question->call, 1) ? question->call : question->code;
+    char *path = object_path(&object);
+    if (path)
+        question->site.region = thread_sources.host->tracks->construct(&(struct construct_site){
+            labels[question->construct], role_of(question->construct), path, object_identity(&object, path).text,
+            question->code - object.dlpi_addr, call - object.dlpi_addr});
+    free(path);
+}
+
+__attribute__((noinline, cold)) static struct site find_slowly(struct question question, uint64_t key, size_t at,
+                                                               uint64_t unloads) {
+    if (!thread_sources.host->visit(look_up, &question))
+        return (struct site){0, OWNED_BY_RUNTIME};
+    for (int probe = 0; probe < MOST_PROBES; probe++, at++) {
+        struct known_site *known = &known_sites[at % LENGTH(known_sites)];
+        uint64_t found = 0;
+        if (__atomic_compare_exchange_n(&known->key, &found, key, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED) ||
+            found == key) {
+            __atomic_store_n(&known->answer,
+                             unloads << 32 | IS_KNOWN | (uint32_t)question.site.owner << OWNER_SHIFT |
+                                 question.site.region,
+                             __ATOMIC_RELEASE);
+            break;
+        }
+    }
+    return question.site;
+}
+
+struct site site_of(enum construct construct, uintptr_t code, uintptr_t call) {
+    uint64_t key = code ^ (uint64_t)(construct + 1) << 58;
+    size_t first = key * 0x9E3779B97F4A7C15U >> (64 - TABLE_BITS);
+    uint64_t unloads = __atomic_load_n(thread_sources.host->unloads, __ATOMIC_ACQUIRE);
+    for (size_t at = first; at < first + MOST_PROBES; at++) {
+        const struct known_site *known = &known_sites[at % LENGTH(known_sites)];
+        uint64_t found = __atomic_load_n(&known->key, __ATOMIC_RELAXED);
+        uint64_t answer = __atomic_load_n(&known->answer, __ATOMIC_ACQUIRE);
+        if (found == key && (answer & IS_KNOWN) && answer >> 32 == unloads)
+            return (struct site){answer & REGION_MASK, answer >> OWNER_SHIFT & 3};
+        if (found == key || !found)
+            break;
+    }
+    return find_slowly((struct question){construct, code, call, {0}}, key, first, unloads);
+}
+
+/* The first object that defines malloc has it. The C library's takes no mutex of this kind. */
+static int judge_allocator(struct dl_phdr_info *object, size_t size, void *may_lock) {
+    (void)size;
+    struct dynamic tables = dynamic_of(object);
+    if (!dynamic_symbol(&tables, "malloc"))
+        return 0;
+    *(bool *)may_lock = !dynamic_symbol(&tables, "gnu_get_libc_version") && owner_of_object(object) != OWNED_BY_RUNTIME;
+    return !strstr(object->dlpi_name, "libspur");
+}
+
+static bool is_allocator_locking;
+
+__attribute__((constructor)) static void find_allocator(void) {
+    tracks_start();
+    if (thread_sources.has_pthreads)
+        dl_iterate_phdr(judge_allocator, &is_allocator_locking);
+}
+
+bool allocator_may_lock(void) {
+    return is_allocator_locking;
+}

@@ -1,0 +1,366 @@
+/* Tracks and their list lie in pages that a fork wipes, so a child starts without any. They are reused, and never
+ * freed, so the heartbeat walks the list without a lock. */
+#include "recorder/sources/threads/tracks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "formats/journal/variables.h"
+#include "recorder/heap/heap.h"
+#include "recorder/launcher/launcher.h"
+
+/* Beyond the first number of rings, only a thread that has run for a while gets one. */
+enum { FREELY_GIVEN_RINGS = 256, MOST_RINGS = 2048, OLD_MS = 1, VERY_OLD_MS = 100 };
+
+/* As for samples (recorder/sources/samples/streams.c). */
+enum { JOINING_CPU_NS = 50000000 };
+
+void thread_sanitizer_starts(void) __asm__("__tsan_init") __attribute__((weak, visibility("default")));
+
+struct thread_sources thread_sources;
+struct track_callbacks track_callbacks;
+THREAD_LOCAL struct track *own_track;
+THREAD_LOCAL enum thread_owner thread_owner;
+
+static THREAD_LOCAL bool has_ended;
+
+static struct process_tracks {
+    struct track *all, *free;
+    bool is_free_locked;
+    uint32_t ring_count;
+    bool has_told_of_limit, has_told_of_loss;
+} * process;
+
+static struct clock_pair start;
+static uint64_t ticks_per_ms;
+static pid_t started_in;
+static bool may_fold;
+static pthread_key_t exit_key;
+
+void tracks_note(const char *sentence, bool *was_said) {
+    if (thread_sources.host->sampling->has_journal() && !__atomic_exchange_n(was_said, true, __ATOMIC_RELAXED))
+        thread_sources.host->define(
+            &(struct entry){.kind = ENTRY_UNSEEN, .text = sentence, .text_bytes = strlen(sentence)});
+}
+
+/* Making and ending */
+
+static uint64_t rate_of_clock(void) {
+    enum { LEAST_SPAN_NS = 50000 };
+    uint64_t rate = __atomic_load_n(&ticks_per_ms, __ATOMIC_RELAXED);
+    if (rate)
+        return rate;
+    struct clock_pair now = start;
+    while (now.monotonic_ns - start.monotonic_ns < LEAST_SPAN_NS)
+        now = thread_sources.host->sampling->clock_now();
+    rate = (uint64_t)((unsigned __int128)(now.ticks - start.ticks) * 1000000 / (now.monotonic_ns - start.monotonic_ns));
+    __atomic_store_n(&ticks_per_ms, rate, __ATOMIC_RELAXED);
+    return rate;
+}
+
+/* The holder may be the very thread that a signal handler has interrupted. */
+static bool lock_free_tracks(void) {
+    enum { ATTEMPTS = 100 };
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        if (!__atomic_exchange_n(&process->is_free_locked, true, __ATOMIC_ACQUIRE))
+            return true;
+        sched_yield();
+    }
+    return false;
+}
+
+static void unlock_free_tracks(void) {
+    __atomic_store_n(&process->is_free_locked, false, __ATOMIC_RELEASE);
+}
+
+/* It comes locked. A free one stays so. */
+static struct track *make_track(void) {
+    struct track *track = NULL;
+    if (lock_free_tracks()) {
+        track = process->free;
+        process->free = track ? track->next_free : NULL;
+        unlock_free_tracks();
+    }
+    if (!track && (track = heap_pages_wiped_by_fork(sizeof *track))) {
+        track->user = USED_BY_OWNER;
+        track->next = __atomic_load_n(&process->all, __ATOMIC_RELAXED);
+        while (!__atomic_compare_exchange_n(&process->all, &track->next, track, true, __ATOMIC_RELEASE,
+                                            __ATOMIC_RELAXED)) {
+        }
+    }
+    if (!track)
+        return NULL;
+    memset(&track->is_live, 0, offsetof(struct track, open[1]) - offsetof(struct track, is_live));
+    folds_clear(&track->folds);
+    track->is_live = true;
+    track->begin_ticks = ticks_now();
+    track_start(track, track->begin_ticks, rate_of_clock(), may_fold);
+    return track;
+}
+
+static void free_track(struct track *track) {
+    track->is_live = false;
+    if (lock_free_tracks()) {
+        track->next_free = process->free;
+        process->free = track;
+        unlock_free_tracks();
+    }
+}
+
+static void end_pools(void *track) {
+    track_callbacks.end_pools(track);
+}
+
+/* Takes over a ring that the thread has got by any means. The core takes it back when the thread ends. */
+static void follow_ring(struct track *track) {
+    struct recorder_thread *thread = *thread_sources.host->thread_variable();
+    if (thread == track->thread || track->is_shared)
+        return;
+    track->thread = thread && thread->ring ? thread : NULL;
+    track->is_folding = false;
+    if (track->thread) {
+        track->index = thread->ring->state.thread;
+        track_write_remembered(track);
+    }
+}
+
+static void end_own_track(void *unused) {
+    (void)unused;
+    struct track *track = own_track;
+    has_ended = true;
+    if (!track || track->is_shared || !track_lock(track))
+        return;
+    int saved_errno = errno;
+    follow_ring(track);
+    while (track->depth > 0)
+        track_leave(track, &(struct ending){.ticks = ticks_now()});
+    if (track->thread_id)
+        track_callbacks.end_thread(track);
+    track_write_held(track);
+    if (track->pools)
+        thread_sources.host->visit(end_pools, track);
+    own_track = NULL;
+    free_track(track);
+    errno = saved_errno;
+}
+
+struct track *tracks_open_shared(void) {
+    struct track *track = make_track();
+    if (track && !(track->thread = thread_sources.host->tracks->open_shared())) {
+        free_track(track);
+        return NULL;
+    }
+    if (track) {
+        track->is_shared = true;
+        track->index = track->thread->ring->state.thread;
+        track_unlock(track);
+    }
+    return track;
+}
+
+void tracks_close_shared(struct track *track) {
+    if (!track_lock(track))
+        return;
+    track->is_written_for = true;
+    if (track->waiting_member)
+        track_callbacks.leave_team(track);
+    track_write_held(track);
+    if (track->pools)
+        track_callbacks.end_pools(track);
+    thread_sources.host->tracks->close_shared(track->thread);
+    free_track(track);
+}
+
+/* Using */
+
+bool track_lock_slowly(struct track *track) {
+    for (uint8_t user = USED_BY_OTHER; user != USED_BY_OWNER; sched_yield()) {
+        user = USED_BY_NONE;
+        if (__atomic_compare_exchange_n(&track->user, &user, USED_BY_OWNER, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return true;
+    }
+    return false;
+}
+
+struct track *tracks_lock_own(void) {
+    const struct recorder_host *host = thread_sources.host;
+    struct track *track = own_track && own_track->is_live ? own_track : NULL;
+    if (host->sampling->is_visiting() || host->tracks->is_in_mpi() ||
+        (!track && (thread_owner == OWNED_BY_RUNTIME || has_ended)))
+        return NULL;
+    if (track && !track_lock(track))
+        return NULL;
+    if (!track) {
+        if (!(own_track = track = make_track()))
+            return NULL;
+        track->system_id = (uint32_t)system_thread_id();
+        track->is_main = track->system_id == (uint32_t)getpid();
+        pthread_setspecific(exit_key, track);
+    }
+    follow_ring(track);
+    return track;
+}
+
+void track_follow_pause(struct track *track) {
+    track_write_held(track);
+    track->is_paused = track->thread ? !thread_sources.host->counting_thread() : !track->is_paused;
+    if (!track->is_paused)
+        track_resume(track, ticks_now());
+}
+
+/* Rings */
+
+bool track_take_ring(struct track *track) {
+    if (track->thread)
+        return true;
+    thread_sources.host->counting_thread();
+    follow_ring(track);
+    if (!track->thread)
+        return false;
+    __atomic_add_fetch(&process->ring_count, 1, __ATOMIC_RELAXED);
+    return true;
+}
+
+/* By its parent, which is spur itself or a launcher. */
+static bool is_the_command(void) {
+    char path[32];
+    char program[256] = "";
+    (void)snprintf(path, sizeof path, "/proc/%d/exe", (int)getppid());
+    return getpid() == started_in && readlink(path, program, sizeof program - 1) > 0 &&
+           (strcmp(basename(program), "spur") == 0 || is_launcher_command(program) || is_launcher_daemon(program));
+}
+
+static bool has_children(void) {
+    siginfo_t unused;
+    return syscall(SYS_waitid, P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT, NULL) == 0;
+}
+
+/* The program that the user named is recorded however little it does, unless it only starts others. Any other joins
+ * the trace when its samples would. */
+static void judge_process(void *may_join) {
+    *(bool *)may_join = clock_ns(CLOCK_PROCESS_CPUTIME_ID) > JOINING_CPU_NS || (is_the_command() && !has_children());
+}
+
+bool track_is_old(const struct track *track, uint64_t ticks) {
+    return track->is_main || ticks_between(track->begin_ticks, ticks) > OLD_MS * rate_of_clock();
+}
+
+bool track_ask_for_ring(struct track *track) {
+    if (track->thread || __atomic_load_n(&thread_sources.is_exiting, __ATOMIC_RELAXED))
+        return track->thread != NULL;
+    bool is_very_old = ticks_between(track->begin_ticks, ticks_now()) > VERY_OLD_MS * rate_of_clock();
+    if (!track->is_main &&
+        __atomic_load_n(&process->ring_count, __ATOMIC_RELAXED) >= (is_very_old ? MOST_RINGS : FREELY_GIVEN_RINGS)) {
+        tracks_note("The program starts so many threads that the later, short ones have no records. Their work and "
+                    "their waits are missing. A pool of threads would have them all",
+                    &process->has_told_of_limit);
+        return false;
+    }
+    bool may_join = thread_sources.host->sampling->has_journal();
+    if (!may_join)
+        thread_sources.host->visit(judge_process, &may_join);
+    if (!may_join || !track_take_ring(track))
+        return false;
+    if (track->has_lost_records)
+        tracks_note("Some of the first calls of POSIX threads are missing, since a process that a script starts is "
+                    "recorded only once it has done some work. Let `spur record` start the program itself",
+                    &process->has_told_of_loss);
+    return true;
+}
+
+bool track_can_record(struct track *track) {
+    enum { MOST_SLOTS_OF_CALL = 24 };
+    bool can = track->thread || track->remembered_count + MOST_SLOTS_OF_CALL <= MOST_REMEMBERED_SLOTS;
+    track->has_lost_records |= !can;
+    return can && track_has_room(track);
+}
+
+/* What the core asks for */
+
+/* At the exit, a main thread that has only started others still has to say so. */
+static void write_held(void) {
+    struct track *track = own_track;
+    if (!track || !track_lock(track))
+        return;
+    bool had_ring = track->thread != NULL;
+    if (!had_ring && __atomic_load_n(&process->ring_count, __ATOMIC_RELAXED) > 0 && track->is_main)
+        thread_sources.host->counting_thread();
+    follow_ring(track);
+    track_write_held(track);
+    if (track->thread && !had_ring)
+        record_now(track->thread, SLOT_CLOCK, 0);
+    track_unlock(track);
+}
+
+static uint64_t first_ticks(void) {
+    const struct track *track = own_track;
+    return track && track->is_live && track->remembered_count > 0 ? track->remembered[0].value : 0;
+}
+
+static bool lock_for_other(struct track *track, bool is_patient) {
+    enum { ATTEMPTS = 100 };
+    for (int attempt = 0; attempt < (is_patient ? ATTEMPTS : 1); attempt++) {
+        uint8_t user = USED_BY_NONE;
+        if (__atomic_compare_exchange_n(&track->user, &user, USED_BY_OTHER, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return true;
+        if (!__atomic_load_n(&track->is_live, __ATOMIC_RELAXED))
+            break;
+        sched_yield();
+    }
+    return false;
+}
+
+/* A thread that holds nothing back may be writing to its ring, unless it waits for its team. One that is at work
+ * writes its folds itself. */
+static void write_all(bool is_ending) {
+    enum { STALE_MS = 50 };
+    for (struct track *track = __atomic_load_n(&process->all, __ATOMIC_ACQUIRE); track; track = track->next) {
+        if (!lock_for_other(track, is_ending))
+            continue;
+        if (is_ending || ticks_between(track->window_start_ticks, ticks_now()) > STALE_MS * rate_of_clock()) {
+            track->is_written_for = true;
+            if (track->waiting_member)
+                track_callbacks.leave_team(track);
+            if (track->thread && __atomic_load_n(&track->thread->holds_back, __ATOMIC_RELAXED))
+                track_write_held(track);
+            track->is_written_for = false;
+        }
+        track_unlock(track);
+    }
+}
+
+/* The start */
+
+static bool is_launcher(void) {
+    const char *own = program_invocation_short_name;
+    return is_launcher_command(own) || is_launcher_daemon(own) || strcmp(own, "spur") == 0;
+}
+
+/* ThreadSanitizer would take the attempts at a lock for the program's, and needs OMPT for itself. */
+__attribute__((constructor)) void tracks_start(void) {
+    static const struct track_hooks hooks = {write_held, first_ticks, write_all};
+    if (thread_sources.host)
+        return;
+    int saved_errno = errno;
+    const struct recorder_host *host = thread_sources.host = spur_internal_host();
+    if (host->is_wanted() && !is_launcher() && !thread_sanitizer_starts &&
+        (process = heap_pages_wiped_by_fork(sizeof *process)) && pthread_key_create(&exit_key, end_own_track) == 0) {
+        thread_sources.use_counter = host->tracks->uses_counter();
+        start = host->sampling->clock_now();
+        started_in = getpid();
+        may_fold = !variable_is_on(NO_FOLD_VARIABLE);
+        host->tracks->attach(&hooks);
+        thread_sources.has_openmp = !variable_is_on(NO_OPENMP_VARIABLE);
+        thread_sources.has_pthreads = !variable_is_on(NO_PTHREADS_VARIABLE);
+    }
+    errno = saved_errno;
+}
+
+/* A preloaded library's destructors come before those of the libraries whose pools they end. */
+__attribute__((destructor)) static void begin_exit(void) {
+    __atomic_store_n(&thread_sources.is_exiting, true, __ATOMIC_RELAXED);
+}

@@ -1,0 +1,98 @@
+/* The tracks of a process: which thread has one, when it gets a ring, and who may use it.
+ *
+ * A ring costs memory and files, and the first one makes the process a part of the trace. So a track starts without,
+ * and remembers its few records until its thread turns out to matter. */
+#pragma once
+
+#include "recorder/sources/threads/track.h"
+
+/* Set once, by tracks_start. */
+extern struct thread_sources {
+    const struct recorder_host *host;
+    bool has_openmp, has_pthreads;
+    bool use_counter;
+    bool is_exiting; /* the libraries' destructors have begun */
+} thread_sources __attribute__((visibility("hidden")));
+
+/* Of the calling thread: its own track, or the shared one that it has borrowed. It may be NULL. */
+extern THREAD_LOCAL struct track *own_track __attribute__((visibility("hidden")));
+
+enum thread_owner { OWNED_BY_PROGRAM, OWNED_BY_POOL, OWNED_BY_RUNTIME };
+
+extern THREAD_LOCAL enum thread_owner thread_owner __attribute__((visibility("hidden")));
+
+/* Reads the environment. Another library's constructor may need it before this one's runs. */
+void tracks_start(void);
+
+static inline uint64_t ticks_now(void) {
+    return clock_ticks(thread_sources.use_counter);
+}
+
+enum track_user { USED_BY_NONE, USED_BY_OWNER, USED_BY_OTHER };
+
+bool track_lock_slowly(struct track *track);
+
+/* For its thread. False in a signal handler that has interrupted the lock's holder, and in a forked child. */
+static inline bool track_lock(struct track *track) {
+    uint8_t user = USED_BY_NONE;
+    return track->is_live && (__atomic_compare_exchange_n(&track->user, &user, USED_BY_OWNER, false, __ATOMIC_ACQUIRE,
+                                                          __ATOMIC_RELAXED) ||
+                              track_lock_slowly(track));
+}
+
+static inline void track_unlock(struct track *track) {
+    __atomic_store_n(&track->user, USED_BY_NONE, __ATOMIC_RELEASE);
+}
+
+/* The calling thread's track, locked, and made if need be. NULL if what the thread does now is a runtime's affair. */
+struct track *tracks_lock_own(void);
+
+/* These need the lock of the calling thread's track. */
+
+void track_follow_pause(struct track *track);
+
+/* Comes before the clock is read for anything new. */
+static inline void track_prepare(struct track *track) {
+    if (__builtin_expect(track_needs_room(track), 0))
+        track_make_room(track);
+    if (__builtin_expect(
+            (__atomic_load_n(thread_sources.host->tracks->pauses, __ATOMIC_RELAXED) > 0) != track->is_paused, 0))
+        track_follow_pause(track);
+}
+
+/* Whether it has a ring afterwards. The first gives one unless recording is off. The second does not to a process that
+ * merely uses threads, nor to the young threads of one that has had many. */
+bool track_take_ring(struct track *track);
+bool track_ask_for_ring(struct track *track);
+
+/* Whether one more call can be recorded or remembered. If not, the result will say that records are missing. */
+bool track_can_record(struct track *track);
+
+/* The thread has run for long enough to be worth a ring. */
+bool track_is_old(const struct track *track, uint64_t ticks);
+
+/* What the core's `callers` gives; or 0 deep in tasks, where each call may have a path of its own. */
+static inline __attribute__((always_inline)) uint32_t track_callers(struct track *track, uintptr_t return_address) {
+    enum { MOST_DEPTH_IN_TASKS = 4 };
+    return track->thread && !track->is_paused && !(track_top(track)->is_in_task && track->depth > MOST_DEPTH_IN_TASKS)
+               ? thread_sources.host->callers(track->thread, return_address)
+               : 0;
+}
+
+/* These need a visit. */
+
+/* A track that belongs to no thread, with its ring. NULL if recording is off. */
+struct track *tracks_open_shared(void);
+void tracks_close_shared(struct track *track);
+
+/* What the other sources do for a track, whose lock is held. */
+struct track_callbacks {
+    void (*leave_team)(struct track *track); /* if its `waiting_member` has been let go */
+    void (*end_pools)(struct track *track);  /* in a visit, when a track with `pools` ends */
+    void (*end_thread)(struct track *track); /* on the thread, when one with a `thread_id` ends */
+};
+
+extern struct track_callbacks track_callbacks __attribute__((visibility("hidden")));
+
+/* A warning in the result, once for each sentence, which `*was_said` remembers. Not within a visit. */
+void tracks_note(const char *sentence, bool *was_said);
