@@ -7,7 +7,8 @@
 #include "recorder/sources/pthreads/calls.h"
 
 /* An allocator may lock a mutex before any constructor has run, and dlsym may allocate. So until then, these two go to
- * the older names that glibc has for them. */
+ * the older names that glibc has for them. A sanitizer stands in front of those names, and cannot find them in a newer
+ * glibc; but its allocator bears dlsym. */
 #if defined(__x86_64__)
 #define FIRST_GLIBC "GLIBC_2.2.5"
 #else
@@ -18,8 +19,18 @@ int early_unlock(pthread_mutex_t *mutex);
 __asm__(".symver early_lock, __pthread_mutex_lock@" FIRST_GLIBC "\n"
         ".symver early_unlock, __pthread_mutex_unlock@" FIRST_GLIBC);
 
-static int (*lock_mutex)(pthread_mutex_t *mutex) = early_lock;
-static int (*unlock_mutex)(pthread_mutex_t *mutex) = early_unlock;
+void sanitizer(const char *path) __asm__("__sanitizer_set_report_path") __attribute__((weak, visibility("default")));
+
+static int lock_at_first(pthread_mutex_t *mutex) {
+    return sanitizer ? ORIGINAL(pthread_mutex_lock)(mutex) : early_lock(mutex);
+}
+
+static int unlock_at_first(pthread_mutex_t *mutex) {
+    return sanitizer ? ORIGINAL(pthread_mutex_unlock)(mutex) : early_unlock(mutex);
+}
+
+static int (*lock_mutex)(pthread_mutex_t *mutex) = lock_at_first;
+static int (*unlock_mutex)(pthread_mutex_t *mutex) = unlock_at_first;
 
 /* Before glibc 2.30, trying a read-write lock can leave other threads stuck (its bug 23844). */
 static bool may_try_rwlocks;
