@@ -100,7 +100,8 @@ void write_messages_csv(FILE *out, const struct result *result) {
 
 static void write_matching(FILE *out, const struct result *result) {
     static const enum finding_kind kinds[] = {FINDING_UNMATCHED_MESSAGES, FINDING_UNMATCHED_COLLECTIVES,
-                                              FINDING_CLOCK_VIOLATIONS, FINDING_WALL_CLOCK_ONLY};
+                                              FINDING_CLOCK_VIOLATIONS, FINDING_WALL_CLOCK_ONLY,
+                                              FINDING_CLOCKS_REPAIRED};
     const struct matching *matching = &result->matching;
     fprintf(out, "%s%" PRIu64 " matched, %" PRIu64 " unmatched, %" PRIu64 " clock violation%s.\n",
             result_is_selection(result) ? "In the whole trace: " : "", matching->matched,
@@ -110,7 +111,7 @@ static void write_matching(FILE *out, const struct result *result) {
         if (result->findings.of[kinds[i]].count == 0)
             continue;
         char *text = result_warning(result, kinds[i]);
-        text_paragraph(out, "", text);
+        text_paragraph_freeing(out, "", text_harmless(text));
         free(text);
     }
 }

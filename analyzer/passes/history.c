@@ -602,7 +602,7 @@ static struct meaning *find_meanings(const struct waiting *waiting, size_t rank,
         meanings[i] = (struct meaning){
             i, path << SEGMENT_FLAG_BITS | context->activity | is_in_stage * HISTORY_IN_STAGE,
             .stage = context->current_stage, context->callers,
-            .is_task_wait = context->parent != NONE &&
+            .is_task_wait = context->parent != NONE && context->sort != CONTEXT_OVERLAP &&
                             waiting->replay->vocabulary->regions[context->region].role == CALL_TASK_WAIT};
     }
     free(contexts);

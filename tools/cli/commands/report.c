@@ -42,7 +42,7 @@ const struct command report_command = {
     .examples = "  spur report run.spur -o run.html\n"
                 "  spur report run.spur --ranks 0-15 --from 10 --to 12 -o part.html",
     .options = {&output_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &no_functions_option, &symbols_option,
-                &force_option, &jobs_option, &memory_option},
+                &force_option, &no_clock_repair_option, &jobs_option, &memory_option},
     .prepare = prepare,
     .run = read_trace,
     .show = show,

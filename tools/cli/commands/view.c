@@ -76,7 +76,7 @@ static bool opens_in_place(const struct reading *reading) {
         is_standard = ends_with(file, ".evt");
         free(file);
     }
-    return is_standard && condition_of(reading) == CONDITION_WHOLE;
+    return is_standard && condition_of(reading) == CONDITION_WHOLE && !needs_clock_repair(reading);
 }
 
 static bool run_viewer(struct viewing *self, struct error *error) {
@@ -114,7 +114,8 @@ const struct command view_command = {
         "is removed when the viewer ends.",
     .examples = "  spur view run.spur\n"
                 "  spur view run.spur --ranks 0-15 --from 10 --to 12",
-    .options = {&viewer_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &jobs_option, &memory_option},
+    .options = {&viewer_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &no_clock_repair_option, &jobs_option,
+                &memory_option},
     .run = read_trace,
     .show = show,
 };
