@@ -48,12 +48,12 @@ static char *all_callers_text(const struct code *code, uint32_t frame) {
     return text;
 }
 
-/* The functions stand between the events and the MPI call. */
+/* The functions stand between the events and the call. An OpenMP construct's name has its own. */
 char *entry_text(const struct result *result, const struct entry_of_time *entry, bool has_all_callers) {
     const struct paths *paths = &result->explanation->paths;
-    if (!entry->code.is_known)
-        return path_text(paths, entry->path, NONE);
     const struct path *last = &paths->list.items[entry->path];
+    if (!entry->code.is_known || (last->kind == REGION_OPENMP && last->is_call))
+        return path_text(paths, entry->path, NONE);
     uint32_t events = last->is_call ? last->parent : entry->path;
     char *text = events == ROOT_PATH ? must_copy("") : path_text(paths, events, NONE);
     char *functions = entry->pattern == NONE

@@ -124,13 +124,15 @@ static void add_code_time(struct explainer *self, uint32_t rank, uint32_t path, 
     sums->busy_ticks += rank >= self->waiting->ranks.first && rank < self->waiting->ranks.end ? ticks : 0;
 }
 
-/* A wait that is reported as an event further out has no callers. */
+/* A wait that is reported as an event further out has no callers. Those in one OpenMP construct are one entry, though
+ * workers come there by other callers than the main thread: it has the first one's. */
 static void add_wait(struct explainer *self, uint32_t path, uint32_t callers, const struct wait_sum *sum) {
     _Static_assert(PATTERN_COUNT <= 1 << 8, "the key needs more bits");
     struct entries *waits = &self->explanation->waits;
     uint32_t reported = self->paths[path].reported;
     uint32_t frame = reported == path ? code_of_callers(self->code, callers) : NONE;
-    uint64_t key = pair_key(reported << 8 | sum->pattern, frame);
+    bool is_construct = self->explanation->paths.list.items[reported].kind == REGION_OPENMP;
+    uint64_t key = pair_key(reported << 8 | sum->pattern, is_construct ? NONE : frame);
     uint32_t index = map_get(&self->waits_by_site, key);
     if (sum->ticks == 0)
         return;

@@ -34,7 +34,7 @@ void say_hybrid_efficiency(struct writer *self) {
 /* The name of a construct has its function and line. Samples may name a function inside it. */
 static const char *place_of(struct writer *self, const struct entry_of_time *entry) {
     const struct path *path = path_at(self, entry);
-    if (!entry->code.is_known || (path->kind == REGION_OPENMP && !entry->code.is_sampled))
+    if (!entry->code.is_known || (path->kind == REGION_OPENMP && (path->is_call || !entry->code.is_sampled)))
         return entry->path == ROOT_PATH ? path_of(self, ROOT_PATH) : phrase(self, must_format("`%s`", path->name));
     if (entry->code.is_sampled || path->is_call)
         return code_of(self, entry, true);

@@ -146,7 +146,8 @@ static struct cell path_names(struct page_data *self, const struct entry_of_time
     const struct code *code = &self->result->code;
     VECTOR(uint32_t) names = {0};
     uint32_t path = entry->path;
-    uint32_t frame = entry_frame(entry);
+    bool is_construct = path != NONE && paths[path].is_call && paths[path].kind == REGION_OPENMP;
+    uint32_t frame = is_construct ? NONE : entry_frame(entry);
     if (frame != NONE && paths[path].is_call) {
         *MUST_ADD(&names) = data_name(self, paths[path].name, paths[path].kind);
         path = paths[path].parent;
