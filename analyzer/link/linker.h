@@ -23,14 +23,14 @@ void sink_close(struct sink *sink);
 void sink_switch(struct sink *sink, uint64_t key, size_t row_bytes);
 void sink_flush_sum(struct sink *sink, struct wait_sum *sum);
 
+/* For an operation with OPERATION_ENDS_POLLING, whose partner came then. */
 void sink_end_polling(struct sink *sink, const struct operation *operation, uint64_t ticks, uint32_t culprit);
 
-/* For an operation's second dependency. Its first, of an earlier pattern, lasted until `since_ticks`. */
-HOT void depend_since(struct sink *sink, const struct operation *operation, uint64_t since_ticks,
-                      struct dependency dependency) {
+/* As `depend`, but it leaves polls to the caller. A dependency of the same operation and an earlier pattern has lasted
+ * until `since_ticks`. */
+HOT void sink_add(struct sink *sink, const struct operation *operation, uint64_t since_ticks,
+                  struct dependency dependency) {
     const struct call *call = &operation->call;
-    if (__builtin_expect(operation->flags & OPERATION_ENDS_POLLING, 0) && dependency.pattern != NO_PATTERN)
-        sink_end_polling(sink, operation, dependency.ticks, dependency.culprit);
     uint64_t until_ticks = earlier(dependency.ticks, call->end_ticks);
     bool waits = until_ticks > call->begin_ticks && dependency.pattern != NO_PATTERN;
     if (!(waits ? sink->keeps_waits
@@ -60,7 +60,9 @@ HOT void depend_since(struct sink *sink, const struct operation *operation, uint
 
 /* The call in which the operation completed has that dependency. */
 HOT void depend(struct sink *sink, const struct operation *operation, struct dependency dependency) {
-    depend_since(sink, operation, 0, dependency);
+    if (__builtin_expect(operation->flags & OPERATION_ENDS_POLLING, 0) && dependency.pattern != NO_PATTERN)
+        sink_end_polling(sink, operation, dependency.ticks, dependency.culprit);
+    sink_add(sink, operation, 0, dependency);
 }
 
 void linking_count(struct linking *self, const struct matching *matching);

@@ -94,10 +94,13 @@ static const struct operation *peek_send(struct matcher *self, struct sender *se
     return &self->held.items[self->held.items[newest].next].send;
 }
 
-HOT void await_send(struct matcher *self, const struct operation *receive, const struct operation *send) {
-    depend(&self->sink, receive,
-           (struct dependency){send->start.ticks, send->start.track, PATTERN_LATE_SENDER, need_of(send->start),
-                               .sequence = NONE});
+HOT struct dependency late_sender(const struct operation *send) {
+    return (struct dependency){send->start.ticks, send->start.track, PATTERN_LATE_SENDER, need_of(send->start),
+                               .sequence = NONE};
+}
+
+static void await_send(struct matcher *self, const struct operation *receive, const struct operation *send) {
+    depend(&self->sink, receive, late_sender(send));
 }
 
 /* Where the trace does not say what a probe found, that is the message of its thread's next receive. Probes that ended
@@ -122,15 +125,26 @@ static void link_probe(struct matcher *self, struct sender *sender, const struct
         *MUST_ADD(&self->probes) = *probe;
 }
 
-/* A message may not move while one side, which has only started it, stays away from MPI. The other side's call has
- * waited for that start already. */
+/* A message may not move while one side, which has only started it, stays away from MPI. */
+HOT bool comes_back_in_time(const struct operation *own, const struct operation *other) {
+    return other->call.begin_ticks < own->call.end_ticks && other->call.begin_ticks > other->start.ticks;
+}
+
 HOT void await_progress(struct sink *sink, const struct operation *own, const struct operation *other) {
-    uint64_t back_ticks = other->call.begin_ticks;
-    if (back_ticks < own->call.end_ticks && back_ticks > other->start.ticks &&
-        (back_ticks > own->call.begin_ticks || (own->flags & OPERATION_ENDS_POLLING)))
-        depend_since(
-            sink, own, other->start.ticks,
-            (struct dependency){back_ticks, other->call.track, PATTERN_NO_PROGRESS, NO_NEED, .sequence = NONE});
+    if (other->call.begin_ticks > own->call.begin_ticks && comes_back_in_time(own, other))
+        sink_add(sink, own, other->start.ticks,
+                 (struct dependency){other->call.begin_ticks, other->call.track, PATTERN_NO_PROGRESS, NO_NEED,
+                                     .sequence = NONE});
+}
+
+/* The polls waited as a blocking call in their place would have. */
+static void end_polling(struct sink *sink, const struct operation *own, const struct operation *other, bool is_send) {
+    if (!(own->flags & OPERATION_ENDS_POLLING))
+        return;
+    if (comes_back_in_time(own, other))
+        sink_end_polling(sink, own, other->call.begin_ticks, other->call.track);
+    else if (!is_send || other->start.ticks < own->call.end_ticks)
+        sink_end_polling(sink, own, other->start.ticks, other->start.track);
 }
 
 static inline void link_message(struct matcher *self, struct sender *sender, const struct operation *send,
@@ -140,13 +154,17 @@ static inline void link_message(struct matcher *self, struct sender *sender, con
     self->matching.matched += !((send->flags | receive->flags) & OPERATION_SKIPPED);
     if (self->probes.count > 0)
         settle_probes(self, send, receive);
-    await_send(self, receive, send);
+    if (__builtin_expect((send->flags | receive->flags) & OPERATION_ENDS_POLLING, 0)) {
+        end_polling(&self->sink, receive, send, false);
+        end_polling(&sender->sink, send, receive, true);
+    }
+    sink_add(&self->sink, receive, 0, late_sender(send));
     /* A send that returned before its receive was posted did not wait for it. */
-    depend(&sender->sink, send,
-           (struct dependency){receive->start.ticks, receive->start.track,
-                               receive->start.ticks < send->call.end_ticks ? PATTERN_LATE_RECEIVER : NO_PATTERN,
-                               send->flags & OPERATION_SYNCHRONOUS ? need_of(receive->start) : NO_NEED,
-                               .sequence = NONE});
+    sink_add(&sender->sink, send, 0,
+             (struct dependency){receive->start.ticks, receive->start.track,
+                                 receive->start.ticks < send->call.end_ticks ? PATTERN_LATE_RECEIVER : NO_PATTERN,
+                                 send->flags & OPERATION_SYNCHRONOUS ? need_of(receive->start) : NO_NEED,
+                                 .sequence = NONE});
     await_progress(&self->sink, receive, send);
     await_progress(&sender->sink, send, receive);
     if (arrives_before_sent(self->replay->definitions, send, receive))

@@ -90,11 +90,12 @@ void find_route(struct operations *self, struct route *route, const struct recor
 }
 
 /* Gives the context, or NONE if the record lies outside the window. */
-static uint32_t count(struct operations *self, uint32_t context, const struct record *record) {
+HOT uint32_t count(struct operations *self, uint32_t context, const struct record *record) {
     if (!span_holds(self->window, record->time_ticks))
         return NONE;
     count_operation(&self->contexts->list.items[context], record);
-    count_access(self, &self->contexts->list.items[context], record);
+    if (record_kinds[record->kind].fields & FIELD_TARGET)
+        count_access(self, &self->contexts->list.items[context], record);
     return context;
 }
 
