@@ -293,9 +293,14 @@ static void end_polling(struct mpi_thread *thread) {
 static void add_record(struct operations *self, struct mpi_thread *thread, uint32_t context,
                        const struct record *record) {
     struct context *counts = span_holds(self->window, record->time_ticks) ? &self->contexts->list.items[context] : NULL;
+    bool ends_exposure = record->kind == RECORD_GROUP_SYNC && thread->call && is_end_of_exposure(thread->call->role);
+    /* Score-P has that record in an MPI_Win_test that found nothing too. */
+    if (ends_exposure && thread->call->role == CALL_TEST && record->code == 0) {
+        thread->kept.is_poll = true;
+        return;
+    }
     if (record->kind == RECORD_RECV || record->kind == RECORD_IRECV_DONE || record->kind == RECORD_ISEND_DONE ||
-        record->kind == RECORD_ICOLLECTIVE_DONE || record->kind == RECORD_IO_DONE ||
-        (record->kind == RECORD_GROUP_SYNC && thread->call && is_end_of_exposure(thread->call->role)))
+        record->kind == RECORD_ICOLLECTIVE_DONE || record->kind == RECORD_IO_DONE || ends_exposure)
         end_polling(thread);
     else if (record->kind == RECORD_COLLECTIVE_DONE && thread->call)
         thread->has_polled = false;

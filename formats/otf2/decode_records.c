@@ -131,11 +131,6 @@ static void take_listed_record(const struct decoder *self, struct fields *fields
               : *field == 'r' ? &record->bytes_received
                               : &record->request) = take_number(fields);
     }
-    /* Score-P has such a record in an MPI_Win_test that found nothing too. */
-    if (record->kind == RECORD_GROUP_SYNC && record->code == 0) {
-        record->kind = RECORD_OTHER;
-        record->code = (uint8_t)type;
-    }
     if (record->kind == RECORD_ACQUIRE || record->kind == RECORD_RELEASE)
         record->object = (uint32_t)record->object;
     if (record->kind == RECORD_FORK)

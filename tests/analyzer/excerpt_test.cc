@@ -107,6 +107,22 @@ TEST(Excerpt, RenumbersPeersAndRootsWhenRanksGo) {
     EXPECT_STREQ(cut.cut->trace.definitions.ranks.items[1].name, "MPI Rank 2");
 }
 
+TEST(Excerpt, KeepsEpochsOnlyFromTheStartOfTheRun) {
+    Script script("rank 0..1 MPI_Win_post group_sync,with=1 3..9 MPI_Win_wait group_sync,with=1 20 tick "
+                  "rank 0 tick 3..4 MPI_Win_start group_sync,with=0 8..9 MPI_Win_complete group_sync,with=0 20 tick");
+    EXPECT_EQ(Cut(script, {.to_s = 10}).found.patterns[PATTERN_ONE_SIDED].sum.whole, 5U);
+    EXPECT_EQ(Cut(script, {.from_s = 2}).cut->foreign_records, 3U + 2U) << "with the ticks";
+}
+
+TEST(Excerpt, LeavesOutACollectiveTransferThatCrossesAnEdgeOnAllRanks) {
+    const std::string write = " MPI_File_write_all io,code=9 io_done ";
+    Script script("rank 0..1 MPI_File_open file_open 1..5" + write + "6..9" + write + "20 tick " +
+                  "rank 0..1 MPI_File_open file_open 4..5" + write + "8..9" + write + "20 tick");
+    Cut cut(script, {.from_s = 3});
+    EXPECT_EQ(cut.cut->crossing_collectives, 1U);
+    EXPECT_EQ(cut.found.patterns[PATTERN_SETUP].sum.whole, 2U);
+}
+
 TEST(Excerpt, KeepsAStagesOwnFlopsThoughTheyHaveTheTimesOfItsEdges) {
     Script script("rank 0 tick 2 flops:1 +@S 4 flops:10 +@T 6 flops:100 -@T 8 flops:1000 -@S 9 tick");
     Cut cut(script, {.stage = "@S"});

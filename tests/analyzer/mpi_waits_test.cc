@@ -124,7 +124,8 @@ TEST(Epochs, AreNotHeldUpByTheNextPost) {
 }
 
 TEST(Epochs, EndThePollingOfWinTest) {
-    Explained run("rank 0..0 MPI_Win_post" + with_1 + "0..4 MPI_Win_test 5..6 MPI_Win_test" + with_1 +
+    Explained run("rank 0..0 MPI_Win_post" + with_1 +
+                  "0..1 MPI_Win_test 1..4 MPI_Win_test group_sync,with=1,code=0 5..6 MPI_Win_test" + with_1 +
                   "rank 0..0 MPI_Win_start" + with_0 + "0..5 pack 5..6 MPI_Win_complete" + with_0);
     EXPECT_EQ(run.waits_by_path(), (ByPath{{"MPI_Win_test:polling", 4}}));
     EXPECT_EQ(run.causes(), (ByPath{{"pack@1", 4}}));

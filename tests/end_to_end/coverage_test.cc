@@ -38,17 +38,18 @@ INSTANTIATE_TEST_SUITE_P(Mpis, Coverage, testing::Values("openmpi", "mpich"),
 static const char *const not_recorded[] = {
     // Datatypes, operations, groups and the like, and converting their handles
     "(Type|Op|Group|Info|Status|Errhandler|Aint|Keyval|Attr)_.*|Address|Dims_create",
-    ".*_(c2f|f2c|c2f08|f082c|f2f08|f082f)",
+    ".*_(c2f|f2c|c2f08|f082c|f2f08|f082f|toint|fromint)",
     // Attributes, names and error handlers of objects
-    ".*_(keyval|attr|errhandler)|Add_error_.*|Error_(class|string)|(Comm|Win)_get_name|Win_set_name",
+    ".*_(keyval|attr|errhandler)|(Add|Remove)_error_.*|Error_(class|string)|(Comm|Win)_get_name|Win_set_name",
     // Questions that the process answers from its own memory
     "Get_(address|count|elements|elements_x|library_version|processor_name|version)|Wtime|Wtick|Test_cancelled",
     "Initialized|Finalized|Is_thread_main|Query_thread|Session_get_.*|Win_(get_group|get_info|shared_query)",
     "Comm_(rank|size|group|compare|remote_group|remote_size|test_inter|get_info|get_parent)|Topo_test",
     "Cart_(coords|get|map|rank|shift)|(Cartdim|Graphdims)_get|Graph_(get|map)|(Dist_g|G)raph_neighbors(_count)?",
     "File_get_(amode|atomicity|byte_offset|group|info|position|type_extent|view)|Register_datarep",
+    "Get_hw_resource_info|Abi_.*",
     // Work on the process's own memory, which is computing
-    "(Alloc|Free)_mem|Buffer_attach|(Pack|Unpack)(_external)?(_size)?|Reduce_local",
+    "(Alloc|Free)_mem|Buffer_attach|(Comm|Session)_attach_buffer|(Pack|Unpack)(_external)?(_size)?|Reduce_local",
     // The program's own requests, and the interfaces for tools
     "Grequest_(start|complete)|T_.*",
 };

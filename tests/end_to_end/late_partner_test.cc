@@ -19,14 +19,16 @@ protected:
 
     void expect_wait(const std::string &stage, const std::string &pattern, double waited_s) {
         SCOPED_TRACE(stage);
-        const Json waits = json_of("waits t --no-functions --ranks 1 --stage " + stage);
-        double found_s = sum_of(waits["patterns"], pattern + "_s");
+        const Json whole = json_of("waits t --no-functions --stage " + stage);
+        double found_s = 0;
+        for (const Json &wait : whole["waits"])
+            if (wait["pattern"] == pattern && wait["path"].size() > 1 && wait["path"][1] == "meet")
+                found_s += per_rank(wait, "time_s")[1];
         // Between its polls, a loop computes.
         if (pattern == "polling")
             EXPECT_THAT(found_s, testing::AllOf(testing::Gt(0), testing::Lt(1.1 * waited_s)));
         else
             EXPECT_NEAR(found_s, waited_s, 0.1 * waited_s);
-        const Json whole = json_of("waits t --no-functions --stage " + stage);
         const Json late = Json::array({stage, "assemble"});
         double cost_s = 0;
         double critical_s = 0;
@@ -34,8 +36,8 @@ protected:
             cost_s += cause["path"] == late && cause["rank"] == 0 ? cause["cost_s"].get<double>() : 0;
         for (const Json &path : whole["critical_path"]["paths"])
             critical_s += path["path"] == late ? path["time_s"].get<double>() : 0;
-        EXPECT_GT(cost_s, 0.75 * found_s);
-        EXPECT_GT(critical_s, 0.6 * waited_s);
+        EXPECT_GE(cost_s, 0.75 * found_s);
+        EXPECT_GE(critical_s, 0.6 * waited_s);
     }
 };
 
@@ -44,10 +46,10 @@ INSTANTIATE_TEST_SUITE_P(Mpis, LatePartner, testing::Values("openmpi", "mpich"),
 
 TEST_P(LatePartner, IsFoundAndBlamedInEveryKindOfCall) {
     const std::map<std::string, std::string> patterns = {
-        {"duplicate", "setup"},       {"from_group", "setup"},        {"make_window", "setup"},
-        {"open_file", "setup"},       {"write_file", "setup"},        {"stall", "no_progress"},
-        {"late_post", "one_sided"},   {"late_complete", "one_sided"}, {"lock", "one_sided"},
-        {"poll_in_event", "polling"}, {"partitions", "late_sender"}};
+        {"duplicate", "setup"},   {"from_group", "setup"},      {"make_window", "setup"},
+        {"open_file", "setup"},   {"set_view", "setup"},        {"write_all", "setup"},
+        {"stall", "no_progress"}, {"late_post", "one_sided"},   {"late_complete", "one_sided"},
+        {"lock", "one_sided"},    {"poll_in_event", "polling"}, {"partitions", "late_sender"}};
     const std::map<std::string, double> waited_s = record_and_time();
     for (const auto &[stage, pattern] : patterns) {
         if (stage == "partitions" && !waited_s.count(stage))
@@ -55,6 +57,7 @@ TEST_P(LatePartner, IsFoundAndBlamedInEveryKindOfCall) {
         else
             expect_wait(stage, pattern, waited_s.at(stage));
     }
+    EXPECT_GT(waited_s.at("duplicate"), 0.1) << "0.45 s were planted";
     const Json waits = json_of("waits t");
     EXPECT_THAT(warning_codes(waits), testing::IsEmpty());
     expect_sound_export("t");

@@ -171,6 +171,15 @@ TEST_F(Planted, SendWhoseReceiveIsPostedIsNoDeadlock) {
     EXPECT_THAT(output_of("otf2-print exported/traces.otf2 | grep -A1 ^MPI_ISEND"), HasSubstr("spur:synchronous"));
 }
 
+TEST_F(Planted, LockThatIsHeldInACollectiveFileCall) {
+    Json waits = explain_hang("mpirun", "lock_and_file", 2);
+    EXPECT_EQ(waits["deadlocks"].size(), 1U);
+    const std::string text = output_of("spur waits t");
+    EXPECT_THAT(text,
+                HasSubstr("rank 0 waits for all members of MPI_COMM_WORLD to make this call; rank 1 never arrived"));
+    EXPECT_THAT(text, HasSubstr("rank 1 waits for the MPI_Win_unlock of rank 0 on window 0"));
+}
+
 TEST_F(Planted, RankThatNeverLeavesALoop) {
     Json waits = explain_hang("mpirun", "stuck_rank", 4);
     EXPECT_EQ(waits["sentences"][0], "Ranks 0-2 are held up by rank 3, whose records end in `converge`.");

@@ -300,11 +300,11 @@ void set_access_callbacks(OTF2_EvtReaderCallbacks *on) {
     OTF2_EvtReaderCallbacks_SetRmaGroupSyncCallback(
         on, [](EVENT_PARAMETERS, uint32_t level, uint32_t id, uint32_t group) {
             Reading &reading = of(data);
-            record item = reading.start(time, static_cast<uint8_t>(level) == 0 ? RECORD_OTHER : RECORD_GROUP_SYNC);
+            record item = reading.start(time, RECORD_GROUP_SYNC);
             item.code = level;
             std::string window = reading.window_names.count(id) ? reading.strings[reading.window_names[id]] : "?";
             std::string partners = reading.mpi_groups.count(group) ? reading.mpi_groups[group] : "";
-            return reading.add(item, list, item.kind == RECORD_OTHER ? "RmaGroupSync" : window + " with " + partners);
+            return reading.add(item, list, window + " with " + partners);
         });
     ON_ACCESS(RmaRequestLock, RECORD_LOCK, (auto id, auto target, auto, auto mode), id, target, mode);
     ON_ACCESS(RmaReleaseLock, RECORD_UNLOCK, (auto id, auto target, auto), id, target);

@@ -17,7 +17,7 @@ static MPI_Win window;
 static MPI_File file;
 static MPI_Group everyone, partner;
 
-/* Of the calls that wait, or that end the wait. */
+/* Of the event `meet`, around the calls that wait or that end the wait. */
 static double begin_s, end_s;
 
 static double now_s(void) {
@@ -37,11 +37,13 @@ static void arrive(void) {
     MPI_Barrier(WORLD);
     work("assemble", rank == 0 ? LATE_MS : 0);
     work("solve", 20);
+    spur_event_begin(spur_event_register("meet"));
     begin_s = now_s();
 }
 
 static void leave(void) {
     end_s = now_s();
+    spur_event_end(spur_event_register("meet"));
 }
 
 static void duplicate(void) {
@@ -77,10 +79,14 @@ static void open_file(void) {
     MPI_File_close(&opened);
 }
 
-/* As HDF5 writes. Which of the two calls waits is up to MPI. */
-static void write_file(void) {
+static void set_view(void) {
     arrive();
     MPI_File_set_view(file, (MPI_Offset)rank * 64, MPI_DOUBLE, MPI_DOUBLE, "native", MPI_INFO_NULL);
+    leave();
+}
+
+static void write_all(void) {
+    arrive();
     MPI_File_write_all(file, buffer, 8, MPI_DOUBLE, IGNORE);
     leave();
 }
@@ -207,7 +213,8 @@ int main(int argc, char **argv) {
     run("from_group", from_group);
     run("make_window", make_window);
     run("open_file", open_file);
-    run("write_file", write_file);
+    run("set_view", set_view);
+    run("write_all", write_all);
     run("stall", stall);
     run("late_post", late_post);
     run("late_complete", late_complete);

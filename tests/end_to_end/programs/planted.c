@@ -223,6 +223,22 @@ static void posted_receive(void) {
     }
 }
 
+/* Rank 0 goes into a collective call on a file with a lock that rank 1 wants first. */
+static void lock_and_file(void) {
+    void *memory = NULL;
+    MPI_Win window;
+    MPI_File file;
+    MPI_Win_allocate(8, 8, MPI_INFO_NULL, WORLD, &memory, &window);
+    MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    if (rank == 0)
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+    MPI_Barrier(WORLD);
+    announce();
+    if (rank == 1)
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+    MPI_File_set_view(file, 0, MPI_DOUBLE, MPI_DOUBLE, "native", MPI_INFO_NULL);
+}
+
 /* The last rank never leaves a loop. Rank 0's MPI_Waitall has all that it needs from the others. */
 static void stuck_rank(void) {
     MPI_Request requests[8];
@@ -255,6 +271,7 @@ int main(int argc, char **argv) {
                  {"skipped_split", skipped_split},
                  {"forgotten_receive", forgotten_receive},
                  {"posted_receive", posted_receive},
+                 {"lock_and_file", lock_and_file},
                  {"stuck_rank", stuck_rank}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
