@@ -67,7 +67,7 @@ static struct limit limit_of(const struct aligner *self, const struct bound *bou
     double inwards = sends ? -1 : 1;
     double offset = (double)(int64_t)(other_ticks - own_ticks) +
                     curve_at(&self->hosts[partner].curve, time_on(self, partner, other_ticks));
-    uint64_t slack_ticks = bound->evidence == EVIDENCE_ORDER ? bound->transfer_ticks : bound->sending_ticks;
+    uint64_t slack_ticks = bound->evidence == EVIDENCE_ORDER ? 0 : bound->sending_ticks;
     return (struct limit){time_on(self, host, own_ticks),
                           offset - inwards * self->resolution_ticks,
                           offset + inwards * (double)slack_ticks,

@@ -1,6 +1,6 @@
 /* The curve is one straight line if that will do, and else is halved until each piece will. Limits alone often leave
  * much room: if one rank is always late, nothing but its lateness bounds the clocks from one side. So a line goes
- * where the calls that waited put it, and the limits only hold it in. */
+ * where collectives or the calls that waited put it, and the limits only hold it in. */
 #include "analyzer/clocks/fit.h"
 
 #include <math.h>
@@ -17,7 +17,14 @@ static const double largest_drift = 0.1;
 /* Less than this is lost in rounding to ticks. */
 static const double rounding_ticks = 0.25;
 
-enum { FEWEST_FOR_SLOPE = 6, FEWEST_FOR_BEND = 16, BISECTIONS = 52, MOST_HALVINGS = 24, NEIGHBOURS = 4 };
+enum {
+    FEWEST_FOR_SLOPE = 6,
+    FEWEST_FOR_BEND = 16,
+    BISECTIONS = 52,
+    MOST_HALVINGS = 24,
+    NEIGHBOURS = 4,
+    CLEAR_RATIO = 4
+};
 
 /* Of a series that is too short to bend. */
 enum { MOST_SLOPES = FEWEST_FOR_BEND * FEWEST_FOR_BEND / 2 };
@@ -32,6 +39,7 @@ struct fitter {
     struct curve *curve;
     struct limit *sorted; /* these have room for all limits */
     double *values;
+    enum trust trust;
     bool may_bend;
 };
 
@@ -42,13 +50,21 @@ struct corridor {
 };
 
 /* The limits of one partner, side and evidence are a series. */
-struct trend {
-    double slope, error; /* the latter is infinite if there is no trend */
-    bool is_order;
+struct series_fit {
+    uint64_t series;
+    double noise;        /* about its line; infinite if it is too short to tell */
+    double slope, error; /* the latter is infinite if the slope cannot be a clock's */
     bool bends;
 };
 
-static const struct trend no_trend = {0, INFINITY, true, false};
+static const struct series_fit no_fit = {0, INFINITY, 0, INFINITY, false};
+
+/* What the series of a piece say. */
+struct trend {
+    double slope;
+    bool bends;
+    struct series_fit steadiest[2]; /* by `is_upper` */
+};
 
 double curve_at(const struct curve *curve, double time) {
     const struct knot *knots = curve->knots.items;
@@ -139,36 +155,41 @@ static double slope_of_series(struct fitter *self, struct piece series) {
     return count > 0 ? median(self->values, count) : NAN;
 }
 
-static struct trend trend_of_series(struct fitter *self, struct piece series) {
+static struct series_fit fit_series(struct fitter *self, struct piece series) {
     double slope = slope_of_series(self, series);
-    if (isnan(slope) || fabs(slope) > (series.items->evidence == EVIDENCE_MEETING ? largest_drift : plausible_drift))
-        return no_trend;
+    if (isnan(slope))
+        return no_fit;
     for (size_t i = 0; i < series.count; i++)
         self->values[i] = likely_at_0(&series.items[i], slope);
     double level = median(self->values, series.count);
     for (size_t i = 0; i < series.count; i++)
         self->values[i] = fabs(self->values[i] - level);
-    /* The standard error of a line's slope. A tick of rounding is noise too, and that of few points is uncertain. */
+    /* A tick of rounding is noise too, and that of few points is uncertain. */
     double count = (double)series.count;
     double noise = (1.5 * median(self->values, series.count) + 0.5) * (1 + 2 / count);
     double error = noise * sqrt(12 / count) / (series.items[series.count - 1].time - series.items->time);
-    return (struct trend){slope, error, series.items->evidence == EVIDENCE_ORDER, series_bends(self, series, slope)};
+    bool is_drift = fabs(slope) <= (series.items->evidence == EVIDENCE_MEETING ? largest_drift : plausible_drift);
+    return (struct series_fit){series_of(series.items), noise, slope, is_drift ? error : INFINITY,
+                               series_bends(self, series, slope)};
 }
 
-/* That of the steadiest series. It has the usual slope unless it clearly differs. */
+/* It has the slope of the series that gives the surest one, unless that is as good as the usual slope. */
 static struct trend trend_of(struct fitter *self, struct piece piece, double usual_slope) {
-    struct trend best = no_trend;
+    struct trend trend = {usual_slope, false, {no_fit, no_fit}};
+    struct series_fit surest = no_fit;
     memcpy(self->sorted, piece.items, piece.count * sizeof *piece.items);
     sort_items(self->sorted, piece.count, sizeof *self->sorted, compare_series);
     for (size_t first = 0, end = 0; first < piece.count; first = end) {
         while (end < piece.count && series_of(&self->sorted[end]) == series_of(&self->sorted[first]))
             end++;
-        struct trend own = trend_of_series(self, (struct piece){self->sorted + first, end - first});
-        if (own.is_order != best.is_order ? best.is_order : own.error < best.error)
-            best = own;
+        struct series_fit own = fit_series(self, (struct piece){self->sorted + first, end - first});
+        struct series_fit *steadiest = &trend.steadiest[self->sorted[first].is_upper];
+        *steadiest = own.noise < steadiest->noise ? own : *steadiest;
+        surest = own.error < surest.error ? own : surest;
     }
-    best.slope = fabs(best.slope - usual_slope) > 3 * best.error ? best.slope : usual_slope;
-    return best;
+    trend.slope = fabs(surest.slope - usual_slope) > 3 * surest.error ? surest.slope : usual_slope;
+    trend.bends = surest.bends;
+    return trend;
 }
 
 static struct corridor corridor_of(struct piece piece, double slope) {
@@ -217,34 +238,85 @@ static double tilt(struct piece piece, double slope) {
     return 2 * fabs(open - slope) < fabs(widest - slope) ? 2 * open - slope : widest;
 }
 
-/* What the limits of one side and evidence make likely, or NAN. A call that waits for several messages is ended by
- * only one, and the others make the sender seem earlier than it was, so of those the tightest counts. */
-static double likely_of_side(struct fitter *self, struct piece piece, double slope, enum bound_evidence evidence,
-                             bool is_upper) {
+/* The values get what the limits of one side and evidence make likely. Gives their number. */
+static size_t list_likely(struct fitter *self, struct piece piece, double slope, enum bound_evidence evidence,
+                          bool is_upper) {
     size_t count = 0;
     for (const struct limit *limit = piece.items; limit < piece.items + piece.count; limit++)
         if (limit->evidence == evidence && limit->is_upper == is_upper)
             self->values[count++] = likely_at_0(limit, slope);
-    if (count == 0)
-        return NAN;
-    double middle = median(self->values, count);
-    return evidence == EVIDENCE_MEETING ? middle : self->values[is_upper ? 0 : count - 1];
+    return count;
 }
 
-static double place_line(struct fitter *self, struct piece piece, double slope) {
-    struct corridor room = corridor_of(piece, slope);
-    double low = room.lowest ? room.low + room.lowest->transfer : room.low;
-    double high = room.highest ? room.high - room.highest->transfer : room.high;
-    if (low >= high)
-        return (room.low + room.high) / 2;
-    for (enum bound_evidence evidence = EVIDENCE_MEETING; evidence > EVIDENCE_ORDER; evidence--) {
-        double lower = likely_of_side(self, piece, slope, evidence, false);
-        double upper = likely_of_side(self, piece, slope, evidence, true);
-        double likely = isnan(lower) ? upper : isnan(upper) ? lower : (lower + upper) / 2;
-        if (!isnan(likely))
-            return fmin(fmax(likely, low), high);
+/* These three give the line's offset at the time 0, or NAN if they cannot tell. */
+static double place_by_meetings(struct fitter *self, struct piece piece, double slope) {
+    double sum = 0;
+    int side_count = 0;
+    for (int is_upper = 0; is_upper < 2; is_upper++) {
+        size_t count = list_likely(self, piece, slope, EVIDENCE_MEETING, is_upper);
+        sum += count > 0 ? median(self->values, count) : 0;
+        side_count += count > 0;
     }
-    return !room.lowest ? high : !room.highest ? low : (room.low + room.high) / 2;
+    return side_count > 0 ? sum / side_count : NAN;
+}
+
+/* Messages that end a wait scatter as the network does, and those that lie waiting as the program does. So a side that
+ * is much steadier than the other is the near one. */
+static double place_by_noise(struct piece piece, double slope, const struct trend *trend) {
+    bool is_upper = trend->steadiest[1].noise < trend->steadiest[0].noise;
+    const struct series_fit *near = &trend->steadiest[is_upper];
+    double far_noise = trend->steadiest[!is_upper].noise;
+    if (isinf(far_noise) || far_noise < CLEAR_RATIO * near->noise)
+        return NAN;
+    double tightest = NAN;
+    for (const struct limit *limit = piece.items; limit < piece.items + piece.count; limit++)
+        if (series_of(limit) == near->series)
+            tightest = (is_upper ? fmin : fmax)(tightest, likely_at_0(limit, slope));
+    return tightest + (is_upper ? -near->noise : near->noise);
+}
+
+/* A call that waits for several messages is ended by only one, and the others seem awaited too. So one side must have
+ * clearly more of them, and the tightest counts. */
+static double place_by_waits(struct fitter *self, struct piece piece, double slope) {
+    size_t counts[2];
+    double tightest[2] = {NAN, NAN};
+    size_t side_counts[2] = {0, 0};
+    for (size_t i = 0; i < piece.count; i++)
+        side_counts[piece.items[i].is_upper]++;
+    for (int is_upper = 0; is_upper < 2; is_upper++) {
+        counts[is_upper] = list_likely(self, piece, slope, EVIDENCE_AWAITED, is_upper);
+        for (size_t i = 0; i < counts[is_upper]; i++)
+            tightest[is_upper] = (is_upper ? fmin : fmax)(tightest[is_upper], self->values[i]);
+    }
+    bool is_upper = counts[1] > counts[0];
+    bool is_clear =
+        counts[is_upper] > CLEAR_RATIO * counts[!is_upper] && CLEAR_RATIO * counts[is_upper] >= side_counts[is_upper];
+    return is_clear ? tightest[is_upper] : NAN;
+}
+
+/* Where nothing says in which part of a corridor the truth lies, that is its middle. But a clock that is nearly in it
+ * is the better guess, so the line goes no further in than the clock was out at its start. */
+static double place_between(const struct fitter *self, struct corridor room) {
+    if (!room.lowest || !room.highest)
+        return room.lowest ? room.low : room.high;
+    double middle = (room.low + room.high) / 2;
+    if (self->trust == TRUST_NOTHING)
+        return middle;
+    return middle > 0 ? fmin(middle, fmax(2 * room.low, 0)) : fmax(middle, fmin(2 * room.high, 0));
+}
+
+static double place_line(struct fitter *self, struct piece piece, double slope, const struct trend *trend) {
+    struct corridor room = corridor_of(piece, slope);
+    double offset = place_by_meetings(self, piece, slope);
+    offset = isnan(offset) ? place_by_noise(piece, slope, trend) : offset;
+    offset = isnan(offset) ? place_by_waits(self, piece, slope) : offset;
+    offset = isnan(offset) ? place_between(self, room) : offset;
+    /* No message is instant. But where all calls waited, they say nothing of how long one takes. */
+    double margin = fmin(trend->steadiest[0].noise, trend->steadiest[1].noise) * CLEAR_RATIO;
+    for (size_t i = 0; i < piece.count; i++)
+        margin = fmin(margin, piece.items[i].transfer);
+    return room.low + margin >= room.high - margin ? (room.low + room.high) / 2
+                                                   : fmin(fmax(offset, room.low + margin), room.high - margin);
 }
 
 /* At the longest silence near the middle, where a step forward would lie. 0 if all are at one time. */
@@ -278,7 +350,7 @@ static void fit_piece(struct fitter *self, struct piece piece, double usual_slop
         fit_piece(self, (struct piece){piece.items + half, piece.count - half}, trend.slope, halvings + 1, is_last);
         return;
     }
-    double offset = place_line(self, piece, slope);
+    double offset = place_line(self, piece, slope, &trend);
     double from = piece.items->time;
     double to = piece.items[piece.count - 1].time;
     add_knot(self->curve, self->curve->knots.count == 0 ? from - (to - from) : from, slope, offset);
@@ -349,10 +421,10 @@ static void drop_strays(struct fitter *self, struct piece *piece, double slope) 
     free(strays);
 }
 
-static bool may_stay(struct fitter *self, struct piece piece, enum trust trust) {
-    bool is_measured = trust == TRUST_MEASUREMENT;
+static bool may_stay(struct fitter *self, struct piece piece) {
+    bool is_measured = self->trust == TRUST_MEASUREMENT;
     struct corridor room = corridor_of(piece, 0);
-    if (trust == TRUST_NOTHING || room.low > rounding_ticks || room.high < -rounding_ticks)
+    if (self->trust == TRUST_NOTHING || room.low > rounding_ticks || room.high < -rounding_ticks)
         return false;
     size_t count = 0;
     for (const struct limit *limit = piece.items; limit < piece.items + piece.count; limit++)
@@ -366,12 +438,12 @@ void fit_curve(struct curve *curve, struct limit *limits, size_t count, enum tru
     if (count == 0)
         return;
     struct fitter self = {curve, must_allocate(count, sizeof *self.sorted),
-                          .values = must_allocate(later(count, MOST_SLOPES), sizeof *self.values)};
+                          must_allocate(later(count, MOST_SLOPES), sizeof *self.values), .trust = trust};
     struct piece all = {limits, count};
     sort_items(limits, count, sizeof *limits, compare_times);
     drop_strays(&self, &all, trend_of(&self, all, 0).slope);
     fit_piece(&self, all, 0, 0, true);
-    if (may_stay(&self, all, trust))
+    if (may_stay(&self, all))
         curve->knots.count = 0;
     free(self.sorted);
     free(self.values);

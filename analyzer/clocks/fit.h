@@ -7,7 +7,7 @@
 struct limit {
     double time;
     double offset;   /* the least or the most that the correction may be then */
-    double likely;   /* what it is, if the evidence is more than the order */
+    double likely;   /* what it is, if the evidence is more than the order; else the offset */
     double farthest; /* what it is at the other extreme, if the receiving call did wait for the sender */
     double transfer;
     uint32_t partner;

@@ -32,7 +32,7 @@ public:
     void allreduce();
     void broadcast(size_t root);
     /* A collective that each rank leaves at once, such as "allreduce,bytes=0". */
-    void collective_without_waiting(const std::string &call, const std::string &record);
+    void collective_without_waiting(const std::string &name, const std::string &record);
     /* Errors of up to so much at the start, which grow at up to that rate. */
     ClockError random_clocks(int64_t offset_ns, double drift);
 

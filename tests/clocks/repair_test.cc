@@ -209,6 +209,58 @@ TEST(Repair, OneRankThatIsAlwaysLate) {
     });
 }
 
+// All but the late rank then wait for two neighbours at once, and the trace does not say which of them came last.
+Cluster ring_behind_a_late_rank(uint64_t seed, int steps_per_allreduce) {
+    Cluster cluster(seed, 6);
+    for (int step = 1; step <= 200; step++) {
+        cluster.compute_all(millisecond, 2 * millisecond);
+        cluster.compute(seed % 6, 10 * millisecond);
+        cluster.halo();
+        if (step % steps_per_allreduce == 0)
+            cluster.allreduce();
+    }
+    return cluster;
+}
+
+TEST(Repair, FewCollectivesSettleWhatMessagesLeaveOpen) {
+    for_seeds([](uint64_t seed) {
+        Cluster cluster = ring_behind_a_late_rank(seed, 90);
+        expect_repaired(cluster, cluster.random_clocks(second, 2e-4), 2);
+    });
+}
+
+TEST(Repair, SteadyMessagesAreThoseThatEndWaits) {
+    for_seeds([](uint64_t seed) {
+        Cluster cluster = ring_behind_a_late_rank(seed, 1000);
+        expect_repaired(cluster, cluster.random_clocks(second, 2e-4), 3);
+    });
+}
+
+TEST(Repair, SmallViolationsMoveClocksLittle) {
+    for_seeds([](uint64_t seed) {
+        Cluster cluster = ring_behind_a_late_rank(seed, 1000);
+        ClockError error = cluster.random_clocks(5 * Cluster::latency_ns, 0);
+        Analysis run(*cluster.trace(error));
+        EXPECT_EQ(run.clocks.after.messages, 0U);
+        EXPECT_LE(wait_error_ns(cluster, run), 10 * latency_ns);
+    });
+}
+
+TEST(Repair, RoomThatIsReportedHoldsTheError) {
+    for_seeds([](uint64_t seed) {
+        Cluster cluster = ring_behind_a_late_rank(seed, 1000);
+        ClockError error = cluster.random_clocks(second, 0);
+        auto recorded = cluster.trace(error);
+        Analysis run(*recorded);
+        EXPECT_EQ(run.clocks.after.messages, 0U);
+        uint64_t room_ns = 0;
+        for (size_t host = 0; host < 6; host++)
+            room_ns = std::max(room_ns, run.clocks.hosts.items[host].uncertainty_ticks);
+        EXPECT_LE(time_error_ns(cluster, *recorded, run, error), static_cast<double>(room_ns) + latency_ns);
+        EXPECT_LT(room_ns, 60 * millisecond); // the lateness, for each of 5 other hosts
+    });
+}
+
 TEST(Repair, WallClocksThatBreakNothing) {
     Cluster cluster(1, 2);
     for (int step = 0; step < 100; step++) {
