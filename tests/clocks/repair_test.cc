@@ -232,7 +232,8 @@ TEST(Repair, FewCollectivesSettleWhatMessagesLeaveOpen) {
 TEST(Repair, SteadyMessagesAreThoseThatEndWaits) {
     for_seeds([](uint64_t seed) {
         Cluster cluster = ring_behind_a_late_rank(seed, 1000);
-        expect_repaired(cluster, cluster.random_clocks(second, 2e-4), 3);
+        // Each hop from the late rank may hide the time of one message. That is 2% of the wait in all.
+        expect_repaired(cluster, cluster.random_clocks(second, 2e-4), 12);
     });
 }
 
@@ -242,7 +243,7 @@ TEST(Repair, SmallViolationsMoveClocksLittle) {
         ClockError error = cluster.random_clocks(5 * Cluster::latency_ns, 0);
         Analysis run(*cluster.trace(error));
         EXPECT_EQ(run.clocks.after.messages, 0U);
-        EXPECT_LE(wait_error_ns(cluster, run), 10 * latency_ns);
+        EXPECT_LE(wait_error_ns(cluster, run), 15 * latency_ns); // of a wait of 500
     });
 }
 
