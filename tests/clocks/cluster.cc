@@ -44,6 +44,7 @@ void Cluster::false_message(size_t from, size_t to, int64_t early_ns) {
     call(from, "Send", "send:" + std::to_string(to) + ",tag=9", now_ns[from] + overhead_ns);
 }
 
+/* A message makes progress once both its sides are in MPI_Waitall. */
 void Cluster::halo() {
     std::vector<int64_t> sent_ns = now_ns;
     for (size_t rank = 0; rank < rank_count; rank++) {
@@ -56,7 +57,7 @@ void Cluster::halo() {
         wait(rank, "Waitall",
              "irecv_done:" + std::to_string(right) + ",tag=1,req=1 irecv_done:" + std::to_string(left) +
                  ",tag=2,req=2 isend_done,req=3 isend_done,req=4",
-             std::max(sent_ns[left], sent_ns[right]));
+             std::max(sent_ns[left], sent_ns[right]) + overhead_ns);
     }
 }
 
