@@ -13,7 +13,14 @@ struct member {
     uint32_t rank;
     int side; /* 1 in the second group of an inter-communicator */
     struct slice operations;
-    struct sink sink;
+    struct sink *sink; /* NULL if it has no operations */
+};
+
+/* The runs of one task share their ranks' sinks, since a program may have thousands of files that it uses once. */
+struct task {
+    struct parts parts;
+    VECTOR(struct sink) sinks;
+    struct map sink_of_rank;
 };
 
 /* One member's part in one collective. */
@@ -172,7 +179,7 @@ static struct point depend_on_sources(struct matcher *self, size_t k, struct mem
             continue;
         struct point point = arrival_of(self, k, source)->point;
         keep_later(self, &latest, point);
-        depend(&member->sink, operation,
+        depend(member->sink, operation,
                (struct dependency){point.ticks, point.track, NO_PATTERN, need_of(point), .sequence = NONE});
     }
     return latest;
@@ -195,7 +202,7 @@ static void link_member(struct matcher *self, size_t k, size_t index, const stru
         keep_later(self, &cause, instance->latest[1]);
         need = need_row(self, instance, instance->last_rows[0], operation);
         if (self->is_inter)
-            depend(&member->sink, operation,
+            depend(member->sink, operation,
                    (struct dependency){cause.ticks, cause.track, NO_PATTERN,
                                        need_row(self, instance, instance->last_rows[1], operation), .sequence = NONE});
     } else if (operation->code & COLLECTIVE_NEIGHBOURS) {
@@ -211,7 +218,7 @@ static void link_member(struct matcher *self, size_t k, size_t index, const stru
         cause = instance->latest[side];
         need = need_row(self, instance, instance->last_rows[side], operation);
     }
-    depend(&member->sink, operation,
+    depend(member->sink, operation,
            (struct dependency){cause.ticks, cause.track, collective_pattern(operation->code), need,
                                operation->flags & OPERATION_BLOCKING ? self->run.sequence : NONE,
                                .ordinal = (uint32_t)(self->run.first + self->first + k)});
@@ -353,15 +360,16 @@ static void link_window(struct matcher *self, size_t size) {
     }
 }
 
-static void add_members(struct matcher *self, const struct group *group, int side, const struct parts *parts) {
-    uint32_t linker = (uint32_t)self->replay->definitions->ranks.count + 1 + self->number;
+static void add_members(struct matcher *self, const struct group *group, int side, const struct task *task) {
     must_succeed(VECTOR_RESERVE(&self->members, group->size));
     for (const uint32_t *rank = group->ranks; rank < group->ranks + group->size; rank++) {
         if (map_get(&self->member_of_rank, *rank) != NONE)
             continue;
         must_succeed(map_put(&self->member_of_rank, *rank, (uint32_t)self->members.count));
+        uint32_t sink = map_get(&task->sink_of_rank, *rank);
         *MUST_ADD(&self->members) =
-            (struct member){*rank, side, parts_find(parts, *rank), sink_open(self->linking, *rank, linker)};
+            (struct member){*rank, side, parts_find(&task->parts, pair_key(self->number, *rank)),
+                            sink == NONE ? NULL : &task->sinks.items[sink]};
     }
 }
 
@@ -376,24 +384,22 @@ static const struct communicator *communicator_of_sequence(const struct definiti
     return &definitions->communicators.items[index];
 }
 
-static void find_members(struct matcher *self, const struct parts *parts) {
+static void find_members(struct matcher *self, const struct task *task) {
     const struct definitions *definitions = self->replay->definitions;
     size_t sequence = self->run.sequence;
     if (sequence >= finalize_sequence(definitions, 0)) {
-        add_members(self, &self->replay->mpi_jobs.items[sequence - finalize_sequence(definitions, 0)], 0, parts);
+        add_members(self, &self->replay->mpi_jobs.items[sequence - finalize_sequence(definitions, 0)], 0, task);
         return;
     }
     const struct communicator *communicator = communicator_of_sequence(definitions, sequence);
     self->is_inter = communicator->second_group != NONE;
-    add_members(self, &definitions->groups.items[communicator->group], 0, parts);
+    add_members(self, &definitions->groups.items[communicator->group], 0, task);
     if (self->is_inter)
-        add_members(self, &definitions->groups.items[communicator->second_group], 1, parts);
+        add_members(self, &definitions->groups.items[communicator->second_group], 1, task);
 }
 
 static void hand_over(struct matcher *self) {
     struct linking *linking = self->linking;
-    for (size_t i = 0; i < self->members.count; i++)
-        sink_close(&self->members.items[i].sink);
     for (uint32_t cut = 0; cut <= linking->cut_count; cut++)
         partitions_add(&linking->chains, cut, chain_number(self, cut), stream_finish(self->chains[cut]));
     linking_count(linking, &self->matching);
@@ -406,10 +412,9 @@ static void hand_over(struct matcher *self) {
     must_succeed(has_room);
 }
 
-void link_collectives(struct linking *linking, uint32_t run) {
-    struct parts parts = partitions_take(&linking->runs, run);
+static void link_run(struct linking *linking, uint32_t run, const struct task *task) {
     struct matcher self = {linking, linking->replay, run, .run = linking->run_list.items[run]};
-    find_members(&self, &parts);
+    find_members(&self, task);
     size_t window = self.window =
         earlier(self.run.count, later(WINDOW_ARRIVALS / (self.members.count + 1), SHORTEST_WINDOW));
     self.instances = must_allocate(window, sizeof *self.instances);
@@ -419,11 +424,29 @@ void link_collectives(struct linking *linking, uint32_t run) {
     for (; self.first < self.run.count; self.first += window)
         link_window(&self, earlier(self.run.count - self.first, window));
     hand_over(&self);
-    parts_free(&parts);
     map_free(&self.member_of_rank);
     names_free(&self.absence_keys);
     void *all[] = {self.absences.items, self.absent.items, self.members.items,
                    self.instances,      self.arrivals,     self.parts};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
+}
+
+void link_collectives(struct linking *linking, struct parts parts, uint32_t linker) {
+    struct task task = {.parts = parts};
+    const struct part *end = parts.list.items + parts.list.count;
+    for (const struct part *part = parts.list.items; part < end; part++) {
+        uint32_t rank = (uint32_t)part->key;
+        if (map_get(&task.sink_of_rank, rank) != NONE)
+            continue;
+        must_succeed(map_put(&task.sink_of_rank, rank, (uint32_t)task.sinks.count));
+        *MUST_ADD(&task.sinks) = sink_open(linking, rank, linker);
+    }
+    for (const struct part *part = parts.list.items; part < end; part++)
+        if (part == parts.list.items || run_of_part(part) != run_of_part(part - 1))
+            link_run(linking, run_of_part(part), &task);
+    for (size_t i = 0; i < task.sinks.count; i++)
+        sink_close(&task.sinks.items[i]);
+    map_free(&task.sink_of_rank);
+    free(task.sinks.items);
 }

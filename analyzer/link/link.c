@@ -209,7 +209,8 @@ static bool deal_rank(void *shared, size_t rank, struct error *error) {
     for (const struct part *part = parts.list.items; part < parts.list.items + parts.list.count; part++) {
         for (size_t run = self->first_runs[part->key], done = 0; done < part->slice.count; run++) {
             uint64_t count = earlier(linking->run_list.items[run].count, part->slice.count - done);
-            partitions_add(&linking->runs, run, rank, slice_share(part->slice, done, count));
+            partitions_add(&linking->runs, linking->run_list.items[run].task, pair_key((uint32_t)run, (uint32_t)rank),
+                           slice_share(part->slice, done, count));
             done += count;
         }
     }
@@ -223,30 +224,44 @@ static bool deal_collectives(struct linking *self, struct error *error) {
     struct replay *replay = self->replay;
     struct dealing dealing = {self, must_allocate(replay->sequence_count, sizeof *dealing.first_runs)};
     uint64_t longest = later(SHORTEST_RUN, RUN_OPERATIONS / later(replay->definitions->ranks.count, 1));
+    uint32_t task_count = 0;
+    uint64_t room = 0; /* in the last task */
     for (uint32_t sequence = 0; sequence < replay->sequence_count; sequence++) {
         dealing.first_runs[sequence] = self->run_list.count;
         uint64_t length = replay->sequence_lengths[sequence];
-        uint64_t step = is_sequence_of_locks(replay->definitions, sequence) ? length : longest;
-        for (uint64_t first = 0; first < length; first += step)
-            *MUST_ADD(&self->run_list) = (struct collective_run){sequence, first, earlier(step, length - first)};
+        bool is_alone = is_sequence_of_locks(replay->definitions, sequence);
+        for (uint64_t first = 0, count; first < length; first += count) {
+            count = is_alone ? length : earlier(longest, length - first);
+            if (is_alone || count > room) {
+                task_count++;
+                room = is_alone ? count : longest;
+            }
+            room -= count;
+            *MUST_ADD(&self->run_list) = (struct collective_run){sequence, task_count - 1, first, count};
+        }
     }
     /* Chains are numbered by run and cut. */
     if (self->run_list.count * (self->cut_count + 1) >= 1U << 31)
         self->cut_count = 0;
-    partitions_init(&self->runs, self->run_list.count);
+    partitions_init(&self->runs, task_count);
     bool good = team_run((struct work){replay->collectives.count, &dealing, deal_rank, NULL, "sorting collectives"},
                          replay->jobs, &replay->store, error);
     free(dealing.first_runs);
     return good;
 }
 
-static bool collectives_task(void *shared, size_t run, struct error *error) {
+static bool collectives_task(void *shared, size_t task, struct error *error) {
     (void)error;
     struct linking *self = shared;
-    if (is_sequence_of_locks(self->replay->definitions, self->run_list.items[run].sequence))
-        link_locks(self, (uint32_t)run);
+    const struct definitions *definitions = self->replay->definitions;
+    struct parts parts = partitions_take(&self->runs, task);
+    uint32_t linker = (uint32_t)(definitions->ranks.count + 1 + task);
+    if (parts.list.count > 0 &&
+        is_sequence_of_locks(definitions, self->run_list.items[run_of_part(parts.list.items)].sequence))
+        link_locks(self, parts, linker);
     else
-        link_collectives(self, (uint32_t)run);
+        link_collectives(self, parts, linker);
+    parts_free(&parts);
     return true;
 }
 

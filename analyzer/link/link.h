@@ -81,7 +81,7 @@ struct absent_rank {
 };
 
 struct collective_run {
-    uint32_t sequence;
+    uint32_t sequence, task;
     uint64_t first, count; /* ordinals */
 };
 
@@ -105,7 +105,7 @@ struct linking {
     pthread_mutex_t lock;
     VECTOR(struct neighbour) neighbours;
     struct map neighbour_lists;
-    struct partitions runs; /* of collectives, by member */
+    struct partitions runs; /* of collectives. A task has one, or several short ones, by run and member */
     VECTOR(struct collective_run) run_list;
     struct early_rank *early;
     size_t replayed_end;

@@ -70,10 +70,16 @@ void linking_count(struct linking *self, const struct matching *matching);
 /* Whether the track had been in its last call for so long that it cannot be merely under way. */
 bool ending_is_long(const struct replay *replay, uint32_t track);
 
-/* Each takes what its partition has so far. */
+/* It takes what its partition has so far. */
 void link_messages(struct linking *linking, uint32_t receiver);
-void link_collectives(struct linking *linking, uint32_t run);
-void link_locks(struct linking *linking, uint32_t run);
+
+/* These get a partition of `runs`. The low half of a part's key is its rank. */
+void link_collectives(struct linking *linking, struct parts parts, uint32_t linker);
+void link_locks(struct linking *linking, struct parts parts, uint32_t linker);
+
+static inline uint32_t run_of_part(const struct part *part) {
+    return (uint32_t)(part->key >> 32);
+}
 
 /* After the others, by the process that replayed the rank. */
 void link_threads(struct linking *linking, uint32_t rank);

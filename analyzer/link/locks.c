@@ -163,11 +163,9 @@ static void sweep(struct matcher *self, size_t member_count) {
     free(queue.items);
 }
 
-void link_locks(struct linking *linking, uint32_t run) {
-    struct parts parts = partitions_take(&linking->runs, run);
+void link_locks(struct linking *linking, struct parts parts, uint32_t linker) {
     size_t count = parts.list.count;
     struct matcher self = {linking->replay, .members = must_allocate(count, sizeof *self.members)};
-    uint32_t linker = (uint32_t)linking->replay->definitions->ranks.count + 1 + run;
     for (size_t i = 0; i < count; i++)
         self.members[i] = (struct member){
             {.slice = parts.list.items[i].slice}, sink_open(linking, (uint32_t)parts.list.items[i].key, linker), NONE};
@@ -179,7 +177,6 @@ void link_locks(struct linking *linking, uint32_t run) {
         reader_close(&self.members[i].steps);
         sink_close(&self.members[i].sink);
     }
-    parts_free(&parts);
     map_free(&self.lock_places);
     map_free(&self.release_places);
     void *all[] = {self.members, self.locks.items, self.releases.items, self.awaited.items};

@@ -179,17 +179,39 @@ static struct keyed_streams sort_collectives(struct operations *self) {
     return sorted;
 }
 
+/* A stream takes more memory than a few rows do, and a program may use thousands of files once each. */
+static void gather_short_sequences(struct replay *replay, struct keyed_streams *sorted) {
+    enum { FEW_ROWS = 16 };
+    struct stream *all = stream_new(&replay->store, sizeof(struct operation));
+    struct part *end = sorted->list.items + sorted->list.count;
+    for (struct part *part = sorted->list.items; part < end; part++) {
+        struct reader own = {.slice = part->slice = stream_finish(part->slice.stream)};
+        if (own.slice.count > FEW_ROWS)
+            continue;
+        part->slice = (struct slice){all, all->count, own.slice.count};
+        for (const struct operation *operation; (operation = READ_NEXT(&own, struct operation));)
+            *STREAM_ADD(all, struct operation) = *operation;
+        reader_close(&own);
+        stream_free(own.slice.stream);
+    }
+    struct slice whole = stream_finish(all);
+    for (struct part *part = sorted->list.items; part < end; part++)
+        if (part->slice.stream == all)
+            part->slice = slice_share(whole, part->slice.first, part->slice.count);
+    stream_free(all);
+}
+
 void hand_over_collectives(struct operations *self) {
     struct replay *replay = self->replay;
     struct keyed_streams sorted = sort_collectives(self);
+    gather_short_sequences(replay, &sorted);
     for (const struct part *part = sorted.list.items; part < sorted.list.items + sorted.list.count; part++) {
         uint64_t *length = &replay->sequence_lengths[part->key];
         uint64_t known = __atomic_load_n(length, __ATOMIC_RELAXED);
-        while (known < part->slice.stream->count &&
-               !__atomic_compare_exchange_n(length, &known, part->slice.stream->count, true, __ATOMIC_RELAXED,
-                                            __ATOMIC_RELAXED)) {
+        while (known < part->slice.count && !__atomic_compare_exchange_n(length, &known, part->slice.count, true,
+                                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
         }
-        partitions_add(&replay->collectives, self->rank, part->key, stream_finish(part->slice.stream));
+        partitions_add(&replay->collectives, self->rank, part->key, part->slice);
     }
     map_free(&sorted.by_key);
     free(sorted.list.items);
