@@ -19,6 +19,7 @@ enum trait {
     IS_USERS = 1 << 3,
     MAY_SERVE_SPUR = 1 << 5, /* where spur calls it, it is a part of that */
     IS_START = 1 << 4,       /* of a context: it and all its callers start the process or thread */
+    PASSES_ON = 1 << 6,      /* a stand-in of spur's, whose callees are its caller's */
 };
 
 struct meaning {
@@ -67,6 +68,11 @@ static const struct known_library functions[] = {
     {"\\(unknown code\\)|\\(callers not known\\)", {LIBRARY_UNKNOWN, 0}},
 };
 
+/* Those of spur's functions that call the C library on the program's behalf. */
+static const struct known_library stand_ins[] = {
+    {"?(recorded_)pthread_*|sem_*|wait_for_mutex", {LIBRARY_SPUR, IS_HIDDEN | PASSES_ON}},
+};
+
 static const struct meaning *find(const struct known_library *list, size_t count, const char *text) {
     const struct meaning *found = NULL;
     for (size_t i = 0; !found && i < count; i++) {
@@ -106,9 +112,10 @@ static struct meaning *meanings_of_functions(struct code *code) {
         /* Only the start of a name decides, and a template's may be very long. */
         char *start = must(strndup(function->name, 32));
         bool is_foreign_method = strstr(start, "::") && strncmp(start, "std::", strlen("std::")) != 0 && *start != '_';
-        const struct meaning *known = of_objects.items[object].traits & IS_USERS && !is_foreign_method
-                                          ? find(functions, LENGTH(functions), start)
-                                          : NULL;
+        const struct meaning *known =
+            of_objects.items[object].traits & IS_USERS && !is_foreign_method ? find(functions, LENGTH(functions), start)
+            : of_objects.items[object].library == LIBRARY_SPUR               ? find(stand_ins, LENGTH(stand_ins), start)
+                                                                             : NULL;
         meanings[i] = known ? *known : of_objects.items[object];
         code->names[i] = must(readable_without_decoration(function->name));
         free(start);
@@ -134,11 +141,13 @@ struct building {
     struct code *code;
     struct map steps, frames;    /* a step is a frame without its caller */
     VECTOR(bool) is_interpreter; /* by frame */
+    VECTOR(bool) is_of_openmp;   /* the same, for its runtime */
     bool knows_interpreter;      /* then its start and end, which run no script, take one level */
 };
 
 static uint32_t frame_of(struct building *self, uint32_t caller, const struct calling_context *context,
-                         unsigned traits) {
+                         struct meaning meaning) {
+    unsigned traits = meaning.traits;
     struct code *code = self->code;
     uint64_t key = pair_key(2 * context->function + context->is_inlined, context->line);
     uint32_t step = map_get(&self->steps, key);
@@ -151,13 +160,28 @@ static uint32_t frame_of(struct building *self, uint32_t caller, const struct ca
     uint32_t user = traits & IS_USERS ? frame : caller == NONE ? NONE : code->frames.items[caller].user;
     *MUST_ADD(&code->frames) = (struct code_frame){caller, context->function, context->line, user, context->is_inlined};
     *MUST_ADD(&self->is_interpreter) = traits & IS_INTERPRETER;
+    *MUST_ADD(&self->is_of_openmp) = meaning.library == LIBRARY_OPENMP;
     return frame;
+}
+
+/* The body of a construct goes by the name of the function that it stands in, and takes that one's place. The frames of
+ * the runtime between the two are left out. */
+static uint32_t caller_of_body(const struct building *self, uint32_t frame, const char *name) {
+    const struct code *code = self->code;
+    if (frame == NONE || !self->is_of_openmp.items[frame])
+        return frame;
+    while (frame != NONE && self->is_of_openmp.items[frame])
+        frame = code->frames.items[frame].caller;
+    return frame != NONE && strcmp(code->names[code_function(code, frame)], name) == 0
+               ? code->frames.items[frame].caller
+               : frame;
 }
 
 /* What a context hands on to those that it calls. */
 struct inheritance {
     uint32_t frame;
     unsigned traits;
+    uint32_t library; /* that calls them */
 };
 
 /* A stripped program's entry point has no name, and Fortran's main is the compiler's. All that MPI or a numerical
@@ -171,11 +195,10 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
     const char *name = code->names[context->function];
     bool is_root = context->parent == NONE && (strstr(name, OFFSET_MARK) || strcmp(name, "_start") == 0);
     bool is_start = (outer.traits & IS_START) && (own.library == LIBRARY_SYSTEM || is_root);
-    bool is_inside =
-        parent->library == LIBRARY_MPI ||
-        ((parent->library == LIBRARY_BLAS || parent->library == LIBRARY_FFT) && !(own.traits & IS_USERS) &&
-         own.library != LIBRARY_OPENMP && own.library != LIBRARY_SPUR && own.library != LIBRARY_MPI) ||
-        (own.library == LIBRARY_SYSTEM && parent->library != LIBRARY_OWN && parent->library < LIBRARY_UNKNOWN);
+    bool is_inside = parent->library == LIBRARY_MPI ||
+                     ((parent->library == LIBRARY_BLAS || parent->library == LIBRARY_FFT) && !(own.traits & IS_USERS) &&
+                      own.library != LIBRARY_OPENMP && own.library != LIBRARY_SPUR && own.library != LIBRARY_MPI) ||
+                     (own.library == LIBRARY_SYSTEM && outer.library != LIBRARY_OWN && outer.library < LIBRARY_UNKNOWN);
     if (parent->library == LIBRARY_SPUR && (own.traits & MAY_SERVE_SPUR))
         own = (struct meaning){LIBRARY_SPUR, IS_HIDDEN};
     if (parent->library == LIBRARY_MPI && !(own.traits & IS_SCRIPT))
@@ -186,20 +209,26 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
     if (outer.frame != NONE && strcmp(name, "MAIN__") == 0 &&
         strcmp(code->names[code_function(code, outer.frame)], "main") == 0)
         outer.frame = code->frames.items[outer.frame].caller;
+    if (own.traits & IS_USERS)
+        outer.frame = caller_of_body(self, outer.frame, name);
     bool is_in_interpreter = self->knows_interpreter && outer.frame != NONE && self->is_interpreter.items[outer.frame];
     bool is_shown =
         !is_start && !(own.traits & IS_HIDDEN) && !((has_script || is_in_interpreter) && (own.traits & IS_INTERPRETER));
-    uint32_t frame = is_shown ? frame_of(self, outer.frame, context, own.traits) : outer.frame;
+    uint32_t frame = is_shown ? frame_of(self, outer.frame, context, own) : outer.frame;
     uint32_t stand_in = frame != NONE                     ? frame
                         : parent->library == LIBRARY_SPUR ? parent->frame
-                                                          : frame_of(self, NONE, context, 0);
+                                                          : frame_of(self, NONE, context, (struct meaning){0});
     if (frame == NONE && own.library == LIBRARY_SPUR && parent->library != LIBRARY_SPUR) {
         free(code->names[context->function]);
         code->names[context->function] = must_copy(OWN_WORK_NAME);
     }
-    code->contexts[index] = (struct code_context){
-        stand_in, is_inside && !(own.traits & IS_SCRIPT) ? parent->library : own.library, parent->depth + 1};
-    return (struct inheritance){frame, has_script | (is_start ? IS_START : 0)};
+    uint32_t library = !is_inside || (own.traits & IS_SCRIPT) ? own.library
+                       : own.library == LIBRARY_SYSTEM        ? outer.library
+                                                              : parent->library;
+    code->contexts[index] = (struct code_context){stand_in, library, parent->depth + 1};
+    unsigned passes_on = (own.traits | (context->is_inlined ? outer.traits : 0)) & PASSES_ON;
+    return (struct inheritance){frame, has_script | passes_on | (is_start ? IS_START : 0),
+                                passes_on ? outer.library : library};
 }
 
 void code_init(struct code *code, const struct definitions *definitions) {
@@ -221,13 +250,14 @@ void code_init(struct code *code, const struct definitions *definitions) {
     struct inheritance *handed_on = must_allocate(definitions->contexts.count, sizeof *handed_on);
     for (uint32_t i = 0; i < definitions->contexts.count; i++) {
         const struct calling_context *context = &definitions->contexts.items[i];
-        struct inheritance first = {NONE, definitions_are_spurs(definitions) ? IS_START : 0};
+        struct inheritance first = {NONE, definitions_are_spurs(definitions) ? IS_START : 0, LIBRARY_OWN};
         handed_on[i] = place_context(&self, i, meaning_of_context(definitions, context, meanings[context->function]),
                                      context->parent == NONE ? first : handed_on[context->parent]);
     }
     map_free(&self.steps);
     map_free(&self.frames);
     free(self.is_interpreter.items);
+    free(self.is_of_openmp.items);
     free(handed_on);
     free(meanings);
 }

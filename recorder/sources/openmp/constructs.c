@@ -31,6 +31,8 @@ static bool is_listed(struct track *track) {
 }
 
 static void begin(enum construct construct, uintptr_t code, uintptr_t call, uintptr_t return_address) {
+    if (construct == CONSTRUCT_BARRIER && own_member)
+        prefetch_to_write(&own_member->team->barrier);
     struct member *member = member_lock();
     if (!member)
         return;
@@ -43,7 +45,7 @@ static void begin(enum construct construct, uintptr_t code, uintptr_t call, uint
                                      role < ROLE_PARALLEL ? track_callers(track, return_address) : 0, .role = role};
         uint64_t ticks = ticks_now();
         if (role == ROLE_BARRIER)
-            member->barrier_round = barrier_arrive(&team->barrier, team->size, track, team->pool->fork_ticks, ticks);
+            member->barrier_round = barrier_arrive(&team->barrier, team->size, track, member->fork_ticks, ticks);
         track_push(track, kind, ticks);
         track_enter(track);
     }
@@ -85,8 +87,11 @@ void construct_end_block(enum region_role role, uint64_t ticks) {
 }
 
 void construct_end(enum region_role role) {
-    if (own_member)
-        construct_end_block(role, ticks_now());
+    if (!own_member)
+        return;
+    if (role == ROLE_BARRIER)
+        __builtin_prefetch(&own_member->team->barrier);
+    construct_end_block(role, ticks_now());
 }
 
 void construct_end_work(void) {

@@ -54,6 +54,7 @@ static void begin_member(struct pool *pool) {
 
 static void gomp_run_member(void *data) {
     struct pool *pool = data;
+    region_expect();
     begin_member(pool);
     pool->run(pool->data);
     region_arrive();

@@ -91,6 +91,7 @@ static void implicit_task(enum endpoint endpoint, tool_data *parallel, tool_data
                           int flags) {
     if (endpoint != SCOPE_BEGIN || (flags & IS_INITIAL_TASK))
         return;
+    region_expect();
     task->value = 0;
     region_begin(parallel ? parallel->pointer : NULL, number, size);
 }
@@ -99,7 +100,8 @@ static void implicit_task(enum endpoint endpoint, tool_data *parallel, tool_data
  * the master, and none on a worker. */
 static bool ends_region(enum sync_kind kind, const void *code) {
     return kind == SYNC_PARALLEL ||
-           (kind == SYNC_IMPLICIT && own_member && (!code || code == own_member->team->pool->fork_address));
+           (kind == SYNC_IMPLICIT && own_member &&
+            (!code || (own_member->number == 0 && code == own_member->team->pool->fork_address)));
 }
 
 static void sync_region_wait(enum sync_kind kind, enum endpoint endpoint, tool_data *parallel, tool_data *task,

@@ -17,6 +17,9 @@ static THREAD_LOCAL struct member *arrived_member;
 static THREAD_LOCAL uint32_t unrecorded_depth;
 static THREAD_LOCAL struct member *member_outside;
 
+/* Only for a prefetch: its team may be gone. */
+static THREAD_LOCAL const void *last_join;
+
 static THREAD_LOCAL struct recorder_thread **thread_variable;
 
 /* In pages that a fork wipes. */
@@ -27,6 +30,13 @@ static struct process_teams {
 } * process;
 
 /* Teams */
+
+/* Zeroed, and at the start of a cache line. `*block` is what must be freed. */
+static void *allocate_lines(size_t bytes, void **block) {
+    enum { LINE_BYTES = 64 };
+    *block = heap_allocate(bytes + LINE_BYTES);
+    return *block ? memset((char *)*block + -(uintptr_t)*block % LINE_BYTES, 0, bytes) : NULL;
+}
 
 static bool add_workers(struct pool *pool, uint32_t count) {
     if (count <= pool->worker_count)
@@ -51,12 +61,11 @@ static struct team *find_team(const struct pool *pool, uint32_t size) {
 
 /* One that cannot be recorded has no id, so that its members do not try again. */
 static void add_team(struct pool *pool, uint32_t size) {
-    size_t bytes = sizeof(struct team) + size * sizeof(struct member);
-    char *block = heap_allocate(bytes + _Alignof(struct team));
-    struct entry *entries = block ? heap_allocate(size * sizeof *entries) : NULL;
-    if (!block)
+    void *block = NULL;
+    struct team *team = allocate_lines(sizeof *team + size * sizeof(struct member), &block);
+    if (!team)
         return;
-    struct team *team = memset(block + -(uintptr_t)block % _Alignof(struct team), 0, bytes);
+    struct entry *entries = heap_allocate(size * sizeof *entries);
     team->id = entries && add_workers(pool, size - 1) ? ++process->team_count : 0;
     team->size = size;
     team->next = pool->teams;
@@ -106,7 +115,7 @@ static void end_pools(struct track *track) {
             heap_free(team->block);
         }
         heap_free((void *)pool->workers);
-        heap_free(pool);
+        heap_free(pool->block);
     }
 }
 
@@ -114,8 +123,9 @@ static struct pool *pool_of(struct track *master, uint32_t level) {
     struct pool *pool = master->pools;
     while (pool && pool->level != level)
         pool = pool->next;
-    if (!pool && (pool = heap_allocate(sizeof *pool))) {
-        *pool = (struct pool){.master = master, .next = master->pools, .level = level};
+    void *block = NULL;
+    if (!pool && (pool = allocate_lines(sizeof *pool, &block))) {
+        *pool = (struct pool){.master = master, .next = master->pools, .block = block, .level = level};
         master->pools = pool;
     }
     return pool;
@@ -233,6 +243,11 @@ static void follow_master(struct track *track, const struct pool *pool) {
         thread_sources.host->visit(claim, track);
 }
 
+void region_expect(void) {
+    if (last_join)
+        __builtin_prefetch(last_join);
+}
+
 void region_begin(struct pool *pool, uint32_t number, uint32_t size) {
     if (number > 0)
         arrived_member = own_member = NULL;
@@ -253,7 +268,11 @@ void region_begin(struct pool *pool, uint32_t number, uint32_t size) {
         follow_master(track, pool);
         track_prepare(track);
     }
+    prefetch_to_write(&member->arrival_ticks);
     member->joins_before = team->joins;
+    member->fork_ticks = pool->fork_ticks;
+    member->closing_barrier =
+        (struct instance_kind){pool->barrier_region, pool->callers, .role = ROLE_IMPLICIT_BARRIER};
     member->task = (uint64_t)number << 32;
     struct instance_kind kind = {pool->region, 0, team->id, number == 0 ? (uint16_t)size : 0, .role = ROLE_PARALLEL};
     track_push(track, kind, ticks_now())->fork_ticks = number == 0 ? pool->fork_ticks : 0;
@@ -267,23 +286,21 @@ void region_arrive(void) {
     if (!member || member->team->size == 1)
         return;
     struct track *track = member->track;
-    struct team *team = member->team;
     if (track_lock(track)) {
         track_prepare(track);
         uint64_t ticks = ticks_now();
         while (track->depth > member->depth)
             track_leave(track, &(struct ending){.ticks = ticks});
-        member->barrier_round = barrier_arrive(&team->closing_barrier, team->size, track, 0, ticks);
-        track_push(
-            track,
-            (struct instance_kind){team->pool->barrier_region, team->pool->callers, .role = ROLE_IMPLICIT_BARRIER},
-            ticks);
+        member->arrival_ticks = ticks;
+        member->system_id = track->system_id;
+        track_push(track, member->closing_barrier, ticks);
         track_enter(track);
         track->waiting_member = member->number > 0 ? member : NULL;
         track_unlock(track);
     }
     if (member->number > 0) {
         arrived_member = member;
+        last_join = &member->team->joins;
         member_step_out();
     }
 }
@@ -299,6 +316,13 @@ static void complete_round(struct barrier *barrier, uint32_t size) {
         barrier->arrivals += missing;
 }
 
+static struct opening last_arrival(const struct team *team) {
+    const struct member *last = team->members;
+    for (const struct member *member = last + 1; member < team->members + team->size; member++)
+        last = member->arrival_ticks > last->arrival_ticks ? member : last;
+    return (struct opening){last->arrival_ticks, .system_id = last->system_id};
+}
+
 void region_join(struct pool *pool) {
     struct member *member = own_member;
     if (!pool || !member) {
@@ -307,13 +331,15 @@ void region_join(struct pool *pool) {
     }
     struct team *team = member->team;
     struct track *track = member->track;
+    __builtin_prefetch(&team->members[team->size - 1].arrival_ticks);
+    prefetch_to_write(&team->joins);
+    prefetch_to_write(pool);
     if (track_lock(track)) {
         team->join_ticks = ticks_now();
-        team->closing = barrier_opening(&team->closing_barrier, member->barrier_round);
-        team->closing.is_folded = (team->closing.ticks || team->size == 1) && track->is_folding &&
-                                  ticks_between(pool->fork_ticks, team->join_ticks) < track->short_ticks;
+        team->closing = last_arrival(team);
+        team->closing.is_folded =
+            track->is_folding && ticks_between(member->fork_ticks, team->join_ticks) < track->short_ticks;
         complete_round(&team->barrier, team->size);
-        complete_round(&team->closing_barrier, team->size);
         __atomic_store_n(&team->joins, team->joins + 1, __ATOMIC_RELEASE);
         leave_region(track, member);
         track_unlock(track);

@@ -10,6 +10,9 @@
 
 enum { TEAM_SIZE_BITS = 12 };
 
+/* A cache line that moves between cores costs more than all the rest. So what a master tells its workers lies in two
+ * lines, what a worker tells its master in one, and nothing else in those. */
+
 /* One place in one team. */
 struct member {
     _Alignas(64) struct team *team;
@@ -20,10 +23,16 @@ struct member {
     uint32_t barrier_round; /* of the barrier that it is in */
     uint32_t task_count;
     uint64_t task; /* that it runs, as records name it */
+    /* From the pool. */
+    uint64_t fork_ticks;
+    struct instance_kind closing_barrier;
     /* What its thread had before. */
     struct member *outer;
     struct track *outer_track;
     struct recorder_thread *outer_thread;
+
+    _Alignas(64) uint64_t arrival_ticks; /* at the end of the region */
+    uint32_t system_id;
 
     /* Of the last of its tasks that another member has completed. It is twice the time, plus 1 if that is written. */
     _Alignas(64) uint64_t task_end;
@@ -35,37 +44,39 @@ struct team {
     struct team *next;
     struct pool *pool;
     void *block; /* that was allocated for it */
+
     /* How its last region ended. */
-    uint32_t joins;
+    _Alignas(64) uint32_t joins;
     uint64_t join_ticks;
     struct opening closing;
 
     _Alignas(64) struct barrier barrier;
-    _Alignas(64) struct barrier closing_barrier;
     struct member members[];
 };
 
 /* What a master forks at one level of nesting, which is one region at a time. */
 struct pool {
     /* For libgomp, which gets this for the region's data, and may read the first word of that. */
-    uintptr_t first_word;
+    _Alignas(64) uintptr_t first_word;
     void (*run)(void *data);
     void *data;
-    const void *runtime;     /* which copy of it */
-    enum construct combined; /* the loop or sections that the region consists of, or NO_CONSTRUCT */
+    const void *runtime; /* which copy of it */
 
-    const void *fork_address; /* for OMPT, which gives it again */
-
-    uintptr_t code, call; /* see site_of */
-    uint32_t region, barrier_region, callers;
-    uint32_t unloads;     /* when those regions were looked up */
-    uint32_t write_count; /* of the master's track */
-    bool is_folding;
     uint64_t fork_ticks;
-    struct team *teams;
+    uint32_t region, barrier_region, callers;
+    uint32_t write_count;    /* of the master's track */
+    enum construct combined; /* the loop or sections that the region consists of, or NO_CONSTRUCT */
+    bool is_folding;
 
+    _Alignas(64) uintptr_t code; /* see site_of */
+    uintptr_t call;
+    const void *fork_address; /* for OMPT, which gives it again */
+    uint32_t unloads;         /* when the regions were looked up */
+
+    _Alignas(64) struct team *teams;
     struct track *master;
     struct pool *next;
+    void *block;
     uint32_t level;
     struct track **workers; /* by number, from 1 */
     uint32_t worker_count;
@@ -84,6 +95,9 @@ void region_join(struct pool *pool);
 
 /* The pool of the region that the calling thread is about to join, or NULL. */
 struct pool *region_innermost(void);
+
+/* On a member, before it first reads the pool, so that the two cache lines come side by side. */
+void region_expect(void);
 
 /* On each member, before the program's code and after it. The pool is NULL on a worker whose region is not recorded. */
 void region_begin(struct pool *pool, uint32_t number, uint32_t size);

@@ -4,6 +4,15 @@
 
 #include "recorder/sources/threads/track.h"
 
+/* The compiler uses x86-64's instruction only on request, though a processor without it does nothing. */
+static inline void prefetch_to_write(const void *line) {
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw (%0)" : : "r"(line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 /* The last arrival of one round. */
 struct opening {
     uint64_t ticks;
