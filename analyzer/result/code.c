@@ -20,6 +20,7 @@ enum trait {
     MAY_SERVE_SPUR = 1 << 5, /* where spur calls it, it is a part of that */
     IS_START = 1 << 4,       /* of a context: it and all its callers start the process or thread */
     PASSES_ON = 1 << 6,      /* a stand-in of spur's, whose callees are its caller's */
+    IS_UNDER_OPENMP = 1 << 7, /* of a context: only spur lies between it and the OpenMP runtime */
 };
 
 struct meaning {
@@ -164,17 +165,18 @@ static uint32_t frame_of(struct building *self, uint32_t caller, const struct ca
     return frame;
 }
 
-/* The body of a construct goes by the name of the function that it stands in, and takes that one's place. The frames of
- * the runtime between the two are left out. */
+static uint32_t caller_of_runtime(const struct building *self, uint32_t frame) {
+    while (frame != NONE && self->is_of_openmp.items[frame])
+        frame = self->code->frames.items[frame].caller;
+    return frame;
+}
+
+/* The body of a construct goes by the name of the function that it stands in, and takes that one's place. */
 static uint32_t caller_of_body(const struct building *self, uint32_t frame, const char *name) {
     const struct code *code = self->code;
-    if (frame == NONE || !self->is_of_openmp.items[frame])
-        return frame;
-    while (frame != NONE && self->is_of_openmp.items[frame])
-        frame = code->frames.items[frame].caller;
-    return frame != NONE && strcmp(code->names[code_function(code, frame)], name) == 0
-               ? code->frames.items[frame].caller
-               : frame;
+    frame = caller_of_runtime(self, frame);
+    bool is_own = frame != NONE && strcmp(code->names[code_function(code, frame)], name) == 0;
+    return is_own ? code->frames.items[frame].caller : frame;
 }
 
 /* What a context hands on to those that it calls. */
@@ -209,7 +211,10 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
     if (outer.frame != NONE && strcmp(name, "MAIN__") == 0 &&
         strcmp(code->names[code_function(code, outer.frame)], "main") == 0)
         outer.frame = code->frames.items[outer.frame].caller;
-    if (own.traits & IS_USERS)
+    bool is_under_openmp = parent->library == LIBRARY_OPENMP || (outer.traits & IS_UNDER_OPENMP);
+    if (is_under_openmp && own.library == LIBRARY_SPUR)
+        outer.frame = caller_of_runtime(self, outer.frame);
+    else if (is_under_openmp && (own.traits & IS_USERS))
         outer.frame = caller_of_body(self, outer.frame, name);
     bool is_in_interpreter = self->knows_interpreter && outer.frame != NONE && self->is_interpreter.items[outer.frame];
     bool is_shown =
@@ -227,7 +232,7 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
                                                               : parent->library;
     code->contexts[index] = (struct code_context){stand_in, library, parent->depth + 1};
     unsigned passes_on = (own.traits | (context->is_inlined ? outer.traits : 0)) & PASSES_ON;
-    return (struct inheritance){frame, has_script | passes_on | (is_start ? IS_START : 0),
+    return (struct inheritance){frame, has_script | passes_on | (is_under_openmp && own.library == LIBRARY_SPUR ? IS_UNDER_OPENMP : 0) | (is_start ? IS_START : 0),
                                 passes_on ? outer.library : library};
 }
 

@@ -62,6 +62,10 @@ static size_t name_length(const char *symbol) {
     return *symbol ? 1 + strcspn(symbol + 1, ".@") : 0;
 }
 
+bool symbol_is_outlined(const char *symbol) {
+    return symbol && (strstr(symbol, "._omp_") || strstr(symbol, ".omp_"));
+}
+
 static int compare_names(const struct listed_function *a, const struct listed_function *b) {
     return a->length != b->length ? COMPARE(a->length, b->length) : memcmp(a->symbol, b->symbol, a->length);
 }
@@ -84,7 +88,7 @@ static void list_by_name(struct symbols *symbols) {
         if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
             file = name;
             file_index = index;
-        } else if (name && map_get(&symbols->by_offset, address) == (uint32_t)index) {
+        } else if (name && !symbol_is_outlined(name) && map_get(&symbols->by_offset, address) == (uint32_t)index) {
             bool is_static =
                 GELF_ST_BIND(symbol.st_info) == STB_LOCAL && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
             symbols->by_name.items[symbols->by_name.count++] = (struct listed_function){
@@ -167,6 +171,8 @@ static const char *origin_of(struct symbols *symbols, struct namesakes all, stru
 }
 
 const char *symbols_origin_at(struct symbols *symbols, uint64_t start) {
+    if (symbol_is_outlined(symbols_function_at(symbols, start)))
+        return UNKNOWN_ORIGIN;
     struct namesakes all = find_namesakes(symbols, start);
     return all.own ? origin_of(symbols, all, all.own) : "";
 }

@@ -8,10 +8,14 @@
 
 #define ORIGIN_MARK "\t"
 
-/* Of inlined code that may or may not be static. */
+/* Of inlined or outlined code that may or may not be static. */
 #define UNKNOWN_ORIGIN "?"
 
 enum { MOST_ORIGIN_BYTES = 2048 };
+
+/* Whether the compiler has made the function of a construct of OpenMP. It is no namesake of the one that it came from,
+ * but a part of that. */
+bool symbol_is_outlined(const char *symbol);
 
 /* Of the function that starts at that offset. */
 const char *symbols_origin_at(struct symbols *symbols, uint64_t start);

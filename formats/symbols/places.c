@@ -110,9 +110,9 @@ static const char *symbol_of(Dwarf_Die *function) {
     return symbol ? symbol : dwarf_diename(function);
 }
 
-/* Clang's function for the body of a construct of OpenMP. GCC's is named after the function that it came from. */
-static bool is_outlined(const char *symbol) {
-    return symbol && strncmp(symbol, ".omp_", strlen(".omp_")) == 0;
+/* Before version 17, clang does not name it after the function that it came from. */
+static bool is_nameless(const char *symbol) {
+    return symbol_is_outlined(symbol) && *symbol == '.';
 }
 
 /* Its number may be 0, which libdw takes for none though DWARF 5 allows it. */
@@ -151,9 +151,9 @@ static size_t name_outlined(Dwarf_Die *unit, struct place *places, size_t count)
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         struct place place = places[i];
-        if (is_outlined(place.symbol) && i + 1 < count && is_outlined(places[i + 1].symbol))
+        if (is_nameless(place.symbol) && i + 1 < count && is_nameless(places[i + 1].symbol))
             continue;
-        if (is_outlined(place.symbol) && place.file) {
+        if (is_nameless(place.symbol) && place.file) {
             struct host_search search = {place.file, (int)place.line, 0, place.symbol};
             dwarf_getfuncs(unit, consider_host, &search, 0);
             place = (struct place){search.symbol, places[0].start, place.file, UNKNOWN_ORIGIN, place.line, 0};
@@ -201,7 +201,7 @@ size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place 
     bool has_unit = symbols_find_unit(symbols, offset, &unit, &address);
     bool is_inside = has_unit && symbols_find_definition(symbols, &unit, address, &scope);
     if (function) {
-        const char *origin = is_inside ? origin_of_definition(symbols, &scope) : NULL;
+        const char *origin = is_inside && !symbol_is_outlined(places[0].symbol) ? origin_of_definition(symbols, &scope) : NULL;
         places[0].origin = origin ? origin : symbols_origin_at(symbols, function->begin);
         places[0].distinction = symbols_distinction_at(symbols, function->begin);
     }
@@ -256,7 +256,7 @@ struct place symbols_construct_at(struct symbols *symbols, uint64_t offset) {
     struct place place = places[is_function ? 0 : count - 1];
     if (is_function)
         take_first_line(symbols, offset, &place);
-    if (is_outlined(place.symbol))
+    if (is_nameless(place.symbol))
         place.symbol = NULL;
     return place;
 }

@@ -62,6 +62,9 @@ static inline bool is_sound_deadline(clockid_t clock, const struct timespec *dea
 /* For a mutex that may_be_watched, before the C library unlocks it. */
 void mutex_note_release(const pthread_mutex_t *mutex);
 
+/* After a signal to threads that will need the mutex, which may be NULL. */
+void mutex_note_signal(const pthread_mutex_t *mutex);
+
 /* CPython waits for its global lock in a loop of timed waits, under one mutex. That is one wait, which the first begins
  * and the mutex's release ends. The first gives whether the condition variable is that lock's, or another of the
  * interpreter's own; the second whether the mutex is one of those. */

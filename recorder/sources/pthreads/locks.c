@@ -60,9 +60,27 @@ __attribute__((noinline)) static int note_acquire(const pthread_mutex_t *mutex) 
     return 0;
 }
 
+/* The mutex that the thread has held since it signalled, or NULL. */
+static THREAD_LOCAL const pthread_mutex_t *signalled_mutex;
+static THREAD_LOCAL uint64_t signal_ticks;
+
+void mutex_note_signal(const pthread_mutex_t *mutex) {
+    if (!mutex || signalled_mutex || !own_track || (uint32_t)peek(&mutex->__data.__owner) != own_track->system_id)
+        return;
+    signalled_mutex = mutex;
+    signal_ticks = ticks_now();
+    __atomic_add_fetch(watchers_of(mutex), 1, __ATOMIC_RELAXED);
+}
+
 void mutex_note_release(const pthread_mutex_t *mutex) {
-    if (!python_lock_end_wait(mutex) && !is_held_twice(mutex))
-        waits_note_release(mutex, REGION_PTHREAD, allocator_may_lock() ? RELEASE_INSIDE_ALLOCATOR : RELEASE_COMES);
+    if (python_lock_end_wait(mutex) || is_held_twice(mutex))
+        return;
+    waits_note_release(mutex, REGION_PTHREAD, allocator_may_lock() ? RELEASE_INSIDE_ALLOCATOR : RELEASE_COMES);
+    if (mutex == signalled_mutex) {
+        signalled_mutex = NULL;
+        __atomic_sub_fetch(watchers_of(mutex), 1, __ATOMIC_RELAXED);
+        waits_note_late_unlock(mutex, signal_ticks);
+    }
 }
 
 /* Trying a robust mutex, or one with a priority, has effects of its own. Such a one is only looked at. */

@@ -29,6 +29,8 @@ static void begin_condition_wait(struct wait *wait, enum libc_function function,
     if (may_be_watched(mutex))
         mutex_note_release(mutex);
     call_begin(wait, &(struct blocking_call){function, BLOCKER_SIGNAL, condition, .return_address = return_address});
+    if (wait->track)
+        __atomic_store_n(&wait->object->mutex, wait->mutex = mutex, __ATOMIC_RELAXED);
 }
 
 static int end_condition_wait(struct wait *wait, const pthread_mutex_t *mutex, int status) {
@@ -45,7 +47,7 @@ static inline void note_signal(const pthread_cond_t *condition) {
     if (lies_in_python_runtime(condition))
         waits_note_release(condition, REGION_PTHREAD, RELEASE_COMES);
     else
-        waits_note_signal(condition);
+        mutex_note_signal(waits_note_signal(condition));
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */

@@ -55,6 +55,7 @@ static bool take_over(struct object *object, const void *address) {
         object->waiters = object->taker = object->order = object->giver = object->size = 0;
         object->given = object->since_ticks = object->taken_ticks = 0;
         object->thread_id = 0;
+        object->mutex = NULL;
     }
     __atomic_store_n(&object->address, is_free ? (uintptr_t)address : before, __ATOMIC_RELEASE);
     return is_free;

@@ -17,6 +17,7 @@ struct object {
     uint64_t taken_ticks; /* of a lock of OpenMP, by the `taker` */
     uint32_t taker;
     uint32_t thread_id;
+    const void *mutex; /* of a condition variable's last waiter */
     uint32_t size; /* of a barrier */
     struct barrier barrier;
 };

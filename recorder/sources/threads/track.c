@@ -167,6 +167,8 @@ static void put_ending(struct track *track, const struct instance *instance, con
         put_waited(track, ending->awaited, ending->waited_ticks, ending->ticks);
     else if (ending->deed.kind && !is_task)
         put_deed(track, ending->deed, 0, ending->ticks);
+    if (ending->relock.kind)
+        put_deed(track, ending->relock, 0, 0);
     put_one(track, SLOT_LEAVE, instance->kind.region, ending->ticks);
     if (instance->kind.team)
         put_team_end(track, &instance->kind);

@@ -50,7 +50,8 @@ struct ending {
     bool lacks_partner; /* the record that ended its wait is folded or missing, so the wait has to be given outright */
     uint32_t awaited;   /* a system id, or 0 */
     uint64_t waited_ticks;
-    struct deed deed; /* its last record */
+    struct deed deed;   /* its last record */
+    struct deed relock; /* one after that: a condition variable's Acquire of a mutex that was still held */
 };
 
 /* One whose Acquire is recorded, so that its Release will be. */

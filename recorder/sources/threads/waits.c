@@ -31,7 +31,7 @@ void wait_begin(struct wait *wait, struct track *track, const struct wait_reques
     if (object) {
         uint64_t ticks = ticks_now();
         *wait =
-            (struct wait){track, object, track->depth + 1, 0, track->remembered_count, request->blocker, request->kind};
+            (struct wait){track, object, NULL, track->depth + 1, 0, track->remembered_count, request->blocker, request->kind};
         if (__atomic_fetch_add(&object->waiters, 1, __ATOMIC_RELAXED) == 0)
             __atomic_store_n(&object->since_ticks, ticks, __ATOMIC_RELAXED);
         watch(object, 1);
@@ -116,6 +116,17 @@ static void hold(struct track *track, struct held_lock lock, uint64_t ticks) {
     track_hold_lock(track, lock, ticks);
 }
 
+/* The mutex of a woken thread, pinned, if its release after the signal is on record. */
+static struct object *find_awaited_mutex(const struct wait *wait, const struct ending *ending) {
+    struct object *lock = wait->mutex && ending->deed.kind && !ending->lacks_partner ? object_find(wait->mutex) : NULL;
+    uint64_t given = lock ? load(&lock->given) : 0;
+    if (given % 2 == 1 && given > load(&wait->object->given))
+        return lock;
+    if (lock)
+        object_unpin(lock);
+    return NULL;
+}
+
 void wait_end(struct wait *wait, bool has_got) {
     struct track *track = wait->track;
     struct object *object = wait->object;
@@ -133,7 +144,14 @@ void wait_end(struct wait *wait, bool has_got) {
         if (track->depth == wait->depth) {
             struct ending ending = ending_of(wait, track_top(track), has_got, ticks);
             is_held = is_taken && !track_top(track)->is_silent && track->thread;
+            struct object *mutex = track->thread && !track_top(track)->is_silent ? find_awaited_mutex(wait, &ending) : NULL;
+            if (mutex)
+                ending.relock = acquire_of(mutex, wait->kind);
             bool is_written = track_leave(track, &ending);
+            if (mutex) {
+                watch(mutex, 1);
+                hold(track, (struct held_lock){mutex, ending.relock, is_written}, ticks);
+            }
             if (is_held)
                 hold(track, (struct held_lock){object, ending.deed, is_written && !ending.lacks_partner}, ticks);
             if (!track->thread && wait->blocker == BLOCKER_SIGNAL)
@@ -153,7 +171,8 @@ void waits_note_acquire(const void *address, enum region_kind kind) {
     struct track *track = lock && has_waiters(lock) ? tracks_lock_own() : NULL;
     if (track)
         track_prepare(track);
-    if (track && track->thread && !track->is_paused) {
+    if (track && track->thread && !track->is_paused &&
+        !(track->lock_count > 0 && track->locks[track->lock_count - 1].object == lock)) {
         watch(lock, 1);
         hold(track, (struct held_lock){lock, acquire_of(lock, kind), false}, ticks_now());
     } else if (lock) {
@@ -218,10 +237,11 @@ void waits_note_release(const void *address, enum region_kind kind, enum release
     object_unpin(lock);
 }
 
-void waits_note_signal(const void *address) {
+const void *waits_note_signal(const void *address) {
     struct object *object = object_find(address);
     if (!object)
-        return;
+        return NULL;
+    const void *mutex = has_waiters(object) ? __atomic_load_n(&object->mutex, __ATOMIC_RELAXED) : NULL;
     if (has_waiters(object)) {
         struct track *track = tracks_lock_own();
         give(track, object, (struct deed){SLOT_SIGNAL, 0, object->address}, false, RELEASE_COMES);
@@ -229,4 +249,19 @@ void waits_note_signal(const void *address) {
             track_unlock(track);
     }
     object_unpin(object);
+    return mutex;
+}
+
+void waits_note_late_unlock(const void *mutex, uint64_t signal_ticks) {
+    struct track *track = tracks_lock_own();
+    if (!track)
+        return;
+    struct object *lock = ticks_between(signal_ticks, ticks_now()) >= track->short_ticks ? object_get(mutex) : NULL;
+    if (lock) {
+        if (load(&lock->given) / 2 < signal_ticks)
+            give(track, lock, (struct deed){SLOT_RELEASE, REGION_PTHREAD, (uint64_t)lock->id << 32 | lock->order}, true,
+                 RELEASE_INSIDE_ALLOCATOR);
+        object_unpin(lock);
+    }
+    track_unlock(track);
 }

@@ -9,6 +9,7 @@
 struct wait {
     struct track *track;
     struct object *object;
+    const void *mutex; /* of a condition variable; else NULL */
     uint32_t depth;
     uint32_t round;         /* of a barrier */
     uint32_t remembered_at; /* where its records begin, on a track without a ring */
@@ -48,8 +49,12 @@ void waits_note_release(const void *address, enum region_kind kind, enum release
 /* When a lock that the calling thread has just released was free again at the latest. */
 uint64_t waits_ticks_of_release(const void *address);
 
-/* Before a signal, a broadcast or a post. */
-void waits_note_signal(const void *address);
+/* Before a signal, a broadcast or a post. It gives the mutex that the waiters will need, or NULL. */
+const void *waits_note_signal(const void *address);
+
+/* Before a thread unlocks a mutex that it has held since a signal at that time. Woken threads wait for it inside the C
+ * library, where they are no waiters of spur's. */
+void waits_note_late_unlock(const void *mutex, uint64_t signal_ticks);
 
 /* Tells the object's waiters when and by whom it was given. */
 void object_give(struct object *object, uint32_t system_id, uint64_t ticks, bool is_written);
