@@ -26,6 +26,7 @@ test   libpapi-dev                pkg-config papi
 test   papi-tools                 has papi_command_line
 test   linux-perf                 has perf
 test   clang                      has clang
+test   libomp-dev                 test -e "$(clang -print-file-name=include)/omp.h"
 test   gfortran                   has gfortran
 test   python3-mpi4py             /usr/bin/python3 -c 'import mpi4py'
 test   iproute2                   PATH=$PATH:/sbin:/usr/sbin has ip

@@ -5,10 +5,16 @@
 enum { COUNT_BITS = 27, REGION_SHIFT = COUNT_BITS + TEAM_SIZE_BITS };
 
 /* After a tail call the runtime sees no address of the construct, which then goes by its parallel region's. */
-static uint32_t region_of(const struct member *member, enum construct construct, uintptr_t code, uintptr_t call) {
+struct instance_kind construct_kind(struct track *track, enum construct construct, uintptr_t code, uintptr_t call,
+                                    uintptr_t return_address) {
     struct site site = code ? site_of(construct, code, call) : (struct site){0, OWNED_BY_RUNTIME};
-    const struct pool *pool = member->team->pool;
-    return site.owner == OWNED_BY_RUNTIME ? site_of(construct, pool->code, pool->call).region : site.region;
+    struct instance_kind kind = {site.region, .role = role_of(construct)};
+    const struct member *member = site.owner == OWNED_BY_RUNTIME ? own_member : NULL;
+    if (member)
+        kind.region = site_of(construct, member->team->pool->code, member->team->pool->call).region;
+    if (return_address)
+        kind.callers = member ? member->closing_barrier.callers : track_callers(track, return_address);
+    return kind;
 }
 
 static bool has_room(struct track *track) {
@@ -41,9 +47,8 @@ static void begin(enum construct construct, uintptr_t code, uintptr_t call, uint
     enum region_role role = role_of(construct);
     if (has_room(track) && !(role == ROLE_BARRIER && team->size == 1)) {
         track_prepare(track);
-        struct instance_kind kind = {region_of(member, construct, code, call),
-                                     role < ROLE_PARALLEL ? track_callers(track, return_address) : 0, .role = role};
         uint64_t ticks = ticks_now();
+        struct instance_kind kind = construct_kind(track, construct, code, call, return_address);
         if (role == ROLE_BARRIER)
             member->barrier_round = barrier_arrive(&team->barrier, team->size, track, member->fork_ticks, ticks);
         track_push(track, kind, ticks);
@@ -108,9 +113,7 @@ void construct_add_barrier(uintptr_t call, uint64_t begin_ticks) {
     struct track *track = member->track;
     if (track_has_room(track) && member->team->size > 1) {
         uint64_t ticks = ticks_now();
-        track_push(track,
-                   (struct instance_kind){region_of(member, CONSTRUCT_BARRIER, call, call), .role = ROLE_BARRIER},
-                   begin_ticks);
+        track_push(track, construct_kind(track, CONSTRUCT_BARRIER, call, call, 0), begin_ticks);
         track_enter(track);
         track_leave(track, &(struct ending){ticks, .must_be_written = true});
     }
@@ -137,7 +140,8 @@ task_handle task_create(uintptr_t code, uintptr_t call, bool is_of_loop) {
     if (!member)
         return 0;
     track_prepare(member->track);
-    task_handle handle = (task_handle)region_of(member, CONSTRUCT_TASK, code, call) << REGION_SHIFT;
+    task_handle handle = (task_handle)construct_kind(member->track, CONSTRUCT_TASK, code, call, 0).region
+                         << REGION_SHIFT;
     if (handle)
         handle = is_of_loop ? handle | (task_handle)member->number << COUNT_BITS : number_task(member, handle);
     track_unlock(member->track);

@@ -4,6 +4,10 @@
 
 #include "recorder/sources/openmp/teams.h"
 
+/* `code` is as for site_of. Without a return address it has no callers. It needs the track's lock. */
+struct instance_kind construct_kind(struct track *track, enum construct construct, uintptr_t code, uintptr_t call,
+                                    uintptr_t return_address);
+
 /* For loops, sections, barriers and waits for tasks. An end does nothing unless the innermost has that role. */
 void construct_begin(enum construct construct, uintptr_t call, uintptr_t return_address);
 void construct_end(enum region_role role);

@@ -72,14 +72,13 @@ static void begin_wait(enum construct construct, const void *lock, uint32_t hold
     struct track *track = tracks_lock_own();
     if (!track)
         return;
-    struct site site = call ? site_of(construct, call, call) : (struct site){0, OWNED_BY_RUNTIME};
-    if (site.owner == OWNED_BY_RUNTIME && own_member)
-        site = site_of(construct, own_member->team->pool->code, own_member->team->pool->call);
-    track_ask_for_ring(track);
     track_prepare(track);
-    wait_begin(&own.wait, track,
-               &(struct wait_request){lock, BLOCKER_LOCK, REGION_OPENMP, role_of(construct), site.region,
-                                      track_callers(track, return_address), holder});
+    uint64_t ticks = ticks_now();
+    track_ask_for_ring(track);
+    struct instance_kind kind = construct_kind(track, construct, call, call, return_address);
+    wait_begin(
+        &own.wait, track,
+        &(struct wait_request){lock, BLOCKER_LOCK, REGION_OPENMP, kind.role, kind.region, kind.callers, holder, ticks});
 }
 
 /* A thread waits for its turn in an ordered loop also while nobody is in the section. */

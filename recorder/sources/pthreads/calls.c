@@ -40,11 +40,12 @@ void call_begin(struct wait *wait, const struct blocking_call *call) {
     struct track *track = call_lock_track(call->return_address);
     if (!track)
         return;
+    track_prepare(track);
+    uint64_t ticks = ticks_now();
     if (!track->thread && earns_ring(track, call))
         track_ask_for_ring(track);
-    track_prepare(track);
     wait_begin(wait, track,
                &(struct wait_request){call->address, call->blocker, REGION_PTHREAD, role_of_call(call->function),
                                       call_region(call->function), track_callers(track, call->return_address),
-                                      call->holder});
+                                      call->holder, ticks});
 }

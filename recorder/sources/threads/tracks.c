@@ -212,6 +212,16 @@ void track_follow_pause(struct track *track) {
         track_resume(track, ticks_now());
 }
 
+/* The core leaves out this frame. One of spur's must stay, by which an analysis tells a runtime's callback. */
+uint32_t track_callers(struct track *track, uintptr_t return_address) {
+    enum { MOST_DEPTH_IN_TASKS = 4 };
+    if (!track->thread || track->is_paused || (track_top(track)->is_in_task && track->depth > MOST_DEPTH_IN_TASKS))
+        return 0;
+    uint32_t callers = thread_sources.host->callers(track->thread, return_address);
+    __asm__ volatile(""); /* no tail call */
+    return callers;
+}
+
 /* Rings */
 
 bool track_take_ring(struct track *track) {

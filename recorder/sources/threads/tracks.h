@@ -72,12 +72,7 @@ bool track_can_record(struct track *track);
 bool track_is_old(const struct track *track, uint64_t ticks);
 
 /* What the core's `callers` gives; or 0 deep in tasks, where each call may have a path of its own. */
-static inline __attribute__((always_inline)) uint32_t track_callers(struct track *track, uintptr_t return_address) {
-    enum { MOST_DEPTH_IN_TASKS = 4 };
-    return track->thread && !track->is_paused && !(track_top(track)->is_in_task && track->depth > MOST_DEPTH_IN_TASKS)
-               ? thread_sources.host->callers(track->thread, return_address)
-               : 0;
-}
+uint32_t track_callers(struct track *track, uintptr_t return_address);
 
 /* These need a visit. */
 

@@ -29,9 +29,9 @@ void object_give(struct object *object, uint32_t system_id, uint64_t ticks, bool
 void wait_begin(struct wait *wait, struct track *track, const struct wait_request *request) {
     struct object *object = track_can_record(track) ? object_get(request->address) : NULL;
     if (object) {
-        uint64_t ticks = ticks_now();
-        *wait =
-            (struct wait){track, object, NULL, track->depth + 1, 0, track->remembered_count, request->blocker, request->kind};
+        uint64_t ticks = request->ticks;
+        *wait = (struct wait){
+            track, object, NULL, track->depth + 1, 0, track->remembered_count, request->blocker, request->kind};
         if (__atomic_fetch_add(&object->waiters, 1, __ATOMIC_RELAXED) == 0)
             __atomic_store_n(&object->since_ticks, ticks, __ATOMIC_RELAXED);
         watch(object, 1);
@@ -144,7 +144,8 @@ void wait_end(struct wait *wait, bool has_got) {
         if (track->depth == wait->depth) {
             struct ending ending = ending_of(wait, track_top(track), has_got, ticks);
             is_held = is_taken && !track_top(track)->is_silent && track->thread;
-            struct object *mutex = track->thread && !track_top(track)->is_silent ? find_awaited_mutex(wait, &ending) : NULL;
+            struct object *mutex =
+                track->thread && !track_top(track)->is_silent ? find_awaited_mutex(wait, &ending) : NULL;
             if (mutex)
                 ending.relock = acquire_of(mutex, wait->kind);
             bool is_written = track_leave(track, &ending);

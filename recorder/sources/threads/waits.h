@@ -24,6 +24,7 @@ struct wait_request {
     enum region_role role;
     uint32_t region, callers;
     uint32_t holder; /* a system id, or 0 */
+    uint64_t ticks;  /* from before the first call's slow work, which the thread would have spent waiting */
 };
 
 /* It needs the lock of the calling thread's track, which is prepared, and lets go of it. */

@@ -1,0 +1,273 @@
+/* POSIX threads, with a planted wait of each kind. The argument chooses one. */
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdbool.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "stopwatch.h"
+
+enum { LATE_MS = 200, FLOOD = 10000 };
+
+static pthread_mutex_t mutexes[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static pthread_barrier_t barrier;
+static sem_t semaphore;
+static bool has_begun, is_ready;
+static double asked_s, given_s;
+
+static pthread_t start(void *(*run)(void *), void *argument) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, run, argument) == 0);
+    return thread;
+}
+
+/* These two wait for the other thread in a way that is not recorded. */
+static void ask(void) {
+    while (!__atomic_load_n(&has_begun, __ATOMIC_ACQUIRE))
+        work_ms(1);
+    asked_s = now_s();
+}
+
+static void await_end(pthread_t thread) {
+    while (pthread_tryjoin_np(thread, NULL) != 0)
+        work_ms(1);
+}
+
+static void be_late(void) {
+    __atomic_store_n(&has_begun, true, __ATOMIC_RELEASE);
+    work_ms(LATE_MS);
+    given_s = now_s();
+}
+
+static void finish(pthread_t thread, const char *key) {
+    await_end(thread);
+    expect(key, positive(given_s - asked_s));
+}
+
+NOT_INLINED static void *hold_mutex(void *unused) {
+    pthread_mutex_lock(&mutexes[0]);
+    be_late();
+    pthread_mutex_unlock(&mutexes[0]);
+    return unused;
+}
+
+NOT_INLINED static void mutex(void) {
+    pthread_t thread = start(hold_mutex, NULL);
+    ask();
+    pthread_mutex_lock(&mutexes[0]); /* mutex */
+    pthread_mutex_unlock(&mutexes[0]);
+    finish(thread, "lock_s");
+}
+
+NOT_INLINED static void *read_slowly(void *unused) {
+    pthread_rwlock_rdlock(&rwlock);
+    be_late();
+    pthread_rwlock_unlock(&rwlock);
+    return unused;
+}
+
+NOT_INLINED static void writer(void) {
+    pthread_t thread = start(read_slowly, NULL);
+    ask();
+    pthread_rwlock_rdlock(&rwlock);
+    pthread_rwlock_unlock(&rwlock);
+    pthread_rwlock_wrlock(&rwlock);
+    pthread_rwlock_unlock(&rwlock);
+    finish(thread, "lock_s");
+}
+
+NOT_INLINED static void *signal_late(void *unused) {
+    be_late();
+    pthread_mutex_lock(&mutexes[0]);
+    is_ready = true;
+    pthread_mutex_unlock(&mutexes[0]);
+    pthread_cond_signal(&condition);
+    return unused;
+}
+
+static void await_readiness(void) {
+    pthread_mutex_lock(&mutexes[0]);
+    while (!is_ready)
+        pthread_cond_wait(&condition, &mutexes[0]);
+    pthread_mutex_unlock(&mutexes[0]);
+}
+
+NOT_INLINED static void signalled(void) {
+    pthread_t thread = start(signal_late, NULL);
+    ask();
+    await_readiness();
+    finish(thread, "thread_wait_s");
+}
+
+NOT_INLINED static void *signal_and_linger(void *unused) {
+    pthread_mutex_lock(&mutexes[0]);
+    is_ready = true;
+    pthread_cond_signal(&condition);
+    asked_s = now_s();
+    be_late();
+    pthread_mutex_unlock(&mutexes[0]);
+    return unused;
+}
+
+/* It is woken at once, and then needs the mutex. */
+NOT_INLINED static void woken_too_early(void) {
+    pthread_mutex_lock(&mutexes[0]);
+    pthread_t thread = start(signal_and_linger, NULL);
+    while (!is_ready)
+        pthread_cond_wait(&condition, &mutexes[0]);
+    pthread_mutex_unlock(&mutexes[0]);
+    finish(thread, "lock_s");
+}
+
+NOT_INLINED static void *post_late(void *unused) {
+    be_late();
+    sem_post(&semaphore);
+    return unused;
+}
+
+NOT_INLINED static void posted(void) {
+    pthread_t thread = start(post_late, NULL);
+    ask();
+    CHECK(sem_wait(&semaphore) == 0);
+    finish(thread, "thread_wait_s");
+}
+
+NOT_INLINED static void *end_late(void *unused) {
+    be_late();
+    return unused;
+}
+
+NOT_INLINED static void joined(void) {
+    pthread_t thread = start(end_late, NULL);
+    ask();
+    pthread_join(thread, NULL);
+    expect("thread_wait_s", positive(given_s - asked_s));
+}
+
+NOT_INLINED static void *arrive_late(void *unused) {
+    be_late();
+    pthread_barrier_wait(&barrier);
+    return unused;
+}
+
+NOT_INLINED static void met(void) {
+    pthread_t thread = start(arrive_late, NULL);
+    ask();
+    pthread_barrier_wait(&barrier);
+    finish(thread, "thread_barrier_s");
+}
+
+static void *lock_alone(void *own) {
+    for (int i = 0; i < FLOOD; i++) {
+        pthread_mutex_lock(own);
+        pthread_mutex_unlock(own);
+        pthread_rwlock_rdlock(&rwlock);
+        pthread_rwlock_unlock(&rwlock);
+        pthread_cond_signal(&condition);
+        sem_post(&semaphore);
+        sem_wait(&semaphore);
+    }
+    work_ms(5);
+    return NULL;
+}
+
+static void uncontended(void) {
+    sem_post(&semaphore);
+    sem_post(&semaphore);
+    pthread_t thread = start(lock_alone, &mutexes[0]);
+    lock_alone(&mutexes[1]);
+    pthread_join(thread, NULL);
+}
+
+static void *meet_often(void *unused) {
+    for (int i = 0; i < FLOOD; i++)
+        pthread_barrier_wait(&barrier);
+    return unused;
+}
+
+static void barrier_flood(void) {
+    pthread_t thread = start(meet_often, NULL);
+    meet_often(NULL);
+    pthread_join(thread, NULL);
+}
+
+static void *do_nothing(void *unused) {
+    return unused;
+}
+
+static void short_threads(void) {
+    for (int i = 0; i < 10000; i++)
+        pthread_join(start(do_nothing, NULL), NULL);
+}
+
+static void *meet_once(void *unused) {
+    pthread_barrier_wait(&barrier);
+    return unused;
+}
+
+static void many_threads(void) {
+    for (int i = 0; i < 1000; i++) {
+        pthread_t thread = start(meet_once, NULL);
+        meet_once(NULL);
+        pthread_join(thread, NULL);
+    }
+}
+
+static void *park(void *unused) {
+    await_readiness();
+    return unused;
+}
+
+static void parked(void) {
+    start(park, NULL);
+    work_ms(20);
+    start(park, NULL);
+    pthread_join(start(end_late, NULL), NULL);
+}
+
+/* It has threads, and spends its time waiting for the program that it has started. */
+static void launcher(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        execl(getenv("LAUNCHED"), "launched", "closing_barrier", (char *)NULL);
+        _exit(1);
+    }
+    pthread_join(start(do_nothing, NULL), NULL);
+    CHECK(waitpid(child, NULL, 0) == child);
+}
+
+static void *take_both(void *first) {
+    pthread_mutex_lock(first);
+    pthread_barrier_wait(&barrier);
+    (void)!write(STDOUT_FILENO, "\n", 1);
+    pthread_mutex_lock(first == &mutexes[0] ? &mutexes[1] : &mutexes[0]);
+    return NULL;
+}
+
+static void deadlock(void) {
+    start(take_both, &mutexes[1]);
+    take_both(&mutexes[0]);
+}
+
+int main(int count, char **arguments) {
+    static const struct mode modes[] = {{"mutex", mutex},
+                                        {"writer", writer},
+                                        {"signalled", signalled},
+                                        {"woken_too_early", woken_too_early},
+                                        {"posted", posted},
+                                        {"joined", joined},
+                                        {"met", met},
+                                        {"uncontended", uncontended},
+                                        {"barrier_flood", barrier_flood},
+                                        {"short_threads", short_threads},
+                                        {"many_threads", many_threads},
+                                        {"parked", parked},
+                                        {"launcher", launcher},
+                                        {"deadlock", deadlock},
+                                        {0}};
+    sem_init(&semaphore, 0, 0);
+    pthread_barrier_init(&barrier, NULL, 2);
+    return run_mode(modes, count > 1 ? arguments[1] : NULL);
+}

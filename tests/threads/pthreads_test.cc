@@ -1,0 +1,112 @@
+// POSIX threads under a plain `spur record`: their waits, what leaves no record, and that they behave as without spur.
+#include "tests/threads/threads.h"
+
+namespace {
+
+class Pthreads : public Threads {
+protected:
+    void build_app() const { build("gcc", "programs/pthreads.c -o app"); }
+};
+
+TEST_F(Pthreads, FindsEachKindOfWaitAndWhoCausedIt) {
+    build_app();
+    const std::map<std::string, std::string> calls = {
+        {"mutex", "pthread_mutex_lock"}, {"writer", "pthread_rwlock_wrlock"},      {"signalled", "pthread_cond_wait"},
+        {"posted", "sem_wait"},          {"woken_too_early", "pthread_cond_wait"}, {"joined", "pthread_join"},
+        {"met", "pthread_barrier_wait"}};
+    for (const auto &[mode, call] : calls) {
+        SCOPED_TRACE(mode);
+        const Json waits = expect_own_waits("./app " + mode);
+        EXPECT_THAT(waits["waits"][0]["path"], ElementsAre(call));
+        EXPECT_EQ(waits["waits"][0]["stack"][mode == "signalled"]["function"], mode);
+        EXPECT_EQ(waits["causes"][0]["thread"], 1);
+        if (mode == "mutex") {
+            EXPECT_EQ(waits["waits"][0]["stack"][0]["line"], line_of("pthreads.c", "mutex"));
+        }
+    }
+    must_record("spur record -f -o t --no-pthreads ./app mutex");
+    EXPECT_EQ(count_of("pthread_"), 0);
+}
+
+TEST_F(Pthreads, FreeLocksAndParkedThreadsLeaveNothing) {
+    build_app();
+    must_record("spur record -f -o t --no-sample ./app uncontended");
+    EXPECT_EQ(count_of("pthread_"), 2) << "one start and one join";
+    EXPECT_LT(record_count(), 20);
+    must_record("spur record -f -o t ./app parked");
+    EXPECT_EQ(count_of("pthread_create"), 3);
+    EXPECT_EQ(thread_count(), 2);
+}
+
+TEST_F(Pthreads, FloodsAreCountedAndThreadsCapped) {
+    build_app();
+    must_record("spur record -f -o t ./app barrier_flood");
+    EXPECT_EQ(count_of("pthread_barrier_wait"), 20000);
+    expect_valid_archive();
+    must_record("spur record -f -o t --no-sample ./app short_threads");
+    EXPECT_EQ(count_of("pthread_create"), 10000);
+    EXPECT_EQ(count_of("pthread_join"), 10000);
+    EXPECT_LT(thread_count(), 300);
+    must_record("spur record -f -o t --no-sample ./app many_threads");
+    EXPECT_LT(thread_count(), 300);
+    EXPECT_THAT(json_of("summary t")["warnings"].dump(), HasSubstr("starts so many threads"));
+    expect_valid_archive();
+}
+
+TEST_F(Pthreads, KilledDeadlock) {
+    build_app();
+    expect_deadlock("./app deadlock");
+}
+
+TEST_F(Pthreads, ProcessesThatMerelyUseThreadsStayOut) {
+    build_app();
+    build("gcc", "-fopenmp programs/openmp.c -o launched");
+    for (const std::string command : {"./app launcher", "sh -c './app joined; ./launched closing_barrier; true'"}) {
+        must_record("LAUNCHED=./launched spur record -f -o t --no-sample -- " + command);
+        EXPECT_EQ(json_of("summary t")["ranks"], 1) << command;
+        EXPECT_EQ(count_of("!$omp parallel"), 9);
+    }
+}
+
+TEST_F(Pthreads, ThoseOfMpiAndOpenBlasLeaveNothing) {
+    if (run("/usr/bin/python3 -c 'import mpi4py, numpy'").status != 0)
+        GTEST_SKIP() << "this machine lacks mpi4py or NumPy";
+    start_sanitizer_first();
+    must_record("OPENBLAS_NUM_THREADS=2 spur record -o t mpirun -np 1 --bind-to none /usr/bin/python3 -c "
+                "'import numpy; from mpi4py import MPI; MPI.COMM_WORLD.Barrier()'");
+    EXPECT_EQ(thread_count(), 1);
+    EXPECT_EQ(count_of("pthread_"), 0);
+}
+
+TEST_F(Pthreads, StdThread) {
+    build("g++", "programs/std_threads.cc -o app");
+    EXPECT_EQ(expect_own_waits("./app")["causes"][0]["thread"], 1);
+}
+
+TEST_F(Pthreads, PythonsThreadsAndItsGlobalLock) {
+    const Json waits = expect_own_waits("/usr/bin/python3 programs/python_threads.py");
+    EXPECT_THAT(waits["waits"][0]["path"], ElementsAre("Python's GIL"));
+    EXPECT_EQ(waits["waits"][0]["stack"][0]["function"], "main");
+    EXPECT_EQ(waits["causes"][0]["thread"], 1);
+}
+
+TEST_F(Pthreads, BehaveAsTheCLibraryPromises) {
+    build("gcc", "programs/harmless.c -ldl -o app");
+    ASSERT_EQ(output_of("./app"), "all is as promised\n");
+    for (const std::string options : {"", "--no-sample", "--no-pthreads"}) {
+        EXPECT_EQ(must_record("spur record -f -o t " + options + " ./app").out, "all is as promised\n");
+        EXPECT_EQ(count_of("pthread_mutex_timedlock"), options == "--no-pthreads" ? 0 : 1);
+        expect_valid_archive();
+    }
+}
+
+#ifndef __SANITIZE_ADDRESS__ // whose allocator must be the process's
+TEST_F(Pthreads, AnAllocatorMayLock) {
+    build("gcc", "-fno-builtin programs/locking_malloc.c -o app");
+    must_record("spur record -o t --no-sample ./app");
+    EXPECT_GT(count_of("pthread_mutex_lock"), 0);
+    expect_valid_archive();
+}
+#endif
+
+} // namespace
