@@ -135,6 +135,16 @@ TEST(Repair, WindowsCountFromTheFirstCorrectedRecord) {
     EXPECT_EQ(Analysis(*on_own_hosts(there_and_back), options).table("", QUANTITY_SYNC), (PerRank{4, 6}));
 }
 
+TEST(Repair, StepsMoveWithTheirHost) {
+    analysis_options options{};
+    options.selection.first_step = options.selection.last_step = 1;
+    Analysis run(*on_own_hosts("rank 10 step 10..11 MPI_Send send:1 11 step 11..32 MPI_Recv recv:1 "
+                               "rank 104 step 104..112 MPI_Recv recv:0 120 step 130..131 MPI_Send send:0"),
+                 options);
+    EXPECT_EQ(run.table("", QUANTITY_SYNC), (PerRank{0, 6}));
+    EXPECT_EQ(run.table("", QUANTITY_TIME), (PerRank{1, 16}));
+}
+
 TEST(Repair, NoHostStartsBeforeTheTraceCan) {
     Analysis run(*on_own_hosts("rank 10..11 MPI_Send send:1 11..32 MPI_Recv recv:1 "
                                "rank 0 tick 104..112 MPI_Recv recv:0 130..131 MPI_Send send:0"));
