@@ -28,6 +28,13 @@ struct member {
     uint32_t latest_target; /* that it locked or accessed */
 };
 
+/* A call that has been entered and not left, under that lock. */
+struct visit {
+    struct operation step;
+    struct lock lock;
+    uint32_t target;
+};
+
 struct matcher {
     const struct replay *replay;
     struct member *members;
@@ -36,7 +43,14 @@ struct matcher {
     VECTOR(struct release) releases;
     struct map release_places; /* by target and whether they are exclusive. With NONE, of the exclusive ones of any */
     VECTOR(struct operation) awaited;
+    VECTOR(struct visit) visits;
+    VECTOR(uint32_t) free_visits;
+    struct heap entries, exits; /* of members, by their next steps; and of visits */
 };
+
+static bool asks_for_lock(const struct operation *step) {
+    return step->code == LOCK_EXCLUSIVE || step->code == LOCK_SHARED;
+}
 
 /* NULL unless it is open. */
 static struct lock *find_lock(const struct matcher *self, uint32_t member, uint32_t target) {
@@ -69,16 +83,31 @@ static void note_release(struct matcher *self, uint32_t target, struct release r
     }
 }
 
+static void add_visit(struct matcher *self, struct visit visit) {
+    size_t place =
+        self->free_visits.count > 0 ? self->free_visits.items[--self->free_visits.count] : self->visits.count;
+    *(place < self->visits.count ? &self->visits.items[place] : MUST_ADD(&self->visits)) = visit;
+    heap_push(&self->exits, (struct heap_item){visit.step.call.end_ticks, .whole = place});
+}
+
 static void enter_step(struct matcher *self, uint32_t member, const struct operation *step) {
-    const struct lock *lock = find_lock(self, member, step->peer);
-    if (step->code == LOCK_EXCLUSIVE || step->code == LOCK_SHARED)
-        open_lock(self, member, step);
+    uint32_t *target = &self->members[member].latest_target;
+    /* A flush does not say which target it is for. */
     if (step->peer != NONE || step->code != LOCK_USE)
-        self->members[member].latest_target = step->peer;
-    if (step->code != LOCK_RELEASE || !lock)
+        *target = step->peer;
+    if (asks_for_lock(step))
+        open_lock(self, member, step);
+    if (asks_for_lock(step) && (step->flags & OPERATION_AWAITED))
+        *MUST_ADD(&self->awaited) = *step;
+    struct lock *lock = find_lock(self, member, *target);
+    if (!lock && !(lock = find_lock(self, member, NONE)))
+        return;
+    add_visit(self, (struct visit){*step, *lock, *target});
+    if (step->code != LOCK_RELEASE)
         return;
     struct release release = {*lock, step->start, step->call.end_ticks};
-    note_release(self, step->peer, release);
+    lock->is_open = false;
+    note_release(self, lock->target, release);
     if (lock->is_exclusive)
         note_release(self, NONE, release);
 }
@@ -89,29 +118,21 @@ static bool was_in_the_way(const struct release *release, const struct lock *own
     if (release->lock.member == own->member || release->point.ticks <= step->call.begin_ticks ||
         release->point.ticks > step->call.end_ticks)
         return false;
-    return step->code == LOCK_EXCLUSIVE || step->code == LOCK_SHARED ||
+    return asks_for_lock(step) ||
            (release->lock.call.to_ticks <= step->call.begin_ticks &&
             (release->lock.call.from_ticks < own->call.from_ticks || release->end_ticks <= step->call.end_ticks));
 }
 
-static void leave_step(struct matcher *self, uint32_t member, const struct operation *step) {
-    /* A flush does not say which target it is for. */
-    uint32_t target = step->code == LOCK_USE && step->peer == NONE ? self->members[member].latest_target : step->peer;
-    struct lock *own = find_lock(self, member, target);
-    if (!own && !(own = find_lock(self, member, NONE)))
-        return;
-    const uint64_t keys[] = {pair_key(target, true), pair_key(target, false), pair_key(NONE, false)};
-    for (size_t i = 0; i < (own->is_exclusive ? LENGTH(keys) : 1); i++) {
+static void leave_step(struct matcher *self, const struct visit *visit) {
+    const uint64_t keys[] = {pair_key(visit->target, true), pair_key(visit->target, false), pair_key(NONE, false)};
+    for (size_t i = 0; i < (visit->lock.is_exclusive ? LENGTH(keys) : 1); i++) {
         uint32_t place = map_get(&self->release_places, keys[i]);
-        if (place >= self->releases.count || !was_in_the_way(&self->releases.items[place], own, step))
+        if (place >= self->releases.count || !was_in_the_way(&self->releases.items[place], &visit->lock, &visit->step))
             continue;
         struct point unlock = self->releases.items[place].point;
-        depend(&self->members[member].sink, step,
+        depend(&self->members[visit->lock.member].sink, &visit->step,
                (struct dependency){unlock.ticks, unlock.track, PATTERN_ONE_SIDED, need_of(unlock), .sequence = NONE});
     }
-    own->is_open = step->code != LOCK_RELEASE;
-    if (own->is_pending && step->code != LOCK_USE)
-        *MUST_ADD(&self->awaited) = *step;
 }
 
 /* Of the locks that are in the way of one that was never granted, the holder with the lowest rank counts. */
@@ -137,30 +158,30 @@ static void judge_awaited(const struct matcher *self, const struct operation *st
     }
 }
 
+static void queue_next_step(struct matcher *self, size_t member) {
+    struct reader *steps = &self->members[member].steps;
+    if (reader_has_more(steps))
+        heap_push(&self->entries,
+                  (struct heap_item){READ_AT(steps, struct operation, steps->next)->call.begin_ticks, .whole = member});
+}
+
 /* Of equal times, entries come first. */
 static void sweep(struct matcher *self, size_t member_count) {
-    struct heap queue = {0};
     for (size_t i = 0; i < member_count; i++)
-        heap_push(&queue, (struct heap_item){
-                              2 * READ_AT(&self->members[i].steps, struct operation, 0)->call.begin_ticks, .whole = i});
-    while (queue.count > 0) {
-        struct heap_item next = queue.items[0];
-        struct reader *steps = &self->members[next.whole].steps;
-        const struct operation *step = READ_AT(steps, struct operation, steps->next);
-        if (next.key % 2 == 0) {
-            enter_step(self, (uint32_t)next.whole, step);
-            next.key = 2 * step->call.end_ticks + 1;
+        queue_next_step(self, i);
+    while (self->entries.count > 0 || self->exits.count > 0) {
+        if (self->entries.count > 0 &&
+            (self->exits.count == 0 || self->entries.items[0].key <= self->exits.items[0].key)) {
+            uint32_t member = (uint32_t)heap_pop(&self->entries).whole;
+            struct reader *steps = &self->members[member].steps;
+            enter_step(self, member, READ_AT(steps, struct operation, steps->next++));
+            queue_next_step(self, member);
         } else {
-            leave_step(self, (uint32_t)next.whole, step);
-            if (++steps->next == steps->slice.count) {
-                heap_pop(&queue);
-                continue;
-            }
-            next.key = 2 * READ_AT(steps, struct operation, steps->next)->call.begin_ticks;
+            uint32_t place = (uint32_t)heap_pop(&self->exits).whole;
+            leave_step(self, &self->visits.items[place]);
+            *MUST_ADD(&self->free_visits) = place;
         }
-        heap_replace_first(&queue, next);
     }
-    free(queue.items);
 }
 
 void link_locks(struct linking *linking, struct parts parts, uint32_t linker) {
@@ -179,7 +200,8 @@ void link_locks(struct linking *linking, struct parts parts, uint32_t linker) {
     }
     map_free(&self.lock_places);
     map_free(&self.release_places);
-    void *all[] = {self.members, self.locks.items, self.releases.items, self.awaited.items};
+    void *all[] = {self.members,      self.locks.items,       self.releases.items, self.awaited.items,
+                   self.visits.items, self.free_visits.items, self.entries.items,  self.exits.items};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
 }

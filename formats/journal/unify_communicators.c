@@ -113,9 +113,11 @@ static void translate_groups(struct definitions *definitions, struct names *grou
     for (size_t id = 0; id < process->groups.count; id++) {
         const struct group *own = &process->groups.items[id];
         uint32_t *ranks = must_allocate(own->size, sizeof *ranks);
+        uint32_t size = 0;
         for (uint32_t i = 0; i < own->size; i++)
-            ranks[i] = owner->first_of_job + own->ranks[i];
-        owner->translation.groups[id] = find_group(definitions, groups, ranks, own->size);
+            if (own->ranks[i] < owner->job_size && size < owner->job_size)
+                ranks[size++] = owner->first_of_job + own->ranks[i];
+        owner->translation.groups[id] = find_group(definitions, groups, ranks, size);
         free(ranks);
     }
 }

@@ -151,9 +151,11 @@ static void disown(const struct bridge *self, struct record *record, uint64_t le
     unsigned fields = record_kinds[record->kind].fields;
     if (fields & FIELD_COMMUNICATOR)
         record->communicator = NONE;
-    else if (record->kind == RECORD_FENCE_DONE || record->kind == RECORD_GROUP_SYNC || (fields & FIELD_FILE) ||
+    else if (record->kind == RECORD_FENCE_DONE || record->kind == RECORD_GROUP_SYNC ||
              (is_envelope_kind(record->kind) && (fields & FIELD_WINDOW)))
         record->resource = NONE;
+    else if (record->kind == RECORD_IO)
+        record->code &= (uint8_t)~IO_COLLECTIVE;
     if (fields & FIELD_REQUEST)
         record->request += (uint64_t)self->crossed << REQUEST_SHIFT;
     record->time_ticks = later(record->time_ticks, least_ticks);

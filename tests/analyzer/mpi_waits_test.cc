@@ -87,9 +87,11 @@ TEST(NoProgress, GetsWhatALateSenderLeavesUntilTheSenderIsBack) {
 }
 
 TEST(NoProgress, IsNeitherAnEagerSendNorASlowTransfer) {
-    const std::string receiver = " rank 1..1 MPI_Irecv irecv,req=1 6..9 MPI_Wait irecv_done:0,req=1";
-    for (const std::string send : {"2..3", "2..6", "6..9"})
-        EXPECT_EQ(Explained("rank " + send + " MPI_Send send:1" + receiver).explanation->sync_ticks, 0U) << send;
+    for (const std::string send : {"2..3", "2..6", "6..9"}) {
+        Explained run("rank 1..1 MPI_Irecv irecv,req=1 6..9 MPI_Wait irecv_done:1,req=1  rank " + send +
+                      " MPI_Send send:0");
+        EXPECT_EQ(run.explanation->sync_ticks, 0U) << send;
+    }
     EXPECT_EQ(Analysis("rank 2..9 MPI_Send send:1  rank 6..9 MPI_Recv recv:0").waits(PATTERN_NO_PROGRESS),
               (PerRank{0, 0}));
 }
@@ -110,9 +112,11 @@ TEST(Epochs, OfExposureWaitForTheLastComplete) {
 }
 
 TEST(Epochs, OfAccessWaitForThePostInWhicheverCallItComes) {
+    const std::string origin =
+        "rank 0..3 MPI_Win_start" + with_1 + "10..13 MPI_Put put:1 20..23 MPI_Win_complete" + with_1;
+    const std::string target = " +MPI_Win_post" + with_0 + "-MPI_Win_post 30..31 MPI_Win_wait" + with_0;
     for (auto [post, call] : {std::pair("2", "MPI_Win_start"), {"12", "MPI_Put"}, {"22", "MPI_Win_complete"}}) {
-        Explained run("rank 0..3 MPI_Win_start" + with_1 + "10..13 MPI_Put put:1 20..23 MPI_Win_complete" + with_1 +
-                      "rank " + post + " +MPI_Win_post" + with_0 + "-MPI_Win_post 30..31 MPI_Win_wait" + with_0);
+        Explained run(std::string(origin).append("rank ").append(post).append(target));
         EXPECT_EQ(run.waits_by_path(), (ByPath{{std::string(call) + ":one_sided", 2}}));
     }
 }
@@ -150,6 +154,12 @@ TEST(WindowLocks, ThatAreTakenLateWaitInALaterCall) {
         Explained(holder + "rank 1..2 MPI_Win_lock_all lock,code=1 2..3 MPI_Put put:0 3..7 MPI_Win_flush access_done")
             .waits_by_path(),
         (ByPath{{"MPI_Win_flush:one_sided", 2}}));
+}
+
+TEST(WindowLocks, AreFreeBeforeTheUnlockReturns) {
+    Explained run("rank 0..1 MPI_Win_lock lock:0 1..2 MPI_Put put:0 5..9 MPI_Win_unlock access_done unlock:0 "
+                  "rank 2..6 MPI_Win_lock lock:0 6..7 MPI_Win_unlock unlock:0");
+    EXPECT_EQ(run.waits(PATTERN_ONE_SIDED), (PerRank{0, 3}));
 }
 
 TEST(WindowLocks, DoNotMakeTheHoldersTransferAWait) {

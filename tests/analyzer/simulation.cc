@@ -127,7 +127,7 @@ void Simulation::add_lock(size_t rank) {
         lock->awaited = lock->needed = {last_unlock};
     leave(lock, "");
     compute(rank);
-    leave(last_unlock = enter(rank, "MPI_Win_unlock", ""), "unlock:0");
+    leave(last_unlock = enter(rank, "MPI_Win_unlock", ""), below(2) ? "unlock:0" : "access_done unlock:0");
 }
 
 void Simulation::add_collective() {

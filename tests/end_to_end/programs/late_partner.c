@@ -137,6 +137,7 @@ static void lock(void) {
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window);
         MPI_Get(buffer, 1, MPI_DOUBLE, 1, 0, 1, MPI_DOUBLE, window);
         MPI_Win_flush(1, window);
+        put_one();
     }
     arrive();
     if (rank == 1)
