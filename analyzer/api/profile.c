@@ -192,7 +192,8 @@ static spur_perf_info info_of(struct view view) {
                            .gpu_to_cpu_size = known(view, KNOWN_GPU_TO_CPU_BYTES),
                            .gpu_flops = known(view, KNOWN_GPU_FLOPS),
                            .gpu_time = known(view, KNOWN_GPU_TIME),
-                           .collective_bytes = quantity(view, QUANTITY_COLLECTIVE_BYTES)};
+                           .collective_bytes = quantity(view, QUANTITY_COLLECTIVE_BYTES),
+                           .idle_time = quantity(view, QUANTITY_IDLE)};
     for (int field = 0; field < SETTINGS_PER_EVENT; field++) {
         info.dof[field] = known(view, KNOWN_DOF0 + field);
         info.errors[field] = known(view, KNOWN_ERROR0 + field);

@@ -56,7 +56,7 @@ static char *label_of(const struct scan *scan, const struct code_row *row) {
         return must_format("  rank %" PRIu32, scan->result->rank_numbers[scan->rank]);
     if (row->hidden_count > 0)
         return must_format(OTHER_NAME " (%" PRIu32 " more)", row->hidden_count);
-    if (row->frame == NONE)
+    if (row->frame == NONE || (row->name && row->library == LIBRARY_OPENMP))
         return must_copy(row->name ? row->name : UNSAMPLED_NAME);
     char *function = code_text(code, row->frame, row->name != NULL);
     char *label = row->name ? must_format("%s from %s", row->name, function)
@@ -124,8 +124,9 @@ static bool time_columns(struct scan *scan, bool is_estimate) {
 
 static void label_column(struct scan *scan) {
     static const char *const headings[] = {"Function", "MPI call, by its caller", "Library"};
-    COLUMN(scan, "label", TEXT, own_text(label_of(scan, scan->item)), headings[kind_of(scan)], .only = IN_TEXT,
-           .is_label = true);
+    bool has_threads = kind_of(scan) == BY_SITE && scan->result->code_tables.has_thread_calls;
+    COLUMN(scan, "label", TEXT, own_text(label_of(scan, scan->item)),
+           has_threads ? "Call, by its caller" : headings[kind_of(scan)], .only = IN_TEXT, .is_label = true);
 }
 
 static void function_columns(struct scan *scan) {
@@ -186,7 +187,10 @@ void write_code_table(FILE *out, const struct result *result, enum code_table_ki
     static const char *const titles[] = {"Functions, estimated", "MPI calls by call site", "Libraries, estimated"};
     if (result->code_tables.of[kind].rows.count == 0)
         return;
-    write_title(out, titles[kind], "");
+    write_title(out,
+                kind == BY_SITE && result->code_tables.has_thread_calls ? "Calls of MPI and threads by call site"
+                                                                        : titles[kind],
+                "");
     text_write_table(out, table_of(result, kind), "*", TEXT_KEEPS_BEGINNINGS | (wide ? TEXT_WIDE : 0));
 }
 

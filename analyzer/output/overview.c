@@ -239,13 +239,18 @@ void write_share_lines(FILE *out, const struct result *result) {
     struct number_text compute = format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT);
     struct number_text comm = format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT);
     struct number_text other = format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT);
+    char *idle =
+        view_quantity(whole, QUANTITY_IDLE, OVER_RANKS_SUM) > 0
+            ? must_format(", idle %s%%", format_number(view_measure(whole, MEASURE_IDLE_SHARE), STYLE_PERCENT).text)
+            : must_copy("");
     if (result->lacks_waits)
-        text_paragraph_of(out, "Time      ", "compute %s%%, comm and sync %s%%, MPI start-up and I/O %s%%",
-                          compute.text, comm.text, other.text);
+        text_paragraph_of(out, "Time      ", "compute %s%%, comm and sync %s%%%s, MPI start-up and I/O %s%%",
+                          compute.text, comm.text, idle, other.text);
     else if (view_quantity(whole, QUANTITY_TIME, OVER_RANKS_SUM) > 0)
-        text_paragraph_of(out, "Time      ", "compute %s%%, comm %s%%, sync %s%%, MPI start-up and I/O %s%%",
+        text_paragraph_of(out, "Time      ", "compute %s%%, comm %s%%, sync %s%%%s, MPI start-up and I/O %s%%",
                           compute.text, comm.text,
-                          format_number(view_measure(whole, MEASURE_SYNC_SHARE), STYLE_PERCENT).text, other.text);
+                          format_number(view_measure(whole, MEASURE_SYNC_SHARE), STYLE_PERCENT).text, idle, other.text);
+    free(idle);
     write_sync_line(out, result);
     const struct matching *matching = &result->matching;
     uint64_t unmatched = matching->unmatched_sends + matching->unmatched_recvs;

@@ -78,6 +78,9 @@ static void add_call(struct adding *self, const struct vocabulary *vocabulary, c
         add_to_library(self, LIBRARY_IDLE, idle_ticks, 0);
     if (context->activity == ACTIVITY_IDLE)
         return;
+    self->tables->has_thread_calls |= library != LIBRARY_MPI;
+    /* A construct's name has its site. */
+    place = library == LIBRARY_OPENMP ? 0 : place;
     struct code_row first = {frame, library, .name = region->name};
     struct own_part *part = part_of(self, BY_SITE, hash_number(place, vocabulary->regions[call->region].event), first);
     part->ticks += context->self_ticks;

@@ -17,6 +17,7 @@
     X(COMPUTE, "compute", "Compute", "nanoseconds", COMPUTE)                                                           \
     X(COMM, "comm", "Comm", "nanoseconds", COMM)                                                                       \
     X(MPI_OTHER, "mpi_other", "MPI start-up and I/O", "nanoseconds", MPI_OTHER)                                        \
+    X(IDLE, "idle", "Idle", "nanoseconds", IDLE)                                                                       \
     X(SENDS, "sends", "Messages sent", "messages", SENDS)
 
 #define METRIC_CHOICES "time|sync|flops|bytes|collective_bytes|samples"

@@ -136,7 +136,7 @@ static void take(struct tracks *self, const struct record *record) {
         self->next_calls = 0;
     } else if (record->kind == RECORD_LEAVE) {
         leave(self, record->region, record->time_ticks);
-    } else if (record->kind == RECORD_POLLS) {
+    } else if (record->kind == RECORD_POLLS || record->kind == RECORD_FOLD) {
         self->next_calls = record->calls;
     } else if (record->kind == RECORD_COUNTER || (record->kind == RECORD_SETTING && record->subject == NONE)) {
         write_counter(self, record);
