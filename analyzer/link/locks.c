@@ -15,11 +15,15 @@ struct lock {
     bool is_pending; /* that call never returned */
 };
 
-/* The latest unlock of some locks. */
 struct release {
     struct lock lock;
     struct point point;
     uint64_t end_ticks;
+};
+
+/* The latest unlock of some locks, and the latest before it by another member, for the first one's own calls. */
+struct releases {
+    struct release of[2]; /* all zeroes is none */
 };
 
 struct member {
@@ -40,7 +44,7 @@ struct matcher {
     struct member *members;
     VECTOR(struct lock) locks;
     struct map lock_places; /* by member and target */
-    VECTOR(struct release) releases;
+    VECTOR(struct releases) releases;
     struct map release_places; /* by target and whether they are exclusive. With NONE, of the exclusive ones of any */
     VECTOR(struct operation) awaited;
     VECTOR(struct visit) visits;
@@ -73,14 +77,17 @@ static void open_lock(struct matcher *self, uint32_t member, const struct operat
 static void note_release(struct matcher *self, uint32_t target, struct release release) {
     uint64_t key = pair_key(target, release.lock.is_exclusive);
     uint32_t place = map_get(&self->release_places, key);
-    struct release *latest = place < self->releases.count ? &self->releases.items[place] : NULL;
-    if (!latest) {
+    if (place >= self->releases.count) {
         must_succeed(map_put(&self->release_places, key, (uint32_t)self->releases.count));
-        *MUST_ADD(&self->releases) = release;
-    } else if (!arrives_after(self->replay, latest->point.ticks, latest->point.track, release.point.ticks,
-                              release.point.track)) {
-        *latest = release;
+        *MUST_ADD(&self->releases) = (struct releases){{release}};
+        return;
     }
+    struct release *latest = self->releases.items[place].of;
+    if (arrives_after(self->replay, latest->point.ticks, latest->point.track, release.point.ticks, release.point.track))
+        return;
+    if (latest->lock.member != release.lock.member)
+        latest[1] = latest[0];
+    latest[0] = release;
 }
 
 static void add_visit(struct matcher *self, struct visit visit) {
@@ -127,11 +134,13 @@ static void leave_step(struct matcher *self, const struct visit *visit) {
     const uint64_t keys[] = {pair_key(visit->target, true), pair_key(visit->target, false), pair_key(NONE, false)};
     for (size_t i = 0; i < (visit->lock.is_exclusive ? LENGTH(keys) : 1); i++) {
         uint32_t place = map_get(&self->release_places, keys[i]);
-        if (place >= self->releases.count || !was_in_the_way(&self->releases.items[place], &visit->lock, &visit->step))
-            continue;
-        struct point unlock = self->releases.items[place].point;
-        depend(&self->members[visit->lock.member].sink, &visit->step,
-               (struct dependency){unlock.ticks, unlock.track, PATTERN_ONE_SIDED, need_of(unlock), .sequence = NONE});
+        for (size_t k = 0; place < self->releases.count && k < LENGTH(self->releases.items->of); k++) {
+            const struct release *release = &self->releases.items[place].of[k];
+            if (was_in_the_way(release, &visit->lock, &visit->step))
+                depend(&self->members[visit->lock.member].sink, &visit->step,
+                       (struct dependency){release->point.ticks, release->point.track, PATTERN_ONE_SIDED,
+                                           need_of(release->point), .sequence = NONE});
+        }
     }
 }
 
