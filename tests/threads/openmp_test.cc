@@ -98,15 +98,20 @@ TEST_P(Runtime, CountsConstructsAndKeepsThreadsFew) {
     EXPECT_EQ(count_of("pthread_"), 0) << "the runtime's threads are not the program's";
 }
 
-// A busy machine makes instances long, and those are not folded. So the bounds on records are loose.
+// A busy machine makes instances long where threads wait for each other, and those are not folded.
 TEST_P(Runtime, FoldsFloodsWithExactTotals) {
-    must_record("spur record -f -o t --no-fold ./app region_flood");
-    const double unfolded = record_count();
-    EXPECT_EQ(output_of("spur dump t | awk '$3 == \"fold\"' | wc -l"), "0\n");
+    for (const std::string options : {"", "--no-fold"}) {
+        const Json bounds = Json::parse(must_record("spur record -f -o t " + options + " ./app lone_flood").out);
+        const Json regions = json_of("summary t")["stages"][0]["events"][0];
+        EXPECT_EQ(sum_of(regions, "count"), 50000);
+        EXPECT_GE(sum_of(regions, "time_s"), 0.999 * bounds[0].get<double>());
+        EXPECT_LE(sum_of(regions, "time_s"), 1.001 * bounds[1].get<double>());
+        EXPECT_EQ(record_count() < 50000, options.empty());
+    }
+
     must_record("spur record -f -o t ./app region_flood");
     EXPECT_EQ(count_of("!$omp parallel region_flood"), 20000);
     EXPECT_EQ(count_of("!$omp implicit barrier region_flood"), 20000);
-    EXPECT_GE(unfolded, 140000);
     expect_valid_archive();
 
     expect_own_waits("./app barrier_flood");
@@ -128,6 +133,14 @@ TEST_P(Runtime, FoldsFloodsWithExactTotals) {
     expect_valid_archive();
 
     expect_deadlock("./app deadlock");
+}
+
+// The instances under a node of a tree whose names start so.
+double counts(const Json &node, const std::string &start) {
+    double count = node["name"].get<std::string>().rfind(start, 0) == 0 ? sum_of(node, "count") : 0;
+    for (const Json &child : node["children"])
+        count += counts(child, start);
+    return count;
 }
 
 TEST_F(OpenMp, FoldsStayWithinEventsAndStagesAndOutOfPauses) {

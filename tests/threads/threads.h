@@ -43,8 +43,13 @@ protected:
         output_of("rm -rf plain && spur export t --to otf2 -o plain && otf2-print -Werror plain/traces.otf2 >printed");
     }
 
-    // The calls of each event in `t` whose name starts so, over all call paths and threads.
-    double count_of(const std::string &start) const { return counts(json_of("tree --no-functions t")["root"], start); }
+    // The instances in `t` of the events whose names start so, on all threads. A fold stands for its calls.
+    double count_of(const std::string &start) const {
+        return std::stod(output_of("spur dump t | awk -v start='enter " + start + R"(' '
+            $3 == "enter" && index($0, start) { count += calls ? calls : 1 }
+            { calls = $3 == "fold" ? substr($4, length("value=") + 1) : 0 }
+            END { print count + 0 }')"));
+    }
 
     int thread_count() const {
         return std::stoi(
@@ -60,12 +65,5 @@ protected:
             await both_wait; pkill -KILL -P $recorder; wait $recorder; true)sh");
         EXPECT_THAT(output_of("spur waits t"), HasSubstr("thread 0 -> 1 -> 0"));
         expect_valid_archive();
-    }
-
-    static double counts(const Json &node, const std::string &start) {
-        double count = node["name"].get<std::string>().rfind(start, 0) == 0 ? sum_of(node, "count") : 0;
-        for (const Json &child : node["children"])
-            count += counts(child, start);
-        return count;
     }
 };

@@ -1,23 +1,9 @@
 /* The calls of POSIX threads that may wait, and which of them are the program's. All of it keeps errno. */
 #pragma once
 
-#include <semaphore.h>
-
-#include "recorder/loading/originals.h"
+#include "recorder/sources/pthreads/clock_calls.h"
 #include "recorder/sources/threads/sites.h"
 #include "recorder/sources/threads/waits.h"
-
-/* glibc has these only since 2.30 and 2.31. Where it lacks one, so that the program can only have found spur's by
- * probing, it fails with ENOSYS. */
-/* NOLINTBEGIN(readability-redundant-declaration,readability-inconsistent-declaration-parameter-name) */
-int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline);
-int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock, const struct timespec *deadline);
-int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock, const struct timespec *deadline);
-int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
-                           const struct timespec *deadline);
-int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock, const struct timespec *deadline);
-int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline);
-/* NOLINTEND(readability-redundant-declaration,readability-inconsistent-declaration-parameter-name) */
 
 #define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 

@@ -1,8 +1,6 @@
 /* A thread's object (objects.h) goes by its pthread_t, and tells whoever joins it its id and when it has ended. */
 #include "recorder/sources/pthreads/lives.h"
 
-#include <errno.h>
-
 #include "recorder/sources/pthreads/calls.h"
 
 static const void *address_of(pthread_t thread) {
@@ -126,10 +124,8 @@ EXPORTED int pthread_timedjoin_np(pthread_t thread, void **result, const struct 
 }
 
 EXPORTED int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock, const struct timespec *deadline) {
-    if (!ORIGINAL(pthread_clockjoin_np))
-        return ENOSYS;
     WAIT(wait);
     begin_join(&wait, LIBC_pthread_clockjoin_np, thread, RETURN_ADDRESS);
-    return end_join(&wait, ORIGINAL(pthread_clockjoin_np)(thread, result, clock, deadline));
+    return end_join(&wait, ORIGINAL_OR_EMULATED(pthread_clockjoin_np)(thread, result, clock, deadline));
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -133,26 +133,24 @@ EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex) {
     return may_be_watched(mutex) ? release_mutex(mutex) : __atomic_load_n(&unlock_mutex, __ATOMIC_RELAXED)(mutex);
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): an argument list */
-#define TIMED_MUTEX_LOCK(name, clock, arguments)                                                                       \
-    if (!ORIGINAL(name))                                                                                               \
-        return ENOSYS;                                                                                                 \
+#define TIMED_MUTEX_LOCK(name, clock, call)                                                                            \
     if (!calls_are_recorded() || !is_sound_deadline(clock, deadline))                                                  \
-        return ORIGINAL(name) arguments;                                                                               \
+        return (call);                                                                                                 \
     if (try_mutex(mutex))                                                                                              \
         return may_be_watched(mutex) ? note_acquire(mutex) : 0;                                                        \
     WAIT(wait);                                                                                                        \
     begin_mutex_wait(&wait, LIBC_##name, mutex, RETURN_ADDRESS);                                                       \
-    int status = ORIGINAL(name) arguments;                                                                             \
+    int status = (call);                                                                                               \
     wait_end(&wait, has_got_mutex(status));                                                                            \
     return status
 
 EXPORTED int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline) {
-    TIMED_MUTEX_LOCK(pthread_mutex_timedlock, CLOCK_REALTIME, (mutex, deadline));
+    TIMED_MUTEX_LOCK(pthread_mutex_timedlock, CLOCK_REALTIME, ORIGINAL(pthread_mutex_timedlock)(mutex, deadline));
 }
 
 EXPORTED int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline) {
-    TIMED_MUTEX_LOCK(pthread_mutex_clocklock, clock, (mutex, clock, deadline));
+    TIMED_MUTEX_LOCK(pthread_mutex_clocklock, clock,
+                     ORIGINAL_OR_EMULATED(pthread_mutex_clocklock)(mutex, clock, deadline));
 }
 
 /* Read-write locks */
@@ -175,42 +173,45 @@ static void begin_rwlock_wait(struct wait *wait, enum libc_function function, co
         call_begin(wait, &(struct blocking_call){function, BLOCKER_LOCK, lock, return_address, (uint32_t)writer, true});
 }
 
-#define RWLOCK_LOCK(name, writes, is_sound, arguments)                                                                 \
+#define RWLOCK_LOCK(name, writes, is_sound, call)                                                                      \
     enum lock_state state = calls_are_recorded() && (is_sound) ? try_rwlock(lock, writes) : SEEMS_FREE;                \
     if (state == IS_TAKEN && may_be_watched(lock))                                                                     \
         waits_note_acquire(lock, REGION_PTHREAD);                                                                      \
-    if (state == IS_TAKEN || !ORIGINAL(name))                                                                          \
-        return state == IS_TAKEN ? 0 : ENOSYS;                                                                         \
+    if (state == IS_TAKEN)                                                                                             \
+        return 0;                                                                                                      \
     WAIT(wait);                                                                                                        \
     if (state == IS_BUSY)                                                                                              \
         begin_rwlock_wait(&wait, LIBC_##name, lock, RETURN_ADDRESS);                                                   \
-    int status = ORIGINAL(name) arguments;                                                                             \
+    int status = (call);                                                                                               \
     wait_end(&wait, status == 0);                                                                                      \
     return status
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 EXPORTED int pthread_rwlock_rdlock(pthread_rwlock_t *lock) {
-    RWLOCK_LOCK(pthread_rwlock_rdlock, false, true, (lock));
+    RWLOCK_LOCK(pthread_rwlock_rdlock, false, true, ORIGINAL(pthread_rwlock_rdlock)(lock));
 }
 
 EXPORTED int pthread_rwlock_wrlock(pthread_rwlock_t *lock) {
-    RWLOCK_LOCK(pthread_rwlock_wrlock, true, true, (lock));
+    RWLOCK_LOCK(pthread_rwlock_wrlock, true, true, ORIGINAL(pthread_rwlock_wrlock)(lock));
 }
 
 EXPORTED int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *deadline) {
-    RWLOCK_LOCK(pthread_rwlock_timedrdlock, false, is_sound_deadline(CLOCK_REALTIME, deadline), (lock, deadline));
+    RWLOCK_LOCK(pthread_rwlock_timedrdlock, false, is_sound_deadline(CLOCK_REALTIME, deadline),
+                ORIGINAL(pthread_rwlock_timedrdlock)(lock, deadline));
 }
 
 EXPORTED int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *deadline) {
-    RWLOCK_LOCK(pthread_rwlock_timedwrlock, true, is_sound_deadline(CLOCK_REALTIME, deadline), (lock, deadline));
+    RWLOCK_LOCK(pthread_rwlock_timedwrlock, true, is_sound_deadline(CLOCK_REALTIME, deadline),
+                ORIGINAL(pthread_rwlock_timedwrlock)(lock, deadline));
 }
 
 EXPORTED int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock, const struct timespec *deadline) {
-    RWLOCK_LOCK(pthread_rwlock_clockrdlock, false, is_sound_deadline(clock, deadline), (lock, clock, deadline));
+    RWLOCK_LOCK(pthread_rwlock_clockrdlock, false, is_sound_deadline(clock, deadline),
+                ORIGINAL_OR_EMULATED(pthread_rwlock_clockrdlock)(lock, clock, deadline));
 }
 
 EXPORTED int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock, const struct timespec *deadline) {
-    RWLOCK_LOCK(pthread_rwlock_clockwrlock, true, is_sound_deadline(clock, deadline), (lock, clock, deadline));
+    RWLOCK_LOCK(pthread_rwlock_clockwrlock, true, is_sound_deadline(clock, deadline),
+                ORIGINAL_OR_EMULATED(pthread_rwlock_clockwrlock)(lock, clock, deadline));
 }
 
 EXPORTED int pthread_rwlock_unlock(pthread_rwlock_t *lock) {

@@ -74,11 +74,10 @@ EXPORTED int OF_CONDITION(pthread_cond_timedwait)(pthread_cond_t *condition, pth
 
 EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                                     const struct timespec *deadline) {
-    if (!ORIGINAL(pthread_cond_clockwait))
-        return ENOSYS;
     WAIT(wait);
     begin_condition_wait(&wait, LIBC_pthread_cond_clockwait, condition, mutex, RETURN_ADDRESS);
-    return end_condition_wait(&wait, mutex, ORIGINAL(pthread_cond_clockwait)(condition, mutex, clock, deadline));
+    return end_condition_wait(&wait, mutex,
+                              ORIGINAL_OR_EMULATED(pthread_cond_clockwait)(condition, mutex, clock, deadline));
 }
 
 EXPORTED int OF_CONDITION(pthread_cond_signal)(pthread_cond_t *condition) {
@@ -134,17 +133,13 @@ EXPORTED int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
 }
 
 EXPORTED int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
-    if (!ORIGINAL(sem_clockwait)) {
-        errno = ENOSYS;
-        return -1;
-    }
     if (!calls_are_recorded() || !is_sound_deadline(clock, deadline))
-        return ORIGINAL(sem_clockwait)(semaphore, clock, deadline);
+        return ORIGINAL_OR_EMULATED(sem_clockwait)(semaphore, clock, deadline);
     if (try_semaphore(semaphore))
         return 0;
     WAIT(wait);
     begin_semaphore_wait(&wait, LIBC_sem_clockwait, semaphore, RETURN_ADDRESS);
-    return end_semaphore_wait(&wait, ORIGINAL(sem_clockwait)(semaphore, clock, deadline));
+    return end_semaphore_wait(&wait, ORIGINAL_OR_EMULATED(sem_clockwait)(semaphore, clock, deadline));
 }
 
 EXPORTED int sem_post(sem_t *semaphore) {

@@ -102,6 +102,21 @@ static void timeouts(void) {
     CHECK(pthread_join(pthread_self(), NULL) == EDEADLK);
 }
 
+/* A program finds this one by its name, and under spur does so in any glibc. */
+static void probed_call(void) {
+    int (*wait_by_clock)(sem_t *, clockid_t, const struct timespec *) = NULL;
+    *(void **)&wait_by_clock = dlsym(RTLD_DEFAULT, "sem_clockwait");
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += deadline.tv_nsec >= 990000000;
+    deadline.tv_nsec = (deadline.tv_nsec + 10000000) % 1000000000;
+    if (wait_by_clock) {
+        CHECK(wait_by_clock(&semaphore, CLOCK_MONOTONIC, &deadline) == -1 && errno == ETIMEDOUT);
+        CHECK(now_s() >= (double)deadline.tv_sec + 1e-9 * (double)deadline.tv_nsec - 1e-4);
+    }
+    dlerror();
+}
+
 static void *post_later(void *unused) {
     pthread_mutex_lock(&mutex);
     sem_post(&has_begun);
@@ -214,6 +229,7 @@ int main(void) {
     errno_stays();
     kinds_of_mutexes();
     timeouts();
+    probed_call();
     cancellation();
     posts_from_handler();
     forks();

@@ -237,6 +237,24 @@ static inline void spin_us(double us) {
     }
 }
 
+/* Regions of one thread are short however busy the machine is. Their time lies between the two that this prints. */
+NOT_INLINED static void lone_flood(void) {
+    double inside_s = 0;
+    double around_s = 0;
+    for (int round = 0; round < 5 * FLOOD; round++) {
+        double before_s = now_s();
+#pragma omp parallel num_threads(1)
+        {
+            double start_s = now_s();
+            spin_us(4);
+            inside_s += now_s() - start_s;
+        }
+        around_s += now_s() - before_s;
+        spin_us(2);
+    }
+    printf("[%f, %f]\n", inside_s, around_s);
+}
+
 NOT_INLINED static void barrier_flood(void) {
     static double times[FLOOD][2];
 #pragma omp parallel num_threads(2)
@@ -362,6 +380,7 @@ int main(int count, char **arguments) {
                                         {"nested", nested},
                                         {"sizes", sizes},
                                         {"region_flood", region_flood},
+                                        {"lone_flood", lone_flood},
                                         {"barrier_flood", barrier_flood},
                                         {"critical_flood", critical_flood},
                                         {"task_recursion", task_recursion},
