@@ -184,7 +184,10 @@ Simulation::Call *Simulation::add_wait(size_t rank) {
 }
 
 void Simulation::add_polls(size_t rank) {
-    if (ranks[rank].pending.empty())
+    /* A request that needs nobody does not end a loop. */
+    const std::vector<Request> &pending = ranks[rank].pending;
+    if (pending.empty() ||
+        std::any_of(pending.begin(), pending.end(), [](const Request &each) { return each.awaited.empty(); }))
         return;
     std::vector<Call *> polls(1 + below(3));
     for (Call *&poll : polls) {
