@@ -143,6 +143,10 @@ static void take(struct tracks *self, const struct record *record) {
     } else if ((record_kinds[record->kind].fields & FIELD_MESSAGE) && self->open.count > 0) {
         struct open_slice *slice = &self->open.items[self->open.count - 1];
         *(is_send ? &slice->bytes_sent : &slice->bytes_received) += record->bytes;
+    } else if (record->kind >= RECORD_PUT && record->kind <= RECORD_ATOMIC && self->open.count > 0) {
+        struct open_slice *slice = &self->open.items[self->open.count - 1];
+        *(record->kind == RECORD_GET ? &slice->bytes_received : &slice->bytes_sent) += record->bytes;
+        slice->bytes_received += record->kind == RECORD_ATOMIC ? record->bytes_received : 0;
     } else if ((record->kind == RECORD_COLLECTIVE_DONE || record->kind == RECORD_ICOLLECTIVE_DONE) &&
                self->open.count > 0) {
         self->open.items[self->open.count - 1].collective_bytes += collective_bytes_of(record);
