@@ -236,6 +236,13 @@ uint32_t region_define_construct(const struct construct_site *site) {
                       (struct region_facts){site->role, number + 1, site->offset, REGION_OPENMP});
 }
 
+bool definitions_are_of_threads(void) {
+    for (size_t i = 0; i < regions.list.count; i++)
+        if (regions.list.items[i].kind != REGION_PTHREAD)
+            return false;
+    return true;
+}
+
 bool region_is_event(uint32_t id) {
     return id > 0 && id <= regions.list.count && id < SLOT_NO_REFERENCE &&
            regions.list.items[id - 1].kind == REGION_EVENT;

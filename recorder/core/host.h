@@ -90,6 +90,15 @@ struct construct_site {
     uint64_t offset, call_offset; /* the second serves where the first has no symbol */
 };
 
+/* A loaded program or library. */
+struct loaded_code {
+    const char *path, *identity;
+    const struct dynamic *tables; /* see recorder/loading/dynamic.h */
+};
+
+/* `code` is NULL for an address in no file. */
+typedef void code_task(const struct loaded_code *code, void *data);
+
 /* The sources for threads hold records back: to fold them, and until a thread has earned a ring. */
 struct track_hooks {
     void (*write_held)(void);      /* those of the calling thread, which is about to record something else */
@@ -104,12 +113,16 @@ struct tracks_host {
     bool (*uses_counter)(void); /* for clock_ticks */
     bool (*is_in_mpi)(void);    /* the calling thread, also in a pause */
     const uint32_t *pauses;     /* of all recording */
+    /* Gives the calling thread a ring, for POSIX threads alone. A process that has no other records may outlive the
+     * trace, and then stops without a word. */
+    void (*attach_quietly)(void);
     /* These need a visit. A shared ring belongs to no thread. One at a time may set its `thread_variable` to it. */
     struct recorder_thread *(*open_shared)(void);             /* NULL if recording is off */
     uint32_t (*claim_shared)(struct recorder_thread *shared); /* by its first user. Gives its system id */
     void (*close_shared)(struct recorder_thread *shared);
-    bool (*flush_other)(struct recorder_thread *thread);      /* as its `flush`, but from any thread */
-    uint32_t (*construct)(const struct construct_site *site); /* its region, or 0 */
+    bool (*flush_other)(struct recorder_thread *thread);                  /* as its `flush`, but from any thread */
+    uint32_t (*construct)(const struct construct_site *site);             /* its region, or 0 */
+    bool (*with_code_at)(uintptr_t address, code_task *task, void *data); /* false if that cannot be told now */
 };
 
 /* Between the stand-ins for longjmp, which only `spur record` brings, and the MPI wrappers. */

@@ -122,7 +122,8 @@ void session_stop_for(enum stop_cause kind, const struct error *cause) {
     threads_leave_plain();
     if (had_started)
         journal_end(&session.journal, JOURNAL_STOPPED, clock_pair_now(session.use_counter), kind);
-    if (session.is_only_sampled || !is_first_to_say(session.folder, run, "warned"))
+    if (session.is_only_sampled || (session.has_only_threads && definitions_are_of_threads()) ||
+        !is_first_to_say(session.folder, run, "warned"))
         return;
     struct error message = *cause;
     error_advise(&message,
@@ -229,7 +230,7 @@ void session_restart(void) {
     if (descriptor_is_ours(&session.schedule))
         close(session.schedule.number);
     session.schedule = (struct kept_descriptor){0};
-    session.is_only_sampled = false;
+    session.is_only_sampled = session.has_only_threads = false;
     set_state(SESSION_WANTED);
     /* It is no rank of the job, though its journal goes beside that of the rank that started it. Only what is safe
      * after a fork is done here. */

@@ -243,7 +243,6 @@ static void take_seat(struct seat *seat) {
     if (has_exit_key)
         pthread_setspecific(exit_key, seat);
     alive_count++;
-    session.is_only_sampled = false;
     heartbeat_ensure();
     current_thread = &seat->thread;
 }
@@ -265,22 +264,35 @@ static void record_beginning(struct recorder_thread *thread) {
 }
 
 /* A child of vfork would start threads and open files that its parent then takes for its own. */
-static void attach(void *unused) {
-    (void)unused;
+static void attach(void *is_quiet) {
     current_thread = NULL;
-    struct seat *seat = session_is_this_process() && session_start() ? find_seat() : NULL;
+    if (!session_is_this_process())
+        return;
+    session.has_only_threads = *(const bool *)is_quiet &&
+                               (session.has_only_threads || session.is_only_sampled || session.state == SESSION_WANTED);
+    struct seat *seat = session_start() ? find_seat() : NULL;
     if (seat) {
+        session.is_only_sampled = false;
         take_seat(seat);
         record_beginning(&seat->thread);
     }
 }
 
-struct recorder_thread *thread_attach(void) {
-    if (!session_visit(attach, NULL))
+static struct recorder_thread *attach_thread(bool is_quiet) {
+    if (!session_visit(attach, &is_quiet))
         return NULL;
     if (current_thread)
         tracks_write_held();
     return current_thread;
+}
+
+struct recorder_thread *thread_attach(void) {
+    return attach_thread(false);
+}
+
+void thread_attach_quietly(void) {
+    if (!thread_if_attached() && session_state() != SESSION_OFF)
+        attach_thread(true);
 }
 
 void thread_set_serial(uint64_t serial) {

@@ -10,6 +10,9 @@ extern THREAD_LOCAL struct recorder_thread *current_thread __attribute__((visibi
 
 __attribute__((cold)) struct recorder_thread *thread_attach(void);
 
+/* See tracks_host in host.h. */
+void thread_attach_quietly(void);
+
 /* The calling thread, if it has recorded anything in this process. */
 static inline struct recorder_thread *thread_if_attached(void) {
     struct recorder_thread *thread = current_thread;

@@ -3,6 +3,7 @@
 
 #include "recorder/core/definitions.h"
 #include "recorder/core/pauses.h"
+#include "recorder/stacks/stacks.h"
 
 static const struct track_hooks *source;
 
@@ -74,4 +75,6 @@ const struct tracks_host tracks_host = {
     .close_shared = close_shared,
     .flush_other = threads_flush_other,
     .construct = construct,
+    .with_code_at = stacks_with_code_at,
+    .attach_quietly = thread_attach_quietly,
 };

@@ -42,6 +42,20 @@ void stacks_survey(void) {
     stacks_unlock();
 }
 
+bool stacks_with_code_at(uintptr_t address, code_task *task, void *data) {
+    if (!stacks_lock())
+        return false;
+    modules_hold(NULL, NULL);
+    const struct module *module = module_at(address, clock_ns(CLOCK_MONOTONIC));
+    if (!module && modules_end_inheritance()) {
+        modules_hold(NULL, NULL);
+        module = module_at(address, clock_ns(CLOCK_MONOTONIC));
+    }
+    task(module ? &(struct loaded_code){module->path, module->identity.text, &module->loaded} : NULL, data);
+    stacks_unlock();
+    return true;
+}
+
 void stacks_note_unload(void) {
     __atomic_add_fetch(&stacks_unloads, 1, __ATOMIC_ACQ_REL);
     modules_end_inheritance();

@@ -10,6 +10,7 @@ __attribute__((visibility("hidden"))) uint32_t stacks_callers(struct recorder_th
 uint32_t stacks_node_of_sample(const struct sample *sample, enum urgency *urgency);
 void stacks_define(void);
 void stacks_survey(void);
+bool stacks_with_code_at(uintptr_t address, code_task *task, void *data);
 void stacks_forks(enum fork_moment moment);
 
 /* Before and after each dlclose. */

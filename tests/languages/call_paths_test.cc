@@ -107,8 +107,11 @@ TEST_F(CallPaths, AThreadHasOneNumberForItsEventsAndSamples) {
 TEST_F(CallPaths, ATreeSaysWhereToFindAWorkersFunction) {
     if (!has_perf())
         GTEST_SKIP() << "this machine forbids perf_event_open";
-    must_record("spur record -o t /usr/bin/python3 -S -c 'import threading\ndef spin(): sum(range(2 * 10**7))\n"
-                "threading.Thread(target=spin).start()'");
+    const std::string program = " /usr/bin/python3 -S -c 'import threading\ndef spin(): sum(range(2 * 10**7))\n"
+                                "threading.Thread(target=spin).start()'";
+    must_record("spur record -o with_threads" + program);
+    EXPECT_THAT(output_of("spur tree with_threads --callers spin"), HasSubstr("Thread.run"));
+    must_record("spur record -o t --no-pthreads" + program);
     EXPECT_THAT(run("spur tree t --callers spin").err, HasSubstr("`spur samples --callers`"));
     EXPECT_THAT(output_of("spur samples t --callers spin"), HasSubstr("Thread.run"));
 }

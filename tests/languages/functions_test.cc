@@ -109,6 +109,8 @@ TEST_F(Functions, ThreadsForksAndSignalsLoseNoCall) {
     compile("frequent.c");
     EXPECT_EQ(calls_of("./app threads 200000"), (Calls{{"main", 1},
                                                        {"main/threads", 1},
+                                                       {"main/threads/pthread_create", 3},
+                                                       {"main/threads/pthread_join", 3},
                                                        {"worker", 3},
                                                        {"worker/first", 3},
                                                        {"worker/first/tiny", 600000},
@@ -126,8 +128,8 @@ TEST_F(Functions, AJumpOutOfASignalHandlerLeavesTheRecorderWhole) {
     compile("timeouts.c");
     for (const std::string option : {"", "--no-throttle "}) {
         Calls calls = calls_of(option + "./app");
-        EXPECT_THAT(
-            calls, testing::Each(Key(testing::AnyOf("main", "main/middle", "main/middle/leaf", "main/leaf", "other"))));
+        EXPECT_THAT(calls, testing::Each(Key(testing::AnyOf("main", "main/middle", "main/middle/leaf", "main/leaf",
+                                                            "main/pthread_create", "main/pthread_join", "other"))));
         EXPECT_THAT(warning_codes(json_of("summary t")), testing::Each("throttled"));
     }
 }

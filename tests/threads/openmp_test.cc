@@ -18,8 +18,9 @@ protected:
         OpenMp::SetUp();
         if (!has_openmp(GetParam()))
             GTEST_SKIP() << "this machine lacks " << GetParam() << " or its OpenMP runtime";
-        build(GetParam(), "-fopenmp programs/openmp.c -o app");
     }
+
+    void build_app() const { build(GetParam(), "-fopenmp programs/openmp.c -o app"); }
 
     std::string name_at(const std::string &start, const std::string &mark) const {
         return start + " @openmp.c:" + std::to_string(line_of("openmp.c", mark));
@@ -36,6 +37,7 @@ protected:
 INSTANTIATE_TEST_SUITE_P(, Runtime, testing::Values("gcc", "clang"), [](const auto &each) { return each.param; });
 
 TEST_P(Runtime, FindsWaitsAtBarriers) {
+    build_app();
     Json waits = expect_own_waits("./app closing_barrier");
     EXPECT_THAT(waits["waits"][0]["path"], ElementsAre(name_at("!$omp parallel relax", "relax"),
                                                        name_at("!$omp implicit barrier relax", "relax")));
@@ -56,6 +58,7 @@ TEST_P(Runtime, FindsWaitsAtBarriers) {
 }
 
 TEST_P(Runtime, FindsWaitsForLocksTasksAndSerialCode) {
+    build_app();
     expect_culprit(expect_own_waits("./app critical"), "!$omp critical critical", "!$omp critical sblock critical", 1);
     EXPECT_EQ(count_of("!$omp critical critical"), 1) << "the thread that found it free has no call";
     const Json waits = expect_own_waits("./app lock");
@@ -73,6 +76,7 @@ TEST_P(Runtime, FindsWaitsForLocksTasksAndSerialCode) {
 }
 
 TEST_P(Runtime, CountsConstructsAndKeepsThreadsFew) {
+    build_app();
     must_record("spur record -f -o t ./app loops");
     EXPECT_EQ(count_of("!$omp for loops"), 6) << "the static loop has no region";
     EXPECT_EQ(count_of("!$omp sections loops"), 3);
@@ -100,6 +104,7 @@ TEST_P(Runtime, CountsConstructsAndKeepsThreadsFew) {
 
 // A busy machine makes instances long where threads wait for each other, and those are not folded.
 TEST_P(Runtime, FoldsFloodsWithExactTotals) {
+    build_app();
     for (const std::string options : {"", "--no-fold"}) {
         const Json bounds = Json::parse(must_record("spur record -f -o t " + options + " ./app lone_flood").out);
         const Json regions = json_of("summary t")["stages"][0]["events"][0];
@@ -135,6 +140,18 @@ TEST_P(Runtime, FoldsFloodsWithExactTotals) {
     expect_deadlock("./app deadlock");
 }
 
+TEST_P(Runtime, BearsAwkwardPrograms) {
+    build(GetParam(), "-fopenmp programs/awkward_openmp.c -o app");
+    for (const std::string mode : {"cancelled", "exit_inside", "fork_inside", "league", "deep", "masters"}) {
+        SCOPED_TRACE(mode);
+        must_record("OMP_CANCELLATION=true spur record -f -o t ./app " + mode);
+        EXPECT_EQ(count_of("!$omp parallel count_members"), mode == "masters" ? 120 : 20);
+        EXPECT_EQ(output_of("spur summary t 2>&1").find("nested more than") != std::string::npos, mode == "deep");
+        expect_valid_archive();
+    }
+    EXPECT_EQ(output_of("spur dump t | grep -c thread_end"), "12\n") << "workers are not idle after their master's end";
+}
+
 // The instances under a node of a tree whose names start so.
 double counts(const Json &node, const std::string &start) {
     double count = node["name"].get<std::string>().rfind(start, 0) == 0 ? sum_of(node, "count") : 0;
@@ -163,6 +180,19 @@ TEST_F(OpenMp, FoldsStayWithinEventsAndStagesAndOutOfPauses) {
                "count"),
         1400);
     expect_valid_archive();
+}
+
+TEST_F(OpenMp, StopsAtTheSizeLimitAndWorksWithOtherOptions) {
+    build("gcc", "-fopenmp programs/openmp.c -o app");
+    EXPECT_THAT(must_record("spur record -f -o t --no-fold --max-size 1M ./app task_flood").err,
+                HasSubstr("stops here"));
+    EXPECT_EQ(json_of("summary t")["complete"], false);
+    for (const std::string start : {"SPUR_CLOCK=monotonic spur record", "SPUR_RINGS=memory spur record",
+                                    "spur record --exclude nothing", "spur record --memory"}) {
+        must_record(start + " -f -o t ./app sizes");
+        EXPECT_EQ(count_of("!$omp implicit barrier"), 450) << start;
+        EXPECT_THAT(warning_codes(json_of("summary t")), Not(Contains("unfinished_events"))) << start;
+    }
 }
 
 TEST_F(OpenMp, NamesWhatItCanWithoutDebugInformation) {

@@ -14,6 +14,7 @@ USUAL = {
     "mpi": recording.mpi_cost,
     "start": recording.start_cost,
     "callers": recording.callers_cost,
+    "threads": recording.threads_cost,
     "programs": programs.overhead,
     "espresso": programs.espresso_timers,
     "allocations": recording.memory_cost,

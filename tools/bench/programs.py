@@ -41,14 +41,22 @@ def gromacs() -> Program:
                    "env OMP_NUM_THREADS=2 gmx_mpi -nobackup mdrun -s water.tpr".split())
 
 
+def threaded_lammps() -> Optional[Program]:
+    """Debian's build has no OpenMP."""
+    folder = os.environ.get("THREADED_LAMMPS")
+    if not folder:
+        print("  LAMMPS with OpenMP is left out: it needs micromamba and x86-64")
+        return None
+    return Program("LAMMPS melt, 2 threads", [], ["env", "OMP_NUM_THREADS=2", f"{folder}/bin/lmp", "-sf", "omp",
+                                                  *lammps_input(STEPS)[1:]])
+
+
 def programs() -> Iterator[Program]:
     yield Program("LAMMPS melt", TWO_RANKS, lammps_input(STEPS))
     run("mpicc", "-O2", EX19, *run("pkg-config", "--cflags", "--libs", "petsc").split(), "-lm", "-o", "ex19")
     yield Program("PETSc ex19", TWO_RANKS, "./ex19 -da_refine 7 -pc_type mg".split())
     yield gromacs()
-    quantum = espresso()
-    if quantum:
-        yield quantum
+    yield from filter(None, (threaded_lammps(), espresso()))
 
 
 def shares_by_perf(program: Program) -> Dict[str, float]:

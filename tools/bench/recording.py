@@ -61,6 +61,23 @@ def callers_cost() -> None:
     show("spur", min(path), "ns", path, against(min(path) / min(clock), "the read", 2))
 
 
+def threads_cost() -> None:
+    print("\nTime added to threads (wall time of tight loops on two threads, the best of many trials)")
+    runtimes = {"libgomp": "gcc", "libomp": "clang"}
+    for compiler in runtimes.values():
+        run(compiler, "-O2", "-fopenmp", source("threads_cost.c"), "-o", f"threads_{compiler}")
+    cases = [("a free mutex, locked and unlocked", "gcc", "mutex", 5)]
+    cases += [(f"a {operation}, {runtime}", compiler, operation, target) for runtime, compiler in runtimes.items()
+              for operation, target in (("region", 100), ("barrier", 100), ("task", 0))]
+    for what, compiler, operation, target in cases:
+        program = [f"./threads_{compiler}", operation]
+        bare, spur = alternate(printed_number, [program, [*RECORD, *program]])
+        # Two cores may or may not share a cache from one run to the next, so the best runs do not compare.
+        added = statistics.median(spur) - statistics.median(bare)
+        verdict = f"; {against(added / target, f'{target} ns', 1)}" if target else ""
+        show(what, added, "ns more", (), f"than {statistics.median(bare):.0f} ns{verdict}")
+
+
 def memory_cost() -> None:
     print("\n`spur record --memory` (CPU time, tight loops)")
     lines = [run(*RECORD, "memory_cost") + run(*RECORD, "--memory", "memory_cost") for _ in range(REPEATS)]

@@ -75,7 +75,8 @@ static void parallel_begin(tool_data *task, const void *frame, tool_data *parall
     uintptr_t function = forked.function ? forked.function : call;
     /* Only a region without shared variables is likely to be a tail call. */
     call = forked.function && (int)forked.argument_count == 0 ? function : call;
-    forked.function = 0;
+    forked.function = flags & IS_LEAGUE ? call : 0; /* the runtime forks each team's region itself */
+    forked.argument_count = 0;
     struct pool *pool = parallel->pointer = flags & IS_LEAGUE ? NULL : region_fork(function, call, RETURN_ADDRESS);
     if (pool)
         pool->fork_address = code;
@@ -83,6 +84,7 @@ static void parallel_begin(tool_data *task, const void *frame, tool_data *parall
 
 static void parallel_end(tool_data *parallel, tool_data *task, int flags, const void *code) {
     (void)parallel, (void)task, (void)code;
+    forked.function = 0;
     if (!(flags & IS_LEAGUE))
         region_join(region_innermost());
 }

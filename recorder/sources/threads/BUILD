@@ -12,7 +12,7 @@ c_library(
         "//recorder/core:host",
         "//recorder/heap",
         "//recorder/launcher",
-        "//recorder/loading",
+        "//recorder/loading:objects",
     ],
     alwayslink = True,
 )

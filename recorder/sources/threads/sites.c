@@ -1,13 +1,10 @@
 /* A table that is only ever added to keeps the answers, each with the count of unloads for which it holds. */
 #include "recorder/sources/threads/sites.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "formats/base/vector.h"
 #include "recorder/loading/dynamic.h"
-#include "recorder/loading/library.h"
-#include "recorder/loading/objects.h"
 
 enum { TABLE_BITS = 14, MOST_PROBES = 32, OWNER_SHIFT = 28, IS_KNOWN = 1 << 30, REGION_MASK = (1 << OWNER_SHIFT) - 1 };
 
@@ -15,11 +12,13 @@ static struct known_site { uint64_t key, answer; } known_sites[1 << TABLE_BITS];
 
 static struct { uintptr_t begin, size; } python_runtime;
 
-static const char *const runtimes[] = {"spur",   "gomp",  "omp.",     "omp-",     "iomp",     "omptarget", "nvomp",
-                                       "craymp", "mpi.",  "mpi_",     "mpich",    "open-",    "mca_",      "pmi",
-                                       "ucp.",   "ucs.",  "uct",      "fabric",   "psm",      "ibverbs",   "cuda",
-                                       "nvidia", "nccl",  "hsa-",     "amdhip",   "ze_",      "papi",      "asan.",
-                                       "lsan.",  "ubsan", "jemalloc", "tcmalloc", "mimalloc", "tbbmalloc"};
+/* The starts of their files' names, after "lib". */
+static const char *const runtimes[] = {
+    "spur.",   "spur-",    "gomp.",    "gomp-",   "omp.",      "omp-",     "iomp5",       "omptarget", "nvomp.",
+    "craymp.", "mpi.",     "mpi_cray", "mpi_gnu", "mpi_intel", "mpich",    "open-pal",    "open-rte",  "mca_",
+    "pmi.",    "pmi2.",    "pmix",     "ucp.",    "ucs.",      "uct.",     "uct_",        "fabric.",   "psm2.",
+    "psm_",    "ibverbs.", "cuda.",    "cudart",  "nvidia-",   "nccl.",    "hsa-runtime", "amdhip",    "ze_",
+    "papi.",   "asan.",    "lsan.",    "ubsan.",  "jemalloc",  "tcmalloc", "mimalloc",    "tbbmalloc"};
 
 /* Their threads are started in case they are needed, and in most programs never are. */
 static const char *const pools[] = {"openblas", "scipy_openblas", "blas."};
@@ -31,19 +30,18 @@ static bool is_among(const char *name, const char *const *starts, size_t count) 
     return false;
 }
 
-static enum thread_owner owner_of_object(const struct dl_phdr_info *object) {
-    const char *name = basename(object->dlpi_name);
+static enum thread_owner owner_of_file(const char *path) {
+    const char *name = strstr(basename(path), ".so") ? basename(path) : "";
     name += strncmp(name, "lib", strlen("lib")) == 0 ? strlen("lib") : 0;
     return is_among(name, runtimes, LENGTH(runtimes)) ? OWNED_BY_RUNTIME
            : is_among(name, pools, LENGTH(pools))     ? OWNED_BY_POOL
                                                       : OWNED_BY_PROGRAM;
 }
 
-static void look_for_python(const struct dl_phdr_info *object) {
-    struct dynamic tables = dynamic_of(object);
-    const ElfW(Sym) *symbol = dynamic_symbol(&tables, "_PyRuntime");
+static void look_for_python(const struct dynamic *tables) {
+    const ElfW(Sym) *symbol = dynamic_symbol(tables, "_PyRuntime");
     if (symbol) {
-        __atomic_store_n(&python_runtime.begin, tables.base + symbol->st_value, __ATOMIC_RELAXED);
+        __atomic_store_n(&python_runtime.begin, tables->base + symbol->st_value, __ATOMIC_RELAXED);
         __atomic_store_n(&python_runtime.size, symbol->st_size, __ATOMIC_RELEASE);
     }
 }
@@ -57,35 +55,36 @@ struct question {
     enum construct construct;
     uintptr_t code, call;
     struct site site;
+    bool is_answered;
 };
 
-static void look_up(void *data) {
+static void answer_by(const struct loaded_code *code, void *data) {
 #define X(name, label, role) label,
     static const char *const labels[] = {CONSTRUCTS(X)};
 #undef X
     struct question *question = data;
-    struct dl_phdr_info object;
-    if (!object_around(question->code, &object))
+    if (!code)
         return;
-    question->site.owner = owner_of_object(&object);
+    question->site.owner = owner_of_file(code->path);
     if (question->construct == NO_CONSTRUCT) {
-        look_for_python(&object);
+        look_for_python(code->tables);
         return;
     }
-    struct dynamic tables = dynamic_of(&object);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    uintptr_t call = dynamic_holds(&tables, (void *)question->call, 1) ? question->call : question->code;
-    char *path = object_path(&object);
-    if (path)
-        question->site.region = thread_sources.host->tracks->construct(&(struct construct_site){
-            labels[question->construct], role_of(question->construct), path, object_identity(&object, path).text,
-            question->code - object.dlpi_addr, call - object.dlpi_addr});
-    free(path);
+    uintptr_t call = dynamic_holds(code->tables, (void *)question->call, 1) ? question->call : question->code;
+    question->site.region = thread_sources.host->tracks->construct(
+        &(struct construct_site){labels[question->construct], role_of(question->construct), code->path, code->identity,
+                                 question->code - code->tables->base, call - code->tables->base});
+}
+
+static void look_up(void *data) {
+    struct question *question = data;
+    question->is_answered = thread_sources.host->tracks->with_code_at(question->code, answer_by, question);
 }
 
 __attribute__((noinline, cold)) static struct site find_slowly(struct question question, uint64_t key, size_t at,
                                                                uint64_t unloads) {
-    if (!thread_sources.host->visit(look_up, &question))
+    if (!thread_sources.host->visit(look_up, &question) || !question.is_answered)
         return (struct site){0, OWNED_BY_RUNTIME};
     for (int probe = 0; probe < MOST_PROBES; probe++, at++) {
         struct known_site *known = &known_sites[at % LENGTH(known_sites)];
@@ -115,7 +114,7 @@ struct site site_of(enum construct construct, uintptr_t code, uintptr_t call) {
         if (found == key || !found)
             break;
     }
-    return find_slowly((struct question){construct, code, call, {0}}, key, first, unloads);
+    return find_slowly((struct question){construct, code, .call = call}, key, first, unloads);
 }
 
 /* The first object that defines malloc has it. The C library's takes no mutex of this kind. */
@@ -124,7 +123,8 @@ static int judge_allocator(struct dl_phdr_info *object, size_t size, void *may_l
     struct dynamic tables = dynamic_of(object);
     if (!dynamic_symbol(&tables, "malloc"))
         return 0;
-    *(bool *)may_lock = !dynamic_symbol(&tables, "gnu_get_libc_version") && owner_of_object(object) != OWNED_BY_RUNTIME;
+    *(bool *)may_lock =
+        !dynamic_symbol(&tables, "gnu_get_libc_version") && owner_of_file(object->dlpi_name) != OWNED_BY_RUNTIME;
     return !strstr(object->dlpi_name, "libspur");
 }
 

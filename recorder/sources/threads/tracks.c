@@ -32,6 +32,7 @@ static struct process_tracks {
     struct track *all, *free;
     bool is_free_locked;
     uint32_t ring_count;
+    bool is_named; /* by the user, as the program to record */
     bool has_told_of_limit, has_told_of_loss;
 } * process;
 
@@ -168,7 +169,8 @@ void tracks_close_shared(struct track *track) {
     track->is_written_for = true;
     if (track->waiting_member)
         track_callbacks.leave_team(track);
-    track_write_held(track);
+    if (track->system_id)
+        track_record(track, (struct deed){SLOT_THREAD_END, ALL_THREADS_TEAM, 0}, ticks_now(), true);
     if (track->pools)
         track_callbacks.end_pools(track);
     thread_sources.host->tracks->close_shared(track->thread);
@@ -177,13 +179,22 @@ void tracks_close_shared(struct track *track) {
 
 /* Using */
 
+/* It sleeps, since a thread of a higher priority would not yield to the helper. The system call is no point of
+ * cancellation. */
+static void rest(void) {
+    int saved_errno = errno;
+    syscall(SYS_nanosleep, &(struct timespec){0, 20000}, NULL);
+    errno = saved_errno;
+}
+
 bool track_lock_slowly(struct track *track) {
-    for (uint8_t user = USED_BY_OTHER; user != USED_BY_OWNER; sched_yield()) {
-        user = USED_BY_NONE;
+    for (;; rest()) {
+        uint8_t user = USED_BY_NONE;
         if (__atomic_compare_exchange_n(&track->user, &user, USED_BY_OWNER, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
             return true;
+        if (user == USED_BY_OWNER)
+            return false;
     }
-    return false;
 }
 
 struct track *tracks_lock_own(void) {
@@ -224,15 +235,29 @@ uint32_t track_callers(struct track *track, uintptr_t return_address) {
 
 /* Rings */
 
-bool track_take_ring(struct track *track) {
-    if (track->thread)
+static bool may_have_ring(const struct track *track) {
+    bool is_very_old = ticks_between(track->begin_ticks, ticks_now()) > VERY_OLD_MS * rate_of_clock();
+    if (track->is_main ||
+        __atomic_load_n(&process->ring_count, __ATOMIC_RELAXED) < (is_very_old ? MOST_RINGS : FREELY_GIVEN_RINGS))
         return true;
+    tracks_note("The program starts so many threads that the later, short ones have no records. Their work and their "
+                "waits are missing. A pool of threads would have them all",
+                &process->has_told_of_limit);
+    return false;
+}
+
+static bool attach(struct track *track, bool is_quiet) {
+    if (is_quiet)
+        thread_sources.host->tracks->attach_quietly();
     thread_sources.host->counting_thread();
     follow_ring(track);
-    if (!track->thread)
-        return false;
-    __atomic_add_fetch(&process->ring_count, 1, __ATOMIC_RELAXED);
-    return true;
+    if (track->thread)
+        __atomic_add_fetch(&process->ring_count, 1, __ATOMIC_RELAXED);
+    return track->thread != NULL;
+}
+
+bool track_take_ring(struct track *track) {
+    return track->thread || (may_have_ring(track) && attach(track, false));
 }
 
 /* By its parent, which is spur itself or a launcher. */
@@ -252,7 +277,9 @@ static bool has_children(void) {
 /* The program that the user named is recorded however little it does, unless it only starts others. Any other joins
  * the trace when its samples would. */
 static void judge_process(void *may_join) {
-    *(bool *)may_join = clock_ns(CLOCK_PROCESS_CPUTIME_ID) > JOINING_CPU_NS || (is_the_command() && !has_children());
+    bool is_named = is_the_command() && !has_children();
+    __atomic_store_n(&process->is_named, is_named, __ATOMIC_RELAXED);
+    *(bool *)may_join = is_named || clock_ns(CLOCK_PROCESS_CPUTIME_ID) > JOINING_CPU_NS;
 }
 
 bool track_is_old(const struct track *track, uint64_t ticks) {
@@ -262,18 +289,12 @@ bool track_is_old(const struct track *track, uint64_t ticks) {
 bool track_ask_for_ring(struct track *track) {
     if (track->thread || __atomic_load_n(&thread_sources.is_exiting, __ATOMIC_RELAXED))
         return track->thread != NULL;
-    bool is_very_old = ticks_between(track->begin_ticks, ticks_now()) > VERY_OLD_MS * rate_of_clock();
-    if (!track->is_main &&
-        __atomic_load_n(&process->ring_count, __ATOMIC_RELAXED) >= (is_very_old ? MOST_RINGS : FREELY_GIVEN_RINGS)) {
-        tracks_note("The program starts so many threads that the later, short ones have no records. Their work and "
-                    "their waits are missing. A pool of threads would have them all",
-                    &process->has_told_of_limit);
+    if (!may_have_ring(track))
         return false;
-    }
     bool may_join = thread_sources.host->sampling->has_journal();
     if (!may_join)
         thread_sources.host->visit(judge_process, &may_join);
-    if (!may_join || !track_take_ring(track))
+    if (!may_join || !attach(track, !__atomic_load_n(&process->is_named, __ATOMIC_RELAXED)))
         return false;
     if (track->has_lost_records)
         tracks_note("Some of the first calls of POSIX threads are missing, since a process that a script starts is "
@@ -298,7 +319,7 @@ static void write_held(void) {
         return;
     bool had_ring = track->thread != NULL;
     if (!had_ring && __atomic_load_n(&process->ring_count, __ATOMIC_RELAXED) > 0 && track->is_main)
-        thread_sources.host->counting_thread();
+        thread_sources.host->tracks->attach_quietly();
     follow_ring(track);
     track_write_held(track);
     if (track->thread && !had_ring)

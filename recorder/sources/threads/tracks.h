@@ -60,8 +60,8 @@ static inline void track_prepare(struct track *track) {
         track_follow_pause(track);
 }
 
-/* Whether it has a ring afterwards. The first gives one unless recording is off. The second does not to a process that
- * merely uses threads, nor to the young threads of one that has had many. */
+/* Whether it has a ring afterwards. Neither gives one to the young threads of a process that has had many, and the
+ * second gives none to a process that merely uses threads. */
 bool track_take_ring(struct track *track);
 bool track_ask_for_ring(struct track *track);
 
