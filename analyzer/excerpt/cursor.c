@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/excerpt/cutting.h"
+#include "analyzer/excerpt/open_teams.h"
 #include "formats/base/must.h"
 
 enum request_role {
@@ -123,6 +124,7 @@ struct cut_cursor {
     uint64_t now_ticks;
     bool has_begun, is_inside, in_program;
     VECTOR(struct open_region) open;
+    struct open_teams teams;
     uint32_t own_stage; /* the innermost, or NONE */
 
     VECTOR(struct record) carried; /* came outside, and still hold inside */
@@ -284,19 +286,28 @@ static void show_life(struct cut_cursor *self) {
         give(self, (struct record){self->now_ticks, RECORD_FLUSH, .end_ticks = self->now_ticks});
 }
 
+static void give_now(struct cut_cursor *self, struct record record) {
+    record.time_ticks = self->now_ticks;
+    give(self, record);
+}
+
 static void go_inside(struct cut_cursor *self) {
     if (self->run == RUN_FINDS_SPANS)
         *MUST_ADD(&self->kept->spans) = (struct kept_span){
             {self->now_ticks, UINT64_MAX}, self->now_ticks + (self->call_ticks == self->now_ticks), false};
-    for (size_t i = 0; i < self->carried.count; i++) {
-        self->carried.items[i].time_ticks = self->now_ticks;
-        give(self, self->carried.items[i]);
-    }
+    for (size_t i = 0; i < self->carried.count; i++)
+        give_now(self, self->carried.items[i]);
     self->carried.count = 0;
     map_free(&self->carried_settings);
-    for (size_t i = 0; i < self->open.count; i++)
-        give(self, (struct record){self->now_ticks, RECORD_ENTER, .region = self->open.items[i].region,
-                                   .callers = self->open.items[i].callers});
+    size_t next = 0;
+    for (size_t depth = 0; depth <= self->open.count; depth++) {
+        for (struct record record; open_teams_restate(&self->teams, depth, &next, &record);)
+            give_now(self, record);
+        if (depth < self->open.count)
+            give_now(self, (struct record){.kind = RECORD_ENTER,
+                                           .region = self->open.items[depth].region,
+                                           .callers = self->open.items[depth].callers});
+    }
     if (self->has_begun)
         show_life(self);
 }
@@ -309,8 +320,13 @@ static void go_outside(struct cut_cursor *self, bool by_record) {
     }
     if (self->step_counter != NONE && self->cutting->ends_with_step && self->now_ticks == self->window.to_ticks)
         give(self, (struct record){self->now_ticks, RECORD_SETTING, .counter = self->step_counter, .subject = NONE});
-    for (size_t i = self->open.count; i-- > 0;)
-        give(self, (struct record){self->now_ticks, RECORD_LEAVE, .region = self->open.items[i].region});
+    size_t left = self->teams.list.count;
+    for (size_t depth = self->open.count + 1; depth-- > 0;) {
+        for (struct record record; open_teams_close(&self->teams, depth, &left, &record);)
+            give_now(self, record);
+        if (depth > 0)
+            give_now(self, (struct record){.kind = RECORD_LEAVE, .region = self->open.items[depth - 1].region});
+    }
     show_life(self);
     self->call_is_kept = false;
 }
@@ -353,7 +369,7 @@ static void enter(struct cut_cursor *self, const struct record *record) {
         self->own_stage = meaning->stage;
         settle(self, true);
     }
-    if (meaning->activity != ACTIVITY_COMPUTE && self->mpi_depth++ == 0) {
+    if (activity_is_mpi(meaning->activity) && self->mpi_depth++ == 0) {
         self->call_ticks = record->time_ticks;
         self->leaves_out_transfer = false;
         self->call_is_kept = self->is_inside && span_of_call(self->cutting, self->location, record->time_ticks);
@@ -374,7 +390,8 @@ static void leave(struct cut_cursor *self, const struct record *record) {
     uint32_t region = self->open.items[depth - 1].region;
     memmove(&self->open.items[depth - 1], &self->open.items[depth],
             (self->open.count-- - depth) * sizeof *self->open.items);
-    self->mpi_depth -= meaning_of(self, region)->activity != ACTIVITY_COMPUTE;
+    open_teams_leave(&self->teams, self->open.count);
+    self->mpi_depth -= activity_is_mpi(meaning_of(self, region)->activity);
     if (self->is_inside)
         give(self, (struct record){record->time_ticks, RECORD_LEAVE, .region = region});
     if (meaning_of(self, region)->stage == NONE)
@@ -463,6 +480,10 @@ static void take(struct cut_cursor *self, struct record record) {
         leave(self, &record);
     } else if (record.kind == RECORD_COUNTER) {
         take_counter(self, record);
+    } else if (is_thread_kind(record.kind)) {
+        open_teams_take(&self->teams, &record, self->open.count);
+        if (self->is_inside)
+            give(self, record);
     } else if (is_foreign(self, &record)) {
         self->kept->foreign_records += self->is_inside && self->run == RUN_FINDS_REQUESTS;
     } else if (holds_on(record.kind)) {
@@ -492,6 +513,13 @@ static size_t read_kept(struct cursor *cursor, struct record *records) {
                 show_life(self);
         }
     }
+    /* An idle worker lasts as long as its main thread, which is scanned first. */
+    if (taken == 0 && self->teams.last_end.kind == RECORD_TEAM_END)
+        advance(
+            self,
+            self->cutting->kept[self->cutting->source->definitions.ranks.items[self->rank].first_location].last_ticks);
+    if (self->run != RUN_GIVES_RECORDS)
+        self->kept->last_ticks = self->now_ticks;
     if (taken == 0 && self->is_inside)
         show_life(self);
     cursor->damage = self->source->damage;
@@ -507,7 +535,8 @@ static void close_cursor(struct cursor *cursor) {
     self->source->close(self->source);
     map_free(&self->carried_settings);
     map_free(&self->crossings_taken);
-    void *all[] = {self->ready.items, self->open.items, self->carried.items, self->counters, self};
+    void *all[] = {self->ready.items,      self->open.items, self->carried.items,
+                   self->teams.list.items, self->counters,   self};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
 }

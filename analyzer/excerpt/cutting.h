@@ -14,6 +14,7 @@ struct kept_span {
 
 /* What is kept of one location. */
 struct kept {
+    uint64_t last_ticks; /* as far as it was read */
     VECTOR(struct kept_span) spans;
     VECTOR(bool) requests; /* for each record of a request in the window */
     uint64_t foreign_records;

@@ -17,7 +17,7 @@ static void count_batch(void *shared, uint32_t location, const struct cursor *cu
         return;
     for (const struct record *record = records; record < records + count; record++) {
         own.by_kind[record->kind] += record->kind != RECORD_COUNTER || record->code == 0;
-        if (record->kind == RECORD_POLLS)
+        if (record->kind == RECORD_POLLS || record->kind == RECORD_FOLD)
             own.folded_calls += record->calls - 1;
         else if (record->kind == RECORD_THROTTLED)
             own.throttled_calls += record->calls;
@@ -35,8 +35,8 @@ static void count_batch(void *shared, uint32_t location, const struct cursor *cu
     all->first_ticks = all->has_times ? all->first_ticks : all->last_ticks;
     for (int kind = 0; kind < RECORD_KIND_COUNT; kind++) {
         all->by_kind[kind] += own.by_kind[kind];
-        /* Polls are stored as part of the Enter that follows them. */
-        own.records += kind == RECORD_POLLS ? 0 : own.by_kind[kind];
+        /* Polls and folds are stored as part of the Enter that follows them. */
+        own.records += kind == RECORD_POLLS || kind == RECORD_FOLD ? 0 : own.by_kind[kind];
     }
     all->by_location[location] += own.records;
     all->records += own.records;

@@ -12,6 +12,7 @@ enum {
     HISTORY_BARRIER_WAIT, /* of threads, also for tasks */
     HISTORY_LOCK_WAIT,
     HISTORY_THREAD_WAIT,
+    HISTORY_NO_WORK,           /* what is left of ACTIVITY_IDLE is a worker that wakes */
     HISTORY_ACTIVITY = 15,     /* a mask for those */
     HISTORY_IN_STAGE = 1 << 4, /* of the scope */
     /* Time that is not busy has the highest flag too, which thus stands next to the path. */

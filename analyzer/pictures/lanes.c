@@ -30,9 +30,10 @@ static struct piece_reader read_pieces(const struct drawing *drawing, uint32_t p
 
 static bool next_piece(struct piece_reader *self) {
     static const enum time_part parts[] = {
-        [ACTIVITY_COMPUTE] = PART_COMPUTE,  [ACTIVITY_COMM] = PART_COMM,     [ACTIVITY_MPI_OTHER] = PART_MPI_OTHER,
-        [ACTIVITY_IDLE] = PART_IDLE,        [ACTIVITY_THREADS] = PART_COMM,  [HISTORY_MPI_WAIT] = PART_SYNC,
-        [HISTORY_BARRIER_WAIT] = PART_SYNC, [HISTORY_LOCK_WAIT] = PART_SYNC, [HISTORY_THREAD_WAIT] = PART_SYNC};
+        [ACTIVITY_COMPUTE] = PART_COMPUTE, [ACTIVITY_COMM] = PART_COMM,        [ACTIVITY_MPI_OTHER] = PART_MPI_OTHER,
+        [ACTIVITY_IDLE] = PART_IDLE,       [HISTORY_NO_WORK] = PART_IDLE,      [ACTIVITY_THREADS] = PART_COMM,
+        [HISTORY_MPI_WAIT] = PART_SYNC,    [HISTORY_BARRIER_WAIT] = PART_SYNC, [HISTORY_LOCK_WAIT] = PART_SYNC,
+        [HISTORY_THREAD_WAIT] = PART_SYNC};
     uint64_t origin_ticks = self->drawing->timeline->span.from_ticks;
     for (struct stretch segment; self->now_ticks < self->window.to_ticks && segment_read(&self->segments, &segment);) {
         struct span span = {span_clamp(self->window, self->now_ticks),

@@ -93,16 +93,25 @@ void walk_end_thread_call(struct track *self) {
     *call = (struct thread_call){0};
 }
 
-static void set_idle(struct track *self, uint64_t ticks, bool is_idle) {
-    uint32_t region = self->vocabulary->idle_region;
-    if (region == NONE || is_idle == self->threads.is_idle)
+/* Enters or leaves one of the events that no record names. */
+static void set_event(struct track *self, uint32_t region, bool *is_in, uint64_t ticks, bool enters) {
+    bool changes = region != NONE && enters != *is_in;
+    *is_in = enters;
+    if (!changes)
         return;
     advance(self, later(ticks, self->real_ticks));
-    self->threads.is_idle = is_idle;
-    if (is_idle)
+    if (enters)
         walk_enter(self, region, 0);
     else
         walk_leave(self, region);
+}
+
+static void set_idle(struct track *self, uint64_t ticks, bool is_idle) {
+    set_event(self, self->vocabulary->idle_region, &self->threads.is_idle, ticks, is_idle);
+}
+
+static void set_forking(struct track *self, uint64_t ticks, bool is_forking) {
+    set_event(self, self->vocabulary->fork_region, &self->threads.is_forking, ticks, is_forking);
 }
 
 /* NONE if it is not known. */
@@ -129,9 +138,9 @@ static bool leave_team(struct thread_walk *own, uint32_t team) {
 
 static void begin_team(struct track *self, const struct record *record) {
     struct thread_walk *own = &self->threads;
-    uint32_t master = own->has_forked ? self->thread.track : master_of(self, record->team);
+    uint32_t master = own->is_forking ? self->thread.track : master_of(self, record->team);
     bool is_master = master == self->thread.track || (master == NONE && is_main(self));
-    own->has_forked = false;
+    set_forking(self, record->time_ticks, false);
     if (!is_master && !self->facts->is_worker && self->facts->creator == NONE)
         self->facts->creator = master;
     self->facts->is_worker |= !is_master;
@@ -171,10 +180,11 @@ void walk_add_thread_record(struct track *self, const struct record *record) {
     self->facts->has_thread_events = true;
     switch (record->kind) {
     case RECORD_FORK:
-        self->threads.has_forked = true;
         act(self, ticks, DEED_GIVES, SUBJECT_FORK, self->thread.track);
+        set_forking(self, ticks, true);
         break;
     case RECORD_JOIN:
+        set_forking(self, ticks, false);
         self->facts->last_join_ticks = self->threads.teams.count == 0 ? ticks : self->facts->last_join_ticks;
         break;
     case RECORD_TEAM_BEGIN:

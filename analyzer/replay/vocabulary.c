@@ -58,6 +58,8 @@ static enum call_role role_of(const struct region *region) {
 static enum call_role thread_role_of(const struct definitions *definitions, const struct region *region) {
     if (strcmp(region->name, IDLE_NAME) == 0)
         return CALL_IDLE;
+    if (strcmp(region->name, FORK_NAME) == 0)
+        return CALL_FORK;
     if (region->role == ROLE_BARRIER || region->role == ROLE_IMPLICIT_BARRIER)
         return CALL_THREAD_BARRIER;
     if (region->role < ROLE_IMPLICIT_BARRIER || region->role > ROLE_THREAD_CALL)
@@ -163,7 +165,8 @@ static uint32_t number(struct names *names, uint32_t kind, const char *name) {
 
 bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct extras *extras,
                      struct error *error) {
-    *vocabulary = (struct vocabulary){.definitions = definitions, .idle_region = NONE, .extras = extras};
+    *vocabulary =
+        (struct vocabulary){.definitions = definitions, .idle_region = NONE, .fork_region = NONE, .extras = extras};
     number(&vocabulary->stages, 0, MAIN_STAGE_NAME);
     find_counters(vocabulary, extras);
     return vocabulary_grow(vocabulary, error);
@@ -180,6 +183,7 @@ bool vocabulary_grow(struct vocabulary *vocabulary, struct error *error) {
         enum call_role role =
             region_is_of_threads(region->kind) ? thread_role_of(definitions, region) : role_of(region);
         vocabulary->idle_region = role == CALL_IDLE ? (uint32_t)i : vocabulary->idle_region;
+        vocabulary->fork_region = role == CALL_FORK ? (uint32_t)i : vocabulary->fork_region;
         vocabulary->regions[i] = (struct region_meaning){
             .event = number(&vocabulary->events, is_stage, region->name),
             .stage = is_stage ? number(&vocabulary->stages, 0, region->name) : NONE,

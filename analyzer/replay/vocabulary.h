@@ -53,6 +53,7 @@ enum call_role {
     CALL_THREAD_BARRIER,
     CALL_TASK_WAIT,
     CALL_IDLE,
+    CALL_FORK,
     /* Other tools do not say which condition variable it is. */
     CALL_SIGNAL,
     CALL_AWAIT_SIGNAL,
@@ -78,7 +79,7 @@ struct vocabulary {
     struct region_meaning *regions;
     size_t region_count;
     struct names events, stages;
-    uint32_t pause_event, idle_region; /* or NONE */
+    uint32_t pause_event, idle_region, fork_region; /* or NONE */
     struct counter_meaning *counters;
     uint32_t total_count;
     uint32_t cycles_counter; /* NONE unless the hardware counted flops too */

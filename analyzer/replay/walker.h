@@ -52,7 +52,7 @@ struct open_team {
 struct thread_walk {
     struct thread_call call;
     VECTOR(struct open_team) teams;
-    bool has_forked, is_idle, has_ended;
+    bool is_forking, is_idle, has_ended;
 };
 
 struct track {

@@ -214,8 +214,10 @@ static bool unify_regions(struct journal *journal) {
     for (struct journal_rank *owner = journal->ranks; owner < journal->ranks + definitions->ranks.count; owner++)
         if (owner->process)
             translate_regions(journal, owner);
-    if (definitions_have_kind(definitions, REGION_OPENMP))
+    if (definitions_have_kind(definitions, REGION_OPENMP)) {
         region_index(journal, &(struct region){.name = IDLE_NAME, .kind = REGION_OPENMP}, NULL);
+        region_index(journal, &(struct region){.name = FORK_NAME, .kind = REGION_OPENMP}, NULL);
+    }
     return definitions->regions.count == old_count || tell_functions_apart(journal, old_count);
 }
 

@@ -1,5 +1,6 @@
 /* Turns slots of every kind into records, and keeps the running totals of counters. */
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 #include "formats/journal/cursor_state.h"
 
 enum { MOST_DATA_SLOTS = 4 };
@@ -245,6 +246,11 @@ static void add_fold(struct journal_cursor *self, struct record **out) {
     uint64_t values[FOLD_SLOT_COUNT];
     if (!take_further_slots(&self->in.slots, values, FOLD_SLOT_COUNT) || values[FOLD_CALLS] < 2)
         return;
+    /* It has the time of its Enter, as in an archive. */
+    const struct slot_stream *slots = &self->in.slots;
+    if (slot_stream_left(slots) > 0 && (*slots->tags & 0xFF) == (SLOT_ENTER | SLOT_TIMED) &&
+        slots->time_ticks + *slots->steps <= self->limit_ticks)
+        self->time_ticks = later(self->time_ticks, slots->time_ticks + *slots->steps);
     struct record *fold = add_record(self, out, RECORD_FOLD);
     fold->calls = values[FOLD_CALLS];
     fold->squared_ticks = values[FOLD_SQUARED_TICKS];

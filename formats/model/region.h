@@ -61,9 +61,10 @@ enum region_role {
 /* The event that a thread is in while all recording is paused. */
 #define PAUSE_NAME "(recording paused)"
 
-/* The event that an OpenMP worker is in between two parallel regions. No record names it, but every
- * trace that is read from disk and has OpenMP has it. */
+/* The events that an OpenMP worker is in between two parallel regions, and another thread while it starts one. No
+ * record names them, but every trace that is read from disk and has OpenMP has both. */
 #define IDLE_NAME "(idle worker)"
+#define FORK_NAME "(starting a parallel region)"
 
 /* The event that stands for a gap in a thread's records, and for any event whose name is lost. */
 #define LOST_NAME "(lost to damage)"

@@ -311,8 +311,10 @@ static bool convert(struct archive *archive, struct stored_definitions *stored, 
     add_remarks(&archive->trace.definitions, stored);
     add_regions(archive, stored);
     archive->trace.definitions.lost_region = find_region(&archive->trace.definitions, LOST_NAME, REGION_EVENT);
-    if (definitions_have_kind(&archive->trace.definitions, REGION_OPENMP))
+    if (definitions_have_kind(&archive->trace.definitions, REGION_OPENMP)) {
         find_region(&archive->trace.definitions, IDLE_NAME, REGION_OPENMP);
+        find_region(&archive->trace.definitions, FORK_NAME, REGION_OPENMP);
+    }
     read_sample_definitions(archive, stored);
     add_communicators(archive, stored);
     read_teams(archive, stored);

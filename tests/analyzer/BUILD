@@ -65,7 +65,6 @@ test_binary(
     "rows_test",
     "samples_test",
     "steps_test",
-    "threads_property_test",
     "threads_test",
     "views_test",
     "waits_test",
@@ -121,3 +120,12 @@ google_test(
     "excerpt_test",
     "pictures_test",
 ]]
+
+google_test(
+    name = "threads_property_test",
+    size = "small",
+    deps = [
+        ":script",
+        "//analyzer/excerpt",
+    ],
+)

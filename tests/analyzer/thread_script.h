@@ -23,6 +23,7 @@ public:
         for (size_t i = 0; i < definitions.regions.count; i++)
             describe(definitions.regions.items[i]);
         *MUST_ADD(&definitions.regions) = {must_copy(IDLE_NAME), REGION_OPENMP, ROLE_FUNCTION};
+        *MUST_ADD(&definitions.regions) = {must_copy(FORK_NAME), REGION_OPENMP, ROLE_FUNCTION};
         for (size_t i = 0; i < definitions.ranks.count; i++)
             add_teams(definitions.ranks.items[i]);
         for (std::vector<record> &own : records) {

@@ -1,9 +1,14 @@
 /* Seeded hybrid programs, run by a simulator that keeps its own account of who waited for how long. */
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <random>
 
 #include "tests/analyzer/thread_script.h"
+
+extern "C" {
+#include "analyzer/excerpt/excerpt.h"
+}
 
 namespace {
 
@@ -155,6 +160,27 @@ TEST(HybridRuns, HaveTheSimulatorsWaitsAndAllOfThemAreCharged) {
         const Analysis plain(ThreadScript(program.text(), 1 + seed % 7), 2);
         for (quantity each : {QUANTITY_TIME, QUANTITY_SYNC, QUANTITY_IDLE, QUANTITY_COMM})
             ASSERT_EQ(plain.table("", each), run.table("", each));
+    }
+}
+
+TEST(HybridRuns, KeepTheirTimesInAnExcerpt) {
+    for (unsigned seed = 0; seed < 100; seed++) {
+        const Program program(seed);
+        const ThreadScript script(program.text());
+        analysis_options options{1, 1U << 20};
+        options.selection.from_s = std::floor(program.length() / 3);
+        options.selection.to_s = std::floor(2 * program.length() / 3);
+        SCOPED_TRACE(program.text() + " from " + std::to_string(options.selection.from_s));
+        error failure{};
+        result of_source{};
+        excerpt *cut = excerpt_open(&script, &options, false, &of_source, &failure);
+        result_free(&of_source);
+        ASSERT_TRUE(cut) << failure.message;
+        const Analysis whole(script, options);
+        const Analysis part(cut->trace, {});
+        cut->trace.close(&cut->trace);
+        for (quantity each : {QUANTITY_TIME, QUANTITY_COMPUTE, QUANTITY_IDLE})
+            ASSERT_EQ(part.table("", each), whole.table("", each)) << quantities[each].key;
     }
 }
 

@@ -173,6 +173,16 @@ TEST(Idle, IsAWorkersTimeBetweenRegionsAndIsChargedToTheSerialCode) {
                 HasSubstr("Serial code loses 30%: other threads have no work for 3 s while one is in `sort`"));
 }
 
+/* The main thread takes 1 to start the region, and the worker 3 to wake. */
+TEST(Idle, StartingAndWakingAreLostToScheduling) {
+    Threads run("rank 0 fork,req=2" BEGIN END "join fork,req=2 1" BEGIN "4..4 omp_barrier 4" END "join"
+                " thread 0" BEGIN END "3" BEGIN "4..4 omp_barrier 4" END);
+    EXPECT_EQ(run.total(QUANTITY_COMM), 1);
+    EXPECT_EQ(run.total(QUANTITY_IDLE), 3);
+    EXPECT_EQ(run.factor_of(FACTOR_SCHEDULING), 4.0 / 8);
+    EXPECT_EQ(run.factor_of(FACTOR_SERIAL_REGION), 1);
+}
+
 TEST(Idle, IsCutToTheWindow) {
     analysis_options options{};
     options.selection.from_s = 5;

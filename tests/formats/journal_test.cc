@@ -172,6 +172,43 @@ TEST_F(Journal, KeepsRegionsThatDoNotNest) {
     expect_sealing_changes_nothing();
 }
 
+TEST_F(Journal, KeepsTeamsLocksTasksAndFolds) {
+    for (uint64_t rank : {0, 1}) {
+        Process process(folder, rank, 2);
+        process.define(ENTRY_REGION, {1, REGION_OPENMP, ROLE_CRITICAL}, "critical");
+        process.timed(SLOT_FORK, 2, 1);
+        process.timed(SLOT_TEAM_BEGIN, 1, 2);
+        process.put(SLOT_SEND, {{0, 64}, {0, 7}});
+        process.put(SLOT_RELEASE, {{REGION_OPENMP, 0}, {0, pair_key(7, 3)}});
+        process.put(SLOT_TASK_CREATE, {{1, 0}, {0, pair_key(1, 5)}});
+        process.put(SLOT_THREAD_CREATE, {{ALL_THREADS_TEAM, 0}, {0, 1ULL << 40}});
+        process.timed(SLOT_TEAM_END, 9, 3);
+        process.timed(SLOT_TEAM_BEGIN, 1, 2, 1);
+        process.put(SLOT_FOLD, {{0, 0}, {0, 40}, {0, 900}, {0, pair_key(2, 8)}}, 1);
+        process.timed(SLOT_ENTER, 1, 4, 1);
+        process.put(SLOT_BLOCKED, {{BLOCKER_LOCK, 0}, {4242, 7}}, 1);
+        process.put(SLOT_ACQUIRE, {{REGION_OPENMP, 0}, {0, pair_key(7, 4)}}, 1);
+        process.put(SLOT_WAITED, {{0, 0}, {4242, 33}}, 1);
+        process.timed(SLOT_LEAVE, 1, 4, 1);
+        process.define(ENTRY_MEMBER, {1, 1, 0});
+        process.define(ENTRY_MEMBER, {1, 0, 1});
+        process.exit(20, 0);
+    }
+    const std::string team = " 4294967297 1";
+    EXPECT_TRUE(same_lines({"1000 program_begin", "1001 fork count=2", "1002 team_begin " + team,
+                            "1002 send world(0,1) peer=0 tag=7 bytes=64", "1002 release mode=3 object=7 order=3",
+                            "1002 task_create " + team + " object=4294967301",
+                            "1002 thread_create  1 4294967297 object=1099511627776", "1003 team_end ?",
+                            "1020 program_end status=0"},
+                           lines_of(2)));
+    EXPECT_TRUE(
+        same_lines({"1002 team_begin " + team, "1004 fold calls=40 squared=900 shortest=2 longest=8",
+                    "1004 enter critical", "1004 blocked mode=0 object=7 thread=4242",
+                    "1004 acquire mode=3 object=7 order=4", "1004 waited thread=4242 count=33", "1004 leave critical"},
+                   lines_of(3)));
+    expect_sealing_changes_nothing();
+}
+
 TEST_F(Journal, AssemblesCommunicatorsAroundAMissingRank) {
     for (uint64_t rank : {0, 1, 3}) {
         Process process(folder, rank, 4);
