@@ -157,8 +157,10 @@ static void cause_columns(struct scan *scan) {
     COLUMN(scan, "cost_s", NUMBER, seconds(scan, cause->ticks), "cost (s)", STYLE_SECONDS,
            "The waiting of all ranks that came from this rank's time in the call path.");
     code_columns(scan);
-    COLUMN(scan, "ratio_to_mean", NUMBER, cause->path == NONE ? cell_index(NONE) : cell_real(cause->ratio_to_mean),
-           "x mean", STYLE_RATIO, "The rank's time there over the mean of all ranks.", IN_TEXT | IN_JSON);
+    COLUMN(scan, "ratio_to_mean", NUMBER,
+           cause->path == NONE || cause->level != LEVEL_RANKS ? cell_index(NONE) : cell_real(cause->ratio_to_mean),
+           "x mean", STYLE_RATIO, "The rank's time there over the mean of all ranks. Null for a cause among threads.",
+           IN_TEXT | IN_JSON);
     COLUMN(
         scan, "level", TEXT, cause->path == NONE ? NULL : level_key(cause->level), has_threads(scan) ? "among" : NULL,
         .help =

@@ -5,6 +5,7 @@ exports_files([
     "heat.c",
     "in.slab",
     "slowest.c",
+    "triangle.c",
 ])
 
 filegroup(

@@ -24,6 +24,7 @@ google_test(
         "//:pages",
         "//docs/examples:dot",
         "//docs/examples:in.slab",
+        "//docs/examples:triangle.c",
         "//tools:compare_foam_profile.py",
         "//tools:scripts",
         "//tools/bench:halo_trace",
