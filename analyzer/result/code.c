@@ -17,9 +17,9 @@ enum trait {
     IS_INTERPRETER = 1 << 1, /* hidden where Python's own frames are known */
     IS_SCRIPT = 1 << 2,
     IS_USERS = 1 << 3,
-    MAY_SERVE_SPUR = 1 << 5, /* where spur calls it, it is a part of that */
-    IS_START = 1 << 4,       /* of a context: it and all its callers start the process or thread */
-    PASSES_ON = 1 << 6,      /* a stand-in of spur's, whose callees are its caller's */
+    MAY_SERVE_SPUR = 1 << 5,  /* where spur calls it, it is a part of that */
+    IS_START = 1 << 4,        /* of a context: it and all its callers start the process or thread */
+    PASSES_ON = 1 << 6,       /* a stand-in of spur's, whose callees are its caller's */
     IS_UNDER_OPENMP = 1 << 7, /* of a context: only spur lies between it and the OpenMP runtime */
 };
 
@@ -232,7 +232,10 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
                                                               : parent->library;
     code->contexts[index] = (struct code_context){stand_in, library, parent->depth + 1};
     unsigned passes_on = (own.traits | (context->is_inlined ? outer.traits : 0)) & PASSES_ON;
-    return (struct inheritance){frame, has_script | passes_on | (is_under_openmp && own.library == LIBRARY_SPUR ? IS_UNDER_OPENMP : 0) | (is_start ? IS_START : 0),
+    return (struct inheritance){frame,
+                                has_script | passes_on |
+                                    (is_under_openmp && own.library == LIBRARY_SPUR ? IS_UNDER_OPENMP : 0) |
+                                    (is_start ? IS_START : 0),
                                 passes_on ? outer.library : library};
 }
 

@@ -112,7 +112,7 @@ static const char *symbol_of(Dwarf_Die *function) {
 
 /* Before version 17, clang does not name it after the function that it came from. */
 static bool is_nameless(const char *symbol) {
-    return symbol_is_outlined(symbol) && *symbol == '.';
+    return symbol && *symbol == '.' && symbol_is_outlined(symbol);
 }
 
 /* Its number may be 0, which libdw takes for none though DWARF 5 allows it. */
@@ -201,7 +201,8 @@ size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place 
     bool has_unit = symbols_find_unit(symbols, offset, &unit, &address);
     bool is_inside = has_unit && symbols_find_definition(symbols, &unit, address, &scope);
     if (function) {
-        const char *origin = is_inside && !symbol_is_outlined(places[0].symbol) ? origin_of_definition(symbols, &scope) : NULL;
+        const char *origin =
+            is_inside && !symbol_is_outlined(places[0].symbol) ? origin_of_definition(symbols, &scope) : NULL;
         places[0].origin = origin ? origin : symbols_origin_at(symbols, function->begin);
         places[0].distinction = symbols_distinction_at(symbols, function->begin);
     }

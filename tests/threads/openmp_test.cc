@@ -99,7 +99,7 @@ TEST_P(Runtime, CountsConstructsAndKeepsThreadsFew) {
 
     must_record("spur record -f -o t --no-openmp ./app loops");
     EXPECT_EQ(count_of("!$omp"), 0);
-    EXPECT_EQ(count_of("pthread_"), 0) << "the runtime's threads are not the program's";
+    EXPECT_TRUE(is_sanitized || count_of("pthread_") == 0) << "the runtime's threads are not the program's";
 }
 
 // A busy machine makes instances long where threads wait for each other, and those are not folded.

@@ -18,11 +18,13 @@ TEST_F(Pthreads, FindsEachKindOfWaitAndWhoCausedIt) {
         SCOPED_TRACE(mode);
         const Json waits = expect_own_waits("./app " + mode);
         EXPECT_THAT(waits["waits"][0]["path"], ElementsAre(call));
-        EXPECT_EQ(waits["waits"][0]["stack"][mode == "signalled"]["function"], mode);
         EXPECT_EQ(waits["causes"][0]["thread"], 1);
-        if (mode == "mutex") {
-            EXPECT_EQ(waits["waits"][0]["stack"][0]["line"], line_of("pthreads.c", "mutex"));
-        }
+        const Json &stack = waits["waits"][0]["stack"];
+        const auto own = std::find_if(stack.begin(), stack.end(),
+                                      [wanted = mode](const Json &frame) { return frame["function"] == wanted; });
+        ASSERT_NE(own, stack.end());
+        EXPECT_LE(own - stack.begin(), is_sanitized + (mode == "signalled"));
+        EXPECT_TRUE(mode != "mutex" || (*own)["line"] == line_of("pthreads.c", "mutex"));
     }
     must_record("spur record -f -o t --no-pthreads ./app mutex");
     EXPECT_EQ(count_of("pthread_"), 0);
@@ -69,9 +71,10 @@ TEST_F(Pthreads, ProcessesThatMerelyUseThreadsStayOut) {
 }
 
 TEST_F(Pthreads, ThoseOfMpiAndOpenBlasLeaveNothing) {
+    if (is_sanitized)
+        GTEST_SKIP() << "the sanitizer hides who starts a thread";
     if (run("/usr/bin/python3 -c 'import mpi4py, numpy'").status != 0)
         GTEST_SKIP() << "this machine lacks mpi4py or NumPy";
-    start_sanitizer_first();
     must_record("OPENBLAS_NUM_THREADS=2 spur record -o t mpirun -np 1 --bind-to none /usr/bin/python3 -c "
                 "'import numpy; from mpi4py import MPI; MPI.COMM_WORLD.Barrier()'");
     EXPECT_EQ(thread_count(), 1);
@@ -100,13 +103,22 @@ TEST_F(Pthreads, BehaveAsTheCLibraryPromises) {
     }
 }
 
-#ifndef __SANITIZE_ADDRESS__ // whose allocator must be the process's
+TEST_F(Pthreads, TheCLibrarysTimeUnderAStandInIsNotSpurs) {
+    if (is_sanitized || !has_perf())
+        GTEST_SKIP() << "this needs perf_event_open, and a recorder without a sanitizer";
+    build_app();
+    must_record("spur record -o t --sample=2000 ./app busy_locking");
+    EXPECT_GT(named(json_of("summary t")["libraries"], "C library and language runtimes")["percent"], 40)
+        << "the unlock, which is a tail call, has about 20";
+}
+
 TEST_F(Pthreads, AnAllocatorMayLock) {
+    if (is_sanitized)
+        GTEST_SKIP() << "the sanitizer's allocator must be the process's";
     build("gcc", "-fno-builtin programs/locking_malloc.c -o app");
     must_record("spur record -o t --no-sample ./app");
     EXPECT_GT(count_of("pthread_mutex_lock"), 0);
     expect_valid_archive();
 }
-#endif
 
 } // namespace

@@ -10,6 +10,13 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::StartsWith;
 
+// The sanitizer then stands in front of spur, and hides which library calls the C library.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
+
 class Threads : public EndToEnd {
 protected:
     void SetUp() override {
@@ -58,11 +65,11 @@ protected:
 
     double record_count() const { return Json::parse(output_of("spur info t --format json"))["records"]; }
 
-    // Kills the program once both of its threads have printed a line and spur shows them blocked.
+    // Kills the program once both of its threads have printed its id, and spur shows them blocked.
     void expect_deadlock(const std::string &command) const {
         must_record("spur record -f -o t -- " + command + R"sh( >lines & recorder=$!
             both_wait() { [ "$(wc -l <lines)" = 2 ] && spur waits t 2>/dev/null | grep '^Deadlock' >/dev/null; }
-            await both_wait; pkill -KILL -P $recorder; wait $recorder; true)sh");
+            await both_wait; kill -KILL $(head -1 lines); wait $recorder; true)sh");
         EXPECT_THAT(output_of("spur waits t"), HasSubstr("thread 0 -> 1 -> 0"));
         expect_valid_archive();
     }

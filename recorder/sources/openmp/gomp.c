@@ -326,14 +326,16 @@ static word pass_on_task(struct call *call, task_handle handle, uint32_t written
     if (source.copy || offset + bytes > MOST_STACK_BYTES) {
         all[TASK_DATA].data = &source;
         all[TASK_COPY].copy = gomp_copy_task;
-        return pass_on(call);
+    } else {
+        char *block = __builtin_alloca(offset + bytes + alignment);
+        all[TASK_DATA].data = block += -(uintptr_t)block & (alignment - 1);
+        memcpy(block, &source.header, sizeof source.header);
+        if (bytes > 0)
+            memcpy(block + offset, source.data, bytes);
     }
-    char *block = __builtin_alloca(offset + bytes + alignment);
-    all[TASK_DATA].data = block += -(uintptr_t)block & (alignment - 1);
-    memcpy(block, &source.header, sizeof source.header);
-    if (bytes > 0)
-        memcpy(block + offset, source.data, bytes);
-    return pass_on(call);
+    word result = pass_on(call);
+    all[TASK_DATA].data = source.data;
+    return result;
 }
 
 static word create_task(struct call *call) {

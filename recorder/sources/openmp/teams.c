@@ -223,6 +223,7 @@ struct pool *region_fork(uintptr_t code, uintptr_t call, uintptr_t return_addres
         pool->is_folding = track->is_folding;
         pool->write_count = track->write_count;
         pool->fork_ticks = ticks_now();
+        is_forking_team = true;
     } else {
         begin_unrecorded();
     }
@@ -249,6 +250,7 @@ void region_expect(void) {
 }
 
 void region_begin(struct pool *pool, uint32_t number, uint32_t size) {
+    is_forking_team = false;
     if (number > 0)
         arrived_member = own_member = NULL;
     if (!pool)

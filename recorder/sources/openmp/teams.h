@@ -12,6 +12,7 @@ enum { TEAM_SIZE_BITS = 12 };
 
 /* A cache line that moves between cores costs more than all the rest. So what a master tells its workers lies in two
  * lines, what a worker tells its master in one, and nothing else in those. */
+/* NOLINTBEGIN(clang-analyzer-optin.performance.Padding) */
 
 /* One place in one team. */
 struct member {
@@ -81,6 +82,7 @@ struct pool {
     struct track **workers; /* by number, from 1 */
     uint32_t worker_count;
 };
+/* NOLINTEND(clang-analyzer-optin.performance.Padding) */
 
 /* The calling thread's place in its innermost team; NULL if it has none, or that is not recorded. */
 extern THREAD_LOCAL struct member *own_member __attribute__((visibility("hidden")));

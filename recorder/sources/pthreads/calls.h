@@ -18,6 +18,9 @@ static inline void call_unwind(struct wait *wait) {
 /* Declares a wait that also ends when the thread is cancelled in it. */
 #define WAIT(name) __attribute__((cleanup(call_unwind))) struct wait name = {0}
 
+/* A cancellation would leave AddressSanitizer's marks of such a frame behind on the stack. */
+#define CANCELLABLE __attribute__((no_sanitize_address))
+
 static inline bool calls_are_recorded(void) {
     return __atomic_load_n(&thread_sources.has_pthreads, __ATOMIC_RELAXED);
 }

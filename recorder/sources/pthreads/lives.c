@@ -42,8 +42,8 @@ bool lives_start(void) {
 
 /* A worker of OpenMP belongs to its runtime, but not the threads that the program's code starts on it. */
 static enum thread_owner owner_of_new(uintptr_t start_function, uintptr_t return_address) {
-    if ((thread_owner == OWNED_BY_RUNTIME && !own_track) || thread_sources.host->tracks->is_in_mpi() ||
-        owner_of_code(return_address - 1) == OWNED_BY_RUNTIME)
+    if ((thread_owner == OWNED_BY_RUNTIME && !own_track) || is_forking_team ||
+        thread_sources.host->tracks->is_in_mpi() || owner_of_code(return_address - 1) == OWNED_BY_RUNTIME)
         return OWNED_BY_RUNTIME;
     return owner_of_code(start_function);
 }
@@ -111,19 +111,20 @@ static int end_join(struct wait *wait, int status) {
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
-EXPORTED int pthread_join(pthread_t thread, void **result) {
+CANCELLABLE EXPORTED int pthread_join(pthread_t thread, void **result) {
     WAIT(wait);
     begin_join(&wait, LIBC_pthread_join, thread, RETURN_ADDRESS);
     return end_join(&wait, ORIGINAL(pthread_join)(thread, result));
 }
 
-EXPORTED int pthread_timedjoin_np(pthread_t thread, void **result, const struct timespec *deadline) {
+CANCELLABLE EXPORTED int pthread_timedjoin_np(pthread_t thread, void **result, const struct timespec *deadline) {
     WAIT(wait);
     begin_join(&wait, LIBC_pthread_timedjoin_np, thread, RETURN_ADDRESS);
     return end_join(&wait, ORIGINAL(pthread_timedjoin_np)(thread, result, deadline));
 }
 
-EXPORTED int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock, const struct timespec *deadline) {
+CANCELLABLE EXPORTED int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
+                                              const struct timespec *deadline) {
     WAIT(wait);
     begin_join(&wait, LIBC_pthread_clockjoin_np, thread, RETURN_ADDRESS);
     return end_join(&wait, ORIGINAL_OR_EMULATED(pthread_clockjoin_np)(thread, result, clock, deadline));

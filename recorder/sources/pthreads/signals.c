@@ -59,21 +59,21 @@ EXPORTED int OF_CONDITION(pthread_cond_destroy)(pthread_cond_t *condition) {
     return ORIGINAL(pthread_cond_destroy)(condition);
 }
 
-EXPORTED int OF_CONDITION(pthread_cond_wait)(pthread_cond_t *condition, pthread_mutex_t *mutex) {
+CANCELLABLE EXPORTED int OF_CONDITION(pthread_cond_wait)(pthread_cond_t *condition, pthread_mutex_t *mutex) {
     WAIT(wait);
     begin_condition_wait(&wait, LIBC_pthread_cond_wait, condition, mutex, RETURN_ADDRESS);
     return end_condition_wait(&wait, mutex, ORIGINAL(pthread_cond_wait)(condition, mutex));
 }
 
-EXPORTED int OF_CONDITION(pthread_cond_timedwait)(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                                  const struct timespec *deadline) {
+CANCELLABLE EXPORTED int OF_CONDITION(pthread_cond_timedwait)(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                                              const struct timespec *deadline) {
     WAIT(wait);
     begin_condition_wait(&wait, LIBC_pthread_cond_timedwait, condition, mutex, RETURN_ADDRESS);
     return end_condition_wait(&wait, mutex, ORIGINAL(pthread_cond_timedwait)(condition, mutex, deadline));
 }
 
-EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
-                                    const struct timespec *deadline) {
+CANCELLABLE EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+                                                const struct timespec *deadline) {
     WAIT(wait);
     begin_condition_wait(&wait, LIBC_pthread_cond_clockwait, condition, mutex, RETURN_ADDRESS);
     return end_condition_wait(&wait, mutex,
@@ -110,7 +110,7 @@ static int end_semaphore_wait(struct wait *wait, int status) {
 }
 
 /* This and the next act on a cancellation even if they need not wait. */
-EXPORTED int sem_wait(sem_t *semaphore) {
+CANCELLABLE EXPORTED int sem_wait(sem_t *semaphore) {
     if (!calls_are_recorded())
         return ORIGINAL(sem_wait)(semaphore);
     pthread_testcancel();
@@ -121,7 +121,7 @@ EXPORTED int sem_wait(sem_t *semaphore) {
     return end_semaphore_wait(&wait, ORIGINAL(sem_wait)(semaphore));
 }
 
-EXPORTED int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
+CANCELLABLE EXPORTED int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
     if (!calls_are_recorded() || !is_sound_deadline(CLOCK_REALTIME, deadline))
         return ORIGINAL(sem_timedwait)(semaphore, deadline);
     pthread_testcancel();
@@ -132,7 +132,7 @@ EXPORTED int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
     return end_semaphore_wait(&wait, ORIGINAL(sem_timedwait)(semaphore, deadline));
 }
 
-EXPORTED int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
+CANCELLABLE EXPORTED int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
     if (!calls_are_recorded() || !is_sound_deadline(clock, deadline))
         return ORIGINAL_OR_EMULATED(sem_clockwait)(semaphore, clock, deadline);
     if (try_semaphore(semaphore))

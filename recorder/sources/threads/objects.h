@@ -18,7 +18,7 @@ struct object {
     uint32_t taker;
     uint32_t thread_id;
     const void *mutex; /* of a condition variable's last waiter */
-    uint32_t size; /* of a barrier */
+    uint32_t size;     /* of a barrier */
     struct barrier barrier;
 };
 

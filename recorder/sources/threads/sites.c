@@ -14,11 +14,11 @@ static struct { uintptr_t begin, size; } python_runtime;
 
 /* The starts of their files' names, after "lib". */
 static const char *const runtimes[] = {
-    "spur.",   "spur-",    "gomp.",    "gomp-",   "omp.",      "omp-",     "iomp5",       "omptarget", "nvomp.",
-    "craymp.", "mpi.",     "mpi_cray", "mpi_gnu", "mpi_intel", "mpich",    "open-pal",    "open-rte",  "mca_",
-    "pmi.",    "pmi2.",    "pmix",     "ucp.",    "ucs.",      "uct.",     "uct_",        "fabric.",   "psm2.",
-    "psm_",    "ibverbs.", "cuda.",    "cudart",  "nvidia-",   "nccl.",    "hsa-runtime", "amdhip",    "ze_",
-    "papi.",   "asan.",    "lsan.",    "ubsan.",  "jemalloc",  "tcmalloc", "mimalloc",    "tbbmalloc"};
+    "spur.",   "spur-",    "gomp.",    "gomp-",    "omp.",      "omp-",  "iomp5",       "omptarget", "nvomp.",
+    "craymp.", "mpi.",     "mpi_cray", "mpi_gnu",  "mpi_intel", "mpich", "open-pal",    "open-rte",  "mca_",
+    "pmi.",    "pmi2.",    "pmix",     "ucp.",     "ucs.",      "uct.",  "uct_",        "fabric.",   "psm2.",
+    "psm_",    "ibverbs.", "cuda.",    "cudart",   "nvidia-",   "nccl.", "hsa-runtime", "amdhip",    "ze_",
+    "papi.",   "jemalloc", "tcmalloc", "mimalloc", "tbbmalloc"};
 
 /* Their threads are started in case they are needed, and in most programs never are. */
 static const char *const pools[] = {"openblas", "scipy_openblas", "blas."};
@@ -117,14 +117,15 @@ struct site site_of(enum construct construct, uintptr_t code, uintptr_t call) {
     return find_slowly((struct question){construct, code, .call = call}, key, first, unloads);
 }
 
-/* The first object that defines malloc has it. The C library's takes no mutex of this kind. */
+/* The first object that defines malloc has it. The C library's takes no mutex of this kind, nor does a sanitizer's. */
 static int judge_allocator(struct dl_phdr_info *object, size_t size, void *may_lock) {
     (void)size;
     struct dynamic tables = dynamic_of(object);
     if (!dynamic_symbol(&tables, "malloc"))
         return 0;
-    *(bool *)may_lock =
-        !dynamic_symbol(&tables, "gnu_get_libc_version") && owner_of_file(object->dlpi_name) != OWNED_BY_RUNTIME;
+    *(bool *)may_lock = !dynamic_symbol(&tables, "gnu_get_libc_version") &&
+                        !dynamic_symbol(&tables, "__sanitizer_set_report_path") &&
+                        owner_of_file(object->dlpi_name) != OWNED_BY_RUNTIME;
     return !strstr(object->dlpi_name, "libspur");
 }
 

@@ -25,6 +25,7 @@ struct thread_sources thread_sources;
 struct track_callbacks track_callbacks;
 THREAD_LOCAL struct track *own_track;
 THREAD_LOCAL enum thread_owner thread_owner;
+THREAD_LOCAL bool is_forking_team;
 
 static THREAD_LOCAL bool has_ended;
 

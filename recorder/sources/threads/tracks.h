@@ -21,6 +21,9 @@ enum thread_owner { OWNED_BY_PROGRAM, OWNED_BY_POOL, OWNED_BY_RUNTIME };
 
 extern THREAD_LOCAL enum thread_owner thread_owner __attribute__((visibility("hidden")));
 
+/* The OpenMP runtime is starting a team. A sanitizer may hide that it is the one that calls pthread_create. */
+extern THREAD_LOCAL bool is_forking_team __attribute__((visibility("hidden")));
+
 /* Reads the environment. Another library's constructor may need it before this one's runs. */
 void tracks_start(void);
 

@@ -361,7 +361,7 @@ NOT_INLINED static void deadlock(void) {
         for (int round = 0; round < FLOOD / 4; round++) {
 #pragma omp barrier
         }
-        (void)!write(STDOUT_FILENO, "\n", 1);
+        dprintf(STDOUT_FILENO, "%d\n", (int)getpid());
         omp_set_lock(&locks[1 - number]);
     }
 }

@@ -181,6 +181,16 @@ static void uncontended(void) {
     pthread_join(thread, NULL);
 }
 
+/* For samples to find. */
+NOT_INLINED static void busy_locking(void) {
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;) {
+        for (int i = 0; i < FLOOD; i++) {
+            pthread_mutex_lock(&mutexes[0]);
+            pthread_mutex_unlock(&mutexes[0]);
+        }
+    }
+}
+
 static void *meet_often(void *unused) {
     for (int i = 0; i < FLOOD; i++)
         pthread_barrier_wait(&barrier);
@@ -241,7 +251,7 @@ static void launcher(void) {
 static void *take_both(void *first) {
     pthread_mutex_lock(first);
     pthread_barrier_wait(&barrier);
-    (void)!write(STDOUT_FILENO, "\n", 1);
+    dprintf(STDOUT_FILENO, "%d\n", (int)getpid());
     pthread_mutex_lock(first == &mutexes[0] ? &mutexes[1] : &mutexes[0]);
     return NULL;
 }
@@ -260,6 +270,7 @@ int main(int count, char **arguments) {
                                         {"joined", joined},
                                         {"met", met},
                                         {"uncontended", uncontended},
+                                        {"busy_locking", busy_locking},
                                         {"barrier_flood", barrier_flood},
                                         {"short_threads", short_threads},
                                         {"many_threads", many_threads},
