@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/passes/tree_frames.h"
 #include "formats/base/must.h"
 
 #define NO_CALLER_KEY (OTHER_KEY - 1)
@@ -23,7 +24,7 @@ struct summation {
     const struct estimate *estimates; /* those that the tree shows */
     size_t estimate_count;
     uint64_t *own_ticks; /* by context: its self time without those */
-    VECTOR(uint32_t) frames;
+    struct tree_frames frames;
 };
 
 static struct sums inclusive_of(struct summation *self, size_t index) {
@@ -162,30 +163,6 @@ static void fill_whole(struct summation *self, struct rank_rows *rows, uint32_t 
                                                         : self->contexts[i].self_ticks);
 }
 
-static uint32_t frame_of_call(const struct summation *self, const struct context *context) {
-    return self->focus.with_functions ? code_of_callers(self->vocabulary->code, context->callers) : NONE;
-}
-
-static bool is_open_event(const struct summation *self, uint32_t context, uint32_t function) {
-    const struct vocabulary *vocabulary = self->vocabulary;
-    uint32_t event = vocabulary->function_events[function];
-    while (event != NONE && context != NONE && event_of(self, &self->contexts[context]) != event)
-        context = self->contexts[context].parent;
-    return event != NONE && context != NONE;
-}
-
-/* Lists the frames from that one outward, and gives their number. The trace does not say in which function an event
- * began, unless it has that one's name, as PETSc's and instrumented functions do. The list ends before such a one.
- * Otherwise it is only sure that the outermost function began first. */
-static size_t list_frames(struct summation *self, uint32_t context, uint32_t frame) {
-    const struct code *code = self->vocabulary->code;
-    for (self->frames.count = 0; frame != NONE && !is_open_event(self, context, code_function(code, frame));
-         frame = code->frames.items[frame].caller)
-        *MUST_ADD(&self->frames) = frame;
-    self->frames.count -= frame == NONE && self->frames.count > 1 && self->contexts[context].parent != NONE;
-    return self->frames.count;
-}
-
 static uint32_t function_row(const struct summation *self, struct rank_rows *rows, uint32_t parent, uint32_t frame) {
     const struct code *code = self->vocabulary->code;
     uint32_t function = code_function(code, frame);
@@ -204,10 +181,10 @@ static uint32_t frame_of_estimate(const struct summation *self, const struct est
 
 static void add_estimate(struct summation *self, struct rank_rows *tree, uint32_t row,
                          const struct estimate *estimate) {
-    size_t depth = list_frames(self, estimate->context, frame_of_estimate(self, estimate));
+    size_t depth = frames_inside(&self->frames, estimate->context, frame_of_estimate(self, estimate));
     for (bool has_last = !estimate->samples && depth > 0; depth > 0 || has_last;) {
         has_last &= depth > 0;
-        row = function_row(self, tree, row, depth > 0 ? self->frames.items[--depth] : NONE);
+        row = function_row(self, tree, row, depth > 0 ? self->frames.list.items[--depth] : NONE);
         sums_add_whole(tree->list.items[row].sums, QUANTITY_TIME, estimate->ticks);
         sums_add_whole(tree->list.items[row].sums, QUANTITY_COMPUTE, estimate->ticks);
     }
@@ -227,8 +204,8 @@ static void fill_tree(struct summation *self, struct rank_rows *tree) {
         if (!self->visited[i] || context->parent == NONE || (self->focus.without_tree && context->throttled == 0))
             continue;
         uint32_t parent = self->focus.without_tree ? 0 : rows[context->parent];
-        for (size_t depth = list_frames(self, context->parent, frame_of_call(self, context)); depth-- > 0;) {
-            parent = function_row(self, tree, parent, self->frames.items[depth]);
+        for (size_t depth = frames_above(&self->frames, (uint32_t)i); depth-- > 0;) {
+            parent = function_row(self, tree, parent, self->frames.list.items[depth]);
             sums_add_all(tree->list.items[parent].sums, self->extras, inclusive_of(self, i));
         }
         rows[i] = region_row(self, tree, parent, context->region);
@@ -243,10 +220,10 @@ static void fill_tree(struct summation *self, struct rank_rows *tree) {
 /* Goes down from that row: through the frames that are listed, from `first` on, and then through the context. */
 static uint32_t outermost_caller_row(const struct summation *self, struct rank_rows *tree, uint32_t row, size_t first,
                                      uint32_t context) {
-    for (size_t depth = first; depth < self->frames.count; depth++)
-        row = function_row(self, tree, row, self->frames.items[depth]);
+    for (size_t depth = first; depth < self->frames.list.count; depth++)
+        row = function_row(self, tree, row, self->frames.list.items[depth]);
     for (uint32_t at = context;
-         at != NONE && !self->focus.without_tree && (self->frames.count == 0 || self->contexts[at].parent != NONE);
+         at != NONE && !self->focus.without_tree && (self->frames.list.count == 0 || self->contexts[at].parent != NONE);
          at = self->contexts[at].parent)
         row = caller_row(self, tree, row, at);
     return row;
@@ -275,7 +252,7 @@ static void fill_callers(struct summation *self, struct rank_rows *tree) {
     for (uint32_t i = 0; i < self->count; i++) {
         if (outermost[i] != i || !self->visited[i])
             continue;
-        list_frames(self, self->contexts[i].parent, frame_of_call(self, &self->contexts[i]));
+        frames_above(&self->frames, i);
         uint32_t row = outermost_caller_row(self, tree, caller_row(self, tree, 0, i), 0, self->contexts[i].parent);
         add_calls(self, &tree->list.items[row], i, self_ticks[i]);
     }
@@ -286,8 +263,8 @@ static void fill_callers(struct summation *self, struct rank_rows *tree) {
 
 /* The row of the outermost callee among the frames that are listed, under all its callers. NONE if there is none. */
 static uint32_t callee_row(const struct summation *self, struct rank_rows *tree, uint32_t context) {
-    size_t depth = self->frames.count;
-    while (depth > 0 && !self->focus.callees[code_function(self->vocabulary->code, self->frames.items[depth - 1])])
+    size_t depth = self->frames.list.count;
+    while (depth > 0 && !self->focus.callees[code_function(self->vocabulary->code, self->frames.list.items[depth - 1])])
         depth--;
     return depth == 0 ? NONE : outermost_caller_row(self, tree, 0, depth - 1, context);
 }
@@ -299,21 +276,22 @@ static void fill_callers_of_functions(struct summation *self, struct rank_rows *
         const struct context *context = &self->contexts[i];
         if (context->parent == NONE || (is_counted[i] = is_counted[context->parent]) || !self->visited[i])
             continue;
-        list_frames(self, context->parent, frame_of_call(self, context));
+        frames_above(&self->frames, i);
         uint32_t row = callee_row(self, tree, context->parent);
         if ((is_counted[i] = row != NONE))
             sums_add_all(tree->list.items[row].sums, self->extras, inclusive_of(self, i));
     }
     for (const struct estimate *each = self->estimates; each < self->estimates + self->estimate_count; each++) {
-        if (each->context == NONE || !is_in(&self->contexts[each->context], self->focus.stage))
+        if (each->context == NONE || is_counted[each->context] ||
+            !is_in(&self->contexts[each->context], self->focus.stage))
             continue;
-        list_frames(self, each->context, frame_of_estimate(self, each));
+        frames_inside(&self->frames, each->context, frame_of_estimate(self, each));
         uint32_t row = callee_row(self, tree, each->context);
         if (row == NONE)
             continue;
         sums_add_whole(tree->list.items[row].sums, QUANTITY_TIME, each->ticks);
         sums_add_whole(tree->list.items[row].sums, QUANTITY_COMPUTE, each->ticks);
-        if (each->samples && self->focus.callees[code_function(self->vocabulary->code, self->frames.items[0])])
+        if (each->samples && self->focus.callees[code_function(self->vocabulary->code, self->frames.list.items[0])])
             sums_add_whole(tree->list.items[row].sums, QUANTITY_SELF, each->ticks);
     }
     sum_callers(self, tree);
@@ -474,6 +452,7 @@ void profile_rows(const struct vocabulary *vocabulary, const struct contexts *co
                              focus,
                              .visited = must_allocate(count, sizeof *self.visited)};
     self.own_ticks = must_allocate(count, sizeof *self.own_ticks);
+    tree_frames_init(&self.frames, vocabulary, contexts, focus.with_functions);
     self.estimates = contexts->estimates.items;
     self.estimate_count = focus.with_functions && focus.callers == NONE ? contexts->estimates.count : 0;
     for (size_t i = 0; i < count; i++)
@@ -496,6 +475,6 @@ void profile_rows(const struct vocabulary *vocabulary, const struct contexts *co
     sheet_free(&self.inclusive);
     free(self.visited);
     free(self.own_ticks);
-    free(self.frames.items);
+    tree_frames_free(&self.frames);
     map_free(&tree->by_key);
 }

@@ -202,11 +202,16 @@ void observing_take(struct observing *self, struct span span, const struct conte
     bool is_in_call = own->activity != ACTIVITY_COMPUTE;
     while (is_in_call && !own->callers && own->parent != NONE)
         own = &contexts->list.items[own->parent];
+    /* The calls before an OpenMP construct were made further out than any of its code. */
+    bool is_construct =
+        own->parent != NONE && self->replay->definitions->regions.items[own->region].kind == REGION_OPENMP;
     struct observation probe = {span,
                                 take_probes(self, span),
                                 context,
                                 NONE,
-                                is_in_call ? own->callers : self->last_callers,
+                                is_in_call     ? own->callers
+                                : is_construct ? 0
+                                               : self->last_callers,
                                 .is_in_call = is_in_call};
     for (; self->samples.sample.span.from_ticks < span.to_ticks; read_sample(&self->samples)) {
         struct observation sample = self->samples.sample;

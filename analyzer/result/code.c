@@ -159,7 +159,8 @@ static uint32_t frame_of(struct building *self, uint32_t caller, const struct ca
         return frame;
     must_succeed(map_put(&self->frames, pair_key(caller, step), frame = (uint32_t)code->frames.count));
     uint32_t user = traits & IS_USERS ? frame : caller == NONE ? NONE : code->frames.items[caller].user;
-    *MUST_ADD(&code->frames) = (struct code_frame){caller, context->function, context->line, user, context->is_inlined};
+    *MUST_ADD(&code->frames) =
+        (struct code_frame){caller, context->function, context->line, user, context->is_inlined, false};
     *MUST_ADD(&self->is_interpreter) = traits & IS_INTERPRETER;
     *MUST_ADD(&self->is_of_openmp) = meaning.library == LIBRARY_OPENMP;
     return frame;
@@ -220,6 +221,8 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
     bool is_shown =
         !is_start && !(own.traits & IS_HIDDEN) && !((has_script || is_in_interpreter) && (own.traits & IS_INTERPRETER));
     uint32_t frame = is_shown ? frame_of(self, outer.frame, context, own) : outer.frame;
+    if (is_shown && is_under_openmp && (own.traits & IS_USERS))
+        code->frames.items[frame].is_body = true;
     uint32_t stand_in = frame != NONE                     ? frame
                         : parent->library == LIBRARY_SPUR ? parent->frame
                                                           : frame_of(self, NONE, context, (struct meaning){0});

@@ -35,6 +35,7 @@ struct code_frame {
     uint32_t function, line;
     uint32_t user; /* the nearest of the user's code from here outward, or NONE */
     bool is_inlined;
+    bool is_body; /* the OpenMP runtime called it */
 };
 
 struct code_context {

@@ -116,7 +116,7 @@ static void list_stack(struct adding *self) {
     self->stack.count = 0;
     if (!samples_form_tree(self->samples) && own->function != code_function(code, meaning.frame) &&
         (meaning.library == LIBRARY_SPUR || meaning.library == LIBRARY_MPI))
-        *MUST_ADD(&self->stack) = (struct code_frame){NONE, own->function, own->line, NONE, own->is_inlined};
+        *MUST_ADD(&self->stack) = (struct code_frame){NONE, own->function, own->line, NONE, own->is_inlined, false};
     for (uint32_t at = meaning.frame; at != NONE; at = code->frames.items[at].caller)
         if (!self->samples->query.folds_inlined || !code->frames.items[at].is_inlined ||
             code->frames.items[at].caller == NONE)

@@ -54,7 +54,16 @@ TEST_P(Runtime, FindsWaitsAtBarriers) {
     if (!has_perf())
         GTEST_SKIP() << "this machine forbids perf_event_open, so no code is named";
     must_record("spur record -f -o t ./app busy_worker");
-    EXPECT_EQ(json_of("waits t")["causes"][0]["code"]["function"], "compute_ms");
+    // The time in which the worker had no core is a cause without code.
+    const Json causes = json_of("waits t")["causes"];
+    EXPECT_EQ(causes[causes[0].contains("code") ? 0 : 1]["code"]["function"], "compute_ms");
+    const std::string site = name_at("busy_worker", "busy worker");
+    const Json main = named(json_of("tree --functions t")["root"]["children"], "main");
+    const Json region = named(named(named(main["children"], "run_mode")["children"], "busy_worker")["children"],
+                              "!$omp parallel " + site);
+    EXPECT_EQ(sum_of(region, "count"), 2) << "the worker's is under the master's callers";
+    EXPECT_GT(sum_of(named(region["children"], "compute_ms"), "time_s"), 0.05);
+    EXPECT_EQ(sum_of(named(region["children"], "!$omp implicit barrier " + site), "count"), 2);
 }
 
 TEST_P(Runtime, FindsWaitsForLocksTasksAndSerialCode) {

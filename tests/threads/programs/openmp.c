@@ -42,9 +42,10 @@ NOT_INLINED static void compute_ms(long ms) {
 
 /* For samples to find. */
 NOT_INLINED static void busy_worker(void) {
-#pragma omp parallel num_threads(2)
+#pragma omp parallel num_threads(2) /* busy worker */
     if (omp_get_thread_num() == 1)
         compute_ms(400);
+    (void)now_s(); /* so that the region is no tail call */
 }
 
 NOT_INLINED static void inner_barrier(void) {
