@@ -79,10 +79,11 @@ static const char *thread_of(struct writer *self, const struct culprit *cause) {
     const struct entry_of_time *largest = cause->largest;
     if (largest->thread_share < DOMINANT_SHARE)
         return ", where threads take turns at being last";
-    char *text = must_format(", %son thread %" PRIu32, largest->thread_share < 0.9 ? "mostly " : "", largest->thread);
+    bool is_spread = largest->ticks < DOMINANT_SHARE * cause->ticks;
+    double share = largest->thread_share * (is_spread ? 1 : largest->ticks / cause->ticks);
+    char *text = must_format(", %son thread %" PRIu32, share < 0.9 ? "mostly " : "", largest->thread);
     if (self->result->job_rank_count > 1)
-        must_append(&text, " of rank %" PRIu32 "%s", largest->rank,
-                    largest->ticks < DOMINANT_SHARE * cause->ticks ? ", and on other ranks" : "");
+        must_append(&text, " of rank %" PRIu32 "%s", largest->rank, is_spread ? ", and on other ranks" : "");
     return phrase(self, text);
 }
 

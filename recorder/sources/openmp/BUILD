@@ -6,6 +6,7 @@ c_library(
     name = "openmp",
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
+    linkstatic = True,  # it needs hidden names of the library that it is in
     deps = [
         "//formats/base",
         "//recorder/heap",

@@ -7,6 +7,7 @@ c_library(
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
     copts = ["-fexceptions"],  # a thread's cancellation unwinds through its waits
+    linkstatic = True,  # it needs hidden names of the library that it is in
     deps = [
         "//recorder/loading:interposer",
         "//recorder/sources/threads",

@@ -22,8 +22,12 @@ const FACTORS = [
 
 const HYBRID_PARALLEL = ["Parallel", "The threads' mean share of computing. It is process × thread."];
 
-/** With threads, each level's efficiency stands before its factors. */
-const HYBRID_ORDER = [0, 5, 1, 2, 3, 4, 6, 7, 8, 9];
+/** With threads, each efficiency has a table, in which it stands before its factors. */
+const HYBRID_TABLES = [
+  [0, 5, 6],
+  [5, 1, 2, 3, 4],
+  [6, 7, 8, 9],
+];
 
 /**
  * @param {string} title
@@ -103,9 +107,11 @@ function showList(title, entries, columns, remark = "") {
   byId("findings").append(element("div", "", element("h3", "", title), table, element("p", "hint", more + remark)));
 }
 
-function showEfficiencies() {
-  const isHybrid = data.efficiencies[0].percents.length === FACTORS.length;
-  const order = isHybrid ? HYBRID_ORDER : [...data.efficiencies[0].percents.keys()];
+/**
+ * @param {number[]} order
+ * @param {boolean} isHybrid
+ */
+function efficiencyTable(order, isHybrid) {
   const factors = order.map((k) => (isHybrid && k === 0 ? HYBRID_PARALLEL : FACTORS[k]));
   const head = element(
     "tr",
@@ -114,9 +120,20 @@ function showEfficiencies() {
     ...factors.map(([title, help]) => heading(title, "%", help)),
   );
   const rows = data.efficiencies.map(({ name, percents }) =>
-    element("tr", "", element("th", "left name", shorten(data.names[name], 200)), ...order.map((k) => meterCell(percents[k]))),
+    element(
+      "tr",
+      "",
+      element("th", "left name", shorten(data.names[name], 200)),
+      ...order.map((k) => meterCell(percents[k])),
+    ),
   );
-  byId("efficiencies").append(element("table", "", element("thead", "", head), element("tbody", "", ...rows)));
+  return element("table", "", element("thead", "", head), element("tbody", "", ...rows));
+}
+
+function showEfficiencies() {
+  const isHybrid = data.efficiencies[0].percents.length === FACTORS.length;
+  const orders = isHybrid ? HYBRID_TABLES : [[...data.efficiencies[0].percents.keys()]];
+  byId("efficiencies").append(...orders.map((order) => efficiencyTable(order, isHybrid)));
 }
 
 function showHelpers() {
