@@ -82,20 +82,23 @@ static uint64_t signaller_key(uint32_t track, const struct thread_event *event) 
     return hash_number(event->object, track);
 }
 
-/* A thread that also signals what it waits on uses it as a lock or a barrier. */
-static bool waits_for_work(const struct linker *self, uint32_t track, const struct thread_event *event) {
+/* A thread that also signals what it waits on uses it as a lock or a barrier. So does one that a peer wakes. */
+static bool waits_for_work(const struct linker *self, uint32_t track, const struct thread_event *event,
+                           uint32_t giver) {
     return event->subject == SUBJECT_SIGNAL && track != self->tracks.first &&
+           (giver == NONE || giver == self->tracks.first || giver == self->replay->tracks[track].creator) &&
            map_get(&self->signallers, signaller_key(track, event)) == NONE;
 }
 
-static uint32_t pattern_of(const struct linker *self, uint32_t track, const struct thread_event *event) {
+static uint32_t pattern_of(const struct linker *self, uint32_t track, const struct thread_event *event,
+                           uint32_t giver) {
     if (event->subject == SUBJECT_FORK)
         return IDLE_PATTERN;
     if (event->role == CALL_THREAD_BARRIER)
         return PATTERN_THREAD_BARRIER;
     if (event->subject == SUBJECT_LOCK || event->subject == SUBJECT_NONE)
         return PATTERN_LOCK;
-    return waits_for_work(self, track, event) ? WORK_PATTERN : PATTERN_THREAD_WAIT;
+    return waits_for_work(self, track, event, giver) ? WORK_PATTERN : PATTERN_THREAD_WAIT;
 }
 
 static bool is_barrier(const struct thread_event *event) {
@@ -132,7 +135,7 @@ static void take(struct linker *self, uint32_t track, const struct thread_event 
         giver = (struct giver){event->ticks, NONE};
     /* A task that starts anywhere but in a barrier or a taskwait does so without a wait. */
     if (giver.track != track && (event->subject != SUBJECT_TASK_START || event->role != CALL_THREADS))
-        wait_for(self, track, event, pattern_of(self, track, event), giver, NULL);
+        wait_for(self, track, event, pattern_of(self, track, event, giver.track), giver, NULL);
     if (event->subject == SUBJECT_LOCK) {
         object->holder = track;
         object->holder_since_ticks = event->ticks;
@@ -156,7 +159,7 @@ static uint32_t holder_of(struct linker *self, const struct thread_event *event)
 
 /* A thread that is never given work was idle. */
 static void end_in_vain(struct linker *self, uint32_t track, const struct thread_event *event) {
-    uint32_t pattern = pattern_of(self, track, event);
+    uint32_t pattern = pattern_of(self, track, event, NONE);
     uint32_t holder = holder_of(self, event);
     wait_for(self, track, event, pattern == WORK_PATTERN ? IDLE_PATTERN : pattern,
              (struct giver){event->ticks, event->deed == DEED_HANGS ? NONE : holder}, NULL);
@@ -171,10 +174,11 @@ static void end_in_vain(struct linker *self, uint32_t track, const struct thread
 
 /* A fold does not keep when a lock was held, and so not what its holder did then. */
 static void link_fold(struct linker *self, uint32_t track, const struct thread_event *event) {
-    uint32_t pattern = pattern_of(self, track, event);
+    uint32_t giver = map_get(&self->by_system_id, event->system_id);
+    uint32_t pattern = pattern_of(self, track, event, giver);
     wait_for(self, track, event, pattern,
              (struct giver){event->begin_ticks + earlier(event->object, UINT64_MAX - event->begin_ticks),
-                            pattern == PATTERN_LOCK ? NONE : map_get(&self->by_system_id, event->system_id)},
+                            pattern == PATTERN_LOCK ? NONE : giver},
              NULL);
 }
 

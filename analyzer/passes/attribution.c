@@ -76,7 +76,7 @@ static void count_as(struct counting *self, const struct history_observation *ea
     uint64_t place = pair_key(each->path, code_function(self->piece->waiting->replay->vocabulary->code, frame)) + 1;
     bool begins_run = place != self->last_places[evidence] || self->stride > 1;
     self->last_places[evidence] = place;
-    if (figure_is_cost(charge->kind)
+    if (charge->culprit_ticks
             ? charge->culprit_ticks[2 * (size_t)each->path] <= charge->own_ticks[2 * (size_t)each->path]
             : !each->is_in_stage)
         return;

@@ -212,8 +212,8 @@ static bool is_waited_for_by_name(const struct graph *self, const struct node *n
 
 void find_deadlocks(const struct linking *linking, const uint32_t *states, struct endings *endings) {
     struct graph self = {linking, linking->replay, .rank_count = (uint32_t)linking->replay->definitions->ranks.count};
-    while (self.nodes.count < self.rank_count + linking->replay->definitions->locations.count)
-        add_node(&self, false);
+    self.nodes.count = self.nodes.capacity = self.rank_count + linking->replay->definitions->locations.count;
+    self.nodes.items = must_allocate(self.nodes.count, sizeof *self.nodes.items);
     for (uint32_t rank = 0; rank < self.rank_count; rank++)
         add_rank_node(&self, rank, endings);
     for (uint32_t rank = 0; rank < self.rank_count; rank++) {

@@ -172,6 +172,14 @@ static void block(struct thread_call *call, enum subject subject, const struct r
     call->was_blocked = record->kind == RECORD_BLOCKED;
 }
 
+/* The trace does not say on which others a task depends. It was ready when the last of the team's ended before it. */
+static void await_dependences(struct track *self, const struct record *record) {
+    const struct thread_call *call = &self->threads.call;
+    if (call->role == CALL_THREAD_BARRIER || call->role == CALL_TASK_WAIT)
+        add_event(self, (struct thread_event){record->time_ticks, record->team, call->begin_ticks, call->number,
+                                              .subject = SUBJECT_TASK_END, DEED_TAKES, .role = call->role});
+}
+
 void walk_add_thread_record(struct track *self, const struct record *record) {
     struct thread_call *call = &self->threads.call;
     uint64_t ticks = record->time_ticks;
@@ -205,6 +213,8 @@ void walk_add_thread_record(struct track *self, const struct record *record) {
         if ((uint32_t)record->object != 0)
             act(self, ticks, record->kind == RECORD_TASK_CREATE ? DEED_GIVES : DEED_TAKES, SUBJECT_TASK_START,
                 hash_number(record->object, record->team));
+        if ((uint32_t)record->object != 0 && record->kind == RECORD_TASK_SWITCH)
+            await_dependences(self, record);
         break;
     case RECORD_TASK_COMPLETE:
         act(self, ticks, DEED_GIVES, SUBJECT_TASK_END, record->team);

@@ -169,6 +169,9 @@ double efficiency_factor(const struct efficiency *efficiency, enum factor factor
     double computing = has_threads ? efficiency->computing_ticks / efficiency->thread_count : mean_ticks;
     double scheduled = computing + (has_threads ? efficiency->runtime_ticks / efficiency->thread_count : 0);
     double at_work = scheduled + (has_threads ? efficiency->barrier_ticks / efficiency->thread_count : 0);
+    /* What threads lose while the main one is in MPI is in the process's factors already. */
+    scheduled = fmin(scheduled, fmax(mean_ticks, computing));
+    at_work = fmin(at_work, fmax(mean_ticks, computing));
     const double parts[FACTOR_COUNT][2] = {
         [FACTOR_PARALLEL] = {computing, efficiency->elapsed_ticks},
         [FACTOR_LOAD_BALANCE] = {mean_ticks, efficiency->max_useful_ticks},

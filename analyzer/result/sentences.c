@@ -214,16 +214,32 @@ static double main_wait_share(const struct explanation *explanation) {
     return (double)explanation->main_sync_ticks / (double)(explanation->main_sync_ticks + explanation->main_work_ticks);
 }
 
+/* Says how much of the waits among threads was passed on to other ranks, if that is worth a word. */
+static bool say_waits_behind_mpi(struct writer *self) {
+    const struct explanation *explanation = self->explanation;
+    double ticks = -mpi_wait_ticks(self->result);
+    for (size_t i = 0; i < explanation->path_causes.list.count; i++)
+        ticks += explanation->path_causes.list.items[i].level == LEVEL_RANKS
+                     ? explanation->path_causes.list.items[i].ticks
+                     : 0;
+    if (ticks <= LITTLE_SHARE * (double)(explanation->time_ticks - explanation->mpi_other_ticks))
+        return false;
+    SAY(self, "Threads wait %s for one that is in MPI, or is held up by it, so the cause of that is among the ranks",
+        seconds_of(self, ticks));
+    return true;
+}
+
 /* Of ranks whose threads work side by side. */
 static void say_rank_losses(struct writer *self) {
     const struct explanation *explanation = self->explanation;
     double comm =
         (double)explanation->comm_ticks / (double)(explanation->main_sync_ticks + explanation->main_work_ticks);
-    if (main_wait_share(explanation) >= LITTLE_SHARE) {
+    bool main_waits = main_wait_share(explanation) >= LITTLE_SHARE;
+    if (main_waits)
         say_share(self, "Among the ranks, the main threads wait in MPI for ", main_wait_share(explanation),
                   " of their time");
+    if (say_waits_behind_mpi(self) || main_waits)
         say_cause(self);
-    }
     if (comm >= NOTABLE_SHARE && !find_long_call(self->result))
         SAY(self, "%s go to MPI without a known wait: moving data, or the calls' own overhead",
             seconds_of(self, (double)explanation->comm_ticks));

@@ -87,9 +87,14 @@ static const char *thread_of(struct writer *self, const struct culprit *cause) {
     return phrase(self, text);
 }
 
+static bool is_notable(const struct writer *self, const struct culprit *cause) {
+    double costly_ticks = (double)(self->explanation->sync_ticks - self->explanation->workless_ticks);
+    return cause->largest && cause->ticks >= LITTLE_SHARE * LITTLE_SHARE * costly_ticks;
+}
+
 static void say_thread_cause(struct writer *self, double waited_ticks) {
     struct culprit cause = find_cause(self, LEVEL_THREADS);
-    if (!cause.largest || cause.ticks < LITTLE_SHARE * waited_ticks)
+    if (!is_notable(self, &cause) || cause.ticks < LITTLE_SHARE * waited_ticks)
         return;
     if (path_at(self, cause.largest)->is_call && path_at(self, cause.largest)->kind != REGION_MPI)
         SAY(self, "%s of waiting is caused by threads that are slow to wake or have no core, in %s",
@@ -117,7 +122,7 @@ static void say_locks(struct writer *self) {
     add_site(self, &text, PATTERN_LOCK);
     add_sentence(self, text);
     struct culprit cause = find_cause(self, LEVEL_LOCK);
-    if (cause.largest && cause.ticks >= LITTLE_SHARE * pattern_ticks(self, PATTERN_LOCK))
+    if (is_notable(self, &cause) && cause.ticks >= LITTLE_SHARE * pattern_ticks(self, PATTERN_LOCK))
         SAY(self, "%s of waiting is caused by holding a lock in %s", seconds_of(self, cause.ticks),
             place_of(self, cause.largest));
 }
@@ -194,7 +199,7 @@ void say_thread_losses(struct writer *self) {
         say_turns(self);
     if ((double)explanation->workless_ticks > LITTLE_SHARE * (double)explanation->time_ticks)
         SAY(self,
-            "Threads other than the main ones wait %s to be given work. The tables count that as waiting, but it "
-            "does not slow the run",
+            "Threads other than the main ones wait %s to be given work. The tables count that as waiting, and list "
+            "what ran meanwhile apart from the causes",
             seconds_of(self, (double)explanation->workless_ticks));
 }

@@ -8,7 +8,7 @@
 static uint32_t place_members(const struct definitions *definitions, const struct map *locations,
                               const struct stored_group *all, const struct stored_group *group, uint32_t *threads) {
     uint32_t rank = NONE;
-    for (uint32_t i = 0; i < group->size; i++) {
+    for (uint32_t i = 0; all->members && i < group->size; i++) {
         uint32_t location = group->members[i] < all->size ? map_get(locations, all->members[group->members[i]]) : NONE;
         if (location == NONE || (i > 0 && definitions->locations.items[location].rank != rank))
             return NONE;

@@ -71,6 +71,18 @@ TEST(Tasks, ThoseRunInABarrierAreNoWait) {
     EXPECT_EQ(run.critical_path(), (ByPath{{"omp_parallel/prepare", 2}, {"omp_parallel/omp_barrier/omp_task", 5}}));
 }
 
+/* Both tasks exist at 0. The second cannot start before the first has ended at 5, and then takes 1 to. */
+TEST(Tasks, OneThatDependsOnAnotherIsAwaitedUntilThatEnds) {
+    Threads run("rank 0 fork,req=2" BEGIN "task_create,tag=1,req=1 task_create,tag=1,req=2 +omp_barrier"
+                " task_switch,tag=1,req=1 0..5 omp_task 5 task_complete,tag=1,req=1 8 -omp_barrier" END "join"
+                " thread 0" BEGIN "+omp_barrier 6 task_switch,tag=1,req=2 6..8 omp_task 8 task_complete,tag=1,req=2"
+                " -omp_barrier" END);
+    EXPECT_EQ(run.sum(PATTERN_THREAD_BARRIER), 5 + 3);
+    EXPECT_EQ(run.total(QUANTITY_COMM), 1);
+    EXPECT_EQ(run.critical_path(),
+              (ByPath{{"omp_parallel/omp_barrier", 1}, {"omp_parallel/omp_barrier/omp_task", 5 + 2}}));
+}
+
 TEST(Tasks, ATaskwaitEndsWithTheTask) {
     Threads run("rank 0 fork,req=2" BEGIN "task_create,tag=1,req=1 1..7 omp_taskwait 7..7 omp_barrier 7" END "join"
                 " thread 0" BEGIN "+omp_barrier task_switch,tag=1,req=1 0..6 omp_task 6 task_complete,tag=1,req=1"
@@ -137,6 +149,13 @@ TEST(ThreadWaits, AConditionIsAwaitedUntilItsSignalAndThenItsMutex) {
 TEST(ThreadWaits, AnotherToolsConditionsGoByTheirCalls) {
     Threads run("rank 1..9 pthread_cond_wait thread 0..6 produce 6..7 pthread_cond_signal");
     EXPECT_EQ(run.sum(PATTERN_THREAD_WAIT), 5);
+}
+
+TEST(ThreadWaits, OneThatAPeerEndsHasACause) {
+    Threads run("spurs rank 0..9 tick thread 0..7 slow 7 signal,req=5"
+                " thread 0..2 quick 2 +pthread_cond_wait blocked,code=1,req=5 7 woken,req=5 -pthread_cond_wait");
+    EXPECT_EQ(run.explanation->workless_ticks, 0U);
+    EXPECT_EQ(run.costs(LEVEL_THREADS), (ByPath{{"slow", 5}}));
 }
 
 TEST(Pools, HelpersThatWaitForWorkAreNoProblem) {
@@ -217,6 +236,32 @@ TEST(Levels, ARankThatIsLateForOneSlowThreadIsTracedToThatThread) {
                 " rank 0 fork,req=2" BEGIN "0..4 omp_barrier 4" END "join 4..4 MPI_Barrier barrier"
                 " thread 0" BEGIN "0..4 work 4..4 omp_barrier 4" END);
     EXPECT_EQ(run.costs(LEVEL_THREADS), (ByPath{{"omp_parallel/work", 4 + 4}}));
+}
+
+/* Rank 0's threads compute for 2 and rank 1's for 8. Then one of each reduces, while the other is at the barrier. */
+std::string reducing(bool on_worker) {
+    std::string text;
+    for (const std::string end : {"2", "8"}) {
+        const std::string work = "0.." + end + " work ";
+        const std::string reduces = work + end + "..8 MPI_Allreduce allreduce 8..8 omp_barrier 8";
+        const std::string waits = work + end + "..8 omp_barrier 8";
+        text += " rank 0 fork,req=2" BEGIN + (on_worker ? waits : reduces) + END "join thread 0" BEGIN +
+                (on_worker ? reduces : waits) + END;
+    }
+    return text;
+}
+
+TEST(Levels, WaitsBehindTheMainThreadsMpiCallAreNoImbalanceAmongThreads) {
+    Threads run(reducing(false));
+    EXPECT_DOUBLE_EQ(run.factor_of(FACTOR_PROCESS), 5.0 / 8);
+    EXPECT_EQ(run.factor_of(FACTOR_THREAD_BALANCE), 1);
+    EXPECT_EQ(run.factor_of(FACTOR_SERIAL_REGION), 1);
+}
+
+TEST(Levels, TheLateRankIsNamedWhereAWorkerCallsMpi) {
+    Threads run(reducing(true));
+    EXPECT_THAT(run.opening(), HasSubstr("Threads wait 6 s for one that is in MPI"));
+    EXPECT_THAT(run.opening(), HasSubstr("work` on rank 1"));
 }
 
 TEST(Folds, KeepTheirCountsAndWaits) {
