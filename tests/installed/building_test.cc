@@ -13,14 +13,19 @@ TEST_F(Building, ExportedSymbolsArePinned) {
             diff $SOURCE/tests/installed/exported_symbols.txt - >&2 &&
         diff <(exported -D $PREFIX/lib/libspur.so.0) <(exported -g $PREFIX/lib/libspur.a) >&2)sh");
     EXPECT_EQ(output_of(R"(nm -D --defined-only $PREFIX/lib/libspur-mpi.so.0 |
-                           awk '$2 ~ /[A-Z]/ && $3 !~ /^(spur_internal_|__odr_asan|__gmon_start__|_end|_edata|__bss)/ {print $3}' |
-                           LC_ALL=C sort | xargs)"),
+                           awk '$2 ~ /[A-Z]/ && $3 !~ /^(spur_internal_|__odr_asan|__gmon_start__|_end|_edata|__bss|GLIBC_)/ {print $3}' |
+                           cut -d@ -f1 | LC_ALL=C sort | xargs)"),
               "_Exit __cyg_profile_func_enter __cyg_profile_func_exit __longjmp_chk _exit _longjmp daemon dladdr "
               "dlclose dup2 dup3 execl execle execlp execv execve execveat execvp execvpe fexecve initgroups kill "
-              "killpg longjmp "
-              "orte_plm_base_setup_orted_cmd prte_init pthread_create quick_exit setegid seteuid setgid setgroups "
-              "setns setregid setresgid setresuid setreuid setuid siglongjmp syscall thrd_create unshare wait wait3 "
-              "wait4 waitid waitpid\n");
+              "killpg longjmp ompt_start_tool orte_plm_base_setup_orted_cmd prte_init pthread_barrier_init "
+              "pthread_barrier_wait pthread_clockjoin_np pthread_cond_broadcast pthread_cond_clockwait "
+              "pthread_cond_destroy pthread_cond_init pthread_cond_signal pthread_cond_timedwait pthread_cond_wait "
+              "pthread_create pthread_join pthread_mutex_clocklock pthread_mutex_lock pthread_mutex_timedlock "
+              "pthread_mutex_unlock pthread_rwlock_clockrdlock pthread_rwlock_clockwrlock pthread_rwlock_rdlock "
+              "pthread_rwlock_timedrdlock pthread_rwlock_timedwrlock pthread_rwlock_unlock pthread_rwlock_wrlock "
+              "pthread_timedjoin_np quick_exit sem_clockwait sem_post sem_timedwait sem_wait setegid seteuid setgid "
+              "setgroups setns setregid setresgid setresuid setreuid setuid siglongjmp syscall thrd_create unshare "
+              "wait wait3 wait4 waitid waitpid\n");
     for (const std::string name : {"libspur", "libspur-mpi", "libspur-analyze"})
         EXPECT_THAT(output_of("readelf -d $PREFIX/lib/" + name + ".so"), HasSubstr("soname: [" + name + ".so.0]"));
 }

@@ -70,6 +70,16 @@ TEST_F(Pthreads, ProcessesThatMerelyUseThreadsStayOut) {
     }
 }
 
+// It has worked for long enough to join the trace, as a linker may.
+TEST_F(Pthreads, AProcessWithOnlyThreadsIsNoRankBesideOthers) {
+    build_app();
+    build("gcc", "-fopenmp programs/openmp.c -o launched");
+    must_record("spur record -o t --no-sample sh -c './app short_threads; ./launched closing_barrier; true'");
+    const Json summary = json_of("summary t");
+    EXPECT_EQ(summary["ranks"], 1);
+    EXPECT_EQ(summary["helper_ranks"].size(), 1U);
+}
+
 TEST_F(Pthreads, ThoseOfMpiAndOpenBlasLeaveNothing) {
     if (is_sanitized)
         GTEST_SKIP() << "the sanitizer hides who starts a thread";
