@@ -65,7 +65,8 @@ static void add_ending(struct journal_cursor *self, struct record **out) {
     uint64_t end_ticks = state == JOURNAL_RECORDING ? process->last_beat.ticks : process->header.end_ticks;
     bool closes_region = state == JOURNAL_EXITED && !damaged && self->open_regions.count > 0;
     bool lasted = lived_on || (closes_region && process->threads.items[self->in.thread].has_ring);
-    if (lasted && !damaged && end_ticks > self->time_ticks)
+    bool left_early = self->is_main && self->has_thread_ended && state == JOURNAL_EXITED;
+    if (lasted && !left_early && !damaged && end_ticks > self->time_ticks)
         self->time_ticks = end_ticks;
     self->is_ending = true;
     if (self->due_count > 0) {

@@ -19,7 +19,7 @@ struct journal_cursor {
     bool is_due[MAX_COUNTERS];
     uint16_t due[MAX_COUNTERS];
     size_t due_count, next_due;
-    bool is_ending;
+    bool has_thread_ended, is_ending;
     bool may_be_cut; /* only then are open requests followed */
     struct open_requests open;
     VECTOR(uint32_t) events; /* by id: the region of each that it has met, or NONE */

@@ -230,6 +230,7 @@ static void add_thread_record(struct journal_cursor *self, struct record **out, 
     }
     if (fields & FIELD_TEAM)
         record.team = reference < self->process->team_count ? reference : NONE;
+    self->has_thread_ended |= kind == SLOT_THREAD_END;
     if (kind == SLOT_FORK)
         record.count = reference;
     if (kind == SLOT_BLOCKED)

@@ -11,7 +11,7 @@ static uint64_t beat(void) {
     tracks_write_all(false);
     pthread_mutex_lock(&session.lock);
     bool is_needed = session.state == SESSION_RECORDING && threads_are_alive();
-    if (is_needed)
+    if (session.state == SESSION_RECORDING)
         journal_beat(&session.journal, clock_pair_now(session.use_counter));
     session_deliver(false);
     pthread_mutex_unlock(&session.lock);

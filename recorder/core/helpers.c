@@ -161,6 +161,14 @@ bool helper_start(struct helper *helper, uint64_t rest_ns) {
     return has_started;
 }
 
+void helpers_wake_all(void) {
+    pthread_mutex_lock(&lock);
+    for (struct helper *helper = helpers; helper; helper = helper->next)
+        if (helper->is_wanted)
+            helper_wake(helper);
+    pthread_mutex_unlock(&lock);
+}
+
 bool helper_watch(struct helper *helper, int descriptor) {
     pthread_mutex_lock(&lock);
     bool is_watched = watching_add(descriptor, helper);

@@ -47,6 +47,8 @@ long call_alone(long (*call)(void *data, bool had_helpers), void *data);
  * no thread. */
 bool helper_start(struct helper *helper, uint64_t rest_ns);
 
+void helpers_wake_all(void);
+
 /* Ends its rest whenever more can be read from the descriptor's file, for as long as that is open or mapped. */
 bool helper_watch(struct helper *helper, int descriptor);
 

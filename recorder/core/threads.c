@@ -139,6 +139,12 @@ static void leave_seat(struct seat *seat) {
     seat->system_id = 0;
 }
 
+/* After a main thread's pthread_exit, the process lives for as long as spur's own thread does. */
+static void count_end(void) {
+    if (--alive_count == 0)
+        helpers_wake_all();
+}
+
 static void give_seat_back(void *thread) {
     struct seat *seat = thread;
     if (main_threads_open == identity.open)
@@ -148,7 +154,7 @@ static void give_seat_back(void *thread) {
     define_name(seat);
     identity.next_slot = seat->thread.ring->state.first_slot + seat->thread.ring->state.used;
     leave_seat(seat);
-    alive_count--;
+    count_end();
 }
 
 static void detach(void *unused) {
@@ -322,7 +328,7 @@ struct recorder_thread *threads_open_stream(struct entry samples) {
 
 void threads_close_stream(struct recorder_thread *stream) {
     leave_seat((struct seat *)stream);
-    alive_count--;
+    count_end();
 }
 
 struct recorder_thread *threads_open_shared(void) {

@@ -55,6 +55,30 @@ TEST_F(Pthreads, FloodsAreCountedAndThreadsCapped) {
     expect_valid_archive();
 }
 
+// A process that stayed until the next heartbeat would be 0.8 s late every time.
+TEST_F(Pthreads, AProcessEndsWithItsLastThread) {
+    build_app();
+    for (const std::string options : {"", "--no-sample"}) {
+        double late_s = 1;
+        for (int attempt = 0; attempt < 5 && late_s >= 0.4; attempt++)
+            late_s = Json::parse(must_record("spur record -f -o t " + options + " ./app main_leaves").out)["late_s"];
+        EXPECT_LT(late_s, 0.4) << options;
+        EXPECT_THAT(json_of("summary t")["warnings"].dump(), testing::Not(HasSubstr("made no MPI call")));
+        EXPECT_EQ(count_of("pthread_create"), 1);
+    }
+}
+
+TEST_F(Pthreads, AMainThreadEndsAtItsPthreadExit) {
+    build_app();
+    must_record("spur record -o t --no-sample ./app other_exits");
+    const auto last_s = [this](const std::string &thread) {
+        return std::stod(output_of("spur dump t | awk '$1 == \"" + thread + "\" { last = $2 } END { print last }'"));
+    };
+    EXPECT_GT(last_s("0.1") - last_s("0.0"), 0.19) << "the other joins it, and then sleeps for 0.2 s";
+    EXPECT_EQ(json_of("summary t")["complete"], true);
+    expect_valid_archive();
+}
+
 TEST_F(Pthreads, KilledDeadlock) {
     build_app();
     expect_deadlock("./app deadlock");

@@ -21,7 +21,7 @@ static void introduce(pthread_t thread, uint32_t id) {
 /* A thread that was woken and has not got a ring is a pool's, or the process is ending. */
 static void end_thread(struct track *track) {
     uint64_t ticks = ticks_now();
-    if (!track->thread && thread_owner == OWNED_BY_PROGRAM && !track->was_woken && track_is_old(track, ticks))
+    if (track->is_main || (thread_owner == OWNED_BY_PROGRAM && !track->was_woken && track_is_old(track, ticks)))
         track_ask_for_ring(track);
     ticks = ticks_now();
     bool is_written =

@@ -34,6 +34,7 @@ static struct process_tracks {
     bool is_free_locked;
     uint32_t ring_count;
     bool is_named; /* by the user, as the program to record */
+    bool has_main_ended;
     bool has_told_of_limit, has_told_of_loss;
 } * process;
 
@@ -140,8 +141,10 @@ static void end_own_track(void *unused) {
     follow_ring(track);
     while (track->depth > 0)
         track_leave(track, &(struct ending){.ticks = ticks_now()});
-    if (track->thread_id)
+    if (track->thread_id || (track->is_main && thread_sources.has_pthreads))
         track_callbacks.end_thread(track);
+    if (track->is_main)
+        __atomic_store_n(&process->has_main_ended, true, __ATOMIC_RELAXED);
     track_write_held(track);
     if (track->pools)
         thread_sources.host->visit(end_pools, track);
@@ -392,7 +395,18 @@ __attribute__((constructor)) void tracks_start(void) {
     errno = saved_errno;
 }
 
+/* Without a main thread, it is this one's records that show how long the process has lived. */
+static void end_exiting_thread(void) {
+    bool is_due = own_track && __atomic_load_n(&process->has_main_ended, __ATOMIC_RELAXED);
+    struct track *track = is_due ? tracks_lock_own() : NULL;
+    if (track && track->thread_id)
+        track_callbacks.end_thread(track);
+    if (track)
+        track_unlock(track);
+}
+
 /* A preloaded library's destructors come before those of the libraries whose pools they end. */
 __attribute__((destructor)) static void begin_exit(void) {
+    end_exiting_thread();
     __atomic_store_n(&thread_sources.is_exiting, true, __ATOMIC_RELAXED);
 }

@@ -87,7 +87,7 @@ void tracks_close_shared(struct track *track);
 struct track_callbacks {
     void (*leave_team)(struct track *track); /* if its `waiting_member` has been let go */
     void (*end_pools)(struct track *track);  /* in a visit, when a track with `pools` ends */
-    void (*end_thread)(struct track *track); /* on the thread, when one with a `thread_id` ends */
+    void (*end_thread)(struct track *track); /* on the thread, when the main one or one with a `thread_id` ends */
 };
 
 extern struct track_callbacks track_callbacks __attribute__((visibility("hidden")));

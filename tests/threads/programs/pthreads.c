@@ -237,6 +237,29 @@ static void parked(void) {
     pthread_join(start(end_late, NULL), NULL);
 }
 
+static void print_lateness(void) {
+    expect("late_s", now_s() - given_s);
+}
+
+static void main_leaves(void) {
+    CHECK(atexit(print_lateness) == 0);
+    start(end_late, NULL);
+    pthread_exit(NULL);
+}
+
+static void *outlive_main(void *main_thread) {
+    pthread_join(*(pthread_t *)main_thread, NULL);
+    be_late();
+    exit(0);
+}
+
+static void other_exits(void) {
+    static pthread_t main_thread;
+    main_thread = pthread_self();
+    start(outlive_main, &main_thread);
+    pthread_exit(NULL);
+}
+
 /* It has threads, and spends its time waiting for the program that it has started. */
 static void launcher(void) {
     pid_t child = fork();
@@ -275,6 +298,8 @@ int main(int count, char **arguments) {
                                         {"short_threads", short_threads},
                                         {"many_threads", many_threads},
                                         {"parked", parked},
+                                        {"main_leaves", main_leaves},
+                                        {"other_exits", other_exits},
                                         {"launcher", launcher},
                                         {"deadlock", deadlock},
                                         {0}};
