@@ -40,6 +40,18 @@ TEST_F(Pthreads, FreeLocksAndParkedThreadsLeaveNothing) {
     EXPECT_EQ(thread_count(), 2);
 }
 
+TEST_F(Pthreads, AThreadKeepsTheTimeoutsFromBeforeItAppeared) {
+    build_app();
+    for (const std::string mode : {"many_timeouts", "few_timeouts"}) {
+        const double parked_s = Json::parse(must_record("spur record -f -o t ./app " + mode).out)["parked_s"];
+        const Json summary = json_of("summary t");
+        EXPECT_NEAR(sum_of(event_of(summary, "sem_timedwait"), "time_s"), parked_s, 0.25 * parked_s) << mode;
+        EXPECT_THAT(summary["warnings"].dump(), testing::Not(HasSubstr("are missing")));
+        expect_valid_archive();
+    }
+    EXPECT_EQ(count_of("sem_timedwait"), 8);
+}
+
 TEST_F(Pthreads, FloodsAreCountedAndThreadsCapped) {
     build_app();
     must_record("spur record -f -o t ./app barrier_flood");

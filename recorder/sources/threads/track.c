@@ -213,7 +213,7 @@ void track_write_remembered(struct track *track) {
             count++;
         put(track, &track->remembered[i], count);
     }
-    track->remembered_count = 0;
+    track->remembered_count = track->timeout_end = 0;
 }
 
 static inline void hold_back(struct track *track) {

@@ -89,6 +89,7 @@ struct track {
     /* For tracks.c. */
     uint64_t begin_ticks;
     uint32_t thread_id, remembered_count;
+    uint32_t timeout_end; /* among the remembered slots, of the last wait that nobody ended */
     bool is_main, was_woken, has_lost_records;
 
     struct instance open[MOST_OPEN_INSTANCES + 1];

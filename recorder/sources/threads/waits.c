@@ -77,12 +77,23 @@ static struct ending ending_of(const struct wait *wait, const struct instance *c
     return ending;
 }
 
-/* A thread that only parks gets no ring, and forgets the waits that nobody has ended. A pool's thread is also woken in
- * order to end, so it has to come back for more. */
+/* Once it remembers many, a wait that nobody has ended only lengthens the one before. That one's Leave comes last. */
+static void remember_timeout(struct track *track, uint32_t begin) {
+    struct slot *slots = track->remembered;
+    if (begin > MOST_REMEMBERED_SLOTS / 4 && begin == track->timeout_end && begin < track->remembered_count) {
+        slots[begin - 1].value += ticks_between(slots[begin].value, slots[track->remembered_count - 1].value);
+        track->remembered_count = begin;
+    }
+    if (begin < track->remembered_count)
+        track->timeout_end = track->remembered_count;
+}
+
+/* A thread that only parks gets no ring. A pool's thread is also woken in order to end, so it has to come back for
+ * more. */
 static void judge_sleeper(const struct wait *wait, bool was_woken) {
     struct track *track = wait->track;
     if (!was_woken)
-        track->remembered_count = wait->remembered_at;
+        remember_timeout(track, wait->remembered_at);
     else if (thread_owner != OWNED_BY_POOL)
         track_ask_for_ring(track);
     track->was_woken |= was_woken;

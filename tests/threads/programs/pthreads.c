@@ -237,6 +237,30 @@ static void parked(void) {
     pthread_join(start(end_late, NULL), NULL);
 }
 
+static void *time_out_often(void *count) {
+    double parked_s = 0;
+    for (int i = 0; i < *(int *)count; i++) {
+        struct timespec due;
+        clock_gettime(CLOCK_REALTIME, &due);
+        due.tv_nsec += LATE_MS * 1000000L / *(int *)count;
+        due = (struct timespec){due.tv_sec + due.tv_nsec / 1000000000, due.tv_nsec % 1000000000};
+        double begin_s = now_s();
+        CHECK(sem_timedwait(&semaphore, &due) != 0);
+        parked_s += now_s() - begin_s;
+    }
+    work_ms(LATE_MS);
+    expect("parked_s", parked_s);
+    return NULL;
+}
+
+static void few_timeouts(void) {
+    await_end(start(time_out_often, &(int){8}));
+}
+
+static void many_timeouts(void) {
+    await_end(start(time_out_often, &(int){400}));
+}
+
 static void print_lateness(void) {
     expect("late_s", now_s() - given_s);
 }
@@ -298,6 +322,8 @@ int main(int count, char **arguments) {
                                         {"short_threads", short_threads},
                                         {"many_threads", many_threads},
                                         {"parked", parked},
+                                        {"few_timeouts", few_timeouts},
+                                        {"many_timeouts", many_timeouts},
                                         {"main_leaves", main_leaves},
                                         {"other_exits", other_exits},
                                         {"launcher", launcher},
