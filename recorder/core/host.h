@@ -105,6 +105,7 @@ struct track_hooks {
     uint64_t (*first_ticks)(void); /* of those of a calling thread that has no ring yet, or 0 */
     /* Those of all threads, in a visit: with each heartbeat, and at the end, perhaps in a signal handler. */
     void (*write_all)(bool is_ending);
+    bool (*ends_later)(void); /* the calling thread needs its ring for one more round of its keys' destructors */
 };
 
 /* What only the sources for threads need. */

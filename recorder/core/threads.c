@@ -157,8 +157,9 @@ static void give_seat_back(void *thread) {
     count_end();
 }
 
-static void detach(void *unused) {
-    (void)unused;
+static void detach(void *seat) {
+    if (tracks_end_later() && pthread_setspecific(exit_key, seat) == 0)
+        return;
     if (thread_if_attached() && thread_get())
         meters_read(current_thread);
     if (thread_if_attached())

@@ -25,6 +25,10 @@ void tracks_write_all(bool is_ending) {
         hooks()->write_all(is_ending);
 }
 
+bool tracks_end_later(void) {
+    return hooks() && hooks()->ends_later();
+}
+
 static void attach(const struct track_hooks *given) {
     __atomic_store_n(&source, given, __ATOMIC_RELEASE);
 }

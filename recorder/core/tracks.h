@@ -9,4 +9,5 @@ extern const struct tracks_host tracks_host __attribute__((visibility("hidden"))
 /* These call the hooks (host.h), if there are any. Only the second may be called with the session's lock. */
 __attribute__((cold)) void tracks_write_held(void);
 uint64_t tracks_first_ticks(void);
+bool tracks_end_later(void);
 void tracks_write_all(bool is_ending);

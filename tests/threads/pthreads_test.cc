@@ -30,6 +30,11 @@ TEST_F(Pthreads, FindsEachKindOfWaitAndWhoCausedIt) {
     EXPECT_EQ(count_of("pthread_"), 0);
 }
 
+TEST_F(Pthreads, AJoinWaitsForTheDestructorsOfKeys) {
+    build_app();
+    EXPECT_EQ(expect_own_waits("./app destroyed")["causes"][0]["thread"], 1);
+}
+
 TEST_F(Pthreads, FreeLocksAndParkedThreadsLeaveNothing) {
     build_app();
     must_record("spur record -f -o t --no-sample ./app uncontended");

@@ -27,7 +27,7 @@ THREAD_LOCAL struct track *own_track;
 THREAD_LOCAL enum thread_owner thread_owner;
 THREAD_LOCAL bool is_forking_team;
 
-static THREAD_LOCAL bool has_ended;
+static THREAD_LOCAL bool has_ended, has_put_off_end;
 
 static struct process_tracks {
     struct track *all, *free;
@@ -131,9 +131,26 @@ static void follow_ring(struct track *track) {
     }
 }
 
+static bool ends_later(void) {
+    return has_put_off_end && !has_ended;
+}
+
+/* Whoever joins the thread also waits for the destructors of the program's keys, which come after this one. Setting
+ * the key again brings it back after them. */
+static bool put_off_end(struct track *track) {
+    if (has_put_off_end || !track || track->is_shared || !track_lock(track))
+        return false;
+    has_put_off_end =
+        track->thread_id && !track->pools && track->depth == 0 && pthread_setspecific(exit_key, track) == 0;
+    track_unlock(track);
+    return has_put_off_end;
+}
+
 static void end_own_track(void *unused) {
     (void)unused;
     struct track *track = own_track;
+    if (put_off_end(track))
+        return;
     has_ended = true;
     if (!track || track->is_shared || !track_lock(track))
         return;
@@ -377,7 +394,7 @@ static bool is_launcher(void) {
 
 /* ThreadSanitizer would take the attempts at a lock for the program's, and needs OMPT for itself. */
 __attribute__((constructor)) void tracks_start(void) {
-    static const struct track_hooks hooks = {write_held, first_ticks, write_all};
+    static const struct track_hooks hooks = {write_held, first_ticks, write_all, ends_later};
     if (thread_sources.host)
         return;
     int saved_errno = errno;

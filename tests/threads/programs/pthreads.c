@@ -146,6 +146,24 @@ NOT_INLINED static void joined(void) {
     expect("thread_wait_s", positive(given_s - asked_s));
 }
 
+static void destroy_late(void *unused) {
+    end_late(unused);
+}
+
+static void *set_key(void *key) {
+    CHECK(pthread_setspecific(*(pthread_key_t *)key, key) == 0);
+    return NULL;
+}
+
+NOT_INLINED static void destroyed(void) {
+    pthread_key_t key;
+    CHECK(pthread_key_create(&key, destroy_late) == 0);
+    pthread_t thread = start(set_key, &key);
+    ask();
+    pthread_join(thread, NULL);
+    expect("thread_wait_s", positive(given_s - asked_s));
+}
+
 NOT_INLINED static void *arrive_late(void *unused) {
     be_late();
     pthread_barrier_wait(&barrier);
@@ -315,6 +333,7 @@ int main(int count, char **arguments) {
                                         {"woken_too_early", woken_too_early},
                                         {"posted", posted},
                                         {"joined", joined},
+                                        {"destroyed", destroyed},
                                         {"met", met},
                                         {"uncontended", uncontended},
                                         {"busy_locking", busy_locking},
