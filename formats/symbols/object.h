@@ -33,7 +33,8 @@ struct symbols {
     struct map units_by_offset; /* of those that have been asked about */
     VECTOR(struct extents) units;
     VECTOR(struct listed_function) by_name; /* empty until it is needed */
-    struct names origins;
+    struct names origins, lambdas;
+    struct map lambdas_by_entry; /* of the debug information, by its address in memory */
 };
 
 void extents_sort(struct extents *extents);

@@ -3,11 +3,13 @@
 #include "formats/symbols/places.h"
 
 #include <dwarf.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "formats/symbols/object.h"
 #include "formats/symbols/origins.h"
+#include "formats/symbols/readable.h"
 
 static int compare_extents(const void *left, const void *right) {
     return COMPARE(((const struct extent *)left)->begin, ((const struct extent *)right)->begin);
@@ -108,6 +110,57 @@ static const char *symbol_of(Dwarf_Die *function) {
     Dwarf_Attribute attribute;
     const char *symbol = dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
     return symbol ? symbol : dwarf_diename(function);
+}
+
+static bool is_call_operator(const char *symbol) {
+    return strncmp(symbol, "operator()", strlen("operator()")) == 0;
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die function) {
+    enum { MOST_LINKS = 4 };
+    Dwarf_Attribute attribute;
+    for (int link = 0; link < MOST_LINKS; link++)
+        if (!dwarf_formref_die(dwarf_attr(&function, DW_AT_abstract_origin, &attribute), &function) &&
+            !dwarf_formref_die(dwarf_attr(&function, DW_AT_specification, &attribute), &function))
+            break;
+    return function;
+}
+
+/* NULL if it lies in no function. The caller frees it. */
+static char *with_enclosing_function(Dwarf_Die *declaration, const char *name) {
+    Dwarf_Die *scopes = NULL;
+    int count = dwarf_getscopes_die(declaration, &scopes);
+    const char *outer = NULL;
+    for (int i = 2; i < count && !outer; i++)
+        if (dwarf_tag(&scopes[i]) == DW_TAG_subprogram && symbol_of(&scopes[i]) &&
+            !is_call_operator(symbol_of(&scopes[i])))
+            outer = symbol_of(&scopes[i]);
+    const char *type = outer ? dwarf_diename(&scopes[1]) : NULL;
+    struct readable readable = {0};
+    char *text = NULL;
+    if (outer && readable_of(outer, &readable) &&
+        asprintf(&text, "%s::%s::%s", readable.bare_name, type ? type : "{lambda}", name) < 0)
+        text = NULL;
+    readable_free(&readable);
+    free(scopes);
+    return text;
+}
+
+/* GCC gives an inlined lambda no symbol. The search for its function walks the unit, so the answer is kept. */
+static const char *symbol_of_inlined(struct symbols *symbols, Dwarf_Die *inlined) {
+    const char *symbol = symbol_of(inlined);
+    if (!is_call_operator(symbol))
+        return symbol;
+    Dwarf_Die declaration = declaration_of(*inlined);
+    uint32_t number = map_get(&symbols->lambdas_by_entry, (uintptr_t)declaration.addr);
+    if (number == NONE) {
+        char *name = with_enclosing_function(&declaration, symbol);
+        number = names_add(&symbols->lambdas, 0, name ? name : symbol);
+        free(name);
+        if (number == NONE || !map_put(&symbols->lambdas_by_entry, (uintptr_t)declaration.addr, number))
+            return symbol;
+    }
+    return symbols->lambdas.list.items[number].bytes;
 }
 
 /* Before version 17, clang does not name it after the function that it came from. */
@@ -215,7 +268,8 @@ size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place 
         if (count == MOST_PLACES)
             return count;
         const char *origin = origin_of_definition(symbols, &scope);
-        places[count++] = (struct place){.symbol = symbol_of(&scope), .origin = origin ? origin : UNKNOWN_ORIGIN};
+        places[count++] =
+            (struct place){.symbol = symbol_of_inlined(symbols, &scope), .origin = origin ? origin : UNKNOWN_ORIGIN};
     }
     Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
     int number = 0;

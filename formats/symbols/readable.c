@@ -2,6 +2,7 @@
 #include "formats/symbols/readable.h"
 
 #include <ctype.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +86,9 @@ char *readable_without_decoration(const char *name) {
         return text;
     close = memrchr(text, ')', (size_t)(origin - text));
     open = close && !memchr(close, ':', (size_t)(origin - close)) ? opening_of(text, close) : NULL;
+    /* Debug information may name a lambda so, without parameters. */
+    if (open && open - text >= (ptrdiff_t)strlen("operator") && is_operator(text, open - strlen("operator")))
+        return text;
     char *end = open ? open : origin;
     /* Fortran adds one underscore, and Python's special names have two at both ends. */
     if (!open && end - text > 1 && end[-1] == '_' && *text != '_' && !memchr(text, '.', (size_t)(end - text)) &&
@@ -99,7 +103,7 @@ const char *readable_without_namespaces(const char *name) {
     int depth = 0;
     for (const char *at = strchr(name, '\0'); at > name + 1; at--) {
         depth += (at[-1] == '>' || at[-1] == ')') - (at[-1] == '<' || at[-1] == '(');
-        if (depth == 0 && at[-1] == ':' && at[-2] == ':' && --count == 0)
+        if (depth == 0 && at[-1] == ':' && at[-2] == ':' && *at != '{' && --count == 0)
             return at;
     }
     return name;

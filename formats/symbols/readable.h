@@ -20,7 +20,7 @@ void readable_free(struct readable *readable);
  */
 char *readable_without_decoration(const char *name);
 
-/* Its last two parts, as in "Pair::compute". It points into the name. */
+/* Its last two parts, as in "Pair::compute", among which a lambda does not count. It points into the name. */
 const char *readable_without_namespaces(const char *name);
 
 /* Whether a user who typed that may mean it: c_bands means c_bands_, MPI_Send PMPI_Send, and compute

@@ -141,6 +141,8 @@ void symbols_close(struct symbols *symbols) {
     free(symbols->units.items);
     free(symbols->by_name.items);
     names_free(&symbols->origins);
+    names_free(&symbols->lambdas);
+    map_free(&symbols->lambdas_by_entry);
     free(symbols->functions.list.items);
     free(symbols);
 }

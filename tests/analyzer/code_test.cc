@@ -352,10 +352,17 @@ TEST(Names, AreFoundAsUsersTypeThem) {
         EXPECT_FALSE(readable_is_meant_by(name, typed)) << name;
 }
 
+TEST(Names, OfLambdasKeepTheFunctionAroundThem) {
+    EXPECT_STREQ(readable_without_namespaces("NS::solve(int)::{lambda()#1}::operator()"),
+                 "solve(int)::{lambda()#1}::operator()");
+}
+
 TEST(Names, LoseTheirDecoration) {
     for (const auto &[name, plain] : {std::pair{"c_bands_", "c_bands"},
                                       {"Grid.__init__", "Grid.__init__"},
                                       {"A::operator()(int) const", "A::operator()"},
+                                      {"operator()", "operator()"},
+                                      {"operator() (x.cc)", "operator() (x.cc)"},
                                       {"(anonymous namespace)::f(int)", "(anonymous namespace)::f"},
                                       {"relax (fine.c)", "relax (fine.c)"},
                                       {"(unknown code)", "(unknown code)"}}) {

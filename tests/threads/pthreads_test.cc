@@ -134,7 +134,9 @@ TEST_F(Pthreads, ThoseOfMpiAndOpenBlasLeaveNothing) {
 
 TEST_F(Pthreads, StdThread) {
     build("g++", "programs/std_threads.cc -o app");
-    EXPECT_EQ(expect_own_waits("./app")["causes"][0]["thread"], 1);
+    const Json waits = expect_own_waits("./app");
+    EXPECT_EQ(waits["causes"][0]["thread"], 1);
+    EXPECT_THAT(waits["waits"].dump(), HasSubstr("main::{lambda}::operator()"));
 }
 
 TEST_F(Pthreads, PythonsThreadsAndItsGlobalLock) {

@@ -38,7 +38,7 @@ int main() {
     while (!has_begun)
         work_ms(1);
     double start_s = now_s();
-    table_mutex.lock();
+    [] { table_mutex.lock(); }();
     table_mutex.unlock();
     const double lock_s = positive(released_s - start_s);
 
