@@ -121,6 +121,12 @@ TEST_F(Pthreads, AProcessWithOnlyThreadsIsNoRankBesideOthers) {
     EXPECT_EQ(summary["helper_ranks"].size(), 1U);
 }
 
+TEST_F(Pthreads, ThreadsMakeNoSampledProcessAHelper) {
+    build_app();
+    must_record("spur record -o t --sample ./app two_workers");
+    EXPECT_EQ(json_of("summary t")["ranks"], 3);
+}
+
 TEST_F(Pthreads, ThoseOfMpiAndOpenBlasLeaveNothing) {
     if (is_sanitized)
         GTEST_SKIP() << "the sanitizer hides who starts a thread";

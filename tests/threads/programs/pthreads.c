@@ -313,6 +313,21 @@ static void launcher(void) {
     CHECK(waitpid(child, NULL, 0) == child);
 }
 
+/* Two children do the same work, and one of them also starts a thread. */
+static void two_workers(void) {
+    pthread_join(start(do_nothing, NULL), NULL);
+    for (int worker = 0; worker < 2; worker++) {
+        if (fork() != 0)
+            continue;
+        busy_locking();
+        if (worker == 0)
+            joined();
+        exit(0);
+    }
+    while (wait(NULL) > 0) {
+    }
+}
+
 static void *take_both(void *first) {
     pthread_mutex_lock(first);
     pthread_barrier_wait(&barrier);
@@ -346,6 +361,7 @@ int main(int count, char **arguments) {
                                         {"main_leaves", main_leaves},
                                         {"other_exits", other_exits},
                                         {"launcher", launcher},
+                                        {"two_workers", two_workers},
                                         {"deadlock", deadlock},
                                         {0}};
     sem_init(&semaphore, 0, 0);
