@@ -216,8 +216,9 @@ struct track_facts {
     uint64_t fingerprint; /* of its times. It settles ties between tracks, so that their numbers do not */
     /* Of threads (thread_events.h). */
     bool has_thread_events, is_worker; /* the latter of OpenMP */
-    uint32_t creator;                  /* the track that started it, or NONE if that is not known */
-    uint64_t last_join_ticks;          /* at which it last ended a parallel region that it had forked, or 0 */
+    bool has_thread_end;
+    uint32_t creator;         /* the track that started it, or NONE if that is not known */
+    uint64_t last_join_ticks; /* at which it last ended a parallel region that it had forked, or 0 */
     /* How its records end. */
     enum thread_state state;
     uint32_t context, path;

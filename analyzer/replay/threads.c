@@ -226,7 +226,7 @@ void walk_add_thread_record(struct track *self, const struct record *record) {
         break;
     case RECORD_THREAD_END:
         set_idle(self, ticks, false);
-        self->threads.has_ended = true;
+        self->threads.has_ended = self->facts->has_thread_end = true;
         act(self, ticks, DEED_GIVES, SUBJECT_THREAD_END, record->object);
         break;
     case RECORD_THREAD_JOINED:

@@ -129,6 +129,12 @@ TEST(ThreadWaits, AJoinIsDueToWhatTheThreadDidSinceItsStart) {
     EXPECT_EQ(run.critical_path(), (ByPath{{"setup", 5}, {"job", 3}, {"pthread_join", 1}}));
 }
 
+TEST(ThreadWaits, TheCriticalPathOutlastsAMainThreadThatEndsAlone) {
+    Threads run(
+        "rank 0..2 setup 2 thread_create,req=1 3 thread_end thread 2 thread_begin,req=1 2..8 job 8 thread_end,req=1");
+    EXPECT_EQ(run.critical_path(), (ByPath{{"setup", 2}, {"job", 6}}));
+}
+
 TEST(ThreadWaits, AMainThreadThatOnlyJoinsLeavesItsCoreToTheOthers) {
     Threads run(
         "rank 0 thread_create,req=1 thread_create,req=2 +pthread_join blocked,code=2,req=1 8 thread_joined,req=1"

@@ -53,5 +53,5 @@ TEST_F(Foreign, EztraceOnThreads) {
     expect_to_work("two_trace/eztrace_log.otf2");
     const Json info = json_of("info two_trace");
     EXPECT_EQ(info["locations"], 2);
-    EXPECT_GT(info["records_by_kind"]["other"], 0);
+    EXPECT_EQ(info["records_by_kind"]["thread_begin"], 2);
 }
