@@ -24,6 +24,8 @@ test_library(
 
 [google_test(
     name = name,
+    # Its planted waits are of CPU work, and shrink where the waiting rank shares its core with another test.
+    tags = ["exclusive"] if name == "code_test" else [],
     deps = [":builder"],
 ) for name in [
     "call_paths_test",
