@@ -38,6 +38,13 @@ public:
 /* Ticks by "A/B", or by "A/B@RANK" for causes. What is cut is "other". */
 using ByPath = std::map<std::string, double>;
 
+inline double total_of(const ByPath &all) {
+    double sum = 0;
+    for (const auto &[name, value] : all)
+        sum += value;
+    return sum;
+}
+
 class Explained : public Analysis {
 public:
     explicit Explained(const Script &script, analysis_options options = {});

@@ -282,13 +282,6 @@ std::vector<Step> random_steps(std::mt19937 &random) {
     return steps;
 }
 
-double total_of(const ByPath &all) {
-    double sum = 0;
-    for (const auto &[name, value] : all)
-        sum += value;
-    return sum;
-}
-
 TEST(Code, EstimatesChangeNoTotalWhateverTheJobs) {
     for (unsigned seed = 0; seed < 40; seed++) {
         SCOPED_TRACE(seed);

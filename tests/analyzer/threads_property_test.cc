@@ -132,13 +132,6 @@ private:
     std::vector<Rank> ranks;
 };
 
-double sum_of(const ByPath &entries) {
-    double sum = 0;
-    for (const auto &[path, ticks] : entries)
-        sum += ticks;
-    return sum;
-}
-
 TEST(HybridRuns, HaveTheSimulatorsWaitsAndAllOfThemAreCharged) {
     for (unsigned seed = 0; seed < 300; seed++) {
         const Program program(seed);
@@ -150,8 +143,8 @@ TEST(HybridRuns, HaveTheSimulatorsWaitsAndAllOfThemAreCharged) {
         ASSERT_EQ(run.table("", QUANTITY_IDLE), program.of(&Rank::idle));
         ASSERT_EQ(run.table("", QUANTITY_COMPUTE), program.of(&Rank::compute));
         const auto sync = static_cast<double>(run.explanation->sync_ticks);
-        ASSERT_NEAR(sum_of(run.causes()) + run.explanation->unexplained_ticks, sync, 1e-6 * sync);
-        ASSERT_EQ(sum_of(run.critical_path()), program.length());
+        ASSERT_NEAR(total_of(run.causes()) + run.explanation->unexplained_ticks, sync, 1e-6 * sync);
+        ASSERT_EQ(total_of(run.critical_path()), program.length());
         ASSERT_NEAR(run.factor_of(FACTOR_PARALLEL),
                     run.factor_of(FACTOR_LOAD_BALANCE) * run.factor_of(FACTOR_COMMUNICATION) *
                         run.factor_of(FACTOR_SERIAL_REGION) * run.factor_of(FACTOR_THREAD_BALANCE) *
@@ -207,7 +200,7 @@ TEST(HybridRuns, AddUpWhateverRecordsAreMissing) {
         }
         ASSERT_EQ(parts, run.table("", QUANTITY_TIME));
         const auto sync = static_cast<double>(run.explanation->sync_ticks);
-        ASSERT_NEAR(sum_of(run.causes()) + run.explanation->unexplained_ticks, sync, 1e-6 * sync);
+        ASSERT_NEAR(total_of(run.causes()) + run.explanation->unexplained_ticks, sync, 1e-6 * sync);
     }
 }
 
