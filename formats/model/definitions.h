@@ -67,7 +67,8 @@ struct communicator {
     bool peers_are_ranks;  /* records name peers by their rank in the trace, not in the group */
 };
 
-/* A window for one-sided access, or a file from when it is opened until it is closed. */
+/* A window for one-sided access, or a file. One of MPI's stands for the file from when it is opened until it is closed.
+ * Several may have one name, which is the file's path. */
 struct resource {
     char *name;
     uint32_t communicator; /* or NONE */
@@ -145,6 +146,7 @@ struct definitions {
     VECTOR(struct communicator) communicators;
     VECTOR(struct counter) counters;
     VECTOR(struct resource) resources[RESOURCE_KIND_COUNT];
+    uint32_t plain_file_count; /* the last of the files, which are not MPI's, and have no communicator */
     VECTOR(struct sampled_function) functions;
     VECTOR(struct source_line) lines;
     VECTOR(struct calling_context) contexts;
@@ -176,6 +178,11 @@ uint32_t definitions_job_rank_count(const struct definitions *definitions);
 
 static inline bool definitions_have_samples(const struct definitions *definitions) {
     return definitions->contexts.count > 0 && definitions->sources.count > 0;
+}
+
+/* The files that MPI has opened come before the others. */
+static inline size_t definitions_mpi_file_count(const struct definitions *definitions) {
+    return definitions->resources[RESOURCE_FILE].count - definitions->plain_file_count;
 }
 
 /* As outputs number it within its rank. Samples have the number of their thread, and the threads that have nothing else

@@ -101,7 +101,8 @@ enum record_field {
     X(CUT, "cut", 0)     /* code: an `enum cut`; signal. The location's last record; the thread lived on */            \
     X(GAP, "gap", 0)     /* records are lost here. See gaps.h */                                                       \
     X(OTHER, "other", 0) /* code: the source's own number for a kind that spur does not analyse */                     \
-    X(GROUP_SYNC, "group_sync", FIELD_WINDOW | FIELD_GROUP | FIELD_MODE) /* enum sync_level */
+    X(GROUP_SYNC, "group_sync", FIELD_WINDOW | FIELD_GROUP | FIELD_MODE) /* enum sync_level */                         \
+    X(METADATA, "metadata", FIELD_FILE | FIELD_MODE)                     /* enum metadata_operation */
 
 enum record_kind {
 #define X(name, text, fields) RECORD_##name,
@@ -128,6 +129,24 @@ enum misuse {
 
 /* What a thread is about to wait for. */
 enum blocker { BLOCKER_LOCK, BLOCKER_SIGNAL, BLOCKER_THREAD, BLOCKER_BARRIER, BLOCKER_COUNT };
+
+/* What a call does to a file, besides moving its data, syncing it and closing it. */
+enum metadata_operation {
+    METADATA_OPEN,
+    METADATA_STAT,
+    METADATA_SEEK,
+    METADATA_DELETE,
+    METADATA_OTHER,
+    METADATA_COUNT
+};
+
+/* Reads and writes are told apart by their bytes: below 256, 4 KiB, 64 KiB, 1 MiB and 16 MiB, and the rest. */
+enum { IO_SIZE_CLASSES = 6 };
+
+static inline unsigned io_size_class(uint64_t bytes) {
+    unsigned size_class = (unsigned)(63 - __builtin_clzll(bytes | 16)) / 4 - 1;
+    return size_class < IO_SIZE_CLASSES ? size_class : IO_SIZE_CLASSES - 1;
+}
 
 /* These have OTF2's numbers. An io_mode is one of the first three, with OTF2's operation flags above them. */
 enum lock_mode { LOCK_MODE_EXCLUSIVE, LOCK_MODE_SHARED };
@@ -187,6 +206,10 @@ enum { SEND_SYNCHRONOUS = 1 };
  * together. If there are several, `squared_ticks`, `shortest_ticks` and `longest_ticks` are of their times.
  *
  * FOLD says the same of any instance, which may hold others. They lie end to end from the start of the first.
+ *
+ * A call on a file has IO and then IO_DONE, which gives the bytes that were moved; or FILE_CLOSE; or METADATA, which
+ * FILE_OPEN follows where an open succeeds. In a fold they stand for all of its calls, whose sizes are of one class.
+ * Other tools have no METADATA but for seeks and deletions, and their calls on files may lie within each other.
  *
  * GROUP_SYNC lies in a call that opens or closes an epoch of one-sided access, and names its partners.
  *

@@ -9,6 +9,7 @@ enum region_kind {
     REGION_MPI,
     REGION_OPENMP,
     REGION_PTHREAD,
+    REGION_IO, /* a call of the C library on a file */
     REGION_KIND_COUNT,
     REGION_FUNCTION = REGION_KIND_COUNT /* no region, but a row of a tree that comes from call paths and samples */
 };
@@ -17,7 +18,7 @@ enum region_kind {
 #define ESTIMATE_MARK " (est.)"
 
 static inline const char *region_kind_name(enum region_kind kind) {
-    static const char *const names[] = {"event", "stage", "mpi", "openmp", "pthread", "function"};
+    static const char *const names[] = {"event", "stage", "mpi", "openmp", "pthread", "io", "function"};
     return names[kind];
 }
 
@@ -25,7 +26,7 @@ static inline bool region_is_of_threads(enum region_kind kind) {
     return kind == REGION_OPENMP || kind == REGION_PTHREAD;
 }
 
-/* What an MPI function or a construct of threads does; or that the compiler marked the function. */
+/* What an MPI function, a call on a file or a construct of threads does; or that the compiler marked the function. */
 enum region_role {
     ROLE_FUNCTION,
     ROLE_POINT_TO_POINT,
@@ -52,6 +53,7 @@ enum region_role {
     ROLE_CRITICAL_BLOCK,
     ROLE_ORDERED_BLOCK,
     ROLE_TASK,
+    ROLE_FILE_METADATA, /* any call on a file that neither moves its data nor syncs it */
     ROLE_COUNT
 };
 
@@ -69,7 +71,10 @@ enum region_role {
 /* The event that stands for a gap in a thread's records, and for any event whose name is lost. */
 #define LOST_NAME "(lost to damage)"
 
-/* What else of MPI's has a name and a communicator. */
+/* Stands for the files of a process that has used more than it keeps names for. */
+#define OTHER_FILES_NAME "(other files)"
+
+/* What else has a name, and perhaps a communicator. */
 enum resource_kind { RESOURCE_WINDOW, RESOURCE_FILE, RESOURCE_KIND_COUNT };
 
 /* A compiled function whose name is not known is called by its file, this, and its offset in hexadecimal. */

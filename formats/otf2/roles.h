@@ -30,6 +30,7 @@ static inline OTF2_RegionRole otf2_role_of(enum region_role role) {
         [ROLE_CRITICAL_BLOCK] = OTF2_REGION_ROLE_CRITICAL_SBLOCK,
         [ROLE_ORDERED_BLOCK] = OTF2_REGION_ROLE_ORDERED_SBLOCK,
         [ROLE_TASK] = OTF2_REGION_ROLE_TASK,
+        [ROLE_FILE_METADATA] = OTF2_REGION_ROLE_FILE_IO_METADATA,
     };
     return roles[role];
 }
