@@ -100,7 +100,7 @@ struct clock_offset_numbers {
 struct resource_numbers {
     uint64_t kind;
     uint64_t id;           /* counts from 0 in each process, for each kind */
-    uint64_t communicator; /* its id */
+    uint64_t communicator; /* its id, or NONE for a file that is not MPI's */
     uint64_t identity;     /* the same on all members */
 };
 

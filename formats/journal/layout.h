@@ -140,10 +140,27 @@ enum slot_kind {
     SLOT_WAITED,        /* nothing            (a system id or 0, ticks) */
     SLOT_FOLD,          /* nothing            (0, calls) (0, squared ticks) (0, shortest << 32 | longest) */
     SLOT_GROUP_SYNC,    /* window, with a group as its value; (enum sync_level, 0) */
+    SLOT_FILE_CALL,     /* file               (enum file_call, the bytes asked for) */
+    SLOT_FILE_DONE,     /* file               (enum file_call, the bytes moved; or an open's enum file_mode) */
     SLOT_KIND_COUNT
 };
 
 enum { ENVELOPE_SLOTS = 2, CALL_SLOTS = 2 };
+
+/* What a call of the C library does to a file. From FILE_CALL_OPEN on, they are in the order of
+ * `enum metadata_operation`. */
+enum file_call {
+    FILE_CALL_NONE,
+    FILE_CALL_READ,
+    FILE_CALL_WRITE,
+    FILE_CALL_SYNC,
+    FILE_CALL_CLOSE,
+    FILE_CALL_OPEN,
+    FILE_CALL_STAT,
+    FILE_CALL_SEEK,
+    FILE_CALL_DELETE,
+    FILE_CALL_OTHER
+};
 
 /* The team that holds all threads of a process, which needs no entry. */
 enum { ALL_THREADS_TEAM = 0 };

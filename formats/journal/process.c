@@ -46,10 +46,10 @@ static int compare_places(const void *left, const void *right) {
 }
 
 /* Such records make a process no more a part of the run than samples do: a linker or a launcher has them too. */
-static bool has_only_posix_threads(const struct journal_process *process) {
+static bool has_only_libc_calls(const struct journal_process *process) {
     size_t count = 0;
     for (size_t id = 1; id < process->regions.count; id++)
-        count += process->regions.items[id].kind == REGION_PTHREAD;
+        count += region_is_of_libc(process->regions.items[id].kind);
     return count > 0 && count == process->regions.count - 1;
 }
 
@@ -64,8 +64,7 @@ static void put_samples_last(struct journal_process *process) {
         has_samples |= thread->source.name != NULL;
         has_records |= !thread->source.name && (thread->frames.count > 0 || thread->tail);
     }
-    process->is_only_sampled =
-        (has_records ? has_only_posix_threads(process) : has_samples) && process->world.size == 0;
+    process->is_only_sampled = (has_records ? has_only_libc_calls(process) : has_samples) && process->world.size == 0;
     sort_items(order, process->threads.count, sizeof *order, compare_places);
     for (uint32_t place = 0; place < process->threads.count; place++) {
         process->threads.items[place] = order[place].thread;

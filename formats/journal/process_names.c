@@ -131,7 +131,9 @@ static bool add_resource(struct journal_process *process, const struct entry *en
     const struct resource_numbers *numbers = &entry->resource;
     if (numbers->kind >= RESOURCE_KIND_COUNT)
         return true;
-    if (numbers->id != process->resources[numbers->kind].count || numbers->communicator >= process->communicators.count)
+    bool is_plain_file = numbers->kind == RESOURCE_FILE && numbers->communicator == NONE;
+    if (numbers->id != process->resources[numbers->kind].count ||
+        (!is_plain_file && numbers->communicator >= process->communicators.count))
         return false;
     struct journal_resource *resource = MUST_ADD(&process->resources[numbers->kind]);
     *resource = (struct journal_resource){.numbers = *numbers};

@@ -249,6 +249,8 @@ static void unify_resources(struct journal *journal, enum resource_kind kind) {
         uint32_t *indexes = owner->translation.resources[kind] = must_allocate(count, sizeof *indexes);
         for (size_t id = 0; id < count; id++) {
             const struct journal_resource *own = &owner->process->resources[kind].items[id];
+            if (own->numbers.communicator == NONE)
+                continue;
             uint32_t communicator = owner->translation.communicators[own->numbers.communicator];
             bool is_self = definitions->communicators.items[communicator].group == NONE;
             uint64_t key = hash_number(own->numbers.identity, pair_key(communicator, is_self ? rank : NONE));
@@ -262,6 +264,27 @@ static void unify_resources(struct journal *journal, enum resource_kind kind) {
         }
     }
     map_free(&by_identity);
+}
+
+/* Those that are not MPI's are known by their paths. */
+static void unify_plain_files(struct journal *journal) {
+    struct definitions *definitions = &journal->trace.definitions;
+    size_t first = definitions->resources[RESOURCE_FILE].count;
+    struct names paths = {0};
+    for (struct journal_rank *owner = journal->ranks; owner < journal->ranks + definitions->ranks.count; owner++) {
+        for (size_t id = 0; owner->process && id < owner->process->resources[RESOURCE_FILE].count; id++) {
+            const struct journal_resource *own = &owner->process->resources[RESOURCE_FILE].items[id];
+            if (own->numbers.communicator != NONE)
+                continue;
+            uint32_t path = names_add(&paths, 0, own->name);
+            must_succeed(path != NONE);
+            owner->translation.resources[RESOURCE_FILE][id] = (uint32_t)first + path;
+            if (first + path == definitions->resources[RESOURCE_FILE].count)
+                *MUST_ADD(&definitions->resources[RESOURCE_FILE]) = (struct resource){must_copy(own->name), NONE};
+        }
+    }
+    definitions->plain_file_count = (uint32_t)paths.list.count;
+    names_free(&paths);
 }
 
 static void follow(struct trace *trace, bool follows) {
@@ -331,6 +354,7 @@ struct journal *journal_open(const char *folder, struct error *error) {
     unify_counters(journal);
     for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         unify_resources(journal, kind);
+    unify_plain_files(journal);
     journal->trace.definitions.creator = must_copy("spur " SPUR_VERSION);
     return journal;
 }

@@ -269,6 +269,32 @@ static void add_group_sync(struct journal_cursor *self, struct record **out, uin
     *(*out)++ = record;
 }
 
+/* The cursor stands behind its first slot. */
+static void add_file_record(struct journal_cursor *self, struct record **out, uint32_t tag) {
+    _Static_assert(FILE_CALL_OTHER - FILE_CALL_OPEN == METADATA_OTHER, "they are in one order");
+    _Static_assert(FILE_CALL_SYNC - FILE_CALL_READ == IO_FLUSH, "and so are these");
+    if (slot_stream_left(&self->in.slots) == 0 || !is_further_slot(*self->in.slots.tags))
+        return;
+    uint32_t call = slot_reference(*self->in.slots.tags);
+    uint64_t value = slot_stream_take(&self->in.slots);
+    bool is_done = (tag & SLOT_KIND_MASK) == SLOT_FILE_DONE;
+    if (call == FILE_CALL_NONE || call > FILE_CALL_OTHER ||
+        (is_done && call > FILE_CALL_SYNC && call != FILE_CALL_OPEN))
+        return;
+    struct record record = {.time_ticks = self->time_ticks, .resource = resource_of(self, RESOURCE_FILE, tag)};
+    if (call <= FILE_CALL_SYNC) {
+        record.kind = is_done ? RECORD_IO_DONE : RECORD_IO;
+        record.code = is_done ? 0 : (uint8_t)(call - FILE_CALL_READ);
+        record.bytes = value;
+    } else if (call == FILE_CALL_CLOSE) {
+        record.kind = RECORD_FILE_CLOSE;
+    } else {
+        record.kind = is_done ? RECORD_FILE_OPEN : RECORD_METADATA;
+        record.code = (uint8_t)(is_done ? earlier(value, FILE_READ_WRITE) : call - FILE_CALL_OPEN);
+    }
+    *(*out)++ = record;
+}
+
 /* A node comes after its parent, so the later of two is never the other's ancestor. */
 static uint32_t unwind_distance(const struct journal_node *nodes, uint32_t node, uint32_t other) {
     uint32_t common = node;
@@ -343,6 +369,8 @@ bool read_slots(struct journal_cursor *self, struct record **next, const struct 
             add_thread_record(self, &out, kind, reference);
         } else if (kind == SLOT_GROUP_SYNC) {
             add_group_sync(self, &out, value);
+        } else if (kind == SLOT_FILE_CALL || kind == SLOT_FILE_DONE) {
+            add_file_record(self, &out, tag);
         } else if (kind == SLOT_FOLD) {
             add_fold(self, &out);
         } else if (kind == SLOT_POLLS) {

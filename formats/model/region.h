@@ -26,6 +26,11 @@ static inline bool region_is_of_threads(enum region_kind kind) {
     return kind == REGION_OPENMP || kind == REGION_PTHREAD;
 }
 
+/* Nearly every program makes such calls. */
+static inline bool region_is_of_libc(enum region_kind kind) {
+    return kind == REGION_PTHREAD || kind == REGION_IO;
+}
+
 /* What an MPI function, a call on a file or a construct of threads does; or that the compiler marked the function. */
 enum region_role {
     ROLE_FUNCTION,

@@ -14,7 +14,8 @@ enum id_kind {
     ID_METRIC,
     ID_ATTRIBUTE,
     ID_WINDOW,
-    ID_FILE,
+    ID_FILE, /* an IoHandle */
+    ID_PATH, /* an IoFile. Its index is among the files too */
     ID_CONTEXT,
     ID_GENERATOR,
     ID_TEAM, /* a communicator of threads. Its index is among its rank's */

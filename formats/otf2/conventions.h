@@ -46,7 +46,11 @@ enum {
     X(SIGNAL, "spur:signal", UINT8, "The signal that killed the process.")                                             \
     X(CALLERS, "spur:callers", CALLING_CONTEXT, "Where the call was made, and the callers of that.")                   \
     X(FOLD, "spur:fold", UINT64, "This stands for so many instances, and lasts their total time.")                     \
-    X(THREAD_NOTE, "spur:thread_note", UINT8, "0 it blocks on this, 1 signals it, 2 is woken by it, 3 a fold's waits.")
+    X(THREAD_NOTE, "spur:thread_note", UINT8,                                                                          \
+      "0 it blocks on this, 1 signals it, 2 is woken by it, 3 a fold's waits.")                                        \
+    X(FILE, "spur:file", IO_HANDLE, "The file that the call is about.")                                                \
+    X(METADATA, "spur:metadata", UINT8,                                                                                \
+      "It is 0 opened, 1 asked about, 2 positioned in, 3 deleted, 4 otherwise changed.")
 
 enum mark {
 #define X(name, text, type, description) MARK_##name,

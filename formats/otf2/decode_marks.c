@@ -23,6 +23,7 @@ bool read_marks(struct decoder *self, struct fields list, const uint8_t *end) {
                                       ? take_number(&list)
                                       : take_index(self, &list,
                                                    type == OTF2_TYPE_COMM              ? ID_COMMUNICATOR
+                                                   : type == OTF2_TYPE_IO_HANDLE       ? ID_FILE
                                                    : type == OTF2_TYPE_REGION          ? ID_REGION
                                                    : type == OTF2_TYPE_CALLING_CONTEXT ? ID_CONTEXT
                                                                                        : ID_WINDOW);
@@ -33,7 +34,7 @@ bool read_marks(struct decoder *self, struct fields list, const uint8_t *end) {
 static inline uint64_t value_of(const struct decoder *self, enum mark mark) {
     if (self->marks & 1U << mark)
         return self->mark_values[mark];
-    return mark == MARK_COMMUNICATOR || mark == MARK_WINDOW ? NONE : 0;
+    return mark == MARK_COMMUNICATOR || mark == MARK_WINDOW || mark == MARK_FILE ? NONE : 0;
 }
 
 /* RECORD_OTHER if the marks hold no note. */
@@ -64,7 +65,12 @@ struct record *apply_marks(const struct decoder *self, struct record *record) {
         *record = note_of(self, record->time_ticks);
         record++;
     }
-    if (marks & 1U << MARK_FILLER)
+    if ((marks & 1U << MARK_METADATA) && value_of(self, MARK_METADATA) < METADATA_COUNT && record->kind == RECORD_FLUSH)
+        *record++ = (struct record){.time_ticks = self->time_ticks,
+                                    .kind = RECORD_METADATA,
+                                    .code = (uint8_t)value_of(self, MARK_METADATA),
+                                    .resource = (uint32_t)value_of(self, MARK_FILE)};
+    if (marks & (1U << MARK_FILLER | 1U << MARK_METADATA))
         return record;
     if ((marks & 1U << MARK_CALLERS) && record->kind == RECORD_ENTER)
         record->callers = (uint32_t)value_of(self, MARK_CALLERS) + 1;

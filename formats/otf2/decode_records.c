@@ -194,6 +194,17 @@ static inline struct record *take_sized_record(const struct decoder *self, struc
         record->kind = RECORD_PROGRAM_END;
         record->exit_status = (int64_t)take_number(fields);
         break;
+    case EVENT_IoSeek:
+        record->kind = RECORD_METADATA;
+        record->code = METADATA_SEEK;
+        record->resource = take_index(self, fields, ID_FILE);
+        break;
+    case EVENT_IoDeleteFile:
+        record->kind = RECORD_METADATA;
+        record->code = METADATA_DELETE;
+        take_byte(fields);
+        record->resource = take_index(self, fields, ID_PATH);
+        break;
     default:
         fields->bad |= type <= EVENT_BEFORE_FIRST;
         take_listed_record(self, fields, type, record);

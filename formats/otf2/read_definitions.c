@@ -109,12 +109,14 @@ static void add_regions(struct archive *archive, const struct stored_definitions
         const struct stored_region *region = &stored->regions.items[i];
         const char *name = stored_text(stored, region->name);
         bool mpi = paradigm_is_used ? region->paradigm == OTF2_PARADIGM_MPI : strncasecmp(name, "MPI_", 4) == 0;
+        bool is_on_file = region->role == OTF2_REGION_ROLE_FILE_IO || region->role == OTF2_REGION_ROLE_FILE_IO_METADATA;
         enum region_kind kind = region->flags & OTF2_REGION_FLAG_PHASE ? REGION_STAGE
                                 : mpi                                  ? REGION_MPI
+                                : is_on_file                           ? REGION_IO
                                                                        : kind_of_threads(region->paradigm);
-        enum region_role role = region_is_of_threads(kind)                   ? role_of_otf2(region->role)
-                                : region->paradigm == OTF2_PARADIGM_COMPILER ? ROLE_COMPILED
-                                                                             : ROLE_FUNCTION;
+        enum region_role role = region_is_of_threads(kind) || kind == REGION_IO ? role_of_otf2(region->role)
+                                : region->paradigm == OTF2_PARADIGM_COMPILER    ? ROLE_COMPILED
+                                                                                : ROLE_FUNCTION;
         if (region->paradigm == OTF2_PARADIGM_SAMPLING && definitions_are_spurs(definitions))
             continue;
         id_map_put(&archive->indexes[ID_REGION], region->id, (uint32_t)definitions->regions.count);
@@ -205,16 +207,54 @@ static void add_counters(struct archive *archive, const struct stored_definition
                    id_map_get(indexes, stored->metric_instances.items[i].other));
 }
 
-static void add_resources(struct archive *archive, const struct stored_definitions *stored) {
+/* Score-P gives a handle a name of its own only where it has no file, as for stdout. */
+static uint32_t name_of_resource(const struct stored_definitions *stored, const struct stored_resource *resource) {
+    uint32_t name = id_map_get(&stored->path_names, resource->path);
+    return name == NONE ? resource->name : name;
+}
+
+static uint32_t add_resource(struct definitions *definitions, enum resource_kind kind, const char *name,
+                             uint32_t communicator) {
+    *MUST_ADD(&definitions->resources[kind]) = (struct resource){must_copy(name), communicator};
+    return (uint32_t)definitions->resources[kind].count - 1;
+}
+
+/* Score-P has a handle for each open in each process. Those without a communicator become one file for each path. */
+static void add_plain_files(struct archive *archive, const struct stored_definitions *stored) {
     struct definitions *definitions = &archive->trace.definitions;
+    size_t mpi_count = definitions->resources[RESOURCE_FILE].count;
+    struct id_map *by_path = &archive->indexes[ID_PATH];
+    for (size_t i = 0; i < stored->resources.count; i++) {
+        const struct stored_resource *handle = &stored->resources.items[i];
+        if (handle->kind != RESOURCE_FILE || id_map_get(&archive->indexes[ID_FILE], handle->id) != NONE)
+            continue;
+        uint32_t index = id_map_get(by_path, handle->path);
+        if (index == NONE)
+            index =
+                add_resource(definitions, RESOURCE_FILE, stored_text(stored, name_of_resource(stored, handle)), NONE);
+        if (handle->path != NONE)
+            id_map_put(by_path, handle->path, index);
+        id_map_put(&archive->indexes[ID_FILE], handle->id, index);
+    }
+    /* A deletion names the path itself. */
+    for (size_t i = 0; i < stored->paths.count && !definitions_are_spurs(definitions); i++)
+        if (id_map_get(by_path, stored->paths.items[i].id) == NONE)
+            id_map_put(
+                by_path, stored->paths.items[i].id,
+                add_resource(definitions, RESOURCE_FILE, stored_text(stored, stored->paths.items[i].other), NONE));
+    definitions->plain_file_count = (uint32_t)(definitions->resources[RESOURCE_FILE].count - mpi_count);
+}
+
+static void add_resources(struct archive *archive, const struct stored_definitions *stored) {
     for (size_t i = 0; i < stored->resources.count; i++) {
         const struct stored_resource *resource = &stored->resources.items[i];
-        id_map_put(&archive->indexes[resource->kind == RESOURCE_FILE ? ID_FILE : ID_WINDOW], resource->id,
-                   (uint32_t)definitions->resources[resource->kind].count);
-        *MUST_ADD(&definitions->resources[resource->kind]) =
-            (struct resource){must_copy(stored_text(stored, resource->name)),
-                              id_map_get(&archive->indexes[ID_COMMUNICATOR], resource->communicator)};
+        uint32_t communicator = id_map_get(&archive->indexes[ID_COMMUNICATOR], resource->communicator);
+        if (resource->kind == RESOURCE_WINDOW || communicator != NONE)
+            id_map_put(&archive->indexes[resource->kind == RESOURCE_FILE ? ID_FILE : ID_WINDOW], resource->id,
+                       add_resource(&archive->trace.definitions, resource->kind,
+                                    stored_text(stored, name_of_resource(stored, resource)), communicator));
     }
+    add_plain_files(archive, stored);
 }
 
 /* The records of one-sided epochs may name any. */
@@ -287,7 +327,8 @@ static uint64_t name_bytes(const struct stored_definitions *stored) {
     ADD_NAMES(communicators, stored->communicators.items[i].name);
     ADD_NAMES(members, stored->members.items[i].name);
     ADD_NAMES(members, stored->members.items[i].unit);
-    ADD_NAMES(resources, stored->resources.items[i].name);
+    ADD_NAMES(resources, name_of_resource(stored, &stored->resources.items[i]));
+    ADD_NAMES(paths, stored->paths.items[i].other);
     ADD_NAMES(lines, stored->lines.items[i].file);
     ADD_NAMES(generators, stored->generators.items[i].name);
 #undef ADD_NAMES

@@ -35,7 +35,7 @@ static inline OTF2_RegionRole otf2_role_of(enum region_role role) {
     return roles[role];
 }
 
-/* Of a region of threads. */
+/* Of a region of threads, or a call on a file. */
 static inline enum region_role role_of_otf2(OTF2_RegionRole stored) {
     for (enum region_role role = 0; role < ROLE_COUNT; role++)
         if (otf2_role_of(role) == stored)

@@ -135,12 +135,17 @@ static void add_metric_instance(struct definition *self) {
 
 static void add_window(struct definition *self) {
     *MUST_ADD(&self->stored->resources) =
-        (struct stored_resource){id_at(self, 0), id_at(self, 1), id_at(self, 2), RESOURCE_WINDOW};
+        (struct stored_resource){id_at(self, 0), id_at(self, 1), id_at(self, 2), RESOURCE_WINDOW, NONE};
 }
 
 static void add_file(struct definition *self) {
     *MUST_ADD(&self->stored->resources) =
-        (struct stored_resource){id_at(self, 0), id_at(self, 1), id_at(self, 5), RESOURCE_FILE};
+        (struct stored_resource){id_at(self, 0), id_at(self, 1), id_at(self, 5), RESOURCE_FILE, id_at(self, 2)};
+}
+
+static void add_path(struct definition *self) {
+    id_map_put(&self->stored->path_names, id_at(self, 0), id_at(self, 1));
+    *MUST_ADD(&self->stored->paths) = (struct stored_pair){id_at(self, 0), id_at(self, 1)};
 }
 
 /* The value follows its type, and is a number only for some types. */
@@ -198,6 +203,8 @@ static const struct {
     [34] = {"nnnn", add_context},             /* id, region, line, parent */
     [35] = {"nnb.", add_context_property},    /* context, name, type */
     [36] = {"nnbbnn", add_generator},         /* id, name, mode, base, exponent, period */
+    [38] = {"nn", add_path},                  /* of a regular file: id, name */
+    [39] = {"nn", add_path},                  /* of a directory */
     [40] = {"nnnbnn", add_file},              /* id, name, file, paradigm, flags, communicator */
     [43] = {"nnnnn", add_inter_communicator}, /* id, name, two groups, parent */
 };
@@ -240,28 +247,18 @@ void stored_definitions_free(struct stored_definitions *stored) {
         free(stored->strings.items[i]);
     for (size_t i = 0; i < stored->groups.count; i++)
         free(stored->groups.items[i].members);
-    void *lists[] = {stored->strings.items,
-                     stored->processes.items,
-                     stored->locations.items,
-                     stored->regions.items,
-                     stored->groups.items,
-                     stored->world.members,
-                     stored->threads[0].members,
-                     stored->threads[1].members,
-                     stored->communicators.items,
-                     stored->members.items,
-                     stored->attributes.items,
-                     stored->metric_instances.items,
-                     stored->resources.items,
-                     stored->location_properties.items,
-                     stored->lines.items,
-                     stored->contexts.items,
-                     stored->context_properties.items,
+    void *lists[] = {stored->strings.items,      stored->processes.items,    stored->locations.items,
+                     stored->regions.items,      stored->groups.items,       stored->world.members,
+                     stored->threads[0].members, stored->threads[1].members, stored->communicators.items,
+                     stored->members.items,      stored->attributes.items,   stored->metric_instances.items,
+                     stored->resources.items,    stored->paths.items,        stored->location_properties.items,
+                     stored->lines.items,        stored->contexts.items,     stored->context_properties.items,
                      stored->generators.items};
     for (size_t i = 0; i < LENGTH(lists); i++)
         free(lists[i]);
     struct id_map *maps[] = {&stored->string_places, &stored->process_places, &stored->location_places,
-                             &stored->group_places,  &stored->member_places,  &stored->node_names};
+                             &stored->group_places,  &stored->member_places,  &stored->node_names,
+                             &stored->path_names};
     for (size_t i = 0; i < LENGTH(maps); i++)
         id_map_free(maps[i]);
 }

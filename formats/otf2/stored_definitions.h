@@ -71,6 +71,7 @@ struct stored_member {
 struct stored_resource {
     uint32_t id, name, communicator;
     enum resource_kind kind;
+    uint32_t path; /* the IoFile of a handle */
 };
 
 struct stored_pair {
@@ -89,6 +90,7 @@ struct stored_definitions {
     VECTOR(struct stored_communicator) communicators;
     VECTOR(struct stored_member) members;
     VECTOR(struct stored_resource) resources;
+    VECTOR(struct stored_pair) paths;                   /* and their names */
     VECTOR(struct stored_pair) attributes;              /* and their names */
     VECTOR(struct stored_pair) metric_instances;        /* and their classes */
     VECTOR(struct stored_property) location_properties; /* those that are numbers or strings */
@@ -96,8 +98,8 @@ struct stored_definitions {
     VECTOR(struct stored_context) contexts;
     VECTOR(struct stored_property) context_properties;
     VECTOR(struct stored_generator) generators;
-    /* From ids to places in the lists above; for nodes, to their names. */
-    struct id_map string_places, process_places, location_places, group_places, member_places, node_names;
+    /* From ids to places in the lists above; for nodes and paths, to their names. */
+    struct id_map string_places, process_places, location_places, group_places, member_places, node_names, path_names;
 };
 
 /* False if the file is damaged. Metric classes go straight into the archive, with their members' ids in

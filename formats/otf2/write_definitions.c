@@ -156,6 +156,7 @@ static void write_regions(struct definition_writer *self) {
                                       : otf2_role_of(region->role),
               mpi                                  ? OTF2_PARADIGM_MPI
               : region_is_of_threads(region->kind) ? otf2_paradigm_of_threads(region->kind)
+              : region->kind == REGION_IO          ? OTF2_PARADIGM_NONE
               : region->is_artificial              ? OTF2_PARADIGM_MEASUREMENT_SYSTEM
               : region->role == ROLE_COMPILED      ? OTF2_PARADIGM_COMPILER
                                                    : OTF2_PARADIGM_USER,
@@ -277,19 +278,24 @@ static void write_resources(struct definition_writer *self) {
         WRITE(self, RmaWin, i, string(self, window->name), window->communicator,
               OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
     }
+    size_t mpi_count = definitions_mpi_file_count(definitions);
+    OTF2_IoParadigmRef posix = mpi_count > 0;
+    if (mpi_count > 0)
+        WRITE(self, IoParadigm, 0, string(self, "MPI-IO"), string(self, "MPI-IO"), OTF2_IO_PARADIGM_CLASS_PARALLEL,
+              OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
+    if (definitions->plain_file_count > 0)
+        WRITE(self, IoParadigm, posix, string(self, "POSIX"), string(self, "POSIX I/O"), OTF2_IO_PARADIGM_CLASS_SERIAL,
+              OTF2_IO_PARADIGM_FLAG_OS, 0, NULL, NULL, NULL);
     struct names paths = {0};
     for (uint32_t i = 0; i < definitions->resources[RESOURCE_FILE].count; i++) {
         const struct resource *file = &definitions->resources[RESOURCE_FILE].items[i];
-        if (i == 0)
-            WRITE(self, IoParadigm, 0, string(self, "MPI-IO"), string(self, "MPI-IO"), OTF2_IO_PARADIGM_CLASS_PARALLEL,
-                  OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
         size_t known = paths.list.count;
         uint32_t path = names_add(&paths, 0, file->name);
         must_succeed(path != NONE);
         if (path == known)
             WRITE(self, IoRegularFile, path, string(self, file->name), 0);
-        WRITE(self, IoHandle, i, string(self, file->name), path, 0, OTF2_IO_HANDLE_FLAG_NONE, file->communicator,
-              OTF2_UNDEFINED_IO_HANDLE);
+        WRITE(self, IoHandle, i, string(self, file->name), path, i < mpi_count ? 0 : posix, OTF2_IO_HANDLE_FLAG_NONE,
+              file->communicator, OTF2_UNDEFINED_IO_HANDLE);
     }
     names_free(&paths);
 }

@@ -18,7 +18,7 @@ struct event_writer {
     VECTOR(size_t) open_counts; /* by region, so that an end without a begin needs no search */
     struct record fold;         /* for the next Enter, if it has calls */
     struct map held_locks;      /* those whose acquisition it has written */
-    uint64_t context_count;
+    uint64_t context_count, file_count;
     bool in_program, is_damaged;
 };
 
@@ -132,6 +132,8 @@ static OTF2_ErrorCode write_io(struct event_writer *self, const struct record *r
 static OTF2_ErrorCode write_resource_record(struct event_writer *self, const struct record *record) {
     OTF2_EvtWriter *out = self->out;
     uint64_t time = record->time_ticks;
+    if ((record_kinds[record->kind].fields & FIELD_FILE) && record->resource != NONE)
+        self->file_count = later(self->file_count, record->resource + 1ULL);
     switch (record->kind) {
     case RECORD_WINDOW_CREATE:
         return OTF2_EvtWriter_RmaWinCreate(out, NULL, time, record->resource);
@@ -164,6 +166,10 @@ static OTF2_ErrorCode write_resource_record(struct event_writer *self, const str
                                              OTF2_IO_CREATION_FLAG_NONE, OTF2_IO_STATUS_FLAG_NONE);
     case RECORD_FILE_CLOSE:
         return OTF2_EvtWriter_IoDestroyHandle(out, NULL, time, record->resource);
+    case RECORD_METADATA:
+        otf2_note(OTF2_AttributeList_AddIoHandleRef(self->attributes, MARK_FILE, record->resource));
+        marked(self, MARK_METADATA, record->code);
+        return OTF2_EvtWriter_BufferFlush(out, marked(self, MARK_FILLER, 1), time, time);
     case RECORD_IO:
         return write_io(self, record);
     case RECORD_IO_DONE:
@@ -331,6 +337,7 @@ static void write_all(struct chunk_sink *sink, struct cursor *cursor, struct eve
     }
     facts->damaged = self.is_damaged;
     facts->context_count = self.context_count;
+    facts->file_count = self.file_count;
     close_all(&self, facts->last_ticks);
     if (self.in_program)
         otf2_note(OTF2_EvtWriter_ProgramEnd(self.out, marked(&self, MARK_FILLER, 1), facts->last_ticks,

@@ -12,6 +12,7 @@ struct event_file_facts {
     uint64_t file_bytes;
     uint64_t damaged;       /* the cursor could not read everything */
     uint64_t context_count; /* all that it names have lower ids */
+    uint64_t file_count;    /* likewise */
 };
 
 /* Writes all that the cursor gives, or an empty file if it is NULL. A path that ends in ".zst" gets one checksummed

@@ -61,6 +61,8 @@ static struct location_link *link_locations(const struct sealing *sealing) {
             links[i].resources[kind] = owner->translation.resources[kind];
             links[i].resource_counts[kind] = owner->process->resources[kind].count;
         }
+        links[i].resource_counts[RESOURCE_FILE] =
+            earlier(sealing->facts[i].file_count, links[i].resource_counts[RESOURCE_FILE]);
     }
     return links;
 }

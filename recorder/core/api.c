@@ -10,6 +10,7 @@
 #include "recorder/core/lifetime.h"
 #include "recorder/core/memory.h"
 #include "recorder/core/meters.h"
+#include "recorder/core/paths.h"
 #include "recorder/core/pauses.h"
 #include "recorder/core/sampling.h"
 #include "recorder/core/skipped.h"
@@ -229,6 +230,8 @@ const struct recorder_host *spur_internal_host(void) {
         .note_unload = stacks_note_unload,
         .unloads = &stacks_unloads,
         .tracks = &tracks_host,
+        .file = paths_find_file,
+        .mpi_file = paths_add_mpi_file,
     };
     return &host;
 }

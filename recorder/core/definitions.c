@@ -236,9 +236,9 @@ uint32_t region_define_construct(const struct construct_site *site) {
                       (struct region_facts){site->role, number + 1, site->offset, REGION_OPENMP});
 }
 
-bool definitions_are_of_threads(void) {
+bool definitions_are_of_libc(void) {
     for (size_t i = 0; i < regions.list.count; i++)
-        if (regions.list.items[i].kind != REGION_PTHREAD)
+        if (!region_is_of_libc(regions.list.items[i].kind))
             return false;
     return true;
 }

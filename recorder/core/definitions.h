@@ -29,8 +29,8 @@ uint32_t object_define(const char *path, const char *identity);
 
 bool region_is_event(uint32_t id);
 
-/* Whether all regions are calls of POSIX threads. */
-bool definitions_are_of_threads(void);
+/* Whether all regions are calls of POSIX threads or on files. */
+bool definitions_are_of_libc(void);
 
 /* NONE if the name is NULL, or there is no room. A name keeps its first unit. */
 uint32_t counter_define(const char *name, const char *unit, enum counter_mode mode);

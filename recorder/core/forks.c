@@ -5,6 +5,7 @@
 #include "recorder/core/clock_offsets.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/memory.h"
+#include "recorder/core/paths.h"
 #include "recorder/core/sampling.h"
 #include "recorder/core/skipped.h"
 #include "recorder/core/threads.h"
@@ -74,6 +75,7 @@ static void begin_child(void) {
     clock_offsets_forget();
     budget_forget();
     skipped_forget();
+    paths_forget();
     session_restart();
     if (!definitions_inherit()) {
         struct error error;

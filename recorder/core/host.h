@@ -114,8 +114,8 @@ struct tracks_host {
     bool (*uses_counter)(void); /* for clock_ticks */
     bool (*is_in_mpi)(void);    /* the calling thread, also in a pause */
     const uint32_t *pauses;     /* of all recording */
-    /* Gives the calling thread a ring, for POSIX threads alone. A process that has no other records may outlive the
-     * trace, and then stops without a word. */
+    /* Gives the calling thread a ring, for calls of the C library alone. A process that has no other records may
+     * outlive the trace, and then stops without a word. */
     void (*attach_quietly)(void);
     /* These need a visit. A shared ring belongs to no thread. One at a time may set its `thread_variable` to it. */
     struct recorder_thread *(*open_shared)(void);             /* NULL if recording is off */
@@ -132,7 +132,11 @@ struct jump_watch {
     void (*before_jump)(void); /* NULL until the wrappers are loaded */
 };
 
-enum { RECORDER_HOST_VERSION = 8 };
+/* In the place of a file's id: it is a pipe, a device or the like; or that cannot be told now. */
+#define NOT_A_FILE (UINT32_MAX - 1)
+#define UNKNOWN_FILE UINT32_MAX
+
+enum { RECORDER_HOST_VERSION = 9 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {
@@ -172,6 +176,8 @@ struct recorder_host {
     void (*note_unload)(void); /* before and after each dlclose */
     const uint32_t *unloads;   /* raised by that, since an address may then mean other code */
     const struct tracks_host *tracks;
+    uint32_t (*file)(int descriptor, const char *path); /* see paths.h */
+    uint32_t (*mpi_file)(const char *name, uint32_t communicator, uint64_t identity);
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

@@ -18,6 +18,7 @@
 #include "recorder/core/calibration.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/lifetime.h"
+#include "recorder/core/paths.h"
 #include "recorder/core/sampling.h"
 #include "recorder/core/threads.h"
 #include "recorder/launcher/launcher.h"
@@ -122,7 +123,7 @@ void session_stop_for(enum stop_cause kind, const struct error *cause) {
     threads_leave_plain();
     if (had_started)
         journal_end(&session.journal, JOURNAL_STOPPED, clock_pair_now(session.use_counter), kind);
-    if (session.is_only_sampled || (session.has_only_threads && definitions_are_of_threads()) ||
+    if (session.is_only_sampled || (session.has_only_threads && definitions_are_of_libc()) ||
         !is_first_to_say(session.folder, run, "warned"))
         return;
     struct error message = *cause;
@@ -179,6 +180,7 @@ bool session_start(void) {
         descriptor_keep(&session.schedule, schedule);
     define_command();
     definitions_write();
+    paths_write();
     /* With the pair from the start, this gives the clock's rate even if the process is killed at once. */
     journal_beat(&session.journal, clock_pair_now(session.use_counter));
     session_save();

@@ -20,7 +20,7 @@ struct session {
     bool measures_clocks; /* the job may span hosts, and the user has not said no */
     bool is_sampled;
     bool is_only_sampled;            /* such a process may outlive the trace, and then stops without a word */
-    bool has_only_threads;           /* the same, unless it has named regions of other kinds than POSIX threads' */
+    bool has_only_threads;           /* the same, unless it has named regions of other kinds than the C library's */
     struct kept_descriptor schedule; /* of /proc/self/schedstat, where it is sampled */
     char folder[PATH_MAX];
     struct process_numbers process;

@@ -11,6 +11,7 @@ c_library(
         "//recorder/loading",
         "//recorder/loading:interposer",
         "//recorder/sources/functions",
+        "//recorder/sources/io",
         "//recorder/sources/pthreads",
         "//recorder/sources/samples",
     ],

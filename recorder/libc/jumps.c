@@ -4,6 +4,7 @@
 
 #include "recorder/loading/originals.h"
 #include "recorder/sources/functions/functions.h"
+#include "recorder/sources/io/calls.h"
 
 #define JUMPS(X) X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)
 
@@ -38,6 +39,7 @@ static uintptr_t stack_pointer_in(const uintptr_t *buffer) {
     EXPORTED jump stand_in_##name __asm__(#name);                                                                      \
     void stand_in_##name(uintptr_t *buffer, int value) {                                                               \
         tell_mpi();                                                                                                    \
+        io_before_jump();                                                                                              \
         functions_jump_to(stack_pointer_in(buffer));                                                                   \
         ((jump *)libc_original(LIBC_##name))(buffer, value);                                                           \
     }

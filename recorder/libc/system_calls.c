@@ -10,6 +10,7 @@
 #include "formats/model/record.h"
 #include "recorder/core/host.h"
 #include "recorder/loading/originals.h"
+#include "recorder/sources/io/descriptors.h"
 
 enum { MOST_ARGUMENTS = 6, HIGHEST_ERROR = 4095 };
 
@@ -89,6 +90,18 @@ static long make(struct system_call *call) {
         break;
     case SYS_kill:
         spur_internal_host()->signal_is_sent((int)call->arguments[0], (int)call->arguments[1]);
+        break;
+    case SYS_close:
+        descriptor_forget((int)call->arguments[0]);
+        break;
+#ifdef SYS_dup2
+    case SYS_dup2:
+#endif
+    case SYS_dup3:
+        descriptor_forget((int)call->arguments[1]);
+        break;
+    case CLOSE_RANGE_CALL:
+        descriptors_forget((unsigned)call->arguments[0], (unsigned)call->arguments[1]);
         break;
     default:
         break;

@@ -5,26 +5,30 @@
 #include <errno.h>
 #include <stdbool.h>
 
+#define X(name) #name,
+const char *const libc_names[] = {LIBC_FUNCTIONS(X)};
+#undef X
+
 static void *originals[LIBC_FUNCTION_COUNT];
 static bool are_found;
 
-__attribute__((constructor(101))) static void find_originals(void) {
-    static const char *const names[] = {
-#define X(name) #name,
-        LIBC_FUNCTIONS(X)
-#undef X
-    };
+/* An older C library lacks some, and the program's next dlerror must not report that. */
+static void find_original(enum libc_function function) {
     int saved_errno = errno;
-    for (int i = 0; !are_found && i < LIBC_FUNCTION_COUNT; i++)
-        originals[i] = dlsym(RTLD_NEXT, names[i]);
-    if (!are_found)
-        dlerror(); /* an older C library lacks some, and the program's next dlerror must not report that */
-    are_found = true;
+    if (!originals[function] && !(originals[function] = dlsym(RTLD_NEXT, libc_names[function])))
+        dlerror();
     errno = saved_errno;
 }
 
+__attribute__((constructor(101))) static void find_originals(void) {
+    for (int function = 0; function < LIBC_FUNCTION_COUNT; function++)
+        find_original(function);
+    are_found = true;
+}
+
+/* An early caller may be an allocator that is starting, and the search for a function that is missing would call it. */
 void *libc_original(enum libc_function function) {
     if (!are_found)
-        find_originals();
+        find_original(function);
     return originals[function];
 }

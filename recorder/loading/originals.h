@@ -3,6 +3,8 @@
  * the same line, which must keep its order. */
 #pragma once
 
+#include <stdint.h>
+
 /* clang-format off */
 #define LIBC_FUNCTIONS(X)                                                                                              \
     X(_exit) X(quick_exit) X(daemon) X(execve) X(execvpe) X(fexecve)                                                   \
@@ -17,7 +19,15 @@
     X(pthread_rwlock_wrlock) X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) X(pthread_rwlock_unlock)      \
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait)                                           \
     X(pthread_cond_signal) X(pthread_cond_broadcast) X(pthread_cond_init) X(pthread_cond_destroy)                      \
-    X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(sem_post)
+    X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(sem_post)                                                          \
+    X(read) X(pread) X(readv) X(preadv) X(preadv2) X(__read_chk) X(__pread_chk)                                        \
+    X(write) X(pwrite) X(writev) X(pwritev) X(pwritev2) X(sendfile) X(copy_file_range) X(splice)                       \
+    X(fsync) X(fdatasync) X(sync_file_range) X(syncfs) X(sync) X(msync)                                                \
+    X(open) X(openat) X(creat) X(__open_2) X(__openat_2) X(opendir) X(fopen) X(freopen)                                \
+    X(close) X(closedir) X(close_range) X(closefrom) X(fclose) X(pclose)                                               \
+    X(stat) X(lstat) X(fstat) X(fstatat) X(__xstat) X(__lxstat) X(__fxstat) X(__fxstatat) X(statx)                     \
+    X(access) X(faccessat) X(lseek) X(truncate) X(ftruncate) X(fallocate) X(posix_fallocate) X(flock) X(lockf)         \
+    X(unlink) X(unlinkat) X(remove) X(rmdir) X(rename) X(renameat) X(mkdir) X(mkdirat)
 /* clang-format on */
 
 enum libc_function {
@@ -31,6 +41,13 @@ enum libc_function {
  */
 void *libc_original(enum libc_function function);
 
+extern const char *const libc_names[LIBC_FUNCTION_COUNT] __attribute__((visibility("hidden")));
+
 #define ORIGINAL(name) ((__typeof__(name) *)libc_original(LIBC_##name))
 
 #define EXPORTED __attribute__((visibility("default")))
+
+#define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
+
+/* A cancellation would leave AddressSanitizer's marks of such a frame behind on the stack. */
+#define CANCELLABLE __attribute__((no_sanitize_address))

@@ -19,6 +19,7 @@ c_shared_library(
         "//recorder/libc",
         "//recorder/loading:interposer",
         "//recorder/sources/functions",
+        "//recorder/sources/io",
         "//recorder/sources/mpi",
         "//recorder/sources/openfoam",
         "//recorder/sources/openmp",

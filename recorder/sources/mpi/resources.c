@@ -6,7 +6,15 @@
 #include "recorder/sources/mpi/communicators.h"
 
 static struct map ids[RESOURCE_KIND_COUNT];
-static uint32_t next_ids[RESOURCE_KIND_COUNT];
+static uint32_t window_count;
+
+static uint32_t define_window(const char *name, uint32_t communicator, uint64_t identity) {
+    abi.host->define(&(struct entry){.kind = ENTRY_RESOURCE,
+                                     .resource = {RESOURCE_WINDOW, window_count, communicator, identity},
+                                     .text = name,
+                                     .text_bytes = strlen(name)});
+    return window_count++;
+}
 
 uint32_t resource_add(enum resource_kind kind, uint64_t handle, MPI_Comm comm, const char *name) {
     uint32_t communicator = communicator_find(comm)->id;
@@ -16,12 +24,9 @@ uint32_t resource_add(enum resource_kind kind, uint64_t handle, MPI_Comm comm, c
     }
     uint64_t identity = communicator_next_identity(comm);
     tables_lock();
-    uint32_t id = next_ids[kind]++;
-    bool added = map_put(&ids[kind], handle, id);
-    abi.host->define(&(struct entry){.kind = ENTRY_RESOURCE,
-                                     .resource = {kind, id, communicator, identity},
-                                     .text = name,
-                                     .text_bytes = strlen(name)});
+    uint32_t id = kind == RESOURCE_FILE ? abi.host->mpi_file(name, communicator, identity)
+                                        : define_window(name, communicator, identity);
+    bool added = id == NONE || map_put(&ids[kind], handle, id);
     tables_unlock();
     if (!added)
         abi_out_of_memory();

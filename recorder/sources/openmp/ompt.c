@@ -49,7 +49,6 @@ struct tool {
     tool_data data;
 };
 
-#define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 
 static bool is_started, is_runtime_called;
 

@@ -15,13 +15,11 @@ static enum region_role role_of_call(enum libc_function function) {
 }
 
 uint32_t call_region(enum libc_function function) {
-#define X(name) #name,
-    static const char *const names[] = {LIBC_FUNCTIONS(X) "Python's GIL"};
-#undef X
     static uint32_t regions[PYTHON_LOCK + 1];
     uint32_t region = __atomic_load_n(&regions[function], __ATOMIC_ACQUIRE);
     if (!region) {
-        region = thread_sources.host->region(names[function], REGION_PTHREAD, role_of_call(function));
+        region = thread_sources.host->region(function == PYTHON_LOCK ? "Python's GIL" : libc_names[function],
+                                             REGION_PTHREAD, role_of_call(function));
         __atomic_store_n(&regions[function], region, __ATOMIC_RELEASE);
     }
     return region;

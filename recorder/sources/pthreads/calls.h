@@ -5,8 +5,6 @@
 #include "recorder/sources/threads/sites.h"
 #include "recorder/sources/threads/waits.h"
 
-#define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
-
 /* Stands for a function of the C library where the wait is for CPython's global lock. */
 #define PYTHON_LOCK LIBC_FUNCTION_COUNT
 
@@ -17,9 +15,6 @@ static inline void call_unwind(struct wait *wait) {
 
 /* Declares a wait that also ends when the thread is cancelled in it. */
 #define WAIT(name) __attribute__((cleanup(call_unwind))) struct wait name = {0}
-
-/* A cancellation would leave AddressSanitizer's marks of such a frame behind on the stack. */
-#define CANCELLABLE __attribute__((no_sanitize_address))
 
 static inline bool calls_are_recorded(void) {
     return __atomic_load_n(&thread_sources.has_pthreads, __ATOMIC_RELAXED);

@@ -1,6 +1,6 @@
 load("//tools/build:rules.bzl", "c_library")
 
-# What the sources for OpenMP and POSIX threads share.
+# What the sources for OpenMP, POSIX threads and files share.
 c_library(
     name = "threads",
     srcs = glob(["*.c"]),

@@ -31,6 +31,7 @@ static inline void add_up(struct folds *folds, struct fold *sum, const struct fo
     sum->ticks += part->ticks;
     sum->squared_ticks += part->squared_ticks;
     sum->waited_ticks += part->waited_ticks;
+    sum->bytes += part->bytes;
     sum->may_wait |= part->may_wait;
     sum->shortest_ticks = part->shortest_ticks < sum->shortest_ticks ? part->shortest_ticks : sum->shortest_ticks;
     sum->longest_ticks = part->longest_ticks > sum->longest_ticks ? part->longest_ticks : sum->longest_ticks;

@@ -14,6 +14,10 @@ struct instance_kind {
     uint16_t forked;   /* the size of that team, on its master; else 0 */
     uint8_t role;      /* an `enum region_role` */
     uint8_t blocks_on; /* an `enum blocker` plus 1, or 0 */
+    /* Of a call on a file; else 0. */
+    uint32_t file;
+    uint16_t file_call; /* an `enum file_call` */
+    uint16_t outcome;   /* 1 plus the class of a transfer's size, or plus an open's mode; else 0 */
 };
 
 struct fold {
@@ -24,6 +28,7 @@ struct fold {
     uint32_t awaited; /* the system id that has ended most of the waiting, if any has a majority */
     uint64_t ticks, squared_ticks, waited_ticks, lead_ticks;
     uint64_t object; /* on which the first instance blocked */
+    uint64_t bytes;
 };
 
 /* All zeroes is empty. */

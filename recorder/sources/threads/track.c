@@ -83,6 +83,15 @@ static void put_waited(struct track *track, uint32_t awaited, uint64_t waited_ti
     put_deed(track, (struct deed){SLOT_WAITED, 0, waited_ticks}, awaited, ticks);
 }
 
+static void put_file_call(struct track *track, const struct instance_kind *kind, uint64_t bytes) {
+    put_deed(track, (struct deed){SLOT_FILE_CALL, kind->file, bytes}, kind->file_call, 0);
+}
+
+static void put_file_done(struct track *track, const struct instance_kind *kind, uint64_t bytes, uint64_t ticks) {
+    uint64_t value = kind->file_call == FILE_CALL_OPEN ? kind->outcome - 1U : bytes;
+    put_deed(track, (struct deed){SLOT_FILE_DONE, kind->file, value}, kind->file_call, ticks);
+}
+
 /* Folds */
 
 static uint64_t ticks_of(const struct folds *folds, uint16_t list) {
@@ -106,10 +115,14 @@ static void put_folds(struct track *track, uint16_t list, uint64_t ticks) {
         put_enter(track, &fold->kind, ticks);
         if (fold->kind.blocks_on)
             put_deed(track, (struct deed){SLOT_BLOCKED, fold->kind.blocks_on - 1U, fold->object}, 0, 0);
+        if (fold->kind.file_call)
+            put_file_call(track, &fold->kind, fold->bytes);
         if (fold->may_wait)
             put_waited(track, fold->awaited, least(fold->waited_ticks, own_ticks), 0);
         put_folds(track, fold->children, ticks + own_ticks);
         ticks += fold->ticks;
+        if (fold->kind.outcome)
+            put_file_done(track, &fold->kind, fold->bytes, ticks);
         put_one(track, SLOT_LEAVE, fold->kind.region, ticks);
         if (fold->kind.team)
             put_team_end(track, &fold->kind);
@@ -136,7 +149,8 @@ static void fold_top(struct track *track, const struct ending *ending, uint64_t 
                              .squared_ticks = ticks * ticks,
                              .waited_ticks = ending->waited_ticks,
                              .lead_ticks = ending->waited_ticks,
-                             .object = instance->object});
+                             .object = instance->object,
+                             .bytes = instance->bytes});
 }
 
 /* Instances */
@@ -156,6 +170,8 @@ static void put_beginning(struct track *track, const struct instance *instance) 
     put_enter(track, kind, instance->enter_ticks);
     if (kind->blocks_on)
         put_deed(track, (struct deed){SLOT_BLOCKED, kind->blocks_on - 1U, instance->object}, instance->holder, 0);
+    else if (kind->file_call)
+        put_file_call(track, kind, instance->bytes);
     else if (kind->role == ROLE_THREAD_CALL && instance->object)
         put_deed(track, (struct deed){SLOT_THREAD_CREATE, ALL_THREADS_TEAM, instance->object}, 0, 0);
 }
@@ -167,6 +183,8 @@ static void put_ending(struct track *track, const struct instance *instance, con
         put_waited(track, ending->awaited, ending->waited_ticks, ending->ticks);
     else if (ending->deed.kind && !is_task)
         put_deed(track, ending->deed, 0, ending->ticks);
+    else if (instance->kind.outcome)
+        put_file_done(track, &instance->kind, instance->bytes, ending->ticks);
     if (ending->relock.kind)
         put_deed(track, ending->relock, 0, 0);
     put_one(track, SLOT_LEAVE, instance->kind.region, ending->ticks);
@@ -190,7 +208,7 @@ static inline void put_locks(struct track *track) {
 void track_write_held(struct track *track) {
     for (uint32_t depth = track->written_depth; depth <= track->depth; depth++) {
         struct instance *instance = &track->open[depth];
-        if (depth > track->written_depth && instance->kind.role < ROLE_PARALLEL)
+        if (depth > track->written_depth && (instance->kind.role < ROLE_PARALLEL || instance->kind.file_call))
             put_locks(track);
         if (depth > track->written_depth && !instance->is_silent)
             put_beginning(track, instance);
@@ -254,6 +272,20 @@ void track_enter(struct track *track) {
         hold_back(track);
     else
         track_write_held(track);
+}
+
+void track_enter_tentatively(struct track *track) {
+    notice_other_records(track, track->depth - 1);
+    if (track->thread)
+        hold_back(track);
+}
+
+void track_withdraw(struct track *track) {
+    const struct instance *instance = track_top(track);
+    if (track->depth > track->written_depth && !instance->folds)
+        track->disturbed_depth = (uint32_t)least(track->disturbed_depth, --track->depth);
+    else
+        track_leave(track, &(struct ending){.ticks = instance->enter_ticks});
 }
 
 bool track_leave(struct track *track, const struct ending *ending) {

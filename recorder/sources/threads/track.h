@@ -1,4 +1,5 @@
-/* What one thread records of OpenMP and POSIX threads: a stack of open instances, and what it has not written yet.
+/* What one thread records of OpenMP, POSIX threads and files: a stack of open instances, and what it has not written
+ * yet.
  *
  * A track writes each record at once, until short instances come in a flood. It then holds them back, and adds those
  * that stay short to folds. It writes all that it holds before any other record of its thread, when an instance turns
@@ -31,6 +32,7 @@ struct instance {
     union {
         uint64_t fork_ticks; /* on a master */
         uint64_t object;     /* that it blocks on; the thread that it creates; or the task that it is */
+        uint64_t bytes;      /* that a call on a file asks for, and at its end has moved */
     };
     uint64_t outer_task;       /* of a task: the one that goes on after it */
     uint64_t task_ticks;       /* of the tasks that have run right inside it */
@@ -92,6 +94,9 @@ struct track {
     uint32_t timeout_end; /* among the remembered slots, of the last wait that nobody ended */
     bool is_main, was_woken, has_lost_records;
 
+    /* For the source of I/O, while it has no ring. */
+    uint64_t remembered_bytes, remembered_io_ticks;
+
     struct instance open[MOST_OPEN_INSTANCES + 1];
     struct folds folds;
     struct slot remembered[MOST_REMEMBERED_SLOTS];
@@ -121,6 +126,12 @@ static inline struct instance *track_push(struct track *track, struct instance_k
 }
 
 void track_enter(struct track *track);
+
+/* The same for an instance that may turn out to be of no interest. It is held back for as long as can be. */
+void track_enter_tentatively(struct track *track);
+
+/* Ends the innermost instance as if it had never begun, or, if it is too late for that, as if it had taken no time. */
+void track_withdraw(struct track *track);
 
 /* Ends the innermost instance. False if it left no record of its own. */
 bool track_leave(struct track *track, const struct ending *ending);

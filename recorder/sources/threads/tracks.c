@@ -33,7 +33,8 @@ static struct process_tracks {
     struct track *all, *free;
     bool is_free_locked;
     uint32_t ring_count;
-    bool is_named; /* by the user, as the program to record */
+    bool is_named;  /* by the user, as the program to record */
+    bool is_judged; /* for its calls on files */
     bool has_main_ended;
     bool has_told_of_limit, has_told_of_loss;
 } * process;
@@ -261,8 +262,8 @@ static bool may_have_ring(const struct track *track) {
     if (track->is_main ||
         __atomic_load_n(&process->ring_count, __ATOMIC_RELAXED) < (is_very_old ? MOST_RINGS : FREELY_GIVEN_RINGS))
         return true;
-    tracks_note("The program starts so many threads that the later, short ones have no records. Their work and their "
-                "waits are missing. A pool of threads would have them all",
+    tracks_note("The program starts so many threads that the later, short ones have no records. Their work, their "
+                "waits and their I/O are missing. A pool of threads would have them all",
                 &process->has_told_of_limit);
     return false;
 }
@@ -281,12 +282,16 @@ bool track_take_ring(struct track *track) {
     return track->thread || (may_have_ring(track) && attach(track, false));
 }
 
+bool tracks_are_in_first_process(void) {
+    return getpid() == started_in;
+}
+
 /* By its parent, which is spur itself or a launcher. */
 static bool is_the_command(void) {
     char path[32];
     char program[256] = "";
     (void)snprintf(path, sizeof path, "/proc/%d/exe", (int)getppid());
-    return getpid() == started_in && readlink(path, program, sizeof program - 1) > 0 &&
+    return tracks_are_in_first_process() && readlink(path, program, sizeof program - 1) > 0 &&
            (strcmp(basename(program), "spur") == 0 || is_launcher_command(program) || is_launcher_daemon(program));
 }
 
@@ -324,6 +329,14 @@ bool track_ask_for_ring(struct track *track) {
     return true;
 }
 
+bool track_ask_for_ring_for_io(struct track *track, bool is_busy) {
+    bool may_join = thread_sources.host->sampling->has_journal();
+    if (!may_join && !__atomic_exchange_n(&process->is_judged, true, __ATOMIC_RELAXED))
+        thread_sources.host->visit(judge_process, &may_join);
+    return (may_join || is_busy) && may_have_ring(track) &&
+           attach(track, !__atomic_load_n(&process->is_named, __ATOMIC_RELAXED));
+}
+
 bool track_can_record(struct track *track) {
     enum { MOST_SLOTS_OF_CALL = 24 };
     bool can = track->thread || track->remembered_count + MOST_SLOTS_OF_CALL <= MOST_REMEMBERED_SLOTS;
@@ -333,13 +346,14 @@ bool track_can_record(struct track *track) {
 
 /* What the core asks for */
 
-/* At the exit, a main thread that has only started others still has to say so. */
+/* At the exit, a main thread that has only started others or used files still has to say so. */
 static void write_held(void) {
     struct track *track = own_track;
     if (!track || !track_lock(track))
         return;
     bool had_ring = track->thread != NULL;
-    if (!had_ring && __atomic_load_n(&process->ring_count, __ATOMIC_RELAXED) > 0 && track->is_main)
+    if (!had_ring && track->is_main &&
+        (__atomic_load_n(&process->ring_count, __ATOMIC_RELAXED) > 0 || track->remembered_io_ticks > 0))
         thread_sources.host->tracks->attach_quietly();
     follow_ring(track);
     track_write_held(track);
@@ -408,6 +422,7 @@ __attribute__((constructor)) void tracks_start(void) {
         host->tracks->attach(&hooks);
         thread_sources.has_openmp = !variable_is_on(NO_OPENMP_VARIABLE);
         thread_sources.has_pthreads = !variable_is_on(NO_PTHREADS_VARIABLE);
+        thread_sources.has_io = !variable_is_on(NO_IO_VARIABLE);
     }
     errno = saved_errno;
 }

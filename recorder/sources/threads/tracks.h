@@ -9,7 +9,7 @@
 /* Set once, by tracks_start. */
 extern struct thread_sources {
     const struct recorder_host *host;
-    bool has_openmp, has_pthreads;
+    bool has_openmp, has_pthreads, has_io;
     bool use_counter;
     bool is_exiting; /* the libraries' destructors have begun */
 } thread_sources __attribute__((visibility("hidden")));
@@ -23,6 +23,9 @@ extern THREAD_LOCAL enum thread_owner thread_owner __attribute__((visibility("hi
 
 /* The OpenMP runtime is starting a team. A sanitizer may hide that it is the one that calls pthread_create. */
 extern THREAD_LOCAL bool is_forking_team __attribute__((visibility("hidden")));
+
+/* False in a forked child that has not called exec. */
+bool tracks_are_in_first_process(void);
 
 /* Reads the environment. Another library's constructor may need it before this one's runs. */
 void tracks_start(void);
@@ -67,6 +70,9 @@ static inline void track_prepare(struct track *track) {
  * second gives none to a process that merely uses threads. */
 bool track_take_ring(struct track *track);
 bool track_ask_for_ring(struct track *track);
+
+/* The same for a thread that calls on files. With `is_busy`, its process joins the trace whatever it is. */
+bool track_ask_for_ring_for_io(struct track *track, bool is_busy);
 
 /* Whether one more call can be recorded or remembered. If not, the result will say that records are missing. */
 bool track_can_record(struct track *track);

@@ -393,6 +393,7 @@ const struct command record_command = {
                        "keep a record of each poll that finds nothing, and of each short region or wait"),
                 OPTION("no-openmp", 0, NULL, "leave out OpenMP's regions, barriers, locks and tasks"),
                 OPTION("no-pthreads", 0, NULL, "leave out the starts, joins and waits of POSIX threads"),
+                OPTION("no-io", 0, NULL, "leave out the C library's calls on files"),
                 &watch_memory_option,
                 OPTION("no-throttle", 0, NULL, "time every call of short, frequent functions too"),
                 OPTION("include", 0, "PATTERNS", "only functions and events such as 'solve*,main'"),

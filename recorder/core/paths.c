@@ -1,0 +1,176 @@
+/* A file is known by the path that the program gave, made absolute. Links are not followed and nothing is asked of the
+ * file system, whose servers would feel that. Only a descriptor that spur did not see opened is looked up in /proc. */
+#include "recorder/core/paths.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/map.h"
+#include "formats/base/vector.h"
+#include "recorder/core/host.h"
+#include "recorder/core/session.h"
+
+/* Further ones count as OTHER_FILES_NAME. The table of so many takes 8 MiB. */
+enum { MOST_NAMED_FILES = 250000, PATH_BYTES = 2 * PATH_MAX };
+
+static struct {
+    struct map by_hash;
+    uint32_t count;
+    VECTOR(char *) unwritten; /* all of them, until there is a journal */
+} files;
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* The kernel's views, devices, and what the C library reads of the system's settings. */
+static bool is_of_system(const char *path) {
+    return starts_with(path, "/proc/") || starts_with(path, "/sys/") || starts_with(path, "/etc/") ||
+           (starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/")) || starts_with(path, "/memfd:");
+}
+
+/* False for a pipe or a socket, whose link is no path. */
+static bool read_descriptor_link(int descriptor, char path[PATH_BYTES]) {
+    static const char gone[] = " (deleted)";
+    char link[64];
+    (void)snprintf(link, sizeof link, "/proc/thread-self/fd/%d", descriptor);
+    ssize_t size = readlink(link, path, PATH_MAX - 1);
+    path[size > 0 ? size : 0] = '\0';
+    if (size > (ssize_t)strlen(gone) && strcmp(path + size - strlen(gone), gone) == 0)
+        path[size - strlen(gone)] = '\0';
+    return path[0] == '/';
+}
+
+/* Drops ".", and takes ".." back. */
+static void append_parts(char path[PATH_BYTES], const char *parts) {
+    char *end = path + (path[0] && path[1] ? strlen(path) : 0);
+    for (size_t size; *parts; parts += size + (parts[size] == '/')) {
+        size = strcspn(parts, "/");
+        if (size == 2 && starts_with(parts, "..")) {
+            while (end > path && *--end != '/') {
+            }
+        } else if (size > (parts[0] == '.') && size + 2 <= (size_t)(path + PATH_BYTES - end)) {
+            *end++ = '/';
+            end = mempcpy(end, parts, size);
+        }
+    }
+    if (end == path)
+        *end++ = '/';
+    *end = '\0';
+}
+
+static bool make_absolute(int folder, const char *given, char path[PATH_BYTES]) {
+    path[0] = '\0';
+    if (given[0] != '/' &&
+        !(folder == AT_FDCWD ? syscall(SYS_getcwd, path, PATH_MAX) > 0 : read_descriptor_link(folder, path)))
+        return false;
+    append_parts(path, given);
+    return true;
+}
+
+static void write_file(uint32_t id, const char *path, uint32_t communicator, uint64_t identity) {
+    session_define(&(struct entry){.kind = ENTRY_RESOURCE,
+                                   .resource = {RESOURCE_FILE, id, communicator, identity},
+                                   .text = path,
+                                   .text_bytes = strlen(path)});
+}
+
+static bool keep_for_later(const char *path) {
+    char *copy = VECTOR_RESERVE(&files.unwritten, 1) ? strdup(path) : NULL;
+    if (copy)
+        files.unwritten.items[files.unwritten.count++] = copy;
+    return copy != NULL;
+}
+
+/* Two paths meet by a chance of 1 in 2^64. */
+static uint32_t define_file(const char *path) {
+    uint64_t key = hash_text(0, path);
+    uint32_t id = map_get(&files.by_hash, key);
+    if (id != NONE)
+        return id;
+    if (files.by_hash.count >= MOST_NAMED_FILES && strcmp(path, OTHER_FILES_NAME) != 0)
+        return define_file(OTHER_FILES_NAME);
+    if (session.state == SESSION_WANTED && !keep_for_later(path))
+        return UNKNOWN_FILE;
+    write_file(files.count, path, NONE, 0);
+    (void)map_put(&files.by_hash, key, files.count);
+    return files.count++;
+}
+
+struct question {
+    int descriptor;
+    const char *given;
+    uint32_t communicator;
+    uint64_t identity;
+    uint32_t id;
+};
+
+/* A named pipe has a path, but no position. */
+static bool find_path(const struct question *question, char path[PATH_BYTES]) {
+    int descriptor = question->descriptor;
+    if (question->given)
+        return make_absolute(descriptor, question->given, path) && !is_of_system(path);
+    if (descriptor == AT_FDCWD)
+        return memcpy(path, OTHER_FILES_NAME, sizeof OTHER_FILES_NAME);
+    return read_descriptor_link(descriptor, path) && !is_of_system(path) &&
+           (syscall(SYS_lseek, descriptor, 0, SEEK_CUR) >= 0 || errno != ESPIPE);
+}
+
+/* A child of vfork has descriptors of its own, but its parent's memory. A descriptor that is not open may soon be. */
+static void find_file(void *data) {
+    struct question *question = data;
+    char path[PATH_BYTES];
+    if (session_state() == SESSION_OFF || !session_is_this_process())
+        return;
+    if (!find_path(question, path)) {
+        question->id = path[0] ? NOT_A_FILE : UNKNOWN_FILE;
+        return;
+    }
+    pthread_mutex_lock(&session.lock);
+    question->id = define_file(path);
+    pthread_mutex_unlock(&session.lock);
+}
+
+uint32_t paths_find_file(int descriptor, const char *path) {
+    struct question question = {descriptor, path, .id = UNKNOWN_FILE};
+    if (path && is_of_system(path))
+        return NOT_A_FILE;
+    guest_visit(find_file, &question);
+    return question.id;
+}
+
+/* ROMIO takes the kind of file system before a colon, as in "lustre:/scratch/out". */
+static void add_mpi_file(void *data) {
+    struct question *question = data;
+    char path[PATH_BYTES];
+    const char *name = question->given;
+    size_t kind_bytes = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ2");
+    name += kind_bytes > 1 && name[kind_bytes] == ':' ? kind_bytes + 1 : 0;
+    if (session.state != SESSION_RECORDING)
+        return;
+    question->id = files.count++;
+    write_file(question->id, make_absolute(AT_FDCWD, name, path) ? path : name, question->communicator,
+               question->identity);
+}
+
+uint32_t paths_add_mpi_file(const char *name, uint32_t communicator, uint64_t identity) {
+    struct question question = {AT_FDCWD, name, communicator, identity, NONE};
+    session_visit(add_mpi_file, &question);
+    return question.id;
+}
+
+void paths_write(void) {
+    for (uint32_t id = 0; id < files.unwritten.count; id++) {
+        write_file(id, files.unwritten.items[id], NONE, 0);
+        free(files.unwritten.items[id]);
+    }
+    files.unwritten.count = 0;
+}
+
+/* What it had is left where it lies, since the parent may have been changing it. */
+void paths_forget(void) {
+    memset(&files, 0, sizeof files);
+}

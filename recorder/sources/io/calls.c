@@ -1,0 +1,237 @@
+/* Decides whose a call is, and whether it makes its process a part of the trace. Calls are instances on the thread's
+ * track, which folds the short ones. */
+#include "recorder/sources/io/calls.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "formats/base/vector.h"
+#include "recorder/sources/io/stdio_calls.h"
+#include "recorder/sources/threads/sites.h"
+
+/* A process that has done this much is worth a journal, whatever it is. The time counts in short instances. */
+enum { BUSY_BYTES = 1 << 20, BUSY_SHORTS = 200, BUSY_SLOTS = MOST_REMEMBERED_SLOTS - 64 };
+
+static bool is_system_tool, has_exited;
+static THREAD_LOCAL bool is_on_trial, has_seen_trial;
+
+static bool is_among(const char *name, const char *const *names, size_t count, bool is_start) {
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(name, names[i], strlen(names[i]) + !is_start) == 0)
+            return true;
+    return false;
+}
+
+/* What a shell reads and searches is no part of the job that it starts. */
+static bool is_shell(void) {
+    static const char *const shells[] = {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish"};
+    const char *name = program_invocation_short_name;
+    return is_among(name + (name[0] == '-'), shells, LENGTH(shells), false);
+}
+
+/* A job's script may run thousands of these, such as cat and sed. */
+static bool lies_in_system_folder(void) {
+    static const char *const folders[] = {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/lib"};
+    const char *path = (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
+    return path && is_among(path, folders, LENGTH(folders), true);
+}
+
+/* A plugin that links spur's library loads it too late, and would never learn that a descriptor is closed. */
+static bool stands_in_front(void) {
+    int (*first_close)(int descriptor) = (int (*)(int))dlsym(RTLD_DEFAULT, "close");
+    is_on_trial = true;
+    first_close(-1);
+    is_on_trial = false;
+    return has_seen_trial;
+}
+
+/* It runs after the libraries' destructors. A journal that began after that would never be told of the exit. */
+static void note_exit(int status, void *unused) {
+    (void)status, (void)unused;
+    __atomic_store_n(&has_exited, true, __ATOMIC_RELAXED);
+}
+
+__attribute__((constructor)) static void start(void) {
+    int saved_errno = errno;
+    tracks_start();
+    if (thread_sources.has_io && !is_shell() && stands_in_front() && descriptors_start()) {
+        is_system_tool = lies_in_system_folder();
+        on_exit(note_exit, NULL);
+        stdio_start();
+    }
+    errno = saved_errno;
+}
+
+/* Whose it is */
+
+/* Whatever MPI does to files has the time of its own call. */
+static bool is_outside_program(void) {
+    const struct recorder_host *host = thread_sources.host;
+    return (thread_owner == OWNED_BY_RUNTIME && !own_track) || host->sampling->is_visiting() ||
+           host->tracks->is_in_mpi();
+}
+
+static bool is_from_runtime(struct io_site site) {
+    return owner_of_code(site.return_address - 1) == OWNED_BY_RUNTIME;
+}
+
+/* A runtime may be the first to use one of the program's descriptors, so that decides nothing. */
+__attribute__((noinline, cold)) static uint32_t identify(struct io_site site, int descriptor) {
+    uint32_t file = is_outside_program() ? UNKNOWN_FILE : thread_sources.host->file(descriptor, NULL);
+    if (file < NOT_A_FILE && is_from_runtime(site))
+        return UNKNOWN_FILE;
+    descriptor_set(descriptor, file);
+    return file;
+}
+
+/* A child that was forked to run another program may open files for it first. */
+__attribute__((noinline, cold)) static void ask_for_ring(struct track *track, struct io_site site, uint64_t bytes) {
+    track->remembered_bytes += bytes;
+    bool is_busy = track->remembered_count > BUSY_SLOTS || track->remembered_bytes >= BUSY_BYTES ||
+                   track->remembered_io_ticks >= BUSY_SHORTS * track->short_ticks ||
+                   (tracks_are_in_first_process() ? !is_system_tool : site.does <= FILE_CALL_SYNC);
+    if (!__atomic_load_n(&has_exited, __ATOMIC_RELAXED) || thread_sources.host->sampling->has_journal())
+        track_ask_for_ring_for_io(track, is_busy);
+}
+
+/* Recording */
+
+static uint32_t region_of(struct io_site site) {
+    static uint32_t regions[LIBC_FUNCTION_COUNT];
+    uint32_t region = __atomic_load_n(&regions[site.function], __ATOMIC_ACQUIRE);
+    if (__builtin_expect(!region, 0)) {
+        region = thread_sources.host->region(libc_names[site.function], REGION_IO,
+                                             site.does <= FILE_CALL_SYNC ? ROLE_FILE_IO : ROLE_FILE_METADATA);
+        __atomic_store_n(&regions[site.function], region, __ATOMIC_RELEASE);
+    }
+    return region;
+}
+
+/* What an open finds may be a pipe. */
+static inline __attribute__((always_inline)) void begin(struct io_call *call, struct io_site site, uint32_t file,
+                                                        uint64_t bytes) {
+    struct track *track = file < NOT_A_FILE ? tracks_lock_own() : NULL;
+    if (!track)
+        return;
+    if (__builtin_expect(!track->thread, 0))
+        ask_for_ring(track, site, bytes);
+    track_prepare(track);
+    if (track->thread ? track_has_room(track) : track_can_record(track)) {
+        struct instance_kind kind = {region_of(site), track_callers(track, site.return_address), .role = ROLE_FILE_IO,
+                                     .file = file, .file_call = site.does};
+        track_push(track, kind, ticks_now())->bytes = bytes;
+        if (site.does == FILE_CALL_OPEN)
+            track_enter_tentatively(track);
+        else
+            track_enter(track);
+        call->track = track;
+        call->depth = track->depth;
+    }
+    track_unlock(track);
+}
+
+void io_begin_recorded(struct io_call *call, struct io_site site, int descriptor, uint64_t bytes) {
+    uint32_t file = descriptor_file(descriptor);
+    begin(call, site, file == UNKNOWN_FILE ? identify(site, descriptor) : file, bytes);
+}
+
+__attribute__((noinline)) static void begin_rarely(struct io_call *call, struct io_site site, uint32_t file) {
+    begin(call, site, file, 0);
+}
+
+void io_begin_on_any(struct io_call *call, struct io_site site) {
+    if (descriptors && !is_outside_program() && !is_from_runtime(site))
+        begin_rarely(call, site, thread_sources.host->file(AT_FDCWD, NULL));
+}
+
+/* What a runtime opens is its own for good. The system's paths may lead to a file, as /dev/stdout does. */
+void io_begin_at(struct io_call *call, struct io_site site, int folder, const char *path) {
+    if (!path || !path[0]) {
+        io_begin(call, site, folder, 0);
+    } else if (descriptors && !is_outside_program()) {
+        uint32_t file = thread_sources.host->file(folder, path);
+        if (file < NOT_A_FILE)
+            begin_rarely(call, site, call->file = is_from_runtime(site) ? NOT_A_FILE : file);
+    }
+}
+
+void io_begin_close(struct io_call *call, struct io_site site, int descriptor) {
+    has_seen_trial |= is_on_trial;
+    uint32_t file = descriptor_file(descriptor);
+    descriptor_forget(descriptor);
+    if (file < NOT_A_FILE && descriptor_file(descriptor) != file)
+        begin_rarely(call, site, file);
+}
+
+/* The call's track, locked, with the call on top. NULL if a jump or a fork has ended that. */
+static inline struct track *return_to(struct io_call *call, uint64_t ticks) {
+    struct track *track = call->track;
+    call->track = NULL;
+    if (!track_lock(track))
+        return NULL;
+    while (track->depth > call->depth)
+        track_leave(track, &(struct ending){.ticks = ticks});
+    if (track->depth == call->depth && track_top(track)->kind.file_call)
+        return track;
+    track_unlock(track);
+    return NULL;
+}
+
+/* After the exit, nobody would write a fold. */
+static inline void leave(struct track *track, uint64_t ticks) {
+    if (__builtin_expect(!track->thread, 0))
+        track->remembered_io_ticks += 1 + ticks_between(track_top(track)->enter_ticks, ticks);
+    bool may_fold = track->is_folding && !__atomic_load_n(&thread_sources.is_exiting, __ATOMIC_RELAXED);
+    track_leave(track, &(struct ending){.ticks = ticks, .must_be_written = !may_fold});
+}
+
+void io_end_recorded(struct io_call *call, ssize_t bytes) {
+    uint64_t ticks = ticks_now();
+    struct track *track = return_to(call, ticks);
+    if (!track)
+        return;
+    struct instance *instance = track_top(track);
+    if (instance->kind.file_call <= FILE_CALL_SYNC) {
+        instance->bytes = bytes > 0 ? (uint64_t)bytes : 0;
+        instance->kind.outcome = (uint16_t)(1 + io_size_class(instance->bytes));
+    }
+    leave(track, ticks);
+    track_unlock(track);
+}
+
+static bool is_pipe(int descriptor) {
+    int saved_errno = errno;
+    bool has_no_position = syscall(SYS_lseek, descriptor, 0, SEEK_CUR) < 0 && errno == ESPIPE;
+    errno = saved_errno;
+    return has_no_position;
+}
+
+void io_end_open(struct io_call *call, int descriptor, int flags) {
+    uint64_t ticks = call->track ? ticks_now() : 0;
+    if (descriptor >= 0 && call->file < NOT_A_FILE && is_pipe(descriptor))
+        call->file = NOT_A_FILE;
+    descriptor_set(descriptor, call->file);
+    struct track *track = call->track ? return_to(call, ticks) : NULL;
+    if (!track)
+        return;
+    if (descriptor >= 0)
+        track_top(track)->kind.outcome = 1 + ((flags & O_ACCMODE) == O_RDONLY   ? FILE_READ_ONLY
+                                              : (flags & O_ACCMODE) == O_WRONLY ? FILE_WRITE_ONLY
+                                                                                : FILE_READ_WRITE);
+    if (call->file == NOT_A_FILE)
+        track_withdraw(track);
+    else
+        leave(track, ticks);
+    track_unlock(track);
+}
+
+void io_before_jump(void) {
+    struct track *track = own_track;
+    if (!track || !track->is_live || !track_top(track)->kind.file_call)
+        return;
+    io_end_recorded(&(struct io_call){track, track->depth, UNKNOWN_FILE}, 0);
+}
