@@ -9,13 +9,13 @@
 const char *const libc_names[] = {LIBC_FUNCTIONS(X)};
 #undef X
 
-static void *originals[LIBC_FUNCTION_COUNT];
+void *libc_originals[LIBC_FUNCTION_COUNT];
 static bool are_found;
 
 /* An older C library lacks some, and the program's next dlerror must not report that. */
 static void find_original(enum libc_function function) {
     int saved_errno = errno;
-    if (!originals[function] && !(originals[function] = dlsym(RTLD_NEXT, libc_names[function])))
+    if (!libc_originals[function] && !(libc_originals[function] = dlsym(RTLD_NEXT, libc_names[function])))
         dlerror();
     errno = saved_errno;
 }
@@ -27,8 +27,8 @@ __attribute__((constructor(101))) static void find_originals(void) {
 }
 
 /* An early caller may be an allocator that is starting, and the search for a function that is missing would call it. */
-void *libc_original(enum libc_function function) {
+void *libc_find_original(enum libc_function function) {
     if (!are_found)
         find_original(function);
-    return originals[function];
+    return libc_originals[function];
 }

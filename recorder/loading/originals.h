@@ -37,9 +37,15 @@ enum libc_function {
         LIBC_FUNCTION_COUNT
 };
 
+extern void *libc_originals[LIBC_FUNCTION_COUNT] __attribute__((visibility("hidden")));
+
+__attribute__((cold)) void *libc_find_original(enum libc_function function);
+
 /* All are looked up when spur is loaded, or at an earlier call. It is then safe in a signal handler and after a fork.
  */
-void *libc_original(enum libc_function function);
+static inline void *libc_original(enum libc_function function) {
+    return libc_originals[function] ? libc_originals[function] : libc_find_original(function);
+}
 
 extern const char *const libc_names[LIBC_FUNCTION_COUNT] __attribute__((visibility("hidden")));
 

@@ -37,6 +37,11 @@ c_binary(
 )
 
 c_binary(
+    name = "io_cost",
+    srcs = ["io_cost.c"],
+)
+
+c_binary(
     name = "interruptions",
     srcs = ["interruptions.c"],
 )

@@ -15,6 +15,7 @@ USUAL = {
     "start": recording.start_cost,
     "callers": recording.callers_cost,
     "threads": recording.threads_cost,
+    "io": recording.io_cost,
     "programs": programs.overhead,
     "espresso": programs.espresso_timers,
     "allocations": recording.memory_cost,

@@ -78,6 +78,17 @@ def threads_cost() -> None:
         show(what, added, "ns more", (), f"than {statistics.median(bare):.0f} ns{verdict}")
 
 
+def io_cost() -> None:
+    print("\nTime added to a call on a file (wall time of tight loops, beside the C library's own function)")
+    for function, target in (("write", 50), ("fprintf", 50), ("stat", 0)):
+        bare, spur = zip(*([[float(word) for word in run(*prefix, "io_cost", function).split()]
+                            for prefix in ((), RECORD)] for _ in range(REPEATS)))
+        bare_ns, whole_ns = (statistics.median(whole for whole, _ in runs) for runs in (bare, spur))
+        added = whole_ns - bare_ns if function == "fprintf" else statistics.median(more for _, more in spur)
+        verdict = f"; {against(added / target, f'{target} ns', 1)}" if target else ""
+        show(function, added, "ns more", (), f"of {whole_ns:.0f} ns; {bare_ns:.0f} ns in a run without spur{verdict}")
+
+
 def memory_cost() -> None:
     print("\n`spur record --memory` (CPU time, tight loops)")
     lines = [run(*RECORD, "memory_cost") + run(*RECORD, "--memory", "memory_cost") for _ in range(REPEATS)]

@@ -16,6 +16,8 @@
 /* A process that has done this much is worth a journal, whatever it is. The time counts in short instances. */
 enum { BUSY_BYTES = 1 << 20, BUSY_SHORTS = 200, BUSY_SLOTS = MOST_REMEMBERED_SLOTS - 64 };
 
+uint32_t io_regions[LIBC_FUNCTION_COUNT];
+
 static bool is_system_tool, has_exited;
 static THREAD_LOCAL bool is_on_trial, has_seen_trial;
 
@@ -101,12 +103,11 @@ __attribute__((noinline, cold)) static void ask_for_ring(struct track *track, st
 /* Recording */
 
 static uint32_t region_of(struct io_site site) {
-    static uint32_t regions[LIBC_FUNCTION_COUNT];
-    uint32_t region = __atomic_load_n(&regions[site.function], __ATOMIC_ACQUIRE);
+    uint32_t region = __atomic_load_n(&io_regions[site.function], __ATOMIC_ACQUIRE);
     if (__builtin_expect(!region, 0)) {
         region = thread_sources.host->region(libc_names[site.function], REGION_IO,
                                              site.does <= FILE_CALL_SYNC ? ROLE_FILE_IO : ROLE_FILE_METADATA);
-        __atomic_store_n(&regions[site.function], region, __ATOMIC_RELEASE);
+        __atomic_store_n(&io_regions[site.function], region, __ATOMIC_RELEASE);
     }
     return region;
 }
@@ -189,14 +190,13 @@ static inline void leave(struct track *track, uint64_t ticks) {
     track_leave(track, &(struct ending){.ticks = ticks, .must_be_written = !may_fold});
 }
 
-void io_end_recorded(struct io_call *call, ssize_t bytes) {
-    uint64_t ticks = ticks_now();
+void io_end_recorded(struct io_call *call, uint64_t bytes, uint64_t ticks) {
     struct track *track = return_to(call, ticks);
     if (!track)
         return;
     struct instance *instance = track_top(track);
     if (instance->kind.file_call <= FILE_CALL_SYNC) {
-        instance->bytes = bytes > 0 ? (uint64_t)bytes : 0;
+        instance->bytes = bytes;
         instance->kind.outcome = (uint16_t)(1 + io_size_class(instance->bytes));
     }
     leave(track, ticks);
@@ -233,5 +233,5 @@ void io_before_jump(void) {
     struct track *track = own_track;
     if (!track || !track->is_live || !track_top(track)->kind.file_call)
         return;
-    io_end_recorded(&(struct io_call){track, track->depth, UNKNOWN_FILE}, 0);
+    io_end(&(struct io_call){track, track->depth, UNKNOWN_FILE}, 0);
 }

@@ -23,12 +23,15 @@ struct io_site {
 
 #define IO_SITE(name, does) ((struct io_site){LIBC_##name, FILE_CALL_##does, RETURN_ADDRESS})
 
-/* Ends it, with the bytes that it has moved or a failure's -1. It does nothing to one that has ended. */
-void io_end_recorded(struct io_call *call, ssize_t bytes);
+/* By function; 0 until its first call. */
+extern uint32_t io_regions[LIBC_FUNCTION_COUNT] __attribute__((visibility("hidden")));
 
-static inline void io_end(struct io_call *call, ssize_t bytes) {
-    if (call->track)
-        io_end_recorded(call, bytes);
+void io_end_recorded(struct io_call *call, uint64_t bytes, uint64_t ticks);
+
+/* Ends it, with the bytes that it has moved or a failure's -1. It does nothing to one that has ended. */
+static inline void io_end(struct io_call *call, ssize_t result) {
+    if (__builtin_expect(call->track != NULL, 0))
+        io_end_recorded(call, result > 0 ? (uint64_t)result : 0, ticks_now());
 }
 
 static inline void io_unwind(struct io_call *call) {

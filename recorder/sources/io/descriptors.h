@@ -30,10 +30,11 @@ bool descriptors_start(void);
 /* Its file's id, NOT_A_FILE or UNKNOWN_FILE. */
 static inline uint32_t descriptor_file(int descriptor) {
     const struct descriptors *table = __atomic_load_n(&descriptors, __ATOMIC_RELAXED);
-    if (!table || descriptor < 0)
+    if (__builtin_expect(!table || descriptor < 0, 0))
         return NOT_A_FILE;
-    return descriptor < MOST_DESCRIPTORS ? __atomic_load_n(&table->files[descriptor], __ATOMIC_RELAXED) - 1
-                                         : UNKNOWN_FILE;
+    return __builtin_expect(descriptor < MOST_DESCRIPTORS, 1)
+               ? __atomic_load_n(&table->files[descriptor], __ATOMIC_RELAXED) - 1
+               : UNKNOWN_FILE;
 }
 
 void descriptor_set(int descriptor, uint32_t file);

@@ -14,7 +14,7 @@
 
 #include "recorder/loading/dynamic.h"
 #include "recorder/loading/library.h"
-#include "recorder/sources/io/calls.h"
+#include "recorder/sources/io/flood.h"
 
 /* In glibc's order. That has not changed since 2.1, as old C++ libraries had tables of their own. */
 struct system_calls {
@@ -32,17 +32,17 @@ static bool is_seen;
 
 CANCELLABLE static ssize_t read_stream(FILE *stream, void *bytes, ssize_t size) {
     IO_CALL(call);
-    io_begin(&call, IO_SITE(read, READ), stream->_fileno, (uint64_t)size);
+    transfer_begin(&call, IO_SITE(read, READ), stream->_fileno, (uint64_t)size);
     ssize_t result = originals.read(stream, bytes, size);
-    io_end(&call, result);
+    transfer_end(&call, result);
     return result;
 }
 
 CANCELLABLE static ssize_t write_stream(FILE *stream, const void *bytes, ssize_t size) {
     IO_CALL(call);
-    io_begin(&call, IO_SITE(write, WRITE), stream->_fileno, (uint64_t)size);
+    transfer_begin(&call, IO_SITE(write, WRITE), stream->_fileno, (uint64_t)size);
     ssize_t result = originals.write(stream, bytes, size);
-    io_end(&call, result);
+    transfer_end(&call, result);
     return result;
 }
 

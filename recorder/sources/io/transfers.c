@@ -2,14 +2,14 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
-#include "recorder/sources/io/calls.h"
+#include "recorder/sources/io/flood.h"
 
 /* The body of a stand-in. A fortified function has the name of the plain one in its records. */
 #define TRANSFER(name, does, descriptor, bytes, original)                                                              \
     IO_CALL(call);                                                                                                     \
-    io_begin(&call, IO_SITE(name, does), descriptor, bytes);                                                           \
+    transfer_begin(&call, IO_SITE(name, does), descriptor, bytes);                                                     \
     ssize_t result = original;                                                                                         \
-    io_end(&call, result);                                                                                             \
+    transfer_end(&call, result);                                                                                       \
     return result
 
 /* The parts of a vector may not be readable, which only the kernel can find out. So the bytes asked for stay unknown,

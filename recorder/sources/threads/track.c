@@ -3,9 +3,6 @@
 
 #include "formats/base/vector.h"
 
-/* An instance is short below 100 us. A flood is 64 of them in a window of 10 ms, after a thread's first thousand. */
-enum { SHORTS_PER_MS = 10, SHORTS_PER_WINDOW = 100, FLOOD_COUNT = 64, FREE_COUNT = 1000 };
-
 void track_start(struct track *track, uint64_t ticks, uint64_t ticks_per_ms, bool may_fold) {
     track->window_start_ticks = ticks;
     track->short_ticks = ticks_per_ms / SHORTS_PER_MS;
@@ -234,11 +231,6 @@ void track_write_remembered(struct track *track) {
     track->remembered_count = track->timeout_end = 0;
 }
 
-static inline void hold_back(struct track *track) {
-    __atomic_store_n(&track->thread->holds_back, true, __ATOMIC_RELAXED);
-    __atomic_store_n(&track->thread->is_plain, false, __ATOMIC_RELAXED);
-}
-
 static inline void notice_other_records(struct track *track, uint32_t depth) {
     if (track->thread && track->thread->ring->state.used != track->own_used) {
         track->own_used = track->thread->ring->state.used;
@@ -269,7 +261,7 @@ static inline void end_window_if_due(struct track *track, uint64_t ticks) {
 void track_enter(struct track *track) {
     notice_other_records(track, track->depth - 1);
     if (track->is_folding)
-        hold_back(track);
+        track_hold_back(track);
     else
         track_write_held(track);
 }
@@ -277,7 +269,7 @@ void track_enter(struct track *track) {
 void track_enter_tentatively(struct track *track) {
     notice_other_records(track, track->depth - 1);
     if (track->thread)
-        hold_back(track);
+        track_hold_back(track);
 }
 
 void track_withdraw(struct track *track) {
@@ -327,7 +319,7 @@ bool track_record(struct track *track, struct deed deed, uint64_t ticks, bool is
 
 void track_hold_lock(struct track *track, struct held_lock lock, uint64_t ticks) {
     if (!lock.is_written && track->is_folding)
-        hold_back(track);
+        track_hold_back(track);
     else if (!lock.is_written)
         lock.is_written = track_record(track, lock.acquire, ticks, true);
     track->locks[track->lock_count++] = lock;

@@ -24,6 +24,7 @@ void thread_sanitizer_starts(void) __asm__("__tsan_init") __attribute__((weak, v
 struct thread_sources thread_sources;
 struct track_callbacks track_callbacks;
 THREAD_LOCAL struct track *own_track;
+THREAD_LOCAL struct recorder_thread **own_thread;
 THREAD_LOCAL enum thread_owner thread_owner;
 THREAD_LOCAL bool is_forking_team;
 
@@ -121,7 +122,9 @@ static void end_pools(void *track) {
 
 /* Takes over a ring that the thread has got by any means. The core takes it back when the thread ends. */
 static void follow_ring(struct track *track) {
-    struct recorder_thread *thread = *thread_sources.host->thread_variable();
+    if (!own_thread)
+        own_thread = thread_sources.host->thread_variable();
+    struct recorder_thread *thread = *own_thread;
     if (thread == track->thread || track->is_shared)
         return;
     track->thread = thread && thread->ring ? thread : NULL;

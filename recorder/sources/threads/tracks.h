@@ -17,6 +17,9 @@ extern struct thread_sources {
 /* Of the calling thread: its own track, or the shared one that it has borrowed. It may be NULL. */
 extern THREAD_LOCAL struct track *own_track __attribute__((visibility("hidden")));
 
+/* Where the core has the calling thread's ring. It is set along with `own_track`'s first use. */
+extern THREAD_LOCAL struct recorder_thread **own_thread __attribute__((visibility("hidden")));
+
 enum thread_owner { OWNED_BY_PROGRAM, OWNED_BY_POOL, OWNED_BY_RUNTIME };
 
 extern THREAD_LOCAL enum thread_owner thread_owner __attribute__((visibility("hidden")));
@@ -38,12 +41,14 @@ enum track_user { USED_BY_NONE, USED_BY_OWNER, USED_BY_OTHER };
 
 bool track_lock_slowly(struct track *track);
 
+static inline bool track_try_lock(struct track *track) {
+    uint8_t user = USED_BY_NONE;
+    return __atomic_compare_exchange_n(&track->user, &user, USED_BY_OWNER, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
 /* For its thread. False in a signal handler that has interrupted the lock's holder, and in a forked child. */
 static inline bool track_lock(struct track *track) {
-    uint8_t user = USED_BY_NONE;
-    return track->is_live && (__atomic_compare_exchange_n(&track->user, &user, USED_BY_OWNER, false, __ATOMIC_ACQUIRE,
-                                                          __ATOMIC_RELAXED) ||
-                              track_lock_slowly(track));
+    return track->is_live && (track_try_lock(track) || track_lock_slowly(track));
 }
 
 static inline void track_unlock(struct track *track) {
