@@ -36,7 +36,7 @@ def of_openfoam(path: Path) -> Dict[CallPath, Section]:
 def of_spur(node: Dict[str, Any], rank: int, above: CallPath = ()) -> Iterator[Tuple[CallPath, Section]]:
     for child in node["children"]:
         calls, seconds, unfinished = (child[key]["per_rank"][rank] for key in ("count", "time_s", "unfinished"))
-        if child["kind"] != "mpi" and calls > 0:
+        if child["kind"] not in ("mpi", "io") and calls > 0:
             yield above + (child["name"],), Section(calls, seconds, unfinished > 0)
             yield from of_spur(child, rank, above + (child["name"],))
 

@@ -26,7 +26,7 @@ def spur_rows(summary: Row) -> Iterator[Tuple[Tuple[str, str], Row]]:
     for stage in summary["stages"]:
         yield (stage["name"], STAGE), {**stage, "time_s": stage["petsc_time_s"]}
         for event in stage["events"]:
-            if event["kind"] not in ("mpi", "openmp", "pthread"):
+            if event["kind"] not in ("mpi", "openmp", "pthread", "io"):
                 yield (stage["name"], event["name"]), event
 
 

@@ -18,9 +18,9 @@ protected:
     void expect_calls(const std::string &part, const std::string &calls) {
         must_record(launch(3, "extras", part));
         for (int rank = 0; rank < 3; rank++)
-            EXPECT_EQ(
-                dumped_calls(output_of("spur dump t | grep '^" + std::to_string(rank) + "' | sed 's/\"window 0\"/w/'")),
-                calls_of_rank(("Init_thread\n" + calls + "Finalize\n").c_str(), rank));
+            EXPECT_EQ(dumped_calls(output_of("spur dump t | grep '^" + std::to_string(rank) +
+                                             "' | sed 's/\"window 0\"/w/' | sed s,=$(pwd -P)/,=,")),
+                      calls_of_rank(("Init_thread\n" + calls + "Finalize\n").c_str(), rank));
         expect_sound_archive();
     }
 

@@ -7,7 +7,7 @@ class Diff : public EndToEnd {
 protected:
     void SetUp() override {
         EndToEnd::SetUp();
-        must_record("spur record -o fast rounds 1 5 0 && spur record -o slow rounds 4 5 150000");
+        must_record("export SPUR_NO_IO=1; spur record -o fast rounds 1 5 0 && spur record -o slow rounds 4 5 150000");
     }
 
     Json diff(const std::string &arguments) const {

@@ -182,7 +182,7 @@ TEST_F(Sampling, AProgramThatUsesPapiKeepsIt) {
 }
 
 TEST_F(Sampling, FewSamplesAreWarnedOf) {
-    must_record("spur record -o t --sample shares 1 0.3 && spur record -o none shares 1 0");
+    must_record("spur record -o t --sample shares 1 0.3 && spur record -o none --no-io shares 1 0");
     EXPECT_THAT(warning_codes(json_of("samples t")), Contains("few_samples"));
     const Outcome none = run("spur samples none");
     EXPECT_EQ(none.status, 2);

@@ -209,6 +209,37 @@ TEST_F(Journal, KeepsTeamsLocksTasksAndFolds) {
     expect_sealing_changes_nothing();
 }
 
+// Each rank numbers its files as it meets them, MPI's among the others.
+TEST_F(Journal, KeepsCallsOnFiles) {
+    for (uint32_t rank : {0, 1}) {
+        Process process(folder, rank, 2);
+        process.define(ENTRY_REGION, {1, REGION_IO, ROLE_FILE_IO}, "write");
+        process.define(ENTRY_RESOURCE, {RESOURCE_FILE, 0, NONE}, rank == 0 ? "/a" : "/b");
+        process.define(ENTRY_RESOURCE, {RESOURCE_FILE, 1, 0, 77}, "/shared");
+        process.define(ENTRY_RESOURCE, {RESOURCE_FILE, 2, NONE}, rank == 0 ? "/b" : "/a");
+        process.put(SLOT_FILE_CALL, {{0, 0}, {FILE_CALL_OPEN, 0}});
+        process.put(SLOT_FILE_DONE, {{0, 0}, {FILE_CALL_OPEN, FILE_WRITE_ONLY}});
+        process.timed(SLOT_ENTER, 1, 1);
+        process.put(SLOT_FILE_CALL, {{2, 0}, {FILE_CALL_WRITE, 500}});
+        process.put(SLOT_FILE_DONE | SLOT_TIMED, {{2, 1003}, {FILE_CALL_WRITE, 300}});
+        process.timed(SLOT_LEAVE, 1, 3);
+        process.put(SLOT_FILE_CLOSE, {{1, 0}, {0, 0}, {0, 0}, {0, 0}});
+        process.put(SLOT_FILE_CALL, {{9, 0}, {FILE_CALL_DELETE, 0}});
+        process.put(SLOT_FILE_CALL, {{0, 0}, {99, 0}});
+        process.put(SLOT_FILE_CALL, {{0, 0}, {FILE_CALL_CLOSE, 0}});
+        process.exit(20, 0);
+    }
+    EXPECT_TRUE(same_lines({"1000 program_begin", "1000 metadata /b mode=0", "1000 file_open /b mode=1",
+                            "1001 enter write", "1001 io /a bytes=500 mode=1 request=0",
+                            "1003 io_done /a bytes=300 request=0", "1003 leave write", "1003 file_close /shared",
+                            "1003 metadata ? mode=3", "1003 file_close /b", "1020 program_end status=0"},
+                           lines_of(1)));
+    const OpenTrace opened(trace_open(folder.c_str(), &failure));
+    EXPECT_EQ(definitions_mpi_file_count(&opened->definitions), 1U);
+    EXPECT_EQ(opened->definitions.plain_file_count, 2U);
+    expect_sealing_changes_nothing();
+}
+
 TEST_F(Journal, AssemblesCommunicatorsAroundAMissingRank) {
     for (uint64_t rank : {0, 1, 3}) {
         Process process(folder, rank, 4);

@@ -20,7 +20,7 @@ struct Communicator {
 
 struct Reading {
     std::map<uint32_t, std::string> strings, mpi_groups;
-    std::map<uint32_t, uint32_t> region_names, member_names, attribute_names, window_names, file_names;
+    std::map<uint32_t, uint32_t> region_names, member_names, attribute_names, window_names, file_names, path_names;
     std::map<uint32_t, std::vector<uint32_t>> metrics;
     std::map<uint32_t, Communicator> communicators;
     std::map<OTF2_Paradigm, std::vector<uint64_t>> threads;
@@ -89,6 +89,11 @@ struct Reading {
                                               : marks.count("communicator") ? communicator(marks["communicator"])
                                                                             : ""));
         }
+        if (marks.count("metadata")) {
+            const record about{item.time_ticks, RECORD_METADATA, static_cast<uint8_t>(marks["metadata"])};
+            lines.push_back(
+                record_line(about, file_names.count(marks["file"]) ? strings[file_names[marks["file"]]] : "?"));
+        }
         if (marks.count("callers")) {
             subject += path(marks["callers"]);
             marks.erase("callers");
@@ -154,7 +159,12 @@ bool read_definitions(OTF2_Reader *reader, Reading &reading) {
     OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback(on, on_named<&Reading::member_names>);
     OTF2_GlobalDefReaderCallbacks_SetAttributeCallback(on, on_named<&Reading::attribute_names>);
     OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(on, on_named<&Reading::window_names>);
-    OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(on, on_named<&Reading::file_names>);
+    OTF2_GlobalDefReaderCallbacks_SetIoRegularFileCallback(on, on_named<&Reading::path_names>);
+    OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(
+        on, [](void *data, uint32_t id, uint32_t name, uint32_t path, auto...) {
+            of(data).file_names[id] = of(data).path_names.count(path) ? of(data).path_names[path] : name;
+            return OTF2_CALLBACK_SUCCESS;
+        });
     OTF2_GlobalDefReaderCallbacks_SetGroupCallback(on, on_group);
     OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(
         on, [](void *data, uint32_t id, uint32_t region, uint32_t, uint32_t parent) {
@@ -314,6 +324,14 @@ void set_access_callbacks(OTF2_EvtReaderCallbacks *on) {
     ON_ACCESS(RmaOpCompleteNonBlocking, RECORD_ACCESS_DONE, (auto id, auto request), id, 0, 0, 0, 0, request);
     ON_ACCESS(IoCreateHandle, RECORD_FILE_OPEN, (auto id, auto mode, auto...), id, 0, mode);
     ON_ACCESS(IoDestroyHandle, RECORD_FILE_CLOSE, (auto id), id);
+    ON_ACCESS(IoSeek, RECORD_METADATA, (auto id, auto...), id, 0, METADATA_SEEK);
+    OTF2_EvtReaderCallbacks_SetIoDeleteFileCallback(on, [](EVENT_PARAMETERS, uint8_t, uint32_t path) {
+        Reading &reading = of(data);
+        record item = reading.start(time, RECORD_METADATA);
+        item.code = METADATA_DELETE;
+        return reading.add(item, list,
+                           reading.path_names.count(path) ? reading.strings[reading.path_names[path]] : "?");
+    });
     ON_ACCESS(IoOperationBegin, RECORD_IO, (auto id, auto mode, auto flags, auto bytes, auto request), id, 0,
               static_cast<uint8_t>(mode % 4 | flags << 2), bytes, 0, request);
     ON_ACCESS(IoOperationComplete, RECORD_IO_DONE, (auto id, auto bytes, auto request), id, 0, 0, bytes, 0, request);

@@ -8,6 +8,8 @@ using Calls = std::map<std::string, double>;
 
 static void add_paths(Calls &calls, const Json &node, const std::string &prefix) { // NOLINT(misc-no-recursion)
     for (const Json &child : node["children"]) {
+        if (child["kind"] == "io")
+            continue;
         std::string path = prefix + child["name"].get<std::string>();
         calls[path] = sum_of(child, "count");
         add_paths(calls, child, path + "/");

@@ -64,7 +64,7 @@ TEST_F(Languages, PythonWorksInAMovedInstallationWithAndWithoutRecording) {
     Outcome outcome =
         must_record("export PYTHONPATH=$(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --variable=pythonpath spur)\n"
                     "/usr/bin/python3 programs/scopes.py && SPUR_OUTPUT=t /usr/bin/python3 programs/scopes.py &&\n"
-                    "spur record -o other -- /usr/bin/python3 programs/scopes.py");
+                    "spur record -o other --no-io -- /usr/bin/python3 programs/scopes.py");
     EXPECT_EQ(outcome.out, "2 factorial\n2 factorial\n2 factorial\n");
     for (const char *trace : {"t", "other"})
         EXPECT_EQ(records_of(trace), "push Stage, enter thrown, leave thrown, pop Stage, "
