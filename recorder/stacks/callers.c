@@ -82,6 +82,7 @@ struct miss {
     struct recorder_thread *thread;
     const uintptr_t *saved;
     uint64_t start_key;
+    uint64_t import_key; /* or 0 */
     uint32_t callers;
 };
 
@@ -139,23 +140,30 @@ static void unwind_callers(void *data) {
     bool has_python = false;
     unwind_own(&sample, homes, &path);
     if (path.count > 1)
-        miss->callers = tree_node_of(&path, 1, pthread_self(), &has_python) + 1;
+        miss->callers = tree_node_of(&path, 1, pthread_self(), miss->import_key != 0, &has_python) + 1;
     tree_define();
-    if (path.word_count > 0)
+    if (miss->import_key)
+        (void)map_put(&known->branches, miss->import_key, miss->callers);
+    else if (path.word_count > 0)
         keep(known, miss, &path, has_python);
     stacks_unlock();
 }
 
+/* Python's imports make thousands of calls on files, each by a deep path of its own. Their paths end at the outermost
+ * `import`, which is what the user can change. */
 __attribute__((noinline, cold)) static uint32_t find_slowly(struct recorder_thread *thread, uint64_t start_key,
                                                             const uintptr_t *saved) {
     struct known_paths *known = thread->paths;
+    uint64_t import_key = python_import_fingerprint();
+    if (known && import_key && map_get(&known->branches, import_key) != NONE)
+        return map_get(&known->branches, import_key);
     if (known && ++known->unwind_count > FREE_UNWINDS) {
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         if (now_ns < known->next_unwind_ns)
             return 0;
         known->next_unwind_ns = now_ns + UNWIND_PERIOD_NS;
     }
-    struct miss miss = {thread, saved, start_key, 0};
+    struct miss miss = {thread, saved, start_key, import_key, 0};
     guest_visit(unwind_callers, &miss);
     return miss.callers;
 }

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "formats/base/names.h"
 #include "recorder/stacks/peek.h"
@@ -26,6 +28,7 @@ static struct interpreter {
     uintptr_t code_type, string_type;
     uintptr_t (*own_thread)(void), (*main_interpreter)(void), (*first_thread)(uintptr_t interpreter);
     int (*add_pending_call)(int (*task)(void *), void *data);
+    int (*is_finalizing)(void);
 } python;
 
 static struct dynamic program;
@@ -74,12 +77,13 @@ void python_consider(const struct dynamic *object) {
     python.main_interpreter = definition("PyInterpreterState_Main");
     python.first_thread = definition("PyInterpreterState_ThreadHead");
     python.add_pending_call = definition("Py_AddPendingCall");
+    python.is_finalizing = definition(definition("Py_IsFinalizing") ? "Py_IsFinalizing" : "_Py_IsFinalizing");
     uintptr_t evaluation = (uintptr_t)definition("_PyEval_EvalFrameDefault");
     python.evaluation[0] = function_around(object, evaluation);
     python.evaluation[1] = cold_part_of(object, evaluation);
     int minor = minor_version();
     if (python.evaluation[0].begin && python.own_thread && python.main_interpreter && python.first_thread &&
-        python.add_pending_call && find_layout(minor))
+        python.add_pending_call && python.is_finalizing && find_layout(minor))
         __atomic_store_n(&python.minor, minor, __ATOMIC_RELEASE);
     else
         python.doubt = "This Python is not one that spur knows, which are CPython 3.9 to 3.15" ONLY_NATIVE;
@@ -136,6 +140,14 @@ static inline uintptr_t innermost_frame(uintptr_t state, bool is_own) {
     return frame && (python.minor == 11 || python.minor == 12) ? word_at(frame + python.at.inner_frame, is_own) : frame;
 }
 
+/* An interpreter that ends frees the frames of its daemon threads, which may still be running native code. */
+static inline uintptr_t own_innermost_frame(void) {
+    if (!__atomic_load_n(&python.minor, __ATOMIC_ACQUIRE) ||
+        (python.is_finalizing() && syscall(SYS_gettid) != getpid()))
+        return 0;
+    return innermost_frame(python.own_thread(), true);
+}
+
 /* All that says which line a frame is on. An address alone may have been another function's before. */
 struct position {
     uintptr_t name, file, line_table;
@@ -188,13 +200,38 @@ static inline uint64_t hash_of(uint64_t hash, const struct position *position) {
 
 uint64_t python_fingerprint(void) {
     uint64_t hash = 0;
-    uintptr_t frame = __atomic_load_n(&python.minor, __ATOMIC_ACQUIRE) ? innermost_frame(python.own_thread(), true) : 0;
+    uintptr_t frame = own_innermost_frame();
     for (int count = 0; frame && count < MOST_LINKS; count++) {
         struct position position;
         enum frame_kind kind = read_frame(&frame, NULL, &position);
         if (kind == FRAME_DAMAGED)
             return 0;
         hash = kind == FRAME_OF_INTERPRETER ? hash : hash_of(hash + 1, &position);
+    }
+    return hash;
+}
+
+/* Of a string that the calling thread's frames hold. One that is not plain ASCII has other bytes there. */
+static bool own_string_starts(uintptr_t address, const char *start) {
+    const uint8_t *string = look_at(address, python.at.ascii_data, NULL);
+    return string && word(string, python.at.type) == python.string_type &&
+           word(string, python.at.string_length) >= strlen(start) &&
+           memcmp(string + python.at.ascii_data, start, strlen(start)) == 0;
+}
+
+/* A module's native code is called from a frame of the importer's too, and keeps its path. */
+uint64_t python_import_fingerprint(void) {
+    uint64_t hash = 0;
+    uintptr_t frame = own_innermost_frame();
+    for (int count = 0; frame && count < MOST_LINKS; count++) {
+        struct position position;
+        enum frame_kind kind = read_frame(&frame, NULL, &position);
+        if (kind == FRAME_OF_INTERPRETER)
+            continue;
+        bool is_importer = kind != FRAME_DAMAGED && own_string_starts(position.file, PYTHON_IMPORTER);
+        if (kind == FRAME_DAMAGED || (!hash && (!is_importer || own_string_starts(position.name, "_call_with_frames"))))
+            return 0;
+        hash = is_importer ? 1 : hash_of(hash, &position);
     }
     return hash;
 }
@@ -298,7 +335,7 @@ static uintptr_t frame_of_other(pthread_t thread) {
 size_t python_lines(pthread_t thread, struct python_line *lines, size_t most) {
     _Alignas(uintptr_t) uint8_t rooms[2][MOST_OBJECT_BYTES];
     bool is_own = pthread_equal(thread, pthread_self());
-    uintptr_t frame = !python.minor ? 0 : is_own ? innermost_frame(python.own_thread(), true) : frame_of_other(thread);
+    uintptr_t frame = !python.minor ? 0 : is_own ? own_innermost_frame() : frame_of_other(thread);
     size_t count = 0;
     for (int links = 0; frame && count < most && links < MOST_LINKS; links++) {
         struct position position;

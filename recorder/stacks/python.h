@@ -1,5 +1,5 @@
 /* CPython's own frames, read from its memory. Nothing here takes the interpreter's lock, or changes its state. But for
- * the last three, one thread at a time may call these. */
+ * the last four, one thread at a time may call these. */
 #pragma once
 
 #include <pthread.h>
@@ -32,6 +32,12 @@ void python_abandon(void);
 
 /* Of the calling thread's frames: equal where all are at the same instructions. 0 if it has none. */
 uint64_t python_fingerprint(void);
+
+/* The start of the file names of the code that finds and reads modules. */
+#define PYTHON_IMPORTER "<frozen importlib"
+
+/* 0 unless the calling thread's innermost frame is in that code. Else equal where the outermost `import` is. */
+uint64_t python_import_fingerprint(void);
 
 /* Whether the calling thread runs a Python that warns of a fork in a process with threads. */
 bool python_minds_threads(void);

@@ -23,7 +23,7 @@ uint32_t stacks_node_of_sample(const struct sample *sample, enum urgency *urgenc
         return NONE;
     bool has_python = false;
     *urgency = unwind_sample(sample, &path);
-    uint32_t node = tree_node_of(&path, 0, sample->thread, &has_python);
+    uint32_t node = tree_node_of(&path, 0, sample->thread, false, &has_python);
     *urgency = has_python ? NEEDS_HASTE : *urgency;
     stacks_unlock();
     return node;

@@ -35,6 +35,7 @@ struct descent {
     size_t most_nodes;
     bool has_failed;
     size_t depth;
+    bool ends_at_import;
 };
 
 /* Nodes whose hashes collide take the next free key. */
@@ -102,22 +103,25 @@ static void descend_with_python(struct descent *self, const struct call_path *pa
         do {
             entries -= lines[--left].is_entry;
             descend_to_line(self, &lines[left]);
+            if (self->ends_at_import && strncmp(lines[left].file, PYTHON_IMPORTER, strlen(PYTHON_IMPORTER)) == 0)
+                return;
         } while (left > 0 && (!lines[left - 1].is_entry || calls == 0 || (!path->is_whole && entries > calls)));
     }
 }
 
-uint32_t tree_node_of(const struct call_path *path, size_t first, pthread_t thread, bool *has_python) {
+uint32_t tree_node_of(const struct call_path *path, size_t first, pthread_t thread, bool ends_at_import,
+                      bool *has_python) {
     size_t calls = 0;
     for (size_t i = first; i < path->count; i++)
         calls += python_evaluates_at(path->frames[i].address);
     *has_python = calls > 0;
-    struct descent whole = {NONE, MOST_NODES_WITH_CALLERS, false, 0};
+    struct descent whole = {NONE, MOST_NODES_WITH_CALLERS, false, 0, ends_at_import};
     if (!path->is_whole)
         descend(&whole, 0, CUT_STACK_OFFSET, NULL);
     descend_with_python(&whole, path, first, calls, thread);
     if (!whole.has_failed)
         return whole.node;
-    struct descent cut = {NONE, MOST_NODES, false, 0};
+    struct descent cut = {NONE, MOST_NODES, false, 0, false};
     descend(&cut, 0, CUT_STACK_OFFSET, NULL);
     descend_to_place(&cut, path->frames[first]);
     return cut.has_failed ? NONE : cut.node;

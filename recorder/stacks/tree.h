@@ -6,8 +6,10 @@
 #include <pthread.h>
 
 /* Of the frames from `first` outward, with Python's in the place of the interpreter's where the thread is not 0. NONE
- * if there is no room for it. `has_python` says whether the interpreter is among them. */
-uint32_t tree_node_of(const struct call_path *path, size_t first, pthread_t thread, bool *has_python);
+ * if there is no room for it. `has_python` says whether the interpreter is among them. With `ends_at_import`, the path
+ * goes no further in than the first frame of PYTHON_IMPORTER. */
+uint32_t tree_node_of(const struct call_path *path, size_t first, pthread_t thread, bool ends_at_import,
+                      bool *has_python);
 
 /* Writes the nodes that the journal does not have yet. */
 void tree_define(void);
