@@ -55,6 +55,7 @@ static void start_result(struct result *result, const struct definitions *defini
                               .ticks_per_second = definitions->ticks_per_second,
                               .per_rank = options->per_rank,
                               .has_samples = definitions_have_samples(definitions),
+                              .has_file_calls = definitions_have_kind(definitions, REGION_IO),
                               .has_mpi_job = definitions_have_mpi_job(definitions),
                               .first_ticks = UINT64_MAX};
     extras_init(&result->extras);
@@ -96,16 +97,17 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
     const struct analysis_options *options = self->options;
     const struct selection *selection = &options->selection;
     const struct sample_query *query = options->samples ? &options->samples->query : &(struct sample_query){0};
-    struct needs needs = {
-        .paths = !options->without_callers,
-        .moments = !options->without_callers && !options->steps && (!options->explains || options->pictures),
-        .operations = !options->follow,
-        .waits = !options->follow && !options->without_waits,
-        .history = options->explains,
-        .code = options->names_code && !options->follow && has_code(trace),
-        .counts =
-            options->steps || (options->pictures && definitions_find_known(&trace->definitions, KNOWN_STEP) != NONE),
-        .locations = options->census || options->problems ? ~0U : 0};
+    struct needs needs = {.paths = !options->without_callers,
+                          .moments = !options->without_callers && !options->steps &&
+                                     (!(options->explains || options->tallies_files) || options->pictures),
+                          .operations = !options->follow,
+                          .waits = !options->follow && !options->without_waits,
+                          .history = options->explains,
+                          .files = options->tallies_files,
+                          .code = options->names_code && !options->follow && has_code(trace),
+                          .counts = options->steps || (options->pictures &&
+                                                       definitions_find_known(&trace->definitions, KNOWN_STEP) != NONE),
+                          .locations = options->census || options->problems ? ~0U : 0};
     if (options->samples && !has_samples(trace, error))
         return false;
     self->focus.with_functions = needs.code && options->with_functions;
@@ -144,6 +146,7 @@ static bool follow_trace(struct analysis *self, struct error *error) {
         next = self->options->follow(self->options->follower);
     }
     self->result->ticks_per_second = self->replay.definitions->ticks_per_second;
+    self->result->has_file_calls = definitions_have_kind(self->replay.definitions, REGION_IO);
     return next == FOLLOW_TO_RESULT || FAIL(error, "%s has changed", self->replay.trace->path);
 }
 
@@ -194,6 +197,10 @@ static bool run_phases(struct analysis *self, struct error *error) {
         code_init(&result->code, definitions);
     if (plan->needs.code)
         vocabulary_add_code(&self->vocabulary, &result->code);
+    if (plan->needs.history || plan->needs.files) {
+        files_init(&result->files, definitions);
+        self->vocabulary.files = &result->files;
+    }
     replay_init(replay, plan->memory_bytes);
     begin_passes(self);
     if ((self->options->follow && !follow_trace(self, error)) || !replay_finish(replay, error) ||

@@ -21,6 +21,7 @@ struct analysis_options {
     bool without_repair;   /* of the hosts' clocks, whose violations are still counted */
     bool names_code;       /* the result has functions, libraries and call sites, and an explanation its code */
     bool with_functions;   /* with that, the tree has them too */
+    bool tallies_files;    /* the result has the tables of I/O. The shape then applies to those */
     size_t code_row_count; /* of each of those three, in what is for reading */
     struct selection selection;
     struct shape shape;

@@ -146,6 +146,8 @@ static void merge_threads(struct merger *self, uint32_t rank) {
         return;
     if (self->replay->needs.code)
         code_tables_add_rank(result, self->replay, &summary->contexts[TRACK_THREAD], own->place);
+    if (self->replay->needs.files)
+        io_tables_add_rank(result, self->replay, &summary->contexts[TRACK_THREAD], own->place);
     result->step_count = later(result->step_count, totals->step_count);
     result->ran_petsc[rank] = totals->has_petsc;
     result->selected_ticks = later(result->selected_ticks, selected_ticks);
@@ -224,7 +226,7 @@ static void cut_rows(struct merger *self) {
 }
 
 static void finish_rows(struct merger *self) {
-    if (!self->options->explains && shape_may_cut(&self->options->shape))
+    if (!self->options->explains && !self->options->tallies_files && shape_may_cut(&self->options->shape))
         cut_rows(self);
     label_rows(self);
     rows_finish(&self->profile->tree, self->result->rank_count, self->options->shape.sort, true);
@@ -318,6 +320,8 @@ void merge_ranks(struct waiting *waiting, const struct analysis_options *options
         code_tables_note_doubts(result, self.replay);
     code_tables_finish(&result->code_tables, &result->code, result->rank_count, &options->shape,
                        options->code_row_count);
+    if (self.replay->needs.files)
+        io_tables_finish(result, &options->shape);
     result->has_functions = focus.with_functions;
     if (self.explainer)
         explainer_finish(self.explainer);

@@ -193,7 +193,10 @@ static spur_perf_info info_of(struct view view) {
                            .gpu_flops = known(view, KNOWN_GPU_FLOPS),
                            .gpu_time = known(view, KNOWN_GPU_TIME),
                            .collective_bytes = quantity(view, QUANTITY_COLLECTIVE_BYTES),
-                           .idle_time = quantity(view, QUANTITY_IDLE)};
+                           .idle_time = quantity(view, QUANTITY_IDLE),
+                           .io_time = quantity(view, QUANTITY_IO),
+                           .bytes_read = quantity(view, QUANTITY_BYTES_READ),
+                           .bytes_written = quantity(view, QUANTITY_BYTES_WRITTEN)};
     for (int field = 0; field < SETTINGS_PER_EVENT; field++) {
         info.dof[field] = known(view, KNOWN_DOF0 + field);
         info.errors[field] = known(view, KNOWN_ERROR0 + field);

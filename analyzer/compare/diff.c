@@ -135,7 +135,7 @@ struct page {
     FILE *out;
     const struct comparison *comparison;
     const char *heading; /* of the table that is being written */
-    bool wide, has_flops, has_calls, has_idle, has_scaling, has_stages, has_throttled, has_noise;
+    bool wide, has_flops, has_calls, has_io, has_idle, has_scaling, has_stages, has_throttled, has_noise;
     bool has_sent, has_collective; /* those bytes changed in some row */
 };
 
@@ -298,6 +298,7 @@ static void line_columns(struct scan *scan) {
     change_column(scan, FIGURE_COMPUTE, page->has_calls ? "comp" : NULL, STYLE_DURATION);
     change_column(scan, FIGURE_COMM, page->has_calls ? "comm" : NULL, STYLE_DURATION);
     change_column(scan, FIGURE_SYNC, page->has_calls ? "sync" : NULL, STYLE_DURATION);
+    change_column(scan, FIGURE_IO, page->has_io ? "io" : NULL, STYLE_DURATION);
     change_column(scan, FIGURE_IDLE, page->has_idle ? "idle" : NULL, STYLE_DURATION);
     change_column(scan, FIGURE_FLOPS, page->has_flops ? "flops" : NULL, STYLE_SCIENTIFIC);
     change_column(scan, FIGURE_BYTES_SENT, page->has_sent ? "sent" : NULL, STYLE_BYTES);
@@ -357,7 +358,9 @@ static void write_legend(const struct page *page) {
             page->out, "Function   ",
             "Its own time outside MPI calls, from samples. The change is right to within +-, 19 times in 20.");
     if (page->has_calls)
-        text_paragraph(page->out, "comp ...   ", "Outside MPI; communicating; waiting for another rank.");
+        text_paragraph(page->out, "comp ...   ", "Computing; communicating; waiting for another rank.");
+    if (page->has_io)
+        text_paragraph(page->out, "io         ", "In calls on files, less their waits.");
     if (page->has_sent)
         text_paragraph(page->out, "sent       ", "The bytes of all ranks' point-to-point messages.");
     if (page->has_collective)
@@ -386,10 +389,14 @@ static void write_text(FILE *out, const struct comparison *comparison, size_t mo
         for (int side = 0; side < SIDE_COUNT; side++) {
             page.has_flops |= change_figure(change, side, FIGURE_FLOPS) > 0;
             page.has_calls |= change->kind == REGION_MPI || region_is_of_threads(change->kind);
+            page.has_io |= change_figure(change, side, FIGURE_IO) > 0;
             page.has_idle |= change_figure(change, side, FIGURE_IDLE) > 0;
             page.has_throttled |= change_figure(change, side, FIGURE_THROTTLED) > 0;
         }
     }
+    bool knows_io = !isnan(change_of(change_at(&page, 0), FIGURE_IO));
+    bool lacks_io = page.has_io && !knows_io;
+    page.has_io &= knows_io;
     page.has_stages = first_event > 2;
     write_side(out, "Old       ", &sides[OLD]);
     write_side(out, "New       ", &sides[NEW]);
@@ -398,6 +405,11 @@ static void write_text(FILE *out, const struct comparison *comparison, size_t mo
     write_lone_rows(&page, "Appeared  ", NEW);
     write_lone_rows(&page, "Vanished  ", OLD);
     write_helpers(out, sides);
+    if (lacks_io)
+        text_paragraph(
+            out, "I/O       ",
+            "One run was saved before spur measured file I/O. It has no rows for those calls, and their time "
+            "is in its events' self time and comp.");
     if (comparison->is_tree) {
         write_rows(&page, 0, count, most_lines, "Call path");
     } else {

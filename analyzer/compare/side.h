@@ -18,7 +18,10 @@
     X(THROTTLED, "throttled", THROTTLED, MEAN)                                                                         \
     X(BYTES_SENT, "bytes_sent", BYTES_SENT, SUM)                                                                       \
     X(COLLECTIVE_BYTES, "collective_bytes", COLLECTIVE_BYTES, SUM)                                                     \
-    X(IDLE, "idle_s", IDLE, MEAN)
+    X(IDLE, "idle_s", IDLE, MEAN)                                                                                      \
+    X(IO, "io_s", IO, MEAN)                                                                                            \
+    X(BYTES_READ, "bytes_read", BYTES_READ, SUM)                                                                       \
+    X(BYTES_WRITTEN, "bytes_written", BYTES_WRITTEN, SUM)
 
 enum figure {
 #define X(name, key, quantity, combination) FIGURE_##name,

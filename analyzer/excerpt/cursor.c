@@ -105,6 +105,8 @@ struct counted {
 
 struct open_region {
     uint32_t region, callers;
+    /* Of a call of the C library: its FOLD and the record that names its file. A kind of 0 is none. */
+    struct record fold, subject;
 };
 
 struct cut_cursor {
@@ -126,6 +128,7 @@ struct cut_cursor {
     VECTOR(struct open_region) open;
     struct open_teams teams;
     uint32_t own_stage; /* the innermost, or NONE */
+    struct record fold; /* until the Enter that it announces */
 
     VECTOR(struct record) carried; /* came outside, and still hold inside */
     struct map carried_settings;
@@ -291,6 +294,15 @@ static void give_now(struct cut_cursor *self, struct record record) {
     give(self, record);
 }
 
+/* A call on a file counts where it ends, so one that the start cuts needs all that its records have said. */
+static void reenter(struct cut_cursor *self, const struct open_region *open) {
+    if (open->fold.kind)
+        give_now(self, open->fold);
+    give_now(self, (struct record){.kind = RECORD_ENTER, .region = open->region, .callers = open->callers});
+    if (open->subject.kind)
+        give_now(self, open->subject);
+}
+
 static void go_inside(struct cut_cursor *self) {
     if (self->run == RUN_FINDS_SPANS)
         *MUST_ADD(&self->kept->spans) = (struct kept_span){
@@ -304,9 +316,7 @@ static void go_inside(struct cut_cursor *self) {
         for (struct record record; open_teams_restate(&self->teams, depth, &next, &record);)
             give_now(self, record);
         if (depth < self->open.count)
-            give_now(self, (struct record){.kind = RECORD_ENTER,
-                                           .region = self->open.items[depth].region,
-                                           .callers = self->open.items[depth].callers});
+            reenter(self, &self->open.items[depth]);
     }
     if (self->has_begun)
         show_life(self);
@@ -374,7 +384,9 @@ static void enter(struct cut_cursor *self, const struct record *record) {
         self->leaves_out_transfer = false;
         self->call_is_kept = self->is_inside && span_of_call(self->cutting, self->location, record->time_ticks);
     }
-    *MUST_ADD(&self->open) = (struct open_region){record->region, record->callers};
+    *MUST_ADD(&self->open) = (struct open_region){
+        record->region, record->callers, .fold = meaning->activity == ACTIVITY_IO ? self->fold : (struct record){0}};
+    self->fold.kind = 0;
     if (self->is_inside)
         give(self, *record);
 }
@@ -472,8 +484,26 @@ static bool is_foreign(const struct cut_cursor *self, const struct record *recor
             (record->resource == NONE || windows[record->resource].communicator == NONE));
 }
 
+static bool is_of_plain_file(const struct cut_cursor *self, const struct record *record) {
+    return (record_kinds[record->kind].fields & FIELD_FILE) &&
+           (record->resource == NONE
+                ? self->mpi_depth == 0
+                : record->resource >= definitions_mpi_file_count(&self->cutting->source->definitions));
+}
+
+/* Nothing of it has a partner, or holds beyond its call. */
+static void take_file_record(struct cut_cursor *self, const struct record *record) {
+    struct open_region *call = self->open.count > 0 ? &self->open.items[self->open.count - 1] : NULL;
+    if (call && meaning_of(self, call->region)->activity == ACTIVITY_IO)
+        call->subject = record->kind == RECORD_IO_DONE ? (struct record){0} : *record;
+    if (self->is_inside)
+        give(self, *record);
+}
+
 static void take(struct cut_cursor *self, struct record record) {
     advance(self, record.time_ticks);
+    if (record.kind == RECORD_FOLD)
+        self->fold = record;
     if (record.kind == RECORD_ENTER) {
         enter(self, &record);
     } else if (record.kind == RECORD_LEAVE) {
@@ -486,6 +516,8 @@ static void take(struct cut_cursor *self, struct record record) {
             give(self, record);
     } else if (is_foreign(self, &record)) {
         self->kept->foreign_records += self->is_inside && self->run == RUN_FINDS_REQUESTS;
+    } else if (is_of_plain_file(self, &record)) {
+        take_file_record(self, &record);
     } else if (holds_on(record.kind)) {
         if (keeps_peer(self, &record))
             give_or_carry(self, record);

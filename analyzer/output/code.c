@@ -124,9 +124,9 @@ static bool time_columns(struct scan *scan, bool is_estimate) {
 
 static void label_column(struct scan *scan) {
     static const char *const headings[] = {"Function", "MPI call, by its caller", "Library"};
-    bool has_threads = kind_of(scan) == BY_SITE && scan->result->code_tables.has_thread_calls;
+    bool has_others = kind_of(scan) == BY_SITE && scan->result->code_tables.has_other_calls;
     COLUMN(scan, "label", TEXT, own_text(label_of(scan, scan->item)),
-           has_threads ? "Call, by its caller" : headings[kind_of(scan)], .only = IN_TEXT, .is_label = true);
+           has_others ? "Call, by its caller" : headings[kind_of(scan)], .only = IN_TEXT, .is_label = true);
 }
 
 static void function_columns(struct scan *scan) {
@@ -188,8 +188,8 @@ void write_code_table(FILE *out, const struct result *result, enum code_table_ki
     if (result->code_tables.of[kind].rows.count == 0)
         return;
     write_title(out,
-                kind == BY_SITE && result->code_tables.has_thread_calls ? "Calls of MPI and threads by call site"
-                                                                        : titles[kind],
+                kind == BY_SITE && result->code_tables.has_other_calls ? "Calls of MPI, threads and I/O by call site"
+                                                                       : titles[kind],
                 "");
     text_write_table(out, table_of(result, kind), "*", TEXT_KEEPS_BEGINNINGS | (wide ? TEXT_WIDE : 0));
 }

@@ -61,7 +61,7 @@ enum column_type {
 };
 
 enum { IN_TEXT = 1 << FORMAT_TEXT, IN_JSON = 1 << FORMAT_JSON, IN_CSV = 1 << FORMAT_CSV };
-enum { BAR_COMPUTE = 1 + TONE_COMPUTE, BAR_COMM, BAR_SYNC };
+enum { BAR_COMPUTE = 1 + TONE_COMPUTE, BAR_COMM, BAR_SYNC, BAR_IO };
 
 /* The key of a column that stands in the schema for those that each trace names itself. */
 #define ANY_KEY "*"

@@ -10,6 +10,7 @@ void summary_document(struct scan *scan);
 void tree_document(struct scan *scan);
 void waits_document(struct scan *scan);
 void steps_document(struct scan *scan);
+void io_document(struct scan *scan);
 void samples_document(struct scan *scan);
 void info_document(struct scan *scan);
 void check_document(struct scan *scan);
@@ -54,6 +55,9 @@ const char *profile_time_unit(const struct result *result, const struct profile 
 /* The names of a call path, from the root down. NONE is that of the entries that were cut. */
 void path_column(struct scan *scan, uint32_t path);
 
+/* "file", where the entry or the ending has any. */
+void file_column(struct scan *scan, struct file_choice files);
+
 /* The three have nothing to say of a complete trace. */
 void ending_columns(struct scan *scan);
 
@@ -62,6 +66,9 @@ void write_messages(FILE *out, const struct result *result);
 void write_messages_csv(FILE *out, const struct result *result);
 void write_endings_csv(FILE *out, const struct result *result);
 void write_endings(FILE *out, const struct result *result, const struct shape *shape);
+
+/* io.c: a file, a group with the number of its files, or a call site. The caller frees it. */
+char *io_row_label(const struct result *result, const struct io_row *row, bool is_short);
 
 /* info.c */
 
@@ -73,7 +80,7 @@ struct number_text start_text(const struct definitions *definitions, bool is_iso
 
 #define BETWEEN_CALLS_NAME "(between calls)"
 
-/* Its events, functions and call, as "a > b". The caller frees it. */
+/* Its events, functions, call and file, as "a > b". The caller frees it. */
 char *entry_text(const struct result *result, const struct entry_of_time *entry, bool has_all_callers);
 
 /* A frame, or NONE, and whether its line means anything. */

@@ -36,6 +36,7 @@ static void state_columns(struct scan *scan) {
     COLUMN(scan, "state", TEXT, thread_state_key(state->state));
     COLUMN(scan, "blocked", FLAG, state->is_blocked, .help = "What it waits for never comes in the trace.");
     path_column(scan, scan_has_row(scan) ? state->path : NONE);
+    file_column(scan, scan_has_row(scan) ? state->files : (struct file_choice){0});
     stack_column(scan, scan_has_row(scan) ? state->frame : NONE);
     COLUMN(scan, "shortest_s", NUMBER, result_real_seconds(scan->result, (double)state->shortest_ticks));
     COLUMN(scan, "longest_s", NUMBER, result_real_seconds(scan->result, (double)state->longest_ticks));
@@ -116,9 +117,12 @@ static void write_state(FILE *out, const struct result *result, const struct las
     const char *doing = state->is_blocked                ? "blocked"
                         : state->state == THREAD_POLLING ? "polling"
                         : state->state == THREAD_WAITING ? "waiting"
-                        : state->state == THREAD_IN_MPI  ? "still"
+                        : state->state >= THREAD_IN_IO   ? "still"
                                                          : "computing";
-    char *functions = state->frame == NONE ? NULL : code_path_text(&result->code, state->frame, SHOWN_CALLERS);
+    if (state->files.file != UNKNOWN_FILE)
+        must_append(&path, " of %s", files_short_path(&result->files, state->files));
+    uint32_t frame = state->state == THREAD_IN_IO ? code_user(&result->code, state->frame) : state->frame;
+    char *functions = frame == NONE ? NULL : code_path_text(&result->code, frame, SHOWN_CALLERS);
     fprintf(out, "%s in %s", doing,
             state->path != ROOT_PATH ? path
             : functions              ? functions

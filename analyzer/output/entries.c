@@ -49,7 +49,7 @@ static char *all_callers_text(const struct code *code, uint32_t frame) {
 }
 
 /* The functions stand between the events and the call. An OpenMP construct's name has its own. */
-char *entry_text(const struct result *result, const struct entry_of_time *entry, bool has_all_callers) {
+static char *place_text(const struct result *result, const struct entry_of_time *entry, bool has_all_callers) {
     const struct paths *paths = &result->explanation->paths;
     const struct path *last = &paths->list.items[entry->path];
     if (!entry->code.is_known || (last->kind == REGION_OPENMP && last->is_call))
@@ -64,5 +64,12 @@ char *entry_text(const struct result *result, const struct entry_of_time *entry,
                 last->is_call || !entry->code.is_sampled ? " > " : "", last->is_call ? last->name : "",
                 last->is_call || entry->code.is_sampled ? "" : BETWEEN_CALLS_NAME);
     free(functions);
+    return text;
+}
+
+char *entry_text(const struct result *result, const struct entry_of_time *entry, bool has_all_callers) {
+    char *text = place_text(result, entry, has_all_callers);
+    if (entry->files.file != UNKNOWN_FILE)
+        must_append(&text, " of %s", files_short_path(&result->files, entry->files));
     return text;
 }

@@ -14,7 +14,9 @@ enum { GAP = 2 };
 enum { MIN_LABEL = 24, MIN_LABEL_BESIDE_BARS = 32, MIN_FIRST_LABEL = 12, MAX_WIDE_LABEL = 60, MIN_LAST_LABEL = 28 };
 
 struct grid grid_open(struct result_table table, unsigned options) {
-    struct grid grid = {scan_open(table, FORMAT_TEXT), options, .label = NONE, .bar = {NONE, NONE, NONE, NONE}};
+    struct grid grid = {scan_open(table, FORMAT_TEXT), options, .label = NONE};
+    for (int part = 0; part < BAR_PARTS; part++)
+        grid.bar[part] = NONE;
     for (size_t i = 0; i < grid.scan.columns.count; i++)
         if (grid.scan.columns.items[i].is_label)
             grid.label = scan_pick(&grid.scan, grid.scan.columns.items[i].name);

@@ -233,24 +233,45 @@ static void write_throttled_lines(FILE *out, const struct result *result) {
                 result->throttled.count - MOST_LINES);
 }
 
+static void write_time_line(FILE *out, struct view whole) {
+    static const struct {
+        const char *name;
+        enum measure share;
+        bool is_always_shown;
+    } parts[] = {{"compute", MEASURE_COMPUTE_SHARE, true}, {"comm", MEASURE_COMM_SHARE, true},
+                 {"sync", MEASURE_SYNC_SHARE, true},       {"I/O", MEASURE_IO_SHARE, false},
+                 {"idle", MEASURE_IDLE_SHARE, false},      {"MPI start-up", MEASURE_MPI_OTHER_SHARE, true}};
+    bool lacks_waits = whole.result->lacks_waits;
+    char *text = NULL;
+    for (size_t i = 0; i < LENGTH(parts); i++) {
+        double percent = view_measure(whole, parts[i].share);
+        if ((percent > 0 || parts[i].is_always_shown) && !(lacks_waits && parts[i].share == MEASURE_SYNC_SHARE))
+            must_append(&text, "%s%s%s %s%%", text ? ", " : "", parts[i].name,
+                        lacks_waits && parts[i].share == MEASURE_COMM_SHARE ? " and sync" : "",
+                        format_number(percent, STYLE_PERCENT).text);
+    }
+    text_paragraph_freeing(out, "Time      ", text);
+}
+
+/* Most programs read a little as they start, which is not worth a line. */
+static void write_io_line(FILE *out, struct view whole) {
+    const double notable_share = 0.05;
+    double working_s = view_quantity(whole, QUANTITY_TIME, OVER_RANKS_SUM) -
+                       view_quantity(whole, QUANTITY_MPI_OTHER, OVER_RANKS_SUM) -
+                       view_quantity(whole, QUANTITY_IDLE, OVER_RANKS_SUM);
+    /* One rank may do it all. */
+    if (view_quantity(whole, QUANTITY_IO, OVER_RANKS_MAX) > notable_share * working_s / whole.result->rank_count)
+        text_paragraph_of(
+            out, "I/O       ", "%s read, %s written. `spur io` shows the files, and what makes it slow",
+            format_number(view_quantity(whole, QUANTITY_BYTES_READ, OVER_RANKS_SUM), STYLE_BYTES).text,
+            format_number(view_quantity(whole, QUANTITY_BYTES_WRITTEN, OVER_RANKS_SUM), STYLE_BYTES).text);
+}
+
 void write_share_lines(FILE *out, const struct result *result) {
     const struct rows *table = &result->threads.table;
     struct view whole = {result, table, table->list.items, NONE};
-    struct number_text compute = format_number(view_measure(whole, MEASURE_COMPUTE_SHARE), STYLE_PERCENT);
-    struct number_text comm = format_number(view_measure(whole, MEASURE_COMM_SHARE), STYLE_PERCENT);
-    struct number_text other = format_number(view_measure(whole, MEASURE_MPI_OTHER_SHARE), STYLE_PERCENT);
-    char *idle =
-        view_quantity(whole, QUANTITY_IDLE, OVER_RANKS_SUM) > 0
-            ? must_format(", idle %s%%", format_number(view_measure(whole, MEASURE_IDLE_SHARE), STYLE_PERCENT).text)
-            : must_copy("");
-    if (result->lacks_waits)
-        text_paragraph_of(out, "Time      ", "compute %s%%, comm and sync %s%%%s, MPI start-up and I/O %s%%",
-                          compute.text, comm.text, idle, other.text);
-    else if (view_quantity(whole, QUANTITY_TIME, OVER_RANKS_SUM) > 0)
-        text_paragraph_of(out, "Time      ", "compute %s%%, comm %s%%, sync %s%%%s, MPI start-up and I/O %s%%",
-                          compute.text, comm.text,
-                          format_number(view_measure(whole, MEASURE_SYNC_SHARE), STYLE_PERCENT).text, idle, other.text);
-    free(idle);
+    if (result->lacks_waits || view_quantity(whole, QUANTITY_TIME, OVER_RANKS_SUM) > 0)
+        write_time_line(out, whole);
     write_sync_line(out, result);
     const struct matching *matching = &result->matching;
     uint64_t unmatched = matching->unmatched_sends + matching->unmatched_recvs;
@@ -262,6 +283,7 @@ void write_share_lines(FILE *out, const struct result *result) {
         text_paragraph_of(
             out, matching->matched + unmatched > 0 ? "          " : "Messages  ", "%s sent in collective operations",
             format_number(view_quantity(whole, QUANTITY_COLLECTIVE_BYTES, OVER_RANKS_SUM), STYLE_BYTES).text);
+    write_io_line(out, whole);
     write_throttled_lines(out, result);
 }
 

@@ -62,8 +62,9 @@ static void write_events(FILE *out, struct view stage, bool shows_hidden) {
     fputs("\n\n", out);
     struct view *events = children_of(stage);
     for (const struct view *event = events; event->row; event++)
-        if (event->row->kind != REGION_MPI && !region_is_of_threads(event->row->kind) &&
-            (shows_hidden || !event->row->label.is_hidden) && view_quantity(*event, QUANTITY_CALLS, OVER_RANKS_MAX) > 0)
+        if (event->row->kind != REGION_MPI && event->row->kind != REGION_IO &&
+            !region_is_of_threads(event->row->kind) && (shows_hidden || !event->row->label.is_hidden) &&
+            view_quantity(*event, QUANTITY_CALLS, OVER_RANKS_MAX) > 0)
             write_event_line(out, *event);
     free(events);
 }

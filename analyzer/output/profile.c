@@ -12,7 +12,7 @@ enum { MAX_INDENTED_DEPTH = 16 };
 
 static const char csv_order[] = "on kind on..name rank count..unfinished call_mean_s..slowest_thread gpu_mflops_per_s "
                                 "gpu_flops_percent id event_id visible..counters throttled flops_per_cycle "
-                                "collective_bytes *";
+                                "collective_bytes idle_s idle_percent *";
 
 static struct view view_of(const struct scan *scan) {
     return (struct view){scan->result, scan->context, scan->item, scan->rank};
@@ -42,9 +42,10 @@ static char *label_of(struct view view, bool is_tree) {
 
 /* A bar is as long as the row's share of the run. */
 static void bar_columns(struct scan *scan) {
-    static const char *const keys[BAR_PARTS] = {"bar_compute", "bar_comm", "bar_sync", "bar_mpi_other", "bar_idle"};
-    static const enum measure shares[BAR_PARTS] = {MEASURE_COMPUTE_SHARE, MEASURE_COMM_SHARE, MEASURE_SYNC_SHARE,
-                                                   MEASURE_MPI_OTHER_SHARE, MEASURE_IDLE_SHARE};
+    static const char *const keys[BAR_PARTS] = {"bar_compute", "bar_comm",      "bar_sync",
+                                                "bar_io",      "bar_mpi_other", "bar_idle"};
+    static const enum measure shares[BAR_PARTS] = {MEASURE_COMPUTE_SHARE, MEASURE_COMM_SHARE,      MEASURE_SYNC_SHARE,
+                                                   MEASURE_IO_SHARE,      MEASURE_MPI_OTHER_SHARE, MEASURE_IDLE_SHARE};
     for (int part = 0; part < BAR_PARTS; part++)
         COLUMN(scan, keys[part], NUMBER,
                view_measure(view_of(scan), MEASURE_GLOBAL_TIME) * view_measure(view_of(scan), shares[part]) / 100,

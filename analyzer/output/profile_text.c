@@ -11,7 +11,7 @@
 
 /* Bars take the room of Time^2, which then goes with the single calls. */
 enum { TIME = 1, WORK = 2, CALLS = 4, SQUARES = 8, WIDE = 16, NARROW = 32, PETSC = 64, MEMORY = 128, GPU = 256 };
-enum { IDLE = 512, WIDE_IDLE = 1024 }; /* with TIME and WIDE, where there is any */
+enum { IDLE = 512, WIDE_IDLE = 1024, IO = 2048, WIDE_IO = 4096 }; /* with TIME and WIDE, where there is any */
 enum { NARROW_COLUMNS = 104, OWN_PER_BLOCK = 3, LONGEST_OWN_HEADING = 24 };
 
 struct layout {
@@ -38,12 +38,14 @@ static const struct layout summary_layout[] = {
     {"% of row", "comp", STYLE_ROUGH, TIME, "compute_percent"},
     {NULL, "comm", STYLE_ROUGH, TIME, "comm_percent"},
     {NULL, "sync", STYLE_ROUGH, TIME, "sync_percent"},
+    {NULL, "io", STYLE_ROUGH, IO, "io_percent"},
     {NULL, "misc", STYLE_ROUGH, TIME, "mpi_other_percent"},
     {NULL, "idle", STYLE_ROUGH, IDLE, "idle_percent"},
     {"Mean over ranks (%s)", "self", STYLE_SECONDS, WIDE, "self_s_mean"},
     {NULL, "comp", STYLE_SECONDS, WIDE, "compute_s_mean"},
     {NULL, "comm", STYLE_SECONDS, WIDE, "comm_s_mean"},
     {NULL, "sync", STYLE_SECONDS, WIDE, "sync_s_mean"},
+    {NULL, "io", STYLE_SECONDS, WIDE_IO, "io_s_mean"},
     {NULL, "misc", STYLE_SECONDS, WIDE, "mpi_other_s_mean"},
     {NULL, "idle", STYLE_SECONDS, WIDE_IDLE, "idle_s_mean"},
     {"One call", "min", STYLE_DURATION, CALLS, "call_min_s"},
@@ -75,6 +77,8 @@ static const struct layout summary_layout[] = {
     {NULL, "bytes received", STYLE_COUNT, WIDE, "bytes_received_sum"},
     {NULL, "collectives", STYLE_COUNT, WIDE, "collectives_sum"},
     {NULL, "collective bytes", STYLE_COUNT, WIDE, "collective_bytes_sum"},
+    {NULL, "bytes read", STYLE_COUNT, WIDE_IO, "bytes_read_sum"},
+    {NULL, "bytes written", STYLE_COUNT, WIDE_IO, "bytes_written_sum"},
 };
 
 static const struct layout tree_layout[] = {
@@ -87,6 +91,7 @@ static const struct layout tree_layout[] = {
     {"% of row", "comp", STYLE_ROUGH, TIME, "compute_percent"},
     {NULL, "comm", STYLE_ROUGH, TIME, "comm_percent"},
     {NULL, "sync", STYLE_ROUGH, TIME, "sync_percent"},
+    {NULL, "io", STYLE_ROUGH, IO, "io_percent"},
     {NULL, "misc", STYLE_ROUGH, TIME, "mpi_other_percent"},
     {NULL, "idle", STYLE_ROUGH, IDLE, "idle_percent"},
     {"Slowest (%s)", "total", STYLE_SECONDS, WIDE, "time_s_max"},
@@ -105,6 +110,8 @@ static const struct layout tree_layout[] = {
     {NULL, "bytes sent", STYLE_ROUGH, WIDE, "bytes_sent_mean"},
     {NULL, "collective bytes", STYLE_ROUGH, WIDE, "collective_bytes_mean"},
     {NULL, "reductions", STYLE_COUNT, WIDE, "reductions_mean"},
+    {NULL, "bytes read", STYLE_ROUGH, WIDE_IO, "bytes_read_mean"},
+    {NULL, "bytes written", STYLE_ROUGH, WIDE_IO, "bytes_written_mean"},
 };
 
 static const struct layout registry_layout[] = {
@@ -184,13 +191,16 @@ static void add_own_counters(struct grid *grid, size_t first, size_t end) {
 
 /* The first block has the bars, and with --wide all that the trace counts. */
 static struct grid open_block(const struct result *result, const struct profile *profile, bool is_tree, unsigned sets) {
-    static const char *const bars[BAR_PARTS] = {"bar_compute", "bar_comm", "bar_sync", "bar_mpi_other", "bar_idle"};
+    static const char *const bars[BAR_PARTS] = {"bar_compute", "bar_comm",      "bar_sync",
+                                                "bar_io",      "bar_mpi_other", "bar_idle"};
     struct result_table table = profile_table(result, is_tree ? &profile->tree : &profile->table, is_tree);
     table.is_by_rank = (sets & ~SQUARES) != CALLS;
     struct grid grid =
         grid_open(table, TEXT_KEEPS_BEGINNINGS | (is_tree ? 0 : TEXT_LABELS_FIRST) | (sets & WIDE ? TEXT_WIDE : 0));
     bool has_idle = row_sum(profile->table.list.items, QUANTITY_IDLE) > 0;
     sets |= (has_idle && (sets & TIME) ? IDLE : 0) | (has_idle && (sets & WIDE) ? WIDE_IDLE : 0);
+    bool has_io = row_sum(profile->table.list.items, QUANTITY_IO) > 0;
+    sets |= (has_io && (sets & TIME) ? IO : 0) | (has_io && (sets & WIDE) ? WIDE_IO : 0);
     add_layout(&grid, is_tree ? tree_layout : summary_layout, is_tree ? LENGTH(tree_layout) : LENGTH(summary_layout),
                sets, profile_time_unit(result, profile));
     add_layout(&grid, registry_layout, LENGTH(registry_layout), sets, "");
@@ -366,11 +376,13 @@ static bool rows_have(const struct rows *rows, enum quantity quantity) {
 }
 
 static void write_split_legend(FILE *out, const struct result *result, const struct rows *rows) {
-    text_paragraph_of(out, "% of row   ",
-                      "Of the row's own time: comp is outside MPI and thread runtimes, sync is waiting for another "
-                      "rank or thread, %smisc is MPI's "
-                      "start-up, shutdown and file I/O, and comm is the rest of those calls. They add up to 100.",
-                      rows_have(rows, QUANTITY_IDLE) ? "idle is a thread without work, " : "");
+    text_paragraph_of(
+        out, "% of row   ",
+        "Of the row's own time: comp is outside all recorded calls, sync is waiting for another "
+        "rank or thread, %s%smisc is MPI's start-up and shutdown, and comm is the rest of the calls of MPI and "
+        "thread runtimes. They add up to 100.",
+        rows_have(rows, QUANTITY_IO) ? "io is in calls on files, " : "",
+        rows_have(rows, QUANTITY_IDLE) ? "idle is a thread without work, " : "");
     bar_write_legend(out, "the row's share of the run");
     if (result->lacks_waits)
         text_paragraph(out, "sync -     ",

@@ -23,6 +23,9 @@ void render_waits(FILE *out, enum output_format format, const struct result *res
 void render_steps(FILE *out, enum output_format format, const struct result *result, const struct steps *steps,
                   bool groups, bool wide);
 
+/* `by` is the one table that is wanted, or -1. JSON has them all. */
+void render_io(FILE *out, enum output_format format, const struct result *result, int by, bool wide);
+
 void render_samples(FILE *out, enum output_format format, const struct result *result, const struct samples *samples,
                     bool wide);
 

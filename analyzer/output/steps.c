@@ -11,6 +11,7 @@ enum { MOST_LINES = 25, LETTERS = 26, EVENTS_IN_A_LINE = 7 };
 struct listing {
     const struct steps *steps;
     size_t event_count; /* that have columns */
+    bool has_io;
 };
 
 /* In text, a row may be the mean of several steps. */
@@ -87,6 +88,8 @@ static void step_columns(struct scan *scan) {
     COLUMN(scan, "time_s", NUMBER, mean_s(scan, SERIES_TIME, line), "time", STYLE_DURATION, "The mean over ranks.");
     COLUMN(scan, "slowest_s", NUMBER, mean_s(scan, SERIES_SLOWEST, line), "slowest", STYLE_DURATION);
     COLUMN(scan, "mpi_s", NUMBER, mean_s(scan, SERIES_MPI, line), "in MPI", STYLE_DURATION);
+    COLUMN(scan, "io_s", NUMBER, mean_s(scan, SERIES_IO, line), listing && listing->has_io ? "in I/O" : NULL,
+           STYLE_DURATION, "In calls on files. MPI-IO, with its waits, is in this and in mpi_s.", IN_TEXT | IN_JSON);
     COLUMN(scan, "other_s", NUMBER, mean_s(scan, SERIES_OTHER, line), .help = "In none of the listed events.");
     COLUMN(scan, "self_s", LIST, of_events(scan, line, false), .rows = bare_number, .help = "One for each event.");
     COLUMN(scan, "calls", LIST, of_events(scan, line, true), .rows = bare_number, .help = "One for each event.");
@@ -97,6 +100,8 @@ static void step_columns(struct scan *scan) {
         COLUMN(scan, name, NUMBER, steps_mean_calls(scan->result, listing->steps, i, line.first),
                .prefix = "calls:", .unit = "");
     }
+    if (scan->format == FORMAT_CSV)
+        COLUMN(scan, "io_s", NUMBER, mean_s(scan, SERIES_IO, line));
 }
 
 void steps_document(struct scan *scan) {
@@ -132,7 +137,9 @@ static size_t steps_per_line(size_t count) {
 }
 
 static void write_steps(FILE *out, const struct result *result, const struct steps *steps, bool groups, bool wide) {
-    struct listing listing = {steps, wide ? steps->names.count : earlier(steps->names.count, EVENTS_IN_A_LINE)};
+    bool has_io = steps_mean_s(result, steps, SERIES_IO, 0, steps->count) > 0;
+    struct listing listing = {steps, wide ? steps->names.count : earlier(steps->names.count, EVENTS_IN_A_LINE - has_io),
+                              has_io};
     size_t closed = steps_closed_count(steps);
     size_t size = groups ? steps_per_line(closed) : 1;
     VECTOR(struct line) lines = {0};
@@ -169,7 +176,7 @@ static void write_text(FILE *out, const struct result *result, const struct step
 
 void render_steps(FILE *out, enum output_format format, const struct result *result, const struct steps *steps,
                   bool groups, bool wide) {
-    struct listing listing = {steps, steps->names.count};
+    struct listing listing = {steps, steps->names.count, false};
     if (format == FORMAT_JSON)
         json_write(out, steps_document, result, &listing);
     else if (format == FORMAT_CSV)

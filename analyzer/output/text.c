@@ -30,15 +30,15 @@ bool look_is_rich(void) {
 /* Only the terminal's own eight colours are used, which its theme makes readable. None is red or green. */
 const char *tone(enum tone wanted) {
     static const char *const sequences[] = {
-        [TONE_COMPUTE] = "\033[34m",  [TONE_COMM] = "\033[36m",    [TONE_SYNC] = "\033[33m",
-        [TONE_MPI_OTHER] = "\033[2m", [TONE_IDLE] = "\033[2m",     [TONE_TITLE] = "\033[1m",
-        [TONE_HEADING] = "\033[2m",   [TONE_WARNING] = "\033[33m", [TONE_NONE] = "\033[0m"};
+        [TONE_COMPUTE] = "\033[34m", [TONE_COMM] = "\033[36m", [TONE_SYNC] = "\033[33m",   [TONE_MPI_OTHER] = "\033[2m",
+        [TONE_IDLE] = "\033[2m",     [TONE_TITLE] = "\033[1m", [TONE_HEADING] = "\033[2m", [TONE_WARNING] = "\033[33m",
+        [TONE_NONE] = "\033[0m",     [TONE_IO] = "\033[35m"};
     return current.is_rich ? sequences[wanted] : "";
 }
 
 static const char *texture(int part) {
-    static const char *const textures[2][BAR_PARTS] = {{"#", "=", "~", ".", "_"},
-                                                       {"\u2588", "\u2593", "\u2592", "\u2591", "_"}};
+    static const char *const textures[2][BAR_PARTS] = {{"#", "=", "~", "+", ".", "_"},
+                                                       {"\u2588", "\u2593", "\u2592", "\u259e", "\u2591", "_"}};
     return textures[current.has_blocks][part];
 }
 
@@ -64,9 +64,10 @@ void bar_write_legend(FILE *out, const char *length) {
         return;
     const char *plain = tone(TONE_NONE);
     char *text = must_format(
-        "As long as %s, and split into %s%s%s comp, %s%s%s comm, %s%s%s sync, %s%s%s misc and %s idle.", length,
-        tone(TONE_COMPUTE), texture(TONE_COMPUTE), plain, tone(TONE_COMM), texture(TONE_COMM), plain, tone(TONE_SYNC),
-        texture(TONE_SYNC), plain, tone(TONE_MPI_OTHER), texture(TONE_MPI_OTHER), plain, texture(TONE_IDLE));
+        "As long as %s, and split into %s%s%s comp, %s%s%s comm, %s%s%s sync, %s%s%s io, %s%s%s misc and %s idle.",
+        length, tone(TONE_COMPUTE), texture(TONE_COMPUTE), plain, tone(TONE_COMM), texture(TONE_COMM), plain,
+        tone(TONE_SYNC), texture(TONE_SYNC), plain, tone(TONE_IO), texture(TONE_IO), plain, tone(TONE_MPI_OTHER),
+        texture(TONE_MPI_OTHER), plain, texture(TONE_IDLE));
     text_paragraph(out, "Bars       ", text);
     free(text);
 }

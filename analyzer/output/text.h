@@ -23,11 +23,12 @@ struct look look_set(struct look look);
 size_t look_columns(void);
 bool look_is_rich(void);
 
-/* The first four are the parts of a time. Each has a colour and a texture, so that neither is needed alone. */
+/* The first six are the parts of a time. Each has a colour and a texture, so that neither is needed alone. */
 enum tone {
     TONE_COMPUTE,
     TONE_COMM,
     TONE_SYNC,
+    TONE_IO,
     TONE_MPI_OTHER,
     TONE_IDLE,
     TONE_TITLE,

@@ -29,6 +29,11 @@ void path_column(struct scan *scan, uint32_t path) {
            path == NONE ? cell_text(OTHER_NAME) : own_text(path_text(&explanation->paths, path, NONE)), .only = IN_CSV);
 }
 
+void file_column(struct scan *scan, struct file_choice files) {
+    COLUMN_IF(scan, files.file != UNKNOWN_FILE, "file", TEXT, files_path(&scan->result->files, files), .only = IN_JSON,
+              .help = "That the call was on. Of several that differ only by numbers, a * stands for each that varies.");
+}
+
 static char *rank_label(const struct scan *scan) {
     return must_format("  rank %" PRIu32, scan->result->rank_numbers[scan->rank]);
 }
@@ -68,6 +73,7 @@ static void entry_columns(struct scan *scan) {
                entry->path == NONE ? cell_text(OTHER_NAME) : own_text(entry_text(scan->result, entry, true)));
     else
         path_column(scan, scan_has_row(scan) ? entry->path : NONE);
+    file_column(scan, scan_has_row(scan) ? entry->files : (struct file_choice){0});
     COLUMN_IF(scan, entry->path == NONE, "hidden", WHOLE, entry->hidden_count, .only = IN_JSON,
               .help = "How many entries it sums.");
     COLUMN(scan, "label", TEXT, own_text(entry_label(scan, entry)), "Call path", .only = IN_TEXT, .is_label = true);
@@ -149,6 +155,11 @@ static bool has_threads(const struct scan *scan) {
     return scan->result->explanation && scan->result->explanation->most_threads > 0;
 }
 
+static bool has_factor(const struct scan *scan, enum factor factor) {
+    return factor == FACTOR_IO ? scan->result->explanation && scan->result->explanation->io_ticks > 0
+                               : factor < FACTOR_PROCESS || has_threads(scan);
+}
+
 static void cause_columns(struct scan *scan) {
     const struct entry_of_time *cause = scan->item;
     entry_columns(scan);
@@ -203,7 +214,7 @@ static void efficiency_columns(struct scan *scan) {
     for (int factor = 0; factor < FACTOR_COUNT; factor++)
         COLUMN(scan, factors[factor].key, NUMBER,
                efficiency_factor(efficiency, factor) * (scan->format == FORMAT_TEXT ? 100 : 1), factors[factor].heading,
-               STYLE_PERCENT, .only = factor < FACTOR_PROCESS || has_threads(scan) ? 0 : IN_JSON);
+               STYLE_PERCENT, .only = has_factor(scan, factor) ? 0 : IN_JSON);
     COLUMN(scan, "time_s", NUMBER, seconds(scan, efficiency->elapsed_ticks), "time (s)", STYLE_SECONDS);
     COLUMN(scan, "instant_network_s", NUMBER, seconds(scan, efficiency->instant_ticks), "instant (s)", STYLE_SECONDS,
            "What it would take on a network that takes no time.");
@@ -230,6 +241,7 @@ void waits_document(struct scan *scan) {
     COLUMN(scan, "sentences", LIST, ROWS_OF(explanation->sentences), .rows = bare_text);
     COLUMN(scan, "time_s", NUMBER, result_seconds(result, explanation->time_ticks), .help = "Summed over ranks.");
     COLUMN(scan, "sync_s", NUMBER, result_seconds(result, explanation->sync_ticks), .help = "All waiting.");
+    COLUMN_IF(scan, true, "io_s", NUMBER, result_seconds(result, explanation->io_ticks), .help = "All file I/O.");
     patterns_group(scan);
     COLUMN(scan, "waits", LIST, ROWS_OF(explanation->waits.list), .rows = wait_columns);
     COLUMN(scan, "causes", LIST, ROWS_OF(explanation->causes.list), .rows = cause_columns);
@@ -327,7 +339,7 @@ static void write_efficiencies(FILE *out, const struct result *result, unsigned 
     write_title(out, "Efficiency, in %", "");
     struct result_table table = table_with(efficiency_columns, result, NULL, ROWS_OF(all));
     if (explanation->most_threads > 0) {
-        text_write_table(out, table, "parallel process thread time_s label", options);
+        text_write_table(out, table, "parallel process thread io time_s label", options);
         write_title(out, "Process efficiency, in %", "");
         text_write_table(out, table, "process load_balance..transfer instant_network_s label", options);
         write_title(out, "Thread efficiency, in %", "");
@@ -368,6 +380,10 @@ static void write_legend(FILE *out, const struct result *result) {
                       "would be lost even on an \"instant\" network.",
                       explanation->most_threads > 0 ? "main threads' mean share of time outside MPI"
                                                     : "main threads' mean share of computing");
+    if (explanation->io_ticks > 0)
+        text_paragraph(
+            out, "I/O        ",
+            "The other factors take file I/O for computing. This one is the share of that time which is no I/O.");
     if (result->code.definitions)
         text_paragraph(out, "+-         ",
                        "A call path's time is measured. Samples divide it among functions, and are right to within "

@@ -100,7 +100,7 @@ HOT bool next_stretch(struct reader *segments, struct stretch *stretch) {
 
 static bool goes_on_in_call(const struct charger *self, uint32_t context, uint32_t flags) {
     return !(flags & SEGMENT_STARTS_CALL) &&
-           ((flags & SEGMENT_OVERLAP) || (self->meanings[context].tag & HISTORY_ACTIVITY));
+           ((flags & SEGMENT_OVERLAP) || activity_may_wait(self->meanings[context].tag & HISTORY_ACTIVITY));
 }
 
 /* Most segments are short, and are a whole call or outside all calls. This takes those of the reader's block, as
@@ -186,7 +186,7 @@ static struct meaning *find_meanings(const struct waiting *waiting, size_t rank,
         const struct context_facts *context = &contexts[i];
         bool has_path = waiting->paths && context->parent != NONE && context->sort != CONTEXT_OVERLAP;
         uint32_t path =
-            has_path ? path_of_child(waiting, meanings[context->parent].tag >> SEGMENT_FLAG_BITS, context->region) : 0;
+            has_path ? path_of_child(waiting, meanings[context->parent].tag >> SEGMENT_FLAG_BITS, context) : 0;
         bool is_in_stage = scope_has_stage(&waiting->replay->scope, context->current_stage);
         meanings[i] = (struct meaning){
             i, path << SEGMENT_FLAG_BITS | context->activity | is_in_stage * HISTORY_IN_STAGE,
@@ -205,8 +205,11 @@ static void charge_track(struct charger *self, const struct meaning *of_rank, si
     uint32_t *numbers = replay_context_numbers(replay, self->track);
     self->context_count = numbers ? data->numbers->count : count;
     self->meanings = must_allocate(self->context_count, sizeof *self->meanings);
-    for (size_t i = 0; i < self->context_count; i++)
+    self->only_computes = !facts->has_thread_events;
+    for (size_t i = 0; i < self->context_count; i++) {
         self->meanings[i] = of_rank[numbers ? numbers[i] : i];
+        self->only_computes &= !activity_is_io(self->meanings[i].tag & HISTORY_ACTIVITY);
+    }
     free(numbers);
     facts->path = of_rank[facts->context].tag >> SEGMENT_FLAG_BITS;
     self->now_ticks = facts->first_ticks;

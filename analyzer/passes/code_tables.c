@@ -70,15 +70,16 @@ static void add_call(struct adding *self, const struct vocabulary *vocabulary, c
     uint32_t frame = code_user(code, code_of_callers(code, call->callers));
     uint64_t place = frame == NONE ? UINT64_MAX : pair_key(code_function(code, frame), code->frames.items[frame].line);
     const struct region *region = &vocabulary->definitions->regions.items[call->region];
-    uint32_t library = region->kind == REGION_OPENMP    ? LIBRARY_OPENMP
-                       : region->kind == REGION_PTHREAD ? LIBRARY_SYSTEM
-                                                        : LIBRARY_MPI;
+    uint32_t library = region->kind == REGION_OPENMP ? LIBRARY_OPENMP
+                       : region->kind == REGION_MPI  ? LIBRARY_MPI
+                       : region->kind == REGION_IO   ? LIBRARY_IO
+                                                     : LIBRARY_SYSTEM;
     uint64_t idle_ticks = context->activity == ACTIVITY_IDLE ? context->self_ticks : context->idle_ticks;
     if (idle_ticks > 0)
         add_to_library(self, LIBRARY_IDLE, idle_ticks, 0);
     if (context->activity == ACTIVITY_IDLE)
         return;
-    self->tables->has_thread_calls |= library != LIBRARY_MPI;
+    self->tables->has_other_calls |= library != LIBRARY_MPI;
     /* A construct's name has its site. */
     place = library == LIBRARY_OPENMP ? 0 : place;
     struct code_row first = {frame, library, .name = region->name};
@@ -105,6 +106,10 @@ static void merge_parts(struct adding *self, enum code_table_kind kind, uint32_t
     map_free(&self->parts_by_row[kind]);
 }
 
+static bool lies_in_call(unsigned activity, unsigned outer_activity) {
+    return activity_is_mpi(outer_activity) || (activity == ACTIVITY_IO && outer_activity == ACTIVITY_IO);
+}
+
 void code_tables_add_rank(struct result *result, const struct replay *replay, const struct contexts *contexts,
                           uint32_t place) {
     struct adding self = {.code = &result->code, .tables = &result->code_tables};
@@ -114,7 +119,7 @@ void code_tables_add_rank(struct result *result, const struct replay *replay, co
         if (context->sort == CONTEXT_OVERLAP || !scope_has_stage(&replay->scope, context->current_stage))
             continue;
         const struct context *call = context;
-        while (activity_is_mpi(call->activity) && activity_is_mpi(all[call->parent].activity))
+        while (call->parent != NONE && lies_in_call(call->activity, all[call->parent].activity))
             call = &all[call->parent];
         if (context->activity == ACTIVITY_COMPUTE)
             unknown_ticks += context->self_ticks;

@@ -24,6 +24,7 @@ struct own_sums {
         double ticks, most_ticks;
         uint32_t track; /* that has the most of a cost among threads */
     } costs[LEVEL_COUNT];
+    struct file_choice files;
 };
 
 /* Of one path and function. */
@@ -126,11 +127,11 @@ static void add_code_time(struct explainer *self, uint32_t rank, uint32_t path, 
 
 /* A wait that is reported as an event further out has no callers. Those in one OpenMP construct are one entry, though
  * workers come there by other callers than the main thread: it has the first one's. */
-static void add_wait(struct explainer *self, uint32_t path, uint32_t callers, const struct wait_sum *sum) {
+static void add_wait(struct explainer *self, uint32_t path, const struct context *context, const struct wait_sum *sum) {
     _Static_assert(PATTERN_COUNT <= 1 << 8, "the key needs more bits");
     struct entries *waits = &self->explanation->waits;
     uint32_t reported = self->paths[path].reported;
-    uint32_t frame = reported == path ? code_of_callers(self->code, callers) : NONE;
+    uint32_t frame = reported == path ? code_of_callers(self->code, context->callers) : NONE;
     bool is_construct = self->explanation->paths.list.items[reported].kind == REGION_OPENMP;
     uint64_t key = pair_key(reported << 8 | sum->pattern, is_construct ? NONE : frame);
     uint32_t index = map_get(&self->waits_by_site, key);
@@ -141,6 +142,8 @@ static void add_wait(struct explainer *self, uint32_t path, uint32_t callers, co
         *MUST_ADD(&waits->list) =
             (struct entry_of_time){reported, .pattern = sum->pattern, .code = {frame != NONE, .frame = frame}};
     }
+    if (reported == path)
+        file_choice_add(&waits->list.items[index].files, context->files);
     *MUST_ADD(&self->own_waits) = (struct own_wait){index, sum->ticks};
 }
 
@@ -172,11 +175,14 @@ static void add_contexts(struct explainer *self, uint32_t rank, uint32_t place, 
     union amount collective_bytes = {0};
     for (size_t i = 0; i < contexts->list.count; i++) {
         const struct context *context = &contexts->list.items[i];
+        struct context_facts facts = facts_of_context(context);
         if (context->parent != NONE && context->sort != CONTEXT_OVERLAP)
-            paths[i] = path_of_child(self->waiting, paths[context->parent], context->region);
+            paths[i] = path_of_child(self->waiting, paths[context->parent], &facts);
         uint64_t busy_ticks =
             is_in_scope(self, context) ? context->self_ticks - context->sync_ticks - context->idle_ticks : 0;
         own_sums_of(self, rank, paths[i])->busy_ticks += busy_ticks;
+        if (context->file_key && self->paths[paths[i]].reported == paths[i])
+            file_choice_add(&own_sums_of(self, rank, paths[i])->files, context->files);
         if (context->callers)
             add_code_time(self, rank, paths[i], code_user(self->code, code_of_callers(self->code, context->callers)),
                           false, busy_ticks);
@@ -188,12 +194,13 @@ static void add_contexts(struct explainer *self, uint32_t rank, uint32_t place, 
         explanation->runtime_ticks += context->activity == ACTIVITY_THREADS ? busy_ticks : 0;
         explanation->idle_ticks += context->idle_ticks + (context->activity == ACTIVITY_IDLE ? busy_ticks : 0);
         explanation->mpi_other_ticks += context->activity == ACTIVITY_MPI_OTHER ? busy_ticks : 0;
+        explanation->io_ticks += activity_is_io(context->activity) ? busy_ticks : 0;
         collective_bytes.whole += context->collective_bytes;
     }
     for (const struct wait_sum *sum = waits->sums.items; place != NONE && sum < waits->sums.items + waits->sums.count;
          sum++)
         if (sum->pattern != IDLE_PATTERN && is_in_scope(self, &contexts->list.items[sum->context]))
-            add_wait(self, paths[sum->context], contexts->list.items[sum->context].callers, sum);
+            add_wait(self, paths[sum->context], &contexts->list.items[sum->context], sum);
     merge_waits(self, place);
     for (const struct estimate *estimate = contexts->estimates.items;
          estimate < contexts->estimates.items + contexts->estimates.count; estimate++)
@@ -245,6 +252,7 @@ static void add_efficiency(struct efficiency *sum, uint64_t elapsed_ticks, uint6
 
 static void add_threads(struct efficiency *sum, const struct stage_times *times) {
     sum->computing_ticks += (double)times->computing_ticks;
+    sum->io_ticks += (double)times->io_ticks;
     sum->barrier_ticks += (double)times->barrier_ticks;
     sum->runtime_ticks += (double)times->runtime_ticks;
 }
@@ -301,6 +309,12 @@ static void read_code_figures(struct explainer *self, uint32_t rank) {
 
 /* Fills `shares`. */
 static void divide_time(struct explainer *self, uint32_t rank, uint32_t path, enum figure_kind kind, double ticks) {
+    const struct path *own = &self->explanation->paths.list.items[path];
+    if (own->is_io) {
+        self->shares.list.count = 0;
+        *MUST_ADD(&self->shares.list) = (struct code_share){own->frame, NONE, .ticks = ticks};
+        return;
+    }
     const struct code_figure *figures = self->code_figures.items;
     size_t first = 0;
     for (size_t end = self->code_figures.count; first < end;) {
@@ -361,6 +375,7 @@ static void add_shared_entries(struct explainer *self, uint32_t rank, uint32_t p
             entry->rank = rank;
             entry->code = code_of_share(share);
         }
+        file_choice_add(&entry->files, own_sums_of(self, rank, path)->files);
         entry->ticks += share->ticks;
         entry->code.margin_ticks = margin_ticks;
     }
@@ -379,6 +394,7 @@ static void add_costs(struct explainer *self, uint32_t rank, const struct own_su
             .ticks = cost->ticks,
             .ratio_to_mean = own->busy_ticks > 0 ? (double)own->busy_ticks : NAN,
             .level = level,
+            .files = own->files,
             .thread = level == LEVEL_RANKS ? NONE : definitions_thread_number(self->replay->definitions, cost->track),
             .thread_share = cost->most_ticks / cost->ticks};
         *MUST_ADD(&self->explanation->path_causes.list) = cause;

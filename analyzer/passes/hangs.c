@@ -107,7 +107,8 @@ static uint32_t add_thread(struct grouping *self, uint32_t rank, uint32_t track,
     /* Samples fall on any line of a function. */
     uint32_t place_in_code =
         ending->state == THREAD_COMPUTING ? code_function(self->replay->vocabulary->code, frame) : frame;
-    uint64_t key[] = {ending->state, pair_key(path, place_in_code), is_main, ending->is_blocked};
+    uint64_t key[] = {ending->state, pair_key(path, place_in_code), is_main, ending->is_blocked,
+                      self->replay->vocabulary->files->group_of_file[ending->file]};
     uint32_t number = number_of(&self->places, key, sizeof key);
     uint64_t ticks = ending->state == THREAD_ENDED ? 0 : ending->last_ticks - ending->since_ticks;
     if (number >= self->endings->list.count)
@@ -116,6 +117,8 @@ static uint32_t add_thread(struct grouping *self, uint32_t rank, uint32_t track,
     struct last_state *place = &self->endings->list.items[number];
     if (track != NONE)
         self->states[track] = number;
+    if (ending->file != UNKNOWN_FILE)
+        file_choice_add(&place->files, (struct file_choice){ending->file, false});
     add_rank(&place->list, rank);
     place->shortest_ticks = earlier(place->shortest_ticks, ticks);
     place->longest_ticks = later(place->longest_ticks, ticks);
@@ -222,7 +225,8 @@ static void list_threads(const struct linking *linking, uint32_t *states, struct
         endings->of_rank[rank] = add_thread(&self, rank, main, true);
         for (uint32_t track = (uint32_t)tracks.first + 1; track < tracks.end; track++) {
             const struct track_facts *ending = &replay->tracks[track];
-            bool is_working = ending->state == THREAD_COMPUTING && ending->path != ROOT_PATH;
+            bool is_working =
+                ending->state == THREAD_IN_IO || (ending->state == THREAD_COMPUTING && ending->path != ROOT_PATH);
             if (ending->state != THREAD_IN_MPI && ending->state != THREAD_POLLING && !is_working && !ending->is_blocked)
                 continue;
             uint32_t number = add_thread(&self, rank, track, false);

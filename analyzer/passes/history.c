@@ -15,7 +15,8 @@ static void settle(struct charger *self) {
         self->times->useful_ticks += useful_ticks;
     }
     if (self->is_working) {
-        self->times->computing_ticks += open[ACTIVITY_COMPUTE];
+        self->times->computing_ticks += open[ACTIVITY_COMPUTE] + in_io(open);
+        self->times->io_ticks += in_io(open);
         self->times->barrier_ticks += open[HISTORY_BARRIER_WAIT];
         self->times->runtime_ticks += open[ACTIVITY_THREADS] + open[ACTIVITY_IDLE] + open[HISTORY_LOCK_WAIT];
         self->compute_ticks += useful_ticks;

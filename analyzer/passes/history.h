@@ -48,6 +48,7 @@ struct charger {
     uint64_t edge_ticks;
     struct span working;
     bool is_main, has_threads, is_working, is_selected;
+    bool only_computes;     /* outside MPI */
     uint32_t early_workers; /* of the rank: those that count as idle before they began */
     uint32_t stage;
     struct stage_times *times; /* of that stage */
@@ -84,8 +85,13 @@ static inline uint64_t thread_waits(const uint64_t *open) {
     return open[HISTORY_BARRIER_WAIT] + open[HISTORY_LOCK_WAIT] + open[HISTORY_THREAD_WAIT];
 }
 
+static inline uint64_t in_io(const uint64_t *open) {
+    return open[ACTIVITY_IO] + open[ACTIVITY_MPI_IO];
+}
+
+/* MPI-IO is among it, since it takes as long on any network. */
 static inline uint64_t outside_mpi(const uint64_t *open) {
-    return open[ACTIVITY_COMPUTE] + open[ACTIVITY_IDLE] + open[ACTIVITY_THREADS] + open[HISTORY_NO_WORK] +
+    return open[ACTIVITY_COMPUTE] + in_io(open) + open[ACTIVITY_IDLE] + open[ACTIVITY_THREADS] + open[HISTORY_NO_WORK] +
            thread_waits(open);
 }
 
@@ -94,7 +100,7 @@ HOT void add_action(struct charger *self, uint64_t ticks, uint32_t kind, uint32_
 }
 
 HOT void add_computing(struct charger *self, uint32_t kind) {
-    uint64_t open_ticks = self->has_threads ? outside_mpi(self->open_ticks) : self->open_ticks[ACTIVITY_COMPUTE];
+    uint64_t open_ticks = self->only_computes ? self->open_ticks[ACTIVITY_COMPUTE] : outside_mpi(self->open_ticks);
     uint64_t compute_ticks = self->compute_ticks + (self->is_working ? open_ticks : 0);
     add_action(self, compute_ticks - self->acted_ticks, kind, 0);
     self->acted_ticks = compute_ticks;

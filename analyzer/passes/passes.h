@@ -19,6 +19,8 @@ static inline uint32_t code_of_estimate(const struct code *code, const struct es
 /* For each selected rank in order, with its waits in its contexts. */
 void code_tables_add_rank(struct result *result, const struct replay *replay, const struct contexts *contexts,
                           uint32_t place);
+void io_tables_add_rank(struct result *result, const struct replay *replay, const struct contexts *contexts,
+                        uint32_t place);
 
 /* After the last rank, and before the tables are cut. */
 void code_tables_note_doubts(struct result *result, const struct replay *replay);

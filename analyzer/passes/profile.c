@@ -34,10 +34,9 @@ static struct sums inclusive_of(struct summation *self, size_t index) {
 /* The inclusive quantities, for the time in which this was the current context. They go to the sums from `first` on.
  * False if there is nothing. */
 static bool add_own_quantities(struct sums sums, unsigned first, const struct context *context) {
-    static const enum quantity busy[] = {[ACTIVITY_COMPUTE] = QUANTITY_COMPUTE,
-                                         [ACTIVITY_COMM] = QUANTITY_COMM,
-                                         [ACTIVITY_MPI_OTHER] = QUANTITY_MPI_OTHER,
-                                         [ACTIVITY_IDLE] = QUANTITY_IDLE,
+    static const enum quantity busy[] = {[ACTIVITY_COMPUTE] = QUANTITY_COMPUTE,     [ACTIVITY_IO] = QUANTITY_IO,
+                                         [ACTIVITY_MPI_IO] = QUANTITY_IO,           [ACTIVITY_COMM] = QUANTITY_COMM,
+                                         [ACTIVITY_MPI_OTHER] = QUANTITY_MPI_OTHER, [ACTIVITY_IDLE] = QUANTITY_IDLE,
                                          [ACTIVITY_THREADS] = QUANTITY_COMM};
     const struct {
         enum quantity quantity;
@@ -50,6 +49,8 @@ static bool add_own_quantities(struct sums sums, unsigned first, const struct co
                {QUANTITY_COLLECTIVES, context->collectives},
                {QUANTITY_COLLECTIVE_BYTES, context->collective_bytes},
                {QUANTITY_REDUCTIONS, context->reductions},
+               {QUANTITY_BYTES_READ, context->bytes_read},
+               {QUANTITY_BYTES_WRITTEN, context->bytes_written},
                {QUANTITY_SYNC, context->sync_ticks},
                {QUANTITY_IDLE, context->idle_ticks},
                {busy[context->activity], context->self_ticks - context->sync_ticks - context->idle_ticks}};
@@ -127,8 +128,9 @@ static void sum_subtrees(struct summation *self, uint32_t stage) {
 }
 
 static uint32_t region_row(const struct summation *self, struct rank_rows *rows, uint32_t parent, uint32_t region) {
-    const struct region *defined = &self->vocabulary->definitions->regions.items[region];
-    return rank_rows_find(rows, parent, self->vocabulary->regions[region].event, defined->name, defined->kind);
+    const struct vocabulary *vocabulary = self->vocabulary;
+    return rank_rows_find(rows, parent, vocabulary->regions[region].event, vocabulary_name(vocabulary, region),
+                          vocabulary->definitions->regions.items[region].kind);
 }
 
 static uint32_t other_stages_row(struct rank_rows *rows) {

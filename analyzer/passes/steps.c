@@ -144,7 +144,7 @@ struct step_row {
 };
 
 /* With these in the place of an event, a row has other numbers. The last one ends a step. */
-enum { BUSY_AND_MPI = NONE - 2, BEGIN_AND_ELAPSED, BEGIN_AND_ELAPSED_OPEN, BETWEEN_STEPS = NONE };
+enum { IN_IO = NONE - 3, BUSY_AND_MPI, BEGIN_AND_ELAPSED, BEGIN_AND_ELAPSED_OPEN, BETWEEN_STEPS = NONE };
 
 struct stepping {
     struct replay *replay;
@@ -192,7 +192,7 @@ struct stepping *stepping_begin(struct replay *replay) {
 
 struct step_context {
     uint32_t event; /* NONE for a root or a stage */
-    bool is_mpi, is_outermost, is_touched;
+    bool is_mpi, is_io, is_outermost, is_touched;
     struct step_event sums;
 };
 
@@ -207,7 +207,7 @@ struct splitter {
     struct step_context *contexts;
     VECTOR(uint32_t) touched;
     VECTOR(struct step_track) tracks;
-    uint64_t busy_ticks, mpi_ticks;
+    uint64_t busy_ticks, mpi_ticks, io_ticks;
     struct stream *rows;
 };
 
@@ -226,8 +226,9 @@ static struct step_context *describe_contexts(const struct replay *replay, size_
     /* An event is one here, in whatever stages it ran. */
     uint32_t *same = find_ancestors(count, parents, events, events);
     for (size_t i = 0; i < count; i++)
-        contexts[i] = (struct step_context){events[i], activity_is_mpi(facts[i].activity),
-                                            .is_outermost = facts[i].outermost && same[i] == NONE};
+        contexts[i] =
+            (struct step_context){events[i], activity_is_mpi(facts[i].activity), activity_is_io(facts[i].activity),
+                                  .is_outermost = facts[i].outermost && same[i] == NONE};
     void *all[] = {facts, parents, events, same};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
@@ -251,13 +252,14 @@ static void advance(struct splitter *self, struct step_track *track, uint64_t un
         track->now_ticks += ticks;
         context->sums.self_ticks += ticks;
         self->busy_ticks += ticks;
+        self->io_ticks += context->is_io ? ticks : 0;
         self->mpi_ticks += context->is_mpi ? ticks : 0;
     }
 }
 
 /* Gives that step all that the tracks did until then, unless it is not `kept`. */
 static void add_rows(struct splitter *self, uint64_t until_ticks, uint32_t step, bool kept) {
-    self->busy_ticks = self->mpi_ticks = 0;
+    self->busy_ticks = self->mpi_ticks = self->io_ticks = 0;
     for (size_t i = 0; i < self->tracks.count; i++)
         advance(self, &self->tracks.items[i], until_ticks);
     for (; self->touched.count > 0; self->touched.count--) {
@@ -294,6 +296,8 @@ static bool split_rank(void *shared, size_t rank, struct error *error) {
         bool is_open = used->last_step_is_open && index + 1 == used->step_count;
         add_rows(&self, span.from_ticks, BETWEEN_STEPS, step > 0);
         add_rows(&self, span.to_ticks, step, true);
+        if (self.io_ticks > 0)
+            *STREAM_ADD(self.rows, struct step_row) = (struct step_row){step, IN_IO, self.io_ticks, 0};
         *STREAM_ADD(self.rows, struct step_row) =
             (struct step_row){step, BUSY_AND_MPI, self.busy_ticks, self.mpi_ticks};
         *STREAM_ADD(self.rows, struct step_row) =
@@ -392,7 +396,9 @@ static uint32_t *choose_events(const struct stepping *self, const struct parts *
 
 static void add_row(struct steps *steps, const struct step_row *row, uint32_t rank, const uint32_t *places) {
     struct step *sum = &steps->list[row->step];
-    if (row->event == BUSY_AND_MPI) {
+    if (row->event == IN_IO) {
+        sum->io_ticks += row->ticks;
+    } else if (row->event == BUSY_AND_MPI) {
         sum->busy_ticks += row->ticks;
         sum->mpi_ticks += row->calls;
     } else if (row->event >= BEGIN_AND_ELAPSED) {

@@ -36,6 +36,9 @@ void tree_frames_init(struct tree_frames *self, const struct vocabulary *vocabul
     for (uint32_t i = 0; i < count; i++) {
         uint32_t parent = self->contexts[i].parent;
         uint32_t frame = with_functions ? code_of_callers(vocabulary->code, self->contexts[i].callers) : NONE;
+        /* A call on a file stands right under the user's function, without stdio's or an interpreter's between. */
+        if (frame != NONE && self->contexts[i].activity == ACTIVITY_IO)
+            frame = vocabulary->code->frames.items[frame].user;
         const struct region *construct = frame == NONE ? NULL : construct_of(self, i);
         bool ends_region = construct && construct->role == ROLE_IMPLICIT_BARRIER && construct_of(self, parent);
         self->callers[i] = ends_region ? NONE : frame;

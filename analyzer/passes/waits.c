@@ -5,13 +5,14 @@
 #include <string.h>
 
 #include "analyzer/passes/attribution.h"
+#include "formats/base/hash.h"
 #include "formats/base/must.h"
 
 void waiting_init(struct waiting *self, struct linking *linking, struct paths *paths, struct share ranks, bool draws) {
     const struct definitions *definitions = linking->replay->definitions;
     *self = (struct waiting){
         linking->replay, linking,
-        .paths = paths,  draws,
+        .paths = paths,  .draws = draws,
         ranks,           .histories = must_allocate(paths ? definitions->locations.count : 0, sizeof(struct history))};
     partitions_init(&self->results, definitions->ranks.count);
     partitions_init(&self->figures, 1);
@@ -20,29 +21,75 @@ void waiting_init(struct waiting *self, struct linking *linking, struct paths *p
     partitions_init(&self->timelines, 1);
 }
 
-struct new_path {
-    uint32_t parent, region, is_call;
-};
+/* The user's frame that made a call on a file, or NONE. */
+static uint32_t site_of(const struct vocabulary *vocabulary, const struct context_facts *context) {
+    return context->callers ? code_user(vocabulary->code, code_of_callers(vocabulary->code, context->callers)) : NONE;
+}
 
-/* Each process lists those of its ranks. All then add the lists in order, as one process would have found them. */
+/* A call on a file has a path for each line that makes it and each group of files, so a cause has both exactly. */
+static uint64_t key_of_path(const struct vocabulary *vocabulary, uint32_t parent, const struct context_facts *context) {
+    uint64_t key = pair_key(parent, vocabulary->regions[context->region].event);
+    if (!activity_is_io(context->activity))
+        return key;
+    uint32_t frame = site_of(vocabulary, context);
+    if (frame != NONE)
+        key = hash_number(hash_number(0, key),
+                          pair_key(code_function(vocabulary->code, frame), vocabulary->code->frames.items[frame].line));
+    return hash_number(hash_number(1, key),
+                       context->file_key ? vocabulary->files->group_of_file[context->file_key - 1] : NONE);
+}
+
+/* Another tool's `write` inside an `fwrite` is a part of that one. */
+static bool has_path_of_parent(const struct replay *replay, bool is_parent_io, const struct context_facts *context) {
+    return is_parent_io && replay->definitions->regions.items[context->region].kind == REGION_IO;
+}
+
+uint32_t path_of_child(const struct waiting *self, uint32_t parent_path, const struct context_facts *context) {
+    if (has_path_of_parent(self->replay, self->paths->list.items[parent_path].is_io, context))
+        return parent_path;
+    return map_get(activity_is_io(context->activity) ? &self->io_paths : &self->paths->by_key,
+                   key_of_path(self->replay->vocabulary, parent_path, context));
+}
+
+static uint32_t add_path(struct waiting *self, uint32_t parent, const struct context_facts *context) {
+    const struct vocabulary *vocabulary = self->replay->vocabulary;
+    uint32_t number = path_of_child(self, parent, context);
+    if (number != NONE)
+        return number;
+    bool is_io = activity_is_io(context->activity);
+    number = paths_add(self->paths, parent, vocabulary->regions[context->region].event,
+                       vocabulary_name(vocabulary, context->region));
+    must_succeed(
+        map_put(is_io ? &self->io_paths : &self->paths->by_key, key_of_path(vocabulary, parent, context), number));
+    struct path *path = &self->paths->list.items[number];
+    path->is_call = context->activity != ACTIVITY_COMPUTE;
+    path->kind = vocabulary->definitions->regions.items[context->region].kind;
+    path->is_io = is_io;
+    path->frame = is_io ? site_of(vocabulary, context) : NONE;
+    return number;
+}
+
+/* Each process lists those of its ranks, as the first context of each with its parent's place in the list. All then add
+ * the lists in order, as one process would have found them. */
 static bool number_paths(struct waiting *self, struct error *error) {
     const struct replay *replay = self->replay;
-    VECTOR(struct new_path) found = {0};
+    VECTOR(struct context_facts) found = {0};
     struct map known = {0};
     struct share ranks = team_share(replay->definitions->ranks.count);
-    *MUST_ADD(&found) = (struct new_path){NONE, NONE, false};
+    *MUST_ADD(&found) = (struct context_facts){.parent = NONE};
     for (size_t rank = ranks.first, count; rank < ranks.end && found.count <= MAX_CONTEXTS; rank++) {
         struct context_facts *contexts = replay_context_facts(replay, rank, &count);
         uint32_t *numbers = must_allocate(count, sizeof *numbers);
         for (size_t i = 0; i < count; i++) {
-            if (contexts[i].parent == NONE || contexts[i].sort == CONTEXT_OVERLAP)
+            struct context_facts context = contexts[i];
+            if (context.parent == NONE || context.sort == CONTEXT_OVERLAP)
                 continue;
-            uint32_t parent = numbers[contexts[i].parent];
-            uint64_t key = pair_key(parent, replay->vocabulary->regions[contexts[i].region].event);
+            context.parent = numbers[context.parent];
+            uint64_t key = key_of_path(replay->vocabulary, context.parent, &context);
             if ((numbers[i] = map_get(&known, key)) != NONE)
                 continue;
             must_succeed(map_put(&known, key, numbers[i] = (uint32_t)found.count));
-            *MUST_ADD(&found) = (struct new_path){parent, contexts[i].region, contexts[i].activity != ACTIVITY_COMPUTE};
+            *MUST_ADD(&found) = context;
         }
         free(contexts);
         free(numbers);
@@ -50,19 +97,12 @@ static bool number_paths(struct waiting *self, struct error *error) {
     map_free(&known);
     TEAM_JOIN_VECTORS(&found);
     uint32_t *paths = must_allocate(found.count, sizeof *paths);
-    paths_find(self->paths, NONE, 0, "", false);
+    paths_add(self->paths, NONE, 0, "");
     for (size_t i = 0, root = 0; i < found.count; i++) {
-        struct new_path path = found.items[i];
-        if (path.parent == NONE) {
+        if (found.items[i].parent == NONE)
             root = i;
-            continue;
-        }
-        const struct region *region = &replay->definitions->regions.items[path.region];
-        size_t count = self->paths->list.count;
-        paths[i] = paths_find(self->paths, paths[root + path.parent], replay->vocabulary->regions[path.region].event,
-                              region->name, path.is_call);
-        if (paths[i] == count)
-            self->paths->list.items[count].kind = region->kind;
+        else
+            paths[i] = add_path(self, paths[root + found.items[i].parent], &found.items[i]);
     }
     free(paths);
     free(found.items);
@@ -375,6 +415,7 @@ bool waiting_run(struct waiting *self, struct error *error) {
 }
 
 void waiting_free(struct waiting *self) {
+    map_free(&self->io_paths);
     for (size_t track = 0; self->paths && track < self->replay->definitions->locations.count; track++)
         free_history(&self->histories[track]);
     free(self->histories);

@@ -97,6 +97,7 @@ struct history {
 struct stage_times {
     uint64_t stage, elapsed_ticks, useful_ticks; /* of the main thread. All that is outside MPI is useful there */
     uint64_t computing_ticks, barrier_ticks, runtime_ticks; /* of all threads. The last has the waits for locks */
+    uint64_t io_ticks;                                      /* the part of computing that is I/O */
     uint64_t instant_ticks; /* less the times at which the stage is left on an instant network, which come later */
 };
 
@@ -104,10 +105,9 @@ struct stage_times {
 struct rank_waits {
     VECTOR(struct wait_sum) sums;
     VECTOR(struct stage_times) stages;
-    uint64_t main_work_ticks,
-        main_wait_ticks;      /* in the scope. The waits are in MPI, and start-up and I/O are neither */
-    uint64_t workless_ticks;  /* in the scope: the waits of threads to be given work */
-    uint64_t working_threads; /* as in the rank's facts */
+    uint64_t main_work_ticks, main_wait_ticks; /* in the scope. The waits are in MPI, and start-up is neither */
+    uint64_t workless_ticks;                   /* in the scope: the waits of threads to be given work */
+    uint64_t working_threads;                  /* as in the rank's facts */
 };
 
 /* What the passes over pieces find. */
@@ -198,6 +198,7 @@ struct waiting {
 
     /* The rest is only where waits are explained. */
     struct paths *paths;
+    struct map io_paths; /* the paths of calls on files, which `paths` does not know by their keys */
     bool draws;
     /* The ranks of the critical path, and of the means that causes are held to: the job's, unless only helpers are
      * selected. */
@@ -230,9 +231,7 @@ void waiting_free(struct waiting *self);
 struct rank_waits rank_waits_read(struct slice slice);
 
 /* The path of a context, from that of its parent. */
-static inline uint32_t path_of_child(const struct waiting *self, uint32_t parent_path, uint32_t region) {
-    return map_get(&self->paths->by_key, pair_key(parent_path, self->replay->vocabulary->regions[region].event));
-}
+uint32_t path_of_child(const struct waiting *self, uint32_t parent_path, const struct context_facts *context);
 
 /* From the end of MPI_Init to the start of MPI_Finalize, cut to the window. */
 static inline struct span working_span(const struct replay *replay, uint32_t track) {

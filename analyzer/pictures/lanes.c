@@ -4,7 +4,7 @@
 #include "analyzer/pictures/timeline.h"
 #include "formats/base/must.h"
 
-enum time_part { PART_COMPUTE, PART_COMM, PART_SYNC, PART_MPI_OTHER, PART_IDLE, PART_COUNT };
+enum time_part { PART_COMPUTE, PART_COMM, PART_SYNC, PART_IO, PART_MPI_OTHER, PART_IDLE, PART_COUNT };
 
 /* Gives the selected pieces of one thread's history, with times that count from the timeline's start. */
 struct piece_reader {
@@ -29,11 +29,18 @@ static struct piece_reader read_pieces(const struct drawing *drawing, uint32_t p
 }
 
 static bool next_piece(struct piece_reader *self) {
-    static const enum time_part parts[] = {
-        [ACTIVITY_COMPUTE] = PART_COMPUTE, [ACTIVITY_COMM] = PART_COMM,        [ACTIVITY_MPI_OTHER] = PART_MPI_OTHER,
-        [ACTIVITY_IDLE] = PART_IDLE,       [HISTORY_NO_WORK] = PART_IDLE,      [ACTIVITY_THREADS] = PART_COMM,
-        [HISTORY_MPI_WAIT] = PART_SYNC,    [HISTORY_BARRIER_WAIT] = PART_SYNC, [HISTORY_LOCK_WAIT] = PART_SYNC,
-        [HISTORY_THREAD_WAIT] = PART_SYNC};
+    static const enum time_part parts[] = {[ACTIVITY_COMPUTE] = PART_COMPUTE,
+                                           [ACTIVITY_COMM] = PART_COMM,
+                                           [ACTIVITY_MPI_OTHER] = PART_MPI_OTHER,
+                                           [ACTIVITY_IDLE] = PART_IDLE,
+                                           [HISTORY_NO_WORK] = PART_IDLE,
+                                           [ACTIVITY_THREADS] = PART_COMM,
+                                           [HISTORY_MPI_WAIT] = PART_SYNC,
+                                           [HISTORY_BARRIER_WAIT] = PART_SYNC,
+                                           [HISTORY_LOCK_WAIT] = PART_SYNC,
+                                           [HISTORY_THREAD_WAIT] = PART_SYNC,
+                                           [ACTIVITY_IO] = PART_IO,
+                                           [ACTIVITY_MPI_IO] = PART_IO};
     uint64_t origin_ticks = self->drawing->timeline->span.from_ticks;
     for (struct stretch segment; self->now_ticks < self->window.to_ticks && segment_read(&self->segments, &segment);) {
         struct span span = {span_clamp(self->window, self->now_ticks),
@@ -64,13 +71,15 @@ static struct run run_of(uint64_t length, uint32_t frame, const uint64_t ticks[P
                         frame,
                         ends[PART_COMM],
                         ends[PART_SYNC] - ends[PART_COMM],
-                        ends[PART_MPI_OTHER] - ends[PART_SYNC],
+                        ends[PART_IO] - ends[PART_SYNC],
+                        ends[PART_MPI_OTHER] - ends[PART_IO],
                         ends[PART_IDLE] - ends[PART_MPI_OTHER]};
 }
 
 static bool look_alike(const struct run *a, const struct run *b) {
     return a->frame == b->frame && a->comm_percent == b->comm_percent && a->sync_percent == b->sync_percent &&
-           a->mpi_other_percent == b->mpi_other_percent && a->idle_percent == b->idle_percent;
+           a->io_percent == b->io_percent && a->mpi_other_percent == b->mpi_other_percent &&
+           a->idle_percent == b->idle_percent;
 }
 
 static void add_run(struct lane *lane, struct run run) {

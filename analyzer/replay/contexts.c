@@ -43,8 +43,10 @@ static void inherit(struct context *context, struct contexts *contexts, const st
     const struct region_meaning *meaning = &vocabulary->regions[context->region];
     context->depth = parent->depth + 1;
     context->current_stage = meaning->stage != NONE ? (uint16_t)meaning->stage : parent->current_stage;
-    /* What a callback does inside an MPI call is still time in that call. */
-    context->activity = activity_is_mpi(parent->activity) ? parent->activity : meaning->activity;
+    /* What a callback does inside an MPI call, or computes inside a call on a file, is still time in that call. */
+    bool is_in_call =
+        activity_is_mpi(parent->activity) || (parent->activity == ACTIVITY_IO && meaning->activity == ACTIVITY_COMPUTE);
+    context->activity = is_in_call ? parent->activity : meaning->activity;
     context->role = activity_is_mpi(parent->activity) ? parent->role : meaning->role;
     context->outer = parent->outermost ? context->parent : parent->outer;
     follow_path(contexts, vocabulary, context->parent);
@@ -54,13 +56,25 @@ static void inherit(struct context *context, struct contexts *contexts, const st
     context->exclusive = meaning->stage == NONE ? NULL : must_allocate(1, sizeof *context->exclusive);
 }
 
+static uint32_t number_site(struct contexts *contexts, uint64_t site) {
+    uint32_t number = map_get(&contexts->sites, site);
+    if (number == NONE)
+        must_succeed(map_put(&contexts->sites, site, number = (uint32_t)contexts->sites.count));
+    return number;
+}
+
+/* No region has the highest bit. */
+static uint64_t site_with_file(uint32_t site, uint32_t file_key) {
+    return pair_key(1U << 31 | site, file_key);
+}
+
 /* Where the context with these members is listed. */
 static struct map *map_of(struct contexts *contexts, const struct context *context, uint32_t region, uint64_t *key) {
-    uint64_t site = pair_key(region, context->callers);
-    if (context->callers && (region = map_get(&contexts->sites, site)) == NONE)
-        must_succeed(map_put(&contexts->sites, site, region = (uint32_t)contexts->sites.count));
+    bool has_site = context->callers || context->file_key;
+    region = has_site ? number_site(contexts, pair_key(region, context->callers)) : region;
+    region = context->file_key ? number_site(contexts, site_with_file(region, context->file_key)) : region;
     *key = context_key(context->parent, region, context->stage);
-    return &contexts->by_key[context->callers ? CONTEXT_SORT_COUNT : context->sort];
+    return &contexts->by_key[has_site ? CONTEXT_SORT_COUNT : context->sort];
 }
 
 static uint32_t add(struct contexts *contexts, struct map *map, uint64_t key, const struct context *context) {
@@ -94,6 +108,66 @@ uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocab
     return add(contexts, map, key, &context);
 }
 
+/* A context in which nothing has happened yet, with all else as in another. */
+static struct context empty_like(const struct context *other, uint32_t parent, uint32_t outer) {
+    return (struct context){.parent = parent,
+                            .region = other->region,
+                            .callers = other->callers,
+                            .outer = outer,
+                            .file_key = other->file_key,
+                            .stage = other->stage,
+                            .current_stage = other->current_stage,
+                            .depth = other->depth,
+                            .sort = other->sort,
+                            .activity = other->activity,
+                            .role = other->role,
+                            .outermost = other->outermost,
+                            .exclusive = other->exclusive ? must_allocate(1, sizeof *other->exclusive) : NULL,
+                            .first_ticks = UINT64_MAX};
+}
+
+uint32_t contexts_find_file(struct contexts *contexts, uint32_t plain, uint32_t file_key, bool may_add) {
+    const struct context *own = &contexts->list.items[plain];
+    uint32_t site = map_get(&contexts->sites, pair_key(own->region, own->callers));
+    site = site == NONE ? NONE : map_get(&contexts->sites, site_with_file(site, file_key));
+    uint32_t found = site == NONE
+                         ? NONE
+                         : map_get(&contexts->by_key[CONTEXT_SORT_COUNT], context_key(own->parent, site, own->stage));
+    if (found != NONE || !may_add || later(contexts->list.count, contexts->sites.count) >= MAX_CONTEXTS / 2)
+        return found;
+    struct context sibling = empty_like(own, own->parent, own->outer);
+    sibling.file_key = file_key;
+    sibling.recursion = own->recursion;
+    sibling.activity = activity_is_mpi(own->activity) ? ACTIVITY_MPI_IO : ACTIVITY_IO;
+    uint64_t key = 0;
+    struct map *map = map_of(contexts, &sibling, sibling.region, &key);
+    return add(contexts, map, key, &sibling);
+}
+
+struct file_tally *contexts_tally(struct contexts *contexts, uint32_t context, uint32_t file, unsigned operation,
+                                  unsigned size_class) {
+    _Static_assert(IO_OPERATION_COUNT < 16 && IO_SIZE_CLASSES <= 16, "the key needs more bits");
+    uint64_t key = pair_key(file, context << 8 | operation << 4 | size_class);
+    uint32_t index = map_get(&contexts->tallies_by_key, key);
+    if (index >= contexts->tallies.count) {
+        must_succeed(map_put(&contexts->tallies_by_key, key, index = (uint32_t)contexts->tallies.count));
+        *MUST_ADD(&contexts->tallies) =
+            (struct file_tally){context, file, (uint8_t)operation, (uint8_t)size_class, .count = 0};
+    }
+    return &contexts->tallies.items[index];
+}
+
+void contexts_count_transfer(struct contexts *contexts, uint32_t context, struct transfer transfer, bool tallies) {
+    struct context *own = &contexts->list.items[context];
+    *(transfer.operation == IO_OPERATION_READ ? &own->bytes_read : &own->bytes_written) += transfer.bytes;
+    if (!tallies || own->sort == CONTEXT_OVERLAP)
+        return;
+    struct file_tally *tally = contexts_tally(contexts, context, transfer.file, transfer.operation,
+                                              io_size_class(transfer.bytes / transfer.count));
+    tally->count += transfer.count;
+    tally->bytes += transfer.bytes;
+}
+
 double *context_extra(struct context *context, const struct extras *extras, uint32_t extra) {
     if (!context->extras) {
         context->extra_count = (uint16_t)extras->list.count;
@@ -120,6 +194,9 @@ static void context_merge(struct context *sum, const struct context *more, const
     sum->collectives += more->collectives;
     sum->reductions += more->reductions;
     sum->collective_bytes += more->collective_bytes;
+    sum->bytes_read += more->bytes_read;
+    sum->bytes_written += more->bytes_written;
+    file_choice_add(&sum->files, more->files);
     sum->flops += more->flops;
     sum->unfinished += more->unfinished;
     sum->throttled += more->throttled;
@@ -146,37 +223,33 @@ uint32_t *contexts_join(struct contexts *all, const struct contexts *own, const 
         const struct context *from = &own->list.items[i];
         uint32_t parent = from->parent == NONE ? NONE : numbers[from->parent];
         uint64_t key = 0;
-        struct map *map = map_of(
-            all,
-            &(struct context){.parent = parent, .callers = from->callers, .stage = from->stage, .sort = from->sort},
-            from->sort == CONTEXT_OVERLAP ? from->activity : from->region, &key);
+        struct map *map = map_of(all,
+                                 &(struct context){.parent = parent,
+                                                   .callers = from->callers,
+                                                   .file_key = from->file_key,
+                                                   .stage = from->stage,
+                                                   .sort = from->sort},
+                                 from->sort == CONTEXT_OVERLAP ? from->activity : from->region, &key);
         numbers[i] = map_get(map, key);
         if (numbers[i] == NONE && all->list.count == MAX_CONTEXTS) {
             free(numbers);
             return NULL;
         }
-        if (numbers[i] == NONE)
-            numbers[i] =
-                add(all, map, key,
-                    &(struct context){.parent = parent,
-                                      .region = from->region,
-                                      .callers = from->callers,
-                                      .outer = from->outer == NONE ? NONE : numbers[from->outer],
-                                      .stage = from->stage,
-                                      .current_stage = from->current_stage,
-                                      .depth = from->depth,
-                                      .sort = from->sort,
-                                      .activity = from->activity,
-                                      .role = from->role,
-                                      .outermost = from->outermost,
-                                      .exclusive = from->exclusive ? must_allocate(1, sizeof *from->exclusive) : NULL,
-                                      .first_ticks = UINT64_MAX});
+        if (numbers[i] == NONE) {
+            struct context added = empty_like(from, parent, from->outer == NONE ? NONE : numbers[from->outer]);
+            numbers[i] = add(all, map, key, &added);
+        }
         context_merge(&all->list.items[numbers[i]], from, extras);
     }
     size_t first = all->estimates.count;
     for (size_t i = 0; i < own->estimates.count; i++)
         *MUST_ADD(&all->estimates) = own->estimates.items[i];
     renumber_estimates(all, first, numbers);
+    for (size_t i = 0; i < own->tallies.count; i++) {
+        struct file_tally *tally = MUST_ADD(&all->tallies);
+        *tally = own->tallies.items[i];
+        tally->context = numbers[tally->context];
+    }
     return numbers;
 }
 
@@ -206,6 +279,8 @@ uint32_t *contexts_sort(struct contexts *contexts) {
         sorted[i].outer = sorted[i].outer == NONE ? NONE : numbers[sorted[i].outer];
     }
     renumber_estimates(contexts, 0, numbers);
+    for (size_t i = 0; i < contexts->tallies.count; i++)
+        contexts->tallies.items[i].context = numbers[contexts->tallies.items[i].context];
     free(order);
     free(contexts->list.items);
     contexts->list.items = sorted;
@@ -220,6 +295,7 @@ static size_t spread_bins_bytes(const struct spread *spread) {
 void contexts_write(const struct contexts *contexts, struct stream *out) {
     WRITE_VECTOR(out, contexts->list);
     WRITE_VECTOR(out, contexts->estimates);
+    WRITE_VECTOR(out, contexts->tallies);
     for (const struct context *context = contexts->list.items; context < contexts->list.items + contexts->list.count;
          context++) {
         stream_write(out, context->whole.spread.bins, spread_bins_bytes(&context->whole.spread));
@@ -241,6 +317,7 @@ struct contexts contexts_read(struct reader *in) {
     struct contexts contexts = {0};
     READ_VECTOR(in, contexts.list);
     READ_VECTOR(in, contexts.estimates);
+    READ_VECTOR(in, contexts.tallies);
     for (struct context *context = contexts.list.items; context < contexts.list.items + contexts.list.count;
          context++) {
         context->whole.spread.bins = read_new(in, spread_bins_bytes(&context->whole.spread));
@@ -265,6 +342,8 @@ void contexts_free(struct contexts *contexts) {
         map_free(&contexts->by_key[sort]);
     map_free(&contexts->sites);
     free(contexts->estimates.items);
+    free(contexts->tallies.items);
+    map_free(&contexts->tallies_by_key);
     free(contexts->list.items);
     free(contexts->path.items);
     map_free(&contexts->innermost);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analyzer/replay/vocabulary.h"
+#include "analyzer/result/io.h"
 #include "analyzer/result/quantities.h"
 #include "analyzer/table/stream.h"
 
@@ -45,7 +46,10 @@ struct context {
     uint32_t region;  /* NONE for a root */
     uint32_t callers; /* of a call, as in its record */
     uint32_t outer;   /* the nearest context further out that is an outermost event, or NONE */
-    uint16_t stage;   /* in which the instance began. For a root, the stage that the track follows */
+    /* Not 0 in a sibling of a call's plain context, which has its time on some files: one of those plus 1. */
+    uint32_t file_key;
+    struct file_choice files; /* on which it has had time */
+    uint16_t stage;           /* in which the instance began. For a root, the stage that the track follows */
     uint16_t current_stage;
     uint16_t depth, extra_count;
     uint16_t recursion; /* how many instances of its row are open, with its own */
@@ -55,6 +59,7 @@ struct context {
 
     /* What happened while this was the current context. */
     uint64_t sends, recvs, bytes_sent, bytes_received, collectives, reductions, collective_bytes;
+    uint64_t bytes_read, bytes_written;
     double flops;
     uint64_t sync_ticks, idle_ticks; /* the latter by dependencies, whatever its activity */
     double *extras;                  /* NULL while all are 0. Maxima are of the instances that began here */
@@ -76,10 +81,35 @@ struct estimate {
     uint64_t samples, ticks;
 };
 
+/* What the calls of one context did to one file. */
+struct file_tally {
+    uint32_t context, file;
+    uint8_t operation; /* IO_OPERATION_COUNT for the time of calls that only complete transfers */
+    uint8_t size_class;
+    uint64_t count, bytes, ticks; /* the last has the waits too */
+};
+
+/* Reads or writes of one size class. */
+struct transfer {
+    uint32_t file;
+    enum io_operation operation;
+    uint64_t count, bytes;
+};
+
+/* Of an IO_DONE. Another tool may leave its bytes undefined, or have the -1 of a failure there. */
+static inline struct transfer transfer_of(const struct vocabulary *vocabulary, const struct record *record,
+                                          unsigned mode, uint64_t count) {
+    return (struct transfer){vocabulary->files ? file_of_resource(vocabulary->files, record->resource) : UNKNOWN_FILE,
+                             mode == IO_READ ? IO_OPERATION_READ : IO_OPERATION_WRITE, count,
+                             record->bytes == UINT64_MAX ? 0 : record->bytes};
+}
+
 /* All zeroes is empty. */
 struct contexts {
     VECTOR(struct context) list;
     VECTOR(struct estimate) estimates;
+    VECTOR(struct file_tally) tallies; /* those of several tracks are not summed */
+    struct map tallies_by_key;
     /* The last is for calls with callers, whose keys have the number of their site in the place of the region. */
     struct map by_key[CONTEXT_SORT_COUNT + 1], sites;
     /* The path of the last context's parent, and by row of the table its innermost context. */
@@ -103,6 +133,17 @@ static inline uint32_t contexts_get(const struct contexts *contexts, uint32_t pa
  * CONTEXT_OVERLAP, the last two arguments are the current context's activity and stage. */
 uint32_t contexts_find(struct contexts *contexts, const struct vocabulary *vocabulary, enum context_sort sort,
                        uint32_t parent, uint32_t region, uint32_t callers, uint32_t stage);
+
+/* The sibling of a call's plain context for that key, whose activity is I/O. NONE if there is none, and none is added.
+ */
+uint32_t contexts_find_file(struct contexts *contexts, uint32_t plain, uint32_t file_key, bool may_add);
+
+/* New if need be, and valid until the next call. */
+struct file_tally *contexts_tally(struct contexts *contexts, uint32_t context, uint32_t file, unsigned operation,
+                                  unsigned size_class);
+
+/* Adds its bytes to the context, and with `tallies` all of it to its file. */
+void contexts_count_transfer(struct contexts *contexts, uint32_t context, struct transfer transfer, bool tallies);
 
 double *context_extra(struct context *context, const struct extras *extras, uint32_t extra);
 

@@ -52,7 +52,7 @@ static void find_overlaps(struct track *self) {
 }
 
 void walk_switch_context(struct track *self, uint32_t next) {
-    bool is_call = self->is_thread && context_at(self, next)->activity != ACTIVITY_COMPUTE;
+    bool is_call = self->is_thread && activity_may_wait(context_at(self, next)->activity);
     bool goes_on = is_in_mpi_call(self) ? activity_is_mpi(context_at(self, next)->activity)
                                         : is_call && self->frames.count == self->threads.call.depth;
     if (self->keeps_all_segments || (self->segments && self->is_in_call))
@@ -64,6 +64,12 @@ void walk_switch_context(struct track *self, uint32_t next) {
     if (!activity_is_mpi(context_at(self, next)->activity))
         self->polls.calls = 0;
     self->context = next;
+    if (self->knows_tasks)
+        find_overlaps(self);
+}
+
+void walk_replace_context(struct track *self, uint32_t sibling) {
+    self->context = top_frame(self)->context = sibling;
     if (self->knows_tasks)
         find_overlaps(self);
 }
@@ -174,6 +180,8 @@ void walk_enter(struct track *self, uint32_t region, uint32_t callers) {
     if (changes)
         log_change(self);
     walk_switch_context(self, context);
+    if (RARELY(meaning->role == CALL_FILE) && self->file_call.depth == 0)
+        walk_begin_file_call(self);
     if (self->replay->needs.counts && self->segments && !is_inside_itself)
         log_count(self, context, count);
 }
@@ -288,6 +296,9 @@ void walk_close_frame(struct track *self, size_t depth) {
     const struct region_meaning *meaning = meaning_of(self, frame->region);
     if (meaning->stage != NONE)
         settle_stage(self);
+    if (RARELY(depth + 1 == self->file_call.depth))
+        walk_end_file_call(self);
+    self->file_call.depth -= depth < self->file_call.depth;
     bool is_counted = walk_count_instance(self, frame);
     if (meaning->stage != NONE)
         pop_stage(self, frame, is_counted);

@@ -12,6 +12,9 @@
 /* Probes begin 0.1 ms apart, and thin out to 5 ms as the track goes on. */
 enum { MOST_PROBES_A_SECOND = 10000, LEAST_PROBES_A_SECOND = 200, PROBES_PER_ELAPSED = 256 };
 
+/* The recorder folds the calls of 10 ms. */
+enum { FOLDS_A_SECOND = 100 };
+
 /* The samples of one thread. */
 struct sample_reader {
     const struct replay *replay;
@@ -130,6 +133,7 @@ struct observing {
     uint32_t track;
     struct stream *rows;
     uint64_t first_ticks, probe_ticks;
+    uint64_t folded_until_ticks; /* calls on files up to then may lie elsewhere than they were made */
     uint32_t last_callers;
     bool awaits_call; /* an observation since the last call does not know the next */
     struct observation last_sample;
@@ -197,7 +201,15 @@ static uint64_t take_probes(struct observing *self, struct span span) {
     return weight_ticks;
 }
 
-void observing_take(struct observing *self, struct span span, const struct contexts *contexts, uint32_t context) {
+void observing_note_fold(struct observing *self, uint64_t ticks) {
+    uint64_t window_ticks = self->replay->definitions->ticks_per_second / FOLDS_A_SECOND;
+    self->folded_until_ticks = ticks + earlier(window_ticks, UINT64_MAX - ticks);
+}
+
+/* Folded calls lie end to end, and not where they were made. So there a sample's own stack says whether it is in one.
+ */
+void observing_take(struct observing *self, struct span span, const struct contexts *contexts, uint32_t context,
+                    bool is_in_file_fold) {
     const struct context *own = &contexts->list.items[context];
     bool is_in_call = own->activity != ACTIVITY_COMPUTE;
     while (is_in_call && !own->callers && own->parent != NONE)
@@ -215,15 +227,17 @@ void observing_take(struct observing *self, struct span span, const struct conte
                                 .is_in_call = is_in_call};
     for (; self->samples.sample.span.from_ticks < span.to_ticks; read_sample(&self->samples)) {
         struct observation sample = self->samples.sample;
-        sample.context = context;
+        sample.context = is_in_file_fold ? contexts->list.items[context].parent : context;
         sample.frame = probe.frame;
         self->last_sample = sample;
-        if (!is_in_call)
+        bool is_of_fold = (is_in_file_fold || sample.span.from_ticks < self->folded_until_ticks) &&
+                          self->replay->vocabulary->code->contexts[sample.place].is_in_file_call;
+        if (contexts->list.items[sample.context].activity == ACTIVITY_COMPUTE && !is_of_fold)
             *STREAM_ADD(self->rows, struct observation) = sample;
     }
     if (probe.weight_ticks > 0)
         *STREAM_ADD(self->rows, struct observation) = probe;
-    self->awaits_call |= !is_in_call && self->last_callers;
+    self->awaits_call |= (!is_in_call || is_in_file_fold) && self->last_callers;
 }
 
 uint32_t observing_last_frame(const struct observing *self, uint64_t since_ticks, uint64_t now_ticks) {

@@ -39,7 +39,11 @@ uint64_t observing_due_ticks(const struct observing *self);
 void observing_pass(struct observing *self, const struct record *first, const struct record *end);
 
 /* Takes all that are due before the end of the span, through which the track was in that context. */
-void observing_take(struct observing *self, struct span span, const struct contexts *contexts, uint32_t context);
+void observing_take(struct observing *self, struct span span, const struct contexts *contexts, uint32_t context,
+                    bool is_in_file_fold);
+
+/* A fold of calls on files begins then. */
+void observing_note_fold(struct observing *self, uint64_t ticks);
 
 /* The frame of the last sample, if that came after the first time and within a second of the other; and that of the
  * last call. Either may be NONE. */

@@ -48,6 +48,8 @@ struct operations {
     struct keyed_streams sends;
     struct route receivers[KNOWN_ROUTES], senders[KNOWN_ROUTES]; /* the latest, by peer */
     struct map file_transfers; /* the non-blocking collective ones: to their rows among `collectives` */
+    struct map transfer_modes; /* of all non-blocking ones */
+    uint32_t completed_mode;   /* of the last IO_DONE, or NONE */
     struct map window_states;  /* see window_operations.c */
     struct map source_counts;  /* by communicator */
 
@@ -205,5 +207,6 @@ static inline bool is_end_of_exposure(enum call_role role) {
 /* NONE unless it is one of MPI's. */
 static inline uint32_t communicator_of_resource(const struct definitions *definitions, enum resource_kind kind,
                                                 uint32_t resource) {
-    return resource == NONE ? NONE : definitions->resources[kind].items[resource].communicator;
+    bool is_plain = kind == RESOURCE_FILE && resource >= definitions_mpi_file_count(definitions);
+    return resource == NONE || is_plain ? NONE : definitions->resources[kind].items[resource].communicator;
 }

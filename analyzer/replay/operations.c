@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "formats/base/hash.h"
+
 /* Operations would pile up without end in a trace that is followed. */
 static struct stream *new_stream(struct replay *replay, size_t row_bytes) {
     struct stream *stream = stream_new(&replay->store, row_bytes);
@@ -106,8 +108,25 @@ static void free_overlaps(struct operations *self, struct request *send) {
     }
 }
 
+/* One that is not blocking counts where it completes, as a receive does. The walker has counted the others. */
+static void count_transfer(struct operations *self, uint32_t context, const struct record *record) {
+    uint64_t key = hash_number(record->resource, record->request);
+    bool is_again = self->contexts->list.items[context].sort == CONTEXT_OVERLAP;
+    if (!is_again && record->kind == RECORD_IO && (record->code & IO_NON_BLOCKING))
+        must_succeed(map_put(&self->transfer_modes, key, record->code % IO_NON_BLOCKING));
+    if (!is_again && record->kind == RECORD_IO_DONE)
+        self->completed_mode = map_take(&self->transfer_modes, key);
+    if (record->kind == RECORD_IO_DONE && self->completed_mode <= IO_WRITE &&
+        span_holds(self->window, record->time_ticks))
+        contexts_count_transfer(self->contexts, context,
+                                transfer_of(self->replay->vocabulary, record, self->completed_mode, 1),
+                                self->replay->needs.files);
+}
+
 /* A send may have to be taken back from there too. */
 static void count_in_overlap(struct operations *self, uint32_t context, const struct record *record) {
+    if (record->kind == RECORD_IO_DONE)
+        count_transfer(self, context, record);
     if (count(self, context, record) == NONE || record->kind != RECORD_ISEND)
         return;
     struct request *send = request_of(self, record->request);
@@ -214,8 +233,11 @@ static void add_rare_record(struct operations *self, struct mpi_thread *thread, 
     case RECORD_WINDOW_FREE:
     case RECORD_FILE_OPEN:
     case RECORD_FILE_CLOSE:
+        add_setup_record(self, thread, record);
+        break;
     case RECORD_IO:
     case RECORD_IO_DONE:
+        count_transfer(self, context, record);
         add_setup_record(self, thread, record);
         break;
     case RECORD_GROUP_SYNC:
@@ -422,8 +444,8 @@ void operations_end(struct operations *self) {
     partitions_add(&replay->messages, self->rank, RECEIVES_KEY, stream_finish(self->receives));
     partitions_add(&replay->neighbours, self->rank, 0, stream_finish(self->neighbours));
     hand_over_collectives(self);
-    struct map *maps[] = {&self->file_transfers, &self->window_states, &self->sends.by_key, &self->source_counts,
-                          &self->request_places};
+    struct map *maps[] = {&self->file_transfers, &self->transfer_modes, &self->window_states,
+                          &self->sends.by_key,   &self->source_counts,  &self->request_places};
     for (size_t i = 0; i < LENGTH(maps); i++)
         map_free(maps[i]);
     void *all[] = {self->sends.list.items,   self->requests.items, self->free_places.items,

@@ -328,9 +328,7 @@ static void note_contexts(struct replay *self, size_t rank) {
     for (const struct context *context = contexts->list.items; context < contexts->list.items + contexts->list.count;
          context++) {
         if (facts)
-            *STREAM_ADD(facts, struct context_facts) =
-                (struct context_facts){context->parent,        context->region, context->callers,  context->stage,
-                                       context->current_stage, context->sort,   context->activity, context->outermost};
+            *STREAM_ADD(facts, struct context_facts) = facts_of_context(context);
         if (context->parent == NONE || context->sort == CONTEXT_OVERLAP)
             continue;
         const struct region *region = &self->definitions->regions.items[context->region];

@@ -30,6 +30,7 @@ struct needs {
     bool counts;           /* all segments, with SEGMENT_COUNT */
     bool changes;          /* of every thread */
     bool code;             /* callers, and estimates of the time by function. With `history`, also observations */
+    bool files;            /* the tallies of each */
     unsigned locations;    /* a bit for each kind of location that listeners want to be read besides the tracks */
     uint32_t event, stage; /* the one that a stage_change says whether a track is in; or NONE */
 };
@@ -222,6 +223,7 @@ struct track_facts {
     /* How its records end. */
     enum thread_state state;
     uint32_t context, path;
+    uint32_t file;        /* of the call that it is in */
     uint32_t frame;       /* of the call that it is in or polls with, or of its last sample; or NONE */
     uint64_t since_ticks; /* of its last Enter or Leave, or of the call that it is in */
     bool awaits_any;      /* one of the awaited things would end the call */
@@ -259,11 +261,17 @@ struct neighbour {
 
 /* A context, as far as the passes over segments need it. */
 struct context_facts {
-    uint32_t parent, region, callers;
+    uint32_t parent, region, callers, file_key;
     uint16_t stage, current_stage;
     uint8_t sort, activity;
     bool outermost;
 };
+
+static inline struct context_facts facts_of_context(const struct context *context) {
+    return (struct context_facts){context->parent,   context->region,   context->callers,
+                                  context->file_key, context->stage,    context->current_stage,
+                                  context->sort,     context->activity, context->outermost};
+}
 
 /* A pass that takes part in the read. All its functions are optional, and may be called on any thread. */
 struct listener {
@@ -324,8 +332,8 @@ bool replay_finish(struct replay *self, struct error *error);
 
 /* The sequences in which the k-th collective of each member belongs together. MPI never matches a blocking collective
  * with a non-blocking one, so each communicator has two, which keeps a lost record in one from upsetting the other.
- * After them come these for each window and each file, and one per MPI job, for MPI_Finalize. Last, each rank has one
- * for the barriers of its threads, which holds no operations. */
+ * After them come these for each window and each of MPI's files, and one per MPI job, for MPI_Finalize. Last, each rank
+ * has one for the barriers of its threads, which holds no operations. */
 enum sequence_kind {
     SEQUENCE_OF_CREATION, /* apart, since a pause or an excerpt may leave it out on only some ranks */
     SEQUENCE_OF_USE,      /* fences or collective I/O, and then its end */
@@ -340,7 +348,7 @@ static inline size_t resource_sequence(const struct definitions *definitions, en
 }
 
 static inline size_t finalize_sequence(const struct definitions *definitions, size_t job) {
-    return resource_sequence(definitions, RESOURCE_FILE, definitions->resources[RESOURCE_FILE].count,
+    return resource_sequence(definitions, RESOURCE_FILE, definitions_mpi_file_count(definitions),
                              SEQUENCE_OF_CREATION) +
            job;
 }

@@ -58,6 +58,8 @@ static void take_other_record(struct track *self, const struct record *record) {
         walk_add_thread_record(self, record);
     else if (record->kind == RECORD_FOLD)
         self->fold = *record;
+    else if ((record_kinds[record->kind].fields & FIELD_FILE) && !self->polls.calls)
+        walk_add_file_record(self, record);
     else if (is_awaited || (record_kinds[record->kind].fields && !self->polls.calls))
         walk_add_mpi_record(self, record, is_awaited);
     else if (record->kind == RECORD_POLLS && !is_in_mpi_call(self))
@@ -80,7 +82,8 @@ static void replay_records(struct track *self, struct record *first, struct reco
     end->kind = RECORD_OTHER;
     for (const struct record *record = first; record < end && !self->failed; record++) {
         if (record->kind <= RECORD_LEAVE && may_be_plain && !self->is_in_call && !self->polls.calls &&
-            !self->fold.calls && !self->knows_tasks && self->real_ticks >= self->window.from_ticks &&
+            !self->fold.calls && !self->file_call.depth && !self->knows_tasks &&
+            self->real_ticks >= self->window.from_ticks &&
             ((record = walk_plainly(self, record)) == end || self->failed))
             break;
         if (record->kind <= RECORD_LEAVE) {
@@ -172,7 +175,7 @@ static void replay_observing(struct track *self, struct record *first, struct re
             self->observed_ticks = next[-1].time_ticks;
         }
         observing_take(self->observing, (struct span){self->observed_ticks, next->time_ticks}, &self->result->contexts,
-                       self->context);
+                       self->context, self->file_call.depth == self->frames.count && top_frame(self)->is_fold);
         first = next;
     }
     replay_records(self, first, end);
@@ -253,10 +256,22 @@ bool track_advance(struct track *self, struct error *error) {
     return self->has_ended && !self->failed;
 }
 
+/* A program may well exit while the threads of a pool wait for work, or while another thread than its main one reads.
+ */
+static bool may_stay_open(const struct track *self, uint32_t region) {
+    enum activity activity = meaning_of(self, region)->activity;
+    bool is_main =
+        self->thread.track == tracks_of_rank(self->replay, rank_of_track(self->replay, self->thread.track)).first;
+    return meaning_of(self, region)->event == self->vocabulary->pause_event ||
+           (!self->is_cut && (activity_is_of_threads(activity) || (activity == ACTIVITY_IO && !is_main)));
+}
+
 static void note_ending(struct track *self, bool is_idle) {
     struct track_facts *facts = self->facts;
-    facts->context = self->context;
     facts->since_ticks = self->real_ticks;
+    advance(self, later(self->last_ticks, self->real_ticks));
+    facts->context = self->context;
+    facts->file = self->file_call.depth > 0 ? self->file_call.file : UNKNOWN_FILE;
     if (is_in_mpi_call(self)) {
         struct mpi_call *call = &self->entries.items[0].call;
         call->never_returns = true;
@@ -266,6 +281,8 @@ static void note_ending(struct track *self, bool is_idle) {
     } else if (self->is_in_call) {
         facts->state = self->is_cut ? THREAD_WAITING : THREAD_ENDED;
         facts->since_ticks = self->threads.call.begin_ticks;
+    } else if (self->file_call.depth > 0) {
+        facts->state = may_stay_open(self, top_frame(self)->region) ? THREAD_ENDED : THREAD_IN_IO;
     } else if ((self->is_cut && !is_idle) || self->frames.count > 1) {
         facts->state = self->was_polling ? THREAD_POLLING : THREAD_COMPUTING;
     } else {
@@ -273,7 +290,7 @@ static void note_ending(struct track *self, bool is_idle) {
     }
     facts->frame = !self->observing || facts->state == THREAD_ENDED ? NONE
                    : facts->state == THREAD_COMPUTING
-                       ? observing_last_frame(self->observing, self->real_ticks, self->last_ticks)
+                       ? observing_last_frame(self->observing, facts->since_ticks, self->last_ticks)
                        : observing_last_call(self->observing);
 }
 
@@ -282,12 +299,9 @@ static void close_frames(struct track *self) {
     bool is_idle = walk_end_teams(self);
     self->has_ended = true;
     note_ending(self, is_idle);
-    advance(self, later(self->last_ticks, self->real_ticks));
     while (self->frames.count > 1) {
         const struct frame *frame = top_frame(self);
-        /* A program may well exit while the threads of a pool wait for work. */
-        bool is_as_meant = meaning_of(self, frame->region)->event == self->vocabulary->pause_event ||
-                           (!self->is_cut && activity_is_of_threads(meaning_of(self, frame->region)->activity));
+        bool is_as_meant = may_stay_open(self, frame->region);
         self->result->has_aborted |= meaning_of(self, frame->region)->role == CALL_ABORT;
         if (!is_as_meant)
             walk_note_unbalanced(self, FINDING_NEVER_LEFT, frame->region, frame->begin_ticks);
@@ -324,6 +338,9 @@ void track_close(struct track *self) {
     self->cursor->close(self->cursor);
     reader_close(&self->main_changes);
     map_free(&self->overlap_counts);
+    map_free(&self->file_call.modes);
+    map_free(&self->file_call.sibling_counts);
+    free(self->file_call.parts.items);
     void *all[] = {self->frames.items,  self->overlaps.items, self->stages.items,        self->totals,
                    self->entries.items, self->folds.items,    self->threads.teams.items, self};
     for (size_t i = 0; i < LENGTH(all); i++)

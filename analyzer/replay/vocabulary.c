@@ -22,6 +22,7 @@ static enum call_role role_of(const struct region *region) {
         {"MPI_Finalized", CALL_PLAIN},
         {"MPI_Finalize", CALL_FINALIZE},
         {"MPI_Abort", CALL_ABORT},
+        {"MPI_File_", CALL_FILE},
         {"MPI_Recv", CALL_BLOCKING_RECEIVE},
         {"MPI_Sendrecv", CALL_BLOCKING_RECEIVE},
         {"MPI_Irecv", CALL_RECEIVE},
@@ -51,7 +52,7 @@ static enum call_role role_of(const struct region *region) {
     for (size_t i = 0; region->kind == REGION_MPI && i < LENGTH(roles); i++)
         if (starts_with(region->name, roles[i].prefix))
             return roles[i].role;
-    return CALL_PLAIN;
+    return region->kind == REGION_IO ? CALL_FILE : CALL_PLAIN;
 }
 
 /* CALL_PLAIN for a block of the program's own code. */
@@ -72,11 +73,11 @@ static enum call_role thread_role_of(const struct definitions *definitions, cons
 }
 
 static enum activity activity_of(const struct region *region, enum call_role role) {
+    if (role == CALL_FILE)
+        return region->kind == REGION_MPI ? ACTIVITY_MPI_IO : ACTIVITY_IO;
     if (region->kind != REGION_MPI)
         return role == CALL_PLAIN ? ACTIVITY_COMPUTE : role == CALL_IDLE ? ACTIVITY_IDLE : ACTIVITY_THREADS;
-    bool other =
-        starts_with(region->name, "MPI_Init") || starts_with(region->name, "MPI_File_") || role == CALL_FINALIZE;
-    return other ? ACTIVITY_MPI_OTHER : ACTIVITY_COMM;
+    return starts_with(region->name, "MPI_Init") || role == CALL_FINALIZE ? ACTIVITY_MPI_OTHER : ACTIVITY_COMM;
 }
 
 static uint32_t find_counter(const struct definitions *definitions, const char *name) {
@@ -172,6 +173,24 @@ bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *de
     return vocabulary_grow(vocabulary, error);
 }
 
+/* The program may have an event called `write` too. In a trace that is followed, that may come after the call. */
+static void set_calls_apart(struct vocabulary *vocabulary) {
+    const struct definitions *definitions = vocabulary->definitions;
+    size_t event_count = vocabulary->events.list.count;
+    bool *is_taken = must_allocate(event_count, sizeof *is_taken);
+    for (size_t i = 0; i < vocabulary->region_count; i++)
+        is_taken[vocabulary->regions[i].event] |= definitions->regions.items[i].kind != REGION_IO;
+    for (size_t i = 0; i < vocabulary->region_count; i++) {
+        uint32_t *event = &vocabulary->regions[i].event;
+        while (definitions->regions.items[i].kind == REGION_IO && *event < event_count && is_taken[*event]) {
+            char *name = must_format("%s (libc)", vocabulary->events.list.items[*event].bytes);
+            *event = number(&vocabulary->events, false, name);
+            free(name);
+        }
+    }
+    free(is_taken);
+}
+
 bool vocabulary_grow(struct vocabulary *vocabulary, struct error *error) {
     const struct definitions *definitions = vocabulary->definitions;
     vocabulary->regions =
@@ -191,6 +210,7 @@ bool vocabulary_grow(struct vocabulary *vocabulary, struct error *error) {
             .role = (uint8_t)role,
         };
     }
+    set_calls_apart(vocabulary);
     vocabulary->pause_event = names_find(&vocabulary->events, false, PAUSE_NAME);
     if (definitions->regions.count > MAX_REGIONS)
         return FAIL(error, "it has more than %d regions, which is spur's limit", MAX_REGIONS);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/result/code.h"
+#include "analyzer/result/files.h"
 #include "analyzer/result/quantities.h"
 #include "formats/base/error.h"
 #include "formats/base/names.h"
@@ -13,6 +14,8 @@ enum { MAIN_STAGE = 0, MAX_STAGES = 1 << 16 };
 /* Where time goes that is not a wait. */
 enum activity {
     ACTIVITY_COMPUTE,
+    ACTIVITY_IO, /* in the C library */
+    ACTIVITY_MPI_IO,
     ACTIVITY_COMM,
     ACTIVITY_MPI_OTHER,
     ACTIVITY_IDLE,
@@ -21,7 +24,16 @@ enum activity {
 };
 
 static inline bool activity_is_mpi(unsigned activity) {
-    return activity == ACTIVITY_COMM || activity == ACTIVITY_MPI_OTHER;
+    return activity >= ACTIVITY_MPI_IO && activity <= ACTIVITY_MPI_OTHER;
+}
+
+static inline bool activity_is_io(unsigned activity) {
+    return activity == ACTIVITY_IO || activity == ACTIVITY_MPI_IO;
+}
+
+/* Whether it is in one of the calls that are numbered and linked. */
+static inline bool activity_may_wait(unsigned activity) {
+    return activity > ACTIVITY_IO;
 }
 
 static inline bool activity_is_of_threads(unsigned activity) {
@@ -48,6 +60,7 @@ enum call_role {
     CALL_BLOCKING_PROBE,
     CALL_INIT,
     CALL_FINALIZE,
+    CALL_FILE, /* of MPI-IO or of the C library */
     /* Those from here on are of threads. */
     CALL_THREADS,
     CALL_THREAD_BARRIER,
@@ -86,7 +99,13 @@ struct vocabulary {
     const struct extras *extras;
     const struct code *code;   /* NULL unless contexts tell calls apart by their callers */
     uint32_t *function_events; /* with that, by function: the event of its name, or NONE */
+    const struct files *files; /* NULL unless files are named. It is borrowed */
 };
+
+/* As tables show it. A call on a file has another name than its region where one of the program's events has that. */
+static inline const char *vocabulary_name(const struct vocabulary *vocabulary, uint32_t region) {
+    return vocabulary->events.list.items[vocabulary->regions[region].event].bytes;
+}
 
 /* Adds to `extras`, which it borrows. Free it even if this fails. */
 bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct extras *extras,

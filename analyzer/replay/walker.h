@@ -55,6 +55,22 @@ struct thread_walk {
     bool is_forking, is_idle, has_ended;
 };
 
+/* The outermost call on a file, or an MPI call that completes a transfer. Only the vector and the maps outlast it. */
+struct file_call {
+    size_t depth;   /* the number of frames while it lasts, or 0 outside one */
+    uint64_t calls; /* of its fold */
+    uint32_t file;
+    uint8_t operation, size_class; /* IO_OPERATION_COUNT until a record says what it does */
+    bool completes;                /* transfers that other calls started, and does nothing else */
+    bool has_own_file;             /* else that is of a call inside it */
+    VECTOR(struct file_call_part {
+        uint32_t context;
+        uint64_t ticks;
+    }) parts;                  /* of its time so far. An open names its file only at its end */
+    struct map modes;          /* of its blocking transfers that are under way */
+    struct map sibling_counts; /* by plain context */
+};
+
 struct track {
     struct replay *replay;
     const struct vocabulary *vocabulary;
@@ -104,6 +120,7 @@ struct track {
     struct record fold; /* from a FOLD record until the Enter that it announces */
     VECTOR(struct open_fold) folds;
     struct thread_walk threads;
+    struct file_call file_call;
 
     struct observing *observing; /* NULL unless code is named */
     uint64_t observed_ticks;     /* of the last record that was replayed */
@@ -125,7 +142,12 @@ static inline const struct region_meaning *meaning_of(const struct track *self, 
     return &self->vocabulary->regions[region];
 }
 
+/* In file_calls.c. The time since the last record may move to another context first. */
+void walk_pass_file_time(struct track *self, uint64_t until_ticks);
+
 static inline void advance(struct track *self, uint64_t time_ticks) {
+    if (RARELY(self->file_call.depth > 0))
+        walk_pass_file_time(self, time_ticks);
     uint64_t now_ticks = span_clamp(self->window, time_ticks);
     context_at(self, self->context)->self_ticks += now_ticks - self->now_ticks;
     for (size_t i = 0; RARELY(i < self->overlaps.count); i++)
@@ -168,6 +190,10 @@ uint32_t walk_find_context(struct track *self, enum context_sort sort, uint32_t 
                            uint32_t callers, uint32_t stage);
 
 void walk_switch_context(struct track *self, uint32_t next);
+
+/* Of the innermost frame, and also for its time that is not counted yet. */
+void walk_replace_context(struct track *self, uint32_t sibling);
+
 void walk_push_frame(struct track *self, uint32_t context, uint32_t region, bool is_special);
 
 /* Gives the frames from `depth` up the contexts of their present places, and those from the task below them if that
@@ -208,6 +234,13 @@ bool walk_end_teams(struct track *self);
 
 /* After they are closed. */
 void walk_end_thread(struct track *self);
+
+/* file_calls.c */
+
+/* Once the innermost frame is that of a call on a file, outside all others. */
+void walk_begin_file_call(struct track *self);
+void walk_end_file_call(struct track *self);
+void walk_add_file_record(struct track *self, const struct record *record);
 
 /* counting.c */
 

@@ -21,6 +21,7 @@ enum trait {
     IS_START = 1 << 4,        /* of a context: it and all its callers start the process or thread */
     PASSES_ON = 1 << 6,       /* a stand-in of spur's, whose callees are its caller's */
     IS_UNDER_OPENMP = 1 << 7, /* of a context: only spur lies between it and the OpenMP runtime */
+    IS_FILE_CALL = 1 << 8,    /* with PASSES_ON */
 };
 
 struct meaning {
@@ -42,6 +43,8 @@ static const struct known_library files[] = {
     {"lib@(*blas|*lapack|mkl_|@(blis|flame)[.-]|armpl|sci_@(cray|gnu|intel|aocc|nvidia)|essl|[st]atlas|atlas.so.3)*",
      {LIBRARY_BLAS, 0}},
     {"libfftw*", {LIBRARY_FFT, 0}},
+    {"lib@(hdf5*|netcdf*|pnetcdf|adios*|cgns|silo*|exodus*|cfitsio|z|z-ng|bz2|lzma|lz4|sz|aec|boost_iostreams)[.-]*",
+     {LIBRARY_OTHER, 0}},
     {"lib@(zstd|papi|pfm|dw|elf)[.-]*", {LIBRARY_OTHER, MAY_SERVE_SPUR}},
     {"@(lib@(c|m|mvec|pthread|dl|rt|stdc++|c++|c++abi|gcc_s|gfortran|quadmath|[amt]san|ubsan)[.-]*|ld-*.so*|\\[vdso])",
      {LIBRARY_SYSTEM, 0}},
@@ -54,24 +57,32 @@ static const struct known_library paths[] = {
     {UNREAD_PYTHON_FILE, {LIBRARY_PYTHON, IS_USERS | IS_SCRIPT}},
     {"*/mpi4py/*", {LIBRARY_MPI, IS_HIDDEN}},
     {"*/spur/python*/spur?(/__init__).py", {LIBRARY_SPUR, IS_HIDDEN}},
-    {"*-packages/@(numpy|scipy|petsc4py|h5py)/*", {LIBRARY_OTHER, 0}},
+    {"*-packages/@(numpy|scipy|petsc4py|h5py|netCDF4|h5netcdf|tables|zarr|xarray|pandas)/*", {LIBRARY_OTHER, 0}},
     {"*-packages/*.so*", {LIBRARY_OTHER, 0}},
     {"*-packages/*", {LIBRARY_OTHER, IS_USERS}},
     {"@(*/lib?(64)/python3*/*|<frozen *)", {LIBRARY_PYTHON, 0}},
 };
 
+/* With LIBRARY_OTHER, a function stays in the library of its object. */
 static const struct known_library functions[] = {
+    {"H5*([A-Z])@(_|[a-z])*|@(nc|nc[34]|NC|NC[34]|ncmpi|ncmpio|nf|nf90)_*|gz@(open|read|write|close|printf|_)*",
+     {LIBRARY_OTHER, 0}},
     {"?(P)MPI_[A-Z][a-z]*|MPI@(R|D|DI|DU)_*|ompi_*", {LIBRARY_MPI, 0}},
     {"GOMP_*|gomp_*|__kmp*", {LIBRARY_OPENMP, 0}},
     {"[sdcz]gemm_?(@(kernel|beta|[io][nt]copy)*)|mkl_*", {LIBRARY_BLAS, 0}},
     {"fftw?([fl])_*", {LIBRARY_FFT, 0}},
-    {"std::*|__gnu_cxx::*|\\[plt]", {LIBRARY_SYSTEM, 0}},
+    {"std::*|__gnu_cxx::*|_gfortran*|\\[plt]", {LIBRARY_SYSTEM, 0}},
     {"\\(unknown code\\)|\\(callers not known\\)", {LIBRARY_UNKNOWN, 0}},
 };
 
 /* Those of spur's functions that call the C library on the program's behalf. */
 static const struct known_library stand_ins[] = {
     {"?(recorded_)pthread_*|sem_*|wait_for_mutex", {LIBRARY_SPUR, IS_HIDDEN | PASSES_ON}},
+    {"?(__)@(?(p)@(read|write)?(v)|sendfile|?(f|fre)open?(at|dir)|creat|?(f|l)?(x)stat?(at|x)|lseek|?(f)truncate|"
+     "?(posix_)fallocate|lockf)?(64)?(v2|2|_2|_chk)|@(read|write|seek|close|stat)_stream|copy_file_range|splice|"
+     "?(f|fdata|m)sync?(fs|_file_range)|?(f|p)close?(dir)|?(f)access?(at)|flock|@(unlink|rename|mkdir)?(at)|remove|"
+     "rmdir",
+     {LIBRARY_SPUR, IS_HIDDEN | PASSES_ON | IS_FILE_CALL}},
 };
 
 static const struct meaning *find(const struct known_library *list, size_t count, const char *text) {
@@ -118,6 +129,8 @@ static struct meaning *meanings_of_functions(struct code *code) {
             : of_objects.items[object].library == LIBRARY_SPUR               ? find(stand_ins, LENGTH(stand_ins), start)
                                                                              : NULL;
         meanings[i] = known ? *known : of_objects.items[object];
+        meanings[i].library =
+            known && known->library == LIBRARY_OTHER ? of_objects.items[object].library : meanings[i].library;
         code->names[i] = must(readable_without_decoration(function->name));
         free(start);
     }
@@ -233,8 +246,9 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
     uint32_t library = !is_inside || (own.traits & IS_SCRIPT) ? own.library
                        : own.library == LIBRARY_SYSTEM        ? outer.library
                                                               : parent->library;
-    code->contexts[index] = (struct code_context){stand_in, library, parent->depth + 1};
-    unsigned passes_on = (own.traits | (context->is_inlined ? outer.traits : 0)) & PASSES_ON;
+    bool is_in_file_call = own.library == LIBRARY_SYSTEM && (parent->is_in_file_call || (outer.traits & IS_FILE_CALL));
+    code->contexts[index] = (struct code_context){stand_in, library, parent->depth + 1U, is_in_file_call};
+    unsigned passes_on = (own.traits | (context->is_inlined ? outer.traits : 0)) & (PASSES_ON | IS_FILE_CALL);
     return (struct inheritance){frame,
                                 has_script | passes_on |
                                     (is_under_openmp && own.library == LIBRARY_SPUR ? IS_UNDER_OPENMP : 0) |

@@ -13,6 +13,7 @@
     X(FFT, "FFTW")                                                                                                     \
     X(SYSTEM, "C library and language runtimes")                                                                       \
     X(PYTHON, "Python and its standard library")                                                                       \
+    X(IO, "(file I/O)")                                                                                                \
     X(IDLE, "(idle threads)")                                                                                          \
     X(SPUR, "spur")                                                                                                    \
     X(UNKNOWN, UNKNOWN_CODE_NAME)                                                                                      \
@@ -41,7 +42,8 @@ struct code_frame {
 struct code_context {
     uint32_t frame;   /* the nearest from here outward. A context that has none shown is one by itself */
     uint32_t library; /* whose time a sample there is: what MPI or BLAS calls is theirs */
-    uint32_t depth;
+    uint32_t depth : 31;
+    bool is_in_file_call : 1; /* under spur's stand-in for one, and in the C library */
 };
 
 /* It borrows the definitions. All zeroes is empty. */

@@ -28,7 +28,7 @@ struct code_tables {
     struct code_table of[CODE_TABLE_COUNT];
     double recordless_ticks;         /* of threads that have only samples */
     double all_ticks, sampled_ticks; /* over all ranks and threads, also those that have only samples */
-    bool has_thread_calls;
+    bool has_other_calls;            /* than MPI's */
 };
 
 /* By how much the sum of its ticks may be off, 19 times in 20. 0 without samples. */

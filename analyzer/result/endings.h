@@ -1,6 +1,7 @@
 /* How each rank ended and, in an incomplete run, where its threads were and what they were waiting for. */
 #pragma once
 
+#include "analyzer/result/files.h"
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
 
@@ -11,6 +12,7 @@
     X(COMPUTING, "computing")                                                                                          \
     X(POLLING, "polling")                                                                                              \
     X(WAITING, "waiting") /* for another thread */                                                                     \
+    X(IN_IO, "in_io")     /* in a call of the C library on a file */                                                   \
     X(IN_MPI, "in_mpi")
 
 enum thread_state {
@@ -76,6 +78,7 @@ struct last_state {
     struct rank_list list;
     uint64_t shortest_ticks, longest_ticks; /* that a rank had been there */
     VECTOR(struct expectation) expectations;
+    struct file_choice files; /* of its call */
 };
 
 struct deadlocked_thread {

@@ -13,14 +13,11 @@ static uint32_t shortcut_below(const struct path *all, uint32_t parent) {
     return all[parent].depth - first->depth == first->depth - all[first->shortcut].depth ? first->shortcut : parent;
 }
 
-uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_call) {
-    uint32_t index = map_get(&paths->by_key, pair_key(parent, key));
-    if (index != NONE)
-        return index;
-    index = (uint32_t)paths->list.count;
+uint32_t paths_add(struct paths *paths, uint32_t parent, uint32_t key, const char *name) {
+    uint32_t index = (uint32_t)paths->list.count;
     uint32_t number = names_add(&paths->names, 0, name);
-    must_succeed(index != NONE && number != NONE && map_put(&paths->by_key, pair_key(parent, key), index));
-    struct path path = {parent, 0, key, index, paths->names.list.items[number].bytes, is_call, REGION_EVENT};
+    must_succeed(index != NONE && number != NONE);
+    struct path path = {parent, 0, key, index, paths->names.list.items[number].bytes, .kind = REGION_EVENT, NONE};
     if (parent < index) {
         path.depth = paths->list.items[parent].depth + 1;
         path.shortcut = shortcut_below(paths->list.items, parent);
@@ -183,6 +180,7 @@ double efficiency_factor(const struct efficiency *efficiency, enum factor factor
         [FACTOR_SERIAL_REGION] = {at_work, mean_ticks},
         [FACTOR_THREAD_BALANCE] = {scheduled, at_work},
         [FACTOR_SCHEDULING] = {computing, scheduled},
+        [FACTOR_IO] = {efficiency->computing_ticks - efficiency->io_ticks, efficiency->computing_ticks},
     };
     return parts[factor][1] > 0 ? parts[factor][0] / parts[factor][1] : NAN;
 }

@@ -15,8 +15,10 @@ struct path {
     uint32_t parent, depth, key;
     uint32_t shortcut; /* an ancestor, chosen so that any other is reached in a logarithmic number of steps */
     const char *name;
-    bool is_call; /* of MPI or of a thread runtime */
+    bool is_call; /* of MPI, of a thread runtime or on a file */
+    bool is_io;
     enum region_kind kind;
+    uint32_t frame; /* with `is_io`: the user's, which makes the call; or NONE */
 };
 
 /* All zeroes is empty. */
@@ -30,8 +32,8 @@ enum { ROOT_PATH = 0 };
 
 #define OUTSIDE_NAME "(outside all events)"
 
-/* The path's number, new if need be. The parent of the root is NONE. The name is copied. */
-uint32_t paths_find(struct paths *paths, uint32_t parent, uint32_t key, const char *name, bool is_call);
+/* Gives the number of the new path, which is an event. The parent of the root is NONE. The name is copied. */
+uint32_t paths_add(struct paths *paths, uint32_t parent, uint32_t key, const char *name);
 
 /* The path's ancestor at that depth, or itself if it is not that deep. */
 uint32_t path_ancestor(const struct paths *paths, uint32_t path, uint32_t depth);
@@ -129,9 +131,10 @@ struct entry_of_time {
     double ratio_to_mean;        /* of a cause: its rank's busy time there over all ranks' mean. NAN if there is none */
     struct statistic over_ranks; /* of a wait */
     struct entry_code code;
-    enum level level;    /* of a cause */
-    uint32_t thread;     /* that caused the most of one among threads, */
-    double thread_share; /* and how much of it */
+    enum level level;         /* of a cause */
+    uint32_t thread;          /* that caused the most of one among threads, */
+    double thread_share;      /* and how much of it */
+    struct file_choice files; /* of I/O */
 };
 
 struct entries {
@@ -155,6 +158,7 @@ struct efficiency {
     double elapsed_ticks, instant_ticks, mean_useful_ticks, max_useful_ticks; /* of main threads, outside MPI */
     /* Over all ranks. The count is of the threads that could work at once, or 0 where each rank has one alone. */
     double thread_count, computing_ticks, barrier_ticks, runtime_ticks;
+    double io_ticks; /* a part of computing, as it is of the useful time */
 };
 
 /* X(name, key, heading) */
@@ -168,7 +172,8 @@ struct efficiency {
     X(THREAD, "thread", "thread")                                                                                      \
     X(SERIAL_REGION, "serial_region", "serial regions")                                                                \
     X(THREAD_BALANCE, "thread_balance", "thread balance")                                                              \
-    X(SCHEDULING, "scheduling", "scheduling")
+    X(SCHEDULING, "scheduling", "scheduling")                                                                          \
+    X(IO, "io", "I/O")
 
 enum factor {
 #define X(name, key, heading) FACTOR_##name,
@@ -190,8 +195,9 @@ struct explanation {
     struct paths paths;
     uint128 time_ticks, sync_ticks, comm_ticks, mpi_other_ticks; /* of what was selected, over its ranks */
     uint128 idle_ticks, runtime_ticks;                           /* the latter is the thread runtimes' part of comm */
-    uint128 workless_ticks;                                      /* the part of sync in which threads waited for work */
-    uint32_t least_threads, most_threads;                        /* that could work at once in a rank; 0 without any */
+    uint128 io_ticks;
+    uint128 workless_ticks;                   /* the part of sync in which threads waited for work */
+    uint32_t least_threads, most_threads;     /* that could work at once in a rank; 0 without any */
     uint128 main_work_ticks, main_sync_ticks; /* of their main threads: waits in MPI, and all else but start-up */
     struct entries waits, causes, critical_path, idle;
     struct entries path_causes, path_critical; /* two of those before they are divided among code, for the sentences */

@@ -10,7 +10,7 @@ enum { NAMED_IN_A_CYCLE = 4 };
 /* Of a call with its callers, or of code outside calls with its function. */
 static const char *place_of(struct writer *self, const struct last_state *last) {
     const struct code *code = &self->result->code;
-    const char *path = path_of(self, last->path);
+    const char *path = with_file(self, path_of(self, last->path), last->files);
     if (last->frame == NONE)
         return path;
     const char *name = phrase(self, code_text(code, code_user(code, last->frame), true));
@@ -44,8 +44,9 @@ static const struct last_state *find_working_thread(const struct writer *self, c
     const struct last_state *found = NULL;
     for (const struct last_state *last = endings->list.items; last < endings->list.items + endings->list.count;
          last++) {
-        for (size_t i = 0;
-             !found && last->state == THREAD_COMPUTING && last->path != ROOT_PATH && i < last->list.ranks.count; i++) {
+        for (size_t i = 0; !found && (last->state == THREAD_COMPUTING || last->state == THREAD_IN_IO) &&
+                           last->path != ROOT_PATH && i < last->list.ranks.count;
+             i++) {
             *rank = last->list.ranks.items[i];
             found = in_cycle[*rank] ? last : NULL;
         }
@@ -129,7 +130,7 @@ static void say_holdup(struct writer *self, const struct rank_list *holding_up) 
 const struct last_state *find_long_call(const struct result *result) {
     const struct endings *endings = &result->explanation->endings;
     for (const struct last_state *last = endings->list.items; last < endings->list.items + endings->list.count; last++)
-        if (last->state == THREAD_IN_MPI && !last->is_blocked && last->shortest_ticks >= result->ticks_per_second)
+        if (last->state >= THREAD_IN_IO && !last->is_blocked && last->shortest_ticks >= result->ticks_per_second)
             return last;
     return NULL;
 }

@@ -232,6 +232,8 @@ double view_measure(struct view view, enum measure measure) {
         return own_percent(view, QUANTITY_SYNC);
     case MEASURE_MPI_OTHER_SHARE:
         return own_percent(view, QUANTITY_MPI_OTHER);
+    case MEASURE_IO_SHARE:
+        return own_percent(view, QUANTITY_IO);
     case MEASURE_IDLE_SHARE:
         return own_percent(view, QUANTITY_IDLE);
     case MEASURE_COUNT:

@@ -43,6 +43,7 @@ enum measure_use { WITH_CYCLES = 0, IN_TABLE = 1, IN_TREE = 2, IN_BOTH = IN_TABL
     X(GPU_MFLOPS, "gpu_mflops_per_s", IN_TABLE)                                                                        \
     X(GPU_FLOPS_SHARE, "gpu_flops_percent", IN_TABLE)                                                                  \
     X(IDLE_SHARE, "idle_percent", IN_BOTH)                                                                             \
+    X(IO_SHARE, "io_percent", IN_BOTH)                                                                                 \
     X(FLOPS_PER_CYCLE, "flops_per_cycle", WITH_CYCLES)
 
 enum measure {

@@ -9,6 +9,12 @@
 
 enum { NAMES_IN_A_PATH = 3 };
 
+void writer_free(struct writer *self) {
+    for (size_t i = 0; i < self->phrases.count; i++)
+        free(self->phrases.items[i]);
+    free(self->phrases.items);
+}
+
 void add_sentence(struct writer *self, char *sentence) {
     sentence[0] = (char)toupper((unsigned char)sentence[0]);
     if (ends_with(sentence, ","))
@@ -36,17 +42,24 @@ const char *path_of(struct writer *self, uint32_t path) {
     return path == ROOT_PATH ? "code outside all events" : phrase(self, must_format("`%s`", names));
 }
 
+const char *with_file(struct writer *self, const char *text, struct file_choice files) {
+    return files.file == UNKNOWN_FILE
+               ? text
+               : phrase(self, must_format("%s of `%s`", text, files_short_path(&self->result->files, files)));
+}
+
 uint64_t culprit_key(const struct code *code, const struct entry_of_time *entry) {
     return pair_key(2 * entry->path + entry->code.is_sampled, code_function(code, entry_frame(entry)));
 }
 
-struct culprit find_culprit(const struct code *code, const struct entries *causes, enum level level) {
+struct culprit find_culprit(const struct result *result, const struct entries *causes, enum level level) {
+    const struct code *code = &result->code;
     struct culprit *all = must_allocate(causes->list.count, sizeof *all);
     struct map by_key = {0};
     struct culprit worst = {0};
     for (const struct entry_of_time *cause = causes->list.items; cause < causes->list.items + causes->list.count;
          cause++) {
-        if (cause->level != level)
+        if (cause->level != level || (level == LEVEL_RANKS && result->explanation->paths.list.items[cause->path].is_io))
             continue;
         if (map_get(&by_key, culprit_key(code, cause)) == NONE)
             must_succeed(map_put(&by_key, culprit_key(code, cause), (uint32_t)by_key.count));
@@ -66,7 +79,9 @@ const char *code_of(struct writer *self, const struct entry_of_time *cause, bool
         self, code_text(&self->result->code, cause->code.frame, with_line && (cause->code.is_sampled || is_call)));
     if (is_call)
         return phrase(self,
-                      must_format("%s, called from %s", self->explanation->paths.list.items[cause->path].name, name));
+                      must_format("%s, called from %s",
+                                  with_file(self, self->explanation->paths.list.items[cause->path].name, cause->files),
+                                  name));
     return cause->code.is_sampled ? name
                                   : phrase(self, must_format("the code between the MPI calls made under %s", name));
 }

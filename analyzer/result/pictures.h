@@ -13,14 +13,17 @@
     X(FLOPS, "flops", "Flops", "flop", FLOPS)                                                                          \
     X(BYTES, "bytes", "Bytes sent", "bytes", BYTES_SENT)                                                               \
     X(COLLECTIVE_BYTES, "collective_bytes", "Bytes sent in collectives", "bytes", COLLECTIVE_BYTES)                    \
+    X(IO, "io", "File I/O", "nanoseconds", IO)                                                                         \
     X(SAMPLES, "samples", "Samples", "samples", COUNT)                                                                 \
     X(COMPUTE, "compute", "Compute", "nanoseconds", COMPUTE)                                                           \
     X(COMM, "comm", "Comm", "nanoseconds", COMM)                                                                       \
-    X(MPI_OTHER, "mpi_other", "MPI start-up and I/O", "nanoseconds", MPI_OTHER)                                        \
+    X(MPI_OTHER, "mpi_other", "MPI start-up", "nanoseconds", MPI_OTHER)                                                \
     X(IDLE, "idle", "Idle", "nanoseconds", IDLE)                                                                       \
-    X(SENDS, "sends", "Messages sent", "messages", SENDS)
+    X(SENDS, "sends", "Messages sent", "messages", SENDS)                                                              \
+    X(BYTES_READ, "bytes_read", "Bytes read", "bytes", BYTES_READ)                                                     \
+    X(BYTES_WRITTEN, "bytes_written", "Bytes written", "bytes", BYTES_WRITTEN)
 
-#define METRIC_CHOICES "time|sync|flops|bytes|collective_bytes|samples"
+#define METRIC_CHOICES "time|sync|flops|bytes|collective_bytes|io|samples"
 
 enum metric {
 #define X(name, key, title, unit, quantity) METRIC_##name,
@@ -146,7 +149,7 @@ struct matrix {
 struct run {
     uint64_t length; /* in units of the resolution */
     uint32_t frame;  /* with the most time in it; NONE where there is no selected time */
-    uint8_t comm_percent, sync_percent, mpi_other_percent, idle_percent;
+    uint8_t comm_percent, sync_percent, io_percent, mpi_other_percent, idle_percent;
 };
 
 /* A thread, or the main threads of a band of ranks. The frames of a band are those of its first rank. */

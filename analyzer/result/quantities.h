@@ -32,7 +32,10 @@ enum unit { UNIT_NUMBER, UNIT_TICKS, UNIT_TICKS_SQUARED, UNIT_REAL };
     X(UNFINISHED, "unfinished", UNIT_NUMBER, false)                                                                    \
     X(THROTTLED, "throttled", UNIT_NUMBER, false)                                                                      \
     X(COLLECTIVE_BYTES, "collective_bytes", UNIT_NUMBER, true)                                                         \
-    X(IDLE, "idle_s", UNIT_TICKS, true)
+    X(IDLE, "idle_s", UNIT_TICKS, true)                                                                                \
+    X(IO, "io_s", UNIT_TICKS, true)                                                                                    \
+    X(BYTES_READ, "bytes_read", UNIT_NUMBER, true)                                                                     \
+    X(BYTES_WRITTEN, "bytes_written", UNIT_NUMBER, true)
 
 enum quantity {
 #define X(name, key, unit, inclusive) QUANTITY_##name,

@@ -64,6 +64,8 @@ void result_free(struct result *result) {
     outcomes_free(&result->outcomes);
     code_tables_free(&result->code_tables);
     code_free(&result->code);
+    io_tables_free(&result->io);
+    files_free(&result->files);
     explanation_free(result->explanation);
     for (size_t i = 0; i < result->throttled.count; i++)
         free(result->throttled.items[i].name);

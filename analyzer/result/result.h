@@ -6,6 +6,7 @@
 #include "analyzer/result/endings.h"
 #include "analyzer/result/explanation.h"
 #include "analyzer/result/findings.h"
+#include "analyzer/result/io.h"
 #include "formats/model/definitions.h"
 
 struct matching {
@@ -64,6 +65,7 @@ struct result {
     struct thread_name *thread_names; /* by location */
     uint64_t ticks_per_second;
     bool per_rank, has_samples, has_mpi_job;
+    bool has_file_calls;       /* the trace knows the C library's. Else their time is compute */
     bool leaves_out_functions; /* though the trace has them */
     bool lacks_waits;          /* nothing was matched, so `comm` holds `sync` */
     bool is_of_helpers;        /* see result_of_helpers */
@@ -84,6 +86,8 @@ struct result {
     VECTOR(struct throttled) throttled; /* the most calls first */
     struct code code; /* empty unless code is named, or samples are asked for. It borrows the trace's definitions */
     struct code_tables code_tables;
+    struct files files;              /* empty unless waits are explained, or I/O is tallied */
+    struct io_tables io;             /* empty unless it is */
     struct explanation *explanation; /* NULL unless it was asked for */
 };
 

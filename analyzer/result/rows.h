@@ -143,7 +143,7 @@ void rows_count_ranks(struct rows *rows, uint32_t rank_count);
 
 void rows_free(struct rows *rows);
 
-#define SORT_CHOICES "time|self|count|compute|comm|sync|flops|messages|bytes|name|rank"
+#define SORT_CHOICES "time|self|count|compute|comm|sync|flops|messages|bytes|name|rank|io"
 
 enum sort_key {
     SORT_TIME,
@@ -157,6 +157,7 @@ enum sort_key {
     SORT_BYTES,
     SORT_NAME,
     SORT_RANK, /* the slowest */
+    SORT_IO,
 };
 
 /* In what order rows are shown, and which of them. What is not shown is summed in a row named OTHER_NAME. All zeroes

@@ -97,11 +97,10 @@ static double mpi_wait_ticks(const struct result *result) {
 }
 
 /* An event says more than one function in it. Outside all events, only the functions say anything. */
-static void say_cause(struct writer *self) {
+static void say_culprit(struct writer *self, struct culprit culprit) {
     const struct explanation *explanation = self->explanation;
     const struct code *code = &self->result->code;
-    struct culprit culprit = find_culprit(code, &explanation->path_causes, LEVEL_RANKS);
-    struct culprit function = find_culprit(code, &explanation->causes, LEVEL_RANKS);
+    struct culprit function = find_culprit(self->result, &explanation->causes, LEVEL_RANKS);
     double least_ticks = LITTLE_SHARE * mpi_wait_ticks(self->result);
     if (!culprit.largest || culprit.ticks < least_ticks)
         return;
@@ -148,6 +147,20 @@ static void say_cause(struct writer *self) {
     if (!is_call && tables->recordless_ticks > LITTLE_SHARE * tables->all_ticks)
         SAY(self, "Some threads have samples but no records, so this may be a wait for those. `spur summary --by "
                   "function` has the functions of all threads, each with its slowest rank");
+}
+
+/* I/O has a sentence of its own, since the calls on one file belong together. The larger cause comes first. */
+static void say_cause(struct writer *self) {
+    struct culprit culprit = find_culprit(self->result, &self->explanation->path_causes, LEVEL_RANKS);
+    struct culprit io = find_io_culprit(self->result);
+    double waited_ticks = mpi_wait_ticks(self->result);
+    bool is_io_first = io.largest && io.ticks >= culprit.ticks && io.ticks >= LITTLE_SHARE * waited_ticks;
+    if (is_io_first)
+        say_io_cause(self, &io, waited_ticks);
+    if (!is_io_first || culprit.ticks >= NOTABLE_SHARE * waited_ticks)
+        say_culprit(self, culprit);
+    if (!is_io_first && io.largest && io.ticks >= NOTABLE_SHARE * waited_ticks)
+        say_io_cause(self, &io, waited_ticks);
 }
 
 static void say_share(struct writer *self, const char *before, double share, const char *after) {
@@ -200,14 +213,14 @@ static void say_what_is_not_measured(struct writer *self) {
         row_sum(&self->result->threads.table.list.items[0], QUANTITY_COLLECTIVES) == 0)
         SAY(self, "No message or collective operation was recorded");
     uint128 known_ticks = explanation->sync_ticks + explanation->comm_ticks + explanation->mpi_other_ticks +
-                          explanation->runtime_ticks + explanation->idle_ticks;
+                          explanation->runtime_ticks + explanation->idle_ticks + explanation->io_ticks;
     if (known_ticks < explanation->time_ticks)
-        say_share(self, "", 1 - (double)known_ticks / (double)explanation->time_ticks,
-                  explanation->most_threads > 0
-                      ? " of the time shows as compute. That includes any file I/O, sleep, and threads that spin in "
-                        "the program's own code, which spur does not measure"
-                      : " of the time is outside MPI and shows as compute. That includes any file I/O, sleep, and "
-                        "waiting between threads that were not recorded");
+        SAY(self, "%s of the time %sshows as compute. That includes any %s and %s",
+            share_of(self, 1 - (double)known_ticks / (double)explanation->time_ticks),
+            explanation->most_threads > 0 || explanation->io_ticks > 0 ? "" : "is outside MPI and ",
+            self->result->has_file_calls ? "sleep," : "file I/O, sleep,",
+            explanation->most_threads > 0 ? "threads that spin in the program's own code, which spur does not measure"
+                                          : "waiting between threads that were not recorded");
 }
 
 static double main_wait_share(const struct explanation *explanation) {
@@ -257,6 +270,7 @@ static void say_hybrid(struct writer *self) {
     say_thread_losses(self);
     if (!ranks_lose_more)
         say_rank_losses(self);
+    say_io_share(self);
     if (!is_low(self->explanation, FACTOR_PARALLEL))
         say_what_is_not_measured(self);
     else if (main_wait_share(self->explanation) >= LITTLE_SHARE)
@@ -283,7 +297,7 @@ static void say_waiting(struct writer *self) {
     char *text = must_format("%s of %s is waiting%s", sync_ticks == 0 ? "none" : share_of(self, sync_ticks / all_ticks),
                              subject, is_little || explanation->most_threads > 0 ? " for other ranks in MPI" : "");
     if (!is_little && working_ticks < (1 - NOTABLE_SHARE) * all_ticks)
-        must_append(&text, " (%s without MPI's start-up and I/O)", share_of(self, sync_ticks / working_ticks));
+        must_append(&text, " (%s without MPI's start-up)", share_of(self, sync_ticks / working_ticks));
     if (is_little && hides_waits(result))
         must_append(&text, ", as far as the trace shows; see the warnings");
     add_sentence(self, text);
@@ -301,8 +315,9 @@ static void say_waiting(struct writer *self) {
     if (comm >= NOTABLE_SHARE && !find_long_call(result))
         say_share(self, "", (double)explanation->comm_ticks / all_ticks,
                   " of the time is in MPI without a known wait: moving data, or the calls' own overhead");
+    say_io_share(self);
     if (is_little && working_ticks < all_ticks / 2)
-        say_share(self, "", 1 - working_ticks / all_ticks, " of the time is MPI's start-up, shutdown and file I/O");
+        say_share(self, "", 1 - working_ticks / all_ticks, " of the time is MPI's start-up and shutdown");
     if (is_little && !main_waits)
         say_what_is_not_measured(self);
 }
@@ -318,7 +333,5 @@ void result_explain_in_words(struct result *result) {
         say_waiting(&self);
         say_thread_losses(&self);
     }
-    for (size_t i = 0; i < self.phrases.count; i++)
-        free(self.phrases.items[i]);
-    free(self.phrases.items);
+    writer_free(&self);
 }

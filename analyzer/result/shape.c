@@ -20,7 +20,7 @@ static long double weight_of(const struct row *row, enum sort_key key) {
         [SORT_TIME] = QUANTITY_TIME,       [SORT_SELF] = QUANTITY_SELF,      [SORT_COUNT] = QUANTITY_CALLS,
         [SORT_COMPUTE] = QUANTITY_COMPUTE, [SORT_COMM] = QUANTITY_COMM,      [SORT_SYNC] = QUANTITY_SYNC,
         [SORT_FLOPS] = QUANTITY_FLOPS,     [SORT_MESSAGES] = QUANTITY_SENDS, [SORT_BYTES] = QUANTITY_BYTES_SENT,
-        [SORT_NAME] = QUANTITY_TIME,       [SORT_RANK] = QUANTITY_TIME};
+        [SORT_NAME] = QUANTITY_TIME,       [SORT_RANK] = QUANTITY_TIME,      [SORT_IO] = QUANTITY_IO};
     return sum_of(row, by_key[key]) +
            (key == SORT_MESSAGES ? sum_of(row, QUANTITY_RECVS)
             : key == SORT_BYTES  ? sum_of(row, QUANTITY_BYTES_RECEIVED) + 2 * sum_of(row, QUANTITY_COLLECTIVE_BYTES)

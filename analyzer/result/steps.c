@@ -14,7 +14,7 @@ static uint64_t ticks_of(const struct steps *steps, size_t series, size_t place)
     uint64_t other_ticks = step->busy_ticks;
     for (size_t i = 0; i < steps->names.count; i++)
         other_ticks -= events[i].self_ticks;
-    const uint64_t fixed[] = {step->elapsed_ticks, step->longest_ticks, step->mpi_ticks, other_ticks};
+    const uint64_t fixed[] = {step->elapsed_ticks, step->longest_ticks, step->mpi_ticks, step->io_ticks, other_ticks};
     return fixed[series];
 }
 

@@ -5,9 +5,9 @@
 
 /* Sums over the selected ranks. */
 struct step {
-    uint64_t begin_ticks;                  /* the earliest */
-    uint64_t longest_ticks, elapsed_ticks; /* of one rank; of all */
-    uint64_t busy_ticks, mpi_ticks;        /* of all threads */
+    uint64_t begin_ticks;                     /* the earliest */
+    uint64_t longest_ticks, elapsed_ticks;    /* of one rank; of all */
+    uint64_t busy_ticks, mpi_ticks, io_ticks; /* of all threads. MPI-IO is in the last two, with its waits */
     uint32_t slowest_rank;
     bool is_open; /* nothing ended it, so it holds what came after the loop, or is still under way */
 };
@@ -25,7 +25,7 @@ struct steps {
 };
 
 /* The series that a step has. The events follow these. */
-enum { SERIES_TIME, SERIES_SLOWEST, SERIES_MPI, SERIES_OTHER, FIRST_EVENT_SERIES };
+enum { SERIES_TIME, SERIES_SLOWEST, SERIES_MPI, SERIES_IO, SERIES_OTHER, FIRST_EVENT_SERIES };
 
 /* The mean over ranks (but for SERIES_SLOWEST), and over `count` steps from the one at `first`. */
 double steps_mean_s(const struct result *result, const struct steps *steps, size_t series, size_t first, size_t count);

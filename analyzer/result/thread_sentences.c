@@ -35,7 +35,8 @@ void say_hybrid_efficiency(struct writer *self) {
 static const char *place_of(struct writer *self, const struct entry_of_time *entry) {
     const struct path *path = path_at(self, entry);
     if (!entry->code.is_known || (path->kind == REGION_OPENMP && (path->is_call || !entry->code.is_sampled)))
-        return entry->path == ROOT_PATH ? path_of(self, ROOT_PATH) : phrase(self, must_format("`%s`", path->name));
+        return entry->path == ROOT_PATH ? path_of(self, ROOT_PATH)
+                                        : with_file(self, phrase(self, must_format("`%s`", path->name)), entry->files);
     if (entry->code.is_sampled || path->is_call)
         return code_of(self, entry, true);
     const char *function = phrase(self, code_text(&self->result->code, entry->code.frame, false));
@@ -68,8 +69,8 @@ static void add_site(struct writer *self, char **text, enum pattern pattern) {
 
 /* The function if it has most of what its path causes, and else the path. */
 static struct culprit find_cause(const struct writer *self, enum level level) {
-    struct culprit path = find_culprit(&self->result->code, &self->explanation->path_causes, level);
-    struct culprit function = find_culprit(&self->result->code, &self->explanation->causes, level);
+    struct culprit path = find_culprit(self->result, &self->explanation->path_causes, level);
+    struct culprit function = find_culprit(self->result, &self->explanation->causes, level);
     bool is_better = function.largest && function.largest->code.is_known &&
                      (path.path == ROOT_PATH || function.ticks >= path.ticks / 3);
     return is_better ? function : path;
@@ -96,7 +97,7 @@ static void say_thread_cause(struct writer *self, double waited_ticks) {
     struct culprit cause = find_cause(self, LEVEL_THREADS);
     if (!is_notable(self, &cause) || cause.ticks < LITTLE_SHARE * waited_ticks)
         return;
-    if (path_at(self, cause.largest)->is_call && path_at(self, cause.largest)->kind != REGION_MPI)
+    if (path_at(self, cause.largest)->is_call && region_is_of_threads(path_at(self, cause.largest)->kind))
         SAY(self, "%s of waiting is caused by threads that are slow to wake or have no core, in %s",
             seconds_of(self, cause.ticks), place_of(self, cause.largest));
     else
@@ -149,8 +150,9 @@ static void say_serial_code(struct writer *self) {
     const struct entry_of_time *serial = NULL;
     double serial_ticks = 0;
     for (const struct entry_of_time *entry = idle->list.items; entry < idle->list.items + idle->list.count; entry++) {
-        serial = serial || path_at(self, entry)->is_call ? serial : entry;
-        serial_ticks += path_at(self, entry)->is_call ? 0 : entry->ticks;
+        bool is_work = !path_at(self, entry)->is_call || path_at(self, entry)->is_io;
+        serial = serial || !is_work ? serial : entry;
+        serial_ticks += is_work ? entry->ticks : 0;
     }
     const struct efficiency *efficiency = &self->explanation->efficiency;
     double loss = loss_of(self, FACTOR_SERIAL_REGION);

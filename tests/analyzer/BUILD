@@ -60,6 +60,7 @@ test_binary(
     "compare_test",
     "hangs_test",
     "helpers_test",
+    "io_test",
     "metrics_test",
     "mpi_waits_test",
     "rows_test",

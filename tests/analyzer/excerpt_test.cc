@@ -114,6 +114,15 @@ TEST(Excerpt, KeepsEpochsOnlyFromTheStartOfTheRun) {
     EXPECT_EQ(Cut(script, {.from_s = 2}).cut->foreign_records, 3U + 2U) << "with the ticks";
 }
 
+TEST(Excerpt, RestatesACallOnAFileThatItsStartCutsButNotTheFilesOpenedBefore) {
+    Script script("rank 0..1 io:open metadata,on=/a file_open,on=/a 2 fold,calls=9 2..8 io:write io,code=1,on=/a "
+                  "io_done,on=/a,bytes=90 9..14 io:write io,code=1,on=/a io_done,on=/a,bytes=5");
+    Cut cut(script, {.from_s = 4, .to_s = 10});
+    EXPECT_THAT(cut.records(0), ElementsAre("4 fold", "4 enter write", "4 io", "8 io_done", "8 leave write",
+                                            "9 enter write", "9 io", "10 leave write"));
+    EXPECT_EQ(row_sum(cut.found.threads.table.list.items, QUANTITY_BYTES_WRITTEN), 90U);
+}
+
 TEST(Excerpt, LeavesOutACollectiveTransferThatCrossesAnEdgeOnAllRanks) {
     const std::string write = " MPI_File_write_all io,code=9 io_done ";
     Script script("rank 0..1 MPI_File_open file_open 1..5" + write + "6..9" + write + "20 tick " +
@@ -162,7 +171,7 @@ void expect_same_messages(const Analysis &selected, const Messages &posted_ones,
 TEST(Excerpt, OfRandomTracesHasTheSelectionsTimesAndTheSameMatches) {
     size_t message_count = 0;
     for (uint64_t seed = 0; seed < 600 && !HasFailure(); seed++) {
-        RandomProgram program(seed, 150);
+        RandomProgram program(seed, 150, false);
         SCOPED_TRACE("seed " + to_string(seed) + "\n" + program.text);
         Script script(program.text, 1 + seed % 7);
         std::mt19937_64 random(seed);
@@ -190,6 +199,28 @@ TEST(Excerpt, OfRandomTracesHasTheSelectionsTimesAndTheSameMatches) {
         message_count += cut.messages.size();
     }
     EXPECT_GT(message_count, 2000U);
+}
+
+TEST(Excerpt, OfRandomTracesHasTheSelectionsCallsOnFiles) {
+    for (uint64_t seed = 0; seed < 100 && !HasFailure(); seed++) {
+        RandomProgram program(seed, 100);
+        SCOPED_TRACE("seed " + to_string(seed) + "\n" + program.text);
+        Script script(program.text);
+        const selection part = {.from_s = static_cast<double>(seed), .to_s = static_cast<double>(3 * seed + 50)};
+        auto of_plain_files = [&](const trace &source, const selection &selected) {
+            Analysis run(source, {.tallies_files = true, .selection = selected});
+            std::map<std::string, std::array<uint64_t, 3>> all;
+            for (size_t i = 0; i < run.io.of[IO_BY_FILE].rows.count; i++) {
+                const io_row &file = run.io.of[IO_BY_FILE].rows.items[i];
+                const std::array figures = {file.sums.bytes[IO_OPERATION_READ], file.sums.bytes[IO_OPERATION_WRITE],
+                                            io_figure(&file.sums, IO_FIGURE_TIME)};
+                if (*files_path(&run.files, file.files) == '/' && figures != decltype(figures){})
+                    all[files_path(&run.files, file.files)] = figures;
+            }
+            return all;
+        };
+        EXPECT_EQ(of_plain_files(Cut(script, part).cut->trace, {}), of_plain_files(script, part));
+    }
 }
 
 } // namespace

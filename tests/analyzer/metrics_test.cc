@@ -90,7 +90,8 @@ TEST(Waits, FinalizeIsABarrierAndItsRestIsMpiOther) {
     Analysis run(R"(rank 0..2 MPI_Init_thread  2..3 MPI_File_open  3..9 MPI_Finalize
                     rank 0..2 MPI_Init  2..3 MPI_Finalized  8..9 MPI_Finalize)");
     EXPECT_RANKS(run.waits(PATTERN_FINALIZE), 5, 0);
-    EXPECT_RANKS(run.table("", QUANTITY_MPI_OTHER), 4, 3);
+    EXPECT_RANKS(run.table("", QUANTITY_MPI_OTHER), 3, 3);
+    EXPECT_RANKS(run.table("", QUANTITY_IO), 1, 0);
     EXPECT_RANKS(run.table("", QUANTITY_COMM), 0, 1);
 }
 

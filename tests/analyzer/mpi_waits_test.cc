@@ -53,7 +53,7 @@ TEST(Files, WaitOnlyInCallsThatLastedUntilTheLastMemberCame) {
                   "10..11 MPI_File_close file_close " + "rank 2..3 MPI_File_open file_open 7..9" + write + "15..16" +
                   write + "16..17 MPI_File_close file_close");
     EXPECT_EQ(run.waits_by_path(), (ByPath{{"MPI_File_open:setup", 2}, {"MPI_File_write_all:setup", 4}}));
-    EXPECT_EQ(run.table("", QUANTITY_MPI_OTHER), (PerRank{5, 5}));
+    EXPECT_EQ(run.table("", QUANTITY_IO), (PerRank{5, 5}));
     EXPECT_EQ(run.matching.unmatched_collectives, 0U);
 }
 

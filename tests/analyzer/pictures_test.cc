@@ -136,19 +136,21 @@ TEST(Timeline, OfRandomTracesAddsUpToTheTable) {
         RandomProgram program(seed, 120);
         SCOPED_TRACE("seed " + to_string(seed) + "\n" + program.text);
         Drawn drawn(program.text, {.from_s = static_cast<double>(seed % 40), .to_s = seed % 2 ? 150.0 : 0});
-        uint64_t time = 0, comm = 0, sync = 0;
+        uint64_t time = 0, comm = 0, sync = 0, io = 0;
         for (size_t i = 0; i < drawn.timeline.lanes.count; i++) {
             const lane &own = drawn.timeline.lanes.items[i];
             for (const run *at = own.runs.items; at < own.runs.items + own.runs.count; at++) {
                 time += at->frame == NONE ? 0 : at->length;
                 comm += at->length * at->comm_percent / 100;
                 sync += at->length * at->sync_percent / 100;
+                io += at->length * at->io_percent / 100;
             }
         }
         const row *total = drawn.found.threads.table.list.items;
         EXPECT_EQ(time, row_sum(total, QUANTITY_TIME));
         EXPECT_EQ(comm, row_sum(total, QUANTITY_COMM));
         EXPECT_EQ(sync, row_sum(total, QUANTITY_SYNC));
+        EXPECT_EQ(io, row_sum(total, QUANTITY_IO));
     }
 }
 

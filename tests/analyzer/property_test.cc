@@ -75,7 +75,7 @@ void expect_sums(const Analysis &run, const rows &list, uint32_t rank) {
     for (size_t i = list.list.count; i-- > 0;) {
         double time = ticks(i, QUANTITY_TIME);
         ASSERT_EQ(ticks(i, QUANTITY_COMPUTE) + ticks(i, QUANTITY_COMM) + ticks(i, QUANTITY_SYNC) +
-                      ticks(i, QUANTITY_MPI_OTHER),
+                      ticks(i, QUANTITY_IO) + ticks(i, QUANTITY_MPI_OTHER),
                   time);
         if (&list == &run.threads.tree) {
             ASSERT_EQ(ticks(i, QUANTITY_SELF) + children[i], time) << path_of(list, i);
@@ -103,6 +103,32 @@ TEST(RandomTraces, AgreeWithTheReferenceAndAddUp) {
             expect_sums(run, run.threads.table, rank);
             expect_sums(run, run.threads.tree, rank);
         }
+    }
+}
+
+/* Calls have contexts for their files here, which must not show in the tree. */
+TEST(RandomTraces, HaveFilesThatAddUpToTheirIo) {
+    for (uint64_t seed = 0; seed < 100 && !HasFailure(); seed++) {
+        RandomProgram program(seed, 20 + static_cast<int>(seed));
+        SCOPED_TRACE("seed " + to_string(seed) + "\n" + program.text);
+        Script script(program.text, 1 + seed % 7);
+        Analysis run(script, {.jobs = 1 + static_cast<unsigned>(seed % 3),
+                              .memory_bytes = seed % 2,
+                              .explains = seed % 4 < 2,
+                              .tallies_files = true});
+        Analysis plain(script);
+        for (quantity q : {QUANTITY_IO, QUANTITY_SYNC, QUANTITY_BYTES_READ, QUANTITY_BYTES_WRITTEN})
+            for (uint32_t i = 0; i < plain.threads.tree.list.count; i++)
+                ASSERT_EQ(run.tree(path_of(plain.threads.tree, i), q), plain.tree(path_of(plain.threads.tree, i), q));
+        EXPECT_EQ(run.per_rank_of(run.io.total.over_ranks[IO_FIGURE_TIME], UNIT_TICKS), plain.table("", QUANTITY_IO));
+        std::map<std::string, uint64_t> expected = compute_reference(script).file_bytes;
+        for (size_t i = 0; i < run.io.of[IO_BY_FILE].rows.count; i++) {
+            const io_row &file = run.io.of[IO_BY_FILE].rows.items[i];
+            expected[files_path(&run.files, file.files)] -=
+                file.sums.bytes[IO_OPERATION_READ] + file.sums.bytes[IO_OPERATION_WRITE];
+        }
+        for (const auto &[path, bytes] : expected)
+            EXPECT_EQ(bytes, 0U) << path;
     }
 }
 

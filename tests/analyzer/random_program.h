@@ -13,7 +13,8 @@ using std::to_string;
  * arrive before they are sent. Thread t of a rank has the ticks that leave the remainder t. */
 class RandomProgram {
 public:
-    RandomProgram(uint64_t seed, int steps) : random(seed), processes(2 + below(3)) {
+    /* Without the C library's calls on files, older builds can read it too. */
+    RandomProgram(uint64_t seed, int steps, bool has_file_calls = true) : random(seed), processes(2 + below(3)) {
         std::vector<size_t> world(processes.size());
         std::iota(world.begin(), world.end(), 0);
         std::vector<size_t> part = world;
@@ -27,8 +28,10 @@ public:
 
         for (int step = 0; step < steps; step++) {
             bool whole = below(2);
-            size_t choice = below(11);
-            if (choice < 4)
+            size_t choice = below(has_file_calls ? 13 : 11);
+            if (choice >= 11)
+                add_plain_file_call(processes[below(processes.size())]);
+            else if (choice < 4)
                 add_local(processes[below(processes.size())]);
             else if (choice < 7)
                 add_message(whole ? world : part, whole ? ",on=world" : ",on=part");
@@ -147,16 +150,34 @@ private:
 
     void add_file_call(const std::vector<size_t> &members, const std::string &on) {
         std::string request = ",req=" + to_string(++requests);
-        std::string completion = "io_done" + on + request;
+        std::string done = "io_done,bytes=" + to_string(requests) + on;
+        std::string completion = done + request;
         std::string records = "io,code=13" + on + request;
         bool blocking = below(2);
         if (blocking)
-            records = "io,code=9" + on + " io_done" + on;
+            records = "io,code=9" + on + " " + done;
         for (size_t member : members) {
             add_call(processes[member], 0, blocking ? "MPI_File_write_all" : "MPI_File_iwrite_all", records);
             if (!blocking)
                 processes[member].pending.push_back(completion);
         }
+    }
+
+    /* Some have another inside, as in Score-P's traces. */
+    void add_plain_file_call(Process &process) {
+        size_t index = below(process.threads.size());
+        std::string on = std::string(",on=") + std::array{"/a", "/b1", "/b2"}[below(3)];
+        std::string done = " io_done,bytes=" + to_string(below(10000)) + on;
+        size_t choice = below(4);
+        if (choice == 3)
+            process.threads[index].text += next_time(process, index) + " +io:fwrite io,code=1" + on;
+        if (choice == 0)
+            add_call(process, index, "io:stat", "metadata,code=1" + on);
+        else
+            add_call(process, index, choice == 1 ? "io:read" : "io:write",
+                     (choice == 1 ? "io" : "io,code=1") + on + done);
+        if (choice == 3)
+            process.threads[index].text += next_time(process, index) + done + " -io:fwrite";
     }
 
     void add_epoch(const std::vector<size_t> &members, const std::string &on) {
@@ -175,12 +196,15 @@ private:
 
     void add_wait(Process &process) {
         std::string records;
+        bool is_io = true;
         for (size_t count = 1 + below(5); count > 0 && !process.pending.empty(); count--) {
             std::swap(process.pending.back(), process.pending[below(process.pending.size())]);
             records += " " + process.pending.back();
+            is_io &= process.pending.back().rfind("io_done", 0) == 0;
             process.pending.pop_back();
         }
-        add_call(process, below(process.threads.size()), "MPI_Waitall", records);
+        /* Such a wait is I/O only from the last change of stage in it, and the main thread's has none. */
+        add_call(process, below(process.threads.size()) * (records.empty() || !is_io), "MPI_Waitall", records);
     }
 
     std::mt19937_64 random;

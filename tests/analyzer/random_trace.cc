@@ -251,7 +251,7 @@ int main(int argc, char **argv) try {
         throw std::invalid_argument("usage: random_trace FOLDER overlapping|simulated|threaded SEED STEPS");
     uint64_t seed = std::stoull(argv[3]);
     int steps = std::stoi(argv[4]);
-    Script script(shape == "overlapping" ? RandomProgram(seed, steps).text
+    Script script(shape == "overlapping" ? RandomProgram(seed, steps, false).text
                   : shape == "simulated" ? Simulation(seed, steps).text
                                          : ThreadedRun(seed, steps).text);
     script.definitions.ticks_per_second = 1000;

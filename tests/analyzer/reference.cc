@@ -13,6 +13,9 @@ struct Call {
     int64_t begin, end;
     std::string name;
     std::map<pattern, int64_t> waits = {};
+    std::set<int> kinds = {}; /* of its records */
+
+    bool is_io() const { return name.rfind("MPI_File_", 0) == 0 || kinds == std::set<int>{RECORD_IO_DONE}; }
 
     void wait_until(pattern kind, int64_t time) { waits[kind] = std::max(waits[kind], std::min(time, end) - begin); }
 
@@ -76,6 +79,7 @@ private:
         std::string name, row, stage, node;
         bool is_stage, counts;
         double time = 0, flops = 0;
+        bool is_io = false;
     };
 
     const region &region_of(const record &item) const { return defined.regions.items[item.region]; }
@@ -93,6 +97,8 @@ private:
             call_of[&item] = open;
             if (open)
                 in_mpi.push_back(&item);
+            if (open && item.kind > RECORD_LEAVE)
+                open->kinds.insert(item.kind);
             if (open && item.kind == RECORD_LEAVE && region_of(item).kind == REGION_MPI)
                 std::exchange(open, nullptr)->end = time;
         }
@@ -224,17 +230,22 @@ private:
         return path;
     }
 
+    size_t file_calls() const {
+        return std::count_if(stack.begin(), stack.end(), [](const Instance &open) { return open.is_io; });
+    }
+
     void pass_tick(uint64_t time, const Call *call) {
         answer.tree[{add(QUANTITY_TIME, 1, time), rank}][QUANTITY_SELF]++;
         if (!stack.empty() && !stack.back().is_stage)
             answer.table[{stack.back().row, rank}][QUANTITY_SELF]++;
         if (!call)
-            add(QUANTITY_COMPUTE, 1, time);
+            add(file_calls() > 0 ? QUANTITY_IO : QUANTITY_COMPUTE, 1, time);
         else if (static_cast<int64_t>(time) < call->begin + call->sync())
             add(QUANTITY_SYNC, 1, time);
         else
-            add(call->name == "MPI_Finalize" || call->name.rfind("MPI_File_", 0) == 0 ? QUANTITY_MPI_OTHER
-                                                                                      : QUANTITY_COMM,
+            add(call->name == "MPI_Finalize" ? QUANTITY_MPI_OTHER
+                : call->is_io()              ? QUANTITY_IO
+                                             : QUANTITY_COMM,
                 1, time);
     }
 
@@ -246,6 +257,7 @@ private:
         bool outermost =
             std::none_of(stack.begin(), stack.end(), [&](const Instance &open) { return open.row == row; });
         stack.push_back({name, row, stage, "", is_stage, outermost && !is_stage});
+        stack.back().is_io = entered.kind == REGION_IO;
         stack.back().node = add(QUANTITY_TIME, 0, time);
         answer.tree[{stack.back().node, rank}][QUANTITY_CALLS]++;
         answer.table[{row, rank}][QUANTITY_CALLS] += is_stage || outermost;
@@ -277,6 +289,10 @@ private:
             leave(region_of(item).name, false);
         } else if (item.kind == RECORD_COUNTER) {
             add(QUANTITY_FLOPS, item.value, time);
+        } else if (item.kind == RECORD_IO_DONE && file_calls() <= 1) {
+            bool reads = stack.back().name == "read";
+            add(reads ? QUANTITY_BYTES_READ : QUANTITY_BYTES_WRITTEN, static_cast<double>(item.bytes), time);
+            answer.file_bytes[defined.resources[RESOURCE_FILE].items[item.resource].name] += item.bytes;
         } else if ((item.kind == RECORD_SEND || item.kind == RECORD_ISEND || item.kind == RECORD_PUT) &&
                    !cancelled.count(&item)) {
             add(QUANTITY_SENDS, 1, time);

@@ -14,8 +14,9 @@ using FiguresByRow = std::map<std::pair<std::string, uint32_t>, Figures>;
 
 struct Reference {
     FiguresByRow table, tree;
-    FiguresByRow in_stage;            /* of events, with all ranks under rank 0 */
-    std::map<pattern, PerRank> waits; /* with those of all collectives that move data under PATTERN_BARRIER */
+    FiguresByRow in_stage;                      /* of events, with all ranks under rank 0 */
+    std::map<pattern, PerRank> waits;           /* with those of all collectives that move data under PATTERN_BARRIER */
+    std::map<std::string, uint64_t> file_bytes; /* read and written */
 };
 
 Reference compute_reference(const Script &script);

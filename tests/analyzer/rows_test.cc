@@ -102,12 +102,14 @@ TEST(Paths, CompareAsTheirNamesDoAtAnyDepth) {
     std::mt19937 random(3);
     paths all = {};
     std::vector<std::string> texts = {""};
-    paths_find(&all, NONE, 0, "", false);
+    paths_add(&all, NONE, 0, "");
     while (texts.size() < 2000) {
         const auto parent = static_cast<uint32_t>(texts.size() - 1 - random() % std::min<size_t>(texts.size(), 4));
         const std::string name(1, "abc"[random() % 3]);
-        if (paths_find(&all, parent, name[0], name.c_str(), false) == texts.size())
-            texts.push_back(texts[parent] + name);
+        if (std::find(texts.begin(), texts.end(), texts[parent] + name) != texts.end())
+            continue;
+        paths_add(&all, parent, name[0], name.c_str());
+        texts.push_back(texts[parent] + name);
     }
     for (int i = 0; i < 5000; i++) {
         const auto left = static_cast<uint32_t>(random() % texts.size());

@@ -99,6 +99,9 @@ Script::Script(const std::string &text, size_t batch) : trace{}, batch_size(batc
     for (auto &resources : definitions.resources)
         for (uint32_t i = 0; i < definitions.communicators.count; i++)
             *MUST_ADD(&resources) = {must_copy(definitions.communicators.items[i].name), i};
+    for (const std::string &file : plain_files)
+        *MUST_ADD(&definitions.resources[RESOURCE_FILE]) = {must_copy(file.c_str()), NONE};
+    definitions.plain_file_count = plain_files.size();
 }
 
 void Script::renumber(const std::vector<uint32_t> &new_ranks) {
@@ -158,12 +161,28 @@ record &Script::add_record(record_kind kind) {
 }
 
 void Script::add_region_record(record_kind kind, const std::string &name) {
-    uint32_t index = index_of(definitions.regions.items, definitions.regions.count, name);
+    const bool is_io = name.rfind("io:", 0) == 0;
+    const std::string own = name.substr(is_io ? strlen("io:") : 0);
+    const region *all = definitions.regions.items;
+    uint32_t index =
+        std::find_if(all, all + definitions.regions.count,
+                     [&](const region &each) { return own == each.name && is_io == (each.kind == REGION_IO); }) -
+        all;
     if (index == definitions.regions.count) {
-        region_kind sort = name[0] == '@' ? REGION_STAGE : name.rfind("MPI_", 0) == 0 ? REGION_MPI : REGION_EVENT;
-        *MUST_ADD(&definitions.regions) = {must_copy(name.c_str()), sort, ROLE_FUNCTION};
+        region_kind sort = is_io                        ? REGION_IO
+                           : name[0] == '@'             ? REGION_STAGE
+                           : name.rfind("MPI_", 0) == 0 ? REGION_MPI
+                                                        : REGION_EVENT;
+        *MUST_ADD(&definitions.regions) = {must_copy(own.c_str()), sort, ROLE_FUNCTION};
     }
     add_record(kind).region = index;
+}
+
+/* Each mention is a resource of its own, but for one that repeats the last. All communicators must have come before. */
+uint32_t Script::add_plain_file(const std::string &file) {
+    if (plain_files.empty() || plain_files.back() != file)
+        plain_files.push_back(file);
+    return plain_files.size() - 1;
 }
 
 void Script::add_mark(known_counter known, bool begins) {
@@ -222,6 +241,8 @@ void Script::add_operation(const std::string &word, uint64_t completion_ticks) {
             added.group = add_group(value, '+');
         else if (option[0] == "req")
             added.request = std::stoull(value);
+        else if (option[0] == "on" && value[0] == '/')
+            added.resource = known.count + add_plain_file(value);
         else if (option[0] != "on" || (added.communicator = index_of(known.items, known.count, value)) == known.count)
             throw std::invalid_argument("unknown option in " + word);
     }

@@ -15,6 +15,8 @@
  *   alltoall,reach=neighbours           a neighbourhood collective
  *   create  icreate_done,req=1          the making of a communicator
  *   fence_done,on=pair  io,code=9       each communicator has a window and a file
+ *   1..6 io:write io,code=1,on=/a io_done,bytes=8,on=/a     a call of the C library, on the file of that path
+ *   fold,calls=9                        the next instance stands for so many
  *   group_sync,with=0+2                 a step of an epoch with those ranks
  *   awaits_recv,tag=any  awaits_collective,op=barrier  polls,calls=5  cut,code=3     without a peer, any is meant
  *   step  steps_end  snapshot           marks
@@ -52,8 +54,10 @@ private:
     uint32_t add_group(const std::string &members, char separator = ',');
     record &add_record(record_kind kind);
     void add_region_record(record_kind kind, const std::string &name);
+    uint32_t add_plain_file(const std::string &file);
     void add_mark(known_counter known, bool begins);
     void add_operation(const std::string &word, uint64_t completion_ticks);
 
     uint64_t now_ticks = 0;
+    std::vector<std::string> plain_files;
 };

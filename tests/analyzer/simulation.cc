@@ -19,7 +19,15 @@ void Simulation::pass(size_t rank, int64_t until, char state) {
 void Simulation::compute(size_t rank) {
     Rank &own = ranks[rank];
     pass(rank, now(rank) + static_cast<int64_t>(below(12)), 'c');
-    if (own.open.size() < 2 && (own.open.empty() || below(2))) {
+    if (below(4) == 0) {
+        /* The files are one group. On any network a call on them takes as long as computing. */
+        std::string on = ",on=/out" + to_string(below(3));
+        own.open.emplace_back("write");
+        own.text += " +io:write io,code=1" + on;
+        pass(rank, now(rank) + static_cast<int64_t>(below(9)), 'c');
+        own.text += " io_done" + on + " -io:write";
+        own.open.pop_back();
+    } else if (own.open.size() < 2 && (own.open.empty() || below(2))) {
         own.open.emplace_back(std::array{"A", "B", "C", "@S"}[below(4)]);
         own.text += " +" + own.open.back();
     } else {

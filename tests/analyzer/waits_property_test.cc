@@ -60,7 +60,8 @@ void expect_factors(const efficiency &times) {
     if (times.max_useful_ticks == 0)
         return;
     for (int wanted = 0; wanted < FACTOR_COUNT; wanted++) {
-        EXPECT_GT(of(static_cast<factor>(wanted)), 0) << factors[wanted].key;
+        EXPECT_TRUE(wanted == FACTOR_IO ? of(FACTOR_IO) >= 0 : of(static_cast<factor>(wanted)) > 0)
+            << factors[wanted].key;
         EXPECT_LE(of(static_cast<factor>(wanted)), 1) << factors[wanted].key;
     }
     EXPECT_NEAR(of(FACTOR_PARALLEL), of(FACTOR_LOAD_BALANCE) * of(FACTOR_SERIALISATION) * of(FACTOR_TRANSFER), 1e-12);
@@ -226,7 +227,8 @@ void expect_children_add_up(const Analysis &run, const Analysis &whole) {
             auto of = [&](quantity q) {
                 return statistic_of_rank(&run, row_statistic(&tree.list.items[i], q), UNIT_TICKS, rank);
             };
-            EXPECT_EQ(of(QUANTITY_COMPUTE) + of(QUANTITY_COMM) + of(QUANTITY_SYNC) + of(QUANTITY_MPI_OTHER),
+            EXPECT_EQ(of(QUANTITY_COMPUTE) + of(QUANTITY_COMM) + of(QUANTITY_SYNC) + of(QUANTITY_IO) +
+                          of(QUANTITY_MPI_OTHER),
                       of(QUANTITY_TIME));
             rest[i] = of(QUANTITY_TIME) - of(QUANTITY_SELF);
             if (i > 0)

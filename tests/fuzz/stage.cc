@@ -51,11 +51,19 @@ void put_file(const std::string &path, std::string_view content) {
 }
 
 int run_spur(const std::string &words) {
-    static const std::map<std::string, const command *> by_name = {
-        {"check", &check_command},     {"diff", &diff_command}, {"dump", &dump_command},
-        {"export", &export_command},   {"info", &info_command}, {"report", &report_command},
-        {"samples", &samples_command}, {"seal", &seal_command}, {"steps", &steps_command},
-        {"summary", &summary_command}, {"tree", &tree_command}, {"waits", &waits_command}};
+    static const std::map<std::string, const command *> by_name = {{"check", &check_command},
+                                                                   {"diff", &diff_command},
+                                                                   {"dump", &dump_command},
+                                                                   {"export", &export_command},
+                                                                   {"info", &info_command},
+                                                                   {"report", &report_command},
+                                                                   {"samples", &samples_command},
+                                                                   {"seal", &seal_command},
+                                                                   {"steps", &steps_command},
+                                                                   {"summary", &summary_command},
+                                                                   {"tree", &tree_command},
+                                                                   {"waits", &waits_command},
+                                                                   {"io", &io_command}};
     const std::string line = words + " --jobs 1";
     const std::vector<std::string_view> views = split(line, " ");
     std::vector<std::string> texts(views.begin(), views.end());

@@ -9,6 +9,7 @@ inline const std::vector<std::string> every_command = {
     "summary $t --style petsc",
     "tree $t",
     "waits $t",
+    "io $t",
     "info $t --per-rank",
     "dump $t >records",
     "diff $t $t",

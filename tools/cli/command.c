@@ -22,23 +22,9 @@
 enum { FIRST_OPTION_CODE = 256, MAX_JOBS = 4096 };
 
 const struct command *const commands[] = {
-    &record_command,
-    &summary_command,
-    &tree_command,
-    &waits_command,
-    &report_command,
-    &samples_command,
-    &steps_command,
-    &watch_command,
-    &diff_command,
-    &info_command,
-    &check_command,
-    &dump_command,
-    &seal_command,
-    &export_command,
-    &view_command,
-    &doctor_command,
-    NULL,
+    &record_command,  &summary_command, &tree_command,   &waits_command, &io_command,     &report_command,
+    &samples_command, &steps_command,   &watch_command,  &diff_command,  &info_command,   &check_command,
+    &dump_command,    &seal_command,    &export_command, &view_command,  &doctor_command, NULL,
 };
 
 const struct command_option help_option = {"help", 'h', NULL, "show this help"};

@@ -35,6 +35,8 @@ typedef struct spur_perf_info {
     double cpu_to_gpu_count, gpu_to_cpu_count, cpu_to_gpu_size, gpu_to_cpu_size, gpu_flops, gpu_time;
     double collective_bytes; /* sent in collective operations, which message_length leaves out */
     double idle_time;        /* of threads without work: the fifth part of `time` */
+    double io_time;          /* in calls on files, less their waits: the sixth part */
+    double bytes_read, bytes_written;
 } spur_perf_info;
 
 /* `path` is whatever `spur summary` takes. On failure it gives NULL, and says why in `message`, which may be NULL. */

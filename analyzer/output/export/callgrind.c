@@ -23,22 +23,20 @@ struct graph {
     struct names functions;
 };
 
-static const char *const event_names[METRIC_COUNT] = {[METRIC_TIME] = "Time_ns",
-                                                      [METRIC_SYNC] = "Sync_ns",
-                                                      [METRIC_FLOPS] = "Flops",
-                                                      [METRIC_BYTES] = "Bytes_sent",
-                                                      [METRIC_SAMPLES] = "Samples",
-                                                      [METRIC_COMPUTE] = "Compute_ns",
-                                                      [METRIC_COMM] = "Comm_ns",
-                                                      [METRIC_MPI_OTHER] = "MPI_other_ns",
-                                                      [METRIC_IDLE] = "Idle_ns",
-                                                      [METRIC_SENDS] = "Sends",
-                                                      [METRIC_COLLECTIVE_BYTES] = "Collective_bytes"};
+static const char *const event_names[METRIC_COUNT] = {
+    [METRIC_TIME] = "Time_ns",          [METRIC_SYNC] = "Sync_ns",
+    [METRIC_FLOPS] = "Flops",           [METRIC_BYTES] = "Bytes_sent",
+    [METRIC_SAMPLES] = "Samples",       [METRIC_COMPUTE] = "Compute_ns",
+    [METRIC_COMM] = "Comm_ns",          [METRIC_MPI_OTHER] = "MPI_other_ns",
+    [METRIC_IDLE] = "Idle_ns",          [METRIC_IO] = "IO_ns",
+    [METRIC_BYTES_READ] = "Bytes_read", [METRIC_BYTES_WRITTEN] = "Bytes_written",
+    [METRIC_SENDS] = "Sends",           [METRIC_COLLECTIVE_BYTES] = "Collective_bytes"};
 
 static void choose_columns(struct graph *self) {
     static const enum metric order[] = {
-        METRIC_TIME, METRIC_COMPUTE, METRIC_COMM,  METRIC_SYNC,  METRIC_MPI_OTHER,
-        METRIC_IDLE, METRIC_FLOPS,   METRIC_SENDS, METRIC_BYTES, METRIC_COLLECTIVE_BYTES};
+        METRIC_TIME, METRIC_COMPUTE,    METRIC_COMM,         METRIC_SYNC,  METRIC_MPI_OTHER,
+        METRIC_IDLE, METRIC_FLOPS,      METRIC_SENDS,        METRIC_BYTES, METRIC_COLLECTIVE_BYTES,
+        METRIC_IO,   METRIC_BYTES_READ, METRIC_BYTES_WRITTEN};
     self->columns[self->column_count++] = self->view->metric;
     for (size_t i = 0; i < LENGTH(order); i++)
         if (order[i] != self->view->metric && self->view->tree->nodes[0].total[order[i]] > 0)

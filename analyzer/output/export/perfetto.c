@@ -20,6 +20,8 @@ enum { SHOWN_CALLERS = 8 };
 struct open_slice {
     uint32_t region, callers;
     uint64_t calls, bytes_sent, bytes_received, collective_bytes;
+    const char *file; /* of a call on one; else NULL */
+    uint64_t file_bytes;
 };
 
 struct tracks {
@@ -85,11 +87,22 @@ static void write_volume(struct tracks *self, const struct open_slice *slice) {
     fputc('}', self->out);
 }
 
+static void write_file(struct tracks *self, const struct open_slice *slice) {
+    char *name = quoted(slice->file);
+    fprintf(self->out, ",\"args\":{\"file\":%s,\"bytes\":%" PRIu64, name, slice->file_bytes);
+    if (slice->calls > 1)
+        fprintf(self->out, ",\"folded calls\":%" PRIu64, slice->calls);
+    fputc('}', self->out);
+    free(name);
+}
+
 static void end_slice(struct tracks *self, uint64_t ticks) {
     const struct open_slice *slice = &self->open.items[--self->open.count];
     begin_event(self, 'E', ns_of(self, ticks));
     fprintf(self->out, ",\"name\":%s", self->quoted_regions[slice->region]);
-    if (slice->calls > 1)
+    if (slice->file)
+        write_file(self, slice);
+    else if (slice->calls > 1)
         fprintf(self->out, ",\"args\":{\"folded calls\":%" PRIu64 "}", slice->calls);
     else if (slice->bytes_sent || slice->bytes_received || slice->collective_bytes)
         write_volume(self, slice);
@@ -143,6 +156,13 @@ static void take(struct tracks *self, const struct record *record) {
     } else if ((record_kinds[record->kind].fields & FIELD_MESSAGE) && self->open.count > 0) {
         struct open_slice *slice = &self->open.items[self->open.count - 1];
         *(is_send ? &slice->bytes_sent : &slice->bytes_received) += record->bytes;
+    } else if ((record_kinds[record->kind].fields & FIELD_FILE) && record->resource != NONE && self->open.count > 0) {
+        struct open_slice *slice = &self->open.items[self->open.count - 1];
+        /* An excerpt begins by opening MPI's files again, in whatever event it is in. */
+        if (self->definitions->regions.items[slice->region].kind != REGION_EVENT &&
+            self->definitions->regions.items[slice->region].kind != REGION_STAGE)
+            slice->file = self->definitions->resources[RESOURCE_FILE].items[record->resource].name;
+        slice->file_bytes += record->kind == RECORD_IO_DONE && record->bytes != UINT64_MAX ? record->bytes : 0;
     } else if (record->kind >= RECORD_PUT && record->kind <= RECORD_ATOMIC && self->open.count > 0) {
         struct open_slice *slice = &self->open.items[self->open.count - 1];
         *(record->kind == RECORD_GET ? &slice->bytes_received : &slice->bytes_sent) += record->bytes;

@@ -62,12 +62,14 @@ static void write_lane(struct page_data *self, const struct lane *lane, bool is_
         if (is_exact) {
             data_pack(self, run->comm_percent        ? 1
                             : run->sync_percent      ? 2
-                            : run->mpi_other_percent ? 3
-                            : run->idle_percent      ? 4
+                            : run->io_percent        ? 3
+                            : run->mpi_other_percent ? 4
+                            : run->idle_percent      ? 5
                                                      : 0);
         } else {
             data_pack(self, run->comm_percent);
             data_pack(self, run->sync_percent);
+            data_pack(self, run->io_percent);
             data_pack(self, run->mpi_other_percent);
             data_pack(self, run->idle_percent);
         }

@@ -43,11 +43,14 @@ static const struct shown_column {
      "reaches."},
     {"reductions", "reductions_mean", "Reduct", "mean", "count",
      "Calls of Allreduce, Reduce, Scan and the like, as the mean over ranks."},
+    {"bytes_read", "bytes_read_sum", "Read", "sum", "bytes", "The bytes that all ranks read from files in it."},
+    {"bytes_written", "bytes_written_sum", "Written", "sum", "bytes", "The bytes that all ranks wrote to files in it."},
 };
 
 /* These follow a row's values: how its time splits, and the times of single calls. */
-static const char further_columns[] = "compute_percent..mpi_other_percent idle_percent call_min_s..call_max_s";
-enum { SPLIT_PARTS = 5, CALL_TIMES = 4 };
+static const char further_columns[] =
+    "compute_percent..sync_percent io_percent mpi_other_percent idle_percent call_min_s..call_max_s";
+enum { SPLIT_PARTS = 6, CALL_TIMES = 4 };
 
 /* Writing numbers the names, and packs numbers. */
 static struct page_data *page_of(const struct scan *scan) {
@@ -175,6 +178,8 @@ static void entry_columns(struct scan *scan) {
     COLUMN(scan, "path", LIST, path_names(page_of(scan), entry, &is_cut), .rows = bare_whole);
     COLUMN(scan, "is_cut", FLAG, is_cut);
     COLUMN(scan, "code", TEXT, taking_text(entry->code.is_known ? entry_text(scan->result, entry, false) : NULL));
+    COLUMN(scan, "file", TEXT,
+           data_text(entry->files.file == UNKNOWN_FILE ? NULL : files_short_path(&scan->result->files, entry->files)));
     COLUMN(scan, "margin_s", NUMBER, result_real_seconds(scan->result, entry->code.margin_ticks));
     COLUMN(scan, "hidden", WHOLE, entry->hidden_count);
     COLUMN(scan, "rank", WHOLE, entry->rank);
@@ -197,9 +202,8 @@ static void efficiency_columns(struct scan *scan) {
                      : selected      ? selected
                                      : "Total",
                      REGION_STAGE));
-    COLUMN(scan, "percents", LIST,
-           table_with(NULL, NULL, efficiency, ROWS(efficiency->thread_count > 0 ? FACTOR_COUNT : FACTOR_PROCESS)),
-           .rows = factor_columns);
+    COLUMN(scan, "percents", LIST, table_with(NULL, NULL, efficiency, ROWS(FACTOR_COUNT)), .rows = factor_columns);
+    COLUMN(scan, "has_threads", FLAG, efficiency->thread_count > 0);
 }
 
 /* The whole run, and its longest stages. */
@@ -215,6 +219,27 @@ static struct cell efficiencies(const struct explanation *explanation) {
     free(chosen);
     free(weights);
     return own_rows(ROWS_AT(all, 1 + count));
+}
+
+static void io_finding_columns(struct scan *scan) {
+    const struct io_finding *finding = scan->item;
+    COLUMN(scan, "text", TEXT, data_text(finding->text));
+    COLUMN(scan, "advice", TEXT, finding->advice);
+}
+
+static void io_file_columns(struct scan *scan) {
+    const struct result *result = scan->result;
+    const struct io_row *row = scan->item;
+    double ticks = scan_has_row(scan) ? (double)io_figure(&row->sums, IO_FIGURE_TIME) : 0;
+    COLUMN(scan, "label", TEXT, taking_text(io_row_label(result, row, true)));
+    COLUMN(scan, "path", TEXT, taking_text(io_row_label(result, row, false)));
+    COLUMN(scan, "percent", NUMBER, percent_of(ticks, (double)io_figure(&result->io.total.sums, IO_FIGURE_TIME)));
+    COLUMN(scan, "time_s", NUMBER, result_real_seconds(result, ticks));
+    COLUMN(scan, "metadata_s", NUMBER, result_seconds(result, io_figure(&row->sums, IO_FIGURE_METADATA)));
+    COLUMN(scan, "bytes_read", NUMBER, (double)row->sums.bytes[IO_OPERATION_READ]);
+    COLUMN(scan, "bytes_written", NUMBER, (double)row->sums.bytes[IO_OPERATION_WRITE]);
+    COLUMN(scan, "calls", NUMBER, (double)io_operation_count(&row->sums));
+    COLUMN(scan, "ranks", TEXT, taking_text(row->hidden_count > 0 ? NULL : rank_list_text(&row->ranks)));
 }
 
 static void heading_columns(struct scan *scan) {
@@ -297,6 +322,8 @@ static void page_columns(struct scan *scan) {
     COLUMN(scan, "critical_path", LIST, ROWS_OF(explanation->critical_path.list), .rows = entry_columns);
     COLUMN(scan, "idle_causes", LIST, ROWS_OF(explanation->idle.list), .rows = entry_columns);
     COLUMN(scan, "efficiencies", LIST, efficiencies(explanation), .rows = efficiency_columns);
+    COLUMN(scan, "io_findings", LIST, ROWS_OF(result->io.findings), .rows = io_finding_columns);
+    COLUMN(scan, "io_files", LIST, ROWS_OF(result->io.of[IO_BY_GROUP].rows), .rows = io_file_columns);
     if (GROUP(scan, true, .key = "table")) {
         COLUMN(scan, "columns", LIST, ROWS_AT(shown_columns, LENGTH(shown_columns)), .rows = heading_columns);
         COLUMN(scan, "hidden", WHOLE, result->threads.table.list.count - pictures->table_row_count);

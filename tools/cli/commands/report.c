@@ -9,7 +9,7 @@ static bool show(struct reading *reading, struct error *error) {
     const char *path = option_value(reading->invocation, &output_option);
     struct pictures pictures = {0};
     struct result_file file;
-    reading->options.explains = reading->options.names_code = true;
+    reading->options.explains = reading->options.names_code = reading->options.tallies_files = true;
     reading->options.shape = (struct shape){.is_for_reading = true};
     reading->options.pictures = &pictures;
     bool good = choose_functions(reading, true, error) &&
@@ -37,8 +37,8 @@ const struct command report_command = {
     .uses_workers = true,
     .description =
         "Writes one file that opens in a browser without a network, and can be mailed. It has the findings of\n"
-        "`spur waits`, the table, a flame graph, a timeline, a heat map, the message matrix, histograms and\n"
-        "the time per step. It stays under 10 MB: for the details of a long run, choose a part.\n\n" TRACE_HELP,
+        "`spur waits` and `spur io`, the table, a flame graph, a timeline, a heat map, the message matrix, histograms\n"
+        "and the time per step. It stays under 10 MB: for the details of a long run, choose a part.\n\n" TRACE_HELP,
     .examples = "  spur report run.spur -o run.html\n"
                 "  spur report run.spur --ranks 0-15 --from 10 --to 12 -o part.html",
     .options = {&output_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &no_functions_option, &symbols_option,

@@ -18,7 +18,10 @@ const FACTORS = [
   ["Serial regions", "The rest is lost while threads have no work."],
   ["Thread balance", "The rest is lost in waits at barriers and for tasks."],
   ["Scheduling", "The rest is lost to locks, and to the thread runtime itself."],
+  ["I/O", "The other factors take file I/O for computing. This one is the share of that time which is no I/O."],
 ];
+
+const IO_FACTOR = FACTORS.length - 1;
 
 const HYBRID_PARALLEL = ["Parallel", "The threads' mean share of computing. It is process × thread."];
 
@@ -45,7 +48,7 @@ export function heading(title, unit, help, className = "") {
 }
 
 /** @param {import("./types.js").Figure} percent */
-function meterCell(percent) {
+export function meterCell(percent) {
   const meter = element("span", "meter");
   meter.style.width = `${Math.min(percent ?? 0, 100)}%`;
   return element("td", "", format(percent, "percent"), meter);
@@ -64,9 +67,8 @@ function pathCell(entry) {
   const callers = element(
     "span",
     "name callers",
-    names
-      .slice(1)
-      .map((name) => `‹ ${name}`)
+    [entry.file && `of ${shorten(entry.file, 200)}`, ...names.slice(1).map((name) => `‹ ${name}`)]
+      .filter(Boolean)
       .join(" "),
   );
   return element("td", "left wide", element("div", "path", button, callers));
@@ -131,8 +133,9 @@ function efficiencyTable(order, isHybrid) {
 }
 
 function showEfficiencies() {
-  const isHybrid = data.efficiencies[0].percents.length === FACTORS.length;
-  const orders = isHybrid ? HYBRID_TABLES : [[...data.efficiencies[0].percents.keys()]];
+  const isHybrid = data.efficiencies[0].has_threads;
+  const [first, ...others] = isHybrid ? HYBRID_TABLES : [[0, 1, 2, 3, 4]];
+  const orders = [data.io_files.length > 0 ? [...first, IO_FACTOR] : first, ...others];
   byId("efficiencies").append(...orders.map((order) => efficiencyTable(order, isHybrid)));
 }
 

@@ -165,6 +165,7 @@ function changeView() {
     ...(metric === "samples"
       ? []
       : [legendKey("frame-stage", "stage"), legendKey("frame-0", "event"), legendKey("frame-mpi", "MPI call")]),
+    metric !== "samples" && data.io_files.length > 0 ? legendKey("frame-io", "call on a file") : "",
     metric !== "samples" && data.measured ? legendKey("frame-function-0", "function (estimated)") : "",
     metric === "time" ? legendKey("sync", "its share of waiting", "line") : "",
   );

@@ -15,6 +15,7 @@ export const METRICS = {
   flops: { title: "Flops", write: (value) => `${format(value, "count")} flop` },
   bytes: { title: "Bytes sent", write: (value) => format(value, "bytes") },
   collective_bytes: { title: "Bytes sent in collectives", write: (value) => format(value, "bytes") },
+  io: { title: "File I/O", write: seconds },
   samples: { title: "Samples", write: (value) => `${format(value, "count")} sample${value === 1 ? "" : "s"}` },
 };
 

@@ -17,7 +17,7 @@ import { data, unpack } from "./data.js";
  */
 
 /** The kinds of `enum region_kind`. */
-const [STAGE, MPI, FUNCTION] = [1, 2, 5];
+const [STAGE, MPI, IO, FUNCTION] = [1, 2, 5, 6];
 
 export class CallTree {
   /** @param {import("./types.js").FlameData} source */
@@ -37,7 +37,7 @@ export class CallTree {
       const isStage = kind === STAGE || !parent;
       const isFunction = kind === FUNCTION;
       const ownColour = isFunction ? `frame-function-${name % 2}` : `frame-${name % 4}`;
-      const colour = isStage ? "frame-stage" : kind === MPI ? "frame-mpi" : ownColour;
+      const colour = isStage ? "frame-stage" : kind === MPI ? "frame-mpi" : kind === IO ? "frame-io" : ownColour;
       const depth = parent ? parent.depth + 1 : 0;
       this.frames.push({
         index,

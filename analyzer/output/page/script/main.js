@@ -5,6 +5,7 @@ import { showFindings } from "./findings.js";
 import { showFlame } from "./flame.js";
 import { showHeat } from "./heat.js";
 import { showHistogram } from "./histogram.js";
+import { showIo } from "./io.js";
 import { showMatrix } from "./matrix.js";
 import { showOverview } from "./overview.js";
 import { showSteps } from "./steps.js";
@@ -20,6 +21,7 @@ for (const show of [
   showHeat,
   showMatrix,
   showHistogram,
+  showIo,
   showSteps,
 ])
   show();

@@ -23,11 +23,12 @@ function showFacts() {
 }
 
 /**
- * The sentences have call paths between backquotes. Where a name has one too, they are left as they are.
+ * The sentences have call paths and files between backquotes. Where a name has one too, they are left as they are.
  * @param {string} sentence
  */
-function withCode(sentence) {
-  if (data.names.some((name) => name.includes("`"))) return [sentence];
+export function withCode(sentence) {
+  const names = [...data.names, ...data.io_files.map(({ path }) => path), ...data.causes.map(({ file }) => file)];
+  if (names.some((name) => name.includes("`"))) return [sentence];
   return sentence.split("`").map((piece, k) => (k % 2 ? element("code", "", shorten(piece, 400)) : piece));
 }
 

@@ -7,7 +7,7 @@ import { counted, format, shorten } from "./format.js";
 import { colour } from "./theme.js";
 
 /** The series of analyzer/result/steps.h. The events follow them. */
-const [TIME, SLOWEST, MPI, OTHER, FIRST_EVENT] = [0, 1, 2, 3, 4];
+const [TIME, SLOWEST, MPI, IO, OTHER, FIRST_EVENT] = [0, 1, 2, 3, 4, 5];
 
 const { first, count, per_bar: perBar, names } = data.steps;
 const ns = unpack(data.steps.ns);
@@ -64,6 +64,7 @@ function describe(bar) {
     from === to ? `Step ${from}` : `Steps ${from}–${to}, their mean`,
     `${write(TIME)} in the mean over ranks, and ${write(SLOWEST)} on the slowest`,
     `In MPI: ${write(MPI)}`,
+    secondsIn(bar, [IO]) > 0 && `In file I/O: ${write(IO)}`,
     ...series.map(
       ({ name, places }) => `${name === null ? "all else" : shorten(data.names[name], 60)}: ${write(...places)}`,
     ),

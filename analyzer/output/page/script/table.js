@@ -102,7 +102,7 @@ function makeHead() {
     return sortable(cell, (row) => cellOf(row, column.key) ?? -1);
   });
   const splitHelp =
-    "How the row's time splits over all ranks: compute is outside MPI and thread runtimes, sync is waiting for another rank or thread, idle is a thread without work, and comm is the rest of those calls but for MPI's start-up and I/O. It sorts by the share of sync.";
+    "How the row's time splits over all ranks: compute is outside all recorded calls, sync is waiting for another rank or thread, I/O is in calls on files, idle is a thread without work, and comm is the rest of the calls of MPI and thread runtimes, but for MPI's start-up. It sorts by the share of sync.";
   return element(
     "tr",
     "",

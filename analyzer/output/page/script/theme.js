@@ -12,7 +12,8 @@ export const PARTS = [
   { variable: "compute", label: "compute" },
   { variable: "comm", label: "comm" },
   { variable: "sync", label: "sync (waiting)" },
-  { variable: "other", label: "MPI start-up and I/O" },
+  { variable: "io", label: "file I/O" },
+  { variable: "other", label: "MPI start-up" },
   { variable: "idle", label: "idle" },
 ];
 

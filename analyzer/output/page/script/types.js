@@ -5,7 +5,7 @@
 /** @typedef {number} Name */
 /** @typedef {number | null} Figure */
 /** @typedef {"count" | "ratio" | "seconds" | "duration" | "percent" | "rough" | "bytes"} Style */
-/** @typedef {"time" | "sync" | "flops" | "bytes" | "collective_bytes" | "samples"} Metric */
+/** @typedef {"time" | "sync" | "flops" | "bytes" | "collective_bytes" | "io" | "samples"} Metric */
 /** @typedef {{first: number, last: number}} Band Neighbouring ranks. */
 
 /**
@@ -18,13 +18,19 @@
 /**
  * A line of `spur waits`. Its path starts with the innermost name.
  * @typedef {{path: Name[], is_cut: boolean, hidden: number, rank: Figure, thread?: number, pattern: string,
- *   time_s: number, percent: Figure, code: string, margin_s: number}} Entry
+ *   time_s: number, percent: Figure, code: string, file: string, margin_s: number}} Entry
+ */
+
+/**
+ * A line of `spur io`. Its figures are sums over ranks.
+ * @typedef {{label: string, path: string, percent: Figure, time_s: number, metadata_s: number, bytes_read: number,
+ *   bytes_written: number, calls: number, ranks: string}} FileGroup
  */
 
 /** @typedef {{key: string, heading: string, unit: string, style: Style, help: string}} Column */
 
 /**
- * `split` is the percentages of compute, comm, sync, the rest of MPI, and idle. `call_s` is the shortest call, the median, the
+ * `split` is the percentages of compute, comm, sync, I/O, MPI's start-up, and idle. `call_s` is the shortest call, the median, the
  * 95th percentile and the longest. `histogram` has each bar's start in ticks and its count, and then the last one's end.
  * @typedef {{name: Name, depth: number, is_unfinished: boolean, is_throttled: boolean, values: Figure[],
  *   split: Figure[], call_s: Figure[], histogram: Packed, has_folds: boolean}} Row
@@ -55,7 +61,9 @@
  * @property {Entry[]} waits
  * @property {Entry[]} critical_path
  * @property {Entry[]} idle_causes
- * @property {{name: Name, percents: Figure[]}[]} efficiencies
+ * @property {{name: Name, percents: Figure[], has_threads: boolean}[]} efficiencies
+ * @property {{text: string, advice: string}[]} io_findings
+ * @property {FileGroup[]} io_files
  * @property {{columns: Column[], rows: Row[], hidden: number}} table
  * @property {number[]} single_ranks
  * @property {FlameData[]} flames

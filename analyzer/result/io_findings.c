@@ -1,0 +1,226 @@
+/* The four usual faults of a parallel program's I/O, in words and with what to try. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/result/phrases.h"
+#include "formats/base/must.h"
+
+/* A fault is told if it takes this share of a rank's time outside MPI's start-up, and so many seconds. */
+#define LEAST_SHARE 0.02
+#define LEAST_S 0.002
+/* A rank with this share of the bytes writes for all. */
+#define ONE_WRITER_SHARE 0.8
+
+enum { LEAST_TINY_WRITES = 100, MANY_RANKS = 4 };
+
+const char *io_problem_key(enum io_problem problem) {
+    static const char *const keys[] = {
+#define X(name, key) key,
+        IO_PROBLEMS(X)
+#undef X
+    };
+    return keys[problem];
+}
+
+struct finder {
+    struct writer writer;
+    struct io_tables *tables;
+    double least_ticks;
+};
+
+static const struct io_row *row_at(const struct finder *self, enum io_table_kind kind, uint32_t row) {
+    return &self->tables->of[kind].rows.items[row];
+}
+
+/* The site with the most of it, on the group that has the most. `weights` is by group, or NULL to go by the uses. */
+static const struct io_use *find_use(const struct finder *self, enum io_problem problem, const uint64_t *weights) {
+    const struct io_tables *tables = self->tables;
+    uint64_t *sums = must_allocate(tables->of[IO_BY_GROUP].rows.count, sizeof *sums);
+    for (size_t i = 0; i < tables->uses.count; i++)
+        sums[tables->uses.items[i].group] += tables->uses.items[i].ticks[problem];
+    weights = weights ? weights : sums;
+    const struct io_use *best = tables->uses.items;
+    for (const struct io_use *use = best; use < tables->uses.items + tables->uses.count; use++)
+        if (weights[use->group] != weights[best->group] ? weights[use->group] > weights[best->group]
+                                                        : use->ticks[problem] > best->ticks[problem])
+            best = use;
+    free(sums);
+    return best;
+}
+
+static const char *count_of(struct finder *self, uint64_t count, const char *thing) {
+    return phrase(&self->writer, must_format("%" PRIu64 " %s%s", count, thing, count == 1 ? "" : "s"));
+}
+
+/* " The most is on `a`, by write from f (f.c:3)." */
+static void add_place(struct finder *self, char **text, const struct io_use *use) {
+    const struct result *result = self->writer.result;
+    const struct io_row *group = row_at(self, IO_BY_GROUP, use->group);
+    const struct io_row *site = row_at(self, IO_BY_SITE, use->site);
+    must_append(text, " The most is ");
+    if (group->files.file != UNKNOWN_FILE)
+        must_append(text, "on `%s`, ", files_short_path(&result->files, group->files));
+    must_append(text, "in %s.", phrase(&self->writer, io_site_text(result, site)));
+}
+
+/* It takes the text. */
+static struct io_finding *add_finding(struct finder *self, enum io_problem problem, double ticks,
+                                      const struct io_use *use, char *text, const char *advice) {
+    add_place(self, &text, use);
+    const struct io_row *site = row_at(self, IO_BY_SITE, use->site);
+    struct io_finding *finding = MUST_ADD(&self->tables->findings);
+    *finding = (struct io_finding){
+        problem, text, advice, ticks, row_at(self, IO_BY_GROUP, use->group)->files, .frame = site->frame};
+    for (size_t i = 0; problem != IO_PROBLEM_ONE_WRITER && i < site->ranks.ranks.count; i++)
+        *MUST_ADD(&finding->ranks.ranks) = site->ranks.ranks.items[i];
+    return finding;
+}
+
+/* "0.5 s", or "up to 0.5 s on a rank" */
+static const char *cost_of(struct finder *self, enum io_problem problem) {
+    const struct statistic *cost = &self->tables->costs[problem];
+    const char *seconds = seconds_of(&self->writer, (double)cost->max.whole);
+    const struct result *result = self->writer.result;
+    return result->rank_count == 1 ? seconds
+           : cost->max.whole == cost->sum.whole
+               ? phrase(&self->writer,
+                        must_format("%s on rank %" PRIu32, seconds, result->rank_numbers[cost->max_rank]))
+               : phrase(&self->writer, must_format("up to %s on a rank", seconds));
+}
+
+static double most_ticks(const struct finder *self, enum io_problem problem) {
+    return (double)self->tables->costs[problem].max.whole;
+}
+
+static bool has_one_writer(const struct io_row *row) {
+    const struct statistic *bytes = &row->over_ranks[IO_FIGURE_BYTES_WRITTEN];
+    return bytes->sum.whole > 0 && (double)bytes->max.whole >= ONE_WRITER_SHARE * (double)bytes->sum.whole;
+}
+
+/* By group: that rank's time in writing it, where it is the one writer. The logs that all ranks keep do not count. */
+static uint64_t *find_lone_writing(const struct finder *self, uint32_t place) {
+    const struct io_table *groups = &self->tables->of[IO_BY_GROUP];
+    uint64_t *ticks = must_allocate(groups->rows.count, sizeof *ticks);
+    for (size_t i = 0; i < groups->rows.count; i++) {
+        const struct io_row *group = &groups->rows.items[i];
+        if (has_one_writer(group) && group->over_ranks[IO_FIGURE_BYTES_WRITTEN].max_rank == place)
+            ticks[i] = group->writer_ticks;
+    }
+    return ticks;
+}
+
+static void find_one_writer(struct finder *self) {
+    const struct result *result = self->writer.result;
+    const struct statistic *bytes = &self->tables->total.over_ranks[IO_FIGURE_BYTES_WRITTEN];
+    if (!result->has_mpi_job || result->rank_count < 2 || result_peer_count(result) > result->job_rank_count ||
+        !has_one_writer(&self->tables->total))
+        return;
+    uint64_t *weights = find_lone_writing(self, bytes->max_rank);
+    double ticks = 0;
+    for (size_t i = 0; i < self->tables->of[IO_BY_GROUP].rows.count; i++)
+        ticks += (double)weights[i];
+    const struct io_use *use = find_use(self, IO_PROBLEM_ONE_WRITER, weights);
+    free(weights);
+    if (ticks < self->least_ticks)
+        return;
+    uint32_t rank = result->rank_numbers[bytes->max_rank];
+    struct io_finding *finding = add_finding(
+        self, IO_PROBLEM_ONE_WRITER, ticks, use,
+        must_format(
+            "One rank writes for all: rank %" PRIu32 " of %" PRIu32 " writes %s of the bytes, which takes it %s.", rank,
+            result->rank_count, share_of(&self->writer, (double)bytes->max.whole / (double)bytes->sum.whole),
+            seconds_of(&self->writer, ticks)),
+        "Let each rank write its own part, with MPI-IO, parallel HDF5 or a file for each, or write less often. `spur "
+        "waits` shows how long the others wait for it.");
+    *MUST_ADD(&finding->ranks.ranks) = rank;
+}
+
+static void find_tiny_writes(struct finder *self) {
+    const struct io_sums *total = &self->tables->total.sums;
+    uint64_t count = 0;
+    for (int size_class = 0; size_class < TINY_SIZE_CLASSES; size_class++)
+        count += total->sizes[IO_OPERATION_WRITE][size_class];
+    if (count < LEAST_TINY_WRITES || most_ticks(self, IO_PROBLEM_TINY_WRITES) < self->least_ticks)
+        return;
+    bool is_tinier = total->sizes[IO_OPERATION_WRITE][0] == count;
+    add_finding(
+        self, IO_PROBLEM_TINY_WRITES, most_ticks(self, IO_PROBLEM_TINY_WRITES),
+        find_use(self, IO_PROBLEM_TINY_WRITES, NULL),
+        must_format("Writes are tiny: %" PRIu64 " of %" PRIu64 " are smaller than %s, and take %s.", count,
+                    total->counts[IO_OPERATION_WRITE], is_tinier ? "256 bytes" : "4 KiB",
+                    cost_of(self, IO_PROBLEM_TINY_WRITES)),
+        "Collect the data in a buffer, and write a MiB or more at once. Look for a flush after each line, such as "
+        "fflush, std::endl or an unbuffered stream.");
+}
+
+static void find_fsync(struct finder *self) {
+    const struct io_sums *total = &self->tables->total.sums;
+    if (most_ticks(self, IO_PROBLEM_FSYNC) < self->least_ticks)
+        return;
+    const struct io_use *use = find_use(self, IO_PROBLEM_FSYNC, NULL);
+    const struct io_sums *group = &row_at(self, IO_BY_GROUP, use->group)->sums;
+    double share = (double)total->ticks[IO_OPERATION_FSYNC] / (double)io_figure(total, IO_FIGURE_TIME);
+    if (share < 0.5 && 2 * group->ticks[IO_OPERATION_FSYNC] < io_figure(group, IO_FIGURE_TIME))
+        return;
+    add_finding(self, IO_PROBLEM_FSYNC, most_ticks(self, IO_PROBLEM_FSYNC), use,
+                must_format("fsync dominates%s: %s that wait%s for the disk take%s %s, which is %s of all I/O.",
+                            share < 0.5 ? " on some files" : "",
+                            count_of(self, total->counts[IO_OPERATION_FSYNC], "call"),
+                            total->counts[IO_OPERATION_FSYNC] == 1 ? "s" : "",
+                            total->counts[IO_OPERATION_FSYNC] == 1 ? "s" : "", cost_of(self, IO_PROBLEM_FSYNC),
+                            share_of(&self->writer, share)),
+                "Sync only what must survive a crash of the machine, and then once, when the file is complete.");
+}
+
+static void find_shared_paths(struct finder *self) {
+    const struct result *result = self->writer.result;
+    const struct io_table *files = &self->tables->of[IO_BY_FILE];
+    const struct io_table *groups = &self->tables->of[IO_BY_GROUP];
+    uint64_t *weights = must_allocate(groups->rows.count, sizeof *weights);
+    uint64_t path_count = 0;
+    uint64_t calls = 0;
+    uint64_t ticks = 0;
+    uint32_t rank_count = 0;
+    for (const struct io_row *file = files->rows.items; file < files->rows.items + files->rows.count; file++) {
+        if (file->lookup_rank_count < later(earlier(result->rank_count, MANY_RANKS), 2) ||
+            strcmp(files_path(&result->files, file->files), OTHER_FILES_NAME) == 0)
+            continue;
+        path_count++;
+        calls += file->lookups;
+        ticks += file->lookup_ticks;
+        rank_count = (uint32_t)later(rank_count, file->lookup_rank_count);
+        weights[map_get(&groups->by_key, result->files.group_of_file[file->files.file])] += file->lookup_ticks;
+    }
+    if (path_count > 0 && (double)ticks / rank_count >= self->least_ticks)
+        add_finding(
+            self, IO_PROBLEM_SHARED_PATHS, (double)ticks / rank_count, find_use(self, IO_PROBLEM_SHARED_PATHS, weights),
+            must_format("Many ranks open or stat the same paths: %" PRIu32
+                        " ranks make %s on %s, which take %s on each.",
+                        rank_count, count_of(self, calls, "such call"), count_of(self, path_count, "path"),
+                        seconds_of(&self->writer, (double)ticks / rank_count)),
+            "On a shared file system that grows with the ranks. Let one rank look and broadcast what it finds, keep "
+            "files open, or put what all ranks load on each node's own disk.");
+    free(weights);
+}
+
+static int compare_findings(const void *left, const void *right) {
+    const struct io_finding *a = left;
+    const struct io_finding *b = right;
+    return a->ticks != b->ticks ? COMPARE(b->ticks, a->ticks) : COMPARE(a->problem, b->problem);
+}
+
+void io_find_problems(struct result *result) {
+    struct io_tables *tables = &result->io;
+    /* Of one thread, or the threads that only wait would hide what the main one does. */
+    double rank_ticks = tables->working_ticks / (double)later(result->threads.location_count, 1);
+    double least_ticks = LEAST_S * (double)result->ticks_per_second;
+    struct finder self = {
+        {.result = result}, tables, LEAST_SHARE * rank_ticks > least_ticks ? LEAST_SHARE * rank_ticks : least_ticks};
+    find_one_writer(&self);
+    find_tiny_writes(&self);
+    find_fsync(&self);
+    find_shared_paths(&self);
+    sort_items(tables->findings.items, tables->findings.count, sizeof *tables->findings.items, compare_findings);
+    writer_free(&self.writer);
+}

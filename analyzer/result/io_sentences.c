@@ -1,0 +1,135 @@
+/* The sentences of `spur waits` on file I/O: the waiting that it causes, and its share of the time. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/result/phrases.h"
+#include "formats/base/must.h"
+
+enum { MOST_NAMED_CALLS = 3 };
+
+static const struct path *path_at(const struct result *result, const struct entry_of_time *entry) {
+    return &result->explanation->paths.list.items[entry->path];
+}
+
+static bool is_io_cause(const struct result *result, const struct entry_of_time *cause) {
+    return cause->level == LEVEL_RANKS && path_at(result, cause)->is_io;
+}
+
+static uint32_t group_of(const struct result *result, const struct entry_of_time *entry) {
+    return result->files.group_of_file[entry->files.file];
+}
+
+struct culprit find_io_culprit(const struct result *result) {
+    const struct entries *causes = &result->explanation->causes;
+    struct culprit *groups = must_allocate(result->files.groups.count, sizeof *groups);
+    struct culprit worst = {0};
+    for (const struct entry_of_time *cause = causes->list.items; cause < causes->list.items + causes->list.count;
+         cause++) {
+        if (!is_io_cause(result, cause))
+            continue;
+        struct culprit *own = &groups[group_of(result, cause)];
+        own->ticks += cause->ticks;
+        own->largest = own->largest ? own->largest : cause;
+        worst = own->ticks > worst.ticks ? *own : worst;
+    }
+    free(groups);
+    return worst;
+}
+
+/* " in `f` (f.c:3)", with the innermost event where that is another. */
+static const char *place_of(struct writer *self, const struct entry_of_time *entry) {
+    const struct code *code = &self->result->code;
+    uint32_t parent = path_at(self->result, entry)->parent;
+    const char *event = parent == ROOT_PATH ? NULL : self->explanation->paths.list.items[parent].name;
+    if (!entry->code.is_known)
+        return event ? phrase(self, must_format(" in `%s`", event)) : "";
+    const char *function = phrase(self, code_text(code, entry->code.frame, false));
+    const char *with_line = phrase(self, code_text(code, entry->code.frame, true));
+    if (event && strcmp(event, function) != 0)
+        return phrase(self, must_format(" in `%s`, called from %s", event, with_line));
+    const char *line = code->frames.items[entry->code.frame].line == NONE ? NULL : strrchr(with_line, '(');
+    return line && line > with_line
+               ? phrase(self, must_format(" in `%.*s` %s", (int)(line - 1 - with_line), with_line, line))
+               : phrase(self, must_format(" in `%s`", function));
+}
+
+/* The calls that one rank makes on one group of files, from one function. */
+struct io_calls {
+    const char *names[MOST_NAMED_CALLS];
+    size_t count;
+    struct file_choice files;
+    double ticks;
+};
+
+static bool is_beside(const struct result *result, const struct entry_of_time *entry,
+                      const struct entry_of_time *first) {
+    return path_at(result, entry)->is_io && entry->level == first->level && entry->rank == first->rank &&
+           group_of(result, entry) == group_of(result, first) &&
+           path_at(result, entry)->parent == path_at(result, first)->parent &&
+           code_function(&result->code, entry_frame(entry)) == code_function(&result->code, entry_frame(first));
+}
+
+/* Of the largest entry and those beside it. A call with little of the time is left out. */
+static struct io_calls gather_calls(const struct result *result, const struct entries *entries,
+                                    const struct entry_of_time *first) {
+    struct io_calls calls = {0};
+    for (const struct entry_of_time *entry = first; entry < entries->list.items + entries->list.count; entry++) {
+        if (!is_beside(result, entry, first))
+            continue;
+        size_t at = 0;
+        while (at < calls.count && strcmp(calls.names[at], path_at(result, entry)->name) != 0)
+            at++;
+        if (at == MOST_NAMED_CALLS || (at == calls.count && entry->ticks < LITTLE_SHARE * first->ticks))
+            continue;
+        calls.names[at] = path_at(result, entry)->name;
+        calls.count += at == calls.count;
+        calls.ticks += entry->ticks;
+        file_choice_add(&calls.files, entry->files);
+    }
+    return calls;
+}
+
+/* "write and fsync of `a` in `f`" */
+static const char *calls_text(struct writer *self, const struct io_calls *calls, const struct entry_of_time *first) {
+    char *names = NULL;
+    for (size_t i = 0; i < calls->count; i++)
+        must_append(&names, "%s%s", i == 0 ? "" : i + 1 < calls->count ? ", " : " and ", calls->names[i]);
+    const char *what = with_file(self, phrase(self, names), calls->files);
+    return phrase(self, must_format("%s%s", what, place_of(self, first)));
+}
+
+void say_io_cause(struct writer *self, const struct culprit *culprit, double waited_ticks) {
+    const struct entries *causes = &self->explanation->causes;
+    struct io_calls calls = gather_calls(self->result, causes, culprit->largest);
+    double io_ticks = 0;
+    for (size_t i = 0; i < causes->list.count; i++)
+        io_ticks += is_io_cause(self->result, &causes->list.items[i]) ? causes->list.items[i].ticks : 0;
+    SAY(self, "The ranks wait %s%s for rank %" PRIu32 "'s %s", seconds_of(self, calls.ticks),
+        self->result->rank_count > 2 ? " in all" : "", culprit->largest->rank,
+        calls_text(self, &calls, culprit->largest));
+    SAY(self, "File I/O causes %s of the waiting; `spur io` has its sizes and rates, and what to try",
+        share_of(self, fmin(io_ticks / waited_ticks, 1)));
+    self->has_named_io = true;
+}
+
+void say_io_share(struct writer *self) {
+    const struct explanation *explanation = self->explanation;
+    const struct entries *critical = &explanation->critical_path;
+    double working_ticks = (double)(explanation->time_ticks - explanation->idle_ticks - explanation->mpi_other_ticks);
+    if (explanation->io_ticks == 0 || (double)explanation->io_ticks < NOTABLE_SHARE * working_ticks)
+        return;
+    const struct entry_of_time *largest = critical->list.items;
+    while (largest < critical->list.items + critical->list.count && !path_at(self->result, largest)->is_io)
+        largest++;
+    const char *share = share_of(self, (double)explanation->io_ticks / (double)explanation->time_ticks);
+    if (self->has_named_io || largest == critical->list.items + critical->list.count) {
+        SAY(self, "%s of the time is file I/O", share);
+        return;
+    }
+    struct io_calls calls = gather_calls(self->result, critical, largest);
+    SAY(self, "%s of the time is file I/O, and %s of the critical path is the %s", share, seconds_of(self, calls.ticks),
+        calls_text(self, &calls, largest));
+    SAY(self, "`spur io` has the sizes and rates, and what to try");
+}
