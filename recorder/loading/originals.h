@@ -23,7 +23,7 @@
     X(read) X(pread) X(readv) X(preadv) X(preadv2) X(__read_chk) X(__pread_chk)                                        \
     X(write) X(pwrite) X(writev) X(pwritev) X(pwritev2) X(sendfile) X(copy_file_range) X(splice)                       \
     X(fsync) X(fdatasync) X(sync_file_range) X(syncfs) X(sync) X(msync)                                                \
-    X(open) X(openat) X(creat) X(__open_2) X(__openat_2) X(opendir) X(fopen) X(freopen)                                \
+    X(open) X(openat) X(creat) X(__open_2) X(__openat_2) X(opendir) X(fopen) X(freopen) X(vdprintf) X(__vdprintf_chk)  \
     X(close) X(closedir) X(close_range) X(closefrom) X(fclose) X(pclose)                                               \
     X(stat) X(lstat) X(fstat) X(fstatat) X(__xstat) X(__lxstat) X(__fxstat) X(__fxstatat) X(statx)                     \
     X(access) X(faccessat) X(lseek) X(truncate) X(ftruncate) X(fallocate) X(posix_fallocate) X(flock) X(lockf)         \

@@ -11,6 +11,13 @@ using Json = nlohmann::json;
 using testing::HasSubstr;
 using testing::Not;
 
+// The sanitizer then stands in front of spur, and hides which library calls the C library.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
+
 struct Outcome {
     int status; // as a shell gives it
     std::string out, err;

@@ -7,12 +7,6 @@
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr bool is_sanitized = true;
-#else
-constexpr bool is_sanitized = false;
-#endif
-
 class Builder : public EndToEnd {
 protected:
     // The folders of the sources are linked into the test's own. $RUNTIME is what spur's archives need besides.

@@ -10,13 +10,6 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-// The sanitizer then stands in front of spur, and hides which library calls the C library.
-#ifdef __SANITIZE_ADDRESS__
-constexpr bool is_sanitized = true;
-#else
-constexpr bool is_sanitized = false;
-#endif
-
 class Threads : public EndToEnd {
 protected:
     void SetUp() override {

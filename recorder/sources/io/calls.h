@@ -41,6 +41,9 @@ static inline void io_unwind(struct io_call *call) {
 /* Declares a call that ends with its scope at the latest, also when the thread is cancelled in it. */
 #define IO_CALL(name) __attribute__((cleanup(io_unwind))) struct io_call name = {NULL, 0, UNKNOWN_FILE}
 
+/* In the place of the bytes that a call asks for. OTF2 has it so too. */
+#define UNKNOWN_BYTES UINT64_MAX
+
 void io_begin_recorded(struct io_call *call, struct io_site site, int descriptor, uint64_t bytes);
 
 /* Of a call on a descriptor that asks for so many bytes. */

@@ -7,6 +7,8 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <string.h>
@@ -28,7 +30,7 @@ struct system_calls {
 enum { PLACES_BEFORE = 14 };
 
 static struct system_calls originals;
-static bool is_seen;
+static bool is_seen, does_dprintf_bypass;
 
 CANCELLABLE static ssize_t read_stream(FILE *stream, void *bytes, ssize_t size) {
     IO_CALL(call);
@@ -94,6 +96,7 @@ void stdio_start(void) {
     is_seen = stand_in_tables();
     if (!is_seen)
         dlerror();
+    does_dprintf_bypass = strverscmp(gnu_get_libc_version(), "2.37") >= 0;
 }
 
 static void end_open(struct io_call *call, const FILE *stream, const char *mode) {
@@ -147,3 +150,39 @@ STAND_IN(int, pclose, FILE *stream) {
     descriptor_forget(descriptor);
     return result;
 }
+
+/* From glibc 2.37 on, dprintf makes no stream. It then counts as one write, with its formatting. */
+#define PRINT(original)                                                                                                \
+    IO_CALL(call);                                                                                                     \
+    if (does_dprintf_bypass)                                                                                           \
+        io_begin(&call, IO_SITE(write, WRITE), descriptor, UNKNOWN_BYTES);                                             \
+    int result = original;                                                                                             \
+    io_end(&call, result)
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): libc's names */
+STAND_IN(int, vdprintf, int descriptor, const char *format, va_list values) {
+    PRINT(NEXT(vdprintf)(descriptor, format, values));
+    return result;
+}
+
+STAND_IN(int, __vdprintf_chk, int descriptor, int level, const char *format, va_list values) {
+    PRINT(NEXT(__vdprintf_chk)(descriptor, level, format, values));
+    return result;
+}
+
+STAND_IN(int, dprintf, int descriptor, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    PRINT(NEXT(vdprintf)(descriptor, format, values));
+    va_end(values);
+    return result;
+}
+
+STAND_IN(int, __dprintf_chk, int descriptor, int level, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    PRINT(NEXT(__vdprintf_chk)(descriptor, level, format, values));
+    va_end(values);
+    return result;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

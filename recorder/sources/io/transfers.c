@@ -1,4 +1,5 @@
-/* Stands in front of the calls that read, write and sync files. Their contents are never looked at. */
+/* Stands in front of the calls that read, write and sync files. Their contents are never looked at,
+ * and nor are the parts of a vector, since only the kernel can tell whether those are readable. */
 #include <sys/mman.h>
 #include <sys/uio.h>
 
@@ -11,10 +12,6 @@
     ssize_t result = original;                                                                                         \
     transfer_end(&call, result);                                                                                       \
     return result
-
-/* The parts of a vector may not be readable, which only the kernel can find out. So the bytes asked for stay unknown,
- * as OTF2 writes that. */
-#define UNKNOWN_BYTES UINT64_MAX
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): libc's names */
 STAND_IN(ssize_t, read, int file, void *bytes, size_t size) {

@@ -390,7 +390,7 @@ const struct command record_command = {
                 &keep_journal_option,
                 &resolution_option,
                 OPTION("no-fold", 0, NULL,
-                       "keep a record of each poll that finds nothing, and of each short region or wait"),
+                       "keep a record of each poll that finds nothing, and of each short region, wait or write"),
                 OPTION("no-openmp", 0, NULL, "leave out OpenMP's regions, barriers, locks and tasks"),
                 OPTION("no-pthreads", 0, NULL, "leave out the starts, joins and waits of POSIX threads"),
                 OPTION("no-io", 0, NULL, "leave out the C library's calls on files"),
