@@ -74,6 +74,7 @@ c_library(
         "process_frames.c",
         "process_names.c",
         "process_parts.h",
+        "process_placement.c",
         "process_rings.c",
         "reader.c",
         "slot_reader.c",

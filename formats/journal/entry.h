@@ -21,12 +21,15 @@ enum entry_kind {
     ENTRY_SERIAL,   /* of a thread with records, while sampling is on */
     ENTRY_SAMPLES,  /* that "thread" holds the samples of the one with the serial number. text: their source */
     ENTRY_NODE, /* text: none, or the name of a Python function. The object is then its file, and the offset its line */
-    ENTRY_FRAME,   /* only in NAME.symbols. text: a function, its source file and its origin, between zero bytes */
-    ENTRY_UNSEEN,  /* calls that pass spur by. text: a sentence that says which, and what to do */
-    ENTRY_PATTERN, /* of --include or --exclude, at the start and again at its first match. text: the pattern */
-    ENTRY_NOTE,    /* text: a sentence on what the call paths lack */
-    ENTRY_MEMBER,  /* of a team of OpenMP threads */
-    ENTRY_GROUP,   /* text: some of its members, as world ranks of 4 bytes. Further entries have the rest */
+    ENTRY_FRAME,    /* only in NAME.symbols. text: a function, its source file and its origin, between zero bytes */
+    ENTRY_UNSEEN,   /* calls that pass spur by. text: a sentence that says which, and what to do */
+    ENTRY_PATTERN,  /* of --include or --exclude, at the start and again at its first match. text: the pattern */
+    ENTRY_NOTE,     /* text: a sentence on what the call paths lack */
+    ENTRY_MEMBER,   /* of a team of OpenMP threads */
+    ENTRY_GROUP,    /* text: some of its members, as world ranks of 4 bytes. Further entries have the rest */
+    ENTRY_CORES,    /* text: the CPUs of its cpuset, its launcher and its binding (placement.h), between zero bytes */
+    ENTRY_SCHEDULE, /* a reading of a thread. text: its affinity, where that is new */
+    ENTRY_USAGE,    /* ends a reading of all threads. Those without an entry since the last have not run */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -133,6 +136,25 @@ struct frame_numbers {
     uint64_t distinction; /* see origins.h */
 };
 
+/* formats/model/placement.h says what the numbers of these three mean. */
+struct cores_numbers {
+    uint64_t core_count, given_core_count, quota_millicpus;
+};
+
+struct schedule_numbers {
+    uint64_t number; /* counts from 1 in each process */
+    uint64_t at_us, time_us, ran_us;
+    uint64_t queued_us; /* plus 1; 0 if it is not known */
+    uint64_t thread;    /* its index plus 1, or 0 */
+    uint64_t has_ended;
+    uint64_t system_id, is_of_runtime, core_count; /* in its first entry, and with an affinity */
+    uint64_t summed_count;                         /* of short threads; 0 for a single thread */
+};
+
+struct usage_numbers {
+    uint64_t at_us, ran_us, peak_bytes;
+};
+
 struct entry {
     uint64_t kind;
     union {
@@ -152,6 +174,9 @@ struct entry {
         struct communicator_numbers communicator;
         struct member_numbers member;
         struct group_numbers group;
+        struct cores_numbers cores;
+        struct schedule_numbers schedule;
+        struct usage_numbers usage;
     };
     const char *text; /* borrowed; not ended by a zero byte */
     size_t text_bytes;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/base/error.h"
+#include "formats/base/map.h"
 #include "formats/base/vector.h"
 #include "formats/journal/entry.h"
 #include "formats/journal/layout.h"
@@ -57,6 +58,23 @@ struct journal_node {
     uint32_t first_frame, depth; /* once it is named (namer.h). The depth counts inlined functions too */
 };
 
+struct journal_schedule {
+    struct schedule schedule; /* with all its readings, and without its affinity */
+    struct schedule_numbers last;
+    size_t known_count;      /* of its readings, up to the last that has the time in the queue */
+    struct names cpu_lists;  /* its affinities. Their kind is their number of cores */
+    VECTOR(uint64_t) ran_us; /* with each of those */
+    uint32_t affinity;       /* the latest */
+};
+
+struct journal_placement {
+    char *cpus, *launcher, *binding; /* NULL if the journal has no placement */
+    struct cores_numbers cores;
+    struct usage_numbers usage; /* the latest */
+    VECTOR(struct journal_schedule) schedules;
+    struct map places; /* among those, by their numbers */
+};
+
 struct journal_process {
     char *base; /* the path of its files, without their suffixes */
     struct journal_header header;
@@ -88,6 +106,7 @@ struct journal_process {
     VECTOR(struct journal_object) objects;
     VECTOR(struct journal_function) functions;
     VECTOR(struct journal_node) nodes;
+    struct journal_placement placement;
     struct names remarks;                /* their kind is an `enum remark_kind` */
     struct names patterns;               /* their kind is 1 if they have matched */
     size_t tried_functions, named_nodes; /* see namer.h */

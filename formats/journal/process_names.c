@@ -203,6 +203,10 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
     case ENTRY_CLOCK_OFFSET:
         *MUST_ADD(&process->clock_offsets) = entry->clock_offset;
         return true;
+    case ENTRY_CORES:
+    case ENTRY_SCHEDULE:
+    case ENTRY_USAGE:
+        return journal_add_placement(process, entry);
     case ENTRY_UNSEEN:
         return add_text(&process->remarks, REMARK_UNSEEN_CALLS, entry);
     case ENTRY_NOTE:
@@ -292,6 +296,7 @@ void journal_free_names(struct journal_process *process) {
         free(process->objects.items[i].identity);
         free(process->objects.items[i].path);
     }
+    journal_free_placement(&process->placement);
     names_free(&process->remarks);
     names_free(&process->patterns);
     free(process->objects.items);

@@ -25,6 +25,10 @@ void journal_index_frames(struct journal_process *process, uint64_t whole_bytes)
 bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, struct error *error);
 void journal_free_names(struct journal_process *process);
 
+/* For ENTRY_CORES, ENTRY_SCHEDULE and ENTRY_USAGE. False if it makes no sense where it stands. */
+bool journal_add_placement(struct journal_process *process, const struct entry *entry);
+void journal_free_placement(struct journal_placement *self);
+
 /* Adds threads up to `index`. NULL if that is beyond reason. */
 struct journal_thread *journal_thread_at(struct journal_process *process, uint64_t index);
 

@@ -326,6 +326,7 @@ static bool grow(struct trace *trace) {
     if (!unify_regions(journal))
         return false;
     list_remarks(journal);
+    unify_placements(journal);
     trace->definitions.ticks_per_second = journal_clock_rate(journal->clock_witness);
     return true;
 }
@@ -351,6 +352,7 @@ struct journal *journal_open(const char *folder, struct error *error) {
     unify_regions(journal);
     unify_samples(journal);
     unify_teams(journal);
+    unify_placements(journal);
     unify_counters(journal);
     for (int kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         unify_resources(journal, kind);

@@ -21,3 +21,6 @@ uint64_t journal_clock_rate(const struct journal_process *process);
 void unify_samples(struct journal *journal);
 
 void unify_teams(struct journal *journal);
+
+/* It starts afresh, so it also serves when the journal has grown. */
+void unify_placements(struct journal *journal);

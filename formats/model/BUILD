@@ -7,9 +7,13 @@ exports_files(
 
 c_library(
     name = "records",
-    srcs = ["record.c"],
+    srcs = [
+        "cpu_set.c",
+        "record.c",
+    ],
     hdrs = [
         "counters.h",
+        "cpu_set.h",
         "record.h",
         "region.h",
         "version.h",
@@ -23,12 +27,14 @@ c_library(
         "clock_map.c",
         "definitions.c",
         "gaps.c",
+        "placement.c",
         "trace.c",
     ],
     hdrs = [
         "clock_map.h",
         "definitions.h",
         "gaps.h",
+        "placement.h",
         "trace.h",
     ],
     linkopts = ["-lm"],

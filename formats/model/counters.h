@@ -23,7 +23,8 @@ enum { MAX_COUNTERS = 256, SETTINGS_PER_EVENT = 8 };
  * is the number of the step that begins, or 0 where the steps end.
  *
  * SAMPLE_CPU is the time that a sample stands for, where its source has no steady period. The three after it are of the
- * whole process, also while samples are not kept. RUN_QUEUE is how long the main thread had no core to run on. */
+ * whole process, also while samples are not kept. RUN_QUEUE is how long the main thread had no core to run on, in
+ * traces that have no placement (placement.h). */
 #define KNOWN_COUNTERS(X)                                                                                              \
     X(PETSC_MESSAGES, "petsc_messages", "message", TOTAL)                                                              \
     X(PETSC_MESSAGE_BYTES, "petsc_message_bytes", "byte", TOTAL)                                                       \

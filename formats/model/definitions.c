@@ -95,6 +95,7 @@ void definitions_free(struct definitions *definitions) {
         for (size_t team = 0; team < process->teams.count; team++)
             free(process->teams.items[team].threads);
         free(process->teams.items);
+        process_placement_free(process->placement);
         free(process->host);
         free(process->program);
     }

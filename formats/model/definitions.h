@@ -5,6 +5,7 @@
 #include "formats/base/names.h"
 #include "formats/base/vector.h"
 #include "formats/model/counters.h"
+#include "formats/model/placement.h"
 #include "formats/model/region.h"
 
 /* Limits far above real use, which keep a damaged trace from asking for absurd amounts of memory. */
@@ -50,8 +51,9 @@ struct rank {
     uint32_t first_location, location_count; /* the first is its main thread */
     char *name;                              /* for viewers, in an excerpt; else NULL */
     bool is_forked;                          /* it runs its parent's program. False where the trace does not say */
-    bool is_only_sampled;      /* it has no records of its own, though others have. Such ranks come last */
-    VECTOR(struct team) teams; /* as its records number them */
+    bool is_only_sampled;                /* it has no records of its own, though others have. Such ranks come last */
+    VECTOR(struct team) teams;           /* as its records number them */
+    struct process_placement *placement; /* NULL if the trace does not say */
 };
 
 struct group {

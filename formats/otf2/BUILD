@@ -8,12 +8,14 @@ c_library(
         "chunk_writer.c",
         "library.c",
         "manifest.c",
+        "placement_text.c",
     ],
     hdrs = [
         "chunk_writer.h",
         "conventions.h",
         "library.h",
         "manifest.h",
+        "placement_text.h",
         "roles.h",
     ],
     deps = [

@@ -79,6 +79,10 @@ enum mark {
 /* Of the main thread of a process that has only samples, beside others that have more. */
 #define ONLY_SAMPLED_PROPERTY "spur:only_sampled"
 
+/* Of a main thread: its process's placement, and after that a schedule for each of its threads (placement_text.h). */
+#define PLACEMENT_PROPERTY "spur:placement"
+#define SCHEDULE_PROPERTY "spur:schedule"
+
 /* Of a main thread, once for each remark. That of the first rank has those of the whole run. */
 #define REMARK_PROPERTIES                                                                                              \
     {                                                                                                                  \

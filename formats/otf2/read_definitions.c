@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "formats/base/must.h"
+#include "formats/otf2/placement_text.h"
 #include "formats/otf2/roles.h"
 #include "formats/otf2/stored_definitions.h"
 
@@ -298,17 +299,37 @@ static void apply_location_properties(struct stored_definitions *stored) {
     }
 }
 
+/* NONE if its location has none. */
+static uint32_t rank_of_property(const struct stored_definitions *stored, const struct stored_property *property) {
+    uint32_t place = id_map_get(&stored->location_places, property->owner);
+    const struct stored_process *process =
+        place == NONE ? NULL : process_of(stored, stored->locations.items[place].process);
+    return process ? process->rank : NONE;
+}
+
+static void add_placements(struct definitions *definitions, const struct stored_definitions *stored) {
+    for (size_t i = 0; i < stored->location_properties.count; i++) {
+        const struct stored_property *property = &stored->location_properties.items[i];
+        uint32_t rank = rank_of_property(stored, property);
+        struct rank *process = rank == NONE ? NULL : &definitions->ranks.items[rank];
+        const char *name = stored_text(stored, property->name);
+        const char *text = stored_text(stored, (uint32_t)property->value);
+        if (process && !process->placement && strcmp(name, PLACEMENT_PROPERTY) == 0)
+            process->placement = placement_of_text(text);
+        else if (process && process->placement && strcmp(name, SCHEDULE_PROPERTY) == 0)
+            placement_add_schedule(process->placement, text, process->location_count);
+    }
+}
+
 static void add_remarks(struct definitions *definitions, const struct stored_definitions *stored) {
     static const char *const names[REMARK_KIND_COUNT] = REMARK_PROPERTIES;
     for (size_t i = 0; i < stored->location_properties.count; i++) {
         const struct stored_property *property = &stored->location_properties.items[i];
-        uint32_t place = id_map_get(&stored->location_places, property->owner);
-        const struct stored_process *process =
-            place == NONE ? NULL : process_of(stored, stored->locations.items[place].process);
-        for (int kind = 0; process && process->rank != NONE && kind < REMARK_KIND_COUNT; kind++)
+        uint32_t rank = rank_of_property(stored, property);
+        for (int kind = 0; rank != NONE && kind < REMARK_KIND_COUNT; kind++)
             if (strcmp(stored_text(stored, property->name), names[kind]) == 0)
                 definitions_add_remark(definitions, kind, stored_text(stored, (uint32_t)property->value),
-                                       kind == REMARK_UNSEEN_CALLS || kind == REMARK_CALL_PATHS ? process->rank : NONE);
+                                       kind == REMARK_UNSEEN_CALLS || kind == REMARK_CALL_PATHS ? rank : NONE);
     }
 }
 
@@ -331,6 +352,9 @@ static uint64_t name_bytes(const struct stored_definitions *stored) {
     ADD_NAMES(paths, stored->paths.items[i].other);
     ADD_NAMES(lines, stored->lines.items[i].file);
     ADD_NAMES(generators, stored->generators.items[i].name);
+    for (size_t i = 0; i < stored->location_properties.count; i++)
+        if (strcmp(stored_text(stored, stored->location_properties.items[i].name), SCHEDULE_PROPERTY) == 0)
+            bytes += strlen(stored_text(stored, (uint32_t)stored->location_properties.items[i].value));
 #undef ADD_NAMES
     return bytes;
 }
@@ -350,6 +374,7 @@ static bool convert(struct archive *archive, struct stored_definitions *stored, 
     if (!add_locations(archive, stored, error))
         return false;
     add_remarks(&archive->trace.definitions, stored);
+    add_placements(&archive->trace.definitions, stored);
     add_regions(archive, stored);
     archive->trace.definitions.lost_region = find_region(&archive->trace.definitions, LOST_NAME, REGION_EVENT);
     if (definitions_have_kind(&archive->trace.definitions, REGION_OPENMP)) {

@@ -10,6 +10,7 @@
 #include "formats/base/ticks.h"
 #include "formats/otf2/conventions.h"
 #include "formats/otf2/library.h"
+#include "formats/otf2/placement_text.h"
 #include "formats/otf2/roles.h"
 #include "formats/otf2/writer.h"
 
@@ -100,6 +101,23 @@ static void write_remarks(struct definition_writer *self) {
         uint32_t main = definitions->ranks.items[remark.rank == NONE ? 0 : remark.rank].first_location;
         WRITE(self, LocationProperty, definitions->locations.items[main].id, string(self, properties[text->kind]),
               OTF2_TYPE_STRING, (OTF2_AttributeValue){.stringRef = string(self, text->bytes)});
+    }
+}
+
+/* It takes the text. */
+static void write_property(struct definition_writer *self, const struct rank *process, const char *name, char *text) {
+    WRITE(self, LocationProperty, self->definitions->locations.items[process->first_location].id, string(self, name),
+          OTF2_TYPE_STRING, (OTF2_AttributeValue){.stringRef = string(self, text)});
+    free(text);
+}
+
+static void write_placements(struct definition_writer *self) {
+    for (size_t rank = 0; rank < self->definitions->ranks.count; rank++) {
+        const struct rank *process = &self->definitions->ranks.items[rank];
+        if (process->placement)
+            write_property(self, process, PLACEMENT_PROPERTY, placement_text(process->placement));
+        for (size_t i = 0; process->placement && i < process->placement->schedules.count; i++)
+            write_property(self, process, SCHEDULE_PROPERTY, schedule_text(&process->placement->schedules.items[i]));
     }
 }
 
@@ -310,6 +328,7 @@ static void write_what_uses_strings(struct definition_writer *self) {
         WRITE(self, Paradigm, OTF2_PARADIGM_PTHREAD, string(self, "Pthread"), OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT);
     write_system(self);
     write_remarks(self);
+    write_placements(self);
     write_regions(self);
     bool has_groups = mpi || self->definitions->communicators.count > 0;
     if (has_groups)

@@ -13,6 +13,7 @@
 #include "recorder/core/paths.h"
 #include "recorder/core/pauses.h"
 #include "recorder/core/sampling.h"
+#include "recorder/core/schedules.h"
 #include "recorder/core/skipped.h"
 #include "recorder/core/threads.h"
 #include "recorder/core/tracks.h"
@@ -165,8 +166,16 @@ static void write_entry(void *data) {
     session_define(entry);
 }
 
+/* At both ends of the work, since MPI's start-up and shutdown mostly sleep. */
+static void write_schedules(void *unused) {
+    (void)unused;
+    schedules_write();
+}
+
 static void define(const struct entry *entry) {
     session_visit(write_entry, (void *)entry);
+    if (entry->kind == ENTRY_WORLD)
+        session_visit(write_schedules, NULL);
     if (entry->kind == ENTRY_WORLD && entry->world.size == 1 && session.process.launcher_size > 1)
         warn_once_per_job("the launcher started several processes, but each is alone in its MPI_COMM_WORLD. If they "
                           "are meant to work together, use the launcher of the MPI that the program was built with");
@@ -181,6 +190,7 @@ static void note_unseen(const char *sentence) {
 static void mpi_ends(void) {
     if (skipped_is_due() && thread_get())
         skipped_write(current_thread);
+    session_visit(write_schedules, NULL);
     clock_offsets_end();
 }
 

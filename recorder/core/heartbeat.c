@@ -2,6 +2,7 @@
  */
 #include "recorder/core/heartbeat.h"
 
+#include "recorder/core/schedules.h"
 #include "recorder/core/threads.h"
 
 enum { PERIOD_NS = 1000000000 };
@@ -10,6 +11,7 @@ static uint64_t beat(void) {
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     tracks_write_all(false);
     pthread_mutex_lock(&session.lock);
+    schedules_beat();
     bool is_needed = session.state == SESSION_RECORDING && threads_are_alive();
     if (session.state == SESSION_RECORDING)
         journal_beat(&session.journal, clock_pair_now(session.use_counter));

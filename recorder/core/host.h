@@ -64,8 +64,7 @@ struct sampling_host {
     void (*number_thread)(uint64_t serial);                       /* the calling one, before its first record */
     enum sample_fate (*fate_at)(uint64_t monotonic_ns);           /* by what the program had switched on then */
     bool (*has_journal)(void);
-    void (*start_journal)(void);                    /* for samples alone. It needs a visit */
-    bool (*read_schedule)(char *text, size_t size); /* the first thread's schedstat, once there is a journal */
+    void (*start_journal)(void); /* for samples alone. It needs a visit */
     struct clock_pair (*clock_now)(void);
     bool (*start_helper)(struct helper *helper, uint64_t rest_ns); /* see helpers.h */
     void (*wake_helper)(struct helper *helper);
@@ -117,6 +116,7 @@ struct tracks_host {
     /* Gives the calling thread a ring, for calls of the C library alone. A process that has no other records may
      * outlive the trace, and then stops without a word. */
     void (*attach_quietly)(void);
+    void (*meet_thread)(uint64_t created_ns, bool is_of_runtime); /* see schedules.h */
     /* These need a visit. A shared ring belongs to no thread. One at a time may set its `thread_variable` to it. */
     struct recorder_thread *(*open_shared)(void);             /* NULL if recording is off */
     uint32_t (*claim_shared)(struct recorder_thread *shared); /* by its first user. Gives its system id */

@@ -119,7 +119,6 @@ static void add_meter(void *unused) {
 }
 
 static void attach(const struct sampler_hooks *hooks) {
-    session.is_sampled = true;
     __atomic_store_n(&sampler, hooks, __ATOMIC_RELEASE);
     if (hooks->meter)
         session_visit(add_meter, NULL);
@@ -134,14 +133,6 @@ static void start_journal(void) {
     session.is_only_sampled |= session.state == SESSION_WANTED;
     session_start();
     pthread_mutex_unlock(&session.lock);
-}
-
-static bool read_schedule(char *text, size_t size) {
-    pthread_mutex_lock(&session.lock);
-    bool is_read = session.state == SESSION_RECORDING && descriptor_is_ours(&session.schedule) &&
-                   pread(session.schedule.number, text, size, 0) > 0;
-    pthread_mutex_unlock(&session.lock);
-    return is_read;
 }
 
 static struct clock_pair clock_now(void) {
@@ -194,7 +185,6 @@ const struct sampling_host sampling_host = {
     .wake_helper = helper_wake,
     .watch = helper_watch,
     .start_journal = start_journal,
-    .read_schedule = read_schedule,
     .object = object,
     .define = define,
     .open_stream = open_stream,

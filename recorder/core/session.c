@@ -2,7 +2,6 @@
  * leave none. */
 #include "recorder/core/session.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <spur/spur.h>
 #include <stdio.h>
@@ -16,10 +15,12 @@
 #include "formats/journal/once.h"
 #include "recorder/core/budget.h"
 #include "recorder/core/calibration.h"
+#include "recorder/core/cores.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/lifetime.h"
 #include "recorder/core/paths.h"
 #include "recorder/core/sampling.h"
+#include "recorder/core/schedules.h"
 #include "recorder/core/threads.h"
 #include "recorder/launcher/launcher.h"
 
@@ -71,7 +72,9 @@ static void configure(void) {
     }
     session.use_counter = clock_counter_is_usable();
     process_describe(&session.process, session.use_counter);
+    schedules_begin();
     struct launcher launcher = launcher_detect();
+    cores_configure(&launcher);
     launcher_place(&launcher, &session.process);
     calibrate(&session.process, session.use_counter);
     const char *clock_sync = getenv(CLOCK_SYNC_VARIABLE);
@@ -175,12 +178,10 @@ bool session_start(void) {
     set_state(SESSION_RECORDING);
     if (session.process.is_forked && session.journal.in_memory)
         worker_expects_dismissal();
-    int schedule = session.is_sampled ? open("/proc/self/schedstat", O_RDONLY | O_CLOEXEC) : -1;
-    if (schedule >= 0)
-        descriptor_keep(&session.schedule, schedule);
     define_command();
     definitions_write();
     paths_write();
+    schedules_start();
     /* With the pair from the start, this gives the clock's rate even if the process is killed at once. */
     journal_beat(&session.journal, clock_pair_now(session.use_counter));
     session_save();
@@ -213,6 +214,7 @@ void session_deliver(bool on_any_disk) {
 }
 
 void session_exit(int64_t status) {
+    schedules_write();
     /* This comes first, so that a server that is out of space is noticed while the journal can still say so. */
     check_folder();
     session_save();
@@ -229,9 +231,6 @@ void session_restart(void) {
         return;
     if (session.state == SESSION_RECORDING)
         journal_release(&session.journal, false);
-    if (descriptor_is_ours(&session.schedule))
-        close(session.schedule.number);
-    session.schedule = (struct kept_descriptor){0};
     session.is_only_sampled = session.has_only_threads = false;
     set_state(SESSION_WANTED);
     /* It is no rank of the job, though its journal goes beside that of the rank that started it. Only what is safe
@@ -239,4 +238,5 @@ void session_restart(void) {
     process_start_now(&session.process, session.use_counter);
     session.process.launcher_size = 0;
     session.process.is_forked = true;
+    schedules_begin();
 }

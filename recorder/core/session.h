@@ -17,11 +17,9 @@ enum session_state {
 struct session {
     enum session_state state; /* read without the lock */
     bool asked, use_counter;
-    bool measures_clocks; /* the job may span hosts, and the user has not said no */
-    bool is_sampled;
-    bool is_only_sampled;            /* such a process may outlive the trace, and then stops without a word */
-    bool has_only_threads;           /* the same, unless it has named regions of other kinds than the C library's */
-    struct kept_descriptor schedule; /* of /proc/self/schedstat, where it is sampled */
+    bool measures_clocks;  /* the job may span hosts, and the user has not said no */
+    bool is_only_sampled;  /* such a process may outlive the trace, and then stops without a word */
+    bool has_only_threads; /* the same, unless it has named regions of other kinds than the C library's */
     char folder[PATH_MAX];
     struct process_numbers process;
     struct filter filter;

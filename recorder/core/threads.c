@@ -15,6 +15,7 @@
 #include "recorder/core/memory.h"
 #include "recorder/core/meters.h"
 #include "recorder/core/pauses.h"
+#include "recorder/core/schedules.h"
 #include "recorder/heap/heap.h"
 
 enum { THREAD_NAME_BYTES = 32 };
@@ -226,6 +227,8 @@ static pid_t introduce(uint32_t index) {
     const struct entry entries[] = {{.kind = ENTRY_THREAD, .thread = {index, (uint64_t)system_id}, .text = ""},
                                     {.kind = ENTRY_SERIAL, .serial = {.index = index, .serial = identity.serial}}};
     identity.known_generation = generation;
+    if (is_first)
+        schedules_name_thread(index);
     session_define_all(entries, is_first && identity.serial ? 2 : 1);
     return system_id;
 }

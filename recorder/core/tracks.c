@@ -3,6 +3,7 @@
 
 #include "recorder/core/definitions.h"
 #include "recorder/core/pauses.h"
+#include "recorder/core/schedules.h"
 #include "recorder/stacks/stacks.h"
 
 static const struct track_hooks *source;
@@ -80,5 +81,6 @@ const struct tracks_host tracks_host = {
     .flush_other = threads_flush_other,
     .construct = construct,
     .with_code_at = stacks_with_code_at,
+    .meet_thread = schedules_meet_thread,
     .attach_quietly = thread_attach_quietly,
 };

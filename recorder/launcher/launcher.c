@@ -23,6 +23,7 @@ enum { MAY_LACK_SIZE = 1, HAS_EXIT_TIMEOUT = 2 };
 
 /* Where nothing else decides, the first row wins. So those that also set the variables of others come before them. */
 static const struct kind {
+    const char *name;
     const char *commands; /* what users type */
     const char *daemons;  /* the parents of ranks */
     const char *mpi;      /* NULL where that depends on its settings */
@@ -30,31 +31,31 @@ static const struct kind {
     const char *variables[VARIABLE_COUNT];
 } kinds[] = {
     /* clang-format off */
-    {"jsrun lrun", "jsmd", "openmpi", 0,
+    {"jsrun", "jsrun lrun", "jsmd", "openmpi", 0,
      {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "PMIX_NAMESPACE", "LSB_JOBID",
       [LOCAL_SIZE] = "JSM_NAMESPACE_LOCAL_SIZE"}},
-    {"mpirun mpiexec orterun", OPEN_MPI_DAEMONS, "openmpi", 0,
+    {"openmpi", "mpirun mpiexec orterun", OPEN_MPI_DAEMONS, "openmpi", 0,
      {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports",
       [LOCAL_SIZE] = "OMPI_COMM_WORLD_LOCAL_SIZE"}},
     /* MVAPICH */
-    {"mpirun_rsh", "mpispawn", "mpich", 0,
+    {"mvapich", "mpirun_rsh", "mpispawn", "mpich", 0,
      {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MPIRUN_ID", [LOCAL_SIZE] = "MV2_COMM_WORLD_LOCAL_SIZE"}},
     /* HPE's PALS gives a size only with Cray's PMI. */
-    {"aprun", "palsd", "mpich", MAY_LACK_SIZE,
+    {"pals", "aprun", "palsd", "mpich", MAY_LACK_SIZE,
      {"PALS_RANKID", "PMI_SIZE", "PALS_APID", [LOCAL_SIZE] = "PALS_LOCAL_SIZE"}},
     /* Its command is left out, since many a simulation is called flux too. */
-    {"", "flux-shell", NULL, HAS_EXIT_TIMEOUT,
+    {"flux", "", "flux-shell", NULL, HAS_EXIT_TIMEOUT,
      {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID", [HOST_COUNT] = "FLUX_JOB_NNODES"}},
     /* Hydra, of MPICH and Intel MPI, and any other launcher that speaks PMI: by a descriptor, or by a port. */
-    {"", "hydra_pmi_proxy", "mpich", 0,
+    {"hydra", "", "hydra_pmi_proxy", "mpich", 0,
      {"PMI_RANK", "PMI_SIZE", "I_MPI_HYDRA_UUID", [LOCAL_SIZE] = "MPI_LOCALNRANKS"}},
-    {"", "hydra_pmi_proxy", "mpich", MAY_LACK_SIZE,
+    {"hydra", "", "hydra_pmi_proxy", "mpich", MAY_LACK_SIZE,
      {"PMI_ID", NULL, "I_MPI_HYDRA_UUID", [LOCAL_SIZE] = "MPI_LOCALNRANKS"}},
     /* PRRTE, and any other that speaks PMIx. */
-    {"prterun prun", OPEN_MPI_DAEMONS, "openmpi", MAY_LACK_SIZE,
+    {"prrte", "prterun prun", OPEN_MPI_DAEMONS, "openmpi", MAY_LACK_SIZE,
      {"PMIX_RANK", NULL, "PMIX_NAMESPACE"}},
     /* A job that is requeued keeps its id, and counts its steps anew. */
-    {"srun", SLURM_DAEMON, NULL, HAS_EXIT_TIMEOUT,
+    {"slurm", "srun", SLURM_DAEMON, NULL, HAS_EXIT_TIMEOUT,
      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID", "SLURM_JOB_ID", "SLURM_RESTART_COUNT",
       [HOST_COUNT] = "SLURM_STEP_NUM_NODES"}},
     /* clang-format on */
@@ -118,6 +119,7 @@ static bool read_kind(const struct kind *kind, struct launcher *found) {
     read_number(kind->variables[HOST_COUNT], &hosts);
     found->may_span_hosts = hosts != 1 && (found->size == 0 || found->local_size != found->size);
     found->job = hash_number(job, found->size);
+    found->name = strcmp(kind->name, "hydra") == 0 && text_of("I_MPI_HYDRA_UUID") ? "intel" : kind->name;
     if (!found->mpi)
         found->mpi = text_of("PMIX_RANK") && !text_of("PMI_RANK") ? "openmpi" : "mpich";
     return true;
@@ -270,6 +272,9 @@ struct launcher launcher_detect(void) {
         return (struct launcher){.may_span_hosts = true};
     launcher = choose(found);
     add_hydra_address(&launcher, &ancestor);
+    launcher.pid = ancestor.pid;
+    /* Slurm's variables may have lost to those of PMI or PMIx, which it sets too. */
+    launcher.name = is_named_in(ancestor.command, SLURM_DAEMON) ? "slurm" : launcher.name;
     launcher.is_parent = ancestor.pid == getppid() || getppid() == 0;
     /* The launcher gave a rank a terminal of its own, or Slurm says that it did so to some ancestor. */
     bool is_known = found & kinds_with_daemon(&ancestor);

@@ -21,7 +21,9 @@ struct launcher {
     bool is_parent;        /* false for a process that a rank started, such as a command in its script */
     bool has_exit_timeout; /* it may fail the job if ranks run on for long after the first has ended */
     bool may_span_hosts;
-    const char *mpi; /* "openmpi" or "mpich": whose programs it can connect */
+    const char *mpi;  /* "openmpi" or "mpich": whose programs it can connect */
+    const char *name; /* by which advice on its options is chosen; NULL without a launcher */
+    long pid;         /* of its process on this host, or 0 */
 };
 
 /* The innermost launcher. Variables that were only inherited from an outer one do not count. */

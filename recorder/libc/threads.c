@@ -1,4 +1,5 @@
-/* Stands in front of the calls that start threads, and tells the sampler and the source for POSIX threads of each. */
+/* Stands in front of the calls that start threads, and tells the core, the sampler and the source for POSIX threads of
+ * each. */
 #include <errno.h>
 #include <pthread.h>
 #include <threads.h>
@@ -31,6 +32,8 @@ struct launch {
     int (*run_c11)(void *argument);
     void *argument;
     struct birth birth;
+    uint64_t created_ns;
+    bool is_of_runtime;
 };
 
 /* NULL for a thread that is neither sampled nor recorded. spur starts its own in a visit. */
@@ -41,6 +44,8 @@ static struct launch *prepare(struct launch launch, uintptr_t return_address) {
     if (copy && is_recorded)
         launch.birth =
             lives_begin_creation(launch.run ? (uintptr_t)launch.run : (uintptr_t)launch.run_c11, return_address);
+    launch.created_ns = clock_ns(CLOCK_MONOTONIC);
+    launch.is_of_runtime = launch.birth.owner == OWNED_BY_RUNTIME && !is_forking_team;
     if (copy)
         *copy = launch;
     return copy;
@@ -60,6 +65,8 @@ static bool is_before_sanitizer(const struct launch *launch) {
 /* Apart, so that its caller has nothing on the stack and can leave by a tail call: no frame of spur's is then sampled.
  */
 __attribute__((noinline)) static void *begin_thread(struct launch *copy) {
+    if (!thread_sanitizer)
+        spur_internal_host()->tracks->meet_thread(copy->created_ns, copy->is_of_runtime);
     if (is_sampled)
         sampler_meets_thread(is_before_sanitizer(copy));
     if (is_recorded)

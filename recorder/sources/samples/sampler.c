@@ -208,7 +208,7 @@ bool sampler_start(void) {
         return false;
     if (sampler.options.papi_count > 0 && !counters_load(&error))
         warn(&error, "The program goes on without it");
-    for (int known = KNOWN_SAMPLE_CPU; sampler.options.source != SOURCE_NONE && known <= KNOWN_RUN_QUEUE; known++)
+    for (int known = KNOWN_SAMPLE_CPU; sampler.options.source != SOURCE_NONE && known <= KNOWN_SAMPLES_LOST; known++)
         sampler.known_ids[known] = spur_counter_register(known_counters[known].name, known_counters[known].unit) - 1;
     collector_reset();
     hooks.meter = sampler.options.counter_count > 0 ? counters_read_at_boundary : NULL;

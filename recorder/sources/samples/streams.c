@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum { JOINING_CPU_US = 50000, TOTALS_PERIOD_NS = 1000000000 };
-enum { QUEUE_PERIOD_NS = 125000000, LEAST_QUEUED_US = 10000 };
 
 static struct {
     bool has_joined;
@@ -18,7 +17,6 @@ static struct {
     struct entry main_entry;
     uint64_t taken, lost; /* since the totals were written */
     uint64_t written_ns, written_cpu_us, own_cpu_us;
-    uint64_t queued_us, queue_read_ns; /* the first thread's time without a core, as it was last written */
     bool is_joining;
     uint32_t redirections_begun, redirections_ended, redirections_seen;
 } state;
@@ -122,21 +120,6 @@ static void write_sample(struct recorder_thread *stream, const struct settled_sa
     }
 }
 
-/* The second number of schedstat is how long the thread could have run, but had no core. */
-static void write_queued_time(void) {
-    char numbers[96] = "";
-    if (state.now.monotonic_ns - state.queue_read_ns < QUEUE_PERIOD_NS)
-        return;
-    state.queue_read_ns = state.now.monotonic_ns;
-    uint64_t queued_us = sampler.host->sampling->read_schedule(numbers, sizeof numbers - 1)
-                             ? strtoull(numbers + strcspn(numbers, " "), NULL, 10) / 1000
-                             : 0;
-    if (queued_us > state.queued_us + LEAST_QUEUED_US) {
-        write_count(state.main, sampler.known_ids[KNOWN_RUN_QUEUE], queued_us - state.queued_us);
-        state.queued_us = queued_us;
-    }
-}
-
 bool streams_write(struct sampled_thread *thread, bool is_finished) {
     uint64_t lost = __atomic_load_n(&thread->lost, __ATOMIC_RELAXED) - thread->reported_lost;
     thread->reported_lost += lost;
@@ -149,11 +132,8 @@ bool streams_write(struct sampled_thread *thread, bool is_finished) {
         return false;
     if (thread->settled.count > 0 && !thread->stream)
         thread->stream = is_main ? main_stream() : sampler.host->sampling->open_stream(entry_of(thread));
-    if (thread->stream && thread->settled.count > 0) {
+    if (thread->stream && thread->settled.count > 0)
         sampler.host->sampling->define_nodes();
-        if (is_main)
-            write_queued_time();
-    }
     for (size_t i = 0; thread->stream && i < thread->settled.count; i++)
         write_sample(thread->stream, &thread->settled.items[i]);
     thread->settled.count = 0;
