@@ -267,6 +267,7 @@ static bool merge(struct analysis *self, struct error *error) {
     const struct analysis_options *options = self->options;
     struct pictures *pictures = options->pictures;
     struct result *result = self->result;
+    find_placement(&self->replay, &result->placement);
     merge_ranks(&self->waiting, options, self->focus, result);
     if (result->selection.from_s > 0 && result->selection.from_s >= result_duration_s(result))
         return FAIL(error, "--from %g lies after the end of %s, which lasts %.9g s. Times count from its first record",

@@ -67,7 +67,25 @@ static char *location_file(const struct trace *trace, uint32_t location) {
     return source->location_file(source, location);
 }
 
+/* The ranks and their placements are copies. All else is borrowed. */
+static void correct_placements(struct definitions *definitions, const struct host_clocks *clocks) {
+    const struct rank *ranks = definitions->ranks.items;
+    definitions->ranks.items = must_allocate(definitions->ranks.count, sizeof *ranks);
+    for (size_t rank = 0; rank < definitions->ranks.count; rank++) {
+        definitions->ranks.items[rank] = ranks[rank];
+        if (!ranks[rank].placement)
+            continue;
+        struct process_placement *own = definitions->ranks.items[rank].placement = must_allocate(1, sizeof *own);
+        *own = *ranks[rank].placement;
+        if (clocks->host_of_rank[rank] != NONE)
+            own->start_ticks = corrected_ticks(&clocks->corrections[clocks->host_of_rank[rank]], own->start_ticks);
+    }
+}
+
 static void close_trace(struct trace *trace) {
+    for (size_t rank = 0; rank < trace->definitions.ranks.count; rank++)
+        free(trace->definitions.ranks.items[rank].placement);
+    free(trace->definitions.ranks.items);
     free(trace);
 }
 
@@ -78,5 +96,6 @@ struct trace *corrected_trace_open(const struct trace *source, const struct host
                                       .location_file = source->location_file ? location_file : NULL},
                                      source,
                                      clocks};
+    correct_placements(&self->trace.definitions, clocks);
     return &self->trace;
 }

@@ -11,6 +11,7 @@ void tree_document(struct scan *scan);
 void waits_document(struct scan *scan);
 void steps_document(struct scan *scan);
 void io_document(struct scan *scan);
+void placement_document(struct scan *scan);
 void samples_document(struct scan *scan);
 void info_document(struct scan *scan);
 void check_document(struct scan *scan);
@@ -69,6 +70,17 @@ void write_endings(FILE *out, const struct result *result, const struct shape *s
 
 /* io.c: a file, a group with the number of its files, or a call site. The caller frees it. */
 char *io_row_label(const struct result *result, const struct io_row *row, bool is_short);
+
+/* placement.c */
+
+/* "placement": the findings, the total and the hosts. */
+void placement_column(struct scan *scan);
+
+/* A paragraph for each, under that label. */
+void write_placement_findings(FILE *out, const struct result *result, const char *label);
+
+/* At most so many, and of more those that lost most time. The caller frees the items. */
+struct result_table worst_placed_ranks(const struct result *result, size_t most, size_t *hidden_count);
 
 /* info.c */
 

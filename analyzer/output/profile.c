@@ -216,6 +216,7 @@ void summary_document(struct scan *scan) {
     COLUMN(scan, "duration_s", NUMBER, result_duration_s(scan->result), .help = "From the first record to the last.");
     extent_columns(scan);
     COLUMN(scan, "threads", WHOLE, scan->result->threads.location_count);
+    placement_column(scan);
     matching_group(scan);
     patterns_group(scan);
     COLUMN(scan, "percentile_relative_error", NUMBER, SPREAD_RELATIVE_ERROR);

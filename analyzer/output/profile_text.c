@@ -456,6 +456,7 @@ void render_summary(FILE *out, enum output_format format, const struct result *r
         return;
     }
     write_run_lines(out, result);
+    write_placement_findings(out, result, "Placement ");
     write_share_lines(out, result);
     write_stages(out, result, &result->threads, "", wide);
     for (int kind = 0; kind < CODE_TABLE_COUNT; kind++)

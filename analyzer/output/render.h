@@ -26,6 +26,9 @@ void render_steps(FILE *out, enum output_format format, const struct result *res
 /* `by` is the one table that is wanted, or -1. JSON has them all. */
 void render_io(FILE *out, enum output_format format, const struct result *result, int by, bool wide);
 
+/* Without `shows_all`, text has only so many lines of each table. */
+void render_placement(FILE *out, enum output_format format, const struct result *result, bool shows_all, bool wide);
+
 void render_samples(FILE *out, enum output_format format, const struct result *result, const struct samples *samples,
                     bool wide);
 

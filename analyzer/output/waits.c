@@ -238,6 +238,7 @@ void waits_document(struct scan *scan) {
     const struct result *result = scan->result;
     const struct explanation *explanation = result->explanation;
     run_columns(scan, "spur.waits/1");
+    placement_column(scan);
     COLUMN(scan, "sentences", LIST, ROWS_OF(explanation->sentences), .rows = bare_text);
     COLUMN(scan, "time_s", NUMBER, result_seconds(result, explanation->time_ticks), .help = "Summed over ranks.");
     COLUMN(scan, "sync_s", NUMBER, result_seconds(result, explanation->sync_ticks), .help = "All waiting.");
@@ -400,6 +401,7 @@ static void write_text(FILE *out, const struct result *result, const struct shap
     unsigned options = wide ? TEXT_WIDE : 0;
     write_run_lines(out, result);
     fputc('\n', out);
+    write_placement_findings(out, result, "");
     for (size_t i = 0; i < explanation->sentences.count; i++)
         text_paragraph_freeing(out, "", must_copy(explanation->sentences.items[i]));
     write_endings(out, result, shape);

@@ -91,3 +91,6 @@ void sampling_finish(struct sampling *self);
 /* The samples have their query. The result gains findings. */
 void sampling_merge(struct sampling *self, struct result *result, struct samples *samples);
 void sampling_free(struct sampling *self);
+
+/* placement.c. On the leader, after the replay. */
+void find_placement(const struct replay *replay, struct placement *placement);

@@ -298,7 +298,10 @@ static void note_doubts(struct sampling *self) {
     note_share(self, FINDING_UNNAMED_FUNCTIONS, sample_percent(&samples->all, self->unnamed), NOTABLE_PERCENT,
                self->unnamed_example);
     note_share(self, FINDING_LOST_SAMPLES, 100 * (double)samples->lost / (double)samples->taken, 1, NULL);
-    note_skew(&self->result->findings, samples->definitions, (double)self->queued_ns / (double)self->unfiltered.cpu_ns);
+    const struct cpu_times *placed = &self->result->placement.total;
+    note_skew(&self->result->findings, samples->definitions,
+              result_has_placement(self->result) ? placed->queued_s / placed->ran_s
+                                                 : (double)self->queued_ns / (double)self->unfiltered.cpu_ns);
     double covered_ns = (double)self->unfiltered.cpu_ns * (double)samples->taken / (double)self->unfiltered.samples;
     if (samples->cpu_ns >= NOTABLE_CPU_NS)
         note_share(self, FINDING_UNSAMPLED_TIME, 100 - 100 * covered_ns / (double)samples->cpu_ns, NOTABLE_GAP_PERCENT,

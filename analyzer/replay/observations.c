@@ -201,6 +201,16 @@ static uint64_t take_probes(struct observing *self, struct span span) {
     return weight_ticks;
 }
 
+static void count_sample(struct observing *self, const struct observation *sample, unsigned activity) {
+    struct track_times *times = &self->replay->tracks[self->track].times;
+    if (!span_holds(self->replay->scope.windows[rank_of_track(self->replay, self->track)], sample->span.from_ticks))
+        return;
+    times->sample_count++;
+    times->sampled_ticks += sample->weight_ticks;
+    times->sampled_compute_ticks += activity == ACTIVITY_COMPUTE ? sample->weight_ticks : 0;
+    times->sampled_runtime_ticks += activity_is_of_runtime(activity) ? sample->weight_ticks : 0;
+}
+
 void observing_note_fold(struct observing *self, uint64_t ticks) {
     uint64_t window_ticks = self->replay->definitions->ticks_per_second / FOLDS_A_SECOND;
     self->folded_until_ticks = ticks + earlier(window_ticks, UINT64_MAX - ticks);
@@ -232,6 +242,7 @@ void observing_take(struct observing *self, struct span span, const struct conte
         self->last_sample = sample;
         bool is_of_fold = (is_in_file_fold || sample.span.from_ticks < self->folded_until_ticks) &&
                           self->replay->vocabulary->code->contexts[sample.place].is_in_file_call;
+        count_sample(self, &sample, is_of_fold ? ACTIVITY_IO : contexts->list.items[sample.context].activity);
         if (contexts->list.items[sample.context].activity == ACTIVITY_COMPUTE && !is_of_fold)
             *STREAM_ADD(self->rows, struct observation) = sample;
     }
@@ -364,6 +375,22 @@ static void divide_contexts(struct observing *self, struct contexts *contexts, d
     free(divisions);
 }
 
+/* A trace without a placement has the main thread's time in the queue among its samples. */
+static double queued_share_of(const struct observing *self) {
+    const struct replay *replay = self->replay;
+    const struct rank *process = &replay->definitions->ranks.items[rank_of_track(replay, self->track)];
+    double queued_us = self->samples.queued_us;
+    uint64_t ran_ticks = later(self->samples.sampled_ticks, 1);
+    for (size_t i = 0; process->placement && i < process->placement->schedules.count; i++) {
+        const struct schedule *schedule = &process->placement->schedules.items[i];
+        if (schedule->thread == self->track - process->first_location && schedule->knows_queue) {
+            queued_us = (double)schedule_end(schedule).queued_us;
+            ran_ticks = later(ran_ticks, ticks_of_ns(replay, 1000 * (double)schedule_end(schedule).ran_us));
+        }
+    }
+    return (double)ticks_of_ns(replay, 1000 * queued_us) / (double)ran_ticks;
+}
+
 void observing_end(struct observing *self, struct contexts *contexts) {
     if (!self)
         return;
@@ -376,8 +403,7 @@ void observing_end(struct observing *self, struct contexts *contexts) {
             tally_outside(&self->samples, rank_of_track(replay, self->track), UINT64_MAX, &self->sampled);
         while (self->samples.cursor)
             read_sample(&self->samples);
-        double queued_ticks = (double)ticks_of_ns(replay, 1000 * self->samples.queued_us);
-        replay->tracks[self->track].queued_share = queued_ticks / (double)later(self->samples.sampled_ticks, 1);
+        replay->tracks[self->track].queued_share = queued_share_of(self);
         divide_contexts(self, contexts, replay->tracks[self->track].queued_share);
     }
     if (!replay->needs.history) {

@@ -206,6 +206,13 @@ struct awaited {
     uint64_t absent_list; /* which those that wait for the same ranks share. 0 if there is none */
 };
 
+/* Of a track's time within its window, and of the CPU time that its samples stand for. A runtime is MPI or that of
+ * threads. Pauses, start-up and I/O are neither that nor compute. */
+struct track_times {
+    uint64_t compute_ticks, mpi_ticks, runtime_ticks;
+    uint64_t sampled_ticks, sampled_compute_ticks, sampled_runtime_ticks, sample_count;
+};
+
 /* What every process knows of a track, once all are replayed. */
 struct track_facts {
     bool has_records, has_init;
@@ -215,6 +222,7 @@ struct track_facts {
     struct span working;  /* from the end of MPI_Init to the start of MPI_Finalize, or else over all its records */
     uint64_t call_count;  /* of those among its segments */
     uint64_t fingerprint; /* of its times. It settles ties between tracks, so that their numbers do not */
+    struct track_times times;
     /* Of threads (thread_events.h). */
     bool has_thread_events, is_worker; /* the latter of OpenMP */
     bool has_thread_end;

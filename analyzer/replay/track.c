@@ -294,6 +294,19 @@ static void note_ending(struct track *self, bool is_idle) {
                        : observing_last_call(self->observing);
 }
 
+static void add_up_times(struct track *self) {
+    struct track_times *times = &self->facts->times;
+    for (uint32_t i = 0; i < self->result->contexts.list.count; i++) {
+        const struct context *context = context_at(self, i);
+        if (context->sort == CONTEXT_OVERLAP ||
+            (context->parent != NONE && meaning_of(self, context->region)->event == self->vocabulary->pause_event))
+            continue;
+        times->compute_ticks += context->activity == ACTIVITY_COMPUTE ? context->self_ticks : 0;
+        times->mpi_ticks += context->activity == ACTIVITY_COMM ? context->self_ticks : 0;
+        times->runtime_ticks += activity_is_of_runtime(context->activity) ? context->self_ticks : 0;
+    }
+}
+
 static void close_frames(struct track *self) {
     struct track_facts *facts = self->facts;
     bool is_idle = walk_end_teams(self);
@@ -318,6 +331,7 @@ static void close_frames(struct track *self) {
     facts->last_ticks = self->real_ticks;
     facts->working.to_ticks = later(earlier(facts->working.to_ticks, facts->last_ticks), facts->working.from_ticks);
     self->result->last_ticks = self->last_ticks;
+    add_up_times(self);
     for (size_t i = 0; i < self->result->contexts.list.count; i++)
         facts->calls_mpi |= activity_is_mpi(context_at(self, (uint32_t)i)->activity);
 }

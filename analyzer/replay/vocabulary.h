@@ -40,6 +40,11 @@ static inline bool activity_is_of_threads(unsigned activity) {
     return activity >= ACTIVITY_IDLE;
 }
 
+/* Those in which a runtime may spin. */
+static inline bool activity_is_of_runtime(unsigned activity) {
+    return activity == ACTIVITY_COMM || activity_is_of_threads(activity);
+}
+
 /* What the analysis must know of an MPI function or a call of a thread runtime, beyond the records in its calls. */
 enum call_role {
     CALL_PLAIN,

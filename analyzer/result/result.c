@@ -70,6 +70,7 @@ void result_free(struct result *result) {
     for (size_t i = 0; i < result->throttled.count; i++)
         free(result->throttled.items[i].name);
     free(result->throttled.items);
+    placement_free(&result->placement);
     free(result->rank_numbers);
     free(result->ran_petsc);
     free(result->thread_names);

@@ -7,6 +7,7 @@
 #include "analyzer/result/explanation.h"
 #include "analyzer/result/findings.h"
 #include "analyzer/result/io.h"
+#include "analyzer/result/placement.h"
 #include "formats/model/definitions.h"
 
 struct matching {
@@ -82,6 +83,7 @@ struct result {
     struct matching matching;
     struct host_clocks clocks;
     struct findings findings;
+    struct placement placement;
     struct outcomes outcomes;           /* of all ranks, selected or not */
     VECTOR(struct throttled) throttled; /* the most calls first */
     struct code code; /* empty unless code is named, or samples are asked for. It borrows the trace's definitions */
@@ -93,6 +95,10 @@ struct result {
 
 static inline bool result_has_window(const struct result *result) {
     return result->selection.from_s > 0 || result->selection.to_s > 0;
+}
+
+static inline bool result_has_placement(const struct result *result) {
+    return result->placement.ranks.count > 0;
 }
 
 /* Selected helpers count too, so that it is a bound for the numbers of all who send or receive. */

@@ -128,7 +128,10 @@ static void say_culprit(struct writer *self, struct culprit culprit) {
         SAY(self, "That is time inside MPI which is no wait itself: moving data, MPI's own work, or a rank that had no "
                   "core to run on");
     else if (critical && critical->imbalance_ticks >= WORTHWHILE_SHARE * explanation->critical_path.total_ticks)
-        SAY(self, "Balancing it would save at most %s", seconds_of(self, critical->imbalance_ticks));
+        SAY(self, "Balancing it would save at most %s%s", seconds_of(self, critical->imbalance_ticks),
+            placement_lacks_cores(&self->result->placement)
+                ? ", if it is uneven at all: a rank that has no core is late whatever its work, so mend that first"
+                : "");
     if (has_code && !goes_by_code && function.largest->code.is_sampled)
         say_wait_and_cause(self, function.largest);
     else if (goes_by_code && !is_call && !culprit.largest->code.is_sampled)

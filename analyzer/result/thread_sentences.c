@@ -114,6 +114,8 @@ static void say_imbalance(struct writer *self) {
         "Imbalance among threads loses %s: they wait %s for %s", share_of(self, loss_of(self, FACTOR_THREAD_BALANCE)),
         seconds_of(self, pattern_ticks(self, pattern)), pattern == PATTERN_THREAD_BARRIER ? "each other" : "tasks");
     add_site(self, &text, pattern);
+    if (placement_lacks_cores(&self->result->placement))
+        must_append(&text, ". Their work may be even: a thread that has no core is late all the same");
     add_sentence(self, text);
     say_thread_cause(self, pattern_ticks(self, pattern));
 }

@@ -3,6 +3,7 @@ load("//tools/build:rules.bzl", "c_binary", "recorded_program")
 exports_files([
     "axpy.cu",
     "heat.c",
+    "hybrid.c",
     "in.slab",
     "slowest.c",
     "triangle.c",

@@ -72,6 +72,16 @@ test_binary(
 ]]
 
 google_test(
+    name = "placement_test",
+    size = "small",
+    deps = [
+        ":script",
+        "//formats/otf2:common",
+        "@gmock",
+    ],
+)
+
+google_test(
     name = "stored_test",
     size = "small",
     deps = [

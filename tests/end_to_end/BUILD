@@ -56,6 +56,7 @@ test_library(
     "leaving_out_test",
     "live_test",
     "options_test",
+    "placement_test",
     "real_programs_test",
     "recorder_test",
     "unused_options_test",

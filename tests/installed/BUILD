@@ -23,6 +23,7 @@ google_test(
         "//:.ci/run",
         "//:pages",
         "//docs/examples:dot",
+        "//docs/examples:hybrid.c",
         "//docs/examples:in.slab",
         "//docs/examples:triangle.c",
         "//tools:compare_foam_profile.py",

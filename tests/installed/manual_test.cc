@@ -31,6 +31,7 @@ const std::map<std::string, std::string> settings = {
     })sh"},
     {"petsc", "mpicc /usr/share/petsc/3.18/share/petsc/examples/src/snes/tutorials/ex19.c "
               "$(pkg-config --cflags --libs petsc) -lm -o ex19"},
+    {"placement", "sed 's/STEPS = 40/STEPS = 2/' $SOURCE/docs/examples/hybrid.c >hybrid.c"},
     {"sampling", "cp /usr/share/lammps/examples/melt/in.melt ."},
 };
 

@@ -29,7 +29,8 @@ TEST_F(Schemas, CountersStepsAndSamples) {
     output_of(
         "$SOURCE/tools/bench/halo_trace h 3 20 && spur export --to otf2 -o cut h && truncate -s 999 cut/traces/1.evt");
     expect_valid({"summary b", "tree b --snapshot last", "steps h", "summary h --steps 2:5", "samples b --per-rank",
-                  "samples b --lines", "samples b --tree --per-thread", "check cut", "waits cut", "diff h cut"});
+                  "samples b --lines", "samples b --tree --per-thread", "placement b", "check cut", "waits cut",
+                  "diff h cut"});
 }
 
 TEST_F(Schemas, AHungJob) {

@@ -22,9 +22,10 @@
 enum { FIRST_OPTION_CODE = 256, MAX_JOBS = 4096 };
 
 const struct command *const commands[] = {
-    &record_command,  &summary_command, &tree_command,   &waits_command, &io_command,     &report_command,
-    &samples_command, &steps_command,   &watch_command,  &diff_command,  &info_command,   &check_command,
-    &dump_command,    &seal_command,    &export_command, &view_command,  &doctor_command, NULL,
+    &record_command,    &summary_command, &tree_command,    &waits_command, &io_command,
+    &placement_command, &report_command,  &samples_command, &steps_command, &watch_command,
+    &diff_command,      &info_command,    &check_command,   &dump_command,  &seal_command,
+    &export_command,    &view_command,    &doctor_command,  NULL,
 };
 
 const struct command_option help_option = {"help", 'h', NULL, "show this help"};
@@ -61,7 +62,7 @@ char *option_form(const struct command_option *option) {
 void write_help(FILE *out) {
     fputs("Usage: spur COMMAND [OPTION...] ...\n\nspur " SPUR_PURPOSE ".\n\nCommands:\n", out);
     for (const struct command *const *at = commands; *at; at++)
-        fprintf(out, "  %-9s%s\n", (*at)->name, (*at)->purpose);
+        fprintf(out, "  %-11s%s\n", (*at)->name, (*at)->purpose);
     fputs("\nExamples:\n" SPUR_EXAMPLES "\n\n"
           "`spur COMMAND --help` explains a command. `spur --version` gives the version and the features.\n",
           out);

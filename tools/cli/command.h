@@ -49,9 +49,9 @@ struct command {
     bool (*show)(struct reading *reading, struct error *error);          /* where `run` is read_trace */
 };
 
-extern const struct command record_command, summary_command, tree_command, waits_command, io_command, steps_command,
-    watch_command, diff_command, samples_command, info_command, dump_command, seal_command, export_command,
-    view_command, report_command, check_command, doctor_command;
+extern const struct command record_command, summary_command, tree_command, waits_command, io_command, placement_command,
+    steps_command, watch_command, diff_command, samples_command, info_command, dump_command, seal_command,
+    export_command, view_command, report_command, check_command, doctor_command;
 
 /* In the order of the help. It ends with NULL. */
 extern const struct command *const commands[];

@@ -9,6 +9,7 @@
 #include "formats/model/version.h"
 
 enum { NAMED_HOSTS = 4, MOST_STAGES = 20, NAMES_IN_A_PATH = 12, MOST_HELPER_ROWS = 10, MOST_HISTOGRAM_BARS = 48 };
+enum { MOST_PLACED_RANKS = 64 };
 
 /* The script knows a column by its key. Its name is that in profile.c, and its unit says how ranks are combined. */
 static const struct shown_column {
@@ -301,6 +302,45 @@ struct texts {
     struct text_buffer endings;
 };
 
+static void placement_finding_columns(struct scan *scan) {
+    const struct placement_finding *finding = scan->item;
+    COLUMN(scan, NULL, TEXT, taking_text(must_format("%s %s", finding->text, finding->advice)));
+}
+
+/* In the order of the script's columns. */
+static struct cell placed_figures(const struct placed_rank *rank) {
+    const struct cpu_times *times = &rank->times;
+    const double figures[] = {rank->thread_count,
+                              rank->process->peak_bytes ? (double)rank->process->peak_bytes : NAN,
+                              times->time_s,
+                              times->ran_s,
+                              times->queued_s,
+                              times->blocked_s,
+                              times->spinning_s,
+                              times->compute_s,
+                              percent_of(times->compute_ran_s, times->compute_s),
+                              percent_of(times->compute_queued_s, times->compute_s),
+                              percent_of(times->compute_blocked_s, times->compute_s)};
+    double *copy = memcpy(must_allocate(1, sizeof figures), figures, sizeof figures);
+    return own_rows(ROWS_AT(copy, LENGTH(figures)));
+}
+
+static void placed_rank_columns(struct scan *scan) {
+    const struct placed_rank *rank = scan->item;
+    COLUMN(scan, "rank", WHOLE, rank->rank);
+    COLUMN(scan, "host", TEXT, data_text(scan->result->placement.hosts.items[rank->host].name));
+    COLUMN(scan, "cpus", TEXT, data_text(rank->cpus));
+    COLUMN(scan, "figures", LIST, placed_figures(rank), .rows = bare_number);
+}
+
+static void placement_columns(struct scan *scan) {
+    size_t hidden_count = 0;
+    COLUMN(scan, "findings", LIST, ROWS_OF(scan->result->placement.findings), .rows = placement_finding_columns);
+    COLUMN(scan, "ranks", LIST, own_rows(worst_placed_ranks(scan->result, MOST_PLACED_RANKS, &hidden_count)),
+           .rows = placed_rank_columns);
+    COLUMN(scan, "hidden", WHOLE, (uint64_t)hidden_count);
+}
+
 static void page_columns(struct scan *scan) {
     const struct result *result = scan->result;
     const struct explanation *explanation = result->explanation;
@@ -313,6 +353,7 @@ static void page_columns(struct scan *scan) {
         COLUMN(scan, "rows", LIST, longest_events(&result->helpers.threads.table), .rows = helper_columns);
         group_end(scan);
     }
+    COLUMN(scan, "placement", OBJECT, ROWS(1), .rows = placement_columns);
     COLUMN(scan, "sentences", LIST, ROWS_OF(explanation->sentences), .rows = text_columns);
     COLUMN(scan, "endings", LIST, ending_lines(result, &texts->endings), .rows = text_columns);
     COLUMN(scan, "causes", LIST, ROWS_OF(explanation->causes.list), .rows = entry_columns);

@@ -45,6 +45,17 @@ recorded_program(
     linkopts = ["-fopenmp"],
 )
 
+[recorded_program(
+    name = "placed" + suffix,
+    srcs = ["placed.c"],
+    copts = ["-fopenmp"],
+    linkopts = ["-fopenmp"],
+    deps = [mpi],
+) for suffix, mpi in [
+    ("", "@openmpi"),
+    (".mpich", "@mpich"),
+]]
+
 MPI_PROGRAMS = [
     "conformance",
     "dies",
@@ -99,6 +110,8 @@ filegroup(
         ":demanding",
         ":fields",
         ":hostile",
+        ":placed",
+        ":placed.mpich",
         ":rounds",
         ":serial",
         ":shares",

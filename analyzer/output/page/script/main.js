@@ -8,6 +8,7 @@ import { showHistogram } from "./histogram.js";
 import { showIo } from "./io.js";
 import { showMatrix } from "./matrix.js";
 import { showOverview } from "./overview.js";
+import { showPlacement } from "./placement.js";
 import { showSteps } from "./steps.js";
 import { showTable } from "./table.js";
 import { showTimeline } from "./timeline.js";
@@ -23,6 +24,7 @@ for (const show of [
   showHistogram,
   showIo,
   showSteps,
+  showPlacement,
 ])
   show();
 

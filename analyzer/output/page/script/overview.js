@@ -41,6 +41,8 @@ export function showOverview() {
   showFacts();
   for (const warning of data.warnings)
     byId("warnings").append(element("p", "warning", element("strong", "", "Warning: "), ...withCode(warning)));
+  for (const finding of data.placement.findings)
+    byId("warnings").append(element("p", "warning", element("strong", "", "Placement: "), ...withCode(finding)));
   // A selected stage comes first among the stages.
   const total = data.table.rows[run.has_stage ? 1 : 0];
   if (total && total.split[0] !== null)

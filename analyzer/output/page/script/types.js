@@ -54,6 +54,8 @@
  * @property {string[]} names
  * @property {string[]} warnings
  * @property {{text: string, rows: {name: Name, calls: number, sum_s: number, max_s: number}[]}} helpers
+ * @property {{findings: string[], hidden: number,
+ *   ranks: {rank: number, host: string, cpus: string, figures: Figure[]}[]}} placement
  * @property {string[]} sentences
  * @property {string[]} endings
  * @property {Entry[]} causes
