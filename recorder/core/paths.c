@@ -142,13 +142,10 @@ uint32_t paths_find_file(int descriptor, const char *path) {
     return question.id;
 }
 
-/* ROMIO takes the kind of file system before a colon, as in "lustre:/scratch/out". */
 static void add_mpi_file(void *data) {
     struct question *question = data;
     char path[PATH_BYTES];
     const char *name = question->given;
-    size_t kind_bytes = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ2");
-    name += kind_bytes > 1 && name[kind_bytes] == ':' ? kind_bytes + 1 : 0;
     if (session.state != SESSION_RECORDING)
         return;
     question->id = files.count++;

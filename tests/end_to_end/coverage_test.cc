@@ -19,7 +19,7 @@ protected:
         must_record(launch(3, "extras", part));
         for (int rank = 0; rank < 3; rank++)
             EXPECT_EQ(dumped_calls(output_of("spur dump t | grep '^" + std::to_string(rank) +
-                                             "' | sed 's/\"window 0\"/w/' | sed s,=$(pwd -P)/,=,")),
+                                             "' | sed 's/\"window 0\"/w/' | sed s,=$(pwd -P)/,=,g")),
                       calls_of_rank(("Init_thread\n" + calls + "Finalize\n").c_str(), rank));
         expect_sound_archive();
     }
@@ -109,14 +109,14 @@ Win_free; fence; window_free window=w; fence_done window=w
 }
 
 TEST_P(Coverage, FileCalls) {
-    expect_calls("files", R"(File_open; file_open file=data mode=read_write
+    expect_calls("files", R"(File_open; metadata file=data mode=open; file_open file=data mode=read_write
 File_write_at_all; io file=data mode=write_all bytes=8; io_done file=data bytes=8
 File_iwrite_at; io file=data mode=iwrite bytes=4 req=a
 Wait; io_done file=data bytes=4 req=a
 File_sync; io file=data mode=flush_all bytes=0; io_done file=data bytes=0
 File_close; file_close file=data
 Barrier; collective; collective_done op=barrier bytes=0 received=0
-File_open; file_open file=data mode=read
+File_open; metadata file=data mode=open; file_open file=data mode=read
 File_read_all_begin; io file=data mode=iread_all bytes=12
 File_read_all_end; io_done file=data bytes=12
 File_read_at; io file=data mode=read bytes=40; io_done file=data bytes=8
@@ -124,7 +124,8 @@ File_close; file_close file=data
 )");
     const Json opening = event_of(json_of("summary t"), "MPI_File_open");
     EXPECT_NEAR(sum_of(opening, "io_s") + sum_of(opening, "sync_s"), sum_of(opening, "time_s"), 1e-9);
-    EXPECT_EQ(output_of("otf2-print -G exported/traces.otf2 | grep -c '^IO_HANDLE'"), "2\n");
+    EXPECT_EQ(output_of("otf2-print -G exported/traces.otf2 | grep -c '^IO_HANDLE'"), "3\n")
+        << "each open, and the path";
 }
 
 TEST_P(Coverage, NeighbourhoodCollectives) {

@@ -4,6 +4,10 @@
 #include "formats/model/record.h"
 #include "recorder/sources/mpi/resources.h"
 
+/* Before a call that moves no data and involves no other rank, or an open: which file it is about. */
+void path_metadata(struct call *call, const char *name, enum file_call does);
+void file_metadata(struct call *call, MPI_File handle, enum file_call does);
+
 void file_opened(struct call *call, MPI_Comm comm, const char *name, int access, MPI_File handle);
 uint32_t file_forget(const MPI_File *handle);
 

@@ -1,0 +1,76 @@
+// The bytes of each file are its size and strace's count, whichever language, library or program wrote it.
+#include "tests/io/judged.h"
+
+namespace {
+
+using Languages = Judged;
+
+TEST_F(Languages, CxxStreams) {
+    build("g++", "programs/streams.cc");
+    record_traced("./app");
+    expect_as_traced({"text", "binary"});
+    EXPECT_THAT(output_of("spur io t --all"), HasSubstr("streams.cc:"));
+}
+
+TEST_F(Languages, FortranUnits) {
+    output_of("gfortran -O2 -g programs/units.f90 -o app");
+    record_traced("./app");
+    expect_as_traced({"formatted", "direct", "unclosed"});
+    EXPECT_THAT(output_of("spur io t --all"), HasSubstr("units.f90:"));
+}
+
+TEST_F(Languages, Python) {
+    record_traced("/usr/bin/python3 programs/files.py");
+    expect_as_traced({"text", "pickled", "copy", "raw"});
+    EXPECT_THAT(output_of("spur io t --all"), HasSubstr("files.py:"));
+}
+
+TEST_F(Languages, PythonsImportsBelongToTheOutermostImportStatement) {
+    output_of("printf '\\n\\nimport asyncio\\n' >imports.py");
+    must_record("spur record -o t --no-sample /usr/bin/python3 imports.py");
+    EXPECT_THAT(output_of("spur io t --all"), HasSubstr("imports.py:3"));
+    EXPECT_THAT(json_of("io t")["files"].dump(), HasSubstr("base_events"));
+    EXPECT_THAT(output_of("spur io t --all"), Not(HasSubstr("base_events.py:")));
+}
+
+TEST_F(Languages, PythonMayExitWhileADaemonThreadWrites) {
+    build("gcc", "-shared -fPIC programs/files.c");
+    must_record("spur record -o t /usr/bin/python3 programs/daemon.py");
+    EXPECT_GT(by_spur()["cancelled"]["writes"], 0);
+}
+
+// Within MPI-IO, the library may cut the writes up as it likes.
+TEST_F(Languages, ParallelHdf5IsCountedOnce) {
+    build("mpicc.openmpi", "programs/hdf5.c $(pkg-config --cflags --libs hdf5-openmpi)");
+    record_traced("mpirun.openmpi -np 2 ./app");
+    Transfers found = by_spur();
+    Transfers traced = by_strace();
+    EXPECT_GT(traced["shared.h5"]["bytes_written"], 2 * 800000);
+    EXPECT_EQ(found["shared.h5"]["bytes_written"], traced["shared.h5"]["bytes_written"]);
+    EXPECT_EQ(found["own0.h5"], traced["own0.h5"]);
+    EXPECT_EQ(found["own1.h5"], traced["own1.h5"]);
+    EXPECT_EQ(json_of("io t")["files"].size(), 3) << "MPI's own files stay out";
+}
+
+TEST_F(Languages, Lammps) {
+    output_of(
+        R"(sed 's/^run.*/dump all all atom 10 data\/atoms.*\ndump one all xyz 25 data\/all.xyz\nrestart 25 data\/restart.%.*\nrun 50/' \
+        /usr/share/lammps/examples/melt/in.melt >data/in.melt)");
+    record_traced("mpirun.openmpi -np 2 lmp -in data/in.melt -log data/log");
+    expect_as_traced({"log", "all.xyz", "atoms.0", "atoms.50", "restart.0.25", "restart.1.50"});
+}
+
+TEST_F(Languages, OpenFoam) {
+    start_sanitizer_first();
+    setenv("WM_PROJECT_DIR", "/usr/share/openfoam", 1);
+    output_of(
+        R"(cd data && cp -r /usr/share/doc/openfoam-examples/examples/multiphase/interFoam/laminar/damBreak/damBreak/* .
+        find . -name '*.gz' -exec gunzip {} +
+        sed -i 's/^endTime .*/endTime 0.1;/' system/controlDict
+        sed -i 's/^numberOfSubdomains .*/numberOfSubdomains 2;/; s/(2 2 1)/(2 1 1)/' system/decomposeParDict
+        blockMesh && setFields && decomposePar)");
+    record_traced("mpirun.openmpi -np 2 interFoam -parallel -case data");
+    expect_as_traced({"processor0/0.05/U", "processor1/0.1/alpha.water", "processor1/0.1/uniform/time"});
+}
+
+} // namespace

@@ -1,0 +1,127 @@
+// What the recorder sees of a C program's calls on files, what it leaves out, and that it does the program no harm.
+#include "tests/io/judged.h"
+
+namespace {
+
+class Recording : public Judged {
+protected:
+    void SetUp() override {
+        Judged::SetUp();
+        build("gcc", "programs/files.c");
+    }
+
+    std::string place_of(const std::string &mark) const {
+        return "files.c:" + std::to_string(std::stoi(output_of("grep -n -F '/* " + mark + " */' programs/files.c")));
+    }
+
+    double share_of_io() const {
+        const Json total = json_of("summary t")["total"];
+        return sum_of(total, "io_s") / sum_of(total, "time_s");
+    }
+};
+
+TEST_F(Recording, SeesEveryFormOfReadAndWrite) {
+    for (const std::string flags : {"-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64"}) {
+        SCOPED_TRACE(flags);
+        build("gcc", flags + " programs/files.c && rm -f data/*");
+        record_traced("./app posix");
+        expect_as_traced({"plain", "copy"});
+        EXPECT_THAT(output_of("spur io t --all"), HasSubstr(place_of("posix")));
+    }
+    EXPECT_EQ(run("zstd -dcf t/traces/* t/traces.def | grep -c SSSSSSSS").out, "0\n") << "no contents are stored";
+}
+
+TEST_F(Recording, SeesWhatStdioHides) {
+    for (const std::string flags : {"-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64"}) {
+        SCOPED_TRACE(flags);
+        build("gcc", flags + " programs/files.c && rm -f data/*");
+        record_traced("./app stdio");
+        expect_as_traced({"text", "reopened", "wide", "direct", "unclosed"});
+        EXPECT_THAT(output_of("spur io t --all"), HasSubstr(place_of("stdio")));
+    }
+}
+
+TEST_F(Recording, StandardOutputCountsWhereItIsAFile) {
+    record_traced("./app prints >data/out");
+    expect_as_traced({"out"});
+}
+
+TEST_F(Recording, AFloodIsFoldedWithExactTotals) {
+    const Transfers expected = {{"even", {{"writes", 50000}, {"bytes_written", 45000 * 10 + 5000 * 5000}}},
+                                {"odd", {{"writes", 50000}, {"bytes_written", 45000 * 10 + 5000 * 5000}}}};
+    must_record("spur record -f -o t --no-sample ./app flood");
+    EXPECT_EQ(by_spur(), expected);
+    EXPECT_LT(Json::parse(output_of("spur info t --format json"))["records"], 40000);
+    expect_sound_export("t");
+    must_record("spur record -f -o t --no-sample --no-fold ./app flood");
+    EXPECT_EQ(by_spur(), expected);
+    EXPECT_GT(Json::parse(output_of("spur info t --format json"))["records"], 400000);
+}
+
+TEST_F(Recording, ThreadsThatShareNumbersOfDescriptorsKeepTheirFiles) {
+    must_record("spur record -f -o t ./app threads");
+    Transfers expected;
+    for (int thread = 0; thread < 4; thread++)
+        expected["thread" + std::to_string(thread)] = {{"writes", 2000}, {"bytes_written", 2000 * (thread + 1)}};
+    EXPECT_EQ(by_spur(), expected);
+}
+
+TEST_F(Recording, ChildrenHaveTheirOwnDescriptors) {
+    record_traced("./app children");
+    expect_as_traced({"parent", "child"});
+}
+
+TEST_F(Recording, AProgramThatAScriptStartsIsSeenFromItsFirstCall) {
+    record_traced("sh -c 'cat /dev/null; ./app posix; echo done >log'");
+    expect_as_traced({"plain", "copy"});
+    EXPECT_THAT(output_of("spur io t --all"), HasSubstr(place_of("posix")));
+    EXPECT_THAT(output_of("spur info t"), HasSubstr(" 1 rank")) << "neither the shell nor cat";
+}
+
+TEST_F(Recording, ASystemToolJoinsOnceItIsBusyAndLosesNothing) {
+    record_traced("sh -c 'dd if=/dev/zero of=data/zeroes bs=100 count=3000; true'");
+    expect_as_traced({"zeroes"});
+}
+
+TEST_F(Recording, PipesSocketsAndDevicesAreNoFiles) {
+    must_record("spur record -f -o t ./app others");
+    EXPECT_EQ(by_spur(), (Transfers{{"short", {{"writes", 1}, {"bytes_written", 9}}}}));
+    const Json document = json_of("io t");
+    for (const Json &file : document["files"]) {
+        EXPECT_THAT(file["path"].get<std::string>() + "/", testing::StartsWith(data));
+        EXPECT_LT(sum_of(file, "time_s"), 0.15) << "the named pipe kept it waiting for 0.2 s, twice";
+    }
+    EXPECT_EQ(sum_of(json_of("summary t")["total"], "bytes_written"), 9);
+}
+
+TEST_F(Recording, AJobOfWriteAndFsyncIsNearlyAllIo) {
+    must_record("spur record -f -o t ./app synced");
+    EXPECT_GT(share_of_io(), 0.95);
+    must_record("spur record -f -o t --no-io ./app synced");
+    EXPECT_EQ(share_of_io(), 0);
+}
+
+TEST_F(Recording, AJumpOutOfAHandlerEndsTheCall) {
+    must_record("spur record -f -o t ./app jumps");
+    const Json total = json_of("summary t")["total"];
+    EXPECT_GT(sum_of(total, "compute_s"), 0.49) << "it sleeps for 0.5 s afterwards";
+}
+
+TEST_F(Recording, ResultsAndErrnoAreAsWithoutSpur) {
+    const std::string expected = output_of("./app failures");
+    EXPECT_EQ(lines_of(expected).size(), 15);
+    EXPECT_EQ(must_record("spur record -f -o t ./app failures").out, expected);
+    EXPECT_THAT(warning_codes(json_of("summary t")), testing::IsEmpty());
+}
+
+TEST_F(Recording, AKilledJobHasItsTotalsAndTheCallThatHung) {
+    must_record(R"sh(spur record -f -o t --no-seal ./app hangs | cat >pid &
+        is_in_call() { spur dump t 2>/dev/null | grep 'metadata file=.*/locked' | sed -n 3p | grep -q .; }
+        await is_in_call; kill -KILL $(cat pid); wait; true)sh");
+    EXPECT_EQ(by_spur()["odd"]["bytes_written"], size_of("odd"));
+    const std::string ending = output_of("spur waits t");
+    EXPECT_THAT(ending, HasSubstr("lockf"));
+    EXPECT_THAT(ending, HasSubstr("locked"));
+}
+
+} // namespace
