@@ -109,7 +109,8 @@ void find_placement(const struct replay *replay, struct placement *placement) {
         struct placing self = {replay,
                                placement,
                                {rank, .process = process, .is_selected = replay->scope.ranks[rank],
-                                .is_helper = rank >= job_rank_count, .first_thread = placement->threads.count},
+                                .is_helper = rank >= job_rank_count || definitions->ranks.items[rank].is_forked,
+                                .first_thread = placement->threads.count},
                                replay->trace->definitions.ranks.items[rank].placement->start_ticks};
         self.rank.start_s = seconds_in(&self, self.start_ticks);
         select_time(&self);

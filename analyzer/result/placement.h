@@ -51,7 +51,8 @@ struct placed_thread {
 struct placed_rank {
     uint32_t rank, host;
     const struct process_placement *process;
-    bool is_selected, is_helper;
+    bool is_selected;
+    bool is_helper;          /* or a forked child: another process may be waiting for it */
     double start_s;          /* of its process, from any origin that all ranks share */
     uint64_t from_us, to_us; /* since then: what is selected */
     size_t first_thread, end_thread;

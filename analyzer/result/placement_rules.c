@@ -113,8 +113,9 @@ static int compare_changes(const void *left, const void *right) {
 
 /* The threads that can run only on some CPUs. */
 struct crowd {
-    double crowded_s; /* in which they were too many for those */
-    double busy;      /* their mean number in that time */
+    double crowded_s;     /* in which they were too many for those */
+    double busy;          /* their mean number in that time */
+    double outnumbered_s; /* in which more were active than that, however seldom they ran */
     uint32_t most_busy, most_active;
     double ran_s, queued_s;
     bool has_team;
@@ -148,6 +149,7 @@ static void sweep(const struct judging *self, struct load_changes *changes, doub
                           (now.runnable + now.hidden >= too_many && now.ran >= FULL_SHARE * capacity) ||
                           (has_queued && now.together > capacity);
         crowd->crowded_s += is_crowded ? length_s : 0;
+        crowd->outnumbered_s += now.active > capacity ? length_s : 0;
         crowd->busy += is_crowded ? now.together * length_s : 0;
         crowd->most_busy = length_s > 0 ? (uint32_t)clamp_count(fmax(crowd->most_busy, now.busy)) : crowd->most_busy;
         crowd->most_active =
@@ -181,7 +183,7 @@ static struct crowd find_crowd(struct judging *self, const struct affinity *affi
         crowd.queued_s += each->thread->times.queued_s;
     }
     sweep(self, &changes, capacity, &crowd);
-    self->may_crowd |= crowd.most_active > capacity;
+    self->may_crowd |= lasts(self, crowd.outnumbered_s);
     free(changes.list.items);
     return crowd;
 }

@@ -11,14 +11,15 @@
 /* What binds each rank to so many cores of its own: the text before the number, and after it. */
 static const struct {
     const char *launcher, *before, *after;
+    bool counts_cpus; /* the number is one of hardware threads */
 } bindings[] = {
-    {"openmpi", "mpirun --map-by slot:PE=", " --bind-to core"},
-    {"prrte", "prterun --map-by slot:PE=", " --bind-to core"},
-    {"hydra", "mpiexec -bind-to core:", ""},
-    {"intel", "mpiexec -genv I_MPI_PIN_DOMAIN=", ""},
-    {"slurm", "srun --cpus-per-task=", " --cpu-bind=cores"},
-    {"pals", "mpiexec --depth ", " --cpu-bind depth"},
-    {"flux", "flux run --cores-per-task=", " -o cpu-affinity=per-task"},
+    {"openmpi", "mpirun --map-by slot:PE=", " --bind-to core", false},
+    {"prrte", "prterun --map-by slot:PE=", " --bind-to core", false},
+    {"hydra", "mpiexec -bind-to core:", "", false},
+    {"intel", "mpiexec -genv I_MPI_PIN_DOMAIN=", "", true},
+    {"slurm", "srun --cpus-per-task=", " --cpu-bind=cores", true},
+    {"pals", "mpiexec --depth ", " --cpu-bind depth", true},
+    {"flux", "flux run --cores-per-task=", " -o cpu-affinity=per-task", false},
 };
 
 struct wording {
@@ -37,7 +38,9 @@ static void add_option(struct wording *self, uint32_t core_count) {
     char **advice = &self->finding->advice;
     for (size_t i = 0; i < LENGTH(bindings); i++) {
         if (strcmp(bindings[i].launcher, self->process->launcher) == 0) {
-            must_append(advice, "`%s%" PRIu32 "%s`", bindings[i].before, core_count, bindings[i].after);
+            uint64_t cpus_per_core = later(self->host->cpu_count / later(self->host->core_count, 1), 1);
+            must_append(advice, "`%s%" PRIu64 "%s`", bindings[i].before,
+                        core_count * (bindings[i].counts_cpus ? cpus_per_core : 1), bindings[i].after);
             return;
         }
     }

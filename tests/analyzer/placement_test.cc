@@ -156,6 +156,9 @@ TEST(Placement, TellsHardwareThreadsFromCores) {
     const std::string four_cores = "cpus=0-7 cores=4 given_cores=4" + by_open_mpi;
     EXPECT_THAT(words_of({{four_cores, std::vector<Thread>(2, on("0,4", 1, 100, 0))}}),
                 HasSubstr("All 2 busy threads of rank 0 are bound to one core (CPUs 0,4 on host)."));
+    EXPECT_THAT(
+        words_of({{"cpus=0-7 cores=4 given_cores=4 launcher=slurm", std::vector<Thread>(2, on("0,4", 1, 100, 0))}}),
+        HasSubstr("Give each rank 2 cores with `srun --cpus-per-task=4 "));
     std::vector<Process> full;
     for (const char *core : {"0,4", "1,5", "2,6", "3,7"})
         full.push_back({four_cores, std::vector<Thread>(2, on(core, 1, 100, 0))});
@@ -218,6 +221,9 @@ TEST(Placement, BlamesOtherProgramsOnlyWhereTheJobHasCoresEnough) {
     EXPECT_THAT(kinds_of({loaded}), ElementsAre("contention"));
     EXPECT_THAT(words_of({loaded}),
                 HasSubstr("60% of the time in which they could have run, though the job has cores"));
+    Process started = loaded;
+    started.threads.push_back({"cpus=0-1 cores=2", {{1, 0.2, 0}}});
+    EXPECT_THAT(words_of({started}), HasSubstr("though the job has cores")) << "a third thread lives for a moment";
     EXPECT_THAT(words_of({{two_cores, std::vector<Thread>(4, on("0-1", 2, 20, 20))}}),
                 HasSubstr("or the job's own 4 threads ran in bursts"));
 }
@@ -267,6 +273,20 @@ TEST(Placement, DividesCompute) {
                                      times.margin_s, times.spinning_s}),
                 ElementsAre(20, 4, 76, 0, 0));
     EXPECT_THAT(kinds_of(found), ElementsAre("blocked_compute"));
+}
+
+TEST(Placement, TimeInFileIoOrForAChildIsNoBlockedCompute) {
+    const Placed script({{two_cores, {on("0-1", 2, 20, 0)}}},
+                        "spurs rank 0..20 work 20..100 io:write io,code=1,on=/a io_done,bytes=8,on=/a");
+    const Analysis found(script);
+    EXPECT_DOUBLE_EQ(found.placement.total.blocked_s, 80);
+    EXPECT_DOUBLE_EQ(found.placement.total.compute_blocked_s, 0);
+    EXPECT_THAT(kinds_of(found), IsEmpty());
+
+    Placed family({{two_cores, {on("0-1", 2, 1, 0)}}, {two_cores, {on("0-1", 2, 100, 0)}}});
+    EXPECT_THAT(kinds_of(Analysis(family)), ElementsAre("blocked_compute"));
+    family.definitions.ranks.items[1].is_forked = true;
+    EXPECT_THAT(kinds_of(Analysis(family)), IsEmpty());
 }
 
 // Half is compute and half is MPI, and the thread ran for half.

@@ -197,4 +197,29 @@ TEST_F(Placement, IsUnknownWhereTheKernelDoesNotSay) {
     EXPECT_TRUE(rank["blocked_s"].is_null());
 }
 
+// The kernel's files are made up, in a namespace: a host of 64 cores with two hardware threads each.
+TEST_F(Placement, CountsTheCoresOfACgroupOfEitherVersion) {
+    if (run("unshare -rm mount --bind . /sys/fs/cgroup").status != 0 || std::stoi(cpus[0]) > 3)
+        GTEST_SKIP() << "this needs a namespace of mounts, and one of the first four CPUs";
+    output_of(R"sh(
+        mkdir -p cpu/smt groups/{,cpu/,cpuset/}job/step; echo 1 >cpu/smt/active; echo 0-127 >cpu/online
+        for i in {0..127}; do
+            mkdir -p cpu/cpu$i/topology; echo $((i & ~1))-$((i | 1)) >cpu/cpu$i/topology/thread_siblings_list
+        done
+        echo 0::/job/step >version2; printf '4:cpuset:/job/step\n3:cpuacct,cpu:/job/step\n0::/\n' >version1
+        cd groups; echo 0-7 >job/cpuset.cpus.effective; echo 'max 100000' >job/step/cpu.max; echo '250000 100000' >job/cpu.max
+        echo 0-5 >cpuset/job/step/cpuset.effective_cpus; echo -1 >cpu/job/step/cpu.cfs_quota_us
+        echo 75000 >cpu/job/cpu.cfs_quota_us; echo 50000 >cpu/job/cpu.cfs_period_us)sh");
+    const auto placement_under = [&](const std::string &version) {
+        must_record("spur record -f -o t --no-io -- taskset -c " + cpus[0] + " unshare -rm sh -c 'mount --bind " +
+                    version +
+                    " /proc/$$/cgroup; mount --bind groups /sys/fs/cgroup; mount --bind cpu /sys/devices/system/cpu; "
+                    "exec placed helpers 0'");
+        return output_of(
+            "spur export -f --to otf2 -o plain t && otf2-print -G plain/traces.otf2 | grep spur:placement");
+    };
+    EXPECT_THAT(placement_under("version2"), testing::ContainsRegex("cpus=0-7 cores=4 .* quota_millicpus=2500 "));
+    EXPECT_THAT(placement_under("version1"), testing::ContainsRegex("cpus=0-5 cores=3 .* quota_millicpus=1500 "));
+}
+
 } // namespace
