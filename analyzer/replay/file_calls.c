@@ -32,10 +32,14 @@ static enum io_operation operation_by_name(const struct region *region) {
                                           : IO_OPERATION_OTHER;
 }
 
+static uint64_t calls_of_top(const struct track *self) {
+    return top_frame(self)->is_fold ? self->folds.items[self->folds.count - 1].record.calls : 1;
+}
+
 static void begin(struct track *self, enum io_operation operation, bool completes) {
     struct file_call *call = &self->file_call;
     call->depth = self->frames.count;
-    call->calls = top_frame(self)->is_fold ? self->folds.items[self->folds.count - 1].record.calls : 1;
+    call->calls = calls_of_top(self);
     if (top_frame(self)->is_fold && self->observing)
         observing_note_fold(self->observing, self->real_ticks);
     call->file = UNKNOWN_FILE;
@@ -190,11 +194,25 @@ static bool is_in_inner_call(const struct track *self) {
            self->frames.count != self->file_call.depth;
 }
 
+/* In spur's traces only a signal's handler makes such a call, which moves other bytes than the call around it. Its time
+ * stays with that. */
+static void add_handlers_transfer(struct track *self, const struct record *record) {
+    struct file_call *call = &self->file_call;
+    if (record->kind == RECORD_IO)
+        call->inner_mode = record->code;
+    if (record->kind == RECORD_IO_DONE && call->inner_mode <= IO_WRITE && span_holds(self->window, record->time_ticks))
+        contexts_count_transfer(&self->result->contexts, self->context,
+                                transfer_of(self->vocabulary, record, call->inner_mode, calls_of_top(self)),
+                                self->replay->needs.files);
+}
+
 void walk_add_file_record(struct track *self, const struct record *record) {
     struct file_call *call = &self->file_call;
     uint32_t file =
         self->vocabulary->files ? file_of_resource(self->vocabulary->files, record->resource) : UNKNOWN_FILE;
     if (is_in_inner_call(self)) {
+        if (definitions_are_spurs(self->replay->definitions))
+            add_handlers_transfer(self, record);
         call->file = call->has_own_file || file == UNKNOWN_FILE ? call->file : file;
         return;
     }

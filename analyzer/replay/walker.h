@@ -61,6 +61,7 @@ struct file_call {
     uint64_t calls; /* of its fold */
     uint32_t file;
     uint8_t operation, size_class; /* IO_OPERATION_COUNT until a record says what it does */
+    uint8_t inner_mode;            /* of the transfer of a call inside it */
     bool completes;                /* transfers that other calls started, and does nothing else */
     bool has_own_file;             /* else that is of a call inside it */
     VECTOR(struct file_call_part {

@@ -92,7 +92,8 @@ struct journal_process {
     uint64_t most_lost_entries;            /* that the damaged bytes of its names could have held */
     VECTOR(struct journal_thread) threads; /* those with records, and then the samples of each */
     VECTOR(uint32_t) places;               /* among those, by the numbers in the files */
-    bool is_only_sampled;
+    bool is_only_sampled;                  /* or has nothing else but calls of the C library */
+    bool is_minor;                         /* see unify_ranks.c */
     /* It is that, beside one of its rank that has records. How it ends is of no concern to the run. */
     bool is_bystander;
     VECTOR(struct region) regions; /* by id; the unused id 0, and those that are lost, have no name */

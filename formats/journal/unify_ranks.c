@@ -16,7 +16,7 @@ struct roster {
     VECTOR(struct job) jobs;
     VECTOR(const struct journal_process *) loners;
     uint64_t rank_count;
-    bool has_records; /* some process has more than samples */
+    bool has_major; /* some process is not minor */
 };
 
 static int compare_starts(const void *left, const void *right) {
@@ -44,7 +44,7 @@ static bool join_job(struct roster *roster, const struct journal_process *proces
             return true;
         }
     }
-    if ((known && !certain) || (process->is_only_sampled && roster->has_records))
+    if ((known && !certain) || (process->is_minor && roster->has_major))
         return false;
     struct job job = {process->numbers.job, size, must_allocate(size, sizeof(struct journal_process *))};
     job.members[rank] = process;
@@ -79,8 +79,8 @@ struct loner {
 static int compare_loners(const void *left, const void *right) {
     const struct loner *a = left;
     const struct loner *b = right;
-    if (a->process->is_only_sampled != b->process->is_only_sampled)
-        return COMPARE(a->process->is_only_sampled, b->process->is_only_sampled);
+    if (a->process->is_minor != b->process->is_minor)
+        return COMPARE(a->process->is_minor, b->process->is_minor);
     int order = a->launch != b->launch ? COMPARE(a->launch, b->launch) : COMPARE(a->number, b->number);
     return order ? order : COMPARE(a->process, b->process);
 }
@@ -139,9 +139,25 @@ static void add_rank(struct journal *journal, const struct journal_process *proc
         definitions->command = must_copy(process->command);
 }
 
-/* Those that only ran long enough to be sampled, as a script's commands do, take no place from any other. */
+/* A process is minor if it has only what every program has, as a script's commands do. Where all are like that, those
+ * are that went on to run another program, as wrappers do. It gives whether any is left. */
+static bool mark_minor_processes(struct journal_process *processes, size_t count) {
+    bool has_records = false;
+    bool has_major = false;
+    for (size_t i = 0; i < count; i++)
+        has_records |= !processes[i].is_only_sampled;
+    for (struct journal_process *process = processes; process < processes + count; process++) {
+        bool has_called_exec = process->header.state == JOURNAL_EXITED && !process->is_dismissed &&
+                               process->header.exit_status == EXIT_STATUS_UNKNOWN;
+        process->is_minor = has_records ? process->is_only_sampled : has_called_exec;
+        has_major |= !process->is_minor;
+    }
+    return has_major;
+}
+
+/* Minor ones take no place from any other. */
 static int round_of(const struct journal_process *process) {
-    return process->world.size > 0 ? 0 : 1 + process->is_only_sampled;
+    return process->world.size > 0 ? 0 : 1 + process->is_minor;
 }
 
 bool unify_ranks(struct journal *journal, struct error *error) {
@@ -151,9 +167,7 @@ bool unify_ranks(struct journal *journal, struct error *error) {
     sort_items(processes, count, sizeof *processes, compare_starts);
     definitions->start_unix_ns = processes[0].numbers.start_unix_ns;
 
-    struct roster roster = {0};
-    for (size_t i = 0; i < count; i++)
-        roster.has_records |= !processes[i].is_only_sampled;
+    struct roster roster = {.has_major = mark_minor_processes(processes, count)};
     for (int round = 0; round < 3; round++)
         for (size_t i = 0; i < count && roster.rank_count <= MAX_RANKS; i++)
             if (round_of(&processes[i]) == round && !join_job(&roster, &processes[i]))
@@ -184,7 +198,7 @@ bool unify_ranks(struct journal *journal, struct error *error) {
     for (size_t i = 0; good && i < roster.loners.count; i++) {
         add_rank(journal, roster.loners.items[i], 0, 0);
         definitions->ranks.items[definitions->ranks.count - 1].is_only_sampled =
-            roster.has_records && roster.loners.items[i]->is_only_sampled;
+            roster.has_major && roster.loners.items[i]->is_minor;
     }
     free(roster.jobs.items);
     free(roster.loners.items);

@@ -51,7 +51,8 @@ struct rank {
     uint32_t first_location, location_count; /* the first is its main thread */
     char *name;                              /* for viewers, in an excerpt; else NULL */
     bool is_forked;                          /* it runs its parent's program. False where the trace does not say */
-    bool is_only_sampled;                /* it has no records of its own, though others have. Such ranks come last */
+    bool is_only_sampled; /* it has only samples and calls of the C library, though others have more. Such ranks come
+                             last */
     VECTOR(struct team) teams;           /* as its records number them */
     struct process_placement *placement; /* NULL if the trace does not say */
 };

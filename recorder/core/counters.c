@@ -122,11 +122,15 @@ void record_setting(uint32_t region, enum known_counter setting, double value) {
     struct recorder_thread *thread = thread_get();
     uint32_t counter = thread ? known_counter_id(setting) : NONE;
     uint32_t at;
-    if (!thread || !ring_reserve(thread, 2, &at))
+    if (!thread)
         return;
-    ring_put(thread->ring, at, SLOT_SETTING | SLOT_TIMED, counter, clock_ticks(thread->use_counter));
-    ring_put(thread->ring, at + 1, SLOT_MORE, region, flops_to_slot(value));
-    ring_publish(thread->ring, at + 2);
+    thread_set_writing(thread, true);
+    if (ring_reserve(thread, 2, &at)) {
+        ring_put(thread->ring, at, SLOT_SETTING | SLOT_TIMED, counter, clock_ticks(thread->use_counter));
+        ring_put(thread->ring, at + 1, SLOT_MORE, region, flops_to_slot(value));
+        ring_publish(thread->ring, at + 2);
+    }
+    thread_set_writing(thread, false);
 }
 
 /* The handle 0 must not pass for "no region". An error may well be NaN, so any value is taken. */

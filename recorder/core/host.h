@@ -29,6 +29,7 @@ struct recorder_thread {
     /* A begin or end is just a slot with the cycle counter's value. Other threads may clear this. */
     bool is_plain;
     bool is_main, has_meters;
+    bool is_writing; /* a record outside MPI, which a signal's handler must not write over */
     bool holds_back; /* it has records that must be written before any other (track_hooks). It is then not plain */
     struct thread_pauses *pauses;
     struct memory_account account;
@@ -205,23 +206,33 @@ static inline void ring_publish(struct ring *ring, uint32_t used) {
     __atomic_store_n(&ring->state.used, used, __ATOMIC_RELEASE);
 }
 
+static inline void thread_set_writing(struct recorder_thread *thread, bool is_writing) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    __atomic_store_n(&thread->is_writing, is_writing, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 /* A record of one slot, at the time of the record before it. */
 static inline void record_untimed(struct recorder_thread *thread, unsigned kind, uint32_t reference, uint64_t value) {
     uint32_t at;
+    thread_set_writing(thread, true);
     if (ring_reserve(thread, 1, &at)) {
         ring_put(thread->ring, at, kind, reference, value);
         ring_publish(thread->ring, at + 1);
     }
+    thread_set_writing(thread, false);
 }
 
 /* A record of one slot, at the present time. */
 static inline void record_now(struct recorder_thread *thread, unsigned kind, uint32_t reference) {
     uint32_t at;
+    thread_set_writing(thread, true);
     if (ring_reserve(thread, 1, &at)) {
         struct ring *ring = thread->ring;
         ring_put(ring, at, kind | SLOT_TIMED, reference, clock_ticks(thread->use_counter));
         ring_publish(ring, at + 1);
     }
+    thread_set_writing(thread, false);
 }
 
 /* An Enter with what `callers` gave, in CALL_SLOTS that are reserved. */
@@ -240,12 +251,16 @@ static inline bool record_boundary_quickly(struct recorder_thread *thread, unsig
                                            uint64_t *ticks) {
     if (__builtin_expect(!thread_is_plain(thread), 0))
         return false;
+    thread_set_writing(thread, true);
     struct ring *ring = thread->ring;
     uint32_t at = ring->state.used;
-    if (__builtin_expect(at >= RING_SLOTS || !open_regions_step(thread->open, kind, region), 0))
+    if (__builtin_expect(at >= RING_SLOTS || !open_regions_step(thread->open, kind, region), 0)) {
+        thread_set_writing(thread, false);
         return false;
+    }
     *ticks = clock_ticks(true);
     ring_put(ring, at, kind | SLOT_TIMED, region, *ticks);
     ring_publish(ring, at + 1);
+    thread_set_writing(thread, false);
     return true;
 }

@@ -54,5 +54,8 @@ void spur_snapshot(void) {
         return;
     uint64_t start_ticks = clock_ticks(thread->use_counter);
     guest_visit(make_durable, NULL);
-    record_flush(thread, start_ticks);
+    thread_set_writing(thread, true);
+    if (ring_reserve(thread, FLUSH_SLOTS, &at))
+        record_flush(thread, start_ticks);
+    thread_set_writing(thread, false);
 }

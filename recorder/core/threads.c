@@ -213,7 +213,8 @@ static void clear_seat(struct seat *seat) {
     seat->thread.ring = journal_settle_ring(&session.journal, seat->thread.ring);
     seat->thread.flush = flush;
     seat->name[0] = '\0';
-    seat->thread.in_mpi = seat->thread.is_plain = seat->thread.holds_back = seat->thread.is_main = false;
+    seat->thread.in_mpi = seat->thread.is_writing = seat->thread.is_plain = seat->thread.holds_back =
+        seat->thread.is_main = false;
     seat->thread.has_meters = meters_are_on();
     seat->thread.account = (struct memory_account){0};
     pauses_reset(&seat->thread);

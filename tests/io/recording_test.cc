@@ -78,6 +78,12 @@ TEST_F(Recording, AProgramThatAScriptStartsIsSeenFromItsFirstCall) {
     EXPECT_THAT(output_of("spur info t"), HasSubstr(" 1 rank")) << "neither the shell nor cat";
 }
 
+TEST_F(Recording, AWrapperThatReadsFilesAndRunsTheProgramIsNoRank) {
+    must_record(R"(spur record -f -o t /usr/bin/python3 -c 'import os; os.execl("./app", "app", "posix")')");
+    EXPECT_EQ(per_rank(json_of("summary t")["total"], "time_s").size(), 1);
+    EXPECT_EQ(by_spur()["plain"]["bytes_written"], size_of("plain"));
+}
+
 TEST_F(Recording, ASystemToolJoinsOnceItIsBusyAndLosesNothing) {
     record_traced("sh -c 'dd if=/dev/zero of=data/zeroes bs=100 count=3000; true'");
     expect_as_traced({"zeroes"});
@@ -105,6 +111,27 @@ TEST_F(Recording, AJumpOutOfAHandlerEndsTheCall) {
     must_record("spur record -f -o t ./app jumps");
     const Json total = json_of("summary t")["total"];
     EXPECT_GT(sum_of(total, "compute_s"), 0.49) << "it sleeps for 0.5 s afterwards";
+}
+
+TEST_F(Recording, AHandlersWriteWithinAnotherCounts) {
+    must_record("spur record -f -o t ./app interrupted");
+    Transfers found = by_spur();
+    EXPECT_EQ(found["main"]["bytes_written"], 300 << 20);
+    EXPECT_GT(size_of("progress"), 0);
+    if (json_of("io t")["warnings"].dump().find("A signal's handler") == std::string::npos) {
+        EXPECT_EQ(found["progress"]["bytes_written"], size_of("progress"));
+    }
+    EXPECT_GT(found["progress"]["bytes_written"], 0.5 * size_of("progress"));
+}
+
+TEST_F(Recording, AHandlersWriteSpoilsNoOtherRecordAndIsSaidToBeMissing) {
+    build("gcc",
+          "-finstrument-functions -finstrument-functions-exclude-function-list=report_progress,must programs/files.c");
+    must_record("spur record -f -o t --no-throttle ./app busy");
+    const Json summary = json_of("summary t");
+    EXPECT_EQ(sum_of(event_of(summary, "nothing"), "count"), 1000000);
+    EXPECT_LT(by_spur()["progress"]["bytes_written"], size_of("progress"));
+    EXPECT_THAT(warning_codes(summary), testing::ElementsAre("calls_not_seen"));
 }
 
 TEST_F(Recording, ResultsAndErrnoAreAsWithoutSpur) {

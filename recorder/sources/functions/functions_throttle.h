@@ -58,10 +58,12 @@ static inline void count_call(struct function_thread *thread, struct function *f
         return;
     }
     uint32_t at;
-    if (!ring_reserve(recorder, 1, &at))
-        return;
-    follow_ring(thread, ring);
-    ring_put(ring, at, function->depth > 0 ? SLOT_RECURSIVE_CALLS : SLOT_CALLS, function->region, 1);
-    ring_publish(ring, at + 1);
-    *slot = thread->run_end++;
+    thread_set_writing(recorder, true);
+    if (ring_reserve(recorder, 1, &at)) {
+        follow_ring(thread, ring);
+        ring_put(ring, at, function->depth > 0 ? SLOT_RECURSIVE_CALLS : SLOT_CALLS, function->region, 1);
+        ring_publish(ring, at + 1);
+        *slot = thread->run_end++;
+    }
+    thread_set_writing(recorder, false);
 }

@@ -91,8 +91,7 @@ __attribute__((noinline, cold)) static uint32_t identify(struct io_site site, in
 }
 
 /* A child that was forked to run another program may open files for it first. */
-__attribute__((noinline, cold)) static void ask_for_ring(struct track *track, struct io_site site, uint64_t bytes) {
-    track->remembered_bytes += bytes;
+__attribute__((noinline, cold)) static void ask_for_ring(struct track *track, struct io_site site) {
     bool is_busy = track->remembered_count > BUSY_SLOTS || track->remembered_bytes >= BUSY_BYTES ||
                    track->remembered_io_ticks >= BUSY_SHORTS * track->short_ticks ||
                    (tracks_are_in_first_process() ? !is_system_tool : site.does <= FILE_CALL_SYNC);
@@ -112,14 +111,25 @@ static uint32_t region_of(struct io_site site) {
     return region;
 }
 
+__attribute__((noinline, cold)) static void note_if_missed(void) {
+    static bool has_told;
+    if (!is_outside_program() && tracks_are_interrupted())
+        tracks_note("A signal's handler used files while its thread was writing a record of spur's, and those calls "
+                    "are missing",
+                    &has_told);
+}
+
 /* What an open finds may be a pipe. */
 static inline __attribute__((always_inline)) void begin(struct io_call *call, struct io_site site, uint32_t file,
                                                         uint64_t bytes) {
     struct track *track = file < NOT_A_FILE ? tracks_lock_own() : NULL;
-    if (!track)
+    if (!track) {
+        if (file < NOT_A_FILE)
+            note_if_missed();
         return;
+    }
     if (__builtin_expect(!track->thread, 0))
-        ask_for_ring(track, site, bytes);
+        ask_for_ring(track, site);
     track_prepare(track);
     if (track->thread ? track_has_room(track) : track_can_record(track)) {
         struct instance_kind kind = {region_of(site), track_callers(track, site.return_address), .role = ROLE_FILE_IO,
@@ -184,8 +194,10 @@ static inline struct track *return_to(struct io_call *call, uint64_t ticks) {
 
 /* After the exit, nobody would write a fold. */
 static inline void leave(struct track *track, uint64_t ticks) {
-    if (__builtin_expect(!track->thread, 0))
+    if (__builtin_expect(!track->thread, 0)) {
+        track->remembered_bytes += track_top(track)->bytes;
         track->remembered_io_ticks += 1 + ticks_between(track_top(track)->enter_ticks, ticks);
+    }
     bool may_fold = track->is_folding && !__atomic_load_n(&thread_sources.is_exiting, __ATOMIC_RELAXED);
     track_leave(track, &(struct ending){.ticks = ticks, .must_be_written = !may_fold});
 }

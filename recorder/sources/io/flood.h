@@ -18,7 +18,7 @@ IN_LINE bool flood_begin(struct io_call *call, struct io_site site, uint32_t fil
     struct recorder_thread *thread = track->thread;
     struct instance *instance = track_top(track) + 1;
     uint32_t used = thread->ring->state.used;
-    if (!USUALLY(!(thread->in_mpi | track->is_paused | instance[-1].is_in_task |
+    if (!USUALLY(!(thread->in_mpi | thread->is_writing | track->is_paused | instance[-1].is_in_task |
                    __atomic_load_n(host->tracks->pauses, __ATOMIC_RELAXED) | (used ^ track->own_used) | !region |
                    (used > RING_SLOTS - HEADROOM_SLOTS) | !track_has_room(track)))) {
         track_unlock(track);

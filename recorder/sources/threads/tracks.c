@@ -120,11 +120,15 @@ static void end_pools(void *track) {
     track_callbacks.end_pools(track);
 }
 
-/* Takes over a ring that the thread has got by any means. The core takes it back when the thread ends. */
-static void follow_ring(struct track *track) {
+static struct recorder_thread *own_ring(void) {
     if (!own_thread)
         own_thread = thread_sources.host->thread_variable();
-    struct recorder_thread *thread = *own_thread;
+    return *own_thread;
+}
+
+/* Takes over a ring that the thread has got by any means. The core takes it back when the thread ends. */
+static void follow_ring(struct track *track) {
+    struct recorder_thread *thread = own_ring();
     if (thread == track->thread || track->is_shared)
         return;
     track->thread = thread && thread->ring ? thread : NULL;
@@ -222,10 +226,16 @@ bool track_lock_slowly(struct track *track) {
     }
 }
 
+bool tracks_are_interrupted(void) {
+    const struct recorder_thread *thread = own_ring();
+    return (thread && __atomic_load_n(&thread->is_writing, __ATOMIC_RELAXED)) ||
+           (own_track && __atomic_load_n(&own_track->user, __ATOMIC_RELAXED) == USED_BY_OWNER);
+}
+
 struct track *tracks_lock_own(void) {
     const struct recorder_host *host = thread_sources.host;
     struct track *track = own_track && own_track->is_live ? own_track : NULL;
-    if (host->sampling->is_visiting() || host->tracks->is_in_mpi() ||
+    if (host->sampling->is_visiting() || host->tracks->is_in_mpi() || tracks_are_interrupted() ||
         (!track && (thread_owner == OWNED_BY_RUNTIME || has_ended)))
         return NULL;
     if (track && !track_lock(track))

@@ -58,6 +58,9 @@ static inline void track_unlock(struct track *track) {
 /* The calling thread's track, locked, and made if need be. NULL if what the thread does now is a runtime's affair. */
 struct track *tracks_lock_own(void);
 
+/* Whether this is a signal's handler that has come while its thread was writing a record. It then has no track. */
+bool tracks_are_interrupted(void);
+
 /* These need the lock of the calling thread's track. */
 
 void track_follow_pause(struct track *track);

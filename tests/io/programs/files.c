@@ -202,6 +202,37 @@ FUNCTION jumps(void) {
     usleep(500000);
 }
 
+static int progress_file;
+
+static void report_progress(int signal) {
+    must(write(progress_file, &signal, 1));
+}
+
+static void interrupt_often(void) {
+    progress_file = create("data/progress");
+    (void)signal(SIGALRM, report_progress);
+    must(setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL));
+}
+
+FUNCTION interrupted(void) {
+    interrupt_often();
+    for (int file = create("data/main"), i = 0; i < 300; i++)
+        must(pwrite(file, block, sizeof block, 0));
+    (void)signal(SIGALRM, SIG_IGN);
+}
+
+/* With -finstrument-functions, nearly all of the time is the recorder's. */
+FUNCTION nothing(void) {
+    __asm__ volatile("");
+}
+
+FUNCTION busy(void) {
+    interrupt_often();
+    for (int i = 0; i < 1000000; i++)
+        nothing();
+    (void)signal(SIGALRM, SIG_IGN);
+}
+
 /* daemon.py calls it too. */
 void *write_for_ever(void *unused);
 
@@ -259,8 +290,9 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {MODE(posix),  MODE(stdio),  MODE(prints), MODE(flood),    MODE(threads), MODE(children),
-                 MODE(others), MODE(synced), MODE(jumps),  MODE(failures), MODE(hangs)};
+    } modes[] = {MODE(posix),    MODE(stdio),       MODE(prints), MODE(flood), MODE(threads),
+                 MODE(children), MODE(others),      MODE(synced), MODE(jumps), MODE(failures),
+                 MODE(hangs),    MODE(interrupted), MODE(busy)};
     memset(block, 'S', sizeof block);
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(arguments[1], modes[i].name) == 0) {
