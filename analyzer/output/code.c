@@ -197,14 +197,15 @@ void write_code_table(FILE *out, const struct result *result, enum code_table_ki
 void write_code_legend(FILE *out, const struct result *result) {
     if (result->code_tables.of[BY_LIBRARY].rows.count == 0)
         return;
-    text_paragraph(out, "Function   ",
-                   "Its own time outside MPI calls, with that of the C library, BLAS, Python and the like under it, "
-                   "summed over a rank's threads. It comes from samples, and is right to within +-, 19 times in 20.");
+    text_paragraph(
+        out, "Function   ",
+        "Its own time outside recorded calls, with that of the C library, BLAS, Python and the like under it, "
+        "summed over a rank's threads. It comes from samples, and is right to within +-, 19 times in 20.");
     text_paragraph(
         out, "no samples ",
         "Time in which a thread slept, was blocked, had no core or was not sampled. It is put under the innermost "
         "function "
-        "that the MPI calls before and after it share, though it may lie in one of that function's callers.");
+        "that the recorded calls before and after it share, though it may lie in one of that function's callers.");
 }
 
 void render_code_table(FILE *out, enum output_format format, const struct result *result, enum code_table_kind kind,

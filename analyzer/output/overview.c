@@ -262,7 +262,7 @@ static void write_io_line(FILE *out, struct view whole) {
     /* One rank may do it all. */
     if (view_quantity(whole, QUANTITY_IO, OVER_RANKS_MAX) > notable_share * working_s / whole.result->rank_count)
         text_paragraph_of(
-            out, "I/O       ", "%s read, %s written. `spur io` shows the files, and what makes it slow",
+            out, "I/O       ", "%s read, %s written. `spur io` shows the files, and what to try",
             format_number(view_quantity(whole, QUANTITY_BYTES_READ, OVER_RANKS_SUM), STYLE_BYTES).text,
             format_number(view_quantity(whole, QUANTITY_BYTES_WRITTEN, OVER_RANKS_SUM), STYLE_BYTES).text);
 }

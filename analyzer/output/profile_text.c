@@ -401,7 +401,7 @@ static void write_split_legend(FILE *out, const struct result *result, const str
 static void write_spread_legend(FILE *out) {
     text_paragraph(out, "One call   ",
                    "Over all calls on all ranks. The median and the 95th percentile are within 3.2%, and unknown (-) "
-                   "for polls that were folded. min and max are exact. "
+                   "for calls that were folded. min and max are exact. "
                    "The slowest call began at that time after the first record, on that rank.");
 }
 
@@ -491,7 +491,7 @@ void render_tree(FILE *out, enum output_format format, const struct result *resu
     text_paragraph(out, "Self %     ", "The path's self time, as a percentage of its own total.");
     if (result->has_functions)
         text_paragraph(out, "(est.)     ",
-                       "A function. The MPI calls under it are measured, and the rest is estimated from samples; `spur "
+                       "A function. The calls under it are measured, and the rest is estimated from samples; `spur "
                        "summary` has the "
                        "margins. " UNSAMPLED_NAME
                        " is time asleep, blocked or not sampled, under the innermost function that the "

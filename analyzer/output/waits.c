@@ -391,7 +391,7 @@ static void write_legend(FILE *out, const struct result *result) {
                        "this, 19 times in 20. "
                        "The line is the function's largest. Where samples are lacking, " BETWEEN_CALLS_NAME
                        " stands under the "
-                       "innermost function that the MPI calls before and after share.");
+                       "innermost function that the recorded calls before and after share.");
     if (explanation_hides_some(explanation))
         text_paragraph(out, "other      ", "The sum of the lines that are not shown. --all shows them.");
 }

@@ -104,7 +104,7 @@ struct painter painter_begin(const struct result *result, struct pictures *pictu
 }
 
 static void add_heat(struct painter *self, uint32_t place, const struct rank_rows *table) {
-    static const enum quantity parts[HEAT_PART_COUNT] = {QUANTITY_TIME, QUANTITY_SELF, QUANTITY_SYNC};
+    static const enum quantity parts[HEAT_PART_COUNT] = {QUANTITY_TIME, QUANTITY_SELF, QUANTITY_SYNC, QUANTITY_IO};
     struct heat_map *heat = &self->pictures->heat;
     uint32_t *merged = must_allocate(table->list.count, sizeof *merged);
     for (size_t i = 0; i < table->list.count; i++) {

@@ -7,7 +7,8 @@
 #include "analyzer/result/result.h"
 #include "formats/base/must.h"
 
-enum { READABLE_ROWS = 10 };
+/* A long table for reading has at most the first number of rows. After the second it has only those with 1%. */
+enum { READABLE_ROWS = 10, ALWAYS_READ_ROWS = 4 };
 
 void io_sums_add(struct io_sums *sum, const struct io_sums *more) {
     for (int operation = 0; operation < IO_OPERATION_COUNT; operation++) {
@@ -100,7 +101,9 @@ static void shape_table(const struct result *result, struct io_table *table, con
     size_t kept = 0;
     sort_rows(result, table, weighed);
     for (struct io_row *row = table->rows.items; row < table->rows.items + table->rows.count; row++) {
-        if ((most == 0 || kept < most) && (double)io_figure(&row->sums, IO_FIGURE_TIME) >= least_ticks) {
+        bool is_small = is_long && kept >= ALWAYS_READ_ROWS &&
+                        weight_of(row, weighed) < weight_of(&result->io.total, weighed) / 100;
+        if ((most == 0 || kept < most) && !is_small && (double)io_figure(&row->sums, IO_FIGURE_TIME) >= least_ticks) {
             table->rows.items[kept++] = *row;
             continue;
         }

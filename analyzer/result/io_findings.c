@@ -33,45 +33,59 @@ static const struct io_row *row_at(const struct finder *self, enum io_table_kind
     return &self->tables->of[kind].rows.items[row];
 }
 
-/* The site with the most of it, on the group that has the most. `weights` is by group, or NULL to go by the uses. */
-static const struct io_use *find_use(const struct finder *self, enum io_problem problem, const uint64_t *weights) {
+/* Where a problem lies most: a site, and a group or NONE. */
+struct io_place {
+    uint32_t site, group;
+};
+
+static uint32_t index_of_largest(const uint64_t *values, size_t count) {
+    uint32_t largest = 0;
+    for (uint32_t i = 1; i < count; i++)
+        largest = values[i] > values[largest] ? i : largest;
+    return largest;
+}
+
+/* `weights` has its time by group, or is NULL to go by the uses. One group among many alike is not worth naming. */
+static struct io_place find_place(const struct finder *self, enum io_problem problem, const uint64_t *weights) {
     const struct io_tables *tables = self->tables;
-    uint64_t *sums = must_allocate(tables->of[IO_BY_GROUP].rows.count, sizeof *sums);
-    for (size_t i = 0; i < tables->uses.count; i++)
-        sums[tables->uses.items[i].group] += tables->uses.items[i].ticks[problem];
-    weights = weights ? weights : sums;
-    const struct io_use *best = tables->uses.items;
-    for (const struct io_use *use = best; use < tables->uses.items + tables->uses.count; use++)
-        if (weights[use->group] != weights[best->group] ? weights[use->group] > weights[best->group]
-                                                        : use->ticks[problem] > best->ticks[problem])
-            best = use;
-    free(sums);
-    return best;
+    const struct io_use *end = tables->uses.items + tables->uses.count;
+    size_t group_count = tables->of[IO_BY_GROUP].rows.count;
+    uint64_t *by_group = must_allocate(group_count, sizeof *by_group);
+    uint64_t *by_site = must_allocate(tables->of[IO_BY_SITE].rows.count, sizeof *by_site);
+    for (const struct io_use *use = tables->uses.items; use < end; use++)
+        by_group[use->group] += use->ticks[problem];
+    weights = weights ? weights : by_group;
+    double all_ticks = 0;
+    for (size_t i = 0; i < group_count; i++)
+        all_ticks += (double)weights[i];
+    struct io_place place = {.group = index_of_largest(weights, group_count)};
+    place.group = (double)weights[place.group] >= NOTABLE_SHARE * all_ticks ? place.group : NONE;
+    for (const struct io_use *use = tables->uses.items; use < end; use++)
+        if (place.group == NONE ? weights[use->group] > 0 : use->group == place.group)
+            by_site[use->site] += use->ticks[problem];
+    place.site = index_of_largest(by_site, tables->of[IO_BY_SITE].rows.count);
+    free(by_site);
+    free(by_group);
+    return place;
 }
 
 static const char *count_of(struct finder *self, uint64_t count, const char *thing) {
     return phrase(&self->writer, must_format("%" PRIu64 " %s%s", count, thing, count == 1 ? "" : "s"));
 }
 
-/* " The most is on `a`, by write from f (f.c:3)." */
-static void add_place(struct finder *self, char **text, const struct io_use *use) {
+/* It takes the text, and adds the place. */
+static struct io_finding *add_finding(struct finder *self, enum io_problem problem, double ticks, struct io_place place,
+                                      char *text, const char *advice) {
     const struct result *result = self->writer.result;
-    const struct io_row *group = row_at(self, IO_BY_GROUP, use->group);
-    const struct io_row *site = row_at(self, IO_BY_SITE, use->site);
-    must_append(text, " The most is ");
-    if (group->files.file != UNKNOWN_FILE)
-        must_append(text, "on `%s`, ", files_short_path(&result->files, group->files));
-    must_append(text, "in %s.", phrase(&self->writer, io_site_text(result, site)));
-}
-
-/* It takes the text. */
-static struct io_finding *add_finding(struct finder *self, enum io_problem problem, double ticks,
-                                      const struct io_use *use, char *text, const char *advice) {
-    add_place(self, &text, use);
-    const struct io_row *site = row_at(self, IO_BY_SITE, use->site);
+    const struct io_row *site = row_at(self, IO_BY_SITE, place.site);
+    struct file_choice files =
+        place.group == NONE ? (struct file_choice){0} : row_at(self, IO_BY_GROUP, place.group)->files;
+    must_append(&text, " The most is ");
+    if (files.file != UNKNOWN_FILE)
+        must_append(&text, "on `%s`, ", files_short_path(&result->files, files));
+    must_append(&text, "in %s.", phrase(&self->writer, io_site_text(result, site)));
     struct io_finding *finding = MUST_ADD(&self->tables->findings);
-    *finding = (struct io_finding){
-        problem, text, advice, ticks, row_at(self, IO_BY_GROUP, use->group)->files, .frame = site->frame};
+    *finding = (struct io_finding){problem, text, advice, ticks, files, .frame = site->frame};
     for (size_t i = 0; problem != IO_PROBLEM_ONE_WRITER && i < site->ranks.ranks.count; i++)
         *MUST_ADD(&finding->ranks.ranks) = site->ranks.ranks.items[i];
     return finding;
@@ -120,13 +134,13 @@ static void find_one_writer(struct finder *self) {
     double ticks = 0;
     for (size_t i = 0; i < self->tables->of[IO_BY_GROUP].rows.count; i++)
         ticks += (double)weights[i];
-    const struct io_use *use = find_use(self, IO_PROBLEM_ONE_WRITER, weights);
+    struct io_place place = find_place(self, IO_PROBLEM_ONE_WRITER, weights);
     free(weights);
     if (ticks < self->least_ticks)
         return;
     uint32_t rank = result->rank_numbers[bytes->max_rank];
     struct io_finding *finding = add_finding(
-        self, IO_PROBLEM_ONE_WRITER, ticks, use,
+        self, IO_PROBLEM_ONE_WRITER, ticks, place,
         must_format(
             "One rank writes for all: rank %" PRIu32 " of %" PRIu32 " writes %s of the bytes, which takes it %s.", rank,
             result->rank_count, share_of(&self->writer, (double)bytes->max.whole / (double)bytes->sum.whole),
@@ -146,7 +160,7 @@ static void find_tiny_writes(struct finder *self) {
     bool is_tinier = total->sizes[IO_OPERATION_WRITE][0] == count;
     add_finding(
         self, IO_PROBLEM_TINY_WRITES, most_ticks(self, IO_PROBLEM_TINY_WRITES),
-        find_use(self, IO_PROBLEM_TINY_WRITES, NULL),
+        find_place(self, IO_PROBLEM_TINY_WRITES, NULL),
         must_format("Writes are tiny: %" PRIu64 " of %" PRIu64 " are smaller than %s, and take %s.", count,
                     total->counts[IO_OPERATION_WRITE], is_tinier ? "256 bytes" : "4 KiB",
                     cost_of(self, IO_PROBLEM_TINY_WRITES)),
@@ -158,12 +172,12 @@ static void find_fsync(struct finder *self) {
     const struct io_sums *total = &self->tables->total.sums;
     if (most_ticks(self, IO_PROBLEM_FSYNC) < self->least_ticks)
         return;
-    const struct io_use *use = find_use(self, IO_PROBLEM_FSYNC, NULL);
-    const struct io_sums *group = &row_at(self, IO_BY_GROUP, use->group)->sums;
+    struct io_place place = find_place(self, IO_PROBLEM_FSYNC, NULL);
+    const struct io_sums *group = place.group == NONE ? total : &row_at(self, IO_BY_GROUP, place.group)->sums;
     double share = (double)total->ticks[IO_OPERATION_FSYNC] / (double)io_figure(total, IO_FIGURE_TIME);
     if (share < 0.5 && 2 * group->ticks[IO_OPERATION_FSYNC] < io_figure(group, IO_FIGURE_TIME))
         return;
-    add_finding(self, IO_PROBLEM_FSYNC, most_ticks(self, IO_PROBLEM_FSYNC), use,
+    add_finding(self, IO_PROBLEM_FSYNC, most_ticks(self, IO_PROBLEM_FSYNC), place,
                 must_format("fsync dominates%s: %s that wait%s for the disk take%s %s, which is %s of all I/O.",
                             share < 0.5 ? " on some files" : "",
                             count_of(self, total->counts[IO_OPERATION_FSYNC], "call"),
@@ -194,7 +208,8 @@ static void find_shared_paths(struct finder *self) {
     }
     if (path_count > 0 && (double)ticks / rank_count >= self->least_ticks)
         add_finding(
-            self, IO_PROBLEM_SHARED_PATHS, (double)ticks / rank_count, find_use(self, IO_PROBLEM_SHARED_PATHS, weights),
+            self, IO_PROBLEM_SHARED_PATHS, (double)ticks / rank_count,
+            find_place(self, IO_PROBLEM_SHARED_PATHS, weights),
             must_format("Many ranks open or stat the same paths: %" PRIu32
                         " ranks make %s on %s, which take %s on each.",
                         rank_count, count_of(self, calls, "such call"), count_of(self, path_count, "path"),

@@ -42,7 +42,9 @@ struct culprit find_io_culprit(const struct result *result) {
 static const char *place_of(struct writer *self, const struct entry_of_time *entry) {
     const struct code *code = &self->result->code;
     uint32_t parent = path_at(self->result, entry)->parent;
-    const char *event = parent == ROOT_PATH ? NULL : self->explanation->paths.list.items[parent].name;
+    const struct path *around = &self->explanation->paths.list.items[parent];
+    bool says_more = around->kind != REGION_OPENMP || !entry->code.is_known;
+    const char *event = parent != ROOT_PATH && says_more ? around->name : NULL;
     if (!entry->code.is_known)
         return event ? phrase(self, must_format(" in `%s`", event)) : "";
     const char *function = phrase(self, code_text(code, entry->code.frame, false));

@@ -82,6 +82,8 @@ const char *code_of(struct writer *self, const struct entry_of_time *cause, bool
                       must_format("%s, called from %s",
                                   with_file(self, self->explanation->paths.list.items[cause->path].name, cause->files),
                                   name));
-    return cause->code.is_sampled ? name
-                                  : phrase(self, must_format("the code between the MPI calls made under %s", name));
+    return cause->code.is_sampled
+               ? name
+               : phrase(self, must_format("the code between the %scalls made under %s",
+                                          self->result->has_file_calls ? "recorded " : "MPI ", name));
 }

@@ -130,7 +130,7 @@ void flame_add_rank(struct flame *flame, const struct call_tree *tree);
 /* The indexes of the `most` largest weights, in their own order. Of equal ones the earlier is taken. */
 uint32_t *choose_largest(const double *weights, size_t count, size_t most, size_t *chosen_count);
 
-enum heat_part { HEAT_TIME, HEAT_SELF, HEAT_SYNC, HEAT_PART_COUNT };
+enum heat_part { HEAT_TIME, HEAT_SELF, HEAT_SYNC, HEAT_IO, HEAT_PART_COUNT };
 
 struct heat_map {
     uint32_t *rows; /* of the table */

@@ -2,6 +2,7 @@ load("//tools/build:rules.bzl", "c_binary", "recorded_program")
 
 exports_files([
     "axpy.cu",
+    "checkpoint.c",
     "heat.c",
     "hybrid.c",
     "in.slab",

@@ -147,6 +147,18 @@ TEST(KindOfTime, KeepsAnEventApartFromTheCallOfItsName) {
     }
 }
 
+TEST(KindOfTime, IsASeriesOfTheSteps) {
+    steps found{};
+    Analysis run("rank 0 step 1..4 " + writes("/a", 1) +
+                     "5 step 6..7 MPI_File_write io,code=1 io_done 7..9 MPI_Barrier barrier 9 steps_end",
+                 {.selection = {.first_step = 1, .last_step = TO_THE_LAST}, .steps = &found});
+    EXPECT_EQ(steps_mean_s(&run, &found, SERIES_IO, 0, 1), 3);
+    EXPECT_EQ(steps_mean_s(&run, &found, SERIES_IO, 1, 1), 1);
+    EXPECT_EQ(steps_mean_s(&run, &found, SERIES_MPI, 0, 1), 0);
+    EXPECT_EQ(steps_mean_s(&run, &found, SERIES_MPI, 1, 1), 3);
+    steps_free(&found);
+}
+
 TEST(Efficiency, TakesIoForWorkAndHasAFactorForIt) {
     Explained run("rank 0 tick 2..8 " + writes("/a", 1) +
                   "8..10 MPI_File_write io,code=1 io_done 10..10 MPI_Barrier barrier "
@@ -318,6 +330,10 @@ TEST(Findings, TinyWrites) {
     };
     EXPECT_THAT(flood(80, 20),
                 ElementsAre(StartsWith("Writes are tiny: 500 of 500 are smaller than 256 bytes, and take 10 s.")));
+    std::string scattered = "rank";
+    for (int i = 0; i < 130; i++)
+        scattered += span(i, i + 1) + writes(std::string("/") + char('a' + i % 26), 1);
+    EXPECT_THAT(Tallied(scattered).problems(), ElementsAre(HasSubstr("take 130 s. The most is in write.")));
     EXPECT_THAT(flood(4096, 20), IsEmpty());
     EXPECT_THAT(flood(80, 1000), IsEmpty());
 }

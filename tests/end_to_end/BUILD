@@ -64,6 +64,16 @@ test_library(
 ]]
 
 google_test(
+    name = "io_test",
+    data = [
+        "//docs/examples:checkpoint.c",
+        "//tests/installed:validate.py",
+        "//tools/bench:halo_trace",
+    ],
+    deps = [":harness"],
+)
+
+google_test(
     name = "sampling_test",
     size = "large",
     data = ["//tools/bench:many_samples"],

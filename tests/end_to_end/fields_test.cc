@@ -43,7 +43,8 @@ TEST_F(Fields, CountersAreInclusiveAndMayFall) {
     EXPECT_EQ(sum_of(node_of(json_of("tree t"), {"Refine", "outer", "inner"})["counters"], "cells"), -21);
     EXPECT_THAT(output_of("spur summary t"), ContainsRegex("cells \\(cell\\).*\nouter +79 +79 +1.5 +1.5\n"));
     EXPECT_THAT(output_of("spur summary t --format csv --per-rank | head -1"),
-                HasSubstr(",counter:cells,\"counter:=\"\"odd\"\", %s\\x0a\",throttled,collective_bytes,idle_s\n"));
+                HasSubstr(",counter:cells,\"counter:=\"\"odd\"\", "
+                          "%s\\x0a\",throttled,collective_bytes,idle_s,io_s,bytes_read,bytes_written\n"));
     EXPECT_THAT(output_of("otf2-print -G exported/traces.otf2 | grep METRIC_MEMBER"),
                 ContainsRegex("\"cells\"[^\n]*Unit: \"cell\""));
 }

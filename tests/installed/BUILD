@@ -1,5 +1,10 @@
 load("//tools/build:rules.bzl", "google_test")
 
+exports_files(
+    ["validate.py"],
+    visibility = ["//tests:__subpackages__"],
+)
+
 [google_test(
     name = name,
     data = [
@@ -22,6 +27,7 @@ google_test(
     data = [
         "//:.ci/run",
         "//:pages",
+        "//docs/examples:checkpoint.c",
         "//docs/examples:dot",
         "//docs/examples:hybrid.c",
         "//docs/examples:in.slab",

@@ -23,6 +23,7 @@ const std::map<std::string, std::string> settings = {
     {"exports",
      "printf '#!/bin/sh\\nexec otf2-print \"$@\"' >vampir; chmod +x vampir; export PATH=$PWD:$PATH DISPLAY=:0"},
     {"hybrid", "sed 's/STEPS = 60/STEPS = 5/' $SOURCE/docs/examples/triangle.c >triangle.c"},
+    {"io", "cp $SOURCE/docs/examples/checkpoint.c ."},
     {"languages", "cp $SOURCE/docs/examples/dot.* .; cp heat.c app.c"},
     {"openfoam", R"sh(blockMesh() { # coarser, and with OpenFOAM's own profile
         sed -i -E 's/\([0-9]+ [0-9]+ 1\) simple/(4 4 1) simple/' system/blockMeshDict

@@ -94,6 +94,7 @@ TEST_F(Workers, RandomRuns) {
         const std::string launcher = "mpirun.mpich -np " + std::to_string(2 + seed % 3);
         write_archive(RandomProgram(seed, 3000).text, "t");
         expect_same("waits t" + as_json, {launcher}, {seed % 2 ? "" : "--memory 1K"});
+        expect_same("io t" + as_json, {launcher}, {seed % 2 ? "--memory 1K" : ""});
         write_archive(Simulation(seed, 300).text, "t");
         expect_same("waits t" + as_json, {launcher}, {seed % 2 ? "--memory 1K" : ""});
     }

@@ -17,6 +17,8 @@ static bool show(struct reading *reading, struct error *error) {
     reading->options.shape.without_tree = reading->options.names_code = reading->options.tallies_files = true;
     if (!analyze_reading(reading, error))
         return false;
+    if (io_tables_are_empty(&reading->result.io) && reading->format == FORMAT_TEXT)
+        warn_if_given(reading->invocation, &per_rank_option, "there is no I/O to show");
     render_io(stdout, reading->format, &reading->result, by, option_value(reading->invocation, &wide_option));
     return true;
 }

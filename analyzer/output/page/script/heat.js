@@ -7,7 +7,7 @@ import { showRankInFlame } from "./flame.js";
 import { format, ranksOf, share } from "./format.js";
 import { colour } from "./theme.js";
 
-const PARTS = ["Time", "Self time", "Sync (waiting)"];
+const PARTS = ["Time", "Self time", "Sync (waiting)", ...(data.io_files.length > 0 ? ["File I/O"] : [])];
 const ROW_PIXELS = 16;
 
 const { rows, bands } = data.heat;

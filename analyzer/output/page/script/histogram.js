@@ -67,7 +67,7 @@ function change() {
   note(
     "histogram-note",
     `${counted(total(), "call")}, of all ranks together.`,
-    row.has_folds && "Polls that were folded are not in it.",
+    row.has_folds && "Calls that were folded are not in it.",
     row.is_throttled && "Calls that were throttled are not in it.",
   );
   const [least, median, high, most] = row.call_s.map((seconds) => format(seconds, "duration"));
