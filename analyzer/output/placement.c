@@ -84,7 +84,7 @@ static void rank_columns(struct scan *scan) {
            .help = "The CPUs that any of them may use, as in 0-3,8.");
     COLUMN(scan, "peak_memory_bytes", NUMBER, known_bytes(rank->process->peak_bytes), "memory", STYLE_BYTES,
            "Resident, in the whole run.");
-    times_columns(scan, scan_has_row(scan) ? &rank->times : NULL);
+    times_columns(scan, scan_has_row(scan) ? &rank->times : &(struct cpu_times){0});
 }
 
 static const char *kind_of(const struct placed_thread *thread) {
@@ -110,7 +110,8 @@ struct thread_row {
 
 static void thread_columns(struct scan *scan) {
     const struct thread_row *row = scan->item;
-    const struct placed_thread *thread = scan_has_row(scan) ? row->thread : NULL;
+    const struct placed_thread *thread =
+        scan_has_row(scan) ? row->thread : &(struct placed_thread){.schedule = &(struct schedule){.cpus = ""}};
     COLUMN(scan, "rank", WHOLE, thread->rank, "rank", STYLE_COUNT);
     COLUMN(scan, "thread", WHOLE, thread->schedule->thread, .is_nullable = true, .help = "Null without records.");
     COLUMN(scan, "name", TEXT, own_text(label_of(thread)), "Thread", .only = IN_TEXT, .is_label = true);
@@ -125,7 +126,7 @@ static void thread_columns(struct scan *scan) {
            .help = "It ran with another for over a tenth of its CPU time.");
     COLUMN(scan, "peak_memory_bytes", NUMBER, known_bytes(row->rank->process->peak_bytes), .only = IN_CSV,
            .help = "Of its rank.");
-    times_columns(scan, thread ? &thread->times : NULL);
+    times_columns(scan, &thread->times);
 }
 
 /* The caller frees the items. Text leaves out a runtime's threads that hardly ran. */

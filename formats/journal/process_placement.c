@@ -114,7 +114,8 @@ static struct schedule finish_schedule(const struct journal_process *process, st
     schedule.core_count = own->ran_us.count ? own->cpu_lists.list.items[most].kind : 0;
     schedule.was_rebound =
         own->ran_us.count > 1 && own->ran_us.items[most] < own->last.ran_us - own->last.ran_us / NOTABLE_DIVISOR;
-    for (size_t i = 0; i < own->schedule.readings.count; i++)
+    schedule_add(&schedule, own->schedule.readings.items[0]);
+    for (size_t i = 1; i < own->schedule.readings.count; i++)
         schedule_add(&schedule, own->schedule.readings.items[i]);
     add_rest(own, &schedule, process->placement.usage.at_us);
     schedule_thin_out(&schedule);

@@ -140,7 +140,7 @@ TEST(Placement, NamesAOneCoreBindingWithEachLaunchersOption) {
         {"", "`taskset`"}};
     for (const auto &[launcher, option] : options) {
         const std::string words =
-            words_of({{eight_cores + " launcher=" + launcher, std::vector<Thread>(4, on("3", 1, 25, 75))}});
+            words_of({{(eight_cores + " launcher=").append(launcher), std::vector<Thread>(4, on("3", 1, 25, 75))}});
         EXPECT_THAT(words, testing::StartsWith("All 4 busy threads of rank 0 are bound to one core (CPU 3 on host), "
                                                "and waited for a core 75% of the time"));
         EXPECT_THAT(words, HasSubstr(option));
@@ -314,6 +314,20 @@ TEST(Placement, QualifiesTheAdviceToBalance) {
     EXPECT_THAT(Explained(crowded).opening(), HasSubstr("if it is uneven at all: a rank that has no core is late"));
     const Placed sound({{two_cores, {on("0", 1, 100, 0)}}, {two_cores, {on("1", 1, 100, 0)}}}, uneven);
     EXPECT_THAT(Explained(sound).opening(), HasSubstr("Balancing it would save at most 40 s."));
+}
+
+TEST(Placement, TakesAnyNumbersOfADamagedTrace) {
+    for (const char *words : {"", "cores=-1 given_cores=-1 quota_millicpus=1"}) {
+        Placed script(std::vector<Process>(1, Process{words, {}}));
+        for (const char *text :
+             {"thread=9 count=0 us=1;2", "us=5,4,3,2;", "thread=0 cpus=9-1 us=0,7,7,7;0,0,0,0;50000000,1,900000000,5",
+              "count=-1 cpus=0--1 us=0,0,0,0;1,1,18446744073709551615"})
+            placement_add_schedule(script.definitions.ranks.items[0].placement, text, 1);
+        const Analysis found(script);
+        const cpu_times &total = found.placement.total;
+        EXPECT_EQ(found.placement.threads.count, 2U);
+        EXPECT_NEAR(total.ran_s + total.queued_s + total.blocked_s, total.time_s, 1e-9);
+    }
 }
 
 TEST(Schedule, KeepsOnlyTheReadingsAtWhichRatesChange) {

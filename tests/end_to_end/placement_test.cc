@@ -78,7 +78,8 @@ TEST_F(Placement, NamesOversubscriptionBeforeAnyImbalance) {
     EXPECT_THAT(output_of("spur summary t | sed -n 3p"), testing::StartsWith("Placement Threads outnumber cores"));
     EXPECT_EQ(json_of("summary t")["placement"]["findings"], placement["findings"]);
     EXPECT_THAT(output_of("spur report t -o t.html >/dev/null && cat t.html"), HasSubstr("Threads outnumber cores"));
-    EXPECT_EQ(output_of("mpirun -np 2 spur placement t --format json"), output_of("spur placement t --format json"));
+    EXPECT_EQ(must_record("mpirun -np 2 spur placement t --format json").out,
+              output_of("spur placement t --format json"));
     EXPECT_EQ(output_of("spur placement t --format csv | wc -l"),
               std::to_string(placement["by_thread"].size() + 1) + "\n");
     expect_sound_export("t");
@@ -122,7 +123,7 @@ TEST_F(Placement, TellsBlockedComputeFromSpinning) {
     const double spun_s = number(with(reports, "id", spinner["system_id"]), "own_s");
     EXPECT_NEAR(number(spinner, "spinning_s"), spun_s, 0.05 + 0.15 * spun_s);
     EXPECT_LT(number(spinner, "compute_blocked_s"), 0.1);
-    EXPECT_EQ(with(placement["findings"], "kind", "blocked_compute")["ranks"], Json({0}));
+    EXPECT_EQ(with(placement["findings"], "kind", "blocked_compute")["ranks"], Json::parse("[0]"));
 }
 
 TEST_F(Placement, NamesUnusedCoresOnlyOfAJobThatWasGivenThem) {
@@ -151,6 +152,13 @@ TEST_F(Placement, SumsThousandsOfShortThreadsInLittleRoom) {
     EXPECT_LE(others_s, 2 * number(report, "own_s"));
     EXPECT_TRUE(rank["queued_s"].is_number());
     EXPECT_LT(placement["by_thread"].size(), 1100U);
+}
+
+TEST_F(Placement, ThreadsBeyondTheSpareDescriptorsAreReadAtTheEnd) {
+    must_record("ulimit -n 40; spur record -o t --no-sample -- placed helpers 0.1");
+    const Json rank = json_of("placement t")["by_rank"][0];
+    EXPECT_EQ(rank["threads"], 9);
+    EXPECT_TRUE(rank["queued_s"].is_number());
 }
 
 TEST_F(Placement, HasThePeakOfMemoryAndNotThatOfTheProgramBeforeExec) {
