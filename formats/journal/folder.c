@@ -42,8 +42,9 @@ static bool holds_any(const char *folder, const char *name, const char *pattern)
 }
 
 static bool has_strays(const char *folder, const char *name, const char *pattern, struct error *error) {
-    /* A run's files come only after its claim, so looking in this order is safe while other ranks start. */
-    if (!holds_any(folder, name, pattern) || holds(folder, RUN_FILE))
+    /* A run's files come only after its claim, so looking again is safe while other ranks start. The first look spares
+     * a recorded program the listing, which calls its malloc. */
+    if (holds(folder, RUN_FILE) || !holds_any(folder, name, pattern) || holds(folder, RUN_FILE))
         return false;
     error_set(error, "%s/%s holds files that are no part of a trace, under names that spur needs", folder, name);
     return true;

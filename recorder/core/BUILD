@@ -10,6 +10,7 @@ c_library(
         "host.h",
         "open_regions.h",
         "sample.h",
+        "system_paths.h",
     ],
     deps = [
         "//formats/journal:layout",
@@ -31,6 +32,7 @@ c_library(
             "host.h",
             "open_regions.h",
             "sample.h",
+            "system_paths.h",
         ],
     ),
     linkopts = ["-pthread"],

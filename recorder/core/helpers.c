@@ -161,6 +161,10 @@ bool helper_start(struct helper *helper, uint64_t rest_ns) {
     return has_started;
 }
 
+bool helpers_have_thread(void) {
+    return __atomic_load_n(&has_thread, __ATOMIC_ACQUIRE);
+}
+
 void helpers_wake_all(void) {
     pthread_mutex_lock(&lock);
     for (struct helper *helper = helpers; helper; helper = helper->next)

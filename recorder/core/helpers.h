@@ -35,6 +35,9 @@ static inline bool helper_is_watching(const struct helper *helper) {
  * its redirections. So the helper opens nothing, but to start the journal (recorder/sources/samples/streams.c). */
 bool helper_is_calling(void);
 
+/* Whether the thread is there, so that starting another helper needs no call of the program's malloc. */
+bool helpers_have_thread(void);
+
 /* Ends its rest. It is safe in a signal handler. */
 void helper_wake(struct helper *helper);
 

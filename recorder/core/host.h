@@ -29,8 +29,9 @@ struct recorder_thread {
     /* A begin or end is just a slot with the cycle counter's value. Other threads may clear this. */
     bool is_plain;
     bool is_main, has_meters;
-    bool is_writing; /* a record outside MPI, which a signal's handler must not write over */
-    bool holds_back; /* it has records that must be written before any other (track_hooks). It is then not plain */
+    bool may_call_back; /* it is in MPI's own function, where the program's callbacks may use files */
+    bool is_writing;    /* a record outside MPI, which a signal's handler must not write over */
+    bool holds_back;    /* it has records that must be written before any other (track_hooks). It is then not plain */
     struct thread_pauses *pauses;
     struct memory_account account;
     struct known_paths *paths; /* see recorder/stacks/callers.c */
@@ -113,7 +114,10 @@ struct tracks_host {
     void (*attach)(const struct track_hooks *hooks);
     bool (*uses_counter)(void); /* for clock_ticks */
     bool (*is_in_mpi)(void);    /* the calling thread, also in a pause */
-    const uint32_t *pauses;     /* of all recording */
+    bool (*has_helper)(void);   /* see helpers_have_thread */
+    bool (*may_block)(void);    /* see stacks_may_block */
+    uint32_t *loader_users;
+    const uint32_t *pauses; /* of all recording */
     /* Gives the calling thread a ring, for calls of the C library alone. A process that has no other records may
      * outlive the trace, and then stops without a word. */
     void (*attach_quietly)(void);

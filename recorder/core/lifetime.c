@@ -11,12 +11,25 @@
 #include "recorder/core/sampling.h"
 #include "recorder/core/threads.h"
 
+static struct {
+    pid_t process; /* 0 until the exit */
+    int status;
+} exited;
+
+void lifetime_mark_if_exited(void) {
+    if (exited.process != getpid())
+        return;
+    threads_exit();
+    session_exit(exited.status & 0xFF);
+    threads_settle();
+}
+
 static void mark_exit(void *status) {
     if (!session_is_this_process())
         return;
-    threads_exit();
-    session_exit(*(const int *)status & 0xFF);
-    threads_settle();
+    exited.process = getpid();
+    exited.status = *(const int *)status;
+    lifetime_mark_if_exited();
 }
 
 static void write_tracks(void *unused) {

@@ -13,3 +13,7 @@ void process_goes_on(void);
 /* For a forked child whose rings are in memory. A pool ends its workers by SIGTERM just after their last task, which
  * would lose them up to a second of records. Unless the program handles that signal, this saves them first. */
 void worker_expects_dismissal(void);
+
+/* For a journal that may have started after the exit, as when stdio's last flush is a process's first write. It needs a
+ * visit and the session's lock. */
+void lifetime_mark_if_exited(void);

@@ -12,6 +12,8 @@
 #include "formats/base/vector.h"
 #include "recorder/core/host.h"
 #include "recorder/core/session.h"
+#include "recorder/core/system_paths.h"
+#include "recorder/heap/heap.h"
 
 /* Further ones count as OTHER_FILES_NAME. The table of so many takes 8 MiB. */
 enum { MOST_NAMED_FILES = 250000, PATH_BYTES = 2 * PATH_MAX };
@@ -22,15 +24,9 @@ static struct {
     VECTOR(char *) unwritten; /* all of them, until there is a journal */
 } files;
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-/* The kernel's views, devices, and what the C library reads of the system's settings. */
-static bool is_of_system(const char *path) {
-    return starts_with(path, "/proc/") || starts_with(path, "/sys/") || starts_with(path, "/etc/") ||
-           (starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/")) || starts_with(path, "/memfd:");
-}
+/* Of paths as they were given, for a look-up without a visit. Each has the upper bits of a hash above an id plus 1. */
+enum { RECENT_PATHS = 4096, ID_MASK = 0xFFFFFF };
+static uint64_t *recent;
 
 /* False for a pipe or a socket, whose link is no path. */
 static bool read_descriptor_link(int descriptor, char path[PATH_BYTES]) {
@@ -49,7 +45,7 @@ static void append_parts(char path[PATH_BYTES], const char *parts) {
     char *end = path + (path[0] && path[1] ? strlen(path) : 0);
     for (size_t size; *parts; parts += size + (parts[size] == '/')) {
         size = strcspn(parts, "/");
-        if (size == 2 && starts_with(parts, "..")) {
+        if (size == 2 && memcmp(parts, "..", 2) == 0) {
             while (end > path && *--end != '/') {
             }
         } else if (size > (parts[0] == '.') && size + 2 <= (size_t)(path + PATH_BYTES - end)) {
@@ -112,10 +108,10 @@ struct question {
 static bool find_path(const struct question *question, char path[PATH_BYTES]) {
     int descriptor = question->descriptor;
     if (question->given)
-        return make_absolute(descriptor, question->given, path) && !is_of_system(path);
+        return make_absolute(descriptor, question->given, path) && !path_is_of_system(path);
     if (descriptor == AT_FDCWD)
         return memcpy(path, OTHER_FILES_NAME, sizeof OTHER_FILES_NAME);
-    return read_descriptor_link(descriptor, path) && !is_of_system(path) &&
+    return read_descriptor_link(descriptor, path) && !path_is_of_system(path) &&
            (syscall(SYS_lseek, descriptor, 0, SEEK_CUR) >= 0 || errno != ESPIPE);
 }
 
@@ -131,14 +127,34 @@ static void find_file(void *data) {
     }
     pthread_mutex_lock(&session.lock);
     question->id = define_file(path);
+    if (!recent)
+        __atomic_store_n(&recent, heap_pages_wiped_by_fork(RECENT_PATHS * sizeof *recent), __ATOMIC_RELEASE);
     pthread_mutex_unlock(&session.lock);
+}
+
+/* 0 if it cannot be had cheaply. The thread may have little stack. */
+static uint64_t hash_of_given(int folder, const char *path) {
+    char current[256] = "";
+    if (!path || (path[0] != '/' && (folder != AT_FDCWD || syscall(SYS_getcwd, current, sizeof current) <= 0)))
+        return 0;
+    return hash_text(hash_text(0, current), path);
 }
 
 uint32_t paths_find_file(int descriptor, const char *path) {
     struct question question = {descriptor, path, .id = UNKNOWN_FILE};
-    if (path && is_of_system(path))
+    if (path && path_is_of_system(path))
         return NOT_A_FILE;
+    int saved_errno = errno;
+    uint64_t *table = __atomic_load_n(&recent, __ATOMIC_ACQUIRE);
+    uint64_t hash = table ? hash_of_given(descriptor, path) : 0;
+    errno = saved_errno;
+    uint64_t known = hash ? __atomic_load_n(&table[hash % RECENT_PATHS], __ATOMIC_ACQUIRE) : 0;
+    if (known && (known ^ hash) <= ID_MASK)
+        return (uint32_t)(known & ID_MASK) - 1;
     guest_visit(find_file, &question);
+    if (hash && question.id < ID_MASK)
+        __atomic_store_n(&table[hash % RECENT_PATHS], (hash & ~(uint64_t)ID_MASK) | (question.id + 1),
+                         __ATOMIC_RELEASE);
     return question.id;
 }
 
@@ -170,4 +186,5 @@ void paths_write(void) {
 /* What it had is left where it lies, since the parent may have been changing it. */
 void paths_forget(void) {
     memset(&files, 0, sizeof files);
+    recent = NULL;
 }

@@ -12,6 +12,7 @@
 #include "formats/journal/frame.h"
 #include "recorder/core/budget.h"
 #include "recorder/core/heartbeat.h"
+#include "recorder/core/lifetime.h"
 #include "recorder/core/memory.h"
 #include "recorder/core/meters.h"
 #include "recorder/core/pauses.h"
@@ -213,8 +214,8 @@ static void clear_seat(struct seat *seat) {
     seat->thread.ring = journal_settle_ring(&session.journal, seat->thread.ring);
     seat->thread.flush = flush;
     seat->name[0] = '\0';
-    seat->thread.in_mpi = seat->thread.is_writing = seat->thread.is_plain = seat->thread.holds_back =
-        seat->thread.is_main = false;
+    seat->thread.in_mpi = seat->thread.is_writing = seat->thread.may_call_back = seat->thread.is_plain =
+        seat->thread.holds_back = seat->thread.is_main = false;
     seat->thread.has_meters = meters_are_on();
     seat->thread.account = (struct memory_account){0};
     pauses_reset(&seat->thread);
@@ -281,12 +282,15 @@ static void attach(void *is_quiet) {
         return;
     session.has_only_threads = *(const bool *)is_quiet &&
                                (session.has_only_threads || session.is_only_sampled || session.state == SESSION_WANTED);
+    bool starts_journal = session.state == SESSION_WANTED;
     struct seat *seat = session_start() ? find_seat() : NULL;
     if (seat) {
         session.is_only_sampled = false;
         take_seat(seat);
         record_beginning(&seat->thread);
     }
+    if (starts_journal)
+        lifetime_mark_if_exited();
 }
 
 static struct recorder_thread *attach_thread(bool is_quiet) {

@@ -22,7 +22,7 @@ __attribute__((constructor)) static void start(void) {
     has_started = true;
     is_behind_sanitizer =
         thread_sanitizer && object_of((void *)thread_sanitizer) != object_of((void *)ORIGINAL(pthread_create));
-    is_sampled = spur_internal_host()->is_wanted() && sampler_start();
+    is_sampled = sampler_start_once();
     is_recorded = lives_start();
     errno = saved_errno;
 }

@@ -135,7 +135,7 @@ static void unwind_callers(void *data) {
     struct sample sample = {.monotonic_ns = clock_ns(CLOCK_MONOTONIC)};
     uintptr_t homes[REGISTER_COUNT] = {0};
     describe_stack(known, miss->saved, &sample, homes);
-    if (!stacks_lock())
+    if (!stacks_lock_if_safe())
         return;
     bool has_python = false;
     unwind_own(&sample, homes, &path);

@@ -4,13 +4,30 @@
 #include "recorder/stacks/python.h"
 #include "recorder/stacks/tree.h"
 
-uint32_t stacks_unloads;
+uint32_t stacks_unloads, stacks_loader_users;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static THREAD_LOCAL bool is_held_for_fork;
+static bool is_any_in_fork;
 
 bool stacks_lock(void) {
     return !is_held_for_fork && lock_within(&lock, 2);
+}
+
+bool stacks_may_block(void) {
+    return __atomic_load_n(&is_any_in_fork, __ATOMIC_RELAXED) ||
+           __atomic_load_n(&stacks_loader_users, __ATOMIC_RELAXED);
+}
+
+bool stacks_lock_if_safe(void) {
+    enum { ATTEMPTS = 2000, STEP_NS = 1000000 };
+    for (int attempt = 0; attempt < ATTEMPTS && !stacks_may_block(); attempt++) {
+        uint64_t due_ns = clock_ns(CLOCK_REALTIME) + STEP_NS;
+        if (pthread_mutex_timedlock(
+                &lock, &(struct timespec){(time_t)(due_ns / 1000000000), (long)(due_ns % 1000000000)}) == 0)
+            return true;
+    }
+    return false;
 }
 
 void stacks_unlock(void) {
@@ -64,11 +81,14 @@ void stacks_note_unload(void) {
 /* A child must not inherit a lock of the loader's that spur holds. */
 void stacks_forks(enum fork_moment moment) {
     if (moment == FORK_COMES) {
-        is_held_for_fork = stacks_lock();
+        if ((is_held_for_fork = stacks_lock()))
+            __atomic_store_n(&is_any_in_fork, true, __ATOMIC_RELAXED);
         return;
     }
     bool was_held = is_held_for_fork;
     is_held_for_fork = false;
+    if (was_held || moment != FORK_IN_PARENT)
+        __atomic_store_n(&is_any_in_fork, false, __ATOMIC_RELAXED);
     if (moment == FORK_IN_PARENT) {
         if (was_held)
             stacks_unlock();
@@ -81,6 +101,7 @@ void stacks_forks(enum fork_moment moment) {
         modules_abandon();
         python_abandon();
     }
+    stacks_loader_users = 0;
     modules_inherit();
     unwind_forget();
     tree_restart();

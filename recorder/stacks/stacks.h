@@ -23,3 +23,11 @@ extern uint32_t stacks_unloads __attribute__((visibility("hidden")));
  * hold. */
 bool stacks_lock(void);
 void stacks_unlock(void);
+
+/* How many of the program's threads are within dl_iterate_phdr, and so may hold the loader's lock. */
+extern uint32_t stacks_loader_users __attribute__((visibility("hidden")));
+
+/* A thread that asks for its callers may hold a lock of the program's, such as a stream's. A fork, or a callback that
+ * has the loader's lock, may be waiting for that. The second fails while the first is true. */
+bool stacks_may_block(void);
+bool stacks_lock_if_safe(void);

@@ -134,6 +134,51 @@ TEST_F(Recording, AHandlersWriteSpoilsNoOtherRecordAndIsSaidToBeMissing) {
     EXPECT_THAT(warning_codes(summary), testing::ElementsAre("calls_not_seen"));
 }
 
+TEST_F(Recording, SeesConstructorsDestructorsAndTheExit) {
+    build("gcc", "-shared -fPIC -DLIBRARY programs/awkward.c && mv app libearly.so");
+    build("gcc", "-fopenmp programs/awkward.c -Wl,--no-as-needed ./libearly.so");
+    const std::map<std::string, std::vector<std::string>> modes = {{"key", {"key"}},
+                                                                   {"main_exits", {"late", "buffered"}},
+                                                                   {"quick", {"late"}},
+                                                                   {"child", {"buffered"}},
+                                                                   {"tail", {"tail"}}};
+    for (auto [mode, files] : modes) {
+        SCOPED_TRACE(mode);
+        files.emplace_back("early");
+        must_record("rm -f data/*; OMP_WAIT_POLICY=passive spur record -f -o t ./app " + mode);
+        Transfers found = by_spur();
+        for (const std::string &name : files)
+            EXPECT_EQ(found[name]["bytes_written"], size_of(name)) << name;
+        EXPECT_THAT(warning_codes(json_of("io t")), testing::IsEmpty());
+        expect_sound_export("t");
+    }
+    must_record("spur record -f -o t --no-openmp ./app tail");
+    EXPECT_THAT(json_of("io t")["warnings"].dump(), HasSubstr("Threads that have no records"));
+}
+
+TEST_F(Recording, WaitsForNoLockThatTheProgramHolds) {
+    if (is_sanitized)
+        GTEST_SKIP() << "the program has an allocator of its own";
+    build("gcc", "-fopenmp -DALLOCATOR programs/awkward.c");
+    for (const std::string options : {"", "--no-sample"}) {
+        for (const std::string mode : {"allocator", "loader"}) {
+            SCOPED_TRACE(mode + " " + options);
+            must_record("rm -f data/*; spur record -f -o t " + options + " timeout -s KILL 60 ./app " + mode);
+            EXPECT_EQ(by_spur()[mode]["bytes_written"], size_of(mode));
+        }
+    }
+}
+
+TEST_F(Recording, ACallbackOfMpisHasItsBytesButMpisKindOfTime) {
+    build("mpicc.openmpi", "programs/callback.c");
+    must_record("spur record -o t mpirun.openmpi -np 2 ./app");
+    EXPECT_EQ(by_spur(), (Transfers{{"callback", {{"writes", 2 * 3000}, {"bytes_written", 2 * 3000 * 5}}}}));
+    const Json summary = json_of("summary t");
+    EXPECT_EQ(sum_of(summary["total"], "io_s"), 0);
+    EXPECT_EQ(sum_of(event_of(summary, "MPI_Finalize"), "bytes_written"), size_of("callback"));
+    expect_sound_export("t");
+}
+
 TEST_F(Recording, ResultsAndErrnoAreAsWithoutSpur) {
     const std::string expected = output_of("./app failures");
     EXPECT_EQ(lines_of(expected).size(), 15);

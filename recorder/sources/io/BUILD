@@ -12,6 +12,7 @@ c_library(
         "//recorder/heap",
         "//recorder/loading",
         "//recorder/loading:interposer",
+        "//recorder/sources/samples",
         "//recorder/sources/threads",
     ],
     alwayslink = True,

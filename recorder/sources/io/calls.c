@@ -5,12 +5,14 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "formats/base/vector.h"
+#include "recorder/core/system_paths.h"
 #include "recorder/sources/io/stdio_calls.h"
+#include "recorder/sources/samples/sampler.h"
 #include "recorder/sources/threads/sites.h"
 
 /* A process that has done this much is worth a journal, whatever it is. The time counts in short instances. */
@@ -18,7 +20,7 @@ enum { BUSY_BYTES = 1 << 20, BUSY_SHORTS = 200, BUSY_SLOTS = MOST_REMEMBERED_SLO
 
 uint32_t io_regions[LIBC_FUNCTION_COUNT];
 
-static bool is_system_tool, has_exited;
+static bool has_started, is_system_tool;
 static THREAD_LOCAL bool is_on_trial, has_seen_trial;
 
 static bool is_among(const char *name, const char *const *names, size_t count, bool is_start) {
@@ -51,51 +53,91 @@ static bool stands_in_front(void) {
     return has_seen_trial;
 }
 
-/* It runs after the libraries' destructors. A journal that began after that would never be told of the exit. */
-static void note_exit(int status, void *unused) {
-    (void)status, (void)unused;
-    __atomic_store_n(&has_exited, true, __ATOMIC_RELAXED);
-}
-
-__attribute__((constructor)) static void start(void) {
+/* Other libraries' constructors may need it before spur's runs, but only on the first thread. The sampler has to know
+ * of a thread before its first record. */
+static void start(void) {
+    if (has_started)
+        return;
     int saved_errno = errno;
+    has_started = true;
     tracks_start();
-    if (thread_sources.has_io && !is_shell() && stands_in_front() && descriptors_start()) {
+    if (thread_sources.has_io && !is_shell() && stands_in_front()) {
+        sampler_start_once();
         is_system_tool = lies_in_system_folder();
-        on_exit(note_exit, NULL);
-        stdio_start();
+        if (descriptors_start())
+            stdio_start();
     }
     errno = saved_errno;
 }
 
 /* Whose it is */
 
-/* Whatever MPI does to files has the time of its own call. */
-static bool is_outside_program(void) {
-    const struct recorder_host *host = thread_sources.host;
-    return (thread_owner == OWNED_BY_RUNTIME && !own_track) || host->sampling->is_visiting() ||
-           host->tracks->is_in_mpi();
+static bool is_visiting(void) {
+    return thread_sources.host->sampling->is_visiting();
 }
 
+static bool is_on_runtimes_thread(void) {
+    return thread_owner == OWNED_BY_RUNTIME && !own_track;
+}
+
+/* What MPI does to files has the time of its own call. */
+static bool is_within_mpi(void) {
+    return thread_sources.host->tracks->is_in_mpi() && !tracks_are_in_callback();
+}
+
+/* A construct of OpenMP that ends in a call may return from that straight into the runtime. */
 static bool is_from_runtime(struct io_site site) {
-    return owner_of_code(site.return_address - 1) == OWNED_BY_RUNTIME;
+    bool is_in_construct = own_track && own_track->depth > 0 && !tracks_are_in_callback();
+    return !site.is_from_stdio && !is_in_construct && !thread_sources.host->tracks->may_block() &&
+           owner_of_code(site.return_address - 1) == OWNED_BY_RUNTIME;
+}
+
+/* For a call of the program's that has no place in the records. */
+__attribute__((noinline, cold)) static void note_missed(void) {
+    static bool has_told[3];
+    if (is_visiting())
+        return;
+    if (is_on_runtimes_thread())
+        tracks_note("Threads that have no records, as OpenMP's with --no-openmp or in a `teams` construct, have used "
+                    "files, and those calls are missing",
+                    &has_told[0]);
+    else if (is_within_mpi() && !__atomic_load_n(thread_sources.host->tracks->pauses, __ATOMIC_RELAXED))
+        tracks_note(
+            "A handler or callback used files during a poll, MPI-IO or the start of MPI, and those calls are missing",
+            &has_told[1]);
+    else if (tracks_are_interrupted())
+        tracks_note("A signal's handler used files while its thread was writing a record of spur's, and those calls "
+                    "are missing",
+                    &has_told[2]);
 }
 
 /* A runtime may be the first to use one of the program's descriptors, so that decides nothing. */
 __attribute__((noinline, cold)) static uint32_t identify(struct io_site site, int descriptor) {
-    uint32_t file = is_outside_program() ? UNKNOWN_FILE : thread_sources.host->file(descriptor, NULL);
-    if (file < NOT_A_FILE && is_from_runtime(site))
+    if (is_visiting() || is_within_mpi())
+        return UNKNOWN_FILE;
+    uint32_t file = thread_sources.host->file(descriptor, NULL);
+    if (file < NOT_A_FILE && (is_from_runtime(site) || (site.is_from_stdio && is_on_runtimes_thread())))
         return UNKNOWN_FILE;
     descriptor_set(descriptor, file);
     return file;
 }
 
+/* A thread's start calls the program's malloc, which a signal's handler may have interrupted, or which may itself be
+ * the caller. A handler has at least its own signal blocked. */
+static bool may_start_helper(bool is_urgent) {
+    sigset_t blocked;
+    return thread_sources.host->tracks->has_helper() ||
+           (!allocator_may_lock() &&
+            (is_urgent || (pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 && sigisemptyset(&blocked))));
+}
+
 /* A child that was forked to run another program may open files for it first. */
 __attribute__((noinline, cold)) static void ask_for_ring(struct track *track, struct io_site site) {
-    bool is_busy = track->remembered_count > BUSY_SLOTS || track->remembered_bytes >= BUSY_BYTES ||
+    bool is_full = track->remembered_count > BUSY_SLOTS;
+    bool is_busy = is_full || track->remembered_bytes >= BUSY_BYTES ||
                    track->remembered_io_ticks >= BUSY_SHORTS * track->short_ticks ||
                    (tracks_are_in_first_process() ? !is_system_tool : site.does <= FILE_CALL_SYNC);
-    if (!__atomic_load_n(&has_exited, __ATOMIC_RELAXED) || thread_sources.host->sampling->has_journal())
+    if (may_start_helper(is_full))
         track_ask_for_ring_for_io(track, is_busy);
 }
 
@@ -111,21 +153,25 @@ static uint32_t region_of(struct io_site site) {
     return region;
 }
 
-__attribute__((noinline, cold)) static void note_if_missed(void) {
-    static bool has_told;
-    if (!is_outside_program() && tracks_are_interrupted())
-        tracks_note("A signal's handler used files while its thread was writing a record of spur's, and those calls "
-                    "are missing",
-                    &has_told);
+/* This is the last moment at which a program's own allocator is known not to be the caller. */
+__attribute__((constructor)) static void start_at_the_latest(void) {
+    start();
+    struct track *track = descriptors && !may_start_helper(true) ? tracks_lock_for_io() : NULL;
+    if (!track)
+        return;
+    region_of((struct io_site){LIBC_open, FILE_CALL_OPEN, false, 0});
+    if (!track->thread)
+        track_ask_for_ring_for_io(track, !is_system_tool);
+    track_unlock(track);
 }
 
 /* What an open finds may be a pipe. */
 static inline __attribute__((always_inline)) void begin(struct io_call *call, struct io_site site, uint32_t file,
                                                         uint64_t bytes) {
-    struct track *track = file < NOT_A_FILE ? tracks_lock_own() : NULL;
+    struct track *track = file < NOT_A_FILE ? tracks_lock_for_io() : NULL;
     if (!track) {
         if (file < NOT_A_FILE)
-            note_if_missed();
+            note_missed();
         return;
     }
     if (__builtin_expect(!track->thread, 0))
@@ -155,19 +201,29 @@ __attribute__((noinline)) static void begin_rarely(struct io_call *call, struct 
 }
 
 void io_begin_on_any(struct io_call *call, struct io_site site) {
-    if (descriptors && !is_outside_program() && !is_from_runtime(site))
+    if (descriptors && !is_visiting() && !is_within_mpi() && !is_from_runtime(site))
         begin_rarely(call, site, thread_sources.host->file(AT_FDCWD, NULL));
 }
 
-/* What a runtime opens is its own for good. The system's paths may lead to a file, as /dev/stdout does. */
+/* What a runtime opens is its own for good. The system's paths may lead to a file, as /dev/stdout does; and they are
+ * all that an allocator uses while it starts. */
 void io_begin_at(struct io_call *call, struct io_site site, int folder, const char *path) {
     if (!path || !path[0]) {
         io_begin(call, site, folder, 0);
-    } else if (descriptors && !is_outside_program()) {
-        uint32_t file = thread_sources.host->file(folder, path);
-        if (file < NOT_A_FILE)
-            begin_rarely(call, site, call->file = is_from_runtime(site) ? NOT_A_FILE : file);
+        return;
     }
+    if (path_is_of_system(path) || (!has_started && spur_internal_host()->sampling->is_visiting()))
+        return;
+    start();
+    if (!descriptors || is_visiting())
+        return;
+    if (is_within_mpi() || is_from_runtime(site)) {
+        call->file = NOT_A_FILE;
+        return;
+    }
+    uint32_t file = thread_sources.host->file(folder, path);
+    if (file < NOT_A_FILE)
+        begin_rarely(call, site, call->file = file);
 }
 
 void io_begin_close(struct io_call *call, struct io_site site, int descriptor) {
@@ -192,13 +248,14 @@ static inline struct track *return_to(struct io_call *call, uint64_t ticks) {
     return NULL;
 }
 
-/* After the exit, nobody would write a fold. */
+/* After the exit, nobody would write a fold; and the end of an MPI call does not wait for one. */
 static inline void leave(struct track *track, uint64_t ticks) {
     if (__builtin_expect(!track->thread, 0)) {
         track->remembered_bytes += track_top(track)->bytes;
         track->remembered_io_ticks += 1 + ticks_between(track_top(track)->enter_ticks, ticks);
     }
-    bool may_fold = track->is_folding && !__atomic_load_n(&thread_sources.is_exiting, __ATOMIC_RELAXED);
+    bool may_fold =
+        track->is_folding && !__atomic_load_n(&thread_sources.is_ending, __ATOMIC_RELAXED) && !track->thread->in_mpi;
     track_leave(track, &(struct ending){.ticks = ticks, .must_be_written = !may_fold});
 }
 
@@ -212,7 +269,7 @@ void io_end_recorded(struct io_call *call, uint64_t bytes, uint64_t ticks) {
         instance->kind.outcome = (uint16_t)(1 + io_size_class(instance->bytes));
     }
     leave(track, ticks);
-    track_unlock(track);
+    tracks_unlock_after_io(track);
 }
 
 static bool is_pipe(int descriptor) {
@@ -238,7 +295,7 @@ void io_end_open(struct io_call *call, int descriptor, int flags) {
         track_withdraw(track);
     else
         leave(track, ticks);
-    track_unlock(track);
+    tracks_unlock_after_io(track);
 }
 
 void io_before_jump(void) {

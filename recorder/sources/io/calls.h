@@ -16,12 +16,14 @@ struct io_call {
 
 /* Which function it is, by the name that its records get; what it does; and where it returns to. */
 struct io_site {
-    uint16_t function; /* an `enum libc_function` */
-    uint16_t does;     /* an `enum file_call` */
+    uint16_t function;  /* an `enum libc_function` */
+    uint16_t does;      /* an `enum file_call` */
+    bool is_from_stdio; /* so where it returns to says nothing of whose it is */
     uintptr_t return_address;
 };
 
-#define IO_SITE(name, does) ((struct io_site){LIBC_##name, FILE_CALL_##does, RETURN_ADDRESS})
+#define IO_SITE(name, does) ((struct io_site){LIBC_##name, FILE_CALL_##does, false, RETURN_ADDRESS})
+#define STDIO_SITE(name, does) ((struct io_site){LIBC_##name, FILE_CALL_##does, true, RETURN_ADDRESS})
 
 /* By function; 0 until its first call. */
 extern uint32_t io_regions[LIBC_FUNCTION_COUNT] __attribute__((visibility("hidden")));

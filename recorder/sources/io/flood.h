@@ -52,7 +52,6 @@ IN_LINE bool flood_end(struct io_call *call, uint64_t bytes, uint64_t end_ticks)
     uint64_t ticks = end_ticks - instance->enter_ticks;
     bool is_usual = (track->depth == call->depth) & (track->depth > track->written_depth) & !instance->folds &
                     !instance->is_silent & (ticks < track->short_ticks) &
-                    !__atomic_load_n(&thread_sources.is_exiting, __ATOMIC_RELAXED) &
                     (end_ticks - track->window_start_ticks < SHORTS_PER_WINDOW * track->short_ticks);
     uint16_t index = is_usual ? instance[-1].folds : 0;
     while (!USUALLY(!index | is_fold_of(&track->folds.items[index], &instance->kind, 1 + io_size_class(bytes))))

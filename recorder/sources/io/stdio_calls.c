@@ -34,7 +34,7 @@ static bool is_seen, does_dprintf_bypass;
 
 CANCELLABLE static ssize_t read_stream(FILE *stream, void *bytes, ssize_t size) {
     IO_CALL(call);
-    transfer_begin(&call, IO_SITE(read, READ), stream->_fileno, (uint64_t)size);
+    transfer_begin(&call, STDIO_SITE(read, READ), stream->_fileno, (uint64_t)size);
     ssize_t result = originals.read(stream, bytes, size);
     transfer_end(&call, result);
     return result;
@@ -42,7 +42,7 @@ CANCELLABLE static ssize_t read_stream(FILE *stream, void *bytes, ssize_t size) 
 
 CANCELLABLE static ssize_t write_stream(FILE *stream, const void *bytes, ssize_t size) {
     IO_CALL(call);
-    transfer_begin(&call, IO_SITE(write, WRITE), stream->_fileno, (uint64_t)size);
+    transfer_begin(&call, STDIO_SITE(write, WRITE), stream->_fileno, (uint64_t)size);
     ssize_t result = originals.write(stream, bytes, size);
     transfer_end(&call, result);
     return result;
@@ -50,19 +50,19 @@ CANCELLABLE static ssize_t write_stream(FILE *stream, const void *bytes, ssize_t
 
 static off_t seek_stream(FILE *stream, off_t offset, int whence) {
     IO_CALL(call);
-    io_begin(&call, IO_SITE(lseek, SEEK), stream->_fileno, 0);
+    io_begin(&call, STDIO_SITE(lseek, SEEK), stream->_fileno, 0);
     return originals.seek(stream, offset, whence);
 }
 
 static int close_stream(FILE *stream) {
     IO_CALL(call);
-    io_begin_close(&call, IO_SITE(close, CLOSE), stream->_fileno);
+    io_begin_close(&call, STDIO_SITE(close, CLOSE), stream->_fileno);
     return originals.close(stream);
 }
 
 static int stat_stream(FILE *stream, void *status) {
     IO_CALL(call);
-    io_begin(&call, IO_SITE(fstat, STAT), stream->_fileno, 0);
+    io_begin(&call, STDIO_SITE(fstat, STAT), stream->_fileno, 0);
     return originals.stat(stream, status);
 }
 

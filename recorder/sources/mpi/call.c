@@ -34,6 +34,7 @@ void call_withdraw(struct call *call) {
 void call_abandon(struct call *call) {
     if (!call->thread)
         return;
+    call_allow_callbacks(call, false);
     if (call->is_unwritten)
         poll_found(call);
     if (call->settle)

@@ -98,6 +98,11 @@ static inline bool call_join(struct call *call) {
     return true;
 }
 
+ON_HOT_PATH void call_allow_callbacks(struct call *call, bool allows) {
+    if (!call->is_nested)
+        __atomic_store_n(&call->thread->may_call_back, allows, __ATOMIC_RELAXED);
+}
+
 /* Call before the first record of something that completed. */
 static inline void call_note_end(struct call *call) {
     if (!call->has_end_time)

@@ -158,7 +158,10 @@ def wrapper(function: Function, types: Types) -> str:
     lines += ["CALL(call);", f"if (!{enter}(&call, FUNCTION_{function.name}){join})", f"    return {real_call};"]
     lines += ["call_guard(&call, &guard);"]
     lines += [f"{text};" for text in function.statements("before") + function.statements("awaits")]
-    lines += [f"int result = {real_call};"]
+    # In the others MPI uses files of its own; and a poll's Enter is not written yet.
+    may_call_back = not (misses or function.role == "FILE_IO" or "init" in function.name.lower().split("_")[:2])
+    lines += ["call_allow_callbacks(&call, true);"] * may_call_back + [f"int result = {real_call};"]
+    lines += ["call_allow_callbacks(&call, false);"] * may_call_back
     lines += [f"result = {text};" for text in function.statements("amends")]
     if misses:
         lines += [f"bool missed = {success(function)} && {misses[0]};", "if (!missed)", "    poll_found(&call);"]

@@ -192,7 +192,7 @@ static bool is_launcher(void) {
     return is_launcher_command(own) || is_launcher_daemon(own) || strcmp(own, "spur") == 0;
 }
 
-bool sampler_start(void) {
+static bool start(void) {
     static struct sampler_hooks hooks = {.ends = process_ends, .forks = process_forks};
     struct error error;
     sampler.host = spur_internal_host();
@@ -215,4 +215,14 @@ bool sampler_start(void) {
     sampler.host->sampling->attach(&hooks);
     sampler_meets_thread(false);
     return true;
+}
+
+bool sampler_start_once(void) {
+    static bool has_started;
+    static bool is_on;
+    if (!has_started) {
+        has_started = true;
+        is_on = spur_internal_host()->is_wanted() && start();
+    }
+    return is_on;
 }

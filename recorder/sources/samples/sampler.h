@@ -77,7 +77,7 @@ extern THREAD_LOCAL struct sampled_thread *sampled_self __attribute__((visibilit
 /* For the stand-ins. The first begins with the calling thread, and is false if this process is not to be sampled. The
  * second runs on each later thread. Where ThreadSanitizer is linked into the program, it meets the thread only
  * afterwards. The third comes before and after dlclose. */
-bool sampler_start(void);
+bool sampler_start_once(void);
 void sampler_meets_thread(bool is_before_sanitizer);
 void sampler_meets_unload(void);
 

@@ -18,7 +18,7 @@ static const char *const runtimes[] = {
     "craymp.", "mpi.",     "mpi_cray", "mpi_gnu",  "mpi_intel", "mpich", "open-pal",    "open-rte",  "mca_",
     "pmi.",    "pmi2.",    "pmix",     "ucp.",     "ucs.",      "uct.",  "uct_",        "fabric.",   "psm2.",
     "psm_",    "ibverbs.", "cuda.",    "cudart",   "nvidia-",   "nccl.", "hsa-runtime", "amdhip",    "ze_",
-    "papi.",   "jemalloc", "tcmalloc", "mimalloc", "tbbmalloc"};
+    "papi.",   "jemalloc", "tcmalloc", "mimalloc", "tbbmalloc", "hwloc."};
 
 /* Their threads are started in case they are needed, and in most programs never are. */
 static const char *const pools[] = {"openblas", "scipy_openblas", "blas."};
@@ -129,14 +129,18 @@ static int judge_allocator(struct dl_phdr_info *object, size_t size, void *may_l
     return !strstr(object->dlpi_name, "libspur");
 }
 
-static bool is_allocator_locking;
+static bool is_allocator_locking, is_allocator_known;
 
+/* Another library's constructor may need it before this one's runs. */
 __attribute__((constructor)) static void find_allocator(void) {
     tracks_start();
-    if (thread_sources.has_pthreads)
+    if (!is_allocator_known && (thread_sources.has_pthreads || thread_sources.has_io))
         dl_iterate_phdr(judge_allocator, &is_allocator_locking);
+    is_allocator_known = true;
 }
 
 bool allocator_may_lock(void) {
+    if (!is_allocator_known)
+        find_allocator();
     return is_allocator_locking;
 }

@@ -232,11 +232,11 @@ bool tracks_are_interrupted(void) {
            (own_track && __atomic_load_n(&own_track->user, __ATOMIC_RELAXED) == USED_BY_OWNER);
 }
 
-struct track *tracks_lock_own(void) {
+static struct track *lock_own(bool is_for_io) {
     const struct recorder_host *host = thread_sources.host;
     struct track *track = own_track && own_track->is_live ? own_track : NULL;
-    if (host->sampling->is_visiting() || host->tracks->is_in_mpi() || tracks_are_interrupted() ||
-        (!track && (thread_owner == OWNED_BY_RUNTIME || has_ended)))
+    if (host->sampling->is_visiting() || (host->tracks->is_in_mpi() && !(is_for_io && tracks_are_in_callback())) ||
+        tracks_are_interrupted() || (!track && (thread_owner == OWNED_BY_RUNTIME || (has_ended && !is_for_io))))
         return NULL;
     if (track && !track_lock(track))
         return NULL;
@@ -245,10 +245,33 @@ struct track *tracks_lock_own(void) {
             return NULL;
         track->system_id = (uint32_t)system_thread_id();
         track->is_main = track->system_id == (uint32_t)getpid();
-        pthread_setspecific(exit_key, track);
+        if (!has_ended)
+            pthread_setspecific(exit_key, track);
     }
     follow_ring(track);
     return track;
+}
+
+struct track *tracks_lock_own(void) {
+    return lock_own(false);
+}
+
+struct track *tracks_lock_for_io(void) {
+    return lock_own(true);
+}
+
+void tracks_unlock_after_io(struct track *track) {
+    if (!has_ended || track->depth > 0) {
+        track_unlock(track);
+        return;
+    }
+    own_track = NULL;
+    free_track(track);
+}
+
+bool tracks_are_in_callback(void) {
+    const struct recorder_thread *thread = own_ring();
+    return thread && __atomic_load_n(&thread->may_call_back, __ATOMIC_RELAXED);
 }
 
 void track_follow_pause(struct track *track) {
@@ -397,6 +420,7 @@ static bool lock_for_other(struct track *track, bool is_patient) {
  * writes its folds itself. */
 static void write_all(bool is_ending) {
     enum { STALE_MS = 50 };
+    __atomic_store_n(&thread_sources.is_ending, is_ending || thread_sources.is_exiting, __ATOMIC_RELAXED);
     for (struct track *track = __atomic_load_n(&process->all, __ATOMIC_ACQUIRE); track; track = track->next) {
         if (!lock_for_other(track, is_ending))
             continue;

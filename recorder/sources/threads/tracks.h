@@ -12,6 +12,7 @@ extern struct thread_sources {
     bool has_openmp, has_pthreads, has_io;
     bool use_counter;
     bool is_exiting; /* the libraries' destructors have begun */
+    bool is_ending;  /* all folds have been written for the last time */
 } thread_sources __attribute__((visibility("hidden")));
 
 /* Of the calling thread: its own track, or the shared one that it has borrowed. It may be NULL. */
@@ -57,6 +58,14 @@ static inline void track_unlock(struct track *track) {
 
 /* The calling thread's track, locked, and made if need be. NULL if what the thread does now is a runtime's affair. */
 struct track *tracks_lock_own(void);
+
+/* The same for a call on a file, which may also come from one of MPI's callbacks, or after the thread's end. The track
+ * then lasts only until the second of these, at the end of the call. */
+struct track *tracks_lock_for_io(void);
+void tracks_unlock_after_io(struct track *track);
+
+/* Whether it is within an MPI call that may run the program's code, and that can hold records of that. */
+bool tracks_are_in_callback(void);
 
 /* Whether this is a signal's handler that has come while its thread was writing a record. It then has no track. */
 bool tracks_are_interrupted(void);

@@ -3,10 +3,11 @@
 import ctypes
 import threading
 import time
+from typing import Callable
 
 
 class SlowToGo:
-    def __del__(self, sleep=time.sleep):
+    def __del__(self, sleep: Callable[[float], None] = time.sleep) -> None:
         sleep(0.2)
 
 

@@ -5,7 +5,7 @@ import pickle
 import shutil
 
 
-def save():
+def save() -> None:
     with open("data/text", "w", encoding="utf-8") as text:
         for number in range(30000):
             print(number, file=text)
