@@ -129,12 +129,12 @@ struct entry_of_time {
     double ticks;
     double imbalance_ticks;      /* on the critical path */
     double ratio_to_mean;        /* of a cause: its rank's busy time there over all ranks' mean. NAN if there is none */
+    struct file_choice files;    /* of I/O */
     struct statistic over_ranks; /* of a wait */
     struct entry_code code;
-    enum level level;         /* of a cause */
-    uint32_t thread;          /* that caused the most of one among threads, */
-    double thread_share;      /* and how much of it */
-    struct file_choice files; /* of I/O */
+    enum level level;    /* of a cause */
+    uint32_t thread;     /* that caused the most of one among threads, */
+    double thread_share; /* and how much of it */
 };
 
 struct entries {
