@@ -77,11 +77,11 @@ static const struct known_library functions[] = {
 
 /* Those of spur's functions that call the C library on the program's behalf. */
 static const struct known_library stand_ins[] = {
-    {"?(recorded_)pthread_*|sem_*|wait_for_mutex", {LIBRARY_SPUR, IS_HIDDEN | PASSES_ON}},
+    {"?(recorded_)pthread_*|sem_*|wait_for_mutex|dl_iterate_phdr", {LIBRARY_SPUR, IS_HIDDEN | PASSES_ON}},
     {"?(__)@(?(p)@(read|write)?(v)|sendfile|?(f|fre)open?(at|dir)|creat|?(f|l)?(x)stat?(at|x)|lseek|?(f)truncate|"
      "?(posix_)fallocate|lockf)?(64)?(v2|2|_2|_chk)|@(read|write|seek|close|stat)_stream|copy_file_range|splice|"
      "?(f|fdata|m)sync?(fs|_file_range)|?(f|p)close?(dir)|?(f)access?(at)|flock|@(unlink|rename|mkdir)?(at)|remove|"
-     "rmdir",
+     "rmdir|?(__)?(v)dprintf?(_chk)",
      {LIBRARY_SPUR, IS_HIDDEN | PASSES_ON | IS_FILE_CALL}},
 };
 
@@ -200,6 +200,15 @@ struct inheritance {
     uint32_t library; /* that calls them */
 };
 
+/* For a call on a file with only the C library above it, which flushes the streams at the exit. */
+static uint32_t frame_of_exit(const struct code *code, const struct calling_context *call) {
+    const struct calling_context *contexts = code->definitions->contexts.items;
+    uint32_t at = call->parent;
+    while (contexts[at].parent != NONE && strcmp(code->names[contexts[at].function], "exit") != 0)
+        at = contexts[at].parent;
+    return code->contexts[contexts[at].parent == NONE ? call->parent : at].frame;
+}
+
 /* A stripped program's entry point has no name, and Fortran's main is the compiler's. All that MPI or a numerical
  * library calls is its own, but for the OpenMP runtime. */
 static struct inheritance place_context(struct building *self, uint32_t index, struct meaning own,
@@ -236,10 +245,12 @@ static struct inheritance place_context(struct building *self, uint32_t index, s
     uint32_t frame = is_shown ? frame_of(self, outer.frame, context, own) : outer.frame;
     if (is_shown && is_under_openmp && (own.traits & IS_USERS))
         code->frames.items[frame].is_body = true;
-    uint32_t stand_in = frame != NONE                     ? frame
-                        : parent->library == LIBRARY_SPUR ? parent->frame
+    uint32_t stand_in = frame != NONE                                            ? frame
+                        : (own.traits & IS_FILE_CALL) && context->parent != NONE ? frame_of_exit(code, context)
+                        : parent->library == LIBRARY_SPUR                        ? parent->frame
                                                           : frame_of(self, NONE, context, (struct meaning){0});
-    if (frame == NONE && own.library == LIBRARY_SPUR && parent->library != LIBRARY_SPUR) {
+    if (frame == NONE && own.library == LIBRARY_SPUR && parent->library != LIBRARY_SPUR &&
+        !(own.traits & IS_FILE_CALL)) {
         free(code->names[context->function]);
         code->names[context->function] = must_copy(OWN_WORK_NAME);
     }

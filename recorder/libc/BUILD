@@ -4,6 +4,7 @@ c_library(
     name = "libc",
     srcs = glob(["*.c"]),
     copts = ["-fexceptions"],  # a thread's cancellation unwinds through its start
+    linkstatic = True,  # it needs hidden names of the library that it is in
     visibility = ["//recorder/preload:__pkg__"],
     deps = [
         "//recorder/core:host",

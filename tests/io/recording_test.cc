@@ -44,6 +44,7 @@ TEST_F(Recording, SeesWhatStdioHides) {
 TEST_F(Recording, StandardOutputCountsWhereItIsAFile) {
     record_traced("./app prints >data/out");
     expect_as_traced({"out"});
+    EXPECT_THAT(output_of("spur io t"), testing::ContainsRegex("write from (__GI_)?exit"));
 }
 
 TEST_F(Recording, AFloodIsFoldedWithExactTotals) {
