@@ -379,6 +379,7 @@ static void write_text(FILE *out, const struct comparison *comparison, size_t mo
     struct page page = {out, comparison, .wide = wide, .has_scaling = sides[OLD].rank_count != sides[NEW].rank_count};
     size_t count = comparison->changes.count;
     size_t first_event = 0;
+    bool has_file_calls[SIDE_COUNT] = {false};
     for (size_t i = 0; i < count; i++) {
         const struct change *change = change_at(&page, i);
         first_event += change->depth < 2;
@@ -390,6 +391,7 @@ static void write_text(FILE *out, const struct comparison *comparison, size_t mo
             page.has_flops |= change_figure(change, side, FIGURE_FLOPS) > 0;
             page.has_calls |= change->kind == REGION_MPI || region_is_of_threads(change->kind);
             page.has_io |= change_figure(change, side, FIGURE_IO) > 0;
+            has_file_calls[side] |= change->kind == REGION_IO && change_figure(change, side, FIGURE_CALLS) > 0;
             page.has_idle |= change_figure(change, side, FIGURE_IDLE) > 0;
             page.has_throttled |= change_figure(change, side, FIGURE_THROTTLED) > 0;
         }
@@ -410,6 +412,12 @@ static void write_text(FILE *out, const struct comparison *comparison, size_t mo
             out, "I/O       ",
             "One run was saved before spur measured file I/O. It has no rows for those calls, and their time "
             "is in its events' self time and comp.");
+    else if (has_file_calls[OLD] != has_file_calls[NEW])
+        text_paragraph_of(
+            out, "I/O       ",
+            "The %s run has no calls on files. If it made any that were not recorded, as with --no-io or an "
+            "older spur, their time is in its events' self time and comp.",
+            has_file_calls[OLD] ? "new" : "old");
     if (comparison->is_tree) {
         write_rows(&page, 0, count, most_lines, "Call path");
     } else {

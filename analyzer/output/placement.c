@@ -166,6 +166,9 @@ static void overview_columns(struct scan *scan) {
     COLUMN(scan, "findings", LIST, ROWS_OF(placement->findings), .rows = finding_columns);
     COLUMN(scan, "interpolated", FLAG, placement->is_interpolated,
            .help = "The selection begins or ends between two readings, so all times are estimates.");
+    COLUMN(scan, "unread_s", NUMBER, placement->unread_s,
+           .help =
+               "How long the records go on after the last reading, as a killed job's do. That time is in no figure.");
     COLUMN(scan, "total", OBJECT, ROWS_AT(&placement->total, 1), .rows = total_columns);
     COLUMN(scan, "hosts", LIST, ROWS_OF(placement->hosts), .rows = host_columns);
 }
@@ -272,7 +275,16 @@ static void write_text(FILE *out, const struct result *result, bool shows_all, b
     fputc('\n', out);
     write_placement_findings(out, result, "");
     if (placement->findings.count == 0)
-        text_paragraph(out, "", "Nothing in the placement stands out.");
+        text_paragraph(
+            out, "",
+            !placement_is_long_enough(placement) ? "The readings cover too short a time to judge the placement."
+            : placement_ends_early(placement)    ? "Nothing in the placement stands out, as far as the readings go."
+                                                 : "Nothing in the placement stands out.");
+    if (placement_ends_early(placement))
+        text_paragraph_of(
+            out, "",
+            "The readings end %.3g s before the records do. The threads, times and memory below are those up to there.",
+            placement->unread_s);
     struct result_table rows = cut_rows(ROWS_OF(placement->hosts), times_of_host, most, &hidden_count);
     write_table(out, "Hosts", table_with(host_columns, result, NULL, rows), hidden_count, wide);
     rows = worst_placed_ranks(result, most, &hidden_count);

@@ -41,6 +41,34 @@ static void select_time(struct placing *self) {
         last_us = later(last_us, schedule_end(&self->rank.process->schedules.items[i]).at_us);
     self->rank.to_us = earlier(since_start_us(self, span_clamp(window, recorded.to_ticks)), last_us);
     self->rank.from_us = earlier(since_start_us(self, span_clamp(window, recorded.from_ticks)), self->rank.to_us);
+    double read_s = (double)(self->rank.to_us - self->rank.from_us) / 1e6;
+    uint64_t end_us =
+        recorded.to_ticks == ALL_TIME.to_ticks ? 0 : since_start_us(self, span_clamp(window, recorded.to_ticks));
+    if (self->rank.is_selected) {
+        self->placement->read_s = fmax(self->placement->read_s, read_s);
+        self->placement->unread_s = fmax(self->placement->unread_s, (double)(later(end_us, last_us) - last_us) / 1e6);
+    }
+}
+
+static uint64_t blocked_us_at(const struct schedule *schedule, uint64_t at_us) {
+    struct schedule_reading reading = schedule_at(schedule, at_us);
+    return reading.time_us - earlier(reading.ran_us + reading.queued_us, reading.time_us);
+}
+
+/* What of its blocked time up to the end of MPI_Init, and from the start of MPI_Finalize, fits into those calls. */
+static double start_up_blocked_s(const struct placing *self, const struct track_facts *facts,
+                                 const struct schedule *schedule) {
+    uint64_t from_us = self->rank.from_us;
+    uint64_t to_us = self->rank.to_us;
+    struct span selected = {from_us, to_us};
+    uint64_t ready_us = span_clamp(selected, since_start_us(self, facts->working.from_ticks));
+    uint64_t done_us = span_clamp(selected, since_start_us(self, facts->working.to_ticks));
+    uint64_t init_us =
+        ready_us - earlier(span_clamp(selected, since_start_us(self, facts->init_begin_ticks)), ready_us);
+    double before_us = (double)blocked_us_at(schedule, ready_us) - (double)blocked_us_at(schedule, from_us);
+    double after_us = (double)blocked_us_at(schedule, to_us) - (double)blocked_us_at(schedule, done_us);
+    double calls_s = seconds_in(self, facts->times.start_up_ticks);
+    return facts->has_init ? fmax(fmin((fmin(before_us, (double)init_us) + after_us) / 1e6, calls_s), 0) : 0;
 }
 
 /* The records of a killed thread go on beyond its last reading. They are then taken to be alike all along. */
@@ -77,6 +105,7 @@ static void add_thread(struct placing *self, const struct schedule *schedule) {
     bool has_records = facts && facts->has_records;
     struct recorded_times recorded =
         has_records ? times_of_track(self, facts, from.at_us, to.at_us) : (struct recorded_times){0};
+    recorded.start_up_blocked_s = has_records ? start_up_blocked_s(self, facts, schedule) : 0;
     if (life_us - time_us > later(UNCUT_US, life_us / UNCUT_DIVISOR)) {
         self->placement->is_interpolated |= self->rank.is_selected;
         recorded.doubt_s += (double)later(READING_PERIOD_US, life_us / READING_DIVISOR) / 1e6 / 2;

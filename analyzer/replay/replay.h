@@ -209,7 +209,7 @@ struct awaited {
 /* Of a track's time within its window, and of the CPU time that its samples stand for. A runtime is MPI or that of
  * threads. Pauses, start-up and I/O are neither that nor compute. */
 struct track_times {
-    uint64_t compute_ticks, mpi_ticks, runtime_ticks;
+    uint64_t compute_ticks, mpi_ticks, runtime_ticks, start_up_ticks;
     uint64_t sampled_ticks, sampled_compute_ticks, sampled_runtime_ticks, sample_count;
 };
 

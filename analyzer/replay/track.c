@@ -303,6 +303,7 @@ static void add_up_times(struct track *self) {
             continue;
         times->compute_ticks += context->activity == ACTIVITY_COMPUTE ? context->self_ticks : 0;
         times->mpi_ticks += context->activity == ACTIVITY_COMM ? context->self_ticks : 0;
+        times->start_up_ticks += context->activity == ACTIVITY_MPI_OTHER ? context->self_ticks : 0;
         times->runtime_ticks += activity_is_of_runtime(context->activity) ? context->self_ticks : 0;
     }
 }

@@ -112,13 +112,16 @@ static bool has_one_writer(const struct io_row *row) {
     return bytes->sum.whole > 0 && (double)bytes->max.whole >= ONE_WRITER_SHARE * (double)bytes->sum.whole;
 }
 
-/* By group: that rank's time in writing it, where it is the one writer. The logs that all ranks keep do not count. */
+/* By group: that rank's time in writing it, where it is the one writer. It must have two thirds of the time too, since
+ * a short selection has the bytes only of the calls that end in it. The logs that all ranks keep do not count. */
 static uint64_t *find_lone_writing(const struct finder *self, uint32_t place) {
     const struct io_table *groups = &self->tables->of[IO_BY_GROUP];
     uint64_t *ticks = must_allocate(groups->rows.count, sizeof *ticks);
     for (size_t i = 0; i < groups->rows.count; i++) {
         const struct io_row *group = &groups->rows.items[i];
-        if (has_one_writer(group) && group->over_ranks[IO_FIGURE_BYTES_WRITTEN].max_rank == place)
+        uint64_t all_ticks = group->sums.ticks[IO_OPERATION_WRITE] + group->sums.ticks[IO_OPERATION_FSYNC];
+        if (has_one_writer(group) && 3 * group->writer_ticks >= 2 * all_ticks &&
+            group->over_ranks[IO_FIGURE_BYTES_WRITTEN].max_rank == place)
             ticks[i] = group->writer_ticks;
     }
     return ticks;
@@ -158,14 +161,16 @@ static void find_tiny_writes(struct finder *self) {
     if (count < LEAST_TINY_WRITES || most_ticks(self, IO_PROBLEM_TINY_WRITES) < self->least_ticks)
         return;
     bool is_tinier = total->sizes[IO_OPERATION_WRITE][0] == count;
-    add_finding(
-        self, IO_PROBLEM_TINY_WRITES, most_ticks(self, IO_PROBLEM_TINY_WRITES),
-        find_place(self, IO_PROBLEM_TINY_WRITES, NULL),
-        must_format("Writes are tiny: %" PRIu64 " of %" PRIu64 " are smaller than %s, and take %s.", count,
-                    total->counts[IO_OPERATION_WRITE], is_tinier ? "256 bytes" : "4 KiB",
-                    cost_of(self, IO_PROBLEM_TINY_WRITES)),
-        "Collect the data in a buffer, and write a MiB or more at once. Look for a flush after each line, such as "
-        "fflush, std::endl or an unbuffered stream.");
+    add_finding(self, IO_PROBLEM_TINY_WRITES, most_ticks(self, IO_PROBLEM_TINY_WRITES),
+                find_place(self, IO_PROBLEM_TINY_WRITES, NULL),
+                must_format("Writes are tiny: %" PRIu64 " of %" PRIu64 " are smaller than %s, and take %s.", count,
+                            total->counts[IO_OPERATION_WRITE], is_tinier ? "256 bytes" : "4 KiB",
+                            cost_of(self, IO_PROBLEM_TINY_WRITES)),
+                count <= 2 * total->counts[IO_OPERATION_OPEN]
+                    ? "There are about as many opens. Keep files open, and write fewer and larger ones."
+                    : "Collect the data in a buffer, and write a MiB or more at once. Look for a flush after each "
+                      "line, such as "
+                      "fflush, std::endl or an unbuffered stream.");
 }
 
 static void find_fsync(struct finder *self) {

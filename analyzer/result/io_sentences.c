@@ -21,20 +21,30 @@ static uint32_t group_of(const struct result *result, const struct entry_of_time
     return result->files.group_of_file[entry->files.file];
 }
 
+/* The function that makes the call, within its event. */
+static uint64_t site_of(const struct result *result, const struct entry_of_time *entry) {
+    return pair_key(path_at(result, entry)->parent, code_function(&result->code, entry_frame(entry)));
+}
+
+/* A checkpoint may be many files, none of which matters much alone. */
 struct culprit find_io_culprit(const struct result *result) {
     const struct entries *causes = &result->explanation->causes;
-    struct culprit *groups = must_allocate(result->files.groups.count, sizeof *groups);
+    struct culprit *sites = must_allocate(causes->list.count, sizeof *sites);
+    struct map places = {0};
     struct culprit worst = {0};
     for (const struct entry_of_time *cause = causes->list.items; cause < causes->list.items + causes->list.count;
          cause++) {
         if (!is_io_cause(result, cause))
             continue;
-        struct culprit *own = &groups[group_of(result, cause)];
+        if (map_get(&places, site_of(result, cause)) == NONE)
+            must_succeed(map_put(&places, site_of(result, cause), (uint32_t)places.count));
+        struct culprit *own = &sites[map_get(&places, site_of(result, cause))];
         own->ticks += cause->ticks;
         own->largest = own->largest ? own->largest : cause;
         worst = own->ticks > worst.ticks ? *own : worst;
     }
-    free(groups);
+    map_free(&places);
+    free(sites);
     return worst;
 }
 
@@ -57,28 +67,38 @@ static const char *place_of(struct writer *self, const struct entry_of_time *ent
                : phrase(self, must_format(" in `%s`", function));
 }
 
-/* The calls that one rank makes on one group of files, from one function. */
+/* The calls that one rank makes from one function. */
 struct io_calls {
     const char *names[MOST_NAMED_CALLS];
     size_t count;
-    struct file_choice files;
+    struct file_choice files; /* of the group with the largest entry */
+    bool has_other_files;
     double ticks;
 };
 
 static bool is_beside(const struct result *result, const struct entry_of_time *entry,
                       const struct entry_of_time *first) {
     return path_at(result, entry)->is_io && entry->level == first->level && entry->rank == first->rank &&
-           group_of(result, entry) == group_of(result, first) &&
-           path_at(result, entry)->parent == path_at(result, first)->parent &&
-           code_function(&result->code, entry_frame(entry)) == code_function(&result->code, entry_frame(first));
+           site_of(result, entry) == site_of(result, first);
 }
 
-/* Of the largest entry and those beside it. A call with little of the time is left out. */
+/* Of the largest entry and those beside it. A call with little of the time is left out, and so are the other groups of
+ * files if they have little together. */
 static struct io_calls gather_calls(const struct result *result, const struct entries *entries,
                                     const struct entry_of_time *first) {
     struct io_calls calls = {0};
-    for (const struct entry_of_time *entry = first; entry < entries->list.items + entries->list.count; entry++) {
-        if (!is_beside(result, entry, first))
+    double all_ticks = 0;
+    double others_ticks = 0;
+    const struct entry_of_time *end = entries->list.items + entries->list.count;
+    for (const struct entry_of_time *entry = first; entry < end; entry++) {
+        all_ticks += is_beside(result, entry, first) ? entry->ticks : 0;
+        others_ticks +=
+            is_beside(result, entry, first) && group_of(result, entry) != group_of(result, first) ? entry->ticks : 0;
+    }
+    calls.has_other_files = others_ticks >= NOTABLE_SHARE * all_ticks;
+    for (const struct entry_of_time *entry = first; entry < end; entry++) {
+        bool is_of_group = group_of(result, entry) == group_of(result, first);
+        if (!is_beside(result, entry, first) || (!is_of_group && !calls.has_other_files))
             continue;
         size_t at = 0;
         while (at < calls.count && strcmp(calls.names[at], path_at(result, entry)->name) != 0)
@@ -88,7 +108,8 @@ static struct io_calls gather_calls(const struct result *result, const struct en
         calls.names[at] = path_at(result, entry)->name;
         calls.count += at == calls.count;
         calls.ticks += entry->ticks;
-        file_choice_add(&calls.files, entry->files);
+        if (is_of_group)
+            file_choice_add(&calls.files, entry->files);
     }
     return calls;
 }
@@ -99,7 +120,8 @@ static const char *calls_text(struct writer *self, const struct io_calls *calls,
     for (size_t i = 0; i < calls->count; i++)
         must_append(&names, "%s%s", i == 0 ? "" : i + 1 < calls->count ? ", " : " and ", calls->names[i]);
     const char *what = with_file(self, phrase(self, names), calls->files);
-    return phrase(self, must_format("%s%s", what, place_of(self, first)));
+    bool says_others = calls->has_other_files && calls->files.file != UNKNOWN_FILE;
+    return phrase(self, must_format("%s%s%s", what, says_others ? " and other files" : "", place_of(self, first)));
 }
 
 void say_io_cause(struct writer *self, const struct culprit *culprit, double waited_ticks) {

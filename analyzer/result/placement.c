@@ -35,8 +35,10 @@ static void divide_compute(struct cpu_times *times, const struct recorded_times 
     double ran_s = times->ran_s;
     double compute_s = times->compute_s = fmin(recorded->compute_s, times->time_s);
     double rest_s = times->time_s - compute_s;
-    double least_s = fmax(ran_s - rest_s, 0);
+    double most_blocked_s = fmax(times->blocked_s - recorded->start_up_blocked_s, 0);
     double most_s = fmin(ran_s, compute_s);
+    double least_s = clamp(compute_s - times->queued_s - most_blocked_s, fmax(ran_s - rest_s, 0), most_s);
+    least_s = isnan(times->queued_s) ? fmax(ran_s - rest_s, 0) : least_s;
     double scale = recorded->sampled_s > ran_s ? ran_s / recorded->sampled_s : 1;
     double error_s = sampling_error_s(recorded);
     bool is_sampled = recorded->sampled_s > 0 && recorded->sampled_s >= SAMPLED_SHARE * ran_s;
@@ -55,7 +57,7 @@ static void divide_compute(struct cpu_times *times, const struct recorded_times 
     /* A thread is as often without a core in its compute as elsewhere, as far as the totals allow. */
     double off_s = compute_s - own_s;
     double queued_s = ran_s > 0 ? times->queued_s * own_s / ran_s : 0;
-    queued_s = fmax(queued_s, fmax(off_s - times->blocked_s, times->queued_s - (rest_s - (ran_s - own_s))));
+    queued_s = fmax(queued_s, fmax(off_s - most_blocked_s, times->queued_s - (rest_s - (ran_s - own_s))));
     times->compute_queued_s = clamp(queued_s, 0, fmin(off_s, times->queued_s));
     times->compute_blocked_s = off_s - times->compute_queued_s;
     times->least_compute_blocked_s =
@@ -161,6 +163,10 @@ const struct placement_finding *placement_find(const struct placement *self, enu
         if (self->findings.items[i].kind == kind)
             return &self->findings.items[i];
     return NULL;
+}
+
+bool placement_ends_early(const struct placement *self) {
+    return self->unread_s > self->read_s / 10 && self->unread_s > 0.05;
 }
 
 bool placement_lacks_cores(const struct placement *self) {

@@ -32,7 +32,8 @@ struct recorded_times {
     double compute_s, mpi_s, runtime_s; /* the last is MPI's and the thread runtimes', without start-up and I/O */
     double sampled_s, sampled_compute_s, sampled_runtime_s;
     uint64_t sample_count;
-    double doubt_s; /* by which they may not be of the same time */
+    double start_up_blocked_s; /* in MPI's start-up and shutdown, around which the thread is read */
+    double doubt_s;            /* by which they may not be of the same time */
 };
 
 /* Fills in the rest from the first three. `recorded` is NULL for a thread without records. */
@@ -118,6 +119,9 @@ struct placement {
     VECTOR(struct placed_host) hosts;
     struct cpu_times total; /* of those that are selected */
     bool is_interpolated;   /* the selection begins or ends between two readings */
+    /* The longest, of the selected ranks: the time that their readings cover, and that their records go on after those.
+     */
+    double read_s, unread_s;
     VECTOR(struct placement_finding) findings;
 };
 
@@ -132,6 +136,12 @@ const char *placement_kind_key(enum placement_kind kind);
 
 /* NULL if there is none. */
 const struct placement_finding *placement_find(const struct placement *self, enum placement_kind kind);
+
+/* Whether there would be a finding if anything were wrong. */
+bool placement_is_long_enough(const struct placement *self);
+
+/* Whether a rank's records go on for a good while after its last reading, as a killed one's may. */
+bool placement_ends_early(const struct placement *self);
 
 /* Whether threads were so often without a core that their waits say little about their work. */
 bool placement_lacks_cores(const struct placement *self);

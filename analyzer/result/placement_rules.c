@@ -382,6 +382,10 @@ static int compare_ranks(const void *left, const void *right) {
     return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
+bool placement_is_long_enough(const struct placement *self) {
+    return self->read_s >= 2 * LEAST_S;
+}
+
 void placement_judge(struct placement *self) {
     struct judging judging = {.placement = self};
     for (; judging.place < self->hosts.count; judging.place++) {

@@ -1,4 +1,5 @@
 /* The findings on placement in words, each with what mends it under the launcher that was used. */
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -106,8 +107,7 @@ static void say_oversubscribed(struct wording *self) {
     uint32_t threads = threads_per_rank(example);
     bool has_too_many_ranks = example->rank_count > core_count;
     if (has_too_many_ranks)
-        must_append(advice, "Start at most %" PRIu32 " rank%s on a host%s", core_count, s_for(core_count),
-                    strcmp(self->process->launcher, "openmpi") == 0 ? ", without `--oversubscribe`" : "");
+        must_append(advice, "Start at most %" PRIu32 " rank%s on a host", core_count, s_for(core_count));
     if (threads > fitting)
         must_append(advice, "%s %" PRIu32 " thread%s%s (`OMP_NUM_THREADS=%" PRIu32 "`, or the program's own option)",
                     has_too_many_ranks ? ", with" : "Run", fitting, s_for(fitting),
@@ -119,6 +119,10 @@ static void say_oversubscribed(struct wording *self) {
         add_option(self, threads);
     }
     must_append(advice, ".");
+    if (!example->is_quota && self->process->core_count > self->host->core_count)
+        must_append(advice,
+                    " The host has %" PRIu32 " cores, but a `taskset` or the allocation keeps the job from the others.",
+                    self->process->core_count);
 }
 
 static void add_bound_cores(struct wording *self) {
@@ -132,9 +136,15 @@ static void add_bound_cores(struct wording *self) {
     must_append(&self->finding->text, ")");
 }
 
+/* Some settings only spread the threads over the cores that their process has. */
+static bool may_crowd_threads(const struct wording *self) {
+    return fnmatch("*(@(OMP_PROC_BIND=@(true|spread|close)|OMP_PLACES=@(cores|threads|sockets))?( ))",
+                   self->process->binding, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
+}
+
 static void add_binding_variables(struct wording *self) {
     char **advice = &self->finding->advice;
-    if (*self->process->binding)
+    if (may_crowd_threads(self))
         must_append(
             advice,
             "%s`%.300s` binds threads%s: `OMP_PLACES=cores OMP_PROC_BIND=spread` spreads them over a rank's cores.",
@@ -154,8 +164,15 @@ static void say_narrow_binding(struct wording *self) {
         add_ranks(self);
         must_append(&finding->text, ".");
     }
-    if (placement_find(self->placement, PLACEMENT_OVERSUBSCRIBED) &&
-        self->host->busy_thread_count > self->host->cpu_count) {
+    const struct placement_finding *crowded = placement_find(self->placement, PLACEMENT_OVERSUBSCRIBED);
+    uint32_t fitting = crowded ? self->host->core_count / (uint32_t)later(crowded->example.rank_count, 1) : 0;
+    bool lacks_cores = crowded && self->host->busy_thread_count > self->host->cpu_count;
+    if (lacks_cores && fitting > example->core_count && example->is_whole_rank && !may_crowd_threads(self)) {
+        must_append(&finding->advice, "In any case, give %s its %" PRIu32 " cores with ",
+                    *self->process->launcher ? "each rank" : "it", fitting);
+        add_option(self, fitting);
+        must_append(&finding->advice, ".");
+    } else if (lacks_cores) {
         must_append(&finding->advice, "A wider binding helps only once there are cores for all threads.");
     } else if (example->is_inherited) {
         must_append(&finding->advice,
@@ -164,7 +181,7 @@ static void say_narrow_binding(struct wording *self) {
                     example->thread_count);
     } else if (!example->is_whole_rank) {
         must_append(&finding->advice, "The program or its runtime has bound them: give each thread a core of its own.");
-    } else if (*self->process->launcher || !*self->process->binding) {
+    } else if (*self->process->launcher || !may_crowd_threads(self)) {
         must_append(&finding->advice, "Give %s %" PRIu32 " cores with ", *self->process->launcher ? "each rank" : "it",
                     example->thread_count);
         add_option(self, example->thread_count);
@@ -186,7 +203,8 @@ static void say_shared_cores(struct wording *self) {
     must_append(&self->finding->text, ".");
     must_append(&self->finding->advice, "Give each rank cores of its own with ");
     add_option(self, threads_per_rank(example));
-    must_append(&self->finding->advice, ".");
+    must_append(&self->finding->advice, "%s",
+                may_crowd_threads(self) ? "." : ". If they had that, the program binds itself: switch that off.");
     add_binding_variables(self);
 }
 

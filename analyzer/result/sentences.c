@@ -60,7 +60,7 @@ static void say_wait_and_cause(struct writer *self, const struct entry_of_time *
     const struct code *code = &self->result->code;
     const struct entry_of_time *wait = find_wait(self->explanation, cause->code.site);
     char *text = NULL;
-    if (wait && cause->code.site_ticks > 0) {
+    if (wait && cause->code.site_ticks >= 1) {
         double share = cause->code.site_ticks / wait->ticks;
         if ((double)wait->over_ranks.max.whole >= WHOLE_SHARE * wait->ticks)
             must_append(&text, "rank %" PRIu32 " waits %s", wait->rank,
@@ -221,7 +221,7 @@ static void say_what_is_not_measured(struct writer *self) {
         SAY(self, "%s of the time %sshows as compute. That includes any %s and %s",
             share_of(self, 1 - (double)known_ticks / (double)explanation->time_ticks),
             explanation->most_threads > 0 || explanation->io_ticks > 0 ? "" : "is outside MPI and ",
-            self->result->has_file_calls ? "sleep," : "file I/O, sleep,",
+            self->result->has_file_calls ? "sleep," : "sleep, file I/O that was not recorded,",
             explanation->most_threads > 0 ? "threads that spin in the program's own code, which spur does not measure"
                                           : "waiting between threads that were not recorded");
 }

@@ -240,6 +240,7 @@ const struct recorder_host *spur_internal_host(void) {
         .note_unload = stacks_note_unload,
         .unloads = &stacks_unloads,
         .tracks = &tracks_host,
+        .openings = &session.openings,
         .file = paths_find_file,
         .mpi_file = paths_add_mpi_file,
     };

@@ -67,6 +67,7 @@ static void begin_child(void) {
     is_in_fork = false;
     __atomic_store_n(&forks_under_way, 0, __ATOMIC_RELAXED);
     pthread_mutex_init(&session.lock, NULL);
+    session.openings = (struct openings){0};
     helpers_forget();
     if (!had_handlers && guest_is_sanitized())
         helpers_step_aside(); /* for good, since they did not before the fork */

@@ -22,7 +22,25 @@ static uint64_t beat(void) {
     return !is_needed ? HELPER_DONE : busy_ns < PERIOD_NS - PERIOD_NS / 10 ? PERIOD_NS - busy_ns : PERIOD_NS / 10;
 }
 
+static uint64_t early_rest_ns;
+
+/* A job that is killed in its first second still says where it ran. These are after an eighth, a quarter and a half. */
+static uint64_t read_early(void) {
+    pthread_mutex_lock(&session.lock);
+    schedules_write();
+    bool is_needed = session.state == SESSION_RECORDING && threads_are_alive();
+    pthread_mutex_unlock(&session.lock);
+    return is_needed && (early_rest_ns *= 2) < PERIOD_NS / 2 ? early_rest_ns : HELPER_DONE;
+}
+
 void heartbeat_ensure(void) {
     static struct helper heart = {.work = beat};
+    static struct helper early = {.work = read_early};
+    static uint64_t early_process;
+    if (early_process != session.process.pid) {
+        early_rest_ns = PERIOD_NS / 16;
+        helper_start(&early, PERIOD_NS / 8);
+    }
+    early_process = session.process.pid;
     helper_start(&heart, PERIOD_NS);
 }

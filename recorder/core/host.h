@@ -9,6 +9,7 @@
 #include "recorder/core/guest.h"
 #include "recorder/core/helpers.h"
 #include "recorder/core/open_regions.h"
+#include "recorder/core/openings.h"
 #include "recorder/core/sample.h"
 
 /* Of the memory that one thread allocated, less what it freed. */
@@ -181,11 +182,17 @@ struct recorder_host {
     void (*note_unload)(void); /* before and after each dlclose */
     const uint32_t *unloads;   /* raised by that, since an address may then mean other code */
     const struct tracks_host *tracks;
+    struct openings *openings;
     uint32_t (*file)(int descriptor, const char *path); /* see paths.h */
     uint32_t (*mpi_file)(const char *name, uint32_t communicator, uint64_t identity);
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);
+
+/* In a stand-in: the rest of the scope takes or replaces a descriptor. */
+#define PROGRAMS_OPENING                                                                                               \
+    __attribute__((cleanup(programs_opening_end))) struct openings *const opening =                                    \
+        spur_internal_host()->sampling->is_visiting() ? NULL : programs_opening_begin(spur_internal_host()->openings)
 
 /* The hot path. A record is written in three steps: reserve its slots, put them, publish them. */
 

@@ -84,9 +84,13 @@ static void keep_file(struct followed_thread *thread) {
     size_t place = 0;
     while (place < end && state.files[place].inode)
         place++;
-    int descriptor = place < end && !thread->file ? open_schedstat(thread->system_id) : -1;
+    if (place == end || thread->file)
+        return;
+    opening_begin(&session.openings);
+    int descriptor = open_schedstat(thread->system_id);
     if (descriptor >= 0 && descriptor_keep(&state.files[place], descriptor))
         thread->file = &state.files[place];
+    opening_end(&session.openings);
 }
 
 static void close_file(struct kept_descriptor *file) {
@@ -100,12 +104,16 @@ static void close_file(struct kept_descriptor *file) {
 static uint64_t read_queued_ns(const struct followed_thread *thread) {
     char numbers[96] = "";
     bool is_kept = thread->file && descriptor_is_ours(thread->file);
-    int descriptor = is_kept ? thread->file->number : helper_is_calling() ? -1 : open_schedstat(thread->system_id);
-    if (descriptor < 0)
+    if (!is_kept && helper_is_calling())
         return UNKNOWN_NS;
-    bool is_read = pread(descriptor, numbers, sizeof numbers - 1, 0) > 0;
     if (!is_kept)
+        opening_begin(&session.openings);
+    int descriptor = is_kept ? thread->file->number : open_schedstat(thread->system_id);
+    bool is_read = descriptor >= 0 && pread(descriptor, numbers, sizeof numbers - 1, 0) > 0;
+    if (!is_kept && descriptor >= 0)
         close(descriptor);
+    if (!is_kept)
+        opening_end(&session.openings);
     char *rest = NULL;
     uint64_t queued_ns = strtoull(numbers + strcspn(numbers, " "), &rest, 10);
     return is_read && strtoull(rest, NULL, 10) > 0 ? queued_ns : UNKNOWN_NS;
@@ -393,10 +401,12 @@ void schedules_begin(void) {
 }
 
 void schedules_start(void) {
+    opening_begin(&session.openings);
     cores_define();
     int descriptor = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
     if (descriptor >= 0)
         descriptor_keep(&state.status, descriptor);
+    opening_end(&session.openings);
     if (state.main)
         keep_file(state.main);
     schedules_write();

@@ -163,9 +163,7 @@ static void define_command(void) {
         session_define(&(struct entry){.kind = ENTRY_COMMAND, .text = arguments, .text_bytes = (size_t)size});
 }
 
-bool session_start(void) {
-    if (session.state != SESSION_WANTED)
-        return session.state == SESSION_RECORDING;
+static bool create_journal(void) {
     struct error error;
     enum claim claim = folder_claim(session.folder, run, &error);
     if (claim == CLAIM_TAKEN)
@@ -181,6 +179,17 @@ bool session_start(void) {
     define_command();
     definitions_write();
     paths_write();
+    return true;
+}
+
+bool session_start(void) {
+    if (session.state != SESSION_WANTED)
+        return session.state == SESSION_RECORDING;
+    opening_begin(&session.openings);
+    bool is_created = create_journal();
+    opening_end(&session.openings);
+    if (!is_created)
+        return false;
     schedules_start();
     /* With the pair from the start, this gives the clock's rate even if the process is killed at once. */
     journal_beat(&session.journal, clock_pair_now(session.use_counter));

@@ -6,6 +6,7 @@
 #include "formats/filter/filter.h"
 #include "formats/journal/writer.h"
 #include "recorder/core/guest.h"
+#include "recorder/core/openings.h"
 
 enum session_state {
     SESSION_UNKNOWN,   /* the environment has not been read */
@@ -20,6 +21,7 @@ struct session {
     bool measures_clocks;  /* the job may span hosts, and the user has not said no */
     bool is_only_sampled;  /* such a process may outlive the trace, and then stops without a word */
     bool has_only_threads; /* the same, unless it has named regions of other kinds than the C library's */
+    struct openings openings;
     char folder[PATH_MAX];
     struct process_numbers process;
     struct filter filter;

@@ -1,4 +1,4 @@
-/* Stands in front of the calls that replace a descriptor, which must not be one that the helper has just opened. */
+/* Stands in front of the calls that copy a descriptor to a number, which must not be one that spur has just opened. */
 #include <unistd.h>
 
 #include "recorder/loading/originals.h"
@@ -7,6 +7,7 @@
 
 EXPORTED int dup2(int fd, int fd2) {
     streams_redirection_begins();
+    PROGRAMS_OPENING;
     int result = ORIGINAL(dup2)(fd, fd2);
     streams_redirection_ends();
     descriptor_forget(fd2);
@@ -15,8 +16,16 @@ EXPORTED int dup2(int fd, int fd2) {
 
 EXPORTED int dup3(int fd, int fd2, int flags) {
     streams_redirection_begins();
+    PROGRAMS_OPENING;
     int result = ORIGINAL(dup3)(fd, fd2, flags);
     streams_redirection_ends();
     descriptor_forget(fd2);
+    return result;
+}
+
+EXPORTED int dup(int fd) {
+    PROGRAMS_OPENING;
+    int result = ORIGINAL(dup)(fd);
+    descriptor_forget(result);
     return result;
 }

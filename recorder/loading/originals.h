@@ -12,7 +12,7 @@
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups)           \
     X(initgroups)                                                                                                      \
     X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)                                                              \
-    X(pthread_create) X(thrd_create) X(dlclose) X(dladdr) X(dl_iterate_phdr) X(dup2) X(dup3)                           \
+    X(pthread_create) X(thrd_create) X(dlclose) X(dladdr) X(dl_iterate_phdr) X(dup) X(dup2) X(dup3)                           \
     X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(pthread_barrier_init) X(pthread_barrier_wait)    \
     X(pthread_mutex_lock) X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) X(pthread_mutex_unlock)                \
     X(pthread_rwlock_rdlock) X(pthread_rwlock_timedrdlock) X(pthread_rwlock_clockrdlock)                               \

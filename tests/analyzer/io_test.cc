@@ -230,6 +230,12 @@ TEST(Causes, NameTheEventWithoutCallersAndAPatternForSeveralFiles) {
     EXPECT_THAT(run.opening(), HasSubstr("The ranks wait 7 s for rank 0's write of `step*.vtk` in `dump`."));
 }
 
+TEST(Causes, AddUpTheFilesThatOneFunctionWrites) {
+    Explained run("rank 0..4 prepare 4 +dump 4..7 " + writes("/d/U", 1) + "7..9 " + writes("/d/p", 1) + "9..11 " +
+                  writes("/d/T", 1) + "11 -dump 11..12 MPI_Barrier barrier rank 0..12 MPI_Barrier barrier");
+    EXPECT_THAT(run.opening(), HasSubstr("The ranks wait 7 s for rank 0's write of `U` and other files in `dump`."));
+}
+
 TEST(Causes, HaveFewPathsForManyShortCallsAndStillNameALongOne) {
     std::string text = "rank";
     for (int i = 0; i < 676; i++)
@@ -319,6 +325,8 @@ TEST(Findings, OneRankWritesForAll) {
         ElementsAre("One rank writes for all: rank 0 of 2 writes 90% of the bytes, which takes it 10 s. The most is "
                     "on `restart`, in write from save (output.c:12)."));
     EXPECT_THAT(Tallied(writer).problems(), IsEmpty()) << "a serial job";
+    EXPECT_THAT(Tallied(writer + "rank 0..10 " + writes("/r/restart", 0) + "100 tick").problems(), IsEmpty())
+        << "the other takes as long, as where a selection cuts its call off";
     EXPECT_THAT(Tallied(writer + "rank 0..10 " + writes("/r/other", 9 << 20) + "100 tick").problems(), IsEmpty());
     EXPECT_THAT(Tallied(writer + "1000 tick rank 0 tick 1000 tick").problems(), IsEmpty()) << "1% of the time";
 }
@@ -334,6 +342,9 @@ TEST(Findings, TinyWrites) {
     for (int i = 0; i < 130; i++)
         scattered += span(i, i + 1) + writes(std::string("/") + char('a' + i % 26), 1);
     EXPECT_THAT(Tallied(scattered).problems(), ElementsAre(HasSubstr("take 130 s. The most is in write.")));
+    const Tallied small_files("rank 0 fold,calls=500 0..10 io:open metadata,on=/a 10 fold,calls=500 10..20 " +
+                              writes("/a", 500));
+    EXPECT_THAT(small_files.io.findings.items[0].advice, HasSubstr("fewer and larger"));
     EXPECT_THAT(flood(4096, 20), IsEmpty());
     EXPECT_THAT(flood(80, 1000), IsEmpty());
 }

@@ -173,6 +173,34 @@ TEST(Placement, DoesNotAdviseAWiderBindingWithoutCoresForIt) {
     EXPECT_THAT(words_of(job), HasSubstr("in ranks 0 and 1. A wider binding helps only once there are cores"));
 }
 
+TEST(Placement, AdvisesWhatTheRunDidNotHaveAlready) {
+    EXPECT_THAT(words_of({{two_cores + by_open_mpi, std::vector<Thread>(4, on("0", 1, 25, 75))}}),
+                HasSubstr("give each rank its 2 cores with `mpirun --map-by slot:PE=2 "));
+    const std::string spread = words_of(
+        {{two_cores + " binding=OMP_PROC_BIND=spread OMP_PLACES=cores", std::vector<Thread>(2, on("0", 1, 50, 50))}});
+    EXPECT_THAT(spread, testing::AllOf(HasSubstr("`taskset`"), Not(HasSubstr("OMP_PLACES"))));
+    const Process confined = {"cpus=0-1 cores=2 given_cores=1" + by_open_mpi, {on("1", 1, 50, 50)}};
+    EXPECT_THAT(words_of({confined, confined}), HasSubstr("The host has 2 cores, but a `taskset` or the allocation"));
+}
+
+// It sleeps through MPI_Init for 40 s. Then it has a core for half of its compute, and for all of its barrier.
+TEST(Placement, KeepsTheSleepOfMpisStartOutOfCompute) {
+    const Placed script({{two_cores, {{"cpus=0 cores=1", {{40, 0, 0}, {60, 40, 20}}}}}},
+                        "spurs rank 0..40 MPI_Init 40..80 work 80..100 MPI_Barrier barrier");
+    const Analysis found(script);
+    EXPECT_EQ(found.placement.total.compute_s, 40);
+    EXPECT_EQ(found.placement.total.compute_blocked_s, 0);
+}
+
+TEST(Placement, SaysWhereTheReadingsEndBeforeTheRecords) {
+    const Placed killed({{two_cores, {{"cpus=0 cores=1", {{30, 30, 0}}}}}});
+    const Analysis found(killed);
+    EXPECT_EQ(found.placement.unread_s, 70);
+    EXPECT_TRUE(placement_ends_early(&found.placement));
+    const Placed whole({{two_cores, {on("0", 1, 100, 0)}}});
+    EXPECT_FALSE(placement_ends_early(&static_cast<const result &>(Analysis(whole)).placement));
+}
+
 TEST(Placement, NamesRanksOnOneCoreAndWhatBoundThem) {
     const Process process{eight_cores + " launcher=hydra binding=OMP_PROC_BIND=true", {on("0", 1, 50, 50)}};
     EXPECT_THAT(kinds_of({process, process}), ElementsAre("shared_cores"));

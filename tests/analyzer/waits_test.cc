@@ -176,7 +176,7 @@ TEST(Opening, SaysWhatWasMeasuredAndWhatWasNot) {
     EXPECT_EQ(
         Explained("rank 0..98 A 98..100 MPI_Barrier barrier  rank 0..100 A 100..100 MPI_Barrier barrier").opening(),
         "1.0% of the run is waiting for other ranks in MPI. 99% of the time is outside MPI and shows as compute. That "
-        "includes any file I/O, sleep, and waiting between threads that were not recorded.");
+        "includes any sleep, file I/O that was not recorded, and waiting between threads that were not recorded.");
     EXPECT_THAT(Explained("rank 0..1 MPI_Init 1..100 A  rank 0..1 MPI_Init 1..100 A").opening(),
                 HasSubstr("No message or collective operation was recorded."));
     EXPECT_THAT(Explained("rank 0..99 A 99..100 MPI_Recv recv:1  rank 0..100 A").opening(),

@@ -193,6 +193,18 @@ TEST_F(Placement, SurvivesAKillUpToTheLastBeat) {
     EXPECT_LT(number(part["total"], "ran_s"), 0.02);
 }
 
+TEST_F(Placement, IsKnownOfAProgramThatOnlyWaits) {
+    must_record("spur record -o t sleep 0.5");
+    EXPECT_THAT(kinds_of(json_of("placement t")), Contains("blocked_compute"));
+    EXPECT_THAT(output_of("spur placement t --from 0.1 --to 0.15"), HasSubstr("too short a time to judge"));
+}
+
+TEST_F(Placement, IsReadInTheFirstSecondToo) {
+    record("spur record -o t --no-sample -- sh -c 'echo $$ >pid; exec placed forever 0.01' >out &\n"
+           "await 'test $(wc -l <out) = 2'; sleep 0.6; kill -9 $(cat pid); wait");
+    EXPECT_GT(number(json_of("placement t")["by_thread"][0], "time_s"), 0.24);
+}
+
 TEST_F(Placement, IsUnknownWhereTheKernelDoesNotSay) {
     const std::string hiding = "unshare -rm sh -c 'mount --bind /dev/null /proc/$$/schedstat && exec \"$@\"' - ";
     if (run(hiding + "true").status != 0)

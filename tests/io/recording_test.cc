@@ -170,6 +170,12 @@ TEST_F(Recording, WaitsForNoLockThatTheProgramHolds) {
     }
 }
 
+TEST_F(Recording, TakesNoDescriptorThatTheProgramCountsOn) {
+    build("gcc", "-fopenmp programs/awkward.c");
+    for (const std::string options : {"", "--no-sample"})
+        EXPECT_EQ(must_record("spur record -f -o t " + options + " ./app lowest").out, "0\n") << options;
+}
+
 TEST_F(Recording, ACallbackOfMpisHasItsBytesButMpisKindOfTime) {
     build("mpicc.openmpi", "programs/callback.c");
     must_record("spur record -o t mpirun.openmpi -np 2 ./app");

@@ -77,4 +77,11 @@ void io_before_jump(void);
 /* Exports a stand-in also under the name for large files, which in 64 bits is the same function. */
 #define ALSO_AS(name, large) __asm__(".globl " #large "\n.type " #large ", %function\n.set " #large ", " #name)
 
+/* The value of a call that takes a descriptor. */
+#define OPENING(call)                                                                                                  \
+    __extension__({                                                                                                    \
+        PROGRAMS_OPENING;                                                                                              \
+        call;                                                                                                          \
+    })
+
 #define NEXT(name) ((__typeof__(stand_in_##name) *)libc_original(LIBC_##name))

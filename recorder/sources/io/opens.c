@@ -8,7 +8,7 @@
 #define OPEN(folder, path, flags, original)                                                                            \
     IO_CALL(call);                                                                                                     \
     io_begin_at(&call, IO_SITE(open, OPEN), folder, path);                                                             \
-    int descriptor = original;                                                                                         \
+    int descriptor = OPENING(original);                                                                                \
     io_end_open(&call, descriptor, flags);                                                                             \
     return descriptor
 

@@ -95,7 +95,7 @@ static size_t most_buffer_bytes(const struct sampled_thread *thread, bool with_k
     return share < ALWAYS_BYTES ? ALWAYS_BYTES : share < MOST_BUFFER_BYTES ? share : MOST_BUFFER_BYTES;
 }
 
-bool perf_begin(struct sampled_thread *thread) {
+static bool map_events(struct sampled_thread *thread) {
     int descriptor = open_event(thread, true, sampler.options.period, false);
     bool with_kernel = descriptor >= 0;
     thread->source_name = with_kernel ? "perf cpu-clock" : "perf cpu-clock, outside the kernel";
@@ -121,6 +121,13 @@ bool perf_begin(struct sampled_thread *thread) {
         begin_early_sample(thread, with_kernel, page_bytes, sample_bytes);
     errno = cause;
     return thread->buffer != NULL;
+}
+
+bool perf_begin(struct sampled_thread *thread) {
+    opening_begin(sampler.host->openings);
+    bool has_begun = map_events(thread);
+    opening_end(sampler.host->openings);
+    return has_begun;
 }
 
 /* After its header: the time, the kind of registers, those, the room for the stack, that, and how much of it is used.

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "formats/journal/variables.h"
@@ -474,8 +475,21 @@ static void end_exiting_thread(void) {
         track_unlock(track);
 }
 
+/* The program that the user named may have done nothing but wait, which only a journal can say. */
+static void judge_sleeper(void *may_join) {
+    enum { LEAST_NS = 100000000 };
+    struct rusage children;
+    *(bool *)may_join = clock_ns(CLOCK_MONOTONIC) - start.monotonic_ns > LEAST_NS && is_the_command() &&
+                        !has_children() && getrusage(RUSAGE_CHILDREN, &children) == 0 && children.ru_maxrss == 0;
+}
+
 /* A preloaded library's destructors come before those of the libraries whose pools they end. */
 __attribute__((destructor)) static void begin_exit(void) {
+    bool may_join = false;
+    if (process && !thread_sources.host->sampling->has_journal())
+        thread_sources.host->visit(judge_sleeper, &may_join);
+    if (may_join)
+        thread_sources.host->tracks->attach_quietly();
     end_exiting_thread();
     __atomic_store_n(&thread_sources.is_exiting, true, __ATOMIC_RELAXED);
 }

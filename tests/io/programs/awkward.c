@@ -144,13 +144,36 @@ static void tail(void) {
     append("data/tail", 1);
 }
 
+static void *nap(void *unused) {
+    usleep(100);
+    return unused;
+}
+
+/* It counts on the lowest free descriptor while threads start and end, and prints how often it was let down. */
+static void lowest(void) {
+    int source = open("/dev/null", O_WRONLY);
+    int failures = 0;
+    for (int i = 0; i < 300; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, nap, NULL);
+        for (int k = 0; k < 100; k++) {
+            int got = k % 2 ? dup2(source, source + 1) : open("/dev/null", O_WRONLY);
+            failures += got != source + 1 || write(got, "x", 1) != 1;
+            close(got);
+        }
+        pthread_join(thread, NULL);
+    }
+    printf("%d\n", failures);
+}
+
 int main(int count, char **arguments) {
 #define MODE(name)                                                                                                     \
     { #name, name }
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {MODE(allocator), MODE(loader), MODE(key), MODE(main_exits), MODE(quick), MODE(child), MODE(tail)};
+    } modes[] = {MODE(allocator), MODE(loader), MODE(key),  MODE(main_exits),
+                 MODE(quick),     MODE(child),  MODE(tail), MODE(lowest)};
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(arguments[1], modes[i].name) == 0) {
             modes[i].run();

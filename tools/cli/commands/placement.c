@@ -13,8 +13,11 @@ static bool has_placement(const struct definitions *definitions) {
 
 static bool show(struct reading *reading, struct error *error) {
     if (!has_placement(&reading->trace->definitions))
-        return FAIL(error, "%s does not say where its threads ran. Record the program with this spur",
-                    reading->trace->path);
+        return FAIL(
+            error,
+            "%s does not say where its threads ran. Another tool or an older spur made it, or the program ended "
+            "before it had done anything. Record a longer run with this spur",
+            reading->trace->path);
     warn_if_given(reading->invocation, &unused_per_rank_option, "each rank has its line in any case");
     reading->options.shape.without_tree = reading->options.without_waits = true;
     reading->options.names_code = true; /* for the samples */
