@@ -136,7 +136,7 @@ static void add_bound_cores(struct wording *self) {
     must_append(&self->finding->text, ")");
 }
 
-/* Some settings only spread the threads over the cores that their process has. */
+/* Some settings only spread the threads over the cores that their process has, though ranks may then meet there. */
 static bool may_crowd_threads(const struct wording *self) {
     return fnmatch("*(@(OMP_PROC_BIND=@(true|spread|close)|OMP_PLACES=@(cores|threads|sockets))?( ))",
                    self->process->binding, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
@@ -144,7 +144,7 @@ static bool may_crowd_threads(const struct wording *self) {
 
 static void add_binding_variables(struct wording *self) {
     char **advice = &self->finding->advice;
-    if (may_crowd_threads(self))
+    if (may_crowd_threads(self) || (*self->process->binding && self->finding->kind == PLACEMENT_SHARED_CORES))
         must_append(
             advice,
             "%s`%.300s` binds threads%s: `OMP_PLACES=cores OMP_PROC_BIND=spread` spreads them over a rank's cores.",
@@ -204,7 +204,7 @@ static void say_shared_cores(struct wording *self) {
     must_append(&self->finding->advice, "Give each rank cores of its own with ");
     add_option(self, threads_per_rank(example));
     must_append(&self->finding->advice, "%s",
-                may_crowd_threads(self) ? "." : ". If they had that, the program binds itself: switch that off.");
+                *self->process->binding ? "." : ". If they had that, the program binds itself: switch that off.");
     add_binding_variables(self);
 }
 

@@ -171,7 +171,7 @@ void unify_clocks(struct journal *journal) {
         if (!domain->is_placed) {
             if (clocks.reference) {
                 place_by_wall_clock(domain, clocks.reference);
-                definitions->wall_clock_only = true;
+                definitions->wall_clock_only |= !definitions->ranks.items[rank].is_only_sampled;
             } else {
                 clocks.reference = journal->clock_witness = domain->witness;
                 definitions->ticks_per_second = journal_clock_rate(clocks.reference);

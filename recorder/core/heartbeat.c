@@ -28,6 +28,8 @@ static uint64_t early_rest_ns;
 static uint64_t read_early(void) {
     pthread_mutex_lock(&session.lock);
     schedules_write();
+    if (session.state == SESSION_RECORDING)
+        journal_beat(&session.journal, clock_pair_now(session.use_counter));
     bool is_needed = session.state == SESSION_RECORDING && threads_are_alive();
     pthread_mutex_unlock(&session.lock);
     return is_needed && (early_rest_ns *= 2) < PERIOD_NS / 2 ? early_rest_ns : HELPER_DONE;

@@ -245,8 +245,10 @@ TEST(Causes, HaveFewPathsForManyShortCallsAndStillNameALongOne) {
     Explained run(script);
     EXPECT_LT(run.explanation->paths.list.count, 30U);
     EXPECT_EQ(run.critical_path()["read"], 2676);
-    EXPECT_THAT(run.opening(),
-                HasSubstr("89% of the time is file I/O, and 0.002 s of the critical path is the read of `/mesh`."));
+    EXPECT_THAT(
+        run.opening(),
+        HasSubstr(
+            "89% of the time is file I/O, and 0.00268 s of the critical path is the read of `/mesh` and other files."));
 }
 
 TEST(Endings, SayWhichCallOnWhichFileNeverReturned) {

@@ -108,7 +108,7 @@ TEST(Placement, NamesThreadsThatOutnumberCores) {
         "(`OMP_NUM_THREADS=1`, or the program's own option), or get more cores and give each rank 2 with `mpirun "
         "--map-by slot:PE=2 --bind-to core`.");
     const Process single{two_cores + by_open_mpi, {on("0-1", 2, 66, 34)}};
-    EXPECT_THAT(words_of({single, single, single}), HasSubstr("Start at most 2 ranks on a host, without `--oversub"));
+    EXPECT_THAT(words_of({single, single, single}), HasSubstr("Start at most 2 ranks on a host, or get more cores"));
 }
 
 TEST(Placement, FindsThemInAPartOfTheRun) {

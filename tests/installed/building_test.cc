@@ -15,17 +15,26 @@ TEST_F(Building, ExportedSymbolsArePinned) {
     EXPECT_EQ(output_of(R"(nm -D --defined-only $PREFIX/lib/libspur-mpi.so.0 |
                            awk '$2 ~ /[A-Z]/ && $3 !~ /^(spur_internal_|__odr_asan|__gmon_start__|_end|_edata|__bss|GLIBC_)/ {print $3}' |
                            cut -d@ -f1 | LC_ALL=C sort | xargs)"),
-              "_Exit __cyg_profile_func_enter __cyg_profile_func_exit __longjmp_chk _exit _longjmp daemon dladdr "
-              "dlclose dup2 dup3 execl execle execlp execv execve execveat execvp execvpe fexecve initgroups kill "
-              "killpg longjmp ompt_start_tool orte_plm_base_setup_orted_cmd prte_init pthread_barrier_init "
-              "pthread_barrier_wait pthread_clockjoin_np pthread_cond_broadcast pthread_cond_clockwait "
-              "pthread_cond_destroy pthread_cond_init pthread_cond_signal pthread_cond_timedwait pthread_cond_wait "
-              "pthread_create pthread_join pthread_mutex_clocklock pthread_mutex_lock pthread_mutex_timedlock "
-              "pthread_mutex_unlock pthread_rwlock_clockrdlock pthread_rwlock_clockwrlock pthread_rwlock_rdlock "
+              "_Exit __cyg_profile_func_enter __cyg_profile_func_exit __dprintf_chk __fxstat __fxstat64 __fxstatat "
+              "__fxstatat64 __longjmp_chk __lxstat __lxstat64 __open64_2 __open_2 __openat64_2 __openat_2 "
+              "__pread64_chk __pread_chk __read_chk __vdprintf_chk __xstat __xstat64 _exit _longjmp access close "
+              "close_range closedir closefrom copy_file_range creat creat64 daemon dl_iterate_phdr dladdr dlclose "
+              "dprintf dup dup2 dup3 execl execle execlp execv execve execveat execvp execvpe faccessat fallocate "
+              "fallocate64 fclose fdatasync fexecve flock fopen fopen64 freopen freopen64 fstat fstat64 fstatat "
+              "fstatat64 fsync ftruncate ftruncate64 initgroups kill killpg lockf lockf64 longjmp lseek lseek64 "
+              "lstat lstat64 mkdir mkdirat msync ompt_start_tool open open64 openat openat64 opendir "
+              "orte_plm_base_setup_orted_cmd pclose posix_fallocate posix_fallocate64 pread pread64 preadv preadv2 "
+              "preadv64 preadv64v2 prte_init pthread_barrier_init pthread_barrier_wait pthread_clockjoin_np "
+              "pthread_cond_broadcast pthread_cond_clockwait pthread_cond_destroy pthread_cond_init "
+              "pthread_cond_signal pthread_cond_timedwait pthread_cond_wait pthread_create pthread_join "
+              "pthread_mutex_clocklock pthread_mutex_lock pthread_mutex_timedlock pthread_mutex_unlock "
+              "pthread_rwlock_clockrdlock pthread_rwlock_clockwrlock pthread_rwlock_rdlock "
               "pthread_rwlock_timedrdlock pthread_rwlock_timedwrlock pthread_rwlock_unlock pthread_rwlock_wrlock "
-              "pthread_timedjoin_np quick_exit sem_clockwait sem_post sem_timedwait sem_wait setegid seteuid setgid "
-              "setgroups setns setregid setresgid setresuid setreuid setuid siglongjmp syscall thrd_create unshare "
-              "wait wait3 wait4 waitid waitpid\n");
+              "pthread_timedjoin_np pwrite pwrite64 pwritev pwritev2 pwritev64 pwritev64v2 quick_exit read readv "
+              "remove rename renameat rmdir sem_clockwait sem_post sem_timedwait sem_wait sendfile sendfile64 "
+              "setegid seteuid setgid setgroups setns setregid setresgid setresuid setreuid setuid siglongjmp "
+              "splice stat stat64 statx sync sync_file_range syncfs syscall thrd_create truncate truncate64 unlink "
+              "unlinkat unshare vdprintf wait wait3 wait4 waitid waitpid write writev\n");
     for (const std::string name : {"libspur", "libspur-mpi", "libspur-analyze"})
         EXPECT_THAT(output_of("readelf -d $PREFIX/lib/" + name + ".so"), HasSubstr("soname: [" + name + ".so.0]"));
 }

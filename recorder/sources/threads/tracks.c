@@ -323,13 +323,14 @@ bool tracks_are_in_first_process(void) {
     return getpid() == started_in;
 }
 
-/* By its parent, which is spur itself or a launcher. */
+/* By its parent, which is spur itself or a launcher. A launcher also starts such programs as ssh. */
 static bool is_the_command(void) {
     char path[32];
     char program[256] = "";
     (void)snprintf(path, sizeof path, "/proc/%d/exe", (int)getppid());
     return tracks_are_in_first_process() && readlink(path, program, sizeof program - 1) > 0 &&
-           (strcmp(basename(program), "spur") == 0 || is_launcher_command(program) || is_launcher_daemon(program));
+           (strcmp(basename(program), "spur") == 0 ||
+            ((is_launcher_command(program) || is_launcher_daemon(program)) && launcher_detect().has_rank));
 }
 
 static bool has_children(void) {

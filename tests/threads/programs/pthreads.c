@@ -101,11 +101,13 @@ NOT_INLINED static void signalled(void) {
     finish(thread, "thread_wait_s");
 }
 
+/* A thread's signals have records only once it is a millisecond old. */
 NOT_INLINED static void *signal_and_linger(void *unused) {
+    usleep(2000);
     pthread_mutex_lock(&mutexes[0]);
     is_ready = true;
-    pthread_cond_signal(&condition);
     asked_s = now_s();
+    pthread_cond_signal(&condition);
     be_late();
     pthread_mutex_unlock(&mutexes[0]);
     return unused;
