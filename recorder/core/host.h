@@ -191,7 +191,7 @@ __attribute__((visibility("default"))) const struct recorder_host *spur_internal
 
 /* In a stand-in: the rest of the scope takes or replaces a descriptor. */
 #define PROGRAMS_OPENING                                                                                               \
-    __attribute__((cleanup(programs_opening_end))) struct openings *const opening =                                    \
+    __attribute__((cleanup(programs_opening_end), unused)) struct openings *const opening =                            \
         spur_internal_host()->sampling->is_visiting() ? NULL : programs_opening_begin(spur_internal_host()->openings)
 
 /* The hot path. A record is written in three steps: reserve its slots, put them, publish them. */
@@ -223,26 +223,35 @@ static inline void thread_set_writing(struct recorder_thread *thread, bool is_wr
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/* A record of one slot, at the time of the record before it. */
-static inline void record_untimed(struct recorder_thread *thread, unsigned kind, uint32_t reference, uint64_t value) {
+/* A record of one slot, at the time of the record before it; and one at the present time. These two are for within an
+ * MPI call, where no handler writes records. */
+static inline void put_untimed(struct recorder_thread *thread, unsigned kind, uint32_t reference, uint64_t value) {
     uint32_t at;
-    thread_set_writing(thread, true);
     if (ring_reserve(thread, 1, &at)) {
         ring_put(thread->ring, at, kind, reference, value);
         ring_publish(thread->ring, at + 1);
     }
-    thread_set_writing(thread, false);
 }
 
-/* A record of one slot, at the present time. */
-static inline void record_now(struct recorder_thread *thread, unsigned kind, uint32_t reference) {
+static inline void put_now(struct recorder_thread *thread, unsigned kind, uint32_t reference) {
     uint32_t at;
-    thread_set_writing(thread, true);
     if (ring_reserve(thread, 1, &at)) {
         struct ring *ring = thread->ring;
         ring_put(ring, at, kind | SLOT_TIMED, reference, clock_ticks(thread->use_counter));
         ring_publish(ring, at + 1);
     }
+}
+
+/* The same anywhere else. */
+static inline void record_untimed(struct recorder_thread *thread, unsigned kind, uint32_t reference, uint64_t value) {
+    thread_set_writing(thread, true);
+    put_untimed(thread, kind, reference, value);
+    thread_set_writing(thread, false);
+}
+
+static inline void record_now(struct recorder_thread *thread, unsigned kind, uint32_t reference) {
+    thread_set_writing(thread, true);
+    put_now(thread, kind, reference);
     thread_set_writing(thread, false);
 }
 

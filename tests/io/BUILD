@@ -1,4 +1,4 @@
-load("//tools/build:rules.bzl", "google_test", "test_library")
+load("//tools/build:rules.bzl", "c_binary", "google_test", "test_binary", "test_library")
 
 # The tests build these programs themselves.
 test_library(
@@ -6,6 +6,23 @@ test_library(
     hdrs = ["judged.h"],
     data = glob(["programs/*"]),
     deps = ["//tests/end_to_end:harness"],
+)
+
+# Only so that the compiler's warnings and clang-tidy see them.
+[c_binary(
+    name = name,
+    testonly = True,
+    srcs = ["programs/{}.c".format(name)],
+    copts = ["-fopenmp"],
+    linkopts = ["-fopenmp"],
+) for name in [
+    "awkward",
+    "files",
+]]
+
+test_binary(
+    name = "streams",
+    srcs = ["programs/streams.cc"],
 )
 
 google_test(

@@ -163,8 +163,10 @@ TEST_F(Recording, WaitsForNoLockThatTheProgramHolds) {
     build("gcc", "-fopenmp -DALLOCATOR programs/awkward.c");
     for (const std::string options : {"", "--no-sample"}) {
         for (const std::string mode : {"allocator", "loader"}) {
-            SCOPED_TRACE(mode + " " + options);
-            must_record("rm -f data/*; spur record -f -o t " + options + " timeout -s KILL 60 ./app " + mode);
+            std::string arguments = options;
+            arguments += " timeout -s KILL 60 ./app " + mode;
+            SCOPED_TRACE(arguments);
+            must_record("rm -f data/*; spur record -f -o t " + arguments);
             EXPECT_EQ(by_spur()[mode]["bytes_written"], size_of(mode));
         }
     }

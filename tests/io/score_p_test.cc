@@ -14,7 +14,7 @@ namespace {
 enum Text { EMPTY, FOPEN, FWRITE, WRITE, READ, LSEEK, UNLINK, OUT, IN, GONE, STDOUT, TEXT_COUNT };
 enum Handle { STREAM, DESCRIPTOR, SECOND_OPEN, INPUT, STANDARD_OUTPUT };
 
-// A tick is a second.
+// A tick is a second. Regions count from FOPEN, and files from OUT.
 void write_events(OTF2_EvtWriter *out) {
     const auto transfer = [out](Text call, Handle handle, uint64_t begin, uint64_t end, uint64_t bytes, auto inside) {
         OTF2_EvtWriter_Enter(out, nullptr, begin, call - FOPEN);
@@ -26,9 +26,9 @@ void write_events(OTF2_EvtWriter *out) {
         OTF2_EvtWriter_Leave(out, nullptr, end, call - FOPEN);
     };
     const auto nothing = [] {};
-    OTF2_EvtWriter_Enter(out, nullptr, 0, FOPEN - FOPEN);
+    OTF2_EvtWriter_Enter(out, nullptr, 0, 0);
     OTF2_EvtWriter_IoCreateHandle(out, nullptr, 1, STREAM, OTF2_IO_ACCESS_MODE_WRITE_ONLY, 0, 0);
-    OTF2_EvtWriter_Leave(out, nullptr, 1, FOPEN - FOPEN);
+    OTF2_EvtWriter_Leave(out, nullptr, 1, 0);
     transfer(FWRITE, STREAM, 2, 6, 1000, [&] { transfer(WRITE, DESCRIPTOR, 3, 5, 1000, nothing); });
     transfer(WRITE, SECOND_OPEN, 10, 12, 30, nothing);
     transfer(READ, INPUT, 12, 15, 7, nothing);

@@ -18,6 +18,7 @@
 /* A process that has done this much is worth a journal, whatever it is. The time counts in short instances. */
 enum { BUSY_BYTES = 1 << 20, BUSY_SHORTS = 200, BUSY_SLOTS = MOST_REMEMBERED_SLOTS - 64 };
 
+struct io_host io_host;
 uint32_t io_regions[LIBC_FUNCTION_COUNT];
 
 static bool has_started, is_system_tool;
@@ -63,6 +64,7 @@ static void start(void) {
     tracks_start();
     if (thread_sources.has_io && !is_shell() && stands_in_front()) {
         sampler_start_once();
+        io_host = (struct io_host){thread_sources.host->callers, thread_sources.host->tracks->pauses};
         is_system_tool = lies_in_system_folder();
         if (descriptors_start())
             stdio_start();
@@ -254,8 +256,8 @@ static inline void leave(struct track *track, uint64_t ticks) {
         track->remembered_bytes += track_top(track)->bytes;
         track->remembered_io_ticks += 1 + ticks_between(track_top(track)->enter_ticks, ticks);
     }
-    bool may_fold =
-        track->is_folding && !__atomic_load_n(&thread_sources.is_ending, __ATOMIC_RELAXED) && !track->thread->in_mpi;
+    bool may_fold = track->thread && track->is_folding &&
+                    !__atomic_load_n(&thread_sources.is_ending, __ATOMIC_RELAXED) && !track->thread->in_mpi;
     track_leave(track, &(struct ending){.ticks = ticks, .must_be_written = !may_fold});
 }
 

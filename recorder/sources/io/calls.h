@@ -25,6 +25,12 @@ struct io_site {
 #define IO_SITE(name, does) ((struct io_site){LIBC_##name, FILE_CALL_##does, false, RETURN_ADDRESS})
 #define STDIO_SITE(name, does) ((struct io_site){LIBC_##name, FILE_CALL_##does, true, RETURN_ADDRESS})
 
+/* What flood.h needs of the host, one step nearer. */
+extern struct io_host {
+    uint32_t (*callers)(struct recorder_thread *thread, uintptr_t return_address);
+    const uint32_t *pauses;
+} io_host __attribute__((visibility("hidden")));
+
 /* By function; 0 until its first call. */
 extern uint32_t io_regions[LIBC_FUNCTION_COUNT] __attribute__((visibility("hidden")));
 

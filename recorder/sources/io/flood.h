@@ -7,31 +7,30 @@
 #define IN_LINE static inline __attribute__((always_inline))
 #define USUALLY(condition) __builtin_expect(!!(condition), 1)
 
-/* False, with nothing done, unless all is as usual. */
+/* False, with nothing done, unless all is as usual. A thread that still holds folds back has begun no other record
+ * since, and so is in no MPI call either. */
 IN_LINE bool flood_begin(struct io_call *call, struct io_site site, uint32_t file, uint64_t bytes) {
     struct track *track = own_track;
     uint32_t region = __atomic_load_n(&io_regions[site.function], __ATOMIC_ACQUIRE);
     if (!USUALLY(track) || !USUALLY(track->is_folding) || !USUALLY(own_thread) ||
         !USUALLY(*own_thread == track->thread) || !USUALLY(track_try_lock(track)))
         return false;
-    const struct recorder_host *host = thread_sources.host;
     struct recorder_thread *thread = track->thread;
     struct instance *instance = track_top(track) + 1;
-    uint32_t used = thread->ring->state.used;
-    if (!USUALLY(!(thread->in_mpi | thread->is_writing | track->is_paused | instance[-1].is_in_task |
-                   __atomic_load_n(host->tracks->pauses, __ATOMIC_RELAXED) | (used ^ track->own_used) | !region |
-                   (used > RING_SLOTS - HEADROOM_SLOTS) | !track_has_room(track)))) {
+    if (!USUALLY(!(!thread->holds_back | !instance[-1].folds | instance[-1].is_in_task | track->is_paused |
+                   __atomic_load_n(io_host.pauses, __ATOMIC_RELAXED) | !region | !track_has_room(track)))) {
         track_unlock(track);
         return false;
     }
-    track_push(track, (struct instance_kind){.region = 1, .role = ROLE_FILE_IO, .file_call = site.does}, 0);
+    call->track = track;
+    call->depth = ++track->depth;
+    instance->kind = (struct instance_kind){.role = ROLE_FILE_IO, .file_call = site.does};
     instance->kind.region = region;
     instance->kind.file = file;
     instance->bytes = bytes;
-    instance->kind.callers = host->callers(thread, site.return_address);
-    track_hold_back(track);
-    call->track = track;
-    call->depth = track->depth;
+    instance->folds = 0;
+    instance->is_in_task = instance->is_silent = false;
+    instance->kind.callers = io_host.callers(thread, site.return_address);
     instance->enter_ticks = ticks_now();
     track_unlock(track);
     return true;

@@ -106,7 +106,7 @@ ON_HOT_PATH void call_allow_callbacks(struct call *call, bool allows) {
 /* Call before the first record of something that completed. */
 static inline void call_note_end(struct call *call) {
     if (!call->has_end_time)
-        record_now(call->thread, SLOT_CLOCK, 0);
+        put_now(call->thread, SLOT_CLOCK, 0);
     call->has_end_time = true;
 }
 
@@ -118,9 +118,9 @@ ON_HOT_PATH void call_leave(struct call *call) {
     if (__builtin_expect(call->reads_meters, 0))
         abi.host->meters_read(call->thread);
     if (call->has_end_time)
-        record_untimed(call->thread, SLOT_LEAVE, call->region, 0);
+        put_untimed(call->thread, SLOT_LEAVE, call->region, 0);
     else
-        record_now(call->thread, SLOT_LEAVE, call->region);
+        put_now(call->thread, SLOT_LEAVE, call->region);
     call->thread->in_mpi = false;
     call->thread = NULL;
 }

@@ -43,7 +43,7 @@ struct operation moves_prefix(const struct communicator *on, enum collective col
                               bool without_own);
 
 static inline void collective_begin(struct call *call) {
-    record_untimed(call->thread, SLOT_COLLECTIVE, 0, 0);
+    put_untimed(call->thread, SLOT_COLLECTIVE, 0, 0);
 }
 
 /* Only after success: a call that was refused is no step in its communicator's sequence of collectives. */

@@ -55,7 +55,7 @@ void operation_complete(struct call *call, struct operation *operation, const MP
         return;
     call_note_end(call);
     if (operation->kind == OPERATION_SEND)
-        record_untimed(call->thread, SLOT_ISEND_DONE, 0, operation->request);
+        put_untimed(call->thread, SLOT_ISEND_DONE, 0, operation->request);
     else if (operation->kind == OPERATION_COLLECTIVE)
         record_operation(call, SLOT_ICOLLECTIVE_DONE, operation);
     else if (operation->kind == OPERATION_IO)

@@ -145,7 +145,7 @@ static void record_end(struct call *call, struct pending *entry, const MPI_Statu
         abi.Test_cancelled(status, &cancelled);
     if (cancelled) {
         call_note_end(call);
-        record_untimed(call->thread, SLOT_CANCELLED, 0, entry->operation.request);
+        put_untimed(call->thread, SLOT_CANCELLED, 0, entry->operation.request);
     } else {
         operation_complete(call, &entry->operation, status);
     }

@@ -49,7 +49,6 @@ struct tool {
     tool_data data;
 };
 
-
 static bool is_started, is_runtime_called;
 
 /* What the callbacks do not tell; the stand-ins below do. */

@@ -12,7 +12,7 @@
 #include "recorder/core/host.h"
 #include "recorder/sources/threads/folds.h"
 
-enum { MOST_OPEN_INSTANCES = 2048, MOST_REMEMBERED_SLOTS = 1024, MOST_HELD_LOCKS = 8, HEADROOM_SLOTS = 256 };
+enum { MOST_OPEN_INSTANCES = 2048, MOST_REMEMBERED_SLOTS = 1024, MOST_HELD_LOCKS = 8 };
 
 /* An instance is short below 100 us. A flood is 64 of them in a window of 10 ms, after a thread's first thousand. */
 enum { SHORTS_PER_MS = 10, SHORTS_PER_WINDOW = 100, FLOOD_COUNT = 64, FREE_COUNT = 1000 };
@@ -157,6 +157,7 @@ void track_write_held(struct track *track);
 __attribute__((cold)) void track_make_room(struct track *track);
 
 static inline bool track_needs_room(const struct track *track) {
+    enum { HEADROOM_SLOTS = 256 };
     return track->thread && track->thread->ring->state.used > RING_SLOTS - HEADROOM_SLOTS;
 }
 
