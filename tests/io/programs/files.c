@@ -205,7 +205,8 @@ FUNCTION jumps(void) {
 static int progress_file;
 
 static void report_progress(int signal) {
-    must(write(progress_file, &signal, 1));
+    if (write(progress_file, &signal, 1) != 1)
+        _exit(1);
 }
 
 static void interrupt_often(void) {
