@@ -56,6 +56,15 @@ static uint64_t share_bytes(void) {
     return (uint64_t)disk.f_bavail * disk.f_frsize / FREE_SPACE_DIVISOR / rank_count;
 }
 
+/* It is moved out of the program's way, since the lock on it may take long. */
+static bool open_aside(struct kept_descriptor *file, const char *path) {
+    opening_begin(&session.openings);
+    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    bool is_open = descriptor >= 0 && descriptor_keep(file, descriptor);
+    opening_end(&session.openings);
+    return is_open;
+}
+
 /* Gives what the rank has then reserved. Without the file, the process still knows its own part. What the helper
  * reserves gets there with the next reservation of another thread. */
 static uint64_t reserve(uint64_t bytes) {
@@ -66,9 +75,10 @@ static uint64_t reserve(uint64_t bytes) {
     bool has_path = !helper_is_calling() &&
                     folder_of_rank(folder, session.folder, (uint32_t)session.process.launcher_rank) &&
                     join_path(path, folder, SPENT_NAME) && file_size_is_allowed(sizeof spent);
-    int descriptor = has_path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666) : -1;
-    if (descriptor < 0)
+    struct kept_descriptor file;
+    if (!has_path || !open_aside(&file, path))
         return reserved_bytes + others_bytes;
+    int descriptor = file.number;
     flock(descriptor, LOCK_EX);
     read_at(descriptor, &spent, sizeof spent, 0);
     spent += reserved_bytes - written_bytes;

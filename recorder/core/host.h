@@ -130,6 +130,9 @@ struct tracks_host {
     bool (*flush_other)(struct recorder_thread *thread);                  /* as its `flush`, but from any thread */
     uint32_t (*construct)(const struct construct_site *site);             /* its region, or 0 */
     bool (*with_code_at)(uintptr_t address, code_task *task, void *data); /* false if that cannot be told now */
+    /* Of a call on the thread's stack, the one that led into its library; `otherwise` if that is not known. It is slow.
+     */
+    uintptr_t (*caller_beyond)(uintptr_t call, uintptr_t otherwise);
 };
 
 /* Between the stand-ins for longjmp, which only `spur record` brings, and the MPI wrappers. */

@@ -13,7 +13,7 @@ struct openings {
     uint32_t spurs, programs;
 };
 
-/* It needs a visit, and does not nest. */
+/* It needs a visit. One within another may wait in vain for a moment. */
 static inline void opening_begin(struct openings *all) {
     enum { MOST_YIELDS = 1000 };
     for (int yields = 0;; yields++) {

@@ -84,6 +84,7 @@ const struct tracks_host tracks_host = {
     .flush_other = threads_flush_other,
     .construct = construct,
     .with_code_at = stacks_with_code_at,
+    .caller_beyond = stacks_caller_beyond,
     .meet_thread = schedules_meet_thread,
     .attach_quietly = thread_attach_quietly,
 };

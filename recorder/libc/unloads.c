@@ -24,14 +24,13 @@ EXPORTED int dlclose(void *handle) {
 }
 
 /* A child of fork has begun again at 0. */
-static void leave_loader(uint32_t *const *users) {
+BEFORE_SANITIZER static void leave_loader(uint32_t *const *users) {
     if (*users && __atomic_load_n(*users, __ATOMIC_RELAXED) > 0)
         __atomic_sub_fetch(*users, 1, __ATOMIC_RELAXED);
 }
 
-/* A sanitizer calls it while it starts. */
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
-EXPORTED CANCELLABLE int dl_iterate_phdr(int (*callback)(struct dl_phdr_info *, size_t, void *), void *data) {
+EXPORTED BEFORE_SANITIZER int dl_iterate_phdr(int (*callback)(struct dl_phdr_info *, size_t, void *), void *data) {
     const struct recorder_host *host = __atomic_load_n(&started_host, __ATOMIC_RELAXED);
     __attribute__((cleanup(leave_loader))) uint32_t *users =
         host && !host->sampling->is_visiting() ? host->tracks->loader_users : NULL;

@@ -13,7 +13,7 @@ void *libc_originals[LIBC_FUNCTION_COUNT];
 static bool are_found;
 
 /* An older C library lacks some, and the program's next dlerror must not report that. */
-static void find_original(enum libc_function function) {
+BEFORE_SANITIZER static void find_original(enum libc_function function) {
     int saved_errno = errno;
     if (!libc_originals[function] && !(libc_originals[function] = dlsym(RTLD_NEXT, libc_names[function])))
         dlerror();
@@ -27,7 +27,7 @@ __attribute__((constructor(101))) static void find_originals(void) {
 }
 
 /* An early caller may be an allocator that is starting, and the search for a function that is missing would call it. */
-void *libc_find_original(enum libc_function function) {
+BEFORE_SANITIZER void *libc_find_original(enum libc_function function) {
     if (!are_found)
         find_original(function);
     return libc_originals[function];

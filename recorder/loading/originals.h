@@ -37,13 +37,19 @@ enum libc_function {
         LIBC_FUNCTION_COUNT
 };
 
+/* A cancellation would leave AddressSanitizer's marks of such a frame behind on the stack. */
+#define CANCELLABLE __attribute__((no_sanitize_address))
+
+/* For what AddressSanitizer calls while it starts, when it can check nothing yet. */
+#define BEFORE_SANITIZER __attribute__((no_sanitize_address))
+
 extern void *libc_originals[LIBC_FUNCTION_COUNT] __attribute__((visibility("hidden")));
 
 __attribute__((cold)) void *libc_find_original(enum libc_function function);
 
 /* All are looked up when spur is loaded, or at an earlier call. It is then safe in a signal handler and after a fork.
  */
-static inline void *libc_original(enum libc_function function) {
+BEFORE_SANITIZER static inline void *libc_original(enum libc_function function) {
     return libc_originals[function] ? libc_originals[function] : libc_find_original(function);
 }
 
@@ -54,6 +60,3 @@ extern const char *const libc_names[LIBC_FUNCTION_COUNT] __attribute__((visibili
 #define EXPORTED __attribute__((visibility("default")))
 
 #define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
-
-/* A cancellation would leave AddressSanitizer's marks of such a frame behind on the stack. */
-#define CANCELLABLE __attribute__((no_sanitize_address))

@@ -25,28 +25,31 @@ struct known_paths {
     struct map branches;
     uint32_t unloads;
     uint64_t unwind_count, next_unwind_ns;
-    uintptr_t stack_begin, stack_end;
 };
 
-/* stacks_callers lays the registers that a function must keep on the stack, and then its return address. */
+/* These entries lay the registers that a function must keep on the stack, and then their return address. They pass on
+ * their two arguments, and that place as the third. */
 #if defined(__x86_64__)
 static const uint8_t saved_registers[] = {3, 6, 12, 13, 14, 15, PC_REGISTER};
-#define SAVE_AND_CALL                                                                                                  \
+#define SAVE_AND_CALL(target)                                                                                          \
     "endbr64\n .irp r, r15, r14, r13, r12, rbp, rbx\n pushq %\\r\n .cfi_adjust_cfa_offset 8\n .endr\n"                 \
-    "movq %rsp, %rdx\n pushq %rax\n .cfi_adjust_cfa_offset 8\n call find_callers\n"                                    \
+    "movq %rsp, %rdx\n pushq %rax\n .cfi_adjust_cfa_offset 8\n call " #target "\n"                                     \
     "addq $56, %rsp\n .cfi_def_cfa_offset 8\n ret\n"
 #else
 static const uint8_t saved_registers[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, PC_REGISTER};
-#define SAVE_AND_CALL                                                                                                  \
+#define SAVE_AND_CALL(target)                                                                                          \
     "hint 34\n stp x19, x20, [sp, -96]!\n .cfi_def_cfa_offset 96\n stp x21, x22, [sp, 16]\n stp x23, x24, [sp, 32]\n"  \
     "stp x25, x26, [sp, 48]\n stp x27, x28, [sp, 64]\n stp x29, x30, [sp, 80]\n .cfi_offset x30, -8\n"                 \
-    "mov x2, sp\n bl find_callers\n ldr x30, [sp, 88]\n add sp, sp, 96\n .cfi_def_cfa_offset 0\n .cfi_restore x30\n"   \
+    "mov x2, sp\n bl " #target "\n ldr x30, [sp, 88]\n add sp, sp, 96\n .cfi_def_cfa_offset 0\n .cfi_restore x30\n"    \
     "ret\n"
 #endif
 
-__asm__(".pushsection .text\n.p2align 4\n.globl stacks_callers\n.hidden stacks_callers\n"
-        ".type stacks_callers, %function\nstacks_callers:\n.cfi_startproc\n" SAVE_AND_CALL
-        ".cfi_endproc\n.size stacks_callers, .-stacks_callers\n.popsection\n");
+#define ENTRY(name, target)                                                                                            \
+    __asm__(".pushsection .text\n.p2align 4\n.globl " #name "\n.hidden " #name "\n.type " #name ", %function\n" #name  \
+            ":\n.cfi_startproc\n" SAVE_AND_CALL(target) ".cfi_endproc\n.size " #name ", .-" #name "\n.popsection\n")
+
+ENTRY(stacks_callers, find_callers);
+ENTRY(stacks_caller_beyond, find_caller_beyond);
 
 /* Two keys meet by a chance of 1 in 2^64. */
 static inline uint64_t key_of(uint64_t place, uint64_t value) {
@@ -103,15 +106,20 @@ static void keep(struct known_paths *known, const struct miss *miss, const struc
 }
 
 /* A wrong rule must not lead to memory that is not there. A coroutine has a stack of its own. */
-static void describe_stack(struct known_paths *known, const uintptr_t *saved, struct sample *sample, uintptr_t *homes) {
+static void describe_stack(const uintptr_t *saved, struct sample *sample, uintptr_t *homes) {
+    static THREAD_LOCAL uintptr_t begin, end;
     uintptr_t top = (uintptr_t)(saved + sizeof saved_registers);
     struct mapping mapping;
-    if ((top < known->stack_begin || top >= known->stack_end) && mapping_around(top, &mapping)) {
-        known->stack_begin = mapping.begin;
-        known->stack_end = mapping.end;
+    if (top < begin || top >= end) {
+        opening_begin(spur_internal_host()->openings);
+        if (mapping_around(top, &mapping)) {
+            begin = mapping.begin;
+            end = mapping.end;
+        }
+        opening_end(spur_internal_host()->openings);
     }
     sample->stack = (const uint8_t *)(saved + sizeof saved_registers);
-    sample->stack_bytes = top >= known->stack_begin && top < known->stack_end ? known->stack_end - top : 0;
+    sample->stack_bytes = top >= begin && top < end ? end - top : 0;
     sample->registers[STACK_REGISTER] = top;
     for (size_t i = 0; i < sizeof saved_registers; i++) {
         sample->registers[saved_registers[i]] = saved[i];
@@ -119,9 +127,19 @@ static void describe_stack(struct known_paths *known, const uintptr_t *saved, st
     }
 }
 
-/* The first frame is that of the function that asks. */
-static void unwind_callers(void *data) {
+/* The first frame is that of the function that asks. The path lasts until stacks_unlock; NULL without the lock. */
+static const struct call_path *lock_and_unwind(const uintptr_t *saved) {
     static struct call_path path;
+    struct sample sample = {.monotonic_ns = clock_ns(CLOCK_MONOTONIC)};
+    uintptr_t homes[REGISTER_COUNT] = {0};
+    describe_stack(saved, &sample, homes);
+    if (!stacks_lock_if_safe())
+        return NULL;
+    unwind_own(&sample, homes, &path);
+    return &path;
+}
+
+static void unwind_callers(void *data) {
     struct miss *miss = data;
     struct known_paths *known = miss->thread->paths;
     if (!miss->thread->ring || (!known && !(known = miss->thread->paths = calloc(1, sizeof *known))))
@@ -132,20 +150,17 @@ static void unwind_callers(void *data) {
         known->words.count = 0;
         known->unloads = unloads;
     }
-    struct sample sample = {.monotonic_ns = clock_ns(CLOCK_MONOTONIC)};
-    uintptr_t homes[REGISTER_COUNT] = {0};
-    describe_stack(known, miss->saved, &sample, homes);
-    if (!stacks_lock_if_safe())
+    const struct call_path *path = lock_and_unwind(miss->saved);
+    if (!path)
         return;
     bool has_python = false;
-    unwind_own(&sample, homes, &path);
-    if (path.count > 1)
-        miss->callers = tree_node_of(&path, 1, pthread_self(), miss->import_key != 0, &has_python) + 1;
+    if (path->count > 1)
+        miss->callers = tree_node_of(path, 1, pthread_self(), miss->import_key != 0, &has_python) + 1;
     tree_define();
     if (miss->import_key)
         (void)map_put(&known->branches, miss->import_key, miss->callers);
-    else if (path.word_count > 0)
-        keep(known, miss, &path, has_python);
+    else if (path->word_count > 0)
+        keep(known, miss, path, has_python);
     stacks_unlock();
 }
 
@@ -185,4 +200,32 @@ uint32_t find_callers(struct recorder_thread *thread, uintptr_t return_address, 
     if (__builtin_expect(!end, 0))
         return find_slowly(thread, start_key, saved);
     return end->value == HAS_PYTHON ? find_with_python(thread, start_key, saved, end) : (uint32_t)end->value;
+}
+
+struct search {
+    const uintptr_t *saved;
+    uintptr_t call, found;
+};
+
+static void unwind_beyond(void *data) {
+    struct search *search = data;
+    const struct call_path *path = lock_and_unwind(search->saved);
+    if (!path)
+        return;
+    const struct module *library = NULL;
+    for (size_t i = 0; i < path->count && !search->found; i++) {
+        if (path->frames[i].address == search->call)
+            library = path->frames[i].module;
+        else if (library && path->frames[i].module != library)
+            search->found = path->frames[i].address;
+    }
+    stacks_unlock();
+}
+
+uintptr_t find_caller_beyond(uintptr_t call, uintptr_t otherwise, const uintptr_t *saved);
+
+uintptr_t find_caller_beyond(uintptr_t call, uintptr_t otherwise, const uintptr_t *saved) {
+    struct search search = {saved, call, 0};
+    guest_visit(unwind_beyond, &search);
+    return search.found ? search.found : otherwise;
 }

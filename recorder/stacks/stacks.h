@@ -5,6 +5,7 @@
 #include "recorder/core/host.h"
 
 __attribute__((visibility("hidden"))) uint32_t stacks_callers(struct recorder_thread *thread, uintptr_t return_address);
+__attribute__((visibility("hidden"))) uintptr_t stacks_caller_beyond(uintptr_t call, uintptr_t otherwise);
 
 /* These need a visit. */
 uint32_t stacks_node_of_sample(const struct sample *sample, enum urgency *urgency);

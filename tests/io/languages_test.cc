@@ -41,6 +41,7 @@ TEST_F(Languages, PythonMayExitWhileADaemonThreadWrites) {
 
 // Within MPI-IO, the library may cut the writes up as it likes.
 TEST_F(Languages, ParallelHdf5IsCountedOnce) {
+    start_sanitizer_first();
     build("mpicc.openmpi", "programs/hdf5.c $(pkg-config --cflags --libs hdf5-openmpi)");
     record_traced("mpirun.openmpi -np 2 ./app");
     Transfers found = by_spur();

@@ -86,8 +86,8 @@ TEST_F(Recording, AWrapperThatReadsFilesAndRunsTheProgramIsNoRank) {
 }
 
 TEST_F(Recording, ASystemToolJoinsOnceItIsBusyAndLosesNothing) {
-    record_traced("sh -c 'dd if=/dev/zero of=data/zeroes bs=100 count=3000; true'");
-    expect_as_traced({"zeroes"});
+    record_traced("sh -c 'seq 3000 | grep --line-buffered . >data/lines; true'");
+    expect_as_traced({"lines"});
 }
 
 TEST_F(Recording, PipesSocketsAndDevicesAreNoFiles) {
@@ -153,6 +153,8 @@ TEST_F(Recording, SeesConstructorsDestructorsAndTheExit) {
         EXPECT_THAT(warning_codes(json_of("io t")), testing::IsEmpty());
         expect_sound_export("t");
     }
+    if (is_sanitized) // it hides whose the workers are, and they get records
+        return;
     must_record("spur record -f -o t --no-openmp ./app tail");
     EXPECT_THAT(json_of("io t")["warnings"].dump(), HasSubstr("Threads that have no records"));
 }

@@ -87,11 +87,16 @@ static bool is_within_mpi(void) {
     return thread_sources.host->tracks->is_in_mpi() && !tracks_are_in_callback();
 }
 
+static enum thread_owner owner_of_call(uintptr_t call) {
+    struct site site = site_of(NO_CONSTRUCT, call, call);
+    return site.stands_in ? owner_of_code(thread_sources.host->tracks->caller_beyond(call, call)) : site.owner;
+}
+
 /* A construct of OpenMP that ends in a call may return from that straight into the runtime. */
 static bool is_from_runtime(struct io_site site) {
     bool is_in_construct = own_track && own_track->depth > 0 && !tracks_are_in_callback();
     return !site.is_from_stdio && !is_in_construct && !thread_sources.host->tracks->may_block() &&
-           owner_of_code(site.return_address - 1) == OWNED_BY_RUNTIME;
+           owner_of_call(site.return_address - 1) == OWNED_BY_RUNTIME;
 }
 
 /* For a call of the program's that has no place in the records. */

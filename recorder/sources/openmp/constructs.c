@@ -7,7 +7,7 @@ enum { COUNT_BITS = 27, REGION_SHIFT = COUNT_BITS + TEAM_SIZE_BITS };
 /* After a tail call the runtime sees no address of the construct, which then goes by its parallel region's. */
 struct instance_kind construct_kind(struct track *track, enum construct construct, uintptr_t code, uintptr_t call,
                                     uintptr_t return_address) {
-    struct site site = code ? site_of(construct, code, call) : (struct site){0, OWNED_BY_RUNTIME};
+    struct site site = code ? site_of(construct, code, call) : (struct site){.owner = OWNED_BY_RUNTIME};
     struct instance_kind kind = {site.region, .role = role_of(construct)};
     const struct member *member = site.owner == OWNED_BY_RUNTIME ? own_member : NULL;
     if (member)

@@ -6,7 +6,8 @@
 #include "formats/base/vector.h"
 #include "recorder/loading/dynamic.h"
 
-enum { TABLE_BITS = 14, MOST_PROBES = 32, OWNER_SHIFT = 28, IS_KNOWN = 1 << 30, REGION_MASK = (1 << OWNER_SHIFT) - 1 };
+enum { TABLE_BITS = 14, MOST_PROBES = 32 };
+enum { OWNER_SHIFT = 28, IS_KNOWN = 1 << 30, STANDS_IN_SHIFT = 31, REGION_MASK = (1 << OWNER_SHIFT) - 1 };
 
 static struct known_site { uint64_t key, answer; } known_sites[1 << TABLE_BITS];
 
@@ -68,6 +69,9 @@ static void answer_by(const struct loaded_code *code, void *data) {
     question->site.owner = owner_of_file(code->path);
     if (question->construct == NO_CONSTRUCT) {
         look_for_python(code->tables);
+        question->site.stands_in = question->site.owner == OWNED_BY_PROGRAM && code->tables->path[0] &&
+                                   dynamic_symbol(code->tables, "write") &&
+                                   !dynamic_symbol(code->tables, "gnu_get_libc_version");
         return;
     }
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
@@ -85,7 +89,7 @@ static void look_up(void *data) {
 __attribute__((noinline, cold)) static struct site find_slowly(struct question question, uint64_t key, size_t at,
                                                                uint64_t unloads) {
     if (!thread_sources.host->visit(look_up, &question) || !question.is_answered)
-        return (struct site){0, OWNED_BY_RUNTIME};
+        return (struct site){.owner = OWNED_BY_RUNTIME};
     for (int probe = 0; probe < MOST_PROBES; probe++, at++) {
         struct known_site *known = &known_sites[at % LENGTH(known_sites)];
         uint64_t found = 0;
@@ -93,7 +97,7 @@ __attribute__((noinline, cold)) static struct site find_slowly(struct question q
             found == key) {
             __atomic_store_n(&known->answer,
                              unloads << 32 | IS_KNOWN | (uint32_t)question.site.owner << OWNER_SHIFT |
-                                 question.site.region,
+                                 (uint32_t)question.site.stands_in << STANDS_IN_SHIFT | question.site.region,
                              __ATOMIC_RELEASE);
             break;
         }
@@ -110,7 +114,7 @@ struct site site_of(enum construct construct, uintptr_t code, uintptr_t call) {
         uint64_t found = __atomic_load_n(&known->key, __ATOMIC_RELAXED);
         uint64_t answer = __atomic_load_n(&known->answer, __ATOMIC_ACQUIRE);
         if (found == key && (answer & IS_KNOWN) && answer >> 32 == unloads)
-            return (struct site){answer & REGION_MASK, answer >> OWNER_SHIFT & 3};
+            return (struct site){answer & REGION_MASK, answer >> OWNER_SHIFT & 3, answer >> STANDS_IN_SHIFT & 1};
         if (found == key || !found)
             break;
     }

@@ -38,6 +38,7 @@ static inline enum region_role role_of(enum construct construct) {
 struct site {
     uint32_t region; /* 0 for NO_CONSTRUCT, and for code in no file */
     enum thread_owner owner;
+    bool stands_in; /* it is a library that wraps the C library's calls on files too, as a sanitizer or Darshan does */
 };
 
 /* `call` lies in the instruction that calls the runtime. `code` is that too, or the function that the compiler has
