@@ -44,11 +44,11 @@ TEST_F(Page, SnesSolveHasOneTimeAndOnePercentageEverywhere) {
 
     const Json opened = in_browser("speedscopeTotals t.speedscope t.folded");
     EXPECT_THAT(opened[0]["text"].get<std::string>(), HasSubstr("Time, mean over 2 ranks"));
-    const std::string total = opened[0]["totals"]["SNESSolve"];
+    const std::string total = opened[0]["totals"].at("SNESSolve");
     EXPECT_THAT(total,
                 testing::StartsWith(seconds < 1 ? printed("%.2fms (", 1e3 * seconds) : printed("%.2fs (", seconds)));
     for (const Json &file : opened) {
-        const std::string shown = file["totals"]["SNESSolve"];
+        const std::string shown = file["totals"].at("SNESSolve");
         EXPECT_NEAR(std::stod(shown.substr(shown.find('(') + 1)), percent, 0.501) << shown;
     }
 

@@ -7,8 +7,8 @@ const { settle } = require("./page_checks.cjs");
 /** For each file: the profile's title, and the total of each function as its Sandwich view shows that. */
 async function speedscopeTotals(page, ...files) {
   const results = [];
-  // Its table has only the rows that fit the window.
-  await page.setViewportSize({ width: 1000, height: 4000 });
+  // Its table has only the rows that fit the window, and a frame without time of its own comes last.
+  await page.setViewportSize({ width: 1000, height: 12000 });
   for (const file of files) {
     const home = dirname(require.resolve("speedscope/package.json"));
     await page.goto(pathToFileURL(join(home, "dist/release/index.html")).href);
