@@ -40,8 +40,8 @@ enum libc_function {
 /* A cancellation would leave AddressSanitizer's marks of such a frame behind on the stack. */
 #define CANCELLABLE __attribute__((no_sanitize_address))
 
-/* For what AddressSanitizer calls while it starts, when it can check nothing yet. */
-#define BEFORE_SANITIZER __attribute__((no_sanitize_address))
+/* For what a sanitizer calls while it starts, when it can check nothing yet. */
+#define BEFORE_SANITIZER __attribute__((no_sanitize("address", "thread")))
 
 extern void *libc_originals[LIBC_FUNCTION_COUNT] __attribute__((visibility("hidden")));
 
