@@ -104,7 +104,7 @@ TEST_F(Recording, PipesSocketsAndDevicesAreNoFiles) {
 TEST_F(Recording, AJobOfWriteAndFsyncIsNearlyAllIo) {
     must_record("spur record -f -o t ./app synced");
     EXPECT_GT(share_of_io(), 0.95);
-    must_record("spur record -f -o t --no-io ./app synced");
+    must_record("spur record -f -o t --no-io ./app posix");
     EXPECT_EQ(share_of_io(), 0);
 }
 

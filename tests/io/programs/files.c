@@ -178,10 +178,12 @@ FUNCTION others(void) {
     must(wait(NULL));
 }
 
+/* Its start, and the time between its calls, stay small beside them even with a sanitizer and a fast disk. */
 FUNCTION synced(void) {
+    static char large[16 << 20];
     int file = create("data/log");
-    for (double start_s = now_s(); now_s() - start_s < 1;)
-        must(pwrite(file, block, sizeof block, 0) + fsync(file));
+    for (double start_s = now_s(); now_s() - start_s < 4;)
+        must(pwrite(file, large, sizeof large, 0) + fsync(file));
 }
 
 static sigjmp_buf timeout;
