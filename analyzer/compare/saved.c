@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
@@ -22,7 +23,7 @@ struct saved_document {
 static const struct result no_result;
 
 struct saved_document *saved_open(const char *text, size_t size, struct error *error) {
-    size_t skipped = strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? strlen(BYTE_ORDER_MARK) : 0;
+    size_t skipped = starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     json_error_t fault;
     json_t *value = json_loadb(text + skipped, size - skipped, JSON_DECODE_INT_AS_REAL, &fault);
     if (!value) {

@@ -8,6 +8,7 @@
 #include "analyzer/output/documents.h"
 #include "analyzer/output/writers.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 
 /* Bars take the room of Time^2, which then goes with the single calls. */
 enum { TIME = 1, WORK = 2, CALLS = 4, SQUARES = 8, WIDE = 16, NARROW = 32, PETSC = 64, MEMORY = 128, GPU = 256 };
@@ -144,7 +145,7 @@ static bool has_counters(const struct result *result, unsigned set) {
     for (const struct extra *extra = result->extras.list.items;
          extra < result->extras.list.items + result->extras.first_own; extra++)
         for (size_t i = 0; i < LENGTH(counter_layout); i++)
-            if (counter_layout[i].sets == set && strncmp(counter_layout[i].name, extra->name, strlen(extra->name)) == 0)
+            if (counter_layout[i].sets == set && starts_with(counter_layout[i].name, extra->name))
                 return true;
     return false;
 }

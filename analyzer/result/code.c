@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "formats/base/must.h"
+#include "formats/base/text.h"
+#include "formats/model/file_functions.h"
 #include "formats/symbols/readable.h"
 
 /* It is done on stacks that do not lead back to the program. */
@@ -77,12 +79,12 @@ static const struct known_library functions[] = {
 
 /* Those of spur's functions that call the C library on the program's behalf. */
 static const struct known_library stand_ins[] = {
-    {"?(recorded_)pthread_*|sem_*|wait_for_mutex|dl_iterate_phdr", {LIBRARY_SPUR, IS_HIDDEN | PASSES_ON}},
-    {"?(__)@(?(p)@(read|write)?(v)|sendfile|?(f|fre)open?(at|dir)|creat|?(f|l)?(x)stat?(at|x)|lseek|?(f)truncate|"
-     "?(posix_)fallocate|lockf)?(64)?(v2|2|_2|_chk)|@(read|write|seek|close|stat)_stream|copy_file_range|splice|"
-     "?(f|fdata|m)sync?(fs|_file_range)|?(f|p)close?(dir)|?(f)access?(at)|flock|@(unlink|rename|mkdir)?(at)|remove|"
-     "rmdir|?(__)?(v)dprintf?(_chk)",
+    {"?(recorded_)pthread_*|sem_*|wait_for_mutex|dl_iterate_phdr|mmap|aio_*|lio_listio",
+     {LIBRARY_SPUR, IS_HIDDEN | PASSES_ON}},
+#define X(name) #name "|"
+    {FILE_FUNCTIONS(X) "p@(read|write)vv2|@(read|write|seek|close|stat)_stream",
      {LIBRARY_SPUR, IS_HIDDEN | PASSES_ON | IS_FILE_CALL}},
+#undef X
 };
 
 static const struct meaning *find(const struct known_library *list, size_t count, const char *text) {
@@ -93,6 +95,14 @@ static const struct meaning *find(const struct known_library *list, size_t count
         free(pattern);
     }
     return found;
+}
+
+/* The name may be that for large files. */
+static const struct meaning *find_stand_in(char *name) {
+    char *large = strstr(name, "64");
+    if (large)
+        memmove(large, large + strlen("64"), strlen(large + strlen("64")) + 1);
+    return find(stand_ins, LENGTH(stand_ins), name);
 }
 
 /* A package of Python's goes by its folder. A program, unlike a library, has no .so in its name. */
@@ -123,11 +133,11 @@ static struct meaning *meanings_of_functions(struct code *code) {
             *MUST_ADD(&of_objects) = meaning_of_object(code, function->object);
         /* Only the start of a name decides, and a template's may be very long. */
         char *start = must(strndup(function->name, 32));
-        bool is_foreign_method = strstr(start, "::") && strncmp(start, "std::", strlen("std::")) != 0 && *start != '_';
-        const struct meaning *known =
-            of_objects.items[object].traits & IS_USERS && !is_foreign_method ? find(functions, LENGTH(functions), start)
-            : of_objects.items[object].library == LIBRARY_SPUR               ? find(stand_ins, LENGTH(stand_ins), start)
-                                                                             : NULL;
+        bool is_foreign_method = strstr(start, "::") && !starts_with(start, "std::") && *start != '_';
+        const struct meaning *known = of_objects.items[object].traits & IS_USERS && !is_foreign_method
+                                          ? find(functions, LENGTH(functions), start)
+                                      : of_objects.items[object].library == LIBRARY_SPUR ? find_stand_in(start)
+                                                                                         : NULL;
         meanings[i] = known ? *known : of_objects.items[object];
         meanings[i].library =
             known && known->library == LIBRARY_OTHER ? of_objects.items[object].library : meanings[i].library;
@@ -145,8 +155,8 @@ static struct meaning meaning_of_context(const struct definitions *definitions, 
     const char *file = context->line == NONE ? "" : definitions->lines.items[context->line].file;
     if (*file && strcmp(file, definitions->functions.items[context->function].object) == 0)
         meaning.traits |= IS_SCRIPT;
-    if (context->is_inlined && (strncmp(file, "/usr/include/", strlen("/usr/include/")) == 0 ||
-                                strstr(file, "/lib/gcc/") || strstr(file, "/include/c++/")))
+    if (context->is_inlined &&
+        (starts_with(file, "/usr/include/") || strstr(file, "/lib/gcc/") || strstr(file, "/include/c++/")))
         meaning.traits &= ~(unsigned)IS_USERS;
     return meaning;
 }

@@ -20,6 +20,7 @@ c_library(
         "map.h",
         "names.h",
         "spelling.h",
+        "text.h",
         "ticks.h",
         "vector.h",
     ],

@@ -75,6 +75,18 @@ bool make_folders(const char *path) {
     return true;
 }
 
+int descriptor_move_aside(int descriptor) {
+    enum { LOWEST_DESCRIPTOR = 100 };
+    if (descriptor < 0 || descriptor >= LOWEST_DESCRIPTOR)
+        return descriptor;
+    int saved_errno = errno;
+    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
+    if (moved >= 0)
+        close(descriptor);
+    errno = saved_errno;
+    return moved >= 0 ? moved : descriptor;
+}
+
 bool path_is_link(const char *path) {
     struct stat status;
     return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);

@@ -24,6 +24,9 @@ bool join_path(char *path, const char *folder, const char *name);
 /* Makes the folder and its parents. One that exists is no failure. */
 bool make_folders(const char *path);
 
+/* Gives it a number above those that programs and shells name outright, if it can. It passes -1 on, and keeps errno. */
+int descriptor_move_aside(int descriptor);
+
 bool path_is_link(const char *path);
 
 /* Moves `*offset` on to where the four bytes of `word` next stand in the file. False if they do not. */

@@ -16,8 +16,6 @@
 #include "formats/journal/file_system.h"
 #include "formats/journal/folder.h"
 
-enum { LOWEST_DESCRIPTOR = 100 };
-
 struct memory_ring {
     struct ring ring;
     struct ring_state saved; /* what the file has */
@@ -29,11 +27,7 @@ struct memory_ring {
 static const struct ring_state free_ring = {.thread = UINT32_MAX};
 
 bool descriptor_keep(struct kept_descriptor *kept, int descriptor) {
-    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
-    if (moved >= 0) {
-        close(descriptor);
-        descriptor = moved;
-    }
+    descriptor = descriptor_move_aside(descriptor);
     struct stat status;
     if (fstat(descriptor, &status) != 0) {
         close(descriptor);

@@ -86,8 +86,7 @@ void journal_release(struct journal_writer *writer, bool mapped);
 
 /* The same manners, for the recorder's other files. */
 
-/* Takes the descriptor over, with a number above those that programs and shells name outright if it can. On failure it
- * closes it. */
+/* Takes the descriptor over, and moves it aside. On failure it closes it. */
 bool descriptor_keep(struct kept_descriptor *kept, int descriptor);
 bool descriptor_is_ours(const struct kept_descriptor *kept);
 

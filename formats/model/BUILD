@@ -14,6 +14,7 @@ c_library(
     hdrs = [
         "counters.h",
         "cpu_set.h",
+        "file_functions.h",
         "record.h",
         "region.h",
         "version.h",

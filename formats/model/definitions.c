@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 
 void definitions_add_flaw(struct definitions *definitions, const char *file, const char *text, uint32_t rank,
                           bool loses) {
@@ -25,7 +26,7 @@ const struct flaw *definitions_first_loss(const struct definitions *definitions)
 }
 
 bool definitions_are_spurs(const struct definitions *definitions) {
-    return definitions->creator && strncmp(definitions->creator, "spur ", strlen("spur ")) == 0;
+    return definitions->creator && starts_with(definitions->creator, "spur ");
 }
 
 /* A launcher numbers its processes even if they never start MPI, but then there is no communicator. */

@@ -9,6 +9,7 @@
 
 #include "formats/base/hash.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 
 /* In a larger file, the chance that other damage looks like one flipped bit would pass 1 in 500. */
 enum { CHECKSUM_DIGITS = 8, MOST_MENDED_BYTES = 1 << 20 };
@@ -47,8 +48,7 @@ static bool parse(struct manifest *manifest, char *text, const char *path, struc
     char *end = NULL;
     char *line = strtok_r(text, "\r\n", &rest);
     size_t number = 1;
-    bool has_title = line && strncmp(line, MANIFEST_TITLE, strlen(MANIFEST_TITLE)) == 0 &&
-                     isdigit((unsigned char)line[strlen(MANIFEST_TITLE)]);
+    bool has_title = line && starts_with(line, MANIFEST_TITLE) && isdigit((unsigned char)line[strlen(MANIFEST_TITLE)]);
     unsigned long version = has_title ? strtoul(line + strlen(MANIFEST_TITLE), &end, 10) : 0;
     if (version > ARCHIVE_VERSION)
         return FAIL(error, "%s is of an archive of format %lu, and this spur reads up to %d. Use a newer spur", path,

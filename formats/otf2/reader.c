@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 #include "formats/journal/folder.h"
 #include "formats/otf2/archive.h"
 #include "formats/otf2/renamed.h"
@@ -123,7 +124,7 @@ static void look_at_locations(struct archive *archive) {
     for (size_t i = 0; i == 0 || (i < definitions->locations.count && !archive->has_local_definitions); i++)
         look_at_location(archive, definitions->locations.items[i].id);
     if (archive->has_local_definitions || archive->manifest.checksums.count > 0 ||
-        !(definitions_are_spurs(definitions) || strncmp(definitions->creator, "Score-P", strlen("Score-P")) == 0))
+        !(definitions_are_spurs(definitions) || starts_with(definitions->creator, "Score-P")))
         return;
     char *folder = must_format("%s/%s", archive->folder, archive->name);
     char *text = must_format("%s has none of the .def files that %.40s writes, so times and communicators may be wrong",

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/base/text.h"
 #include "formats/symbols/object.h"
 
 /* Without memory a function is taken not to be static. */
@@ -131,7 +132,7 @@ static struct namesakes find_namesakes(struct symbols *symbols, uint64_t start) 
  * that number, or -1. Any other ending marks a copy or a part of the function NAME. */
 static long number_in(const struct listed_function *function) {
     const char *ending = function->symbol + function->length;
-    ending += strncmp(ending, ".lto_priv.", strlen(".lto_priv.")) == 0 ? strlen(".lto_priv") : 0;
+    ending += starts_with(ending, ".lto_priv.") ? strlen(".lto_priv") : 0;
     return ending[0] == '.' && isdigit((unsigned char)ending[1]) ? strtol(ending + 1, NULL, 10) : -1;
 }
 

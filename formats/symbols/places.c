@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/base/text.h"
 #include "formats/symbols/object.h"
 #include "formats/symbols/origins.h"
 #include "formats/symbols/readable.h"
@@ -113,7 +114,7 @@ static const char *symbol_of(Dwarf_Die *function) {
 }
 
 static bool is_call_operator(const char *symbol) {
-    return strncmp(symbol, "operator()", strlen("operator()")) == 0;
+    return starts_with(symbol, "operator()");
 }
 
 static Dwarf_Die declaration_of(Dwarf_Die function) {
@@ -238,7 +239,7 @@ static bool is_in_stubs(const struct symbols *symbols, uint64_t offset) {
     const char *name = section && gelf_getshdr(section, &header) && elf_getshdrstrndx(elf, &names) == 0
                            ? elf_strptr(elf, names, header.sh_name)
                            : NULL;
-    return name && strncmp(name, ".plt", strlen(".plt")) == 0;
+    return name && starts_with(name, ".plt");
 }
 
 size_t symbols_places_at(struct symbols *symbols, uint64_t offset, struct place places[MOST_PLACES]) {

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "formats/base/text.h"
+
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the C++ ABI's name */
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);
 
@@ -37,7 +39,7 @@ static char *after_result_type(char *text, const char *parameters) {
             break;
         others += (*at == '(' || *at == '[' || *at == '{') - (*at == ')' || *at == ']' || *at == '}');
         angles += others == 0 ? (*at == '<') - (*at == '>') : 0;
-        if (*at == ' ' && angles == 0 && others == 0 && strncmp(at, " const::", strlen(" const::")) != 0)
+        if (*at == ' ' && angles == 0 && others == 0 && !starts_with(at, " const::"))
             name = at + 1;
     }
     return name;

@@ -14,6 +14,7 @@ c_library(
         "system_paths.h",
     ],
     deps = [
+        "//formats/base",
         "//formats/journal:layout",
         "//formats/journal:variables",
         "//formats/model:records",

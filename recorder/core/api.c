@@ -242,6 +242,7 @@ const struct recorder_host *spur_internal_host(void) {
         .tracks = &tracks_host,
         .openings = &session.openings,
         .file = paths_find_file,
+        .path_is_readable = path_is_readable,
         .mpi_file = paths_add_mpi_file,
     };
     return &host;

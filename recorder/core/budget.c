@@ -58,11 +58,8 @@ static uint64_t share_bytes(void) {
 
 /* It is moved out of the program's way, since the lock on it may take long. */
 static bool open_aside(struct kept_descriptor *file, const char *path) {
-    opening_begin(&session.openings);
     int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
-    bool is_open = descriptor >= 0 && descriptor_keep(file, descriptor);
-    opening_end(&session.openings);
-    return is_open;
+    return descriptor >= 0 && descriptor_keep(file, descriptor);
 }
 
 /* Gives what the rank has then reserved. Without the file, the process still knows its own part. What the helper

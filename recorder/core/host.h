@@ -145,7 +145,7 @@ struct jump_watch {
 #define NOT_A_FILE (UINT32_MAX - 1)
 #define UNKNOWN_FILE UINT32_MAX
 
-enum { RECORDER_HOST_VERSION = 9 };
+enum { RECORDER_HOST_VERSION = 10 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {
@@ -187,15 +187,20 @@ struct recorder_host {
     const struct tracks_host *tracks;
     struct openings *openings;
     uint32_t (*file)(int descriptor, const char *path); /* see paths.h */
+    bool (*path_is_readable)(const char *path);
     uint32_t (*mpi_file)(const char *name, uint32_t communicator, uint64_t identity);
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);
 
-/* In a stand-in: the rest of the scope takes or replaces a descriptor. */
-#define PROGRAMS_OPENING                                                                                               \
-    __attribute__((cleanup(programs_opening_end), unused)) struct openings *const opening =                            \
-        spur_internal_host()->sampling->is_visiting() ? NULL : programs_opening_begin(spur_internal_host()->openings)
+/* In a stand-in: the value of a call that takes or replaces a descriptor. */
+#define PROGRAMS_OPEN(call)                                                                                            \
+    __extension__({                                                                                                    \
+        __attribute__((cleanup(programs_opening_end), unused)) struct openings *const opening =                        \
+            spur_internal_host()->sampling->is_visiting() ? NULL                                                       \
+                                                          : programs_opening_begin(spur_internal_host()->openings);    \
+        call;                                                                                                          \
+    })
 
 /* The hot path. A record is written in three steps: reserve its slots, put them, publish them. */
 

@@ -1,5 +1,5 @@
 /* Keeps spur's opens and the program's apart. An open takes the lowest free descriptor, and spur has that for a moment
- * before it moves or closes it. Another thread of the program may be counting on that number for its own open, or put
+ * before it moves it. Another thread of the program may be counting on that number for its own open, or put
  * a file there with dup2, which spur would then close.
  *
  * Neither side waits for long, since the program's open may block, and a jump or a fork may leave a count behind. */
@@ -8,13 +8,14 @@
 #include <sched.h>
 #include <stdint.h>
 
+#include "formats/base/io.h"
+
 /* How many threads are at it. */
 struct openings {
     uint32_t spurs, programs;
 };
 
-/* It needs a visit. One within another may wait in vain for a moment. */
-static inline void opening_begin(struct openings *all) {
+static inline void spurs_opening_begin(struct openings *all) {
     enum { MOST_YIELDS = 1000 };
     for (int yields = 0;; yields++) {
         __atomic_add_fetch(&all->spurs, 1, __ATOMIC_SEQ_CST);
@@ -25,9 +26,15 @@ static inline void opening_begin(struct openings *all) {
     }
 }
 
-static inline void opening_end(struct openings *all) {
+static inline int spurs_opening_end(struct openings *all, int descriptor) {
+    descriptor = descriptor_move_aside(descriptor);
     __atomic_sub_fetch(&all->spurs, 1, __ATOMIC_RELEASE);
+    return descriptor;
 }
+
+/* In a visit: the descriptor that a call gives, out of the program's way. The stand-ins of `open` use it, so it is
+ * needed only around other calls. */
+#define SPURS_OPEN(all, call) (spurs_opening_begin(all), spurs_opening_end(all, call))
 
 /* For the stand-ins, outside a visit. The first gives what to pass to the second. */
 static inline struct openings *programs_opening_begin(struct openings *all) {

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,6 +133,29 @@ static void find_file(void *data) {
     pthread_mutex_unlock(&session.lock);
 }
 
+/* A wait that cannot last makes the kernel read one word. */
+static bool page_is_readable(uintptr_t address) {
+    int saved_errno = errno;
+    bool is_there =
+        syscall(SYS_futex, address & ~(uintptr_t)3, FUTEX_WAIT_PRIVATE, UINT32_MAX, &(struct timespec){0}) == 0 ||
+        errno != EFAULT;
+    errno = saved_errno;
+    return is_there;
+}
+
+/* Valgrind would complain of the bytes beside it, and tells of a wild pointer by itself. */
+bool path_is_readable(const char *path) {
+    enum { LEAST_PAGE_BYTES = 4096 };
+    if (guest_is_under_valgrind())
+        return true;
+    for (size_t rest; page_is_readable((uintptr_t)path); path += rest) {
+        rest = LEAST_PAGE_BYTES - (uintptr_t)path % LEAST_PAGE_BYTES;
+        if (strnlen(path, rest) < rest)
+            return true;
+    }
+    return false;
+}
+
 /* 0 if it cannot be had cheaply. The thread may have little stack. */
 static uint64_t hash_of_given(int folder, const char *path) {
     char current[256] = "";
@@ -142,8 +166,6 @@ static uint64_t hash_of_given(int folder, const char *path) {
 
 uint32_t paths_find_file(int descriptor, const char *path) {
     struct question question = {descriptor, path, .id = UNKNOWN_FILE};
-    if (path && path_is_of_system(path))
-        return NOT_A_FILE;
     int saved_errno = errno;
     uint64_t *table = __atomic_load_n(&recent, __ATOMIC_ACQUIRE);
     uint64_t hash = table ? hash_of_given(descriptor, path) : 0;

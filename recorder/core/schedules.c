@@ -86,11 +86,9 @@ static void keep_file(struct followed_thread *thread) {
         place++;
     if (place == end || thread->file)
         return;
-    opening_begin(&session.openings);
     int descriptor = open_schedstat(thread->system_id);
     if (descriptor >= 0 && descriptor_keep(&state.files[place], descriptor))
         thread->file = &state.files[place];
-    opening_end(&session.openings);
 }
 
 static void close_file(struct kept_descriptor *file) {
@@ -106,14 +104,10 @@ static uint64_t read_queued_ns(const struct followed_thread *thread) {
     bool is_kept = thread->file && descriptor_is_ours(thread->file);
     if (!is_kept && helper_is_calling())
         return UNKNOWN_NS;
-    if (!is_kept)
-        opening_begin(&session.openings);
     int descriptor = is_kept ? thread->file->number : open_schedstat(thread->system_id);
     bool is_read = descriptor >= 0 && pread(descriptor, numbers, sizeof numbers - 1, 0) > 0;
     if (!is_kept && descriptor >= 0)
         close(descriptor);
-    if (!is_kept)
-        opening_end(&session.openings);
     char *rest = NULL;
     uint64_t queued_ns = strtoull(numbers + strcspn(numbers, " "), &rest, 10);
     return is_read && strtoull(rest, NULL, 10) > 0 ? queued_ns : UNKNOWN_NS;
@@ -401,12 +395,10 @@ void schedules_begin(void) {
 }
 
 void schedules_start(void) {
-    opening_begin(&session.openings);
     cores_define();
     int descriptor = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
     if (descriptor >= 0)
         descriptor_keep(&state.status, descriptor);
-    opening_end(&session.openings);
     if (state.main)
         keep_file(state.main);
     schedules_write();

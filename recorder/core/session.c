@@ -185,10 +185,7 @@ static bool create_journal(void) {
 bool session_start(void) {
     if (session.state != SESSION_WANTED)
         return session.state == SESSION_RECORDING;
-    opening_begin(&session.openings);
-    bool is_created = create_journal();
-    opening_end(&session.openings);
-    if (!is_created)
+    if (!create_journal())
         return false;
     schedules_start();
     /* With the pair from the start, this gives the clock's rate even if the process is killed at once. */

@@ -4,13 +4,10 @@
 #include <stdbool.h>
 #include <string.h>
 
-static inline bool path_starts_with(const char *path, const char *start) {
-    return strncmp(path, start, strlen(start)) == 0;
-}
+#include "formats/base/text.h"
 
 /* The kernel's views, devices, and the system's settings, which the C library and allocators read. */
 static inline bool path_is_of_system(const char *path) {
-    return path_starts_with(path, "/proc/") || path_starts_with(path, "/sys/") || path_starts_with(path, "/etc/") ||
-           (path_starts_with(path, "/dev/") && !path_starts_with(path, "/dev/shm/")) ||
-           path_starts_with(path, "/memfd:");
+    return starts_with(path, "/proc/") || starts_with(path, "/sys/") || starts_with(path, "/etc/") ||
+           (starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/")) || starts_with(path, "/memfd:");
 }

@@ -121,10 +121,8 @@ static void define_name(struct seat *seat) {
     char name[THREAD_NAME_BYTES];
     char inherited[THREAD_NAME_BYTES];
     (void)snprintf(path, sizeof path, "/proc/self/task/%d/comm", (int)seat->system_id);
-    opening_begin(&session.openings);
     read_name(path, name);
     read_name("/proc/self/comm", inherited);
-    opening_end(&session.openings);
     if (!name[0] || strcmp(name, inherited) == 0 || strcmp(name, seat->name) == 0)
         return;
     memcpy(seat->name, name, sizeof name);

@@ -8,6 +8,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "recorder/core/session.h"
 #include "recorder/core/threads.h"
 
 enum { EXCHANGES = 32, PATIENCE_MS = 1000, RESEND_MS = 50, IDLE_NS = 1000000000, IPV4_OFFSET_BYTES = 12 };
@@ -35,12 +36,12 @@ static uint64_t server_token;
 /* One socket serves both families, unless the host has no IPv6. */
 static bool open_endpoint(struct endpoint *endpoint) {
     const int type = SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
-    int descriptor = socket(AF_INET6, type, 0);
+    int descriptor = SPURS_OPEN(&session.openings, socket(AF_INET6, type, 0));
     endpoint->family = descriptor >= 0 ? AF_INET6 : AF_INET;
     if (descriptor >= 0)
         setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     else
-        descriptor = socket(AF_INET, type, 0);
+        descriptor = SPURS_OPEN(&session.openings, socket(AF_INET, type, 0));
     return descriptor >= 0 && descriptor_keep(&endpoint->descriptor, descriptor);
 }
 

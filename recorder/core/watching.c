@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "formats/journal/writer.h"
+#include "recorder/core/session.h"
 
 /* All epolls and eventfds share one inode, so spur's are told by the signal for O_ASYNC, which they never send. */
 enum { MARK = SIGSTKFLT };
@@ -38,8 +39,9 @@ static bool add(int to, int descriptor, void *owner) {
 
 bool watching_add(int descriptor, void *owner) {
     if (epoll < 0 && bell < 0) {
-        int made = keep(epoll_create1(EPOLL_CLOEXEC));
-        __atomic_store_n(&bell, keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)), __ATOMIC_SEQ_CST);
+        int made = keep(SPURS_OPEN(&session.openings, epoll_create1(EPOLL_CLOEXEC)));
+        __atomic_store_n(&bell, keep(SPURS_OPEN(&session.openings, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))),
+                         __ATOMIC_SEQ_CST);
         if (add(made, bell, NULL))
             __atomic_store_n(&epoll, made, __ATOMIC_SEQ_CST);
         else if (made >= 0)

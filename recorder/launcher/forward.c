@@ -10,12 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "formats/base/text.h"
 #include "formats/journal/variables.h"
 #include "recorder/launcher/launcher.h"
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* Open MPI splits the command at spaces, looks for its daemon's name among the words, and has a shell read it. A batch
  * system runs it with no shell, where quotes would break it, but passes the environment on by itself. */

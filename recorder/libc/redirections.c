@@ -7,8 +7,7 @@
 
 EXPORTED int dup2(int fd, int fd2) {
     streams_redirection_begins();
-    PROGRAMS_OPENING;
-    int result = ORIGINAL(dup2)(fd, fd2);
+    int result = PROGRAMS_OPEN(ORIGINAL(dup2)(fd, fd2));
     streams_redirection_ends();
     descriptor_forget(fd2);
     return result;
@@ -16,16 +15,14 @@ EXPORTED int dup2(int fd, int fd2) {
 
 EXPORTED int dup3(int fd, int fd2, int flags) {
     streams_redirection_begins();
-    PROGRAMS_OPENING;
-    int result = ORIGINAL(dup3)(fd, fd2, flags);
+    int result = PROGRAMS_OPEN(ORIGINAL(dup3)(fd, fd2, flags));
     streams_redirection_ends();
     descriptor_forget(fd2);
     return result;
 }
 
 EXPORTED int dup(int fd) {
-    PROGRAMS_OPENING;
-    int result = ORIGINAL(dup)(fd);
+    int result = PROGRAMS_OPEN(ORIGINAL(dup)(fd));
     descriptor_forget(result);
     return result;
 }

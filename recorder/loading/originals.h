@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#include "formats/model/file_functions.h"
+
 /* clang-format off */
 #define LIBC_FUNCTIONS(X)                                                                                              \
     X(_exit) X(quick_exit) X(daemon) X(execve) X(execvpe) X(fexecve)                                                   \
@@ -12,7 +14,7 @@
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups)           \
     X(initgroups)                                                                                                      \
     X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)                                                              \
-    X(pthread_create) X(thrd_create) X(dlclose) X(dladdr) X(dl_iterate_phdr) X(dup) X(dup2) X(dup3)                           \
+    X(pthread_create) X(thrd_create) X(dlclose) X(dladdr) X(dl_iterate_phdr) X(dup) X(dup2) X(dup3)                    \
     X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(pthread_barrier_init) X(pthread_barrier_wait)    \
     X(pthread_mutex_lock) X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) X(pthread_mutex_unlock)                \
     X(pthread_rwlock_rdlock) X(pthread_rwlock_timedrdlock) X(pthread_rwlock_clockrdlock)                               \
@@ -20,14 +22,7 @@
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait)                                           \
     X(pthread_cond_signal) X(pthread_cond_broadcast) X(pthread_cond_init) X(pthread_cond_destroy)                      \
     X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(sem_post)                                                          \
-    X(read) X(pread) X(readv) X(preadv) X(preadv2) X(__read_chk) X(__pread_chk)                                        \
-    X(write) X(pwrite) X(writev) X(pwritev) X(pwritev2) X(sendfile) X(copy_file_range) X(splice)                       \
-    X(fsync) X(fdatasync) X(sync_file_range) X(syncfs) X(sync) X(msync)                                                \
-    X(open) X(openat) X(creat) X(__open_2) X(__openat_2) X(opendir) X(fopen) X(freopen) X(vdprintf) X(__vdprintf_chk)  \
-    X(close) X(closedir) X(close_range) X(closefrom) X(fclose) X(pclose)                                               \
-    X(stat) X(lstat) X(fstat) X(fstatat) X(__xstat) X(__lxstat) X(__fxstat) X(__fxstatat) X(statx)                     \
-    X(access) X(faccessat) X(lseek) X(truncate) X(ftruncate) X(fallocate) X(posix_fallocate) X(flock) X(lockf)         \
-    X(unlink) X(unlinkat) X(remove) X(rmdir) X(rename) X(renameat) X(mkdir) X(mkdirat)
+    FILE_FUNCTIONS(X) X(mmap) X(aio_read) X(aio_write) X(lio_listio)
 /* clang-format on */
 
 enum libc_function {

@@ -110,13 +110,9 @@ static void describe_stack(const uintptr_t *saved, struct sample *sample, uintpt
     static THREAD_LOCAL uintptr_t begin, end;
     uintptr_t top = (uintptr_t)(saved + sizeof saved_registers);
     struct mapping mapping;
-    if (top < begin || top >= end) {
-        opening_begin(spur_internal_host()->openings);
-        if (mapping_around(top, &mapping)) {
-            begin = mapping.begin;
-            end = mapping.end;
-        }
-        opening_end(spur_internal_host()->openings);
+    if ((top < begin || top >= end) && mapping_around(top, &mapping)) {
+        begin = mapping.begin;
+        end = mapping.end;
     }
     sample->stack = (const uint8_t *)(saved + sizeof saved_registers);
     sample->stack_bytes = top >= begin && top < end ? end - top : 0;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formats/base/hash.h"
+#include "formats/base/text.h"
 #include "formats/model/region.h"
 #include "recorder/core/host.h"
 #include "recorder/stacks/python.h"
@@ -103,7 +104,7 @@ static void descend_with_python(struct descent *self, const struct call_path *pa
         do {
             entries -= lines[--left].is_entry;
             descend_to_line(self, &lines[left]);
-            if (self->ends_at_import && strncmp(lines[left].file, PYTHON_IMPORTER, strlen(PYTHON_IMPORTER)) == 0)
+            if (self->ends_at_import && starts_with(lines[left].file, PYTHON_IMPORTER))
                 return;
         } while (left > 0 && (!lines[left - 1].is_entry || calls == 0 || (!path->is_whole && entries > calls)));
     }

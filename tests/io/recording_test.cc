@@ -14,6 +14,14 @@ protected:
         return "files.c:" + std::to_string(std::stoi(output_of("grep -n -F '/* " + mark + " */' programs/files.c")));
     }
 
+    Json operations_on(const std::string &name) const {
+        const Json document = json_of("io t");
+        for (const Json &file : document["files"])
+            if (std::filesystem::path(file["path"].get<std::string>()).filename() == name)
+                return file["operations"];
+        throw std::out_of_range("no file is named " + name);
+    }
+
     double share_of_io() const {
         const Json total = json_of("summary t")["total"];
         return sum_of(total, "io_s") / sum_of(total, "time_s");
@@ -99,6 +107,44 @@ TEST_F(Recording, PipesSocketsAndDevicesAreNoFiles) {
         EXPECT_LT(sum_of(file, "time_s"), 0.15) << "the named pipe kept it waiting for 0.2 s, twice";
     }
     EXPECT_EQ(sum_of(json_of("summary t")["total"], "bytes_written"), 9);
+}
+
+TEST_F(Recording, AFolderIsReadAsOftenAsTheKernelIsAsked) {
+    EXPECT_EQ(
+        must_record("strace -f --seccomp-bpf -qq -y -e trace=getdents64 -o calls spur record -o t ./app lists").out,
+        "3002\n");
+    const int traced = std::stoi(output_of("grep -cF '/data>' calls"));
+    EXPECT_GT(traced, 2);
+    EXPECT_EQ(operations_on("data")["other"]["count"], traced);
+    EXPECT_THAT(output_of("spur io t --all"), HasSubstr("readdir from lists (" + place_of("lists")));
+    expect_sound_export("t");
+}
+
+TEST_F(Recording, SeesLinksModesAndTimes) {
+    must_record("spur record -o t ./app changes");
+    EXPECT_EQ(operations_on("a")["stat"]["count"], 5);
+    EXPECT_EQ(operations_on("a")["other"]["count"], 5);
+    for (const std::string link : {"b", "c", "d", "e"})
+        EXPECT_EQ(operations_on(link)["other"]["count"], 1) << link;
+}
+
+TEST_F(Recording, TheWaitForALockIsIo) {
+    const double waited_s = std::stod(must_record("spur record -o t ./app locks").out);
+    EXPECT_THAT(operations_on("locked")["other"]["time_s"].get<double>(),
+                testing::AllOf(testing::Gt(waited_s - 0.1), testing::Le(waited_s + 0.001)));
+    EXPECT_EQ(operations_on("locked")["other"]["count"], 1);
+}
+
+TEST_F(Recording, SaysThatMappedFilesAndAsynchronousRequestsAreNotSeen) {
+    const auto warnings_of = [&](const std::string &mode) {
+        must_record("spur record -f -o t ./app " + mode);
+        return json_of("io t")["warnings"].dump();
+    };
+    EXPECT_THAT(warnings_of("requests"), HasSubstr("asynchronous I/O"));
+    EXPECT_EQ(warnings_of("shares"), "[]");
+    if (output_of("stat -fc %T data") == "tmpfs\n")
+        GTEST_SKIP() << "the files of tests lie in memory here";
+    EXPECT_THAT(warnings_of("maps"), HasSubstr("mapped into memory"));
 }
 
 TEST_F(Recording, AJobOfWriteAndFsyncIsNearlyAllIo) {
@@ -192,7 +238,7 @@ TEST_F(Recording, ACallbackOfMpisHasItsBytesButMpisKindOfTime) {
 
 TEST_F(Recording, ResultsAndErrnoAreAsWithoutSpur) {
     const std::string expected = output_of("./app failures");
-    EXPECT_EQ(lines_of(expected).size(), 15);
+    EXPECT_EQ(lines_of(expected).size(), 19);
     EXPECT_EQ(must_record("spur record -f -o t ./app failures").out, expected);
     EXPECT_THAT(warning_codes(json_of("summary t")), testing::IsEmpty());
 }

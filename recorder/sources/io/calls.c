@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "formats/base/text.h"
 #include "formats/base/vector.h"
 #include "recorder/core/system_paths.h"
 #include "recorder/sources/io/stdio_calls.h"
@@ -24,25 +25,21 @@ uint32_t io_regions[LIBC_FUNCTION_COUNT];
 static bool has_started, is_system_tool;
 static THREAD_LOCAL bool is_on_trial, has_seen_trial;
 
-static bool is_among(const char *name, const char *const *names, size_t count, bool is_start) {
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(name, names[i], strlen(names[i]) + !is_start) == 0)
-            return true;
-    return false;
-}
-
 /* What a shell reads and searches is no part of the job that it starts. */
 static bool is_shell(void) {
     static const char *const shells[] = {"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish"};
     const char *name = program_invocation_short_name;
-    return is_among(name + (name[0] == '-'), shells, LENGTH(shells), false);
+    for (size_t i = 0; i < LENGTH(shells); i++)
+        if (strcmp(name + (name[0] == '-'), shells[i]) == 0)
+            return true;
+    return false;
 }
 
 /* A job's script may run thousands of these, such as cat and sed. */
 static bool lies_in_system_folder(void) {
     static const char *const folders[] = {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/lib"};
     const char *path = (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
-    return path && is_among(path, folders, LENGTH(folders), true);
+    return path && starts_with_any(path, folders, LENGTH(folders));
 }
 
 /* A plugin that links spur's library loads it too late, and would never learn that a descriptor is closed. */
@@ -172,7 +169,7 @@ __attribute__((constructor)) static void start_at_the_latest(void) {
     track_unlock(track);
 }
 
-/* What an open finds may be a pipe. */
+/* What an open finds may be a pipe, and readdir may not need the file system. */
 static inline __attribute__((always_inline)) void begin(struct io_call *call, struct io_site site, uint32_t file,
                                                         uint64_t bytes) {
     struct track *track = file < NOT_A_FILE ? tracks_lock_for_io() : NULL;
@@ -188,7 +185,7 @@ static inline __attribute__((always_inline)) void begin(struct io_call *call, st
         struct instance_kind kind = {region_of(site), track_callers(track, site.return_address), .role = ROLE_FILE_IO,
                                      .file = file, .file_call = site.does};
         track_push(track, kind, ticks_now())->bytes = bytes;
-        if (site.does == FILE_CALL_OPEN)
+        if (site.does == FILE_CALL_OPEN || site.function == LIBC_readdir)
             track_enter_tentatively(track);
         else
             track_enter(track);
@@ -198,9 +195,22 @@ static inline __attribute__((always_inline)) void begin(struct io_call *call, st
     track_unlock(track);
 }
 
-void io_begin_recorded(struct io_call *call, struct io_site site, int descriptor, uint64_t bytes) {
+static inline uint32_t file_of(struct io_site site, int descriptor) {
     uint32_t file = descriptor_file(descriptor);
-    begin(call, site, file == UNKNOWN_FILE ? identify(site, descriptor) : file, bytes);
+    return file == UNKNOWN_FILE ? identify(site, descriptor) : file;
+}
+
+void io_begin_recorded(struct io_call *call, struct io_site site, int descriptor, uint64_t bytes) {
+    begin(call, site, file_of(site, descriptor), bytes);
+}
+
+bool io_is_on_file(struct io_site site, int descriptor) {
+    return file_of(site, descriptor) < NOT_A_FILE;
+}
+
+void io_note_unseen(const char *sentence, bool *has_told) {
+    if (!is_visiting() && !is_within_mpi())
+        tracks_note(sentence, has_told);
 }
 
 __attribute__((noinline)) static void begin_rarely(struct io_call *call, struct io_site site, uint32_t file) {
@@ -215,14 +225,17 @@ void io_begin_on_any(struct io_call *call, struct io_site site) {
 /* What a runtime opens is its own for good. The system's paths may lead to a file, as /dev/stdout does; and they are
  * all that an allocator uses while it starts. */
 void io_begin_at(struct io_call *call, struct io_site site, int folder, const char *path) {
+    const struct recorder_host *host = spur_internal_host();
+    if ((has_started && !descriptors) || host->sampling->is_visiting() || (path && !host->path_is_readable(path)))
+        return;
     if (!path || !path[0]) {
         io_begin(call, site, folder, 0);
         return;
     }
-    if (path_is_of_system(path) || (!has_started && spur_internal_host()->sampling->is_visiting()))
+    if (path_is_of_system(path))
         return;
     start();
-    if (!descriptors || is_visiting())
+    if (!descriptors)
         return;
     if (is_within_mpi() || is_from_runtime(site)) {
         call->file = NOT_A_FILE;
@@ -276,6 +289,14 @@ void io_end_recorded(struct io_call *call, uint64_t bytes, uint64_t ticks) {
         instance->kind.outcome = (uint16_t)(1 + io_size_class(instance->bytes));
     }
     leave(track, ticks);
+    tracks_unlock_after_io(track);
+}
+
+void io_withdraw(struct io_call *call) {
+    struct track *track = call->track ? return_to(call, ticks_now()) : NULL;
+    if (!track)
+        return;
+    track_withdraw(track);
     tracks_unlock_after_io(track);
 }
 

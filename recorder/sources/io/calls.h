@@ -69,8 +69,16 @@ void io_begin_at(struct io_call *call, struct io_site site, int folder, const ch
 /* Ends an open that gave this descriptor, or -1, and tells the table of it. The flags are open's. */
 void io_end_open(struct io_call *call, int descriptor, int flags);
 
+/* Ends a readdir as if it had never begun. */
+void io_withdraw(struct io_call *call);
+
 /* Begins a close, and forgets the descriptor. */
 void io_begin_close(struct io_call *call, struct io_site site, int descriptor);
+
+bool io_is_on_file(struct io_site site, int descriptor);
+
+/* As tracks_note, unless the call is spur's or MPI's. */
+void io_note_unseen(const char *sentence, bool *has_told);
 
 /* A signal's handler may leave a call for good by longjmp. */
 void io_before_jump(void);
@@ -82,12 +90,5 @@ void io_before_jump(void);
 
 /* Exports a stand-in also under the name for large files, which in 64 bits is the same function. */
 #define ALSO_AS(name, large) __asm__(".globl " #large "\n.type " #large ", %function\n.set " #large ", " #name)
-
-/* The value of a call that takes a descriptor. */
-#define OPENING(call)                                                                                                  \
-    __extension__({                                                                                                    \
-        PROGRAMS_OPENING;                                                                                              \
-        call;                                                                                                          \
-    })
 
 #define NEXT(name) ((__typeof__(stand_in_##name) *)libc_original(LIBC_##name))

@@ -1,5 +1,6 @@
 /* Stands in front of the calls that ask about files, or change them without moving their data. */
 #include <fcntl.h>
+#include <stdarg.h>
 #include <sys/stat.h>
 
 #include "recorder/sources/io/calls.h"
@@ -69,6 +70,34 @@ STAND_IN(int, statx, int folder, const char *path, int flags, unsigned mask, voi
     ON_PATH(stat, STAT, folder, path, NEXT(statx)(folder, path, flags, mask, status));
 }
 
+STAND_IN(int, statfs, const char *path, void *status) {
+    ON_PATH(statfs, STAT, AT_FDCWD, path, NEXT(statfs)(path, status));
+}
+
+STAND_IN(int, statvfs, const char *path, void *status) {
+    ON_PATH(statfs, STAT, AT_FDCWD, path, NEXT(statvfs)(path, status));
+}
+
+ALSO_AS(statfs, statfs64);
+ALSO_AS(statvfs, statvfs64);
+
+STAND_IN(ssize_t, readlink, const char *path, char *target, size_t size) {
+    ON_PATH(readlink, STAT, AT_FDCWD, path, NEXT(readlink)(path, target, size));
+}
+
+STAND_IN(ssize_t, readlinkat, int folder, const char *path, char *target, size_t size) {
+    ON_PATH(readlink, STAT, folder, path, NEXT(readlinkat)(folder, path, target, size));
+}
+
+STAND_IN(char *, realpath, const char *path, char *resolved) {
+    ON_PATH(realpath, STAT, AT_FDCWD, path, NEXT(realpath)(path, resolved));
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): libc's name */
+STAND_IN(char *, __realpath_chk, const char *path, char *resolved, size_t room) {
+    ON_PATH(realpath, STAT, AT_FDCWD, path, NEXT(__realpath_chk)(path, resolved, room));
+}
+
 STAND_IN(int, access, const char *path, int mode) {
     ON_PATH(access, STAT, AT_FDCWD, path, NEXT(access)(path, mode));
 }
@@ -105,6 +134,28 @@ STAND_IN(int, lockf, int file, int operation, off_t size) {
     ON_DESCRIPTOR(lockf, OTHER, file, NEXT(lockf)(file, operation, size));
 }
 
+static bool is_about_lock(int command) {
+    return command == F_GETLK || command == F_SETLK || command == F_SETLKW || command == F_OFD_GETLK ||
+           command == F_OFD_SETLK || command == F_OFD_SETLKW;
+}
+
+/* Passing on whatever stands in the place of the argument does no harm. */
+STAND_IN(int, fcntl, int file, int command, ...) {
+    va_list rest;
+    va_start(rest, command);
+    void *argument = va_arg(rest, void *);
+    va_end(rest);
+    if (is_about_lock(command)) {
+        ON_DESCRIPTOR(fcntl, OTHER, file, NEXT(fcntl)(file, command, argument));
+    }
+    if (command != F_DUPFD && command != F_DUPFD_CLOEXEC)
+        return NEXT(fcntl)(file, command, argument);
+    int copy = PROGRAMS_OPEN(NEXT(fcntl)(file, command, argument));
+    descriptor_forget(copy);
+    return copy;
+}
+
+ALSO_AS(fcntl, fcntl64);
 ALSO_AS(lseek, lseek64);
 ALSO_AS(truncate, truncate64);
 ALSO_AS(ftruncate, ftruncate64);
@@ -134,6 +185,46 @@ STAND_IN(int, rename, const char *from, const char *to) {
 
 STAND_IN(int, renameat, int from_folder, const char *from, int to_folder, const char *to) {
     ON_PATH(rename, OTHER, from_folder, from, NEXT(renameat)(from_folder, from, to_folder, to));
+}
+
+STAND_IN(int, renameat2, int from_folder, const char *from, int to_folder, const char *to, unsigned flags) {
+    ON_PATH(rename, OTHER, from_folder, from, NEXT(renameat2)(from_folder, from, to_folder, to, flags));
+}
+
+STAND_IN(int, link, const char *from, const char *to) {
+    ON_PATH(link, OTHER, AT_FDCWD, to, NEXT(link)(from, to));
+}
+
+STAND_IN(int, linkat, int from_folder, const char *from, int to_folder, const char *to, int flags) {
+    ON_PATH(link, OTHER, to_folder, to, NEXT(linkat)(from_folder, from, to_folder, to, flags));
+}
+
+STAND_IN(int, symlink, const char *target, const char *path) {
+    ON_PATH(symlink, OTHER, AT_FDCWD, path, NEXT(symlink)(target, path));
+}
+
+STAND_IN(int, symlinkat, const char *target, int folder, const char *path) {
+    ON_PATH(symlink, OTHER, folder, path, NEXT(symlinkat)(target, folder, path));
+}
+
+STAND_IN(int, chmod, const char *path, mode_t mode) {
+    ON_PATH(chmod, OTHER, AT_FDCWD, path, NEXT(chmod)(path, mode));
+}
+
+STAND_IN(int, fchmod, int file, mode_t mode) {
+    ON_DESCRIPTOR(chmod, OTHER, file, NEXT(fchmod)(file, mode));
+}
+
+STAND_IN(int, fchmodat, int folder, const char *path, mode_t mode, int flags) {
+    ON_PATH(chmod, OTHER, folder, path, NEXT(fchmodat)(folder, path, mode, flags));
+}
+
+STAND_IN(int, utimensat, int folder, const char *path, const struct timespec *times, int flags) {
+    ON_PATH(utimensat, OTHER, folder, path, NEXT(utimensat)(folder, path, times, flags));
+}
+
+STAND_IN(int, futimens, int file, const struct timespec *times) {
+    ON_DESCRIPTOR(utimensat, OTHER, file, NEXT(futimens)(file, times));
 }
 
 STAND_IN(int, mkdir, const char *path, mode_t mode) {

@@ -1,4 +1,4 @@
-/* Stands in front of the calls that open and close descriptors. */
+/* Stands in front of the calls that open and close files, and that read folders. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -6,9 +6,11 @@
 #include "recorder/sources/io/calls.h"
 
 #define OPEN(folder, path, flags, original)                                                                            \
+    if (spur_internal_host()->sampling->is_visiting())                                                                 \
+        return SPURS_OPEN(spur_internal_host()->openings, original);                                                   \
     IO_CALL(call);                                                                                                     \
     io_begin_at(&call, IO_SITE(open, OPEN), folder, path);                                                             \
-    int descriptor = OPENING(original);                                                                                \
+    int descriptor = PROGRAMS_OPEN(original);                                                                          \
     io_end_open(&call, descriptor, flags);                                                                             \
     return descriptor
 
@@ -52,10 +54,24 @@ ALSO_AS(creat, creat64);
 STAND_IN(DIR *, opendir, const char *path) {
     IO_CALL(call);
     io_begin_at(&call, IO_SITE(open, OPEN), AT_FDCWD, path);
-    DIR *folder = NEXT(opendir)(path);
+    DIR *folder = PROGRAMS_OPEN(NEXT(opendir)(path));
     io_end_open(&call, folder ? dirfd(folder) : -1, O_RDONLY);
     return folder;
 }
+
+/* glibc reads many entries at once, into the memory behind a short head. Only the call that gives the first of them,
+ * or none, has asked the file system. */
+STAND_IN(struct dirent *, readdir, DIR *folder) {
+    enum { HEAD_BYTES = 64 };
+    IO_CALL(call);
+    io_begin(&call, IO_SITE(readdir, OTHER), dirfd(folder), 0);
+    struct dirent *entry = NEXT(readdir)(folder);
+    if (entry && (uintptr_t)entry - (uintptr_t)folder >= HEAD_BYTES)
+        io_withdraw(&call);
+    return entry;
+}
+
+ALSO_AS(readdir, readdir64);
 
 /* Another thread may have looked the descriptor up again before it was closed. */
 STAND_IN(int, close, int descriptor) {

@@ -115,7 +115,7 @@ static void end_open(struct io_call *call, const FILE *stream, const char *mode)
 STAND_IN(FILE *, fopen, const char *path, const char *mode) {
     IO_CALL(call);
     io_begin_at(&call, IO_SITE(open, OPEN), AT_FDCWD, path);
-    FILE *stream = OPENING(NEXT(fopen)(path, mode));
+    FILE *stream = PROGRAMS_OPEN(NEXT(fopen)(path, mode));
     end_open(&call, stream, mode);
     return stream;
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "formats/base/map.h"
+#include "formats/base/text.h"
 #include "recorder/loading/interposer.h"
 
 #define MAIN_NAME "application::main"
@@ -82,7 +83,7 @@ static void end_section(const void *owner) {
 
 static unsigned char begin_named(member *real, void *trigger, const void *argument, const char *name) {
     real(trigger, argument);
-    if (strncmp(name, LOOP_NAME " ", strlen(LOOP_NAME " ")) != 0)
+    if (!starts_with(name, LOOP_NAME " "))
         begin_section(trigger, name);
     return 0;
 }

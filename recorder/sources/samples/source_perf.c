@@ -57,7 +57,8 @@ static int open_event(const struct sampled_thread *thread, bool with_kernel, uin
                                          .context_switch = has_python() && !is_disabled,
                                          .use_clockid = 1,
                                          .clockid = CLOCK_MONOTONIC};
-    return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return SPURS_OPEN(sampler.host->openings,
+                      (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
 }
 
 /* The kernel's first sample comes after a whole period, so a thread that lives for less would never have one. A second
@@ -95,7 +96,7 @@ static size_t most_buffer_bytes(const struct sampled_thread *thread, bool with_k
     return share < ALWAYS_BYTES ? ALWAYS_BYTES : share < MOST_BUFFER_BYTES ? share : MOST_BUFFER_BYTES;
 }
 
-static bool map_events(struct sampled_thread *thread) {
+bool perf_begin(struct sampled_thread *thread) {
     int descriptor = open_event(thread, true, sampler.options.period, false);
     bool with_kernel = descriptor >= 0;
     thread->source_name = with_kernel ? "perf cpu-clock" : "perf cpu-clock, outside the kernel";
@@ -121,13 +122,6 @@ static bool map_events(struct sampled_thread *thread) {
         begin_early_sample(thread, with_kernel, page_bytes, sample_bytes);
     errno = cause;
     return thread->buffer != NULL;
-}
-
-bool perf_begin(struct sampled_thread *thread) {
-    opening_begin(sampler.host->openings);
-    bool has_begun = map_events(thread);
-    opening_end(sampler.host->openings);
-    return has_begun;
 }
 
 /* After its header: the time, the kind of registers, those, the room for the stack, that, and how much of it is used.

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "formats/base/text.h"
 #include "formats/base/vector.h"
 #include "recorder/loading/dynamic.h"
 
@@ -24,19 +25,12 @@ static const char *const runtimes[] = {
 /* Their threads are started in case they are needed, and in most programs never are. */
 static const char *const pools[] = {"openblas", "scipy_openblas", "blas."};
 
-static bool is_among(const char *name, const char *const *starts, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
-}
-
 static enum thread_owner owner_of_file(const char *path) {
     const char *name = strstr(basename(path), ".so") ? basename(path) : "";
-    name += strncmp(name, "lib", strlen("lib")) == 0 ? strlen("lib") : 0;
-    return is_among(name, runtimes, LENGTH(runtimes)) ? OWNED_BY_RUNTIME
-           : is_among(name, pools, LENGTH(pools))     ? OWNED_BY_POOL
-                                                      : OWNED_BY_PROGRAM;
+    name += starts_with(name, "lib") ? strlen("lib") : 0;
+    return starts_with_any(name, runtimes, LENGTH(runtimes)) ? OWNED_BY_RUNTIME
+           : starts_with_any(name, pools, LENGTH(pools))     ? OWNED_BY_POOL
+                                                             : OWNED_BY_PROGRAM;
 }
 
 static void look_for_python(const struct dynamic *tables) {

@@ -1,4 +1,5 @@
 /* Uses files in the folder "data", in the way that its argument names. */
+#include <aio.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -8,9 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
@@ -268,6 +271,16 @@ FUNCTION failures(void) {
     SHOW(open("", O_RDONLY));
     SHOW(open(no_path, O_RDONLY)); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
     SHOW(open(long_path, O_RDONLY));
+    long page_bytes = sysconf(_SC_PAGESIZE);
+    char *pages = mmap(NULL, 2 * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *forbidden = memset(pages, 'x', page_bytes) + page_bytes;
+    must(mprotect(forbidden, page_bytes, PROT_NONE));
+    SHOW(access(forbidden, F_OK));
+    SHOW(access(forbidden - 5, F_OK));
+    forbidden[-1] = '\0';
+    SHOW(access(forbidden - 5, F_OK));
+    must(munmap(pages, 2 * page_bytes));
+    SHOW(access(forbidden - 5, F_OK));
     SHOW(openat(999, "x", O_RDONLY));
     SHOW(open("data/read-only", O_RDONLY));
     SHOW(stat("data/read-only", &status) + (long)status.st_mode);
@@ -276,6 +289,80 @@ FUNCTION failures(void) {
     pthread_create(&thread, NULL, write_for_ever, NULL);
     usleep(20000);
     SHOW(pthread_cancel(thread) + pthread_join(thread, NULL));
+}
+
+/* It prints how many entries it finds. */
+FUNCTION lists(void) {
+    char path[64];
+    int count = 0;
+    for (int i = 0; i < 3000; i++) {
+        (void)snprintf(path, sizeof path, "data/entry %d", i);
+        must(syscall(SYS_mknodat, AT_FDCWD, path, S_IFREG | 0644, 0));
+    }
+    DIR *folder = opendir("data");
+    while (readdir(folder)) /* lists */
+        count++;
+    must(closedir(folder));
+    printf("%d\n", count);
+}
+
+/* Five calls ask about "data/a", and five change it. One makes each link. */
+FUNCTION changes(void) {
+    char text[4096];
+    struct statvfs system;
+    int file = (int)must(syscall(SYS_openat, AT_FDCWD, "data/a", O_RDWR | O_CREAT, 0644));
+    must(statvfs("data/a", &system));
+    must(realpath("data/a", text) ? 0 : -1);
+    must(-readlink("data/a", text, sizeof text) - readlinkat(AT_FDCWD, "data/a", text, sizeof text));
+    must(access("data/a", R_OK));
+    must(chmod("data/a", 0600) + fchmod(file, 0640) + fchmodat(AT_FDCWD, "data/a", 0644, 0));
+    must(utimensat(AT_FDCWD, "data/a", NULL, 0) + futimens(file, NULL));
+    must(fcntl(file, F_SETFD, FD_CLOEXEC) + fcntl(file, F_DUPFD, 0));
+    must(link("data/a", "data/b") + linkat(AT_FDCWD, "data/a", AT_FDCWD, "data/c", 0));
+    must(symlink("a", "data/d") + symlinkat("a", AT_FDCWD, "data/e"));
+}
+
+/* Its child holds a lock for 0.3 s longer. It prints how long it waits for that. */
+FUNCTION locks(void) {
+    struct flock whole = {.l_type = F_WRLCK};
+    int file = create("data/locked");
+    int ends[2];
+    must(pipe(ends));
+    if (must(fork()) == 0) {
+        must(syscall(SYS_fcntl, file, F_SETLK, &whole) + write(ends[1], "", 1));
+        usleep(300000);
+        _exit(0);
+    }
+    must(read(ends[0], block, 1));
+    double start_s = now_s();
+    must(fcntl(file, F_SETLKW, &whole));
+    printf("%f\n", now_s() - start_s);
+    must(wait(NULL));
+}
+
+static void fill_mapped(int file, size_t size) {
+    must(ftruncate(file, (off_t)size));
+    memset(mmap(NULL, size, PROT_WRITE, MAP_SHARED, file, 0), 'S', size);
+}
+
+FUNCTION maps(void) {
+    fill_mapped(create("data/mapped"), 4 << 20);
+}
+
+FUNCTION shares(void) {
+    char name[64];
+    (void)snprintf(name, sizeof name, "/spur-test-%f", now_s());
+    int memory = (int)must(shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600));
+    must(shm_unlink(name));
+    fill_mapped(memory, 4 << 20);
+    fill_mapped(create("data/small"), 4096);
+}
+
+FUNCTION requests(void) {
+    struct aiocb request = {.aio_fildes = create("data/later"), .aio_buf = block, .aio_nbytes = 1000};
+    must(aio_write(&request));
+    must(aio_suspend((const struct aiocb *[]){&request}, 1, NULL));
+    must(aio_return(&request));
 }
 
 /* It prints its id, and then waits for a lock that it holds itself. */
@@ -293,9 +380,10 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {MODE(posix),    MODE(stdio),       MODE(prints), MODE(flood), MODE(threads),
-                 MODE(children), MODE(others),      MODE(synced), MODE(jumps), MODE(failures),
-                 MODE(hangs),    MODE(interrupted), MODE(busy)};
+    } modes[] = {MODE(posix),    MODE(stdio),       MODE(prints), MODE(flood),   MODE(threads),
+                 MODE(children), MODE(others),      MODE(synced), MODE(jumps),   MODE(failures),
+                 MODE(hangs),    MODE(interrupted), MODE(busy),   MODE(lists),   MODE(changes),
+                 MODE(locks),    MODE(maps),        MODE(shares), MODE(requests)};
     memset(block, 'S', sizeof block);
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(arguments[1], modes[i].name) == 0) {

@@ -1,0 +1,16 @@
+/* How a text begins. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+static inline bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static inline bool starts_with_any(const char *text, const char *const *starts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (starts_with(text, starts[i]))
+            return true;
+    return false;
+}
