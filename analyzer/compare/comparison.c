@@ -115,7 +115,7 @@ struct comparison compare_sides(const struct side sides[SIDE_COUNT], enum figure
     pair_rows(&self);
     pair_functions(&self);
     for (size_t i = 0; i < self.changes.count; i++)
-        self.changes.items[i].weight = fabs(change_of(&self.changes.items[i], order));
+        self.changes.items[i].weight = fmax(fabs(change_of(&self.changes.items[i], order)), 0); /* also for NAN */
     if (!self.is_tree && order == FIGURE_TIME)
         blame_events(&self);
     uint32_t *places = places_in_order(&self);

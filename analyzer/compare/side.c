@@ -152,6 +152,19 @@ static void add_warnings(struct side *side, struct result_table table) {
     scan_close(&scan);
 }
 
+/* Threads without a core are slow whatever the code does. */
+static void add_placement_warnings(struct side *side, struct result_table table) {
+    struct scan placement = first_row_of(table);
+    if (has(&placement, "findings")) {
+        struct scan scan = scan_open(cell_at(&placement, "findings")->table, FORMAT_JSON);
+        for (scan_choose(&scan, "kind text"); scan_next(&scan);)
+            if (cell_string(cell_at(&scan, "text")) && placement_key_means_lack(cell_string(cell_at(&scan, "kind"))))
+                *MUST_ADD(&side->warnings) = (struct side_warning){copy_at(&scan, "kind"), copy_at(&scan, "text")};
+        scan_close(&scan);
+    }
+    scan_close(&placement);
+}
+
 static void free_functions(struct side *side) {
     while (side->functions.count > 0)
         free(side->functions.items[--side->functions.count].name);
@@ -222,6 +235,8 @@ static bool read_document(struct side *side, struct scan *document, struct error
     side->selection = selection_in_words(document);
     if (has(document, "warnings"))
         add_warnings(side, cell_at(document, "warnings")->table);
+    if (!side->is_tree && has(document, "placement"))
+        add_placement_warnings(side, cell_at(document, "placement")->table);
     if (!side->is_tree && has(document, "functions"))
         add_functions(side, cell_at(document, "functions")->table);
     if (!add_profile(side, document, error) ||

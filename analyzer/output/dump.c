@@ -127,7 +127,8 @@ static const char *mode_of(const struct record *record) {
         [RECORD_RELEASE] = {[REGION_OPENMP] = "openmp", "pthread"},
         [RECORD_BLOCKED] = {"lock", "signal", "thread", "barrier"},
         [RECORD_METADATA] = {"open", "stat", "seek", "delete", "other"},
-        [RECORD_FILE_OPEN] = {"read", "write", "read_write"},
+        [RECORD_FILE_OPEN] = {"read", "write", "read_write", [FILE_SYNCHRONOUS] = "read_sync", "write_sync",
+                              "read_write_sync"},
         [RECORD_IO] = {"read", "write", "flush", [IO_NON_BLOCKING] = "iread", "iwrite", [IO_COLLECTIVE] = "read_all",
                        "write_all", "flush_all", [IO_COLLECTIVE | IO_NON_BLOCKING] = "iread_all", "iwrite_all"},
     };

@@ -184,13 +184,15 @@ static void text_columns(struct scan *scan) {
 
 char *io_row_label(const struct result *result, const struct io_row *row, bool is_short) {
     if (row->hidden_count > 0)
-        return row->file_count > 0
-                   ? must_format(OTHER_NAME " (%" PRIu32 " more file%s)", row->file_count, plural(row->file_count))
-                   : must_format(OTHER_NAME " (%" PRIu32 " more)", row->hidden_count);
+        return row->file_count > 0 ? must_format(OTHER_NAME " (%" PRIu32 "%s more file%s)", row->file_count,
+                                                 row->has_more_files ? "+" : "", plural(row->file_count))
+                                   : must_format(OTHER_NAME " (%" PRIu32 " more)", row->hidden_count);
     if (row->call)
         return io_site_text(result, row);
     const char *path = (is_short ? files_short_path : files_path)(&result->files, row->files);
-    return row->file_count > 1 ? must_format("%s (%" PRIu32 " files)", path, row->file_count) : must_copy(path);
+    return row->file_count > 1
+               ? must_format("%s (%" PRIu32 "%s files)", path, row->file_count, row->has_more_files ? "+" : "")
+               : must_copy(path);
 }
 
 /* The context says whether paths are whole. False if the row is left out. */
@@ -219,12 +221,18 @@ static void file_columns(struct scan *scan) {
     data_columns(scan);
 }
 
+static void file_count_columns(struct scan *scan, const struct io_row *row) {
+    COLUMN(scan, "file_count", WHOLE, row->file_count);
+    COLUMN(scan, "has_more_files", FLAG, row->has_more_files,
+           .help = "There were too many to keep each path, so some of those stand for several.");
+}
+
 static void group_columns(struct scan *scan) {
     const struct io_row *row = scan->item;
     if (!row_columns(scan, "File"))
         return;
     COLUMN(scan, "pattern", TEXT, path_of(scan), .help = "The path, with a * for each number that varies.");
-    COLUMN(scan, "file_count", WHOLE, row->file_count);
+    file_count_columns(scan, row);
     data_columns(scan);
 }
 
@@ -243,14 +251,14 @@ static void site_columns(struct scan *scan) {
 
 static void total_columns(struct scan *scan) {
     const struct io_row *row = scan->item;
-    COLUMN(scan, "file_count", WHOLE, row->file_count);
+    file_count_columns(scan, row);
     data_columns(scan);
 }
 
 static void finding_columns(struct scan *scan) {
     const struct io_finding *finding = scan_has_row(scan) ? scan->item : &(struct io_finding){0};
     COLUMN(scan, "kind", TEXT, io_problem_key(finding->problem),
-           .help = "one_writer, tiny_writes, fsync or shared_paths.");
+           .help = "one_writer, tiny_writes, tiny_reads, fsync, synchronous_writes, shared_paths or metadata.");
     COLUMN(scan, "text", TEXT, finding->text);
     COLUMN(scan, "advice", TEXT, finding->advice);
     COLUMN(scan, "time_s", NUMBER, result_real_seconds(scan->result, finding->ticks),
@@ -297,7 +305,8 @@ static void write_totals(FILE *out, const struct result *result) {
             must_append(&text, "%s%s %s", shown++ ? ", " : ": ", names[i],
                         format_number(result_seconds(result, parts[i]), STYLE_DURATION).text);
     text_paragraph_freeing(out, "I/O       ", text);
-    text = must_format("%" PRIu32 " path%s", total->file_count, plural(total->file_count));
+    text = must_format("%s%" PRIu32 " path%s", total->has_more_files ? "at least " : "", total->file_count,
+                       plural(total->file_count));
     for (int operation = IO_OPERATION_READ; operation <= IO_OPERATION_WRITE; operation++)
         if (total->sums.counts[operation] > 0)
             must_append(&text, ", %s in %" PRIu64 " %s%s",
@@ -314,6 +323,9 @@ static void write_what_is_left_out(FILE *out, const struct result *result) {
             out, "          ", "The helpers read %s and wrote %s, which is left out here.",
             format_number((double)row_sum(helpers->list.items, QUANTITY_BYTES_READ), STYLE_BYTES).text,
             format_number((double)row_sum(helpers->list.items, QUANTITY_BYTES_WRITTEN), STYLE_BYTES).text);
+    if (result->io.total.has_more_files)
+        text_paragraph(out, "          ",
+                       "Some paths stand for several files. All calls, bytes and times are counted.");
     if (!result->has_file_calls && !io_tables_are_empty(&result->io))
         text_paragraph(out, "          ", "That is only MPI-IO: the trace has none of the C library's calls on files.");
 }
@@ -322,11 +334,15 @@ static void write_absence(FILE *out, const struct result *result) {
     fputc('\n', out);
     if (result->has_file_calls && result_is_selection(result))
         text_paragraph(out, "", "There is no file I/O in the selection.");
+    else if (result->has_file_calls)
+        text_paragraph(out, "",
+                       "The trace has no file I/O of the ranks. They did none, or only through mapped memory, pipes, "
+                       "sockets or a terminal.");
     else
         text_paragraph(
             out, "",
-            "The trace has no file I/O of the ranks. The program may have done none, or only through mapped "
-            "memory, pipes, sockets or a terminal. Or its calls were not recorded: it is linked statically, the "
+            "The trace has no file I/O of the ranks, whose calls were not recorded: the program is linked statically, "
+            "the "
             "recording left them out, or an older spur or another tool made the trace. Their time is then in compute.");
 }
 
@@ -365,6 +381,13 @@ static void write_text(FILE *out, const struct result *result, int by, bool wide
         fputc('\n', out);
         text_paragraph_freeing(out, "", must_copy(finding->text));
         text_paragraph(out, "  Try: ", finding->advice);
+    }
+    if (tables->findings.count == 0 && io_is_notable(tables)) {
+        fputc('\n', out);
+        text_paragraph(out, "", "None of the usual faults stands out.");
+        text_paragraph(
+            out, "  Try: ",
+            "Move fewer bytes or move them less often, overlap that with computing, or use a faster file system.");
     }
     if (by != IO_BY_SITE) {
         struct result_table files = table_of(result, by < 0 ? IO_BY_GROUP : by, &wide);

@@ -28,13 +28,13 @@ static void times_columns(struct scan *scan, const struct cpu_times *times) {
     COLUMN(scan, "compute_queued_s", NUMBER, times->compute_queued_s);
     COLUMN(scan, "compute_blocked_s", NUMBER, times->compute_blocked_s);
     COLUMN(scan, "compute_margin_s", NUMBER, times->margin_s, .help = "How far compute_ran_s may be off.");
-    COLUMN(scan, "compute_ran_percent", NUMBER, percent_of(times->compute_ran_s, times->compute_s), "%ran", STYLE_ROUGH,
+    COLUMN(scan, "compute_ran_percent", NUMBER, cpu_times_percent(times, times->compute_ran_s), "%ran", STYLE_ROUGH,
            .only = IN_TEXT);
-    COLUMN(scan, "compute_margin_percent", NUMBER, percent_of(times->margin_s, times->compute_s), "+-", STYLE_ROUGH,
+    COLUMN(scan, "compute_margin_percent", NUMBER, cpu_times_percent(times, times->margin_s), "+-", STYLE_ROUGH,
            .only = IN_TEXT);
-    COLUMN(scan, "compute_queued_percent", NUMBER, percent_of(times->compute_queued_s, times->compute_s), "%no core",
+    COLUMN(scan, "compute_queued_percent", NUMBER, cpu_times_percent(times, times->compute_queued_s), "%no core",
            STYLE_ROUGH, .only = IN_TEXT);
-    COLUMN(scan, "compute_blocked_percent", NUMBER, percent_of(times->compute_blocked_s, times->compute_s), "%blocked",
+    COLUMN(scan, "compute_blocked_percent", NUMBER, cpu_times_percent(times, times->compute_blocked_s), "%blocked",
            STYLE_ROUGH, .only = IN_TEXT);
 }
 
@@ -257,7 +257,11 @@ static void write_legend(FILE *out, const struct result *result) {
                    "An estimate of the CPU time inside MPI and the thread runtimes: polling, idle workers, and also "
                    "moving data.");
     text_paragraph(out, "compute    ",
-                   "As in `spur summary`. The percentages after it are estimates, and +- is how far %ran may be off.");
+                   "As in `spur summary`. The percentages after it divide that. They are estimates: +- is how far %ran "
+                   "may be off, and they are left out where that is half.");
+    text_paragraph(
+        out, "busy       ",
+        "The most threads that wanted a core at one time. A finding has their mean number while cores were short.");
     text_paragraph(out, "CPUs       ", "The affinity with which a thread ran most. With *, it also ran with another.");
     if (isnan(result->placement.total.queued_s))
         text_paragraph(out, "-          ",

@@ -383,7 +383,7 @@ static void write_legend(FILE *out, const struct result *result) {
                                                     : "main threads' mean share of computing");
     if (explanation->io_ticks > 0)
         text_paragraph(
-            out, "I/O        ",
+            out, "not I/O    ",
             "The other factors take file I/O for computing. This one is the share of that time which is no I/O.");
     if (result->code.definitions)
         text_paragraph(out, "+-         ",

@@ -18,6 +18,7 @@ struct adding {
     const struct context *contexts;
     VECTOR(struct own_part) parts[IO_TABLE_COUNT];
     struct map parts_by_row[IO_TABLE_COUNT];
+    struct map synchronous_files;
     struct io_sums total;
     uint64_t costs[IO_PROBLEM_COUNT];
 };
@@ -73,7 +74,9 @@ static struct own_part *site_of(struct adding *self, const struct context *call,
     return part;
 }
 
-static void add_use(struct adding *self, uint32_t site, uint32_t group, const uint64_t *ticks) {
+/* `concerns` says which problems the tally would be a part of. */
+static void add_use(struct adding *self, uint32_t site, uint32_t group, const struct file_tally *tally,
+                    const bool *concerns) {
     struct io_tables *tables = &self->result->io;
     uint32_t index = map_get(&tables->uses_by_key, pair_key(site, group));
     if (index >= tables->uses.count) {
@@ -81,8 +84,12 @@ static void add_use(struct adding *self, uint32_t site, uint32_t group, const ui
         *MUST_ADD(&tables->uses) = (struct io_use){site, .group = group};
     }
     for (int problem = 0; problem < IO_PROBLEM_COUNT; problem++) {
-        tables->uses.items[index].ticks[problem] += ticks[problem];
-        self->costs[problem] += ticks[problem];
+        if (!concerns[problem])
+            continue;
+        tables->uses.items[index].ticks[problem] += tally->ticks;
+        self->costs[problem] += tally->ticks;
+        tables->counts[problem] += tally->count;
+        tables->is_above_tiniest[problem] |= tally->size_class > 0;
     }
 }
 
@@ -109,6 +116,7 @@ static void add_tally(struct adding *self, struct file_tally tally) {
     for (int kind = IO_BY_FILE; kind <= IO_BY_GROUP && parts[IO_BY_FILE]->row == known_files; kind++) {
         file_choice_add(&row_of(self, kind, parts[kind])->files, (struct file_choice){tally.file, false});
         row_of(self, kind, parts[kind])->file_count += tally.file != UNKNOWN_FILE;
+        row_of(self, kind, parts[kind])->has_more_files |= files_is_for_several(&self->result->files, tally.file);
     }
     bool is_lookup = (operation == IO_OPERATION_OPEN || operation == IO_OPERATION_STAT) &&
                      call->activity == ACTIVITY_IO && tally.file != UNKNOWN_FILE;
@@ -118,12 +126,21 @@ static void add_tally(struct adding *self, struct file_tally tally) {
         row_of(self, IO_BY_FILE, parts[IO_BY_FILE])->lookup_ticks += tally.ticks;
     }
     bool is_write = operation == IO_OPERATION_WRITE;
-    const uint64_t ticks[IO_PROBLEM_COUNT] = {
-        [IO_PROBLEM_ONE_WRITER] = is_write || operation == IO_OPERATION_FSYNC ? tally.ticks : 0,
-        [IO_PROBLEM_TINY_WRITES] = is_write && !completes && tally.size_class < TINY_SIZE_CLASSES ? tally.ticks : 0,
-        [IO_PROBLEM_FSYNC] = operation == IO_OPERATION_FSYNC ? tally.ticks : 0,
-        [IO_PROBLEM_SHARED_PATHS] = is_lookup ? tally.ticks : 0};
-    add_use(self, parts[IO_BY_SITE]->row, parts[IO_BY_GROUP]->row, ticks);
+    /* Calls that fail, or find the file's end, move nothing whatever they ask for. */
+    bool is_tiny = !completes && tally.size_class < TINY_SIZE_CLASSES && 2 * tally.bytes >= tally.count;
+    const bool concerns[IO_PROBLEM_COUNT] = {[IO_PROBLEM_ONE_WRITER] = is_write || operation == IO_OPERATION_FSYNC,
+                                             [IO_PROBLEM_TINY_WRITES] = is_write && is_tiny,
+                                             [IO_PROBLEM_TINY_READS] = operation == IO_OPERATION_READ && is_tiny,
+                                             [IO_PROBLEM_FSYNC] = operation == IO_OPERATION_FSYNC,
+                                             [IO_PROBLEM_SYNCHRONOUS_WRITES] =
+                                                 is_write && map_get(&self->synchronous_files, tally.file) != NONE,
+                                             [IO_PROBLEM_SHARED_PATHS] = is_lookup,
+                                             [IO_PROBLEM_METADATA] = operation >= IO_OPERATION_OPEN};
+    add_use(self, parts[IO_BY_SITE]->row, parts[IO_BY_GROUP]->row, &tally, concerns);
+}
+
+static bool marks_synchronous(const struct file_tally *tally) {
+    return tally->operation == IO_OPERATION_OPEN && tally->size_class == SYNCHRONOUS_CLASS;
 }
 
 /* Of a context: what is left of its waits, with those of the contexts inside it, and of its tallies' time. */
@@ -184,10 +201,13 @@ void io_tables_add_rank(struct result *result, const struct replay *replay, cons
     struct io_tables *tables = &result->io;
     struct waiting_left *left = find_waits(contexts);
     add_selected_time(tables, &replay->scope, contexts);
+    for (size_t i = 0; i < contexts->tallies.count; i++)
+        if (marks_synchronous(&contexts->tallies.items[i]))
+            must_succeed(map_put(&self.synchronous_files, contexts->tallies.items[i].file, 0));
     for (size_t i = 0; i < contexts->tallies.count; i++) {
         struct file_tally tally = contexts->tallies.items[i];
         tally.ticks = without_waits(&left[tally.context], tally.ticks);
-        if (scope_has_stage(&replay->scope, self.contexts[tally.context].current_stage))
+        if (!marks_synchronous(&tally) && scope_has_stage(&replay->scope, self.contexts[tally.context].current_stage))
             add_tally(&self, tally);
     }
     if (self.parts[IO_BY_FILE].count > 0)
@@ -203,5 +223,6 @@ void io_tables_add_rank(struct result *result, const struct replay *replay, cons
         free(self.parts[kind].items);
         map_free(&self.parts_by_row[kind]);
     }
+    map_free(&self.synchronous_files);
     free(left);
 }

@@ -81,6 +81,10 @@ struct estimate {
     uint64_t samples, ticks;
 };
 
+/* A tally of opens with this in the place of a size class counts nothing. It says that writes to the file wait for the
+ * disk. */
+enum { SYNCHRONOUS_CLASS = 1 };
+
 /* What the calls of one context did to one file. */
 struct file_tally {
     uint32_t context, file;

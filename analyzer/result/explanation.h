@@ -173,7 +173,7 @@ struct efficiency {
     X(SERIAL_REGION, "serial_region", "serial regions")                                                                \
     X(THREAD_BALANCE, "thread_balance", "thread balance")                                                              \
     X(SCHEDULING, "scheduling", "scheduling")                                                                          \
-    X(IO, "io", "I/O")
+    X(IO, "io", "not I/O")
 
 enum factor {
 #define X(name, key, heading) FACTOR_##name,

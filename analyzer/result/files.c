@@ -1,40 +1,22 @@
-/* A group's key is the path with a zero byte in the place of each number. */
+/* The groups' patterns, and how much of a path is shown. */
 #include "analyzer/result/files.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/base/ticks.h"
+#include "formats/model/file_names.h"
 
-static size_t digit_count(const char *text) {
-    size_t count = 0;
-    while (isdigit((unsigned char)text[count]))
-        count++;
-    return count;
+/* The caller frees it. */
+static char *without_suffix(const char *name) {
+    return must(strndup(name, strlen(name) - (ends_with(name, LATER_FILES_SUFFIX) ? strlen(LATER_FILES_SUFFIX) : 0)));
 }
 
-/* Of the number at the start, or 0. OpenFOAM's folders are called 0, 0.25 and 1e-05. */
-static size_t number_length(const char *text) {
-    size_t length = digit_count(text);
-    if (length > 0 && text[length] == '.' && digit_count(text + length + 1) > 0)
-        length += 1 + digit_count(text + length + 1);
-    if (length > 0 && text[length] == 'e' && (text[length + 1] == '-' || text[length + 1] == '+') &&
-        digit_count(text + length + 2) > 0)
-        length += 2 + digit_count(text + length + 2);
-    return length;
-}
-
-static uint32_t key_of(struct names *keys, const char *path) {
-    char *key = must_copy(path);
-    size_t size = 0;
-    while (*path) {
-        size_t length = number_length(path);
-        key[size++] = (char)(length > 0 ? '\0' : *path);
-        path += later(length, 1);
-    }
-    uint32_t number = names_add_bytes(keys, 0, key, size);
+static uint32_t key_of(struct names *keys, const char *name) {
+    char *key = without_suffix(name);
+    uint32_t number = names_add_bytes(keys, 0, key, file_group_key(key, key));
     must_succeed(number != NONE);
     free(key);
     return number;
@@ -43,7 +25,7 @@ static uint32_t key_of(struct names *keys, const char *path) {
 /* While the groups are found, a pattern has its first file's length, and each digit of a number that varies is a `*`.
  */
 static void mark_differences(char *marked, const char *first, const char *other) {
-    for (size_t at = 0; first[at];) {
+    for (size_t at = 0; marked[at];) {
         size_t length = number_length(first + at);
         size_t other_length = number_length(other);
         if (length != other_length || memcmp(first + at, other, length) != 0)
@@ -55,7 +37,7 @@ static void mark_differences(char *marked, const char *first, const char *other)
 
 static void finish_pattern(struct file_group *group, const char *first) {
     char *out = group->pattern;
-    for (size_t at = 0; first[at];) {
+    for (size_t at = 0, end = strlen(group->pattern); at < end;) {
         size_t length = later(number_length(first + at), 1);
         bool varies = group->pattern[at] != first[at];
         out = mempcpy(out, varies ? "*" : first + at, varies ? 1 : length);
@@ -117,7 +99,7 @@ static void find_groups(struct files *files) {
             continue;
         }
         struct file_group *group = &files->groups.items[number];
-        group->pattern = group->pattern ? group->pattern : must_copy(path_of(files, group->first_file));
+        group->pattern = group->pattern ? group->pattern : without_suffix(path_of(files, group->first_file));
         mark_differences(group->pattern, path_of(files, group->first_file), path_of(files, file));
     }
     for (size_t i = 0; i < files->groups.count; i++)
@@ -147,6 +129,10 @@ void files_free(struct files *files) {
     free(files->group_of_file);
     names_free(&files->paths);
     *files = (struct files){0};
+}
+
+bool files_is_for_several(const struct files *files, uint32_t file) {
+    return ends_with(path_of(files, file), LATER_FILES_SUFFIX) || strcmp(path_of(files, file), OTHER_FILES_NAME) == 0;
 }
 
 const char *files_path(const struct files *files, struct file_choice choice) {

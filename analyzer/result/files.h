@@ -29,6 +29,9 @@ static inline uint32_t file_of_resource(const struct files *files, uint32_t reso
     return resource == NONE || !files->of_resource ? UNKNOWN_FILE : files->of_resource[resource];
 }
 
+/* Whether it stands for an unknown number of files, whose own paths were not kept. */
+bool files_is_for_several(const struct files *files, uint32_t file);
+
 /* Some files of one group. All zeroes is none. */
 struct file_choice {
     uint32_t file; /* one of them */

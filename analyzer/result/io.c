@@ -109,6 +109,7 @@ static void shape_table(const struct result *result, struct io_table *table, con
         }
         other.hidden_count++;
         other.file_count += row->file_count;
+        other.has_more_files |= row->has_more_files;
         io_sums_add(&other.sums, &row->sums);
         free_row(row);
     }
@@ -127,6 +128,7 @@ void io_tables_finish(struct result *result, const struct shape *shape) {
         for (struct io_row *row = table->rows.items; row < table->rows.items + table->rows.count; row++) {
             finish_row(row, result->rank_count);
             tables->total.file_count += table == &tables->of[IO_BY_FILE] ? row->file_count : 0;
+            tables->total.has_more_files |= row->has_more_files;
         }
     }
     io_find_problems(result);

@@ -59,8 +59,11 @@ uint64_t io_operation_count(const struct io_sums *sums);
 #define IO_PROBLEMS(X)                                                                                                 \
     X(ONE_WRITER, "one_writer")                                                                                        \
     X(TINY_WRITES, "tiny_writes")                                                                                      \
+    X(TINY_READS, "tiny_reads")                                                                                        \
     X(FSYNC, "fsync")                                                                                                  \
-    X(SHARED_PATHS, "shared_paths")
+    X(SYNCHRONOUS_WRITES, "synchronous_writes")                                                                        \
+    X(SHARED_PATHS, "shared_paths")                                                                                    \
+    X(METADATA, "metadata")
 
 enum io_problem {
 #define X(name, key) IO_PROBLEM_##name,
@@ -72,6 +75,7 @@ enum io_problem {
 struct io_row {
     struct file_choice files; /* none for a site that has files of several groups */
     uint32_t file_count;      /* of a group */
+    bool has_more_files;      /* than that, since some were recorded as one */
     uint32_t hidden_count;    /* how many rows it sums. Such a row has only sums, and no ranks */
     /* Of a site. */
     uint32_t frame;    /* the user's, or NONE */
@@ -121,6 +125,8 @@ struct io_tables {
     VECTOR(struct io_use) uses;
     struct map uses_by_key;
     struct statistic costs[IO_PROBLEM_COUNT]; /* those times again, over ranks */
+    uint64_t counts[IO_PROBLEM_COUNT];        /* of the calls that have those times */
+    bool is_above_tiniest[IO_PROBLEM_COUNT];  /* some of those are not in the first size class */
     VECTOR(struct io_finding) findings;       /* the largest first */
     double selected_ticks, working_ticks;     /* of all threads in the selection; the latter without MPI's start-up */
 };
@@ -141,3 +147,6 @@ char *io_site_text(const struct result *result, const struct io_row *site);
 /* io_findings.c. The tables are not sorted yet. */
 void io_find_problems(struct result *result);
 const char *io_problem_key(enum io_problem problem);
+
+/* Whether it takes so much of the time that other commands point to `spur io`. */
+bool io_is_notable(const struct io_tables *tables);

@@ -1,18 +1,22 @@
-/* The four usual faults of a parallel program's I/O, in words and with what to try. */
+/* The usual faults of a parallel program's I/O, in words and with what to try. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyzer/result/phrases.h"
 #include "formats/base/must.h"
+#include "formats/model/file_names.h"
 
 /* A fault is told if it takes this share of a rank's time outside MPI's start-up, and so many seconds. */
 #define LEAST_SHARE 0.02
 #define LEAST_S 0.002
+/* Every program opens files, so metadata needs this share of that time, and so many seconds. */
+#define LEAST_METADATA_SHARE 0.1
+#define LEAST_METADATA_S 0.05
 /* A rank with this share of the bytes writes for all. */
 #define ONE_WRITER_SHARE 0.8
 
-enum { LEAST_TINY_WRITES = 100, MANY_RANKS = 4 };
+enum { LEAST_TINY_CALLS = 100, LEAST_READS_PER_OPEN = 10, LEAST_LONE_BYTES = 1 << 20, MANY_RANKS = 4 };
 
 const char *io_problem_key(enum io_problem problem) {
     static const char *const keys[] = {
@@ -23,10 +27,14 @@ const char *io_problem_key(enum io_problem problem) {
     return keys[problem];
 }
 
+bool io_is_notable(const struct io_tables *tables) {
+    return (double)io_figure(&tables->total.sums, IO_FIGURE_TIME) >= NOTABLE_SHARE * tables->working_ticks;
+}
+
 struct finder {
     struct writer writer;
     struct io_tables *tables;
-    double least_ticks;
+    double thread_ticks, least_ticks;
 };
 
 static const struct io_row *row_at(const struct finder *self, enum io_table_kind kind, uint32_t row) {
@@ -112,65 +120,101 @@ static bool has_one_writer(const struct io_row *row) {
     return bytes->sum.whole > 0 && (double)bytes->max.whole >= ONE_WRITER_SHARE * (double)bytes->sum.whole;
 }
 
-/* By group: that rank's time in writing it, where it is the one writer. It must have two thirds of the time too, since
- * a short selection has the bytes only of the calls that end in it. The logs that all ranks keep do not count. */
-static uint64_t *find_lone_writing(const struct finder *self, uint32_t place) {
-    const struct io_table *groups = &self->tables->of[IO_BY_GROUP];
-    uint64_t *ticks = must_allocate(groups->rows.count, sizeof *ticks);
-    for (size_t i = 0; i < groups->rows.count; i++) {
-        const struct io_row *group = &groups->rows.items[i];
-        uint64_t all_ticks = group->sums.ticks[IO_OPERATION_WRITE] + group->sums.ticks[IO_OPERATION_FSYNC];
-        if (has_one_writer(group) && 3 * group->writer_ticks >= 2 * all_ticks &&
-            group->over_ranks[IO_FIGURE_BYTES_WRITTEN].max_rank == place)
-            ticks[i] = group->writer_ticks;
-    }
-    return ticks;
+/* It must have two thirds of the time too, since a short selection has the bytes only of the calls that end in it. */
+static bool is_written_alone(const struct io_row *group) {
+    return has_one_writer(group) && 3 * group->writer_ticks >= 2 * (group->sums.ticks[IO_OPERATION_WRITE] +
+                                                                    group->sums.ticks[IO_OPERATION_FSYNC]);
 }
 
+/* Of the groups that have one writer, the rank that has nearly all bytes; or NONE, as where each has files by its name.
+ */
+static uint32_t find_lone_writer(const struct finder *self, uint64_t *own_bytes) {
+    const struct io_table *groups = &self->tables->of[IO_BY_GROUP];
+    uint32_t rank_count = self->writer.result->rank_count;
+    uint64_t *by_rank = must_allocate(rank_count, sizeof *by_rank);
+    double all_bytes = 0;
+    for (const struct io_row *group = groups->rows.items; group < groups->rows.items + groups->rows.count; group++) {
+        const struct statistic *bytes = &group->over_ranks[IO_FIGURE_BYTES_WRITTEN];
+        if (is_written_alone(group)) {
+            by_rank[bytes->max_rank] += bytes->max.whole;
+            all_bytes += (double)bytes->max.whole;
+        }
+    }
+    uint32_t place = index_of_largest(by_rank, rank_count);
+    *own_bytes = by_rank[place];
+    free(by_rank);
+    return *own_bytes >= LEAST_LONE_BYTES && (double)*own_bytes >= ONE_WRITER_SHARE * all_bytes ? place : NONE;
+}
+
+/* The files that all ranks write beside it do not count. */
 static void find_one_writer(struct finder *self) {
     const struct result *result = self->writer.result;
-    const struct statistic *bytes = &self->tables->total.over_ranks[IO_FIGURE_BYTES_WRITTEN];
-    if (!result->has_mpi_job || result->rank_count < 2 || result_peer_count(result) > result->job_rank_count ||
-        !has_one_writer(&self->tables->total))
+    const struct io_table *groups = &self->tables->of[IO_BY_GROUP];
+    uint64_t bytes = 0;
+    bool has_peers =
+        result->has_mpi_job && result->rank_count > 1 && result_peer_count(result) <= result->job_rank_count;
+    uint32_t writer = has_peers ? find_lone_writer(self, &bytes) : NONE;
+    if (writer == NONE)
         return;
-    uint64_t *weights = find_lone_writing(self, bytes->max_rank);
+    uint64_t *weights = must_allocate(groups->rows.count, sizeof *weights);
     double ticks = 0;
-    for (size_t i = 0; i < self->tables->of[IO_BY_GROUP].rows.count; i++)
-        ticks += (double)weights[i];
+    for (size_t i = 0; i < groups->rows.count; i++) {
+        const struct io_row *group = &groups->rows.items[i];
+        if (is_written_alone(group) && group->over_ranks[IO_FIGURE_BYTES_WRITTEN].max_rank == writer)
+            ticks += (double)(weights[i] = group->writer_ticks);
+    }
     struct io_place place = find_place(self, IO_PROBLEM_ONE_WRITER, weights);
     free(weights);
     if (ticks < self->least_ticks)
         return;
-    uint32_t rank = result->rank_numbers[bytes->max_rank];
+    uint32_t rank = result->rank_numbers[writer];
     struct io_finding *finding = add_finding(
         self, IO_PROBLEM_ONE_WRITER, ticks, place,
-        must_format(
-            "One rank writes for all: rank %" PRIu32 " of %" PRIu32 " writes %s of the bytes, which takes it %s.", rank,
-            result->rank_count, share_of(&self->writer, (double)bytes->max.whole / (double)bytes->sum.whole),
-            seconds_of(&self->writer, ticks)),
+        must_format("One rank writes for all: rank %" PRIu32 " of %" PRIu32
+                    " alone writes %s of the bytes, which takes it %s.",
+                    rank, result->rank_count,
+                    share_of(&self->writer, (double)bytes / (double)self->tables->total.sums.bytes[IO_OPERATION_WRITE]),
+                    seconds_of(&self->writer, ticks)),
         "Let each rank write its own part, with MPI-IO, parallel HDF5 or a file for each, or write less often. `spur "
         "waits` shows how long the others wait for it.");
     *MUST_ADD(&finding->ranks.ranks) = rank;
 }
 
-static void find_tiny_writes(struct finder *self) {
-    const struct io_sums *total = &self->tables->total.sums;
-    uint64_t count = 0;
-    for (int size_class = 0; size_class < TINY_SIZE_CLASSES; size_class++)
-        count += total->sizes[IO_OPERATION_WRITE][size_class];
-    if (count < LEAST_TINY_WRITES || most_ticks(self, IO_PROBLEM_TINY_WRITES) < self->least_ticks)
+static void add_tiny_calls(struct finder *self, enum io_problem problem, const char *advice) {
+    const struct io_tables *tables = self->tables;
+    bool is_read = problem == IO_PROBLEM_TINY_READS;
+    if (tables->counts[problem] < LEAST_TINY_CALLS || most_ticks(self, problem) < self->least_ticks)
         return;
-    bool is_tinier = total->sizes[IO_OPERATION_WRITE][0] == count;
-    add_finding(self, IO_PROBLEM_TINY_WRITES, most_ticks(self, IO_PROBLEM_TINY_WRITES),
-                find_place(self, IO_PROBLEM_TINY_WRITES, NULL),
-                must_format("Writes are tiny: %" PRIu64 " of %" PRIu64 " are smaller than %s, and take %s.", count,
-                            total->counts[IO_OPERATION_WRITE], is_tinier ? "256 bytes" : "4 KiB",
-                            cost_of(self, IO_PROBLEM_TINY_WRITES)),
-                count <= 2 * total->counts[IO_OPERATION_OPEN]
-                    ? "There are about as many opens. Keep files open, and write fewer and larger ones."
-                    : "Collect the data in a buffer, and write a MiB or more at once. Look for a flush after each "
-                      "line, such as "
-                      "fflush, std::endl or an unbuffered stream.");
+    add_finding(self, problem, most_ticks(self, problem), find_place(self, problem, NULL),
+                must_format("%s are tiny: %" PRIu64 " of %" PRIu64 " are smaller than %s, and take %s.",
+                            is_read ? "Reads" : "Writes", tables->counts[problem],
+                            tables->total.sums.counts[is_read ? IO_OPERATION_READ : IO_OPERATION_WRITE],
+                            tables->is_above_tiniest[problem] ? "4 KiB" : "256 bytes", cost_of(self, problem)),
+                advice);
+}
+
+/* No buffer helps with reading files that are small themselves. */
+static void find_tiny_calls(struct finder *self) {
+    const uint64_t *counts = self->tables->counts;
+    uint64_t opens = self->tables->total.sums.counts[IO_OPERATION_OPEN];
+    add_tiny_calls(self, IO_PROBLEM_TINY_WRITES,
+                   counts[IO_PROBLEM_TINY_WRITES] <= 2 * opens
+                       ? "There are about as many opens. Keep files open, and write fewer and larger ones."
+                       : "Collect the data in a buffer, and write a MiB or more at once. Look for a flush after each "
+                         "line, such as fflush, std::endl or an unbuffered stream.");
+    if (counts[IO_PROBLEM_TINY_READS] >= LEAST_READS_PER_OPEN * opens)
+        add_tiny_calls(self, IO_PROBLEM_TINY_READS,
+                       "Read a MiB or more at once, or through a buffered stream, and take the data apart in memory.");
+}
+
+static void find_synchronous_writes(struct finder *self) {
+    const enum io_problem problem = IO_PROBLEM_SYNCHRONOUS_WRITES;
+    if (most_ticks(self, problem) >= self->least_ticks)
+        add_finding(
+            self, problem, most_ticks(self, problem), find_place(self, problem, NULL),
+            must_format("Each write waits for the disk: files that were opened with O_SYNC or O_DSYNC get %s, in %s.",
+                        count_of(self, self->tables->counts[problem], "write"), cost_of(self, problem)),
+            "Open them without that flag, and call fsync once, when the file is complete.");
 }
 
 static void find_fsync(struct finder *self) {
@@ -192,7 +236,8 @@ static void find_fsync(struct finder *self) {
                 "Sync only what must survive a crash of the machine, and then once, when the file is complete.");
 }
 
-static void find_shared_paths(struct finder *self) {
+/* Gives their time, summed over ranks, if it has told of them. */
+static uint64_t find_shared_paths(struct finder *self) {
     const struct result *result = self->writer.result;
     const struct io_table *files = &self->tables->of[IO_BY_FILE];
     const struct io_table *groups = &self->tables->of[IO_BY_GROUP];
@@ -211,7 +256,8 @@ static void find_shared_paths(struct finder *self) {
         rank_count = (uint32_t)later(rank_count, file->lookup_rank_count);
         weights[map_get(&groups->by_key, result->files.group_of_file[file->files.file])] += file->lookup_ticks;
     }
-    if (path_count > 0 && (double)ticks / rank_count >= self->least_ticks)
+    bool is_told = path_count > 0 && (double)ticks / rank_count >= self->least_ticks;
+    if (is_told)
         add_finding(
             self, IO_PROBLEM_SHARED_PATHS, (double)ticks / rank_count,
             find_place(self, IO_PROBLEM_SHARED_PATHS, weights),
@@ -222,6 +268,23 @@ static void find_shared_paths(struct finder *self) {
             "On a shared file system that grows with the ranks. Let one rank look and broadcast what it finds, keep "
             "files open, or put what all ranks load on each node's own disk.");
     free(weights);
+    return is_told ? ticks : 0;
+}
+
+static void find_metadata(struct finder *self, uint64_t told_ticks) {
+    const enum io_problem problem = IO_PROBLEM_METADATA;
+    const struct io_sums *total = &self->tables->total.sums;
+    uint64_t ticks = io_figure(total, IO_FIGURE_METADATA);
+    if (2 * ticks < io_figure(total, IO_FIGURE_TIME) || 2 * told_ticks >= ticks ||
+        most_ticks(self, problem) < LEAST_METADATA_SHARE * self->thread_ticks ||
+        most_ticks(self, problem) < LEAST_METADATA_S * (double)self->writer.result->ticks_per_second)
+        return;
+    add_finding(self, problem, most_ticks(self, problem), find_place(self, problem, NULL),
+                must_format("Metadata dominates: %s of all I/O moves no data, and takes %s, in %s.",
+                            share_of(&self->writer, (double)ticks / (double)io_figure(total, IO_FIGURE_TIME)),
+                            cost_of(self, problem), count_of(self, self->tables->counts[problem], "call")),
+                "Keep files open, use fewer files and folders, and remember what a stat has found. Time in flock, "
+                "lockf or fcntl is a wait for another process's lock.");
 }
 
 static int compare_findings(const void *left, const void *right) {
@@ -235,12 +298,15 @@ void io_find_problems(struct result *result) {
     /* Of one thread, or the threads that only wait would hide what the main one does. */
     double rank_ticks = tables->working_ticks / (double)later(result->threads.location_count, 1);
     double least_ticks = LEAST_S * (double)result->ticks_per_second;
-    struct finder self = {
-        {.result = result}, tables, LEAST_SHARE * rank_ticks > least_ticks ? LEAST_SHARE * rank_ticks : least_ticks};
+    struct finder self = {{.result = result},
+                          tables,
+                          rank_ticks,
+                          LEAST_SHARE * rank_ticks > least_ticks ? LEAST_SHARE * rank_ticks : least_ticks};
     find_one_writer(&self);
-    find_tiny_writes(&self);
+    find_tiny_calls(&self);
     find_fsync(&self);
-    find_shared_paths(&self);
+    find_synchronous_writes(&self);
+    find_metadata(&self, find_shared_paths(&self));
     sort_items(tables->findings.items, tables->findings.count, sizeof *tables->findings.items, compare_findings);
     writer_free(&self.writer);
 }

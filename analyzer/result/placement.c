@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/base/must.h"
 #include "formats/base/ticks.h"
@@ -87,6 +88,10 @@ void cpu_times_add(struct cpu_times *sum, const struct cpu_times *more) {
 #undef X
 }
 
+double cpu_times_percent(const struct cpu_times *times, double part_s) {
+    return times->margin_s < times->compute_s / 2 ? 100 * part_s / times->compute_s : NAN;
+}
+
 static void add_up_rank(struct placement *self, struct placed_rank *rank) {
     struct cpu_set cpus = {{0}};
     for (size_t i = rank->first_thread; i < rank->end_thread; i++) {
@@ -165,12 +170,34 @@ const struct placement_finding *placement_find(const struct placement *self, enu
     return NULL;
 }
 
+double placement_excess_blocked_s(const struct placement *self, uint32_t rank) {
+    double own_s = 0;
+    double sum_s = 0;
+    double count = 0;
+    for (const struct placed_rank *each = self->ranks.items; each < self->ranks.items + self->ranks.count; each++) {
+        const struct placed_thread *main = &self->threads.items[each->first_thread];
+        if (!each->is_selected || main->schedule->thread != 0)
+            continue;
+        own_s = each->rank == rank ? main->times.least_compute_blocked_s : own_s;
+        sum_s += main->times.least_compute_blocked_s;
+        count++;
+    }
+    return own_s - sum_s / count;
+}
+
 bool placement_ends_early(const struct placement *self) {
     return self->unread_s > self->read_s / 10 && self->unread_s > 0.05;
 }
 
 bool placement_lacks_cores(const struct placement *self) {
     return self->findings.count > 0 && self->findings.items[0].kind <= PLACEMENT_CONTENTION;
+}
+
+bool placement_key_means_lack(const char *key) {
+    for (int kind = 0; key && kind < PLACEMENT_CONTENTION; kind++)
+        if (strcmp(key, placement_kind_key(kind)) == 0)
+            return true;
+    return false;
 }
 
 void placement_free(struct placement *self) {

@@ -42,6 +42,9 @@ void cpu_times_divide(struct cpu_times *times, const struct recorded_times *reco
 /* What is unknown of a thread for want of records adds nothing. */
 void cpu_times_add(struct cpu_times *sum, const struct cpu_times *more);
 
+/* A part of the compute in percent, or NAN where the margin leaves it open. */
+double cpu_times_percent(const struct cpu_times *times, double part_s);
+
 struct placed_thread {
     uint32_t rank;
     const struct schedule *schedule;
@@ -137,6 +140,9 @@ const char *placement_kind_key(enum placement_kind kind);
 /* NULL if there is none. */
 const struct placement_finding *placement_find(const struct placement *self, enum placement_kind kind);
 
+/* For how much longer than the mean of the selected ranks this one's main thread was surely blocked in its compute. */
+double placement_excess_blocked_s(const struct placement *self, uint32_t rank);
+
 /* Whether there would be a finding if anything were wrong. */
 bool placement_is_long_enough(const struct placement *self);
 
@@ -145,5 +151,8 @@ bool placement_ends_early(const struct placement *self);
 
 /* Whether threads were so often without a core that their waits say little about their work. */
 bool placement_lacks_cores(const struct placement *self);
+
+/* Whether that is the key of such a finding, where the job itself is at fault. It may be NULL. */
+bool placement_key_means_lack(const char *key);
 
 void placement_free(struct placement *self);

@@ -21,6 +21,8 @@
 #define CONTENDED_QUEUE_SHARE 0.2
 /* CPUs that run for this share of the time are taken to be full. */
 #define FULL_SHARE 0.8
+/* Of compute. */
+#define BLOCKED_SHARE 0.25
 /* Cores are unused from that share on, in a run that is long enough to be more than a trial. */
 #define UNUSED_SHARE 0.25
 #define LEAST_UNUSED_S 1.0
@@ -336,7 +338,7 @@ static void judge_blocking(struct judging *self, uint32_t place, double helpers_
             others_s += thread->times.ran_s + fmax(thread->times.queued_s, 0);
     }
     double blocked_s = main ? main->least_compute_blocked_s - others_s : 0;
-    if (main && blocked_s >= main->compute_s / 2 && lasts(self, blocked_s))
+    if (main && blocked_s >= BLOCKED_SHARE * main->compute_s && lasts(self, blocked_s))
         note(self, PLACEMENT_BLOCKED_COMPUTE, &(struct rank_list){{&place, 1, 1}}, main->compute_blocked_s,
              (struct placement_example){.thread_count = 1, .share = main->compute_blocked_s / main->compute_s});
 }

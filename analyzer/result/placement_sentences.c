@@ -216,8 +216,7 @@ static void say_contention(struct wording *self) {
                 100 * example->share);
     if (example->may_be_own)
         must_append(&self->finding->text,
-                    ". Either other programs had the cores, or the job's own %" PRIu32 " threads ran in bursts.",
-                    example->thread_count);
+                    ". Either other programs had the cores, or the job's own threads ran in bursts.");
     else
         must_append(&self->finding->text, ", though the job has cores enough: other programs had them, or the kernel "
                                           "kept two threads on one.");
@@ -253,7 +252,7 @@ static void say_unused_cores(struct wording *self) {
 
 static void say_blocked_compute(struct wording *self) {
     struct placement_finding *finding = self->finding;
-    must_append(&finding->text, "Most of the compute of ");
+    must_append(&finding->text, "%s of the compute of ", self->example->share > 0.5 ? "Most" : "Much");
     add_ranks(self);
     must_append(&finding->text, " did not run: the main thread was blocked for about %.0f%% of it (%.3g s",
                 100 * self->example->share, finding->example_lost_s);

@@ -96,6 +96,28 @@ static double mpi_wait_ticks(const struct result *result) {
     return (double)result->explanation->sync_ticks - thread_wait_ticks(result);
 }
 
+/* True if the rank was blocked rather than busy. The kernel's figures do not say in which stage or event. */
+static bool say_saving(struct writer *self, const struct entry_of_time *cause, double saving_ticks) {
+    const struct result *result = self->result;
+    double excess_ticks =
+        placement_excess_blocked_s(&result->placement, cause->rank) * (double)result->ticks_per_second;
+    bool is_blocked = !cause->code.is_sampled && !result->selection.stage && excess_ticks >= saving_ticks / 2;
+    if (is_blocked)
+        SAY(self,
+            "In its compute, rank %" PRIu32
+            " was blocked %s longer than the mean, so look for a sleep, a pipe or socket, "
+            "a child process or a device before you balance the work%s",
+            cause->rank, seconds_of(self, excess_ticks),
+            result->helpers.threads.table.list.count > 0 ? ". `spur summary` has the helpers that the job started"
+                                                         : "");
+    else
+        SAY(self, "Balancing it would save at most %s%s", seconds_of(self, saving_ticks),
+            placement_lacks_cores(&result->placement)
+                ? ", if it is uneven at all: a rank that has no core is late whatever its work, so mend that first"
+                : "");
+    return is_blocked;
+}
+
 /* An event says more than one function in it. Outside all events, only the functions say anything. */
 static void say_culprit(struct writer *self, struct culprit culprit) {
     const struct explanation *explanation = self->explanation;
@@ -122,16 +144,16 @@ static void say_culprit(struct writer *self, struct culprit culprit) {
             &text,
             ". That alone does not explain it: ranks take turns at being slow there, or run it one after another");
     add_sentence(self, text);
+    bool is_blocked = false;
     if (is_call && explanation->paths.list.items[culprit.path].kind != REGION_MPI)
         SAY(self, "That is the thread runtime's own time: starting and waking threads, or a thread that had no core");
     else if (is_call)
         SAY(self, "That is time inside MPI which is no wait itself: moving data, MPI's own work, or a rank that had no "
                   "core to run on");
     else if (critical && critical->imbalance_ticks >= WORTHWHILE_SHARE * explanation->critical_path.total_ticks)
-        SAY(self, "Balancing it would save at most %s%s", seconds_of(self, critical->imbalance_ticks),
-            placement_lacks_cores(&self->result->placement)
-                ? ", if it is uneven at all: a rank that has no core is late whatever its work, so mend that first"
-                : "");
+        is_blocked = say_saving(self, culprit.largest, critical->imbalance_ticks);
+    if (is_blocked)
+        return;
     if (has_code && !goes_by_code && function.largest->code.is_sampled)
         say_wait_and_cause(self, function.largest);
     else if (goes_by_code && !is_call && !culprit.largest->code.is_sampled)

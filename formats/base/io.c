@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 ssize_t read_at(int descriptor, void *bytes, size_t size, uint64_t offset) {
@@ -80,7 +81,8 @@ int descriptor_move_aside(int descriptor) {
     if (descriptor < 0 || descriptor >= LOWEST_DESCRIPTOR)
         return descriptor;
     int saved_errno = errno;
-    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
+    int moved =
+        (int)syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR); /* past the recorder's stand-in */
     if (moved >= 0)
         close(descriptor);
     errno = saved_errno;

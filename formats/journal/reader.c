@@ -13,6 +13,7 @@
 #include "formats/journal/namesakes.h"
 #include "formats/journal/presence.h"
 #include "formats/journal/unify.h"
+#include "formats/model/file_names.h"
 #include "formats/model/version.h"
 
 static size_t read_nothing(struct cursor *cursor, struct record *records) {
@@ -266,8 +267,11 @@ static void unify_resources(struct journal *journal, enum resource_kind kind) {
     map_free(&by_identity);
 }
 
-/* Those that are not MPI's are known by their paths. */
+/* Those that are not MPI's are known by their paths. Each process bounds its own, but very many may all have others,
+ * and an archive must stay within what can be read. */
 static void unify_plain_files(struct journal *journal) {
+    enum { MOST_BYTES = 256 << 20, BYTES_BESIDE_PATH = 64 };
+    size_t bytes = 0;
     struct definitions *definitions = &journal->trace.definitions;
     size_t first = definitions->resources[RESOURCE_FILE].count;
     struct names paths = {0};
@@ -276,11 +280,15 @@ static void unify_plain_files(struct journal *journal) {
             const struct journal_resource *own = &owner->process->resources[RESOURCE_FILE].items[id];
             if (own->numbers.communicator != NONE)
                 continue;
-            uint32_t path = names_add(&paths, 0, own->name);
+            const char *name =
+                bytes < MOST_BYTES || names_find(&paths, 0, own->name) != NONE ? own->name : OTHER_FILES_NAME;
+            uint32_t path = names_add(&paths, 0, name);
             must_succeed(path != NONE);
             owner->translation.resources[RESOURCE_FILE][id] = (uint32_t)first + path;
-            if (first + path == definitions->resources[RESOURCE_FILE].count)
-                *MUST_ADD(&definitions->resources[RESOURCE_FILE]) = (struct resource){must_copy(own->name), NONE};
+            if (first + path < definitions->resources[RESOURCE_FILE].count)
+                continue;
+            *MUST_ADD(&definitions->resources[RESOURCE_FILE]) = (struct resource){must_copy(name), NONE};
+            bytes += strlen(name) + BYTES_BESIDE_PATH;
         }
     }
     definitions->plain_file_count = (uint32_t)paths.list.count;

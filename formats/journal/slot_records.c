@@ -290,7 +290,9 @@ static void add_file_record(struct journal_cursor *self, struct record **out, ui
         record.kind = RECORD_FILE_CLOSE;
     } else {
         record.kind = is_done ? RECORD_FILE_OPEN : RECORD_METADATA;
-        record.code = (uint8_t)(is_done ? earlier(value, FILE_READ_WRITE) : call - FILE_CALL_OPEN);
+        record.code =
+            (uint8_t)(is_done ? earlier(value % FILE_SYNCHRONOUS, FILE_READ_WRITE) | (value & FILE_SYNCHRONOUS)
+                              : call - FILE_CALL_OPEN);
     }
     *(*out)++ = record;
 }

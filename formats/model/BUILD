@@ -15,6 +15,7 @@ c_library(
         "counters.h",
         "cpu_set.h",
         "file_functions.h",
+        "file_names.h",
         "record.h",
         "region.h",
         "version.h",

@@ -148,11 +148,12 @@ static inline unsigned io_size_class(uint64_t bytes) {
     return size_class < IO_SIZE_CLASSES ? size_class : IO_SIZE_CLASSES - 1;
 }
 
-/* These have OTF2's numbers. An io_mode is one of the first three, with OTF2's operation flags above them. */
+/* These have OTF2's numbers. An io_mode is one of the first three, with OTF2's operation flags above them. So is a
+ * file_mode, with a flag for OTF2's two by which each write waits for the disk. */
 enum lock_mode { LOCK_MODE_EXCLUSIVE, LOCK_MODE_SHARED };
 enum sync_level { SYNC_PROCESSES = 1 << 0, SYNC_MEMORY = 1 << 1 };
 enum atomic_mode { ATOMIC_ACCUMULATE = 0, ATOMIC_COMPARE_AND_SWAP = 3, ATOMIC_FETCH_AND_ACCUMULATE = 7 };
-enum file_mode { FILE_READ_ONLY, FILE_WRITE_ONLY, FILE_READ_WRITE };
+enum file_mode { FILE_READ_ONLY, FILE_WRITE_ONLY, FILE_READ_WRITE, FILE_SYNCHRONOUS = 1 << 3 };
 enum io_mode { IO_READ, IO_WRITE, IO_FLUSH, IO_NON_BLOCKING = 1 << 2, IO_COLLECTIVE = 1 << 3 };
 
 /* Who waits for whom in a collective operation. */

@@ -76,9 +76,6 @@ enum region_role {
 /* The event that stands for a gap in a thread's records, and for any event whose name is lost. */
 #define LOST_NAME "(lost to damage)"
 
-/* Stands for the files of a process that has used more than it keeps names for. */
-#define OTHER_FILES_NAME "(other files)"
-
 /* What else has a name, and perhaps a communicator. */
 enum resource_kind { RESOURCE_WINDOW, RESOURCE_FILE, RESOURCE_KIND_COUNT };
 

@@ -63,8 +63,8 @@ static struct record *take_metric(const struct decoder *self, struct fields *fie
 
 /* One-sided access, I/O and threads. Each letter of a layout is a field: w a window, f a file, t a team, p the peer, c
  * the code, m a paradigm, b and r bytes sent and received, q the request or object, k the low half of a task, n the
- * order of a lock, g a group, s a level of synchronisation, o OTF2's flags of an I/O operation, and - a number that
- * spur does not use. */
+ * order of a lock, g a group, s a level of synchronisation, o and y OTF2's flags of an I/O operation and of a file's
+ * status, and - a number that spur does not use. */
 static void take_listed_record(const struct decoder *self, struct fields *fields, unsigned type,
                                struct record *record) {
     static const struct {
@@ -82,7 +82,7 @@ static void take_listed_record(const struct decoder *self, struct fields *fields
         [EVENT_RmaGet] = {RECORD_GET, "wpbq"},
         [EVENT_RmaAtomic] = {RECORD_ATOMIC, "wpcbrq"},
         [EVENT_RmaOpCompleteNonBlocking] = {RECORD_ACCESS_DONE, "wq"},
-        [EVENT_IoCreateHandle] = {RECORD_FILE_OPEN, "fc"},
+        [EVENT_IoCreateHandle] = {RECORD_FILE_OPEN, "fc-y"},
         [EVENT_IoDestroyHandle] = {RECORD_FILE_CLOSE, "f"},
         [EVENT_IoOperationBegin] = {RECORD_IO, "fcobq"},
         [EVENT_IoOperationComplete] = {RECORD_IO_DONE, "fbq"},
@@ -122,6 +122,11 @@ static void take_listed_record(const struct decoder *self, struct fields *fields
             record->group = take_index(self, fields, ID_GROUP);
         else if (*field == 'o')
             record->code = (uint8_t)(record->code % IO_NON_BLOCKING + take_number(fields) * IO_NON_BLOCKING);
+        else if (*field == 'y')
+            record->code =
+                record->code % FILE_SYNCHRONOUS +
+                (take_number(fields) & (OTF2_IO_STATUS_FLAG_SYNC | OTF2_IO_STATUS_FLAG_DATA_SYNC) ? FILE_SYNCHRONOUS
+                                                                                                  : 0);
         else if (*field == 'p')
             record->peer = (uint32_t)take_number(fields);
         else if (*field == '-')

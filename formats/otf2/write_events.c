@@ -162,8 +162,9 @@ static OTF2_ErrorCode write_resource_record(struct event_writer *self, const str
     case RECORD_ACCESS_DONE:
         return OTF2_EvtWriter_RmaOpCompleteNonBlocking(out, NULL, time, record->resource, record->request);
     case RECORD_FILE_OPEN:
-        return OTF2_EvtWriter_IoCreateHandle(out, NULL, time, record->resource, record->code,
-                                             OTF2_IO_CREATION_FLAG_NONE, OTF2_IO_STATUS_FLAG_NONE);
+        return OTF2_EvtWriter_IoCreateHandle(
+            out, NULL, time, record->resource, record->code % FILE_SYNCHRONOUS, OTF2_IO_CREATION_FLAG_NONE,
+            record->code & FILE_SYNCHRONOUS ? OTF2_IO_STATUS_FLAG_DATA_SYNC : OTF2_IO_STATUS_FLAG_NONE);
     case RECORD_FILE_CLOSE:
         return OTF2_EvtWriter_IoDestroyHandle(out, NULL, time, record->resource);
     case RECORD_METADATA:

@@ -9,20 +9,34 @@
 #include <stdint.h>
 
 #include "formats/base/io.h"
+#include "formats/journal/clock.h"
 
 /* How many threads are at it. */
 struct openings {
     uint32_t spurs, programs;
 };
 
+struct patience {
+    uint32_t yields;
+    uint64_t left_ns;
+};
+
+/* False once it has run out. On a crowded core one yield takes milliseconds. */
+static inline bool yield_within(struct patience *patience) {
+    uint64_t before_ns = clock_ns(CLOCK_MONOTONIC);
+    sched_yield();
+    uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - before_ns;
+    patience->left_ns -= waited_ns < patience->left_ns ? waited_ns : patience->left_ns;
+    return --patience->yields > 0 && patience->left_ns > 0;
+}
+
 static inline void spurs_opening_begin(struct openings *all) {
-    enum { MOST_YIELDS = 1000 };
-    for (int yields = 0;; yields++) {
+    struct patience patience = {1000, 500000000};
+    for (bool may_wait = true;; may_wait = yield_within(&patience)) {
         __atomic_add_fetch(&all->spurs, 1, __ATOMIC_SEQ_CST);
-        if (__atomic_load_n(&all->programs, __ATOMIC_SEQ_CST) == 0 || yields == MOST_YIELDS)
+        if (__atomic_load_n(&all->programs, __ATOMIC_SEQ_CST) == 0 || !may_wait)
             return;
         __atomic_sub_fetch(&all->spurs, 1, __ATOMIC_SEQ_CST);
-        sched_yield();
     }
 }
 
@@ -38,10 +52,10 @@ static inline int spurs_opening_end(struct openings *all, int descriptor) {
 
 /* For the stand-ins, outside a visit. The first gives what to pass to the second. */
 static inline struct openings *programs_opening_begin(struct openings *all) {
-    enum { MOST_YIELDS = 20000 };
+    struct patience patience = {20000, 1000000000};
     __atomic_add_fetch(&all->programs, 1, __ATOMIC_SEQ_CST);
-    for (int yields = 0; yields < MOST_YIELDS && __atomic_load_n(&all->spurs, __ATOMIC_SEQ_CST) > 0; yields++)
-        sched_yield();
+    while (__atomic_load_n(&all->spurs, __ATOMIC_SEQ_CST) > 0 && yield_within(&patience)) {
+    }
     return all;
 }
 

@@ -1,5 +1,5 @@
-/* A file is known by the path that the program gave, made absolute. Links are not followed and nothing is asked of the
- * file system, whose servers would feel that. Only a descriptor that spur did not see opened is looked up in /proc. */
+/* A file is known by the path that the program gave, made absolute. The file system's servers would feel questions, so
+ * links are followed only before "..". Only a descriptor that spur did not see opened is looked up in /proc. */
 #include "recorder/core/paths.h"
 
 #include <errno.h>
@@ -11,16 +11,22 @@
 
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
+#include "formats/model/file_names.h"
 #include "recorder/core/host.h"
 #include "recorder/core/session.h"
 #include "recorder/core/system_paths.h"
 #include "recorder/heap/heap.h"
 
-/* Further ones count as OTHER_FILES_NAME. The table of so many takes 8 MiB. */
-enum { MOST_NAMED_FILES = 250000, PATH_BYTES = 2 * PATH_MAX };
+/* Every command holds all paths of a trace, and a simulation may write millions. So the ranks share the first number
+ * out. Beyond its share, a process names only the first few files of each group. Beyond the most groups, it names none.
+ */
+enum { JOBS_FILES = 100000, LEAST_SHARE = 32, FIRST_OF_GROUP = 2, MOST_GROUPS = 50000 };
+
+enum { PATH_BYTES = 2 * PATH_MAX };
 
 static struct {
     struct map by_hash;
+    struct map group_sizes, later_files; /* by the hash of a group's key */
     uint32_t count;
     VECTOR(char *) unwritten; /* all of them, until there is a journal */
 } files;
@@ -41,12 +47,20 @@ static bool read_descriptor_link(int descriptor, char path[PATH_BYTES]) {
     return path[0] == '/';
 }
 
-/* Drops ".", and takes ".." back. */
+/* Gives the new end of the path. */
+static char *follow_if_link(char path[PATH_BYTES], char *end) {
+    char real[PATH_MAX];
+    *end = '\0';
+    return readlink(path, real, 1) > 0 && realpath(path, real) ? stpcpy(path, real) : end;
+}
+
+/* Drops ".", and takes ".." back. After a link, that leads to its target's folder. */
 static void append_parts(char path[PATH_BYTES], const char *parts) {
     char *end = path + (path[0] && path[1] ? strlen(path) : 0);
     for (size_t size; *parts; parts += size + (parts[size] == '/')) {
         size = strcspn(parts, "/");
         if (size == 2 && memcmp(parts, "..", 2) == 0) {
+            end = follow_if_link(path, end);
             while (end > path && *--end != '/') {
             }
         } else if (size > (parts[0] == '.') && size + 2 <= (size_t)(path + PATH_BYTES - end)) {
@@ -82,19 +96,39 @@ static bool keep_for_later(const char *path) {
     return copy != NULL;
 }
 
-/* Two paths meet by a chance of 1 in 2^64. */
-static uint32_t define_file(const char *path) {
-    uint64_t key = hash_text(0, path);
-    uint32_t id = map_get(&files.by_hash, key);
+static uint32_t add_file(struct map *ids, uint64_t hash, const char *name) {
+    uint32_t id = map_get(ids, hash);
     if (id != NONE)
         return id;
-    if (files.by_hash.count >= MOST_NAMED_FILES && strcmp(path, OTHER_FILES_NAME) != 0)
-        return define_file(OTHER_FILES_NAME);
-    if (session.state == SESSION_WANTED && !keep_for_later(path))
+    if (session.state == SESSION_WANTED && !keep_for_later(name))
         return UNKNOWN_FILE;
-    write_file(files.count, path, NONE, 0);
-    (void)map_put(&files.by_hash, key, files.count);
+    write_file(files.count, name, NONE, 0);
+    (void)map_put(ids, hash, files.count);
     return files.count++;
+}
+
+static bool has_used_share(void) {
+    return files.count >= LEAST_SHARE &&
+           files.count >= JOBS_FILES / (session.process.launcher_size + !session.process.launcher_size);
+}
+
+/* Two paths meet by a chance of 1 in 2^64. */
+static uint32_t define_file(const char *path) {
+    char text[PATH_BYTES + sizeof LATER_FILES_SUFFIX];
+    uint64_t hash = hash_text(0, path);
+    if (map_get(&files.by_hash, hash) != NONE)
+        return map_get(&files.by_hash, hash);
+    uint64_t group = hash_bytes(0, text, file_group_key(path, text));
+    uint32_t size = map_get(&files.group_sizes, group);
+    if (size == NONE && files.group_sizes.count >= MOST_GROUPS)
+        return add_file(&files.by_hash, hash_text(0, OTHER_FILES_NAME), OTHER_FILES_NAME);
+    size = size == NONE ? 0 : size;
+    if (size >= FIRST_OF_GROUP && has_used_share()) {
+        (void)snprintf(text, sizeof text, "%s" LATER_FILES_SUFFIX, path);
+        return add_file(&files.later_files, group, text);
+    }
+    (void)map_put(&files.group_sizes, group, size + 1);
+    return add_file(&files.by_hash, hash, path);
 }
 
 struct question {

@@ -318,19 +318,41 @@ TEST(Tables, GroupFilesThatDifferOnlyByNumbers) {
     EXPECT_EQ(Tallied(text).row("/c2/processor*/*/U", IO_BY_GROUP).sums.bytes[IO_OPERATION_WRITE], 3U);
 }
 
+TEST(Tables, PutTheLaterFilesIntoTheirGroup) {
+    Script script("rank 0..1 " + writes("/later", 50) + "1..2 " + writes("/v2/out_1.h5", 1) + "2..3 " +
+                  writes("/v2/log", 1));
+    resource &later = script.definitions.resources[RESOURCE_FILE].items[0];
+    free(later.name);
+    later.name = must_copy("/v2/out_20.h5 (and later ones)");
+    const Tallied found(script);
+    EXPECT_EQ(found.row("/v2/out_*.h5", IO_BY_GROUP).sums.bytes[IO_OPERATION_WRITE], 51U);
+    EXPECT_TRUE(found.row("/v2/out_*.h5", IO_BY_GROUP).has_more_files);
+    EXPECT_FALSE(found.row("/v2/log", IO_BY_GROUP).has_more_files);
+}
+
 TEST(Findings, OneRankWritesForAll) {
     const std::string writer = "spurs rank 0..10 " + writes("/r/restart", 9 << 20) + "100 tick ";
     Script script(writer + "rank 0..1 " + writes("/r/log", 1 << 20) + "100 tick");
     give_callers(script, "save");
     EXPECT_THAT(
         Tallied(script).problems(),
-        ElementsAre("One rank writes for all: rank 0 of 2 writes 90% of the bytes, which takes it 10 s. The most is "
-                    "on `restart`, in write from save (output.c:12)."));
+        ElementsAre(
+            "One rank writes for all: rank 0 of 2 alone writes 90% of the bytes, which takes it 10 s. The most is "
+            "on `restart`, in write from save (output.c:12)."));
     EXPECT_THAT(Tallied(writer).problems(), IsEmpty()) << "a serial job";
     EXPECT_THAT(Tallied(writer + "rank 0..10 " + writes("/r/restart", 0) + "100 tick").problems(), IsEmpty())
         << "the other takes as long, as where a selection cuts its call off";
     EXPECT_THAT(Tallied(writer + "rank 0..10 " + writes("/r/other", 9 << 20) + "100 tick").problems(), IsEmpty());
     EXPECT_THAT(Tallied(writer + "1000 tick rank 0 tick 1000 tick").problems(), IsEmpty()) << "1% of the time";
+    const auto own_part = [](int rank) {
+        return "10..20 " + writes("/r/part" + to_string(rank), 18 << 20) + "100 tick ";
+    };
+    EXPECT_THAT(Tallied("spurs rank 0..10 " + writes("/r/all", 12 << 20) + own_part(0) + "rank 0 tick " + own_part(1))
+                    .problems(),
+                ElementsAre(HasSubstr("alone writes 25% of the bytes, which takes it 10 s. The most is on `all`")));
+    EXPECT_THAT(Tallied("spurs rank 0..10 " + writes("/r/log", 390) + "100 tick rank 0 tick 100 tick").problems(),
+                IsEmpty())
+        << "nobody would share that out";
 }
 
 TEST(Findings, TinyWrites) {
@@ -349,6 +371,35 @@ TEST(Findings, TinyWrites) {
     EXPECT_THAT(small_files.io.findings.items[0].advice, HasSubstr("fewer and larger"));
     EXPECT_THAT(flood(4096, 20), IsEmpty());
     EXPECT_THAT(flood(80, 1000), IsEmpty());
+    EXPECT_THAT(flood(0, 20), IsEmpty()) << "they all failed";
+}
+
+TEST(Findings, TinyReads) {
+    const std::string flood = "fold,calls=500 10..20 " + reads("/in", 500 * 300);
+    EXPECT_THAT(Tallied("rank 0 " + flood).problems(),
+                ElementsAre(StartsWith("Reads are tiny: 500 of 500 are smaller than 4 KiB, and take 10 s.")));
+    EXPECT_THAT(Tallied("rank 0 fold,calls=100 9..10 " + opens("/in") + flood).problems(), IsEmpty())
+        << "the files are small";
+}
+
+TEST(Findings, WritesThatEachWaitForTheDisk) {
+    const auto opened = [](int mode) {
+        return "rank 0..1 io:open metadata,code=0,on=/db file_open,on=/db,code=" + to_string(mode) + " 1..4 " +
+               writes("/db", 8192) + "4..8 " + writes("/db", 8192) + "8..10 " + writes("/other", 8192);
+    };
+    EXPECT_THAT(Tallied(opened(FILE_WRITE_ONLY)).problems(), IsEmpty());
+    const Tallied found(opened(FILE_WRITE_ONLY | FILE_SYNCHRONOUS));
+    EXPECT_THAT(found.problems(), ElementsAre(HasSubstr("O_DSYNC get 2 writes, in 7 s. The most is on `/db`")));
+    EXPECT_EQ(found.row("/db").sums.counts[IO_OPERATION_OPEN], 1);
+}
+
+TEST(Findings, MetadataDominates) {
+    const std::string looks = "rank 0 fold,calls=400 0..30 " + stats("/absent");
+    EXPECT_THAT(Tallied(looks + "30..40 " + writes("/a", 8192)).problems(),
+                ElementsAre("Metadata dominates: 75% of all I/O moves no data, and takes 30 s, in 400 calls. The most "
+                            "is on `/absent`, in stat."));
+    EXPECT_THAT(Tallied(looks + "30..70 " + writes("/a", 8192)).problems(), IsEmpty());
+    EXPECT_THAT(Tallied(looks + "1000 tick").problems(), IsEmpty());
 }
 
 TEST(Findings, FsyncDominates) {
@@ -368,7 +419,7 @@ TEST(Findings, ManyRanksLookAtTheSamePaths) {
     EXPECT_THAT(Tallied(same).problems(),
                 ElementsAre(AllOf(HasSubstr("4 ranks make 44 such calls on 2 paths, which take 3 s on each"),
                                   HasSubstr("`conf`"), Not(HasSubstr("mesh")))));
-    EXPECT_THAT(Tallied(own).problems(), IsEmpty());
+    EXPECT_THAT(Tallied(own).problems(), ElementsAre(StartsWith("Metadata dominates")));
 }
 
 } // namespace

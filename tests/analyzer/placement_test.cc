@@ -253,7 +253,7 @@ TEST(Placement, BlamesOtherProgramsOnlyWhereTheJobHasCoresEnough) {
     started.threads.push_back({"cpus=0-1 cores=2", {{1, 0.2, 0}}});
     EXPECT_THAT(words_of({started}), HasSubstr("though the job has cores")) << "a third thread lives for a moment";
     EXPECT_THAT(words_of({{two_cores, std::vector<Thread>(4, on("0-1", 2, 20, 20))}}),
-                HasSubstr("or the job's own 4 threads ran in bursts"));
+                HasSubstr("or the job's own threads ran in bursts"));
 }
 
 TEST(Placement, JoinsHostsAndHeedsTheSelection) {
@@ -322,6 +322,7 @@ TEST(Placement, SamplesDecideWhatTheTotalsLeaveOpen) {
     const Placed script({{two_cores, {on("0-1", 2, 50, 0)}}}, "spurs rank 0..50 work 50..100 MPI_Barrier barrier");
     const Analysis found(script);
     EXPECT_DOUBLE_EQ(found.placement.total.margin_s, 50);
+    EXPECT_TRUE(std::isnan(cpu_times_percent(&found.placement.total, found.placement.total.compute_ran_s)));
     EXPECT_THAT(kinds_of(found), IsEmpty());
     for (const double sampled_compute_s : {0, 50}) {
         cpu_times times{100, 50, 0};
@@ -342,6 +343,16 @@ TEST(Placement, QualifiesTheAdviceToBalance) {
     EXPECT_THAT(Explained(crowded).opening(), HasSubstr("if it is uneven at all: a rank that has no core is late"));
     const Placed sound({{two_cores, {on("0", 1, 100, 0)}}, {two_cores, {on("1", 1, 100, 0)}}}, uneven);
     EXPECT_THAT(Explained(sound).opening(), HasSubstr("Balancing it would save at most 40 s."));
+}
+
+// Rank 0 has 30 s more compute than rank 1, and sleeps through all of that.
+TEST(Placement, DoesNotAdviseToBalanceASleep) {
+    const Placed script(
+        {{two_cores, {on("0", 1, 70, 0)}}, {two_cores, {on("1", 1, 100, 0)}}},
+        "spurs rank 0..99 work 99..100 MPI_Barrier barrier rank 0..69 work 69..100 MPI_Barrier barrier");
+    EXPECT_THAT(kinds_of(Analysis(script)), ElementsAre("blocked_compute"));
+    EXPECT_THAT(Explained(script).opening(), HasSubstr("rank 0 was blocked 14.5 s longer than the mean"));
+    EXPECT_THAT(Explained(script).opening(), Not(HasSubstr("Balancing")));
 }
 
 TEST(Placement, TakesAnyNumbersOfADamagedTrace) {

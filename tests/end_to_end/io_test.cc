@@ -95,12 +95,15 @@ TEST_F(Io, PythonsStartStaysShortAndAnOldSummaryStillPairsUp) {
     const Json changes = Json::parse(output_of("spur diff old.json t --format json"));
     EXPECT_TRUE(changes["total"]["io_s"]["old"].is_null());
     EXPECT_EQ(changes["total"]["time_s"]["change"], 0);
+    EXPECT_THAT(words_of("diff old.json t --sort io"), HasSubstr("saved before spur measured file I/O"));
 }
 
 TEST_F(Io, ATraceWithoutItSaysWhy) {
     output_of("$SOURCE/tools/bench/halo_trace t 2 2 && spur io t --format json >io.json");
     EXPECT_THAT(words_of("io t"), AllOf(HasSubstr("The trace has no file I/O"), Not(HasSubstr("0 bytes"))));
     expect_valid("io.json");
+    must_record("spur record -f -o t busy 0");
+    EXPECT_EQ(json_of("io t")["has_libc_calls"], true);
 }
 
 } // namespace

@@ -78,6 +78,8 @@ TEST_F(Placement, NamesOversubscriptionBeforeAnyImbalance) {
     EXPECT_THAT(output_of("spur summary t | sed -n 3p"), testing::StartsWith("Placement Threads outnumber cores"));
     EXPECT_EQ(json_of("summary t")["placement"]["findings"], placement["findings"]);
     EXPECT_THAT(output_of("spur report t -o t.html >/dev/null && cat t.html"), HasSubstr("Threads outnumber cores"));
+    EXPECT_THAT(run("spur summary t --format json >t.json && spur diff t.json t").err,
+                testing::AllOf(HasSubstr("t.json: Threads outnumber cores"), HasSubstr(" t: Threads outnumber cores")));
     EXPECT_EQ(must_record("mpirun -np 2 spur placement t --format json").out,
               output_of("spur placement t --format json"));
     EXPECT_EQ(output_of("spur placement t --format csv | wc -l"),

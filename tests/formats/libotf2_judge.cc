@@ -322,7 +322,10 @@ void set_access_callbacks(OTF2_EvtReaderCallbacks *on) {
     ON_ACCESS(RmaGet, RECORD_GET, (auto id, auto target, auto bytes, auto request), id, target, 0, bytes, 0, request);
     ON_ACCESS(RmaAtomic, RECORD_ATOMIC, (auto... all), all...);
     ON_ACCESS(RmaOpCompleteNonBlocking, RECORD_ACCESS_DONE, (auto id, auto request), id, 0, 0, 0, 0, request);
-    ON_ACCESS(IoCreateHandle, RECORD_FILE_OPEN, (auto id, auto mode, auto...), id, 0, mode);
+    ON_ACCESS(IoCreateHandle, RECORD_FILE_OPEN, (auto id, auto mode, auto, auto status), id, 0,
+              static_cast<uint8_t>(
+                  mode % FILE_SYNCHRONOUS +
+                  (status & (OTF2_IO_STATUS_FLAG_SYNC | OTF2_IO_STATUS_FLAG_DATA_SYNC) ? FILE_SYNCHRONOUS : 0)));
     ON_ACCESS(IoDestroyHandle, RECORD_FILE_CLOSE, (auto id), id);
     ON_ACCESS(IoSeek, RECORD_METADATA, (auto id, auto...), id, 0, METADATA_SEEK);
     OTF2_EvtReaderCallbacks_SetIoDeleteFileCallback(on, [](EVENT_PARAMETERS, uint8_t, uint32_t path) {

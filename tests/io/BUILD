@@ -1,4 +1,4 @@
-load("//tools/build:rules.bzl", "c_binary", "google_test", "test_binary", "test_library")
+load("//tools/build:rules.bzl", "c_binary", "c_library", "google_test", "test_binary", "test_library")
 
 # The tests build these programs themselves.
 test_library(
@@ -19,6 +19,19 @@ test_library(
     "awkward",
     "files",
 ]]
+
+c_library(
+    name = "with_libraries",
+    testonly = True,
+    srcs = [
+        "programs/callback.c",
+        "programs/hdf5.c",
+        "programs/netcdf.c",
+    ],
+    copts = ["-isystem/usr/include/hdf5/openmpi"],
+    linkstatic = True,
+    deps = ["@openmpi"],
+)
 
 test_binary(
     name = "streams",

@@ -29,7 +29,7 @@ TEST_F(Languages, PythonsImportsBelongToTheOutermostImportStatement) {
     output_of("printf '\\n\\nimport asyncio\\n' >imports.py");
     must_record("spur record -o t --no-sample /usr/bin/python3 imports.py");
     EXPECT_THAT(output_of("spur io t --all"), HasSubstr("imports.py:3"));
-    EXPECT_THAT(json_of("io t")["files"].dump(), HasSubstr("base_events"));
+    EXPECT_THAT(json_of("io t")["files"].dump(), testing::AllOf(HasSubstr("base_events"), Not(HasSubstr("/lib/spur"))));
     EXPECT_THAT(output_of("spur io t --all"), Not(HasSubstr("base_events.py:")));
 }
 
@@ -51,6 +51,16 @@ TEST_F(Languages, ParallelHdf5IsCountedOnce) {
     EXPECT_EQ(found["own0.h5"], traced["own0.h5"]);
     EXPECT_EQ(found["own1.h5"], traced["own1.h5"]);
     EXPECT_EQ(json_of("io t")["files"].size(), 3) << "MPI's own files stay out";
+}
+
+TEST_F(Languages, NetCdf) {
+    start_sanitizer_first();
+    build("gcc", "programs/netcdf.c -lnetcdf");
+    record_traced("./app");
+    expect_as_traced({});
+    for (const std::string name : {"classic.nc", "hdf5.nc"})
+        EXPECT_GE(by_spur()[name]["bytes_written"], 800000) << name;
+    EXPECT_THAT(output_of("spur io t --all"), HasSubstr("netcdf.c:"));
 }
 
 TEST_F(Languages, Lammps) {

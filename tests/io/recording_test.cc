@@ -135,6 +135,33 @@ TEST_F(Recording, TheWaitForALockIsIo) {
     EXPECT_EQ(operations_on("locked")["other"]["count"], 1);
 }
 
+TEST_F(Recording, KnowsWhichFilesWaitForTheDisk) {
+    must_record("spur record -o t ./app waits");
+    EXPECT_EQ(json_of("io t")["findings"].at(0)["kind"], "synchronous_writes");
+    expect_sound_export("t");
+    EXPECT_THAT(output_of("otf2-print exported/traces.otf2 | grep IO_CREATE_HANDLE"), HasSubstr("DATA_SYNC"));
+}
+
+TEST_F(Recording, FollowsALinkBeforeTwoDots) {
+    record_traced("./app climbs");
+    expect_as_traced({"far/file", "file"});
+}
+
+// One of 2,000 ranks has 50 paths. Each field then gets one more for the rest, and the last file its own.
+TEST_F(Recording, ALargeJobKeepsFewerPathsAndAllBytes) {
+    must_record("spur record -o t ./app steps");
+    EXPECT_EQ(json_of("io t")["total"]["file_count"], 601);
+    EXPECT_EQ(json_of("io t")["total"]["has_more_files"], false);
+    must_record("spur record -f -o t env PMI_RANK=0 PMI_SIZE=2000 ./app steps");
+    const Json io = Json::parse(output_of("spur io t --format json"));
+    EXPECT_EQ(io["total"]["file_count"], 53);
+    std::map<std::string, double> bytes;
+    for (const Json &group : io["groups"])
+        bytes[group["pattern"].get<std::string>().substr(data.size())] = sum_of(group, "bytes_written");
+    EXPECT_EQ(bytes, (std::map<std::string, double>{{"*.U", 3000}, {"*.p", 3000}, {"end", 3}}));
+    EXPECT_THAT(output_of("spur io t"), testing::AllOf(HasSubstr("at least 53 paths"), HasSubstr("*.U (26+ files)")));
+}
+
 TEST_F(Recording, SaysThatMappedFilesAndAsynchronousRequestsAreNotSeen) {
     const auto warnings_of = [&](const std::string &mode) {
         must_record("spur record -f -o t ./app " + mode);

@@ -39,6 +39,7 @@ test   vite                       test -x /usr/bin/vite
 test   eztrace                    has eztrace
 test   strace                     has strace
 test   libhdf5-openmpi-dev        pkg-config hdf5-openmpi
+test   libnetcdf-dev              pkg-config netcdf
 test   procps                     has pkill
 test   libclang-rt-14-dev         test -e "$(clang -print-file-name=libclang_rt.fuzzer-"$(uname -m)".a)"
 test   hpcc                       has hpcc

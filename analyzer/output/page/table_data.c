@@ -318,9 +318,9 @@ static struct cell placed_figures(const struct placed_rank *rank) {
                               times->blocked_s,
                               times->spinning_s,
                               times->compute_s,
-                              percent_of(times->compute_ran_s, times->compute_s),
-                              percent_of(times->compute_queued_s, times->compute_s),
-                              percent_of(times->compute_blocked_s, times->compute_s)};
+                              cpu_times_percent(times, times->compute_ran_s),
+                              cpu_times_percent(times, times->compute_queued_s),
+                              cpu_times_percent(times, times->compute_blocked_s)};
     double *copy = memcpy(must_allocate(1, sizeof figures), figures, sizeof figures);
     return own_rows(ROWS_AT(copy, LENGTH(figures)));
 }

@@ -157,13 +157,15 @@ static uint32_t region_of(struct io_site site) {
     return region;
 }
 
-/* This is the last moment at which a program's own allocator is known not to be the caller. */
+/* This is the last moment at which a program's own allocator is known not to be the caller. The region tells the
+ * analyzer that calls on files were looked for, also if there are none. */
 __attribute__((constructor)) static void start_at_the_latest(void) {
     start();
+    if (descriptors)
+        region_of((struct io_site){LIBC_open, FILE_CALL_OPEN, false, 0});
     struct track *track = descriptors && !may_start_helper(true) ? tracks_lock_for_io() : NULL;
     if (!track)
         return;
-    region_of((struct io_site){LIBC_open, FILE_CALL_OPEN, false, 0});
     if (!track->thread)
         track_ask_for_ring_for_io(track, !is_system_tool);
     track_unlock(track);
@@ -316,9 +318,10 @@ void io_end_open(struct io_call *call, int descriptor, int flags) {
     if (!track)
         return;
     if (descriptor >= 0)
-        track_top(track)->kind.outcome = 1 + ((flags & O_ACCMODE) == O_RDONLY   ? FILE_READ_ONLY
-                                              : (flags & O_ACCMODE) == O_WRONLY ? FILE_WRITE_ONLY
-                                                                                : FILE_READ_WRITE);
+        track_top(track)->kind.outcome = 1 + (flags & O_DSYNC ? FILE_SYNCHRONOUS : 0) +
+                                         ((flags & O_ACCMODE) == O_RDONLY   ? FILE_READ_ONLY
+                                          : (flags & O_ACCMODE) == O_WRONLY ? FILE_WRITE_ONLY
+                                                                            : FILE_READ_WRITE);
     if (call->file == NOT_A_FILE)
         track_withdraw(track);
     else

@@ -45,7 +45,7 @@ bool counters_load(struct error *error) {
         return FAIL(error, "the program links PAPI, which can count for only one of the two, so spur does not use it");
     for (int i = 0; i < sampler.options.counter_count; i++)
         sampler.counter_ids[i] = spur_counter_register(sampler.options.papi_names[i], "") - 1;
-    witness = SPURS_OPEN(sampler.host->openings, memfd_create("spur", MFD_CLOEXEC));
+    witness = memfd_create("spur", MFD_CLOEXEC); /* not moved aside, so that it shares the fate of PAPI's */
     if (witness < 0 || fstat(witness, &witness_status) != 0)
         return FAIL_SYSTEM(error, "cannot start PAPI");
     void *library = open_beside_this(PAPI_LIBRARY);

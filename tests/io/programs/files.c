@@ -340,6 +340,30 @@ FUNCTION locks(void) {
     must(wait(NULL));
 }
 
+FUNCTION waits(void) {
+    int file = (int)must(open("data/synchronous", O_WRONLY | O_CREAT | O_SYNC, 0644));
+    for (double start_s = now_s(); now_s() - start_s < 0.2;)
+        must(pwrite(file, block, sizeof block, 0));
+}
+
+/* Both paths read as if they were one file. */
+FUNCTION climbs(void) {
+    must(mkdir("data/far", 0755) + mkdir("data/far/away", 0755) + symlink("far/away", "data/link"));
+    must(write(create("data/link/../file"), block, 100));
+    must(write(create("data/far/../file"), block, 1));
+}
+
+/* 300 steps of 10 bytes in each of two fields, and then a file of a new kind. */
+FUNCTION steps(void) {
+    char path[64];
+    for (int i = 0; i < 600; i++) {
+        (void)snprintf(path, sizeof path, "data/%g.%s", 0.01 * (i >> 1), i % 2 ? "U" : "p");
+        int file = create(path);
+        must(write(file, block, 10) + close(file));
+    }
+    must(write(create("data/end"), block, 3));
+}
+
 static void fill_mapped(int file, size_t size) {
     must(ftruncate(file, (off_t)size));
     memset(mmap(NULL, size, PROT_WRITE, MAP_SHARED, file, 0), 'S', size);
@@ -380,10 +404,10 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {MODE(posix),    MODE(stdio),       MODE(prints), MODE(flood),   MODE(threads),
-                 MODE(children), MODE(others),      MODE(synced), MODE(jumps),   MODE(failures),
-                 MODE(hangs),    MODE(interrupted), MODE(busy),   MODE(lists),   MODE(changes),
-                 MODE(locks),    MODE(maps),        MODE(shares), MODE(requests)};
+    } modes[] = {MODE(posix),    MODE(stdio),  MODE(prints),  MODE(flood),    MODE(threads), MODE(children),
+                 MODE(others),   MODE(synced), MODE(jumps),   MODE(failures), MODE(hangs),   MODE(interrupted),
+                 MODE(busy),     MODE(lists),  MODE(changes), MODE(locks),    MODE(maps),    MODE(shares),
+                 MODE(requests), MODE(waits),  MODE(climbs),  MODE(steps)};
     memset(block, 'S', sizeof block);
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(arguments[1], modes[i].name) == 0) {

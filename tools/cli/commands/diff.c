@@ -17,7 +17,7 @@ enum { READABLE_EVENTS = 25, READABLE_PATHS = 50 };
 static const struct command_option tree_option = {"tree", 0, NULL, "compare call paths instead of events"};
 static const struct command_option code_option = {"functions", 0, NULL,
                                                   "in CSV, list the functions instead of the events"};
-static const struct command_option order_option = {"sort", 0, "time|self|count|flops|compute|comm|sync",
+static const struct command_option order_option = {"sort", 0, "time|self|count|flops|compute|comm|sync|io",
                                                    "by the change in this (default: time)"};
 static const struct command_option lines_option = {"top", 0, "N", "show only the N largest changes as text"};
 static const struct command_option limit_option = {"fail-above", 0, "P%",
@@ -29,7 +29,7 @@ struct diffing {
     struct reading reading;
     struct side sides[SIDE_COUNT];
     bool is_tree, lists_functions;
-    int order; /* the choices of --sort are in the order of `enum figure` */
+    int order; /* the choices of --sort are in the order of `enum figure`, but for the last */
     uint32_t most_lines;
     double limit_percent;
 };
@@ -144,7 +144,7 @@ static int run(const struct invocation *invocation) {
     struct error error;
     int status = read_options(&self, &error) && load_sides(&self, &error) ? STATUS_SUCCESS : report(&error);
     if (status == STATUS_SUCCESS) {
-        struct comparison comparison = compare_sides(self.sides, self.order);
+        struct comparison comparison = compare_sides(self.sides, self.order > FIGURE_SYNC ? FIGURE_IO : self.order);
         show(&self, &comparison);
         status = self.limit_percent >= 0 ? judge(&self, &comparison) : status;
         comparison_free(&comparison);

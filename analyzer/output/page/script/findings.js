@@ -18,7 +18,7 @@ const FACTORS = [
   ["Serial regions", "The rest is lost while threads have no work."],
   ["Thread balance", "The rest is lost in waits at barriers and for tasks."],
   ["Scheduling", "The rest is lost to locks, and to the thread runtime itself."],
-  ["I/O", "The other factors take file I/O for computing. This one is the share of that time which is no I/O."],
+  ["Not I/O", "The other factors take file I/O for computing. This one is the share of that time which is no I/O."],
 ];
 
 const IO_FACTOR = FACTORS.length - 1;
