@@ -210,11 +210,11 @@ static void find_tiny_calls(struct finder *self) {
 static void find_synchronous_writes(struct finder *self) {
     const enum io_problem problem = IO_PROBLEM_SYNCHRONOUS_WRITES;
     if (most_ticks(self, problem) >= self->least_ticks)
-        add_finding(
-            self, problem, most_ticks(self, problem), find_place(self, problem, NULL),
-            must_format("Each write waits for the disk: files that were opened with O_SYNC or O_DSYNC get %s, in %s.",
-                        count_of(self, self->tables->counts[problem], "write"), cost_of(self, problem)),
-            "Open them without that flag, and call fsync once, when the file is complete.");
+        add_finding(self, problem, most_ticks(self, problem), find_place(self, problem, NULL),
+                    must_format("Each write waits for the disk: files were opened with O_SYNC or O_DSYNC, and writing "
+                                "them takes %s, in %s.",
+                                cost_of(self, problem), count_of(self, self->tables->counts[problem], "call")),
+                    "Open them without that flag, and call fsync once, when the file is complete.");
 }
 
 static void find_fsync(struct finder *self) {

@@ -321,7 +321,9 @@ TEST(Tables, GroupFilesThatDifferOnlyByNumbers) {
 TEST(Tables, PutTheLaterFilesIntoTheirGroup) {
     Script script("rank 0..1 " + writes("/later", 50) + "1..2 " + writes("/v2/out_1.h5", 1) + "2..3 " +
                   writes("/v2/log", 1));
-    resource &later = script.definitions.resources[RESOURCE_FILE].items[0];
+    resource &later =
+        script.definitions.resources[RESOURCE_FILE].items[script.definitions.resources[RESOURCE_FILE].count - 3];
+    ASSERT_STREQ(later.name, "/later");
     free(later.name);
     later.name = must_copy("/v2/out_20.h5 (and later ones)");
     const Tallied found(script);
@@ -389,7 +391,8 @@ TEST(Findings, WritesThatEachWaitForTheDisk) {
     };
     EXPECT_THAT(Tallied(opened(FILE_WRITE_ONLY)).problems(), IsEmpty());
     const Tallied found(opened(FILE_WRITE_ONLY | FILE_SYNCHRONOUS));
-    EXPECT_THAT(found.problems(), ElementsAre(HasSubstr("O_DSYNC get 2 writes, in 7 s. The most is on `/db`")));
+    EXPECT_THAT(found.problems(),
+                ElementsAre(HasSubstr("O_DSYNC, and writing them takes 7 s, in 2 calls. The most is on `/db`")));
     EXPECT_EQ(found.row("/db").sums.counts[IO_OPERATION_OPEN], 1);
 }
 
