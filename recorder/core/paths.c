@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -167,17 +166,15 @@ static void find_file(void *data) {
     pthread_mutex_unlock(&session.lock);
 }
 
-/* A wait that cannot last makes the kernel read one word. */
+/* Linux reads the eight bytes of a set of signals before it finds that it was not told what to do with them. */
 static bool page_is_readable(uintptr_t address) {
     int saved_errno = errno;
-    bool is_there =
-        syscall(SYS_futex, address & ~(uintptr_t)3, FUTEX_WAIT_PRIVATE, UINT32_MAX, &(struct timespec){0}) == 0 ||
-        errno != EFAULT;
+    bool is_there = syscall(SYS_rt_sigprocmask, -1, address & ~(uintptr_t)7, NULL, 8) < 0 && errno != EFAULT;
     errno = saved_errno;
     return is_there;
 }
 
-/* Valgrind would complain of the bytes beside it, and tells of a wild pointer by itself. */
+/* Valgrind would complain of that call, and tells of a wild pointer by itself. */
 bool path_is_readable(const char *path) {
     enum { LEAST_PAGE_BYTES = 4096 };
     if (guest_is_under_valgrind())
