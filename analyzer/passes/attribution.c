@@ -203,11 +203,7 @@ struct contest {
 };
 
 static void contest_add(struct contest *self, uint32_t key, uint32_t frame, double ticks) {
-    uint32_t index = map_get(&self->by_key, key);
-    if (index >= self->list.count) {
-        must_succeed(map_put(&self->by_key, key, index = (uint32_t)self->list.count));
-        *MUST_ADD(&self->list) = (struct entrant){frame, 0};
-    }
+    uint32_t index = MUST_FIND_OR_ADD(&self->by_key, key, &self->list, (struct entrant){frame, 0});
     self->list.items[index].ticks += ticks;
 }
 

@@ -19,16 +19,8 @@ struct adding {
 
 static struct own_part *part_of(struct adding *self, enum code_table_kind kind, uint64_t key, struct code_row first) {
     struct code_table *table = &self->tables->of[kind];
-    uint32_t row = map_get(&table->by_key, key);
-    if (row == NONE) {
-        must_succeed(map_put(&table->by_key, key, row = (uint32_t)table->rows.count));
-        *MUST_ADD(&table->rows) = first;
-    }
-    uint32_t part = map_get(&self->parts_by_row[kind], row);
-    if (part >= self->parts[kind].count) {
-        must_succeed(map_put(&self->parts_by_row[kind], row, part = (uint32_t)self->parts[kind].count));
-        *MUST_ADD(&self->parts[kind]) = (struct own_part){.row = row};
-    }
+    uint32_t row = MUST_FIND_OR_ADD(&table->by_key, key, &table->rows, first);
+    uint32_t part = MUST_FIND_OR_ADD(&self->parts_by_row[kind], row, &self->parts[kind], (struct own_part){.row = row});
     return &self->parts[kind].items[part];
 }
 

@@ -109,11 +109,7 @@ static struct own_sums *own_sums_of(struct explainer *self, uint32_t rank, uint3
 
 static struct code_sums *code_sums_of(struct explainer *self, uint32_t path, uint32_t frame, bool is_sampled) {
     uint64_t key = pair_key(2 * self->paths[path].reported + is_sampled, code_function(self->code, frame));
-    uint32_t index = map_get(&self->code_sums_by_key, key);
-    if (index >= self->code_sums.count) {
-        must_succeed(map_put(&self->code_sums_by_key, key, index = (uint32_t)self->code_sums.count));
-        *MUST_ADD(&self->code_sums) = (struct code_sums){0};
-    }
+    uint32_t index = MUST_FIND_OR_ADD(&self->code_sums_by_key, key, &self->code_sums, (struct code_sums){0});
     return &self->code_sums.items[index];
 }
 

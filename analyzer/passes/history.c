@@ -52,11 +52,8 @@ void history_change_stage(struct charger *self, uint32_t stage) {
     find_edge(self, self->now_ticks);
     if (stage == NONE || !(self->is_main || self->has_threads))
         return;
-    uint32_t place = map_get(&self->stage_places, stage);
-    if (place == NONE) {
-        must_succeed(map_put(&self->stage_places, stage, place = (uint32_t)self->result.stages.count));
-        *MUST_ADD(&self->result.stages) = (struct stage_times){.stage = stage};
-    }
+    uint32_t place =
+        MUST_FIND_OR_ADD(&self->stage_places, stage, &self->result.stages, (struct stage_times){.stage = stage});
     self->times = &self->result.stages.items[place];
     self->times->instant_ticks -= self->is_main ? real_ticks : 0;
 }

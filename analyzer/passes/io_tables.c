@@ -26,16 +26,8 @@ struct adding {
 /* A new row has no frame, and else zeroes. */
 static struct own_part *part_of(struct adding *self, enum io_table_kind kind, uint64_t key) {
     struct io_table *table = &self->result->io.of[kind];
-    uint32_t row = map_get(&table->by_key, key);
-    if (row == NONE) {
-        must_succeed(map_put(&table->by_key, key, row = (uint32_t)table->rows.count));
-        *MUST_ADD(&table->rows) = (struct io_row){.frame = NONE};
-    }
-    uint32_t part = map_get(&self->parts_by_row[kind], row);
-    if (part >= self->parts[kind].count) {
-        must_succeed(map_put(&self->parts_by_row[kind], row, part = (uint32_t)self->parts[kind].count));
-        *MUST_ADD(&self->parts[kind]) = (struct own_part){.row = row};
-    }
+    uint32_t row = MUST_FIND_OR_ADD(&table->by_key, key, &table->rows, (struct io_row){.frame = NONE});
+    uint32_t part = MUST_FIND_OR_ADD(&self->parts_by_row[kind], row, &self->parts[kind], (struct own_part){.row = row});
     return &self->parts[kind].items[part];
 }
 
@@ -78,11 +70,8 @@ static struct own_part *site_of(struct adding *self, const struct context *call,
 static void add_use(struct adding *self, uint32_t site, uint32_t group, const struct file_tally *tally,
                     const bool *concerns) {
     struct io_tables *tables = &self->result->io;
-    uint32_t index = map_get(&tables->uses_by_key, pair_key(site, group));
-    if (index >= tables->uses.count) {
-        must_succeed(map_put(&tables->uses_by_key, pair_key(site, group), index = (uint32_t)tables->uses.count));
-        *MUST_ADD(&tables->uses) = (struct io_use){site, .group = group};
-    }
+    uint32_t index = MUST_FIND_OR_ADD(&tables->uses_by_key, pair_key(site, group), &tables->uses,
+                                      (struct io_use){site, .group = group});
     for (int problem = 0; problem < IO_PROBLEM_COUNT; problem++) {
         if (!concerns[problem])
             continue;

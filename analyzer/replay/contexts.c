@@ -148,12 +148,9 @@ struct file_tally *contexts_tally(struct contexts *contexts, uint32_t context, u
                                   unsigned size_class) {
     _Static_assert(IO_OPERATION_COUNT < 16 && IO_SIZE_CLASSES <= 16, "the key needs more bits");
     uint64_t key = pair_key(file, context << 8 | operation << 4 | size_class);
-    uint32_t index = map_get(&contexts->tallies_by_key, key);
-    if (index >= contexts->tallies.count) {
-        must_succeed(map_put(&contexts->tallies_by_key, key, index = (uint32_t)contexts->tallies.count));
-        *MUST_ADD(&contexts->tallies) =
-            (struct file_tally){context, file, (uint8_t)operation, (uint8_t)size_class, .count = 0};
-    }
+    uint32_t index =
+        MUST_FIND_OR_ADD(&contexts->tallies_by_key, key, &contexts->tallies,
+                         (struct file_tally){context, file, (uint8_t)operation, (uint8_t)size_class, .count = 0});
     return &contexts->tallies.items[index];
 }
 

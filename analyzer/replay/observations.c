@@ -79,11 +79,8 @@ struct tallies {
 
 static struct estimate *tally_of(struct tallies *tallies, uint32_t context, uint32_t place, uint32_t stage) {
     uint64_t key = pair_key(context == NONE ? MAX_CONTEXTS + stage : context, place);
-    uint32_t index = map_get(&tallies->by_key, key);
-    if (index >= tallies->list.count) {
-        must_succeed(map_put(&tallies->by_key, key, index = (uint32_t)tallies->list.count));
-        *MUST_ADD(&tallies->list) = (struct estimate){context, place, (uint16_t)stage, 0, 0};
-    }
+    uint32_t index = MUST_FIND_OR_ADD(&tallies->by_key, key, &tallies->list,
+                                      (struct estimate){context, place, (uint16_t)stage, 0, 0});
     return &tallies->list.items[index];
 }
 

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "formats/base/map.h"
 #include "formats/base/vector.h"
 
 /* The first text is a constant. */
@@ -49,3 +50,14 @@ __attribute__((format(printf, 2, 3))) void must_append(char **text, const char *
 
 /* Appends an item to a VECTOR and gives its address. The item's content is undefined. */
 #define MUST_ADD(vector) (must_succeed(VECTOR_RESERVE(vector, 1)), &(vector)->items[(vector)->count++])
+
+/* The index of the VECTOR's item that a map has under that key. If there is none, the last argument is appended. */
+#define MUST_FIND_OR_ADD(map, key, vector, ...)                                                                        \
+    __extension__({                                                                                                    \
+        uint32_t found_index = map_get(map, key);                                                                      \
+        if (found_index >= (vector)->count) {                                                                          \
+            must_succeed(map_put(map, key, found_index = (uint32_t)(vector)->count));                                  \
+            *MUST_ADD(vector) = __VA_ARGS__;                                                                           \
+        }                                                                                                              \
+        found_index;                                                                                                   \
+    })
