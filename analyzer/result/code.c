@@ -155,8 +155,8 @@ static struct meaning meaning_of_context(const struct definitions *definitions, 
     const char *file = context->line == NONE ? "" : definitions->lines.items[context->line].file;
     if (*file && strcmp(file, definitions->functions.items[context->function].object) == 0)
         meaning.traits |= IS_SCRIPT;
-    if (context->is_inlined &&
-        (starts_with(file, "/usr/include/") || strstr(file, "/lib/gcc/") || strstr(file, "/include/c++/")))
+    if (context->is_inlined && (strstr(file, "/usr/include/") || strstr(file, "/include/bits/") ||
+                                strstr(file, "/lib/gcc/") || strstr(file, "/include/c++/")))
         meaning.traits &= ~(unsigned)IS_USERS;
     return meaning;
 }

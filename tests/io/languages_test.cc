@@ -12,6 +12,16 @@ TEST_F(Languages, CxxStreams) {
     EXPECT_THAT(output_of("spur io t --all"), HasSubstr("streams.cc:"));
 }
 
+// conda's and cross compilers bring the C library's headers with them.
+TEST_F(Languages, InlinedFunctionsOfAnotherSysrootAreNoCallSites) {
+    output_of(R"(mkdir -p sysroot/usr/include && cp /usr/include/stdio.h sysroot/usr/include &&
+        cp -r /usr/include/$(gcc -dumpmachine)/bits sysroot/usr/include || cp -r /usr/include/bits sysroot/usr/include)");
+    build("gcc", "-isystem $PWD/sysroot/usr/include -D_FORTIFY_SOURCE=2 programs/files.c");
+    must_record("spur record -o t ./app stdio");
+    EXPECT_THAT(output_of("spur io t --all"),
+                testing::AllOf(HasSubstr("write from stdio (files.c:"), Not(HasSubstr(".h:"))));
+}
+
 TEST_F(Languages, FortranUnits) {
     output_of("gfortran -O2 -g programs/units.f90 -o app");
     record_traced("./app");
