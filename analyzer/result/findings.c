@@ -129,6 +129,7 @@ static const char *const texts[FINDING_COUNT] = {
     [FINDING_PAUSED] = "The program paused recording on %r. That time is the event \"" PAUSE_NAME "\", all of which "
                        "shows as compute, whatever happened in it.",
     [FINDING_UNSEEN_CALLS] = "Some calls passed spur by. The figures lack them, and their time shows as compute. %t.",
+    [FINDING_UNSEEN_IO] = "Some file I/O passed spur by. The figures lack it, and its time shows as compute. %t.",
     [FINDING_UNUSED_PATTERN] = "%n %(pattern|patterns) of --include or --exclude matched no name: %t.",
     [FINDING_SEVERAL_PROGRAMS] =
         "The ranks are different programs, and means are over all of them. --program picks one%e.",
@@ -245,6 +246,7 @@ void result_note_remarks(struct result *result, const struct definitions *defini
     }
     sort_items(sorted, definitions->remarks.count, sizeof *sorted, compare_remarks);
     note_remarks(&result->findings, definitions, sorted, REMARK_UNSEEN_CALLS, FINDING_UNSEEN_CALLS);
+    note_remarks(&result->findings, definitions, sorted, REMARK_UNSEEN_IO, FINDING_UNSEEN_IO);
     note_remarks(&result->findings, definitions, sorted, REMARK_CALL_PATHS, FINDING_CALL_PATHS);
     note_remarks(&result->findings, definitions, sorted, REMARK_UNUSED_PATTERN, FINDING_UNUSED_PATTERN);
     free(sorted);

@@ -21,15 +21,16 @@ enum entry_kind {
     ENTRY_SERIAL,   /* of a thread with records, while sampling is on */
     ENTRY_SAMPLES,  /* that "thread" holds the samples of the one with the serial number. text: their source */
     ENTRY_NODE, /* text: none, or the name of a Python function. The object is then its file, and the offset its line */
-    ENTRY_FRAME,    /* only in NAME.symbols. text: a function, its source file and its origin, between zero bytes */
-    ENTRY_UNSEEN,   /* calls that pass spur by. text: a sentence that says which, and what to do */
-    ENTRY_PATTERN,  /* of --include or --exclude, at the start and again at its first match. text: the pattern */
-    ENTRY_NOTE,     /* text: a sentence on what the call paths lack */
-    ENTRY_MEMBER,   /* of a team of OpenMP threads */
-    ENTRY_GROUP,    /* text: some of its members, as world ranks of 4 bytes. Further entries have the rest */
-    ENTRY_CORES,    /* text: the CPUs of its cpuset, its launcher and its binding (placement.h), between zero bytes */
-    ENTRY_SCHEDULE, /* a reading of a thread. text: its affinity, where that is new */
-    ENTRY_USAGE,    /* ends a reading of all threads. Those without an entry since the last have not run */
+    ENTRY_FRAME,     /* only in NAME.symbols. text: a function, its source file and its origin, between zero bytes */
+    ENTRY_UNSEEN,    /* calls that pass spur by. text: a sentence that says which, and what to do */
+    ENTRY_PATTERN,   /* of --include or --exclude, at the start and again at its first match. text: the pattern */
+    ENTRY_NOTE,      /* text: a sentence on what the call paths lack */
+    ENTRY_MEMBER,    /* of a team of OpenMP threads */
+    ENTRY_GROUP,     /* text: some of its members, as world ranks of 4 bytes. Further entries have the rest */
+    ENTRY_CORES,     /* text: the CPUs of its cpuset, its launcher and its binding (placement.h), between zero bytes */
+    ENTRY_SCHEDULE,  /* a reading of a thread. text: its affinity, where that is new */
+    ENTRY_USAGE,     /* ends a reading of all threads. Those without an entry since the last have not run */
+    ENTRY_UNSEEN_IO, /* text: a sentence on the I/O that passes spur by */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };

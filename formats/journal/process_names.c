@@ -209,6 +209,8 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
         return journal_add_placement(process, entry);
     case ENTRY_UNSEEN:
         return add_text(&process->remarks, REMARK_UNSEEN_CALLS, entry);
+    case ENTRY_UNSEEN_IO:
+        return add_text(&process->remarks, REMARK_UNSEEN_IO, entry);
     case ENTRY_NOTE:
         return add_text(&process->remarks, REMARK_CALL_PATHS, entry);
     case ENTRY_PATTERN:

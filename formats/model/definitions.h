@@ -124,6 +124,7 @@ enum remark_kind {
     REMARK_UNUSED_PATTERN, /* a pattern of the filter that matched nothing on any rank */
     REMARK_FAILED_COMMAND, /* how the command of `spur record` failed, in words */
     REMARK_CALL_PATHS,     /* a sentence on what the call paths or the samples lack */
+    REMARK_UNSEEN_IO,      /* a sentence on file I/O that passed spur by */
     REMARK_KIND_COUNT
 };
 

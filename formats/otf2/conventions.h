@@ -87,7 +87,8 @@ enum mark {
 #define REMARK_PROPERTIES                                                                                              \
     {                                                                                                                  \
         [REMARK_UNSEEN_CALLS] = "spur:unseen_calls", [REMARK_UNUSED_PATTERN] = "spur:unused_pattern",                  \
-        [REMARK_FAILED_COMMAND] = "spur:failed_command", [REMARK_CALL_PATHS] = "spur:call_paths"                       \
+        [REMARK_FAILED_COMMAND] = "spur:failed_command", [REMARK_CALL_PATHS] = "spur:call_paths",                      \
+        [REMARK_UNSEEN_IO] = "spur:unseen_io"                                                                          \
     }
 
 #define WALL_CLOCK_PROPERTY "SPUR::WALL_CLOCK_ONLY"

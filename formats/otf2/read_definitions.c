@@ -329,7 +329,7 @@ static void add_remarks(struct definitions *definitions, const struct stored_def
         for (int kind = 0; rank != NONE && kind < REMARK_KIND_COUNT; kind++)
             if (strcmp(stored_text(stored, property->name), names[kind]) == 0)
                 definitions_add_remark(definitions, kind, stored_text(stored, (uint32_t)property->value),
-                                       kind == REMARK_UNSEEN_CALLS || kind == REMARK_CALL_PATHS ? rank : NONE);
+                                       kind == REMARK_UNUSED_PATTERN || kind == REMARK_FAILED_COMMAND ? NONE : rank);
     }
 }
 

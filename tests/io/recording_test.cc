@@ -168,10 +168,11 @@ TEST_F(Recording, SaysThatMappedFilesAndAsynchronousRequestsAreNotSeen) {
         return json_of("io t")["warnings"].dump();
     };
     EXPECT_THAT(warnings_of("requests"), HasSubstr("asynchronous I/O"));
+    EXPECT_THAT(warning_codes(json_of("summary t")), testing::ElementsAre("io_not_seen"));
     EXPECT_EQ(warnings_of("shares"), "[]");
     if (output_of("stat -fc %T data") == "tmpfs\n")
         GTEST_SKIP() << "the files of tests lie in memory here";
-    EXPECT_THAT(warnings_of("maps"), HasSubstr("mapped into memory"));
+    EXPECT_THAT(warnings_of("maps"), HasSubstr("mapping into memory"));
 }
 
 TEST_F(Recording, AJobOfWriteAndFsyncIsNearlyAllIo) {
@@ -205,7 +206,7 @@ TEST_F(Recording, AHandlersWriteSpoilsNoOtherRecordAndIsSaidToBeMissing) {
     const Json summary = json_of("summary t");
     EXPECT_EQ(sum_of(event_of(summary, "nothing"), "count"), 1000000);
     EXPECT_LT(by_spur()["progress"]["bytes_written"], size_of("progress"));
-    EXPECT_THAT(warning_codes(summary), testing::ElementsAre("calls_not_seen"));
+    EXPECT_THAT(warning_codes(summary), testing::ElementsAre("io_not_seen"));
 }
 
 TEST_F(Recording, SeesConstructorsDestructorsAndTheExit) {

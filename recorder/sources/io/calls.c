@@ -96,23 +96,26 @@ static bool is_from_runtime(struct io_site site) {
            owner_of_call(site.return_address - 1) == OWNED_BY_RUNTIME;
 }
 
+static void note(const char *sentence, bool *has_told) {
+    tracks_note_as(ENTRY_UNSEEN_IO, sentence, has_told);
+}
+
 /* For a call of the program's that has no place in the records. */
 __attribute__((noinline, cold)) static void note_missed(void) {
     static bool has_told[3];
     if (is_visiting())
         return;
     if (is_on_runtimes_thread())
-        tracks_note("Threads that have no records, as OpenMP's with --no-openmp or in a `teams` construct, have used "
-                    "files, and those calls are missing",
-                    &has_told[0]);
+        note("Threads that have no records, as OpenMP's with --no-openmp or in a `teams` construct, have used "
+             "files, and those calls are missing",
+             &has_told[0]);
     else if (is_within_mpi() && !__atomic_load_n(thread_sources.host->tracks->pauses, __ATOMIC_RELAXED))
-        tracks_note(
-            "A handler or callback used files during a poll, MPI-IO or the start of MPI, and those calls are missing",
-            &has_told[1]);
+        note("A handler or callback used files during a poll, MPI-IO or the start of MPI, and those calls are missing",
+             &has_told[1]);
     else if (tracks_are_interrupted())
-        tracks_note("A signal's handler used files while its thread was writing a record of spur's, and those calls "
-                    "are missing",
-                    &has_told[2]);
+        note("A signal's handler used files while its thread was writing a record of spur's, and those calls "
+             "are missing",
+             &has_told[2]);
 }
 
 /* A runtime may be the first to use one of the program's descriptors, so that decides nothing. */
@@ -212,7 +215,7 @@ bool io_is_on_file(struct io_site site, int descriptor) {
 
 void io_note_unseen(const char *sentence, bool *has_told) {
     if (!is_visiting() && !is_within_mpi())
-        tracks_note(sentence, has_told);
+        note(sentence, has_told);
 }
 
 __attribute__((noinline)) static void begin_rarely(struct io_call *call, struct io_site site, uint32_t file) {

@@ -77,7 +77,7 @@ void io_begin_close(struct io_call *call, struct io_site site, int descriptor);
 
 bool io_is_on_file(struct io_site site, int descriptor);
 
-/* As tracks_note, unless the call is spur's or MPI's. */
+/* A warning in the result, once for each sentence, unless the call is spur's or MPI's. */
 void io_note_unseen(const char *sentence, bool *has_told);
 
 /* A signal's handler may leave a call for good by longjmp. */

@@ -107,9 +107,9 @@ static void end_open(struct io_call *call, const FILE *stream, const char *mode)
                 : mode[0] == 'r'             ? O_RDONLY
                                              : O_WRONLY);
     if (is_recorded && !is_seen)
-        tracks_note("spur cannot see what this C library's stdio reads and writes, so those bytes are missing and "
-                    "their time counts as compute",
-                    &has_told);
+        io_note_unseen("spur cannot see what this C library's stdio reads and writes, so those bytes are missing and "
+                       "their time counts as compute",
+                       &has_told);
 }
 
 STAND_IN(FILE *, fopen, const char *path, const char *mode) {

@@ -21,9 +21,7 @@ __attribute__((noinline)) static void note_mapping(int descriptor) {
     static bool has_told;
     if (descriptor_file(descriptor) < NOT_A_FILE && !__atomic_load_n(&has_told, __ATOMIC_RELAXED) &&
         !lies_in_memory(descriptor))
-        io_note_unseen("Files were mapped into memory. What is read and written there is in no figure of I/O, and its "
-                       "time counts as compute",
-                       &has_told);
+        io_note_unseen("Files were read or written through a mapping into memory", &has_told);
 }
 
 /* An allocator that is starting must not get to dlsym, which may call it. */
@@ -38,9 +36,7 @@ BEFORE_SANITIZER STAND_IN(void *, mmap, void *address, size_t size, int access, 
 static void note_request(struct io_site site, const struct aiocb *request) {
     static bool has_told;
     if (request && !__atomic_load_n(&has_told, __ATOMIC_RELAXED) && io_is_on_file(site, request->aio_fildes))
-        io_note_unseen("Files were read or written by POSIX's asynchronous I/O. That is in no figure of I/O, and the "
-                       "wait for it counts as compute",
-                       &has_told);
+        io_note_unseen("Files were read or written by POSIX's asynchronous I/O", &has_told);
 }
 
 STAND_IN(int, aio_read, struct aiocb *request) {

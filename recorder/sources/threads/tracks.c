@@ -47,10 +47,9 @@ static pid_t started_in;
 static bool may_fold;
 static pthread_key_t exit_key;
 
-void tracks_note(const char *sentence, bool *was_said) {
+void tracks_note_as(enum entry_kind kind, const char *sentence, bool *was_said) {
     if (thread_sources.host->sampling->has_journal() && !__atomic_exchange_n(was_said, true, __ATOMIC_RELAXED))
-        thread_sources.host->define(
-            &(struct entry){.kind = ENTRY_UNSEEN, .text = sentence, .text_bytes = strlen(sentence)});
+        thread_sources.host->define(&(struct entry){.kind = kind, .text = sentence, .text_bytes = strlen(sentence)});
 }
 
 /* Making and ending */

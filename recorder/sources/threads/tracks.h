@@ -116,4 +116,8 @@ struct track_callbacks {
 extern struct track_callbacks track_callbacks __attribute__((visibility("hidden")));
 
 /* A warning in the result, once for each sentence, which `*was_said` remembers. Not within a visit. */
-void tracks_note(const char *sentence, bool *was_said);
+void tracks_note_as(enum entry_kind kind, const char *sentence, bool *was_said);
+
+static inline void tracks_note(const char *sentence, bool *was_said) {
+    tracks_note_as(ENTRY_UNSEEN, sentence, was_said);
+}
