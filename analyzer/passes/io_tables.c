@@ -18,7 +18,7 @@ struct adding {
     const struct context *contexts;
     VECTOR(struct own_part) parts[IO_TABLE_COUNT];
     struct map parts_by_row[IO_TABLE_COUNT];
-    struct map synchronous_files;
+    struct map openings; /* by file: all ways in which the rank opened it for writing */
     struct io_sums total;
     uint64_t costs[IO_PROBLEM_COUNT];
 };
@@ -122,14 +122,23 @@ static void add_tally(struct adding *self, struct file_tally tally) {
                                              [IO_PROBLEM_TINY_READS] = operation == IO_OPERATION_READ && is_tiny,
                                              [IO_PROBLEM_FSYNC] = operation == IO_OPERATION_FSYNC,
                                              [IO_PROBLEM_SYNCHRONOUS_WRITES] =
-                                                 is_write && map_get(&self->synchronous_files, tally.file) != NONE,
+                                                 is_write && map_get(&self->openings, tally.file) == OPENED_SYNCHRONOUS,
                                              [IO_PROBLEM_SHARED_PATHS] = is_lookup,
                                              [IO_PROBLEM_METADATA] = operation >= IO_OPERATION_OPEN};
     add_use(self, parts[IO_BY_SITE]->row, parts[IO_BY_GROUP]->row, &tally, concerns);
 }
 
-static bool marks_synchronous(const struct file_tally *tally) {
-    return tally->operation == IO_OPERATION_OPEN && tally->size_class == SYNCHRONOUS_CLASS;
+static bool is_opening(const struct file_tally *tally) {
+    return tally->operation == IO_OPERATION_OPEN && tally->size_class > 0;
+}
+
+static void find_openings(struct adding *self, const struct contexts *contexts) {
+    for (const struct file_tally *tally = contexts->tallies.items;
+         tally < contexts->tallies.items + contexts->tallies.count; tally++) {
+        uint32_t ways = map_get(&self->openings, tally->file);
+        if (is_opening(tally))
+            must_succeed(map_put(&self->openings, tally->file, (ways == NONE ? 0 : ways) | tally->size_class));
+    }
 }
 
 /* Of a context: what is left of its waits, with those of the contexts inside it, and of its tallies' time. */
@@ -190,13 +199,11 @@ void io_tables_add_rank(struct result *result, const struct replay *replay, cons
     struct io_tables *tables = &result->io;
     struct waiting_left *left = find_waits(contexts);
     add_selected_time(tables, &replay->scope, contexts);
-    for (size_t i = 0; i < contexts->tallies.count; i++)
-        if (marks_synchronous(&contexts->tallies.items[i]))
-            must_succeed(map_put(&self.synchronous_files, contexts->tallies.items[i].file, 0));
+    find_openings(&self, contexts);
     for (size_t i = 0; i < contexts->tallies.count; i++) {
         struct file_tally tally = contexts->tallies.items[i];
         tally.ticks = without_waits(&left[tally.context], tally.ticks);
-        if (!marks_synchronous(&tally) && scope_has_stage(&replay->scope, self.contexts[tally.context].current_stage))
+        if (!is_opening(&tally) && scope_has_stage(&replay->scope, self.contexts[tally.context].current_stage))
             add_tally(&self, tally);
     }
     if (self.parts[IO_BY_FILE].count > 0)
@@ -212,6 +219,6 @@ void io_tables_add_rank(struct result *result, const struct replay *replay, cons
         free(self.parts[kind].items);
         map_free(&self.parts_by_row[kind]);
     }
-    map_free(&self.synchronous_files);
+    map_free(&self.openings);
     free(left);
 }

@@ -81,9 +81,9 @@ struct estimate {
     uint64_t samples, ticks;
 };
 
-/* A tally of opens with this in the place of a size class counts nothing. It says that writes to the file wait for the
- * disk. */
-enum { SYNCHRONOUS_CLASS = 1 };
+/* A tally of opens with one of these in the place of a size class counts nothing. It says that the file was opened for
+ * writes that wait for the disk, or for others. */
+enum { OPENED_SYNCHRONOUS = 1, OPENED_BUFFERED = 2 };
 
 /* What the calls of one context did to one file. */
 struct file_tally {

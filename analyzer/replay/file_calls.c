@@ -210,9 +210,10 @@ void walk_add_file_record(struct track *self, const struct record *record) {
     struct file_call *call = &self->file_call;
     uint32_t file =
         self->vocabulary->files ? file_of_resource(self->vocabulary->files, record->resource) : UNKNOWN_FILE;
-    if (record->kind == RECORD_FILE_OPEN && (record->code & FILE_SYNCHRONOUS) && self->replay->needs.files &&
-        file != UNKNOWN_FILE)
-        contexts_tally(&self->result->contexts, self->context, file, IO_OPERATION_OPEN, SYNCHRONOUS_CLASS);
+    if (record->kind == RECORD_FILE_OPEN && record->code % FILE_SYNCHRONOUS != FILE_READ_ONLY &&
+        self->replay->needs.files && file != UNKNOWN_FILE)
+        contexts_tally(&self->result->contexts, self->context, file, IO_OPERATION_OPEN,
+                       record->code & FILE_SYNCHRONOUS ? OPENED_SYNCHRONOUS : OPENED_BUFFERED);
     if (is_in_inner_call(self)) {
         if (definitions_are_spurs(self->replay->definitions))
             add_handlers_transfer(self, record);

@@ -5,7 +5,6 @@
 
 #include "analyzer/result/phrases.h"
 #include "formats/base/must.h"
-#include "formats/model/file_names.h"
 
 /* A fault is told if it takes this share of a rank's time outside MPI's start-up, and so many seconds. */
 #define LEAST_SHARE 0.02
@@ -16,7 +15,13 @@
 /* A rank with this share of the bytes writes for all. */
 #define ONE_WRITER_SHARE 0.8
 
-enum { LEAST_TINY_CALLS = 100, LEAST_READS_PER_OPEN = 10, LEAST_LONE_BYTES = 1 << 20, MANY_RANKS = 4 };
+enum {
+    LEAST_TINY_CALLS = 100,
+    LEAST_READS_PER_OPEN = 10,
+    LEAST_LONE_BYTES = 1 << 20,
+    LEAST_EVEN_SHARES = 4,
+    MANY_RANKS = 4
+};
 
 const char *io_problem_key(enum io_problem problem) {
     static const char *const keys[] = {
@@ -146,7 +151,7 @@ static uint32_t find_lone_writer(const struct finder *self, uint64_t *own_bytes)
     return *own_bytes >= LEAST_LONE_BYTES && (double)*own_bytes >= ONE_WRITER_SHARE * all_bytes ? place : NONE;
 }
 
-/* The files that all ranks write beside it do not count. */
+/* The files that all ranks write beside it do not count, unless they make it a mere log. */
 static void find_one_writer(struct finder *self) {
     const struct result *result = self->writer.result;
     const struct io_table *groups = &self->tables->of[IO_BY_GROUP];
@@ -154,7 +159,8 @@ static void find_one_writer(struct finder *self) {
     bool has_peers =
         result->has_mpi_job && result->rank_count > 1 && result_peer_count(result) <= result->job_rank_count;
     uint32_t writer = has_peers ? find_lone_writer(self, &bytes) : NONE;
-    if (writer == NONE)
+    double share = (double)bytes / (double)self->tables->total.sums.bytes[IO_OPERATION_WRITE];
+    if (writer == NONE || (share < NOTABLE_SHARE && share * result->rank_count < LEAST_EVEN_SHARES))
         return;
     uint64_t *weights = must_allocate(groups->rows.count, sizeof *weights);
     double ticks = 0;
@@ -172,9 +178,7 @@ static void find_one_writer(struct finder *self) {
         self, IO_PROBLEM_ONE_WRITER, ticks, place,
         must_format("One rank writes for all: rank %" PRIu32 " of %" PRIu32
                     " alone writes %s of the bytes, which takes it %s.",
-                    rank, result->rank_count,
-                    share_of(&self->writer, (double)bytes / (double)self->tables->total.sums.bytes[IO_OPERATION_WRITE]),
-                    seconds_of(&self->writer, ticks)),
+                    rank, result->rank_count, share_of(&self->writer, share), seconds_of(&self->writer, ticks)),
         "Let each rank write its own part, with MPI-IO, parallel HDF5 or a file for each, or write less often. `spur "
         "waits` shows how long the others wait for it.");
     *MUST_ADD(&finding->ranks.ranks) = rank;
@@ -248,7 +252,7 @@ static uint64_t find_shared_paths(struct finder *self) {
     uint32_t rank_count = 0;
     for (const struct io_row *file = files->rows.items; file < files->rows.items + files->rows.count; file++) {
         if (file->lookup_rank_count < later(earlier(result->rank_count, MANY_RANKS), 2) ||
-            strcmp(files_path(&result->files, file->files), OTHER_FILES_NAME) == 0)
+            files_is_for_several(&result->files, file->files.file))
             continue;
         path_count++;
         calls += file->lookups;

@@ -58,6 +58,7 @@ struct result {
     char *failure; /* "rank 1 exited with status 3", or the like of the recorded command. NULL if nothing failed so */
     uint32_t trace_rank_count;
     uint32_t job_rank_count; /* those without the helpers, which follow */
+    bool per_rank, has_samples, has_mpi_job;
     /* Statistics are over the selected ranks, and count them from 0. */
     uint32_t rank_count;
     uint32_t *rank_numbers;
@@ -65,7 +66,6 @@ struct result {
     bool *ran_petsc;                  /* by rank; false for those that are not selected */
     struct thread_name *thread_names; /* by location */
     uint64_t ticks_per_second;
-    bool per_rank, has_samples, has_mpi_job;
     bool has_file_calls;       /* the trace knows the C library's. Else their time is compute */
     bool leaves_out_functions; /* though the trace has them */
     bool lacks_waits;          /* nothing was matched, so `comm` holds `sync` */

@@ -96,25 +96,25 @@ static double mpi_wait_ticks(const struct result *result) {
     return (double)result->explanation->sync_ticks - thread_wait_ticks(result);
 }
 
-/* True if the rank was blocked rather than busy. The kernel's figures do not say in which stage or event. */
+/* True if the rank may have been blocked rather than busy. The kernel's figures do not say in which stage or event. */
 static bool say_saving(struct writer *self, const struct entry_of_time *cause, double saving_ticks) {
     const struct result *result = self->result;
     double excess_ticks =
         placement_excess_blocked_s(&result->placement, cause->rank) * (double)result->ticks_per_second;
     bool is_blocked = !cause->code.is_sampled && !result->selection.stage && excess_ticks >= saving_ticks / 2;
+    char *text = must_format("Balancing it would save at most %s", seconds_of(self, saving_ticks));
     if (is_blocked)
-        SAY(self,
-            "In its compute, rank %" PRIu32
-            " was blocked %s longer than the mean, so look for a sleep, a pipe or socket, "
-            "a child process or a device before you balance the work%s",
+        must_append(
+            &text,
+            ", if it is work at all: somewhere in its compute, rank %" PRIu32 " was blocked %s longer than the mean. "
+            "Look for a sleep, a pipe or socket, a child process or a device first%s",
             cause->rank, seconds_of(self, excess_ticks),
-            result->helpers.threads.table.list.count > 0 ? ". `spur summary` has the helpers that the job started"
+            result->helpers.threads.table.list.count > 0 ? "; `spur summary` has the helpers that the job started"
                                                          : "");
-    else
-        SAY(self, "Balancing it would save at most %s%s", seconds_of(self, saving_ticks),
-            placement_lacks_cores(&result->placement)
-                ? ", if it is uneven at all: a rank that has no core is late whatever its work, so mend that first"
-                : "");
+    else if (placement_lacks_cores(&result->placement))
+        must_append(&text,
+                    ", if it is uneven at all: a rank that has no core is late whatever its work, so mend that first");
+    add_sentence(self, text);
     return is_blocked;
 }
 
@@ -152,7 +152,7 @@ static void say_culprit(struct writer *self, struct culprit culprit) {
                   "core to run on");
     else if (critical && critical->imbalance_ticks >= WORTHWHILE_SHARE * explanation->critical_path.total_ticks)
         is_blocked = say_saving(self, culprit.largest, critical->imbalance_ticks);
-    if (is_blocked)
+    if (is_blocked && self->result->has_samples)
         return;
     if (has_code && !goes_by_code && function.largest->code.is_sampled)
         say_wait_and_cause(self, function.largest);

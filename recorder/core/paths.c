@@ -15,13 +15,14 @@
 #include "recorder/core/session.h"
 #include "recorder/core/system_paths.h"
 #include "recorder/heap/heap.h"
+#include "recorder/stacks/peek.h"
 
 /* Every command holds all paths of a trace, and a simulation may write millions. So the ranks share the first number
  * out. Beyond its share, a process names only the first few files of each group. Beyond the most groups, it names none.
  */
 enum { JOBS_FILES = 100000, LEAST_SHARE = 32, FIRST_OF_GROUP = 2, MOST_GROUPS = 50000 };
 
-enum { PATH_BYTES = 2 * PATH_MAX };
+enum { PATH_BYTES = 2 * PATH_MAX, LEAST_PAGE_BYTES = 4096 };
 
 static struct {
     struct map by_hash;
@@ -166,19 +167,21 @@ static void find_file(void *data) {
     pthread_mutex_unlock(&session.lock);
 }
 
-/* Linux reads the eight bytes of a set of signals before it finds that it was not told what to do with them. */
+/* Linux reads the eight bytes of a set of signals before it finds that it was not told what to do with them. Valgrind
+ * would complain of that. */
 static bool page_is_readable(uintptr_t address) {
     int saved_errno = errno;
-    bool is_there = syscall(SYS_rt_sigprocmask, -1, address & ~(uintptr_t)7, NULL, 8) < 0 && errno != EFAULT;
+    errno = 0;
+    if (guest_is_under_valgrind())
+        (void)peek(address, &(char){0}, 1);
+    else
+        syscall(SYS_rt_sigprocmask, -1, address & ~(uintptr_t)7, NULL, 8);
+    bool is_there = errno != EFAULT && address >= LEAST_PAGE_BYTES;
     errno = saved_errno;
     return is_there;
 }
 
-/* Valgrind would complain of that call, and tells of a wild pointer by itself. */
 bool path_is_readable(const char *path) {
-    enum { LEAST_PAGE_BYTES = 4096 };
-    if (guest_is_under_valgrind())
-        return true;
     for (size_t rest; page_is_readable((uintptr_t)path); path += rest) {
         rest = LEAST_PAGE_BYTES - (uintptr_t)path % LEAST_PAGE_BYTES;
         if (strnlen(path, rest) < rest)
@@ -187,10 +190,11 @@ bool path_is_readable(const char *path) {
     return false;
 }
 
-/* 0 if it cannot be had cheaply. The thread may have little stack. */
+/* 0 if it cannot be had cheaply, or a link may lead elsewhere next time. The thread may have little stack. */
 static uint64_t hash_of_given(int folder, const char *path) {
     char current[256] = "";
-    if (!path || (path[0] != '/' && (folder != AT_FDCWD || syscall(SYS_getcwd, current, sizeof current) <= 0)))
+    if (!path || strstr(path + strspn(path, "./"), "/..") ||
+        (path[0] != '/' && (folder != AT_FDCWD || syscall(SYS_getcwd, current, sizeof current) <= 0)))
         return 0;
     return hash_text(hash_text(0, current), path);
 }

@@ -11,5 +11,5 @@
 static inline bool path_is_of_system(const char *path) {
     return starts_with(path, "/proc/") || starts_with(path, "/sys/") || starts_with(path, "/etc/") ||
            (starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/")) || starts_with(path, "/memfd:") ||
-           strstr(path, "/spur/python-fallback") || strstr(path, "/spur/python/spur");
+           strstr(path, "/spur/python-fallback") || strstr(path, "/lib/spur/python");
 }

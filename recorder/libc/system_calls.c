@@ -18,7 +18,7 @@ struct system_call {
     long number, arguments[MOST_ARGUMENTS];
 };
 
-static inline long enter_kernel(const struct system_call *call) {
+BEFORE_SANITIZER static inline long enter_kernel(const struct system_call *call) {
     const long *given = call->arguments;
 #if defined(__x86_64__)
     register long fourth __asm__("r10") = given[3];
@@ -45,7 +45,7 @@ static inline long enter_kernel(const struct system_call *call) {
     return result;
 }
 
-static long with_errno(long result) {
+BEFORE_SANITIZER static long with_errno(long result) {
     if (result >= 0 || result < -HIGHEST_ERROR)
         return result;
     errno = (int)-result;
@@ -68,7 +68,7 @@ static long try_again(void *call, bool had_helpers) {
 }
 
 /* The threads step aside only after a refusal, since some calls that need none of that keep them from coming back. */
-static long make(struct system_call *call) {
+BEFORE_SANITIZER static long make(struct system_call *call) {
     long result = 0;
     switch (call->number) {
     case SYS_unshare:
@@ -126,7 +126,7 @@ int stand_in_execveat(int folder, const char *path, char *const *arguments, char
 }
 
 /* As libc's does, it passes on six arguments, however many there are. */
-__attribute__((no_sanitize("address"))) EXPORTED long syscall(long sysno, ...) {
+BEFORE_SANITIZER EXPORTED long syscall(long sysno, ...) {
     struct system_call call = {.number = sysno};
     va_list rest;
     va_start(rest, sysno);

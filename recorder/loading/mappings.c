@@ -32,7 +32,7 @@ bool mapping_around(uintptr_t address, struct mapping *mapping) {
             is_over = take_line(line, address, mapping);
         }
         held = (size_t)(end - line);
-        memmove(text, line, held);
+        __builtin_memmove(text, line, held); /* Valgrind takes the fortified one for memcpy, and complains */
     }
     close(descriptor);
     return is_over && mapping->begin <= address;

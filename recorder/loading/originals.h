@@ -32,6 +32,13 @@ enum libc_function {
         LIBC_FUNCTION_COUNT
 };
 
+/* The version of all names that glibc has always had. */
+#if defined(__x86_64__)
+#define FIRST_GLIBC "GLIBC_2.2.5"
+#else
+#define FIRST_GLIBC "GLIBC_2.17"
+#endif
+
 /* A cancellation would leave AddressSanitizer's marks of such a frame behind on the stack. */
 #define CANCELLABLE __attribute__((no_sanitize_address))
 

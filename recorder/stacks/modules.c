@@ -42,15 +42,12 @@ static int survey_object(struct dl_phdr_info *object, size_t size, void *data) {
     (void)size;
     struct survey *survey = data;
     uint64_t now_ns = survey->now_ns;
-    struct module found = {.begin = UINTPTR_MAX,
-
-                           .first_seen_ns = now_ns,
-                           .seen_ns = now_ns,
-                           .gone_ns = UINT64_MAX};
+    struct module found = {.begin = UINTPTR_MAX, .first_seen_ns = now_ns, .seen_ns = now_ns, .gone_ns = UINT64_MAX};
     for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
         uintptr_t begin = object->dlpi_addr + part->p_vaddr;
-        found.begin = part->p_type == PT_LOAD && begin < found.begin ? begin : found.begin;
-        found.end = part->p_type == PT_LOAD && begin + part->p_memsz > found.end ? begin + part->p_memsz : found.end;
+        bool is_code = part->p_type == PT_LOAD && part->p_flags & PF_X;
+        found.begin = is_code && begin < found.begin ? begin : found.begin;
+        found.end = is_code && begin + part->p_memsz > found.end ? begin + part->p_memsz : found.end;
     }
     for (size_t i = 0; i < modules.count; i++) {
         struct module *known = &modules.items[survey->next++ % modules.count];
@@ -96,7 +93,7 @@ static void refresh(unsigned long long loads, unsigned long long unloads) {
             module->seen_ns = now_ns;
         } else if (module->gone_ns == UINT64_MAX && module->seen_ns != now_ns) {
             module->gone_ns = clock_ns(CLOCK_MONOTONIC);
-            python_forget(module->begin, module->end);
+            python_forget(&module->loaded);
         }
         bool is_old = module->gone_ns < now_ns && now_ns - module->gone_ns > KEPT_WHEN_GONE_NS;
         gone_count += !is_old && module->gone_ns != UINT64_MAX;

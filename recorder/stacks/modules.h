@@ -7,11 +7,11 @@
 #include "recorder/stacks/rules.h"
 
 struct module {
-    uintptr_t begin, end;
+    uintptr_t begin, end; /* of its code. Other libraries may lie in the gap between the loader's code and its data */
     /* It was there at the first of these times, and gone at the second. That is UINT64_MAX while it is loaded. */
     uint64_t seen_ns, gone_ns;
     uint64_t first_seen_ns;
-    struct dynamic loaded; /* of one that is gone, only its base may be used */
+    struct dynamic loaded; /* of one that is gone, nothing that it points to may be used */
     char *path;
     struct identity identity;
     uint32_t object; /* its id in the journal; 0 until that is needed */

@@ -89,8 +89,8 @@ void python_consider(const struct dynamic *object) {
         python.doubt = "This Python is not one that spur knows, which are CPython 3.9 to 3.15" ONLY_NATIVE;
 }
 
-void python_forget(uintptr_t begin, uintptr_t end) {
-    if ((uintptr_t)python.object.segments >= begin && (uintptr_t)python.object.segments < end) {
+void python_forget(const struct dynamic *object) {
+    if (python.object.segments == object->segments) {
         __atomic_store_n(&python.minor, 0, __ATOMIC_RELEASE);
         python.object = (struct dynamic){0};
         python.doubt = NULL;

@@ -8,7 +8,7 @@
 
 /* For each object that has come, the program first, while that stays loaded; and for each that has gone. */
 void python_consider(const struct dynamic *object);
-void python_forget(uintptr_t begin, uintptr_t end);
+void python_forget(const struct dynamic *object);
 
 /* Whether the address is in the native function that runs Python's. */
 bool python_evaluates_at(uintptr_t address);

@@ -355,6 +355,10 @@ TEST(Findings, OneRankWritesForAll) {
     EXPECT_THAT(Tallied("spurs rank 0..10 " + writes("/r/log", 390) + "100 tick rank 0 tick 100 tick").problems(),
                 IsEmpty())
         << "nobody would share that out";
+    EXPECT_THAT(Tallied("spurs rank 0..10 " + writes("/r/log", 2 << 20) + own_part(0) + "rank 0 tick " + own_part(1))
+                    .problems(),
+                IsEmpty())
+        << "5% of the bytes";
 }
 
 TEST(Findings, TinyWrites) {
@@ -390,6 +394,10 @@ TEST(Findings, WritesThatEachWaitForTheDisk) {
                writes("/db", 8192) + "4..8 " + writes("/db", 8192) + "8..10 " + writes("/other", 8192);
     };
     EXPECT_THAT(Tallied(opened(FILE_WRITE_ONLY)).problems(), IsEmpty());
+    EXPECT_THAT(
+        Tallied(opened(FILE_WRITE_ONLY | FILE_SYNCHRONOUS) + "10..11 io:open file_open,on=/db,code=2").problems(),
+        IsEmpty())
+        << "which open a write belongs to is not known";
     const Tallied found(opened(FILE_WRITE_ONLY | FILE_SYNCHRONOUS));
     EXPECT_THAT(found.problems(),
                 ElementsAre(HasSubstr("O_DSYNC, and writing them takes 7 s, in 2 calls. The most is on `/db`")));
@@ -422,6 +430,10 @@ TEST(Findings, ManyRanksLookAtTheSamePaths) {
     EXPECT_THAT(Tallied(same).problems(),
                 ElementsAre(AllOf(HasSubstr("4 ranks make 44 such calls on 2 paths, which take 3 s on each"),
                                   HasSubstr("`conf`"), Not(HasSubstr("mesh")))));
+    Script several(same);
+    for (size_t i = 0; i < several.definitions.resources[RESOURCE_FILE].count; i++)
+        must_append(&several.definitions.resources[RESOURCE_FILE].items[i].name, " (and later ones)");
+    EXPECT_THAT(Tallied(several).problems(), ElementsAre(StartsWith("Metadata dominates")));
     EXPECT_THAT(Tallied(own).problems(), ElementsAre(StartsWith("Metadata dominates")));
 }
 

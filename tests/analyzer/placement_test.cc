@@ -346,13 +346,15 @@ TEST(Placement, QualifiesTheAdviceToBalance) {
 }
 
 // Rank 0 has 30 s more compute than rank 1, and sleeps through all of that.
-TEST(Placement, DoesNotAdviseToBalanceASleep) {
+TEST(Placement, DoubtsThatASleepIsWork) {
     const Placed script(
         {{two_cores, {on("0", 1, 70, 0)}}, {two_cores, {on("1", 1, 100, 0)}}},
         "spurs rank 0..99 work 99..100 MPI_Barrier barrier rank 0..69 work 69..100 MPI_Barrier barrier");
     EXPECT_THAT(kinds_of(Analysis(script)), ElementsAre("blocked_compute"));
-    EXPECT_THAT(Explained(script).opening(), HasSubstr("rank 0 was blocked 14.5 s longer than the mean"));
-    EXPECT_THAT(Explained(script).opening(), Not(HasSubstr("Balancing")));
+    EXPECT_THAT(
+        Explained(script).opening(),
+        HasSubstr(
+            "15 s, if it is work at all: somewhere in its compute, rank 0 was blocked 14.5 s longer than the mean"));
 }
 
 TEST(Placement, TakesAnyNumbersOfADamagedTrace) {

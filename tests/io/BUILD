@@ -18,6 +18,7 @@ test_library(
 ) for name in [
     "awkward",
     "files",
+    "versions",
 ]]
 
 c_library(

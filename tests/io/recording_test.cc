@@ -144,7 +144,7 @@ TEST_F(Recording, KnowsWhichFilesWaitForTheDisk) {
 
 TEST_F(Recording, FollowsALinkBeforeTwoDots) {
     record_traced("./app climbs");
-    expect_as_traced({"far/file", "file"});
+    expect_as_traced({"far/file", "file", "far/away/file"});
 }
 
 // One of 2,000 ranks has 50 paths. Each field then gets one more for the rest, and the last file its own.
@@ -269,6 +269,28 @@ TEST_F(Recording, ResultsAndErrnoAreAsWithoutSpur) {
     EXPECT_EQ(lines_of(expected).size(), 19);
     EXPECT_EQ(must_record("spur record -f -o t ./app failures").out, expected);
     EXPECT_THAT(warning_codes(json_of("summary t")), testing::IsEmpty());
+}
+
+// tools/check-portable runs the program where dlsym gives old versions. It has to know all functions that have one.
+TEST_F(Recording, PassesCallsOnToThePresentVersionOfAFunction) {
+    build("gcc", "programs/versions.c");
+    must_record("spur record -o t ./app");
+    const std::string twice =
+        output_of(R"(nm -D --defined-only $PREFIX/lib/libspur-mpi.so.0 | awk '{print $3}' | cut -d@ -f1 >ours
+        nm -D --defined-only $(gcc -print-file-name=libc.so.6) | tr @ ' ' | awk '{print $3, $1}' | sort -u | cut -d' ' -f1 |
+            uniq -d | grep -Fxf ours)");
+    EXPECT_THAT(lines_of(twice),
+                testing::IsSubsetOf({"lio_listio", "lio_listio64", "pthread_cond_broadcast", "pthread_cond_destroy",
+                                     "pthread_cond_init", "pthread_cond_signal", "pthread_cond_timedwait",
+                                     "pthread_cond_wait", "quick_exit", "realpath"}));
+}
+
+TEST_F(Recording, AWildPathFailsUnderValgrindToo) {
+    if (is_sanitized || run("type valgrind").status != 0)
+        GTEST_SKIP() << "this needs Valgrind, and a recorder without a sanitizer";
+    output_of(
+        R"(printf '#include <unistd.h>\nint main(void) { return access((char *)4096, F_OK) != -1; }' | gcc -w -x c - -o wild)");
+    must_record("spur record -o t valgrind -q ./wild");
 }
 
 TEST_F(Recording, AKilledJobHasItsTotalsAndTheCallThatHung) {

@@ -231,7 +231,7 @@ void io_begin_on_any(struct io_call *call, struct io_site site) {
  * all that an allocator uses while it starts. */
 void io_begin_at(struct io_call *call, struct io_site site, int folder, const char *path) {
     const struct recorder_host *host = spur_internal_host();
-    if ((has_started && !descriptors) || host->sampling->is_visiting() || (path && !host->path_is_readable(path)))
+    if (host->sampling->is_visiting() || (has_started && !descriptors) || (path && !host->path_is_readable(path)))
         return;
     if (!path || !path[0]) {
         io_begin(call, site, folder, 0);

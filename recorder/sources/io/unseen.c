@@ -24,8 +24,10 @@ __attribute__((noinline)) static void note_mapping(int descriptor) {
         io_note_unseen("Files were read or written through a mapping into memory", &has_told);
 }
 
-/* An allocator that is starting must not get to dlsym, which may call it. */
-BEFORE_SANITIZER STAND_IN(void *, mmap, void *address, size_t size, int access, int flags, int descriptor, off_t at) {
+EXPORTED __typeof__(mmap) stand_in_mmap __asm__("mmap");
+
+/* An allocator or a sanitizer that is starting must not get to dlsym, which may call it. */
+BEFORE_SANITIZER void *stand_in_mmap(void *address, size_t size, int access, int flags, int descriptor, off_t at) {
     if (!libc_originals[LIBC_mmap])
         return (void *)syscall(SYS_mmap, address, size, access, flags, descriptor, at); /* NOLINT(*-no-int-to-ptr) */
     if (!(flags & MAP_ANONYMOUS) && size >= LEAST_MAPPED_BYTES)

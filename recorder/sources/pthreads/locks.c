@@ -9,11 +9,6 @@
 /* An allocator may lock a mutex before any constructor has run, and dlsym may allocate. So until then, these two go to
  * the older names that glibc has for them. A sanitizer stands in front of those names, and cannot find them in a newer
  * glibc; but its allocator bears dlsym. */
-#if defined(__x86_64__)
-#define FIRST_GLIBC "GLIBC_2.2.5"
-#else
-#define FIRST_GLIBC "GLIBC_2.17"
-#endif
 int early_lock(pthread_mutex_t *mutex);
 int early_unlock(pthread_mutex_t *mutex);
 __asm__(".symver early_lock, __pthread_mutex_lock@" FIRST_GLIBC "\n"

@@ -24,6 +24,10 @@
 
 #define FUNCTION __attribute__((noinline)) static void
 
+/* glibc has it since 2.34. Before, spur's stands in. */
+void closefrom(int first)
+    __attribute__((weak)); /* NOLINT(readability-redundant-declaration,readability-inconsistent-*) */
+
 static char block[1 << 20];
 
 static long must(long result) {
@@ -346,11 +350,13 @@ FUNCTION waits(void) {
         must(pwrite(file, block, sizeof block, 0));
 }
 
-/* Both paths read as if they were one file. */
+/* The paths read as if they were one file. */
 FUNCTION climbs(void) {
     must(mkdir("data/far", 0755) + mkdir("data/far/away", 0755) + symlink("far/away", "data/link"));
     must(write(create("data/link/../file"), block, 100));
     must(write(create("data/far/../file"), block, 1));
+    must(mkdir("data/far/away/still", 0755) + unlink("data/link") + symlink("far/away/still", "data/link"));
+    must(write(create("data/link/../file"), block, 20));
 }
 
 /* 300 steps of 10 bytes in each of two fields, and then a file of a new kind. */
