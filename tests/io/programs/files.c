@@ -25,8 +25,9 @@
 #define FUNCTION __attribute__((noinline)) static void
 
 /* glibc has it since 2.34. Before, spur's stands in. */
-void closefrom(int first)
-    __attribute__((weak)); /* NOLINT(readability-redundant-declaration,readability-inconsistent-*) */
+#if !__GLIBC_PREREQ(2, 34)
+void closefrom(int first) __attribute__((weak));
+#endif
 
 static char block[1 << 20];
 
