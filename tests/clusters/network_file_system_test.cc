@@ -63,7 +63,7 @@ TEST_F(MemoryRings, ThreadsForksAndTakenDescriptorsLoseNothing) {
 }
 
 TEST_F(MemoryRings, StopIsMarkedAndTheProgramGoesOn) {
-    EXPECT_EQ(must_record(setup + "spur record -o t -- bash -c 'ulimit -f 250; exec serial events 3000000'").out,
+    EXPECT_EQ(must_record(setup + "spur record -o t -- bash -c 'ulimit -f 450; exec serial events 3000000'").out,
               "done\n");
     Json summary = json_of("summary t");
     EXPECT_THAT(warning_codes(summary), testing::Contains("recording_stopped"));

@@ -131,8 +131,9 @@ TEST_F(Recorder, NeverWritesToADescriptorThatTheProgramTookOver) {
     EXPECT_EQ(sum_of(event_of(json_of("summary t"), "work"), "count"), 100000);
 }
 
+// The limit has room for the rings of the thread and of its samples, so that the frames are what reaches it.
 TEST_F(Recorder, StopsAtAFileSizeLimitAndTheProgramGoesOn) {
-    Outcome outcome = must_record("spur record -o t -- bash -c 'ulimit -f 250; exec serial events 3000000'");
+    Outcome outcome = must_record("spur record -o t -- bash -c 'ulimit -f 450; exec serial events 3000000'");
     EXPECT_EQ(outcome.out, "done\n");
     EXPECT_EQ(lines_of(outcome.err).size(), 2U) << outcome.err;
     EXPECT_THAT(outcome.err, HasSubstr("File too large. Recording of process"));
