@@ -2,6 +2,7 @@
 #include "tests/end_to_end/harness.h"
 
 #include <dlfcn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <filesystem>
@@ -22,11 +23,16 @@ void EndToEnd::SetUp() {
     std::string name = "/tmp/spur-test-XXXXXX";
     ASSERT_NE(mkdtemp(name.data()), nullptr);
     folder = name;
+    // Like a terminal, the input never ends. MPICH's launcher dies of SIGPIPE if it passes an end on to a finished job.
+    ASSERT_EQ(mkfifo((folder + "/.in").c_str(), 0600), 0);
 }
 
 void EndToEnd::TearDown() {
     EXPECT_EQ(content_of(folder + "/.never"), "") << "`await` gave up on that";
-    fs::remove_all(folder);
+    if (HasFailure())
+        std::cout << "Its files stay in " << folder << "\n";
+    else
+        fs::remove_all(folder);
 }
 
 Outcome EndToEnd::run(const std::string &command) const {
@@ -44,8 +50,8 @@ Outcome EndToEnd::run(const std::string &command) const {
            "await() { for _ in {1..1200}; do eval \"$*\" && return; sleep 0.05; done; echo \"$*\" >>"
         << folder << "/.never; return 1; }\ncd $TMPDIR\n"
         << command << "\n";
-    std::string line =
-        "timeout -k 5 200 bash " + folder + "/.script >" + folder + "/.out 2>" + folder + "/.err </dev/null";
+    std::string line = "timeout -k 5 200 bash " + folder + "/.script >" + folder + "/.out 2>" + folder + "/.err <>" +
+                       folder + "/.in";
     int status = system(line.c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), content_of(folder + "/.out"),
             content_of(folder + "/.err")};

@@ -1,4 +1,4 @@
-"""Counts Google Test's cases in the results that Bazel's build event files name, and prints the closing line."""
+"""Counts Google Test's cases in the results that Bazel's build event files name, and lists what did not pass."""
 import json
 import sys
 from collections import Counter
@@ -7,38 +7,48 @@ from typing import Any, Iterator
 from urllib.parse import unquote, urlparse
 from xml.etree import ElementTree
 
+# "passed", "skipped" or "failed", and which case that was and why.
+Outcome = tuple[str, str]
+MOST_LINES_OF_A_FAILURE = 8
 
-def outcomes_of_program(result: Any) -> Iterator[str]:
+
+def outcomes_of_program(label: str, result: Any) -> Iterator[Outcome]:
     reports = [output["uri"] for output in result.get("testActionOutput", []) if output["name"] == "test.xml"]
     cases = [case for uri in reports for case in ElementTree.parse(unquote(urlparse(uri).path)).iter("testcase")]
     failed = False
     for case in cases:
+        name = f"{case.get('classname')}.{case.get('name')}"
+        faults = case.findall("failure") + case.findall("error")
         skip = case.find("skipped")
-        if case.find("failure") is not None or case.find("error") is not None:
+        if faults:
             failed = True
-            yield "failed"
+            lines = faults[0].get("message", "").splitlines()[:MOST_LINES_OF_A_FAILURE]
+            yield "failed", "\n    ".join([f"{label} {name}", *lines])
         elif skip is not None:
-            reason = skip.get("message", "").strip().splitlines()[-1:]
-            print(f"skipped: {case.get('classname')}.{case.get('name')}: {''.join(reason)}")
-            yield "skipped"
+            yield "skipped", f"{name}: {''.join(skip.get('message', '').strip().splitlines()[-1:])}"
         else:
-            yield "passed"
+            yield "passed", name
     # A leak is reported after the last case has passed.
     if result["status"] != "PASSED" and not failed:
-        yield "failed"
+        yield "failed", f"{label} after its last case"
 
 
-def outcomes(path: Path) -> Iterator[str]:
+def outcomes(path: Path) -> Iterator[Outcome]:
     for event in map(json.loads, path.read_text().splitlines()):
         if "testResult" in event:
-            yield from outcomes_of_program(event["testResult"])
+            yield from outcomes_of_program(f"{path.name} {event['id']['testResult']['label']}", event["testResult"])
         elif "targetCompleted" in event["id"] and not event.get("completed", {}).get("success"):
-            print(f"not built: {event['id']['targetCompleted']['label']}")
-            yield "failed"
+            yield "failed", f"{path.name} {event['id']['targetCompleted']['label']} was not built"
 
 
 def main() -> int:
-    counts = Counter(outcome for name in sys.argv[1:] for outcome in outcomes(Path(name)))
+    found = [outcome for name in sys.argv[1:] for outcome in outcomes(Path(name))]
+    # Failures come last, where the end of a long log shows them.
+    for wanted in ("skipped", "failed"):
+        for kind, text in found:
+            if kind == wanted:
+                print(f"{kind}: {text}")
+    counts = Counter(kind for kind, _ in found)
     skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
     print(f"{counts['passed']} passed, {counts['failed']} failed{skipped}")
     return 0 if counts["passed"] and not counts["failed"] else 1
