@@ -244,7 +244,8 @@ TEST_F(Hosts, UsersOwnForwardingStillWorks) {
     EXPECT_THAT(lines_of(outcome.out),
                 ElementsAre("0 x", "1 x", "0 list", "1 list", "0 file", "1 file", "0 agent", "1 agent", "0 kept",
                             "1 kept", "0 kept", "1 kept", "0 option", "1 option"));
-    EXPECT_THAT(lines_of(outcome.err), SizeIs(7));
+    // Open MPI warns if the agent that it has forked is quicker than it.
+    EXPECT_THAT(lines_of(outcome.err), Contains(Not(HasSubstr("setpgid"))).Times(7));
     for (const char *trace : {"x", "list", "'a file'", "agent", "kept", "script", "option"})
         expect_whole_job(trace, 2);
 }
