@@ -18,6 +18,7 @@
 enum {
     LEAST_TINY_CALLS = 100,
     LEAST_READS_PER_OPEN = 10,
+    LEAST_LOOKUPS = 20, /* fewer are slow for a cause of their own, as an open that truncates is */
     LEAST_LONE_BYTES = 1 << 20,
     LEAST_EVEN_SHARES = 4,
     MANY_RANKS = 4
@@ -260,14 +261,14 @@ static uint64_t find_shared_paths(struct finder *self) {
         rank_count = (uint32_t)later(rank_count, file->lookup_rank_count);
         weights[map_get(&groups->by_key, result->files.group_of_file[file->files.file])] += file->lookup_ticks;
     }
-    bool is_told = path_count > 0 && (double)ticks / rank_count >= self->least_ticks;
+    bool is_told = calls >= LEAST_LOOKUPS && (double)ticks / rank_count >= self->least_ticks;
     if (is_told)
         add_finding(
             self, IO_PROBLEM_SHARED_PATHS, (double)ticks / rank_count,
             find_place(self, IO_PROBLEM_SHARED_PATHS, weights),
-            must_format("Many ranks open or stat the same paths: %" PRIu32
-                        " ranks make %s on %s, which take %s on each.",
-                        rank_count, count_of(self, calls, "such call"), count_of(self, path_count, "path"),
+            must_format("Many ranks open or stat the same paths: %" PRIu32 " ranks make %" PRIu64
+                        " such calls on %s, which take %s on each.",
+                        rank_count, calls, count_of(self, path_count, "path"),
                         seconds_of(&self->writer, (double)ticks / rank_count)),
             "On a shared file system that grows with the ranks. Let one rank look and broadcast what it finds, keep "
             "files open, or put what all ranks load on each node's own disk.");

@@ -423,7 +423,9 @@ TEST(Findings, FsyncDominates) {
 TEST(Findings, ManyRanksLookAtTheSamePaths) {
     std::string same;
     std::string own;
+    std::string once;
     for (int rank = 0; rank < 4; rank++) {
+        once += "rank 0..3 " + opens("/out") + "10 tick ";
         same += "rank 0 fold,calls=10 0..2 " + stats("/etc/conf") + "2..3 " + opens("/etc/mesh") + "10 tick ";
         own += "rank 0..3 " + opens("/in" + to_string(rank)) + "3..5 MPI_File_open file_open 10 tick ";
     }
@@ -435,6 +437,7 @@ TEST(Findings, ManyRanksLookAtTheSamePaths) {
         must_append(&several.definitions.resources[RESOURCE_FILE].items[i].name, " (and later ones)");
     EXPECT_THAT(Tallied(several).problems(), ElementsAre(StartsWith("Metadata dominates")));
     EXPECT_THAT(Tallied(own).problems(), ElementsAre(StartsWith("Metadata dominates")));
+    EXPECT_THAT(Tallied(once).problems(), ElementsAre(StartsWith("Metadata dominates")));
 }
 
 } // namespace
