@@ -1,8 +1,9 @@
-/* Sums what the passes over waits found by call path and rank, and works out the efficiencies of the POP model. */
+/* Sums what the passes over waits found by call path and rank. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "analyzer/passes/attribution.h"
+#include "analyzer/passes/efficiencies.h"
 #include "analyzer/passes/passes.h"
 #include "formats/base/must.h"
 
@@ -63,16 +64,12 @@ struct explainer {
     struct code_shares shares;
     struct parts figure_parts;
     struct reader *figures;
-    uint64_t *left_ticks; /* by stage, of the rank at hand */
-    struct efficiency run, *stages;
-    uint32_t counted_ranks;
-    uint64_t counted_threads, compared_threads; /* of those ranks, and of the ranks that means are over */
-    bool has_threads;
+    struct efficiencies efficiencies;
+    uint64_t compared_threads; /* of the ranks that means are over */
 };
 
 struct explainer *explainer_new(struct waiting *waiting, uint32_t depth, struct result *result) {
     const struct paths *paths = waiting->paths;
-    size_t stage_count = waiting->replay->vocabulary->stages.list.count;
     struct explainer *self = must_allocate(1, sizeof *self);
     *self = (struct explainer){waiting,
                                waiting->replay,
@@ -80,8 +77,7 @@ struct explainer *explainer_new(struct waiting *waiting, uint32_t depth, struct 
                                result->explanation,
                                must_allocate(paths->list.count, sizeof *self->paths),
                                .figure_parts = partitions_take(&waiting->figures, 0),
-                               .left_ticks = must_allocate(stage_count, sizeof *self->left_ticks),
-                               .stages = must_allocate(stage_count, sizeof *self->stages)};
+                               .efficiencies = efficiencies_new(waiting, result->explanation)};
     for (uint32_t i = 1; i < paths->list.count; i++)
         self->paths[i].reported =
             depth && paths->list.items[i].depth > depth ? self->paths[paths->list.items[i].parent].reported : i;
@@ -94,6 +90,11 @@ struct explainer *explainer_new(struct waiting *waiting, uint32_t depth, struct 
     for (size_t i = 0; i < self->code_parts.list.count; i++)
         self->code_readers[i].slice = self->code_parts.list.items[i].slice;
     return self;
+}
+
+/* Whether it is among the ranks that means are over. */
+static bool is_compared(const struct explainer *self, uint32_t rank) {
+    return rank >= self->waiting->ranks.first && rank < self->waiting->ranks.end;
 }
 
 static struct own_sums *own_sums_of(struct explainer *self, uint32_t rank, uint32_t path) {
@@ -118,7 +119,7 @@ static void add_code_time(struct explainer *self, uint32_t rank, uint32_t path, 
     struct code_sums *sums = code_sums_of(self, path, frame, is_sampled);
     sums->own_ticks = ticks + (sums->visit == rank + 1 ? sums->own_ticks : 0);
     sums->visit = rank + 1;
-    sums->busy_ticks += rank >= self->waiting->ranks.first && rank < self->waiting->ranks.end ? ticks : 0;
+    sums->busy_ticks += is_compared(self, rank) ? ticks : 0;
 }
 
 /* A wait that is reported as an event further out has no callers. Those in one OpenMP construct are one entry, though
@@ -230,63 +231,12 @@ static uint64_t add_figures(struct explainer *self, uint32_t rank) {
             else if (figure->kind == FIGURE_CRITICAL)
                 own_sums_of(self, rank, figure->id)->critical_ticks += figure->ticks;
             else if (figure->kind == FIGURE_STAGE_LEFT)
-                self->left_ticks[figure->id] += figure->ticks;
+                self->efficiencies.left_ticks[figure->id] += figure->ticks;
             else
                 end_ticks = figure->ticks;
         }
     }
     return end_ticks;
-}
-
-static void add_efficiency(struct efficiency *sum, uint64_t elapsed_ticks, uint64_t instant_ticks,
-                           uint64_t useful_ticks) {
-    sum->elapsed_ticks = fmax(sum->elapsed_ticks, (double)elapsed_ticks);
-    sum->instant_ticks = fmax(sum->instant_ticks, (double)instant_ticks);
-    sum->max_useful_ticks = fmax(sum->max_useful_ticks, (double)useful_ticks);
-    sum->mean_useful_ticks += (double)useful_ticks;
-}
-
-static void add_threads(struct efficiency *sum, const struct stage_times *times) {
-    sum->computing_ticks += (double)times->computing_ticks;
-    sum->io_ticks += (double)times->io_ticks;
-    sum->barrier_ticks += (double)times->barrier_ticks;
-    sum->runtime_ticks += (double)times->runtime_ticks;
-}
-
-static void count_threads(struct explainer *self, uint32_t rank, uint32_t count) {
-    struct explanation *explanation = self->explanation;
-    self->compared_threads +=
-        rank >= self->waiting->ranks.first && rank < self->waiting->ranks.end ? later(count, 1) : 0;
-    if (counted_track(self->waiting, rank) == NONE)
-        return;
-    self->counted_threads += later(count, 1);
-    self->has_threads |= count > 0;
-    explanation->least_threads =
-        (uint32_t)earlier(self->counted_ranks == 0 ? NONE : explanation->least_threads, later(count, 1));
-    explanation->most_threads = (uint32_t)later(explanation->most_threads, count);
-    self->counted_ranks++;
-}
-
-static void add_stages(struct explainer *self, uint32_t rank, const struct rank_waits *waits, uint64_t end_ticks) {
-    uint32_t track = counted_track(self->waiting, rank);
-    struct span working = track == NONE ? (struct span){0, 0} : working_span(self->replay, track);
-    bool has_time = working.from_ticks < working.to_ticks;
-    uint64_t useful_ticks = 0;
-    count_threads(self, rank, (uint32_t)waits->working_threads);
-    for (const struct stage_times *times = waits->stages.items; times < waits->stages.items + waits->stages.count;
-         times++) {
-        if (has_time) {
-            add_efficiency(&self->stages[times->stage], times->elapsed_ticks,
-                           times->instant_ticks + self->left_ticks[times->stage], times->useful_ticks);
-            add_threads(&self->stages[times->stage], times);
-            add_threads(&self->run, times);
-        }
-        self->left_ticks[times->stage] = 0;
-        useful_ticks += times->useful_ticks;
-    }
-    uint64_t start_ticks = self->waiting->start_ticks;
-    if (has_time)
-        add_efficiency(&self->run, working.to_ticks - start_ticks, end_ticks - start_ticks, useful_ticks);
 }
 
 static void read_code_figures(struct explainer *self, uint32_t rank) {
@@ -407,11 +357,12 @@ void explainer_add_rank(struct explainer *self, uint32_t rank, uint32_t place, c
     explanation->workless_ticks += waits->workless_ticks;
     self->own.count = 0;
     add_contexts(self, rank, place, contexts, waits);
-    add_stages(self, rank, waits, add_figures(self, rank));
+    efficiencies_add_rank(&self->efficiencies, rank, waits, add_figures(self, rank));
+    self->compared_threads += is_compared(self, rank) ? later(waits->working_threads, 1) : 0;
     read_code_figures(self, rank);
     for (const struct own_sums *own = self->own.items; own < self->own.items + self->own.count; own++) {
         struct path_sums *path = &self->paths[own->path];
-        path->busy_ticks += rank >= self->waiting->ranks.first && rank < self->waiting->ranks.end ? own->busy_ticks : 0;
+        path->busy_ticks += is_compared(self, rank) ? own->busy_ticks : 0;
         path->critical_ticks += own->critical_ticks;
         if (own->critical_ticks > path->most_critical_ticks) {
             path->most_critical_ticks = own->critical_ticks;
@@ -478,28 +429,10 @@ static void finish_entries(struct explainer *self) {
     statistic_finish(&explanation->collective_bytes, UNIT_NUMBER, self->result->rank_count);
 }
 
-static void finish_efficiencies(struct explainer *self) {
-    const struct names *names = &self->replay->vocabulary->stages;
-    const struct scope *scope = &self->replay->scope;
-    self->run.mean_useful_ticks /= self->counted_ranks;
-    self->run.thread_count = self->has_threads ? (double)self->counted_threads : 0;
-    for (uint32_t stage = 0; stage < names->list.count; stage++) {
-        self->stages[stage].mean_useful_ticks /= self->counted_ranks;
-        self->stages[stage].thread_count = self->run.thread_count;
-        if (self->stages[stage].elapsed_ticks == 0 || !scope_has_stage(scope, stage))
-            continue;
-        struct efficiency *kept = MUST_ADD(&self->explanation->stages);
-        *kept = self->stages[stage];
-        kept->stage = must_copy(names->list.items[stage].bytes);
-    }
-    self->explanation->efficiency = scope->stage == NONE ? self->run : self->stages[scope->stage];
-}
-
 void explainer_finish(struct explainer *self) {
     add_figures(self, NONE);
     finish_entries(self);
-    if (self->waiting->start_ticks != UINT64_MAX)
-        finish_efficiencies(self);
+    efficiencies_finish(&self->efficiencies);
     if (!findings_leave_complete(&self->result->findings))
         find_hangs(self->waiting->linking, &self->explanation->endings);
     for (size_t i = 0; i < self->figure_parts.list.count; i++)
@@ -513,8 +446,6 @@ void explainer_finish(struct explainer *self) {
     void *all[] = {self->paths,
                    self->own.items,
                    self->figures,
-                   self->left_ticks,
-                   self->stages,
                    self->own_waits.items,
                    self->code_sums.items,
                    self->code_readers,
