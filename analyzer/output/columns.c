@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/base/files.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 
 static const char *unit_of_key(const char *key, const char *of_group) {
     static const char *const endings[][2] = {{"mflops_per_s", "Mflop/s"},

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "analyzer/output/writers.h"
-#include "formats/base/files.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 #include "formats/base/ticks.h"
 
 enum { GAP = 2 };

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/base/files.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 #include "formats/base/ticks.h"
 #include "formats/model/file_names.h"
 

@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "formats/base/files.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 
 enum { NAMES_IN_A_PATH = 3 };
 

@@ -134,11 +134,6 @@ bool exists_in(const char *folder, const char *name) {
     return join_path(path, folder, name) && path_exists(path);
 }
 
-bool ends_with(const char *text, const char *suffix) {
-    size_t length = strlen(text);
-    return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
-}
-
 static int compare_names(const void *left, const void *right) {
     return strverscmp(*(char *const *)left, *(char *const *)right);
 }

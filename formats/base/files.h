@@ -50,7 +50,6 @@ bool file_sync(const char *path, struct error *error);
 
 bool path_exists(const char *path);
 bool exists_in(const char *folder, const char *name);
-bool ends_with(const char *text, const char *suffix);
 
 struct listing {
     VECTOR(char *) names; /* sorted, without "." and ".." */

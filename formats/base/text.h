@@ -1,4 +1,4 @@
-/* How a text begins. */
+/* How a text begins and ends. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,4 +13,9 @@ static inline bool starts_with_any(const char *text, const char *const *starts, 
         if (starts_with(text, starts[i]))
             return true;
     return false;
+}
+
+static inline bool ends_with(const char *text, const char *end) {
+    size_t length = strlen(text);
+    return length >= strlen(end) && strcmp(text + length - strlen(end), end) == 0;
 }

@@ -13,6 +13,7 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 #include "formats/base/ticks.h"
 #include "formats/journal/deaths.h"
 #include "formats/journal/folder.h"

@@ -8,6 +8,7 @@
 #include "formats/base/hash.h"
 #include "formats/base/must.h"
 #include "formats/base/names.h"
+#include "formats/base/text.h"
 #include "formats/journal/failure.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/namesakes.h"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 #include "formats/otf2/conventions.h"
 
 /* Reading takes its time by the match, and the one that counts runs from a timestamp's high bytes to the next

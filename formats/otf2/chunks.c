@@ -8,6 +8,7 @@
 #include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/base/progress.h"
+#include "formats/base/text.h"
 #include "formats/otf2/conventions.h"
 
 static size_t smaller(uint64_t left, uint64_t right) {

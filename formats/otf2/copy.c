@@ -5,6 +5,7 @@
 #include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/base/progress.h"
+#include "formats/base/text.h"
 #include "formats/journal/folder.h"
 #include "formats/otf2/archive.h"
 #include "formats/otf2/chunk_writer.h"

@@ -8,6 +8,7 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/reader.h"
 #include "formats/otf2/reader.h"

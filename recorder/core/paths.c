@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/base/io.h"
 #include "formats/base/map.h"
+#include "formats/base/text.h"
 #include "formats/base/vector.h"
 #include "formats/model/file_names.h"
 #include "recorder/core/host.h"
@@ -42,7 +44,7 @@ static bool read_descriptor_link(int descriptor, char path[PATH_BYTES]) {
     (void)snprintf(link, sizeof link, "/proc/thread-self/fd/%d", descriptor);
     ssize_t size = readlink(link, path, PATH_MAX - 1);
     path[size > 0 ? size : 0] = '\0';
-    if (size > (ssize_t)strlen(gone) && strcmp(path + size - strlen(gone), gone) == 0)
+    if (ends_with(path, gone))
         path[size - strlen(gone)] = '\0';
     return path[0] == '/';
 }
@@ -51,7 +53,7 @@ static bool read_descriptor_link(int descriptor, char path[PATH_BYTES]) {
 static char *follow_if_link(char path[PATH_BYTES], char *end) {
     char real[PATH_MAX];
     *end = '\0';
-    return readlink(path, real, 1) > 0 && realpath(path, real) ? stpcpy(path, real) : end;
+    return path_is_link(path) && realpath(path, real) ? stpcpy(path, real) : end;
 }
 
 /* Drops ".", and takes ".." back. After a link, that leads to its target's folder. */

@@ -16,6 +16,7 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 #include "tools/cli/command.h"
 
 static bool is_stdout(const char *path) {

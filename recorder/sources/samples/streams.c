@@ -3,9 +3,10 @@
  * program is not busy with dup2, and dup2 waits for it. */
 #include "recorder/sources/samples/streams.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "recorder/core/openings.h"
 
 enum { JOINING_CPU_US = 50000, TOTALS_PERIOD_NS = 1000000000 };
 
@@ -45,10 +46,10 @@ bool streams_may_be_written(void) {
 }
 
 void streams_redirection_begins(void) {
-    enum { MOST_YIELDS = 1000000 };
+    struct patience patience = {1000000, 5000000000};
     __atomic_add_fetch(&state.redirections_begun, 1, __ATOMIC_SEQ_CST);
-    for (int i = 0; i < MOST_YIELDS && __atomic_load_n(&state.is_joining, __ATOMIC_SEQ_CST); i++)
-        sched_yield();
+    while (__atomic_load_n(&state.is_joining, __ATOMIC_SEQ_CST) && yield_within(&patience)) {
+    }
 }
 
 void streams_redirection_ends(void) {

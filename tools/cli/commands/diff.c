@@ -7,6 +7,7 @@
 #include "analyzer/compare/gate.h"
 #include "formats/base/files.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 #include "formats/trace/late_names.h"
 #include "formats/trace/open.h"
 #include "tools/cli/analysis.h"

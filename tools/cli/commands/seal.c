@@ -7,6 +7,7 @@
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/base/shell.h"
+#include "formats/base/text.h"
 #include "formats/journal/folder.h"
 #include "formats/otf2/conventions.h"
 #include "tools/cli/command.h"

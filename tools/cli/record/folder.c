@@ -15,6 +15,7 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/base/text.h"
 #include "formats/journal/clock.h"
 #include "formats/journal/presence.h"
 #include "formats/journal/reader.h"
