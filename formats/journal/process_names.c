@@ -186,6 +186,7 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
         if (entry->world.rank >= entry->world.size || entry->world.size > MAX_RANKS || process->world.size > 0)
             return false;
         process->world = entry->world;
+        journal_forget_affinities(&process->placement);
         return true;
     case ENTRY_COMMUNICATOR:
         return add_communicator(process, entry);

@@ -27,6 +27,8 @@ void journal_free_names(struct journal_process *process);
 
 /* For ENTRY_CORES, ENTRY_SCHEDULE and ENTRY_USAGE. False if it makes no sense where it stands. */
 bool journal_add_placement(struct journal_process *process, const struct entry *entry);
+/* At the end of MPI_Init. Libraries that it loads bind a thread to one CPU for a while, to time that one's clock. */
+void journal_forget_affinities(struct journal_placement *self);
 void journal_free_placement(struct journal_placement *self);
 
 /* Adds threads up to `index`. NULL if that is beyond reason. */

@@ -84,6 +84,13 @@ bool journal_add_placement(struct journal_process *process, const struct entry *
     return true;
 }
 
+void journal_forget_affinities(struct journal_placement *self) {
+    for (struct journal_schedule *own = self->schedules.items; own < self->schedules.items + self->schedules.count;
+         own++)
+        for (size_t i = 0; i < own->ran_us.count; i++)
+            own->ran_us.items[i] = 0;
+}
+
 void journal_free_placement(struct journal_placement *self) {
     for (size_t i = 0; i < self->schedules.count; i++) {
         free(self->schedules.items[i].schedule.readings.items);
@@ -107,13 +114,15 @@ static struct schedule finish_schedule(const struct journal_process *process, st
     if (schedule.system_id == process->numbers.pid)
         schedule.thread = 0;
     schedule.is_of_runtime = own->schedule.is_of_runtime && schedule.thread == NONE;
-    size_t most = 0;
-    for (size_t i = 0; i < own->ran_us.count; i++)
-        most = own->ran_us.items[i] >= own->ran_us.items[most] ? i : most;
+    size_t most = own->affinity;
+    uint64_t all_us = 0;
+    for (size_t i = 0; i < own->ran_us.count; i++) {
+        most = own->ran_us.items[i] > own->ran_us.items[most] ? i : most;
+        all_us += own->ran_us.items[i];
+    }
     schedule.cpus = must_copy(own->ran_us.count ? own->cpu_lists.list.items[most].bytes : "");
     schedule.core_count = own->ran_us.count ? own->cpu_lists.list.items[most].kind : 0;
-    schedule.was_rebound =
-        own->ran_us.count > 1 && own->ran_us.items[most] < own->last.ran_us - own->last.ran_us / NOTABLE_DIVISOR;
+    schedule.was_rebound = own->ran_us.count > 1 && own->ran_us.items[most] < all_us - all_us / NOTABLE_DIVISOR;
     schedule_add(&schedule, own->schedule.readings.items[0]);
     for (size_t i = 1; i < own->schedule.readings.count; i++)
         schedule_add(&schedule, own->schedule.readings.items[i]);

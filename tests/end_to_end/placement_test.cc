@@ -116,6 +116,12 @@ TEST_F(Placement, SeesThreadsThatBindThemselves) {
     EXPECT_THAT(kinds_of(placement), Contains("narrow_binding"));
 }
 
+TEST_F(Placement, ForgetsABindingFromBeforeMpiWasReady) {
+    must_record("spur record -o t -- mpiexec.mpich -n 1 placed.mpich freed 0.6");
+    EXPECT_EQ(json_of("placement t")["by_thread"][0]["affinity"].get<std::string>() + "\n",
+              output_of("sed -n 's/Cpus_allowed_list:\\s*//p' /proc/self/status"));
+}
+
 TEST_F(Placement, TellsBlockedComputeFromSpinning) {
     const auto reports = reports_of("OMPI_MCA_mpi_yield_when_idle=0 spur record -o t -- mpirun -np 2 placed pipe 1");
     const Json placement = json_of("placement t");

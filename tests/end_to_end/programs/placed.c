@@ -2,6 +2,7 @@
  *
  *   placed team SECONDS       MPI; each thread of an OpenMP team uses so much CPU time, in rounds
  *   placed pipe SECONDS       MPI; rank 0 reads from a pipe that is fed so late, and the others wait for it in MPI
+ *   placed freed SECONDS      MPI; works on the last CPU before MPI_Init, and then may use all
  *   placed pin SECONDS        as `team` without MPI, but the threads bind themselves to the last CPU once they run
  *   placed short COUNT        so many threads, one after the other, each with 0.1 ms of work
  *   placed helpers SECONDS    one thread works beside eight that sleep
@@ -49,6 +50,14 @@ static void bind_to_last_cpu(void) {
     for (int cpu = 0; CPU_COUNT(&cpus) > 1; cpu++)
         CPU_CLR(cpu, &cpus);
     sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+static void work_while_bound(void) {
+    cpu_set_t all;
+    sched_getaffinity(0, sizeof all, &all);
+    bind_to_last_cpu();
+    work(amount);
+    sched_setaffinity(0, sizeof all, &all);
 }
 
 /* Its own figure is the time for which it was in the region and not on a core. */
@@ -147,7 +156,10 @@ int main(int count, char **arguments) {
         return 2;
     amount = strtod(arguments[2], NULL);
     bool is_team = strcmp(arguments[1], "team") == 0;
-    if (!is_team && strcmp(arguments[1], "pipe") != 0) {
+    bool is_pipe = strcmp(arguments[1], "pipe") == 0;
+    if (strcmp(arguments[1], "freed") == 0) {
+        work_while_bound();
+    } else if (!is_team && !is_pipe) {
         run_alone(arguments[1]);
         return 0;
     }
@@ -155,7 +167,7 @@ int main(int count, char **arguments) {
     MPI_Init_thread(&count, &arguments, MPI_THREAD_FUNNELED, &provided);
     if (is_team)
         run_team(0);
-    else
+    else if (is_pipe)
         wait_for_pipe();
     return MPI_Finalize();
 }
