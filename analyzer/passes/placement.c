@@ -55,9 +55,14 @@ static uint64_t blocked_us_at(const struct schedule *schedule, uint64_t at_us) {
     return reading.time_us - earlier(reading.ran_us + reading.queued_us, reading.time_us);
 }
 
-/* What of its blocked time up to the end of MPI_Init, and from the start of MPI_Finalize, fits into those calls. */
-static double start_up_blocked_s(const struct placing *self, const struct track_facts *facts,
-                                 const struct schedule *schedule) {
+static double queued_us_between(const struct schedule *schedule, uint64_t from_us, uint64_t to_us) {
+    return (double)schedule_at(schedule, to_us).queued_us - (double)schedule_at(schedule, from_us).queued_us;
+}
+
+/* Of its times up to the end of MPI_Init, and from the start of MPI_Finalize: the blocked time that fits into those
+ * calls, and the time without a core that does not fit beside them. */
+static void add_start_up(const struct placing *self, const struct track_facts *facts, const struct schedule *schedule,
+                         struct recorded_times *recorded) {
     uint64_t from_us = self->rank.from_us;
     uint64_t to_us = self->rank.to_us;
     struct span selected = {from_us, to_us};
@@ -68,7 +73,10 @@ static double start_up_blocked_s(const struct placing *self, const struct track_
     double before_us = (double)blocked_us_at(schedule, ready_us) - (double)blocked_us_at(schedule, from_us);
     double after_us = (double)blocked_us_at(schedule, to_us) - (double)blocked_us_at(schedule, done_us);
     double calls_s = seconds_in(self, facts->times.start_up_ticks);
-    return facts->has_init ? fmax(fmin((fmin(before_us, (double)init_us) + after_us) / 1e6, calls_s), 0) : 0;
+    double queued_us = queued_us_between(schedule, from_us, ready_us) + queued_us_between(schedule, done_us, to_us);
+    double beside_s = fmax((double)(ready_us - from_us + to_us - done_us) / 1e6 - calls_s, 0);
+    recorded->start_up_blocked_s = fmax(fmin((fmin(before_us, (double)init_us) + after_us) / 1e6, calls_s), 0);
+    recorded->start_up_queued_s = fmax(queued_us / 1e6 - beside_s, 0);
 }
 
 /* The records of a killed thread go on beyond its last reading. They are then taken to be alike all along. */
@@ -105,14 +113,15 @@ static void add_thread(struct placing *self, const struct schedule *schedule) {
     bool has_records = facts && facts->has_records;
     struct recorded_times recorded =
         has_records ? times_of_track(self, facts, from.at_us, to.at_us) : (struct recorded_times){0};
-    recorded.start_up_blocked_s = has_records ? start_up_blocked_s(self, facts, schedule) : 0;
-    if (life_us - time_us > later(UNCUT_US, life_us / UNCUT_DIVISOR)) {
-        self->placement->is_interpolated |= self->rank.is_selected;
-        recorded.doubt_s += (double)later(READING_PERIOD_US, life_us / READING_DIVISOR) / 1e6 / 2;
-    }
+    if (has_records && facts->has_init)
+        add_start_up(self, facts, schedule, &recorded);
+    bool is_cut = life_us - time_us > later(UNCUT_US, life_us / UNCUT_DIVISOR);
+    uint64_t period_us = is_cut ? later(READING_PERIOD_US, life_us / READING_DIVISOR) : 0;
+    self->placement->is_interpolated |= is_cut && self->rank.is_selected;
+    recorded.doubt_s += (double)period_us / 1e6 / 2;
     struct placed_thread *thread = MUST_ADD(&self->placement->threads);
     *thread = (struct placed_thread){
-        self->rank.rank, schedule, has_records && facts->is_worker,
+        self->rank.rank, schedule, has_records && facts->is_worker, period_us,
         .times = {(double)time_us / 1e6, (double)(to.ran_us - from.ran_us) / 1e6,
                   .queued_s = schedule->knows_queue ? (double)(to.queued_us - from.queued_us) / 1e6 : NAN}};
     cpu_times_divide(&thread->times, has_records ? &recorded : NULL);

@@ -57,7 +57,8 @@ static void divide_compute(struct cpu_times *times, const struct recorded_times 
         return;
     /* A thread is as often without a core in its compute as elsewhere, as far as the totals allow. */
     double off_s = compute_s - own_s;
-    double queued_s = ran_s > 0 ? times->queued_s * own_s / ran_s : 0;
+    double queued_s =
+        fmin(ran_s > 0 ? times->queued_s * own_s / ran_s : 0, times->queued_s - recorded->start_up_queued_s);
     queued_s = fmax(queued_s, fmax(off_s - most_blocked_s, times->queued_s - (rest_s - (ran_s - own_s))));
     times->compute_queued_s = clamp(queued_s, 0, fmin(off_s, times->queued_s));
     times->compute_blocked_s = off_s - times->compute_queued_s;

@@ -33,6 +33,7 @@ struct recorded_times {
     double sampled_s, sampled_compute_s, sampled_runtime_s;
     uint64_t sample_count;
     double start_up_blocked_s; /* in MPI's start-up and shutdown, around which the thread is read */
+    double start_up_queued_s;  /* the least that it was without a core there */
     double doubt_s;            /* by which they may not be of the same time */
 };
 
@@ -48,7 +49,8 @@ double cpu_times_percent(const struct cpu_times *times, double part_s);
 struct placed_thread {
     uint32_t rank;
     const struct schedule *schedule;
-    bool is_worker; /* of OpenMP */
+    bool is_worker;     /* of OpenMP */
+    uint64_t period_us; /* between two of its readings, if the selection cuts its life; else 0 */
     struct cpu_times times;
 };
 

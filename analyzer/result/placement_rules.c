@@ -70,8 +70,16 @@ struct load_changes {
     VECTOR(struct load_change) list;
 };
 
+/* Of the time in which a thread was runnable between two readings, the selection has on average `runnable` of its
+ * `inside_us`. It may have less, by as much as fits into the period beyond its edge. Gives the share that is sure. */
+static double sure_share(const struct placed_thread *thread, double runnable, double count, double length_us,
+                         double inside_us) {
+    double room_us = fmin(length_us - inside_us, (double)thread->period_us) * (count - runnable);
+    return room_us > 0 ? fmax(1 - room_us / (runnable * inside_us), 0) : 1;
+}
+
 static struct load load_between(const struct judging *self, const struct member *member, struct schedule_reading from,
-                                struct schedule_reading to) {
+                                struct schedule_reading to, uint64_t inside_us, double *unsure_s) {
     const struct placed_thread *thread = member->thread;
     const struct schedule *schedule = thread->schedule;
     double length_us = (double)(to.at_us - from.at_us);
@@ -79,27 +87,33 @@ static struct load load_between(const struct judging *self, const struct member 
     double runnable = ran + (schedule->knows_queue ? (double)(to.queued_us - from.queued_us) / length_us : 0);
     double count = schedule->thread_count > 1 ? ceil(runnable) : 1;
     runnable = fmin(runnable, count);
+    bool is_active = runnable >= ACTIVE_SHARE || thread->is_worker;
+    double sure = sure_share(thread, runnable, count, length_us, (double)inside_us);
+    *unsure_s += (1 - sure) * runnable * (double)inside_us / 1e6;
+    runnable *= sure;
+    ran *= sure;
     /* These are meant to run side by side. Some kernels do not count the time for which a quota holds them back. */
     bool may_hide = (thread->is_worker || schedule->thread == 0) && ran >= ACTIVE_SHARE &&
                     (!schedule->knows_queue || self->host->quota_cpus < self->host->cpu_count);
     bool is_busy = runnable >= BUSY_SHARE || may_hide;
-    return (struct load){is_busy ? runnable : 0,
-                         ran,
-                         may_hide ? 1 - runnable : 0,
-                         is_busy ? count : 0,
-                         runnable >= ACTIVE_SHARE || thread->is_worker ? count : 0,
-                         is_busy || (member->is_in_team && runnable >= ACTIVE_SHARE) ? count : 0};
+    return (struct load){
+        is_busy ? runnable : 0,      ran,
+        may_hide ? 1 - runnable : 0, is_busy ? count : 0,
+        is_active ? count : 0,       is_busy || (member->is_in_team && runnable >= ACTIVE_SHARE) ? count : 0};
 }
 
-static void add_changes(const struct judging *self, const struct member *member, struct load_changes *changes) {
+/* Gives the seconds for which it may have been runnable only outside the selection. */
+static double add_changes(const struct judging *self, const struct member *member, struct load_changes *changes) {
     const struct placed_rank *rank = &self->placement->ranks.items[member->rank];
     const struct schedule *schedule = member->thread->schedule;
+    double unsure_s = 0;
     for (size_t i = 1; i < schedule->readings.count; i++) {
         struct schedule_reading from = schedule->readings.items[i - 1];
         struct schedule_reading to = schedule->readings.items[i];
         uint64_t from_us = later(from.at_us, rank->from_us);
         uint64_t to_us = earlier(to.at_us, rank->to_us);
-        struct load load = from_us < to_us ? load_between(self, member, from, to) : (struct load){0};
+        struct load load =
+            from_us < to_us ? load_between(self, member, from, to, to_us - from_us, &unsure_s) : (struct load){0};
         if (load.active == 0)
             continue;
         *MUST_ADD(&changes->list) = (struct load_change){rank->start_s + (double)from_us / 1e6, load};
@@ -107,6 +121,7 @@ static void add_changes(const struct judging *self, const struct member *member,
             (struct load_change){rank->start_s + (double)to_us / 1e6,
                                  {-load.runnable, -load.ran, -load.hidden, -load.busy, -load.active, -load.together}};
     }
+    return unsure_s;
 }
 
 static int compare_changes(const void *left, const void *right) {
@@ -173,7 +188,7 @@ static struct crowd find_crowd(struct judging *self, const struct affinity *affi
         if (!is_within(self, each, affinity))
             continue;
         size_t first = changes.list.count;
-        add_changes(self, each, &changes);
+        double unsure_s = add_changes(self, each, &changes);
         bool is_busy = false;
         for (size_t i = first; i < changes.list.count; i++)
             is_busy |= changes.list.items[i].by.together > 0;
@@ -181,8 +196,10 @@ static struct crowd find_crowd(struct judging *self, const struct affinity *affi
         if (is_busy && (count == 0 || crowd.ranks.ranks.items[count - 1] != each->rank))
             *MUST_ADD(&crowd.ranks.ranks) = each->rank;
         crowd.has_team |= each->is_in_team;
-        crowd.ran_s += each->thread->times.ran_s;
-        crowd.queued_s += each->thread->times.queued_s;
+        const struct cpu_times *times = &each->thread->times;
+        double sure = unsure_s > 0 ? fmax(1 - unsure_s / (times->ran_s + fmax(times->queued_s, 0)), 0) : 1;
+        crowd.ran_s += sure * times->ran_s;
+        crowd.queued_s += sure * times->queued_s;
     }
     sweep(self, &changes, capacity, &crowd);
     self->may_crowd |= lasts(self, crowd.outnumbered_s);

@@ -10,6 +10,7 @@ extern "C" {
 #include "formats/otf2/placement_text.h"
 }
 
+using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -124,6 +125,17 @@ TEST(Placement, FindsThemInAPartOfTheRun) {
     EXPECT_TRUE(early.placement.is_interpolated);
 }
 
+// Four threads spin until 97.7 s. By its mean, the second up to 98 s is crowded all along.
+TEST(Placement, BlamesNoPartForTheCrowdBeforeIt) {
+    const Thread thread{"cpus=0-1 cores=2", {{97, 48.5, 48.5}, {1, 0.35, 0.35}, {2, 0, 0}}};
+    const Placed script({{two_cores, {thread, thread, thread, thread}}}, "spurs rank 0..100 work");
+    analysis_options part{};
+    part.selection.from_s = 97;
+    EXPECT_THAT(kinds_of(Analysis(script, part)), Contains("oversubscribed"));
+    part.selection.from_s = 97.7;
+    EXPECT_THAT(kinds_of(Analysis(script, part)), ElementsAre("blocked_compute"));
+}
+
 TEST(Placement, CountsATeamByItsSize) {
     const std::string team = "spurs rank 0 fork team_begin,tag=1 0..100 omp_parallel team_end,tag=1 join "
                              "thread 0 team_begin,tag=1 0..100 omp_parallel team_end,tag=1";
@@ -190,6 +202,13 @@ TEST(Placement, KeepsTheSleepOfMpisStartOutOfCompute) {
     const Analysis found(script);
     EXPECT_EQ(found.placement.total.compute_s, 40);
     EXPECT_EQ(found.placement.total.compute_blocked_s, 0);
+}
+
+// Of its 31 s without a core, 30 lie in MPI_Init.
+TEST(Placement, KeepsACrowdedStartOutOfCompute) {
+    const Placed script({{two_cores, {{"cpus=0-1 cores=2", {{40, 10, 30}, {60, 5, 1}}}}}},
+                        "spurs rank 0..40 MPI_Init 40..100 work");
+    EXPECT_NEAR(Analysis(script).placement.total.compute_queued_s, 1, 1e-9);
 }
 
 TEST(Placement, SaysWhereTheReadingsEndBeforeTheRecords) {
