@@ -415,9 +415,10 @@ static void write_text(FILE *out, const struct comparison *comparison, size_t mo
     else if (has_file_calls[OLD] != has_file_calls[NEW])
         text_paragraph_of(
             out, "I/O       ",
-            "The %s run has no calls on files. If it made any that were not recorded, as with --no-io or an "
+            "The %s run has no calls on files%s. If it made any that were not recorded, as with --no-io or an "
             "older spur, their time is in its events' self time and comp.",
-            has_file_calls[OLD] ? "new" : "old");
+            has_file_calls[OLD] ? "new" : "old",
+            change_figure(change_at(&page, 0), has_file_calls[OLD] ? NEW : OLD, FIGURE_IO) > 0 ? " but MPI-IO's" : "");
     if (comparison->is_tree) {
         write_rows(&page, 0, count, most_lines, "Call path");
     } else {

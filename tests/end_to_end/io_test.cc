@@ -98,6 +98,24 @@ TEST_F(Io, PythonsStartStaysShortAndAnOldSummaryStillPairsUp) {
     EXPECT_THAT(words_of("diff old.json t --sort io"), HasSubstr("saved before spur measured file I/O"));
 }
 
+TEST_F(Io, AComparisonSaysWhichCallsOneRunLacks) {
+    std::ofstream(folder + "/job.c") << R"(#include <mpi.h>
+        #include <stdio.h>
+        int main(int count, char **arguments) {
+            MPI_File file;
+            MPI_Init(&count, &arguments);
+            fclose(fopen("log", "w"));
+            if (count > 1 && !MPI_File_open(MPI_COMM_SELF, "log", MPI_MODE_RDONLY, MPI_INFO_NULL, &file))
+                MPI_File_close(&file);
+            return MPI_Finalize();
+        })";
+    must_record(
+        "mpicc job.c && spur record -o t mpirun -np 1 ./a.out && "
+        "spur record -o none --no-io mpirun -np 1 ./a.out && spur record -o mpi --no-io mpirun -np 1 ./a.out 1");
+    EXPECT_THAT(words_of("diff t none"), HasSubstr("The new run has no calls on files. "));
+    EXPECT_THAT(words_of("diff mpi t"), HasSubstr("The old run has no calls on files but MPI-IO's. "));
+}
+
 TEST_F(Io, ATraceWithoutItSaysWhy) {
     output_of("$SOURCE/tools/bench/halo_trace t 2 2 && spur io t --format json >io.json");
     EXPECT_THAT(words_of("io t"), AllOf(HasSubstr("The trace has no file I/O"), Not(HasSubstr("0 bytes"))));
