@@ -47,6 +47,7 @@ static const struct known_library files[] = {
     {"libfftw*", {LIBRARY_FFT, 0}},
     {"lib@(hdf5*|netcdf*|pnetcdf|adios*|cgns|silo*|exodus*|cfitsio|z|z-ng|bz2|lzma|lz4|sz|aec|boost_iostreams)[.-]*",
      {LIBRARY_OTHER, 0}},
+    {"lib@(sqlite3|lmdb|png*([0-9])|jpeg|tiff|xml2|gdal|eccodes|arrow|parquet|xdrfile)[.-]*", {LIBRARY_OTHER, 0}},
     {"lib@(zstd|papi|pfm|dw|elf)[.-]*", {LIBRARY_OTHER, MAY_SERVE_SPUR}},
     {"@(lib@(c|m|mvec|pthread|dl|rt|stdc++|c++|c++abi|gcc_s|gfortran|quadmath|[amt]san|ubsan)[.-]*|ld-*.so*|\\[vdso])",
      {LIBRARY_SYSTEM, 0}},

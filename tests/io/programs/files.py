@@ -3,6 +3,7 @@
 import os
 import pickle
 import shutil
+import sqlite3
 
 
 def save() -> None:
@@ -11,6 +12,7 @@ def save() -> None:
             print(number, file=text)
     with open("data/pickled", "wb") as binary:
         pickle.dump(list(range(50000)), binary)
+    sqlite3.connect("data/base").execute("create table t(x)")
 
 
 save()
