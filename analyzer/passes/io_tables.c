@@ -57,6 +57,7 @@ static struct own_part *site_of(struct adding *self, const struct context *call,
     struct io_row *row = row_of(self, IO_BY_SITE, part);
     if (!row->call) {
         row->frame = frame;
+        row->is_mpi = activity_is_mpi(call->activity);
         row->call = call->parent == NONE ? OUTSIDE_NAME : kept_name(self, call->region);
         row->event = kept_name(self, around);
         row->files.file = file;

@@ -161,6 +161,8 @@ static bool take_transfer(struct track *self, const struct record *record) {
         if (call->depth == 0 && is_in_mpi_call(self) && context_at(self, self->context)->activity == ACTIVITY_COMM &&
             !activity_is_mpi(context_at(self, context_at(self, self->context)->parent)->activity))
             begin(self, IO_OPERATION_COUNT, true);
+        if (self->was_polling && span_holds(self->window, record->time_ticks))
+            walk_note(self, FINDING_POLLED_IO, 1, NULL, record->time_ticks);
         call->completes = call->operation == IO_OPERATION_COUNT;
         return false;
     }

@@ -81,7 +81,7 @@ struct io_row {
     uint32_t frame;    /* the user's, or NONE */
     const char *call;  /* the tables own both names */
     const char *event; /* around the call, where its frame is not known; else NULL */
-    bool has_many_groups;
+    bool is_mpi, has_many_groups;
 
     struct io_sums sums;
     struct statistic over_ranks[IO_FIGURE_COUNT];

@@ -87,7 +87,14 @@ static const char *count_of(struct finder *self, uint64_t count, const char *thi
     return phrase(&self->writer, must_format("%" PRIu64 " %s%s", count, thing, count == 1 ? "" : "s"));
 }
 
-/* It takes the text, and adds the place. */
+static const char *const mpi_io_advice[IO_PROBLEM_COUNT] = {
+    [IO_PROBLEM_TINY_WRITES] = "Describe all of a rank's part with a datatype or a file view, and write it in one "
+                               "collective call, such as MPI_File_write_all.",
+    [IO_PROBLEM_TINY_READS] = "Describe all of a rank's part with a datatype or a file view, and read it in one "
+                              "collective call, such as MPI_File_read_all.",
+    [IO_PROBLEM_METADATA] = "Open a file and set its view and size once, and not for each variable or step."};
+
+/* It takes the text, and adds the place. The advice is for calls of the C library. */
 static struct io_finding *add_finding(struct finder *self, enum io_problem problem, double ticks, struct io_place place,
                                       char *text, const char *advice) {
     const struct result *result = self->writer.result;
@@ -98,6 +105,7 @@ static struct io_finding *add_finding(struct finder *self, enum io_problem probl
     if (files.file != UNKNOWN_FILE)
         must_append(&text, "on `%s`, ", files_short_path(&result->files, files));
     must_append(&text, "in %s.", phrase(&self->writer, io_site_text(result, site)));
+    advice = site->is_mpi && mpi_io_advice[problem] ? mpi_io_advice[problem] : advice;
     struct io_finding *finding = MUST_ADD(&self->tables->findings);
     *finding = (struct io_finding){problem, text, advice, ticks, files, .frame = site->frame};
     for (size_t i = 0; problem != IO_PROBLEM_ONE_WRITER && i < site->ranks.ranks.count; i++)

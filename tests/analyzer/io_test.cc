@@ -138,6 +138,15 @@ TEST(KindOfTime, HasAWaitThatCompletesOnlyTransfers) {
     EXPECT_EQ(run.row("world").sums.ticks[IO_OPERATION_READ], 8U);
 }
 
+TEST(KindOfTime, LacksThePollsForATransferAndSaysSo) {
+    const std::string start = "spurs rank 0..1 MPI_File_iwrite io,code=5,req=1,bytes=8 ";
+    const std::string end = "9..10 MPI_Test io_done,req=1,bytes=8";
+    const Tallied polled(start + "1 polls,calls=5 1..8 MPI_Test " + end);
+    EXPECT_EQ(polled.table("", QUANTITY_IO), (PerRank{2}));
+    EXPECT_EQ(polled.findings.of[FINDING_POLLED_IO].count, 1U);
+    EXPECT_EQ(Tallied(start + end).findings.of[FINDING_POLLED_IO].count, 0U);
+}
+
 TEST(KindOfTime, KeepsAnEventApartFromTheCallOfItsName) {
     for (const std::string &start : {std::string("rank"), "rank 0..0 " + writes("/a", 0)}) {
         Analysis run(start + " 0 +write 2..5 " + writes("/a", 1) + "9 -write 9..10 " + reads("/a", 1));
@@ -375,6 +384,10 @@ TEST(Findings, TinyWrites) {
     const Tallied small_files("rank 0 fold,calls=500 0..10 io:open metadata,on=/a 10 fold,calls=500 10..20 " +
                               writes("/a", 500));
     EXPECT_THAT(small_files.io.findings.items[0].advice, HasSubstr("fewer and larger"));
+    std::string by_mpi = "rank";
+    for (int i = 0; i < 100; i++)
+        by_mpi += span(i, i + 1) + "MPI_File_write_at io,code=1,bytes=8 io_done,bytes=8";
+    EXPECT_THAT(Tallied(by_mpi).io.findings.items[0].advice, HasSubstr("MPI_File_write_all"));
     EXPECT_THAT(flood(4096, 20), IsEmpty());
     EXPECT_THAT(flood(80, 1000), IsEmpty());
     EXPECT_THAT(flood(0, 20), IsEmpty()) << "they all failed";
