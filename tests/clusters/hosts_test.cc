@@ -2,6 +2,7 @@
 // measurement can give the right offsets.
 #include <fstream>
 #include <map>
+#include <regex>
 #include <sstream>
 
 #include "tests/end_to_end/harness.h"
@@ -40,7 +41,11 @@ protected:
 
     Outcome on_cluster(const std::string &script) {
         std::ofstream(folder + "/job") << script << "\n";
-        return must_record("export -f await; PATH=$PATH:$SOURCE/tests/clusters; with_hosts '. ./job'");
+        Outcome outcome =
+            must_record("export -f await kill_ranks; PATH=$PATH:$SOURCE/tests/clusters; with_hosts '. ./job'");
+        // Open MPI warns if the agent that it has forked is quicker than it.
+        outcome.err = std::regex_replace(outcome.err, std::regex(".*plm:rsh: Warning: setpgid.*\n"), "");
+        return outcome;
     }
 
     std::map<int, Offsets> offsets_by_rank(const std::string &trace) {
@@ -163,7 +168,7 @@ TEST_F(Hosts, KilledRunUsesTheOffsetsFromInit) {
     Outcome outcome = on_cluster("SPUR_RINGS=memory spur record -o t -- " + four_ranks + R"sh(skewed hang & recorder=$!
         await test -e hanging
         cp -r t running
-        kill -9 $(ls t/journal/*/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')
+        kill_ranks
         ! wait $recorder)sh");
     EXPECT_THAT(outcome.err, HasSubstr("spur: wrote t"));
     EXPECT_THAT(warning_codes(json_of("summary t")), Contains("killed"));
@@ -211,7 +216,7 @@ TEST_F(Hosts, FirewallCostsNoAccuracy) {
 TEST_F(Hosts, KilledRunCostsNoAccuracy) {
     on_cluster("spur record --no-seal -o t -- " + turns("hang") + R"sh( & recorder=$!
         await test -e hanging
-        kill -9 $(ls t/journal/*/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')
+        kill_ranks
         ! wait $recorder)sh");
     EXPECT_THAT(warning_codes(json_of("summary t")), testing::IsSupersetOf({"killed", "clocks_repaired"}));
     expect_true_waits("t");
@@ -244,8 +249,7 @@ TEST_F(Hosts, UsersOwnForwardingStillWorks) {
     EXPECT_THAT(lines_of(outcome.out),
                 ElementsAre("0 x", "1 x", "0 list", "1 list", "0 file", "1 file", "0 agent", "1 agent", "0 kept",
                             "1 kept", "0 kept", "1 kept", "0 option", "1 option"));
-    // Open MPI warns if the agent that it has forked is quicker than it.
-    EXPECT_THAT(lines_of(outcome.err), Contains(Not(HasSubstr("setpgid"))).Times(7));
+    EXPECT_THAT(lines_of(outcome.err), SizeIs(7));
     for (const char *trace : {"x", "list", "'a file'", "agent", "kept", "script", "option"})
         expect_whole_job(trace, 2);
 }

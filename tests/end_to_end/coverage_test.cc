@@ -220,7 +220,7 @@ TEST_P(Coverage, FoldsOfEventsAreWholeWhileTheyGrowAndAfterAKill) {
                 R"sh( & recorder=$!
         await 'spur summary t 2>/dev/null | grep control >/dev/null'
         for i in 1 2 3; do spur summary t --format json >$i.json; done
-        kill -9 $recorder $(ls t/journal/*/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')
+        kill_ranks $recorder
         await '! spur summary t 2>&1 | grep "not ended"'
         spur summary t --format json >4.json)sh");
     for (const char *file : {"1.json", "2.json", "3.json", "4.json"}) {

@@ -48,10 +48,17 @@ Outcome EndToEnd::run(const std::string &command) const {
            // The script goes on, to end what it has started. Its status is that of its last command, so it leaves a
            // file.
            "await() { for _ in {1..1200}; do eval \"$*\" && return; sleep 0.05; done; echo \"$*\" >>"
-        << folder << "/.never; return 1; }\ncd $TMPDIR\n"
+        << folder
+        << "/.never; return 1; }\n"
+        // All stop first, or one may see another's death and leave the call in which it hung.
+        << R"sh(kill_ranks() {
+               set -- "$@" $(ls t/journal/*/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')
+               kill -STOP "$@"; kill -9 "$@"
+           })sh"
+        << "\ncd $TMPDIR\n"
         << command << "\n";
-    std::string line = "timeout -k 5 200 bash " + folder + "/.script >" + folder + "/.out 2>" + folder + "/.err <>" +
-                       folder + "/.in";
+    std::string line =
+        "timeout -k 5 200 bash " + folder + "/.script >" + folder + "/.out 2>" + folder + "/.err <>" + folder + "/.in";
     int status = system(line.c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), content_of(folder + "/.out"),
             content_of(folder + "/.err")};

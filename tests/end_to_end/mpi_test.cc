@@ -154,8 +154,7 @@ TEST_F(Mpi, EachKindOfCallLeavesItsRecords) {
 TEST_F(Mpi, KilledJobKeepsItsRecords) {
     must_record(R"(spur record -o t -- mpirun -np 3 known hang & recorder=$!
         await test -e hanging
-        ranks=$(ls t/journal/*/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')
-        kill -9 $recorder $ranks
+        kill_ranks $recorder
         await '! spur summary t 2>&1 | grep "not ended"')");
     Json summary = json_of("summary t");
     EXPECT_EQ(summary["complete"], false);

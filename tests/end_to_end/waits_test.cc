@@ -38,7 +38,7 @@ protected:
                     count + R"sh( ]' 2>/dev/null
             sleep 2.5
             spur waits t --format json >live.json
-            kill -9 $recorder $(ls t/journal/*/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')
+            kill_ranks $recorder
             await '! spur summary t 2>&1 | grep "not ended"')sh");
         Json waits = json_of("waits t");
         Json live = Json::parse(output_of("cat live.json"));

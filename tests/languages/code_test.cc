@@ -190,7 +190,7 @@ TEST_F(Code, AKilledDeadlockHasItsLine) {
     build("mpicc -O2 -g programs/uneven.c -o app");
     must_record(R"sh(spur record -o t -- mpirun -np 2 ./app 1 deadlock & recorder=$!
         await 'spur waits t | grep ^Deadlock' >/dev/null 2>&1
-        kill -9 $recorder $(ls t/journal/*/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')
+        kill_ranks $recorder
         await '! spur summary t 2>&1 | grep "not ended"'
         spur seal t && rm app)sh");
     const Json waits = json_of("waits t");
