@@ -32,7 +32,7 @@ TEST_F(Languages, FortranUnits) {
 TEST_F(Languages, Python) {
     record_traced("/usr/bin/python3 programs/files.py");
     expect_as_traced({"text", "pickled", "copy", "raw"});
-    EXPECT_THAT(output_of("spur io t --all"), testing::AllOf(HasSubstr("files.py:"), Not(HasSubstr("sqlite"))));
+    EXPECT_THAT(output_of("spur io t --all"), HasSubstr("pwrite from save (files.py:")) << "which SQLite calls";
 }
 
 TEST_F(Languages, PythonsImportsBelongToTheOutermostImportStatement) {
