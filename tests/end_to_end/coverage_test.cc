@@ -171,9 +171,12 @@ TEST_P(Coverage, MessageBeyondTwoGibibytes) {
     EXPECT_THAT(per_rank(total, "bytes_received"), ElementsAre(0, 2100. * (1 << 20)));
 }
 
+// A rank that gives its core away in each poll has many short folds, and long events, which are not folded.
+static const std::string spinning = "OMPI_MCA_mpi_yield_when_idle=0 ";
+
 TEST_P(Coverage, PollsFoldAndKeepTheirCountAndTime) {
     for (bool folded : {true, false}) {
-        must_record(std::string(folded ? "" : "SPUR_NO_FOLD=1 ") + launch(2, "extras", "polls"));
+        must_record(spinning + (folded ? "" : "SPUR_NO_FOLD=1 ") + launch(2, "extras", "polls"));
         Json summary = json_of("summary t");
         EXPECT_THAT(per_rank(event_of(summary, "MPI_Test"), "count"), ElementsAre(50000, 0));
         const Json &probes = event_of(summary, "MPI_Iprobe");
@@ -191,9 +194,6 @@ TEST_P(Coverage, PollsFoldAndKeepTheirCountAndTime) {
             expect_sound_archive();
     }
 }
-
-// A rank that gives its core away in each poll has long events, which are not folded.
-static const std::string spinning = "OMPI_MCA_mpi_yield_when_idle=0 ";
 
 TEST_P(Coverage, PollsFoldWithTheEventsAroundThem) {
     must_record(spinning + launch(1, "extras", "wrapped_polls"));

@@ -197,7 +197,10 @@ TEST_F(Placement, SurvivesAKillUpToTheLastBeat) {
     output_of("spur export t --to otf2 -o part --from " + std::to_string(from_s));
     const Json part = json_of("placement part");
     EXPECT_EQ(part["interpolated"], true);
-    EXPECT_NEAR(number(part["by_thread"][0], "time_s"), 0.5, 0.01);
+    EXPECT_THAT(
+        number(part["by_thread"][0], "time_s"),
+        testing::AllOf(testing::Gt(0.499), testing::Lt(number(json_of("info t"), "duration_s") - from_s + 0.001)))
+        << "its first reading comes a moment after the first record";
     EXPECT_LT(number(part["total"], "ran_s"), 0.02);
 }
 

@@ -295,7 +295,7 @@ TEST_F(Recording, AWildPathFailsUnderValgrindToo) {
 
 TEST_F(Recording, AKilledJobHasItsTotalsAndTheCallThatHung) {
     must_record(R"sh(spur record -f -o t --no-seal ./app hangs | cat >pid &
-        is_in_call() { spur dump t 2>/dev/null | grep 'metadata file=.*/locked' | sed -n 3p | grep -q .; }
+        is_in_call() { spur dump t 2>/dev/null | grep -A1 'enter lockf' | grep locked >/dev/null; }
         await is_in_call; kill -KILL $(cat pid); wait; true)sh");
     EXPECT_EQ(by_spur()["odd"]["bytes_written"], size_of("odd"));
     const std::string ending = output_of("spur waits t");

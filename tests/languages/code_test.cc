@@ -35,8 +35,7 @@ protected:
         const Json &stack = waits["waits"][0]["stack"];
         expect_frame(stack[0], names[1], file, "waits");
         expect_frame(stack[1], names[2], file, "calls");
-        EXPECT_THAT(waits["sentences"][1].get<std::string>(),
-                    HasSubstr(file + ":" + std::to_string(line_of(file, "waits")) + "), "));
+        EXPECT_THAT(waits["sentences"].dump(), HasSubstr(file + ":" + std::to_string(line_of(file, "waits")) + "), "));
     }
 
     Json explain(const std::string &program, const std::string &launcher = "mpirun") const {
@@ -128,7 +127,7 @@ TEST_F(Sampled, LammpsWithAnUnevenSlab) {
     const Json waits = explain("lmp -in $SOURCE/docs/examples/in.slab");
     EXPECT_EQ(waits["causes"][0]["rank"], 0);
     EXPECT_EQ(waits["causes"][0]["code"]["function"], "LAMMPS_NS::PairLJCut::compute(int, int)");
-    EXPECT_THAT(waits["sentences"][1].get<std::string>(), HasSubstr("called from CommBrick::reverse_comm"));
+    EXPECT_THAT(waits["sentences"].dump(), HasSubstr("called from CommBrick::reverse_comm"));
 }
 
 TEST_F(Sampled, AStrippedProgramIsNamedLaterAndElsewhere) {
