@@ -181,11 +181,17 @@ static bool is_within(const struct judging *self, const struct member *member, c
 }
 
 /* Without an affinity, that of all the host's threads. The caller frees its ranks. */
+/* MPI's threads wake now and then, and may wait for a core when they do. They need none of their own. */
+static bool only_wakes(const struct judging *self, const struct placed_thread *thread) {
+    return thread->schedule->is_of_runtime &&
+           !lasts(self, (thread->times.ran_s + fmax(thread->times.queued_s, 0)) / BUSY_SHARE);
+}
+
 static struct crowd find_crowd(struct judging *self, const struct affinity *affinity, double capacity) {
     struct crowd crowd = {0};
     struct load_changes changes = {0};
     for (const struct member *each = self->members.items; each < self->members.items + self->members.count; each++) {
-        if (!is_within(self, each, affinity))
+        if (!is_within(self, each, affinity) || only_wakes(self, each->thread))
             continue;
         size_t first = changes.list.count;
         double unsure_s = add_changes(self, each, &changes);

@@ -298,6 +298,14 @@ TEST(Placement, LeavesARuntimesThreadsOutOfTotalsButNotOffTheCores) {
     EXPECT_THAT(kinds_of(found), ElementsAre("narrow_binding"));
 }
 
+TEST(Placement, GivesNoCoreToARuntimesThreadThatWakesForAMoment) {
+    const Thread helper{"cpus=0-1 cores=2 runtime=1", {{1, 0.1, 0.4}, {99, 0, 0}}};
+    const Placed script({{two_cores + by_open_mpi, {on("0-1", 2, 100, 0), helper}}});
+    const Analysis found(script);
+    EXPECT_THAT(kinds_of(found), ElementsAre("unused_cores"));
+    EXPECT_EQ(found.placement.hosts.items[0].busy_thread_count, 1U);
+}
+
 TEST(Placement, WithoutTheQueueItsTimeIsUnknown) {
     const Process half{two_cores, {on("0-1", 2, 50, 0, "no_queue=1")}};
     const Placed script({half});
