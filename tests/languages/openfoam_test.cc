@@ -73,10 +73,12 @@ TEST_F(OpenFoam, AScriptsOtherProgramsCanBeLeftOut) {
     EXPECT_EQ(run("spur tree t --program icoFoam").status, 2);
 }
 
-// Many sweeps make the change far larger than what a busy machine adds to the other sections.
+// Many iterations, and many more sweeps, make both solvers' times far larger than what a busy machine adds to a
+// section.
 TEST_F(OpenFoam, DiffOfPcgAndGamgNamesThePressureSolverFirst) {
-    must_record(foam + R"(spur record -o pcg interFoam > log
-        sed -i '/^    p_rgh$/,/}/{s/PCG/GAMG/; s/preconditioner .*/smoother DIC; nFinestSweeps 1000;/}' system/fvSolution
+    must_record(foam + R"(sed -i '/^    p_rgh$/,/}/s/PCG;/& minIter 100;/' system/fvSolution
+        spur record -o pcg interFoam > log
+        sed -i '/^    p_rgh$/,/}/{s/PCG.*/GAMG;/; s/preconditioner .*/smoother DIC; nFinestSweeps 1000;/}' system/fvSolution
         mkdir other && cp -r 0 constant system other && spur record -o gamg interFoam -case other > log
         grep 'GAMG:  Solving for p_rgh' log)");
     Json events = Json::parse(output_of("spur diff pcg gamg --format json"))["events"];

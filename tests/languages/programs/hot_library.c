@@ -2,7 +2,7 @@
 static volatile unsigned long sink;
 
 __attribute__((noinline)) static void NAME(void) {
-    for (unsigned long i = 0; i < 1000000; i++)
+    for (unsigned long i = 0; i < 5000000; i++)
         sink = sink * 3 + i;
 }
 
