@@ -77,12 +77,11 @@ bool make_folders(const char *path) {
 }
 
 int descriptor_move_aside(int descriptor) {
-    enum { LOWEST_DESCRIPTOR = 100 };
-    if (descriptor < 0 || descriptor >= LOWEST_DESCRIPTOR)
+    if (descriptor < 0 || descriptor >= LOWEST_ASIDE_DESCRIPTOR)
         return descriptor;
     int saved_errno = errno;
-    int moved =
-        (int)syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR); /* past the recorder's stand-in */
+    int moved = (int)syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC,
+                             LOWEST_ASIDE_DESCRIPTOR); /* past the recorder's stand-in */
     if (moved >= 0)
         close(descriptor);
     errno = saved_errno;

@@ -24,7 +24,10 @@ bool join_path(char *path, const char *folder, const char *name);
 /* Makes the folder and its parents. One that exists is no failure. */
 bool make_folders(const char *path);
 
-/* Gives it a number above those that programs and shells name outright, if it can. It passes -1 on, and keeps errno. */
+/* Programs and shells seldom name a descriptor from here on outright. */
+enum { LOWEST_ASIDE_DESCRIPTOR = 100 };
+
+/* Gives it such a number, if it can. It passes -1 on, and keeps errno. */
 int descriptor_move_aside(int descriptor);
 
 bool path_is_link(const char *path);

@@ -244,6 +244,7 @@ const struct recorder_host *spur_internal_host(void) {
         .file = paths_find_file,
         .path_is_readable = path_is_readable,
         .mpi_file = paths_add_mpi_file,
+        .between_writes = session_between_writes,
     };
     return &host;
 }

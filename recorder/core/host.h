@@ -145,7 +145,7 @@ struct jump_watch {
 #define NOT_A_FILE (UINT32_MAX - 1)
 #define UNKNOWN_FILE UINT32_MAX
 
-enum { RECORDER_HOST_VERSION = 10 };
+enum { RECORDER_HOST_VERSION = 11 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {
@@ -189,6 +189,7 @@ struct recorder_host {
     uint32_t (*file)(int descriptor, const char *path); /* see paths.h */
     bool (*path_is_readable)(const char *path);
     uint32_t (*mpi_file)(const char *name, uint32_t communicator, uint64_t identity);
+    void (*between_writes)(guest_task *task, void *data); /* see session.h */
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

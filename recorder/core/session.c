@@ -106,6 +106,19 @@ bool session_visit(guest_task *task, void *data) {
     return guest_visit(run_locked, &(struct locked_task){task, data});
 }
 
+static void run_between_writes(void *data) {
+    const struct locked_task *locked = data;
+    bool has_lock = lock_within(&session.lock, 2);
+    locked->task(locked->data);
+    if (has_lock)
+        pthread_mutex_unlock(&session.lock);
+}
+
+void session_between_writes(guest_task *task, void *data) {
+    if (!guest_visit(run_between_writes, &(struct locked_task){task, data}))
+        task(data);
+}
+
 void session_invite_children(void) {
     char text[32];
     (void)snprintf(text, sizeof text, "%016" PRIx64, run);

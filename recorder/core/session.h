@@ -43,6 +43,10 @@ void session_invite_children(void);
  */
 bool session_visit(guest_task *task, void *data);
 
+/* Runs the task while no other thread is between its check of a journal's descriptor and its use of it. It is safe in a
+ * signal handler, and in a child that has the lock of a thread that is gone. */
+void session_between_writes(guest_task *task, void *data);
+
 /* The functions below need a visit (guest.h) and the lock. */
 
 /* Creates the journal if that is still to do. False unless the process is recording. */

@@ -1,24 +1,50 @@
-/* Stands in front of the calls that copy a descriptor to a number, which must not be one that spur has just opened. */
+/* Stands in front of the calls that copy a descriptor to a number, which must not be one that spur has just opened, or
+ * is about to write to. */
+#include <errno.h>
 #include <unistd.h>
 
 #include "recorder/loading/originals.h"
 #include "recorder/sources/io/descriptors.h"
 #include "recorder/sources/samples/streams.h"
 
-EXPORTED int dup2(int fd, int fd2) {
+struct redirection {
+    __typeof__(dup2) *plain; /* one of the two */
+    __typeof__(dup3) *with_flags;
+    int from, to, flags;
+    int result, cause;
+};
+
+static int call_original(const struct redirection *self) {
+    return self->plain ? self->plain(self->from, self->to) : self->with_flags(self->from, self->to, self->flags);
+}
+
+static void redirect_in_visit(void *data) {
+    struct redirection *self = data;
+    struct openings *opening = programs_opening_begin(spur_internal_host()->openings);
+    self->result = call_original(self);
+    self->cause = errno;
+    programs_opening_end(&opening);
+}
+
+static int redirect(struct redirection self) {
     streams_redirection_begins();
-    int result = PROGRAMS_OPEN(ORIGINAL(dup2)(fd, fd2));
+    if (self.to < LOWEST_ASIDE_DESCRIPTOR) {
+        self.result = PROGRAMS_OPEN(call_original(&self));
+    } else {
+        spur_internal_host()->between_writes(redirect_in_visit, &self);
+        errno = self.result < 0 ? self.cause : errno;
+    }
     streams_redirection_ends();
-    descriptor_forget(fd2);
-    return result;
+    descriptor_forget(self.to);
+    return self.result;
+}
+
+EXPORTED int dup2(int fd, int fd2) {
+    return redirect((struct redirection){.plain = ORIGINAL(dup2), .from = fd, .to = fd2});
 }
 
 EXPORTED int dup3(int fd, int fd2, int flags) {
-    streams_redirection_begins();
-    int result = PROGRAMS_OPEN(ORIGINAL(dup3)(fd, fd2, flags));
-    streams_redirection_ends();
-    descriptor_forget(fd2);
-    return result;
+    return redirect((struct redirection){.with_flags = ORIGINAL(dup3), .from = fd, .to = fd2, .flags = flags});
 }
 
 EXPORTED int dup(int fd) {

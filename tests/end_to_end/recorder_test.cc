@@ -127,8 +127,14 @@ TEST_F(Recorder, TenThousandThreadsLeakNothing) {
 }
 
 TEST_F(Recorder, NeverWritesToADescriptorThatTheProgramTookOver) {
-    EXPECT_EQ(must_record("spur record -o t serial takes_descriptors").out, "0\n");
-    EXPECT_EQ(sum_of(event_of(json_of("summary t"), "work"), "count"), 100000);
+    // strace holds a thread up after it has found a descriptor to be spur's, and before it uses it.
+    for (const std::string command :
+         {"spur record -f -o t serial takes_descriptors",
+          "strace -f -o /dev/null -e trace=fallocate -e inject=fallocate:delay_enter=200000 "
+          "spur record -f -o t --no-sample serial takes_descriptors 80000"}) {
+        EXPECT_EQ(must_record("rm -f own; " + command).out, "0\n") << command;
+        EXPECT_EQ(sum_of(event_of(json_of("summary t"), "work"), "count"), 100000) << command;
+    }
 }
 
 // The limit has room for the rings of the thread and of its samples, so that the frames are what reaches it.

@@ -134,14 +134,24 @@ static void forks(void) {
 }
 
 /* Puts a file of its own on every descriptor, as a daemon might, and prints that file's size at the end. */
+static void *work_once(void *unused) {
+    repeat("work", 1);
+    return unused;
+}
+
+/* The argument gives a new thread so many microseconds in which to ask for its ring. */
 static void takes_descriptors(void) {
     repeat("work", 1);
     int file = open("own", O_RDWR | O_CREAT, 0644);
+    pthread_t thread;
+    pthread_create(&thread, NULL, work_once, NULL);
+    usleep((useconds_t)strtol(argument, NULL, 10));
     for (int descriptor = file + 1; descriptor < 256; descriptor++)
         dup2(file, descriptor);
-    if (chdir("/") != 0)
+    if (dup2(-1, 200) != -1 || errno != EBADF || chdir("/") != 0)
         abort();
-    repeat("work", 99999);
+    pthread_join(thread, NULL);
+    repeat("work", 99998);
     printf("%ld\n", (long)lseek(file, 0, SEEK_END));
 }
 
