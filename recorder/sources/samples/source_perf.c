@@ -61,6 +61,28 @@ static int open_event(const struct sampled_thread *thread, bool with_kernel, uin
                       (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
 }
 
+/* Another thread of the program may have put a file of its own at that number. */
+static bool is_event(int descriptor) {
+    uint64_t id = 0;
+    return ioctl(descriptor, PERF_EVENT_IOC_ID, &id) == 0;
+}
+
+static void *map_event(int descriptor, size_t bytes) {
+    void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (mapped == MAP_FAILED)
+        return NULL;
+    if (is_event(descriptor))
+        return mapped;
+    munmap(mapped, bytes);
+    errno = EBADF;
+    return NULL;
+}
+
+static void close_event(int descriptor) {
+    if (is_event(descriptor))
+        close(descriptor);
+}
+
 /* The kernel's first sample comes after a whole period, so a thread that lives for less would never have one. A second
  * event takes one sample at a random point of that period. Every other thread then drops its first regular sample,
  * which makes the expected number of samples that of the periods that a thread lives. */
@@ -73,15 +95,15 @@ static void begin_early_sample(struct sampled_thread *thread, bool with_kernel, 
     size_t bytes = page_bytes;
     while (bytes <= sample_bytes)
         bytes *= 2;
-    void *mapped = mmap(NULL, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (mapped != MAP_FAILED) {
+    void *mapped = map_event(descriptor, page_bytes + bytes);
+    if (mapped) {
         thread->early_buffer = mapped;
         if (thread->is_watched)
             (void)collector_watch(descriptor);
         thread->early_bytes = page_bytes + bytes;
         thread->drops_next = ioctl(descriptor, PERF_EVENT_IOC_REFRESH, 1) == 0 && thread->serial % 2 == 0;
     }
-    close(descriptor);
+    close_event(descriptor);
 }
 
 /* At a high rate, the first threads must leave some of the memory that may be locked to the later ones. */
@@ -110,14 +132,13 @@ bool perf_begin(struct sampled_thread *thread) {
     while (2 * bytes <= most_bytes && bytes < sample_bytes * (LEAST_SAMPLES + expected_rate_hz() * WANTED_MS / 1000))
         bytes *= 2;
     for (; !thread->buffer && bytes >= LEAST_SAMPLES * sample_bytes && bytes >= page_bytes; bytes /= 2) {
-        void *mapped = mmap(NULL, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-        thread->buffer = mapped == MAP_FAILED ? NULL : mapped;
+        thread->buffer = map_event(descriptor, page_bytes + bytes);
         thread->buffer_bytes = page_bytes + bytes;
         thread->capacity = bytes / sample_bytes;
     }
     int cause = errno == EPERM ? ENOMEM : errno; /* that is how mmap says that no more may be locked */
     thread->is_watched = thread->buffer && has_python() && collector_watch(descriptor);
-    close(descriptor);
+    close_event(descriptor);
     if (thread->buffer && thread->serial != MAIN_THREAD_SERIAL)
         begin_early_sample(thread, with_kernel, page_bytes, sample_bytes);
     errno = cause;
