@@ -51,6 +51,14 @@ static uint32_t function(const char *path, const char *identity, uint64_t offset
     return id;
 }
 
+static void forget_unless_kept(void *descriptor) {
+    *(int *)descriptor = descriptor_is_kept_file(*(int *)descriptor) ? *(int *)descriptor : -1;
+}
+
+static bool owns_descriptor(int descriptor) {
+    return descriptor >= LOWEST_ASIDE_DESCRIPTOR && guest_visit(forget_unless_kept, &descriptor) && descriptor >= 0;
+}
+
 static bool could_be_plain(const struct recorder_thread *thread) {
     return thread->use_counter && session_state() != SESSION_OFF && !meters_are_on() && pauses_are_over(thread) &&
            !thread_holds_back(thread);
@@ -245,6 +253,7 @@ const struct recorder_host *spur_internal_host(void) {
         .path_is_readable = path_is_readable,
         .mpi_file = paths_add_mpi_file,
         .between_writes = session_between_writes,
+        .owns_descriptor = owns_descriptor,
     };
     return &host;
 }

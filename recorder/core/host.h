@@ -190,6 +190,7 @@ struct recorder_host {
     bool (*path_is_readable)(const char *path);
     uint32_t (*mpi_file)(const char *name, uint32_t communicator, uint64_t identity);
     void (*between_writes)(guest_task *task, void *data); /* see session.h */
+    bool (*owns_descriptor)(int descriptor);
 };
 
 __attribute__((visibility("default"))) const struct recorder_host *spur_internal_host(void);

@@ -137,6 +137,14 @@ TEST_F(Recorder, NeverWritesToADescriptorThatTheProgramTookOver) {
     }
 }
 
+TEST_F(Recorder, LeavesAShellTheDescriptorsThatItNames) {
+    // It works until it has joined the trace.
+    must_record(R"sh(timeout 60 spur record -o t --sample bash -c 'until test -e /proc/$$/fd/102; do :; done
+        for n in {100..109}; do eval "exec $n>>own"; echo -n $n >&$n; done')sh");
+    EXPECT_EQ(output_of("cat own"), "100101102103104105106107108109");
+    EXPECT_THAT(output_of("ls t"), Not(HasSubstr("damaged")));
+}
+
 // The limit has room for the rings of the thread and of its samples, so that the frames are what reaches it.
 TEST_F(Recorder, StopsAtAFileSizeLimitAndTheProgramGoesOn) {
     Outcome outcome = must_record("spur record -o t -- bash -c 'ulimit -f 450; exec serial events 3000000'");

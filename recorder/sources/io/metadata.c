@@ -1,4 +1,5 @@
 /* Stands in front of the calls that ask about files, or change them without moving their data. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/stat.h>
@@ -147,6 +148,11 @@ STAND_IN(int, fcntl, int file, int command, ...) {
     va_end(rest);
     if (is_about_lock(command)) {
         ON_DESCRIPTOR(fcntl, OTHER, file, NEXT(fcntl)(file, command, argument));
+    }
+    /* bash would take an open one for its own, and put it back after `exec 100>file`. */
+    if (command == F_GETFD && spur_internal_host()->owns_descriptor(file)) {
+        errno = EBADF;
+        return -1;
     }
     if (command != F_DUPFD && command != F_DUPFD_CLOEXEC)
         return NEXT(fcntl)(file, command, argument);

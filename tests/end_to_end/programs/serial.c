@@ -176,7 +176,7 @@ static void many_threads(void) {
         if (i == 100 || i == 10000) {
             long open_count = 0;
             for (int descriptor = 0; descriptor < 1024; descriptor++)
-                open_count += fcntl(descriptor, F_GETFD) >= 0;
+                open_count += fcntl(descriptor, F_GETFL) >= 0;
             long now[] = {count_lines("/proc/self/maps"), (long)mallinfo2().uordblks, open_count};
             if (i == 10000) {
                 printf("%ld %ld %ld\n", now[0] - before[0], now[1] - before[1], now[2] - before[2]);

@@ -60,7 +60,7 @@ void free(void *block) {
 static int open_descriptors(void) {
     int count = 0;
     for (int descriptor = 0; descriptor < 256; descriptor++)
-        count += fcntl(descriptor, F_GETFD) >= 0;
+        count += fcntl(descriptor, F_GETFL) >= 0;
     return count;
 }
 
