@@ -8,14 +8,15 @@
 #include "recorder/sources/samples/streams.h"
 
 struct redirection {
-    __typeof__(dup2) *plain; /* one of the two */
+    __typeof__(dup2) *plain;
     __typeof__(dup3) *with_flags;
+    bool has_flags;
     int from, to, flags;
     int result, cause;
 };
 
 static int call_original(const struct redirection *self) {
-    return self->plain ? self->plain(self->from, self->to) : self->with_flags(self->from, self->to, self->flags);
+    return self->has_flags ? self->with_flags(self->from, self->to, self->flags) : self->plain(self->from, self->to);
 }
 
 static void redirect_in_visit(void *data) {
@@ -44,7 +45,8 @@ EXPORTED int dup2(int fd, int fd2) {
 }
 
 EXPORTED int dup3(int fd, int fd2, int flags) {
-    return redirect((struct redirection){.with_flags = ORIGINAL(dup3), .from = fd, .to = fd2, .flags = flags});
+    return redirect(
+        (struct redirection){.with_flags = ORIGINAL(dup3), .has_flags = true, .from = fd, .to = fd2, .flags = flags});
 }
 
 EXPORTED int dup(int fd) {
