@@ -67,7 +67,7 @@ TEST_F(Slurm, RequeuedJobRunsAgainUnderTheNextName) {
 #!/bin/sh
         [ -n "$SLURM_RESTART_COUNT" ] || ending=crash
         srun --mpi=pmi2 spur record -o "run-$SLURM_JOB_ID.spur" -- ring.mpich $ending
-        [ -z "$ending" ] || { scontrol requeue $SLURM_JOB_ID; sleep 60; }
+        [ -z "$ending" ] || { scontrol requeue $SLURM_JOB_ID; exec sleep 60; }
         touch done
 TEXT
         sbatch -N2 -n2 script

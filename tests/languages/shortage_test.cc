@@ -28,7 +28,8 @@ protected:
 TEST_F(Shortage, WhileReadingAnArchive) {
     output_of("$SOURCE/tools/bench/halo_trace t 3 4");
     expect_to_survive("t");
-    EXPECT_THAT(output_of("MALLOC_ARENA_MAX=1 ./shortage t addresses"),
+    // Large blocks must need new addresses, and not those that the heap has kept from the first reading.
+    EXPECT_THAT(output_of("MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=16384 ./shortage t addresses"),
                 MatchesRegex("[1-9][0-9]* errors: cannot analyse t: out of memory\n"));
 }
 
