@@ -133,13 +133,13 @@ static void forks(void) {
     repeat("parent", 100);
 }
 
-/* Puts a file of its own on every descriptor, as a daemon might, and prints that file's size at the end. */
+/* A new thread's first event asks for a ring. The argument gives it so many microseconds for that. */
 static void *work_once(void *unused) {
     repeat("work", 1);
     return unused;
 }
 
-/* The argument gives a new thread so many microseconds in which to ask for its ring. */
+/* Puts a file of its own on every descriptor, as a daemon might, and prints that file's size at the end. */
 static void takes_descriptors(void) {
     repeat("work", 1);
     int file = open("own", O_RDWR | O_CREAT, 0644);
