@@ -28,9 +28,10 @@ TEST_F(Slurm, LammpsUnderSrunInABatchJobAndInSalloc) {
         printf '#!/bin/sh\nsrun spur record -o batch.spur -- $MELT; echo $? >status' | sbatch -N2 -n2
         await test -s status; grep -x 0 status
         typed 'salloc -N2 -n2' 'srun spur record -o salloc.spur -- $MELT && spur record -o around.spur -- srun $MELT'
-        mpirun -np 2 --mca pml_monitoring_enable 2 --mca pml_monitoring_enable_output 1 $MELT >monitored 2>&1)sh");
-    // Open MPI's own count.
-    const int messages = std::stoi(output_of("awk '$1 == \"E\" { sum += $6 } END { print sum }' monitored"));
+        mpirun -np 2 --mca pml_monitoring_enable 2 --mca pml_monitoring_enable_output 3 \
+            --mca pml_monitoring_filename monitor $MELT)sh");
+    // Open MPI's own count, from a file for each rank: on one stream, their lines run into each other.
+    const int messages = std::stoi(output_of("awk '$1 == \"E\" { sum += $6 } END { print sum }' monitor.?.prof"));
     EXPECT_GT(messages, 1000);
     for (const std::string trace : {"srun.spur", "batch.spur", "salloc.spur", "around.spur"}) {
         SCOPED_TRACE(trace);
