@@ -41,8 +41,10 @@ static double figure_of(const struct scan *scan, enum io_figure figure) {
 }
 
 static double bytes_per_s(const struct scan *scan) {
+    const struct io_row *row = scan->item;
     double bytes = figure_of(scan, IO_FIGURE_BYTES_READ) + figure_of(scan, IO_FIGURE_BYTES_WRITTEN);
-    return bytes > 0 && figure_of(scan, IO_FIGURE_TIME) > 0 ? bytes / figure_of(scan, IO_FIGURE_TIME) : NAN;
+    double time_s = figure_of(scan, IO_FIGURE_TIME);
+    return bytes > 0 && time_s > 0 && !row->sums.has_background ? bytes / time_s : NAN;
 }
 
 static int compare_ranks(const void *left, const void *right) {
@@ -122,7 +124,8 @@ static void data_columns(struct scan *scan) {
     if (is_by_rank)
         return;
     COLUMN(scan, "bytes_per_s", NUMBER, bytes_per_s(scan),
-           .help = "All bytes over all time: the rate that one rank sees.");
+           .help =
+               "All bytes over all time: the rate that one rank sees. Unknown with transfers that are not blocking.");
     operations_group(scan);
 }
 
@@ -323,6 +326,11 @@ static void write_what_is_left_out(FILE *out, const struct result *result) {
             out, "          ", "The helpers read %s and wrote %s, which is left out here.",
             format_number((double)row_sum(helpers->list.items, QUANTITY_BYTES_READ), STYLE_BYTES).text,
             format_number((double)row_sum(helpers->list.items, QUANTITY_BYTES_WRITTEN), STYLE_BYTES).text);
+    if (result->io.total.sums.has_background)
+        text_paragraph(
+            out, "          ",
+            "Transfers that are not blocking go on outside their calls, so their rate is not known. `spur waits` "
+            "has the time in polls for them.");
     if (result->io.total.has_more_files)
         text_paragraph(out, "          ",
                        "Some paths stand for several files. All calls, bytes and times are counted.");

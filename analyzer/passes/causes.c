@@ -242,6 +242,11 @@ static void blame_code(struct backward *self, const struct ordered_wait *wait, d
 static double blame(struct backward *self, const struct ordered_wait *wait, double cost_ticks) {
     if (cost_ticks == 0)
         return 0;
+    if (wait->is_for_file) {
+        figure_of(&self->piece->figures, self->tracks[wait->track].rank, FIGURE_COST + LEVEL_RANKS, wait->file_path)
+            ->cost_ticks += cost_ticks;
+        return 0;
+    }
     uint64_t whole_ticks = 0;
     if (wait->culprit != NONE) {
         take_tally(self, &self->own, wait->track, (struct span){wait->own_since_ticks, wait->begin_ticks});

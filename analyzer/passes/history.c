@@ -103,7 +103,9 @@ uint32_t history_kind_of_wait(const struct charger *self, struct call_segments c
                                      : HISTORY_THREAD_WAIT;
 }
 
-void history_end_polling(struct charger *self, uint32_t first, struct wait *wait) {
+void history_end_polling(struct charger *self, const struct meaning *call, uint32_t first, struct wait *wait) {
+    if (call && first == NONE && !call->completes_transfers)
+        return;
     const struct dependency *cause = NULL;
     for (uint32_t at = first; at != NONE; at = self->dependencies.items[at].next) {
         const struct dependency *each = &self->dependencies.items[at].dependency;
@@ -115,7 +117,8 @@ void history_end_polling(struct charger *self, uint32_t first, struct wait *wait
         polling_join(&self->polling, wait);
     else
         polling_end(&self->polling, self->history.streams[WAITS], cause ? cause->ticks : self->polling.end_ticks,
-                    cause && cause->culprit != self->track ? cause->culprit : NONE);
+                    cause && cause->culprit != self->track ? cause->culprit : NONE,
+                    call && call->completes_transfers ? call->tag >> SEGMENT_FLAG_BITS : NONE);
 }
 
 /* Its creator was all that could go on before it began. A worker of the main thread's team was idle until then. */
@@ -186,7 +189,7 @@ void history_end(struct charger *self) {
     uint32_t cut_count = self->waiting->linking->cut_count;
     bool is_linked = track_is_linked(&self->replay->tracks[self->track]);
     if (self->polling.ticks > 0)
-        history_end_polling(self, NONE, NULL);
+        history_end_polling(self, NULL, NONE, NULL);
     history_change_stage(self, NONE);
     if (self->is_main) {
         add_action(self, 0, ACTION_END, 0);

@@ -11,7 +11,7 @@ struct meaning {
     uint32_t tag;     /* of its segments in the history */
     uint32_t stage, callers;
     uint32_t last_sums[2]; /* to which it was charged, plus 1: for a late sender, and for another pattern */
-    bool is_task_wait;
+    bool is_task_wait, completes_transfers;
     uint64_t busy_ticks;
 };
 
@@ -74,8 +74,8 @@ void history_add_checkpoint(struct charger *self);
 void history_add_slowly(struct charger *self, struct meaning *meaning, uint64_t ticks, uint32_t wait);
 void history_add_position(struct charger *self, uint64_t actions, uint32_t call, bool has_waited);
 uint32_t history_kind_of_wait(const struct charger *self, struct call_segments call, uint32_t pattern);
-/* Before a call with those dependencies, and with that wait or NULL. */
-void history_end_polling(struct charger *self, uint32_t first, struct wait *wait);
+/* Before a call with those dependencies, and with that wait or NULL. `call` is NULL at the end of the track. */
+void history_end_polling(struct charger *self, const struct meaning *call, uint32_t first, struct wait *wait);
 
 void history_begin(struct charger *self);
 /* A track that lacks a cut is of no concern to the later pieces, unless it is linked. */
@@ -178,15 +178,15 @@ HOT void write_wait(struct charger *self, struct call_segments call, uint32_t fi
                         kind == HISTORY_MPI_WAIT    ? LEVEL_RANKS
                         : kind == HISTORY_LOCK_WAIT ? LEVEL_LOCK
                                                     : LEVEL_THREADS,
-                        latest->culprit == self->track ? NONE : latest->culprit,
+                        .culprit = latest->culprit == self->track ? NONE : latest->culprit,
                         (uint32_t)self->history.streams[COLLECTIVE_ENDS]->count,
-                        self->meanings[call.first->context].callers};
+                        .callers = self->meanings[call.first->context].callers};
     if (__builtin_expect(latest->pattern == PATTERN_POLLING, 0)) {
         polling_add(&self->polling, wait);
         return;
     }
     if (__builtin_expect(self->polling.ticks > 0, 0))
-        history_end_polling(self, first, &wait);
+        history_end_polling(self, &self->meanings[call.end[-1].context], first, &wait);
     *STREAM_ADD(self->history.streams[WAITS], struct wait) = wait;
 }
 
@@ -226,8 +226,8 @@ HOT void write_call(struct charger *self, struct call_segments call, uint32_t fi
     }
     if (latest)
         write_wait(self, call, first, latest, pattern, collective != NULL);
-    else if (__builtin_expect(self->polling.ticks > 0, 0) && first != NONE)
-        history_end_polling(self, first, NULL);
+    else if (__builtin_expect(self->polling.ticks > 0, 0))
+        history_end_polling(self, &self->meanings[call.end[-1].context], first, NULL);
     if (is_cut)
         history_add_position(self, actions, self->call + 1, latest != NULL);
     add_call_segments(self, call, begin_ticks, end_ticks, 0);

@@ -197,9 +197,10 @@ HOT void order_group(struct forward *self, const struct grouped_wait *group, siz
                                       item->wait.selected_ticks,
                                       .thread_share = 1,
                                       place_of(self->piece, item->wait.culprit),
-                                      item->wait.callers,
-                                      item->track,
-                                      item->wait.level};
+                                      .callers = item->wait.callers,
+                                      .track = item->track,
+                                      item->wait.level,
+                                      item->wait.is_for_file};
         if (wait->culprit != NONE && wait->level == LEVEL_LOCK)
             find_holding(self, wait);
         else if (wait->culprit != NONE)

@@ -9,8 +9,13 @@ struct ordered_wait {
     /* Where the two tracks' intervals begin, and the culprit's own waiting in its one. */
     uint64_t own_since_ticks, culprit_since_ticks, culprit_waited_ticks;
     float thread_share; /* of its waits for threads, the part that counts in that */
-    uint32_t culprit, callers, track : 30;
+    uint32_t culprit;
+    union {
+        uint32_t callers, file_path;
+    };
+    uint32_t track : 29;
     enum level level : 2;
+    bool is_for_file : 1;
 };
 
 /* With thousands of tracks, each has left the cache by its next wait. So their rows are fetched a few waits ahead. */

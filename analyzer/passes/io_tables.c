@@ -95,6 +95,7 @@ static void add_tally(struct adding *self, struct file_tally tally) {
     if (operation <= IO_OPERATION_WRITE) {
         sums.sizes[operation][tally.size_class] = tally.count;
         sums.bytes[operation] = tally.bytes;
+        sums.has_background = tally.flags & MOVED_IN_BACKGROUND;
     }
     size_t known_files = self->result->io.of[IO_BY_FILE].rows.count;
     struct own_part *parts[IO_TABLE_COUNT] = {part_of(self, IO_BY_FILE, tally.file),
@@ -129,16 +130,12 @@ static void add_tally(struct adding *self, struct file_tally tally) {
     add_use(self, parts[IO_BY_SITE]->row, parts[IO_BY_GROUP]->row, &tally, concerns);
 }
 
-static bool is_opening(const struct file_tally *tally) {
-    return tally->operation == IO_OPERATION_OPEN && tally->size_class > 0;
-}
-
 static void find_openings(struct adding *self, const struct contexts *contexts) {
     for (const struct file_tally *tally = contexts->tallies.items;
          tally < contexts->tallies.items + contexts->tallies.count; tally++) {
         uint32_t ways = map_get(&self->openings, tally->file);
-        if (is_opening(tally))
-            must_succeed(map_put(&self->openings, tally->file, (ways == NONE ? 0 : ways) | tally->size_class));
+        if (tally->operation == IO_OPERATION_OPEN && tally->flags)
+            must_succeed(map_put(&self->openings, tally->file, (ways == NONE ? 0 : ways) | tally->flags));
     }
 }
 
@@ -203,8 +200,9 @@ void io_tables_add_rank(struct result *result, const struct replay *replay, cons
     find_openings(&self, contexts);
     for (size_t i = 0; i < contexts->tallies.count; i++) {
         struct file_tally tally = contexts->tallies.items[i];
+        bool is_in_window = tally.count > 0 || tally.ticks > 0;
         tally.ticks = without_waits(&left[tally.context], tally.ticks);
-        if (!is_opening(&tally) && scope_has_stage(&replay->scope, self.contexts[tally.context].current_stage))
+        if (is_in_window && scope_has_stage(&replay->scope, self.contexts[tally.context].current_stage))
             add_tally(&self, tally);
     }
     if (self.parts[IO_BY_FILE].count > 0)

@@ -26,17 +26,23 @@ static inline void polling_join(struct polling *self, struct wait *wait) {
     *self = (struct polling){0};
 }
 
-/* Lays the polls end to end before the moment that ended them, as far as they fit there. */
-static inline void polling_end(struct polling *self, struct stream *waits, uint64_t end_ticks, uint32_t culprit) {
-    struct wait wait = {end_ticks - earlier(self->ticks, end_ticks - self->begin_ticks),
-                        end_ticks,
-                        self->selected_ticks,
-                        .culprit = culprit,
-                        self->ends_before,
-                        self->callers};
-    *STREAM_ADD(waits, struct wait) = wait;
-    if (self->begin_ticks + self->ticks > end_ticks)
-        *STREAM_ADD(waits, struct wait) = (struct wait){end_ticks, self->begin_ticks + self->ticks, .culprit = NONE,
-                                                        self->ends_before, self->callers};
+/* Lays the polls end to end before the moment that ended them, as far as they fit there. Those without a culprit are
+ * due to the call path of a transfer, unless that is NONE. */
+static inline void polling_end(struct polling *self, struct stream *waits, uint64_t end_ticks, uint32_t culprit,
+                               uint32_t file_path) {
+    const struct wait own = {.is_for_file = file_path != NONE,
+                             .culprit = NONE,
+                             self->ends_before,
+                             .callers = file_path != NONE ? file_path : self->callers};
+    struct wait *wait = STREAM_ADD(waits, struct wait);
+    *wait = culprit == NONE ? own : (struct wait){.culprit = culprit, self->ends_before, .callers = self->callers};
+    wait->begin_ticks = end_ticks - earlier(self->ticks, end_ticks - self->begin_ticks);
+    wait->end_ticks = end_ticks;
+    wait->selected_ticks = self->selected_ticks;
+    if (self->begin_ticks + self->ticks > end_ticks) {
+        *(wait = STREAM_ADD(waits, struct wait)) = own;
+        wait->begin_ticks = end_ticks;
+        wait->end_ticks = self->begin_ticks + self->ticks;
+    }
     *self = (struct polling){0};
 }

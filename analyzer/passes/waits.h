@@ -23,14 +23,18 @@ enum {
  * which ends at its first record and so lies outside its segments. */
 struct wait {
     uint64_t begin_ticks, end_ticks;
-    uint64_t selected_ticks : 59; /* its part in the scope, which is its own cost */
+    uint64_t selected_ticks : 58; /* its part in the scope, which is its own cost */
     bool is_collective : 1;       /* a blocking one */
     bool is_idle : 1;             /* it is no wait, and nothing is passed on to it */
     bool lacks_work : 1;          /* it is idle, or waits to be given work. It has no cost of its own */
     enum level level : 2;
+    bool is_for_file : 1; /* polls for a transfer of the track's own, which have no culprit */
     uint32_t culprit;     /* the track that ended it, or NONE */
     uint32_t ends_before; /* how many of the track's blocking collectives lie before the call */
-    uint32_t callers;     /* of the call */
+    union {
+        uint32_t callers;   /* of the call */
+        uint32_t file_path; /* with `is_for_file`: the call path that completes the transfer */
+    };
 };
 
 /* The end of a blocking collective. */

@@ -163,6 +163,7 @@ void contexts_count_transfer(struct contexts *contexts, uint32_t context, struct
                                               io_size_class(transfer.bytes / transfer.count));
     tally->count += transfer.count;
     tally->bytes += transfer.bytes;
+    tally->flags |= transfer.is_blocking ? 0 : MOVED_IN_BACKGROUND;
 }
 
 double *context_extra(struct context *context, const struct extras *extras, uint32_t extra) {

@@ -81,15 +81,18 @@ struct estimate {
     uint64_t samples, ticks;
 };
 
-/* A tally of opens with one of these in the place of a size class counts nothing. It says that the file was opened for
- * writes that wait for the disk, or for others. */
-enum { OPENED_SYNCHRONOUS = 1, OPENED_BUFFERED = 2 };
+enum tally_flag {
+    OPENED_SYNCHRONOUS = 1, /* for writes that wait for the disk */
+    OPENED_BUFFERED = 2,    /* for other writes */
+    MOVED_IN_BACKGROUND = 4 /* by a transfer that is not blocking */
+};
 
 /* What the calls of one context did to one file. */
 struct file_tally {
     uint32_t context, file;
     uint8_t operation; /* IO_OPERATION_COUNT for the time of calls that only complete transfers */
     uint8_t size_class;
+    uint8_t flags;                /* each that holds for any of the calls */
     uint64_t count, bytes, ticks; /* the last has the waits too */
 };
 
@@ -98,14 +101,16 @@ struct transfer {
     uint32_t file;
     enum io_operation operation;
     uint64_t count, bytes;
+    bool is_blocking;
 };
 
-/* Of an IO_DONE. Another tool may leave its bytes undefined, or have the -1 of a failure there. */
+/* Of an IO_DONE, with the code of its IO. Another tool may leave its bytes undefined, or have the -1 of a failure
+ * there. */
 static inline struct transfer transfer_of(const struct vocabulary *vocabulary, const struct record *record,
                                           unsigned mode, uint64_t count) {
     return (struct transfer){vocabulary->files ? file_of_resource(vocabulary->files, record->resource) : UNKNOWN_FILE,
-                             mode == IO_READ ? IO_OPERATION_READ : IO_OPERATION_WRITE, count,
-                             record->bytes == UINT64_MAX ? 0 : record->bytes};
+                             mode % IO_NON_BLOCKING == IO_READ ? IO_OPERATION_READ : IO_OPERATION_WRITE, count,
+                             record->bytes == UINT64_MAX ? 0 : record->bytes, !(mode & IO_NON_BLOCKING)};
 }
 
 /* All zeroes is empty. */

@@ -161,8 +161,6 @@ static bool take_transfer(struct track *self, const struct record *record) {
         if (call->depth == 0 && is_in_mpi_call(self) && context_at(self, self->context)->activity == ACTIVITY_COMM &&
             !activity_is_mpi(context_at(self, context_at(self, self->context)->parent)->activity))
             begin(self, IO_OPERATION_COUNT, true);
-        if (self->was_polling && span_holds(self->window, record->time_ticks))
-            walk_note(self, FINDING_POLLED_IO, 1, NULL, record->time_ticks);
         call->completes = call->operation == IO_OPERATION_COUNT;
         return false;
     }
@@ -214,8 +212,8 @@ void walk_add_file_record(struct track *self, const struct record *record) {
         self->vocabulary->files ? file_of_resource(self->vocabulary->files, record->resource) : UNKNOWN_FILE;
     if (record->kind == RECORD_FILE_OPEN && record->code % FILE_SYNCHRONOUS != FILE_READ_ONLY &&
         self->replay->needs.files && file != UNKNOWN_FILE)
-        contexts_tally(&self->result->contexts, self->context, file, IO_OPERATION_OPEN,
-                       record->code & FILE_SYNCHRONOUS ? OPENED_SYNCHRONOUS : OPENED_BUFFERED);
+        contexts_tally(&self->result->contexts, self->context, file, IO_OPERATION_OPEN, 0)->flags |=
+            record->code & FILE_SYNCHRONOUS ? OPENED_SYNCHRONOUS : OPENED_BUFFERED;
     if (is_in_inner_call(self)) {
         if (definitions_are_spurs(self->replay->definitions))
             add_handlers_transfer(self, record);

@@ -118,9 +118,10 @@ static void count_transfer(struct operations *self, uint32_t context, const stru
         self->completed_mode = map_take(&self->transfer_modes, key);
     if (record->kind == RECORD_IO_DONE && self->completed_mode <= IO_WRITE &&
         span_holds(self->window, record->time_ticks))
-        contexts_count_transfer(self->contexts, context,
-                                transfer_of(self->replay->vocabulary, record, self->completed_mode, 1),
-                                self->replay->needs.files);
+        contexts_count_transfer(
+            self->contexts, context,
+            transfer_of(self->replay->vocabulary, record, self->completed_mode | IO_NON_BLOCKING, 1),
+            self->replay->needs.files);
 }
 
 /* A send may have to be taken back from there too. */

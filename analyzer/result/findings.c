@@ -130,9 +130,6 @@ static const char *const texts[FINDING_COUNT] = {
                        "shows as compute, whatever happened in it.",
     [FINDING_UNSEEN_CALLS] = "Some calls passed spur by. The figures lack them, and their time shows as compute. %t.",
     [FINDING_UNSEEN_IO] = "Some file I/O passed spur by. The figures lack it, and its time shows as compute. %t.",
-    [FINDING_POLLED_IO] =
-        "%n %(transfer|transfers) of MPI-IO ended a loop of MPI_Test or its like. The time in those polls shows as "
-        "waiting without a cause and not as I/O, so the files' rates are too high.",
     [FINDING_UNUSED_PATTERN] = "%n %(pattern|patterns) of --include or --exclude matched no name: %t.",
     [FINDING_SEVERAL_PROGRAMS] =
         "The ranks are different programs, and means are over all of them. --program picks one%e.",

@@ -21,7 +21,6 @@
     X(PAUSED, "recording_paused", false)                                                                               \
     X(UNSEEN_CALLS, "calls_not_seen", false)                                                                           \
     X(UNSEEN_IO, "io_not_seen", false)                                                                                 \
-    X(POLLED_IO, "polled_io", false)                                                                                   \
     X(UNUSED_PATTERN, "unused_pattern", false)                                                                         \
     X(SEVERAL_PROGRAMS, "several_programs", false)                                                                     \
     X(THROTTLED, "throttled", false)                                                                                   \

@@ -11,6 +11,7 @@
 enum { READABLE_ROWS = 10, ALWAYS_READ_ROWS = 4 };
 
 void io_sums_add(struct io_sums *sum, const struct io_sums *more) {
+    sum->has_background |= more->has_background;
     for (int operation = 0; operation < IO_OPERATION_COUNT; operation++) {
         sum->counts[operation] += more->counts[operation];
         sum->ticks[operation] += more->ticks[operation];

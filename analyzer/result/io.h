@@ -49,6 +49,7 @@ struct io_sums {
     uint64_t counts[IO_OPERATION_COUNT], ticks[IO_OPERATION_COUNT];
     uint64_t sizes[IO_OPERATION_WRITE + 1][IO_SIZE_CLASSES]; /* counts */
     uint64_t bytes[IO_OPERATION_WRITE + 1];
+    bool has_background; /* transfers that are not blocking, whose time the ticks lack */
 };
 
 void io_sums_add(struct io_sums *sum, const struct io_sums *more);

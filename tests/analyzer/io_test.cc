@@ -138,13 +138,10 @@ TEST(KindOfTime, HasAWaitThatCompletesOnlyTransfers) {
     EXPECT_EQ(run.row("world").sums.ticks[IO_OPERATION_READ], 8U);
 }
 
-TEST(KindOfTime, LacksThePollsForATransferAndSaysSo) {
-    const std::string start = "spurs rank 0..1 MPI_File_iwrite io,code=5,req=1,bytes=8 ";
-    const std::string end = "9..10 MPI_Test io_done,req=1,bytes=8";
-    const Tallied polled(start + "1 polls,calls=5 1..8 MPI_Test " + end);
-    EXPECT_EQ(polled.table("", QUANTITY_IO), (PerRank{2}));
-    EXPECT_EQ(polled.findings.of[FINDING_POLLED_IO].count, 1U);
-    EXPECT_EQ(Tallied(start + end).findings.of[FINDING_POLLED_IO].count, 0U);
+TEST(KindOfTime, LacksThePollsForATransfer) {
+    const Tallied run("spurs rank 0..1 MPI_File_iwrite io,code=5,req=1,bytes=8 1 polls,calls=5 1..8 MPI_Test "
+                      "9..10 MPI_Test io_done,req=1,bytes=8");
+    EXPECT_EQ(run.table("", QUANTITY_IO), (PerRank{2}));
 }
 
 TEST(KindOfTime, KeepsAnEventApartFromTheCallOfItsName) {
@@ -237,6 +234,19 @@ TEST(Causes, NameTheEventWithoutCallersAndAPatternForSeveralFiles) {
     Explained run("rank 0 +dump 0..3 " + writes("/d/step1.vtk", 1) + "3..7 " + writes("/d/step2.vtk", 1) +
                   "7 -dump 7..8 MPI_Barrier barrier rank 0..8 MPI_Barrier barrier");
     EXPECT_THAT(run.opening(), HasSubstr("The ranks wait 7 s for rank 0's write of `step*.vtk` in `dump`."));
+}
+
+// Rank 0 polls for 7 s. Rank 1 waits 10 s, of which those polls get 7, and the calls and the gap between them 1 each.
+TEST(Causes, OfPollsAreTheTransferThatEndsThem) {
+    const std::string start =
+        "spurs rank 0..1 MPI_File_iwrite io,code=5,on=/a,req=1,bytes=8 1 polls,calls=5 1..8 MPI_Test ";
+    const std::string end = " 10..11 MPI_Barrier barrier rank 0..11 MPI_Barrier barrier";
+    Explained run(start + "8..9 MPI_Comm_dup 9..10 MPI_Test io_done,on=/a,req=1,bytes=8" + end);
+    EXPECT_EQ(run.causes(), (ByPath{{"MPI_Test@0", 7 + 7 + 1}, {"MPI_File_iwrite@0", 1}, {"MPI_Comm_dup@0", 1}}));
+    EXPECT_EQ(run.explanation->unexplained_ticks, 0);
+    EXPECT_THAT(run.opening(), HasSubstr("MPI_Test and MPI_File_iwrite of `/a`."));
+    Explained blocking(start + "8..10 MPI_File_write io,code=1,on=/b,bytes=8 io_done,on=/b,bytes=8" + end);
+    EXPECT_EQ(blocking.explanation->unexplained_ticks, 7 + 7);
 }
 
 TEST(Causes, AddUpTheFilesThatOneFunctionWrites) {

@@ -41,6 +41,9 @@ TEST_F(Io, TheManualsCheckpointIsNamedEverywhere) {
     EXPECT_EQ(per_rank(io["total"], "time_s"), per_rank(total, "io_s"));
     EXPECT_EQ(per_rank(io["total"], "bytes_written"), per_rank(total, "bytes_written"));
     EXPECT_EQ(io["files"].size(), 3U);
+    EXPECT_NEAR(io["total"]["bytes_per_s"].get<double>() * sum_of(total, "io_s") /
+                    (sum_of(total, "bytes_written") + sum_of(total, "bytes_read")),
+                1, 1e-6);
     const Json causes = json_of("waits t")["causes"];
     const auto cause = std::find_if(causes.begin(), causes.end(), [](const Json &each) {
         return each["path"] == Json({"write"}) && each.value("file", "").find("/restart.dat") != std::string::npos;
