@@ -33,18 +33,20 @@ struct backward_track {
     struct rate mpi_rate; /* what only its waits in MPI get besides */
 };
 
-/* A track's time in an interval. Each call path has two slots: for its busy time, and for its waits. */
+/* A track's time in an interval. Each call path has two slots: for its busy time, and for its waits, which is never
+ * read. */
 struct tally {
     uint32_t track;
     struct span interval;
     uint64_t *ticks; /* by slot */
-    /* Those that may have time. Where there are few, all are listed for good, and adding to one costs less. */
-    uint32_t *slots;
+    uint32_t *slots; /* those that may have time */
     size_t count;
-    bool lists_all;
+    /* Where there are few paths, each has a bit while times are added, which costs less than listing its slot. */
+    uint64_t paths;
+    bool has_few;
 };
 
-enum { FEW_PATHS = 24 };
+enum { FEW_PATHS = 64 };
 
 struct excess {
     uint64_t ticks;
@@ -62,8 +64,10 @@ struct backward {
     double unexplained_ticks;
 };
 
-HOT void tally_add(struct tally *tally, uint32_t slot, uint64_t ticks, bool lists_all) {
-    if (!lists_all) {
+HOT void tally_add(struct tally *tally, uint32_t slot, uint64_t ticks, bool has_few) {
+    if (has_few) {
+        tally->paths |= (uint64_t)1 << slot / 2;
+    } else {
         tally->slots[tally->count] = slot;
         tally->count += (tally->ticks[slot] == 0) & (ticks > 0);
     }
@@ -77,7 +81,7 @@ HOT uint32_t slot_of(struct segment segment) {
 /* Adds the segments before the boundary, which is in the interval, back to the start of that but not beyond the first
  * `floor`. Most of the time of `spur waits` that is not reading goes here. */
 HOT struct boundary tally_segments(struct tally *whole, struct reader *segments, struct boundary at, uint64_t floor,
-                                   bool lists_all) {
+                                   bool has_few) {
     struct tally tally = *whole;
     uint64_t left_ticks = at.ticks - tally.interval.from_ticks;
     while (at.count > floor && left_ticks > 0) {
@@ -87,22 +91,23 @@ HOT struct boundary tally_segments(struct tally *whole, struct reader *segments,
         do {
             uint64_t ticks = segment_ticks(*--segment);
             if (ticks >= left_ticks) {
-                tally_add(&tally, slot_of(*segment), left_ticks, lists_all);
+                tally_add(&tally, slot_of(*segment), left_ticks, has_few);
                 left_ticks = 0;
                 break;
             }
-            tally_add(&tally, slot_of(*segment), ticks, lists_all);
+            tally_add(&tally, slot_of(*segment), ticks, has_few);
             left_ticks -= ticks;
         } while (segment > first);
         at.count -= (size_t)(end - segment);
     }
     whole->count = tally.count;
+    whole->paths = tally.paths;
     return (struct boundary){at.count, tally.interval.from_ticks + left_ticks};
 }
 
 HOT struct boundary tally_back(struct tally *tally, struct reader *segments, struct boundary at, uint64_t floor) {
-    return tally->lists_all ? tally_segments(tally, segments, at, floor, true)
-                            : tally_segments(tally, segments, at, floor, false);
+    return tally->has_few ? tally_segments(tally, segments, at, floor, true)
+                          : tally_segments(tally, segments, at, floor, false);
 }
 
 /* The boundary is that of a checkpoint. Adds all from the first one in the interval up to it, and gives that one. */
@@ -127,33 +132,20 @@ static struct boundary skip_checkpoints(struct tally *tally, struct backward_tra
     for (uint64_t i = 1; i < rows; i++) {
         const struct checkpoint_row *row = READ_AT(&track->checkpoints, struct checkpoint_row, last * rows + i);
         tally_add(tally, 2 * (uint32_t)row->path,
-                  row->ticks - READ_AT(&earlier_rows, struct checkpoint_row, first * rows + i)->ticks,
-                  tally->lists_all);
+                  row->ticks - READ_AT(&earlier_rows, struct checkpoint_row, first * rows + i)->ticks, tally->has_few);
     }
     reader_close(&earlier_rows);
     return at;
 }
 
-/* The members of a collective all ask for the same interval of its last arrival. */
-static void take_tally(struct backward *self, struct tally *tally, uint32_t place, struct span interval) {
-    if (tally->track == place && tally->interval.from_ticks == interval.from_ticks &&
-        tally->interval.to_ticks == interval.to_ticks)
-        return;
-    if (tally->lists_all)
-        memset(tally->ticks, 0, 2 * tally->count * sizeof *tally->ticks);
-    while (!tally->lists_all && tally->count > 0)
-        tally->ticks[tally->slots[--tally->count]] = 0;
-    tally->track = place;
-    tally->interval = interval;
-    if (interval.from_ticks >= interval.to_ticks)
-        return;
+HOT void tally_interval(struct backward *self, struct tally *tally, uint32_t place, struct span interval) {
     struct backward_track *track = &self->tracks[place];
     const struct position *from = &self->piece->tracks.items[place].from;
     struct boundary at = seek(&track->segments, &track->at, interval.to_ticks);
     if (at.ticks > interval.to_ticks && at.count > 0) {
         struct segment cut = segment_at(&track->segments, --at.count);
         at.ticks -= segment_ticks(cut);
-        tally_add(tally, slot_of(cut), interval.to_ticks - later(at.ticks, interval.from_ticks), tally->lists_all);
+        tally_add(tally, slot_of(cut), interval.to_ticks - later(at.ticks, interval.from_ticks), tally->has_few);
     }
     if (at.ticks <= interval.from_ticks)
         return;
@@ -166,6 +158,25 @@ static void take_tally(struct backward *self, struct tally *tally, uint32_t plac
                     at.count - earlier(at.count, (from->rows[SEGMENTS] + at.count) % period));
     if (at.count > 0 && at.ticks > interval.from_ticks)
         tally_back(tally, &track->far_segments, skip_checkpoints(tally, track, from, at), 0);
+}
+
+/* The members of a collective all ask for the same interval of its last arrival. */
+static void take_tally(struct backward *self, struct tally *tally, uint32_t place, struct span interval) {
+    if (tally->track == place && tally->interval.from_ticks == interval.from_ticks &&
+        tally->interval.to_ticks == interval.to_ticks)
+        return;
+    size_t count = tally->count;
+    while (count > 0)
+        tally->ticks[tally->slots[--count]] = 0;
+    tally->track = place;
+    tally->interval = interval;
+    tally->count = tally->paths = 0;
+    if (interval.from_ticks < interval.to_ticks)
+        tally_interval(self, tally, place, interval);
+    count = tally->count;
+    for (uint64_t paths = tally->paths; paths != 0; paths &= paths - 1)
+        tally->slots[count++] = 2 * (uint32_t)__builtin_ctzll(paths);
+    tally->count = count;
 }
 
 HOT double rate_at(struct rate *rate, uint64_t now_ticks) {
@@ -354,13 +365,10 @@ static void sweep_backward(struct backward *self, struct slice ordered) {
 }
 
 static struct tally tally_new(size_t path_count) {
-    struct tally tally = {.track = NONE,
+    return (struct tally){.track = NONE,
                           .ticks = must_allocate(2 * path_count, sizeof(uint64_t)),
                           .slots = must_allocate(2 * path_count + 1, sizeof(uint32_t)),
-                          .lists_all = path_count <= FEW_PATHS};
-    for (; tally.lists_all && tally.count < path_count; tally.count++)
-        tally.slots[tally.count] = 2 * (uint32_t)tally.count;
-    return tally;
+                          .has_few = path_count <= FEW_PATHS};
 }
 
 void find_causes(struct piece *piece) {

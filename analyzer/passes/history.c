@@ -103,9 +103,9 @@ uint32_t history_kind_of_wait(const struct charger *self, struct call_segments c
                                      : HISTORY_THREAD_WAIT;
 }
 
-void history_end_polling(struct charger *self, const struct meaning *call, uint32_t first, struct wait *wait) {
+struct polling history_end_polling(struct charger *self, const struct meaning *call, uint32_t first, bool waits) {
     if (call && first == NONE && !call->completes_transfers)
-        return;
+        return (struct polling){0};
     const struct dependency *cause = NULL;
     for (uint32_t at = first; at != NONE; at = self->dependencies.items[at].next) {
         const struct dependency *each = &self->dependencies.items[at].dependency;
@@ -113,12 +113,14 @@ void history_end_polling(struct charger *self, const struct meaning *call, uint3
             (!cause || arrives_after(self->replay, each->ticks, each->culprit, cause->ticks, cause->culprit)))
             cause = each;
     }
-    if (cause && wait)
-        polling_join(&self->polling, wait);
-    else
-        polling_end(&self->polling, self->history.streams[WAITS], cause ? cause->ticks : self->polling.end_ticks,
-                    cause && cause->culprit != self->track ? cause->culprit : NONE,
-                    call && call->completes_transfers ? call->tag >> SEGMENT_FLAG_BITS : NONE);
+    struct polling polls = self->polling;
+    self->polling = (struct polling){0};
+    if (cause && waits)
+        return polls;
+    polling_end(&polls, self->history.streams[WAITS], cause ? cause->ticks : polls.end_ticks,
+                cause && cause->culprit != self->track ? cause->culprit : NONE,
+                call && call->completes_transfers ? call->tag >> SEGMENT_FLAG_BITS : NONE);
+    return (struct polling){0};
 }
 
 /* Its creator was all that could go on before it began. A worker of the main thread's team was idle until then. */
@@ -189,7 +191,7 @@ void history_end(struct charger *self) {
     uint32_t cut_count = self->waiting->linking->cut_count;
     bool is_linked = track_is_linked(&self->replay->tracks[self->track]);
     if (self->polling.ticks > 0)
-        history_end_polling(self, NULL, NONE, NULL);
+        history_end_polling(self, NULL, NONE, false);
     history_change_stage(self, NONE);
     if (self->is_main) {
         add_action(self, 0, ACTION_END, 0);

@@ -74,8 +74,9 @@ void history_add_checkpoint(struct charger *self);
 void history_add_slowly(struct charger *self, struct meaning *meaning, uint64_t ticks, uint32_t wait);
 void history_add_position(struct charger *self, uint64_t actions, uint32_t call, bool has_waited);
 uint32_t history_kind_of_wait(const struct charger *self, struct call_segments call, uint32_t pattern);
-/* Before a call with those dependencies, and with that wait or NULL. `call` is NULL at the end of the track. */
-void history_end_polling(struct charger *self, const struct meaning *call, uint32_t first, struct wait *wait);
+/* Before a call with those dependencies, or with NULL at the end of the track. Where the call goes on waiting for what
+ * was polled for, it gives the polls, which are part of that wait; else zeroes. */
+struct polling history_end_polling(struct charger *self, const struct meaning *call, uint32_t first, bool waits);
 
 void history_begin(struct charger *self);
 /* A track that lacks a cut is of no concern to the later pieces, unless it is linked. */
@@ -185,8 +186,11 @@ HOT void write_wait(struct charger *self, struct call_segments call, uint32_t fi
         polling_add(&self->polling, wait);
         return;
     }
-    if (__builtin_expect(self->polling.ticks > 0, 0))
-        history_end_polling(self, &self->meanings[call.end[-1].context], first, &wait);
+    if (__builtin_expect(self->polling.ticks > 0, 0)) {
+        struct polling polls = history_end_polling(self, &self->meanings[call.end[-1].context], first, true);
+        wait.begin_ticks -= polls.ticks;
+        wait.selected_ticks += polls.selected_ticks;
+    }
     *STREAM_ADD(self->history.streams[WAITS], struct wait) = wait;
 }
 
@@ -227,7 +231,7 @@ HOT void write_call(struct charger *self, struct call_segments call, uint32_t fi
     if (latest)
         write_wait(self, call, first, latest, pattern, collective != NULL);
     else if (__builtin_expect(self->polling.ticks > 0, 0))
-        history_end_polling(self, &self->meanings[call.end[-1].context], first, NULL);
+        history_end_polling(self, &self->meanings[call.end[-1].context], first, false);
     if (is_cut)
         history_add_position(self, actions, self->call + 1, latest != NULL);
     add_call_segments(self, call, begin_ticks, end_ticks, 0);

@@ -19,16 +19,9 @@ static inline void polling_add(struct polling *self, struct wait poll) {
                              poll.ends_before};
 }
 
-/* Where a call goes on waiting for what was polled for, the polls are part of its wait. */
-static inline void polling_join(struct polling *self, struct wait *wait) {
-    wait->begin_ticks -= self->ticks;
-    wait->selected_ticks += self->selected_ticks;
-    *self = (struct polling){0};
-}
-
 /* Lays the polls end to end before the moment that ended them, as far as they fit there. Those without a culprit are
  * due to the call path of a transfer, unless that is NONE. */
-static inline void polling_end(struct polling *self, struct stream *waits, uint64_t end_ticks, uint32_t culprit,
+static inline void polling_end(const struct polling *self, struct stream *waits, uint64_t end_ticks, uint32_t culprit,
                                uint32_t file_path) {
     const struct wait own = {.is_for_file = file_path != NONE,
                              .culprit = NONE,
@@ -44,5 +37,4 @@ static inline void polling_end(struct polling *self, struct stream *waits, uint6
         wait->begin_ticks = end_ticks;
         wait->end_ticks = self->begin_ticks + self->ticks;
     }
-    *self = (struct polling){0};
 }
