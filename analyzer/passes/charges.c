@@ -190,17 +190,14 @@ static struct meaning *find_meanings(const struct waiting *waiting, size_t rank,
         uint32_t path =
             has_path ? path_of_child(waiting, meanings[context->parent].tag >> SEGMENT_FLAG_BITS, context) : 0;
         bool is_in_stage = scope_has_stage(&waiting->replay->scope, context->current_stage);
-        unsigned role = context->parent != NONE && context->sort != CONTEXT_OVERLAP
-                            ? waiting->replay->vocabulary->regions[context->region].role
-                            : CALL_PLAIN;
-        meanings[i] =
-            (struct meaning){i,
-                             path << SEGMENT_FLAG_BITS | context->activity | is_in_stage * HISTORY_IN_STAGE,
-                             .stage = context->current_stage,
-                             context->callers,
-                             .is_task_wait = role == CALL_TASK_WAIT,
-                             .completes_transfers = has_path && context->file_key != 0 &&
-                                                    context->activity == ACTIVITY_MPI_IO && role != CALL_FILE};
+        meanings[i] = (struct meaning){i,
+                                       path << SEGMENT_FLAG_BITS | context->activity | is_in_stage * HISTORY_IN_STAGE,
+                                       .stage = context->current_stage,
+                                       context->callers,
+                                       context->region,
+                                       .is_task_wait = context->parent != NONE && context->sort != CONTEXT_OVERLAP &&
+                                                       waiting->replay->vocabulary->regions[context->region].role ==
+                                                           CALL_TASK_WAIT};
     }
     free(contexts);
     return meanings;

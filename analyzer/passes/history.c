@@ -104,7 +104,9 @@ uint32_t history_kind_of_wait(const struct charger *self, struct call_segments c
 }
 
 struct polling history_end_polling(struct charger *self, const struct meaning *call, uint32_t first, bool waits) {
-    if (call && first == NONE && !call->completes_transfers)
+    bool is_for_file = call && (call->tag & HISTORY_ACTIVITY) == ACTIVITY_MPI_IO &&
+                       polling_is_from(&self->polling, call->region, call->callers);
+    if (call && first == NONE && !is_for_file)
         return (struct polling){0};
     const struct dependency *cause = NULL;
     for (uint32_t at = first; at != NONE; at = self->dependencies.items[at].next) {
@@ -119,7 +121,7 @@ struct polling history_end_polling(struct charger *self, const struct meaning *c
         return polls;
     polling_end(&polls, self->history.streams[WAITS], cause ? cause->ticks : polls.end_ticks,
                 cause && cause->culprit != self->track ? cause->culprit : NONE,
-                call && call->completes_transfers ? call->tag >> SEGMENT_FLAG_BITS : NONE);
+                is_for_file ? call->tag >> SEGMENT_FLAG_BITS : NONE);
     return (struct polling){0};
 }
 

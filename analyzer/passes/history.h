@@ -9,9 +9,9 @@
 struct meaning {
     uint32_t context; /* among its rank's */
     uint32_t tag;     /* of its segments in the history */
-    uint32_t stage, callers;
+    uint32_t stage, callers, region;
     uint32_t last_sums[2]; /* to which it was charged, plus 1: for a late sender, and for another pattern */
-    bool is_task_wait, completes_transfers;
+    bool is_task_wait;
     uint64_t busy_ticks;
 };
 
@@ -183,7 +183,7 @@ HOT void write_wait(struct charger *self, struct call_segments call, uint32_t fi
                         (uint32_t)self->history.streams[COLLECTIVE_ENDS]->count,
                         .callers = self->meanings[call.first->context].callers};
     if (__builtin_expect(latest->pattern == PATTERN_POLLING, 0)) {
-        polling_add(&self->polling, wait);
+        polling_add(&self->polling, wait, self->meanings[call.first->context].region);
         return;
     }
     if (__builtin_expect(self->polling.ticks > 0, 0)) {

@@ -8,15 +8,25 @@ struct polling {
     uint64_t begin_ticks, end_ticks; /* of the first poll, and of the last */
     uint64_t ticks, selected_ticks;  /* of all */
     uint32_t callers, ends_before;
+    uint32_t region;     /* of the last */
+    uint64_t site_ticks; /* of the last ones that have its region and callers */
 };
 
-static inline void polling_add(struct polling *self, struct wait poll) {
+static inline void polling_add(struct polling *self, struct wait poll, uint32_t region) {
+    bool is_same_site = poll.callers == self->callers && region == self->region;
     *self = (struct polling){self->ticks > 0 ? self->begin_ticks : poll.begin_ticks,
                              poll.end_ticks,
                              self->ticks + poll.end_ticks - poll.begin_ticks,
                              self->selected_ticks + poll.selected_ticks,
                              poll.callers,
-                             poll.ends_before};
+                             poll.ends_before,
+                             region,
+                             (is_same_site ? self->site_ticks : 0) + poll.end_ticks - poll.begin_ticks};
+}
+
+/* Whether nearly all were that call. The records of a poll do not say what it looked for. */
+static inline bool polling_is_from(const struct polling *self, uint32_t region, uint32_t callers) {
+    return region == self->region && callers == self->callers && self->ticks - self->site_ticks <= self->ticks / 10;
 }
 
 /* Lays the polls end to end before the moment that ended them, as far as they fit there. Those without a culprit are

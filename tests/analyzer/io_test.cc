@@ -249,6 +249,23 @@ TEST(Causes, OfPollsAreTheTransferThatEndsThem) {
     EXPECT_EQ(blocking.explanation->unexplained_ticks, 7 + 7);
 }
 
+// Rank 1 computes until 10, and rank 0 polls for 8 s of that. The transfer ends in another function, or at another
+// site.
+TEST(Causes, OfPollsForAMessageAreNoTransferInBetween) {
+    for (const std::string call : {"MPI_Wait", "MPI_Test"}) {
+        Script script("spurs rank 0..1 MPI_File_iwrite io,code=5,on=/a,req=1,bytes=8 irecv,req=2 1 polls,calls=5 1..8 "
+                      "MPI_Test 8..9 " +
+                      call +
+                      " io_done,on=/a,req=1,bytes=8 9 polls,calls=5 9..10 MPI_Test 10..11 MPI_Test irecv_done:1,req=2 "
+                      "rank 0..10 work 10..11 MPI_Send send:0");
+        give_callers(script, "log");
+        for (record &item : script.records[0])
+            if (item.kind == RECORD_ENTER && item.time_ticks == 8 && call == "MPI_Test")
+                item.callers = 1;
+        EXPECT_EQ(Explained(script, {.names_code = true}).causes(), (ByPath{{"work@1", 8}})) << call;
+    }
+}
+
 TEST(Causes, AddUpTheFilesThatOneFunctionWrites) {
     Explained run("rank 0..4 prepare 4 +dump 4..7 " + writes("/d/U", 1) + "7..9 " + writes("/d/p", 1) + "9..11 " +
                   writes("/d/T", 1) + "11 -dump 11..12 MPI_Barrier barrier rank 0..12 MPI_Barrier barrier");
