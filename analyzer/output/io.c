@@ -43,8 +43,7 @@ static double figure_of(const struct scan *scan, enum io_figure figure) {
 static double bytes_per_s(const struct scan *scan) {
     const struct io_row *row = scan->item;
     double bytes = figure_of(scan, IO_FIGURE_BYTES_READ) + figure_of(scan, IO_FIGURE_BYTES_WRITTEN);
-    double time_s = figure_of(scan, IO_FIGURE_TIME);
-    return bytes > 0 && time_s > 0 && !row->sums.has_background ? bytes / time_s : NAN;
+    return io_rate(&row->sums, bytes, figure_of(scan, IO_FIGURE_TIME));
 }
 
 static int compare_ranks(const void *left, const void *right) {
@@ -327,10 +326,9 @@ static void write_what_is_left_out(FILE *out, const struct result *result) {
             format_number((double)row_sum(helpers->list.items, QUANTITY_BYTES_READ), STYLE_BYTES).text,
             format_number((double)row_sum(helpers->list.items, QUANTITY_BYTES_WRITTEN), STYLE_BYTES).text);
     if (result->io.total.sums.has_background)
-        text_paragraph(
-            out, "          ",
-            "Transfers that are not blocking go on outside their calls, so their rate is not known. `spur waits` "
-            "has the time in polls for them.");
+        text_paragraph(out, "          ",
+                       "Transfers that are not blocking go on outside their calls, so their rate is not known. Their "
+                       "time lacks polls, and calls that also complete messages.");
     if (result->io.total.has_more_files)
         text_paragraph(out, "          ",
                        "Some paths stand for several files. All calls, bytes and times are counted.");

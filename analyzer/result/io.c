@@ -1,6 +1,7 @@
 /* The sums of the tables of I/O, and their order and length. */
 #include "analyzer/result/io.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,6 +48,10 @@ uint64_t io_figure(const struct io_sums *sums, enum io_figure figure) {
 
 uint64_t io_operation_count(const struct io_sums *sums) {
     return sum_from(sums->counts, IO_OPERATION_READ);
+}
+
+double io_rate(const struct io_sums *sums, double bytes, double time_s) {
+    return bytes > 0 && time_s > 0 && !sums->has_background ? bytes / time_s : NAN;
 }
 
 struct order {

@@ -56,6 +56,9 @@ void io_sums_add(struct io_sums *sum, const struct io_sums *more);
 uint64_t io_figure(const struct io_sums *sums, enum io_figure figure);
 uint64_t io_operation_count(const struct io_sums *sums);
 
+/* Of bytes and a time that are part of the sums. NAN if it is not known. */
+double io_rate(const struct io_sums *sums, double bytes, double time_s);
+
 /* X(name, key) */
 #define IO_PROBLEMS(X)                                                                                                 \
     X(ONE_WRITER, "one_writer")                                                                                        \

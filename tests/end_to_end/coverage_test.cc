@@ -123,6 +123,7 @@ File_read_at; io file=data mode=read bytes=40; io_done file=data bytes=8
 File_close; file_close file=data
 )");
     EXPECT_TRUE(json_of("io t")["total"]["bytes_per_s"].is_null()) << "some transfers are not blocking";
+    EXPECT_THAT(output_of("spur report t -o -"), testing::ContainsRegex("\"bytes_per_s\": ?null"));
     const Json opening = event_of(json_of("summary t"), "MPI_File_open");
     EXPECT_NEAR(sum_of(opening, "io_s") + sum_of(opening, "sync_s"), sum_of(opening, "time_s"), 1e-9);
     EXPECT_EQ(output_of("otf2-print -G exported/traces.otf2 | grep -c '^IO_HANDLE'"), "3\n")

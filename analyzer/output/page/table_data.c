@@ -239,6 +239,9 @@ static void io_file_columns(struct scan *scan) {
     COLUMN(scan, "metadata_s", NUMBER, result_seconds(result, io_figure(&row->sums, IO_FIGURE_METADATA)));
     COLUMN(scan, "bytes_read", NUMBER, (double)row->sums.bytes[IO_OPERATION_READ]);
     COLUMN(scan, "bytes_written", NUMBER, (double)row->sums.bytes[IO_OPERATION_WRITE]);
+    COLUMN(scan, "bytes_per_s", NUMBER,
+           io_rate(&row->sums, (double)(row->sums.bytes[IO_OPERATION_READ] + row->sums.bytes[IO_OPERATION_WRITE]),
+                   result_real_seconds(result, ticks)));
     COLUMN(scan, "calls", NUMBER, (double)io_operation_count(&row->sums));
     COLUMN(scan, "ranks", TEXT, taking_text(row->hidden_count > 0 ? NULL : rank_list_text(&row->ranks)));
 }

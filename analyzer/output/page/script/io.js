@@ -8,14 +8,13 @@ import { explain } from "./tooltip.js";
 
 /** @param {import("./types.js").FileGroup} file */
 function fileRow(file) {
-  const bytes = file.bytes_read + file.bytes_written;
   const name = element("span", "name", shorten(file.label, 200));
   explain(name, () => [shorten(file.path, 400)]);
   const figures = [
     format(file.time_s, "seconds"),
     format(file.bytes_read, "bytes"),
     format(file.bytes_written, "bytes"),
-    bytes > 0 && file.time_s > 0 ? `${format(bytes / file.time_s, "bytes")}/s` : "-",
+    file.bytes_per_s === null ? "-" : `${format(file.bytes_per_s, "bytes")}/s`,
     format(file.calls, "count"),
     format((100 * file.metadata_s) / file.time_s, "rough"),
     file.ranks.replace(/^ranks? /, ""),
@@ -49,7 +48,7 @@ export function showIo() {
     heading("Time", `sum, ${data.run.time_unit}`, "In the calls on it, without MPI-IO's waits for other ranks."),
     heading("Read", "sum", "The bytes that all ranks read from it."),
     heading("Written", "sum", "The bytes that all ranks wrote to it."),
-    heading("Rate", "of one rank", "Its bytes over its time."),
+    heading("Rate", "of one rank", "Its bytes over its time. Not known with transfers that are not blocking."),
     heading("Calls", "sum", "Reads, writes, syncs and calls for metadata."),
     heading("Metadata", "% of time", "In open, close, stat, seek and other calls that move no data."),
     heading("Ranks", "", "Those that took part."),

@@ -24,7 +24,7 @@
 /**
  * A line of `spur io`. Its figures are sums over ranks.
  * @typedef {{label: string, path: string, percent: Figure, time_s: number, metadata_s: number, bytes_read: number,
- *   bytes_written: number, calls: number, ranks: string}} FileGroup
+ *   bytes_written: number, bytes_per_s: Figure, calls: number, ranks: string}} FileGroup
  */
 
 /** @typedef {{key: string, heading: string, unit: string, style: Style, help: string}} Column */
