@@ -181,7 +181,16 @@ static void say_narrow_binding(struct wording *self) {
                     example->thread_count);
     } else if (!example->is_whole_rank) {
         must_append(&finding->advice, "The program or its runtime has bound them: give each thread a core of its own.");
-    } else if (*self->process->launcher || !may_crowd_threads(self)) {
+    } else if (may_crowd_threads(self)) {
+        add_binding_variables(self);
+        if (*self->process->launcher) {
+            must_append(&finding->advice, " If a rank has fewer than %" PRIu32 ", it also needs ",
+                        example->thread_count);
+            add_option(self, example->thread_count);
+            must_append(&finding->advice, ".");
+        }
+        return;
+    } else {
         must_append(&finding->advice, "Give %s %" PRIu32 " cores with ", *self->process->launcher ? "each rank" : "it",
                     example->thread_count);
         add_option(self, example->thread_count);

@@ -164,6 +164,13 @@ TEST(Placement, BlamesOpenMpsVariablesWhereNoLauncherHasBound) {
                 HasSubstr("could have run. `OMP_PROC_BIND=master` binds threads: `OMP_PLACES=cores"));
 }
 
+TEST(Placement, MendsOpenMpsVariablesBeforeTheLaunchersOptions) {
+    EXPECT_THAT(
+        words_of({{eight_cores + by_open_mpi + " binding=OMP_PROC_BIND=master",
+                   std::vector<Thread>(2, on("0", 1, 50, 50))}}),
+        testing::ContainsRegex("could have run. `OMP_PROC_BIND=master` binds threads: .* fewer than 2, .*slot:PE=2"));
+}
+
 TEST(Placement, TellsHardwareThreadsFromCores) {
     const std::string four_cores = "cpus=0-7 cores=4 given_cores=4" + by_open_mpi;
     EXPECT_THAT(words_of({{four_cores, std::vector<Thread>(2, on("0,4", 1, 100, 0))}}),
