@@ -119,12 +119,27 @@ bool seal_copy(const struct journal *journal, const char *destination, const str
            write_archive(journal, destination, options, error) != SEAL_FAILED;
 }
 
+/* True after a rest, if the processes should be loaded again. `rests` starts at 0. */
+static bool awaits_stragglers(const struct journal_processes *processes, const struct seal_options *options,
+                              unsigned *rests) {
+    enum { RESTS_A_SECOND = 20 };
+    struct error ignored;
+    if ((*rests)++ >= options->patience_s * RESTS_A_SECOND || journal_has_ended(processes, &ignored))
+        return false;
+    usleep(1000000 / RESTS_A_SECOND);
+    return true;
+}
+
 bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_options *options, struct error *error) {
     char path[PATH_MAX];
     struct journal_processes processes = {0};
     if (!folder_of_rank(path, folder, launcher_rank))
         return FAIL_SYSTEM(error, "cannot read %s", folder);
-    journal_load_processes(path, &processes);
+    unsigned rests = 0;
+    do {
+        journal_free_processes(&processes);
+        journal_load_processes(path, &processes);
+    } while (awaits_stragglers(&processes, options, &rests));
     bool good = journal_has_ended(&processes, error) && scratch_is_own(folder, error);
     struct namer namer = {0};
     for (size_t i = 0; good && i < processes.list.count; i++) {
@@ -209,7 +224,10 @@ static bool may_seal(const struct journal *journal, struct error *error) {
 static enum seal_outcome seal_alone(const char *folder, const struct seal_options *options, struct error *error) {
     if (exists_in(folder, ANCHOR_FILE))
         return !exists_in(folder, RUN_FILE) || is_archive_whole(folder, error) ? SEAL_DONE_BEFORE : SEAL_FAILED;
-    struct journal *journal = journal_open(folder, error);
+    struct journal *journal = NULL;
+    for (unsigned rests = 0;
+         (journal = journal_open(folder, error)) && awaits_stragglers(&journal->processes, options, &rests);)
+        journal->trace.close(&journal->trace);
     if (!journal)
         return SEAL_FAILED;
     bool may = may_seal(journal, error) && (!options->share_out || options->share_out(journal, options, error));

@@ -12,6 +12,7 @@ struct seal_options {
     unsigned jobs;
     int level; /* of zstd, or 0 */
     bool keeps_journal;
+    unsigned patience_s; /* for processes that are still alive */
     /* Optional. Once the journal may be sealed, this has other processes do the shares of its launched ranks. */
     bool (*share_out)(const struct journal *journal, const struct seal_options *options, struct error *error);
 };

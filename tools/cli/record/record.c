@@ -209,19 +209,9 @@ static bool prepare(struct invocation *invocation, struct error *error) {
     return check_sampling(error);
 }
 
-/* When a launcher is killed, its ranks take a moment to follow, and those on other hosts longer to count as dead. */
-static void await_stragglers(const struct output *output) {
-    enum { STEP_US = 100000, PATIENCE_STEPS = (3 + SILENCE_OF_THE_DEAD_S) * (1000000 / STEP_US) };
-    struct error ignored;
-    bool ended = false;
-    for (int step = 0; !ended && step < PATIENCE_STEPS; step++) {
-        usleep(step ? STEP_US : 0);
-        struct journal *journal = journal_open(output->path, &ignored);
-        ended = !journal || journal_has_ended(&journal->processes, &ignored);
-        if (journal)
-            journal->trace.close(&journal->trace);
-    }
-}
+/* A program's helpers, such as the one that Python's multiprocessing starts, end a moment after it. So do the ranks of
+ * a launcher that is killed, and those on other hosts take longer to count as dead. */
+enum { PATIENCE_S = 3, PATIENCE_AFTER_FAILURE_S = PATIENCE_S + SILENCE_OF_THE_DEAD_S };
 
 static bool is_rank(const struct output *output) {
     return output->launch.sharing == SHARING_BY_RANK;
@@ -243,6 +233,7 @@ static void finish(const struct invocation *invocation, struct output *output, c
     bool seals = !option_value(invocation, &no_seal_option);
     /* In an interactive shell, the command is more likely a whole job. */
     bool has_share = is_rank(output) && !output->launch.launcher.is_interactive;
+    options.patience_s = child->wait_status != 0 && !has_share ? PATIENCE_AFTER_FAILURE_S : PATIENCE_S;
     struct launch *launch = &output->launch;
     struct error error;
     failure_note(output->path, child->wait_status);
@@ -263,8 +254,6 @@ static void finish(const struct invocation *invocation, struct output *output, c
     } else if (outcome == NEVER_STARTED && journal_count_processes(output->path) == 0) {
         output_abandon(output);
     } else if (seals) {
-        if (child->wait_status != 0 && !has_share)
-            await_stragglers(output);
         progress_bar_start(output->name);
         const char *what = outcome == FAILED_UNRECORDED
                                ? "the command failed before anything was recorded (to retry, add --force). "
