@@ -258,9 +258,10 @@ struct slots {
  * a record. */
 struct ring_state {
     uint32_t used;
-    uint32_t thread;     /* UINT32_MAX while the ring is free */
-    uint64_t first_slot; /* how many of the thread's slots are in frames */
-    uint64_t reserved[6];
+    uint32_t thread;       /* UINT32_MAX while the ring is free */
+    uint64_t first_slot;   /* how many of the thread's slots are in frames */
+    uint64_t holds_writes; /* not 0 while the thread has folded writes to files that are not in the ring yet */
+    uint64_t reserved[5];
 };
 
 /* A call that may block leaves a notice in the free slots after the last record, and the next record overwrites it. Its

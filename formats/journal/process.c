@@ -131,13 +131,14 @@ static void free_process(struct journal_process *process) {
 }
 
 /* A worker that its program dismissed has ended as was meant, unless it took unsaved records along. */
-static void find_cause_of_death(struct journal_process *process, int descriptor) {
+static void find_cause_of_death(struct journal_process *process, int descriptor, bool lacks_writes) {
     char *path = must_format("%.*s../" DEATHS_NAME, (int)(basename(process->base) - process->base), process->base);
     struct cause_of_death cause = death_find(path, process->host, process->numbers.pid, process->numbers.start_unix_ns,
                                              last_beat_unix_ns(process));
     free(path);
     process->signal = cause.signal;
-    bool is_saved = !process->numbers.has_rings_in_memory || last_beat_unix_ns(process) >= cause.dismissed_unix_ns;
+    bool is_saved = !lacks_writes &&
+                    (!process->numbers.has_rings_in_memory || last_beat_unix_ns(process) >= cause.dismissed_unix_ns);
     process->is_dismissed =
         cause.dismissed_unix_ns && process->world.size == 0 && is_saved && !is_alive(process, descriptor);
     if (!process->is_dismissed)
@@ -192,7 +193,7 @@ static bool load_started_process(struct journal_process *process, int descriptor
         header->exit_status = EXIT_STATUS_UNKNOWN;
     }
     if (good && header->state == JOURNAL_RECORDING)
-        find_cause_of_death(process, descriptor);
+        find_cause_of_death(process, descriptor, rings.lack_writes);
     process->alive = good && is_alive(process, descriptor);
     return good;
 }

@@ -11,6 +11,7 @@ struct ring_copy {
 
 struct ring_copies {
     VECTOR(struct ring_copy) list;
+    bool lack_writes; /* which a thread held in its folds */
 };
 
 struct ring_copies journal_copy_rings(struct journal_process *process, int descriptor);

@@ -98,6 +98,7 @@ struct ring_copies journal_copy_rings(struct journal_process *process, int descr
             journal_note_damage(process, RING_SUFFIX, offset, NULL);
             break;
         }
+        copies.lack_writes |= ring->state.thread != NONE && ring->state.holds_writes;
         if (!copy_ring(descriptor, offset, ring, &settled_slots))
             journal_note_damage(process, RING_SUFFIX, offset, NULL);
         else if (ring->state.thread != NONE)

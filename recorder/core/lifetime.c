@@ -57,13 +57,17 @@ static bool lock_for_ending(void) {
 
 static bool is_ending;
 
-/* The rings are left as they are: a signal may have struck in the midst of a record. */
-static void mark_end(void *status) {
+static bool write_tracks_and_lock(void) {
     if (!lock_for_ending())
-        return;
+        return false;
     pthread_mutex_unlock(&session.lock);
     tracks_write_all(true);
-    if (!lock_for_ending())
+    return lock_for_ending();
+}
+
+/* The rings are left as they are: a signal may have struck in the midst of a record. */
+static void mark_end(void *status) {
+    if (!write_tracks_and_lock())
         return;
     is_ending = session.state == SESSION_RECORDING && session.journal.header->state == JOURNAL_RECORDING;
     session_exit(*(const int64_t *)status);
@@ -94,7 +98,7 @@ void process_goes_on(void) {
 
 static void save_last_records(void *unused) {
     (void)unused;
-    if (!lock_for_ending())
+    if (!write_tracks_and_lock())
         return;
     if (session.state == SESSION_RECORDING)
         journal_beat(&session.journal, clock_pair_now(session.use_counter));

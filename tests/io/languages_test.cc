@@ -35,6 +35,26 @@ TEST_F(Languages, Python) {
     EXPECT_THAT(output_of("spur io t --all"), HasSubstr("pwrite from save (files.py:")) << "which SQLite calls";
 }
 
+// The imports turn folding on, and the pool ends its workers as soon as it has their results.
+TEST_F(Languages, APythonPoolLosesNoWriteAndIsSealed) {
+    for (const std::string method : {"fork", "spawn", "forkserver"}) {
+        SCOPED_TRACE(method);
+        EXPECT_THAT(must_record("spur record -f -o t /usr/bin/python3 programs/pool.py " + method).err,
+                    HasSubstr("wrote t"));
+        Transfers found = by_spur();
+        for (int task = 0; task < 40; task++)
+            EXPECT_EQ(found[std::to_string(task)]["bytes_written"], 100 * 5) << task;
+        EXPECT_EQ(json_of("summary t")["complete"], true);
+    }
+}
+
+TEST_F(Languages, PythonsFilesWithoutANameAreNotTheirFolder) {
+    must_record(
+        R"(spur record -o t /usr/bin/python3 -c 'import tempfile; tempfile.TemporaryFile(dir="data").write(b"abc")')");
+    EXPECT_THAT(by_spur(),
+                testing::ElementsAre(testing::Pair(testing::_, testing::Contains(testing::Pair("bytes_written", 3)))));
+}
+
 TEST_F(Languages, PythonsImportsBelongToTheOutermostImportStatement) {
     output_of("printf '\\n\\nimport asyncio\\n' >imports.py");
     must_record("spur record -o t --no-sample /usr/bin/python3 imports.py");

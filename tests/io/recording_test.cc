@@ -293,6 +293,11 @@ TEST_F(Recording, AWildPathFailsUnderValgrindToo) {
     must_record("spur record -o t valgrind -q ./wild");
 }
 
+TEST_F(Recording, AWorkerThatIsEndedWithUnwrittenFoldsLeavesTheRunIncomplete) {
+    must_record("spur record -o t ./app dismisses");
+    EXPECT_EQ(json_of("io t")["complete"], by_spur()["odd"]["bytes_written"] == size_of("odd"));
+}
+
 TEST_F(Recording, AKilledJobHasItsTotalsAndTheCallThatHung) {
     must_record(R"sh(spur record -f -o t --no-seal ./app hangs | cat >pid &
         is_in_call() { spur dump t 2>/dev/null | grep -A1 'enter lockf' | grep locked >/dev/null; }

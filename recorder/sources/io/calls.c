@@ -316,7 +316,8 @@ void io_end_open(struct io_call *call, int descriptor, int flags) {
     uint64_t ticks = call->track ? ticks_now() : 0;
     if (descriptor >= 0 && call->file < NOT_A_FILE && is_pipe(descriptor))
         call->file = NOT_A_FILE;
-    descriptor_set(descriptor, call->file);
+    /* The path of a file without a name is its folder's. The kernel has a better one. */
+    descriptor_set(descriptor, (flags & O_TMPFILE) == O_TMPFILE && call->file < NOT_A_FILE ? UNKNOWN_FILE : call->file);
     struct track *track = call->track ? return_to(call, ticks) : NULL;
     if (!track)
         return;

@@ -76,6 +76,8 @@ IN_LINE void transfer_begin(struct io_call *call, struct io_site site, int descr
         return;
     if (file != NOT_A_FILE)
         io_begin_recorded(call, site, descriptor, bytes);
+    if (site.does == FILE_CALL_WRITE && !call->track && own_track && own_track->is_folding)
+        tracks_before_message();
 }
 
 IN_LINE void transfer_end(struct io_call *call, ssize_t result) {

@@ -126,12 +126,19 @@ static void put_folds(struct track *track, uint16_t list, uint64_t ticks) {
     }
 }
 
+static void mark_held_writes(struct track *track, bool holds) {
+    if (track->thread)
+        __atomic_store_n(&track->thread->ring->state.holds_writes, holds, __ATOMIC_RELEASE);
+}
+
 /* Tasks that run inside a task become its neighbours. A recursion would otherwise give each task a fold of its own. */
 static void fold_top(struct track *track, const struct ending *ending, uint64_t ticks) {
     struct instance *instance = track_top(track);
     struct instance *outer = instance - 1;
     if (!outer->folds)
         outer->fold_start_ticks = instance->enter_ticks;
+    if (instance->kind.file_call == FILE_CALL_WRITE)
+        mark_held_writes(track, true);
     if (instance->is_in_task && instance->folds)
         ticks = ticks_between(folds_move_tasks(&track->folds, &instance->folds, &outer->folds), ticks);
     folds_add(&track->folds, &outer->folds,
@@ -217,6 +224,8 @@ void track_write_held(struct track *track) {
     }
     put_locks(track);
     track->written_depth = track->depth;
+    if (track->folds.used > 0)
+        mark_held_writes(track, false);
     folds_clear(&track->folds);
     if (track->thread)
         __atomic_store_n(&track->thread->holds_back, false, __ATOMIC_RELEASE);

@@ -37,6 +37,7 @@ static struct process_tracks {
     uint32_t ring_count;
     bool is_named;  /* by the user, as the program to record */
     bool is_judged; /* for its calls on files */
+    enum { NOT_ASKED, THE_COMMAND, A_CHILD } origin;
     bool has_main_ended;
     bool has_told_of_limit, has_told_of_loss;
 } * process;
@@ -330,6 +331,22 @@ static bool is_the_command(void) {
     return tracks_are_in_first_process() && readlink(path, program, sizeof program - 1) > 0 &&
            (strcmp(basename(program), "spur") == 0 ||
             ((is_launcher_command(program) || is_launcher_daemon(program)) && launcher_detect().has_rank));
+}
+
+static void find_origin(void *unused) {
+    (void)unused;
+    __atomic_store_n(&process->origin, is_the_command() ? THE_COMMAND : A_CHILD, __ATOMIC_RELAXED);
+}
+
+void tracks_before_message(void) {
+    struct track *track = __atomic_load_n(&process->origin, __ATOMIC_RELAXED) != THE_COMMAND ? tracks_lock_own() : NULL;
+    if (!track)
+        return;
+    if (__atomic_load_n(&process->origin, __ATOMIC_RELAXED) == NOT_ASKED)
+        thread_sources.host->visit(find_origin, NULL);
+    if (__atomic_load_n(&process->origin, __ATOMIC_RELAXED) == A_CHILD)
+        track_write_held(track);
+    track_unlock(track);
 }
 
 static bool has_children(void) {

@@ -64,6 +64,10 @@ struct track *tracks_lock_own(void);
 struct track *tracks_lock_for_io(void);
 void tracks_unlock_after_io(struct track *track);
 
+/* For a thread with a track, before it writes to a pipe or socket. A pool may end a worker as soon as it has the
+ * result, so in any process but the recorded command this writes the thread's folds. */
+void tracks_before_message(void);
+
 /* Whether it is within an MPI call that may run the program's code, and that can hold records of that. */
 bool tracks_are_in_callback(void);
 

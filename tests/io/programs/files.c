@@ -405,16 +405,27 @@ FUNCTION hangs(void) {
     must(lockf(create("data/locked"), F_LOCK, 0));
 }
 
+/* It ends a worker that has not said that it is done. */
+FUNCTION dismisses(void) {
+    pid_t worker = (pid_t)must(fork());
+    if (worker == 0) {
+        flood();
+        must(raise(SIGSTOP));
+    }
+    must(waitpid(worker, NULL, WUNTRACED));
+    must(kill(worker, SIGKILL) + waitpid(worker, NULL, 0));
+}
+
 int main(int count, char **arguments) {
 #define MODE(name)                                                                                                     \
     { #name, name }
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {MODE(posix),    MODE(stdio),  MODE(prints),  MODE(flood),    MODE(threads), MODE(children),
-                 MODE(others),   MODE(synced), MODE(jumps),   MODE(failures), MODE(hangs),   MODE(interrupted),
-                 MODE(busy),     MODE(lists),  MODE(changes), MODE(locks),    MODE(maps),    MODE(shares),
-                 MODE(requests), MODE(waits),  MODE(climbs),  MODE(steps)};
+    } modes[] = {MODE(posix),    MODE(stdio),  MODE(prints),  MODE(flood),    MODE(threads),  MODE(children),
+                 MODE(others),   MODE(synced), MODE(jumps),   MODE(failures), MODE(hangs),    MODE(interrupted),
+                 MODE(busy),     MODE(lists),  MODE(changes), MODE(locks),    MODE(maps),     MODE(shares),
+                 MODE(requests), MODE(waits),  MODE(climbs),  MODE(steps),    MODE(dismisses)};
     memset(block, 'S', sizeof block);
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(arguments[1], modes[i].name) == 0) {
