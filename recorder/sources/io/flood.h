@@ -56,10 +56,13 @@ IN_LINE bool flood_end(struct io_call *call, uint64_t bytes, uint64_t end_ticks)
     while (!USUALLY(!index | is_fold_of(&track->folds.items[index], &instance->kind, 1 + io_size_class(bytes))))
         index = track->folds.items[index].next;
     if (USUALLY(index)) {
-        fold_add_calls(
-            &track->folds.items[index],
-            &(struct fold){
-                .calls = 1, (uint32_t)ticks, (uint32_t)ticks, .ticks = ticks, ticks * ticks, .bytes = bytes});
+        struct fold *fold = &track->folds.items[index];
+        fold->calls++;
+        fold->ticks += ticks;
+        fold->squared_ticks += ticks * ticks;
+        fold->shortest_ticks = (uint32_t)least(fold->shortest_ticks, ticks);
+        fold->longest_ticks = (uint32_t)most(fold->longest_ticks, ticks);
+        fold->bytes += bytes;
         track->depth--;
         track->window_count++;
         call->track = NULL;

@@ -27,9 +27,14 @@ static inline void vote(struct fold *sum, const struct fold *part) {
 static void move(struct folds *folds, uint16_t index, uint16_t *list);
 
 static inline void add_up(struct folds *folds, struct fold *sum, const struct fold *part) {
-    fold_add_calls(sum, part);
+    sum->calls += part->calls;
+    sum->ticks += part->ticks;
+    sum->squared_ticks += part->squared_ticks;
     sum->waited_ticks += part->waited_ticks;
+    sum->bytes += part->bytes;
     sum->may_wait |= part->may_wait;
+    sum->shortest_ticks = part->shortest_ticks < sum->shortest_ticks ? part->shortest_ticks : sum->shortest_ticks;
+    sum->longest_ticks = part->longest_ticks > sum->longest_ticks ? part->longest_ticks : sum->longest_ticks;
     vote(sum, part);
     for (uint16_t child = part->children, next; child; child = next) {
         next = folds->items[child].next;

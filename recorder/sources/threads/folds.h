@@ -31,16 +31,6 @@ struct fold {
     uint64_t bytes;
 };
 
-/* Adds the counts, times and bytes, which is all that a call has that neither waits nor has others inside it. */
-static inline void fold_add_calls(struct fold *sum, const struct fold *part) {
-    sum->calls += part->calls;
-    sum->ticks += part->ticks;
-    sum->squared_ticks += part->squared_ticks;
-    sum->bytes += part->bytes;
-    sum->shortest_ticks = part->shortest_ticks < sum->shortest_ticks ? part->shortest_ticks : sum->shortest_ticks;
-    sum->longest_ticks = part->longest_ticks > sum->longest_ticks ? part->longest_ticks : sum->longest_ticks;
-}
-
 /* All zeroes is empty. */
 struct folds {
     uint16_t used, free;
