@@ -24,8 +24,9 @@ test_library(
 
 [google_test(
     name = name,
-    # Its planted waits are of CPU work, and shrink where the waiting rank shares its core with another test.
-    tags = ["exclusive"] if name == "code_test" else [],
+    # The planted waits of the first are of CPU work, and shrink where the waiting rank shares its core with another test.
+    # The others hold spur's clock against the program's, and another test may take the core between the two readings.
+    tags = ["exclusive"] if name in ("code_test", "openfoam_test", "petsc_test") else [],
     deps = [":builder"],
 ) for name in [
     "call_paths_test",

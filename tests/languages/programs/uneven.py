@@ -8,16 +8,16 @@ MPI = importlib.import_module("mpi4py.MPI") if importlib.util.find_spec("mpi4py"
 
 
 class Grid:
-    def pressure(self, ms: int) -> int:
+    def pressure(self, ms: float) -> int:
         total = 0
-        for i in range(ms * ROUNDS_PER_MS):
+        for i in range(int(ms * ROUNDS_PER_MS)):
             total += i * i % 7 * i // 3  # hot
         return total
 
 
-def advect(ms: int) -> int:
+def advect(ms: float) -> int:
     total = 0
-    for i in range(ms * ROUNDS_PER_MS):
+    for i in range(int(ms * ROUNDS_PER_MS)):
         total -= i * i % 7 * i // 3
     return total
 
@@ -29,9 +29,10 @@ def residual() -> None:
 
 def main() -> None:
     rank = MPI.COMM_WORLD.rank if MPI else 1
-    for _ in range(int(sys.argv[1])):
-        sum(map(advect, [10]))
-        Grid().pressure(20 if rank == 1 else 5)
+    for step in range(int(sys.argv[1])):
+        scale = 0.5 + step * 0.618 % 1  # on some machines, equal steps would keep time with the samples
+        sum(map(advect, [10 * scale]))
+        Grid().pressure((20 if rank == 1 else 5) * scale)
         residual()  # calls
 
 
