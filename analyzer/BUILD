@@ -1,14 +1,25 @@
 load("//tools/build:rules.bzl", "c_library")
 
 c_library(
+    name = "selection",
+    srcs = ["selection.c"],
+    hdrs = ["selection.h"],
+    visibility = ["//tools/build:analyzer_users"],
+    deps = ["//analyzer/passes"],
+)
+
+c_library(
     name = "analyzer",
-    srcs = glob(["*.c"]) + ["merge.h"],
-    hdrs = [
-        "analyze.h",
-        "selection.h",
+    srcs = [
+        "analyze.c",
+        "merge.c",
+        "merge.h",
     ],
+    hdrs = ["analyze.h"],
     visibility = ["//tools/build:analyzer_users"],
     deps = [
+        ":selection",
+        "//analyzer/advice",
         "//analyzer/clocks",
         "//analyzer/pictures",
     ],

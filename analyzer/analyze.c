@@ -13,7 +13,7 @@
 #include "formats/base/must.h"
 
 /* They are the largest in the steps. */
-enum { DRAWN_STEP_EVENTS = 12 };
+enum { FOLLOWED_STEP_EVENTS = 12 };
 
 /* All that the other processes need to know, but for the ranks that are selected. */
 struct plan {
@@ -24,6 +24,7 @@ struct plan {
     double from_s, to_s;
     uint64_t first_step, last_step, snapshot;
     bool draws, has_samples;
+    bool lists_steps; /* they are what is selected, and not found within that */
 };
 
 struct analysis {
@@ -97,15 +98,17 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
     const struct analysis_options *options = self->options;
     const struct selection *selection = &options->selection;
     const struct sample_query *query = options->samples ? &options->samples->query : &(struct sample_query){0};
+    bool predicts = options->proposal || options->advises;
     struct needs needs = {.paths = !options->without_callers,
                           .moments = !options->without_callers && !options->steps &&
-                                     (!(options->explains || options->tallies_files) || options->pictures),
+                                     (!(options->explains || options->tallies_files || predicts) || options->pictures),
                           .operations = !options->follow,
                           .waits = !options->follow && !options->without_waits,
-                          .history = options->explains,
+                          .history = options->explains || predicts,
+                          .scripts = predicts,
                           .files = options->tallies_files,
                           .code = options->names_code && !options->follow && has_code(trace),
-                          .counts = options->steps || (options->pictures &&
+                          .counts = options->steps || ((options->pictures || options->advises) &&
                                                        definitions_find_known(&trace->definitions, KNOWN_STEP) != NONE),
                           .locations = options->census || options->problems ? ~0U : 0};
     if (options->samples && !has_samples(trace, error))
@@ -114,6 +117,7 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
     if (!vocabulary_init(&self->vocabulary, &trace->definitions, &self->result->extras, error) ||
         !selection_focus(selection, &self->vocabulary, &self->focus, error) ||
         !selection_inside(query->inside, &self->vocabulary, &needs, error) ||
+        (options->proposal && !proposal_check(options->proposal, &self->vocabulary, needs.code, error)) ||
         (query->callee &&
          !(options->samples->is_callee = selection_functions(query->callee, &trace->definitions, error)))) {
         error_prefix(error, "cannot analyse %s", trace->path);
@@ -133,7 +137,8 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
                                selection->last_step,
                                selection->snapshot,
                                options->pictures != NULL,
-                               options->samples || (options->pictures && self->result->has_samples)};
+                               options->samples || (options->pictures && self->result->has_samples),
+                               options->steps != NULL};
     return true;
 }
 
@@ -180,7 +185,7 @@ static bool run_phases(struct analysis *self, struct error *error) {
     struct result *result = self->result;
     const struct plan *plan = &self->plan;
     /* `spur steps` finds its steps as it reads. */
-    struct selection *framed = plan->needs.counts && !plan->draws ? &(struct selection){0} : &result->selection;
+    struct selection *framed = plan->lists_steps ? &(struct selection){0} : &result->selection;
     struct span *windows = selection_windows(framed, trace, plan->jobs, error);
     if (!windows)
         return false;
@@ -205,9 +210,10 @@ static bool run_phases(struct analysis *self, struct error *error) {
     begin_passes(self);
     if ((self->options->follow && !follow_trace(self, error)) || !replay_finish(replay, error) ||
         (self->stepping && !stepping_finish(self->stepping, &result->selection,
-                                            plan->draws ? &windows[result->rank_numbers[0]] : NULL, error)) ||
+                                            plan->lists_steps ? NULL : &windows[result->rank_numbers[0]], error)) ||
         (plan->needs.operations &&
-         !linking_finish(&self->linking, plan->needs.history && self->waiting.ranks.first == 0, error)))
+         !linking_finish(&self->linking, plan->needs.history && !plan->needs.scripts && self->waiting.ranks.first == 0,
+                         error)))
         return false;
     if (!repair_review(self->repair, replay))
         return true;
@@ -276,9 +282,17 @@ static bool merge(struct analysis *self, struct error *error) {
         draw_samples(self->sampling, result, pictures);
     else if (self->sampling)
         sampling_merge(self->sampling, result, options->samples);
+    struct steps steps = {0};
     if (self->stepping)
-        stepping_merge(self->stepping, pictures ? DRAWN_STEP_EVENTS : options->step_event_count,
-                       pictures ? &pictures->steps : options->steps);
+        stepping_merge(self->stepping, options->steps ? options->step_event_count : FOLLOWED_STEP_EVENTS,
+                       pictures         ? &pictures->steps
+                       : options->steps ? options->steps
+                                        : &steps);
+    if (options->proposal)
+        predict_proposal(&self->waiting.scripts, options->proposal, result);
+    if (options->advises)
+        advise(&self->waiting.scripts, &steps, result);
+    steps_free(&steps);
     return true;
 }
 

@@ -3,6 +3,7 @@
  * team's leader has no `follow`, no observer, no census and no problems. */
 #pragma once
 
+#include "analyzer/advice/advice.h"
 #include "analyzer/link/link.h"
 #include "analyzer/result/pictures.h"
 
@@ -16,13 +17,16 @@ struct analysis_options {
     bool per_rank; /* keep each rank's value in every statistic */
     bool explains; /* also find what `spur waits` shows. The shape then applies to that, and only with pictures does the
                       table have events */
-    bool without_callers;  /* the table and the tree have only the whole run */
-    bool without_waits;    /* messages and collectives are still matched */
-    bool without_repair;   /* of the hosts' clocks, whose violations are still counted */
-    bool names_code;       /* the result has functions, libraries and call sites, and an explanation its code */
-    bool with_functions;   /* with that, the tree has them too */
-    bool tallies_files;    /* the result has the tables of I/O. The shape then applies to those */
-    size_t code_row_count; /* of each of those three, in what is for reading */
+    bool without_callers; /* the table and the tree have only the whole run */
+    bool without_waits;   /* messages and collectives are still matched */
+    bool without_repair;  /* of the hosts' clocks, whose violations are still counted */
+    bool names_code;      /* the result has functions, libraries and call sites, and an explanation its code */
+    bool with_functions;  /* with that, the tree has them too */
+    bool tallies_files;   /* the result has the tables of I/O. The shape then applies to those */
+    /* Each of these two fills the result's `advice`, and excludes `explains`, a shape and a team. */
+    const struct proposal *proposal; /* what to predict, or NULL */
+    bool advises;                    /* with `names_code` and `tallies_files` */
+    size_t code_row_count;           /* of each of those three, in what is for reading */
     struct selection selection;
     struct shape shape;
     /* For a trace that is followed (trace.h); else NULL. It is called whenever all that has come is replayed, with no

@@ -226,7 +226,7 @@ static void cut_rows(struct merger *self) {
 }
 
 static void finish_rows(struct merger *self) {
-    if (!self->options->explains && !self->options->tallies_files && shape_may_cut(&self->options->shape))
+    if (!self->result->explanation && !self->options->tallies_files && shape_may_cut(&self->options->shape))
         cut_rows(self);
     label_rows(self);
     rows_finish(&self->profile->tree, self->result->rank_count, self->options->shape.sort, true);
@@ -340,8 +340,9 @@ void merge_ranks(struct waiting *waiting, const struct analysis_options *options
     note_absences(&self);
     note_programs(&self);
     result_note_remarks(result, self.replay->definitions);
-    if (result->explanation) {
+    if (result->explanation)
         explanation_rank(result->explanation, &result->code);
+    if (options->explains) {
         result_explain_in_words(result);
         explanation_shape(result->explanation, &result->code, &options->shape, result_peer_count(result));
     }

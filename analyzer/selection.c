@@ -137,6 +137,18 @@ bool *selection_functions(const char *name, const struct definitions *definition
     return has_any ? chosen : NULL;
 }
 
+bool selection_code(const char *name, const struct vocabulary *vocabulary, bool with_functions, uint32_t *event,
+                    bool **functions, struct error *error) {
+    struct focus focus = {.with_functions = with_functions};
+    bool good = selection_focus(&(struct selection){.callers = name}, vocabulary, &focus, error);
+    struct error unused;
+    *event = focus.callers;
+    *functions = focus.callees || !good || !with_functions
+                     ? focus.callees
+                     : selection_functions(name, vocabulary->definitions, &unused);
+    return good;
+}
+
 static uint64_t ticks_after(uint64_t origin_ticks, double seconds, const struct trace *trace) {
     long double ticks = roundl((long double)seconds * (long double)trace->definitions.ticks_per_second);
     return ticks >= (long double)(UINT64_MAX - origin_ticks) ? UINT64_MAX : origin_ticks + (uint64_t)ticks;

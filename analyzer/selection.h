@@ -16,6 +16,10 @@ bool selection_inside(const char *name, const struct vocabulary *vocabulary, str
  * given without its parameters, and a static one's without its file. */
 bool *selection_functions(const char *name, const struct definitions *definitions, struct error *error);
 
+/* The event of that name or NONE, and the flags of the functions or NULL. Fails if there is neither. */
+bool selection_code(const char *name, const struct vocabulary *vocabulary, bool with_functions, uint32_t *event,
+                    bool **functions, struct error *error);
+
 /* Together (partitions.h): gives a span for each rank, for the caller to free, and puts numbers in the place of the
  * selection's open ends. NULL if the trace has no such step or snapshot. Seconds count from the first record of any
  * thread. Steps and snapshots lie at other moments on each rank, and cost a read of the trace to find. */

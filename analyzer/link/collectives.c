@@ -146,7 +146,8 @@ static void add_chain(struct matcher *self, size_t k) {
 }
 
 static uint32_t chain_number(const struct matcher *self, uint32_t cut) {
-    return (uint32_t)self->replay->definitions->locations.count + self->number * (self->linking->cut_count + 1) + cut;
+    const struct definitions *definitions = self->replay->definitions;
+    return chain_of_rank(definitions, definitions->ranks.count) + self->number * (self->linking->cut_count + 1) + cut;
 }
 
 static struct need need_row(struct matcher *self, const struct instance *instance, uint32_t row,
@@ -207,6 +208,7 @@ static void link_member(struct matcher *self, size_t k, size_t index, const stru
                                        need_row(self, instance, instance->last_rows[1], operation), .sequence = NONE});
     } else if (operation->code & COLLECTIVE_NEIGHBOURS) {
         cause = depend_on_sources(self, k, member, operation);
+        need = need_of(cause);
     } else if (shape == SHAPE_ROOT_TO_ALL) {
         cause = operation->peer == NONE ? nobody : instance->root;
         need = need_of(cause);

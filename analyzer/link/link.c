@@ -20,7 +20,8 @@ struct sink sink_open(struct linking *linking, uint32_t rank, uint32_t linker) {
                          linker % (1U << LINKER_BITS),
                          replay->scope.windows[rank],
                          replay->needs.waits,
-                         .keeps_all = replay->needs.history};
+                         .keeps_all = replay->needs.history,
+                         .keeps_all_needs = replay->needs.scripts};
 }
 
 static void finish_streams(struct sink *sink) {
@@ -56,13 +57,15 @@ void sink_flush_sum(struct sink *sink, struct wait_sum *sum) {
     *STREAM_ADD(sink->stream, struct wait_sum) = *sum;
 }
 
-void sink_end_polling(struct sink *sink, const struct operation *operation, uint64_t ticks, uint32_t culprit) {
+void sink_end_polling(struct sink *sink, const struct operation *operation, uint64_t ticks, uint32_t culprit,
+                      struct need need) {
     const struct call *call = &operation->call;
     if (!sink->keeps_all || culprit == NONE)
         return;
     sink_switch(sink, dependency_key(call->track, call->number), sizeof(struct dependency));
-    *STREAM_ADD(sink->stream, struct dependency) = (struct dependency){
-        earlier(ticks, call->begin_ticks), culprit, PATTERN_POLLING, NO_NEED, NONE, .call = call->number};
+    *STREAM_ADD(sink->stream, struct dependency) =
+        (struct dependency){earlier(ticks, call->begin_ticks),      culprit, PATTERN_POLLING,
+                            sink->keeps_all_needs ? need : NO_NEED, NONE,    .call = call->number};
 }
 
 void sink_close(struct sink *sink) {

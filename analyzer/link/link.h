@@ -4,13 +4,43 @@
 
 #include "analyzer/replay/replay.h"
 
-/* What a call cannot end before, even on an instant network: a track reaching that call, or a chain that row. */
+/* What a call cannot end before, even on an instant network: a track reaching that call, or a chain that row. With
+ * `needs.scripts`, the waits that an instant network would not have and those among threads have their needs too. */
 struct need {
-    uint32_t track; /* chains are numbered after all tracks. NONE if there is no need */
+    uint32_t track; /* or one of the numbers below. NONE if there is no need */
     uint32_t call;
 };
 
 #define NO_NEED ((struct need){NONE, NONE})
+
+/* A need with this counts the track's MARK_GIVES in the place of its calls. */
+static inline uint32_t gives_of_track(const struct definitions *definitions, uint32_t track) {
+    return (uint32_t)definitions->locations.count + track;
+}
+
+/* The chain of the barriers of a rank's threads. Those of collectives follow the last rank's. */
+static inline uint32_t chain_of_rank(const struct definitions *definitions, size_t rank) {
+    return (uint32_t)(2 * definitions->locations.count + rank);
+}
+
+/* With `needs.scripts`, the linker of threads leaves these for each track, in the order of their times. */
+enum mark_of_thread {
+    MARK_GIVES,
+    MARK_RELEASES, /* gives a lock */
+    MARK_CREATES,  /* gives a thread its start */
+    /* The threads that are created after a join, and their creator up to the next one, share work as a team does. */
+    MARK_ENDS_SHARE,
+    /* Of a main thread without OpenMP workers. */
+    MARK_WORKS_ALONE,
+    MARK_WORKS_WITH_OTHERS,
+};
+
+struct thread_mark {
+    uint64_t ticks;
+    uint32_t calls; /* that had ended by then, at least */
+    uint32_t kind;
+    uint32_t ordinal; /* of MARK_ENDS_SHARE. It is counted with those of the rank's barriers */
+};
 
 static inline struct need need_of(struct point point) {
     return point.call == NONE ? NO_NEED : (struct need){point.track, point.call};
@@ -34,15 +64,26 @@ struct __attribute__((packed, aligned(4))) dependency {
     uint32_t culprit; /* the track that came then, or NONE */
     uint32_t pattern;
     struct need need;
-    uint32_t sequence, ordinal; /* of a blocking collective; otherwise the sequence is NONE */
-    uint32_t call;              /* filled in as it is added */
+    uint32_t sequence; /* of a blocking collective, or NONE */
+    union {
+        uint32_t ordinal;        /* in that */
+        uint32_t is_synchronous; /* of a send */
+        float hold_ticks;        /* of a lock, by the culprit */
+    };
+    uint32_t call; /* filled in as it is added */
+};
+
+/* Those of one call are a list. */
+struct listed_dependency {
+    struct dependency dependency;
+    uint32_t next;
 };
 
 /* Polls are ENDLESS. The call that ends them has a dependency of PATTERN_POLLING for each of its partners, which says
  * when that came, or else when the call began. */
 
 /* It waited all its time, and for nobody that is known. */
-#define ENDLESS(pattern) ((struct dependency){UINT64_MAX, NONE, pattern, NO_NEED, NONE, 0, 0})
+#define ENDLESS(pattern) ((struct dependency){UINT64_MAX, NONE, pattern, NO_NEED, .sequence = NONE})
 
 /* Is told of all that matches. Unless it takes any order, it is called by one thread, in an order that depends on the
  * trace alone. */

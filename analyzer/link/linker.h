@@ -8,7 +8,7 @@ struct sink {
     struct linking *linking;
     uint32_t rank, linker;
     struct span window;
-    bool keeps_waits, keeps_all;
+    bool keeps_waits, keeps_all, keeps_all_needs;
     uint64_t key;
     struct stream *stream; /* the one with that key */
     VECTOR(struct part) open;
@@ -24,7 +24,8 @@ void sink_switch(struct sink *sink, uint64_t key, size_t row_bytes);
 void sink_flush_sum(struct sink *sink, struct wait_sum *sum);
 
 /* For an operation with OPERATION_ENDS_POLLING, whose partner came then. */
-void sink_end_polling(struct sink *sink, const struct operation *operation, uint64_t ticks, uint32_t culprit);
+void sink_end_polling(struct sink *sink, const struct operation *operation, uint64_t ticks, uint32_t culprit,
+                      struct need need);
 
 /* As `depend`, but it leaves polls to the caller. A dependency of the same operation and an earlier pattern has lasted
  * until `since_ticks`. */
@@ -61,7 +62,7 @@ HOT void sink_add(struct sink *sink, const struct operation *operation, uint64_t
 /* The call in which the operation completed has that dependency. */
 HOT void depend(struct sink *sink, const struct operation *operation, struct dependency dependency) {
     if (__builtin_expect(operation->flags & OPERATION_ENDS_POLLING, 0) && dependency.pattern != NO_PATTERN)
-        sink_end_polling(sink, operation, dependency.ticks, dependency.culprit);
+        sink_end_polling(sink, operation, dependency.ticks, dependency.culprit, dependency.need);
     sink_add(sink, operation, 0, dependency);
 }
 

@@ -130,11 +130,17 @@ HOT bool comes_back_in_time(const struct operation *own, const struct operation 
     return other->call.begin_ticks < own->call.end_ticks && other->call.begin_ticks > other->start.ticks;
 }
 
+HOT struct need need_of_completion(const struct sink *sink, const struct operation *operation) {
+    return sink->keeps_all_needs && (operation->flags & OPERATION_HAS_SEGMENTS)
+               ? (struct need){operation->call.track, operation->call.number}
+               : NO_NEED;
+}
+
 HOT void await_progress(struct sink *sink, const struct operation *own, const struct operation *other) {
     if (other->call.begin_ticks > own->call.begin_ticks && comes_back_in_time(own, other))
         sink_add(sink, own, other->start.ticks,
-                 (struct dependency){other->call.begin_ticks, other->call.track, PATTERN_NO_PROGRESS, NO_NEED,
-                                     .sequence = NONE});
+                 (struct dependency){other->call.begin_ticks, other->call.track, PATTERN_NO_PROGRESS,
+                                     need_of_completion(sink, other), .sequence = NONE});
 }
 
 /* The polls waited as a blocking call in their place would have. */
@@ -142,9 +148,9 @@ static void end_polling(struct sink *sink, const struct operation *own, const st
     if (!(own->flags & OPERATION_ENDS_POLLING))
         return;
     if (comes_back_in_time(own, other))
-        sink_end_polling(sink, own, other->call.begin_ticks, other->call.track);
+        sink_end_polling(sink, own, other->call.begin_ticks, other->call.track, need_of_completion(sink, other));
     else if (!is_send || other->start.ticks < own->call.end_ticks)
-        sink_end_polling(sink, own, other->start.ticks, other->start.track);
+        sink_end_polling(sink, own, other->start.ticks, other->start.track, need_of(other->start));
 }
 
 static inline void link_message(struct matcher *self, struct sender *sender, const struct operation *send,
@@ -159,12 +165,16 @@ static inline void link_message(struct matcher *self, struct sender *sender, con
         end_polling(&sender->sink, send, receive, true);
     }
     sink_add(&self->sink, receive, 0, late_sender(send));
-    /* A send that returned before its receive was posted did not wait for it. */
+    /* A send that returned before its receive was posted did not wait for it. Whether one that came later would have
+     * waited, the trace does not say. */
+    bool is_synchronous = send->flags & OPERATION_SYNCHRONOUS;
+    bool is_in_time = receive->start.ticks < send->call.end_ticks;
+    bool has_need =
+        is_synchronous || (self->sink.keeps_all_needs && is_in_time && receive->start.ticks > send->call.begin_ticks);
     sink_add(&sender->sink, send, 0,
              (struct dependency){receive->start.ticks, receive->start.track,
-                                 receive->start.ticks < send->call.end_ticks ? PATTERN_LATE_RECEIVER : NO_PATTERN,
-                                 send->flags & OPERATION_SYNCHRONOUS ? need_of(receive->start) : NO_NEED,
-                                 .sequence = NONE});
+                                 is_in_time ? PATTERN_LATE_RECEIVER : NO_PATTERN,
+                                 has_need ? need_of(receive->start) : NO_NEED, NONE, .is_synchronous = is_synchronous});
     await_progress(&self->sink, receive, send);
     await_progress(&sender->sink, send, receive);
     if (arrives_before_sent(self->replay->definitions, send, receive))

@@ -170,7 +170,7 @@ static size_t write_bar(FILE *out, const struct grid *grid, size_t blanks, bool 
     for (int part = 0; part < BAR_PARTS && !is_heading; part++)
         bar.percents[part] = cell_number(scan_cell(&grid->scan, grid->bar[part]));
     fprintf(out, "%*s", (int)blanks, "");
-    bar_write(out, bar);
+    bar_write(out, bar, BAR_COLUMNS);
     return 0;
 }
 

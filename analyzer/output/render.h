@@ -19,6 +19,17 @@ void render_summary_petsc(FILE *out, const struct result *result, bool shows_hid
 void render_waits(FILE *out, enum output_format format, const struct result *result, const struct shape *shape,
                   bool wide);
 
+struct advice_view {
+    /* For the commands that show the detail, as a shell needs them. Each option has a blank before it. */
+    const char *trace, *selection;
+    size_t most_findings;
+    bool fits_screen;
+};
+
+/* These need a result with its advice. */
+void render_explain(FILE *out, enum output_format format, const struct result *result, const struct advice_view *view);
+void render_predict(FILE *out, enum output_format format, const struct result *result, bool wide);
+
 /* With `groups`, several steps share a line where there are many. */
 void render_steps(FILE *out, enum output_format format, const struct result *result, const struct steps *steps,
                   bool groups, bool wide);

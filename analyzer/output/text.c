@@ -36,27 +36,27 @@ const char *tone(enum tone wanted) {
     return current.is_rich ? sequences[wanted] : "";
 }
 
-static const char *texture(int part) {
+const char *bar_texture(int part) {
     static const char *const textures[2][BAR_PARTS] = {{"#", "=", "~", "+", ".", "_"},
                                                        {"\u2588", "\u2593", "\u2592", "\u259e", "\u2591", "_"}};
     return textures[current.has_blocks][part];
 }
 
 /* The ends of the parts are rounded, and not their lengths, so the whole is as long as its sum says. */
-void bar_write(FILE *out, struct bar bar) {
+void bar_write(FILE *out, struct bar bar, int columns) {
     double percent = 0;
     int drawn = 0;
     for (int part = 0; part < BAR_PARTS; part++) {
         percent += bar.percents[part] > 0 ? bar.percents[part] : 0;
-        int end = (int)lround(fmin(percent, 100) * BAR_COLUMNS / 100);
+        int end = (int)lround(fmin(percent, 100) * columns / 100);
         if (end == drawn)
             continue;
         fputs(tone(part), out);
         for (; drawn < end; drawn++)
-            fputs(texture(part), out);
+            fputs(bar_texture(part), out);
         fputs(tone(TONE_NONE), out);
     }
-    fprintf(out, "%*s", BAR_COLUMNS - drawn, "");
+    fprintf(out, "%*s", columns - drawn, "");
 }
 
 void bar_write_legend(FILE *out, const char *length) {
@@ -65,9 +65,9 @@ void bar_write_legend(FILE *out, const char *length) {
     const char *plain = tone(TONE_NONE);
     char *text = must_format(
         "As long as %s, and split into %s%s%s comp, %s%s%s comm, %s%s%s sync, %s%s%s io, %s%s%s misc and %s idle.",
-        length, tone(TONE_COMPUTE), texture(TONE_COMPUTE), plain, tone(TONE_COMM), texture(TONE_COMM), plain,
-        tone(TONE_SYNC), texture(TONE_SYNC), plain, tone(TONE_IO), texture(TONE_IO), plain, tone(TONE_MPI_OTHER),
-        texture(TONE_MPI_OTHER), plain, texture(TONE_IDLE));
+        length, tone(TONE_COMPUTE), bar_texture(TONE_COMPUTE), plain, tone(TONE_COMM), bar_texture(TONE_COMM), plain,
+        tone(TONE_SYNC), bar_texture(TONE_SYNC), plain, tone(TONE_IO), bar_texture(TONE_IO), plain,
+        tone(TONE_MPI_OTHER), bar_texture(TONE_MPI_OTHER), plain, bar_texture(TONE_IDLE));
     text_paragraph(out, "Bars       ", text);
     free(text);
 }

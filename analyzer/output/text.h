@@ -46,8 +46,11 @@ struct bar {
     double percents[BAR_PARTS];
 };
 
-/* Takes exactly BAR_COLUMNS. */
-void bar_write(FILE *out, struct bar bar);
+/* Takes exactly so many columns. */
+void bar_write(FILE *out, struct bar bar, int columns);
+
+/* One column of that part. */
+const char *bar_texture(int part);
 
 /* The legend's line for the parts of bars, if there are bars. */
 void bar_write_legend(FILE *out, const char *length);

@@ -6,5 +6,5 @@ c_library(
     hdrs = glob(["*.h"]),
     copts = SCALAR_STORES,
     visibility = ["//tools/build:analyzer_users"],
-    deps = ["//analyzer/link"],
+    deps = ["//analyzer/prediction"],
 )

@@ -1,10 +1,13 @@
 /* Goes through a track's segments and dependencies together. A call waited as long as the longest of its waits, not as
- * long as their sum. That time is charged to its contexts and, where waits are explained, marked in the history. */
+ * long as their sum. That time is charged to its contexts. Where waits are explained, it is marked in the history; for
+ * a prediction, the script is written instead. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyzer/passes/history.h"
 #include "formats/base/must.h"
+
+enum writing { WRITES_NOTHING, WRITES_HISTORY, WRITES_SCRIPT };
 
 static uint32_t find_sum(struct charger *self, uint32_t context, uint32_t pattern) {
     uint32_t index = map_get(&self->sums_by_key, pair_key(context, pattern));
@@ -57,7 +60,7 @@ static void load_window(struct charger *self) {
 }
 
 /* Each pattern gets what its wait adds to those before it, so a late sender takes precedence over a late receiver. */
-HOT void take_call(struct charger *self, struct call_segments call, uint32_t first, bool writes) {
+HOT void take_call(struct charger *self, struct call_segments call, uint32_t first, enum writing writes) {
     uint64_t end_ticks = call.end_ticks;
     uint64_t until_ticks[NO_PATTERN];
     unsigned patterns_seen = 0;
@@ -86,9 +89,23 @@ HOT void take_call(struct charger *self, struct call_segments call, uint32_t fir
             charge_span(self, call, pattern, (struct span){from_ticks, until_ticks[pattern]});
         from_ticks = later(from_ticks, until_ticks[pattern]);
     }
-    if (writes)
+    if (writes == WRITES_HISTORY)
         write_call(self, call, first, latest, first_pattern);
+    if (writes == WRITES_SCRIPT)
+        writer_add_call(self->writer, call.first, call.end, self->dependencies.items, first);
     self->now_ticks = end_ticks;
+}
+
+/* Of a call without dependencies if it `enters`, or else outside all calls. */
+HOT void take_segment(struct charger *self, struct stretch own, bool enters, enum writing writes) {
+    if (writes == WRITES_HISTORY && enters)
+        enter_call(self, own.context, own.ticks);
+    if (writes == WRITES_HISTORY)
+        add_segment(self, own.context, own.ticks, 0);
+    else
+        self->now_ticks += own.ticks;
+    if (writes == WRITES_SCRIPT)
+        writer_add_segment(self->writer, own.context, own.ticks, enters);
 }
 
 HOT bool next_stretch(struct reader *segments, struct stretch *stretch) {
@@ -105,7 +122,7 @@ static bool goes_on_in_call(const struct charger *self, uint32_t context, uint32
 
 /* Most segments are short, and are a whole call or outside all calls. This takes those of the reader's block, as
  * take_any would. */
-HOT void take_plain(struct charger *self, struct reader *segments, bool writes) {
+HOT void take_plain(struct charger *self, struct reader *segments, enum writing writes) {
     const struct segment *first = READ_AT(segments, struct segment, segments->next);
     const struct segment *last =
         first + (earlier(segments->first + segments->count, segments->slice.count) - segments->next - 1);
@@ -125,30 +142,22 @@ HOT void take_plain(struct charger *self, struct reader *segments, bool writes) 
                 self->call++;
                 continue;
             }
-            if (writes && __builtin_expect(self->polling.ticks > 0, 0))
+            if (writes == WRITES_HISTORY && __builtin_expect(self->polling.ticks > 0, 0))
                 break;
-            if (writes)
-                enter_call(self, own.context, own.ticks);
             self->call++;
         }
-        if (writes)
-            add_segment(self, own.context, own.ticks, 0);
-        else
-            self->now_ticks += own.ticks;
+        take_segment(self, own, segment->tag & SEGMENT_STARTS_CALL, writes);
     }
     segments->next += (size_t)(segment - first);
 }
 
 /* Takes the next segment, or all of a call. */
-static void take_any(struct charger *self, struct reader *segments, bool writes) {
+static void take_any(struct charger *self, struct reader *segments, enum writing writes) {
     struct stretch next;
     if (!next_stretch(segments, &next))
         return;
     if (!(next.flags & SEGMENT_STARTS_CALL)) {
-        if (writes)
-            add_segment(self, next.context, next.ticks, 0);
-        else
-            self->now_ticks += next.ticks;
+        take_segment(self, next, false, writes);
         return;
     }
     if (self->call % WINDOW_CALLS == 0)
@@ -168,13 +177,15 @@ static void take_any(struct charger *self, struct reader *segments, bool writes)
     self->call++;
 }
 
-static void walk_segments(struct charger *self, bool writes) {
+static void walk_segments(struct charger *self, enum writing writes) {
     struct reader segments = {.slice = stream_finish(self->replay->data[self->track].segments)};
     while (reader_has_more(&segments)) {
-        if (writes)
-            take_plain(self, &segments, true);
+        if (writes == WRITES_HISTORY)
+            take_plain(self, &segments, WRITES_HISTORY);
+        else if (writes == WRITES_SCRIPT)
+            take_plain(self, &segments, WRITES_SCRIPT);
         else
-            take_plain(self, &segments, false);
+            take_plain(self, &segments, WRITES_NOTHING);
         take_any(self, &segments, writes);
     }
     reader_close(&segments);
@@ -215,22 +226,37 @@ static void charge_track(struct charger *self, const struct meaning *of_rank, si
         self->meanings[i] = of_rank[numbers ? numbers[i] : i];
         self->only_computes &= !activity_is_io(self->meanings[i].tag & HISTORY_ACTIVITY);
     }
+    if (self->writer)
+        writer_begin_track(self->writer, self->track, numbers, self->context_count);
     free(numbers);
     facts->path = of_rank[facts->context].tag >> SEGMENT_FLAG_BITS;
     self->now_ticks = facts->first_ticks;
     self->call = 0;
     self->has_threads = facts->has_thread_events;
-    bool writes = self->waiting->paths && (self->is_main || track_is_linked(facts) || self->waiting->draws);
-    if (writes)
+    bool has_history = self->waiting->paths && (self->is_main || track_is_linked(facts) || self->waiting->draws);
+    enum writing writes = self->writer ? WRITES_SCRIPT : has_history ? WRITES_HISTORY : WRITES_NOTHING;
+    if (writes == WRITES_HISTORY)
         history_begin(self);
-    if (writes || facts->call_count > 0)
+    if (writes != WRITES_NOTHING || facts->call_count > 0)
         walk_segments(self, writes);
-    if (writes)
+    if (writes == WRITES_HISTORY)
         history_end(self);
+    if (writes == WRITES_SCRIPT)
+        writer_end_track(self->writer);
     free(self->meanings);
     stream_free(data->segments);
     stream_free(data->observations);
     data->segments = data->observations = NULL;
+}
+
+static struct script_writer *begin_scripts(struct waiting *waiting, size_t rank, const struct meaning *meanings,
+                                           size_t count) {
+    uint32_t *paths = must_allocate(count, sizeof *paths);
+    for (size_t i = 0; i < count; i++)
+        paths[i] = meanings[i].tag >> SEGMENT_FLAG_BITS;
+    struct script_writer *writer = writer_begin_rank(&waiting->scripts, (uint32_t)rank, paths);
+    free(paths);
+    return writer;
 }
 
 bool charge_rank(void *shared, size_t rank, struct error *error) {
@@ -248,12 +274,15 @@ bool charge_rank(void *shared, size_t rank, struct error *error) {
     self->parts_end = parts.list.items + parts.list.count;
     size_t count = 0;
     struct meaning *meanings = find_meanings(waiting, rank, &count);
+    self->writer = replay->needs.scripts ? begin_scripts(waiting, rank, meanings, count) : NULL;
     struct share tracks = tracks_of_rank(replay, rank);
     for (self->track = (uint32_t)tracks.first; self->track < tracks.end; self->track++) {
         self->is_main = self->track == tracks.first;
         if (replay->tracks[self->track].has_records)
             charge_track(self, meanings, count);
     }
+    if (self->writer)
+        writer_end_rank(self->writer);
     for (; self->next_part < self->parts_end; self->next_part++) {
         struct reader reader = {.slice = self->next_part->slice};
         for (const struct wait_sum *sum; (sum = READ_NEXT(&reader, struct wait_sum));) {

@@ -64,19 +64,6 @@ static bool move_on(struct walk *self) {
     return true;
 }
 
-/* A process lasts as long as its main thread, unless that has ended by itself, as with pthread_exit. */
-static uint32_t last_track_of(const struct replay *replay, size_t rank) {
-    uint32_t last = main_track_of(replay, rank);
-    if (last == NONE || !replay->tracks[last].has_thread_end)
-        return last;
-    struct share tracks = tracks_of_rank(replay, rank);
-    for (uint32_t track = (uint32_t)tracks.first; track < tracks.end; track++)
-        if (replay->tracks[track].has_thread_events &&
-            replay->tracks[track].last_ticks > replay->tracks[last].last_ticks)
-            last = track;
-    return last;
-}
-
 static void find_last_record(struct walk *self) {
     for (size_t rank = self->piece->waiting->ranks.first; rank < self->piece->waiting->ranks.end; rank++) {
         uint32_t track = last_track_of(self->replay, rank);

@@ -80,7 +80,7 @@ static void keep_stages(struct efficiencies *self) {
 }
 
 void efficiencies_finish(struct efficiencies *self) {
-    if (self->waiting->start_ticks != UINT64_MAX)
+    if (self->waiting->start_ticks != UINT64_MAX && !self->waiting->replay->needs.scripts)
         keep_stages(self);
     free(self->left_ticks);
     free(self->stages);

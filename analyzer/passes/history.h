@@ -4,6 +4,7 @@
 
 #include "analyzer/passes/polling.h"
 #include "analyzer/passes/waits.h"
+#include "analyzer/prediction/writer.h"
 
 /* Of a context of the track at hand. */
 struct meaning {
@@ -13,11 +14,6 @@ struct meaning {
     uint32_t last_sums[2]; /* to which it was charged, plus 1: for a late sender, and for another pattern */
     bool is_task_wait;
     uint64_t busy_ticks;
-};
-
-struct listed_dependency {
-    struct dependency dependency;
-    uint32_t next;
 };
 
 struct charger {
@@ -37,7 +33,8 @@ struct charger {
     VECTOR(struct stretch) stretches;              /* of that call */
     VECTOR(struct listed_dependency) dependencies; /* of the window of calls */
 
-    struct history history; /* without streams unless it is written */
+    struct script_writer *writer; /* NULL unless scripts are written */
+    struct history history;       /* without streams unless it is written */
     uint64_t next_checkpoint, waited_ticks;
     struct polling polling;
     uint32_t next_cut;

@@ -405,10 +405,12 @@ bool waiting_run(struct waiting *self, struct error *error) {
     struct replay *replay = self->replay;
     if (self->paths)
         find_start(self);
+    if (replay->needs.scripts)
+        scripts_init(&self->scripts, self->linking, self->paths, self->ranks);
     if ((self->paths && !number_paths(self, error)) ||
         !team_run((struct work){self->results.count, self, charge_rank, NULL, "finding waits"}, replay->jobs,
                   &replay->store, error) ||
-        (self->paths && !explain(self, error)))
+        (self->paths && !replay->needs.scripts && !explain(self, error)))
         return false;
     partitions_gather(&self->results, &replay->store);
     return true;
@@ -416,6 +418,7 @@ bool waiting_run(struct waiting *self, struct error *error) {
 
 void waiting_free(struct waiting *self) {
     map_free(&self->io_paths);
+    scripts_free(&self->scripts);
     for (size_t track = 0; self->paths && track < self->replay->definitions->locations.count; track++)
         free_history(&self->histories[track]);
     free(self->histories);

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "analyzer/link/link.h"
+#include "analyzer/prediction/script.h"
 
 /* A history's segments have a call path in the place of the context, and these flags. */
 enum {
@@ -207,6 +207,7 @@ struct waiting {
     /* The ranks of the critical path, and of the means that causes are held to: the job's, unless only helpers are
      * selected. */
     struct share ranks;
+    struct scripts scripts;    /* with `needs.scripts`, and then none of the rest */
     struct history *histories; /* by track */
     /* A bit for each stretch between cuts in which the instant network depends on the time at which it starts. */
     uint64_t ordered_stretches;

@@ -493,6 +493,7 @@ void replay_free(struct replay *self) {
         stream_free(data->changes);
         stream_free(data->numbers);
         stream_free(data->observations);
+        stream_free(data->marks);
         free(data->awaited.items);
     }
     for (size_t i = 0; i < self->mpi_jobs.count; i++)
@@ -513,4 +514,16 @@ void replay_free(struct replay *self) {
                    self->other_locations.items};
     for (size_t i = 0; i < LENGTH(all); i++)
         free(all[i]);
+}
+
+uint32_t last_track_of(const struct replay *replay, size_t rank) {
+    uint32_t last = main_track_of(replay, rank);
+    if (last == NONE || !replay->tracks[last].has_thread_end)
+        return last;
+    struct share tracks = tracks_of_rank(replay, rank);
+    for (uint32_t track = (uint32_t)tracks.first; track < tracks.end; track++)
+        if (replay->tracks[track].has_thread_events &&
+            replay->tracks[track].last_ticks > replay->tracks[last].last_ticks)
+            last = track;
+    return last;
 }

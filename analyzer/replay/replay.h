@@ -27,6 +27,7 @@ struct needs {
     bool operations;       /* for linking */
     bool waits;            /* the segments of calls whose waits cannot simply be added up */
     bool history;          /* all segments */
+    bool scripts;          /* with that, all that a prediction needs. No history is written then */
     bool counts;           /* all segments, with SEGMENT_COUNT */
     bool changes;          /* of every thread */
     bool code;             /* callers, and estimates of the time by function. With `history`, also observations */
@@ -247,6 +248,8 @@ struct track_facts {
 struct track_data {
     struct stream *segments, *changes, *thread_events;
     struct stream *observations;    /* see observations.h */
+    struct stream *marks;           /* see link.h */
+    uint32_t starter, start_mark;   /* with marks: the track whose give it starts after, plus 1, and which that is */
     uint32_t samples;               /* the location that has them, or NONE */
     struct stream *numbers;         /* of its contexts among its rank's. NULL if they are the same */
     VECTOR(struct awaited) awaited; /* all processes get these */
@@ -401,6 +404,10 @@ static inline uint32_t main_track_of(const struct replay *replay, size_t rank) {
     struct share tracks = tracks_of_rank(replay, rank);
     return tracks.first < tracks.end && replay->tracks[tracks.first].has_records ? (uint32_t)tracks.first : NONE;
 }
+
+/* A process lasts as long as its main thread, unless that has ended by itself, as with pthread_exit. NONE if the rank
+ * has no main thread. */
+uint32_t last_track_of(const struct replay *replay, size_t rank);
 
 /* With `needs.history`: whether it may wait, or be waited for. */
 static inline bool track_is_linked(const struct track_facts *facts) {

@@ -31,7 +31,7 @@ enum deed {
 struct thread_event {
     uint64_t ticks, object;
     uint64_t begin_ticks; /* of the call */
-    uint32_t call;        /* NONE outside the calls of a thread runtime */
+    uint32_t call;        /* NONE outside the calls of a thread runtime. With DEED_GIVES, how many have ended */
     uint32_t system_id;   /* of a lock's holder, or of whom a folded call waited for; or 0 */
     uint8_t subject, deed;
     bool was_blocked;      /* it is known to have waited, even if the trace does not show for whom */

@@ -16,6 +16,8 @@ static void add_event(struct track *self, struct thread_event event) {
         *STREAM_ADD(*events, struct thread_event) =
             (struct thread_event){self->facts->first_ticks, .call = NONE, .working_change = 1};
     }
+    event.call =
+        event.deed == DEED_GIVES ? (uint32_t)self->facts->call_count - (self->threads.call.depth > 0) : event.call;
     *STREAM_ADD(*events, struct thread_event) = event;
 }
 

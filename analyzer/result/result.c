@@ -67,6 +67,7 @@ void result_free(struct result *result) {
     io_tables_free(&result->io);
     files_free(&result->files);
     explanation_free(result->explanation);
+    advice_free(&result->advice);
     for (size_t i = 0; i < result->throttled.count; i++)
         free(result->throttled.items[i].name);
     free(result->throttled.items);

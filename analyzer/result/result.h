@@ -1,6 +1,7 @@
 /* All that an analysis found. Renderers see only this and the measures that derive from it, so they cannot disagree. */
 #pragma once
 
+#include "analyzer/result/advice.h"
 #include "analyzer/result/clocks.h"
 #include "analyzer/result/code_tables.h"
 #include "analyzer/result/endings.h"
@@ -91,6 +92,7 @@ struct result {
     struct files files;              /* empty unless waits are explained, or I/O is tallied */
     struct io_tables io;             /* empty unless it is */
     struct explanation *explanation; /* NULL unless it was asked for */
+    struct advice advice;            /* empty unless it was asked for */
 };
 
 static inline bool result_has_window(const struct result *result) {

@@ -10,6 +10,8 @@ test_library(
     ],
     hdrs = [
         "analysis.h",
+        "predicted.h",
+        "sampled_program.h",
         "script.h",
         "thread_script.h",
     ],
@@ -56,6 +58,7 @@ test_binary(
         "@gmock",
     ],
 ) for name in [
+    "advice_test",
     "code_test",
     "compare_test",
     "hangs_test",
@@ -63,6 +66,7 @@ test_binary(
     "io_test",
     "metrics_test",
     "mpi_waits_test",
+    "prediction_test",
     "rows_test",
     "samples_test",
     "steps_test",
@@ -111,13 +115,16 @@ google_test(
     deps = ["//analyzer/table"],
 )
 
-google_test(
-    name = "waits_property_test",
+[google_test(
+    name = name,
     deps = [
         ":random_program",
         ":simulation",
     ],
-)
+) for name in [
+    "prediction_property_test",
+    "waits_property_test",
+]]
 
 [google_test(
     name = name,

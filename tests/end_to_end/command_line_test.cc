@@ -8,7 +8,7 @@ TEST_F(CommandLine, RecordPassesOnInputOutputAndStatus) {
     Outcome outcome = record("echo hello | spur record -o t -- sh -c 'cat; echo oops >&2; exit 7'");
     EXPECT_EQ(outcome.status, 7);
     EXPECT_EQ(outcome.out, "hello\n");
-    EXPECT_THAT(lines_of(outcome.err), ElementsAre("oops", testing::EndsWith("Next: spur summary t")));
+    EXPECT_THAT(lines_of(outcome.err), ElementsAre("oops", testing::EndsWith("Next: spur explain t")));
     EXPECT_THAT(warning_codes(json_of("summary t")), ElementsAre("no_events"));
     expect_sound_export("t");
 }
@@ -85,7 +85,7 @@ TEST_F(CommandLine, InstallationWorksAfterItIsMoved) {
         "$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spur) -Wl,--allow-shlib-undefined &&"
         "mv moved 'moved again'");
     Outcome outcome = must_record("'moved again/bin/spur' record -o 'my trace' -- mpirun -np 2 ./heat");
-    EXPECT_THAT(outcome.err, HasSubstr("Next: spur summary 'my trace'"));
+    EXPECT_THAT(outcome.err, HasSubstr("Next: spur explain 'my trace'"));
     Json summary = json_of("summary 'my trace'");
     EXPECT_THAT(per_rank(event_of(summary, "relax", "Solve"), "flops"),
                 ElementsAre(400. * 7 * 256 * 1022, 400. * 7 * 512 * 1022));

@@ -45,7 +45,7 @@ protected:
 
 TEST_F(Mpi, KnownProgramAroundTheLauncher) {
     Outcome outcome = must_record("spur record -o t -- mpirun -np 3 known");
-    EXPECT_THAT(outcome.err, testing::MatchesRegex("spur: wrote t \\([0-9.]+ KiB\\)\\. Next: spur summary t\n"));
+    EXPECT_THAT(outcome.err, testing::MatchesRegex("spur: wrote t \\([0-9.]+ KiB\\)\\. Next: spur explain t\n"));
     expect_known_counts(json_of("summary t"));
     expect_planted_wait("t", outcome.out);
 

@@ -5,6 +5,12 @@ exports_files(
     visibility = ["//tests:__subpackages__"],
 )
 
+filegroup(
+    name = "planted",
+    srcs = glob(["planted/*"]),
+    visibility = ["//tests:__subpackages__"],
+)
+
 recorded_program(
     name = "event_cost",
     deps = [

@@ -29,7 +29,8 @@ def analysis_speed() -> None:
     reader = ["libotf2_reader", f"{plain}/traces.otf2"]
     if int(run(*reader)) != records:
         raise SystemExit("libotf2 and spur count different records")
-    rows = [("summary", "archive", archive, 3), ("summary", "journal", journal, 4), ("waits", "archive", archive, 1.5)]
+    rows = [("summary", "archive", archive, 3), ("summary", "journal", journal, 4), ("waits", "archive", archive, 1.5),
+            ("explain", "archive", archive, 1)]
     peer, *ours = alternate(cpu_seconds, [reader, *(["spur", name, *ONE_CORE, trace] for name, _, trace, _ in rows)])
     show_rate("libotf2's merged reader, no work", records, peer)
     for (name, form, _, target), samples in zip(rows, ours):

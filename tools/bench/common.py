@@ -55,7 +55,7 @@ def alternate(measure: Callable[..., float], commands: Sequence[Sequence[str]],
 
 
 def source(name: str) -> str:
-    return str(Path(__file__).with_name(name))
+    return str(Path(__file__).parent / name)
 
 
 def info(trace: str) -> Dict[str, float]:

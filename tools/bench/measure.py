@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import analysis
+import predictions
 import programs
 import recording
 import storing
@@ -26,6 +27,7 @@ USUAL = {
     "size": storing.sizes,
     "seal": storing.sealing,
     "summary": analysis.analysis_speed,
+    "predictions": predictions.accuracy,
     "locations": analysis.many_locations,
     "cores": analysis.two_cores,
     "distributed": analysis.two_workers,

@@ -44,12 +44,15 @@ const struct command_option min_percent_option = {"min-percent", 0, "P", "only l
 const struct command_option all_option = {"all", 'a', NULL,
                                           "do not cut long text, or leave out what the program has hidden"};
 
-/* The invocation has its own copy of each value. */
-const char *option_name(const struct invocation *invocation, const struct command_option *option) {
-    char *name = (char *)option_value(invocation, option);
+char *trimmed(char *name) {
     for (size_t length = name ? strlen(name) : 0; length > 0 && strchr(WHITE_SPACE, name[length - 1]);)
         name[--length] = '\0';
     return name ? name + strspn(name, WHITE_SPACE) : NULL;
+}
+
+/* The invocation has its own copy of each value. */
+const char *option_name(const struct invocation *invocation, const struct command_option *option) {
+    return trimmed((char *)option_value(invocation, option));
 }
 
 /* It moves past the number. Where there is none, that is `absent`. */

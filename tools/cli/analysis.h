@@ -55,5 +55,8 @@ void warn_of(const struct result *result);
 /* Frees the result, and closes the trace. */
 void close_reading(struct reading *reading);
 
-/* The value of an option that takes a name, without the white space around it, such as a script's CR; or NULL. */
+/* Cuts off the white space around a name, such as a script's CR, in place. NULL gives NULL. */
+char *trimmed(char *name);
+
+/* The value of an option that takes a name, trimmed; or NULL. */
 const char *option_name(const struct invocation *invocation, const struct command_option *option);

@@ -22,10 +22,13 @@
 enum { FIRST_OPTION_CODE = 256, MAX_JOBS = 4096 };
 
 const struct command *const commands[] = {
-    &record_command,    &summary_command, &tree_command,    &waits_command, &io_command,
-    &placement_command, &report_command,  &samples_command, &steps_command, &watch_command,
-    &diff_command,      &info_command,    &check_command,   &dump_command,  &seal_command,
-    &export_command,    &view_command,    &doctor_command,  NULL,
+    &record_command,  &explain_command,   &predict_command,
+    &summary_command, &tree_command,      &waits_command,
+    &io_command,      &placement_command, &report_command,
+    &samples_command, &steps_command,     &watch_command,
+    &diff_command,    &info_command,      &check_command,
+    &dump_command,    &seal_command,      &export_command,
+    &view_command,    &doctor_command,    NULL,
 };
 
 const struct command_option help_option = {"help", 'h', NULL, "show this help"};
@@ -210,6 +213,9 @@ int command_main(const struct command *command, int count, char **arguments) {
     }
     for (int place = 0; place < MAX_OPTIONS; place++)
         free(invocation.values[place]);
+    for (size_t i = 0; i < invocation.given.count; i++)
+        free(invocation.given.items[i].value);
+    free(invocation.given.items);
     return status;
 }
 
@@ -235,6 +241,7 @@ void option_set(struct invocation *invocation, const struct command_option *opti
     char *text = adds ? must_format("%s;%s", *own, value) : must_copy(value);
     free(*own);
     *own = text;
+    *MUST_ADD(&invocation->given) = (struct given_option){option, must_copy(value)};
 }
 
 bool option_number(const struct invocation *invocation, const struct command_option *option, uint32_t smallest,

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "formats/base/error.h"
+#include "formats/base/vector.h"
 
 enum { STATUS_SUCCESS = 0, STATUS_FOUND = 1, STATUS_FAILURE = 2 };
 
@@ -27,6 +28,10 @@ struct invocation {
     const struct command *command;
     char *values[MAX_OPTIONS]; /* by the option's place in the command's list: "" for a flag, NULL if absent */
     char **operands;           /* ends with NULL */
+    VECTOR(struct given_option {
+        const struct command_option *option;
+        char *value;
+    }) given; /* all in their order, for options that may be repeated */
 };
 
 struct reading;
@@ -49,9 +54,10 @@ struct command {
     bool (*show)(struct reading *reading, struct error *error);          /* where `run` is read_trace */
 };
 
-extern const struct command record_command, summary_command, tree_command, waits_command, io_command, placement_command,
-    steps_command, watch_command, diff_command, samples_command, info_command, dump_command, seal_command,
-    export_command, view_command, report_command, check_command, doctor_command;
+extern const struct command record_command, explain_command, predict_command, summary_command, tree_command,
+    waits_command, io_command, placement_command, steps_command, watch_command, diff_command, samples_command,
+    info_command, dump_command, seal_command, export_command, view_command, report_command, check_command,
+    doctor_command;
 
 /* In the order of the help. It ends with NULL. */
 extern const struct command *const commands[];
@@ -99,6 +105,7 @@ int report(const struct error *error);
 #define SPUR_PURPOSE "records MPI and threaded programs, and shows where their time went"
 #define SPUR_EXAMPLES                                                                                                  \
     "  spur record -o run.spur -- mpirun -np 4 ./app\n"                                                                \
+    "  spur explain run.spur\n"                                                                                        \
     "  spur summary run.spur\n"                                                                                        \
     "  spur waits run.spur\n"                                                                                          \
     "  spur report run.spur -o run.html"

@@ -25,7 +25,7 @@ static char *trace_word(const char *folder) {
 void announce_trace(const char *folder, const char *what) {
     char *inside = must_format("%s/", folder); /* so that a link to a folder is followed */
     char *word = trace_word(folder);
-    say("%s %s (%s). Next: spur summary %s", what, folder, format_number((double)tree_bytes(inside), STYLE_BYTES).text,
+    say("%s %s (%s). Next: spur explain %s", what, folder, format_number((double)tree_bytes(inside), STYLE_BYTES).text,
         word);
     free(word);
     free(inside);

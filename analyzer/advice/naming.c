@@ -1,0 +1,93 @@
+/* Code, calls and ranks as findings name them, and the rows of the tables that have their figures. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/advice/rules.h"
+#include "analyzer/selection.h"
+#include "formats/base/must.h"
+
+/* A template's name may fill the screen. */
+static const char *shortened(struct advisor *self, const char *name) {
+    enum { MOST_BYTES = 80, KEPT_BYTES = 36 };
+    size_t length = strlen(name);
+    return length <= MOST_BYTES ? name : PHRASE(self, "%.*s...%s", KEPT_BYTES, name, name + length - KEPT_BYTES);
+}
+
+static const char *frame_text(struct advisor *self, uint32_t frame, bool with_line) {
+    return phrase(&self->writer, code_text(&self->result->code, frame, with_line));
+}
+
+static const struct path *path_of_use(const struct advisor *self, const struct use *use) {
+    return &self->scripts->paths->list.items[use->path];
+}
+
+const char *use_name(struct advisor *self, const struct use *use) {
+    return !use->is_event           ? frame_text(self, use->frame, false)
+           : use->path == ROOT_PATH ? NULL
+                                    : path_of_use(self, use)->name;
+}
+
+const char *use_text(struct advisor *self, const struct use *use) {
+    if (use->is_event)
+        return use->path == ROOT_PATH ? "code outside all events"
+                                      : PHRASE(self, "`%s`", shortened(self, path_of_use(self, use)->name));
+    const char *name = shortened(self, frame_text(self, use->frame, use->is_sampled));
+    return use->is_sampled ? name : PHRASE(self, "the code between the calls under %s", name);
+}
+
+const char *call_text(struct advisor *self, const char *call, uint32_t frame) {
+    return frame == NONE || call[0] == '!'
+               ? PHRASE(self, "`%s`", shortened(self, call))
+               : PHRASE(self, "%s from %s", call,
+                        shortened(self, frame_text(self, code_user(&self->result->code, frame), true)));
+}
+
+const char *ranks_text(struct advisor *self, const struct rank_list *ranks) {
+    return phrase(&self->writer, rank_list_text(ranks));
+}
+
+void locate(struct advisor *self, struct candidate *candidate, const struct use *use) {
+    struct advised_change *finding = &candidate->finding;
+    finding->frame = use->frame;
+    finding->has_line = use->is_sampled;
+    finding->event = use->is_event && use->path != ROOT_PATH ? must_copy(path_of_use(self, use)->name) : NULL;
+    /* That of one thread, as if all that run it had the same. */
+    finding->margin_ticks = use->is_sampled ? sampling_margin_ticks(self->scripts, use->ticks) *
+                                                  sqrt((double)use->most_ticks / (double)use->ticks)
+                                            : 0;
+    copy_ranks(candidate, &use->ranks);
+}
+
+struct target target_of_name(const struct vocabulary *vocabulary, const char *name, bool is_self) {
+    struct target target = {OWN_WORK, .is_self = is_self};
+    struct error unused;
+    selection_code(name, vocabulary, vocabulary->code, &target.event, &target.functions, &unused);
+    target.kinds = ++target.event || target.functions ? target.kinds : 0;
+    return target;
+}
+
+const struct code_row *row_of_use(const struct advisor *self, const struct use *use) {
+    const struct code *code = &self->result->code;
+    const struct code_table *table = &self->result->code_tables.of[BY_FUNCTION];
+    for (const struct code_row *row = table->rows.items; !use->is_event && row < table->rows.items + table->rows.count;
+         row++)
+        if (code_function(code, row->frame) == code_function(code, use->frame) && (row->samples > 0) == use->is_sampled)
+            return row;
+    return NULL;
+}
+
+const struct entry_of_time *largest_wait(const struct advisor *self, unsigned wanted) {
+    const struct entries *waits = &self->result->explanation->waits;
+    for (size_t i = 0; i < waits->list.count; i++)
+        if (wanted >> waits->list.items[i].pattern & 1)
+            return &waits->list.items[i];
+    return NULL;
+}
+
+double most_waited_ticks(const struct advisor *self, unsigned wanted) {
+    double ticks = 0;
+    for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
+        ticks += wanted >> pattern & 1 ? (double)self->result->patterns[pattern].max.whole : 0;
+    return ticks;
+}
