@@ -11,7 +11,7 @@
 #define MAJOR_SHARE 0.1
 
 /* Balancing all code is told in the place of its functions if it saves so many times as much. */
-#define CLEARLY_MORE 1.15
+#define CLEARLY_MORE 1.1
 
 static void (*const rules[])(struct advisor *self) = {
     find_hang,      find_lack_of_cores,    find_rank_imbalance, find_chains, find_failed_overlap,

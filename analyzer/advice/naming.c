@@ -28,11 +28,19 @@ const char *use_name(struct advisor *self, const struct use *use) {
                                     : path_of_use(self, use)->name;
 }
 
+/* A function of a stripped file gets its nearest caller that has a name. */
 const char *use_text(struct advisor *self, const struct use *use) {
     if (use->is_event)
         return use->path == ROOT_PATH ? "code outside all events"
                                       : PHRASE(self, "`%s`", shortened(self, path_of_use(self, use)->name));
     const char *name = shortened(self, frame_text(self, use->frame, use->is_sampled));
+    const struct code *code = &self->result->code;
+    uint32_t named = use->frame;
+    while (named != NONE && strstr(code->names[code_function(code, named)], OFFSET_MARK))
+        named = code->frames.items[named].caller;
+    name = named == use->frame || named == NONE
+               ? name
+               : PHRASE(self, "%s (under %s)", name, shortened(self, frame_text(self, named, false)));
     return use->is_sampled ? name : PHRASE(self, "the code between the calls under %s", name);
 }
 

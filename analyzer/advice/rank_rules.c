@@ -25,7 +25,7 @@ static const char *ratio_text(struct advisor *self, const struct use *use) {
     const struct code_row *row = row_of_use(self, use);
     return !row || self->result->is_partly_sampled
                ? ""
-               : PHRASE(self, ": its max/mean is %.2f",
+               : PHRASE(self, ", whose max/mean is %.2f",
                         (double)row->ticks.max.whole * self->result->rank_count / (double)row->ticks.sum.whole);
 }
 
@@ -52,7 +52,7 @@ static struct candidate *propose_imbalance(struct advisor *self, const struct us
                 "Give each rank the same share of that work: repartition, or weight the parts by their cost.",
                 "if it were balanced", NULL);
     candidate->other_text =
-        must_format("Ranks take turns at being slow in %s, which their totals hide%s.", subject, ratio_text(self, use));
+        must_format("Ranks take turns at being slow in %s%s. Their totals hide that.", subject, ratio_text(self, use));
     candidate->other_advice = must_copy("Balance each step and not only the whole run, or synchronise less often.");
     candidate->usual_saving_ticks = 2 * uneven_ticks;
     locate(self, candidate, use);

@@ -204,14 +204,14 @@ void find_hot_code(struct advisor *self) {
         if (!name || is_blocked(self, use) || !is_worthwhile(self, (double)use->most_ticks / 2))
             continue;
         const struct code_row *row = row_of_use(self, use);
-        const char *share = row ? PHRASE(self, " takes %.1f%% of the time",
-                                         100 * (double)row->ticks.sum.whole / self->result->code_tables.all_ticks)
-                                : " takes long";
+        const char *share =
+            row ? PHRASE(self, "%.1f%%", 100 * (double)row->ticks.sum.whole / self->result->code_tables.all_ticks)
+                : "Much";
         const char *ranks = use->ranks.ranks.count < self->result->rank_count
                                 ? PHRASE(self, ", on %s", ranks_text(self, &use->ranks))
                                 : "";
         struct candidate *candidate = propose(
-            self, ADVICE_HOT_CODE, must_format("%s%s%s.", use_text(self, use), share, ranks),
+            self, ADVICE_HOT_CODE, must_format("%s of the time goes to %s%s.", share, use_text(self, use), ranks),
             count++ == 0 ? "Call it less often, or tune it: its algorithm, its memory access, the compiler's options."
                          : "Call it less often, or tune it.",
             "if it were twice as fast", "predict");

@@ -54,6 +54,8 @@ void find_blind_spots(const struct scripts *scripts, struct result *result) {
     add_spot(result, "unexplained_waits",
              time_of(scripts, (struct target){.kinds = WORK_BIT(WORK_UNEXPLAINED_WAIT)}) / all_ticks,
              "is waiting for something that the trace does not show, and stays in each prediction.");
+    if (result->devices.location_count > 0)
+        add_spot(result, "devices", NAN, "A wait for a device counts as compute.");
     if (!result->has_mpi_job && result->rank_count > 1 && result->matching.matched == 0)
         add_spot(result, "processes", NAN,
                  "Processes outside MPI may wait for each other in ways that are not recorded.");

@@ -340,7 +340,8 @@ static void write_rows(struct page *page, size_t first, size_t end, size_t most_
 }
 
 static void write_legend(const struct page *page) {
-    fputc('\n', page->out);
+    if (!legend_begin(page->out))
+        return;
     text_paragraph(
         page->out, "old, new   ",
         "Its time with all that is inside it, as a mean over ranks. The columns after these are new less old.");

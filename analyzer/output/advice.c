@@ -145,6 +145,24 @@ static void write_hottest(FILE *out, const struct result *result, size_t finding
         write_short_paragraph(out, "Hottest   ", text, 1);
 }
 
+/* It frees the command. A long one is broken before an option, so that it can still be pasted. */
+static void write_command(FILE *out, char *command, size_t line_count) {
+    static const char prompt[] = "   $ ";
+    const char *label = prompt;
+    const char *rest = command;
+    size_t room = look_columns() - strlen(prompt);
+    for (const char *cut; strlen(rest) > room; rest = cut + 1, label = "       ") {
+        cut = NULL;
+        for (const char *at = rest; (at = strstr(at, " --")) && (size_t)(at - rest) + strlen("   \\") <= room; at++)
+            cut = at;
+        if (!cut)
+            break;
+        write_short_paragraph(out, label, must_format("%.*s \\", (int)(cut - rest), rest), 1);
+    }
+    write_short_paragraph(out, label, must_copy(rest), line_count);
+    free(command);
+}
+
 static void write_finding(FILE *out, const struct result *result, const struct advice_view *view, size_t index,
                           size_t line_count) {
     const struct advised_change *finding = &result->advice.findings.items[index];
@@ -155,7 +173,7 @@ static void write_finding(FILE *out, const struct result *result, const struct a
                       format_number(percent_of(saving_s, result_duration_s(result)), STYLE_ROUGH).text,
                       finding->kind == ADVICE_HANG ? "" : "less ", finding->change, tone(TONE_NONE));
     write_short_paragraph(out, "   ", must_format("%s %s", finding->text, finding->advice), line_count);
-    write_short_paragraph(out, "   $ ", command_of(view, finding), line_count);
+    write_command(out, command_of(view, finding), line_count);
 }
 
 static void write_unseen(FILE *out, const struct result *result, size_t line_count) {

@@ -217,7 +217,7 @@ void render_code_table(FILE *out, enum output_format format, const struct result
     } else {
         write_run_lines(out, result);
         write_code_table(out, result, kind, wide);
-        fputc('\n', out);
-        write_code_legend(out, result);
+        if (legend_begin(out))
+            write_code_legend(out, result);
     }
 }

@@ -37,7 +37,7 @@ static void add_column(struct grid *grid, uint32_t index, const char *group, con
         grid->bar[bar - BAR_COMPUTE] = index;
     if (heading)
         *MUST_ADD(&grid->columns) =
-            (struct grid_column){index, group ? must_copy(group) : NULL, heading, style, text_width(heading)};
+            (struct grid_column){index, group ? must_copy(group) : NULL, heading, style, text_width(heading), false};
     grid->has_groups |= group != NULL;
 }
 
@@ -81,12 +81,49 @@ static size_t group_width(const struct grid *grid, size_t column) {
     return width;
 }
 
+/* A rank or thread may be number 0, which says something if there are others. */
+static bool is_value(const struct grid *grid, uint32_t index) {
+    const struct cell *cell = scan_cell(&grid->scan, index);
+    const struct result *result = grid->scan.result;
+    if (cell->kind == CELL_TEXT || isnan(cell_number(cell)))
+        return cell->kind == CELL_TEXT && *cell->text;
+    const char *name = grid->scan.columns.items[index].name;
+    return cell_number(cell) != 0 || !result || strcmp(name, "field") == 0 ||
+           (ends_with(name, "rank") && result->trace_rank_count > 1) ||
+           (ends_with(name, "thread") && result->threads.location_count > result->rank_count);
+}
+
+static void drop_zeroes(struct grid *grid) {
+    size_t kept = 0;
+    char *group = NULL;
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        struct grid_column column = grid->columns.items[i];
+        if (column.group) {
+            free(group);
+            group = column.group;
+        }
+        if (!column.has_values)
+            continue;
+        column.group = group;
+        group = NULL;
+        grid->columns.items[kept++] = column;
+    }
+    free(group);
+    grid->columns.count = kept;
+}
+
 void grid_measure(struct grid *grid) {
+    bool has_values = false;
     while (scan_next(&grid->scan)) {
         widen(&grid->label_width, label_text(grid));
-        for (size_t i = 0; i < grid->columns.count; i++)
-            widen(&grid->columns.items[i].width, cell_text_of(grid, &grid->columns.items[i]));
+        for (struct grid_column *column = grid->columns.items; column < grid->columns.items + grid->columns.count;
+             column++) {
+            widen(&column->width, cell_text_of(grid, column));
+            has_values |= column->has_values |= is_value(grid, column->index);
+        }
     }
+    if (has_values && brevity_get().hides_zeroes && !(grid->options & TEXT_WIDE))
+        drop_zeroes(grid);
     for (size_t i = 0; i < grid->columns.count; i++) {
         size_t heading = grid->columns.items[i].group ? text_width(grid->columns.items[i].group) : 0;
         grid->columns.items[i].width += heading - earlier(heading, group_width(grid, i));

@@ -353,7 +353,8 @@ static void write_absence(FILE *out, const struct result *result) {
 }
 
 static void write_legend(FILE *out, const struct result *result) {
-    write_title(out, "Legend", "");
+    if (!legend_begin(out))
+        return;
     text_paragraph_of(out, "time       ",
                       "In the calls, summed over %s. MPI-IO's waits for other ranks are left out.%s",
                       result->rank_count > 1 ? "ranks and threads" : "threads",

@@ -46,9 +46,17 @@ static char *size_label(unsigned k) {
                                format_number((double)size_class_max_bytes(k) + 1, STYLE_BYTES).text);
 }
 
+/* Where tiny rows are hidden. */
+static bool is_rare(const struct scan *scan, const struct volume *volume) {
+    enum { PARTS = 20 };
+    const struct volume *total = &sent_of(scan)->total;
+    return scan->result->explanation->tiny_ticks > 0 && volume->messages < total->messages / PARTS &&
+           volume->bytes <= total->bytes / PARTS;
+}
+
 static void size_columns(struct scan *scan) {
     const struct volume *volume = scan->item;
-    if (SKIP_IF(scan, volume->messages == 0))
+    if (SKIP_IF(scan, volume->messages == 0 || is_rare(scan, volume)))
         return;
     COLUMN(scan, "min_bytes", WHOLE, size_class_min_bytes(scan->index), .name = "name");
     COLUMN(scan, "max_bytes", WHOLE, size_class_max_bytes(scan->index), .only = IN_JSON);
@@ -136,6 +144,12 @@ void write_messages(FILE *out, const struct result *result) {
     const struct sent_messages *sent = &result->explanation->messages;
     struct result_table senders = ROWS_AT(result->rank_numbers, result->rank_count);
     write_collectives(out, result);
+    const struct matching *matching = &result->matching;
+    if (brevity_get().hides_zeroes &&
+        matching->matched + matching->unmatched_sends + matching->unmatched_recvs + matching->unmatched_collectives ==
+            0 &&
+        !clocks_are_corrected(&result->clocks))
+        return;
     write_title(out, "Point-to-point messages", "");
     write_matching(out, result);
     if (sent->total.messages == 0)

@@ -249,7 +249,8 @@ static void write_table(FILE *out, const char *title, struct result_table rows, 
 }
 
 static void write_legend(FILE *out, const struct result *result) {
-    fputc('\n', out);
+    if (!legend_begin(out))
+        return;
     text_paragraph(out, "time       ",
                    "A thread's life: it ran, could have run but had no core, or was blocked. A rank's is the sum over "
                    "its threads, without those that MPI and the like keep for themselves.");

@@ -376,7 +376,7 @@ static bool rows_have(const struct rows *rows, enum quantity quantity) {
     return false;
 }
 
-static void write_split_legend(FILE *out, const struct result *result, const struct rows *rows) {
+static void write_split_legend(FILE *out, const struct rows *rows) {
     text_paragraph_of(
         out, "% of row   ",
         "Of the row's own time: comp is outside all recorded calls, sync is waiting for another "
@@ -385,6 +385,11 @@ static void write_split_legend(FILE *out, const struct result *result, const str
         rows_have(rows, QUANTITY_IO) ? "io is in calls on files, " : "",
         rows_have(rows, QUANTITY_IDLE) ? "idle is a thread without work, " : "");
     bar_write_legend(out, "the row's share of the run");
+}
+
+/* Marks change what a figure means, so they are explained even without a legend. */
+static bool begin_legend(FILE *out, const struct result *result, const struct rows *rows) {
+    bool has_legend = legend_begin(out);
     if (result->lacks_waits)
         text_paragraph(out, "sync -     ",
                        "Here comm includes the waiting. `spur summary` and `spur tree` tell them apart.");
@@ -397,6 +402,7 @@ static void write_split_legend(FILE *out, const struct result *result, const str
             out, "~          ",
             "Throttled. All its calls are counted, but its time is only of those before that. The time of the "
             "others, and the calls that they made, are in its caller.");
+    return has_legend;
 }
 
 static void write_spread_legend(FILE *out) {
@@ -423,7 +429,8 @@ static void write_extras_legend(FILE *out, const struct result *result, bool wid
 }
 
 static void write_summary_legend(FILE *out, const struct result *result, bool wide) {
-    write_title(out, "Legend", "");
+    if (!begin_legend(out, result, &result->threads.table))
+        return;
     text_paragraph(
         out, "max        ",
         "On the rank with the most; \"rank\" names the slowest. \"ratio\" is max / min over ranks, or - if one "
@@ -434,7 +441,7 @@ static void write_summary_legend(FILE *out, const struct result *result, bool wi
                    "(%M), message bytes (%L) or reductions (%R).");
     text_paragraph(out, "% of stage ",
                    "The part of the row that lay in its stage, as a percentage of that stage's sum.");
-    write_split_legend(out, result, &result->threads.table);
+    write_split_legend(out, &result->threads.table);
     text_paragraph(out, "Per call   ", "Over all calls on all ranks. Time^2 is the sum of the calls' squared times.");
     write_spread_legend(out);
     if (rows_have_other(&result->threads.table))
@@ -480,7 +487,8 @@ void render_tree(FILE *out, enum output_format format, const struct result *resu
     if (helpers.rank_count > 0)
         write_title(out, "Helpers, with means over those", "");
     write_tree(out, &helpers, &helpers.threads, wide);
-    fputc('\n', out);
+    if (!begin_legend(out, result, &result->threads.tree))
+        return;
     text_paragraph(
         out, "Mean       ",
         result->selection.callers
@@ -497,7 +505,7 @@ void render_tree(FILE *out, enum output_format format, const struct result *resu
                        "margins. " UNSAMPLED_NAME
                        " is time asleep, blocked or not sampled, under the innermost function that the "
                        "calls around it share. --no-functions shows only what is measured.");
-    write_split_legend(out, result, &result->threads.tree);
+    write_split_legend(out, &result->threads.tree);
     if (wide) {
         write_spread_legend(out);
         write_extras_legend(out, result, wide);

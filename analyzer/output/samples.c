@@ -231,7 +231,8 @@ static void write_source_lines(FILE *out, const struct samples *samples) {
 }
 
 static void write_legend(FILE *out, const struct result *result, const struct samples *samples) {
-    fputc('\n', out);
+    if (!legend_begin(out))
+        return;
     if (samples->query.view == SAMPLES_BY_CALLER)
         text_paragraph(out, "samples    ",
                        "In the first line's function and all that it calls, when it was reached through that caller. "

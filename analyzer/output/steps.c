@@ -160,7 +160,8 @@ static void write_text(FILE *out, const struct result *result, const struct step
     write_run_lines(out, result);
     write_overview(out, result, steps);
     write_steps(out, result, steps, groups, wide);
-    fputc('\n', out);
+    if (!legend_begin(out))
+        return;
     text_paragraph(out, "time       ",
                    "Times are per step, and means over ranks; \"slowest\" is the step on its slowest rank. An event's "
                    "self time leaves out the events inside it, and is summed over a rank's threads.");

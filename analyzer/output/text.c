@@ -12,6 +12,23 @@
 
 static struct look current = {.columns = USUAL_COLUMNS};
 
+static struct brevity current_brevity;
+
+void brevity_set(struct brevity brevity) {
+    current_brevity = brevity;
+}
+
+struct brevity brevity_get(void) {
+    return current_brevity;
+}
+
+bool legend_begin(FILE *out) {
+    fputc('\n', out);
+    if (current_brevity.hides_legend)
+        text_paragraph(out, "", "--legend explains the columns. --wide and --all show more.");
+    return !current_brevity.hides_legend;
+}
+
 struct look look_set(struct look look) {
     struct look before = current;
     current = look;

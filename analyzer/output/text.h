@@ -23,6 +23,18 @@ struct look look_set(struct look look);
 size_t look_columns(void);
 bool look_is_rich(void);
 
+/* What text leaves out. Without brevity_set, that is nothing. */
+struct brevity {
+    bool hides_zeroes; /* columns that have nothing else */
+    bool hides_legend;
+};
+
+void brevity_set(struct brevity brevity);
+struct brevity brevity_get(void);
+
+/* Before a legend. False if that is hidden, and then it says how to see it. */
+bool legend_begin(FILE *out);
+
 /* The first six are the parts of a time. Each has a colour and a texture, so that neither is needed alone. */
 enum tone {
     TONE_COMPUTE,

@@ -122,7 +122,9 @@ static void waiting_columns(struct scan *scan) {
 
 static void pattern_columns(struct scan *scan) {
     const struct entry_of_time *wait = scan->item;
-    if (SKIP_IF(scan, skips_rank(scan, wait) || (scan->format == FORMAT_TEXT && wait->over_ranks.sum.whole == 0)))
+    if (SKIP_IF(scan, skips_rank(scan, wait) ||
+                          (scan->format == FORMAT_TEXT &&
+                           (double)wait->over_ranks.sum.whole <= scan->result->explanation->tiny_ticks)))
         return;
     waiting_columns(scan);
     COLUMN(scan, "detail", TEXT, patterns[wait->pattern].name);
@@ -170,7 +172,7 @@ static void cause_columns(struct scan *scan) {
     code_columns(scan);
     COLUMN(scan, "ratio_to_mean", NUMBER,
            cause->path == NONE || cause->level != LEVEL_RANKS ? cell_index(NONE) : cell_real(cause->ratio_to_mean),
-           "x mean", STYLE_RATIO, "The rank's time there over the mean of all ranks. Null for a cause among threads.",
+           "x mean", STYLE_FACTOR, "The rank's time there over the mean of all ranks. Null for a cause among threads.",
            IN_TEXT | IN_JSON);
     COLUMN(
         scan, "level", TEXT, cause->path == NONE ? NULL : level_key(cause->level), has_threads(scan) ? "among" : NULL,
@@ -312,7 +314,7 @@ static void write_waiting(FILE *out, const struct result *result, unsigned optio
     VECTOR(struct entry_of_time) causes = {0};
     for (size_t i = 0; i < explanation->causes.list.count; i++)
         *MUST_ADD(&causes) = explanation->causes.list.items[i];
-    if (explanation->unexplained_ticks > 0)
+    if (explanation->unexplained_ticks > explanation->tiny_ticks)
         *MUST_ADD(&causes) =
             (struct entry_of_time){.path = NONE, .rank = NONE, .ticks = explanation->unexplained_ticks};
     write_title(out, "What caused the waiting", "");
@@ -351,7 +353,8 @@ static void write_efficiencies(FILE *out, const struct result *result, unsigned 
 
 static void write_legend(FILE *out, const struct result *result) {
     const struct explanation *explanation = result->explanation;
-    write_title(out, "Legend", "");
+    if (!legend_begin(out))
+        return;
     if (explanation->sync_ticks > 0) {
         text_paragraph(out, "sum, max   ", "Over ranks, each with all its threads. \"rank\" is the one with the most.");
         text_paragraph(out, "cost       ",
@@ -405,9 +408,9 @@ static void write_text(FILE *out, const struct result *result, const struct shap
     for (size_t i = 0; i < explanation->sentences.count; i++)
         text_paragraph_freeing(out, "", must_copy(explanation->sentences.items[i]));
     write_endings(out, result, shape);
-    if (explanation->sync_ticks > 0)
+    if ((double)explanation->sync_ticks > explanation->tiny_ticks)
         write_waiting(out, result, options);
-    if (explanation->idle.list.count > 0) {
+    if (explanation->idle.list.count > 0 && explanation->idle.total_ticks >= explanation->tiny_ticks) {
         write_title(out, "What ran while other threads had no work", "");
         text_write_table(out, table_with(idle_columns, result, NULL, ROWS_OF(explanation->idle.list)), "*", options);
     }

@@ -59,6 +59,7 @@ struct grid {
         const char *heading;
         enum number_style style;
         size_t width;
+        bool has_values;
     }) columns;
     size_t first, end; /* the columns that are shown */
     uint32_t label, bar[BAR_PARTS];
@@ -72,7 +73,7 @@ void grid_close(struct grid *grid);
 /* A column that the table lacks has dashes. One that is part of the bar has no heading. */
 void grid_add(struct grid *grid, const char *name, const char *group, const char *heading, enum number_style style);
 
-/* Over all rows, so that all parts of an output line up. */
+/* Over all rows, so that all parts of an output line up. It drops the columns that brevity hides. */
 void grid_measure(struct grid *grid);
 
 /* Shows the columns from `first` on, as far as the window leaves room for labels. */

@@ -31,11 +31,13 @@ static void read_next(struct classes *self) {
         self->next.span.to_ticks++;
 }
 
-void classes_begin(struct classes *self, struct replay *replay, uint32_t track) {
+void classes_begin(struct classes *self, struct replay *replay, uint32_t track, size_t context_count) {
     uint64_t short_ticks = replay->definitions->ticks_per_second / SHORT_STRETCHES_A_SECOND;
     *self = (struct classes){
-        replay, track,
+        replay,
+        track,
         .observations = {replay->vocabulary->code, .rows.slice = stream_finish(replay->data[track].observations)},
+        .heads = must_allocate(context_count, sizeof *self->heads),
         .gap_ticks = replay->definitions->ticks_per_second / GAPS_A_SECOND,
         .short_bits = 63 - (unsigned)__builtin_clzll(short_ticks | 1)};
     read_next(self);
@@ -66,22 +68,28 @@ uint32_t classes_find(struct classes *self, uint32_t head, uint32_t next_context
     return number;
 }
 
-void classes_observe(struct classes *self, uint32_t work_class, uint64_t end_ticks) {
+static void add_observation(struct classes *self, uint32_t work_class, const struct observation *observation) {
     struct span working = self->replay->tracks[self->track].working;
-    double place = (double)span_overlap(working, 0, end_ticks) /
-                       (double)later(working.to_ticks - earlier(working.from_ticks, working.to_ticks), 1) -
+    double place = (double)span_overlap(working, 0, observation->span.from_ticks) /
+                       (double)later(working.to_ticks - working.from_ticks, 1) -
                    0.5;
+    bool is_sample = observation->place != NONE;
+    uint32_t frame = is_sample ? self->observations.code->contexts[observation->place].frame : observation->frame;
+    uint32_t index = MUST_FIND_OR_ADD(&self->portions_by_key, pair_key(2 * work_class + is_sample, frame),
+                                      &self->portions, (struct portion){0, work_class, frame, is_sample, 0});
+    double ticks = is_sample ? (double)observation->weight_ticks : 0;
+    self->portions.items[index].ticks += observation->weight_ticks;
+    self->portions.items[index].growth_ticks += (float)(place * ticks);
+    self->list.items[work_class].sample_count += is_sample;
+    self->sums.items[work_class].sampled_ticks += ticks;
+    self->sums.items[work_class].variance += ticks * ticks;
+}
+
+void classes_observe(struct classes *self, uint32_t work_class, uint32_t context, uint64_t end_ticks) {
+    self->heads[context] = self->sums.items[work_class].head;
     for (; self->next.span.to_ticks <= end_ticks && self->next.span.to_ticks != UINT64_MAX; read_next(self)) {
-        bool is_sample = self->next.place != NONE;
-        uint32_t frame = is_sample ? self->observations.code->contexts[self->next.place].frame : self->next.frame;
-        uint32_t index = MUST_FIND_OR_ADD(&self->portions_by_key, pair_key(2 * work_class + is_sample, frame),
-                                          &self->portions, (struct portion){0, work_class, frame, is_sample, 0});
-        double ticks = is_sample ? (double)self->next.weight_ticks : 0;
-        self->portions.items[index].ticks += self->next.weight_ticks;
-        self->portions.items[index].growth_ticks += (float)(place * ticks);
-        self->list.items[work_class].sample_count += is_sample;
-        self->sums.items[work_class].sampled_ticks += ticks;
-        self->sums.items[work_class].variance += ticks * ticks;
+        uint32_t head = self->heads[self->next.context];
+        add_observation(self, self->next.context != context && head ? head : work_class, &self->next);
     }
 }
 
@@ -92,6 +100,17 @@ static bool may_cover(const struct classes *self, double ticks, double sampled_t
                                        self->replay->tracks[self->track].queued_share);
 }
 
+/* Only the samples of folds come to a head, and they say nothing of the class that they lie in. */
+static bool is_folded(const struct classes *self, size_t work_class) {
+    return self->list.items[self->sums.items[work_class].head].sample_count > 0;
+}
+
+static bool may_have_run(const struct classes *self, size_t work_class, double period_ticks) {
+    const struct class_sums *own = &self->sums.items[work_class];
+    return is_folded(self, work_class) ||
+           may_cover(self, (double)self->list.items[work_class].ticks, own->sampled_ticks, own->variance, period_ticks);
+}
+
 static void find_pools(struct classes *self) {
     const struct track_facts *facts = &self->replay->tracks[self->track];
     double period_ticks = (double)facts->times.sampled_ticks / (double)later(facts->times.sample_count, 1);
@@ -100,8 +119,10 @@ static void find_pools(struct classes *self) {
     for (size_t i = 0; i < self->list.count; i++)
         sums[sums[i].group].group_ticks += (double)all[i].ticks;
     for (size_t i = 0; i < self->list.count; i++) {
-        all[i].pool = sums[sums[i].group].group_ticks < FEW_SAMPLES * period_ticks ? sums[i].head : sums[i].group;
-        if (!may_cover(self, (double)all[i].ticks, sums[i].sampled_ticks, sums[i].variance, period_ticks))
+        all[i].pool = is_folded(self, i) || sums[sums[i].group].group_ticks < FEW_SAMPLES * period_ticks
+                          ? sums[i].head
+                          : sums[i].group;
+        if (!may_have_run(self, i, period_ticks))
             continue;
         struct class_sums *pool = &sums[all[i].pool];
         pool->pool_ticks += (double)all[i].ticks;
@@ -111,7 +132,7 @@ static void find_pools(struct classes *self) {
     for (size_t i = 0; i < self->list.count; i++) {
         const struct class_sums *pool = &sums[all[i].pool];
         double share = 1;
-        if (!may_cover(self, (double)all[i].ticks, sums[i].sampled_ticks, sums[i].variance, period_ticks))
+        if (!may_have_run(self, i, period_ticks))
             share = sums[i].sampled_ticks * (1 + facts->queued_share) / (double)all[i].ticks;
         else if (pool->pool_sampled_ticks == 0)
             share = 0;
@@ -132,6 +153,7 @@ void classes_end(struct classes *self, struct script *script) {
     observations_close(&self->observations);
     map_free(&self->by_key);
     map_free(&self->portions_by_key);
+    free(self->heads);
     free(self->list.items);
     free(self->sums.items);
     free(self->portions.items);

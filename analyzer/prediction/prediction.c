@@ -297,10 +297,14 @@ static void free_actors(struct network *self) {
 
 /* No record says that a process waits for its children. `latest_ticks` is when the last process began. */
 static bool is_parent(const struct replay *replay, size_t rank, uint64_t latest_ticks) {
-    const struct track_facts *main = &replay->tracks[main_track_of(replay, rank)];
+    struct share tracks = tracks_of_rank(replay, rank);
+    const struct track_facts *main = &replay->tracks[tracks.first];
+    uint64_t sampled_ticks = 0;
+    for (size_t track = tracks.first; track < tracks.end; track++)
+        sampled_ticks += replay->tracks[track].times.sampled_ticks;
     return replay->ranks[rank].job == NONE && main->first_ticks < latest_ticks && main->last_ticks > latest_ticks &&
-           replay->data[main_track_of(replay, rank)].samples != NONE && replay->ranks[rank].working_threads <= 1 &&
-           (double)main->times.sampled_ticks < PARENT_SHARE * (double)(main->last_ticks - main->first_ticks);
+           definitions_have_samples(replay->definitions) &&
+           (double)sampled_ticks < PARENT_SHARE * (double)(main->last_ticks - main->first_ticks);
 }
 
 static struct lanes find_end(const struct network *self) {

@@ -46,7 +46,7 @@ void predict(struct scripts *scripts, struct scenario *const *scenarios, size_t 
 /* The part of a target's time that one function has, or else one event. It is what the observations stand for, and so
  * rougher than the figures of the tables. */
 struct use {
-    uint32_t frame; /* the user's, on the line with the most time; or NONE */
+    uint32_t frame; /* the user's that has the most time, or NONE */
     uint32_t path;  /* that has the most */
     bool is_event;  /* then the frame is only that which the calls around the time share */
     bool is_sampled;

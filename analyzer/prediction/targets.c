@@ -67,7 +67,7 @@ bool matches(const struct matcher *self, const struct work_class *work, uint32_t
     return target->is_self ? (found & IS_ITSELF) && !is_call : (found | match_site(self, work->origin)) & IS_INSIDE;
 }
 
-/* Of one use on one line, or in one path. */
+/* Of one use in one frame, or in one path. */
 struct part_of_use {
     uint32_t use, place;
     bool is_path;
@@ -75,7 +75,7 @@ struct part_of_use {
 };
 
 struct use_sums {
-    uint64_t line_ticks, path_ticks, track_ticks, track_count;
+    uint64_t frame_ticks, path_ticks, track_ticks, track_count;
 };
 
 struct use_on_track {
@@ -93,8 +93,9 @@ struct surveyor {
     VECTOR(struct use_on_track) on_tracks;
 };
 
-static void add_part(struct surveyor *self, uint32_t use, uint32_t key, struct part_of_use first, uint64_t ticks) {
-    uint32_t index = MUST_FIND_OR_ADD(&self->parts_by_key[first.is_path], pair_key(use, key), &self->parts, first);
+static void add_part(struct surveyor *self, struct part_of_use first, uint64_t ticks) {
+    uint32_t index =
+        MUST_FIND_OR_ADD(&self->parts_by_key[first.is_path], pair_key(first.use, first.place), &self->parts, first);
     self->parts.items[index].ticks += ticks;
 }
 
@@ -119,10 +120,9 @@ static void add_use(struct surveyor *self, uint32_t rank, const struct work_clas
     self->uses.list.items[use].growth_ticks += portion.growth_ticks;
     self->uses.ticks += ticks;
     self->uses.sampled_ticks += is_sampled ? ticks : 0;
-    add_part(self, use, work->site.path, (struct part_of_use){use, work->site.path, true, 0}, ticks);
+    add_part(self, (struct part_of_use){use, work->site.path, true, 0}, ticks);
     if (frame != NONE)
-        add_part(self, use, is_event ? code_function(self->code, frame) : self->code->frames.items[frame].line,
-                 (struct part_of_use){use, frame, false, 0}, ticks);
+        add_part(self, (struct part_of_use){use, frame, false, 0}, ticks);
 }
 
 static void survey_track(struct surveyor *self, const struct matcher *matcher, uint32_t track) {
@@ -167,7 +167,7 @@ static void choose_places(struct surveyor *self) {
     for (const struct part_of_use *part = self->parts.items; part < self->parts.items + self->parts.count; part++) {
         struct use *use = &self->uses.list.items[part->use];
         uint64_t *most_ticks =
-            part->is_path ? &self->sums.items[part->use].path_ticks : &self->sums.items[part->use].line_ticks;
+            part->is_path ? &self->sums.items[part->use].path_ticks : &self->sums.items[part->use].frame_ticks;
         if (part->ticks > *most_ticks)
             *(part->is_path ? &use->path : &use->frame) = part->place;
         *most_ticks = later(*most_ticks, part->ticks);

@@ -29,7 +29,7 @@ struct track_context {
 /* Compute whose class is not known until the next context is. */
 struct open_compute {
     uint64_t ticks;
-    uint32_t head;
+    uint32_t head, context;
 };
 
 /* Waits without needs, which become a part of the wait that ends them. */
@@ -129,7 +129,7 @@ HOT void close_compute(struct script_writer *self, struct track_context *next) {
         next->before_key = key;
     }
     if (__builtin_expect(self->classes.next.span.to_ticks <= self->now_ticks, 0))
-        classes_observe(&self->classes, next->before_class, self->now_ticks);
+        classes_observe(&self->classes, next->before_class, self->compute.context, self->now_ticks);
     put_work(self, next->before_class, self->compute.ticks);
     self->compute.ticks = 0;
 }
@@ -183,7 +183,7 @@ static void begin_part_of_thread(struct script_writer *self, const struct rank_c
 
 HOT void add_work(struct script_writer *self, struct track_context *own, uint32_t kind, uint64_t ticks) {
     if (kind == ACTIVITY_COMPUTE)
-        self->compute = (struct open_compute){ticks, class_of(self, own, kind)};
+        self->compute = (struct open_compute){ticks, class_of(self, own, kind), (uint32_t)(own - self->track_contexts)};
     else
         put_work(self, class_of(self, own, kind), ticks);
     self->now_ticks += ticks;
@@ -450,7 +450,7 @@ void writer_begin_track(struct script_writer *self, uint32_t track, const uint32
     self->works_alone = self->is_main && replay->ranks[self->rank].working_threads > 1;
     self->is_in_region = self->has_taken_lock = false;
     self->polls = self->idleness = (struct open_waits){0};
-    classes_begin(&self->classes, replay, track);
+    classes_begin(&self->classes, replay, track, context_count);
     add_start(self);
     find_edge(self);
 }

@@ -3,6 +3,7 @@ load("//tools/build:rules.bzl", "SCALAR_STORES", "c_library")
 c_library(
     name = "replay",
     srcs = glob(["*.c"]) + [
+        "folded_samples.h",
         "operation_parts.h",
         "operations.h",
         "track.h",
@@ -21,5 +22,6 @@ c_library(
     deps = [
         "//analyzer/result",
         "//analyzer/table",
+        "//formats/symbols",
     ],
 )

@@ -2,7 +2,6 @@
  * records inside an `fwrite` is no second operation. */
 #include <string.h>
 
-#include "analyzer/replay/observations.h"
 #include "analyzer/replay/walker.h"
 #include "formats/base/hash.h"
 
@@ -40,8 +39,7 @@ static void begin(struct track *self, enum io_operation operation, bool complete
     struct file_call *call = &self->file_call;
     call->depth = self->frames.count;
     call->calls = calls_of_top(self);
-    if (top_frame(self)->is_fold && self->observing)
-        observing_note_fold(self->observing, self->real_ticks);
+
     call->file = UNKNOWN_FILE;
     call->operation = (uint8_t)operation;
     call->size_class = 0;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyzer/replay/observations.h"
 #include "analyzer/replay/walker.h"
 
 /* An event that has outlived one around it so often is a task that runs beside others. Of those that are open, the
@@ -173,6 +174,9 @@ void walk_enter(struct track *self, uint32_t region, uint32_t callers) {
         self->fold.time_ticks = self->real_ticks;
         *MUST_ADD(&self->folds) = (struct open_fold){self->fold, context};
         self->fold.calls = 0;
+        if (self->observing)
+            observing_note_fold(self->observing, self->real_ticks,
+                                region_is_of_threads(self->replay->definitions->regions.items[region].kind));
     }
     top_frame(self)->recursion = recursion;
     link_tasks(self, self->frames.count - 1);

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analyzer/replay/folded_samples.h"
 #include "formats/base/hash.h"
 #include "formats/base/must.h"
 
@@ -130,7 +131,9 @@ struct observing {
     uint32_t track;
     struct stream *rows;
     uint64_t first_ticks, probe_ticks;
-    uint64_t folded_until_ticks; /* calls on files up to then may lie elsewhere than they were made */
+    /* Calls on files, and those of threads, may up to then lie elsewhere than they were made. */
+    uint64_t files_folded_until_ticks, threads_folded_until_ticks;
+    struct map folded_regions;
     uint32_t last_callers;
     bool awaits_call; /* an observation since the last call does not know the next */
     struct observation last_sample;
@@ -208,9 +211,10 @@ static void count_sample(struct observing *self, const struct observation *sampl
     times->sampled_runtime_ticks += activity_is_of_runtime(activity) ? sample->weight_ticks : 0;
 }
 
-void observing_note_fold(struct observing *self, uint64_t ticks) {
+void observing_note_fold(struct observing *self, uint64_t ticks, bool is_of_threads) {
     uint64_t window_ticks = self->replay->definitions->ticks_per_second / FOLDS_A_SECOND;
-    self->folded_until_ticks = ticks + earlier(window_ticks, UINT64_MAX - ticks);
+    *(is_of_threads ? &self->threads_folded_until_ticks : &self->files_folded_until_ticks) =
+        ticks + earlier(window_ticks, UINT64_MAX - ticks);
 }
 
 /* Folded calls lie end to end, and not where they were made. So there a sample's own stack says whether it is in one.
@@ -237,10 +241,17 @@ void observing_take(struct observing *self, struct span span, const struct conte
         sample.context = is_in_file_fold ? contexts->list.items[context].parent : context;
         sample.frame = probe.frame;
         self->last_sample = sample;
-        bool is_of_fold = (is_in_file_fold || sample.span.from_ticks < self->folded_until_ticks) &&
+        bool is_of_fold = (is_in_file_fold || sample.span.from_ticks < self->files_folded_until_ticks) &&
                           self->replay->vocabulary->code->contexts[sample.place].is_in_file_call;
-        count_sample(self, &sample, is_of_fold ? ACTIVITY_IO : contexts->list.items[sample.context].activity);
-        if (contexts->list.items[sample.context].activity == ACTIVITY_COMPUTE && !is_of_fold)
+        unsigned activity = is_of_fold ? ACTIVITY_IO : contexts->list.items[sample.context].activity;
+        if (sample.span.from_ticks < self->threads_folded_until_ticks &&
+            (activity == ACTIVITY_COMPUTE || activity_is_of_threads(activity))) {
+            sample.context = context_of_folded_sample(self->replay->vocabulary, contexts, &self->folded_regions,
+                                                      sample.context, sample.place);
+            activity = sample.context == NONE ? ACTIVITY_THREADS : contexts->list.items[sample.context].activity;
+        }
+        count_sample(self, &sample, activity);
+        if (activity == ACTIVITY_COMPUTE)
             *STREAM_ADD(self->rows, struct observation) = sample;
     }
     if (probe.weight_ticks > 0)
@@ -410,5 +421,6 @@ void observing_end(struct observing *self, struct contexts *contexts) {
     if (self->samples.cursor)
         self->samples.cursor->close(self->samples.cursor);
     tallies_free(&self->sampled);
+    map_free(&self->folded_regions);
     free(self);
 }

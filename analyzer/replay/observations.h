@@ -42,8 +42,8 @@ void observing_pass(struct observing *self, const struct record *first, const st
 void observing_take(struct observing *self, struct span span, const struct contexts *contexts, uint32_t context,
                     bool is_in_file_fold);
 
-/* A fold of calls on files begins then. */
-void observing_note_fold(struct observing *self, uint64_t ticks);
+/* A fold begins then: of calls on files, or of what threads do. */
+void observing_note_fold(struct observing *self, uint64_t ticks, bool is_of_threads);
 
 /* The frame of the last sample, if that came after the first time and within a second of the other; and that of the
  * last call. Either may be NONE. */

@@ -63,7 +63,8 @@ void code_tables_finish(struct code_tables *tables, const struct code *code, uin
         }
         qsort_r(table->rows.items, table->rows.count, sizeof *table->rows.items, compare_rows, (void *)code);
         bool is_long = shape->is_for_reading && !shape->top && table->rows.count > readable_rows + 1;
-        cut(table, is_long ? readable_rows : shape->top, shape->min_percent / 100 * tables->all_ticks);
+        cut(table, is_long ? readable_rows : shape->top,
+            (shape->hides_tiny ? TINY_SHARE / rank_count : shape->min_percent / 100) * tables->all_ticks);
     }
 }
 

@@ -231,7 +231,8 @@ static void shape_entries(const struct explanation *explanation, const struct co
     struct entry_of_time other = {NONE, NONE, NONE, .ratio_to_mean = NAN};
     while (entries->list.count > 0) {
         struct entry_of_time *last = &entries->list.items[entries->list.count - 1];
-        if ((most == 0 || entries->list.count <= most) && 100 * last->ticks >= shape->min_percent * whole_ticks)
+        if ((most == 0 || entries->list.count <= most) && 100 * last->ticks >= shape->min_percent * whole_ticks &&
+            last->ticks >= explanation->tiny_ticks)
             break;
         other.hidden_count++;
         other.ticks += last->ticks;
@@ -246,6 +247,7 @@ static void shape_entries(const struct explanation *explanation, const struct co
 
 void explanation_shape(struct explanation *explanation, const struct code *code, const struct shape *shape,
                        uint32_t rank_count) {
+    explanation->tiny_ticks = shape->hides_tiny ? TINY_SHARE * explanation->critical_path.total_ticks : 0;
     shape_entries(explanation, code, &explanation->waits, shape, (double)explanation->sync_ticks);
     shape_entries(explanation, code, &explanation->causes, shape, (double)explanation->sync_ticks);
     shape_entries(explanation, code, &explanation->critical_path, shape, explanation->critical_path.total_ticks);

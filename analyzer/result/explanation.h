@@ -202,6 +202,7 @@ struct explanation {
     struct entries waits, causes, critical_path, idle;
     struct entries path_causes, path_critical; /* two of those before they are divided among code, for the sentences */
     double unexplained_ticks;
+    double tiny_ticks;            /* what has less is not shown */
     struct efficiency efficiency; /* of the selected stage, or else of the run */
     VECTOR(struct efficiency) stages;
     struct sent_messages messages;

@@ -98,6 +98,15 @@ static void finish_row(struct io_row *row, uint32_t rank_count) {
     row->files = row->has_many_groups ? (struct file_choice){0} : row->files;
 }
 
+/* It has under a hundredth of the time of all I/O, and of its bytes. */
+static bool is_tiny(const struct io_sums *own, const struct io_sums *all) {
+    static const enum io_figure figures[] = {IO_FIGURE_TIME, IO_FIGURE_BYTES_READ, IO_FIGURE_BYTES_WRITTEN};
+    bool is_small = true;
+    for (size_t i = 0; i < LENGTH(figures); i++)
+        is_small &= io_figure(own, figures[i]) <= io_figure(all, figures[i]) / 100;
+    return is_small;
+}
+
 static void shape_table(const struct result *result, struct io_table *table, const struct shape *shape) {
     enum sort_key weighed = shape->sort == SORT_NAME ? SORT_TIME : shape->sort;
     bool is_long = shape->is_for_reading && !shape->top && table->rows.count > READABLE_ROWS + 1;
@@ -109,6 +118,7 @@ static void shape_table(const struct result *result, struct io_table *table, con
     for (struct io_row *row = table->rows.items; row < table->rows.items + table->rows.count; row++) {
         bool is_small = is_long && kept >= ALWAYS_READ_ROWS &&
                         weight_of(row, weighed) < weight_of(&result->io.total, weighed) / 100;
+        is_small |= shape->hides_tiny && kept > 0 && is_tiny(&row->sums, &result->io.total.sums);
         if ((most == 0 || kept < most) && !is_small && (double)io_figure(&row->sums, IO_FIGURE_TIME) >= least_ticks) {
             table->rows.items[kept++] = *row;
             continue;

@@ -167,9 +167,13 @@ struct shape {
     uint32_t top, depth;   /* 0 for no limit */
     double min_percent;    /* of the total time */
     bool is_for_reading;   /* without any of those limits, what is long is cut to a readable size */
+    bool hides_tiny;       /* with that, so are the rows below TINY_SHARE */
     bool heeds_visibility; /* the table leaves out what the program has hidden */
     bool without_tree;     /* it is not shown, so the tree need only hold its root and the throttled events */
 };
+
+/* Of the length of the run, for a row's sum over all ranks. */
+#define TINY_SHARE 0.001
 
 static inline bool shape_has_limits(const struct shape *shape) {
     return shape->top || shape->depth || shape->min_percent > 0;

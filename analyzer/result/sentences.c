@@ -9,6 +9,8 @@
 
 /* A load balance or serialisation below this is worth a word. */
 #define LOW_FACTOR 0.9
+/* A smaller one explains nothing. */
+#define LEAST_RATIO 1.005
 /* A saving below this share of the critical path is not mentioned. */
 #define WORTHWHILE_SHARE 0.01
 
@@ -26,6 +28,15 @@ static bool is_matter_of_timing(double ratio_to_mean, const struct entry_of_time
                                                   critical->imbalance_ticks / 2);
 }
 
+/* A path whose cost is divided among functions has no row with its own ratio. */
+static bool is_in_table(const struct explanation *explanation, const struct entry_of_time *cause) {
+    const struct entries *causes = &explanation->causes;
+    for (const struct entry_of_time *row = causes->list.items; row < causes->list.items + causes->list.count; row++)
+        if (row->path == cause->path && row->rank == cause->rank && row->ratio_to_mean == cause->ratio_to_mean)
+            return true;
+    return false;
+}
+
 static void add_where(struct writer *self, char **text, const struct culprit *culprit, bool with_ratio) {
     const struct entry_of_time *largest = culprit->largest;
     uint32_t rank_count = self->result->job_rank_count;
@@ -39,7 +50,7 @@ static void add_where(struct writer *self, char **text, const struct culprit *cu
         return;
     if (rank_count > 1 && largest->ratio_to_mean >= rank_count * (1 - 1e-9))
         must_append(text, ", which alone runs it");
-    else if (largest->ratio_to_mean > 0)
+    else if (largest->ratio_to_mean >= LEAST_RATIO && is_in_table(self->explanation, largest))
         must_append(text, ", which takes %.*f times the mean", largest->ratio_to_mean < 1.5 ? 2 : 1,
                     largest->ratio_to_mean);
 }
@@ -79,7 +90,7 @@ static void say_wait_and_cause(struct writer *self, const struct entry_of_time *
     must_append(&text, " rank %" PRIu32, cause->rank);
     if (self->result->job_rank_count > 1 && cause->ratio_to_mean >= self->result->job_rank_count * (1 - 1e-9))
         must_append(&text, " alone spends time");
-    else if (cause->ratio_to_mean >= 1.005)
+    else if (cause->ratio_to_mean >= LEAST_RATIO)
         must_append(&text, " spends %.*f times the mean", cause->ratio_to_mean < 1.5 ? 2 : 1, cause->ratio_to_mean);
     else
         must_append(&text, " is then still");

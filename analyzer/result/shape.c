@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "formats/base/must.h"
+#include "formats/base/ticks.h"
 
 /* A table is cut to so many events a stage, and a tree to so many paths, once that leaves out a few. */
 enum { READABLE_EVENTS = 30, READABLE_PATHS = 60, WORTH_CUTTING = 5 };
@@ -130,6 +131,21 @@ static void choose_children(const struct rows *rows, const struct shape *shape, 
     free(siblings);
 }
 
+/* The root has a call for each thread. A row that has a mark stays, and so does each stage. */
+static void hide_tiny_rows(const struct rows *rows, bool is_tree, bool *shown) {
+    const struct row *all = rows->list.items;
+    long double least =
+        TINY_SHARE * sum_of(all, QUANTITY_TIME) / (long double)later((uint64_t)sum_of(all, QUANTITY_CALLS), 1);
+    bool *stays = must_allocate(rows->list.count, sizeof *stays);
+    for (size_t i = rows->list.count; i-- > 1;) {
+        stays[i] |= sum_of(&all[i], QUANTITY_TIME) >= least || sum_of(&all[i], QUANTITY_UNFINISHED) > 0 ||
+                    sum_of(&all[i], QUANTITY_THROTTLED) > 0 || (!is_tree && all[i].depth == 1);
+        stays[all[i].parent] |= stays[i];
+        shown[i] &= stays[i];
+    }
+    free(stays);
+}
+
 struct choice rows_choose(const struct rows *rows, const struct shape *shape, bool is_tree) {
     size_t count = rows->list.count;
     if (count == 0 || !shape_may_cut(shape))
@@ -142,6 +158,8 @@ struct choice rows_choose(const struct rows *rows, const struct shape *shape, bo
     } else {
         choose_children(rows, shape, is_tree, choice.shown);
     }
+    if (shape->hides_tiny)
+        hide_tiny_rows(rows, is_tree, choice.shown);
     bool hides = false;
     for (size_t i = 1; i < count; i++) {
         const struct row *row = &rows->list.items[i];

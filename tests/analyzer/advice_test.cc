@@ -135,7 +135,7 @@ TEST(Functions, OfOneUnevenPartitionAreOneFinding) {
         Program(std::vector<Step>(1000, {{{{"msf", 600}, {"msg", 300}}, {{"msf", 200}, {"msg", 100}}}, "m"}), 1009));
     EXPECT_THAT(run.savings(), ElementsAre(Pair("imbalance f", DoubleNear(1000 * 300, 1))));
     EXPECT_STREQ(run.first().options, "--balance s");
-    EXPECT_THAT(run.first().text, HasSubstr("rank 0, which spends longer in s, above all in f: its max/mean is 1.5"));
+    EXPECT_THAT(run.first().text, HasSubstr("rank 0, which spends longer in s, above all in f, whose max/mean is 1.5"));
 }
 
 TEST(Functions, WithinTheSamplesMarginAreNoFinding) {

@@ -17,6 +17,7 @@ c_library(
         "//analyzer/output",
         "//analyzer/output/export",
         "//analyzer/output/page",
+        "//analyzer/scaling",
         "//formats/filter",
         "//formats/trace",
         "//recorder/launcher",

@@ -18,6 +18,7 @@ const struct command_option memory_option = {"memory", 0, "SIZE",
 const struct command_option no_clock_repair_option = {"no-clock-repair", 0, NULL,
                                                       "take each host's times as they were recorded"};
 const struct command_option wide_option = {"wide", 'w', NULL, "show every column, and names in full"};
+const struct command_option legend_option = {"legend", 0, NULL, "explain the columns, as --wide and --all do too"};
 const struct command_option stage_option = {"stage", 0, "NAME", "only this stage"};
 const struct command_option ranks_option = {"ranks", 0, "LIST", "only these ranks, such as 0,4-7"};
 const struct command_option program_option = {"program", 0, "NAME",
@@ -104,6 +105,8 @@ static bool read_view_options(const struct invocation *invocation, bool is_text,
     shape->sort = sort;
     shape->is_for_reading = is_text && command_has_option(invocation->command, &all_option) &&
                             !option_value(invocation, &all_option) && !option_value(invocation, &min_percent_option);
+    shape->hides_tiny = shape->is_for_reading && !shape_has_limits(shape) && !option_value(invocation, &wide_option) &&
+                        !option_value(invocation, &sort_option) && !selection->callers;
     return !option_value(invocation, end) || selection->to_s > selection->from_s ||
            FAIL(error, "--%s %s leaves no time: it must lie after %s", end->name, option_value(invocation, end),
                 option_value(invocation, &from_option) ? "--from" : "0");
@@ -176,6 +179,14 @@ bool analyze_reading(struct reading *reading, struct error *error) {
     return analyze(reading->trace, &reading->options, &reading->result, error);
 }
 
+/* Some commands have an --all of their own. */
+static struct brevity brevity_of(const struct invocation *invocation) {
+    bool is_brief = command_has_option(invocation->command, &legend_option) && !option_value(invocation, &wide_option);
+    for (size_t i = 0; i < invocation->given.count; i++)
+        is_brief &= strcmp(invocation->given.items[i].option->name, all_option.name) != 0;
+    return (struct brevity){is_brief, is_brief && !option_value(invocation, &legend_option)};
+}
+
 bool read_analysis_options(struct reading *reading, struct error *error) {
     const struct invocation *invocation = reading->invocation;
     int format = FORMAT_TEXT;
@@ -187,6 +198,7 @@ bool read_analysis_options(struct reading *reading, struct error *error) {
                 option_size(invocation, &memory_option, &reading->options.memory_bytes, error) &&
                 read_view_options(invocation, format == FORMAT_TEXT, &reading->options, error);
     reading->format = format;
+    brevity_set(brevity_of(invocation));
     return good;
 }
 

@@ -9,8 +9,9 @@
 extern const struct command_option stage_option, ranks_option, program_option, from_option, to_option, until_option,
     steps_option, snapshot_option, callers_option, functions_option, no_functions_option, symbols_option, sort_option,
     top_option, depth_option, min_percent_option, all_option, format_option, per_rank_option, unused_per_rank_option,
-    memory_option, wide_option, no_clock_repair_option;
+    memory_option, wide_option, legend_option, no_clock_repair_option;
 
+#define TEXT_OPTIONS &wide_option, &legend_option
 #define RANK_OPTIONS &ranks_option, &program_option
 #define WINDOW_OPTIONS &from_option, &to_option, &steps_option, &snapshot_option
 #define SHAPE_OPTIONS &sort_option, &top_option, &depth_option, &min_percent_option, &all_option

@@ -22,13 +22,17 @@
 enum { FIRST_OPTION_CODE = 256, MAX_JOBS = 4096 };
 
 const struct command *const commands[] = {
-    &record_command,  &explain_command,   &predict_command,
-    &summary_command, &tree_command,      &waits_command,
-    &io_command,      &placement_command, &report_command,
-    &samples_command, &steps_command,     &watch_command,
-    &diff_command,    &info_command,      &check_command,
-    &dump_command,    &seal_command,      &export_command,
-    &view_command,    &doctor_command,    NULL,
+    &record_command,  &explain_command,
+    &predict_command, &summary_command,
+    &tree_command,    &waits_command,
+    &io_command,      &placement_command,
+    &report_command,  &samples_command,
+    &steps_command,   &watch_command,
+    &diff_command,    &scaling_command,
+    &info_command,    &check_command,
+    &dump_command,    &seal_command,
+    &export_command,  &view_command,
+    &doctor_command,  NULL,
 };
 
 const struct command_option help_option = {"help", 'h', NULL, "show this help"};
@@ -187,7 +191,9 @@ static bool parse(struct invocation *invocation, int count, char **arguments, bo
     }
     invocation->operands = arguments + optind;
     if (!*help && command->takes_two)
-        return optind + 2 == count || FAIL(error, "`spur %s` takes two runs, %s", command->name, command->operand);
+        return optind + 2 == count || (command->takes_more && optind + 2 < count) ||
+               FAIL(error, "`spur %s` takes two runs%s, %s", command->name, command->takes_more ? " or more" : "",
+                    command->operand);
     if (optind == count && command->needs_no_operand)
         return true;
     if (!*help && optind == count)

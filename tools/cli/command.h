@@ -42,6 +42,7 @@ struct command {
     const char *operand; /* the names of its operands */
     bool runs_program;   /* options then end at the first operand */
     bool takes_two;      /* operands */
+    bool takes_more;     /* with that: two or more */
     bool needs_no_operand;
     bool uses_workers; /* under a launcher */
     const char *description;
@@ -55,9 +56,9 @@ struct command {
 };
 
 extern const struct command record_command, explain_command, predict_command, summary_command, tree_command,
-    waits_command, io_command, placement_command, steps_command, watch_command, diff_command, samples_command,
-    info_command, dump_command, seal_command, export_command, view_command, report_command, check_command,
-    doctor_command;
+    waits_command, io_command, placement_command, steps_command, watch_command, diff_command, scaling_command,
+    samples_command, info_command, dump_command, seal_command, export_command, view_command, report_command,
+    check_command, doctor_command;
 
 /* In the order of the help. It ends with NULL. */
 extern const struct command *const commands[];

@@ -54,7 +54,8 @@ static bool are_folded_stacks(const char *path, char *text, bool is_whole) {
 }
 
 static bool is_empty_or_spurs(const char *target, bool is_export) {
-    static const char *const signatures[] = {"<title>spur report</title>", "\ncreator: spur ", "\"exporter\": \"spur "};
+    static const char *const signatures[] = {"<title>spur report</title>", "<title>spur scaling</title>",
+                                             "\ncreator: spur ", "\"exporter\": \"spur "};
     char start[8192];
     ssize_t size = read_start(target, start, sizeof start);
     for (size_t i = 0; i < LENGTH(signatures); i++)

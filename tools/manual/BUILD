@@ -27,6 +27,7 @@ c_binary(
     deps = [
         "//analyzer/compare",
         "//analyzer/output",
+        "//analyzer/scaling",
         "@jansson",
     ],
 )

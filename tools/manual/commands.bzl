@@ -1,6 +1,6 @@
 """What is generated, by its place in the installation. Bazel must know the names, and the generators check them."""
 
-_WITH_JSON = ["explain", "predict", "summary", "tree", "waits", "io", "placement", "samples", "steps", "diff", "info", "check", "dump"]
+_WITH_JSON = ["explain", "predict", "summary", "tree", "waits", "io", "placement", "samples", "steps", "diff", "scaling", "info", "check", "dump"]
 
 _COMMANDS = _WITH_JSON + ["record", "report", "watch", "seal", "export", "view", "doctor"]
 

@@ -6,16 +6,17 @@
 
 #include "analyzer/compare/diff.h"
 #include "analyzer/output/documents.h"
+#include "analyzer/scaling/scaling.h"
 #include "formats/base/must.h"
 
 static const struct {
     const char *command;
     void (*columns)(struct scan *scan);
-} documents[] = {{"explain", explain_document},    {"predict", predict_document}, {"summary", summary_document},
-                 {"tree", tree_document},          {"waits", waits_document},     {"samples", samples_document},
-                 {"steps", steps_document},        {"diff", diff_document},       {"info", info_document},
-                 {"check", check_document},        {"dump", dump_document},       {"io", io_document},
-                 {"placement", placement_document}};
+} documents[] = {{"explain", explain_document}, {"predict", predict_document},    {"summary", summary_document},
+                 {"tree", tree_document},       {"waits", waits_document},        {"samples", samples_document},
+                 {"steps", steps_document},     {"diff", diff_document},          {"scaling", scaling_document},
+                 {"info", info_document},       {"check", check_document},        {"dump", dump_document},
+                 {"io", io_document},           {"placement", placement_document}};
 
 static json_t *row_schema(void (*columns)(struct scan *scan), json_t *definitions);
 static json_t *object_schema(const struct scan *scan, size_t first, size_t end, json_t *definitions);

@@ -170,7 +170,7 @@ const struct command diff_command = {
                 "  spur diff before.spur after.spur --tree --steps 10:100\n"
                 "  spur summary good.spur --format json > baseline.json\n"
                 "  spur diff baseline.json run.spur --fail-above 5%",
-    .options = {&tree_option, &code_option, &wide_option, &order_option, &lines_option, &all_option, &limit_option,
+    .options = {&tree_option, &code_option, TEXT_OPTIONS, &order_option, &lines_option, &all_option, &limit_option,
                 &subject_option, RANK_OPTIONS, WINDOW_OPTIONS, &symbols_option, &format_option, &no_clock_repair_option,
                 &jobs_option, &memory_option},
     .run = run,

@@ -14,6 +14,7 @@ static bool show(struct reading *reading, struct error *error) {
         !option_choice(reading->invocation, &order_option, &sort, error))
         return false;
     reading->options.shape.sort = keys[sort];
+    reading->options.shape.hides_tiny &= sort == 0 && by < 0;
     reading->options.shape.without_tree = reading->options.names_code = reading->options.tallies_files = true;
     if (!analyze_reading(reading, error))
         return false;
@@ -37,7 +38,7 @@ const struct command io_command = {
                 "  spur io run.spur --by file --sort bytes --top 20\n"
                 "  spur io run.spur --stage Output --per-rank\n"
                 "  spur io run.spur --format csv > files.csv",
-    .options = {&wide_option, &by_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &order_option, &top_option,
+    .options = {TEXT_OPTIONS, &by_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &order_option, &top_option,
                 &min_percent_option, &all_option, &symbols_option, ANALYSIS_OPTIONS},
     .run = read_trace,
     .show = show,

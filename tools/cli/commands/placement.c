@@ -40,7 +40,7 @@ const struct command placement_command = {
     .examples = "  spur placement run.spur\n"
                 "  spur placement run.spur --ranks 0-3 --all\n"
                 "  spur placement run.spur --format csv > threads.csv",
-    .options = {&wide_option, RANK_OPTIONS, WINDOW_OPTIONS, &every_line_option, OPTIONS_WITHOUT_PER_RANK},
+    .options = {TEXT_OPTIONS, RANK_OPTIONS, WINDOW_OPTIONS, &every_line_option, OPTIONS_WITHOUT_PER_RANK},
     .run = read_trace,
     .show = show,
 };

@@ -62,7 +62,7 @@ const struct command samples_command = {
                 "  spur samples run.spur --callers memcpy\n"
                 "  spur samples run.spur --lines --top 10",
     .options = {&tree_option, &callee_option, &lines_option, &inside_option, &inline_option, &no_inline_option,
-                &per_thread_option, &wide_option, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &order_option,
+                &per_thread_option, TEXT_OPTIONS, &stage_option, RANK_OPTIONS, WINDOW_OPTIONS, &order_option,
                 &top_option, &depth_option, &min_percent_option, &all_option, &symbols_option, ANALYSIS_OPTIONS},
     .run = read_trace,
     .show = show,

@@ -41,7 +41,7 @@ const struct command steps_command = {
     .examples = "  spur steps run.spur\n"
                 "  spur steps run.spur --steps 100:120\n"
                 "  spur steps run.spur --format csv > steps.csv",
-    .options = {&wide_option, &steps_option, RANK_OPTIONS, &events_option, &every_step_option,
+    .options = {TEXT_OPTIONS, &steps_option, RANK_OPTIONS, &events_option, &every_step_option,
                 OPTIONS_WITHOUT_PER_RANK},
     .run = read_trace,
     .show = show,

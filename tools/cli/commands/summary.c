@@ -39,7 +39,7 @@ static bool show_as_petsc(struct reading *reading, struct error *error) {
     if (reading->format != FORMAT_TEXT)
         return FAIL(error,
                     "--style petsc is a layout of text. Leave it out: JSON and CSV have PETSc's counters in any case");
-    reading->options.shape.is_for_reading = false;
+    reading->options.shape.is_for_reading = reading->options.shape.hides_tiny = false;
     if (!analyze_petscs_ranks(reading, error))
         return false;
     render_summary_petsc(stdout, &reading->result, option_value(reading->invocation, &all_option));
@@ -88,7 +88,7 @@ const struct command summary_command = {
                 "  spur summary run.spur --by site\n"
                 "  spur summary run.spur --style petsc\n"
                 "  spur summary run.spur --format json --per-rank > run.json",
-    .options = {&wide_option, &style_option, &by_option, &callers_option, VIEW_OPTIONS, &symbols_option,
+    .options = {TEXT_OPTIONS, &style_option, &by_option, &callers_option, VIEW_OPTIONS, &symbols_option,
                 ANALYSIS_OPTIONS},
     .run = read_trace,
     .show = show,

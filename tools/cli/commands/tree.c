@@ -28,7 +28,7 @@ const struct command tree_command = {
                 "  spur tree run.spur --per-rank --depth 2\n"
                 "  spur tree run.spur --callers MPI_Waitall\n"
                 "  spur tree run.spur --format csv > tree.csv",
-    .options = {&wide_option, &callers_option, &functions_option, &no_functions_option, VIEW_OPTIONS, &symbols_option,
+    .options = {TEXT_OPTIONS, &callers_option, &functions_option, &no_functions_option, VIEW_OPTIONS, &symbols_option,
                 ANALYSIS_OPTIONS},
     .run = read_trace,
     .show = show,

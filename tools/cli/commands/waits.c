@@ -31,7 +31,7 @@ const struct command waits_command = {
     .examples = "  spur waits run.spur\n"
                 "  spur waits run.spur --stage Solve --depth 2\n"
                 "  spur waits run.spur --from 10 --to 20 --per-rank",
-    .options = {&wide_option, &functions_option, &no_functions_option, VIEW_OPTIONS, &symbols_option, ANALYSIS_OPTIONS},
+    .options = {TEXT_OPTIONS, &functions_option, &no_functions_option, VIEW_OPTIONS, &symbols_option, ANALYSIS_OPTIONS},
     .run = read_trace,
     .show = show,
 };

@@ -161,7 +161,7 @@ const struct command watch_command = {
         "folder. Its pages count waiting as part of comm. When the job ends, it shows the final figures and stops.",
     .examples = "  spur watch run.spur\n"
                 "  spur watch run.spur --view summary --sort self --interval 10",
-    .options = {&view_option, &interval_option, &count_option, &wide_option, RANK_OPTIONS, SHAPE_OPTIONS,
+    .options = {&view_option, &interval_option, &count_option, TEXT_OPTIONS, RANK_OPTIONS, SHAPE_OPTIONS,
                 &per_rank_option, &jobs_option},
     .run = run,
 };
