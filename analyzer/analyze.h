@@ -23,7 +23,7 @@ struct analysis_options {
     bool names_code;      /* the result has functions, libraries and call sites, and an explanation its code */
     bool with_functions;  /* with that, the tree has them too */
     bool tallies_files;   /* the result has the tables of I/O. The shape then applies to those */
-    /* Each of these two fills the result's `advice`, and excludes `explains`, a shape and a team. */
+    /* Each of these two fills the result's `advice`, and excludes `explains` and a shape. */
     const struct proposal *proposal; /* what to predict, or NULL */
     bool advises;                    /* with `names_code` and `tallies_files` */
     size_t code_row_count;           /* of each of those three, in what is for reading */

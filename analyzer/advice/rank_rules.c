@@ -66,6 +66,16 @@ static bool is_alone(const struct advisor *self, const struct use *use) {
                : (double)use->most_ticks >= ALONE_SHARE * (double)use->ticks;
 }
 
+/* Whether other ranks have long work of their own, which this one lacks. */
+static bool has_own_task(const struct advisor *self, uint32_t rank) {
+    for (const struct use *other = self->code.list.items; other < self->code.list.items + self->code.list.count &&
+                                                          (double)other->most_ticks >= NOTABLE_SHARE * self->run_ticks;
+         other++)
+        if (!rank_list_has(&other->ranks, rank))
+            return true;
+    return false;
+}
+
 static void propose_use(struct advisor *self, const struct use *use) {
     struct candidate *candidate;
     if (is_alone(self, use)) {
@@ -74,6 +84,7 @@ static void propose_use(struct advisor *self, const struct use *use) {
             must_format("Rank %" PRIu32 " alone runs %s, while the others wait.", use->most_rank, use_text(self, use)),
             "Share that work among the ranks, or let it overlap with theirs.", "if all ranks shared it", NULL);
         locate(self, candidate, use);
+        candidate->standing = has_own_task(self, use->most_rank) ? IS_BOUND : STANDS_ALONE;
     } else {
         candidate = propose_imbalance(self, use, use_text(self, use), excess_ticks(self, use));
         candidate->standing = IS_ONE_OF_RANKS;

@@ -11,7 +11,7 @@
 
 enum standing {
     STANDS_ALONE,
-    IS_BOUND,        /* no program reaches its saving, so it does not put hot code in the shade */
+    IS_BOUND,        /* its saving is hardly within reach, so it does not put hot code in the shade */
     IS_PROFILE,      /* it only says where the time goes */
     IS_ONE_OF_RANKS, /* one function's imbalance among ranks */
     IS_ALL_OF_RANKS, /* that of them all */

@@ -412,6 +412,10 @@ bool waiting_run(struct waiting *self, struct error *error) {
                   &replay->store, error) ||
         (self->paths && !replay->needs.scripts && !explain(self, error)))
         return false;
+    if (replay->needs.scripts) {
+        replay_share_tracks(replay);
+        scripts_gather(&self->scripts);
+    }
     partitions_gather(&self->results, &replay->store);
     return true;
 }

@@ -48,12 +48,30 @@ void scripts_init(struct scripts *self, struct linking *linking, const struct pa
     find_predecessors(self);
 }
 
-void scripts_free(struct scripts *self) {
-    for (size_t track = 0; self->of && track < self->replay->definitions->locations.count; track++) {
-        stream_free(self->of[track].rows);
-        stream_free(self->of[track].classes);
-        stream_free(self->of[track].portions);
+static struct stream **stream_of_key(const struct scripts *self, uint64_t key) {
+    struct script *script = &self->of[key / 3];
+    return key % 3 == 0 ? &script->rows : key % 3 == 1 ? &script->classes : &script->portions;
+}
+
+void scripts_gather(struct scripts *self) {
+    struct partitions all;
+    partitions_init(&all, 1);
+    for (uint64_t key = 0; key < 3 * (uint64_t)self->replay->definitions->locations.count; key++) {
+        partitions_add(&all, 0, key, stream_finish(*stream_of_key(self, key)));
+        *stream_of_key(self, key) = NULL;
     }
+    partitions_gather(&all, &self->replay->store);
+    partitions_gather(&self->linking->chains, &self->replay->store);
+    struct parts parts = partitions_take(&all, 0);
+    for (size_t i = 0; i < parts.list.count; i++)
+        *stream_of_key(self, parts.list.items[i].key) = parts.list.items[i].slice.stream;
+    free(parts.list.items);
+    partitions_free(&all);
+}
+
+void scripts_free(struct scripts *self) {
+    for (uint64_t key = 0; self->of && key < 3 * (uint64_t)self->replay->definitions->locations.count; key++)
+        stream_free(*stream_of_key(self, key));
     free(self->of);
     free(self->predecessors);
 }

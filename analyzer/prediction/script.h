@@ -108,11 +108,14 @@ struct scripts {
     struct linking *linking;
     const struct paths *paths;
     struct share ranks;     /* whose end is that of the run */
-    struct script *of;      /* by track */
+    struct script *of;      /* by track. Once they are gathered, the leader has all */
     uint32_t *predecessors; /* by rank: the track of the last process to end before it began, or NONE */
     uint64_t start_ticks;
 };
 
 /* After the replay. */
 void scripts_init(struct scripts *self, struct linking *linking, const struct paths *paths, struct share ranks);
+
+/* Together, once all are written. The chains go with them. */
+void scripts_gather(struct scripts *self);
 void scripts_free(struct scripts *self);

@@ -26,6 +26,13 @@ const char *awaited_kind_key(enum awaited_kind kind) {
     return keys[kind];
 }
 
+bool rank_list_has(const struct rank_list *list, uint32_t rank) {
+    for (size_t i = 0; i < list->ranks.count; i++)
+        if (list->ranks.items[i] == rank)
+            return true;
+    return false;
+}
+
 char *rank_list_text(const struct rank_list *list) {
     enum { MOST_RUNS = 6 };
     const uint32_t *ranks = list->ranks.items;

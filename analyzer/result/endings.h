@@ -47,6 +47,8 @@ struct rank_list {
     VECTOR(uint32_t) ranks;
 };
 
+bool rank_list_has(const struct rank_list *list, uint32_t rank);
+
 /* "rank 3" or "ranks 0-2, 5 and 7", and of a long list only its start. The ranks are in order. The caller frees it. */
 char *rank_list_text(const struct rank_list *list);
 

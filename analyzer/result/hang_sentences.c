@@ -27,13 +27,6 @@ static const struct last_state *last_state_of(const struct writer *self, uint32_
     return &self->explanation->endings.list.items[self->explanation->endings.of_rank[rank]];
 }
 
-static bool has_rank(const struct rank_list *list, uint32_t rank) {
-    for (size_t i = 0; i < list->ranks.count; i++)
-        if (list->ranks.items[i] == rank)
-            return true;
-    return false;
-}
-
 /* A thread that has made no MPI call may still make one. Gives the state of such a one in the cycle, or NULL. */
 static const struct last_state *find_working_thread(const struct writer *self, const struct rank_list *cycle,
                                                     uint32_t *rank) {
@@ -74,7 +67,7 @@ static void say_deadlock(struct writer *self, const struct rank_list *cycle) {
 
 static const struct expectation *lacking_of(const struct last_state *last, uint32_t rank) {
     for (size_t i = 0; i < last->expectations.count; i++)
-        if (last->expectations.items[i].is_lacking && has_rank(&last->expectations.items[i].waiting, rank))
+        if (last->expectations.items[i].is_lacking && rank_list_has(&last->expectations.items[i].waiting, rank))
             return &last->expectations.items[i];
     return NULL;
 }

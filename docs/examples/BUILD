@@ -6,6 +6,7 @@ exports_files([
     "heat.c",
     "hybrid.c",
     "in.slab",
+    "particles.c",
     "slowest.c",
     "triangle.c",
 ])
@@ -18,6 +19,13 @@ filegroup(
 
 recorded_program(
     name = "heat",
+    deps = ["@openmpi"],
+)
+
+c_binary(
+    name = "particles",
+    srcs = ["particles.c"],
+    linkopts = ["-lm"],
     deps = ["@openmpi"],
 )
 

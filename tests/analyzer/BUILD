@@ -18,6 +18,7 @@ test_library(
     deps = [
         "//analyzer",
         "//analyzer/compare",
+        "//analyzer/scaling",
     ],
 )
 
@@ -69,6 +70,7 @@ test_binary(
     "prediction_test",
     "rows_test",
     "samples_test",
+    "scaling_test",
     "steps_test",
     "threads_test",
     "views_test",

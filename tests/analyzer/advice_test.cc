@@ -67,6 +67,13 @@ TEST(HotCode, IsWhatLiesOnTheCriticalPath) {
     EXPECT_THAT(run.savings(), ElementsAre(Pair("hot_code a", 5), Pair("hot_code b", 5)));
 }
 
+TEST(HotCode, OfRanksWithTasksOfTheirOwnIsNotInTheShade) {
+    const Advised run(
+        "rank 0..60 a 60..100 b 100..100 MPI_Barrier barrier rank 0..65 hottest 65..100 MPI_Barrier barrier");
+    EXPECT_THAT(run.savings(),
+                ElementsAre(Pair("hot_code a", 30), Pair("hot_code b", 20), Pair("serial b", 15), Pair("serial a", 5)));
+}
+
 TEST(SerialCode, IsWhatOneRankRunsAlone) {
     const Advised run("rank 0..4 all 4..12 alone 12..12 MPI_Barrier barrier rank 0..4 all 4..12 MPI_Barrier barrier");
     EXPECT_THAT(run.savings().at(0), Pair("serial alone", 4));

@@ -169,7 +169,7 @@ TEST(Opening, NamesTheCauseItsRankAndTheSaving) {
 
 TEST(Opening, TellsAPipelineFromASlowRank) {
     EXPECT_THAT(Explained("rank 0..4 work 4..4 MPI_Send send:1  rank 0..4 MPI_Recv recv:0 4..8 work").opening(),
-                HasSubstr("`work` on rank 0, which takes 1.00 times the mean. That alone does not explain it"));
+                HasSubstr("`work` on rank 0. That alone does not explain it"));
 }
 
 TEST(Opening, SaysWhatWasMeasuredAndWhatWasNot) {

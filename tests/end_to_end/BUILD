@@ -64,6 +64,23 @@ test_library(
 ]]
 
 google_test(
+    name = "explain_test",
+    data = [
+        "//tools/bench:halo_trace",
+        "//tools/bench:planted",
+    ],
+    deps = [":harness"],
+)
+
+google_test(
+    name = "planted_test",
+    data = ["//tools/bench:planted"],
+    # Beside another test, the first finding is rightly that threads lack a core.
+    tags = ["exclusive"],
+    deps = [":harness"],
+)
+
+google_test(
     name = "io_test",
     data = [
         "//docs/examples:checkpoint.c",

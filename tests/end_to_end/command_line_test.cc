@@ -99,7 +99,7 @@ TEST_F(CommandLine, TextFitsItsColumnsAndExplainsItself) {
                                 "waits b --per-rank", "--help", "record -h", "summary -h", "waits -h"})
         for (const std::string &line : lines_of(output_of(std::string("spur ") + command)))
             EXPECT_LE(line.size(), 120U) << command << ": " << line;
-    std::string text = output_of("spur summary a");
+    std::string text = output_of("spur summary a --all");
     for (const char *part : {"Time (s)", "Time^2", "stddev", "Mflop/s", "== Events in Solve", "as a percentage of"})
         EXPECT_THAT(text, HasSubstr(part));
     // 150 calls at most, three times the least; 1.5e5 flops; and 150 messages of 160 bytes on average.
@@ -107,7 +107,7 @@ TEST_F(CommandLine, TextFitsItsColumnsAndExplainsItself) {
     EXPECT_THAT(text, testing::ContainsRegex("\nmultiply +1\\.50e\\+05 +3\\.0 "));
     EXPECT_THAT(text, testing::ContainsRegex("\nshift +0 +- +0 +150 +160 +50 +0 +99 +100 +100 "));
     EXPECT_THAT(output_of("spur summary b --wide"), testing::ContainsRegex("(long){100}"));
-    EXPECT_THAT(output_of("spur tree a"),
+    EXPECT_THAT(output_of("spur tree a --all"),
                 testing::ContainsRegex(" 100 +[0-9.e-]+ +[0-9.e-]+ +100 +0 +0 +0 +multiply\n"));
 }
 

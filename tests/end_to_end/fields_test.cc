@@ -84,11 +84,11 @@ TEST_F(Fields, WhatIsHiddenNeedsAll) {
     EXPECT_EQ(event_of(summary, "shown")["visible"], true);
     EXPECT_EQ(named(summary["stages"], "Scratch")["visible"], false);
     for (const std::string style : {"spur", "petsc"}) {
-        EXPECT_THAT(output_of("spur summary t --style " + style),
+        EXPECT_THAT(output_of("spur summary t --wide --style " + style),
                     testing::AllOf(HasSubstr("\nshown"), Not(ContainsRegex("secret|doodle"))));
         EXPECT_THAT(output_of("spur summary t --all --style " + style), ContainsRegex("\nsecret.*\ndoodle"));
     }
-    EXPECT_THAT(output_of("spur summary t"), HasSubstr("\nother (1 more)"));
+    EXPECT_THAT(output_of("spur summary t --wide"), HasSubstr("\nother (1 more)"));
     EXPECT_THAT(output_of("spur summary t --wide --all"),
                 ContainsRegex("id visible active +depth\n.*\nsecret [^\n]* 1 +0 +1 +1\n"));
 }

@@ -12,6 +12,7 @@ const std::map<std::string, std::vector<std::string>> operands = {
     {"diff", {"t t", "saved.json saved.json"}},
     {"export", {"t -f -o written"}},
     {"report", {"t -o written"}},
+    {"scaling", {"t pair"}},
     {"seal", {"copy"}},
     {"steps", {"stepped"}},
     {"view", {"t --viewer true"}},
@@ -22,6 +23,7 @@ protected:
     void SetUp() override {
         EndToEnd::SetUp();
         must_record("spur record -o t --no-seal --sample=997 -- mpirun -np 3 known");
+        must_record("spur record -o pair -- mpirun -np 2 rounds 4 1 0");
         must_record("spur record -o stepped -- mpirun -np 3 rounds 4 2 0");
         output_of("spur summary t --format json >saved.json");
     }

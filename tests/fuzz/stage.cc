@@ -51,19 +51,12 @@ void put_file(const std::string &path, std::string_view content) {
 }
 
 int run_spur(const std::string &words) {
-    static const std::map<std::string, const command *> by_name = {{"check", &check_command},
-                                                                   {"diff", &diff_command},
-                                                                   {"dump", &dump_command},
-                                                                   {"export", &export_command},
-                                                                   {"info", &info_command},
-                                                                   {"report", &report_command},
-                                                                   {"samples", &samples_command},
-                                                                   {"seal", &seal_command},
-                                                                   {"steps", &steps_command},
-                                                                   {"summary", &summary_command},
-                                                                   {"tree", &tree_command},
-                                                                   {"waits", &waits_command},
-                                                                   {"io", &io_command}};
+    static const std::map<std::string, const command *> by_name = {
+        {"check", &check_command},     {"diff", &diff_command},     {"dump", &dump_command},
+        {"explain", &explain_command}, {"export", &export_command}, {"predict", &predict_command},
+        {"info", &info_command},       {"report", &report_command}, {"samples", &samples_command},
+        {"seal", &seal_command},       {"steps", &steps_command},   {"summary", &summary_command},
+        {"tree", &tree_command},       {"waits", &waits_command},   {"io", &io_command}};
     const std::string line = words + " --jobs 1";
     const std::vector<std::string_view> views = split(line, " ");
     std::vector<std::string> texts(views.begin(), views.end());
@@ -85,6 +78,8 @@ void read_trace_by(char choice, const std::string &trace) {
                                                    "tree --memory 64K",
                                                    "waits",
                                                    "waits --format json --per-rank --to 2ms",
+                                                   "explain --all",
+                                                   "predict --balance work --instant-network --from 1us",
                                                    "report -o page",
                                                    "samples --tree",
                                                    "samples --lines --in work --per-thread",

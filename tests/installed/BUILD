@@ -31,6 +31,7 @@ google_test(
         "//docs/examples:dot",
         "//docs/examples:hybrid.c",
         "//docs/examples:in.slab",
+        "//docs/examples:particles.c",
         "//docs/examples:triangle.c",
         "//tools:compare_foam_profile.py",
         "//tools:scripts",

@@ -18,6 +18,7 @@ const std::map<std::string, std::string> settings = {
     {"clusters", "srun() { mpirun -np 2 \"$@\"; }; SLURM_JOB_ID=7"},
     {"code", "cp $SOURCE/docs/examples/in.slab ."},
     {"comparing", "cp -r run.spur before.spur; cp -r run.spur after.spur; cp -r run.spur good.spur"},
+    {"explain", "sed 's/STEPS = 200/STEPS = 40/' $SOURCE/docs/examples/particles.c >particles.c"},
     {"functions",
      "echo 'int main() {}' >app.cc; echo 'SCOREP_REGION_NAMES_BEGIN SCOREP_REGION_NAMES_END' >scorep.filter"},
     {"exports",
@@ -33,6 +34,7 @@ const std::map<std::string, std::string> settings = {
     {"petsc", "mpicc /usr/share/petsc/3.18/share/petsc/examples/src/snes/tutorials/ex19.c "
               "$(pkg-config --cflags --libs petsc) -lm -o ex19"},
     {"placement", "sed 's/STEPS = 40/STEPS = 2/' $SOURCE/docs/examples/hybrid.c >hybrid.c"},
+    {"scaling", "sed 's/STEPS = 60/STEPS = 5/' $SOURCE/docs/examples/triangle.c >triangle.c"},
     {"sampling", "cp /usr/share/lammps/examples/melt/in.melt ."},
 };
 

@@ -21,7 +21,8 @@ TEST_F(Schemas, AllKindsOfRecordAndMisuse) {
     expect_valid({"summary journal --per-rank", "summary archive --top 1 --ranks 0-2 --to 1h", "tree archive --depth 1",
                   "tree archive --callers MPI_Wait", "waits archive --per-rank", "waits archive --top 1",
                   "info journal --per-rank", "check archive", "dump archive", "diff journal archive",
-                  "diff journal archive --tree"});
+                  "diff journal archive --tree", "explain archive",
+                  "predict archive --faster MPI_Wait=2 --instant-network"});
 }
 
 TEST_F(Schemas, CountersStepsAndSamples) {
@@ -30,7 +31,7 @@ TEST_F(Schemas, CountersStepsAndSamples) {
         "$SOURCE/tools/bench/halo_trace h 3 20 && spur export --to otf2 -o cut h && truncate -s 999 cut/traces/1.evt");
     expect_valid({"summary b", "tree b --snapshot last", "steps h", "summary h --steps 2:5", "samples b --per-rank",
                   "samples b --lines", "samples b --tree --per-thread", "placement b", "check cut", "waits cut",
-                  "diff h cut"});
+                  "diff h cut", "explain b", "explain h --steps 2:9", "scaling b h cut"});
 }
 
 TEST_F(Schemas, AHungJob) {
@@ -38,7 +39,7 @@ TEST_F(Schemas, AHungJob) {
         await '[ "$(ls hanging.* | wc -l)" = 4 ]' 2>/dev/null
         sleep 2.5; kill $recorder; wait)sh");
     EXPECT_EQ(json_of("waits t")["deadlocks"].size(), 1U);
-    expect_valid({"waits t", "info t", "dump t"});
+    expect_valid({"waits t", "explain t", "info t", "dump t"});
 }
 
 TEST_F(Schemas, OtherToolsDevices) {

@@ -27,7 +27,7 @@ TEST_F(ForkingJob, HasItsFiguresOverMpisRanksAndItsHelpersApart) {
     for (const std::string command : {"summary", "tree", "waits", "info"})
         EXPECT_THAT(output_of("spur " + command + " t"), HasSubstr("\nHelpers   3 other processes")) << command;
     EXPECT_THAT(output_of("spur summary t"), HasSubstr("3.9 KiB sent in collective operations"));
-    EXPECT_THAT(output_of("spur summary t | sed -n '/== Helpers: Events/,$p'"), HasSubstr("checkpoint"));
+    EXPECT_THAT(output_of("spur summary t --all | sed -n '/== Helpers: Events/,$p'"), HasSubstr("checkpoint"));
     EXPECT_THAT(output_of("spur summary t --format csv"), HasSubstr("\nhelpers,event,Main Stage,checkpoint,"));
     EXPECT_THAT(output_of("spur report t -o -"), HasSubstr("--ranks 2-4 selects them"));
 

@@ -55,8 +55,9 @@ TEST_F(Terminal, TextFollowsTheWindow) {
             EXPECT_LE(widest(on_terminal(columns, "spur " + command)), columns) << command;
     }
     // No column of the summary is lost in a narrow one.
-    EXPECT_THAT(on_terminal(80, "spur summary t"), testing::AllOf(HasSubstr("stddev"), HasSubstr("misc"),
-                                                                  HasSubstr("sum s^2"), HasSubstr("% of stage -")));
+    EXPECT_THAT(
+        on_terminal(80, "spur summary t --all"),
+        testing::AllOf(HasSubstr("stddev"), HasSubstr("misc"), HasSubstr("sum s^2"), HasSubstr("% of stage -")));
 }
 
 // The work is made to last by stopping it for a while, once it has the trace's events open.

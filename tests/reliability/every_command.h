@@ -5,6 +5,8 @@
 
 // Each follows `spur`, and $t is the trace. `check` is not here, since its status depends on what it finds.
 inline const std::vector<std::string> every_command = {
+    "explain $t",
+    "predict $t --instant-network",
     "summary $t",
     "summary $t --style petsc",
     "tree $t",

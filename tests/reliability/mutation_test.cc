@@ -54,6 +54,7 @@ TEST_F(Mutation, NeverCrashesOrHangsAndWhatHasChecksumsIsNeverSilentlyWrong) {
     for (const std::string &trace : traces)
         wholes[trace] = output_of("spur summary --format csv " + trace);
     const std::string commands[] = {"waits m",
+                                    "explain m",
                                     "check m",
                                     "report m -o page",
                                     "dump m >records",

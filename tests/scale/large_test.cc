@@ -11,6 +11,7 @@ TEST_F(Large, TenThousandRanksWithFewDescriptors) {
     const Json summary = Json::parse(output_of(limited + "summary t --format json --jobs 16 --memory 1M"));
     EXPECT_EQ(sum_of(event_of(summary, "MPI_Isend", "Solve"), "count"), 10000 * 2 * 2);
     EXPECT_THAT(output_of(limited + "waits t"), HasSubstr("rank 3333"));
+    EXPECT_THAT(output_of(limited + "explain t"), HasSubstr("rank 3333"));
     output_of(limited + "report t -o page.html && spur check t");
 }
 

@@ -25,6 +25,7 @@ TEST_F(Paths, EachCostsLessThanAKilobyte) {
     const double with_tree = cost("tree");
     EXPECT_LT(with_tree, 1000);
     EXPECT_LT(cost("waits"), 1000);
+    EXPECT_LT(cost("explain"), 1000);
     for (const char *command : {"summary", "check", "info"})
         EXPECT_LT(cost(command), with_tree - 100) << command << " needs no tree";
 }

@@ -85,6 +85,8 @@ TEST_F(Workers, Samples) {
     must_record("spur record --sample=2000 -o t -- mpirun -np 3 lmp -in /usr/share/lammps/examples/melt/in.melt");
     expect_same("samples t" + as_json, {"mpirun -np 2", "mpirun.mpich -np 3", "mpirun -np 7"}, {"", "--memory 1K"});
     expect_same("report t -o -", {"mpirun -np 2"});
+    expect_same("explain t --all --format json", {"mpirun -np 2"}, {"", "--memory 1K --jobs 2"});
+    expect_same("predict t --balance Verlet::run --faster PairLJCut::compute=3 --format json", {"mpirun.mpich -np 3"});
 }
 
 // Threads, several communicators, cancelled sends and clocks that disagree. WORKERS_SEEDS asks for more.
@@ -94,6 +96,7 @@ TEST_F(Workers, RandomRuns) {
         const std::string launcher = "mpirun.mpich -np " + std::to_string(2 + seed % 3);
         write_archive(RandomProgram(seed, 3000).text, "t");
         expect_same("waits t" + as_json, {launcher}, {seed % 2 ? "" : "--memory 1K"});
+        expect_same("predict t --instant-network --format json", {launcher}, {seed % 2 ? "--memory 1K" : ""});
         expect_same("io t" + as_json, {launcher}, {seed % 2 ? "--memory 1K" : ""});
         write_archive(Simulation(seed, 300).text, "t");
         expect_same("waits t" + as_json, {launcher}, {seed % 2 ? "--memory 1K" : ""});

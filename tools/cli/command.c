@@ -192,8 +192,8 @@ static bool parse(struct invocation *invocation, int count, char **arguments, bo
     invocation->operands = arguments + optind;
     if (!*help && command->takes_two)
         return optind + 2 == count || (command->takes_more && optind + 2 < count) ||
-               FAIL(error, "`spur %s` takes two runs%s, %s", command->name, command->takes_more ? " or more" : "",
-                    command->operand);
+               FAIL(error, "`spur %s` takes two runs%s%s", command->name, command->takes_more ? " or more" : ", ",
+                    command->takes_more ? "" : command->operand);
     if (optind == count && command->needs_no_operand)
         return true;
     if (!*help && optind == count)

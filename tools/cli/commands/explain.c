@@ -49,6 +49,7 @@ const struct command explain_command = {
     .name = "explain",
     .purpose = "what limits the run, what to change, and what that would gain",
     .operand = "TRACE",
+    .uses_workers = true,
     .description =
         "Says on one screen where the time went, and lists the changes that would save the most. Each has its\n"
         "function and line, its ranks, what to try, and the command that shows more. A saving is predicted by\n"

@@ -74,6 +74,7 @@ const struct command predict_command = {
     .name = "predict",
     .purpose = "how long the run would take after a change",
     .operand = "TRACE",
+    .uses_workers = true,
     .description =
         "Replays the run with some code faster or balanced, or on a network that takes no time, and works out every\n"
         "wait again. So code off the critical path gains nothing. --faster and --balance may be repeated.\n"
