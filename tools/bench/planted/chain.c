@@ -20,6 +20,7 @@ int main(int count, char **arguments) {
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 200; step++) {
+        vary_step(step);
         if (rank == 1 || count > 1)
             pass_edge(rank);
         sweep(5);

@@ -22,6 +22,7 @@ int main(int count, char **arguments) {
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 200; step++) {
+        vary_step(step);
         relax(3);
         exchange(1 - rank, count > 1 ? VALUES : 1);
     }

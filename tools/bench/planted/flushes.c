@@ -24,6 +24,7 @@ int main(int count, char **arguments) {
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 100; step++) {
+        vary_step(step);
         advance(6);
         write_log(rank, count == 1);
         MPI_Barrier(MPI_COMM_WORLD);

@@ -16,6 +16,7 @@ int main(int count, char **arguments) {
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 200; step++) {
+        vary_step(step);
         compute_forces(count > 1 ? 4 : 8);
         integrate(2);
         MPI_Barrier(MPI_COMM_WORLD);

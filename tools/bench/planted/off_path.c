@@ -21,6 +21,7 @@ int main(int count, char **arguments) {
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 150; step++) {
+        vary_step(step);
         if (rank == 0) {
             solve_fluid(count > 1 ? 3.5 : 7);
             move_boundary(5);

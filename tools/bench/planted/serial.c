@@ -14,6 +14,7 @@ KERNEL void apply_limiter(void) {
 int main(int count, char **arguments) {
     (void)arguments;
     for (int step = 0; step < 150; step++) {
+        vary_step(step);
 #pragma omp parallel for
         for (int cell = 0; cell < CELLS; cell++)
             compute_flux();

@@ -14,6 +14,7 @@ KERNEL void check_residual(void) {
 int main(int count, char **arguments) {
     (void)arguments;
     for (int step = 0; step < 50000; step++) {
+        vary_step(step);
 #pragma omp parallel
         update_rows(count > 1 ? 0.0175 : omp_get_thread_num() == 0 ? 0.003 : 0.032);
         check_residual();

@@ -12,6 +12,7 @@ int main(int count, char **arguments) {
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 300; step++) {
+        vary_step(step);
         react(count > 1 ? 4 : (rank + step) % 2 ? 7 : 1);
         MPI_Barrier(MPI_COMM_WORLD);
     }

@@ -16,6 +16,7 @@ int main(int count, char **arguments) {
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 200; step++) {
+        vary_step(step);
         update_mesh(2);
         push_particles(count > 1 ? 6 : rank == 0 ? 9 : 3);
         MPI_Barrier(MPI_COMM_WORLD);
