@@ -95,7 +95,10 @@ bool selection_focus(const struct selection *selection, const struct vocabulary 
         if ((list = names_like(&vocabulary->events, selection->callers)) ||
             (focus->with_functions && (list = functions_like(vocabulary->definitions, selection->callers))))
             error_advise(error, "It has %s", list);
+        else if (focus->with_functions && vocabulary->definitions->sources.count == 0)
+            error_advise(error, "Without samples, it has only the functions that call MPI. Record with --sample");
         else
+
             error_advise(error, "`spur summary --all` lists its events%s",
                          focus->with_functions ? " and functions"
                                                : ". For a function, use `spur tree --functions --callers`");

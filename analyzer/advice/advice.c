@@ -71,10 +71,28 @@ static bool is_notable(const struct advisor *self, const struct candidate *candi
             (candidate->standing != IS_BOUND || ticks >= LEAST_BOUND_SHARE * self->run_ticks));
 }
 
-/* The savings of those that are notable. */
+/* A family's whole is told in the place of its parts, or the other way round. Among ranks, the whole also balances what
+ * other findings have. */
+static bool is_displaced(const struct advisor *self, const struct candidate *candidate) {
+    double part_ticks = 0;
+    double whole_ticks = 0;
+    for (const struct candidate *each = self->candidates.items; each < self->candidates.items + self->candidates.count;
+         each++) {
+        double ticks = is_notable(self, each) ? each->finding.saving_ticks : 0;
+        enum advice_kind kind = each->finding.kind;
+        if (each->standing == IS_PART && each->family == candidate->family)
+            part_ticks = fmax(part_ticks, ticks);
+        else if (each->standing == IS_WHOLE && each->family == candidate->family)
+            whole_ticks += ticks;
+        else if (candidate->family == FAMILY_OF_RANKS && (kind == ADVICE_SERIAL || kind == ADVICE_IO))
+            whole_ticks -= ticks;
+    }
+    return candidate->standing == (whole_ticks > CLEARLY_MORE * part_ticks ? IS_PART : IS_WHOLE);
+}
+
+/* Of those that are notable. */
 struct savings {
-    double most_ticks[ENDS_RUN + 1]; /* by standing */
-    double serial_and_io_ticks;
+    double problem_ticks, profile_ticks; /* the most */
     bool ends_run, lacks_cores;
 };
 
@@ -83,13 +101,13 @@ static struct savings sum_savings(const struct advisor *self) {
     const struct placement *placement = &self->result->placement;
     for (const struct candidate *each = self->candidates.items; each < self->candidates.items + self->candidates.count;
          each++) {
-        if (!is_notable(self, each))
+        if (!is_notable(self, each) || is_displaced(self, each) || each->standing == IS_BOUND)
             continue;
-        enum advice_kind kind = each->finding.kind;
-        savings.most_ticks[each->standing] = fmax(savings.most_ticks[each->standing], each->finding.saving_ticks);
-        savings.serial_and_io_ticks += kind == ADVICE_SERIAL || kind == ADVICE_IO ? each->finding.saving_ticks : 0;
+        double *most = each->standing == IS_PROFILE ? &savings.profile_ticks : &savings.problem_ticks;
+        *most = fmax(*most, each->finding.saving_ticks);
         savings.ends_run |= each->standing == ENDS_RUN;
-        savings.lacks_cores |= kind == ADVICE_PLACEMENT && placement->findings.items[0].kind != PLACEMENT_CONTENTION;
+        savings.lacks_cores |=
+            each->finding.kind == ADVICE_PLACEMENT && placement->findings.items[0].kind != PLACEMENT_CONTENTION;
     }
     return savings;
 }
@@ -114,15 +132,12 @@ static bool is_named_already(const struct advisor *self, const struct candidate 
 }
 
 static bool is_kept(const struct advisor *self, const struct savings *savings, const struct candidate *candidate) {
-    const double *most = savings->most_ticks;
-    bool tells_all = most[IS_ALL_OF_RANKS] - savings->serial_and_io_ticks > CLEARLY_MORE * most[IS_ONE_OF_RANKS];
-    double problem_ticks = fmax(most[STANDS_ALONE], most[tells_all ? IS_ALL_OF_RANKS : IS_ONE_OF_RANKS]);
     if (savings->ends_run || !is_notable(self, candidate) || (candidate->needs_cores && savings->lacks_cores))
         return candidate->standing == ENDS_RUN;
     if (candidate->standing == IS_PROFILE)
-        return problem_ticks < MAJOR_SHARE * self->run_ticks ||
-               (most[IS_PROFILE] < problem_ticks && !is_named_already(self, candidate));
-    return candidate->standing != (tells_all ? IS_ONE_OF_RANKS : IS_ALL_OF_RANKS);
+        return savings->problem_ticks < MAJOR_SHARE * self->run_ticks ||
+               (savings->profile_ticks < savings->problem_ticks && !is_named_already(self, candidate));
+    return !is_displaced(self, candidate);
 }
 
 /* Of equal savings, the earlier rule's comes first. */

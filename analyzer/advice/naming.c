@@ -6,12 +6,36 @@
 #include "analyzer/advice/rules.h"
 #include "analyzer/selection.h"
 #include "formats/base/must.h"
+#include "formats/symbols/readable.h"
+
+enum { LONG_NAME_BYTES = 60 };
 
 /* A template's name may fill the screen. */
+static const char *without_arguments(struct advisor *self, const char *name) {
+    return strlen(name) <= LONG_NAME_BYTES ? name
+                                           : phrase(&self->writer, must(readable_without_template_arguments(name)));
+}
+
 static const char *shortened(struct advisor *self, const char *name) {
-    enum { MOST_BYTES = 80, KEPT_BYTES = 36 };
+    enum { MOST_BYTES = 100, KEPT_BYTES = 46 };
+    name = without_arguments(self, name);
     size_t length = strlen(name);
     return length <= MOST_BYTES ? name : PHRASE(self, "%.*s...%s", KEPT_BYTES, name, name + length - KEPT_BYTES);
+}
+
+/* Without a template's arguments, unless it would then mean more. */
+static const char *typed_name(struct advisor *self, const char *name) {
+    const char *brief = without_arguments(self, name);
+    if (strcmp(brief, name) == 0)
+        return name;
+    const struct vocabulary *vocabulary = self->scripts->replay->vocabulary;
+    struct target one = target_of_name(vocabulary, name, true);
+    struct target other = target_of_name(vocabulary, brief, true);
+    bool is_same = one.event == other.event && one.functions && other.functions &&
+                   memcmp(one.functions, other.functions, vocabulary->definitions->functions.count) == 0;
+    free(one.functions);
+    free(other.functions);
+    return is_same ? brief : name;
 }
 
 static const char *frame_text(struct advisor *self, uint32_t frame, bool with_line) {
@@ -23,7 +47,7 @@ static const struct path *path_of_use(const struct advisor *self, const struct u
 }
 
 const char *use_name(struct advisor *self, const struct use *use) {
-    return !use->is_event           ? frame_text(self, use->frame, false)
+    return !use->is_event           ? typed_name(self, frame_text(self, use->frame, false))
            : use->path == ROOT_PATH ? NULL
                                     : path_of_use(self, use)->name;
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzer/advice/rules.h"
 #include "formats/base/must.h"
@@ -10,7 +11,7 @@
 #define MPI_PATTERNS (PATTERN_BIT(THREAD_BARRIER) - 1)
 
 /* A rank with this share of some code runs it alone. */
-#define ALONE_SHARE 0.9
+#define ALONE_SHARE 0.98
 
 enum { MOST_BALANCED_USES = 3, COMPARED_USES = 12, SMALL_BYTES = 1024, MANY_CALLS = 1000 };
 
@@ -66,14 +67,14 @@ static bool is_alone(const struct advisor *self, const struct use *use) {
                : (double)use->most_ticks >= ALONE_SHARE * (double)use->ticks;
 }
 
-/* Whether other ranks have long work of their own, which this one lacks. */
-static bool has_own_task(const struct advisor *self, uint32_t rank) {
+/* Long work of other ranks, which this one lacks; or NULL. */
+static const struct use *task_of_others(const struct advisor *self, uint32_t rank) {
     for (const struct use *other = self->code.list.items; other < self->code.list.items + self->code.list.count &&
                                                           (double)other->most_ticks >= NOTABLE_SHARE * self->run_ticks;
          other++)
         if (!rank_list_has(&other->ranks, rank))
-            return true;
-    return false;
+            return other;
+    return NULL;
 }
 
 static void propose_use(struct advisor *self, const struct use *use) {
@@ -84,10 +85,11 @@ static void propose_use(struct advisor *self, const struct use *use) {
             must_format("Rank %" PRIu32 " alone runs %s, while the others wait.", use->most_rank, use_text(self, use)),
             "Share that work among the ranks, or let it overlap with theirs.", "if all ranks shared it", NULL);
         locate(self, candidate, use);
-        candidate->standing = has_own_task(self, use->most_rank) ? IS_BOUND : STANDS_ALONE;
+        candidate->standing = task_of_others(self, use->most_rank) ? IS_BOUND : STANDS_ALONE;
+
     } else {
         candidate = propose_imbalance(self, use, use_text(self, use), excess_ticks(self, use));
-        candidate->standing = IS_ONE_OF_RANKS;
+        candidate->standing = IS_PART;
     }
     balance_by_name(self, candidate, use_name(self, use), true);
 }
@@ -116,7 +118,7 @@ static void propose_all(struct advisor *self, const struct use *const *uses, siz
     struct candidate *candidate = propose_imbalance(
         self, worst, PHRASE(self, "%s, above all in %s", name ? name : "their own code", use_text(self, worst)),
         uneven_ticks);
-    candidate->standing = IS_ALL_OF_RANKS;
+    candidate->standing = IS_WHOLE;
     balance_by_name(self, candidate, name, false);
 }
 
@@ -125,6 +127,35 @@ static int compare_excess(const void *left, const void *right, void *advisor) {
     const struct use *const *b = right;
     int order = COMPARE(excess_ticks(advisor, *b), excess_ticks(advisor, *a));
     return order ? order : COMPARE(*a, *b);
+}
+
+/* The longest code of the rank that has the most by itself. */
+static const struct use *longest_task(const struct advisor *self) {
+    const struct use *all = self->code.list.items;
+    const struct use *end = all + earlier(self->code.list.count, COMPARED_USES);
+    const struct use *found = all;
+    uint64_t most_ticks = 0;
+    for (const struct use *use = all; use < end; use++) {
+        uint64_t ticks = 0;
+        for (const struct use *other = use; is_alone(self, use) && other < end; other++)
+            ticks += is_alone(self, other) && other->most_rank == use->most_rank ? other->most_ticks : 0;
+        found = ticks > most_ticks ? use : found;
+        most_ticks = later(most_ticks, ticks);
+    }
+    return found;
+}
+
+/* As in a coupled model. To balance them takes more than a new partition. */
+static void propose_tasks(struct advisor *self, const struct use *longest) {
+    struct candidate *candidate = propose(self, ADVICE_IMBALANCE,
+                                          must_format("Ranks run different code, and the others wait for %s in %s.",
+                                                      ranks_text(self, &longest->slowest), use_text(self, longest)),
+                                          "Give the slower task more of the ranks, or move work to the others.",
+                                          "if all had the same work", NULL);
+    locate(self, candidate, longest);
+    copy_ranks(candidate, &longest->slowest);
+    candidate->standing = IS_BOUND;
+    balance_by_name(self, candidate, NULL, false);
 }
 
 /* The longest is tried in any case, since the ranks may take turns there. */
@@ -141,14 +172,22 @@ void find_rank_imbalance(struct advisor *self) {
         uses[count] = &all[count];
     qsort_r(uses, count, sizeof(const struct use *), compare_excess, self);
     size_t shared_count = 0;
+    bool has_tasks = false;
     for (size_t i = 0; i < count; i++) {
+        const struct use *other = is_alone(self, uses[i]) ? task_of_others(self, uses[i]->most_rank) : NULL;
+        if (other && is_alone(self, other) && use_name(self, uses[i])) {
+            has_tasks = true;
+            continue;
+        }
         bool is_uneven = i < MOST_BALANCED_USES && is_worthwhile(self, excess_ticks(self, uses[i]));
         if ((is_uneven || (uses[i] == all && is_worthwhile(self, (double)all->most_ticks))) && use_name(self, uses[i]))
             propose_use(self, uses[i]);
         if (!is_alone(self, uses[i]) || !use_name(self, uses[i]))
             uses[shared_count++] = uses[i];
     }
-    if (shared_count > 1 || (shared_count == 1 && !use_name(self, uses[0])))
+    if (has_tasks)
+        propose_tasks(self, longest_task(self));
+    else if (shared_count > 1 || (shared_count == 1 && !use_name(self, uses[0])))
         propose_all(self, uses, shared_count);
 }
 
@@ -170,11 +209,11 @@ void find_chains(struct advisor *self) {
     unsigned wanted = PATTERN_BIT(LATE_SENDER) | PATTERN_BIT(LATE_RECEIVER);
     if (most_waited_ticks(self, wanted) < LEAST_BOUND_SHARE * self->run_ticks || !largest_wait(self, wanted))
         return;
-    struct candidate *candidate = propose_wait(
-        self, ADVICE_SERIAL, largest_wait(self, wanted),
-        "Ranks work one after another, each held by another's message.",
-        "Send and post receives earlier, work while messages are under way, or pass data on in smaller pieces.",
-        "if none waited for a message");
+    struct candidate *candidate =
+        propose_wait(self, ADVICE_SERIALISATION, largest_wait(self, wanted),
+                     "Ranks work one after another or take turns at being slow, each held by another's message.",
+                     "Send and post receives earlier, work while messages are under way, or balance each step.",
+                     "if none waited for a message");
     candidate->scenario.dropped_needs = 1U << NEED_MESSAGE | 1U << NEED_RECEIVER;
 }
 
@@ -192,16 +231,21 @@ void find_failed_overlap(struct advisor *self) {
     candidate->scenario.dropped_needs = 1U << NEED_PROGRESS;
 }
 
-/* The row of its line in the table of call sites, or NULL. */
+/* The row of its call in the table of call sites, on its line if there is one; or NULL. */
 static const struct code_row *find_transfer_site(const struct advisor *self, const struct use *use) {
     const struct code_table *sites = &self->result->code_tables.of[BY_SITE];
     const struct code *code = &self->result->code;
+    const struct code_row *longest = NULL;
     for (const struct code_row *row = sites->rows.items;
-         use->frame != NONE && row < sites->rows.items + sites->rows.count; row++)
-        if (row->frame != NONE && code_function(code, row->frame) == code_function(code, use->frame) &&
-            code->frames.items[row->frame].line == code->frames.items[use->frame].line && row->library == LIBRARY_MPI)
+         use->frame != NONE && row < sites->rows.items + sites->rows.count; row++) {
+        if (row->frame == NONE || code_function(code, row->frame) != code_function(code, use->frame) ||
+            strcmp(row->name, self->scripts->paths->list.items[use->path].name) != 0)
+            continue;
+        if (code->frames.items[row->frame].line == code->frames.items[use->frame].line)
             return row;
-    return NULL;
+        longest = longest ? longest : row;
+    }
+    return longest;
 }
 
 static uint64_t small_message_count(const struct sent_messages *messages) {
@@ -226,8 +270,8 @@ void find_transfers(struct advisor *self) {
             : small_message_count(messages) >= MANY_CALLS &&
                   small_message_count(messages) >= messages->total.messages / 10 * 9;
     if (use) {
-        const char *call =
-            call_text(self, site ? site->name : self->scripts->paths->list.items[use->path].name, use->frame);
+        uint32_t frame = site ? site->frame : use->frame;
+        const char *call = call_text(self, self->scripts->paths->list.items[use->path].name, frame);
         const char *calls = site ? PHRASE(self, ", which has %" PRIu64 " calls", (uint64_t)site->calls.sum.whole) : "";
         struct candidate *candidate = propose(
             self, ADVICE_TRANSFER,
@@ -239,6 +283,7 @@ void find_transfers(struct advisor *self) {
                       : "Send less, overlap it with computation, or keep the ranks that talk most on one host.",
             are_small ? "if MPI's calls took no time" : "on a network that took no time", site ? "summary" : "waits");
         locate(self, candidate, use);
+        candidate->finding.frame = frame;
         candidate->finding.options = site ? must_copy("--by site") : NULL;
         candidate->finding.has_line = candidate->needs_cores = true;
         candidate->standing = are_small ? STANDS_ALONE : IS_BOUND;

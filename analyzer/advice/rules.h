@@ -11,18 +11,22 @@
 
 enum standing {
     STANDS_ALONE,
-    IS_BOUND,        /* its saving is hardly within reach, so it does not put hot code in the shade */
-    IS_PROFILE,      /* it only says where the time goes */
-    IS_ONE_OF_RANKS, /* one function's imbalance among ranks */
-    IS_ALL_OF_RANKS, /* that of them all */
-    ENDS_RUN,        /* nothing else matters until it is mended */
+    IS_BOUND,   /* its saving is hardly within reach, so it does not put hot code in the shade */
+    IS_PROFILE, /* it only says where the time goes */
+    IS_PART,    /* one function's imbalance */
+    IS_WHOLE,   /* that of all in its family */
+    ENDS_RUN,   /* nothing else matters until it is mended */
 };
+
+enum { FAMILY_OF_RANKS };
 
 struct candidate {
     struct advised_change finding;
     struct scenario scenario;
     bool has_saving; /* already, without a scenario */
     enum standing standing;
+    uint32_t family; /* of a part or a whole: FAMILY_OF_RANKS, or a number for one parallel region */
+
     bool needs_cores;                /* a job without enough of them would show the same */
     char *other_text, *other_advice; /* in the place of the finding's, if it saves more than this: */
     double usual_saving_ticks;

@@ -37,7 +37,7 @@ void find_hang(struct advisor *self) {
         endings->thread_deadlocks.count > 0 ? "Let all threads take their locks in one order."
         : is_deadlock ? "Check that the ranks make their calls in matching order, or post receives before sends."
                       : "Look at what the rank that they wait for, or the call, was doing at the end.",
-        "for which it had hung", "waits");
+        "without progress", "waits");
     candidate->has_saving = true;
     candidate->finding.saving_ticks = (double)last->shortest_ticks;
     candidate->finding.frame = code_user(&self->result->code, last->frame);
@@ -58,14 +58,20 @@ void find_lack_of_cores(struct advisor *self) {
     candidate->scenario.has_cores = true;
 }
 
-/* The largest that is about those files, or about no particular ones; or NULL. */
+/* The largest that is about those files, or about no particular ones; or NULL. To share slow I/O out saves less than to
+ * mend it, so that comes last. */
 static const struct io_finding *io_finding_on(const struct advisor *self, uint32_t group) {
     const struct io_tables *io = &self->result->io;
-    for (const struct io_finding *found = io->findings.items; found < io->findings.items + io->findings.count; found++)
-        if (found->files.file == UNKNOWN_FILE ? group == NONE
-                                              : self->result->files.group_of_file[found->files.file] == group)
+    const struct io_finding *one_writer = NULL;
+    for (const struct io_finding *found = io->findings.items; found < io->findings.items + io->findings.count;
+         found++) {
+        if (group != (found->files.file == UNKNOWN_FILE ? NONE : self->result->files.group_of_file[found->files.file]))
+            continue;
+        if (found->problem != IO_PROBLEM_ONE_WRITER)
             return found;
-    return NULL;
+        one_writer = one_writer ? one_writer : found;
+    }
+    return one_writer;
 }
 
 /* `row` is that of a group of files, or else the total. */

@@ -9,7 +9,7 @@
 #include "formats/base/must.h"
 #include "formats/base/shell.h"
 
-enum { MOST_REGIONS = 2, MOST_SERIAL_USES = 2 };
+enum { MOST_REGIONS = 2, MOST_SERIAL_USES = 2, MOST_BALANCED_USES = 3 };
 
 static uint32_t thread_count(const struct advisor *self) {
     return self->result->explanation->most_threads;
@@ -43,34 +43,59 @@ static uint32_t region_around(const struct advisor *self, uint32_t path) {
     return region;
 }
 
-static void propose_imbalance(struct advisor *self, const struct entry_of_time *wait, const char *name,
-                              bool is_region) {
-    const struct vocabulary *vocabulary = self->scripts->replay->vocabulary;
-    struct target target = target_of_name(vocabulary, name, !is_region);
-    struct uses uses = survey(self->scripts, &target);
-    if (uses.list.count == 0) {
-        free(target.functions);
-        return;
-    }
-    const struct use *use = uses.list.items;
-    struct candidate *candidate =
-        propose(self, ADVICE_IMBALANCE,
-                must_format("The threads%s have uneven shares of %s%s, and wait %s in %s.", whose(self, &use->ranks),
-                            use_text(self, use), slowest_thread(self, use), seconds_of(&self->writer, wait->ticks),
-                            call_text(self, path_at(self, wait->path)->name, entry_frame(wait))),
-                is_region ? "Try schedule(dynamic) or schedule(guided), or divide the loop by cost."
-                          : "Divide the work by cost, or let the threads take small pieces from a queue.",
-                "if it were balanced", "predict");
+/* One wait among threads, and the code that may be balanced to end it. */
+struct uneven_code {
+    const struct entry_of_time *wait;
+    uint32_t family;
+    bool is_region;
+};
+
+static void propose_balancing(struct advisor *self, struct uneven_code code, const struct use *use, const char *name,
+                              enum standing standing) {
+    bool is_self = standing == IS_PART || !code.is_region;
+    struct candidate *candidate = propose(
+        self, ADVICE_IMBALANCE,
+        must_format("The threads%s have uneven shares of %s%s, and wait %s in %s.", whose(self, &use->ranks),
+                    use_text(self, use), slowest_thread(self, use), seconds_of(&self->writer, code.wait->ticks),
+                    call_text(self, path_at(self, code.wait->path)->name, entry_frame(code.wait))),
+        code.is_region ? "Try schedule(dynamic) on its loop, or share out what single or master leaves to one thread."
+                       : "Divide the work by cost, or let the threads take small pieces from a queue.",
+        "if it were balanced", "predict");
     candidate->finding.options =
-        must_format("--balance %s%s%s", phrase(&self->writer, shell_word(name)), is_region ? "" : " --self",
+        must_format("--balance %s%s%s", phrase(&self->writer, shell_word(name)), is_self ? " --self" : "",
                     self->result->rank_count > 1 ? " --among threads" : "");
     locate(self, candidate, use);
-    add_balancing(candidate, target, AMONG_THREADS);
+    add_balancing(candidate, target_of_name(self->scripts->replay->vocabulary, name, is_self), AMONG_THREADS);
     candidate->needs_cores = true;
+    candidate->standing = standing;
+    candidate->family = code.family;
+}
+
+static double excess_ticks(const struct advisor *self, const struct use *use) {
+    return (double)use->most_ticks - (double)use->ticks / (double)(use->ranks.ranks.count * thread_count(self));
+}
+
+/* The longest code need not be the uneven one, and where threads take turns no total shows which is. So where there is
+ * a choice, each is tried. Without a region, all code is that. */
+static void propose_imbalance(struct advisor *self, struct uneven_code code, const char *region) {
+    struct target target = region ? target_of_name(self->scripts->replay->vocabulary, region, false)
+                                  : (struct target){.kinds = WORK_BIT(ACTIVITY_COMPUTE)};
+    struct uses uses = survey(self->scripts, &target);
+    const struct use *all = uses.list.items;
+    const struct use *worst = all;
+    size_t count = 0;
+    for (; count < earlier(uses.list.count, MOST_BALANCED_USES) && is_worthwhile(self, (double)all[count].most_ticks);
+         count++)
+        worst = excess_ticks(self, &all[count]) > excess_ticks(self, worst) ? &all[count] : worst;
+    for (size_t i = 0; i < count && (count > 1 || !region); i++)
+        if (use_name(self, &all[i]) && (all[i].is_sampled || !self->result->has_samples))
+            propose_balancing(self, code, &all[i], use_name(self, &all[i]), IS_PART);
+    if (region && uses.list.count > 0)
+        propose_balancing(self, code, worst, region, IS_WHOLE);
+    free(target.functions);
     uses_free(&uses);
 }
 
-/* POSIX threads have no regions, so their longest code is tried. */
 void find_thread_imbalance(struct advisor *self) {
     const struct entries *waits = &self->result->explanation->waits;
     uint32_t events[MOST_REGIONS];
@@ -82,13 +107,11 @@ void find_thread_imbalance(struct advisor *self) {
             continue;
         uint32_t region = region_around(self, wait->path);
         uint32_t event = region == NONE ? NONE : path_at(self, region)->key;
-        const char *name = region != NONE              ? path_at(self, region)->name
-                           : self->code.list.count > 0 ? use_name(self, self->code.list.items)
-                                                       : NULL;
-        if (!name || (count > 0 && events[0] == event))
+        if (count > 0 && events[0] == event)
             continue;
         events[count++] = event;
-        propose_imbalance(self, wait, name, region != NONE);
+        propose_imbalance(self, (struct uneven_code){wait, FAMILY_OF_RANKS + (uint32_t)count, region != NONE},
+                          region == NONE ? NULL : path_at(self, region)->name);
     }
 }
 

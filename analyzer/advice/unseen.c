@@ -33,6 +33,15 @@ static double unsampled_share(const struct result *result) {
     return 0;
 }
 
+/* The calls of a hang have no end, and its finding says why. */
+static double unexplained_ticks(const struct scripts *scripts, const struct advice *advice) {
+    for (size_t i = 0; i < advice->findings.count; i++)
+        if (advice->findings.items[i].kind == ADVICE_HANG)
+            return 0;
+    return time_of(scripts, (struct target){.kinds = WORK_BIT(WORK_UNEXPLAINED_WAIT)}) -
+           time_of(scripts, (struct target){.kinds = WORK_BIT(WORK_ENDED_POLLS)});
+}
+
 void find_blind_spots(const struct scripts *scripts, struct result *result) {
     const struct finding *found = result->findings.of;
     const struct code_tables *tables = &result->code_tables;
@@ -51,8 +60,7 @@ void find_blind_spots(const struct scripts *scripts, struct result *result) {
     add_spot(result, "threads_without_records",
              tables->recordless_ticks > 0 ? tables->recordless_ticks / tables->all_ticks : 0,
              "is of threads that have only samples, and no prediction follows those.");
-    add_spot(result, "unexplained_waits",
-             time_of(scripts, (struct target){.kinds = WORK_BIT(WORK_UNEXPLAINED_WAIT)}) / all_ticks,
+    add_spot(result, "unexplained_waits", unexplained_ticks(scripts, &result->advice) / all_ticks,
              "is waiting for something that the trace does not show, and stays in each prediction.");
     if (result->devices.location_count > 0)
         add_spot(result, "devices", NAN, "A wait for a device counts as compute.");

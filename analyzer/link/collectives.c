@@ -220,10 +220,14 @@ static void link_member(struct matcher *self, size_t k, size_t index, const stru
         cause = instance->latest[side];
         need = need_row(self, instance, instance->last_rows[side], operation);
     }
-    depend(member->sink, operation,
-           (struct dependency){cause.ticks, cause.track, collective_pattern(operation->code), need,
-                               operation->flags & OPERATION_BLOCKING ? self->run.sequence : NONE,
-                               .ordinal = (uint32_t)(self->run.first + self->first + k)});
+    struct dependency dependency = {
+        cause.ticks, cause.track,        collective_pattern(operation->code),
+        need,        self->run.sequence, .ordinal = (uint32_t)(self->run.first + self->first + k)};
+    if (!(operation->flags & OPERATION_BLOCKING)) {
+        dependency.sequence = NONE;
+        dependency.pending_sequence = operation->code & COLLECTIVE_NEIGHBOURS ? NONE : self->run.sequence;
+    }
+    depend(member->sink, operation, dependency);
 }
 
 /* A window or file that has been made is not in its communicator's sequence, nor in older traces a communicator. So a

@@ -66,9 +66,10 @@ struct __attribute__((packed, aligned(4))) dependency {
     struct need need;
     uint32_t sequence; /* of a blocking collective, or NONE */
     union {
-        uint32_t ordinal;        /* in that */
-        uint32_t is_synchronous; /* of a send */
-        float hold_ticks;        /* of a lock, by the culprit */
+        uint32_t ordinal;          /* in that */
+        uint32_t pending_sequence; /* of a collective that does not block, or NONE for one among neighbours */
+        uint32_t is_synchronous;   /* of a send */
+        float hold_ticks;          /* of a lock, by the culprit */
     };
     uint32_t call; /* filled in as it is added */
 };

@@ -6,18 +6,13 @@
 
 #include "analyzer/output/documents.h"
 #include "analyzer/output/writers.h"
+#include "analyzer/result/phrases.h"
 #include "formats/base/must.h"
 
 enum { SCREEN_LINES = 30, SCREEN_COLUMNS = 100, LABEL_COLUMNS = 10, PARAGRAPH_LINES = 4, HOTTEST_FUNCTIONS = 3 };
 
 static double seconds(const struct scan *scan, double ticks) {
     return result_real_seconds(scan->result, ticks);
-}
-
-static struct number_text rough_seconds(double value) {
-    struct number_text text;
-    (void)snprintf(text.text, sizeof text.text, fabs(value) >= 999.5 ? "%.0f s" : "%.3g s", value);
-    return text;
 }
 
 /* By tone. */
@@ -145,21 +140,40 @@ static void write_hottest(FILE *out, const struct result *result, size_t finding
         write_short_paragraph(out, "Hottest   ", text, 1);
 }
 
-/* It frees the command. A long one is broken before an option, so that it can still be pasted. */
-static void write_command(FILE *out, char *command, size_t line_count) {
-    static const char prompt[] = "   $ ";
-    const char *label = prompt;
-    const char *rest = command;
-    size_t room = look_columns() - strlen(prompt);
-    for (const char *cut; strlen(rest) > room; rest = cut + 1, label = "       ") {
-        cut = NULL;
-        for (const char *at = rest; (at = strstr(at, " --")) && (size_t)(at - rest) + strlen("   \\") <= room; at++)
-            cut = at;
-        if (!cut)
-            break;
-        write_short_paragraph(out, label, must_format("%.*s \\", (int)(cut - rest), rest), 1);
+/* Where a line of so many bytes ends: best before an option, then between words, and else within one. */
+struct command_break {
+    size_t length;
+    bool is_blank, is_quoted;
+};
+
+static struct command_break find_break(const char *rest, size_t room, bool is_quoted) {
+    struct command_break option = {0};
+    struct command_break word = {0};
+    struct command_break any = {1, false, is_quoted};
+    for (size_t at = 0; at <= room; at++) {
+        if (!is_quoted && rest[at] == ' ')
+            *(rest[at + 1] == '-' ? &option : &word) = (struct command_break){at, true, false};
+        if (at > 0 && (rest[at] & 0xC0) != 0x80)
+            any = (struct command_break){at, false, is_quoted};
+        is_quoted ^= rest[at] == '\'';
+        at += !is_quoted && rest[at] == '\\';
     }
-    write_short_paragraph(out, label, must_copy(rest), line_count);
+    return option.length ? option : word.length ? word : any;
+}
+
+/* It frees the command. A long one is broken so that it can still be pasted. */
+static void write_command(FILE *out, char *command) {
+    char *harmless = text_harmless(command);
+    const char *rest = harmless;
+    const char *start = "   $ ";
+    for (struct command_break cut = {0}; strlen(start) + strlen(rest) > look_columns();
+         rest += cut.length + cut.is_blank) {
+        cut = find_break(rest, look_columns() - strlen(start) - strlen(" \\"), cut.is_quoted);
+        fprintf(out, "%s%.*s%s\\\n", start, (int)cut.length, rest, cut.is_blank ? " " : cut.is_quoted ? "'" : "");
+        start = cut.is_blank ? "       " : cut.is_quoted ? "'" : "";
+    }
+    fprintf(out, "%s%s\n", start, rest);
+    free(harmless);
     free(command);
 }
 
@@ -173,7 +187,7 @@ static void write_finding(FILE *out, const struct result *result, const struct a
                       format_number(percent_of(saving_s, result_duration_s(result)), STYLE_ROUGH).text,
                       finding->kind == ADVICE_HANG ? "" : "less ", finding->change, tone(TONE_NONE));
     write_short_paragraph(out, "   ", must_format("%s %s", finding->text, finding->advice), line_count);
-    write_command(out, command_of(view, finding), line_count);
+    write_command(out, command_of(view, finding));
 }
 
 static void write_unseen(FILE *out, const struct result *result, size_t line_count) {
@@ -202,6 +216,9 @@ static char *screen_of(const struct result *result, const struct advice_view *vi
     if (all_count == 0)
         text_paragraph(out, "\n",
                        "No change that spur can predict would save 2% of this run, beyond the samples' margin.");
+    if (result->rank_count < result->job_rank_count && strstr(view->selection, "--ranks"))
+        text_paragraph(out, "",
+                       "Only these ranks' code was changed. Without --ranks, spur also tries whom they wait for.");
     if (finding_count < all_count)
         text_paragraph_of(out, "", "--all shows %zu smaller finding%s.", all_count - finding_count,
                           plural(all_count - finding_count));
@@ -240,7 +257,8 @@ void render_explain(FILE *out, enum output_format format, const struct result *r
 }
 
 static char *change_text(const struct proposed_change *change) {
-    return change->kind == CHANGE_FASTER    ? must_format("%s %g times as fast", change->name, change->factor)
+    return change->kind == CHANGE_FASTER && isinf(change->factor) ? must_format("%s taking no time", change->name)
+           : change->kind == CHANGE_FASTER  ? must_format("%s %g times as fast", change->name, change->factor)
            : change->kind == CHANGE_BALANCE ? must_format("%s balanced", change->name)
                                             : must_copy("a network that takes no time");
 }
@@ -301,6 +319,11 @@ static void write_remarks(FILE *out, const struct result *result) {
             text_paragraph_freeing(
                 out, "",
                 must_format("%s lies off the critical path: whoever runs it would only wait longer afterwards.", name));
+        else if (own->change.kind == CHANGE_BALANCE && result->rank_count > 1 &&
+                 fabs(own->saving_ticks) < NOTHING_SHARE * own->ticks / result->threads.location_count)
+            text_paragraph(out, "",
+                           "Balancing evens out the ranks' sums between two collectives over all of them. It does not "
+                           "show the gain where they take turns at being slow in between.");
     }
 }
 

@@ -263,7 +263,12 @@ struct number_text format_number(double value, enum number_style style) {
     case STYLE_FACTOR:
         return printed(value < 1000 ? "%.2f" : "%.3g", value);
     case STYLE_SECONDS:
-        return value < 1e-5 ? printed("%.2e", value) : printed("%.*f", value < 100 ? 6 : value < 1e5 ? 3 : 0, value);
+        return fabs(value) < 1e-5 ? printed("%.2e", value)
+                                  : printed("%.*f",
+                                            fabs(value) < 100   ? 6
+                                            : fabs(value) < 1e5 ? 3
+                                                                : 0,
+                                            value);
     case STYLE_DURATION:
         return format_duration(value);
     case STYLE_SCIENTIFIC:

@@ -1,5 +1,5 @@
-/* Predicts how long the run would take under changes. docs/predict.md defines that. All of it runs on a team's leader.
- */
+/* Predicts how long the run would take under changes. docs/metrics.md defines that. All of it runs on a team's
+ * leader. */
 #pragma once
 
 #include "analyzer/prediction/script.h"

@@ -64,6 +64,7 @@ enum work_kind {
     WORK_STALLED_TRANSFER,
     WORK_UNEXPLAINED_WAIT,
     WORK_WITHOUT_WORK,
+    WORK_ENDED_POLLS, /* no row has it: the part of the unexplained waits that a later call explained after all */
 };
 
 enum work_flag {

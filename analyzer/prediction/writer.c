@@ -244,14 +244,34 @@ void writer_add_segment(struct script_writer *self, uint32_t context, uint64_t t
     add_time(self, own, own->meaning->activity, ticks);
 }
 
+static bool is_over_all_ranks(const struct script_writer *self, uint32_t sequence) {
+    const struct definitions *definitions = self->replay->definitions;
+    if (sequence >= 2 * definitions->communicators.count)
+        return sequence >= finalize_sequence(definitions, 0) && sequence < thread_sequence(self->replay, 0) &&
+               self->replay->mpi_jobs.count == 1;
+    const struct communicator *communicator = &definitions->communicators.items[sequence / 2];
+    return communicator->group != NONE && communicator->second_group == NONE &&
+           definitions->groups.items[communicator->group].size == self->scripts->ranks.end - self->scripts->ranks.first;
+}
+
 /* What the dependencies of a call come to. Times are cut to the call. */
 struct verdict {
     const struct dependency *latest;     /* of those with needs that held it, or NULL */
     uint64_t needed_ticks, waited_ticks; /* until which that one did, and any */
     uint32_t pattern;                    /* of the longest wait */
     const struct dependency *collective, *ends_polls;
+    uint32_t stretch_count; /* of the collectives over all ranks that it is or completes */
     bool is_poll, has_lock;
 };
+
+/* Of those that do not block, only the ones in which each rank needs all leave a dependency on each. */
+HOT bool ends_stretch(const struct script_writer *self, const struct dependency *dependency) {
+    uint32_t sequence =
+        dependency->sequence == NONE && (dependency->pattern == PATTERN_BARRIER || dependency->pattern == PATTERN_NXN)
+            ? dependency->pending_sequence
+            : dependency->sequence;
+    return sequence != NONE && self->is_main && is_over_all_ranks(self, sequence);
+}
 
 HOT struct verdict judge(const struct script_writer *self, uint64_t end_ticks, const struct listed_dependency *all,
                          uint32_t first) {
@@ -260,6 +280,7 @@ HOT struct verdict judge(const struct script_writer *self, uint64_t end_ticks, c
         const struct dependency *each = &all[at].dependency;
         uint64_t ticks = each->pattern == NO_PATTERN ? 0 : earlier(each->ticks, end_ticks);
         verdict.collective = each->sequence != NONE ? each : verdict.collective;
+        verdict.stretch_count += ends_stretch(self, each);
         verdict.has_lock |= each->pattern == PATTERN_LOCK;
         if (__builtin_expect(each->pattern == PATTERN_POLLING, 0)) {
             verdict.is_poll |= each->culprit == NONE;
@@ -278,16 +299,6 @@ HOT struct verdict judge(const struct script_writer *self, uint64_t end_ticks, c
         }
     }
     return verdict;
-}
-
-static bool is_over_all_ranks(const struct script_writer *self, uint32_t sequence) {
-    const struct definitions *definitions = self->replay->definitions;
-    if (sequence >= 2 * definitions->communicators.count)
-        return sequence >= finalize_sequence(definitions, 0) && sequence < thread_sequence(self->replay, 0) &&
-               self->replay->mpi_jobs.count == 1;
-    const struct communicator *communicator = &definitions->communicators.items[sequence / 2];
-    return communicator->group != NONE && communicator->second_group == NONE &&
-           definitions->groups.items[communicator->group].size == self->scripts->ranks.end - self->scripts->ranks.first;
 }
 
 HOT void put_need(struct script_writer *self, const struct dependency *dependency, uint64_t waited_ticks,
@@ -363,10 +374,15 @@ HOT void add_needs(struct script_writer *self, struct track_context *own, struct
                    const struct listed_dependency *all, uint32_t first) {
     struct rewinding rewinding = {0, 0};
     if (__builtin_expect(self->polls.ticks > 0, 0) && !verdict->is_poll &&
-        (first != NONE || own->meaning->activity == ACTIVITY_MPI_IO))
+        (first != NONE || own->meaning->activity == ACTIVITY_MPI_IO)) {
+        uint64_t poll_ticks = self->polls.ticks;
         rewinding = end_polls(self, own->meaning, verdict);
-    else if (self->has_threads)
+        uint32_t ended = class_of(self, own, WORK_ENDED_POLLS);
+        self->classes.list.items[ended].ticks += earlier(poll_ticks, rewinding.ticks);
+    } else if (self->has_threads) {
         rewinding = follow_thread(self, verdict);
+    }
+
     uint64_t waited_ticks = verdict->needed_ticks - self->now_ticks + rewinding.waited_ticks;
     if (rewinding.ticks > 0)
         put_ticks(self, ROW_REWIND, 0, rewinding.ticks);
@@ -396,7 +412,7 @@ void writer_add_call(struct script_writer *self, const struct stretch *stretches
     struct verdict verdict = judge(self, end_ticks, dependencies, first);
     if (self->has_threads)
         begin_call_of_thread(self, own->meaning, verdict.needed_ticks, verdict.collective);
-    if (verdict.collective && self->is_main && is_over_all_ranks(self, verdict.collective->sequence)) {
+    for (uint32_t i = 0; i < verdict.stretch_count; i++) {
         put_real(self, ROW_STRETCH_END, 1, (double)(verdict.needed_ticks - begin_ticks));
         *STREAM_ADD(self->stretch_ends, uint64_t) = begin_ticks;
     }

@@ -40,6 +40,7 @@ struct predicted_change {
     X(PLACEMENT, "placement", "placement")                                                                             \
     X(IMBALANCE, "imbalance", "imbalance")                                                                             \
     X(SERIAL, "serial", "serial code")                                                                                 \
+    X(SERIALISATION, "serialisation", "serialisation")                                                                 \
     X(LOCK, "lock", "lock")                                                                                            \
     X(THREAD_RUNTIME, "thread_runtime", "thread runtime")                                                              \
     X(TRANSFER, "transfer", "communication")                                                                           \

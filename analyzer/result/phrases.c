@@ -2,6 +2,7 @@
 #include "analyzer/result/phrases.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "formats/base/must.h"
@@ -32,9 +33,14 @@ const char *share_of(struct writer *self, double share) {
     return share < 0.001 ? "under 0.1%" : phrase(self, must_format("%.*f%%", has_tenths, 100 * share));
 }
 
+struct rough_text rough_seconds(double seconds) {
+    struct rough_text rough;
+    (void)snprintf(rough.text, sizeof rough.text, seconds >= 999.5 ? "%.0f s" : "%.3g s", seconds);
+    return rough;
+}
+
 const char *seconds_of(struct writer *self, double ticks) {
-    double seconds = result_real_seconds(self->result, ticks);
-    return phrase(self, must_format(seconds >= 999.5 ? "%.0f s" : "%.3g s", seconds));
+    return phrase(self, must_copy(rough_seconds(result_real_seconds(self->result, ticks)).text));
 }
 
 const char *path_of(struct writer *self, uint32_t path) {

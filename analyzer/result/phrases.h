@@ -23,6 +23,13 @@ void add_sentence(struct writer *self, char *sentence);
 
 #define SAY(self, ...) add_sentence(self, must_format(__VA_ARGS__))
 
+struct rough_text {
+    char text[32];
+};
+
+/* To three digits, with the unit. */
+struct rough_text rough_seconds(double seconds);
+
 /* Takes the text. All of these last as long as the writer. */
 const char *phrase(struct writer *self, char *text);
 const char *share_of(struct writer *self, double share);

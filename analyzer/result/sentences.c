@@ -11,6 +11,8 @@
 #define LOW_FACTOR 0.9
 /* A smaller one explains nothing. */
 #define LEAST_RATIO 1.005
+/* A smaller one is not given as the reason for a wait. */
+#define TELLING_RATIO 1.1
 /* A saving below this share of the critical path is not mentioned. */
 #define WORTHWHILE_SHARE 0.01
 
@@ -90,7 +92,7 @@ static void say_wait_and_cause(struct writer *self, const struct entry_of_time *
     must_append(&text, " rank %" PRIu32, cause->rank);
     if (self->result->job_rank_count > 1 && cause->ratio_to_mean >= self->result->job_rank_count * (1 - 1e-9))
         must_append(&text, " alone spends time");
-    else if (cause->ratio_to_mean >= LEAST_RATIO)
+    else if (cause->ratio_to_mean >= TELLING_RATIO)
         must_append(&text, " spends %.*f times the mean", cause->ratio_to_mean < 1.5 ? 2 : 1, cause->ratio_to_mean);
     else
         must_append(&text, " is then still");

@@ -71,7 +71,10 @@ static void row_columns(struct scan *scan) {
         const struct scaling_run *run = &view->scaling->runs.items[i];
         char heading[64];
         char name[64];
-        (void)snprintf(heading, sizeof heading, "on %" PRIu32 " (s)", run->core_count);
+        bool has_twin = (i > 0 && run[-1].core_count == run->core_count) ||
+                        (i + 1 < view->scaling->runs.count && run[1].core_count == run->core_count);
+        (void)snprintf(heading, sizeof heading, has_twin ? "on %" PRIu32 ", run %zu (s)" : "on %" PRIu32 " (s)",
+                       run->core_count, i + 1);
         (void)snprintf(name, sizeof name, "run_%zu_s", i + 1);
         bool is_shown = view->wide || i == 0 || i + SHOWN_RUNS >= view->scaling->runs.count;
         COLUMN(scan, "time_s", NUMBER, row->times_s[i], is_shown ? heading : NULL, STYLE_SECONDS, .name = name);

@@ -1,4 +1,4 @@
-load("//tools/build:rules.bzl", "c_binary", "recorded_program")
+load("//tools/build:rules.bzl", "c_binary")
 
 exports_files([
     "axpy.cu",
@@ -15,11 +15,6 @@ filegroup(
     name = "dot",
     srcs = glob(["dot.*"]),
     visibility = ["//tests:__subpackages__"],
-)
-
-recorded_program(
-    name = "heat",
-    deps = ["@openmpi"],
 )
 
 c_binary(

@@ -111,19 +111,59 @@ const char *readable_without_namespaces(const char *name) {
     return name;
 }
 
+#define ANY_ARGUMENTS "<...>"
+
+/* Past the arguments of a template that begin there, or NULL if none do. */
+static const char *after_arguments(const char *name, const char *at) {
+    size_t length = strlen("operator");
+    if (*at != '<' || at == name || at[-1] == '<' || ((size_t)(at - name) >= length && is_operator(name, at - length)))
+        return NULL;
+    for (int depth = 0; *at; at++)
+        if ((depth += (*at == '<') - (*at == '>')) == 0)
+            return at + 1;
+    return NULL;
+}
+
+char *readable_without_template_arguments(const char *name) {
+    char *text = strdup(name);
+    char *out = text;
+    for (const char *at = name; text && *at;) {
+        const char *end = after_arguments(name, at);
+        bool is_long = end && (size_t)(end - at) > strlen(ANY_ARGUMENTS);
+        out = mempcpy(out, is_long ? ANY_ARGUMENTS : at, is_long ? strlen(ANY_ARGUMENTS) : 1);
+        at = is_long ? end : at + 1;
+    }
+    if (text)
+        *out = '\0';
+    return text;
+}
+
+/* What follows, if the name goes on there as typed. A template's arguments may be left out. */
+static const char *after_typed(const char *name, const char *at, const char *typed, bool ignores_case) {
+    while (*typed) {
+        bool has_dots = starts_with(typed, ANY_ARGUMENTS);
+        const char *end = has_dots || starts_with(typed, "::") ? after_arguments(name, at) : NULL;
+        if (!end && (ignores_case ? strncasecmp : strncmp)(at, typed, 1) != 0)
+            return NULL;
+        typed += !end ? 1 : has_dots ? strlen(ANY_ARGUMENTS) : 0;
+        at = end ? end : at + 1;
+    }
+    return at;
+}
+
 /* Fortran's names have no letter case, and neither compiler's nor MPI's decoration is typed. */
 bool readable_is_meant_by(const char *name, const char *typed) {
-    size_t length = strlen(typed);
     bool is_fortran = !strchr(name, '(') && (strstr(name, "::") || (*name && strchr(name, '\0')[-1] == '_'));
-    for (const char *part = name; length > 0 && *part; part++) {
+    for (const char *part = name; *typed && *part; part++) {
         bool starts =
             part == name || (part == name + 1 && strncmp(name, "PMPI", 4) == 0) ||
             (part > name + 1 && (strncmp(part - 2, "::", 2) == 0 || (part[-1] == '.' && !strstr(name, "+0x"))));
         if (*part == '(' && part > name)
             return false;
-        if (!starts || (is_fortran ? strncasecmp : strncmp)(part, typed, length) != 0)
+        const char *rest = starts ? after_typed(name, part, typed, is_fortran) : NULL;
+        if (!rest)
             continue;
-        const char *rest = part + length + (part[length] == '_');
+        rest += *rest == '_';
         if (!*rest || *rest == '(' || *rest == '<' || strncmp(rest, " (", 2) == 0)
             return true;
     }

@@ -23,7 +23,9 @@ char *readable_without_decoration(const char *name);
 /* Its last two parts, as in "Pair::compute", among which a lambda does not count. It points into the name. */
 const char *readable_without_namespaces(const char *name);
 
-/* Whether a user who typed that may mean it: c_bands means c_bands_, MPI_Send PMPI_Send, and compute
- * Pair::compute(int).
- */
+/* With <...> for each list of them. The caller frees it. NULL if memory ran out. */
+char *readable_without_template_arguments(const char *name);
+
+/* Whether a user who typed that may mean it: c_bands means c_bands_, MPI_Send PMPI_Send, and compute, Pair::compute and
+ * Pair<...>::compute all Pair<double>::compute(int). */
 bool readable_is_meant_by(const char *name, const char *typed);

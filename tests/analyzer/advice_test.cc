@@ -70,8 +70,7 @@ TEST(HotCode, IsWhatLiesOnTheCriticalPath) {
 TEST(HotCode, OfRanksWithTasksOfTheirOwnIsNotInTheShade) {
     const Advised run(
         "rank 0..60 a 60..100 b 100..100 MPI_Barrier barrier rank 0..65 hottest 65..100 MPI_Barrier barrier");
-    EXPECT_THAT(run.savings(),
-                ElementsAre(Pair("hot_code a", 30), Pair("hot_code b", 20), Pair("serial b", 15), Pair("serial a", 5)));
+    EXPECT_THAT(run.savings(), ElementsAre(Pair("hot_code a", 30), Pair("hot_code b", 20), Pair("imbalance a", 17.5)));
 }
 
 TEST(SerialCode, IsWhatOneRankRunsAlone) {
@@ -80,7 +79,12 @@ TEST(SerialCode, IsWhatOneRankRunsAlone) {
     EXPECT_THAT(run.ranks(), ElementsAre(0));
 }
 
-TEST(SerialCode, IsAlsoRanksThatWorkOneAfterAnother) {
+TEST(SerialCode, IsNotWhatAnotherRankHasALittleOf) {
+    const Advised run("rank 0..2 work 2..20 MPI_Barrier barrier rank 0..20 work 20..20 MPI_Barrier barrier");
+    EXPECT_THAT(run.savings(), ElementsAre(Pair("imbalance work", 9)));
+}
+
+TEST(Serialisation, IsRanksThatWorkOneAfterAnother) {
     const Advised run("rank 0..5 work 5..5 MPI_Send send:1 rank 0..5 MPI_Recv recv:0 5..11 work");
     EXPECT_THAT(run.first().text, HasSubstr("one after another"));
     EXPECT_EQ(run.first().saving_ticks, 5);
@@ -91,6 +95,14 @@ TEST(Threads, HaveTheirSerialCodeAndTheirImbalance) {
                       " thread 12" BEGIN "12..22 work 22..22 omp_barrier 22" END);
     EXPECT_THAT(run.savings(), ElementsAre(Pair("serial setup", 6), Pair("imbalance work", 4)));
     EXPECT_THAT(run.advice.findings.items[1].text, HasSubstr("the largest on thread 1, and wait 8 s in"));
+}
+
+// The loop is the longest code, and each thread has the same of both in all.
+TEST(Threads, HaveTheCodeNamedThatIsUneven) {
+    const Advised run("rank 0 fork,req=2" BEGIN "0..8 single 8..8 omp_barrier 8..16 omp_barrier 16..36 loop "
+                      "36..36 omp_barrier 36" END "join thread 0" BEGIN
+                      "0..8 omp_barrier 8..16 single 16..16 omp_barrier 16..36 loop 36..36 omp_barrier 36" END);
+    EXPECT_THAT(run.savings().at(0), Pair("imbalance single", 8));
 }
 
 TEST(Threads, HaveTheirLock) {
@@ -107,6 +119,16 @@ TEST(Io, IsSavedOnlyAsFarAsItHoldsUpTheRun) {
                       "work 4..10 MPI_Barrier barrier");
     EXPECT_THAT(run.savings(), ElementsAre(Pair("io write", 6)));
     EXPECT_THAT(run.first().text, HasSubstr("I/O of `/a` takes a max of 10 s"));
+}
+
+TEST(Io, OfOneRankIsMendedRatherThanSharedOut) {
+    std::string text = "rank";
+    for (int i = 0; i < 2000; i++)
+        text +=
+            " " + std::to_string(i) + ".." + std::to_string(i + 1) + " io:write io,code=1,on=/a io_done,bytes=8,on=/a";
+    const Advised run(text + " 2000..2000 MPI_Barrier barrier rank 0..2000 MPI_Barrier barrier");
+    EXPECT_THAT(run.savings(), ElementsAre(Pair("io write", 2000)));
+    EXPECT_THAT(run.first().text, HasSubstr("Writes are tiny"));
 }
 
 TEST(StartUp, IsToldIfItIsLong) {
@@ -131,6 +153,7 @@ TEST(Hangs, LeaveNoOtherFinding) {
     EXPECT_THAT(run.savings(), ElementsAre(Pair("hang", 9)));
     EXPECT_THAT(run.first().text, HasSubstr("Deadlock: rank 0 waits in `MPI_Recv` for rank 1"));
     EXPECT_THAT(run.ranks(), ElementsAre(0, 1));
+    EXPECT_EQ(run.unseen().count("unexplained_waits"), 0U);
 }
 
 TEST(Hangs, AreNotSeenInARunThatWasKilledAtWork) {
@@ -159,6 +182,9 @@ TEST(Unseen, IsSaidOfASleepWhichIsNoHotCode) {
 
 TEST(Unseen, IsSaidOfAWaitWithoutACause) {
     EXPECT_EQ(Advised("rank 0..6 work 6..10 MPI_Test").unseen().at("unexplained_waits"), 0.4);
+    const Advised ended("rank 0..10 work 10..10 MPI_Send send:1 rank 0..0 MPI_Irecv irecv,req=1 0..10 MPI_Test "
+                        "10..10 MPI_Test irecv_done:0,req=1");
+    EXPECT_EQ(ended.unseen().count("unexplained_waits"), 0U);
 }
 
 } // namespace

@@ -242,13 +242,28 @@ TEST(Names, AreFoundAsUsersTypeThem) {
                                       {"PMPI_Sendrecv", "MPI_Sendrecv"},
                                       {"physics::relax", "relax"},
                                       {"NS::Pair::compute(int, int)", "Pair::compute"},
+                                      {"Grid<std::vector<int> >::relax(int)", "Grid::relax"},
+                                      {"Grid<std::vector<int> >::relax<2>(int)", "Grid<...>::relax<...>"},
                                       {"Grid.pressure", "pressure"}})
         EXPECT_TRUE(readable_is_meant_by(name, typed)) << name;
     for (const auto &[name, typed] : {std::pair{"c_bands_nscf_", "c_bands"},
                                       {"PMPI_Sendrecv", "MPI_Send"},
                                       {"solve(NS::Pair)", "Pair"},
+                                      {"Grid<int>::relax(int)", "Grid<long>::relax"},
+                                      {"Grid::relax(int)", "Grid<...>::relax"},
                                       {"relax", "Relax"}})
         EXPECT_FALSE(readable_is_meant_by(name, typed)) << name;
+}
+
+TEST(Names, LoseOnlyTheArgumentsOfTemplates) {
+    for (const auto &[name, brief] : {std::pair{"Grid<std::vector<int> >::relax<2>", "Grid<...>::relax<2>"},
+                                      {"Grid<double>::operator<<", "Grid<...>::operator<<"},
+                                      {"<module>", "<module>"},
+                                      {"cut<short", "cut<short"}}) {
+        char *text = readable_without_template_arguments(name);
+        EXPECT_STREQ(text, brief);
+        free(text);
+    }
 }
 
 TEST(Names, OfLambdasKeepTheFunctionAroundThem) {

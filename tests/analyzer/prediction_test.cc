@@ -21,6 +21,16 @@ TEST(TwoRanks, AreTheExampleOfTheDefinitions) {
     EXPECT_EQ(predicted(five_and_two, {faster("work", INFINITY)}), 0);
 }
 
+TEST(Balance, IsAlsoBetweenCollectivesThatDoNotBlock) {
+    const auto step = [](const std::string &from, const std::string &done, const std::string &to) {
+        return " " + from + ".." + done + " work " + done + ".." + done + " MPI_Ibarrier icollective,req=1 " + done +
+               ".." + to + " MPI_Wait ibarrier_done,req=1";
+    };
+    const std::string turns =
+        "rank" + step("0", "6", "6") + step("6", "8", "12") + " rank" + step("0", "2", "6") + step("6", "12", "12");
+    EXPECT_EQ(predicted(turns, {balanced("work")}), 4 + 4);
+}
+
 TEST(Faster, GainsNothingOffTheCriticalPathAndOnlyUntilThatMoves) {
     const std::string text = "rank 0..10 a 10..11 MPI_Barrier barrier rank 0..8 b 8..11 MPI_Barrier barrier";
     EXPECT_EQ(predicted(text, {faster("b")}), 11);

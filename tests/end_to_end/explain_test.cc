@@ -46,6 +46,19 @@ TEST_F(Advice, HasCommandsThatCanBePastedAndKeepTheSelection) {
                                     first["kind"].get<std::string>()));
 }
 
+TEST_F(Advice, BreaksWordsThatAreLongerThanALine) {
+    for (const std::string &name :
+         {std::string(200, 'n'), std::string(90, 'n') + "' '" + std::string(120, ' ') + "é"}) {
+        output_of("cp -r t \"" + name + "\"");
+        const std::string explain = "spur explain n* --top 1";
+        const std::string pasted = output_of(explain + R"( | sed -n '/^   \$ /,/[^\\]$/p' | sed 's/^   \$ //')");
+        expect_one_screen(explain);
+        EXPECT_EQ(Json::parse(output_of(pasted.substr(0, pasted.size() - 1) + " --format json"))["saving_s"],
+                  Json::parse(output_of(explain + " --format json"))["findings"].at(0)["saving_s"]);
+        output_of("rm -r n*");
+    }
+}
+
 TEST_F(Advice, PredictsAnInstantNetworkAsTheEfficienciesHaveIt) {
     const Json waits = json_of("waits t");
     const Json instant = predict("--instant-network");
@@ -62,7 +75,7 @@ TEST_F(Advice, TakesSeveralChangesAndGivesEachByItself) {
     EXPECT_NEAR(predict("--faster relax=2 --faster relax=2")["predicted_s"], predict("--faster relax=4")["predicted_s"],
                 1e-12);
     EXPECT_THAT(output_of("spur predict t --faster relax=0.5"),
-                ContainsRegex("Predicted [0-9.]+ s, which is .* more\n"));
+                ContainsRegex("Predicted [0-9.]+ s, which is .* more\n.* -0[.][0-9]{6} "));
 }
 
 TEST_F(Advice, RefusesWhatItCannotPredict) {

@@ -63,6 +63,15 @@ INSTANTIATE_TEST_SUITE_P(Programs, Planted, testing::ValuesIn([] {
                          }()),
                          [](const auto &name) { return name.param; });
 
+// MPI_Init is the longer call, and has the same caller.
+TEST_F(Planted, NamesTheRightCallWithoutLines) {
+    record_case({{"build", "sed 's/^KERNEL/static inline/; s/step < 200/step < 20/; s/relax(3)/relax(0)/' "
+                           "$PLANTED/chatty.c >few.c; mpicc -O2 -I$PLANTED few.c -o few"},
+                 {"run", "mpirun -np 2 ./few"}});
+    EXPECT_THAT(output_of("spur explain t --format json"),
+                HasSubstr("small messages take time, most of all in MPI_Sendrecv_replace from main"));
+}
+
 // Most of the main thread's samples are taken while it spins in the barrier.
 TEST_F(Planted, SamplesAmongFoldedRegionsCountForTheirOwnFunctions) {
     record_case(named(cases(), "short_regions"), "--sample=997");
