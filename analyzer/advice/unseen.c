@@ -54,9 +54,11 @@ void find_blind_spots(const struct scripts *scripts, struct result *result) {
     if (!result->code.definitions)
         add_spot(result, "no_functions", NAN,
                  "The trace has no call paths or samples of spur's, so only its events can be named.");
-    add_spot(result, "no_samples", unsampled_share(result),
-             result->has_samples ? "has no samples: threads slept, were blocked or had no core."
-                                 : "has no samples, so its functions are not known. Record with --sample.");
+    add_spot(
+        result, "no_samples", unsampled_share(result),
+        result->has_samples
+            ? "has no samples: it lies in events too brief to get one, or threads slept, were blocked or had no core."
+            : "has no samples, so its functions are not known. Record with --sample.");
     add_spot(result, "threads_without_records",
              tables->recordless_ticks > 0 ? tables->recordless_ticks / tables->all_ticks : 0,
              "is of threads that have only samples, and no prediction follows those.");

@@ -188,23 +188,23 @@ static inline bool column_is_group(const struct result_column *column) {
                                                        : (void)0)
 
 static inline struct cell cell_real(double real) {
-    return (struct cell){CELL_REAL, .real = real};
+    return (struct cell){.kind = CELL_REAL, .real = real};
 }
 
 static inline struct cell cell_whole(uint64_t whole) {
-    return (struct cell){CELL_WHOLE, .whole = whole};
+    return (struct cell){.kind = CELL_WHOLE, .whole = whole};
 }
 
 static inline struct cell cell_index(uint32_t index) {
-    return (struct cell){index == NONE ? CELL_NULL : CELL_WHOLE, .whole = index};
+    return (struct cell){.kind = index == NONE ? CELL_NULL : CELL_WHOLE, .whole = index};
 }
 
 static inline struct cell cell_text(const char *text) {
-    return (struct cell){text ? CELL_TEXT : CELL_NULL, .text = text};
+    return (struct cell){.kind = text ? CELL_TEXT : CELL_NULL, .text = text};
 }
 
 static inline struct cell cell_table(struct result_table table) {
-    return (struct cell){CELL_TABLE, .table = table};
+    return (struct cell){.kind = CELL_TABLE, .table = table};
 }
 
 static inline struct cell cell_as_it_is(struct cell cell) {
@@ -213,11 +213,11 @@ static inline struct cell cell_as_it_is(struct cell cell) {
 
 /* These two cells free the text, or the table's items. */
 static inline struct cell own_text(char *text) {
-    return (struct cell){text ? CELL_TEXT : CELL_NULL, text, .text = text};
+    return (struct cell){.kind = text ? CELL_TEXT : CELL_NULL, .owned = text, .text = text};
 }
 
 static inline struct cell own_rows(struct result_table table) {
-    return (struct cell){CELL_TABLE, (void *)table.items, .table = table};
+    return (struct cell){.kind = CELL_TABLE, .owned = (void *)table.items, .table = table};
 }
 
 /* The declarations of lists of double, of uint32_t and of char *. */

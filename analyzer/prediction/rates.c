@@ -123,7 +123,7 @@ static uint32_t *rate_track(struct rater *self) {
     uint32_t *numbers = must_allocate(classes.slice.count, sizeof *numbers);
     for (size_t i = 0; i < classes.slice.count; i++) {
         const struct work_class *work = READ_AT(&classes, struct work_class, i);
-        struct rate rates[2];
+        struct rate rates[2] = {0};
         for (int is_sampled = 0; is_sampled < 2; is_sampled++)
             if (is_sampled ? work->cpu_share > 0 : work->cpu_share < 1)
                 rates[is_sampled] = estimate(self, work, &all.items[places[i][false][is_sampled]],

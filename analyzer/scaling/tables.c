@@ -82,7 +82,8 @@ static void row_columns(struct scan *scan) {
 }
 
 void scaling_document(struct scan *scan) {
-    const struct scaling *scaling = scan_has_row(scan) ? scaling_of(scan) : NULL;
+    static const struct scaling none;
+    const struct scaling *scaling = scan_has_row(scan) ? scaling_of(scan) : &none;
     COLUMN(scan, "schema", TEXT, "spur.scaling/1");
     COLUMN(scan, "weak", FLAG, scaling->is_weak);
     COLUMN(scan, "sentences", LIST, ROWS_OF(scaling->sentences), .rows = bare_text);

@@ -120,7 +120,7 @@ private:
                                                     : name == "reduce" && rank != root ? 0
                                                                                        : last) +
                             transfer();
-            add(own, 0, name + (has_root ? ":" + to_string(root) : "") + " -MPI_" + name);
+            add(own, 0, (name + (has_root ? ":" + to_string(root) : "") + " -MPI_").append(name));
         }
     }
 

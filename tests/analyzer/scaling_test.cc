@@ -44,9 +44,10 @@ std::string amdahl(int ranks, int work) {
     std::string text;
     const std::string shared = std::to_string(3 + work);
     const std::string end = std::to_string(3 + work + 4);
+    const std::string coarse = shared + ".." + end + " coarse " + end;
     for (int rank = 0; rank < ranks; rank++) {
         text += " rank 0..3 MPI_Init 3.." + shared + " work ";
-        text += rank == 0 ? shared + ".." + end + " coarse " + end : shared;
+        text += rank == 0 ? coarse : shared;
         text += ".." + end + " MPI_Barrier barrier";
     }
     return text;

@@ -115,7 +115,7 @@ TEST_F(Brevity, LeavesOutZeroesAndTheLegendUntilTheyAreAskedFor) {
                     testing::AllOf(Not(HasSubstr("misc")), Not(HasSubstr("They add up")), HasSubstr("--legend")));
         EXPECT_THAT(output_of("spur " + command + " t --legend"), HasSubstr("They add up"));
         for (const std::string option : {" t --wide", " t --all"})
-            EXPECT_THAT(output_of("spur " + command + option),
+            EXPECT_THAT(output_of(("spur " + command).append(option)),
                         testing::AllOf(HasSubstr("sync misc"), HasSubstr("They add up")));
     }
     for (const std::string command : {"waits t", "steps t", "diff t t"}) {
@@ -133,7 +133,7 @@ TEST_F(Brevity, SumsTheRowsThatTakeMicroseconds) {
                     testing::AllOf(Not(ContainsRegex("MPI_Comm_free.*fstat|fstat.*MPI_Comm_free")),
                                    HasSubstr("other ("), HasSubstr("MPI_Init")));
         for (const std::string option : {" --wide", " --all", " --format json", " --format csv"})
-            EXPECT_THAT(output_of("spur " + command + option),
+            EXPECT_THAT(output_of(("spur " + command).append(option)),
                         testing::AllOf(HasSubstr("MPI_Comm_free"), HasSubstr("fstat")))
                 << option;
     }

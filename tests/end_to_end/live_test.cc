@@ -58,7 +58,8 @@ TEST_F(Live, ASnapshotOutlivesAKillThatComesAtOnce) {
 // sample, which may come at any time, would cause one.
 TEST_F(Live, WatchReadsOnlyWhatIsNewAndEndsWithTheJob) {
     start("4 30000 0", "SPUR_NO_SAMPLE=1");
-    output_of("(timeout 100 spur watch t --interval 50ms >pages 2>&1; echo $? >status) & await grep -q solver_p pages");
+    output_of(
+        "(timeout 100 spur watch t --all --interval 50ms >pages 2>&1; echo $? >status) & await grep -q solver_p pages");
     output_of("file=$(ls t/journal/0/*.frames); stat -c %s $file >size; cp $file saved\n"
               "dd if=/dev/zero of=$file bs=$(cat size) count=1 conv=notrunc");
     EXPECT_THAT(warning_codes(json_of("tree t")), testing::Contains("damaged"));
@@ -69,14 +70,14 @@ TEST_F(Live, WatchReadsOnlyWhatIsNewAndEndsWithTheJob) {
     EXPECT_THAT(output_of("cat pages"), Not(HasSubstr("lost")));
     finish();
     EXPECT_EQ(output_of("await test -s status; cat status"), "0\n");
-    const std::string final_page = output_of("spur tree t --no-functions");
+    const std::string final_page = output_of("spur tree t --all --no-functions");
     EXPECT_THAT(output_of("cat pages"), testing::EndsWith(final_page));
 }
 
 // The rounds end at all places in a ring. Only times are left out, since the heartbeat moves them.
 TEST_F(Live, WatchShowsTheCountsAndFlopsOfAWholeReading) {
     start("9 3001 0");
-    output_of("timeout 100 spur watch t --view summary --sort name --interval 10ms >pages 2>&1 &");
+    output_of("timeout 100 spur watch t --all --view summary --sort name --interval 10ms >pages 2>&1 &");
     for (int round = 1; round < 9; round++)
         advance(round);
     const std::string columns = R"( | awk '/^(sweep|solver_|after)/ && NF > 10 { print $1, $2 }')";
@@ -86,8 +87,8 @@ TEST_F(Live, WatchShowsTheCountsAndFlopsOfAWholeReading) {
         output_of(
             "grep ^Watching -n pages | tail -2 | cut -d: -f1 | paste -sd, >range; sed -n \"$(cat range)p\" pages" +
             columns),
-        output_of("spur summary t --sort name" + columns));
-    EXPECT_THAT(output_of("spur summary t" + columns), HasSubstr("sweep 27009\n"));
+        output_of("spur summary t --all --sort name" + columns));
+    EXPECT_THAT(output_of("spur summary t --all" + columns), HasSubstr("sweep 27009\n"));
     finish();
 }
 

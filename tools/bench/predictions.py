@@ -26,7 +26,23 @@ def planted_cases() -> Iterator[Case]:
                    shlex.split(case.get("mended", case["run"] + " mended")))
 
 
+def build_example(name: str, fault: str, fix: str) -> None:
+    """Makes the programs NAME and NAME_mended."""
+    text = (EXAMPLES / f"{name}.c").read_text()
+    if fault not in text:
+        raise ValueError(f"{name}.c has no {fault!r}")
+    for program, form in ((name, text), (f"{name}_mended", text.replace(fault, fix))):
+        Path(f"{program}.c").write_text(form)
+        run("mpicc", "-O2", "-g", "-fopenmp", f"{program}.c", "-lm", "-o", program)
+
+
 def real_cases() -> Iterator[Case]:
+    build_example("particles", "rank == 0 ? 3 * PARTICLES : PARTICLES", "2 * PARTICLES")
+    yield Case("particles.c, and with even parts", "imbalance", "push_particles", ["mpirun", "-np", "2", "./particles"],
+               ["mpirun", "-np", "2", "./particles_mended"])
+    build_example("triangle", "#pragma omp for", "#pragma omp for schedule(dynamic, 16)")
+    yield Case("triangle.c, and with a dynamic schedule", "imbalance", "pull_on",
+               ["env", "OMP_NUM_THREADS=2", "./triangle"], ["env", "OMP_NUM_THREADS=2", "./triangle_mended"])
     slab = (EXAMPLES / "in.slab").read_text().replace("run 200", "run 600")
     Path("in.slab").write_text(slab)
     Path("in.balanced").write_text(slab.replace("run 600", "balance 1.0 shift x 20 1.0\nrun 600"))
@@ -41,7 +57,7 @@ def explain(command: List[str]) -> Dict[str, Any]:
 
 
 def is_planted(case: Case, explanation: Dict[str, Any]) -> bool:
-    first = next(iter(explanation["findings"]), {})
+    first: Dict[str, Any] = next(iter(explanation["findings"]), {})
     return first.get("kind") == case.kind and (case.function or "") in first.get("code", {}).get("function", "")
 
 
