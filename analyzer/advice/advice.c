@@ -5,6 +5,7 @@
 
 #include "analyzer/advice/rules.h"
 #include "formats/base/must.h"
+#include "formats/base/shell.h"
 
 /* Beside a problem that saves this share of the run, code is not said to be hot. Making it twice as fast is a wish,
  * which would outrank most that can be mended. */
@@ -34,6 +35,21 @@ void add_change(struct candidate *candidate, struct target target, double factor
 void add_balancing(struct candidate *candidate, struct target target, unsigned among) {
     *MUST_ADD(&candidate->scenario.changes) = (struct scenario_change){target, 1, true};
     candidate->scenario.balances = among;
+}
+
+void balance_by_name(struct advisor *self, struct candidate *candidate, const char *name, bool is_self,
+                     unsigned among) {
+    add_balancing(candidate,
+                  name ? target_of_name(self->scripts->replay->vocabulary, name, is_self)
+                       : (struct target){.kinds = WORK_BIT(ACTIVITY_COMPUTE)},
+                  among);
+    candidate->finding.command = name ? "predict" : "waits";
+    if (!name)
+        return;
+    candidate->finding.options =
+        must_format("--balance %s%s", phrase(&self->writer, shell_word(name)), is_self ? " --self" : "");
+    if (among == AMONG_RANKS ? self->result->explanation->most_threads > 1 : self->result->rank_count > 1)
+        must_append(&candidate->finding.options, " --among %s", among == AMONG_RANKS ? "ranks" : "threads");
 }
 
 void copy_ranks(struct candidate *candidate, const struct rank_list *ranks) {

@@ -42,21 +42,17 @@ static const char *frame_text(struct advisor *self, uint32_t frame, bool with_li
     return phrase(&self->writer, code_text(&self->result->code, frame, with_line));
 }
 
-static const struct path *path_of_use(const struct advisor *self, const struct use *use) {
-    return &self->scripts->paths->list.items[use->path];
-}
-
 const char *use_name(struct advisor *self, const struct use *use) {
     return !use->is_event           ? typed_name(self, frame_text(self, use->frame, false))
            : use->path == ROOT_PATH ? NULL
-                                    : path_of_use(self, use)->name;
+                                    : path_at(self, use->path)->name;
 }
 
 /* A function of a stripped file gets its nearest caller that has a name. */
 const char *use_text(struct advisor *self, const struct use *use) {
     if (use->is_event)
         return use->path == ROOT_PATH ? "code outside all events"
-                                      : PHRASE(self, "`%s`", shortened(self, path_of_use(self, use)->name));
+                                      : PHRASE(self, "`%s`", shortened(self, path_at(self, use->path)->name));
     const char *name = shortened(self, frame_text(self, use->frame, use->is_sampled));
     const struct code *code = &self->result->code;
     uint32_t named = use->frame;
@@ -68,7 +64,8 @@ const char *use_text(struct advisor *self, const struct use *use) {
     return use->is_sampled ? name : PHRASE(self, "the code between the calls under %s", name);
 }
 
-const char *call_text(struct advisor *self, const char *call, uint32_t frame) {
+const char *call_text(struct advisor *self, uint32_t path, uint32_t frame) {
+    const char *call = path_at(self, path)->name;
     return frame == NONE || call[0] == '!'
                ? PHRASE(self, "`%s`", shortened(self, call))
                : PHRASE(self, "%s from %s", call,
@@ -83,7 +80,7 @@ void locate(struct advisor *self, struct candidate *candidate, const struct use 
     struct advised_change *finding = &candidate->finding;
     finding->frame = use->frame;
     finding->has_line = use->is_sampled;
-    finding->event = use->is_event && use->path != ROOT_PATH ? must_copy(path_of_use(self, use)->name) : NULL;
+    finding->event = use->is_event && use->path != ROOT_PATH ? must_copy(path_at(self, use->path)->name) : NULL;
     /* That of one thread, as if all that run it had the same. */
     finding->margin_ticks = use->is_sampled ? sampling_margin_ticks(self->scripts, use->ticks) *
                                                   sqrt((double)use->most_ticks / (double)use->ticks)

@@ -6,7 +6,6 @@
 
 #include "analyzer/advice/rules.h"
 #include "formats/base/must.h"
-#include "formats/base/shell.h"
 
 #define MPI_PATTERNS (PATTERN_BIT(THREAD_BARRIER) - 1)
 
@@ -28,19 +27,6 @@ static const char *ratio_text(struct advisor *self, const struct use *use) {
                ? ""
                : PHRASE(self, ", whose max/mean is %.2f",
                         (double)row->ticks.max.whole * self->result->rank_count / (double)row->ticks.sum.whole);
-}
-
-static void balance_by_name(struct advisor *self, struct candidate *candidate, const char *name, bool is_self) {
-    const struct vocabulary *vocabulary = self->scripts->replay->vocabulary;
-    add_balancing(candidate,
-                  name ? target_of_name(vocabulary, name, is_self)
-                       : (struct target){.kinds = WORK_BIT(ACTIVITY_COMPUTE)},
-                  AMONG_RANKS);
-    candidate->finding.command = name ? "predict" : "waits";
-    candidate->finding.options =
-        !name ? NULL
-              : must_format("--balance %s%s%s", phrase(&self->writer, shell_word(name)), is_self ? " --self" : "",
-                            self->result->explanation->most_threads > 1 ? " --among ranks" : "");
 }
 
 /* If balancing saves much more than the totals differ, they hide it. */
@@ -86,12 +72,11 @@ static void propose_use(struct advisor *self, const struct use *use) {
             "Share that work among the ranks, or let it overlap with theirs.", "if all ranks shared it", NULL);
         locate(self, candidate, use);
         candidate->standing = task_of_others(self, use->most_rank) ? IS_BOUND : STANDS_ALONE;
-
     } else {
         candidate = propose_imbalance(self, use, use_text(self, use), excess_ticks(self, use));
         candidate->standing = IS_PART;
     }
-    balance_by_name(self, candidate, use_name(self, use), true);
+    balance_by_name(self, candidate, use_name(self, use), true, AMONG_RANKS);
 }
 
 /* The innermost function of the user's that both come through, or NONE. */
@@ -119,7 +104,7 @@ static void propose_all(struct advisor *self, const struct use *const *uses, siz
         self, worst, PHRASE(self, "%s, above all in %s", name ? name : "their own code", use_text(self, worst)),
         uneven_ticks);
     candidate->standing = IS_WHOLE;
-    balance_by_name(self, candidate, name, false);
+    balance_by_name(self, candidate, name, false, AMONG_RANKS);
 }
 
 static int compare_excess(const void *left, const void *right, void *advisor) {
@@ -155,7 +140,7 @@ static void propose_tasks(struct advisor *self, const struct use *longest) {
     locate(self, candidate, longest);
     copy_ranks(candidate, &longest->slowest);
     candidate->standing = IS_BOUND;
-    balance_by_name(self, candidate, NULL, false);
+    balance_by_name(self, candidate, NULL, false, AMONG_RANKS);
 }
 
 /* The longest is tried in any case, since the ranks may take turns there. */
@@ -193,7 +178,7 @@ void find_rank_imbalance(struct advisor *self) {
 
 static struct candidate *propose_wait(struct advisor *self, enum advice_kind kind, const struct entry_of_time *wait,
                                       const char *what, const char *advice, const char *change) {
-    const char *call = call_text(self, self->scripts->paths->list.items[wait->path].name, entry_frame(wait));
+    const char *call = call_text(self, wait->path, entry_frame(wait));
     struct candidate *candidate =
         propose(self, kind,
                 must_format("%s The most is %s of waiting in %s.", what, seconds_of(&self->writer, wait->ticks), call),
@@ -239,7 +224,7 @@ static const struct code_row *find_transfer_site(const struct advisor *self, con
     for (const struct code_row *row = sites->rows.items;
          use->frame != NONE && row < sites->rows.items + sites->rows.count; row++) {
         if (row->frame == NONE || code_function(code, row->frame) != code_function(code, use->frame) ||
-            strcmp(row->name, self->scripts->paths->list.items[use->path].name) != 0)
+            strcmp(row->name, path_at(self, use->path)->name) != 0)
             continue;
         if (code->frames.items[row->frame].line == code->frames.items[use->frame].line)
             return row;
@@ -271,7 +256,7 @@ void find_transfers(struct advisor *self) {
                   small_message_count(messages) >= messages->total.messages / 10 * 9;
     if (use) {
         uint32_t frame = site ? site->frame : use->frame;
-        const char *call = call_text(self, self->scripts->paths->list.items[use->path].name, frame);
+        const char *call = call_text(self, use->path, frame);
         const char *calls = site ? PHRASE(self, ", which has %" PRIu64 " calls", (uint64_t)site->calls.sum.whole) : "";
         struct candidate *candidate = propose(
             self, ADVICE_TRANSFER,

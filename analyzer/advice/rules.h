@@ -49,12 +49,25 @@ static inline bool is_worthwhile(const struct advisor *self, double ticks) {
     return ticks > 0 && ticks >= LEAST_SHARE * self->run_ticks;
 }
 
+static inline const struct path *path_at(const struct advisor *self, uint32_t path) {
+    return &self->scripts->paths->list.items[path];
+}
+
+/* On a thread with samples, time without any is not the code's. */
+static inline bool is_blocked(const struct advisor *self, const struct use *use) {
+    return !use->is_sampled && self->result->has_samples;
+}
+
 /* It takes the text, and is valid until the next. `command` is spur's that shows the detail. */
 struct candidate *propose(struct advisor *self, enum advice_kind kind, char *text, const char *advice,
                           const char *change, const char *command);
 
 void add_change(struct candidate *candidate, struct target target, double factor);
 void add_balancing(struct candidate *candidate, struct target target, unsigned among);
+
+/* Among ranks or among threads, with the command that predicts the same. Without a name, all compute is balanced. */
+void balance_by_name(struct advisor *self, struct candidate *candidate, const char *name, bool is_self, unsigned among);
+
 void copy_ranks(struct candidate *candidate, const struct rank_list *ranks);
 
 /* naming.c. All text lasts as long as the advisor. */
@@ -66,7 +79,7 @@ const char *use_name(struct advisor *self, const struct use *use);
 const char *use_text(struct advisor *self, const struct use *use);
 
 /* "MPI_Wait from exchange (halo.c:40)" */
-const char *call_text(struct advisor *self, const char *call, uint32_t frame);
+const char *call_text(struct advisor *self, uint32_t path, uint32_t frame);
 
 const char *ranks_text(struct advisor *self, const struct rank_list *ranks);
 

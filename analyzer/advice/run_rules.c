@@ -88,7 +88,7 @@ static void propose_io(struct advisor *self, const struct io_row *row, uint32_t 
                   : must_format("%s takes %s%s, most of all in %s.", with_file(&self->writer, "I/O", row->files),
                                 self->result->rank_count > 1 ? "a max of " : "",
                                 seconds_of(&self->writer, (double)row->over_ranks[IO_FIGURE_TIME].max.whole),
-                                call_text(self, self->scripts->paths->list.items[use->path].name, use->frame)),
+                                call_text(self, use->path, use->frame)),
             found ? found->advice : "Read and write less or less often, or on a faster file system.",
             is_shared ? "if all ranks shared it" : "if that I/O took no time", "io");
         locate(self, candidate, use);
@@ -136,7 +136,7 @@ void find_start_up(struct advisor *self) {
         struct candidate *candidate =
             propose(self, ADVICE_STARTUP,
                     must_format("MPI takes long to start and end for a run of this length, most of all in %s.",
-                                call_text(self, self->scripts->paths->list.items[use->path].name, use->frame)),
+                                call_text(self, use->path, use->frame)),
                     "That does not grow with the work, so do more in one run.", "if that took no time", "summary");
         locate(self, candidate, use);
         candidate->finding.has_line = true;
@@ -195,11 +195,6 @@ void find_drift(struct advisor *self) {
     candidate->has_saving = true;
     candidate->finding.saving_ticks =
         (steps_mean_s(self->result, self->steps, SERIES_TIME, 0, count) - drift.early_s) * (double)count * rate;
-}
-
-/* On a thread with samples, time without any is not the code's. */
-static bool is_blocked(const struct advisor *self, const struct use *use) {
-    return !use->is_sampled && self->result->has_samples;
 }
 
 void find_hot_code(struct advisor *self) {

@@ -7,16 +7,11 @@
 
 #include "analyzer/advice/rules.h"
 #include "formats/base/must.h"
-#include "formats/base/shell.h"
 
 enum { MOST_REGIONS = 2, MOST_SERIAL_USES = 2, MOST_BALANCED_USES = 3 };
 
 static uint32_t thread_count(const struct advisor *self) {
     return self->result->explanation->most_threads;
-}
-
-static const struct path *path_at(const struct advisor *self, uint32_t path) {
-    return &self->scripts->paths->list.items[path];
 }
 
 /* " of rank 3", where the others have little of it. */
@@ -47,25 +42,22 @@ static uint32_t region_around(const struct advisor *self, uint32_t path) {
 struct uneven_code {
     const struct entry_of_time *wait;
     uint32_t family;
-    bool is_region;
+    const char *region; /* the parallel region's name, or NULL */
 };
 
 static void propose_balancing(struct advisor *self, struct uneven_code code, const struct use *use, const char *name,
                               enum standing standing) {
-    bool is_self = standing == IS_PART || !code.is_region;
     struct candidate *candidate = propose(
         self, ADVICE_IMBALANCE,
         must_format("The threads%s have uneven shares of %s%s, and wait %s in %s.", whose(self, &use->ranks),
                     use_text(self, use), slowest_thread(self, use), seconds_of(&self->writer, code.wait->ticks),
-                    call_text(self, path_at(self, code.wait->path)->name, entry_frame(code.wait))),
-        code.is_region ? "Try schedule(dynamic) on its loop, or share out what single or master leaves to one thread."
-                       : "Divide the work by cost, or let the threads take small pieces from a queue.",
-        "if it were balanced", "predict");
-    candidate->finding.options =
-        must_format("--balance %s%s%s", phrase(&self->writer, shell_word(name)), is_self ? " --self" : "",
-                    self->result->rank_count > 1 ? " --among threads" : "");
+                    call_text(self, code.wait->path, entry_frame(code.wait))),
+        code.region ? "Try schedule(dynamic) on its loop, or share out what single or master leaves to one thread."
+                    : "Divide the work by cost, or let the threads take small pieces from a queue.",
+        "if it were balanced", NULL);
+
     locate(self, candidate, use);
-    add_balancing(candidate, target_of_name(self->scripts->replay->vocabulary, name, is_self), AMONG_THREADS);
+    balance_by_name(self, candidate, name, standing == IS_PART, AMONG_THREADS);
     candidate->needs_cores = true;
     candidate->standing = standing;
     candidate->family = code.family;
@@ -77,7 +69,8 @@ static double excess_ticks(const struct advisor *self, const struct use *use) {
 
 /* The longest code need not be the uneven one, and where threads take turns no total shows which is. So where there is
  * a choice, each is tried. Without a region, all code is that. */
-static void propose_imbalance(struct advisor *self, struct uneven_code code, const char *region) {
+static void propose_imbalance(struct advisor *self, struct uneven_code code) {
+    const char *region = code.region;
     struct target target = region ? target_of_name(self->scripts->replay->vocabulary, region, false)
                                   : (struct target){.kinds = WORK_BIT(ACTIVITY_COMPUTE)};
     struct uses uses = survey(self->scripts, &target);
@@ -87,9 +80,12 @@ static void propose_imbalance(struct advisor *self, struct uneven_code code, con
     for (; count < earlier(uses.list.count, MOST_BALANCED_USES) && is_worthwhile(self, (double)all[count].most_ticks);
          count++)
         worst = excess_ticks(self, &all[count]) > excess_ticks(self, worst) ? &all[count] : worst;
-    for (size_t i = 0; i < count && (count > 1 || !region); i++)
-        if (use_name(self, &all[i]) && (all[i].is_sampled || !self->result->has_samples))
-            propose_balancing(self, code, &all[i], use_name(self, &all[i]), IS_PART);
+    for (size_t i = 0; i < count && (count > 1 || !region); i++) {
+        const char *name = use_name(self, &all[i]);
+        if (name && !is_blocked(self, &all[i]))
+            propose_balancing(self, code, &all[i], name, IS_PART);
+    }
+
     if (region && uses.list.count > 0)
         propose_balancing(self, code, worst, region, IS_WHOLE);
     free(target.functions);
@@ -110,8 +106,8 @@ void find_thread_imbalance(struct advisor *self) {
         if (count > 0 && events[0] == event)
             continue;
         events[count++] = event;
-        propose_imbalance(self, (struct uneven_code){wait, FAMILY_OF_RANKS + (uint32_t)count, region != NONE},
-                          region == NONE ? NULL : path_at(self, region)->name);
+        propose_imbalance(self, (struct uneven_code){wait, FAMILY_OF_RANKS + (uint32_t)count,
+                                                     region == NONE ? NULL : path_at(self, region)->name});
     }
 }
 
@@ -122,7 +118,7 @@ void find_serial_code(struct advisor *self) {
     for (const struct use *use = uses.list.items; use < uses.list.items + earlier(uses.list.count, MOST_SERIAL_USES);
          use++) {
         const char *name = use_name(self, use);
-        if (!is_worthwhile(self, (double)use->most_ticks) || (!use->is_sampled && self->result->has_samples))
+        if (!is_worthwhile(self, (double)use->most_ticks) || is_blocked(self, use))
             continue;
         struct candidate *candidate =
             propose(self, ADVICE_SERIAL,
@@ -152,8 +148,8 @@ void find_locks(struct advisor *self) {
     struct candidate *candidate =
         propose(self, ADVICE_LOCK,
                 must_format("Threads wait %s for a lock in %s%s%s.", seconds_of(&self->writer, wait->ticks),
-                            call_text(self, name, entry_frame(wait)), holder ? ", while another holds it in " : "",
-                            holder ? use_text(self, holder) : ""),
+                            call_text(self, wait->path, entry_frame(wait)),
+                            holder ? ", while another holds it in " : "", holder ? use_text(self, holder) : ""),
                 strstr(name, "GIL")
                     ? "Use processes, or do that work in code that releases the GIL, as NumPy's does."
                     : "Move work out of the lock, or let each thread collect its own part and combine those once.",
@@ -177,7 +173,7 @@ void find_runtime_cost(struct advisor *self) {
         struct candidate *candidate =
             propose(self, ADVICE_THREAD_RUNTIME,
                     must_format("Starting, waking and joining threads takes time that is no wait, most of all in %s.",
-                                call_text(self, path_at(self, use->path)->name, use->frame)),
+                                call_text(self, use->path, use->frame)),
                     "Give the threads more work at a time: join regions, or parallelise an outer loop.",
                     "if that took no time", "summary");
         locate(self, candidate, use);
