@@ -39,6 +39,7 @@ c_library(
         "workers.c",
     ],
     hdrs = [
+        "byte_list.h",
         "files.h",
         "heap.h",
         "loose_file.h",

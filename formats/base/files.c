@@ -93,8 +93,25 @@ static bool synced(int descriptor) {
     return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP;
 }
 
+/* A sync for each of thousands of files takes minutes. One for the whole file system also waits for what other programs
+ * have written, so it is only for those beyond a few. */
+enum { MOST_SINGLE_SYNCS = 16 };
+
+static size_t closed_count;
+
+bool files_settle(const char *path, struct error *error) {
+    if (__atomic_load_n(&closed_count, __ATOMIC_RELAXED) <= MOST_SINGLE_SYNCS)
+        return true;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool good = (descriptor >= 0 && syncfs(descriptor) == 0) || FAIL_SYSTEM(error, "cannot write %s", path);
+    if (descriptor >= 0)
+        close(descriptor);
+    return good;
+}
+
 bool output_close(struct output_file *file, bool good, struct error *error) {
-    if (good && !synced(file->descriptor))
+    if (good && __atomic_add_fetch(&closed_count, 1, __ATOMIC_RELAXED) <= MOST_SINGLE_SYNCS &&
+        !synced(file->descriptor))
         good = FAIL_SYSTEM(error, "cannot write %s", file->path);
     if (file->descriptor >= 0 && close(file->descriptor) != 0 && good)
         good = FAIL_SYSTEM(error, "cannot write %s", file->path);
@@ -121,8 +138,11 @@ bool move_between(const char *from_folder, const char *to_folder, const char *na
 }
 
 bool file_sync(const char *path, struct error *error) {
-    struct output_file file = {open(path, O_RDONLY | O_CLOEXEC), path, 0};
-    return file.descriptor >= 0 ? output_close(&file, true, error) : FAIL_SYSTEM(error, "cannot open %s", path);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool good = (descriptor >= 0 && synced(descriptor)) || FAIL_SYSTEM(error, "cannot write %s", path);
+    if (descriptor >= 0)
+        close(descriptor);
+    return good;
 }
 
 bool path_exists(const char *path) {
@@ -184,6 +204,8 @@ uint64_t tree_bytes(const char *path) { /* NOLINT(misc-no-recursion): PATH_MAX b
 
 /* NOLINTBEGIN(misc-no-recursion) */
 bool tree_remove(const char *path, struct error *error) {
+    if (unlink(path) == 0 || errno == ENOENT)
+        return true;
     struct listing listing;
     look_at(path, &listing);
     bool good = true;

@@ -38,8 +38,11 @@ struct output_file {
 bool output_open(struct output_file *file, const char *path, struct error *error);
 bool output_write(struct output_file *file, const void *bytes, size_t size, struct error *error);
 
-/* Closes the file. If `good`, first makes it durable; otherwise returns false and leaves `error` alone. */
+/* Closes the file. Unless `good`, it returns false and leaves `error` alone. */
 bool output_close(struct output_file *file, bool good, struct error *error);
+
+/* Makes sure that all files which were closed so, on the file system of that path, are durable. */
+bool files_settle(const char *path, struct error *error);
 
 bool file_write(const char *path, const void *bytes, size_t size, struct error *error);
 bool file_move(const char *from, const char *to, struct error *error);

@@ -6,9 +6,13 @@ c_library(
         "clock.h",
         "entry.h",
         "layout.h",
+        "slot_kinds.h",
     ],
     visibility = ["//tools/build:formats_users"],
-    deps = ["//formats/base"],
+    deps = [
+        "//formats/base",
+        "//formats/model:records",
+    ],
 )
 
 c_library(
@@ -31,16 +35,20 @@ c_library(
         "clock.c",
         "columns.c",
         "deaths.c",
+        "descriptors.c",
         "entry.c",
         "file_system.c",
         "folder.c",
         "frame.c",
+        "memory_rings.c",
         "once.c",
         "writer.c",
+        "writer_parts.h",
     ],
     hdrs = [
         "columns.h",
         "deaths.h",
+        "descriptors.h",
         "file_system.h",
         "folder.h",
         "frame.h",
@@ -57,13 +65,34 @@ c_library(
     ],
 )
 
+# Safe inside the user's process: it never exits.
+c_library(
+    name = "folding",
+    srcs = [
+        "folded_operations.c",
+        "folding.c",
+        "folding_state.h",
+        "slices.c",
+        "totals.c",
+    ],
+    hdrs = [
+        "folding.h",
+        "slices.h",
+        "totals.h",
+    ],
+    visibility = ["//tools/build:formats_users"],
+    deps = [":writer"],
+)
+
 c_library(
     name = "reader",
     srcs = [
         "compact.c",
         "cursor.c",
         "cursor_state.h",
+        "description.c",
         "failure.c",
+        "files.c",
         "namer.c",
         "namesakes.c",
         "namesakes.h",
@@ -71,7 +100,7 @@ c_library(
         "open_requests.h",
         "presence.c",
         "process.c",
-        "process_frames.c",
+        "process_log.c",
         "process_names.c",
         "process_parts.h",
         "process_placement.c",
@@ -91,6 +120,7 @@ c_library(
     hdrs = [
         "compact.h",
         "cursor.h",
+        "description.h",
         "failure.h",
         "namer.h",
         "presence.h",

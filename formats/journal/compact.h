@@ -1,8 +1,8 @@
-/* Makes a finished journal as small as its records. */
+/* A journal without its rings, which are large and mostly empty. */
 #pragma once
 
 #include "formats/journal/process.h"
 
-/* Turns the rings of each process that exited into frames, and drops them. A kill at any point loses nothing. The
- * rings of other processes stay, since they say which threads were alive. */
-bool journal_compact(const struct journal_processes *processes, struct error *error);
+/* For a process that was loaded with `keeps_entries`. One that has not exited, or has damage, stays as it is, and so
+ * does one of version 1. */
+bool journal_compact(const struct journal_process *process, struct error *error);

@@ -61,12 +61,14 @@ static void add_ending(struct journal_cursor *self, struct record **out) {
     const struct journal_process *process = self->process;
     enum journal_state state = process->header.state;
     bool damaged = self->in.is_damaged;
-    bool lived_on = self->is_main || (process->threads.items[self->in.thread].has_ring && state != JOURNAL_EXITED);
+    const struct journal_thread *thread = &process->threads.items[self->in.thread];
+    bool has_ring = thread->has_ring && !thread->is_vacant;
+    bool lived_on = self->is_main || (has_ring && state != JOURNAL_EXITED);
     uint64_t end_ticks = state == JOURNAL_RECORDING ? process->last_beat.ticks : process->header.end_ticks;
     bool closes_region = state == JOURNAL_EXITED && !damaged && self->open_regions.count > 0;
-    bool lasted = lived_on || (closes_region && process->threads.items[self->in.thread].has_ring);
+    bool lasted = lived_on || (closes_region && has_ring);
     bool left_early = self->is_main && self->has_thread_ended && state == JOURNAL_EXITED;
-    if (lasted && !left_early && !damaged && end_ticks > self->time_ticks)
+    if (lasted && !left_early && !damaged && !self->in.is_overtaken && end_ticks > self->time_ticks)
         self->time_ticks = end_ticks;
     self->is_ending = true;
     if (self->due_count > 0) {
@@ -83,6 +85,8 @@ static void add_ending(struct journal_cursor *self, struct record **out) {
     }
     if (damaged) {
         add_cut(self, out, CUT_DAMAGED);
+    } else if (self->in.is_overtaken) {
+        add_cut(self, out, CUT_RUNNING);
     } else if (lived_on && state == JOURNAL_EXITED) {
         add_record(self, out, RECORD_PROGRAM_END)->exit_status = process->header.exit_status;
     } else if (lived_on && process->is_bystander) {

@@ -2,6 +2,7 @@
 #include "formats/journal/deaths.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,8 +10,8 @@
 #include "formats/base/hash.h"
 #include "formats/base/io.h"
 #include "formats/journal/clock.h"
+#include "formats/journal/descriptors.h"
 #include "formats/journal/folder.h"
-#include "formats/journal/writer.h"
 
 /* A core dump can take minutes. */
 #define PATIENCE_NS (600 * UINT64_C(1000000000))

@@ -1,4 +1,4 @@
-/* An entry of a process's NAME.names file: a kind, some numbers and a text, with a size and a checksum in front.
+/* An entry of a process's log: a kind, some numbers and a text, with a size and a checksum in front.
  * Readers skip kinds that they do not know, and take numbers that are absent as 0. Add kinds and numbers at the end. */
 #pragma once
 
@@ -31,6 +31,8 @@ enum entry_kind {
     ENTRY_SCHEDULE,  /* a reading of a thread. text: its affinity, where that is new */
     ENTRY_USAGE,     /* ends a reading of all threads. Those without an entry since the last have not run */
     ENTRY_UNSEEN_IO, /* text: a sentence on the I/O that passes spur by */
+    ENTRY_AREA,      /* the log goes on behind so many bytes */
+    ENTRY_TOTALS,    /* only among the totals */
 };
 
 enum { ENTRY_MAX_NUMBERS = 16, ENTRY_MAX_TEXT_BYTES = 16384, ENTRY_MAX_BYTES = ENTRY_MAX_TEXT_BYTES + 256 };
@@ -156,6 +158,18 @@ struct usage_numbers {
     uint64_t at_us, ran_us, peak_bytes;
 };
 
+struct area_numbers {
+    uint64_t bytes;      /* from the start of its entry */
+    uint64_t ring_bytes; /* the last so many of those are a ring; or 0 */
+};
+
+/* So many frames follow. They stand for the thread's slots from the first number up to the second. */
+struct totals_numbers {
+    uint64_t thread, frame_count;
+    uint64_t from_slot, to_slot;
+    uint64_t from_ticks, to_ticks; /* the latter is UINT64_MAX where no detail follows, by the user's wish */
+};
+
 struct entry {
     uint64_t kind;
     union {
@@ -178,6 +192,8 @@ struct entry {
         struct cores_numbers cores;
         struct schedule_numbers schedule;
         struct usage_numbers usage;
+        struct area_numbers area;
+        struct totals_numbers totals;
     };
     const char *text; /* borrowed; not ended by a zero byte */
     size_t text_bytes;

@@ -9,8 +9,8 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
+#include "formats/journal/descriptors.h"
 #include "formats/journal/folder.h"
-#include "formats/journal/writer.h"
 
 #define FAILURE_FILE JOURNAL_FOLDER "/failed"
 

@@ -12,8 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "formats/base/hash.h"
 #include "formats/base/io.h"
-#include "formats/journal/writer.h"
+#include "formats/journal/descriptors.h"
 
 enum { RUN_TEXT_BYTES = 32, PATIENCE_MS = 5000 };
 
@@ -128,8 +129,45 @@ enum claim folder_take(const char *folder, uint64_t run, struct error *error) {
     return claim;
 }
 
-bool folder_of_rank(char *path, const char *folder, uint32_t rank) {
-    char name[32];
-    (void)snprintf(name, sizeof name, JOURNAL_FOLDER "/%" PRIu32, rank);
+bool path_of_rank(char *path, const char *folder, uint32_t rank, const char *suffix) {
+    char name[64];
+    (void)snprintf(name, sizeof name, JOURNAL_FOLDER "/%" PRIu32 "%s", rank, suffix);
     return join_path(path, folder, name);
+}
+
+bool path_of_process(char *path, const char *folder, uint32_t rank, uint32_t number, const char *suffix) {
+    char rest[32];
+    (void)snprintf(rest, sizeof rest, "-%" PRIu32 "%s", number, suffix);
+    return path_of_rank(path, folder, rank, rest);
+}
+
+/* Locks need not reach other hosts, so only a process of this one may take the file over. */
+struct invitation {
+    uint64_t no_magic, host;
+};
+
+static struct invitation invitation_here(void) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return (struct invitation){0, hash_text(0, host)};
+}
+
+/* On a full disk it stays empty, and nobody takes it over. */
+bool folder_begin_rank(const char *folder, uint32_t rank) {
+    char path[PATH_MAX];
+    struct invitation invitation = invitation_here();
+    int descriptor =
+        path_of_rank(path, folder, rank, BEGAN_SUFFIX) ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+    if (descriptor < 0)
+        return false;
+    if (file_size_is_allowed(sizeof invitation))
+        write_at(descriptor, &invitation, sizeof invitation, 0);
+    close(descriptor);
+    return true;
+}
+
+bool file_awaits_process(int descriptor) {
+    struct invitation expected = invitation_here();
+    struct invitation found;
+    return read_exactly(descriptor, &found, sizeof found, 0) && memcmp(&found, &expected, sizeof found) == 0;
 }

@@ -1,29 +1,22 @@
-/* The names inside a trace's folder, and the rule that keeps two runs from writing into one.
- *
- *   TRACE/journal/run                       the number of the run that owns the folder
- *   TRACE/journal/RANK/HOST-PID.ring, ...   the processes that one launched rank started (RANK is 0 without a launcher)
- *   TRACE/journal/RANK/began, ended, done   that rank's own `spur record` has come, has seen it end, has done its share
- *   TRACE/journal/copies/                   a file for each running `spur record` that knows no rank
- *   TRACE/journal/RANK/spent                how much of its share of --max-size that rank has used
- *   TRACE/journal/clocks/                   who measures the hosts' clocks
- *   TRACE/journal/deaths/                   which signals killed processes
- */
+/* The names inside a trace's folder, and the rule that keeps two runs from writing into one. docs/formats.md lists
+ * them. A rank's processes are numbered from 0 without a gap, so that nobody needs to list a folder to find them. */
 #pragma once
 
 #include <stdint.h>
 
 #include "formats/base/error.h"
+#include "formats/journal/layout.h"
 #include "formats/journal/variables.h"
 
 #define JOURNAL_FOLDER "journal"
 #define RUN_FILE JOURNAL_FOLDER "/run"
 #define CLOCKS_FOLDER JOURNAL_FOLDER "/clocks"
 #define COPIES_FOLDER JOURNAL_FOLDER "/copies"
-#define BEGAN_NAME "began"
 #define DEATHS_NAME "deaths"
-#define DONE_NAME "done"
-#define ENDED_NAME "ended"
-#define SPENT_NAME "spent"
+/* These follow a rank's number. Its own `spur record` has come, has seen the program end, has done its share. */
+#define BEGAN_SUFFIX "-0" PROCESS_SUFFIX
+#define ENDED_SUFFIX ".ended"
+#define DONE_SUFFIX ".done"
 #define SEALING_FOLDER ".spur-sealing" /* where an archive is put together */
 #define ANCHOR_DRAFT ".spur-anchor"    /* all that is left of it, just before the archive is whole */
 #define ASIDE_FOLDER ".spur-replaced"  /* the trace that --force replaces, until the program has started */
@@ -31,7 +24,9 @@
 #define ANCHOR_FILE ARCHIVE_NAME ".otf2"
 
 /* For fnmatch: what spur makes in those two folders, apart from the claim. */
-#define JOURNAL_ENTRIES "@(+([0-9])|clocks|copies|deaths|failed|last|left|told|warned)"
+#define JOURNAL_ENTRIES                                                                                                \
+    "@(+([0-9])|+([0-9])?(-+([0-9])).@(process|symbols|ended|done)?(.+([0-9a-f]))|clocks|copies|deaths|failed|last|"   \
+    "left|told|warned)"
 #define ARCHIVE_ENTRIES "+([0-9]).@(def|evt|evt.zst|snap)"
 
 enum claim { CLAIM_OURS, CLAIM_TAKEN, CLAIM_FAILED, CLAIM_UNWRITABLE };
@@ -57,5 +52,14 @@ bool folder_is_claimed_by(const char *folder, uint64_t run);
 /* NFS remembers for up to a minute which names a folder has and lacks. This makes it ask the server again. */
 void folder_refresh(const char *folder);
 
-/* Writes the path of one launched rank's part of the journal into a buffer of PATH_MAX bytes. */
-bool folder_of_rank(char *path, const char *folder, uint32_t rank);
+/* These write a path in the journal into a buffer of PATH_MAX bytes: that of a launched rank, which is 0 without a
+ * launcher, and that of one of its processes. */
+bool path_of_rank(char *path, const char *folder, uint32_t rank, const char *suffix);
+bool path_of_process(char *path, const char *folder, uint32_t rank, uint32_t number, const char *suffix);
+
+/* Says that a rank has begun, by making the file that its first process on this host then takes over. It fails with
+ * EEXIST if the rank has been there before. */
+bool folder_begin_rank(const char *folder, uint32_t rank);
+
+/* Whether the file is as that has left it, on this host. */
+bool file_awaits_process(int descriptor);

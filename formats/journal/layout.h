@@ -1,9 +1,9 @@
-/* The bytes of a journal; docs/formats.md explains them. A process writes three files, and each is valid at every
- * instant:
- *   NAME.ring    a header, then one ring per live thread. The process maps it and stores into it.
- *   NAME.frames  rings that filled up, as compressed columns (frame.h).
- *   NAME.names   definitions (entry.h), each written before any record that uses it.
- * Once it has ended, NAME.symbols may be added, with the names of its functions (namer.h). */
+/* The bytes of a journal; docs/formats.md explains them. A process writes one file, which is valid at every instant. It
+ * has a header and then a log, to which three things are appended:
+ *   entries  definitions (entry.h), each written before any record that uses it;
+ *   frames   rings that filled up, as compressed columns (frame.h);
+ *   areas    which are written in place: a ring for each live thread, and past the size limit the tail and the totals.
+ * Once it has ended, a second file may be added, with the names of its functions (namer.h). */
 #pragma once
 
 #include <stdint.h>
@@ -11,12 +11,19 @@
 #include "formats/base/hash.h"
 
 #define JOURNAL_MAGIC "spurjrnl"
+#define PROCESS_SUFFIX ".process"
+#define SYMBOLS_SUFFIX ".symbols"
+
+/* Version 1 has the header and the rings in one file, the frames in a second, and the entries in a third. */
 #define RING_SUFFIX ".ring"
 #define FRAMES_SUFFIX ".frames"
 #define NAMES_SUFFIX ".names"
-#define SYMBOLS_SUFFIX ".symbols"
 
-enum { JOURNAL_VERSION = 1 };
+enum { JOURNAL_VERSION = 2 };
+
+/* Between the header's page and the log of a rank's first process, each of its processes has a word with what it has
+ * reserved of the size limit. Those beyond so many share one. */
+enum { SHARED_WORDS = 512 };
 
 /* One instant on two clocks. Two such pairs give the rate of the first. */
 struct clock_pair {
@@ -29,20 +36,34 @@ enum journal_state { JOURNAL_RECORDING, JOURNAL_EXITED, JOURNAL_STOPPED };
 /* In the place of the exit status, where recording stopped. */
 enum stop_cause { STOP_FAILURE, STOP_SIZE_LIMIT };
 
+/* What is in use of an area of the log. */
+struct area {
+    uint64_t offset, used_bytes;
+};
+
+enum { MOST_SEGMENTS = 8 };
+
 struct journal_header {
     char magic[8]; /* written last */
     uint32_t version;
     uint32_t state;
-    uint64_t first_ring_offset, ring_stride_bytes;
-    uint32_t ring_count;
-    uint32_t locked; /* the process holds flock on this file for as long as it lives */
-    /* How much of the other two files is whole. What lies beyond is a write that was cut short, and is ignored. */
-    uint64_t frames_bytes, names_bytes;
+    uint64_t log_offset; /* in version 1, that of the first ring */
+    uint64_t ring_stride_bytes;
+    uint32_t ring_count; /* only in version 1 */
+    uint32_t locked;     /* the process holds flock on this file for as long as it lives */
+    /* The end of the log. What lies beyond is a write that was cut short, and is ignored. In version 1 these two are
+     * the ends of the frames and of the entries. */
+    uint64_t whole_bytes, names_bytes;
     uint64_t end_ticks; /* of the exit, or of the stop */
     int64_t exit_status;
     uint64_t beat_count; /* the latest heartbeat is beats[beat_count % 2] */
     struct clock_pair beats[2];
     uint32_t beat_checksums[2], end_checksum; /* 0 where there is none */
+    uint32_t save_period_s;                   /* 0 if the header is mapped, and so is never behind */
+    /* The tail is the latest frames. Before a segment of it is used again, the totals take in what it held. The latest
+     * are totals[totals_count % 2]: for each thread an ENTRY_TOTALS, and then its frames. */
+    uint64_t totals_count;
+    struct area totals[2], segments[MOST_SEGMENTS];
 };
 
 static inline uint32_t checksum_of_beat(struct clock_pair beat) {
@@ -63,7 +84,7 @@ enum slot_kind {
     SLOT_MORE,
     SLOT_CLOCK,            /* only sets the time */
     SLOT_ENTER,            /* region                   optionally (its callers' node plus 1, 0) */
-    SLOT_LEAVE,            /* region */
+    SLOT_LEAVE,            /* region                   optionally (0, 0), if the thread knew that it was not open */
     SLOT_PUSH,             /* region */
     SLOT_POP,              /* region or 0. It leaves the innermost stage; the region serves where its push is lost */
     SLOT_FLOPS,            /*               an increase, as flops_to_slot gives it */
@@ -142,10 +163,11 @@ enum slot_kind {
     SLOT_GROUP_SYNC,    /* window, with a group as its value; (enum sync_level, 0) */
     SLOT_FILE_CALL,     /* file               (enum file_call, the bytes asked for) */
     SLOT_FILE_DONE,     /* file               (enum file_call, the bytes moved; or an open's enum file_mode) */
+    SLOT_TALLY,         /* enum tally_kind; its first value; (its detail, the second) (0, the third) */
     SLOT_KIND_COUNT
 };
 
-enum { ENVELOPE_SLOTS = 2, CALL_SLOTS = 2 };
+enum { ENVELOPE_SLOTS = 2, CALL_SLOTS = 2, TALLY_SLOTS = 3 };
 
 /* What a call of the C library does to a file. From FILE_CALL_OPEN on, they are in the order of
  * `enum metadata_operation`. */
@@ -261,8 +283,21 @@ struct ring_state {
     uint32_t thread;       /* UINT32_MAX while the ring is free */
     uint64_t first_slot;   /* how many of the thread's slots are in frames */
     uint64_t holds_writes; /* not 0 while the thread has folded writes to files that are not in the ring yet */
-    uint64_t reserved[5];
+    uint64_t check;        /* see ring_check; 0 if there is none */
+    uint64_t is_vacant;    /* not 0 while its thread has ended, and the next to share its track has not begun */
+    uint64_t reserved[3];
 };
+
+/* Covers the first slots of a ring, and has their number in its lowest 16 bits. It is one word, so that a kill cannot
+ * tear it. */
+static inline uint64_t ring_check(const struct ring_state *state, const struct slots *slots, uint32_t count) {
+    uint64_t hash = hash_number(state->first_slot, state->thread);
+    for (uint32_t i = 0; i < count; i++) {
+        hash = (hash ^ slots->values[i]) * 0x9E3779B97F4A7C15U;
+        hash = (hash ^ hash >> 32) + slots->tags[i];
+    }
+    return count > 0 ? hash_number(hash, count) << 16 | count : 0;
+}
 
 /* A call that may block leaves a notice in the free slots after the last record, and the next record overwrites it. Its
  * first slot, which is stored last, has the count of all its slots as reference and its own number as value. The AWAITS

@@ -116,13 +116,15 @@ static void take_stored_frame(struct namer *namer, const struct journal_process 
 /* The regions come in their order. */
 static void take_stored_names(struct namer *namer, struct journal_process *process) {
     char *path = must_format("%s" SYMBOLS_SUFFIX, process->base);
-    struct file_content content;
+    struct file_content content = {0};
     struct error ignored;
-    if (inner_file_read(path, &content, &ignored)) {
+    if (process->symbols || inner_file_read(path, &content, &ignored)) {
+        const uint8_t *at = process->symbols ? process->symbols : content.bytes;
+        const uint8_t *end = at + (process->symbols ? process->symbols_bytes : content.size);
         struct entry entry;
         size_t next = 0;
         size_t first_frame = namer->frames.count;
-        for (const uint8_t *at = content.bytes; entry_decode(&at, content.bytes + content.size, &entry);) {
+        while (entry_decode(&at, end, &entry)) {
             if (entry.kind == ENTRY_FRAME)
                 take_stored_frame(namer, process, &entry, &first_frame);
             if (entry.kind != ENTRY_REGION)
@@ -242,16 +244,12 @@ void name_process(struct namer *namer, struct journal_process *process) {
     free(objects);
 }
 
-struct store {
-    VECTOR(uint8_t) bytes;
-};
-
-static void store_entry(struct store *store, const struct entry *entry) {
+static void store_entry(struct byte_list *store, const struct entry *entry) {
     must_succeed(VECTOR_RESERVE(&store->bytes, ENTRY_MAX_BYTES));
     store->bytes.count += entry_encode(entry, store->bytes.items + store->bytes.count);
 }
 
-static void store_frames(struct store *store, const struct namer *namer, const struct journal_node *node) {
+static void store_frames(struct byte_list *store, const struct namer *namer, const struct journal_node *node) {
     for (const struct named_frame *frame = &namer->frames.items[node->first_frame];; frame++) {
         const struct name *name = &namer->functions.list.items[frame->function];
         const char *file = frame->file == NONE ? "" : namer->files.list.items[frame->file].bytes;
@@ -269,8 +267,8 @@ static void store_frames(struct store *store, const struct namer *namer, const s
 }
 
 /* The stand-ins for a file that could not be read are left out, so that a later reader may do better. */
-bool store_names(struct namer *namer, const struct journal_process *process, struct error *error) {
-    struct store store = {0};
+struct byte_list names_as_entries(struct namer *namer, const struct journal_process *process) {
+    struct byte_list store = {0};
     for (size_t i = 0; i < process->functions.count; i++) {
         const struct journal_function *function = &process->functions.items[i];
         if (!function->is_named)
@@ -291,12 +289,17 @@ bool store_names(struct namer *namer, const struct journal_process *process, str
         must_succeed(map_put(&stored, node->first_frame, 0));
         store_frames(&store, namer, node);
     }
+    map_free(&stored);
+    free(objects);
+    return store;
+}
+
+bool store_names(struct namer *namer, const struct journal_process *process, struct error *error) {
+    struct byte_list store = names_as_entries(namer, process);
     char *path = must_format("%s" SYMBOLS_SUFFIX, process->base);
     char *draft = must_format("%s.%016" PRIx64, path, unique_number());
     bool good = store.bytes.count == 0 ||
                 (file_write(draft, store.bytes.items, store.bytes.count, error) && file_move(draft, path, error));
-    map_free(&stored);
-    free(objects);
     free(draft);
     free(path);
     free(store.bytes.items);

@@ -37,7 +37,10 @@ const char *origin_in(const struct name *joined);
  * stand-in. */
 void name_process(struct namer *namer, struct journal_process *process);
 
-/* Writes NAME.symbols with the names that the process has, unless it has none. */
+/* The names that the process has, as NAME.symbols holds them. The caller frees them. */
+struct byte_list names_as_entries(struct namer *namer, const struct journal_process *process);
+
+/* Writes that file, unless it has none. */
 bool store_names(struct namer *namer, const struct journal_process *process, struct error *error);
 
 void namer_free(struct namer *namer);

@@ -1,5 +1,6 @@
-/* Takes the snapshot in the reverse of the order in which the process writes: rings, then frames, then definitions.
- * So a record that left a ring meanwhile is found in a frame, and everything that a record names is defined. */
+/* Takes the snapshot in the reverse of the order in which the process writes: rings, then the tail, then the rest of
+ * the log. So a record that left a ring meanwhile is found in a frame, and everything that a record names is defined.
+ */
 #include "formats/journal/process.h"
 
 #include <errno.h>
@@ -13,7 +14,6 @@
 #include "formats/base/files.h"
 #include "formats/base/io.h"
 #include "formats/base/must.h"
-#include "formats/base/text.h"
 #include "formats/base/ticks.h"
 #include "formats/journal/deaths.h"
 #include "formats/journal/folder.h"
@@ -54,18 +54,23 @@ static bool has_only_libc_calls(const struct journal_process *process) {
     return count > 0 && count == process->regions.count - 1;
 }
 
-/* The recorder numbers rings as they come, so samples would otherwise push the threads' numbers about. */
-static void put_samples_last(struct journal_process *process) {
-    struct placed_thread *order = must_allocate(process->threads.count, sizeof *order);
+static bool has_only_samples(const struct journal_process *process) {
     bool has_records = false;
     bool has_samples = false;
+    for (const struct journal_thread *thread = process->threads.items;
+         thread < process->threads.items + process->threads.count; thread++) {
+        has_samples |= thread->source.name != NULL;
+        has_records |= !thread->source.name && (thread->frames.count > 0 || thread->ring || thread->totals.frame_count);
+    }
+    return (has_records ? has_only_libc_calls(process) : has_samples) && process->world.size == 0;
+}
+
+void journal_put_samples_last(struct journal_process *process) {
+    struct placed_thread *order = must_allocate(process->threads.count, sizeof *order);
     for (uint32_t i = 0; i < process->threads.count; i++) {
         const struct journal_thread *thread = &process->threads.items[process->places.items[i]];
         order[i] = (struct placed_thread){thread->source.name ? later(thread->serial, 1) : 0, i, *thread};
-        has_samples |= thread->source.name != NULL;
-        has_records |= !thread->source.name && (thread->frames.count > 0 || thread->tail);
     }
-    process->is_only_sampled = (has_records ? has_only_libc_calls(process) : has_samples) && process->world.size == 0;
     sort_items(order, process->threads.count, sizeof *order, compare_places);
     for (uint32_t place = 0; place < process->threads.count; place++) {
         process->threads.items[place] = order[place].thread;
@@ -74,28 +79,31 @@ static void put_samples_last(struct journal_process *process) {
     free(order);
 }
 
-void journal_note_damage(struct journal_process *process, const char *suffix, uint64_t offset,
+void journal_note_damage(struct journal_process *process, enum journal_part part, uint64_t offset,
                          const struct error *cause) {
-    if (!process->damaged_suffix) {
-        process->damaged_suffix = suffix;
-        error_set(&process->damage, "%s%s is damaged or cut short at byte %" PRIu64, process->base, suffix, offset);
+    if (!process->damaged_path) {
+        process->damaged_path = process->paths[part];
+        error_set(&process->damage, "%s is damaged or cut short at byte %" PRIu64, process->damaged_path, offset);
         process->damage = cause ? *cause : process->damage;
     }
-    *(strcmp(suffix, NAMES_SUFFIX) == 0 ? &process->lost_names : &process->lost_slots) = true;
+    *(part == PART_NAMES ? &process->lost_names : &process->lost_slots) = true;
 }
 
-static uint64_t bytes_of(const struct journal_process *process, const char *suffix) {
-    char *path = must_format("%s%s", process->base, suffix);
-    uint64_t bytes = tree_bytes(path);
-    free(path);
-    return bytes;
+static bool is_of_version_1(const struct journal_process *process) {
+    return process->file.number == NONE;
+}
+
+/* Of a file in the same folder as the process's. The caller frees it. */
+static char *path_beside(const struct journal_process *process, const char *name) {
+    return must_format("%.*s%s", (int)(basename(process->base) - process->base), process->base, name);
 }
 
 static bool was_seen_to_end(const struct journal_process *process) {
-    int folder_length = (int)(strlen(process->base) - strlen(basename(process->base)));
-    char *marker = must_format("%.*s" DONE_NAME, folder_length, process->base);
+    char *name = is_of_version_1(process) ? must_copy("done") : must_format("%" PRIu32 DONE_SUFFIX, process->file.rank);
+    char *marker = path_beside(process, name);
     bool seen = path_exists(marker);
     free(marker);
+    free(name);
     return seen;
 }
 
@@ -114,25 +122,39 @@ static bool is_alive(const struct journal_process *process, int descriptor) {
         return false;
     if (process->signal || was_seen_to_end(process))
         return false;
-    return (uint64_t)time(NULL) < last_beat_unix_ns(process) / 1000000000 + SILENCE_OF_THE_DEAD_S;
+    return (uint64_t)time(NULL) <
+           last_beat_unix_ns(process) / 1000000000 + SILENCE_OF_THE_DEAD_S + process->header.save_period_s;
 }
 
-static void free_process(struct journal_process *process) {
+struct journal_process journal_new_process(struct journal_file file, char *base) {
+    static const char *const suffixes[PART_COUNT] = {RING_SUFFIX, FRAMES_SUFFIX, NAMES_SUFFIX};
+    struct journal_process process = {.file = file, .base = base};
+    for (int part = 0; part < PART_COUNT; part++)
+        process.paths[part] = must_format("%s%s", base, is_of_version_1(&process) ? suffixes[part] : PROCESS_SUFFIX);
+    return process;
+}
+
+void journal_free_process(struct journal_process *process) {
     for (size_t i = 0; i < process->threads.count; i++) {
         free(process->threads.items[i].name);
         free(process->threads.items[i].source.name);
         free(process->threads.items[i].frames.items);
-        free(process->threads.items[i].tail);
+        free(process->threads.items[i].ring);
     }
     free(process->threads.items);
     free(process->places.items);
     free(process->base);
+    for (int part = 0; part < PART_COUNT; part++)
+        free(process->paths[part]);
+    free(process->ring_offsets.items);
+    free(process->totals.items);
+    free(process->entries.bytes.items);
     journal_free_names(process);
 }
 
 /* A worker that its program dismissed has ended as was meant, unless it took unsaved records along. */
 static void find_cause_of_death(struct journal_process *process, int descriptor, bool lacks_writes) {
-    char *path = must_format("%.*s../" DEATHS_NAME, (int)(basename(process->base) - process->base), process->base);
+    char *path = path_beside(process, is_of_version_1(process) ? "../" DEATHS_NAME : DEATHS_NAME);
     struct cause_of_death cause = death_find(path, process->host, process->numbers.pid, process->numbers.start_unix_ns,
                                              last_beat_unix_ns(process));
     free(path);
@@ -159,36 +181,75 @@ static void take_last_beat(struct journal_process *process) {
             process->last_beat = header->beats[place];
             return;
         }
-        journal_note_damage(process, RING_SUFFIX, offsetof(struct journal_header, beats), NULL);
+        journal_note_damage(process, PART_RINGS, offsetof(struct journal_header, beats), NULL);
     }
 }
 
-/* Without a header there are no rings, and all of the other two files counts. */
-static bool load_started_process(struct journal_process *process, int descriptor, struct error *error) {
-    struct journal_header *header = &process->header;
-    uint64_t frames_bytes = bytes_of(process, FRAMES_SUFFIX);
-    uint64_t names_bytes = bytes_of(process, NAMES_SUFFIX);
-    bool has_header =
-        memcmp(header->magic, JOURNAL_MAGIC, sizeof header->magic) == 0 && header->state <= JOURNAL_STOPPED;
-    if (!has_header) {
-        *header = (struct journal_header){.frames_bytes = frames_bytes, .names_bytes = names_bytes};
-        journal_note_damage(process, RING_SUFFIX, 0, descriptor < 0 ? error : NULL);
+static bool has_header(const struct journal_header *header) {
+    return memcmp(header->magic, JOURNAL_MAGIC, sizeof header->magic) == 0 && header->state <= JOURNAL_STOPPED;
+}
+
+/* The header as it is by now. Without one, all of each file counts. */
+static struct journal_header later_header(const struct journal_process *process, int descriptor) {
+    struct journal_header header = process->header;
+    if (has_header(&header))
+        read_at(descriptor, &header, sizeof header, 0);
+    return header;
+}
+
+static bool read_file_of_version_1(struct journal_process *process, enum journal_part part, uint64_t whole_bytes,
+                                   struct error *error) {
+    uint64_t file_bytes = 0;
+    int descriptor = inner_file_open(process->paths[part], &file_bytes, error);
+    if (descriptor < 0 && whole_bytes > 0)
+        journal_note_damage(process, part, 0, error);
+    if (descriptor < 0)
+        return false;
+    journal_read_log(process, part, descriptor, has_header(&process->header) ? whole_bytes : file_bytes);
+    close(descriptor);
+    return true;
+}
+
+static bool read_parts(struct journal_process *process, int descriptor, struct ring_copies *rings,
+                       struct error *error) {
+    if (is_of_version_1(process)) {
+        *rings = journal_copy_rings(process, descriptor);
+        read_file_of_version_1(process, PART_FRAMES, later_header(process, descriptor).whole_bytes, error);
+        return read_file_of_version_1(process, PART_NAMES, later_header(process, descriptor).names_bytes, error);
     }
-    uint64_t all_bytes = bytes_of(process, RING_SUFFIX) + frames_bytes + names_bytes;
-    process->most_threads = earlier(SPARE_THREADS + all_bytes / LEAST_BYTES_PER_THREAD, MAX_LOCATIONS);
+    process->read_bytes[PART_FRAMES] = later(process->read_bytes[PART_FRAMES], process->header.log_offset);
+    journal_read_log(process, PART_FRAMES, descriptor, process->header.whole_bytes);
+    *rings = journal_copy_rings(process, descriptor);
+    struct journal_header header = later_header(process, descriptor);
+    if (header.segments[0].offset > 0 || header.totals_count > 0) {
+        journal_read_tail(process, descriptor);
+        header = later_header(process, descriptor);
+    }
+    journal_read_log(process, PART_FRAMES, descriptor, header.whole_bytes);
+    return descriptor >= 0;
+}
+
+static bool load_started_process(struct journal_process *process, int descriptor, uint64_t file_bytes,
+                                 struct error *error) {
+    struct journal_header *header = &process->header;
+    if (!has_header(header)) {
+        *header = (struct journal_header){.whole_bytes = file_bytes};
+        journal_note_damage(process, PART_RINGS, 0, descriptor < 0 ? error : NULL);
+    }
+    for (int part = PART_FRAMES; is_of_version_1(process) && part < PART_COUNT; part++)
+        file_bytes += tree_bytes(process->paths[part]);
+    process->most_threads = earlier(SPARE_THREADS + file_bytes / LEAST_BYTES_PER_THREAD, MAX_LOCATIONS);
     take_last_beat(process);
     journal_thread_at(process, 0);
-    struct ring_copies rings = journal_copy_rings(process, descriptor);
-
-    struct journal_header later = *header;
-    read_exactly(has_header ? descriptor : -1, &later, sizeof later, 0);
-    journal_index_frames(process, later.frames_bytes);
-    read_exactly(has_header ? descriptor : -1, &later, sizeof later, 0);
-    bool good = journal_load_names(process, later.names_bytes, error);
+    struct ring_copies rings = {0};
+    bool good = read_parts(process, descriptor, &rings, error) &&
+                (process->host || FAIL(error, "%s is damaged at its start", process->paths[PART_NAMES]));
+    journal_sort_frames(process);
     journal_place_rings(process, rings);
-    put_samples_last(process);
+    process->is_only_sampled = has_only_samples(process);
+    journal_put_samples_last(process);
     if (header->state != JOURNAL_RECORDING && header->end_checksum && header->end_checksum != checksum_of_end(header)) {
-        journal_note_damage(process, RING_SUFFIX, offsetof(struct journal_header, end_ticks), NULL);
+        journal_note_damage(process, PART_RINGS, offsetof(struct journal_header, end_ticks), NULL);
         header->end_ticks = process->last_beat.ticks;
         header->exit_status = EXIT_STATUS_UNKNOWN;
     }
@@ -199,23 +260,18 @@ static bool load_started_process(struct journal_process *process, int descriptor
 }
 
 /* A process writes its magic number before its first ring, so without either it has recorded nothing. */
-static bool never_started(const struct journal_process *process, uint64_t ring_file_bytes) {
-    return process->header.magic[0] == '\0' && ring_file_bytes < sizeof(struct ring) &&
-           bytes_of(process, FRAMES_SUFFIX) == 0;
+bool journal_has_started(const struct journal_header *header, uint64_t file_bytes) {
+    return header->magic[0] != '\0' || file_bytes >= sizeof(struct ring);
 }
 
-static void note_unreadable(struct journal_processes *processes, const char *path, const struct error *error) {
-    *MUST_ADD(&processes->unreadable) = (struct flaw){must_copy(path), must_copy(error->message), NONE, true};
-}
-
-/* It takes over `base`. */
-static void load_process(char *base, struct journal_processes *processes) {
-    struct journal_process process = {.base = base};
-    char *path = must_format("%s" RING_SUFFIX, base);
+void journal_load_process(struct journal_file file, char *base, struct journal_processes *processes) {
+    struct journal_process process = journal_new_process(file, base);
+    const char *path = process.paths[PART_RINGS];
     uint64_t size = 0;
     struct error error;
     int descriptor = inner_file_open(path, &size, &error);
-    read_exactly(descriptor, &process.header, sizeof process.header, 0);
+    read_at(descriptor, &process.header, sizeof process.header, 0);
+    process.keeps_entries = processes->keeps_entries;
     bool is_newer = memcmp(process.header.magic, JOURNAL_MAGIC, sizeof process.header.magic) == 0 &&
                     process.header.version > JOURNAL_VERSION;
     if (is_newer) {
@@ -223,63 +279,37 @@ static void load_process(char *base, struct journal_processes *processes) {
                   process.header.version, JOURNAL_VERSION);
         processes->newer = error;
     }
-    if (descriptor >= 0 && never_started(&process, size)) {
-        free_process(&process);
-    } else if (!is_newer && load_started_process(&process, descriptor, &error)) {
+    if (descriptor >= 0 && !journal_has_started(&process.header, size) &&
+        !(is_of_version_1(&process) && tree_bytes(process.paths[PART_FRAMES]) > 0)) {
+        journal_free_process(&process);
+    } else if (!is_newer && load_started_process(&process, descriptor, size, &error)) {
         *MUST_ADD(&processes->list) = process;
     } else {
-        note_unreadable(processes, path, &error);
-        free_process(&process);
+        *MUST_ADD(&processes->unreadable) = (struct flaw){must_copy(path), must_copy(error.message), NONE, true};
+        journal_free_process(&process);
     }
     if (descriptor >= 0)
         close(descriptor);
-    free(path);
 }
 
 bool journal_renew_process(struct journal_process *process) {
-    char *path = must_format("%s" RING_SUFFIX, process->base);
     uint64_t size = 0;
+    uint64_t totals_count = process->header.totals_count;
     struct error ignored;
-    int descriptor = inner_file_open(path, &size, &ignored);
-    free(path);
+    int descriptor = inner_file_open(process->paths[PART_RINGS], &size, &ignored);
     if (descriptor < 0)
         return false;
     for (size_t i = 0; i < process->threads.count; i++) {
         struct journal_thread *thread = &process->threads.items[i];
-        free(thread->tail);
-        thread->tail = NULL;
+        free(thread->ring);
+        thread->ring = NULL;
         thread->has_ring = false;
     }
     process->has_grown = true;
-    bool good = read_exactly(descriptor, &process->header, sizeof process->header, 0) &&
-                load_started_process(process, descriptor, &ignored);
+    bool good = read_at(descriptor, &process->header, sizeof process->header, 0) > 0 &&
+                load_started_process(process, descriptor, size, &ignored);
     close(descriptor);
-    return good;
-}
-
-/* A process's files stand together in the listing, and any of them may be missing. */
-void journal_load_processes(const char *rank_folder, struct journal_processes *processes) {
-    struct listing listing = {0};
-    struct error error;
-    if (!is_no_link(rank_folder, &error) || !folder_list(rank_folder, &listing, &error))
-        note_unreadable(processes, rank_folder, &error);
-    const char *last = "";
-    size_t first = processes->list.count;
-    for (size_t i = 0; i < listing.names.count; i++) {
-        char *name = listing.names.items[i];
-        if (!ends_with(name, RING_SUFFIX) && !ends_with(name, FRAMES_SUFFIX) && !ends_with(name, NAMES_SUFFIX))
-            continue;
-        *strrchr(name, '.') = '\0';
-        if (strcmp(name, last) != 0)
-            load_process(must_format("%s/%s", rank_folder, name), processes);
-        last = name;
-    }
-    bool has_records = false;
-    for (size_t i = first; i < processes->list.count; i++)
-        has_records |= !processes->list.items[i].is_only_sampled;
-    for (size_t i = first; i < processes->list.count; i++)
-        processes->list.items[i].is_bystander = has_records && processes->list.items[i].is_only_sampled;
-    listing_free(&listing);
+    return good && process->header.totals_count == totals_count;
 }
 
 bool journal_has_ended(const struct journal_processes *processes, struct error *error) {
@@ -293,7 +323,7 @@ bool journal_has_ended(const struct journal_processes *processes, struct error *
 
 void journal_free_processes(struct journal_processes *processes) {
     for (size_t i = 0; i < processes->list.count; i++)
-        free_process(&processes->list.items[i]);
+        journal_free_process(&processes->list.items[i]);
     for (size_t i = 0; i < processes->unreadable.count; i++) {
         free(processes->unreadable.items[i].file);
         free(processes->unreadable.items[i].text);

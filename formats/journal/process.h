@@ -2,6 +2,7 @@
  * may be running; the snapshot is consistent and changes only when it is renewed. */
 #pragma once
 
+#include "formats/base/byte_list.h"
 #include "formats/base/error.h"
 #include "formats/base/map.h"
 #include "formats/base/vector.h"
@@ -9,23 +10,28 @@
 #include "formats/journal/layout.h"
 #include "formats/model/definitions.h"
 
-/* A process on another host counts as alive until its heartbeat is this old. */
+/* A process on another host counts as alive until its heartbeat is so much older than its period of saving. */
 enum { SILENCE_OF_THE_DEAD_S = 5 };
 
 struct frame_place {
-    uint64_t offset;
+    uint64_t offset, first_slot;
     uint32_t bytes;
+    uint16_t slot_count;
+    bool is_in_tail; /* a process that lives may write over it */
 };
 
 struct journal_thread {
     char *name;
-    VECTOR(struct frame_place) frames;
-    uint8_t *tail; /* the records that were only in the ring, as one more frame; or NULL */
-    uint64_t tail_first_slot, slots_in_frames;
-    uint32_t tail_slots, settled_tail_slots; /* all, and those before any that the thread may still change */
+    VECTOR(struct frame_place) frames; /* in the order of their slots */
+    struct totals_numbers totals;      /* all zeroes if it has none */
+    size_t totals_offset;              /* of their first frame, among the process's */
+    uint8_t *ring;                     /* the records that were only in the ring, as one more frame; or NULL */
+    uint64_t ring_first_slot, slots_in_frames;
+    uint32_t ring_slots, settled_ring_slots; /* all, and those before any that the thread may still change */
     uint64_t serial, system_id;
     struct sample_source source; /* it has a name if this is no thread, but the samples of one */
     bool has_ring;               /* it had not ended */
+    bool is_vacant;              /* it had, but its ring waited for another thread to share the track */
 };
 
 struct journal_communicator {
@@ -75,8 +81,19 @@ struct journal_placement {
     struct map places; /* among those, by their numbers */
 };
 
+/* A process, or in version 1 the folder of a rank's processes. */
+struct journal_file {
+    uint32_t rank;   /* the launcher's */
+    uint32_t number; /* NONE for a folder */
+};
+
+/* Only in version 1 are these different files. */
+enum journal_part { PART_RINGS, PART_FRAMES, PART_NAMES, PART_COUNT };
+
 struct journal_process {
+    struct journal_file file;
     char *base; /* the path of its files, without their suffixes */
+    char *paths[PART_COUNT];
     struct journal_header header;
     struct process_numbers numbers;
     struct world_numbers world; /* the size is 0 before MPI_Init has returned */
@@ -87,7 +104,7 @@ struct journal_process {
     uint32_t signal;             /* that killed it, or 0 if none is known */
     bool lost_slots, lost_names; /* `damage` says where the first of them went */
     struct error damage;
-    const char *damaged_suffix;
+    const char *damaged_path;              /* NULL if it has no damage */
     uint64_t most_threads;                 /* that files of their sizes could have */
     uint64_t most_lost_entries;            /* that the damaged bytes of its names could have held */
     VECTOR(struct journal_thread) threads; /* those with records, and then the samples of each */
@@ -111,21 +128,47 @@ struct journal_process {
     struct names remarks;                /* their kind is an `enum remark_kind` */
     struct names patterns;               /* their kind is 1 if they have matched */
     size_t tried_functions, named_nodes; /* see namer.h */
-    uint64_t frames_bytes, names_bytes;  /* how much of those files has been taken in */
-    bool is_followed;                    /* see `follow` in trace.h */
-    bool has_grown; /* it was renewed. Its communicators, windows, files and nodes then have no place in the trace */
+    uint64_t read_bytes[PART_COUNT];     /* how much has been taken in */
+    VECTOR(uint64_t) ring_offsets;
+    VECTOR(uint8_t) totals;
+    bool lacks_tail; /* it is written anew faster than it can be read */
+    bool keeps_entries;
+    struct byte_list entries; /* with that, as they are stored */
+    /* Of a process that is known only by its description: its stored names, and what the describer has added. */
+    const uint8_t *symbols, *note;
+    size_t symbols_bytes;
+    bool is_followed; /* see `follow` in trace.h */
+    bool has_grown;   /* it was renewed. Its communicators, windows, files and nodes then have no place in the trace */
 };
 
 struct journal_processes {
     VECTOR(struct journal_process) list;
     VECTOR(struct flaw) unreadable;
     struct error newer; /* of one of those, if a newer spur could read it; else empty */
+    bool keeps_entries; /* set it before loading, to describe them or write them anew */
 };
 
-/* Adds the processes in one TRACE/journal/RANK folder. One that was killed before it recorded anything is left out. */
-void journal_load_processes(const char *rank_folder, struct journal_processes *processes);
+struct journal_files {
+    VECTOR(struct journal_file) list; /* by rank and number */
+};
 
-/* Takes in what the process has written since. False if its files are gone. */
+/* All in the trace's folder. The caller frees the list, even if this fails. */
+bool journal_list_files(const char *folder, struct journal_files *files, struct error *error);
+
+/* Those of one rank, without a look at the others. */
+struct journal_files journal_find_rank(const char *folder, uint32_t rank);
+
+/* How many of the files from `first` on are of its rank. */
+size_t journal_files_of_rank(const struct journal_files *files, size_t first);
+
+/* Adds the processes of all files of one rank. One that was killed before it recorded anything is left out. */
+void journal_load_rank(const char *folder, const struct journal_file *files, size_t count,
+                       struct journal_processes *processes);
+
+/* How many of them have begun to write. */
+size_t journal_count_started(const char *folder, const struct journal_files *files);
+
+/* Takes in what the process has written since. False if its files are gone, or it has written new totals. */
 bool journal_renew_process(struct journal_process *process);
 
 /* False, naming one, if any of them is alive. */

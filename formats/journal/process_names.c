@@ -1,18 +1,11 @@
-/* Reads a process's NAME.names file. */
-#include <stdio.h>
+/* Takes in a process's entries. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "formats/base/files.h"
-#include "formats/base/io.h"
 #include "formats/base/must.h"
 #include "formats/base/shell.h"
 #include "formats/base/ticks.h"
 #include "formats/journal/process_parts.h"
-
-/* No entry is shorter, and the search for a sound one gives up after so many wrong checksums. */
-enum { LEAST_ENTRY_BYTES = 10, MOST_FALSE_ENTRIES = 1000 };
 
 static void set_text(char **target, const struct entry *entry) {
     free(*target);
@@ -157,7 +150,6 @@ static bool add_text(struct names *texts, uint32_t kind, const struct entry *ent
     return true;
 }
 
-/* False if the entry makes no sense where it stands. */
 static bool apply_entry(struct journal_process *process, const struct entry *entry) {
     switch (entry->kind) {
     case ENTRY_COMMAND:
@@ -221,61 +213,21 @@ static bool apply_entry(struct journal_process *process, const struct entry *ent
     }
 }
 
-static bool take_process(struct journal_process *process, const uint8_t **at, const uint8_t *end) {
-    struct entry entry;
-    if (!entry_decode(at, end, &entry) || entry.kind != ENTRY_PROCESS || entry.process.launcher_size > MAX_RANKS ||
-        (entry.process.launcher_size > 0 && entry.process.launcher_rank >= entry.process.launcher_size))
+static bool take_process(struct journal_process *process, const struct entry *entry) {
+    const struct process_numbers *numbers = &entry->process;
+    if (entry->kind != ENTRY_PROCESS || numbers->launcher_size > MAX_RANKS ||
+        (numbers->launcher_size > 0 && numbers->launcher_rank >= numbers->launcher_size))
         return false;
-    process->numbers = entry.process;
-    set_text(&process->host, &entry);
+    process->numbers = *numbers;
+    set_text(&process->host, entry);
     process->program = must_copy("");
     *MUST_ADD(&process->regions) = (struct region){0};
     *MUST_ADD(&process->counters) = (struct counter){must_copy(FLOPS_NAME), must_copy("flop"), .mode = COUNTER_TOTAL};
     return true;
 }
 
-static bool take_entries(struct journal_process *process, const uint8_t *bytes, size_t size, uint64_t whole_bytes) {
-    const uint8_t *at = bytes;
-    if (process->names_bytes == 0 && !take_process(process, &at, bytes + size))
-        return false;
-    const uint8_t *sound = at;
-    for (unsigned false_entries = 0; at < bytes + size && false_entries < MOST_FALSE_ENTRIES;) {
-        const uint8_t *start = at;
-        struct entry entry;
-        bool is_entry = entry_decode(&at, bytes + size, &entry);
-        if (!is_entry || !apply_entry(process, &entry))
-            journal_note_damage(process, NAMES_SUFFIX, process->names_bytes + (uint64_t)(start - bytes), NULL);
-        if (is_entry) {
-            sound = at;
-            continue;
-        }
-        false_entries += entry_may_begin(at, bytes + size);
-        process->most_lost_entries += (size_t)(at++ - sound) % LEAST_ENTRY_BYTES == 0;
-    }
-    process->names_bytes += (uint64_t)(sound - bytes);
-    if (process->names_bytes != whole_bytes)
-        journal_note_damage(process, NAMES_SUFFIX, process->names_bytes, NULL);
-    return true;
-}
-
-bool journal_load_names(struct journal_process *process, uint64_t whole_bytes, struct error *error) {
-    char *path = must_format("%s" NAMES_SUFFIX, process->base);
-    uint64_t file_bytes = 0;
-    int descriptor = inner_file_open(path, &file_bytes, error);
-    bool good = descriptor >= 0 && fits_in_memory(path, file_bytes, error);
-    if (good) {
-        size_t size = later(earlier(whole_bytes, file_bytes), process->names_bytes) - process->names_bytes;
-        uint8_t *bytes = must_allocate(size, 1);
-        ssize_t got = read_at(descriptor, bytes, size, process->names_bytes);
-        good =
-            (got >= 0 || FAIL_SYSTEM(error, "cannot read %s", path)) &&
-            (take_entries(process, bytes, (size_t)got, whole_bytes) || FAIL(error, "%s is damaged at its start", path));
-        free(bytes);
-    }
-    if (descriptor >= 0)
-        close(descriptor);
-    free(path);
-    return good;
+bool journal_take_entry(struct journal_process *process, const struct entry *entry) {
+    return process->host ? apply_entry(process, entry) : take_process(process, entry);
 }
 
 void journal_free_names(struct journal_process *process) {

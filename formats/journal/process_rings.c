@@ -1,4 +1,4 @@
-/* Copies the rings out of a process's NAME.ring file, while the process may be filling them. */
+/* Copies the rings out of a process's file, while the process may be filling them. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,7 +33,7 @@ static void copy_notice(int descriptor, uint64_t offset, struct ring *ring) {
 }
 
 /* A thread that folds a loop takes records back. False if it has put others in the place of those that were copied. */
-static bool has_same_tail(int descriptor, uint64_t offset, struct ring *ring) {
+static bool has_same_end(int descriptor, uint64_t offset, struct ring *ring) {
     uint32_t tags[LOOP_REACH_SLOTS];
     uint32_t count = ring->state.used < LOOP_REACH_SLOTS ? ring->state.used : LOOP_REACH_SLOTS;
     uint32_t first = ring->state.used - count;
@@ -56,32 +56,36 @@ static bool copy_ring(int descriptor, uint64_t offset, struct ring *ring, uint32
             !read_exactly(descriptor, &ring->state, sizeof ring->state, offset) || ring->state.used > RING_SLOTS ||
             !copy_slots(descriptor, offset, ring, 0, ring->state.used))
             return false;
-        if (!has_same_tail(descriptor, offset, ring))
+        if (!has_same_end(descriptor, offset, ring))
             continue;
         *settled_slots = first_changing_slot(ring->slots.tags, 0, ring->state.used);
+        uint32_t checked = (uint16_t)ring->state.check;
+        bool is_sound =
+            checked <= ring->state.used && ring_check(&ring->state, &ring->slots, checked) == ring->state.check;
+
         copy_notice(descriptor, offset, ring);
         if (!read_exactly(descriptor, &after, sizeof after, offset))
             return false;
         if (before.thread == after.thread && before.first_slot == after.first_slot)
-            return true;
+            return is_sound || after.check != ring->state.check || ring->state.thread == NONE;
     }
     /* The thread fills its ring faster than it can be copied. Its frames are recent enough. */
     ring->state.used = 0;
     return true;
 }
 
-static struct journal_thread tail_of(const struct journal_process *process, struct frame_coder *coder,
-                                     const struct ring *ring, uint32_t settled_slots) {
-    struct journal_thread thread = {.tail_first_slot = ring->state.first_slot};
+static struct journal_thread copy_as_frame(const struct journal_process *process, struct frame_coder *coder,
+                                           const struct ring *ring, uint32_t settled_slots) {
+    struct journal_thread thread = {.ring_first_slot = ring->state.first_slot, .is_vacant = ring->state.is_vacant != 0};
     if (ring->state.used == 0)
         return thread;
     size_t size = 0;
     struct error error;
     const uint8_t *frame = frame_encode(coder, &ring->state, &ring->slots, process->last_beat, &size, &error);
     must_succeed(frame != NULL);
-    thread.tail = memcpy(must(malloc(size)), frame, size);
-    thread.tail_slots = ring->state.used;
-    thread.settled_tail_slots = settled_slots;
+    thread.ring = memcpy(must(malloc(size)), frame, size);
+    thread.ring_slots = ring->state.used;
+    thread.settled_ring_slots = settled_slots;
     return thread;
 }
 
@@ -90,20 +94,23 @@ struct ring_copies journal_copy_rings(struct journal_process *process, int descr
     struct ring_copies copies = {0};
     struct ring *ring = must(malloc(sizeof *ring));
     struct frame_coder *coder = must(frame_coder_new());
-    uint64_t offset = header->first_ring_offset;
-    for (uint64_t i = 0; i < header->ring_count; i++, offset += header->ring_stride_bytes) {
+    bool is_listed = process->file.number != NONE;
+    for (uint64_t i = 0; i < (is_listed ? process->ring_offsets.count : header->ring_count); i++) {
+        uint64_t offset =
+            is_listed ? process->ring_offsets.items[i] : header->log_offset + i * header->ring_stride_bytes;
         uint32_t settled_slots = 0;
-        if (header->ring_stride_bytes < sizeof *ring || header->ring_stride_bytes > 2 * sizeof *ring ||
+        if ((!is_listed &&
+             (header->ring_stride_bytes < sizeof *ring || header->ring_stride_bytes > 2 * sizeof *ring)) ||
             !read_exactly(descriptor, &ring->state, sizeof ring->state, offset)) {
-            journal_note_damage(process, RING_SUFFIX, offset, NULL);
+            journal_note_damage(process, PART_RINGS, offset, NULL);
             break;
         }
         copies.lack_writes |= ring->state.thread != NONE && ring->state.holds_writes;
         if (!copy_ring(descriptor, offset, ring, &settled_slots))
-            journal_note_damage(process, RING_SUFFIX, offset, NULL);
+            journal_note_damage(process, PART_RINGS, offset, NULL);
         else if (ring->state.thread != NONE)
             *MUST_ADD(&copies.list) =
-                (struct ring_copy){offset, ring->state.thread, tail_of(process, coder, ring, settled_slots)};
+                (struct ring_copy){offset, ring->state.thread, copy_as_frame(process, coder, ring, settled_slots)};
     }
     frame_coder_free(coder);
     free(ring);
@@ -116,18 +123,20 @@ void journal_place_rings(struct journal_process *process, struct ring_copies cop
         struct ring_copy *copy = &copies.list.items[i];
         struct journal_thread *thread = copy->index < most ? journal_thread_at(process, copy->index) : NULL;
         if (!thread || thread->has_ring) {
-            journal_note_damage(process, RING_SUFFIX, copy->offset, NULL);
+            journal_note_damage(process, PART_RINGS, copy->offset, NULL);
         } else {
             thread->has_ring = true;
-            thread->tail_first_slot = copy->thread.tail_first_slot;
-            thread->tail_slots = copy->thread.tail_slots;
-            thread->settled_tail_slots = copy->thread.settled_tail_slots;
-            /* Else the ring has become a frame meanwhile. */
-            if (thread->slots_in_frames <= thread->tail_first_slot)
-                thread->tail = copy->thread.tail;
+            thread->is_vacant = copy->thread.is_vacant;
+            thread->ring_first_slot = copy->thread.ring_first_slot;
+            thread->ring_slots = copy->thread.ring_slots;
+            thread->settled_ring_slots = copy->thread.settled_ring_slots;
+            /* Else the ring has become a frame meanwhile, or a part of the totals. */
+            if (thread->slots_in_frames <= thread->ring_first_slot &&
+                thread->totals.to_slot < thread->ring_first_slot + thread->ring_slots)
+                thread->ring = copy->thread.ring;
         }
-        if (!thread || thread->tail != copy->thread.tail)
-            free(copy->thread.tail);
+        if (!thread || thread->ring != copy->thread.ring)
+            free(copy->thread.ring);
     }
     free(copies.list.items);
 }

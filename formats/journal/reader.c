@@ -38,7 +38,7 @@ static struct cursor *open_cursor(const struct trace *trace, uint32_t location) 
 static char *location_file(const struct trace *trace, uint32_t location) {
     const struct journal_process *process =
         ((const struct journal *)trace)->ranks[trace->definitions.locations.items[location].rank].process;
-    return process ? must_format("%s" FRAMES_SUFFIX, process->base) : must_format("%s/" JOURNAL_FOLDER, trace->path);
+    return process ? must_copy(process->paths[PART_FRAMES]) : must_format("%s/" JOURNAL_FOLDER, trace->path);
 }
 
 static uint64_t size_bytes(const struct trace *trace) {
@@ -71,36 +71,25 @@ static void close_journal(struct trace *trace) {
     free(journal);
 }
 
-bool journal_list_ranks(const char *folder, struct listing *ranks, struct error *error) {
-    char *inner = must_format("%s/" JOURNAL_FOLDER, folder);
-    struct listing listing = {0};
-    bool good = is_no_link(inner, error) && folder_list(inner, &listing, error);
-    *ranks = (struct listing){0};
-    for (size_t i = 0; good && i < listing.names.count; i++) {
-        const char *name = listing.names.items[i];
-        if (name[strspn(name, "0123456789")] == '\0')
-            *MUST_ADD(&ranks->names) = must_format("%s/%s", inner, name);
-    }
-    listing_free(&listing);
-    free(inner);
+static bool load_processes(const char *folder, struct journal_processes *processes, struct error *error) {
+    struct journal_files files;
+    bool good = journal_list_files(folder, &files, error);
+    for (size_t first = 0, count; good && first < files.list.count; first += count)
+        journal_load_rank(folder, &files.list.items[first], count = journal_files_of_rank(&files, first), processes);
+    free(files.list.items);
     return good;
 }
 
-static bool load_processes(struct journal *journal, struct error *error) {
-    struct listing listing;
-    bool good = journal_list_ranks(journal->trace.path, &listing, error);
-    for (size_t i = 0; good && i < listing.names.count; i++)
-        journal_load_processes(listing.names.items[i], &journal->processes);
-    if (good && journal->processes.list.count == 0 && journal->processes.unreadable.count > 0)
-        good = FAIL(error, "no process of %s can be read: %s", journal->trace.path,
+static bool has_processes(const struct journal *journal, struct error *error) {
+    if (journal->processes.list.count > 0)
+        return true;
+    if (journal->processes.unreadable.count > 0)
+        return FAIL(error, "no process of %s can be read: %s", journal->trace.path,
                     journal->processes.unreadable.items[0].text);
-    else if (good && journal->processes.list.count == 0)
-        good = FAIL(error,
-                    "%s holds no records: the program has recorded nothing yet, or ended before "
-                    "it did. If it is still starting, try again",
-                    journal->trace.path);
-    listing_free(&listing);
-    return good;
+    return FAIL(error,
+                "%s holds no records: the program has recorded nothing yet, or ended before "
+                "it did. If it is still starting, try again",
+                journal->trace.path);
 }
 
 static void list_flaws(struct journal *journal) {
@@ -111,11 +100,8 @@ static void list_flaws(struct journal *journal) {
     }
     for (uint32_t rank = 0; rank < definitions->ranks.count; rank++) {
         const struct journal_process *process = journal->ranks[rank].process;
-        if (!process || !process->damaged_suffix)
-            continue;
-        char *file = must_format("%s%s", process->base, process->damaged_suffix);
-        definitions_add_flaw(definitions, file, process->damage.message, rank, true);
-        free(file);
+        if (process && process->damaged_path)
+            definitions_add_flaw(definitions, process->damaged_path, process->damage.message, rank, true);
     }
 }
 
@@ -303,19 +289,26 @@ static void follow(struct trace *trace, bool follows) {
 }
 
 size_t journal_count_processes(const char *folder) {
-    struct listing ranks;
+    struct journal_files files;
     struct error ignored;
-    size_t count = 0;
-    journal_list_ranks(folder, &ranks, &ignored);
-    for (size_t i = 0; i < ranks.names.count; i++) {
-        struct listing files;
-        folder_list(ranks.names.items[i], &files, &ignored);
-        for (size_t k = 0; k < files.names.count; k++)
-            count += ends_with(files.names.items[k], RING_SUFFIX);
-        listing_free(&files);
-    }
-    listing_free(&ranks);
+    journal_list_files(folder, &files, &ignored);
+    size_t count = journal_count_started(folder, &files);
+    free(files.list.items);
     return count;
+}
+
+/* After the clocks. */
+static void place_totals(struct journal *journal) {
+    struct definitions *definitions = &journal->trace.definitions;
+    for (size_t rank = 0; rank < definitions->ranks.count; rank++) {
+        const struct journal_rank *owner = &journal->ranks[rank];
+        for (size_t i = 0; owner->process && i < owner->process->threads.count; i++) {
+            const struct totals_numbers *totals = &owner->process->threads.items[i].totals;
+            if (totals->frame_count > 0)
+                definitions->locations.items[definitions->ranks.items[rank].first_location + i].folded =
+                    folded_span_on(&owner->translation.clock, (struct span){totals->from_ticks, totals->to_ticks});
+        }
+    }
 }
 
 /* A new process, thread or counter, or a rank that has learnt its number, would move others from their places. */
@@ -328,7 +321,7 @@ static bool grow(struct trace *trace) {
         struct journal_process *process = &journal->processes.list.items[i];
         const struct journal_process before = *process;
         if (!journal_renew_process(process) || process->threads.count != before.threads.count ||
-            process->damaged_suffix != before.damaged_suffix || process->counters.count != before.counters.count ||
+            process->damaged_path != before.damaged_path || process->counters.count != before.counters.count ||
             process->world.size != before.world.size || process->is_only_sampled != before.is_only_sampled)
             return false;
     }
@@ -341,7 +334,19 @@ static bool grow(struct trace *trace) {
 }
 
 struct journal *journal_open(const char *folder, struct error *error) {
+    struct journal_processes processes = {0};
+    bool is_still_recorded = presence_is_in(folder);
+    struct journal *journal =
+        load_processes(folder, &processes, error) ? journal_join(folder, &processes, error) : NULL;
+    if (journal)
+        journal->trace.definitions.is_still_recorded = is_still_recorded;
+    return journal;
+}
+
+struct journal *journal_join(const char *folder, struct journal_processes *processes, struct error *error) {
     struct journal *journal = must_allocate(1, sizeof *journal);
+    journal->processes = *processes;
+    *processes = (struct journal_processes){0};
     journal->trace = (struct trace){.path = must_copy(folder),
                                     .format = TRACE_JOURNAL,
                                     .open_cursor = open_cursor,
@@ -350,12 +355,12 @@ struct journal *journal_open(const char *folder, struct error *error) {
                                     .follow = follow,
                                     .grow = grow,
                                     .location_file = location_file};
-    journal->trace.definitions.is_still_recorded = presence_is_in(folder);
-    if (!load_processes(journal, error) || !unify_ranks(journal, error) || !unify_communicators(journal, error)) {
+    if (!has_processes(journal, error) || !unify_ranks(journal, error) || !unify_communicators(journal, error)) {
         close_journal(&journal->trace);
         return NULL;
     }
     unify_clocks(journal);
+    place_totals(journal);
     list_flaws(journal);
     list_remarks(journal);
     unify_regions(journal);

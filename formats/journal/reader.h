@@ -24,8 +24,8 @@ struct journal {
 /* `folder` is the trace's folder. NULL on failure. Close it through `trace.close`. */
 struct journal *journal_open(const char *folder, struct error *error);
 
-/* The folders of the launched ranks, as paths. The caller frees the listing, even if this fails. */
-bool journal_list_ranks(const char *folder, struct listing *ranks, struct error *error);
+/* The same for processes that are loaded already, which it takes over. */
+struct journal *journal_join(const char *folder, struct journal_processes *processes, struct error *error);
 
 /* How many have begun to write into the folder. */
 size_t journal_count_processes(const char *folder);

@@ -1,4 +1,5 @@
-/* Gives one thread's slots, frame by frame, and last those that were only in its ring. */
+/* Gives one thread's slots, frame by frame with its totals in their place, and last those that were only in its ring.
+ */
 #pragma once
 
 #include "formats/base/loose_file.h"
@@ -9,16 +10,17 @@
 struct slot_reader {
     const struct journal_process *process;
     uint32_t thread;
-    char *path;
     struct loose_file file;
     struct slot_stream slots; /* those that are loaded and still to be read */
     bool is_damaged;          /* its last slots are lost */
     bool has_gap;             /* slots are lost before those that are loaded. The caller clears it */
+    bool is_overtaken;        /* the process has written over its next frame, since it was loaded */
     unsigned failures;
 
     size_t next_frame;
-    uint64_t next_slot;   /* the thread's slots before that frame, or before the ring */
-    size_t taken_of_ring; /* they are passed over when they come again, in the ring or in a frame */
+    size_t totals_frames, totals_bytes; /* that it has loaded */
+    uint64_t next_slot;                 /* the thread's slots before that frame, or before the ring */
+    size_t taken_of_ring;               /* they are passed over when they come again, in the ring or in a frame */
     VECTOR(uint8_t) packed;
     struct frame_coder *coder;
     struct slots *room;

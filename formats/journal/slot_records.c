@@ -2,40 +2,8 @@
 #include "formats/base/must.h"
 #include "formats/base/ticks.h"
 #include "formats/journal/cursor_state.h"
-
-enum { MOST_DATA_SLOTS = 4 };
-
-/* What each kind of slot becomes, and how many slots it needs. */
-static const struct {
-    uint8_t record_kind, slot_count;
-} slot_kinds[SLOT_KIND_COUNT] = {
-    [SLOT_FLUSH] = {RECORD_FLUSH, 2},
-    [SLOT_SEND] = {RECORD_SEND, 2},
-    [SLOT_RECV] = {RECORD_RECV, 2},
-    [SLOT_ISEND] = {RECORD_ISEND, 3},
-    [SLOT_ISEND_DONE] = {RECORD_ISEND_DONE, 1},
-    [SLOT_IRECV] = {RECORD_IRECV, 1},
-    [SLOT_IRECV_DONE] = {RECORD_IRECV_DONE, 3},
-    [SLOT_CANCELLED] = {RECORD_CANCELLED, 1},
-    [SLOT_COLLECTIVE] = {RECORD_COLLECTIVE, 1},
-    [SLOT_COLLECTIVE_DONE] = {RECORD_COLLECTIVE_DONE, 3},
-    [SLOT_ICOLLECTIVE] = {RECORD_ICOLLECTIVE, 1},
-    [SLOT_ICOLLECTIVE_DONE] = {RECORD_ICOLLECTIVE_DONE, 4},
-    [SLOT_WINDOW_CREATE] = {RECORD_WINDOW_CREATE, 4},
-    [SLOT_WINDOW_FREE] = {RECORD_WINDOW_FREE, 4},
-    [SLOT_FENCE] = {RECORD_FENCE, 4},
-    [SLOT_FENCE_DONE] = {RECORD_FENCE_DONE, 4},
-    [SLOT_LOCK] = {RECORD_LOCK, 4},
-    [SLOT_UNLOCK] = {RECORD_UNLOCK, 4},
-    [SLOT_PUT] = {RECORD_PUT, 4},
-    [SLOT_GET] = {RECORD_GET, 4},
-    [SLOT_ATOMIC] = {RECORD_ATOMIC, 4},
-    [SLOT_ACCESS_DONE] = {RECORD_ACCESS_DONE, 4},
-    [SLOT_FILE_OPEN] = {RECORD_FILE_OPEN, 4},
-    [SLOT_FILE_CLOSE] = {RECORD_FILE_CLOSE, 4},
-    [SLOT_IO] = {RECORD_IO, 4},
-    [SLOT_IO_DONE] = {RECORD_IO_DONE, 4},
-};
+#include "formats/journal/slot_kinds.h"
+#include "formats/model/tallies.h"
 
 static void add_misuse(const struct journal_cursor *self, struct record **out, enum misuse misuse) {
     add_record(self, out, RECORD_MISUSE)->code = (uint8_t)misuse;
@@ -102,7 +70,8 @@ static void add_setting(struct journal_cursor *self, struct record **out, uint32
 }
 
 static inline bool is_boundary(unsigned kind) {
-    return (kind >= SLOT_ENTER && kind <= SLOT_POP) || kind == SLOT_POLLS || kind == SLOT_SAMPLE || kind == SLOT_FOLD;
+    return (kind >= SLOT_ENTER && kind <= SLOT_POP) || kind == SLOT_POLLS || kind == SLOT_SAMPLE || kind == SLOT_FOLD ||
+           kind == SLOT_TALLY;
 }
 
 static void add_stage_record(struct journal_cursor *self, struct record **out, unsigned kind, uint32_t id) {
@@ -170,23 +139,12 @@ static inline void add_data_record(struct journal_cursor *self, struct record **
     if (!take_further_slots(&self->in.slots, values, slot_count))
         return;
     struct record *record = add_record(self, out, slot_kinds[kind].record_kind);
-    record->request = values[slot_count - 1];
+    decode_data_slots(record, tags, values);
     unsigned fields = record_kinds[record->kind].fields;
-    if (fields & FIELD_MESSAGE) {
+    if (fields & FIELD_COMMUNICATOR) {
         record->communicator = communicator_of(self, tags[0]);
-        record->bytes = values[0];
-        record->peer = slot_reference(tags[1]);
-        record->tag = (uint32_t)values[1];
-        record->code = kind == SLOT_ISEND ? (uint8_t)slot_reference(tags[2]) : 0;
-    } else if (fields & (FIELD_COLLECTIVE | FIELD_WINDOW | FIELD_FILE)) {
-        if (fields & FIELD_COLLECTIVE)
-            record->communicator = communicator_of(self, tags[0]);
-        else
-            record->resource = resource_of(self, fields & FIELD_FILE ? RESOURCE_FILE : RESOURCE_WINDOW, tags[0]);
-        record->bytes = values[0];
-        record->code = (uint8_t)slot_reference(tags[1]);
-        record->peer = (uint32_t)values[1];
-        record->bytes_received = values[2];
+    } else if (fields & (FIELD_WINDOW | FIELD_FILE)) {
+        record->resource = resource_of(self, fields & FIELD_FILE ? RESOURCE_FILE : RESOURCE_WINDOW, tags[0]);
     } else if (kind == SLOT_FLUSH) {
         self->time_ticks = record->end_ticks = values[1] > self->time_ticks ? values[1] : self->time_ticks;
     }
@@ -270,31 +228,25 @@ static void add_group_sync(struct journal_cursor *self, struct record **out, uin
 }
 
 /* The cursor stands behind its first slot. */
-static void add_file_record(struct journal_cursor *self, struct record **out, uint32_t tag) {
-    _Static_assert(FILE_CALL_OTHER - FILE_CALL_OPEN == METADATA_OTHER, "they are in one order");
-    _Static_assert(FILE_CALL_SYNC - FILE_CALL_READ == IO_FLUSH, "and so are these");
-    if (slot_stream_left(&self->in.slots) == 0 || !is_further_slot(*self->in.slots.tags))
+static void add_file_record(struct journal_cursor *self, struct record **out) {
+    const uint32_t *tags = self->in.slots.tags - 1;
+    struct record record = {.time_ticks = self->time_ticks};
+    if (slot_stream_left(&self->in.slots) == 0 || !is_further_slot(tags[1]) ||
+        !decode_file_slots(&record, tags, slot_stream_take(&self->in.slots)))
         return;
-    uint32_t call = slot_reference(*self->in.slots.tags);
-    uint64_t value = slot_stream_take(&self->in.slots);
-    bool is_done = (tag & SLOT_KIND_MASK) == SLOT_FILE_DONE;
-    if (call == FILE_CALL_NONE || call > FILE_CALL_OTHER ||
-        (is_done && call > FILE_CALL_SYNC && call != FILE_CALL_OPEN))
-        return;
-    struct record record = {.time_ticks = self->time_ticks, .resource = resource_of(self, RESOURCE_FILE, tag)};
-    if (call <= FILE_CALL_SYNC) {
-        record.kind = is_done ? RECORD_IO_DONE : RECORD_IO;
-        record.code = is_done ? 0 : (uint8_t)(call - FILE_CALL_READ);
-        record.bytes = value;
-    } else if (call == FILE_CALL_CLOSE) {
-        record.kind = RECORD_FILE_CLOSE;
-    } else {
-        record.kind = is_done ? RECORD_FILE_OPEN : RECORD_METADATA;
-        record.code =
-            (uint8_t)(is_done ? earlier(value % FILE_SYNCHRONOUS, FILE_READ_WRITE) | (value & FILE_SYNCHRONOUS)
-                              : call - FILE_CALL_OPEN);
-    }
+    record.resource = resource_of(self, RESOURCE_FILE, tags[0]);
     *(*out)++ = record;
+}
+
+/* The cursor stands behind its first slot, which had that value. */
+static void add_tally(struct journal_cursor *self, struct record **out, uint32_t kind, uint64_t value) {
+    const uint32_t *tags = self->in.slots.tags - 1;
+    uint64_t values[TALLY_SLOTS] = {value};
+    if (take_further_slots(&self->in.slots, values, TALLY_SLOTS) && kind < TALLY_KIND_COUNT)
+        *(*out)++ = (struct record){self->time_ticks,   RECORD_TALLY,
+                                    (uint8_t)kind,      .detail = slot_reference(tags[1]),
+                                    .bytes = values[0], .bytes_received = values[1],
+                                    .count = values[2]};
 }
 
 /* A node comes after its parent, so the later of two is never the other's ancestor. */
@@ -372,7 +324,9 @@ bool read_slots(struct journal_cursor *self, struct record **next, const struct 
         } else if (kind == SLOT_GROUP_SYNC) {
             add_group_sync(self, &out, value);
         } else if (kind == SLOT_FILE_CALL || kind == SLOT_FILE_DONE) {
-            add_file_record(self, &out, tag);
+            add_file_record(self, &out);
+        } else if (kind == SLOT_TALLY) {
+            add_tally(self, &out, reference, value);
         } else if (kind == SLOT_FOLD) {
             add_fold(self, &out);
         } else if (kind == SLOT_POLLS) {

@@ -18,7 +18,8 @@ static const char *const known[] = {
     FILTER_VARIABLE,       MAX_SIZE_VARIABLE,      CLOCK_VARIABLE,        CLOCK_SYNC_VARIABLE,    RINGS_VARIABLE,
     SAMPLE_VARIABLE,       SAMPLE_SOURCE_VARIABLE, SAMPLE_EVENT_VARIABLE, SAMPLE_PERIOD_VARIABLE, SAMPLE_STACK_VARIABLE,
     SAMPLE_STAGE_VARIABLE, SAMPLE_PAUSED_VARIABLE, COUNTERS_VARIABLE,     RESOLUTION_VARIABLE,    KEEP_JOURNAL_VARIABLE,
-    WORKERS_VARIABLE,      NO_SAMPLE_VARIABLE,     NO_OPENMP_VARIABLE,    NO_PTHREADS_VARIABLE,   NO_IO_VARIABLE};
+    WORKERS_VARIABLE,      NO_SAMPLE_VARIABLE,     NO_OPENMP_VARIABLE,    NO_PTHREADS_VARIABLE,   NO_IO_VARIABLE,
+    PROFILE_VARIABLE,      SAVE_PERIOD_VARIABLE};
 
 /* Sites' module files set these for any package. */
 static const char *const of_modules[] = {PREFIX "ROOT", PREFIX "HOME", PREFIX "DIR", PREFIX "PREFIX", PREFIX "VERSION"};
@@ -119,4 +120,19 @@ bool size_parse(const char *text, uint64_t *bytes) {
         return false;
     *bytes = (uint64_t)size;
     return true;
+}
+
+bool save_period_parse(const char *text, uint32_t *seconds) {
+    double number = take_decimal(&text);
+    text += strspn(text, " ");
+    if (number < 1 || number > 3600 || number != (uint32_t)number || text[*text == 's'])
+        return false;
+    *seconds = (uint32_t)number;
+    return true;
+}
+
+uint32_t save_period_s(void) {
+    const char *text = variable_text(SAVE_PERIOD_VARIABLE);
+    uint32_t seconds = 0;
+    return text && save_period_parse(text, &seconds) ? seconds : USUAL_SAVE_PERIOD_S;
 }

@@ -22,6 +22,8 @@
 #define EXCLUDE_VARIABLE "SPUR_EXCLUDE"
 #define FILTER_VARIABLE "SPUR_FILTER"
 #define MAX_SIZE_VARIABLE "SPUR_MAX_SIZE"
+#define PROFILE_VARIABLE "SPUR_PROFILE"
+#define SAVE_PERIOD_VARIABLE "SPUR_SAVE_PERIOD"
 #define SAMPLE_VARIABLE "SPUR_SAMPLE"
 #define NO_SAMPLE_VARIABLE "SPUR_NO_SAMPLE"
 #define SAMPLE_SOURCE_VARIABLE "SPUR_SAMPLE_SOURCE"
@@ -57,3 +59,13 @@ bool size_parse(const char *text, uint64_t *bytes);
 
 /* Reads RESOLUTION_FORM. */
 bool resolution_parse(const char *text, double *nanoseconds);
+
+enum { USUAL_SAVE_PERIOD_S = 15 };
+
+#define SAVE_PERIOD_FORM "whole seconds from 1 to 3600, such as 60"
+
+/* Reads SAVE_PERIOD_FORM. */
+bool save_period_parse(const char *text, uint32_t *seconds);
+
+/* The variable's, or else the usual one. */
+uint32_t save_period_s(void);

@@ -18,6 +18,7 @@ c_library(
         "file_names.h",
         "record.h",
         "region.h",
+        "tallies.h",
         "version.h",
     ],
     visibility = ["//tools/build:formats_users"],

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "formats/base/ticks.h"
 #include "formats/base/vector.h"
 
 struct clock_offset {
@@ -37,4 +38,11 @@ static inline uint64_t clock_map_apply_near(const struct clock_map *map, struct 
         *line = clock_map_line_at(map, ticks);
     double drift = line->slope * (double)(int64_t)(ticks - line->from.time_ticks);
     return ticks + (uint64_t)line->from.offset_ticks + (uint64_t)llrint(drift);
+}
+
+/* For a location's `folded`, whose end may stand for no time. It is never empty. */
+static inline struct span folded_span_on(const struct clock_map *map, struct span span) {
+    uint64_t from_ticks = clock_map_apply(map, span.from_ticks);
+    uint64_t to_ticks = span.to_ticks == UINT64_MAX ? UINT64_MAX : clock_map_apply(map, span.to_ticks);
+    return (struct span){from_ticks, later(to_ticks, from_ticks + (from_ticks < UINT64_MAX))};
 }

@@ -134,3 +134,13 @@ void definitions_free(struct definitions *definitions) {
     free(definitions->creator);
     *definitions = (struct definitions){0};
 }
+
+struct span definitions_folded_span(const struct definitions *definitions) {
+    struct span all = {UINT64_MAX, 0};
+    for (size_t i = 0; i < definitions->locations.count; i++) {
+        struct span own = definitions->locations.items[i].folded;
+        if (own.to_ticks > 0)
+            all = (struct span){earlier(all.from_ticks, own.from_ticks), later(all.to_ticks, own.to_ticks)};
+    }
+    return (struct span){earlier(all.from_ticks, all.to_ticks), all.to_ticks};
+}

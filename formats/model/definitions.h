@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/base/names.h"
+#include "formats/base/ticks.h"
 #include "formats/base/vector.h"
 #include "formats/model/counters.h"
 #include "formats/model/placement.h"
@@ -35,6 +36,8 @@ struct location {
     uint32_t rank;      /* NONE for one that belongs to no process */
     uint32_t sampled;   /* of LOCATION_SAMPLES: the thread whose samples it holds, or NONE if that has no records */
     uint32_t system_id; /* of a thread, where records may name it by that; else 0 */
+    /* The time of which it has only totals (tallies.h), or all zeroes. It ends at UINT64_MAX in a profile. */
+    struct span folded;
 };
 
 /* The OpenMP threads that run a parallel region, of which the first forks the others; or a process's POSIX threads. */
@@ -167,6 +170,9 @@ void definitions_add_remark(struct definitions *definitions, enum remark_kind ki
 /* It copies both texts. */
 void definitions_add_flaw(struct definitions *definitions, const char *file, const char *text, uint32_t rank,
                           bool loses);
+
+/* From the first moment at which any location has only totals, to the last. All zeroes if there is none. */
+struct span definitions_folded_span(const struct definitions *definitions);
 
 /* The first flaw that loses something, or NULL. */
 const struct flaw *definitions_first_loss(const struct definitions *definitions);

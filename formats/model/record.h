@@ -102,7 +102,8 @@ enum record_field {
     X(GAP, "gap", 0)     /* records are lost here. See gaps.h */                                                       \
     X(OTHER, "other", 0) /* code: the source's own number for a kind that spur does not analyse */                     \
     X(GROUP_SYNC, "group_sync", FIELD_WINDOW | FIELD_GROUP | FIELD_MODE) /* enum sync_level */                         \
-    X(METADATA, "metadata", FIELD_FILE | FIELD_MODE)                     /* enum metadata_operation */
+    X(METADATA, "metadata", FIELD_FILE | FIELD_MODE)                     /* enum metadata_operation */                 \
+    X(TALLY, "tally", 0)                                                 /* code, detail: see tallies.h */
 
 enum record_kind {
 #define X(name, text, fields) RECORD_##name,
@@ -249,6 +250,7 @@ struct record {
         uint32_t subject; /* a region, or NONE */
         uint32_t shortest_ticks;
         uint32_t source;
+        uint32_t detail; /* of a TALLY */
         uint32_t signal; /* that killed the process, or 0 if it is not known */
     };
     union {

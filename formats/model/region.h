@@ -73,6 +73,12 @@ enum region_role {
 #define IDLE_NAME "(idle worker)"
 #define FORK_NAME "(starting a parallel region)"
 
+/* The event that a track is in from the end of one thread to the start of the next that shares it. */
+#define BETWEEN_THREADS_NAME "(between threads)"
+
+/* The stage of a thread that follows the main one, where that has only totals and was in several. */
+#define SEVERAL_STAGES_NAME "(several stages)"
+
 /* The event that stands for a gap in a thread's records, and for any event whose name is lost. */
 #define LOST_NAME "(lost to damage)"
 

@@ -70,6 +70,8 @@ c_library(
         "chunk_sink.c",
         "write_definitions.c",
         "write_events.c",
+        "write_local_definitions.c",
+        "write_local_definitions.h",
     ],
     hdrs = [
         "chunk_sink.h",

@@ -50,7 +50,11 @@ enum {
       "0 it blocks on this, 1 signals it, 2 is woken by it, 3 a fold's waits.")                                        \
     X(FILE, "spur:file", IO_HANDLE, "The file that the call is about.")                                                \
     X(METADATA, "spur:metadata", UINT8,                                                                                \
-      "It is 0 opened, 1 asked about, 2 positioned in, 3 deleted, 4 otherwise changed.")
+      "It is 0 opened, 1 asked about, 2 positioned in, 3 deleted, 4 otherwise changed.")                               \
+    X(TALLY, "spur:tally", UINT8, "What is summed, of a time for which the size limit left only totals.")              \
+    X(FIRST, "spur:first", UINT64, "The tally's first value.")                                                         \
+    X(SECOND, "spur:second", UINT64, "The tally's second value.")                                                      \
+    X(THIRD, "spur:third", UINT64, "The tally's third value.")
 
 enum mark {
 #define X(name, text, type, description) MARK_##name,
@@ -73,6 +77,10 @@ enum mark {
 
 /* Of a thread that notes may name. */
 #define SYSTEM_ID_PROPERTY "spur:system_id"
+
+/* Of a location that has only totals from the one time to the other. */
+#define FOLDED_FROM_PROPERTY "spur:folded_from"
+#define FOLDED_TO_PROPERTY "spur:folded_to"
 
 /* Of the main thread of a forked child. */
 #define FORKED_PROPERTY "spur:forked"

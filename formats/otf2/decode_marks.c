@@ -1,6 +1,7 @@
 /* Restores the records that OTF2 has no kind for, from the attributes that mark their stand-ins. */
 #include <otf2/otf2.h>
 
+#include "formats/model/tallies.h"
 #include "formats/otf2/decoder.h"
 
 /* Only spur's own archives have marks, and there every attribute is one. */
@@ -70,7 +71,16 @@ struct record *apply_marks(const struct decoder *self, struct record *record) {
                                     .kind = RECORD_METADATA,
                                     .code = (uint8_t)value_of(self, MARK_METADATA),
                                     .resource = (uint32_t)value_of(self, MARK_FILE)};
-    if (marks & (1U << MARK_FILLER | 1U << MARK_METADATA))
+    else if ((marks & 1U << MARK_TALLY) && value_of(self, MARK_TALLY) < TALLY_KIND_COUNT &&
+             record->kind == RECORD_FLUSH)
+        *record++ = (struct record){self->time_ticks,
+                                    RECORD_TALLY,
+                                    (uint8_t)value_of(self, MARK_TALLY),
+                                    .detail = (uint32_t)value_of(self, MARK_TAG),
+                                    .bytes = value_of(self, MARK_FIRST),
+                                    .bytes_received = value_of(self, MARK_SECOND),
+                                    .count = value_of(self, MARK_THIRD)};
+    if (marks & (1U << MARK_FILLER | 1U << MARK_METADATA | 1U << MARK_TALLY))
         return record;
     if ((marks & 1U << MARK_CALLERS) && record->kind == RECORD_ENTER)
         record->callers = (uint32_t)value_of(self, MARK_CALLERS) + 1;

@@ -25,11 +25,11 @@ void manifest_add(struct manifest *manifest, const char *name, const struct file
     add(manifest, name, checksum(content->bytes, content->size));
 }
 
-bool manifest_write(const struct manifest *manifest, const char *path, struct error *error) {
+bool manifest_write(const struct manifest *manifest, int version, const char *path, struct error *error) {
     char *text = NULL;
     size_t size = 0;
     FILE *out = must(open_memstream(&text, &size));
-    fprintf(out, MANIFEST_TITLE "%d\n", ARCHIVE_VERSION);
+    fprintf(out, MANIFEST_TITLE "%d\n", version);
     for (size_t i = 0; i < manifest->checksums.count; i++)
         fprintf(out, "%08" PRIx32 " %s\n", manifest->checksums.items[i], manifest->names.list.items[i].bytes);
     must_succeed(fclose(out) == 0);

@@ -8,7 +8,8 @@
 #define MANIFEST_TITLE "spur archive " /* how the file begins */
 #define MANIFEST_FILE "traces.manifest"
 
-enum { ARCHIVE_VERSION = 1 };
+/* Version 2 adds totals. An archive that has none is written as version 1, which every release reads. */
+enum { ARCHIVE_VERSION = 2 };
 
 /* All zeroes is a manifest that lists nothing, as for another tool's archive. */
 struct manifest {
@@ -18,7 +19,7 @@ struct manifest {
 };
 
 void manifest_add(struct manifest *manifest, const char *name, const struct file_content *content);
-bool manifest_write(const struct manifest *manifest, const char *path, struct error *error);
+bool manifest_write(const struct manifest *manifest, int version, const char *path, struct error *error);
 
 /* It fails only for an archive of a newer format. Lines that make no sense are passed over. */
 bool manifest_read(struct manifest *manifest, const char *path, struct error *error);

@@ -89,8 +89,13 @@ static bool add_locations(struct archive *archive, const struct stored_definitio
                                   : location->type == STORED_SAMPLES                        ? LOCATION_SAMPLES
                                                                                             : LOCATION_OTHER;
         *MUST_ADD(&definitions->locations) = (struct location){
-            location->id,       must_copy(stored_text(stored, location->name)), kind, placements[i].rank, NONE,
-            location->system_id};
+            location->id,
+            must_copy(stored_text(stored, location->name)),
+            kind,
+            placements[i].rank,
+            NONE,
+            location->system_id,
+            location->folded.from_ticks < location->folded.to_ticks ? location->folded : (struct span){0, 0}};
         *MUST_ADD(&archive->declared_events) = location->event_count;
         if (placements[i].is_main)
             definitions->ranks.items[placements[i].rank].first_location = i;
@@ -291,6 +296,10 @@ static void apply_location_properties(struct stored_definitions *stored) {
             stored->locations.items[place].program = (uint32_t)property->value;
         } else if (place != NONE && strcmp(stored_text(stored, property->name), SYSTEM_ID_PROPERTY) == 0) {
             stored->locations.items[place].system_id = (uint32_t)property->value;
+        } else if (place != NONE && strcmp(stored_text(stored, property->name), FOLDED_FROM_PROPERTY) == 0) {
+            stored->locations.items[place].folded.from_ticks = property->value;
+        } else if (place != NONE && strcmp(stored_text(stored, property->name), FOLDED_TO_PROPERTY) == 0) {
+            stored->locations.items[place].folded.to_ticks = property->value;
         } else if (place != NONE && strcmp(stored_text(stored, property->name), FORKED_PROPERTY) == 0) {
             stored->locations.items[place].is_forked = true;
         } else if (place != NONE && strcmp(stored_text(stored, property->name), ONLY_SAMPLED_PROPERTY) == 0) {

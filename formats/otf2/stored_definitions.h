@@ -17,6 +17,7 @@ struct stored_location {
     uint64_t sampled;
     uint32_t program, system_id;
     bool is_forked, is_only_sampled;
+    struct span folded;
 };
 
 enum { STORED_SAMPLES = UINT8_MAX };

@@ -12,7 +12,7 @@
 #include "formats/otf2/library.h"
 #include "formats/otf2/placement_text.h"
 #include "formats/otf2/roles.h"
-#include "formats/otf2/writer.h"
+#include "formats/otf2/write_local_definitions.h"
 
 static const struct {
     const char *name, *description;
@@ -84,6 +84,13 @@ static void write_system(struct definition_writer *self) {
         if (location->system_id)
             WRITE(self, LocationProperty, location->id, string(self, SYSTEM_ID_PROPERTY), OTF2_TYPE_UINT64,
                   (OTF2_AttributeValue){.uint64 = location->system_id});
+        /* The end of a profile's is OTF2's "undefined". */
+        if (location->folded.to_ticks > 0) {
+            WRITE(self, LocationProperty, location->id, string(self, FOLDED_FROM_PROPERTY), OTF2_TYPE_UINT64,
+                  (OTF2_AttributeValue){.uint64 = location->folded.from_ticks});
+            WRITE(self, LocationProperty, location->id, string(self, FOLDED_TO_PROPERTY), OTF2_TYPE_UINT64,
+                  (OTF2_AttributeValue){.uint64 = location->folded.to_ticks});
+        }
         if (location->kind == LOCATION_SAMPLES)
             WRITE(self, LocationProperty, location->id, string(self, SAMPLES_PROPERTY), OTF2_TYPE_UINT64,
                   (OTF2_AttributeValue){.uint64 = location->sampled == NONE
@@ -359,80 +366,6 @@ static void write_clock(struct definition_writer *self) {
           definitions->start_unix_ns ? definitions->start_unix_ns : OTF2_UNDEFINED_TIMESTAMP);
 }
 
-static void write_mapping(OTF2_DefWriter *out, OTF2_MappingType type, const uint32_t *ids, size_t count) {
-    if (count == 0)
-        return;
-    OTF2_IdMap *map = must(OTF2_IdMap_CreateFromUint32Array(count, ids, false));
-    otf2_note(OTF2_DefWriter_WriteMappingTable(out, type, map));
-    OTF2_IdMap_Free(map);
-}
-
-static bool is_member(const struct team *team, size_t place) {
-    for (uint32_t i = 0; i < team->size; i++)
-        if (team->threads[i] == place)
-            return true;
-    return false;
-}
-
-/* `first_team` is the global id of the first that its rank has. */
-static void write_communicator_mapping(const struct definition_writer *self, OTF2_DefWriter *out, size_t location,
-                                       uint64_t first_team) {
-    const struct location_link *link = &self->links[location];
-    const struct location *own = &self->definitions->locations.items[location];
-    const struct rank *owner = &self->definitions->ranks.items[own->rank];
-    if (owner->teams.count == 0) {
-        write_mapping(out, OTF2_MAPPING_COMM, link->communicators, link->communicator_count);
-        return;
-    }
-    OTF2_IdMap *map = must(OTF2_IdMap_Create(OTF2_ID_MAP_SPARSE, link->communicator_count + 2));
-    for (size_t i = 0; i < link->communicator_count; i++)
-        otf2_note(OTF2_IdMap_AddIdPair(map, i, link->communicators[i]));
-    for (size_t i = 0; i < owner->teams.count; i++)
-        if (i == 0 || is_member(&owner->teams.items[i], location - owner->first_location))
-            otf2_note(OTF2_IdMap_AddIdPair(map, FIRST_TEAM_ID + i, first_team + i));
-    otf2_note(OTF2_DefWriter_WriteMappingTable(out, OTF2_MAPPING_COMM, map));
-    OTF2_IdMap_Free(map);
-}
-
-static void write_group_mapping(OTF2_DefWriter *out, const struct location_link *link) {
-    size_t count = link->group_count > 0 ? FIRST_GROUP + link->group_count : 0;
-    uint32_t *ids = must_allocate(count, sizeof *ids);
-    for (uint32_t i = 0; i < count; i++)
-        ids[i] = i < FIRST_GROUP ? i : FIRST_GROUP + link->groups[i - FIRST_GROUP];
-    write_mapping(out, OTF2_MAPPING_GROUP, ids, count);
-    free(ids);
-}
-
-static void write_local_definitions(struct definition_writer *self, OTF2_Archive *archive) {
-    const struct definitions *definitions = self->definitions;
-    otf2_note(OTF2_Archive_OpenDefFiles(archive));
-    uint64_t first_team = definitions->communicators.count;
-    for (size_t i = 0, rank = 0; i < definitions->locations.count; i++) {
-        const struct location *location = &definitions->locations.items[i];
-        for (; rank < location->rank; rank++)
-            first_team += definitions->ranks.items[rank].teams.count;
-        const struct location_link *link = &self->links[i];
-        OTF2_DefWriter *out = OTF2_Archive_GetDefWriter(archive, location->id);
-        uint32_t strings[] = {[PROGRAM_STRING_ID] = string(self, definitions->ranks.items[location->rank].program)};
-        write_mapping(out, OTF2_MAPPING_STRING, strings, LENGTH(strings));
-        write_mapping(out, OTF2_MAPPING_REGION, link->regions, link->region_count);
-        write_mapping(out, OTF2_MAPPING_METRIC, link->counters, link->counter_count);
-        write_communicator_mapping(self, out, i, first_team);
-        write_group_mapping(out, link);
-        write_mapping(out, OTF2_MAPPING_RMA_WIN, link->resources[RESOURCE_WINDOW],
-                      link->resource_counts[RESOURCE_WINDOW]);
-        write_mapping(out, OTF2_MAPPING_IO_HANDLE, link->resources[RESOURCE_FILE],
-                      link->resource_counts[RESOURCE_FILE]);
-        write_mapping(out, OTF2_MAPPING_CALLING_CONTEXT, link->contexts, link->context_count);
-        write_mapping(out, OTF2_MAPPING_INTERRUPT_GENERATOR, &link->source, location->kind == LOCATION_SAMPLES);
-        for (size_t k = 0; k < link->clock->offsets.count; k++)
-            otf2_note(OTF2_DefWriter_WriteClockOffset(out, link->clock->offsets.items[k].time_ticks,
-                                                      link->clock->offsets.items[k].offset_ticks, 0));
-        otf2_note(OTF2_Archive_CloseDefWriter(archive, out));
-    }
-    otf2_note(OTF2_Archive_CloseDefFiles(archive));
-}
-
 /* A group or a mapping table must fit in one chunk. */
 static uint64_t definition_chunk_bytes(const struct definitions *definitions, const struct location_link *links) {
     enum { BYTES_PER_ID = 10 };
@@ -468,8 +401,16 @@ static void describe_archive(OTF2_Archive *archive, const struct definitions *de
     set_number(archive, RECORD_COST_PROPERTY, definitions->record_cost_ps);
 }
 
+static void write_local_definitions(struct definition_writer *self, uint64_t chunk_bytes, struct file_content *files) {
+    uint32_t *programs = must_allocate(self->definitions->ranks.count, sizeof *programs);
+    for (size_t rank = 0; rank < self->definitions->ranks.count; rank++)
+        programs[rank] = string(self, self->definitions->ranks.items[rank].program);
+    otf2_make_local_definitions(self->definitions, self->links, programs, chunk_bytes, files);
+    free(programs);
+}
+
 bool otf2_write_definitions(const char *folder, const struct definitions *definitions,
-                            const struct location_link *links, struct error *error) {
+                            const struct location_link *links, struct file_content *local_files, struct error *error) {
     struct definition_writer self = {.definitions = definitions, .links = links};
     otf2_begin_work();
     uint64_t chunk_bytes = definition_chunk_bytes(definitions, links);
@@ -483,7 +424,7 @@ bool otf2_write_definitions(const char *folder, const struct definitions *defini
     }
     if (archive) {
         describe_archive(archive, definitions);
-        write_local_definitions(&self, archive);
+        write_local_definitions(&self, chunk_bytes, local_files);
         self.out = OTF2_Archive_GetGlobalDefWriter(archive);
         write_clock(&self);
         for (uint32_t id = 0; id < self.strings.list.count; id++)

@@ -85,6 +85,21 @@ static OTF2_ErrorCode write_throttled(struct event_writer *self, const struct re
     return OTF2_EvtWriter_Leave(self->out, marked(self, MARK_FILLER, 1), record->time_ticks, record->region);
 }
 
+static OTF2_ErrorCode write_tally(struct event_writer *self, const struct record *record) {
+    const struct {
+        enum mark mark;
+        uint64_t value;
+    } values[] = {{MARK_TAG, record->detail},
+                  {MARK_FIRST, record->bytes},
+                  {MARK_SECOND, record->bytes_received},
+                  {MARK_THIRD, record->count}};
+    for (size_t i = 0; i < LENGTH(values); i++)
+        if (values[i].value != 0)
+            otf2_note(OTF2_AttributeList_AddUint64(self->attributes, values[i].mark, values[i].value));
+    marked(self, MARK_TALLY, record->code);
+    return OTF2_EvtWriter_BufferFlush(self->out, marked(self, MARK_FILLER, 1), record->time_ticks, record->time_ticks);
+}
+
 static bool is_note(unsigned kind) {
     return is_envelope_kind(kind) || kind - FIRST_THREAD_NOTE < THREAD_NOTE_COUNT;
 }
@@ -248,6 +263,8 @@ static OTF2_ErrorCode write_record(struct event_writer *self, const struct recor
     case RECORD_FOLD:
         self->fold = *record;
         return OTF2_SUCCESS;
+    case RECORD_TALLY:
+        return write_tally(self, record);
     case RECORD_THROTTLED:
         return write_throttled(self, record);
     case RECORD_LEAVE:

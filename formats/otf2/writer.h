@@ -2,6 +2,7 @@
  * number of them can be written at once, anywhere. The definitions come last and say how those become global. */
 #pragma once
 
+#include "formats/base/files.h"
 #include "formats/model/clock_map.h"
 #include "formats/model/trace.h"
 
@@ -16,7 +17,7 @@ struct event_file_facts {
 };
 
 /* Writes all that the cursor gives, or an empty file if it is NULL. A path that ends in ".zst" gets one checksummed
- * zstd frame per chunk. The file nests even where the records do not (see MARKS). It is durable on return. */
+ * zstd frame per chunk. The file nests even where the records do not (see MARKS). See files_settle. */
 bool otf2_write_events(const char *path, int level, struct cursor *cursor, struct event_file_facts *facts,
                        struct error *error);
 
@@ -32,6 +33,7 @@ struct location_link {
     const struct clock_map *clock;
 };
 
-/* Writes traces.otf2, traces.def and traces/ID.def into `folder`, which must not exist. One link per location. */
+/* Writes traces.otf2 and traces.def into `folder`, which must not exist. For each location it takes a link, and gives
+ * what its traces/ID.def must hold, which the caller frees even if this fails. */
 bool otf2_write_definitions(const char *folder, const struct definitions *definitions,
-                            const struct location_link *links, struct error *error);
+                            const struct location_link *links, struct file_content *local_files, struct error *error);

@@ -9,6 +9,7 @@ c_library(
         "other_files.h",
         "parts.c",
         "parts.h",
+        "plan.c",
         "publish.c",
         "publish.h",
         "remove.c",
@@ -18,6 +19,7 @@ c_library(
     hdrs = [
         "late_names.h",
         "open.h",
+        "plan.h",
         "remove.h",
         "rewrite.h",
         "seal.h",

@@ -21,10 +21,10 @@ static char *path_in(const char *folder, const char *name) {
 
 /* A folder of that name may be somebody's diary. */
 static bool has_journal(const char *folder) {
-    struct listing ranks = {0};
+    struct journal_files files = {0};
     struct error ignored;
-    bool found = exists_in(folder, RUN_FILE) || (journal_list_ranks(folder, &ranks, &ignored) && ranks.names.count > 0);
-    listing_free(&ranks);
+    bool found = exists_in(folder, RUN_FILE) || (journal_list_files(folder, &files, &ignored) && files.list.count > 0);
+    free(files.list.items);
     return found;
 }
 

@@ -16,46 +16,34 @@
 #define DEFINITIONS_FOLDER SEALING_FOLDER "/definitions"
 
 /* Checks a file that libotf2 wrote, since it overlooks a full disk, and enters it into the manifest. */
-static bool accept_file(const struct publication *self, struct manifest *manifest, const char *name,
-                        struct error *error) {
+static bool accept_file(struct publication *self, struct manifest *manifest, const char *name, struct error *error) {
     static const uint8_t ending[] = {OTF2_BYTE_END_OF_FILE, OTF2_BYTE_END_OF_BUFFER};
-    char *path = must_format("%s/" DEFINITIONS_FOLDER "/%s", self->destination, name);
+    char *path = must_format("%s/" DEFINITIONS_FOLDER "/%s", self->plan.destination, name);
     struct file_content content;
     bool good = file_read(path, &content, error) && file_sync(path, error);
     if (good && (content.size < 4 || !memmem(content.bytes + content.size - 4, 4, ending, sizeof ending)))
         good = FAIL(error, "cannot write all of %s; the disk may be full", path);
     if (good)
         manifest_add(manifest, name, &content);
+    self->archive_bytes += content.size;
     free(content.bytes);
     free(path);
     return good;
 }
 
-static bool publish_file(const struct publication *self, const char *name, struct error *error) {
-    char *from = must_format("%s/" DEFINITIONS_FOLDER, self->destination);
-    bool good = move_between(from, self->destination, name, error);
-    free(from);
-    return good;
-}
-
-/* libotf2 is slow to start a file, so those without events are copies of the first, which `empty` keeps. */
-static bool write_empty(const char *path, struct file_content *empty, struct error *error) {
-    struct event_file_facts unused;
-    return empty->bytes ? file_write(path, empty->bytes, empty->size, error)
-                        : otf2_write_events(path, 0, NULL, &unused, error) && file_read(path, empty, error);
-}
-
-static bool publish_location(const struct publication *self, struct manifest *manifest, size_t index,
-                             struct file_content *empty, struct error *error) {
-    uint64_t id = self->definitions->locations.items[index].id;
-    char *name = must_format(ARCHIVE_NAME "/%" PRIu64 ".def", id);
-    char *to = must_format("%s/" ARCHIVE_NAME "/%" PRIu64 "%s", self->destination, id, event_suffix(self->plain));
-    bool good =
-        accept_file(self, manifest, name, error) && publish_file(self, name, error) &&
-        (self->event_paths[index] ? file_move(self->event_paths[index], to, error) : write_empty(to, empty, error));
-    free(name);
-    free(to);
-    return good;
+static bool place_locations(struct publication *self, struct manifest *manifest, const struct file_content *files,
+                            struct error *error) {
+    self->plan.placings = self->placings;
+    self->plan.count = self->definitions->locations.count;
+    for (size_t i = 0; i < self->plan.count; i++) {
+        self->placings[i].id = self->definitions->locations.items[i].id;
+        self->placings[i].definitions = files[i];
+        char *name = must_format(ARCHIVE_NAME "/%" PRIu64 ".def", self->placings[i].id);
+        manifest_add(manifest, name, &files[i]);
+        self->archive_bytes += files[i].size + self->links[i].facts.file_bytes;
+        free(name);
+    }
+    return plan_carry_out(&self->plan, &self->was_helped, error);
 }
 
 bool publish_anchor(const char *from, const char *destination, struct error *error) {
@@ -63,36 +51,40 @@ bool publish_anchor(const char *from, const char *destination, struct error *err
     char *draft = must_format("%s/" ANCHOR_DRAFT, destination);
     char *anchor = must_format("%s/" ANCHOR_FILE, destination);
     bool good = file_move(written, draft, error) && remove_in(destination, SEALING_FOLDER, error) &&
-                file_sync(destination, error) && file_move(draft, anchor, error) && file_sync(destination, error);
+                files_settle(destination, error) && file_sync(destination, error) && file_move(draft, anchor, error) &&
+                file_sync(destination, error);
     free(written);
     free(draft);
     free(anchor);
     return good;
 }
 
-bool publish_archive(const struct publication *publication, struct error *error) {
-    const char *destination = publication->destination;
+bool publish_archive(struct publication *publication, struct error *error) {
+    const char *destination = publication->plan.destination;
+    size_t count = publication->definitions->locations.count;
     char *definitions = must_format("%s/" DEFINITIONS_FOLDER, destination);
     char *locations = must_format("%s/" ARCHIVE_NAME, destination);
     char *manifest_path = must_format("%s/" MANIFEST_FILE, destination);
     struct manifest manifest = {0};
-    struct file_content empty = {0};
+    struct file_content *files = must_allocate(count, sizeof *files);
+    int version = definitions_folded_span(publication->definitions).to_ticks > 0 ? ARCHIVE_VERSION : 1;
     /* An interrupted seal may have left event files of the other kind, packed or plain. */
     bool good = tree_remove(definitions, error) &&
-                otf2_write_definitions(definitions, publication->definitions, publication->links, error) &&
+                otf2_write_definitions(definitions, publication->definitions, publication->links, files, error) &&
                 remove_archive(destination, error) &&
                 (make_folders(locations) || FAIL_SYSTEM(error, "cannot create the folder %s", locations)) &&
                 accept_file(publication, &manifest, ANCHOR_FILE, error) &&
-                accept_file(publication, &manifest, ARCHIVE_NAME ".def", error);
-    for (size_t i = 0; good && i < publication->definitions->locations.count; i++)
-        good = publish_location(publication, &manifest, i, &empty, error);
-    good = good && manifest_write(&manifest, manifest_path, error) &&
-           publish_file(publication, ARCHIVE_NAME ".def", error) && file_sync(locations, error) &&
-           publish_anchor(definitions, destination, error);
+                accept_file(publication, &manifest, ARCHIVE_NAME ".def", error) &&
+                place_locations(publication, &manifest, files, error) &&
+                manifest_write(&manifest, version, manifest_path, error) &&
+                move_between(definitions, destination, ARCHIVE_NAME ".def", error) && file_sync(locations, error) &&
+                publish_anchor(definitions, destination, error);
+    publication->archive_bytes += tree_bytes(manifest_path);
+    for (size_t i = 0; i < count; i++)
+        free(files[i].bytes);
     manifest_free(&manifest);
-    free(empty.bytes);
-    free(definitions);
-    free(locations);
-    free(manifest_path);
+    void *all[] = {files, definitions, locations, manifest_path};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        free(all[i]);
     return good;
 }

@@ -1,19 +1,24 @@
-/* Makes an archive of event files that are written: adds the definitions and the manifest, and the anchor last. */
+/* Turns event files that wait in DESTINATION/.spur-sealing into an archive. The anchor comes last, so there is none
+ * until all else is durable. */
 #pragma once
 
 #include "formats/otf2/writer.h"
+#include "formats/trace/plan.h"
 
 struct publication {
-    const char *destination; /* it has a SEALING_FOLDER, which is removed */
     const struct definitions *definitions;
     const struct location_link *links;
-    char **event_paths; /* by location. The files are moved. NULL stands for one without events */
-    bool plain;
+    struct placing *placings; /* by location: with their event files and helpers. It fills in the rest */
+    struct plan plan;         /* without placings */
+
+    /* These are results. */
+    uint64_t archive_bytes;
+    bool was_helped;
 };
 
-bool publish_archive(const struct publication *publication, struct error *error);
+bool publish_archive(struct publication *publication, struct error *error);
 
-/* The last step. The anchor, which is in `from`, appears only when the SEALING_FOLDER is gone. Until then the
- * destination has that or an ANCHOR_DRAFT, by which an archive that is not finished can be told from somebody's files.
- */
+/* The last step alone: removes the SEALING_FOLDER, and moves the anchor from a folder in that into its place.
+ * The anchor appears only when the SEALING_FOLDER is gone. Until then the destination has that or an ANCHOR_DRAFT, by
+ * which an unfinished archive is told from somebody's files. */
 bool publish_anchor(const char *from, const char *destination, struct error *error);

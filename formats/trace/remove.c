@@ -17,7 +17,7 @@
 #include "formats/otf2/manifest.h"
 #include "formats/trace/parts.h"
 
-#define SEALING_ENTRIES "@(definitions|.nfs*|+([0-9])-*|+([0-9]).evt?(.zst)|" ARCHIVE_NAME "?(.*))"
+#define SEALING_ENTRIES "@(definitions|plan?(.new)|.nfs*|+([0-9])-*|+([0-9]).evt?(.zst)|" ARCHIVE_NAME "?(.*))"
 
 static bool refuse(const char *folder, const char *name, struct error *error) {
     return FAIL(error, "%s/%s is no part of a trace, but has a name that spur needs", folder, name);

@@ -26,12 +26,12 @@ static bool write_location(void *shared, size_t location, struct error *error) {
     static const struct clock_map same_clock;
     struct rewriting *self = shared;
     struct publication *publication = &self->publication;
-    publication->event_paths[location] = must_format("%s/" SEALING_FOLDER "/%zu%s", publication->destination, location,
-                                                     event_suffix(publication->plain));
+    char *path = must_format("%s/" SEALING_FOLDER "/%zu%s", publication->plan.destination, location,
+                             event_suffix(publication->plan.plain));
+    publication->placings[location] = (struct placing){.event_path = path, NONE};
     self->links[location].clock = &same_clock;
     struct cursor *cursor = self->trace->open_cursor(self->trace, (uint32_t)location);
-    bool good =
-        otf2_write_events(publication->event_paths[location], self->level, cursor, &self->links[location].facts, error);
+    bool good = otf2_write_events(path, self->level, cursor, &self->links[location].facts, error);
     cursor->close(cursor);
     return good;
 }
@@ -45,9 +45,12 @@ bool rewrite_trace(const struct trace *trace, const char *destination, const str
                    struct error *error) {
     size_t count = trace->definitions.locations.count;
     struct location_link *links = must_allocate(count, sizeof *links);
-    char **paths = must_allocate(count, sizeof *paths);
+    struct placing *placings = must_allocate(count, sizeof *placings);
     struct rewriting self = {
-        trace, links, {destination, &trace->definitions, links, paths, options->plain}, options->level};
+        trace,
+        links,
+        {&trace->definitions, links, placings, .plan = {destination, options->plain, .jobs = options->jobs}},
+        options->level};
     char *scratch = must_format("%s/" SEALING_FOLDER, destination);
     bool good = make_anew(scratch, error) &&
                 workers_run(&(struct work){count, &self, write_location, NULL, "writing"}, options->jobs, error) &&
@@ -55,8 +58,8 @@ bool rewrite_trace(const struct trace *trace, const char *destination, const str
     struct error ignored;
     tree_remove(scratch, &ignored);
     for (size_t i = 0; i < count; i++)
-        free(paths[i]);
-    free(paths);
+        free(placings[i].event_path);
+    free(placings);
     free(links);
     free(scratch);
     return good;

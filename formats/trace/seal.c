@@ -15,6 +15,7 @@
 #include "formats/base/workers.h"
 #include "formats/journal/compact.h"
 #include "formats/journal/folder.h"
+#include "formats/journal/presence.h"
 #include "formats/otf2/reader.h"
 #include "formats/trace/parts.h"
 #include "formats/trace/publish.h"
@@ -25,13 +26,17 @@ struct sealing {
     const char *destination;
     const struct seal_options *options;
     struct event_file_facts *facts; /* by location */
+    struct publication publication;
 };
 
 static bool provide_part(void *shared, size_t rank, struct error *error) {
     struct sealing *sealing = shared;
     const struct journal_process *process = sealing->journal->ranks[rank].process;
     uint32_t first = sealing->journal->trace.definitions.ranks.items[rank].first_location;
-    return !process || part_provide(sealing->destination, process, sealing->options, &sealing->facts[first], error);
+    if (process && process->note)
+        memcpy(&sealing->facts[first], process->note, process->threads.count * sizeof *sealing->facts);
+    return !process || process->note ||
+           part_write(sealing->destination, process, sealing->options, &sealing->facts[first], error);
 }
 
 static struct location_link *link_locations(const struct sealing *sealing) {
@@ -67,56 +72,62 @@ static struct location_link *link_locations(const struct sealing *sealing) {
     return links;
 }
 
-static bool publish_parts(const struct sealing *sealing, struct error *error) {
+static bool is_damaged(const struct sealing *sealing) {
     const struct definitions *definitions = &sealing->journal->trace.definitions;
+    bool damaged = definitions_first_loss(definitions) != NULL;
+    for (size_t i = 0; i < definitions->locations.count; i++)
+        damaged |= sealing->facts[i].damaged != 0;
+    return damaged;
+}
+
+static bool publish_parts(struct sealing *sealing, struct error *error) {
+    const struct definitions *definitions = &sealing->journal->trace.definitions;
+    const struct seal_options *options = sealing->options;
     struct location_link *links = link_locations(sealing);
-    char **paths = must_allocate(definitions->locations.count, sizeof *paths);
+    struct placing *placings = must_allocate(definitions->locations.count, sizeof *placings);
     for (uint32_t i = 0; i < definitions->locations.count; i++) {
         uint32_t rank = definitions->locations.items[i].rank;
         const struct journal_process *process = sealing->journal->ranks[rank].process;
+        placings[i].helper = process && process->file.rank != options->own_rank ? process->file.rank : NONE;
         if (process)
-            paths[i] = part_event_path(sealing->destination, process, i - definitions->ranks.items[rank].first_location,
-                                       sealing->options->plain);
+            placings[i].event_path = part_event_path(sealing->destination, process,
+                                                     i - definitions->ranks.items[rank].first_location, options->plain);
     }
-    bool good = publish_archive(
-        &(struct publication){sealing->destination, definitions, links, paths, sealing->options->plain}, error);
+    sealing->publication = (struct publication){definitions, links, placings,
+                                                .plan = {sealing->destination, options->plain,
+                                                         !options->keeps_journal && !is_damaged(sealing),
+                                                         options->helper_count, options->jobs}};
+    bool good = publish_archive(&sealing->publication, error);
     for (size_t i = 0; i < definitions->locations.count; i++)
-        free(paths[i]);
-    free(paths);
+        free(placings[i].event_path);
+    free(placings);
     free(links);
     return good;
 }
 
-static bool scratch_is_own(const char *destination, struct error *error) {
+static bool make_scratch(const char *destination, struct error *error) {
     char *scratch = must_format("%s/" SEALING_FOLDER, destination);
-    bool good = is_no_link(scratch, error);
+    bool good = is_no_link(scratch, error) &&
+                (make_folders(scratch) || FAIL_SYSTEM(error, "cannot create the folder %s", scratch));
     free(scratch);
     return good;
 }
 
-static enum seal_outcome write_archive(const struct journal *journal, const char *destination,
-                                       const struct seal_options *options, struct error *error) {
-    const struct definitions *definitions = &journal->trace.definitions;
-    struct sealing sealing = {.journal = journal,
-                              .destination = destination,
-                              .options = options,
-                              .facts = must_allocate(definitions->locations.count, sizeof *sealing.facts)};
+static enum seal_outcome write_archive(struct sealing *sealing, struct error *error) {
+    const struct definitions *definitions = &sealing->journal->trace.definitions;
+    sealing->facts = must_allocate(definitions->locations.count, sizeof *sealing->facts);
     struct work parts = {
-        .task_count = definitions->ranks.count, .shared = &sealing, .run = provide_part, .doing = "writing"};
-    bool good = scratch_is_own(destination, error) && workers_run(&parts, options->jobs, error) &&
-                publish_parts(&sealing, error);
-    bool damaged = definitions_first_loss(definitions) != NULL;
-    for (size_t i = 0; i < definitions->locations.count; i++)
-        damaged |= sealing.facts[i].damaged != 0;
-    free(sealing.facts);
+        .task_count = definitions->ranks.count, .shared = sealing, .run = provide_part, .doing = "writing"};
+    bool good = make_scratch(sealing->destination, error) && workers_run(&parts, sealing->options->jobs, error) &&
+                publish_parts(sealing, error);
+    bool damaged = is_damaged(sealing);
+    free(sealing->facts);
     return !good ? SEAL_FAILED : damaged ? SEAL_DONE_WITH_DAMAGE : SEAL_DONE;
 }
 
 bool seal_copy(const struct journal *journal, const char *destination, const struct seal_options *options,
                struct error *error) {
-    /* Parts that an interrupted copy left may be of an earlier moment of a running job. */
-    return remove_in(destination, SEALING_FOLDER, error) &&
-           write_archive(journal, destination, options, error) != SEAL_FAILED;
+    return write_archive(&(struct sealing){journal, destination, options, .facts = NULL}, error) != SEAL_FAILED;
 }
 
 /* True after a rest, if the processes should be loaded again. `rests` starts at 0. */
@@ -124,55 +135,75 @@ static bool awaits_stragglers(const struct journal_processes *processes, const s
                               unsigned *rests) {
     enum { RESTS_A_SECOND = 20 };
     struct error ignored;
-    if ((*rests)++ >= options->patience_s * RESTS_A_SECOND || journal_has_ended(processes, &ignored))
+    uint64_t silence_s = 0;
+    for (size_t i = 0; options->outwaits_silence && i < processes->list.count; i++)
+        silence_s = later(silence_s, SILENCE_OF_THE_DEAD_S + processes->list.items[i].header.save_period_s);
+    if ((*rests)++ >= (options->patience_s + silence_s) * RESTS_A_SECOND || journal_has_ended(processes, &ignored))
         return false;
     usleep(1000000 / RESTS_A_SECOND);
     return true;
 }
 
-bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_options *options, struct error *error) {
-    char path[PATH_MAX];
+static struct journal_files load_rank(const char *folder, uint32_t rank, struct journal_processes *processes) {
+    struct journal_files files = journal_find_rank(folder, rank);
+    journal_free_processes(processes);
+    processes->keeps_entries = true;
+    journal_load_rank(folder, files.list.items, files.list.count, processes);
+    return files;
+}
+
+bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_options *options,
+                struct byte_list *shares, struct error *error) {
     struct journal_processes processes = {0};
-    if (!folder_of_rank(path, folder, launcher_rank))
-        return FAIL_SYSTEM(error, "cannot read %s", folder);
+    struct journal_files files = {0};
     unsigned rests = 0;
     do {
-        journal_free_processes(&processes);
-        journal_load_processes(path, &processes);
+        free(files.list.items);
+        files = load_rank(folder, launcher_rank, &processes);
     } while (awaits_stragglers(&processes, options, &rests));
-    bool good = journal_has_ended(&processes, error) && scratch_is_own(folder, error);
-    struct namer namer = {0};
-    for (size_t i = 0; good && i < processes.list.count; i++) {
-        struct journal_process *process = &processes.list.items[i];
-        name_process(&namer, process);
-        struct event_file_facts *facts = must_allocate(process->threads.count, sizeof *facts);
-        good = part_provide(folder, process, options, facts, error);
-        free(facts);
-    }
-    namer_free(&namer);
+    bool good = journal_has_ended(&processes, error) && make_scratch(folder, error) &&
+                share_write(folder, &files, &processes, options, shares, error);
     journal_free_processes(&processes);
+    free(files.list.items);
     return good;
 }
 
-bool seal_names(const char *folder, uint32_t launcher_rank, struct error *error) {
-    struct listing ranks = {0};
+/* The first goes last, since the others are found by counting on from it. */
+void remove_journal_of_rank(const char *folder, uint32_t launcher_rank) {
+    struct journal_files files = journal_find_rank(folder, launcher_rank);
     char path[PATH_MAX];
-    bool good = launcher_rank != NONE || journal_list_ranks(folder, &ranks, error);
-    if (launcher_rank != NONE && folder_of_rank(path, folder, launcher_rank))
-        *MUST_ADD(&ranks.names) = must_copy(path);
+    for (size_t i = files.list.count; i-- > 0;) {
+        if (path_of_process(path, folder, launcher_rank, files.list.items[i].number, SYMBOLS_SUFFIX))
+            unlink(path);
+        if (path_of_process(path, folder, launcher_rank, files.list.items[i].number, PROCESS_SUFFIX))
+            unlink(path);
+    }
+    free(files.list.items);
+}
+
+/* With `compacts`, it also drops the rings. */
+static bool prepare_for_travel(const char *folder, uint32_t launcher_rank, bool compacts, struct error *error) {
+    struct journal_files files =
+        launcher_rank == NONE ? (struct journal_files){0} : journal_find_rank(folder, launcher_rank);
+    bool good = launcher_rank != NONE || journal_list_files(folder, &files, error);
     struct namer namer = {0};
-    for (size_t i = 0; good && i < ranks.names.count; i++) {
-        struct journal_processes processes = {0};
-        journal_load_processes(ranks.names.items[i], &processes);
-        for (size_t k = 0; good && k < processes.list.count; k++) {
-            name_process(&namer, &processes.list.items[k]);
-            good = store_names(&namer, &processes.list.items[k], error);
+    for (size_t first = 0, count; good && first < files.list.count; first += count) {
+        struct journal_processes processes = {.keeps_entries = compacts};
+        journal_load_rank(folder, &files.list.items[first], count = journal_files_of_rank(&files, first), &processes);
+        for (struct journal_process *process = processes.list.items;
+             good && process < processes.list.items + processes.list.count; process++) {
+            name_process(&namer, process);
+            good = store_names(&namer, process, error) && (!compacts || journal_compact(process, error));
         }
         journal_free_processes(&processes);
     }
     namer_free(&namer);
-    listing_free(&ranks);
+    free(files.list.items);
     return good;
+}
+
+bool seal_names(const char *folder, uint32_t launcher_rank, struct error *error) {
+    return prepare_for_travel(folder, launcher_rank, false, error);
 }
 
 static bool keep_damaged_journal(const char *folder, struct error *error) {
@@ -186,15 +217,11 @@ static bool keep_damaged_journal(const char *folder, struct error *error) {
 
 /* Whoever reads it at home has neither the programs, nor use for empty rings. */
 static bool keep_journal(const char *folder, struct error *error) {
-    struct journal *journal = seal_names(folder, NONE, error) ? journal_open(folder, error) : NULL;
-    if (!journal)
-        return false;
     char *kept = must_format("%s/" KEPT_JOURNAL_FOLDER, folder);
-    bool good = journal_compact(&journal->processes, error);
-    journal->trace.close(&journal->trace);
-    good = good && remove_in(folder, SEALING_FOLDER, error) && remove_kept_journal(folder, error) &&
-           (make_folders(kept) || FAIL_SYSTEM(error, "cannot create the folder %s", kept)) &&
-           move_between(folder, kept, JOURNAL_FOLDER, error);
+    bool good = prepare_for_travel(folder, NONE, true, error) && remove_in(folder, SEALING_FOLDER, error) &&
+                remove_kept_journal(folder, error) &&
+                (make_folders(kept) || FAIL_SYSTEM(error, "cannot create the folder %s", kept)) &&
+                move_between(folder, kept, JOURNAL_FOLDER, error);
     free(kept);
     return good;
 }
@@ -217,32 +244,63 @@ static bool may_seal(const struct journal *journal, struct error *error) {
     if (processes->newer.message[0])
         return FAIL(error, "%s", processes->newer.message);
     return journal_has_ended(processes, error) &&
-           (!journal->trace.definitions.is_still_recorded ||
+           (!presence_is_in(journal->trace.path) ||
             FAIL(error, "`spur record` is still running its command, so more programs may follow"));
 }
 
-static enum seal_outcome seal_alone(const char *folder, const struct seal_options *options, struct error *error) {
+/* NULL on failure. */
+static struct journal *open_ended(const char *folder, const struct seal_options *options, struct error *error) {
+    struct journal_processes processes = {0};
+    bool good;
+    for (unsigned rests = 0;
+         (good = shares_load(folder, options, &processes, error)) && awaits_stragglers(&processes, options, &rests);)
+        journal_free_processes(&processes);
+    struct journal *journal = good ? journal_join(folder, &processes, error) : NULL;
+    if (!journal || may_seal(journal, error))
+        return journal;
+    journal->trace.close(&journal->trace);
+    return NULL;
+}
+
+static enum seal_outcome seal_alone(const char *folder, struct seal_options options, struct sealing *sealing,
+                                    struct error *error) {
     if (exists_in(folder, ANCHOR_FILE))
         return !exists_in(folder, RUN_FILE) || is_archive_whole(folder, error) ? SEAL_DONE_BEFORE : SEAL_FAILED;
-    struct journal *journal = NULL;
-    for (unsigned rests = 0;
-         (journal = journal_open(folder, error)) && awaits_stragglers(&journal->processes, options, &rests);)
+    struct byte_list shares = {0};
+    bool good = !options.share_out || options.share_out(folder, &options, &shares, error);
+    options.shares = options.share_out ? &shares : options.shares;
+    struct journal *journal = good ? open_ended(folder, &options, error) : NULL;
+    *sealing = (struct sealing){journal, folder, &options, .facts = NULL};
+    enum seal_outcome outcome = journal ? write_archive(sealing, error) : SEAL_FAILED;
+    sealing->options = NULL;
+    if (journal)
         journal->trace.close(&journal->trace);
-    if (!journal)
-        return SEAL_FAILED;
-    bool may = may_seal(journal, error) && (!options->share_out || options->share_out(journal, options, error));
-    enum seal_outcome outcome = may ? write_archive(journal, folder, options, error) : SEAL_FAILED;
-    journal->trace.close(&journal->trace);
+    free(shares.bytes.items);
     return outcome == SEAL_DONE_WITH_DAMAGE && !keep_damaged_journal(folder, error) ? SEAL_FAILED : outcome;
 }
 
-enum seal_outcome seal_folder(const char *folder, const struct seal_options *options, struct error *error) {
+/* Those that stay are this rank's own, the claim, and a few that say how far the ranks have come. */
+static void let_helpers_remove(const char *folder) {
+    enum { FEW_FILES = 24 };
+    char *journal = must_format("%s/" JOURNAL_FOLDER, folder);
+    struct listing left = await_helpers(journal, FEW_FILES);
+    listing_free(&left);
+    free(journal);
+}
+
+enum seal_outcome seal_folder(const char *folder, const struct seal_options *options, uint64_t *archive_bytes,
+                              struct error *error) {
+    struct sealing sealing = {0};
     /* A second seal waits here, and then finds the anchor. A file system without locks only loses that courtesy. */
     char *run_path = must_format("%s/" RUN_FILE, folder);
     int lock = open(run_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     while (lock >= 0 && flock(lock, LOCK_EX) != 0 && errno == EINTR) {
     }
-    enum seal_outcome outcome = seal_alone(folder, options, error);
+    enum seal_outcome outcome = seal_alone(folder, *options, &sealing, error);
+    if (archive_bytes)
+        *archive_bytes = sealing.publication.archive_bytes;
+    if (outcome != SEAL_FAILED && sealing.publication.was_helped && sealing.publication.plan.removes_journal)
+        let_helpers_remove(folder);
     if (outcome != SEAL_FAILED && options->keeps_journal && exists_in(folder, RUN_FILE) && !keep_journal(folder, error))
         outcome = SEAL_FAILED;
     /* NFS cannot remove a folder while a file in it is open. */

@@ -12,9 +12,14 @@ struct seal_options {
     unsigned jobs;
     int level; /* of zstd, or 0 */
     bool keeps_journal;
-    unsigned patience_s; /* for processes that are still alive */
-    /* Optional. Once the journal may be sealed, this has other processes do the shares of its launched ranks. */
-    bool (*share_out)(const struct journal *journal, const struct seal_options *options, struct error *error);
+    unsigned patience_s;            /* for processes that are still alive */
+    bool outwaits_silence;          /* and beyond that, for those on other hosts to count as dead */
+    const struct byte_list *shares; /* that seal_share has given, or NULL */
+    /* Optional. This has other processes do the shares of the launched ranks, and adds those. */
+    bool (*share_out)(const char *folder, const struct seal_options *options, struct byte_list *shares,
+                      struct error *error);
+    /* So many launched ranks wait to do their own in the plan (plan.h); or 0. This process is one of them. */
+    uint32_t helper_count, own_rank;
 };
 
 enum seal_outcome {
@@ -24,11 +29,17 @@ enum seal_outcome {
     SEAL_DONE_WITH_DAMAGE, /* what could be read is in the archive, and the journal is kept as DAMAGED_JOURNAL_FOLDER */
 };
 
-/* Seals the folder's journal in place. It refuses while one of its processes is alive. */
-enum seal_outcome seal_folder(const char *folder, const struct seal_options *options, struct error *error);
+/* Seals the folder's journal in place. It refuses while one of its processes is alive. Where it writes the archive, it
+ * gives its size, unless `archive_bytes` is NULL. */
+enum seal_outcome seal_folder(const char *folder, const struct seal_options *options, uint64_t *archive_bytes,
+                              struct error *error);
 
-/* Does the share of one launched rank ahead of seal_folder, which then only has to unify the definitions. */
-bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_options *options, struct error *error);
+/* Writes the events of one launched rank ahead of seal_folder, and adds all that that needs to know of them. */
+bool seal_share(const char *folder, uint32_t launcher_rank, const struct seal_options *options,
+                struct byte_list *shares, struct error *error);
+
+/* Once the archive is whole: removes the files of the rank's processes. */
+void remove_journal_of_rank(const char *folder, uint32_t launcher_rank);
 
 /* Stores the names of functions with the journal, so that it can be read and sealed where the programs are absent. It
  * is for one launched rank, or with NONE for all. */

@@ -43,6 +43,7 @@ c_library(
     deps = [
         ":host",
         "//formats/filter",
+        "//formats/journal:folding",
         "//formats/journal:writer",
         "//recorder/heap",
         "//recorder/heap:as_malloc",

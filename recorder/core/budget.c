@@ -3,7 +3,6 @@
 #include "recorder/core/budget.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -58,32 +57,40 @@ static uint64_t share_bytes(void) {
 
 /* It is moved out of the program's way, since the lock on it may take long. */
 static bool open_aside(struct kept_descriptor *file, const char *path) {
-    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     return descriptor >= 0 && descriptor_keep(file, descriptor);
 }
 
-/* Gives what the rank has then reserved. Without the file, the process still knows its own part. What the helper
- * reserves gets there with the next reservation of another thread. */
-static uint64_t reserve(uint64_t bytes) {
-    char folder[PATH_MAX];
-    char path[PATH_MAX];
-    uint64_t spent = 0;
-    reserved_bytes += bytes;
-    bool has_path = !helper_is_calling() &&
-                    folder_of_rank(folder, session.folder, (uint32_t)session.process.launcher_rank) &&
-                    join_path(path, folder, SPENT_NAME) && file_size_is_allowed(sizeof spent);
-    struct kept_descriptor file;
-    if (!has_path || !open_aside(&file, path))
-        return reserved_bytes + others_bytes;
-    int descriptor = file.number;
-    flock(descriptor, LOCK_EX);
-    read_at(descriptor, &spent, sizeof spent, 0);
-    spent += reserved_bytes - written_bytes;
+static void exchange_words(int descriptor) {
+    uint64_t words[SHARED_WORDS] = {0};
+    uint64_t offset = (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t *own = &words[session.journal.number % SHARED_WORDS];
+    read_at(descriptor, words, sizeof words, offset);
+    *own += reserved_bytes - written_bytes;
     written_bytes = reserved_bytes;
-    write_at(descriptor, &spent, sizeof spent, 0);
-    flock(descriptor, LOCK_UN);
-    close(descriptor);
+    write_at(descriptor, own, sizeof *own, offset + (uint64_t)(own - words) * sizeof *own);
+    uint64_t spent = 0;
+    for (size_t i = 0; i < SHARED_WORDS; i++)
+        spent += words[i];
     others_bytes = spent > reserved_bytes ? spent - reserved_bytes : 0;
+}
+
+/* Gives what the rank has then reserved. Without the file, the process still knows its own part. What the helper
+ * reserves may only get there with the next reservation of another thread. */
+static uint64_t reserve(uint64_t bytes) {
+    char path[PATH_MAX];
+    struct kept_descriptor file;
+    reserved_bytes += bytes;
+    if (!file_size_is_allowed(session.journal.header->log_offset))
+        return reserved_bytes + others_bytes;
+    if (session.journal.number == 0 && descriptor_is_ours(&session.journal.descriptor)) {
+        exchange_words(session.journal.descriptor.number);
+    } else if (!helper_is_calling() &&
+               path_of_process(path, session.folder, (uint32_t)session.process.launcher_rank, 0, PROCESS_SUFFIX) &&
+               open_aside(&file, path)) {
+        exchange_words(file.number);
+        close(file.number);
+    }
     return reserved_bytes + others_bytes;
 }
 

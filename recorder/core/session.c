@@ -213,20 +213,20 @@ bool session_is_this_process(void) {
 
 static void check_folder(void) {
     struct error error;
-    if (session.state != SESSION_RECORDING || !journal_is_removed(&session.journal))
+    if (session.state != SESSION_RECORDING || !session.journal.is_removed)
         return;
     error_set(&error, "the journal in %s was removed", session.folder);
     session_stop(&error);
 }
 
 void session_deliver(bool on_any_disk) {
-    check_folder();
     session_save();
-    struct journal_delivery delivery = journal_prepare_delivery(&session.journal, on_any_disk);
+    int descriptor = journal_prepare_delivery(&session.journal, on_any_disk);
+    check_folder();
     /* No other thread has to wait for the disk with this one. */
     pthread_mutex_unlock(&session.lock);
     struct error error;
-    bool is_delivered = journal_deliver(&delivery, &error);
+    bool is_delivered = journal_deliver(&session.journal, descriptor, &error);
     pthread_mutex_lock(&session.lock);
     if (!is_delivered)
         session_stop(&error);
@@ -235,11 +235,11 @@ void session_deliver(bool on_any_disk) {
 void session_exit(int64_t status) {
     schedules_write();
     /* This comes first, so that a server that is out of space is noticed while the journal can still say so. */
-    check_folder();
     session_save();
     struct error error;
-    struct journal_delivery delivery = journal_prepare_delivery(&session.journal, false);
-    if (!journal_deliver(&delivery, &error))
+    int descriptor = journal_prepare_delivery(&session.journal, false);
+    check_folder();
+    if (!journal_deliver(&session.journal, descriptor, &error))
         session_stop(&error);
     if (session.state == SESSION_RECORDING)
         journal_end(&session.journal, JOURNAL_EXITED, clock_pair_now(session.use_counter), status);

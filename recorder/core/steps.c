@@ -17,9 +17,9 @@ void spur_steps_end(void) {
     record_setting(0, KNOWN_STEP, 0);
 }
 
-/* The rank's folder, the journal's, the trace's, and the one that holds that. */
+/* The journal's folder, the trace's, and the one that holds that. */
 static void sync_folders(const char *file) {
-    enum { LEVELS = 4 };
+    enum { LEVELS = 3 };
     char path[PATH_MAX];
     memcpy(path, file, strlen(file) + 1);
     for (int level = 0; level < LEVELS && strrchr(path, '/'); level++) {
@@ -41,7 +41,7 @@ static void make_durable(void *unused) {
     session_deliver(true);
     pthread_mutex_unlock(&session.lock);
     if (is_first)
-        sync_folders(session.journal.ring.path);
+        sync_folders(session.journal.path);
 }
 
 void spur_snapshot(void) {

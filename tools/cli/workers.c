@@ -135,11 +135,19 @@ struct shares {
     char *folder;
     struct seal_options options;
     VECTOR(uint32_t) ranks; /* the launcher's */
+    struct byte_list done;
 };
 
 static bool seal_task(void *shared, size_t task, struct error *error) {
-    const struct shares *self = shared;
-    return seal_share(self->folder, self->ranks.items[task], &self->options, error);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    struct shares *self = shared;
+    struct byte_list share = {0};
+    bool good = seal_share(self->folder, self->ranks.items[task], &self->options, &share, error);
+    pthread_mutex_lock(&lock);
+    byte_list_add(&self->done, share.bytes.items, share.bytes.count);
+    pthread_mutex_unlock(&lock);
+    free(share.bytes.items);
+    return good;
 }
 
 static bool seal_shares(struct shares *self, struct error *error) {
@@ -155,26 +163,34 @@ static bool seal_shares(struct shares *self, struct error *error) {
                             team_place()),
                    error) &&
         team_run((struct work){self->ranks.count, self, seal_task, NULL, "writing"}, self->options.jobs, NULL, error);
+    TEAM_JOIN_VECTORS(&self->done.bytes);
     free(self->ranks.items);
     return good;
 }
 
-bool workers_seal(const struct journal *journal, const struct seal_options *options, struct error *error) {
-    struct shares self = {journal->trace.path, .options = *options};
-    struct listing folders;
-    if (!journal_list_ranks(self.folder, &folders, error))
+bool workers_seal(const char *folder, const struct seal_options *options, struct byte_list *shares,
+                  struct error *error) {
+    struct shares self = {(char *)folder, .options = *options};
+    struct journal_files files;
+    if (!journal_list_files(folder, &files, error)) {
+        free(files.list.items);
         return false;
-    for (size_t i = 0; i < folders.names.count; i++)
-        *MUST_ADD(&self.ranks) = (uint32_t)strtoul(basename(folders.names.items[i]), NULL, 10);
-    listing_free(&folders);
+    }
+    for (size_t i = 0; i < files.list.count; i += journal_files_of_rank(&files, i))
+        *MUST_ADD(&self.ranks) = files.list.items[i].rank;
+    free(files.list.items);
     broadcast_order(ORDER_SEAL);
-    return seal_shares(&self, error);
+    bool good = seal_shares(&self, error);
+    byte_list_add(shares, self.done.bytes.items, self.done.bytes.count);
+    free(self.done.bytes.items);
+    return good;
 }
 
 static void help_seal(void) {
     struct shares self = {0};
     struct error error;
     seal_shares(&self, &error);
+    free(self.done.bytes.items);
     free(self.folder);
 }
 

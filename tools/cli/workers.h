@@ -19,7 +19,8 @@ unsigned workers_count(void);
 struct trace *workers_open(const char *path, const char *symbols, struct error *error);
 
 /* The `share_out` of sealing. Each worker writes the event files of some ranks, and the leader then only joins them. */
-bool workers_seal(const struct journal *journal, const struct seal_options *options, struct error *error);
+bool workers_seal(const char *folder, const struct seal_options *options, struct byte_list *shares,
+                  struct error *error);
 
 /* The last thing that any process does. */
 void workers_leave(void);

@@ -22,12 +22,15 @@ static char *trace_word(const char *folder) {
     return word;
 }
 
+static void announce_size(const char *folder, const char *what, uint64_t bytes) {
+    char *word = trace_word(folder);
+    say("%s %s (%s). Next: spur explain %s", what, folder, format_number((double)bytes, STYLE_BYTES).text, word);
+    free(word);
+}
+
 void announce_trace(const char *folder, const char *what) {
     char *inside = must_format("%s/", folder); /* so that a link to a folder is followed */
-    char *word = trace_word(folder);
-    say("%s %s (%s). Next: spur explain %s", what, folder, format_number((double)tree_bytes(inside), STYLE_BYTES).text,
-        word);
-    free(word);
+    announce_size(folder, what, tree_bytes(inside));
     free(inside);
 }
 
@@ -40,7 +43,8 @@ void announce_failed_seal(const char *folder, const struct error *cause) {
 
 bool seal_and_announce(const char *folder, const struct seal_options *options, const char *what) {
     struct error error;
-    switch (seal_folder(folder, options, &error)) {
+    uint64_t archive_bytes = 0;
+    switch (seal_folder(folder, options, &archive_bytes, &error)) {
     case SEAL_FAILED:
         announce_failed_seal(folder, &error);
         return false;
@@ -50,7 +54,7 @@ bool seal_and_announce(const char *folder, const struct seal_options *options, c
             folder);
         /* fall through */
     case SEAL_DONE:
-        announce_trace(folder, what);
+        announce_size(folder, what, archive_bytes);
         break;
     case SEAL_DONE_BEFORE:
         if (options->plain || options->level || options->keeps_journal)

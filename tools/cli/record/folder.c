@@ -1,7 +1,6 @@
 /* Claims and replaces the output folder. All processes of a launch take the same steps, and so end in the same one. */
 #include "tools/cli/record/folder.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -172,18 +171,14 @@ void output_abandon(const struct output *output) {
 }
 
 bool output_has_journal(const struct output *output) {
-    bool is_rank = output->launch.sharing == SHARING_BY_RANK;
-    char path[PATH_MAX];
-    struct listing listing = {0};
+    struct journal_files files = {0};
     struct error ignored;
-    bool found = false;
-    if ((is_rank ? folder_of_rank(path, output->path, output->launch.number)
-                 : join_path(path, output->path, JOURNAL_FOLDER)) &&
-        folder_list(path, &listing, &ignored))
-        for (size_t i = 0; i < listing.names.count; i++)
-            found |= is_rank ? ends_with(listing.names.items[i], RING_SUFFIX)
-                             : isdigit((unsigned char)listing.names.items[i][0]) != 0;
-    listing_free(&listing);
+    if (output->launch.sharing == SHARING_BY_RANK)
+        files = journal_find_rank(output->path, output->launch.number);
+    else
+        journal_list_files(output->path, &files, &ignored);
+    bool found = journal_count_started(output->path, &files) > 0;
+    free(files.list.items);
     return found;
 }
 

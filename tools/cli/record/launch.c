@@ -88,7 +88,7 @@ struct launch launch_describe(char **program, bool has_named_folder) {
 }
 
 static char *marker_of(const struct launch *launch, uint32_t rank, const char *name) {
-    return must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 "/%s", launch->folder, rank, name);
+    return must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 "%s", launch->folder, rank, name);
 }
 
 /* Another rank on this node may have looked too early, and NFS would repeat that answer. Then nobody would seal. */
@@ -98,8 +98,6 @@ static bool has_marker(const struct launch *launch, uint32_t rank, const char *n
     if (!done) {
         char path[PATH_MAX];
         if (join_path(path, launch->folder, JOURNAL_FOLDER))
-            folder_refresh(path);
-        if (folder_of_rank(path, launch->folder, rank))
             folder_refresh(path);
         done = path_exists(marker);
     }
@@ -170,14 +168,12 @@ static bool enter_as_copy(struct launch *launch) {
 }
 
 static bool enter_as_rank(const struct launch *launch) {
-    char path[PATH_MAX];
-    return folder_of_rank(path, launch->folder, launch->number) && (mkdir(path, 0777) == 0 || errno == EEXIST) &&
-           mark_own(launch, BEGAN_NAME);
+    return folder_begin_rank(launch->folder, launch->number);
 }
 
 static void withdraw(struct launch *launch) {
     char *path = launch->sharing == SHARING_BY_COPY ? file_of_copy(launch, launch->number)
-                                                    : marker_of(launch, launch->number, BEGAN_NAME);
+                                                    : marker_of(launch, launch->number, BEGAN_SUFFIX);
     /* NFS keeps a file that is removed while it is open. Emptied, it does not look dead in between. */
     if (launch->lock >= 0 && ftruncate(launch->lock, 0) == 0 && close(launch->lock) == 0)
         launch->lock = -1;
@@ -235,8 +231,8 @@ enum claim launch_join(struct launch *launch, bool has_claimed, struct error *er
 /* Its neighbours stand for all, since there may be very many. */
 static bool is_only_rank_here(const struct launch *launch) {
     uint32_t size = launch->launcher.size;
-    return knows_size(launch) && !has_marker(launch, (launch->number + 1) % size, BEGAN_NAME) &&
-           !has_marker(launch, (launch->number + size - 1) % size, BEGAN_NAME);
+    return knows_size(launch) && !has_marker(launch, (launch->number + 1) % size, BEGAN_SUFFIX) &&
+           !has_marker(launch, (launch->number + size - 1) % size, BEGAN_SUFFIX);
 }
 
 /* The ranks are all done and have left it as a journal, or the others have gone to folders of their own. */
@@ -252,7 +248,7 @@ void await_earlier_trace(const struct launch *launch) {
     for (int waited_ms = 0; waited_ms < (is_certain ? SEALING_PATIENCE_MS : USUAL_START_MS); waited_ms += STEP_MS) {
         /* Sealing writes the anchor, then removes the markers, then the claim. */
         if (launch->sharing != SHARING_BY_RANK ||
-            !(has_marker(launch, launch->number, ENDED_NAME) || exists_in(launch->folder, ANCHOR_FILE)) ||
+            !(has_marker(launch, launch->number, ENDED_SUFFIX) || exists_in(launch->folder, ANCHOR_FILE)) ||
             !folder_is_claimed_by(launch->folder, launch->run) ||
             (waited_ms >= USUAL_START_MS && will_stay_unsealed(launch)))
             return;
@@ -262,7 +258,7 @@ void await_earlier_trace(const struct launch *launch) {
 
 /* Of the ranks that have come so far. The listing finds those beyond a gap. */
 static bool all_present_have(const struct launch *launch, const char *name) {
-    for (uint32_t rank = launch->number + 1; has_marker(launch, rank, BEGAN_NAME); rank++)
+    for (uint32_t rank = launch->number + 1; has_marker(launch, rank, BEGAN_SUFFIX); rank++)
         if (!has_marker(launch, rank, name))
             return false;
     char path[PATH_MAX];
@@ -272,7 +268,8 @@ static bool all_present_have(const struct launch *launch, const char *name) {
     for (size_t i = 0; all && i < listing.names.count; i++) {
         char *end = NULL;
         uint32_t rank = (uint32_t)strtoul(listing.names.items[i], &end, 10);
-        all = *end || has_marker(launch, rank, name) || !has_marker(launch, rank, BEGAN_NAME);
+        all =
+            end == listing.names.items[i] || has_marker(launch, rank, name) || !has_marker(launch, rank, BEGAN_SUFFIX);
     }
     listing_free(&listing);
     return all;
@@ -292,7 +289,7 @@ static bool all_others_have(const struct launch *launch, const char *name) {
 
 void launch_note_end(struct launch *launch) {
     if (launch->sharing == SHARING_BY_RANK)
-        mark_own(launch, ENDED_NAME);
+        mark_own(launch, ENDED_SUFFIX);
     else if (launch->sharing == SHARING_BY_COPY)
         withdraw(launch);
 }
@@ -306,7 +303,7 @@ static void await_late_ranks(const struct launch *launch) {
 }
 
 bool stays_alone(const struct launch *launch) {
-    for (; is_only_rank_here(launch) && has_marker(launch, launch->number, BEGAN_NAME); usleep(STEP_MS * 1000))
+    for (; is_only_rank_here(launch) && has_marker(launch, launch->number, BEGAN_SUFFIX); usleep(STEP_MS * 1000))
         if (clock_ns(CLOCK_MONOTONIC) - launch->start_ns >= USUAL_START_MS * UINT64_C(1000000))
             return !exists_in(launch->folder, ANCHOR_FILE);
     return false;
@@ -317,17 +314,17 @@ bool is_last_of_launch(const struct launch *launch) {
     if (launch->sharing == SHARING_NONE || !join_path(last, launch->folder, LAST_FILE))
         return true;
     /* Whoever finishes last sees all the others' markers. */
-    if ((launch->sharing == SHARING_BY_RANK && !mark_own(launch, DONE_NAME)) || !all_others_have(launch, DONE_NAME))
+    if ((launch->sharing == SHARING_BY_RANK && !mark_own(launch, DONE_SUFFIX)) || !all_others_have(launch, DONE_SUFFIX))
         return false;
     await_late_ranks(launch);
     do {
         /* On a full disk, sealing at least says what has happened. */
         if (!create_marker(last))
             return errno != EEXIST && errno != ENOENT;
-        if (knows_size(launch) || all_others_have(launch, DONE_NAME))
+        if (knows_size(launch) || all_others_have(launch, DONE_SUFFIX))
             return true;
         unlink(last);
-    } while (all_others_have(launch, DONE_NAME));
+    } while (all_others_have(launch, DONE_SUFFIX));
     return false;
 }
 
@@ -338,7 +335,7 @@ bool outwait_others(const struct launch *launch, bool seals) {
          waited_ms += LONG_STEP_MS) {
         bool finished =
             !folder_is_claimed_by(launch->folder, launch->run) || (!seals && exists_in(launch->folder, LAST_FILE));
-        all_ended = all_ended || all_others_have(launch, ENDED_NAME);
+        all_ended = all_ended || all_others_have(launch, ENDED_SUFFIX);
         /* After the last step too, so that the closing line gets out. */
         usleep(LONG_STEP_MS * 1000);
         if (finished)
@@ -354,12 +351,12 @@ void stay_for_sealing(const struct launch *launch) {
     if (!launch->launcher.has_exit_timeout || !knows_size(launch))
         return;
     for (int waited_ms = 0; waited_ms < SEALING_PATIENCE_MS;) {
-        if (!has_marker(launch, launch->number, DONE_NAME) || exists_in(launch->folder, ANCHOR_FILE) ||
+        if (!has_marker(launch, launch->number, DONE_SUFFIX) || exists_in(launch->folder, ANCHOR_FILE) ||
             exists_in(launch->folder, LEFT_FILE))
             return;
         /* Then the programs themselves end far apart. */
         if (waited_ms >= USUAL_START_MS &&
-            !has_marker(launch, (launch->number + 1) % launch->launcher.size, ENDED_NAME))
+            !has_marker(launch, (launch->number + 1) % launch->launcher.size, ENDED_SUFFIX))
             return;
         int step_ms = waited_ms / 4 < LONGEST_STEP_MS ? STEP_MS + waited_ms / 4 : LONGEST_STEP_MS;
         usleep((useconds_t)step_ms * 1000);
@@ -369,7 +366,7 @@ void stay_for_sealing(const struct launch *launch) {
 
 void release_others(const struct launch *launch) {
     char path[PATH_MAX];
-    if (launch->launcher.has_exit_timeout && knows_size(launch) && has_marker(launch, launch->number, BEGAN_NAME) &&
+    if (launch->launcher.has_exit_timeout && knows_size(launch) && has_marker(launch, launch->number, BEGAN_SUFFIX) &&
         !exists_in(launch->folder, ANCHOR_FILE) && join_path(path, launch->folder, LEFT_FILE))
         create_marker(path);
 }

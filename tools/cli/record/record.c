@@ -240,7 +240,7 @@ static void finish(const struct invocation *invocation, struct output *output, c
     launch_note_end(launch);
     if (has_share)
         keep_names(output, true);
-    if (seals && has_share && !seal_share(output->name, launch->number, &options, &error)) {
+    if (seals && has_share && !seal_share(output->name, launch->number, &options, &(struct byte_list){0}, &error)) {
         if (is_first_to_say(output->path, launch->run, "told"))
             announce_failed_seal(output->name, &error);
     } else if (!is_last_of_launch(launch)) {
