@@ -75,7 +75,7 @@ static void become_plain(struct recorder_thread *thread) {
 }
 
 /* An end goes the way of its begin. Stages are recorded during a pause too, so that each pop has its push. */
-static bool is_left_out(struct recorder_thread *thread, unsigned kind, uint32_t region) {
+static bool is_left_out(struct recorder_thread *thread, unsigned kind, uint32_t region, bool *is_unopened) {
     bool is_paused = pauses_hold_all(thread) || pauses_hold_event(region);
     if (kind == SLOT_ENTER || kind == SLOT_PUSH) {
         bool is_skipped = is_paused && kind == SLOT_ENTER;
@@ -84,15 +84,32 @@ static bool is_left_out(struct recorder_thread *thread, unsigned kind, uint32_t 
     }
     bool is_unlisted = thread->open->unlisted_count > 0;
     uint32_t begin = open_regions_take(thread->open, opening_tag(kind, region));
+    *is_unopened = kind == SLOT_LEAVE && !is_unlisted && !begin;
     return is_unlisted ? is_paused && kind == SLOT_LEAVE : (begin & OPEN_BUT_SKIPPED) != 0;
+}
+
+/* A folding could not tell it from the end of an event that began before the folding did. */
+static void record_unopened_end(struct recorder_thread *thread, uint32_t region) {
+    uint32_t at;
+    thread_set_writing(thread, true);
+    if (ring_reserve(thread, 2, &at)) {
+        ring_put(thread->ring, at, SLOT_LEAVE | SLOT_TIMED, region, clock_ticks(thread->use_counter));
+        ring_put(thread->ring, at + 1, SLOT_MORE, 0, 0);
+        ring_publish(thread->ring, at + 2);
+    }
+    thread_set_writing(thread, false);
 }
 
 __attribute__((noinline)) static void record_slowly(unsigned kind, uint32_t region) {
     struct recorder_thread *thread = thread_get();
-    if (!thread || session_state() == SESSION_OFF || is_left_out(thread, kind, region))
+    bool is_unopened = false;
+    if (!thread || session_state() == SESSION_OFF || is_left_out(thread, kind, region, &is_unopened))
         return;
     meters_read(thread);
-    record_now(thread, kind, region);
+    if (is_unopened)
+        record_unopened_end(thread, region);
+    else
+        record_now(thread, kind, region);
     become_plain(thread);
 }
 

@@ -1,5 +1,5 @@
-/* What a rank's processes have reserved is a number in a file of its folder, changed under a lock. Each reserves a
- * little ahead, so that it seldom has to look. */
+/* What a rank's processes have reserved is in the shared words of its first file. Each reserves a little
+ * ahead, so that it seldom has to look. */
 #include "recorder/core/budget.h"
 
 #include <fcntl.h>
@@ -14,13 +14,17 @@
 /* An archive takes longer to say what a frame says. These are above what any program that was tried needs. */
 enum { ARCHIVE_PER_FRAME_BYTE = 2, ARCHIVE_BYTES_PER_SLOT = 2, PLAIN_BYTES_PER_SLOT = 24, ENTRY_BYTES = 48 };
 
-enum { FREE_SPACE_DIVISOR = 10, AHEAD_DIVISOR = 32, LEAST_AHEAD_BYTES = 4096, MOST_AHEAD_BYTES = 16 << 20 };
+#define USUAL_LIMIT_BYTES (UINT64_C(20) << 30)
+
+enum { FREE_SPACE_DIVISOR = 10, HEAD_DIVISOR = 4, SPARED_DIVISOR = 4 };
+enum { AHEAD_DIVISOR = 32, LEAST_AHEAD_BYTES = 4096, MOST_AHEAD_BYTES = 16 << 20 };
 
 static uint64_t rank_count;
 static bool has_rank;        /* without one, all processes spend from the same file */
 static uint64_t given_bytes; /* 0 if the user gave no limit */
-static uint64_t own_bytes, reserved_bytes;
-static uint64_t written_bytes, others_bytes; /* in the file, when it was last changed */
+static uint64_t own_bytes, reserved_bytes, rings_bytes;
+static uint64_t free_share_bytes, largest_free_share_bytes; /* as it was last asked, and at its largest */
+static uint64_t written_bytes, others_bytes;                /* in the file, when it was last changed */
 static bool is_plain;
 
 void budget_learn_ranks(uint64_t count) {
@@ -42,20 +46,28 @@ bool budget_is_given(void) {
 }
 
 void budget_forget(void) {
-    own_bytes = reserved_bytes = written_bytes = others_bytes = 0;
+    own_bytes = reserved_bytes = rings_bytes = written_bytes = others_bytes = 0;
 }
 
-/* It asks each time, since the program and other jobs fill the disk too. Some file systems state no size. */
-static uint64_t share_bytes(void) {
+/* It asks again and again, since the program and other jobs fill the disk too. Some file systems state no size. */
+static void look_at_disk(void) {
     struct statvfs disk;
+    free_share_bytes = statvfs(session.folder, &disk) == 0 && disk.f_blocks > 0
+                           ? (uint64_t)disk.f_bavail * disk.f_frsize / FREE_SPACE_DIVISOR / rank_count
+                           : UINT64_MAX;
+    if (free_share_bytes > largest_free_share_bytes)
+        largest_free_share_bytes = free_share_bytes;
+}
+
+/* The usual limit must leave a job of any size its rings. */
+static uint64_t share_bytes(void) {
     if (budget_is_given())
         return (given_bytes + rank_count - 1) / rank_count;
-    if (statvfs(session.folder, &disk) != 0 || disk.f_blocks == 0)
-        return UINT64_MAX;
-    return (uint64_t)disk.f_bavail * disk.f_frsize / FREE_SPACE_DIVISOR / rank_count;
+    uint64_t usual_bytes = USUAL_LIMIT_BYTES / rank_count + rings_bytes;
+    return usual_bytes < free_share_bytes ? usual_bytes : free_share_bytes;
 }
 
-/* It is moved out of the program's way, since the lock on it may take long. */
+/* It is moved out of the program's way, since a server may take long. */
 static bool open_aside(struct kept_descriptor *file, const char *path) {
     int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     return descriptor >= 0 && descriptor_keep(file, descriptor);
@@ -94,14 +106,30 @@ static uint64_t reserve(uint64_t bytes) {
     return reserved_bytes + others_bytes;
 }
 
-static bool allows(uint64_t journal_bytes, uint64_t archive_bytes) {
+static uint64_t cost_of(uint64_t journal_bytes, uint64_t archive_bytes) {
     uint64_t larger_bytes = journal_bytes > archive_bytes ? journal_bytes : archive_bytes;
-    own_bytes += budget_is_given() ? larger_bytes : journal_bytes + archive_bytes;
+    return budget_is_given() ? larger_bytes : journal_bytes + archive_bytes;
+}
+
+uint64_t budget_cost_of_frame(size_t frame_bytes, uint64_t slot_count) {
+    uint64_t compressed_bytes = frame_bytes * ARCHIVE_PER_FRAME_BYTE + slot_count * ARCHIVE_BYTES_PER_SLOT;
+    uint64_t plain_bytes = is_plain ? slot_count * PLAIN_BYTES_PER_SLOT : 0;
+    return cost_of(frame_bytes, plain_bytes > compressed_bytes ? plain_bytes : compressed_bytes);
+}
+
+/* Only the disk and the user's own limit stop a recording. What others have written since is no reason to give up the
+ * little that a run still needs once its tail has begun. */
+bool budget_allows(uint64_t cost_bytes) {
+    own_bytes += cost_bytes;
     if (own_bytes <= reserved_bytes)
         return true;
     uint64_t ahead_bytes = LEAST_AHEAD_BYTES + own_bytes / AHEAD_DIVISOR;
     ahead_bytes = ahead_bytes < MOST_AHEAD_BYTES ? ahead_bytes : MOST_AHEAD_BYTES;
-    if (reserve(own_bytes - reserved_bytes + ahead_bytes) <= share_bytes())
+    uint64_t spent_bytes = reserve(own_bytes - reserved_bytes + ahead_bytes);
+    if (!budget_is_given())
+        look_at_disk();
+    if (budget_is_given() ? spent_bytes <= share_bytes()
+                          : spent_bytes <= largest_free_share_bytes && cost_bytes <= free_share_bytes)
         return true;
     struct error error;
     error_set(&error, "rank %d has used its share of the trace's size limit", (int)session.process.launcher_rank);
@@ -113,16 +141,35 @@ static bool allows(uint64_t journal_bytes, uint64_t archive_bytes) {
 }
 
 bool budget_allows_ring(void) {
-    return allows(sizeof(struct ring) + 2 * ENTRY_MAX_BYTES,
-                  is_plain ? (uint64_t)RING_SLOTS * PLAIN_BYTES_PER_SLOT : 0);
-}
-
-bool budget_allows_frame(size_t frame_bytes, uint32_t slot_count) {
-    return allows(frame_bytes,
-                  is_plain ? (uint64_t)slot_count * PLAIN_BYTES_PER_SLOT
-                           : frame_bytes * ARCHIVE_PER_FRAME_BYTE + (uint64_t)slot_count * ARCHIVE_BYTES_PER_SLOT);
+    uint64_t cost_bytes =
+        cost_of(sizeof(struct ring) + 2 * ENTRY_MAX_BYTES, is_plain ? (uint64_t)RING_SLOTS * PLAIN_BYTES_PER_SLOT : 0);
+    rings_bytes += cost_bytes;
+    return budget_allows(cost_bytes);
 }
 
 bool budget_allows_entry(size_t text_bytes) {
-    return allows(text_bytes + ENTRY_BYTES, text_bytes + ENTRY_BYTES);
+    return budget_allows(cost_of(text_bytes + ENTRY_BYTES, text_bytes + ENTRY_BYTES));
+}
+
+static uint64_t left_of_share(uint64_t spent_bytes) {
+    return share_bytes() > spent_bytes ? share_bytes() - spent_bytes : 0;
+}
+
+bool budget_head_is_full(void) {
+    return own_bytes + others_bytes - rings_bytes >= left_of_share(rings_bytes) / HEAD_DIVISOR;
+}
+
+uint64_t budget_take_most(void) {
+    uint64_t left_bytes = left_of_share(reserve(0));
+    uint64_t taken_bytes = left_bytes - left_bytes / SPARED_DIVISOR;
+    own_bytes += taken_bytes;
+    reserve(taken_bytes);
+    return taken_bytes;
+}
+
+void budget_give_back(uint64_t cost_bytes) {
+    own_bytes -= cost_bytes;
+    reserved_bytes -= cost_bytes;
+    if (cost_bytes > 0)
+        reserve(0);
 }

@@ -1,6 +1,7 @@
 /* The limit on the trace's size. Each launched rank has an equal share, which the processes that it starts spend
  * together. A limit that the user gives bounds the larger of the journal and the archive that it will become. Without
- * one, both together stay within a tenth of what is free on their disk, so that the program's own output has room. */
+ * one, both together stay within 20 GiB, and within a tenth of what is free on their disk, so that the program's own
+ * output has room. The start of a run gets a quarter of the share, and tail.h most of the rest. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,10 +20,21 @@ void budget_configure(const struct launcher *launcher);
 /* Some launchers do not say how many there are, but MPI does. */
 void budget_learn_ranks(uint64_t count);
 
+/* What it counts for, in bytes of the limit. That is at least twice its size. */
+uint64_t budget_cost_of_frame(size_t frame_bytes, uint64_t slot_count);
+
 /* Each stops the session, and gives false, if there is no room for that. A ring pays ahead for its last filling. */
+bool budget_allows(uint64_t cost_bytes);
 bool budget_allows_ring(void);
-bool budget_allows_frame(size_t frame_bytes, uint32_t slot_count);
 bool budget_allows_entry(size_t text_bytes);
+
+/* Whether the start of the run has had its part. */
+bool budget_head_is_full(void);
+
+/* Pays ahead for most of what is left of the share, and says for how much. The rest is for names and rings to come, and
+ * for the rank's other processes. */
+uint64_t budget_take_most(void);
+void budget_give_back(uint64_t cost_bytes);
 
 /* In a child, which must not spend what its parent has reserved. */
 void budget_forget(void);

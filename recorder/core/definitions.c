@@ -248,6 +248,16 @@ bool region_is_event(uint32_t id) {
            regions.list.items[id - 1].kind == REGION_EVENT;
 }
 
+enum region_kind region_kind_of(uint32_t id) {
+    if (id == 0 || id > regions.list.count || id >= SLOT_NO_REFERENCE)
+        return REGION_KIND_COUNT;
+    return facts.items[id - 1].object ? facts.items[id - 1].kind : regions.list.items[id - 1].kind;
+}
+
+bool counter_has_name(uint32_t id, const char *name) {
+    return id > 0 && id <= counters.list.count && strcmp(counters.list.items[id - 1].bytes, name) == 0;
+}
+
 /* Users' counters leave room for those that spur knows. */
 static bool has_room_for(const char *name) {
     bool is_known = false;

@@ -29,6 +29,11 @@ uint32_t object_define(const char *path, const char *identity);
 
 bool region_is_event(uint32_t id);
 
+/* REGION_KIND_COUNT if there is no such region. */
+enum region_kind region_kind_of(uint32_t id);
+
+bool counter_has_name(uint32_t id, const char *name);
+
 /* Whether all regions are calls of POSIX threads or on files. */
 bool definitions_are_of_libc(void);
 

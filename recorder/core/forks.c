@@ -8,6 +8,7 @@
 #include "recorder/core/paths.h"
 #include "recorder/core/sampling.h"
 #include "recorder/core/skipped.h"
+#include "recorder/core/tail.h"
 #include "recorder/core/threads.h"
 #include "recorder/heap/heap.h"
 #include "recorder/stacks/python.h"
@@ -75,6 +76,7 @@ static void begin_child(void) {
     memory_forget();
     clock_offsets_forget();
     budget_forget();
+    tail_forget();
     skipped_forget();
     paths_forget();
     session_restart();

@@ -7,15 +7,35 @@
 
 enum { PERIOD_NS = 1000000000 };
 
+static uint64_t saved_ns, saved_early_ns;
+
+/* Where each save is work for a server, they come ever more rarely, up to the period. A thread that has stalled may be
+ * about to be killed, and is saved at once, though only once in two periods. */
+static bool is_save_due(uint64_t now_ns) {
+    uint64_t period_ns = (uint64_t)session.journal.header->save_period_s * PERIOD_NS;
+    uint64_t age_ns = saved_ns - session.process.start_monotonic_ns;
+    bool has_stalled = journal_has_stalled(&session.journal);
+    if (now_ns - saved_ns + PERIOD_NS / 2 < (age_ns < period_ns ? age_ns : period_ns)) {
+        if (!has_stalled || (saved_early_ns > 0 && now_ns - saved_early_ns < 2 * period_ns))
+            return false;
+        saved_early_ns = now_ns;
+    }
+    saved_ns = now_ns;
+    return true;
+}
+
 static uint64_t beat(void) {
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     tracks_write_all(false);
     pthread_mutex_lock(&session.lock);
-    schedules_beat();
     bool is_needed = session.state == SESSION_RECORDING && threads_are_alive();
-    if (session.state == SESSION_RECORDING)
-        journal_beat(&session.journal, clock_pair_now(session.use_counter));
-    session_deliver(false);
+    if (!is_needed || is_save_due(start_ns)) {
+        schedules_beat();
+        threads_renew_checks();
+        if (session.state == SESSION_RECORDING)
+            journal_beat(&session.journal, clock_pair_now(session.use_counter));
+        session_deliver(false);
+    }
     pthread_mutex_unlock(&session.lock);
     /* The time that saving took is part of the second. A slow server still gets a rest. */
     uint64_t busy_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
@@ -41,6 +61,8 @@ void heartbeat_ensure(void) {
     static uint64_t early_process;
     if (early_process != session.process.pid) {
         early_rest_ns = PERIOD_NS / 16;
+        saved_ns = session.process.start_monotonic_ns;
+        saved_early_ns = 0;
         helper_start(&early, PERIOD_NS / 8);
     }
     early_process = session.process.pid;

@@ -21,6 +21,7 @@
 #include "recorder/core/paths.h"
 #include "recorder/core/sampling.h"
 #include "recorder/core/schedules.h"
+#include "recorder/core/tail.h"
 #include "recorder/core/threads.h"
 #include "recorder/launcher/launcher.h"
 
@@ -84,6 +85,7 @@ static void configure(void) {
     if (!given_run && session.process.launcher_rank == 0)
         variables_find_misspelt(guest_say);
     budget_configure(&launcher);
+    tail_configure();
     sampling_configure();
     configure_filter();
 }

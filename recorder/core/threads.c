@@ -16,7 +16,9 @@
 #include "recorder/core/memory.h"
 #include "recorder/core/meters.h"
 #include "recorder/core/pauses.h"
+#include "recorder/core/ring_checks.h"
 #include "recorder/core/schedules.h"
+#include "recorder/core/tail.h"
 #include "recorder/heap/heap.h"
 
 enum { THREAD_NAME_BYTES = 32 };
@@ -25,6 +27,8 @@ enum { THREAD_NAME_BYTES = 32 };
 struct seat {
     struct recorder_thread thread;
     struct frame_coder *coder;
+    struct folded_thread *folded; /* NULL while its frames go to the log */
+    bool is_of_samples;
     struct seat *next, *next_vacant;
     pid_t system_id; /* 0 while vacant */
     char name[THREAD_NAME_BYTES];
@@ -53,21 +57,46 @@ static const uint8_t *encode_ring(struct seat *seat, size_t *size, struct error 
     return frame_encode(seat->coder, &ring->state, &ring->slots, clock_pair_now(session.use_counter), size, error);
 }
 
-/* Needs the lock. If it fails, the records stay in the ring, where readers find them. */
-static bool store_frame(struct seat *seat, const uint8_t *frame, size_t size, struct error *error) {
-    if (session.state != SESSION_RECORDING || !budget_allows_frame(size, seat->thread.ring->state.used))
+static bool append_to_log(const struct ring *ring, const uint8_t *frame, size_t size, struct error *error) {
+    uint64_t cost_bytes = budget_cost_of_frame(size, ring->state.used);
+    if (!budget_allows(cost_bytes))
         return false;
-    if (!frame || !journal_append_frame(&session.journal, frame, size, error)) {
+    if (!journal_append_frame(&session.journal, frame, size, error)) {
         session_stop(error);
         return false;
     }
-    struct ring_state *state = &seat->thread.ring->state;
+    tail_begin_if_due(cost_bytes);
+    return true;
+}
+
+/* Needs the lock. If it fails, the records stay in the ring, where readers find them. A ring that was begun before the
+ * tail still goes to the log, so that the start has detail on slow threads too. */
+static bool store_frame(struct seat *seat, const uint8_t *frame, size_t size, struct error *error) {
+    struct ring *ring = seat->thread.ring;
+    if (!frame)
+        session_stop(error);
+    if (session.state != SESSION_RECORDING ||
+        !(seat->folded ? tail_add(seat->folded, ring, frame, size) : append_to_log(ring, frame, size, error)))
+        return false;
+    struct ring_state *state = &ring->state;
     uint64_t next_slot = state->first_slot + state->used;
+    __atomic_store_n(&state->check, 0, __ATOMIC_RELEASE);
     __atomic_store_n(&state->used, 0, __ATOMIC_RELEASE);
     __atomic_store_n(&state->first_slot, next_slot, __ATOMIC_RELEASE);
     /* A live reader must see the new position before any new slot. */
     __atomic_thread_fence(__ATOMIC_RELEASE);
+    if (!seat->folded)
+        seat->folded = tail_find_thread(state, seat->is_of_samples);
     return true;
+}
+
+/* Gives an empty ring to the thread of that index. */
+static void assign_ring(struct seat *seat, uint32_t index, uint64_t first_slot, bool is_of_samples) {
+    struct ring_state *state = &seat->thread.ring->state;
+    state->first_slot = first_slot;
+    __atomic_store_n(&state->thread, index, __ATOMIC_RELEASE);
+    seat->is_of_samples = is_of_samples;
+    seat->folded = tail_find_thread(state, is_of_samples);
 }
 
 /* Needs the lock. */
@@ -91,10 +120,12 @@ static void store_ring(void *thread) {
     struct seat *seat = thread;
     if (thread != current_thread)
         return;
-    /* Coding is most of the work, and threads do it side by side. */
+    /* Coding and folding are most of the work, and threads do them side by side. */
     struct error error;
     size_t size = 0;
     const uint8_t *frame = encode_ring(seat, &size, &error);
+    if (seat->folded)
+        tail_prepare(seat->folded, seat->thread.ring);
     pthread_mutex_lock(&session.lock);
     if (!store_frame(seat, frame, size, &error))
         current_thread = NULL;
@@ -246,9 +277,7 @@ static void take_seat(struct seat *seat) {
     }
     seat->thread.is_main = identity.index == 0;
     inherit_open(&seat->thread);
-    struct ring_state *state = &seat->thread.ring->state;
-    state->first_slot = identity.next_slot;
-    __atomic_store_n(&state->thread, identity.index, __ATOMIC_RELEASE);
+    assign_ring(seat, identity.index, identity.next_slot, false);
     define_name(seat);
 
     has_exit_key = has_exit_key || pthread_key_create(&exit_key, detach) == 0;
@@ -328,8 +357,7 @@ struct recorder_thread *threads_open_stream(struct entry samples) {
     samples.serial.index = ++last_index;
     session_define(&samples);
     seat->thread.flush = threads_flush_other;
-    seat->thread.ring->state.first_slot = 0;
-    __atomic_store_n(&seat->thread.ring->state.thread, last_index, __ATOMIC_RELEASE);
+    assign_ring(seat, last_index, 0, true);
     alive_count++;
     heartbeat_ensure();
     return &seat->thread;
@@ -346,8 +374,7 @@ struct recorder_thread *threads_open_shared(void) {
         return NULL;
     clear_seat(seat);
     seat->thread.open->tags[0] = seat->thread.open->count = seat->thread.open->unlisted_count = 0;
-    seat->thread.ring->state.first_slot = 0;
-    __atomic_store_n(&seat->thread.ring->state.thread, ++last_index, __ATOMIC_RELEASE);
+    assign_ring(seat, ++last_index, 0, false);
     return &seat->thread;
 }
 
@@ -376,6 +403,16 @@ void threads_exit(void) {
             define_name(seat);
     if (thread_if_attached() && drain((struct seat *)current_thread))
         record_now(current_thread, SLOT_CLOCK, 0);
+    for (struct seat *seat = all_seats; seat; seat = seat->next)
+        if (seat->folded && seat->thread.ring->state.thread != NONE)
+            tail_finish_ring(seat->folded, seat->thread.ring);
+    tail_finish();
+    threads_renew_checks();
+}
+
+void threads_renew_checks(void) {
+    for (struct seat *seat = all_seats; seat && session.state == SESSION_RECORDING; seat = seat->next)
+        ring_renew_check(seat->thread.ring);
 }
 
 void threads_settle(void) {

@@ -62,6 +62,9 @@ void threads_leave_plain(void);
 /* Moves the calling thread's records into a frame, where they are checksummed, and notes all threads' names. */
 void threads_exit(void);
 
+/* See ring_checks.h. */
+void threads_renew_checks(void);
+
 /* After the exit is marked: makes what the calling thread still records reach the file without a heartbeat. */
 void threads_settle(void);
 

@@ -26,8 +26,11 @@ void call_withdraw(struct call *call) {
     struct ring *ring = call->thread->ring;
     /* Unless an error handler has filled the ring since, the record becomes one that says nothing. */
     uint64_t at = call->tentative_slot - 1 - ring->state.first_slot;
-    if (call->tentative_slot && at < ring->state.used && ring->state.used < RING_SLOTS)
+    if (call->tentative_slot && at < ring->state.used && ring->state.used < RING_SLOTS) {
+        __atomic_store_n(&ring->state.check, 0, __ATOMIC_SEQ_CST);
         ring_put(ring, (uint32_t)at, SLOT_CLOCK, 0, 0);
+        __atomic_store_n(&ring->state.check, 0, __ATOMIC_SEQ_CST);
+    }
     call->tentative_slot = 0;
 }
 

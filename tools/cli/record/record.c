@@ -39,7 +39,9 @@ static const struct command_option watch_memory_option = {
 static const struct command_option filter_option = {"filter", 0, "FILE",
                                                     "leave out what this Score-P filter file excludes"};
 static const struct command_option max_size_option = {"max-size", 0, "SIZE",
-                                                      "stop recording before the trace is larger, such as 2G"};
+                                                      "fold the middle of a longer run into totals (default: 20G)"};
+static const struct command_option save_period_option = {"save-period", 0, "SECONDS",
+                                                         "between saves on a network file system (default: 15)"};
 static const struct command_option sample_option = {
     "sample", 0, "[=HZ]", "sample more often (199 for 113), and by a timer where perf is forbidden"};
 static const struct command_option no_sample_option = {"no-sample", 0, NULL, "take no samples of the call stacks"};
@@ -98,6 +100,13 @@ static bool check_resolution(const struct invocation *invocation, struct error *
     double nanoseconds = 0;
     return !text || resolution_parse(text, &nanoseconds) ||
            FAIL(error, "--resolution takes " RESOLUTION_FORM ", not \"%s\"", text);
+}
+
+static bool check_save_period(const struct invocation *invocation, struct error *error) {
+    const char *text = option_value(invocation, &save_period_option);
+    uint32_t seconds = 0;
+    return !text || save_period_parse(text, &seconds) ||
+           FAIL(error, "--save-period takes " SAVE_PERIOD_FORM ", not \"%s\"", text);
 }
 
 /* The program may start in another folder. To a variable, 1 and 0 are yes and no. */
@@ -203,7 +212,7 @@ static bool prepare(struct invocation *invocation, struct error *error) {
     if (has_typed_rate)
         unsetenv(NO_SAMPLE_VARIABLE);
     if (!take_variables(invocation, error) || !check_filter(invocation, error) || !check_size(invocation, error) ||
-        !check_resolution(invocation, error))
+        !check_resolution(invocation, error) || !check_save_period(invocation, error))
         return false;
     give_to_recorder(invocation, has_typed_rate);
     return check_sampling(error);
@@ -389,6 +398,8 @@ const struct command record_command = {
                 OPTION("exclude", 0, "PATTERNS", "leave out those, even if they are included"),
                 &filter_option,
                 &max_size_option,
+                OPTION("profile", 0, NULL, "keep only the totals, and how a hang or crash came about"),
+                &save_period_option,
                 &no_sample_option,
                 &sample_option,
                 OPTION("sample-source", 0, "perf|timer", "sample only by this (default: perf where it is allowed)"),
