@@ -31,11 +31,10 @@ static bool copy_frames(const struct journal_process *process, int descriptor, c
 
 static bool copy_totals(const struct journal_process *process, struct output_file *out, struct area *area,
                         struct error *error) {
-    enum { ENTRY_BYTES = 32 };
     uint8_t *entry = must_allocate(ENTRY_MAX_BYTES, 1);
-    entry_encode(&(struct entry){ENTRY_AREA, .area = {ENTRY_BYTES + process->totals.count, 0}}, entry);
-    *area = (struct area){out->size + ENTRY_BYTES, process->totals.count};
-    bool good = output_write(out, entry, ENTRY_BYTES, error) &&
+    entry_encode(&(struct entry){ENTRY_AREA, .area = {AREA_ENTRY_BYTES + process->totals.count, 0}}, entry);
+    *area = (struct area){out->size + AREA_ENTRY_BYTES, process->totals.count};
+    bool good = output_write(out, entry, AREA_ENTRY_BYTES, error) &&
                 output_write(out, process->totals.items, area->used_bytes, error);
     free(entry);
     return good;

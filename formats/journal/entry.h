@@ -158,6 +158,9 @@ struct usage_numbers {
     uint64_t at_us, ran_us, peak_bytes;
 };
 
+/* The room that is left for the entry of an area. A ring begins with the next page. */
+enum { AREA_ENTRY_BYTES = 32 };
+
 struct area_numbers {
     uint64_t bytes;      /* from the start of its entry */
     uint64_t ring_bytes; /* the last so many of those are a ring; or 0 */

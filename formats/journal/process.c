@@ -246,6 +246,9 @@ static bool load_started_process(struct journal_process *process, int descriptor
                 (process->host || FAIL(error, "%s is damaged at its start", process->paths[PART_NAMES]));
     journal_sort_frames(process);
     journal_place_rings(process, rings);
+    /* Without the header, nothing says whether a ring holds its thread's last records. */
+    for (size_t i = 0; !has_header(header) && i < process->threads.count; i++)
+        process->threads.items[i].has_ring = false;
     process->is_only_sampled = has_only_samples(process);
     journal_put_samples_last(process);
     if (header->state != JOURNAL_RECORDING && header->end_checksum && header->end_checksum != checksum_of_end(header)) {

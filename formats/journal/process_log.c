@@ -91,14 +91,37 @@ static uint64_t take_item(struct log_reader *self, uint64_t offset, bool *is_fra
     return *is_frame ? take_frame(self, offset, &header) : self->is_in_tail ? 0 : take_entry(self, offset);
 }
 
+/* Where the ring would begin, if the entry at that offset were its area's. 0 if the log can have none. */
+static uint64_t ring_behind(const struct log_reader *self, uint64_t offset) {
+    uint64_t page_bytes = self->process->header.log_offset - SHARED_WORDS * sizeof(uint64_t);
+    bool has_rings = self->process->file.number != NONE && page_bytes > 0 && page_bytes <= sizeof(struct ring);
+    return has_rings ? (offset + AREA_ENTRY_BYTES + page_bytes - 1) / page_bytes * page_bytes : 0;
+}
+
+/* A ring whose entry is lost is known by what follows it. Its slots would otherwise pass for false entries. */
+static uint64_t take_bare_ring(struct log_reader *self, uint64_t offset) {
+    uint64_t bytes = self->process->header.ring_stride_bytes;
+    if (bytes < sizeof(struct ring) || bytes > self->end - offset)
+        return 0;
+    struct frame_header header = {0};
+    struct entry entry;
+    const uint8_t *next = NULL;
+    size_t size = look_at(self, offset + bytes, ENTRY_MAX_BYTES + sizeof(uint64_t), WINDOW_BYTES, &next);
+    memcpy(&header, next, earlier(size, sizeof header));
+    if (size > 0 && !frame_header_is_valid(&header) && !entry_decode(&next, next + size, &entry))
+        return 0;
+    *MUST_ADD(&self->process->ring_offsets) = offset;
+    return bytes;
+}
+
 /* In one file, what is lost may have been of either kind. Each column of a frame begins with zstd's magic number. */
 static void note_loss(struct log_reader *self, uint64_t offset, uint64_t end, bool was_frame) {
     const uint32_t zstd_magic = 0xFD2FB528;
     struct journal_process *process = self->process;
     uint64_t column = offset;
     bool is_mixed = process->file.number != NONE;
-    bool has_frame =
-        was_frame || end == self->end || (find_word(self->descriptor, zstd_magic, &column) && column < end);
+    bool has_frame = was_frame || end == self->end || end - offset >= sizeof(struct ring) ||
+                     (find_word(self->descriptor, zstd_magic, &column) && column < end);
     if (is_mixed ? has_frame : self->part == PART_FRAMES)
         journal_note_damage(process, PART_FRAMES, offset, NULL);
     if (is_mixed ? !was_frame || end == self->end : self->part == PART_NAMES)
@@ -110,11 +133,12 @@ static uint64_t pass_damage(struct log_reader *self, uint64_t last_frame, uint64
     struct journal_process *process = self->process;
     bool had_lost_names = process->lost_names;
     uint64_t at = earlier(last_frame, offset) + 1;
+    uint64_t ring = was_frame ? 0 : ring_behind(self, offset);
     uint64_t bytes = 0;
     for (bool is_frame = false; at < self->end; at++, is_frame = false) {
         process->most_lost_entries += at > offset && (at - offset) % LEAST_ENTRY_BYTES == 1;
         process->lost_names = true;
-        if ((bytes = take_item(self, at, &is_frame)) > 0)
+        if ((bytes = take_item(self, at, &is_frame)) > 0 || (at == ring && (bytes = take_bare_ring(self, at)) > 0))
             break;
     }
     process->lost_names = had_lost_names;

@@ -128,8 +128,6 @@ static bool announce_area(struct journal_writer *writer, uint64_t offset, struct
     return journal_write(writer, start, writer->pending, size, error);
 }
 
-enum { AREA_ENTRY_BYTES = 32 };
-
 /* A ring in memory has its place in the file allocated too, so that it can be saved when the disk has filled up. */
 struct ring *journal_add_ring(struct journal_writer *writer, struct error *error) {
     if (!write_pending(writer, error))

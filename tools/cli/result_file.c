@@ -35,9 +35,9 @@ static char *real_path(const char *path) {
 }
 
 static bool is_of_a_trace(const char *target) {
-    return path_exists(target) &&
-           fnmatch("*@(.otf2|.def|.evt|.evt.zst|/traces.manifest|/journal/run|/journal/+([0-9])/*)", target,
-                   FNM_EXTMATCH) == 0;
+    return path_exists(target) && fnmatch("*@(.otf2|.def|.evt|.evt.zst|/traces.manifest|/journal/run|/journal/+([0-9])/"
+                                          "*|/journal/+([0-9])-+([0-9]).@(process|symbols))",
+                                          target, FNM_EXTMATCH) == 0;
 }
 
 /* Folded stacks carry no name of their maker. Each line ends in a space and a number, but so it does in many tables. */
