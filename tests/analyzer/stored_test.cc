@@ -108,7 +108,8 @@ TEST_F(Stored, RemarksBecomeWarningsInAJournalAnArchiveAndAnExcerpt) {
     write_rank(1, {used, unused, {ENTRY_PATTERN, "sol*", {1}}, petsc});
     write_rank(2, {used, unused, plugin});
     for (bool is_sealed : {false, true}) {
-        ASSERT_TRUE(!is_sealed || seal_folder(folder.c_str(), &sealing, &failure) == SEAL_DONE) << failure.message;
+        ASSERT_TRUE(!is_sealed || seal_folder(folder.c_str(), &sealing, nullptr, &failure) == SEAL_DONE)
+            << failure.message;
         OpenTrace whole = open(folder);
         Analysis run(*whole, analysis_options{});
         EXPECT_THAT(run.warning(FINDING_UNSEEN_CALLS), EndsWith("compute. On ranks 0 and 2: A plugin calls MPI itself. "

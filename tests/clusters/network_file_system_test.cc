@@ -6,7 +6,7 @@ using testing::IsEmpty;
 
 class MemoryRings : public EndToEnd {
 protected:
-    const std::string setup = "export SPUR_RINGS=memory PATH=$PATH:$SOURCE/tests/clusters\n";
+    const std::string setup = "export SPUR_RINGS=memory SPUR_SAVE_PERIOD=1s PATH=$PATH:$SOURCE/tests/clusters\n";
     const std::string linked = setup + "export LD_LIBRARY_PATH=$PREFIX/lib SPUR_OUTPUT=t\n";
 
     static double count_of(const Json &summary, const std::string &name) {
@@ -28,7 +28,7 @@ TEST_F(MemoryRings, BlockedProgramIsSavedWithItsChangingLastRecord) {
     Outcome outcome = must_record(linked + R"sh(lingering hang & program=$!
         await test -e hanging
         await '[ "$(spur summary t --format json --per-rank | grep -cw 111)" -gt 0 ]' 2>/dev/null
-        grep -c -e '\.ring' -e /dev/shm /proc/$program/maps
+        grep -c -e '\.process' -e /dev/shm /proc/$program/maps
         spur seal t; kill -9 $program; wait)sh");
     EXPECT_EQ(outcome.out, "0\n");
     EXPECT_THAT(outcome.err, HasSubstr("is still running"));

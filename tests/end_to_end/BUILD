@@ -1,7 +1,10 @@
 load("//tools/build:rules.bzl", "google_test", "test_library")
 
 exports_files(
-    ["released/version-1.tar.gz"],
+    [
+        "journal_log.py",
+        "released/version-1.tar.gz",
+    ],
     visibility = ["//tests:__subpackages__"],
 )
 
@@ -13,6 +16,7 @@ test_library(
         "sampling.h",
     ],
     data = [
+        "journal_log.py",
         "released/version-1.tar.gz",
         "//docs/examples:heat.c",
         "//tests/end_to_end/programs",

@@ -48,11 +48,12 @@ Outcome EndToEnd::run(const std::string &command) const {
            // The script goes on, to end what it has started. Its status is that of its last command, so it leaves a
            // file.
            "await() { for _ in {1..1200}; do eval \"$*\" && return; sleep 0.05; done; echo \"$*\" >>"
-        << folder
-        << "/.never; return 1; }\n"
+        << folder << "/.never; return 1; }\n"
+        << R"sh(journal_log() { python3 -IS "$SOURCE/tests/end_to_end/journal_log.py" "$@"; }; export -f journal_log
+           )sh"
         // All stop first, or one may see another's death and leave the call in which it hung.
         << R"sh(kill_ranks() {
-               set -- "$@" $(ls t/journal/*/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')
+               set -- "$@" $(journal_log pid t/journal/*.process)
                kill -STOP "$@"; kill -9 "$@"
            })sh"
         << "\ncd $TMPDIR\n"

@@ -31,6 +31,7 @@ protected:
     // Runs a bash command. spur and the test programs are on PATH, $PREFIX is the installation, and $SOURCE the
     // project's files. `await CONDITION` waits until that command succeeds, and fails the test after a minute.
     // `kill_ranks [PID...]` kills the processes of the trace t, and those others, all at one moment.
+    // `journal_log KIND FILE...` runs journal_log.py.
     Outcome run(const std::string &command) const;
 
     // The same, for a command that loads the recorder into programs.

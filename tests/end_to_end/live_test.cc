@@ -60,12 +60,13 @@ TEST_F(Live, WatchReadsOnlyWhatIsNewAndEndsWithTheJob) {
     start("4 30000 0", "SPUR_NO_SAMPLE=1");
     output_of(
         "(timeout 100 spur watch t --all --interval 50ms >pages 2>&1; echo $? >status) & await grep -q solver_p pages");
-    output_of("file=$(ls t/journal/0/*.frames); stat -c %s $file >size; cp $file saved\n"
-              "dd if=/dev/zero of=$file bs=$(cat size) count=1 conv=notrunc");
+    const std::string fill_frames = R"sh(; while read -r at bytes _; do
+        dd if=$from of=t/journal/0-0.process bs=$bytes count=1 skip=${at}B seek=${at}B conv=notrunc; done <frames)sh";
+    output_of("cp t/journal/0-0.process saved; journal_log frame saved >frames; from=/dev/zero" + fill_frames);
     EXPECT_THAT(warning_codes(json_of("tree t")), testing::Contains("damaged"));
     advance(1);
     advance(2);
-    output_of("await \"grep -qE ' 60000 .* sweep' pages\"; dd if=saved of=$(ls t/journal/0/*.frames) conv=notrunc");
+    output_of("await \"grep -qE ' 60000 .* sweep' pages\"; from=saved" + fill_frames);
     EXPECT_THAT(output_of("grep -E 'solver_U|lost' pages | tail -1"), ContainsRegex(" 1 .* solver_U"));
     EXPECT_THAT(output_of("cat pages"), Not(HasSubstr("lost")));
     finish();

@@ -118,9 +118,9 @@ TEST_F(Recorder, TenThousandThreadsLeakNothing) {
     EXPECT_LT(mappings, 50) << "a sanitizer adds a few";
     EXPECT_LT(heap_bytes, 9900);
     EXPECT_EQ(descriptors, 0);
-    EXPECT_EQ(output_of("find t/journal/0 -type f | wc -l"), has_perf() ? "5\n" : "4\n")
-        << "its three, the names of its samples, and what the rank has spent";
-    EXPECT_LT(std::stol(output_of("stat -c %s t/journal/0/*.ring")), 1000000) << "a few rings of 192 KiB";
+    EXPECT_EQ(output_of("cd t/journal; echo 0*"), has_perf() ? "0-0.process 0-0.symbols\n" : "0-0.process\n");
+    EXPECT_THAT(lines_of(output_of("journal_log ring t/journal/0-0.process")).size(),
+                testing::AllOf(testing::Ge(1), testing::Le(5)));
     Json summary = Json::parse(output_of("ulimit -n 64; spur summary t --format json"));
     EXPECT_EQ(summary["threads"], 10001);
     EXPECT_EQ(sum_of(event_of(summary, "work"), "count"), 30000);

@@ -65,6 +65,7 @@ public:
         if (own->state.used + parts.size() > RING_SLOTS) {
             size_t size = 0;
             const uint8_t *frame = frame_encode(coder, &own->state, &own->slots, at(0), &size, &failure);
+            frames.push_back({writer.header->whole_bytes, size});
             check(frame && journal_append_frame(&writer, frame, size, &failure));
             own->state.first_slot += std::exchange(own->state.used, 0);
         }
@@ -83,6 +84,7 @@ public:
     void exit(uint64_t ns, int status) { journal_end(&writer, JOURNAL_EXITED, at(ns), status); }
 
     journal_writer writer{};
+    std::vector<area> frames;
 
 private:
     void check(bool good) const {
@@ -130,7 +132,7 @@ protected:
             Scratch copy;
             std::filesystem::copy(folder, copy.path, std::filesystem::copy_options::recursive);
             seal_options options = {plain, 2};
-            ASSERT_EQ(seal_folder(copy.path.c_str(), &options, &failure), SEAL_DONE) << failure.message;
+            ASSERT_EQ(seal_folder(copy.path.c_str(), &options, nullptr, &failure), SEAL_DONE) << failure.message;
             OpenTrace sealed(trace_open(copy.path.c_str(), &failure));
             ASSERT_TRUE(sealed) << failure.message;
             EXPECT_EQ(sealed->format, plain ? TRACE_PLAIN_OTF2 : TRACE_COMPRESSED_OTF2);
@@ -326,7 +328,7 @@ TEST_F(Journal, SealingKeepsRandomRecords) {
     for (uint64_t rank = 0; rank < 3; rank++) {
         Process process(folder, rank, 3, {rank, 1000000 + (rank << 40), 3 - rank, 17 * rank});
         record_at_random(process, rank, random);
-        ASSERT_GT(process.writer.header->frames_bytes, 0U);
+        ASSERT_FALSE(process.frames.empty());
     }
     expect_sealing_changes_nothing();
 }
@@ -355,15 +357,17 @@ protected:
                 process.timed(ns % 2 ? SLOT_POP : SLOT_PUSH, ns % 2 ? 2 : 3, ns);
             else
                 process.timed(ns % 2 ? SLOT_ENTER : SLOT_LEAVE, 1, ns);
-            if (ns % frame == 0)
-                starts.push_back(process.writer.header->frames_bytes);
         }
         process.put(SLOT_SEND, {{0, 8}, {0, 7}});
         process.timed(SLOT_ENTER, 4, 3 * frame + 1);
         process.timed(SLOT_LEAVE, 4, 3 * frame + 1);
         process.timed(SLOT_POP, 3, 3 * frame + 2);
         process.exit(3 * frame + 3, 0);
-        base = std::string(process.writer.ring.path).substr(0, strlen(process.writer.ring.path) - strlen(".ring"));
+        path = process.writer.path;
+        for (const area &written : process.frames)
+            starts.push_back(written.offset);
+        starts.push_back(process.writer.header->whole_bytes);
+        ring_offset = starts[0] - process.writer.header->ring_stride_bytes;
         whole = lines_of(0);
     }
 
@@ -386,7 +390,7 @@ protected:
     void expect_also_when_sealed(const Lines &expected) {
         EXPECT_TRUE(same_lines(expected, lines_of(0)));
         seal_options options = {false, 1};
-        ASSERT_EQ(seal_folder(folder.c_str(), &options, &failure), SEAL_DONE_WITH_DAMAGE) << failure.message;
+        ASSERT_EQ(seal_folder(folder.c_str(), &options, nullptr, &failure), SEAL_DONE_WITH_DAMAGE) << failure.message;
         EXPECT_TRUE(same_lines(expected, lines_of(0)));
     }
 
@@ -396,58 +400,71 @@ protected:
         return loss ? loss->text : "";
     }
 
-    std::string base;
-    std::vector<size_t> starts = {0}; /* of the frames, and their end */
+    std::string path;
+    std::vector<size_t> starts; /* of the frames, and their end */
+    size_t ring_offset = 0;
     Lines whole;
 };
 
 TEST_F(DamagedJournal, ABadColumnCostsItsFrame) {
-    flip_bit(base + ".frames", starts[1] + sizeof(frame_header) + 20);
+    flip_bit(path, starts[1] + sizeof(frame_header) + 20);
     expect_without_frame(1);
 }
 
 TEST_F(DamagedJournal, ABadHeaderCostsItsFrame) {
-    flip_bit(base + ".frames", starts[1] + 9);
+    flip_bit(path, starts[1] + 9);
     expect_without_frame(1);
-    EXPECT_EQ(first_loss(), base + ".frames is damaged or cut short at byte " + std::to_string(starts[1]));
+    EXPECT_EQ(first_loss(), path + " is damaged or cut short at byte " + std::to_string(starts[1]));
 }
 
 TEST_F(DamagedJournal, MissingBytesCostTheirFrame) {
-    write_file(base + ".frames", read_file(base + ".frames").erase(starts[2] - 10, 3));
+    write_file(path, read_file(path).erase(starts[2] - 10, 3));
     expect_without_frame(1);
 }
 
 TEST_F(DamagedJournal, ACutFileKeepsTheWholeFramesAndTheRing) {
-    std::filesystem::resize_file(base + ".frames", starts[3] - 1);
+    std::filesystem::resize_file(path, starts[3] - 1);
     expect_without_frame(2);
 }
 
-TEST_F(DamagedJournal, WithoutItsRingFileTheFramesRemain) {
-    std::filesystem::remove(base + ".ring");
+TEST_F(DamagedJournal, WithoutItsHeaderAllRecordsRemain) {
+    write_file(path, read_file(path).replace(0, sizeof(journal_header), sizeof(journal_header), '\0'));
+    whole.back() = at(3 * frame + 2, "cut code=3");
+    expect_also_when_sealed(whole);
+    EXPECT_EQ(first_loss(), path + " is damaged or cut short at byte 0");
+}
+
+TEST_F(DamagedJournal, ARingIsFoundWithoutItsEntry) {
+    flip_bit(path, read_file(path).find("worker") + strlen("worker") + 4); /* the checksum of the ring's entry */
+    expect_also_when_sealed(whole);
+    EXPECT_NE(first_loss().find(path + " is damaged"), std::string::npos) << first_loss();
+}
+
+TEST_F(DamagedJournal, WithoutItsRingTheFramesRemain) {
+    write_file(path, read_file(path).replace(ring_offset, sizeof(ring_state), sizeof(ring_state), '\xFF'));
     whole.resize(1 + 3 * frame);
     whole.push_back(at(3 * frame - 1, "cut code=3"));
     expect_also_when_sealed(whole);
-    EXPECT_NE(first_loss().find(base + ".ring: No such file"), std::string::npos) << first_loss();
+    EXPECT_NE(first_loss().find(path + " is damaged"), std::string::npos) << first_loss();
 }
 
 TEST_F(DamagedJournal, ABadEntryCostsOneName) {
-    flip_bit(base + ".names", read_file(base + ".names")
-                                      .find("\x03\x01\x01"
-                                            "A") +
-                                  3);
+    flip_bit(path, read_file(path).find("\x03\x01\x01"
+                                        "A") +
+                       3);
     for (std::string &line : whole)
         if (line.back() == 'A')
             line.replace(line.size() - 1, 1, LOST_NAME);
     expect_also_when_sealed(whole);
-    EXPECT_NE(first_loss().find(base + ".names is damaged"), std::string::npos) << first_loss();
+    EXPECT_NE(first_loss().find(path + " is damaged"), std::string::npos) << first_loss();
 }
 
 TEST_F(DamagedJournal, ARingOfAThreadThatCannotBeMakesNoThreads) {
-    flip_bit(base + ".ring", sysconf(_SC_PAGESIZE) + offsetof(ring_state, thread) + 1);
+    flip_bit(path, ring_offset + offsetof(ring_state, thread) + 1);
     OpenTrace opened(trace_open(folder.c_str(), &failure));
     ASSERT_TRUE(opened);
     EXPECT_EQ(opened->definitions.locations.count, 1U);
-    EXPECT_NE(first_loss().find(".ring is damaged"), std::string::npos) << first_loss();
+    EXPECT_NE(first_loss().find(path + " is damaged"), std::string::npos) << first_loss();
 }
 
 TEST_F(Journal, AFewBytesCannotClaimMillionsOfRanksOrMembers) {
@@ -465,14 +482,14 @@ TEST_F(Journal, ANewerVersionIsRefusedByName) {
     Process process(folder, 0, 1);
     process.writer.header->version = 77;
     ASSERT_FALSE(journal_open(folder.c_str(), &failure));
-    for (const char *part : std::vector<const char *>{process.writer.ring.path, "format 77", "newer spur"})
+    for (const char *part : std::vector<const char *>{process.writer.path, "format 77", "newer spur"})
         EXPECT_TRUE(strstr(failure.message, part)) << failure.message;
 }
 
 TEST_F(Journal, ANewerArchiveIsRefusedByName) {
     Process(folder, 0, 1).exit(10, 0);
     seal_options options = {false, 1};
-    ASSERT_EQ(seal_folder(folder.c_str(), &options, &failure), SEAL_DONE) << failure.message;
+    ASSERT_EQ(seal_folder(folder.c_str(), &options, nullptr, &failure), SEAL_DONE) << failure.message;
     std::string manifest = read_file(folder + "/traces.manifest");
     write_file(folder + "/traces.manifest", manifest.replace(manifest.find('1'), 1, "77"));
     ASSERT_FALSE(trace_open(folder.c_str(), &failure));

@@ -42,6 +42,7 @@ cc_test(
     name = "fuzz_test",
     data = [name + "_fuzzer" for name in FUZZERS] + [
         "seeds.py",
+        "//tests/end_to_end:journal_log.py",
         "//tests/end_to_end:released/version-1.tar.gz",
         "//tools/cli:spur",
     ],

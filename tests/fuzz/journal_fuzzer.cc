@@ -1,7 +1,8 @@
 // A journal's files, sealing, and all that reads its records.
 //
-// An input is a byte for the command, and then for each process its rings, frames, names and symbols. Checksums and
-// compression would stop nearly all inputs at the door, so they are added here, except to a piece that begins with RAW.
+// An input is a byte for the command, and then for each process its rings, frames, names, symbols, tail and totals.
+// The header's version says how they become files. Checksums and compression would stop nearly all inputs at the door,
+// so they are added here, except to a piece that begins with RAW.
 #include <cstring>
 
 #include "tests/fuzz/stage.h"
@@ -12,7 +13,8 @@ extern "C" {
 #include "formats/journal/reader.h"
 }
 
-enum { RAW = '!', FILES_PER_PROCESS = 4, MOST_PROCESSES = 4, MOST_RINGS = 4, PAGE_BYTES = 4096, RING_BYTES = 196608 };
+enum { RAW = '!', MOST_PROCESSES = 4, MOST_RINGS = 4, PAGE_BYTES = 4096, RING_BYTES = 196608 };
+enum { RINGS, FRAMES, NAMES, SYMBOLS, TAIL, TOTALS, FILES_PER_PROCESS };
 
 static bool is_raw(std::string_view piece) {
     return !piece.empty() && piece[0] == RAW;
@@ -66,25 +68,79 @@ static std::string frames_of(std::string_view input) {
     return file;
 }
 
-// The first piece is the header. Each other is a ring: its thread, its first slot, and a tag and a value for each slot.
-static std::string rings_of(std::string_view input, size_t frames_bytes, size_t names_bytes) {
+// Each thread's are an entry and as many frames as that says.
+static std::string totals_of(std::string_view input) {
+    std::string file;
     auto pieces = split(input, next_piece);
-    auto header = take<journal_header>(pieces[0]);
-    header.frames_bytes += frames_bytes;
-    header.names_bytes += names_bytes;
-    std::string file = bytes_of(header);
-    file.resize(PAGE_BYTES);
-    for (size_t i = 1; i < pieces.size() && i <= MOST_RINGS; i++) {
-        file.resize(file.size() + RING_BYTES);
-        auto *own = reinterpret_cast<ring *>(&file[file.size() - RING_BYTES]);
-        own->state.thread = take<uint32_t>(pieces[i]);
-        own->state.first_slot = take<uint64_t>(pieces[i]);
-        for (uint32_t &used = own->state.used; !pieces[i].empty() && used < RING_SLOTS; used++) {
-            own->slots.tags[used] = take<uint32_t>(pieces[i]);
-            own->slots.values[used] = take<uint64_t>(pieces[i]);
+    for (size_t at = 0; at < pieces.size();) {
+        const std::string bytes = entries_of(pieces[at++]);
+        const auto *start = reinterpret_cast<const uint8_t *>(bytes.data());
+        entry read{};
+        entry_decode(&start, start + bytes.size(), &read);
+        file += bytes;
+        for (; read.totals.frame_count-- > 0 && at + COLUMN_COUNT < pieces.size(); at += 1 + COLUMN_COUNT) {
+            const std::string_view last = pieces[at + COLUMN_COUNT];
+            file += frames_of({pieces[at].data(), static_cast<size_t>(last.data() - pieces[at].data()) + last.size()});
         }
     }
     return file;
+}
+
+// Its thread, its first slot, and a tag and a value for each slot.
+static std::string ring_of(std::string_view piece) {
+    std::string bytes(RING_BYTES, '\0');
+    auto *own = reinterpret_cast<ring *>(bytes.data());
+    own->state.thread = take<uint32_t>(piece);
+    own->state.first_slot = take<uint64_t>(piece);
+    for (uint32_t &used = own->state.used; !piece.empty() && used < RING_SLOTS; used++) {
+        own->slots.tags[used] = take<uint32_t>(piece);
+        own->slots.values[used] = take<uint64_t>(piece);
+    }
+    return bytes;
+}
+
+// What the header says of the area is added to its true place and size.
+static void add_area(std::string &file, const std::string &content, area *place) {
+    std::string bytes(ENTRY_MAX_BYTES, '\0');
+    entry announced{};
+    announced.kind = ENTRY_AREA;
+    announced.area = {AREA_ENTRY_BYTES + content.size(), place ? 0 : content.size()};
+    entry_encode(&announced, reinterpret_cast<uint8_t *>(bytes.data()));
+    file.append(bytes, 0, AREA_ENTRY_BYTES);
+    if (place)
+        *place = {place->offset + file.size(), place->used_bytes + content.size()};
+    file += content;
+}
+
+// The first piece of the rings is the header, to whose counts of whole bytes the true ones are added.
+static void put_process(size_t number, const std::string_view *own) {
+    auto pieces = split(own[RINGS], next_piece);
+    auto header = take<journal_header>(pieces[0]);
+    const bool is_old = header.version < 2;
+    const std::string base = (is_old ? "t/journal/0/" : "t/journal/0-") + std::to_string(number);
+    const std::string frames = frames_of(own[FRAMES]);
+    const std::string names = entries_of(own[NAMES]);
+    std::string file(is_old ? PAGE_BYTES : 2 * PAGE_BYTES, '\0');
+    file += is_old ? "" : names;
+    for (size_t i = 1; i < pieces.size() && i <= MOST_RINGS; i++)
+        if (is_old)
+            file += ring_of(pieces[i]);
+        else
+            add_area(file, ring_of(pieces[i]), nullptr);
+    if (is_old) {
+        put_file(base + FRAMES_SUFFIX, frames);
+        put_file(base + NAMES_SUFFIX, names);
+        header.names_bytes += names.size();
+    } else {
+        file += frames;
+        if (!own[TAIL].empty())
+            add_area(file, frames_of(own[TAIL]), &header.segments[0]);
+        if (!own[TOTALS].empty())
+            add_area(file, totals_of(own[TOTALS]), &header.totals[header.totals_count % 2]);
+    }
+    header.whole_bytes += is_old ? frames.size() : file.size();
+    put_file(base + (is_old ? RING_SUFFIX : PROCESS_SUFFIX), file.replace(0, sizeof header, bytes_of(header)));
+    put_file(base + SYMBOLS_SUFFIX, entries_of(own[SYMBOLS]));
 }
 
 // A few bytes can claim thousands of empty ranks or threads. Under ASan, writing their files takes a minute.
@@ -103,16 +159,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (files.size() < FILES_PER_PROCESS)
         return 0;
     put_file("t/journal/run", "1\n");
-    for (size_t i = 0; i < files.size() / FILES_PER_PROCESS && i < MOST_PROCESSES; i++) {
-        const std::string base = "t/journal/0/" + std::to_string(i);
-        const std::string_view *own = &files[i * FILES_PER_PROCESS];
-        const std::string frames = frames_of(own[1]);
-        const std::string names = entries_of(own[2]);
-        put_file(base + RING_SUFFIX, rings_of(own[0], frames.size(), names.size()));
-        put_file(base + FRAMES_SUFFIX, frames);
-        put_file(base + NAMES_SUFFIX, names);
-        put_file(base + SYMBOLS_SUFFIX, entries_of(own[3]));
-    }
+    for (size_t i = 0; i < files.size() / FILES_PER_PROCESS && i < MOST_PROCESSES; i++)
+        put_process(i, &files[i * FILES_PER_PROCESS]);
     if (is_crowded())
         return 0;
     // What spur has sealed, it must be able to open.

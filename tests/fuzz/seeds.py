@@ -6,8 +6,11 @@ Each fuzzer's source says what its inputs look like.
 import struct
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
-from typing import Iterator
+from typing import Iterable, Iterator
+
+from journal_log import ENTRY_AREA, FRAME_HEADER_BYTES, Part, items, parts, varints
 
 NEXT_FILE = b"\xf7<file>"
 NEXT_PIECE = b"\xf7<piece>"
@@ -15,7 +18,8 @@ COMMANDS = 20
 SEALS = 240
 MOST_SLOTS = 150
 RING_SLOTS = 16368
-FRAME_HEADER_BYTES = 72
+PAGE_BYTES = 4096
+RING_BYTES = 196608
 CHUNK_BYTES = 256 * 1024
 
 FILTER = b"""\xef\xbb\xbf# all but the solver
@@ -30,35 +34,28 @@ def unpack(packed: bytes) -> bytes:
     return subprocess.run(["zstd", "-dc"], input=packed, stdout=subprocess.PIPE, check=True).stdout if packed else b""
 
 
-def entries(path: Path) -> bytes:
-    content = path.read_bytes() if path.exists() else b""
-    bodies = []
-    while content:
-        (size,) = struct.unpack_from("<I", content)
-        bodies.append(content[8:8 + size])
-        content = content[8 + size:]
-    return NEXT_PIECE.join(bodies)
+def read(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
 
 
-def frames(path: Path) -> Iterator[list[bytes]]:
-    """The header and the columns of each."""
-    content = path.read_bytes()
-    while content:
-        pieces, at = [content[:FRAME_HEADER_BYTES]], FRAME_HEADER_BYTES
-        for size in struct.unpack_from("<5I", content, 48):
-            pieces.append(unpack(content[at:at + size]))
-            at += size
-        yield pieces
-        content = content[at:]
+def pieces_of(content: bytes, part: Part) -> list[bytes]:
+    """The body of an entry, or the header and the columns of a frame."""
+    if part.kind == "entry":
+        return [content[part.offset + 8:part.offset + part.size]]
+    at = part.offset + FRAME_HEADER_BYTES
+    pieces = [content[part.offset:at]]
+    for size in struct.unpack_from("<5I", content, part.offset + 48):
+        pieces.append(unpack(content[at:at + size]))
+        at += size
+    return pieces
 
 
-def varints(content: bytes) -> Iterator[int]:
-    value = shift = 0
-    for byte in content:
-        value, shift = value | (byte & 0x7F) << shift, shift + 7
-        if byte < 0x80:
-            yield value
-            value = shift = 0
+def pieces_in(content: bytes) -> Iterator[list[bytes]]:
+    return (pieces_of(content, part) for part in items(content, 0, len(content)))
+
+
+def joined(lists: Iterable[list[bytes]]) -> bytes:
+    return NEXT_PIECE.join(piece for pieces in lists for piece in pieces)
 
 
 def ring_of_frame(frame: list[bytes]) -> bytes:
@@ -73,38 +70,56 @@ def ring_of_frame(frame: list[bytes]) -> bytes:
     return ring
 
 
-def own_rings(content: bytes) -> Iterator[bytes]:
-    first, stride, count = struct.unpack_from("<QQI", content, 16)
-    for at in range(first, first + count * stride, stride):
-        used, thread, first_slot = struct.unpack_from("<IIQ", content, at)
-        tags = struct.unpack_from(f"<{RING_SLOTS}I", content, at + 64)
-        values = struct.unpack_from(f"<{RING_SLOTS}Q", content, at + 64 + 4 * RING_SLOTS)
-        slots = list(zip(tags, values))[:min(used, MOST_SLOTS)]
-        yield struct.pack("<IQ", thread, first_slot) + b"".join(struct.pack("<IQ", *slot) for slot in slots)
+def ring_at(content: bytes, at: int) -> bytes:
+    used, thread, first_slot = struct.unpack_from("<IIQ", content, at)
+    tags = struct.unpack_from(f"<{RING_SLOTS}I", content, at + 64)
+    values = struct.unpack_from(f"<{RING_SLOTS}Q", content, at + 64 + 4 * RING_SLOTS)
+    slots = list(zip(tags, values))[:min(used, MOST_SLOTS)]
+    return struct.pack("<IQ", thread, first_slot) + b"".join(struct.pack("<IQ", *slot) for slot in slots)
 
 
-def process(ring: Path, as_rings: bool) -> bytes:
+def stored_parts(path: Path) -> tuple[list[bytes], dict[str, bytes]]:
+    """The rings, and the bytes of the other parts by their kinds."""
+    content = path.read_bytes()
+    stored = dict.fromkeys(("frame", "entry", "tail", "totals"), b"")
+    if path.suffix == ".ring":
+        first, stride, count = struct.unpack_from("<QQI", content, 16)
+        stored.update(frame=read(path.with_suffix(".frames")), entry=read(path.with_suffix(".names")))
+        return [ring_at(content, first + number * stride) for number in range(count)], stored
+    for at, size, kind in parts(content):
+        if kind in stored and not (kind == "entry" and content[at + 8] == ENTRY_AREA):
+            stored[kind] += content[at:at + size]
+    return [ring_at(content, part.offset) for part in parts(content) if part.kind == "ring"], stored
+
+
+def process(path: Path, version: int, as_rings: bool) -> bytes:
     """Rings are easier to mutate than columns, so a frame may stand in for its thread's ring."""
-    content = ring.read_bytes()
-    own_frames = list(frames(ring.with_suffix(".frames")))[:3]
-    rings = list(own_rings(content))
-    if as_rings and own_frames:
-        rings, own_frames = [ring_of_frame(frame) for frame in own_frames if frame[0][16:24] == bytes(8)], []
-    # The fuzzer adds the files' sizes to the counts of whole bytes.
-    header = content[:32] + struct.pack("<I", len(rings)) + content[36:40] + bytes(16) + content[56:128]
-    small = [piece for frame in own_frames if len(frame[1]) < 8000 for piece in frame]
-    return NEXT_FILE.join([NEXT_PIECE.join([header] + rings), NEXT_PIECE.join(small),
-                           entries(ring.with_suffix(".names")), entries(ring.with_suffix(".symbols"))])
+    rings, stored = stored_parts(path)
+    frames, tail = (list(islice(pieces_in(stored[kind]), 3)) for kind in ("frame", "tail"))
+    if as_rings and frames:
+        rings, frames = [ring_of_frame(frame) for frame in frames if frame[0][16:24] == bytes(8)], []
+    content = path.read_bytes()
+    # The fuzzer adds the true numbers to the counts of whole bytes, and to the places of areas.
+    header = (content[:8] + struct.pack("<I", version) + content[12:16] +
+              struct.pack("<QQI", version * PAGE_BYTES, RING_BYTES, len(rings)) + content[36:40] + bytes(16) +
+              content[56:136])
+    frames, tail = ([frame for frame in some if len(frame[1]) < 8000] for some in (frames, tail))
+    return NEXT_FILE.join(map(joined, [[[header], rings], frames, pieces_in(stored["entry"]),
+                                       pieces_in(read(path.with_suffix(".symbols"))), tail,
+                                       pieces_in(stored["totals"])]))
 
 
 def journal_inputs(trace: Path) -> Iterator[bytes]:
     # The ranks of one job have neighbouring process ids.
-    rings = sorted(trace.glob("journal/*/*.ring"), key=lambda path: int(path.stem.split("-")[-2]))
-    for first in range(0, len(rings), 3):
+    old = sorted(trace.glob("journal/*/*.ring"), key=lambda path: int(path.stem.split("-")[-2]))
+    paths = old + sorted(trace.glob("journal/*.process"))
+    for first in range(0, len(paths), 3):
         for as_rings in (False, True):
-            body = NEXT_FILE.join(process(ring, as_rings) for ring in rings[first:first + 3])
-            for command in [SEALS] + list(range(as_rings, COMMANDS, 2)):
-                yield bytes([command]) + body
+            bodies = [NEXT_FILE.join(process(path, version, as_rings) for path in paths[first:first + 3])
+                      for version in ((1, 2) if old else (2,))]
+            yield from (bytes([SEALS]) + body for body in bodies)
+            for command in range(as_rings, COMMANDS, 2):
+                yield bytes([command]) + bodies[command // 2 % len(bodies)]
 
 
 def archive_inputs(trace: Path) -> Iterator[bytes]:

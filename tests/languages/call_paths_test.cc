@@ -58,10 +58,12 @@ TEST_F(CallPaths, AProcessGetsOneThread) {
     const std::string count = " sh -c 'sleep 0.3; ls /proc/$$/task | wc -l'";
     EXPECT_THAT(must_record("spur record -o t --" + count).out, testing::AnyOf("1\n", "2\n"));
     build("mpicc -O2 programs/uneven.c -o app");
-    EXPECT_EQ(must_record(R"sh(spur record -o u ./app 100 & await 'ls u/journal/0/*.frames' >/dev/null 2>&1; sleep 0.5
-        grep -h spur /proc/$(ls u/journal/0/*.ring | sed -E 's/.*-([0-9]+)-[0-9]+\.ring/\1/')/task/*/comm; wait)sh")
-                  .out,
-              "spur helper\n");
+    EXPECT_EQ(
+        must_record(
+            R"sh(spur record -o u ./app 100 & await 'journal_log pid u/journal/0-0.process | grep .' >/dev/null 2>&1; sleep 0.5
+        grep -h spur /proc/$(journal_log pid u/journal/0-0.process)/task/*/comm; wait)sh")
+            .out,
+        "spur helper\n");
 }
 
 TEST_F(CallPaths, TheHelperTakesNoDescriptorFromUnderTheProgram) {

@@ -45,7 +45,7 @@ TEST_F(Check, NamesEachMisuseAtTheTimeThatDumpShows) {
     std::set<std::string> codes;
     for (const Json &problem : found["problems"]) {
         codes.insert(problem["code"].get<std::string>());
-        EXPECT_THAT(problem["file"].get<std::string>(), ContainsRegex("^t/journal/0/.*\\.frames$"));
+        EXPECT_EQ(problem["file"], "t/journal/0-0.process");
         EXPECT_THAT(times, testing::Contains(testing::DoubleNear(problem["time_s"], 1e-9))) << problem;
     }
     EXPECT_THAT(codes, testing::IsSupersetOf(
@@ -54,6 +54,6 @@ TEST_F(Check, NamesEachMisuseAtTheTimeThatDumpShows) {
 }
 
 TEST_F(Check, ListsAMissingRank) {
-    must_record("spur record -o t --no-seal -- mpirun -np 3 known && rm -r t/journal/1");
+    must_record("spur record -o t --no-seal -- mpirun -np 3 known && rm t/journal/1-*");
     EXPECT_THAT(problems_of("t"), HasSubstr("t/journal: rank 1, thread 0: missing_ranks: the rank has no records\n"));
 }

@@ -26,7 +26,8 @@ protected:
 TEST_F(Damage, AFlippedBitCostsOneFrameOrChunk) {
     must_record("spur record --no-seal -o journal serial events 200000 && cp -r journal packed && spur seal packed");
     const double time_s = sum_of(json_of("summary packed")["total"], "time_s");
-    output_of(flipping + "for f in journal/journal/0/*.frames packed/traces/0.evt.zst; do flip $f $(halfway $f); done");
+    output_of(flipping + R"sh(f=packed/traces/0.evt.zst; flip $f $(halfway $f); f=journal/journal/0-0.process
+        flip $f $(journal_log frame $f | awk '{ middle[NR] = $1 + int($2 / 2) } END { print middle[int(NR / 2)] }'))sh");
     for (const auto &[trace, most_lost] : {std::pair{"journal", 5457}, {"packed", 8739}}) {
         const Json summary = json_of(std::string("summary ") + trace);
         EXPECT_EQ(summary["complete"], false);
@@ -88,7 +89,7 @@ TEST_F(Damage, AFlippedBitInAJournalsHeaderRescalesNoTime) {
     const double time_s = sum_of(event_of(json_of("summary whole"), "work"), "time_s");
     int noticed = 0;
     for (int at = 56 + 3; at < 112; at += 4) {
-        output_of(flipping + "rm -rf t; cp -r whole t; flip t/journal/0/*.ring " + std::to_string(at));
+        output_of(flipping + "rm -rf t; cp -r whole t; flip t/journal/0-0.process " + std::to_string(at));
         const Json summary = json_of("summary t");
         EXPECT_NEAR(sum_of(event_of(summary, "work"), "time_s"), time_s, time_s / 100) << at;
         EXPECT_LT(summary["duration_s"], 100) << at;
@@ -100,14 +101,26 @@ TEST_F(Damage, AFlippedBitInAJournalsHeaderRescalesNoTime) {
 TEST_F(Damage, ACutOrMissingFileCostsItsRank) {
     must_record("spur record --no-seal -o j -- mpirun -np 3 known && spur export j --to otf2 -o t");
     const std::vector<double> calls = per_rank(event_of(json_of("summary t"), "multiply", "Solve"), "count");
-    output_of("truncate -s 100 t/traces/1.evt && rm t/traces/2.evt && rm j/journal/1/*.names && rm -r j/journal/2");
+    output_of(
+        "truncate -s 100 t/traces/1.evt && rm t/traces/2.evt && rm j/journal/2-* && "
+        "truncate -s $(journal_log entry j/journal/1-0.process | awk 'NR == 1 { print $1 }') j/journal/1-0.process");
     for (const std::string trace : {"t", "j"}) {
         EXPECT_THAT(per_rank(event_of(json_of("summary " + trace), "multiply", "Solve"), "count"),
                     ElementsAre(calls[0], 0, 0));
         expect_every_command_to_say(trace, "is incomplete");
     }
-    EXPECT_THAT(run("spur check j").out, testing::ContainsRegex("damaged_files: cannot read j/journal/1/.*names"));
+    EXPECT_THAT(run("spur check j").out, HasSubstr("damaged_files: j/journal/1-0.process is damaged at its start"));
     EXPECT_THAT(warning_codes(json_of("summary exported")), Contains("damaged_files"));
+}
+
+TEST_F(Damage, AJournalOfVersion1LosesOnlyWhatItsMissingFileHeld) {
+    output_of("tar -xzf $SOURCE/tests/end_to_end/released/version-1.tar.gz");
+    for (const std::string part : {"ring", "names"}) {
+        output_of("rm -rf t; cp -r journal t; files=(t/journal/*/*." + part + "); rm ${files[1]}");
+        EXPECT_THAT(run("spur check t").out, testing::ContainsRegex("cannot read t/journal/.*" + part));
+        EXPECT_EQ(json_of("summary t")["ranks"], json_of("summary journal")["ranks"]);
+        expect_every_command_to_say("t", "is incomplete");
+    }
 }
 
 // With the top byte of a timestamp flipped, the run would seem to last for years.

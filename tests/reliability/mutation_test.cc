@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <fstream>
 #include <random>
+#include <sstream>
 
 #include "tests/end_to_end/harness.h"
 
@@ -9,6 +10,23 @@ namespace fs = std::filesystem;
 
 class Mutation : public EndToEnd {
 protected:
+    struct Part {
+        size_t offset, bytes;
+        std::string kind;
+    };
+
+    // A process's file has parts of several kinds, and each kind is as likely as any other.
+    Part choose_part(const fs::path &path, std::mt19937_64 &random) const {
+        std::map<std::string, std::vector<Part>> kinds;
+        std::istringstream lines(path.extension() == ".process" ? output_of("journal_log all " + path.string()) : "");
+        for (Part part; lines >> part.offset >> part.bytes >> part.kind;)
+            kinds[part.kind].push_back(part);
+        if (kinds.empty())
+            return {0, fs::file_size(path), path.extension() == ".ring" ? "ring" : "file"};
+        const std::vector<Part> &parts = std::next(kinds.begin(), static_cast<long>(random() % kinds.size()))->second;
+        return parts[random() % parts.size()];
+    }
+
     // Damages one file of the trace `m`, and says how.
     std::string mutate(std::mt19937_64 &random) const {
         std::vector<fs::path> files;
@@ -19,9 +37,10 @@ protected:
         const fs::path path = files[random() % files.size()];
         std::ifstream in(path, std::ios::binary);
         std::string bytes(std::istreambuf_iterator<char>(in), {});
+        const Part part = choose_part(path, random);
         // Most of a ring is zeroes that nothing reads.
-        const size_t used = std::max<size_t>(bytes.find_last_not_of('\0') + 1, 1);
-        const size_t at = random() % (random() % 3 ? used : std::min<size_t>(used, 128));
+        const size_t used = std::max<size_t>(bytes.substr(part.offset, part.bytes).find_last_not_of('\0') + 1, 1);
+        const size_t at = part.offset + random() % (random() % 3 ? used : std::min<size_t>(used, 128));
         const unsigned kind = random() % 6;
         if (kind == 0)
             bytes.resize(at);
@@ -32,7 +51,7 @@ protected:
         else
             bytes[at] = static_cast<char>(bytes[at] ^ (1 << random() % 8));
         std::ofstream(path, std::ios::binary) << bytes;
-        return path.string() + ", kind " + std::to_string(kind) + " at " + std::to_string(at);
+        return path.string() + ", kind " + std::to_string(kind) + " at " + std::to_string(at) + " in a " + part.kind;
     }
 
 #ifdef __SANITIZE_ADDRESS__
@@ -73,7 +92,8 @@ TEST_F(Mutation, NeverCrashesOrHangsAndWhatHasChecksumsIsNeverSilentlyWrong) {
         EXPECT_LE(outcome.status, 2) << outcome.err;
         for (const char *report : {"Sanitizer", "runtime error", "out of memory"})
             EXPECT_THAT(outcome.err, Not(HasSubstr(report)));
-        if (trace.find("plain") != std::string::npos || damage.find(".ring") != std::string::npos)
+        if (trace.find("plain") != std::string::npos || damage.find(" in a ring") != std::string::npos ||
+            damage.find(" in a header") != std::string::npos)
             continue;
         const Outcome summary = run(capped + "summary m --format csv");
         const bool is_noticed = summary.status == 2 || summary.err.find("The trace is incomplete") != std::string::npos;

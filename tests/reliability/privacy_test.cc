@@ -10,7 +10,7 @@ TEST_F(Privacy, TracesHaveTheUmaskAndNotTheEnvironment) {
             spur export journal --to otf2 -o exported && spur report journal -o page.html)sh");
         EXPECT_EQ(output_of("find made -printf '%m\\n' | sort -u"), modes);
         EXPECT_EQ(run("grep -rla -e 0pen5esame -e PASSWORD made").status, 1);
-        EXPECT_EQ(run("grep -rla known made/journal/journal/0").status, 0) << "the search would find it";
+        EXPECT_EQ(run("grep -rla known made/journal/journal/0-0.process").status, 0) << "the search would find it";
     }
 }
 
@@ -28,14 +28,20 @@ TEST_F(Privacy, TemporaryFilesArePrivateAndGoAway) {
 
 TEST_F(Privacy, LinksInsideATraceAreNotFollowed) {
     must_record("spur record --no-seal -o journal -- mpirun -np 3 known && spur export journal --to otf2 -o archive");
-    const std::pair<const char *, const char *> links[] = {
-        {"archive", "traces/1.evt"}, {"archive", "traces/1.def"},      {"archive", "traces.def"},
-        {"archive", "traces"},       {"archive", "traces.manifest"},   {"journal", "journal"},
-        {"journal", "journal/1"},    {"journal", "journal/1/*.frames"}};
+    output_of("mkdir old; tar -C old -xzf $SOURCE/tests/end_to_end/released/version-1.tar.gz");
+    const std::pair<const char *, const char *> links[] = {{"archive", "traces/1.evt"},
+                                                           {"archive", "traces/1.def"},
+                                                           {"archive", "traces.def"},
+                                                           {"archive", "traces"},
+                                                           {"archive", "traces.manifest"},
+                                                           {"journal", "journal"},
+                                                           {"journal", "journal/1-0.process"},
+                                                           {"old/journal", "journal/0"},
+                                                           {"old/journal", "journal/0/*.frames"}};
     for (const auto &[trace, inner] : links) {
         SCOPED_TRACE(inner);
-        output_of(std::string("rm -rf t outside kept; cp -r ") + trace + " t; link=$(echo t/" + inner +
-                  "); mv $link outside; ln -s $PWD/outside $link; cp -r outside kept");
+        output_of(std::string("rm -rf t outside kept; cp -r ") + trace + " t; link=$(ls -d t/" + inner +
+                  " | sed -n 1p); mv $link outside; ln -s $PWD/outside $link; cp -r outside kept");
         EXPECT_THAT(run("spur summary t").err, HasSubstr("is a link, and spur follows none inside a trace"));
         record("spur seal t; spur record --force -o t true");
         output_of("diff -r outside kept");
@@ -52,7 +58,9 @@ TEST_F(Privacy, PlantedLinksRedirectNoWrite) {
         record("rm -rf t; spur record --no-seal -o t serial events 5; ln -s ../victim t/" + planted + "; spur seal t");
         EXPECT_EQ(output_of("ls -A victim"), "") << planted;
     }
-    record("rm -r t; spur record -o t -- sh -c 'ln -s $PWD/victim t/journal/0; ln -s $PWD/victim t/journal/deaths; "
+    record("rm -r t; spur record -o t -- bash -c 'ln -s $PWD/victim t/journal/deaths; "
+           "for name in 0-{1,2,3,4,5,6,7,8}.process 0-{0,1,2,3,4,5,6,7,8,9}.symbols; do ln -s $PWD/victim/file "
+           "t/journal/$name; done; "
            "serial events 5; kill $$'");
     EXPECT_EQ(output_of("ls -A victim"), "");
 }

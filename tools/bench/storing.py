@@ -12,6 +12,12 @@ def bytes_in(folder: str, pattern: str) -> int:
     return sum(path.stat().st_size for path in Path(folder).rglob(pattern) if path.is_file())
 
 
+def frame_bytes_in(folder: str) -> int:
+    lister = Path(__file__).resolve().parents[2] / "tests/end_to_end/journal_log.py"
+    lines = run("python3", str(lister), "frame", *map(str, Path(folder).glob("journal/*.process"))).splitlines()
+    return sum(int(line.split()[1]) for line in lines)
+
+
 def seal_copy(journal: str, *options: str) -> float:
     run("rm", "-rf", "copy")
     run("cp", "-r", journal, "copy")
@@ -23,7 +29,7 @@ def sizes() -> None:
     print(f"\nSize (LAMMPS melt, {STEPS} steps, 2 ranks, {records} records)")
     plain = info(plain_path)["bytes"] / records
     archive = info(archive_path)["bytes"] / records
-    frames = bytes_in(journal, "*.frames") / records
+    frames = frame_bytes_in(journal) / records
     show("plain OTF2", plain, "B/record")
     show("compressed archive", archive, "B/record", (), against(archive / plain, "plain", 0.3))
     kinds = json.loads(run("spur", "info", archive_path, "--format", "json"))["records_by_kind"]
