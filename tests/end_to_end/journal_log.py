@@ -51,8 +51,8 @@ def parts(content: bytes) -> Iterator[Part]:
     start, end, totals_count = struct.unpack_from("<16xQ16xQ80xQ", content)
     yield from items(content, start, end)
     areas = list(struct.iter_unpack("<QQ", content[136:HEADER_BYTES]))
-    yield from (Part(*area, "totals") for area in [areas[totals_count % 2]] if totals_count)
-    yield from (Part(*area, "tail") for area in areas[2:] if area[1])
+    yield from (Part(at, size, "totals") for at, size in [areas[totals_count % 2]] if totals_count)
+    yield from (Part(at, size, "tail") for at, size in areas[2:] if size)
 
 
 def main(kind: str, paths: list[str]) -> None:

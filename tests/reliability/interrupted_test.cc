@@ -83,8 +83,8 @@ TEST_F(Interrupted, AJournalStaysWhileTheArchiveBesideItIsNotWhole) {
 TEST_F(Interrupted, APartThatWasCutShortIsWrittenAgain) {
     output_of(
         "cp -r journal t; "
-        "{ ASAN_OPTIONS=detect_leaks=0 strace -o /dev/null -e inject=rename:signal=KILL:when=3 spur seal -j 1 t; } "
-        "2>/dev/null; truncate -s 50 t/.spur-sealing/0-*/0.evt.zst");
+        "{ ASAN_OPTIONS=detect_leaks=0 strace -o /dev/null -e inject=rename:signal=KILL:when=1 spur seal -j 1 t; } "
+        "2>/dev/null; truncate -s 50 $(ls t/.spur-sealing/0-*-0.evt.zst)");
     EXPECT_EQ(output_of("spur seal t && spur summary t --format csv"), whole);
 }
 
