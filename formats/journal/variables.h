@@ -9,6 +9,10 @@
 #define OUTPUT_VARIABLE "SPUR_OUTPUT"
 #define RUN_VARIABLE "SPUR_RUN"
 
+/* What a site has added to a job's environment (tools/site/task-prolog), and how a user declines that. */
+#define SITE_VARIABLE "SPUR_SITE"
+#define NO_SITE_VARIABLE "SPUR_NO_SITE"
+
 #define FORCE_VARIABLE "SPUR_FORCE"
 #define PLAIN_VARIABLE "SPUR_PLAIN"
 #define NO_SEAL_VARIABLE "SPUR_NO_SEAL"

@@ -45,6 +45,7 @@ test_library(
 ) for name in [
     "launchers_test",
     "replacing_test",
+    "site_test",
 ]]
 
 # These skip unless tools/test is given --launchers. Slurm's daemons set their groups, which Bazel's sandbox does not
@@ -59,6 +60,7 @@ test_library(
     deps = [":launches"],
 ) for name in [
     "conda_test",
+    "slurm_site_test",
     "slurm_test",
 ]]
 

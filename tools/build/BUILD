@@ -95,6 +95,8 @@ FILES = {
     "lib/spur/python/spur/py.typed": "//recorder/python:spur/py.typed",
     "share/spur/installed.BUILD": ":installed.BUILD",
     "share/spur/modulefiles/spur": ":modulefile",
+    "share/spur/site/module.tcl": "//tools/site:module.tcl",
+    "share/spur/site/task-prolog": "//tools/site:task-prolog",
 }
 
 FILES_PER_MPI = {

@@ -2,10 +2,13 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "formats/base/spelling.h"
 #include "tools/cli/command.h"
+#include "tools/cli/preload.h"
 #include "tools/cli/screen.h"
 #include "tools/cli/workers.h"
 
@@ -56,6 +59,11 @@ static int dispatch(int count, char **arguments) {
 }
 
 int main(int count, char **arguments) {
+    /* Only a fresh start gets rid of a recorder that is preloaded. */
+    char *program = leave_site_recording() ? realpath("/proc/self/exe", NULL) : NULL;
+    if (program)
+        execv(program, arguments);
+    free(program);
     /* Cursors' buffers come and go for each thread of a trace. Giving their pages back each time, only to fault them in
      * again, took a tenth of an analysis of many ranks. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);

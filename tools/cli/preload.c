@@ -74,3 +74,32 @@ void direct_recorder(const char *folder, uint64_t run) {
     must_succeed(setenv(OUTPUT_VARIABLE, folder, 1) == 0 && setenv(RUN_VARIABLE, text, 1) == 0);
     free(text);
 }
+
+/* A variable is a list with colons, which mostly has one item. */
+static void remove_from(const char *variable, const char *value) {
+    const char *before = getenv(variable);
+    char *list = must_format(":%s:", before ? before : "");
+    char *item = must_format(":%s:", value);
+    char *found = strstr(list, item);
+    if (found) {
+        const char *rest = found + strlen(item) - 1;
+        memmove(found, rest, strlen(rest) + 1);
+        list[strlen(list) - 1] = '\0';
+        must_succeed((*list ? setenv(variable, list + 1, 1) : unsetenv(variable)) == 0);
+    }
+    free(item);
+    free(list);
+}
+
+bool leave_site_recording(void) {
+    if (!variable_text(SITE_VARIABLE))
+        return false;
+    char *additions = must_copy(variable_text(SITE_VARIABLE));
+    for (char *rest = additions, *addition; (addition = strsep(&rest, "%"));) {
+        const char *variable = strsep(&addition, "=");
+        if (*variable && addition)
+            remove_from(variable, addition);
+    }
+    free(additions);
+    return unsetenv(SITE_VARIABLE) == 0;
+}

@@ -15,3 +15,6 @@ bool library_is_installed(const char *name);
 
 /* Tells the recorder where to write. `folder` is an absolute path. */
 void direct_recorder(const char *folder, uint64_t run);
+
+/* Takes all out of the environment that a site has put there to record every job. False if there was nothing. */
+bool leave_site_recording(void);
