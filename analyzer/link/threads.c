@@ -167,7 +167,7 @@ static bool waits_for_work(const struct linker *self, uint32_t track, const stru
 
 static uint32_t pattern_of(const struct linker *self, uint32_t track, const struct thread_event *event,
                            uint32_t giver) {
-    if (event->subject == SUBJECT_FORK)
+    if (event->subject == SUBJECT_FORK || event->role == CALL_IDLE)
         return IDLE_PATTERN;
     if (event->role == CALL_THREAD_BARRIER)
         return PATTERN_THREAD_BARRIER;
@@ -231,7 +231,8 @@ static void take(struct linker *self, uint32_t track, const struct thread_event 
     } else if (event->subject == SUBJECT_THREAD_START) {
         self->replay->tracks[track].creator = giver.track;
         thread_of(self, track)->share = object->ordinal;
-        start_after(self, track, giver.track, giver.need);
+        if (event->role != CALL_IDLE)
+            start_after(self, track, giver.track, giver.need);
         /* Its end has the same object, and whoever joins it may never see that. */
         object_of(self, &(struct thread_event){.object = event->object, .subject = SUBJECT_THREAD_END})->holder = track;
     }

@@ -77,6 +77,11 @@ void walk_begin_thread_call(struct track *self, uint8_t role, uint32_t number) {
         call->subject = role == CALL_IDLE ? SUBJECT_FORK : SUBJECT_SIGNAL;
         call->was_blocked = true;
     }
+    if (role == CALL_IDLE && self->replay->definitions->regions.items[top_frame(self)->region].kind == REGION_PTHREAD) {
+        call->is_settled = true;
+        self->threads.between = *call;
+        self->threads.has_ended = self->facts->has_thread_end = false;
+    }
 }
 
 void walk_end_thread_call(struct track *self) {
@@ -182,6 +187,17 @@ static void await_dependences(struct track *self, const struct record *record) {
                                               .subject = SUBJECT_TASK_END, DEED_TAKES, .role = call->role});
 }
 
+/* On a shared track, the time before it was a wait for its creation. */
+static void begin_thread(struct track *self, const struct record *record) {
+    struct thread_call *between = &self->threads.between;
+    if (between->depth == 0)
+        act(self, record->time_ticks, DEED_TAKES, SUBJECT_THREAD_START, record->object);
+    else
+        add_event(self, (struct thread_event){record->time_ticks, record->object, between->begin_ticks, between->number,
+                                              .subject = SUBJECT_THREAD_START, DEED_TAKES, .role = CALL_IDLE});
+    between->depth = 0;
+}
+
 void walk_add_thread_record(struct track *self, const struct record *record) {
     struct thread_call *call = &self->threads.call;
     uint64_t ticks = record->time_ticks;
@@ -222,9 +238,10 @@ void walk_add_thread_record(struct track *self, const struct record *record) {
         act(self, ticks, DEED_GIVES, SUBJECT_TASK_END, record->team);
         break;
     case RECORD_THREAD_CREATE:
+        act(self, ticks, DEED_GIVES, SUBJECT_THREAD_START, record->object);
+        break;
     case RECORD_THREAD_BEGIN:
-        act(self, ticks, record->kind == RECORD_THREAD_CREATE ? DEED_GIVES : DEED_TAKES, SUBJECT_THREAD_START,
-            record->object);
+        begin_thread(self, record);
         break;
     case RECORD_THREAD_END:
         set_idle(self, ticks, false);

@@ -57,7 +57,7 @@ static enum call_role role_of(const struct region *region) {
 
 /* CALL_PLAIN for a block of the program's own code. */
 static enum call_role thread_role_of(const struct definitions *definitions, const struct region *region) {
-    if (strcmp(region->name, IDLE_NAME) == 0)
+    if (strcmp(region->name, IDLE_NAME) == 0 || strcmp(region->name, BETWEEN_THREADS_NAME) == 0)
         return CALL_IDLE;
     if (strcmp(region->name, FORK_NAME) == 0)
         return CALL_FORK;
@@ -201,7 +201,8 @@ bool vocabulary_grow(struct vocabulary *vocabulary, struct error *error) {
         bool is_stage = region->kind == REGION_STAGE;
         enum call_role role =
             region_is_of_threads(region->kind) ? thread_role_of(definitions, region) : role_of(region);
-        vocabulary->idle_region = role == CALL_IDLE ? (uint32_t)i : vocabulary->idle_region;
+        if (role == CALL_IDLE && region->kind == REGION_OPENMP)
+            vocabulary->idle_region = (uint32_t)i;
         vocabulary->fork_region = role == CALL_FORK ? (uint32_t)i : vocabulary->fork_region;
         vocabulary->regions[i] = (struct region_meaning){
             .event = number(&vocabulary->events, is_stage, region->name),

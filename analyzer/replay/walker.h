@@ -51,6 +51,7 @@ struct open_team {
 
 struct thread_walk {
     struct thread_call call;
+    struct thread_call between; /* the threads of a shared track, until the next has begun */
     VECTOR(struct open_team) teams;
     bool is_forking, is_idle, has_ended;
 };

@@ -3,6 +3,7 @@
 #include "recorder/core/heartbeat.h"
 
 #include "recorder/core/schedules.h"
+#include "recorder/core/shared_tracks.h"
 #include "recorder/core/threads.h"
 
 enum { PERIOD_NS = 1000000000 };
@@ -31,6 +32,7 @@ static uint64_t beat(void) {
     bool is_needed = session.state == SESSION_RECORDING && threads_are_alive();
     if (!is_needed || is_save_due(start_ns)) {
         schedules_beat();
+        shared_tracks_name_threads();
         threads_renew_checks();
         if (session.state == SESSION_RECORDING)
             journal_beat(&session.journal, clock_pair_now(session.use_counter));

@@ -30,6 +30,7 @@ struct recorder_thread {
     /* A begin or end is just a slot with the cycle counter's value. Other threads may clear this. */
     bool is_plain;
     bool is_main, has_meters;
+    bool shares_track;  /* with threads that have ended */
     bool may_call_back; /* it is in MPI's own function, where the program's callbacks may use files */
     bool is_writing;    /* a record outside MPI, which a signal's handler must not write over */
     bool holds_back;    /* it has records that must be written before any other (track_hooks). It is then not plain */
@@ -145,7 +146,7 @@ struct jump_watch {
 #define NOT_A_FILE (UINT32_MAX - 1)
 #define UNKNOWN_FILE UINT32_MAX
 
-enum { RECORDER_HOST_VERSION = 11 };
+enum { RECORDER_HOST_VERSION = 12 };
 
 /* All of these are safe from any thread, and keep errno. */
 struct recorder_host {

@@ -1,5 +1,5 @@
-/* The life of a recorded thread. It compresses its own ring when that is full, since every core of a cluster node is
- * busy already. Pauses and memory stay off the hot path: a thread that needs either is sent to the slow one. */
+/* The life of a recorded thread. Pauses and memory stay off the hot path: a thread that needs either is sent to the
+ * slow one. */
 #include "recorder/core/threads.h"
 
 #include <stdio.h>
@@ -9,8 +9,6 @@
 
 #include "formats/base/io.h"
 #include "formats/base/map.h"
-#include "formats/journal/frame.h"
-#include "recorder/core/budget.h"
 #include "recorder/core/heartbeat.h"
 #include "recorder/core/lifetime.h"
 #include "recorder/core/memory.h"
@@ -18,21 +16,8 @@
 #include "recorder/core/pauses.h"
 #include "recorder/core/ring_checks.h"
 #include "recorder/core/schedules.h"
+#include "recorder/core/shared_tracks.h"
 #include "recorder/core/tail.h"
-#include "recorder/heap/heap.h"
-
-enum { THREAD_NAME_BYTES = 32 };
-
-/* A ring, with all that its owner of the moment needs. Seats are never freed; a new thread takes a vacant one. */
-struct seat {
-    struct recorder_thread thread;
-    struct frame_coder *coder;
-    struct folded_thread *folded; /* NULL while its frames go to the log */
-    bool is_of_samples;
-    struct seat *next, *next_vacant;
-    pid_t system_id; /* 0 while vacant */
-    char name[THREAD_NAME_BYTES];
-};
 
 THREAD_LOCAL struct recorder_thread *current_thread;
 
@@ -45,69 +30,11 @@ static THREAD_LOCAL struct {
     const struct open_regions *open; /* while it has a seat, and in a child until it gets one */
 } identity;
 
-static struct seat *all_seats, *vacant_seats;
 static uint32_t last_index, alive_count;
 static uint32_t generation = 1; /* one more in each child */
 static const struct open_regions *main_threads_open;
 static pthread_key_t exit_key;
 static bool has_exit_key;
-
-static const uint8_t *encode_ring(struct seat *seat, size_t *size, struct error *error) {
-    const struct ring *ring = seat->thread.ring;
-    return frame_encode(seat->coder, &ring->state, &ring->slots, clock_pair_now(session.use_counter), size, error);
-}
-
-static bool append_to_log(const struct ring *ring, const uint8_t *frame, size_t size, struct error *error) {
-    uint64_t cost_bytes = budget_cost_of_frame(size, ring->state.used);
-    if (!budget_allows(cost_bytes))
-        return false;
-    if (!journal_append_frame(&session.journal, frame, size, error)) {
-        session_stop(error);
-        return false;
-    }
-    tail_begin_if_due(cost_bytes);
-    return true;
-}
-
-/* Needs the lock. If it fails, the records stay in the ring, where readers find them. A ring that was begun before the
- * tail still goes to the log, so that the start has detail on slow threads too. */
-static bool store_frame(struct seat *seat, const uint8_t *frame, size_t size, struct error *error) {
-    struct ring *ring = seat->thread.ring;
-    if (!frame)
-        session_stop(error);
-    if (session.state != SESSION_RECORDING ||
-        !(seat->folded ? tail_add(seat->folded, ring, frame, size) : append_to_log(ring, frame, size, error)))
-        return false;
-    struct ring_state *state = &ring->state;
-    uint64_t next_slot = state->first_slot + state->used;
-    __atomic_store_n(&state->check, 0, __ATOMIC_RELEASE);
-    __atomic_store_n(&state->used, 0, __ATOMIC_RELEASE);
-    __atomic_store_n(&state->first_slot, next_slot, __ATOMIC_RELEASE);
-    /* A live reader must see the new position before any new slot. */
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    if (!seat->folded)
-        seat->folded = tail_find_thread(state, seat->is_of_samples);
-    return true;
-}
-
-/* Gives an empty ring to the thread of that index. */
-static void assign_ring(struct seat *seat, uint32_t index, uint64_t first_slot, bool is_of_samples) {
-    struct ring_state *state = &seat->thread.ring->state;
-    state->first_slot = first_slot;
-    __atomic_store_n(&state->thread, index, __ATOMIC_RELEASE);
-    seat->is_of_samples = is_of_samples;
-    seat->folded = tail_find_thread(state, is_of_samples);
-}
-
-/* Needs the lock. */
-static bool drain(struct seat *seat) {
-    if (session.state != SESSION_RECORDING || seat->thread.ring->state.used == 0)
-        return session.state == SESSION_RECORDING;
-    struct error error;
-    size_t size = 0;
-    const uint8_t *frame = encode_ring(seat, &size, &error);
-    return store_frame(seat, frame, size, &error);
-}
 
 void record_flush(struct recorder_thread *thread, uint64_t start_ticks) {
     uint32_t at = thread->ring->state.used;
@@ -117,19 +44,8 @@ void record_flush(struct recorder_thread *thread, uint64_t start_ticks) {
 }
 
 static void store_ring(void *thread) {
-    struct seat *seat = thread;
-    if (thread != current_thread)
-        return;
-    /* Coding and folding are most of the work, and threads do them side by side. */
-    struct error error;
-    size_t size = 0;
-    const uint8_t *frame = encode_ring(seat, &size, &error);
-    if (seat->folded)
-        tail_prepare(seat->folded, seat->thread.ring);
-    pthread_mutex_lock(&session.lock);
-    if (!store_frame(seat, frame, size, &error))
+    if (thread == current_thread && !seat_flush_own(thread))
         current_thread = NULL;
-    pthread_mutex_unlock(&session.lock);
 }
 
 static bool flush(struct recorder_thread *thread) {
@@ -148,6 +64,8 @@ static void read_name(const char *path, char name[THREAD_NAME_BYTES]) {
 /* Programs often name a thread after it has started, so this is asked again when it ends. A thread that only has the
  * name it inherited from the process stays without one. */
 static void define_name(struct seat *seat) {
+    if (seat->thread.shares_track)
+        return;
     char path[64];
     char name[THREAD_NAME_BYTES];
     char inherited[THREAD_NAME_BYTES];
@@ -161,15 +79,6 @@ static void define_name(struct seat *seat) {
                                    .thread = {seat->thread.ring->state.thread, (uint64_t)seat->system_id},
                                    .text = name,
                                    .text_bytes = strlen(name)});
-}
-
-static void leave_seat(struct seat *seat) {
-    if (drain(seat)) {
-        __atomic_store_n(&seat->thread.ring->state.thread, NONE, __ATOMIC_RELEASE);
-        seat->next_vacant = vacant_seats;
-        vacant_seats = seat;
-    }
-    seat->system_id = 0;
 }
 
 /* After a main thread's pthread_exit, the process lives for as long as spur's own thread does. */
@@ -186,7 +95,10 @@ static void give_seat_back(void *thread) {
     identity.open = NULL;
     define_name(seat);
     identity.next_slot = seat->thread.ring->state.first_slot + seat->thread.ring->state.used;
-    leave_seat(seat);
+    if (shared_tracks_keep(seat))
+        identity.generation = 0;
+    else
+        seat_leave(seat);
     count_end();
 }
 
@@ -197,31 +109,6 @@ static void detach(void *seat) {
         meters_read(current_thread);
     if (thread_if_attached())
         session_visit(give_seat_back, current_thread);
-}
-
-static struct seat *find_seat(void) {
-    struct seat *seat = vacant_seats;
-    if (seat) {
-        vacant_seats = seat->next_vacant;
-        return seat;
-    }
-    if (!budget_allows_ring())
-        return NULL;
-    struct error error = {"out of memory"};
-    struct frame_coder *coder = frame_coder_new();
-    struct open_regions *open = malloc(sizeof *open);
-    seat = coder && open ? heap_pages_wiped_by_fork(sizeof *seat) : NULL;
-    struct ring *ring = seat ? journal_add_ring(&session.journal, &error) : NULL;
-    if (!ring) {
-        frame_coder_free(coder);
-        free(open);
-        session_stop(&error);
-        return NULL;
-    }
-    frame_coder_round(coder, time_mask_of(&session.process));
-    *seat = (struct seat){
-        .thread = {.ring = ring, .open = open, .use_counter = session.use_counter}, .coder = coder, .next = all_seats};
-    return all_seats = seat;
 }
 
 static void copy_open(struct open_regions *to, const struct open_regions *from, bool only_stages) {
@@ -246,7 +133,7 @@ static void clear_seat(struct seat *seat) {
     seat->thread.flush = flush;
     seat->name[0] = '\0';
     seat->thread.in_mpi = seat->thread.is_writing = seat->thread.may_call_back = seat->thread.is_plain =
-        seat->thread.holds_back = seat->thread.is_main = false;
+        seat->thread.holds_back = seat->thread.is_main = seat->thread.shares_track = false;
     seat->thread.has_meters = meters_are_on();
     seat->thread.account = (struct memory_account){0};
     pauses_reset(&seat->thread);
@@ -266,18 +153,28 @@ static pid_t introduce(uint32_t index) {
     return system_id;
 }
 
-static void take_seat(struct seat *seat) {
-    clear_seat(seat);
-    seat->system_id = system_thread_id();
+static void begin_track(struct seat *seat) {
+    bool is_first = identity.known_generation != generation;
     if (identity.generation != generation) {
         identity.index = seat->system_id == getpid() ? 0 : ++last_index;
-        identity.generation = generation;
         identity.next_slot = 0;
         introduce(identity.index);
     }
+    seat_assign(seat, identity.index, identity.next_slot, false);
+    if (is_first)
+        shared_tracks_offer(seat, identity.serial);
+}
+
+static void take_seat(struct seat *seat, bool shares_track) {
+    clear_seat(seat);
+    seat->system_id = system_thread_id();
+    seat->thread.shares_track = shares_track;
+    if (!shares_track)
+        begin_track(seat);
+    identity.index = seat->thread.ring->state.thread;
+    identity.generation = identity.known_generation = generation;
     seat->thread.is_main = identity.index == 0;
     inherit_open(&seat->thread);
-    assign_ring(seat, identity.index, identity.next_slot, false);
     define_name(seat);
 
     has_exit_key = has_exit_key || pthread_key_create(&exit_key, detach) == 0;
@@ -312,12 +209,16 @@ static void attach(void *is_quiet) {
     session.has_only_threads = *(const bool *)is_quiet &&
                                (session.has_only_threads || session.is_only_sampled || session.state == SESSION_WANTED);
     bool starts_journal = session.state == SESSION_WANTED;
-    struct seat *seat = session_start() ? find_seat() : NULL;
+    bool is_new = identity.generation != generation && !identity.open && system_thread_id() != getpid();
+    bool is_recording = session_start();
+    struct seat *shared = is_recording && is_new ? shared_tracks_take(identity.serial) : NULL;
+    struct seat *seat = shared ? shared : is_recording ? seat_find() : NULL;
     if (seat) {
         session.is_only_sampled = false;
-        take_seat(seat);
-        record_beginning(&seat->thread);
+        take_seat(seat, shared != NULL);
     }
+    if (seat && !shared)
+        record_beginning(&seat->thread);
     if (starts_journal)
         lifetime_mark_if_exited();
 }
@@ -345,36 +246,51 @@ void thread_set_serial(uint64_t serial) {
 
 bool threads_flush_other(struct recorder_thread *thread) {
     pthread_mutex_lock(&session.lock);
-    bool is_drained = drain((struct seat *)thread);
+    bool is_drained = seat_drain((struct seat *)thread);
     pthread_mutex_unlock(&session.lock);
     return is_drained;
 }
 
-struct recorder_thread *threads_open_stream(struct entry samples) {
-    struct seat *seat = session_start() ? find_seat() : NULL;
+static struct seat *open_stream(struct entry samples) {
+    struct seat *seat = session_start() ? seat_find() : NULL;
     if (!seat)
         return NULL;
     samples.serial.index = ++last_index;
     session_define(&samples);
     seat->thread.flush = threads_flush_other;
-    assign_ring(seat, last_index, 0, true);
+    seat_assign(seat, last_index, 0, true);
+    return seat;
+}
+
+/* All threads of a shared track have one stream, which stays open. */
+struct recorder_thread *threads_open_stream(struct entry samples) {
+    struct shared_track *track = shared_tracks_find_sampled(samples.serial.serial);
+    if (track)
+        samples.serial.serial = track->first_serial;
+    struct seat *seat = track && track->stream ? track->stream : open_stream(samples);
+    if (!seat)
+        return NULL;
+    if (track)
+        track->stream = seat;
+    seat->thread.shares_track = track != NULL;
     alive_count++;
     heartbeat_ensure();
     return &seat->thread;
 }
 
 void threads_close_stream(struct recorder_thread *stream) {
-    leave_seat((struct seat *)stream);
+    if (!stream->shares_track)
+        seat_leave((struct seat *)stream);
     count_end();
 }
 
 struct recorder_thread *threads_open_shared(void) {
-    struct seat *seat = session_start() ? find_seat() : NULL;
+    struct seat *seat = session_start() ? seat_find() : NULL;
     if (!seat)
         return NULL;
     clear_seat(seat);
     seat->thread.open->tags[0] = seat->thread.open->count = seat->thread.open->unlisted_count = 0;
-    assign_ring(seat, ++last_index, 0, false);
+    seat_assign(seat, ++last_index, 0, false);
     return &seat->thread;
 }
 
@@ -385,7 +301,7 @@ uint32_t threads_claim_shared(struct recorder_thread *shared) {
 }
 
 void threads_close_shared(struct recorder_thread *shared) {
-    leave_seat((struct seat *)shared);
+    seat_leave((struct seat *)shared);
 }
 
 bool threads_are_alive(void) {
@@ -401,7 +317,7 @@ void threads_exit(void) {
     for (struct seat *seat = all_seats; seat; seat = seat->next)
         if (seat->system_id != 0 && session.state == SESSION_RECORDING)
             define_name(seat);
-    if (thread_if_attached() && drain((struct seat *)current_thread))
+    if (thread_if_attached() && seat_drain((struct seat *)current_thread))
         record_now(current_thread, SLOT_CLOCK, 0);
     for (struct seat *seat = all_seats; seat; seat = seat->next)
         if (seat->folded && seat->thread.ring->state.thread != NONE)
@@ -428,7 +344,7 @@ void threads_forget(void) {
     current_thread = NULL;
     identity.serial = 0;
     generation++;
-    /* The seats are not freed: another thread may have been in the midst of using its coder. */
-    all_seats = vacant_seats = NULL;
+    seats_forget();
+    shared_tracks_forget();
     last_index = alive_count = 0;
 }

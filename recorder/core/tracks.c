@@ -26,6 +26,10 @@ void tracks_write_all(bool is_ending) {
         hooks()->write_all(is_ending);
 }
 
+bool tracks_are_followed(void) {
+    return hooks() != NULL;
+}
+
 bool tracks_end_later(void) {
     return hooks() && hooks()->ends_later();
 }

@@ -6,6 +6,8 @@
 
 extern const struct tracks_host tracks_host __attribute__((visibility("hidden")));
 
+bool tracks_are_followed(void);
+
 /* These call the hooks (host.h), if there are any. Only the second may be called with the session's lock. */
 __attribute__((cold)) void tracks_write_held(void);
 uint64_t tracks_first_ticks(void);

@@ -310,7 +310,7 @@ static bool attach(struct track *track, bool is_quiet) {
         thread_sources.host->tracks->attach_quietly();
     thread_sources.host->counting_thread();
     follow_ring(track);
-    if (track->thread)
+    if (track->thread && !track->thread->shares_track)
         __atomic_add_fetch(&process->ring_count, 1, __ATOMIC_RELAXED);
     return track->thread != NULL;
 }
