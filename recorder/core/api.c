@@ -114,7 +114,7 @@ __attribute__((noinline)) static void record_slowly(unsigned kind, uint32_t regi
 }
 
 /* The hot path. All that is rare is behind one tail call, so it needs no stack frame. */
-static inline void record(unsigned kind, uint32_t region) {
+static inline __attribute__((always_inline)) void record(unsigned kind, uint32_t region) {
     struct recorder_thread *thread = current_thread;
     uint64_t ticks = 0;
     if (__builtin_expect(
