@@ -15,9 +15,10 @@ enum {
     /* Times are noise to a match finder. At this level zstd hardly looks for matches, and only Huffman-codes. */
     LEVEL_FOR_TIMES = -100000,
     LEVEL_FOR_REPEATS = 1,
-    /* The low bytes of times are often too random to be worth even that. They are then stored for so many frames. */
-    FRAMES_WITHOUT_CODING = 31,
-    LEAST_SAVED_PERCENT = 10,
+    /* A column of times is often too random to be worth even that: coding a byte takes longer than writing one. It is
+     * then stored for so many frames. */
+    FRAMES_WITHOUT_CODING = 63,
+    LEAST_SAVED_PERCENT = 30,
     /* In a loop of MPI calls the quick match finder follows the nearest iteration, and starts anew at each change of
      * peer. A lazy one finds the whole period, which is quicker to write and three times as quick to read. Other tags
      * it only slows. So it is tried on those that shrink fairly but not well, and the outcome holds for some frames. */
@@ -33,7 +34,7 @@ struct frame_coder {
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
     struct split_options options;
-    unsigned uncoded_frames, lazy_frames, quick_frames; /* that are still to come */
+    unsigned uncoded_frames[COLUMN_COUNT], lazy_frames, quick_frames; /* that are still to come */
     struct columns columns;
     uint8_t frame[sizeof(struct frame_header) + MAX_COLUMNS_BYTES];
 };
@@ -44,7 +45,8 @@ struct frame_coder *frame_coder_new(void) {
         coder->compressor = NULL;
         coder->decompressor = NULL;
         coder->options = (struct split_options){.time_mask = UINT64_MAX, .uses_vectors = columns_have_vectors()};
-        coder->uncoded_frames = coder->lazy_frames = coder->quick_frames = 0;
+        coder->lazy_frames = coder->quick_frames = 0;
+        memset(coder->uncoded_frames, 0, sizeof coder->uncoded_frames);
     }
     return coder;
 }
@@ -104,7 +106,7 @@ static size_t pack_column(struct frame_coder *coder, enum frame_column column, c
                           size_t offset) {
     enum { WITH_HUFFMAN = 1, WITHOUT_HUFFMAN = 2 };
     bool repeats = column == COLUMN_TAGS || column == COLUMN_VALUES;
-    bool is_uncoded = column == COLUMN_TIME_LOW && coder->uncoded_frames > 0;
+    bool is_uncoded = coder->uncoded_frames[column] > 0;
     ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_compressionLevel, repeats ? LEVEL_FOR_REPEATS : LEVEL_FOR_TIMES);
     ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_strategy,
                            column == COLUMN_TAGS && coder->lazy_frames > 0 ? ZSTD_lazy : ZSTD_fast);
@@ -115,9 +117,9 @@ static size_t pack_column(struct frame_coder *coder, enum frame_column column, c
     if (column == COLUMN_TAGS)
         choose_match_finder(coder, size, packed);
     else if (is_uncoded)
-        coder->uncoded_frames--;
-    else if (column == COLUMN_TIME_LOW && size > RING_SLOTS / 8 && packed > size - size * LEAST_SAVED_PERCENT / 100)
-        coder->uncoded_frames = FRAMES_WITHOUT_CODING;
+        coder->uncoded_frames[column]--;
+    else if (!repeats && size > RING_SLOTS / 8 && packed > size - size * LEAST_SAVED_PERCENT / 100)
+        coder->uncoded_frames[column] = FRAMES_WITHOUT_CODING;
     return packed;
 }
 
