@@ -27,6 +27,9 @@ enum {
     LAZY_FRAMES = 31,
     FRAMES_AFTER_FAILED_TRIAL = 255, /* which may have cost as much as six frames */
     LAZY_SEARCH_LOG = 3,
+    /* Tags that shrink well have few literals, and few matches to remember. */
+    REGULAR_HASH_LOG = 10,
+    REGULAR_MATCH_BYTES = 7,
     FIRST_LAZY_ZSTD = 10500, /* older ones index every byte of a long match */
 };
 
@@ -35,6 +38,7 @@ struct frame_coder {
     ZSTD_DCtx *decompressor;
     struct split_options options;
     unsigned uncoded_frames[COLUMN_COUNT], lazy_frames, quick_frames; /* that are still to come */
+    bool has_regular_tags;
     struct columns columns;
     uint8_t frame[sizeof(struct frame_header) + MAX_COLUMNS_BYTES];
 };
@@ -46,6 +50,7 @@ struct frame_coder *frame_coder_new(void) {
         coder->decompressor = NULL;
         coder->options = (struct split_options){.time_mask = UINT64_MAX, .uses_vectors = columns_have_vectors()};
         coder->lazy_frames = coder->quick_frames = 0;
+        coder->has_regular_tags = false;
         memset(coder->uncoded_frames, 0, sizeof coder->uncoded_frames);
     }
     return coder;
@@ -90,7 +95,7 @@ static bool start_compressor(struct frame_coder *coder) {
 
 /* After each frame's tags. */
 static void choose_match_finder(struct frame_coder *coder, size_t size, size_t packed) {
-    bool is_good = packed <= size / GOOD_RATIO;
+    bool is_good = coder->has_regular_tags = packed <= size / GOOD_RATIO;
     if (coder->lazy_frames > 0) {
         coder->lazy_frames = is_good ? coder->lazy_frames - 1 : 0;
         coder->quick_frames = is_good ? 0 : FRAMES_AFTER_FAILED_TRIAL;
@@ -110,9 +115,12 @@ static size_t pack_column(struct frame_coder *coder, enum frame_column column, c
     ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_compressionLevel, repeats ? LEVEL_FOR_REPEATS : LEVEL_FOR_TIMES);
     ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_strategy,
                            column == COLUMN_TAGS && coder->lazy_frames > 0 ? ZSTD_lazy : ZSTD_fast);
+    bool is_regular = column == COLUMN_TAGS && coder->lazy_frames == 0 && coder->has_regular_tags;
+    ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_hashLog, is_regular ? REGULAR_HASH_LOG : 0);
+    ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_minMatch, is_regular ? REGULAR_MATCH_BYTES : 0);
     /* Negative levels skip Huffman coding unless told. A libzstd that refuses this makes larger, valid frames. */
     ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_literalCompressionMode,
-                           is_uncoded ? WITHOUT_HUFFMAN : WITH_HUFFMAN);
+                           is_uncoded || is_regular ? WITHOUT_HUFFMAN : WITH_HUFFMAN);
     size_t packed = ZSTD_compress2(coder->compressor, coder->frame + offset, sizeof coder->frame - offset, bytes, size);
     if (column == COLUMN_TAGS)
         choose_match_finder(coder, size, packed);

@@ -23,7 +23,7 @@ def event_cost() -> None:
     clock, spur, peer = event_columns({"SPUR_OUTPUT": "events"})
     show("bare cycle-counter read", min(clock), "ns", clock)
     show("libotf2's writer", min(peer), "ns", peer)
-    show("spur", min(spur), "ns", spur, against(min(spur) / min(clock), "the read", 1.5))
+    show("spur", min(spur), "ns", spur, against(min(spur) / min(clock), "the read", 1.4))
     print(f"{'':<78}{against(min(spur) / min(peer), 'libotf2', 0.8)}")
     clock, idle, _ = event_columns({})
     show("spur, not recording", min(idle), "ns", idle, against(min(idle) / min(clock), "the read", 0.2))
