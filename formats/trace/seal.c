@@ -279,9 +279,10 @@ static enum seal_outcome seal_alone(const char *folder, struct seal_options opti
     return outcome == SEAL_DONE_WITH_DAMAGE && !keep_damaged_journal(folder, error) ? SEAL_FAILED : outcome;
 }
 
-/* Those that stay are this rank's own, the claim, and a few that say how far the ranks have come. */
-static void let_helpers_remove(const char *folder) {
+/* Those that stay are the claim, and a few that say how far the ranks have come. */
+static void let_helpers_remove(const char *folder, uint32_t own_rank) {
     enum { FEW_FILES = 24 };
+    remove_journal_of_rank(folder, own_rank);
     char *journal = must_format("%s/" JOURNAL_FOLDER, folder);
     struct listing left = await_helpers(journal, FEW_FILES);
     listing_free(&left);
@@ -300,7 +301,7 @@ enum seal_outcome seal_folder(const char *folder, const struct seal_options *opt
     if (archive_bytes)
         *archive_bytes = sealing.publication.archive_bytes;
     if (outcome != SEAL_FAILED && sealing.publication.was_helped && sealing.publication.plan.removes_journal)
-        let_helpers_remove(folder);
+        let_helpers_remove(folder, options->own_rank);
     if (outcome != SEAL_FAILED && options->keeps_journal && exists_in(folder, RUN_FILE) && !keep_journal(folder, error))
         outcome = SEAL_FAILED;
     /* NFS cannot remove a folder while a file in it is open. */

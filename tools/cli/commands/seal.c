@@ -41,6 +41,12 @@ void announce_failed_seal(const char *folder, const struct error *cause) {
     free(word);
 }
 
+void announce_abandoned_seal(const char *folder, const char *reason) {
+    char *word = trace_word(folder);
+    say("stopped sealing %s, since %s. Nothing is lost: `spur seal %s` finishes it", folder, reason, word);
+    free(word);
+}
+
 bool seal_and_announce(const char *folder, const struct seal_options *options, const char *what) {
     struct error error;
     uint64_t archive_bytes = 0;

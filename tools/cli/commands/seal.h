@@ -11,3 +11,4 @@ bool seal_and_announce(const char *folder, const struct seal_options *options, c
 
 /* The closing line when sealing failed. */
 void announce_failed_seal(const char *folder, const struct error *cause);
+void announce_abandoned_seal(const char *folder, const char *reason);

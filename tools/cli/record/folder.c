@@ -21,6 +21,7 @@
 #include "formats/journal/writer.h"
 #include "formats/trace/remove.h"
 #include "tools/cli/command.h"
+#include "tools/cli/record/markers.h"
 
 enum { MAX_NUMBERED_NAMES = 100000, REPLACING_PATIENCE_S = 120 };
 

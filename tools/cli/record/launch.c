@@ -1,4 +1,4 @@
-/* Each process makes a file when it joins, which only one can, and then says how far it has come. So a rerun never
+/* Each process makes a file when it joins, which only one can. So a rerun never
  * joins the run before it, even where the launcher gives both the same name. */
 #include "tools/cli/record/launch.h"
 
@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -19,33 +18,12 @@
 #include "formats/base/must.h"
 #include "formats/journal/clock.h"
 #include "tools/cli/child.h"
+#include "tools/cli/record/markers.h"
 
-#define LAST_FILE JOURNAL_FOLDER "/last"
-#define LEFT_FILE JOURNAL_FOLDER "/left"
-
-enum {
-    STEP_MS = 10,
-    USUAL_START_MS = 2000, /* within which a launcher starts all ranks */
-    LONGEST_START_S = 60,
-    SEALING_PATIENCE_MS = 120000,
-};
+enum { LONGEST_START_S = 60 };
 
 /* The upper half of a run's number is the same for all copies, and they take the lower one from the first. */
 #define LAUNCH_BITS (~UINT64_C(0) << 32)
-
-bool create_marker(const char *path) {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    return descriptor >= 0 && close(descriptor) == 0;
-}
-
-double age_s(const char *folder, const char *name) {
-    char path[PATH_MAX];
-    struct stat facts;
-    if (!join_path(path, folder, name) || lstat(path, &facts) != 0)
-        return INFINITY;
-    return (double)clock_ns(CLOCK_REALTIME) * 1e-9 - (double)facts.st_mtim.tv_sec -
-           (double)facts.st_mtim.tv_nsec * 1e-9;
-}
 
 bool command_has_launcher(char **command) {
     bool found = is_launcher_command(command[0]);
@@ -87,31 +65,6 @@ struct launch launch_describe(char **program, bool has_named_folder) {
     return launch;
 }
 
-static char *marker_of(const struct launch *launch, uint32_t rank, const char *name) {
-    return must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 "%s", launch->folder, rank, name);
-}
-
-/* Another rank on this node may have looked too early, and NFS would repeat that answer. Then nobody would seal. */
-static bool has_marker(const struct launch *launch, uint32_t rank, const char *name) {
-    char *marker = marker_of(launch, rank, name);
-    bool done = path_exists(marker);
-    if (!done) {
-        char path[PATH_MAX];
-        if (join_path(path, launch->folder, JOURNAL_FOLDER))
-            folder_refresh(path);
-        done = path_exists(marker);
-    }
-    free(marker);
-    return done;
-}
-
-static bool mark_own(const struct launch *launch, const char *name) {
-    char *path = marker_of(launch, launch->number, name);
-    bool created = create_marker(path);
-    free(path);
-    return created;
-}
-
 static char *file_of_copy(const struct launch *launch, uint32_t number) {
     return must_format("%s/" COPIES_FOLDER "/%" PRIu32, launch->folder, number);
 }
@@ -150,6 +103,10 @@ static bool has_copy(const struct launch *launch, bool dead) {
     return found;
 }
 
+bool launch_has_live_copy(const struct launch *launch) {
+    return has_copy(launch, false);
+}
+
 static bool enter_as_copy(struct launch *launch) {
     char path[PATH_MAX];
     if (!join_path(path, launch->folder, COPIES_FOLDER) || (mkdir(path, 0777) != 0 && errno != EEXIST))
@@ -171,9 +128,10 @@ static bool enter_as_rank(const struct launch *launch) {
     return folder_begin_rank(launch->folder, launch->number);
 }
 
-static void withdraw(struct launch *launch) {
-    char *path = launch->sharing == SHARING_BY_COPY ? file_of_copy(launch, launch->number)
-                                                    : marker_of(launch, launch->number, BEGAN_SUFFIX);
+void launch_withdraw(struct launch *launch) {
+    char *path = launch->sharing == SHARING_BY_COPY
+                     ? file_of_copy(launch, launch->number)
+                     : must_format("%s/" JOURNAL_FOLDER "/%" PRIu32 BEGAN_SUFFIX, launch->folder, launch->number);
     /* NFS keeps a file that is removed while it is open. Emptied, it does not look dead in between. */
     if (launch->lock >= 0 && ftruncate(launch->lock, 0) == 0 && close(launch->lock) == 0)
         launch->lock = -1;
@@ -181,7 +139,7 @@ static void withdraw(struct launch *launch) {
     free(path);
 }
 
-static bool knows_size(const struct launch *launch) {
+bool launch_knows_size(const struct launch *launch) {
     return launch->sharing == SHARING_BY_RANK && launch->launcher.size > 0;
 }
 
@@ -219,8 +177,8 @@ enum claim launch_join(struct launch *launch, bool has_claimed, struct error *er
         error_set_system(error, "cannot write in %s/" JOURNAL_FOLDER, launch->folder);
         return claim_of_failure();
     }
-    if (!knows_size(launch) && has_come_too_late(launch)) {
-        withdraw(launch);
+    if (!launch_knows_size(launch) && has_come_too_late(launch)) {
+        launch_withdraw(launch);
         launch->is_late = true;
         return CLAIM_TAKEN;
     }
@@ -228,145 +186,30 @@ enum claim launch_join(struct launch *launch, bool has_claimed, struct error *er
     return CLAIM_OURS;
 }
 
-/* Its neighbours stand for all, since there may be very many. */
-static bool is_only_rank_here(const struct launch *launch) {
+bool launch_is_only_rank_here(const struct launch *launch) {
     uint32_t size = launch->launcher.size;
-    return knows_size(launch) && !has_marker(launch, (launch->number + 1) % size, BEGAN_SUFFIX) &&
+    return launch_knows_size(launch) && !has_marker(launch, (launch->number + 1) % size, BEGAN_SUFFIX) &&
            !has_marker(launch, (launch->number + size - 1) % size, BEGAN_SUFFIX);
 }
 
 /* The ranks are all done and have left it as a journal, or the others have gone to folders of their own. */
 static bool will_stay_unsealed(const struct launch *launch) {
     return !exists_in(launch->folder, ANCHOR_FILE) &&
-           (is_only_rank_here(launch) ||
+           (launch_is_only_rank_here(launch) ||
             (exists_in(launch->folder, LAST_FILE) && !exists_in(launch->folder, SEALING_FOLDER)));
 }
 
 void await_earlier_trace(const struct launch *launch) {
+    enum { PATIENCE_MS = 120000 };
     /* Without a name for the job, it is more likely what a crash has left. */
     bool is_certain = launch->launcher.names_job && !launch->launcher.is_interactive;
-    for (int waited_ms = 0; waited_ms < (is_certain ? SEALING_PATIENCE_MS : USUAL_START_MS); waited_ms += STEP_MS) {
+    for (int waited_ms = 0; waited_ms < (is_certain ? PATIENCE_MS : USUAL_START_MS); waited_ms += STEP_MS) {
         /* Sealing writes the anchor, then removes the markers, then the claim. */
         if (launch->sharing != SHARING_BY_RANK ||
-            !(has_marker(launch, launch->number, ENDED_SUFFIX) || exists_in(launch->folder, ANCHOR_FILE)) ||
+            !(rank_has_ended(launch, launch->number) || exists_in(launch->folder, ANCHOR_FILE)) ||
             !folder_is_claimed_by(launch->folder, launch->run) ||
             (waited_ms >= USUAL_START_MS && will_stay_unsealed(launch)))
             return;
         usleep(STEP_MS * 1000);
     }
-}
-
-/* Of the ranks that have come so far. The listing finds those beyond a gap. */
-static bool all_present_have(const struct launch *launch, const char *name) {
-    for (uint32_t rank = launch->number + 1; has_marker(launch, rank, BEGAN_SUFFIX); rank++)
-        if (!has_marker(launch, rank, name))
-            return false;
-    char path[PATH_MAX];
-    struct listing listing = {0};
-    struct error ignored;
-    bool all = join_path(path, launch->folder, JOURNAL_FOLDER) && folder_list(path, &listing, &ignored);
-    for (size_t i = 0; all && i < listing.names.count; i++) {
-        char *end = NULL;
-        uint32_t rank = (uint32_t)strtoul(listing.names.items[i], &end, 10);
-        all =
-            end == listing.names.items[i] || has_marker(launch, rank, name) || !has_marker(launch, rank, BEGAN_SUFFIX);
-    }
-    listing_free(&listing);
-    return all;
-}
-
-/* Each starts with its neighbour and stops at the first without the marker, so few look at all. */
-static bool all_others_have(const struct launch *launch, const char *name) {
-    if (launch->sharing == SHARING_BY_COPY)
-        return !has_copy(launch, false);
-    if (!knows_size(launch))
-        return all_present_have(launch, name);
-    for (uint32_t step = 1; step < launch->launcher.size; step++)
-        if (!has_marker(launch, (launch->number + step) % launch->launcher.size, name))
-            return false;
-    return true;
-}
-
-void launch_note_end(struct launch *launch) {
-    if (launch->sharing == SHARING_BY_RANK)
-        mark_own(launch, ENDED_SUFFIX);
-    else if (launch->sharing == SHARING_BY_COPY)
-        withdraw(launch);
-}
-
-/* Ranks that end at once, without MPI to hold them, may do so before others have begun. */
-static void await_late_ranks(const struct launch *launch) {
-    if (knows_size(launch) || (launch->sharing == SHARING_BY_COPY && !launch->launcher.is_unknown))
-        return;
-    while (clock_ns(CLOCK_MONOTONIC) - launch->start_ns < USUAL_START_MS * UINT64_C(1000000))
-        usleep(STEP_MS * 1000);
-}
-
-bool stays_alone(const struct launch *launch) {
-    for (; is_only_rank_here(launch) && has_marker(launch, launch->number, BEGAN_SUFFIX); usleep(STEP_MS * 1000))
-        if (clock_ns(CLOCK_MONOTONIC) - launch->start_ns >= USUAL_START_MS * UINT64_C(1000000))
-            return !exists_in(launch->folder, ANCHOR_FILE);
-    return false;
-}
-
-bool is_last_of_launch(const struct launch *launch) {
-    char last[PATH_MAX];
-    if (launch->sharing == SHARING_NONE || !join_path(last, launch->folder, LAST_FILE))
-        return true;
-    /* Whoever finishes last sees all the others' markers. */
-    if ((launch->sharing == SHARING_BY_RANK && !mark_own(launch, DONE_SUFFIX)) || !all_others_have(launch, DONE_SUFFIX))
-        return false;
-    await_late_ranks(launch);
-    do {
-        /* On a full disk, sealing at least says what has happened. */
-        if (!create_marker(last))
-            return errno != EEXIST && errno != ENOENT;
-        if (knows_size(launch) || all_others_have(launch, DONE_SUFFIX))
-            return true;
-        unlink(last);
-    } while (all_others_have(launch, DONE_SUFFIX));
-    return false;
-}
-
-bool outwait_others(const struct launch *launch, bool seals) {
-    enum { LONG_STEP_MS = 50, ENDING_PATIENCE_MS = 2000 };
-    bool all_ended = false;
-    for (int waited_ms = 0; waited_ms < (all_ended ? SEALING_PATIENCE_MS : ENDING_PATIENCE_MS);
-         waited_ms += LONG_STEP_MS) {
-        bool finished =
-            !folder_is_claimed_by(launch->folder, launch->run) || (!seals && exists_in(launch->folder, LAST_FILE));
-        all_ended = all_ended || all_others_have(launch, ENDED_SUFFIX);
-        /* After the last step too, so that the closing line gets out. */
-        usleep(LONG_STEP_MS * 1000);
-        if (finished)
-            return false;
-    }
-    char told[PATH_MAX];
-    return join_path(told, launch->folder, JOURNAL_FOLDER "/told") && create_marker(told);
-}
-
-/* Each looks only at its neighbour, and ever more rarely, since there may be very many. */
-void stay_for_sealing(const struct launch *launch) {
-    enum { LONGEST_STEP_MS = 4000 };
-    if (!launch->launcher.has_exit_timeout || !knows_size(launch))
-        return;
-    for (int waited_ms = 0; waited_ms < SEALING_PATIENCE_MS;) {
-        if (!has_marker(launch, launch->number, DONE_SUFFIX) || exists_in(launch->folder, ANCHOR_FILE) ||
-            exists_in(launch->folder, LEFT_FILE))
-            return;
-        /* Then the programs themselves end far apart. */
-        if (waited_ms >= USUAL_START_MS &&
-            !has_marker(launch, (launch->number + 1) % launch->launcher.size, ENDED_SUFFIX))
-            return;
-        int step_ms = waited_ms / 4 < LONGEST_STEP_MS ? STEP_MS + waited_ms / 4 : LONGEST_STEP_MS;
-        usleep((useconds_t)step_ms * 1000);
-        waited_ms += step_ms;
-    }
-}
-
-void release_others(const struct launch *launch) {
-    char path[PATH_MAX];
-    if (launch->launcher.has_exit_timeout && knows_size(launch) && has_marker(launch, launch->number, BEGAN_SUFFIX) &&
-        !exists_in(launch->folder, ANCHOR_FILE) && join_path(path, launch->folder, LEFT_FILE))
-        create_marker(path);
 }

@@ -1,10 +1,15 @@
 /* The `spur record` processes that share a trace's folder: one for each rank under a launcher, or the copies of one
- * command that a launcher started of which spur knows nothing. They agree through the folder's files alone, and in the
- * normal course none waits for another. */
+ * command that a launcher started of which spur knows nothing. They agree through the folder's files alone. This is how
+ * they come together; ending.h is how they part. */
 #pragma once
 
 #include "formats/journal/folder.h"
 #include "recorder/launcher/launcher.h"
+
+enum {
+    STEP_MS = 10,
+    USUAL_START_MS = 2000, /* within which a launcher starts all ranks */
+};
 
 enum sharing {
     SHARING_NONE,
@@ -38,28 +43,11 @@ enum claim launch_join(struct launch *launch, bool has_claimed, struct error *er
  * replaced only afterwards. */
 void await_earlier_trace(const struct launch *launch);
 
-/* Says that this one's program has ended. */
-void launch_note_end(struct launch *launch);
+/* Undoes launch_join. */
+void launch_withdraw(struct launch *launch);
 
-/* Says that this one is done. True for exactly one, once all are. */
-bool is_last_of_launch(const struct launch *launch);
+bool launch_knows_size(const struct launch *launch);
+bool launch_has_live_copy(const struct launch *launch);
 
-/* For one that is not the last: whether its neighbours have not come to the folder, as when each task has its own. */
-bool stays_alone(const struct launch *launch);
-
-/* A launcher kills the job when one rank fails. So such a rank holds on until the trace is finished, if the others'
- * programs end too. If they do not, this is true for one of the ranks that gave up, which should tell the user. */
-bool outwait_others(const struct launch *launch, bool seals);
-
-/* Flux, and Slurm with a WaitTime, fail a job whose last rank ends long after its first. Sealing must not cause that,
- * so there a rank stays until the archive is whole, or until another leaves without it. */
-void stay_for_sealing(const struct launch *launch);
-
-/* Call this last. */
-void release_others(const struct launch *launch);
-
-/* True if this call made the file. */
-bool create_marker(const char *path);
-
-/* How long ago the file was written; infinite if it is absent. */
-double age_s(const char *folder, const char *name);
+/* Its neighbours stand for all, since there may be very many. */
+bool launch_is_only_rank_here(const struct launch *launch);

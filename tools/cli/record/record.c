@@ -24,7 +24,9 @@
 #include "tools/cli/commands/seal.h"
 #include "tools/cli/perf.h"
 #include "tools/cli/preload.h"
+#include "tools/cli/record/ending.h"
 #include "tools/cli/record/folder.h"
+#include "tools/cli/record/markers.h"
 #include "tools/cli/screen.h"
 
 enum { SMALLEST_LIMIT_BYTES = 1 << 20 };
@@ -220,7 +222,7 @@ static bool prepare(struct invocation *invocation, struct error *error) {
 
 /* A program's helpers, such as the one that Python's multiprocessing starts, end a moment after it. So do the ranks of
  * a launcher that is killed, and those on other hosts take longer to count as dead. */
-enum { PATIENCE_S = 3, PATIENCE_AFTER_FAILURE_S = PATIENCE_S + SILENCE_OF_THE_DEAD_S };
+enum { PATIENCE_S = 3 };
 
 static bool is_rank(const struct output *output) {
     return output->launch.sharing == SHARING_BY_RANK;
@@ -234,49 +236,91 @@ static void keep_names(const struct output *output, bool of_own_rank) {
 
 enum outcome { NEVER_STARTED, FAILED_UNRECORDED, RAN };
 
-static void finish(const struct invocation *invocation, struct output *output, const struct child *child,
-                   enum outcome outcome) {
-    struct seal_options options = {.plain = option_value(invocation, &plain_option),
-                                   .jobs = available_cores(),
-                                   .keeps_journal = option_value(invocation, &keep_journal_option)};
-    bool seals = !option_value(invocation, &no_seal_option);
-    /* In an interactive shell, the command is more likely a whole job. */
-    bool has_share = is_rank(output) && !output->launch.launcher.is_interactive;
-    options.patience_s = child->wait_status != 0 && !has_share ? PATIENCE_AFTER_FAILURE_S : PATIENCE_S;
-    struct launch *launch = &output->launch;
-    struct error error;
-    failure_note(output->path, child->wait_status);
-    launch_note_end(launch);
-    if (has_share)
+/* In an interactive shell, the command is more likely a whole job. */
+static bool has_share(const struct output *output) {
+    return is_rank(output) && !output->launch.launcher.is_interactive;
+}
+
+static enum turn do_share(const struct output *output, const struct seal_options *options, bool seals,
+                          struct error *error) {
+    struct byte_list share = {0};
+    if (has_share(output))
         keep_names(output, true);
-    if (seals && has_share && !seal_share(output->name, launch->number, &options, &(struct byte_list){0}, &error)) {
-        if (is_first_to_say(output->path, launch->run, "told"))
-            announce_failed_seal(output->name, &error);
-    } else if (!is_last_of_launch(launch)) {
-        if (child->wait_status != 0 && outwait_others(launch, seals))
-            announce_trace(output->name, "a rank failed while others ran on, so `spur seal` may have to finish");
-        else if (child->wait_status == 0 && seals && stays_alone(launch))
-            announce_trace(output->name,
-                           "other ranks have not come to this folder. Unless they do, `spur seal` has to finish");
-        else if (child->wait_status == 0 && seals)
-            stay_for_sealing(launch);
-    } else if (outcome == NEVER_STARTED && journal_count_processes(output->path) == 0) {
+    bool good = !seals || !has_share(output) || seal_share(output->name, output->launch.number, options, &share, error);
+    enum turn turn = good ? launch_note_done(&output->launch, &share, error) : TURN_FAILED;
+    free(share.bytes.items);
+    return turn;
+}
+
+static void finish_before_others(const struct output *output, const struct deadline *deadline, bool has_failed,
+                                 bool seals) {
+    if (has_failed && outwait_others(&output->launch, seals))
+        announce_trace(output->name, "a rank failed while others ran on, so `spur seal` may have to finish");
+    else if (!has_failed && seals && stays_alone(&output->launch))
+        announce_trace(output->name,
+                       "other ranks have not come to this folder. Unless they do, `spur seal` has to finish");
+    else if (!has_failed && seals)
+        stay_for_sealing(deadline);
+}
+
+static void seal_for_all(const struct output *output, const struct seal_options *options, enum outcome outcome) {
+    /* The bar would have to look at every rank's files, to show work that the ranks have done. */
+    if (options->helper_count == 0)
+        progress_bar_start(output->name);
+    const char *what = outcome == FAILED_UNRECORDED
+                           ? "the command failed before anything was recorded (to retry, add --force). "
+                             "Only its time is in"
+                           : "wrote";
+    if (seal_and_announce(output->name, options, what))
+        return;
+    dismiss_others(&output->launch);
+    if (!has_share(output))
+        keep_names(output, false);
+}
+
+static void finish_last(const struct output *output, struct seal_options options, enum outcome outcome, bool seals) {
+    struct byte_list shares = {0};
+    options.helper_count = launch_take_over(&output->launch, &shares);
+    options.own_rank = output->launch.number;
+    options.shares = &shares;
+    if (outcome == NEVER_STARTED && journal_count_processes(output->path) == 0) {
         output_abandon(output);
     } else if (seals) {
-        progress_bar_start(output->name);
-        const char *what = outcome == FAILED_UNRECORDED
-                               ? "the command failed before anything was recorded (to retry, add --force). "
-                                 "Only its time is in"
-                               : "wrote";
-        if (!seal_and_announce(output->name, &options, what) && !has_share)
-            keep_names(output, false);
+        seal_for_all(output, &options, outcome);
     } else {
-        if (!has_share)
+        if (!has_share(output))
             keep_names(output, false);
         announce_trace(output->name, options.keeps_journal
                                          ? "wrote the journal, which only `spur seal --keep-journal` keeps:"
                                          : "wrote the journal");
     }
+    free(shares.bytes.items);
+}
+
+static void finish(const struct invocation *invocation, struct output *output, const struct child *child,
+                   enum outcome outcome) {
+    bool has_failed = child->wait_status != 0;
+    bool seals = !option_value(invocation, &no_seal_option);
+    const struct seal_options options = {.plain = option_value(invocation, &plain_option),
+                                         .jobs = available_cores(),
+                                         .keeps_journal = option_value(invocation, &keep_journal_option),
+                                         .patience_s = PATIENCE_S,
+                                         .outwaits_silence = has_failed && !has_share(output)};
+    struct deadline deadline = {&output->launch, output->name, !options.keeps_journal,
+                                .start_ns = clock_ns(CLOCK_MONOTONIC)};
+    struct error error;
+    failure_note(output->path, child->wait_status);
+    launch_note_end(&output->launch);
+    if (!has_failed)
+        deadline_watch(&deadline);
+    enum turn turn = do_share(output, &options, seals, &error);
+    if (turn == TURN_LAST)
+        finish_last(output, options, outcome, seals);
+    deadline_dismiss(&deadline);
+    if (turn == TURN_EARLIER)
+        finish_before_others(output, &deadline, has_failed, seals);
+    else if (turn == TURN_FAILED && is_first_to_say(output->path, output->launch.run, TOLD_TOPIC))
+        announce_failed_seal(output->name, &error);
 }
 
 /* A job that has waited in a queue is worth more than its trace. */
@@ -308,7 +352,7 @@ static void conclude(const struct invocation *invocation, struct output *output,
                     FAIL(&error, "the journal in %s was removed, moved or sealed while the program ran", output->name);
     if (is_there && output_ensure_journal(output, start, invocation->operands, child->wait_status, &error))
         finish(invocation, output, child, is_false_start ? FAILED_UNRECORDED : RAN);
-    else if (is_first_to_say(output->path, output->launch.run, "told"))
+    else if (is_first_to_say(output->path, output->launch.run, TOLD_TOPIC))
         report(&error);
 }
 
