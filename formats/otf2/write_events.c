@@ -374,6 +374,6 @@ bool otf2_write_events(const char *path, int level, struct cursor *cursor, struc
     if (chunk_sink_open(&sink, path, level, error) && cursor)
         write_all(&sink, cursor, facts);
     bool good = chunk_sink_close(&sink);
-    facts->file_bytes = tree_bytes(path);
+    facts->file_bytes = sink.output.file.size;
     return good;
 }

@@ -1,6 +1,7 @@
 /* spur seal, and the closing lines that `spur record` shares with it. */
 #include "tools/cli/commands/seal.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "analyzer/output/text.h"
@@ -47,9 +48,16 @@ void announce_abandoned_seal(const char *folder, const char *reason) {
     free(word);
 }
 
+/* libotf2 takes a buffer of 4 MiB for each thread's definitions, which would be mapped and unmapped each time. */
+static void keep_large_buffers(void) {
+    mallopt(M_MMAP_THRESHOLD, 5 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+}
+
 bool seal_and_announce(const char *folder, const struct seal_options *options, const char *what) {
     struct error error;
     uint64_t archive_bytes = 0;
+    keep_large_buffers();
     switch (seal_folder(folder, options, &archive_bytes, &error)) {
     case SEAL_FAILED:
         announce_failed_seal(folder, &error);
