@@ -35,3 +35,10 @@ google_test(
     data = ["//tools/bench:tree_trace"],
     deps = ["//tests/end_to_end:harness"],
 )
+
+google_test(
+    name = "sealing_test",
+    size = "large",
+    data = ["//tools/bench:sealing_calls"],
+    deps = ["//tests/end_to_end:harness"],
+)

@@ -75,3 +75,8 @@ c_library(
     "knot_trace",
     "tree_trace",
 ]]
+
+exports_files(
+    ["sealing_calls"],
+    visibility = ["//tests/scale:__pkg__"],
+)
