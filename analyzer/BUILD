@@ -2,7 +2,11 @@ load("//tools/build:rules.bzl", "c_library")
 
 c_library(
     name = "selection",
-    srcs = ["selection.c"],
+    srcs = [
+        "folded_time.c",
+        "folded_time.h",
+        "selection.c",
+    ],
     hdrs = ["selection.h"],
     visibility = ["//tools/build:analyzer_users"],
     deps = ["//analyzer/passes"],

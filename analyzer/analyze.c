@@ -23,7 +23,7 @@ struct plan {
     uint32_t stage;
     double from_s, to_s;
     uint64_t first_step, last_step, snapshot;
-    bool draws, has_samples;
+    bool draws, has_samples, needs_detail;
     bool lists_steps; /* they are what is selected, and not found within that */
 };
 
@@ -138,6 +138,8 @@ static bool make_plan(struct analysis *self, const struct trace *trace, struct e
                                selection->snapshot,
                                options->pictures != NULL,
                                options->samples || (options->pictures && self->result->has_samples),
+                               selection->needs_detail || needs.history ||
+                                   (options->samples && (selection->stage || query->inside)),
                                options->steps != NULL};
     return true;
 }
@@ -186,16 +188,22 @@ static bool run_phases(struct analysis *self, struct error *error) {
     const struct plan *plan = &self->plan;
     /* `spur steps` finds its steps as it reads. */
     struct selection *framed = plan->lists_steps ? &(struct selection){0} : &result->selection;
-    struct span *windows = selection_windows(framed, trace, plan->jobs, error);
+    framed->needs_detail = plan->needs_detail;
+    struct span *windows = selection_windows(framed, trace, plan->jobs, &result->folded, error);
     if (!windows)
         return false;
+    if (has_totals(&result->folded)) {
+        self->plan.needs.waits = false;
+        result->lacks_waits = true;
+    }
     *replay = (struct replay){
         trace,
         definitions,
         &self->vocabulary,
         {windows, must_allocate(result->trace_rank_count, sizeof(bool)), plan->stage, plan->snapshot != 0},
         plan->needs,
-        .jobs = plan->jobs};
+        .jobs = plan->jobs,
+        .is_folded = result->folded.effect != FOLD_NONE};
     for (uint32_t place = 0; place < result->rank_count; place++)
         replay->scope.ranks[result->rank_numbers[place]] = true;
     if (plan->needs.code || (plan->has_samples && team_leads()))
@@ -209,7 +217,7 @@ static bool run_phases(struct analysis *self, struct error *error) {
     replay_init(replay, plan->memory_bytes);
     begin_passes(self);
     if ((self->options->follow && !follow_trace(self, error)) || !replay_finish(replay, error) ||
-        (self->stepping && !stepping_finish(self->stepping, &result->selection,
+        (self->stepping && !stepping_finish(self->stepping, &result->selection, &result->folded,
                                             plan->lists_steps ? NULL : &windows[result->rank_numbers[0]], error)) ||
         (plan->needs.operations &&
          !linking_finish(&self->linking, plan->needs.history && !plan->needs.scripts && self->waiting.ranks.first == 0,
@@ -275,9 +283,9 @@ static bool merge(struct analysis *self, struct error *error) {
     struct result *result = self->result;
     find_placement(&self->replay, &result->placement);
     merge_ranks(&self->waiting, options, self->focus, result);
-    if (result->selection.from_s > 0 && result->selection.from_s >= result_duration_s(result))
+    if (options->selection.from_s > 0 && options->selection.from_s >= result_duration_s(result))
         return FAIL(error, "--from %g lies after the end of %s, which lasts %.9g s. Times count from its first record",
-                    result->selection.from_s, self->replay.trace->path, result_duration_s(result));
+                    options->selection.from_s, self->replay.trace->path, result_duration_s(result));
     if (self->sampling && pictures)
         draw_samples(self->sampling, result, pictures);
     else if (self->sampling)
@@ -353,8 +361,8 @@ void analyze_for_leader(const struct trace *trace) {
     const struct plan *plan = &self.plan;
     struct error error;
     team_broadcast(&self.plan, sizeof self.plan);
-    options.selection =
-        (struct selection){.from_s = plan->from_s, plan->to_s, NULL, plan->first_step, plan->last_step, plan->snapshot};
+    options.selection = (struct selection){
+        .from_s = plan->from_s, plan->to_s, NULL, plan->first_step, plan->last_step, plan->snapshot, false};
     start_result(&result, &trace->definitions, &options);
     team_broadcast(&result.rank_count, sizeof result.rank_count);
     team_broadcast(result.rank_numbers, result.rank_count * sizeof *result.rank_numbers);

@@ -149,6 +149,12 @@ static void merge_threads(struct merger *self, uint32_t rank) {
     if (self->replay->needs.files)
         io_tables_add_rank(result, self->replay, &summary->contexts[TRACK_THREAD], own->place);
     result->step_count = later(result->step_count, totals->step_count);
+    if (result->folded.slices.list.count == 0) {
+        free(result->folded.slices.list.items);
+        result->folded.slices = summary->slices;
+        result->folded.slice_location = totals->slice_location;
+        summary->slices = (struct slice_list){0};
+    }
     result->ran_petsc[rank] = totals->has_petsc;
     result->selected_ticks = later(result->selected_ticks, selected_ticks);
     if (own_time.to_ticks - own_time.from_ticks >= self->longest_ticks) {
@@ -339,6 +345,7 @@ void merge_ranks(struct waiting *waiting, const struct analysis_options *options
     note_matching(result);
     note_absences(&self);
     note_programs(&self);
+    result_note_folding(result);
     result_note_remarks(result, self.replay->definitions);
     if (result->explanation)
         explanation_rank(result->explanation, &result->code);

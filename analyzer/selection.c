@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/folded_time.h"
 #include "analyzer/passes/passes.h"
 #include "formats/base/must.h"
 #include "formats/symbols/readable.h"
@@ -171,9 +172,7 @@ static bool read_start(void *shared, size_t location, struct error *error) {
     return true;
 }
 
-static struct span window_of_seconds(const struct selection *selection, const struct trace *trace, unsigned jobs) {
-    if (selection->from_s == 0 && selection->to_s == 0)
-        return ALL_TIME;
+static uint64_t find_origin_ticks(const struct trace *trace, unsigned jobs) {
     size_t count = trace->definitions.locations.count;
     struct start_search search = {trace, must_allocate(count, sizeof *search.first_ticks)};
     struct error unused;
@@ -183,6 +182,13 @@ static struct span window_of_seconds(const struct selection *selection, const st
     for (size_t i = 0; i < count; i++)
         origin_ticks = earlier(origin_ticks, search.first_ticks[i]);
     free(search.first_ticks);
+    return origin_ticks;
+}
+
+static struct span window_of_seconds(const struct selection *selection, const struct trace *trace, unsigned jobs) {
+    if (selection->from_s == 0 && selection->to_s == 0)
+        return ALL_TIME;
+    uint64_t origin_ticks = find_origin_ticks(trace, jobs);
     uint64_t from_ticks = ticks_after(origin_ticks, selection->from_s, trace);
     return (struct span){from_ticks, selection->to_s > 0
                                          ? later(ticks_after(origin_ticks, selection->to_s, trace), from_ticks)
@@ -191,8 +197,10 @@ static struct span window_of_seconds(const struct selection *selection, const st
 
 struct rank_marks {
     uint64_t step_count, snapshot_count;
-    struct span steps;       /* those that are selected */
-    uint64_t snapshot_ticks; /* of the one that is selected, or UINT64_MAX */
+    struct span steps;        /* those that are selected */
+    uint64_t snapshot_ticks;  /* of the one that is selected, or UINT64_MAX */
+    uint64_t folded_step;     /* an end of the selection whose time is not known, or 0 */
+    bool has_folded_snapshot; /* likewise */
 };
 
 struct mark_search {
@@ -208,11 +216,19 @@ static bool read_marks(void *shared, size_t rank, struct error *error) {
     uint64_t first = self->selection->first_step;
     struct marks *own = &self->own[rank];
     *own = marks_of_rank(self->trace, (uint32_t)rank);
-    self->ranks[rank] = (struct rank_marks){own->steps.count, own->snapshot_ticks.count, {0, 0}, UINT64_MAX};
-    if (first > 0 && first <= own->steps.count)
-        self->ranks[rank].steps =
-            (struct span){own->steps.items[first - 1].from_ticks,
-                          own->steps.items[earlier(self->selection->last_step, own->steps.count) - 1].to_ticks};
+    uint64_t count = own->steps.count + own->folded_steps.count;
+    uint64_t last = earlier(self->selection->last_step, count);
+    struct rank_marks *found = &self->ranks[rank];
+    *found = (struct rank_marks){count, own->snapshot_ticks.count + own->folded_snapshots.count, {0, 0}, UINT64_MAX, 0,
+                                 false};
+    if (first > 0 && first <= count) {
+        found->folded_step = is_folded_mark(own->folded_steps, first)  ? first
+                             : is_folded_mark(own->folded_steps, last) ? last
+                                                                       : 0;
+        if (found->folded_step == 0)
+            found->steps = (struct span){own->steps.items[place_of_mark(own->folded_steps, first)].from_ticks,
+                                         own->steps.items[place_of_mark(own->folded_steps, last)].to_ticks};
+    }
     free(own->steps.items);
     own->steps.items = NULL;
     return true;
@@ -236,9 +252,13 @@ static bool settle_snapshot(const struct mark_search *self, struct selection *se
                     "%s has no snapshots. OpenFOAM takes one at each write time; other programs call spur_snapshot()",
                     trace->path);
     selection->snapshot = selection->snapshot == TO_THE_LAST ? fewest : selection->snapshot;
-    for (size_t rank = own.first; rank < own.end; rank++)
-        if (selection->snapshot <= self->own[rank].snapshot_ticks.count)
-            self->ranks[rank].snapshot_ticks = self->own[rank].snapshot_ticks.items[selection->snapshot - 1];
+    for (size_t rank = own.first; rank < own.end; rank++) {
+        const struct marks *marks = &self->own[rank];
+        self->ranks[rank].has_folded_snapshot = is_folded_mark(marks->folded_snapshots, selection->snapshot);
+        if (selection->snapshot <= self->ranks[rank].snapshot_count && !self->ranks[rank].has_folded_snapshot)
+            self->ranks[rank].snapshot_ticks =
+                marks->snapshot_ticks.items[place_of_mark(marks->folded_snapshots, selection->snapshot)];
+    }
     team_fill(self->ranks, sizeof *self->ranks, own);
     return selection->snapshot <= most || FAIL(error, "there is no snapshot %" PRIu64 " in %s, which has 1 to %zu",
                                                selection->snapshot, trace->path, most);
@@ -265,6 +285,12 @@ static bool narrow_by_marks(const struct mark_search *self, struct selection *se
         return false;
     for (size_t rank = 0; rank < count; rank++) {
         const struct rank_marks *own = &self->ranks[rank];
+        if (own->folded_step > 0 || own->has_folded_snapshot)
+            return FAIL(error, "%s %" PRIu64 " lies where %s has only totals, so its time is not known. Choose %s",
+                        own->folded_step ? "step" : "snapshot",
+                        own->folded_step ? own->folded_step : selection->snapshot, self->trace->path,
+                        own->folded_step ? "steps that `spur steps` shows, or a time with --from and --to"
+                                         : "a time with --to");
         if (selection->first_step)
             narrow(&windows[rank], (own->step_count > 0 ? own : with_steps)->steps);
         narrow(&windows[rank], (struct span){0, (own->snapshot_count > 0 ? own : with_snapshots)->snapshot_ticks});
@@ -273,8 +299,8 @@ static bool narrow_by_marks(const struct mark_search *self, struct selection *se
 }
 
 /* Where several parts are given, what they all hold counts. */
-struct span *selection_windows(struct selection *selection, const struct trace *trace, unsigned jobs,
-                               struct error *error) {
+static struct span *find_windows(struct selection *selection, const struct trace *trace, unsigned jobs,
+                                 struct error *error) {
     size_t count = trace->definitions.ranks.count;
     struct span *windows = must_allocate(count, sizeof *windows);
     struct span common = window_of_seconds(selection, trace, jobs);
@@ -294,4 +320,19 @@ struct span *selection_windows(struct selection *selection, const struct trace *
     if (!good)
         free(windows);
     return good ? windows : NULL;
+}
+
+struct span *selection_windows(struct selection *selection, const struct trace *trace, unsigned jobs,
+                               struct folded_part *folded, struct error *error) {
+    struct span *windows = find_windows(selection, trace, jobs, error);
+    if (!windows || definitions_folded_span(&trace->definitions).to_ticks == 0 || (!folded && !selection->needs_detail))
+        return windows;
+    struct folded_part found = {0};
+    if (!settle_folded_time(selection, trace, jobs, find_origin_ticks(trace, jobs), windows, &found, error)) {
+        free(windows);
+        return NULL;
+    }
+    if (folded)
+        *folded = found;
+    return windows;
 }

@@ -22,6 +22,8 @@ bool selection_code(const char *name, const struct vocabulary *vocabulary, bool 
 
 /* Together (partitions.h): gives a span for each rank, for the caller to free, and puts numbers in the place of the
  * selection's open ends. NULL if the trace has no such step or snapshot. Seconds count from the first record of any
- * thread. Steps and snapshots lie at other moments on each rank, and cost a read of the trace to find. */
+ * thread. Steps and snapshots lie at other moments on each rank, and cost a read of the trace to find. A selection that
+ * needs detail is cut to the latest stretch that has it, and its seconds then say so. It fails if it has none.
+ * `folded`, which may be NULL, gets its effect and its span. */
 struct span *selection_windows(struct selection *selection, const struct trace *trace, unsigned jobs,
-                               struct error *error);
+                               struct folded_part *folded, struct error *error);

@@ -67,7 +67,7 @@ static char *location_file(const struct trace *trace, uint32_t location) {
     return source->location_file(source, location);
 }
 
-/* The ranks and their placements are copies. All else is borrowed. */
+/* The ranks and their placements are copies. */
 static void correct_placements(struct definitions *definitions, const struct host_clocks *clocks) {
     const struct rank *ranks = definitions->ranks.items;
     definitions->ranks.items = must_allocate(definitions->ranks.count, sizeof *ranks);
@@ -82,7 +82,24 @@ static void correct_placements(struct definitions *definitions, const struct hos
     }
 }
 
+/* The locations are copies too. */
+static void correct_folded_spans(struct definitions *definitions, const struct host_clocks *clocks) {
+    const struct location *locations = definitions->locations.items;
+    definitions->locations.items = must_allocate(definitions->locations.count, sizeof *locations);
+    for (size_t i = 0; i < definitions->locations.count; i++) {
+        struct location *own = &definitions->locations.items[i];
+        *own = locations[i];
+        if (own->folded.to_ticks == 0 || own->rank == NONE || clocks->host_of_rank[own->rank] == NONE)
+            continue;
+        const struct clock_map *correction = &clocks->corrections[clocks->host_of_rank[own->rank]];
+        own->folded.from_ticks = corrected_ticks(correction, own->folded.from_ticks);
+        if (own->folded.to_ticks != UINT64_MAX)
+            own->folded.to_ticks = later(corrected_ticks(correction, own->folded.to_ticks), own->folded.from_ticks + 1);
+    }
+}
+
 static void close_trace(struct trace *trace) {
+    free(trace->definitions.locations.items);
     for (size_t rank = 0; rank < trace->definitions.ranks.count; rank++)
         free(trace->definitions.ranks.items[rank].placement);
     free(trace->definitions.ranks.items);
@@ -97,5 +114,6 @@ struct trace *corrected_trace_open(const struct trace *source, const struct host
                                      source,
                                      clocks};
     correct_placements(&self->trace.definitions, clocks);
+    correct_folded_spans(&self->trace.definitions, clocks);
     return &self->trace;
 }

@@ -65,12 +65,13 @@ struct reading {
 };
 
 /* A summary from before functions were throttled or workers idle lacks those figures, which are then 0. One from before
- * collectives had their bytes counted, or I/O was measured, lacks those, which are then not known. A result's own may
- * be anything. */
+ * collectives had their bytes counted, or I/O was measured, lacks those, which are then not known. Neither is sync
+ * where a run has only totals. A result's own may be anything. */
 static bool read_figures(const struct reading *self, struct side_row *row, struct error *error) {
     for (int figure = 0; figure < FIGURE_COUNT; figure++) {
         const struct cell *cell = scan_cell(&self->scan, self->figures[figure]);
-        bool may_lack = cell->kind == CELL_ABSENT && (figure == FIGURE_THROTTLED || figure >= FIGURE_COLLECTIVE_BYTES);
+        bool may_lack = cell->kind == CELL_ABSENT &&
+                        (figure == FIGURE_THROTTLED || figure == FIGURE_SYNC || figure >= FIGURE_COLLECTIVE_BYTES);
         row->of[figure] = may_lack && (figure == FIGURE_THROTTLED || figure == FIGURE_IDLE) ? 0 : cell_number(cell);
         if (self->scan.table.read && !may_lack && !(row->of[figure] >= 0))
             return FAIL(error, "\"%.200s\" has no sound %s of %s. " HOW_TO_SAVE, row->name,
@@ -320,4 +321,13 @@ void side_free(struct side *side) {
     free(side->failure);
     free(side->selection);
     *side = (struct side){0};
+}
+
+void side_count_sync_as_comm(struct side *side) {
+    for (; side; side = side->helpers) {
+        for (struct side_row *row = side->rows.items; row < side->rows.items + side->rows.count; row++) {
+            row->of[FIGURE_COMM] += isnan(row->of[FIGURE_SYNC]) ? 0 : row->of[FIGURE_SYNC];
+            row->of[FIGURE_SYNC] = NAN;
+        }
+    }
 }

@@ -86,3 +86,6 @@ struct side side_of_result(const struct result *result, const char *path, bool i
 bool side_read(struct side *side, const char *path, struct error *error);
 
 void side_free(struct side *side);
+
+/* For a comparison with a run whose waits are not known. */
+void side_count_sync_as_comm(struct side *side);

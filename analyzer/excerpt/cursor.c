@@ -135,6 +135,7 @@ struct cut_cursor {
     struct counted *counters;
     uint32_t last_context, step_counter; /* NONE until there is one */
 
+    bool is_in_slice; /* of totals */
     size_t mpi_depth;
     uint64_t call_ticks;
     bool call_is_kept, leaves_out_transfer;
@@ -500,8 +501,25 @@ static void take_file_record(struct cut_cursor *self, const struct record *recor
         give(self, *record);
 }
 
+/* No excerpt has the time of a slice of totals. Those matter only for the counters, and for what they leave open. */
+static bool is_of_totals(struct cut_cursor *self, struct record *record) {
+    if (record->kind == RECORD_TALLY && record->code <= TALLY_SLICE_END)
+        self->is_in_slice = record->code == TALLY_SLICE;
+    if (record->kind == RECORD_GAP || record->kind == RECORD_CUT)
+        self->is_in_slice = false;
+    if (!self->is_in_slice && self->mpi_depth == 0 && !self->is_inside &&
+        self->cutting->source->definitions.locations.items[self->location].folded.to_ticks > 0)
+        record->kind = record->kind == RECORD_IRECV         ? RECORD_SKIPPED_IRECV
+                       : record->kind == RECORD_ICOLLECTIVE ? RECORD_SKIPPED_ICOLLECTIVE
+                                                            : record->kind;
+    return record->kind == RECORD_TALLY || (self->is_in_slice && record->kind != RECORD_COUNTER &&
+                                            record->kind != RECORD_SETTING && !holds_on(record->kind));
+}
+
 static void take(struct cut_cursor *self, struct record record) {
     advance(self, record.time_ticks);
+    if (is_of_totals(self, &record))
+        return;
     if (record.kind == RECORD_FOLD)
         self->fold = record;
     if (record.kind == RECORD_ENTER) {

@@ -20,6 +20,7 @@ static void keep_rank(struct cutting *self, uint32_t rank) {
     for (uint32_t thread = 0; thread < process.location_count; thread++) {
         struct location location = all->locations.items[old_first + thread];
         self->has_threads[rank] |= thread > 0 && location.kind == LOCATION_THREAD;
+        location.folded = (struct span){0, 0};
         location.rank = self->new_ranks[rank];
         location.id = pair_key(thread, location.rank);
         if (location.kind == LOCATION_SAMPLES && location.sampled != NONE)
@@ -181,17 +182,18 @@ static bool select_time(struct cutting *self, const struct analysis_options *opt
     }
     self->stage = focus.stage;
     self->ends_with_step = selection.first_step && selection.to_s == 0 && !selection.snapshot;
+    self->windows = selection_windows(&selection, self->source, options->jobs, NULL, error);
     self->keeps_epochs = self->stage == NONE && !selection.first_step && selection.from_s == 0;
-    return (self->windows = selection_windows(&selection, self->source, options->jobs, error)) &&
-           workers_run(
-               &(struct work){self->source->definitions.ranks.count, self, find_spans, NULL, "finding the stage"},
-               options->jobs, error);
+    return self->windows && workers_run(&(struct work){self->source->definitions.ranks.count, self, find_spans, NULL,
+                                                       "finding the stage"},
+                                        options->jobs, error);
 }
 
 static bool find_what_is_kept(struct cutting *self, struct analysis_options options, struct result *result,
                               struct error *error) {
     struct excerpt *excerpt = &self->excerpt;
     options.without_callers = options.without_waits = true;
+    options.selection.needs_detail = true;
     options.observer = observe_crossings(self);
     options.memory_bytes -= self->store.budget_bytes;
     if (!select_time(self, &options, error) || !analyze(self->source, &options, result, error))

@@ -87,5 +87,8 @@ void link_threads(struct linking *linking, uint32_t rank);
 
 enum pattern collective_pattern(unsigned code);
 
+/* Together, in a trace that has totals. After it, each row of a sequence is one collective. */
+bool unfold_collectives(struct linking *linking, struct error *error);
+
 /* Together, before the collectives are dealt out. */
 bool find_cuts(struct linking *self, struct error *error);

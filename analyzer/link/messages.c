@@ -31,10 +31,22 @@ struct matcher {
     VECTOR(struct operation) open;    /* other wildcard receives that never completed */
     VECTOR(struct held_send) held;
     uint32_t first_free;
+    bool is_folded;
+    struct operation folded_send; /* one of a row that stands for many */
 };
 
 static uint64_t channel_of(const struct operation *operation) {
     return pair_key(operation->communicator, operation->tag);
+}
+
+/* Totals count messages by classes of tags. So where a trace has those, the sends of a class are held together. */
+static uint64_t ring_of(const struct matcher *self, const struct operation *operation) {
+    return pair_key(operation->communicator, self->is_folded ? class_of_tag(operation->tag) : operation->tag);
+}
+
+/* Of two in one ring. */
+static bool may_match(const struct operation *send, const struct operation *receive) {
+    return send->tag == receive->tag || ((send->flags | receive->flags) & OPERATION_MANY);
 }
 
 static void hold(struct matcher *self, struct sender *sender, const struct operation *send) {
@@ -45,53 +57,90 @@ static void hold(struct matcher *self, struct sender *sender, const struct opera
         must_succeed(self->held.count < NONE && VECTOR_RESERVE(&self->held, 1));
         index = (uint32_t)self->held.count++;
     }
-    uint32_t newest = map_get(&sender->newest_held, channel_of(send));
+    uint32_t newest = map_get(&sender->newest_held, ring_of(self, send));
     self->held.items[index] = (struct held_send){*send, newest == NONE ? index : self->held.items[newest].next};
     if (newest != NONE)
         self->held.items[newest].next = index;
-    must_succeed(map_put(&sender->newest_held, channel_of(send), index));
+    must_succeed(map_put(&sender->newest_held, ring_of(self, send), index));
 }
 
-static const struct operation *take_held(struct matcher *self, struct sender *sender, uint64_t channel) {
-    uint32_t newest = map_get(&sender->newest_held, channel);
-    if (newest >= self->held.count)
-        return NULL;
-    uint32_t oldest = self->held.items[newest].next;
-    self->held.items[newest].next = self->held.items[oldest].next;
-    if (oldest == newest)
-        map_take(&sender->newest_held, channel);
-    self->held.items[oldest].next = self->first_free;
-    self->first_free = oldest;
-    return &self->held.items[oldest].send;
+/* The place in its ring before the oldest held send for the receive, or NONE. */
+static uint32_t before_held(const struct matcher *self, const struct sender *sender, const struct operation *receive) {
+    uint32_t newest = map_get(&sender->newest_held, ring_of(self, receive));
+    for (uint32_t at = newest; at < self->held.count; at = at == newest ? NONE : at) {
+        if (may_match(&self->held.items[self->held.items[at].next].send, receive))
+            return at;
+        at = self->held.items[at].next;
+    }
+    return NONE;
+}
+
+/* The same, but it reads on until there is one. */
+static uint32_t before_next(struct matcher *self, struct sender *sender, const struct operation *receive) {
+    uint32_t before = before_held(self, sender, receive);
+    for (const struct operation *send; before == NONE && (send = READ_NEXT(&sender->sends, struct operation));) {
+        if (!operation_is_real(send))
+            continue;
+        hold(self, sender, send);
+        if (ring_of(self, send) == ring_of(self, receive) && may_match(send, receive))
+            before = before_held(self, sender, receive);
+    }
+    return before;
+}
+
+static struct operation *held_after(const struct matcher *self, uint32_t before) {
+    return &self->held.items[self->held.items[before].next].send;
+}
+
+/* Gives a single send, valid until the next call. */
+static const struct operation *single(struct matcher *self, const struct operation *send) {
+    if (!(send->flags & OPERATION_MANY))
+        return send;
+    self->folded_send = one_of_many(send);
+    return &self->folded_send;
+}
+
+/* Takes so many of the sends that the row stands for, and gives one of them. */
+static const struct operation *take_held(struct matcher *self, struct sender *sender, uint32_t before, uint64_t count) {
+    uint32_t own = self->held.items[before].next;
+    struct operation *send = &self->held.items[own].send;
+    if (operation_count(send) > count) {
+        send->call.end_ticks -= count;
+        return single(self, send);
+    }
+    self->held.items[before].next = self->held.items[own].next;
+    if (own == before)
+        map_take(&sender->newest_held, ring_of(self, send));
+    else if (own == map_get(&sender->newest_held, ring_of(self, send)))
+        must_succeed(map_put(&sender->newest_held, ring_of(self, send), before));
+    self->held.items[own].next = self->first_free;
+    self->first_free = own;
+    return single(self, send);
 }
 
 /* The send for a receive, valid until the next call; NULL if there is none. */
-HOT const struct operation *next_send(struct matcher *self, struct sender *sender, uint64_t channel) {
-    const struct operation *send = sender->newest_held.count > 0 ? take_held(self, sender, channel) : NULL;
-    if (send)
-        return send;
+HOT const struct operation *next_send(struct matcher *self, struct sender *sender, const struct operation *receive) {
+    uint32_t before = self->is_folded                 ? before_next(self, sender, receive)
+                      : sender->newest_held.count > 0 ? before_held(self, sender, receive)
+                                                      : NONE;
+    if (before != NONE)
+        return take_held(self, sender, before, 1);
+    const struct operation *send;
     while ((send = READ_NEXT(&sender->sends, struct operation))) {
         __builtin_prefetch(send + ROWS_AHEAD);
         if (!operation_is_real(send))
             continue;
-        if (channel_of(send) == channel)
+        if (channel_of(send) == channel_of(receive))
             break;
         hold(self, sender, send);
     }
     return send;
 }
 
-/* The send that the channel's next receive would get. */
-static const struct operation *peek_send(struct matcher *self, struct sender *sender, uint64_t channel) {
-    uint32_t newest;
-    while ((newest = map_get(&sender->newest_held, channel)) >= self->held.count) {
-        const struct operation *send = READ_NEXT(&sender->sends, struct operation);
-        if (!send)
-            return NULL;
-        if (operation_is_real(send))
-            hold(self, sender, send);
-    }
-    return &self->held.items[self->held.items[newest].next].send;
+/* The send that the receive would get. */
+static const struct operation *peek_send(struct matcher *self, struct sender *sender, const struct operation *receive) {
+    uint32_t before = before_next(self, sender, receive);
+    return before == NONE ? NULL : single(self, held_after(self, before));
 }
 
 HOT struct dependency late_sender(const struct operation *send) {
@@ -118,7 +167,7 @@ static void settle_probes(struct matcher *self, const struct operation *send, co
 }
 
 static void link_probe(struct matcher *self, struct sender *sender, const struct operation *probe) {
-    const struct operation *send = sender ? peek_send(self, sender, channel_of(probe)) : NULL;
+    const struct operation *send = sender ? peek_send(self, sender, probe) : NULL;
     if (send)
         await_send(self, probe, send);
     else if (probe->peer == NONE && self->probes.count < MOST_WAITING_PROBES)
@@ -157,7 +206,7 @@ static inline void link_message(struct matcher *self, struct sender *sender, con
                                 const struct operation *receive) {
     if (self->observer->self)
         self->observer->see_message(self->observer->self, send, receive);
-    self->matching.matched += !((send->flags | receive->flags) & OPERATION_SKIPPED);
+    self->matching.matched += self->is_folded || !((send->flags | receive->flags) & OPERATION_SKIPPED);
     if (self->probes.count > 0)
         settle_probes(self, send, receive);
     if (__builtin_expect((send->flags | receive->flags) & OPERATION_ENDS_POLLING, 0)) {
@@ -189,6 +238,21 @@ static void count_unmatched(struct matcher *self, const struct operation *operat
     ++*(is_send ? &self->matching.unmatched_sends : &self->matching.unmatched_recvs);
     if (self->observer->see_unmatched)
         self->observer->see_unmatched(self->observer->self, operation, is_send);
+}
+
+/* For a row of receives that have only totals. Sends that have none either are matched all at once. */
+static void link_many(struct matcher *self, struct sender *sender, const struct operation *many) {
+    struct operation receive = one_of_many(many);
+    uint64_t left = operation_count(many);
+    for (uint32_t before; sender && left > 0 && (before = before_next(self, sender, many)) != NONE;) {
+        uint64_t count = earlier(left, operation_count(held_after(self, before)));
+        const struct operation *send = take_held(self, sender, before, count);
+        left -= count;
+        if (many->flags & OPERATION_EPOCH)
+            continue;
+        link_message(self, sender, send, &receive);
+        self->matching.matched += count - 1;
+    }
 }
 
 /* The entry of an operation that never completed, or NULL. Those that are alike stand for each other. */
@@ -223,7 +287,7 @@ static void link_open(struct matcher *self, struct sender *sender, const struct 
             *MUST_ADD(&self->open) = *receive;
         return;
     }
-    const struct operation *send = sender ? next_send(self, sender, channel_of(receive)) : NULL;
+    const struct operation *send = sender ? next_send(self, sender, receive) : NULL;
     struct awaited *awaited = send ? take_awaited(self, receive, AWAITED_RECEIVE) : NULL;
     if (send)
         count_unmatched(self, send, true);
@@ -236,8 +300,8 @@ static void link_open(struct matcher *self, struct sender *sender, const struct 
 static void link_epoch(struct matcher *self, struct sender *sender, const struct operation *receive) {
     bool is_probe = receive->flags & OPERATION_PROBE;
     const struct operation *send = !sender    ? NULL
-                                   : is_probe ? peek_send(self, sender, channel_of(receive))
-                                              : next_send(self, sender, channel_of(receive));
+                                   : is_probe ? peek_send(self, sender, receive)
+                                              : next_send(self, sender, receive);
     if (!send)
         return;
     struct operation as_awaited = *receive;
@@ -257,17 +321,20 @@ static void link_epoch(struct matcher *self, struct sender *sender, const struct
 
 static bool accepts(const struct operation *receive, const struct sender *sender, const struct operation *send) {
     return receive->communicator == send->communicator && (receive->peer == NONE || receive->peer == sender->rank) &&
-           (receive->tag == NONE || receive->tag == send->tag);
+           (receive->tag == NONE ||
+            (send->flags & OPERATION_MANY ? class_of_tag(receive->tag) : receive->tag) == send->tag);
 }
 
 static void judge_leftover(struct matcher *self, const struct sender *sender, const struct operation *send) {
     if (send->flags & OPERATION_EPOCH)
         return;
     count_unmatched(self, send, true);
+    uint64_t left = operation_count(send);
     for (size_t i = 0; i < self->awaited.count; i++) {
         if (self->awaited.items[i]->is_lacking && accepts(&self->awaited.items[i]->operation, sender, send)) {
             satisfy(self, self->awaited.items[i], send);
-            return;
+            if (--left == 0)
+                return;
         }
     }
     struct awaited *own = take_awaited(self, send, AWAITED_SEND);
@@ -321,7 +388,7 @@ void link_messages(struct linking *linking, uint32_t receiver) {
     struct reader receives = {.slice = parts_find(&parts, RECEIVES_KEY)};
     size_t sender_count = parts.list.count - (receives.slice.count > 0);
     struct matcher self = {linking->replay, &linking->observer, .sink = sink_open(linking, receiver, receiver),
-                           .first_free = NONE};
+                           .first_free = NONE, .is_folded = linking->replay->is_folded};
     struct sender *senders = must_allocate(sender_count, sizeof *senders);
     struct map sender_of_rank = {0};
     for (uint32_t i = 0; i < sender_count; i++) {
@@ -338,12 +405,14 @@ void link_messages(struct linking *linking, uint32_t receiver) {
         uint32_t from = map_get(&sender_of_rank, receive->peer);
         struct sender *sender = from == NONE ? NULL : &senders[from];
         const struct operation *send;
-        if ((receive->flags & (OPERATION_KNOWN | OPERATION_PROBE | OPERATION_OPEN | OPERATION_POLL |
-                               OPERATION_EPOCH)) == OPERATION_KNOWN) {
-            if (sender && (send = next_send(&self, sender, channel_of(receive))))
+        if ((receive->flags & (OPERATION_KNOWN | OPERATION_PROBE | OPERATION_OPEN | OPERATION_POLL | OPERATION_EPOCH |
+                               OPERATION_MANY)) == OPERATION_KNOWN) {
+            if (sender && (send = next_send(&self, sender, receive)))
                 link_message(&self, sender, send, receive);
             else
                 count_unmatched(&self, receive, false);
+        } else if (receive->flags & OPERATION_MANY) {
+            link_many(&self, sender, receive);
         } else if (receive->flags & OPERATION_POLL) {
             depend(&self.sink, receive, ENDLESS(PATTERN_POLLING));
         } else if (receive->flags & OPERATION_EPOCH) {

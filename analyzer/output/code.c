@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzer/output/documents.h"
 #include "analyzer/output/render.h"
@@ -78,8 +79,12 @@ static double figure_of(const struct scan *scan, struct statistic statistic, enu
 
 static void statistic_column(struct scan *scan, const char *key, struct statistic statistic, enum unit unit) {
     const struct code_row *row = scan->item;
-    STATISTIC(scan, row->hidden_count == 0, statistic, unit, .key = key, .only = IN_JSON | IN_CSV);
-    if (GROUP(scan, row->hidden_count > 0, .key = key, .name = "sums", .only = IN_JSON)) {
+    bool is_sync = strcmp(key, quantities[QUANTITY_SYNC].key) == 0;
+    bool is_known = !is_sync || !scan->result->lacks_waits;
+    STATISTIC(scan, is_known && row->hidden_count == 0, statistic, unit, .key = key, .only = IN_JSON | IN_CSV,
+              .is_optional = is_sync);
+    if (GROUP(scan, is_known && row->hidden_count > 0, .key = key, .name = "sums", .only = IN_JSON,
+              .is_optional = is_sync)) {
         COLUMN(scan, "mean", NUMBER, figure_of(scan, statistic, unit, OVER_RANKS_MEAN));
         COLUMN(scan, "sum", NUMBER, figure_of(scan, statistic, unit, OVER_RANKS_SUM));
         group_end(scan);
@@ -149,8 +154,9 @@ static void site_columns(struct scan *scan) {
     statistic_column(scan, "count", row->calls, UNIT_NUMBER);
     statistic_column(scan, "bytes", row->bytes, UNIT_NUMBER);
     COLUMN(scan, "sync_percent", NUMBER,
-           percent_of(figure_of(scan, row->sync_ticks, UNIT_TICKS, OVER_RANKS_SUM),
-                      figure_of(scan, row->ticks, UNIT_TICKS, OVER_RANKS_SUM)),
+           scan->result->lacks_waits ? NAN
+                                     : percent_of(figure_of(scan, row->sync_ticks, UNIT_TICKS, OVER_RANKS_SUM),
+                                                  figure_of(scan, row->ticks, UNIT_TICKS, OVER_RANKS_SUM)),
            "sync %", STYLE_PERCENT, .only = IN_TEXT);
     COLUMN(scan, "calls", NUMBER, figure_of(scan, row->calls, UNIT_NUMBER, OVER_RANKS_SUM), "calls", STYLE_COUNT,
            .only = IN_TEXT);

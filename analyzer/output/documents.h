@@ -42,6 +42,12 @@ void write_run_lines(FILE *out, const struct result *result);
 /* How the time splits, what the waits were, and how many messages matched. */
 void write_share_lines(FILE *out, const struct result *result);
 
+/* slices.c: the time that has only totals. None of them says anything of a trace without. */
+
+void folded_group(struct scan *scan);
+void write_folded_line(FILE *out, const struct result *result);
+void write_slices(FILE *out, const struct result *result);
+
 /* profile.c: the rows of `summary` and `tree`. */
 
 /* The rows must be those of the result. */

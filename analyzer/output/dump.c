@@ -1,11 +1,13 @@
 /* `spur dump`: a table of records, which are read as it is written. The text is stable, so that tests and scripts can
  * compare it. */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "analyzer/output/documents.h"
 #include "analyzer/output/writers.h"
 #include "formats/base/must.h"
+#include "formats/model/tallies.h"
 #include "formats/otf2/reader.h"
 
 struct dump {
@@ -77,7 +79,13 @@ static const char *name_of(const struct definitions *definitions, const struct r
     static const char *const cuts[CUT_COUNT] = {"killed", "running", "stopped", "damaged", "size limit"};
     static const char *const misuses[MISUSE_COUNT] = {"bad handle", "pop without push",     "bad flops",
                                                       "bad value",  "resume without pause", "PETSc event open"};
+    static const char *const tallies[] = {"slice",    "slice end", "instances",   "squares", "range",
+                                          "sends",    "recvs",     "collectives", "file",    "flushes",
+                                          "unopened", "repeats",   "resumed"};
+    _Static_assert(LENGTH(tallies) == TALLY_KIND_COUNT, "a tally lacks its name");
     switch (record->kind) {
+    case RECORD_TALLY:
+        return tallies[record->code];
     case RECORD_ENTER:
     case RECORD_LEAVE:
     case RECORD_THROTTLED:
@@ -196,6 +204,10 @@ static void record_columns(struct scan *scan) {
     COLUMN_IF(scan, (fields & FIELD_GROUP) && record->group != NONE, "partners", TEXT,
               own_text(members_of(&dump->names->groups.items[record->group])),
               .help = "The ranks that a one-sided epoch is with, between commas.");
+    COLUMN_IF(scan, record->kind == RECORD_TALLY, "totals", TEXT,
+              own_text(must_format("%" PRIu32 ":%" PRIu64 ",%" PRIu64 ",%" PRIu64, record->detail, record->bytes,
+                                   record->bytes_received, record->count)),
+              .help = "A tally's detail, and after a colon its three values as they are stored.");
 }
 
 void dump_document(struct scan *scan) {

@@ -87,6 +87,7 @@ void run_columns(struct scan *scan, const char *schema) {
     }
     COLUMN_IF(scan, has_clock_news(&result->clocks), "clocks", OBJECT, ROWS(1), .rows = clocks_columns,
               .help = "Only where the hosts' clocks disagree, or were not measured.");
+    folded_group(scan);
     COLUMN(scan, "warnings", LIST, ROWS(FINDING_COUNT), .rows = warning_columns);
 }
 
@@ -105,7 +106,8 @@ void matching_group(struct scan *scan) {
 }
 
 void patterns_group(struct scan *scan) {
-    if (!GROUP(scan, true, .key = "patterns", .help = "The kinds of waiting that make up sync_s."))
+    if (!GROUP(scan, !has_totals(&scan->result->folded), .key = "patterns", .is_optional = true,
+               .help = "The kinds of waiting that make up sync_s."))
         return;
     for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
         STATISTIC(scan, true, scan->result->patterns[pattern], UNIT_TICKS, .key = patterns[pattern].key);
@@ -198,6 +200,7 @@ void write_run_lines(FILE *out, const struct result *result) {
                           tone(TONE_WARNING), tone(TONE_NONE));
     else if (result->failure)
         text_paragraph_freeing(out, "Failed    ", must_copy(result->failure));
+    write_folded_line(out, result);
     if (has_clock_news(&result->clocks))
         write_clock_line(out, result);
     if (result->helpers.count > 0)

@@ -68,9 +68,9 @@ static void figure_columns(struct scan *scan, enum measure_use use) {
     const struct row *row = scan->item;
     unsigned in_csv = scan_is_by_rank(scan) ? 0 : IN_CSV;
     for (int q = 0; q < QUANTITY_COUNT; q++)
-        STATISTIC(scan,
-                  (q != QUANTITY_SYNC || !result->lacks_waits) && (q != QUANTITY_CALLS || row->kind != REGION_FUNCTION),
-                  row_statistic(row, q), quantities[q].unit, .key = quantities[q].key);
+        STATISTIC(
+            scan, (q != QUANTITY_SYNC || !result->lacks_waits) && (q != QUANTITY_CALLS || row->kind != REGION_FUNCTION),
+            row_statistic(row, q), quantities[q].unit, .key = quantities[q].key, .is_optional = q == QUANTITY_SYNC);
     for (int m = 0; m < MEASURE_COUNT; m++) {
         if (measures[m].use == WITH_CYCLES)
             COLUMN_IF(scan, result->extras.cycles != NONE, measures[m].key, NUMBER, view_measure(view_of(scan), m),

@@ -392,7 +392,9 @@ static bool begin_legend(FILE *out, const struct result *result, const struct ro
     bool has_legend = legend_begin(out);
     if (result->lacks_waits)
         text_paragraph(out, "sync -     ",
-                       "Here comm includes the waiting. `spur summary` and `spur tree` tell them apart.");
+                       has_totals(&result->folded)
+                           ? "Not known for the folded time, so comm includes the waiting. `spur waits` has the rest."
+                           : "Here comm includes the waiting. `spur summary` and `spur tree` tell them apart.");
     if (rows_have(rows, QUANTITY_UNFINISHED))
         text_paragraph(out, "*          ",
                        result->selection.snapshot ? "Still open at the snapshot, and counted up to there."
@@ -469,6 +471,7 @@ void render_summary(FILE *out, enum output_format format, const struct result *r
     write_stages(out, result, &result->threads, "", wide);
     for (int kind = 0; kind < CODE_TABLE_COUNT; kind++)
         write_code_table(out, result, kind, wide);
+    write_slices(out, result);
     write_stages(out, result, &result->devices, "", wide);
     struct result helpers = result_of_helpers(result);
     write_stages(out, &helpers, &helpers.threads, "Helpers: ", wide);

@@ -7,6 +7,13 @@
 #include "analyzer/passes/passes.h"
 #include "formats/base/must.h"
 
+static uint64_t records_of_tally(const struct record *tally) {
+    if ((tally->code == TALLY_INSTANCES && tally->detail == 0) || tally->code == TALLY_COLLECTIVES ||
+        tally->code == TALLY_FILE)
+        return 2 * tally->bytes;
+    return tally->code == TALLY_SENDS || tally->code == TALLY_RECVS ? tally->bytes : 0;
+}
+
 static void count_batch(void *shared, uint32_t location, const struct cursor *cursor, const struct record *records,
                         size_t count) {
     (void)cursor;
@@ -21,6 +28,8 @@ static void count_batch(void *shared, uint32_t location, const struct cursor *cu
             own.folded_calls += record->calls - 1;
         else if (record->kind == RECORD_THROTTLED)
             own.throttled_calls += record->calls;
+        else if (record->kind == RECORD_TALLY)
+            own.tallied_records += records_of_tally(record);
         else if (record->kind == RECORD_FLUSH)
             own.longest_flush_ticks = later(own.longest_flush_ticks, record->end_ticks - record->time_ticks);
     }
@@ -42,6 +51,7 @@ static void count_batch(void *shared, uint32_t location, const struct cursor *cu
     all->records += own.records;
     all->damages += own.by_kind[RECORD_GAP] + (last->kind == RECORD_CUT && last->code == CUT_DAMAGED);
     all->folded_calls += own.folded_calls;
+    all->tallied_records += own.tallied_records;
     all->throttled_calls += own.throttled_calls;
     all->longest_flush_ticks = later(all->longest_flush_ticks, own.longest_flush_ticks);
     pthread_mutex_unlock(&lock);

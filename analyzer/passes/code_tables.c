@@ -51,7 +51,7 @@ static void add_estimate(struct adding *self, const struct estimate *estimate) {
              part_of(self, BY_FUNCTION, pair_key(estimate->samples > 0, code_function(code, frame)),
                      (struct code_row){frame, NONE, .name = NULL}),
              estimate->ticks, estimate->samples);
-    self->tables->recordless_ticks += estimate->context == NONE ? (double)estimate->ticks : 0;
+    self->tables->recordless_ticks += estimate->context == NONE && !estimate->is_folded ? (double)estimate->ticks : 0;
     self->tables->sampled_ticks += estimate->samples ? (double)estimate->ticks : 0;
 }
 
@@ -79,7 +79,7 @@ static void add_call(struct adding *self, const struct vocabulary *vocabulary, c
     part->ticks += context->self_ticks;
     part->sync_ticks += context->sync_ticks;
     part->calls += context == call ? context->calls : 0;
-    part->bytes += context->bytes_sent + context->collective_bytes;
+    part->bytes += context->traffic.bytes_sent + context->traffic.collective_bytes;
     add_to_library(self, library, context->self_ticks - idle_ticks, 0);
 }
 
@@ -102,6 +102,24 @@ static bool lies_in_call(unsigned activity, unsigned outer_activity) {
     return activity_is_mpi(outer_activity) || (activity == ACTIVITY_IO && outer_activity == ACTIVITY_IO);
 }
 
+/* They stand for compute that has no other estimate, and for no more than there is. Gives the time that they take. */
+static uint64_t add_folded_estimates(struct adding *self, const struct contexts *contexts, uint64_t most_ticks) {
+    const struct estimate *end = contexts->estimates.items + contexts->estimates.count;
+    uint64_t all_ticks = 0;
+    uint64_t added_ticks = 0;
+    for (const struct estimate *each = contexts->estimates.items; each < end; each++)
+        all_ticks += each->is_folded ? each->ticks : 0;
+    for (const struct estimate *each = contexts->estimates.items; each < end && all_ticks > 0; each++) {
+        if (!each->is_folded)
+            continue;
+        struct estimate estimate = *each;
+        estimate.ticks = (uint64_t)((uint128)each->ticks * earlier(most_ticks, all_ticks) / all_ticks);
+        add_estimate(self, &estimate);
+        added_ticks += estimate.ticks;
+    }
+    return added_ticks;
+}
+
 void code_tables_add_rank(struct result *result, const struct replay *replay, const struct contexts *contexts,
                           uint32_t place) {
     struct adding self = {.code = &result->code, .tables = &result->code_tables};
@@ -120,11 +138,13 @@ void code_tables_add_rank(struct result *result, const struct replay *replay, co
     }
     for (size_t i = 0; i < contexts->estimates.count; i++) {
         const struct estimate *estimate = &contexts->estimates.items[i];
-        if (!scope_has_stage(&replay->scope, estimate->stage))
+        if (estimate->is_folded || !scope_has_stage(&replay->scope, estimate->stage))
             continue;
         add_estimate(&self, estimate);
         unknown_ticks -= estimate->context == NONE ? 0 : estimate->ticks;
     }
+    if (replay->scope.stage == NONE)
+        unknown_ticks -= add_folded_estimates(&self, contexts, unknown_ticks);
     add_estimate(&self, &(struct estimate){0, NONE, .ticks = unknown_ticks});
     for (int kind = 0; kind < CODE_TABLE_COUNT; kind++)
         merge_parts(&self, kind, place, kept_ranks(result));

@@ -192,7 +192,7 @@ static void add_contexts(struct explainer *self, uint32_t rank, uint32_t place, 
         explanation->idle_ticks += context->idle_ticks + (context->activity == ACTIVITY_IDLE ? busy_ticks : 0);
         explanation->mpi_other_ticks += context->activity == ACTIVITY_MPI_OTHER ? busy_ticks : 0;
         explanation->io_ticks += activity_is_io(context->activity) ? busy_ticks : 0;
-        collective_bytes.whole += context->collective_bytes;
+        collective_bytes.whole += context->traffic.collective_bytes;
     }
     for (const struct wait_sum *sum = waits->sums.items; place != NONE && sum < waits->sums.items + waits->sums.count;
          sum++)

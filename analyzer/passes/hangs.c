@@ -70,7 +70,7 @@ static struct expectation describe(const struct linking *linking, const struct a
         return expectation;
     expectation.operation = operation_name(operation->code);
     expectation.among_neighbours = operation->code & COLLECTIVE_NEIGHBOURS;
-    expectation.number = awaited->ordinal + 1;
+    expectation.number = awaited->dropped + awaited->ordinal + 1;
     if (!awaited->absent_list)
         return expectation;
     struct rank_list all = {0};

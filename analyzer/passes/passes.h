@@ -56,12 +56,27 @@ struct check;
 struct check *check_begin(struct replay *replay, struct observer *observer);
 void check_end(struct check *self, const struct findings *findings, struct problems *all);
 
+/* Marks in the time that has only totals have numbers, but no times and no places in a list. */
+struct folded_marks {
+    uint64_t before, count; /* how many marks come before them, and how many they are */
+};
+
+static inline bool is_folded_mark(struct folded_marks folded, uint64_t number) {
+    return number > folded.before && number - folded.before <= folded.count;
+}
+
+/* Of one that is not folded. */
+static inline uint64_t place_of_mark(struct folded_marks folded, uint64_t number) {
+    return number - 1 - (number > folded.before ? folded.count : 0);
+}
+
 /* The steps and snapshots that a rank marked. They count from 1, in the order of time. */
 struct marks {
     /* A last step that nothing ended goes on to MPI_Finalize, or else to UINT64_MAX. */
     VECTOR(struct span) steps;
     bool last_step_is_open;
     VECTOR(uint64_t) snapshot_ticks;
+    struct folded_marks folded_steps, folded_snapshots;
     struct span life; /* from the rank's first record to its last */
 };
 
@@ -77,9 +92,10 @@ struct stepping;
 struct stepping *stepping_begin(struct replay *replay);
 
 /* Without a window, the selection is settled, and must name steps that there are. With one, it takes the steps that lie
- * wholly in that, and that are selected if any are. */
-bool stepping_finish(struct stepping *self, struct selection *selection, const struct span *window,
-                     struct error *error);
+ * wholly in that, and that are selected if any are. Of steps on both sides of a time with only totals it takes the
+ * later, which the selection and `folded` then say. */
+bool stepping_finish(struct stepping *self, struct selection *selection, struct folded_part *folded,
+                     const struct span *window, struct error *error);
 void stepping_merge(struct stepping *self, size_t event_count, struct steps *steps);
 void stepping_free(struct stepping *self);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/passes/passes.h"
+#include "analyzer/replay/prorating.h"
 #include "formats/base/must.h"
 
 enum { FEWEST_TO_TRUST = 400, NOTABLE_PERCENT = 5, NOTABLE_GAP_PERCENT = 15, NOTABLE_CPU_NS = 200000000 };
@@ -28,6 +29,7 @@ struct location_samples {
     char *damage;
     double *counters;
     struct sample_weight gained;
+    struct repeats repeats;
     bool has_own_time;
 };
 
@@ -77,12 +79,20 @@ static void take_sample(struct location_samples *self, const struct definitions 
     bool has_period = source && source->counts_time;
     struct sample_weight weight = self->gained;
     self->gained = (struct sample_weight){0};
-    weight.samples = 1;
-    weight.cpu_ns = has_period && !self->has_own_time ? source->period : weight.cpu_ns;
+    struct span time =
+        self->repeats.count > 0 ? self->repeats.slice : (struct span){record->time_ticks, record->time_ticks};
+    weight.samples = later(self->repeats.count, 1);
+    self->repeats.count = 0;
+    weight.cpu_ns = has_period && !self->has_own_time ? source->period * weight.samples : weight.cpu_ns;
     self->totals.lacks_time |= !has_period && !definitions_are_spurs(definitions);
     self->totals.source = record->source;
     sample_weight_add(&self->totals.unfiltered, &weight);
-    if (!span_holds(window, record->time_ticks))
+    struct slice_part portion = part_of_slice(time, window);
+    weight.samples = prorated(portion, weight.samples);
+    weight.cpu_ns = prorated(portion, weight.cpu_ns);
+    weight.cycles *= share_of_part(portion);
+    weight.flops *= share_of_part(portion);
+    if (weight.samples == 0)
         return;
     if (self->timed)
         *STREAM_ADD(self->timed, struct timed_sample) =
@@ -110,6 +120,8 @@ static void see_records(void *shared, uint32_t location, const struct cursor *cu
             take_sample(self, replay->definitions, replay->scope.windows[place->rank], record);
         } else if (record->kind == RECORD_COUNTER) {
             take_counter(self, replay->vocabulary, record);
+        } else if (record->kind == RECORD_TALLY) {
+            repeats_see(&self->repeats, record);
         } else if (is_fault(record) && finding_of_fault(record) == FINDING_DAMAGED) {
             free(self->damage);
             self->damage = must_copy(cursor->damage.message[0] ? cursor->damage.message : LOST_BEFORE_SEALING);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyzer/passes/passes.h"
+#include "analyzer/replay/prorating.h"
 #include "formats/base/must.h"
 
 enum mark_kind { ENDS_STEPS, BEGINS_STEP, TAKES_SNAPSHOT };
@@ -13,10 +14,12 @@ struct mark {
     uint64_t ticks;
     uint32_t number; /* as it was read, which settles ties */
     enum mark_kind kind;
+    uint64_t count; /* that it stands for */
 };
 
 struct mark_names {
     uint32_t step_counter, snapshot_counter, finalize_region;
+    struct span folded;
 };
 
 /* Those of one thread. All zeroes is none. */
@@ -25,11 +28,13 @@ struct found_marks {
     bool has_records, has_finalize;
     uint64_t finalize_ticks;
     struct span life;
+    struct repeats repeats;
 };
 
 static struct mark_names find_names(const struct definitions *definitions) {
     struct mark_names names = {definitions_find_known(definitions, KNOWN_STEP),
-                               definitions_find_known(definitions, KNOWN_SNAPSHOT), NONE};
+                               definitions_find_known(definitions, KNOWN_SNAPSHOT), NONE,
+                               definitions_folded_span(definitions)};
     for (uint32_t i = (uint32_t)definitions->regions.count; i-- > 0;)
         if (definitions->regions.items[i].kind == REGION_MPI &&
             strcmp(definitions->regions.items[i].name, "MPI_Finalize") == 0)
@@ -42,11 +47,15 @@ static void find_marks(struct found_marks *found, struct mark_names names, const
         if (record->kind == RECORD_ENTER && record->region == names.finalize_region && !found->has_finalize) {
             found->has_finalize = true;
             found->finalize_ticks = record->time_ticks;
-        } else if (record->kind == RECORD_SETTING && record->counter == names.snapshot_counter) {
-            *MUST_ADD(&found->list) = (struct mark){record->time_ticks, 0, TAKES_SNAPSHOT};
-        } else if (record->kind == RECORD_SETTING && record->counter == names.step_counter) {
-            *MUST_ADD(&found->list) =
-                (struct mark){record->time_ticks, 0, record->value > 0 ? BEGINS_STEP : ENDS_STEPS};
+        } else if (record->kind == RECORD_TALLY) {
+            repeats_see(&found->repeats, record);
+        } else if (record->kind == RECORD_SETTING) {
+            struct mark mark = {record->time_ticks, 0, TAKES_SNAPSHOT, later(found->repeats.count, 1)};
+            found->repeats.count = 0;
+            if (record->counter == names.step_counter)
+                mark.kind = record->value > 0 ? BEGINS_STEP : ENDS_STEPS;
+            if (record->counter == names.step_counter || record->counter == names.snapshot_counter)
+                *MUST_ADD(&found->list) = mark;
         }
     }
     if (count > 0)
@@ -61,8 +70,39 @@ static int compare_marks(const void *left, const void *right) {
     return a->ticks != b->ticks ? COMPARE(a->ticks, b->ticks) : COMPARE(a->number, b->number);
 }
 
+/* A step that reaches into the folded time is folded too. */
+static void fold_open_step(struct marks *marks, struct span folded) {
+    if (marks->last_step_is_open && marks->folded_steps.count == 0 &&
+        marks->steps.items[marks->steps.count - 1].from_ticks < folded.from_ticks &&
+        marks->steps.items[marks->steps.count - 1].to_ticks > folded.from_ticks) {
+        marks->folded_steps = (struct folded_marks){--marks->steps.count, 1};
+        marks->last_step_is_open = false;
+    }
+}
+
+static void add_mark(struct marks *marks, const struct mark *mark, uint64_t finalize_ticks, struct span folded) {
+    bool is_folded = folded.to_ticks > 0 && mark->ticks >= folded.from_ticks && mark->ticks <= folded.to_ticks;
+    if (mark->kind == TAKES_SNAPSHOT) {
+        if (is_folded)
+            marks->folded_snapshots =
+                (struct folded_marks){marks->snapshot_ticks.count, marks->folded_snapshots.count + mark->count};
+        else
+            *MUST_ADD(&marks->snapshot_ticks) = mark->ticks;
+        return;
+    }
+    if (marks->last_step_is_open)
+        marks->steps.items[marks->steps.count - 1].to_ticks = mark->ticks + is_folded;
+    fold_open_step(marks, folded);
+    marks->last_step_is_open = mark->kind == BEGINS_STEP && !is_folded;
+    if (marks->last_step_is_open)
+        *MUST_ADD(&marks->steps) =
+            (struct span){mark->ticks, finalize_ticks > mark->ticks ? finalize_ticks : UINT64_MAX};
+    else if (mark->kind == BEGINS_STEP)
+        marks->folded_steps = (struct folded_marks){marks->steps.count, marks->folded_steps.count + mark->count};
+}
+
 /* It empties those of the threads. */
-static struct marks join_marks(struct found_marks *threads, size_t count) {
+static struct marks join_marks(struct found_marks *threads, size_t count, struct span folded) {
     VECTOR(struct mark) all = {0};
     struct marks marks = {.life = {UINT64_MAX, 0}};
     uint64_t finalize_ticks = UINT64_MAX;
@@ -81,18 +121,9 @@ static struct marks join_marks(struct found_marks *threads, size_t count) {
     marks.life.from_ticks = earlier(marks.life.from_ticks, marks.life.to_ticks);
     if (count > 1)
         sort_items(all.items, all.count, sizeof *all.items, compare_marks);
-    for (const struct mark *mark = all.items; mark < all.items + all.count; mark++) {
-        if (mark->kind == TAKES_SNAPSHOT) {
-            *MUST_ADD(&marks.snapshot_ticks) = mark->ticks;
-            continue;
-        }
-        if (marks.last_step_is_open)
-            marks.steps.items[marks.steps.count - 1].to_ticks = mark->ticks;
-        marks.last_step_is_open = mark->kind == BEGINS_STEP;
-        if (marks.last_step_is_open)
-            *MUST_ADD(&marks.steps) =
-                (struct span){mark->ticks, finalize_ticks > mark->ticks ? finalize_ticks : UINT64_MAX};
-    }
+    for (const struct mark *mark = all.items; mark < all.items + all.count; mark++)
+        add_mark(&marks, mark, finalize_ticks, folded);
+    fold_open_step(&marks, folded);
     free(all.items);
     return marks;
 }
@@ -110,7 +141,7 @@ struct marks marks_of_rank(const struct trace *trace, uint32_t rank) {
             find_marks(&threads[i], names, records, count);
         cursor->close(cursor);
     }
-    struct marks marks = join_marks(threads, process->location_count);
+    struct marks marks = join_marks(threads, process->location_count, names.folded);
     free(threads);
     return marks;
 }
@@ -134,6 +165,7 @@ struct rank_marks {
     uint64_t step_count;
     struct span life;
     bool last_step_is_open;
+    struct folded_marks folded;
 };
 
 /* What a rank did in a step. That of BETWEEN_STEPS only counts in the choice of events. */
@@ -170,8 +202,9 @@ static void see_records(void *shared, uint32_t location, const struct cursor *cu
 static void end_rank(void *shared, uint32_t rank) {
     struct stepping *self = shared;
     struct share tracks = tracks_of_rank(self->replay, rank);
-    struct marks marks = join_marks(self->found + tracks.first, tracks.end - tracks.first);
-    self->ranks[rank] = (struct rank_marks){marks.steps.count, marks.life, marks.last_step_is_open};
+    struct marks marks = join_marks(self->found + tracks.first, tracks.end - tracks.first, self->names.folded);
+    self->ranks[rank] = (struct rank_marks){marks.steps.count + marks.folded_steps.count, marks.life,
+                                            marks.last_step_is_open, marks.folded_steps};
     self->spans[rank] = stream_new(&self->replay->store, sizeof(struct span));
     stream_write(self->spans[rank], marks.steps.items, marks.steps.count * sizeof(struct span));
     stream_finish(self->spans[rank]);
@@ -181,7 +214,7 @@ static void end_rank(void *shared, uint32_t rank) {
 struct stepping *stepping_begin(struct replay *replay) {
     const struct definitions *definitions = replay->definitions;
     struct stepping *self = must_allocate(1, sizeof *self);
-    *self = (struct stepping){replay, find_names(definitions),
+    *self = (struct stepping){replay, find_names(&replay->trace->definitions),
                               must_allocate(definitions->locations.count, sizeof *self->found),
                               must_allocate(definitions->ranks.count, sizeof *self->ranks),
                               .spans = must_allocate(definitions->ranks.count, sizeof(struct stream *))};
@@ -287,13 +320,14 @@ static bool split_rank(void *shared, size_t rank, struct error *error) {
                                                           replay_context_numbers(replay, track),
                                                           .now_ticks = replay->tracks[track].first_ticks};
     struct reader spans = {.slice = stream_finish(stepping->spans[rank])};
-    const struct rank_marks *used = &stepping->ranks[spans.slice.count > 0 ? rank : stepping->first_rank];
+    const struct rank_marks *used =
+        &stepping->ranks[stepping->ranks[rank].step_count > 0 ? rank : stepping->first_rank];
     struct span life = stepping->ranks[rank].life;
     for (uint32_t step = 0; step < stepping->step_count && stepping->first_step + step <= used->step_count; step++) {
-        uint64_t index = stepping->first_step + step - 1;
+        uint64_t index = place_of_mark(used->folded, stepping->first_step + step);
         struct span span =
             spans.slice.count > 0 ? *READ_AT(&spans, struct span, index) : stepping->first_spans.items[index];
-        bool is_open = used->last_step_is_open && index + 1 == used->step_count;
+        bool is_open = used->last_step_is_open && stepping->first_step + step == used->step_count;
         add_rows(&self, span.from_ticks, BETWEEN_STEPS, step > 0);
         add_rows(&self, span.to_ticks, step, true);
         if (self.io_ticks > 0)
@@ -333,21 +367,61 @@ static uint64_t share_marks(struct stepping *self) {
     return most;
 }
 
-bool stepping_finish(struct stepping *self, struct selection *selection, const struct span *window,
-                     struct error *error) {
+/* The steps that are folded on any rank. */
+static struct folded_marks all_folded_steps(const struct stepping *self) {
+    uint64_t before = UINT64_MAX;
+    uint64_t last = 0;
+    for (const struct rank_marks *own = self->ranks; own < self->ranks + self->rows.count; own++) {
+        before = own->folded.count > 0 ? earlier(before, own->folded.before) : before;
+        last = own->folded.count > 0 ? later(last, own->folded.before + own->folded.count) : last;
+    }
+    return (struct folded_marks){before, last - earlier(before, last)};
+}
+
+static bool leave_out_folded_steps(const struct stepping *self, struct selection *selection, struct folded_part *folded,
+                                   struct error *error) {
+    struct folded_marks all = all_folded_steps(self);
+    bool meets = all.count > 0 && selection->last_step > all.before && selection->first_step <= all.before + all.count;
+    folded->effect = meets ? FOLD_LEFT_OUT : folded->effect == FOLD_NONE ? FOLD_NONE : FOLD_APART;
+    if (meets && selection->last_step > all.before + all.count)
+        selection->first_step = all.before + all.count + 1;
+    else if (meets)
+        selection->last_step = all.before;
+    return selection->first_step <= selection->last_step ||
+           FAIL(error,
+                "of steps %" PRIu64 " to %" PRIu64
+                ", %s has only totals (--max-size or --profile). `spur summary` shows "
+                "how the time of a step drifts there",
+                all.before + 1, all.before + all.count, self->replay->trace->path);
+}
+
+/* Narrows them to those that lie wholly in the window, which has detail. */
+static void keep_steps_in(const struct stepping *self, struct span window, uint64_t *first, uint64_t *last) {
+    const struct rank_marks *own = &self->ranks[self->first_rank];
+    struct folded_marks all = all_folded_steps(self);
+    *last = earlier(*last, own->step_count);
+    if (all.count > 0 && window.from_ticks > self->names.folded.from_ticks)
+        *first = later(*first, all.before + all.count + 1);
+    else if (all.count > 0)
+        *last = earlier(*last, all.before);
+    while (*first <= *last &&
+           self->first_spans.items[place_of_mark(own->folded, *first)].from_ticks < window.from_ticks)
+        ++*first;
+    while (*first <= *last && self->first_spans.items[place_of_mark(own->folded, *last)].to_ticks > window.to_ticks)
+        --*last;
+}
+
+bool stepping_finish(struct stepping *self, struct selection *selection, struct folded_part *folded,
+                     const struct span *window, struct error *error) {
     struct replay *replay = self->replay;
     uint64_t most = share_marks(self);
-    if (!window && !settle_steps(selection, most, replay->trace->path, error))
+    if (!window && (!settle_steps(selection, most, replay->trace->path, error) ||
+                    !leave_out_folded_steps(self, selection, folded, error)))
         return false;
     uint64_t first = later(selection->first_step, 1);
     uint64_t last = selection->first_step ? selection->last_step : TO_THE_LAST;
-    if (window) {
-        last = earlier(last, self->first_spans.count);
-        while (first <= last && self->first_spans.items[first - 1].from_ticks < window->from_ticks)
-            first++;
-        while (first <= last && self->first_spans.items[last - 1].to_ticks > window->to_ticks)
-            last--;
-    }
+    if (window)
+        keep_steps_in(self, *window, &first, &last);
     self->first_step = first;
     self->step_count = first <= last ? earlier(last + 1 - first, BETWEEN_STEPS) : 0;
     if (!team_run((struct work){self->rows.count, self, split_rank, NULL, "splitting into steps"}, replay->jobs,

@@ -12,6 +12,7 @@ c_library(
     hdrs = [
         "contexts.h",
         "observations.h",
+        "prorating.h",
         "replay.h",
         "settings.h",
         "thread_events.h",

@@ -90,17 +90,30 @@ void walk_end_call(struct track *self) {
     self->entries.count = 0;
 }
 
+void walk_add_repeated(struct track *self, const struct record *record, uint64_t count) {
+    if (!self->is_thread)
+        return;
+    struct record repeats = {record->time_ticks, RECORD_TALLY, TALLY_REPEATS, .bytes = count};
+    pass_entry(self, &(struct mpi_entry){.record = repeats, self->context});
+    pass_entry(self, &(struct mpi_entry){.record = *record, self->context});
+}
+
 void walk_add_mpi_record(struct track *self, const struct record *record, bool is_awaited) {
     walk_pass_simple_calls(self);
     self->call_has_records |= !is_awaited;
     self->facts->has_bare_operations |= !is_in_mpi_call(self);
     for (size_t i = 0; i <= self->overlaps.count; i++) {
         struct mpi_entry entry = {.record = *record, i == 0 ? self->context : self->overlaps.items[i - 1]};
+        /* The requests that are open after the totals began at a time that is not known. */
+        if (RARELY(self->is_folded) && !is_in_mpi_call(self))
+            entry.record.kind = record->kind == RECORD_IRECV         ? RECORD_SKIPPED_IRECV
+                                : record->kind == RECORD_ICOLLECTIVE ? RECORD_SKIPPED_ICOLLECTIVE
+                                                                     : record->kind;
         if (is_in_mpi_call(self))
             *MUST_ADD(&self->entries) = entry;
         else if (self->is_thread)
             pass_entry(self, &entry);
         else if (span_holds(self->window, record->time_ticks))
-            count_operation(context_at(self, entry.context), record);
+            traffic_add(&context_at(self, entry.context)->traffic, record);
     }
 }

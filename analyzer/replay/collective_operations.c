@@ -15,10 +15,6 @@ void add_source(struct operations *self, const struct record *record) {
     must_succeed(map_put(&self->source_counts, record->communicator, number + 1));
 }
 
-static bool has_partners(const struct definitions *definitions, uint32_t communicator) {
-    return communicator != NONE && definitions->communicators.items[communicator].group != NONE;
-}
-
 /* Score-P takes MPI_Init for the making of MPI_COMM_WORLD. */
 static bool is_creation(const struct mpi_thread *thread, const struct record *record) {
     return record->code == COLLECTIVE_CREATE_HANDLE && !(thread->call && thread->call->role == CALL_INIT);
@@ -105,29 +101,32 @@ void add_setup_record(struct operations *self, const struct mpi_thread *thread, 
 }
 
 /* Which collectives they were is not known, and does not matter. */
-void skip_operations(struct operations *self, const struct mpi_thread *thread, const struct record *record) {
+struct stream *describe_skipped(struct operations *self, const struct mpi_thread *thread, const struct record *record,
+                                struct operation *operation) {
     const struct definitions *definitions = self->replay->definitions;
+    *operation = (struct operation){.start = {0, thread->track, NONE},
+                                    .communicator = record->communicator,
+                                    .peer = NONE,
+                                    .flags = OPERATION_KNOWN | OPERATION_SKIPPED};
     if (record->communicator == NONE)
-        return;
-    struct operation operation = {.start = {0, thread->track, NONE},
-                                  .communicator = record->communicator,
-                                  .peer = NONE,
-                                  .flags = OPERATION_KNOWN | OPERATION_SKIPPED};
-    struct stream *stream = self->collectives;
+        return NULL;
     if (record_kinds[record->kind].fields & FIELD_ENVELOPE) {
         const struct route *route = route_of(self, record, record->kind == RECORD_SKIPPED_SENDS);
-        operation.peer = route->rank;
-        operation.tag = record->tag;
-        stream = record->kind == RECORD_SKIPPED_SENDS ? route->stream : self->receives;
-    } else {
-        bool is_fence = record->kind == RECORD_SKIPPED_FENCES;
-        operation.code = is_fence ? COLLECTIVE_FENCE : COLLECTIVE_BARRIER;
-        operation.flags |= record->kind == RECORD_SKIPPED_ICOLLECTIVES ? 0 : OPERATION_BLOCKING;
-        if (!has_partners(definitions, is_fence
-                                           ? communicator_of_resource(definitions, RESOURCE_WINDOW, record->resource)
-                                           : record->communicator))
-            return;
+        operation->peer = route->rank;
+        operation->tag = record->tag;
+        return record->kind == RECORD_SKIPPED_SENDS ? route->stream : self->receives;
     }
+    bool is_fence = record->kind == RECORD_SKIPPED_FENCES;
+    operation->code = is_fence ? COLLECTIVE_FENCE : COLLECTIVE_BARRIER;
+    operation->flags |= record->kind == RECORD_SKIPPED_ICOLLECTIVES ? 0 : OPERATION_BLOCKING;
+    uint32_t communicator =
+        is_fence ? communicator_of_resource(definitions, RESOURCE_WINDOW, record->resource) : record->communicator;
+    return has_partners(definitions, communicator) ? self->collectives : NULL;
+}
+
+void skip_operations(struct operations *self, const struct mpi_thread *thread, const struct record *record) {
+    struct operation operation;
+    struct stream *stream = describe_skipped(self, thread, record, &operation);
     for (uint64_t i = 0; stream && i < record->count && i < MOST_SKIPPED_AT_ONCE; i++)
         *STREAM_ADD(stream, struct operation) = operation;
 }

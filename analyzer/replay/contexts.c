@@ -185,13 +185,8 @@ static void moments_merge(struct moments *sum, const struct moments *more) {
 static void context_merge(struct context *sum, const struct context *more, const struct extras *extras) {
     sum->self_ticks += more->self_ticks;
     sum->calls += more->calls;
-    sum->sends += more->sends;
-    sum->recvs += more->recvs;
-    sum->bytes_sent += more->bytes_sent;
-    sum->bytes_received += more->bytes_received;
-    sum->collectives += more->collectives;
-    sum->reductions += more->reductions;
-    sum->collective_bytes += more->collective_bytes;
+    traffic_merge(&sum->traffic, &more->traffic);
+    sum->folded_ticks += more->folded_ticks;
     sum->bytes_read += more->bytes_read;
     sum->bytes_written += more->bytes_written;
     file_choice_add(&sum->files, more->files);

@@ -7,6 +7,7 @@
 #include "analyzer/result/io.h"
 #include "analyzer/result/quantities.h"
 #include "analyzer/table/stream.h"
+#include "formats/model/tallies.h"
 
 enum { MAX_CONTEXTS = (1 << 24) - 1 };
 
@@ -58,7 +59,7 @@ struct context {
     bool is_plain;  /* it may be guessed: its records need nothing but what the quickest path does */
 
     /* What happened while this was the current context. */
-    uint64_t sends, recvs, bytes_sent, bytes_received, collectives, reductions, collective_bytes;
+    struct traffic traffic;
     uint64_t bytes_read, bytes_written;
     double flops;
     uint64_t sync_ticks, idle_ticks; /* the latter by dependencies, whatever its activity */
@@ -67,6 +68,7 @@ struct context {
     uint64_t unfinished, throttled; /* parts of `calls` */
     struct moments *exclusive;      /* of a stage: without the stages pushed inside it. Else NULL */
     uint64_t first_ticks;           /* at which it was made */
+    uint64_t folded_ticks;          /* the part of its self time that has only totals */
 };
 
 struct path_entry {
@@ -79,6 +81,7 @@ struct estimate {
     uint32_t place;   /* a calling context; or without samples the frame that the calls around it share, or NONE */
     uint16_t stage;
     uint64_t samples, ticks;
+    bool is_folded; /* it has no context and no stage, since its thread has only totals then. Its time is in theirs */
 };
 
 enum tally_flag {

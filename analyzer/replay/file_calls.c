@@ -204,14 +204,64 @@ static void add_handlers_transfer(struct track *self, const struct record *recor
                                 self->replay->needs.files);
 }
 
+static void note_opening(struct track *self, uint32_t context, uint32_t file, const struct record *record) {
+    if (record->kind == RECORD_FILE_OPEN && record->code % FILE_SYNCHRONOUS != FILE_READ_ONLY &&
+        self->replay->needs.files && file != UNKNOWN_FILE)
+        contexts_tally(&self->result->contexts, context, file, IO_OPERATION_OPEN, 0)->flags |=
+            record->code & FILE_SYNCHRONOUS ? OPENED_SYNCHRONOUS : OPENED_BUFFERED;
+}
+
+static unsigned operation_of_totals(const struct track *self, const struct record *record) {
+    const struct context *context = context_at(self, self->context);
+    if (record->kind == RECORD_IO_DONE)
+        return IO_OPERATION_COUNT;
+    if (record->kind == RECORD_IO && record->code % IO_NON_BLOCKING <= IO_WRITE)
+        return record->code % IO_NON_BLOCKING == IO_READ ? IO_OPERATION_READ : IO_OPERATION_WRITE;
+    if (record->kind != RECORD_IO && record->kind != RECORD_OTHER)
+        return operation_of_metadata(record);
+    return context->parent == NONE ? IO_OPERATION_OTHER
+                                   : operation_by_name(&self->replay->definitions->regions.items[context->region]);
+}
+
+/* The time of a call that only completes transfers is I/O, as it is where the call has records. */
+static uint32_t move_completions(struct track *self, uint64_t ticks) {
+    struct contexts *contexts = &self->result->contexts;
+    bool is_plain = context_at(self, self->context)->activity == ACTIVITY_COMM && !is_in_mpi_call(self);
+    uint32_t found = is_plain ? contexts_find_file(contexts, self->context, 1 + UNKNOWN_FILE, true) : NONE;
+    if (found == NONE)
+        return self->context;
+    context_at(self, found)->first_ticks = earlier(context_at(self, found)->first_ticks, self->real_ticks);
+    context_at(self, found)->self_ticks += ticks;
+    self->moved_ticks += ticks;
+    return found;
+}
+
+void walk_add_file_totals(struct track *self, uint32_t resource, uint32_t detail, struct file_tally sums) {
+    struct record record = record_of_file_detail(detail);
+    uint32_t file = self->vocabulary->files ? file_of_resource(self->vocabulary->files, resource) : UNKNOWN_FILE;
+    unsigned operation = operation_of_totals(self, &record);
+    uint32_t context = record.kind == RECORD_IO_DONE ? move_completions(self, sums.ticks) : self->context;
+    for (size_t i = 0; i <= self->overlaps.count; i++) {
+        struct context *own = context_at(self, i == 0 ? context : self->overlaps.items[i - 1]);
+        *(operation == IO_OPERATION_READ ? &own->bytes_read : &own->bytes_written) += sums.bytes;
+    }
+    if (!self->replay->needs.files)
+        return;
+    note_opening(self, context, file, &record);
+    struct file_tally *tally =
+        contexts_tally(&self->result->contexts, context, file, operation, size_class_of_detail(detail));
+    /* As with records, a read or write counts only where it says what it has moved. */
+    tally->count += operation > IO_OPERATION_WRITE || record.kind == RECORD_IO ? sums.count : 0;
+    tally->bytes += sums.bytes;
+    tally->ticks += sums.ticks;
+    tally->flags |= record.kind == RECORD_IO && (record.code & IO_NON_BLOCKING) ? MOVED_IN_BACKGROUND : 0;
+}
+
 void walk_add_file_record(struct track *self, const struct record *record) {
     struct file_call *call = &self->file_call;
     uint32_t file =
         self->vocabulary->files ? file_of_resource(self->vocabulary->files, record->resource) : UNKNOWN_FILE;
-    if (record->kind == RECORD_FILE_OPEN && record->code % FILE_SYNCHRONOUS != FILE_READ_ONLY &&
-        self->replay->needs.files && file != UNKNOWN_FILE)
-        contexts_tally(&self->result->contexts, self->context, file, IO_OPERATION_OPEN, 0)->flags |=
-            record->code & FILE_SYNCHRONOUS ? OPENED_SYNCHRONOUS : OPENED_BUFFERED;
+    note_opening(self, self->context, file, record);
     if (is_in_inner_call(self)) {
         if (definitions_are_spurs(self->replay->definitions))
             add_handlers_transfer(self, record);

@@ -178,6 +178,8 @@ void walk_enter(struct track *self, uint32_t region, uint32_t callers) {
             observing_note_fold(self->observing, self->real_ticks,
                                 region_is_of_threads(self->replay->definitions->regions.items[region].kind));
     }
+    if (RARELY(self->resumed[0].kind == RECORD_TALLY))
+        walk_resume_frame(self);
     top_frame(self)->recursion = recursion;
     link_tasks(self, self->frames.count - 1);
     self->inside_count += is_watched(self, meaning);

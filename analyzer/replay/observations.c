@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "analyzer/replay/folded_samples.h"
+#include "analyzer/replay/prorating.h"
 #include "formats/base/hash.h"
 #include "formats/base/must.h"
 
@@ -24,6 +25,7 @@ struct sample_reader {
     size_t next, count;
     double cpu_us, queued_us;
     uint64_t sampled_ticks;
+    struct repeats repeats;    /* of the next */
     struct observation sample; /* the next. Its time is UINT64_MAX if there is none */
 };
 
@@ -46,10 +48,13 @@ static const struct record *next_record(struct sample_reader *self) {
 static void read_sample(struct sample_reader *self) {
     const struct replay *replay = self->replay;
     double own_us = 0;
+    self->repeats.count = 0;
     const struct record *record;
     while ((record = next_record(self)) && record->kind != RECORD_SAMPLE) {
         enum known_counter known =
             record->kind == RECORD_COUNTER ? replay->vocabulary->counters[record->counter].known : KNOWN_COUNTER_COUNT;
+        if (record->kind == RECORD_TALLY)
+            repeats_see(&self->repeats, record);
         if (known == KNOWN_SAMPLE_CPU) {
             own_us += record->value - self->cpu_us;
             self->cpu_us = record->value;
@@ -60,7 +65,9 @@ static void read_sample(struct sample_reader *self) {
     if (!record)
         return;
     const struct sample_source *source = &replay->definitions->sources.items[record->source];
-    double ns = self->cpu_us > 0 || !source->counts_time ? 1000 * own_us : (double)source->period;
+    double ns = self->cpu_us > 0 || !source->counts_time
+                    ? 1000 * own_us
+                    : (double)source->period * (double)later(self->repeats.count, 1);
     self->sample = (struct observation){
         {record->time_ticks, record->time_ticks}, ticks_of_ns(replay, ns), NONE, .place = record->context};
     self->sampled_ticks += self->sample.weight_ticks;
@@ -81,13 +88,26 @@ struct tallies {
 static struct estimate *tally_of(struct tallies *tallies, uint32_t context, uint32_t place, uint32_t stage) {
     uint64_t key = pair_key(context == NONE ? MAX_CONTEXTS + stage : context, place);
     uint32_t index = MUST_FIND_OR_ADD(&tallies->by_key, key, &tallies->list,
-                                      (struct estimate){context, place, (uint16_t)stage, 0, 0});
+                                      (struct estimate){context, place, (uint16_t)stage, 0, 0, false});
     return &tallies->list.items[index];
 }
 
 static void tallies_free(struct tallies *tallies) {
     free(tallies->list.items);
     map_free(&tallies->by_key);
+}
+
+/* Adds as much of the next sample as lies in the window. It may stand for many. */
+static void tally_sample(const struct sample_reader *samples, uint32_t rank, uint32_t stage, struct tallies *tallies) {
+    struct slice_part portion =
+        part_of_slice(samples->repeats.count > 0 ? samples->repeats.slice : samples->sample.span,
+                      samples->replay->scope.windows[rank]);
+    uint64_t count = prorated(portion, later(samples->repeats.count, 1));
+    if (count == 0)
+        return;
+    struct estimate *tally = tally_of(tallies, NONE, samples->sample.place, stage);
+    tally->samples += count;
+    tally->ticks += prorated(portion, samples->sample.weight_ticks);
 }
 
 /* Of the samples before that time, which lie outside their thread's records. They are in the main thread's stage. */
@@ -100,11 +120,11 @@ static void tally_outside(struct sample_reader *samples, uint32_t rank, uint64_t
         uint64_t ticks = samples->sample.span.from_ticks;
         while (reader_has_more(&changes) && READ_AT(&changes, struct stage_change, changes.next)->ticks <= ticks)
             stage = READ_AT(&changes, struct stage_change, changes.next++)->stage;
-        if (!span_holds(replay->scope.windows[rank], ticks))
-            continue;
-        struct estimate *tally = tally_of(tallies, NONE, samples->sample.place, stage == NONE ? MAIN_STAGE : stage);
-        tally->samples++;
-        tally->ticks += samples->sample.weight_ticks;
+        tally_sample(samples, rank,
+                     samples->repeats.count > 0 ? replay->vocabulary->several_stages
+                     : stage == NONE            ? MAIN_STAGE
+                                                : stage,
+                     tallies);
     }
     reader_close(&changes);
 }
@@ -137,9 +157,14 @@ struct observing {
     uint32_t last_callers;
     bool awaits_call; /* an observation since the last call does not know the next */
     struct observation last_sample;
-    struct tallies sampled;
+    struct tallies sampled, folded;
     struct sample_reader samples;
 };
+
+static uint64_t start_of_totals(const struct replay *replay, uint32_t location) {
+    struct span folded = location == NONE ? (struct span){0, 0} : replay->definitions->locations.items[location].folded;
+    return folded.to_ticks > 0 ? folded.from_ticks : UINT64_MAX;
+}
 
 struct observing *observing_begin(struct replay *replay, uint32_t track, uint64_t first_ticks) {
     struct observing *self = must_allocate(1, sizeof *self);
@@ -149,10 +174,11 @@ struct observing *observing_begin(struct replay *replay, uint32_t track, uint64_
     self->first_ticks = self->probe_ticks = first_ticks;
     open_samples(&self->samples, replay, replay->data[track].samples);
     if (track == tracks_of_rank(replay, rank_of_track(replay, track)).first)
-        while (self->samples.sample.span.from_ticks < first_ticks)
+        while (self->samples.sample.span.from_ticks < first_ticks && self->samples.repeats.count == 0)
             read_sample(&self->samples);
     else
-        tally_outside(&self->samples, rank_of_track(replay, track), first_ticks, &self->sampled);
+        tally_outside(&self->samples, rank_of_track(replay, track),
+                      earlier(first_ticks, start_of_totals(replay, replay->data[track].samples)), &self->sampled);
     return self;
 }
 
@@ -211,6 +237,20 @@ static void count_sample(struct observing *self, const struct observation *sampl
     times->sampled_runtime_ticks += activity_is_of_runtime(activity) ? sample->weight_ticks : 0;
 }
 
+/* Only its stack says whether it is in a call, whose time is measured. */
+static void take_folded_sample(struct observing *self) {
+    const struct code_context *place = &self->replay->vocabulary->code->contexts[self->samples.sample.place];
+    if (place->library != LIBRARY_MPI && place->library != LIBRARY_OPENMP && !place->is_in_file_call)
+        tally_sample(&self->samples, rank_of_track(self->replay, self->track), MAIN_STAGE, &self->folded);
+}
+
+void observing_pass_slice(struct observing *self, uint64_t until_ticks) {
+    for (; self->samples.sample.span.from_ticks < until_ticks; read_sample(&self->samples))
+        take_folded_sample(self);
+    self->probe_ticks = later(self->probe_ticks, until_ticks);
+    self->last_callers = 0;
+}
+
 void observing_note_fold(struct observing *self, uint64_t ticks, bool is_of_threads) {
     uint64_t window_ticks = self->replay->definitions->ticks_per_second / FOLDS_A_SECOND;
     *(is_of_threads ? &self->threads_folded_until_ticks : &self->files_folded_until_ticks) =
@@ -237,6 +277,10 @@ void observing_take(struct observing *self, struct span span, const struct conte
                                                : self->last_callers,
                                 .is_in_call = is_in_call};
     for (; self->samples.sample.span.from_ticks < span.to_ticks; read_sample(&self->samples)) {
+        if (self->samples.repeats.count > 0) {
+            take_folded_sample(self);
+            continue;
+        }
         struct observation sample = self->samples.sample;
         sample.context = is_in_file_fold ? contexts->list.items[context].parent : context;
         sample.frame = probe.frame;
@@ -352,7 +396,7 @@ static void divide_contexts(struct observing *self, struct contexts *contexts, d
     tally_observations(self, contexts, divisions, &probed);
     for (size_t i = 0; i < contexts->list.count; i++) {
         struct division *own = &divisions[i];
-        own->left_ticks = contexts->list.items[i].self_ticks;
+        own->left_ticks = contexts->list.items[i].self_ticks - contexts->list.items[i].folded_ticks;
         bool covers = own->sampled_ticks > 0 &&
                       (double)own->left_ticks <= most_sampled_ticks(own->sampled_ticks, own->variance, queued_share);
         own->scale = covers ? (double)own->left_ticks / own->sampled_ticks : 1 + queued_share;
@@ -378,6 +422,11 @@ static void divide_contexts(struct observing *self, struct contexts *contexts, d
         if (ticks > 0 && tally.place == NONE)
             own->left_ticks -= (uint64_t)((long double)own->left_ticks * ticks / fmax(own->missing_ticks, ticks));
         own->missing_ticks -= ticks;
+    }
+    for (size_t i = 0; i < self->folded.list.count; i++) {
+        self->folded.list.items[i].is_folded = true;
+        self->folded.list.items[i].ticks = (uint64_t)((double)self->folded.list.items[i].ticks * (1 + queued_share));
+        *MUST_ADD(&contexts->estimates) = self->folded.list.items[i];
     }
     tallies_free(&probed);
     free(divisions);
@@ -421,6 +470,7 @@ void observing_end(struct observing *self, struct contexts *contexts) {
     if (self->samples.cursor)
         self->samples.cursor->close(self->samples.cursor);
     tallies_free(&self->sampled);
+    tallies_free(&self->folded);
     map_free(&self->folded_regions);
     free(self);
 }

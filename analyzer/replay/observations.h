@@ -42,6 +42,9 @@ void observing_pass(struct observing *self, const struct record *first, const st
 void observing_take(struct observing *self, struct span span, const struct contexts *contexts, uint32_t context,
                     bool is_in_file_fold);
 
+/* The track has had only totals until then. */
+void observing_pass_slice(struct observing *self, uint64_t until_ticks);
+
 /* A fold begins then: of calls on files, or of what threads do. */
 void observing_note_fold(struct observing *self, uint64_t ticks, bool is_of_threads);
 

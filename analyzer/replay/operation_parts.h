@@ -90,10 +90,19 @@ struct operation *start_on_resource(struct operations *self, const struct mpi_th
 /* For the records of files, and those that make and free a window. */
 void add_setup_record(struct operations *self, const struct mpi_thread *thread, const struct record *record);
 
+/* Fills in one of the operations that a SKIPPED record stands for, and gives its stream. NULL if it has no partners. */
+struct stream *describe_skipped(struct operations *self, const struct mpi_thread *thread, const struct record *record,
+                                struct operation *operation);
 void skip_operations(struct operations *self, const struct mpi_thread *thread, const struct record *record);
 
 /* Adds them to the replay's partitions. */
 void hand_over_collectives(struct operations *self);
+
+/* folded_operations.c */
+
+/* It stands for the thread's `repeats`. A COLLECTIVE is MPI_Finalize. */
+void add_folded_record(struct operations *self, const struct mpi_thread *thread, uint32_t context,
+                       const struct record *record);
 
 /* window_operations.c */
 
@@ -198,6 +207,10 @@ HOT void count_flow(struct operations *self, uint32_t context, uint32_t receiver
     if (self->counts_flows && context != NONE &&
         scope_has_stage(&self->replay->scope, self->contexts->list.items[context].current_stage))
         sent_messages_count(&self->summary->sent, receiver, bytes, step);
+}
+
+static inline bool has_partners(const struct definitions *definitions, uint32_t communicator) {
+    return communicator != NONE && definitions->communicators.items[communicator].group != NONE;
 }
 
 static inline bool is_end_of_exposure(enum call_role role) {

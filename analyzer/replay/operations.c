@@ -95,7 +95,7 @@ void find_route(struct operations *self, struct route *route, const struct recor
 HOT uint32_t count(struct operations *self, uint32_t context, const struct record *record) {
     if (!span_holds(self->window, record->time_ticks))
         return NONE;
-    count_operation(&self->contexts->list.items[context], record);
+    traffic_add(&self->contexts->list.items[context].traffic, record);
     if (record_kinds[record->kind].fields & FIELD_TARGET)
         count_access(self, &self->contexts->list.items[context], record);
     return context;
@@ -184,8 +184,8 @@ static void cancel(struct operations *self, const struct record *record) {
         return;
     for (struct overlap at = {send->context, send->overlaps}; at.context != NONE;
          at = at.before ? self->overlaps.items[at.before - 1] : (struct overlap){NONE, 0}) {
-        self->contexts->list.items[at.context].sends--;
-        self->contexts->list.items[at.context].bytes_sent -= send->bytes;
+        self->contexts->list.items[at.context].traffic.sends--;
+        self->contexts->list.items[at.context].traffic.bytes_sent -= send->bytes;
     }
     count_flow(self, send->context, send->receiver, send->bytes, -1);
     if (send->place.stream)
@@ -290,11 +290,11 @@ HOT bool add_message_record(struct operations *self, struct mpi_thread *thread, 
                       take_place(self->receives, thread, record->time_ticks));
     } else if (record->kind == RECORD_IRECV_DONE || record->kind == RECORD_RECV) {
         if (counts)
-            count_operation(counts, record);
+            traffic_add(&counts->traffic, record);
         complete_receive(self, thread, record, record->kind == RECORD_IRECV_DONE, 0);
     } else if (record->kind == RECORD_SEND || record->kind == RECORD_ISEND) {
         if (counts)
-            count_operation(counts, record);
+            traffic_add(&counts->traffic, record);
         start_send(self, thread, counts ? context : NONE, record, record->kind == RECORD_ISEND);
     } else if (record->kind == RECORD_ISEND_DONE) {
         const struct request *send = take_request(self, record->request, RECORD_ISEND);
@@ -420,6 +420,11 @@ void operations_add(struct operations *self, struct mpi_thread *thread, const st
     if (entry->is_call) {
         thread->kept = entry->call;
         begin_call(self, thread);
+    } else if (entry->record.kind == RECORD_TALLY) {
+        thread->repeats = entry->record.bytes;
+    } else if (thread->repeats > 0) {
+        add_folded_record(self, thread, entry->context, &entry->record);
+        thread->repeats = 0;
     } else if (thread->call || !ends_in_pause(self->replay->definitions, &entry->record)) {
         if (self->contexts->list.items[entry->context].sort == CONTEXT_OVERLAP)
             count_in_overlap(self, entry->context, &entry->record);

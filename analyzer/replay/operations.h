@@ -40,6 +40,7 @@ struct mpi_thread {
     struct row_place sent;     /* in a call that never returns: the last blocking send, which is `send` */
     struct operation send;
     struct operation doubted; /* without flags if there is none */
+    uint64_t repeats;         /* from a TALLY_REPEATS until the record that it announces */
     bool has_polled;          /* since the last call that completed a request, a receive or a collective */
 };
 
@@ -73,22 +74,3 @@ void operations_add_simple(struct operations *self, struct mpi_thread *thread, c
 
 /* Adds its streams to the replay's partitions, and frees the rest. */
 void operations_end(struct operations *self);
-
-static inline bool is_collective(uint8_t code) {
-    return (code & ~COLLECTIVE_NEIGHBOURS) < COLLECTIVE_COUNT;
-}
-
-static inline void count_operation(struct context *context, const struct record *record) {
-    if (record->kind == RECORD_SEND || record->kind == RECORD_ISEND) {
-        context->sends++;
-        context->bytes_sent += record->bytes;
-    } else if (record->kind == RECORD_RECV || record->kind == RECORD_IRECV_DONE) {
-        context->recvs++;
-        context->bytes_received += record->bytes;
-    } else if ((record->kind == RECORD_COLLECTIVE_DONE || record->kind == RECORD_ICOLLECTIVE_DONE) &&
-               is_collective(record->code)) {
-        context->collectives++;
-        context->collective_bytes += collective_bytes_of(record);
-        context->reductions += record->code < COLLECTIVE_COUNT && collectives[record->code].reduces;
-    }
-}

@@ -1,4 +1,6 @@
 /* A rank's summary as a stream, in which it waits for the merge. */
+#include <stdlib.h>
+
 #include "analyzer/replay/replay.h"
 
 struct slice rank_summary_write(const struct rank_summary *summary, struct store *store) {
@@ -12,6 +14,7 @@ struct slice rank_summary_write(const struct rank_summary *summary, struct store
         stream_write_text(out, summary->findings.of[kind].example);
     }
     WRITE_VALUE(out, (uint64_t){FINDING_COUNT});
+    WRITE_VECTOR(out, summary->slices.list);
     WRITE_VECTOR(out, summary->sent.flows);
     size_t size_count = SIZE_CLASS_COUNT;
     while (size_count > 0 && summary->sent.sizes[size_count - 1].messages == 0)
@@ -33,6 +36,7 @@ void rank_summary_read(struct rank_summary *summary, struct slice slice) {
         READ_VALUE(&in, summary->findings.of[kind].count);
         summary->findings.of[kind].example = reader_read_text(&in);
     }
+    READ_VECTOR(&in, summary->slices.list);
     READ_VECTOR(&in, summary->sent.flows);
     size_t size_count = 0;
     READ_VALUE(&in, size_count);
@@ -46,6 +50,7 @@ void rank_summary_read(struct rank_summary *summary, struct slice slice) {
 
 void rank_summary_free(struct rank_summary *summary) {
     findings_free(&summary->findings);
+    free(summary->slices.list.items);
     sent_messages_free(&summary->sent);
     for (int kind = 0; kind < TRACK_KIND_COUNT; kind++) {
         contexts_free(&summary->contexts[kind]);

@@ -277,6 +277,14 @@ static void add_thread(struct rank_totals *totals, const struct track_result *re
     }
 }
 
+static void keep_slices(struct rank_summary *summary, const struct track_result *result, uint32_t location) {
+    if (summary->slices.list.count > 0)
+        return;
+    summary->totals.slice_location = location;
+    for (size_t i = 0; i < result->slices.count; i++)
+        *MUST_ADD(&summary->slices.list) = result->slices.items[i];
+}
+
 /* Of what happens on several tracks, the first is the example of a finding, and the last setting holds. */
 static void add_up_tracks(struct replay *self, size_t rank) {
     struct rank_replay *own = self->running[rank];
@@ -300,6 +308,7 @@ static void add_up_tracks(struct replay *self, size_t rank) {
             settings_put(&summary->settings[is_thread ? TRACK_THREAD : TRACK_DEVICE], result->settings.list.items[i]);
         if (is_thread && result->has_records)
             add_thread(totals, result, &outcome_ticks);
+        keep_slices(summary, result, (uint32_t)location);
         has_records |= is_thread && result->has_records;
         has_aborted |= result->has_aborted;
     }
@@ -376,6 +385,7 @@ static void free_rank(struct replay *self, size_t rank) {
         for (size_t i = 0; i < result->notes.count; i++)
             free(result->notes.items[i].example);
         free(result->notes.items);
+        free(result->slices.items);
     }
     rank_summary_free(&own->summary);
     free(own->tracks);

@@ -158,6 +158,7 @@ enum operation_flag {
     OPERATION_SKIPPED = 1 << 10,    /* a pause left it out. It only keeps its place, and has no time */
     OPERATION_ENDS_POLLING = 1 << 11, /* its call is the first to complete something after polls that found nothing */
     OPERATION_EPOCH = 1 << 12,        /* among the messages: a post or a complete, whose communicator is the window */
+    OPERATION_MANY = 1 << 13,         /* with OPERATION_SKIPPED: see operation_count. Its tag is a class of tags */
     OPERATION_EMPTY = 1 << 15,        /* a collective in which this member moved no data, and so may wait for nobody */
 };
 
@@ -174,6 +175,18 @@ struct operation {
     };
     uint16_t code, flags;
 };
+
+/* Where a trace has only totals, one row stands for many. */
+static inline uint64_t operation_count(const struct operation *operation) {
+    return operation->flags & OPERATION_MANY ? operation->call.end_ticks : 1;
+}
+
+static inline struct operation one_of_many(const struct operation *many) {
+    struct operation one = *many;
+    one.call.end_ticks = 0;
+    one.flags &= (uint16_t)~OPERATION_MANY;
+    return one;
+}
 
 /* No message has such a tag. */
 static inline uint32_t epoch_tag(enum window_need need) {
@@ -204,6 +217,7 @@ struct awaited {
     uint32_t sequence;
     uint32_t absent_count;
     uint64_t ordinal;
+    uint64_t dropped;     /* ordinals before it that have only totals on all ranks, and so are not counted there */
     uint64_t absent_list; /* which those that wait for the same ranks share. 0 if there is none */
 };
 
@@ -308,6 +322,7 @@ struct replay {
     struct scope scope;
     struct needs needs;
     unsigned jobs;
+    bool is_folded; /* some thread has only totals for a time */
     VECTOR(struct listener) listeners;
     struct store store;
 
@@ -329,7 +344,7 @@ struct replay {
     size_t sequence_count;
 };
 
-/* The caller has filled in the members up to `jobs`. Free it even if a later call fails. */
+/* The caller has filled in the members up to `is_folded`. Free it even if a later call fails. */
 void replay_init(struct replay *self, size_t memory_bytes);
 /* Ends what a failure has left under way. Listeners may still be called, so it comes before their end. */
 void replay_stop(struct replay *self);
@@ -445,11 +460,13 @@ struct rank_summary {
         uint32_t track_counts[TRACK_KIND_COUNT];
         uint64_t first_ticks, last_ticks, flush_ticks;
         uint64_t step_count; /* that began within the window */
+        uint32_t slice_location;
         bool has_events, has_mpi, has_petsc;
         struct matching unmatchable;
         struct outcome outcome;
     } totals;
     struct findings findings;
+    struct slice_list slices;  /* of its first thread that has any */
     struct sent_messages sent; /* only with `needs.history` */
     struct contexts contexts[TRACK_KIND_COUNT];
     struct settings settings[TRACK_KIND_COUNT];

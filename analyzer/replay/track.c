@@ -41,19 +41,19 @@ static void note_outcome(struct track *self, const struct record *record) {
     self->result->outcome_ticks = record->time_ticks;
 }
 
-static void note_fault(struct track *self, const struct record *record) {
+void walk_note_fault(struct track *self, const struct record *record, uint64_t count) {
     const char *damage = self->cursor->damage.message;
     enum finding_kind kind = finding_of_fault(record);
     self->is_cut |= record->kind == RECORD_CUT;
     if (record->kind == RECORD_CUT)
         note_outcome(self, record);
-    walk_note(self, kind, 1, kind == FINDING_DAMAGED && damage[0] ? damage : NULL, record->time_ticks);
+    walk_note(self, kind, count, kind == FINDING_DAMAGED && damage[0] ? damage : NULL, record->time_ticks);
 }
 
 static void take_other_record(struct track *self, const struct record *record) {
     bool is_awaited = record->kind >= RECORD_AWAITS_RECV && record->kind <= RECORD_AWAITS_OTHER;
     if (record->kind == RECORD_COUNTER)
-        walk_count_counter(self, record);
+        walk_count_counter(self, record, span_holds(self->window, record->time_ticks));
     else if (is_thread_kind(record->kind))
         walk_add_thread_record(self, record);
     else if (record->kind == RECORD_FOLD)
@@ -71,7 +71,9 @@ static void take_other_record(struct track *self, const struct record *record) {
     else if (record->kind == RECORD_FLUSH)
         self->result->flush_ticks += record->end_ticks - record->time_ticks;
     else if (is_fault(record))
-        note_fault(self, record);
+        walk_note_fault(self, record, 1);
+    else if (record->kind == RECORD_TALLY && record->code == TALLY_RESUMED)
+        self->resumed[record->detail != 0] = *record;
     else if (record->kind == RECORD_PROGRAM_END)
         note_outcome(self, record);
 }
@@ -83,7 +85,7 @@ static void replay_records(struct track *self, struct record *first, struct reco
     for (const struct record *record = first; record < end && !self->failed; record++) {
         if (record->kind <= RECORD_LEAVE && may_be_plain && !self->is_in_call && !self->polls.calls &&
             !self->fold.calls && !self->file_call.depth && !self->knows_tasks &&
-            self->real_ticks >= self->window.from_ticks &&
+            self->resumed[0].kind != RECORD_TALLY && self->real_ticks >= self->window.from_ticks &&
             ((record = walk_plainly(self, record)) == end || self->failed))
             break;
         if (record->kind <= RECORD_LEAVE) {
@@ -107,17 +109,43 @@ static const struct stage_change *next_change(struct track *self) {
                : NULL;
 }
 
-static void follow_change(struct track *self, struct stage_change change) {
-    uint32_t stage = change.stage == NONE ? MAIN_STAGE : change.stage;
-    self->main_changes.next++;
+static uint32_t stage_of(const struct stage_change *change) {
+    return change->stage == NONE ? MAIN_STAGE : change->stage;
+}
+
+static void follow_stage(struct track *self, uint32_t stage, uint64_t ticks) {
     if (stage == self->followed_stage)
         return;
     self->followed_stage = stage;
-    advance(self, later(change.ticks, self->real_ticks));
+    advance(self, later(ticks, self->real_ticks));
     walk_settle_petsc_time(self);
     self->frames.items[0].context = walk_find_context(self, CONTEXT_PLAIN, NONE, NONE, 0, stage);
     walk_place_frames(self, 1, false);
     walk_switch_context(self, top_frame(self)->context);
+}
+
+void walk_follow_through(struct track *self, struct span span) {
+    /* The threads of a rank end their slices at about the same moments, and not at the very same. */
+    enum { NEGLIGIBLE_PART = 100 };
+    uint64_t negligible_ticks = (span.to_ticks - span.from_ticks) / NEGLIGIBLE_PART;
+    uint64_t since_ticks = span.from_ticks;
+    uint64_t unsure_ticks = 0;
+    uint32_t stage = NONE;
+    for (bool is_last = false; !is_last;) {
+        const struct stage_change *change = next_change(self);
+        is_last = !change || change->ticks >= span.to_ticks;
+        uint64_t until_ticks = is_last ? span.to_ticks : later(change->ticks, since_ticks);
+        if (until_ticks - since_ticks <= negligible_ticks)
+            unsure_ticks += until_ticks - since_ticks;
+        else
+            stage = stage == NONE || stage == self->main_stage ? self->main_stage : self->vocabulary->several_stages;
+        since_ticks = until_ticks;
+        self->main_stage = is_last ? self->main_stage : stage_of(change);
+        self->main_changes.next += !is_last;
+    }
+    if (stage != NONE || unsure_ticks > 0)
+        follow_stage(self, unsure_ticks > 2 * negligible_ticks ? self->vocabulary->several_stages : stage,
+                     span.from_ticks);
 }
 
 static void find_followed_stage(struct track *self, uint64_t time_ticks) {
@@ -128,7 +156,7 @@ static void find_followed_stage(struct track *self, uint64_t time_ticks) {
         if (change->ticks > time_ticks) {
             end = middle;
         } else {
-            self->followed_stage = change->stage == NONE ? MAIN_STAGE : change->stage;
+            self->followed_stage = self->main_stage = stage_of(change);
             changes->next = middle + 1;
         }
     }
@@ -197,13 +225,48 @@ static void replay_batch(struct track *self, struct record *records, size_t coun
             before++;
         if (before > 0)
             replay_observing(self, records, records + before);
-        follow_change(self, *change);
+        self->main_changes.next++;
+        follow_stage(self, self->main_stage = stage_of(change), change->ticks);
         records += before;
         count -= before;
     }
     replay_observing(self, records, records + count);
     walk_pass_simple_calls(self);
     self->simple_calls = self->simple_end = NULL;
+}
+
+static bool is_tally(const struct record *record, enum tally_kind kind) {
+    return record->kind == RECORD_TALLY && record->code == kind;
+}
+
+static void end_slice(struct track *self) {
+    self->last_ticks = self->slice.items[self->slice.count - 1].time_ticks;
+    walk_end_slice(self);
+    follow_stage(self, self->main_stage, self->real_ticks);
+}
+
+/* A slice's first record is replayed too, which brings the samples and the main thread's stages up to its time. Damage
+ * ends a slice early. */
+static void replay_folded_batch(struct track *self, struct record *records, size_t count) {
+    for (size_t at = 0; at < count && !self->failed;) {
+        const struct record *record = &records[at];
+        size_t first = at;
+        if (self->slice.count == 0) {
+            while (at < count && !is_tally(&records[at++], TALLY_SLICE)) {
+            }
+            replay_batch(self, records + first, at - first);
+            if (is_tally(&records[at - 1], TALLY_SLICE))
+                *MUST_ADD(&self->slice) = records[at - 1];
+        } else if (record->kind == RECORD_GAP || record->kind == RECORD_CUT || is_tally(record, TALLY_SLICE)) {
+            end_slice(self);
+        } else {
+            *MUST_ADD(&self->slice) = records[at++];
+            if (is_tally(record, TALLY_SLICE_END))
+                end_slice(self);
+        }
+    }
+    if (count == 0 && self->slice.count > 0)
+        end_slice(self);
 }
 
 struct track *track_open(struct replay *replay, uint32_t location, struct operations *operations,
@@ -222,6 +285,7 @@ struct track *track_open(struct replay *replay, uint32_t location, struct operat
     self->window = replay->scope.windows[rank];
     self->has_allocations = replay->vocabulary->extras->of_known[KNOWN_MALLOC_PEAK] != NONE;
     self->infers_polls = !definitions_are_spurs(definitions);
+    self->is_folded = definitions->locations.items[location].folded.to_ticks > 0;
     self->operations = operations;
     self->callers_mask = needs->code ? UINT32_MAX : 0;
     self->thread.track = location;
@@ -244,7 +308,9 @@ bool track_advance(struct track *self, struct error *error) {
             return true;
         tell_listeners(self->replay->listeners.items, self->replay->listeners.count, self->thread.track, self->cursor,
                        records, count);
-        if (count > 0)
+        if (self->is_folded)
+            replay_folded_batch(self, records, count);
+        else if (count > 0)
             replay_batch(self, records, count);
         self->has_ended = count == 0;
         if (self->facts->call_count >= MAX_CALLS)
@@ -356,6 +422,7 @@ void track_close(struct track *self) {
     map_free(&self->file_call.modes);
     map_free(&self->file_call.sibling_counts);
     free(self->file_call.parts.items);
+    free(self->slice.items);
     void *all[] = {self->frames.items,  self->overlaps.items, self->stages.items,        self->totals,
                    self->entries.items, self->folds.items,    self->threads.teams.items, self};
     for (size_t i = 0; i < LENGTH(all); i++)

@@ -18,6 +18,7 @@ struct track_result {
     struct stream *entries;        /* of `struct mpi_entry`, unless they went to the rank's operations at once */
     struct settings settings;
     VECTOR(struct note) notes;
+    VECTOR(struct slice_figures) slices;
     uint64_t first_ticks, last_ticks, flush_ticks, step_count;
     struct outcome outcome;
     uint64_t outcome_ticks;

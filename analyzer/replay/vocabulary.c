@@ -170,7 +170,12 @@ bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *de
         (struct vocabulary){.definitions = definitions, .idle_region = NONE, .fork_region = NONE, .extras = extras};
     number(&vocabulary->stages, 0, MAIN_STAGE_NAME);
     find_counters(vocabulary, extras);
-    return vocabulary_grow(vocabulary, error);
+    if (!vocabulary_grow(vocabulary, error))
+        return false;
+    if (definitions_folded_span(definitions).to_ticks > 0 && vocabulary->stages.list.count > 1 &&
+        vocabulary->stages.list.count < MAX_STAGES)
+        vocabulary->several_stages = number(&vocabulary->stages, 0, SEVERAL_STAGES_NAME);
+    return true;
 }
 
 /* The program may have an event called `write` too. In a trace that is followed, that may come after the call. */

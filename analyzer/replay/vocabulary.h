@@ -98,6 +98,7 @@ struct vocabulary {
     size_t region_count;
     struct names events, stages;
     uint32_t pause_event, idle_region, fork_region; /* or NONE */
+    uint32_t several_stages; /* the stage of that name in a trace that has stages and totals; else MAIN_STAGE */
     struct counter_meaning *counters;
     uint32_t total_count;
     uint32_t cycles_counter; /* NONE unless the hardware counted flops too */

@@ -99,7 +99,7 @@ struct track {
     double stage_since_flops;
     size_t inside_count;
     struct reader main_changes;
-    uint32_t followed_stage;
+    uint32_t main_stage, followed_stage; /* they differ only in a slice of totals */
 
     double flops, allocated_bytes;
     double *totals; /* of its counters; NULL before the first */
@@ -123,6 +123,11 @@ struct track {
     VECTOR(struct open_fold) folds;
     struct thread_walk threads;
     struct file_call file_call;
+
+    bool is_folded;              /* it has only totals for a time */
+    VECTOR(struct record) slice; /* of totals, from its first record until its last has come */
+    uint64_t moved_ticks;        /* of the path at hand in that, which a context beside its own has been given */
+    struct record resumed[2];    /* by their detail: from a TALLY_RESUMED until the Enter that it announces */
 
     struct observing *observing; /* NULL unless code is named */
     uint64_t observed_ticks;     /* of the last record that was replayed */
@@ -184,6 +189,18 @@ static inline bool is_watched(const struct track *self, const struct region_mean
 
 void walk_note(struct track *self, enum finding_kind kind, uint64_t count, const char *example, uint64_t ticks);
 void walk_note_unbalanced(struct track *self, enum finding_kind kind, uint32_t region, uint64_t ticks);
+void walk_note_fault(struct track *self, const struct record *record, uint64_t count);
+
+/* For a slice of totals: takes the stage that the main thread has throughout it, or else SEVERAL_STAGES_NAME. */
+void walk_follow_through(struct track *self, struct span span);
+
+/* slices.c */
+
+/* Adds the records in `slice`, and empties that. */
+void walk_end_slice(struct track *self);
+
+/* The innermost frame may have begun in the time that has only totals. */
+void walk_resume_frame(struct track *self);
 
 /* frames.c */
 
@@ -225,6 +242,9 @@ void walk_begin_call(struct track *self, uint8_t role);
 void walk_end_call(struct track *self);
 void walk_add_mpi_record(struct track *self, const struct record *record, bool is_awaited);
 
+/* Of a slice of totals: so many operations, which only keep their places. */
+void walk_add_repeated(struct track *self, const struct record *record, uint64_t count);
+
 /* threads.c */
 
 void walk_begin_thread_call(struct track *self, uint8_t role, uint32_t number);
@@ -244,15 +264,24 @@ void walk_begin_file_call(struct track *self);
 void walk_end_file_call(struct track *self);
 void walk_add_file_record(struct track *self, const struct record *record);
 
+/* Of a TALLY_FILE, with the count, bytes and ticks of `sums`. */
+void walk_add_file_totals(struct track *self, uint32_t resource, uint32_t detail, struct file_tally sums);
+
 /* counting.c */
 
 /* Gives the current stage its time in PETSc's window so far. */
 void walk_settle_petsc_time(struct track *self);
+void walk_add_petsc_time(struct track *self, uint64_t ticks);
 
 /* Those within one of their own are not outermost, even where that one was throttled too and so has no frame. */
 void walk_count_throttled(struct track *self, const struct record *record);
+void walk_add_throttled(struct track *self, const struct record *record, uint64_t calls);
 
-void walk_count_counter(struct track *self, const struct record *record);
+/* Counts that share of its increase, and gives the whole. */
+double walk_count_counter(struct track *self, const struct record *record, double share);
+
+/* Only what belongs to an event or a stage. */
+void walk_keep_setting(struct track *self, const struct record *record, bool is_counted);
 void walk_count_setting(struct track *self, const struct record *record);
 
 /* plain.c */

@@ -25,16 +25,8 @@ static bool is_access(const struct record *record) {
 
 /* Copies between a host and a device have such records too, on windows that are not MPI's. */
 void count_access(const struct operations *self, struct context *context, const struct record *record) {
-    if (!is_access(record) || communicator_of(self, record) == NONE)
-        return;
-    uint64_t sent = record->kind == RECORD_GET ? 0 : record->bytes;
-    uint64_t received = record->kind == RECORD_GET      ? record->bytes
-                        : record->kind == RECORD_ATOMIC ? record->bytes_received
-                                                        : 0;
-    context->sends += record->kind != RECORD_GET;
-    context->recvs += record->kind == RECORD_GET || received > 0;
-    context->bytes_sent += sent;
-    context->bytes_received += received;
+    if (is_access(record) && communicator_of(self, record) != NONE)
+        traffic_add_access(&context->traffic, record);
 }
 
 static void tell(struct operations *self, const struct mpi_thread *thread, uint32_t window, uint32_t rank,

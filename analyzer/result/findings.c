@@ -128,6 +128,7 @@ static const char *const texts[FINDING_COUNT] = {
                            "%(It counts|They count) up to the last record. `spur waits` says where each rank was.",
     [FINDING_PAUSED] = "The program paused recording on %r. That time is the event \"" PAUSE_NAME "\", all of which "
                        "shows as compute, whatever happened in it.",
+    [FINDING_FOLDED] = "%t",
     [FINDING_UNSEEN_CALLS] = "Some calls passed spur by. The figures lack them, and their time shows as compute. %t.",
     [FINDING_UNSEEN_IO] = "Some file I/O passed spur by. The figures lack it, and its time shows as compute. %t.",
     [FINDING_UNUSED_PATTERN] = "%n %(pattern|patterns) of --include or --exclude matched no name: %t.",
@@ -250,6 +251,30 @@ void result_note_remarks(struct result *result, const struct definitions *defini
     note_remarks(&result->findings, definitions, sorted, REMARK_CALL_PATHS, FINDING_CALL_PATHS);
     note_remarks(&result->findings, definitions, sorted, REMARK_UNUSED_PATTERN, FINDING_UNUSED_PATTERN);
     free(sorted);
+}
+
+void result_note_folding(struct result *result) {
+    static const char *const effects[] = {
+        [FOLD_APART] = "The selected time has full detail.",
+        [FOLD_INCLUDED] = "Times and counts include it, and are exact.",
+        [FOLD_PRORATED] = "The selected time has a part of it. Its times and counts are estimates there: those of each "
+                          "slice, by the share of the slice that is selected.",
+        [FOLD_LEFT_OUT] =
+            "This needs the detail, so it covers only the part that it names, and not the whole run. `spur "
+            "summary`, `tree`, `io` and `diff` cover all of it."};
+    const struct folded_part *folded = &result->folded;
+    if (folded->effect == FOLD_NONE)
+        return;
+    char *text = must_format("From %.6g s to %.6g s the trace has only totals (--max-size or --profile). %s",
+                             result_since_start_s(result, folded->span.from_ticks),
+                             result_since_start_s(result, folded->span.to_ticks), effects[folded->effect]);
+    if (has_totals(folded))
+        must_append(&text, " Its waits are not known, so comm and I/O include the waiting. `spur waits` shows those of "
+                           "the time that has detail.");
+    if (has_totals(folded) && result->has_functions && result->has_samples)
+        must_append(&text, " In call paths, its compute is not divided among functions.");
+    findings_note(&result->findings, FINDING_FOLDED, 1, text);
+    free(text);
 }
 
 void result_take_clocks(struct result *result, struct host_clocks *clocks) {

@@ -19,6 +19,7 @@
     X(MISSING_RANK, "missing_ranks", true)                                                                             \
     X(NEVER_LEFT, "unfinished_events", true)                                                                           \
     X(PAUSED, "recording_paused", false)                                                                               \
+    X(FOLDED, "folded", false)                                                                                         \
     X(UNSEEN_CALLS, "calls_not_seen", false)                                                                           \
     X(UNSEEN_IO, "io_not_seen", false)                                                                                 \
     X(UNUSED_PATTERN, "unused_pattern", false)                                                                         \
@@ -122,6 +123,7 @@ struct census {
     uint64_t first_ticks, last_ticks;
     bool has_times;                         /* else those two are the same */
     uint64_t folded_calls, throttled_calls; /* that have no records of their own */
+    uint64_t tallied_records;               /* about how many the totals stand for */
     uint64_t longest_flush_ticks;
     uint64_t *by_location; /* the caller frees it */
 };

@@ -317,10 +317,11 @@ static double total_s(const struct result *result, const struct rows *table) {
 }
 
 struct overhead estimate_overhead(const struct result *result, const struct census *census, uint64_t record_cost_ps) {
-    static const enum record_kind costless[] = {
-        RECORD_FLUSH,       RECORD_SAMPLE, RECORD_THROTTLED, RECORD_PROGRAM_BEGIN,
-        RECORD_PROGRAM_END, RECORD_CUT,    RECORD_GAP};
-    double records = (double)census->records + 2 * (double)census->folded_calls + (double)census->throttled_calls;
+    static const enum record_kind costless[] = {RECORD_FLUSH,         RECORD_SAMPLE,      RECORD_THROTTLED,
+                                                RECORD_PROGRAM_BEGIN, RECORD_PROGRAM_END, RECORD_CUT,
+                                                RECORD_GAP,           RECORD_TALLY};
+    double records = (double)census->records + 2 * (double)census->folded_calls + (double)census->throttled_calls +
+                     (double)census->tallied_records;
     for (size_t i = 0; i < LENGTH(costless); i++)
         records -= (double)census->by_kind[costless[i]];
     bool is_known = record_cost_ps > 0 && result->extras.of_known[KNOWN_MEM_INCREASE] == NONE;

@@ -49,6 +49,11 @@ double result_duration_s(const struct result *result) {
                           result->last_ticks > result->first_ticks ? result->last_ticks - result->first_ticks : 0);
 }
 
+double result_since_start_s(const struct result *result, uint64_t ticks) {
+    return result_seconds(result, earlier(ticks, result->last_ticks) -
+                                      earlier(earlier(ticks, result->last_ticks), result->first_ticks));
+}
+
 void result_free(struct result *result) {
     struct profile *profiles[] = {&result->threads, &result->devices, &result->helpers.threads};
     for (size_t i = 0; i < LENGTH(profiles); i++) {
@@ -60,6 +65,7 @@ void result_free(struct result *result) {
     free(result->flush_ticks.per_rank);
     extras_free(&result->extras);
     clocks_free(&result->clocks);
+    free(result->folded.slices.list.items);
     findings_free(&result->findings);
     outcomes_free(&result->outcomes);
     code_tables_free(&result->code_tables);

@@ -7,6 +7,7 @@
 #include "analyzer/result/endings.h"
 #include "analyzer/result/explanation.h"
 #include "analyzer/result/findings.h"
+#include "analyzer/result/folding.h"
 #include "analyzer/result/io.h"
 #include "analyzer/result/placement.h"
 #include "formats/model/definitions.h"
@@ -39,6 +40,7 @@ struct selection {
     const char *callers;            /* the event whose callers are to be shown in place of all rows */
     uint64_t first_step, last_step; /* both count; the last may be TO_THE_LAST */
     uint64_t snapshot;              /* up to this one, which may be TO_THE_LAST */
+    bool needs_detail;              /* it is cut to a stretch of time that has more than totals */
 };
 
 struct throttled {
@@ -82,6 +84,7 @@ struct result {
     struct statistic patterns[PATTERN_COUNT];
     struct statistic flush_ticks; /* what threads lost to the recorder's flushes */
     struct matching matching;
+    struct folded_part folded;
     struct host_clocks clocks;
     struct findings findings;
     struct placement placement;
@@ -133,6 +136,12 @@ char *result_warning(const struct result *result, enum finding_kind kind);
 
 /* Makes findings of the recorder's remarks, and a failure unless there is one. */
 void result_note_remarks(struct result *result, const struct definitions *definitions);
+
+/* Makes the finding that says what the time with only totals means for the figures, if there is any. */
+void result_note_folding(struct result *result);
+
+/* Of a moment, since the first record. */
+double result_since_start_s(const struct result *result, uint64_t ticks);
 
 /* Takes over the clocks, which then are all zeroes, and makes findings of them. */
 void result_take_clocks(struct result *result, struct host_clocks *clocks);

@@ -56,6 +56,7 @@ test_library(
     "command_line_test",
     "diff_test",
     "fields_test",
+    "folding_test",
     "late_partner_test",
     "leaving_out_test",
     "live_test",

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "formats/base/files.h"
 #include "formats/base/must.h"
+#include "formats/journal/folder.h"
 #include "tools/cli/screen.h"
 #include "tools/cli/workers.h"
 
@@ -175,8 +177,23 @@ bool choose_functions(struct reading *reading, bool by_default, struct error *er
     return !asks || !refuses || FAIL(error, "--functions and --no-functions exclude each other. Leave one out");
 }
 
+/* The anchor is written before the journal is removed. Beside a broken archive, the second read has the journal again.
+ */
+static bool was_sealed_meanwhile(struct reading *reading) {
+    reading->was_sealed = !reading->is_second_read && reading->trace->format == TRACE_JOURNAL &&
+                          exists_in(reading->trace->path, ANCHOR_FILE);
+    return reading->was_sealed;
+}
+
 bool analyze_reading(struct reading *reading, struct error *error) {
-    return analyze(reading->trace, &reading->options, &reading->result, error);
+    bool good = analyze(reading->trace, &reading->options, &reading->result, error);
+    return was_sealed_meanwhile(reading) ? FAIL(error, "%s was sealed while it was read", reading->trace->path) : good;
+}
+
+bool reads_again(struct reading *reading) {
+    reading->is_second_read = reading->was_sealed;
+    reading->was_sealed = false;
+    return reading->is_second_read;
 }
 
 /* Some commands have an --all of their own. */
@@ -219,20 +236,29 @@ void close_reading(struct reading *reading) {
     reading->trace->close(reading->trace);
 }
 
+static bool open_and_show(struct reading *reading, struct error *error) {
+    const struct invocation *invocation = reading->invocation;
+    if (!read_analysis_options(reading, error))
+        return false;
+    const char *symbols = option_value(invocation, &symbols_option);
+    symbols = symbols || !command_has_option(invocation->command, &symbols_option) ? symbols : "";
+    bool was_journal = !exists_in(invocation->operands[0], ANCHOR_FILE);
+    reading->trace = workers_open(invocation->operands[0], symbols, error);
+    if (!reading->trace) {
+        reading->was_sealed = was_journal && exists_in(invocation->operands[0], ANCHOR_FILE);
+        return false;
+    }
+    progress_bar_start_for(reading->trace);
+    bool good = choose_ranks(reading, error) && invocation->command->show(reading, error);
+    if (good && fflush(stdout) == 0)
+        warn_of(&reading->result);
+    close_reading(reading);
+    return good;
+}
+
 int read_trace(const struct invocation *invocation) {
     struct reading reading = {.invocation = invocation};
     struct error error;
-    if (!read_analysis_options(&reading, &error))
-        return report(&error);
-    const char *symbols = option_value(invocation, &symbols_option);
-    symbols = symbols || !command_has_option(invocation->command, &symbols_option) ? symbols : "";
-    reading.trace = workers_open(invocation->operands[0], symbols, &error);
-    if (!reading.trace)
-        return report(&error);
-    progress_bar_start_for(reading.trace);
-    bool good = choose_ranks(&reading, &error) && invocation->command->show(&reading, &error);
-    if (good && fflush(stdout) == 0)
-        warn_of(&reading.result);
-    close_reading(&reading);
+    bool good = open_and_show(&reading, &error) || (reads_again(&reading) && open_and_show(&reading, &error));
     return !good ? report(&error) : reading.has_found ? STATUS_FOUND : STATUS_SUCCESS;
 }

@@ -31,7 +31,8 @@ struct reading {
     struct trace *trace;
     bool *ranks; /* what the selection points to */
     struct result result;
-    bool has_found; /* makes the exit status 1 */
+    bool was_sealed, is_second_read; /* see reads_again */
+    bool has_found;                  /* makes the exit status 1 */
 };
 
 /* Reads the options, opens the trace and calls the command's `show`. Then prints the result's warnings, if there is a
@@ -46,6 +47,10 @@ bool choose_functions(struct reading *reading, bool by_default, struct error *er
 
 /* Fills `reading->result`. */
 bool analyze_reading(struct reading *reading, struct error *error);
+
+/* After a failure: whether the journal was sealed while it was read. Its files may have gone meanwhile, so the caller
+ * opens the trace anew, and gets the archive. */
+bool reads_again(struct reading *reading);
 
 /* Once the trace is open. */
 bool choose_ranks(struct reading *reading, struct error *error);

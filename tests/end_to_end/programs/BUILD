@@ -63,6 +63,7 @@ MPI_PROGRAMS = [
     "known",
     "late_partner",
     "liberties",
+    "long_run",
     "pausing",
     "planted",
     "random_traffic",

@@ -1,4 +1,5 @@
 /* spur diff */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -71,7 +72,8 @@ static bool load_sides(struct diffing *self, struct error *error) {
                 error,
                 "%s is a summary, which has no call paths. To compare trees, save `spur tree TRACE --format json`",
                 paths[side]);
-        if (!self->sides[side].path && !analyze_side(self, side, error))
+        if (!self->sides[side].path && !analyze_side(self, side, error) &&
+            !(reads_again(&self->reading) && analyze_side(self, side, error)))
             return false;
     }
     if (self->is_tree && option_value(self->reading.invocation, &code_option))
@@ -84,6 +86,9 @@ static bool load_sides(struct diffing *self, struct error *error) {
                 "cannot compare %s with %s, which has helpers beside its MPI ranks: the earlier spur that saved "
                 "it counted those as ranks. Save it again from its trace, or give that trace",
                 paths[side], paths[!side]);
+    if (isnan(self->sides[OLD].rows.items->of[FIGURE_SYNC]) || isnan(self->sides[NEW].rows.items->of[FIGURE_SYNC]))
+        for (int side = 0; side < SIDE_COUNT; side++)
+            side_count_sync_as_comm(&self->sides[side]);
     if (strcmp(self->sides[OLD].selection, self->sides[NEW].selection) != 0)
         *MUST_ADD(&self->sides[NEW].warnings) = (struct side_warning){
             must_copy("different_selections"),

@@ -18,7 +18,7 @@ static bool show(struct reading *reading, struct error *error) {
                        &rank, error) ||
         (reading->format == FORMAT_JSON && !analyze_reading(reading, error)))
         return false;
-    struct span *windows = selection_windows(selection, reading->trace, reading->options.jobs, error);
+    struct span *windows = selection_windows(selection, reading->trace, reading->options.jobs, NULL, error);
     if (!windows)
         return false;
     bool *ranks = must_allocate(reading->trace->definitions.ranks.count, sizeof *ranks);

@@ -304,6 +304,7 @@ static bool find_views(struct exporting *self, bool wants_all, struct error *err
     struct reading *reading = self->reading;
     bool each_rank = option_value(reading->invocation, &each_rank_option);
     reading->options.per_rank = each_rank && self->metric != METRIC_SAMPLES;
+    reading->options.selection.needs_detail = self->metric == METRIC_SYNC;
     self->samples.query =
         (struct sample_query){SAMPLES_BY_PATH, .per_rank = each_rank && self->metric == METRIC_SAMPLES};
     if (self->metric == METRIC_SAMPLES || (wants_all && definitions_have_samples(&reading->trace->definitions)))

@@ -21,10 +21,15 @@ static bool add_run(struct scaling *scaling, struct reading *reading, const char
     progress_bar_start_for(reading->trace);
     bool good = trace_name_late(reading->trace, option_value(reading->invocation, &symbols_option), false, error) &&
                 choose_ranks(reading, error) && analyze_reading(reading, error);
+    if (good && reading->result.folded.effect == FOLD_LEFT_OUT)
+        good = FAIL(error,
+                    "`spur scaling` needs the waits, and a part of %s has only totals (--max-size). Choose steps or a "
+                    "time that all runs have in detail, or compare with `spur diff`",
+                    path);
     if (good)
         scaling_add(scaling, path, &reading->result, &reading->trace->definitions);
     close_reading(reading);
-    return good;
+    return good || (reads_again(reading) && add_run(scaling, reading, path, error));
 }
 
 static bool write_page(const char *path, const struct scaling_view *view, struct error *error) {

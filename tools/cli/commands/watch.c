@@ -97,6 +97,7 @@ static bool show_trace(struct watch *self, struct error *error) {
     if (follows)
         reading->trace->follow(reading->trace, true);
     bool good = analyze_reading(reading, error);
+    self->has_changed |= reads_again(reading);
     if (self->is_copy)
         _exit(good ? !show_page(self) : report(error));
     if (good) {
