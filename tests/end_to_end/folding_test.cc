@@ -6,7 +6,7 @@ using testing::ElementsAre;
 
 class Folding : public EndToEnd {
 protected:
-    static constexpr long rounds = 100000;
+    static constexpr long rounds = 200000;
 
     static std::string job(const std::string &options, const std::string &ending = "") {
         return "mpirun -n 2 spur record -o t " + options + " long_run " + std::to_string(rounds) + " " + ending;
@@ -44,7 +44,7 @@ protected:
 };
 
 TEST_F(Folding, TotalsAreTheProgramsOwnCounts) {
-    must_record(job("--max-size 1M --no-seal"));
+    must_record(job("--max-size 4M --no-seal"));
     expect_totals("t");
     const Json of_journal = json_of("summary t");
     output_of("spur seal t && spur check t && spur export t --to otf2 -o plain && otf2-print plain/traces.otf2 >text");
@@ -60,7 +60,7 @@ TEST_F(Folding, TotalsAreTheProgramsOwnCounts) {
 }
 
 TEST_F(Folding, WhatNeedsDetailCoversTheLatestStretchAndSaysSo) {
-    must_record(job("--max-size 1M"));
+    must_record(job("--max-size 4M"));
     const Json waits = json_of("waits t");
     const double from_s = waits["folded"]["from_s"], to_s = waits["folded"]["to_s"];
     EXPECT_EQ(waits["folded"]["totals"], "left_out");
@@ -89,7 +89,7 @@ TEST_F(Folding, WhatNeedsDetailCoversTheLatestStretchAndSaysSo) {
 
 class FoldedHang : public Folding, public testing::WithParamInterface<const char *> {};
 
-INSTANTIATE_TEST_SUITE_P(Limits, FoldedHang, testing::Values("--max-size 1M", "--profile"));
+INSTANTIATE_TEST_SUITE_P(Limits, FoldedHang, testing::Values("--max-size 4M", "--profile"));
 
 TEST_P(FoldedHang, ReceivesDeadlock) {
     record_hang(GetParam(), "hang_in_recv");
