@@ -208,13 +208,17 @@ static void add_records(struct slice_walk *self, const struct record *record, co
     }
 }
 
+static bool has_paths(const struct track *self) {
+    for (size_t i = 0; i < self->slice.count; i++)
+        if (self->slice.items[i].kind == RECORD_ENTER)
+            return true;
+    return false;
+}
+
 /* Where the totals have the idle time of a worker as a path, the frame that the end of its team has just begun stands
  * for the same instance. */
 static void drop_idle_frame(struct track *self) {
-    bool has_paths = false;
-    for (size_t i = 0; i < self->slice.count; i++)
-        has_paths |= self->slice.items[i].kind == RECORD_ENTER;
-    if (!has_paths || !self->threads.is_idle || top_frame(self)->region != self->vocabulary->idle_region)
+    if (!self->threads.is_idle || top_frame(self)->region != self->vocabulary->idle_region)
         return;
     top_frame(self)->began_in_window = false;
     self->threads.is_idle = false;
@@ -240,7 +244,8 @@ void walk_end_slice(struct track *self) {
     bool is_whole = last->kind == RECORD_TALLY && last->code == TALLY_SLICE_END;
     advance(self, span.from_ticks);
     walk_settle_petsc_time(self);
-    drop_idle_frame(self);
+    if (has_paths(self))
+        drop_idle_frame(self);
     walk_follow_through(self, span);
     struct slice_walk walk = {self,
                               span,
@@ -264,6 +269,11 @@ void walk_end_slice(struct track *self) {
         *MUST_ADD(&self->result->slices) = walk.figures;
     free(walk.path.items);
     self->slice.count = 0;
+}
+
+void walk_expect_resumed(struct track *self, const struct record *tally) {
+    drop_idle_frame(self);
+    self->resumed[tally->detail != 0] = *tally;
 }
 
 void walk_resume_frame(struct track *self) {

@@ -73,7 +73,7 @@ static void take_other_record(struct track *self, const struct record *record) {
     else if (is_fault(record))
         walk_note_fault(self, record, 1);
     else if (record->kind == RECORD_TALLY && record->code == TALLY_RESUMED)
-        self->resumed[record->detail != 0] = *record;
+        walk_expect_resumed(self, record);
     else if (record->kind == RECORD_PROGRAM_END)
         note_outcome(self, record);
 }

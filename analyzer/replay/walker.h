@@ -199,7 +199,8 @@ void walk_follow_through(struct track *self, struct span span);
 /* Adds the records in `slice`, and empties that. */
 void walk_end_slice(struct track *self);
 
-/* The innermost frame may have begun in the time that has only totals. */
+/* A TALLY_RESUMED, and then the frame that it is for, which began in the time that has only totals. */
+void walk_expect_resumed(struct track *self, const struct record *tally);
 void walk_resume_frame(struct track *self);
 
 /* frames.c */
