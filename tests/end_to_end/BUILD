@@ -4,6 +4,7 @@ exports_files(
     [
         "journal_log.py",
         "released/version-1.tar.gz",
+        "released/version-2.tar.gz",
     ],
     visibility = ["//tests:__subpackages__"],
 )
@@ -18,6 +19,7 @@ test_library(
     data = [
         "journal_log.py",
         "released/version-1.tar.gz",
+        "released/version-2.tar.gz",
         "//docs/examples:heat.c",
         "//tests/end_to_end/programs",
         "//tools/build:prefix_files",

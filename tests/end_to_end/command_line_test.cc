@@ -207,3 +207,20 @@ TEST_F(CommandLine, TracesOfFormatVersionOneOpenWhole) {
                   "18\n");
     }
 }
+
+// `long_run 5000` on two ranks, with --max-size 1400K and --resolution 1ms. Its journal has a tail and totals.
+TEST_F(CommandLine, TracesOfFormatVersionTwoOpenWhole) {
+    output_of("tar -xzf $SOURCE/tests/end_to_end/released/version-2.tar.gz");
+    EXPECT_EQ(output_of("spur dump journal | cksum"), output_of("spur dump archive | cksum"));
+    for (const std::string trace : {"journal", "archive"}) {
+        Json summary = json_of("summary " + trace);
+        EXPECT_EQ(summary["ranks"], 2);
+        EXPECT_EQ(summary["complete"], true);
+        EXPECT_EQ(summary["step_count"], 5000);
+        EXPECT_EQ(summary["messages"]["matched"], 10002);
+        EXPECT_EQ(sum_of(event_of(summary, "sweep"), "flops"), 2 * 5000 * 60);
+        EXPECT_EQ(sum_of(event_of(summary, "write", "Output"), "bytes_written"), 2 * 50 * 1000);
+        EXPECT_THAT(warning_codes(summary), testing::Contains("folded"));
+        output_of("spur check " + trace);
+    }
+}

@@ -44,6 +44,7 @@ cc_test(
         "seeds.py",
         "//tests/end_to_end:journal_log.py",
         "//tests/end_to_end:released/version-1.tar.gz",
+        "//tests/end_to_end:released/version-2.tar.gz",
         "//tools/cli:spur",
     ],
     tags = ["manual"],

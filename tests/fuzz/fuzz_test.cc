@@ -13,9 +13,10 @@ protected:
     static void SetUpTestSuite() {
         const std::string command = R"sh(set -e; source=$PWD; cd "$TEST_TMPDIR"; spur=$source/tools/cli/spur
             tar -xzf "$source"/tests/end_to_end/released/version-1.tar.gz
+            mkdir folded; tar -C folded -xzf "$source"/tests/end_to_end/released/version-2.tar.gz
             for first in 0 3 6 9; do "$spur" export archive --to otf2 --ranks $first-$((first + 2)) -o part$first; done
             export PYTHONPATH=$source/tests/end_to_end
-            python3 -B "$source"/tests/fuzz/seeds.py "$spur" seeds journal archive part? $FUZZ_TRACES)sh";
+            python3 -B "$source"/tests/fuzz/seeds.py "$spur" seeds journal archive part? folded/* $FUZZ_TRACES)sh";
         has_seeds = system(command.c_str()) == 0;
     }
 

@@ -65,10 +65,12 @@ TEST_F(Mutation, NeverCrashesOrHangsAndWhatHasChecksumsIsNeverSilentlyWrong) {
     output_of(
         "tar -xzf $SOURCE/tests/end_to_end/released/version-1.tar.gz && spur export archive --to otf2 -o plain && "
         "rm plain/traces.manifest");
+    output_of("mkdir folded && tar -C folded -xzf $SOURCE/tests/end_to_end/released/version-2.tar.gz");
     // These have several frames or chunks for each thread.
     must_record("spur record --no-seal -o long_journal serial threads && spur export long_journal --to otf2 -z -o "
                 "long_archive && spur export long_journal --to otf2 -o long_plain");
-    const std::string traces[] = {"journal", "archive", "plain", "long_journal", "long_archive", "long_plain"};
+    const std::string traces[] = {"journal",      "archive",    "plain",          "long_journal",
+                                  "long_archive", "long_plain", "folded/journal", "folded/archive"};
     std::map<std::string, std::string> wholes;
     for (const std::string &trace : traces)
         wholes[trace] = output_of("spur summary --format csv " + trace);
@@ -82,7 +84,7 @@ TEST_F(Mutation, NeverCrashesOrHangsAndWhatHasChecksumsIsNeverSilentlyWrong) {
                                     "export m --to callgrind -o costs"};
     const char *wanted = getenv("MUTATIONS");
     int noticed = 0;
-    for (int seed = 0; seed < (wanted ? std::stoi(wanted) : 90); seed++) {
+    for (int seed = 0; seed < (wanted ? std::stoi(wanted) : 120); seed++) {
         std::mt19937_64 random(seed);
         const std::string &trace = traces[seed % std::size(traces)];
         output_of("rm -rf m && cp -r " + trace + " m");
