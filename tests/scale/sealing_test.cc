@@ -101,6 +101,16 @@ TEST_F(Sealing, RanksThatFailHelpToo) {
     expect_sealed(20);
 }
 
+TEST_F(Sealing, RanksThatFailDoNotWaitForOneThatRunsOn) {
+    const Outcome outcome = launch(20, R"sh(
+        all spur record -o t sh -c 'serial events 5 >/dev/null; [ $r != 0 ] || read -r _ <gate; exit 3'
+        last=${pids##* }; pids=${pids% *}; statuses; echo >gate; wait $last || true)sh");
+    EXPECT_EQ(outcome.out, "3\n");
+    EXPECT_THAT(lines_of(outcome.err),
+                ElementsAre(HasSubstr("a rank failed while others ran on"), HasSubstr("wrote t")));
+    expect_sealed(20);
+}
+
 TEST_F(Sealing, TheLastTakesOverFromRanksThatAreGone) {
     launch(20, "all spur record -o t" + gated + R"sh(
         await_done 19; set -- $pids; kill -9 $1 $9; echo >gate; statuses)sh");

@@ -121,29 +121,40 @@ static void rest(const struct helper *self, uint64_t shortest_ms) {
     usleep((useconds_t)earlier(shortest_ms + ms_since(self->busy_ns) / 4, LONGEST_HELPERS_REST_MS) * 1000);
 }
 
+/* Of many ranks that fail, one looks whether all programs end. The others stay until it has told the user otherwise. */
+static bool leaves_it_to_a_judge(const struct launch *launch) {
+    return has_many_ranks(launch) && !create_marker_in(launch->folder, JUDGE_FILE) && errno == EEXIST;
+}
+
+static bool all_have_ended(const struct launch *launch) {
+    return exists_in(launch->folder, LAST_FILE) ||
+           (launch->sharing == SHARING_BY_COPY ? all_are_done(launch) : all_ranks_have_ended(launch));
+}
+
+static bool is_finished(const struct launch *launch, bool seals) {
+    if (!folder_is_claimed_by(launch->folder, launch->run))
+        return true;
+    /* The launch's next trace has the same claim, but none of this rank's markers. */
+    return exists_in(launch->folder, LAST_FILE)
+               ? !seals
+               : launch->sharing == SHARING_BY_RANK && !has_marker(launch, launch->number, DONE_SUFFIX);
+}
+
 bool outwait_others(const struct launch *launch, bool seals) {
     enum { LONG_STEP_MS = 50, ENDING_PATIENCE_MS = 2000 };
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     struct helper helper = {launch, seals && ranks_stay(launch) ? AWAITS_PLAN : AWAITS_END, start_ns};
-    bool all_ended = false;
-    do {
-        bool has_last = exists_in(launch->folder, LAST_FILE);
-        bool finished = !folder_is_claimed_by(launch->folder, launch->run) || (!seals && has_last) ||
-                        (all_ended && exists_in(launch->folder, TOLD_FILE));
-        all_ended = all_ended || has_last ||
-                    (launch->sharing == SHARING_BY_COPY ? all_are_done(launch) : all_ranks_have_ended(launch));
-        /* The claim may be that of the launch's next trace, which then waits for this rank. */
-        finished = finished || (all_ended && !exists_in(launch->folder, LAST_FILE) &&
-                                launch->sharing == SHARING_BY_RANK && !has_marker(launch, launch->number, DONE_SUFFIX));
-        if (finished) {
+    for (bool expects_seal = leaves_it_to_a_judge(launch);; rest(&helper, LONG_STEP_MS)) {
+        if (is_finished(launch, seals) || (expects_seal && exists_in(launch->folder, TOLD_FILE))) {
             /* So that the closing line gets out. */
             usleep(LONG_STEP_MS * 1000);
             return false;
         }
+        expects_seal = expects_seal || all_have_ended(launch);
+        if (ms_since(start_ns) >= (expects_seal ? SEALING_PATIENCE_MS : ENDING_PATIENCE_MS))
+            return is_first_to_say(launch->folder, launch->run, TOLD_TOPIC);
         help(&helper);
-        rest(&helper, LONG_STEP_MS);
-    } while (ms_since(start_ns) < (all_ended ? SEALING_PATIENCE_MS : ENDING_PATIENCE_MS));
-    return is_first_to_say(launch->folder, launch->run, TOLD_TOPIC);
+    }
 }
 
 /* Then the programs themselves end far apart, or not all ranks are recorded. Few ranks are quickly sealed without

@@ -8,6 +8,7 @@
 
 #define LAST_FILE JOURNAL_FOLDER "/last"
 #define LEFT_FILE JOURNAL_FOLDER "/left"
+#define JUDGE_FILE JOURNAL_FOLDER "/judge"
 #define TOLD_TOPIC "told" /* for is_first_to_say: that the trace may stay unsealed */
 #define TOLD_FILE JOURNAL_FOLDER "/" TOLD_TOPIC
 
