@@ -50,7 +50,7 @@ static bool move_events(const char *destination, const struct placing *placing, 
 static bool write_plan(const struct plan *plan, struct error *error) {
     struct byte_list *own = must_allocate(plan->helper_count, sizeof *own);
     for (const struct placing *placing = plan->placings; placing < plan->placings + plan->count; placing++) {
-        if (placing->helper >= plan->helper_count)
+        if (placing->helper >= plan->helper_count || !placing->event_path)
             continue;
         const char *name = basename(placing->event_path);
         const struct stored_placing stored = {placing->id, strlen(name), placing->definitions.size};

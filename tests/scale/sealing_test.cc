@@ -50,7 +50,7 @@ protected:
 
 TEST_F(Sealing, TheLastRankMakesAtMostThreeCallsForEachRank) {
     if (is_sanitized || run("strace -o /dev/null true").status != 0)
-        GTEST_SKIP() << "strace cannot trace here";
+        GTEST_SKIP() << "strace is missing or cannot trace here, or a sanitizer adds its own calls";
     for (const std::string mode : {"ranks", "sizeless"}) {
         const std::string count = "$SOURCE/tools/bench/sealing_calls " + mode;
         double few_on_files = 0;

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "formats/journal/clock.h"
-#include "formats/journal/once.h"
 #include "tools/cli/commands/seal.h"
 #include "tools/cli/record/markers.h"
 
@@ -72,7 +71,7 @@ static void *watch(void *data) {
         const char *reason = deadline_is_near(deadline);
         if (!reason)
             continue;
-        if (is_first_to_say(launch->folder, launch->run, TOLD_TOPIC))
+        if (is_first_to_give_up(launch))
             announce_abandoned_seal(deadline->name, reason);
         _exit(EXIT_SUCCESS);
     }

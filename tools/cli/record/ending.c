@@ -9,7 +9,6 @@
 #include "formats/base/files.h"
 #include "formats/base/ticks.h"
 #include "formats/journal/clock.h"
-#include "formats/journal/once.h"
 #include "formats/trace/plan.h"
 #include "formats/trace/seal.h"
 #include "tools/cli/record/markers.h"
@@ -152,7 +151,7 @@ bool outwait_others(const struct launch *launch, bool seals) {
         }
         expects_seal = expects_seal || all_have_ended(launch);
         if (ms_since(start_ns) >= (expects_seal ? SEALING_PATIENCE_MS : ENDING_PATIENCE_MS))
-            return is_first_to_say(launch->folder, launch->run, TOLD_TOPIC);
+            return is_first_to_give_up(launch);
         help(&helper);
     }
 }
@@ -197,7 +196,7 @@ void stay_for_sealing(const struct deadline *deadline) {
 
 void dismiss_others(const struct launch *launch) {
     if (launch->sharing == SHARING_BY_RANK)
-        is_first_to_say(launch->folder, launch->run, TOLD_TOPIC);
+        is_first_to_give_up(launch);
 }
 
 void release_others(const struct launch *launch) {

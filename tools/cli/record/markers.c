@@ -17,6 +17,7 @@
 #include "formats/base/io.h"
 #include "formats/base/ticks.h"
 #include "formats/journal/clock.h"
+#include "formats/journal/once.h"
 
 /* The ranks from `first` up to, and without, `end`. */
 struct group {
@@ -70,6 +71,14 @@ void mark_ended(const struct launch *launch) {
     char path[PATH_MAX];
     if (path_of_rank(path, launch->folder, launch->number, ENDED_SUFFIX))
         create_marker(path);
+}
+
+bool is_first_to_give_up(const struct launch *launch) {
+    bool is_first = is_first_to_say(launch->folder, launch->run, basename(TOLD_FILE));
+    /* That has made the file, unless the file system has no hard links. */
+    if (is_first && folder_is_claimed_by(launch->folder, launch->run))
+        create_marker_in(launch->folder, TOLD_FILE);
+    return is_first;
 }
 
 void remove_own_marker(const struct launch *launch) {

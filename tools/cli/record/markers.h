@@ -9,8 +9,7 @@
 #define LAST_FILE JOURNAL_FOLDER "/last"
 #define LEFT_FILE JOURNAL_FOLDER "/left"
 #define JUDGE_FILE JOURNAL_FOLDER "/judge"
-#define TOLD_TOPIC "told" /* for is_first_to_say: that the trace may stay unsealed */
-#define TOLD_FILE JOURNAL_FOLDER "/" TOLD_TOPIC
+#define TOLD_FILE JOURNAL_FOLDER "/told"
 
 enum { GROUP_RANKS = 16 };
 
@@ -29,6 +28,9 @@ bool has_marker(const struct launch *launch, uint32_t rank, const char *suffix);
 bool rank_has_ended(const struct launch *launch, uint32_t rank);
 
 void mark_ended(const struct launch *launch);
+
+/* Says that the trace may stay unsealed, so that no rank waits for it. True for the one that should tell the user. */
+bool is_first_to_give_up(const struct launch *launch);
 
 enum handing {
     HANDING_FAILED,

@@ -319,7 +319,7 @@ static void finish(const struct invocation *invocation, struct output *output, c
     deadline_dismiss(&deadline);
     if (turn == TURN_EARLIER)
         finish_before_others(output, &deadline, has_failed, seals);
-    else if (turn == TURN_FAILED && is_first_to_say(output->path, output->launch.run, TOLD_TOPIC))
+    else if (turn == TURN_FAILED && is_first_to_give_up(&output->launch))
         announce_failed_seal(output->name, &error);
 }
 
@@ -352,7 +352,7 @@ static void conclude(const struct invocation *invocation, struct output *output,
                     FAIL(&error, "the journal in %s was removed, moved or sealed while the program ran", output->name);
     if (is_there && output_ensure_journal(output, start, invocation->operands, child->wait_status, &error))
         finish(invocation, output, child, is_false_start ? FAILED_UNRECORDED : RAN);
-    else if (is_first_to_say(output->path, output->launch.run, TOLD_TOPIC))
+    else if (is_first_to_give_up(&output->launch))
         report(&error);
 }
 
