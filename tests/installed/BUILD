@@ -37,6 +37,7 @@ google_test(
         "//tools:scripts",
         "//tools/bench:halo_trace",
         "//tools/bench:run",
+        "//tools/bench:sealing_calls",
     ],
     deps = ["//tests/end_to_end:harness"],
 )

@@ -57,8 +57,8 @@ TEST_F(Sealing, TheLastRankMakesAtMostThreeCallsForEachRank) {
         double few = 0;
         double many_on_files = 0;
         double many = 0;
-        std::istringstream(must_record(count + " 20 && " + count + " 116").out) >> few_on_files >> few >>
-            many_on_files >> many;
+        std::istringstream(must_record("for n in 20 116; do " + count + " $n || exit; done").out) >> few_on_files >>
+            few >> many_on_files >> many;
         output_of("grep -q 'rename.*traces.otf2' " + mode + "-116.calls");
         EXPECT_LE((many_on_files - few_on_files) / 96, 3) << mode;
         EXPECT_LE((many - few) / 96, 3) << mode;

@@ -78,5 +78,5 @@ c_library(
 
 exports_files(
     ["sealing_calls"],
-    visibility = ["//tests/scale:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
 )
