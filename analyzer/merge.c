@@ -47,6 +47,16 @@ struct merger {
     struct choice tree_choice, table_choice;
 };
 
+/* Between the threads of a shared track there is no thread whose time it could be. */
+static void drop_time_between_threads(const struct definitions *definitions, struct contexts *contexts) {
+    for (struct context *context = contexts->list.items; context < contexts->list.items + contexts->list.count;
+         context++) {
+        if (context->activity != ACTIVITY_IDLE || definitions->regions.items[context->region].kind != REGION_PTHREAD)
+            continue;
+        context->self_ticks = context->idle_ticks = context->folded_ticks = context->calls = 0;
+    }
+}
+
 static bool rows_task(void *shared, size_t rank, struct error *error) {
     (void)error;
     struct merger *self = shared;
@@ -63,6 +73,7 @@ static bool rows_task(void *shared, size_t rank, struct error *error) {
         struct context *context = &contexts->list.items[sum->context];
         *(sum->pattern == IDLE_PATTERN ? &context->idle_ticks : &context->sync_ticks) += sum->ticks;
     }
+    drop_time_between_threads(self->replay->definitions, contexts);
     if (own->place == NONE)
         return true;
     struct table_cut cut = {&self->uncut.table, self->table_choice.shown};

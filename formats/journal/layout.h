@@ -25,6 +25,9 @@ enum { JOURNAL_VERSION = 2 };
  * reserved of the size limit. Those beyond so many share one. */
 enum { SHARED_WORDS = 512 };
 
+/* In such a word: the process has reserved its tail, or has ended. */
+#define WORD_WANTS_NO_TAIL (UINT64_C(1) << 63)
+
 /* One instant on two clocks. Two such pairs give the rate of the first. */
 struct clock_pair {
     uint64_t ticks;

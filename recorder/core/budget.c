@@ -16,16 +16,17 @@ enum { ARCHIVE_PER_FRAME_BYTE = 2, ARCHIVE_BYTES_PER_SLOT = 2, PLAIN_BYTES_PER_S
 
 #define USUAL_LIMIT_BYTES (UINT64_C(20) << 30)
 
-enum { FREE_SPACE_DIVISOR = 10, HEAD_DIVISOR = 4, SPARED_DIVISOR = 4 };
+enum { FREE_SPACE_DIVISOR = 10, HEAD_DIVISOR = 4, SPARED_DIVISOR = 4, NOTABLE_DIVISOR = 64 };
 enum { AHEAD_DIVISOR = 32, LEAST_AHEAD_BYTES = 4096, MOST_AHEAD_BYTES = 16 << 20 };
 
 static uint64_t rank_count;
 static bool has_rank;        /* without one, all processes spend from the same file */
 static uint64_t given_bytes; /* 0 if the user gave no limit */
-static uint64_t own_bytes, reserved_bytes, rings_bytes;
+static uint64_t own_bytes, reserved_bytes, rings_bytes, unused_journal_bytes;
 static uint64_t free_share_bytes, largest_free_share_bytes; /* as it was last asked, and at its largest */
 static uint64_t written_bytes, others_bytes;                /* in the file, when it was last changed */
-static bool is_plain;
+static uint64_t rivals_bytes; /* the part of the latter by processes that may still want a tail */
+static bool is_plain, wants_no_tail;
 
 void budget_learn_ranks(uint64_t count) {
     rank_count = has_rank && count > rank_count ? count : rank_count;
@@ -46,7 +47,8 @@ bool budget_is_given(void) {
 }
 
 void budget_forget(void) {
-    own_bytes = reserved_bytes = rings_bytes = written_bytes = others_bytes = 0;
+    own_bytes = reserved_bytes = rings_bytes = unused_journal_bytes = written_bytes = others_bytes = rivals_bytes = 0;
+    wants_no_tail = false;
 }
 
 /* It asks again and again, since the program and other jobs fill the disk too. Some file systems state no size. */
@@ -78,12 +80,15 @@ static void exchange_words(int descriptor) {
     uint64_t offset = (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t *own = &words[session.journal.number % SHARED_WORDS];
     read_at(descriptor, words, sizeof words, offset);
-    *own += reserved_bytes - written_bytes;
+    *own = (*own + reserved_bytes - written_bytes) | (wants_no_tail ? WORD_WANTS_NO_TAIL : 0);
     written_bytes = reserved_bytes;
     write_at(descriptor, own, sizeof *own, offset + (uint64_t)(own - words) * sizeof *own);
     uint64_t spent = 0;
-    for (size_t i = 0; i < SHARED_WORDS; i++)
-        spent += words[i];
+    rivals_bytes = 0;
+    for (const uint64_t *word = words; word < words + SHARED_WORDS; word++) {
+        spent += *word & ~WORD_WANTS_NO_TAIL;
+        rivals_bytes += word == own || (*word & WORD_WANTS_NO_TAIL) ? 0 : *word;
+    }
     others_bytes = spent > reserved_bytes ? spent - reserved_bytes : 0;
 }
 
@@ -136,13 +141,22 @@ bool budget_allows(uint64_t cost_bytes) {
     if (!budget_is_given())
         error_advise(&error, "That is a tenth of the free space at %s, unless --max-size gives another",
                      session.folder);
+    else
+        error_advise(&error, "Totals need a MiB for each process, and half of one for each further thread");
     session_stop_for(STOP_SIZE_LIMIT, &error);
     return false;
 }
 
+/* The tail is paid for by its size in the archive, and leaves room in the journal for rings that come later. */
 bool budget_allows_ring(void) {
+    uint64_t ring_bytes = sizeof(struct ring) + 2 * ENTRY_MAX_BYTES;
+    bool has_room = budget_is_given() && unused_journal_bytes >= ring_bytes;
+    unused_journal_bytes -= has_room ? ring_bytes : 0;
     uint64_t cost_bytes =
-        cost_of(sizeof(struct ring) + 2 * ENTRY_MAX_BYTES, is_plain ? (uint64_t)RING_SLOTS * PLAIN_BYTES_PER_SLOT : 0);
+        cost_of(has_room ? 0 : ring_bytes, is_plain   ? (uint64_t)RING_SLOTS * PLAIN_BYTES_PER_SLOT
+                                           : has_room ? (uint64_t)RING_SLOTS * 2 * ARCHIVE_BYTES_PER_SLOT
+                                                      : 0);
+
     rings_bytes += cost_bytes;
     return budget_allows(cost_bytes);
 }
@@ -161,15 +175,22 @@ bool budget_head_is_full(void) {
 
 uint64_t budget_take_most(void) {
     uint64_t left_bytes = left_of_share(reserve(0));
-    uint64_t taken_bytes = left_bytes - left_bytes / SPARED_DIVISOR;
+    /* One that comes when little is left may be the first of many. */
+    bool is_late = others_bytes - rivals_bytes > share_bytes() / 2 + reserved_bytes + rivals_bytes;
+    uint64_t most_bytes = is_late ? left_bytes / SPARED_DIVISOR : left_bytes - left_bytes / SPARED_DIVISOR;
+    uint64_t taken_bytes = (uint64_t)((unsigned __int128)most_bytes * reserved_bytes / (reserved_bytes + rivals_bytes));
+    wants_no_tail = true;
     own_bytes += taken_bytes;
+    unused_journal_bytes = taken_bytes / 3;
     reserve(taken_bytes);
     return taken_bytes;
 }
 
-void budget_give_back(uint64_t cost_bytes) {
+void budget_end(uint64_t cost_bytes) {
     own_bytes -= cost_bytes;
+    unused_journal_bytes = 0;
     reserved_bytes -= cost_bytes;
-    if (cost_bytes > 0)
+    wants_no_tail = true;
+    if (cost_bytes > 0 || own_bytes > share_bytes() / NOTABLE_DIVISOR)
         reserve(0);
 }

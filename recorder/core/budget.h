@@ -31,10 +31,12 @@ bool budget_allows_entry(size_t text_bytes);
 /* Whether the start of the run has had its part. */
 bool budget_head_is_full(void);
 
-/* Pays ahead for most of what is left of the share, and says for how much. The rest is for names and rings to come, and
- * for the rank's other processes. */
+/* Pays ahead for most of what is left of the share, and says for how much. The rest is for names and rings to come.
+ * Processes that run at once divide it as they have spent so far. */
 uint64_t budget_take_most(void);
-void budget_give_back(uint64_t cost_bytes);
+
+/* At an exit. It gives back so much that was paid ahead. */
+void budget_end(uint64_t cost_bytes);
 
 /* In a child, which must not spend what its parent has reserved. */
 void budget_forget(void);

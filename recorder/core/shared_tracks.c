@@ -18,6 +18,7 @@ struct sampled_thread {
 static struct shared_tracks {
     struct seat *first_idle, *last_idle;
     struct sampled_thread *by_serial;
+    uint64_t track_count;
     uint32_t between_region;
 } shared;
 
@@ -55,7 +56,7 @@ struct shared_track *shared_tracks_find_sampled(uint64_t serial) {
 }
 
 void shared_tracks_offer(struct seat *seat, uint64_t serial) {
-    struct shared_track *track = seat->thread.ring->state.thread > UNSHARED_TRACKS ? malloc(sizeof *track) : NULL;
+    struct shared_track *track = ++shared.track_count > UNSHARED_TRACKS ? malloc(sizeof *track) : NULL;
     if (!track)
         return;
     *track = (struct shared_track){.first_serial = serial, .defined_system_id = seat->system_id};

@@ -287,12 +287,12 @@ void tail_finish_ring(struct folded_thread *thread, const struct ring *ring) {
 }
 
 void tail_finish(void) {
-    if (tail.segment_count == 0 || session.state != SESSION_RECORDING)
+    if (session.state != SESSION_RECORDING)
         return;
-    if (is_profile) {
+    if (is_profile && tail.segment_count > 0) {
         tail.is_final = true;
         settle(++tail.segment, (1U << tail.segment_count) - 1);
     }
-    budget_give_back(tail.prepaid_bytes);
+    budget_end(tail.prepaid_bytes);
     tail.prepaid_bytes = 0;
 }

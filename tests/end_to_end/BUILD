@@ -66,6 +66,7 @@ test_library(
     "placement_test",
     "real_programs_test",
     "recorder_test",
+    "size_limit_test",
     "unused_options_test",
     "waits_test",
 ]]

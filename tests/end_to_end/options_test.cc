@@ -1,4 +1,4 @@
-// The variables of `spur record`, and its limit on size.
+// The variables of `spur record`.
 #include "tests/end_to_end/harness.h"
 
 using testing::Contains;
@@ -42,6 +42,7 @@ TEST_F(Options, BadValuesStopBeforeTheProgramStarts) {
         {"SPUR_FILTER=absent spur record", "cannot read the filter file absent"},
         {"spur record --filter .", "no filter file"},
         {"SPUR_FORCE=perhaps spur record", "SPUR_FORCE takes 1 or 0"},
+        {"spur record --save-period 0.5", "takes whole seconds"},
         {"spur record --max-size big", "takes a size"},
         {"SPUR_MAX_SIZE=100 spur record", "at least 1M"},
     };
@@ -51,24 +52,4 @@ TEST_F(Options, BadValuesStopBeforeTheProgramStarts) {
         EXPECT_THAT(outcome.err, HasSubstr(message));
     }
     EXPECT_EQ(output_of("ls"), "bad\n");
-}
-
-TEST_F(Options, MaxSizeBoundsTheTraceAndTheProgramGoesOn) {
-    for (const std::string how : {"", "--plain ", "--no-seal "}) {
-        for (const std::string program : {"rounds 3 2000000 0", "mpirun -np 2 rounds 3000000 0 0",
-                                          "sh -c 'rounds 1 900000 0 & rounds 1 900000 0; wait'"}) {
-            Outcome outcome = must_record(("spur record -f -o t --max-size 3M " + how).append(program));
-            EXPECT_THAT(outcome.out, HasSubstr("done\n"));
-            EXPECT_THAT(outcome.err, HasSubstr("size limit"));
-            long bytes = std::stol(output_of("du -sb t"));
-            EXPECT_LE(bytes, 3 << 20) << how << program;
-            EXPECT_GE(bytes, 1 << 18) << how << program;
-            Json summary = json_of("summary t");
-            EXPECT_EQ(summary["complete"], false);
-            EXPECT_EQ(warning_codes(summary).at(0), "size_limit");
-        }
-    }
-    expect_sound_export("t");
-    must_record("spur record -o roomy --max-size 3M rounds 3 1000 0");
-    EXPECT_EQ(json_of("summary roomy")["complete"], true);
 }

@@ -191,11 +191,16 @@ TEST_F(OpenMp, FoldsStayWithinEventsAndStagesAndOutOfPauses) {
     expect_valid_archive();
 }
 
-TEST_F(OpenMp, StopsAtTheSizeLimitAndWorksWithOtherOptions) {
+TEST_F(OpenMp, FoldsAtTheSizeLimitAndWorksWithOtherOptions) {
     build("gcc", "-fopenmp programs/openmp.c -o app");
-    EXPECT_THAT(must_record("spur record -f -o t --no-fold --max-size 1M ./app task_flood").err,
-                HasSubstr("stops here"));
-    EXPECT_EQ(json_of("summary t")["complete"], false);
+    must_record("spur record -f -o t --no-fold --max-size 6M ./app task_flood");
+    const Json summary = json_of("summary t");
+    EXPECT_THAT(warning_codes(summary), ElementsAre("folded"));
+    double tasks = 0;
+    for (const Json &event : summary["stages"][0]["events"])
+        tasks += event["name"].get<std::string>().rfind("!$omp task ", 0) == 0 ? sum_of(event, "count") : 0;
+    EXPECT_EQ(tasks, 1000000);
+    expect_valid_archive();
     for (const std::string start : {"SPUR_CLOCK=monotonic spur record", "SPUR_RINGS=memory spur record",
                                     "spur record --exclude nothing", "spur record --memory"}) {
         must_record(start + " -f -o t ./app sizes");

@@ -66,10 +66,26 @@ TEST_F(Pthreads, FloodsAreCountedAndThreadsCapped) {
     EXPECT_EQ(count_of("pthread_create"), 10000);
     EXPECT_EQ(count_of("pthread_join"), 10000);
     EXPECT_LT(thread_count(), 300);
-    must_record("spur record -f -o t --no-sample ./app many_threads");
+    must_record("spur record -f -o t --no-sample ./app crowd");
     EXPECT_LT(thread_count(), 300);
     EXPECT_THAT(json_of("summary t")["warnings"].dump(), HasSubstr("starts so many threads"));
     expect_valid_archive();
+}
+
+TEST_F(Pthreads, ThreadsThatNeverOverlapShareATrack) {
+    build_app();
+    for (const std::string options : {"--no-sample", "--sample=1000"}) {
+        must_record("spur record -f -o t " + options + " ./app late_waves");
+        EXPECT_LT(thread_count(), 80);
+        EXPECT_EQ(count_of("pthread_barrier_wait"), 2 * 1030);
+        EXPECT_EQ(output_of("spur dump t | grep -c ' thread_begin '"), "1030\n");
+        const Json summary = json_of("summary t");
+        EXPECT_THAT(summary["warnings"].dump(), Not(HasSubstr("starts so many threads")));
+        EXPECT_EQ(sum_of(summary["total"], "idle_s"), 0) << "where there is no thread, none is idle";
+        EXPECT_EQ(run("spur check t").status, 0);
+        expect_valid_archive();
+    }
+    EXPECT_THAT(output_of("spur samples t"), HasSubstr("meet_and_work"));
 }
 
 // A process that stayed until the next heartbeat would be 0.8 s late every time.
@@ -99,6 +115,8 @@ TEST_F(Pthreads, AMainThreadEndsAtItsPthreadExit) {
 TEST_F(Pthreads, KilledDeadlock) {
     build_app();
     expect_deadlock("./app deadlock");
+    output_of("rm lines");
+    expect_deadlock("./app late_deadlock", "6[4-9]");
 }
 
 TEST_F(Pthreads, ProcessesThatMerelyUseThreadsStayOut) {

@@ -59,11 +59,11 @@ protected:
     double record_count() const { return Json::parse(output_of("spur info t --format json"))["records"]; }
 
     // Kills the program once both of its threads have printed its id, and spur shows them blocked.
-    void expect_deadlock(const std::string &command) const {
+    void expect_deadlock(const std::string &command, const std::string &other_thread = "1") const {
         must_record("spur record -f -o t -- " + command + R"sh( >lines & recorder=$!
             both_wait() { [ "$(wc -l <lines)" = 2 ] && spur waits t 2>/dev/null | grep '^Deadlock' >/dev/null; }
             await both_wait; kill -KILL $(head -1 lines); wait $recorder; true)sh");
-        EXPECT_THAT(output_of("spur waits t"), HasSubstr("thread 0 -> 1 -> 0"));
+        EXPECT_THAT(output_of("spur waits t"), testing::ContainsRegex("thread 0 -> " + other_thread + " -> 0"));
         expect_valid_archive();
     }
 };

@@ -25,6 +25,10 @@ def event_cost() -> None:
     show("libotf2's writer", min(peer), "ns", peer)
     show("spur", min(spur), "ns", spur, against(min(spur) / min(clock), "the read", 1.4))
     print(f"{'':<78}{against(min(spur) / min(peer), 'libotf2', 0.8)}")
+    for what, variables in (("past the size limit", {"SPUR_MAX_SIZE": "16M"}), ("in a profile", {"SPUR_PROFILE": "1"})):
+        run("rm", "-rf", "events")
+        clock, spur, _ = event_columns({"SPUR_OUTPUT": "events", **variables})
+        show(f"spur, {what}", min(spur), "ns", spur, f"{min(spur) / min(clock):.2f} x the read")
     clock, idle, _ = event_columns({})
     show("spur, not recording", min(idle), "ns", idle, against(min(idle) / min(clock), "the read", 0.2))
 

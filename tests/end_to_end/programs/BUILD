@@ -56,6 +56,13 @@ recorded_program(
     (".mpich", "@mpich"),
 ]]
 
+recorded_program(
+    name = "random_work",
+    copts = ["-fopenmp"],
+    linkopts = ["-fopenmp"],
+    deps = ["@openmpi"],
+)
+
 MPI_PROGRAMS = [
     "conformance",
     "dies",
@@ -113,6 +120,7 @@ filegroup(
         ":hostile",
         ":placed",
         ":placed.mpich",
+        ":random_work",
         ":rounds",
         ":serial",
         ":shares",

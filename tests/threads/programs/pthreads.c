@@ -245,6 +245,34 @@ static void many_threads(void) {
     }
 }
 
+static void crowd(void) {
+    enum { COUNT = 300 };
+    pthread_t threads[COUNT];
+    pthread_barrier_init(&barrier, NULL, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        threads[i] = start(meet_once, NULL);
+    for (int i = 0; i < COUNT; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void *meet_and_work(void *unused) {
+    meet_once(NULL);
+    for (volatile long i = 0; i < 20000000; i++) {
+    }
+    return unused;
+}
+
+/* After so many threads, all share tracks. */
+static void late_waves(void) {
+    many_threads();
+    work_ms(LATE_MS);
+    for (int wave = 0; wave < 30; wave++) {
+        pthread_t thread = start(meet_and_work, NULL);
+        meet_once(NULL);
+        pthread_join(thread, NULL);
+    }
+}
+
 static void *park(void *unused) {
     await_readiness();
     return unused;
@@ -343,6 +371,11 @@ static void deadlock(void) {
     take_both(&mutexes[0]);
 }
 
+static void late_deadlock(void) {
+    many_threads();
+    deadlock();
+}
+
 int main(int count, char **arguments) {
     static const struct mode modes[] = {{"mutex", mutex},
                                         {"writer", writer},
@@ -357,7 +390,10 @@ int main(int count, char **arguments) {
                                         {"barrier_flood", barrier_flood},
                                         {"short_threads", short_threads},
                                         {"many_threads", many_threads},
-                                        {"parked", parked},
+                                        {"crowd", crowd},
+{"late_waves", late_waves},
+{"late_deadlock", late_deadlock},
+{"parked", parked},
                                         {"few_timeouts", few_timeouts},
                                         {"many_timeouts", many_timeouts},
                                         {"main_leaves", main_leaves},
