@@ -9,7 +9,7 @@ extern "C" {
 static void write_and_compare(const manifest &listed) {
     manifest again{};
     error failure{};
-    if (!manifest_write(&listed, "again", &failure) || !manifest_read(&again, "again", &failure) ||
+    if (!manifest_write(&listed, ARCHIVE_VERSION, "again", &failure) || !manifest_read(&again, "again", &failure) ||
         again.damage.message[0] ||
         !std::equal(listed.checksums.items, listed.checksums.items + listed.checksums.count, again.checksums.items,
                     again.checksums.items + again.checksums.count))
