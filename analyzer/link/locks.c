@@ -145,11 +145,22 @@ static void leave_step(struct matcher *self, const struct visit *visit) {
 }
 
 /* Of the locks that are in the way of one that was never granted, the holder with the lowest rank counts. */
+/* Totals do not say which locks were given back. */
+static bool is_surely_held(const struct matcher *self, const struct lock *lock) {
+    const struct location *locations = self->replay->trace->definitions.locations.items;
+    struct share tracks = tracks_of_rank(self->replay, self->members[lock->member].sink.rank);
+    for (size_t track = tracks.first; track < tracks.end; track++)
+        if (locations[track].kind == LOCATION_THREAD && locations[track].folded.to_ticks > 0 &&
+            lock->call.from_ticks <= locations[track].folded.from_ticks)
+            return false;
+    return lock->is_open && !lock->is_pending;
+}
+
 static void judge_awaited(const struct matcher *self, const struct operation *step) {
     uint32_t holder = NONE;
     uint32_t rank = rank_of_track(self->replay, step->call.track);
     for (const struct lock *lock = self->locks.items; lock < self->locks.items + self->locks.count; lock++)
-        if (lock->is_open && !lock->is_pending && self->members[lock->member].sink.rank != rank &&
+        if (is_surely_held(self, lock) && self->members[lock->member].sink.rank != rank &&
             (lock->is_exclusive || step->code == LOCK_EXCLUSIVE) &&
             (lock->target == step->peer || lock->target == NONE || step->peer == NONE))
             holder = (uint32_t)earlier(holder, self->members[lock->member].sink.rank);
