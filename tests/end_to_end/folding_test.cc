@@ -6,7 +6,7 @@ using testing::ElementsAre;
 
 class Folding : public EndToEnd {
 protected:
-    static constexpr long rounds = 200000;
+    static constexpr long rounds = 10000;
 
     static std::string job(const std::string &options, const std::string &ending = "") {
         return "mpirun -n 2 spur record -o t " + options + " long_run " + std::to_string(rounds) + " " + ending;
@@ -22,9 +22,9 @@ protected:
         const Json summary = json_of("summary " + trace);
         EXPECT_EQ(summary["folded"]["totals"], "included");
         EXPECT_EQ(summary["step_count"], rounds);
-        EXPECT_THAT(per_rank(event_of(summary, "sweep"), "count"), Each(20 * rounds));
-        EXPECT_THAT(per_rank(event_of(summary, "solve"), "flops"), Each(60 * rounds));
-        EXPECT_THAT(per_rank(event_of(summary, "solve"), "flops2"), Each(3600.0 * rounds));
+        EXPECT_THAT(per_rank(event_of(summary, "sweep"), "count"), Each(400 * rounds));
+        EXPECT_THAT(per_rank(event_of(summary, "solve"), "flops"), Each(1200 * rounds));
+        EXPECT_THAT(per_rank(event_of(summary, "solve"), "flops2"), Each(1200.0 * 1200 * rounds));
         for (const char *key : {"count", "sends", "recvs"})
             EXPECT_THAT(per_rank(event_of(summary, "halo"), key), Each(rounds)) << key;
         for (const char *key : {"bytes_sent", "bytes_received"})
@@ -38,7 +38,7 @@ protected:
                                              {"clock_violations", 0}}));
         EXPECT_FALSE(summary["total"].contains("sync_s"));
         EXPECT_FALSE(summary.contains("patterns"));
-        EXPECT_THAT(per_rank(node_of(json_of("tree " + trace), {"solve", "sweep"}), "count"), Each(20 * rounds));
+        EXPECT_THAT(per_rank(node_of(json_of("tree " + trace), {"solve", "sweep"}), "count"), Each(400 * rounds));
         EXPECT_THAT(output_of("spur io " + trace), HasSubstr("output-"));
     }
 };

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SWEEPS = 20, FLOPS = 3, DOUBLES = 4, ROUNDS_PER_WRITE = 100, WRITTEN_BYTES = 1000, LATE_ROUNDS = 10 };
+enum { SWEEPS = 400, FLOPS = 3, DOUBLES = 4, ROUNDS_PER_WRITE = 100, WRITTEN_BYTES = 1000, LATE_ROUNDS = 10 };
 enum { LATE_US = 20000, LONG_TAG = 5, FIRST_ROUND_TAG = 10, ROUND_TAGS = 30000 };
 
 static int rank, size;
