@@ -179,15 +179,15 @@ bool choose_functions(struct reading *reading, bool by_default, struct error *er
 
 /* The anchor is written before the journal is removed. Beside a broken archive, the second read has the journal again.
  */
-static bool was_sealed_meanwhile(struct reading *reading) {
-    reading->was_sealed = !reading->is_second_read && reading->trace->format == TRACE_JOURNAL &&
-                          exists_in(reading->trace->path, ANCHOR_FILE);
-    return reading->was_sealed;
+bool was_sealed_meanwhile(const struct reading *reading) {
+    return !reading->is_second_read && !reading->had_archive && reading->trace->format == TRACE_JOURNAL &&
+           exists_in(reading->trace->path, ANCHOR_FILE);
 }
 
 bool analyze_reading(struct reading *reading, struct error *error) {
     bool good = analyze(reading->trace, &reading->options, &reading->result, error);
-    return was_sealed_meanwhile(reading) ? FAIL(error, "%s was sealed while it was read", reading->trace->path) : good;
+    reading->was_sealed = was_sealed_meanwhile(reading);
+    return reading->was_sealed ? FAIL(error, "%s was sealed while it was read", reading->trace->path) : good;
 }
 
 bool reads_again(struct reading *reading) {
@@ -242,10 +242,10 @@ static bool open_and_show(struct reading *reading, struct error *error) {
         return false;
     const char *symbols = option_value(invocation, &symbols_option);
     symbols = symbols || !command_has_option(invocation->command, &symbols_option) ? symbols : "";
-    bool was_journal = !exists_in(invocation->operands[0], ANCHOR_FILE);
+    reading->had_archive = exists_in(invocation->operands[0], ANCHOR_FILE);
     reading->trace = workers_open(invocation->operands[0], symbols, error);
     if (!reading->trace) {
-        reading->was_sealed = was_journal && exists_in(invocation->operands[0], ANCHOR_FILE);
+        reading->was_sealed = !reading->had_archive && exists_in(invocation->operands[0], ANCHOR_FILE);
         return false;
     }
     progress_bar_start_for(reading->trace);

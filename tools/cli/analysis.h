@@ -31,6 +31,7 @@ struct reading {
     struct trace *trace;
     bool *ranks; /* what the selection points to */
     struct result result;
+    bool had_archive;                /* before it was opened, where that is known */
     bool was_sealed, is_second_read; /* see reads_again */
     bool has_found;                  /* makes the exit status 1 */
 };
@@ -47,6 +48,9 @@ bool choose_functions(struct reading *reading, bool by_default, struct error *er
 
 /* Fills `reading->result`. */
 bool analyze_reading(struct reading *reading, struct error *error);
+
+/* Whether the trace is a journal that has been sealed since it was opened. */
+bool was_sealed_meanwhile(const struct reading *reading);
 
 /* After a failure: whether the journal was sealed while it was read. Its files may have gone meanwhile, so the caller
  * opens the trace anew, and gets the archive. */
