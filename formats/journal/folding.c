@@ -501,7 +501,7 @@ static size_t begin(struct folding *self, const uint32_t *tags, const uint64_t *
     while (timed + 1 < count && !(tags[timed] & SLOT_TIMED))
         timed++;
     self->has_begun = true;
-    self->now_ticks = tags[timed] & SLOT_TIMED ? values[timed] & self->time_mask : 0;
+    self->first_ticks = self->now_ticks = tags[timed] & SLOT_TIMED ? values[timed] & self->time_mask : 0;
     begin_slice(self);
     if (kept > 0) {
         keep(self, tags, values, kept);
@@ -528,6 +528,31 @@ static size_t first_carried_slot(const struct folding *self, const uint32_t *tag
                                                                                      : after - 1;
 }
 
+static uint64_t last_ticks_of(const uint32_t *tags, const uint64_t *values, size_t count) {
+    while (count > 0 && !(tags[count - 1] & SLOT_TIMED))
+        count--;
+    return count > 0 ? values[count - 1] : 0;
+}
+
+/* One ring of a slow thread may cover much of its life, and must not become one slice. */
+static void take_in_slices(struct folding *self, const uint32_t *tags, const uint64_t *values, size_t count) {
+    uint64_t last_ticks = later(last_ticks_of(tags, values, count), self->now_ticks);
+    uint64_t slice_ticks = (last_ticks - self->first_ticks) / SLICES_OF_LIFE + 1;
+    size_t first = 0;
+    for (size_t at = FOLD_SLOT_COUNT; at < count && last_ticks - self->slice.from_ticks > slice_ticks; at++) {
+        if ((tags[at] & 0xFF) != (SLOT_ENTER | SLOT_TIMED) || tags[at - FOLD_SLOT_COUNT] == SLOT_FOLD ||
+            values[at] < self->slice.from_ticks + slice_ticks)
+            continue;
+        take_slots(self, tags + first, values + first, at - first);
+        if (self->has_failed)
+            return;
+        advance(self, values[at] & self->time_mask);
+        end_slice(self);
+        first = at;
+    }
+    take_slots(self, tags + first, values + first, count - first);
+}
+
 bool folding_add(struct folding *self, const struct folding_names *names, const uint32_t *tags, const uint64_t *values,
                  uint32_t count) {
     if (count == 0)
@@ -545,7 +570,7 @@ bool folding_add(struct folding *self, const struct folding_names *names, const 
     }
     (self->is_of_samples ? take_samples : take_slots)(self, self->carried_tags, self->carried_values,
                                                       self->carried_count);
-    (self->is_of_samples ? take_samples : take_slots)(self, tags + first, values + first, end - first);
+    (self->is_of_samples ? take_samples : take_in_slices)(self, tags + first, values + first, end - first);
     self->carried_count = (uint32_t)(count - end);
     memcpy(self->carried_tags, tags + end, self->carried_count * sizeof *tags);
     memcpy(self->carried_values, values + end, self->carried_count * sizeof *values);

@@ -62,7 +62,7 @@ enum { MOST_CARRIED_SLOTS = 1024 };
 
 struct folding {
     const struct folding_names *names;
-    uint64_t time_mask, now_ticks;
+    uint64_t time_mask, first_ticks, now_ticks;
     bool is_of_samples, has_begun, has_failed;
 
     VECTOR(struct live_path) paths;

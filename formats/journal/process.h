@@ -18,6 +18,7 @@ struct frame_place {
     uint32_t bytes;
     uint16_t slot_count;
     bool is_in_tail; /* a process that lives may write over it */
+    bool is_copied;  /* for that reason. `offset` is then among the process's totals */
 };
 
 struct journal_thread {
@@ -130,7 +131,7 @@ struct journal_process {
     size_t tried_functions, named_nodes; /* see namer.h */
     uint64_t read_bytes[PART_COUNT];     /* how much has been taken in */
     VECTOR(uint64_t) ring_offsets;
-    VECTOR(uint8_t) totals;
+    VECTOR(uint8_t) totals; /* and after them, the frames that are copied */
     bool lacks_tail; /* it is written anew faster than it can be read */
     bool keeps_entries;
     struct byte_list entries; /* with that, as they are stored */

@@ -19,7 +19,7 @@ struct log_reader {
     enum journal_part part;
     int descriptor;
     uint64_t end;
-    bool is_in_tail;
+    bool is_in_tail, copies_frames;
     unsigned false_entries;
     uint64_t window_offset;
     size_t window_bytes;
@@ -38,6 +38,17 @@ static size_t look_at(struct log_reader *self, uint64_t offset, size_t wanted, s
     return self->window_offset + self->window_bytes - offset;
 }
 
+static struct frame_place copy_frame(const struct log_reader *self, struct frame_place place) {
+    struct journal_process *process = self->process;
+    must_succeed(VECTOR_RESERVE(&process->totals, place.bytes));
+    place.is_copied = read_exactly(self->descriptor, process->totals.items + process->totals.count, place.bytes, place.offset);
+    if (place.is_copied) {
+        place.offset = process->totals.count;
+        process->totals.count += place.bytes;
+    }
+    return place;
+}
+
 /* These give the bytes of what they take at that offset, or 0. */
 
 static uint64_t take_frame(struct log_reader *self, uint64_t offset, const struct frame_header *header) {
@@ -46,8 +57,8 @@ static uint64_t take_frame(struct log_reader *self, uint64_t offset, const struc
     struct journal_thread *thread = is_valid ? journal_thread_at(process, header->thread) : NULL;
     if (!thread)
         return 0;
-    *MUST_ADD(&thread->frames) = (struct frame_place){offset, header->first_slot, (uint32_t)frame_bytes(header),
-                                                      (uint16_t)header->slot_count, self->is_in_tail};
+    struct frame_place place = {offset, header->first_slot, (uint32_t)frame_bytes(header), (uint16_t)header->slot_count, self->is_in_tail, false};
+    *MUST_ADD(&thread->frames) = self->copies_frames ? copy_frame(self, place) : place;
     if (header->clock.monotonic_ns > process->last_beat.monotonic_ns)
         process->last_beat = header->clock;
     return frame_bytes(header);
@@ -246,6 +257,15 @@ static bool has_stood_still(const struct journal_header *before, const struct jo
            (is_sound || memcmp(before->segments, after->segments, sizeof before->segments) == 0);
 }
 
+/* A short tail is written over sooner than an analysis gets to it. */
+static bool is_worth_copying(const struct journal_process *process, const struct journal_header *header) {
+    enum { MOST_COPIED_BYTES = 256 << 20, LEAST_DIVISOR = 8 };
+    uint64_t bytes = 0;
+    for (int i = 0; i < MOST_SEGMENTS; i++)
+        bytes += earlier(header->segments[i].used_bytes, MOST_COPIED_BYTES);
+    return header->state == JOURNAL_RECORDING && bytes <= MOST_COPIED_BYTES / later(process->numbers.launcher_size, LEAST_DIVISOR);
+}
+
 /* The totals have a whole turn of a segment before they are written over, and the oldest segment has none. */
 void journal_read_tail(struct journal_process *process, int descriptor) {
     struct journal_header *header = &process->header;
@@ -257,6 +277,7 @@ void journal_read_tail(struct journal_process *process, int descriptor) {
         read_at(descriptor, &before, sizeof before, 0);
         uint64_t file_bytes = self->end = (uint64_t)later((uint64_t)lseek(descriptor, 0, SEEK_END) + 1, 1) - 1;
         uint64_t damage = before.totals_count > 0 ? take_totals(self, before.totals[before.totals_count % 2]) : 0;
+        self->copies_frames = is_worth_copying(process, &before);
         process->lacks_tail = attempt > TAIL_ATTEMPTS;
         for (int i = 0; i < MOST_SEGMENTS && !process->lacks_tail; i++) {
             uint64_t own = before.segments[i].used_bytes > 0 ? take_segment(self, before.segments[i], file_bytes) : 0;
@@ -290,7 +311,7 @@ void journal_sort_frames(struct journal_process *process) {
         for (size_t i = 0; i < thread->frames.count; i++) {
             bool is_covered = frames[i].first_slot >= thread->totals.from_slot &&
                               frames[i].first_slot + frames[i].slot_count <= thread->totals.to_slot;
-            if (!is_covered && (count == 0 || frames[i].offset != frames[count - 1].offset))
+            if (!is_covered && (count == 0 || compare_frames(&frames[i], &frames[count - 1]) != 0))
                 frames[count++] = frames[i];
         }
         thread->frames.count = count;

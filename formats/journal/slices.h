@@ -59,6 +59,9 @@ static inline void slot_list_add(struct slot_list *list, unsigned kind, uint32_t
 void slot_list_add_tally(struct slot_list *list, enum tally_kind kind, uint32_t detail, const uint64_t values[3]);
 void slot_list_add_all(struct slot_list *list, const struct slot_list *more);
 
+/* Until they are coarsened, slices are about so fine a part of the time that has been folded. */
+enum { SLICES_OF_LIFE = 32 };
+
 /* All zeroes is empty. */
 struct time_slice {
     uint64_t from_ticks, to_ticks;

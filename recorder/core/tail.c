@@ -12,7 +12,7 @@
 #include "recorder/core/session.h"
 
 enum { LEAST_SEGMENTS = 2, MOST_SLICES = 32, PROFILE_SLICES = 8 };
-enum { LEAST_SEGMENT_BYTES = 64 << 10, PROFILE_TOTALS_BYTES = 16 << 10 };
+enum { LEAST_SEGMENT_BYTES = 64 << 10, PROFILE_TOTALS_BYTES = 96 << 10 };
 
 /* The totals have a sixth of the tail. They are there three times: twice in the journal, and in the archive. */
 enum { TOTALS_DIVISOR = 6, COPIES_OF_TOTALS = 3 };

@@ -90,6 +90,34 @@ TEST_F(SizeLimit, BoundsTheTraceOfAllProcesses) {
     EXPECT_EQ(sum_of(event_of(json_of("summary t"), "sweep"), "count"), 8 * 1500000);
 }
 
+TEST_F(SizeLimit, HasRoomForManyProcessesOneAfterTheOther) {
+    must_record("spur record -o t --no-sample --max-size 60M sh -c 'for i in $(seq 40); do rounds 1 600000 0; done'");
+    EXPECT_LE(bytes_of("t"), 60 << 20);
+    const Json summary = json_of("summary t");
+    EXPECT_EQ(summary["complete"], true);
+    EXPECT_EQ(sum_of(event_of(summary, "sweep"), "count"), 40 * 600000);
+}
+
+TEST_F(SizeLimit, ASlowProfileHasSlices) {
+    must_record("spur record -o t --profile rounds 100 1 3000");
+    EXPECT_GE(json_of("summary t")["folded"]["slices"].size(), 6U);
+}
+
+// Each reading must have all that was counted before it began.
+TEST_F(SizeLimit, ARunningProgramIsReadUpToItsLatestRecords) {
+    const Outcome outcome = must_record(R"sh(LD_LIBRARY_PATH=$PREFIX/lib SPUR_OUTPUT=t SPUR_MAX_SIZE=4M serial count &
+        program=$!; await '[ "$(od -An -tu8 count)" -gt 2000000 ]' 2>/dev/null
+        for i in $(seq 10); do od -An -tu8 count; spur summary t --format json >read-$i 2>/dev/null; done
+        kill -9 $program; wait)sh");
+    int reading = 0;
+    for (const std::string &before : lines_of(outcome.out)) {
+        const Json summary = Json::parse(output_of("cat read-" + std::to_string(++reading)));
+        EXPECT_THAT(warning_codes(summary), Not(Contains("damaged")));
+        EXPECT_GE(sum_of(event_of(summary, "work"), "count"), std::stod(before) - 16368 / 3.0) << "but for a ring";
+    }
+    EXPECT_EQ(reading, 10);
+}
+
 TEST_F(SizeLimit, KeepsAllOfARunThatFits) {
     must_record("spur record -o t --max-size 3M rounds 3 40000 0");
     EXPECT_THAT(warning_codes(json_of("summary t")), testing::IsEmpty());
