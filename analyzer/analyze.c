@@ -277,6 +277,28 @@ static void draw_samples(struct sampling *sampling, struct result *result, struc
     free(singles);
 }
 
+/* Empty tables would say that nothing is wrong with the stage. */
+static bool has_detail_of_stage(const struct result *result, const char *path, struct error *error) {
+    const struct folded_part *folded = &result->folded;
+    if (folded->effect == FOLD_NONE || !result->selection.stage || !result->selection.needs_detail ||
+        result->has_time_in_stage)
+        return true;
+    double from_s = result_since_start_s(result, folded->span.from_ticks);
+    error_set(error,
+              "this needs detail, and the stage %s has none in the selected stretch: from %.6g s to %.6g s %s has only "
+              "totals (--max-size or --profile)",
+              result->selection.stage, from_s, result_since_start_s(result, folded->span.to_ticks), path);
+    if (result->selection.from_s > from_s)
+        error_advise(error,
+                     "If it ran before that, give --to %.6g. Otherwise use `spur summary`, `tree` or `io`, or "
+                     "record with a larger --max-size",
+                     from_s);
+    else
+        error_advise(error,
+                     "Choose another time, use `spur summary`, `tree` or `io`, or record with a larger --max-size");
+    return false;
+}
+
 static bool merge(struct analysis *self, struct error *error) {
     const struct analysis_options *options = self->options;
     struct pictures *pictures = options->pictures;
@@ -286,6 +308,8 @@ static bool merge(struct analysis *self, struct error *error) {
     if (options->selection.from_s > 0 && options->selection.from_s >= result_duration_s(result))
         return FAIL(error, "--from %g lies after the end of %s, which lasts %.9g s. Times count from its first record",
                     options->selection.from_s, self->replay.trace->path, result_duration_s(result));
+    if (!has_detail_of_stage(result, self->replay.trace->path, error))
+        return false;
     if (self->sampling && pictures)
         draw_samples(self->sampling, result, pictures);
     else if (self->sampling)

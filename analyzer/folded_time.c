@@ -74,6 +74,7 @@ bool settle_folded_time(struct selection *selection, const struct trace *trace, 
     bool is_profile = span.to_ticks == UINT64_MAX;
     struct ending ending = is_profile ? find_ending(trace, jobs) : (struct ending){span.to_ticks, false};
     folded->span = span = (struct span){span.from_ticks, later(ending.totals_ticks, span.from_ticks)};
+    folded->lacks_detail = is_profile && !ending.is_cut;
     struct span selected = {UINT64_MAX, 0};
     bool has_all = true;
     for (const struct span *own = windows; own < windows + trace->definitions.ranks.count; own++) {
@@ -89,7 +90,7 @@ bool settle_folded_time(struct selection *selection, const struct trace *trace, 
                                                : FOLD_PRORATED;
     if (folded->effect != FOLD_LEFT_OUT)
         return true;
-    if (is_profile && !ending.is_cut)
+    if (folded->lacks_detail)
         return FAIL(
             error,
             "this needs detail, and %s is a profile, which has only totals. Use `spur summary`, `tree` or `io`, "

@@ -128,6 +128,13 @@ static void note_failure(struct merger *self, uint32_t rank, struct outcome outc
                                       outcome.number);
 }
 
+static bool has_time_in_stage(const struct scope *scope, const struct contexts *contexts) {
+    for (size_t i = 0; i < contexts->list.count; i++)
+        if (contexts->list.items[i].self_ticks > 0 && scope_has_stage(scope, contexts->list.items[i].current_stage))
+            return true;
+    return false;
+}
+
 static void merge_threads(struct merger *self, uint32_t rank) {
     struct result *result = self->result;
     const struct merged_rank *own = &self->ranks[rank];
@@ -159,6 +166,7 @@ static void merge_threads(struct merger *self, uint32_t rank) {
         code_tables_add_rank(result, self->replay, &summary->contexts[TRACK_THREAD], own->place);
     if (self->replay->needs.files)
         io_tables_add_rank(result, self->replay, &summary->contexts[TRACK_THREAD], own->place);
+    result->has_time_in_stage |= has_time_in_stage(&self->replay->scope, &summary->contexts[TRACK_THREAD]);
     result->step_count = later(result->step_count, totals->step_count);
     if (result->folded.slices.list.count == 0) {
         free(result->folded.slices.list.items);
@@ -277,7 +285,12 @@ static void merge_helpers(struct merger *self) {
 }
 
 static void note_matching(struct result *result) {
-    const struct matching *matching = &result->matching;
+    struct matching *matching = &result->matching;
+    /* The totals of a run that was cut end at another moment on each rank. */
+    if (findings_leave_complete(&result->findings)) {
+        matching->unmatched_sends += matching->folded_sends;
+        matching->unmatched_recvs += matching->folded_recvs;
+    }
     char *example =
         must_format("sends: %" PRIu64 ", receives: %" PRIu64, matching->unmatched_sends, matching->unmatched_recvs);
     findings_note(&result->findings, FINDING_UNMATCHED_MESSAGES, matching->unmatched_sends + matching->unmatched_recvs,
@@ -353,11 +366,11 @@ void merge_ranks(struct waiting *waiting, const struct analysis_options *options
     if (self.has_devices)
         merge_selected(&self, TRACK_DEVICE, &result->devices);
     outcomes_sort(&result->outcomes);
-    note_matching(result);
     note_absences(&self);
     note_programs(&self);
     result_note_folding(result);
     result_note_remarks(result, self.replay->definitions);
+    note_matching(result);
     if (result->explanation)
         explanation_rank(result->explanation, &result->code);
     if (options->explains) {

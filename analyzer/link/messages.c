@@ -253,6 +253,8 @@ static void link_many(struct matcher *self, struct sender *sender, const struct 
         link_message(self, sender, send, &receive);
         self->matching.matched += count - 1;
     }
+    if (sender && !(many->flags & OPERATION_EPOCH))
+        self->matching.folded_recvs += left;
 }
 
 /* The entry of an operation that never completed, or NULL. Those that are alike stand for each other. */
@@ -330,6 +332,8 @@ static void judge_leftover(struct matcher *self, const struct sender *sender, co
         return;
     count_unmatched(self, send, true);
     uint64_t left = operation_count(send);
+    if ((send->flags & OPERATION_MANY) && !self->replay->ranks[self->sink.rank].has_unnamed_receives)
+        self->matching.folded_sends += left;
     for (size_t i = 0; i < self->awaited.count; i++) {
         if (self->awaited.items[i]->is_lacking && accepts(&self->awaited.items[i]->operation, sender, send)) {
             satisfy(self, self->awaited.items[i], send);

@@ -15,6 +15,19 @@ static double seconds(const struct scan *scan, double ticks) {
     return result_real_seconds(scan->result, ticks);
 }
 
+static bool is_of_stretch(const struct result *result) {
+    return result->folded.effect == FOLD_LEFT_OUT;
+}
+
+static const char *analysed_name(const struct result *result) {
+    return is_of_stretch(result) ? "stretch" : "run";
+}
+
+static void time_column(struct scan *scan) {
+    COLUMN(scan, "time_s", NUMBER, result_analysed_s(scan->result),
+           .help = "From the run's first record to its last. Where folded time is left out: of the selected stretch.");
+}
+
 /* By tone. */
 static const struct {
     const char *key, *name;
@@ -79,7 +92,7 @@ static struct result_table findings_of(const struct result *result, const struct
 void explain_document(struct scan *scan) {
     const struct result *result = scan->result;
     run_columns(scan, "spur.explain/1");
-    COLUMN(scan, "time_s", NUMBER, result_duration_s(result), .help = "From the run's first record to its last.");
+    time_column(scan);
     if (GROUP(scan, true, .key = "thread_time", .help = "Summed over the selected ranks and their threads.")) {
         for (int part = 0; part < BAR_PARTS; part++)
             COLUMN(scan, time_parts[part].key, NUMBER, part_s(result, part));
@@ -182,10 +195,11 @@ static void write_finding(FILE *out, const struct result *result, const struct a
     const struct advised_change *finding = &result->advice.findings.items[index];
     const char *label = advice_kind_label(finding->kind);
     double saving_s = result_real_seconds(result, finding->saving_ticks);
-    text_paragraph_of(out, "", "%s%zu. %c%s: %s (%s%% of the run) %s%s%s", tone(TONE_TITLE), index + 1,
+    text_paragraph_of(out, "", "%s%zu. %c%s: %s (%s%% of the %s) %s%s%s", tone(TONE_TITLE), index + 1,
                       toupper((unsigned char)label[0]), label + 1, rough_seconds(saving_s).text,
-                      format_number(percent_of(saving_s, result_duration_s(result)), STYLE_ROUGH).text,
-                      finding->kind == ADVICE_HANG ? "" : "less ", finding->change, tone(TONE_NONE));
+                      format_number(percent_of(saving_s, result_analysed_s(result)), STYLE_ROUGH).text,
+                      analysed_name(result), finding->kind == ADVICE_HANG ? "" : "less ", finding->change,
+                      tone(TONE_NONE));
     write_short_paragraph(out, "   ", must_format("%s %s", finding->text, finding->advice), line_count);
     write_command(out, command_of(view, finding));
 }
@@ -214,8 +228,9 @@ static char *screen_of(const struct result *result, const struct advice_view *vi
         write_finding(out, result, view, i, line_count);
     }
     if (all_count == 0)
-        text_paragraph(out, "\n",
-                       "No change that spur can predict would save 2% of this run, beyond the samples' margin.");
+        text_paragraph_of(out, "\n",
+                          "No change that spur can predict would save 2%% of this %s, beyond the samples' margin.",
+                          analysed_name(result));
     if (result->rank_count < result->job_rank_count && strstr(view->selection, "--ranks"))
         text_paragraph(out, "",
                        "Only these ranks' code was changed. Without --ranks, spur also tries whom they wait for.");
@@ -264,6 +279,8 @@ static char *change_text(const struct proposed_change *change) {
 }
 
 static double predicted_s(const struct result *result, double saving_ticks) {
+    if (is_of_stretch(result))
+        return result_analysed_s(result) - result_real_seconds(result, saving_ticks);
     return result_real_seconds(result, (double)(result->last_ticks - earlier(result->first_ticks, result->last_ticks)) -
                                            saving_ticks);
 }
@@ -277,8 +294,8 @@ static void change_columns(struct scan *scan) {
     COLUMN(scan, "kind", TEXT, own ? change_kind_key(own->change.kind) : "all");
     COLUMN(scan, "name", TEXT, own ? own->change.name : NULL, .is_nullable = true);
     COLUMN(scan, "factor", NUMBER, own && own->change.kind == CHANGE_FASTER ? own->change.factor : NAN);
-    COLUMN(scan, "predicted_s", NUMBER, predicted_s(scan->result, saving_ticks), "run (s)", STYLE_SECONDS,
-           "With this change alone.");
+    COLUMN(scan, "predicted_s", NUMBER, predicted_s(scan->result, saving_ticks),
+           is_of_stretch(scan->result) ? "stretch (s)" : "run (s)", STYLE_SECONDS, "With this change alone.");
     COLUMN(scan, "saving_s", NUMBER, seconds(scan, saving_ticks), "saving (s)", STYLE_SECONDS);
     COLUMN(scan, "margin_s", NUMBER, own && own->margin_ticks > 0 ? seconds(scan, own->margin_ticks) : NAN, "+- (s)",
            STYLE_SECONDS, "By how much the samples may put the saving off, 19 times in 20.");
@@ -291,7 +308,7 @@ static void change_columns(struct scan *scan) {
 void predict_document(struct scan *scan) {
     const struct result *result = scan->result;
     run_columns(scan, "spur.predict/1");
-    COLUMN(scan, "time_s", NUMBER, predicted_s(result, 0), .help = "From the run's first record to its last.");
+    time_column(scan);
     COLUMN(scan, "predicted_s", NUMBER, predicted_s(result, result->advice.saving_ticks),
            .help = "The same with all changes.");
     COLUMN(scan, "saving_s", NUMBER, seconds(scan, result->advice.saving_ticks),
@@ -330,15 +347,16 @@ static void write_remarks(FILE *out, const struct result *result) {
 static void write_prediction(FILE *out, const struct result *result, bool wide) {
     const struct advice *advice = &result->advice;
     double saving_s = result_real_seconds(result, advice->saving_ticks);
+    const char *scope = is_of_stretch(result) ? " for the selected stretch" : "";
     write_run_lines(out, result);
     if (advice->changes.count == 0)
-        text_paragraph_of(out, "Predicted ", "%s s with no change. Try --faster, --balance or --instant-network.",
-                          format_number(predicted_s(result, advice->saving_ticks), STYLE_SECONDS).text);
+        text_paragraph_of(out, "Predicted ", "%s s%s with no change. Try --faster, --balance or --instant-network.",
+                          format_number(predicted_s(result, advice->saving_ticks), STYLE_SECONDS).text, scope);
     else
-        text_paragraph_of(out, "Predicted ", "%s%s s%s, which is %s (%s%%) %s", tone(TONE_TITLE),
+        text_paragraph_of(out, "Predicted ", "%s%s s%s%s, which is %s (%s%%) %s", tone(TONE_TITLE),
                           format_number(predicted_s(result, advice->saving_ticks), STYLE_SECONDS).text, tone(TONE_NONE),
-                          rough_seconds(fabs(saving_s)).text,
-                          format_number(percent_of(fabs(saving_s), result_duration_s(result)), STYLE_PERCENT).text,
+                          scope, rough_seconds(fabs(saving_s)).text,
+                          format_number(percent_of(fabs(saving_s), result_analysed_s(result)), STYLE_PERCENT).text,
                           saving_s < 0 ? "more" : "less");
     write_unseen(out, result, SCREEN_LINES);
     if (advice->changes.count == 0)

@@ -111,10 +111,10 @@ static void write_matching(FILE *out, const struct result *result) {
                                               FINDING_CLOCK_VIOLATIONS, FINDING_WALL_CLOCK_ONLY,
                                               FINDING_CLOCKS_REPAIRED};
     const struct matching *matching = &result->matching;
-    fprintf(out, "%s%" PRIu64 " matched, %" PRIu64 " unmatched, %" PRIu64 " clock violation%s.\n",
+    fprintf(out, "%s%" PRIu64 " matched, %" PRIu64 " unmatched%s, %" PRIu64 " clock violation%s.\n",
             result_is_selection(result) ? "In the whole trace: " : "", matching->matched,
-            matching->unmatched_sends + matching->unmatched_recvs, matching->clock_violations,
-            plural(matching->clock_violations));
+            matching->unmatched_sends + matching->unmatched_recvs, result_unmatched_scope(result),
+            matching->clock_violations, plural(matching->clock_violations));
     for (size_t i = 0; i < LENGTH(kinds); i++) {
         if (result->findings.of[kinds[i]].count == 0)
             continue;

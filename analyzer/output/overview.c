@@ -279,8 +279,9 @@ void write_share_lines(FILE *out, const struct result *result) {
     const struct matching *matching = &result->matching;
     uint64_t unmatched = matching->unmatched_sends + matching->unmatched_recvs;
     if (matching->matched + unmatched > 0)
-        text_paragraph_of(out, "Messages  ", "%" PRIu64 " matched, %" PRIu64 " unmatched%s %s sent", matching->matched,
-                          unmatched, result_is_selection(result) ? " in the whole trace; in the Total below," : ",",
+        text_paragraph_of(out, "Messages  ", "%" PRIu64 " matched, %" PRIu64 " unmatched%s%s %s sent",
+                          matching->matched, unmatched, result_unmatched_scope(result),
+                          result_is_selection(result) ? " in the whole trace; in the Total below," : ",",
                           format_number(view_quantity(whole, QUANTITY_BYTES_SENT, OVER_RANKS_SUM), STYLE_BYTES).text);
     if (view_quantity(whole, QUANTITY_COLLECTIVE_BYTES, OVER_RANKS_SUM) > 0)
         text_paragraph_of(

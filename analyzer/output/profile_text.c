@@ -392,7 +392,8 @@ static bool begin_legend(FILE *out, const struct result *result, const struct ro
     bool has_legend = legend_begin(out);
     if (result->lacks_waits)
         text_paragraph(out, "sync -     ",
-                       has_totals(&result->folded)
+                       result->folded.lacks_detail ? "Not known in a profile, so comm includes the waiting."
+                       : has_totals(&result->folded)
                            ? "Not known for the folded time, so comm includes the waiting. `spur waits` has the rest."
                            : "Here comm includes the waiting. `spur summary` and `spur tree` tell them apart.");
     if (rows_have(rows, QUANTITY_UNFINISHED))

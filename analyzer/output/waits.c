@@ -367,7 +367,8 @@ static void write_legend(FILE *out, const struct result *result) {
                    "its own time on that chain, less the mean over ranks: what spreading it evenly could save.");
     if (explanation->most_threads > 0) {
         text_paragraph(out, "idle       ",
-                       "As a cause or on the critical path, " IDLE_NAME " is a worker's time to wake.");
+                       "As a cause or on the critical path, " IDLE_NAME
+                       " is a worker's time to wake, and " STARTING_NAME " the time that a new thread takes to start.");
         text_paragraph(
             out, "among      ",
             "Who waited for a cause: other ranks, the threads of its own rank, or those for a lock that it held.");

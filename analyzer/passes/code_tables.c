@@ -24,18 +24,20 @@ static struct own_part *part_of(struct adding *self, enum code_table_kind kind, 
     return &self->parts[kind].items[part];
 }
 
-static void add_time(struct adding *self, enum code_table_kind kind, struct own_part *part, uint64_t ticks,
-                     uint64_t samples) {
+static void add_time(struct adding *self, enum code_table_kind kind, struct own_part *part,
+                     const struct estimate *estimate) {
     struct code_row *row = &self->tables->of[kind].rows.items[part->row];
-    part->ticks += ticks;
-    row->samples += samples;
-    row->variance += samples > 0 ? (double)ticks * (double)ticks / (double)samples : 0;
+    double ticks = (double)estimate->ticks;
+    part->ticks += estimate->ticks;
+    row->samples += estimate->samples;
+    row->variance += estimate->samples > 0 ? ticks * ticks / (double)estimate->samples : 0;
+    row->doubt_ticks += ticks * (double)estimate->doubt_share;
 }
 
-static void add_to_library(struct adding *self, uint32_t library, uint64_t ticks, uint64_t samples) {
+static void add_to_library(struct adding *self, uint32_t library, const struct estimate *estimate) {
     struct code_row first = {NONE, library, .name = self->code->libraries.list.items[library].bytes};
-    add_time(self, BY_LIBRARY, part_of(self, BY_LIBRARY, library, first), ticks, samples);
-    self->tables->all_ticks += (double)ticks;
+    add_time(self, BY_LIBRARY, part_of(self, BY_LIBRARY, library, first), estimate);
+    self->tables->all_ticks += (double)estimate->ticks;
 }
 
 /* A thread that MPI keeps for itself is no part of the program. */
@@ -46,11 +48,11 @@ static void add_estimate(struct adding *self, const struct estimate *estimate) {
     if (estimate->ticks == 0 ||
         (estimate->context == NONE && library == LIBRARY_MPI && code->frames.items[frame].user == NONE))
         return;
-    add_to_library(self, library, estimate->ticks, estimate->samples);
+    add_to_library(self, library, estimate);
     add_time(self, BY_FUNCTION,
              part_of(self, BY_FUNCTION, pair_key(estimate->samples > 0, code_function(code, frame)),
                      (struct code_row){frame, NONE, .name = NULL}),
-             estimate->ticks, estimate->samples);
+             estimate);
     self->tables->recordless_ticks += estimate->context == NONE && !estimate->is_folded ? (double)estimate->ticks : 0;
     self->tables->sampled_ticks += estimate->samples ? (double)estimate->ticks : 0;
 }
@@ -68,7 +70,7 @@ static void add_call(struct adding *self, const struct vocabulary *vocabulary, c
                                                      : LIBRARY_SYSTEM;
     uint64_t idle_ticks = context->activity == ACTIVITY_IDLE ? context->self_ticks : context->idle_ticks;
     if (idle_ticks > 0)
-        add_to_library(self, LIBRARY_IDLE, idle_ticks, 0);
+        add_to_library(self, LIBRARY_IDLE, &(struct estimate){.ticks = idle_ticks});
     if (context->activity == ACTIVITY_IDLE)
         return;
     self->tables->has_other_calls |= library != LIBRARY_MPI;
@@ -80,7 +82,7 @@ static void add_call(struct adding *self, const struct vocabulary *vocabulary, c
     part->sync_ticks += context->sync_ticks;
     part->calls += context == call ? context->calls : 0;
     part->bytes += context->traffic.bytes_sent + context->traffic.collective_bytes;
-    add_to_library(self, library, context->self_ticks - idle_ticks, 0);
+    add_to_library(self, library, &(struct estimate){.ticks = context->self_ticks - idle_ticks});
 }
 
 static void merge_parts(struct adding *self, enum code_table_kind kind, uint32_t place, uint32_t kept) {

@@ -82,6 +82,7 @@ struct estimate {
     uint16_t stage;
     uint64_t samples, ticks;
     bool is_folded; /* it has no context and no stage, since its thread has only totals then. Its time is in theirs */
+    float doubt_share; /* by which its time may be longer, since its thread had no core */
 };
 
 enum tally_flag {

@@ -88,7 +88,7 @@ struct tallies {
 static struct estimate *tally_of(struct tallies *tallies, uint32_t context, uint32_t place, uint32_t stage) {
     uint64_t key = pair_key(context == NONE ? MAX_CONTEXTS + stage : context, place);
     uint32_t index = MUST_FIND_OR_ADD(&tallies->by_key, key, &tallies->list,
-                                      (struct estimate){context, place, (uint16_t)stage, 0, 0, false});
+                                      (struct estimate){context, place, .stage = (uint16_t)stage});
     return &tallies->list.items[index];
 }
 
@@ -390,6 +390,38 @@ static double missing_ticks(const struct estimate *probed, const struct division
     return fmax((double)probed->ticks - (double)probed->samples * division->scale, 0);
 }
 
+static bool cover_folded_compute(const struct tallies *folded, const struct contexts *contexts, double queued_share) {
+    double compute_ticks = 0;
+    double sampled_ticks = 0;
+    double variance = 0;
+    for (size_t i = 0; i < contexts->list.count; i++) {
+        const struct context *own = &contexts->list.items[i];
+        compute_ticks +=
+            own->activity == ACTIVITY_COMPUTE && own->sort != CONTEXT_OVERLAP ? (double)own->folded_ticks : 0;
+    }
+    for (size_t i = 0; i < folded->list.count; i++) {
+        double ticks = (double)folded->list.items[i].ticks;
+        sampled_ticks += ticks;
+        variance += ticks * ticks / (double)folded->list.items[i].samples;
+    }
+    return compute_ticks <= most_sampled_ticks(sampled_ticks, variance, queued_share);
+}
+
+/* A thread that sleeps also waits for a core on waking, and totals do not say in which event. So unless the samples
+ * account for all compute, they get only their CPU time, and that wait goes into their margin. */
+static void add_folded_samples(const struct tallies *folded, struct contexts *contexts, double queued_share) {
+    bool covers = cover_folded_compute(folded, contexts, queued_share);
+    for (size_t i = 0; i < folded->list.count; i++) {
+        struct estimate estimate = folded->list.items[i];
+        estimate.is_folded = true;
+        if (covers)
+            estimate.ticks = (uint64_t)((double)estimate.ticks * (1 + queued_share));
+        else
+            estimate.doubt_share = (float)queued_share;
+        *MUST_ADD(&contexts->estimates) = estimate;
+    }
+}
+
 static void divide_contexts(struct observing *self, struct contexts *contexts, double queued_share) {
     struct division *divisions = must_allocate(contexts->list.count, sizeof *divisions);
     struct tallies probed = {0};
@@ -423,11 +455,7 @@ static void divide_contexts(struct observing *self, struct contexts *contexts, d
             own->left_ticks -= (uint64_t)((long double)own->left_ticks * ticks / fmax(own->missing_ticks, ticks));
         own->missing_ticks -= ticks;
     }
-    for (size_t i = 0; i < self->folded.list.count; i++) {
-        self->folded.list.items[i].is_folded = true;
-        self->folded.list.items[i].ticks = (uint64_t)((double)self->folded.list.items[i].ticks * (1 + queued_share));
-        *MUST_ADD(&contexts->estimates) = self->folded.list.items[i];
-    }
+    add_folded_samples(&self->folded, contexts, queued_share);
     tallies_free(&probed);
     free(divisions);
 }

@@ -13,7 +13,7 @@ double code_row_margin_ticks(const struct code_tables *tables, const struct code
     if (row->samples == 0)
         return 0;
     double rest = fmax(1 - (double)row->ticks.sum.whole / tables->sampled_ticks, 1 / (double)row->samples);
-    return 1.96 * sqrt(row->variance * rest);
+    return 1.96 * sqrt(row->variance * rest) + row->doubt_ticks;
 }
 
 static int compare_rows(const void *left, const void *right, void *code) {
@@ -39,6 +39,7 @@ static void cut(struct code_table *table, size_t most, double least_ticks) {
         other.hidden_count++;
         other.samples += last->samples;
         other.variance += last->variance;
+        other.doubt_ticks += last->doubt_ticks;
         other.ticks.sum.whole += last->ticks.sum.whole;
         other.sync_ticks.sum.whole += last->sync_ticks.sum.whole;
         other.calls.sum.whole += last->calls.sum.whole;

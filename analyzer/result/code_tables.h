@@ -16,6 +16,7 @@ struct code_row {
     uint64_t samples;      /* 0 for what is measured, and for the time without samples */
     double variance;       /* of the sum of its ticks over ranks */
     struct statistic ticks, sync_ticks, calls, bytes;
+    double doubt_ticks; /* what folded samples may lack of that sum, since their threads had no core */
 };
 
 struct code_table {

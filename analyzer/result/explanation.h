@@ -32,6 +32,9 @@ enum { ROOT_PATH = 0 };
 
 #define OUTSIDE_NAME "(outside all events)"
 
+/* Of the gap between the threads of a shared track, only the next one's start can hold anything up. */
+#define STARTING_NAME "(thread starting)"
+
 /* Gives the number of the new path, which is an event. The parent of the root is NONE. The name is copied. */
 uint32_t paths_add(struct paths *paths, uint32_t parent, uint32_t key, const char *name);
 

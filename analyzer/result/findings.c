@@ -269,8 +269,9 @@ void result_note_folding(struct result *result) {
                              result_since_start_s(result, folded->span.from_ticks),
                              result_since_start_s(result, folded->span.to_ticks), effects[folded->effect]);
     if (has_totals(folded))
-        must_append(&text, " Its waits are not known, so comm and I/O include the waiting. `spur waits` shows those of "
-                           "the time that has detail.");
+        must_append(&text, " Its waits are not known, so comm and I/O include the waiting. %s",
+                    folded->lacks_detail ? "Record without --profile to see them."
+                                         : "`spur waits` shows those of the time that has detail.");
     if (has_totals(folded) && result->has_functions && result->has_samples)
         must_append(&text, " In call paths, its compute is not divided among functions.");
     findings_note(&result->findings, FINDING_FOLDED, 1, text);

@@ -32,6 +32,7 @@ struct folded_part {
     struct span span;         /* from the first moment at which any thread has only totals, to the last */
     struct slice_list slices; /* of the first thread that has any, among the selected ranks */
     uint32_t slice_location;
+    bool lacks_detail; /* it is a profile of a run that ended normally */
 };
 
 static inline bool has_totals(const struct folded_part *folded) {

@@ -137,6 +137,9 @@ static double of_spread(struct view view, enum measure measure) {
     const struct spread *spread = &own;
     if (view.rank != NONE || !spread->has_instances)
         return NAN;
+    /* A slice's shortest and longest call may lie outside the part of it that is selected. */
+    if (spread->has_folds && view.result->folded.effect == FOLD_PRORATED)
+        return NAN;
     const struct thread_name *slowest = &view.result->thread_names[spread->longest_began.location];
     switch (measure) {
     case MEASURE_CALL_MIN:

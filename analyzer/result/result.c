@@ -1,6 +1,7 @@
 /* Units, the list of throttled functions, and the release of a result. */
 #include "analyzer/result/result.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,8 @@ void matching_add(struct matching *sum, const struct matching *more) {
     sum->unmatched_recvs += more->unmatched_recvs;
     sum->clock_violations += more->clock_violations;
     sum->unmatched_collectives += more->unmatched_collectives;
+    sum->folded_sends += more->folded_sends;
+    sum->folded_recvs += more->folded_recvs;
     if (more->largest_violation_ticks > sum->largest_violation_ticks)
         sum->largest_violation_ticks = more->largest_violation_ticks;
 }
@@ -47,6 +50,13 @@ double result_real_seconds(const struct result *result, double ticks) {
 double result_duration_s(const struct result *result) {
     return result_seconds(result,
                           result->last_ticks > result->first_ticks ? result->last_ticks - result->first_ticks : 0);
+}
+
+double result_analysed_s(const struct result *result) {
+    double end_s = result_duration_s(result);
+    if (result->folded.effect != FOLD_LEFT_OUT)
+        return end_s;
+    return (result->selection.to_s > 0 ? fmin(result->selection.to_s, end_s) : end_s) - result->selection.from_s;
 }
 
 double result_since_start_s(const struct result *result, uint64_t ticks) {

@@ -16,6 +16,7 @@ struct matching {
     uint64_t matched, unmatched_sends, unmatched_recvs;
     uint64_t clock_violations, largest_violation_ticks;
     uint64_t unmatched_collectives;
+    uint64_t folded_sends, folded_recvs; /* left over among the totals. They are unmatched if the trace is complete */
 };
 
 void matching_add(struct matching *sum, const struct matching *more);
@@ -74,6 +75,7 @@ struct result {
     bool lacks_waits;          /* nothing was matched, so `comm` holds `sync` */
     bool is_of_helpers;        /* see result_of_helpers */
     bool has_functions;        /* in its tree */
+    bool has_time_in_stage;    /* some selected rank has, within its window */
     bool is_partly_sampled;    /* some ranks could not be sampled, so no function's time can be held against the mean */
     uint64_t first_ticks, last_ticks; /* of all threads' records */
     uint64_t selected_ticks;          /* the longest that a selected rank ran within its window */
@@ -120,6 +122,11 @@ static inline bool result_is_selection(const struct result *result) {
            result->selection.first_step || result->selection.snapshot;
 }
 
+/* What has to follow a number of unmatched messages in a text. */
+static inline const char *result_unmatched_scope(const struct result *result) {
+    return result->folded.effect != FOLD_NONE && !findings_leave_complete(&result->findings) ? " with detail" : "";
+}
+
 /* The result with its helpers in the place of its ranks, for showing their rows. It borrows everything. */
 struct result result_of_helpers(const struct result *result);
 
@@ -130,6 +137,9 @@ double result_real_seconds(const struct result *result, double ticks);
 
 /* From the first record to the last. */
 double result_duration_s(const struct result *result);
+
+/* What a saving is held against: the run, or the stretch of it to which the selection was cut for its detail. */
+double result_analysed_s(const struct result *result);
 
 /* A finding in plain words, with what it means for the figures. The caller frees it. */
 char *result_warning(const struct result *result, enum finding_kind kind);

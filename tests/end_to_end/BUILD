@@ -58,6 +58,7 @@ test_library(
     "command_line_test",
     "diff_test",
     "fields_test",
+    "folded_analyses_test",
     "folding_test",
     "late_partner_test",
     "leaving_out_test",

@@ -36,6 +36,7 @@ recorded_program(name = "rounds")
     ],
 ) for name in [
     "awkward",
+    "phases",
     "shares",
 ]]
 
@@ -118,6 +119,7 @@ filegroup(
         ":demanding",
         ":fields",
         ":hostile",
+        ":phases",
         ":placed",
         ":placed.mpich",
         ":random_work",

@@ -1,5 +1,6 @@
-/* long_run ROUNDS [hang_in_recv|hang_in_allreduce]: an MPI program whose counts follow from its number of rounds. Rank
- * 0 is late in each of the last LATE_ROUNDS. A receive and a send stay open from the first round to the last. */
+/* long_run ROUNDS [hang_in_recv|hang_in_allreduce|lose_a_message]: an MPI program whose counts follow from its number
+ * of rounds. Rank 0 is late in each of the last LATE_ROUNDS. A receive and a send stay open from the first round to the
+ * last. */
 #include <fcntl.h>
 #include <mpi.h>
 #include <spur/spur.h>
@@ -83,7 +84,9 @@ int main(int argc, char **argv) {
     }
     spur_steps_end();
     MPI_Waitall(2, requests, (MPI_Status[2]){{0}});
-    if (argc > 2)
+    if (argc > 2 && strcmp(argv[2], "lose_a_message") == 0)
+        MPI_Send(values, 1, MPI_DOUBLE, (rank + 1) % size, LONG_TAG, MPI_COMM_WORLD);
+    else if (argc > 2)
         hang(argv[2]);
     MPI_Finalize();
     return 0;

@@ -23,9 +23,11 @@ static char *trace_word(const char *folder) {
     return word;
 }
 
+/* A profile has no detail to explain. `spur record --profile` sets the variable in its own process too. */
 static void announce_size(const char *folder, const char *what, uint64_t bytes) {
     char *word = trace_word(folder);
-    say("%s %s (%s). Next: spur explain %s", what, folder, format_number((double)bytes, STYLE_BYTES).text, word);
+    say("%s %s (%s). Next: spur %s %s", what, folder, format_number((double)bytes, STYLE_BYTES).text,
+        variable_is_on(PROFILE_VARIABLE) ? "summary" : "explain", word);
     free(word);
 }
 
