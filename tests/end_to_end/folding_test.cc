@@ -6,14 +6,17 @@ using testing::ElementsAre;
 
 class Folding : public EndToEnd {
 protected:
-    static constexpr long rounds = 10000;
+    // A round is 2,400 records.
+    static inline const long rounds = getenv("ROUNDS") ? std::stol(getenv("ROUNDS")) : 10000;
+    static inline const std::string limit =
+        std::string("--max-size ") + (getenv("MAX_SIZE") ? getenv("MAX_SIZE") : "4M");
 
     static std::string job(const std::string &options, const std::string &ending = "") {
         return "mpirun -n 2 spur record -o t " + options + " long_run " + std::to_string(rounds) + " " + ending;
     }
 
     void record_hang(const std::string &options, const std::string &ending) const {
-        record("timeout 100 " + job(options, ending) +
+        record("timeout 100 " + job(options.empty() ? limit : options, ending) +
                " >out 2>err & await test -e hanging-0 -a -e hanging-1; sleep 2.5; kill_ranks; wait");
     }
 
@@ -44,7 +47,7 @@ protected:
 };
 
 TEST_F(Folding, TotalsAreTheProgramsOwnCounts) {
-    must_record(job("--max-size 4M --no-seal"));
+    must_record(job(limit + " --no-seal"));
     expect_totals("t");
     const Json of_journal = json_of("summary t");
     output_of("spur seal t && spur check t && spur export t --to otf2 -o plain && otf2-print plain/traces.otf2 >text");
@@ -60,7 +63,7 @@ TEST_F(Folding, TotalsAreTheProgramsOwnCounts) {
 }
 
 TEST_F(Folding, WhatNeedsDetailCoversTheLatestStretchAndSaysSo) {
-    must_record(job("--max-size 4M"));
+    must_record(job(limit));
     const Json waits = json_of("waits t");
     const double from_s = waits["folded"]["from_s"], to_s = waits["folded"]["to_s"];
     EXPECT_EQ(waits["folded"]["totals"], "left_out");
@@ -89,7 +92,7 @@ TEST_F(Folding, WhatNeedsDetailCoversTheLatestStretchAndSaysSo) {
 
 class FoldedHang : public Folding, public testing::WithParamInterface<const char *> {};
 
-INSTANTIATE_TEST_SUITE_P(Limits, FoldedHang, testing::Values("--max-size 4M", "--profile"));
+INSTANTIATE_TEST_SUITE_P(Limits, FoldedHang, testing::Values("", "--profile"));
 
 TEST_P(FoldedHang, ReceivesDeadlock) {
     record_hang(GetParam(), "hang_in_recv");

@@ -238,9 +238,13 @@ bool export_archive(struct reading *reading, const char *folder, bool plain, str
     struct seal_options options = {.plain = plain, .jobs = reading->options.jobs};
     if (!may_use_folder(trace, folder, option_value(reading->invocation, &force_option), error))
         return false;
-    return selects_a_part(reading) || trace->open_stored_cursor
-               ? export_part(reading, (struct host_clocks){0}, folder, &options, error)
-               : export_whole(reading, folder, &options, error);
+    bool good = selects_a_part(reading) || trace->open_stored_cursor
+                    ? export_part(reading, (struct host_clocks){0}, folder, &options, error)
+                    : export_whole(reading, folder, &options, error);
+    reading->was_sealed = false; /* a second reading would find the folder taken */
+    return good && (!was_sealed_meanwhile(reading) ||
+                    FAIL(error, "%s was sealed meanwhile, so %s may lack records. Run this again, with --force",
+                         trace->path, folder));
 }
 
 static bool write_archive(struct reading *reading, const char *folder, struct error *error) {
