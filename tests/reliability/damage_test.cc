@@ -123,6 +123,15 @@ TEST_F(Damage, AJournalOfVersion1LosesOnlyWhatItsMissingFileHeld) {
     }
 }
 
+// Its tail and its totals are written anew hundreds of times a second.
+TEST_F(Damage, NoneIsSeenInAJobThatFoldsWhileItIsRead) {
+    const Outcome outcome = must_record(R"sh(SPUR_OUTPUT=t SPUR_MAX_SIZE=1M LD_LIBRARY_PATH=$PREFIX/lib serial count &
+        await 'spur summary t --format json | grep -w folded' >/dev/null 2>&1
+        for _ in {1..40}; do spur summary t >/dev/null || echo failed; done 2>said; kill -9 $!; wait)sh");
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_THAT(output_of("cat said"), AllOf(HasSubstr("had not ended yet"), Not(HasSubstr("damage"))));
+}
+
 // With the top byte of a timestamp flipped, the run would seem to last for years.
 TEST_F(Damage, ATimeThatGoesBackInAPlainFileIsNoticed) {
     must_record("spur record --plain -o t serial events 20000");
