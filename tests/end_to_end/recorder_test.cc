@@ -122,7 +122,7 @@ TEST_F(Recorder, TenThousandThreadsLeakNothing) {
     EXPECT_THAT(lines_of(output_of("journal_log ring t/journal/0-0.process")).size(),
                 testing::AllOf(testing::Ge(1), testing::Le(5)));
     Json summary = Json::parse(output_of("ulimit -n 64; spur summary t --format json"));
-    EXPECT_EQ(summary["threads"], 10001);
+    EXPECT_EQ(summary["threads"], 65) << "beyond the first 64, they share tracks";
     EXPECT_EQ(sum_of(event_of(summary, "work"), "count"), 30000);
 }
 
