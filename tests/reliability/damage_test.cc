@@ -45,6 +45,18 @@ TEST_F(Damage, AFlippedBitCostsOneFrameOrChunk) {
     EXPECT_EQ(warning_codes(json_of("summary journal")).at(0), "damaged");
 }
 
+// The program waits after its first round, whose 3,000 slots are all in its ring. Their values follow the tags.
+TEST_F(Damage, AFlippedBitInARingIsNoticed) {
+    must_record(R"sh(LD_LIBRARY_PATH=$PREFIX/lib SPUR_OUTPUT=whole rounds 2 1000 0 wait & program=$!
+        await test -e did-1; f=whole/journal/0-0.process; ring=$(journal_log ring $f | awk '{ print $1; exit }')
+        await '[ $(od -An -tu2 -j$((ring + 24)) -N2 $f) -ge 3000 ]'; kill -9 $program; wait; echo $ring >ring)sh");
+    EXPECT_THAT(warning_codes(json_of("summary whole")), Not(Contains("damaged")));
+    for (const std::string at : {"64 + 4 * 1000 + 1", "64 + 4 * 16368 + 8 * 2999"}) {
+        output_of(flipping + "rm -rf t; cp -r whole t; flip t/journal/0-0.process $(($(cat ring) + " + at + "))");
+        EXPECT_THAT(run("spur check t").out, HasSubstr("damaged")) << at;
+    }
+}
+
 // Pairing by order across the gap would be off by whole steps: waits of many milliseconds, or messages from the future.
 TEST_F(Damage, NoMessageIsPairedAcrossAGap) {
     output_of(halo_trace + "t 4 9000");
