@@ -96,7 +96,7 @@ static bool publish_parts(struct sealing *sealing, struct error *error) {
     sealing->publication = (struct publication){definitions, links, placings,
                                                 .plan = {sealing->destination, options->plain,
                                                          !options->keeps_journal && !is_damaged(sealing),
-                                                         options->helper_count, options->jobs}};
+                                                         options->helper_count, .jobs = options->jobs}};
     bool good = publish_archive(&sealing->publication, error);
     for (size_t i = 0; i < definitions->locations.count; i++)
         free(placings[i].event_path);
