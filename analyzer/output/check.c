@@ -96,8 +96,7 @@ static void write_text(FILE *out, const struct trace *trace, const struct result
     if (trace->format == TRACE_PLAIN_OTF2)
         fputs("Plain event files have no checksums, so a changed time or size can go unnoticed.\n", out);
     else if (trace->format == TRACE_JOURNAL)
-        fputs("A running or killed thread's last second has no checksum, so a change in it can go unnoticed.\n",
-              out);
+        fputs("A running or killed thread's last second has no checksum, so a change in it can go unnoticed.\n", out);
 }
 
 void render_check(FILE *out, enum output_format format, const struct trace *trace, const struct result *result,

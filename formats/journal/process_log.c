@@ -41,7 +41,8 @@ static size_t look_at(struct log_reader *self, uint64_t offset, size_t wanted, s
 static struct frame_place copy_frame(const struct log_reader *self, struct frame_place place) {
     struct journal_process *process = self->process;
     must_succeed(VECTOR_RESERVE(&process->totals, place.bytes));
-    place.is_copied = read_exactly(self->descriptor, process->totals.items + process->totals.count, place.bytes, place.offset);
+    place.is_copied =
+        read_exactly(self->descriptor, process->totals.items + process->totals.count, place.bytes, place.offset);
     if (place.is_copied) {
         place.offset = process->totals.count;
         process->totals.count += place.bytes;
@@ -57,7 +58,9 @@ static uint64_t take_frame(struct log_reader *self, uint64_t offset, const struc
     struct journal_thread *thread = is_valid ? journal_thread_at(process, header->thread) : NULL;
     if (!thread)
         return 0;
-    struct frame_place place = {offset, header->first_slot, (uint32_t)frame_bytes(header), (uint16_t)header->slot_count, self->is_in_tail, false};
+    struct frame_place place = {
+        offset, header->first_slot, (uint32_t)frame_bytes(header), (uint16_t)header->slot_count, self->is_in_tail,
+        false};
     *MUST_ADD(&thread->frames) = self->copies_frames ? copy_frame(self, place) : place;
     if (header->clock.monotonic_ns > process->last_beat.monotonic_ns)
         process->last_beat = header->clock;
@@ -263,7 +266,8 @@ static bool is_worth_copying(const struct journal_process *process, const struct
     uint64_t bytes = 0;
     for (int i = 0; i < MOST_SEGMENTS; i++)
         bytes += earlier(header->segments[i].used_bytes, MOST_COPIED_BYTES);
-    return header->state == JOURNAL_RECORDING && bytes <= MOST_COPIED_BYTES / later(process->numbers.launcher_size, LEAST_DIVISOR);
+    return header->state == JOURNAL_RECORDING &&
+           bytes <= MOST_COPIED_BYTES / later(process->numbers.launcher_size, LEAST_DIVISOR);
 }
 
 /* The totals have a whole turn of a segment before they are written over, and the oldest segment has none. */

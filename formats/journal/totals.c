@@ -17,7 +17,8 @@ bool totals_add(struct totals *self, struct folding *folding, uint64_t segment, 
         if (!good) {
             time_slice_free(slice);
         } else if (last && last->segment == segment && last->kept.slots.count == 0 &&
- last->to_ticks - last->from_ticks <= (slice->to_ticks - self->slices.items[0].from_ticks) / (2 * (uint64_t)SLICES_OF_LIFE)) {
+                   last->to_ticks - last->from_ticks <=
+                       (slice->to_ticks - self->slices.items[0].from_ticks) / (2 * (uint64_t)SLICES_OF_LIFE)) {
             good = time_slice_merge(last, slice);
         } else {
             if (last)

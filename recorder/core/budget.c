@@ -26,7 +26,7 @@ static uint64_t own_bytes, reserved_bytes, rings_bytes, unused_journal_bytes;
 static uint64_t free_share_bytes, largest_free_share_bytes; /* as it was last asked, and at its largest */
 static uint64_t written_bytes, others_bytes;                /* in the file, when it was last changed */
 static uint64_t rivals_bytes; /* the part of the latter by processes that may still want a tail */
-static uint64_t served_count;              /* the others, as far as they have spent much */
+static uint64_t served_count; /* the others, as far as they have spent much */
 static bool is_plain, wants_no_tail;
 
 void budget_learn_ranks(uint64_t count) {
@@ -48,7 +48,8 @@ bool budget_is_given(void) {
 }
 
 void budget_forget(void) {
-    own_bytes = reserved_bytes = rings_bytes = unused_journal_bytes = written_bytes = others_bytes = rivals_bytes = served_count = 0;
+    own_bytes = reserved_bytes = rings_bytes = unused_journal_bytes = written_bytes = others_bytes = rivals_bytes =
+        served_count = 0;
     wants_no_tail = false;
 }
 
@@ -179,7 +180,8 @@ uint64_t budget_take_most(void) {
     uint64_t left_bytes = left_of_share(reserve(0));
     /* One that comes when little is left may be the first of many. */
     bool is_late = others_bytes > share_bytes() / 2 && rivals_bytes < others_bytes - share_bytes() / HEAD_DIVISOR;
-    uint64_t most_bytes = is_late ? left_bytes / (SPARED_DIVISOR * (served_count + 1)) : left_bytes - left_bytes / SPARED_DIVISOR;
+    uint64_t most_bytes =
+        is_late ? left_bytes / (SPARED_DIVISOR * (served_count + 1)) : left_bytes - left_bytes / SPARED_DIVISOR;
     uint64_t taken_bytes = (uint64_t)((unsigned __int128)most_bytes * reserved_bytes / (reserved_bytes + rivals_bytes));
     wants_no_tail = true;
     own_bytes += taken_bytes;
