@@ -21,7 +21,7 @@ struct folding *folding_new(bool is_of_samples, uint64_t time_mask) {
     }
     self->is_of_samples = is_of_samples;
     self->time_mask = time_mask;
-    self->paths.items[self->paths.count++] = (struct live_path){.path = {NONE, NONE}};
+    self->paths.items[self->paths.count++] = (struct live_path){.path = {.parent = NONE, .region = NONE}};
     self->frames.items[self->frames.count++] = (struct folding_frame){.region = NONE};
     return self;
 }

@@ -4,6 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* There must be room for it. It joins the one before, while that is short. */
+static bool add_slice(struct totals *self, struct time_slice *slice) {
+    if (self->slices.count > self->settled_count) {
+        struct time_slice *last = &self->slices.items[self->slices.count - 1];
+        uint64_t short_ticks = (slice->to_ticks - self->slices.items[0].from_ticks) / SLICES_OF_LIFE / 2;
+        if (last->segment == slice->segment && last->kept.slots.count == 0 &&
+            last->to_ticks - last->from_ticks <= short_ticks)
+            return time_slice_merge(last, slice);
+        map_free(&last->places);
+    }
+    self->slices.items[self->slices.count++] = *slice;
+    return true;
+}
+
 bool totals_add(struct totals *self, struct folding *folding, uint64_t segment, uint64_t to_slot) {
     struct folded folded;
     if (!folding_take(folding, &folded))
@@ -11,20 +25,11 @@ bool totals_add(struct totals *self, struct folding *folding, uint64_t segment, 
     bool good = VECTOR_RESERVE(&self->slices, folded.slice_count) && VECTOR_RESERVE(&self->endings, 1) &&
                 VECTOR_RESERVE(&self->paths, folded.path_count - self->paths.count);
     for (struct time_slice *slice = folded.slices; slice < folded.slices + folded.slice_count; slice++) {
-        struct time_slice *last =
-            self->slices.count > self->settled_count ? &self->slices.items[self->slices.count - 1] : NULL;
         slice->segment = segment;
-        if (!good) {
+        if (good)
+            good = add_slice(self, slice);
+        else
             time_slice_free(slice);
-        } else if (last && last->segment == segment && last->kept.slots.count == 0 &&
-                   last->to_ticks - last->from_ticks <=
-                       (slice->to_ticks - self->slices.items[0].from_ticks) / (2 * (uint64_t)SLICES_OF_LIFE)) {
-            good = time_slice_merge(last, slice);
-        } else {
-            if (last)
-                map_free(&last->places);
-            self->slices.items[self->slices.count++] = *slice;
-        }
     }
     if (!good)
         return false;

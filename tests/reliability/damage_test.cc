@@ -52,7 +52,9 @@ TEST_F(Damage, AFlippedBitInARingIsNoticed) {
         await '[ $(od -An -tu2 -j$((ring + 24)) -N2 $f) -ge 3000 ]'; kill -9 $program; wait; echo $ring >ring)sh");
     EXPECT_THAT(warning_codes(json_of("summary whole")), Not(Contains("damaged")));
     for (const std::string at : {"64 + 4 * 1000 + 1", "64 + 4 * 16368 + 8 * 2999"}) {
-        output_of(flipping + "rm -rf t; cp -r whole t; flip t/journal/0-0.process $(($(cat ring) + " + at + "))");
+        output_of((flipping + "rm -rf t; cp -r whole t; flip t/journal/0-0.process $(($(cat ring) + ")
+                      .append(at)
+                      .append("))"));
         EXPECT_THAT(run("spur check t").out, HasSubstr("damaged")) << at;
     }
 }
