@@ -29,13 +29,11 @@ static inline uint64_t prorated(struct slice_part portion, uint64_t amount) {
 struct repeats {
     struct span slice;
     uint64_t count; /* that the next such record stands for, or 0 if it is a real one */
-    bool is_in_slice;
 };
 
 static inline void repeats_see(struct repeats *self, const struct record *tally) {
     if (tally->code == TALLY_SLICE)
         self->slice =
             (struct span){tally->time_ticks, tally->time_ticks + earlier(tally->bytes, UINT64_MAX - tally->time_ticks)};
-    self->is_in_slice = tally->code == TALLY_SLICE || (self->is_in_slice && tally->code != TALLY_SLICE_END);
     self->count = tally->code == TALLY_REPEATS ? tally->bytes : 0;
 }
