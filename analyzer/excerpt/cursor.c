@@ -509,9 +509,7 @@ static bool is_of_totals(struct cut_cursor *self, struct record *record) {
         self->is_in_slice = false;
     if (!self->is_in_slice && self->mpi_depth == 0 && !self->is_inside &&
         self->cutting->source->definitions.locations.items[self->location].folded.to_ticks > 0)
-        record->kind = record->kind == RECORD_IRECV         ? RECORD_SKIPPED_IRECV
-                       : record->kind == RECORD_ICOLLECTIVE ? RECORD_SKIPPED_ICOLLECTIVE
-                                                            : record->kind;
+        record->kind = skipped_kind_of_request(record->kind);
     return record->kind == RECORD_TALLY || (self->is_in_slice && record->kind != RECORD_COUNTER &&
                                             record->kind != RECORD_SETTING && !holds_on(record->kind));
 }

@@ -106,9 +106,7 @@ void walk_add_mpi_record(struct track *self, const struct record *record, bool i
         struct mpi_entry entry = {.record = *record, i == 0 ? self->context : self->overlaps.items[i - 1]};
         /* The requests that are open after the totals began at a time that is not known. */
         if (RARELY(self->is_folded) && !is_in_mpi_call(self))
-            entry.record.kind = record->kind == RECORD_IRECV         ? RECORD_SKIPPED_IRECV
-                                : record->kind == RECORD_ICOLLECTIVE ? RECORD_SKIPPED_ICOLLECTIVE
-                                                                     : record->kind;
+            entry.record.kind = skipped_kind_of_request(record->kind);
         if (is_in_mpi_call(self))
             *MUST_ADD(&self->entries) = entry;
         else if (self->is_thread)

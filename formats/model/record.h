@@ -303,6 +303,13 @@ static inline bool is_skipped_kind(unsigned kind) {
     return kind >= RECORD_SKIPPED_SENDS && kind <= RECORD_SKIPPED_ICOLLECTIVE;
 }
 
+/* For a record that begins a request whose real begin is not known. Other kinds stay as they are. */
+static inline unsigned skipped_kind_of_request(unsigned kind) {
+    if (kind == RECORD_IRECV)
+        return RECORD_SKIPPED_IRECV;
+    return kind == RECORD_ICOLLECTIVE ? (unsigned)RECORD_SKIPPED_ICOLLECTIVE : kind;
+}
+
 struct record_kind_facts {
     const char *name;
     unsigned fields;
