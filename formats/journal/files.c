@@ -142,3 +142,10 @@ size_t journal_count_started(const char *folder, const struct journal_files *fil
         count += count_started(folder, files->list.items[i]);
     return count;
 }
+
+bool journal_any_started(const char *folder, const struct journal_files *files) {
+    for (size_t i = 0; i < files->list.count; i++)
+        if (count_started(folder, files->list.items[i]) > 0)
+            return true;
+    return false;
+}

@@ -169,6 +169,9 @@ void journal_load_rank(const char *folder, const struct journal_file *files, siz
 /* How many of them have begun to write. */
 size_t journal_count_started(const char *folder, const struct journal_files *files);
 
+/* Whether any has. It opens no file after the first that has. */
+bool journal_any_started(const char *folder, const struct journal_files *files);
+
 /* Takes in what the process has written since. False if its files are gone, or it has written new totals. */
 bool journal_renew_process(struct journal_process *process);
 

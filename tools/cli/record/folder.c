@@ -178,11 +178,7 @@ bool output_has_journal(const struct output *output) {
         files = journal_find_rank(output->path, output->launch.number);
     else
         journal_list_files(output->path, &files, &ignored);
-    bool found = false;
-    for (size_t i = 0; !found && i < files.list.count; i++) {
-        const struct journal_files one = {.list = {.items = &files.list.items[i], .count = 1}};
-        found = journal_count_started(output->path, &one) > 0;
-    }
+    bool found = journal_any_started(output->path, &files);
     free(files.list.items);
     return found;
 }

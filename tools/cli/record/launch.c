@@ -124,10 +124,6 @@ static bool enter_as_copy(struct launch *launch) {
     return launch->lock >= 0;
 }
 
-static bool enter_as_rank(const struct launch *launch) {
-    return folder_begin_rank(launch->folder, launch->number);
-}
-
 void launch_withdraw(struct launch *launch) {
     char *path = launch->sharing == SHARING_BY_COPY
                      ? file_of_copy(launch, launch->number)
@@ -171,7 +167,7 @@ enum claim launch_join(struct launch *launch, bool has_claimed, struct error *er
                           age_s(launch->folder, RUN_FILE) * 1000 < USUAL_START_MS;
         return CLAIM_TAKEN;
     }
-    if (!(is_copy ? enter_as_copy(launch) : enter_as_rank(launch))) {
+    if (!(is_copy ? enter_as_copy(launch) : folder_begin_rank(launch->folder, launch->number))) {
         if (errno == EEXIST || errno == ENOENT)
             return CLAIM_TAKEN;
         error_set_system(error, "cannot write in %s/" JOURNAL_FOLDER, launch->folder);
