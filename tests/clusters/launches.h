@@ -28,3 +28,16 @@ protected:
         "--clear-groups true";
     const std::string sealed = "traces\ntraces.def\ntraces.manifest\ntraces.otf2\n";
 };
+
+// Skips its tests unless a real Slurm is asked for and can run.
+class SlurmLaunches : public Launches {
+protected:
+    void SetUp() override {
+        Launches::SetUp();
+        if (!getenv("TEST_SLURM"))
+            GTEST_SKIP() << "Slurm is tried only by tools/test --launchers";
+        Outcome probe = run(can_run_slurm);
+        if (probe.status != 0)
+            GTEST_SKIP() << "this needs Slurm, and root's right to make namespaces: " << probe.err;
+    }
+};

@@ -4,17 +4,8 @@
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-class SlurmSite : public Launches {
+class SlurmSite : public SlurmLaunches {
 protected:
-    void SetUp() override {
-        Launches::SetUp();
-        if (!getenv("TEST_SLURM"))
-            GTEST_SKIP() << "Slurm is tried only by tools/test --launchers";
-        Outcome probe = run(can_run_slurm);
-        if (probe.status != 0)
-            GTEST_SKIP() << "this needs Slurm, and root's right to make namespaces: " << probe.err;
-    }
-
     // The user sees the test's folder as /mnt. `submit OPTION...` runs its input as a batch script, which must succeed.
     Outcome at_site(const std::string &script, const std::string &settings = "") {
         std::ofstream(folder + "/prolog")

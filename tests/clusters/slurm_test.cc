@@ -1,17 +1,8 @@
 // Jobs under a real Slurm with two nodes.
 #include "tests/clusters/launches.h"
 
-class Slurm : public Launches {
+class Slurm : public SlurmLaunches {
 protected:
-    void SetUp() override {
-        Launches::SetUp();
-        if (!getenv("TEST_SLURM"))
-            GTEST_SKIP() << "Slurm is tried only by tools/test --launchers";
-        Outcome probe = run(can_run_slurm);
-        if (probe.status != 0)
-            GTEST_SKIP() << "this needs Slurm, and root's right to make namespaces: " << probe.err;
-    }
-
     // `typed SHELL COMMANDS` types into an interactive shell, and gives its status. The shell has one minute.
     Outcome on_slurm(const std::string &script) {
         return job(
