@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "analyzer/folded_time.h"
-#include "analyzer/passes/passes.h"
+#include "analyzer/passes/marks.h"
 #include "formats/base/must.h"
 #include "formats/symbols/readable.h"
 

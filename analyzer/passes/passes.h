@@ -56,37 +56,6 @@ struct check;
 struct check *check_begin(struct replay *replay, struct observer *observer);
 void check_end(struct check *self, const struct findings *findings, struct problems *all);
 
-/* Marks in the time that has only totals have numbers, but no times and no places in a list. */
-struct folded_marks {
-    uint64_t before, count; /* how many marks come before them, and how many they are */
-};
-
-static inline bool is_folded_mark(struct folded_marks folded, uint64_t number) {
-    return number > folded.before && number - folded.before <= folded.count;
-}
-
-/* Of one that is not folded. */
-static inline uint64_t place_of_mark(struct folded_marks folded, uint64_t number) {
-    return number - 1 - (number > folded.before ? folded.count : 0);
-}
-
-/* The steps and snapshots that a rank marked. They count from 1, in the order of time. */
-struct marks {
-    /* A last step that nothing ended goes on to MPI_Finalize, or else to UINT64_MAX. */
-    VECTOR(struct span) steps;
-    bool last_step_is_open;
-    VECTOR(uint64_t) snapshot_ticks;
-    struct folded_marks folded_steps, folded_snapshots;
-    struct span life; /* from the rank's first record to its last */
-};
-
-/* One read through the rank's threads, for a selection that must be known before the replay. */
-struct marks marks_of_rank(const struct trace *trace, uint32_t rank);
-void marks_free(struct marks *marks);
-
-/* Cuts a selection of steps to the most that a rank has. Fails if it begins after those. */
-bool settle_steps(struct selection *selection, uint64_t most, const char *path, struct error *error);
-
 /* Splits the ranks' time by step. Its merge follows the events with the most self time. */
 struct stepping;
 struct stepping *stepping_begin(struct replay *replay);
