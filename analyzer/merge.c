@@ -48,10 +48,10 @@ struct merger {
 };
 
 /* Between the threads of a shared track there is no thread whose time it could be. */
-static void drop_time_between_threads(const struct definitions *definitions, struct contexts *contexts) {
+static void drop_time_between_threads(const struct vocabulary *vocabulary, struct contexts *contexts) {
     for (struct context *context = contexts->list.items; context < contexts->list.items + contexts->list.count;
          context++) {
-        if (context->activity != ACTIVITY_IDLE || definitions->regions.items[context->region].kind != REGION_PTHREAD)
+        if (!vocabulary_is_between_threads(vocabulary, context->activity, context->region))
             continue;
         context->self_ticks = context->idle_ticks = context->folded_ticks = context->calls = 0;
     }
@@ -73,7 +73,7 @@ static bool rows_task(void *shared, size_t rank, struct error *error) {
         struct context *context = &contexts->list.items[sum->context];
         *(sum->pattern == IDLE_PATTERN ? &context->idle_ticks : &context->sync_ticks) += sum->ticks;
     }
-    drop_time_between_threads(self->replay->definitions, contexts);
+    drop_time_between_threads(self->replay->vocabulary, contexts);
     if (own->place == NONE)
         return true;
     struct table_cut cut = {&self->uncut.table, self->table_choice.shown};

@@ -57,15 +57,14 @@ static uint32_t add_path(struct waiting *self, uint32_t parent, const struct con
     if (number != NONE)
         return number;
     bool is_io = activity_is_io(context->activity);
-    enum region_kind kind = vocabulary->definitions->regions.items[context->region].kind;
-    bool is_between_threads = context->activity == ACTIVITY_IDLE && kind == REGION_PTHREAD;
+    bool is_between_threads = vocabulary_is_between_threads(vocabulary, context->activity, context->region);
     number = paths_add(self->paths, parent, vocabulary->regions[context->region].event,
                        is_between_threads ? STARTING_NAME : vocabulary_name(vocabulary, context->region));
     must_succeed(
         map_put(is_io ? &self->io_paths : &self->paths->by_key, key_of_path(vocabulary, parent, context), number));
     struct path *path = &self->paths->list.items[number];
     path->is_call = context->activity != ACTIVITY_COMPUTE;
-    path->kind = kind;
+    path->kind = vocabulary->definitions->regions.items[context->region].kind;
     path->is_io = is_io;
     path->frame = is_io ? site_of(vocabulary, context) : NONE;
     return number;

@@ -77,7 +77,8 @@ void walk_begin_thread_call(struct track *self, uint8_t role, uint32_t number) {
         call->subject = role == CALL_IDLE ? SUBJECT_FORK : SUBJECT_SIGNAL;
         call->was_blocked = true;
     }
-    if (role == CALL_IDLE && self->replay->definitions->regions.items[top_frame(self)->region].kind == REGION_PTHREAD) {
+    if (role == CALL_IDLE &&
+        vocabulary_is_between_threads(self->replay->vocabulary, ACTIVITY_IDLE, top_frame(self)->region)) {
         call->is_settled = true;
         self->threads.between = *call;
         self->threads.has_ended = self->facts->has_thread_end = false;

@@ -206,7 +206,7 @@ bool vocabulary_grow(struct vocabulary *vocabulary, struct error *error) {
         bool is_stage = region->kind == REGION_STAGE;
         enum call_role role =
             region_is_of_threads(region->kind) ? thread_role_of(definitions, region) : role_of(region);
-        if (role == CALL_IDLE && region->kind == REGION_OPENMP)
+        if (role == CALL_IDLE && !vocabulary_is_between_threads(vocabulary, ACTIVITY_IDLE, (uint32_t)i))
             vocabulary->idle_region = (uint32_t)i;
         vocabulary->fork_region = role == CALL_FORK ? (uint32_t)i : vocabulary->fork_region;
         vocabulary->regions[i] = (struct region_meaning){

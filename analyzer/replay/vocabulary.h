@@ -113,6 +113,13 @@ static inline const char *vocabulary_name(const struct vocabulary *vocabulary, u
     return vocabulary->events.list.items[vocabulary->regions[region].event].bytes;
 }
 
+/* Whether time of that activity in the region lies between the threads of a shared track. Other idle time is that of
+ * OpenMP's workers. */
+static inline bool vocabulary_is_between_threads(const struct vocabulary *vocabulary, unsigned activity,
+                                                 uint32_t region) {
+    return activity == ACTIVITY_IDLE && vocabulary->definitions->regions.items[region].kind == REGION_PTHREAD;
+}
+
 /* Adds to `extras`, which it borrows. Free it even if this fails. */
 bool vocabulary_init(struct vocabulary *vocabulary, const struct definitions *definitions, struct extras *extras,
                      struct error *error);
