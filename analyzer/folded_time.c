@@ -71,7 +71,7 @@ static bool cut_to_detail(struct selection *selection, const struct trace *trace
 bool settle_folded_time(struct selection *selection, const struct trace *trace, unsigned jobs, uint64_t origin_ticks,
                         struct span *windows, struct folded_part *folded, struct error *error) {
     struct span span = definitions_folded_span(&trace->definitions);
-    bool is_profile = span.to_ticks == UINT64_MAX;
+    bool is_profile = definitions_are_of_profile(&trace->definitions);
     struct ending ending = is_profile ? find_ending(trace, jobs) : (struct ending){span.to_ticks, false};
     folded->span = span = (struct span){span.from_ticks, later(ending.totals_ticks, span.from_ticks)};
     folded->lacks_detail = is_profile && !ending.is_cut;

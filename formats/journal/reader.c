@@ -297,6 +297,21 @@ size_t journal_count_processes(const char *folder) {
     return count;
 }
 
+bool journal_is_profile(const char *folder) {
+    struct journal_files files;
+    struct journal_processes processes = {0};
+    struct error ignored;
+    if (journal_list_files(folder, &files, &ignored) && files.list.count > 0)
+        journal_load_rank(folder, files.list.items, journal_files_of_rank(&files, 0), &processes);
+    bool found = false;
+    for (size_t i = 0; i < processes.list.count; i++)
+        for (size_t k = 0; k < processes.list.items[i].threads.count; k++)
+            found |= processes.list.items[i].threads.items[k].totals.to_ticks == UINT64_MAX;
+    journal_free_processes(&processes);
+    free(files.list.items);
+    return found;
+}
+
 /* After the clocks. */
 static void place_totals(struct journal *journal) {
     struct definitions *definitions = &journal->trace.definitions;

@@ -27,5 +27,8 @@ struct journal *journal_open(const char *folder, struct error *error);
 /* The same for processes that are loaded already, which it takes over. */
 struct journal *journal_join(const char *folder, struct journal_processes *processes, struct error *error);
 
+/* As definitions_are_of_profile, but it asks only the first rank, so that a large job is not held up. */
+bool journal_is_profile(const char *folder);
+
 /* How many have begun to write into the folder. */
 size_t journal_count_processes(const char *folder);

@@ -174,6 +174,11 @@ void definitions_add_flaw(struct definitions *definitions, const char *file, con
 /* From the first moment at which any location has only totals, to the last. All zeroes if there is none. */
 struct span definitions_folded_span(const struct definitions *definitions);
 
+/* Whether no detail follows the totals, as `spur record --profile` leaves them when a process exits. */
+static inline bool definitions_are_of_profile(const struct definitions *definitions) {
+    return definitions_folded_span(definitions).to_ticks == UINT64_MAX;
+}
+
 /* The first flaw that loses something, or NULL. */
 const struct flaw *definitions_first_loss(const struct definitions *definitions);
 

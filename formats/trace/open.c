@@ -130,3 +130,14 @@ struct trace *trace_open(const char *path, struct error *error) {
         error_set(error, "%s is not a trace. " WHAT_TO_GIVE, path);
     return NULL;
 }
+
+bool trace_is_profile(const char *folder) {
+    if (!exists_in(folder, ANCHOR_FILE))
+        return journal_is_profile(folder);
+    struct error ignored;
+    struct trace *trace = trace_open(folder, &ignored);
+    bool is_profile = trace && definitions_are_of_profile(&trace->definitions);
+    if (trace)
+        trace->close(trace);
+    return is_profile;
+}

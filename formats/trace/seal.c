@@ -27,6 +27,7 @@ struct sealing {
     const struct seal_options *options;
     struct event_file_facts *facts; /* by location */
     struct publication publication;
+    bool is_profile;
 };
 
 static bool provide_part(void *shared, size_t rank, struct error *error) {
@@ -121,6 +122,7 @@ static enum seal_outcome write_archive(struct sealing *sealing, struct error *er
     bool good = make_scratch(sealing->destination, error) && workers_run(&parts, sealing->options->jobs, error) &&
                 publish_parts(sealing, error);
     bool damaged = is_damaged(sealing);
+    sealing->is_profile = definitions_are_of_profile(definitions);
     free(sealing->facts);
     return !good ? SEAL_FAILED : damaged ? SEAL_DONE_WITH_DAMAGE : SEAL_DONE;
 }
@@ -289,7 +291,7 @@ static void let_helpers_remove(const char *folder, uint32_t own_rank) {
     free(journal);
 }
 
-enum seal_outcome seal_folder(const char *folder, const struct seal_options *options, uint64_t *archive_bytes,
+enum seal_outcome seal_folder(const char *folder, const struct seal_options *options, struct archive_facts *written,
                               struct error *error) {
     struct sealing sealing = {0};
     /* A second seal waits here, and then finds the anchor. A file system without locks only loses that courtesy. */
@@ -298,8 +300,8 @@ enum seal_outcome seal_folder(const char *folder, const struct seal_options *opt
     while (lock >= 0 && flock(lock, LOCK_EX) != 0 && errno == EINTR) {
     }
     enum seal_outcome outcome = seal_alone(folder, *options, &sealing, error);
-    if (archive_bytes)
-        *archive_bytes = sealing.publication.archive_bytes;
+    if (written)
+        *written = (struct archive_facts){sealing.publication.archive_bytes, sealing.is_profile};
     if (outcome != SEAL_FAILED && sealing.publication.was_helped && sealing.publication.plan.removes_journal)
         let_helpers_remove(folder, options->own_rank);
     if (outcome != SEAL_FAILED && options->keeps_journal && exists_in(folder, RUN_FILE) && !keep_journal(folder, error))

@@ -29,9 +29,15 @@ enum seal_outcome {
     SEAL_DONE_WITH_DAMAGE, /* what could be read is in the archive, and the journal is kept as DAMAGED_JOURNAL_FOLDER */
 };
 
+/* What sealing knows of the archive without reading it again. */
+struct archive_facts {
+    uint64_t bytes;
+    bool is_profile;
+};
+
 /* Seals the folder's journal in place. It refuses while one of its processes is alive. Where it writes the archive, it
- * gives its size, unless `archive_bytes` is NULL. */
-enum seal_outcome seal_folder(const char *folder, const struct seal_options *options, uint64_t *archive_bytes,
+ * fills `written`, unless that is NULL. */
+enum seal_outcome seal_folder(const char *folder, const struct seal_options *options, struct archive_facts *written,
                               struct error *error);
 
 /* Writes the events of one launched rank ahead of seal_folder, and adds all that that needs to know of them. */

@@ -55,6 +55,23 @@ TEST_F(FoldedAnalyses, AProfileGivesNoFunctionMoreThanItsEvent) {
     EXPECT_LT(sum_of(*burn, "time_s"), 1.15 * event_s);
 }
 
+TEST_F(FoldedAnalyses, TheClosingLineAsksTheTraceWhetherItIsAProfile) {
+    const auto summary = HasSubstr("Next: spur summary t");
+    for (const std::string launcher : {"", "mpirun -n 2 "}) {
+        SCOPED_TRACE(launcher);
+        const std::string record = "rm -rf t; " + launcher + "spur record -o t --profile ";
+        EXPECT_THAT(must_record(record + "serial events 5").err, summary);
+        EXPECT_THAT(must_record(record + "--no-seal serial events 5").err, summary);
+        EXPECT_THAT(must_record("spur seal t").err, testing::AllOf(HasSubstr("wrote t"), summary));
+        EXPECT_THAT(must_record("spur seal t").err, testing::AllOf(HasSubstr("already sealed"), summary));
+    }
+
+    const auto explain = HasSubstr("Next: spur explain whole");
+    EXPECT_THAT(must_record("spur record -o whole --no-seal serial events 5").err, explain);
+    EXPECT_THAT(must_record("SPUR_PROFILE=1 spur seal whole").err, explain);
+    EXPECT_THAT(must_record("SPUR_PROFILE=1 spur seal whole").err, explain);
+}
+
 TEST_F(FoldedAnalyses, AProratedSelectionHasNoSlowestCall) {
     must_record("spur record -o t --profile phases stages");
     EXPECT_TRUE(event_of(json_of("summary t"), "nap", "First")["slowest_at_s"].is_number());

@@ -11,6 +11,7 @@
 #include "formats/base/text.h"
 #include "formats/journal/folder.h"
 #include "formats/otf2/conventions.h"
+#include "formats/trace/open.h"
 #include "tools/cli/command.h"
 #include "tools/cli/screen.h"
 #include "tools/cli/workers.h"
@@ -23,17 +24,17 @@ static char *trace_word(const char *folder) {
     return word;
 }
 
-/* A profile has no detail to explain. `spur record --profile` sets the variable in its own process too. */
-static void announce_size(const char *folder, const char *what, uint64_t bytes) {
+/* A profile has no detail to explain. */
+static void announce(const char *folder, const char *what, uint64_t bytes, bool is_profile) {
     char *word = trace_word(folder);
     say("%s %s (%s). Next: spur %s %s", what, folder, format_number((double)bytes, STYLE_BYTES).text,
-        variable_is_on(PROFILE_VARIABLE) ? "summary" : "explain", word);
+        is_profile ? "summary" : "explain", word);
     free(word);
 }
 
 void announce_trace(const char *folder, const char *what) {
     char *inside = must_format("%s/", folder); /* so that a link to a folder is followed */
-    announce_size(folder, what, tree_bytes(inside));
+    announce(folder, what, tree_bytes(inside), trace_is_profile(folder));
     free(inside);
 }
 
@@ -58,9 +59,9 @@ static void keep_large_buffers(void) {
 
 bool seal_and_announce(const char *folder, const struct seal_options *options, const char *what) {
     struct error error;
-    uint64_t archive_bytes = 0;
+    struct archive_facts archive = {0};
     keep_large_buffers();
-    switch (seal_folder(folder, options, &archive_bytes, &error)) {
+    switch (seal_folder(folder, options, &archive, &error)) {
     case SEAL_FAILED:
         announce_failed_seal(folder, &error);
         return false;
@@ -70,7 +71,7 @@ bool seal_and_announce(const char *folder, const struct seal_options *options, c
             folder);
         /* fall through */
     case SEAL_DONE:
-        announce_size(folder, what, archive_bytes);
+        announce(folder, what, archive.bytes, archive.is_profile);
         break;
     case SEAL_DONE_BEFORE:
         if (options->plain || options->level || options->keeps_journal)
