@@ -45,6 +45,7 @@ struct command {
     bool takes_more;     /* with that: two or more */
     bool needs_no_operand;
     bool uses_workers; /* under a launcher */
+    bool seals;        /* so the allocator keeps larger buffers */
     const char *description;
     const char *examples;
     const struct command_option *options[MAX_OPTIONS + 1]; /* ends with NULL */

@@ -28,7 +28,16 @@ static const struct command *find_command(const char *name) {
     return NULL;
 }
 
+/* Cursors' buffers come and go for each thread of a trace. Giving their pages back each time, only to fault them in
+ * again, took a tenth of an analysis of many ranks. In sealing, libotf2 does the same with 4 MiB for each thread's
+ * definitions. To keep buffers of that size would add up to a tenth to the memory of an analysis. */
+static void keep_freed_buffers(const struct command *command) {
+    mallopt(M_MMAP_THRESHOLD, command->seals ? 5 << 20 : 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, command->seals ? 16 << 20 : 4 << 20);
+}
+
 static int run_command(const struct command *command, int count, char **arguments) {
+    keep_freed_buffers(command);
     /* A write then fails with a message. `record` leaves the signal to its program. */
     if (!command->runs_program)
         (void)signal(SIGXFSZ, SIG_IGN);
@@ -64,10 +73,6 @@ int main(int count, char **arguments) {
     if (program)
         execv(program, arguments);
     free(program);
-    /* Cursors' buffers come and go for each thread of a trace. Giving their pages back each time, only to fault them in
-     * again, took a tenth of an analysis of many ranks. */
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    mallopt(M_TRIM_THRESHOLD, 4 << 20);
     screen_choose_look();
     int status = dispatch(count, arguments);
     if (fflush(stdout) != 0 || ferror(stdout)) {

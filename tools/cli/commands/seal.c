@@ -1,7 +1,6 @@
 /* spur seal, and the closing lines that `spur record` shares with it. */
 #include "tools/cli/commands/seal.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 
 #include "analyzer/output/text.h"
@@ -51,16 +50,9 @@ void announce_abandoned_seal(const char *folder, const char *reason) {
     free(word);
 }
 
-/* libotf2 takes a buffer of 4 MiB for each thread's definitions, which would be mapped and unmapped each time. */
-static void keep_large_buffers(void) {
-    mallopt(M_MMAP_THRESHOLD, 5 << 20);
-    mallopt(M_TRIM_THRESHOLD, 16 << 20);
-}
-
 bool seal_and_announce(const char *folder, const struct seal_options *options, const char *what) {
     struct error error;
     struct archive_facts archive = {0};
-    keep_large_buffers();
     switch (seal_folder(folder, options, &archive, &error)) {
     case SEAL_FAILED:
         announce_failed_seal(folder, &error);
@@ -118,6 +110,7 @@ const struct command seal_command = {
     .purpose = "turn a journal into an OTF2 archive",
     .operand = "DIR",
     .uses_workers = true,
+    .seals = true,
     .description =
         "Turns the journal in DIR into a compressed OTF2 archive, and then deletes the journal. `spur record`\n"
         "does this itself; use it after --no-seal, after SPUR_OUTPUT, or after a job was killed.\n"

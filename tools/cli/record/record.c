@@ -413,6 +413,7 @@ const struct command record_command = {
     .purpose = "run a program and record it",
     .operand = "[--] PROGRAM [ARG...]",
     .runs_program = true,
+    .seals = true,
     .description =
         "Runs PROGRAM, unmodified, and records every process that it starts: MPI calls, OpenMP, POSIX threads, "
         "PETSc's\n"
