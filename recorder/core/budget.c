@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "formats/base/io.h"
+#include "formats/base/ticks.h"
 #include "formats/journal/folder.h"
 #include "recorder/core/helpers.h"
 #include "recorder/core/session.h"
@@ -14,11 +15,10 @@
 /* An archive takes longer to say what a frame says. These are above what any program that was tried needs. */
 enum { ARCHIVE_PER_FRAME_BYTE = 2, ARCHIVE_BYTES_PER_SLOT = 2, PLAIN_BYTES_PER_SLOT = 24, ENTRY_BYTES = 48 };
 
-#define USUAL_LIMIT_BYTES (UINT64_C(20) << 30)
-
 enum { FREE_SPACE_DIVISOR = 10, HEAD_DIVISOR = 4, SPARED_DIVISOR = 4, NOTABLE_DIVISOR = 64 };
 enum { AHEAD_DIVISOR = 32, LEAST_AHEAD_BYTES = 4096, MOST_AHEAD_BYTES = 16 << 20 };
 
+static uint64_t usual_bytes = UINT64_C(20) << 30;
 static uint64_t rank_count;
 static bool has_rank;        /* without one, all processes spend from the same file */
 static uint64_t given_bytes; /* 0 if the user gave no limit */
@@ -33,10 +33,18 @@ void budget_learn_ranks(uint64_t count) {
     rank_count = has_rank && count > rank_count ? count : rank_count;
 }
 
+static void read_size(const char *variable, uint64_t *bytes) {
+    const char *text = variable_text(variable);
+    struct error error;
+    if (!text || size_parse(text, bytes) || session.process.launcher_rank != 0)
+        return;
+    error_set(&error, "%s takes a size such as 512M or 2G, and is ignored", variable);
+    guest_say(error.message);
+}
+
 void budget_configure(const struct launcher *launcher) {
-    const char *text = variable_text(MAX_SIZE_VARIABLE);
-    if (text && !size_parse(text, &given_bytes) && session.process.launcher_rank == 0)
-        guest_say(MAX_SIZE_VARIABLE " takes a size such as 512M or 2G, and is ignored");
+    read_size(MAX_SIZE_VARIABLE, &given_bytes);
+    read_size(DEFAULT_MAX_SIZE_VARIABLE, &usual_bytes);
     has_rank = launcher->has_rank;
     rank_count = 1;
     budget_learn_ranks(launcher->size ? launcher->size : launcher->local_size);
@@ -67,8 +75,7 @@ static void look_at_disk(void) {
 static uint64_t share_bytes(void) {
     if (budget_is_given())
         return (given_bytes + rank_count - 1) / rank_count;
-    uint64_t usual_bytes = USUAL_LIMIT_BYTES / rank_count + rings_bytes;
-    return usual_bytes < free_share_bytes ? usual_bytes : free_share_bytes;
+    return earlier(usual_bytes / rank_count + rings_bytes, free_share_bytes);
 }
 
 /* It is moved out of the program's way, since a server may take long. */

@@ -1,7 +1,8 @@
 /* The limit on the trace's size. Each launched rank has an equal share, which the processes that it starts spend
  * together. A limit that the user gives bounds the larger of the journal and the archive that it will become. Without
- * one, both together stay within 20 GiB, and within a tenth of what is free on their disk, so that the program's own
- * output has room. The start of a run gets a quarter of the share, and tail.h most of the rest. */
+ * one, both together stay within 20 GiB or what a site puts for that, and within a tenth of what is free on their disk,
+ * so that the program's own output has room. The start of a run gets a quarter of the share, and tail.h most of the
+ * rest. */
 #pragma once
 
 #include <stdbool.h>

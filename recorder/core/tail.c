@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/base/ticks.h"
 #include "formats/journal/totals.h"
 #include "formats/journal/variables.h"
 #include "recorder/core/budget.h"
@@ -44,10 +45,6 @@ static struct tail {
     struct frame_coder *coder;
     struct slots *room;
 } tail;
-
-static uint64_t larger(uint64_t one, uint64_t other) {
-    return one > other ? one : other;
-}
 
 void tail_configure(void) {
     is_profile = variable_is_on(PROFILE_VARIABLE);
@@ -141,7 +138,7 @@ void tail_begin_if_due(uint64_t frame_cost_bytes) {
     uint64_t room_bytes = tail.prepaid_bytes = is_profile ? 0 : budget_take_most();
     uint64_t segments_bytes = room_bytes - room_bytes / TOTALS_DIVISOR;
     uint64_t count = segments_bytes / (frame_cost_bytes + frame_cost_bytes / 4 + 1);
-    tail.segment_count = count > MOST_SEGMENTS ? MOST_SEGMENTS : (unsigned)larger(count, LEAST_SEGMENTS);
+    tail.segment_count = count > MOST_SEGMENTS ? MOST_SEGMENTS : (unsigned)later(count, LEAST_SEGMENTS);
     tail.segment_bytes = segments_bytes / tail.segment_count;
     tail.totals_bytes = is_profile ? PROFILE_TOTALS_BYTES : room_bytes / TOTALS_DIVISOR / COPIES_OF_TOTALS;
     tail.most_slices = is_profile ? PROFILE_SLICES : MOST_SLICES;
@@ -205,7 +202,7 @@ static bool store_totals(const struct totals_bytes *totals, unsigned segments) {
     bool moves = size > *area_bytes;
     *area_bytes = moves ? 2 * size : *area_bytes;
     tail.totals.area_bytes += moves ? *area_bytes : 0;
-    if (!pay_for(&tail.totals, larger(tail.totals.bytes, tail.totals.area_bytes)))
+    if (!pay_for(&tail.totals, later(tail.totals.bytes, tail.totals.area_bytes)))
         return false;
     struct error error;
     if ((!moves || journal_move_area(&session.journal, area, *area_bytes, &error)) &&
@@ -236,7 +233,7 @@ static unsigned latest_segment(void) {
 static uint64_t room_of_segment(void) {
     return budget_is_given() && !is_profile
                ? tail.segment_bytes
-               : larger(tail.segment_bytes, larger(LEAST_SEGMENT_BYTES, 2 * tail.totals.bytes));
+               : later(tail.segment_bytes, later(LEAST_SEGMENT_BYTES, 2 * tail.totals.bytes));
 }
 
 static bool make_room(uint64_t cost_bytes, size_t size) {
@@ -250,12 +247,12 @@ static bool make_room(uint64_t cost_bytes, size_t size) {
 static bool add_to_segment(const uint8_t *frame, size_t size, uint64_t cost_bytes) {
     struct part *segment = &tail.segments[latest_segment()];
     struct area *area = &session.journal.header->segments[latest_segment()];
-    uint64_t wanted_bytes = larger(room_of_segment() / 2, size);
+    uint64_t wanted_bytes = later(room_of_segment() / 2, size);
     bool moves = area->used_bytes == 0 && (size > segment->area_bytes || wanted_bytes > 2 * segment->area_bytes);
     if (moves) {
         /* The old area stays in the file. */
         segment->paid_bytes -= segment->area_bytes < segment->paid_bytes ? segment->area_bytes : segment->paid_bytes;
-        segment->area_bytes = larger(wanted_bytes, size + size / 2);
+        segment->area_bytes = later(wanted_bytes, size + size / 2);
     }
     if (!pay_for(segment, segment->bytes += cost_bytes))
         return false;

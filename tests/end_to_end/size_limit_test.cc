@@ -130,6 +130,16 @@ TEST_F(SizeLimit, StopsWhereNotEvenTheRingsFit) {
     EXPECT_THAT(warning_codes(json_of("summary t")), Contains("size_limit"));
 }
 
+TEST_F(SizeLimit, ASitesDefaultFoldsButNeverStops) {
+    must_record("SPUR_DEFAULT_MAX_SIZE=1M spur record -o t sh -c 'for i in $(seq 8); do "
+                "mpirun -np 2 rounds 1 1000000 0; done'");
+    const Json summary = json_of("summary t");
+    EXPECT_EQ(summary["complete"], true);
+    EXPECT_THAT(warning_codes(summary), Contains("folded"));
+    EXPECT_EQ(sum_of(event_of(summary, "sweep"), "count"), 8 * 2 * 1000000);
+    EXPECT_LE(bytes_of("t"), 16 << 18) << "a quarter of a MiB for each process";
+}
+
 // The program counts in a file, after each event.
 TEST_F(SizeLimit, TotalsSurviveAKillAtAnyInstant) {
     for (int attempt = 0; attempt < 12; attempt++) {
