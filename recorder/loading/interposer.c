@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "formats/base/vector.h"
 #include "recorder/core/host.h"
 #include "recorder/loading/constants.h"
 #include "recorder/loading/originals.h"
@@ -71,6 +72,21 @@ bool library_refers_to(const struct library *library, const char *name) {
     return false;
 }
 
+void library_pass_by(const struct library *library, enum libc_function function) {
+    void *own = dlsym(RTLD_DEFAULT, libc_names[function]);
+    Dl_info here;
+    Dl_info there;
+    if (!dladdr1(spur_jumps, &here, NULL, 0) || !dladdr1(own, &there, NULL, 0) || here.dli_fbase != there.dli_fbase)
+        return;
+    struct write_access access = {.object = &library->object};
+    for (struct reference each = {0}; dynamic_next_reference(&library->object, &each);)
+        if (strcmp(reference_name(&library->object, &each), libc_names[function]) == 0 &&
+            (*each.word == own || dynamic_holds(&library->object, *each.word, 1)) &&
+            write_access_move(&access, (void *)each.word, sizeof *each.word))
+            __atomic_store_n(each.word, libc_original(function), __ATOMIC_RELEASE);
+    write_access_end(&access);
+}
+
 static int count_loaded(const struct interposer *interposer) {
     int count = 0;
     for (int i = 0; i < MOST_LIBRARIES; i++)
@@ -126,18 +142,29 @@ static bool redirect_symbols(struct library *library) {
     return good;
 }
 
+/* The filter spares looking up the names of nearly all references to a library's other functions. */
+struct redirection {
+    const struct library *library;
+    bool may_be_original[1 << 13];
+};
+
+static bool *filter_of(struct redirection *redirection, const void *address) {
+    return &redirection->may_be_original[(uintptr_t)address / 16 % LENGTH(redirection->may_be_original)];
+}
+
 /* A reference that is not bound yet, or is bound to another library, stays as it is. AddressSanitizer may count
  * another library's reference as the gap after one of its variables. */
 __attribute__((no_sanitize_address)) static int redirect_references(struct dl_phdr_info *loaded, size_t size,
                                                                     void *data) {
     (void)size;
-    const struct library *library = data;
+    struct redirection *redirection = data;
+    const struct library *library = redirection->library;
     struct dynamic object = dynamic_of(loaded);
     struct write_access access = {.object = &object};
     uintptr_t extent = dynamic_extent(&library->object);
     for (struct reference each = {0}; dynamic_next_reference(&object, &each);) {
         void *bound = __atomic_load_n(each.word, __ATOMIC_RELAXED);
-        void *jump = (uintptr_t)bound - library->object.base < extent
+        void *jump = (uintptr_t)bound - library->object.base < extent && *filter_of(redirection, bound)
                          ? definition(&library->object, reference_name(&object, &each))
                          : NULL;
         if (!jump || !library_of_jump(jump_at(jump)) ||
@@ -164,7 +191,12 @@ static void redirect(const struct interposer *interposer, const struct dynamic *
     library->object = *object;
     library->is_called = false;
     if (redirect_symbols(library)) {
-        dl_iterate_phdr(redirect_references, library);
+        static struct redirection redirection;
+        memset(&redirection, 0, sizeof redirection);
+        redirection.library = library;
+        for (size_t i = 0; i < interposer->name_count; i++)
+            *filter_of(&redirection, (void *)library->originals[i]) = true;
+        dl_iterate_phdr(redirect_references, &redirection);
     } else {
         library->interposer = NULL;
         note_failure(interposer, object->path, protected_memory);
@@ -175,14 +207,29 @@ static void redirect(const struct interposer *interposer, const struct dynamic *
 
 struct survey {
     unsigned long long loads;
+    long long old_count, place; /* objects come at the end of the list, so the first so many have been seen */
     bool redirects, has_news;
     bool is_loaded[MOST_LIBRARIES];
 };
 
+static bool is_redirected(const struct dl_phdr_info *loaded) {
+    for (const struct library *library = libraries; library < libraries + MOST_LIBRARIES; library++)
+        if (library->interposer && library->object.segments == loaded->dlpi_phdr)
+            return true;
+    return false;
+}
+
+static int count_object(struct dl_phdr_info *loaded, size_t size, void *count) {
+    (void)loaded;
+    (void)size;
+    ++*(long long *)count;
+    return 0;
+}
+
 static int survey_object(struct dl_phdr_info *loaded, size_t size, void *data) {
     (void)size;
     struct survey *survey = data;
-    if (loaded->dlpi_phdr == program.segments)
+    if ((survey->place++ < survey->old_count && !is_redirected(loaded)) || loaded->dlpi_phdr == program.segments)
         return 0;
     struct dynamic object = dynamic_of(loaded);
     for (const struct interposer *const *kind = interposers; *kind; kind++) {
@@ -221,12 +268,15 @@ static int survey_all(struct dl_phdr_info *first, size_t size, void *data) {
         program = dynamic_of(first);
         dl_iterate_phdr(find_next_hook, &(bool){false});
     }
+    survey->old_count = (long long)loads_seen - (long long)survey->loads;
+    dl_iterate_phdr(count_object, &survey->old_count);
     __atomic_store_n(&loads_seen, survey->loads, __ATOMIC_RELEASE);
     dl_iterate_phdr(survey_object, survey);
     for (int i = 0; i < MOST_LIBRARIES; i++)
         if (libraries[i].interposer && !survey->is_loaded[i])
             libraries[i].interposer = NULL;
     survey->redirects = true;
+    survey->place = 0;
     if (survey->has_news)
         dl_iterate_phdr(survey_object, survey);
     return 1;

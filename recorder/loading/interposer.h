@@ -9,6 +9,7 @@
 #include "formats/base/error.h"
 #include "recorder/loading/dynamic.h"
 #include "recorder/loading/jumps.h"
+#include "recorder/loading/originals.h"
 
 #define MOST_FUNCTIONS 1024
 
@@ -49,6 +50,9 @@ void *library_variable(const struct library *library, const char *name);
 
 /* Whether the library's own calls of that function go through the dynamic linker, as they do without -Bsymbolic. */
 bool library_refers_to(const struct library *library, const char *name);
+
+/* Leads the library's calls of that function past spur, unless another tool stands in front of spur. */
+void library_pass_by(const struct library *library, enum libc_function function);
 
 /* Whether another of its kind is loaded, to which it may pass its calls. */
 bool library_has_peer(const struct library *library);

@@ -5,6 +5,7 @@
 #include <spur/spur.h>
 #include <string.h>
 
+#include "formats/base/text.h"
 #include "formats/base/vector.h"
 #include "recorder/loading/library.h"
 #include "recorder/sources/mpi/plugin.h"
@@ -101,6 +102,11 @@ static bool attach(const struct library *library, entry_point *targets, struct e
     if (mpi)
         return library_is_second(library, missed);
     mpi = library;
+    /* Its mutexes are never recorded, and Open MPI 5 takes one each time that it polls. */
+    if (starts_with(basename(library->object.path), "libmpi")) {
+        library_pass_by(library, LIBC_pthread_mutex_lock);
+        library_pass_by(library, LIBC_pthread_mutex_unlock);
+    }
     struct error cause;
     is_attached = bind_wrappers(wrappers, targets, &cause);
     if (!is_attached)

@@ -1,4 +1,5 @@
-/* It looks at the buffers often enough that they do not fill, and otherwise sleeps. */
+/* It looks at the buffers often enough that they do not fill, and otherwise sleeps. A round costs far more than a
+ * sample, since all that it needs has left the caches. */
 #include "recorder/sources/samples/collector.h"
 
 #include <sched.h>
@@ -6,11 +7,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "formats/base/ticks.h"
 #include "recorder/heap/heap.h"
 #include "recorder/sources/samples/streams.h"
 
 enum {
-    LONGEST_REST_NS = 50000000,
+    LONGEST_REST_NS = 200000000,
+    SHORT_REST_NS = 50000000,
+    SPARE_NS = 90000000, /* by which a round may be late */
     SHORTEST_REST_NS = 500000,
     PATIENCE_S = 2,
     LOOKS_PER_FILLING = 3,
@@ -28,6 +32,7 @@ enum {
 static struct {
     pthread_mutex_t lock;
     uint64_t live_threads, rounds, taken, written_ns;
+    uint64_t short_rests_until_ns; /* at the start, and after a sample that needed more than its copy */
     struct sampled_thread *newcomers, *threads;
     uint64_t asked, answered; /* rounds that somebody waits for */
     bool has_urgent_samples;
@@ -62,6 +67,8 @@ static void take_sample(struct sampled_thread *thread, struct sample *sample, en
     if (urgency == NEEDS_HASTE || thread->plain_samples == CALMING_SAMPLES)
         __atomic_store_n(&thread->urgent_until_ns, urgency == NEEDS_HASTE ? sample->monotonic_ns + URGENT_NS : 0,
                          __ATOMIC_RELAXED);
+    if (urgency != NEEDS_ONLY_COPY || fate != SAMPLE_KEPT)
+        state.short_rests_until_ns = later(state.short_rests_until_ns, sample->monotonic_ns + URGENT_NS);
     state.has_urgent_samples |= urgency == NEEDS_HASTE;
     state.taken++;
     streams_add(thread, sample, node, fate != SAMPLE_UNWANTED);
@@ -96,13 +103,19 @@ static uint64_t next_look_ns(const struct sampled_thread *thread, uint64_t now_n
                : now_ns + (now_ns - expected_ns < period_ns / 2 ? now_ns - expected_ns : period_ns / 2);
 }
 
+static uint64_t longest_rest_ns(const struct sampled_thread *thread) {
+    uint64_t filling_ns = thread->capacity * 1000000000 / expected_rate_hz();
+    return thread->buffer ? later(filling_ns / LOOKS_PER_FILLING, filling_ns - earlier(filling_ns, SPARE_NS))
+                          : LONGEST_REST_NS;
+}
+
 /* Gives how long the next round can wait. */
 static uint64_t collect_round(bool is_urgent) {
     uint64_t rest_ns = LONGEST_REST_NS;
     uint64_t due_ns = UINT64_MAX;
     uint64_t begin_ns = clock_ns(CLOCK_MONOTONIC);
     /* Where it comes for each sample, it need not write each by itself. */
-    bool writes = is_urgent || begin_ns - state.written_ns >= LONGEST_REST_NS / 2;
+    bool writes = is_urgent || begin_ns - state.written_ns >= SHORT_REST_NS / 2;
     state.written_ns = writes ? begin_ns : state.written_ns;
     welcome_newcomers();
     streams_begin_round(is_urgent);
@@ -117,8 +130,7 @@ static uint64_t collect_round(bool is_urgent) {
             munmap(thread->buffer, thread->buffer_bytes);
             thread->buffer = NULL;
         }
-        uint64_t filling_ns = thread->capacity * 1000000000 / expected_rate_hz();
-        rest_ns = thread->buffer && filling_ns / LOOKS_PER_FILLING < rest_ns ? filling_ns / LOOKS_PER_FILLING : rest_ns;
+        rest_ns = earlier(rest_ns, longest_rest_ns(thread));
         if ((writes || is_finished) && streams_write(thread, is_finished) && is_finished) {
             *link = thread->next;
             heap_free(thread);
@@ -128,7 +140,8 @@ static uint64_t collect_round(bool is_urgent) {
     }
     streams_end_round(is_urgent);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    due_ns = !writes && state.written_ns + LONGEST_REST_NS < due_ns ? state.written_ns + LONGEST_REST_NS : due_ns;
+    if (!writes || now_ns < state.short_rests_until_ns)
+        due_ns = earlier(due_ns, state.written_ns + SHORT_REST_NS);
     if (due_ns < now_ns + rest_ns)
         rest_ns = due_ns > now_ns ? due_ns - now_ns : 0;
     return rest_ns > SHORTEST_REST_NS ? rest_ns : SHORTEST_REST_NS;
@@ -226,6 +239,7 @@ void collector_let_go(void) {
 /* A child leaves its parent's threads where they lie. Their buffers are gone already. */
 void collector_reset(void) {
     state.written_ns = state.live_threads = state.asked = state.answered = 0;
+    state.short_rests_until_ns = clock_ns(CLOCK_MONOTONIC) + URGENT_NS;
     state.newcomers = state.threads = NULL;
     streams_reset();
 }

@@ -22,15 +22,24 @@ static const uint8_t dwarf_numbers[REGISTER_COUNT] = {0, 3, 2, 1, 4, 5, 6, 7, 16
 #endif
 
 /* Without privilege a user may lock 512 KiB for each processor, and what `ulimit -l` adds. */
-enum { LEAST_SAMPLES = 3, WANTED_MS = 120, MOST_BUFFER_BYTES = 16 << 20, HEADER_BYTES = 64 + 8 * REGISTER_COUNT };
+enum { LEAST_SAMPLES = 3, MOST_BUFFER_BYTES = 16 << 20, HEADER_BYTES = 64 + 8 * REGISTER_COUNT };
 
 /* Unasked, only a process's first threads get a large buffer. For the others, more of the stack is read late. */
 enum { EARLY_THREADS = 4, SMALL_STACK_BYTES = 8 << 10 };
 
+static bool is_early(const struct sampled_thread *thread) {
+    return thread->serial <= EARLY_THREADS && !sampler.is_forked;
+}
+
 static size_t copied_bytes(const struct sampled_thread *thread) {
-    return sampler.options.source == SOURCE_AUTO && (thread->serial > EARLY_THREADS || sampler.is_forked)
-               ? SMALL_STACK_BYTES - HEADER_BYTES
-               : sampler.options.stack_bytes;
+    return sampler.options.source == SOURCE_AUTO && !is_early(thread) ? SMALL_STACK_BYTES - HEADER_BYTES
+                                                                      : sampler.options.stack_bytes;
+}
+
+/* Where few threads share the cost of the collector's rounds, those must be rare. */
+static size_t wanted_samples(const struct sampled_thread *thread) {
+    enum { WANTED_MS = 120, EARLY_WANTED_MS = 240 };
+    return LEAST_SAMPLES + expected_rate_hz() * (is_early(thread) ? EARLY_WANTED_MS : WANTED_MS) / 1000;
 }
 
 /* NOLINTNEXTLINE(readability-identifier-naming): CPython's name. Only its address is used */
@@ -129,7 +138,7 @@ bool perf_begin(struct sampled_thread *thread) {
     size_t sample_bytes = copied_bytes(thread) + HEADER_BYTES;
     size_t bytes = page_bytes;
     size_t most_bytes = most_buffer_bytes(thread, with_kernel);
-    while (2 * bytes <= most_bytes && bytes < sample_bytes * (LEAST_SAMPLES + expected_rate_hz() * WANTED_MS / 1000))
+    while (2 * bytes <= most_bytes && bytes < sample_bytes * wanted_samples(thread))
         bytes *= 2;
     for (; !thread->buffer && bytes >= LEAST_SAMPLES * sample_bytes && bytes >= page_bytes; bytes /= 2) {
         thread->buffer = map_event(descriptor, page_bytes + bytes);
