@@ -133,6 +133,7 @@ struct journal_process {
     VECTOR(uint64_t) ring_offsets;
     VECTOR(uint8_t) totals; /* and after them, the frames that are copied */
     bool lacks_tail;        /* it is written anew faster than it can be read */
+    bool has_missed_frame;  /* a cursor could not load one. Any thread may set it */
     bool keeps_entries;
     struct byte_list entries; /* with that, as they are stored */
     /* Of a process that is known only by its description: its stored names, and what the describer has added. */

@@ -66,6 +66,7 @@ static bool load_frame(struct slot_reader *self, struct frame_place place, struc
     if (!(place.is_copied || read_frame(self, place, &cause)) ||
         !decode_frame(self, place.is_copied ? self->process->totals.items + place.offset : self->packed.items, &place,
                       &cause)) {
+        __atomic_store_n((bool *)&self->process->has_missed_frame, true, __ATOMIC_RELAXED);
         self->is_overtaken = place.is_in_tail && self->process->alive;
         return !self->is_overtaken && FAIL(damage, "%s has a damaged frame at byte %" PRIu64 ": %s",
                                            self->process->paths[PART_FRAMES], place.offset, cause.message);

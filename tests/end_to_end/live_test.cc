@@ -114,6 +114,31 @@ TEST_F(Live, AJournalThatIsSealedWhileItIsOpenedIsReadAsTheArchive) {
               whole);
 }
 
+// The pipe holds the command in its first process's records until the seal has ended.
+TEST_F(Live, OutputThatLosesRecordsToASealIsAFailure) {
+    for (const std::string command : {"export t --to perfetto -o -", "dump t", "dump t --format json"}) {
+        must_record("spur record -f --no-seal --no-sample -o t sh -c 'serial events 100000; serial events 100000'");
+        const Outcome outcome =
+            run("spur " + command + " | { head -c 1 && spur seal t && cat; } >/dev/null; exit ${PIPESTATUS[0]}");
+        EXPECT_EQ(outcome.status, 2) << command;
+        EXPECT_THAT(outcome.err, HasSubstr("t was sealed while it was read, so the output lacks records")) << command;
+    }
+}
+
+// strace stops the export as it begins to write.
+TEST_F(Live, AnExportThatMeetsASealStartsOver) {
+    for (const std::string format : {"perfetto", "otf2"}) {
+        must_record("spur record -f --no-seal --no-sample -o t sh -c 'serial events 50000; serial events 50000'");
+        output_of("format=" + format + R"sh(; set -e; rm -rf calls met whole
+            ASAN_OPTIONS=detect_leaks=0 strace -o calls -e inject=fchmod,mkdir:signal=STOP:when=1 \
+                sh -c 'echo $$ >pid; exec spur export t -j 1 --to $0 -o met' $format &
+            await grep -qs stopped.by.SIGSTOP calls
+            spur seal t; kill -CONT $(<pid); wait $!
+            spur export t --to $format -o whole
+            if [ -d met ]; then cmp <(spur dump met) <(spur dump whole); else cmp met whole; fi)sh");
+    }
+}
+
 TEST_F(Live, WatchFitsATerminalAndCanStopEarly) {
     start("2 10 0");
     std::string screen =

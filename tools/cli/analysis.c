@@ -9,6 +9,9 @@
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/journal/folder.h"
+#include "formats/journal/reader.h"
+#include "formats/trace/late_names.h"
+#include "formats/trace/open.h"
 #include "tools/cli/screen.h"
 #include "tools/cli/workers.h"
 
@@ -179,21 +182,20 @@ bool choose_functions(struct reading *reading, bool by_default, struct error *er
 
 /* The anchor is written before the journal is removed. Beside a broken archive, the second read has the journal again.
  */
-bool was_sealed_meanwhile(const struct reading *reading) {
+static bool was_sealed_meanwhile(const struct reading *reading) {
     return !reading->is_second_read && !reading->had_archive && reading->trace->format == TRACE_JOURNAL &&
            exists_in(reading->trace->path, ANCHOR_FILE);
 }
 
-bool analyze_reading(struct reading *reading, struct error *error) {
-    bool good = analyze(reading->trace, &reading->options, &reading->result, error);
-    reading->was_sealed = was_sealed_meanwhile(reading);
-    return reading->was_sealed ? FAIL(error, "%s was sealed while it was read", reading->trace->path) : good;
+bool confirm_reading(struct reading *reading, struct error *error) {
+    reading->starts_over = was_sealed_meanwhile(reading);
+    return !reading->starts_over ||
+           FAIL(error, "%s was sealed while it was read. Run this again", reading->trace->path);
 }
 
-bool reads_again(struct reading *reading) {
-    reading->is_second_read = reading->was_sealed;
-    reading->was_sealed = false;
-    return reading->is_second_read;
+bool analyze_reading(struct reading *reading, struct error *error) {
+    bool good = analyze(reading->trace, &reading->options, &reading->result, error);
+    return confirm_reading(reading, error) && good;
 }
 
 /* Some commands have an --all of their own. */
@@ -219,46 +221,83 @@ bool read_analysis_options(struct reading *reading, struct error *error) {
     return good;
 }
 
-bool choose_ranks(struct reading *reading, struct error *error) {
-    bool good = read_rank_options(reading->invocation, reading->trace, &reading->ranks, error);
-    reading->options.selection.ranks = reading->ranks;
-    return good;
-}
-
 void warn_of(const struct result *result) {
     render_warnings(stderr, result, screen_is_terminal(STDERR_FILENO));
 }
 
-void close_reading(struct reading *reading) {
+static bool has_lost_records_to_a_seal(const struct reading *reading) {
+    if (!was_sealed_meanwhile(reading))
+        return false;
+    const struct journal_processes *processes = &((const struct journal *)reading->trace)->processes;
+    for (size_t i = 0; i < processes->list.count; i++)
+        if (processes->list.items[i].has_missed_frame)
+            return true;
+    return false;
+}
+
+static bool read_once(struct reading *reading, const char *path, trace_opener *open, trace_user *use,
+                      struct error *error) {
+    reading->path = path;
+    reading->had_archive = exists_in(path, ANCHOR_FILE);
+    reading->starts_over = false;
+    if (!(reading->trace = open(reading, path, error))) {
+        reading->starts_over = !reading->had_archive && exists_in(path, ANCHOR_FILE);
+        return false;
+    }
+    bool good = read_rank_options(reading->invocation, reading->trace, &reading->ranks, error);
+    reading->options.selection.ranks = reading->ranks;
+    good = good && use(reading, error);
+    if (has_lost_records_to_a_seal(reading))
+        good = FAIL(error, "%s was sealed while it was read, so the output lacks records. Run this again", path);
     result_free(&reading->result);
     free(reading->ranks);
     reading->ranks = NULL;
     reading->trace->close(reading->trace);
+    return good;
 }
 
-static bool open_and_show(struct reading *reading, struct error *error) {
-    const struct invocation *invocation = reading->invocation;
-    if (!read_analysis_options(reading, error))
-        return false;
-    const char *symbols = option_value(invocation, &symbols_option);
-    symbols = symbols || !command_has_option(invocation->command, &symbols_option) ? symbols : "";
-    reading->had_archive = exists_in(invocation->operands[0], ANCHOR_FILE);
-    reading->trace = workers_open(invocation->operands[0], symbols, error);
-    if (!reading->trace) {
-        reading->was_sealed = !reading->had_archive && exists_in(invocation->operands[0], ANCHOR_FILE);
-        return false;
-    }
-    progress_bar_start_for(reading->trace);
-    bool good = choose_ranks(reading, error) && invocation->command->show(reading, error);
+bool read_whole_trace(struct reading *reading, const char *path, trace_opener *open, trace_user *use,
+                      struct error *error) {
+    reading->is_second_read = false;
+    bool good = read_once(reading, path, open, use, error);
+    reading->is_second_read = reading->starts_over;
+    return reading->is_second_read ? read_once(reading, path, open, use, error) : good;
+}
+
+struct trace *open_one_of_several(const struct reading *reading, const char *path, struct error *error) {
+    struct trace *trace = trace_open(path, error);
+    if (!trace)
+        return NULL;
+    progress_bar_start_for(trace);
+    if (trace_name_late(trace, option_value(reading->invocation, &symbols_option), false, error))
+        return trace;
+    trace->close(trace);
+    return NULL;
+}
+
+static struct trace *open_on_workers(const struct reading *reading, const char *path, struct error *error) {
+    const char *symbols = option_value(reading->invocation, &symbols_option);
+    symbols = symbols || !command_has_option(reading->invocation->command, &symbols_option) ? symbols : "";
+    struct trace *trace = workers_open(path, symbols, error);
+    if (trace)
+        progress_bar_start_for(trace);
+    return trace;
+}
+
+static bool show_and_warn(struct reading *reading, struct error *error) {
+    /* A command changes its options, and points them to what lives only while it shows. */
+    struct analysis_options given = reading->options;
+    bool good = reading->invocation->command->show(reading, error);
     if (good && fflush(stdout) == 0)
         warn_of(&reading->result);
-    close_reading(reading);
+    reading->options = given;
     return good;
 }
 
 int read_trace(const struct invocation *invocation) {
     struct reading reading = {.invocation = invocation};
     struct error error;
-    bool good = open_and_show(&reading, &error) || (reads_again(&reading) && open_and_show(&reading, &error));
+    bool good = read_analysis_options(&reading, &error) &&
+                read_whole_trace(&reading, invocation->operands[0], open_on_workers, show_and_warn, &error);
     return !good ? report(&error) : reading.has_found ? STATUS_FOUND : STATUS_SUCCESS;
 }

@@ -28,12 +28,14 @@ struct reading {
     const struct invocation *invocation;
     enum output_format format;
     struct analysis_options options;
+    const char *path; /* as the user gave it */
     struct trace *trace;
     bool *ranks; /* what the selection points to */
     struct result result;
-    bool had_archive;                /* before it was opened, where that is known */
-    bool was_sealed, is_second_read; /* see reads_again */
-    bool has_found;                  /* makes the exit status 1 */
+    void *data;                       /* the command's own, for its trace_user */
+    bool had_archive;                 /* before it was opened */
+    bool starts_over, is_second_read; /* see read_whole_trace */
+    bool has_found;                   /* makes the exit status 1 */
 };
 
 /* Reads the options, opens the trace and calls the command's `show`. Then prints the result's warnings, if there is a
@@ -49,21 +51,25 @@ bool choose_functions(struct reading *reading, bool by_default, struct error *er
 /* Fills `reading->result`. */
 bool analyze_reading(struct reading *reading, struct error *error);
 
-/* Whether the trace is a journal that has been sealed since it was opened. */
-bool was_sealed_meanwhile(const struct reading *reading);
+/* NULL on failure. */
+typedef struct trace *trace_opener(const struct reading *reading, const char *path, struct error *error);
+typedef bool trace_user(struct reading *reading, struct error *error);
 
-/* After a failure: whether the journal was sealed while it was read. Its files may have gone meanwhile, so the caller
- * opens the trace anew, and gets the archive. */
-bool reads_again(struct reading *reading);
+/* How every command reads a trace: this opens it, chooses its ranks, calls `use`, and frees the result and the trace.
+ * A seal takes a journal's files from under its reader. If confirm_reading has noticed that, all starts over, with the
+ * archive. If records were lost to it later, when the output had begun, this fails. */
+bool read_whole_trace(struct reading *reading, const char *path, trace_opener *open, trace_user *use,
+                      struct error *error);
 
-/* Once the trace is open. */
-bool choose_ranks(struct reading *reading, struct error *error);
+/* Fails if the journal has been sealed since it was opened. The caller then takes back what it has written, since it
+ * will be called again. analyze_reading ends with this. */
+bool confirm_reading(struct reading *reading, struct error *error);
+
+/* For a command that takes several traces, so that --symbols need not fit each. */
+trace_opener open_one_of_several;
 
 /* Prints its warnings on stderr. */
 void warn_of(const struct result *result);
-
-/* Frees the result, and closes the trace. */
-void close_reading(struct reading *reading);
 
 /* Cuts off the white space around a name, such as a script's CR, in place. NULL gives NULL. */
 char *trimmed(char *name);

@@ -145,6 +145,14 @@ bool result_file_close(struct result_file *file, struct error *error) {
     return good || FAIL_SYSTEM(error, "cannot write %s", file->path);
 }
 
+void result_file_discard(struct result_file *file) {
+    (void)fclose(file->out);
+    unlink(file->temporary);
+    open_temporary_path = NULL;
+    free(file->target);
+    free(file->temporary);
+}
+
 void result_file_announce(const char *path, const char *advice) {
     struct stat facts;
     if (is_written_in_place(path) || stat(path, &facts) != 0)

@@ -20,5 +20,8 @@ bool result_file_check(const char *path, bool force, bool is_export, struct erro
 bool result_file_open(struct result_file *file, const char *path, struct error *error);
 bool result_file_close(struct result_file *file, struct error *error);
 
+/* In place of closing one that has a `temporary`. */
+void result_file_discard(struct result_file *file);
+
 /* Says that it is written, how large it is, and then that text. */
 void result_file_announce(const char *path, const char *advice);

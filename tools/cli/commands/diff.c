@@ -9,10 +9,7 @@
 #include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/base/text.h"
-#include "formats/trace/late_names.h"
-#include "formats/trace/open.h"
 #include "tools/cli/analysis.h"
-#include "tools/cli/screen.h"
 
 enum { READABLE_EVENTS = 25, READABLE_PATHS = 50 };
 
@@ -30,6 +27,7 @@ static const struct command_option subject_option = {"fail-on", 0, "NAME",
 struct diffing {
     struct reading reading;
     struct side sides[SIDE_COUNT];
+    int side; /* that is being read */
     bool is_tree, lists_functions;
     int order; /* the choices of --sort are in the order of `enum figure`, but for the last */
     uint32_t most_lines;
@@ -41,19 +39,13 @@ static bool is_saved(const char *path) {
     return stat(path, &status) == 0 ? !S_ISDIR(status.st_mode) && !ends_with(path, ".otf2") : ends_with(path, ".json");
 }
 
-static bool analyze_side(struct diffing *self, int side, struct error *error) {
-    struct reading *reading = &self->reading;
-    const char *path = reading->invocation->operands[side];
-    if (!(reading->trace = trace_open(path, error)))
-        return false;
-    progress_bar_start_for(reading->trace);
+static bool analyze_side(struct reading *reading, struct error *error) {
+    struct diffing *self = reading->data;
     reading->options.names_code = !self->is_tree && (reading->format != FORMAT_CSV || self->lists_functions);
-    bool good = trace_name_late(reading->trace, option_value(reading->invocation, &symbols_option), false, error) &&
-                choose_ranks(reading, error) && analyze_reading(reading, error);
-    if (good)
-        self->sides[side] = side_of_result(&reading->result, path, self->is_tree);
-    close_reading(reading);
-    return good;
+    if (!analyze_reading(reading, error))
+        return false;
+    self->sides[self->side] = side_of_result(&reading->result, reading->path, self->is_tree);
+    return true;
 }
 
 /* What is saved comes first, since it decides between table and tree. */
@@ -72,8 +64,10 @@ static bool load_sides(struct diffing *self, struct error *error) {
                 error,
                 "%s is a summary, which has no call paths. To compare trees, save `spur tree TRACE --format json`",
                 paths[side]);
-        if (!self->sides[side].path && !analyze_side(self, side, error) &&
-            !(reads_again(&self->reading) && analyze_side(self, side, error)))
+        self->side = side;
+        self->reading.data = self;
+        if (!self->sides[side].path &&
+            !read_whole_trace(&self->reading, paths[side], open_one_of_several, analyze_side, error))
             return false;
     }
     if (self->is_tree && option_value(self->reading.invocation, &code_option))

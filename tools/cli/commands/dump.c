@@ -32,9 +32,6 @@ static bool show(struct reading *reading, struct error *error) {
     const struct definitions *definitions = &reading->trace->definitions;
     if (!damage.message[0] && definitions_first_loss(definitions))
         error_set(&damage, "%s", definitions_first_loss(definitions)->text);
-    if (damage.message[0] && was_sealed_meanwhile(reading))
-        return FAIL(error, "%s was sealed while it was dumped, so records are missing above. Run this again",
-                    reading->trace->path);
     if (damage.message[0] && reading->format != FORMAT_JSON)
         say("warning: The trace is incomplete: %s.", damage.message);
     else if (definitions->flaws.count > 0 && reading->format != FORMAT_JSON)

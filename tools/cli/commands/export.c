@@ -241,10 +241,12 @@ bool export_archive(struct reading *reading, const char *folder, bool plain, str
     bool good = selects_a_part(reading) || trace->open_stored_cursor
                     ? export_part(reading, (struct host_clocks){0}, folder, &options, error)
                     : export_whole(reading, folder, &options, error);
-    reading->was_sealed = false; /* a second reading would find the folder taken */
-    return good && (!was_sealed_meanwhile(reading) ||
-                    FAIL(error, "%s was sealed meanwhile, so %s may lack records. Run this again, with --force",
-                         trace->path, folder));
+    if (confirm_reading(reading, error))
+        return good;
+    struct error ignored;
+    if (good)
+        remove_archive(folder, &ignored);
+    return false;
 }
 
 static bool write_archive(struct reading *reading, const char *folder, struct error *error) {
@@ -262,10 +264,15 @@ static bool write_archive(struct reading *reading, const char *folder, struct er
 static bool write_perfetto(struct reading *reading, const char *path, struct error *error) {
     struct part_to_export part = {0};
     struct result_file file;
-    bool good = open_part(&part, reading, true, error) && result_file_open(&file, path, error);
+    bool good = open_part(&part, reading, true, error);
+    good = confirm_reading(reading, error) && good && result_file_open(&file, path, error);
     if (good) {
         export_perfetto(file.out, &reading->result, part.excerpt);
-        good = result_file_close(&file, error);
+        good = !file.temporary || confirm_reading(reading, error);
+        if (good)
+            good = result_file_close(&file, error);
+        else
+            result_file_discard(&file);
     }
     if (good)
         note_what_is_left_out(part.excerpt);

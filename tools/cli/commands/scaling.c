@@ -1,10 +1,7 @@
 /* spur scaling */
 #include "analyzer/scaling/scaling.h"
-#include "formats/trace/late_names.h"
-#include "formats/trace/open.h"
 #include "tools/cli/analysis.h"
 #include "tools/cli/result_file.h"
-#include "tools/cli/screen.h"
 
 enum { READABLE_ROWS = 10 };
 
@@ -15,12 +12,10 @@ static const struct command_option page_option = {"output", 'o', "FILE",
 static const struct command_option lines_option = {"top", 0, "N",
                                                    "show only the N largest losses of each kind (default: 10)"};
 
-static bool add_run(struct scaling *scaling, struct reading *reading, const char *path, struct error *error) {
-    if (!(reading->trace = trace_open(path, error)))
-        return false;
-    progress_bar_start_for(reading->trace);
-    bool good = trace_name_late(reading->trace, option_value(reading->invocation, &symbols_option), false, error) &&
-                choose_ranks(reading, error) && analyze_reading(reading, error);
+static bool add_run(struct reading *reading, struct error *error) {
+    struct scaling *scaling = reading->data;
+    const char *path = reading->path;
+    bool good = analyze_reading(reading, error);
     if (good && reading->result.folded.effect == FOLD_LEFT_OUT)
         good = FAIL(error,
                     "`spur scaling` needs the waits, and a part of %s has only totals (--max-size). Choose steps or a "
@@ -28,8 +23,7 @@ static bool add_run(struct scaling *scaling, struct reading *reading, const char
                     path);
     if (good)
         scaling_add(scaling, path, &reading->result, &reading->trace->definitions);
-    close_reading(reading);
-    return good || (reads_again(reading) && add_run(scaling, reading, path, error));
+    return good;
 }
 
 static bool write_page(const char *path, const struct scaling_view *view, struct error *error) {
@@ -44,7 +38,7 @@ static bool write_page(const char *path, const struct scaling_view *view, struct
 }
 
 static bool show(const struct invocation *invocation, struct scaling *scaling, struct error *error) {
-    struct reading reading = {.invocation = invocation};
+    struct reading reading = {.invocation = invocation, .data = scaling};
     const char *page = option_value(invocation, &page_option);
     uint32_t most_rows = option_value(invocation, &all_option) ? NONE : READABLE_ROWS;
     if (!read_analysis_options(&reading, error) ||
@@ -58,7 +52,7 @@ static bool show(const struct invocation *invocation, struct scaling *scaling, s
     reading.options.shape = (struct shape){.without_tree = true};
     reading.options.explains = reading.options.names_code = true;
     for (char **path = invocation->operands; *path; path++)
-        if (!add_run(scaling, &reading, *path, error))
+        if (!read_whole_trace(&reading, *path, open_one_of_several, add_run, error))
             return false;
     if (!scaling_finish(scaling, error))
         return false;

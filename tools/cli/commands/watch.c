@@ -90,14 +90,14 @@ static enum following follow(void *data) {
 }
 
 /* A run that has ended is shown once, with its waits. */
-static bool show_trace(struct watch *self, struct error *error) {
-    struct reading *reading = &self->reading;
+static bool show_trace(struct reading *reading, struct error *error) {
+    struct watch *self = reading->data;
+    self->has_changed = false;
     bool follows = is_running(reading->trace);
     reading->options.follow = follows ? follow : NULL;
     if (follows)
         reading->trace->follow(reading->trace, true);
     bool good = analyze_reading(reading, error);
-    self->has_changed |= reads_again(reading);
     if (self->is_copy)
         _exit(good ? !show_page(self) : report(error));
     if (good) {
@@ -111,8 +111,8 @@ static bool show_trace(struct watch *self, struct error *error) {
 }
 
 /* A job that has only just started has a folder but no records. */
-static struct trace *await_trace(const struct watch *self, struct error *error) {
-    const char *path = self->reading.invocation->operands[0];
+static struct trace *await_trace(const struct reading *reading, const char *path, struct error *error) {
+    (void)reading;
     bool has_said = false;
     for (int attempt = 1;; attempt++) {
         struct trace *trace = trace_open(path, error);
@@ -127,16 +127,6 @@ static struct trace *await_trace(const struct watch *self, struct error *error) 
     }
 }
 
-static bool watch_while_it_stays_the_same(struct watch *self, struct error *error) {
-    struct reading *reading = &self->reading;
-    self->has_changed = false;
-    if (!(reading->trace = await_trace(self, error)))
-        return false;
-    bool good = choose_ranks(reading, error) && show_trace(self, error);
-    close_reading(reading);
-    return good;
-}
-
 static int run(const struct invocation *invocation) {
     struct watch self = {.reading.invocation = invocation, .interval_s = 2, .pages_left = NONE, .has_changed = true};
     struct error error;
@@ -145,11 +135,11 @@ static int run(const struct invocation *invocation) {
                 option_seconds(invocation, &interval_option, &self.interval_s, &error) &&
                 option_number(invocation, &count_option, 1, INT32_MAX, &self.pages_left, &error) &&
                 (self.interval_s >= 0.01 || FAIL(&error, "--interval takes at least 10ms"));
-    self.reading.options.follower = &self;
+    self.reading.options.follower = self.reading.data = &self;
     self.reading.options.shape.without_tree = self.shows_summary;
     self.reading.options.shape.heeds_visibility = self.shows_summary && !option_value(invocation, &all_option);
     while (good && self.has_changed)
-        good = watch_while_it_stays_the_same(&self, &error);
+        good = read_whole_trace(&self.reading, invocation->operands[0], await_trace, show_trace, &error);
     return !good ? report(&error) : self.has_failed ? STATUS_FAILURE : STATUS_SUCCESS;
 }
 
