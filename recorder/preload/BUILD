@@ -6,7 +6,10 @@ package(default_visibility = ["//tools/build:recorder_users"])
 # the core in libspur, so that a process has only one.
 c_shared_library(
     name = "libspur-mpi.so.0",
-    srcs = ["interposers.c"],
+    srcs = [
+        "interposers.c",
+        "sanitizer.c",
+    ],
     additional_linker_inputs = ["//recorder/core:libspur.so.0"],
     linkopts = [
         "$(location //recorder/core:libspur.so.0)",

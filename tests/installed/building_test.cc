@@ -15,7 +15,8 @@ TEST_F(Building, ExportedSymbolsArePinned) {
     EXPECT_EQ(output_of(R"(nm -D --defined-only $PREFIX/lib/libspur-mpi.so.0 |
                            awk '$2 ~ /[A-Z]/ && $3 !~ /^(spur_internal_|__odr_asan|__gmon_start__|_end|_edata|__bss|GLIBC_)/ {print $3}' |
                            cut -d@ -f1 | LC_ALL=C sort | xargs)"),
-              "_Exit __cyg_profile_func_enter __cyg_profile_func_exit __dprintf_chk __fxstat __fxstat64 __fxstatat "
+              "_Exit __asan_default_options "
+              "__cyg_profile_func_enter __cyg_profile_func_exit __dprintf_chk __fxstat __fxstat64 __fxstatat "
               "__fxstatat64 __longjmp_chk __lxstat __lxstat64 __open64_2 __open_2 __openat64_2 __openat_2 "
               "__pread64_chk __pread_chk __read_chk __realpath_chk __vdprintf_chk __xstat __xstat64 _exit _longjmp "
               "access aio_read aio_read64 aio_write aio_write64 chmod close close_range closedir closefrom "

@@ -57,6 +57,13 @@ TEST_F(Built, ValgrindFindsNothing) {
     EXPECT_THAT(per_rank(event_of(json_of("summary t"), "work"), "count"), ElementsAre(80000, 40000));
 }
 
+TEST_F(Built, AddressSanitizerStartsWithTheOptionsOfAScriptOrOfTheProgram) {
+    output_of(R"sh(echo 'int main() {}' >plain.c; gcc -fsanitize=address plain.c -o plain
+        echo 'const char *__asan_default_options() { return "detect_leaks=0"; }' >own.c
+        gcc -fsanitize=address plain.c own.c -o own)sh");
+    must_record("spur record -o t sh -c './own && ASAN_OPTIONS=detect_leaks=0 ./plain'");
+}
+
 class Sanitizer : public Built, public testing::WithParamInterface<const char *> {};
 
 INSTANTIATE_TEST_SUITE_P(, Sanitizer,
