@@ -253,21 +253,35 @@ void result_note_remarks(struct result *result, const struct definitions *defini
     free(sorted);
 }
 
+/* The caller frees it. */
+static char *stretch_sentences(const struct result *result) {
+    const struct selection *selection = &result->selection;
+    char *stretch = selection->first_step
+                        ? must_format("steps %" PRIu64 " to %" PRIu64, selection->first_step, selection->last_step)
+                        : must_format("the stretch from %.6g s to %.6g s", selection->from_s,
+                                      selection->from_s + result_analysed_s(result));
+    char *text = must_format("So what you see covers only %s, and not the whole run of %.6g s. `spur summary`, `tree`, "
+                             "`io` and `diff` cover all of it.",
+                             stretch, result_duration_s(result));
+    free(stretch);
+    return text;
+}
+
 void result_note_folding(struct result *result) {
     static const char *const effects[] = {
         [FOLD_APART] = "The selected time has full detail.",
         [FOLD_INCLUDED] = "Times and counts include it, and are exact.",
         [FOLD_PRORATED] = "The selected time has a part of it. Its times and counts are estimates there: those of each "
-                          "slice, by the share of the slice that is selected.",
-        [FOLD_LEFT_OUT] =
-            "This needs the detail, so it covers only the part that it names, and not the whole run. `spur "
-            "summary`, `tree`, `io` and `diff` cover all of it."};
+                          "slice, by the share of the slice that is selected."};
     const struct folded_part *folded = &result->folded;
     if (folded->effect == FOLD_NONE)
         return;
-    char *text = must_format("From %.6g s to %.6g s the trace has only totals (--max-size or --profile). %s",
-                             result_since_start_s(result, folded->span.from_ticks),
-                             result_since_start_s(result, folded->span.to_ticks), effects[folded->effect]);
+    char *stretch = folded->effect == FOLD_LEFT_OUT ? stretch_sentences(result) : NULL;
+    char *text =
+        must_format("From %.6g s to %.6g s the trace has only totals (--max-size or --profile). %s",
+                    result_since_start_s(result, folded->span.from_ticks),
+                    result_since_start_s(result, folded->span.to_ticks), stretch ? stretch : effects[folded->effect]);
+    free(stretch);
     if (has_totals(folded))
         must_append(&text, " Its waits are not known, so comm and I/O include the waiting. %s",
                     folded->lacks_detail ? "Record without --profile to see them."

@@ -129,6 +129,17 @@ TEST_F(Page, OfLargeTracesIsReducedAndSaysHow) {
                 testing::AllOf(HasSubstr("2,608 shortest rows are left out"), HasSubstr("207 smallest call paths")));
 }
 
+TEST_F(Page, OfAStretchOrAPartSaysSo) {
+    must_record("spur record --max-size 1M --no-sample -o folded serial events 3000000");
+    make_halo("t 2 100");
+    output_of("spur report folded -o folded.html && spur report t --from 10ms -o part.html && spur report t -o t.html");
+    const Json pages = in_browser("readAll folded.html part.html t.html");
+    const auto of_a_part = testing::AllOf(HasSubstr("% of part"), HasSubstr("shows only a part of the run of"));
+    EXPECT_THAT(pages[0]["text"].get<std::string>(), testing::AllOf(of_a_part, HasSubstr("only the stretch from")));
+    EXPECT_THAT(pages[1]["text"].get<std::string>(), of_a_part);
+    EXPECT_THAT(pages[2]["text"].get<std::string>(), HasSubstr("% of run"));
+}
+
 TEST_F(Page, IsTheSameForAnyJobsAndMemory) {
     make_halo("t 7 3000");
     output_of("spur report t -j 1 -o one.html && spur report t -j 3 --memory 1M -o - | cmp one.html");

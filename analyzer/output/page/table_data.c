@@ -11,12 +11,13 @@
 enum { NAMED_HOSTS = 4, MOST_STAGES = 20, NAMES_IN_A_PATH = 12, MOST_HELPER_ROWS = 10, MOST_HISTOGRAM_BARS = 48 };
 enum { MOST_PLACED_RANKS = 64 };
 
-/* The script knows a column by its key. Its name is that in profile.c, and its unit says how ranks are combined. */
+/* The script knows a column by its key. Its name is that in profile.c, and its unit says how ranks are combined.
+ * The script puts the unit of time for %s, and "run" or "part" for %w. */
 static const struct shown_column {
     const char *key, *name, *heading, *unit, *style, *help;
 } shown_columns[] = {
-    {"percent", "global_time_percent", "Time", "% of run", "percent",
-     "The row's time, summed over ranks, as a percentage of the whole run's. It is %T in the summary."},
+    {"percent", "global_time_percent", "Time", "% of %w", "percent",
+     "The row's time, summed over ranks, as a percentage of the %w's. It is %T in a summary of the same %w."},
     {"mean_s", "time_s_mean", "Time", "mean, %s", "seconds",
      "The time with all that it calls, as the mean over ranks. A rank without it counts as 0. The flame graph shows "
      "this."},

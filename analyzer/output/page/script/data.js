@@ -41,3 +41,6 @@ export const stages = data.table.rows.reduce((found, row) => {
   if (row.depth === 2) found[found.length - 1].events.push(row);
   return found;
 }, /** @type {{row: import("./types.js").Row, events: import("./types.js").Row[]}[]} */ ([]));
+
+/** What the page covers, for labels. */
+export const SCOPE = data.run.selected ? "part" : "run";

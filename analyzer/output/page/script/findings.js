@@ -1,6 +1,6 @@
 // The lists of `spur waits`, and the efficiencies.
 import { nameButton } from "./choice.js";
-import { data } from "./data.js";
+import { SCOPE, data } from "./data.js";
 import { byId, element } from "./dom.js";
 import { format, shorten } from "./format.js";
 import { explain } from "./tooltip.js";
@@ -10,7 +10,7 @@ const SHOWN_ENTRIES = 5;
 const FACTORS = [
   ["Parallel", "The mean share of computing between MPI_Init and MPI_Finalize. It is load balance × communication."],
   ["Load balance", "The mean time of computing over the largest. The rest is lost to uneven work."],
-  ["Communication", "The largest time of computing over the run's. It is serialisation × transfer."],
+  ["Communication", `The largest time of computing over the ${SCOPE}'s. It is serialisation × transfer.`],
   ["Serialisation", "What would be left even on an instant network, where ranks still wait for each other's work."],
   ["Transfer", "The time on an instant network over the real one. The rest is lost to the network and to MPI itself."],
   ["Process", "The main threads' mean share of time outside MPI. It is load balance × communication."],
@@ -118,7 +118,7 @@ function efficiencyTable(order, isHybrid) {
   const head = element(
     "tr",
     "",
-    heading("Stage", "", "The whole run, and its longest stages.", "left"),
+    heading("Stage", "", `The whole ${SCOPE}, and its longest stages.`, "left"),
     ...factors.map(([title, help]) => heading(title, "%", help)),
   );
   const rows = data.efficiencies.map(({ name, percents }) =>
@@ -189,7 +189,7 @@ export function showFindings() {
     ["Rank", "", "The rank that has the most of it."],
   ]);
   showList("On the critical path", data.critical_path, [
-    ["Share", "% of path", "The critical path is the chain of work that set the length of the run."],
+    ["Share", "% of path", `The critical path is the chain of work that set the length of the ${SCOPE}.`],
     ["Time", "s", "The event's own time on that chain."],
     ["Rank", "", "The rank that has the most of it."],
   ]);

@@ -7,19 +7,30 @@ import { splitBar, splitLegend, splitWords } from "./split.js";
 function showFacts() {
   const { run } = data;
   const moreHosts = run.host_count - run.hosts.length;
+  const duration = run.duration_s < 1 ? format(run.duration_s, "duration") : `${run.duration_s.toFixed(3)} s`;
   const facts = [
-    ["Duration", run.duration_s < 1 ? format(run.duration_s, "duration") : `${run.duration_s.toFixed(3)} s`],
+    [run.selected ? "Whole run" : "Duration", duration],
     ["Ranks", run.job_ranks.toLocaleString("en")],
     ["Threads", run.threads > run.ranks ? run.threads.toLocaleString("en") : ""],
     [run.host_count === 1 ? "Host" : "Hosts", run.hosts.join(", ") + (moreHosts ? ` and ${moreHosts} more` : "")],
     ["Started", run.started],
     ["Trace", run.complete ? "complete" : "INCOMPLETE"],
     ["Failed", run.failure],
-    ["Selected", run.selected],
   ];
   for (const [label, value] of facts)
     if (value)
       byId("facts").append(element("div", "", element("dt", "", label), element("dd", "", shorten(value, 200))));
+  if (run.selected)
+    byId("facts").after(
+      element(
+        "p",
+        "",
+        element("strong", "", `This page shows only a part of the run of ${duration}: ${shorten(run.selected, 200)}.`),
+        " Its times and percentages are of that part. ",
+        element("code", "", "spur summary"),
+        " covers the whole run.",
+      ),
+    );
 }
 
 /**

@@ -1,6 +1,6 @@
 // The table of stages and events. Events are sorted within their stages.
 import { chosen, nameButton, onChoice } from "./choice.js";
-import { cellOf, data, stages } from "./data.js";
+import { SCOPE, cellOf, data, stages } from "./data.js";
 import { byId, element, note, setTabStop } from "./dom.js";
 import { heading } from "./findings.js";
 import { counted, format } from "./format.js";
@@ -96,7 +96,8 @@ function sortable(cell, key, descendsFirst = true) {
 
 function makeHead() {
   const figures = columns.map((column) => {
-    const cell = heading(column.heading, column.unit.replace("%s", data.run.time_unit), column.help);
+    const unit = column.unit.replace("%s", data.run.time_unit).replace("%w", SCOPE);
+    const cell = heading(column.heading, unit, column.help.replaceAll("%w", SCOPE));
     cell.dataset.key = column.key;
     if (column.key === "percent") cell.setAttribute("aria-sort", "descending");
     return sortable(cell, (row) => cellOf(row, column.key) ?? -1);
