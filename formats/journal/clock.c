@@ -39,7 +39,7 @@ static bool counter_is_stable(void) {
 }
 
 bool clock_counter_is_usable(void) {
-    const char *choice = getenv(CLOCK_VARIABLE);
+    const char *choice = variable_text(CLOCK_VARIABLE);
     return !(choice && strcmp(choice, "monotonic") == 0) && counter_is_stable();
 }
 

@@ -32,7 +32,7 @@ static const struct {
 };
 
 enum file_system file_system_of(int descriptor) {
-    const char *choice = getenv(RINGS_VARIABLE);
+    const char *choice = variable_text(RINGS_VARIABLE);
     if (choice && strcmp(choice, "mapped") == 0)
         return FILE_SYSTEM_LOCAL;
     struct statfs status;

@@ -11,6 +11,7 @@
 #include "formats/base/vector.h"
 
 #define PREFIX "SPUR_"
+#define SITE_PREFIX SITE_VARIABLE "_"
 
 static const char *const known[] = {
     OUTPUT_VARIABLE,           RUN_VARIABLE,           FORCE_VARIABLE,         PLAIN_VARIABLE,
@@ -26,9 +27,18 @@ static const char *const known[] = {
 /* Sites' module files set these for any package. */
 static const char *const of_modules[] = {PREFIX "ROOT", PREFIX "HOME", PREFIX "DIR", PREFIX "PREFIX", PREFIX "VERSION"};
 
-const char *variable_text(const char *name) {
+static const char *text_of(const char *name) {
     const char *text = secure_getenv(name);
     return text && *text ? text : NULL;
+}
+
+const char *variable_text(const char *name) {
+    const char *text = text_of(name);
+    char of_site[48] = SITE_PREFIX;
+    if (text || strncmp(name, PREFIX, strlen(PREFIX)) != 0)
+        return text;
+    strncat(of_site, name + strlen(PREFIX), sizeof of_site - sizeof SITE_PREFIX);
+    return text_of(of_site);
 }
 
 static bool says_one_of(const char *name, const char *const *words) {
@@ -60,6 +70,7 @@ void variables_find_misspelt(void (*warn)(const char *message)) {
         while (isalnum((unsigned char)name[length]) || name[length] == '_' || name[length] == '-')
             length++;
         if (strncasecmp(name, PREFIX, strlen(PREFIX)) != 0 || is_among(name, length, known, LENGTH(known)) ||
+            strncmp(name, SITE_PREFIX, strlen(SITE_PREFIX)) == 0 ||
             is_among(name, length, of_modules, LENGTH(of_modules)))
             continue;
         struct error warning;

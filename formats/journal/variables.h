@@ -45,7 +45,7 @@
 #define CLOCK_SYNC_VARIABLE "SPUR_CLOCK_SYNC"
 #define RINGS_VARIABLE "SPUR_RINGS"
 
-/* NULL if it is not set, or empty. */
+/* NULL if it is not set, or empty. A site's default for SPUR_NAME is in SPUR_SITE_NAME. */
 const char *variable_text(const char *name);
 
 /* It is off where it is not set, or is 0, no, false or off. */

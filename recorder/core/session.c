@@ -78,7 +78,7 @@ static void configure(void) {
     cores_configure(&launcher);
     launcher_place(&launcher, &session.process);
     calibrate(&session.process, session.use_counter);
-    const char *clock_sync = getenv(CLOCK_SYNC_VARIABLE);
+    const char *clock_sync = variable_text(CLOCK_SYNC_VARIABLE);
     session.measures_clocks = !(clock_sync && strcmp(clock_sync, "off") == 0) && launcher.may_span_hosts;
     const char *given_run = getenv(RUN_VARIABLE);
     run = given_run ? strtoull(given_run, NULL, 16) : launcher_has_peers(&launcher) ? launcher.job : unique_number();

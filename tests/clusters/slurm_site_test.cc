@@ -59,6 +59,12 @@ TEST_F(SlurmSite, ASitesSettingsReachTheRecorder) {
     EXPECT_GT(json_of("info traces/nobody/1.0.spur")["resolution_s"], 0.4e-6);
 }
 
+TEST_F(SlurmSite, ABadSettingMakesNoNoise) {
+    at_site("echo 'srun --mpi=pmix ring' | submit -N2 -n2", "SPUR_MAX_SIZE=2,5G");
+    EXPECT_THAT(output_of("cat home/slurm-1.out"), Not(HasSubstr("SPUR")));
+    EXPECT_THAT(traces(), IsEmpty());
+}
+
 TEST_F(SlurmSite, RanksOfOtherLaunchersAreInTheTraceOfTheScript) {
     at_site(R"sh(echo 'mpirun ring' | submit -N2 -n4 --ntasks-per-node=2
         echo 'mpiexec.mpich ring.mpich' | submit -N2 -n4 --ntasks-per-node=2)sh");
@@ -88,11 +94,11 @@ TEST_F(SlurmSite, AUsersOwnRecordingIsAsWithoutTheSite) {
         srun spur record ring.mpich
         srun spur record -o env.spur env >own; srun env >site
 TEXT
-        grep -h ^SPUR_RESOLUTION own site)sh",
+        grep ^SPUR_SITE_RESOLUTION own site)sh",
                                     "SPUR_RESOLUTION=1us");
     for (const char *name : {"under", "around", "named", "run"})
         expect_ring(std::string("home/") + name + ".spur", 2);
-    EXPECT_EQ(outcome.out, "SPUR_RESOLUTION=1us\nSPUR_RESOLUTION=1us\n");
+    EXPECT_EQ(outcome.out, "site:SPUR_SITE_RESOLUTION=1us\nsite:SPUR_SITE_RESOLUTION=1us\n");
     EXPECT_THAT(traces(), IsEmpty());
 }
 

@@ -63,8 +63,7 @@ bool preload_recorder(bool with_memory, struct error *error) {
     append_to("PYTHONPATH", python_folder);
     free(python_folder);
     free(folder);
-    /* A program built with AddressSanitizer refuses to start behind any preloaded library. spur's replace nothing that
-     * the sanitizer needs. */
+    /* For a program whose own __asan_default_options hides that of recorder/preload/sanitizer.c. */
     append_to("ASAN_OPTIONS", "verify_asan_link_order=0");
     return good;
 }
@@ -75,19 +74,21 @@ void direct_recorder(const char *folder, uint64_t run) {
     free(text);
 }
 
-/* A variable is a list with colons, which mostly has one item. */
+/* A variable is a list, which mostly has one item. The user may have extended it with any separator that its reader
+ * takes. */
 static void remove_from(const char *variable, const char *value) {
+    static const char separators[] = ": ,";
     const char *before = getenv(variable);
     char *list = must_format(":%s:", before ? before : "");
-    char *item = must_format(":%s:", value);
-    char *found = strstr(list, item);
-    if (found) {
-        const char *rest = found + strlen(item) - 1;
-        memmove(found, rest, strlen(rest) + 1);
+    for (char *at = list + 1; *at && (at = strstr(at, value)); at++) {
+        const char *rest = at + strlen(value);
+        if (!*rest || !strchr(separators, at[-1]) || !strchr(separators, *rest))
+            continue;
+        memmove(at - 1, rest, strlen(rest) + 1);
         list[strlen(list) - 1] = '\0';
         must_succeed((*list ? setenv(variable, list + 1, 1) : unsetenv(variable)) == 0);
+        break;
     }
-    free(item);
     free(list);
 }
 

@@ -15,6 +15,13 @@ foreach addition [split $additions %] {
     if {[string match SPUR_* $name]} {
         setenv $name $value
     } else {
+        # Unloading finds an item only between colons, and the user may have extended the list with a blank or a comma.
+        if {[module-info mode remove] && [info exists env($name)]} {
+            foreach separator {" " ,} {
+                set env($name) [string map [list $separator$value :$value] $env($name)]
+                set env($name) [string map [list $value$separator $value:] $env($name)]
+            }
+        }
         append-path $name $value
     }
 }
