@@ -26,7 +26,6 @@
 #define EXCLUDE_VARIABLE "SPUR_EXCLUDE"
 #define FILTER_VARIABLE "SPUR_FILTER"
 #define MAX_SIZE_VARIABLE "SPUR_MAX_SIZE"
-#define DEFAULT_MAX_SIZE_VARIABLE "SPUR_DEFAULT_MAX_SIZE"
 #define PROFILE_VARIABLE "SPUR_PROFILE"
 #define SAVE_PERIOD_VARIABLE "SPUR_SAVE_PERIOD"
 #define SAMPLE_VARIABLE "SPUR_SAMPLE"
@@ -47,6 +46,8 @@
 
 /* NULL if it is not set, or empty. A site's default for SPUR_NAME is in SPUR_SITE_NAME. */
 const char *variable_text(const char *name);
+
+bool variable_is_users(const char *name);
 
 /* It is off where it is not set, or is 0, no, false or off. */
 bool variable_is_on(const char *name);

@@ -33,18 +33,11 @@ void budget_learn_ranks(uint64_t count) {
     rank_count = has_rank && count > rank_count ? count : rank_count;
 }
 
-static void read_size(const char *variable, uint64_t *bytes) {
-    const char *text = variable_text(variable);
-    struct error error;
-    if (!text || size_parse(text, bytes) || session.process.launcher_rank != 0)
-        return;
-    error_set(&error, "%s takes a size such as 512M or 2G, and is ignored", variable);
-    guest_say(error.message);
-}
-
 void budget_configure(const struct launcher *launcher) {
-    read_size(MAX_SIZE_VARIABLE, &given_bytes);
-    read_size(DEFAULT_MAX_SIZE_VARIABLE, &usual_bytes);
+    const char *text = variable_text(MAX_SIZE_VARIABLE);
+    uint64_t *bytes = variable_is_users(MAX_SIZE_VARIABLE) ? &given_bytes : &usual_bytes;
+    if (text && !size_parse(text, bytes) && session.process.launcher_rank == 0)
+        guest_say(MAX_SIZE_VARIABLE " takes a size such as 512M or 2G, and is ignored");
     has_rank = launcher->has_rank;
     rank_count = 1;
     budget_learn_ranks(launcher->size ? launcher->size : launcher->local_size);

@@ -131,7 +131,7 @@ TEST_F(SizeLimit, StopsWhereNotEvenTheRingsFit) {
 }
 
 TEST_F(SizeLimit, ASitesDefaultFoldsButNeverStops) {
-    must_record("SPUR_DEFAULT_MAX_SIZE=1M spur record -o t sh -c 'for i in $(seq 8); do "
+    must_record("SPUR_SITE_MAX_SIZE=1M spur record -o t sh -c 'for i in $(seq 8); do "
                 "mpirun -np 2 rounds 1 1000000 0; done'");
     const Json summary = json_of("summary t");
     EXPECT_EQ(summary["complete"], true);
