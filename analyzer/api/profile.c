@@ -8,8 +8,10 @@
 #include "analyzer/analyze.h"
 #include "analyzer/api/resources.h"
 #include "analyzer/result/measures.h"
+#include "formats/base/files.h"
 #include "formats/base/must.h"
 #include "formats/base/workers.h"
+#include "formats/journal/folder.h"
 #include "formats/trace/open.h"
 
 enum { LIST_COUNT = SPUR_WARNINGS + 1 };
@@ -74,8 +76,7 @@ struct opening {
     struct error error;
 };
 
-static void open_profile(void *argument) {
-    struct opening *self = argument;
+static void read_profile(struct opening *self) {
     struct analysis_options options = {
         .jobs = available_cores(), .memory_bytes = USUAL_MEMORY_BYTES, .per_rank = true, .shape.without_tree = true};
     spur_profile *profile = must_allocate(1, sizeof *profile);
@@ -90,6 +91,18 @@ static void open_profile(void *argument) {
     list_rows(profile);
     list_counters_and_warnings(profile);
     self->profile = profile;
+}
+
+/* A seal takes a journal's files from under its reader. */
+static void open_profile(void *argument) {
+    struct opening *self = argument;
+    bool had_archive = exists_in(self->path, ANCHOR_FILE);
+    read_profile(self);
+    if (had_archive || !exists_in(self->path, ANCHOR_FILE))
+        return;
+    spur_profile_close(self->profile);
+    self->profile = NULL;
+    read_profile(self);
 }
 
 spur_profile *spur_profile_open(const char *path, char *message, size_t message_size) {

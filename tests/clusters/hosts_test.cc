@@ -213,6 +213,15 @@ TEST_F(Hosts, FirewallCostsNoAccuracy) {
     expect_true_waits("t");
 }
 
+TEST_F(Hosts, TheLatestStretchOfAFoldedRunIsRepairedToo) {
+    on_cluster("SPUR_CLOCK_SYNC=off spur record --max-size 4M -o t -- " +
+               std::regex_replace(turns(""), std::regex(" env "), " env FILLING=500000 "));
+    const Json summary = json_of("summary t");
+    EXPECT_THAT(per_rank(event_of(summary, "MPI_Bcast"), "count"), ElementsAre(500000, 500000));
+    EXPECT_GT(summary["clocks"]["violations_before"]["largest_gap_s"], 10);
+    expect_true_waits("t --from " + std::to_string(summary["folded"]["to_s"].get<double>() + 1e-5));
+}
+
 TEST_F(Hosts, KilledRunCostsNoAccuracy) {
     on_cluster("spur record --no-seal -o t -- " + turns("hang") + R"sh( & recorder=$!
         await test -e hanging

@@ -1,7 +1,8 @@
 /* An MPI program on a host with bad clocks. It passes a number around a ring through wildcard receives, which any
  * stray message would spoil, and prints its rank and $GREETING. With the argument "hang", it never finishes. With
  * $STOP_RECORDING, it forbids itself to write files after MPI_Init, and lingers until spur's threads have ended. With
- * $STEP_COUNT, the ranks first take turns at being late for a barrier, and each notes when it truly came.
+ * $STEP_COUNT, the ranks first take turns at being late for a barrier, and each notes when it truly came. $FILLING is a
+ * number of calls that come before that, and only fill the trace.
  *
  * No namespace shifts the wall clock or makes a clock drift, so the program replaces clock_gettime, for spur too. */
 #include <mpi.h>
@@ -67,6 +68,8 @@ int main(int argc, char **argv) {
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (getenv("STOP_RECORDING"))
         usleep(1500000);
+    for (int64_t left = number_in("FILLING"); left > 0; left--)
+        MPI_Bcast(&received, 1, MPI_INT, 0, MPI_COMM_SELF);
     if (getenv("STEP_COUNT"))
         take_turns(rank, size, number_in("STEP_COUNT"));
     MPI_Allreduce(MPI_IN_PLACE, &size, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);

@@ -100,9 +100,27 @@ TEST_F(FieldsIn, TheApiThatReadsAreThoseOfTheSummary) {
     expect_api_as_summary("Main Stage", "halo");
     expect_api_as_summary("Main Stage", "norm");
 
+    must_record("spur record --force --profile -o t -- mpirun -np 4 planted slow_rank");
+    EXPECT_THAT(output_of("./perf_info t 'Main Stage' norm"), HasSubstr("\"sync_s\": nan"));
+    must_record("spur record --force -o t -- mpirun -np 4 planted slow_rank");
+
     build("gcc $RUNTIME examples/slowest.c $(pkg-config --cflags --libs spur-analyze) -o slowest");
     EXPECT_THAT(output_of("./slowest t"), ContainsRegex("Main Stage / assemble: rank 2, 8 calls"));
     Outcome refused = run("./slowest nowhere");
     EXPECT_EQ(refused.status, 2);
     EXPECT_THAT(refused.err, HasSubstr("nowhere"));
+}
+
+// It is stopped after it has opened the journal, and before it reads the records.
+TEST_F(FieldsIn, TheApiThatReadsStartsOverIfItMeetsASeal) {
+    if (run("strace true").status != 0)
+        GTEST_SKIP() << "this needs strace";
+    build("gcc $RUNTIME programs/perf_info.c $(pkg-config --cflags --libs spur-analyze) -o perf_info");
+    must_record("spur record --no-seal --no-sample -o t serial events 50000");
+    const Json info = Json::parse(output_of(R"sh(set -e
+        ASAN_OPTIONS=detect_leaks=0 strace -o calls -P t/journal/*.process -e inject=close:signal=STOP:when=1 \
+            sh -c 'echo $$ >pid; exec ./perf_info t "Main Stage" work' 2>said &
+        await grep -qs stopped.by.SIGSTOP calls
+        spur seal t; kill -CONT $(<pid); wait $!)sh"));
+    EXPECT_EQ(info["fields"]["count"], 50000);
 }

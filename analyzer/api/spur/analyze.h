@@ -18,7 +18,8 @@ extern "C" {
 typedef struct spur_profile spur_profile;
 
 /* The fields of PETSc's PetscEventPerfInfo, and the rest of the split of time. Times are in seconds and sizes in bytes.
- * What the trace does not have is 0. Later versions add fields only at the end. */
+ * What the trace does not have is 0. But where a part of the run has only totals, sync_time is NaN, and comm_time and
+ * io_time include the waiting. Later versions add fields only at the end. */
 typedef struct spur_perf_info {
     int id; /* counts events, or stages, in the order of their registration */
     int active, visible;
