@@ -79,6 +79,10 @@ static bool holds(struct code_range range, uintptr_t address) {
     return address >= range.begin && address < range.end;
 }
 
+bool call_is_direct(const struct dynamic *object, uintptr_t return_address) {
+    return target_of_call(object, return_address) != 0;
+}
+
 bool call_may_reach(const struct dynamic *object, uintptr_t return_address, struct code_range callee) {
     uintptr_t target = target_of_call(object, return_address);
     struct code_range called = function_around(object, target);

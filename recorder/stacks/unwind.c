@@ -3,7 +3,8 @@
  * The kernel copies at most 64 KiB of a stack, and one Fortran frame may be larger. What lies beyond the copy is read
  * late, from the stack as it is by now. Outer frames seldom change in that time. They count only if they lead to the
  * thread's start, and if each of their calls can reach the frame within. Otherwise the callers are those that the same
- * function last had at the same place on the stack, which few other paths share. */
+ * function last had at the same place on the stack, which few other paths share. A call through a pointer can reach
+ * anything, so callers that begin with one do not replace those that begin with a direct call. */
 #include "recorder/stacks/unwind.h"
 
 #include <dwarf.h>
@@ -30,6 +31,7 @@ struct machine {
 
     /* Of a sample. */
     bool has_read_late;
+    bool is_direct;                /* the first call that was read late */
     size_t sure_count;             /* of the frames that came from the copy alone */
     uint64_t last_sure, late_hash; /* that frame's function and place, and the functions beyond it */
     uintptr_t block_address;
@@ -225,6 +227,8 @@ static void walk(void *data) {
         bool is_sure = !self->has_read_late;
         path->frames[path->count++] = (struct code_place){address, module};
         self->sure_count = is_sure ? path->count : self->sure_count;
+        if (path->count == self->sure_count + 1)
+            self->is_direct = rule && module->gone_ns == UINT64_MAX && call_is_direct(&module->loaded, address + 1);
         outcome = !rule || (inner && has_called && !is_caller(self, module, rule, inner->function)) ? IS_CUT
                                                                                                     : step(self, rule);
         if (rule && self->has_read_late && is_sure)
@@ -256,6 +260,7 @@ void unwind_own(const struct sample *sample, const uintptr_t homes[REGISTER_COUN
 struct late_callers {
     uint64_t key, hash;
     size_t failures;
+    bool is_direct;
     VECTOR(uintptr_t) addresses;
 };
 
@@ -270,9 +275,10 @@ enum urgency unwind_sample(const struct sample *sample, struct call_path *path) 
     if (known->key != machine.last_sure)
         known->failures = known->addresses.count = 0;
     known->key = machine.last_sure;
-    if (path->is_whole) {
+    if (path->is_whole && (machine.is_direct || !known->is_direct || known->addresses.count == 0)) {
         bool differs = known->addresses.count > 0 && known->hash != machine.late_hash;
         known->hash = machine.late_hash;
+        known->is_direct = machine.is_direct;
         known->addresses.count = 0;
         if (VECTOR_RESERVE(&known->addresses, path->count))
             for (size_t i = machine.sure_count; i < path->count; i++)

@@ -117,6 +117,14 @@ TEST_F(Sampled, FortranWithLargeFrames) {
               0.9 * samples_in(callers, "pressure_", "inclusive_samples"));
 }
 
+TEST_F(Sampled, ACallThroughAPointerIsNotTakenForTheCallerOfALargeFrame) {
+    build("gcc -O2 -g -pthread programs/large_frame.c -o app");
+    must_record("spur record -o t ./app");
+    const Json callers = json_of("samples t --callers leaf")["callers"];
+    EXPECT_GT(samples_in(callers, "outer", "inclusive_samples"),
+              0.9 * samples_in(callers, "leaf", "inclusive_samples"));
+}
+
 TEST_F(Sampled, Python) {
     const Json waits = explain("/usr/bin/python3 $SOURCE/tests/languages/programs/uneven.py 100");
     expect_planted(waits, "uneven.py", {"Grid.pressure", "residual", "main"});
