@@ -35,6 +35,15 @@ TEST_F(Slurm, LammpsUnderSrunInABatchJobAndInSalloc) {
     }
 }
 
+// The test holds the lock that sealing needs for longer than Slurm waits after a step's first task has ended.
+TEST_F(Slurm, SlowSealingDoesNotRunIntoTheWaitTime) {
+    on_slurm(R"sh(srun --wait=2 -N2 -n2 sh -c '[ $SLURM_PROCID = 0 ] || sleep 40' && exit 1
+        srun --wait=2 --mpi=pmi2 -N2 -n2 spur record -o t sh -c 'ring.mpich; until [ -e go ]; do sleep 0.1; done' &
+        await test -s t/journal/run; exec 9<t/journal/run; flock 9; touch go
+        sleep 6; test ! -e t/traces.otf2; flock -u 9; wait $!)sh");
+    expect_ring("t", 2);
+}
+
 // The shell is rank 0 of two, and all that it starts inherits that.
 TEST_F(Slurm, ShellOfSrunPassesOnStaleVariables) {
     on_slurm(R"sh(cat >commands <<'TEXT'

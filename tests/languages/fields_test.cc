@@ -111,15 +111,15 @@ TEST_F(FieldsIn, TheApiThatReadsAreThoseOfTheSummary) {
     EXPECT_THAT(refused.err, HasSubstr("nowhere"));
 }
 
-// It is stopped after it has opened the journal, and before it reads the records.
+// It is stopped as it starts a thread, after it has opened the journal and before it reads the records.
 TEST_F(FieldsIn, TheApiThatReadsStartsOverIfItMeetsASeal) {
-    if (run("strace true").status != 0)
-        GTEST_SKIP() << "this needs strace";
+    if (run("strace true && [ $(OMP_NUM_THREADS= nproc) -gt 1 ]").status != 0)
+        GTEST_SKIP() << "this needs strace and two cores";
     build("gcc $RUNTIME programs/perf_info.c $(pkg-config --cflags --libs spur-analyze) -o perf_info");
-    must_record("spur record --no-seal --no-sample -o t serial events 50000");
+    must_record("spur record --no-seal --no-sample -o t sh -c 'for i in 1 2 3 4; do serial events 50000; done'");
     const Json info = Json::parse(output_of(R"sh(set -e
-        ASAN_OPTIONS=detect_leaks=0 strace -o calls -P t/journal/*.process -e inject=close:signal=STOP:when=1 \
-            sh -c 'echo $$ >pid; exec ./perf_info t "Main Stage" work' 2>said &
+        ASAN_OPTIONS=detect_leaks=0 strace -o calls -e 'inject=/^clone:error=EAGAIN:signal=STOP:when=1' \
+            sh -c 'echo $$ >pid; exec ./perf_info t "Main Stage" work' &
         await grep -qs stopped.by.SIGSTOP calls
         spur seal t; kill -CONT $(<pid); wait $!)sh"));
     EXPECT_EQ(info["fields"]["count"], 50000);
