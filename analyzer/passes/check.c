@@ -28,6 +28,8 @@ static void count_batch(void *shared, uint32_t location, const struct cursor *cu
             own.folded_calls += record->calls - 1;
         else if (record->kind == RECORD_THROTTLED)
             own.throttled_calls += record->calls;
+        else if (record->kind == RECORD_TALLY && record->code == TALLY_FLUSHES)
+            own.longest_flush_ticks = later(own.longest_flush_ticks, record->bytes_received);
         else if (record->kind == RECORD_TALLY)
             own.tallied_records += records_of_tally(record);
         else if (record->kind == RECORD_FLUSH)

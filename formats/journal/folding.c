@@ -380,7 +380,7 @@ static void take_slot(struct folding *self, const uint32_t *tags, const uint64_t
         take_setting(self, tags, values);
     } else if (kind == SLOT_FLUSH && left >= 2) {
         uint64_t ticks = later(values[1] & self->time_mask, self->now_ticks) - self->now_ticks;
-        folding_tally(self, (struct path_tally){.kind = TALLY_FLUSHES, .values = {ticks}});
+        folding_tally(self, (struct path_tally){.kind = TALLY_FLUSHES, .values = {ticks, ticks}});
     } else if (kind == SLOT_MISUSE) {
         count_misuse(self, reference);
     } else if (kind == SLOT_FORK) {

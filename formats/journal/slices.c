@@ -35,6 +35,9 @@ static void add_values(unsigned kind, uint64_t *sum, const uint64_t *more) {
         sum[0] = earlier(sum[0], more[0]);
         sum[2] = more[1] > sum[1] ? more[2] : sum[2];
         sum[1] = later(sum[1], more[1]);
+    } else if (kind == TALLY_FLUSHES) {
+        sum[0] += more[0];
+        sum[1] = later(sum[1], more[1]);
     } else if (kind == TALLY_COUNTER) {
         sum[0] = sum_of_reals(sum[0], more[0]);
     } else if (kind == TALLY_SETTING) {

@@ -23,7 +23,7 @@ enum tally_kind {
     TALLY_RECVS,
     TALLY_COLLECTIVES, /* their number, their bytes, and the reductions among them */
     TALLY_FILE,        /* operations, bytes and ticks. See file_detail. A METADATA record before it names the file */
-    TALLY_FLUSHES,     /* ticks */
+    TALLY_FLUSHES,     /* their ticks, and the longest's */
     TALLY_UNOPENED,    /* ends of events that were not open */
     /* The next record stands for so many: a sample, a misuse, a step, a snapshot, or operations that keep their places
      * in the order in which MPI matches. METADATA then stands for a file's collective calls. */

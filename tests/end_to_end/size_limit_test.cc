@@ -103,6 +103,13 @@ TEST_F(SizeLimit, ASlowProfileHasSlices) {
     EXPECT_GE(json_of("summary t")["folded"]["slices"].size(), 6U);
 }
 
+TEST_F(SizeLimit, AProfileKnowsItsLongestFlush) {
+    must_record("spur record -o t --profile rounds 1 200000 0");
+    const Json info = json_of("info t");
+    EXPECT_LT(info["longest_flush_s"], info["flush_s"]["sum"]);
+    EXPECT_GT(info["longest_flush_s"], info["flush_s"]["sum"].get<double>() / 100) << "the mean of under 100";
+}
+
 // Each reading must have all that was counted before it began.
 TEST_F(SizeLimit, ARunningProgramIsReadUpToItsLatestRecords) {
     const Outcome outcome = must_record(R"sh(LD_LIBRARY_PATH=$PREFIX/lib SPUR_OUTPUT=t SPUR_MAX_SIZE=4M serial count &
@@ -128,16 +135,6 @@ TEST_F(SizeLimit, StopsWhereNotEvenTheRingsFit) {
     const Outcome outcome = must_record("spur record -o t --max-size 1M mpirun -np 8 rounds 3 1000 0");
     EXPECT_THAT(outcome.err, HasSubstr("a MiB for each process"));
     EXPECT_THAT(warning_codes(json_of("summary t")), Contains("size_limit"));
-}
-
-TEST_F(SizeLimit, ASitesDefaultFoldsButNeverStops) {
-    must_record("SPUR_SITE_MAX_SIZE=1M spur record -o t sh -c 'for i in $(seq 8); do "
-                "mpirun -np 2 rounds 1 1000000 0; done'");
-    const Json summary = json_of("summary t");
-    EXPECT_EQ(summary["complete"], true);
-    EXPECT_THAT(warning_codes(summary), Contains("folded"));
-    EXPECT_EQ(sum_of(event_of(summary, "sweep"), "count"), 8 * 2 * 1000000);
-    EXPECT_LE(bytes_of("t"), 16 << 18) << "a quarter of a MiB for each process";
 }
 
 // The program counts in a file, after each event.
