@@ -26,6 +26,16 @@ protected:
     }
 };
 
+// A limit that the user gave would be used up by the rings of the first few.
+TEST_F(Site, ItsSizeLimitFoldsButNeverStops) {
+    in_job("prolog $PWD/traces SPUR_MAX_SIZE=1M; for i in $(seq 16); do rounds 1 1000000 0; done");
+    const Json summary = json_of("summary traces/ann/7.batch.spur");
+    EXPECT_EQ(summary["complete"], true);
+    EXPECT_THAT(warning_codes(summary), testing::Contains("folded"));
+    EXPECT_EQ(sum_of(event_of(summary, "sweep"), "count"), 16 * 1000000);
+    EXPECT_LE(std::stol(output_of("du -sb traces")), (1 + 16) << 20) << "a MiB more for each process";
+}
+
 TEST_F(Site, StepsAndRestartsHaveTheirOwnFolders) {
     EXPECT_EQ(in_job(R"sh(prolog $PWD/traces; echo ${SPUR_OUTPUT#$PWD/}
         SLURM_STEP_ID=3 prolog $PWD/traces; echo ${SPUR_OUTPUT#$PWD/}
@@ -78,11 +88,13 @@ TEST_F(Site, ABadSettingIsToldToTheAdministratorAndNotToAJob) {
 }
 
 TEST_F(Site, WhatItAcceptsSpurRecordAcceptsToo) {
-    EXPECT_EQ(in_job(R"sh(for setting in SPUR_MAX_SIZE={1M,0.1g,99999TiB} SPUR_SAVE_PERIOD={1,3600s} SPUR_NO_IO=on \
+    EXPECT_EQ(
+        in_job(
+            R"sh(for setting in SPUR_MAX_SIZE={1M,0.1g,0.05T,102400M,99999TiB} SPUR_SAVE_PERIOD={1,3600s} SPUR_NO_IO=on \
             SPUR_RESOLUTION={1ns,999us,1ms} SPUR_SAMPLE={auto,1Hz,10000} 'SPUR_EXCLUDE=MPI_T*'; do
             prolog $PWD/traces "$setting"; cat told; env "$setting" spur record -f -o t true 2>said || cat said
         done)sh"),
-              "");
+        "");
 }
 
 TEST_F(Site, AnotherJobOfTheSameNumberIsAnotherRun) {
