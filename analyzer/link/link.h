@@ -131,7 +131,7 @@ struct linking {
     struct replay *replay;
     struct observer observer;
     struct matching matching;
-    bool is_whole; /* no rank has lost records, without which nothing can be said never to have come */
+    bool is_whole; /* no rank of the job has lost records, without which nothing can be said never to have come */
 
     struct partitions dependencies; /* by rank. See dependency_key */
     struct partitions chains;       /* by the number of cuts before them, and their own */

@@ -198,7 +198,7 @@ void write_run_lines(FILE *out, const struct result *result) {
         text_paragraph_of(out, "          ",
                           "%sINCOMPLETE%s: the figures cover only what was recorded. The warnings say why.",
                           tone(TONE_WARNING), tone(TONE_NONE));
-    else if (result->failure)
+    if (result->failure && result->findings.of[FINDING_KILLED].count == 0)
         text_paragraph_freeing(out, "Failed    ", must_copy(result->failure));
     write_folded_line(out, result);
     if (has_clock_news(&result->clocks))

@@ -114,8 +114,9 @@ static const char *const texts[FINDING_COUNT] = {
         "The run is incomplete: `spur record` is still running its command, so more programs may follow.",
     [FINDING_STOPPED] = "The run is incomplete: recording stopped early on %r, for instance on a full disk. The "
                         "program's error output says why.",
-    [FINDING_SIZE_LIMIT] = "The run is incomplete: recording stopped on %r at the size limit (--max-size), and the "
-                           "program went on. The figures are those up to there.",
+    [FINDING_SIZE_LIMIT] =
+        "The run is incomplete: recording stopped on %r at the size limit (--max-size), and the "
+        "program went on. The figures are those up to there, and processes that began later may be missing.",
     [FINDING_DAMAGED] = "The trace is incomplete: records of %r are lost%e. The figures lack them. Where records go on "
                         "after the damage, the time between is the event \"" LOST_NAME
                         "\", and that thread's later waits show as comm. `spur check` has the places.",

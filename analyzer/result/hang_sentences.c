@@ -132,8 +132,8 @@ static void say_no_hang(struct writer *self) {
     SAY(self, "The trace is incomplete, and does not show any rank waiting for something that never came");
     const struct last_state *last = find_long_call(self->result);
     if (last)
-        SAY(self, "But %s had been in %s for %s when the records end, and may be stuck there",
-            ranks_of(self, &last->list), place_of(self, last), seconds_of(self, (double)last->shortest_ticks));
+        SAY(self, "When the records end, %s had been in %s for %s, and may be stuck there", ranks_of(self, &last->list),
+            place_of(self, last), seconds_of(self, (double)last->shortest_ticks));
 }
 
 void say_endings(struct writer *self) {

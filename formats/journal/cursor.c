@@ -83,18 +83,19 @@ static void add_ending(struct journal_cursor *self, struct record **out) {
         (*out)++->time_ticks = self->time_ticks;
         return;
     }
+    bool is_at_limit = state == JOURNAL_STOPPED && process->header.exit_status == STOP_SIZE_LIMIT;
     if (damaged) {
         add_cut(self, out, CUT_DAMAGED);
     } else if (self->in.is_overtaken) {
         add_cut(self, out, CUT_RUNNING);
     } else if (lived_on && state == JOURNAL_EXITED) {
         add_record(self, out, RECORD_PROGRAM_END)->exit_status = process->header.exit_status;
-    } else if (lived_on && process->is_bystander) {
+    } else if (lived_on && process->is_bystander && !is_at_limit) {
         add_record(self, out, RECORD_PROGRAM_END)->exit_status = EXIT_STATUS_UNKNOWN;
     } else if (lived_on) {
         enum cut cut = process->alive ? CUT_RUNNING : CUT_KILLED;
         if (state == JOURNAL_STOPPED)
-            cut = process->header.exit_status == STOP_SIZE_LIMIT ? CUT_SIZE_LIMIT : CUT_STOPPED;
+            cut = is_at_limit ? CUT_SIZE_LIMIT : CUT_STOPPED;
         add_cut(self, out, cut);
     }
     self->finished = true;

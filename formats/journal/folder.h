@@ -26,7 +26,7 @@
 /* For fnmatch: what spur makes in those two folders, apart from the claim. */
 #define JOURNAL_ENTRIES                                                                                                \
     "@(+([0-9])|+([0-9])?(-+([0-9])).@(process|symbols|ended|done)?(.+([0-9a-f]))|clocks|copies|deaths|failed|last|"   \
-    "left|judge|told|warned)"
+    "left|judge|told|warned|full)"
 #define ARCHIVE_ENTRIES "+([0-9]).@(def|evt|evt.zst|snap)"
 
 enum claim { CLAIM_OURS, CLAIM_TAKEN, CLAIM_FAILED, CLAIM_UNWRITABLE };

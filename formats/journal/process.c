@@ -62,7 +62,8 @@ static bool has_only_samples(const struct journal_process *process) {
         has_samples |= thread->source.name != NULL;
         has_records |= !thread->source.name && (thread->frames.count > 0 || thread->ring || thread->totals.frame_count);
     }
-    return (has_records ? has_only_libc_calls(process) : has_samples) && process->world.size == 0;
+    bool has_stopped = process->header.state == JOURNAL_STOPPED;
+    return (has_records ? has_only_libc_calls(process) : has_samples || has_stopped) && process->world.size == 0;
 }
 
 void journal_put_samples_last(struct journal_process *process) {

@@ -15,7 +15,7 @@
 /* An archive takes longer to say what a frame says. These are above what any program that was tried needs. */
 enum { ARCHIVE_PER_FRAME_BYTE = 2, ARCHIVE_BYTES_PER_SLOT = 2, PLAIN_BYTES_PER_SLOT = 24, ENTRY_BYTES = 48 };
 
-enum { FREE_SPACE_DIVISOR = 10, HEAD_DIVISOR = 4, SPARED_DIVISOR = 4, NOTABLE_DIVISOR = 64 };
+enum { FREE_SPACE_DIVISOR = 10, HEAD_DIVISOR = 4, SPARED_DIVISOR = 4, NOTABLE_DIVISOR = 64, KEPT_DIVISOR = 16 };
 enum { AHEAD_DIVISOR = 32, LEAST_AHEAD_BYTES = 4096, MOST_AHEAD_BYTES = 16 << 20 };
 
 static uint64_t usual_bytes = UINT64_C(20) << 30;
@@ -27,7 +27,7 @@ static uint64_t free_share_bytes, largest_free_share_bytes; /* as it was last as
 static uint64_t written_bytes, others_bytes;                /* in the file, when it was last changed */
 static uint64_t rivals_bytes; /* the part of the latter by processes that may still want a tail */
 static uint64_t served_count; /* the others, as far as they have spent much */
-static bool is_plain, wants_no_tail;
+static bool is_plain, wants_no_tail, parent_may_want_tail;
 
 void budget_learn_ranks(uint64_t count) {
     rank_count = has_rank && count > rank_count ? count : rank_count;
@@ -49,6 +49,7 @@ bool budget_is_given(void) {
 }
 
 void budget_forget(void) {
+    parent_may_want_tail = !wants_no_tail;
     own_bytes = reserved_bytes = rings_bytes = unused_journal_bytes = written_bytes = others_bytes = rivals_bytes =
         served_count = 0;
     wants_no_tail = false;
@@ -77,6 +78,12 @@ static bool open_aside(struct kept_descriptor *file, const char *path) {
     return descriptor >= 0 && descriptor_keep(file, descriptor);
 }
 
+static bool open_first_file(struct kept_descriptor *file) {
+    char path[PATH_MAX];
+    return path_of_process(path, session.folder, (uint32_t)session.process.launcher_rank, 0, PROCESS_SUFFIX) &&
+           open_aside(file, path);
+}
+
 static void exchange_words(int descriptor) {
     uint64_t words[SHARED_WORDS] = {0};
     uint64_t offset = (uint64_t)sysconf(_SC_PAGESIZE);
@@ -98,16 +105,13 @@ static void exchange_words(int descriptor) {
 /* Gives what the rank has then reserved. Without the file, the process still knows its own part. What the helper
  * reserves may only get there with the next reservation of another thread. */
 static uint64_t reserve(uint64_t bytes) {
-    char path[PATH_MAX];
     struct kept_descriptor file;
     reserved_bytes += bytes;
     if (!file_size_is_allowed(session.journal.header->log_offset))
         return reserved_bytes + others_bytes;
     if (session.journal.number == 0 && descriptor_is_ours(&session.journal.descriptor)) {
         exchange_words(session.journal.descriptor.number);
-    } else if (!helper_is_calling() &&
-               path_of_process(path, session.folder, (uint32_t)session.process.launcher_rank, 0, PROCESS_SUFFIX) &&
-               open_aside(&file, path)) {
+    } else if (!helper_is_calling() && open_first_file(&file)) {
         exchange_words(file.number);
         close(file.number);
     }
@@ -125,6 +129,33 @@ uint64_t budget_cost_of_frame(size_t frame_bytes, uint64_t slot_count) {
     return cost_of(frame_bytes, plain_bytes > compressed_bytes ? plain_bytes : compressed_bytes);
 }
 
+bool budget_allows_process(void) {
+    uint64_t words[SHARED_WORDS] = {0};
+    uint64_t spent_bytes = 0;
+    struct kept_descriptor file;
+    if (!budget_is_given() || !open_first_file(&file))
+        return true;
+    read_at(file.number, words, sizeof words, (uint64_t)sysconf(_SC_PAGESIZE));
+    close(file.number);
+    for (const uint64_t *word = words; word < words + SHARED_WORDS; word++)
+        spent_bytes += *word & ~WORD_WANTS_NO_TAIL;
+    uint64_t kept_bytes = share_bytes() / (parent_may_want_tail ? SPARED_DIVISOR : KEPT_DIVISOR);
+    return spent_bytes == 0 || spent_bytes + sizeof(struct ring) + kept_bytes <= share_bytes();
+}
+
+bool budget_refuse(void) {
+    struct error error;
+    error_set(&error, "rank %d has used its share of the trace's size limit", (int)session.process.launcher_rank);
+    if (!budget_is_given())
+        error_advise(&error, "That is a tenth of the free space at %s, unless --max-size gives another",
+                     session.folder);
+    else
+        error_advise(&error, "What cannot be folded needs a MiB for each process, half of one for each further thread, "
+                             "and room for each name, communicator and file. Raise --max-size, or leave it out");
+    session_stop_for(STOP_SIZE_LIMIT, &error);
+    return false;
+}
+
 /* Only the disk and the user's own limit stop a recording. What others have written since is no reason to give up the
  * little that a run still needs once its tail has begun. */
 bool budget_allows(uint64_t cost_bytes) {
@@ -136,18 +167,9 @@ bool budget_allows(uint64_t cost_bytes) {
     uint64_t spent_bytes = reserve(own_bytes - reserved_bytes + ahead_bytes);
     if (!budget_is_given())
         look_at_disk();
-    if (budget_is_given() ? spent_bytes <= share_bytes()
-                          : spent_bytes <= largest_free_share_bytes && cost_bytes <= free_share_bytes)
-        return true;
-    struct error error;
-    error_set(&error, "rank %d has used its share of the trace's size limit", (int)session.process.launcher_rank);
-    if (!budget_is_given())
-        error_advise(&error, "That is a tenth of the free space at %s, unless --max-size gives another",
-                     session.folder);
-    else
-        error_advise(&error, "Totals need a MiB for each process, and half of one for each further thread");
-    session_stop_for(STOP_SIZE_LIMIT, &error);
-    return false;
+    bool fits = budget_is_given() ? spent_bytes <= share_bytes()
+                                  : spent_bytes <= largest_free_share_bytes && cost_bytes <= free_share_bytes;
+    return fits || budget_refuse();
 }
 
 /* The tail is paid for by its size in the archive, and leaves room in the journal for rings that come later. */
@@ -196,5 +218,10 @@ void budget_end(uint64_t cost_bytes) {
     reserved_bytes -= cost_bytes;
     wants_no_tail = true;
     if (cost_bytes > 0 || own_bytes > share_bytes() / NOTABLE_DIVISOR)
+        reserve(0);
+}
+
+void budget_publish(void) {
+    if (budget_is_given() && written_bytes != reserved_bytes)
         reserve(0);
 }

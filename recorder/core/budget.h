@@ -24,6 +24,13 @@ void budget_learn_ranks(uint64_t count);
 /* What it counts for, in bytes of the limit. That is at least twice its size. */
 uint64_t budget_cost_of_frame(size_t frame_bytes, uint64_t slot_count);
 
+/* Whether the process may begin a journal. Some room is kept for those that have one, so that a rank's children cannot
+ * end its recording. */
+bool budget_allows_process(void);
+
+/* Stops the session at the size limit, and gives false. */
+bool budget_refuse(void);
+
 /* Each stops the session, and gives false, if there is no room for that. A ring pays ahead for its last filling. */
 bool budget_allows(uint64_t cost_bytes);
 bool budget_allows_ring(void);
@@ -38,6 +45,9 @@ uint64_t budget_take_most(void);
 
 /* At an exit. It gives back so much that was paid ahead. */
 void budget_end(uint64_t cost_bytes);
+
+/* At any end, perhaps in a signal handler: tells the rank's other processes what the helper has reserved. */
+void budget_publish(void);
 
 /* In a child, which must not spend what its parent has reserved. */
 void budget_forget(void);

@@ -184,6 +184,12 @@ static bool create_journal(void) {
     if (claim == CLAIM_TAKEN)
         error_set(&error, "%s already holds a trace. Remove it, or set " OUTPUT_VARIABLE " to another folder",
                   session.folder);
+    /* Of the processes that find no room, the first leaves a file to say so. */
+    bool has_room = claim != CLAIM_OURS || budget_allows_process();
+    if (!has_room && !is_first_to_say(session.folder, run, "full")) {
+        set_state(SESSION_OFF);
+        return false;
+    }
     if (claim != CLAIM_OURS || !journal_create(&session.journal, session.folder, &session.process, &error)) {
         session_stop(&error);
         return false;
@@ -191,6 +197,8 @@ static bool create_journal(void) {
     set_state(SESSION_RECORDING);
     if (session.process.is_forked && session.journal.in_memory)
         worker_expects_dismissal();
+    if (!has_room)
+        return budget_refuse();
     define_command();
     definitions_write();
     paths_write();
@@ -236,6 +244,8 @@ void session_deliver(bool on_any_disk) {
 
 void session_exit(int64_t status) {
     schedules_write();
+    if (session.state == SESSION_RECORDING)
+        budget_publish();
     /* This comes first, so that a server that is out of space is noticed while the journal can still say so. */
     session_save();
     struct error error;

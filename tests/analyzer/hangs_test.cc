@@ -150,7 +150,7 @@ TEST(Collectives, ThatMakeHandlesHangToo) {
 
 TEST(Endings, NameALongCallThatIsNotUnderstood) {
     std::string opening = Explained(stuck("MPI_Win_lock") + stuck("MPI_Win_lock")).opening();
-    EXPECT_THAT(opening, HasSubstr("But ranks 0 and 1 had been in `MPI_Win_lock` for 8 s"));
+    EXPECT_THAT(opening, HasSubstr("When the records end, ranks 0 and 1 had been in `MPI_Win_lock` for 8 s"));
     EXPECT_THAT(opening, testing::Not(HasSubstr("moving data")));
 }
 

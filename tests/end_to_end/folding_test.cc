@@ -90,6 +90,19 @@ TEST_F(Folding, WhatNeedsDetailCoversTheLatestStretchAndSaysSo) {
     output_of("spur check part && otf2-print part/traces.otf2 >text && spur dump t >text && spur info t");
 }
 
+// Each rank has a hundred, and room for a few.
+TEST_F(Folding, ChildrenNeitherStopTheRanksNorHideTheirDeadlock) {
+    record("CHILDREN=1 timeout 100 " + job("--max-size 8M --no-seal", "hang_in_recv") +
+           " >out 2>err & await test -e hanging-0 -a -e hanging-1; sleep 2.5; kill_ranks 2>/dev/null; wait");
+    EXPECT_LE(std::stol(output_of("du -sb t")), 8 << 20);
+    EXPECT_LT(std::stol(output_of("ls t/journal/*.process | wc -l")), 30);
+    EXPECT_EQ(json_of("waits t")["deadlocks"], Json::parse("[[0, 1]]"));
+    const Json summary = json_of("summary t");
+    EXPECT_THAT(warning_codes(summary), testing::Contains("size_limit"));
+    EXPECT_THAT(per_rank(event_of(summary, "sweep"), "count"), Each(400 * rounds));
+    output_of("spur record --force -o t true");
+}
+
 class FoldedHang : public Folding, public testing::WithParamInterface<const char *> {};
 
 INSTANTIATE_TEST_SUITE_P(Limits, FoldedHang, testing::Values("", "--profile"));

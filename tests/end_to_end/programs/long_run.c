@@ -1,12 +1,13 @@
 /* long_run ROUNDS [hang_in_recv|hang_in_allreduce|lose_a_message]: an MPI program whose counts follow from its number
  * of rounds. Rank 0 is late in each of the last LATE_ROUNDS. A receive and a send stay open from the first round to the
- * last. */
+ * last. With $CHILDREN, a child writes a byte after each output. */
 #include <fcntl.h>
 #include <mpi.h>
 #include <spur/spur.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { SWEEPS = 400, FLOPS = 3, DOUBLES = 4, ROUNDS_PER_WRITE = 100, WRITTEN_BYTES = 1000, LATE_ROUNDS = 10 };
@@ -47,6 +48,12 @@ static void write_output(spur_stage stage, const char *name) {
     spur_stage_pop();
 }
 
+static void write_in_child(const char *name) {
+    if (fork() == 0)
+        _exit(write(open(name, O_WRONLY), "", 1) != 1);
+    wait(NULL);
+}
+
 static void hang(const char *how) {
     SPUR_SECTION("ending");
     char name[32];
@@ -81,6 +88,8 @@ int main(int argc, char **argv) {
         reduce();
         if (round % ROUNDS_PER_WRITE == 0)
             write_output(output, name);
+        if (round % ROUNDS_PER_WRITE == 0 && getenv("CHILDREN"))
+            write_in_child(name);
     }
     spur_steps_end();
     MPI_Waitall(2, requests, (MPI_Status[2]){{0}});
