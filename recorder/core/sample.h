@@ -17,7 +17,8 @@ struct sample {
     uint64_t registers[REGISTER_COUNT];
     const uint8_t *stack; /* from the stack pointer up */
     size_t stack_bytes;
-    pthread_t thread; /* whose Python frames are still nearly as they were then; else 0 */
+    size_t missed_bytes; /* of the room for the copy, which ends at the first page that was never touched */
+    pthread_t thread;    /* whose Python frames are still nearly as they were then; else 0 */
 
     /* Since the thread's sample before. Only a signal can read these. */
     uint64_t cpu_us;

@@ -38,6 +38,14 @@ struct machine {
     uint8_t block[BLOCK_BYTES];
 };
 
+/* A large array that is only partly used cuts the kernel's copy short. A read maps its pages, without taking memory, so
+ * that later copies are whole. */
+static void map_missed_pages(const struct sample *sample, uintptr_t end) {
+    uintptr_t first = sample->registers[STACK_REGISTER] + sample->stack_bytes;
+    for (uintptr_t at = first; at < end && at < first + sample->missed_bytes; at += BLOCK_BYTES)
+        (void)peek(at, &(char){0}, 1);
+}
+
 __attribute__((no_sanitize("address", "thread"))) static bool load(struct machine *self, uint64_t address,
                                                                    uint64_t *value) {
     const struct sample *sample = self->sample;
@@ -50,6 +58,8 @@ __attribute__((no_sanitize("address", "thread"))) static bool load(struct machin
     }
     if (self->first_homes)
         return false;
+    if (!self->has_read_late)
+        map_missed_pages(sample, address);
     self->has_read_late = true;
     uintptr_t block_address = address - address % BLOCK_BYTES;
     if (block_address != self->block_address && !peek(block_address, self->block, BLOCK_BYTES))
@@ -259,26 +269,28 @@ void unwind_own(const struct sample *sample, const uintptr_t homes[REGISTER_COUN
 /* The callers that were last read late for a function at a place on the stack. */
 struct late_callers {
     uint64_t key, hash;
-    size_t failures;
-    bool is_direct;
+    size_t failures, readings;
+    bool is_direct, has_differed;
     VECTOR(uintptr_t) addresses;
 };
 
 static struct late_callers known_callers[1024];
 
 enum urgency unwind_sample(const struct sample *sample, struct call_path *path) {
-    enum { MOST_TRIES = 32 };
+    enum { MOST_TRIES = 32, SURE_READINGS = 2 };
     unwind(sample, NULL, path);
     if (!machine.has_read_late)
         return NEEDS_ONLY_COPY;
     struct late_callers *known = &known_callers[machine.last_sure % LENGTH(known_callers)];
     if (known->key != machine.last_sure)
-        known->failures = known->addresses.count = 0;
+        *known = (struct late_callers){.addresses = {known->addresses.items, 0, known->addresses.capacity}};
     known->key = machine.last_sure;
     if (path->is_whole && (machine.is_direct || !known->is_direct || known->addresses.count == 0)) {
         bool differs = known->addresses.count > 0 && known->hash != machine.late_hash;
         known->hash = machine.late_hash;
         known->is_direct = machine.is_direct;
+        known->has_differed |= differs;
+        known->readings++;
         known->addresses.count = 0;
         if (VECTOR_RESERVE(&known->addresses, path->count))
             for (size_t i = machine.sure_count; i < path->count; i++)
@@ -291,7 +303,9 @@ enum urgency unwind_sample(const struct sample *sample, struct call_path *path) 
         uintptr_t address = known->addresses.items[i];
         path->frames[path->count++] = (struct code_place){address, module_at(address, sample->monotonic_ns)};
     }
-    return path->is_whole || known->failures++ < MOST_TRIES ? NEEDS_HASTE : NEEDS_MORE;
+    /* Without haste, a late read still succeeds as often as the thread is in that function, and shows a change. */
+    bool is_in_doubt = known->has_differed || known->readings < SURE_READINGS;
+    return (path->is_whole ? is_in_doubt : known->failures++ < MOST_TRIES) ? NEEDS_HASTE : NEEDS_MORE;
 }
 
 void unwind_forget(void) {

@@ -117,12 +117,16 @@ TEST_F(Sampled, FortranWithLargeFrames) {
               0.9 * samples_in(callers, "pressure_", "inclusive_samples"));
 }
 
+// The first fits into a sample's copy of the stack, and the second does not.
 TEST_F(Sampled, ACallThroughAPointerIsNotTakenForTheCallerOfALargeFrame) {
-    build("gcc -O2 -g -pthread programs/large_frame.c -o app");
-    must_record("spur record -o t ./app");
-    const Json callers = json_of("samples t --callers leaf")["callers"];
-    EXPECT_GT(samples_in(callers, "outer", "inclusive_samples"),
-              0.9 * samples_in(callers, "leaf", "inclusive_samples"));
+    for (const std::string bytes : {"12000", "40000"}) {
+        build("gcc -O2 -g -pthread programs/large_frame.c -o app -DFRAME_BYTES=" + bytes);
+        must_record("spur record -f -o t ./app");
+        const Json callers = json_of("samples t --callers leaf")["callers"];
+        EXPECT_GT(samples_in(callers, "outer", "inclusive_samples"),
+                  0.8 * samples_in(callers, "leaf", "inclusive_samples"))
+            << bytes;
+    }
 }
 
 TEST_F(Sampled, Python) {

@@ -14,7 +14,8 @@
 enum {
     LONGEST_REST_NS = 200000000,
     SHORT_REST_NS = 50000000,
-    SPARE_NS = 90000000, /* by which a round may be late */
+    WATCHFUL_NS = 400000000, /* for so long, rests stay short */
+    SPARE_NS = 90000000,     /* by which a round may be late */
     SHORTEST_REST_NS = 500000,
     PATIENCE_S = 2,
     LOOKS_PER_FILLING = 3,
@@ -68,7 +69,7 @@ static void take_sample(struct sampled_thread *thread, struct sample *sample, en
         __atomic_store_n(&thread->urgent_until_ns, urgency == NEEDS_HASTE ? sample->monotonic_ns + URGENT_NS : 0,
                          __ATOMIC_RELAXED);
     if (urgency != NEEDS_ONLY_COPY || fate != SAMPLE_KEPT)
-        state.short_rests_until_ns = later(state.short_rests_until_ns, sample->monotonic_ns + URGENT_NS);
+        state.short_rests_until_ns = later(state.short_rests_until_ns, sample->monotonic_ns + WATCHFUL_NS);
     state.has_urgent_samples |= urgency == NEEDS_HASTE;
     state.taken++;
     streams_add(thread, sample, node, fate != SAMPLE_UNWANTED);
@@ -239,7 +240,7 @@ void collector_let_go(void) {
 /* A child leaves its parent's threads where they lie. Their buffers are gone already. */
 void collector_reset(void) {
     state.written_ns = state.live_threads = state.asked = state.answered = 0;
-    state.short_rests_until_ns = clock_ns(CLOCK_MONOTONIC) + URGENT_NS;
+    state.short_rests_until_ns = clock_ns(CLOCK_MONOTONIC) + WATCHFUL_NS;
     state.newcomers = state.threads = NULL;
     streams_reset();
 }

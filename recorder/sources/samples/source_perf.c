@@ -167,6 +167,7 @@ static void take_record(struct sampled_thread *thread, const uint64_t *words, si
     size_t room = words[ROOM] / sizeof *words;
     if (room > 0 && STACK + room < count && words[STACK + room] <= words[ROOM])
         sample.stack_bytes = words[STACK + room];
+    sample.missed_bytes = words[ROOM] - sample.stack_bytes;
     take(thread, &sample, sequel);
 }
 

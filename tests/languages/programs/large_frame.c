@@ -1,9 +1,13 @@
-/* Nearly all time is in work > outer > big > leaf, and the frame of `big` is larger than a sample's copy of the stack.
+/* Nearly all time is in work > outer > big > leaf, and the frame of `big` is large and mostly untouched.
  * A thread tends to lose its core in clock_gettime, whose call through a pointer then lies where that of `big` did. */
 #include <pthread.h>
 #include <time.h>
 
-enum { THREADS = 4, FRAME_BYTES = 12000, ADDITIONS = 100000, CPU_MS = 1500 };
+enum { THREADS = 4, ADDITIONS = 100000, CPU_MS = 1500 };
+
+#ifndef FRAME_BYTES
+#define FRAME_BYTES 40000
+#endif
 
 static __thread volatile double sum;
 
