@@ -277,12 +277,11 @@ void result_note_folding(struct result *result) {
     const struct folded_part *folded = &result->folded;
     if (folded->effect == FOLD_NONE)
         return;
-    char *stretch = folded->effect == FOLD_LEFT_OUT ? stretch_sentences(result) : NULL;
-    char *text =
-        must_format("From %.6g s to %.6g s the trace has only totals (--max-size or --profile). %s",
-                    result_since_start_s(result, folded->span.from_ticks),
-                    result_since_start_s(result, folded->span.to_ticks), stretch ? stretch : effects[folded->effect]);
-    free(stretch);
+    char *effect = folded->effect == FOLD_LEFT_OUT ? stretch_sentences(result) : must_copy(effects[folded->effect]);
+    char *text = must_format("From %.6g s to %.6g s the trace has only totals (--max-size or --profile). %s",
+                             result_since_start_s(result, folded->span.from_ticks),
+                             result_since_start_s(result, folded->span.to_ticks), effect);
+    free(effect);
     if (has_totals(folded))
         must_append(&text, " Its waits are not known, so comm and I/O include the waiting. %s",
                     folded->lacks_detail ? "Record without --profile to see them."
