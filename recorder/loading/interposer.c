@@ -269,7 +269,8 @@ static int survey_all(struct dl_phdr_info *first, size_t size, void *data) {
         dl_iterate_phdr(find_next_hook, &(bool){false});
     }
     survey->old_count = (long long)loads_seen - (long long)survey->loads;
-    dl_iterate_phdr(count_object, &survey->old_count);
+    if (loads_seen > 0)
+        dl_iterate_phdr(count_object, &survey->old_count);
     __atomic_store_n(&loads_seen, survey->loads, __ATOMIC_RELEASE);
     dl_iterate_phdr(survey_object, survey);
     for (int i = 0; i < MOST_LIBRARIES; i++)

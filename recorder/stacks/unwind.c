@@ -4,7 +4,7 @@
  * late, from the stack as it is by now. Outer frames seldom change in that time. They count only if they lead to the
  * thread's start, and if each of their calls can reach the frame within. Otherwise the callers are those that the same
  * function last had at the same place on the stack, which few other paths share. A call through a pointer can reach
- * anything, so callers that begin with one do not replace those that begin with a direct call. */
+ * anything, so callers that begin with one replace those that begin with a direct call only if they persist. */
 #include "recorder/stacks/unwind.h"
 
 #include <dwarf.h>
@@ -270,6 +270,7 @@ void unwind_own(const struct sample *sample, const uintptr_t homes[REGISTER_COUN
 struct late_callers {
     uint64_t key, hash;
     size_t failures, readings;
+    size_t passed_over; /* readings in a row that began with a call through a pointer */
     bool is_direct, has_differed;
     VECTOR(uintptr_t) addresses;
 };
@@ -277,7 +278,7 @@ struct late_callers {
 static struct late_callers known_callers[1024];
 
 enum urgency unwind_sample(const struct sample *sample, struct call_path *path) {
-    enum { MOST_TRIES = 32, SURE_READINGS = 2 };
+    enum { MOST_TRIES = 32, SURE_READINGS = 2, MOST_PASSED_OVER = 32 };
     unwind(sample, NULL, path);
     if (!machine.has_read_late)
         return NEEDS_ONLY_COPY;
@@ -285,7 +286,9 @@ enum urgency unwind_sample(const struct sample *sample, struct call_path *path) 
     if (known->key != machine.last_sure)
         *known = (struct late_callers){.addresses = {known->addresses.items, 0, known->addresses.capacity}};
     known->key = machine.last_sure;
-    if (path->is_whole && (machine.is_direct || !known->is_direct || known->addresses.count == 0)) {
+    bool is_weaker = !machine.is_direct && known->is_direct && known->addresses.count > 0;
+    if (path->is_whole && (!is_weaker || known->passed_over++ == MOST_PASSED_OVER)) {
+        known->passed_over = 0;
         bool differs = known->addresses.count > 0 && known->hash != machine.late_hash;
         known->hash = machine.late_hash;
         known->is_direct = machine.is_direct;
