@@ -70,6 +70,8 @@ int main(int argc, char **argv) {
         usleep(1500000);
     for (int64_t left = number_in("FILLING"); left > 0; left--)
         MPI_Bcast(&received, 1, MPI_INT, 0, MPI_COMM_SELF);
+    if (getenv("FILLING"))
+        MPI_Allreduce(MPI_IN_PLACE, &size, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     if (getenv("STEP_COUNT"))
         take_turns(rank, size, number_in("STEP_COUNT"));
     MPI_Allreduce(MPI_IN_PLACE, &size, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
