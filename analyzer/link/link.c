@@ -291,7 +291,7 @@ static void share_results(struct linking *self) {
 bool linking_finish(struct linking *self, bool cuts_time, struct error *error) {
     struct replay *replay = self->replay;
     self->is_whole = !definitions_first_loss(replay->definitions);
-    for (size_t rank = 0; rank < definitions_job_rank_count(replay->definitions); rank++)
+    for (size_t rank = 0, count = definitions_job_rank_count(replay->definitions); rank < count; rank++)
         self->is_whole &= !replay->ranks[rank].has_lost_records;
     if (replay->is_folded && !unfold_collectives(self, error))
         return false;

@@ -144,7 +144,6 @@ static void leave_step(struct matcher *self, const struct visit *visit) {
     }
 }
 
-/* Of the locks that are in the way of one that was never granted, the holder with the lowest rank counts. */
 /* Totals do not say which locks were given back. */
 static bool is_surely_held(const struct matcher *self, const struct lock *lock) {
     const struct location *locations = self->replay->trace->definitions.locations.items;
@@ -156,6 +155,7 @@ static bool is_surely_held(const struct matcher *self, const struct lock *lock) 
     return lock->is_open && !lock->is_pending;
 }
 
+/* Of the locks that are in the way of one that was never granted, the holder with the lowest rank counts. */
 static void judge_awaited(const struct matcher *self, const struct operation *step) {
     uint32_t holder = NONE;
     uint32_t rank = rank_of_track(self->replay, step->call.track);

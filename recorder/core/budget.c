@@ -84,18 +84,28 @@ static bool open_first_file(struct kept_descriptor *file) {
            open_aside(file, path);
 }
 
+static uint64_t offset_of_words(void) {
+    return (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+static uint64_t sum_of_words(const uint64_t words[SHARED_WORDS]) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < SHARED_WORDS; i++)
+        bytes += words[i] & ~WORD_WANTS_NO_TAIL;
+    return bytes;
+}
+
 static void exchange_words(int descriptor) {
     uint64_t words[SHARED_WORDS] = {0};
-    uint64_t offset = (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t offset = offset_of_words();
     uint64_t *own = &words[session.journal.number % SHARED_WORDS];
     read_at(descriptor, words, sizeof words, offset);
     *own = (*own + reserved_bytes - written_bytes) | (wants_no_tail ? WORD_WANTS_NO_TAIL : 0);
     written_bytes = reserved_bytes;
     write_at(descriptor, own, sizeof *own, offset + (uint64_t)(own - words) * sizeof *own);
-    uint64_t spent = 0;
+    uint64_t spent = sum_of_words(words);
     rivals_bytes = served_count = 0;
     for (const uint64_t *word = words; word < words + SHARED_WORDS; word++) {
-        spent += *word & ~WORD_WANTS_NO_TAIL;
         served_count += (*word & WORD_WANTS_NO_TAIL) != 0;
         rivals_bytes += word == own || (*word & WORD_WANTS_NO_TAIL) ? 0 : *word;
     }
@@ -131,14 +141,12 @@ uint64_t budget_cost_of_frame(size_t frame_bytes, uint64_t slot_count) {
 
 bool budget_allows_process(void) {
     uint64_t words[SHARED_WORDS] = {0};
-    uint64_t spent_bytes = 0;
     struct kept_descriptor file;
     if (!budget_is_given() || !open_first_file(&file))
         return true;
-    read_at(file.number, words, sizeof words, (uint64_t)sysconf(_SC_PAGESIZE));
+    read_at(file.number, words, sizeof words, offset_of_words());
     close(file.number);
-    for (const uint64_t *word = words; word < words + SHARED_WORDS; word++)
-        spent_bytes += *word & ~WORD_WANTS_NO_TAIL;
+    uint64_t spent_bytes = sum_of_words(words);
     uint64_t kept_bytes = share_bytes() / (parent_may_want_tail ? SPARED_DIVISOR : KEPT_DIVISOR);
     return spent_bytes == 0 || spent_bytes + sizeof(struct ring) + kept_bytes <= share_bytes();
 }

@@ -24,8 +24,8 @@ void budget_learn_ranks(uint64_t count);
 /* What it counts for, in bytes of the limit. That is at least twice its size. */
 uint64_t budget_cost_of_frame(size_t frame_bytes, uint64_t slot_count);
 
-/* Whether the process may begin a journal. Some room is kept for those that have one, so that a rank's children cannot
- * end its recording. */
+/* Whether the process may begin a journal. Some room is kept for those that have one, so that a rank's many short
+ * children do not end its recording. */
 bool budget_allows_process(void);
 
 /* Stops the session at the size limit, and gives false. */

@@ -3,9 +3,8 @@
 
 #include <stdlib.h>
 
-#include "formats/journal/frame.h"
-
 #include "formats/base/map.h"
+#include "formats/journal/frame.h"
 #include "recorder/core/budget.h"
 #include "recorder/core/session.h"
 #include "recorder/core/tail.h"

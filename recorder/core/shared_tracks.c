@@ -66,20 +66,24 @@ void shared_tracks_offer(struct seat *seat, uint64_t serial) {
         free(track);
 }
 
-/* A runtime's worker has no such record, and stays in its team. Meters may follow it. */
-static bool has_thread_end(const struct ring *ring) {
+/* 0 if it has none. */
+static uint32_t end_of_last_timed_slot(const struct ring *ring) {
     uint32_t at = ring->state.used;
     while (at > 0 && !(ring->slots.tags[at - 1] & SLOT_TIMED))
         at--;
+    return at;
+}
+
+/* A runtime's worker has no such record, and stays in its team. Meters may follow it. */
+static bool has_thread_end(const struct ring *ring) {
+    uint32_t at = end_of_last_timed_slot(ring);
     return at > 0 && (ring->slots.tags[at - 1] & SLOT_KIND_MASK) == SLOT_THREAD_END;
 }
 
 static uint64_t last_ticks_of(const struct seat *seat) {
     const struct ring *ring = seat->thread.ring;
-    for (uint32_t at = ring->state.used; at-- > 0;)
-        if (ring->slots.tags[at] & SLOT_TIMED)
-            return ring->slots.values[at];
-    return clock_ticks(session.use_counter);
+    uint32_t at = end_of_last_timed_slot(ring);
+    return at > 0 ? ring->slots.values[at - 1] : clock_ticks(session.use_counter);
 }
 
 /* One that has a name of its own, or has left something open, keeps its track to itself. */

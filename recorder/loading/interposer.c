@@ -10,6 +10,7 @@
 #include "formats/base/vector.h"
 #include "recorder/core/host.h"
 #include "recorder/loading/constants.h"
+#include "recorder/loading/library.h"
 #include "recorder/loading/originals.h"
 
 #define MOST_LIBRARIES 16
@@ -74,9 +75,7 @@ bool library_refers_to(const struct library *library, const char *name) {
 
 void library_pass_by(const struct library *library, enum libc_function function) {
     void *own = dlsym(RTLD_DEFAULT, libc_names[function]);
-    Dl_info here;
-    Dl_info there;
-    if (!dladdr1(spur_jumps, &here, NULL, 0) || !dladdr1(own, &there, NULL, 0) || here.dli_fbase != there.dli_fbase)
+    if (object_of(own) != object_of(spur_jumps))
         return;
     struct write_access access = {.object = &library->object};
     for (struct reference each = {0}; dynamic_next_reference(&library->object, &each);)

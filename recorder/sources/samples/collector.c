@@ -33,7 +33,7 @@ enum {
 static struct {
     pthread_mutex_t lock;
     uint64_t live_threads, rounds, taken, written_ns;
-    uint64_t short_rests_until_ns; /* at the start, and after a sample that needed more than its copy */
+    uint64_t short_rests_until_ns; /* at the start, and after a sample that was not kept or needed more than its copy */
     struct sampled_thread *newcomers, *threads;
     uint64_t asked, answered; /* rounds that somebody waits for */
     bool has_urgent_samples;

@@ -1,5 +1,5 @@
-/* Each process makes a file when it joins, which only one can. So a rerun never
- * joins the run before it, even where the launcher gives both the same name. */
+/* Each process makes a file when it joins, which only one can. So a rerun never joins the run before it, even
+ * where the launcher gives both the same name. */
 #include "tools/cli/record/launch.h"
 
 #include <errno.h>
