@@ -332,6 +332,10 @@ struct job {
     size_t count;
 };
 
+// The last bits of a saving are rounding errors, which differ between commands that predict the same change. It is
+// rounded to a fraction of a tick, so that they print the same figure.
+enum { STEPS_PER_TICK = 1024 };
+
 static bool replay_task(void *shared, size_t task, struct error *error) {
     (void)error;
     const struct job *job = shared;
@@ -361,7 +365,7 @@ static bool replay_task(void *shared, size_t task, struct error *error) {
     struct lanes end = find_end(&self);
     FOR_LANES(lane)
     if (scenarios[lane])
-        scenarios[lane]->saving_ticks = end.of[0] - end.of[lane];
+        scenarios[lane]->saving_ticks = round((end.of[0] - end.of[lane]) * STEPS_PER_TICK) / STEPS_PER_TICK;
     free_actors(&self);
     free(spreadings);
     rates_free(&rates);
