@@ -203,7 +203,7 @@ static bool run_phases(struct analysis *self, struct error *error) {
         {windows, must_allocate(result->trace_rank_count, sizeof(bool)), plan->stage, plan->snapshot != 0},
         plan->needs,
         .jobs = plan->jobs,
-        .is_folded = result->folded.effect != FOLD_NONE};
+        .folded = result->folded.span};
     for (uint32_t place = 0; place < result->rank_count; place++)
         replay->scope.ranks[result->rank_numbers[place]] = true;
     if (plan->needs.code || (plan->has_samples && team_leads()))

@@ -296,6 +296,7 @@ static void note_matching(struct result *result) {
     findings_note(&result->findings, FINDING_UNMATCHED_MESSAGES, matching->unmatched_sends + matching->unmatched_recvs,
                   example);
     free(example);
+    findings_note(&result->findings, FINDING_AMBIGUOUS_MESSAGES, matching->ambiguous, NULL);
     findings_note(&result->findings, FINDING_UNMATCHED_COLLECTIVES, matching->unmatched_collectives, NULL);
     example = must_format("by up to %.3g s", result_seconds(result, matching->largest_violation_ticks));
     findings_note(&result->findings, FINDING_CLOCK_VIOLATIONS, matching->clock_violations, example);

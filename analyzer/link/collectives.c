@@ -108,11 +108,12 @@ static void note_arrival(struct matcher *self, size_t k, size_t index, const str
         self->parts[k * self->members.count + index] = *operation;
     instance->present++;
     instance->skipped += is_skipped;
+    if (operation->start.ticks > 0 || !is_skipped)
+        keep_later(self, &instance->latest[member->side], operation->start);
     if (is_skipped)
         return;
     instance->confused |= instance->present > instance->skipped + 1 && instance->code != operation->code;
     instance->code = (uint8_t)operation->code;
-    keep_later(self, &instance->latest[member->side], operation->start);
     if (operation->peer == member->rank)
         instance->root = operation->start;
 }
@@ -186,6 +187,13 @@ static struct point depend_on_sources(struct matcher *self, size_t k, struct mem
     return latest;
 }
 
+/* A row that is skipped does not say that it is the root's. */
+static struct point root_of(const struct matcher *self, size_t k, const struct operation *operation) {
+    uint32_t root = self->instances[k].skipped > 0 ? map_get(&self->member_of_rank, operation->peer) : NONE;
+    const struct arrival *arrival = root == NONE ? NULL : arrival_of(self, k, root);
+    return arrival && arrival->is_skipped && arrival->point.ticks > 0 ? arrival->point : self->instances[k].root;
+}
+
 /* A member's own arrival may be the latest, but it never lies after the start of the call that waits. */
 static void link_member(struct matcher *self, size_t k, size_t index, const struct operation *operation) {
     struct member *member = &self->members.items[index];
@@ -210,7 +218,7 @@ static void link_member(struct matcher *self, size_t k, size_t index, const stru
         cause = depend_on_sources(self, k, member, operation);
         need = need_of(cause);
     } else if (shape == SHAPE_ROOT_TO_ALL) {
-        cause = operation->peer == NONE ? nobody : instance->root;
+        cause = operation->peer == NONE ? nobody : root_of(self, k, operation);
         need = need_of(cause);
     } else if (shape == SHAPE_PREFIX) {
         keep_later(self, &instance->prefix, operation->start);
@@ -359,6 +367,8 @@ static void link_window(struct matcher *self, size_t size) {
         for (size_t k = 0; (operation = READ_NEXT(&reader, struct operation)); k++) {
             if (!self->instances[k].confused && !(operation->flags & OPERATION_SKIPPED))
                 link_member(self, k, i, operation);
+            else if (operation->start.ticks > 0)
+                keep_later(self, &self->instances[k].prefix, operation->start);
             if (operation->flags & OPERATION_AWAITED)
                 judge_awaited(self, k, (uint32_t)i, operation);
         }

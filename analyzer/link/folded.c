@@ -116,7 +116,7 @@ static void unfold_part(const struct unfolding *self, size_t rank, const struct 
         uint64_t count = 1;
         if (row.flags & OPERATION_MANY) {
             count = count_real(self, own);
-            row = one_of_many(operation);
+            row = one_of_many(operation, self->linking->replay->folded);
             renumber_awaited(self->linking->replay, rank, part->key, out->count - first_row, count,
                              own.end - own.first);
         }

@@ -293,7 +293,7 @@ bool linking_finish(struct linking *self, bool cuts_time, struct error *error) {
     self->is_whole = !definitions_first_loss(replay->definitions);
     for (size_t rank = 0, count = definitions_job_rank_count(replay->definitions); rank < count; rank++)
         self->is_whole &= !replay->ranks[rank].has_lost_records;
-    if (replay->is_folded && !unfold_collectives(self, error))
+    if (replay->folded.to_ticks > 0 && !unfold_collectives(self, error))
         return false;
     share_awaited(replay, false);
     share_neighbours(self);

@@ -183,6 +183,7 @@ uint64_t cuts_between(const struct linking *self, uint64_t end_ticks, uint64_t n
 static inline bool arrives_before_sent(const struct definitions *definitions, const struct operation *send,
                                        const struct operation *receive) {
     return receive->call.end_ticks < send->start.ticks && (receive->flags & OPERATION_HAS_CALL) &&
+           !(send->flags & OPERATION_SKIPPED) &&
            1e12 * (double)(send->start.ticks - receive->call.end_ticks) >
                (double)definitions->resolution_ps * (double)definitions->ticks_per_second;
 }

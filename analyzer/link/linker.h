@@ -90,5 +90,9 @@ enum pattern collective_pattern(unsigned code);
 /* Together, in a trace that has totals. After it, each row of a sequence is one collective. */
 bool unfold_collectives(struct linking *linking, struct error *error);
 
+/* For one receiver's partition of messages, in a trace that has totals. After it, each row has a single tag. What it
+ * takes out of the rows, it counts. */
+void separate_shared_tags(struct replay *replay, struct parts *parts, size_t sender_count, struct matching *matching);
+
 /* Together, before the collectives are dealt out. */
 bool find_cuts(struct linking *self, struct error *error);

@@ -39,16 +39,6 @@ static uint64_t channel_of(const struct operation *operation) {
     return pair_key(operation->communicator, operation->tag);
 }
 
-/* Totals count messages by classes of tags. So where a trace has those, the sends of a class are held together. */
-static uint64_t ring_of(const struct matcher *self, const struct operation *operation) {
-    return pair_key(operation->communicator, self->is_folded ? class_of_tag(operation->tag) : operation->tag);
-}
-
-/* Of two in one ring. */
-static bool may_match(const struct operation *send, const struct operation *receive) {
-    return send->tag == receive->tag || ((send->flags | receive->flags) & OPERATION_MANY);
-}
-
 static void hold(struct matcher *self, struct sender *sender, const struct operation *send) {
     uint32_t index = self->first_free;
     if (index != NONE) {
@@ -57,74 +47,61 @@ static void hold(struct matcher *self, struct sender *sender, const struct opera
         must_succeed(self->held.count < NONE && VECTOR_RESERVE(&self->held, 1));
         index = (uint32_t)self->held.count++;
     }
-    uint32_t newest = map_get(&sender->newest_held, ring_of(self, send));
+    uint32_t newest = map_get(&sender->newest_held, channel_of(send));
     self->held.items[index] = (struct held_send){*send, newest == NONE ? index : self->held.items[newest].next};
     if (newest != NONE)
         self->held.items[newest].next = index;
-    must_succeed(map_put(&sender->newest_held, ring_of(self, send), index));
+    must_succeed(map_put(&sender->newest_held, channel_of(send), index));
 }
 
-/* The place in its ring before the oldest held send for the receive, or NONE. */
-static uint32_t before_held(const struct matcher *self, const struct sender *sender, const struct operation *receive) {
-    uint32_t newest = map_get(&sender->newest_held, ring_of(self, receive));
-    for (uint32_t at = newest; at < self->held.count; at = at == newest ? NONE : at) {
-        if (may_match(&self->held.items[self->held.items[at].next].send, receive))
-            return at;
-        at = self->held.items[at].next;
-    }
-    return NONE;
-}
-
-/* The same, but it reads on until there is one. */
-static uint32_t before_next(struct matcher *self, struct sender *sender, const struct operation *receive) {
-    uint32_t before = before_held(self, sender, receive);
-    for (const struct operation *send; before == NONE && (send = READ_NEXT(&sender->sends, struct operation));) {
+/* The newest held send for the receive. It reads on until there is one, and gives NONE at the end. */
+static uint32_t find_held(struct matcher *self, struct sender *sender, const struct operation *receive) {
+    uint32_t newest = map_get(&sender->newest_held, channel_of(receive));
+    for (const struct operation *send; newest == NONE && (send = READ_NEXT(&sender->sends, struct operation));) {
         if (!operation_is_real(send))
             continue;
         hold(self, sender, send);
-        if (ring_of(self, send) == ring_of(self, receive) && may_match(send, receive))
-            before = before_held(self, sender, receive);
+        if (channel_of(send) == channel_of(receive))
+            newest = map_get(&sender->newest_held, channel_of(receive));
     }
-    return before;
+    return newest;
 }
 
-static struct operation *held_after(const struct matcher *self, uint32_t before) {
-    return &self->held.items[self->held.items[before].next].send;
+static struct operation *oldest_held(const struct matcher *self, uint32_t newest) {
+    return &self->held.items[self->held.items[newest].next].send;
 }
 
 /* Gives a single send, valid until the next call. */
 static const struct operation *single(struct matcher *self, const struct operation *send) {
     if (!(send->flags & OPERATION_MANY))
         return send;
-    self->folded_send = one_of_many(send);
+    self->folded_send = one_of_many(send, self->replay->folded);
     return &self->folded_send;
 }
 
-/* Takes so many of the sends that the row stands for, and gives one of them. */
-static const struct operation *take_held(struct matcher *self, struct sender *sender, uint32_t before, uint64_t count) {
-    uint32_t own = self->held.items[before].next;
-    struct operation *send = &self->held.items[own].send;
+/* Takes so many of the sends that the ring's oldest row stands for, and gives one of them. */
+static const struct operation *take_held(struct matcher *self, struct sender *sender, uint32_t newest, uint64_t count) {
+    uint32_t oldest = self->held.items[newest].next;
+    struct operation *send = &self->held.items[oldest].send;
     if (operation_count(send) > count) {
-        send->call.end_ticks -= count;
+        set_many(send, (struct tag_sums){.count = operation_count(send) - count});
         return single(self, send);
     }
-    self->held.items[before].next = self->held.items[own].next;
-    if (own == before)
-        map_take(&sender->newest_held, ring_of(self, send));
-    else if (own == map_get(&sender->newest_held, ring_of(self, send)))
-        must_succeed(map_put(&sender->newest_held, ring_of(self, send), before));
-    self->held.items[own].next = self->first_free;
-    self->first_free = own;
+    self->held.items[newest].next = self->held.items[oldest].next;
+    if (oldest == newest)
+        map_take(&sender->newest_held, channel_of(send));
+    self->held.items[oldest].next = self->first_free;
+    self->first_free = oldest;
     return single(self, send);
 }
 
 /* The send for a receive, valid until the next call; NULL if there is none. */
 HOT const struct operation *next_send(struct matcher *self, struct sender *sender, const struct operation *receive) {
-    uint32_t before = self->is_folded                 ? before_next(self, sender, receive)
-                      : sender->newest_held.count > 0 ? before_held(self, sender, receive)
+    uint32_t newest = self->is_folded                 ? find_held(self, sender, receive)
+                      : sender->newest_held.count > 0 ? map_get(&sender->newest_held, channel_of(receive))
                                                       : NONE;
-    if (before != NONE)
-        return take_held(self, sender, before, 1);
+    if (newest != NONE)
+        return take_held(self, sender, newest, 1);
     const struct operation *send;
     while ((send = READ_NEXT(&sender->sends, struct operation))) {
         __builtin_prefetch(send + ROWS_AHEAD);
@@ -139,8 +116,8 @@ HOT const struct operation *next_send(struct matcher *self, struct sender *sende
 
 /* The send that the receive would get. */
 static const struct operation *peek_send(struct matcher *self, struct sender *sender, const struct operation *receive) {
-    uint32_t before = before_next(self, sender, receive);
-    return before == NONE ? NULL : single(self, held_after(self, before));
+    uint32_t newest = find_held(self, sender, receive);
+    return newest == NONE ? NULL : single(self, oldest_held(self, newest));
 }
 
 HOT struct dependency late_sender(const struct operation *send) {
@@ -242,11 +219,11 @@ static void count_unmatched(struct matcher *self, const struct operation *operat
 
 /* For a row of receives that have only totals. Sends that have none either are matched all at once. */
 static void link_many(struct matcher *self, struct sender *sender, const struct operation *many) {
-    struct operation receive = one_of_many(many);
+    struct operation receive = one_of_many(many, self->replay->folded);
     uint64_t left = operation_count(many);
-    for (uint32_t before; sender && left > 0 && (before = before_next(self, sender, many)) != NONE;) {
-        uint64_t count = earlier(left, operation_count(held_after(self, before)));
-        const struct operation *send = take_held(self, sender, before, count);
+    for (uint32_t newest; sender && left > 0 && (newest = find_held(self, sender, many)) != NONE;) {
+        uint64_t count = earlier(left, operation_count(oldest_held(self, newest)));
+        const struct operation *send = take_held(self, sender, newest, count);
         left -= count;
         if (many->flags & OPERATION_EPOCH)
             continue;
@@ -323,8 +300,7 @@ static void link_epoch(struct matcher *self, struct sender *sender, const struct
 
 static bool accepts(const struct operation *receive, const struct sender *sender, const struct operation *send) {
     return receive->communicator == send->communicator && (receive->peer == NONE || receive->peer == sender->rank) &&
-           (receive->tag == NONE ||
-            (send->flags & OPERATION_MANY ? class_of_tag(receive->tag) : receive->tag) == send->tag);
+           (receive->tag == NONE || receive->tag == send->tag);
 }
 
 static void judge_leftover(struct matcher *self, const struct sender *sender, const struct operation *send) {
@@ -389,10 +365,12 @@ static void tell_of_cancelled(const struct observer *observer, struct reader sen
 
 void link_messages(struct linking *linking, uint32_t receiver) {
     struct parts parts = partitions_take(&linking->replay->messages, receiver);
-    struct reader receives = {.slice = parts_find(&parts, RECEIVES_KEY)};
-    size_t sender_count = parts.list.count - (receives.slice.count > 0);
+    size_t sender_count = parts.list.count - (parts_find(&parts, RECEIVES_KEY).count > 0);
     struct matcher self = {linking->replay, &linking->observer, .sink = sink_open(linking, receiver, receiver),
-                           .first_free = NONE, .is_folded = linking->replay->is_folded};
+                           .first_free = NONE, .is_folded = linking->replay->folded.to_ticks > 0};
+    if (self.is_folded)
+        separate_shared_tags(self.replay, &parts, sender_count, &self.matching);
+    struct reader receives = {.slice = parts_find(&parts, RECEIVES_KEY)};
     struct sender *senders = must_allocate(sender_count, sizeof *senders);
     struct map sender_of_rank = {0};
     for (uint32_t i = 0; i < sender_count; i++) {

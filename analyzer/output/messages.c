@@ -107,9 +107,9 @@ void write_messages_csv(FILE *out, const struct result *result) {
 }
 
 static void write_matching(FILE *out, const struct result *result) {
-    static const enum finding_kind kinds[] = {FINDING_UNMATCHED_MESSAGES, FINDING_UNMATCHED_COLLECTIVES,
-                                              FINDING_CLOCK_VIOLATIONS, FINDING_WALL_CLOCK_ONLY,
-                                              FINDING_CLOCKS_REPAIRED};
+    static const enum finding_kind kinds[] = {FINDING_UNMATCHED_MESSAGES,    FINDING_AMBIGUOUS_MESSAGES,
+                                              FINDING_UNMATCHED_COLLECTIVES, FINDING_CLOCK_VIOLATIONS,
+                                              FINDING_WALL_CLOCK_ONLY,       FINDING_CLOCKS_REPAIRED};
     const struct matching *matching = &result->matching;
     fprintf(out, "%s%" PRIu64 " matched, %" PRIu64 " unmatched%s, %" PRIu64 " clock violation%s.\n",
             result_is_selection(result) ? "In the whole trace: " : "", matching->matched,

@@ -90,10 +90,11 @@ void walk_end_call(struct track *self) {
     self->entries.count = 0;
 }
 
-void walk_add_repeated(struct track *self, const struct record *record, uint64_t count) {
+void walk_add_repeated(struct track *self, const struct record *record, struct tag_sums sums) {
     if (!self->is_thread)
         return;
-    struct record repeats = {record->time_ticks, RECORD_TALLY, TALLY_REPEATS, .bytes = count};
+    struct record repeats = {record->time_ticks,          RECORD_TALLY,        TALLY_REPEATS, .bytes = sums.count,
+                             .bytes_received = sums.tags, .count = sums.hashes};
     pass_entry(self, &(struct mpi_entry){.record = repeats, self->context});
     pass_entry(self, &(struct mpi_entry){.record = *record, self->context});
 }

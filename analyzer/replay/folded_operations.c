@@ -6,8 +6,8 @@ static void add_row(struct stream *stream, const struct mpi_thread *thread, stru
     if (!stream)
         return;
     operation.start = (struct point){0, thread->track, NONE};
-    operation.flags |= OPERATION_KNOWN | OPERATION_SKIPPED | OPERATION_MANY;
-    operation.call.end_ticks = thread->repeats;
+    operation.flags |= OPERATION_KNOWN | OPERATION_SKIPPED;
+    set_many(&operation, thread->repeats);
     *STREAM_ADD(stream, struct operation) = operation;
 }
 
@@ -16,7 +16,8 @@ static void add_open_send(struct operations *self, const struct mpi_thread *thre
     const struct route *route = route_of(self, record, true);
     struct row_place place = {0};
     if (route->stream) {
-        place = take_place(route->stream, &(struct mpi_thread){.track = thread->track}, 0);
+        place =
+            take_place(route->stream, &(struct mpi_thread){.track = thread->track}, self->replay->folded.from_ticks);
         identify(amend(place), record->communicator, route->rank, record->tag,
                  OPERATION_SKIPPED | (record->code == SEND_SYNCHRONOUS ? OPERATION_SYNCHRONOUS : 0));
     } else {

@@ -421,10 +421,10 @@ void operations_add(struct operations *self, struct mpi_thread *thread, const st
         thread->kept = entry->call;
         begin_call(self, thread);
     } else if (entry->record.kind == RECORD_TALLY) {
-        thread->repeats = entry->record.bytes;
-    } else if (thread->repeats > 0) {
+        thread->repeats = (struct tag_sums){entry->record.bytes, entry->record.bytes_received, entry->record.count};
+    } else if (thread->repeats.count > 0) {
         add_folded_record(self, thread, entry->context, &entry->record);
-        thread->repeats = 0;
+        thread->repeats.count = 0;
     } else if (thread->call || !ends_in_pause(self->replay->definitions, &entry->record)) {
         if (self->contexts->list.items[entry->context].sort == CONTEXT_OVERLAP)
             count_in_overlap(self, entry->context, &entry->record);

@@ -40,7 +40,7 @@ struct mpi_thread {
     struct row_place sent;     /* in a call that never returns: the last blocking send, which is `send` */
     struct operation send;
     struct operation doubted; /* without flags if there is none */
-    uint64_t repeats;         /* from a TALLY_REPEATS until the record that it announces */
+    struct tag_sums repeats;  /* from a TALLY_REPEATS until the record that it announces */
     bool has_polled;          /* since the last call that completed a request, a receive or a collective */
 };
 

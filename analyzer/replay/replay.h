@@ -158,7 +158,7 @@ enum operation_flag {
     OPERATION_SKIPPED = 1 << 10,    /* a pause left it out. It only keeps its place, and has no time */
     OPERATION_ENDS_POLLING = 1 << 11, /* its call is the first to complete something after polls that found nothing */
     OPERATION_EPOCH = 1 << 12,        /* among the messages: a post or a complete, whose communicator is the window */
-    OPERATION_MANY = 1 << 13,         /* with OPERATION_SKIPPED: see operation_count. Its tag is a class of tags */
+    OPERATION_MANY = 1 << 13,         /* with OPERATION_SKIPPED: see set_many */
     OPERATION_EMPTY = 1 << 15,        /* a collective in which this member moved no data, and so may wait for nobody */
 };
 
@@ -176,15 +176,28 @@ struct operation {
     uint16_t code, flags;
 };
 
-/* Where a trace has only totals, one row stands for many. */
+/* Where a trace has only totals, one row stands for many, and has their sums in place of a call's times. Its tag is a
+ * class of tags, until separate_shared_tags. */
+static inline void set_many(struct operation *operation, struct tag_sums sums) {
+    operation->flags |= OPERATION_MANY;
+    operation->call = (struct call){.begin_ticks = sums.tags, .end_ticks = sums.count};
+    operation->start.ticks = sums.hashes;
+}
+
+static inline struct tag_sums sums_of_many(const struct operation *many) {
+    return (struct tag_sums){many->call.end_ticks, many->call.begin_ticks, many->start.ticks};
+}
+
 static inline uint64_t operation_count(const struct operation *operation) {
     return operation->flags & OPERATION_MANY ? operation->call.end_ticks : 1;
 }
 
-static inline struct operation one_of_many(const struct operation *many) {
+/* It began no earlier than the folded time did. That is all that a wait for it before that time needs. */
+static inline struct operation one_of_many(const struct operation *many, struct span folded) {
     struct operation one = *many;
-    one.call.end_ticks = 0;
+    set_many(&one, (struct tag_sums){0});
     one.flags &= (uint16_t)~OPERATION_MANY;
+    one.start.ticks = folded.from_ticks;
     return one;
 }
 
@@ -322,7 +335,7 @@ struct replay {
     struct scope scope;
     struct needs needs;
     unsigned jobs;
-    bool is_folded; /* some thread has only totals for a time */
+    struct span folded; /* the time in which some thread has only totals. All zeroes if there is none */
     VECTOR(struct listener) listeners;
     struct store store;
 
@@ -344,7 +357,7 @@ struct replay {
     size_t sequence_count;
 };
 
-/* The caller has filled in the members up to `is_folded`. Free it even if a later call fails. */
+/* The caller has filled in the members up to `folded`. Free it even if a later call fails. */
 void replay_init(struct replay *self, size_t memory_bytes);
 /* Ends what a failure has left under way. Listeners may still be called, so it comes before their end. */
 void replay_stop(struct replay *self);

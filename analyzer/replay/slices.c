@@ -16,7 +16,7 @@ struct slice_walk {
     VECTOR(uint32_t) path;   /* of contexts. The first was current before */
     size_t stage_depth;      /* the length of that where the outermost of the slice's stages is, or 0 */
     uint64_t passed_ticks;
-    uint64_t repeats;
+    struct tag_sums repeats;
     uint32_t file;
     uint32_t stage; /* in which all its time has been so far; NONE before it has any */
     struct slice_figures figures;
@@ -92,7 +92,8 @@ static void note_init_or_finalize(struct slice_walk *self, enum call_role role) 
     struct track_facts *facts = self->track->facts;
     if (role == CALL_FINALIZE) {
         facts->working.to_ticks = earlier(facts->working.to_ticks, self->span.to_ticks);
-        walk_add_repeated(self->track, &(struct record){self->passed_ticks, .kind = RECORD_COLLECTIVE}, 1);
+        walk_add_repeated(self->track, &(struct record){self->passed_ticks, .kind = RECORD_COLLECTIVE},
+                          (struct tag_sums){.count = 1});
     } else if (role == CALL_INIT && !facts->has_init) {
         facts->has_init = true;
         facts->init_begin_ticks = facts->working.from_ticks = self->span.from_ticks;
@@ -156,7 +157,8 @@ static void add_tally(struct slice_walk *self, const struct record *tally) {
     } else if (tally->code == TALLY_UNOPENED) {
         walk_note(track, FINDING_NEVER_ENTERED, tally->bytes, NULL, tally->time_ticks);
     }
-    self->repeats = tally->code == TALLY_REPEATS ? tally->bytes : 0;
+    self->repeats =
+        (struct tag_sums){tally->code == TALLY_REPEATS ? tally->bytes : 0, tally->bytes_received, tally->count};
 }
 
 static void add_counter(struct slice_walk *self, const struct record *record) {
@@ -173,8 +175,7 @@ static void add_counter(struct slice_walk *self, const struct record *record) {
 
 static void add_record(struct slice_walk *self, const struct record *record) {
     struct track *track = self->track;
-    uint64_t repeats = self->repeats;
-    self->repeats = 0;
+    uint64_t repeats = self->repeats.count;
     if (record->kind == RECORD_THROTTLED) {
         walk_add_throttled(track, record, counted(self, record->calls));
         self->figures.calls += record->calls;
@@ -188,8 +189,9 @@ static void add_record(struct slice_walk *self, const struct record *record) {
     } else if (record->kind == RECORD_METADATA && repeats == 0) {
         self->file = record->resource;
     } else if (repeats > 0 && record_kinds[record->kind].fields) {
-        walk_add_repeated(track, record, repeats);
+        walk_add_repeated(track, record, self->repeats);
     }
+    self->repeats.count = 0;
 }
 
 static void add_records(struct slice_walk *self, const struct record *record, const struct record *end) {

@@ -244,7 +244,7 @@ void walk_end_call(struct track *self);
 void walk_add_mpi_record(struct track *self, const struct record *record, bool is_awaited);
 
 /* Of a slice of totals: so many operations, which only keep their places. */
-void walk_add_repeated(struct track *self, const struct record *record, uint64_t count);
+void walk_add_repeated(struct track *self, const struct record *record, struct tag_sums sums);
 
 /* threads.c */
 

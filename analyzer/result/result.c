@@ -16,6 +16,7 @@ void matching_add(struct matching *sum, const struct matching *more) {
     sum->unmatched_collectives += more->unmatched_collectives;
     sum->folded_sends += more->folded_sends;
     sum->folded_recvs += more->folded_recvs;
+    sum->ambiguous += more->ambiguous;
     if (more->largest_violation_ticks > sum->largest_violation_ticks)
         sum->largest_violation_ticks = more->largest_violation_ticks;
 }

@@ -17,6 +17,7 @@ struct matching {
     uint64_t clock_violations, largest_violation_ticks;
     uint64_t unmatched_collectives;
     uint64_t folded_sends, folded_recvs; /* left over among the totals. They are unmatched if the trace is complete */
+    uint64_t ambiguous;                  /* sends and receives with detail, whose partners the totals leave in doubt */
 };
 
 void matching_add(struct matching *sum, const struct matching *more);

@@ -220,8 +220,8 @@ static void say_unexplained(struct writer *self) {
 static bool hides_waits(const struct result *result) {
     const struct finding *found = result->findings.of;
     return !findings_leave_complete(&result->findings) || found[FINDING_UNMATCHED_MESSAGES].count > 0 ||
-           found[FINDING_UNMATCHED_COLLECTIVES].count > 0 || found[FINDING_NO_MPI].count > 0 ||
-           found[FINDING_NO_EVENTS].count > 0 || found[FINDING_PAUSED].count > 0 ||
+           found[FINDING_AMBIGUOUS_MESSAGES].count > 0 || found[FINDING_UNMATCHED_COLLECTIVES].count > 0 ||
+           found[FINDING_NO_MPI].count > 0 || found[FINDING_NO_EVENTS].count > 0 || found[FINDING_PAUSED].count > 0 ||
            found[FINDING_UNSEEN_CALLS].count > 0;
 }
 

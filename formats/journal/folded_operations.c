@@ -13,8 +13,14 @@ static void count_operations(struct folding *self, enum slot_kind kind, uint32_t
     folding_tally(self, (struct path_tally){NONE, id, kind, TALLY_OPERATIONS, channel, {count}});
 }
 
-static void count_message(struct folding *self, enum slot_kind kind, const struct record *record) {
-    count_operations(self, kind, record->communicator, pair_key(record->peer, class_of_tag(record->tag)), 1);
+static void count_messages(struct folding *self, enum slot_kind kind, const struct record *record, uint64_t count) {
+    struct tag_sums sums = tag_sums_of(record->tag, count);
+    folding_tally(self, (struct path_tally){NONE,
+                                            record->communicator,
+                                            kind,
+                                            TALLY_OPERATIONS,
+                                            pair_key(record->peer, class_of_tag(record->tag)),
+                                            {sums.count, sums.tags, sums.hashes}});
 }
 
 /* False if there is no room. */
@@ -49,7 +55,7 @@ static void end_send(struct folding *self, uint64_t id) {
     const struct folded_request *request = take_request(self, id);
     struct record send = request ? start_of(request) : (struct record){0};
     if (send.kind == RECORD_ISEND)
-        count_message(self, SLOT_SKIPPED_SENDS, &send);
+        count_messages(self, SLOT_SKIPPED_SENDS, &send, 1);
 }
 
 /* An id that is still in use belonged to a request that was freed, or that another thread completed. */
@@ -203,7 +209,7 @@ static void take_data_record(struct folding *self, const uint32_t *tags, const u
     if (self->paths.items[folding_top(self)->path].path.sort != PATH_OF_PAUSE)
         traffic_add(&folding_current(self)->traffic, &record);
     if (kind == SLOT_SEND || kind == SLOT_RECV) {
-        count_message(self, kind == SLOT_SEND ? SLOT_SKIPPED_SENDS : SLOT_SKIPPED_RECVS, &record);
+        count_messages(self, kind == SLOT_SEND ? SLOT_SKIPPED_SENDS : SLOT_SKIPPED_RECVS, &record, 1);
     } else if (kind == SLOT_ISEND || kind == SLOT_IRECV || kind == SLOT_ICOLLECTIVE) {
         bool has_envelope = kind != SLOT_ISEND && left > 1 && (tags[1] & 0xFF) == SLOT_MORE;
         start_request(self, record.request, tags, values, count + has_envelope);
@@ -213,7 +219,7 @@ static void take_data_record(struct folding *self, const uint32_t *tags, const u
         if (!take_request(self, record.request) && keep_alone(self, tags, values, count))
             return;
         if (kind == SLOT_IRECV_DONE)
-            count_message(self, SLOT_SKIPPED_RECVS, &record);
+            count_messages(self, SLOT_SKIPPED_RECVS, &record, 1);
         else
             count_operations(self, SLOT_SKIPPED_ICOLLECTIVES, record.communicator, 0, 1);
     } else if (kind == SLOT_CANCELLED) {
@@ -243,8 +249,9 @@ void fold_operation(struct folding *self, const uint32_t *tags, const uint64_t *
         if (decode_file_slots(&record, tags, values[1]))
             take_file_record(self, &record, tags, values);
     } else if (kind == SLOT_SKIPPED_SENDS || kind == SLOT_SKIPPED_RECVS) {
-        count_operations(self, kind, reference,
-                         pair_key((uint32_t)(values[1] >> 32), class_of_tag((uint32_t)values[1])), values[0]);
+        record =
+            (struct record){.communicator = reference, .peer = (uint32_t)(values[1] >> 32), .tag = (uint32_t)values[1]};
+        count_messages(self, kind, &record, values[0]);
     } else if (kind >= SLOT_SKIPPED_COLLECTIVES && kind <= SLOT_SKIPPED_FENCES) {
         count_operations(self, kind, reference, 0, values[0]);
     } else if (kind == SLOT_SKIPPED_IRECV || kind == SLOT_SKIPPED_ICOLLECTIVE) {

@@ -31,7 +31,7 @@ enum {
     TALLY_EPOCHS,                  /* window       group         how many */
     /* Of operations that MPI matches by their order. These belong to no path. The detail is the slot kind that names
      * them, and a message's channel has its peer and the class of its tag. */
-    TALLY_OPERATIONS, /* communicator, window or file            how many */
+    TALLY_OPERATIONS, /* communicator, window or file            how many, or a struct tag_sums */
 };
 
 struct path_tally {

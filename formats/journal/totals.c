@@ -238,7 +238,7 @@ static void lay_out_slice(struct layout *self, const struct time_slice *slice) {
 }
 
 static void add_operations(struct slot_list *out, const struct path_tally *tally) {
-    add_repeats(out, tally->values[0]);
+    slot_list_add_tally(out, TALLY_REPEATS, 0, tally->values);
     if (tally->detail == SLOT_FILE_CALL) {
         add_file(out, tally->id);
         return;

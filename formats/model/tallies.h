@@ -7,6 +7,7 @@
  * instances that were still open. */
 #pragma once
 
+#include "formats/base/hash.h"
 #include "formats/model/record.h"
 
 /* The numbers are stored in traces: add at the end only. A TALLY's three values are `bytes`, `bytes_received` and
@@ -26,7 +27,8 @@ enum tally_kind {
     TALLY_FLUSHES,     /* their ticks, and the longest's */
     TALLY_UNOPENED,    /* ends of events that were not open */
     /* The next record stands for so many: a sample, a misuse, a step, a snapshot, or operations that keep their places
-     * in the order in which MPI matches. METADATA then stands for a file's collective calls. */
+     * in the order in which MPI matches. METADATA then stands for a file's collective calls. For messages, the values
+     * are a struct tag_sums. */
     TALLY_REPEATS,
     /* The next instance began so many ticks ago, and has had so many flops. With the detail 1, these are a stage's
      * own. */
@@ -59,10 +61,27 @@ static inline unsigned size_class_of_detail(uint32_t detail) {
 }
 
 /* A program may give each message a tag of its own. So folded messages are counted by classes of tags, which both sides
- * know without asking. Tags beyond MPI's are their own class. */
+ * know without asking. Small tags, and those beyond MPI's, have a class each. */
+enum { SINGLE_TAGS = 128, SHARED_CLASSES = 127 };
+
+static inline bool is_shared_tag(uint32_t tag) {
+    return tag >= SINGLE_TAGS && tag <= INT32_MAX;
+}
+
 static inline uint32_t class_of_tag(uint32_t tag) {
-    enum { SINGLE_TAGS = 128, SHARED_CLASSES = 127 };
-    return tag < SINGLE_TAGS || tag > INT32_MAX ? tag : SINGLE_TAGS + (tag - SINGLE_TAGS) % SHARED_CLASSES;
+    return is_shared_tag(tag) ? SINGLE_TAGS + (tag - SINGLE_TAGS) % SHARED_CLASSES : tag;
+}
+
+/* Of the messages in a class, as in a cell of an invertible Bloom filter. Those of the sends less those of the receives
+ * tell which tags were never received. The sums wrap around, and are 0 in the class of a single tag. */
+struct tag_sums {
+    uint64_t count, tags, hashes;
+};
+
+static inline struct tag_sums tag_sums_of(uint32_t tag, uint64_t count) {
+    uint64_t weight = is_shared_tag(tag) ? count : 0;
+    struct tag_sums sums = {count, weight * tag, weight > 0 ? weight * (uint32_t)hash_number(tag, 0) : 0};
+    return sums;
 }
 
 /* What a call path has sent and received. */

@@ -62,6 +62,7 @@ test_binary(
     "advice_test",
     "code_test",
     "compare_test",
+    "folded_messages_test",
     "hangs_test",
     "helpers_test",
     "io_test",

@@ -237,6 +237,8 @@ void Script::add_operation(const std::string &word, uint64_t completion_ticks) {
             added.bytes = std::stoull(value);
         else if (option[0] == "received")
             added.bytes_received = std::stoull(value);
+        else if (option[0] == "count")
+            added.count = std::stoull(value);
         else if (option[0] == "with")
             added.group = add_group(value, '+');
         else if (option[0] == "req")

@@ -21,6 +21,7 @@
  *   awaits_recv,tag=any  awaits_collective,op=barrier  polls,calls=5  cut,code=3     without a peer, any is meant
  *   step  steps_end  snapshot           marks
  *   throttled:A,calls=9,code=1          calls of an event that was entered before; with the code, recursive ones
+ *   tally,code=11,bytes=1,received=2,count=3     totals, with their three values
  *   spurs                               the trace is one of spur's own
  */
 #pragma once

@@ -62,6 +62,14 @@ TEST_F(Folding, TotalsAreTheProgramsOwnCounts) {
     output_of("spur diff t plain --fail-above 1%");
 }
 
+// Its tag shares a class with those of many rounds.
+TEST_F(Folding, AReceiveThatIsOpenAllAlongGetsItsOwnSend) {
+    must_record("SEND_LAST=1 " + job(limit + " --no-seal"));
+    expect_totals("t");
+    output_of("spur check t && spur seal t && spur check t");
+    expect_totals("t");
+}
+
 TEST_F(Folding, WhatNeedsDetailCoversTheLatestStretchAndSaysSo) {
     must_record(job(limit));
     const Json waits = json_of("waits t");

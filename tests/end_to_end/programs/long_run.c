@@ -1,6 +1,7 @@
 /* long_run ROUNDS [hang_in_recv|hang_in_allreduce|lose_a_message]: an MPI program whose counts follow from its number
- * of rounds. Rank 0 is late in each of the last LATE_ROUNDS. A receive and a send stay open from the first round to the
- * last. With $CHILDREN, a child writes a byte after each output. */
+ * of rounds. Rank 0 is late in each of the last LATE_ROUNDS. A receive stays open from the first round to the
+ * last. Its send comes in the middle, or with $SEND_LAST in the last round. With $CHILDREN, a child writes a byte after
+ * each output. */
 #include <fcntl.h>
 #include <mpi.h>
 #include <spur/spur.h>
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 enum { SWEEPS = 400, FLOPS = 3, DOUBLES = 4, ROUNDS_PER_WRITE = 100, WRITTEN_BYTES = 1000, LATE_ROUNDS = 10 };
-enum { LATE_US = 20000, LONG_TAG = 5, FIRST_ROUND_TAG = 10, ROUND_TAGS = 30000 };
+enum { LATE_US = 20000, LONG_TAG = 32000, FIRST_ROUND_TAG = 10, ROUND_TAGS = 30000 };
 
 static int rank, size;
 
@@ -69,6 +70,7 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     long rounds = strtol(argv[1], NULL, 10);
+    long send_round = getenv("SEND_LAST") ? rounds - 1 : rounds / 2;
     spur_stage output = spur_stage_register("Output");
     char name[32];
     (void)snprintf(name, sizeof name, "output-%d", rank);
@@ -77,7 +79,7 @@ int main(int argc, char **argv) {
     MPI_Irecv(&values[0], 1, MPI_DOUBLE, (rank + 1) % size, LONG_TAG, MPI_COMM_WORLD, &requests[0]);
     for (long round = 0; round < rounds; round++) {
         spur_step();
-        if (round == rounds / 2)
+        if (round == send_round)
             MPI_Isend(&values[1], 1, MPI_DOUBLE, (rank + size - 1) % size, LONG_TAG, MPI_COMM_WORLD, &requests[1]);
         sweep();
         exchange(round);
