@@ -14,6 +14,7 @@
 #include "recorder/core/system_paths.h"
 #include "recorder/sources/io/stdio_calls.h"
 #include "recorder/sources/samples/sampler.h"
+#include "recorder/sources/threads/joining.h"
 #include "recorder/sources/threads/sites.h"
 
 /* A process that has done this much is worth a journal, whatever it is. The time counts in short instances. */

@@ -4,6 +4,8 @@
 
 #include "recorder/sources/io/calls.h"
 
+#include "recorder/sources/threads/joining.h"
+
 #define IN_LINE static inline __attribute__((always_inline))
 #define USUALLY(condition) __builtin_expect(!!(condition), 1)
 

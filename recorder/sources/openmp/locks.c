@@ -2,6 +2,8 @@
  * releases it, and has to wait if another was counted before. */
 #include "recorder/sources/openmp/locks.h"
 
+#include "recorder/sources/threads/joining.h"
+
 enum { TABLE_BITS = 14, USER_BITS = 16, PROBES = 2 };
 
 /* A lock that finds no room is taken for free. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "recorder/heap/heap.h"
+#include "recorder/sources/threads/joining.h"
 
 enum { MOST_WORKERS = 1 << TEAM_SIZE_BITS };
 

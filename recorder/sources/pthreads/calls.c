@@ -1,6 +1,8 @@
 /* Decides whether a call is recorded, and whether it earns its thread a ring. */
 #include "recorder/sources/pthreads/calls.h"
 
+#include "recorder/sources/threads/joining.h"
+
 struct track *call_lock_track(uintptr_t return_address) {
     bool is_runtimes = thread_owner == OWNED_BY_RUNTIME && !own_track;
     if (!calls_are_recorded() || is_runtimes || __atomic_load_n(&thread_sources.is_exiting, __ATOMIC_RELAXED) ||

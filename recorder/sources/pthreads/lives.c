@@ -2,6 +2,7 @@
 #include "recorder/sources/pthreads/lives.h"
 
 #include "recorder/sources/pthreads/calls.h"
+#include "recorder/sources/threads/joining.h"
 
 static const void *address_of(pthread_t thread) {
     return (const void *)thread; /* NOLINT(performance-no-int-to-ptr) */

@@ -3,22 +3,13 @@
 #include "recorder/sources/threads/tracks.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 
 #include "formats/journal/variables.h"
 #include "recorder/heap/heap.h"
 #include "recorder/launcher/launcher.h"
-
-/* Beyond the first number of rings, only a thread that has run for a while gets one. */
-enum { FREELY_GIVEN_RINGS = 256, MOST_RINGS = 2048, OLD_MS = 1, VERY_OLD_MS = 100 };
-
-/* As for samples (recorder/sources/samples/streams.c). */
-enum { JOINING_CPU_NS = 50000000 };
+#include "recorder/sources/threads/joining.h"
 
 void thread_sanitizer_starts(void) __asm__("__tsan_init") __attribute__((weak, visibility("default")));
 
@@ -34,17 +25,12 @@ static THREAD_LOCAL bool has_ended, has_put_off_end;
 static struct process_tracks {
     struct track *all, *free;
     bool is_free_locked;
-    uint32_t ring_count;
-    bool is_named;  /* by the user, as the program to record */
-    bool is_judged; /* for its calls on files */
-    enum { NOT_ASKED, THE_COMMAND, A_CHILD } origin;
     bool has_main_ended;
-    bool has_told_of_limit, has_told_of_loss;
+    struct joining joining;
 } * process;
 
 static struct clock_pair start;
 static uint64_t ticks_per_ms;
-static pid_t started_in;
 static bool may_fold;
 static pthread_key_t exit_key;
 
@@ -55,7 +41,7 @@ void tracks_note_as(enum entry_kind kind, const char *sentence, bool *was_said) 
 
 /* Making and ending */
 
-static uint64_t rate_of_clock(void) {
+uint64_t tracks_ticks_per_ms(void) {
     enum { LEAST_SPAN_NS = 50000 };
     uint64_t rate = __atomic_load_n(&ticks_per_ms, __ATOMIC_RELAXED);
     if (rate)
@@ -104,7 +90,7 @@ static struct track *make_track(void) {
     folds_clear(&track->folds);
     track->is_live = true;
     track->begin_ticks = ticks_now();
-    track_start(track, track->begin_ticks, rate_of_clock(), may_fold);
+    track_start(track, track->begin_ticks, tracks_ticks_per_ms(), may_fold);
     return track;
 }
 
@@ -127,8 +113,7 @@ static struct recorder_thread *own_ring(void) {
     return *own_thread;
 }
 
-/* Takes over a ring that the thread has got by any means. The core takes it back when the thread ends. */
-static void follow_ring(struct track *track) {
+void track_follow_ring(struct track *track) {
     struct recorder_thread *thread = own_ring();
     if (thread == track->thread || track->is_shared)
         return;
@@ -164,7 +149,7 @@ static void end_own_track(void *unused) {
     if (!track || track->is_shared || !track_lock(track))
         return;
     int saved_errno = errno;
-    follow_ring(track);
+    track_follow_ring(track);
     while (track->depth > 0)
         track_leave(track, &(struct ending){.ticks = ticks_now()});
     if (track->thread_id || (track->is_main && thread_sources.has_pthreads))
@@ -249,7 +234,7 @@ static struct track *lock_own(bool is_for_io) {
         if (!has_ended)
             pthread_setspecific(exit_key, track);
     }
-    follow_ring(track);
+    track_follow_ring(track);
     return track;
 }
 
@@ -292,112 +277,6 @@ uint32_t track_callers(struct track *track, uintptr_t return_address) {
     return callers;
 }
 
-/* Rings */
-
-static bool may_have_ring(const struct track *track) {
-    bool is_very_old = ticks_between(track->begin_ticks, ticks_now()) > VERY_OLD_MS * rate_of_clock();
-    if (track->is_main ||
-        __atomic_load_n(&process->ring_count, __ATOMIC_RELAXED) < (is_very_old ? MOST_RINGS : FREELY_GIVEN_RINGS))
-        return true;
-    tracks_note("The program starts so many threads that the later, short ones have no records. Their work, their "
-                "waits and their I/O are missing. A pool of threads would have them all",
-                &process->has_told_of_limit);
-    return false;
-}
-
-static bool attach(struct track *track, bool is_quiet) {
-    if (is_quiet)
-        thread_sources.host->tracks->attach_quietly();
-    thread_sources.host->counting_thread();
-    follow_ring(track);
-    if (track->thread && !track->thread->shares_track)
-        __atomic_add_fetch(&process->ring_count, 1, __ATOMIC_RELAXED);
-    return track->thread != NULL;
-}
-
-bool track_take_ring(struct track *track) {
-    return track->thread || (may_have_ring(track) && attach(track, false));
-}
-
-bool tracks_are_in_first_process(void) {
-    return getpid() == started_in;
-}
-
-/* By its parent, which is spur itself or a launcher. A launcher also starts such programs as ssh. */
-static bool is_the_command(void) {
-    char path[32];
-    char program[256] = "";
-    (void)snprintf(path, sizeof path, "/proc/%d/exe", (int)getppid());
-    return tracks_are_in_first_process() && readlink(path, program, sizeof program - 1) > 0 &&
-           (strcmp(basename(program), "spur") == 0 ||
-            ((is_launcher_command(program) || is_launcher_daemon(program)) && launcher_detect().has_rank));
-}
-
-static void find_origin(void *unused) {
-    (void)unused;
-    __atomic_store_n(&process->origin, is_the_command() ? THE_COMMAND : A_CHILD, __ATOMIC_RELAXED);
-}
-
-void tracks_before_message(void) {
-    struct track *track = __atomic_load_n(&process->origin, __ATOMIC_RELAXED) != THE_COMMAND ? tracks_lock_own() : NULL;
-    if (!track)
-        return;
-    if (__atomic_load_n(&process->origin, __ATOMIC_RELAXED) == NOT_ASKED)
-        thread_sources.host->visit(find_origin, NULL);
-    if (__atomic_load_n(&process->origin, __ATOMIC_RELAXED) == A_CHILD)
-        track_write_held(track);
-    track_unlock(track);
-}
-
-static bool has_children(void) {
-    siginfo_t unused;
-    return syscall(SYS_waitid, P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT, NULL) == 0;
-}
-
-/* The program that the user named is recorded however little it does, unless it only starts others. Any other joins
- * the trace when its samples would. */
-static void judge_process(void *may_join) {
-    bool is_named = is_the_command() && !has_children();
-    __atomic_store_n(&process->is_named, is_named, __ATOMIC_RELAXED);
-    *(bool *)may_join = is_named || clock_ns(CLOCK_PROCESS_CPUTIME_ID) > JOINING_CPU_NS;
-}
-
-bool track_is_old(const struct track *track, uint64_t ticks) {
-    return track->is_main || ticks_between(track->begin_ticks, ticks) > OLD_MS * rate_of_clock();
-}
-
-bool track_ask_for_ring(struct track *track) {
-    if (track->thread || __atomic_load_n(&thread_sources.is_exiting, __ATOMIC_RELAXED))
-        return track->thread != NULL;
-    if (!may_have_ring(track))
-        return false;
-    bool may_join = thread_sources.host->sampling->has_journal();
-    if (!may_join)
-        thread_sources.host->visit(judge_process, &may_join);
-    if (!may_join || !attach(track, !__atomic_load_n(&process->is_named, __ATOMIC_RELAXED)))
-        return false;
-    if (track->has_lost_records)
-        tracks_note("Some of the first calls of POSIX threads are missing, since a process that a script starts is "
-                    "recorded only once it has done some work. Let `spur record` start the program itself",
-                    &process->has_told_of_loss);
-    return true;
-}
-
-bool track_ask_for_ring_for_io(struct track *track, bool is_busy) {
-    bool may_join = thread_sources.host->sampling->has_journal();
-    if (!may_join && !__atomic_exchange_n(&process->is_judged, true, __ATOMIC_RELAXED))
-        thread_sources.host->visit(judge_process, &may_join);
-    return (may_join || is_busy) && may_have_ring(track) &&
-           attach(track, !__atomic_load_n(&process->is_named, __ATOMIC_RELAXED));
-}
-
-bool track_can_record(struct track *track) {
-    enum { MOST_SLOTS_OF_CALL = 24 };
-    bool can = track->thread || track->remembered_count + MOST_SLOTS_OF_CALL <= MOST_REMEMBERED_SLOTS;
-    track->has_lost_records |= !can;
-    return can && track_has_room(track);
-}
-
 /* What the core asks for */
 
 /* At the exit, a main thread that has only started others or used files still has to say so. */
@@ -407,9 +286,9 @@ static void write_held(void) {
         return;
     bool had_ring = track->thread != NULL;
     if (!had_ring && track->is_main &&
-        (__atomic_load_n(&process->ring_count, __ATOMIC_RELAXED) > 0 || track->remembered_io_ticks > 0))
+        (__atomic_load_n(&process->joining.ring_count, __ATOMIC_RELAXED) > 0 || track->remembered_io_ticks > 0))
         thread_sources.host->tracks->attach_quietly();
-    follow_ring(track);
+    track_follow_ring(track);
     track_write_held(track);
     if (track->thread && !had_ring)
         record_now(track->thread, SLOT_CLOCK, 0);
@@ -442,7 +321,7 @@ static void write_all(bool is_ending) {
     for (struct track *track = __atomic_load_n(&process->all, __ATOMIC_ACQUIRE); track; track = track->next) {
         if (!lock_for_other(track, is_ending))
             continue;
-        if (is_ending || ticks_between(track->window_start_ticks, ticks_now()) > STALE_MS * rate_of_clock()) {
+        if (is_ending || ticks_between(track->window_start_ticks, ticks_now()) > STALE_MS * tracks_ticks_per_ms()) {
             track->is_written_for = true;
             if (track->waiting_member)
                 track_callbacks.leave_team(track);
@@ -472,7 +351,7 @@ __attribute__((constructor)) void tracks_start(void) {
         (process = heap_pages_wiped_by_fork(sizeof *process)) && pthread_key_create(&exit_key, end_own_track) == 0) {
         thread_sources.use_counter = host->tracks->uses_counter();
         start = host->sampling->clock_now();
-        started_in = getpid();
+        joining_start(&process->joining, start.monotonic_ns);
         may_fold = !variable_is_on(NO_FOLD_VARIABLE);
         host->tracks->attach(&hooks);
         thread_sources.has_openmp = !variable_is_on(NO_OPENMP_VARIABLE);
@@ -492,21 +371,10 @@ static void end_exiting_thread(void) {
         track_unlock(track);
 }
 
-/* The program that the user named may have done nothing but wait, which only a journal can say. */
-static void judge_sleeper(void *may_join) {
-    enum { LEAST_NS = 100000000 };
-    struct rusage children;
-    *(bool *)may_join = clock_ns(CLOCK_MONOTONIC) - start.monotonic_ns > LEAST_NS && is_the_command() &&
-                        !has_children() && getrusage(RUSAGE_CHILDREN, &children) == 0 && children.ru_maxrss == 0;
-}
-
 /* A preloaded library's destructors come before those of the libraries whose pools they end. */
 __attribute__((destructor)) static void begin_exit(void) {
-    bool may_join = false;
-    if (process && !thread_sources.host->sampling->has_journal())
-        thread_sources.host->visit(judge_sleeper, &may_join);
-    if (may_join)
-        thread_sources.host->tracks->attach_quietly();
+    if (process)
+        joining_at_exit();
     end_exiting_thread();
     __atomic_store_n(&thread_sources.is_exiting, true, __ATOMIC_RELAXED);
 }

@@ -1,7 +1,4 @@
-/* The tracks of a process: which thread has one, when it gets a ring, and who may use it.
- *
- * A ring costs memory and files, and the first one makes the process a part of the trace. So a track starts without,
- * and remembers its few records until its thread turns out to matter. */
+/* The tracks of a process: which thread has one, and who may use it. */
 #pragma once
 
 #include "recorder/sources/threads/track.h"
@@ -28,15 +25,14 @@ extern THREAD_LOCAL enum thread_owner thread_owner __attribute__((visibility("hi
 /* The OpenMP runtime is starting a team. A sanitizer may hide that it is the one that calls pthread_create. */
 extern THREAD_LOCAL bool is_forking_team __attribute__((visibility("hidden")));
 
-/* False in a forked child that has not called exec. */
-bool tracks_are_in_first_process(void);
-
 /* Reads the environment. Another library's constructor may need it before this one's runs. */
 void tracks_start(void);
 
 static inline uint64_t ticks_now(void) {
     return clock_ticks(thread_sources.use_counter);
 }
+
+uint64_t tracks_ticks_per_ms(void);
 
 enum track_user { USED_BY_NONE, USED_BY_OWNER, USED_BY_OTHER };
 
@@ -64,10 +60,6 @@ struct track *tracks_lock_own(void);
 struct track *tracks_lock_for_io(void);
 void tracks_unlock_after_io(struct track *track);
 
-/* For a thread with a track, before it writes to a pipe or socket. A pool may end a worker as soon as it has the
- * result, so in any process but the recorded command this writes the thread's folds. */
-void tracks_before_message(void);
-
 /* Whether it is within an MPI call that may run the program's code, and that can hold records of that. */
 bool tracks_are_in_callback(void);
 
@@ -75,6 +67,9 @@ bool tracks_are_in_callback(void);
 bool tracks_are_interrupted(void);
 
 /* These need the lock of the calling thread's track. */
+
+/* Takes over a ring that the thread has got by any means. The core takes it back when the thread ends. */
+void track_follow_ring(struct track *track);
 
 void track_follow_pause(struct track *track);
 
@@ -86,20 +81,6 @@ static inline void track_prepare(struct track *track) {
             (__atomic_load_n(thread_sources.host->tracks->pauses, __ATOMIC_RELAXED) > 0) != track->is_paused, 0))
         track_follow_pause(track);
 }
-
-/* Whether it has a ring afterwards. Neither gives one to the young threads of a process that has had many, and the
- * second gives none to a process that merely uses threads. */
-bool track_take_ring(struct track *track);
-bool track_ask_for_ring(struct track *track);
-
-/* The same for a thread that calls on files. With `is_busy`, its process joins the trace whatever it is. */
-bool track_ask_for_ring_for_io(struct track *track, bool is_busy);
-
-/* Whether one more call can be recorded or remembered. If not, the result will say that records are missing. */
-bool track_can_record(struct track *track);
-
-/* The thread has run for long enough to be worth a ring. */
-bool track_is_old(const struct track *track, uint64_t ticks);
 
 /* What the core's `callers` gives; or 0 deep in tasks, where each call may have a path of its own. */
 uint32_t track_callers(struct track *track, uintptr_t return_address);

@@ -2,6 +2,8 @@
  * gives its wait outright. */
 #include "recorder/sources/threads/waits.h"
 
+#include "recorder/sources/threads/joining.h"
+
 static uint64_t load(const uint64_t *word) {
     return __atomic_load_n(word, __ATOMIC_RELAXED);
 }
