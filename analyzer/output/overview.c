@@ -151,14 +151,15 @@ char *selection_text(const struct result *result) {
 char *helpers_text(const struct result *result) {
     const struct helpers *helpers = &result->helpers;
     struct number_text longest = format_number(result_seconds(result, helpers->longest_ticks), STYLE_DURATION);
+    const char *where = result_is_selection(result) ? " in the selection" : "";
     if (helpers->count == 1)
-        return must_format("1 other process, which ran for %s, is no MPI rank and is kept out of the ranks' figures. "
+        return must_format("1 other process, which ran for %s%s, is no MPI rank and is kept out of the ranks' figures. "
                            "--ranks %" PRIu32 " selects it.",
-                           longest.text, helpers->rank_numbers[0]);
-    return must_format("%" PRIu32 " other processes, which ran for up to %s, are no MPI ranks and are kept out of the "
-                       "ranks' figures. --ranks %" PRIu32 "-%" PRIu32 " selects them.",
-                       helpers->count, longest.text, helpers->rank_numbers[0],
-                       helpers->rank_numbers[helpers->count - 1]);
+                           longest.text, where, helpers->rank_numbers[0]);
+    return must_format(
+        "%" PRIu32 " other processes, which ran for up to %s%s, are no MPI ranks and are kept out of the "
+        "ranks' figures. --ranks %" PRIu32 "-%" PRIu32 " selects them.",
+        helpers->count, longest.text, where, helpers->rank_numbers[0], helpers->rank_numbers[helpers->count - 1]);
 }
 
 static char *violations_text(const struct result *result, struct violations violations) {

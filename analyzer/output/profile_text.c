@@ -439,9 +439,10 @@ static void write_summary_legend(FILE *out, const struct result *result, bool wi
         "On the rank with the most; \"rank\" names the slowest. \"ratio\" is max / min over ranks, or - if one "
         "has none. An event includes the events inside it. A stage excludes other stages, so stages add up "
         "to the total.");
-    text_paragraph(out, "% of run   ",
-                   "The row's sum over ranks, as a percentage of the whole run's: of time (%T), flops (%F), messages "
-                   "(%M), message bytes (%L) or reductions (%R).");
+    text_paragraph_of(out, "% of run   ",
+                      "The row's sum over ranks, as a percentage of the %s: of time (%%T), flops (%%F), messages "
+                      "(%%M), message bytes (%%L) or reductions (%%R).",
+                      result_is_selection(result) ? "selection's" : "whole run's");
     text_paragraph(out, "% of stage ",
                    "The part of the row that lay in its stage, as a percentage of that stage's sum.");
     write_split_legend(out, &result->threads.table);

@@ -137,6 +137,13 @@ TEST_F(SizeLimit, StopsWhereNotEvenTheRingsFit) {
     EXPECT_THAT(warning_codes(json_of("summary t")), Contains("size_limit"));
 }
 
+TEST_F(SizeLimit, ARunThatItStoppedStillSaysThatItFailed) {
+    record("spur record -o t --max-size 1M sh -c 'mpirun -np 8 rounds 3 1000 0; exit 3'");
+    const std::string text = output_of("spur summary t");
+    EXPECT_THAT(text, HasSubstr("INCOMPLETE"));
+    EXPECT_THAT(text, HasSubstr("Failed    the recorded command exited with status 3"));
+}
+
 // The program counts in a file, after each event.
 TEST_F(SizeLimit, TotalsSurviveAKillAtAnyInstant) {
     for (int attempt = 0; attempt < 12; attempt++) {

@@ -26,6 +26,9 @@ TEST_F(ForkingJob, HasItsFiguresOverMpisRanksAndItsHelpersApart) {
 
     for (const std::string command : {"summary", "tree", "waits", "info"})
         EXPECT_THAT(output_of("spur " + command + " t"), HasSubstr("\nHelpers   3 other processes")) << command;
+    const std::string of_part = output_of("spur summary t --to 0.001 --legend | tr -s ' \\n' ' '");
+    EXPECT_THAT(of_part, HasSubstr(" in the selection, are no MPI ranks"));
+    EXPECT_THAT(of_part, HasSubstr("as a percentage of the selection's: of time (%T)"));
     EXPECT_THAT(output_of("spur summary t"), HasSubstr("3.9 KiB sent in collective operations"));
     EXPECT_THAT(output_of("spur summary t --all | sed -n '/== Helpers: Events/,$p'"), HasSubstr("checkpoint"));
     EXPECT_THAT(output_of("spur summary t --format csv"), HasSubstr("\nhelpers,event,Main Stage,checkpoint,"));
