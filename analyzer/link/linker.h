@@ -92,7 +92,8 @@ bool unfold_collectives(struct linking *linking, struct error *error);
 
 /* For one receiver's partition of messages, in a trace that has totals. After it, each row has a single tag. What it
  * takes out of the rows, it counts. */
-void separate_shared_tags(struct replay *replay, struct parts *parts, size_t sender_count, struct matching *matching);
+void separate_shared_tags(struct replay *replay, uint32_t receiver, struct parts *parts, size_t sender_count,
+                          struct matching *matching);
 
 /* Together, before the collectives are dealt out. */
 bool find_cuts(struct linking *self, struct error *error);

@@ -369,7 +369,7 @@ void link_messages(struct linking *linking, uint32_t receiver) {
     struct matcher self = {linking->replay, &linking->observer, .sink = sink_open(linking, receiver, receiver),
                            .first_free = NONE, .is_folded = linking->replay->folded.to_ticks > 0};
     if (self.is_folded)
-        separate_shared_tags(self.replay, &parts, sender_count, &self.matching);
+        separate_shared_tags(self.replay, receiver, &parts, sender_count, &self.matching);
     struct reader receives = {.slice = parts_find(&parts, RECEIVES_KEY)};
     struct sender *senders = must_allocate(sender_count, sizeof *senders);
     struct map sender_of_rank = {0};

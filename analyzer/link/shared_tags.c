@@ -19,11 +19,12 @@ struct class_side {
 
 /* Of one sender and communicator. */
 struct tag_class {
-    uint32_t sender, communicator;
+    uint32_t sender, communicator, tag;
     bool is_unknown;
     struct tag_sums left;       /* all sends less all receives */
     struct class_side sides[2]; /* by is_send */
     VECTOR(uint32_t) last_tags; /* of the side that has more */
+    VECTOR(uint32_t) open_tags; /* of the receives that never completed */
     size_t first_balance, end_balance;
 };
 
@@ -38,6 +39,7 @@ struct balance {
 };
 
 struct source {
+    uint32_t rank;
     struct reader sends;
     struct map classes, balances; /* by communicator and tag */
 };
@@ -45,6 +47,7 @@ struct source {
 struct separation {
     struct replay *replay;
     struct matching *matching;
+    uint32_t receiver;
     struct source *sources;
     size_t source_count;
     struct map source_of_rank;
@@ -103,7 +106,8 @@ static void sum_up(struct separation *self, uint32_t sender, const struct operat
     if (index == NONE) {
         index = (uint32_t)self->classes.count;
         must_succeed(self->classes.count < NONE && map_put(classes, class_key(operation), index));
-        *MUST_ADD(&self->classes) = (struct tag_class){sender, .communicator = operation->communicator};
+        *MUST_ADD(&self->classes) =
+            (struct tag_class){sender, operation->communicator, .tag = class_of_tag(operation->tag)};
     }
     struct tag_class *own = &self->classes.items[index];
     bool is_many = operation->flags & OPERATION_MANY;
@@ -216,10 +220,20 @@ static void weigh_sends(struct separation *self, uint32_t sender, uint64_t until
         weigh(self, sender, READ_NEXT(sends, struct operation), true);
 }
 
+/* NULL unless it is a receive that never completed, of a class that has other messages. */
+static struct tag_class *class_of_open(const struct separation *self, const struct operation *receive) {
+    uint32_t sender = receive->flags & OPERATION_OPEN ? map_get(&self->source_of_rank, receive->peer) : NONE;
+    uint32_t index = sender == NONE ? NONE : map_get(&self->sources[sender].classes, class_key(receive));
+    return index == NONE ? NULL : &self->classes.items[index];
+}
+
 /* The sides are read in step, so that few tags are uneven at a time. */
 static void weigh_tags(struct separation *self, struct reader receives) {
     for (const struct operation *receive; (receive = READ_NEXT(&receives, struct operation));) {
         uint32_t sender = sender_of(self, receive);
+        struct tag_class *open = class_of_open(self, receive);
+        if (open)
+            *MUST_ADD(&open->open_tags) = receive->tag;
         if (sender == NONE)
             continue;
         weigh_sends(self, sender, receive->start.ticks);
@@ -241,10 +255,12 @@ static bool is_of_one_tag(struct tag_sums sums, uint32_t *tag) {
     return (sums.count == 0 || is_shared_tag(*tag)) && all.tags == sums.tags && all.hashes == sums.hashes;
 }
 
-/* They are mostly a side's last messages. This goes back through those, and passes over some if it must, until the rest
- * has one tag. It leaves in `last_tags` what it took, and NONE for the others. */
+/* This goes back through `last_tags`, and passes over some if it must, until the rest has one tag. It leaves in
+ * `last_tags` what it took, and NONE for the others. */
 static bool find_leftovers(struct tag_class *own, struct tag_sums *rest, uint32_t *rest_tag) {
     uint32_t *tags = own->last_tags.items;
+    *rest = (struct tag_sums){0};
+    add_sums(rest, own->left, has_more_sends(own) ? 1 : -1);
     size_t skips[MOST_SKIPS];
     size_t skip_count = 0;
     size_t at = own->last_tags.count; /* those from here on are taken or skipped */
@@ -275,16 +291,49 @@ static bool find_leftovers(struct tag_class *own, struct tag_sums *rest, uint32_
     return true;
 }
 
+/* They are mostly the messages of the receives that are open, from the oldest on, or else a side's last ones. */
+static bool guess_leftovers(struct tag_class *own, struct tag_sums *rest, uint32_t *rest_tag) {
+    size_t count = own->last_tags.count;
+    for (size_t i = own->open_tags.count; has_more_sends(own) && i-- > 0;)
+        *MUST_ADD(&own->last_tags) = own->open_tags.items[i];
+    if (own->last_tags.count > count && find_leftovers(own, rest, rest_tag))
+        return true;
+    own->last_tags.count = count;
+    return find_leftovers(own, rest, rest_tag);
+}
+
+/* Only a call that has long waited for nothing else shows that the partner is missing. */
+static void doubt_awaited(struct separation *self, const struct tag_class *own, uint32_t rank, uint32_t peer,
+                          enum awaited_kind kind) {
+    struct share tracks = tracks_of_rank(self->replay, rank);
+    for (uint32_t track = (uint32_t)tracks.first; track < tracks.end; track++) {
+        const struct track_data *data = &self->replay->data[track];
+        if ((data->awaited.count == 1 || self->replay->tracks[track].awaits_any) && ending_is_long(self->replay, track))
+            continue;
+        for (struct awaited *each = data->awaited.items; each < data->awaited.items + data->awaited.count; each++) {
+            const struct operation *message = &each->operation;
+            if (each->kind != kind || message->communicator != own->communicator ||
+                (message->peer != peer && message->peer != NONE) ||
+                (class_of_tag(message->tag) != own->tag && message->tag != NONE) || each->is_in_doubt)
+                continue;
+            each->is_lacking = false;
+            each->is_in_doubt = each->is_judged = true;
+            self->matching->ambiguous += kind == AWAITED_RECEIVE;
+        }
+    }
+}
+
 /* After it, the late balances are those of the messages that have partners. */
 static void set_leftovers_aside(struct separation *self, struct tag_class *own) {
     int64_t sign = has_more_sends(own) ? 1 : -1;
     struct tag_sums rest = {0};
     uint32_t tag = 0;
-    add_sums(&rest, own->left, sign);
-    own->is_unknown = count_left(own) > INT64_MAX / 2 || !find_leftovers(own, &rest, &tag);
+    own->is_unknown = count_left(own) > INT64_MAX / 2 || !guess_leftovers(own, &rest, &tag);
     if (own->is_unknown) {
         *(sign > 0 ? &self->matching->folded_sends : &self->matching->folded_recvs) += count_left(own);
         self->matching->matched -= sign > 0 ? 0 : count_left(own);
+        doubt_awaited(self, own, self->receiver, self->sources[own->sender].rank, AWAITED_RECEIVE);
+        doubt_awaited(self, own, self->sources[own->sender].rank, self->receiver, AWAITED_SEND);
         return;
     }
     balance_of(self, own, tag)->late -= sign * (int64_t)rest.count;
@@ -390,9 +439,10 @@ static void rewrite(struct separation *self, struct slice *slice, uint32_t sende
     struct reader rows = {.slice = *slice};
     for (const struct operation *row; (row = READ_NEXT(&rows, struct operation));) {
         struct tag_class *own = folded_class(self, sender == NONE ? sender_of(self, row) : sender, row);
+        const struct tag_class *open = class_of_open(self, row);
         if (own)
             rewrite_row(self, own, row, sender != NONE, out);
-        else
+        else if (!open || !open->is_unknown)
             *STREAM_ADD(out, struct operation) = *row;
     }
     reader_close(&rows);
@@ -400,12 +450,14 @@ static void rewrite(struct separation *self, struct slice *slice, uint32_t sende
     *slice = stream_finish(out);
 }
 
-void separate_shared_tags(struct replay *replay, struct parts *parts, size_t sender_count, struct matching *matching) {
+void separate_shared_tags(struct replay *replay, uint32_t receiver, struct parts *parts, size_t sender_count,
+                          struct matching *matching) {
     struct reader receives = {.slice = parts_find(parts, RECEIVES_KEY)};
-    struct separation self = {replay, matching, must_allocate(sender_count, sizeof *self.sources),
+    struct separation self = {replay, matching, receiver, must_allocate(sender_count, sizeof *self.sources),
                               .source_count = sender_count};
     for (uint32_t i = 0; i < sender_count; i++) {
-        self.sources[i].sends.slice = parts->list.items[i].slice;
+        self.sources[i] =
+            (struct source){(uint32_t)parts->list.items[i].key, .sends.slice = parts->list.items[i].slice};
         must_succeed(map_put(&self.source_of_rank, parts->list.items[i].key, i));
     }
     if (sum_up_classes(&self, receives)) {
@@ -418,8 +470,10 @@ void separate_shared_tags(struct replay *replay, struct parts *parts, size_t sen
         map_free(&self.sources[i].classes);
         map_free(&self.sources[i].balances);
     }
-    for (size_t i = 0; i < self.classes.count; i++)
+    for (size_t i = 0; i < self.classes.count; i++) {
         free(self.classes.items[i].last_tags.items);
+        free(self.classes.items[i].open_tags.items);
+    }
     map_free(&self.source_of_rank);
     void *all[] = {self.sources, self.classes.items, self.balances.items, self.free_balances.items};
     for (size_t i = 0; i < LENGTH(all); i++)

@@ -56,6 +56,7 @@ static struct expectation describe(const struct linking *linking, const struct a
     const struct operation *operation = &awaited->operation;
     struct expectation expectation = {.kind = awaited->kind,
                                       .is_lacking = awaited->is_lacking,
+                                      .is_in_doubt = awaited->is_in_doubt,
                                       .communicator = communicator_name(definitions, awaited),
                                       .peer = operation->peer,
                                       .tag = operation->tag,
@@ -89,8 +90,14 @@ static void add_expectation(struct grouping *self, uint32_t place_number, const 
                             uint32_t rank) {
     struct last_state *place = &self->endings->list.items[place_number];
     const struct operation *operation = &awaited->operation;
-    uint64_t key[] = {place_number,    awaited->kind,  awaited->is_lacking, operation->communicator,
-                      operation->peer, operation->tag, operation->code,     awaited->absent_list};
+    uint64_t key[] = {place_number,
+                      awaited->kind,
+                      pair_key(awaited->is_lacking, awaited->is_in_doubt),
+                      operation->communicator,
+                      operation->peer,
+                      operation->tag,
+                      operation->code,
+                      awaited->absent_list};
     uint32_t number = number_of(&self->expectations, key, sizeof key);
     if (number >= self->expectation_places.count) {
         *MUST_ADD(&self->expectation_places) = (uint32_t)place->expectations.count;

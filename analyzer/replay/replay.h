@@ -221,9 +221,10 @@ static inline bool operation_is_real(const struct operation *operation) {
 struct awaited {
     struct operation operation; /* a peer or tag of NONE is a wildcard */
     enum awaited_kind kind;
-    bool is_lacking; /* its partner is not in the trace */
-    bool is_certain; /* it cannot complete without that partner, whatever MPI buffers */
-    bool is_judged;  /* by this process */
+    bool is_lacking;  /* its partner is not in the trace */
+    bool is_in_doubt; /* the totals do not say whether it is */
+    bool is_certain;  /* it cannot complete without that partner, whatever MPI buffers */
+    bool is_judged;   /* by this process */
     /* Of a collective. */
     uint8_t astray_code;
     uint32_t astray_rank; /* the first absent rank that made another collective in its place, or NONE */

@@ -61,7 +61,10 @@ static char *message_text(const struct expectation *message) {
     must_append(&text, message->tag == NONE ? " with any tag" : " with tag %" PRIu32, message->tag);
     const char *send = message->is_lacking ? "whose send is not in the trace" : "which was sent";
     const char *receive = message->is_lacking ? "whose receive is not in the trace" : "whose receive was posted";
-    must_append(&text, " on %s, %s", message->communicator, is_receive ? send : receive);
+    must_append(&text, " on %s, %s", message->communicator,
+                message->is_in_doubt ? "whose partner the totals leave in doubt"
+                : is_receive         ? send
+                                     : receive);
     return text;
 }
 

@@ -57,6 +57,7 @@ struct expectation {
     struct rank_list waiting;
     enum awaited_kind kind;
     bool is_lacking;       /* its partner is not in the trace */
+    bool is_in_doubt;      /* the totals do not say whether it is */
     char *communicator;    /* its name, or a window's; NULL if there is none */
     uint32_t peer, tag;    /* of a message. NONE is any */
     const char *operation; /* of a collective */

@@ -161,10 +161,9 @@ static const char *const texts[FINDING_COUNT] = {
         "%n %(send or receive has|sends or receives have) no partner in the trace%e. Any wait "
         "for %(it|them) shows as comm, not as sync, unless the call never returned.",
     [FINDING_AMBIGUOUS_MESSAGES] =
-        "For %n %(send or receive|sends or receives), the partner cannot be told: the run left messages of several "
-        "tags "
+        "The partner of %n %(send or receive|sends or receives) cannot be told: the run left messages of several tags "
         "unreceived, and the totals of the folded time do not say which. Any wait for %(it|them) shows as comm, not as "
-        "sync. A larger --max-size avoids that.",
+        "sync, and a hang may have causes that are not named. A larger --max-size avoids that.",
     [FINDING_UNMATCHED_COLLECTIVES] =
         "%n %(collective operation is|collective operations are) not in the trace on all "
         "%(its|their) ranks. Waits for the missing ranks show as comm, not as sync, unless the "

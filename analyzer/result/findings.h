@@ -35,9 +35,9 @@
     X(PETSC_EVENT_OPEN, "petsc_events_open", false)                                                                    \
     X(HARMLESS_DAMAGE, "harmless_damage", false)                                                                       \
     X(UNMATCHED_MESSAGES, "unmatched_messages", false)                                                                 \
-    X(AMBIGUOUS_MESSAGES, "ambiguous_messages", false)                                                                 \
     X(UNMATCHED_COLLECTIVES, "unmatched_collectives", false)                                                           \
     X(CLOCK_VIOLATIONS, "clock_violations", false)                                                                     \
+    X(AMBIGUOUS_MESSAGES, "ambiguous_messages", false)                                                                 \
     X(WALL_CLOCK_ONLY, "clocks_not_measured", false)                                                                   \
     X(CLOCKS_REPAIRED, "clocks_repaired", false)                                                                       \
     X(NO_MPI, "no_mpi_calls", false)                                                                                   \

@@ -206,6 +206,22 @@ bool budget_head_is_full(void) {
     return own_bytes + others_bytes - rings_bytes >= left_of_share(rings_bytes) / HEAD_DIVISOR;
 }
 
+bool budget_can_spare(uint64_t cost_bytes) {
+    return cost_bytes <= left_of_share(own_bytes + others_bytes) / 2;
+}
+
+static uint32_t entries_in(uint64_t left_bytes, uint64_t kept_bytes) {
+    return (uint32_t)earlier((left_bytes - earlier(left_bytes, kept_bytes)) / ENTRY_BYTES, UINT32_MAX);
+}
+
+/* The start and the tail leave 3/16. The totals grow with the call paths, and in a profile nothing is paid ahead. Half
+ * of the room is given at a time, since rings and names come too before it is asked again. */
+struct path_room budget_room_for_paths(void) {
+    uint64_t left_bytes = left_of_share(own_bytes + others_bytes + (wants_no_tail ? 0 : own_bytes - rings_bytes));
+    uint64_t all_bytes = left_of_share(rings_bytes);
+    return (struct path_room){entries_in(left_bytes / 2, all_bytes / 16), entries_in(left_bytes / 2, all_bytes / 20)};
+}
+
 uint64_t budget_take_most(void) {
     uint64_t left_bytes = left_of_share(reserve(0));
     /* One that comes when little is left may be the first of many. */

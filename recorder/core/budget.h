@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "recorder/core/sample.h"
 #include "recorder/launcher/launcher.h"
 
 bool budget_is_given(void);
@@ -38,6 +39,13 @@ bool budget_allows_entry(size_t text_bytes);
 
 /* Whether the start of the run has had its part. */
 bool budget_head_is_full(void);
+
+/* Whether that leaves as much again. */
+bool budget_can_spare(uint64_t cost_bytes);
+
+/* Under a limit that is given. Samples find new call paths for as long as a program runs, and those cannot be folded.
+ */
+struct path_room budget_room_for_paths(void);
 
 /* Pays ahead for most of what is left of the share, and says for how much. The rest is for names and rings to come.
  * Processes that run at once divide it as they have spent so far. */

@@ -28,3 +28,10 @@ struct sample {
 /* Whether a sample needed what its copy lacks; and if so, whether later ones should be unwound right after they are
  * taken. */
 enum urgency { NEEDS_ONLY_COPY, NEEDS_MORE, NEEDS_HASTE };
+
+/* How many more nodes of call paths the size limit allows for samples: with their callers, and at all. */
+struct path_room {
+    uint32_t with_callers, at_all;
+};
+
+#define ANY_PATHS ((struct path_room){UINT32_MAX, UINT32_MAX})

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "formats/journal/variables.h"
+#include "recorder/core/budget.h"
 #include "recorder/core/definitions.h"
 #include "recorder/core/meters.h"
 #include "recorder/core/threads.h"
@@ -158,6 +159,17 @@ static void note(const char *sentence) {
     pthread_mutex_unlock(&session.lock);
 }
 
+/* Only a limit of the user's needs the lock, for which the sample may have to wait. */
+static uint32_t node_of_sample(const struct sample *sample, enum urgency *urgency) {
+    struct path_room room = ANY_PATHS;
+    if (budget_is_given()) {
+        pthread_mutex_lock(&session.lock);
+        room = budget_room_for_paths();
+        pthread_mutex_unlock(&session.lock);
+    }
+    return stacks_node_of_sample(sample, room, urgency);
+}
+
 static struct recorder_thread *open_stream(struct entry samples) {
     pthread_mutex_lock(&session.lock);
     struct recorder_thread *stream = threads_open_stream(samples);
@@ -190,7 +202,7 @@ const struct sampling_host sampling_host = {
     .open_stream = open_stream,
     .close_stream = close_stream,
     .note = note,
-    .node_of_sample = stacks_node_of_sample,
+    .node_of_sample = node_of_sample,
     .define_nodes = stacks_define,
     .survey_libraries = stacks_survey,
 };

@@ -31,11 +31,13 @@ static bool append_to_log(const struct ring *ring, const uint8_t *frame, size_t 
 }
 
 /* Needs the lock. If it fails, the records stay in the ring, where readers find them. A ring that was begun before the
- * tail still goes to the log, so that the start has detail on slow threads too. */
+ * tail still goes to the log, so that the start has detail on slow threads too, if there is room. */
 static bool store_frame(struct seat *seat, const uint8_t *frame, size_t size, struct error *error) {
     struct ring *ring = seat->thread.ring;
     if (!frame)
         session_stop(error);
+    else if (!seat->folded && !budget_can_spare(budget_cost_of_frame(size, ring->state.used)))
+        seat->folded = tail_find_thread(&ring->state, seat->is_of_samples);
     if (session.state != SESSION_RECORDING ||
         !(seat->folded ? tail_add(seat->folded, ring, frame, size) : append_to_log(ring, frame, size, error)))
         return false;

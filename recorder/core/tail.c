@@ -15,6 +15,9 @@
 enum { LEAST_SEGMENTS = 2, MOST_SLICES = 32, PROFILE_SLICES = 8 };
 enum { LEAST_SEGMENT_BYTES = 64 << 10, PROFILE_TOTALS_BYTES = 96 << 10 };
 
+/* Few frames cost more. */
+enum { LARGE_FRAME_BYTES = 160 << 10 };
+
 /* The totals have a sixth of the tail. They are there three times: twice in the journal, and in the archive. */
 enum { TOTALS_DIVISOR = 6, COPIES_OF_TOTALS = 3 };
 
@@ -137,7 +140,7 @@ void tail_begin_if_due(uint64_t frame_cost_bytes) {
         return;
     uint64_t room_bytes = tail.prepaid_bytes = is_profile ? 0 : budget_take_most();
     uint64_t segments_bytes = room_bytes - room_bytes / TOTALS_DIVISOR;
-    uint64_t count = segments_bytes / (frame_cost_bytes + frame_cost_bytes / 4 + 1);
+    uint64_t count = segments_bytes / later(frame_cost_bytes + frame_cost_bytes / 4, LARGE_FRAME_BYTES);
     tail.segment_count = count > MOST_SEGMENTS ? MOST_SEGMENTS : (unsigned)later(count, LEAST_SEGMENTS);
     tail.segment_bytes = segments_bytes / tail.segment_count;
     tail.totals_bytes = is_profile ? PROFILE_TOTALS_BYTES : room_bytes / TOTALS_DIVISOR / COPIES_OF_TOTALS;
@@ -229,11 +232,14 @@ static unsigned latest_segment(void) {
     return (unsigned)(tail.segment % tail.segment_count);
 }
 
+static bool has_fixed_segments(void) {
+    return budget_is_given() && !is_profile;
+}
+
 /* Writing the totals must stay a small part of the work, unless the user's limit leaves no choice. */
 static uint64_t room_of_segment(void) {
-    return budget_is_given() && !is_profile
-               ? tail.segment_bytes
-               : later(tail.segment_bytes, later(LEAST_SEGMENT_BYTES, 2 * tail.totals.bytes));
+    return has_fixed_segments() ? tail.segment_bytes
+                                : later(tail.segment_bytes, later(LEAST_SEGMENT_BYTES, 2 * tail.totals.bytes));
 }
 
 static bool make_room(uint64_t cost_bytes, size_t size) {
@@ -264,9 +270,17 @@ static bool add_to_segment(const uint8_t *frame, size_t size, uint64_t cost_byte
     return false;
 }
 
+static bool settle_all(void) {
+    return settle(++tail.segment, (1U << tail.segment_count) - 1);
+}
+
+/* A segment never shrinks. So under the user's limit, a frame that is too large for one is only added to the totals,
+ * and with it all that came before. */
 bool tail_add(struct folded_thread *thread, const struct ring *ring, const uint8_t *frame, size_t size) {
     uint64_t cost_bytes = budget_cost_of_frame(size, ring->state.used);
     fold(thread, ring, ring->state.used, &names);
+    if (has_fixed_segments() && cost_bytes > tail.segment_bytes)
+        return add_to_totals(thread) && settle_all();
     return make_room(cost_bytes, size) && add_to_totals(thread) && add_to_segment(frame, size, cost_bytes);
 }
 
@@ -288,7 +302,7 @@ void tail_finish(void) {
         return;
     if (is_profile && tail.segment_count > 0) {
         tail.is_final = true;
-        settle(++tail.segment, (1U << tail.segment_count) - 1);
+        settle_all();
     }
     budget_end(tail.prepaid_bytes);
     tail.prepaid_bytes = 0;

@@ -19,7 +19,8 @@ void tail_configure(void);
 /* Begins the tail if that is due, after a frame of that cost (budget.h). */
 void tail_begin_if_due(uint64_t frame_cost_bytes);
 
-/* For a thread whose ring is empty. NULL while its frames still go to the log. */
+/* For a thread that has not been folded yet, from its ring's first slot on. NULL while its frames still go to the log.
+ */
 struct folded_thread *tail_find_thread(const struct ring_state *ring, bool is_of_samples);
 
 /* Keeps the frame of the thread's ring. It stops the session, and gives false, if it cannot. */

@@ -151,7 +151,7 @@ static void unwind_callers(void *data) {
         return;
     bool has_python = false;
     if (path->count > 1)
-        miss->callers = tree_node_of(path, 1, pthread_self(), miss->import_key != 0, &has_python) + 1;
+        miss->callers = tree_node_of(path, 1, pthread_self(), miss->import_key != 0, ANY_PATHS, &has_python) + 1;
     tree_define();
     if (miss->import_key)
         (void)map_put(&known->branches, miss->import_key, miss->callers);

@@ -34,13 +34,13 @@ void stacks_unlock(void) {
     pthread_mutex_unlock(&lock);
 }
 
-uint32_t stacks_node_of_sample(const struct sample *sample, enum urgency *urgency) {
+uint32_t stacks_node_of_sample(const struct sample *sample, struct path_room room, enum urgency *urgency) {
     static struct call_path path;
     if (!stacks_lock())
         return NONE;
     bool has_python = false;
     *urgency = unwind_sample(sample, &path);
-    uint32_t node = tree_node_of(&path, 0, sample->thread, false, &has_python);
+    uint32_t node = tree_node_of(&path, 0, sample->thread, false, room, &has_python);
     *urgency = has_python ? NEEDS_HASTE : *urgency;
     stacks_unlock();
     return node;

@@ -8,7 +8,7 @@ __attribute__((visibility("hidden"))) uint32_t stacks_callers(struct recorder_th
 __attribute__((visibility("hidden"))) uintptr_t stacks_caller_beyond(uintptr_t call, uintptr_t otherwise);
 
 /* These need a visit. */
-uint32_t stacks_node_of_sample(const struct sample *sample, enum urgency *urgency);
+uint32_t stacks_node_of_sample(const struct sample *sample, struct path_room room, enum urgency *urgency);
 void stacks_define(void);
 void stacks_survey(void);
 bool stacks_with_code_at(uintptr_t address, code_task *task, void *data);

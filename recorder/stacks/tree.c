@@ -5,6 +5,7 @@
 
 #include "formats/base/hash.h"
 #include "formats/base/text.h"
+#include "formats/base/ticks.h"
 #include "formats/model/region.h"
 #include "recorder/core/host.h"
 #include "recorder/stacks/python.h"
@@ -111,20 +112,30 @@ static void descend_with_python(struct descent *self, const struct call_path *pa
 }
 
 uint32_t tree_node_of(const struct call_path *path, size_t first, pthread_t thread, bool ends_at_import,
-                      bool *has_python) {
+                      struct path_room room, bool *has_python) {
     size_t calls = 0;
     for (size_t i = first; i < path->count; i++)
         calls += python_evaluates_at(path->frames[i].address);
     *has_python = calls > 0;
-    struct descent whole = {NONE, MOST_NODES_WITH_CALLERS, false, 0, ends_at_import};
+    size_t most_with_callers = earlier(tree.defined_count + room.with_callers, MOST_NODES_WITH_CALLERS);
+    struct descent whole = {NONE, most_with_callers, false, 0, ends_at_import};
     if (!path->is_whole)
         descend(&whole, 0, CUT_STACK_OFFSET, NULL);
     descend_with_python(&whole, path, first, calls, thread);
     if (!whole.has_failed)
         return whole.node;
+    if (most_with_callers < MOST_NODES_WITH_CALLERS)
+        spur_internal_host()->sampling->note(
+            "--max-size had no room for all call paths. Later samples on new paths lack their callers, and at last "
+            "their function too. Raise --max-size");
     struct descent cut = {NONE, MOST_NODES, false, 0, false};
     descend(&cut, 0, CUT_STACK_OFFSET, NULL);
-    descend_to_place(&cut, path->frames[first]);
+    struct descent place = cut;
+    place.most_nodes = earlier(tree.defined_count + room.at_all, MOST_NODES);
+    descend_to_place(&place, path->frames[first]);
+    if (!place.has_failed)
+        return place.node;
+    descend(&cut, 0, UNKNOWN_CODE_OFFSET, NULL);
     return cut.has_failed ? NONE : cut.node;
 }
 

@@ -7,9 +7,9 @@
 
 /* Of the frames from `first` outward, with Python's in the place of the interpreter's where the thread is not 0. NONE
  * if there is no room for it. `has_python` says whether the interpreter is among them. With `ends_at_import`, the path
- * goes no further in than the first frame of PYTHON_IMPORTER. */
+ * goes no further in than the first frame of PYTHON_IMPORTER. The room is for nodes beyond those in the journal. */
 uint32_t tree_node_of(const struct call_path *path, size_t first, pthread_t thread, bool ends_at_import,
-                      bool *has_python);
+                      struct path_room room, bool *has_python);
 
 /* Writes the nodes that the journal does not have yet. */
 void tree_define(void);

@@ -1,5 +1,7 @@
 // Messages around a time that has only totals, whose tags share classes. Rank 0 sends and rank 1 receives. The expected
 // waits come from the simulation, which knows each receive's send.
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <deque>
 #include <memory>
@@ -13,6 +15,8 @@ extern "C" {
 }
 
 namespace {
+
+using testing::HasSubstr;
 
 struct Call {
     enum Kind { SEND, RECV, IRECV, WAIT } kind;
@@ -196,7 +200,7 @@ TEST(FoldedMessages, MessagesThatCannotBePairedAreCountedAndSaidToBe) {
     const Exchange run = with_leftovers({8, 10});
     EXPECT_FALSE(run.expect_true_waits());
     const std::string warning = run.analyse({0, 1U << 30})->warning(FINDING_AMBIGUOUS_MESSAGES);
-    EXPECT_EQ(warning.substr(0, 24), "For 82 sends or receives") << "40 sends and 42 receives follow the totals";
+    EXPECT_THAT(warning, HasSubstr("of 82 sends or receives")) << "40 sends and 42 receives follow the totals";
 }
 
 // The receiver takes the messages in another order, and leaves out some of the last.
@@ -250,6 +254,46 @@ TEST(FoldedMessages, RandomExchangesHaveTheirTrueWaits) {
 
 TEST(FoldedMessages, NearlyAllThatAreCutShortHaveThemToo) {
     EXPECT_GE(try_random_exchanges(8), 0.99);
+}
+
+// Rank 0 has sent three messages of one class among its totals, and hangs in a barrier. Rank 1 has received none, and
+// hangs in that call. Rank 2 computes.
+Explained hung_with(const std::string &call) {
+    tag_sums sums = {};
+    for (size_t i = 0; i < 3; i++) {
+        const tag_sums more = tag_sums_of(in_one_class(i), 1);
+        sums = {sums.count + 1, sums.tags + more.tags, sums.hashes + more.hashes};
+    }
+    Script script(
+        "spurs rank 0 tick 10 tally,code=0,bytes=10 20 tally,code=1 tally,code=0 tally,code=11,bytes=3,received=" +
+        std::to_string(sums.tags) + ",count=" + std::to_string(sums.hashes) +
+        " skipped_sends:1,tag=238 tally,code=1 22 +MPI_Barrier awaits_collective,op=barrier 40 cut"
+        " rank 1..2 MPI_Irecv irecv,req=1 irecv,req=2 irecv,req=3 irecv,req=4 22 " +
+        call + " 40 cut rank 0 +work 40 cut");
+    script.definitions.locations.items[0].folded = {10, 20};
+    analysis_options options = {};
+    options.selection.from_s = 21;
+    return Explained(script, options);
+}
+
+TEST(FoldedHang, OpenReceivesShowWhichMessagesAreLeftOver) {
+    const Explained run = hung_with("+MPI_Waitall awaits_recv:0,tag=238,req=1 awaits_recv:0,tag=365,req=2 "
+                                    "awaits_recv:0,tag=492,req=3 awaits_recv:2,tag=7,req=4");
+    EXPECT_EQ(run.warning(FINDING_AMBIGUOUS_MESSAGES), "");
+    EXPECT_TRUE(run.deadlocks().empty());
+    EXPECT_THAT(run.opening(), HasSubstr("held up by rank 2"));
+}
+
+TEST(FoldedHang, IsNoDeadlockForMessagesThatMayHaveBeenSent) {
+    const Explained run = hung_with("+MPI_Waitall awaits_recv:0,tag=238,req=1 awaits_recv:2,tag=7,req=4");
+    EXPECT_THAT(run.warning(FINDING_AMBIGUOUS_MESSAGES), HasSubstr("of 1 send or receive cannot be told"));
+    EXPECT_TRUE(run.deadlocks().empty());
+    EXPECT_THAT(run.opening(), HasSubstr("held up by rank 2"));
+}
+
+TEST(FoldedHang, IsADeadlockIfACallHasLongWaitedForOneMessage) {
+    EXPECT_EQ(hung_with("+MPI_Wait awaits_recv:0,tag=619,req=1").deadlocks(),
+              std::vector<std::vector<uint32_t>>({{0, 1}}));
 }
 
 // Rank 1 enters the call at 2. Rank 0 has only totals from 10 to 20, and its part lies in those.

@@ -98,6 +98,24 @@ TEST_F(SizeLimit, HasRoomForManyProcessesOneAfterTheOther) {
     EXPECT_EQ(sum_of(event_of(summary, "sweep"), "count"), 40 * 600000);
 }
 
+TEST_F(SizeLimit, HoldsWhenRecordsGrowCostlier) {
+    for (const std::string how : {"--no-sample growing frames", "--no-sample growing threads",
+                                  "--sample=10000 growing paths", "--sample=10000 --profile growing paths"}) {
+        SCOPED_TRACE(how);
+        const long kibibytes = how.find("threads") == std::string::npos ? 1024 : 2560;
+        must_record("spur record -f -o t --no-seal --max-size " + std::to_string(kibibytes) + "K " + how);
+        EXPECT_LE(bytes_of("t"), kibibytes << 10);
+        output_of("spur seal t");
+        EXPECT_LE(bytes_of("t"), kibibytes << 10);
+        const Json summary = json_of("summary t");
+        EXPECT_EQ(summary["complete"], true);
+        EXPECT_EQ(sum_of(event_of(summary, "round"), "count"), 1000000);
+        if (how.find("paths") != std::string::npos) {
+            EXPECT_THAT(summary["warnings"].dump(), HasSubstr("no room for all call paths"));
+        }
+    }
+}
+
 TEST_F(SizeLimit, ASlowProfileHasSlices) {
     must_record("spur record -o t --profile rounds 100 1 3000");
     EXPECT_GE(json_of("summary t")["folded"]["slices"].size(), 6U);

@@ -110,7 +110,10 @@ static void write_count(struct recorder_thread *stream, uint32_t counter, uint64
         record_untimed(stream, SLOT_COUNT, counter, flops_to_slot((double)amount));
 }
 
+/* Samples hardly compress. A whole ring of them would be the largest frame by far, and come minutes late. */
 static void write_sample(struct recorder_thread *stream, const struct settled_sample *sample) {
+    if (stream->ring->state.used >= RING_SLOTS / 8)
+        stream->flush(stream);
     write_count(stream, sampler.known_ids[KNOWN_SAMPLE_CPU], sample->cpu_us);
     for (int i = 0; i < sampler.options.counter_count; i++)
         write_count(stream, sampler.counter_ids[i], sample->counts[i]);

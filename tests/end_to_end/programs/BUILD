@@ -24,6 +24,8 @@ recorded_program(
 
 recorded_program(name = "fields")
 
+recorded_program(name = "growing")
+
 recorded_program(name = "rounds")
 
 # These keep their functions as they are written.
@@ -118,6 +120,7 @@ filegroup(
         ":busy.functions",
         ":demanding",
         ":fields",
+        ":growing",
         ":hostile",
         ":phases",
         ":placed",
