@@ -180,16 +180,23 @@ bool budget_allows(uint64_t cost_bytes) {
     return fits || budget_refuse();
 }
 
-/* The tail is paid for by its size in the archive, and leaves room in the journal for rings that come later. */
-bool budget_allows_ring(void) {
-    uint64_t ring_bytes = sizeof(struct ring) + 2 * ENTRY_MAX_BYTES;
-    bool has_room = budget_is_given() && unused_journal_bytes >= ring_bytes;
-    unused_journal_bytes -= has_room ? ring_bytes : 0;
-    uint64_t cost_bytes =
-        cost_of(has_room ? 0 : ring_bytes, is_plain   ? (uint64_t)RING_SLOTS * PLAIN_BYTES_PER_SLOT
-                                           : has_room ? (uint64_t)RING_SLOTS * 2 * ARCHIVE_BYTES_PER_SLOT
-                                                      : 0);
+enum { RING_BYTES = sizeof(struct ring) + 2 * ENTRY_MAX_BYTES };
 
+/* The tail is paid for by its size in the archive, and leaves room in the journal for rings that come later. */
+static bool has_room_for_ring(void) {
+    return budget_is_given() && unused_journal_bytes >= RING_BYTES;
+}
+
+uint64_t budget_cost_of_ring(void) {
+    bool has_room = has_room_for_ring();
+    return cost_of(has_room ? 0 : RING_BYTES, is_plain   ? (uint64_t)RING_SLOTS * PLAIN_BYTES_PER_SLOT
+                                              : has_room ? (uint64_t)RING_SLOTS * 2 * ARCHIVE_BYTES_PER_SLOT
+                                                         : 0);
+}
+
+bool budget_allows_ring(void) {
+    uint64_t cost_bytes = budget_cost_of_ring();
+    unused_journal_bytes -= has_room_for_ring() ? RING_BYTES : 0;
     rings_bytes += cost_bytes;
     return budget_allows(cost_bytes);
 }

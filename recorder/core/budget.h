@@ -22,8 +22,9 @@ void budget_configure(const struct launcher *launcher);
 /* Some launchers do not say how many there are, but MPI does. */
 void budget_learn_ranks(uint64_t count);
 
-/* What it counts for, in bytes of the limit. That is at least twice its size. */
+/* What they count for, in bytes of the limit. A frame counts at least twice its size. */
 uint64_t budget_cost_of_frame(size_t frame_bytes, uint64_t slot_count);
+uint64_t budget_cost_of_ring(void);
 
 /* Whether the process may begin a journal. Some room is kept for those that have one, so that a rank's many short
  * children do not end its recording. */

@@ -76,7 +76,7 @@ struct sampling_host {
     /* These need a visit, and so does writing to a stream, which one thread at a time may do. */
     uint32_t (*object)(const char *path, const char *identity); /* its id, or 0 */
     void (*define)(const struct entry *entries, size_t count);
-    struct recorder_thread *(*open_stream)(struct entry samples); /* starts the journal. NULL if recording is off */
+    struct recorder_thread *(*open_stream)(struct entry samples); /* starts the journal. NULL if it gets no ring */
     void (*close_stream)(struct recorder_thread *stream);
     void (*note)(const char *sentence); /* on what the call paths lack, once there is a journal. It must stay */
     /* NONE if it cannot be kept. */

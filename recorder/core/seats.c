@@ -93,6 +93,10 @@ void seat_leave(struct seat *seat) {
     seat->system_id = 0;
 }
 
+bool seats_have_spare(void) {
+    return vacant_seats || !budget_is_given() || budget_can_spare(2 * budget_cost_of_ring());
+}
+
 struct seat *seat_find(void) {
     struct seat *seat = vacant_seats;
     if (seat) {

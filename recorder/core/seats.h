@@ -29,6 +29,9 @@ extern struct seat *all_seats __attribute__((visibility("hidden")));
 /* A vacant or a new one. NULL if recording has stopped. */
 struct seat *seat_find(void);
 
+/* Whether a limit that the user gave can well afford that. */
+bool seats_have_spare(void);
+
 /* Gives its empty ring to the thread of that index. */
 void seat_assign(struct seat *seat, uint32_t index, uint64_t first_slot, bool is_of_samples);
 

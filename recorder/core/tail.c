@@ -232,14 +232,11 @@ static unsigned latest_segment(void) {
     return (unsigned)(tail.segment % tail.segment_count);
 }
 
-static bool has_fixed_segments(void) {
-    return budget_is_given() && !is_profile;
-}
-
 /* Writing the totals must stay a small part of the work, unless the user's limit leaves no choice. */
 static uint64_t room_of_segment(void) {
-    return has_fixed_segments() ? tail.segment_bytes
-                                : later(tail.segment_bytes, later(LEAST_SEGMENT_BYTES, 2 * tail.totals.bytes));
+    return budget_is_given() && !is_profile
+               ? tail.segment_bytes
+               : later(tail.segment_bytes, later(LEAST_SEGMENT_BYTES, 2 * tail.totals.bytes));
 }
 
 static bool make_room(uint64_t cost_bytes, size_t size) {
@@ -274,12 +271,16 @@ static bool settle_all(void) {
     return settle(++tail.segment, (1U << tail.segment_count) - 1);
 }
 
+static bool may_keep(uint64_t cost_bytes) {
+    return is_profile ? budget_can_spare(2 * cost_bytes) : cost_bytes <= tail.segment_bytes;
+}
+
 /* A segment never shrinks. So under the user's limit, a frame that is too large for one is only added to the totals,
  * and with it all that came before. */
 bool tail_add(struct folded_thread *thread, const struct ring *ring, const uint8_t *frame, size_t size) {
     uint64_t cost_bytes = budget_cost_of_frame(size, ring->state.used);
     fold(thread, ring, ring->state.used, &names);
-    if (has_fixed_segments() && cost_bytes > tail.segment_bytes)
+    if (budget_is_given() && !may_keep(cost_bytes))
         return add_to_totals(thread) && settle_all();
     return make_room(cost_bytes, size) && add_to_totals(thread) && add_to_segment(frame, size, cost_bytes);
 }

@@ -9,6 +9,7 @@
 
 #include "formats/base/io.h"
 #include "formats/base/map.h"
+#include "recorder/core/definitions.h"
 #include "recorder/core/heartbeat.h"
 #include "recorder/core/lifetime.h"
 #include "recorder/core/memory.h"
@@ -267,6 +268,11 @@ struct recorder_thread *threads_open_stream(struct entry samples) {
     struct shared_track *track = shared_tracks_find_sampled(samples.serial.serial);
     if (track)
         samples.serial.serial = track->first_serial;
+    /* MPI's own threads get a sample now and then, and must not end the recording. */
+    if (!(track && track->stream) && samples.serial.serial != MAIN_THREAD_SERIAL && !seats_have_spare()) {
+        definitions_add_note("--max-size had no room for the samples of some threads. Raise --max-size");
+        return NULL;
+    }
     struct seat *seat = track && track->stream ? track->stream : open_stream(samples);
     if (!seat)
         return NULL;

@@ -116,6 +116,14 @@ TEST_F(SizeLimit, HoldsWhenRecordsGrowCostlier) {
     }
 }
 
+TEST_F(SizeLimit, GivesUpTheSamplesOfFurtherThreadsFirst) {
+    must_record("spur record -o t --no-pthreads --sample=10000 --max-size 1M growing sampled_threads");
+    const Json summary = json_of("summary t");
+    EXPECT_EQ(summary["complete"], true);
+    EXPECT_EQ(sum_of(event_of(summary, "round"), "count"), 1000000);
+    EXPECT_THAT(summary["warnings"].dump(), HasSubstr("no room for the samples of some threads"));
+}
+
 TEST_F(SizeLimit, ASlowProfileHasSlices) {
     must_record("spur record -o t --profile rounds 100 1 3000");
     EXPECT_GE(json_of("summary t")["folded"]["slices"].size(), 6U);

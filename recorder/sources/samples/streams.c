@@ -140,6 +140,7 @@ bool streams_write(struct sampled_thread *thread, bool is_finished) {
         sampler.host->sampling->define_nodes();
     for (size_t i = 0; thread->stream && i < thread->settled.count; i++)
         write_sample(thread->stream, &thread->settled.items[i]);
+    state.lost += thread->stream ? 0 : thread->settled.count;
     thread->settled.count = 0;
     if (is_finished && thread->stream && !is_main)
         sampler.host->sampling->close_stream(thread->stream);

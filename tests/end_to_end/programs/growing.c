@@ -1,7 +1,8 @@
-/* growing paths|frames|threads: work whose records cost more the longer it runs. Each way has ROUNDS events "round".
- *   paths    spends its time on ever new call paths
- *   frames   goes over to records that do not compress
- *   threads  has those on other threads, which fill their first rings late */
+/* growing WAY: work whose records cost more the longer it runs. Each way has ROUNDS events "round".
+ *   paths            spends its time on ever new call paths
+ *   frames           goes over to records that do not compress
+ *   threads          has those on other threads, which fill their first rings late
+ *   sampled_threads  has other threads that only compute, and only at the end */
 #include <pthread.h>
 #include <spur/spur.h>
 #include <stdint.h>
@@ -46,15 +47,23 @@ static void *be_noisy(void *unused) {
     return unused;
 }
 
+static void *compute(void *unused) {
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    for (int i = 0; i < ROUNDS / 10; i++)
+        descend(0, 0);
+    return unused;
+}
+
 int main(int argc, char **argv) {
     const char *way = argc > 1 ? argv[1] : "";
     pthread_t threads[THREADS];
-    int thread_count = strcmp(way, "threads") == 0 ? THREADS : 0;
+    int thread_count = strstr(way, "threads") ? THREADS : 0;
     for (int k = 0; k < COUNTERS; k++)
         counters[k] = spur_counter_register((const char[]){(char)('a' + k), '\0'}, "");
     pthread_barrier_init(&barrier, NULL, thread_count + 1);
     for (int i = 0; i < thread_count; i++)
-        pthread_create(&threads[i], NULL, be_noisy, NULL);
+        pthread_create(&threads[i], NULL, strcmp(way, "threads") == 0 ? be_noisy : compute, NULL);
     pthread_barrier_wait(&barrier);
     for (int round = 0; round < ROUNDS; round++) {
         SPUR_SECTION("round");
