@@ -179,8 +179,23 @@ static void end_polling(struct sink *sink, const struct operation *own, const st
         sink_end_polling(sink, own, other->start.ticks, other->start.track, need_of(other->start));
 }
 
+/* While one thread has only totals, another's sends on the same channel come too early in the order. So a receive that
+ * ends before its send in the folded time really had a folded one. */
+static const struct operation *plausible_send(struct matcher *self, const struct operation *send,
+                                              const struct operation *receive) {
+    if (!span_holds(self->replay->folded, send->start.ticks) ||
+        !arrives_before_sent(self->replay->definitions, send, receive))
+        return send;
+    self->folded_send = one_of_many(send, self->replay->folded);
+    self->folded_send.start.call = NONE;
+    self->folded_send.flags = OPERATION_KNOWN | OPERATION_SKIPPED;
+    return &self->folded_send;
+}
+
 static inline void link_message(struct matcher *self, struct sender *sender, const struct operation *send,
                                 const struct operation *receive) {
+    if (__builtin_expect(self->is_folded, 0))
+        send = plausible_send(self, send, receive);
     if (self->observer->self)
         self->observer->see_message(self->observer->self, send, receive);
     self->matching.matched += self->is_folded || !((send->flags | receive->flags) & OPERATION_SKIPPED);

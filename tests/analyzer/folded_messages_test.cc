@@ -296,6 +296,24 @@ TEST(FoldedHang, IsADeadlockIfACallHasLongWaitedForOneMessage) {
               std::vector<std::vector<uint32_t>>({{0, 1}}));
 }
 
+// The first receive got the first thread's folded send, and the second the other thread's.
+TEST(FoldedThread, GivesNoClockViolationToAnotherOnItsChannel) {
+    for (const std::string tag : {"5", "238"}) {
+        const tag_sums sums = tag_sums_of(std::stoul(tag), 1);
+        std::ostringstream text;
+        text
+            << "spurs rank 0 tick 10 tally,code=0,bytes=10 20 tally,code=1 tally,code=0 tally,code=11,bytes=1,received="
+            << sums.tags << ",count=" << sums.hashes << " skipped_sends:1,tag=" << tag << " tally,code=1 30 tick"
+            << " thread 15..16 MPI_Send send:1,tag=" << tag << " rank 11..12 MPI_Recv recv:0,tag=" << tag
+            << " 13..17 MPI_Recv recv:0,tag=" << tag;
+        Script script(text.str());
+        script.definitions.locations.items[0].folded = {10, 20};
+        const Analysis run(script);
+        EXPECT_EQ(run.matching.matched, 2U);
+        EXPECT_EQ(run.matching.clock_violations, 0U);
+    }
+}
+
 // Rank 1 enters the call at 2. Rank 0 has only totals from 10 to 20, and its part lies in those.
 TEST(FoldedPartner, IsWaitedForUntilTheFoldedTimeBegins) {
     const struct {
