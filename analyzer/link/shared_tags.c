@@ -6,11 +6,9 @@
  * left over, or confirm a guess. Where they do neither, the class's later messages are not paired at all. */
 #include <stdlib.h>
 
+#include "analyzer/link/leftovers.h"
 #include "analyzer/link/linker.h"
 #include "formats/base/must.h"
-
-/* The search for what was left over passes over so many later messages, and gives up after so many wrong guesses. */
-enum { MOST_SKIPS = 8, MOST_RETRIES = 4096 };
 
 struct class_side {
     uint64_t rows, singles; /* of totals, and with detail */
@@ -83,13 +81,6 @@ static struct tag_class *folded_class(const struct separation *self, uint32_t se
     return has_rows(own) ? own : NULL;
 }
 
-/* Adds to it, or with a negative sign takes from it. */
-static void add_sums(struct tag_sums *sum, struct tag_sums more, int64_t sign) {
-    sum->count += more.count * (uint64_t)sign;
-    sum->tags += more.tags * (uint64_t)sign;
-    sum->hashes += more.hashes * (uint64_t)sign;
-}
-
 static uint64_t count_left(const struct tag_class *own) {
     return (int64_t)own->left.count < 0 ? 0 - own->left.count : own->left.count;
 }
@@ -111,7 +102,7 @@ static void sum_up(struct separation *self, uint32_t sender, const struct operat
     }
     struct tag_class *own = &self->classes.items[index];
     bool is_many = operation->flags & OPERATION_MANY;
-    add_sums(&own->left, is_many ? sums_of_many(operation) : tag_sums_of(operation->tag, 1), is_send ? 1 : -1);
+    tag_sums_add(&own->left, is_many ? sums_of_many(operation) : tag_sums_of(operation->tag, 1), is_send ? 1 : -1);
     ++*(is_many ? &own->sides[is_send].rows : &own->sides[is_send].singles);
 }
 
@@ -217,7 +208,7 @@ static void weigh(struct separation *self, uint32_t sender, const struct operati
 static void weigh_sends(struct separation *self, uint32_t sender, uint64_t until_ticks) {
     struct reader *sends = &self->sources[sender].sends;
     while (reader_has_more(sends) && READ_AT(sends, struct operation, sends->next)->start.ticks <= until_ticks)
-        weigh(self, sender, READ_NEXT(sends, struct operation), true);
+        weigh(self, sender, READ_AT(sends, struct operation, sends->next++), true);
 }
 
 /* NULL unless it is a receive that never completed, of a class that has other messages. */
@@ -248,58 +239,17 @@ static void weigh_tags(struct separation *self, struct reader receives) {
 
 /* What was left over */
 
-/* Whether the sums are those of no message, or of messages that all have one tag. */
-static bool is_of_one_tag(struct tag_sums sums, uint32_t *tag) {
-    *tag = sums.count > 0 ? (uint32_t)(sums.tags / sums.count) : 0;
-    struct tag_sums all = tag_sums_of(*tag, sums.count);
-    return (sums.count == 0 || is_shared_tag(*tag)) && all.tags == sums.tags && all.hashes == sums.hashes;
-}
-
-/* This goes back through `last_tags`, and passes over some if it must, until the rest has one tag. It leaves in
- * `last_tags` what it took, and NONE for the others. */
-static bool find_leftovers(struct tag_class *own, struct tag_sums *rest, uint32_t *rest_tag) {
-    uint32_t *tags = own->last_tags.items;
-    *rest = (struct tag_sums){0};
-    add_sums(rest, own->left, has_more_sends(own) ? 1 : -1);
-    size_t skips[MOST_SKIPS];
-    size_t skip_count = 0;
-    size_t at = own->last_tags.count; /* those from here on are taken or skipped */
-    for (int retries = 0; !is_of_one_tag(*rest, rest_tag);) {
-        if (at > 0 && rest->count > 1) {
-            add_sums(rest, tag_sums_of(tags[--at], 1), -1);
-            continue;
-        }
-        for (bool has_skipped = false; !has_skipped;) {
-            if (at == own->last_tags.count || retries++ == MOST_RETRIES)
-                return false;
-            if (skip_count > 0 && skips[skip_count - 1] == at) {
-                skip_count--;
-            } else {
-                add_sums(rest, tag_sums_of(tags[at], 1), 1);
-                has_skipped = skip_count < MOST_SKIPS;
-            }
-            if (has_skipped)
-                skips[skip_count++] = at;
-            else
-                at++;
-        }
-    }
-    while (skip_count > 0)
-        tags[skips[--skip_count]] = NONE;
-    while (at > 0)
-        tags[--at] = NONE;
-    return true;
-}
-
 /* They are mostly the messages of the receives that are open, from the oldest on, or else a side's last ones. */
-static bool guess_leftovers(struct tag_class *own, struct tag_sums *rest, uint32_t *rest_tag) {
+static bool guess_leftovers(struct tag_class *own, struct one_tag *rest) {
+    struct tag_sums sums = {0};
+    tag_sums_add(&sums, own->left, has_more_sends(own) ? 1 : -1);
     size_t count = own->last_tags.count;
     for (size_t i = own->open_tags.count; has_more_sends(own) && i-- > 0;)
         *MUST_ADD(&own->last_tags) = own->open_tags.items[i];
-    if (own->last_tags.count > count && find_leftovers(own, rest, rest_tag))
+    if (own->last_tags.count > count && find_leftovers(sums, own->last_tags.items, own->last_tags.count, rest))
         return true;
     own->last_tags.count = count;
-    return find_leftovers(own, rest, rest_tag);
+    return find_leftovers(sums, own->last_tags.items, count, rest);
 }
 
 /* Only a call that has long waited for nothing else shows that the partner is missing. */
@@ -326,9 +276,8 @@ static void doubt_awaited(struct separation *self, const struct tag_class *own, 
 /* After it, the late balances are those of the messages that have partners. */
 static void set_leftovers_aside(struct separation *self, struct tag_class *own) {
     int64_t sign = has_more_sends(own) ? 1 : -1;
-    struct tag_sums rest = {0};
-    uint32_t tag = 0;
-    own->is_unknown = count_left(own) > INT64_MAX / 2 || !guess_leftovers(own, &rest, &tag);
+    struct one_tag rest = {0};
+    own->is_unknown = count_left(own) > INT64_MAX / 2 || !guess_leftovers(own, &rest);
     if (own->is_unknown) {
         *(sign > 0 ? &self->matching->folded_sends : &self->matching->folded_recvs) += count_left(own);
         self->matching->matched -= sign > 0 ? 0 : count_left(own);
@@ -336,7 +285,7 @@ static void set_leftovers_aside(struct separation *self, struct tag_class *own) 
         doubt_awaited(self, own, self->sources[own->sender].rank, self->receiver, AWAITED_SEND);
         return;
     }
-    balance_of(self, own, tag)->late -= sign * (int64_t)rest.count;
+    balance_of(self, own, rest.tag)->late -= sign * (int64_t)rest.count;
     for (size_t i = 0; i < own->last_tags.count; i++)
         if (own->last_tags.items[i] != NONE)
             balance_of(self, own, own->last_tags.items[i])->late -= sign;
