@@ -100,7 +100,7 @@ HOT const struct operation *next_send(struct matcher *self, struct sender *sende
     uint32_t newest = self->is_folded                 ? find_held(self, sender, receive)
                       : sender->newest_held.count > 0 ? map_get(&sender->newest_held, channel_of(receive))
                                                       : NONE;
-    if (newest != NONE)
+    if (newest < self->held.count)
         return take_held(self, sender, newest, 1);
     const struct operation *send;
     while ((send = READ_NEXT(&sender->sends, struct operation))) {
@@ -117,7 +117,7 @@ HOT const struct operation *next_send(struct matcher *self, struct sender *sende
 /* The send that the receive would get. */
 static const struct operation *peek_send(struct matcher *self, struct sender *sender, const struct operation *receive) {
     uint32_t newest = find_held(self, sender, receive);
-    return newest == NONE ? NULL : single(self, oldest_held(self, newest));
+    return newest < self->held.count ? single(self, oldest_held(self, newest)) : NULL;
 }
 
 HOT struct dependency late_sender(const struct operation *send) {
@@ -236,7 +236,7 @@ static void count_unmatched(struct matcher *self, const struct operation *operat
 static void link_many(struct matcher *self, struct sender *sender, const struct operation *many) {
     struct operation receive = one_of_many(many, self->replay->folded);
     uint64_t left = operation_count(many);
-    for (uint32_t newest; sender && left > 0 && (newest = find_held(self, sender, many)) != NONE;) {
+    for (uint32_t newest; sender && left > 0 && (newest = find_held(self, sender, many)) < self->held.count;) {
         uint64_t count = earlier(left, operation_count(oldest_held(self, newest)));
         const struct operation *send = take_held(self, sender, newest, count);
         left -= count;
