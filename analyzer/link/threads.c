@@ -215,6 +215,15 @@ static void leave_barrier(struct linker *self, uint32_t track, const struct thre
     wait_for(self, track, event, PATTERN_THREAD_BARRIER, barrier->opener, barrier);
 }
 
+/* The thread that the call needs now, or NONE. */
+static uint32_t holder_of(struct linker *self, const struct thread_event *event) {
+    if (event->subject != SUBJECT_LOCK && event->subject != SUBJECT_THREAD_END)
+        return NONE;
+    const struct object *object = object_of(self, event);
+    bool has_changed = object->holder_since_ticks >= event->begin_ticks;
+    return event->system_id && !has_changed ? map_get(&self->by_system_id, event->system_id) : object->holder;
+}
+
 static void take(struct linker *self, uint32_t track, const struct thread_event *event) {
     struct object *object = object_of(self, event);
     struct giver giver = object->last;
@@ -222,6 +231,10 @@ static void take(struct linker *self, uint32_t track, const struct thread_event 
                                             event->subject == SUBJECT_THREAD_END);
     if (!is_known && event->was_blocked)
         giver = nobody_until(event->ticks);
+    /* OMPT tells of a release afterwards, and by then the next holder may be gone, and the lock forgotten. */
+    uint32_t holder = !is_known && event->was_blocked && event->subject == SUBJECT_LOCK ? holder_of(self, event) : NONE;
+    if (holder != NONE && holder != track && track_is_linked(&self->replay->tracks[holder]))
+        giver.track = holder;
     /* A task that starts anywhere but in a barrier or a taskwait does so without a wait. */
     if (giver.track != track && (event->subject != SUBJECT_TASK_START || event->role != CALL_THREADS))
         wait_for(self, track, event, pattern_of(self, track, event, giver.track), giver, NULL);
@@ -243,15 +256,6 @@ static void take(struct linker *self, uint32_t track, const struct thread_event 
     }
     if (event->subject == SUBJECT_TASK_START || event->subject == SUBJECT_THREAD_START)
         *MUST_ADD(&self->free_objects) = map_take(&self->by_object[event->subject], event->object);
-}
-
-/* The thread that the call needs now, or NONE. */
-static uint32_t holder_of(struct linker *self, const struct thread_event *event) {
-    if (event->subject != SUBJECT_LOCK && event->subject != SUBJECT_THREAD_END)
-        return NONE;
-    const struct object *object = object_of(self, event);
-    bool has_changed = object->holder_since_ticks >= event->begin_ticks;
-    return event->system_id && !has_changed ? map_get(&self->by_system_id, event->system_id) : object->holder;
 }
 
 /* A thread that is never given work was idle. */

@@ -93,6 +93,7 @@ void walk_end_call(struct track *self) {
 void walk_add_repeated(struct track *self, const struct record *record, struct tag_sums sums) {
     if (!self->is_thread)
         return;
+    self->facts->has_folded_operations = true;
     struct record repeats = {record->time_ticks,          RECORD_TALLY,        TALLY_REPEATS, .bytes = sums.count,
                              .bytes_received = sums.tags, .count = sums.hashes};
     pass_entry(self, &(struct mpi_entry){.record = repeats, self->context});

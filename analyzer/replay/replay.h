@@ -246,6 +246,7 @@ struct track_times {
 struct track_facts {
     bool has_records, has_init;
     bool has_bare_operations; /* outside all calls */
+    bool has_folded_operations;
     bool calls_mpi;
     uint64_t first_ticks, last_ticks, init_begin_ticks;
     struct span working;  /* from the end of MPI_Init to the start of MPI_Finalize, or else over all its records */
@@ -440,7 +441,8 @@ uint32_t last_track_of(const struct replay *replay, size_t rank);
 
 /* With `needs.history`: whether it may wait, or be waited for. */
 static inline bool track_is_linked(const struct track_facts *facts) {
-    return facts->call_count > 0 || facts->has_bare_operations || facts->has_thread_events;
+    return facts->call_count > 0 || facts->has_bare_operations || facts->has_folded_operations ||
+           facts->has_thread_events;
 }
 
 static inline size_t thread_sequence(const struct replay *replay, size_t rank) {

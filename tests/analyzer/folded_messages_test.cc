@@ -314,6 +314,18 @@ TEST(FoldedThread, GivesNoClockViolationToAnotherOnItsChannel) {
     }
 }
 
+TEST(FoldedThread, IsWaitedForThoughAllItsCallsAreFolded) {
+    Script script("spurs rank 0 tick 30 tick thread 0..10 A tally,code=0,bytes=10 20 tally,code=1 tally,code=0 "
+                  "tally,code=11,bytes=1 skipped_sends:1,tag=5 tally,code=1 30 tick"
+                  " rank 0 tick 2..15 MPI_Recv recv:0,tag=5 40 tick");
+    script.definitions.locations.items[1].folded = {10, 20};
+    analysis_options options = {};
+    options.selection.to_s = 9;
+    EXPECT_EQ(Explained(script, options).causes(), ByPath({{"A@0", 7}}));
+    options.selection = {.from_s = 21};
+    EXPECT_EQ(Explained(script, options).explanation->sync_ticks, 0U);
+}
+
 // Rank 1 enters the call at 2. Rank 0 has only totals from 10 to 20, and its part lies in those.
 TEST(FoldedPartner, IsWaitedForUntilTheFoldedTimeBegins) {
     const struct {

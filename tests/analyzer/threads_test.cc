@@ -113,6 +113,14 @@ TEST(Locks, OneWhoseReleaseIsNotInTheTraceIsStillAWait) {
     EXPECT_EQ(run.explanation->unexplained_ticks, 4);
 }
 
+TEST(Locks, WithoutItsReleaseAWaitIsDueToTheHolderThatItFound) {
+    const std::string waiter = "rank 2 +pthread_mutex_lock blocked:101,req=7 6 acquire,req=7 -pthread_mutex_lock";
+    EXPECT_EQ(Threads(waiter + " thread 0..7 holding").explanation->unexplained_ticks, 4) << "it has no history";
+    Threads run(waiter + " thread 0..7 holding 7 release,req=8");
+    EXPECT_EQ(run.sum(PATTERN_LOCK), 4);
+    EXPECT_EQ(run.costs(LEVEL_LOCK), (ByPath{{"holding", 4}}));
+}
+
 TEST(Locks, OneHeldWhileAMessageIsAwaitedLeadsToTheSender) {
     Threads run("rank 0 +pthread_mutex_lock blocked:101,req=7 6 acquire,req=7 -pthread_mutex_lock 7 tick"
                 " thread 0..6 MPI_Recv recv:1 6 release,req=7"

@@ -99,7 +99,7 @@ TEST_P(Runtime, CountsConstructsAndKeepsThreadsFew) {
     must_record("spur record -f -o t ./app sizes");
     EXPECT_EQ(count_of("!$omp parallel sizes"), 500);
     EXPECT_EQ(thread_count(), 4);
-    EXPECT_EQ(output_of("spur dump t | grep -o 'team_begin.*' | sort -u | wc -l"), "4\n");
+    EXPECT_EQ(output_of("spur dump t | grep -o ' team_begin .*' | sort -u | wc -l"), "4\n");
     expect_valid_archive();
 
     must_record("spur record -f -o t ./app task_data");
@@ -158,7 +158,8 @@ TEST_P(Runtime, BearsAwkwardPrograms) {
         EXPECT_EQ(output_of("spur summary t 2>&1").find("nested more than") != std::string::npos, mode == "deep");
         expect_valid_archive();
     }
-    EXPECT_EQ(output_of("spur dump t | grep -c thread_end"), "12\n") << "workers are not idle after their master's end";
+    EXPECT_EQ(output_of("spur dump t | grep -c ' thread_end '"), "12\n")
+        << "workers are not idle after their master's end";
 }
 
 // The instances under a node of a tree whose names start so.
